@@ -1,0 +1,1 @@
+"""Plain data: claims, domains, verdicts, derivations' entries, and the table of functions."""

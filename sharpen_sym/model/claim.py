@@ -1,0 +1,23 @@
+"""A claim: a relation, where it is meant to hold, and where it was made."""
+
+from dataclasses import dataclass, field
+
+import sympy as sp
+
+from sharpen_sym.model.domain import Domain
+
+
+@dataclass(frozen=True, order=True)
+class Place:
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Claim:
+    relation: sp.Basic  # one of `relations.RELATIONS`, as written
+    domain: Domain = field(default_factory=Domain)
+    place: Place | None = None

@@ -1,0 +1,59 @@
+"""Where a claim is meant to hold."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import sympy as sp
+
+from sharpen_sym.model import written
+
+
+@dataclass(frozen=True)
+class Domain:
+    """Conditions on real symbols, matched by name.
+
+    A condition on `y_i` (a symbol of that name, or the element `y[i]`) covers every element
+    of the indexed data `y`.
+    """
+
+    conditions: tuple[sp.Basic, ...] = ()
+    integers: frozenset[str] = frozenset()
+    where_defined: bool = False  # points where either side has no value are left out
+
+    def __and__(self, other: "Domain") -> "Domain":
+        return Domain(
+            tuple(dict.fromkeys(self.conditions + other.conditions)),
+            self.integers | other.integers,
+            self.where_defined or other.where_defined,
+        )
+
+    def given(self, *conditions: sp.Basic) -> "Domain":
+        parts = (part for condition in conditions for part in sp.And.make_args(condition))
+        return self & Domain(tuple(part for part in parts if part is not sp.true))
+
+    def about(self, names: Iterable[str]) -> "Domain":
+        """The part that bears on these symbols, directly or through other symbols."""
+        reached, count = set(names), -1
+        while count < len(reached):
+            count = len(reached)
+            for condition in self.conditions:
+                if written.names(condition) & reached:
+                    reached |= written.names(condition)
+        kept = tuple(c for c in self.conditions if written.names(c) <= reached)
+        return replace(self, conditions=kept, integers=self.integers & reached)
+
+    @property
+    def names(self) -> frozenset[str]:
+        return self.integers.union(*map(written.names, self.conditions))
+
+
+def declared_by(expr: sp.Basic) -> Domain:
+    """What the symbols' own SymPy assumptions say, as in `Symbol("n", integer=True)`."""
+    signs = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
+    signs["nonzero"] = sp.Ne
+    symbols = sorted((s for s in expr.free_symbols if s.is_Symbol), key=str)
+    found = []
+    for symbol in symbols:
+        holding = [head for sign, head in signs.items() if getattr(symbol, f"is_{sign}")]
+        found += [head(sp.Symbol(symbol.name), 0, evaluate=False) for head in holding[:1]]
+    return Domain(tuple(found), frozenset(s.name for s in symbols if s.is_integer))

@@ -1,0 +1,19 @@
+"""The one error that means "the input is at fault"."""
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the cause; the command exits with 2."""
+
+
+class FormulaError(InputError):
+    """A formula that cannot be read, with the offset of the first character at fault."""
+
+    def __init__(self, problem: str, text: str, offset: int) -> None:
+        super().__init__(problem, text, offset)
+        self.problem, self.text, self.offset = problem, text, offset
+
+    def __str__(self) -> str:
+        start = max(0, self.offset - 50)
+        excerpt = "".join(c if c.isprintable() else " " for c in self.text[start : start + 80])
+        caret = " " * (self.offset - start) + "^"
+        return f"{self.problem} at column {self.offset + 1}\n  {excerpt}\n  {caret}"

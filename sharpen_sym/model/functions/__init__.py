@@ -1,0 +1,19 @@
+"""The table of functions: one row holds all that the product knows about one function."""
+
+import sympy as sp
+
+from sharpen_sym.model.functions import elementary, inverses, special
+from sharpen_sym.model.functions.conditions import power_defined
+from sharpen_sym.model.functions.row import Row
+
+ROWS: dict[type[sp.Function], Row] = {
+    row.head: row for module in (elementary, special, inverses) for row in module.ROWS
+}
+BY_NAME: dict[str, Row] = {name: row for row in ROWS.values() for name in row.names.split()}
+
+
+def needs(node: sp.Basic) -> list[sp.Basic]:
+    """The conditions for this node to have a finite real value, given that its arguments do."""
+    if node.is_Pow:
+        return power_defined(*node.args)
+    return ROWS[node.func].defined(*node.args) if node.func in ROWS else []

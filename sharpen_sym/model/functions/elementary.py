@@ -1,0 +1,132 @@
+"""Elementary functions, and those with kinks or jumps."""
+
+from functools import reduce
+from itertools import combinations
+
+import sympy as sp
+from flint import arb, ctx, fmpq
+
+from sharpen_sym.model.functions.conditions import (
+    above,
+    at_least,
+    between,
+    nonzero,
+    positive,
+    within,
+)
+from sharpen_sym.model.functions.row import Row
+from sharpen_sym.model.written import divide, subtract
+
+
+def _exp(x: arb) -> arb:
+    value = x.exp()
+    # Arb gives up on huge arguments, even where the value is surely tiny.
+    if not value.is_finite() and x < (floor := -(arb(2) ** ctx.prec)):
+        return arb(0, floor.exp().upper())
+    return value
+
+
+def _log(x: arb, base: arb | None = None) -> arb:
+    return x.log() if base is None else x.log() / base.log()
+
+
+def _log_defined(x: sp.Expr, *base: sp.Expr) -> list[sp.Basic]:
+    return [above(x), *positive(*base), *(sp.Ne(b, 1, evaluate=False) for b in base)]
+
+
+def _differences(*args: sp.Expr) -> list[sp.Expr]:
+    return [subtract(a, b) for a, b in combinations(args, 2)]
+
+
+def _near_integers(x: sp.Expr) -> list[sp.Expr]:
+    return [subtract(x, sp.Integer(k)) for k in (0, 1, -1, 2)]
+
+
+def _step(x: arb, at_zero: arb) -> arb:
+    return at_zero if x.is_zero() else (x.sgn() + 1) / 2
+
+
+def _delta(i: arb, j: arb) -> arb:
+    return arb(1) if i == j else arb(0) if i != j else arb(0, 1)
+
+
+ROWS = [
+    Row(sp.exp, "exp", _exp, r"\exp(#1)", exact=lambda x: None if x else fmpq(1)),
+    Row(sp.log, "log ln", _log, r"\ln(#1)", _log_defined),
+    Row(sp.sin, "sin", arb.sin, r"\sin(#1)"),
+    Row(sp.cos, "cos", arb.cos, r"\cos(#1)"),
+    Row(sp.tan, "tan", arb.tan, r"\tan(#1)", lambda x: [nonzero(sp.cos(x, evaluate=False))]),
+    Row(sp.cot, "cot", arb.cot, r"\cot(#1)", lambda x: [nonzero(sp.sin(x, evaluate=False))]),
+    Row(sp.sec, "sec", arb.sec, r"\sec(#1)", lambda x: [nonzero(sp.cos(x, evaluate=False))]),
+    Row(sp.csc, "csc", arb.csc, r"\csc(#1)", lambda x: [nonzero(sp.sin(x, evaluate=False))]),
+    Row(sp.sinc, "sinc", arb.sinc),
+    Row(sp.asin, "asin arcsin", arb.asin, r"\arcsin(#1)", lambda x: within(x, -1, 1)),
+    Row(sp.acos, "acos arccos", arb.acos, r"\arccos(#1)", lambda x: within(x, -1, 1)),
+    Row(sp.atan, "atan arctan", arb.atan, r"\arctan(#1)"),
+    Row(sp.acot, "acot arccot", lambda x: (1 / x).atan(), defined=lambda x: [nonzero(x)]),
+    Row(sp.atan2, "atan2", arb.atan2, switches=lambda y, x: [y, x]),
+    Row(sp.sinh, "sinh", arb.sinh, r"\sinh(#1)"),
+    Row(sp.cosh, "cosh", arb.cosh, r"\cosh(#1)"),
+    Row(sp.tanh, "tanh", arb.tanh, r"\tanh(#1)"),
+    Row(sp.coth, "coth", arb.coth, r"\coth(#1)", lambda x: [nonzero(x)]),
+    Row(sp.sech, "sech", arb.sech),
+    Row(sp.csch, "csch", arb.csch, defined=lambda x: [nonzero(x)]),
+    Row(sp.asinh, "asinh arsinh arcsinh", arb.asinh),
+    Row(sp.acosh, "acosh arcosh arccosh", arb.acosh, defined=lambda x: [at_least(x, 1)]),
+    Row(sp.atanh, "atanh artanh arctanh", arb.atanh, defined=lambda x: between(x, -1, 1)),
+    Row(sp.Abs, "abs Abs", abs, r"\left|#1\right|", exact=abs, switches=lambda x: [x]),
+    Row(
+        sp.sign,
+        "sgn sign",
+        arb.sgn,
+        exact=lambda x: fmpq((x > 0) - (x < 0)),
+        switches=lambda x: [x],
+    ),
+    Row(
+        sp.Max,
+        "max Max",
+        lambda *args: reduce(arb.max, args),
+        exact=max,
+        switches=_differences,
+    ),
+    Row(
+        sp.Min,
+        "min Min",
+        lambda *args: reduce(arb.min, args),
+        exact=min,
+        switches=_differences,
+    ),
+    Row(
+        sp.floor,
+        "floor",
+        arb.floor,
+        r"\left\lfloor #1\right\rfloor",
+        exact=lambda x: fmpq(x.floor()),
+        switches=_near_integers,
+    ),
+    Row(
+        sp.ceiling,
+        "ceil ceiling",
+        arb.ceil,
+        r"\left\lceil #1\right\rceil",
+        exact=lambda x: fmpq(x.ceil()),
+        switches=_near_integers,
+    ),
+    Row(
+        sp.frac,
+        "frac",
+        lambda x: x - x.floor(),
+        exact=lambda x: x - x.floor(),
+        switches=_near_integers,
+    ),
+    Row(
+        sp.Mod,
+        "mod Mod",
+        lambda x, y: x - y * (x / y).floor(),
+        defined=lambda x, y: [nonzero(y)],
+        exact=lambda x, y: x - y * (x / y).floor() if y else None,
+        switches=lambda x, y: _near_integers(divide(x, y)),
+    ),
+    Row(sp.Heaviside, "Heaviside", _step, switches=lambda x, at_zero: [x]),
+    Row(sp.KroneckerDelta, "KroneckerDelta", _delta, r"\delta_{#1,#2}", switches=_differences),
+]

@@ -1,0 +1,189 @@
+"""Special functions: the gamma, beta, error, Bessel and hypergeometric families."""
+
+import sympy as sp
+from flint import acb, arb, fmpq, fmpz
+
+from sharpen_sym.model import written
+from sharpen_sym.model.functions.conditions import (
+    above,
+    at_least,
+    between,
+    nonzero,
+    off_poles,
+    positive,
+    within,
+)
+from sharpen_sym.model.functions.row import Row
+
+# Beyond this, exact factorials cost more than balls.
+LARGEST_EXACT = 2_000
+
+
+def _whole(*args: fmpq) -> bool:
+    return all(x.q == 1 and 0 <= x <= LARGEST_EXACT for x in args)
+
+
+def _real(z: acb) -> arb:
+    return z.real if z.imag.contains(0) else arb.nan()
+
+
+def _exact_factorial(n: fmpq) -> fmpq | None:
+    return fmpq(fmpz.fac_ui(int(n.p))) if _whole(n) else None
+
+
+def _exact_binomial(n: fmpq, k: fmpq) -> fmpq | None:
+    return fmpq(fmpz.bin_uiui(int(n.p), int(k.p))) if _whole(n, k) else None
+
+
+def _binomial(n: arb, k: arb) -> arb:
+    if k.is_integer() and k < 0:
+        return arb(0)
+    if k.is_integer():
+        return (n - k + 1).rising(k) * (k + 1).rgamma()
+    return (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma()
+
+
+def _double_factorial(n: arb) -> arb:
+    if not n.is_integer():
+        return arb.nan()
+    even = 2 ** (n / 2) * (n / 2 + 1).gamma()
+    return even if (n / 2).is_integer() else even * (2 / arb.pi()).sqrt()
+
+
+def _beta(a: arb, b: arb | None = None) -> arb:
+    b = a if b is None else b
+    return a.gamma() * b.gamma() * (a + b).rgamma()
+
+
+def _polygamma(order: arb, x: arb) -> arb:
+    return x.digamma() if order.is_zero() else _real(acb(x).polygamma(acb(order)))
+
+
+def _incomplete_beta(a: arb, b: arb, low: arb, high: arb) -> arb:
+    return high.beta_lower(a, b) - low.beta_lower(a, b)
+
+
+def _regularized_beta(a: arb, b: arb, low: arb, high: arb) -> arb:
+    return high.beta_lower(a, b, regularized=1) - low.beta_lower(a, b, regularized=1)
+
+
+def _incomplete_beta_defined(a: sp.Expr, b: sp.Expr, *ends: sp.Expr) -> list[sp.Basic]:
+    return [*positive(a, b), *(condition for end in ends for condition in within(end, 0, 1))]
+
+
+def _lambert(x: arb, branch: arb | None = None) -> arb:
+    if branch is None or branch.is_zero():
+        return x.lambertw()
+    return x.lambertw(-1) if branch == -1 else arb.nan()
+
+
+def _lambert_defined(x: sp.Expr, branch: sp.Expr = sp.S.Zero) -> list[sp.Basic]:
+    return [at_least(x, -sp.exp(-1)), *([sp.Lt(x, 0, evaluate=False)] if branch != 0 else [])]
+
+
+def _harmonic(n: arb, order: arb | None = None) -> arb:
+    if order is None or order == 1:
+        return (n + 1).digamma() + arb.const_euler()
+    return order.zeta() - order.zeta(n + 1)
+
+
+def _hypergeometric(upper: tuple[arb, ...], lower: tuple[arb, ...], z: arb) -> arb:
+    if (len(upper), len(lower)) == (2, 1):
+        return z.hypgeom_2f1(*upper, *lower)
+    return z.hypgeom(list(upper), list(lower))
+
+
+ROWS = [
+    Row(
+        sp.gamma,
+        "gamma Gamma",
+        arb.gamma,
+        r"\Gamma(#1)",
+        off_poles,
+        lambda x: _exact_factorial(x - 1),
+    ),
+    Row(sp.loggamma, "loggamma lgamma gammaln", arb.lgamma, r"\ln\Gamma(#1)", positive),
+    Row(sp.factorial, "factorial", arb.fac, "#1!", lambda n: off_poles(n, 1), _exact_factorial),
+    Row(sp.factorial2, "factorial2", _double_factorial, "#1!!"),
+    Row(sp.binomial, "binomial choose", _binomial, r"\binom{#1}{#2}", exact=_exact_binomial),
+    Row(sp.RisingFactorial, "rf poch", arb.rising),
+    Row(sp.FallingFactorial, "ff", lambda x, k: (x - k + 1).rising(k)),
+    Row(
+        sp.beta,
+        "beta Beta",
+        _beta,
+        r"\mathrm{B}(#1, #2)",
+        lambda *args: [c for x in args for c in off_poles(x)],
+    ),
+    Row(sp.polygamma, "polygamma", _polygamma, r"\psi^{(#1)}(#2)", lambda order, x: off_poles(x)),
+    Row(sp.digamma, "digamma psi", arb.digamma, r"\psi(#1)", off_poles),
+    Row(sp.trigamma, "trigamma", lambda x: _polygamma(arb(1), x), r"\psi^{(1)}(#1)", off_poles),
+    Row(sp.harmonic, "harmonic", _harmonic, defined=lambda n, *order: off_poles(n, 1)),
+    Row(
+        sp.lowergamma,
+        "lowergamma",
+        lambda a, x: x.gamma_lower(a),
+        r"\gamma(#1, #2)",
+        lambda a, x: [*off_poles(a), at_least(x)],
+    ),
+    Row(
+        sp.uppergamma,
+        "uppergamma",
+        lambda a, x: x.gamma_upper(a),
+        r"\Gamma(#1, #2)",
+        lambda a, x: [at_least(x), sp.Or(above(x), above(a), evaluate=False)],
+    ),
+    Row(sp.betainc, "betainc", _incomplete_beta, defined=_incomplete_beta_defined),
+    Row(
+        sp.betainc_regularized,
+        "betainc_regularized",
+        _regularized_beta,
+        defined=_incomplete_beta_defined,
+    ),
+    Row(sp.erf, "erf", arb.erf),
+    Row(sp.erfc, "erfc", arb.erfc),
+    Row(sp.erfi, "erfi", arb.erfi),
+    Row(
+        sp.erfinv, "erfinv", arb.erfinv, r"\operatorname{erf}^{-1}(#1)", lambda x: between(x, -1, 1)
+    ),
+    Row(
+        sp.erfcinv,
+        "erfcinv",
+        arb.erfcinv,
+        r"\operatorname{erfc}^{-1}(#1)",
+        lambda x: between(x, 0, 2),
+    ),
+    Row(sp.LambertW, "LambertW lambertw", _lambert, defined=_lambert_defined),
+    Row(sp.besselj, "besselj", lambda order, x: x.bessel_j(order)),
+    Row(
+        sp.bessely,
+        "bessely",
+        lambda order, x: x.bessel_y(order),
+        defined=lambda order, x: [above(x)],
+    ),
+    Row(sp.besseli, "besseli", lambda order, x: x.bessel_i(order)),
+    Row(
+        sp.besselk,
+        "besselk",
+        lambda order, x: x.bessel_k(order),
+        defined=lambda order, x: [above(x)],
+    ),
+    Row(sp.hyper, "hyper", _hypergeometric),
+    Row(
+        sp.zeta,
+        "zeta",
+        arb.zeta,
+        r"\zeta(#1)",
+        lambda s, *a: [nonzero(written.subtract(s, sp.S.One))],
+    ),
+    Row(sp.polylog, "polylog", lambda order, x: x.polylog(order)),
+    Row(sp.Ei, "Ei", arb.ei, defined=lambda x: [nonzero(x)]),
+    Row(
+        sp.expint,
+        "expint",
+        lambda order, x: x.expint(order),
+        defined=lambda order, x: [at_least(x)],
+    ),
+    Row(sp.Si, "Si", arb.si),
+    Row(sp.Ci, "Ci", arb.ci, defined=positive),
+]

@@ -1,0 +1,119 @@
+"""What a paper can say that SymPy has no node for."""
+
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import sympy as sp
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from sharpen_sym.model.errors import InputError
+
+MOST_DIGITS = 5_000
+
+
+def exact_decimal(text: str) -> Decimal:
+    """The number that `text` spells, such as "1.65", "−.40" or "2.7e-3"."""
+    try:
+        number = Decimal(text.replace("−", "-"))
+    except ArithmeticError:
+        raise InputError(f"{text!r} is not a decimal number") from None
+    if not number.is_finite() or len(text) + abs(number.adjusted()) > MOST_DIGITS:
+        raise InputError(f"{text[:30]!r} is not a number of at most {MOST_DIGITS} digits")
+    return number
+
+
+class Rounded(sp.AtomicExpr):  # type: ignore[misc]
+    """A printed number: it stands for every value that rounds to its digits."""
+
+    is_commutative = is_real = is_finite = True
+    __slots__ = ("text",)
+    text: str
+
+    def __new__(cls, text: str) -> "Rounded":
+        exact_decimal(text)
+        number: Rounded = super().__new__(cls)
+        number.text = text.replace("−", "-")
+        return number
+
+    def __getnewargs__(self) -> tuple[str]:
+        return (self.text,)
+
+    def _hashable_content(self) -> tuple[str]:
+        return (self.text,)
+
+    def _sympystr(self, printer: Any) -> str:
+        return self.text
+
+    _latex = _sympystr
+
+    @property
+    def centre(self) -> sp.Rational:
+        return sp.Rational(*Fraction(Decimal(self.text)).as_integer_ratio())
+
+    @property
+    def radius(self) -> sp.Rational:
+        """Half a unit of the last printed digit."""
+        return sp.Integer(10) ** Decimal(self.text).as_tuple().exponent / 2
+
+
+class Statement(Boolean):  # type: ignore[misc]
+    """A relation between two sides, which SymPy never evaluates."""
+
+    rel_op: str
+    latex_op: str
+
+    def __new__(cls, *args: Any) -> "Statement":
+        statement: Statement = super().__new__(cls, *(sp.sympify(a, strict=True) for a in args))
+        return statement
+
+    @property
+    def lhs(self) -> sp.Expr:
+        return self.args[0]
+
+    @property
+    def rhs(self) -> sp.Expr:
+        return self.args[1]
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"{printer.doprint(self.lhs)} {self.rel_op} {printer.doprint(self.rhs)}"
+
+    def _latex(self, printer: Any) -> str:
+        return f"{printer._print(self.lhs)} {self.latex_op} {printer._print(self.rhs)}"
+
+
+class Approx(Statement):
+    """`Approx(lhs, rhs)`: the sides are equal for some values of their `Rounded` numbers."""
+
+    rel_op, latex_op = "≈", r"\approx"
+
+
+class Proportional(Statement):
+    """`Proportional(lhs, rhs, *variables)`: lhs/rhs does not change with the variables.
+
+    With none given, the variables are those that both sides share.
+    """
+
+    rel_op, latex_op = "∝", r"\propto"
+
+    @property
+    def variables(self) -> tuple[sp.Symbol, ...]:
+        return tuple(self.args[2:])
+
+
+RELATIONS: dict[str, type[sp.Basic]] = {
+    "=": sp.Eq,
+    "≠": sp.Ne,
+    "<": sp.Lt,
+    "≤": sp.Le,
+    ">": sp.Gt,
+    "≥": sp.Ge,
+    "≈": Approx,
+    "∝": Proportional,
+}
+SIGNS = {head: sign for sign, head in RELATIONS.items()}
+
+
+def is_relation(expr: object) -> bool:
+    return isinstance(expr, Relational | Statement)

@@ -1,0 +1,170 @@
+"""What derivations and documents are made of, and the report that joins them with verdicts."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import sympy as sp
+
+from sharpen_sym.model.claim import Claim, Place
+from sharpen_sym.model.definition import Definition
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.verdict import Status, Verdict, weakest
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One claim of a derivation. Its relation may hold folded definitions."""
+
+    claim: Claim
+    place: Place
+    reason: str = ""
+    label: str | None = None  # the equation's number in the source, such as "6"
+
+
+class Entry:
+    """One block of a derivation."""
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return ()
+
+
+@dataclass(frozen=True)
+class Text(Entry):
+    text: str  # plain prose, never markup
+
+
+@dataclass(frozen=True)
+class Defined(Entry):
+    definition: Definition
+    label: str | None = None
+
+
+@dataclass(frozen=True)
+class Chain(Entry):
+    """Rows of which each starts where the last one ended. A lone claim is a chain of one."""
+
+    rows: list[Step]
+    where: Domain  # what the chain assumes beyond its symbols' own domains
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(self.rows)
+
+
+@dataclass(frozen=True)
+class Number(Entry):
+    """A printed number. The step says `expression ≈ Rounded(text)`."""
+
+    step: Step
+    at: str = ""  # the place in the source, such as "eq. 6"
+    name: str = ""  # words to show for the expression, where that is too long to typeset
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (self.step,)
+
+
+@dataclass(frozen=True)
+class Table(Entry):
+    """Printed numbers in a grid. Headings are expressions, or plain text."""
+
+    title: str
+    columns: tuple[sp.Basic | str, ...]
+    rows: tuple[sp.Basic | str, ...]
+    cells: tuple[tuple[Step, ...], ...]  # each says `expression ≈ Rounded(text)`
+    bound: str | None = None  # "≥" or "≤", if the source prints the cells as bounds
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(cell for row in self.cells for cell in row)
+
+
+@dataclass(frozen=True)
+class Erratum(Entry):
+    """A fault of the source. It passes if `printed` is refuted and `corrected` holds."""
+
+    printed: Step
+    corrected: Step
+    at: str
+    note: str = ""
+    name: str = ""  # as in `Number`: words for the left side
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (self.printed, self.corrected)
+
+
+@dataclass(frozen=True)
+class Figure(Entry):
+    caption: str
+    draw: Callable[[Any], None]  # draws on Matplotlib axes
+
+
+@dataclass(frozen=True)
+class Export(Entry):
+    """A formula to turn into a numeric function, once every step of its derivation holds."""
+
+    name: str
+    expr: sp.Expr  # may hold folded definitions
+    args: tuple[sp.Symbol, ...]
+    domain: Domain
+    summary: str = ""
+
+
+@dataclass(frozen=True)
+class CheckedDerivation:
+    title: str
+    source: str
+    entries: tuple[Entry, ...]
+    notation: Mapping[str, str]  # the author's LaTeX for a symbol's name
+    domain: Domain  # of the declared symbols
+    verdicts: Mapping[Step, Verdict]
+
+    def status(self, entry: Entry) -> Status:
+        """For an erratum: that of its correction, once the printed form is refuted."""
+        statuses = [self.verdicts[step].status for step in entry.steps]
+        if isinstance(entry, Erratum):
+            inverse = {Status.REFUTED: Status.PROVED, Status.UNDECIDED: Status.UNDECIDED}
+            statuses[0] = inverse.get(statuses[0], Status.REFUTED)
+        return weakest(statuses)
+
+    @property
+    def passed(self) -> bool:
+        return all(self.status(entry).holds for entry in self.entries)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One step of a document, and what became of it."""
+
+    place: Place
+    source: str  # the step as the author typed it
+    verdict: Verdict  # `verdict.claim` is how it was read; None if it could not be read
+    what: str = "step"  # such as "step 2 of equation (4)" or "reported t test"
+    assumed: tuple[str, ...] = ()  # plain text, such as "sigma > 0"
+
+
+@dataclass(frozen=True)
+class CheckedDocument:
+    file: str
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True)
+class Report:
+    derivations: tuple[CheckedDerivation, ...] = ()
+    documents: tuple[CheckedDocument, ...] = ()
+    strict: bool = field(default=False, kw_only=True)  # undecided steps of documents fail too
+
+    @property
+    def findings(self) -> Iterator[Finding]:
+        return (finding for document in self.documents for finding in document.findings)
+
+    @property
+    def passed(self) -> bool:
+        failing = {Status.REFUTED, Status.UNDECIDED} if self.strict else {Status.REFUTED}
+        return all(derivation.passed for derivation in self.derivations) and not any(
+            finding.verdict.status in failing for finding in self.findings
+        )

@@ -1,0 +1,148 @@
+"""Build and edit expressions without letting SymPy simplify them.
+
+A claim is judged as written: SymPy would turn x/x into 1 and lose the fault at x = 0.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+
+import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import BooleanFunction
+
+_TAKES_EVALUATE = (sp.Pow, sp.Function, sp.Max, sp.Min, Relational, sp.Not)
+
+
+def build(head: type[sp.Basic], args: Iterable[sp.Basic]) -> sp.Basic:
+    """The node `head(*args)`, unevaluated."""
+    args = tuple(args)
+    if head in (sp.Add, sp.Mul):
+        return head._from_args(args, is_commutative=True)
+    if issubclass(head, ExprWithLimits):
+        # The constructor would flatten nested sums and fold cases out of the body.
+        node = sp.Expr.__new__(head, args[0], *(sp.Tuple(*limit) for limit in args[1:]))
+        node.is_commutative = True
+        return node
+    if issubclass(head, _TAKES_EVALUATE):
+        return head(*args, evaluate=False)
+    return head(*args)
+
+
+def add(*terms: sp.Expr) -> sp.Expr:
+    return build(sp.Add, terms)
+
+
+def multiply(*factors: sp.Expr) -> sp.Expr:
+    return build(sp.Mul, factors)
+
+
+def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    return sp.Pow(base, exponent, evaluate=False)
+
+
+def negate(expr: sp.Expr) -> sp.Expr:
+    """`-expr`: a negative number, or a product whose first factor is -1."""
+    if (expr.is_Rational and expr.p > 0) or expr is sp.oo:
+        return -expr
+    return multiply(sp.S.NegativeOne, *sp.Mul.make_args(expr))
+
+
+def subtract(left: sp.Expr, right: sp.Expr) -> sp.Expr:
+    return add(left, negate(right))
+
+
+def divide(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
+    """`top/bottom`: a Rational if that is how it is written, else `top * bottom**-1`."""
+    if top.is_Integer and bottom.is_Integer and bottom.p > 1 and sp.igcd(top.p, bottom.p) == 1:
+        return sp.Rational(top.p, bottom.p)
+    reciprocal = power(bottom, sp.S.NegativeOne)
+    return reciprocal if top is sp.S.One else multiply(top, reciprocal)
+
+
+def transform(expr: sp.Basic, change: Callable[[sp.Basic], sp.Basic]) -> sp.Basic:
+    """Apply `change` to every node, leaves first."""
+    args = [transform(arg, change) for arg in expr.args]
+    changed = any(new is not old for new, old in zip(args, expr.args, strict=True))
+    return change(build(expr.func, args) if changed else expr)
+
+
+def substitute(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+    """Replace whole nodes, but not the variables that a sum, integral or limit binds."""
+    if expr in values:
+        return values[expr]
+    if not expr.args or isinstance(expr, sp.IndexedBase):
+        return expr
+    if isinstance(expr, sp.Derivative) and (at := [v for v in values if v in expr.variables]):
+        inner = substitute(expr, {old: new for old, new in values.items() if old not in at})
+        return sp.Subs(inner, at, [values[variable] for variable in at])
+    bound = set(bound_variables(expr))
+    inner = {old: new for old, new in values.items() if not old.free_symbols & bound}
+    body, *rest = expr.args
+    if isinstance(expr, ExprWithLimits):
+        rest = [sp.Tuple(v, *(substitute(end, values) for end in ends)) for v, *ends in rest]
+    elif bound:
+        rest[1] = substitute(rest[1], values)
+    else:
+        rest = [substitute(arg, values) for arg in rest]
+    args = [substitute(body, inner), *rest]
+    return expr if all(map(sp.Basic.__eq__, args, expr.args)) else build(expr.func, args)
+
+
+def evaluated(expr: sp.Basic) -> sp.Basic:
+    """The expression as SymPy would have built it."""
+    return expr.func(*map(evaluated, expr.args)) if expr.args else expr
+
+
+def bound_variables(node: sp.Basic) -> tuple[sp.Symbol, ...]:
+    """The variables that this node binds in its first argument."""
+    if isinstance(node, ExprWithLimits):
+        return tuple(limit[0] for limit in node.limits if len(limit) == 3)
+    if isinstance(node, sp.Limit):
+        return (node.args[1],)
+    return tuple(node.variables) if isinstance(node, sp.Subs) else ()
+
+
+def nodes(expr: sp.Basic) -> Iterator[sp.Basic]:
+    """Every node, parents first."""
+    stack = [expr]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack.extend(reversed(node.args))
+
+
+@lru_cache(maxsize=50_000)
+def names(expr: sp.Basic) -> frozenset[str]:
+    """The names of the free scalar symbols. Indexed data counts only by its indices."""
+    if expr.is_Symbol:
+        return frozenset([expr.name])
+    if isinstance(expr, sp.IndexedBase):
+        return frozenset()
+    args = expr.args[:3] if isinstance(expr, sp.Limit) else expr.args
+    found = frozenset().union(*map(names, args))
+    return found - {variable.name for variable in bound_variables(expr)}
+
+
+def index_data(body: sp.Expr, index: sp.Symbol) -> sp.Expr:
+    """Read `y_i`, `x_ij` and `alpha_0_i` as elements of data, inside a sum over `i`."""
+
+    def element(node: sp.Basic) -> sp.Basic:
+        if isinstance(node, sp.Indexed):
+            inner = element(node.base.label)
+            if isinstance(inner, sp.Indexed):
+                return inner.base[(*inner.indices, *node.indices)]
+        if type(node) is not sp.Symbol or "_" not in node.name:
+            return node
+        stem, subscript = node.name.rsplit("_", 1)
+        if subscript == index.name:
+            return sp.IndexedBase(stem)[index]
+        if len(subscript) == 2 and subscript.isalpha() and index.name in subscript:
+            return sp.IndexedBase(stem)[tuple(map(sp.Symbol, subscript))]
+        return node
+
+    return substitute(body, {old: element(old) for old in body.atoms(sp.Symbol, sp.Indexed)})
+
+
+def is_condition(expr: sp.Basic) -> bool:
+    return isinstance(expr, Relational | BooleanFunction) or expr in (sp.true, sp.false)

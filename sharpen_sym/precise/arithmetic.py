@@ -1,0 +1,116 @@
+"""What each node computes from the values of its arguments. No value comes out as NaN."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import sympy as sp
+from flint import arb, fmpq
+
+from sharpen_sym.model.functions import ROWS
+from sharpen_sym.model.functions.row import Row
+from sharpen_sym.precise.values import Value, ball
+
+# Exact arithmetic stops where numbers would have more bits than this.
+EXACT_BITS = 20_000
+
+CONSTANTS: dict[sp.Basic, Callable[[], arb]] = {
+    sp.pi: arb.pi,
+    sp.E: arb.const_e,
+    sp.EulerGamma: arb.const_euler,
+    sp.Catalan: arb.const_catalan,
+    sp.GoldenRatio: lambda: (1 + arb(5).sqrt()) / 2,
+}
+
+
+class Offset:
+    """`origin + shift`, where the shift may be far below the precision of the origin.
+
+    Close to the end of an integral over t, this lets `1 - t` keep all of its digits.
+    """
+
+    __slots__ = ("origin", "shift")
+
+    def __init__(self, origin: fmpq, shift: arb) -> None:
+        self.origin, self.shift = origin, shift
+
+    def ball(self) -> arb:
+        return self.shift + self.origin
+
+
+def add(*terms: Value) -> Value:
+    if Offset not in map(type, terms):
+        return sum(terms[1:], terms[0])
+    origin, shift = fmpq(0), arb(0)
+    for term in terms:
+        if type(term) is Offset:
+            origin, shift = origin + term.origin, shift + term.shift
+        elif type(term) is fmpq:
+            origin += term
+        else:
+            shift += term
+    return Offset(origin, shift) if origin else shift
+
+
+def multiply(*factors: Value) -> Value:
+    if Offset not in map(type, factors):
+        return math.prod(factors[1:], start=factors[0])
+    if arb in map(type, factors):
+        return math.prod(map(ball, factors))
+    origin, shift = fmpq(1), arb(0)
+    for factor in factors:
+        if type(factor) is Offset:
+            shift = shift * factor.ball() + origin * factor.shift
+            origin *= factor.origin
+        else:
+            origin, shift = origin * factor, shift * factor
+    return Offset(origin, shift)
+
+
+def power(base: Value, exponent: Value) -> Value:
+    if type(exponent) is not fmpq:
+        return ball(base) ** ball(exponent)
+    if type(base) is fmpq and (exact := _exact_power(base, exponent)) is not None:
+        return exact
+    if type(base) is Offset and exponent in (2, 3, 4):
+        return multiply(*[base] * int(exponent.p))
+    base = ball(base)
+    if exponent.q != 1:
+        return base.sqrt() ** exponent.p if exponent.q == 2 else base**exponent
+    if exponent.p > 0 and base.contains(0):
+        # Arb's own power is NaN on a ball around zero.
+        size = base.abs_upper() ** exponent.p
+        return arb(0, size.upper()) if exponent.p % 2 else size.union(arb(0))
+    return base**exponent.p
+
+
+def _exact_power(base: fmpq, exponent: fmpq) -> Value | None:
+    if not base:
+        return fmpq(not exponent) if exponent >= 0 else arb.nan()
+    if base.height_bits() * abs(exponent.p) > EXACT_BITS:
+        return None
+    if exponent.q == 1:
+        return base ** int(exponent.p)
+    if base < 0 or exponent.q > 12:
+        return None
+    root = fmpq(base.p.root(int(exponent.q)), base.q.root(int(exponent.q)))
+    return root ** int(exponent.p) if root ** int(exponent.q) == base else None
+
+
+def _applying(row: Row) -> Callable[..., Value]:
+    def apply(*args: Value) -> Value:
+        if row.exact and all(type(arg) is fmpq for arg in args):
+            if (exact := row.exact(*args)) is not None:
+                return exact
+        return row.enclose(*[arg if type(arg) is tuple else ball(arg) for arg in args])
+
+    return apply
+
+
+@cache
+def operation(head: type[sp.Basic]) -> Callable[..., Value] | None:
+    """None for a node that does more than combine the values of its arguments."""
+    if issubclass(head, sp.Tuple):
+        return lambda *args: tuple(map(ball, args))
+    basic = {sp.Add: add, sp.Mul: multiply, sp.Pow: power}
+    return _applying(ROWS[head]) if head in ROWS else basic.get(head)

@@ -1,0 +1,185 @@
+"""Evaluate an expression, as written, at an exact point and at Arb's current precision."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import singledispatch
+
+import sympy as sp
+from flint import arb, fmpq
+from sympy.core.relational import Relational
+
+from sharpen_sym.model import written
+from sharpen_sym.model.functions import needs
+from sharpen_sym.model.relations import Rounded
+from sharpen_sym.precise.arithmetic import CONSTANTS, add, multiply, operation
+from sharpen_sym.precise.values import (
+    Divergent,
+    NoValue,
+    Point,
+    Undefined,
+    Unsettled,
+    Unsupported,
+    Value,
+    ball,
+    whole,
+)
+
+# The signs of lhs - rhs under which each relation holds.
+HOLDS_FOR = {sp.Eq: {0}, sp.Ne: {-1, 1}, sp.Lt: {-1}, sp.Le: {-1, 0}, sp.Gt: {1}, sp.Ge: {0, 1}}
+
+
+def evaluate(expr: sp.Basic, point: Point) -> Value:
+    """A rational or a finite ball. Raises `Undefined` or `Unsettled` where there is neither."""
+    if expr.is_Symbol:
+        return point.values[expr.name]
+    if expr.is_Rational:
+        return fmpq(expr.p, expr.q)
+    if (operate := operation(type(expr))) is None:
+        return evaluate_node(expr, point)
+    try:
+        value = operate(*[evaluate(arg, point) for arg in expr.args])
+    except Divergent as failure:
+        raise Divergent(str(failure), _sign_of_whole(expr, point)) from None
+    if type(value) is arb and not value.is_finite():
+        if any(holds(condition, point) is False for condition in needs(expr)):
+            name = "a power or quotient" if expr.is_Pow else expr.func.__name__
+            raise Undefined(f"{name} has no finite real value")
+        raise Unsettled(f"{expr.func.__name__} could not be enclosed")
+    return value
+
+
+def _sign_of_whole(expr: sp.Expr, point: Point) -> int:
+    """Whether a sum or product with divergent parts is +∞, -∞ or neither."""
+    if not (expr.is_Add or expr.is_Mul):
+        return 0
+    infinite, finite = [], []
+    for arg in expr.args:
+        try:
+            finite.append(evaluate(arg, point))
+        except Divergent as failure:
+            infinite.append(failure.sign)
+    if expr.is_Add:
+        return infinite[0] if len(set(infinite)) == 1 else 0
+    product = multiply(*finite, *map(fmpq, infinite))
+    return int(ball(product) > 0) - int(ball(product) < 0)
+
+
+@singledispatch
+def evaluate_node(expr: sp.Basic, point: Point) -> Value:
+    """Leaves, and nodes that choose or bind their arguments. `calculus` adds the latter."""
+    if expr in CONSTANTS:
+        return CONSTANTS[expr]()
+    if expr in (sp.oo, -sp.oo):
+        raise Divergent("it is infinite", 1 if expr is sp.oo else -1)
+    if expr in (sp.nan, sp.zoo):
+        raise Undefined("it has no finite real value")
+    name = "a complex number" if expr is sp.I else expr.func.__name__
+    raise Unsupported(f"{name} cannot be evaluated")
+
+
+@evaluate_node.register
+def _float(number: sp.Float, point: Point) -> Value:
+    # A user who writes 0.1 means one tenth.
+    digits = repr(float(number)) if number._prec == 53 else str(number)
+    return fmpq(*Fraction(digits).as_integer_ratio())
+
+
+@evaluate_node.register
+def _rounded(number: Rounded, point: Point) -> Value:
+    return evaluate(number.centre, point) + ball(evaluate(number.radius, point)) * arb(0, 1)
+
+
+@evaluate_node.register
+def _element(element: sp.Indexed, point: Point) -> Value:
+    indices = tuple(whole(evaluate(index, point)) for index in element.indices)
+    if point.data is None:
+        raise Unsupported(f"the data {element.base} has no values")
+    return point.data(element.base.name, indices)
+
+
+@evaluate_node.register
+def _cases(cases: sp.Piecewise, point: Point) -> Value:
+    for value, condition in cases.args:
+        if (chosen := holds(condition, point)) is None:
+            raise Unsettled("the point lies too close to the border between two cases")
+        if chosen:
+            return evaluate(value, point)
+    raise Undefined("none of the cases applies")
+
+
+@evaluate_node.register
+def _substitution(node: sp.Subs, point: Point) -> Value:
+    inner = point
+    for variable, value in zip(node.variables, node.point, strict=True):
+        inner = inner.where(variable.name, evaluate(value, point))
+    return evaluate(node.expr, inner)
+
+
+def signs(value: Value) -> set[int]:
+    """The signs that a value may have."""
+    if type(value) is fmpq:
+        return {int(value > 0) - int(value < 0)}
+    value = ball(value)
+    possible = {-1: not value >= 0, 0: value.contains(0), 1: not value <= 0}
+    return {sign for sign, can in possible.items() if can}
+
+
+def difference(left: Value, right: Value) -> Value:
+    return add(left, multiply(fmpq(-1), right))
+
+
+def holds(condition: sp.Basic, point: Point) -> bool | None:
+    """Whether a condition holds; None if the balls do not settle it."""
+    if isinstance(condition, Relational):
+        return _compare(condition, point)
+    if isinstance(condition, sp.And | sp.Or):
+        decisive = isinstance(condition, sp.Or)
+        parts = {holds(part, point) for part in condition.args}
+        return decisive if decisive in parts else None if None in parts else not decisive
+    if isinstance(condition, sp.Not):
+        return None if (inner := holds(condition.args[0], point)) is None else not inner
+    if isinstance(condition, sp.ITE):
+        return holds(condition.to_nnf(), point)
+    if condition in (sp.true, sp.false):
+        return bool(condition)
+    raise Unsupported(f"{condition.func.__name__} cannot be used as a condition")
+
+
+def _compare(relation: Relational, point: Point) -> bool | None:
+    infinite = {sp.oo: 1, -sp.oo: -1}
+    left, right = relation.args
+    try:
+        if left in infinite or right in infinite:
+            found = {int(sp.sign(infinite.get(left, 0) - infinite.get(right, 0)))}
+        else:
+            found = signs(difference(evaluate(left, point), evaluate(right, point)))
+    except Undefined:
+        return False
+    except Unsupported:
+        raise
+    except Unsettled:
+        return None
+    wanted = HOLDS_FOR[relation.func]
+    return True if found <= wanted else None if found & wanted else False
+
+
+def function_of(expr: sp.Basic, name: str, point: Point) -> Callable[[Value], Value]:
+    """`expr` as a quick function of one variable, which is NaN wherever it has no value."""
+    if expr.is_Symbol and expr.name == name:
+        return lambda value: value
+    if name not in written.names(expr):
+        constant = evaluate(expr, point)
+        return lambda value: constant
+    if (operate := operation(type(expr))) is None:
+
+        def in_full(value: Value) -> Value:
+            try:
+                return evaluate(expr, point.where(name, value))
+            except Unsupported:
+                raise
+            except NoValue:
+                return arb.nan()
+
+        return in_full
+    parts = [function_of(arg, name, point) for arg in expr.args]
+    return lambda value: operate(*[part(value) for part in parts])

@@ -1,0 +1,79 @@
+"""Values, and the ways in which an expression can lack one."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import sympy as sp
+from flint import arb, fmpq
+
+# An exact `fmpq` where the arithmetic allows it, else an `arb` ball.
+Value: TypeAlias = Any
+
+
+class NoValue(Exception):
+    """The message says why."""
+
+
+class Undefined(NoValue):
+    """There is certainly no finite real value."""
+
+
+class Divergent(Undefined):
+    """An integral, sum or limit without a finite value. `sign` is 1 for +∞, -1 for -∞, else 0."""
+
+    def __init__(self, message: str, sign: int = 0) -> None:
+        super().__init__(message)
+        self.sign = sign
+
+
+class Unsettled(NoValue):
+    """There may be a value, but this precision and method did not find it."""
+
+
+class Unsupported(Unsettled):
+    """No precision would help."""
+
+
+@dataclass
+class Method:
+    """How integrals, infinite sums and limits, which Arb cannot enclose, are estimated."""
+
+    second: bool = False  # use the second method of each
+    estimated: bool = False  # set once a value rests on an estimate of the error
+
+
+@dataclass
+class Point:
+    """Values by name. An element of indexed data is `data(name, indices)`."""
+
+    values: dict[str, Value]
+    data: Any = None
+    method: Method = field(default_factory=Method)
+
+    def where(self, name: str, value: Value) -> "Point":
+        return Point({**self.values, name: value}, self.data, self.method)
+
+
+def ball(value: Value) -> arb:
+    if type(value) is arb:
+        return value
+    return arb(value) if type(value) is fmpq else value.ball()
+
+
+def rational(value: Value) -> fmpq:
+    """The value itself, or the centre of its ball."""
+    return value if type(value) is fmpq else ball(value).mid().fmpq()
+
+
+def to_sympy(value: fmpq) -> sp.Rational:
+    return sp.Rational(int(value.p), int(value.q))
+
+
+def whole(value: Value) -> int:
+    """The value as an integer, as a bound of a sum or an index must be."""
+    number = ball(value) if type(value) is not fmpq or value.q != 1 else None
+    if number is None or number.is_integer():
+        return int(rational(value).p)
+    if number.contains_integer():
+        raise Unsettled("a bound or index may not be an integer")
+    raise Undefined("a bound or index is not an integer")
