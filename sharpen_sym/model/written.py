@@ -24,7 +24,7 @@ def build(head: type[sp.Basic], args: Iterable[sp.Basic]) -> sp.Basic:
         node = sp.Expr.__new__(head, args[0], *(sp.Tuple(*limit) for limit in args[1:]))
         node.is_commutative = True
         return node
-    if issubclass(head, _TAKES_EVALUATE):
+    if issubclass(head, _TAKES_EVALUATE) and head is not sp.betainc_regularized:
         return head(*args, evaluate=False)
     return head(*args)
 

@@ -1,0 +1,40 @@
+"""What was measured of an exported function."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import sympy as sp
+
+from sharpen_sym.model.domain import Domain
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The errors at one point, in units of what float64 cannot avoid."""
+
+    point: Mapping[str, float]
+    error: float
+    naive_error: float  # of the formula evaluated as printed
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """A measurement on fresh points, not a proof."""
+
+    formula: sp.Expr
+    domain: Domain
+    language: str  # whose code was run
+    bound: float
+    samples: tuple[Sample, ...]
+
+    @property
+    def worst(self) -> Sample:
+        return max(self.samples, key=lambda sample: sample.error)
+
+    @property
+    def naive_error(self) -> float:
+        return max(sample.naive_error for sample in self.samples)
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.samples) and self.worst.error <= self.bound
