@@ -5,6 +5,7 @@ from collections.abc import Callable
 import sympy as sp
 from flint import arb, ctx
 
+from sharpen_sym.model.functions.code import library
 from sharpen_sym.model.functions.conditions import between, positive
 from sharpen_sym.model.functions.row import Row
 
@@ -67,6 +68,7 @@ ROWS = [
         "gammaincinv",
         lambda a, p: _invert(lambda x: x.gamma_lower(a, regularized=1), p, arb.exp),
         defined=lambda a, p: [*positive(a), *between(p, 0, 1)],
+        code=library("special.gammaincinv", "qgamma(#2, #1)"),
     ),
     Row(
         betaincinv,
@@ -75,5 +77,6 @@ ROWS = [
             lambda x: x.beta_lower(a, b, regularized=1), p, lambda u: 1 / (1 + (-u).exp())
         ),
         defined=lambda a, b, p: [*positive(a, b), *between(p, 0, 1)],
+        code=library("special.betaincinv", "qbeta(#3, #1, #2)"),
     ),
 ]

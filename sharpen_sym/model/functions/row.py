@@ -6,6 +6,8 @@ from typing import Any
 
 import sympy as sp
 
+from sharpen_sym.model.functions.code import Code
+
 
 @dataclass(frozen=True)
 class Row:
@@ -21,6 +23,8 @@ class Row:
     defined: Callable[..., list[sp.Basic]] = lambda *args: []  # conditions for a finite real value
     exact: Callable[..., Any] | None = None  # rationals to a rational, or None to use the ball
     switches: Callable[..., list[sp.Expr]] = lambda *args: []  # zero at its kinks and jumps
+    code: Code | None = None  # its compiled kernel, and how each language computes it
+    expansion: Callable[..., sp.Expr | None] = lambda *args: None  # for export, by other functions
 
     @property
     def name(self) -> str:

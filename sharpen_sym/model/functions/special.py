@@ -4,6 +4,8 @@ import sympy as sp
 from flint import acb, arb, fmpq, fmpz
 
 from sharpen_sym.model import written
+from sharpen_sym.model.functions import stable
+from sharpen_sym.model.functions.code import Code, library, portable
 from sharpen_sym.model.functions.conditions import (
     above,
     at_least,
@@ -93,6 +95,25 @@ def _hypergeometric(upper: tuple[arb, ...], lower: tuple[arb, ...], z: arb) -> a
     return z.hypgeom(list(upper), list(lower))
 
 
+def _binomial_by_gamma(n: sp.Expr, k: sp.Expr) -> sp.Expr:
+    if k.is_Integer and 0 <= k <= 8:
+        return sp.Mul(*(n - i for i in range(k))) / sp.factorial(k)
+    return sp.gamma(n + 1) / (sp.gamma(k + 1) * sp.gamma(n - k + 1))
+
+
+def _harmonic_by_gamma(n: sp.Expr, order: sp.Expr = sp.S.One) -> sp.Expr:
+    if order == 1:
+        return sp.digamma(n + 1, evaluate=False) + sp.EulerGamma
+    return sp.zeta(order) - sp.zeta(order, n + 1)
+
+
+def _beta_by_tails(a: sp.Expr, b: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+    if high == 1:
+        return stable.beta_tail(b, a, 1 - low, low)
+    below = 0 if low == 0 else stable.beta_tail(a, b, low, 1 - low)
+    return stable.beta_tail(a, b, high, 1 - high) - below
+
+
 ROWS = [
     Row(
         sp.gamma,
@@ -101,30 +122,93 @@ ROWS = [
         r"\Gamma(#1)",
         off_poles,
         lambda x: _exact_factorial(x - 1),
+        code=Code("gamma", "special.gamma", "tgamma", "gamma", 400),
     ),
-    Row(sp.loggamma, "loggamma lgamma gammaln", arb.lgamma, r"\ln\Gamma(#1)", positive),
-    Row(sp.factorial, "factorial", arb.fac, "#1!", lambda n: off_poles(n, 1), _exact_factorial),
+    Row(
+        sp.loggamma,
+        "loggamma lgamma gammaln",
+        arb.lgamma,
+        r"\ln\Gamma(#1)",
+        positive,
+        code=Code("lgamma", "special.gammaln", "lgamma", "lgamma", 250),
+    ),
+    Row(
+        sp.factorial,
+        "factorial",
+        arb.fac,
+        "#1!",
+        lambda n: off_poles(n, 1),
+        _exact_factorial,
+        expansion=lambda n: sp.gamma(n + 1),
+    ),
     Row(sp.factorial2, "factorial2", _double_factorial, "#1!!"),
-    Row(sp.binomial, "binomial choose", _binomial, r"\binom{#1}{#2}", exact=_exact_binomial),
-    Row(sp.RisingFactorial, "rf poch", arb.rising),
-    Row(sp.FallingFactorial, "ff", lambda x, k: (x - k + 1).rising(k)),
+    Row(
+        sp.binomial,
+        "binomial choose",
+        _binomial,
+        r"\binom{#1}{#2}",
+        exact=_exact_binomial,
+        expansion=_binomial_by_gamma,
+    ),
+    Row(
+        sp.RisingFactorial,
+        "rf poch",
+        arb.rising,
+        expansion=lambda x, k: sp.gamma(x + k) / sp.gamma(x),
+    ),
+    Row(
+        sp.FallingFactorial,
+        "ff",
+        lambda x, k: (x - k + 1).rising(k),
+        expansion=lambda x, k: sp.gamma(x + 1) / sp.gamma(x - k + 1),
+    ),
     Row(
         sp.beta,
         "beta Beta",
         _beta,
         r"\mathrm{B}(#1, #2)",
         lambda *args: [c for x in args for c in off_poles(x)],
+        expansion=lambda *ab: sp.gamma(ab[0]) * sp.gamma(ab[-1]) / sp.gamma(ab[0] + ab[-1]),
     ),
-    Row(sp.polygamma, "polygamma", _polygamma, r"\psi^{(#1)}(#2)", lambda order, x: off_poles(x)),
-    Row(sp.digamma, "digamma psi", arb.digamma, r"\psi(#1)", off_poles),
-    Row(sp.trigamma, "trigamma", lambda x: _polygamma(arb(1), x), r"\psi^{(1)}(#1)", off_poles),
-    Row(sp.harmonic, "harmonic", _harmonic, defined=lambda n, *order: off_poles(n, 1)),
+    Row(
+        sp.polygamma,
+        "polygamma",
+        _polygamma,
+        r"\psi^{(#1)}(#2)",
+        lambda order, x: off_poles(x),
+        code=library("special.polygamma", "psigamma(#2, #1)"),
+        expansion=lambda order, x: sp.digamma(x, evaluate=False) if order == 0 else None,
+    ),
+    Row(
+        sp.digamma,
+        "digamma psi",
+        arb.digamma,
+        r"\psi(#1)",
+        off_poles,
+        code=portable("digamma", 250, python="special.digamma"),
+    ),
+    Row(
+        sp.trigamma,
+        "trigamma",
+        lambda x: _polygamma(arb(1), x),
+        r"\psi^{(1)}(#1)",
+        off_poles,
+        expansion=lambda x: sp.polygamma(1, x),
+    ),
+    Row(
+        sp.harmonic,
+        "harmonic",
+        _harmonic,
+        defined=lambda n, *order: off_poles(n, 1),
+        expansion=_harmonic_by_gamma,
+    ),
     Row(
         sp.lowergamma,
         "lowergamma",
         lambda a, x: x.gamma_lower(a),
         r"\gamma(#1, #2)",
         lambda a, x: [*off_poles(a), at_least(x)],
+        expansion=lambda a, x: sp.gamma(a) * stable.gammainc(a, x),
     ),
     Row(
         sp.uppergamma,
@@ -132,19 +216,32 @@ ROWS = [
         lambda a, x: x.gamma_upper(a),
         r"\Gamma(#1, #2)",
         lambda a, x: [at_least(x), sp.Or(above(x), above(a), evaluate=False)],
+        expansion=lambda a, x: sp.gamma(a) * stable.gammaincc(a, x),
     ),
-    Row(sp.betainc, "betainc", _incomplete_beta, defined=_incomplete_beta_defined),
+    Row(
+        sp.betainc,
+        "betainc",
+        _incomplete_beta,
+        defined=_incomplete_beta_defined,
+        expansion=lambda a, b, *ends: sp.beta(a, b) * sp.betainc_regularized(a, b, *ends),
+    ),
     Row(
         sp.betainc_regularized,
         "betainc_regularized",
         _regularized_beta,
         defined=_incomplete_beta_defined,
+        expansion=_beta_by_tails,
     ),
-    Row(sp.erf, "erf", arb.erf),
-    Row(sp.erfc, "erfc", arb.erfc),
-    Row(sp.erfi, "erfi", arb.erfi),
+    Row(sp.erf, "erf", arb.erf, code=portable("erf", 75, python="special.erf", c="erf")),
+    Row(sp.erfc, "erfc", arb.erfc, code=portable("erfc", 75, c="erfc")),
+    Row(sp.erfi, "erfi", arb.erfi, code=library("special.erfi")),
     Row(
-        sp.erfinv, "erfinv", arb.erfinv, r"\operatorname{erf}^{-1}(#1)", lambda x: between(x, -1, 1)
+        sp.erfinv,
+        "erfinv",
+        arb.erfinv,
+        r"\operatorname{erf}^{-1}(#1)",
+        lambda x: between(x, -1, 1),
+        code=portable("erfinv", 85),
     ),
     Row(
         sp.erfcinv,
@@ -152,21 +249,43 @@ ROWS = [
         arb.erfcinv,
         r"\operatorname{erfc}^{-1}(#1)",
         lambda x: between(x, 0, 2),
+        code=portable("erfcinv", 80),
     ),
-    Row(sp.LambertW, "LambertW lambertw", _lambert, defined=_lambert_defined),
-    Row(sp.besselj, "besselj", lambda order, x: x.bessel_j(order)),
+    Row(
+        sp.LambertW,
+        "LambertW lambertw",
+        _lambert,
+        defined=_lambert_defined,
+        code=portable("lambert", 250),
+        expansion=lambda x, *branch: (
+            -1 - stable.lambert_gap(-1 - sp.log(-x)) if branch == (-1,) else None
+        ),
+    ),
+    Row(
+        sp.besselj,
+        "besselj",
+        lambda order, x: x.bessel_j(order),
+        code=library("special.jv", "besselJ(#2, #1)"),
+    ),
     Row(
         sp.bessely,
         "bessely",
         lambda order, x: x.bessel_y(order),
         defined=lambda order, x: [above(x)],
+        code=library("special.yv", "besselY(#2, #1)"),
     ),
-    Row(sp.besseli, "besseli", lambda order, x: x.bessel_i(order)),
+    Row(
+        sp.besseli,
+        "besseli",
+        lambda order, x: x.bessel_i(order),
+        code=library("special.iv", "besselI(#2, #1)"),
+    ),
     Row(
         sp.besselk,
         "besselk",
         lambda order, x: x.bessel_k(order),
         defined=lambda order, x: [above(x)],
+        code=library("special.kv", "besselK(#2, #1)"),
     ),
     Row(sp.hyper, "hyper", _hypergeometric),
     Row(
@@ -175,15 +294,17 @@ ROWS = [
         arb.zeta,
         r"\zeta(#1)",
         lambda s, *a: [nonzero(written.subtract(s, sp.S.One))],
+        code=library("special.zeta"),
     ),
     Row(sp.polylog, "polylog", lambda order, x: x.polylog(order)),
-    Row(sp.Ei, "Ei", arb.ei, defined=lambda x: [nonzero(x)]),
+    Row(sp.Ei, "Ei", arb.ei, defined=lambda x: [nonzero(x)], code=library("special.expi")),
     Row(
         sp.expint,
         "expint",
         lambda order, x: x.expint(order),
         defined=lambda order, x: [at_least(x)],
+        code=library("special.expn"),
     ),
-    Row(sp.Si, "Si", arb.si),
-    Row(sp.Ci, "Ci", arb.ci, defined=positive),
+    Row(sp.Si, "Si", arb.si, code=library("special.sici(#1)[0]")),
+    Row(sp.Ci, "Ci", arb.ci, defined=positive, code=library("special.sici(#1)[1]")),
 ]

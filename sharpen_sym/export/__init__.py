@@ -1,0 +1,1 @@
+"""Expression to certified float64 code: rewrite, measure, print, compile."""

@@ -1,0 +1,120 @@
+"""Short names for formulas that float64 must not compute as written."""
+
+import sympy as sp
+from flint import arb, ctx
+
+from sharpen_sym.model.functions.code import Code, library, portable, standard
+from sharpen_sym.model.functions.conditions import above, at_least, positive, within
+from sharpen_sym.model.functions.row import Row
+
+
+class Shorthand(sp.Function):  # type: ignore[misc]
+    """`doit` and `expand_func` spell it out."""
+
+    @staticmethod
+    def meaning(*args: sp.Expr) -> sp.Expr:
+        raise NotImplementedError
+
+    def doit(self, **hints: bool) -> sp.Expr:
+        return self.meaning(*(arg.doit(**hints) for arg in self.args))
+
+    def _eval_expand_func(self, **hints: bool) -> sp.Expr:
+        return self.meaning(*self.args)
+
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        return self.meaning(*self.args).diff(symbol)
+
+
+def _shorthand(name: str, count: int, meaning: object) -> type[Shorthand]:
+    members = {"nargs": count, "meaning": staticmethod(meaning), "__module__": __name__}  # type: ignore[arg-type]
+    return type(name, (Shorthand,), members)
+
+
+_HALF = sp.S.Half
+log1p = _shorthand("log1p", 1, lambda x: sp.log(1 + x))
+expm1 = _shorthand("expm1", 1, lambda x: sp.exp(x) - 1)
+erfcx = _shorthand("erfcx", 1, lambda x: sp.exp(x**2) * sp.erfc(x))
+log_ndtr = _shorthand("log_ndtr", 1, lambda x: sp.log(sp.erfc(-x / sp.sqrt(2)) / 2))
+stirling_error = _shorthand(
+    "stirling_error",
+    1,
+    lambda x: sp.loggamma(x) - (x - _HALF) * sp.log(x) + x - sp.log(2 * sp.pi) / 2,
+)
+lambert_gap = _shorthand("lambert_gap", 1, lambda u: -1 - sp.LambertW(-sp.exp(-1 - u), -1))
+gammainc = _shorthand("gammainc", 2, lambda a, x: sp.lowergamma(a, x) / sp.gamma(a))
+gammaincc = _shorthand("gammaincc", 2, lambda a, x: sp.uppergamma(a, x) / sp.gamma(a))
+# The last argument is 1 - x, which a float may know better than x.
+beta_tail = _shorthand("beta_tail", 4, lambda a, b, x, y: sp.betainc_regularized(a, b, 0, x))
+
+
+def _erfcx(x: arb) -> arb:
+    if x > 10:
+        return (x * x).hypgeom_u(0.5, 0.5) / arb.pi().sqrt()
+    return (x * x).exp() * x.erfc()
+
+
+def _log_ndtr(x: arb) -> arb:
+    y = x / arb(2).sqrt()
+    return (_erfcx(-y) / 2).log() - y * y if x < 0 else (-y.erfc() / 2).log1p()
+
+
+def _lambert_gap(u: arb) -> arb:
+    if u > 2**ctx.prec:
+        return u.union(u + 2 * u.log())
+    return arb(0) if u.is_zero() else -1 - (-(-1 - u).exp()).lambertw(-1)
+
+
+ROWS = [
+    Row(
+        log1p, "log1p", arb.log1p, defined=lambda x: [above(x, -1)], code=standard("log1p", cost=32)
+    ),
+    Row(expm1, "expm1", arb.expm1, code=standard("expm1", cost=25)),
+    Row(erfcx, "erfcx", _erfcx, code=portable("erfcx", 65, python="special.erfcx")),
+    Row(
+        log_ndtr,
+        "log_ndtr",
+        _log_ndtr,
+        code=portable("log_ndtr", 120, python="special.log_ndtr", r="pnorm(#1, log.p = TRUE)"),
+    ),
+    Row(
+        stirling_error,
+        "stirling_error",
+        lambda x: x.lgamma() - (x - 0.5) * x.log() + x - (2 * arb.pi()).log() / 2,
+        defined=positive,
+        code=portable("stirling_error", 90),
+    ),
+    Row(
+        lambert_gap,
+        "lambert_gap",
+        _lambert_gap,
+        defined=lambda u: [at_least(u)],
+        code=portable("lambert_gap", 160),
+    ),
+    Row(
+        gammainc,
+        "gammainc",
+        lambda a, x: x.gamma_lower(a, regularized=1),
+        defined=lambda a, x: [above(a), at_least(x)],
+        code=library("special.gammainc", "pgamma(#2, #1)"),
+    ),
+    Row(
+        gammaincc,
+        "gammaincc",
+        lambda a, x: x.gamma_upper(a, regularized=1),
+        defined=lambda a, x: [above(a), at_least(x)],
+        code=library("special.gammaincc", "pgamma(#2, #1, lower.tail = FALSE)"),
+    ),
+    Row(
+        beta_tail,
+        "beta_tail",
+        lambda a, b, x, y: x.beta_lower(a, b, regularized=1),
+        defined=lambda a, b, x, y: [*positive(a, b), *within(x, 0, 1)],
+        code=Code(
+            "beta_tail",
+            "np.where(#3 < 0.5, special.betainc(#1, #2, #3), special.betaincc(#2, #1, #4))",
+            None,
+            ".where(#3 < 0.5, pbeta(#3, #1, #2), pbeta(#4, #2, #1, lower.tail = FALSE))",
+            1000,
+        ),
+    ),
+]

@@ -1,0 +1,137 @@
+"""Turn a formula of floats into a function of arrays."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sharpen_sym.runtime.arrays import as_real, like
+from sharpen_sym.runtime.threads import PIECE, spread
+
+_SCALARS = frozenset({float, int, np.float64})
+_FLOAT = np.dtype(float)
+
+
+class Need(NamedTuple):
+    """A condition of the domain."""
+
+    text: str
+    positions: tuple[int, ...]  # of the arguments that it bears on
+
+
+class Compiled:
+    """`formula` as one fused loop, compiled at its first call and kept on disk.
+
+    Both functions take the same floats. `check` returns 0.0 inside the domain, and elsewhere the
+    number, from 1, of a need that fails. Without a `version`, the cache follows the source files
+    in the formula's folder. `piece` is the number of values that is worth a thread.
+    """
+
+    def __init__(
+        self,
+        formula: Callable[..., Any],
+        check: Callable[..., Any],
+        names: Sequence[str],
+        needs: Sequence[Need],
+        *,
+        version: str | None = None,
+        piece: int = PIECE,
+    ) -> None:
+        self.formula, self.check, self.names, self.needs = formula, check, names, needs
+        self._version, self._piece = version, piece
+        self._loops: dict[tuple[bool, ...] | None, Any] = {}
+
+    def __call__(self, *args: Any) -> Any:
+        if _SCALARS.issuperset(map(type, args)):
+            try:
+                value = (self._loops.get(None) or self._loop(None))(*map(float, args))
+            except OverflowError:
+                value = np.nan
+            if value == value:
+                return value
+        inputs, shape = self._prepared(args)
+        out = np.empty(shape)
+        if self._fill(out, inputs):
+            raise ValueError(self._complaint(inputs, shape))
+        return like(out, args)
+
+    def _compile(self, arrays: tuple[bool, ...] | None) -> Any:
+        from sharpen_sym.runtime import jit
+
+        source = Path(self.formula.__code__.co_filename)
+        version = self._version or jit.folder_digest(source.parent) + source.name
+        return jit.elementwise(self.formula, self.check, arrays, version + self.formula.__name__)
+
+    def _loop(self, arrays: tuple[bool, ...] | None) -> Any:
+        if arrays not in self._loops:
+            self._loops[arrays] = self._compile(arrays)
+        return self._loops[arrays]
+
+    def _prepared(self, args: Sequence[Any]) -> tuple[list[Any], tuple[int, ...]]:
+        """Floats and arrays, and the shape to which they broadcast."""
+        inputs, shapes = [], set()
+        for name, arg in zip(self.names, args, strict=True):
+            if type(arg) is not float and not (arg := as_real(name, arg)).ndim:
+                arg = float(arg)
+            if type(arg) is not float:
+                shapes.add(arg.shape)
+            inputs.append(arg)
+        return inputs, shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+
+    def _fill(self, out: NDArray[np.float64], inputs: list[Any]) -> int:
+        """Compute every value, and return the number of a need that fails, or 0."""
+        arrays = [x for x in inputs if type(x) is not float]
+        loop = self._loop(tuple([type(x) is not float for x in inputs]))
+        if out.ndim == 1 and all(
+            x.dtype is _FLOAT and x.size == out.size and x.flags.c_contiguous for x in arrays
+        ):
+            if out.size < self._piece:
+                return int(loop(out, *inputs))
+
+            def task(start: int, stop: int) -> int:
+                parts = [x if type(x) is float else x[start:stop] for x in inputs]
+                return int(loop(out[start:stop], *parts))
+        else:
+
+            def task(start: int, stop: int) -> int:
+                return _buffered(loop, out, inputs, start, stop)
+
+        return max(spread(task, out.size, self._piece))
+
+    def _complaint(self, inputs: list[Any], shape: tuple[int, ...]) -> str:
+        """Name the first point outside the domain, which bisection finds."""
+        loop = self._loop(tuple(type(x) is not float for x in inputs))
+        out = np.empty(shape)
+        start, stop = 0, out.size
+        while stop - start > 1:
+            middle = (start + stop) // 2
+            failed = _buffered(loop, out, inputs, start, middle)
+            start, stop = (start, middle) if failed else (middle, stop)
+        need = self.needs[_buffered(loop, out, inputs, start, stop) - 1]
+        index = tuple(map(int, np.unravel_index(start, shape)))
+        values = ", ".join(
+            f"{self.names[i]} = {float(np.broadcast_to(inputs[i], shape)[index])!r}"
+            for i in need.positions
+        )
+        place = f" (at index {', '.join(map(str, index))})" if index else ""
+        return f"{values}{place} is outside the domain, which needs {need.text}"
+
+
+def _buffered(loop: Any, out: NDArray[np.float64], inputs: list[Any], start: int, stop: int) -> int:
+    """Run the loop on a range of values of any layout and type, through small buffers."""
+    arrays = [x for x in inputs if type(x) is not float]
+    flags: Any = ["external_loop", "buffered", "ranged", "delay_bufalloc", "zerosize_ok"]
+    access: Any = [["writeonly", "contig"]] + [["readonly", "contig", "aligned"]] * len(arrays)
+    kinds = [_FLOAT] * len(access)
+    broken = 0
+    with np.nditer([out, *arrays], flags, access, kinds, "C", "same_kind") as pieces:
+        pieces.iterrange = (start, stop)
+        for piece in pieces:
+            parts = iter(piece if arrays else [piece])
+            target = next(parts)
+            broken = max(
+                broken, loop(target, *(x if type(x) is float else next(parts) for x in inputs))
+            )
+    return broken

@@ -1,0 +1,93 @@
+"""Exponentials, logarithms and powers without branches or calls, so that loops vectorise."""
+
+from math import inf, nan
+
+from numpy import rint
+
+from sharpen_sym.runtime.coefficients import EXP, LOG
+from sharpen_sym.runtime.primitives import fma, from_bits, polynomial, to_bits, where
+
+LOG2_E = 1.4426950408889634
+# The first has 32 bits, so that its product with an exponent is exact.
+LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+SMALLEST_NORMAL = 2.0**-1022
+_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
+
+
+def power_of_two(k: float) -> float:
+    """For whole k from -1022 to 1023."""
+    return from_bits((to_bits(k + (2.0**52 + 1023)) & 0x7FF) << 52)
+
+
+def exponent(x: float) -> float:
+    """floor(log2|x|)."""
+    tiny = abs(x) < SMALLEST_NORMAL
+    field = to_bits(where(tiny, x * 2.0**54, x)) >> 52 & 0x7FF
+    return where(x == 0, -inf, field - where(tiny, 1077.0, 1023.0))
+
+
+def product_error(a: float, b: float) -> float:
+    """What rounding takes from a*b."""
+    return fma(a, b, -(a * b))
+
+
+def _reduced_exp(x: float, low: float) -> tuple[float, float]:
+    """k and m with exp(x + low) = 2**k (1 + m)."""
+    x = where(x < -746, -746.0, where(x > 710, 710.0, x))
+    k = rint(x * LOG2_E)
+    r = fma(-k, LN2_HIGH, x) + fma(-k, LN2_LOW, low)
+    return k, fma(r * r, polynomial(r, EXP), r)
+
+
+def _exp_of_sum(x: float, low: float) -> float:
+    k, m = _reduced_exp(x, low)
+    half = rint(k * 0.5)
+    return (1 + m) * power_of_two(half) * power_of_two(k - half)
+
+
+def exp(x: float) -> float:
+    return _exp_of_sum(x, 0.0)
+
+
+def expm1(x: float) -> float:
+    k, m = _reduced_exp(where(x < -40, -40.0, x), 0.0)
+    half = power_of_two(k - 1)
+    return where(k == 0, m, 2 * fma(half, m, half - 0.5))
+
+
+def _log_parts(x: float) -> tuple[float, float]:
+    """Two numbers whose sum is log(x) to a few bits more than a float holds, for finite x > 0."""
+    tiny = x < SMALLEST_NORMAL
+    bits = to_bits(where(tiny, x * 2.0**54, x))
+    shift = (bits - _ROOT_HALF_BITS) >> 52
+    f = from_bits(bits - (shift << 52)) - 1
+    k = shift - where(tiny, 54.0, 0.0)
+    s = f / (2 + f)
+    rest = s * fma(s * s, polynomial(s * s, LOG), -f)
+    high = fma(k, LN2_HIGH, f)
+    return high, fma(k, LN2_LOW, rest) + (fma(k, LN2_HIGH, -high) + f)
+
+
+def _at_ends(x: float, logarithm: float) -> float:
+    return where(x > 0, where(x < inf, logarithm, inf), where(x == 0, -inf, nan))
+
+
+def log(x: float) -> float:
+    high, low = _log_parts(x)
+    return _at_ends(x, high + low)
+
+
+def log1p(x: float) -> float:
+    u = 1 + x
+    high, low = _log_parts(u)
+    return _at_ends(u, high + (low + (x - (u - 1)) / u))
+
+
+def power(x: float, y: float) -> float:
+    high, low = _log_parts(abs(x))
+    logarithm = _at_ends(abs(x), high + low)
+    product = where((y == 0) | (x == 1), 0.0, y * logarithm)
+    rest = fma(y, (high - logarithm) + low, fma(y, logarithm, -product))
+    size = _exp_of_sum(product, where(abs(rest) < 1e-9, rest, 0.0))
+    signed = where(rint(y * 0.5) == y * 0.5, size, -size)
+    return where(x < 0, where(rint(y) == y, signed, nan), size)

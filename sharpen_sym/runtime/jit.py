@@ -1,0 +1,145 @@
+"""Compile with Numba, through a cache on disk. Importing this teaches Numba the kernels."""
+
+import hashlib
+import inspect
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+import platformdirs
+from llvmlite import binding, ir
+from numba import types
+from numba.core.errors import NumbaError
+from numba.extending import intrinsic, overload, register_jitable
+
+from sharpen_sym.runtime import beta, elementary, portable, primitives
+
+# No fastmath: a value must be the same in a vector and in the scalar rest of a loop.
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+INLINED = {**OPTIONS, "forceinline": True}
+_DOUBLE = ir.DoubleType()
+
+
+def _instruction(primitive: Callable[..., Any], result: Any, emit: Callable[..., Any]) -> None:
+    """Compile calls of `primitive` to `emit(builder, *arguments)`."""
+
+    def typer(context: Any, args: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return emit(builder, *(builder.extract_value(values[0], i) for i in range(len(args))))
+
+        return result(args), generate
+
+    packed = intrinsic(typer)
+    overload(primitive, jit_options=INLINED)(lambda *args: lambda *args: packed(args))
+
+
+def _multiply_add(builder: Any, name: str, *values: Any) -> Any:
+    kind = ir.FunctionType(_DOUBLE, [_DOUBLE] * 3)
+    return builder.call(builder.module.declare_intrinsic(name, [_DOUBLE], kind), values)
+
+
+def _polynomial(builder: Any, x: Any, coefficients: Any) -> Any:
+    def horner(at: Any, terms: list[Any]) -> Any:
+        total = terms[-1]
+        for term in reversed(terms[:-1]):
+            total = _multiply_add(builder, "llvm.fmuladd", total, at, term)
+        return total
+
+    terms = [builder.extract_value(coefficients, i) for i in range(coefficients.type.count)]
+    if len(terms) < 10:
+        return horner(x, terms)
+    # Four short chains run side by side. The first terms, which decide the rounding, come last.
+    square = builder.fmul(x, x)
+    chains = [horner(builder.fmul(square, square), terms[2 + i :: 4]) for i in range(4)]
+    return horner(x, terms[:2] + chains)
+
+
+_instruction(primitives.where, types.float64, ir.IRBuilder.select)
+_instruction(primitives.fma, types.float64, lambda b, *xs: _multiply_add(b, "llvm.fma", *xs))
+_instruction(primitives.polynomial, types.float64, _polynomial)
+_instruction(primitives.to_bits, types.int64, lambda b, x: b.bitcast(x, ir.IntType(64)))
+_instruction(primitives.from_bits, types.float64, lambda b, x: b.bitcast(x, _DOUBLE))
+for _module in (elementary, portable, beta):
+    for _kernel in vars(_module).values():
+        if inspect.isfunction(_kernel) and _kernel.__module__ == _module.__name__:
+            register_jitable(**INLINED)(_kernel)
+
+
+@cache
+def inlined(function: Callable[..., Any]) -> Any:
+    """A function of floats, such as a formula, for other compiled code to call."""
+    return numba.njit(no_cpython_wrapper=True, **INLINED)(function)
+
+
+@cache
+def folder_digest(folder: Path) -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob("*.py"))))).hexdigest()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SHARPEN_SYM_CACHE") or platformdirs.user_cache_dir("sharpen-sym"))
+
+
+def machine_code(function: Callable[..., Any], signature: str, version: str) -> Any:
+    """Compile a function that releases the GIL, or load it from the cache.
+
+    `version` must change with the function and with all that it calls, the runtime apart.
+    """
+    parts = [function.__qualname__, signature, version, folder_digest(Path(__file__).parent)]
+    parts += [numba.__version__, binding.get_host_cpu_name()]
+    key = hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+    # Numba keeps code beside its source file, in an index that is safe from races only while it
+    # has one entry. So each compilation gets an empty file of its own to stand for its source.
+    anchor = cache_folder() / f"{key}.py"
+    code = function.__code__.replace(co_filename=str(anchor))
+    anchored = FunctionType(code, function.__globals__, closure=function.__closure__)
+    try:
+        anchor.parent.mkdir(parents=True, exist_ok=True)
+        if not anchor.exists():
+            anchor.touch()
+        return numba.njit(signature, cache=True, nogil=True, **OPTIONS)(anchored)
+    except NumbaError:
+        raise
+    except Exception:  # a cache that is read-only, full or damaged costs only time
+        return numba.njit(signature, nogil=True, **OPTIONS)(function)
+
+
+def elementwise(
+    formula: Callable[..., float],
+    check: Callable[..., float],
+    arrays: tuple[bool, ...] | None,
+    version: str,
+) -> Any:
+    """The fused loop `f(out, *args)`, which returns the largest `check` of any point without NaN.
+
+    `arrays` says which arguments are arrays. With None, the result is `f(*floats)`, which gives
+    NaN where the check fails.
+    """
+    names = [f"x{i}" for i in range(formula.__code__.co_argcount)]
+    point = [f"{x}[i]" if arrays and arrays[i] else x for i, x in enumerate(names)]
+    args, values = ", ".join(names), ", ".join(point)
+    missing = " | ".join(f"({x} != {x})" for x in point) or "False"
+    if arrays is None:
+        signature = f"float64({'float64, ' * len(names)})"
+        text = f"""
+def run({args}):
+    return nan if {missing} or check({args}) else formula({args})"""
+    else:
+        kinds = ["Array(float64, 1, 'C', True)" if array else "float64" for array in arrays]
+        signature = f"int64(float64[::1], {', '.join(kinds)})"
+        text = f"""
+def run(out, {args}):
+    broken = 0
+    for i in range(len(out)):
+        missing = {missing}
+        broken = max(broken, int(where(missing, 0.0, check({values}))))
+        out[i] = where(missing, nan, formula({values}))
+    return broken"""
+    scope: dict[str, Any] = {"__name__": __name__, "where": primitives.where, "nan": float("nan")}
+    scope |= {"formula": inlined(formula), "check": inlined(check)}
+    exec(text, scope)
+    return machine_code(scope["run"], signature, version)

@@ -1,0 +1,187 @@
+"""Kernels that export also prints in Python, C and R, where the language lacks them.
+
+Export runs them on symbols to learn what they compute. So they have no branches or loops that
+depend on a value, and call only each other and the functions of the table.
+"""
+
+from math import copysign, inf, nan, pi, tan
+
+from numpy import fmod, rint, sqrt
+
+from sharpen_sym.runtime.coefficients import DIGAMMA, ERF, ERFCINV, ERFCX, LOG_REST, STIRLING
+from sharpen_sym.runtime.elementary import (
+    LN2_HIGH,
+    LN2_LOW,
+    LOG2_E,
+    exp,
+    exponent,
+    log,
+    log1p,
+    power_of_two,
+    product_error,
+)
+from sharpen_sym.runtime.primitives import polynomial, where
+
+LN2 = 0.6931471805599453
+ROOT_HALF = 0.7071067811865476
+
+
+def maximum(a: float, b: float) -> float:
+    """The larger, or NaN if either is."""
+    return where(a > b, a, where(a <= b, b, nan))
+
+
+def minimum(a: float, b: float) -> float:
+    """The smaller, or NaN if either is."""
+    return where(a < b, a, where(a >= b, b, nan))
+
+
+def sign(x: float) -> float:
+    """-1, 0 or 1."""
+    return where(x > 0, 1.0, where(x < 0, -1.0, x))
+
+
+def floored_mod(x: float, y: float) -> float:
+    """The remainder that has the sign of y."""
+    return where(sign(fmod(x, y)) * y < 0, fmod(x, y) + y, fmod(x, y))
+
+
+def with_sign(x: float, y: float) -> float:
+    """|x| with the sign of y."""
+    return where(y < 0, -abs(x), abs(x))
+
+
+def split_product_error(a: float, b: float) -> float:
+    """What rounding takes from a*b, by Dekker's method."""
+    a_high = a * 134217729 - (a * 134217729 - a)
+    b_high = b * 134217729 - (b * 134217729 - b)
+    a_low, b_low = a - a_high, b - b_high
+    return a_high * b_high - a * b + a_high * b_low + a_low * b_high + a_low * b_low
+
+
+def finite(x: float) -> float:
+    """x, or 0 in place of an infinity or NaN."""
+    return where(abs(x) < inf, x, 0.0)
+
+
+def scale(x: float, k: float) -> float:
+    """x 2^k, for whole k of any size."""
+    k = where(k > -3000, where(k < 3000, k, 3000.0), -3000.0)
+    third = rint(k * (1 / 3))
+    return x * power_of_two(third) * power_of_two(third) * power_of_two(k - 2 * third)
+
+
+def sum_error(a: float, b: float) -> float:
+    """What rounding takes from a + b."""
+    part = (a + b) - a
+    return (a - ((a + b) - part)) + (b - part)
+
+
+def log_error(x: float, rough: float) -> float:
+    """log(x) - rough, where rough is close to log(x)."""
+    k = rint(rough * LOG2_E)
+    f = scale(x, -k) - 1
+    s = f / (2 + f)
+    s_low = ((f - s * (2 + f)) - product_error(s, 2 + f) - s * sum_error(2.0, f)) / (2 + f)
+    cube = s * s * s
+    term = cube * (2 / 3)
+    cube_low = product_error(s * s, s) + s * product_error(s, s)
+    term_low = ((2 * cube - 2 * term) - term + 2 * cube_low) / 3
+    rest = cube * (s * s) * polynomial(s * s, LOG_REST) + 2 * s_low * (1 + s * s * (1 + s * s))
+    return ((k * LN2_HIGH - rough + 2 * s) + term) + (rest + term_low + k * LN2_LOW)
+
+
+def mantissa(x: float) -> float:
+    """x over 2^exponent(x)."""
+    return scale(x, -exponent(x))
+
+
+def exp_square(x: float, factor: float) -> float:
+    """exp(factor x^2) for a factor of 1 or -1, without the error of squaring."""
+    return exp(factor * (x * x)) * (1 + factor * where(abs(x) < 40, product_error(x, x), 0.0))
+
+
+def erfcx_abs(x: float) -> float:
+    """exp(x^2) erfc(|x|)."""
+    return polynomial(1 - 8 / (abs(x) + 4), ERFCX) / (abs(x) + 0.75)
+
+
+def erfcx(x: float) -> float:
+    """exp(x^2) erfc(x)."""
+    return where(x < 0, 2 * exp_square(x, 1.0) - erfcx_abs(x), erfcx_abs(x))
+
+
+def erfc(x: float) -> float:
+    """The complementary error function."""
+    tail = erfcx_abs(x) * exp_square(x, -1.0)
+    return where(abs(x) < 0.5, 1 - x * polynomial(x * x, ERF), where(x < 0, 2 - tail, tail))
+
+
+def erf(x: float) -> float:
+    """The error function."""
+    tail = erfcx_abs(x) * exp(-(x * x))
+    return where(abs(x) < 1, x * polynomial(x * x, ERF), copysign(1 - tail, x))
+
+
+def log_ndtr(x: float) -> float:
+    """The logarithm of the standard normal distribution function."""
+    ratio = erfcx_abs(x * ROOT_HALF) / 2
+    return where(x < 0, log(ratio) - x * (x / 2), log1p(-ratio * exp(-(x * (x / 2)))))
+
+
+def tail_quantile(depth: float) -> float:
+    """erfcinv(exp(-depth)), for depth from 0 to 745."""
+    s = sqrt(depth + LN2)
+    return where(depth > 746, inf, depth / (s + 0.25) * polynomial(1 / (s + 3) - 5 / 32, ERFCINV))
+
+
+def erfcinv(p: float) -> float:
+    """The inverse of erfc."""
+    return copysign(tail_quantile(-log(where(p > 1, 2 - p, p))), 1 - p)
+
+
+def erfinv(x: float) -> float:
+    """The inverse of erf."""
+    return copysign(tail_quantile(-log1p(-abs(x))), x)
+
+
+def stirling_error(x: float) -> float:
+    """log gamma(x) - (x - 1/2) log x + x - log(2 pi)/2."""
+    large = where(x < 1, x + 1, x)
+    step = (x + 0.5) * (log1p(x) - log(x)) - 1
+    return polynomial(1 / (large + 1) - 0.25, STIRLING) / large + where(x < 1, step, 0.0)
+
+
+def digamma(x: float) -> float:
+    """The derivative of log gamma(x)."""
+    y = where(x < 0, 1 - x, x)
+    large = where(y < 1, y + 1, y)
+    rest = polynomial(1 / (large + 1) - 0.25, DIGAMMA) / large + where(y < 1, 1 / y, 0.0)
+    return log(large) - rest - where(x < 0, pi / tan(pi * (x - rint(x))), 0.0)
+
+
+def lambert_step(u: float, v: float) -> float:
+    """One step of Halley's method towards v - log(1 + v) = u."""
+    newton = (v - log1p(v) - u) * (1 + 1 / v)
+    return v - newton / (1 - newton / v / (2 + 2 * v))
+
+
+def lambert_gap(u: float) -> float:
+    """-1 - W(-exp(-1 - u)) on the lower branch: the v >= 0 with v - log(1 + v) = u."""
+    s = sqrt(2 * u)
+    near = s * polynomial(s, (1.0, 1 / 3, 1 / 36, -1 / 270, 1 / 4320, 1 / 17010, -139 / 5443200))
+    guess = where(u < 3, near, u + log(u) * (1 + 1 / u) + 1.9 / u)
+    return where(
+        (s < 0.02) | (u > 1e300), where(u < 3, near, u), lambert_step(u, lambert_step(u, guess))
+    )
+
+
+def lambert(x: float) -> float:
+    """The principal branch of Lambert's W."""
+    s = sqrt(2 * maximum(2.718281828459045 * x + 1, 0.0))
+    near = polynomial(s, (-1.0, 1.0, -1 / 3, 11 / 72, -43 / 540, 769 / 17280, -221 / 8505))
+    w = where(x < -0.25, near, log1p(x) * (1 - log1p(log1p(x)) / (2 + log1p(x))))
+    for _ in range(3):
+        miss = w - x * exp(-w)
+        w = w - miss / (w + 1 - (w + 2) * miss / (2 * w + 2))
+    return where(x < -0.3678794411714425, nan, where(s < 0.005, near, w))

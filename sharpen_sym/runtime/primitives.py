@@ -1,0 +1,33 @@
+"""Operations of a machine instruction or a few. `jit` gives each its compiled form."""
+
+import math
+import struct
+from fractions import Fraction
+
+
+def where(condition: bool, chosen: float, other: float) -> float:
+    """A choice without a branch, which would keep a loop from vectorising."""
+    return chosen if condition else other
+
+
+def fma(a: float, b: float, c: float) -> float:
+    """a*b + c, rounded once."""
+    if not math.isfinite(plain := a * b + c):
+        return plain
+    return float(Fraction(a) * Fraction(b) + Fraction(c))
+
+
+def polynomial(x: float, coefficients: tuple[float, ...]) -> float:
+    """The lowest power comes first."""
+    total = 0.0
+    for coefficient in reversed(coefficients):
+        total = fma(total, x, coefficient)
+    return total
+
+
+def to_bits(x: float) -> int:
+    return int(struct.unpack("q", struct.pack("d", x))[0])
+
+
+def from_bits(bits: int) -> float:
+    return float(struct.unpack("d", struct.pack("q", bits))[0])
