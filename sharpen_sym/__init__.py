@@ -1,0 +1,19 @@
+"""Check, typeset and export the formulas of statistics papers."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sharpen_sym import evidence
+    from sharpen_sym.api import from_latex, numeric, verify
+
+__all__ = ["evidence", "from_latex", "numeric", "verify"]
+
+
+def __getattr__(name: str) -> Any:
+    # SymPy takes a third of a second to import, and `evidence` does without it.
+    if name == "evidence":
+        return importlib.import_module("sharpen_sym.evidence")
+    if name in __all__:
+        return getattr(importlib.import_module("sharpen_sym.api"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -26,6 +26,7 @@ class Certificate:
     language: str  # whose code was run
     bound: float
     samples: tuple[Sample, ...]
+    unsettled: int = 0  # points left out, because no precision gave the true value
 
     @property
     def worst(self) -> Sample:

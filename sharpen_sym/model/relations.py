@@ -1,7 +1,6 @@
 """What a paper can say that SymPy has no node for."""
 
-from decimal import Decimal
-from fractions import Fraction
+from decimal import Decimal, localcontext
 from typing import Any
 
 import sympy as sp
@@ -22,6 +21,12 @@ def exact_decimal(text: str) -> Decimal:
     if not number.is_finite() or len(text) + abs(number.adjusted()) > MOST_DIGITS:
         raise InputError(f"{text[:30]!r} is not a number of at most {MOST_DIGITS} digits")
     return number
+
+
+def as_typed(number: sp.Float) -> sp.Rational:
+    """A user who writes 0.1 means one tenth."""
+    digits = repr(float(number)) if number._prec == 53 else str(number)
+    return sp.Rational(*exact_decimal(digits).as_integer_ratio())
 
 
 class Rounded(sp.AtomicExpr):  # type: ignore[misc]
@@ -50,7 +55,13 @@ class Rounded(sp.AtomicExpr):  # type: ignore[misc]
 
     @property
     def centre(self) -> sp.Rational:
-        return sp.Rational(*Fraction(Decimal(self.text)).as_integer_ratio())
+        return sp.Rational(*Decimal(self.text).as_integer_ratio())
+
+    def like(self, value: str) -> "Rounded":
+        """Another value, rounded to the same place as this one."""
+        with localcontext(prec=2 * MOST_DIGITS):
+            rounded = Decimal(value).quantize(Decimal(self.text))
+        return Rounded(format(rounded, "e" if "e" in self.text.lower() else "f"))
 
     @property
     def radius(self) -> sp.Rational:

@@ -11,7 +11,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanFunction
 
-_TAKES_EVALUATE = (sp.Pow, sp.Function, sp.Max, sp.Min, Relational, sp.Not)
+_TAKES_EVALUATE = (sp.Pow, sp.Function, sp.Max, sp.Min, Relational, BooleanFunction)
 
 
 def build(head: type[sp.Basic], args: Iterable[sp.Basic]) -> sp.Basic:
@@ -119,9 +119,14 @@ def names(expr: sp.Basic) -> frozenset[str]:
         return frozenset([expr.name])
     if isinstance(expr, sp.IndexedBase):
         return frozenset()
-    args = expr.args[:3] if isinstance(expr, sp.Limit) else expr.args
-    found = frozenset().union(*map(names, args))
-    return found - {variable.name for variable in bound_variables(expr)}
+    if not (bound := {variable.name for variable in bound_variables(expr)}):
+        return frozenset().union(*map(names, expr.args))
+    found = names(expr.args[0])
+    if not isinstance(expr, ExprWithLimits):
+        return (found - bound) | names(expr.args[2])
+    for variable, *ends in expr.limits:
+        found = (found - {variable.name}).union(*map(names, ends or [variable]))
+    return found
 
 
 def index_data(body: sp.Expr, index: sp.Symbol) -> sp.Expr:
@@ -142,6 +147,17 @@ def index_data(body: sp.Expr, index: sp.Symbol) -> sp.Expr:
         return node
 
     return substitute(body, {old: element(old) for old in body.atoms(sp.Symbol, sp.Indexed)})
+
+
+def real(expr: sp.Basic) -> sp.Basic:
+    """The expression evaluated by SymPy, with every symbol known to be real."""
+    if isinstance(expr, sp.Indexed):
+        return sp.IndexedBase(expr.base.name, real=True)[tuple(map(real, expr.indices))]
+    if isinstance(expr, sp.Limit):
+        return sp.Limit(*map(real, expr.args[:3]), expr.args[3])
+    if expr.is_Symbol:
+        return sp.Symbol(expr.name, real=True)
+    return expr.func(*map(real, expr.args)) if expr.args else expr
 
 
 def is_condition(expr: sp.Basic) -> bool:

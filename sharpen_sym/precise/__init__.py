@@ -1,1 +1,3 @@
 """The value of an expression at an exact point, as a rational or an Arb ball."""
+
+from sharpen_sym.precise import calculus as calculus  # registers integrals, sums and limits

@@ -1,7 +1,6 @@
 """Evaluate an expression, as written, at an exact point and at Arb's current precision."""
 
 from collections.abc import Callable
-from fractions import Fraction
 from functools import singledispatch
 
 import sympy as sp
@@ -10,7 +9,7 @@ from sympy.core.relational import Relational
 
 from sharpen_sym.model import written
 from sharpen_sym.model.functions import needs
-from sharpen_sym.model.relations import Rounded
+from sharpen_sym.model.relations import Rounded, as_typed
 from sharpen_sym.precise.arithmetic import CONSTANTS, add, multiply, operation
 from sharpen_sym.precise.values import (
     Divergent,
@@ -79,9 +78,7 @@ def evaluate_node(expr: sp.Basic, point: Point) -> Value:
 
 @evaluate_node.register
 def _float(number: sp.Float, point: Point) -> Value:
-    # A user who writes 0.1 means one tenth.
-    digits = repr(float(number)) if number._prec == 53 else str(number)
-    return fmpq(*Fraction(digits).as_integer_ratio())
+    return evaluate(as_typed(number), point)
 
 
 @evaluate_node.register

@@ -1,0 +1,1 @@
+"""Claims to verdicts: sample, prove and repair, within time limits."""

@@ -1,0 +1,184 @@
+"""Compare the two sides of a relation at one point, raising the precision until it is settled."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import reduce
+from itertools import product
+
+import sympy as sp
+from flint import arb, ctx, fmpq
+
+from sharpen_sym.model import written
+from sharpen_sym.model.relations import Approx, Rounded
+from sharpen_sym.precise.evaluate import HOLDS_FOR, difference, evaluate, signs
+from sharpen_sym.precise.values import (
+    Divergent,
+    Method,
+    NoValue,
+    Point,
+    Undefined,
+    Unsettled,
+    Unsupported,
+    Value,
+    ball,
+)
+
+FEWEST_BITS = 33  # agreement to fewer than ten digits counts for nothing
+_CELLS = 64
+
+
+class Outcome(Enum):
+    CERTAIN = auto()  # the relation holds here, by exact or ball arithmetic
+    AGREE = auto()  # it holds to the digits computed
+    DIFFER = auto()
+    OUTSIDE = auto()  # neither side has a value
+    TOO_CLOSE = auto()  # the sides had to differ, and look equal
+    UNSETTLED = auto()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    outcome: Outcome
+    point: Point
+    left: Value | NoValue
+    right: Value | NoValue
+    bits: int | None = None  # of agreement, where the sides are equal but not exactly so
+
+    @property
+    def agrees(self) -> bool:
+        return self.outcome in (Outcome.CERTAIN, Outcome.AGREE)
+
+    @property
+    def obstacle(self) -> str:
+        failures = [side for side in (self.left, self.right) if isinstance(side, NoValue)]
+        failures.sort(key=lambda failure: isinstance(failure, Undefined))
+        return str(failures[0]) if failures else "the sides could not be told apart or shown equal"
+
+
+def compare(
+    relation: sp.Basic, point: Point, ladder: Sequence[int], where_defined: bool
+) -> Comparison:
+    """A difference that rests on an estimate counts only if the second method finds it too."""
+    first = _climb(relation, Point(point.values, point.data), ladder, where_defined)
+    if first.outcome is not Outcome.DIFFER or not first.point.method.estimated:
+        return first
+    other = Point(point.values, point.data, Method(second=True))
+    second = _climb(relation, other, ladder, where_defined)
+    if (
+        second.outcome is Outcome.DIFFER
+        and _alike(first.left, second.left)
+        and _alike(first.right, second.right)
+    ):
+        return first
+    doubt = Unsettled("one method found a difference that a second did not confirm")
+    return Comparison(Outcome.TOO_CLOSE, point, doubt, doubt)
+
+
+def _alike(first: Value | NoValue, second: Value | NoValue) -> bool:
+    if isinstance(first, NoValue) or isinstance(second, NoValue):
+        return isinstance(first, Undefined) and isinstance(second, Undefined)
+    return bool(ball(first).overlaps(ball(second)))
+
+
+def side_value(side: sp.Expr, point: Point) -> Value | NoValue:
+    try:
+        return evaluate(side, point)
+    except Unsupported:
+        raise
+    except NoValue as failure:
+        return failure
+
+
+def _climb(
+    relation: sp.Basic, point: Point, ladder: Sequence[int], where_defined: bool
+) -> Comparison:
+    radii: list[arb] = []
+    for precision in ladder:
+        with ctx.workprec(precision):
+            left, right = side_value(relation.lhs, point), side_value(relation.rhs, point)
+            outcome, bits = Outcome.UNSETTLED, None
+            if isinstance(left, NoValue) or isinstance(right, NoValue):
+                outcome = _without_value(relation, left, right, where_defined)
+            elif isinstance(relation, Approx):
+                outcome = _as_rounded(relation, point)
+            elif not (found := signs(gap := difference(left, right))) & HOLDS_FOR[relation.func]:
+                outcome = Outcome.DIFFER
+            elif found <= HOLDS_FOR[relation.func]:
+                outcome = Outcome.AGREE if point.method.estimated else Outcome.CERTAIN
+            elif 0 not in HOLDS_FOR[relation.func]:
+                outcome = Outcome.TOO_CLOSE
+            else:
+                radii.append(ball(gap).rad())
+                size = max(ball(left).abs_lower(), ball(right).abs_lower())
+                last = precision == ladder[-1]
+                # Sides that look like zero have no digits, so their balls must shrink instead.
+                bits = _bits(
+                    size / radii[-1] if size > radii[-1] * 2**8 else radii[0] / radii[-1] * last
+                )
+                if bits >= (FEWEST_BITS if last else ladder[0] // 2):
+                    outcome = Outcome.AGREE
+        if outcome not in (Outcome.UNSETTLED, Outcome.TOO_CLOSE):
+            break
+        if point.method.estimated and (isinstance(left, NoValue) or isinstance(right, NoValue)):
+            break
+    return Comparison(outcome, point, left, right, bits)
+
+
+def _bits(ratio: arb) -> int:
+    return int(min(float(ratio.mid().log_base(2)), 10**6)) if ratio > 1 else 0
+
+
+def _without_value(
+    relation: sp.Basic, left: Value | NoValue, right: Value | NoValue, where_defined: bool
+) -> Outcome:
+    sides = (left, right)
+    if where_defined and any(type(side) is Undefined for side in sides):
+        return Outcome.OUTSIDE
+    if any(isinstance(side, Unsettled) for side in sides):
+        return Outcome.UNSETTLED
+    infinities = [side.sign if isinstance(side, Divergent) else 0 for side in sides]
+    ordered = all(
+        sign or not isinstance(side, NoValue) for side, sign in zip(sides, infinities, strict=True)
+    )
+    if ordered and not isinstance(relation, Approx):
+        if int(sp.sign(infinities[0] - infinities[1])) in HOLDS_FOR[relation.func]:
+            # Two integrals that both diverge say nothing about each other.
+            stated = relation.lhs.is_infinite or relation.rhs.is_infinite or not all(infinities)
+            return Outcome.AGREE if stated else Outcome.OUTSIDE
+        return Outcome.DIFFER
+    if all(isinstance(side, Undefined) for side in sides):
+        return Outcome.OUTSIDE
+    return Outcome.OUTSIDE if where_defined and not any(infinities) else Outcome.DIFFER
+
+
+def _as_rounded(relation: Approx, point: Point) -> Outcome:
+    """Whether the ranges of the two sides, over all that rounds to their numbers, meet."""
+    try:
+        lefts, rights = (list(_over_rounding(side, point, corners=True)) for side in relation.args)
+        gaps = [signs(difference(left, right)) for left in lefts for right in rights]
+        if any(gap <= {0, 1} for gap in gaps) and any(gap <= {-1, 0} for gap in gaps):
+            return Outcome.AGREE if point.method.estimated else Outcome.CERTAIN
+        cells = (map(ball, _over_rounding(side, point, corners=False)) for side in relation.args)
+        left, right = (reduce(arb.union, values) for values in cells)
+    except NoValue:
+        return Outcome.UNSETTLED
+    return Outcome.UNSETTLED if left.overlaps(right) else Outcome.DIFFER
+
+
+def _over_rounding(side: sp.Expr, point: Point, corners: bool) -> Iterator[Value]:
+    """The side at the corners of the box of its rounded numbers, or over cells that fill it."""
+    numbers = sorted(side.atoms(Rounded), key=str)
+    body = written.substitute(side, {number: sp.Symbol(f"~{number}") for number in numbers})
+    if corners:
+        shares = [fmpq(-1), fmpq(1)] if len(numbers) <= 8 else [fmpq(0)]
+    else:
+        count = int(_CELLS ** (1 / max(1, len(numbers))))
+        shares = [(2 * k + 1 - count + arb(0, 1)) / count for k in range(count)]
+    for chosen in product(shares, repeat=len(numbers)):
+        at = point
+        for number, share in zip(numbers, chosen, strict=True):
+            at = at.where(
+                f"~{number}", evaluate(number.centre, at) + share * evaluate(number.radius, at)
+            )
+        yield evaluate(body, at)

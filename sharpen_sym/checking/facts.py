@@ -1,0 +1,267 @@
+"""What certainly holds on a domain: signs, identities, and where there is a value."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import product
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from sharpen_sym.checking.normal_form import (
+    ANY,
+    NONNEGATIVE,
+    POSITIVE,
+    Bound,
+    NormalForm,
+    Signs,
+    signs_of_power,
+    signs_of_product,
+    signs_of_sum,
+)
+from sharpen_sym.checking.ratio import TooHard
+from sharpen_sym.model import written
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.functions import ROWS, needs
+from sharpen_sym.model.written import divide, multiply, negate, subtract
+from sharpen_sym.precise import evaluate as exactly
+from sharpen_sym.precise.integrals import is_estimated
+from sharpen_sym.precise.values import NoValue, Point
+
+Bounds = dict[str, tuple[Bound | None, Bound | None]]
+ONE = sp.S.One
+
+
+def _call(head: type[sp.Function], *args: sp.Expr) -> sp.Expr:
+    return written.build(head, args)
+
+
+def _shifted_gamma(x: sp.Expr) -> sp.Expr:
+    return _call(sp.gamma, written.add(x, ONE))
+
+
+# Identities that hold wherever the left side has a value.
+_OPENED: dict[type, Callable[..., sp.Expr | None]] = {
+    sp.factorial: _shifted_gamma,
+    sp.loggamma: lambda x: _call(sp.log, _call(sp.gamma, x)),
+    sp.log: lambda x, base=None: base and divide(_call(sp.log, x), _call(sp.log, base)),
+    sp.erfc: lambda x: subtract(ONE, _call(sp.erf, x)),
+    sp.erfinv: lambda x: _call(sp.erfcinv, subtract(ONE, x)),
+    sp.digamma: lambda x: _call(sp.polygamma, sp.S.Zero, x),
+    sp.sinh: lambda x: divide(subtract(_call(sp.exp, x), _call(sp.exp, negate(x))), sp.S(2)),
+    sp.cosh: lambda x: divide(written.add(_call(sp.exp, x), _call(sp.exp, negate(x))), sp.S(2)),
+    sp.tanh: lambda x: divide(_call(sp.sinh, x), _call(sp.cosh, x)),
+    sp.erf: lambda x: subtract(ONE, x.args[0]) if isinstance(x, sp.erfcinv) else None,
+}
+# Functions that have the sign of these expressions in their arguments.
+_SIGN_OF: dict[type, Callable[..., sp.Expr]] = {
+    **dict.fromkeys((sp.erf, sp.erfinv, sp.atan, sp.asinh, sp.sign, sp.tanh), lambda x: x),
+    **dict.fromkeys((sp.exp, sp.erfc, sp.cosh), lambda x: ONE),
+    sp.erfcinv: lambda x: subtract(ONE, x),
+    sp.log: lambda *args: multiply(*(subtract(x, ONE) for x in args)),
+    sp.Abs: lambda x: written.power(x, sp.S(2)),
+    sp.LambertW: lambda x, branch=0: x,
+}
+
+
+def cases(domain: Domain) -> Iterator["Facts"]:
+    """Facts on parts that cover the domain: a closed upper end is a part of its own."""
+    bounds = _bounds(domain)
+    ends = {name: high for name, (low, high) in bounds.items() if low and high and high.closed}
+    if len(ends) > 4:
+        raise TooHard
+    for chosen in product((False, True), repeat=len(ends)):
+        fixed = {name: (ends[name],) * 2 for name, at in zip(ends, chosen, strict=True) if at}
+        yield Facts(domain, bounds | fixed)
+
+
+def _bounds(domain: Domain) -> Bounds:
+    """One lower and one upper bound for each variable. Later ones win, and none is circular."""
+    found: dict[str, dict[int, Bound]] = {}
+
+    def reaches(expr: sp.Expr, name: str) -> bool:
+        others = written.names(expr)
+        return name in others or any(
+            reaches(b.value, name) for n in others for b in found.get(n, {}).values()
+        )
+
+    comparisons = [
+        c
+        for c in domain.conditions
+        if isinstance(c, Relational) and not c.has(sp.Indexed, sp.oo, -sp.oo)
+    ]
+    for condition in sorted(comparisons, key=lambda c: len(written.names(c))):
+        for (symbol, value), direction in ((condition.args, 1), (condition.args[::-1], -1)):
+            if (
+                symbol.is_Symbol
+                and not isinstance(condition, sp.Ne)
+                and not reaches(value, symbol.name)
+            ):
+                allowed = {sign * direction for sign in exactly.HOLDS_FOR[condition.func]}
+                for side in allowed - {0} or (1, -1):
+                    bound = Bound(value, 0 in allowed)
+                    if symbol.name in domain.integers and value.is_Integer and not bound.closed:
+                        bound = Bound(value + side, True)
+                    old = found.setdefault(symbol.name, {}).get(side)
+                    looser = (
+                        old
+                        and value.is_Rational
+                        and old.value.is_Rational
+                        and (old.value - bound.value) * side >= 0
+                        and (old.value != bound.value or bound.closed)
+                    )
+                    if not looser:
+                        found[symbol.name][side] = bound
+                break
+    return {name: (sides.get(1), sides.get(-1)) for name, sides in found.items()}
+
+
+class Facts:
+    def __init__(self, domain: Domain, bounds: Bounds) -> None:
+        self.domain = domain
+        self.form = NormalForm(bounds, self.signs, self._rewrite)
+        self.known: dict[sp.Expr, Signs] = {}
+
+    def signs(self, expr: sp.Expr) -> Signs:
+        """The signs that the expression can have where it has a value."""
+        if expr not in self.known:
+            # While the normal form is built, it may ask about this very expression.
+            self.known[expr] = found = self._by_structure(expr)
+            if len(found) > 1 and (expr.is_Add or expr.is_Mul or expr.is_Symbol):
+                with suppress(TooHard):
+                    self.known[expr] = found & self._by_form(expr)
+        return self.known[expr]
+
+    def _by_structure(self, expr: sp.Expr) -> Signs:
+        if not written.names(expr) and not is_estimated(expr):
+            with suppress(NoValue):
+                return frozenset(exactly.signs(exactly.evaluate(expr, Point({}))))
+        if expr.is_Add or expr.is_Mul:
+            return (signs_of_sum if expr.is_Add else signs_of_product)(map(self.signs, expr.args))
+        if expr.is_Pow:
+            base = self.signs(expr.base)
+            if expr.exp.is_Integer:
+                return signs_of_power(base, expr.exp.p)
+            if base == POSITIVE or base <= NONNEGATIVE or expr.exp.is_Rational:
+                return POSITIVE if 0 not in base else NONNEGATIVE
+        if expr.func in _SIGN_OF:
+            return self.signs(_SIGN_OF[expr.func](*expr.args))
+        if isinstance(expr, sp.gamma | sp.beta) and all(
+            self.signs(x) == POSITIVE for x in expr.args
+        ):
+            return POSITIVE
+        if isinstance(expr, sp.Max | sp.Min):
+            pick = max if isinstance(expr, sp.Max) else min
+            return (
+                frozenset(map(pick, product(*map(self.signs, expr.args[:6]))))
+                if len(expr.args) <= 6
+                else ANY
+            )
+        if isinstance(expr, sp.Piecewise):
+            return frozenset().union(*(self.signs(value) for value, _ in expr.args))
+        return ANY if (opened := self._rewrite(expr)) is None else self.signs(opened)
+
+    def _by_form(self, expr: sp.Expr) -> Signs:
+        form = self.form.merged(self.form(expr))
+        found = self.form.signs_of_ratio(form)
+        for condition in self.domain.conditions:
+            if (
+                len(found) > 1
+                and isinstance(condition, Relational)
+                and written.names(condition) & written.names(expr)
+            ):
+                with suppress(TooHard):
+                    if given := self.form.merged(self.form(subtract(*condition.args))):
+                        stated = frozenset(exactly.HOLDS_FOR[condition.func])
+                        found &= signs_of_sum([stated, self.form.signs_of_ratio(form - given)])
+                        found &= signs_of_sum(
+                            [
+                                signs_of_product([stated, frozenset({-1})]),
+                                self.form.signs_of_ratio(form + given),
+                            ]
+                        )
+                        if 0 not in stated or (form / given).constant is not None:
+                            found &= signs_of_product(
+                                [stated, self.form.signs_of_ratio(form / given)]
+                            )
+        return found
+
+    def _rewrite(self, expr: sp.Expr) -> sp.Expr | None:
+        args = expr.args
+        if expr.func in _OPENED:
+            return _OPENED[expr.func](*args)
+        if (
+            expr.is_Pow
+            and expr.base.is_Pow
+            and expr.exp.is_Rational
+            and expr.base.exp.is_even
+            and expr.base.exp.is_Integer
+        ):
+            return written.power(_call(sp.Abs, expr.base.base), expr.base.exp * expr.exp)
+        if isinstance(expr, sp.Abs | sp.sign):
+            signs = self.signs(args[0])
+            if len(signs := signs - {0} if isinstance(expr, sp.Abs) else signs) == 1:
+                return multiply(
+                    sp.Integer(min(signs)), args[0] if isinstance(expr, sp.Abs) else ONE
+                )
+        if isinstance(expr, sp.Max | sp.Min):
+            beats = sp.Ge if isinstance(expr, sp.Max) else sp.Le
+            winners = (
+                a
+                for a in args
+                if all(a is b or self.holds(beats(a, b, evaluate=False)) for b in args)
+            )
+            return next(winners, None)
+        if isinstance(expr, sp.Piecewise):
+            for value, condition in args:
+                if self.holds(condition):
+                    return value
+                if not self.holds(_negation(condition)):
+                    break
+        if isinstance(expr, sp.beta) and all(self.signs(x) == POSITIVE for x in args):
+            return divide(
+                multiply(*(_call(sp.gamma, x) for x in args)), _call(sp.gamma, written.add(*args))
+            )
+        if isinstance(expr, sp.binomial):
+            parts = [args[0], args[1], subtract(*args)]
+            if all(self.signs(part) <= NONNEGATIVE for part in parts):
+                return divide(_shifted_gamma(parts[0]), multiply(*map(_shifted_gamma, parts[1:])))
+        return None
+
+    def holds(self, condition: sp.Basic) -> bool:
+        """True if it certainly holds; False if that is not known."""
+        if isinstance(condition, sp.And | sp.Or):
+            return (all if isinstance(condition, sp.And) else any)(map(self.holds, condition.args))
+        if not isinstance(condition, Relational):
+            return condition is sp.true
+        left, right = condition.args
+        if isinstance(condition, sp.Eq) and right == _call(sp.floor, left):
+            return self._is_integer(left)
+        wanted = exactly.HOLDS_FOR[condition.func]
+        gap = left if right == 0 else subtract(left, right)
+        if 0 in wanted:
+            with suppress(TooHard):
+                if not self.form.merged(self.form(gap)):
+                    return True
+        return self.signs(gap) <= wanted
+
+    def _is_integer(self, expr: sp.Expr) -> bool:
+        if expr.is_Add or expr.is_Mul:
+            return all(map(self._is_integer, expr.args))
+        return bool(expr.is_Integer or (expr.is_Symbol and expr.name in self.domain.integers))
+
+    def has_value(self, expr: sp.Basic) -> bool:
+        """Whether the expression certainly has a finite real value throughout."""
+        if isinstance(expr, sp.Piecewise):
+            return (chosen := self._rewrite(expr)) is not None and self.has_value(chosen)
+        if not expr.args:
+            return bool(expr.is_Symbol or expr.is_Rational or expr.is_NumberSymbol)
+        known = expr.is_Add or expr.is_Mul or expr.is_Pow or expr.func in ROWS
+        return known and all(map(self.has_value, expr.args)) and all(map(self.holds, needs(expr)))
+
+
+def _negation(condition: sp.Basic) -> sp.Basic:
+    if isinstance(condition, sp.And | sp.Or):
+        return written.build(
+            sp.Or if isinstance(condition, sp.And) else sp.And, map(_negation, condition.args)
+        )
+    return condition.negated if isinstance(condition, Relational) else sp.false

@@ -1,0 +1,81 @@
+"""Put a claim into the form that is evaluated."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from sharpen_sym.model import written
+from sharpen_sym.model.claim import Claim
+from sharpen_sym.model.definition import unfold
+from sharpen_sym.model.domain import Domain, declared_by
+from sharpen_sym.model.relations import as_typed
+
+
+def prepare(claim: Claim) -> tuple[sp.Basic, Domain, str]:
+    """The relation, the part of the domain that bears on it, and words for what was assumed."""
+    relation = unfold(claim.relation)
+    domain = claim.domain & declared_by(relation)
+    relation = _with_elements(written.transform(relation, _plain))
+    domain = replace(
+        domain, conditions=tuple(written.transform(unfold(c), _plain) for c in domain.conditions)
+    )
+    lengths = _lengths(relation, domain)
+    data = {base.name for base in relation.atoms(sp.IndexedBase)}
+    elements = {name for name in domain.names if name.rpartition("_")[0] in data}
+    elements |= {n for c in domain.conditions if c.has(sp.Indexed) for n in written.names(c)}
+    domain = (domain & lengths).about(written.names(relation) | elements)
+    assumed = [f"{name} integer" for name in sorted(lengths.integers)] + [
+        *map(str, lengths.conditions)
+    ]
+    return relation, domain, f" (assuming {', '.join(assumed)})" if assumed else ""
+
+
+def _plain(node: sp.Basic) -> sp.Basic:
+    if node.is_Float:
+        return as_typed(node)
+    return sp.Symbol(node.name) if node.is_Symbol and (node.is_real or node.is_Dummy) else node
+
+
+def _with_elements(relation: sp.Basic) -> sp.Basic:
+    """Beside a sum of y_i, the symbols y_1 and y_n are elements of the same data."""
+    data = {e.base.name for e in relation.atoms(sp.Indexed) if len(e.indices) == 1}
+    free, changes = written.names(relation), {}
+    for name in free:
+        stem, _, index = name.rpartition("_")
+        if stem in data and ((index.isdigit() and int(index) > 0) or index in free):
+            position = sp.Integer(int(index)) if index.isdigit() else sp.Symbol(index)
+            changes[sp.Symbol(name)] = sp.IndexedBase(stem)[position]
+    return written.substitute(relation, changes) if changes else relation
+
+
+def _lengths(relation: sp.Basic, domain: Domain) -> Domain:
+    """A bound of a sum, or an index, that nobody declared: an integer, with the sum not empty."""
+    free, found = written.names(relation) - domain.integers, Domain()
+    for node in written.nodes(relation):
+        if isinstance(node, sp.Indexed):
+            found &= Domain(integers=written.names(node) & free)
+        for limit in node.limits if isinstance(node, sp.Sum | sp.Product) else ():
+            ends = written.transform(
+                sp.Tuple(*limit[1:]), lambda n: sp.S.One if n.is_Function else n
+            )
+            if undeclared := written.names(ends) & free:
+                found &= Domain(integers=undeclared)
+                ordered = sp.Ge(limit[2], limit[1], evaluate=False)
+                if not ends.has(sp.oo) and written.names(ordered) <= written.names(relation):
+                    found = found.given(ordered)
+                elif limit[1].is_Symbol and ends.has(sp.oo):
+                    found = found.given(sp.Ge(limit[1], 0, evaluate=False))
+    return found
+
+
+def proportion_as_equation(claim: Claim, variables: list[str]) -> Claim:
+    """The ratio of the sides is the same at two points that differ only in the variables."""
+    relation, domain, _ = prepare(claim)
+    primed = {sp.Symbol(name): sp.Symbol(f"{name}'") for name in variables}
+    ratio = written.divide(relation.lhs, relation.rhs)
+    again = Domain(
+        tuple(written.substitute(condition, primed) for condition in domain.conditions),
+        frozenset(f"{name}'" for name in domain.integers.intersection(variables)),
+        where_defined=True,
+    )
+    return Claim(sp.Eq(ratio, written.substitute(ratio, primed), evaluate=False), domain & again)

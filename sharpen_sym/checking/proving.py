@@ -1,0 +1,214 @@
+"""Arguments for a whole domain. Each returns words for the argument, or None."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from sharpen_sym.checking.facts import cases
+from sharpen_sym.checking.ratio import TooHard
+from sharpen_sym.model import written
+from sharpen_sym.model.domain import Domain, declared_by
+from sharpen_sym.precise.integrals import is_estimated
+from sharpen_sym.precise.landmarks import kinks
+
+_CALCULUS = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Derivative, sp.Subs)
+_CLOSED = {sp.Gt: sp.Ge, sp.Lt: sp.Le}
+
+
+def _follows(condition: sp.Basic, domain: Domain) -> bool:
+    with suppress(TooHard):
+        return all(facts.holds(condition) for facts in cases(domain))
+    return False
+
+
+def _has_value(expr: sp.Basic, domain: Domain) -> bool:
+    with suppress(TooHard):
+        return all(facts.has_value(expr) for facts in cases(domain))
+    return False
+
+
+def _sides_have_values(relation: sp.Basic, domain: Domain) -> bool:
+    return domain.where_defined or _has_value(written.subtract(*relation.args), domain)
+
+
+def quick_proof(relation: sp.Basic, domain: Domain) -> str | None:
+    """By the normal form alone."""
+    if not isinstance(relation, Relational) or relation.has(*_CALCULUS, sp.Indexed, sp.oo, -sp.oo):
+        return None
+    if not (_follows(relation, domain) and _sides_have_values(relation, domain)):
+        return None
+    argument = (
+        "the sides have the same normal form"
+        if isinstance(relation, sp.Eq)
+        else "the difference has that sign term by term"
+    )
+    return argument + (" where both are defined" if domain.where_defined else "")
+
+
+def sympy_proof(relation: sp.Basic, domain: Domain) -> str | None:
+    """With SymPy's help. Its results are only candidates, so the claim must be evaluated too."""
+    if not isinstance(relation, Relational) or relation.has(sp.Indexed):
+        return None
+    try:
+        done = written.transform(relation, lambda node: _carried_out(node, relation, domain))
+        if done.rhs.is_infinite:
+            return (
+                "by SymPy's calculus"
+                if isinstance(done, sp.Eq) and _same_infinity(done, domain)
+                else None
+            )
+        if done.has(*_CALCULUS) or not _sides_have_values(done, domain):
+            return None
+        if _follows(done, domain):
+            return "by SymPy's calculus and the normal form"
+        if isinstance(done, sp.Eq):
+            gap = informed(written.subtract(*done.args), domain)
+            return "by SymPy's simplification" if _vanishes(gap) else None
+        return (
+            "by the sign of the derivative on the whole domain"
+            if _by_slope(done, domain, 2)
+            else None
+        )
+    except Exception:  # SymPy fails in many ways on what it cannot do.
+        return None
+
+
+def _same_infinity(relation: sp.Eq, domain: Domain) -> bool:
+    return bool(informed(relation.lhs, domain) == relation.rhs)
+
+
+def _vanishes(gap: sp.Expr) -> bool:
+    return bool(sp.simplify(gap) == 0 or sp.simplify(sp.expand(gap, func=True)) == 0)
+
+
+def informed(expr: sp.Basic, domain: Domain) -> sp.Basic:
+    """The expression evaluated by SymPy, whose symbols know their signs on the domain."""
+    expr, symbols = written.real(expr), {}
+    for name in written.names(expr):
+        symbol = sp.Symbol(name)
+        signs = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
+        known = [
+            sign for sign, head in signs.items() if _follows(head(symbol, 0), domain.about([name]))
+        ]
+        kind = "integer" if name in domain.integers else "real"
+        symbols[sp.Symbol(name, real=True)] = sp.Symbol(
+            name, **dict.fromkeys([kind, *known[:1]], True)
+        )
+    return expr.xreplace(symbols)
+
+
+def plain(expr: sp.Basic) -> sp.Basic:
+    """The expression as it stands, in symbols without assumptions."""
+    return written.transform(expr, lambda node: sp.Symbol(node.name) if node.is_Symbol else node)
+
+
+def _carried_out(node: sp.Basic, relation: sp.Basic, domain: Domain) -> sp.Basic:
+    # One that depends on a bound variable is done with the integral or sum around it.
+    if not isinstance(node, _CALCULUS) or not written.names(node) <= written.names(relation):
+        return node
+    if isinstance(node, sp.Derivative) and not _is_smooth(node.expr, domain):
+        return node
+    return plain(carry_out(node, domain))
+
+
+def carry_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """SymPy's result for the integrals, sums, limits and derivatives in an expression."""
+    expr = informed(expr, domain & declared_by(expr))
+    if isinstance(expr, sp.Integral):
+        # SymPy does far better when it knows that logarithms of positive products split.
+        positive = {
+            x: sp.Dummy(positive=True)
+            for x, low, high in expr.limits
+            if low.is_nonnegative and high.is_extended_nonnegative
+        }
+        body = sp.expand_log(expr.function.xreplace(positive))
+        expr = sp.Integral(body, *(limit.xreplace(positive) for limit in expr.limits))
+    return expr.doit()
+
+
+def _is_smooth(expr: sp.Expr, domain: Domain) -> bool:
+    return not any(map(kinks, written.nodes(expr))) and _has_value(expr, domain)
+
+
+def _by_slope(relation: Relational, domain: Domain, depth: int) -> bool:
+    """The gap is least at some centre, as it falls up to there and rises beyond."""
+    if _follows(relation, domain):
+        return True
+    if not depth or isinstance(relation, sp.Ne):
+        return False
+    strict = relation.func in _CLOSED
+    rising = sp.Gt if strict else sp.Ge
+    gap = plain(informed(written.subtract(relation.gts, relation.lts), domain))
+    for name in sorted(written.names(gap)):
+        x = sp.Symbol(name)
+        slope = plain(written.real(gap).diff(sp.Symbol(name, real=True)))
+        along = [c for c in domain.conditions if name in written.names(c)]
+        if not all(_is_interval(condition, x) for condition in along):
+            continue
+        rest = Domain(
+            tuple(c for c in domain.conditions if c not in along), domain.integers - {name}
+        )
+        for centre, inside in _centres(slope, x, along, domain):
+            line = rest.given(*inside)
+            if not (_is_smooth(gap, line) and _is_smooth(slope, rest.given(*along))):
+                continue
+            least = written.substitute(gap, {x: centre})
+            # The gap is strictly positive if it is so at the centre, or leaves it strictly.
+            off_centre = strict and _follows(sp.Ne(x, centre, evaluate=False), domain)
+            if _by_slope(
+                (sp.Ge if off_centre else rising)(least, 0, evaluate=False), domain, depth - 1
+            ) and all(
+                _follows(side.negated, domain)
+                or _by_slope(
+                    (rising if off_centre else sp.Ge)(sign * slope, 0, evaluate=False),
+                    rest.given(*along, side),
+                    depth - 1,
+                )
+                for sign, side in (
+                    (1, sp.Gt(x, centre, evaluate=False)),
+                    (-1, sp.Lt(x, centre, evaluate=False)),
+                )
+            ):
+                return True
+    return False
+
+
+def _is_interval(condition: sp.Basic, x: sp.Symbol) -> bool:
+    if not isinstance(condition, Relational) or isinstance(condition, sp.Ne):
+        return False
+    return (
+        x in condition.args and sum(x.name in written.names(side) for side in condition.args) == 1
+    )
+
+
+def _centres(
+    slope: sp.Expr, x: sp.Symbol, along: list[sp.Basic], domain: Domain
+) -> Iterator[tuple[sp.Expr, list[sp.Basic]]]:
+    """Ends and stationary points, each with bounds on x that include it."""
+    for end in along:
+        closed = [
+            written.build(_CLOSED.get(c.func, c.func), c.args) if c is end else c for c in along
+        ]
+        centre = end.rhs if end.lhs == x else end.lhs
+        if all(_follows(written.substitute(c, {x: centre}), domain) for c in closed):
+            yield centre, closed
+    knowing = informed(slope, domain)
+    for root in sp.solve(knowing, next((s for s in knowing.free_symbols if s.name == x.name), x)):
+        centre = plain(root)
+        inside = (_follows(written.substitute(c, {x: centre}), domain) for c in along)
+        if _has_value(centre, domain) and all(inside):
+            yield centre, along
+
+
+def gap_and_slopes(relation: Relational) -> list[sp.Expr]:
+    """Expressions with kinks where an inequality is tight, or comes closest to it."""
+    gap = written.subtract(*relation.args)
+    if is_estimated(gap) or gap.has(*_CALCULUS, sp.Indexed, sp.oo, -sp.oo):
+        return []
+    slopes = (
+        written.real(gap).diff(sp.Symbol(name, real=True)) for name in sorted(written.names(gap))
+    )
+    smooth = (s for s in slopes if not s.has(sp.Derivative, sp.DiracDelta, sp.meijerg))
+    return [sp.Abs(each, evaluate=False) for each in (gap, *smooth)]

@@ -1,0 +1,71 @@
+"""Ratios of polynomials over the rationals, in lowest terms."""
+
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+
+RING = fmpq_mpoly_ctx.get(("g", 56), "lex")
+GENERATORS = RING.gens()
+MOST_TERMS = 4_000
+_UNIT = RING.constant(1)
+
+
+class TooHard(Exception):
+    """The normal form cannot be had. This says nothing about the claim."""
+
+
+class Ratio:
+    def __init__(self, top: fmpq_mpoly, bottom: fmpq_mpoly = _UNIT) -> None:
+        self.top, self.bottom = top, bottom
+
+    @staticmethod
+    def of(top: fmpq_mpoly, bottom: fmpq_mpoly) -> "Ratio":
+        if bottom.is_zero() or len(top) + len(bottom) > MOST_TERMS:
+            raise TooHard
+        if not bottom.is_one():
+            common = top.gcd(bottom)
+            common *= bottom.leading_coefficient() / common.leading_coefficient()
+            top, bottom = top / common, bottom / common
+        return Ratio(top, bottom)
+
+    @staticmethod
+    def number(value: int | fmpq) -> "Ratio":
+        return Ratio(RING.constant(value))
+
+    def __add__(self, other: "Ratio") -> "Ratio":
+        return Ratio.of(
+            self.top * other.bottom + other.top * self.bottom, self.bottom * other.bottom
+        )
+
+    def __neg__(self) -> "Ratio":
+        return Ratio(-self.top, self.bottom)
+
+    def __sub__(self, other: "Ratio") -> "Ratio":
+        return self + -other
+
+    def __mul__(self, other: "Ratio") -> "Ratio":
+        return Ratio.of(self.top * other.top, self.bottom * other.bottom)
+
+    def __truediv__(self, other: "Ratio") -> "Ratio":
+        return Ratio.of(self.top * other.bottom, self.bottom * other.top)
+
+    def __pow__(self, exponent: int) -> "Ratio":
+        if abs(exponent) * (len(self.top) + len(self.bottom) - 2) > 200 or abs(exponent) > 10_000:
+            raise TooHard
+        raised = Ratio(self.top ** abs(exponent), self.bottom ** abs(exponent))
+        return raised if exponent >= 0 else ONE / raised
+
+    def __bool__(self) -> bool:
+        return not self.top.is_zero()
+
+    @property
+    def key(self) -> str:
+        """The same for equal ratios."""
+        return f"{self.top}|{self.bottom}"
+
+    @property
+    def constant(self) -> fmpq | None:
+        if not (self.bottom.is_one() and self.top.is_constant()):
+            return None
+        return self.top.leading_coefficient() if self else fmpq(0)
+
+
+ZERO, ONE = Ratio.number(0), Ratio.number(1)

@@ -1,0 +1,233 @@
+"""Exact points of a domain: simple ones first, then those where claims tend to fail."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import sympy as sp
+from flint import fmpq
+
+from sharpen_sym.model import written
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.precise.evaluate import holds
+from sharpen_sym.precise.landmarks import borders, landmarks, switches, zeros
+from sharpen_sym.precise.values import Point, Unsettled
+
+Values = dict[str, fmpq]
+_SIMPLE = [fmpq(n) for n in (2, 3, 5, 4, 7, 6)] + [fmpq(1, 2), fmpq(1, 3), fmpq(1, 4), fmpq(3, 4)]
+_SMALL = [fmpq(n) for n in (0, 1, -1, 2, -2, 3)] + [fmpq(1, 2), fmpq(-1, 2)]
+_TRIES = 60
+
+
+class Data:
+    """Indexed data at one point. Each element is drawn when it is first used."""
+
+    def __init__(self, sampler: "Sampler", scalars: Values, seed: int) -> None:
+        self.sampler, self.scalars, self.seed = sampler, scalars, seed
+        self.rows: dict[tuple[int, ...], Values] = {}
+        self.used: Values = {}
+
+    def __call__(self, name: str, indices: tuple[int, ...]) -> fmpq:
+        if indices not in self.rows:
+            rng = random.Random(f"{self.seed} {indices}")
+            style = ("simple", "signed", "generic")[min(self.seed, 2)]
+            row = self.sampler.fill(self.scalars, self.sampler.elements, rng, style)
+            if row is None:
+                raise Unsettled("no data satisfies the assumptions")
+            self.rows[indices] = row
+        value = self.rows[indices][f"{name}[]"]
+        self.used[f"{name}_{','.join(map(str, indices))}"] = value
+        return value
+
+
+@dataclass
+class Sampler:
+    expr: sp.Basic
+    domain: Domain
+    largest: int = 40  # extreme magnitudes go up to this power of ten
+
+    def __post_init__(self) -> None:
+        free, domain = written.names(self.expr), self.domain
+        data = {
+            base.name
+            for part in (self.expr, *domain.conditions)
+            for base in part.atoms(sp.IndexedBase)
+        }
+        conditions = [_with_element_symbols(condition) for condition in domain.conditions]
+        # "y_i > 0" speaks of every element of y, which is drawn under the name "y[]".
+        named = domain.integers.union(*map(written.names, conditions))
+        element = {
+            n: f"{stem}[]"
+            for n in named
+            for stem, _, i in [n.rpartition("_")]
+            if stem in data and i.isalpha()
+        }
+        renaming = {sp.Symbol(old): sp.Symbol(new) for old, new in element.items()}
+        self.elements = sorted(f"{name}[]" for name in data)
+        self.integers = domain.integers | {element[n] for n in domain.integers & element.keys()}
+        self.conditions = [c for c in conditions if written.names(c) & element.keys() <= free]
+        self.conditions += [
+            written.substitute(c, renaming) for c in conditions if written.names(c) & element.keys()
+        ]
+        self.names = sorted(free | (named - element.keys()))
+        ranges = (limit for node in self.expr.atoms(sp.Sum, sp.Product) for limit in node.limits)
+        # Sums this long are added up term by term.
+        self.lengths = frozenset().union(
+            *(written.names(end) for _, *ends in ranges for end in ends)
+        )
+        self.rng = random.Random(0)
+        self.drawn = 0
+
+    def _conditions_on(self, name: str, values: Values) -> list[sp.Basic]:
+        known = values.keys() | {name}
+        return [
+            c
+            for c in self.conditions
+            if name in written.names(c) and written.names(c) <= known and not c.has(sp.Indexed)
+        ]
+
+    def _allowed(self, name: str, values: Values, candidates: Sequence[fmpq]) -> Iterator[fmpq]:
+        conditions = self._conditions_on(name, values)
+        for value in candidates:
+            if value.q == 1 or name not in self.integers:
+                point = Point({**values, name: value})
+                if all(holds(condition, point) for condition in conditions):
+                    yield value
+
+    def _ends(self, name: str, values: Values) -> list[fmpq]:
+        found = (b for condition in self._conditions_on(name, values) for b in borders(condition))
+        return sorted({x for border in found for x in zeros(border, name, Point(values))})
+
+    def _around(self, name: str, marks: list[fmpq], share: fmpq) -> list[fmpq]:
+        """A point in each stretch between the marks, and beyond the outermost ones."""
+        if not marks:
+            return []
+        found = [a + (b - a) * share for a, b in pairwise(marks)]
+        found += [marks[-1] + share / (1 - share), marks[0] - (1 - share) / share]
+        if name in self.integers:
+            return [fmpq(x.floor() + k) for x in found + marks for k in (0, 1, -1)]
+        return found
+
+    def _candidates(
+        self, name: str, values: Values, rng: random.Random, style: str
+    ) -> Iterator[Sequence[fmpq]]:
+        """Lists of values, each to be tried if the domain allows none of those before it."""
+        if style == "edge":
+            edges = self._edges(name, values)
+            yield rng.sample(edges, len(edges))
+        elif style == "generic":
+            denominators = (1, 1, 1) if name in self.integers else (7, 11, 13)
+            sizes = [fmpq(rng.randint(1, 5 * q), q) for q in denominators]
+            yield [size * sign for size in sizes for sign in rng.choices((1, 1, -1), k=2)]
+        else:
+            simple = (
+                _SIMPLE if name not in self.elements else rng.sample(_SIMPLE[:6], 6) + _SIMPLE[6:]
+            )
+            unused = [x for x in simple if x not in values.values()]
+            signed = style == "signed" and rng.random() < 0.7
+            yield [-x for x in unused] * signed + unused + simple[:6]
+        ends = self._ends(name, values)
+        share = fmpq(1, 2) if style == "simple" else fmpq(rng.randint(2, 17), 19)
+        inside = self._around(name, ends, share)
+        yield inside if style == "simple" else rng.sample(inside, len(inside))
+        yield ends + _SMALL
+
+    def _edges(self, name: str, values: Values) -> list[fmpq]:
+        """The ends of the domain along this variable, small integers, and extremes."""
+        ends = self._ends(name, values)
+        if name in self.lengths:
+            return ends + self._around(name, ends, fmpq(1, 2)) + _SMALL + [fmpq(9)]
+        found = ends + _SMALL
+        for digits in sorted({2, min(6, self.largest), self.largest}):
+            tiny = fmpq(1, 10**digits)
+            found += self._around(name, ends, tiny) + self._around(name, ends, 1 - tiny)
+            found += [1 / tiny, -1 / tiny, tiny, -tiny]
+        return found
+
+    def fill(
+        self, given: Values, names: list[str], rng: random.Random, style: str
+    ) -> Values | None:
+        """Values for these names too, or None if none were found."""
+        for tried in range(_TRIES):
+            values = dict(given)
+            for name in rng.sample(names, len(names)) if tried else names:
+                lists = self._candidates(
+                    name, values, rng, style if tried < 3 else ("generic", "edge")[tried % 3 // 2]
+                )
+                value = next(
+                    (x for options in lists for x in self._allowed(name, values, options)), None
+                )
+                if value is None:
+                    break
+                values[name] = value
+            else:
+                return values
+        return None
+
+    def _point(self, values: Values) -> Point:
+        self.drawn += 1
+        return Point(values, Data(self, values, self.drawn - 1) if self.elements else None)
+
+    def draw(self, style: str) -> Point:
+        """`style` is "simple", "signed", "generic" or "edge"."""
+        overall = [c for c in self.conditions if c.has(sp.Indexed) or not written.names(c)]
+        for tried in range(_TRIES if overall else 1):
+            values = self.fill({}, self.names, self.rng, "generic" if tried else style)
+            if values is None:
+                break
+            point = self._point(values)
+            if all(written.names(c) <= values.keys() and holds(c, point) for c in overall):
+                return point
+        stated = ", ".join(map(str, self.domain.conditions))
+        raise InputError(f"the domain is empty, or too thin to find a point in: {stated}")
+
+    def along(self, name: str, base: Point, candidates: Sequence[fmpq]) -> Iterator[Point]:
+        others = {other: value for other, value in base.values.items() if other != name}
+        if not any(c.has(sp.Indexed) for c in self.conditions):
+            for value in self._allowed(name, others, list(dict.fromkeys(candidates))):
+                yield self._point({**others, name: value})
+
+    def edges(self, name: str, base: Point) -> Iterator[Point]:
+        others = {other: value for other, value in base.values.items() if other != name}
+        return self.along(name, base, self._edges(name, others))
+
+    def landmarks(self, name: str, base: Point, watched: sp.Basic) -> Iterator[Point]:
+        """Points at the kinks, poles and peaks of `watched`, and between them."""
+        if not any(name in written.names(switch) for switch in switches(watched)):
+            return
+        others = {other: value for other, value in base.values.items() if other != name}
+        marks = landmarks(watched, name, Point(others, base.data))
+        marks = [x for x in marks if name not in self.lengths or abs(x) < 30][:12]
+        if marks:
+            between = self._around(name, sorted({*marks, *self._ends(name, others)}), fmpq(1, 2))
+            yield from self.along(name, base, between + marks)
+
+    def simpler(self, name: str, base: Point) -> Iterator[Point]:
+        """Points whose value of this variable is easier to check by hand."""
+        value = base.values[name]
+        if value.height_bits() > 4 and base.data is None:
+            options = [*_SMALL, *_SIMPLE, *_roundings(value)]
+            yield from self.along(name, base, [x for x in options if _length(x) < _length(value)])
+
+
+def _length(x: fmpq) -> int:
+    return len(str(x.p).rstrip("0")) * 2 + x.q.bit_length() // 3
+
+
+def _roundings(x: fmpq) -> list[fmpq]:
+    """The number to ever more digits, up and down."""
+    leading = (x.p.bit_length() - x.q.bit_length()) * 3 // 10
+    units = [fmpq(10) ** (leading - k) for k in (0, 1, 2, 3, 4, 5, 8)]
+    return [((x / unit).floor() + up) * unit for unit in units for up in (0, 1)]
+
+
+def _with_element_symbols(condition: sp.Basic) -> sp.Basic:
+    """Plain symbols throughout, and `y_i` for an element `y[i]` with a free index."""
+    elements = (
+        e for e in condition.atoms(sp.Indexed) if written.names(e) & written.names(condition)
+    )
+    changes = {e: sp.Symbol(f"{e.base.name}_i") for e in elements}
+    changes |= {s: sp.Symbol(s.name) for s in condition.atoms(sp.Symbol) if s.is_real}
+    return written.substitute(condition, changes)

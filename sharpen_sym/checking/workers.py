@@ -1,0 +1,166 @@
+"""A pool of processes that can be killed, one for each core.
+
+Workers are fresh interpreters: nothing is forked, and the caller's script is not imported.
+"""
+
+import atexit
+import faulthandler
+import io
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import IO, Any, TypeVar
+
+import sympy as sp
+
+from sharpen_sym.checking.budget import OutOfTime
+from sharpen_sym.model import written
+
+T = TypeVar("T")
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class WorkerLost(Exception):
+    """The worker ran past its time limit, or died."""
+
+
+class _AsWritten(pickle.Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        # SymPy's own pickles simplify as they load.
+        if isinstance(obj, sp.Basic) and obj.args and not isinstance(obj, sp.IndexedBase):
+            return written.build, (obj.func, obj.args)
+        return NotImplemented
+
+
+def _dumps(value: object) -> bytes:
+    _AsWritten(buffer := io.BytesIO()).dump(value)
+    return buffer.getvalue()
+
+
+def _send(stream: IO[bytes], value: object) -> None:
+    pickle.dump(value, stream)
+    stream.flush()
+
+
+def serve() -> None:
+    """The worker's loop. It ends when the parent closes the pipe, or is gone."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    warnings.simplefilter("ignore")
+    sys.setrecursionlimit(5_000)
+    replies, sys.stdout = sys.stdout.buffer, sys.stderr
+    while True:
+        timeout, job = pickle.load(sys.stdin.buffer)
+        # This timer lives outside the interpreter, so it also ends a hang in C code.
+        faulthandler.dump_traceback_later(timeout, exit=True)
+        try:
+            function, args = pickle.loads(job)
+            reply = _dumps((True, function(*args)))
+        except OutOfTime:
+            reply = _dumps((False, WorkerLost("it ran out of time")))
+        except Exception as failure:
+            reply = _dumps((False, failure))
+        faulthandler.cancel_dump_traceback_later()
+        _send(replies, reply)
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.jobs: queue.SimpleQueue[tuple[Future[Any], float, bytes]] = queue.SimpleQueue()
+        self.idle: list[subprocess.Popen[bytes]] = []
+        self.all: set[subprocess.Popen[bytes]] = set()
+        for _ in range(CORES):
+            threading.Thread(target=self._dispatch, daemon=True).start()
+
+    def _worker(self) -> subprocess.Popen[bytes]:
+        """The one used last, whose caches are warm, or else a new one."""
+        with suppress(IndexError):
+            while (worker := self.idle.pop()).poll() is not None:
+                self._discard(worker)
+            return worker
+        paths = os.pathsep.join(path or "." for path in sys.path)
+        worker = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"import {__name__} as workers; workers.serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, "PYTHONPATH": paths, "PYTHONHASHSEED": "0"},
+        )
+        self.all.add(worker)
+        return worker
+
+    def _discard(self, worker: subprocess.Popen[bytes]) -> None:
+        self.all.discard(worker)
+        worker.kill()
+        with suppress(OSError), worker:
+            pass
+
+    def _dispatch(self) -> None:
+        while True:
+            future, timeout, job = self.jobs.get()
+            if future.set_running_or_notify_cancel():
+                try:
+                    succeeded, result = pickle.loads(self._run(timeout, job))
+                except Exception as failure:
+                    succeeded, result = False, failure
+                (future.set_result if succeeded else future.set_exception)(result)
+
+    def _run(self, timeout: float, job: bytes) -> bytes:
+        worker = self._worker()
+        assert worker.stdin and worker.stdout
+        try:
+            _send(worker.stdin, (timeout, job))
+            reply: bytes = pickle.load(worker.stdout)
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            with suppress(subprocess.TimeoutExpired):
+                worker.wait(1)
+            timed_out = worker.returncode == 1
+            self._discard(worker)
+            raise WorkerLost(
+                "it ran out of time" if timed_out else "its worker process died"
+            ) from None
+        self.idle.append(worker)
+        return reply
+
+    def stop(self) -> None:
+        with suppress(queue.Empty):
+            while True:
+                self.jobs.get_nowait()[0].cancel()
+        for worker in list(self.all):
+            worker.kill()
+            worker.wait()
+
+
+_pools: dict[int, _Pool] = {}  # by process, since a forked child cannot use its parent's
+
+
+def submit(function: Callable[..., T], *args: Any, timeout: float) -> Future[T]:
+    """Call a module-level function in a worker. The time counts from the start of the call."""
+    if os.getpid() not in _pools:
+        _pools[os.getpid()] = _Pool()
+    future: Future[T] = Future()
+    _pools[os.getpid()].jobs.put((future, min(timeout, 1e6), _dumps((function, args))))
+    return future
+
+
+def result(future: Future[T]) -> T:
+    """Wait for a result. Ctrl-C ends all work."""
+    try:
+        return future.result()
+    except KeyboardInterrupt:
+        stop()
+        raise
+
+
+@atexit.register
+def stop() -> None:
+    """Drop the waiting jobs and kill the workers. Later jobs start new ones."""
+    if pool := _pools.get(os.getpid()):
+        pool.stop()

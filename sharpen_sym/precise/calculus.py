@@ -1,0 +1,101 @@
+"""Teach `evaluate` the nodes that bind a variable."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from math import comb
+
+import sympy as sp
+from flint import arb, ctx, fmpq
+
+from sharpen_sym.model import written
+from sharpen_sym.precise import integrals, limits, series
+from sharpen_sym.precise.evaluate import evaluate, evaluate_node, signs
+from sharpen_sym.precise.landmarks import kinks
+from sharpen_sym.precise.values import NoValue, Point, Unsettled, Unsupported, Value, ball
+
+_OVER_A_RANGE: dict[type, Callable[..., Value]] = {
+    sp.Integral: integrals.integrate,
+    sp.Sum: series.total,
+    sp.Product: series.product,
+}
+
+
+@evaluate_node.register(sp.Integral)
+@evaluate_node.register(sp.Sum)
+@evaluate_node.register(sp.Product)
+def _over_a_range(node: sp.Expr, point: Point) -> Value:
+    body, *inner, outer = node.args
+    if len(outer) != 3:
+        raise Unsupported("an integral without limits has no single value")
+    body = written.build(node.func, [body, *inner]) if inner else body
+    return _OVER_A_RANGE[node.func](body, *outer, point)
+
+
+@evaluate_node.register
+def _limit(node: sp.Limit, point: Point) -> Value:
+    body, variable, target, sides = node.args
+    return limits.limit(body, variable, target, str(sides), point)
+
+
+@evaluate_node.register
+def _derivative(node: sp.Derivative, point: Point) -> Value:
+    if not all(order.is_Integer for _, order in node.variable_count):
+        orders = {
+            order: sp.Integer(int(evaluate(order, point))) for _, order in node.variable_count
+        }
+        node = sp.Derivative(node.expr, *[(v, orders[order]) for v, order in node.variable_count])
+    evaluate(node.expr, point)  # What has no value has no derivative.
+    free = written.names(node.expr)
+    for kink in (kink for part in written.nodes(node.expr) for kink in kinks(part)):
+        moves = not kink.free_symbols.isdisjoint(v for v, _ in node.variable_count)
+        if moves and written.names(kink) <= free and 0 in signs(evaluate(kink, point)):
+            raise Unsettled("the derivative is taken at a kink")
+    if (formula := _differentiated(node)) is not None:
+        try:
+            return evaluate(formula, point)
+        except Unsupported:
+            pass
+        except NoValue as failure:
+            # A formula such as x**n * n/x can fail where the derivative itself exists.
+            raise Unsettled("the derivative could not be evaluated") from failure
+    return _by_differences(node, point)
+
+
+@lru_cache(maxsize=1_000)
+def _differentiated(node: sp.Derivative) -> sp.Expr | None:
+    # Differentiating under an integral or a series is not always valid.
+    if integrals.is_estimated(node.expr):
+        return None
+    body = written.real(node.expr).replace(sp.Derivative, sp.diff)
+    formula = body.diff(*[(written.real(v), order) for v, order in node.variable_count])
+    formula = formula.replace(sp.DiracDelta, lambda *args: sp.S.Zero)
+    return None if formula.has(sp.Derivative) else formula
+
+
+def _by_differences(node: sp.Derivative, point: Point) -> arb:
+    *inner, (variable, order) = node.variable_count
+    if not variable.is_Symbol:
+        raise Unsupported("this derivative cannot be evaluated")
+    body = sp.Derivative(node.expr, *inner) if inner else node.expr
+    point.method.estimated = True
+    n, centre = int(order), point.values[variable.name]
+
+    def central(step: fmpq) -> arb:
+        nodes = (
+            point.where(variable.name, centre + step * fmpq(n - 2 * k, 2)) for k in range(n + 1)
+        )
+        return (
+            sum((-1) ** k * comb(n, k) * ball(evaluate(body, at)) for k, at in enumerate(nodes))
+            / step**n
+        )
+
+    bits = ctx.prec // 3
+    step = fmpq(1, (5 if point.method.second else 3) * 2**bits)
+    try:
+        with ctx.workprec(ctx.prec + (n - 1) * bits + 16):
+            coarse, fine = central(step), central(step / 2)
+    except Unsupported:
+        raise
+    except NoValue as failure:
+        raise Unsettled("the derivative is taken at the edge of the domain") from failure
+    return fine + arb(0, (2 * (fine - coarse)).abs_upper())

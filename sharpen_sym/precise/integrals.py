@@ -1,0 +1,91 @@
+"""Definite integrals: split at the integrand's landmarks, and integrate each piece."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import sympy as sp
+from flint import arb, ctx, fmpq
+
+from sharpen_sym.model import written
+from sharpen_sym.precise.evaluate import difference, evaluate, function_of, signs
+from sharpen_sym.precise.landmarks import landmarks
+from sharpen_sym.precise.limits import confirm_divergence
+from sharpen_sym.precise.quadrature import DivergentAt, Gap, Piece
+from sharpen_sym.precise.values import Divergent, Point, Unsettled, Value, ball, rational
+from sharpen_sym.precise.waves import wave_tail
+
+MOST_PIECES = 60
+
+
+def is_estimated(expr: sp.Basic) -> bool:
+    """Whether the value needs quadrature, an infinite sum or a limit."""
+    return any(
+        isinstance(node, sp.Integral | sp.Limit)
+        or (isinstance(node, sp.Sum | sp.Product) and node.has(sp.oo, -sp.oo))
+        for node in written.nodes(expr)
+    )
+
+
+def precise_function(body: sp.Expr, name: str, point: Point) -> Callable[[Value], Value]:
+    """`function_of`, with constants precise enough for nodes that need more digits."""
+    with ctx.workprec(ctx.prec if is_estimated(body) else 2 * ctx.prec + 300):
+        return function_of(body, name, point)
+
+
+def integrate(
+    body: sp.Expr, variable: sp.Symbol, low: sp.Expr, high: sp.Expr, point: Point
+) -> Value:
+    """Both ends may be infinite. Raises `Divergent` if any piece diverges."""
+    if low is sp.oo or high is -sp.oo:
+        return fmpq(0) if low == high else -integrate(body, variable, high, low, point)
+    start, stop = (None if end in (sp.oo, -sp.oo) else evaluate(end, point) for end in (low, high))
+    if start is not None and stop is not None:
+        if (order := signs(difference(stop, start))) == {0}:
+            return fmpq(0)
+        if order == {-1}:
+            return -integrate(body, variable, high, low, point)
+        if order != {1}:
+            raise Unsettled("the ends of the integral could not be told apart")
+    point.method.estimated = True
+    span = tuple(None if end is None else rational(end) for end in (start, stop))
+    cuts = landmarks(body, variable.name, point, (span[0], span[1]))
+    cuts = [
+        x
+        for x in cuts
+        if not any(type(end) is arb and abs(end - x) < 2**-40 * abs(end) for end in (start, stop))
+    ]
+    if len(cuts) > MOST_PIECES:
+        raise Unsettled("the integrand has too many kinks")
+    ends = [start, *(cuts or ([fmpq(0)] if span == (None, None) else [])), stop]
+    total, infinite = arb(0), set()
+    for left, right in pairwise(ends):
+        try:
+            if left is None:
+                mirrored = written.substitute(body, {variable: written.negate(variable)})
+                total += _piece(mirrored, variable, -right, None, point)
+            else:
+                total += _piece(body, variable, left, right, point)
+        except Divergent as failure:
+            infinite.add(failure.sign)
+    if infinite:
+        raise Divergent("the integral diverges", infinite.pop() if len(infinite) == 1 else 0)
+    return total
+
+
+def _piece(body: sp.Expr, variable: sp.Symbol, low: Value, high: Value | None, point: Point) -> arb:
+    f = precise_function(body, variable.name, point)
+    second = point.method.second
+    if high is None and (wave := wave_tail(body, variable, rational(low), point)):
+        start, tail = wave
+        return Piece(f, low, start).integral(second) + Piece(tail, fmpq(0), None).integral(second)
+    try:
+        return Piece(f, low, high, costly=is_estimated(body)).integral(second)
+    except DivergentAt as failure:
+        if second:
+            confirm_divergence(body, variable, high if failure.upper else low, failure.upper, point)
+        raise
+    except Gap as gap:
+        # A ball of arguments with no value is more than a null set, so the integral has none.
+        around = ball(gap.where) * (1 + arb(0, 2**-60))
+        evaluate(body, point.where(variable.name, around))
+        raise

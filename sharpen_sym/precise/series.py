@@ -1,0 +1,125 @@
+"""Finite and infinite sums and products."""
+
+from collections.abc import Callable
+from itertools import accumulate, pairwise
+
+import sympy as sp
+from flint import arb, ctx, fmpq, fmpq_series
+
+from sharpen_sym.model import written
+from sharpen_sym.precise.arithmetic import add, multiply
+from sharpen_sym.precise.evaluate import evaluate
+from sharpen_sym.precise.integrals import integrate, precise_function
+from sharpen_sym.precise.landmarks import kinks
+from sharpen_sym.precise.quadrature import GUARD_BITS
+from sharpen_sym.precise.values import Divergent, Point, Unsettled, Value, ball, whole
+
+MOST_TERMS = 20_000
+MOST_EXACT_TERMS = 300
+
+
+def _terms(body: sp.Expr, index: sp.Symbol, first: int, last: int, point: Point) -> list[Value]:
+    if last - first >= MOST_TERMS:
+        raise Unsettled(f"there are more than {MOST_TERMS} terms")
+    terms = [evaluate(body, point.where(index.name, fmpq(k))) for k in range(first, last + 1)]
+    return terms if len(terms) <= MOST_EXACT_TERMS else list(map(ball, terms))
+
+
+def total(body: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr, point: Point) -> Value:
+    """A sum whose upper bound is below its lower one is empty."""
+    if low is -sp.oo:
+        mirrored = written.substitute(body, {index: written.negate(index)})
+        if high is not sp.oo:
+            return total(mirrored, index, written.negate(high), sp.oo, point)
+        return add(
+            total(mirrored, index, sp.S.One, high, point),
+            total(body, index, sp.S.Zero, high, point),
+        )
+    first = whole(evaluate(low, point))
+    if high is not sp.oo:
+        return add(fmpq(0), *_terms(body, index, first, whole(evaluate(high, point)), point))
+    point.method.estimated = True
+    return _series(body, index, first, point)
+
+
+def product(body: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr, point: Point) -> Value:
+    if low is -sp.oo:
+        raise Unsettled("the product has no first factor")
+    first = whole(evaluate(low, point))
+    if high is not sp.oo:
+        return multiply(fmpq(1), *_terms(body, index, first, whole(evaluate(high, point)), point))
+    head = multiply(*_terms(body, index, first, first + 99, point))
+    try:
+        return (
+            ball(head)
+            * ball(
+                total(sp.log(body, evaluate=False), index, sp.Integer(first + 100), high, point)
+            ).exp()
+        )
+    except Exception as failure:
+        raise Unsettled("the infinite product could not be evaluated") from failure
+
+
+def _series(body: sp.Expr, index: sp.Symbol, first: int, point: Point) -> arb:
+    term = precise_function(body, index.name, point)
+    tolerance = arb(2) ** (GUARD_BITS - ctx.prec)
+    # The second method starts its tail elsewhere, and takes the other rule of quadrature.
+    count = ctx.prec * (3 if point.method.second else 1)
+    probes = {k: _pair(term, first + k) for k in (2**j for j in (*range(4, 18), 24, 40, 64))}
+    largest = max(max(probes.values()), _pair(term, first)).upper()
+    end = 2 * max(
+        (k for k, size in probes.items() if not size * k < largest * tolerance), default=16
+    )
+    if end <= MOST_TERMS:
+        end = max(end, count) if point.method.second else end
+        terms = list(map(ball, _terms(body, index, first, first + end, point)))
+        return sum(terms) + arb(0, (sum(map(abs, terms)) * tolerance).upper())
+    terms = list(map(ball, _terms(body, index, first, first + 2 * count, point)))
+    head, tail = terms[:count], terms[count:]
+    floor = arb(0, (sum(map(abs, terms)) * tolerance).upper())
+    if all(a * b < 0 for a, b in pairwise(tail)):
+        if probes[2**64] < probes[2**40] / 2:
+            return sum(head) + _by_averaging(tail) + floor
+        if probes[2**64] >= probes[2**40] >= probes[2**24]:
+            raise Divergent("the terms do not tend to zero")
+        raise Unsettled("the series may not converge")
+    if body.has(sp.sin, sp.cos, sp.tan, sp.Indexed) or any(
+        index.name in written.names(k) for node in written.nodes(body) for k in kinks(node)
+    ):
+        raise Unsettled("the series converges slowly, and its terms are not smooth")
+    try:
+        rest = integrate(body, index, sp.Integer(first + count), sp.oo, point)
+    except Divergent as failure:
+        raise Divergent("the series diverges", failure.sign) from None
+    except Exception as failure:  # The terms need not make sense between the integers.
+        raise Unsettled("the series converges too slowly") from failure
+    return sum(head) + rest + _gregory(tail[: count // 4]) + floor
+
+
+def _pair(term: Callable[[Value], Value], k: int) -> arb:
+    """A bound on the size of two terms in a row, since every other one may be zero."""
+    with ctx.workprec(ctx.prec + 200):
+        size = abs(ball(term(fmpq(k)))) + abs(ball(term(fmpq(k + 1))))
+    return size.abs_upper() if size.is_finite() else arb.pos_inf() if k < 2**20 else arb(0)
+
+
+def _by_averaging(terms: list[arb]) -> arb:
+    """Euler's sum of an alternating series: average the partial sums, again and again."""
+    sums = list(accumulate(terms))
+    while len(sums) > 2:
+        sums = [(a + b) / 2 for a, b in pairwise(sums)]
+    return sums[0].union(sums[1])
+
+
+def _gregory(terms: list[arb]) -> arb:
+    """Gregory's correction: the sum from the first of these terms on, less the integral."""
+    ctx.cap = len(terms) + 2
+    log_ratio = fmpq_series([fmpq((-1) ** k, k + 1) for k in range(ctx.cap)])
+    correction, best = arb(0), arb(0, "inf")
+    for weight in (1 / log_ratio).coeffs()[1:-1]:
+        step = weight * terms[0]
+        correction += step
+        if (estimate := correction + arb(0, (1000 * step).abs_upper())).rad() < best.rad():
+            best = estimate
+        terms = [b - a for a, b in pairwise(terms)]
+    return best

@@ -1,0 +1,1 @@
+"""Text to claims: plain formulas, LaTeX formulas and documents."""
