@@ -12,6 +12,7 @@ from sharpen_sym.runtime.threads import PIECE, spread
 
 _SCALARS = frozenset({float, int, np.float64})
 _FLOAT = np.dtype(float)
+_PACKED = (_FLOAT.itemsize,)
 
 
 class Need(NamedTuple):
@@ -24,8 +25,9 @@ class Need(NamedTuple):
 class Compiled:
     """`formula` as one fused loop, compiled at its first call and kept on disk.
 
-    Both functions take the same floats. `check` returns 0.0 inside the domain, and elsewhere the
-    number, from 1, of a need that fails. Without a `version`, the cache follows the source files
+    All functions take the same floats. `check` returns 0.0 inside the domain, and elsewhere the
+    number, from 1, of a need that fails. A `shortcut` is tried first, and gives NaN where the
+    formula must take over. Without a `version`, the cache follows the source files
     in the formula's folder. `piece` is the number of values that is worth a thread.
     """
 
@@ -36,11 +38,12 @@ class Compiled:
         names: Sequence[str],
         needs: Sequence[Need],
         *,
+        shortcut: Callable[..., Any] | None = None,
         version: str | None = None,
         piece: int = PIECE,
     ) -> None:
         self.formula, self.check, self.names, self.needs = formula, check, names, needs
-        self._version, self._piece = version, piece
+        self.shortcut, self._version, self._piece = shortcut, version, piece
         self._loops: dict[tuple[bool, ...] | None, Any] = {}
 
     def __call__(self, *args: Any) -> Any:
@@ -51,18 +54,41 @@ class Compiled:
                 value = np.nan
             if value == value:
                 return value
+        elif (short := self._short(args)) is not None:
+            return short
         inputs, shape = self._prepared(args)
         out = np.empty(shape)
         if self._fill(out, inputs):
             raise ValueError(self._complaint(inputs, shape))
         return like(out, args)
 
+    def _short(self, args: tuple[Any, ...]) -> NDArray[np.float64] | None:
+        """Serve short plain vectors, for which the general path would cost as much as the loop."""
+        size, inputs, arrays = -1, [], []
+        for arg in args:
+            if is_array := type(arg) is np.ndarray:
+                if arg.strides != _PACKED or arg.dtype is not _FLOAT or size not in (-1, len(arg)):
+                    return None
+                size = len(arg)
+            elif type(arg) is not float:
+                if type(arg) not in _SCALARS or abs(arg) > 1e300:
+                    return None
+                arg = float(arg)
+            inputs.append(arg)
+            arrays.append(is_array)
+        if size > self._piece or (loop := self._loops.get(tuple(arrays))) is None:
+            return None
+        out = np.empty(size)
+        return None if loop(out, *inputs) else out
+
     def _compile(self, arrays: tuple[bool, ...] | None) -> Any:
         from sharpen_sym.runtime import jit
 
         source = Path(self.formula.__code__.co_filename)
         version = self._version or jit.folder_digest(source.parent) + source.name
-        return jit.elementwise(self.formula, self.check, arrays, version + self.formula.__name__)
+        return jit.elementwise(
+            self.formula, self.check, self.shortcut, arrays, version + self.formula.__name__
+        )
 
     def _loop(self, arrays: tuple[bool, ...] | None) -> Any:
         if arrays not in self._loops:
@@ -87,8 +113,6 @@ class Compiled:
         if out.ndim == 1 and all(
             x.dtype is _FLOAT and x.size == out.size and x.flags.c_contiguous for x in arrays
         ):
-            if out.size < self._piece:
-                return int(loop(out, *inputs))
 
             def task(start: int, stop: int) -> int:
                 parts = [x if type(x) is float else x[start:stop] for x in inputs]
@@ -117,6 +141,20 @@ class Compiled:
         )
         place = f" (at index {', '.join(map(str, index))})" if index else ""
         return f"{values}{place} is outside the domain, which needs {need.text}"
+
+
+class Interpreted(Compiled):
+    """The same for two functions of NumPy arrays, where a formula needs what only SciPy has."""
+
+    def _compile(self, arrays: tuple[bool, ...] | None) -> Any:
+        def loop(out: NDArray[np.float64], *args: Any) -> int:
+            out[:] = self.formula(*args)
+            return int(np.nan_to_num(self.check(*args)).max(initial=0))
+
+        def single(*args: float) -> float:
+            return np.nan if self.check(*args) else float(self.formula(*args))
+
+        return single if arrays is None else loop
 
 
 def _buffered(loop: Any, out: NDArray[np.float64], inputs: list[Any], start: int, stop: int) -> int:

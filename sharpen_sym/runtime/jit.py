@@ -108,9 +108,36 @@ def machine_code(function: Callable[..., Any], signature: str, version: str) -> 
         return numba.njit(signature, nogil=True, **OPTIONS)(function)
 
 
+_SINGLE = """
+def run({args}):
+    if {missing} or check({args}):
+        return nan
+    value = first({args})
+    return value if value == value or not TWO_PASSES else formula({args})
+"""
+# The second pass is only for blocks in which the first left a NaN.
+_LOOP = """
+def run(out, {args}):
+    broken = 0
+    for start in range(0, len(out), BLOCK):
+        block, gaps = range(uint64(start), uint64(min(start + BLOCK, len(out)))), 0
+        for i in block:
+            value = where(({missing}) | (check({args_i}) != 0), nan, first({args_i}))
+            out[i] = value
+            gaps += value != value
+        for i in block if gaps else range(uint64(0), uint64(0)):
+            missing = {missing}
+            broken = max(broken, int(where(missing, 0.0, check({args_i}))))
+            if TWO_PASSES:
+                out[i] = where(missing | (out[i] == out[i]), out[i], formula({args_i}))
+    return broken
+"""
+
+
 def elementwise(
     formula: Callable[..., float],
     check: Callable[..., float],
+    shortcut: Callable[..., float] | None,
     arrays: tuple[bool, ...] | None,
     version: str,
 ) -> Any:
@@ -121,25 +148,18 @@ def elementwise(
     """
     names = [f"x{i}" for i in range(formula.__code__.co_argcount)]
     point = [f"{x}[i]" if arrays and arrays[i] else x for i, x in enumerate(names)]
-    args, values = ", ".join(names), ", ".join(point)
     missing = " | ".join(f"({x} != {x})" for x in point) or "False"
     if arrays is None:
-        signature = f"float64({'float64, ' * len(names)})"
-        text = f"""
-def run({args}):
-    return nan if {missing} or check({args}) else formula({args})"""
+        template, signature = _SINGLE, f"float64({'float64, ' * len(names)})"
     else:
         kinds = ["Array(float64, 1, 'C', True)" if array else "float64" for array in arrays]
-        signature = f"int64(float64[::1], {', '.join(kinds)})"
-        text = f"""
-def run(out, {args}):
-    broken = 0
-    for i in range(len(out)):
-        missing = {missing}
-        broken = max(broken, int(where(missing, 0.0, check({values}))))
-        out[i] = where(missing, nan, formula({values}))
-    return broken"""
+        template, signature = _LOOP, f"int64(float64[::1], {', '.join(kinds)})"
     scope: dict[str, Any] = {"__name__": __name__, "where": primitives.where, "nan": float("nan")}
-    scope |= {"formula": inlined(formula), "check": inlined(check)}
-    exec(text, scope)
+    scope |= {"uint64": numba.uint64, "BLOCK": 1024, "TWO_PASSES": shortcut is not None}
+    scope |= {
+        "formula": inlined(formula),
+        "check": inlined(check),
+        "first": inlined(shortcut or formula),
+    }
+    exec(template.format(args=", ".join(names), args_i=", ".join(point), missing=missing), scope)
     return machine_code(scope["run"], signature, version)

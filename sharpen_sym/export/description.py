@@ -1,0 +1,67 @@
+"""Put a certificate into words, for headers, docstrings and refusals."""
+
+import textwrap
+from collections.abc import Iterable
+
+import sympy as sp
+
+from sharpen_sym.model.certificate import Certificate, Sample
+from sharpen_sym.model.domain import Domain
+
+_UNIT = (
+    "A unit is one ulp of the true value, plus its change when each argument moves by one ulp. "
+    "This is a measurement, not a proof."
+)
+
+
+def plain(expr: sp.Basic) -> str:
+    return str(sp.sstr(expr, order="none", full_prec=False))
+
+
+def domain_text(domain: Domain) -> str:
+    parts = [*map(plain, domain.conditions), *(f"{n} integer" for n in sorted(domain.integers))]
+    return ", ".join(parts) or "all real numbers"
+
+
+def _place(sample: Sample) -> str:
+    return ", ".join(f"{name} = {x!r}" for name, x in sample.point.items()) or "its one value"
+
+
+def subject(certificate: Certificate) -> list[str]:
+    return [f"Formula: {plain(certificate.formula)}", f"Domain: {domain_text(certificate.domain)}"]
+
+
+def measurement(certificate: Certificate) -> list[str]:
+    worst = certificate.worst
+    verdict = "within" if certificate.passed else "which MISSES"
+    lines = [
+        f"Worst error on {len(certificate.samples)} fresh points: {worst.error:.2g} units, "
+        f"{verdict} the bound of {certificate.bound:g}, at {_place(worst)}.",
+        f"Worst error of the formula as written: {certificate.naive_error:.2g} units.",
+    ]
+    if certificate.unsettled:
+        lines.append(f"The true value was out of reach at {certificate.unsettled} more points.")
+    return [*lines, _UNIT]
+
+
+def region(certificate: Certificate) -> str:
+    """Where the bound is missed."""
+    missed = [sample for sample in certificate.samples if sample.error > certificate.bound]
+    spans = []
+    for name in certificate.worst.point:
+        low, high = (extreme(sample.point[name] for sample in missed) for extreme in (min, max))
+        spans.append(f"{name} = {low:.6g}" if low == high else f"{low:.6g} <= {name} <= {high:.6g}")
+    return (
+        f"at {len(missed)} of {len(certificate.samples)} points, all with {', '.join(spans)}; "
+        f"the worst is {certificate.worst.error:.2g} units at {_place(certificate.worst)}"
+    )
+
+
+def wrapped(paragraphs: Iterable[str], width: int) -> list[str]:
+    """Lines that are safe in a comment or docstring of any language, whatever a user wrote."""
+    lines = []
+    for paragraph in paragraphs:
+        printable = "".join(c if c.isprintable() else " " for c in paragraph)
+        safe = printable.replace("\\", "∖").replace('"', "'").replace("??", "?¿")
+        lines += textwrap.wrap(safe, width, subsequent_indent="  ", break_on_hyphens=False) or [""]
+    return lines

@@ -1,0 +1,94 @@
+"""Values to more bits than a float has, at whatever precision that takes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sympy as sp
+from flint import arb, ctx
+
+from sharpen_sym.model import written
+from sharpen_sym.precise.arithmetic import operation
+from sharpen_sym.precise.evaluate import evaluate
+from sharpen_sym.precise.values import NoValue, Point, Unsettled, ball
+
+PRECISIONS = (128, 400, 1250, 2400, 5000)
+ENOUGH_BITS = 66
+_NEGLIGIBLE, _HUGE = arb(2) ** -1130, arb(2) ** 1030
+
+
+class Exact:
+    """An expression as steps, so that a repeated part is computed once."""
+
+    def __init__(self, expr: sp.Basic) -> None:
+        self.expr = expr
+        self._steps: list[tuple[sp.Basic, Any, list[int], frozenset[str]]] = []
+        self._places: dict[sp.Basic, int] = {}
+        self._add(expr)
+
+    def _add(self, node: sp.Basic) -> int:
+        if node not in self._places:
+            operate = operation(type(node))
+            places = [self._add(arg) for arg in node.args] if operate else []
+            self._places[node] = len(self._steps)
+            self._steps.append((node, operate, places, written.names(node)))
+        return self._places[node]
+
+    def steps(self, point: Mapping[str, arb], before: Sequence[Any] = (), moved: str = "") -> Any:
+        """The value of each step. Those that do not depend on `moved` are taken from `before`."""
+        found: list[Any] = []
+        at = Point(dict(point))
+        for node, operate, places, names in self._steps:
+            if before and moved not in names:
+                value = before[len(found)]
+            else:
+                value = operate(*[found[i] for i in places]) if operate else evaluate(node, at)
+                if type(value) is arb and not value.is_finite():
+                    evaluate(node, at)  # raises, and says whether precision could help
+                    raise Unsettled("a part could not be enclosed")
+            found.append(value)
+        return found
+
+    def settle(
+        self,
+        point: Mapping[str, arb],
+        precisions: Sequence[int] = PRECISIONS,
+        *,
+        tiny: bool = False,
+    ) -> tuple[list[Any], int]:
+        """The steps, at the first precision that is enough. Raises `NoValue` if none is.
+
+        Unless `tiny`, a value beyond the range of floats needs no digits.
+        """
+        for bits in precisions:
+            try:
+                with ctx.workprec(bits):
+                    found = self.steps(point)
+                    found[-1] = value = ball(found[-1])
+            except Unsettled as failure:
+                if type(failure) is not Unsettled:
+                    raise
+                continue
+            beyond = value.rad() < _NEGLIGIBLE or abs(value) > _HUGE
+            if value.rel_accuracy_bits() > ENOUGH_BITS or (beyond and not tiny):
+                return found, bits
+        raise Unsettled("no precision was enough")
+
+    def value(self, point: Mapping[str, arb], precisions: Sequence[int] = PRECISIONS) -> arb | None:
+        """The value to full relative accuracy, however small or large."""
+        try:
+            return self.settle(point, precisions, tiny=True)[0][-1]
+        except NoValue:
+            return None
+
+
+def to_float(value: arb) -> float:
+    value = value.mid()
+    if abs(value) > _HUGE:
+        return float("inf") if value > 0 else float("-inf")
+    return 0.0 if abs(value) < _NEGLIGIBLE else float(value)
+
+
+def split(value: arb) -> tuple[float, float]:
+    """The nearest float, and the rest."""
+    high = to_float(value)
+    return high, to_float(value.mid() - high) if abs(high) < float("inf") else 0.0

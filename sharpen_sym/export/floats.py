@@ -1,0 +1,67 @@
+"""Run programs on arrays with NumPy, by the same text that is exported as Python."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from sharpen_sym.export import printing
+from sharpen_sym.export.graph import Op, argument, walk
+
+Floats: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
+Columns: TypeAlias = Mapping[str, Floats]
+
+
+@cache
+def _function(name: str, arity: int) -> Callable[..., Any]:
+    names = {f"x{i}": f"x{i}" for i in range(arity)}
+    op = Op(name, tuple(map(argument, names)))
+    lines, (value,) = printing.statements([op], names, printing.PYTHON)
+    body = printing.indented([*lines, f"return {value}"], printing.PYTHON)
+    helpers = printing.helpers([op], printing.PYTHON).values()
+    scope: dict[str, Any] = {"np": np, "special": special}
+    exec("\n".join([*helpers, f"def run({', '.join(names)}):", body]), scope)
+    return scope["run"]  # type: ignore[no-any-return]
+
+
+class Values:
+    """The values of operations at some points, each computed once."""
+
+    def __init__(self, columns: Columns, size: int) -> None:
+        self.size = size
+        self._known: dict[Op, Any] = {argument(name): x for name, x in columns.items()}
+
+    def __call__(self, root: Op) -> Any:
+        known = self._known
+        if root not in known:
+            with np.errstate(all="ignore"):
+                for op in walk(root, known=known):
+                    args = [known[arg] for arg in op.args]
+                    if op.name == "number":
+                        known[op] = np.full(self.size, op.data[0])
+                    elif op.name == "polynomial":
+                        known[op] = np.polyval(op.data[::-1], *args)
+                    else:
+                        known[op] = _function(op.name, len(args))(*args)
+        return known[root]
+
+
+def values_at(columns: Columns) -> Values:
+    return Values(columns, size_of(columns))
+
+
+def size_of(columns: Columns) -> int:
+    """A formula without arguments has one point."""
+    return len(next(iter(columns.values()), [0]))
+
+
+def rows(columns: Columns, chosen: Any) -> dict[str, Floats]:
+    return {name: column[chosen] for name, column in columns.items()}
+
+
+def joined(*parts: Columns) -> dict[str, Floats]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -1,0 +1,241 @@
+"""A formula as a certified function of arrays, which can also give its source."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from inspect import Parameter, Signature
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from sharpen_sym.export import description, forms, running, sources
+from sharpen_sym.export.floats import Floats
+from sharpen_sym.export.graph import walk
+from sharpen_sym.export.lowering import lower
+from sharpen_sym.export.operations import CODES
+from sharpen_sym.export.printing import LANGUAGES, PYTHON, Language, identifiers
+from sharpen_sym.export.sources import Routine
+from sharpen_sym.export.synthesis import Synthesis, synthesise
+from sharpen_sym.model import written
+from sharpen_sym.model.certificate import Certificate, Sample
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.functions import BY_NAME
+from sharpen_sym.runtime import kernels
+from sharpen_sym.runtime.driver import Compiled, Interpreted, Need
+
+MOST_NODES, MOST_DEPTH, MOST_ARGUMENTS = 1_000, 40, 20
+
+
+class BoundMissed(InputError):
+    """No program was found that is accurate on the whole domain."""
+
+
+class NumericFunction:
+    """Call it with numbers or arrays, by position or by name. Made by `build`."""
+
+    def __init__(
+        self, name: str, formula: sp.Expr, found: Synthesis, bound: float, strict: bool
+    ) -> None:
+        self.__name__ = self.name = name
+        self.formula, self.bound, self.strict = formula, bound, strict
+        self.arguments, self.domain = found.space.names, found.space.domain
+        self.routine = Routine(name, self.arguments, found.program, found.space.needs)
+        self.needs = [Need(text, found.space.bearing(op)) for text, op in found.space.needs.items()]
+        self._check, self.shortcut = found.space.check, found.shortcut
+        self._trial = replace(found.trial, undefined=[])
+        self._certificates: dict[str, Certificate] = {}
+
+    def __call__(self, /, *args: Any, **named: Any) -> Any:
+        if named or len(args) != len(self.arguments):
+            args = self._bound_arguments(args, named)
+        return self._driver(*args)
+
+    def _bound_arguments(self, args: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
+        given = {self._spellings.get(name, name): value for name, value in named.items()}
+        try:
+            return self.__signature__.bind(*args, **given).args
+        except TypeError as failure:
+            raise TypeError(f"{self.name}{self.__signature__}: {failure}") from None
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return identifiers(self.arguments, PYTHON.reserved)
+
+    @cached_property
+    def __signature__(self) -> Signature:
+        return Signature(
+            [Parameter(x, Parameter.POSITIONAL_OR_KEYWORD) for x in self._spellings.values()]
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = vars(self) | {"_trial": replace(self._trial)}
+        return {key: value for key, value in state.items() if key != "_driver"}
+
+    def __repr__(self) -> str:
+        return f"<{self.name}({', '.join(self.arguments)}) = {description.plain(self.formula)}>"
+
+    @property
+    def is_compiled(self) -> bool:
+        """False if it needs a function that only SciPy has."""
+        ops = walk(self.routine.program, self._check)
+        return all(CODES[op.name].kernel for op in ops if op.name in CODES)
+
+    def kernel_source(self, name: str) -> str:
+        """The functions `name`, `name_check` and perhaps `name_shortcut`, for `runtime.driver.Compiled`."""
+        parts = {name: self.routine.program, f"{name}_check": self._check}
+        parts |= {f"{name}_shortcut": self.shortcut} if self.shortcut else {}
+        return "\n\n\n".join(
+            sources.kernel_source(n, self.arguments, op) for n, op in parts.items()
+        )
+
+    @cached_property
+    def _driver(self) -> Compiled:
+        scope: dict[str, Any] = {"fn": kernels}
+        if self.is_compiled:
+            exec(text := self.kernel_source("formula"), scope)
+            return Compiled(
+                scope["formula"],
+                scope["formula_check"],
+                self.arguments,
+                self.needs,
+                shortcut=scope.get("formula_shortcut"),
+                version=text,
+            )
+        parts = {"formula": self.routine.program, "check": self._check}
+        routines = [
+            (Routine(name, self.arguments, op, {}), list[str]()) for name, op in parts.items()
+        ]
+        exec(sources.file_source(routines, PYTHON), scope)
+        return Interpreted(scope["formula"], scope["check"], self.arguments, self.needs)
+
+    @property
+    def certificate(self) -> Certificate:
+        """What calling this function gave."""
+        if "numba" not in self._certificates:
+            got = np.atleast_1d(self(*self._trial.columns.values()))
+            self._certificates["numba"] = self._certify(
+                "numba" if self.is_compiled else "python", got
+            )
+        return self._certificates["numba"]
+
+    def certificate_in(self, language: str) -> Certificate | None:
+        """What running its source gave; None if this machine cannot run that language."""
+        target = _language(language)
+        source = sources.file_source([(replace(self.routine, name=running.ENTRY), [])], target)
+        if target.column not in self._certificates and running.tool(target):
+            points = np.array([*self._trial.columns.values()]).T.reshape(len(self._trial), -1)
+            got = running.run(source, target, points)
+            self._certificates[target.column] = self._certify(target.column, got)
+        return self._certificates.get(target.column)
+
+    def _certify(self, language: str, got: Floats) -> Certificate:
+        trial = self._trial
+        naive = trial.errors(lower(forms.from_expression(self.formula, as_written=True), True))
+        columns = {name: column.tolist() for name, column in trial.columns.items()}
+        samples = tuple(
+            Sample({name: column[i] for name, column in columns.items()}, *errors)
+            for i, errors in enumerate(
+                zip(trial.errors_of(got).tolist(), naive.tolist(), strict=True)
+            )
+        )
+        return Certificate(
+            self.formula, self.domain, language, self.bound, samples, trial.unsettled
+        )
+
+    def source(self, language: str = "python") -> str:
+        """A standalone file in "python", "c" or "r", with its own certificate in its header."""
+        return source_file([self], language)
+
+    def header(self, language: str) -> list[str]:
+        certificate = self.certificate_in(language)
+        if certificate is None:
+            title = _language(language).title
+            return [
+                *description.subject(self.certificate),
+                f"This source was NOT RUN, as no tools for {title} were found. It has no certificate.",
+            ]
+        self.insist(certificate)
+        return [*description.subject(certificate), *description.measurement(certificate)]
+
+    def insist(self, certificate: Certificate) -> None:
+        if self.strict and not certificate.passed:
+            code = (
+                LANGUAGES[certificate.language].title + " "
+                if certificate.language in ("c", "r")
+                else ""
+            )
+            raise BoundMissed(
+                f"the best {code}code for {self.name} misses the bound of {self.bound:g} units "
+                f"{description.region(certificate)}. Narrow the domain, raise the bound, "
+                "or turn strict off to accept it"
+            )
+
+
+def build(
+    expr: sp.Expr,
+    args: Sequence[sp.Symbol],
+    domain: Domain,
+    *,
+    name: str = "f",
+    bound: float = 16,
+    strict: bool = True,
+) -> NumericFunction:
+    """Find accurate float64 code for `expr` on `domain`, compile it, and measure it."""
+    names = [arg.name for arg in args]
+    _validate(expr, names, bound)
+    expr = written.transform(expr, _in_our_terms)
+    conditions = tuple(c for c in domain.conditions if written.names(c) <= set(names))
+    domain = Domain(conditions, domain.integers & set(names))
+    forms.from_expression(expr)  # refuses what has no code, before any work
+    function = NumericFunction(name, expr, synthesise(expr, names, domain, bound), bound, strict)
+    function.insist(function.certificate)
+    return function
+
+
+def source_file(functions: Sequence[NumericFunction], language: str) -> str:
+    """One standalone file that holds all of the functions."""
+    if repeated := _repeated([function.name for function in functions]):
+        raise InputError(f"two functions are named {repeated}")
+    routines = [(function.routine, function.header(language)) for function in functions]
+    return sources.file_source(routines, _language(language))
+
+
+def _language(name: str) -> Language:
+    if name.lower() not in LANGUAGES:
+        raise InputError(f"cannot export to {name!r}: the languages are {', '.join(LANGUAGES)}")
+    return LANGUAGES[name.lower()]
+
+
+def _repeated(names: Sequence[str]) -> str:
+    return ", ".join(name for name, count in Counter(names).items() if count > 1)
+
+
+def _validate(expr: sp.Expr, names: list[str], bound: float) -> None:
+    if not isinstance(expr, sp.Expr) or expr.is_Matrix:
+        raise InputError(f"only an expression with one real value can be exported, not {expr}")
+    level, nodes = [expr], 0
+    for _ in range(MOST_DEPTH):
+        if (nodes := nodes + len(level)) > MOST_NODES:
+            raise InputError(f"the formula has more than {MOST_NODES} parts")
+        level = [arg for node in level for arg in node.args]
+    if level:
+        raise InputError(f"the formula is nested more than {MOST_DEPTH} deep")
+    if len(names) > MOST_ARGUMENTS:
+        raise InputError(f"a function can have at most {MOST_ARGUMENTS} arguments")
+    if repeated := _repeated(names):
+        raise InputError(f"{repeated} is listed twice among the arguments")
+    if missing := sorted(written.names(expr) - set(names)):
+        raise InputError(f"the formula uses {', '.join(missing)}, which the arguments do not list")
+    if not 0 < bound < math.inf:
+        raise InputError(f"the bound must be a positive number, not {bound}")
+
+
+def _in_our_terms(node: sp.Basic) -> sp.Basic:
+    """SymPy's `codegen` has its own log1p and expm1."""
+    if (type(node).__module__ or "").startswith("sympy.codegen") and type(node).__name__ in BY_NAME:
+        return BY_NAME[type(node).__name__].head(*node.args)
+    return node

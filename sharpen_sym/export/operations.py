@@ -1,0 +1,76 @@
+"""Every operation of a program: arithmetic, and the functions of the table."""
+
+from functools import cache, partial
+from inspect import isfunction, signature
+from types import FunctionType
+
+from sharpen_sym.export.graph import Op, argument, call, polynomial, walk
+from sharpen_sym.model.functions import ROWS
+from sharpen_sym.model.functions.code import OWN, Code, portable, standard
+from sharpen_sym.runtime import portable as portable_kernels
+
+# Printed between their arguments, and from the loosest binding to the tightest.
+INFIX = {
+    "either": ("|", 1),
+    "both": ("&", 2),
+    "less": ("<", 0),
+    "at_most": ("<=", 0),
+    "equal": ("==", 0),
+    "unequal": ("!=", 0),
+    "add": ("+", 3),
+    "subtract": ("-", 3),
+    "multiply": ("*", 4),
+    "divide": ("/", 4),
+}
+CONDITIONS = {name for name, (_, binding) in INFIX.items() if binding < 3}
+_SPLIT = OWN + "split_product_error"
+
+CODES: dict[str, Code] = {
+    "where": Code("where", "np.where", "(#1 ? #2 : #3)", ".where", 1),
+    "sqrt": standard("sqrt", cost=10),
+    "power": Code("power", "np.power", "pow", "`^`", 70),
+    "rint": Code("rint", "np.rint", "rint", "round", 1),
+    "fmod": Code(None, "np.fmod", "fmod", None),
+    "copysign": Code("copysign", "np.copysign", "copysign", OWN + "with_sign", 1),
+    "power_of_two": Code("power_of_two", "np.exp2", "exp2", "`^`(2, #1)", 2),
+    "exponent": Code(
+        "exponent", "np.floor(np.log2(np.abs(#1)))", "logb", "floor(log2(abs(#1)))", 8
+    ),
+    "product_error": Code("product_error", _SPLIT, "fma(#1, #2, -(#1 * #2))", _SPLIT, 2),
+    "scale": portable("scale", 14),
+    "mantissa": portable("mantissa", 14),
+    "finite": portable("finite", 2),
+    "sum_error": portable("sum_error", 5),
+    "log_error": portable("log_error", 70),
+    "erfcx_abs": portable("erfcx_abs", 38, python="special.erfcx(np.abs(#1))"),
+}
+HEADS = {row.code.kernel or row.name: head for head, row in ROWS.items() if row.code}
+CODES |= {name: code for name, head in HEADS.items() if (code := ROWS[head].code)}
+_COSTS = {"argument": 0, "number": 0, "divide": 5} | {name: c.cost for name, c in CODES.items()}
+
+
+def code_of(name: str) -> Code:
+    """A name that the table lacks is a step of a portable kernel."""
+    return CODES.get(name) or portable(name, 0)
+
+
+def cost(program: Op) -> float:
+    """About the time that the compiled program takes, in additions."""
+    return sum(
+        len(op.data) if op.name == "polynomial" else _COSTS.get(op.name, 1) for op in walk(program)
+    )
+
+
+@cache
+def traced(name: str) -> tuple[tuple[str, ...], Op, str]:
+    """The parameters, program and description of a portable kernel."""
+    kernel = getattr(portable_kernels, name)
+    scope = {
+        key: partial(call, key) if callable(value) else value
+        for key, value in vars(portable_kernels).items()
+        if not key.startswith("__")
+    }
+    assert isfunction(kernel)
+    parameters = tuple(signature(kernel).parameters)
+    on_symbols = FunctionType(kernel.__code__, scope | {"polynomial": polynomial})
+    return parameters, on_symbols(*map(argument, parameters)), kernel.__doc__ or name

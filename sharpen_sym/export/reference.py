@@ -1,0 +1,174 @@
+"""True values at float points, and the unit in which errors are measured."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb, ctx
+
+from sharpen_sym.export.exact import ENOUGH_BITS, PRECISIONS, Exact, split, to_float
+from sharpen_sym.export.floats import Columns, Floats, Values, joined, rows, size_of, values_at
+from sharpen_sym.export.graph import Op
+from sharpen_sym.export.space import LARGEST, Edge, Space
+from sharpen_sym.model import written
+from sharpen_sym.precise.values import NoValue, Undefined, Unsettled, Unsupported, ball
+
+SMALLEST_UNIT = 2.0**-1052
+_APPROACH = (1500, 3000)  # a limit is judged from values these many bits away
+_MODERATE = (0.05, 100)  # and only where the other arguments let it show by then
+
+
+@dataclass
+class Probe:
+    """Points, and at each the true value as two floats and the unit of error."""
+
+    columns: dict[str, Floats]
+    truth: Floats  # a row for each point: high, low, unit
+    undefined: list[dict[str, float]] = field(default_factory=list)
+    unsettled: int = 0  # points that no precision resolved
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def __getitem__(self, chosen: Any) -> "Probe":
+        return Probe(rows(self.columns, chosen), self.truth[chosen])
+
+    def __add__(self, other: "Probe") -> "Probe":
+        truth = np.concatenate([self.truth, other.truth])
+        return Probe(
+            joined(self.columns, other.columns), truth, [], self.unsettled + other.unsettled
+        )
+
+    @cached_property
+    def values(self) -> Values:
+        return Values(self.columns, len(self))
+
+    def errors_of(self, got: Floats) -> Floats:
+        """An infinity counts as the largest float of its sign."""
+        high, low, unit = self.truth.T
+        with np.errstate(all="ignore"):
+            gap = got.clip(-LARGEST, LARGEST) - high.clip(-LARGEST, LARGEST)
+            errors = abs(gap - low) / unit
+        return np.where(np.isnan(errors), np.inf, errors)
+
+    def errors(self, program: Op) -> Floats:
+        return self.errors_of(self.values(program))
+
+
+class Reference:
+    """Evaluates the formula as written, apart from all that the search does to it."""
+
+    def __init__(self, expr: sp.Expr, space: Space) -> None:
+        self.space = space
+        # In far tails, no precision tells erf from ±1.
+        spellings = [expr, *(_by_tails(expr, side) for side in (1, -1) if expr.has(sp.erf))]
+        self._spellings = [Exact(spelling) for spelling in spellings]
+
+    def probe(self, columns: Columns) -> Probe:
+        values = values_at(columns)
+        on_edges = [(edge, values(edge.test)) for edge in self.space.edges]
+        kept, truth, undefined, unsettled = [], [], [], 0
+        seen = set()
+        for i in range(size_of(columns)):
+            point = {name: float(column[i]) for name, column in columns.items()}
+            if (key := tuple(point.values())) in seen:
+                continue
+            seen.add(key)
+            edges = [edge for edge, mask in on_edges if mask[i]]
+            try:
+                found = self._at(point)
+            except Unsupported:
+                raise
+            except NoValue as failure:
+                found = self._limit(point, edges)
+                if not edges and isinstance(failure, Undefined):
+                    undefined.append(point)
+                unsettled += not edges and isinstance(failure, Unsettled)
+            if found:
+                kept.append(i)
+                truth.append(found)
+        table = np.array(truth).reshape(-1, 3)
+        return Probe(rows(columns, np.array(kept, int)), table, undefined, unsettled)
+
+    def _settle(self, point: dict[str, arb], ladder: tuple[int, ...]) -> tuple[Exact, Any, int]:
+        for precisions in (ladder[:3], ladder[3:]):
+            for exact in self._spellings:
+                try:
+                    return exact, *exact.settle(point, precisions)
+                except Unsupported:
+                    raise
+                except Unsettled:
+                    continue
+        raise Unsettled("no precision was enough")
+
+    def _at(self, point: dict[str, float]) -> tuple[float, float, float]:
+        balls = {name: arb(x) for name, x in point.items()}
+        exact, steps, bits = self._settle(balls, PRECISIONS)
+        true = steps[-1]
+
+        def change(name: str, step: float) -> float:
+            with suppress(NoValue):
+                # A subnormal input is taken as exact to 53 bits, like any other.
+                by = arb(step) if abs(point[name]) > 2.0**-1022 else balls[name] * -(2.0**-53)
+                moved = ball(exact.steps(balls | {name: balls[name] + by}, steps, name)[-1])
+                if moved.rel_accuracy_bits() > ENOUGH_BITS - 10 or moved.rad() < SMALLEST_UNIT:
+                    return abs(to_float(moved - true))
+            return 0.0
+
+        with ctx.workprec(bits):
+            high, low = split(true)
+            unit = math.ulp(min(abs(high), LARGEST))
+            for name, x in point.items() if math.isfinite(high) else ():
+                step = math.nextafter(x, 0) - x
+                # An integer often sits on a jump, which excuses nothing.
+                both = name in self.space.domain.integers
+                unit += min(change(name, s) for s in ((step, -step) if both else (step,)))
+        return high, low, min(max(unit, SMALLEST_UNIT), LARGEST)
+
+    def _limit(
+        self, point: dict[str, float], edges: list[Edge]
+    ) -> tuple[float, float, float] | None:
+        """The limit from inside the domain: along one argument if that is enough, else along all."""
+        others = (x for name, x in point.items() if x and all(e.name != name for e in edges))
+        if not edges or not all(_MODERATE[0] <= abs(x) <= _MODERATE[1] for x in others):
+            return None
+        for moving in [*([edge] for edge in edges), edges]:
+            sides = (1, -1) if any(edge.side == 0 for edge in moving) else (1,)
+            with suppress(NoValue):
+                limits = [self._approach(point, moving, side) for side in sides]
+                if (limit := limits[0]) is None or limit != limits[-1]:
+                    return None
+                return limit, 0.0, max(math.ulp(min(abs(limit), LARGEST)) * 2, SMALLEST_UNIT)
+        return None
+
+    def _approach(self, point: dict[str, float], edges: list[Edge], side: int) -> float | None:
+        found = []
+        for bits in _APPROACH:
+            balls = {name: arb(x) for name, x in point.items()}
+            with ctx.workprec(2 * bits):
+                for edge in edges:
+                    balls[edge.name] = point[edge.name] + (edge.side or side) * arb(2) ** -bits
+            found.append(self._settle(balls, (128, bits + 200, 2 * bits + 200, 4 * bits))[1][-1])
+        far, close = found
+        if to_float(far) == to_float(close):
+            return to_float(close)
+        if abs(close) > 1.2 * abs(far):
+            return math.copysign(math.inf, to_float(close))
+        return 0.0 if 1.2 * abs(close) < abs(far) else None
+
+
+def _by_tails(expr: sp.Expr, side: int) -> sp.Expr:
+    """The formula with erf(x) as ±(1 - erfc(±x)), and the constants of its sums added up."""
+    tails = {}
+    for call in expr.atoms(sp.erf):
+        tails[call] = sp.Dummy(), written.build(sp.erfc, [side * call.args[0]])
+    marked = written.substitute(expr, {call: side * (1 - t) for call, (t, _) in tails.items()})
+
+    def added(node: sp.Basic) -> sp.Basic:
+        return node.func(*node.args) if node.is_Add or node.is_Mul else node
+
+    return written.substitute(written.transform(marked, added), dict(tails.values()))

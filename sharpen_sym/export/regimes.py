@@ -1,0 +1,109 @@
+"""Join programs that are each right somewhere into one that chooses between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from sharpen_sym.export.floats import Floats, Mask, Values
+from sharpen_sym.export.graph import Op, argument, walk, where
+from sharpen_sym.export.operations import CONDITIONS, cost
+
+_MOST_PROGRAMS, _MOST_FEATURES, _DEPTH = 14, 60, 3
+_WORTH_A_SPLIT = 0.9  # points put right
+_ROUND = np.array([0.0, 1.0, -1.0, 0.5, -0.5, 2.0, -2.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    program: Op
+    errors: Floats  # as shares of the bound
+    cost: float
+
+    @property
+    def losses(self) -> Floats:
+        """0 at a point that is safely right, and 1 at one that is wrong."""
+        return (2 * self.errors - 1).clip(0, 1)
+
+    @property
+    def rank(self) -> float:
+        """Wrong points count most, then time, then the last digits."""
+        return float(
+            self.losses.sum() + self.cost / 5_000 + min(self.errors.max(initial=0), 1) / 50
+        )
+
+
+def combine(pool: Sequence[Measured], values: Values, names: Sequence[str]) -> Op:
+    chosen = covering(pool)
+    losses = np.array([m.losses + (m.rank - m.losses.sum()) / values.size for m in chosen])
+    features = _features([m.program for m in chosen[:3]], names)
+
+    def decide(here: Mask, depth: int) -> Op:
+        totals = losses[:, here].sum(axis=1)
+        best = chosen[int(totals.argmin())].program
+        if depth and totals.min() - losses[:, here].min(axis=0).sum() > _WORTH_A_SPLIT:
+            splits = [(_split(values(f)[here], losses[:, here]), f) for f in features]
+            (total, _, threshold), feature = min(splits, key=lambda s: (round(s[0][0]), s[0][1]))
+            if total < totals.min() - _WORTH_A_SPLIT:
+                below = values(test := feature < threshold)
+                return where(
+                    test, decide(here & below, depth - 1), decide(here & ~below, depth - 1)
+                )
+        return best
+
+    return decide(np.ones(values.size, bool), _DEPTH)
+
+
+def covering(pool: Sequence[Measured]) -> list[Measured]:
+    """The best programs, and those that best mend what these get wrong."""
+    ranked = sorted(pool, key=lambda m: m.rank)
+    losses = np.array([m.losses for m in ranked])
+    extra = np.array([m.rank for m in ranked]) - losses.sum(axis=1)
+    picks: list[int] = []
+    for seed in (0, int(np.argmin(losses.mean(axis=1) + 10 * extra))):
+        left = losses[seed]
+        picks.append(seed)
+        while left.sum() > _WORTH_A_SPLIT and len(picks) < _MOST_PROGRAMS:
+            remaining = np.minimum(losses, left).sum(axis=1)
+            order = np.argsort(remaining + extra + losses.mean(axis=1), kind="stable")
+            if remaining[order[0]] > left.sum() - _WORTH_A_SPLIT:
+                break
+            picks += order[:2].tolist()
+            left = np.minimum(left, losses[order[0]])
+    return [ranked[i] for i in dict.fromkeys(picks)]
+
+
+def _features(programs: Sequence[Op], names: Sequence[str]) -> list[Op]:
+    """Quantities on which to decide, the simplest first."""
+    args = [argument(name) for name in names]
+    inner = [op for op in walk(*programs) if op.args and op.name not in CONDITIONS | {"negative"}]
+    pairs = [q for a, b in combinations(args, 2) for q in (a / b, a - b)]
+    plain = list(dict.fromkeys([*args, *sorted(pairs + inner, key=cost)]))[: _MOST_FEATURES // 2]
+    return [form for op in plain for form in (op, abs(op))]
+
+
+def _split(feature: Floats, losses: Floats) -> tuple[float, int, float]:
+    """The least loss with two programs, minus the room for the threshold, and the threshold."""
+    order = np.argsort(feature)
+    x = np.nan_to_num(feature[order], nan=1e308, posinf=1e308, neginf=-1e308)
+    below = losses[:, order].cumsum(axis=1)
+    below, above = below[:, :-1], below[:, -1:] - below[:, :-1]
+    possible = np.flatnonzero(x[:-1] < x[1:])
+    if not possible.size:
+        return 1e9, 0, 0.0
+    best = possible[(below.min(axis=0) + above.min(axis=0))[possible].argmin()]
+    totals = (below[below[:, best].argmin()] + above[above[:, best].argmin()])[possible]
+    # Where both programs are right, the middle is safest.
+    good = possible[totals < totals.min() + 0.2]
+    low, high = x[good[len(good) // 4]], x[good[-1 - len(good) // 4] + 1]
+    return float(totals.min()), -min(len(good), 20), _roundest(low, high)
+
+
+def _roundest(low: float, high: float) -> float:
+    """A number above `low` and at most `high` that is quick to read."""
+    if (fitting := _ROUND[(low < _ROUND) & (high >= _ROUND)]).size:
+        return float(fitting[0])
+    middle = float(np.sign(low + high) * np.sqrt(abs(low)) * np.sqrt(abs(high))) or (low + high) / 2
+    rounded = (float(f"{middle:.{digits}e}") for digits in range(17))
+    return next((x for x in rounded if low < x <= high), float(high))

@@ -1,0 +1,256 @@
+"""Propose forms that equal a given one, aimed at the points where it is wrong."""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations, product
+
+import numpy as np
+import sympy as sp
+
+from sharpen_sym.export import algebra, forms, rules, series
+from sharpen_sym.export.floats import Floats, Mask, Values
+from sharpen_sym.export.forms import apply, hold, name_of
+from sharpen_sym.export.lowering import lower
+from sharpen_sym.export.wide import Widener
+from sharpen_sym.model import written
+
+Bindings = dict[sp.Expr, sp.Expr]
+Change = dict[sp.Expr, sp.Expr]
+
+_ALL_BITS = 53
+_MOST_PAIRS = 6
+_UNSERIAL = {"where", "polynomial", "less", "at_most", "equal", "unequal", "both", "either"}
+
+
+def matches(pattern: sp.Expr, node: sp.Expr, known: Bindings) -> Iterator[Bindings]:
+    """Each way to give the pattern's symbols values. `a + b` takes one term, and the rest."""
+    if pattern.is_Symbol:
+        if known.get(pattern, node) == node:
+            yield {**known, pattern: node}
+    elif not pattern.args:
+        if pattern == node:
+            yield known
+    elif pattern.is_Mul:
+        if node.could_extract_minus_sign():  # the only product in a pattern is a minus sign
+            yield from matches(-pattern, -node, known)
+    elif pattern.func == node.func:
+        splits = [(term, node - term) for term in node.args] if node.is_Add else [node.args]
+        for split in splits:
+            ways = [known]
+            for part, arg in zip(pattern.args, split, strict=True):
+                ways = [more for way in ways for more in matches(part, arg, way)]
+            yield from ways
+
+
+class Rewriter:
+    def __init__(self, values: Values, widener: Widener) -> None:
+        self._values, self._widener = values, widener
+        self._lost: dict[sp.Expr, Floats] = {}
+
+    def sign(self, form: sp.Expr) -> int:
+        mantissa = self._values(self._widener.pair(lower(form))[0])
+        return 1 if not (mantissa < 0).any() else -1 if not (mantissa > 0).any() else 0
+
+    def lost_bits(self, total: sp.Expr) -> Floats:
+        """How many bits cancel in a sum, at each point."""
+        if total not in self._lost:
+            sizes = [self._widener.log2_size(lower(part)) for part in (total, *total.args)]
+            with np.errstate(invalid="ignore"):
+                lost = np.nan_to_num(np.max(sizes[1:], axis=0) - sizes[0], nan=0)
+            self._lost[total] = lost.clip(0, _ALL_BITS)
+        return self._lost[total]
+
+    def _cancels(self, total: sp.Expr, wrong: Mask) -> int:
+        return int((self.lost_bits(total)[wrong] > 1.5).sum()) if total.is_Add else 0
+
+    def proposals(self, form: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
+        nodes = [node for node in forms.parts(form) if written.names(node)]
+        for change in self._changes(form, nodes, wrong):
+            yield forms.substitute(form, change)
+            if any(new.is_Add for new in change.values()):
+                yield _distributed(form, change)
+        yield from _cases(form, nodes)
+
+    def _changes(self, form: sp.Expr, nodes: list[sp.Expr], wrong: Mask) -> Iterator[Change]:
+        for rule in rules.SINGLE:
+            found = [
+                (node, algebra.tidied(rule.right, way, self.sign))
+                for node in nodes
+                if not (
+                    node.is_Pow
+                    and rule.left.is_Pow
+                    and rule.left.exp.is_Symbol
+                    and node.exp.is_Rational
+                    and abs(node.exp) < 8
+                )
+                for way in matches(rule.left, node, {})
+            ]
+            yield from ({node: new} for node, new in found)
+            if len(found) > 1:
+                yield dict(found)
+        for node in nodes:
+            yield from ({node: new} for new in self._rearranged(node, wrong))
+            if node is form or self._cancels(node, wrong) or name_of(node) == "lgamma":
+                yield from ({node: new} for new in self._series(node, wrong))
+            elif len(node.free_symbols) < len(form.free_symbols) and (node.is_Mul or name_of(node)):
+                yield from (
+                    {node: new} for new in self._series(node, wrong) if forms.size(node) > 8
+                )
+            if name_of(node) == "log" or node.is_Pow:
+                # A scaled quantity is rounded once, and then the same everywhere.
+                constant, rest = node.args[0].as_independent(*node.free_symbols, as_Add=False)
+                if abs(constant) != 1 and name_of(rest):
+                    yield {rest: hold(node.args[0]) / constant}
+
+    def _rearranged(self, node: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
+        if node.is_Add:
+            yield algebra.simple(node)
+            yield sp.Mul(*algebra.factored(node))
+            if self._cancels(node, wrong):
+                yield algebra.expanded(node)
+                yield algebra.grouped(node, self.sign)
+                yield from self._differences(node, wrong)
+                yield from self._by_stirling(node)
+                yield from _factorised(node)
+            if len(node.args) == 2 and "exp" in map(name_of, forms.parts(node)):
+                for first, second in (node.args, node.args[::-1]):
+                    yield first * (1 + algebra.merged(second / first))
+        if node.is_Mul or node.is_Pow:
+            yield algebra.merged(node)
+            yield from self._in_logs(node)
+        if node.is_Pow and node.exp.is_Add:
+            yield sp.Mul(*(hold(node.base**term) for term in node.exp.args))
+        if name_of(node) == "exp":
+            yield from (algebra.pulled(node.args[0], powers) for powers in (False, True))
+        if name_of(node) == "log" and node.args[0].is_Mul:
+            yield from self._by_stirling(algebra.logs(node.args[0], self.sign))
+            yield apply("log", sp.Add(*map(algebra.merged, algebra.terms_of(node.args[0]))))
+        if name_of(node) == "hold":
+            yield node.args[0]
+
+    def _in_logs(self, node: sp.Expr) -> Iterator[sp.Expr]:
+        """A product with its fast-growing factors as one exponential, and with all of them."""
+        factors = [f for f in sp.Mul.make_args(node) if self.sign(f) > 0]
+        fast = [
+            f for f in factors
+            if name_of(f.as_base_exp()[0]) in ("exp", "gamma") or not f.as_base_exp()[1].is_Rational
+        ]  # fmt: skip
+        for chosen in (fast, factors) if len(fast) > 1 else ():
+            inside = sp.Mul(*chosen)
+            exponent = algebra.logs(inside, self.sign)
+            for total in (exponent, *self._by_stirling(exponent)):
+                yield node / inside * apply("exp", total)
+                yield node / inside * algebra.pulled(total, powers=False)
+
+    def _by_stirling(self, total: sp.Expr) -> Iterator[sp.Expr]:
+        changes = {
+            node: algebra.tidied(rules.STIRLING.right, {rules.a: node.args[0]}, self.sign)
+            for node in forms.parts(total)
+            if name_of(node) == "lgamma" and written.names(node)
+        }
+        if changes:
+            yield (spelt := forms.substitute(total, changes))
+            yield algebra.grouped(spelt, self.sign)
+
+    def _differences(self, total: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
+        pairs = [(a, b) for a, b in combinations(total.args, 2) if self._cancels(a + b, wrong)]
+        pairs.sort(key=lambda pair: -self._cancels(sp.Add(*pair), wrong))
+        if len(total.args) > 2:
+            pairs += [(t, total - t) for t in total.args if t.is_Pow or t.is_Mul][:2]
+        for pair in pairs[:_MOST_PAIRS]:
+            shared = algebra.common_factor(*pair)
+            for (first, second), rule in product((pair, pair[::-1]), rules.DIFFERENCES):
+                factor = -shared if first.could_extract_minus_sign() else shared
+                if rule.left == rules.a - rules.b and self.sign(first / factor) < 0:
+                    factor = -factor
+                left, right = sorted(rule.left.args, key=lambda t: t.could_extract_minus_sign())
+                for half in matches(left, first / factor, {}):
+                    for way in matches(-right, -second / factor, half):
+                        new = factor * algebra.tidied(rule.right, way, self.sign)
+                        yield total - first - second + new
+
+    def _series(self, node: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
+        if _UNSERIAL & set(map(name_of, forms.parts(node))):
+            return
+        groups = [node]
+        if node.is_Add:
+            alike = dict.fromkeys(frozenset(term.free_symbols) for term in node.args)
+            groups += [sp.Add(*(t for t in node.args if t.free_symbols == key)) for key in alike]
+            groups.append(algebra.factored(node)[1])
+        for group in dict.fromkeys(g for g in groups if not series.is_plain(g)):
+            for u, g in series.variables(group):
+                x = self._values(lower(u))
+                for centre in (0.0, 1.0, math.inf, -math.inf):
+                    with np.errstate(all="ignore"):
+                        small = 1 / x if math.isinf(centre) else x - centre
+                    if not (close := abs(small) < 0.25)[
+                        wrong & ((x > 0) == (centre > 0) if math.isinf(centre) else True)
+                    ].any():
+                        continue
+                    sides = tuple(s for s in (1, -1) if (s * small[close] > 0).any())
+                    sides = (int(np.sign(centre)),) if math.isinf(centre) else sides
+                    if sides and (found := series.near(u, g, centre, sides)):
+                        new = apply("where", *found, group)
+                        inner = group.is_Add and set(group.args) <= set(node.args)
+                        yield (
+                            node - group + new
+                            if inner
+                            else new
+                            if group is node
+                            else node_factor(node) * new
+                        )
+
+
+def node_factor(node: sp.Expr) -> sp.Expr:
+    return algebra.factored(node)[0]
+
+
+def _distributed(form: sp.Expr, change: Change) -> sp.Expr:
+    """Substitute, and multiply out the products just above, so that terms can cancel."""
+    done = {old: (new, new.is_Add) for old, new in change.items()}
+
+    def visit(node: sp.Expr) -> tuple[sp.Expr, bool]:
+        if node not in done:
+            visited = [visit(arg) for arg in node.args]
+            new = forms.rebuild(node, [arg for arg, _ in visited])
+            opened = any(is_open for _, is_open in visited) and (
+                node.is_Mul or node.is_Add or node.is_Pow
+            )
+            done[node] = (
+                sp.Add(*algebra.terms_of(new, 2)) if opened and not node.is_Add else new,
+                opened and not node.is_Add,
+            )
+        return done[node]
+
+    return visit(form)[0]
+
+
+def _cases(form: sp.Expr, nodes: list[sp.Expr]) -> Iterator[sp.Expr]:
+    """The form with an inner choice made first, which lets each case simplify."""
+    for node in nodes:
+        name = name_of(node)
+        if name in ("maximum", "minimum"):
+            test = apply("less", *node.args)
+            branches = node.args if name == "minimum" else node.args[::-1]
+        elif name == "where" and "polynomial" not in map(name_of, forms.parts(node)):
+            test, *branches = node.args
+        else:
+            continue
+        if node is not form:
+            yield apply("where", test, *(forms.substitute(form, {node: b}) for b in branches))
+
+
+def _factorised(total: sp.Expr) -> Iterator[sp.Expr]:
+    """A small polynomial in any quantities, as a product."""
+    flat = algebra.expanded(total)
+    powers = [
+        f.as_base_exp() for term in flat.args for f in sp.Mul.make_args(term) if not f.is_Rational
+    ]
+    bases = {base: sp.Dummy() for base, _ in powers}
+    if (
+        flat.is_Add
+        and len(flat.args) <= 8
+        and len(bases) <= 4
+        and all(e.is_Integer and 0 < e <= 8 for _, e in powers)
+    ):
+        yield forms.substitute(sp.factor(flat.xreplace(bases)), {v: k for k, v in bases.items()})

@@ -1,0 +1,81 @@
+"""Run exported source with its own language's tools."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sharpen_sym.export.floats import Floats
+from sharpen_sym.export.printing import PYTHON, C, Language
+
+_C_MAIN = """\
+#include <stdio.h>
+double {name}({types});
+int main(void)
+{{
+    double x[{count} + 1], value;
+    FILE *in = fopen("points", "rb"), *out = fopen("values", "wb");
+    for (int i = 0; i < {size} && fread(x, sizeof *x, {count}, in) == {count}; i++) {{
+        value = {name}({arguments});
+        fwrite(&value, sizeof value, 1, out);
+    }}
+    return fclose(out);
+}}
+"""
+_R_MAIN = """\
+source("exported.R")
+.x <- matrix(readBin("points", "double", {size} * {count}), {size}, {count}, byrow = TRUE)
+writeBin(do.call({name}, lapply(seq_len({count}), function(i) .x[, i])), "values")
+"""
+# The name under which source is run, so that it cannot clash with the code that calls it.
+ENTRY = "exported"
+
+
+def tool(language: Language) -> str | None:
+    """The compiler or interpreter, if this machine has one."""
+    if language is PYTHON:
+        return "python"
+    names = [os.environ.get("CC", "cc"), "gcc", "clang"] if language is C else ["Rscript"]
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def run(source: str, language: Language, points: Floats, name: str = ENTRY) -> Floats:
+    """The function's value at each row of `points`. The language's tool must be installed."""
+    size, count = points.shape
+    if language is PYTHON:
+        scope: dict[str, Any] = {}
+        exec(source, scope)
+        return np.broadcast_to(scope[name](*points.T), size)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, program = Path(temporary), str(tool(language))
+        points.tofile(folder / "points")
+        if language is C:
+            types = ", ".join(["double"] * count) or "void"
+            arguments = ", ".join(f"x[{i}]" for i in range(count))
+            main = _C_MAIN.format(
+                name=name, size=size, count=count, types=types, arguments=arguments
+            )
+            files = {"exported.c": source, "main.c": main}
+            commands = [
+                [program, "-std=c99", "-O2", *files, "-o", "main", "-lm"],
+                [str(folder / "main")],
+            ]
+        else:
+            files = {
+                "exported.R": source,
+                "main.R": _R_MAIN.format(name=name, size=size, count=count),
+            }
+            commands = [[program, "--vanilla", "main.R"]]
+        for file, text in files.items():
+            (folder / file).write_text(text, encoding="utf-8")
+        for command in commands:
+            done = subprocess.run(
+                command, cwd=folder, capture_output=True, text=True, errors="replace"
+            )
+            if done.returncode:
+                raise OSError(f"{command[0]} failed on the exported source: {done.stderr.strip()}")
+        return np.fromfile(folder / "values")

@@ -1,0 +1,153 @@
+"""Look for the cheapest program that is accurate at given points."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import sympy as sp
+
+from sharpen_sym.export import forms, regimes
+from sharpen_sym.export.compensated import compensate, has_rounding
+from sharpen_sym.export.floats import Floats
+from sharpen_sym.export.graph import Op, replace, walk
+from sharpen_sym.export.lowering import lower
+from sharpen_sym.export.operations import cost
+from sharpen_sym.export.reference import Probe
+from sharpen_sym.export.regimes import Measured
+from sharpen_sym.export.rewriting import Rewriter
+from sharpen_sym.export.wide import Widener
+
+_PATIENCE = 8  # forms to open in the hope of a cheaper program, once one is accurate
+_RARELY = 0.4  # the weight of code that only extreme values reach
+_SOLVED = 0.9  # the loss of less than one point
+
+
+@dataclass(eq=False)
+class _Lead:
+    """A form, and how far it is from accurate."""
+
+    form: sp.Expr
+    plain: Measured
+    best: Measured  # with a wide range, if that helps
+    cancelled: Floats  # bits that its sums lose
+    opened: bool = False
+
+    def distance(self, measured: Measured, weights: Floats) -> float:
+        bits = 10 + np.log2(measured.errors.clip(1, 2.0**50)) + self.cancelled / 3
+        return float((measured.losses * bits) @ weights + measured.cost / 1_000)
+
+
+class Search:
+    """Best-first search over forms. Its effort is counted in forms, so runs repeat exactly."""
+
+    def __init__(self, starts: Iterable[sp.Expr], probe: Probe, bound: float) -> None:
+        self._probe, self._bound = probe, bound
+        self._widen = Widener(probe.values)
+        self._rewriter = Rewriter(probe.values, self._widen)
+        self._leads: dict[sp.Expr, _Lead] = {}
+        self._pool: dict[Op, Measured] = {}
+        self._tracking: dict[Op, Op] = {}  # the program that each compensated one corrects
+        self._narrow: dict[Op, Op] = {}  # the plain program behind each wide one
+        self._unsolved = np.ones(len(probe))
+        for form in starts:
+            self._consider(form)
+        first = next(iter(self._leads.values()))
+        self._largest = 4 * forms.size(first.form) + 150
+        self._cheap = 1.25 * first.plain.cost + 30
+
+    def run(self, budget: int) -> Op:
+        """Measure up to about `budget` forms."""
+        best, patience, step = self._choose(), _PATIENCE, 0
+        while len(self._leads) < budget and (lead := self._next(step)):
+            if best.losses.sum() < _SOLVED:
+                patience -= 1
+                if best.cost <= self._cheap or patience < 0:
+                    break
+            self._open(lead)
+            step += 1
+            if not self._unsolved.any() and (step < 8 or step % 4 == 0):
+                best = min(best, self._choose(), key=lambda m: m.rank)
+        return min(best, self._choose(final=True), key=lambda m: m.rank).program
+
+    def promising(self, count: int) -> list[sp.Expr]:
+        """The forms from which a later search should start."""
+        leads = {m: lead for lead in self._leads.values() for m in (lead.plain, lead.best)}
+        opened = [lead for lead in self._leads.values() if lead.opened]
+        useful = [leads[m] for m in regimes.covering(list(leads))]
+        ranked = sorted(opened, key=lambda lead: lead.best.rank)
+        return [lead.form for lead in dict.fromkeys(useful + ranked)][:count]
+
+    def programs(self) -> list[Op]:
+        return [m.program for m in sorted(self._pool.values(), key=lambda m: m.rank)]
+
+    def shortcut(self, program: Op) -> Op:
+        """The program without its wide range, giving NaN where that is needed."""
+        wide = [op for op in walk(program) if op in self._narrow]
+        return replace(program, {op: self._widen.guarded(self._narrow[op]) for op in wide})
+
+    def _measure(self, program: Op) -> Measured:
+        time = cost(program)
+        if (narrow := self._narrow.get(program)) is not None:
+            time = cost(narrow) + time * _RARELY
+        return Measured(program, self._probe.errors(program) / self._bound, time)
+
+    def _enter(self, program: Op) -> Measured:
+        if program not in self._pool:
+            self._pool[program] = self._measure(program)
+            self._unsolved = np.minimum(self._unsolved, self._pool[program].losses)
+        return self._pool[program]
+
+    def _consider(self, form: sp.Expr) -> None:
+        plain = best = self._enter(lower(form))
+        if plain.losses.any() and (wide := self._widen(plain.program)) is not plain.program:
+            self._narrow[wide] = plain.program
+            best = min(plain, self._enter(wide), key=lambda m: m.rank)
+        sums = [self._rewriter.lost_bits(node) for node in forms.parts(form) if node.is_Add]
+        self._leads[form] = _Lead(form, plain, best, sum(sums, np.zeros(len(self._probe))))
+
+    def _next(self, step: int) -> _Lead | None:
+        """By turns, the best form overall, and the best where no program is right yet."""
+        waiting = [lead for lead in self._leads.values() if not lead.opened]
+        weights = np.full(len(self._probe), 1 / max(len(self._probe), 1))
+        if step % 2 and self._unsolved.any():
+            weights = 0.1 * weights + self._unsolved / self._unsolved.sum()
+        in_range = step % 2 and not self._unsolved.any()
+        return min(
+            waiting,
+            key=lambda lead: lead.distance(lead.plain if in_range else lead.best, weights),
+            default=None,
+        )
+
+    def _open(self, lead: _Lead) -> None:
+        lead.opened = True
+        if lead.best.losses.any():
+            for program in dict.fromkeys([lead.plain.program, lead.best.program]):
+                careful = compensate(program, set(walk(program)))
+                self._tracking[careful] = program
+                self._enter(careful)
+        for form in self._rewriter.proposals(lead.form, lead.plain.losses > 0):
+            sound = not form.has(sp.I, sp.zoo) and forms.size(form) <= self._largest
+            if form not in self._leads and sound:
+                self._consider(form)
+
+    def _choose(self, *, final: bool = False) -> Measured:
+        ranked = sorted(self._pool.values(), key=lambda m: m.rank)
+        if final:
+            for measured in [m for m in ranked[:4] if m.program in self._tracking][:2]:
+                self._enter(self._pruned(measured))
+        pool = list(self._pool.values())
+        joined = self._measure(regimes.combine(pool, self._probe.values, list(self._probe.columns)))
+        return min(joined, *pool, key=lambda m: m.rank)
+
+    def _pruned(self, careful: Measured) -> Op:
+        """Stop tracking each rounding error that does not matter, the dearest first."""
+        program, allowed = self._tracking[careful.program], np.maximum(careful.errors * 1.5, 0.3)
+        tracked = [op for op in walk(program) if has_rounding(op)]
+        kept = set(tracked)
+        for op in sorted(
+            reversed(tracked),
+            key=lambda op: op.name not in ("log", "log1p", "exp", "expm1", "power"),
+        ):
+            if (self._measure(compensate(program, kept - {op})).errors <= allowed).all():
+                kept.remove(op)
+        return compensate(program, kept)
