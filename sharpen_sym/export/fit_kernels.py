@@ -45,17 +45,17 @@ def _digamma(t: Any) -> Any:
 
 
 FITS = {
-    "EXP": Fit("(exp(r) - 1 - r)/r² in r", lambda r: (mp.expm1(r) - r) / r**2, -0.347, 0.3471, 11),
-    "LOG": Fit("(2 atanh(s) - 2s)/s³ in s²", lambda z: _atanh_rest(z, 1), 0, 0.0295, 8),
+    "EXP": Fit("(exp(r) - 1 - r)/r² in r", lambda r: (mp.expm1(r) - r) / r**2, -0.347, 0.3471, 10),
+    "LOG": Fit("(2 atanh(s) - 2s)/s³ in s²", lambda z: _atanh_rest(z, 1), 0, 0.0295, 7),
     "LOG_REST": Fit("(2 atanh(s) - 2s - 2s³/3)/s⁵ in s²", lambda z: _atanh_rest(z, 2), 0, 0.03, 9),
     "ERF": Fit("erf(x)/x in x²", lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z), 1e-30, 1, 13),
-    "ERFCX": Fit("(x + 3/4) erfcx(x) in (x - 4)/(x + 4)", _erfcx, -1, 1 - 2**-50, 25),
+    "ERFCX": Fit("(x + 3/4) erfcx(x) in (x - 4)/(x + 4)", _erfcx, -1, 1 - 2**-50, 24),
     "ERFCINV": Fit(
         "erfcinv(exp(-d)) (s + 1/4)/d in 1/(s + 3) - 5/32, with s = √(d + log 2)",
         _erfcinv,
         -0.1233,
         0.10468,
-        33,
+        32,
     ),
     "STIRLING": Fit("x stirling_error(x) in 1/(x + 1) - 1/4", _stirling, -0.25 + 2**-50, 0.25, 21),
     "DIGAMMA": Fit("x (log x - digamma x) in 1/(x + 1) - 1/4", _digamma, -0.25 + 2**-50, 0.25, 22),

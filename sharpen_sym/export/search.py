@@ -80,10 +80,9 @@ class Search:
     def programs(self) -> list[Op]:
         return [m.program for m in sorted(self._pool.values(), key=lambda m: m.rank)]
 
-    def shortcut(self, program: Op) -> Op:
-        """The program without its wide range, giving NaN where that is needed."""
-        wide = [op for op in walk(program) if op in self._narrow]
-        return replace(program, {op: self._widen.guarded(self._narrow[op]) for op in wide})
+    def narrowed(self, program: Op) -> Op:
+        """The program without its wide range."""
+        return replace(program, self._narrow)
 
     def _measure(self, program: Op) -> Measured:
         time = cost(program)

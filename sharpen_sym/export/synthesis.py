@@ -7,7 +7,8 @@ import sympy as sp
 from flint import arb, ctx
 
 from sharpen_sym.export import edges, forms, trials
-from sharpen_sym.export.floats import Floats
+from sharpen_sym.export.floats import Floats, joined, values_at
+from sharpen_sym.export.shortcuts import guarded
 from sharpen_sym.export.graph import Op, number
 from sharpen_sym.export.lowering import lower
 from sharpen_sym.export.operations import cost
@@ -21,7 +22,7 @@ from sharpen_sym.model.functions import needs
 from sharpen_sym.precise.evaluate import holds
 from sharpen_sym.precise.values import Point
 
-_SEARCHED, _TESTED = 400, 1_000
+_SEARCHED, _TESTED, _GUARDED = 400, 1_000, 50_000
 _BUDGETS = (700, 400, 300, 200, 100)  # forms for each round
 _MARGIN = 0.8  # of the bound: each language rounds a little differently
 
@@ -45,11 +46,13 @@ def synthesise(expr: sp.Expr, names: list[str], domain: Domain, bound: float) ->
         inner = ~space.on_edge(known.values)
         search = Search(starts, known[inner] if inner.sum() > len(known) / 4 else known, bound)
         found = search.run(budget)
+        shortcut = search.narrowed(found)
+        if shortcut is not found and names:
+            many = values_at(joined(known.columns, space.draw(_GUARDED, rng)))
+            shortcut = guarded(shortcut, found, many)
         starts = [start, *search.promising(12)]
         others = [*search.programs()[:12], *_on_edges(starts[:3], space)]
-        program, shortcut = _finished(
-            found, search.shortcut(found), others, space, known, tolerance
-        )
+        program, shortcut = _finished(found, shortcut, others, space, known, tolerance)
         if best and (best.program, best.shortcut) == (program, shortcut):
             break
         trial = reference.probe(trials.testing(program, space, _TESTED, rng))

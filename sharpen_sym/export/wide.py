@@ -1,8 +1,6 @@
 """Carry a value that would overflow or underflow as a pair: m 2^e."""
 
 import math
-from functools import reduce
-from operator import and_, or_
 
 import numpy as np
 
@@ -21,7 +19,7 @@ _SMALL = 2.0**-200
 _SLOPES = dict.fromkeys(["sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", "atanh"], 1.0)
 _SLOPES |= {"expm1": 1.0, "log1p": 1.0, "lambert": 1.0}
 _SLOPES |= {"erf": 2 / math.sqrt(math.pi), "erfinv": math.sqrt(math.pi) / 2}
-_GROWING = {"multiply", "divide", "exp", "expm1", "power", "gamma", "erfc", "erfcx", "sinh", "cosh"}
+GROWING = {"multiply", "divide", "exp", "expm1", "power", "gamma", "erfc", "erfcx", "sinh", "cosh"}
 
 
 class Widener:
@@ -39,20 +37,6 @@ class Widener:
             self._pairs[op] = self._widen(op, [self._pairs[arg] for arg in op.args])
         return self._pairs[root]
 
-    def guarded(self, program: Op) -> Op:
-        """The plain program, made to give NaN wherever a part may have left the range."""
-        tests = []
-        for op in walk(*program.args):
-            if self.pair(op)[1] is not ZERO and op.name in _GROWING | {"add", "subtract", "scale"}:
-                size = abs(self._values(op))
-                if (size > _TAME).any():
-                    tests.append(abs(op) < 1e300)
-                if (size < 1 / _TAME).any() and op.name not in ("add", "subtract"):
-                    zeros = {"multiply": op.args, "divide": op.args[:1]}.get(op.name, ())
-                    exact = (call("equal", x, 0.0) for x in zeros if x.name != "number")
-                    tests.append(reduce(or_, exact, abs(op) > 1e-290))
-        return where(reduce(and_, tests), program, math.nan) if tests else program
-
     def log2_size(self, op: Op) -> Floats:
         m, e = self.pair(op)
         with np.errstate(all="ignore"):
@@ -63,7 +47,7 @@ class Widener:
         small = size < 1 / _TAME
         if small.any() and op.name not in ("exp", "erfc", "gamma"):
             # A zero is exact, unless it comes of a product of numbers that are not zero.
-            exact = op.name not in _GROWING or np.any([self._values(x) == 0 for x in op.args], 0)
+            exact = op.name not in GROWING or np.any([self._values(x) == 0 for x in op.args], 0)
             small &= ~((size == 0) & exact)
         return not (small | (size > _TAME)).any()
 
@@ -77,7 +61,7 @@ class Widener:
             return pairs[0][0], op.args[1]
         if all(e is ZERO for _, e in pairs):
             overflows = name in ("add", "subtract") and np.isinf(self._values(direct)).any()
-            if not overflows and (name not in _GROWING or self._is_tame(direct)):
+            if not overflows and (name not in GROWING or self._is_tame(direct)):
                 return direct, ZERO
         if name in ("negative", "abs", "sign"):
             return call(name, pairs[0][0]), ZERO if name == "sign" else pairs[0][1]

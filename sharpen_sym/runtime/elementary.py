@@ -35,7 +35,7 @@ def _reduced_exp(x: float, low: float) -> tuple[float, float]:
     """k and m with exp(x + low) = 2**k (1 + m)."""
     x = where(x < -746, -746.0, where(x > 710, 710.0, x))
     k = rint(x * LOG2_E)
-    r = fma(-k, LN2_HIGH, x) + fma(-k, LN2_LOW, low)
+    r = fma(-k, LN2_LOW, fma(-k, LN2_HIGH, x)) + low
     return k, fma(r * r, polynomial(r, EXP), r)
 
 
@@ -46,26 +46,24 @@ def _exp_of_sum(x: float, low: float) -> float:
 
 
 def exp(x: float) -> float:
-    return _exp_of_sum(x, 0.0)
+    return _exp_of_sum(x, -0.0)  # the one number whose addition costs nothing
 
 
 def expm1(x: float) -> float:
-    k, m = _reduced_exp(where(x < -40, -40.0, x), 0.0)
+    k, m = _reduced_exp(where(x < -40, -40.0, x), -0.0)
     half = power_of_two(k - 1)
     return where(k == 0, m, 2 * fma(half, m, half - 0.5))
 
 
-def _log_parts(x: float) -> tuple[float, float]:
-    """Two numbers whose sum is log(x) to a few bits more than a float holds, for finite x > 0."""
+def _reduced_log(x: float) -> tuple[float, float, float]:
+    """k, f and a small rest with log(x) = k LN2_HIGH + f + rest, for finite x > 0."""
     tiny = x < SMALLEST_NORMAL
     bits = to_bits(where(tiny, x * 2.0**54, x))
     shift = (bits - _ROOT_HALF_BITS) >> 52
     f = from_bits(bits - (shift << 52)) - 1
     k = shift - where(tiny, 54.0, 0.0)
     s = f / (2 + f)
-    rest = s * fma(s * s, polynomial(s * s, LOG), -f)
-    high = fma(k, LN2_HIGH, f)
-    return high, fma(k, LN2_LOW, rest) + (fma(k, LN2_HIGH, -high) + f)
+    return k, f, fma(s, fma(s * s, polynomial(s * s, LOG), -f), k * LN2_LOW)
 
 
 def _at_ends(x: float, logarithm: float) -> float:
@@ -73,18 +71,20 @@ def _at_ends(x: float, logarithm: float) -> float:
 
 
 def log(x: float) -> float:
-    high, low = _log_parts(x)
-    return _at_ends(x, high + low)
+    k, f, rest = _reduced_log(x)
+    return _at_ends(x, fma(k, LN2_HIGH, f + rest))
 
 
 def log1p(x: float) -> float:
     u = 1 + x
-    high, low = _log_parts(u)
-    return _at_ends(u, high + (low + (x - (u - 1)) / u))
+    k, f, rest = _reduced_log(u)
+    return _at_ends(u, fma(k, LN2_HIGH, f + (rest + (x - (u - 1)) / u)))
 
 
 def power(x: float, y: float) -> float:
-    high, low = _log_parts(abs(x))
+    k, f, rest = _reduced_log(abs(x))
+    high = fma(k, LN2_HIGH, f)
+    low = rest + (fma(k, LN2_HIGH, -high) + f)
     logarithm = _at_ends(abs(x), high + low)
     product = where((y == 0) | (x == 1), 0.0, y * logarithm)
     rest = fma(y, (high - logarithm) + low, fma(y, logarithm, -product))

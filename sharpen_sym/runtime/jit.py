@@ -3,7 +3,8 @@
 import hashlib
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -13,6 +14,7 @@ import numba
 import platformdirs
 from llvmlite import binding, ir
 from numba import types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 from numba.extending import intrinsic, overload, register_jitable
 
@@ -84,6 +86,21 @@ def cache_folder() -> Path:
     return Path(os.environ.get("SHARPEN_SYM_CACHE") or platformdirs.user_cache_dir("sharpen-sym"))
 
 
+@contextmanager
+def _interleaved() -> Iterator[None]:
+    """Work on four vectors at once, as one long formula waits mostly for its own results.
+
+    LLVM's option holds for the whole process, so it is set only while Numba's lock is ours.
+    """
+    with global_compiler_lock:
+        binding.set_option("", "-force-vector-interleave=4")
+        try:
+            yield
+        finally:
+            binding.set_option("", "-force-vector-interleave=0")
+
+
+@_interleaved()
 def machine_code(function: Callable[..., Any], signature: str, version: str) -> Any:
     """Compile a function that releases the GIL, or load it from the cache.
 
