@@ -29,14 +29,12 @@ class _Watch:
             time.sleep(_TICK)
             with self.lock:
                 if self.expired():
-                    self.send(ctypes.py_object(OutOfTime))
+                    owner = ctypes.c_ulong(self.owner.ident or 0)
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(owner, ctypes.py_object(OutOfTime))
 
     def expired(self) -> bool:
         now = time.monotonic()
         return any(deadline < now for deadline in self.deadlines)
-
-    def send(self, exception: object) -> None:
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self.owner.ident or 0), exception)
 
 
 def _watch() -> _Watch:
@@ -56,12 +54,9 @@ def time_limit(seconds: float) -> Iterator[None]:
         watch.deadlines.append(time.monotonic() + seconds)
         yield
     finally:
-        try:
-            del watch.deadlines[depth:]
-        finally:
-            with watch.lock:
-                del watch.deadlines[depth:]
-                watch.send(None)
+        del watch.deadlines[depth:]
+        with watch.lock:  # An interruption that is on its way arrives here, not later.
+            pass
 
 
 @contextmanager
