@@ -1,7 +1,7 @@
 """Documents to located formulas, with the words around them."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +60,7 @@ class Directive:
     place: Place
     verb: str
     text: str
+    section: int
     inside: bool  # it stands in the formula or ends its line, and so is about that line alone
 
 
@@ -112,7 +113,8 @@ def _formulas(expanded: Expanded) -> Iterator[Formula]:
         ):
             offset, place, said = waiting.pop()
             verb, _, rest = said.partition(" ")
-            directives.append(Directive(place, verb, rest.strip(), offset > start))
+            section = bisect_left(headings, offset)
+            directives.append(Directive(place, verb, rest.strip(), section, offset > start))
         body = _WRAPPER.sub(lambda wrapper: " " * len(wrapper[0]), text[start:end])
         joined = any(name in match[0][:40] for name in ("multline", "dmath"))
         if len(body) > 10 * LONGEST:
@@ -127,7 +129,7 @@ def _formulas(expanded: Expanded) -> Iterator[Formula]:
             tuple(_statement(c, body, start, expanded) for c in split(body, one_statement=joined)),
             _words(text[max(previous, match.start() - _NEARBY) : match.start()]),
             _words(text[match.end() : min(following, match.end() + _NEARBY)]),
-            bisect_right(headings, start),
+            bisect_left(headings, start),
             tuple(directives),
         )
 

@@ -1,0 +1,183 @@
+"""Look for a reasonable reading of a step, and facts from its document, under which it holds."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+
+import sympy as sp
+
+from sharpen_sym.checking.budget import attempt
+from sharpen_sym.model import written
+from sharpen_sym.model.claim import Claim
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.relations import Rounded
+from sharpen_sym.precise.integrals import is_estimated
+from sharpen_sym.reading.latex.decimals import exact
+from sharpen_sym.refereeing import facts, probing
+from sharpen_sym.refereeing.context import Context
+from sharpen_sym.refereeing.facts import Fact
+from sharpen_sym.refereeing.instances import Instance, instances
+from sharpen_sym.refereeing.shapes import calls, is_name, size, unknowns
+from sharpen_sym.refereeing.steps import Chain
+
+_MOST_READINGS = 40
+_MOST_EFFORT = 30  # a probe costs one, or three if it has integrals or series
+_MOST_FACTS = 5
+_PER_NAME = 3
+_LARGEST = 1_500
+_PROBE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Reading:
+    relation: sp.Basic
+    facts: tuple[Fact, ...] = ()
+    usual: bool = True  # False if an ambiguity of the notation was settled the other way
+
+
+@dataclass(frozen=True)
+class Trial:
+    reading: Reading
+    instance: Instance
+    firm: Domain  # what is said of this very step
+    domain: Domain  # that, what is said elsewhere, and what was added to give the step its chance
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(self.instance.relation, self.domain)
+
+    @property
+    def one_sided(self) -> frozenset[str]:
+        left, right = self.instance.unknowns
+        return left ^ right
+
+
+@dataclass
+class Search:
+    chain: Chain
+    context: Context
+    failures: list[Trial] = field(default_factory=list)  # each the likeliest of its reading
+    restates: Fact | None = None
+    obstacle: str = ""
+    effort: int = 0
+
+    def run(self, starts: Iterable[Reading]) -> Trial | None:
+        """The first trial that holds. Readings whose sides share the most come first."""
+        order = count()
+        waiting = [((-1, 0), next(order), start) for start in starts]
+        seen = {start.relation for *_, start in waiting}
+        for _ in range(_MOST_READINGS):
+            if not waiting or self.effort > _MOST_EFFORT:
+                break
+            *_, reading = heapq.heappop(waiting)
+            if found := self._try(reading):
+                return found
+            for new in self._rewritten(reading) if len(reading.facts) < _MOST_FACTS else ():
+                if new.relation not in seen:
+                    seen.add(new.relation)
+                    heapq.heappush(waiting, (_promise(new), next(order), new))
+        return None
+
+    def _rewritten(self, reading: Reading) -> Iterator[Reading]:
+        relation, used = reading.relation, Counter[object]()
+        stated = sorted(self.context.facts_on(relation, self.chain), key=lambda fact: fact.solved)
+        spent = {fact.chain for fact in reading.facts if fact.chain}
+        results = set()
+        for fact in [*stated, *facts.customary(relation)]:
+            if fact.chain and (used[facts.key(fact.name)] >= _PER_NAME + 2 * bool(fact.name.args)):
+                continue
+            if fact.chain in spent or any(fact.value.has(old.name) for old in reading.facts):
+                continue
+            new = fact.rewrite(relation)
+            new = exact(new) if fact.value.has(Rounded) else new
+            if new == relation or new in results or size(new) > _LARGEST:
+                continue
+            if new.lhs == new.rhs and not reading.facts and fact.name in relation.args:
+                self.restates = fact  # Saying a thing twice does not check it.
+                continue
+            results.add(new)
+            used[facts.key(fact.name)] += 1
+            yield Reading(new, (*reading.facts, fact), reading.usual)
+
+    def _try(self, reading: Reading) -> Trial | None:
+        failed = []
+        for instance in instances(reading.relation, self.chain, self.context):
+            if problem := self._obstacle(instance):
+                self.obstacle = self.obstacle or problem
+                continue
+            left, right = instance.unknowns
+            named = any(is_name(side) for side in instance.relation.args[:2])
+            if left - right and right - left and (reading.facts or named or not reading.usual):
+                continue
+            self.effort += 3 if is_estimated(instance.relation) else 1
+            with attempt(_PROBE_SECONDS):
+                trial, holds = self._probe(reading, instance)
+                if holds:
+                    return trial
+                if holds is False:
+                    failed.append(trial)
+                else:
+                    self.obstacle = self.obstacle or "no point was found with a value on both sides"
+        self.failures += sorted(failed, key=lambda trial: len(trial.one_sided))[:1]
+        return None
+
+    def _obstacle(self, instance: Instance) -> str:
+        names = (name.removesuffix("[]") for side in instance.unknowns for name in side)
+        if any(self.context.is_matrix(name) and "(" not in name for name in names) and _needs_order(
+            instance.relation, self.context
+        ):
+            return "matrix algebra is not checked"
+        for derivative in instance.relation.atoms(sp.Derivative):
+            missing = {x.name for x in derivative.variables} - written.names(derivative.expr)
+            if (
+                missing
+                and written.names(derivative.expr)
+                and derivative not in instance.relation.args[1:]
+            ):
+                return f"the step does not show how its terms depend on {min(missing)}"
+        return ""
+
+    def _probe(self, reading: Reading, instance: Instance) -> tuple[Trial, bool | None]:
+        names = probing.subjects(instance.relation)
+        firm = self.context.firm_domain(self.chain) & Domain(where_defined=True)
+        stated = self.context.stated_domain(set(names) - firm.names, self.chain)
+        valid, defined = instance.domain, probing.where_defined(instance.relation)
+        positive = probing.positive([name for name in names if name not in firm.names])
+        holds = None
+        for domain in (
+            stated & valid & defined & positive,
+            valid & defined & positive,
+            defined,
+            Domain(),
+        ):
+            trial = Trial(reading, instance, firm, (firm & domain).about(names))
+            with suppress(InputError):
+                holds = probing.probe(trial.claim)
+                break
+        return trial, holds
+
+
+def _needs_order(relation: sp.Basic, context: Context) -> bool:
+    """Whether scalars would not do: a matrix is multiplied by another, or has a determinant."""
+
+    def matrices(expr: sp.Basic) -> bool:
+        return any(map(context.is_matrix, written.names(expr)))
+
+    return any(
+        (node.is_Mul and sum(map(matrices, node.args)) > 1)
+        or (isinstance(node, sp.Abs) and matrices(node))
+        for node in written.nodes(relation)
+    )
+
+
+def _promise(reading: Reading) -> tuple[int, int]:
+    """Lower for a reading that is likelier to hold."""
+    left, right = (
+        unknowns(side) | set(map(str, calls(side))) for side in reading.relation.args[:2]
+    )
+    cost = sum(1 + fact.solved for fact in reading.facts) + 2 * (not reading.usual)
+    return len(left ^ right) + cost, cost

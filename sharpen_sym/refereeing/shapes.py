@@ -1,0 +1,57 @@
+"""Questions about the form of an expression."""
+
+from functools import lru_cache
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from sharpen_sym.model import written
+from sharpen_sym.reading.latex.calls import given
+
+
+def is_call(expr: sp.Basic) -> bool:
+    """Whether this applies a function that only the document can explain."""
+    return isinstance(expr, AppliedUndef) and expr.func != given
+
+
+def is_name(expr: sp.Basic) -> bool:
+    return bool(expr.is_Symbol) or isinstance(expr, sp.Indexed) or is_call(expr)
+
+
+def calls(expr: sp.Basic) -> list[sp.Basic]:
+    return list(dict.fromkeys(filter(is_call, written.nodes(expr))))
+
+
+def size(expr: sp.Basic) -> int:
+    return 1 if isinstance(expr, sp.Indexed) else 1 + sum(map(size, expr.args))
+
+
+def stem(name: str) -> str:
+    return name.partition("_")[0]
+
+
+def binders(expr: sp.Basic) -> set[str]:
+    """The variables that something in the expression sums, integrates or differentiates over."""
+    found: set[sp.Basic] = set()
+    for node in written.nodes(expr):
+        if isinstance(node, sp.Integral | sp.Derivative):
+            found.update(node.variables)
+        found.update(written.bound_variables(node))
+    return set(map(str, found))
+
+
+@lru_cache(maxsize=10_000)
+def unknowns(expr: sp.Basic) -> frozenset[str]:
+    """The free symbols, the data, and the functions."""
+    data = (f"{base.name}[]" for base in expr.atoms(sp.IndexedBase))
+    return written.names(expr).union(data, (f"{call.name}()" for call in calls(expr)))
+
+
+def split_given(call: sp.Basic) -> tuple[tuple[sp.Basic, ...], tuple[sp.Basic, ...]]:
+    """The arguments before the bar or semicolon, and those after it."""
+    *first, last = call.args
+    return (tuple(first), last.args) if last.func == given else (call.args, ())
+
+
+def equation(left: sp.Basic, right: sp.Basic) -> sp.Basic:
+    return sp.Eq(left, right, evaluate=False)
