@@ -75,6 +75,17 @@ def simple(form: sp.Expr) -> sp.Expr:
     return sp.Mul(*factored(cancelled(top)), 1 / bottom)
 
 
+def factorised(form: sp.Expr) -> sp.Expr:
+    """As a product, if it is a small polynomial in a few quantities."""
+    flat = expanded(form)
+    powers = [f.as_base_exp() for t in flat.args for f in sp.Mul.make_args(t) if not f.is_Rational]
+    bases = {base: sp.Symbol(f"x{i}") for i, (base, _) in enumerate(powers)}
+    small = flat.is_Add and len(flat.args) <= 10 and len(bases) <= 4
+    if not (small and all(e.is_Integer and abs(e) <= 10 for _, e in powers)):
+        return form
+    return forms.substitute(sp.factor(flat.xreplace(bases)), {v: k for k, v in bases.items()})
+
+
 def merged(product: sp.Expr) -> sp.Expr:
     """The product with one exponential in place of several."""
     exponent, rest = sp.S.Zero, sp.S.One

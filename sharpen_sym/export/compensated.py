@@ -4,10 +4,13 @@ import math
 from collections.abc import Callable, Container
 from functools import cache
 
-from sharpen_sym.export.graph import ZERO, Op, call, number, where
+from sharpen_sym.export.graph import ZERO, Op, call, number, walk, where
 from sharpen_sym.export.operations import CONDITIONS
 
 Pair = tuple[Op, Op]
+
+_WHOLE = {"exponent", "rint", "floor", "ceil", "sign", *CONDITIONS}
+_KEEP_WHOLE = {"add", "subtract", "negative", "maximum", "minimum", "where", "finite"}
 
 # Of each function, from its argument and value. They scale corrections, so a few digits will do.
 _SLOPES: dict[str, Callable[[Op, Op], Op]] = {
@@ -68,8 +71,20 @@ def _gap_residual(u: Op, v: Op) -> Op:
     return (u - (v - log)) - call("sum_error", v, -log) + _ROUNDING["log1p"](v, log)
 
 
-def has_rounding(op: Op) -> bool:
-    return op.name in _ROUNDING or (op.name == "number" and op.data[1] != 0)
+def inexact(program: Op) -> list[Op]:
+    """The operations whose rounding can be tracked. Sums of exponents have none."""
+    whole: set[Op] = set()
+    found = []
+    for op in walk(program):
+        if op.name == "number" and op.data[1]:
+            found.append(op)
+        elif op.name in _WHOLE or (op.name == "number" and op.data[0].is_integer()):
+            whole.add(op)
+        elif op.name in _KEEP_WHOLE and whole.issuperset(op.args):
+            whole.add(op)
+        elif op.name in _ROUNDING:
+            found.append(op)
+    return found
 
 
 def compensate(program: Op, tracked: Container[Op]) -> Op:
@@ -84,10 +99,10 @@ def compensate(program: Op, tracked: Container[Op]) -> Op:
         pairs = [pair(arg) for arg in op.args]
         value = Op(op.name, tuple(high for high, _ in pairs), op.data)
         error = _carried(value, [low for _, low in pairs])
-        inexact = error is not ZERO
+        carries = error is not ZERO
         if op in tracked and op.name in _ROUNDING:
             error = _ROUNDING[op.name](*value.args, value) + error
-        if inexact and op.name in ("add", "subtract", "log"):
+        if carries and op.name in ("add", "subtract", "log"):
             # After a cancellation, the error may be as large as the value.
             error = call("finite", error)
             return value + error, call("finite", error - ((value + error) - value))

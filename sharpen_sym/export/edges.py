@@ -42,7 +42,7 @@ def mend(
         seen = set(probe.truth[only, 0].tolist())
         constants = [number(*seen)] if len(seen) == 1 else []
         best = min(_mended(program, active, [*constants, *others], Widener(probe.values)), key=rank)
-        if rank(best)[0] < wrong.sum():
+        if 2 * rank(best)[0] < wrong.sum():
             program = best
     return program
 

@@ -22,6 +22,11 @@ def _atanh_rest(square: Any, skipped: int) -> Any:
     return mp.nsum(lambda k: 2 * square**k / (2 * (k + skipped) + 1), [0, mp.inf])
 
 
+def _atan(shifted: Any) -> Any:
+    t = mp.sqrt(shifted + 0.5)
+    return (mp.atan(t) - t) / t**3
+
+
 def _erfcx(t: Any) -> Any:
     x = 4 * (1 + t) / (1 - t)
     return (x + 0.75) * mp.erfc(x) * mp.exp(x * x)
@@ -46,6 +51,10 @@ def _digamma(t: Any) -> Any:
 
 FITS = {
     "EXP": Fit("(exp(r) - 1 - r)/r² in r", lambda r: (mp.expm1(r) - r) / r**2, -0.347, 0.3471, 10),
+    "EXP_REST": Fit("the same out to 1", lambda r: (mp.expm1(r) - r) / r**2, -1, 1.0001, 14),
+    "SIN": Fit("(sin(r) - r)/r³ in r²", lambda z: (mp.sinc(mp.sqrt(z)) - 1) / z, 1e-20, 0.62, 7),
+    "COS": Fit("(cos(r) - 1)/r² in r²", lambda z: (mp.cos(mp.sqrt(z)) - 1) / z, 1e-20, 0.62, 7),
+    "ATAN": Fit("(atan(t) - t)/t³ in t² - 1/2", _atan, -0.5 + 2**-50, 0.5, 21),
     "LOG": Fit("(2 atanh(s) - 2s)/s³ in s²", lambda z: _atanh_rest(z, 1), 0, 0.0295, 7),
     "LOG_REST": Fit("(2 atanh(s) - 2s - 2s³/3)/s⁵ in s²", lambda z: _atanh_rest(z, 2), 0, 0.03, 9),
     "ERF": Fit("erf(x)/x in x²", lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z), 1e-30, 1, 13),

@@ -15,7 +15,7 @@ from sharpen_sym.export import description, forms, running, sources
 from sharpen_sym.export.floats import Floats
 from sharpen_sym.export.graph import walk
 from sharpen_sym.export.lowering import lower
-from sharpen_sym.export.operations import CODES
+from sharpen_sym.export.operations import CODES, cost
 from sharpen_sym.export.printing import LANGUAGES, PYTHON, Language, identifiers
 from sharpen_sym.export.sources import Routine
 from sharpen_sym.export.synthesis import Synthesis, synthesise
@@ -84,6 +84,11 @@ class NumericFunction:
         ops = walk(self.routine.program, self._check)
         return all(CODES[op.name].kernel for op in ops if op.name in CODES)
 
+    @property
+    def piece(self) -> int:
+        """How many values take about as long as waking a thread."""
+        return int(np.clip(2e6 / (cost(self.shortcut or self.routine.program) + 1), 1024, 65_536))
+
     def kernel_source(self, name: str) -> str:
         """The functions `name`, `name_check` and perhaps `name_shortcut`, for `runtime.driver.Compiled`."""
         parts = {name: self.routine.program, f"{name}_check": self._check}
@@ -104,6 +109,7 @@ class NumericFunction:
                 self.needs,
                 shortcut=scope.get("formula_shortcut"),
                 version=text,
+                piece=self.piece,
             )
         parts = {"formula": self.routine.program, "check": self._check}
         routines = [

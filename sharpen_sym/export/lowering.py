@@ -40,6 +40,8 @@ def lower(form: sp.Expr, literal: bool = False) -> Op:
         return call("log1p", lower(first - 1))
     if name == "erfcx" and forms.name_of(first) == "abs":
         return call("erfcx_abs", lower(first.args[0], literal))
+    if not name:  # SymPy's algebra can bring in a function of its own
+        return abs(lower(first, literal)) if form.func is sp.Abs else number(math.nan)
     return call(name, *(lower(arg, literal) for arg in form.args))
 
 

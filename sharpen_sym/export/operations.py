@@ -33,17 +33,18 @@ CODES: dict[str, Code] = {
     "fmod": Code(None, "np.fmod", "fmod", None),
     "copysign": Code("copysign", "np.copysign", "copysign", OWN + "with_sign", 1),
     "power_of_two": Code("power_of_two", "np.exp2", "exp2", "`^`(2, #1)", 2),
-    "exponent": Code(
-        "exponent", "np.floor(np.log2(np.abs(#1)))", "logb", "floor(log2(abs(#1)))", 8
-    ),
+    "exponent": portable("binary_exponent", 7, kernel="exponent", c="logb"),
     "product_error": Code("product_error", _SPLIT, "fma(#1, #2, -(#1 * #2))", _SPLIT, 2),
     "scale": portable("scale", 14),
-    "mantissa": portable("mantissa", 14),
+    "mantissa": portable("significand", 7, kernel="mantissa"),
     "finite": portable("finite", 2),
     "sum_error": portable("sum_error", 5),
     "log_error": portable("log_error", 70),
     "erfcx_abs": portable("erfcx_abs", 38, python="special.erfcx(np.abs(#1))"),
 }
+# Quicker kernels, which are not for a huge argument.
+NEAR = {name: f"{name}_near" for name in ("sin", "cos", "tan")}
+CODES |= {near: Code(near, f"np.{name}", None, None, 30) for name, near in NEAR.items()}
 HEADS = {row.code.kernel or row.name: head for head, row in ROWS.items() if row.code}
 CODES |= {name: code for name, head in HEADS.items() if (code := ROWS[head].code)}
 _COSTS = {"argument": 0, "number": 0, "divide": 5} | {name: c.cost for name, c in CODES.items()}

@@ -116,5 +116,6 @@ def _driver(built: NumericFunction) -> str:
         f"_{built.name.upper()} = Compiled(\n    _{built.name},\n    _{built.name}_check,\n"
         f"    [{', '.join(map(quoted, built.arguments))}],\n"
         + (f"    [\n{needs}    ],\n" if needs else "    [],\n")
-        + (f"    shortcut=_{built.name}_shortcut,\n)" if built.shortcut else ")")
+        + (f"    shortcut=_{built.name}_shortcut,\n" if built.shortcut else "")
+        + f"    piece={built.piece},\n)"
     )

@@ -104,6 +104,7 @@ def _roundest(low: float, high: float) -> float:
     """A number above `low` and at most `high` that is quick to read."""
     if (fitting := _ROUND[(low < _ROUND) & (high >= _ROUND)]).size:
         return float(fitting[0])
-    middle = float(np.sign(low + high) * np.sqrt(abs(low)) * np.sqrt(abs(high))) or (low + high) / 2
+    mean = low / 2 + high / 2
+    middle = float(np.sign(mean) * np.sqrt(abs(low)) * np.sqrt(abs(high))) or mean
     rounded = (float(f"{middle:.{digits}e}") for digits in range(17))
     return next((x for x in rounded if low < x <= high), float(high))

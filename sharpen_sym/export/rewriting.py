@@ -7,7 +7,7 @@ from itertools import combinations, product
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export import algebra, forms, rules, series
+from sharpen_sym.export import algebra, forms, rules, series, taylor
 from sharpen_sym.export.floats import Floats, Mask, Values
 from sharpen_sym.export.forms import apply, hold, name_of
 from sharpen_sym.export.lowering import lower
@@ -45,6 +45,7 @@ def matches(pattern: sp.Expr, node: sp.Expr, known: Bindings) -> Iterator[Bindin
 class Rewriter:
     def __init__(self, values: Values, widener: Widener) -> None:
         self._values, self._widener = values, widener
+        self.thorough = False  # whether to try slow proposals too
         self._lost: dict[sp.Expr, Floats] = {}
 
     def sign(self, form: sp.Expr) -> int:
@@ -111,7 +112,8 @@ class Rewriter:
                 yield algebra.grouped(node, self.sign)
                 yield from self._differences(node, wrong)
                 yield from self._by_stirling(node)
-                yield from _factorised(node)
+                yield algebra.factorised(node)
+                yield from self._taylor(node, wrong)
             if len(node.args) == 2 and "exp" in map(name_of, forms.parts(node)):
                 for first, second in (node.args, node.args[::-1]):
                     yield first * (1 + algebra.merged(second / first))
@@ -144,9 +146,10 @@ class Rewriter:
 
     def _by_stirling(self, total: sp.Expr) -> Iterator[sp.Expr]:
         changes = {
-            node: algebra.tidied(rules.STIRLING.right, {rules.a: node.args[0]}, self.sign)
-            for node in forms.parts(total)
-            if name_of(node) == "lgamma" and written.names(node)
+            node: algebra.tidied(rule.right, way, self.sign)
+            for node, rule in product(forms.parts(total), rules.STIRLING)
+            for way in matches(rule.left, node, {})
+            if written.names(node)
         }
         if changes:
             yield (spelt := forms.substitute(total, changes))
@@ -168,6 +171,16 @@ class Rewriter:
                     for way in matches(-right, -second / factor, half):
                         new = factor * algebra.tidied(rule.right, way, self.sign)
                         yield total - first - second + new
+
+    def _taylor(self, total: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
+        """A series in each argument that is tiny, or huge, at many points where all digits cancel."""
+        hopeless = wrong & (self.lost_bits(total) > 30)
+        if len(total.free_symbols) > 1 and hopeless.any() and self.thorough:
+            for symbol in sorted(total.free_symbols, key=str):
+                size = abs(self._values(lower(symbol))[hopeless])
+                for at_infinity, extreme in enumerate((size < 1e-6, size > 1e6)):
+                    if extreme.mean() > 0.3:
+                        yield taylor.expansion(total, symbol, bool(at_infinity)) or total
 
     def _series(self, node: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
         if _UNSERIAL & set(map(name_of, forms.parts(node))):
@@ -238,19 +251,3 @@ def _cases(form: sp.Expr, nodes: list[sp.Expr]) -> Iterator[sp.Expr]:
             continue
         if node is not form:
             yield apply("where", test, *(forms.substitute(form, {node: b}) for b in branches))
-
-
-def _factorised(total: sp.Expr) -> Iterator[sp.Expr]:
-    """A small polynomial in any quantities, as a product."""
-    flat = algebra.expanded(total)
-    powers = [
-        f.as_base_exp() for term in flat.args for f in sp.Mul.make_args(term) if not f.is_Rational
-    ]
-    bases = {base: sp.Dummy() for base, _ in powers}
-    if (
-        flat.is_Add
-        and len(flat.args) <= 8
-        and len(bases) <= 4
-        and all(e.is_Integer and 0 < e <= 8 for _, e in powers)
-    ):
-        yield forms.substitute(sp.factor(flat.xreplace(bases)), {v: k for k, v in bases.items()})

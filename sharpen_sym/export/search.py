@@ -7,17 +7,18 @@ import numpy as np
 import sympy as sp
 
 from sharpen_sym.export import forms, regimes
-from sharpen_sym.export.compensated import compensate, has_rounding
+from sharpen_sym.export.compensated import compensate, inexact
 from sharpen_sym.export.floats import Floats
 from sharpen_sym.export.graph import Op, replace, walk
 from sharpen_sym.export.lowering import lower
-from sharpen_sym.export.operations import cost
+from sharpen_sym.export.operations import CODES, cost
 from sharpen_sym.export.reference import Probe
 from sharpen_sym.export.regimes import Measured
 from sharpen_sym.export.rewriting import Rewriter
 from sharpen_sym.export.wide import Widener
 
 _PATIENCE = 8  # forms to open in the hope of a cheaper program, once one is accurate
+_QUICK_STEPS = 6  # forms to open before slow proposals are tried too
 _RARELY = 0.4  # the weight of code that only extreme values reach
 _SOLVED = 0.9  # the loss of less than one point
 
@@ -52,7 +53,7 @@ class Search:
         for form in starts:
             self._consider(form)
         first = next(iter(self._leads.values()))
-        self._largest = 4 * forms.size(first.form) + 150
+        self._largest = 4 * forms.size(first.form) + 400
         self._cheap = 1.25 * first.plain.cost + 30
 
     def run(self, budget: int) -> Op:
@@ -63,11 +64,19 @@ class Search:
                 patience -= 1
                 if best.cost <= self._cheap or patience < 0:
                     break
+            if step == _QUICK_STEPS and self._unsolved.any():
+                self._rewriter.thorough = True
+                self._open(next(iter(self._leads.values())))
             self._open(lead)
             step += 1
             if not self._unsolved.any() and (step < 8 or step % 4 == 0):
                 best = min(best, self._choose(), key=lambda m: m.rank)
-        return min(best, self._choose(final=True), key=lambda m: m.rank).program
+        # Lightened, a compensated program may overtake the best.
+        careful = [m for m in self._pool.values() if m.program in self._tracking]
+        finalists = [best, self._choose(), *sorted(careful, key=lambda m: m.rank)[:1]]
+        least = min(m.losses.sum() for m in finalists)
+        close = {m.program: m for m in finalists if m.losses.sum() < least + _SOLVED}
+        return min(map(self._lightened, close.values()), key=lambda m: m.rank).program
 
     def promising(self, count: int) -> list[sp.Expr]:
         """The forms from which a later search should start."""
@@ -121,7 +130,7 @@ class Search:
         lead.opened = True
         if lead.best.losses.any():
             for program in dict.fromkeys([lead.plain.program, lead.best.program]):
-                careful = compensate(program, set(walk(program)))
+                careful = compensate(program, set(inexact(program)))
                 self._tracking[careful] = program
                 self._enter(careful)
         for form in self._rewriter.proposals(lead.form, lead.plain.losses > 0):
@@ -129,24 +138,20 @@ class Search:
             if form not in self._leads and sound:
                 self._consider(form)
 
-    def _choose(self, *, final: bool = False) -> Measured:
-        ranked = sorted(self._pool.values(), key=lambda m: m.rank)
-        if final:
-            for measured in [m for m in ranked[:4] if m.program in self._tracking][:2]:
-                self._enter(self._pruned(measured))
+    def _choose(self) -> Measured:
         pool = list(self._pool.values())
         joined = self._measure(regimes.combine(pool, self._probe.values, list(self._probe.columns)))
         return min(joined, *pool, key=lambda m: m.rank)
 
-    def _pruned(self, careful: Measured) -> Op:
+    def _lightened(self, whole: Measured) -> Measured:
         """Stop tracking each rounding error that does not matter, the dearest first."""
-        program, allowed = self._tracking[careful.program], np.maximum(careful.errors * 1.5, 0.3)
-        tracked = [op for op in walk(program) if has_rounding(op)]
-        kept = set(tracked)
-        for op in sorted(
-            reversed(tracked),
-            key=lambda op: op.name not in ("log", "log1p", "exp", "expm1", "power"),
-        ):
-            if (self._measure(compensate(program, kept - {op})).errors <= allowed).all():
-                kept.remove(op)
-        return compensate(program, kept)
+        allowed = np.maximum(whole.errors * 1.5, 0.3)
+        for careful in [op for op in walk(whole.program) if op in self._tracking]:
+            rough, frame = self._tracking[careful], whole.program
+            kept = set(tracked := inexact(rough)[::-1])
+            for op in sorted(tracked, key=lambda op: op.name not in CODES):
+                lighter = self._measure(replace(frame, {careful: compensate(rough, kept - {op})}))
+                if (lighter.errors <= allowed).all():
+                    kept.remove(op)
+                    whole = lighter
+        return whole

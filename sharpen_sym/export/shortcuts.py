@@ -1,4 +1,4 @@
-"""Spare everyday values the cost of a wide range: try plain floats, and give NaN if they fail."""
+"""Spare everyday values the cost of extreme ones: a shortcut gives NaN where it would fail."""
 
 import math
 from collections.abc import Iterator
@@ -9,8 +9,10 @@ import numpy as np
 
 from sharpen_sym.export.floats import Values
 from sharpen_sym.export.graph import Op, call, walk, where
+from sharpen_sym.export.operations import NEAR
 from sharpen_sym.export.reference import SMALLEST_UNIT
 from sharpen_sym.export.wide import GROWING
+from sharpen_sym.runtime import trigonometry
 
 
 def guarded(plain: Op, wide: Op, values: Values) -> Op:
@@ -29,6 +31,15 @@ def guarded(plain: Op, wide: Op, values: Values) -> Op:
         kept.append(tests.pop(int(np.argmax(caught))))
         differs &= values(kept[-1])
     return where(reduce(and_, kept), plain, math.nan) if kept else plain
+
+
+def with_near_kernels(program: Op) -> Op:
+    """The program with the quick sines and cosines, where their arguments allow it."""
+    new: dict[Op, Op] = {}
+    for op in walk(program):
+        new[op] = Op(NEAR.get(op.name, op.name), tuple(new[arg] for arg in op.args), op.data)
+    tests = [abs(new[op.args[0]]) < trigonometry.NEAR for op in new if op.name in NEAR]
+    return where(reduce(and_, tests), new[program], math.nan) if tests else program
 
 
 def _in_range(program: Op) -> Iterator[Op]:

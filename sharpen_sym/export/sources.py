@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sharpen_sym.export import description
-from sharpen_sym.export.graph import Op, argument, call, walk
+from sharpen_sym.export.graph import Op
 from sharpen_sym.export.operations import CODES
 from sharpen_sym.export.printing import (
     KERNEL,
@@ -127,10 +127,7 @@ def _python(routine: Routine, name: str) -> str:
 
 def _c(routine: Routine, name: str) -> str:
     names = identifiers(routine.arguments, C.reserved)
-    given = [call("equal", x, x) for x in map(argument, names)]
-    used = {op for op in walk(*routine.needs.values())}
     lines, (*tests, value) = statements([*routine.needs.values(), routine.program], names, C)
-    tests += [f"!isnan({names[x.args[0].data]})" for x in given if x.args[0] not in used]
     body = [*lines, *(f"if (!({test})) return NAN;" for test in tests), f"return {value};"]
     parameters = ", ".join(f"double {x}" for x in names.values()) or "void"
     return f"double {name}({parameters})\n{{\n{indented(body, C)}\n}}"

@@ -8,13 +8,13 @@ from flint import arb, ctx
 
 from sharpen_sym.export import edges, forms, trials
 from sharpen_sym.export.floats import Floats, joined, values_at
-from sharpen_sym.export.shortcuts import guarded
 from sharpen_sym.export.graph import Op, number
 from sharpen_sym.export.lowering import lower
 from sharpen_sym.export.operations import cost
 from sharpen_sym.export.pruning import pruned
 from sharpen_sym.export.reference import Probe, Reference
 from sharpen_sym.export.search import Search
+from sharpen_sym.export.shortcuts import guarded, with_near_kernels
 from sharpen_sym.export.space import Space
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
@@ -88,11 +88,11 @@ def _finished(
         [number(np.nan)],
         lambda op: _shortcut_errors(op, known) > tolerance,
     )
-    program, shortcut = pruned(program, space), pruned(shortcut, space)
+    program, shortcut = pruned(program, space), with_near_kernels(pruned(shortcut, space))
     sound = not (
         _shortcut_errors(shortcut, known) > np.maximum(known.errors(program), tolerance)
     ).any()
-    return program, shortcut if sound and cost(shortcut) < 0.8 * cost(program) else None
+    return program, shortcut if sound and cost(shortcut) < 0.9 * cost(program) else None
 
 
 def _on_edges(starts: list[sp.Expr], space: Space) -> list[Op]:

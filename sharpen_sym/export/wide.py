@@ -20,6 +20,7 @@ _SLOPES = dict.fromkeys(["sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", 
 _SLOPES |= {"expm1": 1.0, "log1p": 1.0, "lambert": 1.0}
 _SLOPES |= {"erf": 2 / math.sqrt(math.pi), "erfinv": math.sqrt(math.pi) / 2}
 GROWING = {"multiply", "divide", "exp", "expm1", "power", "gamma", "erfc", "erfcx", "sinh", "cosh"}
+GROWING |= {"erf", "erfinv"}
 
 
 class Widener:
@@ -77,9 +78,18 @@ class Widener:
         if name in ("multiply", "divide"):
             (a, i), (b, j) = map(self._lifted, pairs)
             return call(name, a, b), i + j if name == "multiply" else i - j
+        if name == "beta_tail" and pairs[2][1] is not ZERO:
+            # Close to 0, it goes like x^a.
+            (m, e), (a, b, _, y) = pairs[2], direct.args
+            kept = call("maximum", e, -900.0)
+            size, k = _exp(a * (e - kept) * _LN2)
+            return call(name, a, b, call("scale", m, kept), y) * size, k
         if name == "power":
             return _power(_normal(pairs[0]), _plain(pairs[1]))
-        return _function(name, self._lifted(pairs[0]), direct, pairs[0][1] is not ZERO)
+        lifted = self._lifted(pairs[0])
+        return _function(
+            name, lifted, direct, (lifted if name in GROWING else pairs[0])[1] is not ZERO
+        )
 
 
 def _function(name: str, pair: Pair, direct: Op, is_wide: bool) -> Pair:

@@ -76,7 +76,7 @@ class Compiled:
                 arg = float(arg)
             inputs.append(arg)
             arrays.append(is_array)
-        if size > self._piece or (loop := self._loops.get(tuple(arrays))) is None:
+        if size >= 2 * self._piece or (loop := self._loops.get(tuple(arrays))) is None:
             return None
         out = np.empty(size)
         return None if loop(out, *inputs) else out

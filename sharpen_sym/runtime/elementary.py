@@ -7,7 +7,7 @@ from numpy import rint
 from sharpen_sym.runtime.coefficients import EXP, LOG
 from sharpen_sym.runtime.primitives import fma, from_bits, polynomial, to_bits, where
 
-LOG2_E = 1.4426950408889634
+LN2, LOG2_E = 0.6931471805599453, 1.4426950408889634
 # The first has 32 bits, so that its product with an exponent is exact.
 LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 SMALLEST_NORMAL = 2.0**-1022
@@ -24,6 +24,12 @@ def exponent(x: float) -> float:
     tiny = abs(x) < SMALLEST_NORMAL
     field = to_bits(where(tiny, x * 2.0**54, x)) >> 52 & 0x7FF
     return where(x == 0, -inf, field - where(tiny, 1077.0, 1023.0))
+
+
+def mantissa(x: float) -> float:
+    """x over 2**exponent(x)."""
+    bits = to_bits(where(abs(x) < SMALLEST_NORMAL, x * 2.0**54, x))
+    return where((x != 0) & (abs(x) < inf), from_bits(bits & ~(0x7FF << 52) | 1023 << 52), x)
 
 
 def product_error(a: float, b: float) -> float:

@@ -18,7 +18,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 from numba.extending import intrinsic, overload, register_jitable
 
-from sharpen_sym.runtime import beta, elementary, portable, primitives
+from sharpen_sym.runtime import beta, elementary, portable, primitives, trigonometry
 
 # No fastmath: a value must be the same in a vector and in the scalar rest of a loop.
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -65,7 +65,7 @@ _instruction(primitives.fma, types.float64, lambda b, *xs: _multiply_add(b, "llv
 _instruction(primitives.polynomial, types.float64, _polynomial)
 _instruction(primitives.to_bits, types.int64, lambda b, x: b.bitcast(x, ir.IntType(64)))
 _instruction(primitives.from_bits, types.float64, lambda b, x: b.bitcast(x, _DOUBLE))
-for _module in (elementary, portable, beta):
+for _module in (elementary, trigonometry, portable, beta):
     for _kernel in vars(_module).values():
         if inspect.isfunction(_kernel) and _kernel.__module__ == _module.__name__:
             register_jitable(**INLINED)(_kernel)

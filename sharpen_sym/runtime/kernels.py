@@ -1,25 +1,6 @@
 """Every function that a formula may call. They work in any Numba code once `jit` is imported."""
 
-from math import (
-    acos,
-    acosh,
-    asin,
-    asinh,
-    atan,
-    atan2,
-    atanh,
-    copysign,
-    cos,
-    cosh,
-    gamma,
-    inf,
-    lgamma,
-    nan,
-    sin,
-    sinh,
-    tan,
-    tanh,
-)
+from math import copysign, cos, gamma, inf, lgamma, nan, sin, tan
 
 from numpy import ceil, floor, mod, rint, sqrt
 
@@ -30,24 +11,27 @@ from sharpen_sym.runtime.elementary import (
     exponent,
     log,
     log1p,
+    mantissa,
     power,
     power_of_two,
     product_error,
 )
 from sharpen_sym.runtime.portable import (
     digamma,
+    digamma_gap,
     erf,
     erfc,
     erfcinv,
     erfcx,
     erfcx_abs,
     erfinv,
+    exp_rest,
     finite,
     lambert,
     lambert_gap,
     log_error,
     log_ndtr,
-    mantissa,
+    log_rest,
     maximum,
     minimum,
     scale,
@@ -56,6 +40,21 @@ from sharpen_sym.runtime.portable import (
     sum_error,
 )
 from sharpen_sym.runtime.primitives import polynomial, where
+from sharpen_sym.runtime.trigonometry import (
+    acos,
+    acosh,
+    asin,
+    asinh,
+    atan,
+    atan2,
+    atanh,
+    cos_near,
+    cosh,
+    sin_near,
+    sinh,
+    tan_near,
+    tanh,
+)
 
 __all__ = [
     "acos",
@@ -69,8 +68,10 @@ __all__ = [
     "ceil",
     "copysign",
     "cos",
+    "cos_near",
     "cosh",
     "digamma",
+    "digamma_gap",
     "erf",
     "erfc",
     "erfcinv",
@@ -78,6 +79,7 @@ __all__ = [
     "erfcx_abs",
     "erfinv",
     "exp",
+    "exp_rest",
     "expm1",
     "exponent",
     "finite",
@@ -91,6 +93,7 @@ __all__ = [
     "log1p",
     "log_error",
     "log_ndtr",
+    "log_rest",
     "mantissa",
     "maximum",
     "minimum",
@@ -104,11 +107,13 @@ __all__ = [
     "scale",
     "sign",
     "sin",
+    "sin_near",
     "sinh",
     "sqrt",
     "stirling_error",
     "sum_error",
     "tan",
+    "tan_near",
     "tanh",
     "where",
 ]

@@ -6,14 +6,24 @@ depend on a value, and call only each other and the functions of the table.
 
 from math import copysign, inf, nan, pi, tan
 
-from numpy import fmod, rint, sqrt
+from numpy import floor, fmod, rint, sqrt
 
-from sharpen_sym.runtime.coefficients import DIGAMMA, ERF, ERFCINV, ERFCX, LOG_REST, STIRLING
+from sharpen_sym.runtime.coefficients import (
+    DIGAMMA,
+    ERF,
+    ERFCINV,
+    ERFCX,
+    EXP_REST,
+    LOG_REST,
+    STIRLING,
+)
 from sharpen_sym.runtime.elementary import (
+    LN2,
     LN2_HIGH,
     LN2_LOW,
     LOG2_E,
     exp,
+    expm1,
     exponent,
     log,
     log1p,
@@ -22,7 +32,6 @@ from sharpen_sym.runtime.elementary import (
 )
 from sharpen_sym.runtime.primitives import polynomial, where
 
-LN2 = 0.6931471805599453
 ROOT_HALF = 0.7071067811865476
 
 
@@ -91,8 +100,25 @@ def log_error(x: float, rough: float) -> float:
     return ((k * LN2_HIGH - rough + 2 * s) + term) + (rest + term_low + k * LN2_LOW)
 
 
-def mantissa(x: float) -> float:
-    """x over 2^exponent(x)."""
+def exp_rest(x: float) -> float:
+    """(exp(x) - 1 - x)/x^2."""
+    return where(abs(x) < 1, polynomial(x, EXP_REST), (expm1(x) - x) / x / x)
+
+
+def log_rest(x: float) -> float:
+    """(x - log(1 + x))/x^2."""
+    s = x / (2 + x)
+    near = (1 - s / (2 + x) * (2 / 3 + s * s * polynomial(s * s, LOG_REST))) / (2 + x)
+    return where(abs(s) < 0.17, near, (x - log1p(x)) / x / x)
+
+
+def binary_exponent(x: float) -> float:
+    """About floor(log2|x|)."""
+    return floor(log(abs(x)) * LOG2_E)
+
+
+def significand(x: float) -> float:
+    """x over 2 to its binary exponent."""
     return scale(x, -exponent(x))
 
 
@@ -152,12 +178,17 @@ def stirling_error(x: float) -> float:
     return polynomial(1 / (large + 1) - 0.25, STIRLING) / large + where(x < 1, step, 0.0)
 
 
+def digamma_gap(x: float) -> float:
+    """log(x) - digamma(x)."""
+    large = where(x < 1, x + 1, x)
+    step = 1 / x - (log1p(x) - log(x))
+    return polynomial(1 / (large + 1) - 0.25, DIGAMMA) / large + where(x < 1, step, 0.0)
+
+
 def digamma(x: float) -> float:
     """The derivative of log gamma(x)."""
     y = where(x < 0, 1 - x, x)
-    large = where(y < 1, y + 1, y)
-    rest = polynomial(1 / (large + 1) - 0.25, DIGAMMA) / large + where(y < 1, 1 / y, 0.0)
-    return log(large) - rest - where(x < 0, pi / tan(pi * (x - rint(x))), 0.0)
+    return log(y) - digamma_gap(y) - where(x < 0, pi / tan(pi * (x - rint(x))), 0.0)
 
 
 def lambert_step(u: float, v: float) -> float:

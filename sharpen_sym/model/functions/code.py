@@ -19,7 +19,7 @@ class Code(NamedTuple):
     cost: float = 20  # of the kernel, in additions
 
 
-def standard(name: str, numpy: str = "", cost: float = 150) -> Code:
+def standard(name: str, numpy: str = "", cost: float = 50) -> Code:
     """A function that every language has."""
     return Code(name, f"np.{numpy or name}", name, name, cost)
 

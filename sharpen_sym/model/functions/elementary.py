@@ -61,15 +61,15 @@ ROWS = [
         code=standard("exp", cost=22),
     ),
     Row(sp.log, "log ln", _log, r"\ln(#1)", _log_defined, code=standard("log", cost=28)),
-    Row(sp.sin, "sin", arb.sin, r"\sin(#1)", code=standard("sin")),
-    Row(sp.cos, "cos", arb.cos, r"\cos(#1)", code=standard("cos")),
+    Row(sp.sin, "sin", arb.sin, r"\sin(#1)", code=standard("sin", cost=90)),
+    Row(sp.cos, "cos", arb.cos, r"\cos(#1)", code=standard("cos", cost=90)),
     Row(
         sp.tan,
         "tan",
         arb.tan,
         r"\tan(#1)",
         lambda x: [nonzero(sp.cos(x, evaluate=False))],
-        code=standard("tan"),
+        code=standard("tan", cost=90),
     ),
     Row(
         sp.cot,

@@ -7,6 +7,7 @@ from flint import arb, ctx
 
 from sharpen_sym.model.functions.code import library
 from sharpen_sym.model.functions.conditions import between, positive
+from sharpen_sym.model.functions.incomplete_beta import lower_beta
 from sharpen_sym.model.functions.row import Row
 
 
@@ -73,9 +74,7 @@ ROWS = [
     Row(
         betaincinv,
         "betaincinv",
-        lambda a, b, p: _invert(
-            lambda x: x.beta_lower(a, b, regularized=1), p, lambda u: 1 / (1 + (-u).exp())
-        ),
+        lambda a, b, p: _invert(lambda x: lower_beta(a, b, x), p, lambda u: 1 / (1 + (-u).exp())),
         defined=lambda a, b, p: [*positive(a, b), *between(p, 0, 1)],
         code=library("special.betaincinv", "qbeta(#3, #1, #2)"),
     ),

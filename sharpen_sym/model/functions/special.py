@@ -15,6 +15,7 @@ from sharpen_sym.model.functions.conditions import (
     positive,
     within,
 )
+from sharpen_sym.model.functions.incomplete_beta import lower_beta
 from sharpen_sym.model.functions.row import Row
 
 # Beyond this, exact factorials cost more than balls.
@@ -62,11 +63,13 @@ def _polygamma(order: arb, x: arb) -> arb:
 
 
 def _incomplete_beta(a: arb, b: arb, low: arb, high: arb) -> arb:
-    return high.beta_lower(a, b) - low.beta_lower(a, b)
+    return _beta(a, b) * _regularized_beta(a, b, low, high)
 
 
 def _regularized_beta(a: arb, b: arb, low: arb, high: arb) -> arb:
-    return high.beta_lower(a, b, regularized=1) - low.beta_lower(a, b, regularized=1)
+    if high == 1:
+        return lower_beta(b, a, 1 - low)
+    return lower_beta(a, b, high) - lower_beta(a, b, low)
 
 
 def _incomplete_beta_defined(a: sp.Expr, b: sp.Expr, *ends: sp.Expr) -> list[sp.Basic]:

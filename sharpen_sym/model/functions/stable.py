@@ -5,6 +5,7 @@ from flint import arb, ctx
 
 from sharpen_sym.model.functions.code import Code, library, portable, standard
 from sharpen_sym.model.functions.conditions import above, at_least, positive, within
+from sharpen_sym.model.functions.incomplete_beta import lower_beta
 from sharpen_sym.model.functions.row import Row
 
 
@@ -40,6 +41,9 @@ stirling_error = _shorthand(
     1,
     lambda x: sp.loggamma(x) - (x - _HALF) * sp.log(x) + x - sp.log(2 * sp.pi) / 2,
 )
+exp_rest = _shorthand("exp_rest", 1, lambda x: (sp.exp(x) - 1 - x) / x**2)
+log_rest = _shorthand("log_rest", 1, lambda x: (x - sp.log(1 + x)) / x**2)
+digamma_gap = _shorthand("digamma_gap", 1, lambda x: sp.log(x) - sp.polygamma(0, x))
 lambert_gap = _shorthand("lambert_gap", 1, lambda u: -1 - sp.LambertW(-sp.exp(-1 - u), -1))
 gammainc = _shorthand("gammainc", 2, lambda a, x: sp.lowergamma(a, x) / sp.gamma(a))
 gammaincc = _shorthand("gammaincc", 2, lambda a, x: sp.uppergamma(a, x) / sp.gamma(a))
@@ -69,6 +73,21 @@ ROWS = [
         log1p, "log1p", arb.log1p, defined=lambda x: [above(x, -1)], code=standard("log1p", cost=32)
     ),
     Row(expm1, "expm1", arb.expm1, code=standard("expm1", cost=25)),
+    Row(exp_rest, "exp_rest", lambda x: x.hypgeom_1f1(1, 3) / 2, code=portable("exp_rest", 50)),
+    Row(
+        log_rest,
+        "log_rest",
+        lambda x: (-x).hypgeom_2f1(1, 2, 3) / 2,
+        defined=lambda x: [above(x, -1)],
+        code=portable("log_rest", 70),
+    ),
+    Row(
+        digamma_gap,
+        "digamma_gap",
+        lambda x: x.log() - x.digamma(),
+        defined=positive,
+        code=portable("digamma_gap", 95),
+    ),
     Row(erfcx, "erfcx", _erfcx, code=portable("erfcx", 65, python="special.erfcx")),
     Row(
         log_ndtr,
@@ -107,7 +126,7 @@ ROWS = [
     Row(
         beta_tail,
         "beta_tail",
-        lambda a, b, x, y: x.beta_lower(a, b, regularized=1),
+        lambda a, b, x, y: lower_beta(a, b, x),
         defined=lambda a, b, x, y: [*positive(a, b), *within(x, 0, 1)],
         code=Code(
             "beta_tail",
