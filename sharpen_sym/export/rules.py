@@ -108,6 +108,7 @@ SINGLE = [
         f.log(f.erfcx(f.abs(f.erfcinv(a)))) - f.log(f.minimum(a, 2 - a)),
         "0 < a < 2",
     ),
+    Rule("Lambert's equation", f.lambert_gap(a), a + f.log1p(f.lambert_gap(a)), "a > 0"),
     Rule("gamma near 0", f.gamma(a), f.gamma(a + 1) / a, "a > 0"),
     Rule("gamma down", f.gamma(a), (a - 1) * f.gamma(a - 1), "a > 1"),
     *STIRLING,

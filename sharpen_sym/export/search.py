@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import sympy as sp
@@ -31,11 +32,31 @@ class _Lead:
     plain: Measured
     best: Measured  # with a wide range, if that helps
     cancelled: Floats  # bits that its sums lose
+    parent: "_Lead | None"
     opened: bool = False
+    idle: int = 0  # how many forms near this one were opened for nothing
 
     def distance(self, measured: Measured, weights: Floats) -> float:
-        bits = 10 + np.log2(measured.errors.clip(1, 2.0**50)) + self.cancelled / 3
-        return float((measured.losses * bits) @ weights + measured.cost / 1_000)
+        bits = self._bits(measured)
+        idle = self.parent.idle if self.parent and self._is_like(self.parent) else 0
+        return float((measured.losses * bits) @ weights + measured.cost / 1_000) * (1 + idle / 5)
+
+    def _is_like(self, other: "_Lead") -> bool:
+        return bool(self.trouble > 0.95 * other.trouble)
+
+    @cached_property
+    def trouble(self) -> float:
+        return float(self.best.losses @ self._bits(self.best) + 0.1 * self.plain.losses.sum())
+
+    def _bits(self, measured: Measured) -> Floats:
+        return 10 + np.log2(measured.errors.clip(1, 2.0**50)) + self.cancelled / 3
+
+    def open(self) -> None:
+        """A form that is no better than its parent makes its kin less attractive."""
+        self.opened = True
+        if self.parent and self._is_like(self.parent):
+            self.parent.idle += 1
+            self.idle = self.parent.idle
 
 
 class Search:
@@ -105,13 +126,13 @@ class Search:
             self._unsolved = np.minimum(self._unsolved, self._pool[program].losses)
         return self._pool[program]
 
-    def _consider(self, form: sp.Expr) -> None:
+    def _consider(self, form: sp.Expr, parent: _Lead | None = None) -> None:
         plain = best = self._enter(lower(form))
         if plain.losses.any() and (wide := self._widen(plain.program)) is not plain.program:
             self._narrow[wide] = plain.program
             best = min(plain, self._enter(wide), key=lambda m: m.rank)
         sums = [self._rewriter.lost_bits(node) for node in forms.parts(form) if node.is_Add]
-        self._leads[form] = _Lead(form, plain, best, sum(sums, np.zeros(len(self._probe))))
+        self._leads[form] = _Lead(form, plain, best, sum(sums, np.zeros(len(self._probe))), parent)
 
     def _next(self, step: int) -> _Lead | None:
         """By turns, the best form overall, and the best where no program is right yet."""
@@ -127,7 +148,7 @@ class Search:
         )
 
     def _open(self, lead: _Lead) -> None:
-        lead.opened = True
+        lead.open()
         if lead.best.losses.any():
             for program in dict.fromkeys([lead.plain.program, lead.best.program]):
                 careful = compensate(program, set(inexact(program)))
@@ -136,7 +157,7 @@ class Search:
         for form in self._rewriter.proposals(lead.form, lead.plain.losses > 0):
             sound = not form.has(sp.I, sp.zoo) and forms.size(form) <= self._largest
             if form not in self._leads and sound:
-                self._consider(form)
+                self._consider(form, lead)
 
     def _choose(self) -> Measured:
         pool = list(self._pool.values())

@@ -93,6 +93,8 @@ def _fit(
                 coefficients = _economised(lambda s: rest(s.sqrt()), 0, float(radius**2))
             else:
                 coefficients = _economised(rest, low, float(radius))
+            if coefficients and len(coefficients) == 1 and radius == 1:
+                return None  # it is a power of t already
             if coefficients:
                 return order, radius, even, bool(low), coefficients
     return None

@@ -23,7 +23,7 @@ from sharpen_sym.precise.evaluate import holds
 from sharpen_sym.precise.values import Point
 
 _SEARCHED, _TESTED, _GUARDED = 400, 1_000, 50_000
-_BUDGETS = (700, 400, 300, 200, 100)  # forms for each round
+_BUDGETS = (1_500, 700, 400, 200, 100)  # forms for each round
 _MARGIN = 0.8  # of the bound: each language rounds a little differently
 
 
@@ -81,17 +81,16 @@ def _finished(
     program = edges.mend(
         program, known, space.edges, others, lambda op: known.errors(op) > tolerance
     )
+    allowed = np.maximum(known.errors(program), tolerance)
     shortcut = edges.mend(
         shortcut,
         known,
         space.edges,
         [number(np.nan)],
-        lambda op: _shortcut_errors(op, known) > tolerance,
+        lambda op: _shortcut_errors(op, known) > allowed,
     )
     program, shortcut = pruned(program, space), with_near_kernels(pruned(shortcut, space))
-    sound = not (
-        _shortcut_errors(shortcut, known) > np.maximum(known.errors(program), tolerance)
-    ).any()
+    sound = (_shortcut_errors(shortcut, known) <= allowed).all()
     return program, shortcut if sound and cost(shortcut) < 0.9 * cost(program) else None
 
 
