@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 import sympy as sp
@@ -18,7 +18,7 @@ from sharpen_sym.reading.latex.decimals import exact
 from sharpen_sym.refereeing import facts
 from sharpen_sym.refereeing.facts import Fact
 from sharpen_sym.refereeing.laws import Law, laws_of, variable_key
-from sharpen_sym.refereeing.shapes import calls, is_name, stem
+from sharpen_sym.refereeing.shapes import calls, is_name
 from sharpen_sym.refereeing.steps import Chain, Side, read_chains
 
 T = TypeVar("T")
@@ -27,7 +27,8 @@ Filed = dict[object, list[tuple[int, T]]]  # by key, each with the number of its
 _LOOKED_AT = 12  # entries on each side of a step, so that long documents cost no more per step
 _FOR_ALL = re.compile(r"\bfor (?:all|every|any|each)(?: real)?$|^⇒$", re.IGNORECASE)
 _TRANSPOSED = re.compile(
-    r"(\\?[a-zA-Z]+)\}?(?:_\{?\w+\}?)?\s*\^\s*\{?\s*(?:\\!\s*)?(?:\\top|\\intercal|(?:\\[a-z]+\{)?T\b)"
+    r"(\\[a-zA-Z]+|[a-zA-Z])\}?(?:(_)\{?(\w+)\}?)?\s*\^\s*\{?\s*(?:\\!\s*)?"
+    r"(?:\\top|\\intercal|(?:\\[a-z]+\{)?T\b)"
 )
 _MATRIX_WORDS = re.compile(r"(?:matrix|matrices|vectors?)$")
 _MOMENTS = re.compile(r"E|E_.*|Var|var|V|Cov|cov|Corr|SD|sd")
@@ -51,7 +52,8 @@ class Context:
             for directive in formula.directives:
                 self._obey(directive, number)
             for statement in formula.statements:
-                self.matrices.update(n.lstrip("\\") for n in _TRANSPOSED.findall(statement.text))
+                transposed = _TRANSPOSED.findall(statement.text)
+                self.matrices.update("".join(parts).lstrip("\\") for parts in transposed)
                 if _MATRIX_WORDS.search(formula.before) and not formula.display:
                     self.matrices.update(re.findall(r"^\\?([a-zA-Z]+)$", statement.sides[0]))
             for chain in self.by_formula[number]:
@@ -109,7 +111,7 @@ class Context:
         ]
         for key in dict.fromkeys(map(facts.key, parts)):
             near = _nearest(self.facts.get(key, []), chain.number, 4 * _LOOKED_AT)
-            yield from (fact for fact in near if fact.chain is not chain)
+            yield from (fact for fact in near if _may_use(fact, chain))
 
     def laws_of(self, name: str, chain: Chain) -> list[Law]:
         """The readings of the two nearest statements; none if either is of an unknown family."""
@@ -135,21 +137,30 @@ class Context:
                 domain &= other.domain
         return domain
 
-    def stated_domain(self, names: Iterable[str], chain: Chain) -> Domain:
+    def stated_domain(self, names: set[str], chain: Chain) -> Domain:
         """What the text says of these symbols elsewhere: for each, the nearest statements."""
         domain = Domain()
         for name in sorted(names):
-            near = [
-                d
-                for d in _nearest(self.conditions.get(name, []), chain.number)
-                if d is not chain.domain
-            ]
-            domain &= next((d for d in near if d.conditions), Domain())
+            stated = _nearest(self.conditions.get(name, []), chain.number)
+            near = [_restricted(d, names) for d in stated if d is not chain.domain]
+            domain &= next((d for d in near if name in Domain(d.conditions).names), Domain())
             domain &= next((d for d in near if name in d.integers), Domain())
         return domain
 
     def is_matrix(self, name: str) -> bool:
-        return "_bold" in name or stem(name) in self.matrices or name in ("I_n", "I_p", "I_k")
+        return ("_bold" in name and "[" not in name) or name.replace("_hat", "") in self.matrices
+
+
+def _may_use(fact: Fact, chain: Chain) -> bool:
+    """Names may be explained later on, but a later equation may well be derived from this one."""
+    if fact.chain is None or fact.chain is chain:
+        return fact.chain is None
+    earlier = fact.chain.precedes(chain)
+    if fact.solved:
+        return earlier and (
+            chain.number - fact.chain.number < _LOOKED_AT or len(fact.chain.statement.text) < 40
+        )
+    return earlier or is_name(fact.name)
 
 
 def _nearest(entries: Sequence[tuple[int, T]], number: int, most: int = _LOOKED_AT) -> list[T]:
@@ -158,6 +169,11 @@ def _nearest(entries: Sequence[tuple[int, T]], number: int, most: int = _LOOKED_
     near = entries[max(0, middle - most) : middle + most]
     ordered = sorted(near, key=lambda entry: max(number - entry[0], 3 * (entry[0] - number)))
     return [item for _, item in ordered]
+
+
+def _restricted(domain: Domain, names: set[str]) -> Domain:
+    conditions = (c for c in domain.conditions if written.names(c) <= names and not calls(c))
+    return Domain(tuple(conditions), domain.integers & names)
 
 
 def _subjects(domain: Domain) -> set[str]:

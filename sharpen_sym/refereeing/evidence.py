@@ -21,7 +21,7 @@ from sharpen_sym.model.verdict import Repair
 from sharpen_sym.reading.latex.series import UNSAID
 from sharpen_sym.refereeing import probing
 from sharpen_sym.refereeing.search import Search, Trial
-from sharpen_sym.refereeing.shapes import calls, is_name, size, stem
+from sharpen_sym.refereeing.shapes import calls, counts, is_name, size, stem
 
 _REPAIR_SECONDS = 3
 _SOLVING = re.compile(
@@ -52,6 +52,13 @@ _OPERATIONS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Limit, sp.Subs
 
 def last_sentence(words: str) -> str:
     return re.split(r"[.?!] (?=[A-Z])", words)[-1]
+
+
+def _unwrapped(side: sp.Expr) -> sp.Expr:
+    """What `s^2 = ...` or `ln p = ...` defines."""
+    while (side.is_Pow and side.exp.is_Number) or isinstance(side, sp.log):
+        side = side.args[0]
+    return side
 
 
 @dataclass
@@ -91,16 +98,15 @@ class Failure:
         return next(filter(None, (check() for check in checks)), None)
 
     def _notation(self) -> str | None:
-        relation, context = self.trial.instance.relation, self.search.context
+        relation = self.trial.instance.relation
         names = written.names(relation)
         indices = {name for e in relation.atoms(sp.Indexed) for name in written.names(e)}
         if "i" in names - indices:
             return "i may be the imaginary unit, and complex numbers are not checked"
         if any(n.startswith("I_") or n == "I" or "_bold" in n or "_prime" in n for n in names):
             return "matrix algebra is not checked"
-        if any(map(context.is_matrix, names)) and relation.has(sp.Abs):
-            return "matrix algebra is not checked"
-        if any(stem(name) in ("const", "o", "O") or name[:2] in ("o(", "O(") for name in names):
+
+        if any(stem(name) in ("const", "o", "O") or name[:2] in ("o[", "O[") for name in names):
             return "it holds an unnamed constant or remainder"
         for total in relation.atoms(sp.Sum, sp.Product):
             bare = written.transform(total.function, lambda n: sp.S.One if n.is_Indexed else n)
@@ -151,22 +157,22 @@ class Failure:
 
     def _is_defined(self, side: sp.Expr) -> bool:
         """Whether this side is a name, and the trial rests on the author's word for its meaning."""
-        while (side.is_Pow and side.exp.is_Number) or isinstance(side, sp.log):
-            side = side.args[0]
+        other = self.sides[1] if side is self.sides[0] else self.sides[0]
+        side = _unwrapped(side)
         rewritten = any(
             fact.rewrite(side) != side for fact in self.trial.reading.facts if fact.chain
         )
-        unexplained = side.is_Symbol or str(side.func) + "(" in str(self.trial.instance.unknowns)
+        unexplained = side.is_Symbol or f"'{side.func}[" in str(self.trial.instance.unknowns)
         customary = any(
             not fact.chain and fact.rewrite(side) != side for fact in self.trial.reading.facts
         )
-        other = self.sides[1] if side is self.sides[0] else self.sides[0]
         return is_name(side) and (rewritten or unexplained or customary) and not other.has(side)
 
     def _redefinition(self) -> str | None:
         """A name that is given twice, in two forms that differ by one slip."""
-        used = self.trial.reading.facts
-        if len(used) != 1 or not (other := used[0].chain) or self.search.restates:
+        name = _unwrapped(self.sides[0])
+        sources = [f.chain for f in self.trial.reading.facts if f.rewrite(name) != name]
+        if len(sources) != 1 or not (other := sources[0]) or self.search.restates:
             return "it is read as a definition"
         chain = self.search.chain
         apart = other.formula.section != chain.formula.section or other.formula is chain.formula
@@ -186,10 +192,12 @@ class Failure:
             return reason
         link = self.search.chain.links[self.position]
         for name in self.one_sided:
-            plain = "(" not in name and "[" not in name and not re.search("_(hat|bar|star)", name)
+            plain = "[" not in name and not re.search("_(hat|bar|star)", name)
             hinted = link.remark or _SPECIAL_CASE.search(self.words) or not plain
             if name[0] == UNSAID or (
-                hinted and name not in ("n", "N") and self._holds_for_a_value(name)
+                hinted
+                and name not in {"n", "N", *counts(self.trial.instance.relation)}
+                and self._holds_for_a_value(name)
             ):
                 return reason
         return None
@@ -202,7 +210,7 @@ class Failure:
         for value in (sp.S.Zero, sp.S.One, *others[:8]):
             if (
                 value.is_Symbol
-                and ("(" in name)
+                and "[" in name
                 and stem(name)[0] == value.name[0]
                 and self.trial.reading.facts
             ):
@@ -220,12 +228,7 @@ class Failure:
         loose = [name for name in probing.subjects(relation) if name not in firm.names]
         if not loose:
             return None
-        counts = {
-            n
-            for node in relation.atoms(sp.Sum, sp.Product)
-            for n in written.names(sp.Tuple(*node.limits[0][1:]))
-        }
-        unit = probing.positive([name for name in loose if name not in counts], below=1)
+        unit = probing.positive([name for name in loose if name not in counts(relation)], below=1)
         for domain in (self.trial.domain, firm & unit, firm):
             if probing.holds_somewhere(Claim(relation, domain)):
                 return "it holds for some values only, and the text does not say which are meant"
@@ -241,6 +244,8 @@ class Failure:
     def _slip(self) -> str | None:
         edits = [repair for repair in self.repairs if not repair.conditions]
         trial = self.trial
+        if not trial.domain.where_defined:
+            return None if edits else "one side has no value where the other has one"
         if not any(trial.instance.unknowns) and not trial.reading.facts:
             return None
         if any(map(self._is_slip, edits)) or (

@@ -145,8 +145,9 @@ def _without_calls(instance: Instance) -> Instance:
 
 
 def call_name(call: sp.Basic) -> str:
+    """In square brackets, since SymPy's `Subs` confuses things that print alike."""
     before, after = (", ".join(map(_spelled, args)) for args in split_given(call))
-    return f"{call.name}({before}{' | ' * bool(after)}{after})"
+    return f"{call.name}[{before}{' | ' * bool(after)}{after}]"
 
 
 def _spelled(arg: sp.Basic) -> str:
@@ -157,7 +158,7 @@ def _spelled(arg: sp.Basic) -> str:
 
 def _label(call: sp.Basic) -> str:
     """p(x, y) and p(x | y) are different functions."""
-    return f"{call.name}({'|'.join(str(len(args)) for args in split_given(call))})"
+    return f"{call.name}[{'|'.join(', '.join('·' * len(a)) for a in split_given(call) if a)}]"
 
 
 def _example(call: sp.Basic) -> sp.Expr:

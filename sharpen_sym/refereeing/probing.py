@@ -18,10 +18,19 @@ from sharpen_sym.model.functions import needs
 from sharpen_sym.model.relations import Proportional
 from sharpen_sym.precise.evaluate import HOLDS_FOR, difference, signs
 from sharpen_sym.precise.integrals import is_estimated
-from sharpen_sym.precise.values import NoValue, Point, Unsettled, Unsupported, Value, ball
+from sharpen_sym.precise.values import (
+    NoValue,
+    Point,
+    Undefined,
+    Unsettled,
+    Unsupported,
+    Value,
+    ball,
+)
+from sharpen_sym.refereeing.shapes import size
 
 _BITS = 64
-_DRAWS = 40
+_DRAWS = 16
 
 
 def subjects(relation: sp.Basic) -> list[str]:
@@ -44,20 +53,27 @@ def where_defined(relation: sp.Basic) -> Domain:
             found.append(sp.Ge(node.args[0], 0, evaluate=False))
         elif isinstance(node, sp.binomial):
             found.append(sp.Ge(*node.args, evaluate=False))
-    plain = [
-        c for c in found if not c.has(sp.Indexed, sp.Sum, sp.Integral, sp.Derivative, sp.Limit)
-    ]
+    # The sampler is slow to find the borders of anything more involved.
+    plain = [c for c in found if size(c) < 14 and all(map(_is_arithmetic, written.nodes(c.lhs)))]
     kept = (
         c for c in plain if written.names(c) and written.names(c) <= free and not _is_evident(c)
     )
-    return Domain(tuple(dict.fromkeys(kept)), where_defined=True)
+    ends = (end for node in relation.atoms(sp.Sum, sp.Product) for end in node.limits[0][1:])
+    sizes = {f"{end.base.name}_i" for end in ends if end.is_Indexed}
+    return Domain(tuple(dict.fromkeys(kept)), frozenset(sizes), where_defined=True)
+
+
+def _is_arithmetic(node: sp.Basic) -> bool:
+    return bool(
+        node.is_Add or node.is_Mul or (node.exp.is_Integer if node.is_Pow else not node.args)
+    )
 
 
 def _is_evident(condition: sp.Basic) -> bool:
     """Whether it follows from all symbols being positive."""
     parts = (node.args for node in written.nodes(condition.lhs) if node.is_Add or node.is_Mul)
     numbers = (arg for args in parts for arg in args if arg.is_Number)
-    signed = any(number < 0 for number in numbers) or condition.lhs.has(sp.Function)
+    signed = any(number < 0 for number in numbers)
     return condition.rhs == 0 and not signed
 
 
@@ -67,20 +83,23 @@ def positive(names: list[str], *, below: int | None = None) -> Domain:
     return Domain(tuple(found))
 
 
+def _coincidences(point: Point) -> int:
+    """How many values are 0, 1, 2 or alike, so that a slip could cancel."""
+    values = [fmpq(0), fmpq(1), fmpq(2), *map(abs, point.values.values())]
+    return len(values) - len(set(values))
+
+
 def _points(relation: sp.Basic, domain: Domain) -> Iterator[Point]:
-    """Points at which a slip is unlikely to cancel: no 0, 1 or 2, and no two values alike."""
+    """Ordinary points, those without coincidences first."""
     sampler = Sampler(relation, domain)
-    free = written.names(relation)
-    sampler.drawn = 2
-    plain = []
-    for _ in range(_DRAWS if free or sampler.elements else 1):
-        point = sampler.draw("generic")
-        values = [abs(point.values[name]) for name in free]
-        if len({*values, fmpq(0), fmpq(1), fmpq(2)}) == len(values) + 3:
+    sampler.drawn = 2  # The data of the first points would be simple.
+    postponed = []
+    for _ in range(_DRAWS if sampler.names or sampler.elements else 1):
+        if _coincidences(point := sampler.draw("generic")):
+            postponed.append(point)
+        else:
             yield point
-        elif len(plain) < 8:
-            plain.append((-len({*values, fmpq(0), fmpq(1)}), len(plain), point))
-    yield from (point for *_, point in sorted(plain))
+    yield from sorted(postponed, key=_coincidences)
 
 
 def _values(claim: Claim) -> Iterator[tuple[sp.Basic, Point, Value, Value]]:
@@ -117,8 +136,23 @@ def holds_somewhere(claim: Claim) -> bool:
     """Whether the sides agree, other than by both being zero, at two of several points."""
     with ctx.workprec(_BITS), suppress(InputError):
         found = islice(_values(claim), 3 if is_estimated(claim.relation) else 10)
-        agree = (0 in signs(difference(a, b)) and 0 not in signs(a) for *_, a, b in found)
+        agree = (
+            0 in signs(difference(a, b)) and 0 not in signs(a) and not _coincidences(point)
+            for _, point, a, b in found
+        )
         return sum(agree) >= 2
+    return False
+
+
+def has_one_side_only(claim: Claim) -> bool:
+    """Whether one side has a value at ordinary points, and the other surely has none."""
+    with ctx.workprec(_BITS), suppress(InputError, Unsupported):
+        relation, domain, _ = prepare(claim)
+        return isinstance(relation, sp.Eq) and all(
+            {isinstance(v, NoValue) + isinstance(v, Undefined) for v in values} == {0, 2}
+            for point in islice(_points(relation, domain), 3)
+            for values in [[side_value(side, point) for side in relation.args]]
+        )
     return False
 
 

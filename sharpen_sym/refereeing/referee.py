@@ -32,6 +32,7 @@ from sharpen_sym.refereeing.steps import EQUALS, Chain, Side
 
 STEP_SECONDS = 20
 _JUDGE_SECONDS = 3
+DEFINITION = "it is read as a definition"
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def check_chain(chain: Chain, context: Context) -> Iterator[Checked]:
         outcome = _within_limits(chain, context, position, left, right)
         if last_good < position and not outcome.verdict.status.holds:
             # The fault before was carried along, or the side between them could not be read.
-            if chain.sides[position].expr is not None:
+            if chain.sides[position].expr is not None or outcome.verdict.witness is None:
                 outcome = _within_limits(chain, context, position, chain.sides[position], right)
         elif last_good < position:
             note = "compared with the last side before the one that failed or could not be read"
@@ -155,6 +156,8 @@ def _check(chain: Chain, context: Context, position: int, left: Side, right: Sid
         return Outcome(undecided("the text does not say which variable ∝ is about", relation))
     search = Search(chain, context)
     if trial := search.run(readings):
+        if position == 0 and _only_defines(trial, chain, relation.lhs):
+            return Outcome(undecided(DEFINITION, relation))
         return _confirm(trial, relation)
     if link.sign in ("≈", "≡"):
         return Outcome(undecided(f"the sides differ, as {link.sign} allows", relation))
@@ -187,6 +190,18 @@ def _check(chain: Chain, context: Context, position: int, left: Side, right: Sid
     return Outcome(undecided(_why_not(search, relation, position, doubts), relation))
 
 
+def _only_defines(trial: Trial, chain: Chain, left: sp.Expr) -> bool:
+    """Whether the step holds only by what comes later, and is not derived there."""
+    sources = [fact.chain for fact in trial.reading.facts]
+    if not (
+        is_name(left) and sources and sources != [None] * len(sources) or left.is_Symbol and sources
+    ):
+        return False
+    if any(source and source.precedes(chain) for source in sources):
+        return False
+    return not any(s and len(s.links) > 1 and s.sides[0].expr == left for s in sources)
+
+
 def _worth_weighing(failures: list[Trial]) -> list[Trial]:
     """The step as written, and the rewriting after which its sides have the most in common."""
     plain = [trial for trial in failures if not trial.reading.facts]
@@ -203,7 +218,7 @@ def _why_not(search: Search, relation: sp.Basic, position: int, doubts: list[str
     if search.obstacle.startswith("matrix"):
         return search.obstacle
     if position == 0 and is_name(relation.lhs):
-        return "it is read as a definition"
+        return DEFINITION
     return (*doubts, search.obstacle or "it needs more than the text gives about its names")[0]
 
 
@@ -226,7 +241,7 @@ def _confirm(trial: Trial, written_as: sp.Basic) -> Outcome:
     if (
         finite
         and set(names) <= trial.firm.names
-        and not (trial.instance.generic or trial.reading.facts)
+        and not (trial.instance.generic or trial.instance.notes or trial.reading.facts)
     ):
         return _outcome(replace(verdict, repairs=repairs), trial, domain, written_as)
     for repair in repairs:
@@ -251,6 +266,10 @@ def _outcome(verdict: Verdict, trial: Trial, domain: Domain, written_as: sp.Basi
     reading, instance = trial.reading, trial.instance
     if instance.sampled and verdict.status is Status.PROVED:
         verdict = replace(verdict, status=Status.TESTED, reason="holds for the examples tried")
+    if verdict.status.holds and any(fact.chain for fact in reading.facts):
+        # Which facts apply is a guess, so nothing that rests on them counts as proved.
+        reason = f"given the document's other equations: {verdict.reason}"
+        verdict = replace(verdict, status=Status.TESTED, reason=reason)
     if instance.sampled or verdict.status is not Status.REFUTED:
         verdict = replace(verdict, claim=written_as if reading.usual else reading.relation)
     assumed = (*map(str, reading.facts), *instance.notes, *domain_as_text(domain))

@@ -4,7 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import sympy as sp
@@ -92,6 +92,8 @@ class Search:
                 continue
             if fact.chain in spent or any(fact.value.has(old.name) for old in reading.facts):
                 continue
+            if self._is_later_special_case(fact, relation):
+                continue
             new = fact.rewrite(relation)
             new = exact(new) if fact.value.has(Rounded) else new
             if new == relation or new in results or size(new) > _LARGEST:
@@ -103,11 +105,17 @@ class Search:
             used[facts.key(fact.name)] += 1
             yield Reading(new, (*reading.facts, fact), reading.usual)
 
+    def _is_later_special_case(self, fact: Fact, relation: sp.Basic) -> bool:
+        later = fact.chain is not None and fact.chain.number > self.chain.number + 1
+        return (
+            later and not unknowns(fact.value) and all(s.has(fact.name) for s in relation.args[:2])
+        )
+
     def _try(self, reading: Reading) -> Trial | None:
         failed = []
         for instance in instances(reading.relation, self.chain, self.context):
             if problem := self._obstacle(instance):
-                self.obstacle = self.obstacle or problem
+                self.obstacle = self.obstacle or problem * (not reading.facts)
                 continue
             left, right = instance.unknowns
             named = any(is_name(side) for side in instance.relation.args[:2])
@@ -126,10 +134,7 @@ class Search:
         return None
 
     def _obstacle(self, instance: Instance) -> str:
-        names = (name.removesuffix("[]") for side in instance.unknowns for name in side)
-        if any(self.context.is_matrix(name) and "(" not in name for name in names) and _needs_order(
-            instance.relation, self.context
-        ):
+        if _needs_matrices(instance.relation, self.context):
             return "matrix algebra is not checked"
         for derivative in instance.relation.atoms(sp.Derivative):
             missing = {x.name for x in derivative.variables} - written.names(derivative.expr)
@@ -158,18 +163,27 @@ class Search:
             with suppress(InputError):
                 holds = probing.probe(trial.claim)
                 break
+        if holds is None and not reading.facts:
+            for side in instance.relation.args[:2]:
+                domain = (firm & stated & probing.where_defined(side) & positive).about(names)
+                broken = replace(trial, domain=replace(domain, where_defined=False))
+                if probing.has_one_side_only(broken.claim):
+                    return broken, False
         return trial, holds
 
 
-def _needs_order(relation: sp.Basic, context: Context) -> bool:
-    """Whether scalars would not do: a matrix is multiplied by another, or has a determinant."""
+def _needs_matrices(relation: sp.Basic, context: Context) -> bool:
+    """Whether numbers would not do: a matrix is multiplied by another, or has a determinant."""
 
-    def matrices(expr: sp.Basic) -> bool:
+    def holds_matrix(expr: sp.Basic) -> bool:
         return any(map(context.is_matrix, written.names(expr)))
 
+    def is_determinant(node: sp.Basic) -> bool:
+        capitals = isinstance(node, sp.Abs) and any(n[0].isupper() for n in written.names(node))
+        return capitals and bool(context.matrices or written.names(node) & {"Sigma", "Lambda"})
+
     return any(
-        (node.is_Mul and sum(map(matrices, node.args)) > 1)
-        or (isinstance(node, sp.Abs) and matrices(node))
+        (node.is_Mul and sum(map(holds_matrix, node.args)) > 1) or is_determinant(node)
         for node in written.nodes(relation)
     )
 

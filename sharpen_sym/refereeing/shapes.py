@@ -40,6 +40,12 @@ def binders(expr: sp.Basic) -> set[str]:
     return set(map(str, found))
 
 
+def counts(expr: sp.Basic) -> frozenset[str]:
+    """The symbols in the bounds of sums and products."""
+    ends = (end for node in expr.atoms(sp.Sum, sp.Product) for end in node.limits[0][1:])
+    return frozenset().union(*map(written.names, ends))
+
+
 @lru_cache(maxsize=10_000)
 def unknowns(expr: sp.Basic) -> frozenset[str]:
     """The free symbols, the data, and the functions."""

@@ -45,6 +45,7 @@ class Side:
 class Chain:
     formula: Formula
     number: int  # of the formula in the document
+    order: int  # of the statement in the formula
     statement: Statement
     sides: tuple[Side, ...]
     domain: Domain | None  # what it says, if it can be read as a condition
@@ -52,6 +53,9 @@ class Chain:
     @property
     def links(self) -> tuple[Link, ...]:
         return self.statement.links
+
+    def precedes(self, other: "Chain") -> bool:
+        return (self.number, self.order) < (other.number, other.order)
 
     @property
     def is_condition(self) -> bool:
@@ -79,7 +83,7 @@ def read_chains(document: Document) -> list[Chain]:
 
 def _chains(document: Document, notation: Notation, known: dict[str, Side]) -> Iterator[Chain]:
     for number, (formula, statements) in enumerate(_joined(document)):
-        for statement in statements:
+        for order, statement in enumerate(statements):
             local = notation
             if r"\int" in statement.text:
                 local = replace(
@@ -87,7 +91,7 @@ def _chains(document: Document, notation: Notation, known: dict[str, Side]) -> I
                 )
             if statement.links:
                 sides = tuple(known.get(text) or _side(text, local) for text in statement.sides)
-                yield Chain(formula, number, statement, sides, _domain(statement, notation))
+                yield Chain(formula, number, order, statement, sides, _domain(statement, notation))
 
 
 def _joined(document: Document) -> Iterator[tuple[Formula, list[Statement]]]:

@@ -49,6 +49,13 @@ def _without_layout(tokens: list[Token]) -> list[Token]:
         if broken and (previous, token.text) == (r"\right.", r"\left."):
             kept.pop()  # one pair of brackets, broken over two rows
             continue
+        if (
+            token.text == r"\left."
+            and [t.text for t in kept[-2:-1]] == [r"\right."]
+            and kept[-1].spaced
+        ):
+            del kept[-2]  # likewise, with the sign outside
+            continue
         # A sign may be repeated on the next row.
         if not (broken and token.text == previous and previous in ("+", "*")):
             kept.append(token._replace(spaced=True) if broken else token)

@@ -24,7 +24,8 @@ def as_element(symbol: sp.Symbol, indices: Collection[str]) -> sp.Expr:
             found += [p for p in pieces if p in indices or p in INDEX_LETTERS]
             labels += [p for p in pieces if p not in found]
         else:
-            labels.append(part)
+            # The means y_{i.} and y_{.i} are different data.
+            labels += ["i"] * (part == "dot" and bool(found) and "i" not in labels) + [part]
     return sp.IndexedBase("_".join(labels))[tuple(map(sp.Symbol, found))] if found else symbol
 
 
