@@ -6,15 +6,17 @@ from functools import cache
 
 from sharpen_sym.export.graph import ZERO, Op, call, number, walk, where
 from sharpen_sym.export.operations import CONDITIONS
+from sharpen_sym.runtime.elementary import LN2_HIGH, LN2_LOW
 
 Pair = tuple[Op, Op]
 
-_WHOLE = {"exponent", "rint", "floor", "ceil", "sign", *CONDITIONS}
+_WHOLE = {"exponent", "octaves", "rint", "floor", "ceil", "sign", *CONDITIONS}
 _KEEP_WHOLE = {"add", "subtract", "negative", "maximum", "minimum", "where", "finite"}
 
 # Of each function, from its argument and value. They scale corrections, so a few digits will do.
 _SLOPES: dict[str, Callable[[Op, Op], Op]] = {
     "exp": lambda x, y: y,
+    "octave_rest": lambda x, y: where(abs(x) < 1e8, 1.0, 0.0),
     "expm1": lambda x, y: y + 1,
     "log": lambda x, y: 1 / x,
     "log1p": lambda x, y: 1 / (1 + x),
@@ -43,6 +45,10 @@ def _log_product(y: Op, x: Op) -> Pair:
     return y * log, call("product_error", y, log) + y * call("log_error", abs(x), log)
 
 
+def _octave_error(x: Op, k: Op, rest: Op) -> Op:
+    return where(abs(x) < 1e6, (x - k * LN2_HIGH - rest) - k * LN2_LOW, 0.0)
+
+
 def _power_error(x: Op, y: Op, value: Op) -> Op:
     high, low = _log_product(y, x)
     return value * (low - call("log_error", abs(value), high))
@@ -61,6 +67,7 @@ _ROUNDING: dict[str, Callable[..., Op]] = {
     "expm1": lambda a, y: where(
         abs(a) < 1e-9, (a - y) + a * a * 0.5, -(1 + y) * _log1p_error(y, a)
     ),
+    "octave_rest": lambda a, y: _octave_error(a, call("octaves", a), y),
     "power": _power_error,
     "lambert_gap": lambda u, v: (1 + 1 / v) * _gap_residual(u, v),
 }
@@ -78,9 +85,11 @@ def inexact(program: Op) -> list[Op]:
     for op in walk(program):
         if op.name == "number" and op.data[1]:
             found.append(op)
-        elif op.name in _WHOLE or (op.name == "number" and op.data[0].is_integer()):
-            whole.add(op)
-        elif op.name in _KEEP_WHOLE and whole.issuperset(op.args):
+        elif (
+            op.name in _WHOLE
+            or (op.name == "number" and op.data[0].is_integer())
+            or (op.name in _KEEP_WHOLE and whole.issuperset(op.args))
+        ):
             whole.add(op)
         elif op.name in _ROUNDING:
             found.append(op)

@@ -37,6 +37,8 @@ CODES: dict[str, Code] = {
     "product_error": Code("product_error", _SPLIT, "fma(#1, #2, -(#1 * #2))", _SPLIT, 2),
     "scale": portable("scale", 14),
     "mantissa": portable("significand", 7, kernel="mantissa"),
+    "octaves": portable("octaves", 4),
+    "octave_rest": portable("octave_rest", 6),
     "finite": portable("finite", 2),
     "sum_error": portable("sum_error", 5),
     "log_error": portable("log_error", 70),

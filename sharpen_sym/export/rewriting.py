@@ -1,6 +1,5 @@
 """Propose forms that equal a given one, aimed at the points where it is wrong."""
 
-import math
 from collections.abc import Iterator
 from itertools import combinations, product
 
@@ -19,7 +18,6 @@ Change = dict[sp.Expr, sp.Expr]
 
 _ALL_BITS = 53
 _MOST_PAIRS = 6
-_UNSERIAL = {"where", "polynomial", "less", "at_most", "equal", "unequal", "both", "either"}
 
 
 def matches(pattern: sp.Expr, node: sp.Expr, known: Bindings) -> Iterator[Bindings]:
@@ -35,6 +33,8 @@ def matches(pattern: sp.Expr, node: sp.Expr, known: Bindings) -> Iterator[Bindin
             yield from matches(-pattern, -node, known)
     elif pattern.func == node.func:
         splits = [(term, node - term) for term in node.args] if node.is_Add else [node.args]
+        if pattern.is_Pow and pattern.exp.is_Symbol and node.exp.is_Rational and abs(node.exp) < 8:
+            return  # a low power is as good as a product
         for split in splits:
             ways = [known]
             for part, arg in zip(pattern.args, split, strict=True):
@@ -74,29 +74,17 @@ class Rewriter:
 
     def _changes(self, form: sp.Expr, nodes: list[sp.Expr], wrong: Mask) -> Iterator[Change]:
         for rule in rules.SINGLE:
-            found = [
-                (node, algebra.tidied(rule.right, way, self.sign))
-                for node in nodes
-                if not (
-                    node.is_Pow
-                    and rule.left.is_Pow
-                    and rule.left.exp.is_Symbol
-                    and node.exp.is_Rational
-                    and abs(node.exp) < 8
-                )
-                for way in matches(rule.left, node, {})
-            ]
+            ways = ((node, way) for node in nodes for way in matches(rule.left, node, {}))
+            found = [(node, algebra.tidied(rule.right, way, self.sign)) for node, way in ways]
             yield from ({node: new} for node, new in found)
             if len(found) > 1:
                 yield dict(found)
         for node in nodes:
             yield from ({node: new} for new in self._rearranged(node, wrong))
-            if node is form or self._cancels(node, wrong) or name_of(node) == "lgamma":
+            # A large part in fewer arguments than the whole may be a function of one quantity.
+            apart = node.free_symbols < form.free_symbols and forms.size(node) > 8
+            if node is form or apart or self._cancels(node, wrong) or name_of(node) == "lgamma":
                 yield from ({node: new} for new in self._series(node, wrong))
-            elif len(node.free_symbols) < len(form.free_symbols) and (node.is_Mul or name_of(node)):
-                yield from (
-                    {node: new} for new in self._series(node, wrong) if forms.size(node) > 8
-                )
             if name_of(node) == "log" or node.is_Pow:
                 # A scaled quantity is rounded once, and then the same everywhere.
                 constant, rest = node.args[0].as_independent(*node.free_symbols, as_Add=False)
@@ -183,59 +171,34 @@ class Rewriter:
                         yield taylor.expansion(total, symbol, bool(at_infinity)) or total
 
     def _series(self, node: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
-        if _UNSERIAL & set(map(name_of, forms.parts(node))):
-            return
-        groups = [node]
-        if node.is_Add:
-            alike = dict.fromkeys(frozenset(term.free_symbols) for term in node.args)
-            groups += [sp.Add(*(t for t in node.args if t.free_symbols == key)) for key in alike]
-            groups.append(algebra.factored(node)[1])
-        for group in dict.fromkeys(g for g in groups if not series.is_plain(g)):
-            for u, g in series.variables(group):
-                x = self._values(lower(u))
-                for centre in (0.0, 1.0, math.inf, -math.inf):
-                    with np.errstate(all="ignore"):
-                        small = 1 / x if math.isinf(centre) else x - centre
-                    if not (close := abs(small) < 0.25)[
-                        wrong & ((x > 0) == (centre > 0) if math.isinf(centre) else True)
-                    ].any():
-                        continue
-                    sides = tuple(s for s in (1, -1) if (s * small[close] > 0).any())
-                    sides = (int(np.sign(centre)),) if math.isinf(centre) else sides
-                    if sides and (found := series.near(u, g, centre, sides)):
-                        new = apply("where", *found, group)
-                        inner = group.is_Add and set(group.args) <= set(node.args)
-                        yield (
-                            node - group + new
-                            if inner
-                            else new
-                            if group is node
-                            else node_factor(node) * new
-                        )
-
-
-def node_factor(node: sp.Expr) -> sp.Expr:
-    return algebra.factored(node)[0]
+        """Polynomials for the node, for its terms in the same arguments, or for it less a factor."""
+        pieces = {node: (1, 0)}
+        if node.is_Add and len(node.free_symbols) > 1:
+            shared, rest = algebra.factored(node)
+            pieces[rest] = (shared, 0)
+            for symbols in (term.free_symbols for term in node.args):
+                alike = sp.Add(*(term for term in node.args if term.free_symbols <= symbols))
+                if symbols:
+                    pieces.setdefault(alike, (1, node - alike))
+        for piece, (factor, others) in pieces.items():
+            found = series.approximations(piece, self._values, wrong, thorough=self.thorough)
+            yield from (factor * new + others for new in found)
 
 
 def _distributed(form: sp.Expr, change: Change) -> sp.Expr:
     """Substitute, and multiply out the products just above, so that terms can cancel."""
-    done = {old: (new, new.is_Add) for old, new in change.items()}
+    done = dict(change)
+    opened = {old for old, new in change.items() if new.is_Add}
 
-    def visit(node: sp.Expr) -> tuple[sp.Expr, bool]:
+    def visit(node: sp.Expr) -> sp.Expr:
         if node not in done:
-            visited = [visit(arg) for arg in node.args]
-            new = forms.rebuild(node, [arg for arg, _ in visited])
-            opened = any(is_open for _, is_open in visited) and (
-                node.is_Mul or node.is_Add or node.is_Pow
-            )
-            done[node] = (
-                sp.Add(*algebra.terms_of(new, 2)) if opened and not node.is_Add else new,
-                opened and not node.is_Add,
-            )
+            done[node] = forms.rebuild(node, [visit(arg) for arg in node.args])
+            if (node.is_Mul or node.is_Pow) and opened.intersection(node.args):
+                done[node] = sp.Add(*algebra.terms_of(done[node], 2))
+                opened.add(node)
         return done[node]
 
-    return visit(form)[0]
+    return visit(form)
 
 
 def _cases(form: sp.Expr, nodes: list[sp.Expr]) -> Iterator[sp.Expr]:

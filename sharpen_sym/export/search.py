@@ -85,9 +85,10 @@ class Search:
                 patience -= 1
                 if best.cost <= self._cheap or patience < 0:
                     break
-            if step == _QUICK_STEPS and self._unsolved.any():
+            if step == _QUICK_STEPS and best.losses.sum() > _SOLVED:
                 self._rewriter.thorough = True
-                self._open(next(iter(self._leads.values())))
+                for earlier in [other for other in self._leads.values() if other.opened]:
+                    self._open(earlier)
             self._open(lead)
             step += 1
             if not self._unsolved.any() and (step < 8 or step % 4 == 0):

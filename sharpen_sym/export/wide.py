@@ -1,13 +1,13 @@
 """Carry a value that would overflow or underflow as a pair: m 2^e."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from sharpen_sym.export.floats import Floats, Values
 from sharpen_sym.export.graph import ONE, ZERO, Op, call, number, walk, where
 from sharpen_sym.export.operations import CONDITIONS
-from sharpen_sym.runtime.elementary import LN2_HIGH, LN2_LOW, LOG2_E
 
 Pair = tuple[Op, Op]
 
@@ -70,11 +70,11 @@ class Widener:
             a, b, e = _aligned(*pairs)
             if name in ("add", "subtract"):
                 return _normal((call(name, a, b), e))
-            return _chosen(a < b, *(pairs[::-1] if name == "maximum" else pairs))
+            return _chosen(a < b, *map(self._lifted, pairs[::-1] if name == "maximum" else pairs))
         if name in CONDITIONS - {"both", "either"} and pairs[1][0].name != "number":
             return call(name, *_aligned(*pairs)[:2]), ZERO
         if name == "where":
-            return _chosen(pairs[0][0], pairs[1], pairs[2])
+            return _chosen(pairs[0][0], *map(self._lifted, pairs[1:]))
         if name in ("multiply", "divide"):
             (a, i), (b, j) = map(self._lifted, pairs)
             return call(name, a, b), i + j if name == "multiply" else i - j
@@ -86,46 +86,52 @@ class Widener:
             return call(name, a, b, call("scale", m, kept), y) * size, k
         if name == "power":
             return _power(_normal(pairs[0]), _plain(pairs[1]))
-        lifted = self._lifted(pairs[0])
-        return _function(
-            name, lifted, direct, (lifted if name in GROWING else pairs[0])[1] is not ZERO
+        if name == "exp":
+            return _exp(direct.args[0])
+        if name == "sqrt":
+            m, e = pairs[0]
+            half = call("floor", call("finite", e) * 0.5)
+            return call("sqrt", call("scale", m, e - 2 * half)), half
+        return (_log(pairs[0]), ZERO) if name == "log" else self._with_tails(direct, pairs[0])
+
+    def _with_tails(self, direct: Op, pair: Pair) -> Pair:
+        """A function, with another formula in each tail that the known points come near."""
+        name, x, (m, e) = direct.name, direct.args[0], self._lifted(pair)
+        result = direct, ZERO
+        if name in _FAR:
+            reach, start, formula = _FAR[name]
+            if (self._values(reach(x)) > start / 4).any():
+                result = _chosen(reach(x) > start, formula(x, (m, e)), result)
+        small = (abs(self._values(x)) < 1 / _TAME).any() and (
+            pair[1] is not ZERO or name in GROWING
         )
+        if small and name == "gamma":
+            return _chosen(abs(x) < _SMALL, (1 / m, -e), _normal(result))
+        if small and name in _SLOPES:
+            return _chosen(abs(x) < _SMALL, (m * _SLOPES[name], e), result)
+        return _normal(result) if name == "gamma" else result
 
 
-def _function(name: str, pair: Pair, direct: Op, is_wide: bool) -> Pair:
-    (m, e), x = pair, direct.args[0]
-    if name == "sqrt":
-        half = call("floor", call("finite", e) * 0.5)
-        return call("sqrt", call("scale", m, e - 2 * half)), half
-    if name == "log":
-        return _log(pair), ZERO
-    if name == "exp":
-        return _exp(x)
-    if name == "erfc":
-        tail, k = _exp(-(x * x))
-        return _chosen(x > 20, (tail * call("erfcx_abs", x), k), (direct, ZERO))
-    result = direct, ZERO
-    if name in ("expm1", "sinh", "cosh"):
-        size, k = _exp(x if name == "expm1" else abs(x))
-        large = (
-            call("copysign", size, x) if name == "sinh" else size,
-            k if name == "expm1" else k - 1,
-        )
-        result = _chosen((x if name == "expm1" else abs(x)) > 40, large, result)
-    elif name == "erfcx":
-        size, k = _exp(x * x)
-        result = _chosen(x < -8, (size, k + 1), result)
-    elif name == "gamma":
-        size, k = _power(_normal((x, ZERO)), x - 0.5)
-        fall, j = _exp(-x)
-        rest = call("exp", call("stirling_error", x)) * math.sqrt(2 * math.pi)
-        result = _chosen(x > 150, (size * fall * rest, k + j), result)
-        result = _chosen(abs(x) < _SMALL, (1 / m, -e), _normal(result))
-    elif name == "log1p" and is_wide:
-        result = where(x > 1e300, _log(pair), direct), ZERO
-    if name in _SLOPES and is_wide:
-        result = _chosen(abs(x) < _SMALL, (m * _SLOPES[name], e), result)
-    return result
+def _times(pair: Pair, factor: Op | float) -> Pair:
+    return pair[0] * factor, pair[1]
+
+
+def _stirling(x: Op, _: Pair) -> Pair:
+    (size, k), (fall, j) = _power(_normal((x, ZERO)), x - 0.5), _exp(-x)
+    return size * fall * call("exp", call("stirling_error", x)) * math.sqrt(2 * math.pi), k + j
+
+
+# A function takes its far formula, of its argument and that as a pair, once a quantity is large.
+_FAR: dict[str, tuple[Callable[[Op], Op], float, Callable[[Op, Pair], Pair]]] = {
+    "expm1": (lambda x: x, 100, lambda x, _: _exp(x)),
+    "sinh": (abs, 100, lambda x, _: _times(_exp(abs(x)), call("sign", x) * 0.5)),
+    "cosh": (abs, 100, lambda x, _: _times(_exp(abs(x)), 0.5)),
+    "erfc": (lambda x: x, 10, lambda x, _: _times(_exp(-(x * x)), call("erfcx_abs", x))),
+    "erfcx": (lambda x: -x, 10, lambda x, _: _times(_exp(x * x), 2.0)),
+    "gamma": (lambda x: x, 150, _stirling),
+    "log1p": (lambda x: x, 1e100, lambda _, pair: (_log(pair), ZERO)),
+    "asinh": (abs, 1e100, lambda x, p: (call("sign", x) * _log((2 * abs(p[0]), p[1])), ZERO)),
+}
 
 
 def _plain(pair: Pair) -> Op:
@@ -164,10 +170,7 @@ def _log(pair: Pair) -> Op:
 
 
 def _exp(x: Op) -> Pair:
-    x = _clipped(x, 1e300)
-    k = call("rint", x * LOG2_E)
-    # Past 2^50, one ulp of x changes the value by more than this clipping does.
-    return call("exp", _clipped(x - k * LN2_HIGH - k * LN2_LOW, 1)), k
+    return call("exp", call("octave_rest", x)), call("octaves", x)
 
 
 def _power(base: Pair, y: Op) -> Pair:

@@ -15,6 +15,13 @@ def _log_ratio(share: float, gap: float) -> float:
     return log1p(gap) if gap > -0.5 else log(share)
 
 
+def _peak(a: float) -> float:
+    """sqrt(2 pi) a^a exp(-a)/gamma(a)."""
+    if a < 1:
+        return a * exp(1 + a * log(a) - (a + 0.5) * log1p(a) - stirling_error(a + 1))
+    return sqrt(a) * exp(-stirling_error(a))
+
+
 def _fraction(a: float, b: float, x: float, y: float, excess: float) -> float:
     """The continued fraction of DiDonato and Morris (1992), in which nothing cancels."""
     right = 1 / (a + 1)
@@ -40,8 +47,7 @@ def beta_tail(a: float, b: float, x: float, y: float) -> float:
     """I_x(a, b), given y = 1 - x too, which holds the digits where x is close to 1."""
     total, excess = a + b, a * y - b * x
     # What depends on a and b alone stays apart, so that a loop over x computes it once.
-    rest = stirling_error(total) - stirling_error(a) - stirling_error(b)
-    front = sqrt(a / total * b / (2 * pi)) * exp(rest)
+    front = _peak(a) / _peak(total) * _peak(b) / sqrt(2 * pi)
     first, second = (
         _log_ratio(x * (total / a), -excess / a),
         _log_ratio(y * (total / b), excess / b),

@@ -80,6 +80,17 @@ def scale(x: float, k: float) -> float:
     return x * power_of_two(third) * power_of_two(third) * power_of_two(k - 2 * third)
 
 
+def octaves(x: float) -> float:
+    """The whole k for which exp(x)/2^k is close to 1."""
+    return rint(where(abs(x) > 1e300, copysign(1e300, x), x) * LOG2_E)
+
+
+def octave_rest(x: float) -> float:
+    """x - octaves(x) log 2. Where rounding spoils that, one ulp of x is worth more."""
+    rest = x - octaves(x) * LN2_HIGH - octaves(x) * LN2_LOW
+    return where(abs(rest) > 1, 0.0, rest)
+
+
 def sum_error(a: float, b: float) -> float:
     """What rounding takes from a + b."""
     part = (a + b) - a
