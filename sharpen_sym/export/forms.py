@@ -9,6 +9,7 @@ from fractions import Fraction
 from functools import cache, reduce
 
 import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import AppliedUndef
 
 from sharpen_sym.export.operations import HEADS
@@ -130,7 +131,8 @@ def from_expression(
         if node.func in ROWS and (expansion := ROWS[node.func].expansion(*node.args)) is not None:
             return convert(expansion)
         if node.func not in _NAMES:
-            raise InputError(f"there is no float64 code for {node.func.__name__}, in {node}")
+            advice = ": export its closed form" * isinstance(node, ExprWithLimits | sp.Limit)
+            raise InputError(f"there is no float64 code for {node}{advice}")
         name, args = _NAMES[node.func], [convert(arg) for arg in node.args]
         if name in ("maximum", "minimum"):
             return reduce(lambda a, b: apply(name, a, b), args)

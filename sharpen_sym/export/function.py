@@ -22,15 +22,15 @@ from sharpen_sym.export.synthesis import Synthesis, synthesise
 from sharpen_sym.model import written
 from sharpen_sym.model.certificate import Certificate, Sample
 from sharpen_sym.model.domain import Domain
-from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.errors import InputError, Refused
 from sharpen_sym.model.functions import BY_NAME
 from sharpen_sym.runtime import kernels
 from sharpen_sym.runtime.driver import Compiled, Interpreted, Need
 
-MOST_NODES, MOST_DEPTH, MOST_ARGUMENTS = 1_000, 40, 20
+MOST_NODES, MOST_DEPTH, MOST_ARGUMENTS, MOST_TERMS = 1_000, 40, 20, 100
 
 
-class BoundMissed(InputError):
+class BoundMissed(Refused):
     """No program was found that is accurate on the whole domain."""
 
 
@@ -193,7 +193,7 @@ def build(
     """Find accurate float64 code for `expr` on `domain`, compile it, and measure it."""
     names = [arg.name for arg in args]
     _validate(expr, names, bound)
-    expr = written.transform(expr, _in_our_terms)
+    expr = _small(written.transform(expr, _in_our_terms))
     conditions = tuple(c for c in domain.conditions if written.names(c) <= set(names))
     domain = Domain(conditions, domain.integers & set(names))
     forms.from_expression(expr)  # refuses what has no code, before any work
@@ -223,13 +223,7 @@ def _repeated(names: Sequence[str]) -> str:
 def _validate(expr: sp.Expr, names: list[str], bound: float) -> None:
     if not isinstance(expr, sp.Expr) or expr.is_Matrix:
         raise InputError(f"only an expression with one real value can be exported, not {expr}")
-    level, nodes = [expr], 0
-    for _ in range(MOST_DEPTH):
-        if (nodes := nodes + len(level)) > MOST_NODES:
-            raise InputError(f"the formula has more than {MOST_NODES} parts")
-        level = [arg for node in level for arg in node.args]
-    if level:
-        raise InputError(f"the formula is nested more than {MOST_DEPTH} deep")
+    _small(expr)
     if len(names) > MOST_ARGUMENTS:
         raise InputError(f"a function can have at most {MOST_ARGUMENTS} arguments")
     if repeated := _repeated(names):
@@ -241,7 +235,26 @@ def _validate(expr: sp.Expr, names: list[str], bound: float) -> None:
 
 
 def _in_our_terms(node: sp.Basic) -> sp.Basic:
-    """SymPy's `codegen` has its own log1p and expm1."""
+    """Spell out derivatives and short sums. SymPy's `codegen` has its own log1p and expm1."""
+    if isinstance(node, sp.Derivative):
+        return node.doit(deep=False)
+    if isinstance(node, sp.Sum | sp.Product) and len(node.limits) == 1:
+        index, first, last = map(written.evaluated, node.limits[0])
+        if first.is_Integer and last.is_Integer and 0 <= last - first < MOST_TERMS:
+            values = map(sp.Integer, range(first, last + 1))
+            terms = [written.substitute(node.function, {index: value}) for value in values]
+            return _small(written.build(sp.Add if isinstance(node, sp.Sum) else sp.Mul, terms))
     if (type(node).__module__ or "").startswith("sympy.codegen") and type(node).__name__ in BY_NAME:
         return BY_NAME[type(node).__name__].head(*node.args)
     return node
+
+
+def _small(expr: sp.Basic) -> sp.Basic:
+    level, nodes = [expr], 0
+    for _ in range(MOST_DEPTH):
+        if (nodes := nodes + len(level)) > MOST_NODES:
+            raise InputError(f"the formula has more than {MOST_NODES} parts")
+        level = [arg for node in level for arg in node.args]
+    if level:
+        raise InputError(f"the formula is nested more than {MOST_DEPTH} deep")
+    return expr

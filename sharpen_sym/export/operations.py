@@ -39,6 +39,8 @@ CODES: dict[str, Code] = {
     "mantissa": portable("significand", 7, kernel="mantissa"),
     "octaves": portable("octaves", 4),
     "octave_rest": portable("octave_rest", 6),
+    "lower_fraction": portable("lower_fraction", 200),
+    "upper_fraction": portable("upper_fraction", 90),
     "finite": portable("finite", 2),
     "sum_error": portable("sum_error", 5),
     "log_error": portable("log_error", 70),

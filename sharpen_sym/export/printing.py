@@ -12,7 +12,7 @@ from itertools import count
 
 from sharpen_sym.export import reserved
 from sharpen_sym.export.graph import Op, walk
-from sharpen_sym.export.operations import CONDITIONS, INFIX, code_of, traced
+from sharpen_sym.export.operations import CODES, CONDITIONS, INFIX, code_of, traced
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.functions.code import OWN
 
@@ -126,6 +126,14 @@ def statements(
         if op.name == "argument":
             texts[op] = names[op.data], _TIGHTEST
             continue
+        if op.name in CODES:
+            for place, arg in enumerate(op.args, 1):
+                if (
+                    template_of(op.name, language).count(f"#{place}") > 1
+                    and arg.args
+                    and not texts[arg][0].isidentifier()
+                ):
+                    assign(arg)
         texts[op] = _expression(op, [texts[arg] for arg in op.args], language)
         for arg in sorted(op.args, key=lambda arg: -len(texts[arg][0])):
             if len(texts[op][0]) > _LINE and not texts[arg][0].isidentifier():
@@ -182,7 +190,7 @@ def helpers(roots: Sequence[Op], language: Language) -> dict[str, str]:
         if not op.args or op.name in INFIX or op.name in ("negative", "polynomial"):
             continue
         template = getattr(code_of(op.name), language.column) or ""
-        if template.startswith(OWN) and (name := template.removeprefix(OWN)) not in found:
+        for name in set(re.findall(OWN + r"(\w+)", template)) - found.keys():
             parameters, program, description = traced(name)
             lines, (value,) = statements([program], {p: p for p in parameters}, language)
             definition = fill(

@@ -138,6 +138,7 @@ class Space:
     ) -> Floats:
         low, high = self._bounds(name, drawn, size)
         others = [*drawn.values()] or [np.ones(size)]
+        whole = name in self.domain.integers
 
         def decades(least: float, most: float) -> Floats:
             signs = np.where(low >= 0, 1, np.where(high <= 0, -1, rng.choice([-1, 1], size)))
@@ -155,8 +156,8 @@ class Space:
             kinds = [
                 start + rng.random(size) * np.minimum(high - start, 100),
                 decades(-1.3, 0.7),
-                decades(-12, 12),
-                decades(-323.3, 15.9 if name in self.domain.integers else 308.25),
+                decades(0 if whole else -12, 12),
+                decades(0, 15.9) if whole else decades(-323.3, 308.25),
                 end + np.where(upward, width, -width) * abs(decades(-16, 0)),
                 close_to(1.0),
                 close_to(others[rng.integers(len(others))]),

@@ -16,6 +16,7 @@ from sharpen_sym.export.reference import Probe, Reference
 from sharpen_sym.export.search import Search
 from sharpen_sym.export.shortcuts import guarded, with_near_kernels
 from sharpen_sym.export.space import Space
+from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.functions import needs
@@ -132,4 +133,13 @@ def _broken(node: sp.Basic, point: dict[str, float]) -> sp.Basic | None:
             return inner
     at = Point({name: arb(x) for name, x in point.items()})
     with ctx.workprec(2_400):
-        return next((c for c in needs(node) if c.func is not sp.Ne and holds(c, at) is False), None)
+        failed = (c for c in needs(node) if c.func is not sp.Ne and holds(c, at) is False)
+        return next(map(_plainer, failed), None)
+
+
+def _plainer(condition: sp.Basic) -> sp.Basic:
+    """1 - p < 1 as p > 0, which floats can test."""
+    if not condition.is_Relational or condition.has(sp.Function, sp.Pow):
+        return condition
+    constant, rest = written.evaluated(condition.lhs - condition.rhs).as_coeff_Add()
+    return condition.func(rest, -constant, evaluate=False).canonical

@@ -20,7 +20,7 @@ _SLOPES = dict.fromkeys(["sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", 
 _SLOPES |= {"expm1": 1.0, "log1p": 1.0, "lambert": 1.0}
 _SLOPES |= {"erf": 2 / math.sqrt(math.pi), "erfinv": math.sqrt(math.pi) / 2}
 GROWING = {"multiply", "divide", "exp", "expm1", "power", "gamma", "erfc", "erfcx", "sinh", "cosh"}
-GROWING |= {"erf", "erfinv"}
+GROWING |= {"erf", "erfinv", "gammainc", "gammaincc"}
 
 
 class Widener:
@@ -60,6 +60,10 @@ class Widener:
         direct = Op(name, tuple(map(_plain, pairs)), op.data)
         if name == "scale":
             return pairs[0][0], op.args[1]
+        if name in ("gammainc", "gammaincc"):
+            return self._incomplete_gamma(op, direct)
+        if name == "beta_tail":
+            return self._incomplete_beta(direct, self._lifted(pairs[2]))
         if all(e is ZERO for _, e in pairs):
             overflows = name in ("add", "subtract") and np.isinf(self._values(direct)).any()
             if not overflows and (name not in GROWING or self._is_tame(direct)):
@@ -78,12 +82,6 @@ class Widener:
         if name in ("multiply", "divide"):
             (a, i), (b, j) = map(self._lifted, pairs)
             return call(name, a, b), i + j if name == "multiply" else i - j
-        if name == "beta_tail" and pairs[2][1] is not ZERO:
-            # Close to 0, it goes like x^a.
-            (m, e), (a, b, _, y) = pairs[2], direct.args
-            kept = call("maximum", e, -900.0)
-            size, k = _exp(a * (e - kept) * _LN2)
-            return call(name, a, b, call("scale", m, kept), y) * size, k
         if name == "power":
             return _power(_normal(pairs[0]), _plain(pairs[1]))
         if name == "exp":
@@ -93,6 +91,27 @@ class Widener:
             half = call("floor", call("finite", e) * 0.5)
             return call("sqrt", call("scale", m, e - 2 * half)), half
         return (_log(pairs[0]), ZERO) if name == "log" else self._with_tails(direct, pairs[0])
+
+    def _incomplete_gamma(self, op: Op, direct: Op) -> Pair:
+        """Its density over a continued fraction: far out, and near 1, where SciPy loses digits."""
+        (a, x), (shape, place) = op.args, direct.args
+        density = call("power", x, a) * call("exp", -x)
+        lower = self.pair(density / (call("gamma", a + 1) * call("lower_fraction", a, x)))
+        if op.name == "gammainc":
+            far = (direct < 1e-200) | (4 * place < shape + 5)
+            return _chosen(far, lower, self._lifted((direct, ZERO)))
+        upper = self.pair(density / (call("gamma", a) * call("upper_fraction", a, x)))
+        near = where((place < 1.25) & (direct > 0.1), 1 - _plain(lower), direct)
+        return _chosen((direct < 1e-200) & (place > 300), upper, self._lifted((near, ZERO)))
+
+    def _incomplete_beta(self, direct: Op, x: Pair) -> Pair:
+        """Close to 0, it goes like x^a."""
+        (a, b, _, y), (m, e) = direct.args, x
+        if e is ZERO:
+            return direct, ZERO
+        kept = call("maximum", e, -900.0)
+        value = call("beta_tail", a, b, call("scale", m, kept), y)
+        return _normal(_times(_power((ONE, e - kept), a), where(e > -math.inf, value, 0.0)))
 
     def _with_tails(self, direct: Op, pair: Pair) -> Pair:
         """A function, with another formula in each tail that the known points come near."""

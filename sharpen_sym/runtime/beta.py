@@ -4,15 +4,19 @@ from math import inf, nan, pi
 
 from numpy import sqrt
 
-from sharpen_sym.runtime.elementary import exp, log, log1p
+from sharpen_sym.runtime.elementary import exp, log, log1p, power
 from sharpen_sym.runtime.portable import stirling_error
 
 MOST_TERMS = 100_000
 
 
-def _log_ratio(share: float, gap: float) -> float:
-    """log(share), given also share - 1."""
-    return log1p(gap) if gap > -0.5 else log(share)
+def _fall(a: float, b: float, x: float, excess: float) -> float:
+    """x^a y^b over its largest value, where x is at most a/(a + b)."""
+    share, rise = x * ((a + b) / a), b * log1p(excess / b)
+    if share < 0.01 and a < 700:  # a large logarithm would lose digits
+        root = power(share, a / 2)
+        return root * exp(rise) * root
+    return exp(a * (log1p(-excess / a) if share > 0.5 else log(share)) + rise)
 
 
 def _peak(a: float) -> float:
@@ -25,8 +29,8 @@ def _peak(a: float) -> float:
 def _fraction(a: float, b: float, x: float, y: float, excess: float) -> float:
     """The continued fraction of DiDonato and Morris (1992), in which nothing cancels."""
     right = 1 / (a + 1)
-    last, bottom = 1.0, a * right * (excess + 1)
-    first, rest, gap = 1 / bottom, 0.0, 1.0
+    first = 1 / (a * right * (excess + 1))
+    last, bottom, gap, rest = first, 1.0, first, 0.0
     # It is summed as the steps between convergents, which keeps rounding errors small.
     for n in range(1, MOST_TERMS):
         left, right = right, 1 / (a + (2 * n + 1))
@@ -36,8 +40,8 @@ def _fraction(a: float, b: float, x: float, y: float, excess: float) -> float:
         last, bottom, gap = bottom, beta * bottom + alpha * last, -alpha * gap
         step = gap / (last * bottom)
         rest += step
-        if not abs(step) > 5e-17 * (first + rest):
-            return first + rest
+        if not abs(step) > 5e-17 * (1 + rest):
+            return first * (1 + rest)
         while 1e50 < abs(bottom) < inf:
             last, bottom, gap = last * 2.0**-200, bottom * 2.0**-200, gap * 2.0**-400
     return nan
@@ -45,14 +49,11 @@ def _fraction(a: float, b: float, x: float, y: float, excess: float) -> float:
 
 def beta_tail(a: float, b: float, x: float, y: float) -> float:
     """I_x(a, b), given y = 1 - x too, which holds the digits where x is close to 1."""
-    total, excess = a + b, a * y - b * x
+    a = max(a, 1e-300)  # no smaller a changes the value
+    excess = a * y - b * x
     # What depends on a and b alone stays apart, so that a loop over x computes it once.
-    front = _peak(a) / _peak(total) * _peak(b) / sqrt(2 * pi)
-    first, second = (
-        _log_ratio(x * (total / a), -excess / a),
-        _log_ratio(y * (total / b), excess / b),
-    )
-    front *= exp(a * first + b * second)
+    front = _peak(a) / _peak(a + b) * _peak(b) / sqrt(2 * pi)
+    front *= _fall(a, b, x, excess) if excess > 0 else _fall(b, a, y, -excess)
     if excess < (x - y) / 2:
         return 1 - front * _fraction(b, a, y, x, -excess)
     return front * _fraction(a, b, x, y, excess)

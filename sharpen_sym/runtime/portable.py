@@ -27,12 +27,13 @@ from sharpen_sym.runtime.elementary import (
     exponent,
     log,
     log1p,
+    power,
     power_of_two,
     product_error,
 )
 from sharpen_sym.runtime.primitives import polynomial, where
 
-ROOT_HALF = 0.7071067811865476
+ROOT_HALF, ROOT_TWO_PI = 0.7071067811865476, 2.5066282746310007
 
 
 def maximum(a: float, b: float) -> float:
@@ -82,7 +83,7 @@ def scale(x: float, k: float) -> float:
 
 def octaves(x: float) -> float:
     """The whole k for which exp(x)/2^k is close to 1."""
-    return rint(where(abs(x) > 1e300, copysign(1e300, x), x) * LOG2_E)
+    return rint(where(abs(x) > 1.2e308, copysign(1.2e308, x), x) * LOG2_E)
 
 
 def octave_rest(x: float) -> float:
@@ -187,6 +188,28 @@ def stirling_error(x: float) -> float:
     large = where(x < 1, x + 1, x)
     step = (x + 0.5) * (log1p(x) - log(x)) - 1
     return polynomial(1 / (large + 1) - 0.25, STIRLING) / large + where(x < 1, step, 0.0)
+
+
+def large_gamma(x: float) -> float:
+    """gamma(x) for x > 1, in halves that do not overflow."""
+    root = power(x, x / 2 - 0.25) * exp(-x / 2)
+    return where(x > 172, inf, root * exp(stirling_error(x)) * ROOT_TWO_PI * root)
+
+
+def lower_fraction(a: float, x: float) -> float:
+    """x^a exp(-x)/(a lowergamma(a, x)), for 4x below a + 5."""
+    rest = 0 * x
+    for n in range(24, 0, -1):
+        rest = n * (x / (a - x + (n + 1) + rest))
+    return (a - x + 1 + rest) / (a + 1 + rest)
+
+
+def upper_fraction(a: float, x: float) -> float:
+    """x^a exp(-x)/uppergamma(a, x), far out in the tail."""
+    rest = 0 * x
+    for n in range(10, 0, -1):
+        rest = n * ((a - n) / (x - a + (2 * n + 1) + rest))
+    return x - a + 1 + rest
 
 
 def digamma_gap(x: float) -> float:

@@ -5,7 +5,7 @@ from flint import acb, arb, fmpq, fmpz
 
 from sharpen_sym.model import written
 from sharpen_sym.model.functions import stable
-from sharpen_sym.model.functions.code import Code, library, portable
+from sharpen_sym.model.functions.code import OWN, Code, library, portable
 from sharpen_sym.model.functions.conditions import (
     above,
     at_least,
@@ -125,7 +125,13 @@ ROWS = [
         r"\Gamma(#1)",
         off_poles,
         lambda x: _exact_factorial(x - 1),
-        code=Code("gamma", "special.gamma", "tgamma", "gamma", 400),
+        code=Code(
+            "gamma",
+            "special.gamma",
+            "tgamma",
+            f".where(#1 > 10, {OWN}large_gamma(#1), gamma(#1))",
+            400,
+        ),
     ),
     Row(
         sp.loggamma,
