@@ -5,9 +5,34 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sharpen_sym import evidence
-    from sharpen_sym.api import from_latex, numeric, verify
+    from sharpen_sym.api import (
+        Approx,
+        Derivation,
+        Proportional,
+        check,
+        entropy,
+        exported,
+        from_latex,
+        numeric,
+        render,
+        rounded,
+        verify,
+    )
 
-__all__ = ["evidence", "from_latex", "numeric", "verify"]
+__all__ = [
+    "Approx",
+    "Derivation",
+    "Proportional",
+    "check",
+    "entropy",
+    "evidence",
+    "exported",
+    "from_latex",
+    "numeric",
+    "render",
+    "rounded",
+    "verify",
+]
 
 
 def __getattr__(name: str) -> Any:

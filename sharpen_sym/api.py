@@ -1,29 +1,41 @@
 """The public functions. They join reading, checking, rendering and export."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import sympy as sp
 
+from sharpen_sym import sources
+from sharpen_sym.authoring.calculus import entropy as entropy
+from sharpen_sym.authoring.derivation import Derivation as Derivation
+from sharpen_sym.authoring.inputs import Conditions
+from sharpen_sym.authoring.inputs import rounded as rounded
+from sharpen_sym.authoring.running import Progress
 from sharpen_sym.checking.service import Pending
 from sharpen_sym.model import written
+from sharpen_sym.model.certificate import Certificate
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.domain import declared_by
-from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.errors import InputError, Refused
+from sharpen_sym.model.files import require_output
+from sharpen_sym.model.relations import Approx as Approx
+from sharpen_sym.model.relations import Proportional as Proportional
 from sharpen_sym.model.relations import is_relation
+from sharpen_sym.model.report import Export, Report
 from sharpen_sym.model.verdict import Verdict
 from sharpen_sym.reading.plain import read_domain, read_formula
+from sharpen_sym.sources import Source
 
 if TYPE_CHECKING:
     from sharpen_sym.export.function import NumericFunction
 
-Assumptions = Iterable[str | sp.Basic] | str | sp.Basic
 # The share of `timeout` that SymPy may spend on proving what has passed every test.
 _PROOF_SHARE = 0.05
 
 
-def verify(claim: sp.Basic | str, assume: Assumptions = (), timeout: float = 10) -> Verdict:
+def verify(claim: sp.Basic | str, assume: Conditions = (), timeout: float = 10) -> Verdict:
     """Judge a SymPy relation, or plain text such as "ln(x^2) = 2 ln(x)".
 
     `assume` holds conditions such as "0 <= x <= n" and "n integer". Symbols are real.
@@ -40,6 +52,75 @@ def verify(claim: sp.Basic | str, assume: Assumptions = (), timeout: float = 10)
     return Pending(Claim(relation, read_domain(assume)), timeout, timeout * _PROOF_SHARE).verdict()
 
 
+def _quiet(done: int, total: int) -> None:
+    pass
+
+
+def check(
+    *what: Source, assume: Conditions = (), strict: bool = False, on_progress: Progress = _quiet
+) -> Report:
+    """Check derivations, their files, documents or folders; by default, the bundled derivations."""
+    return sources.checked(what, read_domain(assume), strict, on_progress)
+
+
+def render(
+    *what: Source,
+    to: Path | str,
+    assume: Conditions = (),
+    fragment: bool = False,
+    marks: bool = True,
+    on_progress: Progress = _quiet,
+) -> Report:
+    """Check as `check` does, and write the result to a .tex, .pdf, .md or .html file."""
+    from sharpen_sym.rendering import output
+
+    require_output(path := Path(to), sources.files(what))
+    output.require_format(path, fragment=fragment)
+    report = check(*what, assume=assume, on_progress=on_progress)
+    output.write(report, path, fragment=fragment, marks=marks, certify=_certificate)
+    return report
+
+
+def _built(
+    export: Export, strict: bool, assume: Conditions = (), bound: float = 16
+) -> "NumericFunction":
+    from sharpen_sym.export.function import build
+
+    domain = export.domain & read_domain(assume)
+    return build(
+        unfold(export.expr), export.args, domain, name=export.name, bound=bound, strict=strict
+    )
+
+
+def _certificate(export: Export) -> Certificate:
+    return _built(export, strict=False).certificate
+
+
+def exported(
+    source: Source, *, name: str | None = None, assume: Conditions = (), bound: float = 16
+) -> list["NumericFunction"]:
+    """The functions that a derivation exports, or the one named. All its steps must hold."""
+    report = check(source)
+    for derivation in report.derivations:
+        if failed := derivation.failed_steps:
+            verdict = derivation.verdicts[failed[0]]
+            raise Refused(f"nothing is exported, for a step failed: {failed[0].place}: {verdict}")
+    used = {id(other) for derivation in report.derivations for other in derivation.uses}
+    offered = [
+        e
+        for d in report.derivations
+        if name or id(d) not in used
+        for e in d.entries
+        if isinstance(e, Export)
+    ]
+    if not (chosen := [export for export in offered if name in (None, export.name)]):
+        listed = ", ".join(export.name for export in offered) or "nothing; call d.export()"
+        raise InputError(
+            f"there is no export{f' named {name}' if name else ''}: the derivation exports {listed}"
+        )
+    return [_built(export, True, assume, bound) for export in chosen]
+
+
 def from_latex(text: str) -> sp.Basic:
     """The expression or relation that LaTeX spells, as written. Raises a ValueError if unsure."""
     from sharpen_sym.reading import latex
@@ -50,7 +131,7 @@ def from_latex(text: str) -> sp.Basic:
 def numeric(
     expr: sp.Expr | str,
     args: Sequence[sp.Symbol | str] | sp.Symbol | str | None = None,
-    assume: Assumptions = (),
+    assume: Conditions = (),
     strict: bool = True,
     *,
     name: str = "f",

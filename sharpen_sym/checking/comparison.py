@@ -94,14 +94,19 @@ def _climb(
     relation: sp.Basic, point: Point, ladder: Sequence[int], where_defined: bool
 ) -> Comparison:
     radii: list[arb] = []
+    centred = (
+        written.substitute(relation, {n: n.centre for n in relation.atoms(Rounded)})
+        if isinstance(relation, Approx)
+        else relation
+    )
     for precision in ladder:
         with ctx.workprec(precision):
-            left, right = side_value(relation.lhs, point), side_value(relation.rhs, point)
+            left, right = (side_value(side, point) for side in centred.args)
             outcome, bits = Outcome.UNSETTLED, None
             if isinstance(left, NoValue) or isinstance(right, NoValue):
                 outcome = _without_value(relation, left, right, where_defined)
             elif isinstance(relation, Approx):
-                outcome = _as_rounded(relation, point)
+                outcome = _as_rounded(relation, point, (left, right))
             elif not (found := signs(gap := difference(left, right))) & HOLDS_FOR[relation.func]:
                 outcome = Outcome.DIFFER
             elif found <= HOLDS_FOR[relation.func]:
@@ -126,7 +131,7 @@ def _climb(
 
 
 def _bits(ratio: arb) -> int:
-    return int(min(float(ratio.mid().log_base(2)), 10**6)) if ratio > 1 else 0
+    return int(min(float(ratio.mid().log_base(2)), ctx.prec)) if ratio > 1 else 0
 
 
 def _without_value(
@@ -152,15 +157,22 @@ def _without_value(
     return Outcome.OUTSIDE if where_defined and not any(infinities) else Outcome.DIFFER
 
 
-def _as_rounded(relation: Approx, point: Point) -> Outcome:
+def _as_rounded(relation: Approx, point: Point, centres: tuple[Value, Value]) -> Outcome:
     """Whether the ranges of the two sides, over all that rounds to their numbers, meet."""
+
+    def values(corners: bool) -> list[list[Value]]:
+        pairs = zip(relation.args, centres, strict=True)
+        return [[centre, *_over_rounding(side, point, corners)] for side, centre in pairs]
+
     try:
-        lefts, rights = (list(_over_rounding(side, point, corners=True)) for side in relation.args)
-        gaps = [signs(difference(left, right)) for left in lefts for right in rights]
+        gaps = [signs(difference(left, right)) for left, right in product(*values(corners=True))]
         if any(gap <= {0, 1} for gap in gaps) and any(gap <= {-1, 0} for gap in gaps):
-            return Outcome.AGREE if point.method.estimated else Outcome.CERTAIN
-        cells = (map(ball, _over_rounding(side, point, corners=False)) for side in relation.args)
-        left, right = (reduce(arb.union, values) for values in cells)
+            # Between the corners the sides meet, if they are continuous.
+            certain = not point.method.estimated and all(
+                isinstance(side, Rounded) or not side.has(Rounded) for side in relation.args
+            )
+            return Outcome.CERTAIN if certain else Outcome.AGREE
+        left, right = (reduce(arb.union, map(ball, side)) for side in values(corners=False))
     except NoValue:
         return Outcome.UNSETTLED
     return Outcome.UNSETTLED if left.overlaps(right) else Outcome.DIFFER
@@ -168,7 +180,8 @@ def _as_rounded(relation: Approx, point: Point) -> Outcome:
 
 def _over_rounding(side: sp.Expr, point: Point, corners: bool) -> Iterator[Value]:
     """The side at the corners of the box of its rounded numbers, or over cells that fill it."""
-    numbers = sorted(side.atoms(Rounded), key=str)
+    if not (numbers := sorted(side.atoms(Rounded), key=str)):
+        return
     body = written.substitute(side, {number: sp.Symbol(f"~{number}") for number in numbers})
     if corners:
         shares = [fmpq(-1), fmpq(1)] if len(numbers) <= 8 else [fmpq(0)]

@@ -118,7 +118,7 @@ def _bounds(domain: Domain) -> Bounds:
 class Facts:
     def __init__(self, domain: Domain, bounds: Bounds) -> None:
         self.domain = domain
-        self.form = NormalForm(bounds, self.signs, self._rewrite)
+        self.form = NormalForm(bounds, self.signs, self.rewrite)
         self.known: dict[sp.Expr, Signs] = {}
 
     def signs(self, expr: sp.Expr) -> Signs:
@@ -158,7 +158,7 @@ class Facts:
             )
         if isinstance(expr, sp.Piecewise):
             return frozenset().union(*(self.signs(value) for value, _ in expr.args))
-        return ANY if (opened := self._rewrite(expr)) is None else self.signs(opened)
+        return ANY if (opened := self.rewrite(expr)) is None else self.signs(opened)
 
     def _by_form(self, expr: sp.Expr) -> Signs:
         form = self.form.merged(self.form(expr))
@@ -185,7 +185,8 @@ class Facts:
                             )
         return found
 
-    def _rewrite(self, expr: sp.Expr) -> sp.Expr | None:
+    def rewrite(self, expr: sp.Expr) -> sp.Expr | None:
+        """The same value in simpler functions, if the domain allows that."""
         args = expr.args
         if expr.func in _OPENED:
             return _OPENED[expr.func](*args)
@@ -252,7 +253,7 @@ class Facts:
     def has_value(self, expr: sp.Basic) -> bool:
         """Whether the expression certainly has a finite real value throughout."""
         if isinstance(expr, sp.Piecewise):
-            return (chosen := self._rewrite(expr)) is not None and self.has_value(chosen)
+            return (chosen := self.rewrite(expr)) is not None and self.has_value(chosen)
         if not expr.args:
             return bool(expr.is_Symbol or expr.is_Rational or expr.is_NumberSymbol)
         known = expr.is_Add or expr.is_Mul or expr.is_Pow or expr.func in ROWS

@@ -20,6 +20,7 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.relations import Approx, Proportional, Rounded
 from sharpen_sym.model.verdict import Status, Verdict, weakest
 from sharpen_sym.precise.integrals import is_estimated
+from sharpen_sym.precise.reference import mpmath_agrees
 from sharpen_sym.precise.values import Point, Unsupported
 
 # Arb is quick at any magnitude for these; for the rest, huge arguments can take minutes.
@@ -52,6 +53,9 @@ def judge(claim: Claim, *, proof_seconds: float = 0, seconds: float = 60) -> Ver
     except Unsupported as failure:
         return rulings.undecided(str(failure), relation)
     verdict = rulings.rule(relation, trial.comparisons, trial.argument, trial.constant)
+    if isinstance(relation, Approx) and verdict.status.holds and verdict.value:
+        with attempt(1):
+            assumed += "; mpmath gives the same digits" * mpmath_agrees(prepared.lhs, verdict.value)
     return replace(verdict, reason=verdict.reason + assumed)
 
 
@@ -127,7 +131,8 @@ class _Trial:
         if self.nested:
             return [96, 144]
         if self.estimated:
-            bits = (200 if deep and self.constant else 136 if deep else 76) + self.spelled
+            thorough = deep and not isinstance(self.relation, Approx)
+            bits = (200 if thorough and self.constant else 136 if thorough else 80) + self.spelled
             return [bits, bits + 64]
         bits = 192 + 2 * self.spelled
         return [5 * bits, 20 * bits, 80 * bits] if deep else [bits, 4 * bits]
@@ -156,7 +161,7 @@ class _Trial:
 
     def run(self, proof_seconds: float) -> None:
         first = self.sampler.draw("simple")
-        if self.refutes(chain([first], self.draws("signed", "generic")), ordinary=True):
+        if self.refutes(chain([first], self.draws("negative", "generic")), ordinary=True):
             return
         if self.constant and self.comparisons and self.comparisons[0].outcome is Outcome.CERTAIN:
             return
@@ -165,15 +170,38 @@ class _Trial:
         most = 6 if self.argument else 1 if self.nested else 24 if self.estimated else 400
         if self.refutes(islice(self.hard_points(first), most)):
             return
+        if not (self.argument or self.sampler.elements or self.relation.has(*proving.CALCULUS)):
+            with attempt(1), suppress(Exception):  # SymPy may fail on these numbers in any way.
+                if self.refutes_at_irrationals(first):
+                    return
         if proof_seconds and not self.argument and any(each.agrees for each in self.comparisons):
             with attempt(proof_seconds):
                 self.argument = proving.sympy_proof(self.relation, self.domain)
 
+    def refutes_at_irrationals(self, base: Point) -> bool:
+        for name in sorted(written.names(self.relation)):
+            for values in self.sampler.irrational(name, base):
+                # SymPy's arithmetic on numbers keeps sin(pi) an exact zero, and 0/0 undefined.
+                exact = written.substitute(
+                    self.relation, {sp.Symbol(n): x for n, x in values.items()}
+                )
+                exact = (
+                    written.build(exact.func, map(written.evaluated, exact.args))
+                    if not exact.has(Rounded)
+                    else exact
+                )
+                found = compare(exact, Point({}), self.ladder(False), self.domain.where_defined)
+                if found.outcome is Outcome.DIFFER:
+                    self.comparisons.append(replace(found, point=Point(values)))
+                    return True
+        return False
+
     def simplify_witness(self) -> None:
-        if (
-            self.estimated
-            or not self.comparisons
-            or self.comparisons[-1].outcome is not Outcome.DIFFER
+        if self.estimated or not self.comparisons:
+            return
+        last = self.comparisons[-1]
+        if last.outcome is not Outcome.DIFFER or any(
+            isinstance(x, sp.Expr) for x in last.point.values.values()
         ):
             return
         for name in self.sampler.names:
@@ -197,7 +225,7 @@ class _Trial:
         if not self.argument:
             sweeps += [sampler.landmarks(name, base, watched) for name in names]
         yield from (point for points in zip_longest(*sweeps) for point in points if point)
-        yield from self.draws(*["generic"] * (2 if self.estimated else 8))
+        yield from self.draws(*["signed", "generic", "generic"] * (1 if self.estimated else 3))
         for corner in self.draws(*["edge"] * (4 * min(len(names), 4)) * (len(names) > 1)):
             yield corner
             yield from islice(sampler.landmarks(sampler.rng.choice(names), corner, watched), 4)

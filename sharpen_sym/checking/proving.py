@@ -9,15 +9,15 @@ from sympy.core.relational import Relational
 from sharpen_sym.checking.facts import cases
 from sharpen_sym.checking.ratio import TooHard
 from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain, declared_by
+from sharpen_sym.model.domain import Domain
 from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.landmarks import kinks
 
-_CALCULUS = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Derivative, sp.Subs)
+CALCULUS = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Derivative, sp.Subs)
 _CLOSED = {sp.Gt: sp.Ge, sp.Lt: sp.Le}
 
 
-def _follows(condition: sp.Basic, domain: Domain) -> bool:
+def follows(condition: sp.Basic, domain: Domain) -> bool:
     with suppress(TooHard):
         return all(facts.holds(condition) for facts in cases(domain))
     return False
@@ -35,9 +35,9 @@ def _sides_have_values(relation: sp.Basic, domain: Domain) -> bool:
 
 def quick_proof(relation: sp.Basic, domain: Domain) -> str | None:
     """By the normal form alone."""
-    if not isinstance(relation, Relational) or relation.has(*_CALCULUS, sp.Indexed, sp.oo, -sp.oo):
+    if not isinstance(relation, Relational) or relation.has(*CALCULUS, sp.Indexed, sp.oo, -sp.oo):
         return None
-    if not (_follows(relation, domain) and _sides_have_values(relation, domain)):
+    if not (follows(relation, domain) and _sides_have_values(relation, domain)):
         return None
     argument = (
         "the sides have the same normal form"
@@ -52,6 +52,7 @@ def sympy_proof(relation: sp.Basic, domain: Domain) -> str | None:
     if not isinstance(relation, Relational) or relation.has(sp.Indexed):
         return None
     try:
+        relation = without_cases(relation, domain)
         done = written.transform(relation, lambda node: _carried_out(node, relation, domain))
         if done.rhs.is_infinite:
             return (
@@ -59,16 +60,16 @@ def sympy_proof(relation: sp.Basic, domain: Domain) -> str | None:
                 if isinstance(done, sp.Eq) and _same_infinity(done, domain)
                 else None
             )
-        if done.has(*_CALCULUS) or not _sides_have_values(done, domain):
+        if done.has(*CALCULUS) or not _sides_have_values(done, domain):
             return None
-        if _follows(done, domain):
+        if follows(done, domain):
             return "by SymPy's calculus and the normal form"
         if isinstance(done, sp.Eq):
             gap = informed(written.subtract(*done.args), domain)
             return "by SymPy's simplification" if _vanishes(gap) else None
         return (
             "by the sign of the derivative on the whole domain"
-            if _by_slope(done, domain, 2)
+            if any(_by_slope(done, domain, depth) for depth in (1, 2))
             else None
         )
     except Exception:  # SymPy fails in many ways on what it cannot do.
@@ -90,7 +91,7 @@ def informed(expr: sp.Basic, domain: Domain) -> sp.Basic:
         symbol = sp.Symbol(name)
         signs = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
         known = [
-            sign for sign, head in signs.items() if _follows(head(symbol, 0), domain.about([name]))
+            sign for sign, head in signs.items() if follows(head(symbol, 0), domain.about([name]))
         ]
         kind = "integer" if name in domain.integers else "real"
         symbols[sp.Symbol(name, real=True)] = sp.Symbol(
@@ -106,7 +107,7 @@ def plain(expr: sp.Basic) -> sp.Basic:
 
 def _carried_out(node: sp.Basic, relation: sp.Basic, domain: Domain) -> sp.Basic:
     # One that depends on a bound variable is done with the integral or sum around it.
-    if not isinstance(node, _CALCULUS) or not written.names(node) <= written.names(relation):
+    if not isinstance(node, CALCULUS) or not written.names(node) <= written.names(relation):
         return node
     if isinstance(node, sp.Derivative) and not _is_smooth(node.expr, domain):
         return node
@@ -115,7 +116,7 @@ def _carried_out(node: sp.Basic, relation: sp.Basic, domain: Domain) -> sp.Basic
 
 def carry_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
     """SymPy's result for the integrals, sums, limits and derivatives in an expression."""
-    expr = informed(expr, domain & declared_by(expr))
+    expr = informed(expr, domain)
     if isinstance(expr, sp.Integral):
         # SymPy does far better when it knows that logarithms of positive products split.
         positive = {
@@ -128,13 +129,29 @@ def carry_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
     return expr.doit()
 
 
+def without_cases(expr: sp.Basic, domain: Domain) -> sp.Basic:
+    """Each abs, max, min and case replaced by its one branch on the domain, if it has only one."""
+
+    def branch(node: sp.Basic) -> sp.Basic:
+        with suppress(TooHard):
+            if (
+                kinks(node)
+                and _has_value(sp.Add(*kinks(node), evaluate=False), domain)
+                and len(found := {facts.rewrite(node) for facts in cases(domain)}) == 1
+            ):
+                return next(iter(found - {None}), node)
+        return node
+
+    return written.transform(expr, branch)
+
+
 def _is_smooth(expr: sp.Expr, domain: Domain) -> bool:
     return not any(map(kinks, written.nodes(expr))) and _has_value(expr, domain)
 
 
 def _by_slope(relation: Relational, domain: Domain, depth: int) -> bool:
     """The gap is least at some centre, as it falls up to there and rises beyond."""
-    if _follows(relation, domain):
+    if follows(relation, domain):
         return True
     if not depth or isinstance(relation, sp.Ne):
         return False
@@ -156,11 +173,11 @@ def _by_slope(relation: Relational, domain: Domain, depth: int) -> bool:
                 continue
             least = written.substitute(gap, {x: centre})
             # The gap is strictly positive if it is so at the centre, or leaves it strictly.
-            off_centre = strict and _follows(sp.Ne(x, centre, evaluate=False), domain)
+            off_centre = strict and follows(sp.Ne(x, centre, evaluate=False), domain)
             if _by_slope(
                 (sp.Ge if off_centre else rising)(least, 0, evaluate=False), domain, depth - 1
             ) and all(
-                _follows(side.negated, domain)
+                follows(side.negated, domain)
                 or _by_slope(
                     (rising if off_centre else sp.Ge)(sign * slope, 0, evaluate=False),
                     rest.given(*along, side),
@@ -173,6 +190,17 @@ def _by_slope(relation: Relational, domain: Domain, depth: int) -> bool:
             ):
                 return True
     return False
+
+
+def roots(expr: sp.Expr, x: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:
+    """SymPy's candidates for the real zeros."""
+    known = informed(expr, domain)
+    unknown = next((symbol for symbol in known.free_symbols if symbol.name == x.name), x)
+    with suppress(NotImplementedError):
+        for root in sp.solve(known, unknown, check=False, simplify=False):
+            # SymPy gives only the principal branch of Lambert's W.
+            lower = root.replace(sp.LambertW, lambda z, *k: sp.LambertW(z, -1))
+            yield from (plain(each) for each in dict.fromkeys([root, lower]) if not each.has(sp.I))
 
 
 def _is_interval(condition: sp.Basic, x: sp.Symbol) -> bool:
@@ -192,12 +220,10 @@ def _centres(
             written.build(_CLOSED.get(c.func, c.func), c.args) if c is end else c for c in along
         ]
         centre = end.rhs if end.lhs == x else end.lhs
-        if all(_follows(written.substitute(c, {x: centre}), domain) for c in closed):
+        if all(follows(written.substitute(c, {x: centre}), domain) for c in closed):
             yield centre, closed
-    knowing = informed(slope, domain)
-    for root in sp.solve(knowing, next((s for s in knowing.free_symbols if s.name == x.name), x)):
-        centre = plain(root)
-        inside = (_follows(written.substitute(c, {x: centre}), domain) for c in along)
+    for centre in roots(slope, x, domain):
+        inside = (follows(written.substitute(c, {x: centre}), domain) for c in along)
         if _has_value(centre, domain) and all(inside):
             yield centre, along
 
@@ -205,7 +231,7 @@ def _centres(
 def gap_and_slopes(relation: Relational) -> list[sp.Expr]:
     """Expressions with kinks where an inequality is tight, or comes closest to it."""
     gap = written.subtract(*relation.args)
-    if is_estimated(gap) or gap.has(*_CALCULUS, sp.Indexed, sp.oo, -sp.oo):
+    if is_estimated(gap) or gap.has(*CALCULUS, sp.Indexed, sp.oo, -sp.oo):
         return []
     slopes = (
         written.real(gap).diff(sp.Symbol(name, real=True)) for name in sorted(written.names(gap))

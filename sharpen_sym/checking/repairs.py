@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from fractions import Fraction
-from itertools import combinations, islice
+from itertools import combinations
 
 import sympy as sp
 from flint import ctx
@@ -14,6 +13,7 @@ from sharpen_sym.checking.comparison import side_value
 from sharpen_sym.checking.edits import edits
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.preparation import prepare
+from sharpen_sym.checking.proving import carry_out, plain
 from sharpen_sym.checking.sampling import Sampler
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
@@ -21,12 +21,13 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.relations import SIGNS, Approx, Proportional, Rounded
 from sharpen_sym.model.verdict import Repair, Verdict
-from sharpen_sym.precise.evaluate import HOLDS_FOR, difference, holds, signs
+from sharpen_sym.precise.evaluate import difference, holds, signs
 from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.landmarks import landmarks
-from sharpen_sym.precise.values import NoValue, Point, ball, rational, to_sympy
+from sharpen_sym.precise.values import NoValue, Point, to_sympy
 
 MOST_REPAIRS = 5
+_STRICT = {sp.Ge: sp.Gt, sp.Le: sp.Lt}
 _OTHER_SIGNS = {
     sp.Lt: (sp.Le, sp.Gt, sp.Ge),
     sp.Gt: (sp.Ge, sp.Lt, sp.Le),
@@ -49,7 +50,8 @@ def find_repairs(claim: Claim, seconds: float = 5) -> list[Repair]:
             (search.rewritings(), 4),
             (search.special_values(), 1),
         ):
-            with attempt(seconds * (0.7 if most > 1 else 0.2)):
+            # SymPy may fail on an edit in any way; the repairs found so far still stand.
+            with attempt(seconds * (0.7 if most > 1 else 0.2)), suppress(Exception):
                 limit = len(found) + most
                 for repair in group:
                     key = (
@@ -72,6 +74,7 @@ class _Search:
         sampler = Sampler(self.prepared, self.domain)
         styles = ("simple", "signed", "generic", "generic", "generic")
         self.points = [sampler.draw(style) for style in styles][::-1]
+        self.confirmed = False  # whether the repair that was tried last holds
         assert verdict.witness
         values = {name: side_value(x, Point({})) for name, x in verdict.witness.point.items()}
         self.witness = Point(values, self.points[0].data)
@@ -81,14 +84,23 @@ class _Search:
         )
 
     def confirms(self, repair: Repair) -> bool:
+        self.confirmed = False
         with suppress(InputError):
             domain = self.claim.domain.given(*repair.conditions)
-            return judge(Claim(repair.claim, domain), seconds=2).status.holds
-        return False
+            self.confirmed = judge(Claim(repair.claim, domain), seconds=2).status.holds
+        return self.confirmed
 
     def _restricted(self, *conditions: sp.Basic) -> Iterator[Repair]:
-        if not all(holds(condition, self.witness) for condition in conditions):
-            yield Repair(self.relation, " and ".join(map(as_text, conditions)), conditions)
+        if all(holds(condition, self.witness) for condition in conditions):
+            return
+        with suppress(InputError):
+            # A closed condition that leaves only an end of the domain is no region.
+            strict = [written.build(_STRICT.get(c.func, c.func), c.args) for c in conditions]
+            point = Sampler(self.prepared, self.domain.given(*strict)).draw("negative")
+            if self.domain.where_defined or not isinstance(
+                side_value(self.prepared.lhs, point), NoValue
+            ):
+                yield Repair(self.relation, " and ".join(map(as_text, conditions)), conditions)
 
     def regions(self) -> Iterator[Repair]:
         """Weaker conditions come before stronger ones."""
@@ -102,12 +114,7 @@ class _Search:
         for head in (sp.Ne, sp.Ge, sp.Le, sp.Gt, sp.Lt):
             pairs = [(x, mark) for x in self.symbols for mark in marks[x]]
             for x, mark in [*pairs, *combinations(self.symbols[:5], 2)]:
-                condition = head(x, mark, evaluate=False)
-                # A closed condition that leaves only an end of the domain is no region.
-                with suppress(InputError):
-                    strict = {sp.Ge: sp.Gt, sp.Le: sp.Lt}.get(head, head)(x, mark, evaluate=False)
-                    Sampler(self.prepared, self.domain.given(strict)).draw("simple")
-                    yield from self._restricted(condition)
+                yield from self._restricted(head(x, mark, evaluate=False))
         if len(self.symbols) > 1:
             yield from self._restricted(*(sp.Gt(x, 0, evaluate=False) for x in self.symbols))
 
@@ -125,16 +132,15 @@ class _Search:
                 written.build(head, relation.args), f"{SIGNS[relation.func]} is {SIGNS[head]}"
             )
         yield from self._numbers()
-        if relation.func is sp.Eq or (isinstance(relation, Proportional)):
-            yield from self._edits()
-            yield from self._factor()
+        yield from self._edits()
+        if isinstance(relation, sp.Eq):
+            yield from self._missing_part()
 
     def _numbers(self) -> Iterator[Repair]:
         """The right digits for a printed number, or ≈ for a decimal that is only rounded."""
         left, right = self.relation.args[:2]
         if self.verdict.value is None or self.symbols:
             return
-        value = sp.Float(self.verdict.value, 50)
         if isinstance(right, Rounded):
             yield Repair(
                 Approx(left, better := right.like(self.verdict.value)), f"{right} is {better}"
@@ -142,8 +148,8 @@ class _Search:
         elif (
             isinstance(self.relation, sp.Eq)
             and right.is_Rational
+            and right.q > 1
             and 10**30 % right.q == 0
-            and value
         ):
             number = Rounded(str(sp.Float(right, 50)).rstrip("0").rstrip("."))
             yield Repair(Approx(left, number), f"= is ≈, for {number} is rounded")
@@ -155,24 +161,27 @@ class _Search:
 
     def _edits(self) -> Iterator[Repair]:
         sides = self.relation.args[:2]
-        found = [(edit, index) for index in (1, 0) for edit in edits(sides[index], self.symbols)]
         slow = [is_estimated(side) for side in sides]
-        found.sort(
-            key=lambda each: each[0].cost + 3 * (each[1] == 0) + 4 * slow[each[1]] * (not all(slow))
-        )
+        # The right side is the newer line, so the slip is more likely there.
+        handicap = [3 + 2 * (slow[0] > slow[1]), 0]
+        found = [
+            (e.cost + handicap[i], e, i) for i in (1, 0) for e in edits(sides[i], self.symbols)
+        ]
         screens = [self._screen(self._opened(side)) for side in sides[::-1]]
-        for edit, index in islice(found, 6_000):
+        # Many edits make an inequality true, so only the smallest are worth showing.
+        cheapest = 100 if isinstance(self.relation, sp.Eq | Approx | Proportional) else -2
+        for cost, edit, index in sorted(found, key=lambda each: each[0])[:6_000]:
+            if cost > cheapest + 3:
+                return
             changed = list(self.relation.args)
             changed[index] = edit.site.put(edit.new)
-            if isinstance(self.relation, Proportional) or self._passes(
-                changed[index], screens[index]
-            ):
-                yield Repair(
-                    written.build(self.relation.func, changed),
-                    edit.describe(("left", "right")[index]),
-                )
+            if self._passes(changed[index], screens[index]):
+                description = edit.describe(("left", "right")[index])
+                yield Repair(written.build(self.relation.func, changed), description)
+                cheapest = min(cheapest, cost) if self.confirmed else cheapest
 
     def _opened(self, side: sp.Expr) -> sp.Expr:
+        """A side in the form that is evaluated."""
         return (
             side
             if self.prepared == self.relation
@@ -180,33 +189,33 @@ class _Search:
         )
 
     def _passes(self, side: sp.Expr, screen: tuple[Point, object] | None) -> bool:
-        if screen is None:
-            return False
-        with suppress(NoValue, KeyError), attempt(0.5) if is_estimated(side) else suppress():
-            value = side_value(self._opened(side), screen[0])
-            return not isinstance(value, NoValue) and bool(
-                signs(difference(value, screen[1])) & HOLDS_FOR[sp.Eq]
-            )
+        """A quick test at one point, which spares most edits the full check."""
+        with suppress(NoValue, KeyError), attempt(0.5):
+            if screen and not isinstance(
+                value := side_value(self._opened(side), screen[0]), NoValue
+            ):
+                return not isinstance(self.relation, sp.Eq) or 0 in signs(
+                    difference(value, screen[1])
+                )
         return False
 
-    def _factor(self) -> Iterator[Repair]:
-        """The ratio or the difference of the sides, if it is a simple number."""
-        left, right = (side_value(side, self.points[0]) for side in self.prepared.args[:2])
-        if (
-            isinstance(left, NoValue)
-            or isinstance(right, NoValue)
-            or not isinstance(self.relation, sp.Eq)
-        ):
+    def _missing_part(self) -> Iterator[Repair]:
+        """The ratio or the difference of the sides, if that is a single short term."""
+        if self.prepared.has(sp.Indexed):
             return
         lhs, rhs = self.relation.args
-        for value, join, words in (
-            (ball(left) / ball(right), written.multiply, "multiplied by"),
-            (ball(left) - ball(right), written.add, "increased by"),
+        left, right = (carry_out(side, self.domain) for side in self.prepared.args)
+        for part, join, words in (
+            (left / right, written.multiply, "factor"),
+            (left - right, written.add, "term"),
         ):
-            if value.is_finite() and 1e-4 < abs(value) < 1e6:
-                centre = rational(value)
-                number = sp.Rational(Fraction(int(centre.p), int(centre.q)).limit_denominator(1000))
+            part = plain(sp.simplify(part))
+            if (
+                sp.count_ops(part) <= 4
+                and part.is_finite is not False
+                and not (part.is_Add or part.has(sp.nan) or rhs.is_number)
+            ):
                 yield Repair(
-                    sp.Eq(lhs, join(rhs, number), evaluate=False),
-                    f"the right side is {words} {number}",
+                    sp.Eq(lhs, join(rhs, part), evaluate=False),
+                    f"the right side gains the {words} {as_text(part)}",
                 )

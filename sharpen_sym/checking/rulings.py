@@ -50,13 +50,23 @@ def rule(
     doubts = [each for each in others if each.outcome is Outcome.TOO_CLOSE]
     if argument and agreeing and not doubts:
         return verdict(Status.PROVED, f"{argument}; the sides also agree when evaluated")
-    if doubts or len(agreeing) < min(FEWEST_POINTS, len(inside)) or len(others) > 2 * len(agreeing):
-        return verdict(Status.UNDECIDED, (doubts or others)[0].obstacle)
+    if (
+        doubts
+        or len(agreeing) < min(FEWEST_POINTS, len(comparisons))
+        or len(others) > 2 * len(agreeing)
+    ):
+        obstacles = [each.obstacle for each in doubts or others]
+        return verdict(
+            Status.UNDECIDED,
+            obstacles[0] if obstacles else "too few points have a value on both sides",
+        )
     reason = f"holds at {len(agreeing)} points" if not whole_domain else "holds"
     if bits := [each.bits for each in agreeing if each.bits]:
         reason += f", to at least {int(min(bits) * 0.301)} digits"
     if others:
         reason += f"; {len(others)} more could not be evaluated"
+    if outside := len(comparisons) - len(inside):
+        reason += f"; {outside} more lie where the claim is not defined"
     return verdict(Status.TESTED, reason)
 
 

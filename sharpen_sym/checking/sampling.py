@@ -12,8 +12,8 @@ from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.precise.evaluate import holds
-from sharpen_sym.precise.landmarks import borders, landmarks, switches, zeros
-from sharpen_sym.precise.values import Point, Unsettled
+from sharpen_sym.precise.landmarks import borders, landmarks, rational_function, switches, zeros
+from sharpen_sym.precise.values import Point, Unsettled, to_sympy
 
 Values = dict[str, fmpq]
 _SIMPLE = [fmpq(n) for n in (2, 3, 5, 4, 7, 6)] + [fmpq(1, 2), fmpq(1, 3), fmpq(1, 4), fmpq(3, 4)]
@@ -126,7 +126,7 @@ class Sampler:
                 _SIMPLE if name not in self.elements else rng.sample(_SIMPLE[:6], 6) + _SIMPLE[6:]
             )
             unused = [x for x in simple if x not in values.values()]
-            signed = style == "signed" and rng.random() < 0.7
+            signed = style == "negative" or (style == "signed" and rng.random() < 0.5)
             yield [-x for x in unused] * signed + unused + simple[:6]
         ends = self._ends(name, values)
         share = fmpq(1, 2) if style == "simple" else fmpq(rng.randint(2, 17), 19)
@@ -171,7 +171,7 @@ class Sampler:
         return Point(values, Data(self, values, self.drawn - 1) if self.elements else None)
 
     def draw(self, style: str) -> Point:
-        """`style` is "simple", "signed", "generic" or "edge"."""
+        """`style` is "simple", "negative", "signed", "generic" or "edge"."""
         overall = [c for c in self.conditions if c.has(sp.Indexed) or not written.names(c)]
         for tried in range(_TRIES if overall else 1):
             values = self.fill({}, self.names, self.rng, "generic" if tried else style)
@@ -204,6 +204,23 @@ class Sampler:
             between = self._around(name, sorted({*marks, *self._ends(name, others)}), fmpq(1, 2))
             yield from self.along(name, base, between + marks)
 
+    def irrational(self, name: str, base: Point) -> Iterator[dict[str, sp.Expr]]:
+        """Exact points at irrational ends and poles, where no rational can land."""
+        others = {sp.Symbol(n): to_sympy(value) for n, value in base.values.items() if n != name}
+        conditions = [c for c in self.conditions if name in written.names(c)]
+        for border in [*switches(self.expr), *(b for c in conditions for b in borders(c))]:
+            ratio = rational_function(border, name, base) if name not in self.integers else None
+            if (
+                ratio
+                and 0 < ratio[0].degree() <= 2
+                and any(x.height_bits() > 60 for x in zeros(border, name, base))
+            ):
+                top = written.evaluated(written.substitute(border, others)).as_numer_denom()[0]
+                for root in sp.roots(top, sp.Symbol(name), filter="R"):
+                    values = {**others, sp.Symbol(name): root}
+                    if all(c.xreplace(values) is sp.true for c in conditions):
+                        yield {symbol.name: value for symbol, value in values.items()}
+
     def simpler(self, name: str, base: Point) -> Iterator[Point]:
         """Points whose value of this variable is easier to check by hand."""
         value = base.values[name]
@@ -213,7 +230,7 @@ class Sampler:
 
 
 def _length(x: fmpq) -> int:
-    return len(str(x.p).rstrip("0")) * 2 + x.q.bit_length() // 3
+    return len(str(x.p).rstrip("0")) * 2 + (x.p.bit_length() + 2 * x.q.bit_length()) // 6
 
 
 def _roundings(x: fmpq) -> list[fmpq]:

@@ -5,7 +5,7 @@ Workers are fresh interpreters: nothing is forked, and the caller's script is no
 
 import atexit
 import faulthandler
-import io
+import importlib
 import os
 import pickle
 import queue
@@ -19,10 +19,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import IO, Any, TypeVar
 
-import sympy as sp
-
 from sharpen_sym.checking.budget import OutOfTime
-from sharpen_sym.model import written
 
 T = TypeVar("T")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -32,17 +29,10 @@ class WorkerLost(Exception):
     """The worker ran past its time limit, or died."""
 
 
-class _AsWritten(pickle.Pickler):
-    def reducer_override(self, obj: Any) -> Any:
-        # SymPy's own pickles simplify as they load.
-        if isinstance(obj, sp.Basic) and obj.args and not isinstance(obj, sp.IndexedBase):
-            return written.build, (obj.func, obj.args)
-        return NotImplemented
-
-
 def _dumps(value: object) -> bytes:
-    _AsWritten(buffer := io.BytesIO()).dump(value)
-    return buffer.getvalue()
+    from sharpen_sym.model import written
+
+    return written.dumps(value)
 
 
 def _send(stream: IO[bytes], value: object) -> None:
@@ -53,6 +43,7 @@ def _send(stream: IO[bytes], value: object) -> None:
 def serve() -> None:
     """The worker's loop. It ends when the parent closes the pipe, or is gone."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    importlib.import_module("sharpen_sym.checking.judge")
     warnings.simplefilter("ignore")
     sys.setrecursionlimit(5_000)
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
@@ -85,6 +76,9 @@ class _Pool:
             while (worker := self.idle.pop()).poll() is not None:
                 self._discard(worker)
             return worker
+        return self.start()
+
+    def start(self) -> subprocess.Popen[bytes]:
         paths = os.pathsep.join(path or "." for path in sys.path)
         worker = subprocess.Popen(
             [sys.executable, "-P", "-c", f"import {__name__} as workers; workers.serve()"],
@@ -141,12 +135,22 @@ class _Pool:
 _pools: dict[int, _Pool] = {}  # by process, since a forked child cannot use its parent's
 
 
-def submit(function: Callable[..., T], *args: Any, timeout: float) -> Future[T]:
-    """Call a module-level function in a worker. The time counts from the start of the call."""
+def _pool() -> _Pool:
     if os.getpid() not in _pools:
         _pools[os.getpid()] = _Pool()
+    return _pools[os.getpid()]
+
+
+def warm_up(count: int = 1) -> None:
+    """Have workers import SymPy while the caller does the same."""
+    pool = _pool()
+    pool.idle += [pool.start() for _ in range(count - len(pool.all))]
+
+
+def submit(function: Callable[..., T], *args: Any, timeout: float) -> Future[T]:
+    """Call a module-level function in a worker. The time counts from the start of the call."""
     future: Future[T] = Future()
-    _pools[os.getpid()].jobs.put((future, min(timeout, 1e6), _dumps((function, args))))
+    _pool().jobs.put((future, min(timeout, 1e6), _dumps((function, args))))
     return future
 
 

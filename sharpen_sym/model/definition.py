@@ -6,6 +6,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from sharpen_sym.model import written
+from sharpen_sym.model.relations import expression
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,12 @@ class Definition:
     shown: int  # how many of the parameters, from the first, are typeset as arguments
     latex: str | None = None  # "#1" places the first argument, as in r"\widehat{B}_{#2}(#1)"
 
-    def __call__(self, *args: sp.Expr | int) -> sp.Expr:
+    def __call__(self, *args: sp.Expr | float | str) -> sp.Expr:
         """The folded call. Parameters that are left out stand for themselves."""
         if len(args) > len(self.parameters):
             raise TypeError(f"{self.name} takes {len(self.parameters)} arguments, not {len(args)}")
         head = sp.Function(self.name, definition=self)
-        return head(*(sp.sympify(a, strict=True) for a in args), *self.parameters[len(args) :])
+        return head(*map(expression, args), *self.parameters[len(args) :])
 
 
 def definition_of(node: sp.Basic) -> Definition | None:

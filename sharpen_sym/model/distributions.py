@@ -8,6 +8,7 @@ import sympy as sp
 from sympy import Abs, Piecewise, binomial, erfc, exp, factorial, floor, gamma, log, oo, pi, sqrt
 
 from sharpen_sym.model.functions.inverses import betaincinv, gammaincinv
+from sharpen_sym.model.relations import expression
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Family:
             listed = ", ".join(parameter.name for parameter in self.parameters)
             raise TypeError(f"the {self.name} distribution has the parameters {listed}")
         values += self.defaults[len(self.defaults) - missing :]
-        given = [sp.sympify(value, strict=True) for value in (x, x, *values)]
+        given = [expression(value) for value in (x, x, *values)]
         return formula.xreplace(dict(zip((X, P, *self.parameters), given, strict=True)))
 
     def pdf(self, x: Any, *values: Any) -> sp.Expr:

@@ -42,6 +42,11 @@ class Domain:
         kept = tuple(c for c in self.conditions if written.names(c) <= reached)
         return replace(self, conditions=kept, integers=self.integers & reached)
 
+    def without(self, name: str) -> "Domain":
+        """The conditions that do not mention this symbol."""
+        kept = tuple(c for c in self.conditions if name not in written.names(c))
+        return replace(self, conditions=kept, integers=self.integers - {name})
+
     @property
     def names(self) -> frozenset[str]:
         return self.integers.union(*map(written.names, self.conditions))

@@ -4,6 +4,14 @@
 class InputError(ValueError):
     """Input that cannot be used. The message names the cause; the command exits with 2."""
 
+    exit_status = 2
+
+
+class Refused(InputError):
+    """The input was understood, but failed a check; the command exits with 1."""
+
+    exit_status = 1
+
 
 class FormulaError(InputError):
     """A formula that cannot be read, with the offset of the first character at fault."""

@@ -23,6 +23,17 @@ def exact_decimal(text: str) -> Decimal:
     return number
 
 
+def expression(term: Any) -> sp.Expr:
+    """A SymPy expression as it is; a Python number, or a decimal such as "0.05", exactly."""
+    if isinstance(term, str | float):
+        return sp.Rational(*exact_decimal(str(term)).as_integer_ratio())
+    try:
+        return sp.sympify(term, strict=True)
+    except sp.SympifyError:
+        hint = ", so call it with its arguments" if callable(term) else ""
+        raise InputError(f"a {type(term).__name__} is not an expression{hint}") from None
+
+
 def as_typed(number: sp.Float) -> sp.Rational:
     """A user who writes 0.1 means one tenth."""
     digits = repr(float(number)) if number._prec == 53 else str(number)
@@ -76,7 +87,7 @@ class Statement(Boolean):  # type: ignore[misc]
     latex_op: str
 
     def __new__(cls, *args: Any) -> "Statement":
-        statement: Statement = super().__new__(cls, *(sp.sympify(a, strict=True) for a in args))
+        statement: Statement = super().__new__(cls, *map(expression, args))
         return statement
 
     @property

@@ -20,6 +20,8 @@ class Step:
     place: Place
     reason: str = ""
     label: str | None = None  # the equation's number in the source, such as "6"
+    needs_proof: bool = False  # as a maximum does: passing every test is not enough
+    method: str | None = None  # how the author's own code computed the left side, if it did
 
 
 class Entry:
@@ -111,6 +113,7 @@ class Export(Entry):
     args: tuple[sp.Symbol, ...]
     domain: Domain
     summary: str = ""
+    defaults: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,7 @@ class CheckedDerivation:
     notation: Mapping[str, str]  # the author's LaTeX for a symbol's name
     domain: Domain  # of the declared symbols
     verdicts: Mapping[Step, Verdict]
+    uses: tuple["CheckedDerivation", ...] = ()
 
     def status(self, entry: Entry) -> Status:
         """For an erratum: that of its correction, once the printed form is refuted."""
@@ -131,8 +135,19 @@ class CheckedDerivation:
         return weakest(statuses)
 
     @property
+    def failed_steps(self) -> list[Step]:
+        """Those that do not hold; and the printed form of an erratum, unless it is refuted."""
+        wrong = {entry.printed for entry in self.entries if isinstance(entry, Erratum)}
+        return [
+            step
+            for step, verdict in self.verdicts.items()
+            if not (verdict.status is Status.REFUTED if step in wrong else verdict.status.holds)
+        ]
+
+    @property
     def passed(self) -> bool:
-        return all(self.status(entry).holds for entry in self.entries)
+        """Whether every step holds, here and in the derivations that this one uses."""
+        return not self.failed_steps and all(other.passed for other in self.uses)
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,18 @@
 A claim is judged as written: SymPy would turn x/x into 1 and lose the fault at x = 0.
 """
 
+import io
+import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
+from typing import Any
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanFunction
 
-_TAKES_EVALUATE = (sp.Pow, sp.Function, sp.Max, sp.Min, Relational, BooleanFunction)
+_TAKES_EVALUATE = (sp.Pow, sp.Function, Relational, BooleanFunction)
 
 
 def build(head: type[sp.Basic], args: Iterable[sp.Basic]) -> sp.Basic:
@@ -23,6 +26,11 @@ def build(head: type[sp.Basic], args: Iterable[sp.Basic]) -> sp.Basic:
         # The constructor would flatten nested sums and fold cases out of the body.
         node = sp.Expr.__new__(head, args[0], *(sp.Tuple(*limit) for limit in args[1:]))
         node.is_commutative = True
+        return node
+    if head in (sp.Max, sp.Min):
+        # The constructor refuses numbers that SymPy cannot compare.
+        node = sp.Expr.__new__(head, *args)
+        node._argset = frozenset(args)
         return node
     if issubclass(head, _TAKES_EVALUATE) and head is not sp.betainc_regularized:
         return head(*args, evaluate=False)
@@ -158,6 +166,19 @@ def real(expr: sp.Basic) -> sp.Basic:
     if expr.is_Symbol:
         return sp.Symbol(expr.name, real=True)
     return expr.func(*map(real, expr.args)) if expr.args else expr
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, sp.Basic) and obj.args and not isinstance(obj, sp.IndexedBase):
+            return build, (obj.func, obj.args)
+        return NotImplemented
+
+
+def dumps(value: object) -> bytes:
+    """A pickle whose expressions load as written. SymPy's own simplify as they load."""
+    _Pickler(buffer := io.BytesIO()).dump(value)
+    return buffer.getvalue()
 
 
 def is_condition(expr: sp.Basic) -> bool:

@@ -11,7 +11,7 @@ from sharpen_sym.model import written
 from sharpen_sym.precise import integrals, limits, series
 from sharpen_sym.precise.evaluate import evaluate, evaluate_node, signs
 from sharpen_sym.precise.landmarks import kinks
-from sharpen_sym.precise.values import NoValue, Point, Unsettled, Unsupported, Value, ball
+from sharpen_sym.precise.values import Method, NoValue, Point, Unsettled, Unsupported, Value, ball
 
 _OVER_A_RANGE: dict[type, Callable[..., Value]] = {
     sp.Integral: integrals.integrate,
@@ -24,6 +24,19 @@ _OVER_A_RANGE: dict[type, Callable[..., Value]] = {
 @evaluate_node.register(sp.Sum)
 @evaluate_node.register(sp.Product)
 def _over_a_range(node: sp.Expr, point: Point) -> Value:
+    if written.names(node) or node.has(sp.Indexed) or not integrals.is_estimated(node):
+        return _compute(node, point)
+    point.method.estimated = True
+    return _constant(node, ctx.prec, point.method.second)
+
+
+@lru_cache(maxsize=100)
+def _constant(node: sp.Expr, precision: int, second: bool) -> Value:
+    """A normalising constant tends to recur, in one claim and in the next."""
+    return _compute(node, Point({}, method=Method(second)))
+
+
+def _compute(node: sp.Expr, point: Point) -> Value:
     body, *inner, outer = node.args
     if len(outer) != 3:
         raise Unsupported("an integral without limits has no single value")

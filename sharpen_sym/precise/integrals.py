@@ -1,6 +1,7 @@
 """Definite integrals: split at the integrand's landmarks, and integrate each piece."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import pairwise
 
 import sympy as sp
@@ -17,6 +18,7 @@ from sharpen_sym.precise.waves import wave_tail
 MOST_PIECES = 60
 
 
+@lru_cache(maxsize=10_000)
 def is_estimated(expr: sp.Basic) -> bool:
     """Whether the value needs quadrature, an infinite sum or a limit."""
     return any(

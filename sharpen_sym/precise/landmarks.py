@@ -9,6 +9,7 @@ from itertools import pairwise
 import sympy as sp
 from flint import arb, ctx, fmpq, fmpq_poly
 from sympy.core.relational import Relational
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from sharpen_sym.model import written
 from sharpen_sym.model.functions import ROWS, needs
@@ -66,11 +67,14 @@ def _slopes(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
             continue
         if isinstance(node, sp.exp) or (node.is_Pow and node.base is sp.E):
             found.append(node.args[-1])
-        elif node.is_Add:
+        elif node.is_Add or isinstance(node, ExprCondPair):
             found += [
                 sp.log(term, evaluate=False)
                 for term in node.args
-                if term.has(sp.exp, sp.Pow) and _is_hump(term, name)
+                if isinstance(term, sp.Expr)
+                and not term.has(sp.Piecewise)
+                and term.has(sp.exp, sp.Pow)
+                and _is_hump(term, name)
             ]
     logs = (sp.expand_log(written.real(each), force=True) for each in dict.fromkeys(found))
     return tuple(each.diff(variable) for each in logs)

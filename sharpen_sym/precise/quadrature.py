@@ -7,7 +7,7 @@ Arb's exponents are unbounded, so mass is found at any scale, and divergence sho
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from flint import arb, ctx, fmpq
 
@@ -128,12 +128,21 @@ class Piece:
         sizes, beyond = self.survey()
         if not any(size > 0 for size in sizes.values()):
             return arb(0)
-        centre, width = self.peak(sizes)
+        _, width = self.peak(sizes)
         self.negligible = (max(sizes.values()) * width * self.tolerance).upper()
-        nodes = sorted(sizes)
-        large = [i for i, u in enumerate(nodes) if sizes[u] * (1 + abs(u)) > self.negligible]
-        nodes = nodes[max(0, large[0] - 1) : large[-1] + 2]
-        total = self._gauss(nodes) if second_method else self._trapezoid(nodes, centre, width)
+        nodes, total = sorted(sizes), arb(0)
+        for large, run in groupby(
+            range(len(nodes)), lambda i: sizes[nodes[i]] * (1 + abs(nodes[i])) > self.negligible
+        ):
+            if large:
+                indices = list(run)
+                hump = {u: sizes[u] for u in nodes[max(0, indices[0] - 1) : indices[-1] + 2]}
+                centre, width = self.peak(hump)
+                total += (
+                    self._gauss(sorted(hump))
+                    if second_method
+                    else self._trapezoid(sorted(hump), centre, width)
+                )
         if not (total := total + arb(0, (beyond + 16 * self.negligible).upper())).is_finite():
             raise Unsettled("the integrand could not be enclosed")
         return total

@@ -21,8 +21,8 @@ MOST_EXACT_TERMS = 300
 def _terms(body: sp.Expr, index: sp.Symbol, first: int, last: int, point: Point) -> list[Value]:
     if last - first >= MOST_TERMS:
         raise Unsettled(f"there are more than {MOST_TERMS} terms")
-    terms = [evaluate(body, point.where(index.name, fmpq(k))) for k in range(first, last + 1)]
-    return terms if len(terms) <= MOST_EXACT_TERMS else list(map(ball, terms))
+    number = fmpq if last - first <= MOST_EXACT_TERMS else arb
+    return [evaluate(body, point.where(index.name, number(k))) for k in range(first, last + 1)]
 
 
 def total(body: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr, point: Point) -> Value:

@@ -65,8 +65,8 @@ def rational(value: Value) -> fmpq:
     return value if type(value) is fmpq else ball(value).mid().fmpq()
 
 
-def to_sympy(value: fmpq) -> sp.Rational:
-    return sp.Rational(int(value.p), int(value.q))
+def to_sympy(value: fmpq | sp.Expr) -> sp.Expr:
+    return sp.Rational(int(value.p), int(value.q)) if type(value) is fmpq else value
 
 
 def whole(value: Value) -> int:

@@ -1,0 +1,1 @@
+"""Writing derivations in Python, loading them from files, and checking them."""

@@ -1,0 +1,73 @@
+"""A calculation: each row is a relation, a right side and a reason."""
+
+from typing import TYPE_CHECKING, Self
+
+import sympy as sp
+
+from sharpen_sym.authoring.inputs import Term, rounded
+from sharpen_sym.model import report, written
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.relations import Approx, Proportional, expression
+
+if TYPE_CHECKING:
+    from sharpen_sym.authoring.page import Page
+
+
+class Chain:
+    """Each method adds a row and returns the chain. `result` is the last right side."""
+
+    def __init__(self, page: "Page", start: Term, where: Domain) -> None:
+        self._page, self._entry = page, report.Chain([], where)
+        self.result: sp.Expr = expression(start)
+
+    def _sympy_(self) -> sp.Expr:
+        return self.result
+
+    def _row(
+        self,
+        head: type[sp.Basic],
+        right: Term,
+        reason: str,
+        label: str | None,
+        *more: sp.Symbol,
+        needs_proof: bool = False,
+    ) -> Self:
+        relation = written.build(head, [self.result, expression(right), *more])
+        if not self._entry.rows:
+            self._page.entries.append(self._entry)
+        step = self._page._step(
+            relation, self._entry.where, reason=reason, label=label, needs_proof=needs_proof
+        )
+        self._entry.rows.append(step)
+        self.result = relation.rhs
+        return self
+
+    def eq(self, right: Term, reason: str = "", *, label: str | None = None) -> Self:
+        return self._row(sp.Eq, right, reason, label)
+
+    def le(self, right: Term, reason: str = "", *, label: str | None = None) -> Self:
+        return self._row(sp.Le, right, reason, label)
+
+    def lt(self, right: Term, reason: str = "", *, label: str | None = None) -> Self:
+        return self._row(sp.Lt, right, reason, label)
+
+    def ge(self, right: Term, reason: str = "", *, label: str | None = None) -> Self:
+        return self._row(sp.Ge, right, reason, label)
+
+    def gt(self, right: Term, reason: str = "", *, label: str | None = None) -> Self:
+        return self._row(sp.Gt, right, reason, label)
+
+    def approx(self, right: Term, reason: str = "", *, label: str | None = None) -> Self:
+        """Equal to the printed digits: a string such as "1.65", or a formula with `rounded`."""
+        return self._row(Approx, rounded(right) if isinstance(right, str) else right, reason, label)
+
+    def proportional(
+        self, right: Term, variable: sp.Symbol, reason: str = "", *, label: str | None = None
+    ) -> Self:
+        """Equal up to a factor that does not depend on the variable."""
+        return self._row(Proportional, right, reason, label, variable)
+
+    def compute(self, reason: str = "", *, label: str | None = None) -> Self:
+        """Let SymPy open the definitions, do the calculus and simplify. The row is checked too."""
+        found = self._page._computed("closed_form", self.result, where=self._entry.where)
+        return self.eq(found, reason, label=label)

@@ -1,0 +1,158 @@
+"""`Derivation`: a page of checked mathematics, with its printed numbers, errata and exports."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import sympy as sp
+
+from sharpen_sym.authoring.calculus import Calculus
+from sharpen_sym.authoring.inputs import Conditions, Term, places_of, rounded
+from sharpen_sym.model import report, written
+from sharpen_sym.model.definition import unfold
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.relations import Approx, Rounded, expression
+from sharpen_sym.reading.plain import read_domain
+
+# A symbol with its values, or headings with whatever the table's formula takes for each.
+Axis = tuple[sp.Symbol, Sequence[Term]] | Mapping[Any, Any]
+
+
+def _headings(axis: Axis) -> dict[Any, Any]:
+    if isinstance(axis, Mapping):
+        return dict(axis)
+    symbol, values = axis
+    return {sp.Eq(symbol, value, evaluate=False): value for value in map(expression, values)}
+
+
+class Derivation(Calculus):
+    """Building records claims, and `check()` or `sharpen-sym check FILE` judges them."""
+
+    def printed(self, expr: Term, digits: str, *, at: str = "", name: str = "") -> None:
+        """The source prints this number. `name` stands in for an expression too long to show."""
+        relation = Approx(expression(expr), rounded(digits))
+        self.entries.append(
+            report.Number(self._step(relation, Domain(), *places_of([digits])), at, name)
+        )
+
+    def measured(
+        self, value: float, error: float, digits: str, *, name: str, method: str, at: str = ""
+    ) -> None:
+        """A printed number that your own code finds to be `value` ± `error`, by `method`.
+
+        The checker cannot see that code, so the verdict is at best "tested".
+        """
+        interval = written.add(
+            expression(float(value)), written.multiply(expression(2 * float(error)), Rounded("0"))
+        )
+        step = self._step(
+            Approx(interval, rounded(digits)), Domain(), method=f"{method}, ± {error:.0e}"
+        )
+        self.entries.append(report.Number(step, at, name))
+
+    def table(
+        self,
+        title: str,
+        formula: Callable[[Any, Any], Term],
+        *,
+        rows: Axis,
+        columns: Axis,
+        printed: Sequence[Sequence[str]],
+        bound: str | None = None,
+    ) -> None:
+        """Cell (row, column) is printed as a rounding of `formula(row, column)`.
+
+        With `bound` "≥" or "≤", reports also say where that holds only as rounded.
+        """
+        down, across = _headings(rows), _headings(columns)
+        if [len(row) for row in printed] != [len(across)] * len(down):
+            raise InputError(f"{title}: printed needs {len(down)} rows of {len(across)} numbers")
+        if bound not in (None, "≥", "≤", ">=", "<="):
+            raise InputError(f'{title}: bound must be "≥" or "≤", not {bound!r}')
+        places = iter(places_of(digits for row in printed for digits in row))
+        cells = tuple(
+            tuple(
+                self._step(
+                    Approx(expression(formula(row, column)), rounded(digits)),
+                    Domain(),
+                    next(places),
+                )
+                for column, digits in zip(across.values(), line, strict=True)
+            )
+            for row, line in zip(down.values(), printed, strict=True)
+        )
+        sign = {">=": "≥", "<=": "≤"}.get(bound or "", bound)
+        self.entries.append(report.Table(title, tuple(across), tuple(down), cells, sign))
+
+    def erratum(
+        self,
+        subject: Term = None,
+        *,
+        printed: Term,
+        corrected: Term,
+        at: str,
+        note: str = "",
+        name: str = "",
+        where: Conditions = (),
+    ) -> None:
+        """A fault of the source: it passes if the printed form fails and the corrected one holds.
+
+        The two forms are formulas or printed numbers for `subject`; without one, relations.
+        """
+
+        def step(form: Term) -> report.Step:
+            if subject is None:
+                relation = self._relation(form)
+            elif isinstance(form, str):
+                relation = Approx(expression(subject), rounded(form))
+            else:
+                relation = sp.Eq(expression(subject), expression(form), evaluate=False)
+            return self._step(relation, read_domain(where))
+
+        self.entries.append(
+            report.Erratum(step(printed), step(corrected), at, " ".join(note.split()), name)
+        )
+
+    def figure(self, caption: str, draw: Callable[[Any], None]) -> None:
+        """`draw` is called with Matplotlib axes, and only when the derivation is rendered."""
+        self.entries.append(report.Figure(" ".join(caption.split()), draw))
+
+    def export(
+        self,
+        name: str,
+        expr: Term,
+        args: Sequence[sp.Symbol] | None = None,
+        *,
+        where: Conditions = (),
+        defaults: Mapping[str, float] | None = None,
+        summary: str = "",
+    ) -> None:
+        """Offer a formula to `sharpen-sym export`, on the domain of its symbols."""
+        formula = expression(expr)
+        free = written.names(unfold(formula))
+        args = tuple(args or map(sp.Symbol, sorted(free)))
+        if missing := free - {arg.name for arg in args}:
+            raise InputError(f"the export {name} also depends on {', '.join(sorted(missing))}")
+        domain = (self.domain & read_domain(where)).about(arg.name for arg in args)
+        for other in domain.names - {arg.name for arg in args}:
+            domain = domain.without(other)
+        self.entries.append(
+            report.Export(
+                name,
+                formula,
+                args,
+                domain,
+                " ".join(summary.split()),
+                {
+                    name: value
+                    for name, value in (defaults or {}).items()
+                    if sp.Symbol(name) in args
+                },
+            )
+        )
+
+    def check(self, timeout: float = 30) -> report.CheckedDerivation:
+        """Judge every step, on all cores. `timeout` is in seconds for each step."""
+        from sharpen_sym.authoring.running import check_derivations
+
+        return check_derivations([self], timeout)[-1]

@@ -1,0 +1,51 @@
+"""What an author passes in, and where in the file it stands."""
+
+import inspect
+import linecache
+from collections.abc import Iterable
+from pathlib import Path
+from types import FrameType
+from typing import Any, TypeAlias
+
+import sympy as sp
+
+from sharpen_sym.model.claim import Place
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.relations import Rounded
+
+# A SymPy expression, a Python number, an exact decimal such as "0.05", or a chain's result.
+Term: TypeAlias = Any
+Conditions: TypeAlias = Iterable[str | sp.Basic] | str | sp.Basic
+
+
+def rounded(digits: str) -> sp.Expr:
+    """A number as printed, such as "2.50": it stands for all that rounds to those digits."""
+    if not isinstance(digits, str):
+        raise InputError(f'give the printed number as a string, "{digits}", which fixes its digits')
+    return Rounded(digits)
+
+
+def _authors_frame() -> FrameType:
+    frame = inspect.currentframe()
+    while frame and frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
+        frame = frame.f_back
+    assert frame
+    return frame
+
+
+def here() -> Place:
+    """The line of the author's call."""
+    frame = _authors_frame()
+    return Place(frame.f_code.co_filename, frame.f_lineno)
+
+
+def places_of(strings: Iterable[str]) -> list[Place]:
+    """The line of each of these literals, which stand in this order in the author's call."""
+    call, span = here(), inspect.getframeinfo(_authors_frame(), 0).positions
+    last = (span and span.end_lineno) or call.line
+    text = "".join(linecache.getlines(call.file)[call.line - 1 : last]).replace("'", '"')
+    offset, found = len(text), []
+    for string in reversed(list(strings)):
+        offset = text.rfind(f'"{string}"', 0, max(offset, 0))
+        found.append(Place(call.file, call.line + text.count("\n", 0, max(offset, 0))))
+    return found[::-1]

@@ -1,0 +1,100 @@
+"""Run derivation files. They are Python programs, trusted as any script that one runs."""
+
+import importlib.util
+import runpy
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sharpen_sym.authoring.page import Page, StepFailed
+from sharpen_sym.model.errors import InputError
+
+
+@dataclass
+class Loaded:
+    pages: list[Page] = field(default_factory=list)
+    failures: list[StepFailed] = field(default_factory=list)
+
+
+def bundled() -> list[Path]:
+    """The derivations that ship with the package: inside it, or beside it in a checkout."""
+    package = Path(__file__).resolve().parent.parent
+    root = next(p for p in (package / "derivations", package.parent / "derivations") if p.is_dir())
+    return [root / "__init__.py"]
+
+
+def load(paths: Iterable[Path]) -> Loaded:
+    """The derivations that these files bind to a name, or hold in a list, at the top level."""
+    loaded = Loaded()
+    with _forgetting_modules() as folders:
+        for path in paths:
+            try:
+                # Their own output must not end up in the JSON.
+                with redirect_stdout(sys.stderr):
+                    found = _pages(_run(path.resolve(), folders).values())
+            except StepFailed as failure:
+                found = [failure.page]
+                if any(failure.step.place == known.step.place for known in loaded.failures):
+                    continue
+                loaded.failures.append(failure)
+            except (Exception, SystemExit) as failure:
+                raise InputError(_describe(failure, path)) from failure
+            if not found:
+                raise InputError(f"{path} defines no Derivation")
+            loaded.pages += found
+    return loaded
+
+
+def _pages(values: Iterable[Any]) -> list[Page]:
+    lists = (value if isinstance(value, list) else [value] for value in values)
+    return [item for items in lists for item in items if isinstance(item, Page)]
+
+
+def _run(path: Path, folders: set[Path]) -> dict[str, Any]:
+    """Import the file, so that it is run only once even if another one imports it too."""
+    root = path.parent
+    while (root / "__init__.py").exists() and root.name.isidentifier():
+        root = root.parent
+    parts = path.relative_to(root).with_suffix("").parts
+    top = root / parts[0] if len(parts) > 1 else path
+    folders.add(top if top.is_dir() else root)
+    sys.path.insert(0, str(root))
+    try:
+        importlib.invalidate_caches()
+        spec = importlib.util.find_spec(parts[0]) if parts[0].isidentifier() else None
+        if spec and spec.origin and Path(spec.origin).resolve().is_relative_to(top):
+            return vars(importlib.import_module(".".join(parts).removesuffix(".__init__")))
+        # Its name is taken, as that of statistics.py is, or is no name at all.
+        return runpy.run_path(str(path))
+    finally:
+        sys.path.remove(str(root))
+
+
+@contextmanager
+def _forgetting_modules() -> Iterator[set[Path]]:
+    """Files from the folders of this set are read afresh by the next load."""
+    before, caching, folders = set(sys.modules), sys.dont_write_bytecode, set[Path]()
+    # Cached bytecode hides an edit of one digit that is made within the same second.
+    sys.dont_write_bytecode = True
+    try:
+        yield folders
+    finally:
+        sys.dont_write_bytecode = caching
+        for name in set(sys.modules) - before:
+            file = Path(getattr(sys.modules[name], "__file__", None) or "")
+            if any(folder in file.parents[: len(name.split(".")) + 1] for folder in folders):
+                del sys.modules[name]
+
+
+def _describe(failure: BaseException, path: Path) -> str:
+    if isinstance(failure, SyntaxError):
+        return f"{failure.filename}:{failure.lineno}: {failure.msg}"
+    frames = traceback.extract_tb(failure.__traceback__)
+    own = [frame for frame in frames if path.resolve().parent in Path(frame.filename).parents[:2]]
+    place = f"{own[-1].filename}:{own[-1].lineno}" if own else str(path)
+    kind = "" if isinstance(failure, InputError) else f"{type(failure).__name__}: "
+    return f"{place}: {kind}{failure}"

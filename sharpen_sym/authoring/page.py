@@ -1,0 +1,163 @@
+"""The symbols, definitions and steps of a derivation."""
+
+from collections.abc import Sequence
+from typing import Any, overload
+
+import sympy as sp
+
+from sharpen_sym.authoring.chain import Chain
+from sharpen_sym.authoring.inputs import Conditions, Term, here
+from sharpen_sym.checking import workers
+from sharpen_sym.model import report, written
+from sharpen_sym.model.claim import Claim, Place
+from sharpen_sym.model.definition import Definition, unfold
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.relations import expression, is_relation
+from sharpen_sym.reading.plain import read_domain, read_formula
+
+COMPUTE_SECONDS = 60
+
+
+class StepFailed(InputError):
+    """SymPy could not compute a step. The steps before it can still be checked."""
+
+    def __init__(self, page: "Page", step: report.Step, problem: str) -> None:
+        super().__init__(f"{step.place}: {problem}")
+        self.page, self.step, self.problem = page, step, problem
+
+
+def _compute(name: str, *args: Any) -> sp.Expr:
+    from sharpen_sym.authoring import computing
+
+    return getattr(computing, name)(*args)
+
+
+class Page:
+    def __init__(self, title: str, *, source: str = "", uses: Sequence["Page"] = ()) -> None:
+        """`uses` brings in the symbols of other derivations, which are then checked too."""
+        self.title, self.source, self.uses = title, source, tuple(uses)
+        self.entries: list[report.Entry] = []
+        self.notation = {name: latex for page in uses for name, latex in page.notation.items()}
+        self._declared: dict[str, Domain] = {
+            n: d for page in uses for n, d in page._declared.items()
+        }
+
+    @property
+    def domain(self) -> Domain:
+        domain = Domain()
+        for declared in self._declared.values():
+            domain &= declared
+        return domain
+
+    def symbol(self, name: str, *conditions: str | sp.Basic, latex: str | None = None) -> sp.Symbol:
+        """A real symbol, as in `d.symbol("k", "k integer", "0 <= k <= n")`.
+
+        Declaring a name again replaces its conditions, for the steps that follow.
+        """
+        if not (isinstance(name, str) and name.isidentifier()):
+            raise InputError(f"{name!r} cannot name a symbol; give its LaTeX with latex=")
+        self._declared[name] = read_domain(conditions)
+        if latex is not None:
+            self.notation[name] = latex
+        return sp.Symbol(name)
+
+    def data(
+        self, name: str, *conditions: str | sp.Basic, latex: str | None = None
+    ) -> sp.IndexedBase:
+        """Indexed data, as in `y = d.data("y", "y_i > 0")`, whose elements are `y[i]`."""
+        return sp.IndexedBase(self.symbol(name, *conditions, latex=latex))
+
+    def text(self, text: str) -> None:
+        """A paragraph of plain text."""
+        self.entries.append(report.Text(" ".join(text.split())))
+
+    @overload
+    def define(
+        self, name: str, body: Term, /, *, latex: str | None = ..., label: str | None = ...
+    ) -> sp.Expr: ...
+    @overload
+    def define(
+        self,
+        name: str,
+        parameters: Sequence[sp.Symbol] | sp.Symbol,
+        body: Term,
+        /,
+        *,
+        latex: str | None = ...,
+        label: str | None = ...,
+    ) -> Definition: ...
+    def define(
+        self, name: str, *given: Any, latex: str | None = None, label: str | None = None
+    ) -> Any:
+        """`define("B", (z, sigma), body)` gives a function; `define("Delta", body)`, a quantity.
+
+        In `latex`, `#1` places the first argument.
+        """
+        *signature, body = given
+        shown = tuple(sp.flatten(signature))
+        if len(signature) > 1 or not all(isinstance(each, sp.Symbol) for each in shown):
+            raise InputError(f"the parameters of {name} must be a tuple of symbols")
+        body = expression(body)
+        hidden = map(sp.Symbol, sorted(written.names(body) - {each.name for each in shown}))
+        definition = Definition(name, (*shown, *hidden), body, len(shown), latex)
+        self.entries.append(report.Defined(definition, label))
+        return definition if signature else definition()
+
+    def chain(self, start: Term, *, where: Conditions = ()) -> Chain:
+        """Start a calculation, as in `d.chain(a).eq(b, "why").le(c, "why")`."""
+        return Chain(self, start, read_domain(where))
+
+    def claim(
+        self,
+        relation: sp.Basic | str,
+        reason: str = "",
+        *,
+        where: Conditions = (),
+        label: str | None = None,
+    ) -> None:
+        """One relation: a SymPy one, or text such as "exp(x) >= 1 + x"."""
+        for link in sp.And.make_args(self._relation(relation)):
+            self.chain(link.lhs, where=where)._row(
+                link.func, link.rhs, reason, label, *link.args[2:]
+            )
+
+    @staticmethod
+    def _relation(given: sp.Basic | str) -> sp.Basic:
+        relation = read_formula(given) if isinstance(given, str) else given
+        if not all(map(is_relation, relation.args if isinstance(relation, sp.And) else [relation])):
+            raise InputError(
+                f"{given} is not a relation; write d.chain(left).eq(right), for == compares at once"
+            )
+        return relation
+
+    def _step(
+        self, relation: sp.Basic, where: Domain, place: Place | None = None, **details: Any
+    ) -> report.Step:
+        place = place or here()
+        return report.Step(Claim(relation, self.domain & where, place), place, **details)
+
+    def _computed(
+        self,
+        name: str,
+        subject: sp.Basic,
+        *variables: sp.Symbol,
+        where: Domain,
+        extra: tuple[Any, ...] = (),
+    ) -> sp.Expr:
+        opened = unfold(subject)
+        domain = (self.domain & where).about(written.names(opened))
+        domain = Domain(tuple(map(unfold, domain.conditions)), domain.integers)
+        job = workers.submit(
+            _compute, name, opened, *variables, domain, *extra, timeout=COMPUTE_SECONDS
+        )
+        try:
+            return workers.result(job)
+        except Exception as failure:
+            problem = (
+                str(failure) if isinstance(failure, InputError) else f"SymPy failed: {failure}"
+            )
+            relation = (
+                subject if is_relation(subject) else sp.Eq(subject, sp.Symbol("?"), evaluate=False)
+            )
+            raise StepFailed(self, self._step(relation, where), problem) from None

@@ -1,0 +1,70 @@
+"""Check the steps of derivations, on all cores."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from sharpen_sym.authoring.page import Page, StepFailed
+from sharpen_sym.checking import rulings, workers
+from sharpen_sym.checking.service import Pending
+from sharpen_sym.model import report
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.verdict import Status, Verdict
+
+Progress = Callable[[int, int], None]  # is told how many are done, and of how many
+_PROOF_SHARE = 0.1
+
+
+def with_those_used(pages: Iterable[Page]) -> Iterator[Page]:
+    for page in pages:
+        yield from with_those_used(page.uses)
+        yield page
+
+
+def check_derivations(
+    pages: Iterable[Page],
+    timeout: float = 30,
+    on_progress: Progress = lambda done, total: None,
+    failures: Iterable[StepFailed] = (),
+) -> list[report.CheckedDerivation]:
+    """Each derivation comes after those that it uses. `failures` are steps never computed."""
+    pages = list(dict.fromkeys(with_those_used(pages)))
+    steps = [step for page in pages for entry in page.entries for step in entry.steps]
+    pending = {
+        step: Pending(step.claim, timeout, timeout * (0.5 if step.needs_proof else _PROOF_SHARE))
+        for step in steps
+    }
+    verdicts = {}
+    try:
+        for step, waiting in pending.items():
+            verdicts[step] = _verdict(step, waiting)
+            on_progress(len(verdicts), len(steps))
+    except InputError:
+        workers.stop()
+        raise
+    entries = {page: list(page.entries) for page in pages}
+    for failure in failures:
+        entries[failure.page].append(report.Chain([failure.step], failure.page.domain.about([])))
+        verdicts[failure.step] = rulings.undecided(
+            f"{failure.problem}; the rest of the file was not run"
+        )
+    checked: dict[Page, report.CheckedDerivation] = {}
+    for page, listed in entries.items():
+        own = {step: verdicts[step] for entry in listed for step in entry.steps}
+        used = tuple(checked[other] for other in page.uses)
+        checked[page] = report.CheckedDerivation(
+            page.title, page.source, tuple(listed), page.notation, page.domain, own, used
+        )
+    return list(checked.values())
+
+
+def _verdict(step: report.Step, waiting: Pending) -> Verdict:
+    try:
+        verdict = waiting.verdict()
+    except InputError as failure:
+        raise InputError(f"{step.place}: {failure}") from None
+    if step.needs_proof and verdict.status is Status.TESTED:
+        reason = f"no argument for the whole domain was found, though it {verdict.reason}"
+        return rulings.undecided(reason, verdict.claim)
+    if step.method and verdict.status.holds:
+        return replace(verdict, status=Status.TESTED, reason=f"computed by {step.method}")
+    return verdict

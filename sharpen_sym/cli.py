@@ -1,0 +1,228 @@
+"""The `sharpen-sym` command. It imports little, so that `--help` is quick."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sharpen_sym.model.errors import InputError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from sharpen_sym.model.report import Report
+
+PATHS = click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+ASSUME = click.option(
+    "--assume",
+    "-a",
+    multiple=True,
+    metavar="A",
+    help='A condition, such as "x > 0" or "n integer". Repeat it for more.',
+)
+JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+OUTPUT = click.option(
+    "--output",
+    "-o",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write.",
+)
+# A formula may start with a minus sign.
+TAKES_FORMULA = {"ignore_unknown_options": True}
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as failure:
+            click.echo(f"error: {failure}", err=True)
+            sys.exit(getattr(failure, "exit_status", 2))
+        except KeyboardInterrupt:
+            sys.exit(130)
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="sharpen-sym")
+def main() -> None:
+    """Check, typeset and export the formulas of statistics papers.
+
+    Exit status: 0 passed, 1 something failed, 2 bad usage or input.
+    """
+
+
+def _console() -> "Console":
+    from rich.console import Console
+
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    return Console(highlight=False, width=None if sys.stdout.isatty() else 110)
+
+
+def _show(parts: Any) -> None:
+    console = _console()
+    for part in parts:
+        with console.capture() as captured:
+            console.print(part, crop=False)
+        click.echo(
+            "\n".join(line.rstrip() for line in captured.get().splitlines()),
+            color=console.is_terminal,
+        )
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal; nothing in a pipe."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Deriving", total=None)
+        yield lambda done, total: bar.update(
+            task, description="Checking", completed=done, total=total
+        )
+
+
+def _check(paths: tuple[Path, ...], assume: tuple[str, ...], strict: bool = False) -> "Report":
+    from sharpen_sym import api
+
+    with _progress() as on_progress:
+        return api.check(*paths, assume=assume, strict=strict, on_progress=on_progress)
+
+
+@main.command()
+@PATHS
+@JSON
+@ASSUME
+@click.option("--strict", is_flag=True, help="Fail on undecided steps of documents too.")
+@click.option("--all", "everything", is_flag=True, help="Show every step of a document.")
+def check(
+    paths: tuple[Path, ...], as_json: bool, assume: tuple[str, ...], strict: bool, everything: bool
+) -> None:
+    """Check papers, derivation files or folders.
+
+    Papers are .tex, .Rnw, .md, .qmd, .Rmd, .ipynb or .txt. A derivation is a .py file, and is
+    run. With no path, the bundled derivations are checked.
+    """
+    report = _check(paths, assume, strict)
+    if as_json:
+        from sharpen_sym.rendering.json_report import report_json
+
+        click.echo(report_json(report))
+    else:
+        from sharpen_sym.rendering.terminal import report_parts
+
+        _show(report_parts(report, everything))
+    sys.exit(not report.passed)
+
+
+@main.command(context_settings=TAKES_FORMULA)
+@click.argument("claim")
+@ASSUME
+@click.option("--latex", is_flag=True, help="Read the claim as LaTeX.")
+@JSON
+@click.option("--timeout", default=10.0, show_default=True, help="Seconds to spend at most.")
+def verify(claim: str, assume: tuple[str, ...], latex: bool, as_json: bool, timeout: float) -> None:
+    """Judge one claim, such as "sqrt(x^2) = x"."""
+    from sharpen_sym.checking import workers
+
+    workers.warm_up()
+    from sharpen_sym import api
+
+    verdict = api.verify(api.from_latex(claim) if latex else claim, assume, timeout)
+    if as_json:
+        from sharpen_sym.rendering import json_report
+
+        click.echo(json_report.as_json([json_report.verdict_record(verdict)], verdict.status.holds))
+    else:
+        from sharpen_sym.rendering.terminal import describe
+
+        _show([describe(verdict, assumed=assume)])
+    sys.exit(not verdict.status.holds)
+
+
+@main.command()
+@PATHS
+@OUTPUT
+@ASSUME
+@click.option("--fragment", is_flag=True, help=r"LaTeX to \input, without a preamble.")
+@click.option(
+    "--marks/--no-marks", default=True, help="Mark the steps that hold. Faults are always marked."
+)
+def render(
+    paths: tuple[Path, ...], output: Path, assume: tuple[str, ...], fragment: bool, marks: bool
+) -> None:
+    """Typeset derivations, or the report on a paper, as .tex, .pdf, .md or .html.
+
+    With no path, the bundled derivations are typeset.
+    """
+    from sharpen_sym import api
+
+    with _progress() as on_progress:
+        report = api.render(
+            *paths,
+            to=output,
+            assume=assume,
+            fragment=fragment,
+            marks=marks,
+            on_progress=on_progress,
+        )
+    click.echo(f"Wrote {output}" + ("" if report.passed else "; it shows steps that failed"))
+    sys.exit(not report.passed)
+
+
+@main.command(context_settings=TAKES_FORMULA)
+@click.argument("source")
+@click.option(
+    "--to", "language", required=True, type=click.Choice(["python", "c", "r"], case_sensitive=False)
+)
+@OUTPUT
+@click.option("--name", help="The function's name. For a derivation file, the one export to take.")
+@click.option("--args", help="The arguments in order, such as x,y. [default: alphabetical]")
+@ASSUME
+@click.option("--latex", is_flag=True, help="Read the formula as LaTeX.")
+@click.option("--bound", default=16.0, show_default=True, help="The largest error to accept.")
+def export(
+    source: str,
+    language: str,
+    output: Path,
+    name: str | None,
+    args: str | None,
+    assume: tuple[str, ...],
+    latex: bool,
+    bound: float,
+) -> None:
+    """Write a formula, or the exports of a derivation file, as certified code."""
+    from sharpen_sym import api
+    from sharpen_sym.export.description import measurement
+    from sharpen_sym.export.function import source_file
+    from sharpen_sym.model.files import require_output, write_atomically
+
+    require_output(output, [Path(source)] if source.endswith(".py") else [])
+    if source.endswith(".py"):
+        if args or latex:
+            raise InputError(
+                "--args and --latex are for a formula; a derivation names its own arguments"
+            )
+        functions = api.exported(Path(source), name=name, assume=assume, bound=bound)
+    else:
+        formula = api.from_latex(source) if latex else source
+        functions = [api.numeric(formula, args, assume, name=name or "f", bound=bound)]
+    write_atomically(output, source_file(functions, language))
+    for function in functions:
+        certificate = function.certificate_in(language)
+        lines = (
+            measurement(certificate)
+            if certificate
+            else ["This source was not run: its compiler is missing."]
+        )
+        click.echo(f"{function.name}: " + " ".join(lines))
+    click.echo(f"Wrote {output}")

@@ -1,0 +1,1 @@
+from sharpen_sym.evidence.stopping import optional_stopping_rate

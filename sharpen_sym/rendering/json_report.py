@@ -1,0 +1,87 @@
+"""Reports for other programs to read."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from sharpen_sym.model.claim import Place
+from sharpen_sym.model.printing import as_text
+from sharpen_sym.model.relations import Rounded
+from sharpen_sym.model.report import CheckedDerivation, Erratum, Report, Table
+from sharpen_sym.model.verdict import Verdict
+from sharpen_sym.rendering.numbers import only_as_rounded
+
+Record = dict[str, Any]
+
+
+def verdict_record(verdict: Verdict, place: Place | None = None, *, repairs: bool = True) -> Record:
+    witness = verdict.witness
+    record: Record = {
+        "file": place and place.file,
+        "line": place and place.line,
+        "status": str(verdict.status),
+        "claim": None if verdict.claim is None else as_text(verdict.claim),
+        "reason": verdict.reason,
+    }
+    if isinstance(printed := getattr(verdict.claim, "rhs", None), Rounded):
+        record["printed"] = printed.text
+    if verdict.value is not None:
+        record["value"] = verdict.value
+    if witness:
+        point = {name: str(value) for name, value in witness.point.items()}
+        record["witness"] = {"point": point, "left": witness.left, "right": witness.right}
+    if witness and repairs:
+        record["repairs"] = [
+            {"description": r.description, "claim": as_text(r.claim)} for r in verdict.repairs
+        ]
+    return record
+
+
+def _derivation_records(derivation: CheckedDerivation) -> Iterator[Record]:
+    for entry in derivation.entries:
+        if isinstance(entry, Erratum):
+            # One record, so that "refuted" always means that something failed.
+            printed, corrected = (
+                verdict_record(derivation.verdicts[step], repairs=False) for step in entry.steps
+            )
+            forms = {"printed": printed, "corrected": corrected}
+            erratum = {
+                name: {k: v for k, v in form.items() if k not in ("file", "line")}
+                for name, form in forms.items()
+            }
+            yield verdict_record(derivation.verdicts[entry.corrected], entry.corrected.place) | {
+                "status": str(derivation.status(entry)),
+                "derivation": derivation.title,
+                "erratum": {"at": entry.at, "note": entry.note, **erratum},
+            }
+            continue
+        for step in entry.steps:
+            verdict = derivation.verdicts[step]
+            record = verdict_record(verdict, step.place) | {"derivation": derivation.title}
+            if isinstance(entry, Table):
+                record |= {
+                    "table": entry.title,
+                    "only_as_rounded": only_as_rounded(step, verdict, entry.bound),
+                }
+            details = {
+                "label": step.label,
+                "at": getattr(entry, "at", ""),
+                "name": getattr(entry, "name", ""),
+            }
+            yield record | {key: value for key, value in details.items() if value}
+
+
+def as_json(records: list[Record], passed: bool) -> str:
+    counts = Counter(record["status"] for record in records)
+    return json.dumps({"passed": passed, "counts": counts, "claims": records}, indent=1)
+
+
+def report_json(report: Report) -> str:
+    records = [record for each in report.derivations for record in _derivation_records(each)]
+    records += [
+        verdict_record(f.verdict, f.place)
+        | {"what": f.what, "source": f.source, "assumed": f.assumed}
+        for f in report.findings
+    ]
+    return as_json(records, report.passed)
