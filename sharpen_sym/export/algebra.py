@@ -154,7 +154,8 @@ def log_ratio(form: sp.Expr, sign: Sign) -> sp.Expr:
 def grouped(form: sp.Expr, sign: Sign) -> sp.Expr:
     """The sum with one logarithm for each coefficient, as n log(a) - n log(b) = n log(a/b)."""
     groups: dict[sp.Expr, list[tuple[sp.Rational, sp.Expr]]] = defaultdict(list)
-    plain, rest = [], []
+    plain: list[sp.Expr] = []
+    rest: list[sp.Expr] = []
     for term in sp.Add.make_args(sp.Add(*terms_of(form))):
         if parts := _split_log(term):
             number, coefficient = parts[0].as_coeff_Mul(rational=True)

@@ -3,10 +3,8 @@
 import textwrap
 from collections.abc import Iterable
 
-import sympy as sp
-
 from sharpen_sym.model.certificate import Certificate, Sample
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.printing import as_text, domain_as_text
 
 _UNIT = (
     "A unit is one ulp of the true value, plus its change when each argument moves by one ulp. "
@@ -14,21 +12,15 @@ _UNIT = (
 )
 
 
-def plain(expr: sp.Basic) -> str:
-    return str(sp.sstr(expr, order="none", full_prec=False))
-
-
-def domain_text(domain: Domain) -> str:
-    parts = [*map(plain, domain.conditions), *(f"{n} integer" for n in sorted(domain.integers))]
-    return ", ".join(parts) or "all real numbers"
-
-
 def _place(sample: Sample) -> str:
     return ", ".join(f"{name} = {x!r}" for name, x in sample.point.items()) or "its one value"
 
 
 def subject(certificate: Certificate) -> list[str]:
-    return [f"Formula: {plain(certificate.formula)}", f"Domain: {domain_text(certificate.domain)}"]
+    return [
+        f"Formula: {as_text(certificate.formula)}",
+        f"Domain: {', '.join(domain_as_text(certificate.domain)) or 'all real numbers'}",
+    ]
 
 
 def measurement(certificate: Certificate) -> list[str]:

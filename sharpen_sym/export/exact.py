@@ -27,7 +27,7 @@ class Exact:
 
     def _add(self, node: sp.Basic) -> int:
         if node not in self._places:
-            operate = operation(type(node))
+            operate = operation(node.func)
             places = [self._add(arg) for arg in node.args] if operate else []
             self._places[node] = len(self._steps)
             self._steps.append((node, operate, places, written.names(node)))

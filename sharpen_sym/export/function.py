@@ -24,6 +24,7 @@ from sharpen_sym.model.certificate import Certificate, Sample
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError, Refused
 from sharpen_sym.model.functions import BY_NAME
+from sharpen_sym.model.printing import as_text
 from sharpen_sym.runtime import kernels
 from sharpen_sym.runtime.driver import Compiled, Interpreted, Need
 
@@ -76,7 +77,7 @@ class NumericFunction:
         return {key: value for key, value in state.items() if key != "_driver"}
 
     def __repr__(self) -> str:
-        return f"<{self.name}({', '.join(self.arguments)}) = {description.plain(self.formula)}>"
+        return f"<{self.name}({', '.join(self.arguments)}) = {as_text(self.formula)}>"
 
     @property
     def is_compiled(self) -> bool:
@@ -90,7 +91,7 @@ class NumericFunction:
         return int(np.clip(2e6 / (cost(self.shortcut or self.routine.program) + 1), 1024, 65_536))
 
     def kernel_source(self, name: str) -> str:
-        """The functions `name`, `name_check` and perhaps `name_shortcut`, for `runtime.driver.Compiled`."""
+        """The functions that `Compiled` takes: `name`, `name_check`, perhaps `name_shortcut`."""
         parts = {name: self.routine.program, f"{name}_check": self._check}
         parts |= {f"{name}_shortcut": self.shortcut} if self.shortcut else {}
         return "\n\n\n".join(
@@ -162,7 +163,7 @@ class NumericFunction:
             title = _language(language).title
             return [
                 *description.subject(self.certificate),
-                f"This source was NOT RUN, as no tools for {title} were found. It has no certificate.",
+                f"This source was not run, so it has no certificate: no tools for {title} were found.",
             ]
         self.insist(certificate)
         return [*description.subject(certificate), *description.measurement(certificate)]

@@ -22,6 +22,7 @@ from sharpen_sym.export.printing import KERNEL, indented
 from sharpen_sym.export.sources import signature
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.printing import as_text, domain_as_text
 
 _IMPORTS = """\
 from typing import Any
@@ -49,7 +50,7 @@ def fingerprint(exports: Sequence[Export]) -> str:
     asked = [
         (
             (export.name, export.summary, export.source, float(export.bound)),
-            (description.plain(export.formula), description.domain_text(export.domain)),
+            (as_text(export.formula), domain_as_text(export.domain)),
             [(arg.name, export.defaults.get(arg.name)) for arg in export.args],
         )
         for export in exports

@@ -1,6 +1,5 @@
 """Print programs as statements of the four languages: kernel (for Numba), Python, C and R."""
 
-import keyword
 import math
 import re
 import textwrap
@@ -27,43 +26,66 @@ class Lacking(InputError):
 
 @dataclass(frozen=True)
 class Language:
-    """In templates, `#1`, `#2` and `#3` are what the comment beside each lists."""
+    """The defaults are Python's. In a template, `#1`, `#2` and `#3` are what its comment lists."""
 
     column: str  # of `Code`
     title: str
     infinity: str
     nan: str
-    assignment: str  # name, value
     polynomial: str  # point, coefficients, their number
     own: str  # before the name of a portable kernel
-    helper: str  # name, parameters, body
-    result: str  # value
-    comment: str
-    reserved: frozenset[str]
+    assignment: str = "#1 = #2"  # name, value
+    helper: str = "def #1(#2):\n#3"  # name, parameters, body
     parameter: str = "#1"
+    result: str = "return #1"
+    comment: str = "#"
     indent: str = "    "
+    reserved: frozenset[str] = reserved.PYTHON
 
 
-_PYTHON_WORDS = frozenset([*keyword.kwlist, "abs", "float", "np", "special", "fn", "ValueError"])
 KERNEL = Language(
-    "kernel", "The compiled runtime", "fn.inf", "fn.nan", "#1 = #2",
-    "fn.polynomial(\n    #1,\n    (\n#2,\n    ),\n)", "fn.", "", "return #1", "# #1", _PYTHON_WORDS,
-)  # fmt: skip
+    "kernel",
+    "The runtime",
+    "fn.inf",
+    "fn.nan",
+    polynomial="fn.polynomial(\n    #1,\n    (\n#2,\n    ),\n)",
+    own="fn.",
+)
 PYTHON = Language(
-    "python", "Python", "np.inf", "np.nan", "#1 = #2",
-    "np.polynomial.polynomial.polyval(#1, (\n#2,\n))", "_", "def #1(#2):\n#3\n", "return #1", "# #1",
-    _PYTHON_WORDS,
-)  # fmt: skip
+    "python",
+    "Python",
+    "np.inf",
+    "np.nan",
+    polynomial="np.polynomial.polynomial.polyval(#1, (\n#2,\n))",
+    own="_",
+)
 C = Language(
-    "c", "C", "INFINITY", "NAN", "const double #1 = #2;",
-    "ss_polynomial(#1, #3, (const double[]){\n#2\n})", "ss_", "static double #1(#2)\n{\n#3\n}",
-    "return #1;", "/* #1 */", reserved.C, "double #1",
-)  # fmt: skip
+    "c",
+    "C",
+    "INFINITY",
+    "NAN",
+    polynomial="ss_polynomial(#1, #3, (const double[]){\n#2\n})",
+    own="ss_",
+    assignment="const double #1 = #2;",
+    helper="static double #1(#2)\n{\n#3\n}",
+    parameter="double #1",
+    result="return #1;",
+    comment="//",
+    reserved=reserved.C,
+)
 R = Language(
-    "r", "R", "Inf", "NaN", "#1 <- #2",
-    ".polynomial(#1, c(\n#2\n))", ".", "#1 <- function(#2) {\n#3\n}", "#1", "# #1", reserved.R,
+    "r",
+    "R",
+    "Inf",
+    "NaN",
+    polynomial=".polynomial(#1, c(\n#2\n))",
+    own=".",
+    assignment="#1 <- #2",
+    helper="#1 <- function(#2) {\n#3\n}",
+    result="#1",
     indent="  ",
-)  # fmt: skip
+    reserved=reserved.R,
+)
 LANGUAGES = {language.column: language for language in (PYTHON, C, R)}
 
 
@@ -200,5 +222,5 @@ def helpers(roots: Sequence[Op], language: Language) -> dict[str, str]:
                 indented([*lines, fill(language.result, value)], language),
             )
             found |= helpers([program], language)
-            found[name] = f"{fill(language.comment, description)}\n{definition}"
+            found[name] = f"{language.comment} {description}\n{definition}"
     return found

@@ -79,6 +79,7 @@ class Reference:
                 continue
             seen.add(key)
             edges = [edge for edge, mask in on_edges if mask[i]]
+            found: tuple[float, float, float] | None
             try:
                 found = self._at(point)
             except Unsupported:
@@ -132,7 +133,7 @@ class Reference:
     def _limit(
         self, point: dict[str, float], edges: list[Edge]
     ) -> tuple[float, float, float] | None:
-        """The limit from inside the domain: along one argument if that is enough, else along all."""
+        """The limit from inside the domain: along one argument if that will do, else along all."""
         others = (x for name, x in point.items() if x and all(e.name != name for e in edges))
         if not edges or not all(_MODERATE[0] <= abs(x) <= _MODERATE[1] for x in others):
             return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -11,7 +12,7 @@ from sharpen_sym.export.graph import Op, argument, walk, where
 from sharpen_sym.export.operations import CONDITIONS, cost
 
 _MOST_PROGRAMS, _MOST_FEATURES, _DEPTH = 14, 60, 3
-_WORTH_A_SPLIT = 0.9  # points put right
+ONE_POINT = 0.9  # the least loss that is worth more code
 _ROUND = np.array([0.0, 1.0, -1.0, 0.5, -0.5, 2.0, -2.0])
 
 
@@ -21,31 +22,33 @@ class Measured:
     errors: Floats  # as shares of the bound
     cost: float
 
-    @property
+    @cached_property
     def losses(self) -> Floats:
         """0 at a point that is safely right, and 1 at one that is wrong."""
         return (2 * self.errors - 1).clip(0, 1)
 
-    @property
-    def rank(self) -> float:
-        """Wrong points count most, then time, then the last digits."""
-        return float(
-            self.losses.sum() + self.cost / 5_000 + min(self.errors.max(initial=0), 1) / 50
-        )
+    @cached_property
+    def price(self) -> float:
+        """In wrong points: time counts for less than one, and the last digits for less still."""
+        return float(self.cost / 5_000 + min(self.errors.max(initial=0), 1) / 50)
 
 
-def combine(pool: Sequence[Measured], values: Values, names: Sequence[str]) -> Op:
-    chosen = covering(pool)
-    losses = np.array([m.losses + (m.rank - m.losses.sum()) / values.size for m in chosen])
+def rank(measured: Measured) -> float:
+    return float(measured.losses.sum()) + measured.price
+
+
+def combine(ranked: Sequence[Measured], values: Values, names: Sequence[str]) -> Op:
+    chosen = covering(ranked)
+    losses = np.array([m.losses + m.price / values.size for m in chosen])
     features = _features([m.program for m in chosen[:3]], names)
 
     def decide(here: Mask, depth: int) -> Op:
         totals = losses[:, here].sum(axis=1)
         best = chosen[int(totals.argmin())].program
-        if depth and totals.min() - losses[:, here].min(axis=0).sum() > _WORTH_A_SPLIT:
+        if depth and totals.min() - losses[:, here].min(axis=0).sum() > ONE_POINT:
             splits = [(_split(values(f)[here], losses[:, here]), f) for f in features]
             (total, _, threshold), feature = min(splits, key=lambda s: (round(s[0][0]), s[0][1]))
-            if total < totals.min() - _WORTH_A_SPLIT:
+            if total < totals.min() - ONE_POINT:
                 below = values(test := feature < threshold)
                 return where(
                     test, decide(here & below, depth - 1), decide(here & ~below, depth - 1)
@@ -55,19 +58,18 @@ def combine(pool: Sequence[Measured], values: Values, names: Sequence[str]) -> O
     return decide(np.ones(values.size, bool), _DEPTH)
 
 
-def covering(pool: Sequence[Measured]) -> list[Measured]:
+def covering(ranked: Sequence[Measured]) -> list[Measured]:
     """The best programs, and those that best mend what these get wrong."""
-    ranked = sorted(pool, key=lambda m: m.rank)
     losses = np.array([m.losses for m in ranked])
-    extra = np.array([m.rank for m in ranked]) - losses.sum(axis=1)
+    extra = np.array([m.price for m in ranked])
     picks: list[int] = []
     for seed in (0, int(np.argmin(losses.mean(axis=1) + 10 * extra))):
         left = losses[seed]
         picks.append(seed)
-        while left.sum() > _WORTH_A_SPLIT and len(picks) < _MOST_PROGRAMS:
+        while left.sum() > ONE_POINT and len(picks) < _MOST_PROGRAMS:
             remaining = np.minimum(losses, left).sum(axis=1)
             order = np.argsort(remaining + extra + losses.mean(axis=1), kind="stable")
-            if remaining[order[0]] > left.sum() - _WORTH_A_SPLIT:
+            if remaining[order[0]] > left.sum() - ONE_POINT:
                 break
             picks += order[:2].tolist()
             left = np.minimum(left, losses[order[0]])

@@ -1,4 +1,8 @@
-"""Names that a function or argument cannot have in C and in R."""
+"""Names that a function or argument cannot have, in each language."""
+
+import keyword
+
+PYTHON = frozenset([*keyword.kwlist, "abs", "float", "np", "special", "fn", "ValueError"])
 
 _C_WORDS = """
     alignas alignof asm auto bool break case char const constexpr continue default do double else

@@ -161,7 +161,7 @@ class Rewriter:
                         yield total - first - second + new
 
     def _taylor(self, total: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
-        """A series in each argument that is tiny, or huge, at many points where all digits cancel."""
+        """A series in each argument that is often tiny, or huge, where most digits cancel."""
         hopeless = wrong & (self.lost_bits(total) > 30)
         if len(total.free_symbols) > 1 and hopeless.any() and self.thorough:
             for symbol in sorted(total.free_symbols, key=str):
@@ -171,7 +171,7 @@ class Rewriter:
                         yield taylor.expansion(total, symbol, bool(at_infinity)) or total
 
     def _series(self, node: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
-        """Polynomials for the node, for its terms in the same arguments, or for it less a factor."""
+        """Polynomials for the node, for its terms in some arguments, or for it less a factor."""
         pieces = {node: (1, 0)}
         if node.is_Add and len(node.free_symbols) > 1:
             shared, rest = algebra.factored(node)

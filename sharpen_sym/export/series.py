@@ -48,6 +48,8 @@ def approximations(
     if forms.size(node) < 4 or _UNFIT & set(map(forms.name_of, forms.parts(node))):
         return
     for u, g in _variables(node):
+        if g.is_polynomial(_T):
+            continue
         x = values(lower(u))
         pieces = []
         for centre in (0.0, 1.0, math.inf, -math.inf):

@@ -20,7 +20,7 @@ from sharpen_sym.export.printing import (
 )
 
 _C_POLYNOMIAL = """\
-/* The lowest power comes first. */
+// The lowest power comes first.
 static double ss_polynomial(double x, int count, const double *coefficients)
 {
     double total = coefficients[--count];
@@ -34,7 +34,9 @@ _R_POLYNOMIAL = """\
 }"""
 _R_WHERE = """\
 # A comparison with NaN is false.
-.where <- function(test, yes, no) ifelse(test & !is.na(test), yes, no)"""
+.where <- function(test, yes, no) {
+  ifelse(rep_len(test & !is.na(test), .size(test, yes, no)), yes, no)
+}"""
 _R_ARGUMENTS = """\
 # The length to which numeric arguments are recycled.
 .size <- function(...) {
@@ -100,8 +102,8 @@ def file_source(routines: Sequence[tuple[Routine, list[str]]], language: Languag
 
 
 def _comment(paragraphs: Iterable[str], language: Language) -> str:
-    mark = "//" if language is C else "#"
-    return "\n".join(f"{mark} {line}".rstrip() for line in description.wrapped(paragraphs, 96))
+    lines = description.wrapped(paragraphs, 96)
+    return "\n".join(f"{language.comment} {line}".rstrip() for line in lines)
 
 
 def _python(routine: Routine, name: str) -> str:

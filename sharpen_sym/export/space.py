@@ -24,6 +24,7 @@ from sharpen_sym.export.lowering import lower
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.printing import as_text
 
 LARGEST = float(np.finfo(float).max)
 _SIDES = {sp.Gt: 1, sp.Ge: 1, sp.Lt: -1, sp.Le: -1}
@@ -52,7 +53,7 @@ class Space:
     def __init__(self, names: Sequence[str], domain: Domain) -> None:
         self.names, self.domain = tuple(names), domain
         self.bounds = [edge for c in domain.conditions for edge in _edges(c)]
-        self.needs = {_text(c): lower(forms.from_expression(c)) for c in domain.conditions}
+        self.needs = {as_text(c): lower(forms.from_expression(c)) for c in domain.conditions}
         marks = []
         for name in names:
             x, (low, high) = argument(name), self.span(name)
@@ -145,7 +146,7 @@ class Space:
             return np.asarray(signs * 10 ** rng.uniform(least, most, size))
 
         def close_to(centre: Floats | float) -> Floats:
-            return centre * (1 + rng.choice([-1, 1], size) * abs(decades(-16, 0)))
+            return np.asarray(centre * (1 + rng.choice([-1, 1], size) * abs(decades(-16, 0))))
 
         column = np.full(size, np.nan)
         for _ in range(8):
@@ -185,7 +186,3 @@ def _edges(condition: sp.Basic) -> list[Edge]:
                 Edge(symbol.name, -rest / slope, s * int(sp.sign(slope)), closed) for s in sides
             ]
     return found
-
-
-def _text(condition: sp.Basic) -> str:
-    return " ".join(sp.sstr(condition, order="none").split())

@@ -24,7 +24,7 @@ from sharpen_sym.precise.evaluate import holds
 from sharpen_sym.precise.values import Point
 
 _SEARCHED, _TESTED, _GUARDED = 400, 1_000, 50_000
-_BUDGETS = (1_500, 700, 400, 200, 100)  # forms for each round
+_BUDGETS = (1_500, 700, 400, 200, 200)  # forms for each round
 _MARGIN = 0.8  # of the bound: each language rounds a little differently
 
 
@@ -43,24 +43,25 @@ def synthesise(expr: sp.Expr, names: list[str], domain: Domain, bound: float) ->
     start = forms.from_expression(expr, space.symbols)
     starts, tolerance = [start], bound * _MARGIN
     best: Synthesis | None = None
-    for budget in _BUDGETS:
+    for attempt, budget in enumerate(_BUDGETS):
         inner = ~space.on_edge(known.values)
-        search = Search(starts, known[inner] if inner.sum() > len(known) / 4 else known, bound)
-        found = search.run(budget)
-        shortcut = search.narrowed(found)
-        if shortcut is not found and names:
+        searched = known[inner] if inner.sum() > len(known) / 4 else known
+        search = Search(starts, searched, bound, budget, cautious=attempt > 1)
+        found = search.run()
+        plain = search.pool.narrowed(found)
+        if plain is not found and names:
             many = values_at(joined(known.columns, space.draw(_GUARDED, rng)))
-            shortcut = guarded(shortcut, found, many)
+            plain = guarded(plain, found, many)
         starts = [start, *search.promising(12)]
-        others = [*search.programs()[:12], *_on_edges(starts[:3], space)]
-        program, shortcut = _finished(found, shortcut, others, space, known, tolerance)
-        if best and (best.program, best.shortcut) == (program, shortcut):
+        others = [m.program for m in search.pool.ranked()[:12]] + _on_edges(starts[:3], space)
+        program, shortcut = _finished(found, plain, others, space, known, tolerance)
+        if attempt > 1 and best and (best.program, best.shortcut) == (program, shortcut):
             break
         trial = reference.probe(trials.testing(program, space, _TESTED, rng))
         best = Synthesis(program, shortcut, space, trial)
         errors = np.maximum(trial.errors(program), _shortcut_errors(shortcut, trial))
         # More rounds mend what the search had not seen, but not what it saw and could not mend.
-        stuck = budget < _BUDGETS[0] and (known.errors(program) > bound).mean() > 0.1
+        stuck = attempt > 0 and (known.errors(program) > bound).mean() > 0.25
         if stuck or not (errors > tolerance).any():
             break
         wrong = trial[rng.permutation(np.flatnonzero(errors > bound / 2))[:60]]

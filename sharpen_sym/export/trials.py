@@ -1,4 +1,4 @@
-"""Choose fresh points on which to judge a program: typical ones, and the ones most likely to fail."""
+"""Choose fresh points on which to judge a program: typical ones, and those likely to fail."""
 
 import numpy as np
 

@@ -2,10 +2,9 @@
 
 from math import inf, nan, pi
 
-from numpy import sqrt
-
 from sharpen_sym.runtime.elementary import exp, log, log1p, power
 from sharpen_sym.runtime.portable import stirling_error
+from sharpen_sym.runtime.primitives import sqrt
 
 MOST_TERMS = 100_000
 

@@ -165,7 +165,7 @@ def _buffered(loop: Any, out: NDArray[np.float64], inputs: list[Any], start: int
     kinds = [_FLOAT] * len(access)
     broken = 0
     with np.nditer([out, *arrays], flags, access, kinds, "C", "same_kind") as pieces:
-        pieces.iterrange = (start, stop)
+        pieces.iterrange = (start, stop)  # type: ignore[misc]  # the stubs call it read-only
         for piece in pieces:
             parts = iter(piece if arrays else [piece])
             target = next(parts)

@@ -2,10 +2,8 @@
 
 from math import inf, nan
 
-from numpy import rint
-
 from sharpen_sym.runtime.coefficients import EXP, LOG
-from sharpen_sym.runtime.primitives import fma, from_bits, polynomial, to_bits, where
+from sharpen_sym.runtime.primitives import fma, from_bits, polynomial, rint, to_bits, where
 
 LN2, LOG2_E = 0.6931471805599453, 1.4426950408889634
 # The first has 32 bits, so that its product with an exponent is exact.

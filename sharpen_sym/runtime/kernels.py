@@ -2,8 +2,6 @@
 
 from math import copysign, cos, gamma, inf, lgamma, nan, sin, tan
 
-from numpy import ceil, floor, mod, rint, sqrt
-
 from sharpen_sym.runtime.beta import beta_tail
 from sharpen_sym.runtime.elementary import (
     exp,
@@ -41,7 +39,7 @@ from sharpen_sym.runtime.portable import (
     stirling_error,
     sum_error,
 )
-from sharpen_sym.runtime.primitives import polynomial, where
+from sharpen_sym.runtime.primitives import ceil, floor, mod, polynomial, rint, sqrt, where
 from sharpen_sym.runtime.trigonometry import (
     acos,
     acosh,

@@ -6,8 +6,6 @@ depend on a value, and call only each other and the functions of the table.
 
 from math import copysign, inf, nan, pi, tan
 
-from numpy import floor, fmod, rint, sqrt
-
 from sharpen_sym.runtime.coefficients import (
     DIGAMMA,
     ERF,
@@ -31,7 +29,7 @@ from sharpen_sym.runtime.elementary import (
     power_of_two,
     product_error,
 )
-from sharpen_sym.runtime.primitives import polynomial, where
+from sharpen_sym.runtime.primitives import floor, fmod, polynomial, rint, sqrt, where
 
 ROOT_HALF, ROOT_TWO_PI = 0.7071067811865476, 2.5066282746310007
 

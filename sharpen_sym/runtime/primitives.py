@@ -2,7 +2,18 @@
 
 import math
 import struct
+from collections.abc import Callable
 from fractions import Fraction
+
+import numpy as np
+
+# NumPy's, since those of `math` give integers or raise.
+ceil: Callable[[float], float] = np.ceil
+floor: Callable[[float], float] = np.floor
+rint: Callable[[float], float] = np.rint
+sqrt: Callable[[float], float] = np.sqrt
+fmod: Callable[[float, float], float] = np.fmod
+mod: Callable[[float, float], float] = np.mod
 
 
 def where(condition: bool, chosen: float, other: float) -> float:

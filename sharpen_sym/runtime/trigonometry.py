@@ -2,11 +2,9 @@
 
 from math import copysign, nan, pi
 
-from numpy import floor, rint, sqrt
-
 from sharpen_sym.runtime.coefficients import ATAN, COS, SIN
 from sharpen_sym.runtime.elementary import LN2, exp, expm1, log1p
-from sharpen_sym.runtime.primitives import fma, polynomial, where
+from sharpen_sym.runtime.primitives import floor, fma, polynomial, rint, sqrt, where
 
 NEAR = 2.0**40  # the functions that end in `_near` are right only below this
 _HALF_PI = (1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33)
