@@ -144,7 +144,7 @@ def _once_each(checked: list[Checked]) -> Iterator[Finding]:
             faults[finding.place] = faults[finding.verdict.claim] = finding.place.line
     for each in checked:
         if id(each) in echoes:
-            reason = f"it fails through the fault on line {echoes[id(each)]}"
+            reason = f"it fails through a fault reported elsewhere: line {echoes[id(each)]}"
             yield replace(each.finding, verdict=undecided(reason, each.finding.verdict.claim))
         else:
             yield each.finding

@@ -1,7 +1,8 @@
 """Decide whether a step that fails is a fault.
 
-An equals sign may define, constrain or pose an equation, and a step may rest on what the
-words around it say. So a failure is reported only where the step is plainly an identity.
+An equals sign may define, constrain or pose an equation, and a step may rest on what the words
+around it say. So each check here looks for a reason to doubt, and only a failure that survives
+them all is reported.
 """
 
 import re
@@ -12,53 +13,27 @@ from functools import cached_property
 
 import sympy as sp
 
-from sharpen_sym.checking.repairs import find_repairs
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.relations import Proportional
 from sharpen_sym.model.verdict import Repair
 from sharpen_sym.reading.latex.series import UNSAID
-from sharpen_sym.refereeing import probing
-from sharpen_sym.refereeing.search import Search, Trial
-from sharpen_sym.refereeing.shapes import calls, counts, is_name, size, stem
+from sharpen_sym.refereeing import cues, probing, slips
+from sharpen_sym.refereeing.search import MATRICES, Search, Trial
+from sharpen_sym.refereeing.shapes import calls, counts, is_name, stem, unknowns
+from sharpen_sym.refereeing.slips import length
+from sharpen_sym.refereeing.steps import Chain
 
-_REPAIR_SECONDS = 3
-_SOLVING = re.compile(
-    r"\b(solv|solution|set(ting|s)?\b|equat(e|ing)|equation$|if\b|iff\b|when|satisf|condition|root"
-    r"|such that|requir|constrain|suppos|assum|impl(y|ies)|must|need|want|find|unless|subject)",
-    re.IGNORECASE,
-)
-_IDENTITY = re.compile(
-    r"\b(identit|for (all|any|every)|expand|recall|not(e|ing) that|relation|formula)", re.IGNORECASE
-)
-_SPECIAL_CASE = re.compile(
-    r"\b(under|null|equal|assum|set|if|when|case|since|because|vanish|zero|stand|substitut|plug"
-    r"|insert|evaluat|at)\b|\b(assum|sett|vanish|standard|substitut|plugg|insert|evaluat)",
-    re.IGNORECASE,
-)
-INEXACT = re.compile(
-    r"\b(up to|ignor|dropp|omit|neglect|discard|approximat|asymptot|leading order|first.order"
-    r"|wrong|incorrect|false|mistake|erroneous|fallac|not true|tempt)",
-    re.IGNORECASE,
-)
-_ANOTHER_CASE = re.compile(
-    r"\b(let|consider|example|suppos|now|instead|if|when|case|unbiased|alternativ|correct|modif"
-    r"|whereas|while|under|otherwise|similar|likewise|analog|second|another|new|take|choos|updat)",
-    re.IGNORECASE,
-)
+DEFINITION = "read as a definition"
+EQUATION = "it may be an equation to solve"
+UNEXPLAINED = "it fails as written, but may rest on what the text says in words"
+NEEDS_MORE = "it needs more than the text gives"
+
 _OPERATIONS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Limit, sp.Subs)
-
-
-def last_sentence(words: str) -> str:
-    return re.split(r"[.?!] (?=[A-Z])", words)[-1]
-
-
-def _unwrapped(side: sp.Expr) -> sp.Expr:
-    """What `s^2 = ...` or `ln p = ...` defines."""
-    while (side.is_Pow and side.exp.is_Number) or isinstance(side, sp.log):
-        side = side.args[0]
-    return side
+_ESTIMATE = re.compile("_(hat|bar|tilde|star)")
+# Below this length, nearly any equation is one edit away from an identity.
+_TELLING_LENGTH = 8
 
 
 @dataclass
@@ -68,203 +43,220 @@ class Failure:
     trial: Trial
     search: Search
     position: int  # of the step in its chain
-    sides: tuple[sp.Expr, sp.Expr]  # as written
-    neighbours_agree: Callable[[], bool]  # the sides before and after the right side are equal
-
-    @cached_property
-    def repairs(self) -> list[Repair]:
-        return find_repairs(self.trial.claim, _REPAIR_SECONDS)
-
-    @cached_property
-    def words(self) -> str:
-        return last_sentence(self.search.chain.formula.before)
-
-    @cached_property
-    def one_sided(self) -> frozenset[str]:
-        names = self.trial.one_sided
-        return names - probing.idle_names(self.trial.claim, names) if names else names
-
-    @property
-    def is_self_contained(self) -> bool:
-        """Nothing in it could owe its value to what is said elsewhere."""
-        instance = self.trial.instance
-        names = written.names(instance.relation)
-        marked = any(re.search("_(hat|bar|tilde|star|prime)", name) for name in names)
-        return not (instance.generic or marked or instance.relation.has(sp.Indexed))
+    step: sp.Basic  # as written
+    neighbours_agree: Callable[[], bool]  # the next side equals the one before the failure
 
     def doubt(self) -> str | None:
         """Why the failure may be no fault; None if it is one."""
-        checks = (self._notation, self._purpose, self._context, self._region, self._slip)
+        checks = [self._notation, self._purpose, self._context, self._region, self._slip]
+        if rearranges(self.trial, self.search, self.position):
+            checks = [self._notation, self._rearrangement, self._region]
         return next(filter(None, (check() for check in checks)), None)
 
-    def _notation(self) -> str | None:
-        relation = self.trial.instance.relation
-        names = written.names(relation)
-        indices = {name for e in relation.atoms(sp.Indexed) for name in written.names(e)}
-        if "i" in names - indices:
-            return "i may be the imaginary unit, and complex numbers are not checked"
-        if any(n.startswith("I_") or n == "I" or "_bold" in n or "_prime" in n for n in names):
-            return "matrix algebra is not checked"
+    @cached_property
+    def repairs(self) -> list[Repair]:
+        return slips.repairs_of(self.trial, self.search)
 
-        if any(stem(name) in ("const", "o", "O") or name[:2] in ("o[", "O[") for name in names):
+    @property
+    def _chain(self) -> Chain:
+        return self.search.chain
+
+    @property
+    def _relation(self) -> sp.Basic:
+        return self.trial.instance.relation
+
+    @property
+    def _has_slip(self) -> bool:
+        return any(slips.is_slip(repair, self.trial) for repair in self.repairs)
+
+    @property
+    def _is_arithmetic(self) -> bool:
+        return not (any(self.trial.instance.unknowns) or self.trial.reading.facts)
+
+    @property
+    def _is_computed(self) -> bool:
+        return bool(self.step.has(*_OPERATIONS) or calls(self.step))
+
+    @property
+    def _is_hinted(self) -> bool:
+        """Whether the author points to something outside the step."""
+        return bool(self._chain.links[self.position].remark) or self._says(cues.SPECIAL_CASE)
+
+    def _says(self, cue: re.Pattern[str]) -> bool:
+        return bool(cue.search(cues.sentence_before(self._chain.formula)))
+
+    @cached_property
+    def _one_sided(self) -> frozenset[str]:
+        names = self.trial.one_sided
+        return names - probing.idle_names(self.trial.claim, names) if names else names
+
+    def _notation(self) -> str | None:
+        names = written.names(self._relation)
+        indices = {name for e in self._relation.atoms(sp.Indexed) for name in written.names(e)}
+        if self._says(cues.INEXACT) or cues.INEXACT.search(self._chain.formula.after[:60]):
+            return "the text says that it is not meant exactly"
+        if "i" in names - indices:
+            return "complex numbers are not checked: i may be the imaginary unit"
+        if any(re.search(r"^I(_|$)|_bold|_prime", name) and "[" not in name for name in names):
+            return MATRICES
+        if any(stem(name) == "const" or re.match(r"[oO](_\w+)?\[", name) for name in names):
             return "it holds an unnamed constant or remainder"
-        for total in relation.atoms(sp.Sum, sp.Product):
-            bare = written.transform(total.function, lambda n: sp.S.One if n.is_Indexed else n)
-            if str(total.limits[0][2]).startswith(UNSAID) and bare.has(total.limits[0][0]):
-                return None if self.trial.instance.generic else "the range of a sum is not given"
+        for total in self.trial.reading.relation.atoms(sp.Sum, sp.Product):
+            index, _, high = total.limits[0]
+            bare = written.transform(
+                total.function, lambda n: sp.S.One if is_name(n) and n.args else n
+            )
+            if str(high).startswith(UNSAID) and bare.has(index) and not calls(total):
+                return "the range of a sum is not given"
         return None
 
     def _purpose(self) -> str | None:
         """Whether the sign may be there to define, or to pose an equation."""
-        chain, (left, right) = self.search.chain, self.sides
-        if INEXACT.search(f"{self.words} {chain.formula.after[:60]}"):
-            return "the text says that it is not meant exactly"
-        relation = self.trial.instance.relation
-        if not isinstance(relation, sp.Eq | Proportional):
-            names = set(probing.subjects(relation))
-            return None if names <= self.trial.firm.names else "it may be a condition"
-        if not any(self.trial.instance.unknowns) and not self.trial.reading.facts:
-            return None
-        if any(fact.solved for fact in self.trial.reading.facts):
-            return "it may be an equation to solve"
-        if self.position == 0 and any(map(self._is_defined, self.sides)):
+        left, right = self.step.args[:2]
+        if not isinstance(self.step, sp.Eq | Proportional):
+            stated = set(probing.subjects(self._relation)) <= self.trial.firm.names
+            return None if stated and not self.trial.reading.facts else "it may be a condition"
+        if self._is_arithmetic:
+            return "it states a contradiction" if left.is_Atom and right.is_Atom else None
+        if self.position == 0 and (
+            self._defines(_unwrapped(left), right) or self._defines(right, left)
+        ):
             return self._redefinition()
-        if right.is_Symbol and (right.name not in written.names(left)):
-            return "it gives a name to the left side"
-        computed = any(side.has(*_OPERATIONS) or calls(side) for side in self.sides)
-        solving = _SOLVING.search(self.words) or chain.statement.lead == "⇒"
-        constant = not all(self.trial.instance.unknowns)
-        if constant and self.one_sided and not (self.position and self._cancels()):
-            return "it may be an equation to solve"
-        if self.position == 0 and not computed and not self.trial.firm.names:
-            followed = self._starts_derivation() or _IDENTITY.search(self.words)
-            if not followed and (
-                solving or size(left) + size(right) < 12 or self._among_equations()
-            ):
-                return "it may be an equation to solve"
-        return None
+        if right.is_Symbol and not left.has(right):
+            return DEFINITION
+        if not all(self.trial.instance.unknowns) and self._one_sided:
+            derived = self.position and not self._says(cues.SOLVING)
+            return None if derived and length(self.step) > 3 and self._has_slip else EQUATION
+        if self.position or self._is_computed or self._is_announced():
+            return None
+        rows = [c for c in self.search.context.by_formula[self._chain.number] if not c.is_condition]
+        posed = self._says(cues.SOLVING) or self._chain.statement.lead == "⇒" or len(rows) > 2
+        return EQUATION if posed or length(self.step) < _TELLING_LENGTH - 1 else None
 
-    def _cancels(self) -> bool:
-        """Whether a repair shows terms that were meant to cancel."""
-        return any(not repair.conditions and self._is_slip(repair) for repair in self.repairs)
+    def _is_announced(self) -> bool:
+        """Whether the first step of a chain is marked as an identity, or is borne out as one."""
+        everywhere = set(probing.subjects(self._relation)) <= self.trial.firm.names
+        if (everywhere or self._says(cues.IDENTITY)) and not self._says(cues.SOLVING):
+            return True
+        return len(self._chain.links) > 1 and self.neighbours_agree()
 
-    def _starts_derivation(self) -> bool:
-        return len(self.search.chain.links) > 1 and self.neighbours_agree()
-
-    def _among_equations(self) -> bool:
-        others = self.search.context.by_formula[self.search.chain.number]
-        return sum(not other.is_condition for other in others) > 2
-
-    def _is_defined(self, side: sp.Expr) -> bool:
-        """Whether this side is a name, and the trial rests on the author's word for its meaning."""
-        other = self.sides[1] if side is self.sides[0] else self.sides[0]
-        side = _unwrapped(side)
-        rewritten = any(
-            fact.rewrite(side) != side for fact in self.trial.reading.facts if fact.chain
-        )
-        unexplained = side.is_Symbol or f"'{side.func}[" in str(self.trial.instance.unknowns)
-        customary = any(
-            not fact.chain and fact.rewrite(side) != side for fact in self.trial.reading.facts
-        )
-        return is_name(side) and (rewritten or unexplained or customary) and not other.has(side)
+    def _defines(self, name: sp.Expr, value: sp.Expr) -> bool:
+        """Whether it is a name whose meaning is the author's to give."""
+        if not is_name(name) or value.has(name):
+            return False
+        if any(fact.rewrite(name) != name for fact in self.trial.reading.facts):
+            return True
+        opaque = (other for side in self.trial.instance.unknowns for other in side)
+        return not calls(name) or any(other.startswith(f"{name.func}[") for other in opaque)
 
     def _redefinition(self) -> str | None:
-        """A name that is given twice, in two forms that differ by one slip."""
-        name = _unwrapped(self.sides[0])
-        sources = [f.chain for f in self.trial.reading.facts if f.rewrite(name) != name]
+        """A name that is given twice, in forms that differ by one slip, is a fault."""
+        name, chain = _unwrapped(self.step.lhs), self._chain
+        sources = [fact.chain for fact in self.trial.reading.facts if fact.rewrite(name) != name]
         if len(sources) != 1 or not (other := sources[0]) or self.search.restates:
-            return "it is read as a definition"
-        chain = self.search.chain
+            return DEFINITION
         apart = other.formula.section != chain.formula.section or other.formula is chain.formula
-        later = max(chain, other, key=lambda each: each.number)
-        if apart or _ANOTHER_CASE.search(last_sentence(later.formula.before)) or other.is_condition:
-            return "it is read as a new definition"
-        if min(map(size, self.trial.instance.relation.args)) < 6:
-            return "it is read as a new definition"
-        return None
+        later = other if chain.precedes(other) else chain
+        if (
+            apart
+            or other.is_condition
+            or cues.ANOTHER_CASE.search(cues.sentence_before(later.formula))
+        ):
+            return DEFINITION
+        return None if length(self.trial.reading.relation) >= _TELLING_LENGTH else DEFINITION
+
+    def _rearrangement(self) -> str | None:
+        telling = length(self.step) >= _TELLING_LENGTH - 2 and not self._chain.links[0].remark
+        return None if telling and self._has_slip else EQUATION
 
     def _context(self) -> str | None:
         """Whether the sides differ in their unknowns as they would after a substitution."""
-        left, right = (side & self.one_sided for side in self.trial.instance.unknowns)
-        listed = ", ".join(sorted(name.removesuffix("[]") for name in self.one_sided)[:4])
-        reason = f"it needs more than the text gives about {listed}"
-        if (left and right) or len(self.one_sided) > 1:
-            return reason
-        link = self.search.chain.links[self.position]
-        for name in self.one_sided:
-            plain = "[" not in name and not re.search("_(hat|bar|star)", name)
-            hinted = link.remark or _SPECIAL_CASE.search(self.words) or not plain
-            if name[0] == UNSAID or (
-                hinted
-                and name not in {"n", "N", *counts(self.trial.instance.relation)}
-                and self._holds_for_a_value(name)
-            ):
+        names = self._one_sided
+        listed = ", ".join(sorted(name.removesuffix("[]") for name in names)[:4])
+        reason = f"{NEEDS_MORE}: {listed} on one side only"
+        if len(names) > 1:
+            # One mistyped argument makes a call that the other side does not have.
+            left, right = map(unknowns, self.trial.reading.relation.args[:2])
+            mistyped = (
+                len(names) == 2 and left == right and length(self.step) >= 2 * _TELLING_LENGTH
+            )
+            return None if mistyped and not self._is_hinted and self._has_slip else reason
+        for name in names - {"n", "N", *counts(self._relation)}:
+            values = []
+            if self._is_hinted or "[" in name or _ESTIMATE.search(name):
+                values += [sp.S.Zero, sp.S.One]
+            if self._is_hinted and not self.trial.reading.facts or _ESTIMATE.search(name):
+                values += map(sp.Symbol, sorted(written.names(self._relation) - {name})[:8])
+            if name.startswith(UNSAID) or name not in written.names(self._relation):
+                return (
+                    None if name[-1] == "]" and not self._is_hinted and self._has_slip else reason
+                )
+            if any(self._holds_with(name, value) for value in values):
                 return reason
         return None
 
-    def _holds_for_a_value(self, name: str) -> bool:
-        relation = self.trial.instance.relation
-        if name not in written.names(relation):
-            return True
-        others = [sp.Symbol(other) for other in sorted(written.names(relation) - {name})]
-        for value in (sp.S.Zero, sp.S.One, *others[:8]):
-            if (
-                value.is_Symbol
-                and "[" in name
-                and stem(name)[0] == value.name[0]
-                and self.trial.reading.facts
-            ):
-                continue
-            special = written.substitute(relation, {sp.Symbol(name): value})
-            domain = probing.positive(probing.subjects(special)) & probing.where_defined(special)
-            with suppress(InputError):
-                if probing.probe(Claim(special, domain)):
-                    return True
+    def _holds_with(self, name: str, value: sp.Expr) -> bool:
+        special = written.substitute(self._relation, {sp.Symbol(name): value})
+        domain = probing.positive(probing.subjects(special)) & probing.where_defined(special)
+        with suppress(InputError):
+            return bool(probing.probe(Claim(special, domain)))
         return False
 
     def _region(self) -> str | None:
         """Whether it holds on a part of the domain that the author may have had in mind."""
-        relation, firm = self.trial.instance.relation, self.trial.firm
-        loose = [name for name in probing.subjects(relation) if name not in firm.names]
-        if not loose:
+        relation, firm = self._relation, self.trial.firm
+        if not (unsaid := [name for name in probing.subjects(relation) if name not in firm.names]):
             return None
-        unit = probing.positive([name for name in loose if name not in counts(relation)], below=1)
+        unit = probing.positive([name for name in unsaid if name not in counts(relation)], below=1)
         for domain in (self.trial.domain, firm & unit, firm):
             if probing.holds_somewhere(Claim(relation, domain)):
-                return "it holds for some values only, and the text does not say which are meant"
+                return "it holds for some values only"
         for repair in self.repairs:
             if repair.conditions and not repair.conditions[0].is_Equality:
-                return f"it holds only if {repair.description}"
+                return f"it holds for some values only: {repair.description}"
         return None
 
-    def _is_slip(self, repair: Repair) -> bool:
-        """A changed sign, number, exponent or symbol, rather than a term that is left out."""
-        return abs(size(repair.claim) - size(self.trial.instance.relation)) <= 2
-
     def _slip(self) -> str | None:
-        edits = [repair for repair in self.repairs if not repair.conditions]
+        """The more a step could owe to its context, the smaller its repair has to be."""
         trial = self.trial
+        mended = any(not repair.conditions for repair in self.repairs)
         if not trial.domain.where_defined:
-            return None if edits else "one side has no value where the other has one"
-        if not any(trial.instance.unknowns) and not trial.reading.facts:
+            return None if mended else "one side has no value where the other has one"
+        if self._is_arithmetic or self._has_slip:
             return None
-        if any(map(self._is_slip, edits)) or (
-            edits and self.is_self_contained and not trial.reading.facts
-        ):
+        if trial.instance.generic:
+            return UNEXPLAINED
+        estimates = any(map(_ESTIMATE.search, written.names(self._relation)))
+        alone = not (
+            estimates or self._relation.has(sp.Indexed) or any(f.chain for f in trial.reading.facts)
+        )
+        if mended and alone and not trial.reading.facts:
             return None
-        if not self.one_sided and not trial.instance.generic:
-            if self.neighbours_agree():
-                return None
-            computed = any(side.has(*_OPERATIONS) or calls(side) for side in self.sides)
-            related = (
-                any(fact.chain for fact in trial.reading.facts)
-                or self.search.chain.links[self.position].remark
-            )
-            if (
-                self.is_self_contained
-                and (self.position or computed)
-                and not related
-                and not _SOLVING.search(self.words)
-            ):
-                return None
-        return "it fails as written, but may rest on something that the text says in words"
+        if self._one_sided:
+            return UNEXPLAINED
+        plain = (
+            alone and not self._chain.links[self.position].remark and not self._says(cues.SOLVING)
+        )
+        meant = plain and (self.position > 0 or self._is_computed or self._says(cues.IDENTITY))
+        return None if meant or self.neighbours_agree() else UNEXPLAINED
+
+
+def rearranges(trial: Trial, search: Search, position: int) -> bool:
+    """Whether the trial compares an equation with the one before it, in a run of such rows."""
+    chain, used = search.chain, trial.reading.facts
+    if position or len(used) != 1 or not (before := used[0].chain):
+        return False
+    rows = search.context.by_formula[chain.number]
+    follows = before in rows and rows.index(before) + 1 == rows.index(chain)
+    sides = [(c.sides[0].expr, c.sides[end].expr) for c, end in ((before, -1), (chain, 1))]
+    if not follows or any(side is None for pair in sides for side in pair):
+        return False
+    alike = unknowns(sp.Tuple(*sides[0])) == unknowns(sp.Tuple(*sides[1]))
+    return alike and sides[0][0] != sides[1][0] and (chain.statement.lead == "⇒" or len(rows) > 2)
+
+
+def _unwrapped(side: sp.Expr) -> sp.Expr:
+    """What `s^2 = ...` or `ln p = ...` defines."""
+    while (side.is_Pow and side.exp == 2) or isinstance(side, sp.log):
+        side = side.args[0]
+    return side

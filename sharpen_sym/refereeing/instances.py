@@ -31,6 +31,7 @@ class Instance:
     domain: Domain = field(default_factory=Domain)
     generic: bool = False  # it holds a function or random variable that the step leaves arbitrary
     sampled: bool = False  # one example stands in for that, so nothing is proved
+    far_fetched: bool = False  # worth trying, but its failure would show nothing
     functions: tuple[frozenset[str], ...] = (frozenset(), frozenset())  # the examples, by side
 
     def changed(self, relation: sp.Basic, note: str, *, sampled: bool = False) -> "Instance":
@@ -95,8 +96,8 @@ def _open_integrals(instance: Instance) -> Iterator[Instance]:
 
 
 def _over_three_points(body: sp.Expr, variable: sp.Symbol) -> sp.Expr:
-    points = (sp.Rational(k, 17) for k in (3, 7, 13))
-    return written.add(*(sp.Subs(body, variable, point) for point in points))
+    point = written.multiply(sp.Rational(4, 17), variable)
+    return written.build(sp.Sum, [written.substitute(body, {variable: point}), (variable, 1, 3)])
 
 
 def _conditionals(instance: Instance) -> Iterator[Instance]:
@@ -115,7 +116,7 @@ def _conditionals(instance: Instance) -> Iterator[Instance]:
     if instance.relation.has(given):
         relation = written.transform(instance.relation, as_ratio)
         if relation != instance.relation:
-            yield instance.changed(relation, "p(a | b) = p(a, b)/p(b)")
+            yield replace(instance.changed(relation, "p(a | b) = p(a, b)/p(b)"), far_fetched=True)
 
 
 def _without_calls(instance: Instance) -> Instance:

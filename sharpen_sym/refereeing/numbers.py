@@ -14,9 +14,9 @@ from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.relations import Approx, Rounded
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.reading.latex.decimals import exact, printed
-from sharpen_sym.refereeing import facts
+from sharpen_sym.refereeing import cues, facts
 from sharpen_sym.refereeing.context import Context
-from sharpen_sym.refereeing.evidence import INEXACT, last_sentence
+from sharpen_sym.refereeing.evidence import DEFINITION, EQUATION, NEEDS_MORE
 from sharpen_sym.refereeing.facts import Fact
 from sharpen_sym.refereeing.instances import instances
 from sharpen_sym.refereeing.shapes import is_name, unknowns
@@ -61,10 +61,7 @@ def check_number(
                 verdicts.append((verdict, notes))
     if not verdicts:
         named = is_name(left.expr) and left is chain.sides[0]
-        reason = (
-            "it is read as a definition" if named else "the text does not give all of its inputs"
-        )
-        return undecided(reason, as_written), ()
+        return undecided(DEFINITION if named else NEEDS_MORE, as_written), ()
     verdict, notes = verdicts[0]
     if doubt := next((v.reason for v, _ in verdicts if v.status is not Status.REFUTED), None):
         return undecided(doubt, as_written), notes
@@ -76,12 +73,12 @@ def check_number(
 def _doubt(chain: Chain, left: sp.Expr, relation: sp.Basic) -> str | None:
     if printed(left) is not None:
         return "it compares two printed numbers"
-    if INEXACT.search(last_sentence(chain.formula.before)) and unknowns(left):
+    if cues.INEXACT.search(cues.sentence_before(chain.formula)) and unknowns(left):
         return "the text says that it is not meant exactly"
-    if left.is_Symbol or (
-        unknowns(left) and re.search(r"\b(solv|set|if|when)", chain.formula.before)
-    ):
-        return "it may give a new value, or pose an equation"
+    if left.is_Symbol:
+        return DEFINITION
+    if unknowns(left) and cues.SOLVING.search(cues.sentence_before(chain.formula)):
+        return EQUATION
     if unknowns(left) and not any("." in number.text for number in relation.rhs.atoms(Rounded)):
         return "the sides differ, as ≈ allows"
     return None

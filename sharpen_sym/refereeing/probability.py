@@ -89,7 +89,11 @@ def readings(relation: sp.Basic, chain: Chain, context: Context) -> Iterator[Rea
         if not any(map(_moment, calls(filled))) or not random:
             yield filled, notes, filler.domain, False
             continue
-        for independent in (False, True)[: 1 + (1 < len(random) <= 3)]:
+        # Independence would make any relation between covariances hold, as 0 = 0.
+        covary = all(
+            any(len(m.args) == 2 for m in moments if side.has(m)) for side in relation.args[:2]
+        )
+        for independent in (False, True)[: 1 + (1 < len(random) <= 3 and not covary)]:
             kind_of = "independent " * independent
             note = (
                 f"{', '.join(sorted(random))}: {kind_of}examples with three equally likely values"

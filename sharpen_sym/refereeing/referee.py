@@ -21,18 +21,18 @@ from sharpen_sym.model.relations import RELATIONS, Proportional
 from sharpen_sym.model.report import Finding
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.precise.integrals import is_estimated
+from sharpen_sym.reading.latex.cursor import MATRIX_ALGEBRA
 from sharpen_sym.reading.latex.data import join_data
 from sharpen_sym.reading.latex.decimals import exact
 from sharpen_sym.refereeing import numbers, probing
 from sharpen_sym.refereeing.context import Context
-from sharpen_sym.refereeing.evidence import Failure
-from sharpen_sym.refereeing.search import Reading, Search, Trial
+from sharpen_sym.refereeing.evidence import DEFINITION, NEEDS_MORE, UNEXPLAINED, Failure, rearranges
+from sharpen_sym.refereeing.search import MATRICES, Reading, Search, Trial
 from sharpen_sym.refereeing.shapes import is_call, is_name, split_given
 from sharpen_sym.refereeing.steps import EQUALS, Chain, Side
 
 STEP_SECONDS = 20
 _JUDGE_SECONDS = 3
-DEFINITION = "it is read as a definition"
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,7 @@ def check_chain(chain: Chain, context: Context) -> Iterator[Checked]:
             continue
         outcome = _within_limits(chain, context, position, left, right)
         if last_good < position and not outcome.verdict.status.holds:
-            # The fault before was carried along, or the side between them could not be read.
-            if chain.sides[position].expr is not None or outcome.verdict.witness is None:
-                outcome = _within_limits(chain, context, position, chain.sides[position], right)
+            outcome = _within_limits(chain, context, position, chain.sides[position], right)
         elif last_good < position:
             note = "compared with the last side before the one that failed or could not be read"
             outcome = replace(outcome, assumed=(*outcome.assumed, note))
@@ -112,7 +110,8 @@ def _within_limits(
     chain: Chain, context: Context, position: int, left: Side, right: Side
 ) -> Outcome:
     if left.expr is None or right.expr is None:
-        return Outcome(undecided(f"not read: {right.problem or left.problem}"))
+        problem = right.problem or left.problem
+        return Outcome(undecided(MATRICES if problem == MATRIX_ALGEBRA else f"not read: {problem}"))
     try:
         with attempt(STEP_SECONDS):
             return _check(chain, context, position, left, right)
@@ -120,7 +119,7 @@ def _within_limits(
     except InputError as failure:
         return Outcome(undecided(str(failure)))
     except Exception as failure:  # One step never stops the report.
-        return Outcome(undecided(f"the checker failed with {failure!r}"))
+        return Outcome(undecided(f"the checker failed: {failure!r}"))
 
 
 def _relation(chain: Chain, sign: str, left: sp.Expr, right: sp.Expr) -> sp.Basic:
@@ -178,9 +177,8 @@ def _check(chain: Chain, context: Context, position: int, left: Side, right: Sid
         )
 
     doubts = []
-    usual = [trial for trial in search.failures if trial.reading.usual]
-    for trial in _worth_weighing(usual):
-        failure = Failure(trial, search, position, (relation.lhs, relation.rhs), neighbours_agree)
+    for trial in _worth_weighing(search, position):
+        failure = Failure(trial, search, position, relation, neighbours_agree)
         if doubt := failure.doubt():
             doubts.append(doubt)
         elif (verdict := judge(trial.claim, seconds=_JUDGE_SECONDS)).status is Status.REFUTED:
@@ -202,24 +200,28 @@ def _only_defines(trial: Trial, chain: Chain, left: sp.Expr) -> bool:
     return not any(s and len(s.links) > 1 and s.sides[0].expr == left for s in sources)
 
 
-def _worth_weighing(failures: list[Trial]) -> list[Trial]:
-    """The step as written, and the rewriting after which its sides have the most in common."""
-    plain = [trial for trial in failures if not trial.reading.facts]
-    rewritten = [
-        t for t in failures if t.reading.facts and not any(f.solved for f in t.reading.facts)
-    ]
+def _worth_weighing(search: Search, position: int) -> list[Trial]:
+    """The step as written, and the rewritings after which its sides have the most in common."""
+    usual = [trial for trial in search.failures if trial.reading.usual]
+    plain = [trial for trial in usual if not trial.reading.facts]
+    rearranged = [trial for trial in usual if rearranges(trial, search, position)]
+    rewritten = [t for t in usual if t.reading.facts and not any(f.solved for f in t.reading.facts)]
     rewritten.sort(key=lambda trial: (len(trial.one_sided), len(trial.reading.facts)))
-    return plain + rewritten[:2]
+    return (
+        plain
+        + rearranged[:1]
+        + rewritten[: 1 if any(map(is_estimated, (t.claim.relation for t in usual))) else 2]
+    )
 
 
 def _why_not(search: Search, relation: sp.Basic, position: int, doubts: list[str]) -> str:
     if search.restates and search.restates.chain:
-        return f"it repeats line {search.restates.chain.links[0].place.line}"
-    if search.obstacle.startswith("matrix"):
-        return search.obstacle
-    if position == 0 and is_name(relation.lhs):
+        return f"it repeats another step: line {search.restates.chain.links[0].place.line}"
+    if search.obstacle == MATRICES:
+        return MATRICES
+    if position == 0 and is_name(relation.lhs) and UNEXPLAINED not in doubts[:1]:
         return DEFINITION
-    return (*doubts, search.obstacle or "it needs more than the text gives about its names")[0]
+    return (*doubts, search.obstacle or NEEDS_MORE)[0]
 
 
 def _confirm(trial: Trial, written_as: sp.Basic) -> Outcome:
@@ -258,7 +260,7 @@ def _confirm(trial: Trial, written_as: sp.Basic) -> Outcome:
                     narrower,
                     written_as,
                 )
-    reason = f"it holds at ordinary points, but not at {verdict.witness}"
+    reason = f"it holds for some values only: not at {verdict.witness}"
     return Outcome(undecided(reason, written_as))
 
 
@@ -270,7 +272,7 @@ def _outcome(verdict: Verdict, trial: Trial, domain: Domain, written_as: sp.Basi
         # Which facts apply is a guess, so nothing that rests on them counts as proved.
         reason = f"given the document's other equations: {verdict.reason}"
         verdict = replace(verdict, status=Status.TESTED, reason=reason)
-    if instance.sampled or verdict.status is not Status.REFUTED:
+    if instance.generic or verdict.status is not Status.REFUTED:
         verdict = replace(verdict, claim=written_as if reading.usual else reading.relation)
     assumed = (*map(str, reading.facts), *instance.notes, *domain_as_text(domain))
     used = frozenset(

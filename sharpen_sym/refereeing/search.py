@@ -21,11 +21,13 @@ from sharpen_sym.refereeing import facts, probing
 from sharpen_sym.refereeing.context import Context
 from sharpen_sym.refereeing.facts import Fact
 from sharpen_sym.refereeing.instances import Instance, instances
-from sharpen_sym.refereeing.shapes import calls, is_name, size, unknowns
+from sharpen_sym.refereeing.shapes import calls, counts, is_name, size, unknowns
 from sharpen_sym.refereeing.steps import Chain
 
+MATRICES = "matrix algebra is not checked"
+
 _MOST_READINGS = 40
-_MOST_EFFORT = 30  # a probe costs one, or three if it has integrals or series
+_MOST_EFFORT = 24  # in the units of `_cost`
 _MOST_FACTS = 5
 _PER_NAME = 3
 _LARGEST = 1_500
@@ -92,7 +94,7 @@ class Search:
                 continue
             if fact.chain in spent or any(fact.value.has(old.name) for old in reading.facts):
                 continue
-            if self._is_later_special_case(fact, relation):
+            if self._is_beside_the_point(fact, relation):
                 continue
             new = fact.rewrite(relation)
             new = exact(new) if fact.value.has(Rounded) else new
@@ -105,10 +107,15 @@ class Search:
             used[facts.key(fact.name)] += 1
             yield Reading(new, (*reading.facts, fact), reading.usual)
 
-    def _is_later_special_case(self, fact: Fact, relation: sp.Basic) -> bool:
-        later = fact.chain is not None and fact.chain.number > self.chain.number + 1
-        return (
-            later and not unknowns(fact.value) and all(s.has(fact.name) for s in relation.args[:2])
+    def _is_beside_the_point(self, fact: Fact, relation: sp.Basic) -> bool:
+        """Whether using it could only hide a slip: it is about a name that both sides have."""
+        if fact.chain is None or not all(side.has(fact.name) for side in relation.args[:2]):
+            return False
+        if fact.solved:
+            return str(fact.name) in counts(relation)
+        distance = fact.chain.number - self.chain.number
+        return (distance > 1 and fact.value.is_Symbol) or not (
+            unknowns(fact.value) or -3 <= distance <= 1
         )
 
     def _try(self, reading: Reading) -> Trial | None:
@@ -119,15 +126,18 @@ class Search:
                 continue
             left, right = instance.unknowns
             named = any(is_name(side) for side in instance.relation.args[:2])
-            if left - right and right - left and (reading.facts or named or not reading.usual):
-                continue
-            self.effort += 3 if is_estimated(instance.relation) else 1
+            # An equation that is rearranged may keep different unknowns on its two sides.
+            rearranged = len(reading.facts) == 1 and reading.facts[0].solved
+            if left - right and right - left and (named or reading.facts or not reading.usual):
+                if not (rearranged and left & right):
+                    continue
+            self.effort += _cost(instance.relation)
             with attempt(_PROBE_SECONDS):
                 trial, holds = self._probe(reading, instance)
                 if holds:
                     return trial
                 if holds is False:
-                    failed.append(trial)
+                    failed += [trial] * (not instance.far_fetched)
                 else:
                     self.obstacle = self.obstacle or "no point was found with a value on both sides"
         self.failures += sorted(failed, key=lambda trial: len(trial.one_sided))[:1]
@@ -135,7 +145,7 @@ class Search:
 
     def _obstacle(self, instance: Instance) -> str:
         if _needs_matrices(instance.relation, self.context):
-            return "matrix algebra is not checked"
+            return MATRICES
         for derivative in instance.relation.atoms(sp.Derivative):
             missing = {x.name for x in derivative.variables} - written.names(derivative.expr)
             if (
@@ -143,7 +153,7 @@ class Search:
                 and written.names(derivative.expr)
                 and derivative not in instance.relation.args[1:]
             ):
-                return f"the step does not show how its terms depend on {min(missing)}"
+                return f"a derivative hides what depends on its variable: {min(missing)}"
         return ""
 
     def _probe(self, reading: Reading, instance: Instance) -> tuple[Trial, bool | None]:
@@ -186,6 +196,14 @@ def _needs_matrices(relation: sp.Basic, context: Context) -> bool:
         (node.is_Mul and sum(map(holds_matrix, node.args)) > 1) or is_determinant(node)
         for node in written.nodes(relation)
     )
+
+
+def _cost(expr: sp.Basic) -> float:
+    """Roughly what a probe takes, where plain algebra takes 1."""
+    inner = max(map(_cost, expr.args), default=1.0)
+    if isinstance(expr, sp.Sum | sp.Product | sp.Integral):
+        return inner * (4 if is_estimated(expr) else 2)
+    return inner
 
 
 def _promise(reading: Reading) -> tuple[int, int]:

@@ -18,8 +18,9 @@ def is_name(expr: sp.Basic) -> bool:
     return bool(expr.is_Symbol) or isinstance(expr, sp.Indexed) or is_call(expr)
 
 
-def calls(expr: sp.Basic) -> list[sp.Basic]:
-    return list(dict.fromkeys(filter(is_call, written.nodes(expr))))
+def calls(expr: sp.Basic, *, repeats: bool = False) -> list[sp.Basic]:
+    found = filter(is_call, written.nodes(expr))
+    return list(found if repeats else dict.fromkeys(found))
 
 
 def size(expr: sp.Basic) -> int:
@@ -57,7 +58,3 @@ def split_given(call: sp.Basic) -> tuple[tuple[sp.Basic, ...], tuple[sp.Basic, .
     """The arguments before the bar or semicolon, and those after it."""
     *first, last = call.args
     return (tuple(first), last.args) if last.func == given else (call.args, ())
-
-
-def equation(left: sp.Basic, right: sp.Basic) -> sp.Basic:
-    return sp.Eq(left, right, evaluate=False)

@@ -170,9 +170,11 @@ def _apply(p: Parser, name: Name, args: list[sp.Basic]) -> sp.Expr:
     elif label == "psi":
         value = written.build(sp.polygamma, [order, args[0]])
     else:
-        variable = args[0] if args[0].is_Symbol else sp.Symbol("xi")
+        # In a document, f may turn out to have this very symbol as a parameter.
+        direct = args[0].is_Symbol and not p.notation.loose
+        variable = args[0] if direct else sp.Symbol("ξ")
         value = sp.Derivative(function(variable), (variable, order), evaluate=False)
-        value = value if args[0].is_Symbol else sp.Subs(value, variable, args[0])
+        value = value if direct else sp.Subs(value, variable, args[0])
     return value if exponent is None else written.power(value, exponent)
 
 

@@ -1,0 +1,39 @@
+"""Words before an equation that hint at what it is for."""
+
+import re
+
+from sharpen_sym.reading.documents import Formula
+
+
+def _starts_of_words(listed: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(listed.split(', '))})", re.IGNORECASE)
+
+
+SOLVING = _starts_of_words(
+    r"solv, solution, set(ting|s)?\b, equat(e|ing), equation$, iff?\b, when, satisf, condition, "
+    r"root, such that, requir, constrain, suppos, assum, impl(y|ies), must, need, want, find, "
+    r"unless, subject, equilibri, intersect, fixed point, balanc, match"
+)
+IDENTITY = _starts_of_words(
+    r"identit, for (all|any|every), expand, recall, not(e|ing) that, relation, formula, "
+    r"factor(i[sz]|ing), complet\w+ the square"
+)
+SPECIAL_CASE = _starts_of_words(
+    r"under\b, null, equal(ly)?\b, assum, set(ting)?\b, if\b, when, case, since, because, vanish, "
+    r"zero, standard, substitut, plug, insert, evaluat, at\b, identical, same, symmetr, uniform, "
+    r"independen, i\.?i\.?d, stationar"
+)
+INEXACT = _starts_of_words(
+    r"up to, ignor, dropp, omit, neglect, discard, approximat, asymptot, leading.order, "
+    r"first.order, wrong, incorrect, false\b(?! (pos|neg|disc)), mistake, erroneous, fallac, "
+    r"not true, tempt, contradict, absurd, naive, modulo, mod\b, binary"
+)
+ANOTHER_CASE = _starts_of_words(
+    r"let\b, consider, example, suppos, now\b, instead, if\b, when, case, unbiased, alternativ, "
+    r"correct, modif, whereas, while, under\b, otherwise, similar, likewise, analog, second, "
+    r"another, new\b, take, choos, updat, for (a|an|the)\b, replac, redefin, version, variant"
+)
+
+
+def sentence_before(formula: Formula) -> str:
+    return re.split(r"[.?!] (?=[A-Z])", formula.before)[-1]
