@@ -163,7 +163,7 @@ class NumericFunction:
             title = _language(language).title
             return [
                 *description.subject(self.certificate),
-                f"This source was not run, so it has no certificate: no tools for {title} were found.",
+                f"This source was not run and has no certificate: {title} is not installed.",
             ]
         self.insist(certificate)
         return [*description.subject(certificate), *description.measurement(certificate)]
@@ -195,8 +195,11 @@ def build(
     names = [arg.name for arg in args]
     _validate(expr, names, bound)
     expr = _small(written.transform(expr, _in_our_terms))
-    conditions = tuple(c for c in domain.conditions if written.names(c) <= set(names))
-    domain = Domain(conditions, domain.integers & set(names))
+    conditions = [c for c in domain.conditions if written.names(c) <= set(names)]
+    domain = Domain(
+        tuple(sorted(conditions, key=lambda c: (sorted(written.names(c)), as_text(c)))),
+        domain.integers & set(names),
+    )
     forms.from_expression(expr)  # refuses what has no code, before any work
     function = NumericFunction(name, expr, synthesise(expr, names, domain, bound), bound, strict)
     function.insist(function.certificate)

@@ -50,7 +50,7 @@ def fingerprint(exports: Sequence[Export]) -> str:
     asked = [
         (
             (export.name, export.summary, export.source, float(export.bound)),
-            (as_text(export.formula), domain_as_text(export.domain)),
+            (as_text(export.formula), sorted(domain_as_text(export.domain))),
             [(arg.name, export.defaults.get(arg.name)) for arg in export.args],
         )
         for export in exports

@@ -69,7 +69,7 @@ def run(source: str, language: Language, points: Floats, name: str = ENTRY) -> F
                 "exported.R": source,
                 "main.R": _R_MAIN.format(name=name, size=size, count=count),
             }
-            commands = [[program, "--vanilla", "main.R"]]
+            commands = [[program, "--vanilla", "--default-packages=stats", "main.R"]]
         for file, text in files.items():
             (folder / file).write_text(text, encoding="utf-8")
         for command in commands:

@@ -166,6 +166,7 @@ class Space:
                 rng.integers(2, size=size).astype(float),
             ]
             x = np.choose(rng.choice(len(kinds), size, p=np.divide(shares, sum(shares))), kinds)
+            x = np.rint(x) if whole else x
             fits = (low <= x) & (x <= high) & (abs(x) <= LARGEST)
             column = np.where(np.isnan(column) & fits, x, column)
         return column

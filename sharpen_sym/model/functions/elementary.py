@@ -232,7 +232,13 @@ ROWS = [
         defined=lambda x, y: [nonzero(y)],
         exact=lambda x, y: x - y * (x / y).floor() if y else None,
         switches=lambda x, y: _near_integers(divide(x, y)),
-        code=Code("mod", "np.mod", OWN + "floored_mod", "(#1 %% #2)", 150),
+        code=Code(
+            "mod",
+            "np.mod",
+            OWN + "floored_mod",
+            ".where(#1 * sign(#2) < 0 & abs(#1) < abs(#2), #1 + #2, #1 %% #2)",
+            150,
+        ),
     ),
     Row(
         sp.Heaviside,

@@ -1,0 +1,128 @@
+import multiprocessing
+import pickle
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy as sp
+
+from sharpen_sym import numeric
+
+x, y = sp.symbols("x y")
+MANY = np.random.default_rng(0).random(300_001) + 1e-9
+
+
+@pytest.fixture(scope="module")
+def f():
+    """It needs a wide range at extreme values, so it has a shortcut and two passes."""
+    function = numeric(sp.log(x) * x**2 / (x**2 + y**2), [x, y], ["x > 0"])
+    assert function.shortcut is not None
+    return function
+
+
+def plain(x, y):
+    return np.log(x) * x**2 / (x**2 + y**2)
+
+
+def test_scalars_give_a_float(f):
+    for value in (f(2, 3), f(x=2.0, y=3), f(np.float32(2), Fraction(3)), f(np.array(2), y=3)):
+        assert type(value) is float
+        assert value == pytest.approx(plain(2, 3), rel=1e-15)
+    with pytest.raises(TypeError, match="y"):
+        f(1)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        [1, 2, 3],
+        MANY[::-3],
+        MANY[:300_000].reshape(500, 600).T,
+        MANY.astype("f4"),
+        MANY[:9].astype(">f8"),
+        np.broadcast_to(2.0, 5),
+        np.empty((0, 3)),
+        np.frombuffer(MANY[:9].tobytes()),
+    ],
+    ids=["list", "strided", "transposed", "float32", "swapped", "repeated", "empty", "read-only"],
+)
+def test_any_layout(f, given):
+    np.testing.assert_allclose(f(given, 3), plain(np.asarray(given, float), 3), rtol=1e-14)
+
+
+def test_broadcasting(f):
+    column, row = np.array([[2.0], [3.0]]), np.array([1.0, 2.0, 3.0])
+    np.testing.assert_allclose(f(column, row), plain(column, row), rtol=1e-14)
+    np.testing.assert_allclose(f(row[1:2], row), plain(2, row), rtol=1e-14)
+    with pytest.raises(ValueError, match="broadcast"):
+        f(row, row[:2])
+
+
+def test_nan_passes_through(f):
+    assert np.isnan(f(np.nan, 1))
+    assert np.isnan(f([np.nan, 2, -1], [1, 1, np.nan])).tolist() == [True, False, True]
+
+
+def test_labels_and_masks_are_kept(f):
+    series = pd.Series([2, None], index=["a", "b"], dtype="Float64")
+    pd.testing.assert_series_equal(f(series, 3), pd.Series([f(2, 3), np.nan], index=["a", "b"]))
+    assert list(f(pd.DataFrame({"u": [1], "v": [2]}), 3).columns) == ["u", "v"]
+    assert f(np.ma.masked_less([2, -1], 0), 3).mask.tolist() == [False, True]
+    with pytest.raises(ValueError, match="different indexes"):
+        f(series, series[::-1])
+
+
+def test_errors_name_the_argument_and_its_value(f):
+    spoilt = MANY.copy()
+    spoilt[[250_000, 290_000]] = -2.5, -7
+    with pytest.raises(ValueError, match=r"x = -2.5 \(at index 250000\) .* needs x > 0"):
+        f(spoilt, 1)
+    with pytest.raises(ValueError, match="y = inf is outside"):
+        f(1, np.inf)
+    for wrong in ("2", 1j, None, [1, "a"], 10**400):
+        with pytest.raises(ValueError, match="x must hold real numbers"):
+            f(wrong, 1)
+
+
+def test_a_value_does_not_depend_on_its_company(f):
+    mixed = MANY.copy()
+    mixed[::5000] = 1e-200
+    whole = f(mixed, 0.5)
+    assert [f(value, 0.5) for value in mixed[:70].tolist()] == whole[:70].tolist()
+    for start, stop in [(1, 8), (3, 100), (4000, 9001)]:
+        assert (f(mixed[start:stop], 0.5) == whole[start:stop]).all()
+
+
+def test_nothing_is_allocated_but_the_output(f):
+    for given in (MANY, MANY.astype("f4")):
+        f(given, 2)
+        tracemalloc.start()
+        f(given, 2)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 1.15 * MANY.nbytes
+
+
+def test_threads(f):
+    with ThreadPoolExecutor(6) as pool:
+        results = list(pool.map(lambda k: f(MANY, k), range(12)))
+    assert all((got == f(MANY, k)).all() for k, got in enumerate(results))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_pickling_and_fork(f):
+    wanted = f(MANY, 2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert (pool.apply_async(f, (MANY, 2)).get(60) == wanted).all()
+    assert pickle.loads(pickle.dumps(f)).certificate == f.certificate
+
+
+def test_a_function_that_only_scipy_has():
+    function = numeric(sp.besselk(0, x), [x], ["1 <= x <= 9"])
+    assert function(1) == pytest.approx(0.42102443824070834, rel=1e-14)
+    assert np.isnan(function([np.nan, 1])).tolist() == [True, False]
+    with pytest.raises(ValueError, match=r"x = 0.0 \(at index 1\)"):
+        function([1, 0])

@@ -1,0 +1,96 @@
+"""Every row of the table of functions, in every back end, against ball arithmetic."""
+
+import inspect
+
+import numpy as np
+import pytest
+import sympy as sp
+from flint import arb, ctx
+
+from sharpen_sym.export import forms
+from sharpen_sym.export.function import NumericFunction
+from sharpen_sym.export.lowering import lower
+from sharpen_sym.export.printing import LANGUAGES, Lacking
+from sharpen_sym.export.reference import Reference
+from sharpen_sym.export.space import Space
+from sharpen_sym.export.synthesis import Synthesis
+from sharpen_sym.model import written
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.functions import ROWS
+from sharpen_sym.model.functions.incomplete_beta import lower_beta
+
+x, y, z = sp.symbols("x y z")
+HALF = sp.S.Half
+NOT_EXPORTED = {"factorial2", "hyper", "polylog"}
+POSITIVE = {"besseli", "besselj", "besselk", "bessely", "lowergamma", "uppergamma", "Ci", "zeta"}
+POSITIVE |= {"gammainc", "gammaincc", "gammaincinv"}
+ARGUMENTS = {
+    "max": (x, y, z),
+    "min": (x, y, z),
+    "log": (x,),
+    "atan2": (x, y),
+    "Heaviside": (x, HALF),
+    "KroneckerDelta": (sp.floor(x), sp.floor(y)),
+    "beta": (x, y),
+    "rf": (x, y),
+    "polygamma": (sp.Integer(2), abs(x)),
+    "trigamma": (abs(x),),
+    "harmonic": (x,),
+    "expint": (sp.Integer(2), x),
+    "zeta": (x + 1,),
+    "LambertW": (x,),
+    "betainc": (x, y, sp.S.Zero, z),
+    "betainc_regularized": (x, y, z, sp.S.One),
+    "beta_tail": (x, y, z, 1 - z),
+}
+# Only these may be missing from a language.
+LACKS = {
+    "c": "bessel betainc beta_tail gammainc ergamma polygamma trigamma erfi zeta Ei expint Si Ci",
+    "r": "erfi zeta Ei expint Si Ci",
+    "python": "",
+}
+
+
+def call_of(row):
+    count = len(inspect.signature(row.enclose).parameters) if inspect.isfunction(row.enclose) else 1
+    return written.build(row.head, ARGUMENTS.get(row.name, (x, y, z)[:count]))
+
+
+@pytest.mark.parametrize("row", ROWS.values(), ids=lambda row: row.name)
+def test_row(row):
+    if row.name in NOT_EXPORTED:
+        assert row.code is None
+        return
+    expr = call_of(row)
+    space = Space(sorted(written.names(expr)), Domain())
+    rng = np.random.default_rng(1)
+    columns = {n: rng.choice([-1, 1, 1], 150) * 2 ** rng.uniform(-3, 2, 150) for n in space.names}
+    if row.name in POSITIVE:
+        columns = {name: abs(column) for name, column in columns.items()}
+    probe = Reference(expr, space).probe(columns)[:40]
+    assert len(probe) >= 15
+    unsearched = Synthesis(lower(forms.from_expression(expr)), None, space, probe)
+    function = NumericFunction("f", expr, unsearched, bound=64, strict=False)
+    assert function.certificate.passed
+    for language in LANGUAGES:
+        try:
+            certificate = function.certificate_in(language)
+        except Lacking:
+            assert any(part in row.name for part in LACKS[language].split())
+        else:
+            assert certificate is not None, f"the tests need the tools of {language}"
+            assert certificate.passed, (language, certificate.worst)
+
+
+def test_a_function_without_code_is_named():
+    with pytest.raises(InputError, match="no float64 code for polylog"):
+        forms.from_expression(sp.polylog(3, x))
+
+
+@pytest.mark.parametrize(("a", "b", "at"), [(2, 1000, 0.001), (0.3, 0.7, 0.9), (50, 60, 0.45)])
+def test_the_incomplete_beta_agrees_with_arbs_own(a, b, at):
+    with ctx.workprec(100):
+        ours = lower_beta(arb(a), arb(b), arb(at))
+        assert ours.rel_accuracy_bits() > 75
+        assert ours.overlaps(arb(at).beta_lower(a, b, regularized=1))
