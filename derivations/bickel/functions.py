@@ -85,7 +85,7 @@ d.export(
 
 # Parts of functions that also sum or integrate.
 d.export("_simplicity", simplicity(prior), (prior, kappa))
-d.export("_local_fdr", local_fdr(z, s, prior, kappa), (z, s, prior, kappa))
+d.export("_local_fdr", local_fdr(z, s, prior, kappa), (z, s, prior, kappa), where="kappa >= -1")
 d.export(
     "_fiducial_offset",
     offset(z, prior, kappa),

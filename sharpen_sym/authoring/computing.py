@@ -77,7 +77,7 @@ def optimum(expr: sp.Expr, x: sp.Symbol, domain: Domain, relation: type[Relation
     rest = domain.without(x.name)
     candidates = [
         c
-        for c in [*_roots(sp.factor(slope), x, domain), *ends]
+        for c in dict.fromkeys([*_roots(sp.factor(slope), x, domain), *ends])
         if _holds(membership(x, c, domain), rest)
     ]
     if not candidates:
@@ -85,5 +85,5 @@ def optimum(expr: sp.Expr, x: sp.Symbol, domain: Domain, relation: type[Relation
     tests = {
         c: relation(expr, written.substitute(expr, {x: c}), evaluate=False) for c in candidates
     }
-    # If none passes, the checker refutes the first, with a witness.
-    return next((c for c in candidates if _holds([tests[c]], domain)), candidates[0])
+    # The first is left to the checker, which gives a witness if it fails too.
+    return next((c for c in candidates[1:] if _holds([tests[c]], domain)), candidates[0])

@@ -217,15 +217,13 @@ class _Trial:
                 yield self.sampler.draw(style)
 
     def hard_points(self, base: Point) -> Iterator[Point]:
-        sampler, watched = self.sampler, self.relation
-        if not isinstance(watched, sp.Eq | Approx):
-            watched = sp.Tuple(watched, *proving.gap_and_slopes(watched))
+        sampler = self.sampler
         names = sorted(written.names(self.relation))
         sweeps = [sampler.edges(name, base) for name in names]
         if not self.argument:
-            sweeps += [sampler.landmarks(name, base, watched) for name in names]
+            sweeps += [sampler.landmarks(name, base) for name in names]
         yield from (point for points in zip_longest(*sweeps) for point in points if point)
         yield from self.draws(*["signed", "generic", "generic"] * (1 if self.estimated else 3))
         for corner in self.draws(*["edge"] * (4 * min(len(names), 4)) * (len(names) > 1)):
             yield corner
-            yield from islice(sampler.landmarks(sampler.rng.choice(names), corner, watched), 4)
+            yield from islice(sampler.landmarks(sampler.rng.choice(names), corner), 4)

@@ -10,7 +10,6 @@ from sharpen_sym.checking.facts import cases
 from sharpen_sym.checking.ratio import TooHard
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
-from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.landmarks import kinks
 
 CALCULUS = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Derivative, sp.Subs)
@@ -69,11 +68,23 @@ def sympy_proof(relation: sp.Basic, domain: Domain) -> str | None:
             return "by SymPy's simplification" if _vanishes(gap) else None
         return (
             "by the sign of the derivative on the whole domain"
-            if any(_by_slope(done, domain, depth) for depth in (1, 2))
+            if any(
+                _by_slope(form, domain, depth)
+                for depth in (1, 2)
+                for form in _monotone_forms(done, domain)
+            )
             else None
         )
     except Exception:  # SymPy fails in many ways on what it cannot do.
         return None
+
+
+def _monotone_forms(relation: Relational, domain: Domain) -> Iterator[Relational]:
+    """The inequality between the logarithms, if it has one, and then as it stands."""
+    if all(follows(sp.Gt(side, 0, evaluate=False), domain) for side in relation.args):
+        logs = (plain(sp.expand_log(sp.log(informed(side, domain)))) for side in relation.args)
+        yield written.build(relation.func, logs)
+    yield relation
 
 
 def _same_infinity(relation: sp.Eq, domain: Domain) -> bool:
@@ -226,15 +237,3 @@ def _centres(
         inside = (follows(written.substitute(c, {x: centre}), domain) for c in along)
         if _has_value(centre, domain) and all(inside):
             yield centre, along
-
-
-def gap_and_slopes(relation: Relational) -> list[sp.Expr]:
-    """Expressions with kinks where an inequality is tight, or comes closest to it."""
-    gap = written.subtract(*relation.args)
-    if is_estimated(gap) or gap.has(*CALCULUS, sp.Indexed, sp.oo, -sp.oo):
-        return []
-    slopes = (
-        written.real(gap).diff(sp.Symbol(name, real=True)) for name in sorted(written.names(gap))
-    )
-    smooth = (s for s in slopes if not s.has(sp.Derivative, sp.DiracDelta, sp.meijerg))
-    return [sp.Abs(each, evaluate=False) for each in (gap, *smooth)]

@@ -201,7 +201,13 @@ class _Search:
 
     def _missing_part(self) -> Iterator[Repair]:
         """The ratio or the difference of the sides, if that is a single short term."""
-        if self.prepared.has(sp.Indexed):
+        # SymPy's simplification can hang in C on long formulas or large numbers.
+        numbers = (max(abs(n.p), n.q) for n in self.prepared.atoms(sp.Rational))
+        if (
+            self.prepared.has(sp.Indexed)
+            or sp.count_ops(self.prepared) > 60
+            or max(numbers, default=0) > 1000
+        ):
             return
         lhs, rhs = self.relation.args
         left, right = (carry_out(side, self.domain) for side in self.prepared.args)

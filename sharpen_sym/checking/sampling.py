@@ -2,16 +2,19 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import sympy as sp
-from flint import fmpq
+from flint import ctx, fmpq
 
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.precise.evaluate import holds
+from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.landmarks import borders, landmarks, rational_function, switches, zeros
 from sharpen_sym.precise.values import Point, Unsettled, to_sympy
 
@@ -193,12 +196,18 @@ class Sampler:
         others = {other: value for other, value in base.values.items() if other != name}
         return self.along(name, base, self._edges(name, others))
 
-    def landmarks(self, name: str, base: Point, watched: sp.Basic) -> Iterator[Point]:
-        """Points at the kinks, poles and peaks of `watched`, and between them."""
-        if not any(name in written.names(switch) for switch in switches(watched)):
-            return
+    def landmarks(self, name: str, base: Point) -> Iterator[Point]:
+        """Points at kinks, poles and peaks, where an inequality is tightest, and between them."""
         others = {other: value for other, value in base.values.items() if other != name}
-        marks = landmarks(watched, name, Point(others, base.data))
+        rest = Point(others, base.data)
+        with ctx.workprec(80):
+            moving = any(name in written.names(switch) for switch in switches(self.expr))
+            marks = landmarks(self.expr, name, rest) if moving else []
+            marks += [
+                x
+                for gap in _gap_and_slope(self.expr, name)
+                for x in zeros(gap, name, rest, near=marks)
+            ]
         marks = [x for x in marks if name not in self.lengths or abs(x) < 30][:12]
         if marks:
             between = self._around(name, sorted({*marks, *self._ends(name, others)}), fmpq(1, 2))
@@ -227,6 +236,23 @@ class Sampler:
         if value.height_bits() > 4 and base.data is None:
             options = [*_SMALL, *_SIMPLE, *_roundings(value)]
             yield from self.along(name, base, [x for x in options if _length(x) < _length(value)])
+
+
+@lru_cache(maxsize=100)
+def _gap_and_slope(relation: sp.Basic, name: str) -> list[sp.Expr]:
+    if (
+        not isinstance(relation, sp.Rel)
+        or isinstance(relation, sp.Eq)
+        or relation.has(sp.oo, -sp.oo)
+    ):
+        return []
+    if is_estimated(gap := written.subtract(*relation.args)):
+        return []
+    with suppress(ValueError):  # SymPy cannot build every maximum.
+        slope = written.real(gap).diff(sp.Symbol(name, real=True))
+        if not slope.has(sp.Derivative, sp.DiracDelta, sp.meijerg):
+            return [gap, slope]
+    return [gap]
 
 
 def _length(x: fmpq) -> int:

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import sympy as sp
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 
 from sharpen_sym.model.functions import ROWS
 from sharpen_sym.model.functions.row import Row
@@ -98,10 +98,14 @@ def _exact_power(base: fmpq, exponent: fmpq) -> Value | None:
 
 
 def _applying(row: Row) -> Callable[..., Value]:
+    @lru_cache(maxsize=64)
+    def at_rationals(precision: int, *args: fmpq) -> Value:
+        exact = row.exact(*args) if row.exact else None
+        return row.enclose(*map(arb, args)) if exact is None else exact
+
     def apply(*args: Value) -> Value:
-        if row.exact and all(type(arg) is fmpq for arg in args):
-            if (exact := row.exact(*args)) is not None:
-                return exact
+        if all(type(arg) is fmpq for arg in args):
+            return at_rationals(ctx.prec, *args)
         return row.enclose(*[arg if type(arg) is tuple else ball(arg) for arg in args])
 
     return apply

@@ -13,6 +13,7 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 
 from sharpen_sym.model import written
 from sharpen_sym.model.functions import ROWS, needs
+from sharpen_sym.model.functions.inverses import betaincinv, gammaincinv
 from sharpen_sym.precise.evaluate import evaluate, function_of
 from sharpen_sym.precise.values import NoValue, Point, Value, ball, rational
 
@@ -22,6 +23,7 @@ _SIZES = [fmpq(10) ** k for k in _DECADES] + [
     fmpq(k, 2) for k in (1, 2, 3, 4, 6, 9, 13, 18, 24, 60)
 ]
 _GRID = [fmpq(0), *_SIZES, *(-size for size in _SIZES)]
+_TOO_SLOW_TO_SCAN = (sp.Integral, sp.Limit, sp.Sum, sp.Product, sp.Indexed, betaincinv, gammaincinv)
 Span = tuple[fmpq | None, fmpq | None]  # None for an infinite end
 
 
@@ -113,7 +115,7 @@ def zeros(
         return [x for part in parts for x in zeros(part, name, point, span, near)]
     if (ratio := rational_function(expr, name, point)) is not None:
         return _inside(_roots(ratio[0]) + _roots(ratio[1]), span)
-    if expr.has(sp.Integral, sp.Limit, sp.Sum, sp.Product, sp.Indexed):
+    if expr.has(*_TOO_SLOW_TO_SCAN):
         return []
     low, high = span
     grid = [*_GRID, *near]
