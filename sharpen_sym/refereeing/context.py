@@ -18,13 +18,15 @@ from sharpen_sym.reading.latex.decimals import exact
 from sharpen_sym.refereeing import facts
 from sharpen_sym.refereeing.facts import Fact
 from sharpen_sym.refereeing.laws import Law, laws_of, variable_key
-from sharpen_sym.refereeing.shapes import calls, is_name
+from sharpen_sym.refereeing.shapes import calls, is_name, size, unknowns
 from sharpen_sym.refereeing.steps import Chain, Side, read_chains
 
 T = TypeVar("T")
 Filed = dict[object, list[tuple[int, T]]]  # by key, each with the number of its formula
 
 _LOOKED_AT = 12  # entries on each side of a step, so that long documents cost no more per step
+_RECENT = 4  # formulas
+_EXPLAINS = re.compile(r"\b(where|with|here|in which)\b", re.IGNORECASE)
 _FOR_ALL = re.compile(r"\bfor (?:all|every|any|each)(?: real)?$|^⇒$", re.IGNORECASE)
 _TRANSPOSED = re.compile(
     r"(\\[a-zA-Z]+|[a-zA-Z])\}?(?:(_)\{?(\w+)\}?)?\s*\^\s*\{?\s*(?:\\!\s*)?"
@@ -99,7 +101,7 @@ class Context:
         self.laws[name].append((chain.number, laws))
         self.random.add(name)
         for law in laws[:1]:
-            for domain in (law.valid, law.range_of(sp.Symbol(name.lower()))):
+            for domain in (law.valid, law.range_of(sp.Symbol(name))):
                 for subject in _subjects(domain):
                     self.conditions[subject].append((chain.number, domain.about([subject])))
 
@@ -155,12 +157,21 @@ def _may_use(fact: Fact, chain: Chain) -> bool:
     """Names may be explained later on, but a later equation may well be derived from this one."""
     if fact.chain is None or fact.chain is chain:
         return fact.chain is None
-    earlier = fact.chain.precedes(chain)
-    if fact.solved:
-        return earlier and (
-            chain.number - fact.chain.number < _LOOKED_AT or len(fact.chain.statement.text) < 40
-        )
-    return earlier or is_name(fact.name)
+    distance = chain.number - fact.chain.number
+    if fact.chain.precedes(chain):
+        return not fact.solved or distance <= _RECENT or _is_total(fact)
+    if fact.solved or not is_name(fact.name):
+        return False
+    words = f"{fact.chain.statement.lead} {fact.chain.formula.sentence}"
+    if -distance <= _RECENT and _EXPLAINS.search(words):
+        return True
+    head = chain.sides[0].expr
+    return head is not None and is_name(head) and bool(unknowns(fact.value) or fact.name == head)
+
+
+def _is_total(fact: Fact) -> bool:
+    """Whether it comes of an equation such as p + q = 1, which stays in force."""
+    return fact.value.is_Add and size(fact.value) < 8 and len(fact.value.atoms(sp.Number)) <= 2
 
 
 def _nearest(entries: Sequence[tuple[int, T]], number: int, most: int = _LOOKED_AT) -> list[T]:

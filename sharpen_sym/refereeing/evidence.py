@@ -22,7 +22,7 @@ from sharpen_sym.reading.latex.series import UNSAID
 from sharpen_sym.refereeing import cues, probing, slips
 from sharpen_sym.refereeing.search import MATRICES, Search, Trial
 from sharpen_sym.refereeing.shapes import calls, counts, is_name, stem, unknowns
-from sharpen_sym.refereeing.slips import length
+from sharpen_sym.refereeing.slips import Fit, length
 from sharpen_sym.refereeing.steps import Chain
 
 DEFINITION = "read as a definition"
@@ -54,8 +54,12 @@ class Failure:
         return next(filter(None, (check() for check in checks)), None)
 
     @cached_property
-    def repairs(self) -> list[Repair]:
+    def _fits(self) -> list[tuple[Repair, Fit]]:
         return slips.repairs_of(self.trial, self.search)
+
+    @property
+    def repairs(self) -> list[Repair]:
+        return [repair for repair, fit in self._fits if fit is not Fit.LOOSE]
 
     @property
     def _chain(self) -> Chain:
@@ -67,7 +71,7 @@ class Failure:
 
     @property
     def _has_slip(self) -> bool:
-        return any(slips.is_slip(repair, self.trial) for repair in self.repairs)
+        return any(fit is Fit.SLIP for _, fit in self._fits)
 
     @property
     def _is_arithmetic(self) -> bool:
@@ -78,12 +82,19 @@ class Failure:
         return bool(self.step.has(*_OPERATIONS) or calls(self.step))
 
     @property
+    def _is_normalisation(self) -> bool:
+        """Whether it says that a long sum or integral, free of data, comes to one."""
+        plain = not (self._relation.has(sp.Indexed) or self.trial.instance.generic)
+        total = self.step.lhs.has(sp.Sum, sp.Integral) and self.step.rhs == 1
+        return plain and total and length(self.step) > 2 * _TELLING_LENGTH
+
+    @property
     def _is_hinted(self) -> bool:
         """Whether the author points to something outside the step."""
         return bool(self._chain.links[self.position].remark) or self._says(cues.SPECIAL_CASE)
 
     def _says(self, cue: re.Pattern[str]) -> bool:
-        return bool(cue.search(cues.sentence_before(self._chain.formula)))
+        return bool(cue.search(self._chain.formula.sentence))
 
     @cached_property
     def _one_sided(self) -> frozenset[str]:
@@ -101,14 +112,25 @@ class Failure:
             return MATRICES
         if any(stem(name) == "const" or re.match(r"[oO](_\w+)?\[", name) for name in names):
             return "it holds an unnamed constant or remainder"
-        for total in self.trial.reading.relation.atoms(sp.Sum, sp.Product):
-            index, _, high = total.limits[0]
-            bare = written.transform(
-                total.function, lambda n: sp.S.One if is_name(n) and n.args else n
-            )
-            if str(high).startswith(UNSAID) and bare.has(index) and not calls(total):
-                return "the range of a sum is not given"
+        slopes = self.step.atoms(sp.Derivative)
+        if any(call.name in names for slope in slopes for call in calls(slope)):
+            return "a derivative hides what depends on its variable"
+        if self._lacks_a_range():
+            return "the range of a sum is not given"
         return None
+
+    def _lacks_a_range(self) -> bool:
+        """Data and arbitrary functions can be summed over any range, if both sides share it."""
+        shared = all(
+            any(n.startswith(UNSAID) for n in written.names(s)) for s in self.step.args[:2]
+        )
+        for total in self.step.atoms(sp.Sum, sp.Product):
+            index, _, high = total.limits[0]
+            bare = written.transform(total.function, lambda n: sp.S.One if n.is_Indexed else n)
+            if str(high).startswith(UNSAID) and bare.has(index):
+                if not (shared and calls(total) and self.trial.instance.generic):
+                    return True
+        return False
 
     def _purpose(self) -> str | None:
         """Whether the sign may be there to define, or to pose an equation."""
@@ -124,9 +146,11 @@ class Failure:
             return self._redefinition()
         if right.is_Symbol and not left.has(right):
             return DEFINITION
-        if not all(self.trial.instance.unknowns) and self._one_sided:
-            derived = self.position and not self._says(cues.SOLVING)
-            return None if derived and length(self.step) > 3 and self._has_slip else EQUATION
+        if not all(self.trial.instance.unknowns):
+            if not self._one_sided:
+                return None  # Neither side varies, so there is nothing to solve for.
+            derived = self.position or self._is_normalisation
+            return None if derived and not self._says(cues.SOLVING) and self._has_slip else EQUATION
         if self.position or self._is_computed or self._is_announced():
             return None
         rows = [c for c in self.search.context.by_formula[self._chain.number] if not c.is_condition]
@@ -156,14 +180,18 @@ class Failure:
         if len(sources) != 1 or not (other := sources[0]) or self.search.restates:
             return DEFINITION
         apart = other.formula.section != chain.formula.section or other.formula is chain.formula
-        later = other if chain.precedes(other) else chain
-        if (
-            apart
-            or other.is_condition
-            or cues.ANOTHER_CASE.search(cues.sentence_before(later.formula))
-        ):
+        earlier, later = (chain, other) if chain.precedes(other) else (other, chain)
+        if apart or other.is_condition or cues.ANOTHER_CASE.search(later.formula.before):
             return DEFINITION
-        return None if length(self.trial.reading.relation) >= _TELLING_LENGTH else DEFINITION
+        between = self.search.context.document.formulas[earlier.number + 1 : later.number + 1]
+        again = (
+            cues.CONCLUSION.search(later.formula.sentence)
+            or (len(between) < 100 and sum("Proof" in f.before for f in between) == 1)
+            or (len(between) == 1 and not earlier.formula.display and later.formula.before == "is")
+            or all(cues.DEFINING.search(each.formula.sentence) for each in (earlier, later))
+        )
+        telling = length(self.trial.reading.relation) >= _TELLING_LENGTH
+        return None if again and telling and self._has_slip else DEFINITION
 
     def _rearrangement(self) -> str | None:
         telling = length(self.step) >= _TELLING_LENGTH - 2 and not self._chain.links[0].remark
@@ -174,6 +202,8 @@ class Failure:
         names = self._one_sided
         listed = ", ".join(sorted(name.removesuffix("[]") for name in names)[:4])
         reason = f"{NEEDS_MORE}: {listed} on one side only"
+        if self._is_normalisation:
+            return None
         if len(names) > 1:
             # One mistyped argument makes a call that the other side does not have.
             left, right = map(unknowns, self.trial.reading.relation.args[:2])
@@ -205,10 +235,9 @@ class Failure:
     def _region(self) -> str | None:
         """Whether it holds on a part of the domain that the author may have had in mind."""
         relation, firm = self._relation, self.trial.firm
-        if not (unsaid := [name for name in probing.subjects(relation) if name not in firm.names]):
+        if set(probing.subjects(relation)) <= firm.names:
             return None
-        unit = probing.positive([name for name in unsaid if name not in counts(relation)], below=1)
-        for domain in (self.trial.domain, firm & unit, firm):
+        for domain in (self.trial.domain, firm & probing.small(relation, firm), firm):
             if probing.holds_somewhere(Claim(relation, domain)):
                 return "it holds for some values only"
         for repair in self.repairs:
@@ -219,26 +248,31 @@ class Failure:
     def _slip(self) -> str | None:
         """The more a step could owe to its context, the smaller its repair has to be."""
         trial = self.trial
-        mended = any(not repair.conditions for repair in self.repairs)
+        mended = any(fit in (Fit.SLIP, Fit.OMISSION) for _, fit in self._fits)
         if not trial.domain.where_defined:
             return None if mended else "one side has no value where the other has one"
         if self._is_arithmetic or self._has_slip:
             return None
-        if trial.instance.generic:
+        terms = [set(sp.Add.make_args(side)) for side in self.step.args[:2]]
+        absorbing = {
+            term for term in terms[0] & terms[1] if re.fullmatch(r"[cCK](_\d)?", str(term))
+        }
+        if trial.instance.generic or absorbing or any(fact.chain for fact in trial.reading.facts):
             return UNEXPLAINED
         estimates = any(map(_ESTIMATE.search, written.names(self._relation)))
-        alone = not (
-            estimates or self._relation.has(sp.Indexed) or any(f.chain for f in trial.reading.facts)
-        )
-        if mended and alone and not trial.reading.facts:
+        alone = not (estimates or self._relation.has(sp.Indexed))
+        if mended and alone:
             return None
         if self._one_sided:
             return UNEXPLAINED
-        plain = (
-            alone and not self._chain.links[self.position].remark and not self._says(cues.SOLVING)
+        # An integral or series with fixed limits, set equal to a closed form, is being evaluated.
+        evaluates = self._relation.lhs.has(*_OPERATIONS) and not self._relation.rhs.has(
+            *_OPERATIONS
         )
-        meant = plain and (self.position > 0 or self._is_computed or self._says(cues.IDENTITY))
-        return None if meant or self.neighbours_agree() else UNEXPLAINED
+        derived = self.position > 0 and length(self.step) >= 12
+        meant = derived or evaluates or bool(trial.instance.notes) or self._says(cues.IDENTITY)
+        plain = alone and not (self._chain.links[self.position].remark or self._says(cues.SOLVING))
+        return None if (meant and plain) or self.neighbours_agree() else UNEXPLAINED
 
 
 def rearranges(trial: Trial, search: Search, position: int) -> bool:
@@ -252,7 +286,12 @@ def rearranges(trial: Trial, search: Search, position: int) -> bool:
     if not follows or any(side is None for pair in sides for side in pair):
         return False
     alike = unknowns(sp.Tuple(*sides[0])) == unknowns(sp.Tuple(*sides[1]))
-    return alike and sides[0][0] != sides[1][0] and (chain.statement.lead == "⇒" or len(rows) > 2)
+    return (
+        alike
+        and sides[0][0] != sides[1][0]
+        and (chain.statement.lead == "⇒" or len(rows) > 2)
+        and sides[0][1] != sides[1][1]
+    )
 
 
 def _unwrapped(side: sp.Expr) -> sp.Expr:

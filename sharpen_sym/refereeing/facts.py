@@ -11,7 +11,7 @@ from sharpen_sym.model import written
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.reading.latex import from_latex
 from sharpen_sym.reading.latex.data import INDEX_LETTERS, as_element
-from sharpen_sym.reading.latex.series import UNSAID
+from sharpen_sym.reading.latex.series import DOTS, UNSAID
 from sharpen_sym.refereeing.shapes import calls, is_call, is_name, size, split_given
 from sharpen_sym.refereeing.steps import EQUALS, Chain
 
@@ -36,7 +36,12 @@ class Fact:
     def rewrite(self, expr: sp.Basic) -> sp.Basic:
         if self.name.is_Symbol:
             return written.substitute(expr, {self.name: self.value})
-        return written.transform(expr, self._rewrite_node)
+        moved = (x for slope in expr.atoms(sp.Derivative) for x in slope.variables)
+        return (
+            expr
+            if key(self.name) in map(key, moved)
+            else written.transform(expr, self._rewrite_node)
+        )
 
     def _rewrite_node(self, node: sp.Basic) -> sp.Basic:
         if node == self.name:
@@ -51,7 +56,11 @@ class Fact:
             return node
         patterns, args = _arguments(self.name), _arguments(node)
         if len(patterns) != len(args):
-            return node
+            # ∂ℓ/∂μ leaves out the other arguments of ℓ(μ, σ).
+            shortened = (
+                set(args) < set(patterns) and is_call(node) and not _OVERLOADED.match(node.name)
+            )
+            return self.value if shortened else node
         changes = {old: new for old, new in zip(patterns, args, strict=True) if old != new}
         used = written.names(self.value)
         general = isinstance(node, sp.Indexed) or not _OVERLOADED.match(node.name)
@@ -95,7 +104,11 @@ def stated(chain: Chain) -> Iterator[Fact]:
             for value in dict.fromkeys([others[-1], *explicit[:1], others[0]]):
                 if not value.has(name):
                     yield from with_elements(Fact(name, value, chain))
-    if len(exprs) > 1 and size(exprs[0]) + size(exprs[-1]) < 60:
+                if name.is_Symbol and not value.has(name) and value.args and position == 0:
+                    # The y of dy/dx is read as a function.
+                    variables = map(sp.Symbol, sorted(written.names(value)))
+                    yield Fact(sp.Function(name.name)(*variables, DOTS), value, chain)
+    if len(exprs) > 1 and not exprs[-1].has(exprs[0]) and size(exprs[0]) + size(exprs[-1]) < 60:
         for whole, other in ((exprs[0], exprs[-1]), (exprs[-1], exprs[0])):
             for name, value in _solutions(whole, other) if not is_name(whole) else ():
                 if sum(node == name for node in written.nodes(sp.Tuple(whole, other))) == 1:
@@ -113,7 +126,7 @@ def _solutions(expr: sp.Expr, value: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr
         for position, arg in enumerate(expr.args):
             rest = written.build(expr.func, expr.args[:position] + expr.args[position + 1 :])
             yield from _solutions(arg, undo(value, rest))
-    elif expr.is_Pow and expr.exp.is_Rational and expr.exp != 0:
+    elif expr.is_Pow and expr.exp.is_Integer and expr.exp != 0:
         yield from _solutions(expr.base, written.power(value, 1 / expr.exp))
     elif isinstance(expr, sp.log | sp.exp) and len(expr.args) == 1:
         inverse = sp.exp if isinstance(expr, sp.log) else sp.log

@@ -22,6 +22,7 @@ from sharpen_sym.refereeing.instances import instances
 from sharpen_sym.refereeing.shapes import is_name, unknowns
 from sharpen_sym.refereeing.steps import Chain, Side
 
+_PER_CENT = sp.Rational(1, 100)
 _SECONDS = 5
 _MOST_FACTS = 10
 _NEAR = 12  # formulas
@@ -31,6 +32,8 @@ def is_printed(sign: str, left: sp.Expr, right: sp.Expr) -> bool:
     """Whether the step gives a number to so many digits."""
     if sign == "≈":
         return any(printed(side) is not None for side in (left, right))
+    if sign == "=" and printed(right) is not None and right.has(_PER_CENT) and right.is_Mul:
+        return True
     if sign != "=" or not sp.Tuple(left, right).has(Rounded):
         return False
     return (printed(right) is not None and right.has(Rounded)) or not unknowns(
@@ -43,7 +46,7 @@ def check_number(
 ) -> tuple[Verdict, tuple[str, ...]]:
     if printed(right.expr) is None and printed(left.expr) is not None:
         left, right = right, left
-    result = printed(right.expr) if sign == "≈" or right.expr.has(Rounded) else None
+    result = printed(right.expr) if sign == "≈" or right.expr.has(Rounded, _PER_CENT) else None
     as_written = Approx(exact(left.expr), right.expr if result is None else result)
     verdicts = []
     for formula, used in _closed_forms(chain, context, left):
@@ -73,11 +76,11 @@ def check_number(
 def _doubt(chain: Chain, left: sp.Expr, relation: sp.Basic) -> str | None:
     if printed(left) is not None:
         return "it compares two printed numbers"
-    if cues.INEXACT.search(cues.sentence_before(chain.formula)) and unknowns(left):
+    if cues.INEXACT.search(chain.formula.sentence) and unknowns(left):
         return "the text says that it is not meant exactly"
     if left.is_Symbol:
         return DEFINITION
-    if unknowns(left) and cues.SOLVING.search(cues.sentence_before(chain.formula)):
+    if unknowns(left) and cues.SOLVING.search(chain.formula.sentence):
         return EQUATION
     if unknowns(left) and not any("." in number.text for number in relation.rhs.atoms(Rounded)):
         return "the sides differ, as ≈ allows"

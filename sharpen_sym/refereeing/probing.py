@@ -27,7 +27,7 @@ from sharpen_sym.precise.values import (
     Value,
     ball,
 )
-from sharpen_sym.refereeing.shapes import size
+from sharpen_sym.refereeing.shapes import counts, size
 
 _BITS = 64
 _DRAWS = 16
@@ -77,10 +77,14 @@ def _is_evident(condition: sp.Basic) -> bool:
     return condition.rhs == 0 and not signed
 
 
-def positive(names: list[str], *, below: int | None = None) -> Domain:
-    found = [sp.Gt(sp.Symbol(name), 0, evaluate=False) for name in names]
-    found += [sp.Lt(sp.Symbol(name), below, evaluate=False) for name in names if below]
-    return Domain(tuple(found))
+def positive(names: list[str]) -> Domain:
+    return Domain(tuple(sp.Gt(sp.Symbol(name), 0, evaluate=False) for name in names))
+
+
+def small(relation: sp.Basic, firm: Domain) -> Domain:
+    """All that is neither a count nor stated otherwise lies between 0 and 1."""
+    names = [name for name in subjects(relation) if name not in firm.names | counts(relation)]
+    return positive(names) & Domain(tuple(sp.Lt(sp.Symbol(n), 1, evaluate=False) for n in names))
 
 
 def _coincidences(point: Point) -> int:

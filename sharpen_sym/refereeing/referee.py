@@ -141,8 +141,8 @@ def _readings(chain: Chain, sign: str, left: Side, right: Side) -> Iterator[Read
     pairs += [pair for pair in zip_longest(left.others, right.others) if None not in pair]
     if r"\log" in left.text + right.text and not is_estimated(sp.Tuple(left.expr, right.expr)):
         pairs += [(left.to_base(base), right.to_base(base)) for base in (2, 10)]
-    yield Reading(_relation(chain, sign, left.expr, right.expr))
-    yield from (Reading(_relation(chain, sign, *pair), usual=False) for pair in pairs[:12])
+    yield Reading.of(_relation(chain, sign, left.expr, right.expr))
+    yield from (Reading.of(_relation(chain, sign, *pair), usual=False) for pair in pairs[:12])
 
 
 def _check(chain: Chain, context: Context, position: int, left: Side, right: Side) -> Outcome:
@@ -157,7 +157,7 @@ def _check(chain: Chain, context: Context, position: int, left: Side, right: Sid
     if trial := search.run(readings):
         if position == 0 and _only_defines(trial, chain, relation.lhs):
             return Outcome(undecided(DEFINITION, relation))
-        return _confirm(trial, relation)
+        return _confirm(trial)
     if link.sign in ("≈", "≡"):
         return Outcome(undecided(f"the sides differ, as {link.sign} allows", relation))
 
@@ -172,7 +172,7 @@ def _check(chain: Chain, context: Context, position: int, left: Side, right: Sid
             return False
         pairs = [(left, following[0])] + [(right, following[0])] * (position == 0)
         return any(
-            Search(chain, context).run([Reading(_relation(chain, "=", a.expr, b.expr))])
+            Search(chain, context).run([Reading.of(_relation(chain, "=", a.expr, b.expr))])
             for a, b in pairs
         )
 
@@ -182,9 +182,7 @@ def _check(chain: Chain, context: Context, position: int, left: Side, right: Sid
         if doubt := failure.doubt():
             doubts.append(doubt)
         elif (verdict := judge(trial.claim, seconds=_JUDGE_SECONDS)).status is Status.REFUTED:
-            return _outcome(
-                replace(verdict, repairs=tuple(failure.repairs)), trial, trial.domain, relation
-            )
+            return _outcome(replace(verdict, repairs=tuple(failure.repairs)), trial, trial.domain)
     return Outcome(undecided(_why_not(search, relation, position, doubts), relation))
 
 
@@ -205,8 +203,17 @@ def _worth_weighing(search: Search, position: int) -> list[Trial]:
     usual = [trial for trial in search.failures if trial.reading.usual]
     plain = [trial for trial in usual if not trial.reading.facts]
     rearranged = [trial for trial in usual if rearranges(trial, search, position)]
-    rewritten = [t for t in usual if t.reading.facts and not any(f.solved for f in t.reading.facts)]
-    rewritten.sort(key=lambda trial: (len(trial.one_sided), len(trial.reading.facts)))
+    rewritten = [
+        t
+        for t in usual
+        if t.reading.facts and t.reading.needed and not any(f.solved for f in t.reading.facts)
+    ]
+    rewritten.sort(
+        key=lambda trial: (
+            len(trial.one_sided),
+            sum(1 + bool(f.chain) for f in trial.reading.facts),
+        )
+    )
     return (
         plain
         + rearranged[:1]
@@ -224,7 +231,7 @@ def _why_not(search: Search, relation: sp.Basic, position: int, doubts: list[str
     return (*doubts, search.obstacle or NEEDS_MORE)[0]
 
 
-def _confirm(trial: Trial, written_as: sp.Basic) -> Outcome:
+def _confirm(trial: Trial) -> Outcome:
     """Judge what the probe found to hold, assuming no more than it needs."""
     relation, names = trial.instance.relation, probing.subjects(trial.instance.relation)
     domains = [trial.domain]
@@ -235,7 +242,7 @@ def _confirm(trial: Trial, written_as: sp.Basic) -> Outcome:
         if verdict.status.holds:
             break
     if verdict.status is not Status.REFUTED:
-        return _outcome(verdict, trial, domain, written_as)
+        return _outcome(verdict, trial, domain)
     repairs = tuple(find_repairs(trial.claim, _JUDGE_SECONDS)) if not trial.instance.generic else ()
     finite = (
         verdict.witness and "oo" not in str(verdict.witness) and "div" not in str(verdict.witness)
@@ -245,7 +252,7 @@ def _confirm(trial: Trial, written_as: sp.Basic) -> Outcome:
         and set(names) <= trial.firm.names
         and not (trial.instance.generic or trial.instance.notes or trial.reading.facts)
     ):
-        return _outcome(replace(verdict, repairs=repairs), trial, domain, written_as)
+        return _outcome(replace(verdict, repairs=repairs), trial, domain)
     for repair in repairs:
         if (
             isinstance(relation, sp.Eq)
@@ -255,16 +262,13 @@ def _confirm(trial: Trial, written_as: sp.Basic) -> Outcome:
             with suppress(InputError):
                 narrower = domain.given(*repair.conditions)
                 return _outcome(
-                    judge(Claim(relation, narrower), seconds=_JUDGE_SECONDS),
-                    trial,
-                    narrower,
-                    written_as,
+                    judge(Claim(relation, narrower), seconds=_JUDGE_SECONDS), trial, narrower
                 )
     reason = f"it holds for some values only: not at {verdict.witness}"
-    return Outcome(undecided(reason, written_as))
+    return Outcome(undecided(reason, trial.reading.start))
 
 
-def _outcome(verdict: Verdict, trial: Trial, domain: Domain, written_as: sp.Basic) -> Outcome:
+def _outcome(verdict: Verdict, trial: Trial, domain: Domain) -> Outcome:
     reading, instance = trial.reading, trial.instance
     if instance.sampled and verdict.status is Status.PROVED:
         verdict = replace(verdict, status=Status.TESTED, reason="holds for the examples tried")
@@ -272,9 +276,10 @@ def _outcome(verdict: Verdict, trial: Trial, domain: Domain, written_as: sp.Basi
         # Which facts apply is a guess, so nothing that rests on them counts as proved.
         reason = f"given the document's other equations: {verdict.reason}"
         verdict = replace(verdict, status=Status.TESTED, reason=reason)
-    if instance.generic or verdict.status is not Status.REFUTED:
-        verdict = replace(verdict, claim=written_as if reading.usual else reading.relation)
-    assumed = (*map(str, reading.facts), *instance.notes, *domain_as_text(domain))
+    if instance.generic or reading.facts or instance.notes or verdict.status.holds:
+        verdict = replace(verdict, claim=reading.start)
+    unusual = ["the notation is read in a less usual way"] * (not reading.usual)
+    assumed = (*unusual, *map(str, reading.facts), *instance.notes, *domain_as_text(domain))
     used = frozenset(
         link.place for fact in reading.facts if fact.chain for link in fact.chain.links
     )

@@ -17,7 +17,7 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.relations import Rounded
 from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.reading.latex.decimals import exact
-from sharpen_sym.refereeing import facts, probing
+from sharpen_sym.refereeing import cues, facts, probing
 from sharpen_sym.refereeing.context import Context
 from sharpen_sym.refereeing.facts import Fact
 from sharpen_sym.refereeing.instances import Instance, instances
@@ -36,9 +36,15 @@ _PROBE_SECONDS = 2
 
 @dataclass(frozen=True)
 class Reading:
+    start: sp.Basic  # before any fact was used
     relation: sp.Basic
     facts: tuple[Fact, ...] = ()
+    needed: bool = True  # each fact explained a name that only one side had
     usual: bool = True  # False if an ambiguity of the notation was settled the other way
+
+    @classmethod
+    def of(cls, relation: sp.Basic, *, usual: bool = True) -> "Reading":
+        return cls(relation, relation, usual=usual)
 
 
 @dataclass(frozen=True)
@@ -105,7 +111,15 @@ class Search:
                 continue
             results.add(new)
             used[facts.key(fact.name)] += 1
-            yield Reading(new, (*reading.facts, fact), reading.usual)
+            changed = [fact.rewrite(side) != side for side in relation.args[:2]]
+            needed = (
+                not fact.chain
+                or "_bar" in str(fact.name)
+                or (is_name(fact.name) and not all(changed))
+            )
+            yield Reading(
+                reading.start, new, (*reading.facts, fact), reading.needed and needed, reading.usual
+            )
 
     def _is_beside_the_point(self, fact: Fact, relation: sp.Basic) -> bool:
         """Whether using it could only hide a slip: it is about a name that both sides have."""
@@ -144,7 +158,7 @@ class Search:
         return None
 
     def _obstacle(self, instance: Instance) -> str:
-        if _needs_matrices(instance.relation, self.context):
+        if _needs_matrices(instance.relation, self.chain, self.context):
             return MATRICES
         for derivative in instance.relation.atoms(sp.Derivative):
             missing = {x.name for x in derivative.variables} - written.names(derivative.expr)
@@ -162,17 +176,19 @@ class Search:
         stated = self.context.stated_domain(set(names) - firm.names, self.chain)
         valid, defined = instance.domain, probing.where_defined(instance.relation)
         positive = probing.positive([name for name in names if name not in firm.names])
-        holds = None
+        trial = Trial(reading, instance, firm, firm)
+        holds, known = None, stated & valid & defined
         for domain in (
-            stated & valid & defined & positive,
+            known & positive,
             valid & defined & positive,
+            probing.small(instance.relation, firm),
             defined,
-            Domain(),
         ):
-            trial = Trial(reading, instance, firm, (firm & domain).about(names))
+            candidate = Trial(reading, instance, firm, (firm & domain).about(names))
             with suppress(InputError):
-                holds = probing.probe(trial.claim)
-                break
+                trial, holds = candidate, probing.probe(candidate.claim)
+                if holds is not None or reading.facts:
+                    break
         if holds is None and not reading.facts:
             for side in instance.relation.args[:2]:
                 domain = (firm & stated & probing.where_defined(side) & positive).about(names)
@@ -182,11 +198,16 @@ class Search:
         return trial, holds
 
 
-def _needs_matrices(relation: sp.Basic, context: Context) -> bool:
+def _needs_matrices(relation: sp.Basic, chain: Chain, context: Context) -> bool:
     """Whether numbers would not do: a matrix is multiplied by another, or has a determinant."""
 
     def holds_matrix(expr: sp.Basic) -> bool:
-        return any(map(context.is_matrix, written.names(expr)))
+        names = written.names(expr)
+        capitals = {name for name in names if name[0].isupper() and "[" not in name}
+        spoken_of = bool(capitals) and bool(cues.MATRICES.search(chain.formula.sentence))
+        return (
+            spoken_of or any(map(context.is_matrix, names)) or any("_prime" in n for n in capitals)
+        )
 
     def is_determinant(node: sp.Basic) -> bool:
         capitals = isinstance(node, sp.Abs) and any(n[0].isupper() for n in written.names(node))

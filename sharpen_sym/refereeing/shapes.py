@@ -18,9 +18,8 @@ def is_name(expr: sp.Basic) -> bool:
     return bool(expr.is_Symbol) or isinstance(expr, sp.Indexed) or is_call(expr)
 
 
-def calls(expr: sp.Basic, *, repeats: bool = False) -> list[sp.Basic]:
-    found = filter(is_call, written.nodes(expr))
-    return list(found if repeats else dict.fromkeys(found))
+def calls(expr: sp.Basic) -> list[sp.Basic]:
+    return list(dict.fromkeys(filter(is_call, written.nodes(expr))))
 
 
 def size(expr: sp.Basic) -> int:

@@ -65,6 +65,7 @@ class Chain:
         if self.domain is None:
             return False
         subjects = [side.expr for side in self.sides[:2]]
+        subjects = [e.args[0] if isinstance(e, sp.Abs) else e for e in subjects]
         named = any(expr is None or is_name(expr) for expr in subjects)
         return bool(self.domain.integers) or (named and self.links[0].sign not in EQUALS)
 

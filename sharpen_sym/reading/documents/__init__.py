@@ -30,6 +30,8 @@ _WRAPPER = re.compile(rf"\\(?:begin|end)\{{(?:{_DISPLAYS})\*?\}}")
 _HEADING = re.compile(r"\\(?:chapter|section)\b|^#{1,2} ", re.MULTILINE)
 _LABEL = re.compile(r"\\tag\*?\{([^{}]*)\}|\\label\{([^{}]*)\}")
 _MARKUP = re.compile(r"\]\([^()\s]*\)|\\[a-zA-Z]+|[\[*_{}~]")
+_FULL_STOP = re.compile(r"[.?!] (?=[A-Z#\d])|\.$")
+_ENDS_SENTENCE = re.compile(r"(?<!right)\.(?:\s|\\\\|\\(?:end|label)\{[^{}]*\}|\\right\.)*$")
 _NEARBY = 300
 
 
@@ -71,6 +73,7 @@ class Formula:
     label: str
     statements: tuple[Statement, ...]
     before: str  # the words since the last formula
+    sentence: str  # the words since the last full stop, across formulas
     after: str
     section: int
     directives: tuple[Directive, ...]
@@ -102,7 +105,7 @@ def _formulas(expanded: Expanded) -> Iterator[Formula]:
     text = expanded.text
     found = [match for match in _MATH.finditer(text) if match.lastgroup]
     headings = [heading.start() for heading in _HEADING.finditer(text)]
-    waiting = expanded.directives[::-1]
+    waiting, sentence = expanded.directives[::-1], ""
     for number, match in enumerate(found):
         start, end = match.span(match.lastgroup or 0)
         previous = found[number - 1].end() if number else 0
@@ -122,16 +125,21 @@ def _formulas(expanded: Expanded) -> Iterator[Formula]:
             expanded.problems.append((expanded.place(start), body[:60], reason))
             continue
         labels = _LABEL.findall(body)
+        before = _words(text[max(previous, match.start() - _NEARBY) : match.start()])
+        sentence = _FULL_STOP.split(f"{sentence} {before}")[-1][-_NEARBY:]
         yield Formula(
             expanded.place(match.start()),
             match.lastgroup not in ("dollar", "parentheses"),
             "".join(labels[0]) if len(labels) == 1 else "",
             tuple(_statement(c, body, start, expanded) for c in split(body, one_statement=joined)),
-            _words(text[max(previous, match.start() - _NEARBY) : match.start()]),
+            before,
+            sentence,
             _words(text[match.end() : min(following, match.end() + _NEARBY)]),
             bisect_left(headings, start),
             tuple(directives),
         )
+        # A display is an aside within its sentence, unless it ends it.
+        sentence = "" if _ENDS_SENTENCE.search(body[-80:]) else sentence
 
 
 def _ends_line(waiting: list[tuple[int, Place, str]], line: Place, following: int) -> bool:

@@ -117,9 +117,10 @@ def _is_called(p: Parser, name: Name) -> bool:
     upright = is_word or (name.token.note == "upright" and name.text != "e")
     if any(token.text in _SEPARATORS for token in inside) or (is_word and name.stem in BY_NAME):
         return True
-    alone = name.text in p.notation.variables or name.text in p.uncalled or name.text in p.bound
+    elsewhere = name.text in p.notation.variables and name.stem not in _USUAL_FUNCTIONS
+    alone = elsewhere or name.text in p.uncalled or name.text in p.bound
     if name.stem in _TAKES_ANY_BRACKET and (upright or not alone) and not p.next.spaced:
-        return name.stem in ("E", "Gamma", "Phi") or upright or p.choose("call", True, p.next)
+        return True
     if p.next.spaced or not (upright or p.at("(")):
         return False
     # Nobody brackets a lone symbol in order to multiply by it.
@@ -128,14 +129,13 @@ def _is_called(p: Parser, name: Name) -> bool:
     ]
     lone = sum(t.kind is not Kind.SIGN or t.text in ("+", "-", r"\frac") for t in operands) <= 1
     lone = lone and not any(token.text in ("^", r"\frac") for token in inside)
-    if name.primes or name.order is not None:
-        usual = lone or name.stem in _USUAL_FUNCTIONS or name.text in p.notation.functions
-    elif name.text in p.notation.functions or upright or name.stem in _USUAL_FUNCTIONS:
-        usual = lone or not alone
-    else:
-        usual = lone and name.exponent in (None, -1) and name.text not in p.uncalled
-        usual = usual or ((name.text, 1) in _CUSTOMARY and not alone and name.exponent is None)
-    return p.choose("call", usual, p.next)
+    if upright or name.text in p.notation.functions or name.stem in _USUAL_FUNCTIONS:
+        # Only a name that is used both ways leaves a doubt.
+        return not alone or p.choose("call", lone or name.primes > 0, p.next)
+    if (name.text, 1) in _CUSTOMARY and not alone and name.exponent is None:
+        return True
+    plain = name.exponent in (None, -1) and name.text not in p.uncalled
+    return lone and plain and (not alone or p.choose("call", True, p.next))
 
 
 def arguments(p: Parser) -> list[sp.Basic]:
@@ -189,6 +189,8 @@ def _known(
             return lambda *x: written.build(sp.log, [*x, *base])
     if name.token.kind is Kind.WORD and label in BY_NAME:
         head = BY_NAME[label].head
+        if head in (sp.Max, sp.Min) and len(args) == 1:
+            return None  # the largest element of some data
         try:
             written.build(head, args)
         except (TypeError, ValueError):

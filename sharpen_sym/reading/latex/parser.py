@@ -255,7 +255,13 @@ class Parser(Cursor):
             number = Rounded(spelled)
         except InputError:
             self.fail(f"a number has at most {MOST_DIGITS} digits", first)
-        return number.centre if spelled.isdecimal() else number
+        if not spelled.isdecimal():
+            return number
+        fraction = [self.peek(k) for k in range(1, 7) if self.peek(k).text not in ("{", "}")][:2]
+        if self.at(r"\frac") and all(token.kind is Kind.DIGIT for token in fraction):
+            if self.choose("mixed number", False, first):
+                return written.add(number.centre, self.primary())
+        return number.centre
 
     def _group(self) -> sp.Expr:
         opener = self.take()
