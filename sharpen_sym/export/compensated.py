@@ -49,6 +49,13 @@ def _octave_error(x: Op, k: Op, rest: Op) -> Op:
     return where(abs(x) < 1e6, (x - k * LN2_HIGH - rest) - k * LN2_LOW, 0.0)
 
 
+def _quantile_error(p: Op, y: Op) -> Op:
+    """One step of Newton's method on log erfc(y) = log p."""
+    log, ratio = call("log", p), call("erfcx_abs", y)
+    lost = call("product_error", y, y) + call("log_error", p, log)
+    return (call("log", ratio) - (y * y + log) - lost) * ratio * (math.sqrt(math.pi) / 2)
+
+
 def _power_error(x: Op, y: Op, value: Op) -> Op:
     high, low = _log_product(y, x)
     return value * (low - call("log_error", abs(value), high))
@@ -68,6 +75,7 @@ _ROUNDING: dict[str, Callable[..., Op]] = {
         abs(a) < 1e-9, (a - y) + a * a * 0.5, -(1 + y) * _log1p_error(y, a)
     ),
     "octave_rest": lambda a, y: _octave_error(a, call("octaves", a), y),
+    "erfcinv": lambda p, y: where(y > 1, _quantile_error(p, y), 0.0),
     "power": _power_error,
     "lambert_gap": lambda u, v: (1 + 1 / v) * _gap_residual(u, v),
 }

@@ -4,7 +4,7 @@ SymPy does their sums, products and powers. Every function is inert, since SymPy
 search's work: it turns erfc(-x) into 2 - erfc(x).
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from functools import cache, reduce
 
@@ -23,6 +23,7 @@ _CONNECTIVES = {sp.And: "both", sp.Or: "either"}
 _RELATIONS = {sp.Lt: "less", sp.Le: "at_most", sp.Eq: "equal", sp.Ne: "unequal"}
 _POSITIVE = {"exp", "erfc", "erfcx", "cosh"}
 _INVERSES = {"exp": "log", "log": "exp", "expm1": "log1p", "log1p": "expm1"}
+_MOST_EXACT = 200
 _AT_ZERO = {"exp": sp.S.One, "expm1": sp.S.Zero, "log1p": sp.S.Zero}
 
 
@@ -58,7 +59,13 @@ def hold(form: sp.Expr) -> sp.Expr:
 def rebuild(form: sp.Basic, args: list[sp.Basic]) -> sp.Basic:
     if all(new is old for new, old in zip(args, form.args, strict=True)):
         return form
-    return apply(name, *args) if (name := name_of(form)) else form.func(*args)
+    return apply(name, *args) if (name := name_of(form)) else _combined(form.func, args)
+
+
+def _combined(head: type[sp.Basic], args: list[sp.Basic]) -> sp.Basic:
+    if head is sp.Pow and args[1].is_Rational and max(abs(args[1].p), args[1].q) > _MOST_EXACT:
+        return sp.Pow(args[0], _head("hold")(args[1]))  # or SymPy would work out 4**(10**15)
+    return head(*args)
 
 
 def substitute(form: sp.Basic, changes: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
@@ -85,9 +92,7 @@ def from_expression(
     expr: sp.Basic, symbols: Mapping[str, sp.Symbol] = {}, *, as_written: bool = False
 ) -> sp.Expr:
     """The form of an expression or condition. `symbols` may say which are positive."""
-    combine: Callable[..., sp.Expr] = (
-        written.build if as_written else lambda head, args: head(*args)
-    )
+    combine = written.build if as_written else _combined
 
     @cache
     def convert(node: sp.Basic) -> sp.Expr:

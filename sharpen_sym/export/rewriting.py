@@ -150,11 +150,14 @@ class Rewriter:
             pairs += [(t, total - t) for t in total.args if t.is_Pow or t.is_Mul][:2]
         for pair in pairs[:_MOST_PAIRS]:
             shared = algebra.common_factor(*pair)
+            upper, below = sorted((term / shared for term in pair), key=_has_minus)
+            if self.thorough and (integral := taylor.by_slopes(upper, -below)) is not None:
+                yield total - sp.Add(*pair) + shared * integral
             for (first, second), rule in product((pair, pair[::-1]), rules.DIFFERENCES):
                 factor = -shared if first.could_extract_minus_sign() else shared
                 if rule.left == rules.a - rules.b and self.sign(first / factor) < 0:
                     factor = -factor
-                left, right = sorted(rule.left.args, key=lambda t: t.could_extract_minus_sign())
+                left, right = sorted(rule.left.args, key=_has_minus)
                 for half in matches(left, first / factor, {}):
                     for way in matches(-right, -second / factor, half):
                         new = factor * algebra.tidied(rule.right, way, self.sign)
@@ -183,6 +186,10 @@ class Rewriter:
         for piece, (factor, others) in pieces.items():
             found = series.approximations(piece, self._values, wrong, thorough=self.thorough)
             yield from (factor * new + others for new in found)
+
+
+def _has_minus(term: sp.Expr) -> bool:
+    return bool(term.could_extract_minus_sign())
 
 
 def _distributed(form: sp.Expr, change: Change) -> sp.Expr:

@@ -63,6 +63,8 @@ SINGLE = [
     Rule("exp of logs", f.exp(a), f.exp(grouped(a))),
     Rule("power by exp", a**b, f.exp(b * logs(a)), "a > 0"),
     Rule("power by log1p", a**b, f.exp(b * log_ratio(a)), "a > 0"),
+    Rule("power near 1", a**b, 1 + f.expm1(b * logs(a)), "a > 0"),
+    Rule("power near its base", a**b, a + a * f.expm1(hold(b - 1) * logs(a)), "a > 0"),
     Rule("log near 1", f.log(a), log_ratio(a), "a > 0"),
     Rule("log of a product", f.log(a), logs(a), "a > 0"),
     Rule(
@@ -148,6 +150,12 @@ DIFFERENCES = [
         "cos(a) != 0, cos(b) != 0",
     ),
     Rule("arctangents", f.atan(a) - f.atan(b), f.atan2(_GAP, 1 + a * b)),
+    Rule(
+        "arcsines",
+        f.asin(a) - f.asin(b),
+        2 * f.atan2(_GAP, sp.sqrt(1 - a**2) + sp.sqrt(1 - b**2)),
+        "-1 < a < 1, -1 < b < 1",
+    ),
     Rule("sinhs", f.sinh(a) - f.sinh(b), 2 * f.cosh(_MEAN) * f.sinh(_GAP / 2)),
     Rule("coshs", f.cosh(a) - f.cosh(b), 2 * f.sinh(_MEAN) * f.sinh(_GAP / 2)),
     Rule("tanhs", f.tanh(a) - f.tanh(b), f.sinh(_GAP) / (f.cosh(a) * f.cosh(b))),

@@ -70,7 +70,7 @@ class Search:
         self._leads: dict[sp.Expr, _Lead] = {}
         for form in starts:
             self._consider(form, None)
-        self._largest = 4 * forms.size(starts[0]) + 400
+        self._largest = 4 * forms.size(starts[0]) + 1_000
         self._cheap = 1.25 * self._leads[starts[0]].plain.cost + 30
 
     def run(self) -> Op:

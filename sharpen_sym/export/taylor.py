@@ -1,4 +1,4 @@
-"""Taylor series in one argument, whose coefficients are forms in the others.
+"""Approximations by derivatives: Taylor series in one of several arguments, and Gauss's rule.
 
 SymPy gives the derivatives of each function. Its own `series` can hang, so they are composed here.
 """
@@ -7,12 +7,14 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 import sympy as sp
+from numpy.polynomial.legendre import leggauss
 
 from sharpen_sym.export import algebra, forms
 from sharpen_sym.export.forms import apply, hold
 from sharpen_sym.export.operations import HEADS
+from sharpen_sym.model.errors import InputError
 
-_TERMS = 9
+_TERMS, _NODES = 9, 8
 _LARGEST = 120  # nodes in a coefficient
 _SMOOTH = "exp expm1 log log1p sin cos tan sinh cosh tanh atan asin asinh atanh erf erfc"
 _Y = sp.Symbol("y")
@@ -46,6 +48,29 @@ def expansion(node: sp.Expr, symbol: sp.Symbol, at_infinity: bool) -> sp.Expr | 
     last = [apply("abs", term * small**k) for k, term in enumerate(terms) if term != 0][-1]
     converged = apply("at_most", last, apply("abs", total) / 2**46)
     return apply("where", converged, small**order * total, node)
+
+
+def by_slopes(upper: sp.Expr, lower: sp.Expr) -> sp.Expr | None:
+    """f(a) - f(b) as the integral of f' by Gauss's rule, which is right where a is close to b."""
+    name = forms.name_of(upper)
+    if name not in HEADS or name != forms.name_of(lower) or len(upper.args) != 1:
+        return None
+    try:
+        slope = _derivative(name)
+    except InputError:
+        return None
+    start, gap = lower.args[0], hold(algebra.simple(upper.args[0] - lower.args[0]))
+    steps = (
+        sp.Rational(weight / 2)
+        * hold(forms.substitute(slope, {_Y: hold(start + sp.Rational((1 + node) / 2) * gap)}))
+        for node, weight in zip(*leggauss(_NODES), strict=True)
+    )
+    return gap * hold(sp.Add(*steps))
+
+
+@cache
+def _derivative(name: str) -> sp.Expr:
+    return forms.from_expression(HEADS[name](_Y).diff(_Y))
 
 
 class _Expander:

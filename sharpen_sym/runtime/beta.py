@@ -3,7 +3,7 @@
 from math import inf, nan, pi
 
 from sharpen_sym.runtime.elementary import exp, log, log1p, power
-from sharpen_sym.runtime.portable import stirling_error
+from sharpen_sym.runtime.portable import stirling_series
 from sharpen_sym.runtime.primitives import sqrt
 
 MOST_TERMS = 100_000
@@ -21,8 +21,8 @@ def _fall(a: float, b: float, x: float, excess: float) -> float:
 def _peak(a: float) -> float:
     """sqrt(2 pi) a^a exp(-a)/gamma(a)."""
     if a < 1:
-        return a * exp(1 + a * log(a) - (a + 0.5) * log1p(a) - stirling_error(a + 1))
-    return sqrt(a) * exp(-stirling_error(a))
+        return a * exp(1 + a * log(a) - (a + 0.5) * log1p(a) - stirling_series(a + 1))
+    return sqrt(a) * exp(-stirling_series(a))
 
 
 def _fraction(a: float, b: float, x: float, y: float, excess: float) -> float:

@@ -181,11 +181,15 @@ def erfinv(x: float) -> float:
     return copysign(tail_quantile(-log1p(-abs(x))), x)
 
 
+def stirling_series(x: float) -> float:
+    """The error of Stirling's formula, for x >= 1."""
+    return polynomial(1 / (x + 1) - 0.25, STIRLING) / x
+
+
 def stirling_error(x: float) -> float:
     """log gamma(x) - (x - 1/2) log x + x - log(2 pi)/2."""
-    large = where(x < 1, x + 1, x)
     step = (x + 0.5) * (log1p(x) - log(x)) - 1
-    return polynomial(1 / (large + 1) - 0.25, STIRLING) / large + where(x < 1, step, 0.0)
+    return stirling_series(where(x < 1, x + 1, x)) + where(x < 1, step, 0.0)
 
 
 def large_gamma(x: float) -> float:

@@ -52,6 +52,4 @@ def rows():
 
 if __name__ == "__main__":
     for task, seconds, name, rival_seconds in rows():
-        print(
-            f"{task:30} {seconds * 1e9 / SIZE:6.1f} ns a value, {rival_seconds / seconds:.1f}x {name}"
-        )
+        print(f"{task:30} {seconds * 1e9 / SIZE:6.1f} ns, {rival_seconds / seconds:.1f}x {name}")
