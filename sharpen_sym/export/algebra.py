@@ -80,8 +80,9 @@ def factorised(form: sp.Expr) -> sp.Expr:
     flat = expanded(form)
     powers = [f.as_base_exp() for t in flat.args for f in sp.Mul.make_args(t) if not f.is_Rational]
     bases = {base: sp.Symbol(f"x{i}") for i, (base, _) in enumerate(powers)}
-    small = flat.is_Add and len(flat.args) <= 10 and len(bases) <= 4
-    if not (small and all(e.is_Integer and abs(e) <= 10 for _, e in powers)):
+    most = 40 if len(bases) == 1 else 10
+    small = flat.is_Add and len(flat.args) <= most and len(bases) <= 4
+    if not (small and all(e.is_Integer and abs(e) <= most for _, e in powers)):
         return form
     return forms.substitute(sp.factor(flat.xreplace(bases)), {v: k for k, v in bases.items()})
 

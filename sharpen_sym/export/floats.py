@@ -15,6 +15,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
 Columns: TypeAlias = Mapping[str, Floats]
 
+MOST_HELD = 15_000_000  # floats
+
 
 @cache
 def _function(name: str, arity: int) -> Callable[..., Any]:
@@ -29,13 +31,16 @@ def _function(name: str, arity: int) -> Callable[..., Any]:
 
 
 class Values:
-    """The values of operations at some points, each computed once."""
+    """The values of operations at some points, which are remembered while memory allows."""
 
     def __init__(self, columns: Columns, size: int) -> None:
         self.size = size
-        self._known: dict[Op, Any] = {argument(name): x for name, x in columns.items()}
+        self._given: dict[Op, Any] = {argument(name): x for name, x in columns.items()}
+        self._known = dict(self._given)
 
     def __call__(self, root: Op) -> Any:
+        if len(self._known) * self.size > 2 * MOST_HELD:
+            self._known = dict(self._given)
         known = self._known
         if root not in known:
             with np.errstate(all="ignore"):
@@ -52,6 +57,11 @@ class Values:
 
 def values_at(columns: Columns) -> Values:
     return Values(columns, size_of(columns))
+
+
+def affordable(count: int, program: Op) -> int:
+    """At most `count`: on how many points the program can run without taking much memory."""
+    return min(count, MOST_HELD // sum(1 for _ in walk(program)))
 
 
 def size_of(columns: Columns) -> int:

@@ -47,7 +47,7 @@ class NumericFunction:
         self.routine = Routine(name, self.arguments, found.program, found.space.needs)
         self.needs = [Need(text, found.space.bearing(op)) for text, op in found.space.needs.items()]
         self._check, self.shortcut = found.space.check, found.shortcut
-        self._trial = replace(found.trial, undefined=[])
+        self._trial = found.trial
         self._certificates: dict[str, Certificate] = {}
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
@@ -73,7 +73,7 @@ class NumericFunction:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        state = vars(self) | {"_trial": replace(self._trial)}
+        state = vars(self) | {"_trial": replace(self._trial)}  # without its remembered values
         return {key: value for key, value in state.items() if key != "_driver"}
 
     def __repr__(self) -> str:
@@ -134,21 +134,19 @@ class NumericFunction:
         target = _language(language)
         source = sources.file_source([(replace(self.routine, name=running.ENTRY), [])], target)
         if target.column not in self._certificates and running.tool(target):
-            points = np.array([*self._trial.columns.values()]).T.reshape(len(self._trial), -1)
-            got = running.run(source, target, points)
+            got = running.run(source, target, self._points)
             self._certificates[target.column] = self._certify(target.column, got)
         return self._certificates.get(target.column)
+
+    @property
+    def _points(self) -> Floats:
+        return np.array([*self._trial.columns.values()]).T.reshape(len(self._trial), -1)
 
     def _certify(self, language: str, got: Floats) -> Certificate:
         trial = self._trial
         naive = trial.errors(lower(forms.from_expression(self.formula, as_written=True), True))
-        columns = {name: column.tolist() for name, column in trial.columns.items()}
-        samples = tuple(
-            Sample({name: column[i] for name, column in columns.items()}, *errors)
-            for i, errors in enumerate(
-                zip(trial.errors_of(got).tolist(), naive.tolist(), strict=True)
-            )
-        )
+        points = (dict(zip(self.arguments, row, strict=True)) for row in self._points.tolist())
+        samples = tuple(map(Sample, points, trial.errors_of(got).tolist(), naive.tolist()))
         return Certificate(
             self.formula, self.domain, language, self.bound, samples, trial.unsettled
         )
@@ -169,12 +167,9 @@ class NumericFunction:
         return [*description.subject(certificate), *description.measurement(certificate)]
 
     def insist(self, certificate: Certificate) -> None:
+        """Under `strict`, refuse a certificate that misses the bound."""
         if self.strict and not certificate.passed:
-            code = (
-                LANGUAGES[certificate.language].title + " "
-                if certificate.language in ("c", "r")
-                else ""
-            )
+            code = {"c": "C ", "r": "R "}.get(certificate.language, "")
             raise BoundMissed(
                 f"the best {code}code for {self.name} misses the bound of {self.bound:g} units "
                 f"{description.region(certificate)}. Narrow the domain, raise the bound, "

@@ -18,8 +18,8 @@ from sharpen_sym.model import written
 from sharpen_sym.precise.values import NoValue, Undefined, Unsettled, Unsupported, ball
 
 SMALLEST_UNIT = 2.0**-1052
-_APPROACH = (1500, 3000)  # a limit is judged from values these many bits away
-_MODERATE = (0.05, 100)  # and only where the other arguments let it show by then
+_APPROACH = (750, 1500, 3000)  # a limit is judged from values these many bits away
+_MODERATE = 20  # and only where the other arguments let it show by then
 
 
 @dataclass
@@ -64,6 +64,7 @@ class Reference:
 
     def __init__(self, expr: sp.Expr, space: Space) -> None:
         self.space = space
+        self._spans = {name: space.span(name) for name in space.names}
         # In far tails, no precision tells erf from ±1.
         spellings = [expr, *(_by_tails(expr, side) for side in (1, -1) if expr.has(sp.erf))]
         self._spellings = [Exact(spelling) for spelling in spellings]
@@ -134,8 +135,8 @@ class Reference:
         self, point: dict[str, float], edges: list[Edge]
     ) -> tuple[float, float, float] | None:
         """The limit from inside the domain: along one argument if that will do, else along all."""
-        others = (x for name, x in point.items() if x and all(e.name != name for e in edges))
-        if not edges or not all(_MODERATE[0] <= abs(x) <= _MODERATE[1] for x in others):
+        others = {name: x for name, x in point.items() if all(e.name != name for e in edges)}
+        if not edges or not all(self._is_moderate(name, x) for name, x in others.items()):
             return None
         for moving in [*([edge] for edge in edges), edges]:
             sides = (1, -1) if any(edge.side == 0 for edge in moving) else (1,)
@@ -146,6 +147,12 @@ class Reference:
                 return limit, 0.0, max(math.ulp(min(abs(limit), LARGEST)) * 2, SMALLEST_UNIT)
         return None
 
+    def _is_moderate(self, name: str, x: float) -> bool:
+        """Whether x is of ordinary size, or as close to that as its bounds allow."""
+        low, high = self._spans[name]
+        least, most = max(low, -high, 0), max(-low, high)
+        return x == 0 or min(1, most) / _MODERATE <= abs(x) <= max(_MODERATE, 4 * least)
+
     def _approach(self, point: dict[str, float], edges: list[Edge], side: int) -> float | None:
         found = []
         for bits in _APPROACH:
@@ -154,12 +161,12 @@ class Reference:
                 for edge in edges:
                     balls[edge.name] = point[edge.name] + (edge.side or side) * arb(2) ** -bits
             found.append(self._settle(balls, (128, bits + 200, 2 * bits + 200, 4 * bits))[1][-1])
-        far, close = found
-        if to_float(far) == to_float(close):
+        far, middle, close = found
+        if to_float(middle) == to_float(close):
             return to_float(close)
-        if abs(close) > 1.2 * abs(far):
-            return math.copysign(math.inf, to_float(close))
-        return 0.0 if 1.2 * abs(close) < abs(far) else None
+        if (close - middle) / (middle - far) > 0.99:  # the steps do not shrink
+            return math.inf if close > middle else -math.inf
+        return 0.0 if 0 < close / middle < min(0.8, 1.02 * middle / far) else None
 
 
 def _by_tails(expr: sp.Expr, side: int) -> sp.Expr:

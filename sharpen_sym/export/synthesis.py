@@ -7,7 +7,7 @@ import sympy as sp
 from flint import arb, ctx
 
 from sharpen_sym.export import edges, forms, trials
-from sharpen_sym.export.floats import Floats, joined, values_at
+from sharpen_sym.export.floats import Floats, affordable, joined, values_at
 from sharpen_sym.export.graph import Op, number
 from sharpen_sym.export.lowering import lower
 from sharpen_sym.export.operations import cost
@@ -50,7 +50,7 @@ def synthesise(expr: sp.Expr, names: list[str], domain: Domain, bound: float) ->
         found = search.run()
         plain = search.pool.narrowed(found)
         if plain is not found and names:
-            many = values_at(joined(known.columns, space.draw(_GUARDED, rng)))
+            many = values_at(joined(known.columns, space.draw(affordable(_GUARDED, found), rng)))
             plain = guarded(plain, found, many)
         starts = [start, *search.promising(12)]
         others = [m.program for m in search.pool.ranked()[:12]] + _on_edges(starts[:3], space)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sharpen_sym.export.floats import Columns, Floats, joined, rows, size_of, values_at
+from sharpen_sym.export.floats import Columns, Floats, affordable, joined, rows, size_of, values_at
 from sharpen_sym.export.graph import Op, walk
 from sharpen_sym.export.reference import SMALLEST_UNIT
 from sharpen_sym.export.space import AT_ENDS, LARGEST, Space
@@ -20,7 +20,7 @@ def typical(space: Space, count: int, rng: np.random.Generator) -> dict[str, Flo
 def testing(program: Op, space: Space, count: int, rng: np.random.Generator) -> dict[str, Floats]:
     if not space.names:
         return {}
-    many = space.draw(_SCREENED, rng)
+    many = space.draw(affordable(2 * _SCREENED, program) // 2, rng)
     hard = _suspects(program, many), *_borders(program, space, rows(many, slice(2_000)), rng)
     return joined(typical(space, count, rng), *hard)
 

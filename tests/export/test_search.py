@@ -51,6 +51,17 @@ def test_limits_at_the_ends_of_the_domain():
     assert logit([0, 1]).tolist() == [-np.inf, np.inf]
 
 
+def test_an_infinite_limit_that_is_slow_to_show():
+    odds = numeric(sp.log(p / (1 - p)) - x**4, [p, x], ["0 <= p <= 1", "x >= 1"])
+    assert odds([1, 1, 0], [2, 70, 2]).tolist() == [np.inf, np.inf, -np.inf]
+
+
+def test_cases_inside_a_condition():
+    inner = sp.Piecewise((x, x > 1), (2 * y, True))
+    function = numeric(sp.Piecewise((1, inner > 3), (x, True)), [x, y])
+    assert function([4, 2, 0, 0], [0, 9, 2, 1]).tolist() == [1, 2, 1, 0]
+
+
 def test_a_removable_singularity_whose_limit_varies():
     box_cox = numeric((x**y - 1) / y, [x, y], ["x > 0", "-3 <= y <= 3"])
     np.testing.assert_allclose(box_cox([2, 1e9], [0, 0]), np.log([2, 1e9]), rtol=1e-15)
