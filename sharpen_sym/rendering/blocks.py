@@ -1,0 +1,119 @@
+"""What a typeset report is made of, whichever format it is written in."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from sharpen_sym.model.verdict import Status
+
+
+@dataclass(frozen=True)
+class Math:
+    tex: str
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Mark:
+    status: Status
+
+
+@dataclass(frozen=True)
+class Link:
+    text: str
+    anchor: str
+    to_equation: bool = False
+
+
+# A string is plain text, and each format escapes it.
+Inline: TypeAlias = str | Math | Code | Mark | Link
+Words: TypeAlias = Sequence[Inline]
+
+
+def joined(parts: Iterable[Words], separator: str) -> list[Inline]:
+    """The parts that are not empty, with the separator between them."""
+    return [inline for part in parts if any(part) for inline in (separator, *part)][1:]
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int  # 0 for the title
+    text: str
+    anchor: str = ""
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    words: Words
+    aside: bool = False  # about the checking, and not a part of the argument
+
+
+@dataclass(frozen=True)
+class Line:
+    """One line of a display. Its two parts meet where the display is aligned."""
+
+    left: str
+    right: str
+    note: Words = ()
+    tag: str = ""
+    anchor: str = ""
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A line of a display that holds only words, for want of room beside the formula."""
+
+    note: Words
+
+
+@dataclass(frozen=True)
+class Display:
+    lines: Sequence[Line | Remark]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table. Its first column holds words, and may wrap; the others hold numbers."""
+
+    title: str
+    header: Sequence[Words]
+    rows: Sequence[Sequence[Words]]
+    note: Words = ()
+
+
+@dataclass(frozen=True)
+class Picture:
+    caption: str
+    draw: Callable[[Any], None]  # on Matplotlib axes
+    inches: tuple[float, float] = (5.0, 3.0)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Items, each with a short label beside it."""
+
+    items: Sequence[tuple[str, "Words | Display"]]
+
+
+@dataclass(frozen=True)
+class Card:
+    """A fault, an erratum or an export, set apart from the text."""
+
+    kind: str  # a status, "erratum" or "export"
+    title: Words
+    body: Sequence["Block"]
+
+
+Block: TypeAlias = Heading | Paragraph | Display | Grid | Picture | Listing | Card
+
+
+def pictures(blocks: Iterable[Block]) -> Iterator[Picture]:
+    for block in blocks:
+        if isinstance(block, Card):
+            yield from pictures(block.body)
+        elif isinstance(block, Picture):
+            yield block

@@ -1,0 +1,243 @@
+"""A checked derivation as blocks: its text, steps, tables, errata, figures and exports."""
+
+import linecache
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+
+import sympy as sp
+
+from sharpen_sym.model import report
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.relations import Rounded
+from sharpen_sym.model.report import CheckedDerivation, Entry, Step
+from sharpen_sym.model.verdict import Status
+from sharpen_sym.rendering import certificates, scope, verdicts
+from sharpen_sym.rendering.blocks import (
+    Block,
+    Card,
+    Code,
+    Grid,
+    Inline,
+    Link,
+    Mark,
+    Math,
+    Paragraph,
+    Picture,
+    Words,
+    joined,
+)
+from sharpen_sym.rendering.displays import Row, display, displays
+from sharpen_sym.rendering.formulas import Printer
+from sharpen_sym.rendering.lines import width
+from sharpen_sym.rendering.numbers import only_as_rounded, recomputed
+
+# What a reason may refer to: an equation by its label, or the variable of a computed step.
+_REFERENCE = re.compile(
+    r"(?:(?<=\beq\. )|(?<=\b[Ee]quation ))(?P<label>\(\w+(?:\.\w+)*\)|\w+(?:\.\w+)*)"
+    r"|(?:(?<=^solve for )|(?<=imum over )|(?<=domain of )|(?<= is at ))(?P<name>\w+)(?=$| is at )"
+)
+_WIDEST_IN_TABLE = 0.4  # of the line
+
+
+def statuses(derivation: CheckedDerivation) -> Iterator[Status]:
+    """An erratum counts once."""
+    for entry in derivation.entries:
+        if isinstance(entry, report.Erratum):
+            yield derivation.status(entry)
+        else:
+            yield from (derivation.verdicts[step].status for step in entry.steps)
+
+
+def labelled(derivation: CheckedDerivation) -> dict[str, Step | Entry]:
+    """What each label refers to: the first that has it."""
+    found: dict[str, Step | Entry] = {}
+    for entry in derivation.entries:
+        for each in (entry,) if isinstance(entry, report.Defined) else entry.steps:
+            if each.label:
+                found.setdefault(str(each.label), each)
+    return found
+
+
+def slug(text: str) -> str:
+    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:40].rstrip("-")
+
+
+@dataclass(frozen=True)
+class Outline:
+    derivation: CheckedDerivation
+    anchor: str
+    equations: Mapping[str, str]  # the anchor of each label, here and in the derivations used
+    room: float
+    marks: bool
+    certify: certificates.Certify | None
+
+    @cached_property
+    def printer(self) -> Printer:
+        entries = self.derivation.entries
+        exprs = [step.claim.relation for step in self.derivation.verdicts]
+        exprs += [entry.definition.body for entry in entries if isinstance(entry, report.Defined)]
+        return Printer(self.derivation.notation, room=0.65 * self.room).knowing(exprs)
+
+    @cached_property
+    def throughout(self) -> Domain:
+        return scope.throughout(self.derivation)
+
+    def blocks(self) -> Iterator[Block]:
+        if stated := scope.words(self.throughout, self.printer, "Throughout, "):
+            yield Paragraph([*stated, "."])
+        exports = [entry for entry in self.derivation.entries if isinstance(entry, report.Export)]
+        rest = (entry for entry in self.derivation.entries if not isinstance(entry, report.Export))
+        for layout, run in groupby(rest, self._layout):
+            yield from layout(list(run))
+        if self.derivation.passed:
+            shown = [export for export in exports if not export.name.startswith("_")]
+            yield from certificates.exports(shown, self.printer, self.room, self.certify)
+
+    def fault_cards(self) -> Iterator[Card]:
+        misprints = {e.printed for e in self.derivation.entries if isinstance(e, report.Erratum)}
+        for step in self.derivation.failed_steps:
+            verdict = replace(self.derivation.verdicts[step], claim=step.claim.relation)
+            title = [Code(verdicts.where(step.place)), ", in ", self.link()]
+            if step in misprints:
+                title.append(", where it is given as an erratum")
+            source = linecache.getline(step.place.file, step.place.line).strip()
+            assumed = scope.parts(scope.of_step(step), self.printer)
+            shown = verdicts.card(verdict, self.printer, self.room, title, source, assumed)
+            yield replace(shown, kind=Status.REFUTED) if verdict.status.holds else shown
+
+    def link(self) -> Link:
+        return Link(self.derivation.title, self.anchor)
+
+    def _layout(self, entry: Entry) -> Callable[[Sequence[Entry]], Iterator[Block]]:
+        if isinstance(entry, report.Number):
+            wide = width(self.printer.tex(entry.step.claim.relation.lhs)) / self.room
+            return self._numbers if entry.name or wide <= _WIDEST_IN_TABLE else self._steps
+        return self._steps if isinstance(entry, report.Chain | report.Defined) else self._each
+
+    def _each(self, entries: Sequence[Entry]) -> Iterator[Block]:
+        for entry in entries:
+            if isinstance(entry, report.Text):
+                yield Paragraph(self._prose(entry.text))
+            elif isinstance(entry, report.Figure):
+                yield Picture(entry.caption, entry.draw)
+            elif isinstance(entry, report.Table):
+                yield self._table(entry)
+            elif isinstance(entry, report.Erratum):
+                yield self._erratum(entry)
+
+    def _prose(self, text: str) -> list[Inline]:
+        words: list[Inline] = []
+        start = 0
+        for match in _REFERENCE.finditer(text):
+            label = (match["label"] or "").strip("()")
+            if label in self.equations:
+                found: Inline = Link(f"({label})", self.equations[label], to_equation=True)
+            elif match["name"] in self.derivation.domain.names | self.printer.names:
+                found = verdicts.math(sp.Symbol(match["name"]), self.printer)
+            else:
+                continue
+            words += [text[start : match.start()], found]
+            start = match.end()
+        return [*words, text[start:]]
+
+    def _mark(self, status: Status) -> list[Inline]:
+        return [Mark(status)] if self.marks or not status.holds else []
+
+    def _tagged(self, row: Row, owner: Step | report.Defined) -> Row:
+        label = str(owner.label or "")
+        first = labelled(self.derivation).get(label) is owner
+        return replace(row, tag=label, anchor=self.equations[label] if first else "")
+
+    def _steps(self, entries: Sequence[Entry]) -> Iterator[Block]:
+        return displays([list(self._rows(entry)) for entry in entries], self.room)
+
+    def _rows(self, entry: Entry) -> Iterator[Row]:
+        if isinstance(entry, report.Defined):
+            sides = self.printer.tex(entry.definition()), self.printer.tex(entry.definition.body)
+            yield self._tagged(Row(sides[0], ":=", sides[1]), entry)
+        known = self.throughout
+        for position, step in enumerate(entry.steps):
+            verdict = self.derivation.verdicts[step]
+            conditions = scope.beyond(scope.of_step(step), known)
+            known &= conditions
+            said = [scope.words(conditions, self.printer, "for "), self._prose(step.reason)]
+            if isinstance(entry, report.Number):
+                said += [[entry.at], ["recomputed as ", verdicts.value(recomputed(step, verdict))]]
+            row = verdicts.row(step.claim.relation, verdict.status, self.printer)
+            note = joined([joined(said, "; "), self._mark(verdict.status)], " ")
+            yield self._tagged(replace(row, left="" if position else row.left, note=note), step)
+
+    def _number(self, step: Step) -> tuple[Inline, Inline]:
+        """As printed, and as recomputed."""
+        found = recomputed(step, self.derivation.verdicts[step])
+        return verdicts.math(step.claim.relation.rhs, self.printer), verdicts.value(found)
+
+    def _numbers(self, entries: Sequence[Entry]) -> Iterator[Block]:
+        rows = []
+        for entry in entries:
+            assert isinstance(entry, report.Number)
+            subject = entry.name or verdicts.math(entry.step.claim.relation.lhs, self.printer)
+            printed, found = self._number(entry.step)
+            mark = self._mark(self.derivation.status(entry))
+            rows.append([[subject, f" ({entry.at})" * bool(entry.at)], [printed], [found], mark])
+        columns = 4 if any(row[3] for row in rows) else 3
+        header = [["Quantity"], ["Printed"], ["Recomputed"], []]
+        yield Grid("", header[:columns], [row[:columns] for row in rows])
+
+    def _table(self, table: report.Table) -> Grid:
+        def heading(given: sp.Basic | str) -> Words:
+            is_formula = isinstance(given, sp.Basic)
+            return [
+                verdicts.math(given, replace(self.printer, small=True))
+                if is_formula
+                else str(given)
+            ]
+
+        found = self.derivation.verdicts
+        starred = {step for step in table.steps if only_as_rounded(step, found[step], table.bound)}
+
+        def cell(step: Step) -> Words:
+            printed, value = self._number(step)
+            star = r"^{*}" if step in starred else r"\phantom{^{*}}" * bool(starred)
+            failed = [] if found[step].status.holds else [Mark(found[step].status), " "]
+            return [*failed, printed, " (", value, ")", *[Math("{}" + star)] * bool(star)]
+
+        note: list[Inline] = ["As printed, and in brackets as recomputed."]
+        if table.bound:
+            note.append(f" The source prints each as a bound, “{table.bound}”")
+            note.append("; a star shows where that holds only as rounded." if starred else ".")
+        return Grid(
+            table.title,
+            [[], *map(heading, table.columns)],
+            [[heading(r), *map(cell, row)] for r, row in zip(table.rows, table.cells, strict=True)],
+            joined([note, self._mark(self.derivation.status(table))], " "),
+        )
+
+    def _erratum(self, erratum: report.Erratum) -> Card:
+        rows = []
+        for step, role in zip(erratum.steps, ("as printed", "corrected"), strict=True):
+            relation, status = step.claim.relation, self.derivation.verdicts[step].status
+            row = verdicts.row(relation, status, self.printer)
+            if (
+                erratum.name
+                and isinstance(relation.rhs, Rounded)
+                and width(row.left) > self.room / 3
+            ):
+                row = replace(row, left=r"\text{its value}")
+            rows.append(replace(row, note=joined([[role], self._mark(status)], " ")))
+        conditions = scope.beyond(scope.of_step(erratum.printed), self.throughout)
+        body: list[Block] = [Paragraph(self._prose(erratum.note))] if erratum.note else []
+        body.append(display(rows, self.room - 2))
+        if witness := self.derivation.verdicts[erratum.printed].witness:
+            lead = "The printed form fails at " if witness.point else "The printed form has "
+            body.append(
+                Paragraph([lead, *verdicts.witness_words(witness, self.printer), "."], True)
+            )
+        status = self.derivation.status(erratum)
+        heading = "Erratum" if status.holds else "Unconfirmed erratum"
+        subject = [[f"{heading} in {erratum.at}"], [erratum.name]]
+        title = joined([joined(subject, ": "), scope.words(conditions, self.printer, "for ")], ", ")
+        return Card("erratum" if status.holds else status, title, body)

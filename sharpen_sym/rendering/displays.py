@@ -1,0 +1,117 @@
+"""Lay out steps as aligned lines, so that formulas and reasons stay within the margins."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from sharpen_sym.rendering.blocks import Code, Display, Inline, Line, Mark, Math, Remark, Words
+from sharpen_sym.rendering.lines import INDENT, broken, text_width, unbroken, width
+
+_NOTE_SIZE = 0.86
+_GAP = 1.6  # before a note or a tag
+_LEAST_SHARE = 0.6  # of the room, for a right side that has to be broken
+
+
+@dataclass(frozen=True)
+class Row:
+    """A step, as the printer gives it. With no left side, it carries on from the row before."""
+
+    left: str
+    sign: str
+    right: str
+    note: Words = ()
+    tag: str = ""
+    anchor: str = ""
+
+
+def words_width(words: Words) -> float:
+    return sum(map(_inline_width, words))
+
+
+def _inline_width(inline: Inline) -> float:
+    if isinstance(inline, Math):
+        return width(inline.tex)
+    if isinstance(inline, Mark):
+        return text_width(inline.status) + 1
+    if isinstance(inline, Code):
+        return 0.53 * len(inline.text)
+    return text_width(inline if isinstance(inline, str) else inline.text)
+
+
+def displays(chains: Sequence[Sequence[Row]], room: float) -> Iterator[Display]:
+    """Neighbouring chains share a display, for as long as each step keeps to one line."""
+    shared: list[Row] = []
+    for chain in chains:
+        if shared and not _fits(list(map(_line, [*shared, *chain])), room):
+            yield display(shared, room)
+            shared = []
+        shared += chain
+    if shared:
+        yield display(shared, room)
+
+
+def display(rows: Sequence[Row], room: float) -> Display:
+    lines = list(map(_line, rows))
+    if _fits(lines, room):
+        return Display(lines)
+    free = room - _tags_width(lines)
+    left = max(width(line.left) for line in lines)
+    right = max(width(line.right) for line in lines)
+    if left + right > free and left > (1 - _LEAST_SHARE) * free:
+        lines = [line for row in rows for line in _beneath(row, free)]
+        left = 0
+    else:
+        lines = [line for row in rows for line in _beside(row, free - left)]
+    if _fits(lines, room):
+        return Display(lines)
+    return Display([part for line in lines for part in _with_remarks(line, free - left - 2)])
+
+
+def _line(row: Row) -> Line:
+    right = f"{row.sign} {unbroken(row.right)}".strip()
+    return Line(unbroken(row.left), right, row.note, row.tag, row.anchor)
+
+
+def _beside(row: Row, room: float) -> list[Line]:
+    first, *rest = broken(f"{row.sign} {row.right}", room - INDENT)
+    lines = [Line(unbroken(row.left), first), *(Line("", rf"\qquad {tex}") for tex in rest)]
+    return [*lines[:-1], replace(lines[-1], note=row.note, tag=row.tag, anchor=row.anchor)]
+
+
+def _beneath(row: Row, room: float) -> list[Line]:
+    """A wide left side has lines of its own, and the signs stand under it."""
+    lead = _beside(Row("", "", row.left), room) if row.left else []
+    return lead + _beside(replace(row, left="", sign=rf"\quad {row.sign}"), room)
+
+
+def _tags_width(lines: Sequence[Line]) -> float:
+    return max(text_width(f"({line.tag})") + _GAP if line.tag else 0 for line in lines)
+
+
+def _fits(lines: Sequence[Line], room: float) -> bool:
+    columns = (
+        max(width(line.left) for line in lines),
+        max(width(line.right) for line in lines),
+        max(_NOTE_SIZE * words_width(line.note) + _GAP * bool(line.note) for line in lines),
+    )
+    return sum(columns) + _tags_width(lines) <= room
+
+
+def _with_remarks(line: Line, room: float) -> Iterator[Line | Remark]:
+    yield replace(line, note=())
+    yield from map(Remark, _wrapped(line.note, room / _NOTE_SIZE))
+
+
+def _wrapped(words: Words, room: float) -> Iterator[list[Inline]]:
+    line: list[Inline] = []
+    for inline in words:
+        for part in re.findall(r"\S{1,20}\s*|\s+", inline) if isinstance(inline, str) else [inline]:
+            if line and words_width([*line, part]) > room:
+                yield line
+                line = []
+            if line and isinstance(part, str) and isinstance(line[-1], str):
+                line[-1] += part
+            else:
+                line.append(part)
+    if line:
+        yield line

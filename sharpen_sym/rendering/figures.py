@@ -1,0 +1,34 @@
+"""Draw a picture with Matplotlib, leaving pyplot and the user's own settings alone."""
+
+import io
+
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.rendering.blocks import Picture
+
+_STYLE = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "lines.linewidth": 1.3,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "svg.hashsalt": "sharpen-sym",
+}
+# Without dates, the same report gives the same bytes.
+_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+
+
+def drawn(picture: Picture, kind: str) -> bytes:
+    """`kind` is "pdf", "svg" or "png"."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    with matplotlib.rc_context(_STYLE):
+        figure, file = Figure(picture.inches, layout="constrained"), io.BytesIO()
+        try:
+            picture.draw(figure.subplots())
+            figure.savefig(file, format=kind, dpi=160, metadata=_UNDATED[kind])
+        except Exception as failure:
+            problem = f"{type(failure).__name__}: {failure}"
+            raise InputError(f"cannot draw the figure “{picture.caption}”: {problem}") from failure
+    return file.getvalue()

@@ -1,0 +1,395 @@
+"""Expressions as the LaTeX that a careful author would write, and that `from_latex` reads back."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.core.relational import Relational
+
+from sharpen_sym.model import written
+from sharpen_sym.model.definition import Definition, definition_of
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.functions import ROWS
+from sharpen_sym.model.printing import as_text, split_sign
+from sharpen_sym.model.relations import SIGNS, Rounded, Statement, as_typed
+from sharpen_sym.rendering import ordering, pieces
+from sharpen_sym.rendering.escaping import MATH_CHARACTERS
+from sharpen_sym.rendering.lines import BEFORE_SIGN, unbroken, width
+from sharpen_sym.rendering.pieces import Piece, Rank, called, given
+from sharpen_sym.rendering.symbols import name_latex, numbered, script, upright
+
+_CONSTANTS = {sp.pi: r"\pi", sp.oo: r"\infty", sp.true: r"\text{true}", sp.false: r"\text{false}"}
+_WIDEST_EXPONENT = 7
+_PLAIN_OPERATOR = re.compile(r"(\\(?:ln|sin|cos|tan))\(#1\)")
+_SIDES = {"+": "^{+}", "-": "^{-}", "+-": ""}
+
+
+def to_latex(expr: sp.Basic, notation: Mapping[str, str] | None = None) -> str:
+    """Typeset an expression or a relation. `notation` gives your own LaTeX for a symbol's name."""
+    if not isinstance(expr, sp.Basic):
+        raise InputError(f"to_latex takes a SymPy expression, not {type(expr).__name__}")
+    return unbroken(Printer(notation or {}).knowing([expr]).tex(expr))
+
+
+def number(text: str) -> Piece:
+    """A decimal with the digits that it has, such as "2.70e-3"."""
+    digits, _, exponent = text.lower().partition("e")
+    if not exponent:
+        return Piece(digits, Rank.SUM if digits[0] in "+-" else Rank.ATOM)
+    tex = rf"{digits} \times 10^{{{int(exponent)}}}"
+    return Piece(tex, Rank.SUM if digits[0] in "+-" else Rank.SLASH)
+
+
+def sign(relation: sp.Basic) -> str:
+    return MATH_CHARACTERS.get(SIGNS[relation.func], SIGNS[relation.func])
+
+
+@dataclass(frozen=True)
+class Printer:
+    notation: Mapping[str, str] = field(default_factory=dict)
+    as_written: bool = False  # nothing moves, as when a document is quoted
+    room: float = math.inf  # a fraction or root wider than this is set so that it can be broken
+    names: frozenset[str] = frozenset()  # in use, which nothing else may look like
+    small: bool = False  # in a script, where fractions take a slash
+
+    def knowing(self, exprs: Iterable[sp.Basic]) -> "Printer":
+        found = (node.name for expr in exprs for node in written.nodes(expr) if node.is_Symbol)
+        return replace(self, names=frozenset(found))
+
+    def tex(self, expr: sp.Basic) -> str:
+        """With the marks that `lines` breaks at."""
+        return self._last(expr).tex
+
+    def piece(self, expr: sp.Basic) -> Piece:
+        return _rule(type(expr))(self, expr)
+
+    def conditions(self, conditions: Iterable[sp.Basic]) -> list[str]:
+        """Bounds on one quantity are joined, as in 0 < p < 1."""
+        chains: list[list[sp.Basic]] = []
+        for condition in conditions:
+            link = _rising(condition)
+            for chain in chains:
+                if _meet(_rising(chain[-1]), link):
+                    chain.append(condition)
+                    break
+                if _meet(link, _rising(chain[0])):
+                    chain.insert(0, condition)
+                    break
+            else:
+                chains.append([condition])
+        return [self._chain(chain) for chain in chains]
+
+    def _chain(self, links: list[sp.Basic]) -> str:
+        if not links[1:]:
+            tex = self.tex(links[0])
+            return pieces.bracketed(tex) if isinstance(links[0], sp.Or) else tex
+        rising = list(map(_rising, links))
+        rest = (f" {sign(link)} {self.tex(link.rhs)}" for link in rising)
+        return self.tex(rising[0].lhs) + "".join(rest)
+
+    def _script(self, expr: sp.Basic) -> str:
+        return replace(self, small=True).tex(expr)
+
+    def _listed(self, args: Sequence[sp.Basic]) -> str:
+        return ", ".join(map(self.tex, args))
+
+    def _fits(self, tex: str) -> bool:
+        return self.room == math.inf or self.small or width(tex) <= self.room
+
+    def _last(self, expr: sp.Basic) -> Piece:
+        r"""With nothing after it, `\ln x` needs no brackets."""
+        row = ROWS.get(expr.func)
+        plain = row and len(expr.args) == 1 and _PLAIN_OPERATOR.fullmatch(row.latex or "")
+        if plain and (
+            expr.args[0].is_Atom or expr.args[0].is_Indexed or _is_quantity(expr.args[0])
+        ):
+            argument = self.piece(expr.args[0])
+            if argument.rank is Rank.ATOM and "(" not in argument.tex:
+                return Piece(f"{plain[1]} {argument.tex}", Rank.OPEN)
+        return self.piece(expr)
+
+    def _name(self, name: str, indices: str = "") -> Piece:
+        if name not in self.notation:
+            spelled = name if numbered(name) in self.names else numbered(name)
+            tex = name_latex(spelled, indices)
+            return Piece(tex, Rank.FACTOR if "^" in tex else Rank.ATOM)
+        own = given(self.notation[name])
+        if not indices:
+            return own
+        tex = own.at_least(Rank.FACTOR).tex
+        base = f"{{{tex}}}" if "_" in tex else tex
+        return Piece(base + script("_", indices), max(own.rank, Rank.FACTOR))
+
+    def _symbol(self, expr: sp.Symbol) -> Piece:
+        return self._name(expr.name)
+
+    def _element(self, expr: sp.Indexed) -> Piece:
+        indices = list(map(self._script, expr.indices))
+        comma = "" if all(len(i) == 1 and i.isalpha() for i in indices) else ","
+        return self._name(expr.base.name, comma.join(indices))
+
+    def _constant(self, expr: sp.Basic) -> Piece:
+        # Where a symbol has the constant's letter, the constant is upright.
+        if expr is sp.E:
+            return Piece(r"\mathrm{e}" if "e" in self.names else "e")
+        if expr is sp.pi and "pi" in self.names and "pi" not in self.notation:
+            return Piece(r"\mathrm{pi}")
+        return Piece(_CONSTANTS[expr]) if expr in _CONSTANTS else self._other(expr)
+
+    def _number(self, expr: sp.Number) -> Piece:
+        if expr.is_Float:
+            return self._number(as_typed(expr))
+        if expr.is_extended_negative:
+            return Piece("-" + self._number(-expr).at_least(Rank.SLASH).tex, Rank.SUM)
+        if not expr.is_Rational:
+            return self._constant(expr)
+        text = str(Decimal(expr.p)) if expr.q == 1 else as_text(expr)
+        if "/" in text:
+            return self._fraction(*(self._number(sp.Integer(n)) for n in (expr.p, expr.q)))
+        if not re.search(r"^0\.0{5}|0{7}$", text):
+            return Piece(text)
+        digits = text.replace(".", "").strip("0")
+        power = Piece(f"10^{{{Decimal(text).adjusted()}}}", Rank.FACTOR)
+        scaled = f"{digits[0]}.{digits[1:]}".rstrip(".")
+        return power if digits == "1" else Piece(rf"{scaled} \times {power.tex}", Rank.SLASH)
+
+    def _sum(self, expr: sp.Add) -> Piece:
+        tex = ""
+        for term in expr.args if self.as_written else ordering.terms(expr):
+            negative, size = self._signed(term)
+            joint = f" {BEFORE_SIGN}{'+-'[negative]} " if tex else "-" * negative
+            tex += joint + size.at_least(Rank.OPEN).tex
+        return Piece(tex, Rank.SUM)
+
+    def _product(self, expr: sp.Expr) -> Piece:
+        negative, size = self._signed(expr)
+        return Piece("-" + size.at_least(Rank.OPEN).tex, Rank.SUM) if negative else size
+
+    def _signed(self, term: sp.Expr) -> tuple[bool, Piece]:
+        negative, size = split_sign(term)
+        if not (size.is_Mul or self._is_reciprocal(size)):
+            return negative, self._last(size)
+        if self.as_written:
+            return negative, self._written_product(size)
+        above, below = ordering.quotient(term)
+        # A large factor stands after the fraction, and not on top of it.
+        beside: list[Piece] = []
+        while below and above and not self.small and self._is_large(above[-1]):
+            beside.insert(0, self.piece(above.pop()))
+        fraction = self._quotient(above, below)
+        return negative, pieces.product([fraction, *beside])
+
+    def _is_large(self, factor: sp.Expr) -> bool:
+        if isinstance(factor, sp.exp):
+            return self._exponential(factor).tex.startswith(r"\exp")
+        return isinstance(factor, (*ordering.OPERATORS, sp.Piecewise))
+
+    def _is_reciprocal(self, expr: sp.Expr) -> bool:
+        negative = expr.is_Pow and expr.exp.is_Rational and expr.exp.p < 0
+        return bool(negative and (expr.exp is sp.S.NegativeOne or not self.as_written))
+
+    def _written_product(self, expr: sp.Expr) -> Piece:
+        done: list[Piece] = []
+        above: list[sp.Expr] = []
+        for factor in sp.Mul.make_args(expr):
+            if self._is_reciprocal(factor):
+                done.append(self._quotient(above, [factor.base]))
+                above = []
+            else:
+                above.append(factor)
+        return pieces.product(done + self._factors(above))
+
+    def _factors(self, factors: Sequence[sp.Expr]) -> list[Piece]:
+        return [*map(self.piece, factors[:-1]), *map(self._last, factors[-1:])]
+
+    def _quotient(self, above: Sequence[sp.Expr], below: Sequence[sp.Expr]) -> Piece:
+        top = pieces.product(self._factors(above))
+        return self._fraction(top, pieces.product(self._factors(below))) if below else top
+
+    def _fraction(self, top: Piece, bottom: Piece) -> Piece:
+        tex = rf"\frac{{{top.tex}}}{{{bottom.tex}}}"
+        if not self.small and self._fits(tex):
+            return Piece(tex, Rank.FACTOR)
+        slash = "/" if self.small else rf" {BEFORE_SIGN}\big/ "
+        return Piece(
+            top.at_least(Rank.PRODUCT).tex + slash + bottom.at_least(Rank.FACTOR).tex, Rank.SLASH
+        )
+
+    def _power(self, expr: sp.Pow) -> Piece:
+        if self._is_reciprocal(expr):
+            return self._product(expr)
+        if expr.exp is sp.S.Half and self._fits(root := rf"\sqrt{{{self.tex(expr.base)}}}"):
+            return Piece(root, Rank.FACTOR)
+        base = self._last(expr.base).at_least(Rank.ATOM)
+        return Piece(base.tex + script("^", self._script(expr.exp)), Rank.FACTOR)
+
+    def _exponential(self, expr: sp.exp) -> Piece:
+        e = self._constant(sp.E).tex
+        if expr.exp is sp.S.Half:
+            return Piece(rf"\sqrt{{{e}}}", Rank.FACTOR)
+        if not (self.small or expr.exp.has(sp.exp)):
+            exponent = self._script(expr.exp)
+            if not pieces.is_tall(exponent) and width(exponent) <= _WIDEST_EXPONENT:
+                return Piece(e + script("^", exponent), Rank.FACTOR)
+        return Piece(called(r"\exp", self.tex(expr.exp)), Rank.FACTOR)
+
+    def _filled(self, template: str, args: Sequence[sp.Basic]) -> Piece:
+        @cache
+        def argument(position: int, small: bool) -> Piece:
+            return (replace(self, small=True) if small else self)._last(args[position])
+
+        return pieces.filled(template, argument)
+
+    def _function(self, expr: sp.Basic) -> Piece:
+        row, args = ROWS.get(expr.func), expr.args
+        if isinstance(expr, sp.log) and len(args) == 2:
+            return self._filled(r"\log_#2(#1)", args)
+        if isinstance(expr, sp.Heaviside) and args[1:] == (sp.S.Half,):
+            args = args[:1]
+        if row and row.latex and pieces.slots(row.latex) == set(range(len(args))):
+            return self._filled(row.latex, args)
+        if not row:
+            return self._other(expr)
+        head = "\\" + row.name if row.name in ("max", "min") else upright(row.name, "operatorname")
+        return Piece(called(head, self._listed(args)))
+
+    def _call(self, expr: AppliedUndef) -> Piece:
+        if definition := definition_of(expr):
+            return self._use(definition, expr.args)
+        stem, inverse, _ = expr.name.partition("^-1")
+        head = self._name(stem.removesuffix("_")).tex + "^{-1}" * bool(inverse)
+        *args, last = expr.args or [None]
+        if isinstance(last, AppliedUndef) and last.name == "given":
+            return Piece(called(head, rf"{self._listed(args)} \mid {self._listed(last.args)}"))
+        return Piece(called(head, self._listed(expr.args)))
+
+    def _use(self, definition: Definition, args: Sequence[sp.Basic]) -> Piece:
+        template = definition.latex or self._name(definition.name).tex
+        if definition.shown and not pieces.slots(template):
+            template += f"({', '.join(f'#{k + 1}' for k in range(definition.shown))})"
+        shown = pieces.slots(template)
+        if not shown <= set(range(len(args))):
+            raise InputError(f"the LaTeX of {definition.name} places an argument that it lacks")
+        pairs = enumerate(zip(definition.parameters, args, strict=True))
+        replaced = [pair for k, pair in pairs if k not in shown and pair[0] != pair[1]]
+        return self._at(self._filled(template, args), replaced)
+
+    def _at(self, body: Piece, values: Iterable[tuple[sp.Basic, sp.Basic]]) -> Piece:
+        where = r",\,".join(f"{self._script(x)} = {self._script(value)}" for x, value in values)
+        tex = rf"\left. {body.at_least(Rank.SLASH).tex} \right|_{{{where}}}"
+        return Piece(tex, Rank.OPEN) if where else body
+
+    def _substitution(self, expr: sp.Subs) -> Piece:
+        body = self.piece(expr.expr)
+        for pair in zip(expr.variables, expr.point, strict=True):
+            body = self._at(body, [pair])
+        return body
+
+    def _operated(self, operator: str, body: sp.Expr) -> Piece:
+        piece = self._last(body)
+        fits = self._fits(piece.tex)
+        # A reader takes a dot, a line's end or a second operator to end the reach of the first.
+        ended = not fits or re.search(r"\\(cdot|sum|prod)", pieces.outermost(piece.tex))
+        tex = piece.at_least(Rank.ATOM if ended and body.is_Mul else Rank.OPEN).tex
+        return Piece(f"{operator} {unbroken(tex) if fits else tex}", Rank.OPEN)
+
+    def _series(self, expr: sp.Sum | sp.Product) -> Piece:
+        operator = r"\sum" if isinstance(expr, sp.Sum) else r"\prod"
+        signs = (
+            f"{operator}_{{{self._script(k)}={self._script(low)}}}^{{{self._script(high)}}}"
+            for k, low, high in reversed(expr.limits)
+        )
+        return self._operated(" ".join(signs), expr.function)
+
+    def _integral(self, expr: sp.Integral) -> Piece:
+        body = self._last(expr.function).at_least(Rank.OPEN).tex
+        for x, *ends in expr.limits:
+            scripts = zip("_^"[2 - len(ends) :], map(self._script, ends), strict=False)
+            limits = "".join(script(mark, tex) for mark, tex in scripts)
+            body = rf"\int{limits} {body} \,\mathrm{{d}}{self.piece(x).at_least(Rank.FACTOR).tex}"
+        return Piece(body, Rank.OPEN)
+
+    def _limit(self, expr: sp.Limit) -> Piece:
+        body, x, point, side = expr.args
+        mark = "" if point.is_infinite else _SIDES[str(side)]
+        target = replace(self, small=True).piece(point).at_least(Rank.ATOM if mark else Rank.SUM)
+        return self._operated(rf"\lim_{{{self._script(x)} \to {target.tex}{mark}}}", body)
+
+    def _derivative(self, expr: sp.Derivative) -> Piece:
+        d = r"\partial" if len(written.names(expr)) > 1 else r"\mathrm{d}"
+
+        def power(order: sp.Expr) -> str:
+            return "" if order == 1 else script("^", self._script(order))
+
+        below = r"\,".join(
+            f"{d} {self.piece(x).at_least(Rank.ATOM).tex}{power(n)}" for x, n in expr.variable_count
+        )
+        return self._operated(rf"\frac{{{d}{power(expr.derivative_count)}}}{{{below}}}", expr.expr)
+
+    def _cases(self, expr: sp.Piecewise) -> Piece:
+        rows = (
+            f"{self.tex(value)} & "
+            + (r"\text{otherwise}" if when is sp.true else rf"\text{{if }} {self.tex(when)}")
+            for value, when in expr.args
+        )
+        return Piece(r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}", Rank.OPEN)
+
+    def _relation(self, expr: sp.Basic) -> Piece:
+        return Piece(
+            f"{self.tex(expr.lhs)} {BEFORE_SIGN}{sign(expr)} {self.tex(expr.rhs)}", Rank.SUM
+        )
+
+    def _other(self, expr: sp.Basic) -> Piece:
+        names = {symbol: self.tex(symbol) for symbol in expr.atoms(sp.Symbol)}
+        return given(sp.latex(expr, symbol_names=names))
+
+
+def _is_quantity(expr: sp.Basic) -> bool:
+    return bool((definition := definition_of(expr)) and not definition.shown)
+
+
+def _rising(condition: sp.Basic) -> sp.Basic:
+    flipped = {sp.Gt: sp.Lt, sp.Ge: sp.Le}.get(condition.func)
+    return written.build(flipped, condition.args[::-1]) if flipped else condition
+
+
+def _meet(low: sp.Basic, high: sp.Basic) -> bool:
+    alike = {low.func, high.func} <= {sp.Lt, sp.Le} or low.func is high.func is sp.Eq
+    return bool(alike and low.rhs == high.lhs and not low.rhs.is_Number)
+
+
+# The first that fits.
+_RULES: list[tuple[Any, Callable[[Printer, Any], Piece]]] = [
+    (sp.Symbol, Printer._symbol),
+    (sp.Indexed, Printer._element),
+    (sp.Number, Printer._number),
+    (Rounded, lambda printer, expr: number(expr.text)),
+    (sp.Atom, Printer._constant),
+    (sp.Add, Printer._sum),
+    (sp.Mul, Printer._product),
+    (sp.Pow, Printer._power),
+    (sp.exp, Printer._exponential),
+    (AppliedUndef, Printer._call),
+    (sp.Sum | sp.Product, Printer._series),
+    (sp.Integral, Printer._integral),
+    (sp.Limit, Printer._limit),
+    (sp.Derivative, Printer._derivative),
+    (sp.Subs, Printer._substitution),
+    (sp.Piecewise, Printer._cases),
+    (sp.Tuple, lambda printer, expr: Piece(pieces.bracketed(printer._listed(expr.args)))),
+    (Relational | Statement, Printer._relation),
+    (sp.And, lambda p, expr: Piece(r" \text{ and } ".join(p.conditions(expr.args)), Rank.SUM)),
+    (sp.Or, lambda p, expr: Piece(r" \text{ or } ".join(map(p.tex, expr.args)), Rank.SUM)),
+    (sp.Basic, Printer._function),
+]
+
+
+@cache
+def _rule(kind: type[sp.Basic]) -> Callable[[Printer, Any], Piece]:
+    return next(rule for handled, rule in _RULES if issubclass(kind, handled))

@@ -1,0 +1,136 @@
+"""Blocks as HTML that needs no script, font or other file."""
+
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from html import escape
+from importlib.resources import files
+
+from sharpen_sym.rendering import figures
+from sharpen_sym.rendering.blocks import (
+    Block,
+    Card,
+    Code,
+    Display,
+    Grid,
+    Heading,
+    Inline,
+    Line,
+    Link,
+    Listing,
+    Mark,
+    Math,
+    Paragraph,
+    Picture,
+    Remark,
+    Words,
+)
+from sharpen_sym.rendering.escaping import one_line
+from sharpen_sym.rendering.mathml import mathml
+
+ROOM = 50.0  # ems in a line
+
+_PAGE = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<meta name="color-scheme" content="light dark">
+<title>{title}</title>
+</head>
+<body>
+{body}
+</body>
+</html>
+"""
+
+
+def page(blocks: Sequence[Block]) -> str:
+    title = next(block.text for block in blocks if isinstance(block, Heading))
+    return _PAGE.format(title=_text(title), body=fragment(blocks, "sharpen sharpen-page"))
+
+
+def fragment(blocks: Iterable[Block], classes: str = "sharpen") -> str:
+    """Its styles touch nothing outside it, so it can stand in a notebook."""
+    style = files(__package__).joinpath("report.css").read_text("utf-8")
+    # A notebook's MathJax would take dollars in users' text for formulas.
+    classes += " tex2jax_ignore mathjax_ignore"
+    return f'<style>\n{style}</style>\n<div class="{classes}">\n{_blocks(blocks)}\n</div>'
+
+
+def _text(text: str) -> str:
+    return escape(one_line(text))
+
+
+def _inline(inline: Inline) -> str:
+    match inline:
+        case Math(tex):
+            return mathml(tex)
+        case Code(text):
+            return f"<code>{_text(text)}</code>"
+        case Mark(status):
+            return f'<span class="mark {status}">{status}</span>'
+        case Link(text, anchor):
+            return f'<a href="#{anchor}">{_text(text)}</a>'
+    return _text(inline)
+
+
+def _words(words: Words) -> str:
+    return "".join(map(_inline, words))
+
+
+def _id(anchor: str) -> str:
+    return f' id="{anchor}"' if anchor else ""
+
+
+def _line(line: Line | Remark) -> str:
+    if isinstance(line, Remark):
+        return f'<span class="remark">{_words(line.note)}</span>'
+    # The empty group makes a leading sign a binary one.
+    left, right = (tex and mathml(tex, True) for tex in (line.left, "{}" + line.right))
+    cells = {"left": left, "right": right, "note": _words(line.note)}
+    tag = f'<span class="tag"{_id(line.anchor)}>{_text(f"({line.tag})")}</span>' * bool(line.tag)
+    return "".join(f'<span class="{name}">{cell}</span>' for name, cell in cells.items()) + tag
+
+
+def _row(cells: Sequence[Words], tag: str) -> str:
+    return "<tr>" + "".join(f"<{tag}>{_words(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+
+def _blocks(blocks: Iterable[Block]) -> str:
+    return "\n".join(map(_block, blocks))
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Heading(level, text, anchor):
+            return f"<h{level + 1}{_id(anchor)}>{_text(text)}</h{level + 1}>"
+        case Paragraph(words, aside):
+            return ('<p class="aside">' if aside else "<p>") + f"{_words(words)}</p>"
+        case Display(lines):
+            return '<div class="display">\n' + "\n".join(map(_line, lines)) + "\n</div>"
+        case Grid(title, header, rows, note):
+            body = "\n".join(_row(row, "td") for row in rows)
+            return (
+                f'<figure><figcaption>{_text(title)}</figcaption><div class="wide"><table>\n'
+                f"<thead>{_row(header, 'th')}</thead>\n<tbody>{body}</tbody></table></div>\n"
+                f'<p class="aside">{_words(note)}</p></figure>'
+            )
+        case Picture(caption):
+            data = b64encode(figures.drawn(block, "svg")).decode()
+            return (
+                f'<figure><img alt="{_text(caption)}" src="data:image/svg+xml;base64,{data}">\n'
+                f'<figcaption class="aside">{_text(caption)}</figcaption></figure>'
+            )
+        case Listing(items):
+            pairs = (
+                f"<dt>{_text(label)}</dt><dd>{_block(c) if isinstance(c, Display) else _words(c)}</dd>"
+                for label, c in items
+            )
+            return "<dl>\n" + "\n".join(pairs) + "\n</dl>"
+        case Card(kind, title, inside):
+            return (
+                f'<section class="card {kind}">\n<header>{_words(title)}</header>\n'
+                f"{_blocks(inside)}\n</section>"
+            )

@@ -1,0 +1,141 @@
+"""Blocks as Markdown that GitHub and Quarto both show."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from sharpen_sym.rendering.blocks import (
+    Block,
+    Card,
+    Code,
+    Display,
+    Grid,
+    Heading,
+    Inline,
+    Line,
+    Link,
+    Listing,
+    Mark,
+    Math,
+    Paragraph,
+    Picture,
+    Remark,
+    Words,
+)
+from sharpen_sym.rendering.escaping import one_line
+
+ROOM = 42.0  # ems in a line
+
+# GitHub reads Markdown's escapes and emphasis inside formulas, and refuses \operatorname.
+_RESPELLED = {
+    r"\,": r"\thinspace ",
+    r"\;": r"\enspace ",
+    r"\!": "",
+    r"\{": r"\lbrace ",
+    r"\}": r"\rbrace ",
+    r"\|": r"\Vert ",
+    r"\operatorname": r"\mathrm",
+    "|": r"\vert ",
+    "*": r"\ast ",
+    "<": " < ",
+    "_": " _ ",
+}
+_TOKEN = re.compile(r"\\[a-zA-Z]+|\\.|.")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": r"<span>\$</span>"})
+# Inside a formula no escape works everywhere, so only such text may stand there.
+_HARMLESS = re.compile(r"""[^\\`*_\[\]#|~^{}&<>$%]*""")
+
+
+def document(blocks: Sequence[Block], files: Mapping[Picture, str]) -> str:
+    return "\n\n".join(part for block in blocks for part in _parts(block, files)) + "\n"
+
+
+def _text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]#|~^@{}]", r"\\\g<0>", one_line(text)).translate(_ENTITIES)
+
+
+def _tex(tex: str) -> str:
+    return " ".join(_TOKEN.sub(lambda token: _RESPELLED.get(token[0], token[0]), tex).split())
+
+
+def _inline(inline: Inline) -> str:
+    match inline:
+        case Math(tex):
+            return f"${_tex(tex)}$"
+        case Code(text):
+            fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+            pad = " " * ("`" in text)
+            return f"{fence}{pad}{one_line(text)}{pad}{fence}"
+        case Mark(status):
+            return rf"\[{status}\]" if status.holds else f"**{status.upper()}**"
+        case Link(text):
+            return _text(text)
+    return _text(inline)
+
+
+def _words(words: Words) -> str:
+    """Escaped at its start too, where a dash or a number would open a list."""
+    line = "".join(map(_inline, words)).strip()
+    return re.sub(r"^(\d*)((?<=\d)[.)](?= )|(?<!\d)[-+=:])", r"\1\\\2", line)
+
+
+def _in_formula(words: Words) -> str | None:
+    parts = []
+    for inline in words:
+        if isinstance(inline, Math):
+            parts.append(_tex(inline.tex))
+        elif isinstance(inline, Mark):
+            status = inline.status
+            parts.append(
+                rf"\textsf{{[{status}]}}" if status.holds else rf"\textbf{{{status.upper()}}}"
+            )
+        elif _HARMLESS.fullmatch(
+            text := one_line(inline if isinstance(inline, str) else inline.text)
+        ):
+            parts.append(rf"\text{{{text}}}" * bool(text))
+        else:
+            return None
+    return "".join(parts)
+
+
+def _display(display: Display) -> Iterator[str]:
+    rows, below = [], []
+    for line in display.lines:
+        tag = [f" ({line.tag})"] if isinstance(line, Line) and line.tag else []
+        if (note := _in_formula([*line.note, *tag])) is None:
+            below.append(f"({'†' * (len(below) + 1)}) {_words([*line.note, *tag])}")
+            note = r"(%s)" % (r"\dagger" * len(below))
+        if isinstance(line, Remark):
+            rows.append(rf"&\qquad {note}")
+        else:
+            rows.append(
+                f"{_tex(line.left)} &{_tex(line.right)}{f' && {note}' * bool(note)}".lstrip()
+            )
+    yield "$$\n\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}\n$$"
+    yield from below
+
+
+def _parts(block: Block, files: Mapping[Picture, str]) -> Iterator[str]:
+    match block:
+        case Heading(level, text):
+            yield f"{'#' * (level + 1)} {_text(text)}"
+        case Paragraph(words):
+            yield _words(words)
+        case Display():
+            yield from _display(block)
+        case Grid(title, header, rows, note):
+            cells = [list(map(_words, row)) for row in [header, *rows]]
+            cells.insert(1, [":--"] + ["--:"] * (len(header) - 1))
+            table = "\n".join(f"| {' | '.join(row)} |" for row in cells)
+            yield from filter(None, [_words([title]), table, _words(note)])
+        case Picture(caption):
+            yield from (f"![]({files[block]})", _words([caption]))
+        case Listing(items):
+            for label, content in items:
+                lead = f"*{label}:* " * bool(label)
+                if isinstance(content, Display):
+                    yield from filter(None, [lead.strip(), *_display(content)])
+                else:
+                    yield lead + _words(content)
+        case Card(_, title, body):
+            yield f"#### {_words(title)}"
+            yield from (part for inside in body for part in _parts(inside, files))

@@ -1,0 +1,43 @@
+"""Typeset displays for Jupyter. Nothing more is imported until something is displayed."""
+
+from sharpen_sym.model.certificate import Certificate
+from sharpen_sym.model.report import CheckedDerivation, Report
+from sharpen_sym.model.verdict import Verdict
+
+
+def enable() -> None:
+    for kind in (Verdict, Certificate, CheckedDerivation, Report):
+        kind._repr_html_ = as_html  # type: ignore[union-attr]
+    Verdict._repr_latex_ = _as_latex  # type: ignore[attr-defined]
+
+
+def as_html(result: Verdict | Certificate | CheckedDerivation | Report) -> str:
+    from sharpen_sym.rendering import certificates, html, verdicts
+    from sharpen_sym.rendering.formulas import Printer
+    from sharpen_sym.rendering.outline import outline
+
+    printer = Printer(room=0.6 * html.ROOM)
+    if isinstance(result, Verdict):
+        printer = printer.knowing([] if result.claim is None else [result.claim])
+        return html.fragment([verdicts.card(result, printer, html.ROOM)])
+    if isinstance(result, Certificate):
+        return html.fragment(
+            [certificates.card(result, printer.knowing([result.formula]), html.ROOM)]
+        )
+    return html.fragment(
+        outline(result if isinstance(result, Report) else Report((result,)), html.ROOM)
+    )
+
+
+def _as_latex(verdict: Verdict) -> str | None:
+    """For a notebook that is converted to PDF."""
+    from sharpen_sym.rendering import verdicts
+    from sharpen_sym.rendering.formulas import Printer
+    from sharpen_sym.rendering.lines import unbroken
+
+    if verdict.claim is None:
+        return None
+    row = verdicts.row(verdict.claim, verdict.status, Printer().knowing([verdict.claim]))
+    return unbroken(
+        rf"$\displaystyle {row.left} {row.sign} {row.right} \qquad \text{{{verdict.status}}}$"
+    )

@@ -1,0 +1,138 @@
+"""The order in which an author would write terms and factors.
+
+SymPy sorts arguments for its own ends. Those found in any other order were put so by an author,
+and stay.
+"""
+
+from itertools import pairwise
+
+import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
+
+from sharpen_sym.model import written
+from sharpen_sym.model.definition import definition_of
+from sharpen_sym.model.printing import split_sign
+from sharpen_sym.rendering.escaping import GREEK
+
+OPERATORS = (ExprWithLimits, sp.Limit, sp.Derivative)
+# Authors write 1 + x, but n + 1.
+_VARIABLES = frozenset(["x", "y", "z", "t", "u", "p", "q", "r", "rho", "epsilon", "delta"])
+_GREEK = frozenset(GREEK.values())
+_PLACES = (
+    (sp.binomial, 2),
+    ((sp.Symbol, sp.Indexed), 3),
+    (sp.Add, 5),
+    ((sp.exp, sp.Piecewise), 7),
+    (sp.log, 8),
+    (OPERATORS, 9),
+)
+
+
+def _sorted_by_sympy(expr: sp.Expr) -> bool:
+    rest = expr.args[expr.args[0].is_Number :]
+    if any(arg.is_Number or arg.func is expr.func for arg in rest):
+        return False
+    return all(a.compare(b) < 0 for a, b in pairwise(rest))
+
+
+def _base(factor: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    return tuple(factor.args) if factor.is_Pow else (factor, sp.S.One)
+
+
+def _is_positive_constant(expr: sp.Expr) -> bool:
+    return bool(expr is sp.pi or expr is sp.E or (expr.is_Rational and expr.p > 0))
+
+
+def _factor_key(factor: sp.Expr) -> tuple[int, bool, str]:
+    base, exponent = _base(factor)
+    if not written.names(factor) and not isinstance(base, (sp.log, sp.Indexed, *OPERATORS)):
+        return 1 - factor.is_Number, not base.is_Number, ""
+    if (definition := definition_of(base)) and not definition.shown:
+        return 4, False, base.name
+    place = next((place for kind, place in _PLACES if isinstance(base, kind)), 6)
+    name = base.name if base.is_Symbol else base.base.name if base.is_Indexed else ""
+    return (4 if exponent is sp.S.Half else place), name.split("_")[0] not in _GREEK, name.lower()
+
+
+def _term_key(term: sp.Expr, rising: bool) -> tuple[int, float, list[tuple[str, float]]]:
+    factors = sp.Mul.make_args(term)
+    powers = sorted(
+        (base.name, -float(exponent))
+        for base, exponent in map(_base, factors)
+        if base.is_Symbol and exponent.is_Rational
+    )
+    place = max(3, *(_factor_key(factor)[0] for factor in factors))
+    return place, -rising * sum(power for _, power in powers), [*powers, ("\U0010ffff", 0)]
+
+
+def _is_parameter(term: sp.Expr) -> bool:
+    symbol = (
+        term.args[1] if term.is_Mul and len(term.args) == 2 and term.args[0].is_Number else term
+    )
+    return bool(symbol.is_Symbol and symbol.name not in _VARIABLES)
+
+
+def terms(total: sp.Add) -> list[sp.Expr]:
+    """Powers fall, unless they follow a leading 1; and the first term is positive if any is."""
+    found = list(total.args)
+    if _sorted_by_sympy(total):
+        constant = [found.pop(0)] if found[0].is_Number else []
+        leads = constant == [1] and not all(map(_is_parameter, found))
+        found.sort(key=lambda term: _term_key(term, rising=leads))
+        found = constant + found if leads else found + constant
+    elif not found[0].is_Number:
+        return found
+    first = next((k for k, term in enumerate(found) if not split_sign(term)[0]), 0)
+    return [found.pop(first), *found]
+
+
+def quotient(term: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """The factors above and below the line, without the term's sign."""
+    above: list[sp.Expr] = []
+    below: list[sp.Expr] = []
+    for factor in sp.Mul.make_args(split_sign(term)[1]):
+        base, exponent = _base(factor)
+        if factor.is_Rational and factor.p > 0 and not is_decimal_coefficient(factor):
+            above.append(sp.Integer(factor.p))
+            below.append(sp.Integer(factor.q))
+        elif exponent.is_Rational and exponent.p < 0:
+            below.append(base if exponent is sp.S.NegativeOne else written.power(base, -exponent))
+        else:
+            above.append(factor)
+    _lower_root(above, below)
+    natural = term.is_Mul and _sorted_by_sympy(term)
+    above, below = (
+        _joined_roots(sorted(part, key=_factor_key) if natural else part) for part in (above, below)
+    )
+    return [f for f in above if f is not sp.S.One], [f for f in below if f is not sp.S.One]
+
+
+def is_decimal_coefficient(number: sp.Rational) -> bool:
+    """Such as 1.96 or 0.05, but not the tenth of x/10."""
+    return bool(number.q > 10 and number.q % 5 == 0 and 10**60 % number.q == 0)
+
+
+def _lower_root(above: list[sp.Expr], below: list[sp.Expr]) -> None:
+    """SymPy makes √2/2 of 1/√2."""
+    for root in above:
+        base, exponent = _base(root)
+        divisible = exponent is sp.S.Half and base.is_Integer and base.p > 1 and below
+        if divisible and below[0].is_Integer and below[0].p % base.p == 0:
+            above.remove(root)
+            below[:1] = [below[0] // base, root]
+            return
+
+
+def _joined_roots(factors: list[sp.Expr]) -> list[sp.Expr]:
+    """SymPy makes √2 √π √n of √(2πn)."""
+    roots = [f for f in factors if _base(f)[1] is sp.S.Half]
+    constant = [root for root in roots if _is_positive_constant(root.base)]
+    joined = constant + [root for root in roots if root.base.is_Symbol][:1]
+    if len(joined) < 2:
+        return factors
+    root = written.power(written.multiply(*(each.base for each in joined)), sp.S.Half)
+    rest = [f for f in factors if f not in joined]
+    if len(rest) + len(joined) != len(factors):
+        return factors
+    position = sum(f.is_Number for f in rest[:1])
+    return [*rest[:position], root, *rest[position:]]

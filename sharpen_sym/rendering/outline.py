@@ -1,0 +1,108 @@
+"""A whole report as blocks: the outcome, the faults, and then each derivation and document."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+from pathlib import Path
+
+from sharpen_sym.model.report import CheckedDerivation, Erratum, Report
+from sharpen_sym.model.verdict import Status
+from sharpen_sym.rendering import document_outline
+from sharpen_sym.rendering.blocks import Block, Heading, Inline, Paragraph, joined
+from sharpen_sym.rendering.certificates import Certify
+from sharpen_sym.rendering.derivation_outline import Outline, labelled, slug, statuses
+from sharpen_sym.rendering.verdicts import tally
+
+_KEY = {
+    Status.PROVED: "“Proved” rests on an argument for the whole domain.",
+    Status.TESTED: "“Tested” held at every point tried.",
+}
+
+
+def outline(
+    report: Report, room: float, *, marks: bool = True, certify: Certify | None = None
+) -> Iterator[Block]:
+    """`room` is the width of a line, in ems. The first block is the title."""
+    parts = _derivations(report.derivations, room, marks, certify)
+    names = [d.title for d in report.derivations]
+    names += [f"Report on {Path(document.file).name}" for document in report.documents]
+    alone = len(names) == 1
+    kind = "documents" if report.documents else "derivations"
+    yield Heading(
+        0, names[0] if alone else f"Checked {kind}", parts[0].anchor if alone and parts else ""
+    )
+    if marks or report.documents or not report.passed:
+        yield Paragraph([_outcome(report)], aside=True)
+    faults = [card for part in parts for card in part.fault_cards()]
+    faults += document_outline.fault_cards(report.documents, room)
+    if faults:
+        yield from (Heading(1, "Faults"), *faults)
+    sources = list(dict.fromkeys(d.source for d in report.derivations))
+    for source in sources:
+        own = [part for part in parts if part.derivation.source == source]
+        headed = bool(source and own[1:])
+        if headed:
+            yield Heading(1, source)
+            yield Paragraph([*joined(([part.link()] for part in own), " · ")], aside=True)
+        for part in own:
+            if faults or not alone:
+                yield Heading(1 + headed, part.derivation.title, "" if alone else part.anchor)
+            if about := _about(part, parts, "" if headed else source):
+                yield Paragraph(about, aside=True)
+            yield from part.blocks()
+    for document in report.documents:
+        if not alone:
+            yield Heading(1, Path(document.file).name)
+            yield Paragraph([tally(f.verdict.status for f in document.findings) + "."], aside=True)
+        yield from document_outline.outline(document, 2 - alone, room)
+
+
+def _derivations(
+    derivations: Sequence[CheckedDerivation], room: float, marks: bool, certify: Certify | None
+) -> list[Outline]:
+    parts: list[Outline] = []
+    taken: set[str] = set()
+
+    def unique(stem: str) -> str:
+        taken.add(name := next(n for k in count() if (n := stem + f"-{k}" * bool(k)) not in taken))
+        return name
+
+    for derivation in derivations:
+        anchor = unique(slug(derivation.title) or "derivation")
+        # A label means something only within its own source.
+        equations = {
+            label: target
+            for part in _used(derivation, parts)
+            if part.derivation.source == derivation.source
+            for label, target in part.equations.items()
+        }
+        equations |= {label: unique(f"eq:{anchor}:{slug(label)}") for label in labelled(derivation)}
+        parts.append(Outline(derivation, anchor, equations, room, marks, certify))
+    return parts
+
+
+def _used(derivation: CheckedDerivation, parts: Sequence[Outline]) -> list[Outline]:
+    return [part for part in parts if any(part.derivation is other for other in derivation.uses)]
+
+
+def _outcome(report: Report) -> str:
+    found = [status for derivation in report.derivations for status in statuses(derivation)]
+    found += [finding.verdict.status for finding in report.findings]
+    errata = sum(
+        isinstance(entry, Erratum) and derivation.status(entry).holds
+        for derivation in report.derivations
+        for entry in derivation.entries
+    )
+    word = "Failed" if not report.passed else "No fault found" if report.documents else "Passed"
+    confirmed = f"; {errata} {'erratum' if errata == 1 else 'errata'} confirmed" * bool(errata)
+    key = (meaning for status, meaning in _KEY.items() if status in found)
+    return " ".join([f"{word}: {tally(found)}{confirmed}.", *key])
+
+
+def _about(part: Outline, parts: Sequence[Outline], source: str) -> list[Inline]:
+    sentences: list[list[Inline]] = [[source.rstrip("."), "."]] if source else []
+    if used := _used(part.derivation, parts):
+        sentences.append(["Builds on: ", *joined(([each.link()] for each in used), "; "), "."])
+    for other in part.derivation.uses:
+        if not other.passed:
+            sentences.append([f"It rests on “{other.title}”, which FAILED."])
+    return joined(sentences, " ")

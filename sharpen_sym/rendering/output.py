@@ -1,0 +1,58 @@
+"""Write a report in the format that a file's suffix names."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.files import write_atomically
+from sharpen_sym.model.report import Report
+from sharpen_sym.rendering import figures, html, latex, markdown, pdf
+from sharpen_sym.rendering.blocks import Block, Picture, pictures
+from sharpen_sym.rendering.certificates import Certify
+from sharpen_sym.rendering.outline import outline
+
+SUFFIXES = (".tex", ".pdf", ".md", ".qmd", ".html")
+
+
+def require_format(path: Path, *, fragment: bool) -> None:
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise InputError(f"cannot tell the format of {path}: end it in one of {' '.join(SUFFIXES)}")
+    if fragment and suffix != ".tex":
+        raise InputError(rf"a fragment is LaTeX to \input, so {path} must end in .tex")
+    if suffix == ".pdf":
+        pdf.program()
+
+
+def write(report: Report, path: Path, *, fragment: bool, marks: bool, certify: Certify) -> None:
+    """Figures of LaTeX and Markdown go beside the file. Nothing is written until all is made."""
+    require_format(path, fragment=fragment)
+    suffix, images = path.suffix.lower(), dict[str, bytes]()
+    content: str | bytes
+    if suffix == ".html":
+        content = html.page(list(outline(report, html.ROOM, marks=marks, certify=certify)))
+    elif suffix in (".md", ".qmd"):
+        blocks = list(outline(report, markdown.ROOM, marks=marks))
+        names, images = _figures(blocks, path, "png")
+        content = markdown.document(blocks, names)
+    else:
+        blocks = list(outline(report, latex.FRAGMENT_ROOM if fragment else latex.ROOM, marks=marks))
+        names, images = _figures(blocks, path, "pdf")
+        content = (latex.fragment if fragment else latex.document)(blocks, names)
+        if suffix == ".pdf":
+            content, images = pdf.compiled(content, images)[0], {}
+    for name, image in images.items():
+        write_atomically(path.with_name(name), image)
+    write_atomically(path, content)
+
+
+def _figures(
+    blocks: Sequence[Block], path: Path, kind: str
+) -> tuple[dict[Picture, str], dict[str, bytes]]:
+    """The name of each picture's file, which needs no escaping, and what the file holds."""
+    stem = re.sub(
+        "[^a-zA-Z0-9-]", lambda match: f"-{ord(match[0]):x}-", path.stem.replace("_", "-")
+    )
+    names = {p: f"{stem}-figure-{k}.{kind}" for k, p in enumerate(pictures(blocks), 1)}
+    return names, {name: figures.drawn(picture, kind) for picture, name in names.items()}

@@ -1,0 +1,118 @@
+"""A piece of typeset mathematics, and the rules for setting pieces side by side."""
+
+import re
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from sharpen_sym.rendering.lines import BETWEEN_FACTORS
+
+
+class Rank(IntEnum):
+    """How well a piece holds together, loosest first."""
+
+    SUM = 0  # a + b, -a
+    OPEN = 1  # ∑ a, which takes in whatever follows it
+    SLASH = 2  # a/b
+    PRODUCT = 3
+    FACTOR = 4  # a², ln(a) or a fraction: not the base of a power
+    ATOM = 5
+
+
+class Piece(NamedTuple):
+    tex: str
+    rank: Rank = Rank.ATOM
+
+    def at_least(self, rank: Rank) -> "Piece":
+        return self if self.rank >= rank else Piece(bracketed(self.tex))
+
+
+_TALL = re.compile(r"\\(?:frac|binom|sum|prod|int|lim|begin)(?![a-z])")
+_GROUP = re.compile(r"\{[^{}]*\}|\([^()]*\)|\[[^\[\]]*\]|\\left\|.*?\\right\|")
+_SLOT = re.compile(r"#(\d)")
+_OPENS = re.compile(r"(?:[({\[,;|=]|\\mid|\\l(?:floor|ceil|vert|angle))\s*$")
+_CLOSES = re.compile(r"\s*(?:[)}\],;|=]|\\mid|\\r(?:ight|floor|ceil|vert|angle))")
+_IN_SCRIPT = re.compile(r"[_^](?:\{[^{}]*)?$")
+_CALL = re.compile(r"(?<!\\left)(?<!\{)\(([^()]*#\d[^()]*)\)")
+_STARTS_WITH_WORD = (r"\mathrm", r"\left|")
+_OPERATOR_NAME = re.compile(r"\\(?:ln|log|exp|operatorname|(?:arc)?(?:sin|cos|tan|cot|sec|csc))")
+
+
+def is_tall(tex: str) -> bool:
+    return bool(_TALL.search(tex))
+
+
+def bracketed(tex: str) -> str:
+    return rf"\left({tex}\right)" if is_tall(tex) else f"({tex})"
+
+
+def called(head: str, arguments: str) -> str:
+    return head + (r"\!" if is_tall(arguments) else "") + bracketed(arguments)
+
+
+def outermost(tex: str) -> str:
+    """What stands outside all brackets and braces."""
+    count = 1
+    while count:
+        tex, count = _GROUP.subn("@", tex)
+    return tex
+
+
+def given(tex: str) -> Piece:
+    r"""LaTeX from a template or an author, who may well call a symbol `1-\alpha` or `\sigma^2`."""
+    outside = outermost(tex)
+    if re.search(r"(?<![_^])[-+]", outside):
+        return Piece(tex, Rank.SUM)
+    if "/" in outside:
+        return Piece(tex, Rank.SLASH)
+    loose = re.search(r"[\^']|(?<!\\)!|\\frac|\\sqrt", outside) or _OPERATOR_NAME.match(tex)
+    return Piece(tex, Rank.FACTOR if loose else Rank.ATOM)
+
+
+def slots(template: str) -> set[int]:
+    """The positions of the arguments that a template shows."""
+    return {int(digit) - 1 for digit in _SLOT.findall(template)}
+
+
+def filled(template: str, argument: Callable[[int, bool], Piece]) -> Piece:
+    """`argument` is told the position, and whether the slot is in a subscript or superscript."""
+
+    def fill(slot: re.Match[str]) -> str:
+        before, after = slot.string[: slot.start()], slot.string[slot.end() :]
+        piece = argument(int(slot[1]) - 1, bool(_IN_SCRIPT.search(before)))
+        if before.endswith(("_", "^")):
+            return f"{{{piece.tex}}}"
+        if not (_OPENS.search(before) and _CLOSES.match(after)):
+            piece = piece.at_least(Rank.ATOM)
+        return " " * before[-1:].isalpha() + piece.tex + " " * after[:1].isalpha()
+
+    tex = _SLOT.sub(fill, template)
+    if is_tall(tex) and not is_tall(template):
+        tex = _SLOT.sub(fill, _CALL.sub(r"\\!\\left(\1\\right)", template))
+    return Piece(tex, given(template).rank)
+
+
+def product(factors: Sequence[Piece]) -> Piece:
+    if len(factors) <= 1:
+        return factors[0] if factors else Piece("1")
+    last = factors[-1] if factors[-1].rank is Rank.OPEN else factors[-1].at_least(Rank.PRODUCT)
+    texts = [factor.at_least(Rank.PRODUCT).tex for factor in factors[:-1]] + [last.tex]
+    tex = texts[0]
+    for left, right in zip(texts, texts[1:], strict=False):
+        tex += BETWEEN_FACTORS + _gap(left, right) + right
+    return Piece(tex, min(last.rank, Rank.PRODUCT))
+
+
+def _gap(left: str, right: str) -> str:
+    """What keeps neighbours from being read as one number, a call, or a differential."""
+    number = left.replace(".", "").isdigit()
+    if right[:1].isdigit() or left == "d" or (number and right.startswith(r"\frac")):
+        return r" \cdot "
+    if right.startswith(r"\frac") and left.startswith(r"\frac"):
+        return r" \cdot "
+    if right.startswith(("(", r"\left(")):
+        return "" if number or left.endswith(")") else r"\,"
+    if _OPERATOR_NAME.match(right) or number:
+        return " "
+    spaced = left.endswith((")", "!")) or left.startswith((r"\sqrt", *_STARTS_WITH_WORD))
+    return r"\," if spaced or right.startswith(_STARTS_WITH_WORD) else " "
