@@ -71,6 +71,14 @@ class Rewriter:
             if any(new.is_Add for new in change.values()):
                 yield _distributed(form, change)
         yield from _cases(form, nodes)
+        yield self._with_merged_products(form)
+
+    def _with_merged_products(self, form: sp.Expr) -> sp.Expr:
+        """One exponential in every product at once, so that equal parts stay equal."""
+        new = forms.rebuild(form, [self._with_merged_products(arg) for arg in form.args])
+        if new.is_Pow and written.names(new.exp) and self.sign(new.base) > 0:
+            return apply("exp", new.exp * algebra.logs(new.base, self.sign))
+        return algebra.merged(new) if new.is_Mul else new
 
     def _changes(self, form: sp.Expr, nodes: list[sp.Expr], wrong: Mask) -> Iterator[Change]:
         for rule in rules.SINGLE:
