@@ -1,5 +1,6 @@
 """The `sharpen-sym` command. It imports little, so that `--help` is quick."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 PATHS = click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 ASSUME = click.option(
     "--assume",
-    "-a",
     multiple=True,
     metavar="A",
     help='A condition, such as "x > 0" or "n integer". Repeat it for more.',
@@ -31,8 +31,13 @@ OUTPUT = click.option(
     type=click.Path(dir_okay=False, path_type=Path),
     help="The file to write.",
 )
-# A formula may start with a minus sign.
-TAKES_FORMULA = {"ignore_unknown_options": True}
+
+
+class _TakesFormula(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # A formula may start with a minus sign, and is then no option.
+        is_formula = re.compile("-(?!-|o$)").match
+        return super().parse_args(ctx, [f" {arg}" if is_formula(arg) else arg for arg in args])
 
 
 class _Commands(click.Group):
@@ -124,7 +129,7 @@ def check(
     sys.exit(not report.passed)
 
 
-@main.command(context_settings=TAKES_FORMULA)
+@main.command(cls=_TakesFormula)
 @click.argument("claim")
 @ASSUME
 @click.option("--latex", is_flag=True, help="Read the claim as LaTeX.")
@@ -179,7 +184,7 @@ def render(
     sys.exit(not report.passed)
 
 
-@main.command(context_settings=TAKES_FORMULA)
+@main.command(cls=_TakesFormula)
 @click.argument("source")
 @click.option(
     "--to", "language", required=True, type=click.Choice(["python", "c", "r"], case_sensitive=False)

@@ -87,10 +87,7 @@ d.text("""For computing, the posterior's log odds split into a part A that holds
     in v = ln c.""")
 v, A = d.symbol("v"), d.symbol("A")
 offset = d.define(
-    "A_z",
-    (z, prior, kappa),
-    d.chain(log(z ** (1 + kappa) * exp(-(z**2) / 2) * prior / (1 - prior))).compute().result,
-    latex="A",
+    "A_z", (z, prior, kappa), (1 + kappa) * log(z) - z**2 / 2 + log(prior / (1 - prior)), latex="A"
 )
 log_odds = d.define("eta", (v, A, kappa), A + exp(2 * v) / 2 - (1 + kappa) * v)
 d.chain(B_at(z, z / exp(v), kappa) * prior / (1 - prior)).eq(

@@ -11,7 +11,7 @@ from .hyperprior import simplicity
 from .many_tests import local_fdr, s
 from .normal import B_sharp, W, z_of
 from .sharpening import SOURCE, posterior
-from .thresholds import matched, threshold
+from .thresholds import threshold
 
 d = Derivation(
     "Ready-made functions",
@@ -21,7 +21,8 @@ d = Derivation(
 p = d.symbol("p", "0 <= p <= 1")
 alpha = d.symbol("alpha", "0 <= alpha <= 1")
 prior = d.symbol("prior", "0 <= prior <= 1", latex=r"\pi_0")
-kappa, z, weight = d.symbol("kappa"), d.symbol("z"), d.symbol("weight", latex="w")
+kappa = d.symbol("kappa", "-1000 <= kappa <= 1000")
+z, weight = d.symbol("z"), d.symbol("weight", latex="w")
 usual = {"prior": 0.5, "kappa": 1, "q": 0.5}
 
 d.export(
@@ -58,14 +59,6 @@ d.export(
     summary="The largest p value below which a weight of evidence is always reached (Table 1).",
 )
 d.export(
-    "equivalent_alpha",
-    matched(alpha, kappa),
-    (alpha, kappa),
-    where="kappa > -1",
-    defaults=usual,
-    summary="The p value whose sharpened weight is that of alpha unsharpened (section 3).",
-)
-d.export(
     "sellke_bound",
     sellke(p),
     summary="The bound -e p ln p on the Bayes factor (eq. 7); 1 from p = 1/e on.",
@@ -83,18 +76,32 @@ d.export(
     summary="The fiducial Bayes factor B(p; q) (eq. 12); 1 where |z| < 1.",
 )
 
-# Parts of functions that also sum or integrate.
-d.export("_simplicity", simplicity(prior), (prior, kappa))
-d.export("_local_fdr", local_fdr(z, s, prior, kappa), (z, s, prior, kappa), where="kappa >= -1")
+# Parts of functions that also compose, sum or integrate.
+d.export("unsharpened_weight", W(z_of(alpha), 0), summary="The weight of evidence at kappa = 0.")
 d.export(
-    "_fiducial_offset",
-    offset(z, prior, kappa),
-    (z, prior, kappa),
-    where=["z >= 1", "0 <= kappa <= 100"],
+    "hyperprior_weight",
+    simplicity(prior),
+    (prior, kappa),
+    summary="The factor by which eq. 10 sharpens a hyperprior.",
 )
 d.export(
-    "_fiducial_log_odds",
+    "local_fdr_given_mean_square",
+    local_fdr(z, s, prior, kappa),
+    (z, s, prior, kappa),
+    where="kappa >= -1",
+    summary="The local false discovery rate of one test, if all scores have the mean square s.",
+)
+d.export(
+    "fiducial_offset",
+    offset(z, prior, kappa),
+    (z, prior, kappa),
+    where=["z >= 1", "0 < prior < 1", "0 <= kappa <= 100"],
+    summary="The part of the fiducial log odds that holds the data.",
+)
+d.export(
+    "fiducial_log_odds",
     log_odds(v, A, kappa),
     (v, A, kappa),
     where=["v <= 100", "0 <= kappa <= 100"],
+    summary="The log odds of the null, if the pivot is exp(2v).",
 )

@@ -70,14 +70,14 @@ B_at = d.define(
     d.chain(L(phi(z), S(1), kappa) / L(likelihood(sigma), S(sigma), kappa)).compute("eq. 5").result,
     latex=r"B_{#3}(#1, #2)",
 )
-B_sharp = d.define("B_sharp", (z, kappa), B_at(z, sigma_hat, kappa), latex=r"\widehat{B}_{#2}(#1)")
 (
-    d.chain(B_sharp(z, kappa), where="z >= 1")
+    d.chain(B_at(z, sigma_hat, kappa))
     .eq(exp(-kappa * Delta) * B_hat)
-    .eq(z**kappa * B_hat)
-    .compute()
+    .eq(sigma_hat**kappa * B_hat)
+    .eq(closed := sigma_hat ** (1 + kappa) * exp((1 - sigma_hat**2) / 2), "for every z")
 )
-d.chain(B_sharp(z, 1), where="z >= 1").eq(sqrt(E) * z**2 * exp(-(z**2) / 2), label="3")
+B_sharp = d.define("B_sharp", (z, kappa), closed, latex=r"\widehat{B}_{#2}(#1)")
+d.chain(B_sharp(z, 1), where="z >= 1").compute().eq(sqrt(E) * z**2 * exp(-(z**2) / 2), label="3")
 d.chain(B_sharp(z, kappa), where="z < 1").compute("no evidence either way")
 
 W = d.define("W", (z, kappa), -log(B_sharp(z, kappa)) / log(2), latex=r"\widehat{W}_{#2}(#1)")

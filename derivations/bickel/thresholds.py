@@ -15,19 +15,27 @@ w = d.symbol("w")
 
 d.text("The weight falls below zero before it rises for good, so the upper root is the one wanted.")
 d.chain(Derivative(W(z, kappa), z), where=["z > 1", "z^2 > 1 + kappa"]).compute().gt(0)
-lowest = d.define("w_min", W(sqrt(1 + kappa), kappa), latex=r"w_{\min}")
+lowest = d.define("w_min", (kappa - (1 + kappa) * log(1 + kappa)) / (2 * log(2)), latex=r"w_{\min}")
+d.chain(W(sqrt(1 + kappa), kappa), where="kappa > 0").eq(lowest, "the least weight")
+d.chain(W(z, kappa)).ge(lowest)
 
 d.text("With y for z²/(1 + κ), the equation W = w takes the form that Lambert's function solves.")
 y = d.symbol("y", "y >= 1")
 a = d.symbol("a", "0 < a < 1/e")
 upper_root = d.solve(y * exp(-y), a, y)
-level = d.define("a_w", exp(-(1 + 2 * w * log(2)) / (1 + kappa)) / (1 + kappa))
-score = d.define("z_w", sqrt((1 + kappa) * upper_root.subs(a, level)))
+excess = d.define("u_w", (1 + 2 * w * log(2)) / (1 + kappa) + log(1 + kappa) - 1)
+d.chain(excess).eq(
+    2 * log(2) * (w - lowest) / (1 + kappa), "positive if w is above the least weight"
+)
+score = d.define("z_w", sqrt((1 + kappa) * upper_root.subs(a, exp(-1 - excess))))
 d.chain(W(score, kappa), where="w > 0").eq(w)
+
+d.text("A level that the weight never falls below is reached at every p value.")
+binding = (excess > 0) & ((w > 0) | (kappa > 0))
 threshold = d.define(
     "p_w",
     (w, kappa),
-    Piecewise((2 * gaussian.cdf(-score), w > lowest), (1, True)),
+    Piecewise((2 * gaussian.cdf(-score), binding), (1, True)),
     latex=r"p_{#2}(#1)",
 )
 

@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -30,23 +31,37 @@ def bundled() -> list[Path]:
 def load(paths: Iterable[Path]) -> Loaded:
     """The derivations that these files bind to a name, or hold in a list, at the top level."""
     loaded = Loaded()
-    with _forgetting_modules() as folders:
-        for path in paths:
-            try:
-                # Their own output must not end up in the JSON.
-                with redirect_stdout(sys.stderr):
-                    found = _pages(_run(path.resolve(), folders).values())
-            except StepFailed as failure:
-                found = [failure.page]
-                if any(failure.step.place == known.step.place for known in loaded.failures):
-                    continue
-                loaded.failures.append(failure)
-            except (Exception, SystemExit) as failure:
-                raise InputError(_describe(failure, path)) from failure
-            if not found:
-                raise InputError(f"{path} defines no Derivation")
-            loaded.pages += found
+    for _, neighbours in groupby(paths, lambda path: _root(path.resolve())):
+        with _forgetting_modules() as folders:
+            for path in neighbours:
+                _load(path, folders, loaded)
     return loaded
+
+
+def _load(path: Path, folders: set[Path], loaded: Loaded) -> None:
+    try:
+        # Their own output must not end up in the JSON.
+        with redirect_stdout(sys.stderr):
+            found = _pages(_run(path.resolve(), folders).values())
+    except StepFailed as failure:
+        # Every file that imports the one at fault fails in the same place.
+        if all(failure.step.place != known.step.place for known in loaded.failures):
+            loaded.failures.append(failure)
+            loaded.pages.append(failure.page)
+        return
+    except (Exception, SystemExit) as failure:
+        raise InputError(_describe(failure, path)) from failure
+    if not found:
+        raise InputError(f"{path} defines no Derivation")
+    loaded.pages += found
+
+
+def _root(path: Path) -> Path:
+    """The folder from which the file is imported: its own, or the one above its package."""
+    root = path.parent
+    while (root / "__init__.py").exists() and root.name.isidentifier():
+        root = root.parent
+    return root
 
 
 def _pages(values: Iterable[Any]) -> list[Page]:
@@ -56,9 +71,7 @@ def _pages(values: Iterable[Any]) -> list[Page]:
 
 def _run(path: Path, folders: set[Path]) -> dict[str, Any]:
     """Import the file, so that it is run only once even if another one imports it too."""
-    root = path.parent
-    while (root / "__init__.py").exists() and root.name.isidentifier():
-        root = root.parent
+    root = _root(path)
     parts = path.relative_to(root).with_suffix("").parts
     top = root / parts[0] if len(parts) > 1 else path
     folders.add(top if top.is_dir() else root)

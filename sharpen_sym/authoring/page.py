@@ -117,7 +117,8 @@ class Page:
         label: str | None = None,
     ) -> None:
         """One relation: a SymPy one, or text such as "exp(x) >= 1 + x"."""
-        for link in sp.And.make_args(self._relation(relation)):
+        whole = self._relation(relation)
+        for link in whole.args if isinstance(whole, sp.And) else [whole]:
             self.chain(link.lhs, where=where)._row(
                 link.func, link.rhs, reason, label, *link.args[2:]
             )

@@ -65,7 +65,13 @@ _SIGN_OF: dict[type, Callable[..., sp.Expr]] = {
 
 def cases(domain: Domain) -> Iterator["Facts"]:
     """Facts on parts that cover the domain: a closed upper end is a part of its own."""
-    bounds = _bounds(domain)
+    # 0 <= k <= n says that n is not negative, too.
+    spans = [(low, high) for low, high in _bounds(domain).values() if low and high]
+    orders = (
+        (sp.Le if a.closed and b.closed else sp.Lt)(a.value, b.value, evaluate=False)
+        for a, b in spans
+    )
+    bounds = _bounds(domain.given(*(order for order in orders if len(written.names(order)) == 1)))
     ends = {name: high for name, (low, high) in bounds.items() if low and high and high.closed}
     if len(ends) > 4:
         raise TooHard

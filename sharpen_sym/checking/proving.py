@@ -32,11 +32,29 @@ def _sides_have_values(relation: sp.Basic, domain: Domain) -> bool:
     return domain.where_defined or _has_value(written.subtract(*relation.args), domain)
 
 
+def _by_cases(relation: Relational, domain: Domain, depth: int) -> bool:
+    """By the normal form, on either side of a kink if need be."""
+    if follows(relation, domain) and _sides_have_values(relation, domain):
+        return True
+    for node in written.nodes(without_cases(relation, domain)) if depth else ():
+        if isinstance(node, sp.Abs | sp.Max | sp.Min):
+            pair = (*node.args, sp.S.Zero)[:2]
+            parts = [written.build(head, pair) for head in (sp.Ge, sp.Le)]
+        elif isinstance(node, sp.Piecewise) and node.args[0].cond.is_Relational:
+            parts = [node.args[0].cond, node.args[0].cond.negated]
+        else:
+            continue
+        # Where the border itself has no value, neither part would cover the point.
+        covered = _sides_have_values(parts[0], domain)
+        return covered and all(_by_cases(relation, domain.given(part), depth - 1) for part in parts)
+    return False
+
+
 def quick_proof(relation: sp.Basic, domain: Domain) -> str | None:
     """By the normal form alone."""
     if not isinstance(relation, Relational) or relation.has(*CALCULUS, sp.Indexed, sp.oo, -sp.oo):
         return None
-    if not (follows(relation, domain) and _sides_have_values(relation, domain)):
+    if not _by_cases(relation, domain, 3):
         return None
     argument = (
         "the sides have the same normal form"

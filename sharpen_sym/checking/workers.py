@@ -46,6 +46,7 @@ def serve() -> None:
     importlib.import_module("sharpen_sym.checking.judge")
     warnings.simplefilter("ignore")
     sys.setrecursionlimit(5_000)
+    sys.set_int_max_str_digits(0)
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     while True:
         timeout, job = pickle.load(sys.stdin.buffer)

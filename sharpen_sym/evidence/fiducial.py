@@ -28,14 +28,19 @@ def fiducial_posterior_null(p: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLi
     z = generated.z_score(as_real("p", p))
     priors, kappas = as_real("prior", prior), as_real("kappa", kappa)
     # No finite z of a p value is above 39; at 1e4 the posterior has reached its limit.
-    offsets = np.asarray(generated._fiducial_offset(np.clip(z, 1, 1e4), priors, kappas))
+    certain = (priors == 0) | (priors == 1)
+    offsets = np.asarray(
+        generated.fiducial_offset(np.clip(z, 1, 1e4), np.where(certain, 0.5, priors), kappas)
+    )
     result = np.full(offsets.shape, np.nan)
     for value in np.unique(kappas[~np.isnan(kappas)]):
         chosen = np.broadcast_to(kappas == value, offsets.shape) if kappas.ndim else ...
         result[chosen] = _interpolate(offsets[chosen].ravel(), float(value)).reshape(
             offsets[chosen].shape
         )
-    return like(np.where(np.less(z, 1) & ~np.isnan(kappas), priors, result), (p, prior, kappa))
+    return like(
+        np.where((np.less(z, 1) | certain) & ~np.isnan(offsets), priors, result), (p, prior, kappa)
+    )
 
 
 def _interpolate(offsets: np.ndarray, kappa: float) -> np.ndarray:
@@ -64,7 +69,7 @@ def _table(kappa: float) -> tuple[float, np.ndarray]:
     from scipy.special import log_expit
 
     def log_odds(v: np.ndarray, offset: Any) -> Any:
-        return generated._fiducial_log_odds(v, offset, kappa)
+        return generated.fiducial_log_odds(v, offset, kappa)
 
     def log_integrand(v: np.ndarray, offset: np.ndarray) -> Any:
         # The root of the pivot, exp(v), is half-normal.

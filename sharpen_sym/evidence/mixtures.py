@@ -19,7 +19,7 @@ def hyperprior_posterior_null(
 
     Formula: the unsharpened posterior at the prior Σ w h π / Σ w h, where the hyperprior puts
     the weights w (by default equal) on the priors π, and h = (π^π (1 - π)^(1 - π))^kappa.
-    Domain: 0 <= p <= 1, priors in [0, 1], weights >= 0 and not all 0, any kappa.
+    Domain: 0 <= p <= 1, priors in [0, 1], weights >= 0 and not all 0, |kappa| <= 1000.
     Source: Bickel (2018), eqs. 10 and 11.
     Error: under 1e-12 relative, against 40-digit values for p from 1e-300 to 1.
     """
@@ -33,7 +33,7 @@ def hyperprior_posterior_null(
         raise ValueError(
             f"weights = {weights} is outside the domain: they must be >= 0, and not all 0"
         )
-    sharpened = masses * generated._simplicity(values, as_real("kappa", kappa)[..., None])
+    sharpened = masses * generated.hyperprior_weight(values, as_real("kappa", kappa)[..., None])
     if np.any((total := sharpened.sum(-1)) == 0) or np.any(np.isinf(total)):
         raise ValueError(f"kappa = {kappa} is too large in size for these priors")
     return generated.posterior_null(p, (sharpened * values).sum(-1) / total, 0.0)
@@ -45,7 +45,7 @@ def local_fdr(p: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLike = 1) -> Any
     Formula: the posterior of the null with B = σ^(1 + kappa) exp(-(1 - 1/σ²) z²/2), where σ is the
     root mean square of all the z scores, and at least 1. As σ is fitted to nulls too, it
     understates the spread of real effects.
-    Domain: 0 < p <= 1, 0 <= prior <= 1, kappa >= -1.
+    Domain: 0 < p <= 1, 0 <= prior <= 1, -1 <= kappa <= 1000.
     Source: Bickel (2018), appendix B.
     Error: under 1e-12 relative, against 40-digit values for p from 1e-100 to 1.
     """
@@ -63,4 +63,4 @@ def local_fdr_from_z(z: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLike = 1)
         raise ValueError(
             "p = 0, or an infinite z, is outside the domain: give finite z scores to local_fdr_from_z"
         )
-    return generated._local_fdr(z, total / max(scores.size, 1), prior, kappa)
+    return generated.local_fdr_given_mean_square(z, total / max(scores.size, 1), prior, kappa)

@@ -7,6 +7,7 @@ from typing import Any
 import sympy as sp
 from sympy import Abs, Piecewise, binomial, erfc, exp, factorial, floor, gamma, log, oo, pi, sqrt
 
+from sharpen_sym.model import written
 from sharpen_sym.model.functions.inverses import betaincinv, gammaincinv
 from sharpen_sym.model.relations import expression
 
@@ -24,6 +25,7 @@ class Family:
     inverse: sp.Expr | None = None
     discrete: bool = False
     defaults: tuple[int, ...] = ()  # of the last parameters
+    as_written: bool = False  # leave the formulas unevaluated, so that Γ(10^9) costs nothing
 
     def at(self, formula: sp.Basic, x: Any, *values: Any) -> sp.Basic:
         """`formula`, one of this family's, with its placeholders filled in."""
@@ -33,7 +35,8 @@ class Family:
             raise TypeError(f"the {self.name} distribution has the parameters {listed}")
         values += self.defaults[len(self.defaults) - missing :]
         given = [expression(value) for value in (x, x, *values)]
-        return formula.xreplace(dict(zip((X, P, *self.parameters), given, strict=True)))
+        filled = dict(zip((X, P, *self.parameters), given, strict=True))
+        return written.substitute(formula, filled) if self.as_written else formula.xreplace(filled)
 
     def pdf(self, x: Any, *values: Any) -> sp.Expr:
         low, high = self.support

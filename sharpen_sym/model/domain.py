@@ -28,7 +28,11 @@ class Domain:
         )
 
     def given(self, *conditions: sp.Basic) -> "Domain":
-        parts = (part for condition in conditions for part in sp.And.make_args(condition))
+        parts = (
+            part
+            for condition in conditions
+            for part in (condition.args if isinstance(condition, sp.And) else [condition])
+        )
         return self & Domain(tuple(part for part in parts if part is not sp.true))
 
     def about(self, names: Iterable[str]) -> "Domain":

@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from sharpen_sym.model.errors import InputError
 
-MOST_DIGITS = 5_000
+MOST_DIGITS = 4_000
 
 
 def exact_decimal(text: str) -> Decimal:

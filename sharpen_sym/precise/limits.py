@@ -66,7 +66,7 @@ def _by_approach(
     # Fractions keep sin(pi*x) from looking constant; a sequence needs integers of either parity.
     fractions = [fmpq(2**k * 3 + 1, 7 + 4 * i) + fmpq(1, 3 + i) for i, k in enumerate(steps)]
     integers = [fmpq(2**k + i) for i, k in enumerate(steps)]
-    towers = [arb(2) ** 2**k for k in steps]  # for what converges like 1/ln(x)
+    towers = [arb((1, 2**k)) for k in steps]  # for what converges like 1/ln(x)
     for sizes in [fractions, *[integers] * (end is None), *[towers] * (end is None or end == 0)]:
         for bits in precisions:
             try:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import sympy as sp
@@ -110,7 +111,9 @@ def builder(name: str) -> Builder | None:
     """What a call of this name builds. A builder raises TypeError on the wrong arguments."""
     family, _, formula = ("normal_cdf" if name == "Phi" else name).rpartition("_")
     if formula in ("pdf", "pmf", "cdf", "quantile") and family in families():
-        method: Builder = getattr(families()[family], formula.replace("pmf", "pdf"))
+        method: Builder = getattr(
+            replace(families()[family], as_written=True), formula.replace("pmf", "pdf")
+        )
         return method
     if name in BY_NAME:
         return partial(_call, BY_NAME[name])
