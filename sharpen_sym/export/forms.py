@@ -148,6 +148,14 @@ def from_expression(
     return convert(expr)
 
 
+def with_gaps(form: sp.Basic) -> sp.Basic:
+    """Each comparison with a sum as the sign of a difference, which the search can rewrite."""
+    args = [with_gaps(arg) for arg in form.args]
+    if name_of(form) in ("less", "at_most") and any(arg.is_Add for arg in args):
+        args = [sp.S.Zero, args[1] - args[0]]
+    return rebuild(form, args)
+
+
 def to_expression(form: sp.Basic) -> sp.Basic:
     """The expression that a form stands for. Cases and polynomials stay inert."""
 

@@ -40,7 +40,7 @@ def synthesise(expr: sp.Expr, names: list[str], domain: Domain, bound: float) ->
     rng = np.random.default_rng(2018)
     reference, known = _where_defined(expr, Space(names, domain), rng)
     space = reference.space
-    start = forms.from_expression(expr, space.symbols)
+    start = forms.with_gaps(forms.from_expression(expr, space.symbols))
     starts, tolerance = [start], bound * _MARGIN
     best: Synthesis | None = None
     for attempt, budget in enumerate(_BUDGETS):

@@ -75,7 +75,11 @@ class Widener:
             if name in ("add", "subtract"):
                 return _normal((call(name, a, b), e))
             return _chosen(a < b, *map(self._lifted, pairs[::-1] if name == "maximum" else pairs))
-        if name in CONDITIONS - {"both", "either"} and pairs[1][0].name != "number":
+        if name in CONDITIONS - {"both", "either"}:
+            if ZERO in op.args:  # the mantissa has the sign
+                return call(name, pairs[0][0], pairs[1][0]), ZERO
+            if any(arg.name == "number" for arg in op.args):
+                return direct, ZERO
             return call(name, *_aligned(*pairs)[:2]), ZERO
         if name == "where":
             return _chosen(pairs[0][0], *map(self._lifted, pairs[1:]))

@@ -110,6 +110,15 @@ def _harmonic_by_gamma(n: sp.Expr, order: sp.Expr = sp.S.One) -> sp.Expr:
     return sp.zeta(order) - sp.zeta(order, n + 1)
 
 
+def _lambert_by_gap(x: sp.Expr, branch: sp.Expr = sp.S.Zero) -> sp.Expr | None:
+    """The lower branch takes the logarithm of its argument, which may underflow."""
+    if branch != -1:
+        return None
+    size = -written.evaluated(x)
+    depth = sp.expand_log(sp.log(size), force=True) if size.has(sp.exp) else sp.log(size)
+    return -1 - stable.lambert_gap(-1 - depth)
+
+
 def _beta_by_tails(a: sp.Expr, b: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr:
     if high == 1:
         return stable.beta_tail(b, a, 1 - low, low)
@@ -266,9 +275,7 @@ ROWS = [
         _lambert,
         defined=_lambert_defined,
         code=portable("lambert", 250),
-        expansion=lambda x, *branch: (
-            -1 - stable.lambert_gap(-1 - sp.log(-x)) if branch == (-1,) else None
-        ),
+        expansion=_lambert_by_gap,
     ),
     Row(
         sp.besselj,
