@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         numeric,
         render,
         rounded,
+        to_latex,
         verify,
     )
 
@@ -31,14 +32,15 @@ __all__ = [
     "numeric",
     "render",
     "rounded",
+    "to_latex",
     "verify",
 ]
 
 
 def __getattr__(name: str) -> Any:
     # SymPy takes a third of a second to import, and `evidence` does without it.
-    if name == "evidence":
-        return importlib.import_module("sharpen_sym.evidence")
+    if name in ("evidence", "stats", "testing"):
+        return importlib.import_module(f"{__name__}.{name}")
     if name in __all__:
         return getattr(importlib.import_module("sharpen_sym.api"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

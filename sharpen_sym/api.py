@@ -1,6 +1,6 @@
 """The public functions. They join reading, checking, rendering and export."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,6 +26,7 @@ from sharpen_sym.model.relations import is_relation
 from sharpen_sym.model.report import Export, Report
 from sharpen_sym.model.verdict import Verdict
 from sharpen_sym.reading.plain import read_domain, read_formula
+from sharpen_sym.rendering import notebook
 from sharpen_sym.sources import Source
 
 if TYPE_CHECKING:
@@ -33,6 +34,9 @@ if TYPE_CHECKING:
 
 # The share of `timeout` that SymPy may spend on proving what has passed every test.
 _PROOF_SHARE = 0.05
+
+
+notebook.enable()
 
 
 def verify(claim: sp.Basic | str, assume: Conditions = (), timeout: float = 10) -> Verdict:
@@ -126,6 +130,15 @@ def from_latex(text: str) -> sp.Basic:
     from sharpen_sym.reading import latex
 
     return latex.from_latex(text)
+
+
+def to_latex(formula: sp.Basic | str, notation: Mapping[str, str] | None = None) -> str:
+    """LaTeX for a SymPy expression or plain text. `notation` gives LaTeX for symbols' names."""
+    from sharpen_sym.rendering import formulas
+
+    return formulas.to_latex(
+        read_formula(formula) if isinstance(formula, str) else formula, notation
+    )
 
 
 def numeric(

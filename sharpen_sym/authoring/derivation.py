@@ -156,3 +156,7 @@ class Derivation(Calculus):
         from sharpen_sym.authoring.running import check_derivations
 
         return check_derivations([self], timeout)[-1]
+
+    def _repr_html_(self) -> Any:
+        """In Jupyter, a derivation shows itself checked and typeset."""
+        return self.check()._repr_html_()  # type: ignore[attr-defined]

@@ -1,1 +1,65 @@
+"""Ready-made measures of evidence. They are generated from checked derivations, and need no SymPy.
+
+Functions of p values broadcast, pass NaN through, keep a pandas index, and raise a ValueError
+that names any value outside their domain.
+"""
+
+from sharpen_sym.evidence.fiducial import fiducial_posterior_null
+from sharpen_sym.evidence.generated import (
+    bayes_factor,
+    bayes_factor_from_z,
+    deviance_bound,
+    false_report_probability,
+    familywise_error,
+    fiducial_bayes_factor,
+    held_ott_bound,
+    p_threshold,
+    posterior_null,
+    posterior_null_from_z,
+    sellke_bound,
+    shrinkage,
+    sidak_level,
+    t_p_value,
+    two_point_bayes_factor,
+    universal_bound,
+    weight_of_evidence,
+    weight_of_evidence_from_z,
+    z_score,
+)
+from sharpen_sym.evidence.grades import evidence_grade, jeffreys_grade
+from sharpen_sym.evidence.mixtures import hyperprior_posterior_null, local_fdr, local_fdr_from_z
+from sharpen_sym.evidence.pooling import Pooling, partial_pooling
 from sharpen_sym.evidence.stopping import optional_stopping_rate
+from sharpen_sym.evidence.thresholds import equivalent_alpha
+
+__all__ = [
+    "Pooling",
+    "bayes_factor",
+    "bayes_factor_from_z",
+    "deviance_bound",
+    "equivalent_alpha",
+    "evidence_grade",
+    "false_report_probability",
+    "familywise_error",
+    "fiducial_bayes_factor",
+    "fiducial_posterior_null",
+    "held_ott_bound",
+    "hyperprior_posterior_null",
+    "jeffreys_grade",
+    "local_fdr",
+    "local_fdr_from_z",
+    "optional_stopping_rate",
+    "p_threshold",
+    "partial_pooling",
+    "posterior_null",
+    "posterior_null_from_z",
+    "sellke_bound",
+    "shrinkage",
+    "sidak_level",
+    "t_p_value",
+    "two_point_bayes_factor",
+    "universal_bound",
+    "weight_of_evidence",
+    "weight_of_evidence_from_z",
+    "z_score",
+]
