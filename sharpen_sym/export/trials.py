@@ -1,33 +1,79 @@
 """Choose fresh points on which to judge a program: typical ones, and those likely to fail."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sharpen_sym.export.floats import Columns, Floats, affordable, joined, rows, size_of, values_at
+from sharpen_sym.export.floats import (
+    Columns,
+    Floats,
+    Values,
+    affordable,
+    joined,
+    rows,
+    size_of,
+    values_at,
+)
 from sharpen_sym.export.graph import Op, walk
+from sharpen_sym.export.lowering import lower
+from sharpen_sym.export.operations import CONDITIONS
 from sharpen_sym.export.reference import SMALLEST_UNIT
 from sharpen_sym.export.space import AT_ENDS, LARGEST, Space
 from sharpen_sym.export.wide import Widener
 
-_SCREENED, _SUSPECTS = 20_000, 40
+Indices = NDArray[np.intp]
+
+_SCREENED, _SUSPECTS, _UNUSUAL = 30_000, 40, 200
 _PER_BORDER, _MOST_BORDERS, _ASIDE = 8, 12, 2.0**-40
 
 
 def typical(space: Space, count: int, rng: np.random.Generator) -> dict[str, Floats]:
     """Points of every magnitude, everyday values, and ends."""
-    return joined(space.draw(count, rng), space.draw(20 + 12 * len(space.edges), rng, AT_ENDS))
+    corners = space.draw(20 + 12 * len(space.edges), rng, AT_ENDS)
+    return joined(space.draw(count, rng), corners, *_on_each_edge(space, count // 3, rng))
 
 
 def testing(program: Op, space: Space, count: int, rng: np.random.Generator) -> dict[str, Floats]:
     if not space.names:
         return {}
-    many = space.draw(affordable(2 * _SCREENED, program) // 2, rng)
-    hard = _suspects(program, many), *_borders(program, space, rows(many, slice(2_000)), rng)
-    return joined(typical(space, count, rng), *hard)
+    screened = affordable(_SCREENED, program)
+    many = joined(space.draw(screened, rng), *_on_each_edge(space, screened // 4, rng))
+    values = values_at(many)
+    hard = np.concatenate([_suspects(program, many, values), _unusual(program, values, rng)])
+    borders = _borders(program, space, rows(many, slice(2_000)), rng)
+    return joined(typical(space, count, rng), rows(many, hard), *borders)
 
 
-def _suspects(program: Op, columns: Columns) -> dict[str, Floats]:
+def _on_each_edge(space: Space, count: int, rng: np.random.Generator) -> list[Columns]:
+    """About `count` points in all, at which the other arguments are anywhere."""
+    found: list[Columns] = []
+    for edge in space.edges if len(space.names) > 1 else ():
+        columns = space.draw(count // len(space.edges) + 1, rng)
+        found.append(space.inside(columns | {edge.name: values_at(columns)(lower(edge.place))}))
+    return found
+
+
+def _unusual(program: Op, values: Values, rng: np.random.Generator) -> Indices:
+    """A point for each way in which choices fall and sums cancel, however rare."""
+    ways = np.zeros(values.size, np.int64)
+    chosen = []
+    for op in walk(program):
+        if op.name in CONDITIONS:
+            event = values(op)
+        elif op.name in ("add", "subtract"):
+            event = abs(values(op)) < abs(values(op.args[0])) * 1e-6
+        else:
+            continue
+        ways ^= event * rng.integers(2**62)
+        for side in (event, ~event):
+            if side.mean() < 0.02:
+                chosen.append(rng.permutation(np.flatnonzero(side))[:2])
+    first = np.unique(ways, return_index=True)[1]
+    rare = rng.permutation(np.concatenate([first[:0], *chosen]))
+    return np.concatenate([rng.permutation(first)[:_UNUSUAL], rare[:_UNUSUAL]])
+
+
+def _suspects(program: Op, columns: Columns, values: Values) -> Indices:
     """Floats alone can screen many points: for noise, NaN, and values that leave the range."""
-    values = values_at(columns)
     got = values(program).clip(-LARGEST, LARGEST)
 
     def moved(steps: dict[str, float]) -> Floats:
@@ -40,9 +86,7 @@ def _suspects(program: Op, columns: Columns) -> dict[str, Floats]:
         noise = abs(moved(dict.fromkeys(columns, -(2.0**-51))) - got) / unit
         clipped = abs(values(Widener(values)(program)).clip(-LARGEST, LARGEST) - got) / unit
     doubts = (np.nan_to_num(noise), np.where(np.isnan(got), np.inf, np.nan_to_num(clipped)))
-    return rows(
-        columns, np.concatenate([np.argsort(-d, kind="stable")[:_SUSPECTS] for d in doubts])
-    )
+    return np.concatenate([np.argsort(-doubt, kind="stable")[:_SUSPECTS] for doubt in doubts])
 
 
 def _borders(
