@@ -18,8 +18,10 @@ from sharpen_sym.model import written
 from sharpen_sym.precise.values import NoValue, Undefined, Unsettled, Unsupported, ball
 
 SMALLEST_UNIT = 2.0**-1052
-_APPROACH = (750, 1500, 3000)  # a limit is judged from values these many bits away
-_MODERATE = 20  # and only where the other arguments let it show by then
+# A limit is judged from values this many bits from the edge, and twice and four times as many.
+# Only 0 allows the deep approach, and only where nothing cancels.
+_DEEP, _SHALLOW = 2**40, 750
+_MODERATE = 20  # far from 1, another argument could delay the limit beyond that
 
 
 @dataclass
@@ -135,35 +137,45 @@ class Reference:
         self, point: dict[str, float], edges: list[Edge]
     ) -> tuple[float, float, float] | None:
         """The limit from inside the domain: along one argument if that will do, else along all."""
-        others = {name: x for name, x in point.items() if all(e.name != name for e in edges)}
-        if not edges or not all(self._is_moderate(name, x) for name, x in others.items()):
+        if not edges or not self._are_moderate(point, edges):
             return None
         for moving in [*([edge] for edge in edges), edges]:
             sides = (1, -1) if any(edge.side == 0 for edge in moving) else (1,)
-            with suppress(NoValue):
-                limits = [self._approach(point, moving, side) for side in sides]
-                if (limit := limits[0]) is None or limit != limits[-1]:
-                    return None
-                return limit, 0.0, max(math.ulp(min(abs(limit), LARGEST)) * 2, SMALLEST_UNIT)
+            depths = [_DEEP] * all(point[edge.name] == 0 for edge in moving)
+            for depth in depths + [_SHALLOW] * self._are_moderate(point, moving):
+                with suppress(NoValue):
+                    limits = [self._approach(point, moving, side, depth) for side in sides]
+                    if (limit := limits[0]) is None or limit != limits[-1]:
+                        return None
+                    return limit, 0.0, max(math.ulp(min(abs(limit), LARGEST)) * 2, SMALLEST_UNIT)
         return None
 
-    def _is_moderate(self, name: str, x: float) -> bool:
-        """Whether x is of ordinary size, or as close to that as its bounds allow."""
-        low, high = self._spans[name]
-        least, most = max(low, -high, 0), max(-low, high)
-        return x == 0 or min(1, most) / _MODERATE <= abs(x) <= max(_MODERATE, 4 * least)
+    def _are_moderate(self, point: dict[str, float], apart: list[Edge]) -> bool:
+        """Whether the other arguments are of ordinary size, as far as their bounds allow."""
+        for name in point.keys() - {edge.name for edge in apart}:
+            (low, high), size = self._spans[name], abs(point[name])
+            least, most = max(low, -high, 0), max(-low, high)
+            if size and not min(1, most) / _MODERATE <= size <= max(_MODERATE, 4 * least):
+                return False
+        return True
 
-    def _approach(self, point: dict[str, float], edges: list[Edge], side: int) -> float | None:
+    def _approach(
+        self, point: dict[str, float], edges: list[Edge], side: int, depth: int
+    ) -> float | None:
         found = []
-        for bits in _APPROACH:
+        for bits in (depth, 2 * depth, 4 * depth):
             balls = {name: arb(x) for name, x in point.items()}
-            with ctx.workprec(2 * bits):
+            with ctx.workprec(8 * _SHALLOW):
                 for edge in edges:
                     balls[edge.name] = point[edge.name] + (edge.side or side) * arb(2) ** -bits
-            found.append(self._settle(balls, (128, bits + 200, 2 * bits + 200, 4 * bits))[1][-1])
+            ladder = (128, 400) if depth == _DEEP else (128, bits + 200, 2 * bits + 200, 4 * bits)
+            found.append(self._settle(balls, ladder)[1][-1])
         far, middle, close = found
-        if to_float(middle) == to_float(close):
-            return to_float(close)
+        value = to_float(close)
+        if value == to_float(middle):
+            # A value beyond the range of floats must not be on its way back.
+            returning = abs(close) > 2 * abs(middle) if value == 0 else 2 * abs(close) < abs(middle)
+            return None if returning else value
         if (close - middle) / (middle - far) > 0.99:  # the steps do not shrink
             return math.inf if close > middle else -math.inf
         return 0.0 if 0 < close / middle < min(0.8, 1.02 * middle / far) else None

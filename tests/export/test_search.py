@@ -56,6 +56,17 @@ def test_an_infinite_limit_that_is_slow_to_show():
     assert odds([1, 1, 0], [2, 70, 2]).tolist() == [np.inf, np.inf, -np.inf]
 
 
+def test_a_limit_beyond_a_peak_that_no_float_reaches():
+    function = numeric(p * (1 - sp.log(p)) ** n, [p, n], ["0 <= p <= 1", "0 <= n <= 10^4"])
+    assert function(0, [0, 3, 5000, 10**4]).tolist() == [0, 0, 0, 0]
+
+
+def test_a_condition_that_cancels_on_an_edge():
+    formula = sp.Piecewise((2, y + sp.log(1 + x) > x / (1 + x)), (1, True))
+    function = numeric(formula, [x, y], ["0 < x < 9", "-1 <= y <= 0"])
+    assert function([1e-9, 1e-200, 1e-20, 1e-20], [0, 0, -1e-60, -1e-30]).tolist() == [2, 2, 2, 1]
+
+
 def test_cases_inside_a_condition():
     inner = sp.Piecewise((x, x > 1), (2 * y, True))
     function = numeric(sp.Piecewise((1, inner > 3), (x, True)), [x, y])
