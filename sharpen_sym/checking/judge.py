@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice, zip_longest
+from itertools import chain, combinations, islice, zip_longest
 
 import sympy as sp
 from flint import ctx
@@ -25,6 +25,7 @@ from sharpen_sym.precise.values import Point, Unsupported
 
 # Arb is quick at any magnitude for these; for the rest, huge arguments can take minutes.
 _QUICK = ("sympy.functions.elementary", "sympy.functions.combinatorial")
+_KINKED = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Le, sp.Lt, sp.Ge, sp.Gt)
 _ALSO_QUICK = (sp.gamma, sp.loggamma, sp.beta, sp.erf, sp.erfc, sp.LambertW)
 
 
@@ -116,6 +117,7 @@ class _Trial:
         quick = all(
             type(c).__module__.startswith(_QUICK) or isinstance(c, _ALSO_QUICK) for c in calls
         )
+        self.elementary = all(type(call).__module__.startswith(_QUICK[0]) for call in calls)
         self.sampler = Sampler(relation, domain, 2 if self.estimated else 40 if quick else 3)
         self.constant = not (self.sampler.names or self.sampler.elements)
         # A claim that spells out many digits may be wrong only in the last of them.
@@ -132,10 +134,17 @@ class _Trial:
             return [96, 144]
         if self.estimated:
             thorough = deep and not isinstance(self.relation, Approx)
-            bits = (200 if thorough and self.constant else 136 if thorough else 80) + self.spelled
+            bits = (200 if thorough and self.constant else 136 if thorough else 80) + min(
+                self.spelled, 300
+            )
             return [bits, bits + 64]
         bits = 192 + 2 * self.spelled
-        return [5 * bits, 20 * bits, 80 * bits] if deep else [bits, 4 * bits]
+        deepest = max(5 * bits, 8_000 * self.elementary)
+        return (
+            [deepest, 4 * deepest, *[16 * deepest] * (not self.elementary)]
+            if deep
+            else [bits, 4 * bits]
+        )
 
     def refutes(self, points: Iterator[Point], ordinary: bool = False) -> bool:
         for point in points:
@@ -224,6 +233,14 @@ class _Trial:
             sweeps += [sampler.landmarks(name, base) for name in names]
         yield from (point for points in zip_longest(*sweeps) for point in points if point)
         yield from self.draws(*["signed", "generic", "generic"] * (1 if self.estimated else 3))
-        for corner in self.draws(*["edge"] * (4 * min(len(names), 4)) * (len(names) > 1)):
+        if len(names) == 1:
+            return
+        for corner in self.draws(*["edge"] * 4 * min(len(names), 4)):
             yield corner
             yield from islice(sampler.landmarks(sampler.rng.choice(names), corner), 4)
+        # A small region may lie where the landmarks of two variables meet.
+        for first, second in islice(
+            combinations(names, 2), 6 * bool(self.relation.atoms(*_KINKED))
+        ):
+            for point in islice(sampler.landmarks(first, base), 8):
+                yield from sampler.landmarks(second, point)

@@ -108,7 +108,8 @@ class Sampler:
         if not marks:
             return []
         found = [a + (b - a) * share for a, b in pairwise(marks)]
-        found += [marks[-1] + share / (1 - share), marks[0] - (1 - share) / share]
+        below, above = (max(1, abs(mark)) for mark in (marks[0], marks[-1]))
+        found += [marks[-1] + above * share / (1 - share), marks[0] - below * (1 - share) / share]
         if name in self.integers:
             return [fmpq(x.floor() + k) for x in found + marks for k in (0, 1, -1)]
         return found
@@ -208,7 +209,9 @@ class Sampler:
                 for gap in _gap_and_slope(self.expr, name)
                 for x in zeros(gap, name, rest, near=marks)
             ]
-        marks = [x for x in marks if name not in self.lengths or abs(x) < 30][:12]
+        conditions = self._conditions_on(name, others)
+        inside = (x for x in marks if all(holds(c, rest.where(name, x)) for c in conditions))
+        marks = sorted((x for x in inside if name not in self.lengths or abs(x) < 30), key=abs)[:12]
         if marks:
             between = self._around(name, sorted({*marks, *self._ends(name, others)}), fmpq(1, 2))
             yield from self.along(name, base, between + marks)
@@ -227,7 +230,9 @@ class Sampler:
                 top = written.evaluated(written.substitute(border, others)).as_numer_denom()[0]
                 for root in sp.roots(top, sp.Symbol(name), filter="R"):
                     values = {**others, sp.Symbol(name): root}
-                    if all(c.xreplace(values) is sp.true for c in conditions):
+                    if not root.is_Rational and all(
+                        c.xreplace(values) is sp.true for c in conditions
+                    ):
                         yield {symbol.name: value for symbol, value in values.items()}
 
     def simpler(self, name: str, base: Point) -> Iterator[Point]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 import sympy as sp
 from flint import arb, ctx, fmpq
@@ -11,7 +12,7 @@ from sharpen_sym.model import written
 from sharpen_sym.precise.evaluate import difference, evaluate, function_of, signs
 from sharpen_sym.precise.landmarks import landmarks
 from sharpen_sym.precise.limits import confirm_divergence
-from sharpen_sym.precise.quadrature import DivergentAt, Gap, Piece
+from sharpen_sym.precise.quadrature import DivergentAt, Gap, NotConverged, Piece
 from sharpen_sym.precise.values import Divergent, Point, Unsettled, Value, ball, rational
 from sharpen_sym.precise.waves import wave_tail
 
@@ -28,9 +29,13 @@ def is_estimated(expr: sp.Basic) -> bool:
     )
 
 
+def _extra_digits(expr: sp.Basic) -> Any:
+    return ctx.workprec(ctx.prec if is_estimated(expr) else 4 * ctx.prec + 100)
+
+
 def precise_function(body: sp.Expr, name: str, point: Point) -> Callable[[Value], Value]:
     """`function_of`, with constants precise enough for nodes that need more digits."""
-    with ctx.workprec(ctx.prec if is_estimated(body) else 2 * ctx.prec + 300):
+    with _extra_digits(body):
         return function_of(body, name, point)
 
 
@@ -40,7 +45,10 @@ def integrate(
     """Both ends may be infinite. Raises `Divergent` if any piece diverges."""
     if low is sp.oo or high is -sp.oo:
         return fmpq(0) if low == high else -integrate(body, variable, high, low, point)
-    start, stop = (None if end in (sp.oo, -sp.oo) else evaluate(end, point) for end in (low, high))
+    with _extra_digits(sp.Tuple(low, high)):
+        start, stop = (
+            None if end in (sp.oo, -sp.oo) else evaluate(end, point) for end in (low, high)
+        )
     if start is not None and stop is not None:
         if (order := signs(difference(stop, start))) == {0}:
             return fmpq(0)
@@ -81,7 +89,7 @@ def _piece(body: sp.Expr, variable: sp.Symbol, low: Value, high: Value | None, p
         start, tail = wave
         return Piece(f, low, start).integral(second) + Piece(tail, fmpq(0), None).integral(second)
     try:
-        return Piece(f, low, high, costly=is_estimated(body)).integral(second)
+        return _halving(f, low, high, is_estimated(body), second)
     except DivergentAt as failure:
         if second:
             confirm_divergence(body, variable, high if failure.upper else low, failure.upper, point)
@@ -91,3 +99,16 @@ def _piece(body: sp.Expr, variable: sp.Symbol, low: Value, high: Value | None, p
         around = ball(gap.where) * (1 + arb(0, 2**-60))
         evaluate(body, point.where(variable.name, around))
         raise
+
+
+def _halving(
+    f: Callable[[Value], Value], low: Value, high: Value | None, costly: bool, second: bool
+) -> arb:
+    """A piece with a peak at each end may converge only in two halves."""
+    try:
+        return Piece(f, low, high, costly).integral(second)
+    except NotConverged:
+        if high is None or costly:
+            raise
+    middle = rational((low + high) / 2)
+    return Piece(f, low, middle).integral(second) + Piece(f, middle, high).integral(second)

@@ -59,7 +59,7 @@ def switches(expr: sp.Basic) -> tuple[sp.Expr, ...]:
 
 @lru_cache(maxsize=1_000)
 def _slopes(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
-    """Expressions that are zero at the peak of an exponential, or of one term of a mixture."""
+    """Expressions that are zero at the peak of an exponential, a kink's test or a mixture's term."""
     variable = sp.Symbol(name, real=True)
     found = []
     for node in written.nodes(expr):
@@ -67,6 +67,7 @@ def _slopes(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
             continue
         if node.has(sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Derivative, sp.Subs, sp.Indexed):
             continue
+        found += kinks(node)
         if isinstance(node, sp.exp) or (node.is_Pow and node.base is sp.E):
             found.append(node.args[-1])
         elif node.is_Add or isinstance(node, ExprCondPair):
@@ -78,8 +79,11 @@ def _slopes(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
                 and term.has(sp.exp, sp.Pow)
                 and _is_hump(term, name)
             ]
-    logs = (sp.expand_log(written.real(each), force=True) for each in dict.fromkeys(found))
-    return tuple(each.diff(variable) for each in logs)
+    slopes = []
+    for each in dict.fromkeys(found):
+        with suppress(ValueError):  # SymPy cannot build every maximum.
+            slopes.append(sp.expand_log(written.real(each), force=True).diff(variable))
+    return tuple(slopes)
 
 
 def _is_hump(term: sp.Expr, name: str) -> bool:

@@ -26,6 +26,10 @@ class DivergentAt(Divergent):
         self.upper = upper
 
 
+class NotConverged(Unsettled):
+    pass
+
+
 class Gap(Unsettled):
     """The integrand has no value at `where`, inside the range."""
 
@@ -62,7 +66,8 @@ class Piece:
         end, shift, weight = self._node(u)
         value = ball(self.f(shift + end)) * weight
         for extra in (0, 1, 8)[: 1 if self.costly else 3]:
-            if value.rel_accuracy_bits() >= (bits or self.bits) or value.rad() < self.negligible:
+            accurate = value.rel_accuracy_bits() >= (bits or self.bits)
+            if accurate or value.rad() * (1 + abs(u)) < self.negligible:
                 break
             with ctx.workprec(
                 ctx.prec * (1 + extra) + int(abs(u).upper().ceil().fmpz()).bit_length()
@@ -101,7 +106,7 @@ class Piece:
                 and masses[-1] > 0
                 and masses[-3] <= masses[-2] * 1.01
                 and masses[-2] <= masses[-1] * 1.01
-                and masses[-1] >= max(masses) / 2
+                and not (fading or value.contains(0))
             ):
                 raise DivergentAt(1 if value > 0 else -1, upper=side > 0)
             beyond += masses[-1]
@@ -168,7 +173,7 @@ class Piece:
                 return estimate + arb(0, (size * step * width * (error + self.tolerance)).upper())
             previous, count = estimate, 2 * count
             fresh = range(1, count, 2)
-        raise Unsettled("the quadrature did not converge")
+        raise NotConverged("the quadrature did not converge")
 
     def _gauss(self, nodes: list[arb]) -> arb:
         """Gauss-Legendre panels in u, each halved until that changes nothing."""
@@ -192,7 +197,7 @@ class Piece:
                 total += left + right + arb(0, (change + allowed).upper())
             else:
                 panels += [(low, middle, left), (middle, high, right)]
-        raise Unsettled("the quadrature did not converge")
+        raise NotConverged("the quadrature did not converge")
 
 
 @cache

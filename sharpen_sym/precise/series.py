@@ -1,7 +1,7 @@
 """Finite and infinite sums and products."""
 
 from collections.abc import Callable
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import sympy as sp
 from flint import arb, ctx, fmpq, fmpq_series
@@ -77,10 +77,13 @@ def _series(body: sp.Expr, index: sp.Symbol, first: int, point: Point) -> arb:
     terms = list(map(ball, _terms(body, index, first, first + 2 * count, point)))
     head, tail = terms[:count], terms[count:]
     floor = arb(0, (sum(map(abs, terms)) * tolerance).upper())
-    if all(a * b < 0 for a, b in pairwise(tail)):
-        if probes[2**64] < probes[2**40] / 2:
-            return sum(head) + _by_averaging(tail) + floor
-        if probes[2**64] >= probes[2**40] >= probes[2**24]:
+    if any(a * b < 0 for a, b in pairwise(tail)):
+        if probes[2**64] < probes[2**24] / 2:
+            return _faded(body, index, first, count, point) + floor
+        if (
+            all(a * b < 0 for a, b in pairwise(tail))
+            and probes[2**64] >= probes[2**40] >= probes[2**24]
+        ):
             raise Divergent("the terms do not tend to zero")
         raise Unsettled("the series may not converge")
     if body.has(sp.sin, sp.cos, sp.tan, sp.Indexed) or any(
@@ -103,12 +106,24 @@ def _pair(term: Callable[[Value], Value], k: int) -> arb:
     return size.abs_upper() if size.is_finite() else arb.pos_inf() if k < 2**20 else arb(0)
 
 
-def _by_averaging(terms: list[arb]) -> arb:
-    """Euler's sum of an alternating series: average the partial sums, again and again."""
-    sums = list(accumulate(terms))
-    while len(sums) > 2:
-        sums = [(a + b) / 2 for a, b in pairwise(sums)]
-    return sums[0].union(sums[1])
+def _faded(body: sp.Expr, index: sp.Symbol, first: int, count: int, point: Point) -> arb:
+    """An oscillating series, faded out so smoothly that the error falls like a Gaussian."""
+    steepness = 2 * arb(ctx.prec).sqrt()
+    sums: list[arb] = []
+    while count <= MOST_TERMS:
+        terms = list(map(ball, _terms(body, index, first, first + count - 1, point)))
+        sums.append(
+            sum(
+                t * (steepness * fmpq(2 * k - count, 2 * count)).erfc() / 2
+                for k, t in enumerate(terms)
+            )
+        )
+        if len(sums) > 1 and (change := abs(sums[-1] - sums[-2])) < sum(map(abs, terms)) * arb(
+            2
+        ) ** (GUARD_BITS - ctx.prec):
+            return sums[-1] + arb(0, change.upper())
+        count *= 2
+    raise Unsettled("the series converges too slowly")
 
 
 def _gregory(terms: list[arb]) -> arb:

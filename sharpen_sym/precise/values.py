@@ -62,7 +62,12 @@ def ball(value: Value) -> arb:
 
 def rational(value: Value) -> fmpq:
     """The value itself, or the centre of its ball."""
-    return value if type(value) is fmpq else ball(value).mid().fmpq()
+    if type(value) is fmpq:
+        return value
+    # FLINT aborts the process on a number that is too long to write out.
+    if not (centre := ball(value).mid()).is_finite() or abs(centre.man_exp()[1]) > 10**6:
+        raise Unsettled("a number is too large or too small to be held exactly")
+    return centre.fmpq()
 
 
 def to_sympy(value: fmpq | sp.Expr) -> sp.Expr:

@@ -12,7 +12,7 @@ from flint import acb, arb, fmpq, fmpq_poly
 from sharpen_sym.model import written
 from sharpen_sym.precise.evaluate import evaluate
 from sharpen_sym.precise.landmarks import rational_function
-from sharpen_sym.precise.values import Point, Unsettled, Value, ball, rational
+from sharpen_sym.precise.values import Divergent, Point, Unsettled, Value, ball, rational
 
 Spectrum = dict[fmpq, acb]  # the coefficient of exp(iωt), by ω
 Envelope = list[tuple[fmpq_poly, arb]]  # a product of powers of polynomials
@@ -39,7 +39,10 @@ def wave_tail(
     start = fmpq(max([low, fmpq(0), *map(rational, reach)]).ceil() + 1 + point.method.second)
     for spectrum, envelope in terms:
         if any(spectrum) and not sum((p.degree() * e for p, e in envelope), arb(0)) < 0:
-            raise Unsettled("the integrand oscillates and does not decay")
+            # Several terms might cancel each other.
+            raise (Unsettled if len(terms) > 1 else Divergent)(
+                "the integrand oscillates and does not decay"
+            )
 
     def tail(s: Value) -> arb:
         along, up = acb(ball(s) + start), acb(start, ball(s))

@@ -38,6 +38,12 @@ def fiducial_posterior(p):
     return sum(terms) / np.sqrt(np.pi)
 
 
+def hyperprior(p):
+    priors = np.array([0.5, 1])
+    mean = np.average(priors, weights=priors**priors * (1 - priors) ** (1 - priors))
+    return special.expit(log_factor(z(p), 0) + special.logit(mean))
+
+
 def local_fdr(p):
     squares = z(p) ** 2
     variance = max(1, np.mean(squares))
@@ -86,7 +92,7 @@ TASKS = [
         "hyperprior_posterior_null",
         "p",
         (),
-        lambda p: special.expit(log_factor(z(p), 0) + np.log(5)),
+        hyperprior,
     ),
     ("local_fdr", "p", (), local_fdr),
     ("t_p_value", "x", (30.0,), lambda t, df: 2 * special.stdtr(df, -np.abs(t))),

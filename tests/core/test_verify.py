@@ -35,6 +35,9 @@ HOLDS = [
     "product(1 - 1/k^2, k, 2, oo) = 1/2",
     "sum((-1)^k/(2k + 1), k, 0, oo) = pi/4",
     "sum(1/k, k, 1, oo) = oo",
+    "integral((1 - cos(t))/t^2, t, 0, oo) = pi/2",
+    "sum(sin(k)/k, k, 1, oo) = (pi - 1)/2",
+    "integral(sqrt(tan(t)), t, 0, pi/2) = pi/sqrt(2)",
     "limit(1/ln(n), n, oo) = 0",
     "integral(cos(x t)/(1 + t^2), t, -oo, oo) = pi exp(-|x|)",
     "integral(sin(t)/t, t, 0, oo) = pi/2",
@@ -54,6 +57,9 @@ REFUTED = [
     "sqrt(x^2) = x; x > -1/1000",
     "max(0, 1e-9 - |x - 0.7|) = 0; x in [0, 1]",
     "floor(p) = 0; p in [0, 1]",
+    "max(0, 1e-6 - (x - 3.4)^2 - (y + 1.3)^2) = 0",
+    "tanh(x) = 1; x > 1000",
+    "integral(sin(t), t, 0, oo) = 1",
     "sign(sin(x)) = 1; 0 < x <= pi",
     "(x^2 - 2)/(x^2 - 2) = 1",
     "max(exp(x/500), x^8) = x^8; x >= 2",
@@ -121,7 +127,7 @@ def test_pitfalls(left, right, wrong):
     ("line", "cause"),
     [
         ("x ≈ sin(x)", "printed number"),
-        ("sum(sin(k)/k, k, 1, oo) = 1", "slowly"),
+        ("sum(sin(k)^2/k^2, k, 1, oo) = 1", "slowly"),
         ("sqrt(-1 - x^2) = log(-1 - x^2)", "no point"),
     ],
 )
