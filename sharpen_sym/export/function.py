@@ -86,9 +86,13 @@ class NumericFunction:
         return all(CODES[op.name].kernel for op in ops if op.name in CODES)
 
     @property
-    def piece(self) -> int:
-        """How many values take about as long as waking a thread."""
-        return int(np.clip(2e6 / (cost(self.shortcut or self.routine.program) + 1), 1024, 65_536))
+    def tuning(self) -> dict[str, Any]:
+        """For `Compiled`. More vectors hide the waits of a long formula, but compile slowly."""
+        time = cost(self.shortcut or self.routine.program) + 1
+        vectors = (
+            8 if 100 < time < 260 and cost(self.routine.program) < 500 else 4 if time < 400 else 2
+        )
+        return {"piece": int(np.clip(2e6 / time, 1024, 65_536)), "vectors": vectors}
 
     def kernel_source(self, name: str) -> str:
         """The functions that `Compiled` takes: `name`, `name_check`, perhaps `name_shortcut`."""
@@ -110,7 +114,7 @@ class NumericFunction:
                 self.needs,
                 shortcut=scope.get("formula_shortcut"),
                 version=text,
-                piece=self.piece,
+                **self.tuning,
             )
         parts = {"formula": self.routine.program, "check": self._check}
         routines = [

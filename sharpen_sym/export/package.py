@@ -118,5 +118,6 @@ def _driver(built: NumericFunction) -> str:
         f"    [{', '.join(map(quoted, built.arguments))}],\n"
         + (f"    [\n{needs}    ],\n" if needs else "    [],\n")
         + (f"    shortcut=_{built.name}_shortcut,\n" if built.shortcut else "")
-        + f"    piece={built.piece},\n)"
+        + "".join(f"    {option}={value},\n" for option, value in built.tuning.items())
+        + ")"
     )

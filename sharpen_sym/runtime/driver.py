@@ -27,8 +27,8 @@ class Compiled:
 
     All functions take the same floats. `check` returns 0.0 inside the domain, and elsewhere the
     number, from 1, of a need that fails. A `shortcut` is tried first, and gives NaN where the
-    formula must take over. Without a `version`, the cache follows the source files
-    in the formula's folder. `piece` is the number of values that is worth a thread.
+    formula must take over. Without a `version`, the cache follows the source files in the
+    formula's folder. `piece` values are worth a thread, and the loop takes `vectors` at a time.
     """
 
     def __init__(
@@ -41,9 +41,11 @@ class Compiled:
         shortcut: Callable[..., Any] | None = None,
         version: str | None = None,
         piece: int = PIECE,
+        vectors: int = 4,
     ) -> None:
         self.formula, self.check, self.names, self.needs = formula, check, names, needs
-        self.shortcut, self._version, self._piece = shortcut, version, piece
+        self.shortcut, self._version = shortcut, version
+        self._piece, self._vectors = piece, vectors
         self._loops: dict[tuple[bool, ...] | None, Any] = {}
 
     def __call__(self, *args: Any) -> Any:
@@ -87,7 +89,12 @@ class Compiled:
         source = Path(self.formula.__code__.co_filename)
         version = self._version or jit.folder_digest(source.parent) + source.name
         return jit.elementwise(
-            self.formula, self.check, self.shortcut, arrays, version + self.formula.__name__
+            self.formula,
+            self.check,
+            self.shortcut,
+            arrays,
+            version + self.formula.__name__,
+            self._vectors,
         )
 
     def _loop(self, arrays: tuple[bool, ...] | None) -> Any:

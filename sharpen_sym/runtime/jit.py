@@ -87,26 +87,33 @@ def cache_folder() -> Path:
 
 
 @contextmanager
-def _interleaved() -> Iterator[None]:
-    """Work on four vectors at once, as one long formula waits mostly for its own results.
+def _interleaved(vectors: int) -> Iterator[None]:
+    """Work on several vectors at once, as one long formula waits mostly for its own results.
 
     LLVM's option holds for the whole process, so it is set only while Numba's lock is ours.
     """
     with global_compiler_lock:
-        binding.set_option("", "-force-vector-interleave=4")
+        binding.set_option("", f"-force-vector-interleave={vectors}")
         try:
             yield
         finally:
             binding.set_option("", "-force-vector-interleave=0")
 
 
-@_interleaved()
-def machine_code(function: Callable[..., Any], signature: str, version: str) -> Any:
+def machine_code(
+    function: Callable[..., Any], signature: str, version: str, vectors: int = 4
+) -> Any:
     """Compile a function that releases the GIL, or load it from the cache.
 
     `version` must change with the function and with all that it calls, the runtime apart.
     """
-    parts = [function.__qualname__, signature, version, folder_digest(Path(__file__).parent)]
+    parts = [
+        function.__qualname__,
+        signature,
+        version,
+        vectors,
+        folder_digest(Path(__file__).parent),
+    ]
     parts += [numba.__version__, binding.get_host_cpu_name()]
     key = hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
     # Numba keeps code beside its source file, in an index that is safe from races only while it
@@ -114,15 +121,16 @@ def machine_code(function: Callable[..., Any], signature: str, version: str) -> 
     anchor = cache_folder() / f"{key}.py"
     code = function.__code__.replace(co_filename=str(anchor))
     anchored = FunctionType(code, function.__globals__, closure=function.__closure__)
-    try:
-        anchor.parent.mkdir(parents=True, exist_ok=True)
-        if not anchor.exists():
-            anchor.touch()
-        return numba.njit(signature, cache=True, nogil=True, **OPTIONS)(anchored)
-    except NumbaError:
-        raise
-    except Exception:  # a cache that is read-only, full or damaged costs only time
-        return numba.njit(signature, nogil=True, **OPTIONS)(function)
+    with _interleaved(vectors):
+        try:
+            anchor.parent.mkdir(parents=True, exist_ok=True)
+            if not anchor.exists():
+                anchor.touch()
+            return numba.njit(signature, cache=True, nogil=True, **OPTIONS)(anchored)
+        except NumbaError:
+            raise
+        except Exception:  # a cache that is read-only, full or damaged costs only time
+            return numba.njit(signature, nogil=True, **OPTIONS)(function)
 
 
 _SINGLE = """
@@ -157,6 +165,7 @@ def elementwise(
     shortcut: Callable[..., float] | None,
     arrays: tuple[bool, ...] | None,
     version: str,
+    vectors: int,
 ) -> Any:
     """The fused loop `f(out, *args)`, which returns the largest `check` of any point without NaN.
 
@@ -179,4 +188,4 @@ def elementwise(
         "first": inlined(shortcut or formula),
     }
     exec(template.format(args=", ".join(names), args_i=", ".join(point), missing=missing), scope)
-    return machine_code(scope["run"], signature, version)
+    return machine_code(scope["run"], signature, version, vectors)
