@@ -1,7 +1,6 @@
 """Turn a formula of floats into a function of arrays."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,16 +85,9 @@ class Compiled:
     def _compile(self, arrays: tuple[bool, ...] | None) -> Any:
         from sharpen_sym.runtime import jit
 
-        source = Path(self.formula.__code__.co_filename)
-        version = self._version or jit.folder_digest(source.parent) + source.name
-        return jit.elementwise(
-            self.formula,
-            self.check,
-            self.shortcut,
-            arrays,
-            version + self.formula.__name__,
-            self._vectors,
-        )
+        functions = self.formula, self.check, self.shortcut
+        version = self._version or jit.version_of(*filter(None, functions))
+        return jit.elementwise(*functions, arrays, version, self._vectors)
 
     def _loop(self, arrays: tuple[bool, ...] | None) -> Any:
         if arrays not in self._loops:

@@ -82,6 +82,14 @@ def folder_digest(folder: Path) -> str:
     return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob("*.py"))))).hexdigest()
 
 
+def version_of(*functions: Callable[..., Any]) -> str:
+    """It changes with the files beside them, and with their code, which may be older than those."""
+    codes = [function.__code__ for function in functions]
+    constants = [c for code in codes for c in code.co_consts if not inspect.iscode(c)]
+    steps = [(code.co_qualname, code.co_code, code.co_names) for code in codes]
+    return repr((folder_digest(Path(codes[0].co_filename).parent), steps, constants))
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("SHARPEN_SYM_CACHE") or platformdirs.user_cache_dir("sharpen-sym"))
 
