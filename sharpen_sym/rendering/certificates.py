@@ -41,11 +41,11 @@ def exports(
     offered: Sequence[Export], printer: Printer, room: float, certify: Certify | None
 ) -> Iterator[Block]:
     """With `certify`, each is built and measured; without, they are only named."""
-    if certify is None and offered:
-        named = joined(([Code(_signature(export))] for export in offered), ", ")
-        yield Paragraph(["Exported as code: ", *named, "."], aside=True)
-    for export in offered if certify else ():
-        assert certify
+    if certify is None:
+        if named := joined(([Code(_signature(export))] for export in offered), ", "):
+            yield Paragraph(["Exported as code: ", *named, "."], aside=True)
+        return
+    for export in offered:
         title: Words = ["Exported as ", Code(_signature(export))]
         summary = [Paragraph([export.summary])] if export.summary else []
         try:

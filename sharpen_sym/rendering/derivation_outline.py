@@ -176,15 +176,21 @@ class Outline:
         return verdicts.math(step.claim.relation.rhs, self.printer), verdicts.value(found)
 
     def _numbers(self, entries: Sequence[Entry]) -> Iterator[Block]:
-        rows = []
-        for entry in entries:
-            assert isinstance(entry, report.Number)
+        numbers = [entry for entry in entries if isinstance(entry, report.Number)]
+        rows: list[list[Words]] = []
+        for entry in numbers:
             subject = entry.name or verdicts.math(entry.step.claim.relation.lhs, self.printer)
             printed, found = self._number(entry.step)
             mark = self._mark(self.derivation.status(entry))
             rows.append([[subject, f" ({entry.at})" * bool(entry.at)], [printed], [found], mark])
+        if len(rows) == 1:
+            named, *pair, marked = rows[0]
+            yield Paragraph(
+                [*named, ": printed as ", *pair[0], ", recomputed as ", *pair[1], ". ", *marked]
+            )
+            return
         columns = 4 if any(row[3] for row in rows) else 3
-        header = [["Quantity"], ["Printed"], ["Recomputed"], []]
+        header: list[Words] = [["Quantity"], ["Printed"], ["Recomputed"], []]
         yield Grid("", header[:columns], [row[:columns] for row in rows])
 
     def _table(self, table: report.Table) -> Grid:
@@ -217,27 +223,33 @@ class Outline:
         )
 
     def _erratum(self, erratum: report.Erratum) -> Card:
+        status, found = self.derivation.status(erratum), self.derivation.verdicts
         rows = []
         for step, role in zip(erratum.steps, ("as printed", "corrected"), strict=True):
-            relation, status = step.claim.relation, self.derivation.verdicts[step].status
-            row = verdicts.row(relation, status, self.printer)
-            if (
-                erratum.name
-                and isinstance(relation.rhs, Rounded)
-                and width(row.left) > self.room / 3
-            ):
+            row = verdicts.row(step.claim.relation, found[step].status, self.printer)
+            is_number = isinstance(step.claim.relation.rhs, Rounded)
+            if erratum.name and is_number and width(row.left) > _WIDEST_IN_TABLE * self.room:
                 row = replace(row, left=r"\text{its value}")
-            rows.append(replace(row, note=joined([[role], self._mark(status)], " ")))
-        conditions = scope.beyond(scope.of_step(erratum.printed), self.throughout)
-        body: list[Block] = [Paragraph(self._prose(erratum.note))] if erratum.note else []
-        body.append(display(rows, self.room - 2))
-        if witness := self.derivation.verdicts[erratum.printed].witness:
-            lead = "The printed form fails at " if witness.point else "The printed form has "
-            body.append(
-                Paragraph([lead, *verdicts.witness_words(witness, self.printer), "."], True)
+            expected = step is erratum.printed and status.holds
+            note = (
+                [[f"{role}, which is wrong"]]
+                if expected
+                else [[role], self._mark(found[step].status)]
             )
-        status = self.derivation.status(erratum)
-        heading = "Erratum" if status.holds else "Unconfirmed erratum"
-        subject = [[f"{heading} in {erratum.at}"], [erratum.name]]
-        title = joined([joined(subject, ": "), scope.words(conditions, self.printer, "for ")], ", ")
+            rows.append(replace(row, note=joined(note, " ")))
+        body: list[Block] = [Paragraph(self._prose(erratum.note))] if erratum.note else []
+        body += [display(rows, self.room - 2), *self._counterexample(erratum.printed)]
+        conditions = scope.beyond(scope.of_step(erratum.printed), self.throughout)
+        heading = f"{'Erratum' if status.holds else 'Unconfirmed erratum'} ({erratum.at})"
+        subject = joined([[heading], [erratum.name]], ": ")
+        title = joined([subject, scope.words(conditions, self.printer, "for ")], ", ")
         return Card("erratum" if status.holds else status, title, body)
+
+    def _counterexample(self, step: Step) -> Iterator[Paragraph]:
+        verdict = self.derivation.verdicts[step]
+        if verdict.value and isinstance(step.claim.relation.rhs, Rounded):
+            found = verdicts.value(recomputed(step, verdict, extra=6))
+            yield Paragraph(["Recomputed, it is ", found, "."], aside=True)
+        elif witness := verdict.witness:
+            lead = "The printed form fails" + (" at " if witness.point else ": ")
+            yield Paragraph([lead, *verdicts.witness_words(witness, self.printer), "."], aside=True)

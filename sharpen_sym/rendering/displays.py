@@ -64,7 +64,7 @@ def display(rows: Sequence[Row], room: float) -> Display:
         lines = [line for row in rows for line in _beside(row, free - left)]
     if _fits(lines, room):
         return Display(lines)
-    return Display([part for line in lines for part in _with_remarks(line, free - left - 2)])
+    return Display([part for line in lines for part in _with_remarks(line, 0.85 * free)])
 
 
 def _line(row: Row) -> Line:

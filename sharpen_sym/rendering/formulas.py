@@ -57,6 +57,7 @@ class Printer:
     room: float = math.inf  # a fraction or root wider than this is set so that it can be broken
     names: frozenset[str] = frozenset()  # in use, which nothing else may look like
     small: bool = False  # in a script, where fractions take a slash
+    inner: bool = False  # in a fraction or an argument, where short ones do
 
     def knowing(self, exprs: Iterable[sp.Basic]) -> "Printer":
         found = (node.name for expr in exprs for node in written.nodes(expr) if node.is_Symbol)
@@ -97,7 +98,10 @@ class Printer:
         return replace(self, small=True).tex(expr)
 
     def _listed(self, args: Sequence[sp.Basic]) -> str:
-        return ", ".join(map(self.tex, args))
+        return ", ".join(map(self._inside().tex, args))
+
+    def _inside(self) -> "Printer":
+        return self if self.inner or self.as_written else replace(self, inner=True)
 
     def _fits(self, tex: str) -> bool:
         return self.room == math.inf or self.small or width(tex) <= self.room
@@ -115,6 +119,8 @@ class Printer:
         return self.piece(expr)
 
     def _name(self, name: str, indices: str = "") -> Piece:
+        if name.endswith("'") and name.strip("'"):
+            return Piece(self._name(name[:-1], indices).at_least(Rank.ATOM).tex + "'", Rank.FACTOR)
         if name not in self.notation:
             spelled = name if numbered(name) in self.names else numbered(name)
             tex = name_latex(spelled, indices)
@@ -175,20 +181,21 @@ class Printer:
         negative, size = split_sign(term)
         if not (size.is_Mul or self._is_reciprocal(size)):
             return negative, self._last(size)
+        if split_sign(size)[0]:
+            return negative, self._product(size)
         if self.as_written:
             return negative, self._written_product(size)
         above, below = ordering.quotient(term)
-        # A large factor stands after the fraction, and not on top of it.
+        if not below:
+            return negative, pieces.product(self._factors(above))
+        top, bottom = (self._inside()._factors(part) for part in (above, below))
+        # A large factor stands after a small fraction, and not on top of it.
         beside: list[Piece] = []
-        while below and above and not self.small and self._is_large(above[-1]):
-            beside.insert(0, self.piece(above.pop()))
-        fraction = self._quotient(above, below)
+        if not (self.small or any(pieces.is_tall(piece.tex) for piece in bottom)):
+            while top and pieces.is_large(top[-1].tex):
+                beside.insert(0, top.pop())
+        fraction = self._fraction(pieces.product(top), pieces.product(bottom))
         return negative, pieces.product([fraction, *beside])
-
-    def _is_large(self, factor: sp.Expr) -> bool:
-        if isinstance(factor, sp.exp):
-            return self._exponential(factor).tex.startswith(r"\exp")
-        return isinstance(factor, (*ordering.OPERATORS, sp.Piecewise))
 
     def _is_reciprocal(self, expr: sp.Expr) -> bool:
         negative = expr.is_Pow and expr.exp.is_Rational and expr.exp.p < 0
@@ -199,7 +206,9 @@ class Printer:
         above: list[sp.Expr] = []
         for factor in sp.Mul.make_args(expr):
             if self._is_reciprocal(factor):
-                done.append(self._quotient(above, [factor.base]))
+                done.append(
+                    self._fraction(pieces.product(self._factors(above)), self._last(factor.base))
+                )
                 above = []
             else:
                 above.append(factor)
@@ -208,26 +217,25 @@ class Printer:
     def _factors(self, factors: Sequence[sp.Expr]) -> list[Piece]:
         return [*map(self.piece, factors[:-1]), *map(self._last, factors[-1:])]
 
-    def _quotient(self, above: Sequence[sp.Expr], below: Sequence[sp.Expr]) -> Piece:
-        top = pieces.product(self._factors(above))
-        return self._fraction(top, pieces.product(self._factors(below))) if below else top
-
     def _fraction(self, top: Piece, bottom: Piece) -> Piece:
-        tex = rf"\frac{{{top.tex}}}{{{bottom.tex}}}"
-        if not self.small and self._fits(tex):
-            return Piece(tex, Rank.FACTOR)
-        slash = "/" if self.small else rf" {BEFORE_SIGN}\big/ "
-        return Piece(
-            top.at_least(Rank.PRODUCT).tex + slash + bottom.at_least(Rank.FACTOR).tex, Rank.SLASH
-        )
+        stacked = rf"\frac{{{top.tex}}}{{{bottom.tex}}}"
+        above, below = top.at_least(Rank.PRODUCT).tex, bottom.at_least(Rank.FACTOR).tex
+        flat = f"{above}/{below}"
+        if self.small or (self.inner and pieces.is_short(flat)):
+            return Piece(flat, Rank.SLASH)
+        if self._fits(stacked):
+            return Piece(stacked, Rank.FACTOR)
+        return Piece(rf"{above} {BEFORE_SIGN}\big/ {below}", Rank.SLASH)
 
     def _power(self, expr: sp.Pow) -> Piece:
         if self._is_reciprocal(expr):
             return self._product(expr)
-        if expr.exp is sp.S.Half and self._fits(root := rf"\sqrt{{{self.tex(expr.base)}}}"):
-            return Piece(root, Rank.FACTOR)
-        base = self._last(expr.base).at_least(Rank.ATOM)
-        return Piece(base.tex + script("^", self._script(expr.exp)), Rank.FACTOR)
+        base = self._last(expr.base)
+        if expr.exp is sp.S.Half and self._fits(base.tex):
+            return Piece(rf"\sqrt{{{base.tex}}}", Rank.FACTOR)
+        return Piece(
+            base.at_least(Rank.ATOM).tex + script("^", self._script(expr.exp)), Rank.FACTOR
+        )
 
     def _exponential(self, expr: sp.exp) -> Piece:
         e = self._constant(sp.E).tex
@@ -242,7 +250,7 @@ class Printer:
     def _filled(self, template: str, args: Sequence[sp.Basic]) -> Piece:
         @cache
         def argument(position: int, small: bool) -> Piece:
-            return (replace(self, small=True) if small else self)._last(args[position])
+            return (replace(self, small=True) if small else self._inside())._last(args[position])
 
         return pieces.filled(template, argument)
 
@@ -291,11 +299,11 @@ class Printer:
             body = self._at(body, [pair])
         return body
 
-    def _operated(self, operator: str, body: sp.Expr) -> Piece:
+    def _operated(self, operator: str, body: sp.Expr, enclosed: bool = False) -> Piece:
         piece = self._last(body)
         fits = self._fits(piece.tex)
         # A reader takes a dot, a line's end or a second operator to end the reach of the first.
-        ended = not fits or re.search(r"\\(cdot|sum|prod)", pieces.outermost(piece.tex))
+        ended = enclosed or not fits or re.search(r"\\(cdot|sum|prod)", pieces.outermost(piece.tex))
         tex = piece.at_least(Rank.ATOM if ended and body.is_Mul else Rank.OPEN).tex
         return Piece(f"{operator} {unbroken(tex) if fits else tex}", Rank.OPEN)
 
@@ -330,7 +338,8 @@ class Printer:
         below = r"\,".join(
             f"{d} {self.piece(x).at_least(Rank.ATOM).tex}{power(n)}" for x, n in expr.variable_count
         )
-        return self._operated(rf"\frac{{{d}{power(expr.derivative_count)}}}{{{below}}}", expr.expr)
+        operator = rf"\frac{{{d}{power(expr.derivative_count)}}}{{{below}}}"
+        return self._operated(operator, expr.expr, enclosed=True)
 
     def _cases(self, expr: sp.Piecewise) -> Piece:
         rows = (

@@ -98,6 +98,10 @@ def _row(cells: Sequence[Words], tag: str) -> str:
     return "<tr>" + "".join(f"<{tag}>{_words(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
+def _item(content: Words | Display) -> str:
+    return _block(content) if isinstance(content, Display) else _words(content)
+
+
 def _blocks(blocks: Iterable[Block]) -> str:
     return "\n".join(map(_block, blocks))
 
@@ -125,8 +129,7 @@ def _block(block: Block) -> str:
             )
         case Listing(items):
             pairs = (
-                f"<dt>{_text(label)}</dt><dd>{_block(c) if isinstance(c, Display) else _words(c)}</dd>"
-                for label, c in items
+                f"<dt>{_text(label)}</dt><dd>{_item(content)}</dd>" for label, content in items
             )
             return "<dl>\n" + "\n".join(pairs) + "\n</dl>"
         case Card(kind, title, inside):

@@ -26,32 +26,29 @@ from sharpen_sym.rendering.displays import words_width
 from sharpen_sym.rendering.escaping import escape, escape_code
 
 # Ems in a line: of our own page, and of the article class at any of its sizes.
-ROOM, FRAGMENT_ROOM = 43.0, 32.5
+ROOM, FRAGMENT_ROOM = 43.5, 31.5
 
-_PREAMBLE = r"""\documentclass[10pt,fleqn]{article}
+_PREAMBLE = r"""\documentclass[10pt]{article}
 \usepackage{%s}
 %% A text block that suits both A4 and letter paper.
 \setlength{\textwidth}{16cm}\setlength{\oddsidemargin}{0.1cm}
 \setlength{\textheight}{23cm}\setlength{\topmargin}{-1.5cm}
 \setlength{\parindent}{0pt}\setlength{\parskip}{0.5\baselineskip plus 2pt}
-\setlength{\mathindent}{1.5em}"""
-_MACROS = r"""\providecommand{\verdict}[1]{\textsf{\scriptsize[#1]}}
-\providecommand{\reason}[1]{\text{\footnotesize #1}}"""
+\AtBeginDocument{\setlength{\abovedisplayskip}{5pt}\setlength{\belowdisplayskip}{5pt}}"""
 _WITHOUT_GRAPHICX = r"\providecommand{\includegraphics}[2][]{\fbox{Load graphicx for this figure.}}"
 _NEEDS_AMSSYMB = re.compile(r"\\(?:mathbb|mathfrak|varkappa|varnothing|[lg]eqslant)(?![a-z])")
 _SECTIONS = {1: "section", 2: "subsection"}
-_LIST = r"\setlength{\leftmargin}{%s}\setlength{\labelwidth}{%s}\setlength{\topsep}{0pt}"
-_LIST += r"\setlength{\itemsep}{1pt}\setlength{\parsep}{2pt}"
+_LIST = r"{}{\leftmargin=5em \labelwidth=4.5em \topsep=0pt \itemsep=1pt \parsep=2pt \raggedright}"
 _COLUMN_GAP = 1.2
 _MOST_ROWS = 30  # of a table in one piece, which cannot break across pages
 
 
 def document(blocks: Sequence[Block], files: Mapping[Picture, str]) -> str:
-    body = _Writer(files, ROOM, "flalign*").blocks(blocks)
+    body = _Writer(files, ROOM).blocks(blocks)
     packages = ["amsmath", "booktabs"] + ["graphicx"] * bool(files)
     packages += ["amssymb"] * bool(_NEEDS_AMSSYMB.search(body))
-    opening = [_PREAMBLE % ",".join(packages), _MACROS, r"\allowdisplaybreaks\sloppy\raggedbottom"]
-    return "\n".join([*opening, r"\begin{document}", "", body, "", r"\end{document}", ""])
+    opening = [_PREAMBLE % ",".join(packages), r"\allowdisplaybreaks\sloppy\raggedbottom"]
+    return "\n".join([*opening, r"\begin{document}" + body, "", r"\end{document}", ""])
 
 
 def fragment(blocks: Sequence[Block], files: Mapping[Picture, str]) -> str:
@@ -59,11 +56,10 @@ def fragment(blocks: Sequence[Block], files: Mapping[Picture, str]) -> str:
     opening = [f"% Needs amsmath and booktabs{', and graphicx for figures' * bool(files)}."]
     opening += [
         r"\begingroup\allowdisplaybreaks\sloppy",
-        _MACROS,
         *[_WITHOUT_GRAPHICX] * bool(files),
     ]
-    body = _Writer(files, FRAGMENT_ROOM, "align*").blocks(blocks[1:])
-    return "\n".join([*opening, "", body, r"\par\endgroup", ""])
+    body = _Writer(files, FRAGMENT_ROOM).blocks(blocks[1:])
+    return "\n".join([*opening, body.strip(), r"\par\endgroup", ""])
 
 
 def _inline(inline: Inline) -> str:
@@ -73,7 +69,7 @@ def _inline(inline: Inline) -> str:
         case Code(text):
             return rf"\texttt{{{escape_code(text)}}}"
         case Mark(status):
-            return rf"\verdict{{{status}}}" if status.holds else rf"\textbf{{{status.upper()}}}"
+            return rf"\textsf{{[{status}]}}" if status.holds else rf"\textbf{{{status.upper()}}}"
         case Link(text, anchor, to_equation):
             return rf"\eqref{{{anchor}}}" if to_equation else escape(text)
     return escape(inline)
@@ -87,38 +83,31 @@ def _environment(name: str, body: str, arguments: str = "") -> str:
     return f"\\begin{{{name}}}{arguments}\n{body}\n\\end{{{name}}}"
 
 
-def _line(line: Line | Remark, noted: bool) -> str:
+def _line(line: Line | Remark) -> str:
     if isinstance(line, Remark):
-        return rf"&\qquad \reason{{{_words(line.note)}}}"
-    # After `\\`, a bracket would be read as an argument.
-    tex = f"{'{}' * line.left.startswith('[')}{line.left} &{line.right}".lstrip()
-    if noted:
-        tex += rf" & \reason{{{_words(line.note)}}} &" if line.note else " &&"
-    tex += rf" \tag{{{escape(line.tag)}}}" * bool(line.tag)
-    return tex + rf"\label{{{line.anchor}}}" * bool(line.anchor)
+        return rf"&& \text{{\llap{{\footnotesize {_words(line.note)}}}}} &"
+    note = rf" \text{{\footnotesize {_words(line.note)}}} " * bool(line.note)
+    tag = rf" \tag{{{escape(line.tag)}}}" * bool(line.tag)
+    label = rf"\label{{{line.anchor}}}" * bool(line.anchor)
+    return f"{line.left} &{line.right} &{note}&{tag}{label}".lstrip()
 
 
-def _lines(display: Display, noted: bool) -> str:
+def _lines(display: Display, lead: str) -> str:
     """A page never ends between a formula and its remark."""
     ends = ["\\\\*[-2pt]" if isinstance(line, Remark) else "\\\\" for line in display.lines[1:]]
     pairs = zip(display.lines, [*ends, ""], strict=True)
-    return "\n".join(f"  {_line(line, noted)} {end}".rstrip() for line, end in pairs)
-
-
-def _has_notes(display: Display) -> bool:
-    return any(isinstance(line, Line) and line.note for line in display.lines)
+    return "\n".join(f"  {lead}{_line(line)} {end}".rstrip() for line, end in pairs)
 
 
 @dataclass(frozen=True)
 class _Writer:
     files: Mapping[Picture, str]
     room: float
-    alignment: str
 
     def blocks(self, blocks: Sequence[Block]) -> str:
         # A blank line before a display would leave an empty line above it.
         parts = ("\n" * (1 if isinstance(b, Display) else 2) + self._block(b) for b in blocks)
-        return "".join(parts).lstrip()
+        return "".join(parts)
 
     def _block(self, block: Block) -> str:
         match block:
@@ -129,24 +118,18 @@ class _Writer:
             case Paragraph(words, aside):
                 return rf"{{\small\raggedright {_words(words)}\par}}" if aside else _words(words)
             case Display():
-                noted = _has_notes(block) or self.alignment == "flalign*"
-                return _environment(self.alignment, _lines(block, noted))
+                return _environment("flalign*", _lines(block, r"\quad "))
             case Grid():
                 return "\n\n".join(self._tables(block))
             case Picture(caption):
-                image = rf"\includegraphics[width=0.75\linewidth]{{{self.files[block]}}}"
+                image = rf"\includegraphics[width=0.7\linewidth]{{{self.files[block]}}}"
                 return _unbroken(rf"{image}\par{{\small {escape(caption)}\par}}")
             case Listing(items):
                 body = "\n".join(_item(label, content) for label, content in items)
-                return _environment(
-                    "list", body, r"{}{%s\raggedright}" % (_LIST % ("5em", "4.5em"))
-                )
+                return _environment("list", body, _LIST)
             case Card(_, title, body):
-                head = rf"\item{{\raggedright\bfseries\boldmath {_words(title)}\par}}\nopagebreak"
-                inside = self.blocks(body)
-                return _environment(
-                    "list", f"{head}\n{inside}", "{}{%s}" % (_LIST % ("0pt", "0pt"))
-                )
+                head = rf"{{\bfseries\boldmath {_words(title)}}}\nopagebreak"
+                return _environment("trivlist", rf"\item\raggedright {head}{self.blocks(body)}")
 
     def _tables(self, grid: Grid) -> Iterator[str]:
         """A table that is too wide or too long is set in pieces, each with its headings."""
@@ -185,7 +168,7 @@ def _unbroken(body: str) -> str:
 
 def _item(label: str, content: Words | Display) -> str:
     if isinstance(content, Display):
-        body = "$" + _environment("aligned", _lines(content, _has_notes(content)), "[t]") + "$"
+        body = "$" + _environment("aligned", _lines(content, "{}"), "[t]") + "$"
     else:
         body = _words(content)
     return rf"\item[{{\sffamily\footnotesize {escape(label)}}}] {body}"

@@ -1,8 +1,9 @@
-"""How wide a formula will be, and where to break it. Widths are in ems, and err on the wide side."""
+"""How wide a formula will be, and where to break it. Widths are in ems, and are generous."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 # The printer leaves these where a line may end: before a sign, and between two factors.
 BEFORE_SIGN, BETWEEN_FACTORS = "\x01", "\x02"
@@ -104,8 +105,8 @@ def broken(tex: str, room: float) -> list[str]:
     """As few lines as will fit, which end outside brackets where they can."""
     if width(tex) <= room:
         return [unbroken(tex)]
-    cuts = [(0, 0), *_cuts(tex), (len(tex), 0)]
-    sizes = [width(tex[a:b]) for (a, _), (b, _) in zip(cuts, cuts[1:], strict=False)]
+    cuts = [(0, 0.0), *_cuts(tex), (len(tex), 0.0)]
+    sizes = [width(tex[a:b]) for (a, _), (b, _) in pairwise(cuts)]
     best: list[tuple[float, list[int]]] = [(0, [])]  # for the formula up to each cut
     for end in range(1, len(cuts)):
         options, size = [], 0.0
@@ -122,7 +123,7 @@ def broken(tex: str, room: float) -> list[str]:
     return [unbroken(_balanced(_with_times(line))).strip() for line in lines]
 
 
-def _cuts(tex: str) -> Iterator[tuple[int, int]]:
+def _cuts(tex: str) -> Iterator[tuple[int, float]]:
     """Each place where a line may end, with what it costs to end there."""
     braces = brackets = 0
     for match in _TOKEN.finditer(tex):
@@ -130,7 +131,7 @@ def _cuts(tex: str) -> Iterator[tuple[int, int]]:
         braces += token.startswith(("{", r"\begin")) - token.startswith(("}", r"\end"))
         brackets += (token in "([") - (token in ")]")
         if token in (BEFORE_SIGN, BETWEEN_FACTORS) and not braces:
-            yield match.start(), 2 * brackets + (token == BETWEEN_FACTORS)
+            yield match.start(), 2 * brackets + 1.5 * (token == BETWEEN_FACTORS)
 
 
 def _with_times(line: str) -> str:

@@ -12,13 +12,14 @@ from sharpen_sym.model.errors import InputError
 # What the converter lacks, or sets otherwise than TeX does.
 _RESPELLED = {
     r"\\!": "",
-    r"\\operatorname\{": r"\\mathrm{",
+    r"\\mathrm\{([a-zA-Z0-9]+)\}": r"\\text{\1}",
+    r"\\operatorname\{(?![a-zA-Z0-9]+\})": r"\\mathrm{",
     r"\\phantom\{\^": r"\\phantom{{}^",
-    r"\\left\.|\\right\.": r"\g<0> ",
-    ":=": r"\\mathrel{≔}",
+    r"\\widehat": r"\\hat",
+    ":=": "≔",
 }
-_OPERANDS = ("mi", "mn", "mfrac", "msqrt", "msub", "msup", "msubsup", "mover", "mrow")
-_WORD = re.compile("[a-z]{2,}")
+_ACCENTS = {"^": "\u0302", "~": "\u0303", "¯": "\u0304", "―": "\u0332"}
+_OPERANDS = ("mi", "mn", "mtext", "mfrac", "msqrt", "msub", "msup", "msubsup", "mover")
 
 
 @lru_cache(maxsize=4096)
@@ -27,32 +28,43 @@ def mathml(tex: str, display: bool = False) -> str:
     for pattern, replacement in _RESPELLED.items():
         spelled = re.sub(pattern, replacement, spelled)
     try:
-        root = convert_to_element(spelled)
+        root = convert_to_element(spelled, display="block" if display else "inline")
     except Exception as failure:
         raise InputError(f"cannot typeset {tex}: {type(failure).__name__}") from None
     root.attrib = {"displaystyle": "true"} if display else {}
     for element in root.iter():
         # The converter's text holds entities. Its own serialiser would let markup through.
-        element.text = element.text and html.unescape(element.text)
-        _space(element)
+        element.text = html.unescape(element.text or "")
+    for element in root.iter():
+        _like_tex(element, display)
     return tostring(root, encoding="unicode", short_empty_elements=False)
 
 
-def _space(row: Element) -> None:
+def _like_tex(element: Element, display: bool) -> None:
+    text, children = element.text or "", list(element)
+    if element.tag == "mi" and "Α" <= text <= "Ω":
+        element.set("mathvariant", "normal")
+    elif text == "/":
+        element.attrib |= {"lspace": "0", "rspace": "0"}
+    elif text == "≔":
+        element.tag = "mo"
+    elif element.tag == "msub" and display and children[0].text == "lim":
+        element.tag = "munder"
+    elif element.tag in ("mover", "munder") and children[-1].text in _ACCENTS:
+        element.set("accent" if element.tag == "mover" else "accentunder", "true")
+        children[-1].text = _ACCENTS[children[-1].text]
+    elif element.tag == "mrow":
+        for position, child in enumerate(children):
+            _space(child, children[position - 1 : position], children[position + 1 : position + 2])
+
+
+def _space(child: Element, before: list[Element], after: list[Element]) -> None:
     """Browsers space an operator by its place in a row; TeX goes by its neighbours."""
-    if row.tag not in ("mrow", "mtd", "msqrt"):
-        return
-    children = list(row)
-    for before, child, after in zip(
-        [None, *children], children, [*children[1:], None], strict=False
-    ):
-        if child.tag == "mo" and html.unescape(child.text or "") in "−+" and before is not None:
-            is_sign = before.tag == "mo" and html.unescape(before.text or "") not in ")]|!⌋⌉"
-            child.set("form", "prefix" if is_sign else "infix")
-        if child.tag == "mo" and child.text in ("/", "&#x0002F;"):
-            child.attrib |= {"lspace": "0", "rspace": "0"}
-        if child.tag in ("mi", "mo") and _WORD.fullmatch(child.text or ""):
-            left = before is not None and before.tag in _OPERANDS
-            right = after is not None and after.tag in _OPERANDS and after.tag != "mrow"
-            child.tag = "mo"
-            child.attrib = {"lspace": "0.17em" * left or "0", "rspace": "0.17em" * right or "0"}
+    if child.text in ("−", "+") and before:
+        is_sign = before[0].tag == "mo" and before[0].text not in (")", "]", "|", "!", "⌋", "⌉")
+        child.set("form", "prefix" if is_sign else "infix")
+    if child.tag in ("mi", "mo") and re.fullmatch(r"[a-zA-Z]\w+", child.text or ""):
+        child.tag = "mo"
+        left = any(each.tag in (*_OPERANDS, "mrow") or each.text == ")" for each in before)
+        right = any(each.tag in _OPERANDS for each in after)
+        child.attrib = {"lspace": "0.17em" if left else "0", "rspace": "0.17em" if right else "0"}

@@ -51,7 +51,8 @@ def _factor_key(factor: sp.Expr) -> tuple[int, bool, str]:
         return 4, False, base.name
     place = next((place for kind, place in _PLACES if isinstance(base, kind)), 6)
     name = base.name if base.is_Symbol else base.base.name if base.is_Indexed else ""
-    return (4 if exponent is sp.S.Half else place), name.split("_")[0] not in _GREEK, name.lower()
+    place = 4 if exponent is sp.S.Half or (place == 3 and not exponent.is_Number) else place
+    return place, name.split("_")[0] not in _GREEK, name.lower()
 
 
 def _term_key(term: sp.Expr, rising: bool) -> tuple[int, float, list[tuple[str, float]]]:
@@ -72,12 +73,20 @@ def _is_parameter(term: sp.Expr) -> bool:
     return bool(symbol.is_Symbol and symbol.name not in _VARIABLES)
 
 
+def _is_polynomial(terms: list[sp.Expr]) -> bool:
+    """Such as x² + 2x; the fractions of x + x²/2 make that a series."""
+    parts = [term.as_coeff_Mul() for term in terms]
+    bases = {_base(power)[0] for _, power in parts}
+    whole = all(factor.is_Integer and _base(power)[1].is_Integer for factor, power in parts)
+    return len(terms) > 1 and whole and len(bases) == 1 and bool(bases.pop().is_Symbol)
+
+
 def terms(total: sp.Add) -> list[sp.Expr]:
     """Powers fall, unless they follow a leading 1; and the first term is positive if any is."""
     found = list(total.args)
     if _sorted_by_sympy(total):
         constant = [found.pop(0)] if found[0].is_Number else []
-        leads = constant == [1] and not all(map(_is_parameter, found))
+        leads = constant == [1] and not (all(map(_is_parameter, found)) or _is_polynomial(found))
         found.sort(key=lambda term: _term_key(term, rising=leads))
         found = constant + found if leads else found + constant
     elif not found[0].is_Number:

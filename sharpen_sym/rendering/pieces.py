@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple
 
-from sharpen_sym.rendering.lines import BETWEEN_FACTORS
+from sharpen_sym.rendering.lines import BETWEEN_FACTORS, width
 
 
 class Rank(IntEnum):
@@ -27,6 +28,7 @@ class Piece(NamedTuple):
         return self if self.rank >= rank else Piece(bracketed(self.tex))
 
 
+_WIDEST_SHORT = 4
 _TALL = re.compile(r"\\(?:frac|binom|sum|prod|int|lim|begin)(?![a-z])")
 _GROUP = re.compile(r"\{[^{}]*\}|\([^()]*\)|\[[^\[\]]*\]|\\left\|.*?\\right\|")
 _SLOT = re.compile(r"#(\d)")
@@ -40,6 +42,14 @@ _OPERATOR_NAME = re.compile(r"\\(?:ln|log|exp|operatorname|(?:arc)?(?:sin|cos|ta
 
 def is_tall(tex: str) -> bool:
     return bool(_TALL.search(tex))
+
+
+def is_large(tex: str) -> bool:
+    return tex.startswith(r"\exp") or is_tall(tex)
+
+
+def is_short(tex: str) -> bool:
+    return "(" not in tex and not is_tall(tex) and width(tex) <= _WIDEST_SHORT
 
 
 def bracketed(tex: str) -> str:
@@ -98,8 +108,8 @@ def product(factors: Sequence[Piece]) -> Piece:
     last = factors[-1] if factors[-1].rank is Rank.OPEN else factors[-1].at_least(Rank.PRODUCT)
     texts = [factor.at_least(Rank.PRODUCT).tex for factor in factors[:-1]] + [last.tex]
     tex = texts[0]
-    for left, right in zip(texts, texts[1:], strict=False):
-        tex += BETWEEN_FACTORS + _gap(left, right) + right
+    for left, right in pairwise(texts):
+        tex += BETWEEN_FACTORS * (not left.isdigit()) + _gap(left, right) + right
     return Piece(tex, min(last.rank, Rank.PRODUCT))
 
 

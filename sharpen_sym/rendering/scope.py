@@ -1,6 +1,7 @@
 """Which conditions a derivation states once, and which belong beside a step."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import sympy as sp
 
@@ -51,11 +52,13 @@ def beyond(domain: Domain, known: Domain) -> Domain:
 
 
 def parts(domain: Domain, printer: Printer) -> list[Words]:
-    inline = Printer(printer.notation, names=printer.names, small=True)
+    inline = replace(printer, small=True)
     found: list[Words] = [[Math(unbroken(tex))] for tex in inline.conditions(domain.conditions)]
     if domain.integers:
         names = ", ".join(inline.tex(sp.Symbol(name)) for name in sorted(domain.integers))
-        found.insert(0, ["integer ", Math(unbroken(names))])
+        found.append(
+            [Math(unbroken(names)), " integers" if len(domain.integers) > 1 else " an integer"]
+        )
     return found
 
 

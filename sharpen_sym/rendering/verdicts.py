@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import sympy as sp
@@ -54,9 +55,8 @@ def value(text: str) -> Inline:
 
 def witness_words(witness: Witness, printer: Printer) -> Words:
     point = (sp.Eq(sp.Symbol(name), x, evaluate=False) for name, x in witness.point.items())
-    inline = Printer(printer.notation, small=True)
-    at = joined(([math(equation, inline)] for equation in point), ", ")
-    sides = ["left ", value(witness.left), ", right ", value(witness.right)]
+    at = joined(([math(equation, replace(printer, small=True))] for equation in point), ", ")
+    sides = ["left side ", value(witness.left), ", right side ", value(witness.right)]
     return joined([at, sides], ": ")
 
 
@@ -96,7 +96,7 @@ def card(
     items.append(("because", [verdict.reason]))
     for position, repair in enumerate(verdict.repairs[:_MOST_REPAIRS]):
         items.append(("or if" if position else "holds if", [repair.description]))
-        if not (position or repair.conditions):
+        if not (position or repair.conditions or repair.claim == verdict.claim):
             items.append(("", shown(repair.claim, Status.TESTED)))
     listing = Listing([item for item in items if item[1]])
     return Card(verdict.status, joined([[Mark(verdict.status)], title], " "), [listing])

@@ -64,7 +64,7 @@ def test_an_authors_symbol_is_bracketed_where_it_would_fall_apart():
 
 def test_definitions_stay_folded_and_hide_no_changed_argument():
     B = Definition("B", (z, k, mu), z * k + mu, shown=2, latex=r"\widehat{B}_{#2}(#1)")
-    assert to_latex(B(z / 2, k / 2)) == r"\widehat{B}_{k/2}\!\left(\frac{z}{2}\right)"
+    assert to_latex(B(z / 2, k / 2)) == r"\widehat{B}_{k/2}(z/2)"
     assert to_latex(B(z, 1, 0)) == r"\left. \widehat{B}_{1}(z) \right|_{\mu = 0}"
     with pytest.raises(InputError, match="places an argument"):
         to_latex(Definition("C", (z,), z, shown=1, latex="C_#2")(z))

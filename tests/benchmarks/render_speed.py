@@ -1,0 +1,36 @@
+"""Our formula printer beside SymPy's."""
+
+import time
+
+import sympy as sp
+
+from sharpen_sym.rendering.formulas import to_latex
+
+
+def formulas(tag):
+    """With names that no cache has seen."""
+    a, b, x, mu, sigma, n, k, p = (sp.Symbol(f"{s}_{tag}") for s in "a b x mu sigma n k p".split())
+    density = sp.exp(-((x - mu) ** 2) / (2 * sigma**2)) / (sigma * sp.sqrt(2 * sp.pi))
+    return {
+        "A normal density": density,
+        "Its entropy, as an integral": -sp.Integral(density * sp.log(density), (x, -sp.oo, sp.oo)),
+        "A binomial sum": sp.Sum(sp.binomial(n, k) * p**k * (1 - p) ** (n - k), (k, 0, n)),
+        "A polynomial of 84 terms": sp.expand((a + b + x + 1) ** 6),
+    }
+
+
+def seconds(printer, expr):
+    start = time.process_time()
+    printer(expr)
+    return time.process_time() - start
+
+
+def rows():
+    ours, theirs = ([formulas(tag) for tag in range(start, start + 15)] for start in (10, 30))
+    for task in ours[0]:
+        yield (
+            task,
+            min(seconds(to_latex, each[task]) for each in ours),
+            "sympy.latex",
+            min(seconds(sp.latex, each[task]) for each in theirs),
+        )
