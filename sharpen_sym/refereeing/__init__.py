@@ -12,7 +12,8 @@ from sharpen_sym.checking.rulings import undecided
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.report import CheckedDocument, Finding
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.reading.documents import SUFFIXES, Document, read_document
+from sharpen_sym.reading.documents import SUFFIXES, Document, Link, read_document
+from sharpen_sym.reading.documents.reported import ReportedTest
 from sharpen_sym.refereeing.context import Context
 from sharpen_sym.refereeing.referee import STEP_SECONDS, Checked, check_chain
 from sharpen_sym.refereeing.significance import check_test
@@ -110,7 +111,7 @@ def _collect(job: _Job, future: "Future[list[Checked]]", document: Document) -> 
         futures = [piece.submit(document) for piece in pieces]
         return [c for pair in zip(pieces, futures, strict=True) for c in _collect(*pair, document)]
     statements = (s for number in job.formulas for s in document.formulas[number].statements)
-    lost = [
+    lost: list[Link | ReportedTest] = [
         *(link for s in statements for link in s.links),
         *(document.tests[n] for n in job.tests),
     ]

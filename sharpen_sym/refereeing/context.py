@@ -69,7 +69,9 @@ class Context:
                 definition = _typed(directive.text)
                 if not (definition.is_Equality and is_name(definition.lhs)):
                     raise InputError("define takes a name, =, and what the name stands for")
-                for fact in facts.with_elements(Fact(*definition.args, line=directive.place.line)):
+                for fact in facts.with_elements(
+                    Fact(definition.lhs, definition.rhs, line=directive.place.line)
+                ):
                     self.facts[facts.key(fact.name)].append((number, fact))
             elif directive.verb not in ("skip", "define"):
                 raise InputError(f"{directive.verb!r} is not one of assume, define and skip")

@@ -23,8 +23,8 @@ SPECIAL_CASE = _starts_of_words(
 )
 INEXACT = _starts_of_words(
     r"up to, ignor, dropp, omit, neglect, discard, approximat, asymptot, leading.order, "
-    r"first.order(?! cond), wrong, incorrect, false\b(?! (pos|neg|disc)), mistake, erroneous, fallac, "
-    r"not true, tempt, contradict, absurd, naive, modulo, mod\b, binary, indicator, "
+    r"first.order(?! cond), wrong, incorrect, false\b(?! (pos|neg|disc)), mistake, erroneous, "
+    r"fallac, not true, tempt, contradict, absurd, naive, modulo, mod\b, binary, indicator, "
     r"(common|known|classic) (error|misconception)"
 )
 ANOTHER_CASE = _starts_of_words(

@@ -6,9 +6,8 @@ them all is reported.
 """
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import sympy as sp
@@ -21,17 +20,17 @@ from sharpen_sym.model.verdict import Repair
 from sharpen_sym.reading.latex.series import UNSAID
 from sharpen_sym.refereeing import cues, probing, slips
 from sharpen_sym.refereeing.search import MATRICES, Search, Trial
-from sharpen_sym.refereeing.shapes import calls, counts, is_name, stem, unknowns
+from sharpen_sym.refereeing.shapes import calls, counts, is_estimate, is_name, stem, unknowns
 from sharpen_sym.refereeing.slips import Fit, length
 from sharpen_sym.refereeing.steps import Chain
 
 DEFINITION = "read as a definition"
 EQUATION = "it may be an equation to solve"
 UNEXPLAINED = "it fails as written, but may rest on what the text says in words"
+SOME_VALUES = "it holds for some values only"
 NEEDS_MORE = "it needs more than the text gives"
 
 _OPERATIONS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Limit, sp.Subs)
-_ESTIMATE = re.compile("_(hat|bar|tilde|star)")
 # Below this length, nearly any equation is one edit away from an identity.
 _TELLING_LENGTH = 8
 
@@ -42,14 +41,11 @@ class Failure:
 
     trial: Trial
     search: Search
-    position: int  # of the step in its chain
-    step: sp.Basic  # as written
-    neighbours_agree: Callable[[], bool]  # the next side equals the one before the failure
 
     def doubt(self) -> str | None:
         """Why the failure may be no fault; None if it is one."""
         checks = [self._notation, self._purpose, self._context, self._region, self._slip]
-        if rearranges(self.trial, self.search, self.position):
+        if rearranges(self.trial, self.search):
             checks = [self._notation, self._rearrangement, self._region]
         return next(filter(None, (check() for check in checks)), None)
 
@@ -60,6 +56,28 @@ class Failure:
     @property
     def repairs(self) -> list[Repair]:
         return [repair for repair, fit in self._fits if fit is not Fit.LOOSE]
+
+    @property
+    def position(self) -> int:
+        return self.search.step.position
+
+    @property
+    def step(self) -> sp.Basic:
+        return self.search.step.relation
+
+    @cached_property
+    def _neighbours_agree(self) -> bool:
+        """Whether the chain goes on as if the step held, so that it must be meant to."""
+        step, following = self.search.step, self._chain.sides[self.position + 2 :][:1]
+        if (
+            not following
+            or following[0].problem
+            or self._chain.links[self.position + 1].sign != "="
+        ):
+            return False
+        onward = replace(step, position=self.position + 1, right=following[0])
+        steps = [onward] + [replace(onward, left=step.right)] * (self.position == 0)
+        return any(Search(each, self.search.context).run() for each in steps)
 
     @property
     def _chain(self) -> Chain:
@@ -91,7 +109,7 @@ class Failure:
     @property
     def _is_hinted(self) -> bool:
         """Whether the author points to something outside the step."""
-        return bool(self._chain.links[self.position].remark) or self._says(cues.SPECIAL_CASE)
+        return bool(self.search.step.link.remark) or self._says(cues.SPECIAL_CASE)
 
     def _says(self, cue: re.Pattern[str]) -> bool:
         return bool(cue.search(self._chain.formula.sentence))
@@ -115,6 +133,9 @@ class Failure:
         slopes = self.step.atoms(sp.Derivative)
         if any(call.name in names for slope in slopes for call in calls(slope)):
             return "a derivative hides what depends on its variable"
+        others = self.search.step.other_readings() if self.trial.reading.facts else []
+        if any(slips.holds_likewise(other, self.trial, self.search) for other in others):
+            return "it holds if the notation is read in a less usual way"
         if self._lacks_a_range():
             return "the range of a sum is not given"
         return None
@@ -127,9 +148,9 @@ class Failure:
         for total in self.step.atoms(sp.Sum, sp.Product):
             index, _, high = total.limits[0]
             bare = written.transform(total.function, lambda n: sp.S.One if n.is_Indexed else n)
-            if str(high).startswith(UNSAID) and bare.has(index):
-                if not (shared and calls(total) and self.trial.instance.generic):
-                    return True
+            arbitrary = shared and calls(total) and self.trial.instance.generic
+            if str(high).startswith(UNSAID) and bare.has(index) and not arbitrary:
+                return True
         return False
 
     def _purpose(self) -> str | None:
@@ -162,7 +183,7 @@ class Failure:
         everywhere = set(probing.subjects(self._relation)) <= self.trial.firm.names
         if (everywhere or self._says(cues.IDENTITY)) and not self._says(cues.SOLVING):
             return True
-        return len(self._chain.links) > 1 and self.neighbours_agree()
+        return len(self._chain.links) > 1 and self._neighbours_agree
 
     def _defines(self, name: sp.Expr, value: sp.Expr) -> bool:
         """Whether it is a name whose meaning is the author's to give."""
@@ -185,7 +206,7 @@ class Failure:
             return DEFINITION
         between = self.search.context.document.formulas[earlier.number + 1 : later.number + 1]
         again = (
-            cues.CONCLUSION.search(later.formula.sentence)
+            (later is chain and cues.CONCLUSION.search(later.formula.sentence))
             or (len(between) < 100 and sum("Proof" in f.before for f in between) == 1)
             or (len(between) == 1 and not earlier.formula.display and later.formula.before == "is")
             or all(cues.DEFINING.search(each.formula.sentence) for each in (earlier, later))
@@ -213,14 +234,13 @@ class Failure:
             return None if mistyped and not self._is_hinted and self._has_slip else reason
         for name in names - {"n", "N", *counts(self._relation)}:
             values = []
-            if self._is_hinted or "[" in name or _ESTIMATE.search(name):
+            if self._is_hinted or "[" in name or is_estimate(name):
                 values += [sp.S.Zero, sp.S.One]
-            if self._is_hinted and not self.trial.reading.facts or _ESTIMATE.search(name):
+            if (self._is_hinted and not self.trial.reading.facts) or is_estimate(name):
                 values += map(sp.Symbol, sorted(written.names(self._relation) - {name})[:8])
             if name.startswith(UNSAID) or name not in written.names(self._relation):
-                return (
-                    None if name[-1] == "]" and not self._is_hinted and self._has_slip else reason
-                )
+                plain = name[-1] == "]" and not (is_estimate(name) or self._is_hinted)
+                return None if plain and self._has_slip else reason
             if any(self._holds_with(name, value) for value in values):
                 return reason
         return None
@@ -239,10 +259,10 @@ class Failure:
             return None
         for domain in (self.trial.domain, firm & probing.small(relation, firm), firm):
             if probing.holds_somewhere(Claim(relation, domain)):
-                return "it holds for some values only"
+                return SOME_VALUES
         for repair in self.repairs:
             if repair.conditions and not repair.conditions[0].is_Equality:
-                return f"it holds for some values only: {repair.description}"
+                return f"{SOME_VALUES}: {repair.description}"
         return None
 
     def _slip(self) -> str | None:
@@ -251,6 +271,8 @@ class Failure:
         mended = any(fit in (Fit.SLIP, Fit.OMISSION) for _, fit in self._fits)
         if not trial.domain.where_defined:
             return None if mended else "one side has no value where the other has one"
+        if self.search.step.link.remark and any(fact.chain for fact in trial.reading.facts):
+            return UNEXPLAINED  # The author cites an equation, and it may not be the one used.
         if self._is_arithmetic or self._has_slip:
             return None
         terms = [set(sp.Add.make_args(side)) for side in self.step.args[:2]]
@@ -259,7 +281,7 @@ class Failure:
         }
         if trial.instance.generic or absorbing or any(fact.chain for fact in trial.reading.facts):
             return UNEXPLAINED
-        estimates = any(map(_ESTIMATE.search, written.names(self._relation)))
+        estimates = any(map(is_estimate, written.names(self._relation)))
         alone = not (estimates or self._relation.has(sp.Indexed))
         if mended and alone:
             return None
@@ -271,14 +293,14 @@ class Failure:
         )
         derived = self.position > 0 and length(self.step) >= 12
         meant = derived or evaluates or bool(trial.instance.notes) or self._says(cues.IDENTITY)
-        plain = alone and not (self._chain.links[self.position].remark or self._says(cues.SOLVING))
-        return None if (meant and plain) or self.neighbours_agree() else UNEXPLAINED
+        plain = alone and not (self.search.step.link.remark or self._says(cues.SOLVING))
+        return None if (meant and plain) or self._neighbours_agree else UNEXPLAINED
 
 
-def rearranges(trial: Trial, search: Search, position: int) -> bool:
+def rearranges(trial: Trial, search: Search) -> bool:
     """Whether the trial compares an equation with the one before it, in a run of such rows."""
     chain, used = search.chain, trial.reading.facts
-    if position or len(used) != 1 or not (before := used[0].chain):
+    if search.step.position or len(used) != 1 or not (before := used[0].chain):
         return False
     rows = search.context.by_formula[chain.number]
     follows = before in rows and rows.index(before) + 1 == rows.index(chain)

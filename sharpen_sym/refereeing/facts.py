@@ -36,7 +36,7 @@ class Fact:
     def rewrite(self, expr: sp.Basic) -> sp.Basic:
         if self.name.is_Symbol:
             return written.substitute(expr, {self.name: self.value})
-        moved = (x for slope in expr.atoms(sp.Derivative) for x in slope.variables)
+        moved = (x for slope in expr.atoms(sp.Derivative) for x, _ in slope.variable_count)
         return (
             expr
             if key(self.name) in map(key, moved)
@@ -64,14 +64,11 @@ class Fact:
         changes = {old: new for old, new in zip(patterns, args, strict=True) if old != new}
         used = written.names(self.value)
         general = isinstance(node, sp.Indexed) or not _OVERLOADED.match(node.name)
-        if all(
-            old.is_Symbol and old.name in used and isinstance(new, sp.Expr)
-            for old, new in changes.items()
-        ):
-            # A number in the place of the variable still means the same density.
-            if general or (len(changes) == 1 and all(new.is_Number for new in changes.values())):
-                return written.substitute(self.value, changes)
-        return node
+        filled = all(str(old) in used and isinstance(new, sp.Expr) for old, new in changes.items())
+        # A number in the place of the variable still means the same density.
+        same = general or (len(changes) == 1 and all(new.is_Number for new in changes.values()))
+        matches = filled and same and all(old.is_Symbol for old in changes)
+        return written.substitute(self.value, changes) if matches else node
 
 
 def key(expr: sp.Basic) -> object:

@@ -20,7 +20,7 @@ from sharpen_sym.refereeing.evidence import DEFINITION, EQUATION, NEEDS_MORE
 from sharpen_sym.refereeing.facts import Fact
 from sharpen_sym.refereeing.instances import instances
 from sharpen_sym.refereeing.shapes import is_name, unknowns
-from sharpen_sym.refereeing.steps import Chain, Side
+from sharpen_sym.refereeing.steps import Chain, Side, Step
 
 _PER_CENT = sp.Rational(1, 100)
 _SECONDS = 5
@@ -28,25 +28,21 @@ _MOST_FACTS = 10
 _NEAR = 12  # formulas
 
 
-def is_printed(sign: str, left: sp.Expr, right: sp.Expr) -> bool:
+def is_printed(step: Step) -> bool:
     """Whether the step gives a number to so many digits."""
+    sides, sign = sp.Tuple(step.left.expr, step.right.expr), step.link.sign
     if sign == "≈":
-        return any(printed(side) is not None for side in (left, right))
-    if sign == "=" and printed(right) is not None and right.has(_PER_CENT) and right.is_Mul:
-        return True
-    if sign != "=" or not sp.Tuple(left, right).has(Rounded):
-        return False
-    return (printed(right) is not None and right.has(Rounded)) or not unknowns(
-        sp.Tuple(left, right)
-    )
+        return any(printed(side) is not None for side in sides)
+    decimal = printed(sides[1]) is not None and sides[1].has(Rounded, _PER_CENT)
+    return sign == "=" and (decimal or (sides.has(Rounded) and not unknowns(sides)))
 
 
-def check_number(
-    chain: Chain, context: Context, sign: str, left: Side, right: Side
-) -> tuple[Verdict, tuple[str, ...]]:
+def check_number(step: Step, context: Context) -> tuple[Verdict, tuple[str, ...]]:
+    chain, sign, left, right = step.chain, step.link.sign, step.left, step.right
     if printed(right.expr) is None and printed(left.expr) is not None:
         left, right = right, left
-    result = printed(right.expr) if sign == "≈" or right.expr.has(Rounded, _PER_CENT) else None
+    rounded = sign == "≈" or sp.Tuple(right.expr).has(Rounded, _PER_CENT)
+    result = printed(right.expr) if rounded else None
     as_written = Approx(exact(left.expr), right.expr if result is None else result)
     verdicts = []
     for formula, used in _closed_forms(chain, context, left):

@@ -147,15 +147,23 @@ class _Filler:
         # A sum over X_i has many variables, however it is written.
         summed = any(arg.has(sp.Sum, sp.Product) and arg.has(sp.Indexed) for arg in node.args)
         alone = len(variables) == 1 and not summed and self.random <= self.stated.keys()
-        if not (
-            alone and len(self.random) == 1 and (law := self.law_of(variable_key(variables[0])))
-        ):
+        stated = (
+            self.law_of(variable_key(variables[0])) if alone and len(self.random) == 1 else None
+        )
+        if stated is None:
             return node
 
         def mean(expr: sp.Expr) -> sp.Expr:
-            return law.mean(lambda x: written.substitute(expr, {variables[0]: x}), next(self.fresh))
+            return stated.mean(
+                lambda x: written.substitute(expr, {variables[0]: x}), next(self.fresh)
+            )
 
         return moment(mean, *node.args)
+
+
+def _replaced(expr: sp.Expr, old: sp.Expr, new: sp.Expr) -> sp.Expr:
+    """Even inside the sum that binds the index of `old`."""
+    return written.transform(expr, lambda node: new if node == old else node)
 
 
 def _on_example(relation: sp.Basic, random: set[str], independent: bool) -> sp.Basic:
@@ -173,9 +181,7 @@ def _on_example(relation: sp.Basic, random: set[str], independent: bool) -> sp.B
                 else (variable.name, ())
             )
             value = sp.IndexedBase(f"{name}(ω)")[(*indices, outcome)]
-            expr = written.transform(
-                expr, lambda n, old=variable, new=value: new if n == old else n
-            )
+            expr = _replaced(expr, variable, value)
         for outcome in outcomes.values():
             expr = written.divide(written.build(sp.Sum, [expr, (outcome, 1, _OUTCOMES)]), _OUTCOMES)
         return expr

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -22,7 +22,7 @@ from sharpen_sym.refereeing.context import Context
 from sharpen_sym.refereeing.facts import Fact
 from sharpen_sym.refereeing.instances import Instance, instances
 from sharpen_sym.refereeing.shapes import calls, counts, is_name, size, unknowns
-from sharpen_sym.refereeing.steps import Chain
+from sharpen_sym.refereeing.steps import Chain, Step
 
 MATRICES = "matrix algebra is not checked"
 
@@ -38,13 +38,9 @@ _PROBE_SECONDS = 2
 class Reading:
     start: sp.Basic  # before any fact was used
     relation: sp.Basic
-    facts: tuple[Fact, ...] = ()
-    needed: bool = True  # each fact explained a name that only one side had
     usual: bool = True  # False if an ambiguity of the notation was settled the other way
-
-    @classmethod
-    def of(cls, relation: sp.Basic, *, usual: bool = True) -> "Reading":
-        return cls(relation, relation, usual=usual)
+    facts: tuple[Fact, ...] = ()
+    explains: bool = True  # each fact is a definition of a name that only one side had
 
 
 @dataclass(frozen=True)
@@ -66,16 +62,22 @@ class Trial:
 
 @dataclass
 class Search:
-    chain: Chain
+    step: Step
     context: Context
     failures: list[Trial] = field(default_factory=list)  # each the likeliest of its reading
     restates: Fact | None = None
     obstacle: str = ""
-    effort: int = 0
+    effort: float = 0
 
-    def run(self, starts: Iterable[Reading]) -> Trial | None:
+    @property
+    def chain(self) -> Chain:
+        return self.step.chain
+
+    def run(self) -> Trial | None:
         """The first trial that holds. Readings whose sides share the most come first."""
-        order = count()
+        order, usual = count(), Reading(self.step.relation, self.step.relation)
+        others = (Reading(each, each, usual=False) for each in self.step.other_readings())
+        starts = dict.fromkeys([usual, _by_custom(usual), *others])
         waiting = [((-1, 0), next(order), start) for start in starts]
         seen = {start.relation for *_, start in waiting}
         for _ in range(_MOST_READINGS):
@@ -94,11 +96,13 @@ class Search:
         relation, used = reading.relation, Counter[object]()
         stated = sorted(self.context.facts_on(relation, self.chain), key=lambda fact: fact.solved)
         spent = {fact.chain for fact in reading.facts if fact.chain}
+        exhausted = {fact.chain for fact in reading.facts if fact.solved}
         results = set()
         for fact in [*stated, *facts.customary(relation)]:
             if fact.chain and (used[facts.key(fact.name)] >= _PER_NAME + 2 * bool(fact.name.args)):
                 continue
-            if fact.chain in spent or any(fact.value.has(old.name) for old in reading.facts):
+            circular = any(fact.value.has(old.name) for old in reading.facts)
+            if circular or fact.chain in (spent if fact.solved else exhausted):
                 continue
             if self._is_beside_the_point(fact, relation):
                 continue
@@ -112,14 +116,11 @@ class Search:
             results.add(new)
             used[facts.key(fact.name)] += 1
             changed = [fact.rewrite(side) != side for side in relation.args[:2]]
-            needed = (
-                not fact.chain
-                or "_bar" in str(fact.name)
-                or (is_name(fact.name) and not all(changed))
+            one_sided = is_name(fact.name) and not (all(changed) or fact.solved)
+            explains = reading.explains and (
+                one_sided or not fact.chain or "_bar" in str(fact.name)
             )
-            yield Reading(
-                reading.start, new, (*reading.facts, fact), reading.needed and needed, reading.usual
-            )
+            yield replace(reading, relation=new, facts=(*reading.facts, fact), explains=explains)
 
     def _is_beside_the_point(self, fact: Fact, relation: sp.Basic) -> bool:
         """Whether using it could only hide a slip: it is about a name that both sides have."""
@@ -141,13 +142,15 @@ class Search:
             left, right = instance.unknowns
             named = any(is_name(side) for side in instance.relation.args[:2])
             # An equation that is rearranged may keep different unknowns on its two sides.
-            rearranged = len(reading.facts) == 1 and reading.facts[0].solved
-            if left - right and right - left and (named or reading.facts or not reading.usual):
-                if not (rearranged and left & right):
-                    continue
+            rearranged = len(reading.facts) == 1 and reading.facts[0].solved and left & right
+            hopeless = left - right and right - left and not rearranged
+            if hopeless and (named or reading.facts or not reading.usual):
+                continue
             self.effort += _cost(instance.relation)
+            self.effort += _MOST_EFFORT / 2  # given back unless the probe runs out of time
             with attempt(_PROBE_SECONDS):
                 trial, holds = self._probe(reading, instance)
+                self.effort -= _MOST_EFFORT / 2
                 if holds:
                     return trial
                 if holds is False:
@@ -160,8 +163,12 @@ class Search:
     def _obstacle(self, instance: Instance) -> str:
         if _needs_matrices(instance.relation, self.chain, self.context):
             return MATRICES
+        if instance.sampled and instance.relation.has(sp.Limit):
+            return "a limit of an arbitrary function is not checked"
         for derivative in instance.relation.atoms(sp.Derivative):
-            missing = {x.name for x in derivative.variables} - written.names(derivative.expr)
+            missing = {str(x) for x, _ in derivative.variable_count} - written.names(
+                derivative.expr
+            )
             if (
                 missing
                 and written.names(derivative.expr)
@@ -178,24 +185,29 @@ class Search:
         positive = probing.positive([name for name in names if name not in firm.names])
         trial = Trial(reading, instance, firm, firm)
         holds, known = None, stated & valid & defined
-        for domain in (
-            known & positive,
-            valid & defined & positive,
-            probing.small(instance.relation, firm),
-            defined,
-        ):
+        small = valid & probing.small(instance.relation, firm)
+        for domain in (known & positive, valid & defined & positive, small, valid & defined):
             candidate = Trial(reading, instance, firm, (firm & domain).about(names))
             with suppress(InputError):
                 trial, holds = candidate, probing.probe(candidate.claim)
                 if holds is not None or reading.facts:
                     break
-        if holds is None and not reading.facts:
+        # By custom 1/(-1)! is 0.
+        if holds is None and not (reading.facts or instance.relation.has(sp.factorial)):
             for side in instance.relation.args[:2]:
                 domain = (firm & stated & probing.where_defined(side) & positive).about(names)
                 broken = replace(trial, domain=replace(domain, where_defined=False))
                 if probing.has_one_side_only(broken.claim):
                     return broken, False
         return trial, holds
+
+
+def _by_custom(reading: Reading) -> Reading:
+    """The reading with all that goes without saying filled in."""
+    for fact in facts.customary(reading.relation):
+        if (new := fact.rewrite(reading.relation)) != reading.relation:
+            reading = replace(reading, relation=new, facts=(*reading.facts, fact))
+    return reading
 
 
 def _needs_matrices(relation: sp.Basic, chain: Chain, context: Context) -> bool:

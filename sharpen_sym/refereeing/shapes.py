@@ -1,5 +1,6 @@
 """Questions about the form of an expression."""
 
+import re
 from functools import lru_cache
 
 import sympy as sp
@@ -26,6 +27,11 @@ def size(expr: sp.Basic) -> int:
     return 1 if isinstance(expr, sp.Indexed) else 1 + sum(map(size, expr.args))
 
 
+def is_estimate(name: str) -> bool:
+    """A hat, bar, tilde or star says that the symbol is made from others."""
+    return not {"hat", "bar", "tilde", "star"}.isdisjoint(re.split(r"[_(\[]", name)[1:])
+
+
 def stem(name: str) -> str:
     return name.partition("_")[0]
 
@@ -35,7 +41,7 @@ def binders(expr: sp.Basic) -> set[str]:
     found: set[sp.Basic] = set()
     for node in written.nodes(expr):
         if isinstance(node, sp.Integral | sp.Derivative):
-            found.update(node.variables)
+            found.update(variable for variable, *_ in node.args[1:])
         found.update(written.bound_variables(node))
     return set(map(str, found))
 

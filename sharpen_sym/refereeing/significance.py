@@ -140,7 +140,7 @@ def _check_p(test: ReportedTest, tail: str) -> Verdict:
     changes = (said is True and _number(least) > LEVEL) or (said is False and _number(most) < LEVEL)
     reason = f"{lies}, not {test.sign.strip('=')}{' ' * (test.sign != '=')}{test.p}"
     reason += "; the decision at 0.05 changes" if changes else ""
-    repairs = ()
+    repairs: tuple[Repair, ...] = ()
     if tail == "both" and test.kind != "F" and _check_p(test, "nearer").status.holds:
         repairs = (Repair(claim, "the test is one-sided"),)
     repairs += (Repair(claim, f"p is from {found}"),)

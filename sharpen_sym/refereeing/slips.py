@@ -1,5 +1,6 @@
 """One-edit repairs of a step, made where the author would make them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum, auto
@@ -7,19 +8,18 @@ from enum import Enum, auto
 import sympy as sp
 
 from sharpen_sym.checking.budget import attempt
-from sharpen_sym.checking.edits import edits
+from sharpen_sym.checking.edits import Edit, edits
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.repairs import find_repairs
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.verdict import Repair
 from sharpen_sym.reading.latex.decimals import exact
 from sharpen_sym.refereeing import probing
 from sharpen_sym.refereeing.instances import instances
 from sharpen_sym.refereeing.search import Search, Trial
-from sharpen_sym.refereeing.shapes import calls, is_call, is_name
+from sharpen_sym.refereeing.shapes import calls, is_call, is_estimate, is_name
 
 _SECONDS = 2.5
 _DEAREST_EDIT = 4
@@ -40,13 +40,24 @@ def repairs_of(trial: Trial, search: Search) -> list[tuple[Repair, Fit]]:
     if start != expanded:
         with attempt(_SECONDS):
             for repair in _edited(start, bounds=not trial.instance.generic):
-                if _holds(repair.claim, trial, search):
+                if holds_likewise(repair.claim, trial, search):
                     found.append((repair, _fit(repair, start)))
                 if len(found) == 2:
                     break
     if not (found or trial.instance.generic):
         found = [(each, _fit(each, expanded)) for each in find_repairs(trial.claim, _SECONDS)]
-    return found
+    distinct = {repair.description: (repair, fit) for repair, fit in found}
+    return [each for each in distinct.values() if not _has_fractional_bound(each[0].claim)]
+
+
+def _has_fractional_bound(relation: sp.Basic) -> bool:
+    """A sum up to 1/n has a value only at n = 1, where most slips vanish."""
+    ends = (end for total in relation.atoms(sp.Sum, sp.Product) for end in total.limits[0][1:])
+    return any(
+        power.exp.is_negative or not power.exp.is_Integer
+        for end in ends
+        for power in end.atoms(sp.Pow)
+    )
 
 
 def _fit(repair: Repair, before: sp.Basic) -> Fit:
@@ -67,30 +78,33 @@ def length(expr: sp.Basic) -> int:
 
 
 def _edited(relation: sp.Basic, *, bounds: bool) -> Iterator[Repair]:
+    """The likeliest edits first, among them one function of the step for another."""
     symbols = [sp.Symbol(name) for name in sorted(written.names(relation))]
-    heads = {call.func: None for call in calls(relation)}
-    found = []
-    for index, side in ((1, "right"), (0, "left")):
-        sites = {}
-        for edit in edits(relation.args[index], symbols):
-            sites[id(edit.site)] = edit.site
+    heads = dict.fromkeys(call.func for call in calls(relation))
+    uses = Counter(str(node) for node in written.nodes(relation) if node.is_Symbol)
+    lone = {name for name, count in uses.items() if count == 1 and is_estimate(name)}
+    found: list[tuple[Edit, int]] = []
+    for index in (1, 0):
+        usual = list(edits(relation.args[index], symbols))
+        sites = {id(edit.site): edit.site for edit in usual if is_call(edit.site.node)}
+        swaps = [Edit(2, site, head(*site.node.args)) for site in sites.values() for head in heads]
+        found += [
+            (edit, index)
+            for edit in usual + swaps
+            if edit.cost <= _DEAREST_EDIT and edit.new != edit.site.node
+            # An estimate that occurs once is there on purpose.
+            if not (edit.new.is_Symbol and str(edit.site.node) in lone)
             # An arbitrary function may well vanish outside a narrower range.
-            if edit.cost <= _DEAREST_EDIT and (
-                bounds or not isinstance(edit.site.parent, sp.Tuple)
-            ):
-                found.append((edit.cost, index, edit.site, edit.new, edit.describe))
-        for site in (site for site in sites.values() if is_call(site.node)):
-            for new in (head(*site.node.args) for head in heads if head != site.node.func):
-                words = f"{as_text(site.node)} on the {side} is {as_text(new)}"
-                found.append((2, index, site, new, lambda _, words=words: words))
-    found.sort(key=lambda each: each[0] - each[1])
-    for _, index, site, new, describe in found[:_MOST_EDITS]:
+            if bounds or not isinstance(edit.site.parent, sp.Tuple)
+        ]
+    for edit, index in sorted(found, key=lambda each: each[0].cost - each[1])[:_MOST_EDITS]:
         sides = list(relation.args)
-        sides[index] = site.put(new)
-        yield Repair(written.build(relation.func, sides), describe(("left", "right")[index]))
+        sides[index] = edit.site.put(edit.new)
+        yield Repair(written.build(relation.func, sides), edit.describe(("left", "right")[index]))
 
 
-def _holds(relation: sp.Basic, trial: Trial, search: Search) -> bool:
+def holds_likewise(relation: sp.Basic, trial: Trial, search: Search) -> bool:
+    """Whether this relation holds under the facts and the domain of the trial."""
     for fact in trial.reading.facts:
         relation = exact(fact.rewrite(relation))
     for instance in instances(relation, search.chain, search.context)[:1]:

@@ -11,16 +11,21 @@ import sympy as sp
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import FormulaError
+from sharpen_sym.model.relations import RELATIONS, Proportional
+from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.reading.documents import Document, Formula, Link, Statement
 from sharpen_sym.reading.latex import Notation, other_readings, read_domain, read_side
 from sharpen_sym.reading.latex.calculus import integration_variables
+from sharpen_sym.reading.latex.data import join_data
+from sharpen_sym.reading.latex.decimals import exact
 from sharpen_sym.reading.latex.tokens import tokenize
-from sharpen_sym.refereeing.shapes import calls, is_name
+from sharpen_sym.refereeing.shapes import calls, is_call, is_name, split_given
 
 # These letters have a customary meaning, which the author is free to overrule.
 CUSTOMARY = frozenset(["B", "Phi", "phi", "varphi", "psi", "zeta", "gamma"])
 EQUALS = frozenset(["=", ":=", "=:", "≡"])
 
+_MOST_READINGS = 12
 _CONDITION_LEAD = re.compile(r":|(?:for|if|when|whenever|given|subject|such|s\.t|unless|on|iff)\b")
 _PLAIN_LOG = re.compile(r"\\log(?![a-zA-Z]|\s*_)")
 
@@ -70,6 +75,44 @@ class Chain:
         return bool(self.domain.integers) or (named and self.links[0].sign not in EQUALS)
 
 
+@dataclass(frozen=True)
+class Step:
+    """One link of a chain. Its left side may be an earlier one than the link's own."""
+
+    chain: Chain
+    position: int
+    left: Side
+    right: Side
+
+    @property
+    def link(self) -> Link:
+        return self.chain.links[self.position]
+
+    @cached_property
+    def relation(self) -> sp.Basic:
+        """In its usual reading."""
+        return self._relating(self.left.expr, self.right.expr)
+
+    def other_readings(self) -> list[sp.Basic]:
+        left, right = self.left, self.right
+        pairs = [(left.expr, other) for other in right.others]
+        pairs += [(other, right.expr) for other in left.others]
+        pairs += zip(left.others, right.others, strict=False)
+        if _PLAIN_LOG.search(left.text + right.text) and not is_estimated(self.relation):
+            pairs += [(left.to_base(base), right.to_base(base)) for base in (2, 10)]
+        return [self._relating(*pair) for pair in pairs[:_MOST_READINGS]]
+
+    def _relating(self, left: sp.Expr, right: sp.Expr) -> sp.Basic:
+        sign, sides = self.link.sign, (exact(left), exact(right))
+        if sign != "∝":
+            return join_data(written.build(RELATIONS["=" if sign in "≡≈" else sign], sides))
+        # p(θ | y) ∝ ... is a function of θ.
+        head = self.chain.sides[0].expr
+        named = split_given(head)[0] if head is not None and is_call(head) else ()
+        present = written.names(left) | written.names(right)
+        return join_data(Proportional(*sides, *(x for x in named if str(x) in present)))
+
+
 def read_chains(document: Document) -> list[Chain]:
     """Read twice: the first reading shows which letters are functions."""
     plain = Notation(functions=CUSTOMARY, loose=True)
@@ -100,9 +143,9 @@ def _joined(document: Document) -> Iterator[tuple[Formula, list[Statement]]]:
     last = ""
     for formula in document.formulas:
         statements = list(formula.statements)
-        if statements and statements[0].links and not statements[0].sides[0]:
-            if len(formula.before) < 10:
-                statements[0] = replace(statements[0], sides=(last, *statements[0].sides[1:]))
+        continues = statements and statements[0].links and not statements[0].sides[0]
+        if continues and len(formula.before) < 10:
+            statements[0] = replace(statements[0], sides=(last, *statements[0].sides[1:]))
         last = statements[0].sides[-1] if len(statements) == 1 else ""
         yield formula, statements
 

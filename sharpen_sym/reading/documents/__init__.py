@@ -17,10 +17,12 @@ SUFFIXES = (".tex", ".Rnw", ".md", ".markdown", ".qmd", ".Rmd", ".ipynb", ".txt"
 _DISPLAYS = "equation|align|alignat|flalign|gather|multline|eqnarray|displaymath|dmath|IEEEeqnarray"
 _IN_PARAGRAPH = r"(?:[^\\$\n]|\\text\{[^{}]*\}|\\.|\n(?![ \t]*\n))"
 _MATH = re.compile(
-    rf"""\\begin\{{(?P<name>(?:{_DISPLAYS})\*?)\}} (?:(?<=at\}})\{{\d+\}}|(?<=at\*\}})\{{\d+\}}|\{{[rclRCL]+\}})?
+    rf"""\\begin\{{(?P<name>(?:{_DISPLAYS})\*?)\}}
+        (?:(?:(?<=at\}})|(?<=at\*\}}))\{{\d+\}} | \{{[rclRCL]+\}})?
         (?P<environment>(?:(?!\\begin\{{(?P=name)\}}).)*?) \\end\{{(?P=name)\}}
     | \$\$ (?P<dollars>\s*+(?:{_IN_PARAGRAPH}|\$(?!\$)|\n(?=\s*(?:[&=]|\\end\b)))*+\s*) \$\$
-    | \\?\\\[ (?!\s*-?[\d.]+\s*[a-z]{{2}}\s*\]) (?P<brackets>\s*+(?:(?!\\?\\[][]){_IN_PARAGRAPH}|\$)*+\s*) \\?\\\]
+    | \\?\\\[ (?!\s*-?[\d.]+\s*[a-z]{{2}}\s*\])
+        (?P<brackets>\s*+(?:(?!\\?\\[][]){_IN_PARAGRAPH}|\$)*+\s*) \\?\\\]
     | \\?\\\( (?P<parentheses>(?:(?!\\?\\[()]){_IN_PARAGRAPH})*+) \\?\\\)
     | \$ (?P<dollar>{_IN_PARAGRAPH}++) \$(?!\d)
     | \\. | \$\$""",
@@ -114,10 +116,7 @@ def _formulas(expanded: Expanded) -> Iterator[Formula]:
         while waiting and (
             waiting[-1][0] < match.end() or _ends_line(waiting, last_line, following)
         ):
-            offset, place, said = waiting.pop()
-            verb, _, rest = said.partition(" ")
-            section = bisect_left(headings, offset)
-            directives.append(Directive(place, verb, rest.strip(), section, offset > start))
+            directives.append(_directive(*waiting.pop(), headings, start))
         body = _WRAPPER.sub(lambda wrapper: " " * len(wrapper[0]), text[start:end])
         joined = any(name in match[0][:40] for name in ("multline", "dmath"))
         if len(body) > 10 * LONGEST:
@@ -140,6 +139,14 @@ def _formulas(expanded: Expanded) -> Iterator[Formula]:
         )
         # A display is an aside within its sentence, unless it ends it.
         sentence = "" if _ENDS_SENTENCE.search(body[-80:]) else sentence
+    if waiting:  # No formula follows them, but a mistyped one is still worth reporting.
+        rest = tuple(_directive(*each, headings, len(text)) for each in reversed(waiting))
+        yield Formula(rest[0].place, False, "", (), "", "", "", len(headings), rest)
+
+
+def _directive(offset: int, place: Place, said: str, headings: list[int], start: int) -> Directive:
+    verb, _, rest = said.partition(" ")
+    return Directive(place, verb, rest.strip(), bisect_left(headings, offset), offset > start)
 
 
 def _ends_line(waiting: list[tuple[int, Place, str]], line: Place, following: int) -> bool:

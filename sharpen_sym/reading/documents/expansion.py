@@ -37,8 +37,12 @@ _CUSTOMARY = {
 class Piece(NamedTuple):
     text: str
     source: Source
-    start: int  # for a piece of a macro's body, these are of the macro's name where it is used
+    start: int  # for a piece of a macro's body, these span the use of the macro
     end: int
+
+    @property
+    def is_literal(self) -> bool:
+        return self.source.typed.startswith(self.text, self.start, self.end)
 
 
 @dataclass(frozen=True)
@@ -65,30 +69,17 @@ class Expanded:
 
     def place(self, offset: int) -> Place:
         piece, within = self._piece(offset)
-        return piece.source.place(min(piece.start + within, piece.end - 1))
+        return piece.source.place(piece.start + within * piece.is_literal)
 
     def typed(self, start: int, end: int) -> str:
         """What the author typed for this stretch of the text."""
         (first, skipped), (last, kept) = self._piece(start), self._piece(end - 1)
-        literal = [p.source.typed[p.start : p.end] == p.text for p in (first, last)]
-        start_at = first.start + skipped * literal[0]
-        end_at = last.start + kept + 1 if literal[1] else last.end
+        start_at = first.start + skipped * first.is_literal
+        end_at = last.start + kept + 1 if last.is_literal else last.end
         if first.source is not last.source or end_at <= start_at:
             return " ".join(self.text[start:end].split())
-        shown = first.source.shown
-        while not literal[1] and (rest := re.compile(r"\{[^\n]*\}").match(shown, end_at)):
-            end_at = _after_group(shown, rest.start())
-        typed = shown[start_at:end_at].replace(HIDDEN, "")
+        typed = first.source.shown[start_at:end_at].replace(HIDDEN, "")
         return " ".join((typed + "}" * (typed.count("{") - typed.count("}"))).split())
-
-
-def _after_group(text: str, start: int) -> int:
-    depth = 0
-    for brace in re.compile("[{}]").finditer(text, start):
-        depth += 1 if brace[0] == "{" else -1
-        if not depth:
-            return brace.end()
-    return len(text)
 
 
 def expand(path: Path) -> Expanded:
@@ -105,6 +96,7 @@ class _Expander:
         self.files: list[Iterator[Piece]] = []
         self.opened: set[Path] = set()
         self.length = self.produced = 0
+        self.last: Piece | None = None
         self._open(path)
 
     def run(self) -> Expanded:
@@ -140,13 +132,12 @@ class _Expander:
                     self.result.directives.append((self.length, place, directive[1]))
 
     def _take(self) -> Piece | None:
-        if self.pending:
-            return self.pending.pop()
-        while self.files:
-            if piece := next(self.files[-1], None):
-                return piece
-            self.files.pop()
-        return None
+        piece = self.pending.pop() if self.pending else None
+        while piece is None and self.files:
+            if (piece := next(self.files[-1], None)) is None:
+                self.files.pop()
+        self.last = piece
+        return piece
 
     def _accept(self, text: str) -> bool:
         """Take the next piece that is not a space, if it is this one."""
@@ -249,6 +240,8 @@ class _Expander:
             default = [command._replace(text=text) for text in macro.default]
             arguments.append(self._until("]") if self._accept("[") else default)
         arguments += [self._argument() for _ in range(macro.arguments - len(arguments))]
+        if macro.arguments and self.last and self.last.source is command.source:
+            command = command._replace(end=max(command.end, self.last.end))
         by_mark = {f"#{number}": argument for number, argument in enumerate(arguments, 1)}
         for text in reversed(macro.body):
             pieces = by_mark.get(text, [command._replace(text=text.replace("##", "#"))])
@@ -262,7 +255,7 @@ class _Expander:
         if self._accept("{"):
             name = "".join(piece.text for piece in self._until("}")).strip().strip('"')
         else:
-            name = self._name() + ((rest := self._take()) and rest.text or "").strip()
+            name = self._name() + (rest.text.strip() if (rest := self._take()) else "")
         if command.text == r"\usepackage":
             packages = [self.folder / f"{package.strip()}.sty" for package in name.split(",")]
             for package in reversed(packages):

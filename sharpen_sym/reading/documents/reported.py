@@ -22,7 +22,8 @@ _APA = re.compile(
       | (?P<z>[zZ])
     )\s*(?P<statistic_sign>{_SIGN})\s*(?P<statistic>{_STATISTIC})\s*[,;]\s*
     (?:[^\s=,;.]{{1,12}}\s*=\s*{_NUMBER}\s*[,;]\s*){{0,2}}?
-    [pP](?:[- ]value)?\s*(?P<sign>{_SIGN})\s*(?P<p>{_NUMBER}){_POWER}(?![\d]|[.,]\d|\s*\^|\s*\\?%)""",
+    [pP](?:[- ]value)?\s*(?P<sign>{_SIGN})\s*(?P<p>{_NUMBER}){_POWER}
+    (?!\d|[.,]\d|\s*\^|\s*\\?%)""",
     re.VERBOSE,
 )
 _PRINTOUT = re.compile(

@@ -77,7 +77,7 @@ def _integral_ends(p: Parser) -> tuple[sp.Expr, ...]:
     region = ends.get("_", sp.S.Zero)
     if region.is_Symbol and (region.name in _REGIONS or p.notation.loose):
         return _REGIONS.get(region.name, ())
-    p.fail("an integral needs both of its limits", p.peek(-1))
+    return p.fail("an integral needs both of its limits", p.peek(-1))
 
 
 def _without_differential(expr: sp.Expr, found: list[sp.Symbol]) -> sp.Expr:

@@ -79,10 +79,10 @@ def read_named(p: Parser) -> sp.Expr:
         return _operator(p, name)
     if name.text == "d" and name.token.note == "upright" and name.exponent is None:
         p.fail("a differential is read only as the dx of an integral or a derivative", name.token)
-    if name.text == "Delta" and p.notation.loose and starts_name(p) and not p.next.spaced:
-        if p.choose("difference", True, name.token):
-            name = read_name(p)
-            name.stem = "Delta" + name.stem
+    before_name = p.notation.loose and starts_name(p) and not p.next.spaced
+    if name.text == "Delta" and before_name and p.choose("difference", True, name.token):
+        name = read_name(p)
+        name.stem = "Delta" + name.stem
     if p.at("{", "(") and p.partner() == p.partner(1) + 1:
         p.drop_braces()
     if _is_called(p, name):

@@ -72,7 +72,7 @@ class Cursor:
             ahead += 1
 
     def outermost(self, ahead: int = 0) -> Iterator[Token]:
-        """The tokens in the bracket that opens so far ahead; of inner brackets, only the openers."""
+        """The tokens in the bracket that opens so far ahead, and of inner ones only the opener."""
         end, ahead = self.partner(ahead), ahead + 1
         while ahead < end:
             yield self.peek(ahead)

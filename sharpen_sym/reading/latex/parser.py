@@ -158,9 +158,7 @@ class Parser(Cursor):
                 continue
             below = [value]
             for following in factors[position:]:
-                if following.token.text in ("*", "/", "÷") or not self._divides_too(
-                    below, following, token
-                ):
+                if following.divides or not self._divides_too(following, token):
                     break
                 below.append(following.value)
             position += len(below) - 1
@@ -170,7 +168,7 @@ class Parser(Cursor):
                 values.append(written.divide(sp.S.One, written.multiply(*below)))
         return written.multiply(*series.fill_dots(self, values, sp.Product))
 
-    def _divides_too(self, below: list[sp.Expr], factor: Factor, slash: Token) -> bool:
+    def _divides_too(self, factor: Factor, slash: Token) -> bool:
         """`1/2\\pi` is 1/(2π), but `1/2 \\, x` and `1/2 \\ln x` are halves."""
         if calculus.is_differential(factor.value) or factor.value is series.DOTS:
             return False
@@ -258,9 +256,9 @@ class Parser(Cursor):
         if not spelled.isdecimal():
             return number
         fraction = [self.peek(k) for k in range(1, 7) if self.peek(k).text not in ("{", "}")][:2]
-        if self.at(r"\frac") and all(token.kind is Kind.DIGIT for token in fraction):
-            if self.choose("mixed number", False, first):
-                return written.add(number.centre, self.primary())
+        mixed = self.at(r"\frac") and all(token.kind is Kind.DIGIT for token in fraction)
+        if mixed and self.choose("mixed number", False, first):
+            return written.add(number.centre, self.primary())
         return number.centre
 
     def _group(self) -> sp.Expr:

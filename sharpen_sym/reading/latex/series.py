@@ -67,7 +67,7 @@ def _implied_index(p: Parser) -> sp.Symbol:
         below = p.peek(ahead + 1 + (p.peek(ahead + 1).text == "{"))
         if p.peek(ahead).text == "_" and below.text in INDEX_LETTERS - set(p.indices):
             return sp.Symbol(below.text)
-    p.fail("the sum names no index")
+    return p.fail("the sum names no index")
 
 
 def _reach(p: Parser, factors: list[Factor], index: str, *, is_sum: bool) -> int:
@@ -127,7 +127,7 @@ def fill_dots(p: Parser, items: list[sp.Expr], head: type[sp.Basic]) -> list[sp.
         if len(ends) != 1:
             continue
         ((low, high),) = ends
-        if not low.is_Integer or high.is_Integer and high < low + shown:
+        if not low.is_Integer or (high.is_Integer and high < low + shown):
             continue
         steps = [_general_term(items[gap - shown + k], last, index, ends) for k in range(shown)]
         follows = ends == {(low + k, high) for k in range(shown)} and set(steps) == {body}
@@ -135,7 +135,7 @@ def fill_dots(p: Parser, items: list[sp.Expr], head: type[sp.Basic]) -> list[sp.
         if follows and (shown > 1 or body.has(sp.Indexed) or gap == 1):
             filled = written.build(head, [body, (index, low, high)])
             return fill_dots(p, [*items[: gap - shown], filled, *items[gap + 2 :]], head)
-    p.fail("cannot tell what the dots stand for", p.peek(-1))
+    return p.fail("cannot tell what the dots stand for", p.peek(-1))
 
 
 def _general_term(
