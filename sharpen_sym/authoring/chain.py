@@ -7,7 +7,7 @@ import sympy as sp
 from sharpen_sym.authoring.inputs import Term, rounded
 from sharpen_sym.model import report, written
 from sharpen_sym.model.domain import Domain
-from sharpen_sym.model.relations import Approx, Proportional, expression
+from sharpen_sym.model.relations import Approx, Proportional
 
 if TYPE_CHECKING:
     from sharpen_sym.authoring.page import Page
@@ -18,7 +18,7 @@ class Chain:
 
     def __init__(self, page: "Page", start: Term, where: Domain) -> None:
         self._page, self._entry = page, report.Chain([], where)
-        self.result: sp.Expr = expression(start)
+        self.result: sp.Expr = page._side(start, where)
 
     def _sympy_(self) -> sp.Expr:
         return self.result
@@ -32,7 +32,9 @@ class Chain:
         *more: sp.Symbol,
         needs_proof: bool = False,
     ) -> Self:
-        relation = written.build(head, [self.result, expression(right), *more])
+        relation = written.build(
+            head, [self.result, self._page._side(right, self._entry.where), *more]
+        )
         if not self._entry.rows:
             self._page.entries.append(self._entry)
         step = self._page._step(

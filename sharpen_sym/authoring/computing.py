@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.core.relational import Relational
 
+from sharpen_sym.checking.facts import without_cases
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.checking.proving import CALCULUS, carry_out, informed, plain, roots, without_cases
+from sharpen_sym.checking.symbolic import CALCULUS, carry_out, informed, plain, roots
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.domain import Domain
@@ -20,7 +21,7 @@ def closed_form(expr: sp.Expr, domain: Domain) -> sp.Expr:
 
     def done(node: sp.Basic) -> sp.Basic:
         ready = isinstance(node, CALCULUS) and written.names(node) <= outer
-        return plain(carry_out(node, domain)) if ready else node
+        return carry_out(node, domain) if ready else node
 
     result = without_cases(written.transform(without_cases(expr, domain), done), domain)
     if result.has(sp.Integral, sp.Limit, sp.Derivative, sp.nan):
@@ -32,6 +33,12 @@ def _tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
     known = informed(expr, domain)
     simple = sp.simplify(known)
     forms = [simple, sp.expand_log(simple), sp.powsimp(sp.factor_terms(simple)), known]
+    if known.has(sp.gamma, sp.beta):
+        # Term by term, ratios of gamma functions cancel before logarithms can absorb them.
+        terms = sp.Add.make_args(
+            sp.expand(known.rewrite(sp.beta, sp.gamma), power_exp=False, log=False)
+        )
+        forms.append(sp.Add(*(sp.powsimp(sp.expand_func(term)) for term in terms)))
     return plain(min(forms, key=sp.count_ops))
 
 

@@ -1,5 +1,6 @@
 """The symbols, definitions and steps of a derivation."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, overload
 
@@ -8,6 +9,7 @@ import sympy as sp
 from sharpen_sym.authoring.chain import Chain
 from sharpen_sym.authoring.inputs import Conditions, Term, here
 from sharpen_sym.checking import workers
+from sharpen_sym.checking.facts import without_cases
 from sharpen_sym.model import report, written
 from sharpen_sym.model.claim import Claim, Place
 from sharpen_sym.model.definition import Definition, unfold
@@ -25,6 +27,20 @@ class StepFailed(InputError):
     def __init__(self, page: "Page", step: report.Step, problem: str) -> None:
         super().__init__(f"{step.place}: {problem}")
         self.page, self.step, self.problem = page, step, problem
+
+
+def _inside_supports(term: Term, domain: Domain) -> sp.Expr:
+    """Drop the "otherwise 0" of each density that the domain keeps inside its support."""
+
+    def is_density(node: sp.Basic) -> bool:
+        return isinstance(node, sp.Piecewise) and node.args[-1].expr in (0, sp.nan, sp.zoo)
+
+    expr = expression(term)
+    return (
+        expr
+        if (inside := without_cases(expr, domain, is_density)) is expr
+        else written.evaluated(inside)
+    )
 
 
 def _compute(name: str, *args: Any) -> sp.Expr:
@@ -98,7 +114,9 @@ class Page:
         shown = tuple(sp.flatten(signature))
         if len(signature) > 1 or not all(isinstance(each, sp.Symbol) for each in shown):
             raise InputError(f"the parameters of {name} must be a tuple of symbols")
-        body = expression(body)
+        body = _inside_supports(
+            body, functools.reduce(Domain.without, map(str, shown), self.domain)
+        )
         hidden = map(sp.Symbol, sorted(written.names(body) - {each.name for each in shown}))
         definition = Definition(name, (*shown, *hidden), body, len(shown), latex)
         self.entries.append(report.Defined(definition, label))
@@ -131,6 +149,9 @@ class Page:
                 f"{given} is not a relation; write d.chain(left).eq(right), for == compares at once"
             )
         return relation
+
+    def _side(self, term: Term, where: Domain) -> sp.Expr:
+        return _inside_supports(term, self.domain & where)
 
     def _step(
         self, relation: sp.Basic, where: Domain, place: Place | None = None, **details: Any

@@ -11,7 +11,7 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.verdict import Status, Verdict
 
 Progress = Callable[[int, int], None]  # is told how many are done, and of how many
-_PROOF_SHARE = 0.1
+_PROOF_SHARE = 0.04
 
 
 def with_those_used(pages: Iterable[Page]) -> Iterator[Page]:

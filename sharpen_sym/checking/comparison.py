@@ -71,6 +71,8 @@ def compare(
         and _alike(first.right, second.right)
     ):
         return first
+    if second.agrees:  # The first method was a little too sure of its last digits.
+        return second
     doubt = Unsettled("one method found a difference that a second did not confirm")
     return Comparison(Outcome.TOO_CLOSE, point, doubt, doubt)
 

@@ -25,6 +25,7 @@ from sharpen_sym.model.functions import ROWS, needs
 from sharpen_sym.model.written import divide, multiply, negate, subtract
 from sharpen_sym.precise import evaluate as exactly
 from sharpen_sym.precise.integrals import is_estimated
+from sharpen_sym.precise.landmarks import kinks
 from sharpen_sym.precise.values import NoValue, Point
 
 Bounds = dict[str, tuple[Bound | None, Bound | None]]
@@ -132,7 +133,12 @@ class Facts:
         if expr not in self.known:
             # While the normal form is built, it may ask about this very expression.
             self.known[expr] = found = self._by_structure(expr)
-            if len(found) > 1 and (expr.is_Add or expr.is_Mul or expr.is_Symbol):
+            if len(found) > 1 and (
+                expr.is_Add
+                or expr.is_Mul
+                or expr.is_Symbol
+                or (expr.is_Pow and expr.exp.is_Integer)
+            ):
                 with suppress(TooHard):
                     self.known[expr] = found & self._by_form(expr)
         return self.known[expr]
@@ -272,3 +278,54 @@ def _negation(condition: sp.Basic) -> sp.Basic:
             sp.Or if isinstance(condition, sp.And) else sp.And, map(_negation, condition.args)
         )
     return condition.negated if isinstance(condition, Relational) else sp.false
+
+
+def follows(condition: sp.Basic, domain: Domain) -> bool:
+    """True if the condition certainly holds on the domain."""
+    with suppress(TooHard):
+        return all(facts.holds(condition) for facts in cases(domain))
+    return False
+
+
+def has_value(expr: sp.Basic, domain: Domain) -> bool:
+    with suppress(TooHard):
+        return all(facts.has_value(expr) for facts in cases(domain))
+    return False
+
+
+def without_cases(
+    expr: sp.Basic, domain: Domain, only: Callable[[sp.Basic], object] = kinks
+) -> sp.Basic:
+    """Each abs, max, min and case replaced by its one branch on the domain, if it has only one."""
+    if not any(map(only, written.nodes(expr))):
+        return expr
+    inner = domain
+    for variable in written.bound_variables(expr):
+        inner = inner.without(variable.name)
+    for variable, *ends in (
+        reversed(expr.limits) if isinstance(expr, sp.Integral | sp.Sum | sp.Product) else ()
+    ):
+        # An integral may run backwards, and its ends do not count.
+        order = sp.Lt if isinstance(expr, sp.Integral) else sp.Le
+        if len(ends) == 2 and (
+            order is sp.Le
+            or ends[0] is -sp.oo
+            or ends[1] is sp.oo
+            or follows(sp.Le(*ends, evaluate=False), inner)
+        ):
+            pairs = [(ends[0], variable), (variable, ends[1])]
+            shadowed = any(variable.name in written.names(end) for end in ends)
+            inner = inner.given(
+                *(
+                    order(*pair, evaluate=False)
+                    for pair in pairs
+                    if not shadowed and not {sp.oo, -sp.oo} & {*pair}
+                )
+            )
+    args = [without_cases(arg, domain if i else inner, only) for i, arg in enumerate(expr.args)]
+    expr = written.build(expr.func, args) if args != list(expr.args) else expr
+    with suppress(TooHard):
+        if only(expr) and has_value(sp.Add(*kinks(expr), evaluate=False), domain):
+            branches = {facts.rewrite(expr) for facts in cases(domain)}
+            return next(iter(branches - {None}), expr) if len(branches) == 1 else expr
+    return expr

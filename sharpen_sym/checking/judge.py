@@ -13,6 +13,7 @@ from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.comparison import Comparison, Outcome, compare
 from sharpen_sym.checking.preparation import prepare, proportion_as_equation
 from sharpen_sym.checking.sampling import Sampler
+from sharpen_sym.checking.symbolic import CALCULUS
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.domain import Domain
@@ -179,7 +180,7 @@ class _Trial:
         most = 6 if self.argument else 1 if self.nested else 24 if self.estimated else 400
         if self.refutes(islice(self.hard_points(first), most)):
             return
-        if not (self.argument or self.sampler.elements or self.relation.has(*proving.CALCULUS)):
+        if not (self.argument or self.sampler.elements or self.relation.has(*CALCULUS)):
             with attempt(1), suppress(Exception):  # SymPy may fail on these numbers in any way.
                 if self.refutes_at_irrationals(first):
                     return

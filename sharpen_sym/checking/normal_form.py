@@ -91,7 +91,10 @@ class NormalForm:
         if expr.is_Pow:
             return self._power(expr)
         if isinstance(expr, sp.log):
-            return self._log(self.merged(self(expr.args[0])))
+            inner = expr.args[0]
+            return self._log(
+                self.merged(self(inner.args[0] if isinstance(inner, sp.Abs) else inner))
+            )
         if isinstance(expr, sp.gamma):
             return self._gamma(expr.args[0])
         if expr.func not in ROWS or isinstance(expr, sp.hyper):

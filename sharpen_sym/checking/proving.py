@@ -1,35 +1,21 @@
 """Arguments for a whole domain. Each returns words for the argument, or None."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 
 import sympy as sp
 from sympy.core.relational import Relational
 
-from sharpen_sym.checking.facts import cases
-from sharpen_sym.checking.ratio import TooHard
+from sharpen_sym.checking.facts import follows, has_value, without_cases
+from sharpen_sym.checking.symbolic import CALCULUS, carry_out, informed, plain, roots
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.precise.landmarks import kinks
 
-CALCULUS = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Derivative, sp.Subs)
 _CLOSED = {sp.Gt: sp.Ge, sp.Lt: sp.Le}
 
 
-def follows(condition: sp.Basic, domain: Domain) -> bool:
-    with suppress(TooHard):
-        return all(facts.holds(condition) for facts in cases(domain))
-    return False
-
-
-def _has_value(expr: sp.Basic, domain: Domain) -> bool:
-    with suppress(TooHard):
-        return all(facts.has_value(expr) for facts in cases(domain))
-    return False
-
-
 def _sides_have_values(relation: sp.Basic, domain: Domain) -> bool:
-    return domain.where_defined or _has_value(written.subtract(*relation.args), domain)
+    return domain.where_defined or has_value(written.subtract(*relation.args), domain)
 
 
 def _by_cases(relation: Relational, domain: Domain, depth: int) -> bool:
@@ -113,69 +99,20 @@ def _vanishes(gap: sp.Expr) -> bool:
     return bool(sp.simplify(gap) == 0 or sp.simplify(sp.expand(gap, func=True)) == 0)
 
 
-def informed(expr: sp.Basic, domain: Domain) -> sp.Basic:
-    """The expression evaluated by SymPy, whose symbols know their signs on the domain."""
-    expr, symbols = written.real(expr), {}
-    for name in written.names(expr):
-        symbol = sp.Symbol(name)
-        signs = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
-        known = [
-            sign for sign, head in signs.items() if follows(head(symbol, 0), domain.about([name]))
-        ]
-        kind = "integer" if name in domain.integers else "real"
-        symbols[sp.Symbol(name, real=True)] = sp.Symbol(
-            name, **dict.fromkeys([kind, *known[:1]], True)
-        )
-    return expr.xreplace(symbols)
-
-
-def plain(expr: sp.Basic) -> sp.Basic:
-    """The expression as it stands, in symbols without assumptions."""
-    return written.transform(expr, lambda node: sp.Symbol(node.name) if node.is_Symbol else node)
-
-
 def _carried_out(node: sp.Basic, relation: sp.Basic, domain: Domain) -> sp.Basic:
     # One that depends on a bound variable is done with the integral or sum around it.
     if not isinstance(node, CALCULUS) or not written.names(node) <= written.names(relation):
         return node
-    if isinstance(node, sp.Derivative) and not _is_smooth(node.expr, domain):
+    if isinstance(node, sp.Derivative) and not _is_smooth(
+        node.expr, map(str, node.variables), domain
+    ):
         return node
-    return plain(carry_out(node, domain))
+    return carry_out(node, domain)
 
 
-def carry_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """SymPy's result for the integrals, sums, limits and derivatives in an expression."""
-    expr = informed(expr, domain)
-    if isinstance(expr, sp.Integral):
-        # SymPy does far better when it knows that logarithms of positive products split.
-        positive = {
-            x: sp.Dummy(positive=True)
-            for x, low, high in expr.limits
-            if low.is_nonnegative and high.is_extended_nonnegative
-        }
-        body = sp.expand_log(expr.function.xreplace(positive))
-        expr = sp.Integral(body, *(limit.xreplace(positive) for limit in expr.limits))
-    return expr.doit()
-
-
-def without_cases(expr: sp.Basic, domain: Domain) -> sp.Basic:
-    """Each abs, max, min and case replaced by its one branch on the domain, if it has only one."""
-
-    def branch(node: sp.Basic) -> sp.Basic:
-        with suppress(TooHard):
-            if (
-                kinks(node)
-                and _has_value(sp.Add(*kinks(node), evaluate=False), domain)
-                and len(found := {facts.rewrite(node) for facts in cases(domain)}) == 1
-            ):
-                return next(iter(found - {None}), node)
-        return node
-
-    return written.transform(expr, branch)
-
-
-def _is_smooth(expr: sp.Expr, domain: Domain) -> bool:
-    return not any(map(kinks, written.nodes(expr))) and _has_value(expr, domain)
+def _is_smooth(expr: sp.Expr, along: Iterable[str], domain: Domain) -> bool:
+    moving = (written.names(kink) for node in written.nodes(expr) for kink in kinks(node))
+    return frozenset().union(*moving).isdisjoint(along) and has_value(expr, domain)
 
 
 def _by_slope(relation: Relational, domain: Domain, depth: int) -> bool:
@@ -198,7 +135,9 @@ def _by_slope(relation: Relational, domain: Domain, depth: int) -> bool:
         )
         for centre, inside in _centres(slope, x, along, domain):
             line = rest.given(*inside)
-            if not (_is_smooth(gap, line) and _is_smooth(slope, rest.given(*along))):
+            if not (
+                _is_smooth(gap, [name], line) and _is_smooth(slope, [name], rest.given(*along))
+            ):
                 continue
             least = written.substitute(gap, {x: centre})
             # The gap is strictly positive if it is so at the centre, or leaves it strictly.
@@ -219,17 +158,6 @@ def _by_slope(relation: Relational, domain: Domain, depth: int) -> bool:
             ):
                 return True
     return False
-
-
-def roots(expr: sp.Expr, x: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:
-    """SymPy's candidates for the real zeros."""
-    known = informed(expr, domain)
-    unknown = next((symbol for symbol in known.free_symbols if symbol.name == x.name), x)
-    with suppress(NotImplementedError):
-        for root in sp.solve(known, unknown, check=False, simplify=False):
-            # SymPy gives only the principal branch of Lambert's W.
-            lower = root.replace(sp.LambertW, lambda z, *k: sp.LambertW(z, -1))
-            yield from (plain(each) for each in dict.fromkeys([root, lower]) if not each.has(sp.I))
 
 
 def _is_interval(condition: sp.Basic, x: sp.Symbol) -> bool:
@@ -253,5 +181,5 @@ def _centres(
             yield centre, closed
     for centre in roots(slope, x, domain):
         inside = (follows(written.substitute(c, {x: centre}), domain) for c in along)
-        if _has_value(centre, domain) and all(inside):
+        if has_value(centre, domain) and all(inside):
             yield centre, along

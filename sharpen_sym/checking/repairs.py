@@ -13,8 +13,8 @@ from sharpen_sym.checking.comparison import side_value
 from sharpen_sym.checking.edits import edits
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.preparation import prepare
-from sharpen_sym.checking.proving import carry_out, plain
 from sharpen_sym.checking.sampling import Sampler
+from sharpen_sym.checking.symbolic import carry_out, informed, plain
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError
@@ -210,7 +210,9 @@ class _Search:
         ):
             return
         lhs, rhs = self.relation.args
-        left, right = (carry_out(side, self.domain) for side in self.prepared.args)
+        left, right = (
+            informed(carry_out(side, self.domain), self.domain) for side in self.prepared.args
+        )
         for part, join, words in (
             (left / right, written.multiply, "factor"),
             (left - right, written.add, "term"),

@@ -8,7 +8,7 @@ import sympy as sp
 
 from sharpen_sym import verify
 from sharpen_sym.checking.budget import attempt
-from sharpen_sym.checking.proving import informed
+from sharpen_sym.checking.symbolic import informed
 from sharpen_sym.reading.plain import read_domain, read_formula
 
 CLAIMS = {

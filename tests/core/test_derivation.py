@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import sympy as sp
 
-from sharpen_sym import Derivation, exported, rounded
+from sharpen_sym import Derivation, exported, rounded, stats
 from sharpen_sym.authoring.loading import bundled
 from sharpen_sym.model.report import Erratum, Table
 from sharpen_sym.rendering.json_report import report_json
@@ -31,6 +31,16 @@ def test_computed_steps_return_their_results_and_are_checked(d):
     assert sp.simplify(d.entropy(normal.pdf(x), x) - sp.log(2 * sp.pi * sp.E) / 2) == 0
     assert d.argmax(n * sp.log(rate) - 3 * rate, rate) == n / 3
     assert set(statuses(d)) == {"proved"}
+
+
+def test_densities_integrate_without_their_cases(d):
+    x, a, b = d.symbol("x", "0 < x < 1"), d.symbol("a", "a > 0"), d.symbol("b", "b > 0")
+    assert d.integrate(x * stats.beta.pdf(x, a, b), (x, 0, 1)) == a / (a + b)
+    assert d.integrate(sp.log(x) * stats.gamma.pdf(x, a, b), (x, 0, sp.oo)) == sp.digamma(
+        a
+    ) - sp.log(b)
+    d.chain(sp.Integral(stats.exponential.pdf(x), (x, -1, sp.oo))).eq(1)
+    assert statuses(d)[:2] == ["proved", "proved"] and d.check().passed
 
 
 def test_a_wrong_result_of_sympy_is_refuted(d):

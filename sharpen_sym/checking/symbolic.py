@@ -1,0 +1,64 @@
+"""Ask SymPy, telling it what the domain says. Its answers are only candidates."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import sympy as sp
+
+from sharpen_sym.checking.facts import follows
+from sharpen_sym.checking.standard_integrals import standard_integral
+from sharpen_sym.model import written
+from sharpen_sym.model.domain import Domain
+
+CALCULUS = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Derivative, sp.Subs)
+
+
+def informed(expr: sp.Basic, domain: Domain) -> sp.Basic:
+    """The expression evaluated by SymPy, whose symbols know their signs on the domain."""
+    expr, symbols = written.real(expr), {}
+    for name in written.names(expr):
+        symbol = sp.Symbol(name)
+        signs = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
+        known = [
+            sign for sign, head in signs.items() if follows(head(symbol, 0), domain.about([name]))
+        ]
+        kind = "integer" if name in domain.integers else "real"
+        symbols[sp.Symbol(name, real=True)] = sp.Symbol(
+            name, **dict.fromkeys([kind, *known[:1]], True)
+        )
+    return expr.xreplace(symbols)
+
+
+def plain(expr: sp.Basic) -> sp.Basic:
+    """The expression as it stands, in symbols without assumptions."""
+    return written.transform(expr, lambda node: sp.Symbol(node.name) if node.is_Symbol else node)
+
+
+def carry_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """The result of the integrals, sums, limits and derivatives in an expression."""
+    expr = informed(expr, domain)
+    if isinstance(expr, sp.Integral):
+        # SymPy does far better when it knows that logarithms of positive products split.
+        positive = {
+            x: sp.Dummy(positive=True)
+            for x, low, high in expr.limits
+            if low.is_nonnegative and high.is_extended_nonnegative
+        }
+        body = sp.expand_log(expr.function.xreplace(positive))
+        expr = sp.Integral(body, *(limit.xreplace(positive) for limit in expr.limits))
+        known = standard_integral(
+            expr, lambda e: follows(sp.Gt(plain(sp.S(e)), 0, evaluate=False), domain)
+        )
+        expr = expr if known is None else known
+    return plain(expr.doit())
+
+
+def roots(expr: sp.Expr, x: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:
+    """SymPy's candidates for the real zeros."""
+    known = informed(expr, domain)
+    unknown = next((symbol for symbol in known.free_symbols if symbol.name == x.name), x)
+    with suppress(NotImplementedError):
+        for root in sp.solve(known, unknown, check=False, simplify=False):
+            # SymPy gives only the principal branch of Lambert's W.
+            lower = root.replace(sp.LambertW, lambda z, *k: sp.LambertW(z, -1))
+            yield from (plain(each) for each in dict.fromkeys([root, lower]) if not each.has(sp.I))
