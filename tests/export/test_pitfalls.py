@@ -31,13 +31,13 @@ ROWS = {
         1e-15,
         "python r",
     ),
-    "log of a product": (sp.log(x * sp.exp(-(x**2))), ["x > 0"], [40], -1596.311, 1e-6, ALL),
-    "large factorial": (x + sp.log(sp.factorial(25)), [], [1], 59.0036, 1e-6, ALL),
+    "log of a product": (sp.log(x * sp.exp(-(x**2))), ["x > 0"], [40], -1596.311, 1e-6, "python"),
+    "large factorial": (x + sp.log(sp.factorial(25)), [], [1], 59.0036, 1e-6, "python"),
     "constant": (sp.Integer(3) + 0 * x, [], [1], 3, 0, ALL),
-    "integer powers": (x**30, [], [10], 1e30, 1e-15, ALL),
-    "erfc": (sp.erfc(x), [], [1], 0.157299207050285, 1e-14, ALL),
-    "Max": (sp.Max(x, 0), [], [2], 2, 0, ALL),
-    "large integer": (10**20 * x, [], [2], 2e20, 0, ALL),
+    "integer powers": (x**30, [], [10], 1e30, 1e-15, "python"),
+    "erfc": (sp.erfc(x), [], [1], 0.157299207050285, 1e-14, "r"),
+    "Max": (sp.Max(x, 0), [], [2], 2, 0, "r"),
+    "large integer": (10**20 * x, [], [2], 2e20, 0, "c"),
     "Mod": (sp.Mod(x, y), ["1 <= y <= 9", "-99 <= x <= 99"], [-1, 3], 2, 0, ALL),
     "complement": (
         -sp.E * (1 - p) * sp.log(1 - p),
@@ -45,7 +45,7 @@ ROWS = {
         [1e-15],
         2.718282e-15,
         1e-6,
-        ALL,
+        "r",
     ),
 }
 

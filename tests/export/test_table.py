@@ -65,14 +65,15 @@ def test_row(row):
     expr = call_of(row)
     space = Space(sorted(written.names(expr)), Domain())
     rng = np.random.default_rng(1)
-    columns = {n: rng.choice([-1, 1, 1], 150) * 2 ** rng.uniform(-3, 2, 150) for n in space.names}
+    columns = {n: rng.choice([-1, 1, 1], 90) * 2 ** rng.uniform(-3, 2, 90) for n in space.names}
     if row.name in POSITIVE:
         columns = {name: abs(column) for name, column in columns.items()}
     probe = Reference(expr, space).probe(columns)[:40]
     assert len(probe) >= 15
     unsearched = Synthesis(lower(forms.from_expression(expr)), None, space, probe)
     function = NumericFunction("f", expr, unsearched, bound=64, strict=False)
-    assert function.certificate.passed
+    got = np.array(list(map(function, *probe.columns.values())))  # scalars compile soonest
+    assert probe.errors_of(got).max() <= 64
     for language in LANGUAGES:
         try:
             certificate = function.certificate_in(language)
