@@ -1,7 +1,7 @@
 """Every operation of a program: arithmetic, and the functions of the table."""
 
 from functools import cache, partial
-from inspect import isfunction, signature
+from inspect import signature
 from types import FunctionType
 
 from sharpen_sym.export.graph import Op, argument, call, polynomial, walk
@@ -75,7 +75,6 @@ def traced(name: str) -> tuple[tuple[str, ...], Op, str]:
         for key, value in vars(portable_kernels).items()
         if not key.startswith("__")
     }
-    assert isfunction(kernel)
     parameters = tuple(signature(kernel).parameters)
     on_symbols = FunctionType(kernel.__code__, scope | {"polynomial": polynomial})
     return parameters, on_symbols(*map(argument, parameters)), kernel.__doc__ or name
