@@ -74,7 +74,8 @@ def _worth_weighing(search: Search) -> list[Trial]:
     """The step as written, and the rewritings after which its sides have the most in common."""
 
     def distance(trial: Trial) -> tuple[int, int]:
-        return len(trial.one_sided), sum(1 + bool(fact.chain) for fact in trial.reading.facts)
+        facts = trial.reading.facts
+        return len(trial.one_sided), sum(2 if fact.chain else -1 for fact in facts)
 
     usual = [trial for trial in search.failures if trial.reading.usual]
     plain = [trial for trial in usual if not trial.reading.facts]

@@ -31,6 +31,7 @@ SOME_VALUES = "it holds for some values only"
 NEEDS_MORE = "it needs more than the text gives"
 
 _OPERATIONS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Limit, sp.Subs)
+_SELDOM_SOLVED = (sp.gamma, sp.beta, sp.binomial, sp.factorial, sp.atanh, sp.asinh, sp.acosh)
 # Below this length, nearly any equation is one edit away from an identity.
 _TELLING_LENGTH = 8
 
@@ -97,7 +98,7 @@ class Failure:
 
     @property
     def _is_computed(self) -> bool:
-        return bool(self.step.has(*_OPERATIONS) or calls(self.step))
+        return bool(self.step.has(*_OPERATIONS, *_SELDOM_SOLVED) or calls(self.step))
 
     @property
     def _is_normalisation(self) -> bool:
@@ -170,6 +171,8 @@ class Failure:
         if not all(self.trial.instance.unknowns):
             if not self._one_sided:
                 return None  # Neither side varies, so there is nothing to solve for.
+            if length(right) > 2 and not unknowns(right):
+                return f"{NEEDS_MORE}: the values that are put in"
             derived = self.position or self._is_normalisation
             return None if derived and not self._says(cues.SOLVING) and self._has_slip else EQUATION
         if self.position or self._is_computed or self._is_announced():

@@ -163,6 +163,10 @@ def customary(relation: sp.Basic) -> Iterator[Fact]:
     called = {key(call) for call in calls(relation)}
     yield from (fact for fact in _customary_functions() if key(fact.name) in called)
     free = written.names(relation)
+    unsaid = sorted(name for name in free if name.startswith(UNSAID))
+    for position, name in enumerate(unsaid):
+        for count in [*unsaid[:position], *(letter for letter in _SIZES if letter in free)]:
+            yield Fact(sp.Symbol(name), sp.Symbol(count))
     sums = sorted(relation.atoms(sp.Sum), key=str)
     for total in sums:
         index, low, high = total.limits[0]
@@ -172,9 +176,5 @@ def customary(relation: sp.Basic) -> Iterator[Fact]:
             if mean in free and element.indices == (index,) and low == 1:
                 added = written.build(sp.Sum, [element, (index, low, high)])
                 yield Fact(sp.Symbol(mean), written.divide(added, high))
-    unsaid = sorted(name for name in free if name.startswith(UNSAID))
-    for position, name in enumerate(unsaid):
-        for count in [*unsaid[:position], *(letter for letter in _SIZES if letter in free)]:
-            yield Fact(sp.Symbol(name), sp.Symbol(count))
     if {"p", "q"} <= free:
         yield Fact(sp.Symbol("q"), written.subtract(sp.S.One, sp.Symbol("p")))

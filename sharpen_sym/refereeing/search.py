@@ -205,8 +205,11 @@ class Search:
 def _by_custom(reading: Reading) -> Reading:
     """The reading with all that goes without saying filled in."""
     for fact in facts.customary(reading.relation):
-        if (new := fact.rewrite(reading.relation)) != reading.relation:
-            reading = replace(reading, relation=new, facts=(*reading.facts, fact))
+        if (
+            fact not in reading.facts
+            and (new := fact.rewrite(reading.relation)) != reading.relation
+        ):
+            return _by_custom(replace(reading, relation=new, facts=(*reading.facts, fact)))
     return reading
 
 

@@ -21,7 +21,7 @@ from sharpen_sym.refereeing.instances import instances
 from sharpen_sym.refereeing.search import Search, Trial
 from sharpen_sym.refereeing.shapes import calls, is_call, is_estimate, is_name
 
-_SECONDS = 2.5
+_SECONDS = 4
 _DEAREST_EDIT = 4
 _MOST_EDITS = 400
 

@@ -103,7 +103,7 @@ def test_notebook_lines_are_lines_of_the_file(read):
 
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
-    [("a.tex", "é".encode("latin-1"), "UTF-8"), ("a.ipynb", b"[]", "not a Jupyter notebook")],
+    [("a.tex", "$x$".encode("utf-16"), "UTF-8"), ("a.ipynb", b"[]", "not a Jupyter notebook")],
 )
 def test_names_the_cause_of_an_unreadable_file(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)

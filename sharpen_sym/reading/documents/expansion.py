@@ -1,6 +1,7 @@
 r"""Expand the author's macros and follow `\input`, keeping where each piece was typed."""
 
 import re
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from sharpen_sym.reading.documents.sources import HIDDEN, Source, read_source
 
 # A macro that yields more pieces than this without reading on is taken to loop.
 MOST_PIECES = 5_000
+_LONGEST_IN_A_BROKEN_FILE = 200
 
 _PIECE = re.compile(r"\\(?:[a-zA-Z]+|.)|#+\d|\0+|[{}\[\]*]|\s+|[^\\#\0{}\[\]*\s]+|.", re.DOTALL)
 _DIRECTIVE = re.compile(r"(?:%+|<!--)[ \t]*sharpen:[ \t]*(.*?)[ \t]*(?:-->|$)", re.MULTILINE)
@@ -97,6 +99,7 @@ class _Expander:
         self.opened: set[Path] = set()
         self.length = self.produced = 0
         self.last: Piece | None = None
+        self.longest_group = sys.maxsize
         self._open(path)
 
     def run(self) -> Expanded:
@@ -150,15 +153,17 @@ class _Expander:
         return False
 
     def _until(self, closer: str) -> list[Piece]:
-        found, depth = [], 0
-        while (piece := self._take()) and (depth or piece.text != closer):
+        found: list[Piece] = []
+        depth = 0
+        while (piece := self._take()) and len(found) < self.longest_group:
+            if not depth and piece.text == closer:
+                return found
             depth += (piece.text == "{") - (piece.text == "}")
             found.append(piece)
-        if piece is None:
-            self.pending += reversed(found)  # never closed, so the rest is still the document
-            self.produced = MOST_PIECES
-            return []
-        return found
+        # It is never closed, so the rest is still the document. Do not search it all again.
+        self.pending += reversed([*found, piece] if piece else found)
+        self.longest_group = _LONGEST_IN_A_BROKEN_FILE
+        return []
 
     def _argument(self) -> list[Piece]:
         if self._accept("{"):

@@ -56,12 +56,10 @@ def read_source(path: Path) -> Source:
     try:
         if path.stat().st_size > LARGEST_BYTES:
             raise InputError(f"{path} is larger than {LARGEST_BYTES // 10**6} MB")
-        text = path.read_text("utf-8-sig")
+        # An accent in an older encoding harms no formula: at worst, one is not read.
+        text = path.read_text("utf-8-sig", errors="replace")
     except OSError as failure:
         raise InputError(f"cannot read {path}: {failure.strerror}") from None
-    except UnicodeDecodeError as failure:
-        line = failure.object.count(b"\n", 0, failure.start) + 1
-        raise InputError(f"{path}:{line}: the file is not UTF-8; save it as UTF-8") from None
     if HIDDEN in text:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8")
     return READERS.get(path.suffix.lower(), _tex)(str(path), text)

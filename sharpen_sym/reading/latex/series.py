@@ -114,6 +114,8 @@ def fill_dots(p: Parser, items: list[sp.Expr], head: type[sp.Basic]) -> list[sp.
     r"""Read `x_1 + x_2 + \dots + x_n` as a sum, if one formula gives the terms that are shown."""
     if DOTS not in items:
         return items
+    if items.count(DOTS) > 10:
+        p.fail("there are too many dots", p.peek(-1))
     gap = items.index(DOTS)
     index = sp.Symbol(
         next(c for c in "kjlirsuvw" if c not in {t.text for t in p.tokens} or c == "w")
