@@ -50,7 +50,8 @@ def files(sources: Iterable[Source]) -> list[Path]:
             found.append(path)
         else:
             raise InputError(
-                f"{path} is neither a derivation (.py) nor a document (.tex, .Rnw, .md, .qmd, .Rmd, .ipynb, .txt)"
+                f"{path} is neither a derivation (.py) nor a document "
+                "(.tex, .Rnw, .md, .qmd, .Rmd, .ipynb, .txt)"
             )
     return list(dict.fromkeys(found))
 

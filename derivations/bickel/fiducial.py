@@ -17,7 +17,8 @@ y = d.symbol("y", "y > 0")
 half = Rational(1, 2)
 
 d.text(
-    "The pivot z²/σ² is the square of a standard normal variable, so it is χ² with one degree of freedom."
+    """The pivot z²/σ² is the square of a standard normal variable, so it is χ² with one degree of
+    freedom."""
 )
 F = d.define("F", y, d.integrate(phi(x), (x, -sqrt(y), sqrt(y))))
 d.chain(F(y)).eq(chi2.cdf(y, 1), "the χ² distribution function")

@@ -25,14 +25,15 @@ narrow = d.argmax(log_likelihood(sigma, s), sigma, where="s < 1")
 spread = d.define("sigma_m", s, Max(narrow, wide), latex=r"\hat{\sigma}")
 
 variance = d.define("v_hat", mean_square - (Sum(scores[i], (i, 1, m)) / m) ** 2)
+fit = d.define("fit", sigma, log_likelihood(sigma, mean_square), latex=r"\ell")
 d.erratum(
-    printed=log_likelihood(sigma, mean_square) <= log_likelihood(spread(variance), mean_square),
-    corrected=log_likelihood(sigma, mean_square)
-    <= log_likelihood(spread(mean_square), mean_square),
+    printed=fit(sigma) <= fit(spread(variance)),
+    corrected=fit(sigma) <= fit(spread(mean_square)),
     at="appendix B",
     name="the maximum",
-    note="""The estimate is the root mean square about 0, and at least 1, not the standard deviation.
-        In the factor that follows, both spreads are this one, and z is the score of test i.""",
+    note="""The estimate is the root mean square about 0, and at least 1, not the standard
+        deviation. In the factor that follows, both spreads are this one, and z is the score of
+        test i.""",
 )
 d.chain(B(z, spread(s))).eq(
     spread(s) * exp(-(1 - spread(s) ** -2) * z**2 / 2), "the factor of one test"
@@ -46,5 +47,5 @@ local_fdr = d.define(
 d.chain(local_fdr(z, z**2, prior, kappa), where="z >= 1").eq(
     posterior(B_sharp(z, kappa), prior), "one test gives eq. 6"
 )
-d.text("""A limit of the method: the spread is fitted to all m scores, nulls included. It describes the
-    mixture, and so understates the spread under the alternative.""")
+d.text("""A limit of the method: the spread is fitted to all m scores, nulls included. It
+    describes the mixture, and so understates the spread under the alternative.""")

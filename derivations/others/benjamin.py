@@ -18,7 +18,8 @@ d = Derivation(
 p = d.symbol("p", "0 <= p <= 1")
 
 d.text(
-    "The symmetric two-point alternative puts half its mass at each of μ and -μ, with μ at the score."
+    """The symmetric two-point alternative puts half its mass at each of μ and -μ, with μ at the
+    score."""
 )
 two_point = d.define(
     "B_2", (z, mu), d.chain(2 * phi(z) / (phi(z - mu) + phi(z + mu))).compute().result
@@ -57,5 +58,6 @@ d.printed(
 d.export(
     "two_point_bayes_factor",
     Min(1, two_point(z_of(p), z_of(p))),
-    summary="The Bayes factor against means at ±z, at most 1: close to the least of any symmetric alternative (Benjamin et al.).",
+    summary="""The Bayes factor against means at ±z, at most 1: close to the least of any symmetric
+        alternative (Benjamin et al.).""",
 )

@@ -74,5 +74,6 @@ d.export(
     "deviance_bound",
     deviance(x, df),
     (x, df),
-    summary="The least Bayes factor of a likelihood-ratio statistic x under gamma alternatives (Held and Ott).",
+    summary="""The least Bayes factor of a likelihood-ratio statistic x under gamma alternatives
+        (Held and Ott).""",
 )

@@ -16,7 +16,8 @@ nulls = d.symbol("null_fraction", "0 <= null_fraction <= 1", latex="f")
 power = d.symbol("power", "0 < power <= 1", latex="s")
 
 d.text(
-    "Of all effects a share f is null. The false reports are the nulls among the significant results."
+    """Of all effects a share f is null. The false reports are the nulls among the significant
+    results."""
 )
 false_report = d.define(
     "F", (alpha, nulls, power), alpha * nulls / (alpha * nulls + power * (1 - nulls))
@@ -28,7 +29,8 @@ d.erratum(
     corrected=Rational(1, 145),
     at="published research",
     name="F when 90% of effects are real",
-    note="The text introduces f as the share of real effects; the formula needs the share of null ones.",
+    note="""The text introduces f as the share of real effects; the formula needs the share of null
+        ones.""",
 )
 
 d.text("Of m independent tests of true nulls, at least one is significant with this probability.")

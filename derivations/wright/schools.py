@@ -111,7 +111,9 @@ given_tau = {
 d.table(
     "The posterior",
     lambda moments, sd: (
-        posterior_sd(*moments, likelihood) if sd else posterior_mean(moments[0], likelihood)
+        posterior_sd(moments[0], moments[1], likelihood)
+        if sd
+        else posterior_mean(moments[0], likelihood)
     ),
     rows=given_tau,
     columns={"mean": False, "sd": True},
@@ -162,5 +164,6 @@ d.export(
     "shrinkage",
     shrunk(y, sigma, mu, tau),
     (y, sigma, mu, tau),
-    summary="The posterior mean of an effect estimated as y ± sigma, whose prior is normal(mu, tau).",
+    summary="""The posterior mean of an effect estimated as y ± sigma, whose prior is normal(mu,
+        tau).""",
 )

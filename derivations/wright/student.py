@@ -18,7 +18,8 @@ w = d.symbol("w", "w > 0")
 alpha = d.symbol("alpha", "0 < alpha < 1")
 
 d.text(
-    "The statistic is a standard normal score over the root of a χ² variable w per degree of freedom."
+    """The statistic is a standard normal score over the root of a χ² variable w per degree of
+    freedom."""
 )
 statistic = d.define("T", (mean, s, n), (mean - mu) / (s / sqrt(n)))
 d.chain(statistic(mean, s, n)).eq(statistic(mean, sigma, n) / sqrt(s**2 / sigma**2))
@@ -44,7 +45,8 @@ p_value = d.define("p", (t, nu), betainc_regularized(nu / 2, Rational(1, 2), 0, 
 )
 
 d.text(
-    "Under the null the p value is uniform: it is below α beyond a critical value, which has probability α."
+    """Under the null the p value is uniform: it is below α beyond a critical value, which has
+    probability α."""
 )
 critical = d.define("t_alpha", (alpha, nu), student.quantile(1 - alpha / 2, nu), latex="t_{#1, #2}")
 d.chain(p_value(critical(alpha, nu), nu), where="nu >= 1").eq(alpha)

@@ -1,6 +1,7 @@
 """Steps that SymPy computes. Each returns its result, and records a claim that is checked."""
 
 from dataclasses import replace
+from typing import Any
 
 import sympy as sp
 
@@ -137,9 +138,7 @@ class Calculus(Page):
             ):
                 self._record(needed, where, x, reason=f"it lies in the domain of {x}")
 
-    def _record(
-        self, relation: sp.Basic, where: Domain, x: sp.Symbol, **details: str | None
-    ) -> None:
+    def _record(self, relation: sp.Basic, where: Domain, x: sp.Symbol, **details: Any) -> None:
         """A step about a value of x, which the conditions on x itself must not restrict."""
         step = self._step(relation, where, **details)
         claim = replace(step.claim, domain=step.claim.domain.without(x.name))

@@ -54,7 +54,9 @@ class Page:
         """`uses` brings in the symbols of other derivations, which are then checked too."""
         self.title, self.source, self.uses = title, source, tuple(uses)
         self.entries: list[report.Entry] = []
-        self.notation = {name: latex for page in uses for name, latex in page.notation.items()}
+        self.notation: dict[str, str] = {
+            name: latex for page in uses for name, latex in page.notation.items()
+        }
         self._declared: dict[str, Domain] = {
             n: d for page in uses for n, d in page._declared.items()
         }

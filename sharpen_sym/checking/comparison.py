@@ -34,6 +34,7 @@ class Outcome(Enum):
     DIFFER = auto()
     OUTSIDE = auto()  # neither side has a value
     TOO_CLOSE = auto()  # the sides had to differ, and look equal
+    DISPUTED = auto()  # one method finds a difference, and the other cannot confirm it
     UNSETTLED = auto()
 
 
@@ -74,7 +75,7 @@ def compare(
     if second.agrees:  # The first method was a little too sure of its last digits.
         return second
     doubt = Unsettled("one method found a difference that a second did not confirm")
-    return Comparison(Outcome.TOO_CLOSE, point, doubt, doubt)
+    return Comparison(Outcome.DISPUTED, point, doubt, doubt)
 
 
 def _alike(first: Value | NoValue, second: Value | NoValue) -> bool:

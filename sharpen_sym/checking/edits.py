@@ -12,6 +12,7 @@ from sharpen_sym.model.relations import Rounded
 from sharpen_sym.model.written import add, multiply, negate, power
 
 ONE, TWO, HALF = sp.S.One, sp.Integer(2), sp.S.Half
+_ROLES = {sp.Add: "term", sp.Mul: "factor"}
 _CONFUSED = [
     (sp.sin, sp.cos),
     (sp.erf, sp.erfc),
@@ -45,7 +46,7 @@ class Edit:
         site, old, new = self.site, as_text(self.site.node), as_text(self.new)
         if site.role == "side":
             return f"the {side} side is {new}"
-        if site.role == "term" and self.new == 0 or site.role == "factor" and self.new == 1:
+        if (site.role, self.new) in (("term", 0), ("factor", 1)):
             return f"the {site.role} {old} on the {side} is dropped"
         context = as_text(site.parent)
         within = f" in {context}" if len(context) <= 40 and site.parent is not None else ""
@@ -66,36 +67,26 @@ def _sites(
         return
     binds = written.bound_variables(node)
     for index, arg in enumerate(node.args):
-        fixed = (index and isinstance(node, sp.Derivative | sp.Limit)) or (
-            index == 1 and isinstance(node, sp.Subs)
-        )
-        variable = isinstance(parent, ExprWithLimits) and isinstance(node, sp.Tuple) and not index
-        if (
-            fixed
-            or variable
-            or (node.is_Pow and index and arg == -1 and role == "factor")
-            or (node.is_Mul and arg == -1)
-        ):
+        if _is_structure(node, index, parent, role):
             continue
 
         def put_arg(new: sp.Expr, index: int = index) -> sp.Expr:
             return put(_replacing(node, index, new))
 
-        inner = (
-            "term"
-            if node.is_Add
-            else "factor"
-            if node.is_Mul
-            else ("base", "exponent")[index]
-            if node.is_Pow
-            else "argument"
-        )
-        scope = (
-            [*symbols, *binds, *(e for e in arg.atoms(sp.Indexed) if binds)]
-            if not index
-            else symbols
-        )
-        yield from _sites(arg, node, inner, list(dict.fromkeys(scope)), put_arg)
+        inner = ("base", "exponent")[index] if node.is_Pow else _ROLES.get(node.func, "argument")
+        bound = [*binds, *arg.atoms(sp.Indexed)] if binds and not index else []
+        yield from _sites(arg, node, inner, list(dict.fromkeys([*symbols, *bound])), put_arg)
+
+
+def _is_structure(node: sp.Basic, index: int, parent: sp.Basic | None, role: str) -> bool:
+    """Whether this argument is a bound variable, or the -1 that spells a minus or a quotient."""
+    if isinstance(node, sp.Derivative | sp.Limit | sp.Subs):
+        return index == 1 or (index > 1 and not isinstance(node, sp.Subs))
+    if isinstance(parent, ExprWithLimits) and isinstance(node, sp.Tuple):
+        return index == 0
+    return bool(
+        node.args[index] == -1 and (node.is_Mul or (node.is_Pow and index and role == "factor"))
+    )
 
 
 def _replacing(node: sp.Basic, index: int, new: sp.Expr) -> sp.Basic:
@@ -126,7 +117,7 @@ def _alternatives(site: Site) -> Iterator[tuple[int, sp.Expr]]:
     if node.is_Symbol or isinstance(node, sp.Indexed):
         yield from ((2, symbol) for symbol in site.symbols if symbol != node)
     if role in ("term", "factor"):
-        yield 4, site.parent.identity
+        yield 4, ONE if role == "factor" else sp.S.Zero
     if node.is_Pow and node.exp == -1:
         yield 4, node.base
         return
@@ -135,7 +126,7 @@ def _alternatives(site: Site) -> Iterator[tuple[int, sp.Expr]]:
         yield 4 + bool(node.args), power(node, HALF)
         yield 6, power(node, -ONE)
         yield 6, power(node, sp.Integer(3))
-    if whole or (role == "base" and site.parent.exp == -1):
+    if whole or (role == "base" and site.parent and site.parent.exp == -1):
         yield from ((4, multiply(factor, *sp.Mul.make_args(node))) for factor in (TWO, HALF))
         yield from (
             (7, multiply(*sp.Mul.make_args(node), f))

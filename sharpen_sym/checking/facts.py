@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import product
+from typing import Any
 
 import sympy as sp
 from sympy.core.relational import Relational
 
+from sharpen_sym.checking.bounds import Bounds, covering_bounds
 from sharpen_sym.checking.normal_form import (
     ANY,
     NONNEGATIVE,
     POSITIVE,
-    Bound,
     NormalForm,
     Signs,
     signs_of_power,
@@ -28,7 +29,6 @@ from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.landmarks import kinks
 from sharpen_sym.precise.values import NoValue, Point
 
-Bounds = dict[str, tuple[Bound | None, Bound | None]]
 ONE = sp.S.One
 
 
@@ -41,10 +41,10 @@ def _shifted_gamma(x: sp.Expr) -> sp.Expr:
 
 
 # Identities that hold wherever the left side has a value.
-_OPENED: dict[type, Callable[..., sp.Expr | None]] = {
+_OPENED: dict[type, Any] = {
     sp.factorial: _shifted_gamma,
     sp.loggamma: lambda x: _call(sp.log, _call(sp.gamma, x)),
-    sp.log: lambda x, base=None: base and divide(_call(sp.log, x), _call(sp.log, base)),
+    sp.log: lambda *args: divide(*(_call(sp.log, x) for x in args)) if args[1:] else None,
     sp.erfc: lambda x: subtract(ONE, _call(sp.erf, x)),
     sp.erfinv: lambda x: _call(sp.erfcinv, subtract(ONE, x)),
     sp.digamma: lambda x: _call(sp.polygamma, sp.S.Zero, x),
@@ -53,73 +53,21 @@ _OPENED: dict[type, Callable[..., sp.Expr | None]] = {
     sp.tanh: lambda x: divide(_call(sp.sinh, x), _call(sp.cosh, x)),
     sp.erf: lambda x: subtract(ONE, x.args[0]) if isinstance(x, sp.erfcinv) else None,
 }
-# Functions that have the sign of these expressions in their arguments.
-_SIGN_OF: dict[type, Callable[..., sp.Expr]] = {
-    **dict.fromkeys((sp.erf, sp.erfinv, sp.atan, sp.asinh, sp.sign, sp.tanh), lambda x: x),
+# Functions that have the sign of this expression in their argument.
+_SIGN_OF: dict[type, Any] = {
+    **dict.fromkeys(
+        (sp.erf, sp.erfinv, sp.atan, sp.asinh, sp.sign, sp.tanh, sp.LambertW), lambda x: x
+    ),
     **dict.fromkeys((sp.exp, sp.erfc, sp.cosh), lambda x: ONE),
     sp.erfcinv: lambda x: subtract(ONE, x),
-    sp.log: lambda *args: multiply(*(subtract(x, ONE) for x in args)),
+    sp.log: lambda x: subtract(x, ONE),
     sp.Abs: lambda x: written.power(x, sp.S(2)),
-    sp.LambertW: lambda x, branch=0: x,
 }
 
 
 def cases(domain: Domain) -> Iterator["Facts"]:
-    """Facts on parts that cover the domain: a closed upper end is a part of its own."""
-    # 0 <= k <= n says that n is not negative, too.
-    spans = [(low, high) for low, high in _bounds(domain).values() if low and high]
-    orders = (
-        (sp.Le if a.closed and b.closed else sp.Lt)(a.value, b.value, evaluate=False)
-        for a, b in spans
-    )
-    bounds = _bounds(domain.given(*(order for order in orders if len(written.names(order)) == 1)))
-    ends = {name: high for name, (low, high) in bounds.items() if low and high and high.closed}
-    if len(ends) > 4:
-        raise TooHard
-    for chosen in product((False, True), repeat=len(ends)):
-        fixed = {name: (ends[name],) * 2 for name, at in zip(ends, chosen, strict=True) if at}
-        yield Facts(domain, bounds | fixed)
-
-
-def _bounds(domain: Domain) -> Bounds:
-    """One lower and one upper bound for each variable. Later ones win, and none is circular."""
-    found: dict[str, dict[int, Bound]] = {}
-
-    def reaches(expr: sp.Expr, name: str) -> bool:
-        others = written.names(expr)
-        return name in others or any(
-            reaches(b.value, name) for n in others for b in found.get(n, {}).values()
-        )
-
-    comparisons = [
-        c
-        for c in domain.conditions
-        if isinstance(c, Relational) and not c.has(sp.Indexed, sp.oo, -sp.oo)
-    ]
-    for condition in sorted(comparisons, key=lambda c: len(written.names(c))):
-        for (symbol, value), direction in ((condition.args, 1), (condition.args[::-1], -1)):
-            if (
-                symbol.is_Symbol
-                and not isinstance(condition, sp.Ne)
-                and not reaches(value, symbol.name)
-            ):
-                allowed = {sign * direction for sign in exactly.HOLDS_FOR[condition.func]}
-                for side in allowed - {0} or (1, -1):
-                    bound = Bound(value, 0 in allowed)
-                    if symbol.name in domain.integers and value.is_Integer and not bound.closed:
-                        bound = Bound(value + side, True)
-                    old = found.setdefault(symbol.name, {}).get(side)
-                    looser = (
-                        old
-                        and value.is_Rational
-                        and old.value.is_Rational
-                        and (old.value - bound.value) * side >= 0
-                        and (old.value != bound.value or bound.closed)
-                    )
-                    if not looser:
-                        found[symbol.name][side] = bound
-                break
-    return {name: (sides.get(1), sides.get(-1)) for name, sides in found.items()}
+    """Facts on parts that together cover the domain."""
+    return (Facts(domain, bounds) for bounds in covering_bounds(domain))
 
 
 class Facts:
@@ -155,7 +103,7 @@ class Facts:
                 return signs_of_power(base, expr.exp.p)
             if base == POSITIVE or base <= NONNEGATIVE or expr.exp.is_Rational:
                 return POSITIVE if 0 not in base else NONNEGATIVE
-        if expr.func in _SIGN_OF:
+        if expr.func in _SIGN_OF and len(expr.args) == 1:
             return self.signs(_SIGN_OF[expr.func](*expr.args))
         if isinstance(expr, sp.gamma | sp.beta) and all(
             self.signs(x) == POSITIVE for x in expr.args

@@ -6,25 +6,19 @@ A call that no rule opens becomes one more generator.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from functools import reduce
 from operator import add, mul
 
 import sympy as sp
 from flint import fmpq, fmpq_mpoly
 
+from sharpen_sym.checking.bounds import Bounds
 from sharpen_sym.checking.ratio import GENERATORS, ONE, RING, ZERO, Ratio, TooHard
 from sharpen_sym.model.functions import ROWS
 
 Signs = frozenset[int]
 ANY, POSITIVE, NONNEGATIVE = frozenset({-1, 0, 1}), frozenset({1}), frozenset({0, 1})
-
-
-@dataclass(frozen=True)
-class Bound:
-    value: sp.Expr
-    closed: bool
 
 
 def signs_of_product(factors: Iterable[Signs]) -> Signs:
@@ -47,7 +41,7 @@ class NormalForm:
 
     def __init__(
         self,
-        bounds: Mapping[str, tuple[Bound | None, Bound | None]],
+        bounds: Bounds,
         signs: Callable[[sp.Expr], Signs],
         rewrite: Callable[[sp.Expr], sp.Expr | None],
     ) -> None:
@@ -136,9 +130,9 @@ class NormalForm:
         return total
 
     def _log_of_factor(self, factor: fmpq_mpoly) -> Ratio:
-        if len(factor) == 1 and not factor.is_constant():
-            if (index := factor.degrees().index(1)) in self.exponents:
-                return self.exponents[index]
+        for index, exponent in self.exponents.items():
+            if factor == GENERATORS[index]:
+                return exponent
         signs = self.signs_of_polynomial(factor - 1)
         index = self._index(("log", str(factor)), signs if signs <= NONNEGATIVE else ANY)
         self.logged[index] = factor

@@ -47,7 +47,7 @@ def rule(
         )
     if whole_domain and all(each.outcome is Outcome.CERTAIN for each in inside):
         return verdict(Status.PROVED, "by exact or ball arithmetic")
-    doubts = [each for each in others if each.outcome is Outcome.TOO_CLOSE]
+    doubts = [each for each in others if each.outcome in (Outcome.TOO_CLOSE, Outcome.DISPUTED)]
     if argument and agreeing and not doubts:
         return verdict(Status.PROVED, f"{argument}; the sides also agree when evaluated")
     if (

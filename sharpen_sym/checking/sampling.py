@@ -261,7 +261,7 @@ def _gap_and_slope(relation: sp.Basic, name: str) -> list[sp.Expr]:
 
 
 def _length(x: fmpq) -> int:
-    return len(str(x.p).rstrip("0")) * 2 + (x.p.bit_length() + 2 * x.q.bit_length()) // 6
+    return len(str(x.p).rstrip("0")) * 2 + int(x.p.bit_length() + 2 * x.q.bit_length()) // 6
 
 
 def _roundings(x: fmpq) -> list[fmpq]:

@@ -31,11 +31,11 @@ def hyperprior_posterior_null(
         )
     if not (np.all(masses >= 0) and 0 < masses.sum() < np.inf):
         raise ValueError(
-            f"weights = {weights} is outside the domain: they must be >= 0, and not all 0"
+            f"weights = {weights!r} is outside the domain: they must be >= 0, and not all 0"
         )
     sharpened = masses * generated.hyperprior_weight(values, as_real("kappa", kappa)[..., None])
     if np.any((total := sharpened.sum(-1)) == 0) or np.any(np.isinf(total)):
-        raise ValueError(f"kappa = {kappa} is too large in size for these priors")
+        raise ValueError(f"kappa = {kappa!r} is too large in size for these priors")
     return generated.posterior_null(p, (sharpened * values).sum(-1) / total, 0.0)
 
 
@@ -60,7 +60,5 @@ def local_fdr_from_z(z: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLike = 1)
         total = np.einsum("i,i", scores, scores)
     if np.isinf(total):
         # It would make σ infinite, and every other test look null.
-        raise ValueError(
-            "p = 0, or an infinite z, is outside the domain: give finite z scores to local_fdr_from_z"
-        )
+        raise ValueError("p = 0 is outside the domain: give finite z scores to local_fdr_from_z")
     return generated.local_fdr_given_mean_square(z, total / max(scores.size, 1), prior, kappa)

@@ -24,7 +24,7 @@ def optional_stopping_rate(first: int, last: int, step: int = 1, alpha: float = 
     first, last, step = map(operator.index, (first, last, step))
     if not (1 <= first <= last and step >= 1):
         raise ValueError(
-            f"first = {first}, last = {last}, step = {step}: 1 <= first <= last and step >= 1 are needed"
+            f"1 <= first <= last and step >= 1 are needed, not {first}, {last} and {step}"
         )
     if not 0 < alpha < 1:
         raise ValueError(f"alpha = {alpha} is outside the domain: 0 < alpha < 1 is needed")

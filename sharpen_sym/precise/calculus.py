@@ -57,6 +57,7 @@ def _derivative(node: sp.Derivative, point: Point) -> Value:
             order: sp.Integer(int(evaluate(order, point))) for _, order in node.variable_count
         }
         node = sp.Derivative(node.expr, *[(v, orders[order]) for v, order in node.variable_count])
+        return evaluate(node, point)
     evaluate(node.expr, point)  # What has no value has no derivative.
     free = written.names(node.expr)
     for kink in (kink for part in written.nodes(node.expr) for kink in kinks(part)):

@@ -33,7 +33,7 @@ def evaluate(expr: sp.Basic, point: Point) -> Value:
         return point.values[expr.name]
     if expr.is_Rational:
         return fmpq(expr.p, expr.q)
-    if (operate := operation(type(expr))) is None:
+    if (operate := operation(expr.func)) is None:
         return evaluate_node(expr, point)
     try:
         value = operate(*[evaluate(arg, point) for arg in expr.args])
@@ -167,7 +167,7 @@ def function_of(expr: sp.Basic, name: str, point: Point) -> Callable[[Value], Va
     if name not in written.names(expr):
         constant = evaluate(expr, point)
         return lambda value: constant
-    if (operate := operation(type(expr))) is None:
+    if (operate := operation(expr.func)) is None:
 
         def in_full(value: Value) -> Value:
             try:

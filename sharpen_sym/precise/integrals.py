@@ -57,16 +57,7 @@ def integrate(
         if order != {1}:
             raise Unsettled("the ends of the integral could not be told apart")
     point.method.estimated = True
-    span = tuple(None if end is None else rational(end) for end in (start, stop))
-    cuts = landmarks(body, variable.name, point, (span[0], span[1]))
-    cuts = [
-        x
-        for x in cuts
-        if not any(type(end) is arb and abs(end - x) < 2**-40 * abs(end) for end in (start, stop))
-    ]
-    if len(cuts) > MOST_PIECES:
-        raise Unsettled("the integrand has too many kinks")
-    ends = [start, *(cuts or ([fmpq(0)] if span == (None, None) else [])), stop]
+    ends: list[Value] = [start, *_cuts(body, variable.name, start, stop, point), stop]
     total, infinite = arb(0), set()
     for left, right in pairwise(ends):
         try:
@@ -80,6 +71,17 @@ def integrate(
     if infinite:
         raise Divergent("the integral diverges", infinite.pop() if len(infinite) == 1 else 0)
     return total
+
+
+def _cuts(body: sp.Expr, name: str, start: Value, stop: Value, point: Point) -> list[fmpq]:
+    low, high = (None if end is None else rational(end) for end in (start, stop))
+    cuts = landmarks(body, name, point, (low, high))
+    if len(cuts) > MOST_PIECES:
+        raise Unsettled("the integrand has too many kinks")
+    # An irrational end is found again, rounded, as a landmark.
+    for end in (end for end in (start, stop) if type(end) is arb):
+        cuts = [x for x in cuts if not abs(end - x) < 2**-40 * abs(end)]
+    return cuts or ([fmpq(0)] if low is None and high is None else [])
 
 
 def _piece(body: sp.Expr, variable: sp.Symbol, low: Value, high: Value | None, point: Point) -> arb:

@@ -59,9 +59,9 @@ def switches(expr: sp.Basic) -> tuple[sp.Expr, ...]:
 
 @lru_cache(maxsize=1_000)
 def _slopes(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
-    """Expressions that are zero at the peak of an exponential, a kink's test or a mixture's term."""
+    """Expressions that are zero where an exponential, a kink's test or a mixture's term peaks."""
     variable = sp.Symbol(name, real=True)
-    found = []
+    found: list[sp.Expr] = []
     for node in written.nodes(expr):
         if name not in written.names(node) or not written.names(node) <= written.names(expr):
             continue

@@ -24,16 +24,15 @@ def limit(body: sp.Expr, variable: sp.Symbol, target: sp.Expr, sides: str, point
     one_sided = _by_sympy if point.method.second else _by_approach
     if target in (sp.oo, -sp.oo):
         return one_sided(body, variable, None, 1 if target is sp.oo else -1, point)
-    end = target
     results: list[Value] = []
     for side in sides:
         try:
-            results.append(ball(one_sided(body, variable, end, 1 if side == "+" else -1, point)))
+            results.append(ball(one_sided(body, variable, target, 1 if side == "+" else -1, point)))
         except Divergent as failure:
             results.append(failure.sign)
         except Unsettled:
             # A function that lives on one side only has its limit from there.
-            if len(sides) == 1 or not _undefined_beside(body, variable, end, side, point):
+            if len(sides) == 1 or not _undefined_beside(body, variable, target, side, point):
                 raise
     if not results:
         raise Unsettled("the function has no values near the limit point")

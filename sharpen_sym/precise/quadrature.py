@@ -153,7 +153,7 @@ class Piece:
         return total
 
     def _trapezoid(self, nodes: list[arb], centre: arb, width: arb) -> arb:
-        """The trapezoid rule in v, with u = centre + width sinh(v), until halving changes nothing."""
+        """The trapezoid rule in v, for u = centre + width sinh(v), halved until it settles."""
         start, stop = (((nodes[i] - centre) / width).asinh().mid() for i in (0, -1))
         count = int(2 * float(stop - start)) + 4
         total = size = previous = arb(0)

@@ -8,7 +8,10 @@ import time
 from pathlib import Path
 
 COMMAND = [sys.executable, "-m", "sharpen_sym"]
-STEP = "Let $a_{0} > 0$. Then\n$$ (a + {0})^2 = a^2 + {1} a + {2} $$\n$$ \\int_0^\\infty e^{{-{0} x}} dx = \\frac{{1}}{{{0}}} $$\n\n"
+STEP = (
+    "Let $a_{0} > 0$. Then\n$$ (a + {0})^2 = a^2 + {1} a + {2} $$\n$$ \\int_0^\\infty "
+    "e^{{-{0} x}} dx = \\frac{{1}}{{{0}}} $$\n\n"
+)
 
 
 def run(args, environment):
@@ -33,8 +36,14 @@ def rows():
             (folder / f"{count}.md").write_text("".join(steps))
         first = "from sharpen_sym import evidence; import numpy; evidence.bayes_factor({})"
         large = "numpy.linspace(0, 1, 10**7)"
-        by_scipy = "import numpy; from scipy import special; z = numpy.maximum(-special.ndtri({}/2), 1); z*z*numpy.exp((1 - z*z)/2)"
-        by_sympy = "from sympy import *; x = Symbol('x', positive=True); simplify(Integral(x*exp(-x), (x, 0, oo)).doit() - 1)"
+        by_scipy = (
+            "import numpy; from scipy import special; z = numpy.maximum(-special.ndtri({}/2), "
+            "1); z*z*numpy.exp((1 - z*z)/2)"
+        )
+        by_sympy = (
+            "from sympy import *; x = Symbol('x', positive=True); "
+            "simplify(Integral(x*exp(-x), (x, 0, oo)).doit() - 1)"
+        )
         tasks = [
             (
                 "`import sharpen_sym`",

@@ -11,9 +11,8 @@ from pathlib import Path
 
 
 def duration(seconds):
-    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)):
-        if seconds >= size:
-            break
+    units = {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
+    unit, size = next(pair for pair in units.items() if seconds >= pair[1])
     return f"{float(f'{seconds / size:.2g}'):g} {unit}"
 
 

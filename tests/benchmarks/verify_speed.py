@@ -17,7 +17,8 @@ CLAIMS = {
         "(n - 1)/n * s^2 + (m - u)^2 = ((n - 1) s^2 + n (m - u)^2)/n",
         "1/(1/a + 1/b) = a b/(a + b)",
         "ln(a^n/b^m) = n ln(a) - m ln(b)",
-        "exp(-(a - m)^2/(2s^2)) exp(-(b - m)^2/(2s^2)) = exp(-(a^2 + b^2 - 2m(a + b) + 2m^2)/(2s^2))",
+        "exp(-(a - m)^2/(2s^2)) exp(-(b - m)^2/(2s^2)) = exp(-(a^2 + b^2 - 2m(a + b) + "
+        "2m^2)/(2s^2))",
         "gamma(a + 2)/gamma(a) - a^2 = a",
         "beta(a + 1, b)/beta(a, b) = a/(a + b)",
         "sqrt(a/n) sqrt(n b) = sqrt(a b)",

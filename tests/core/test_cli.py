@@ -4,7 +4,10 @@ import sys
 
 import pytest
 
-HEAD = "from sympy import *\nfrom sharpen_sym import Derivation\nd = Derivation('Mine')\nx = d.symbol('x', 'x > 0')\n"
+HEAD = (
+    "from sympy import *\nfrom sharpen_sym import Derivation\nd = Derivation('Mine')\n"
+    "x = d.symbol('x', 'x > 0')\n"
+)
 
 
 def test_verify_prints_witness_and_repair(command):

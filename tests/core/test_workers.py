@@ -53,7 +53,8 @@ def test_a_script_without_a_guard_works_and_ctrl_c_leaves_no_worker(tmp_path):
         "import os\n"
         "from sharpen_sym import verify\n"
         "from sharpen_sym.checking import workers\n"
-        "print(verify('x + x = 2x').status, workers.submit(os.getpid, timeout=9).result(), flush=True)\n"
+        "print(verify('x + x = 2x').status, workers.submit(os.getpid, "
+        "timeout=9).result(), flush=True)\n"
         "workers.result(workers.submit(pow, 9, 9**11, timeout=600))\n"
     )
     with subprocess.Popen(

@@ -75,7 +75,10 @@ def test_docstrings_give_formula_domain_source_and_error(name):
 
 
 def test_they_work_without_sympy():
-    code = "import sys; sys.modules['sympy'] = None; from sharpen_sym import evidence; print(evidence.z_score(0.05))"
+    code = (
+        "import sys; sys.modules['sympy'] = None; from sharpen_sym import evidence; "
+        "print(evidence.z_score(0.05))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).startswith(
         "1.95996398454005"
     )

@@ -1,0 +1,86 @@
+"""A lower and an upper bound for each variable, read off a domain's conditions."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from sharpen_sym.checking.ratio import TooHard
+from sharpen_sym.model import written
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.precise.evaluate import HOLDS_FOR
+
+_LOWER, _UPPER = 1, -1  # the sign of the variable minus its bound
+_MOST_CLOSED_ENDS = 4
+
+
+@dataclass(frozen=True)
+class Bound:
+    value: sp.Expr
+    closed: bool
+
+
+Bounds = dict[str, tuple[Bound | None, Bound | None]]
+
+
+def covering_bounds(domain: Domain) -> Iterator[Bounds]:
+    """Boxes that together cover the domain. A closed upper end is a box of its own."""
+    # 0 <= k <= n says that n is not negative, too.
+    spans = [(low, high) for low, high in _bounds(domain).values() if low and high]
+    orders = (
+        written.build(sp.Le if a.closed and b.closed else sp.Lt, [a.value, b.value])
+        for a, b in spans
+    )
+    bounds = _bounds(domain.given(*(order for order in orders if len(written.names(order)) == 1)))
+    ends = {name: high for name, (low, high) in bounds.items() if low and high and high.closed}
+    if len(ends) > _MOST_CLOSED_ENDS:
+        raise TooHard
+    for chosen in product((False, True), repeat=len(ends)):
+        yield bounds | {
+            name: (ends[name],) * 2 for name, at in zip(ends, chosen, strict=True) if at
+        }
+
+
+def _bounds(domain: Domain) -> Bounds:
+    """No bound is circular. Of several, one in other variables wins, and else the tightest."""
+    found: dict[str, dict[int, Bound]] = defaultdict(dict)
+
+    def depends_on(expr: sp.Expr, name: str) -> bool:
+        others = written.names(expr)
+        through = (bound.value for other in others for bound in found[other].values())
+        return name in others or any(depends_on(value, name) for value in through)
+
+    usable = [
+        c
+        for c in domain.conditions
+        if isinstance(c, Relational) and not c.has(sp.Ne, sp.Indexed, sp.oo, -sp.oo)
+    ]
+    for condition in sorted(usable, key=lambda c: len(written.names(c))):
+        for (symbol, value), direction in ((condition.args, 1), (condition.args[::-1], -1)):
+            if not symbol.is_Symbol or depends_on(value, symbol.name):
+                continue
+            signs, sides = (
+                {sign * direction for sign in HOLDS_FOR[condition.func]},
+                found[symbol.name],
+            )
+            for side in signs - {0} or (_LOWER, _UPPER):
+                bound = Bound(value, 0 in signs)
+                if symbol.name in domain.integers and value.is_Integer and not bound.closed:
+                    bound = Bound(value + side, True)
+                if side not in sides or not _is_tighter(sides[side], bound, side):
+                    sides[side] = bound
+            break
+    return {name: (sides.get(_LOWER), sides.get(_UPPER)) for name, sides in found.items()}
+
+
+def _is_tighter(first: Bound, second: Bound, side: int) -> bool:
+    if not (first.value.is_Rational and second.value.is_Rational):
+        return False
+    return (
+        second.closed
+        if first.value == second.value
+        else bool((first.value - second.value) * side > 0)
+    )
