@@ -100,7 +100,7 @@ class Outline:
         misprints = {e.printed for e in self.derivation.entries if isinstance(e, report.Erratum)}
         for step in self.derivation.failed_steps:
             verdict = replace(self.derivation.verdicts[step], claim=step.claim.relation)
-            title = [Code(verdicts.where(step.place)), ", in ", self.link()]
+            title: list[Inline] = [Code(verdicts.where(step.place)), ", in ", self.link()]
             if step in misprints:
                 title.append(", where it is given as an erratum")
             source = linecache.getline(step.place.file, step.place.line).strip()
@@ -177,6 +177,9 @@ class Outline:
 
     def _numbers(self, entries: Sequence[Entry]) -> Iterator[Block]:
         numbers = [entry for entry in entries if isinstance(entry, report.Number)]
+        if len(numbers) == 1 and not numbers[0].name:
+            yield from self._steps(numbers)
+            return
         rows: list[list[Words]] = []
         for entry in numbers:
             subject = entry.name or verdicts.math(entry.step.claim.relation.lhs, self.printer)
@@ -196,11 +199,7 @@ class Outline:
     def _table(self, table: report.Table) -> Grid:
         def heading(given: sp.Basic | str) -> Words:
             is_formula = isinstance(given, sp.Basic)
-            return [
-                verdicts.math(given, replace(self.printer, small=True))
-                if is_formula
-                else str(given)
-            ]
+            return [verdicts.math(given, self.printer.in_script) if is_formula else str(given)]
 
         found = self.derivation.verdicts
         starred = {step for step in table.steps if only_as_rounded(step, found[step], table.bound)}
@@ -208,8 +207,8 @@ class Outline:
         def cell(step: Step) -> Words:
             printed, value = self._number(step)
             star = r"^{*}" if step in starred else r"\phantom{^{*}}" * bool(starred)
-            failed = [] if found[step].status.holds else [Mark(found[step].status), " "]
-            return [*failed, printed, " (", value, ")", *[Math("{}" + star)] * bool(star)]
+            failed: Words = [] if found[step].status.holds else [Mark(found[step].status), " "]
+            return [*failed, printed, " (", value, ")", Math("{}" + star) if star else ""]
 
         note: list[Inline] = ["As printed, and in brackets as recomputed."]
         if table.bound:
@@ -230,13 +229,10 @@ class Outline:
             is_number = isinstance(step.claim.relation.rhs, Rounded)
             if erratum.name and is_number and width(row.left) > _WIDEST_IN_TABLE * self.room:
                 row = replace(row, left=r"\text{its value}")
-            expected = step is erratum.printed and status.holds
-            note = (
-                [[f"{role}, which is wrong"]]
-                if expected
-                else [[role], self._mark(found[step].status)]
-            )
-            rows.append(replace(row, note=joined(note, " ")))
+            note = joined([[role], self._mark(found[step].status)], " ")
+            if step is erratum.printed and status.holds:
+                note = [f"{role}, which is wrong"]
+            rows.append(replace(row, note=note))
         body: list[Block] = [Paragraph(self._prose(erratum.note))] if erratum.note else []
         body += [display(rows, self.room - 2), *self._counterexample(erratum.printed)]
         conditions = scope.beyond(scope.of_step(erratum.printed), self.throughout)

@@ -1,11 +1,12 @@
 """Draw a picture with Matplotlib, leaving pyplot and the user's own settings alone."""
 
 import io
+from typing import Any
 
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.rendering.blocks import Picture
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import sympy as sp
@@ -68,7 +68,13 @@ class Printer:
         return self._last(expr).tex
 
     def piece(self, expr: sp.Basic) -> Piece:
-        return _rule(type(expr))(self, expr)
+        if (found := self._known.get(expr)) is None:
+            found = self._known[expr] = _rule(expr.__class__)(self, expr)
+        return found
+
+    @cached_property
+    def _known(self) -> dict[sp.Basic, Piece]:
+        return {}
 
     def conditions(self, conditions: Iterable[sp.Basic]) -> list[str]:
         """Bounds on one quantity are joined, as in 0 < p < 1."""
@@ -95,11 +101,16 @@ class Printer:
         return self.tex(rising[0].lhs) + "".join(rest)
 
     def _script(self, expr: sp.Basic) -> str:
-        return replace(self, small=True).tex(expr)
+        return self.in_script.tex(expr)
 
     def _listed(self, args: Sequence[sp.Basic]) -> str:
-        return ", ".join(map(self._inside().tex, args))
+        return ", ".join(map(self._inside.tex, args))
 
+    @cached_property
+    def in_script(self) -> "Printer":
+        return self if self.small else replace(self, small=True)
+
+    @cached_property
     def _inside(self) -> "Printer":
         return self if self.inner or self.as_written else replace(self, inner=True)
 
@@ -188,7 +199,7 @@ class Printer:
         above, below = ordering.quotient(term)
         if not below:
             return negative, pieces.product(self._factors(above))
-        top, bottom = (self._inside()._factors(part) for part in (above, below))
+        top, bottom = (self._inside._factors(part) for part in (above, below))
         # A large factor stands after a small fraction, and not on top of it.
         beside: list[Piece] = []
         if not (self.small or any(pieces.is_tall(piece.tex) for piece in bottom)):
@@ -245,12 +256,11 @@ class Printer:
             exponent = self._script(expr.exp)
             if not pieces.is_tall(exponent) and width(exponent) <= _WIDEST_EXPONENT:
                 return Piece(e + script("^", exponent), Rank.FACTOR)
-        return Piece(called(r"\exp", self.tex(expr.exp)), Rank.FACTOR)
+        return Piece(called(r"\exp", replace(self, inner=False).tex(expr.exp)), Rank.FACTOR)
 
     def _filled(self, template: str, args: Sequence[sp.Basic]) -> Piece:
-        @cache
         def argument(position: int, small: bool) -> Piece:
-            return (replace(self, small=True) if small else self._inside())._last(args[position])
+            return (self.in_script if small else self._inside)._last(args[position])
 
         return pieces.filled(template, argument)
 
@@ -326,7 +336,7 @@ class Printer:
     def _limit(self, expr: sp.Limit) -> Piece:
         body, x, point, side = expr.args
         mark = "" if point.is_infinite else _SIDES[str(side)]
-        target = replace(self, small=True).piece(point).at_least(Rank.ATOM if mark else Rank.SUM)
+        target = self.in_script.piece(point).at_least(Rank.ATOM if mark else Rank.SUM)
         return self._operated(rf"\lim_{{{self._script(x)} \to {target.tex}{mark}}}", body)
 
     def _derivative(self, expr: sp.Derivative) -> Piece:

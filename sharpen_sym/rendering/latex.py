@@ -34,11 +34,13 @@ _PREAMBLE = r"""\documentclass[10pt]{article}
 \setlength{\textwidth}{16cm}\setlength{\oddsidemargin}{0.1cm}
 \setlength{\textheight}{23cm}\setlength{\topmargin}{-1.5cm}
 \setlength{\parindent}{0pt}\setlength{\parskip}{0.5\baselineskip plus 2pt}
+\setlength{\jot}{5pt}
 \AtBeginDocument{\setlength{\abovedisplayskip}{5pt}\setlength{\belowdisplayskip}{5pt}}"""
 _WITHOUT_GRAPHICX = r"\providecommand{\includegraphics}[2][]{\fbox{Load graphicx for this figure.}}"
 _NEEDS_AMSSYMB = re.compile(r"\\(?:mathbb|mathfrak|varkappa|varnothing|[lg]eqslant)(?![a-z])")
 _SECTIONS = {1: "section", 2: "subsection"}
-_LIST = r"{}{\leftmargin=5em \labelwidth=4.5em \topsep=0pt \itemsep=1pt \parsep=2pt \raggedright}"
+_LIST = r"{}{\leftmargin=5em \labelwidth=4.5em \topsep=0pt \itemsep=3pt \parsep=2pt \raggedright}"
+_IN_CARD = "\\raggedright\\interdisplaylinepenalty=9999 \\postdisplaypenalty=9999\n"
 _COLUMN_GAP = 1.2
 _MOST_ROWS = 30  # of a table in one piece, which cannot break across pages
 
@@ -129,12 +131,12 @@ class _Writer:
                 return _environment("list", body, _LIST)
             case Card(_, title, body):
                 head = rf"{{\bfseries\boldmath {_words(title)}}}\nopagebreak"
-                return _environment("trivlist", rf"\item\raggedright {head}{self.blocks(body)}")
+                return _environment("trivlist", rf"\item{_IN_CARD}{head}{self.blocks(body)}")
 
     def _tables(self, grid: Grid) -> Iterator[str]:
         """A table that is too wide or too long is set in pieces, each with its headings."""
         widths = [
-            0.95 * max(map(words_width, column)) + _COLUMN_GAP
+            0.92 * max(map(words_width, column)) + _COLUMN_GAP
             for column in zip(grid.header, *grid.rows, strict=True)
         ]
         first = min(widths[0], max(self.room - sum(widths[1:]), 0.3 * self.room))

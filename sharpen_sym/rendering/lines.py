@@ -109,7 +109,8 @@ def broken(tex: str, room: float) -> list[str]:
     sizes = [width(tex[a:b]) for (a, _), (b, _) in pairwise(cuts)]
     best: list[tuple[float, list[int]]] = [(0, [])]  # for the formula up to each cut
     for end in range(1, len(cuts)):
-        options, size = [], 0.0
+        options: list[tuple[float, int]] = []
+        size = 0.0
         for start in reversed(range(end)):
             size += sizes[start]
             slack = room - size - (INDENT + _WIDTHS[r"\times"]) * bool(start)

@@ -30,6 +30,8 @@ _RESPELLED = {
     r"\,": r"\thinspace ",
     r"\;": r"\enspace ",
     r"\!": "",
+    r"\_": r"\underline{\enspace}",
+    "\\\\": r"\cr ",
     r"\{": r"\lbrace ",
     r"\}": r"\rbrace ",
     r"\|": r"\Vert ",
@@ -98,7 +100,8 @@ def _in_formula(words: Words) -> str | None:
 
 
 def _display(display: Display) -> Iterator[str]:
-    rows, below = [], []
+    rows: list[str] = []
+    below: list[str] = []
     for line in display.lines:
         tag = [f" ({line.tag})"] if isinstance(line, Line) and line.tag else []
         if (note := _in_formula([*line.note, *tag])) is None:

@@ -18,7 +18,6 @@ _RESPELLED = {
     r"\\widehat": r"\\hat",
     ":=": "≔",
 }
-_ACCENTS = {"^": "\u0302", "~": "\u0303", "¯": "\u0304", "―": "\u0332"}
 _OPERANDS = ("mi", "mn", "mtext", "mfrac", "msqrt", "msub", "msup", "msubsup", "mover")
 
 
@@ -46,16 +45,23 @@ def _like_tex(element: Element, display: bool) -> None:
         element.set("mathvariant", "normal")
     elif text == "/":
         element.attrib |= {"lspace": "0", "rspace": "0"}
+    elif text == "∞":
+        element.tag = "mi"
+    elif element.tag in ("msub", "msup") and _is_word(children[0]) and children[0].text != "lim":
+        children[0].tag = "mi"
     elif text == "≔":
         element.tag = "mo"
     elif element.tag == "msub" and display and children[0].text == "lim":
         element.tag = "munder"
-    elif element.tag in ("mover", "munder") and children[-1].text in _ACCENTS:
-        element.set("accent" if element.tag == "mover" else "accentunder", "true")
-        children[-1].text = _ACCENTS[children[-1].text]
+    elif element.tag == "mover":
+        element.set("accent", "false")  # Chromium sets a true accent on the letter itself.
     elif element.tag == "mrow":
         for position, child in enumerate(children):
             _space(child, children[position - 1 : position], children[position + 1 : position + 2])
+
+
+def _is_word(element: Element) -> bool:
+    return element.tag in ("mi", "mo") and bool(re.fullmatch(r"[a-zA-Z]\w+", element.text or ""))
 
 
 def _space(child: Element, before: list[Element], after: list[Element]) -> None:
@@ -63,7 +69,7 @@ def _space(child: Element, before: list[Element], after: list[Element]) -> None:
     if child.text in ("−", "+") and before:
         is_sign = before[0].tag == "mo" and before[0].text not in (")", "]", "|", "!", "⌋", "⌉")
         child.set("form", "prefix" if is_sign else "infix")
-    if child.tag in ("mi", "mo") and re.fullmatch(r"[a-zA-Z]\w+", child.text or ""):
+    if _is_word(child):
         child.tag = "mo"
         left = any(each.tag in (*_OPERANDS, "mrow") or each.text == ")" for each in before)
         right = any(each.tag in _OPERANDS for each in after)

@@ -4,6 +4,7 @@ SymPy sorts arguments for its own ends. Those found in any other order were put 
 and stay.
 """
 
+from functools import lru_cache
 from itertools import pairwise
 
 import sympy as sp
@@ -43,6 +44,7 @@ def _is_positive_constant(expr: sp.Expr) -> bool:
     return bool(expr is sp.pi or expr is sp.E or (expr.is_Rational and expr.p > 0))
 
 
+@lru_cache(maxsize=4096)
 def _factor_key(factor: sp.Expr) -> tuple[int, bool, str]:
     base, exponent = _base(factor)
     if not written.names(factor) and not isinstance(base, (sp.log, sp.Indexed, *OPERATORS)):
@@ -87,7 +89,8 @@ def terms(total: sp.Add) -> list[sp.Expr]:
     if _sorted_by_sympy(total):
         constant = [found.pop(0)] if found[0].is_Number else []
         leads = constant == [1] and not (all(map(_is_parameter, found)) or _is_polynomial(found))
-        found.sort(key=lambda term: _term_key(term, rising=leads))
+        if found[1:]:
+            found.sort(key=lambda term: _term_key(term, rising=leads))
         found = constant + found if leads else found + constant
     elif not found[0].is_Number:
         return found
@@ -109,11 +112,13 @@ def quotient(term: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
         else:
             above.append(factor)
     _lower_root(above, below)
+    above, below = ([f for f in part if f is not sp.S.One] for part in (above, below))
     natural = term.is_Mul and _sorted_by_sympy(term)
     above, below = (
-        _joined_roots(sorted(part, key=_factor_key) if natural else part) for part in (above, below)
+        _joined_roots(sorted(part, key=_factor_key) if natural and part[1:] else part)
+        for part in (above, below)
     )
-    return [f for f in above if f is not sp.S.One], [f for f in below if f is not sp.S.One]
+    return above, below
 
 
 def is_decimal_coefficient(number: sp.Rational) -> bool:
@@ -128,7 +133,7 @@ def _lower_root(above: list[sp.Expr], below: list[sp.Expr]) -> None:
         divisible = exponent is sp.S.Half and base.is_Integer and base.p > 1 and below
         if divisible and below[0].is_Integer and below[0].p % base.p == 0:
             above.remove(root)
-            below[:1] = [below[0] // base, root]
+            below[:1] = [sp.Integer(below[0].p // base.p), root]
             return
 
 
@@ -140,8 +145,8 @@ def _joined_roots(factors: list[sp.Expr]) -> list[sp.Expr]:
     if len(joined) < 2:
         return factors
     root = written.power(written.multiply(*(each.base for each in joined)), sp.S.Half)
-    rest = [f for f in factors if f not in joined]
-    if len(rest) + len(joined) != len(factors):
-        return factors
+    rest = list(factors)
+    for each in joined:
+        rest.remove(each)
     position = sum(f.is_Number for f in rest[:1])
     return [*rest[:position], root, *rest[position:]]

@@ -35,7 +35,8 @@ def outline(
     faults = [card for part in parts for card in part.fault_cards()]
     faults += document_outline.fault_cards(report.documents, room)
     if faults:
-        yield from (Heading(1, "Faults"), *faults)
+        yield Heading(1, "Faults")
+        yield from faults
     sources = list(dict.fromkeys(d.source for d in report.derivations))
     for source in sources:
         own = [part for part in parts if part.derivation.source == source]

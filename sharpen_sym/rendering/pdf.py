@@ -28,8 +28,7 @@ def compiled(source: str, files: Mapping[str, bytes]) -> tuple[bytes, str]:
         folder = Path(name)
         for file, content in {**files, "report.tex": source.encode()}.items():
             (folder / file).write_bytes(content)
-        # References are known only in a second run.
-        for _ in range(1 + (r"\eqref" in source)):
+        for _ in range(2):
             try:
                 run = subprocess.run(
                     command,
@@ -46,4 +45,6 @@ def compiled(source: str, files: Mapping[str, bytes]) -> tuple[bytes, str]:
                 error = re.search(r"^!.*(?:\n.+){0,6}", log, re.MULTILINE)
                 problem = error[0] if error else log[-500:]
                 raise InputError(f"pdflatex failed; look at any latex= that you gave:\n{problem}")
+            if "undefined references" not in log:  # they are known only in a second run
+                break
         return (folder / "report.pdf").read_bytes(), log

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -68,6 +69,7 @@ def outermost(tex: str) -> str:
     return tex
 
 
+@lru_cache(maxsize=1024)
 def given(tex: str) -> Piece:
     r"""LaTeX from a template or an author, who may well call a symbol `1-\alpha` or `\sigma^2`."""
     outside = outermost(tex)
@@ -86,20 +88,26 @@ def slots(template: str) -> set[int]:
 
 def filled(template: str, argument: Callable[[int, bool], Piece]) -> Piece:
     """`argument` is told the position, and whether the slot is in a subscript or superscript."""
+    texts = []
+    for position, in_script, least, pattern in _slots_of(template):
+        texts.append(pattern % argument(position, in_script).at_least(least).tex)
+    frame = _CALL.sub(r"\\!\\left(\1\\right)", template) if is_tall("".join(texts)) else template
+    return Piece(_SLOT.sub(lambda _: texts.pop(0), frame), given(template).rank)
 
-    def fill(slot: re.Match[str]) -> str:
-        before, after = slot.string[: slot.start()], slot.string[slot.end() :]
-        piece = argument(int(slot[1]) - 1, bool(_IN_SCRIPT.search(before)))
-        if before.endswith(("_", "^")):
-            return f"{{{piece.tex}}}"
-        if not (_OPENS.search(before) and _CLOSES.match(after)):
-            piece = piece.at_least(Rank.ATOM)
-        return " " * before[-1:].isalpha() + piece.tex + " " * after[:1].isalpha()
 
-    tex = _SLOT.sub(fill, template)
-    if is_tall(tex) and not is_tall(template):
-        tex = _SLOT.sub(fill, _CALL.sub(r"\\!\\left(\1\\right)", template))
-    return Piece(tex, given(template).rank)
+@lru_cache(maxsize=1024)
+def _slots_of(template: str) -> list[tuple[int, bool, Rank, str]]:
+    """For each slot: its argument, if it is in a script, the rank it needs, and its padding."""
+    found = []
+    for slot in _SLOT.finditer(template):
+        before, after = template[: slot.start()], template[slot.end() :]
+        bare_script = before.endswith(("_", "^"))
+        enclosed = bare_script or (_OPENS.search(before) and _CLOSES.match(after))
+        padded = " " * before[-1:].isalpha() + "%s" + " " * after[:1].isalpha()
+        needs = Rank.SUM if enclosed else Rank.ATOM
+        in_script = bool(_IN_SCRIPT.search(before))
+        found.append((int(slot[1]) - 1, in_script, needs, "{%s}" if bare_script else padded))
+    return found
 
 
 def product(factors: Sequence[Piece]) -> Piece:
@@ -121,8 +129,8 @@ def _gap(left: str, right: str) -> str:
     if right.startswith(r"\frac") and left.startswith(r"\frac"):
         return r" \cdot "
     if right.startswith(("(", r"\left(")):
-        return "" if number or left.endswith(")") else r"\,"
-    if _OPERATOR_NAME.match(right) or number:
+        return "" if number or left.endswith(")") or left.startswith(r"\frac") else r"\,"
+    if _OPERATOR_NAME.match(right) or number or left.endswith(r"\right)"):
         return " "
     spaced = left.endswith((")", "!")) or left.startswith((r"\sqrt", *_STARTS_WITH_WORD))
     return r"\," if spaced or right.startswith(_STARTS_WITH_WORD) else " "

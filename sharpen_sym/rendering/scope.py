@@ -1,7 +1,6 @@
 """Which conditions a derivation states once, and which belong beside a step."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import sympy as sp
 
@@ -52,7 +51,7 @@ def beyond(domain: Domain, known: Domain) -> Domain:
 
 
 def parts(domain: Domain, printer: Printer) -> list[Words]:
-    inline = replace(printer, small=True)
+    inline = printer.in_script
     found: list[Words] = [[Math(unbroken(tex))] for tex in inline.conditions(domain.conditions)]
     if domain.integers:
         names = ", ".join(inline.tex(sp.Symbol(name)) for name in sorted(domain.integers))

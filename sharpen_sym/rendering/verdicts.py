@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import sympy as sp
@@ -54,8 +53,13 @@ def value(text: str) -> Inline:
 
 
 def witness_words(witness: Witness, printer: Printer) -> Words:
-    point = (sp.Eq(sp.Symbol(name), x, evaluate=False) for name, x in witness.point.items())
-    at = joined(([math(equation, replace(printer, small=True))] for equation in point), ", ")
+    def named(name: str) -> sp.Expr:
+        data, _, index = name.rpartition("_")
+        is_element = name not in printer.notation and data in printer.notation and index.isdecimal()
+        return sp.IndexedBase(data)[int(index)] if is_element else sp.Symbol(name)
+
+    point = (sp.Eq(named(name), x, evaluate=False) for name, x in witness.point.items())
+    at = joined(([math(equation, printer.in_script)] for equation in point), ", ")
     sides = ["left side ", value(witness.left), ", right side ", value(witness.right)]
     return joined([at, sides], ": ")
 

@@ -9,7 +9,9 @@ from sharpen_sym.rendering.formulas import to_latex
 
 def formulas(tag):
     """With names that no cache has seen."""
-    a, b, x, mu, sigma, n, k, p = (sp.Symbol(f"{s}_{tag}") for s in "a b x mu sigma n k p".split())
+    a, b, x, mu, sigma, n, k, p = sp.symbols(
+        "a_# b_# x_# mu_# sigma_# n_# k_# p_#".replace("#", str(tag))
+    )
     density = sp.exp(-((x - mu) ** 2) / (2 * sigma**2)) / (sigma * sp.sqrt(2 * sp.pi))
     return {
         "A normal density": density,

@@ -1,0 +1,113 @@
+import html
+import json
+import os
+import re
+import subprocess
+
+import pytest
+import sympy as sp
+from markdown_it import MarkdownIt
+
+import sharpen_sym
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.rendering import notebook
+from sharpen_sym.rendering.formulas import to_latex
+from sharpen_sym.rendering.mathml import mathml
+
+# The report forbids scripts, so a page around it does the measuring.
+PROBE = """<!DOCTYPE html><meta charset="utf-8"><pre></pre>
+<iframe width="1000" srcdoc="%s" onload="
+  const page = this.contentDocument, all = what => [...page.querySelectorAll(what)];
+  const box = element => element.getBoundingClientRect();
+  document.querySelector('pre').textContent = JSON.stringify({
+    title: page.querySelector('h1').textContent,
+    scripts: all('script').length,
+    images: all('img').map(image => image.naturalWidth > 0),
+    stacked: all('mfrac').map(f => box(f.children[0]).bottom <= box(f.children[1]).top),
+    links: all('a').map(a => !!page.getElementById(a.getAttribute('href').slice(1))),
+    fits: page.documentElement.scrollWidth <= 1000,
+  });
+  this.remove()"></iframe>"""
+FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+--disable-component-update --disable-sync --dump-dom"""
+
+
+def text_of(page):
+    return html.unescape(re.sub(r"(?s)<style>.*?</style>|<[^>]*>", "", page))
+
+
+def test_a_browser_draws_the_page_from_the_one_file(sound, awkward, rendered, program, tmp_path):
+    page = rendered(sound, "out.html")
+    assert [file.name for file in tmp_path.iterdir()] == ["out.html"]
+    assert not re.search(r'(?:src|href)="(?!data:|#)|url\(|@import', page)
+    (probe := tmp_path / "probe.html").write_text(PROBE % html.escape(page), "utf-8")
+    command = [program("chromium"), *FLAGS.split(), f"--user-data-dir={tmp_path / 'profile'}"]
+    command += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    dom = subprocess.run([*command, probe.as_uri()], capture_output=True, timeout=120).stdout
+    seen = json.loads(html.unescape(re.search("<pre>(.*)</pre>", dom.decode())[1]))
+    assert (seen["title"], seen["scripts"], seen["fits"]) == (awkward, 0, True)
+    assert seen["images"] == [True, True]  # the figure, and the plot of the export's error
+    assert set(seen["stacked"]) == set(seen["links"]) == {True}
+
+
+def test_the_bundled_derivations_leave_no_latex_unconverted(bundled_report, rendered):
+    formulas = re.findall("<math.*?</math>", rendered(bundled_report, "all.html", certify=None))
+    assert len(formulas) > 500
+    assert [formula for formula in formulas if "\\" in formula] == []
+
+
+def test_a_report_on_a_paper_leads_with_its_faults(paper, rendered):
+    text = text_of(rendered(paper, "out.html"))
+    parts = ["Faults", "paper.tex:4", r"\frac{\Gamma(3)}{\lambda^2}", "read as", "left side"]
+    parts += ["holds if", "t(28)", "What was assumed", "lambda > 0", "What went unchecked"]
+    assert re.search(".*".join(map(re.escape, [*parts, "<script>"])), text, re.DOTALL)
+
+
+def test_only_sound_public_exports_are_built(sound, faulty, rendered):
+    asked = []
+
+    def refuse(export):
+        asked.append(export.name)
+        raise InputError("no such function")
+
+    assert "Not built: no such function" in rendered(sound, "sound.html", certify=refuse)
+    rendered(faulty, "faulty.html", certify=refuse)
+    assert asked == ["square"]
+
+
+@pytest.mark.parametrize("name", ["<script>alert(1)</script>", "a&lt;b", r"\href{x}{y}", "#1_%"])
+def test_a_name_stays_text_in_a_formula(name):
+    formula = mathml(to_latex(sp.Symbol(name)))
+    assert set(re.findall(r"<(\w+)", formula)) <= {"math", "mrow", "mi", "mo", "mn", "msub"}
+    assert "href=" not in formula
+
+
+def test_markdown_keeps_text_as_text(sound, awkward, rendered, tmp_path):
+    source = rendered(sound, "out.md")
+    page = MarkdownIt("commonmark").enable("table").render(source)
+    assert text_of(page).startswith(awkward)
+    assert not re.search("<(script|em|ul|ol)", page)
+    assert page.count("<table>") == 2
+    assert 'src="out-figure-1.png"' in page and (tmp_path / "out-figure-1.png").is_file()
+    assert "\nS(x) &= x^2 + 2 x + 1" in source and r"\text{by eq. }\text{(1)}" in source
+
+
+def test_markdown_formulas_hold_nothing_that_github_would_alter(bundled_report, rendered):
+    displays = re.findall(r"(?s)\$\$\n(.*?)\n\$\$", rendered(bundled_report, "all.md"))
+    assert len(displays) > 50
+    assert not re.findall(
+        r"\\[^a-zA-Z]|operatorname|\*|\S_|(?m:^[-+#>] )",
+        "\n".join(displays).replace("\\\\\n", "\n"),
+    )
+
+
+def test_results_display_in_a_notebook(sound, faulty):
+    notebook.enable()
+    verdict = sharpen_sym.verify("sqrt(x^2) = x")
+    assert "<msqrt>" in verdict._repr_html_() and "holds if" in verdict._repr_html_()
+    assert r"\sqrt{x^2} \overset{\times}{=} x" in verdict._repr_latex_()
+    assert "Erratum" in sound.derivations[0]._repr_html_()
+    assert "Faults" in faulty._repr_html_()
+    assert "which FAILED" in faulty.derivations[-1]._repr_html_()
+    certificate = sharpen_sym.numeric("log(1 + x)", assume="x > 0").certificate._repr_html_()
+    assert "Certificate: passed" in certificate and "<img" in certificate
