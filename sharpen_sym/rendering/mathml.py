@@ -48,7 +48,7 @@ def _like_tex(element: Element, display: bool) -> None:
     elif text == "∞":
         element.tag = "mi"
     elif element.tag in ("msub", "msup") and _is_word(children[0]) and children[0].text != "lim":
-        children[0].tag = "mi"
+        children[0].tag, children[0].attrib = "mo", {"lspace": "0.17em", "rspace": "0"}
     elif text == "≔":
         element.tag = "mo"
     elif element.tag == "msub" and display and children[0].text == "lim":

@@ -27,9 +27,7 @@ def outline(
     names += [f"Report on {Path(document.file).name}" for document in report.documents]
     alone = len(names) == 1
     kind = "documents" if report.documents else "derivations"
-    yield Heading(
-        0, names[0] if alone else f"Checked {kind}", parts[0].anchor if alone and parts else ""
-    )
+    yield Heading(0, names[0] if alone else f"Checked {kind}")
     if marks or report.documents or not report.passed:
         yield Paragraph([_outcome(report)], aside=True)
     faults = [card for part in parts for card in part.fault_cards()]
@@ -45,8 +43,10 @@ def outline(
             yield Heading(1, source)
             yield Paragraph([*joined(([part.link()] for part in own), " · ")], aside=True)
         for part in own:
-            if faults or not alone:
-                yield Heading(1 + headed, part.derivation.title, "" if alone else part.anchor)
+            if not alone:
+                yield Heading(1 + headed, part.derivation.title, part.anchor)
+            elif faults:
+                yield Heading(1, "The derivation", part.anchor)
             if about := _about(part, parts, "" if headed else source):
                 yield Paragraph(about, aside=True)
             yield from part.blocks()
