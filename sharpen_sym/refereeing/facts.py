@@ -17,6 +17,7 @@ from sharpen_sym.refereeing.steps import EQUALS, Chain
 
 # The letter alone does not say which function is meant: p(x) and p(y) are different densities.
 _OVERLOADED = re.compile(r"(p|P|Pr|pi|E|Var|Cov|E_.*)$")
+_DOUBTED = ("?", r"\times")  # above an equals sign
 _SIZES = ("n", "N", "m", "M", "k", "K", "J", "T")
 
 
@@ -89,7 +90,8 @@ def _arguments(name: sp.Basic) -> list[sp.Basic]:
 
 def stated(chain: Chain) -> Iterator[Fact]:
     """Each name in a chain of equalities stands for the expressions that it is equal to."""
-    count = next((k for k, link in enumerate(chain.links) if link.sign not in EQUALS), None)
+    asserted = [link.sign in EQUALS and link.remark not in _DOUBTED for link in chain.links]
+    count = asserted.index(False) if False in asserted else None
     sides = [side.expr for side in chain.sides[: None if count is None else count + 1]]
     if sides[0] is None and len(sides) < 3:
         return

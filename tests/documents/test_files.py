@@ -35,6 +35,21 @@ def test_splits_rows_into_steps(read, name):
     assert found[2][1] == "-e"
 
 
+def test_a_column_of_reasons_does_not_break_the_chain(read):
+    document = read(
+        r"""\begin{flalign*} a &= b & \text{definition} & \\
+        &= c & \text{\footnotesize for $x > 0$; solve for $y$ \textsf{[done]}} & \\
+        && \text{\llap{a long reason}} & \\
+        &= d \end{flalign*}"""
+    )
+    assert steps(document) == [(2, "x", "0"), (1, "a", "b"), (2, "b", "c"), (4, "c", "d")]
+
+
+def test_a_where_on_a_row_of_its_own_has_its_own_chain(read):
+    document = read(r"\begin{align} a &= b \\ \text{where } c &= d \\ &= e \end{align}")
+    assert steps(document) == [(1, "a", "b"), (1, "c", "d"), (1, "d", "e")]
+
+
 def test_splits_at_commas_and_words_but_not_in_lists(read):
     document = read(r"\[ a = 1, b = 2 \quad \text{for } i = 1, \ldots, n \]")
     assert steps(document) == [(1, "a", "1"), (1, "b", "2"), (1, "i", r"1,\ldots,n")]

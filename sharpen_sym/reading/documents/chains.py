@@ -1,9 +1,12 @@
 """Split a formula into chains of steps, across its rows, commas and words."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 
-from sharpen_sym.reading.latex.tokens import Kind, Token, tokenize
+from sharpen_sym.reading.latex.tokens import Kind, Token, argument_at, tokenize
 from sharpen_sym.reading.latex.vocabulary import BRACKETS, CLOSERS, CONNECTIVES, RELATION_SIGNS
 
 LINKS = RELATION_SIGNS | {":=", "=:", "≡", "~", "∈", "→"}
@@ -15,6 +18,8 @@ LINKS |= {
 _OPERATORS = frozenset(["+", "-", "*", "/", r"\pm"])
 _LAYOUT = frozenset(["&", "\\\\", r"\quad"])
 _PUNCTUATION = frozenset([",", ";", "."])
+_CONDITION = re.compile(r"(?:for|if|when|where|with|since|because|by|as|using)\b|[(\[]")
+_TEXT = re.compile(r"\\(?:text[a-z]*|mbox)\b")
 _REMARK = re.compile(r"[(\[]|(?:" + "|".join(CONNECTIVES) + r"|using|such|s\.t|i\.e|i\.i|ind)\b")
 
 
@@ -25,6 +30,7 @@ class Clause:
     lead: str = ""  # the word or sign that brings it in, such as "for" or "⇒"
     sides: list[list[Token]] = field(default_factory=lambda: [[]])
     links: list[Token] = field(default_factory=list)
+    starts_row: bool = False
 
     @property
     def expects_more(self) -> bool:
@@ -34,14 +40,20 @@ class Clause:
 
 def split(text: str, *, one_statement: bool = False) -> list[Clause]:
     """`one_statement` says that a new row never starts a new statement, as in `multline`."""
-    units = _units(tokenize(text))
+    units = list(_without_reasons(_units(tokenize(text)), text))
     clauses = [Clause()]
     for position, unit in enumerate(units):
         token, clause = unit[0], clauses[-1]
         if token.text in LINKS:
-            if clauses[1:] and not (clause.links or clause.sides[0]):
-                clauses.pop()  # the chain goes on after a remark or a comma
-                clause = next((c for c in reversed(clauses) if _is_main(c)), clauses[-1])
+            new_row = any(
+                t.text == "\\\\" for t in takewhile(_is_layout, reversed(clause.sides[-1]))
+            )
+            if clauses[1:] and (
+                not (clause.links or clause.sides[0]) or (new_row and not _is_main(clause))
+            ):
+                # The chain goes on after a remark, a condition or a comma.
+                clause = next((c for c in reversed(clauses) if _is_main(c) and c.links), clause)
+                clauses = [other for other in clauses if other is not clause] + [clause]
             clause.links.append(token)
             clause.sides.append([])
         elif _separates(clause, units, position, one_statement):
@@ -50,7 +62,7 @@ def split(text: str, *, one_statement: bool = False) -> list[Clause]:
             if token.kind is Kind.PROSE or token.text in ("⇒", ":"):
                 clauses[-1].lead = clauses[-1].lead if token.text == "and" else token.text
             if token.text == "\\\\":
-                clauses[-1].lead = ""
+                clauses[-1].lead, clauses[-1].starts_row = "", True
         elif token.text not in _LAYOUT or clause.sides[-1]:
             clause.sides[-1] += unit
     for clause in clauses:
@@ -60,12 +72,13 @@ def split(text: str, *, one_statement: bool = False) -> list[Clause]:
     return [clause for clause in clauses if any(clause.sides)]
 
 
+def _is_layout(token: Token) -> bool:
+    return token.text in _LAYOUT
+
+
 def _is_main(clause: Clause) -> bool:
-    return (
-        clause.lead in ("", "⇒", ":")
-        and bool(clause.links or clause.sides[0][:1])
-        and (bool(clause.links) or not any(token.kind is Kind.PROSE for token in clause.sides[0]))
-    )
+    """Unless it is a condition at the end of a row."""
+    return clause.starts_row or not _CONDITION.match(clause.lead)
 
 
 def _units(tokens: list[Token]) -> list[list[Token]]:
@@ -84,6 +97,28 @@ def _units(tokens: list[Token]) -> list[list[Token]]:
         if token.text not in (r"\lvert", r"\rvert", r"\left."):
             depth = max(0, depth + (token.text in BRACKETS) - (token.text in CLOSERS))
     return units
+
+
+def _without_reasons(units: list[list[Token]], text: str) -> Iterator[list[Token]]:
+    """Drop words that fill a cell beside a finished row, but for a condition that starts them."""
+    finished, position = False, 0
+    while position < len(units):
+        token = units[position][0]
+        command = _TEXT.match(text, token.start)
+        if finished and command and units[position - 1][0].text == "&":
+            end = argument_at(text, command.end(), len(text))[2]
+            stop = bisect_left(units, end, key=lambda unit: unit[0].start)
+            if all(unit[0].text in _LAYOUT | _PUNCTUATION for unit in units[stop : stop + 1]):
+                if token.text in CONNECTIVES:
+                    yield units[position]
+                    inside = units[position + 1 : stop]
+                    yield from takewhile(lambda unit: unit[0].kind is not Kind.PROSE, inside)
+                position = max(stop, position + 1)
+                continue
+        if token.text not in _LAYOUT:
+            finished = token.text not in LINKS | _OPERATORS
+        yield units[position]
+        position += 1
 
 
 def _separates(clause: Clause, units: list[list[Token]], position: int, joined: bool) -> bool:
@@ -107,9 +142,10 @@ def _separates(clause: Clause, units: list[list[Token]], position: int, joined: 
         return False
     row = _before(ahead, {"\\\\"})
     related = any(t.text in LINKS for t in row)
+    indented = any(t.text == "&" for t in takewhile(_is_layout, row))
     if following.text in _OPERATORS or following.text == r"\left.":
         # A row such as `-x &= y` starts a statement, and `&- x = y` goes on with one.
-        return token.text == "\\\\" and following.text == "-" and related and row[0] is following
+        return token.text == "\\\\" and following.text == "-" and related and not indented
     if token.text == "\\\\":
         return not joined and (related or (bool(row) and row[0] is following))
     starts_row = units[position - 1][0].text in ("\\\\", "&", r"\quad")

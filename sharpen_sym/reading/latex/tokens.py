@@ -39,6 +39,7 @@ _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _NAME = re.compile(r"[a-zA-Z](?:[a-zA-Z0-9]|\\_|-(?=[a-zA-Z]{2}))*")
 _SWITCHED_NAME = re.compile(r"\s*([a-zA-Z]+)\s*(?=\})")
 _ROOT = re.compile(r"\s*(\([^()]*\)|[\d.]+|\w)")
+_TEXT_SIZE = re.compile(r"\\(?:small|footnotesize|scriptsize|tiny)\b")
 _DEFINES = re.compile(r"def|\\Delta|\\triangle")
 _DEEPEST = 20
 
@@ -144,7 +145,7 @@ class _Scanner:
         for position, part in enumerate(content.split("$")):
             if position % 2:
                 found += self._inside(first, first + len(part))
-            elif said := part.strip(" \n~\\"):
+            elif said := _TEXT_SIZE.sub("", part).strip(" \n~\\"):
                 kind = Kind.SIGN if said in ",.;" else Kind.PROSE
                 end = self.at if first + len(part) == last else first + len(part)
                 found.append(Token(kind, said, first if position else start, end))
