@@ -75,6 +75,17 @@ def simple(form: sp.Expr) -> sp.Expr:
     return sp.Mul(*factored(cancelled(top)), 1 / bottom)
 
 
+def gathered(total: sp.Expr) -> sp.Expr:
+    """The sum with its rational terms over one denominator, where they may cancel exactly."""
+    terms = sp.Add.make_args(total)
+    rational = [t for t in terms if set(map(name_of, forms.parts(t))) <= {"", "hold"}]
+    if len(rational) < 2 or not any(term.as_numer_denom()[1].free_symbols for term in rational):
+        return total
+    joined = sp.Add(*rational)
+    bare = joined.replace(lambda node: name_of(node) == "hold", lambda node: node.args[0])
+    return total - joined + hold(simple(bare))
+
+
 def factorised(form: sp.Expr) -> sp.Expr:
     """As a product, if it is a small polynomial in a few quantities."""
     flat = expanded(form)

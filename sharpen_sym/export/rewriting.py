@@ -69,7 +69,7 @@ class Rewriter:
         for change in self._changes(form, nodes, wrong):
             yield forms.substitute(form, change)
             if any(new.is_Add for new in change.values()):
-                yield _distributed(form, change)
+                yield from (_distributed(form, change, gather) for gather in (False, True))
         yield from _cases(form, nodes)
         yield self._with_merged_products(form)
 
@@ -105,6 +105,7 @@ class Rewriter:
             yield sp.Mul(*algebra.factored(node))
             if self._cancels(node, wrong):
                 yield algebra.expanded(node)
+                yield algebra.gathered(node)
                 yield algebra.grouped(node, self.sign)
                 yield from self._differences(node, wrong)
                 yield from self._by_stirling(node)
@@ -200,7 +201,7 @@ def _has_minus(term: sp.Expr) -> bool:
     return bool(term.could_extract_minus_sign())
 
 
-def _distributed(form: sp.Expr, change: Change) -> sp.Expr:
+def _distributed(form: sp.Expr, change: Change, gather: bool) -> sp.Expr:
     """Substitute, and multiply out the products just above, so that terms can cancel."""
     done = dict(change)
     opened = {old for old, new in change.items() if new.is_Add}
@@ -211,6 +212,8 @@ def _distributed(form: sp.Expr, change: Change) -> sp.Expr:
             if (node.is_Mul or node.is_Pow) and opened.intersection(node.args):
                 done[node] = sp.Add(*algebra.terms_of(done[node], 2))
                 opened.add(node)
+            elif gather and node.is_Add and opened.intersection(node.args):
+                done[node] = algebra.gathered(done[node])
         return done[node]
 
     return visit(form)
