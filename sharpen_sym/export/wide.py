@@ -63,7 +63,7 @@ class Widener:
         if name in ("gammainc", "gammaincc"):
             return self._incomplete_gamma(op, direct)
         if name == "beta_tail":
-            return self._incomplete_beta(direct, self._lifted(pairs[2]))
+            return self._incomplete_beta(direct, self._lifted(pairs[2]), pairs[3])
         if all(e is ZERO for _, e in pairs):
             overflows = name in ("add", "subtract") and np.isinf(self._values(direct)).any()
             if not overflows and (name not in GROWING or self._is_tame(direct)):
@@ -108,11 +108,14 @@ class Widener:
         near = where((place < 1.25) & (direct > 0.1), 1 - _plain(lower), direct)
         return _chosen((direct < 1e-200) & (place > 300), upper, self._lifted((near, ZERO)))
 
-    def _incomplete_beta(self, direct: Op, x: Pair) -> Pair:
-        """Close to 0, it goes like x^a."""
+    def _incomplete_beta(self, direct: Op, x: Pair, rest: Pair) -> Pair:
+        """Close to 0, it goes like x^a. Close to 1 and for huge a, only a (1 - x) matters."""
         (a, b, _, y), (m, e) = direct.args, x
+        if rest[1] is not ZERO and (self._values(a) > _TAME).any():
+            shift = where((y < 1e-290) & (a > 1e200), 200.0, 0.0)
+            a, y = call("scale", a, -shift), call("scale", rest[0], rest[1] + shift)
         if e is ZERO:
-            return direct, ZERO
+            return call("beta_tail", a, b, m, y), ZERO
         kept = call("maximum", e, -900.0)
         value = call("beta_tail", a, b, call("scale", m, kept), y)
         return _normal(_times(_power((ONE, e - kept), a), where(e > -math.inf, value, 0.0)))
