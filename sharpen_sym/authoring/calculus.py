@@ -8,6 +8,7 @@ import sympy as sp
 from sharpen_sym.authoring.inputs import Conditions, Term
 from sharpen_sym.authoring.page import Page
 from sharpen_sym.model import report, written
+from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.printing import as_text
@@ -97,10 +98,15 @@ class Calculus(Page):
             read_domain(where),
         )
         root = self._computed("solution", equation, x, where=extra)
-        self._record(
-            written.substitute(equation, {x: root}), extra, x, reason=f"solve for {x}", label=label
+        # The root stays folded, so that the rows that check it read like the equation.
+        starred = self.define(
+            f"{x.name}_star",
+            root,
+            latex=self.notation.get(x.name) and f"{{{self.notation[x.name]}}}^{{*}}",
         )
-        self._record_membership(x, root, extra)
+        solved = written.substitute(equation, {x: starred})
+        self._record(solved, extra, x, reason=f"solve for {x}", label=label)
+        self._record_membership(x, starred, extra)
         return root
 
     def argmax(
@@ -134,7 +140,7 @@ class Calculus(Page):
             if (
                 needed is not condition
                 and needed not in domain.conditions
-                and written.evaluated(needed) is not sp.true
+                and written.evaluated(unfold(needed)) is not sp.true
             ):
                 self._record(needed, where, x, reason=f"it lies in the domain of {x}")
 

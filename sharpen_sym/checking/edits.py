@@ -49,7 +49,9 @@ class Edit:
         if (site.role, self.new) in (("term", 0), ("factor", 1)):
             return f"the {site.role} {old} on the {side} is dropped"
         context = as_text(site.parent)
-        within = f" in {context}" if len(context) <= 40 and site.parent is not None else ""
+        # A reciprocal is how a quotient is stored, and not what the author wrote.
+        is_divisor = site.role == "base" and site.parent and site.parent.exp == -1
+        within = " in the denominator" if is_divisor else f" in {context}" * (len(context) <= 40)
         role = f"the {site.role} " if site.role in ("term", "exponent", "factor") else ""
         return f"{role}{old}{within} on the {side} is {new}"
 

@@ -72,6 +72,6 @@ def _judge_proportion(claim: Claim, proof_seconds: float, seconds: float) -> Ver
     if verdict.status is Status.REFUTED:
         return replace(
             verdict,
-            reason="the ratio of the sides is left at the plain point, and right at the primed one",
+            reason="the sides' ratio changes; left and right are its values at the two points",
         )
     return verdict

@@ -102,7 +102,7 @@ def _digits(side: Value | NoValue, most: int) -> str:
     with ctx.workprec(4 * most + 20), mpmath.workdps(most + 5):
         value = ball(side)
         if value.contains(0):
-            return "0"
+            return "0" if value.rad() < 1e-15 else f"0 ± {value.rad().str(2, radius=False)}"
         sure = max(1, min(most, int(value.rel_accuracy_bits() * 0.302) + 1))
         number = mpmath.mpf(tuple(map(int, value.mid().man_exp())))
         text: str = mpmath.nstr(number, sure, min_fixed=-5, max_fixed=max(sure, 6) + 1)

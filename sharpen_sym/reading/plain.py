@@ -83,6 +83,10 @@ class _Parser:
             )
 
     def whole(self) -> sp.Basic:
+        # In an assumption, x!=0 can mean only one thing; in a claim, n!=n(n-1)! is as likely.
+        for token in self.tokens:
+            if re.fullmatch(r"[\w)\]]!=", self.text[max(token.offset - 1, 0) : token.offset + 2]):
+                self.fail("ambiguous: write n! = m, or n != m", token)
         found = self.condition()
         if self.next.kind != "end":
             self.fail(f"unexpected {self.next.text!r}")
@@ -233,7 +237,7 @@ class _Parser:
             args, _ = self.items(")")
             try:
                 return build(*args)
-            except (TypeError, ValueError) as failure:
+            except (TypeError, ValueError, NotImplementedError) as failure:
                 reason = "wrong number of arguments" if "positional" in str(failure) else failure
                 self.fail(f"cannot call {name}: {reason}", token)
         if touching and self.next.text == "(" and name not in CONSTANTS:

@@ -77,6 +77,8 @@ def _root(x: sp.Expr, degree: sp.Expr) -> sp.Expr:
 
 
 def _call(row: Row, *args: sp.Basic) -> sp.Basic:
+    if not args:
+        raise TypeError("it needs an argument")
     if row.head is sp.hyper:
         args = (*(a if isinstance(a, sp.Tuple) else sp.Tuple(a) for a in args[:-1]), *args[-1:])
     elif any(isinstance(arg, sp.Tuple) or not isinstance(arg, sp.Expr) for arg in args):

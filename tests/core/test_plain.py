@@ -43,6 +43,8 @@ def test_reads_what_people_type(text, expected):
         ("x + * 2", "unexpected '*'", 5),
         ("(x + 1", "expected ')'", 7),
         ("1/2x", "ambiguous", 4),
+        ("n!=n(n - 1)!", "ambiguous", 2),
+        ("limit(x, x, x)", "cannot call limit", 1),
         ("f(x + 1)", "unknown function", 1),
         ("1 + ln x", "with brackets", 5),
         ("sin(x, y)", "cannot call sin", 1),
