@@ -25,7 +25,7 @@ def bundled() -> list[Path]:
     """The derivations that ship with the package: inside it, or beside it in a checkout."""
     package = Path(__file__).resolve().parent.parent
     root = next(p for p in (package / "derivations", package.parent / "derivations") if p.is_dir())
-    return [root / "__init__.py"]
+    return [root / "contents.py"]
 
 
 def load(paths: Iterable[Path]) -> Loaded:
@@ -99,13 +99,16 @@ def _forgetting_modules() -> Iterator[set[Path]]:
         sys.dont_write_bytecode = caching
         for name in set(sys.modules) - before:
             file = Path(getattr(sys.modules[name], "__file__", None) or "")
-            if any(folder in file.parents[: len(name.split(".")) + 1] for folder in folders):
+            # Installed, the bundled derivations share a folder with the package itself.
+            if not name.startswith("sharpen_sym.") and any(
+                folder in file.parents[: len(name.split(".")) + 1] for folder in folders
+            ):
                 del sys.modules[name]
 
 
 def _describe(failure: BaseException, path: Path) -> str:
     if isinstance(failure, SyntaxError):
-        return f"{failure.filename}:{failure.lineno}: {failure.msg}"
+        return f"{failure.filename or path}:{failure.lineno or 1}: {failure.msg}"
     frames = traceback.extract_tb(failure.__traceback__)
     own = [frame for frame in frames if path.resolve().parent in Path(frame.filename).parents[:2]]
     place = f"{own[-1].filename}:{own[-1].lineno}" if own else str(path)

@@ -1,0 +1,29 @@
+"""What `sharpen-sym check` and `render` take when no path is given, in reading order."""
+
+from .bickel import (
+    bounds,
+    fiducial,
+    functions,
+    hyperprior,
+    many_tests,
+    normal,
+    p_scale,
+    sharpening,
+    thresholds,
+)
+from .others import bayesmeta, benjamin, calibration
+from .wright import bayes, errors, models, printouts, schools, stopping, student
+
+bickel = [
+    sharpening.d,
+    normal.d,
+    bounds.d,
+    thresholds.d,
+    hyperprior.d,
+    fiducial.d,
+    many_tests.d,
+    p_scale.d,
+    functions.d,
+]
+wright = [student.d, printouts.d, errors.d, stopping.d, bayes.d, models.d, schools.d]
+others = [calibration.d, benjamin.d, bayesmeta.d]
