@@ -18,7 +18,7 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.functions import ROWS
 from sharpen_sym.model.printing import as_text, split_sign
 from sharpen_sym.model.relations import SIGNS, Rounded, Statement, as_typed
-from sharpen_sym.rendering import ordering, pieces
+from sharpen_sym.rendering import operators, ordering, pieces
 from sharpen_sym.rendering.escaping import MATH_CHARACTERS
 from sharpen_sym.rendering.lines import BEFORE_SIGN, unbroken, width
 from sharpen_sym.rendering.pieces import Piece, Rank, called, given
@@ -27,7 +27,6 @@ from sharpen_sym.rendering.symbols import name_latex, numbered, script, upright
 _CONSTANTS = {sp.pi: r"\pi", sp.oo: r"\infty", sp.true: r"\text{true}", sp.false: r"\text{false}"}
 _WIDEST_EXPONENT = 7
 _PLAIN_OPERATOR = re.compile(r"(\\(?:ln|sin|cos|tan))\(#1\)")
-_SIDES = {"+": "^{+}", "-": "^{-}", "+-": ""}
 
 
 def to_latex(expr: sp.Basic, notation: Mapping[str, str] | None = None) -> str:
@@ -65,7 +64,7 @@ class Printer:
 
     def tex(self, expr: sp.Basic) -> str:
         """With the marks that `lines` breaks at."""
-        return self._last(expr).tex
+        return self.last(expr).tex
 
     def piece(self, expr: sp.Basic) -> Piece:
         if (found := self._known.get(expr)) is None:
@@ -77,30 +76,14 @@ class Printer:
         return {}
 
     def conditions(self, conditions: Iterable[sp.Basic]) -> list[str]:
-        """Bounds on one quantity are joined, as in 0 < p < 1."""
-        chains: list[list[sp.Basic]] = []
-        for condition in conditions:
-            link = _rising(condition)
-            for chain in chains:
-                if _meet(_rising(chain[-1]), link):
-                    chain.append(condition)
-                    break
-                if _meet(link, _rising(chain[0])):
-                    chain.insert(0, condition)
-                    break
-            else:
-                chains.append([condition])
-        return [self._chain(chain) for chain in chains]
+        return [self._chain(chain) for chain in ordering.linked(conditions)]
 
     def _chain(self, links: list[sp.Basic]) -> str:
-        if not links[1:]:
-            tex = self.tex(links[0])
-            return pieces.bracketed(tex) if isinstance(links[0], sp.Or) else tex
-        rising = list(map(_rising, links))
-        rest = (f" {sign(link)} {self.tex(link.rhs)}" for link in rising)
-        return self.tex(rising[0].lhs) + "".join(rest)
+        if isinstance(links[0], sp.Or):
+            return pieces.bracketed(self.tex(links[0]))
+        return self.tex(links[0]) + "".join(f" {sign(x)} {self.tex(x.rhs)}" for x in links[1:])
 
-    def _script(self, expr: sp.Basic) -> str:
+    def scripted(self, expr: sp.Basic) -> str:
         return self.in_script.tex(expr)
 
     def _listed(self, args: Sequence[sp.Basic]) -> str:
@@ -114,10 +97,10 @@ class Printer:
     def _inside(self) -> "Printer":
         return self if self.inner or self.as_written else replace(self, inner=True)
 
-    def _fits(self, tex: str) -> bool:
+    def fits(self, tex: str) -> bool:
         return self.room == math.inf or self.small or width(tex) <= self.room
 
-    def _last(self, expr: sp.Basic) -> Piece:
+    def last(self, expr: sp.Basic) -> Piece:
         r"""With nothing after it, `\ln x` needs no brackets."""
         row = ROWS.get(expr.func)
         plain = row and len(expr.args) == 1 and _PLAIN_OPERATOR.fullmatch(row.latex or "")
@@ -147,7 +130,7 @@ class Printer:
         return self._name(expr.name)
 
     def _element(self, expr: sp.Indexed) -> Piece:
-        indices = list(map(self._script, expr.indices))
+        indices = list(map(self.scripted, expr.indices))
         comma = "" if all(len(i) == 1 and i.isalpha() for i in indices) else ","
         return self._name(expr.base.name, comma.join(indices))
 
@@ -166,9 +149,9 @@ class Printer:
             return Piece("-" + self._number(-expr).at_least(Rank.SLASH).tex, Rank.SUM)
         if not expr.is_Rational:
             return self._constant(expr)
-        text = str(Decimal(expr.p)) if expr.q == 1 else as_text(expr)
-        if "/" in text:
+        if expr.q > 1 and not ordering.is_decimal(expr, least=10):
             return self._fraction(*(self._number(sp.Integer(n)) for n in (expr.p, expr.q)))
+        text = as_text(expr) if expr.q > 1 else str(Decimal(expr.p))
         if not re.search(r"^0\.0{5}|0{7}$", text):
             return Piece(text)
         digits = text.replace(".", "").strip("0")
@@ -191,7 +174,7 @@ class Printer:
     def _signed(self, term: sp.Expr) -> tuple[bool, Piece]:
         negative, size = split_sign(term)
         if not (size.is_Mul or self._is_reciprocal(size)):
-            return negative, self._last(size)
+            return negative, self.last(size)
         if split_sign(size)[0]:
             return negative, self._product(size)
         if self.as_written:
@@ -218,7 +201,7 @@ class Printer:
         for factor in sp.Mul.make_args(expr):
             if self._is_reciprocal(factor):
                 done.append(
-                    self._fraction(pieces.product(self._factors(above)), self._last(factor.base))
+                    self._fraction(pieces.product(self._factors(above)), self.last(factor.base))
                 )
                 above = []
             else:
@@ -226,7 +209,7 @@ class Printer:
         return pieces.product(done + self._factors(above))
 
     def _factors(self, factors: Sequence[sp.Expr]) -> list[Piece]:
-        return [*map(self.piece, factors[:-1]), *map(self._last, factors[-1:])]
+        return [*map(self.piece, factors[:-1]), *map(self.last, factors[-1:])]
 
     def _fraction(self, top: Piece, bottom: Piece) -> Piece:
         stacked = rf"\frac{{{top.tex}}}{{{bottom.tex}}}"
@@ -234,18 +217,18 @@ class Printer:
         flat = f"{above}/{below}"
         if self.small or (self.inner and pieces.is_short(flat)):
             return Piece(flat, Rank.SLASH)
-        if self._fits(stacked):
+        if self.fits(stacked):
             return Piece(stacked, Rank.FACTOR)
         return Piece(rf"{above} {BEFORE_SIGN}\big/ {below}", Rank.SLASH)
 
     def _power(self, expr: sp.Pow) -> Piece:
         if self._is_reciprocal(expr):
             return self._product(expr)
-        base = self._last(expr.base)
-        if expr.exp is sp.S.Half and self._fits(base.tex):
+        base = self.last(expr.base)
+        if expr.exp is sp.S.Half and self.fits(base.tex):
             return Piece(rf"\sqrt{{{base.tex}}}", Rank.FACTOR)
         return Piece(
-            base.at_least(Rank.ATOM).tex + script("^", self._script(expr.exp)), Rank.FACTOR
+            base.at_least(Rank.ATOM).tex + script("^", self.scripted(expr.exp)), Rank.FACTOR
         )
 
     def _exponential(self, expr: sp.exp) -> Piece:
@@ -253,14 +236,14 @@ class Printer:
         if expr.exp is sp.S.Half:
             return Piece(rf"\sqrt{{{e}}}", Rank.FACTOR)
         if not (self.small or expr.exp.has(sp.exp)):
-            exponent = self._script(expr.exp)
+            exponent = self.scripted(expr.exp)
             if not pieces.is_tall(exponent) and width(exponent) <= _WIDEST_EXPONENT:
                 return Piece(e + script("^", exponent), Rank.FACTOR)
         return Piece(called(r"\exp", replace(self, inner=False).tex(expr.exp)), Rank.FACTOR)
 
     def _filled(self, template: str, args: Sequence[sp.Basic]) -> Piece:
         def argument(position: int, small: bool) -> Piece:
-            return (self.in_script if small else self._inside)._last(args[position])
+            return (self.in_script if small else self._inside).last(args[position])
 
         return pieces.filled(template, argument)
 
@@ -270,10 +253,13 @@ class Printer:
             return self._filled(r"\log_#2(#1)", args)
         if isinstance(expr, sp.Heaviside) and args[1:] == (sp.S.Half,):
             args = args[:1]
-        if row and row.latex and pieces.slots(row.latex) == set(range(len(args))):
-            return self._filled(row.latex, args)
         if not row:
             return self._other(expr)
+        if row.latex and pieces.slots(row.latex) == set(range(len(args))):
+            # Beside a symbol Γ, the gamma function goes by its name.
+            letter = row.latex[1:].partition("(")[0]
+            if letter not in self.names or letter in self.notation:
+                return self._filled(row.latex, args)
         head = "\\" + row.name if row.name in ("max", "min") else upright(row.name, "operatorname")
         return Piece(called(head, self._listed(args)))
 
@@ -296,68 +282,7 @@ class Printer:
             raise InputError(f"the LaTeX of {definition.name} places an argument that it lacks")
         pairs = enumerate(zip(definition.parameters, args, strict=True))
         replaced = [pair for k, pair in pairs if k not in shown and pair[0] != pair[1]]
-        return self._at(self._filled(template, args), replaced)
-
-    def _at(self, body: Piece, values: Iterable[tuple[sp.Basic, sp.Basic]]) -> Piece:
-        where = r",\,".join(f"{self._script(x)} = {self._script(value)}" for x, value in values)
-        tex = rf"\left. {body.at_least(Rank.SLASH).tex} \right|_{{{where}}}"
-        return Piece(tex, Rank.OPEN) if where else body
-
-    def _substitution(self, expr: sp.Subs) -> Piece:
-        body = self.piece(expr.expr)
-        for pair in zip(expr.variables, expr.point, strict=True):
-            body = self._at(body, [pair])
-        return body
-
-    def _operated(self, operator: str, body: sp.Expr, enclosed: bool = False) -> Piece:
-        piece = self._last(body)
-        fits = self._fits(piece.tex)
-        # A reader takes a dot, a line's end or a second operator to end the reach of the first.
-        ended = enclosed or not fits or re.search(r"\\(cdot|sum|prod)", pieces.outermost(piece.tex))
-        tex = piece.at_least(Rank.ATOM if ended and body.is_Mul else Rank.OPEN).tex
-        return Piece(f"{operator} {unbroken(tex) if fits else tex}", Rank.OPEN)
-
-    def _series(self, expr: sp.Sum | sp.Product) -> Piece:
-        operator = r"\sum" if isinstance(expr, sp.Sum) else r"\prod"
-        signs = (
-            f"{operator}_{{{self._script(k)}={self._script(low)}}}^{{{self._script(high)}}}"
-            for k, low, high in reversed(expr.limits)
-        )
-        return self._operated(" ".join(signs), expr.function)
-
-    def _integral(self, expr: sp.Integral) -> Piece:
-        body = self._last(expr.function).at_least(Rank.OPEN).tex
-        for x, *ends in expr.limits:
-            scripts = zip("_^"[2 - len(ends) :], map(self._script, ends), strict=False)
-            limits = "".join(script(mark, tex) for mark, tex in scripts)
-            body = rf"\int{limits} {body} \,\mathrm{{d}}{self.piece(x).at_least(Rank.FACTOR).tex}"
-        return Piece(body, Rank.OPEN)
-
-    def _limit(self, expr: sp.Limit) -> Piece:
-        body, x, point, side = expr.args
-        mark = "" if point.is_infinite else _SIDES[str(side)]
-        target = self.in_script.piece(point).at_least(Rank.ATOM if mark else Rank.SUM)
-        return self._operated(rf"\lim_{{{self._script(x)} \to {target.tex}{mark}}}", body)
-
-    def _derivative(self, expr: sp.Derivative) -> Piece:
-        d = r"\partial" if len(written.names(expr)) > 1 else r"\mathrm{d}"
-
-        def power(order: sp.Expr) -> str:
-            return "" if order == 1 else script("^", self._script(order))
-
-        below = r"\,".join(
-            f"{d} {self.piece(x).at_least(Rank.ATOM).tex}{power(n)}" for x, n in expr.variable_count
-        )
-        operator = rf"\frac{{{d}{power(expr.derivative_count)}}}{{{below}}}"
-        return self._operated(operator, expr.expr, enclosed=True)
-
-    def _cases(self, expr: sp.Piecewise) -> Piece:
-        rows = (
-            f"{self.tex(value)} & "
-            + (r"\text{otherwise}" if when is sp.true else rf"\text{{if }} {self.tex(when)}")
-            for value, when in expr.args
-        )
-        return Piece(r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}", Rank.OPEN)
+        return operators.at(self, self._filled(template, args), replaced)
 
     def _relation(self, expr: sp.Basic) -> Piece:
         return Piece(
@@ -373,16 +298,6 @@ def _is_quantity(expr: sp.Basic) -> bool:
     return bool((definition := definition_of(expr)) and not definition.shown)
 
 
-def _rising(condition: sp.Basic) -> sp.Basic:
-    flipped = {sp.Gt: sp.Lt, sp.Ge: sp.Le}.get(condition.func)
-    return written.build(flipped, condition.args[::-1]) if flipped else condition
-
-
-def _meet(low: sp.Basic, high: sp.Basic) -> bool:
-    alike = {low.func, high.func} <= {sp.Lt, sp.Le} or low.func is high.func is sp.Eq
-    return bool(alike and low.rhs == high.lhs and not low.rhs.is_Number)
-
-
 # The first that fits.
 _RULES: list[tuple[Any, Callable[[Printer, Any], Piece]]] = [
     (sp.Symbol, Printer._symbol),
@@ -395,16 +310,17 @@ _RULES: list[tuple[Any, Callable[[Printer, Any], Piece]]] = [
     (sp.Pow, Printer._power),
     (sp.exp, Printer._exponential),
     (AppliedUndef, Printer._call),
-    (sp.Sum | sp.Product, Printer._series),
-    (sp.Integral, Printer._integral),
-    (sp.Limit, Printer._limit),
-    (sp.Derivative, Printer._derivative),
-    (sp.Subs, Printer._substitution),
-    (sp.Piecewise, Printer._cases),
+    (sp.Sum | sp.Product, operators.series),
+    (sp.Integral, operators.integral),
+    (sp.Limit, operators.limit),
+    (sp.Derivative, operators.derivative),
+    (sp.Subs, operators.substitution),
+    (sp.Piecewise, operators.cases),
     (sp.Tuple, lambda printer, expr: Piece(pieces.bracketed(printer._listed(expr.args)))),
     (Relational | Statement, Printer._relation),
     (sp.And, lambda p, expr: Piece(r" \text{ and } ".join(p.conditions(expr.args)), Rank.SUM)),
     (sp.Or, lambda p, expr: Piece(r" \text{ or } ".join(map(p.tex, expr.args)), Rank.SUM)),
+    (sp.Not, lambda p, expr: Piece(rf"\text{{not }} ({p.tex(expr.args[0])})", Rank.SUM)),
     (sp.Basic, Printer._function),
 ]
 

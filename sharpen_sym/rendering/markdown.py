@@ -42,7 +42,8 @@ _RESPELLED = {
     "_": " _ ",
 }
 _TOKEN = re.compile(r"\\[a-zA-Z]+|\\.|.")
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": r"<span>\$</span>"})
+# An escaped bracket would open a formula in some dialects, and an escaped dollar does on GitHub.
+_ENTITIES = str.maketrans({c: f"&#{ord(c)};" for c in "&<>[]"} | {"$": r"<span>\$</span>"})
 # Inside a formula no escape works everywhere, so only such text may stand there.
 _HARMLESS = re.compile(r"""[^\\`*_\[\]#|~^{}&<>$%]*""")
 
@@ -52,7 +53,7 @@ def document(blocks: Sequence[Block], files: Mapping[Picture, str]) -> str:
 
 
 def _text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]#|~^@{}]", r"\\\g<0>", one_line(text)).translate(_ENTITIES)
+    return re.sub(r"[\\`*_#|~^@{}]", r"\\\g<0>", one_line(text)).translate(_ENTITIES)
 
 
 def _tex(tex: str) -> str:
@@ -68,7 +69,7 @@ def _inline(inline: Inline) -> str:
             pad = " " * ("`" in text)
             return f"{fence}{pad}{one_line(text)}{pad}{fence}"
         case Mark(status):
-            return rf"\[{status}\]" if status.holds else f"**{status.upper()}**"
+            return f"*({status})*" if status.holds else f"**{status.upper()}**"
         case Link(text):
             return _text(text)
     return _text(inline)

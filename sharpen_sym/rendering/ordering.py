@@ -1,9 +1,10 @@
-"""The order in which an author would write terms and factors.
+"""The order in which an author would write terms, factors and bounds.
 
 SymPy sorts arguments for its own ends. Those found in any other order were put so by an author,
 and stay.
 """
 
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
@@ -104,7 +105,7 @@ def quotient(term: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
     below: list[sp.Expr] = []
     for factor in sp.Mul.make_args(split_sign(term)[1]):
         base, exponent = _base(factor)
-        if factor.is_Rational and factor.p > 0 and not is_decimal_coefficient(factor):
+        if factor.is_Rational and factor.p > 0 and not is_decimal(factor, least=20):
             above.append(sp.Integer(factor.p))
             below.append(sp.Integer(factor.q))
         elif exponent.is_Rational and exponent.p < 0:
@@ -121,9 +122,9 @@ def quotient(term: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
     return above, below
 
 
-def is_decimal_coefficient(number: sp.Rational) -> bool:
-    """Such as 1.96 or 0.05, but not the tenth of x/10."""
-    return bool(number.q > 10 and number.q % 5 == 0 and 10**60 % number.q == 0)
+def is_decimal(number: sp.Rational, least: int) -> bool:
+    """Whether it is better written as 0.05 is. `least` is the smallest such denominator."""
+    return bool(number.q >= least and number.q % 5 == 0 and 10**59 % number.q == 0)
 
 
 def _lower_root(above: list[sp.Expr], below: list[sp.Expr]) -> None:
@@ -150,3 +151,29 @@ def _joined_roots(factors: list[sp.Expr]) -> list[sp.Expr]:
         rest.remove(each)
     position = sum(f.is_Number for f in rest[:1])
     return [*rest[:position], root, *rest[position:]]
+
+
+def linked(conditions: Iterable[sp.Basic]) -> list[list[sp.Basic]]:
+    """Bounds on one quantity are joined, as in 0 < p < 1."""
+    chains: list[list[sp.Basic]] = []
+    for condition in conditions:
+        for chain in chains:
+            if _meet(_rising(chain[-1]), _rising(condition)):
+                chain.append(condition)
+                break
+            if _meet(_rising(condition), _rising(chain[0])):
+                chain.insert(0, condition)
+                break
+        else:
+            chains.append([condition])
+    return [list(map(_rising, chain)) if chain[1:] else chain for chain in chains]
+
+
+def _rising(condition: sp.Basic) -> sp.Basic:
+    flipped = {sp.Gt: sp.Lt, sp.Ge: sp.Le}.get(condition.func)
+    return written.build(flipped, condition.args[::-1]) if flipped else condition
+
+
+def _meet(low: sp.Basic, high: sp.Basic) -> bool:
+    alike = {low.func, high.func} <= {sp.Lt, sp.Le} or low.func is high.func is sp.Eq
+    return bool(alike and low.rhs == high.lhs and not low.rhs.is_Number)

@@ -26,7 +26,9 @@ class Piece(NamedTuple):
     rank: Rank = Rank.ATOM
 
     def at_least(self, rank: Rank) -> "Piece":
-        return self if self.rank >= rank else Piece(bracketed(self.tex))
+        if self.rank >= rank:
+            return self
+        return Piece(bracketed(self.tex, "[]" if "(" in self.tex else "()"))
 
 
 _WIDEST_SHORT = 4
@@ -53,8 +55,8 @@ def is_short(tex: str) -> bool:
     return "(" not in tex and not is_tall(tex) and width(tex) <= _WIDEST_SHORT
 
 
-def bracketed(tex: str) -> str:
-    return rf"\left({tex}\right)" if is_tall(tex) else f"({tex})"
+def bracketed(tex: str, pair: str = "()") -> str:
+    return rf"\left{pair[0]}{tex}\right{pair[1]}" if is_tall(tex) else f"{pair[0]}{tex}{pair[1]}"
 
 
 def called(head: str, arguments: str) -> str:
@@ -128,9 +130,9 @@ def _gap(left: str, right: str) -> str:
         return r" \cdot "
     if right.startswith(r"\frac") and left.startswith(r"\frac"):
         return r" \cdot "
-    if right.startswith(("(", r"\left(")):
+    if right.startswith(("(", "[", r"\left(", r"\left[")):
         return "" if number or left.endswith(")") or left.startswith(r"\frac") else r"\,"
-    if _OPERATOR_NAME.match(right) or number or left.endswith(r"\right)"):
+    if _OPERATOR_NAME.match(right) or number or left.endswith((r"\right)", r"\right]")):
         return " "
     spaced = left.endswith((")", "!")) or left.startswith((r"\sqrt", *_STARTS_WITH_WORD))
     return r"\," if spaced or right.startswith(_STARTS_WITH_WORD) else " "

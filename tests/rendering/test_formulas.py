@@ -38,6 +38,7 @@ y = sp.IndexedBase("y")
         (sp.Rational(1, 10**30), "10^{-30}"),
         (2 * 3**x, r"2 \cdot 3^x"),
         (written.multiply(sp.S.One, x), "x"),
+        (sp.gamma(sp.Symbol("Gamma")), r"\operatorname{gamma}(\Gamma)"),
         (sp.E * e, r"\mathrm{e}\,e"),
         (2 * sp.Subs(x + z, x, 0), r"2 \left. (x + z) \right|_{x = 0}"),
         (Approx(x, Rounded("2.70e-3")), r"x \approx 2.70 \times 10^{-3}"),
@@ -128,7 +129,7 @@ def _compounds(inner):
 FORMULAS = st.recursive(st.sampled_from([*SYMBOLS, *NUMBERS]), _compounds, max_leaves=12)
 
 
-def value(expr, point=POINT):
+def value(expr):
     if isinstance(expr, sp.Sum | sp.Product):
         terms = [expr.function]
         for index, low, high in expr.limits:
@@ -136,8 +137,9 @@ def value(expr, point=POINT):
                 written.substitute(t, {index: j}) for t in terms for j in sp.Range(low, high + 1)
             ]
         return (sp.Add if isinstance(expr, sp.Sum) else sp.Mul)(*map(value, terms))
-    found = expr.func(*map(value, expr.args)) if expr.args else point.get(expr, expr).evalf(40)
-    found = found.evalf(40)
+    args = list(map(value, expr.args))
+    assume(not (isinstance(expr, sp.gamma | sp.factorial) and args[0] <= 0))  # near the poles
+    found = (expr.func(*args) if args else POINT.get(expr, expr)).evalf(40)
     assume(found.is_real and (found == 0 or 1e-25 < abs(found) < 1e6))
     return found
 

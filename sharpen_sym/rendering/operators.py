@@ -1,0 +1,89 @@
+"""Sums, integrals, limits, derivatives, evaluation bars and cases, for the formula printer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from sharpen_sym.model import written
+from sharpen_sym.rendering import pieces
+from sharpen_sym.rendering.lines import unbroken
+from sharpen_sym.rendering.pieces import Piece, Rank
+from sharpen_sym.rendering.symbols import script
+
+if TYPE_CHECKING:
+    from sharpen_sym.rendering.formulas import Printer
+
+_SIDES = {"+": "^{+}", "-": "^{-}", "+-": ""}
+
+
+def at(printer: Printer, body: Piece, values: Iterable[tuple[sp.Basic, sp.Basic]]) -> Piece:
+    where = r",\,".join(f"{printer.scripted(x)} = {printer.scripted(value)}" for x, value in values)
+    tex = rf"\left. {body.at_least(Rank.SLASH).tex} \right|_{{{where}}}"
+    return Piece(tex, Rank.OPEN) if where else body
+
+
+def substitution(printer: Printer, expr: sp.Subs) -> Piece:
+    body = printer.piece(expr.expr)
+    for pair in zip(expr.variables, expr.point, strict=True):
+        body = at(printer, body, [pair])
+    return body
+
+
+def _operated(printer: Printer, operator: str, body: sp.Expr, enclosed: bool = False) -> Piece:
+    piece = printer.last(body)
+    fits = printer.fits(piece.tex)
+    # A reader takes a dot, a line's end or a second operator to end the reach of the first.
+    dotted = r"\cdot" in pieces.outermost(piece.tex)
+    ended = enclosed or dotted or not fits or body.has(sp.Sum, sp.Product)
+    tex = piece.at_least(Rank.ATOM if ended and body.is_Mul else Rank.OPEN).tex
+    return Piece(f"{operator} {unbroken(tex) if fits else tex}", Rank.OPEN)
+
+
+def series(printer: Printer, expr: sp.Sum | sp.Product) -> Piece:
+    operator = r"\sum" if isinstance(expr, sp.Sum) else r"\prod"
+    signs = (
+        f"{operator}_{{{printer.scripted(k)}={printer.scripted(low)}}}^{{{printer.scripted(high)}}}"
+        for k, low, high in reversed(expr.limits)
+    )
+    return _operated(printer, " ".join(signs), expr.function)
+
+
+def integral(printer: Printer, expr: sp.Integral) -> Piece:
+    body = printer.last(expr.function).at_least(Rank.OPEN).tex
+    for x, *ends in expr.limits:
+        scripts = zip("_^"[2 - len(ends) :], map(printer.scripted, ends), strict=False)
+        limits = "".join(script(mark, tex) for mark, tex in scripts)
+        body = rf"\int{limits} {body} \,\mathrm{{d}}{printer.piece(x).at_least(Rank.FACTOR).tex}"
+    return Piece(body, Rank.OPEN)
+
+
+def limit(printer: Printer, expr: sp.Limit) -> Piece:
+    body, x, point, side = expr.args
+    mark = "" if point.is_infinite else _SIDES[str(side)]
+    target = printer.in_script.piece(point).at_least(Rank.ATOM if mark else Rank.SUM)
+    return _operated(printer, rf"\lim_{{{printer.scripted(x)} \to {target.tex}{mark}}}", body)
+
+
+def derivative(printer: Printer, expr: sp.Derivative) -> Piece:
+    d = r"\partial" if len(written.names(expr)) > 1 else r"\mathrm{d}"
+
+    def power(order: sp.Expr) -> str:
+        return "" if order == 1 else script("^", printer.scripted(order))
+
+    below = r"\,".join(
+        f"{d} {printer.piece(x).at_least(Rank.ATOM).tex}{power(n)}" for x, n in expr.variable_count
+    )
+    operator = rf"\frac{{{d}{power(expr.derivative_count)}}}{{{below}}}"
+    return _operated(printer, operator, expr.expr, enclosed=True)
+
+
+def cases(printer: Printer, expr: sp.Piecewise) -> Piece:
+    rows = (
+        f"{printer.tex(value)} & "
+        + (r"\text{otherwise}" if when is sp.true else rf"\text{{if }} {printer.tex(when)}")
+        for value, when in expr.args
+    )
+    return Piece(r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}", Rank.OPEN)
