@@ -151,7 +151,7 @@ def value(expr):
 def test_formulas_read_back_to_the_same_value(formula, form, room):
     expected = value(formula)
     formula = written.evaluated(formula) if form == "evaluated" else formula
-    tex = Printer(as_written=form == "quoted", room=room).tex(formula)
+    tex = Printer(as_written=form == "quoted", room=room).knowing([formula]).tex(formula)
     found = value(from_latex(r" \\ &\quad ".join(broken(tex, room))))
     assert abs(found - expected) <= 1e-12 * abs(expected), tex
 
