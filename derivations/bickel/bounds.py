@@ -14,7 +14,7 @@ from .sharpening import SOURCE
 d = Derivation("Lower bounds on the Bayes factor", source=SOURCE, uses=[normal.d])
 
 d.text("""Let the p value have a beta density with a shape of at most 1 under the alternative,
-    and write u for -ln p.""")
+    and write u for −ln p.""")
 u = d.symbol("u", "u >= 0")
 xi = d.symbol("xi", "0 < xi <= 1")
 density = d.define("f_1", (u, xi), xi * exp(u * (1 - xi)))
@@ -40,7 +40,7 @@ universal = d.define(
     d.chain(phi(z) / phi(z - best)).compute().result,
     latex=r"\underline{\underline{B}}",
 )
-d.printed(universal(z_of("0.05")), "0.146500", at="recomputed")
+d.printed(universal(z_of("0.05")), "0.146500", at="reference value")
 d.erratum(
     phi(z) / phi(z - best),
     printed=exp(-(z**2)),

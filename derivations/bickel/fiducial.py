@@ -81,7 +81,7 @@ for spread, value, name in (
         Integral(2 * phi(c) * held, (c, 0, oo)),
         value,
         name=f"The same, with the entropy at the {name} spread",
-        at="recomputed",
+        at="reference value",
     )
 
 d.text("""For computing, the posterior's log odds split into a part A that holds the data and a part

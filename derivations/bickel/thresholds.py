@@ -48,7 +48,7 @@ GRADES = {
     "overwhelming": 7,
 }
 d.table(
-    "Table 1: exact thresholds",
+    "Table 1: the exact thresholds (reference values)",
     lambda weight, kappa: threshold(weight, kappa),
     rows={f"{grade}, W ≥ {weight}": weight for grade, weight in GRADES.items()},
     columns=(kappa, [1]),

@@ -21,8 +21,8 @@ d.chain(null / (1 - null), where="prior = 1/2").eq(f0 / f1, "at even prior odds"
 
 d.text("""The Jeffreys scale steps by half powers of ten. The text as extracted lacks its last row,
     "decisive", for odds above 100.""")
-for k, digits in enumerate(["3.16", "10.0", "31.6", "100"], start=1):
-    d.printed(10 ** Rational(k, 2), digits, at="recomputed")
+d.chain(sqrt(10)).approx("3.16", "substantial")
+d.chain(10 ** Rational(3, 2)).approx("31.6", "very strong")
 
 d.text("For N normal observations with mean 0 or 1, the sample mean carries all the evidence.")
 n, i = d.symbol("N", "N integer", "N >= 1"), d.symbol("i")

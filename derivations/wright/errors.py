@@ -48,7 +48,7 @@ sidak = d.define(
 )
 d.chain(alpha / m).le(sidak(alpha, m), "Šidák's level is a little higher")
 d.printed(
-    20 * rounded("0.0085308"), "0.1706165", name="The adjusted p value of V17", at="recomputed"
+    20 * rounded("0.0085308"), "0.1706165", name="The adjusted p value of V17", at="reference value"
 )
 
 

@@ -74,7 +74,7 @@ t, _, before = (rounded(str(each)) for each in TESTS["100 points"])
 after = rounded(TESTS["one dropped"][2])
 dropped = 100 * before - 99 * after
 remaining = fewer(99 * 100 * (before / t) ** 2, dropped, before, 100)
-d.printed(dropped, "2.37", name="The point that was dropped", at="recomputed")
+d.printed(dropped, "2.37", name="The point that was dropped", at="reference value")
 d.printed(
     after / sqrt(remaining / (98 * 99)),
     "-2.1162",

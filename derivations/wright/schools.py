@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sympy import Add, Expr, Integral, Mul, Rational, Sum, exp, oo, sqrt
+from sympy import Add, Expr, Integral, Limit, Mul, Rational, Sum, exp, oo, sqrt
 
 from sharpen_sym import Derivation, evidence, rounded
 from sharpen_sym.stats import normal
@@ -73,8 +73,8 @@ d.chain(joint).eq(
     * normal.pdf(theta, shrunk(y, sigma, mu, tau), sqrt(spread(sigma, tau))),
     "the marginal density of y, times the posterior of θ",
 )
-d.chain(d.limit(shrunk(y, sigma, mu, tau), tau, 0, "+")).eq(mu, "pooled")
-d.chain(d.limit(shrunk(y, sigma, mu, tau), tau, oo)).eq(y, "separate")
+d.chain(Limit(shrunk(y, sigma, mu, tau), tau, 0)).compute().eq(mu, "pooled")
+d.chain(Limit(shrunk(y, sigma, mu, tau), tau, oo)).compute().eq(y, "separate")
 
 
 def integrate_out_mu(
@@ -109,7 +109,7 @@ given_tau = {
     "school A": (shrunk(28, 15, centre, tau), spread(15, tau) + pull**2 / precision),
 }
 d.table(
-    "The posterior",
+    "The full posterior (reference values)",
     lambda moments, sd: (
         posterior_sd(moments[0], moments[1], likelihood)
         if sd
@@ -120,7 +120,7 @@ d.table(
     printed=[["6.575483", "5.650379"], ["7.932375", "5.178395"], ["11.400261", "8.341416"]],
 )
 d.table(
-    "The other schools",
+    "The other schools (reference values)",
     lambda school, _: posterior_mean(shrunk(*school, centre, tau), likelihood),
     rows={
         f"school {name}": (e, s)

@@ -45,7 +45,7 @@ for first, last, exact, by_t in (
 ):
     name = f"Looks from {first} to {last}"
     rate = evidence.optional_stopping_rate(first, last, 10)
-    d.measured(rate, 1e-12, exact, name=name, method="the recursion", at="recomputed")
+    d.measured(rate, 1e-12, exact, name=name, method="the recursion", at="reference value")
     for test, digits in (("z", exact[:6]), ("t", by_t)):
         share = significant[test][:, first // 10 - 1 : last // 10].any(axis=1).mean()
         error = 3 * np.sqrt(share * (1 - share) / RUNS)
@@ -56,5 +56,5 @@ for first, last, exact, by_t in (
             digits,
             name=f"{name}, simulated {test} tests",
             method=method,
-            at="recomputed",
+            at="reference value",
         )

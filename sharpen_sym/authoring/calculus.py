@@ -127,7 +127,8 @@ class Calculus(Page):
             raise InputError(f"{x} is an integer, and only real variables can be optimised")
         best = self._computed("optimum", expr, x, where=where, extra=(head,))
         bound = written.build(head, [expr, written.substitute(expr, {x: best})])
-        reason = f"the {'maximum' if head is sp.Le else 'minimum'} over {x} is at {as_text(best)}"
+        reason = f"the {'maximum' if head is sp.Le else 'minimum'} over {x}"
+        reason += f" is at {as_text(best)}" if best.is_Atom else ""
         step = self._step(bound, where, reason=reason, label=label, needs_proof=True)
         self.entries.append(report.Chain([step], where))
         self._record_membership(x, best, where)

@@ -1,5 +1,6 @@
 """A calculation: each row is a relation, a right side and a reason."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 import sympy as sp
@@ -35,6 +36,13 @@ class Chain:
         relation = written.build(
             head, [self.result, self._page._side(right, self._entry.where), *more]
         )
+        if head is sp.Eq and relation.rhs == self.result and self._entry.rows:
+            # The stated form is the one already reached, so only its words are new.
+            last = self._entry.rows[-1]
+            self._entry.rows[-1] = replace(
+                last, reason=reason or last.reason, label=label or last.label
+            )
+            return self
         if not self._entry.rows:
             self._page.entries.append(self._entry)
         step = self._page._step(
