@@ -176,8 +176,7 @@ class NumericFunction:
             code = {"c": "C ", "r": "R "}.get(certificate.language, "")
             raise BoundMissed(
                 f"the best {code}code for {self.name} misses the bound of {self.bound:g} units "
-                f"{description.region(certificate)}. Narrow the domain, raise the bound, "
-                "or turn strict off to accept it"
+                f"{description.region(certificate)}. Narrow the domain, or raise the bound"
             )
 
 
