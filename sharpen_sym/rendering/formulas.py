@@ -188,7 +188,8 @@ class Printer:
         if not (self.small or any(pieces.is_tall(piece.tex) for piece in bottom)):
             while top and pieces.is_large(top[-1].tex):
                 beside.insert(0, top.pop())
-        fraction = self._fraction(pieces.product(top), pieces.product(bottom))
+        printer = replace(self, inner=False) if beside else self
+        fraction = printer._fraction(pieces.product(top), pieces.product(bottom))
         return negative, pieces.product([fraction, *beside])
 
     def _is_reciprocal(self, expr: sp.Expr) -> bool:
