@@ -63,7 +63,7 @@ def adjustments(axes: Any) -> None:
     axes.plot(p, false_discovery_control(p, method="bh"), "^-", label="Benjamini-Hochberg")
     axes.plot(p, false_discovery_control(p, method="by"), "v-", label="Benjamini-Yekutieli")
     axes.set(xscale="log", xlabel="p value", ylabel="adjusted p value")
-    axes.legend()
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
 d.figure("Adjusted p values of 20 simulated t tests of true nulls.", adjustments)
