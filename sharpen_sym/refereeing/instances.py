@@ -92,7 +92,7 @@ def _open_integrals(instance: Instance) -> Iterator[Instance]:
     if not calls(relation) and sum(map(len, found)) <= 2 and len(variables) == 1:
         for low, high in ((-sp.oo, sp.oo), (sp.S.Zero, sp.oo), (sp.S.Zero, sp.S.One)):
             note = f"integrals without limits run from {low} to {high}"
-            yield replace(instance.changed(between(low, high), note), generic=True)
+            yield replace(instance.changed(between(low, high), note), far_fetched=True)
 
 
 def _over_three_points(body: sp.Expr, variable: sp.Symbol) -> sp.Expr:

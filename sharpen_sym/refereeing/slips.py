@@ -19,7 +19,7 @@ from sharpen_sym.reading.latex.decimals import exact
 from sharpen_sym.refereeing import probing
 from sharpen_sym.refereeing.instances import instances
 from sharpen_sym.refereeing.search import Search, Trial
-from sharpen_sym.refereeing.shapes import calls, is_call, is_estimate, is_name
+from sharpen_sym.refereeing.shapes import calls, counts, is_call, is_estimate, is_name
 
 _SECONDS = 4
 _DEAREST_EDIT = 4
@@ -39,7 +39,7 @@ def repairs_of(trial: Trial, search: Search) -> list[tuple[Repair, Fit]]:
     found = []
     if start != expanded:
         with attempt(_SECONDS):
-            for repair in _edited(start, bounds=not trial.instance.generic):
+            for repair in _edited(trial):
                 if holds_likewise(repair.claim, trial, search):
                     found.append((repair, _fit(repair, start)))
                 if len(found) == 2:
@@ -64,7 +64,12 @@ def _fit(repair: Repair, before: sp.Basic) -> Fit:
     if repair.conditions:
         return Fit.CONDITION
     change = abs(length(repair.claim) - length(before))
-    names = [sum(map(is_name, written.nodes(relation))) for relation in (before, repair.claim)]
+    # The text may make a symbol vanish, but never the number of terms.
+    lengths = set(map(sp.Symbol, counts(before)))
+    names = [
+        sum(is_name(node) and node not in lengths for node in written.nodes(relation))
+        for relation in (before, repair.claim)
+    ]
     if change <= 1 and names[0] == names[1]:
         return Fit.SLIP
     return Fit.OMISSION if change <= min(4, length(before) // 2) else Fit.LOOSE
@@ -77,9 +82,11 @@ def length(expr: sp.Basic) -> int:
     return sum(map(length, expr.args)) + is_call(expr)
 
 
-def _edited(relation: sp.Basic, *, bounds: bool) -> Iterator[Repair]:
+def _edited(trial: Trial) -> Iterator[Repair]:
     """The likeliest edits first, among them one function of the step for another."""
-    symbols = [sp.Symbol(name) for name in sorted(written.names(relation))]
+    relation, bounds = trial.reading.start, not trial.instance.generic
+    names = written.names(relation) | written.names(trial.reading.relation)
+    symbols = [sp.Symbol(name) for name in sorted(names)]
     heads = dict.fromkeys(call.func for call in calls(relation))
     uses = Counter(str(node) for node in written.nodes(relation) if node.is_Symbol)
     lone = {name for name, count in uses.items() if count == 1 and is_estimate(name)}
