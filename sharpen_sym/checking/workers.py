@@ -17,6 +17,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from sharpen_sym.checking.budget import OutOfTime
@@ -53,7 +54,8 @@ def serve() -> None:
         # This timer lives outside the interpreter, so it also ends a hang in C code.
         faulthandler.dump_traceback_later(timeout, exit=True)
         try:
-            function, args = pickle.loads(job)
+            folder, function, args = pickle.loads(job)
+            os.chdir(folder)  # The caller may have moved since this worker started.
             reply = _dumps((True, function(*args)))
         except OutOfTime:
             reply = _dumps((False, WorkerLost("it ran out of time")))
@@ -80,7 +82,7 @@ class _Pool:
         return self.start()
 
     def start(self) -> subprocess.Popen[bytes]:
-        paths = os.pathsep.join(path or "." for path in sys.path)
+        paths = os.pathsep.join(str(Path(path).resolve()) for path in sys.path)
         worker = subprocess.Popen(
             [sys.executable, "-P", "-c", f"import {__name__} as workers; workers.serve()"],
             stdin=subprocess.PIPE,
@@ -151,7 +153,7 @@ def warm_up(count: int = 1) -> None:
 def submit(function: Callable[..., T], *args: Any, timeout: float) -> Future[T]:
     """Call a module-level function in a worker. The time counts from the start of the call."""
     future: Future[T] = Future()
-    _pool().jobs.put((future, min(timeout, 1e6), _dumps((function, args))))
+    _pool().jobs.put((future, min(timeout, 1e6), _dumps((Path.cwd(), function, args))))
     return future
 
 

@@ -32,6 +32,12 @@ def test_a_hang_in_c_is_ended_and_the_pool_goes_on():
     assert workers.submit(pow, 2, 3, timeout=10).result() == 8
 
 
+def test_a_worker_follows_the_caller_into_another_folder(tmp_path, monkeypatch):
+    workers.submit(os.getcwd, timeout=10).result()
+    monkeypatch.chdir(tmp_path)
+    assert workers.submit(Path.cwd, timeout=10).result() == tmp_path.resolve()
+
+
 def test_a_killed_worker_is_reported_and_replaced():
     with pytest.raises(workers.WorkerLost, match="died"):
         workers.submit(signal.raise_signal, signal.SIGKILL, timeout=10).result()
