@@ -60,10 +60,6 @@ def _moment(node: sp.Basic) -> Callable[..., sp.Expr] | None:
     return _MOMENTS.get((stem(node.name).lower(), len(node.args)))
 
 
-def is_moment(node: sp.Basic) -> bool:
-    return _moment(node) is not None
-
-
 def readings(relation: sp.Basic, chain: Chain, context: Context) -> Iterator[Reading]:
     found = calls(relation)
     if not found:

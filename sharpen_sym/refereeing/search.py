@@ -180,9 +180,12 @@ class Search:
     def _probe(self, reading: Reading, instance: Instance) -> tuple[Trial, bool | None]:
         names = probing.subjects(instance.relation)
         firm = self.context.firm_domain(self.chain) & Domain(where_defined=True)
-        stated = self.context.stated_domain(set(names) - firm.names, self.chain)
+        # "For x > d" compares two symbols, and leaves open where either of them lies.
+        placed = Domain(tuple(c for c in firm.conditions if len(written.names(c)) == 1))
+        unplaced = [name for name in names if name not in placed.names | firm.integers]
+        stated = self.context.stated_domain(set(unplaced), self.chain)
         valid, defined = instance.domain, probing.where_defined(instance.relation)
-        positive = probing.positive([name for name in names if name not in firm.names])
+        positive = probing.positive(unplaced)
         trial = Trial(reading, instance, firm, firm)
         holds, known = None, stated & valid & defined
         small = valid & probing.small(instance.relation, firm)

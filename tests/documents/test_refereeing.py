@@ -100,6 +100,11 @@ def test_shows_what_it_assumed_and_proves_nothing_from_examples(check):
     assert moment.verdict.status == "tested"
 
 
+def test_a_condition_beside_a_step_adds_to_what_was_stated(check):
+    (finding,) = check(r"Throughout, $d > 0$. \[ \frac{x}{d} \geq 1 \quad \text{for } x > d \]")
+    assert finding.verdict.status.holds
+
+
 def test_the_users_assumptions_are_firm(check):
     assert faults(check(r"\[ \sqrt{4 s^2} = 2s \]", assume=["s < 0"]))
 

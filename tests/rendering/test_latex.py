@@ -34,7 +34,7 @@ def test_the_bundled_derivations_fit_an_article(bundled_report, rendered, compla
 
 
 def test_checking_our_own_latex_refutes_only_errata(bundled_report, rendered, tmp_path):
-    lines = rendered(Report(bundled_report.derivations[:4]), "all.tex").splitlines()
+    lines = rendered(bundled_report, "all.tex").splitlines()
     findings = list(sharpen_sym.check(tmp_path / "all.tex").findings)
     refuted = [f.place.line for f in findings if f.verdict.status is Status.REFUTED]
     assert refuted

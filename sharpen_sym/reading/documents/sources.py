@@ -46,7 +46,6 @@ class Source:
     with_code: str  # likewise, with only the comments hidden
     line_starts: tuple[int, ...]
     line_numbers: tuple[int, ...]
-    is_tex: bool
 
     def place(self, offset: int) -> Place:
         return Place(self.file, self.line_numbers[bisect_right(self.line_starts, offset) - 1])
@@ -86,7 +85,7 @@ def _source(
     starts = (0, *(newline.end() for newline in re.finditer("\n", text)))
     lines = tuple(numbers or range(1, len(starts) + 1))
     views = hidden.sub(shown, text), hidden.sub(with_code, text)
-    return Source(file, text, *views, starts, lines, hidden is _NOT_TEX)
+    return Source(file, text, *views, starts, lines)
 
 
 def _tex(file: str, text: str) -> Source:
