@@ -1,10 +1,12 @@
 """Share a long job between the cores, safely from any thread and after a fork."""
 
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -32,17 +34,32 @@ def spread(task: Callable[[int, int], Result], size: int, piece: int = PIECE) ->
     """Run `task(start, stop)` on pieces of `range(size)`; the results come in any order."""
     if size < 2 * piece or _cores() == 1:
         return [task(0, size)]
-    step = max(piece, size // (8 * _cores()))
-    starts = iter(range(0, size, step))
+    count, step = min(_cores(), size // piece), max(piece, size // (8 * _cores()))
+    starts = range(0, size, step)
+    # Each thread has a stretch of its own, and only then helps with the far end of another's:
+    # two threads that first touch the same huge page of the output can stall for milliseconds.
+    ends = [len(starts) * k // count for k in range(count + 1)]
+    stretches = [deque(starts[low:high]) for low, high in pairwise(ends)]
 
-    def work() -> list[Result]:
-        return [task(start, min(start + step, size)) for start in starts]
+    def work(own: deque[int]) -> list[Result]:
+        results = []
+        for take in (own.popleft, *(other.pop for other in stretches)):
+            while (start := _next(take)) is not None:
+                results.append(task(start, min(start + step, size)))
+        return results
 
     helpers = []
     with suppress(RuntimeError):  # no thread starts while Python shuts down
-        for _ in range(min(_cores(), size // piece) - 1):
-            helpers.append(_pool(os.getpid()).submit(work))
-    done = work()
+        for stretch in stretches[1:]:
+            helpers.append(_pool(os.getpid()).submit(work, stretch))
+    done = work(stretches[0])
     return done + [
         result for helper in helpers if not helper.cancel() for result in helper.result()
     ]
+
+
+def _next(take: Callable[[], int]) -> int | None:
+    try:
+        return take()
+    except IndexError:
+        return None
