@@ -35,7 +35,7 @@ def rows():
             steps = (STEP.format(k, 2 * k, k * k) for k in range(2, 2 + count // 2))
             (folder / f"{count}.md").write_text("".join(steps))
         first = "from sharpen_sym import evidence; import numpy; evidence.bayes_factor({})"
-        large = "numpy.linspace(0, 1, 10**7)"
+        large = "numpy.linspace(1e-9, 1, 10**7)"
         by_scipy = (
             "import numpy; from scipy import special; z = numpy.maximum(-special.ndtri({}/2), "
             "1); z*z*numpy.exp((1 - z*z)/2)"
@@ -53,7 +53,7 @@ def rows():
             ),
             ("`--help`", [*COMMAND, "--help"]),
             (
-                "First `bayes_factor`, one value",
+                "First `bayes_factor`, one value, cold cache",
                 python(first.format(0.01)),
                 "SciPy",
                 by_scipy.format(0.01),

@@ -43,13 +43,8 @@ def rows():
         columns = [rng.uniform(low, high, SIZE) for low, high in ranges.values()]
         np.testing.assert_allclose(ours(*columns), rival(*columns), rtol=1e-5)
         yield (
-            f"export: {task}",
+            task,
             best_seconds(ours, columns),
             "lambdify",
             best_seconds(rival, columns),
         )
-
-
-if __name__ == "__main__":
-    for task, seconds, name, rival_seconds in rows():
-        print(f"{task:30} {seconds * 1e9 / SIZE:6.1f} ns, {rival_seconds / seconds:.1f}x {name}")
