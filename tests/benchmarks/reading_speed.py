@@ -51,8 +51,3 @@ def rows():
         if shared := [formula for formula in FORMULAS if reads(read, formula)]:
             task = f"read {len(shared)} LaTeX formulas"
             yield task, seconds(from_latex, shared), name, seconds(read, shared)
-
-
-if __name__ == "__main__":
-    for row in rows():
-        print(*row, sep="\t")

@@ -4,7 +4,6 @@ import pytest
 
 import sharpen_sym
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.report import Report
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering import output, pdf
 
