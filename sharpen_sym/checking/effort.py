@@ -14,8 +14,8 @@ _QUICK = (sp.gamma, sp.loggamma, sp.beta, sp.factorial, sp.binomial, sp.erf, sp.
 
 @dataclass(frozen=True)
 class Effort:
-    first: tuple[int, ...]  # the precisions to try in turn at the first point, in bits
-    later: tuple[int, ...]  # and at all the others
+    deep: tuple[int, ...]  # the precisions to try in turn at one point, in bits
+    usual: tuple[int, ...]  # and at all the others
     points: int  # beyond the first three
     largest: int  # extreme magnitudes go up to this power of ten
 
@@ -28,11 +28,11 @@ def effort_for(relation: sp.Basic) -> Effort:
     if any(each.function.has(sp.Integral) or len(each.limits) > 1 for each in integrals):
         return Effort((96, 144), (96, 144), points=1, largest=2)
     if is_estimated(relation):
-        later = 80 + min(spelled, 300)
-        first = later + (
+        usual = 80 + min(spelled, 300)
+        deep = usual + (
             0 if isinstance(relation, Approx) else 56 if written.names(relation) else 120
         )
-        return Effort((first, first + 64), (later, later + 64), points=24, largest=2)
+        return Effort((deep, deep + 64), (usual, usual + 64), points=24, largest=2)
     bits = 192 + 2 * min(spelled, 4_000)
     calls = relation.atoms(sp.Function)
     special = [call for call in calls if ".elementary." not in type(call).__module__]

@@ -14,7 +14,7 @@ import sympy as sp
 from flint import fmpq, fmpq_mpoly
 
 from sharpen_sym.checking.bounds import Bounds
-from sharpen_sym.checking.ratio import GENERATORS, ONE, RING, ZERO, Ratio, TooHard
+from sharpen_sym.checking.ratio import GENERATORS, ONE, RING, ZERO, Ratio, TooHard, factored
 from sharpen_sym.model.functions import ROWS
 
 Signs = frozenset[int]
@@ -120,7 +120,7 @@ class NormalForm:
         """ln|ratio|, as a sum over its irreducible factors and primes."""
         total = ZERO
         for polynomial, sign in ((ratio.top, 1), (ratio.bottom, -1)):
-            content, factors = polynomial.factor()
+            content, factors = factored(polynomial)
             if not content or content.height_bits() > 120:
                 raise TooHard
             factors += [(RING.constant(p), k) for p, k in abs(content.p).factor()]
@@ -213,7 +213,7 @@ class NormalForm:
         parts = []
         for polynomial, exponent in ((ratio.top, 1), (ratio.bottom, -1)):
             if (signs := self.signs_of_polynomial(polynomial)) == ANY:
-                content, factors = polynomial.factor()
+                content, factors = factored(polynomial)
                 signs = signs_of_product(
                     [frozenset({1 if content > 0 else -1})]
                     + [signs_of_power(self.signs_of_polynomial(f), int(k)) for f, k in factors]

@@ -76,7 +76,7 @@ def _after_calculus(relation: Relational, domain: Domain) -> str | None:
         return "by SymPy's calculus and the normal form"
     if is_equation:
         gap = informed(written.subtract(*relation.args), domain)
-        vanishes = sp.simplify(gap) == 0 or sp.simplify(sp.expand(gap, func=True)) == 0
+        vanishes = sp.simplify(sp.expand_func(gap)) == 0
         return "by SymPy's simplification" if vanishes else None
     if follows_from_slope(relation, domain):
         return "by the sign of the derivative on the whole domain"

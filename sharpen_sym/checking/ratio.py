@@ -12,6 +12,14 @@ class TooHard(Exception):
     """The normal form cannot be had. This says nothing about the claim."""
 
 
+def factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
+    """The content and the irreducible factors. FLINT is far quicker without unused generators."""
+    used = [name for name, k in zip(RING.names(), polynomial.degrees(), strict=True) if k > 0]
+    small = fmpq_mpoly_ctx.get(used or RING.names()[:1], "lex")
+    content, factors = polynomial.project_to_context(small).factor()
+    return content, [(factor.project_to_context(RING), int(k)) for factor, k in factors]
+
+
 class Ratio:
     def __init__(self, top: fmpq_mpoly, bottom: fmpq_mpoly = _UNIT) -> None:
         self.top, self.bottom = top, bottom

@@ -45,6 +45,8 @@ class Trial:
             return
         with attempt(1):
             self.argument = proving.quick_proof(self.relation, self.domain)
+        if not self.argument and self._fails_in_depth():
+            return
         most = _POINTS_BESIDE_A_PROOF if self.argument else self.effort.points
         if self._fails_at(islice(self._hard_points(first), most)) or self.argument:
             return
@@ -56,7 +58,7 @@ class Trial:
                 self.argument = proving.sympy_proof(self.relation, self.domain)
 
     def _compare(self, point: Point, ladder: Sequence[int] = ()) -> Comparison:
-        return compare(self.relation, point, ladder or self.effort.later, self.domain.where_defined)
+        return compare(self.relation, point, ladder or self.effort.usual, self.domain.where_defined)
 
     def _fails_at(self, points: Iterable[Point], ordinary: bool = False) -> bool:
         for point in points:
@@ -64,9 +66,11 @@ class Trial:
             if key in self._seen:
                 continue
             self._seen.add(key)
-            first = ordinary and not any(each.agrees for each in self.comparisons)
             with attempt(self.seconds if self.constant else self.seconds / 3):
-                found = self._compare(point, self.effort.first if first else ())
+                found = self._compare(point)
+                unclear = found.outcome in (Outcome.TOO_CLOSE, Outcome.UNSETTLED)
+                if unclear and ordinary and not found.point.method.estimated:
+                    found = self._compare(point, self.effort.deep)
                 # Far out, the sides of a strict inequality may well be too close to tell apart.
                 if found.outcome is Outcome.TOO_CLOSE and not ordinary:
                     found = replace(found, outcome=Outcome.UNSETTLED)
@@ -75,6 +79,16 @@ class Trial:
                     self._simplify_witness()
                     return True
         return False
+
+    def _fails_in_depth(self) -> bool:
+        """Look at the first point again with many more digits, for a gap that is tiny."""
+        if not self.comparisons or self.effort.deep == self.effort.usual:
+            return False
+        with attempt(self.seconds / 2):
+            found = self._compare(self.comparisons[0].point, self.effort.deep)
+            if found.agrees or found.outcome in (Outcome.DIFFER, Outcome.DISPUTED):
+                self.comparisons[0] = found
+        return self.comparisons[0].outcome is Outcome.DIFFER
 
     def _simplify_witness(self) -> None:
         for name in () if is_estimated(self.relation) else self.sampler.names:
@@ -89,7 +103,7 @@ class Trial:
             at = written.substitute(self.relation, {sp.Symbol(n): x for n, x in values.items()})
             # SymPy's arithmetic on numbers keeps sin(pi) an exact zero, and 0/0 undefined.
             exact = written.build(at.func, map(written.evaluated, at.args))
-            found = compare(exact, Point({}), self.effort.later, self.domain.where_defined)
+            found = compare(exact, Point({}), self.effort.usual, self.domain.where_defined)
             if found.outcome is Outcome.DIFFER:
                 self.comparisons.append(replace(found, point=Point(values)))
                 return True

@@ -35,6 +35,7 @@ HOLDS = [
     "product(1 - 1/k^2, k, 2, oo) = 1/2",
     "sum((-1)^k/(2k + 1), k, 0, oo) = pi/4",
     "sum(1/k, k, 1, oo) = oo",
+    "1 - erf(x) = erfc(x); 30 <= x <= 100",
     "diff(exp(t x), (t, n)) = x^n exp(t x); n integer; 0 <= n <= 4",
     "integral((1 - cos(t))/t^2, t, 0, oo) = pi/2",
     "sum(sin(k)/k, k, 1, oo) = (pi - 1)/2",

@@ -65,7 +65,7 @@ def _without_layout(tokens: list[Token]) -> list[Token]:
 
 def _resolve_bars(tokens: list[Token], bars: list[int]) -> None:
     opened: list[int] = []
-    roles = {}
+    roles: dict[int, str] = {}
     for count, position in enumerate(bars, 1):
         before = roles.get(position - 1, tokens[position - 1].text) if position else "("
         after = tokens[position + 1].text if position + 1 < len(tokens) else ""

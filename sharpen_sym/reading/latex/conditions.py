@@ -2,7 +2,7 @@ r"""Conditions such as `a, b > 0` and `n \in \mathbb{N}`, and the cases that the
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
@@ -85,7 +85,7 @@ def _listed(p: Parser, subjects: list[sp.Expr]) -> Domain:
     r"""Consecutive integers, as in `0, 1, \ldots, n`."""
     start = p.next
     items = p.separated(lambda: None if p.accept("…") else p.expression())
-    shown = items[: items.index(None)] if None in items else items
+    shown: list[Any] = items[: items.index(None)] if None in items else items
     steps = {written.evaluated(item - shown[0]) - k for k, item in enumerate(shown)}
     if steps != {0} or not (shown[0].is_Integer or None in items):
         p.fail("a list is read only if it counts in steps of one", start)

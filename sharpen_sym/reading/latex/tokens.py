@@ -183,7 +183,7 @@ def _spell(piece: str) -> str | None:
     """Unicode mathematics in LaTeX."""
     if piece in words.UNICODE_LETTERS:
         return "\\" + words.UNICODE_LETTERS[piece]
-    letter, *marks = unicodedata.normalize("NFD", piece)
+    letter, *marks = list(unicodedata.normalize("NFD", piece))
     if len(marks) == 1 and marks[0] in words.COMBINING:
         return f"{words.COMBINING[marks[0]]}{{{letter}}}"
     form = unicodedata.decomposition(piece[0]).partition(" ")[0]
