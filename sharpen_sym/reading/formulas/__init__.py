@@ -1,0 +1,5 @@
+"""Formulas to syntax trees."""
+
+from sharpen_sym.reading.formulas.trees import statements
+
+__all__ = ["statements"]

@@ -1,0 +1,182 @@
+"""Join the phrases of a formula into clauses, across its rows, commas and words."""
+
+import re
+from dataclasses import dataclass, field
+
+from sharpen_sym.reading.formulas.lexing import spellings as tex
+from sharpen_sym.reading.formulas.lexing.lexemes import Form, Lexeme, Lexemes
+from sharpen_sym.reading.formulas.phrases import WANTING, Phrase, phrases
+
+_CONDITION = re.compile(r"(?:for|if|when|where|with|since|because|by|as|using|given)\b|[(\[]", re.IGNORECASE)
+_LOOKAHEAD = 12
+
+
+@dataclass(eq=False)
+class Sentence:
+    """The lexemes of one statement: a chain of relations, or a lone expression."""
+
+    lead: str = ""
+    lexemes: Lexemes = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    related: bool = False
+    conditioned: bool = False  # it is `y | x, z` so far, and its `~` is still to come
+
+    def extend(self, gap: Lexemes, phrase: Phrase) -> None:
+        self.lexemes += gap + phrase.lexemes
+        for lexeme in phrase.lexemes:
+            if lexeme.sign == tex.GIVEN and not self.related:
+                self.conditioned = True
+            elif lexeme.sign in tex.RELATIONS:
+                self.related, self.conditioned = True, self.conditioned and lexeme.sign != "~"
+                self.remarks += [lexeme.note] * bool(lexeme.note)
+
+
+def clauses(lexemes: Lexemes, *, one_statement: bool) -> list[Sentence]:
+    """`one_statement` says that a new row never starts a new statement, as in `multline`."""
+    return _Joiner(phrases(lexemes), one_statement).join()
+
+
+class _Joiner:
+    def __init__(self, found: list[Phrase], one_statement: bool) -> None:
+        self.phrases, self.one_statement = found, one_statement
+        self.sentences: list[Sentence] = []
+        self.current = self.main = Sentence()
+        self.columns: dict[int, Sentence] = {}  # the chain that a row's relation goes on with
+
+    def join(self) -> list[Sentence]:
+        for position, phrase in enumerate(self.phrases):
+            trailing, leading = _words(phrase)
+            if self.sentences:
+                self.main.remarks += trailing
+            else:
+                leading = trailing + leading
+            if phrase.lexemes:
+                self._place(position, phrase, leading)
+            else:
+                self.main.remarks += leading
+        return self.sentences
+
+    def _place(self, position: int, phrase: Phrase, words: list[str]) -> None:
+        breaks, first = phrase.breaks, phrase.lexemes[0].sign
+        layout = [lexeme for lexeme in phrase.gap if lexeme.sign in tex.LAYOUT]
+        new_row = tex.ROW in breaks
+        if not self.sentences:
+            self._start(phrase, words, main=True)
+        elif first in tex.RELATIONS and not (words and words[-1] in tex.CONSEQUENCES):
+            if new_row or sum(lexeme.sign == tex.CELL for lexeme in layout) > 1:
+                waiting = not self.current.related and self.current is self.main
+                self.current = self.main if waiting else self.columns.get(phrase.column, self.main)
+            self.current.remarks += words
+            self._extend(layout, phrase)
+            self.main = self.columns[phrase.column] = self.current
+        elif words:
+            self._start(phrase, words, main=self._is_main(new_row, words))
+        elif self.current.lexemes[-1].sign in WANTING and breaks <= tex.LAYOUT:
+            self._extend(layout, phrase)
+        elif breaks - tex.LAYOUT:
+            self._after_punctuation(position, phrase)
+        elif self._goes_on(position, phrase):
+            self.current = self.main if new_row and first in tex.OPERATORS else self.current
+            self._extend(layout, phrase)
+        else:
+            self._start(phrase, [], main=new_row)
+
+    def _is_main(self, new_row: bool, words: list[str]) -> bool:
+        return (new_row or words[-1] in tex.CONSEQUENCES) and not _CONDITION.match(words[0])
+
+    def _start(self, phrase: Phrase, words: list[str], *, main: bool) -> None:
+        lead = " ".join(word for word in words if word != "(" or not words[1:])
+        # "for x > 0, y > 0 and z > 0" has three conditions.
+        if lead in ("", "and") and not main and self.current is not self.main:
+            lead = self.current.lead or lead
+        self.current = Sentence(lead)
+        self.sentences.append(self.current)
+        if main:
+            self.main = self.columns[0] = self.columns[1] = self.current
+        self._extend([], phrase)
+
+    def _extend(self, gap: Lexemes, phrase: Phrase) -> None:
+        self.current.extend(gap, phrase)
+
+    def _after_punctuation(self, position: int, phrase: Phrase) -> None:
+        breaks = phrase.breaks
+        marks = [lexeme for lexeme in phrase.gap if lexeme.sign not in tex.LAYOUT]
+        if marks[0].sign == ":":
+            if self.current.related and not phrase.related and breaks == {":"}:
+                return self._extend(marks[:1], phrase)  # the range of `i = 1:n`
+            return self._start(phrase, [":"], main=not self.current.related)
+        if marks[0].sign == "." and breaks == {"."} and not self._row_is_related(position):
+            return self._extend([_as_product(marks[0])], phrase)
+        if marks[0].sign in ",;" and self._lists(position, phrase):
+            return self._extend(marks[:1], phrase)
+        if tex.ROW in breaks and phrase.lexemes[0].sign in tex.OPERATORS - {"-"}:
+            self.current = self.main
+            return self._extend([x for x in phrase.gap if x.sign in tex.LAYOUT], phrase)
+        return self._start(phrase, [], main=tex.ROW in breaks)
+
+    def _lists(self, position: int, phrase: Phrase) -> bool:
+        """Whether a comma parts two items, as in `a, b > 0` and `i = 1, …, n`."""
+        current, wide = self.current, not phrase.breaks.isdisjoint(tex.LAYOUT)
+        run = [phrase]
+        for later in self.phrases[position + 1 : position + _LOOKAHEAD]:
+            if later.breaks != {","} or run[-1].related or not later.lexemes:
+                break
+            run.append(later)
+        if current.conditioned and any(x.sign == "~" for p in run for x in p.lexemes):
+            return tex.ROW not in phrase.breaks
+        dots = "…" in (current.lexemes[-1].sign, phrase.lexemes[0].sign)
+        if not current.related:
+            return dots or not wide
+        if phrase.related or self._row_is_related(position):
+            return False
+        if wide:
+            return dots
+        counts = any(item.lexemes[0].sign == "…" for item in run[:2]) and not run[-1].related
+        return dots or counts or phrase.lexemes[0].form is Form.NUMBER or not run[-1].related
+
+    def _row_is_related(self, position: int) -> bool:
+        """Whether this phrase has a relation, or is followed by one in the next cell."""
+        phrase, following = self.phrases[position : position + 2]
+        aligned = bool(following.lexemes) and following.breaks <= {tex.CELL, tex.QUAD}
+        return phrase.related or (aligned and following.lexemes[0].sign in tex.RELATIONS)
+
+    def _goes_on(self, position: int, phrase: Phrase) -> bool:
+        """After nothing but layout."""
+        signs = [lexeme.sign for lexeme in phrase.gap]
+        first, related = phrase.lexemes[0].sign, self._row_is_related(position)
+        if tex.ROW not in signs:
+            if first in tex.OPERATORS and not (first == "-" and related and phrase.column > 1):
+                return True
+            reason = tex.CELL in signs and phrase.column > 1
+            return not self.current.related or not (related or reason)
+        indented = signs[-1] != tex.ROW
+        if first in tex.OPERATORS:
+            # A row such as `-x &= y` starts a statement, and `&- x = y` goes on with one.
+            return first != "-" or indented or not related or not self.main.related
+        if related:
+            return self.one_statement and not self.current.related
+        following = self.phrases[position + 1]
+        heads_chain = not indented and [x.sign in tex.RELATIONS for x in following.lexemes[:1]]
+        if heads_chain == [True] and self.current.related and not self.one_statement:
+            return False
+        return self.one_statement or self.current.related or (indented and phrase.column > 1)
+
+
+def _words(phrase: Phrase) -> tuple[list[str], list[str]]:
+    """The words of a gap that end the row before, and those that start this one."""
+    trailing: list[str] = []
+    leading: list[str] = []
+    for lexeme in phrase.gap:
+        if lexeme.form is Form.TEXT or lexeme.sign in tex.CONSEQUENCES:
+            leading.append(lexeme.text)
+        elif lexeme.sign == tex.ROW:
+            carried = [word for word in leading[-1:] if word in tex.CONSEQUENCES]
+            trailing += [word for word in leading if word not in carried and word != "("]
+            leading = carried
+    return trailing, leading
+
+
+def _as_product(stop: Lexeme) -> Lexeme:
+    """Some authors multiply with a full stop."""
+    stop.text = stop.sign = "·"
+    return stop

@@ -1,0 +1,1 @@
+"""Tokens to lexemes, nested as the braces and the brackets nest."""

@@ -1,0 +1,1 @@
+"""Lexemes to trees."""

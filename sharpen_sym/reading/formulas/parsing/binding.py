@@ -1,0 +1,56 @@
+"""Which variables an operator binds, and where they occur."""
+
+from collections.abc import Collection
+
+from sharpen_sym.model import syntax
+from sharpen_sym.model.syntax import Big, Chain, Letter, Marked, Node, Sub, Sup
+
+_ORDERS = frozenset("<≤")
+_FACES = frozenset(["bold", "cal", "bb", "frak"])
+
+
+def bound_by(below: Node) -> list[Node]:
+    """The indices in a script such as `i = 1`, `i, j`, `i < j`, `x ∈ A` or `j: y_j > 0`."""
+    if isinstance(below, syntax.Listed | syntax.Juxtaposed):
+        return [index for item in below.args for index in bound_by(item)]
+    if isinstance(below, syntax.Given | syntax.Bracket):
+        return bound_by(below.args[0])
+    if isinstance(below, Chain):
+        sides = below.sides
+        if _ORDERS.issuperset(below.signs):
+            sides = sides[1:-1] or sides
+            return [index for side in sides for index in bound_by(side)]
+        return bound_by(sides[0])
+    return [below] if isinstance(below, Letter | Marked | Sub | Sup | syntax.Word) else []
+
+
+def subscript_letters(node: Node) -> list[Node]:
+    """The indices that a sum with no script may run over."""
+    scripts = [part.args[1] for part in node.walk() if isinstance(part, Sub)]
+    return [part for script in scripts for part in script.walk() if isinstance(part, Letter)]
+
+
+def mentions(node: Node, variables: Collection[Node]) -> bool:
+    """Whether one of them is free in the node. x̂, x₀ and x* are not x."""
+    stack = [node] if variables else []
+    while stack:
+        node = stack.pop()
+        if node in variables:
+            return True
+        if (isinstance(node, Big) and _rebinds(node, variables)) or (isinstance(node, Sub | Sup) and _is_other_name(node)):
+            stack.append(node.args[1])
+        elif not (isinstance(node, Marked) and isinstance(node.args[0], Letter)):
+            stack += node.args
+    return False
+
+
+def _rebinds(big: Node, variables: Collection[Node]) -> bool:
+    if isinstance(big.args[0], syntax.Empty):
+        return True
+    return all(variable in bound_by(big.args[0]) for variable in variables)
+
+
+def _is_other_name(node: Node) -> bool:
+    base, script = node.args
+    labelled = script.text in ("*", "0") if isinstance(node, Sub) else script.text == "*"
+    return labelled and (isinstance(base, Letter) or base.text in _FACES)

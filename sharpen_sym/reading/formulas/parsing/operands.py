@@ -1,0 +1,269 @@
+"""The lexemes of a sum as a flat row of operands and operators, each with its scripts."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from sharpen_sym.model import syntax
+from sharpen_sym.model.syntax import Applied, Bracket, Empty, Letter, Marked, Node, Sub, Sup, Word
+from sharpen_sym.reading.formulas.lexing import spellings as tex
+from sharpen_sym.reading.formulas.lexing.fences import fenced
+from sharpen_sym.reading.formulas.lexing.lexemes import Form, Lexeme, Lexemes
+from sharpen_sym.reading.formulas.parsing import differentials
+from sharpen_sym.reading.formulas.parsing.differentials import Quotient, starts_differential
+from sharpen_sym.reading.formulas.parsing.primaries import primary, scripted, scripts_end, stem
+from sharpen_sym.reading.formulas.parsing.reader import TreeReader
+
+_NOTHING = Empty()
+_BIG = {"⨁": "⊕", "⨂": "⊗"}
+_MEASURES = frozenset("μνπλPQFGHΦΠΛWBNM")
+_EXPECTATIONS = (Marked(Letter(text="E"), text="bb"), Marked(Letter(text="V"), text="bb"))
+
+
+class Role(Enum):
+    VALUE = auto()
+    PLUS = auto()
+    TIMES = auto()
+    FUNCTION = auto()  # `text` is "wide" if it takes the rest of the product
+    BIG = auto()
+    INTEGRAL = auto()
+    DIFFERENTIAL = auto()  # `node` is its variable
+    SLOPE = auto()  # a derivative that waits for its body; `extras` are its variables
+    BAR = auto()
+    END = auto()
+
+
+@dataclass(slots=True)
+class Operand:
+    role: Role
+    node: Node
+    start: int
+    end: int
+    text: str = ""
+    extras: tuple[Node, ...] = ()  # of a big operator, an integral or a bar: below and above
+    spaced: bool = False
+    paired: bool = False  # an integral that has a differential, or the reverse
+
+    @property
+    def is_value(self) -> bool:
+        return self.role is Role.VALUE
+
+
+def operands(lexemes: Lexemes, reader: TreeReader) -> list[Operand]:
+    return _Gatherer(lexemes, reader).gather()
+
+
+class _Gatherer:
+    def __init__(self, lexemes: Lexemes, reader: TreeReader) -> None:
+        self.lexemes, self.reader, self.at = lexemes, reader, 0
+        self.found: list[Operand] = []
+        self.integrals: list[Operand] = []  # those that wait for a differential
+
+    def gather(self) -> list[Operand]:
+        while self.at < len(self.lexemes):
+            first = self.lexemes[self.at]
+            self.at += 1
+            operand = self._signed(first) if first.sign else self._unsigned(first)
+            operand.spaced = operand.spaced or first.spaced
+            self.found.append(operand)
+        return self.found
+
+    def _peek(self) -> Lexeme | None:
+        return self.lexemes[self.at] if self.at < len(self.lexemes) else None
+
+    def _made(self, role: Role, node: Node, start: int, text: str = "", *extras: Node) -> Operand:
+        return Operand(role, node, start, self.lexemes[self.at - 1].end, text, extras)
+
+    def _signed(self, first: Lexeme) -> Operand:
+        sign, start = first.sign, first.start
+        if sign in tex.OPERATORS:
+            return self._made(
+                Role.PLUS if sign in tex.PLUSES else Role.TIMES, _NOTHING, start, sign
+            )
+        if sign in tex.LARGE:
+            return self._ranging(Role.BIG, _BIG.get(sign, sign), start)
+        if sign == "∫":
+            self.integrals.append(self._ranging(Role.INTEGRAL, sign, start))
+            return self.integrals[-1]
+        if sign == tex.AT:
+            return self._ranging(Role.BAR, sign, start)
+        if sign == "√":
+            return self._made(Role.FUNCTION, _NOTHING, start, sign)
+        if sign == "∂" and (operand := self._slashed(first)):
+            return operand
+        if sign in ("∂", "∇"):
+            return self._gradient(first)
+        return self._value(primary(first, self.reader), start)
+
+    def _unsigned(self, first: Lexeme) -> Operand:
+        form, start = first.form, first.start
+        if first.text == "d" and (operand := self._slashed(first) or self._differential(first)):
+            return operand
+        if form is Form.COMMAND and first.text == "frac":
+            if quotient := differentials.stacked_quotient(first):
+                return self._derivative(quotient, start)
+            if self.integrals and (operand := self._fraction_with_differential(first)):
+                return operand
+        if form is Form.FENCE and (quotient := _bracketed_operator(first)):
+            return self._derivative(quotient, start)
+        if form is Form.WORD and (operand := self._extreme(first)):
+            return operand
+        if form is Form.FENCE and first.text == ".|":
+            body, bar = self.reader.content(first.parts[0], start), self._ranging(Role.BAR, "", 0)
+            return self._value(syntax.Evaluated(body, *bar.extras, span=(start, bar.end)), start)
+        node = self._scripts(primary(first, self.reader), start)
+        if form is not Form.NUMBER and isinstance(stem(node), Letter | Word):
+            return self._named(node, first)
+        return self._value(node, start)
+
+    def _scripts(self, node: Node, start: int) -> Node:
+        first, self.at = self.at, scripts_end(self.lexemes, self.at)
+        if self.at == first:
+            return node
+        return scripted(node, start, self.lexemes[first : self.at], self.reader)
+
+    def _value(self, node: Node, start: int) -> Operand:
+        """With any scripts and factorial signs that follow."""
+        node = self._scripts(node, start)
+        while (sign := self._peek()) and sign.sign in ("!", "%"):
+            self.at += 1
+            if sign.sign == "!" and isinstance(node, syntax.Postfix) and node.text == "!":
+                node = syntax.Postfix(*node.args, text="!!", span=(start, sign.end))
+            else:
+                node = syntax.Postfix(node, text=sign.sign, span=(start, sign.end))
+            node = self._scripts(node, start)
+        return Operand(Role.VALUE, node, start, self.lexemes[self.at - 1].end)
+
+    def _named(self, name: Node, first: Lexeme) -> Operand:
+        start, following = first.start, self._peek()
+        if following is None:
+            return Operand(Role.VALUE, name, start, self.lexemes[-1].end)
+        if following.form is Form.GROUP and len(inner := fenced(following.parts[0])) == 1:
+            following = inner[0]
+        if following.form is Form.FENCE and _takes_arguments(following):
+            self.at += 1
+            bracket, space = primary(following, self.reader), " " * following.spaced
+            span = start, self.lexemes[self.at - 1].end
+            return self._value(Applied(name, bracket, text=space, span=span), start)
+        if reach := _reach_of(name, first):
+            braced = following.form is Form.GROUP
+            return self._made(Role.FUNCTION, name, start, "braced" if braced else reach)
+        return self._value(name, start)
+
+    def _ranging(self, role: Role, text: str, start: int) -> Operand:
+        ends: dict[str, Node] = {}
+        while (script := self._peek()) and script.form is Form.SCRIPT and script.text not in ends:
+            ends[script.text] = self.reader.group(script.parts[0], script.end, in_script=True)
+            self.at += 1
+        end = self.lexemes[self.at - 1].end
+        below, above = (ends.get(side) or Empty(span=(end, end)) for side in "_^")
+        return Operand(role, _NOTHING, start, end, text, (below, above))
+
+    def _extreme(self, first: Lexeme) -> Operand | None:
+        r"""`\max_x f` is a big operator, but `\max(a, b)` is a call."""
+        name, following = first.text, self._peek()
+        if name == "arg" and following and following.text in ("max", "min"):
+            self.at += 1
+            name, following = name + following.text, self._peek()
+        if name not in tex.EXTREMES:
+            return None
+        if following and not (following.form is Form.FENCE and _takes_arguments(following)):
+            return self._ranging(Role.BIG, name, first.start)
+        word = Word(text=name, span=(first.start, self.lexemes[self.at - 1].end))
+        return self._named(word, first)
+
+    def _slashed(self, first: Lexeme) -> Operand | None:
+        if not (quotient := differentials.slashed_quotient(self.lexemes, self.at - 1)):
+            return None
+        self.at += len(quotient.top) + len(quotient.bottom)
+        return self._derivative(quotient, first.start)
+
+    def _derivative(self, quotient: Quotient, start: int) -> Operand:
+        span, mark = (start, self.lexemes[self.at - 1].end), quotient.top[0].text
+        if not (parts := differentials.derivative_parts(quotient, self.reader)):
+            problem = "the orders of this derivative do not agree"
+            if scripts_end(quotient.top, 1) == len(quotient.top):
+                span, self.at = (start, self.lexemes[-1].end), len(self.lexemes)
+            return self._value(self.reader.opaque(*span, problem), start)
+        body, variables = parts
+        if isinstance(body, Empty):
+            return self._made(Role.SLOPE, _NOTHING, start, mark, *variables)
+        return self._value(syntax.Derivative(body, *variables, text=mark, span=span), start)
+
+    def _gradient(self, first: Lexeme) -> Operand:
+        """∇, ∇² or ∂ with its variables below it."""
+        slope = self._ranging(Role.SLOPE, first.sign, first.start)
+        below, above = slope.extras
+        several = isinstance(below, syntax.Juxtaposed) or (
+            isinstance(below, syntax.Listed) and not isinstance(above, Empty)
+        )
+        variables = list(below.args) if several else differentials.repeated(below, above)
+        if not variables or (first.sign == "∂" and isinstance(below, Empty)):
+            return self._value(self.reader.opaque(slope.start, slope.end), first.start)
+        return replace(slope, extras=tuple(variables), paired=True)
+
+    def _differential(self, first: Lexeme) -> Operand | None:
+        last = [operand.role for operand in self.found[-2:]]
+        dots = last[:1] == [Role.DIFFERENTIAL] and self.found[-1].node.text == "…"
+        if not (self.integrals or last[-1:] == [Role.DIFFERENTIAL] or dots):
+            return None
+        if not starts_differential(self.lexemes, self.at - 1):
+            return None
+        name = self.lexemes[self.at]
+        self.at += 1
+        variable = self._scripts(primary(name, self.reader), name.start)
+        following = self._peek()
+        measure = stem(variable).text in _MEASURES or name.form is Form.WORD
+        if measure and following and following.text == "()" and not following.spaced:
+            self.at += 1
+            bracket = primary(following, self.reader)
+            variable = Applied(variable, bracket, span=(name.start, following.end))
+        return self._closing(self._made(Role.DIFFERENTIAL, variable, first.start))
+
+    def _closing(self, differential: Operand) -> Operand:
+        if self.integrals:
+            self.integrals.pop().paired = differential.paired = True
+        return differential
+
+    def _fraction_with_differential(self, fraction: Lexeme) -> Operand | None:
+        r"""`\frac{x\,dx}{1+x}` is a fraction and then a differential."""
+        top, span = fenced(fraction.parts[0]), (fraction.start, fraction.end)
+        at = next((k for k in range(len(top)) if starts_differential(top, k)), None)
+        if at is None or scripts_end(top, at + 2) < len(top):
+            return None
+        if any(lexeme.sign in ("∫", "+") for lexeme in top) or not fraction.parts[1]:
+            return None
+        one = syntax.Number(text="1", span=(top[0].start, top[0].start))
+        above = self.reader.content(top[:at], 0) if at else one
+        node = syntax.Fraction(above, self.reader.group(fraction.parts[1], 0), span=span)
+        self.found.append(Operand(Role.VALUE, node, *span, spaced=fraction.spaced))
+        variable = self.reader.content(top[at + 1 :], 0)
+        return self._closing(Operand(Role.DIFFERENTIAL, variable, *span, "inside"))
+
+
+def _takes_arguments(fence: Lexeme) -> bool:
+    inner = fence.parts[0]
+    matrix = len(inner) == 1 and inner[0].text in ("array", "matrix", "smallmatrix", "atop")
+    return fence.text in ("()", "[]", "{}") and not matrix and not _bracketed_operator(fence)
+
+
+def _bracketed_operator(fence: Lexeme) -> Quotient | None:
+    r"""The operator of `(\partial/\partial x) f`."""
+    inner = fence.parts[0]
+    if fence.text != "()" or not inner or inner[0].text not in ("d", "∂"):
+        return None
+    quotient = differentials.slashed_quotient(inner, 0)
+    if not quotient or len(quotient.top) + len(quotient.bottom) + 1 < len(inner):
+        return None
+    return quotient if scripts_end(quotient.top, 1) == len(quotient.top) else None
+
+
+def _reach_of(name: Node, first: Lexeme) -> str:
+    """How far the name reaches as an operator; "" if it is none."""
+    while isinstance(name, Sub | Sup):
+        name = name.args[0]
+    if isinstance(name, Letter):
+        return "wide" if name.text == "E" and first.note == "upright" else ""
+    if name in _EXPECTATIONS or (isinstance(name, Word) and name.text in tex.WIDE):
+        return "wide"
+    operator = first.note == "operator" or name.text in tex.FUNCTIONS
+    return "narrow" if operator and not isinstance(name, Bracket) else ""

@@ -1,0 +1,321 @@
+"""Terms and factors: how far each sum, integral, derivative and function reaches."""
+
+from sharpen_sym.model import syntax
+from sharpen_sym.model.syntax import Applied, Big, Derivative, Empty, Letter, Node, Number, Sup
+from sharpen_sym.reading.formulas.lexing.lexemes import DEEPEST, TOO_DEEP
+from sharpen_sym.reading.formulas.parsing.binding import bound_by, mentions, subscript_letters
+from sharpen_sym.reading.formulas.parsing.operands import Operand, Role
+from sharpen_sym.reading.formulas.parsing.primaries import stem
+from sharpen_sym.reading.formulas.parsing.products import Joined, is_exponential, product
+from sharpen_sym.reading.formulas.parsing.reader import ENDS_TOO_SOON, TreeReader
+
+_STOPS = (Role.END, Role.PLUS, Role.DIFFERENTIAL)
+_NO_FACTOR = (*_STOPS, Role.TIMES, Role.BAR)
+_MULTIPLYING = frozenset(["∏", "⊗", "⋂", "⋃"])
+_USUAL_VARIABLES = [Letter(text=letter) for letter in "xtuzyswvrθ"]
+
+
+class Reach:
+    def __init__(self, operands: list[Operand], reader: TreeReader) -> None:
+        end = operands[-1].end
+        self.operands = [*operands, Operand(Role.END, Empty(), end, end)]
+        self.reader, self.at, self.next = reader, 0, operands[0]
+
+    def _take(self) -> Operand:
+        taken, self.at = self.next, self.at + 1
+        self.next = self.operands[self.at]
+        return taken
+
+    def whole(self) -> Node:
+        total = self._sum()
+        if self.next.role is Role.END:
+            return total.node
+        problem = "the integral needs one differential, such as dx"
+        return self.reader.opaque(total.start, self.operands[-1].end, problem, self.next.start)
+
+    def _sum(self) -> Joined:
+        terms = [self._term()]
+        while self.next.role is Role.PLUS:
+            terms.append(self._term())
+            _widen_bar(terms)
+        return _added(terms)
+
+    def _term(self) -> Joined:
+        signs = []
+        while self.next.role is Role.PLUS:
+            signs.append(self._take())
+        if not (factors := self._factors()):
+            start = signs[0].start if signs else self.next.start
+            return self._unread(start, ENDS_TOO_SOON, self.next.start)
+        term = _multiplied(factors)
+        for sign in reversed(signs):
+            term = _signed(sign, term)
+        return term
+
+    def _unread(self, start: int, problem: str = "", at: int | None = None) -> Joined:
+        """From `start` to the last operand that was taken."""
+        end = max(start, self.operands[self.at - 1].end if self.at else start)
+        return Joined(self.reader.opaque(start, end, problem, at), start, end)
+
+    def _factors(self, *, to_bar: bool = False) -> list[Joined]:
+        """Up to the end of the term. An operator may leave some outside itself."""
+        found: list[Joined] = []
+        while (first := self.next).role not in _STOPS:
+            if first.role is Role.BAR and to_bar:
+                break
+            if first.role is Role.BAR:
+                self._evaluate(found)
+                continue
+            sign = self._take().text.replace("*", "·") if first.role is Role.TIMES else ""
+            more = self._signed_factor() if sign else self._factor()
+            if not more or (sign and not found):
+                problem, at = ("", None) if more else (ENDS_TOO_SOON, self.next.start)
+                found.append(self._unread(first.start, problem, at))
+            elif found and not sign and _both_numbers(found[-1], more[0]):
+                found.append(
+                    self._unread(found.pop().start, "two numbers stand side by side", first.start)
+                )
+            else:
+                node, start, end, _, _ = more[0]
+                found += [Joined(node, start, end, sign, first.spaced), *more[1:]]
+        return found
+
+    def _signed_factor(self) -> list[Joined]:
+        sign = self._take() if self.next.role is Role.PLUS else None
+        found = [] if self.next.role in _NO_FACTOR else self._factor()
+        return [_signed(sign, found[0]), *found[1:]] if sign and found else found
+
+    def _factor(self) -> list[Joined]:
+        """One factor, and then those that had to be read to see that it does not cover them."""
+        first, reader = self._take(), self.reader
+        if first.role is Role.VALUE:
+            return [Joined(first.node, first.start, first.end)]
+        if reader.depth > DEEPEST:
+            while self.next.role is not Role.END:
+                self._take()
+            return [self._unread(first.start, TOO_DEEP)]
+        reader.depth += 1
+        found = _PREFIXES[first.role](self, first)
+        reader.depth -= 1
+        return found or [self._unread(first.start, ENDS_TOO_SOON, self.next.start)]
+
+    def _body(self, *, to_bar: bool = False) -> tuple[Operand | None, list[Joined]]:
+        """The rest of the product, which may start with a sign."""
+        sign = self._take() if self.next.role is Role.PLUS else None
+        return sign, self._factors(to_bar=to_bar)
+
+    def _big(self, operator: Operand) -> list[Joined]:
+        sign, factors = self._body()
+        if not factors:
+            return []
+        indices = bound_by(operator.extras[0])
+        named = bool(indices)
+        indices = indices or subscript_letters(factors[0].node)
+        uses = [k for k, factor in enumerate(factors) if mentions(factor.node, indices)]
+        count = uses[-1] + 1 if uses else 1
+        while count < len(factors) and not _is_apart(factors[count], bool(uses)):
+            count += 1
+        terms = [_signed(sign, _multiplied(factors[:count]))]
+        if count == len(factors) and named and operator.text not in _MULTIPLYING:
+            while self.next.role is Role.PLUS and self._next_term_mentions(indices):
+                terms.append(self._term())
+        body, span = _added(terms), (operator.start, terms[-1].end)
+        big = Big(*operator.extras, body.node, text=operator.text, span=span)
+        return [Joined(big, *span), *factors[count:]]
+
+    def _next_term_mentions(self, indices: list[Node]) -> bool:
+        r"""In `\sum_i x_i + y_i`, the second term is meaningless outside the sum."""
+        for position in range(self.at + 1, len(self.operands)):
+            operand = self.operands[position]
+            if operand.role in _STOPS:
+                break
+            if operand.role is Role.BIG:
+                inner = bound_by(operand.extras[0])
+                indices = [index for index in indices if inner and index not in inner]
+            if mentions(operand.node, indices):
+                return True
+        return False
+
+    def _integral(self, sign: Operand) -> list[Joined]:
+        leading = self.next.role is Role.DIFFERENTIAL
+        body = self._sum() if sign.paired and not leading else None
+        variables: list[Operand] = []
+        while self.next.role is Role.DIFFERENTIAL and (
+            not self.next.paired if variables else sign.paired
+        ):
+            variables.append(self._take())
+        if variables and self.next.node.text == "…":
+            while self.next.role in (Role.VALUE, Role.DIFFERENTIAL):
+                self._take()
+            return [self._unread(sign.start, "cannot tell what the dots stand for")]
+        if body is None or (variables and variables[-1].text == "inside"):
+            body = self._rest_of_integrand(body, variables)
+        if body is None:
+            return []
+        node, end = body.node, max([body.end, *(variable.end for variable in variables)])
+        nothing = Empty(span=(end, end))
+        *inner, outer = [variable.node for variable in variables] or [nothing]
+        for variable in inner:
+            node = syntax.Integral(nothing, nothing, variable, node, span=(body.start, end))
+        integral = syntax.Integral(*sign.extras, outer, node, span=(sign.start, end))
+        return [Joined(integral, sign.start, end)]
+
+    def _rest_of_integrand(self, body: Joined | None, variables: list[Operand]) -> Joined | None:
+        r"""What follows the differential, in `\int dx \, f(x)` or `\int \frac{dx}{x} f(x)`."""
+        if body is None and variables and self.next.role in _NO_FACTOR:
+            end = variables[-1].end
+            body = Joined(Number(text="1", span=(end, end)), end, end)
+        if body is None:
+            sign, factors = self._body()
+            return _signed(sign, _multiplied(factors)) if factors else None
+        if self.next.role in _STOPS or isinstance(body.node, syntax.Terms):
+            return body
+        sign_after = self._take().text if self.next.role is Role.TIMES else ""
+        factors = self._factors()
+        if not factors:
+            return None
+        return _multiplied(
+            [body, factors[0]._replace(sign=sign_after.replace("*", "·")), *factors[1:]]
+        )
+
+    def _slope(self, operator: Operand) -> list[Joined]:
+        sign, factors = self._body(to_bar=True)
+        if not factors:
+            return []
+        count = _covered_by_slope(operator, factors)
+        body = _signed(sign, _multiplied(factors[:count]))
+        node, span = body.node, (operator.start, body.end)
+        # ∇f(x)ᵀ is the transpose of the gradient.
+        turned = isinstance(node, Sup) and isinstance(node.args[0], Applied)
+        if turned and operator.text == "∇" and node.args[1].text in ("⊤", "T", "′"):
+            inner = (operator.start, node.args[0].span[1])
+            slope = Derivative(node.args[0], *operator.extras, text="∇", span=inner)
+            node = Sup(slope, node.args[1], span=span)
+        else:
+            node = Derivative(node, *operator.extras, text=operator.text, span=span)
+        return [Joined(node, *span), *factors[count:]]
+
+    def _function(self, name: Operand) -> list[Joined]:
+        negated = self.next.text == "-" and name.node.text == "exp"
+        if self.next.role in _NO_FACTOR and not negated:
+            return [Joined(name.node, name.start, name.end)] if name.text != "√" else []
+        if name.text == "wide" or negated:
+            sign, factors = self._body()
+            others = [k for k, x in enumerate(factors) if k and _head(x.node) == stem(name.node)]
+            count = others[0] if others else len(factors)
+        else:
+            sign, factors, count = None, self._factor(), 1
+            while name.text == "narrow" and len(factors) == count and self._joins(factors[-1].node):
+                slash = self._take().text if self.next.role is Role.TIMES else ""
+                factors.append(self._factor()[0]._replace(sign=slash))
+                count += 1
+        if not factors:
+            return []
+        operand = _signed(sign, _multiplied(factors[:count]))
+        span = name.start, operand.end
+        if name.text == "√":
+            return [Joined(syntax.Root(operand.node, span=span), *span), *factors[count:]]
+        node = syntax.Operation(name.node, operand.node, span=span)
+        return [Joined(node, *span), *factors[count:]]
+
+    def _joins(self, last: Node) -> bool:
+        r"""`\ln 2\pi` is ln(2π), and `\ln 1/p` is ln(1/p). But `\ln x \, y` is y ln x."""
+        following = self.next
+        if following.text == "/" and last == Number(text="1"):
+            return self.operands[self.at + 1].is_value
+        simple = isinstance(last, Number | Letter | syntax.Marked | syntax.Sub)
+        plain = following.is_value and not following.spaced and not is_exponential(following.node)
+        return simple and plain and isinstance(stem(following.node), Letter)
+
+    def _evaluate(self, found: list[Joined]) -> None:
+        """A bar covers the derivative before it, or else the whole product."""
+        bar = self._take()
+        if not found:
+            return found.append(self._unread(bar.start))
+        first = len(found) - 1 if isinstance(found[-1].node, Derivative) else 0
+        body = _multiplied(found[first:])
+        node = syntax.Evaluated(body.node, *bar.extras, span=(body.start, bar.end))
+        found[first:] = [found[first]._replace(node=node, end=bar.end)]
+        return None
+
+
+_PREFIXES = {
+    Role.BIG: Reach._big,
+    Role.INTEGRAL: Reach._integral,
+    Role.SLOPE: Reach._slope,
+    Role.FUNCTION: Reach._function,
+}
+
+
+def _multiplied(factors: list[Joined]) -> Joined:
+    return Joined(product(factors), factors[0].start, factors[-1].end)
+
+
+def _added(terms: list[Joined]) -> Joined:
+    if len(terms) == 1:
+        return terms[0]
+    span = terms[0].start, terms[-1].end
+    return Joined(syntax.Terms(*(term.node for term in terms), span=span), *span)
+
+
+def _signed(sign: Operand | None, term: Joined) -> Joined:
+    if sign is None or sign.text == "+":
+        return term
+    span = sign.start, term.end
+    return Joined(syntax.Signed(term.node, text=sign.text, span=span), *span)
+
+
+def _both_numbers(left: Joined, right: Joined) -> bool:
+    plain = isinstance(left.node, Number) and isinstance(right.node, Number)
+    return plain and right.start - left.end <= 1
+
+
+def _head(node: Node) -> Node:
+    node = stem(node)
+    return stem(node.args[0]) if isinstance(node, Applied | syntax.Operation) else node
+
+
+def _is_apart(factor: Joined, after_index: bool) -> bool:
+    """Whether a sum or product ends before this factor, which has none of its indices."""
+    return isinstance(factor.node, Big) or (after_index and factor.sign not in ("", "/"))
+
+
+def _covered_by_slope(operator: Operand, factors: list[Joined]) -> int:
+    """d/dx covers the product. ∇ and ∂ₓ cover one function, or the factors with their variable."""
+    first = factors[0].node
+    closed = isinstance(stem(first), Applied | syntax.Operation | Derivative)
+    if operator.paired:
+        uses = [k for k, factor in enumerate(factors) if mentions(factor.node, operator.extras)]
+        scaled = isinstance(first, Number | syntax.Fraction) and not uses
+        return len(factors) if scaled else 1 if closed or not uses else uses[-1] + 1
+    closed = closed or isinstance(first, syntax.Bracket)
+    for count, factor in enumerate(factors[1:], 1):
+        apart = count == 1 and closed and (factor.spaced or factor.sign in ("·", "×"))
+        if apart or isinstance(stem(factor.node), Derivative):
+            return count
+    return len(factors)
+
+
+def _widen_bar(terms: list[Joined]) -> None:
+    """A bar that ends a term also covers the terms before it that hold its variable."""
+    last = terms[-1]
+    sign = last.node if isinstance(last.node, syntax.Signed) else None
+    bar = sign.args[0] if sign else last.node
+    if not isinstance(bar, syntax.Evaluated) or isinstance(bar.args[0], Derivative):
+        return
+    body, below, above = bar.args
+    if bar.span[0] < body.span[0]:  # its own bracket says where it starts
+        return
+    usual = [x for x in _USUAL_VARIABLES if mentions(body, [x]) and x not in (below, above)]
+    variables = bound_by(below) if isinstance(below, syntax.Chain) else usual[:1]
+    first = len(terms) - 1
+    while first and mentions(terms[first - 1].node, variables):
+        if any(isinstance(part, syntax.Evaluated) for part in terms[first - 1].node.walk()):
+            break
+        first -= 1
+    if first < len(terms) - 1:
+        span = last.start, body.span[1]
+        inner = syntax.Signed(body, text=sign.text, span=span) if sign else body
+        total = _added([*terms[first:-1], Joined(inner, *span)])
+        node = syntax.Evaluated(total.node, below, above, span=(total.start, last.end))
+        terms[first:] = [Joined(node, total.start, last.end)]
