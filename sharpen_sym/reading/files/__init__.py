@@ -1,0 +1,65 @@
+"""A file, with all that it includes, as one document."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sharpen_sym.model.claim import Place
+from sharpen_sym.model.document import Omission, Part
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.reading.files.archives import main_files, unpack
+from sharpen_sym.reading.files.shelves import Archive, Repository, Store
+from sharpen_sym.reading.files.results import ReportedTest
+from sharpen_sym.reading.files.statistics import reported_tests
+from sharpen_sym.reading.tex import read_tex
+from sharpen_sym.reading.tex.transcript import Transcript
+
+__all__ = ["SUFFIXES", "Document", "ReportedTest", "read_document"]
+
+_TEX = (".tex", ".Rnw")
+_MARKDOWN = (".md", ".markdown", ".qmd", ".Rmd", ".ipynb", ".txt")
+_ARCHIVES = (".zip", ".tar.gz", ".tgz")
+SUFFIXES = (*_TEX, *_MARKDOWN, *_ARCHIVES)
+
+
+@dataclass(frozen=True)
+class Document:
+    files: tuple[str, ...]  # the first is the one that was asked for
+    parts: tuple[Part, ...]
+    tests: tuple[ReportedTest, ...]
+    omissions: tuple[Omission, ...]
+
+
+def _is(path: Path, suffixes: tuple[str, ...]) -> bool:
+    return path.name.lower().endswith(tuple(suffix.lower() for suffix in suffixes))
+
+
+def read_document(path: Path) -> Document:
+    if not _is(path, _ARCHIVES):
+        return _read(path, Repository(path))
+    members = unpack(path)
+    mains = main_files(members, [suffix.lower() for suffix in (*_TEX, *_MARKDOWN)])
+    if not mains:
+        raise InputError(f"{path} holds no TeX or Markdown file")
+    main, *others = (path / name for name in mains)
+    document = _read(main, Archive(path, members))
+    reason = f"it is a document of its own beside {mains[0]}; unpack the archive to check it"
+    unread = [
+        Omission(Place(str(other), 1), other.name, reason)
+        for other in others
+        if str(other) not in document.files
+    ]
+    files, omissions = (str(path), *document.files), (*document.omissions, *unread)
+    return Document(files, document.parts, document.tests, omissions)
+
+
+def _read(main: Path, store: Store) -> Document:
+    source, out = store.open(main), Transcript()
+    if _is(main, _MARKDOWN):
+        from sharpen_sym.reading.markdown import read_markdown  # slow to import
+
+        read_markdown(source, store, out)
+    else:
+        read_tex(source, store, out)
+    out.finish()
+    files = tuple(store.files.values())
+    return Document(files, tuple(out.parts), tuple(reported_tests(out)), tuple(out.omissions))

@@ -1,0 +1,112 @@
+"""Tests in APA style, such as `t(28) = 1.50, p < .05`, however they are typeset."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from sharpen_sym.model.claim import Place
+from sharpen_sym.model.document import Token
+from sharpen_sym.reading.files.results import DEGREES, NUMBER, ReportedTest, plain_number
+from sharpen_sym.reading.files.tails import Sidedness
+
+_SPELLINGS = {r"\chi": "χ", r"\times": "×", r"\cdot": "×", r"\%": "%", r"\alpha": "α"}
+_SPELLINGS |= {r"\le": "≤", r"\leq": "≤", r"\leqslant": "≤", r"\lt": "<", r"\eta": "η"}
+_SPELLINGS |= {r"\ge": "≥", r"\geq": "≥", r"\geqslant": "≥", r"\gt": ">", r"\omega": "ω"}
+_SPELLINGS |= dict.fromkeys(["{", "}", "$", r"\left", r"\right", r"\it", r"\rm", r"\!"], "")
+_SPELLINGS |= dict.fromkeys(["~", "\\ ", r"\,", r"\;", r"\:", r"\quad", r"\qquad", "&"], " ")
+_FONT = re.compile(r"\\(?:text|math|emph|mbox|operatorname)[a-z]*")
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻−–", "0123456789---")
+_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉₍₎", "0123456789()")
+
+_GAP = r"[^\S\v\f]{0,40}+"
+_SIGN = r"<=|>=|[=<>≤≥]"
+_FREEDOM = rf"(?:df{_GAP}={_GAP})?(?P<df>{DEGREES})(?:{_GAP}[,;]{_GAP}(?P<df2>{DEGREES}))?"
+_POWER = (
+    rf"10{_GAP}(?:(?:\^|\*\*){_GAP}\(?{_GAP}[-−–]{_GAP}\d{{1,3}}|[−–-]\d{{1,3}}|⁻[⁰¹²³⁴-⁹]{{1,3}})"
+)
+_APA = re.compile(
+    rf"""(?<![^\W_])(?<![_^])(?:
+        (?: (?P<t>t) | (?P<r>r) | (?P<F>F) | (?P<Q>Q(?:_?(?:[bwBWEM]|between|within))?)
+          | (?P<chi2>(?:χ|[Cc]hi|X){_GAP}(?:\^?{_GAP}2\^?|²|[- ]squared?)) )
+        {_GAP}(?P<opener>[_~]?[(\[]|[_~]|(?<=[tF²])(?=\d)){_GAP}{_FREEDOM}
+        (?:{_GAP},{_GAP}[Nn]{_GAP}={_GAP}[\d,\ ]{{1,20}})?{_GAP}[)\]]?(?:~|\^2)?
+      | (?P<late>χ)_\(?(?P<late_df>\d{{1,9}})\)?(?:\^2|²)
+      | (?P<z>[zZ])
+    ){_GAP}(?P<statistic_sign>{_SIGN}){_GAP}
+    (?P<statistic>-?\d{{1,3}}(?:,\d{{3}}){{1,5}}(?:\.\d{{1,30}})?|{NUMBER}){_GAP}[,;]{_GAP}
+    (?:[^\s=,;.]{{1,12}}{_GAP}={_GAP}{NUMBER}{_GAP}[,;]{_GAP}){{0,2}}?
+    (?: (?P<ns>n\.?\ ?s\b\.?|N\.?S\b\.?|[pP]{_GAP}={_GAP}n\.?s\b\.?)(?!{_GAP}[=<>≤≥])
+      | [pP](?:[- ]value)?{_GAP}(?P<sign>{_SIGN}){_GAP}
+        (?: (?:(?P<factor>{NUMBER}){_GAP}[×x*·⋅∙]{_GAP})?(?P<power>{_POWER}) | (?P<p>{NUMBER}) )
+        (?!\d|[.,]\d|{_GAP}(?:[%×/⁻]|[x*·]{_GAP}10)|(?(p){_GAP}\^|(?!))) )""",
+    re.VERBOSE,
+)
+_KINDS = ("t", "r", "F", "Q", "chi2", "z")
+_COORDINATES = re.compile(rf"\b[yY]{_GAP}={_GAP}{NUMBER}(?:\ ?mm)?{_GAP}[,;]{_GAP}\Z", re.VERBOSE)
+_ADJUSTED = re.compile(
+    r"bonferroni|holm|tukey|scheff|[sš]id[aá]k|greenhouse|huynh|FDR|FWE|corrected|adjusted"
+    r"|permutation",
+    re.IGNORECASE,
+)
+_LEVEL = re.compile(r"(?:α|alpha|significance level)(?: level)?(?: of| was| =|=) ?(0?\.\d{1,6})")
+_NEARBY = 250
+
+
+def _spelled(text: str) -> str:
+    if text in _SPELLINGS:
+        return _SPELLINGS[text]
+    return "" if text[0] == "\\" and _FONT.fullmatch(text) else text
+
+
+def _place(token: Token, within: int) -> Place:
+    literal = token.end - token.start == len(token.text)
+    return token.source.place(token.start + within * literal)
+
+
+def _p_value(match: re.Match[str]) -> str:
+    if not match["power"]:
+        return plain_number(match["p"])
+    exponent = re.sub(r"\D", "", match["power"][2:].translate(_SUPERSCRIPTS))
+    return f"{plain_number(match['factor'] or '1')}e-{exponent}"
+
+
+def _degrees(match: re.Match[str], kind: str) -> tuple[str, ...] | None:
+    """None if these cannot be its degrees of freedom."""
+    degrees = tuple(filter(None, match.group("df", "df2", "late_df")))
+    if kind == "chi2":
+        degrees = degrees[:1]  # The second is the sample's size.
+    # A subscript of r or Q names a variable, and that of t may be a level or number the tests.
+    subscript = match["opener"] in ("_", "~", "") and (
+        kind in "rQ" or float(match["df"]) < (3 if kind == "t" else 1)
+    )
+    return None if subscript or len(degrees) != {"F": 2, "z": 0}.get(kind, 1) else degrees
+
+
+def in_prose(trail: Sequence[Token]) -> Iterator[ReportedTest]:
+    pieces = [_spelled(token.text) for token in trail]
+    text = "".join(pieces).translate(_SUBSCRIPTS).replace("--", " −")
+    if not (matches := list(_APA.finditer(text))):
+        return
+    starts, sidedness = list(accumulate(map(len, pieces), initial=0)), Sidedness(text, matches)
+    level = min([".05", *_LEVEL.findall(text)], key=float)  # that `ns` must exceed
+    for match in matches:
+        kind = next((kind for kind in _KINDS if match[kind]), "chi2")
+        before = text[max(0, match.start() - _NEARBY) : match.start()]
+        degrees = _degrees(match, kind)
+        if degrees is None or (kind == "z" and _COORDINATES.search(before[-60:])):
+            continue
+        signs = [{"<=": "≤", ">=": "≥"}.get(s, s) for s in match.group("statistic_sign", "sign")]
+        position = bisect_right(starts, match.start()) - 1
+        yield ReportedTest(
+            _place(trail[position], match.start() - starts[position]),
+            " ".join(match[0].split()),
+            kind,
+            degrees,
+            signs[0],
+            plain_number(match["statistic"]),
+            ">" if match["ns"] else signs[1],
+            level if match["ns"] else _p_value(match),
+            sidedness.tails(match) if kind in ("t", "r", "z") else ("upper",),
+            bool(_ADJUSTED.search(before + text[match.start() : match.end() + _NEARBY])),
+        )

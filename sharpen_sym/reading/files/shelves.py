@@ -1,0 +1,130 @@
+"""The files that a document may read: those of its repository, or of its archive."""
+
+import io
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from sharpen_sym.model.document import Source
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.reading.files.cells import notebook_source
+from sharpen_sym.reading.tex.lexing import source_of
+from sharpen_sym.reading.tex.shelf import NoSuchFile
+
+LARGEST_BYTES = 50_000_000
+DEEPEST_INCLUDE = 30
+MOST_REPEATS, MOST_REPEATED_BYTES = 1_000, 1_000_000  # of files that are read again
+
+
+def text_of(file: str, content: bytes) -> str:
+    # An accent in an older encoding harms no formula: at worst, one is not read.
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
+    if "\0" in text:
+        raise InputError(f"{file} is not UTF-8 text; save it as UTF-8")
+    return text
+
+
+def bytes_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(LARGEST_BYTES + 1)
+    except OSError as failure:
+        raise InputError(f"cannot read {path}: {failure.strerror}") from None
+    if len(content) > LARGEST_BYTES:
+        raise InputError(f"{path} is larger than {LARGEST_BYTES // 10**6} MB")
+    return content
+
+
+class Store(ABC):
+    def __init__(self, root: Path, kind: str) -> None:
+        self.root, self.kind = root, kind
+        self.files: dict[Path, str] = {}  # the name under which each was read
+        self._repeats = self._repeated_bytes = 0
+
+    @abstractmethod
+    def _real(self, path: Path) -> Path: ...
+
+    @abstractmethod
+    def _exists(self, real: Path) -> bool: ...
+
+    @abstractmethod
+    def _bytes(self, path: Path) -> bytes: ...
+
+    def folders(self, file: str) -> list[Path]:
+        folders = [Path(file).parent]
+        while self.root in self._real(folders[-1]).parents:
+            folders.append(self._shortest(folders[-1] / ".."))
+        return folders
+
+    def _shortest(self, path: Path) -> Path:
+        """`a/../b` is `b`, unless `a` is a link."""
+        short = Path(os.path.normpath(path))
+        return short if self._real(short) == self._real(path) else path
+
+    def fetch(self, paths: Iterable[Path], reading: Iterable[str] = ()) -> Source:
+        outside: list[bool] = []
+        for path in paths:
+            real = self._real(path)
+            outside.append(not real.is_relative_to(self.root))
+            if outside[-1] or not self._exists(real):
+                continue
+            if self.files.get(real) in (chain := set(reading)):
+                raise InputError("the file includes itself")
+            if len(chain) > DEEPEST_INCLUDE:
+                raise InputError(f"files include one another more than {DEEPEST_INCLUDE} deep")
+            return self.open(self._shortest(path))
+        if any(outside[:2]):  # The later ones are only guesses at where else it might be.
+            raise InputError(f"the file lies outside the document's {self.kind}")
+        raise NoSuchFile("no such file")
+
+    def open(self, path: Path) -> Source:
+        real = self._real(path)
+        again = real in self.files
+        if again and (self._repeats >= MOST_REPEATS or self._repeated_bytes > MOST_REPEATED_BYTES):
+            raise InputError("files have been read again too often")
+        content = self._bytes(path)
+        self._repeats += again
+        self._repeated_bytes += again * len(content)
+        file = self.files.get(real, str(path))
+        text = text_of(file, content)
+        self.files[real] = file
+        is_notebook = path.suffix.lower() == ".ipynb"
+        return notebook_source(file, text) if is_notebook else source_of(file, text)
+
+
+class Repository(Store):
+    """The nearest folder with `.git` that holds the main file, or else the main file's own."""
+
+    def __init__(self, main: Path) -> None:
+        folder = self._real(main.parent)
+        roots = (each for each in (folder, *folder.parents) if os.path.lexists(each / ".git"))
+        root = next(roots, None)
+        super().__init__(root or folder, "repository" if root else "folder")
+
+    def _real(self, path: Path) -> Path:
+        return Path(os.path.realpath(path))
+
+    def _exists(self, real: Path) -> bool:
+        try:
+            return real.is_file()
+        except OSError:
+            return False
+
+    def _bytes(self, path: Path) -> bytes:
+        return bytes_of(path)
+
+
+class Archive(Store):
+    def __init__(self, path: Path, members: Mapping[str, bytes]) -> None:
+        super().__init__(self._real(path), "archive")
+        self._members = {self._real(path / name): content for name, content in members.items()}
+
+    def _real(self, path: Path) -> Path:
+        return Path(os.path.normpath(path))
+
+    def _exists(self, real: Path) -> bool:
+        return real in self._members
+
+    def _bytes(self, path: Path) -> bytes:
+        return self._members[self._real(path)]

@@ -1,0 +1,140 @@
+"""Markdown's blocks, by markdown-it, with rules that know of formulas and of fenced prose."""
+
+import re
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, fence
+from markdown_it.token import Token as Block
+from mdit_py_plugins.admon import admon_plugin
+from mdit_py_plugins.footnote import footnote_plugin
+from mdit_py_plugins.front_matter import front_matter_plugin
+from mdit_py_plugins.myst_blocks import myst_block_plugin
+
+from sharpen_sym.reading.markdown.spans import spans_in
+
+DEEPEST_BLOCK = 60
+OPTION = re.compile(r"[ \t>]*:([\w-]+):(?!`)(.*)")
+
+_INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
+_UNDERLINE = re.compile(r"(?:(=+)|-+)[ \t]*")
+_DIVISION = re.compile(r":{3,}[ \t]*(.*?)[ \t:]*")
+_DIRECTIVE = re.compile(r"\{([a-zA-Z][\w:-]*)")
+# Lists of other dialects and HTML indent their prose, and CommonMark would take it for code.
+_INDENTED_PROSE = re.compile(r"\$\$|\\\[|\\begin\{|[^$]*\$[^$]*\\[a-zA-Z]{2}[^$]*\$")
+# The chunks of knitr that hold prose, and the directives of MyST that do not.
+_PROSE_CHUNKS = frozenset(
+    "theorem lemma corollary proposition conjecture definition example exercise hypothesis proof"
+    " remark solution block block2 asis".split()
+)
+_CODE_DIRECTIVES = frozenset(
+    "math include code code-block code-cell sourcecode literalinclude raw eval-rst mermaid graphviz"
+    " toctree bibliography tikz r python julia bash sh sql stan ojs dot".split()
+)
+
+
+def directive_in(info: str) -> str:
+    """The `note` of a fence that opens with `{note} Title`."""
+    return match[1].lower() if (match := _DIRECTIVE.match(info.strip())) else ""
+
+
+def _line(state: StateBlock, line: int) -> str:
+    return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
+
+
+def _paragraph(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """A paragraph runs on through a display, even if a row of it starts like a list."""
+    enders = state.md.block.ruler.getRules("paragraph")
+    parent, state.parentType = state.parentType, "paragraph"
+    limit = state.eMarks[end - 1]
+    spans: list[re.Match[str]] = []
+    line, underline = first, None
+    while True:
+        start = max(state.bMarks[line], spans[-1].end() if spans else 0)
+        spans += spans_in(state.src, start, state.eMarks[line], limit)
+        line += 1
+        if line >= end:
+            break
+        if spans and spans[-1].end() > state.eMarks[line - 1]:
+            continue
+        if state.isEmpty(line):
+            break
+        if state.sCount[line] >= 0 and not state.is_code_block(line):
+            if line == first + 1 and (underline := _UNDERLINE.fullmatch(_line(state, line))):
+                break
+            if any(ender(state, line, end, True) for ender in enders):
+                break
+    block = state.push("title" if underline else "prose", "", 0)
+    lines = [(state.bMarks[n] + state.tShift[n], state.eMarks[n]) for n in range(first, line)]
+    block.map = [first, line]
+    block.meta = {"lines": lines, "spans": spans, "level": 1 if underline and underline[1] else 2}
+    state.line, state.parentType = line + bool(underline), parent
+    return True
+
+
+def _indented(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    is_prose = state.is_code_block(first) and _INDENTED_PROSE.match(_line(state, first))
+    return bool(is_prose) and _paragraph(state, first, end, silent)
+
+
+def _division(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """Pandoc nests these with any number of colons, so each line is taken alone."""
+    text = _line(state, first)
+    if not (match := text.startswith(":::") and _DIVISION.fullmatch(text[:500])):
+        return False
+    if not silent:
+        is_code = directive_in(match[1]) in _CODE_DIRECTIVES
+        closers = (n for n in range(first + 1, end) if _line(state, n).startswith(":::"))
+        state.line = min(next(closers, end) + 1, end) if is_code else first + 1
+        block = state.push("fence" if is_code else "division", "", 0)
+        block.info, block.map, block.markup = match[1], [first, state.line], ":::"
+        if not is_code:
+            state.line = _after_options(state, state.line, end)
+    return True
+
+
+def _after_options(state: StateBlock, line: int, end: int) -> int:
+    if line < end and _line(state, line).rstrip() == "---":
+        closers = (n for n in range(line + 1, min(end, line + 30)) if _line(state, n) == "---")
+        return next(closers, line) + 1
+    while line < end and OPTION.match(_line(state, line)):
+        line += 1
+    return line
+
+
+def _fence(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    if not fence(state, first, end, silent):
+        return False
+    if silent:
+        return True
+    block, after = state.tokens[-1], state.line
+    name = directive_in(block.info)
+    is_prose = name in _PROSE_CHUNKS if state.env["chunks"] else name not in _CODE_DIRECTIVES
+    if name and is_prose:
+        last = after - (after - 1 > first and _line(state, after - 1).startswith(block.markup))
+        block.type, state.level = "directive_open", state.level + 1
+        outer, state.lineMax = state.lineMax, last
+        state.md.block.tokenize(state, _after_options(state, first + 1, last), last)
+        state.push("directive_close", "", -1).info = block.info
+        state.line, state.lineMax = after, outer
+    return True
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": DEEPEST_BLOCK + 2})
+    parser.use(front_matter_plugin).use(footnote_plugin).use(admon_plugin).use(myst_block_plugin)
+    rules = parser.block.ruler
+    rules.disable(["html_block", "lheading", "reference"])
+    rules.at("paragraph", _paragraph)
+    rules.at("fence", _fence, {"alt": _INTERRUPTS})
+    rules.before("code", "indented", _indented)
+    rules.before("fence", "division", _division, {"alt": _INTERRUPTS})
+    return parser
+
+
+def blocks_of(text: str, chunks: bool) -> list[Block]:
+    """With `chunks`, a fence such as `{name}` is knitr's or Quarto's, and not MyST's."""
+    parser, blocks = _parser(), list[Block]()
+    parser.block.parse(text, parser, {"chunks": chunks}, blocks)
+    return blocks

@@ -1,0 +1,25 @@
+"""The commands that need no definition: primitives in Python, and a prelude in TeX."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from sharpen_sym.reading.tex.builtin import conditionals, defining, including, naming
+from sharpen_sym.reading.tex.engine import Engine, Meaning
+from sharpen_sym.reading.tex.lexing import Lexer
+from sharpen_sym.reading.tex.shelf import Shelf
+from sharpen_sym.reading.tex.transcript import Transcript
+
+_EXPANDERS = conditionals.EXPANDERS | naming.EXPANDERS
+_COMMANDS = conditionals.COMMANDS | defining.COMMANDS | including.COMMANDS | naming.COMMANDS
+
+
+def start_engine(lexer: Lexer, shelf: Shelf | None = None) -> Engine:
+    return Engine(lexer, shelf, _prelude(), _EXPANDERS, _COMMANDS)
+
+
+@cache
+def _prelude() -> Mapping[str, Meaning]:
+    source = including.bundled("prelude")
+    engine = Engine(Lexer(source, Transcript(), ""), None, {}, _EXPANDERS, _COMMANDS)
+    including.load(engine, source)
+    return engine.meanings

@@ -1,0 +1,77 @@
+"""The commands that steer expansion, or that turn their argument into a name."""
+
+from functools import partial
+
+from sharpen_sym.model.document import Token
+from sharpen_sym.reading.tex.engine import Action, Engine
+from sharpen_sym.reading.tex.environments import CLOSE, OPEN
+from sharpen_sym.reading.tex.stream import spanning, spelled
+
+
+def _csname(engine: Engine, token: Token) -> None:
+    name = ""
+    while (part := engine.expanded()) and part.text not in (r"\endcsname", r"\par"):
+        name += part.text
+    engine.stream.say(["\\" + name], spanning(token, part or token))
+
+
+def _expandafter(engine: Engine, _: Token) -> None:
+    stream = engine.stream
+    first, second = stream.take(), stream.take()
+    if second and (unexpanded := engine.step(second)):
+        stream.push([unexpanded if second.text not in engine.meanings else second])
+    stream.push([first] if first else [])
+
+
+def _unexpanded(engine: Engine, token: Token) -> None:
+    shielded = [(token._replace(text=r"\noexpand"), each) for each in engine.stream.argument()]
+    engine.stream.push([each for pair in shielded for each in pair])
+
+
+def _string(engine: Engine, token: Token) -> None:
+    engine.stream.say(engine.stream.name(), token)
+
+
+def _joined(engine: Engine, token: Token, command: str) -> None:
+    r"""Make one token of `\label{name}` and its like."""
+    stream = engine.stream
+    stream.accept("*")
+    stream.optional()
+    name = spelled(engine.expand_all(stream.argument()))
+    names = name.split(",") if token.text.lower() == r"\cref" else [name]
+    stream.say([f"{command}{{{each.strip()}}}" for each in names], spanning(token, stream.reach))
+
+
+def _grouped(engine: Engine, token: Token, opens: bool) -> Token:
+    if opens:
+        engine.open_group()
+    else:
+        engine.close_group()
+    return token
+
+
+def _ensuremath(engine: Engine, token: Token) -> None:
+    stream = engine.stream
+    inside = stream.argument()
+    edges = [token._replace(text=r"\begin{math}")], [stream.reach._replace(text=r"\end{math}")]
+    stream.push(inside if engine.in_math else edges[0] + inside + edges[1])
+
+
+EXPANDERS: dict[str, Action] = {
+    r"\csname": _csname,
+    r"\expandafter": _expandafter,
+    r"\noexpand": lambda engine, _: engine.stream.take(),
+    r"\unexpanded": _unexpanded,
+    r"\string": _string,
+    r"\detokenize": _string,
+}
+COMMANDS: dict[str, Action] = {
+    **{name: partial(_joined, command=name) for name in (r"\begin", r"\end", r"\label", r"\tag")},
+    **{
+        f"\\{name}": partial(_joined, command=r"\eqref")
+        for name in ("ref", "eqref", "cref", "Cref", "autoref", "vref", "labelcref", "refeq")
+    },
+    **{f"{name}{{}}": partial(_grouped, opens=True) for name in (r"\begin", OPEN)},
+    **{f"{name}{{}}": partial(_grouped, opens=False) for name in (r"\end", CLOSE)},
+    r"\ensuremath": _ensuremath,
+}
