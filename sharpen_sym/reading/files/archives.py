@@ -12,11 +12,12 @@ from typing import IO
 
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.reading.files.shelves import LARGEST_BYTES, bytes_of
+from sharpen_sym.reading.tex.environments import listed
 
 MOST_MEMBERS = 10_000
 LARGEST_UNPACKED = 200_000_000  # of a `.tar.gz`, whose pictures must be unpacked to be passed
 
-_PICTURES = frozenset(".pdf .png .jpg .jpeg .gif .eps .ps .svg .tif .tiff .mp4 .zip .gz".split())
+_PICTURES = listed(".pdf .png .jpg .jpeg .gif .eps .ps .svg .tif .tiff .mp4 .zip .gz")
 _FAULTS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, RuntimeError)
 _COMMENT = re.compile(rb"(?<!\\)%.*")
 _CLASS = re.compile(rb"\\document(?:class|style)\s*(?:\[[^][]*\])?\s*\{(?!subfiles|standalone)")

@@ -13,7 +13,8 @@ from sharpen_sym.reading.tex.lexing import braced
 
 _SAME_PARAGRAPH = r"\n(?![ \t>]*(?:\n|```|~~~))"
 # Authors leave blank lines in a display. Prose after one means that the closer is missing.
-_SAME_DISPLAY = r"\n(?![ \t>]*(?:```|\n[\s>]{0,80}+(?:\#+[ ]|\*\*|[^\W\d_]{3,}[,:\n]|[^\W\d_]+[ ][a-z]{2,}[ ,])))"
+_PROSE = r"\#+[ ]|\*\*|[^\W\d_]{3,}[,:\n]|[^\W\d_]+[ ][a-z]{2,}[ ,]"
+_SAME_DISPLAY = rf"\n(?![ \t>]*(?:```|\n[\s>]{{0,80}}+(?:{_PROSE})))"
 _COMPUTED = r"`(?:r|\{\w+\})[ ][^`\n]{1,500}`"
 _ESCAPED = rf"\\(?:text\w{{0,6}}|mbox)\{{[^{{}}\n]{{0,300}}\}} | \\[^\n] | \\ | {_COMPUTED}"
 _IN_LINE = rf"[^\\$`\n]++ | {_ESCAPED} | {_SAME_PARAGRAPH}"
@@ -43,7 +44,8 @@ _SPAN = re.compile(
     | \\\[(?P<brackets>(?:(?!\\[][])(?:{_IN_DISPLAY}|\$))*+)\\\]
     | \\\\\((?P<doubled_parentheses>(?:(?!\\\\[()])(?:{_IN_LINE}))*+)\\\\\)
     | \\\((?P<parentheses>(?:(?!\\[()])(?:{_IN_LINE}))*+)\\\)
-    | (?P<unclosed>\$\$ | \\begin\{{(?:{_ENVIRONMENTS})\*?\}} | \\\[(?=[ \t]*\n) | \{{%\s*math\s*%\}})
+    | (?P<unclosed>\$\$ | \\begin\{{(?:{_ENVIRONMENTS})\*?\}} | \\\[(?=[ \t]*\n)
+        | \{{%\s*math\s*%\}})
     | \$(?P<dollar>(?:{_IN_LINE})++)\$(?!\d)
     | (?P<command>\\(?:{_DEFINERS})\b\*?(?:[ =]*\\[a-zA-Z]+){{0,2}}
         (?:[ \t]*(?:\n[ \t]*)?{braced(12)}|[ ]?\[[^]\n]{{0,100}}\]|\#\d)*+)

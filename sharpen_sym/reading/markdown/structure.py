@@ -12,6 +12,7 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 from mdit_py_plugins.myst_blocks import myst_block_plugin
 
 from sharpen_sym.reading.markdown.spans import spans_in
+from sharpen_sym.reading.tex.environments import listed
 
 DEEPEST_BLOCK = 60
 OPTION = re.compile(r"[ \t>]*:([\w-]+):(?!`)(.*)")
@@ -23,13 +24,13 @@ _DIRECTIVE = re.compile(r"\{([a-zA-Z][\w:-]*)")
 # Lists of other dialects and HTML indent their prose, and CommonMark would take it for code.
 _INDENTED_PROSE = re.compile(r"\$\$|\\\[|\\begin\{|[^$]*\$[^$]*\\[a-zA-Z]{2}[^$]*\$")
 # The chunks of knitr that hold prose, and the directives of MyST that do not.
-_PROSE_CHUNKS = frozenset(
+_PROSE_CHUNKS = listed(
     "theorem lemma corollary proposition conjecture definition example exercise hypothesis proof"
-    " remark solution block block2 asis".split()
+    " remark solution block block2 asis"
 )
-_CODE_DIRECTIVES = frozenset(
+_CODE_DIRECTIVES = listed(
     "math include code code-block code-cell sourcecode literalinclude raw eval-rst mermaid graphviz"
-    " toctree bibliography tikz r python julia bash sh sql stan ojs dot".split()
+    " toctree bibliography tikz r python julia bash sh sql stan ojs dot"
 )
 
 

@@ -1,24 +1,27 @@
 """What LaTeX's environments are for."""
 
-DISPLAYS = frozenset(
+
+def listed(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+DISPLAYS = listed(
     "equation align alignat xalignat xxalignat flalign gather multline eqnarray displaymath dmath"
-    " dgroup IEEEeqnarray empheq numcases subnumcases subeqnarray".split()
+    " dgroup IEEEeqnarray empheq numcases subnumcases subeqnarray"
 )
 # These belong inside a formula. MathJax also takes them for a display of their own.
-INNER = frozenset(
-    "aligned alignedat gathered split cases array matrix pmatrix bmatrix vmatrix".split()
-)
-CODE = frozenset(
+INNER = listed("aligned alignedat gathered split cases array matrix pmatrix bmatrix vmatrix")
+CODE = listed(
     "verbatim Verbatim BVerbatim LVerbatim semiverbatim spverbatim lstlisting minted alltt Sinput"
-    " Soutput Scode Code CodeInput CodeOutput Highlighting pycode".split()
+    " Soutput Scode Code CodeInput CodeOutput Highlighting pycode"
 )
-COMMENTS = frozenset("comment filecontents CCSXML".split())
-DRAWINGS = frozenset("tikzpicture tikzcd picture pspicture circuitikz pgfpicture".split())
+COMMENTS = listed("comment filecontents CCSXML")
+DRAWINGS = listed("tikzpicture tikzcd picture pspicture circuitikz pgfpicture")
 # These change the look of their text, and so neither end a paragraph nor open a block.
-LOOKS = frozenset(
+LOOKS = listed(
     "document center flushleft flushright tiny scriptsize footnotesize small normalsize large Large"
     " em samepage sloppypar singlespace doublespace spacing subequations linenomath widetext"
-    " knitrout kframe Schunk CodeChunk landscape fleqn".split()
+    " knitrout kframe Schunk CodeChunk landscape fleqn"
 )
 # The arguments that only say how to set it: `o` is optional and `m` mandatory.
 SETTINGS = {

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sharpen_sym.model.document import Token
 from sharpen_sym.reading.tex.engine import Engine
-from sharpen_sym.reading.tex.environments import CLOSE, DISPLAYS, OPEN, SETTINGS, name_in
+from sharpen_sym.reading.tex.environments import CLOSE, DISPLAYS, OPEN, SETTINGS, listed, name_in
 from sharpen_sym.reading.tex.lexing import PAR
 from sharpen_sym.reading.tex.macros import Macro
 from sharpen_sym.reading.tex.stream import Stream, spanning, spelled
@@ -13,15 +13,15 @@ from sharpen_sym.reading.tex.stream import Stream, spanning, spelled
 INTERTEXT = r"\intertext"
 SKIPS = (r"\kern", r"\mkern", r"\hskip", r"\mskip", r"\vskip", r"\raise", r"\lower")
 
-_TEXTS = frozenset(
-    r"\text \mbox \textrm \textnormal \textit \textbf \textsf \texttt \textup \textsc \emph".split()
+_TEXTS = listed(
+    r"\text \mbox \textrm \textnormal \textit \textbf \textsf \texttt \textup \textsc \emph"
 )
 _DOLLARS = ("$", r"\(", r"\)", r"\begin{math}", r"\end{math}")
 _SILENT = (r"\relax", r"\begingroup", r"\endgroup", r"\NoValue")
 # None of these can stand in a formula, so its closing delimiter must be missing.
-_OUTSIDE = frozenset(r"\[ \chapter \section \subsection \subsubsection \item".split())
+_OUTSIDE = listed(r"\[ \chapter \section \subsection \subsubsection \item")
 _ARGUMENTS = {r"\frac": 2, r"\binom": 2} | dict.fromkeys(
-    r"\sqrt \hat \widehat \bar \overline \tilde \widetilde \vec \dot \mathbf \boldsymbol".split(), 1
+    listed(r"\sqrt \hat \widehat \bar \overline \tilde \widetilde \vec \dot \mathbf \boldsymbol"), 1
 )
 _LENGTH = re.compile(r"[-+ ]*(?:[\d.,]+ ?(?:[a-z]{2}|\\[a-zA-Z]+)|\\jot|\\[a-z]*skip[a-z]*)")
 _POSITION = re.compile("[tbclr]")

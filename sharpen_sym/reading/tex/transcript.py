@@ -22,7 +22,9 @@ LONGEST_FORMULA = 200_000
 # These mark the trail where a paragraph or a section ends.
 PARAGRAPH_END, SECTION_END = "\v", "\f"
 
-_DIRECTIVE = re.compile(r"(?:%+|<!--)\s*sharpen:[ \t]*(\S*?)(?:[ \t]+(.*?))?(?:-->|$)", re.M)
+_DIRECTIVE = re.compile(
+    r"(?:%+|<!--)\s*sharpen:[ \t]*(\S*?)(?:[ \t]+(.*?))?(?:-->|$)", re.MULTILINE
+)
 _KIND = re.compile(
     r"(?:Theorem|Lemma|Proposition|Corollary|Claim|Proof|Definition|Example|Exercise|Problem"
     r"|Question|Solution|Answer|Remark|Assumption|Case|Step)\b"

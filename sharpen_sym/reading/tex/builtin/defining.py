@@ -5,7 +5,7 @@ from functools import partial
 
 from sharpen_sym.model.document import Token
 from sharpen_sym.reading.tex.engine import Action, Engine, Meaning
-from sharpen_sym.reading.tex.environments import CLOSE, CODE, DISPLAYS, INNER, OPEN
+from sharpen_sym.reading.tex.environments import CLOSE, CODE, DISPLAYS, INNER, OPEN, listed
 from sharpen_sym.reading.tex.macros import (
     MANDATORY,
     Macro,
@@ -17,13 +17,14 @@ from sharpen_sym.reading.tex.macros import (
 from sharpen_sym.reading.tex.stream import Stream, spelled
 
 # Styles redefine these to change their look, with internals that would hide their meaning.
-_KEPT = frozenset(
+_KEPT = listed(
     r"""\part \chapter \section \subsection \subsubsection \paragraph \subparagraph \begin \end
     \item \par \\ \label \ref \eqref \cref \Cref \autoref \tag \left \right \frac \sqrt \input
     \include \usepackage \footnote \caption \cite \maketitle \intertext \boxed \text \mbox \textbf
-    \emph \bf \rm \it \bar \hat \tilde \overline \widehat \widetilde \sum \prod \int \[ \]
-    \Sexpr""".split()
+    \emph \Sexpr"""
 )
+# A macro that draws its sign, such as a wide bar, says more by its name than by its body.
+_DRAWING = listed(r"\setbox \sbox \ooalign \ialign \mathpalette \mathaccent \put \tikz \mathchar")
 _KEPT_ENVIRONMENTS = (
     DISPLAYS | INNER | CODE | {"document", "proof", "itemize", "enumerate", "subequations"}
 )
@@ -31,7 +32,8 @@ _VERBATIM = {r"\verbatim", r"\VerbatimEnvironment", *(rf"\begin{{{name}}}" for n
 
 
 def _define(engine: Engine, name: str, meaning: Meaning, provide: bool = False) -> None:
-    kept = name in _KEPT and bool(engine.prelude)
+    draws = isinstance(meaning, Macro) and not _DRAWING.isdisjoint(meaning.body)
+    kept = draws or (name in _KEPT and bool(engine.prelude))
     if name.startswith("\\") and not kept and not (provide and engine.is_defined(name)):
         engine.define(name, meaning)
     engine.globally = False

@@ -1,5 +1,6 @@
 """The commands that steer expansion, or that turn their argument into a name."""
 
+from collections.abc import Callable
 from functools import partial
 
 from sharpen_sym.model.document import Token
@@ -30,6 +31,11 @@ def _unexpanded(engine: Engine, token: Token) -> None:
 
 def _string(engine: Engine, token: Token) -> None:
     engine.stream.say(engine.stream.name(), token)
+
+
+def _recased(engine: Engine, _: Token, change: Callable[[str], str]) -> None:
+    tokens = engine.expand_all(engine.stream.argument())
+    engine.stream.push([t._replace(text=change(t.text)) if t.text.isalpha() else t for t in tokens])
 
 
 def _joined(engine: Engine, token: Token, command: str) -> None:
@@ -74,4 +80,6 @@ COMMANDS: dict[str, Action] = {
     **{f"{name}{{}}": partial(_grouped, opens=True) for name in (r"\begin", OPEN)},
     **{f"{name}{{}}": partial(_grouped, opens=False) for name in (r"\end", CLOSE)},
     r"\ensuremath": _ensuremath,
+    **dict.fromkeys([r"\MakeUppercase", r"\uppercase"], partial(_recased, change=str.upper)),
+    **dict.fromkeys([r"\MakeLowercase", r"\lowercase"], partial(_recased, change=str.lower)),
 }

@@ -1,0 +1,33 @@
+"""A verdict on a relation between numbers, by a fixed amount of work and with no clock."""
+
+import sympy as sp
+from flint import ctx
+
+from sharpen_sym.checking import rulings
+from sharpen_sym.checking.comparison import compare
+from sharpen_sym.model import written
+from sharpen_sym.model.definition import unfold
+from sharpen_sym.model.verdict import Verdict
+from sharpen_sym.precise.evaluate import evaluate
+from sharpen_sym.precise.values import Point, Unsettled, Unsupported, ball
+
+_PRECISIONS = (128, 512, 2048)
+
+
+def settle(head: type[sp.Basic], left: sp.Expr, right: sp.Expr) -> Verdict:
+    relation = written.build(head, [left, right])
+    try:
+        with ctx.workprec(_PRECISIONS[0]):
+            comparison = compare(unfold(relation), Point({}), _PRECISIONS, where_defined=False)
+    except Unsupported as failure:
+        return rulings.undecided(str(failure), relation)
+    return rulings.rule(relation, [comparison], None, whole_domain=True)
+
+
+def estimate(expr: sp.Expr) -> sp.Float:
+    for precision in _PRECISIONS:
+        with ctx.workprec(precision):
+            value = ball(evaluate(expr, Point({})))
+            if value.is_zero() or value.rel_accuracy_bits() > 60:
+                return sp.Float(value.mid().str(30, radius=False), 30)
+    raise Unsettled("too few of its digits are certain")
