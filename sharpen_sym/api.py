@@ -127,9 +127,9 @@ def exported(
 
 def from_latex(text: str) -> sp.Basic:
     """The expression or relation that LaTeX spells, as written. Raises a ValueError if unsure."""
-    from sharpen_sym.reading import latex
+    from sharpen_sym.reading import formulas
 
-    return latex.from_latex(text)
+    return formulas.from_latex(text)
 
 
 def to_latex(formula: sp.Basic | str, notation: Mapping[str, str] | None = None) -> str:

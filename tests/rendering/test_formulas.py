@@ -8,7 +8,7 @@ from sharpen_sym.model.definition import Definition
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.functions import ROWS
 from sharpen_sym.model.relations import Approx, Rounded
-from sharpen_sym.reading.latex import from_latex
+from sharpen_sym.reading.formulas import from_latex
 from sharpen_sym.reading.plain import read_formula
 from sharpen_sym.rendering.formulas import Printer, to_latex
 from sharpen_sym.rendering.lines import broken, unbroken, width

@@ -7,7 +7,9 @@ from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.lexemes import Form, Lexeme, Lexemes
 from sharpen_sym.reading.formulas.phrases import WANTING, Phrase, phrases
 
-_CONDITION = re.compile(r"(?:for|if|when|where|with|since|because|by|as|using|given)\b|[(\[]", re.IGNORECASE)
+_CONDITION = re.compile(
+    r"(?:for|if|when|where|with|since|because|by|as|using|given)\b|[(\[]", re.IGNORECASE
+)
 _LOOKAHEAD = 12
 
 

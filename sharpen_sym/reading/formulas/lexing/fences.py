@@ -1,7 +1,15 @@
 """Pair the brackets among the lexemes of one group."""
 
 from sharpen_sym.reading.formulas.lexing.bars import with_bars_paired
-from sharpen_sym.reading.formulas.lexing.lexemes import Form, Lexeme, Lexemes, sign_at, trimmed
+from sharpen_sym.reading.formulas.lexing.lexemes import (
+    DEEPEST,
+    TOO_DEEP,
+    Form,
+    Lexeme,
+    Lexemes,
+    sign_at,
+    trimmed,
+)
 from sharpen_sym.reading.formulas.lexing.spellings import CELL, QUAD, RELATIONS, ROW
 
 _CLOSERS = {"(": ")", "[": "]", r"\{": r"\}", "⟨": "⟩", "⌊": "⌋", "⌈": "⌉"}
@@ -21,7 +29,9 @@ def fenced(lexemes: Lexemes, *, in_script: bool = False) -> Lexemes:
     levels: list[Lexemes] = [[]]  # each but the first starts with its open bracket
     lexemes = _with_sized_pairs(lexemes)
     for position, lexeme in enumerate(lexemes):
-        if lexeme.sign in _CLOSERS:
+        if lexeme.sign in _CLOSERS and len(levels) == DEEPEST:
+            levels[-1].append(Lexeme(Form.STRAY, TOO_DEEP, lexeme.start, lexeme.end))
+        elif lexeme.sign in _CLOSERS:
             levels.append([lexeme])
         elif lexeme.sign in _CLOSING:
             _close(levels, lexeme)

@@ -17,7 +17,9 @@ _NUMBER = re.compile(
 )
 _THOUSANDS = re.compile(r"(?<!^0)(?:\{,\}|\\,|,\\!)(?=\d{3}(?!\d))")
 _RUN = re.compile(r"[a-zA-Z]+")
-_UPRIGHT_RUN = re.compile(r"[a-zA-Z]{2,}(?:\d+|(?:\\_|[-.])[a-zA-Z]{2,}|\\_\w+)*|[a-zA-Z]", re.ASCII)
+_UPRIGHT_RUN = re.compile(
+    r"[a-zA-Z]{2,}(?:\d[a-zA-Z\d]*|(?:\\_|[-.])[a-zA-Z]{2,}|\\_\w+)*|[a-zA-Z]", re.ASCII
+)
 _HYPERGEOMETRIC = re.compile(r"(?:\{\s*\}\s*)?_\{?(\d)\}?\s*(?:\\!)?F_(?:\{(\d)\}|(\d))")
 _PHRASE = re.compile(r"\s*[a-zA-Z.]{2,}(?:\s+[a-zA-Z.]+)+\s*|\s*(?:[a-z]\.){2,}\s*")
 _NOT_PROSE = re.compile(

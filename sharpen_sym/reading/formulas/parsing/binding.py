@@ -37,7 +37,9 @@ def mentions(node: Node, variables: Collection[Node]) -> bool:
         node = stack.pop()
         if node in variables:
             return True
-        if (isinstance(node, Big) and _rebinds(node, variables)) or (isinstance(node, Sub | Sup) and _is_other_name(node)):
+        if (isinstance(node, Big) and _rebinds(node, variables)) or (
+            isinstance(node, Sub | Sup) and _is_other_name(node)
+        ):
             stack.append(node.args[1])
         elif not (isinstance(node, Marked) and isinstance(node.args[0], Letter)):
             stack += node.args

@@ -102,7 +102,8 @@ class Grammar(TreeReader):
             return Sign(text="·" if first.sign == "." else first.sign, span=span)
         for lexeme in lexemes:
             if lexeme.form is Form.STRAY:
-                return self.opaque(*span, lexeme.text, lexeme.start)
+                stray = next((x for x in lexemes if x.text == TOO_DEEP), lexeme)
+                return self.opaque(*span, stray.text, stray.start)
             if lexeme.form is Form.TEXT and len(lexemes) > 1 and lexeme.is_connective:
                 return self.opaque(*span, "words are not read inside a formula", lexeme.start)
         found = operands(lexemes, self)

@@ -10,7 +10,13 @@ from sharpen_sym.reading.formulas.lexing.fences import fenced
 from sharpen_sym.reading.formulas.lexing.lexemes import Form, Lexeme, Lexemes
 from sharpen_sym.reading.formulas.parsing import differentials
 from sharpen_sym.reading.formulas.parsing.differentials import Quotient, starts_differential
-from sharpen_sym.reading.formulas.parsing.primaries import primary, scripted, scripts_end, stem
+from sharpen_sym.reading.formulas.parsing.primaries import (
+    primary,
+    scripted,
+    scripts_end,
+    stem,
+    subscript,
+)
 from sharpen_sym.reading.formulas.parsing.reader import TreeReader
 
 _NOTHING = Empty()
@@ -139,7 +145,11 @@ class _Gatherer:
             return Operand(Role.VALUE, name, start, self.lexemes[-1].end)
         if following.form is Form.GROUP and len(inner := fenced(following.parts[0])) == 1:
             following = inner[0]
-        if following.form is Form.FENCE and _takes_arguments(following):
+        if (
+            following.form is Form.FENCE
+            and _takes_arguments(following)
+            and not (following.spaced and self._is_reached(first))
+        ):
             self.at += 1
             bracket, space = primary(following, self.reader), " " * following.spaced
             span = start, self.lexemes[self.at - 1].end
@@ -149,10 +159,22 @@ class _Gatherer:
             return self._made(Role.FUNCTION, name, start, "braced" if braced else reach)
         return self._value(name, start)
 
+    def _is_reached(self, name: Lexeme) -> bool:
+        r"""By a slash or a function, whose reach a space ends: `\ln x \, (1 - p)`."""
+        if name.form is Form.WORD:
+            return False
+        for operand in reversed(self.found[-5:]):
+            if not operand.is_value:
+                return operand.text in ("/", "narrow")
+        return False
+
     def _ranging(self, role: Role, text: str, start: int) -> Operand:
         ends: dict[str, Node] = {}
         while (script := self._peek()) and script.form is Form.SCRIPT and script.text not in ends:
-            ends[script.text] = self.reader.group(script.parts[0], script.end, in_script=True)
+            if text == "lim":
+                ends[script.text] = subscript(script, self.reader)
+            else:
+                ends[script.text] = self.reader.group(script.parts[0], script.end, in_script=True)
             self.at += 1
         end = self.lexemes[self.at - 1].end
         below, above = (ends.get(side) or Empty(span=(end, end)) for side in "_^")

@@ -7,7 +7,7 @@ from sharpen_sym.model import written
 from sharpen_sym.model.errors import FormulaError
 from sharpen_sym.model.functions import BY_NAME
 from sharpen_sym.model.relations import Approx, Rounded
-from sharpen_sym.reading.latex import Notation, from_latex, other_readings, read_domain
+from sharpen_sym.reading.formulas import from_latex
 
 a, b, i, j, k, m, n, p, x, y, X = sp.symbols("a b i j k m n p x y X")
 sigma, gamma, lam = sp.symbols("sigma gamma lambda")
@@ -123,16 +123,18 @@ def test_reads_functions_by_name(name):
     assert from_latex(rf"\operatorname{{{name}}}\left(x\right)").func is BY_NAME[name].head
 
 
-def test_offers_the_other_readings():
-    assert [written.evaluated(e) for e in other_readings("a/2x", Notation())] == [a * x / 2]
-    assert not list(other_readings(r"\mathrm{Var}(X + Y)", Notation()))
-
-
-def test_reads_conditions():
-    assert read_domain("a, b > 0", Notation()).conditions == (a > 0, b > 0)
-    assert read_domain(r"p \in (0, 1]", Notation()).conditions == (p > 0, p <= 1)
-    counted = read_domain(r"k = 0, 1, \ldots, n", Notation())
-    assert (counted.conditions, counted.integers) == ((k >= 0, k <= n), {"k"})
+@pytest.mark.parametrize(
+    ("text", "conditions"),
+    [
+        ("a, b > 0", {a > 0, b > 0}),
+        (r"p \in (0, 1]", {p > 0, p <= 1}),
+        (r"k = 0, 1, \ldots, n", {k >= 0, k <= n, sp.Eq(k, sp.floor(k))}),
+        (r"a > 0 \text{ and } b < 1", {a > 0, b < 1}),
+    ],
+)
+def test_reads_conditions(text, conditions):
+    (case,) = from_latex(rf"\begin{{cases}} x & {text} \end{{cases}}").args
+    assert set(case.cond.args) == conditions
 
 
 PIECES = r"""x y i n d e f 1 0 . , + - = < ^ _ ' ! | / { } ( ) [ ] & \\ \frac \sqrt \sum_{i=1}^n

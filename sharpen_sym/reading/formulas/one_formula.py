@@ -1,0 +1,62 @@
+"""One LaTeX formula to SymPy. All of the text is read, or it is refused with the place."""
+
+import sympy as sp
+
+from sharpen_sym.model.errors import FormulaError, InputError
+from sharpen_sym.model.relations import Approx
+from sharpen_sym.model.syntax import Chain, Opaque
+from sharpen_sym.reading.formulas.clauses import clauses
+from sharpen_sym.reading.formulas.lexing.lexemes import trimmed
+from sharpen_sym.reading.formulas.lexing.tape import Tape
+from sharpen_sym.reading.formulas.parsing.grammar import Grammar
+from sharpen_sym.reading.formulas.scalars.elements import join_data
+from sharpen_sym.reading.formulas.scalars.piecewise import all_of
+from sharpen_sym.reading.formulas.scalars.roundings import approximately, exact
+from sharpen_sym.reading.formulas.scalars.translation import Translation
+from sharpen_sym.reading.formulas.trees import finished, scanned
+from sharpen_sym.reading.tex import tokens_of
+
+LONGEST = 20_000
+_DELIMITERS = (("$$", "$$"), ("$", "$"), (r"\[", r"\]"), (r"\(", r"\)"))
+
+
+def from_latex(text: str) -> sp.Basic:
+    """The expression or relation that `text` spells. A chain of relations is their `And`."""
+    if not isinstance(text, str):
+        raise InputError(f"from_latex takes a string, not {type(text).__name__}")
+    if len(text) > LONGEST:
+        raise FormulaError(f"a formula has at most {LONGEST} characters", text, LONGEST)
+    translation = _parsed(text)
+    formula = translation.statement(translation.tree)
+    links = [
+        approximately(*link.args) if isinstance(link, Approx) else exact(link)
+        for link in (formula.args if isinstance(formula, sp.And) else [formula])
+    ]
+    return join_data(all_of(links))
+
+
+def _parsed(text: str) -> Translation:
+    try:
+        tokens = tokens_of(_undelimited(text))
+    except InputError as error:
+        raise FormulaError(str(error), text, 0) from None
+    grammar = Grammar(Tape([token.text for token in tokens]))
+    lexemes = scanned(grammar.tape)
+    (tree,) = finished([grammar.clause(trimmed(lexemes))], grammar)
+    translation = Translation(text, tokens, tree)
+    if unread := [grammar.problems[node] for node in tree.walk() if isinstance(node, Opaque)]:
+        at, problem = min(unread)
+        translation.fail(problem, at)
+    others = [each for each in clauses(lexemes, one_statement=False) if each.related][1:]
+    if others and isinstance(tree, Chain):
+        translation.fail("a second statement starts", others[0].lexemes[0].start)
+    return translation
+
+
+def _undelimited(text: str) -> str:
+    """Blank out the dollars around a formula, so that columns stay as they were."""
+    core = text.strip()
+    for opener, closer in _DELIMITERS:
+        if core.startswith(opener) and core[len(opener) :].endswith(closer):
+            return text.replace(opener, " " * len(opener), 1).rstrip().removesuffix(closer)
+    return text
