@@ -8,7 +8,7 @@ from enum import IntEnum
 from itertools import groupby
 
 from sharpen_sym.model import syntax
-from sharpen_sym.model.styles import LATEX, UNICODE, Style
+from sharpen_sym.model.styles import LATEX, UNICODE, Spelling
 from sharpen_sym.model.syntax import Empty, Node
 
 
@@ -58,7 +58,7 @@ _OPEN_ENDED = (syntax.Operation, syntax.Big, syntax.Derivative)
 
 
 class _Speller:
-    def __init__(self, style: Style) -> None:
+    def __init__(self, style: Spelling) -> None:
         self.style = style
 
     def spell(self, node: Node, least: int = _Bond.GIVEN) -> str:
@@ -113,8 +113,10 @@ class _Speller:
     def _terms(self, node: Node) -> str:
         text = self.spell(node.args[0], _Bond.SIGNED)
         for term in node.args[1:]:
-            sign, term = (term.text, *term.args) if isinstance(term, syntax.Signed) else ("+", term)
-            text += f" {self.style.sign(sign)} {self.spell(term, _Bond.SET)}"
+            sign, size = (
+                (term.text, term.args[0]) if isinstance(term, syntax.Signed) else ("+", term)
+            )
+            text += f" {self.style.sign(sign)} {self.spell(size, _Bond.SET)}"
         return text
 
     def _signed(self, node: Node) -> str:

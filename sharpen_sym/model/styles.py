@@ -47,7 +47,7 @@ _ENDS_IN_COMMAND = re.compile(r"\\[a-zA-Z]+$")
 _ENDS_IN_SCRIPT = re.compile(r"[_^][^\s{}()]+$")
 
 
-class Style:
+class Spelling:
     """Plain Unicode."""
 
     stacks = False  # fractions and roots hold their parts together
@@ -108,7 +108,7 @@ class Style:
         return "{" + "; ".join(said) + "}"
 
 
-class _TexStyle(Style):
+class _TexSpelling(Spelling):
     stacks = True
     prime = "'"
     space = r"\,"
@@ -179,4 +179,4 @@ def _environment(name: str, rows: list[list[str]]) -> str:
     return rf"\begin{{{name}}} {body} \end{{{name}}}"
 
 
-UNICODE, LATEX = Style(), _TexStyle()
+UNICODE, LATEX = Spelling(), _TexSpelling()

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, field
 
 from sharpen_sym.reading.formulas.lexing import spellings as tex
-from sharpen_sym.reading.formulas.lexing.lexemes import Form, Lexeme, Lexemes
+from sharpen_sym.reading.formulas.lexing.lexemes import Form, Lexemes
 from sharpen_sym.reading.formulas.phrases import WANTING, Phrase, phrases
 
 _CONDITION = re.compile(
     r"(?:for|if|when|where|with|since|because|by|as|using|given)\b|[(\[]", re.IGNORECASE
 )
+_WAITING = WANTING | tex.LARGE | {"∫"}
 _LOOKAHEAD = 12
 
 
@@ -23,10 +24,16 @@ class Sentence:
     related: bool = False
     conditioned: bool = False  # it is `y | x, z` so far, and its `~` is still to come
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it ends with a sign, a sum or a function that needs more."""
+        last = next((x for x in self.lexemes[:-4:-1] if x.form is not Form.SCRIPT), None)
+        return last is not None and (last.sign in _WAITING or last.text in tex.FUNCTIONS)
+
     def extend(self, gap: Lexemes, phrase: Phrase) -> None:
         self.lexemes += gap + phrase.lexemes
         for lexeme in phrase.lexemes:
-            if lexeme.sign == tex.GIVEN and not self.related:
+            if lexeme.sign == tex.GIVEN:
                 self.conditioned = True
             elif lexeme.sign in tex.RELATIONS:
                 self.related, self.conditioned = True, self.conditioned and lexeme.sign != "~"
@@ -69,17 +76,17 @@ class _Joiner:
                 waiting = not self.current.related and self.current is self.main
                 self.current = self.main if waiting else self.columns.get(phrase.column, self.main)
             self.current.remarks += words
-            self._extend(layout, phrase)
+            self.current.extend(layout, phrase)
             self.main = self.columns[phrase.column] = self.current
         elif words:
             self._start(phrase, words, main=self._is_main(new_row, words))
-        elif self.current.lexemes[-1].sign in WANTING and breaks <= tex.LAYOUT:
-            self._extend(layout, phrase)
+        elif self.current.is_waiting and breaks <= tex.LAYOUT:
+            self.current.extend(layout, phrase)
         elif breaks - tex.LAYOUT:
             self._after_punctuation(position, phrase)
         elif self._goes_on(position, phrase):
             self.current = self.main if new_row and first in tex.OPERATORS else self.current
-            self._extend(layout, phrase)
+            self.current.extend(layout, phrase)
         else:
             self._start(phrase, [], main=new_row)
 
@@ -89,31 +96,28 @@ class _Joiner:
     def _start(self, phrase: Phrase, words: list[str], *, main: bool) -> None:
         lead = " ".join(word for word in words if word != "(" or not words[1:])
         # "for x > 0, y > 0 and z > 0" has three conditions.
-        if lead in ("", "and") and not main and self.current is not self.main:
-            lead = self.current.lead or lead
+        if lead in ("", "and") and not main and _CONDITION.match(self.current.lead):
+            lead = self.current.lead
         self.current = Sentence(lead)
         self.sentences.append(self.current)
         if main:
             self.main = self.columns[0] = self.columns[1] = self.current
-        self._extend([], phrase)
-
-    def _extend(self, gap: Lexemes, phrase: Phrase) -> None:
-        self.current.extend(gap, phrase)
+        self.current.extend([], phrase)
 
     def _after_punctuation(self, position: int, phrase: Phrase) -> None:
         breaks = phrase.breaks
         marks = [lexeme for lexeme in phrase.gap if lexeme.sign not in tex.LAYOUT]
         if marks[0].sign == ":":
             if self.current.related and not phrase.related and breaks == {":"}:
-                return self._extend(marks[:1], phrase)  # the range of `i = 1:n`
+                return self.current.extend(marks[:1], phrase)  # the range of `i = 1:n`
             return self._start(phrase, [":"], main=not self.current.related)
         if marks[0].sign == "." and breaks == {"."} and not self._row_is_related(position):
-            return self._extend([_as_product(marks[0])], phrase)
+            return self.current.extend(marks, phrase)  # some authors multiply with a full stop
         if marks[0].sign in ",;" and self._lists(position, phrase):
-            return self._extend(marks[:1], phrase)
+            return self.current.extend(marks[:1], phrase)
         if tex.ROW in breaks and phrase.lexemes[0].sign in tex.OPERATORS - {"-"}:
             self.current = self.main
-            return self._extend([x for x in phrase.gap if x.sign in tex.LAYOUT], phrase)
+            return self.current.extend([x for x in phrase.gap if x.sign in tex.LAYOUT], phrase)
         return self._start(phrase, [], main=tex.ROW in breaks)
 
     def _lists(self, position: int, phrase: Phrase) -> bool:
@@ -144,12 +148,13 @@ class _Joiner:
 
     def _goes_on(self, position: int, phrase: Phrase) -> bool:
         """After nothing but layout."""
-        signs = [lexeme.sign for lexeme in phrase.gap]
+        signs, following = [lexeme.sign for lexeme in phrase.gap], self.phrases[position + 1]
         first, related = phrase.lexemes[0].sign, self._row_is_related(position)
         if tex.ROW not in signs:
             if first in tex.OPERATORS and not (first == "-" and related and phrase.column > 1):
                 return True
-            reason = tex.CELL in signs and phrase.column > 1
+            tabular = following.breaks & {tex.CELL, tex.ROW} == {tex.CELL}
+            reason = tex.CELL in signs and (phrase.column > 1 or tabular)
             return not self.current.related or not (related or reason)
         indented = signs[-1] != tex.ROW
         if first in tex.OPERATORS:
@@ -157,7 +162,8 @@ class _Joiner:
             return first != "-" or indented or not related or not self.main.related
         if related:
             return self.one_statement and not self.current.related
-        following = self.phrases[position + 1]
+        if ":" in following.breaks and tex.ROW not in following.breaks:
+            return False  # it names what follows
         heads_chain = not indented and [x.sign in tex.RELATIONS for x in following.lexemes[:1]]
         if heads_chain == [True] and self.current.related and not self.one_statement:
             return False
@@ -176,9 +182,3 @@ def _words(phrase: Phrase) -> tuple[list[str], list[str]]:
             trailing += [word for word in leading if word not in carried and word != "("]
             leading = carried
     return trailing, leading
-
-
-def _as_product(stop: Lexeme) -> Lexeme:
-    """Some authors multiply with a full stop."""
-    stop.text = stop.sign = "·"
-    return stop

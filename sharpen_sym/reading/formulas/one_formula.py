@@ -6,14 +6,16 @@ from sharpen_sym.model.errors import FormulaError, InputError
 from sharpen_sym.model.relations import Approx
 from sharpen_sym.model.syntax import Chain, Opaque
 from sharpen_sym.reading.formulas.clauses import clauses
+from sharpen_sym.reading.formulas.lexing.fences import fenced
 from sharpen_sym.reading.formulas.lexing.lexemes import trimmed
+from sharpen_sym.reading.formulas.lexing.scanning import scanned
 from sharpen_sym.reading.formulas.lexing.tape import Tape
 from sharpen_sym.reading.formulas.parsing.grammar import Grammar
 from sharpen_sym.reading.formulas.scalars.elements import join_data
 from sharpen_sym.reading.formulas.scalars.piecewise import all_of
 from sharpen_sym.reading.formulas.scalars.roundings import approximately, exact
 from sharpen_sym.reading.formulas.scalars.translation import Translation
-from sharpen_sym.reading.formulas.trees import finished, scanned
+from sharpen_sym.reading.formulas.trees import finished
 from sharpen_sym.reading.tex import tokens_of
 
 LONGEST = 20_000
@@ -41,7 +43,7 @@ def _parsed(text: str) -> Translation:
     except InputError as error:
         raise FormulaError(str(error), text, 0) from None
     grammar = Grammar(Tape([token.text for token in tokens]))
-    lexemes = scanned(grammar.tape)
+    lexemes = fenced(scanned(grammar.tape))
     (tree,) = finished([grammar.clause(trimmed(lexemes))], grammar)
     translation = Translation(text, tokens, tree)
     if unread := [grammar.problems[node] for node in tree.walk() if isinstance(node, Opaque)]:

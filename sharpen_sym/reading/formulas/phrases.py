@@ -50,8 +50,10 @@ def _opened(lexemes: Lexemes, depth: int) -> Lexemes:
             found += _opened(fenced(lexeme.parts[0]), depth + 1)
             found.append(sign_at(tex.QUAD, lexeme.end, lexeme.end))
         elif lexeme.text == "()" and depth < DEEPEST and _is_aside(lexemes, position):
-            found.append(Lexeme(Form.TEXT, "(", lexeme.start, lexeme.start))
-            found += _opened(lexeme.parts[0], depth + 1)
+            inner = lexeme.parts[0]
+            label = "" if inner[1:] else inner[0].text.strip("()") + ")"
+            found.append(Lexeme(Form.TEXT, "(" + label, lexeme.start, lexeme.start))
+            found += [] if label else _opened(inner, depth + 1)
         else:
             found.append(lexeme)
     return found
@@ -82,7 +84,8 @@ def _is_aside(lexemes: Lexemes, position: int) -> bool:
     inner, wide = lexemes[position].parts[0], not lexemes[position].spaced
     if not wide and before[-1].form in (Form.LETTER, Form.WORD, Form.MARK, Form.TEXT):
         return False
-    numbered = len(inner) == 1 and lexemes[position - 1].sign in (tex.QUAD, tex.CELL)
+    numbered = len(inner) == 1 and not inner[0].parts
+    numbered = numbered and lexemes[position - 1].sign in (tex.QUAD, tex.CELL)
     return numbered or any(x.sign in tex.RELATIONS or x.is_connective for x in inner)
 
 

@@ -6,8 +6,8 @@ from sharpen_sym.model.document import Math, Statement
 from sharpen_sym.model.syntax import Chain, Node
 from sharpen_sym.reading.formulas.clauses import Sentence, clauses
 from sharpen_sym.reading.formulas.lexing.fences import fenced
-from sharpen_sym.reading.formulas.lexing.lexemes import MOST_TOKENS, TOO_DEEP, Lexemes
-from sharpen_sym.reading.formulas.lexing.scanning import Scanner
+from sharpen_sym.reading.formulas.lexing.lexemes import MOST_TOKENS, TOO_DEEP
+from sharpen_sym.reading.formulas.lexing.scanning import scanned
 from sharpen_sym.reading.formulas.lexing.spellings import ROW
 from sharpen_sym.reading.formulas.lexing.tape import Tape
 from sharpen_sym.reading.formulas.parsing.grammar import Grammar
@@ -20,7 +20,7 @@ def statements(math: Math) -> list[Statement]:
     grammar = Grammar(tape := Tape([token.text for token in math.tokens]))
     if len(tape.texts) > MOST_TOKENS:
         return [Statement(grammar.opaque(0, len(tape.texts)))]
-    lexemes, one_statement = scanned(tape), math.environment == "multline"
+    lexemes, one_statement = fenced(scanned(tape)), math.environment == "multline"
     breaks = [] if one_statement else [x.start for x in lexemes if x.sign == ROW]
     labels: dict[int, list[str]] = {}
     for position, name in sorted(tape.labels):
@@ -31,10 +31,6 @@ def statements(math: Math) -> list[Statement]:
         Statement(tree, each.lead, " ".join(each.remarks), _labels(each, breaks, labels))
         for tree, each in zip(trees, sentences, strict=True)
     ]
-
-
-def scanned(tape: Tape) -> Lexemes:
-    return fenced(Scanner(tape, 0, len(tape.texts), 0, upright=False).lexemes())
 
 
 def _labels(sentence: Sentence, breaks: list[int], labels: dict[int, list[str]]) -> tuple[str, ...]:

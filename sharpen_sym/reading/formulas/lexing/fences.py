@@ -10,7 +10,7 @@ from sharpen_sym.reading.formulas.lexing.lexemes import (
     sign_at,
     trimmed,
 )
-from sharpen_sym.reading.formulas.lexing.spellings import CELL, QUAD, RELATIONS, ROW
+from sharpen_sym.reading.formulas.lexing.spellings import CELL, QUAD, RELATIONS, ROW, SIDES
 
 _CLOSERS = {"(": ")", "[": "]", r"\{": r"\}", "⟨": "⟩", "⌊": "⌋", "⌈": "⌉"}
 _CLOSERS |= {"left|": "right|", "left‖": "right‖", "left.": "right.|"}
@@ -52,7 +52,7 @@ def _with_sized_pairs(lexemes: Lexemes) -> Lexemes:
     found: Lexemes = []
     opened: list[int] = []
     for position, lexeme in enumerate(lexemes):
-        if lexeme.note and lexeme.sign in _ANGLES and lexeme.note in ("left", "right", "l", "r"):
+        if lexeme.note in SIDES and lexeme.sign in _ANGLES:
             lexeme = sign_at(_ANGLES[lexeme.sign], lexeme.start, lexeme.end, lexeme.note)
         found.append(lexeme)
         if lexeme.note == "left":
@@ -69,7 +69,7 @@ def _with_sized_pairs(lexemes: Lexemes) -> Lexemes:
                     found[first:] = [
                         Lexeme(Form.TABLE, "cases", left.start, lexeme.end, inner[0].parts)
                     ]
-    return [x for x in found if x.sign != "." or x.note not in ("left", "right", "l", "r")]
+    return [x for x in found if x.sign != "." or x.note not in SIDES]
 
 
 def _close(levels: list[Lexemes], closer: Lexeme) -> None:

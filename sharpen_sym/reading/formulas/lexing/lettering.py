@@ -28,6 +28,8 @@ _FACE_NAMES = {"BOLD": "bold", "DOUBLE-STRUCK": "bb", "SCRIPT": "cal", "FRAKTUR"
 
 def word_start(run: str, following: str, formula: str, *, upright: bool) -> int:
     """Where the word in a run of letters starts. That is its length, if they are all factors."""
+    if "_" in run:
+        return 0
     if upright:
         return len(run) if _UPRIGHT_DIFFERENTIAL.fullmatch(run) else 0
     called = following.startswith(("(", "[", r"\left", r"\big", r"\Big"))
@@ -50,7 +52,9 @@ def _is_acronym(run: str, following: str, formula: str, called: bool) -> bool:
         return False
     if _STATISTIC.fullmatch(run):
         return True
-    if len(run) < 4 - called or len(set(run)) < len(run) - 1 or len(formula) > 2000:
+    doubled = run == run[0] * 2 and not following.startswith(("^", "_"))  # else it were a square
+    long = len(run) >= 4 - called and len(set(run)) >= len(run) - 1
+    if not (doubled or long) or len(formula) > 2000:
         return False
     return set(run).isdisjoint(re.sub(r"\\[a-zA-Z]+", "", formula).replace(run, ""))
 

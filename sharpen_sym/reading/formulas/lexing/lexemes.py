@@ -31,7 +31,7 @@ class Form(Enum):
 
 @dataclass(slots=True)
 class Lexeme:
-    """`start` and `end` are positions among the tokens. `sign` is the text of a SIGN, or else ""."""
+    """`start` and `end` are positions among the tokens. Only a SIGN has a `sign`: its text."""
 
     form: Form
     text: str

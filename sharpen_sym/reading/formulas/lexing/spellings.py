@@ -45,7 +45,7 @@ _RELATIONS = {
     "⊃": r"\supset \supseteq \supsetneq ⊇",
     "→": r"\to \rightarrow \longrightarrow \rightsquigarrow \leadsto \xrightarrow ⟶",
     "←": r"\gets \leftarrow \longleftarrow \xleftarrow",
-    "↔": r"\leftrightarrow \longleftrightarrow",
+    "↔": r"\leftrightarrow \longleftrightarrow \leftrightarrows \rightleftarrows",
     "↦": r"\mapsto \longmapsto",
     "↓": r"\downarrow \searrow",
     "↑": r"\uparrow \nearrow",
@@ -157,6 +157,8 @@ LIGATURES = {
     (">", ">"): "≫",
     ("⊥", "⊥"): "⊥",
     ("⊥̸", "⊥"): "⊥̸",
+    (".", "."): "…",
+    ("…", "."): "…",
     ("…", "…"): "…",
     (r"\not", "="): "≠",
     (r"\not", "∈"): "∉",
@@ -202,6 +204,7 @@ SPACES |= {"\\\n", "\u00a0", "\u2009"}
 SIZES = {
     f"\\{size}{side}": side for size in ("big", "Big", "bigg", "Bigg") for side in ("", *"lrm")
 } | _spellings({"left": r"\left \mleft", "right": r"\right \mright", "m": r"\middle"})
+SIDES = _set("left right l r m")
 SIDED = _spellings({"l": r"\lvert \lVert", "r": r"\rvert \rVert"})
 IGNORED = _commands(
     "! / - $ displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits nonumber notag "

@@ -13,7 +13,7 @@ _HIGHEST_ORDER = 20
 _LONGEST_TOP = 12
 
 
-class Quotient(NamedTuple):
+class Halves(NamedTuple):
     """The two halves of a derivative, each starting with its d or ∂."""
 
     top: Lexemes
@@ -32,7 +32,7 @@ def starts_differential(lexemes: Lexemes, at: int) -> bool:
     return named and (lexemes[at].note == "upright" or not name.spaced or at + 2 == len(lexemes))
 
 
-def stacked_quotient(fraction: Lexeme) -> Quotient | None:
+def stacked_quotient(fraction: Lexeme) -> Halves | None:
     top, bottom = fraction.parts
     if not (top and bottom[1:] and top[0].text == bottom[0].text):
         return None
@@ -48,10 +48,10 @@ def stacked_quotient(fraction: Lexeme) -> Quotient | None:
         or (bottom[1].form is Form.FENCE and any(map(is_d, bottom[1].parts[0])))
     ):
         return None
-    return Quotient(top, bottom)
+    return Halves(top, bottom)
 
 
-def slashed_quotient(lexemes: Lexemes, at: int) -> Quotient | None:
+def slashed_quotient(lexemes: Lexemes, at: int) -> Halves | None:
     r"""`\partial f / \partial x` or `dy/dx`, from here on."""
     mark = lexemes[at].text
     for slash in range(at + 1, min(at + _LONGEST_TOP, len(lexemes))):
@@ -69,10 +69,21 @@ def slashed_quotient(lexemes: Lexemes, at: int) -> Quotient | None:
         end = min(scripts_end(lexemes, name + 1), len(lexemes))
         if lexemes[at + 1].text != "^":
             break
-    return Quotient(lexemes[at:slash], lexemes[slash + 1 : end]) if end > slash + 1 else None
+    return Halves(lexemes[at:slash], lexemes[slash + 1 : end]) if end > slash + 1 else None
 
 
-def derivative_parts(quotient: Quotient, reader: TreeReader) -> tuple[Node, list[Node]] | None:
+def bracketed_operator(fence: Lexeme) -> Halves | None:
+    r"""The operator of `(\partial/\partial x) f`."""
+    inner = fence.parts[0]
+    if fence.text != "()" or not inner or inner[0].text not in ("d", "∂"):
+        return None
+    quotient = slashed_quotient(inner, 0)
+    if not quotient or len(quotient.top) + len(quotient.bottom) + 1 < len(inner):
+        return None
+    return quotient if scripts_end(quotient.top, 1) == len(quotient.top) else None
+
+
+def derivative_parts(quotient: Halves, reader: TreeReader) -> tuple[Node, list[Node]] | None:
     """The body, which may be `Empty`, and a variable for each order; unless the orders disagree."""
     top, bottom = quotient
     order, top = _ordered(top, reader)

@@ -1,5 +1,7 @@
 """The loosest bonds of a formula: "given", lists and chains of relations."""
 
+import re
+
 from sharpen_sym.model.syntax import Chain, Empty, Given, Infix, Listed, Node, Sign
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.fences import fenced
@@ -19,6 +21,9 @@ _SEPARATORS: list[tuple[str, type[Node], str]] = [
     ("and", Infix, "∧"),
 ]
 _LOOSE = tex.RELATIONS | tex.LAYOUT | {sign for sign, _, _ in _SEPARATORS} | {"mod"}
+_LOGIC = frozenset("∩∪∧∨")
+_COMPARISONS = frozenset("=≠<≤>≥∈∉")
+_EVENTS = re.compile(r"=+([∩∪∧∨])=+(?:\1=+)*")
 _ALONE = tex.OPERATORS | tex.RELATIONS | {"′", "."}
 
 
@@ -56,15 +61,20 @@ class Grammar(TreeReader):
     def _separated(self, lexemes: Lexemes, signs: set[str], at: int) -> Node:
         if len(lexemes) < 2:
             return self._sum(lexemes) if lexemes else Empty(span=(at, at))
-        span = lexemes[0].start, lexemes[-1].end
         for separator, kind, text in _SEPARATORS:
             if separator in signs:
                 return self._joined(lexemes, separator, kind, text)
         if links := [k for k, lexeme in enumerate(lexemes) if lexeme.sign in tex.RELATIONS]:
+            # X = x ∩ Y = y is two events.
+            order = "".join(
+                x.sign if x.sign in _LOGIC else "=" * (x.sign in _COMPARISONS) for x in lexemes
+            )
+            if events := _EVENTS.fullmatch(order):
+                return self._joined(lexemes, events[1], Infix, events[1])
             return self._chain(lexemes, links)
         if "mod" in signs:
             return self._joined(lexemes, "mod", Infix, "mod")
-        return self._sum(lexemes) if lexemes else self.opaque(*span)
+        return self._sum(lexemes)
 
     def _joined(self, lexemes: Lexemes, separator: str, kind: type[Node], text: str) -> Node:
         span = lexemes[0].start, lexemes[-1].end
@@ -83,8 +93,7 @@ class Grammar(TreeReader):
         ]
         if kind is Listed and isinstance(items[-1], Empty):
             items.pop()
-        # The colon of `X_{:, j}` stands for a whole range.
-        if any(isinstance(item, Empty) for item in items):
+        if text != ";" and any(isinstance(item, Empty) for item in items):
             return self.opaque(*span)
         return kind(*items, text=text, span=span) if items[1:] else items[0]
 

@@ -1,15 +1,14 @@
 """The lexemes of a sum as a flat row of operands and operators, each with its scripts."""
 
-from dataclasses import dataclass, replace
-from enum import Enum, auto
+from dataclasses import replace
 
 from sharpen_sym.model import syntax
-from sharpen_sym.model.syntax import Applied, Bracket, Empty, Letter, Marked, Node, Sub, Sup, Word
+from sharpen_sym.model.syntax import Applied, Empty, Letter, Node, Word
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.fences import fenced
 from sharpen_sym.reading.formulas.lexing.lexemes import Form, Lexeme, Lexemes
 from sharpen_sym.reading.formulas.parsing import differentials
-from sharpen_sym.reading.formulas.parsing.differentials import Quotient, starts_differential
+from sharpen_sym.reading.formulas.parsing.differentials import Halves, starts_differential
 from sharpen_sym.reading.formulas.parsing.primaries import (
     primary,
     scripted,
@@ -18,40 +17,12 @@ from sharpen_sym.reading.formulas.parsing.primaries import (
     subscript,
 )
 from sharpen_sym.reading.formulas.parsing.reader import TreeReader
+from sharpen_sym.reading.formulas.parsing.roles import Operand, Role, reach_of
 
 _NOTHING = Empty()
 _BIG = {"⨁": "⊕", "⨂": "⊗"}
+_RANGING = {"∪": "⋃", "∩": "⋂", "⊕": "⊕", "⊗": "⊗"}
 _MEASURES = frozenset("μνπλPQFGHΦΠΛWBNM")
-_EXPECTATIONS = (Marked(Letter(text="E"), text="bb"), Marked(Letter(text="V"), text="bb"))
-
-
-class Role(Enum):
-    VALUE = auto()
-    PLUS = auto()
-    TIMES = auto()
-    FUNCTION = auto()  # `text` is "wide" if it takes the rest of the product
-    BIG = auto()
-    INTEGRAL = auto()
-    DIFFERENTIAL = auto()  # `node` is its variable
-    SLOPE = auto()  # a derivative that waits for its body; `extras` are its variables
-    BAR = auto()
-    END = auto()
-
-
-@dataclass(slots=True)
-class Operand:
-    role: Role
-    node: Node
-    start: int
-    end: int
-    text: str = ""
-    extras: tuple[Node, ...] = ()  # of a big operator, an integral or a bar: below and above
-    spaced: bool = False
-    paired: bool = False  # an integral that has a differential, or the reverse
-
-    @property
-    def is_value(self) -> bool:
-        return self.role is Role.VALUE
 
 
 def operands(lexemes: Lexemes, reader: TreeReader) -> list[Operand]:
@@ -81,6 +52,14 @@ class _Gatherer:
 
     def _signed(self, first: Lexeme) -> Operand:
         sign, start = first.sign, first.start
+        if sign in _RANGING and scripts_end(self.lexemes, self.at) > self.at:
+            if self.found and self.found[-1].is_value:
+                self.found.append(Operand(Role.TIMES, _NOTHING, start, start, sign))
+            return self._ranging(Role.BIG, _RANGING[sign], start)
+        if sign in (".", "*"):
+            return self._made(Role.TIMES, _NOTHING, start, "·")
+        if sign == "#":
+            return self._named(Word(text=sign, span=(start, first.end)), first)
         if sign in tex.OPERATORS:
             return self._made(
                 Role.PLUS if sign in tex.PLUSES else Role.TIMES, _NOTHING, start, sign
@@ -109,7 +88,7 @@ class _Gatherer:
                 return self._derivative(quotient, start)
             if self.integrals and (operand := self._fraction_with_differential(first)):
                 return operand
-        if form is Form.FENCE and (quotient := _bracketed_operator(first)):
+        if form is Form.FENCE and (quotient := differentials.bracketed_operator(first)):
             return self._derivative(quotient, start)
         if form is Form.WORD and (operand := self._extreme(first)):
             return operand
@@ -154,7 +133,7 @@ class _Gatherer:
             bracket, space = primary(following, self.reader), " " * following.spaced
             span = start, self.lexemes[self.at - 1].end
             return self._value(Applied(name, bracket, text=space, span=span), start)
-        if reach := _reach_of(name, first):
+        if reach := reach_of(name, first):
             braced = following.form is Form.GROUP
             return self._made(Role.FUNCTION, name, start, "braced" if braced else reach)
         return self._value(name, start)
@@ -199,7 +178,7 @@ class _Gatherer:
         self.at += len(quotient.top) + len(quotient.bottom)
         return self._derivative(quotient, first.start)
 
-    def _derivative(self, quotient: Quotient, start: int) -> Operand:
+    def _derivative(self, quotient: Halves, start: int) -> Operand:
         span, mark = (start, self.lexemes[self.at - 1].end), quotient.top[0].text
         if not (parts := differentials.derivative_parts(quotient, self.reader)):
             problem = "the orders of this derivative do not agree"
@@ -242,6 +221,8 @@ class _Gatherer:
         return self._closing(self._made(Role.DIFFERENTIAL, variable, first.start))
 
     def _closing(self, differential: Operand) -> Operand:
+        if self.found and self.found[-1].text in ("·", "×"):
+            self.found.pop()
         if self.integrals:
             self.integrals.pop().paired = differential.paired = True
         return differential
@@ -265,27 +246,8 @@ class _Gatherer:
 def _takes_arguments(fence: Lexeme) -> bool:
     inner = fence.parts[0]
     matrix = len(inner) == 1 and inner[0].text in ("array", "matrix", "smallmatrix", "atop")
-    return fence.text in ("()", "[]", "{}") and not matrix and not _bracketed_operator(fence)
-
-
-def _bracketed_operator(fence: Lexeme) -> Quotient | None:
-    r"""The operator of `(\partial/\partial x) f`."""
-    inner = fence.parts[0]
-    if fence.text != "()" or not inner or inner[0].text not in ("d", "∂"):
-        return None
-    quotient = differentials.slashed_quotient(inner, 0)
-    if not quotient or len(quotient.top) + len(quotient.bottom) + 1 < len(inner):
-        return None
-    return quotient if scripts_end(quotient.top, 1) == len(quotient.top) else None
-
-
-def _reach_of(name: Node, first: Lexeme) -> str:
-    """How far the name reaches as an operator; "" if it is none."""
-    while isinstance(name, Sub | Sup):
-        name = name.args[0]
-    if isinstance(name, Letter):
-        return "wide" if name.text == "E" and first.note == "upright" else ""
-    if name in _EXPECTATIONS or (isinstance(name, Word) and name.text in tex.WIDE):
-        return "wide"
-    operator = first.note == "operator" or name.text in tex.FUNCTIONS
-    return "narrow" if operator and not isinstance(name, Bracket) else ""
+    return (
+        fence.text in ("()", "[]", "{}")
+        and not matrix
+        and not differentials.bracketed_operator(fence)
+    )

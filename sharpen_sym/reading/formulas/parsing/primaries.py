@@ -7,7 +7,7 @@ from sharpen_sym.model.syntax import Bracket, Empty, Grid, Marked, Node, Sign, S
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.lexemes import Form, Lexeme, Lexemes
 from sharpen_sym.reading.formulas.parsing.reader import ENDS_TOO_SOON, TreeReader
-from sharpen_sym.reading.formulas.parsing.tables import read_table
+from sharpen_sym.reading.formulas.parsing.tables import read_table, spaced_row
 
 _LEAVES: dict[Form, type[Node]] = {
     Form.LETTER: syntax.Letter,
@@ -51,6 +51,8 @@ def primary(lexeme: Lexeme, reader: TreeReader) -> Node:
 
 def _bracket(fence: Lexeme, reader: TreeReader) -> Node:
     span, inside = (fence.start, fence.end), fence.parts[0]
+    if fence.text in ("()", "[]") and (row := spaced_row(inside, reader)):
+        return Grid(row, span=span)
     inner = reader.content(inside, fence.start + 1)
     if len(inside) == 1 and fence.text in ("()", "[]"):
         if isinstance(inner, Grid) and inside[0].text in ("array", "matrix", "smallmatrix"):
@@ -116,23 +118,29 @@ def _lowered(base: Node, script: Node, span: syntax.Span) -> Node:
 
 
 def subscript(script: Lexeme, reader: TreeReader) -> Node:
-    """A dot, a star or a spare plus holds the place of an index: `y_{i.}`, `n_{+j}`."""
+    """A dot, a colon or a spare sign holds the place of an index: `y_{i.}`, `X_{:j}`, `n_{+j}`."""
     inner = script.parts[0]
-    if len(inner) > 1 or (inner[0:1] and inner[0].sign == ":"):
+    if len(inner) == 1 and inner[0].form is Form.SCRIPT:
+        inner = inner[0].parts[0]  # it is only set lower
+    if len(inner) > 1 or (inner and inner[0].sign in (":", "…")):
         inner = [part for k in range(len(inner)) for part in _as_index(inner, k)]
     return reader.group(inner, script.end, in_script=True)
 
 
 def _as_index(inner: Lexemes, position: int) -> Lexemes:
     lexeme = inner[position]
+    if not (sign := lexeme.sign):
+        return [lexeme]
     before = inner[position - 1].sign if position else ","
     after = inner[position + 1].sign if position + 1 < len(inner) else ","
-    if lexeme.sign in (".", "·") or (lexeme.sign == ":" and before == after == ","):
-        return [replace(lexeme, form=Form.SYMBOL, text="·", sign="")]
-    spare = after in (",", "+") or (before in (",", "+") and lexeme.sign != "-")
-    if lexeme.sign in ("+", "*", "-") and spare:
-        return [replace(lexeme, form=Form.SYMBOL, sign="")]
-    return [lexeme]
+    spare = after in (",", "+") or (before in (",", "+") and sign != "-")
+    listed = sign == "…" and any(other.sign == "," for other in inner[:20])
+    dots = 0 if listed or sign != "…" else lexeme.note.count(".")
+    if dots or sign in (".", "·") or (sign == ":" and spare):
+        return [replace(lexeme, form=Form.SYMBOL, text="·", sign="")] * (dots or 1)
+    return [
+        replace(lexeme, form=Form.SYMBOL, sign="") if sign in tex.OPERATORS and spare else lexeme
+    ]
 
 
 def _superscripts(script: Lexeme, reader: TreeReader) -> list[Node]:

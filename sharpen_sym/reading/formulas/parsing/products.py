@@ -1,10 +1,11 @@
-"""Factors to one product, by the precedence of the signs between them."""
+"""Terms to one sum, and factors to one product by the precedence of the signs between them."""
 
 from typing import NamedTuple
 
 from sharpen_sym.model import syntax
 from sharpen_sym.model.syntax import Fraction, Infix, Juxtaposed, Letter, Node, Sup
 from sharpen_sym.reading.formulas.parsing.primaries import stem
+from sharpen_sym.reading.formulas.parsing.roles import Operand
 
 # From the loosest to the tightest. Slashes and juxtaposition are tighter still.
 _LEVELS = (frozenset("∪∨∖⊕"), frozenset("∩∧"), frozenset("·×⊗⊙∘"))
@@ -20,15 +21,33 @@ class Joined(NamedTuple):
     spaced: bool = False
 
 
-def product(factors: list[Joined], level: int = 0) -> Node:
+def multiplied(factors: list[Joined]) -> Joined:
+    return Joined(_product(factors), factors[0].start, factors[-1].end)
+
+
+def added(terms: list[Joined]) -> Joined:
+    if len(terms) == 1:
+        return terms[0]
+    span = terms[0].start, terms[-1].end
+    return Joined(syntax.Terms(*(term.node for term in terms), span=span), *span)
+
+
+def signed(sign: Operand | None, term: Joined) -> Joined:
+    if sign is None or sign.text == "+":
+        return term
+    span = sign.start, term.end
+    return Joined(syntax.Signed(term.node, text=sign.text, span=span), *span)
+
+
+def _product(factors: list[Joined], level: int = 0) -> Node:
     if len(factors) == 1:
         return factors[0].node
     if level == len(_LEVELS) or not any(factor.sign for factor in factors[1:]):
         return _quotient(factors)
     cuts = [k for k in range(1, len(factors)) if factors[k].sign in _LEVELS[level]]
-    parts = [product(factors[: cuts[0]] if cuts else factors, level + 1)]
+    parts = [_product(factors[: cuts[0]] if cuts else factors, level + 1)]
     for k, (start, end) in enumerate(zip(cuts, [*cuts[1:], len(factors)], strict=False)):
-        parts.append(product(factors[start:end], level + 1))
+        parts.append(_product(factors[start:end], level + 1))
         if k + 1 == len(cuts) or factors[end].sign != factors[start].sign:
             span = factors[0].start, factors[end - 1].end
             parts = [Infix(*parts, text=factors[start].sign, span=span)]

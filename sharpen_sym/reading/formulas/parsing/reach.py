@@ -4,15 +4,21 @@ from sharpen_sym.model import syntax
 from sharpen_sym.model.syntax import Applied, Big, Derivative, Empty, Letter, Node, Number, Sup
 from sharpen_sym.reading.formulas.lexing.lexemes import DEEPEST, TOO_DEEP
 from sharpen_sym.reading.formulas.parsing.binding import bound_by, mentions, subscript_letters
-from sharpen_sym.reading.formulas.parsing.operands import Operand, Role
+from sharpen_sym.reading.formulas.parsing.extents import covered_by_slope, head, is_apart, widen_bar
 from sharpen_sym.reading.formulas.parsing.primaries import stem
-from sharpen_sym.reading.formulas.parsing.products import Joined, is_exponential, product
+from sharpen_sym.reading.formulas.parsing.products import (
+    Joined,
+    added,
+    is_exponential,
+    multiplied,
+    signed,
+)
 from sharpen_sym.reading.formulas.parsing.reader import ENDS_TOO_SOON, TreeReader
+from sharpen_sym.reading.formulas.parsing.roles import Operand, Role
 
 _STOPS = (Role.END, Role.PLUS, Role.DIFFERENTIAL)
 _NO_FACTOR = (*_STOPS, Role.TIMES, Role.BAR)
 _MULTIPLYING = frozenset(["∏", "⊗", "⋂", "⋃"])
-_USUAL_VARIABLES = [Letter(text=letter) for letter in "xtuzyswvrθ"]
 
 
 class Reach:
@@ -37,8 +43,8 @@ class Reach:
         terms = [self._term()]
         while self.next.role is Role.PLUS:
             terms.append(self._term())
-            _widen_bar(terms)
-        return _added(terms)
+            widen_bar(terms)
+        return added(terms)
 
     def _term(self) -> Joined:
         signs = []
@@ -47,9 +53,9 @@ class Reach:
         if not (factors := self._factors()):
             start = signs[0].start if signs else self.next.start
             return self._unread(start, ENDS_TOO_SOON, self.next.start)
-        term = _multiplied(factors)
+        term = multiplied(factors)
         for sign in reversed(signs):
-            term = _signed(sign, term)
+            term = signed(sign, term)
         return term
 
     def _unread(self, start: int, problem: str = "", at: int | None = None) -> Joined:
@@ -66,7 +72,7 @@ class Reach:
             if first.role is Role.BAR:
                 self._evaluate(found)
                 continue
-            sign = self._take().text.replace("*", "·") if first.role is Role.TIMES else ""
+            sign = self._take().text if first.role is Role.TIMES else ""
             more = self._signed_factor() if sign else self._factor()
             if not more or (sign and not found):
                 problem, at = ("", None) if more else (ENDS_TOO_SOON, self.next.start)
@@ -83,7 +89,7 @@ class Reach:
     def _signed_factor(self) -> list[Joined]:
         sign = self._take() if self.next.role is Role.PLUS else None
         found = [] if self.next.role in _NO_FACTOR else self._factor()
-        return [_signed(sign, found[0]), *found[1:]] if sign and found else found
+        return [signed(sign, found[0]), *found[1:]] if sign and found else found
 
     def _factor(self) -> list[Joined]:
         """One factor, and then those that had to be read to see that it does not cover them."""
@@ -113,13 +119,13 @@ class Reach:
         indices = indices or subscript_letters(factors[0].node)
         uses = [k for k, factor in enumerate(factors) if mentions(factor.node, indices)]
         count = uses[-1] + 1 if uses else 1
-        while count < len(factors) and not _is_apart(factors[count], bool(uses)):
+        while count < len(factors) and not is_apart(factors[count], bool(uses)):
             count += 1
-        terms = [_signed(sign, _multiplied(factors[:count]))]
+        terms = [signed(sign, multiplied(factors[:count]))]
         if count == len(factors) and named and operator.text not in _MULTIPLYING:
             while self.next.role is Role.PLUS and self._next_term_mentions(indices):
                 terms.append(self._term())
-        body, span = _added(terms), (operator.start, terms[-1].end)
+        body, span = added(terms), (operator.start, terms[-1].end)
         big = Big(*operator.extras, body.node, text=operator.text, span=span)
         return [Joined(big, *span), *factors[count:]]
 
@@ -167,23 +173,21 @@ class Reach:
             body = Joined(Number(text="1", span=(end, end)), end, end)
         if body is None:
             sign, factors = self._body()
-            return _signed(sign, _multiplied(factors)) if factors else None
+            return signed(sign, multiplied(factors)) if factors else None
         if self.next.role in _STOPS or isinstance(body.node, syntax.Terms):
             return body
         sign_after = self._take().text if self.next.role is Role.TIMES else ""
         factors = self._factors()
         if not factors:
             return None
-        return _multiplied(
-            [body, factors[0]._replace(sign=sign_after.replace("*", "·")), *factors[1:]]
-        )
+        return multiplied([body, factors[0]._replace(sign=sign_after), *factors[1:]])
 
     def _slope(self, operator: Operand) -> list[Joined]:
         sign, factors = self._body(to_bar=True)
         if not factors:
             return []
-        count = _covered_by_slope(operator, factors)
-        body = _signed(sign, _multiplied(factors[:count]))
+        count = covered_by_slope(operator, factors)
+        body = signed(sign, multiplied(factors[:count]))
         node, span = body.node, (operator.start, body.end)
         # ∇f(x)ᵀ is the transpose of the gradient.
         turned = isinstance(node, Sup) and isinstance(node.args[0], Applied)
@@ -201,7 +205,7 @@ class Reach:
             return [Joined(name.node, name.start, name.end)] if name.text != "√" else []
         if name.text == "wide" or negated:
             sign, factors = self._body()
-            others = [k for k, x in enumerate(factors) if k and _head(x.node) == stem(name.node)]
+            others = [k for k, x in enumerate(factors) if k and head(x.node) == stem(name.node)]
             count = others[0] if others else len(factors)
         else:
             sign, factors, count = None, self._factor(), 1
@@ -211,7 +215,7 @@ class Reach:
                 count += 1
         if not factors:
             return []
-        operand = _signed(sign, _multiplied(factors[:count]))
+        operand = signed(sign, multiplied(factors[:count]))
         span = name.start, operand.end
         if name.text == "√":
             return [Joined(syntax.Root(operand.node, span=span), *span), *factors[count:]]
@@ -233,7 +237,7 @@ class Reach:
         if not found:
             return found.append(self._unread(bar.start))
         first = len(found) - 1 if isinstance(found[-1].node, Derivative) else 0
-        body = _multiplied(found[first:])
+        body = multiplied(found[first:])
         node = syntax.Evaluated(body.node, *bar.extras, span=(body.start, bar.end))
         found[first:] = [found[first]._replace(node=node, end=bar.end)]
         return None
@@ -247,75 +251,6 @@ _PREFIXES = {
 }
 
 
-def _multiplied(factors: list[Joined]) -> Joined:
-    return Joined(product(factors), factors[0].start, factors[-1].end)
-
-
-def _added(terms: list[Joined]) -> Joined:
-    if len(terms) == 1:
-        return terms[0]
-    span = terms[0].start, terms[-1].end
-    return Joined(syntax.Terms(*(term.node for term in terms), span=span), *span)
-
-
-def _signed(sign: Operand | None, term: Joined) -> Joined:
-    if sign is None or sign.text == "+":
-        return term
-    span = sign.start, term.end
-    return Joined(syntax.Signed(term.node, text=sign.text, span=span), *span)
-
-
 def _both_numbers(left: Joined, right: Joined) -> bool:
     plain = isinstance(left.node, Number) and isinstance(right.node, Number)
     return plain and right.start - left.end <= 1
-
-
-def _head(node: Node) -> Node:
-    node = stem(node)
-    return stem(node.args[0]) if isinstance(node, Applied | syntax.Operation) else node
-
-
-def _is_apart(factor: Joined, after_index: bool) -> bool:
-    """Whether a sum or product ends before this factor, which has none of its indices."""
-    return isinstance(factor.node, Big) or (after_index and factor.sign not in ("", "/"))
-
-
-def _covered_by_slope(operator: Operand, factors: list[Joined]) -> int:
-    """d/dx covers the product. ∇ and ∂ₓ cover one function, or the factors with their variable."""
-    first = factors[0].node
-    closed = isinstance(stem(first), Applied | syntax.Operation | Derivative)
-    if operator.paired:
-        uses = [k for k, factor in enumerate(factors) if mentions(factor.node, operator.extras)]
-        scaled = isinstance(first, Number | syntax.Fraction) and not uses
-        return len(factors) if scaled else 1 if closed or not uses else uses[-1] + 1
-    closed = closed or isinstance(first, syntax.Bracket)
-    for count, factor in enumerate(factors[1:], 1):
-        apart = count == 1 and closed and (factor.spaced or factor.sign in ("·", "×"))
-        if apart or isinstance(stem(factor.node), Derivative):
-            return count
-    return len(factors)
-
-
-def _widen_bar(terms: list[Joined]) -> None:
-    """A bar that ends a term also covers the terms before it that hold its variable."""
-    last = terms[-1]
-    sign = last.node if isinstance(last.node, syntax.Signed) else None
-    bar = sign.args[0] if sign else last.node
-    if not isinstance(bar, syntax.Evaluated) or isinstance(bar.args[0], Derivative):
-        return
-    body, below, above = bar.args
-    if bar.span[0] < body.span[0]:  # its own bracket says where it starts
-        return
-    usual = [x for x in _USUAL_VARIABLES if mentions(body, [x]) and x not in (below, above)]
-    variables = bound_by(below) if isinstance(below, syntax.Chain) else usual[:1]
-    first = len(terms) - 1
-    while first and mentions(terms[first - 1].node, variables):
-        if any(isinstance(part, syntax.Evaluated) for part in terms[first - 1].node.walk()):
-            break
-        first -= 1
-    if first < len(terms) - 1:
-        span = last.start, body.span[1]
-        inner = syntax.Signed(body, text=sign.text, span=span) if sign else body
-        total = _added([*terms[first:-1], Joined(inner, *span)])
-        node = syntax.Evaluated(total.node, below, above, span=(total.start, last.end))
-        terms[first:] = [Joined(node, total.start, last.end)]

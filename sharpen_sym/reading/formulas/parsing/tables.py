@@ -28,8 +28,27 @@ def read_table(table: Lexeme, reader: TreeReader) -> Node:
         return Cases(*(_case(trimmed(fenced(row)) or row, reader) for row in rows), span=span)
     if not name.endswith(("matrix", "array")):
         return reader.opaque(*span, f"cannot read the environment {name}")
+    rows = [row for row in rows if not _is_ruling(row)] or rows
     grid = Grid(*(_cells(row, reader) for row in rows), span=span)
     return Bracket(grid, text=_BARS[name], span=span) if name in _BARS else grid
+
+
+def _is_ruling(row: Lexemes) -> bool:
+    """Bars above and below a row show that its entries are columns."""
+    signs = {lexeme.sign for lexeme in row} - tex.LAYOUT - {"…"}
+    return bool(signs) and signs <= {"|", tex.GIVEN, "↑", "↓"}
+
+
+def spaced_row(inside: Lexemes, reader: TreeReader) -> Node | None:
+    r"""The blocks of `[X \quad Z]`."""
+    if not any(lexeme.sign == tex.QUAD for lexeme in inside):
+        return None
+    cells = [cell for cell in cut(inside, [tex.QUAD]) if cell]
+    if not cells[1:] or any(
+        x.is_connective or x.sign not in ("", "′", "…", tex.QUAD) for x in inside
+    ):
+        return None
+    return Row(*(reader.content(cell, 0) for cell in cells), span=(inside[0].start, inside[-1].end))
 
 
 def _cells(row: Lexemes, reader: TreeReader) -> Node:

@@ -9,8 +9,8 @@ from sharpen_sym.model import syntax, written
 from sharpen_sym.model.functions import BY_NAME
 from sharpen_sym.model.syntax import Applied, Letter, Listed, Marked, Node, Sub, Sup
 from sharpen_sym.reading.formulas.lexing.spellings import FUNCTIONS
-from sharpen_sym.reading.formulas.scalars.naming import Label, label_of
-from sharpen_sym.reading.formulas.scalars.setting import MATRIX_ALGEBRA, Setting
+from sharpen_sym.reading.formulas.scalars.labelling import Label, label_of
+from sharpen_sym.reading.formulas.scalars.surroundings import MATRIX_ALGEBRA, Surroundings
 
 # `p(x | a, b)` and `p(x; a, b)` are read as `p(x, given(a, b))`.
 given = sp.Function("given")
@@ -65,17 +65,17 @@ _CUSTOMARY: dict[tuple[str, int], Callable[..., sp.Expr]] = {
 }
 
 
-def named_value(node: Node, setting: Setting) -> sp.Expr:
-    label = label_of(node, setting)
+def named_value(node: Node, around: Surroundings) -> sp.Expr:
+    label = label_of(node, around)
     if label.is_word and label.stem in _MATRIX_FUNCTIONS:
-        setting.fail(MATRIX_ALGEBRA, node)
+        around.fail(MATRIX_ALGEBRA, node)
     if label.is_word and label.stem in BY_NAME and (len(label.stem) > 2 or label.stem in FUNCTIONS):
-        setting.fail(f"{label.stem} needs its argument in brackets", node)
+        around.fail(f"{label.stem} needs its argument in brackets", node)
     if label.text == "d" and label.upright and label.exponent is None:
-        setting.fail("a differential is read only as the dx of an integral or a derivative", node)
+        around.fail("a differential is read only as the dx of an integral or a derivative", node)
     if label.stem == "delta" and len(label.indices) == 2:
         value = written.build(sp.KroneckerDelta, label.indices)
-    elif (value := label.symbol(setting.indices)).is_Symbol and value.name not in setting.bound:
+    elif (value := label.symbol(around.indices)).is_Symbol and value.name not in around.bound:
         value = _CONSTANTS.get(value.name, value)
     return value if label.exponent is None else raised(value, label.exponent)
 
@@ -84,19 +84,19 @@ def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     return written.build(sp.exp, [exponent]) if base is sp.E else written.power(base, exponent)
 
 
-def is_call(applied: Node, setting: Setting) -> bool:
+def is_call(applied: Node, around: Surroundings) -> bool:
     """Tell `f(x)` from `p(1 - p)`."""
     name, bracket = applied.args
     if isinstance(name, Sup) and name.args[0] == Letter(text="e"):
         return False
-    label, (inner,), spaced = label_of(name, setting), bracket.args, bool(applied.text)
+    label, (inner,), spaced = label_of(name, around), bracket.args, bool(applied.text)
     if isinstance(inner, Listed | syntax.Given | syntax.Chain):
         return True
     if label.is_word and (label.stem in BY_NAME or label.stem in FUNCTIONS):
         return True
     upright = label.is_word or (label.upright and label.text != "e")
-    uncalled = label.text == label.stem and label.node in _uncalled(setting.tree)
-    alone = uncalled or label.text in setting.bound
+    uncalled = label.text == label.stem and label.node in _uncalled(around.tree)
+    alone = uncalled or label.text in around.bound
     if label.stem in _TAKES_ANY_BRACKET and (upright or not alone) and not spaced:
         return True
     if spaced or not (upright or bracket.text == "()"):
@@ -128,39 +128,40 @@ def _uncalled(tree: Node) -> frozenset[Node]:
     return frozenset(found)
 
 
-def arguments(inner: Node, setting: Setting) -> list[sp.Basic]:
+def arguments(inner: Node, around: Surroundings) -> list[sp.Basic]:
     if isinstance(inner, syntax.Given | Listed) and inner.text in ("|", "‖", ";"):
-        first, *rest = (_listed(part, setting) for part in inner.args)
+        first, *rest = (_listed(part, around) for part in inner.args)
         return [*first, given(*(condition for part in rest for condition in part))]
-    return _listed(inner, setting)
+    return _listed(inner, around)
 
 
-def _listed(node: Node, setting: Setting) -> list[sp.Basic]:
+def _listed(node: Node, around: Surroundings) -> list[sp.Basic]:
     if isinstance(node, syntax.Given | Listed) and node.text != ":":
-        return [item for part in node.args for item in _listed(part, setting)]
-    return [setting.statement(node)]
+        return [item for part in node.args for item in _listed(part, around)]
+    return [around.statement(node)]
 
 
-def call(name: Node, args: list[sp.Basic], setting: Setting) -> sp.Expr:
-    label = label_of(name, setting)
+def call(name: Node, args: list[sp.Basic], around: Surroundings) -> sp.Expr:
+    label = label_of(name, around)
     text, exponent = label.text, label.exponent
     if label.is_word and label.stem in _MATRIX_FUNCTIONS:
-        setting.fail(MATRIX_ALGEBRA, name)
+        around.fail(MATRIX_ALGEBRA, name)
     if label.subscript and label.stem in FUNCTIONS and label.stem in BY_NAME:
-        setting.fail(f"{label.stem} takes no subscript", name)
+        around.fail(f"{label.stem} takes no subscript", name)
     if label.indices and text != "log":
         text += "_" + "_".join(str(index).replace(" ", "") for index in label.indices)
     if exponent == -1:
         text, exponent = _INVERSES.get(text, text + "^-1"), None
-    function = _known(label, text, args, setting) or sp.Function(text)
-    if isinstance(function, type) and (element := label.symbol(setting.indices)).is_Indexed:
+    function = _known(label, text, args, around) or sp.Function(text)
+    element = label.symbol(around.indices)
+    if isinstance(function, type) and label.subscript and element.is_Indexed:
         # Each term of a sum over `f_i(x)` has a function of its own.
         function, args = sp.Function(element.base.name + "_"), [*element.indices, *args]
     order = label.order if label.order is not None else sp.Integer(label.primes)
     if order == 0 and label.order is None:
         value = function(*args)
     elif len(args) != 1 or not isinstance(args[0], sp.Expr):
-        setting.fail("a prime is read only on a function of one variable", name)
+        around.fail("a prime is read only on a function of one variable", name)
     elif text == "psi":
         value = written.build(sp.polygamma, [order, args[0]])
     else:
@@ -171,7 +172,7 @@ def call(name: Node, args: list[sp.Basic], setting: Setting) -> sp.Expr:
 
 
 def _known(
-    label: Label, text: str, args: list[sp.Basic], setting: Setting
+    label: Label, text: str, args: list[sp.Basic], around: Surroundings
 ) -> Callable[..., sp.Expr] | None:
     if not all(isinstance(arg, sp.Expr) and arg.func != given for arg in args):
         return None
@@ -186,6 +187,6 @@ def _known(
         try:
             written.build(head, args)
         except (TypeError, ValueError):
-            setting.fail(f"{text} does not take these arguments", label.node)
+            around.fail(f"{text} does not take these arguments", label.node)
         return _node(head)
     return _CUSTOMARY.get((text, len(args)))

@@ -5,22 +5,22 @@ import sympy as sp
 from sharpen_sym.model import written
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.reading.formulas.scalars.elements import as_element
-from sharpen_sym.reading.formulas.scalars.setting import Setting
+from sharpen_sym.reading.formulas.scalars.surroundings import Surroundings
 
 DOTS = sp.Symbol("…")
 
 
 def fill_dots(
-    items: list[sp.Expr], head: type[sp.Basic], node: Node, setting: Setting
+    items: list[sp.Expr], head: type[sp.Basic], node: Node, around: Surroundings
 ) -> list[sp.Expr]:
     r"""Read `x_1 + x_2 + \dots + x_n` as a sum, if one formula gives the terms that are shown."""
     if DOTS not in items:
         return items
     if items.count(DOTS) > 10:
-        setting.fail("there are too many dots", node.span[1] - 1)
+        around.fail("there are too many dots", node.span[1] - 1)
     gap = items.index(DOTS)
     index = sp.Symbol(
-        next(c for c in "kjlirsuvw" if c not in {t.text for t in setting.tokens} or c == "w")
+        next(c for c in "kjlirsuvw" if c not in {t.text for t in around.tokens} or c == "w")
     )
     for shown in (3, 2, 1):
         if shown > gap or gap + 1 == len(items) or items[gap + 1] is DOTS:
@@ -38,10 +38,8 @@ def fill_dots(
         # One term alone does not show the step of 1 + 3 + ... + n.
         if follows and (shown > 1 or body.has(sp.Indexed) or gap == 1):
             filled = written.build(head, [body, (index, low, high)])
-            return fill_dots(
-                [*items[: gap - shown], filled, *items[gap + 2 :]], head, node, setting
-            )
-    return setting.fail("cannot tell what the dots stand for", node.span[1] - 1)
+            return fill_dots([*items[: gap - shown], filled, *items[gap + 2 :]], head, node, around)
+    return around.fail("cannot tell what the dots stand for", node.span[1] - 1)
 
 
 def _general_term(

@@ -5,8 +5,8 @@ import sympy as sp
 from sharpen_sym.model import syntax, written
 from sharpen_sym.model.relations import RELATIONS
 from sharpen_sym.model.syntax import Bracket, Chain, Listed, Node, Sign
-from sharpen_sym.reading.formulas.scalars.naming import label_of
-from sharpen_sym.reading.formulas.scalars.setting import Setting
+from sharpen_sym.reading.formulas.scalars.labelling import label_of
+from sharpen_sym.reading.formulas.scalars.surroundings import Surroundings
 
 _ORDER_SIGNS = frozenset("=≠<≤>≥")
 _DOTS = Sign(text="…")
@@ -26,31 +26,31 @@ def all_of(conditions: list[sp.Basic]) -> sp.Basic:
     return sp.And(*conditions, evaluate=False) if conditions[1:] else (*conditions, sp.true)[0]
 
 
-def cases(node: Node, setting: Setting) -> sp.Expr:
+def cases(node: Node, around: Surroundings) -> sp.Expr:
     rows = [
-        (setting.value(value), all_of(_conditions(condition, setting)))
+        (around.value(value), all_of(_conditions(condition, around)))
         for value, condition in (row.args for row in node.args)
     ]
     return sp.Piecewise(*rows, evaluate=False)
 
 
-def _conditions(node: Node, setting: Setting) -> list[sp.Basic]:
+def _conditions(node: Node, around: Surroundings) -> list[sp.Basic]:
     if isinstance(node, syntax.Infix) and node.text == "∨":
-        return [sp.Or(*(all_of(_conditions(x, setting)) for x in node.args), evaluate=False)]
+        return [sp.Or(*(all_of(_conditions(x, around)) for x in node.args), evaluate=False)]
     if isinstance(node, Listed | syntax.Empty) or node.text == "∧":
-        return [condition for part in node.args for condition in _conditions(part, setting)]
+        return [condition for part in node.args for condition in _conditions(part, around)]
     if not isinstance(node, Chain):
-        setting.fail("cannot read this condition", node)
-    subjects = [setting.value(subject) for subject in _items(node.args[0])]
+        around.fail("cannot read this condition", node)
+    subjects = [around.value(subject) for subject in _items(node.args[0])]
     if node.signs == ("∈",):
-        return [found for x in subjects for found in _member(x, node.args[2], setting)]
+        return [found for x in subjects for found in _member(x, node.args[2], around)]
     if node.signs == ("=",) and isinstance(node.args[2], Listed):
-        return [found for x in subjects for found in _counted(x, node.args[2], setting)]
+        return [found for x in subjects for found in _counted(x, node.args[2], around)]
     links: list[sp.Basic] = []
     for sign, side in zip(node.args[1::2], node.sides[1:], strict=True):
         if sign.text not in _ORDER_SIGNS:
-            setting.unexpected(sign)
-        right = setting.value(side)
+            around.unexpected(sign)
+        right = around.value(side)
         links += [link for left in subjects for link in _compared(left, sign.text, right)]
         subjects = [right]
     return links
@@ -69,26 +69,26 @@ def _whole(x: sp.Expr) -> list[sp.Basic]:
     return [sp.Eq(x, written.build(sp.floor, [x]), evaluate=False)]
 
 
-def _member(x: sp.Expr, of: Node, setting: Setting) -> list[sp.Basic]:
+def _member(x: sp.Expr, of: Node, around: Surroundings) -> list[sp.Basic]:
     if isinstance(of, Bracket) and of.text == "{}":
-        return _counted(x, of.args[0], setting)
+        return _counted(x, of.args[0], around)
     if isinstance(of, Bracket) and of.text[0] in "([" and len(_items(of.args[0])) == 2:
-        low, high = map(setting.value, of.args[0].args)
+        low, high = map(around.value, of.args[0].args)
         above, below = ">" if of.text[0] == "(" else "≥", "<" if of.text[1] == ")" else "≤"
         return _compared(x, above, low) + _compared(x, below, high)
-    label = label_of(of, setting)
+    label = label_of(of, around)
     if label.text not in _SETS or label.exponent is not None:
-        setting.fail("cannot read this set", of)
+        around.fail("cannot read this set", of)
     sign, low, whole = _SETS[label.text]
     return _compared(x, sign, low) + (_whole(x) if whole else [])
 
 
-def _counted(x: sp.Expr, listed: Node, setting: Setting) -> list[sp.Basic]:
+def _counted(x: sp.Expr, listed: Node, around: Surroundings) -> list[sp.Basic]:
     r"""Consecutive integers, as in `0, 1, \ldots, n`."""
     items = _items(listed)
-    shown = [setting.value(item) for item in items[: (*items, _DOTS).index(_DOTS)]]
+    shown = [around.value(item) for item in items[: (*items, _DOTS).index(_DOTS)]]
     steps = {written.evaluated(item - shown[0]) - k for k, item in enumerate(shown)}
     if steps != {0} or not (shown[0].is_Integer or _DOTS in items):
-        setting.fail("a list is read only if it counts in steps of one", listed)
-    high = sp.oo if items[-1] == _DOTS else setting.value(items[-1])
+        around.fail("a list is read only if it counts in steps of one", listed)
+    high = sp.oo if items[-1] == _DOTS else around.value(items[-1])
     return _compared(x, "≥", shown[0]) + _compared(x, "≤", high) + _whole(x)

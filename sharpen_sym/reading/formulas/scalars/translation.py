@@ -9,17 +9,17 @@ from sharpen_sym.model import syntax, written
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.relations import MOST_DIGITS, RELATIONS, Rounded
 from sharpen_sym.model.syntax import Applied, Bracket, Empty, Node, Postfix, Sign, Sub, Sup
-from sharpen_sym.reading.formulas.scalars import binders, calling, piecewise
+from sharpen_sym.reading.formulas.scalars import calling, piecewise, ranged
 from sharpen_sym.reading.formulas.scalars.ellipses import DOTS, fill_dots
-from sharpen_sym.reading.formulas.scalars.naming import is_name, spelled
-from sharpen_sym.reading.formulas.scalars.setting import MATRIX_ALGEBRA, Setting
+from sharpen_sym.reading.formulas.scalars.labelling import is_name, spelled
+from sharpen_sym.reading.formulas.scalars.surroundings import MATRIX_ALGEBRA, Surroundings
 
 _ENCLOSING = {"||": sp.Abs, "⌊⌋": sp.floor, "⌈⌉": sp.ceiling}
 _FACTORIALS = {"!": sp.factorial, "!!": sp.factorial2}
 _MATRIX_SIGNS = frozenset(["⊤", "†", "⊗", "⊙", "‖‖"])
 
 
-class Translation(Setting):
+class Translation(Surroundings):
     """Decimals come out as `Rounded`, so that the caller can choose which are exact."""
 
     def statement(self, node: Node) -> sp.Basic:
@@ -58,98 +58,98 @@ def _is_product(node: Node) -> bool:
     return isinstance(node, syntax.Infix) and node.text in ("·", "×")
 
 
-def _refuse(node: Node, setting: Setting) -> sp.Expr:
+def _refuse(node: Node, around: Surroundings) -> sp.Expr:
     if isinstance(node, syntax.Grid) or node.text in _MATRIX_SIGNS:
-        setting.fail(MATRIX_ALGEBRA, node)
+        around.fail(MATRIX_ALGEBRA, node)
     between = isinstance(node, syntax.Infix | syntax.Listed | syntax.Given | syntax.Chain)
-    return setting.unexpected(node, node.args[0].span[1] if between else None)
+    return around.unexpected(node, node.args[0].span[1] if between else None)
 
 
-def _or_dots(node: Node, setting: Setting) -> sp.Expr:
+def _or_dots(node: Node, around: Surroundings) -> sp.Expr:
     dots = node.args[0] if isinstance(node, syntax.Signed) else node
-    return DOTS if dots == Sign(text="…") else setting.value(node)
+    return DOTS if dots == Sign(text="…") else around.value(node)
 
 
-def _terms(node: Node, setting: Setting) -> sp.Expr:
-    terms = [_or_dots(term, setting) for term in node.args]
-    return written.add(*fill_dots(terms, sp.Sum, node, setting))
+def _terms(node: Node, around: Surroundings) -> sp.Expr:
+    terms = [_or_dots(term, around) for term in node.args]
+    return written.add(*fill_dots(terms, sp.Sum, node, around))
 
 
-def _product(node: Node, setting: Translation) -> sp.Expr:
+def _product(node: Node, around: Translation) -> sp.Expr:
     if isinstance(node, syntax.Infix) and not _is_product(node):
-        return _refuse(node, setting)
-    factors = [_or_dots(factor, setting) for factor in setting.factors(node)]
-    return written.multiply(*fill_dots(factors, sp.Product, node, setting))
+        return _refuse(node, around)
+    factors = [_or_dots(factor, around) for factor in around.factors(node)]
+    return written.multiply(*fill_dots(factors, sp.Product, node, around))
 
 
-def _signed(node: Node, setting: Setting) -> sp.Expr:
+def _signed(node: Node, around: Surroundings) -> sp.Expr:
     if node.text != "-":
-        setting.unexpected(node)
-    return written.negate(setting.value(node.args[0]))
+        around.unexpected(node)
+    return written.negate(around.value(node.args[0]))
 
 
-def _number(node: Node, setting: Setting) -> sp.Expr:
+def _number(node: Node, around: Surroundings) -> sp.Expr:
     try:
         number = Rounded(node.text)
     except InputError:
-        setting.fail(f"a number has at most {MOST_DIGITS} digits", node)
+        around.fail(f"a number has at most {MOST_DIGITS} digits", node)
     return number.centre if node.text.isdecimal() else number
 
 
-def _sign(node: Node, setting: Setting) -> sp.Expr:
-    return sp.oo if node.text == "∞" else _refuse(node, setting)
+def _sign(node: Node, around: Surroundings) -> sp.Expr:
+    return sp.oo if node.text == "∞" else _refuse(node, around)
 
 
-def _fraction(node: Node, setting: Setting) -> sp.Expr:
-    return written.divide(*map(setting.value, node.args))
+def _fraction(node: Node, around: Surroundings) -> sp.Expr:
+    return written.divide(*map(around.value, node.args))
 
 
-def _root(node: Node, setting: Setting) -> sp.Expr:
-    radicand, degree, *_ = [*map(setting.value, node.args), sp.Integer(2)]
+def _root(node: Node, around: Surroundings) -> sp.Expr:
+    radicand, degree, *_ = [*map(around.value, node.args), sp.Integer(2)]
     return written.power(radicand, written.divide(sp.S.One, degree))
 
 
-def _binomial(node: Node, setting: Setting) -> sp.Expr:
-    return written.build(sp.binomial, map(setting.value, node.args))
+def _binomial(node: Node, around: Surroundings) -> sp.Expr:
+    return written.build(sp.binomial, map(around.value, node.args))
 
 
-def _bracket(node: Node, setting: Setting) -> sp.Expr:
+def _bracket(node: Node, around: Surroundings) -> sp.Expr:
     if node.text in _MATRIX_SIGNS:
-        return _refuse(node, setting)
-    inner = setting.value(node.args[0])
+        return _refuse(node, around)
+    inner = around.value(node.args[0])
     if node.text == "⟨⟩":
         return sp.Function("E")(inner)
     return written.build(_ENCLOSING[node.text], [inner]) if node.text in _ENCLOSING else inner
 
 
-def _subscripted(node: Node, setting: Setting, above: Node | None = None) -> sp.Expr:
+def _subscripted(node: Node, around: Surroundings, above: Node | None = None) -> sp.Expr:
     """A mean ⟨x⟩ under some law, or a bracket that is evaluated."""
     base, below = node.args
     if isinstance(base, Bracket) and base.text in ("[]", "()", "{}"):
         ends = below, above or Empty()
-        return binders.evaluation(syntax.Evaluated(*base.args, *ends, span=node.span), setting)
+        return ranged.evaluation(syntax.Evaluated(*base.args, *ends, span=node.span), around)
     if not isinstance(base, Bracket) or base.text != "⟨⟩":
-        return _refuse(base, setting) if base.text in _MATRIX_SIGNS else setting.unexpected(below)
-    mean = sp.Function("E_" + spelled(below, setting))(setting.value(base.args[0]))
-    return written.power(mean, setting.value(above)) if above else mean
+        return _refuse(base, around) if base.text in _MATRIX_SIGNS else around.unexpected(below)
+    mean = sp.Function("E_" + spelled(below, around))(around.value(base.args[0]))
+    return written.power(mean, around.value(above)) if above else mean
 
 
-def _power(node: Node, setting: Setting) -> sp.Expr:
+def _power(node: Node, around: Surroundings) -> sp.Expr:
     base, above = node.args
     if isinstance(base, Sub) and isinstance(base.args[0], Bracket):
-        return _subscripted(base, setting, above)
+        return _subscripted(base, around, above)
     if above == Sign(text="′"):
-        setting.fail("a prime is read only on a name", above)
-    exponent = setting.value(above)
+        around.fail("a prime is read only on a name", above)
+    exponent = around.value(above)
     if _is_logarithm(base) and not (exponent.is_Integer and exponent > 0):
-        return _inside_logarithm(node, setting)
-    return calling.raised(setting.value(base), exponent)
+        return _inside_logarithm(node, around)
+    return calling.raised(around.value(base), exponent)
 
 
-def _postfix(node: Node, setting: Setting) -> sp.Expr:
+def _postfix(node: Node, around: Surroundings) -> sp.Expr:
     if _is_logarithm(node.args[0]):
-        return _inside_logarithm(node, setting)
-    operand = setting.value(node.args[0])
+        return _inside_logarithm(node, around)
+    operand = around.value(node.args[0])
     if node.text in _FACTORIALS:
         return written.build(_FACTORIALS[node.text], [operand])
     return written.multiply(operand, sp.Rational(1, 100))
@@ -161,20 +161,20 @@ def _is_logarithm(node: Node) -> bool:
     return isinstance(node, Applied) and name.text in ("ln", "log")
 
 
-def _inside_logarithm(node: Node, setting: Setting) -> sp.Expr:
+def _inside_logarithm(node: Node, around: Surroundings) -> sp.Expr:
     r"""`\ln(x)^{-n}` and `\ln(n)!` are the logarithms of a power and of a factorial."""
     name, bracket = node.args[0].args
-    return calling.call(name, [setting.value(node.having(bracket, *node.args[1:]))], setting)
+    return calling.call(name, [around.value(node.having(bracket, *node.args[1:]))], around)
 
 
-def _applied(node: Node, setting: Setting) -> sp.Expr:
+def _applied(node: Node, around: Surroundings) -> sp.Expr:
     name, bracket = node.args
-    return calling.call(name, calling.arguments(bracket.args[0], setting), setting)
+    return calling.call(name, calling.arguments(bracket.args[0], around), around)
 
 
-def _operation(node: Node, setting: Setting) -> sp.Expr:
+def _operation(node: Node, around: Surroundings) -> sp.Expr:
     name, operand = node.args
-    return calling.call(name, [setting.value(operand)], setting)
+    return calling.call(name, [around.value(operand)], around)
 
 
 _RULES: dict[type[Node], Callable[[Node, Translation], sp.Expr]] = {
@@ -193,9 +193,9 @@ _RULES: dict[type[Node], Callable[[Node, Translation], sp.Expr]] = {
     Bracket: _bracket,
     Applied: _applied,
     syntax.Operation: _operation,
-    syntax.Big: binders.big,
-    syntax.Integral: binders.integral,
-    syntax.Derivative: binders.derivative,
-    syntax.Evaluated: binders.evaluation,
+    syntax.Big: ranged.big,
+    syntax.Integral: ranged.integral,
+    syntax.Derivative: ranged.derivative,
+    syntax.Evaluated: ranged.evaluation,
     syntax.Cases: piecewise.cases,
 }

@@ -4,8 +4,8 @@ import sympy as sp
 
 from sharpen_sym.model import syntax, written
 from sharpen_sym.model.syntax import Chain, Empty, Letter, Marked, Node, Sign, Sup
-from sharpen_sym.reading.formulas.scalars.naming import is_name, label_of, plain_variable
-from sharpen_sym.reading.formulas.scalars.setting import MATRIX_ALGEBRA, Setting
+from sharpen_sym.reading.formulas.scalars.labelling import is_name, label_of, plain_variable
+from sharpen_sym.reading.formulas.scalars.surroundings import MATRIX_ALGEBRA, Surroundings
 
 _SERIES = {"∑": sp.Sum, "∏": sp.Product}
 _DIRECTIONS = {"→": "+-", "↓": "+", "↑": "-"}
@@ -13,35 +13,35 @@ _USUAL_VARIABLES = ("x", "t", "u", "z", "y", "s", "w", "v", "r", "theta")
 _REGIONS = {"R_bb": (-sp.oo, sp.oo), "R_bb_plus": (sp.S.Zero, sp.oo)}
 
 
-def big(node: Node, setting: Setting) -> sp.Expr:
+def big(node: Node, around: Surroundings) -> sp.Expr:
     if node.text == "lim":
-        return _limit(node, setting)
+        return _limit(node, around)
     if node.text not in _SERIES:
-        setting.unexpected(node)
+        around.unexpected(node)
     below, above, body = node.args
     problem = "a sum or product needs its index and both of its bounds"
     endless = isinstance(above, Empty)
     if not isinstance(below, Chain) or below.signs != (("≥",) if endless else ("=",)):
-        setting.fail(problem, node.span[0] + 1)
-    index = plain_variable(below.args[0], setting, problem)
-    ends = setting.value(below.args[2]), sp.oo if endless else setting.value(above)
-    with setting.binding(index.name, is_index=True):
-        return written.build(_SERIES[node.text], [setting.value(body), (index, *ends)])
+        around.fail(problem, node.span[0] + 1)
+    index = plain_variable(below.args[0], around, problem)
+    ends = around.value(below.args[2]), sp.oo if endless else around.value(above)
+    with around.binding(index.name, is_index=True):
+        return written.build(_SERIES[node.text], [around.value(body), (index, *ends)])
 
 
-def _limit(node: Node, setting: Setting) -> sp.Expr:
+def _limit(node: Node, around: Surroundings) -> sp.Expr:
     below, _, body = node.args
     problem = "cannot read what this limit tends to"
     if not (isinstance(below, Chain) and len(below.signs) == 1 and below.signs[0] in _DIRECTIONS):
-        setting.fail(problem, node)
+        around.fail(problem, node)
     variable, (target, side) = (
-        plain_variable(below.args[0], setting, problem),
+        plain_variable(below.args[0], around, problem),
         _sided(below.args[2]),
     )
-    if (point := setting.value(target)).has(variable):
-        setting.fail(problem, node)
-    with setting.binding(variable.name, is_index=False):
-        return sp.Limit(setting.value(body), variable, point, side or _DIRECTIONS[below.signs[0]])
+    if (point := around.value(target)).has(variable):
+        around.fail(problem, node)
+    with around.binding(variable.name, is_index=False):
+        return sp.Limit(around.value(body), variable, point, side or _DIRECTIONS[below.signs[0]])
 
 
 def _sided(point: Node) -> tuple[Node, str]:
@@ -57,24 +57,24 @@ def _sided(point: Node) -> tuple[Node, str]:
     return point.having(*firsts, last), side
 
 
-def integral(node: Node, setting: Setting) -> sp.Expr:
+def integral(node: Node, around: Surroundings) -> sp.Expr:
     below, above, differential, body = node.args
     if isinstance(differential, Empty):
-        setting.fail("the integral needs one differential, such as dx", node)
+        around.fail("the integral needs one differential, such as dx", node)
     problem = "an integral is read only with respect to a plain variable"
-    variable, ends = plain_variable(differential, setting, problem), _range(below, above, setting)
-    unsigned = "∫" not in setting.typed(body)[:1] and r"\int" not in setting.typed(body)[:1]
+    variable, ends = plain_variable(differential, around, problem), _range(below, above, around)
+    unsigned = "∫" not in around.typed(body)[:1] and r"\int" not in around.typed(body)[:1]
     if ends and isinstance(body, syntax.Integral) and unsigned:
-        setting.fail("a double integral needs limits on each of its signs", node)
-    return written.build(sp.Integral, [setting.value(body), (variable, *ends)])
+        around.fail("a double integral needs limits on each of its signs", node)
+    return written.build(sp.Integral, [around.value(body), (variable, *ends)])
 
 
-def _range(below: Node, above: Node, setting: Setting) -> tuple[sp.Expr, ...]:
-    ends = [_end(end, setting) for end in (below, above) if not isinstance(end, Empty)]
+def _range(below: Node, above: Node, around: Surroundings) -> tuple[sp.Expr, ...]:
+    ends = [_end(end, around) for end in (below, above) if not isinstance(end, Empty)]
     if len(ends) != 1:
         return tuple(ends)
     if not isinstance(above, Empty) or str(ends[0]) not in _REGIONS:
-        setting.fail("an integral needs both of its limits", below)
+        around.fail("an integral needs both of its limits", below)
     return _REGIONS[str(ends[0])]
 
 
@@ -82,19 +82,19 @@ def _is_assignment(end: Node) -> bool:
     return isinstance(end, Chain) and end.signs in (("=",), ("→",))
 
 
-def _end(end: Node, setting: Setting) -> sp.Expr:
-    return setting.value(end.args[2] if _is_assignment(end) else end)
+def _end(end: Node, around: Surroundings) -> sp.Expr:
+    return around.value(end.args[2] if _is_assignment(end) else end)
 
 
-def derivative(node: Node, setting: Setting) -> sp.Expr:
+def derivative(node: Node, around: Surroundings) -> sp.Expr:
     if node.text == "∇":
-        setting.fail(MATRIX_ALGEBRA, node)
+        around.fail(MATRIX_ALGEBRA, node)
     problem = "a derivative is read only with respect to a plain variable"
-    body, orders = setting.value(node.args[0]), []
+    body, orders = around.value(node.args[0]), []
     for variable in node.args[1:]:
-        label = label_of(variable, setting) if is_name(variable) else None
+        label = label_of(variable, around) if is_name(variable) else None
         if label is None or label.indices:
-            setting.fail(problem, variable)
+            around.fail(problem, variable)
         orders.append((label.symbol([]), sp.S.One if label.exponent is None else label.exponent))
     if body.is_Symbol and body not in dict(orders):
         body = sp.Function(body.name)(*dict(orders))  # the y of dy/dx depends on x
@@ -102,34 +102,36 @@ def derivative(node: Node, setting: Setting) -> sp.Expr:
         root = orders[0][0]  # with respect to a square, such as a variance
         return written.divide(sp.Derivative(body, root, evaluate=False), 2 * root)
     if not all(order == 1 or order.is_Symbol for _, order in orders):
-        setting.fail(problem, node)
+        around.fail(problem, node)
     return sp.Derivative(body, *orders, evaluate=False)
 
 
-def evaluation(node: Node, setting: Setting) -> sp.Expr:
+def evaluation(node: Node, around: Surroundings) -> sp.Expr:
     inner, below, above = node.args
     named = [end.args[0] for end in (below, above) if _is_assignment(end)]
     problem = "an evaluation needs two ends, or a variable and its value"
     if isinstance(below, Empty) or (isinstance(above, Empty) and not named):
-        setting.fail(problem, below)
-    body = setting.value(inner)
-    ends = [_end(end, setting) for end in (above, below) if not isinstance(end, Empty)]
+        around.fail(problem, below)
+    body = around.value(inner)
+    ends = [_end(end, around) for end in (above, below) if not isinstance(end, Empty)]
     if named:
-        variable = plain_variable(named[0], setting, problem)
+        variable = plain_variable(named[0], around, problem)
     else:
-        variable = _likely_variable(body, ends, below, setting)
+        variable = _likely_variable(body, ends, below, around)
     values = [
         (sp.Limit if end in (sp.oo, -sp.oo) else sp.Subs)(body, variable, end) for end in ends
     ]
     return written.subtract(*values) if values[1:] else values[0]
 
 
-def _likely_variable(body: sp.Expr, ends: list[sp.Expr], at: Node, setting: Setting) -> sp.Symbol:
+def _likely_variable(
+    body: sp.Expr, ends: list[sp.Expr], at: Node, around: Surroundings
+) -> sp.Symbol:
     present = written.names(body)
     free = present.difference(*map(written.names, ends))
-    nearby = [x.args[2] for x in setting.tree.walk() if isinstance(x, syntax.Integral)]
-    names = [label_of(x, setting).text for x in nearby if isinstance(x, Letter | Marked)]
+    nearby = [x.args[2] for x in around.tree.walk() if isinstance(x, syntax.Integral)]
+    names = [label_of(x, around).text for x in nearby if isinstance(x, Letter | Marked)]
     likely = [x for x in names if x in present] + [x for x in _USUAL_VARIABLES if x in free]
     if not likely and len(free) != 1:
-        setting.fail("name the variable, as in [F]_{x=a}^{b}", at)
+        around.fail("name the variable, as in [F]_{x=a}^{b}", at)
     return sp.Symbol(next(iter(likely or free)))

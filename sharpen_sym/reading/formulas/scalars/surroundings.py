@@ -16,7 +16,7 @@ MATRIX_ALGEBRA = "matrix algebra is not read"
 UPRIGHT = tex.UPRIGHT | tex.OPERATOR_MAKERS | tex.TEXTS | set(tex.SWITCHES)
 
 
-class Setting(ABC):
+class Surroundings(ABC):
     def __init__(self, text: str, tokens: Sequence[Token], tree: Node) -> None:
         self.text, self.tokens, self.tree = text, tokens, tree
         self.indices: list[str] = []  # of the sums and products being read

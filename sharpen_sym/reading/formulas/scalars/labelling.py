@@ -10,7 +10,7 @@ from sharpen_sym.model.alphabet import LETTER_COMMANDS
 from sharpen_sym.model.syntax import Bracket, Letter, Marked, Node, Number, Sign, Sub, Sup, Word
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.scalars.elements import as_element
-from sharpen_sym.reading.formulas.scalars.setting import MATRIX_ALGEBRA, Setting
+from sharpen_sym.reading.formulas.scalars.surroundings import MATRIX_ALGEBRA, Surroundings
 
 _ABOVE = {"*": "star", "+": "plus", "-": "minus"}
 _BELOW = _ABOVE | {"′": "prime", "*": "dot", "·": "dot", "∞": "infty"}
@@ -59,59 +59,59 @@ def is_name(node: Node) -> bool:
     return powers < 2 and isinstance(node, Letter | Word | Marked)
 
 
-def label_of(node: Node, setting: Setting) -> Label:
+def label_of(node: Node, around: Surroundings) -> Label:
     if isinstance(node, Letter | Word):
-        return Label(node, _stem(node, setting), setting.is_upright(node))
+        return Label(node, _stem(node, around), around.is_upright(node))
     if isinstance(node, Marked):
-        return _marked(node, setting)
+        return _marked(node, around)
     if not isinstance(node, Sub | Sup):
-        setting.unexpected(node)
-    label, script = label_of(node.args[0], setting), node.args[1]
+        around.unexpected(node)
+    label, script = label_of(node.args[0], around), node.args[1]
     if isinstance(node, Sup):
-        _raise(label, script, setting)
+        _raise(label, script, around)
     elif label.subscript or label.indices:
-        setting.fail("a double subscript is not read", script)
+        around.fail("a double subscript is not read", script)
     else:
-        _lower(label, script, setting)
+        _lower(label, script, around)
     return label
 
 
-def plain_variable(node: Node, setting: Setting, problem: str) -> sp.Symbol:
-    label = label_of(node, setting) if is_name(node) else None
+def plain_variable(node: Node, around: Surroundings, problem: str) -> sp.Symbol:
+    label = label_of(node, around) if is_name(node) else None
     if label is None or label.exponent is not None or label.indices:
-        setting.fail(problem, node)
+        around.fail(problem, node)
     return label.symbol([])
 
 
-def _stem(node: Node, setting: Setting) -> str:
-    typed = setting.typed(node)
+def _stem(node: Node, around: Surroundings) -> str:
+    typed = around.typed(node)
     if isinstance(node, Letter):
         unicode = _AS_TYPED.get(node.text) if node.text in typed else None
         return unicode or LETTER_COMMANDS.get(node.text, node.text).lstrip("\\")
     if typed == ["\\" + node.text] and typed[0] not in tex.NAMED:
-        setting.unexpected(node)
+        around.unexpected(node)
     spaced = " " in typed and not tex.TEXTS.isdisjoint(typed)
     name = node.text.replace("-", "_")
     if spaced or node.text in tex.CONNECTIVES or not name.replace("_", "").isalnum():
-        setting.fail("words are not read inside a formula", node)
+        around.fail("words are not read inside a formula", node)
     return name
 
 
-def _marked(node: Node, setting: Setting) -> Label:
+def _marked(node: Node, around: Surroundings) -> Label:
     (inner,) = node.args
     if node.text == "bold":
-        setting.fail(MATRIX_ALGEBRA, node)
+        around.fail(MATRIX_ALGEBRA, node)
     if isinstance(inner, syntax.Juxtaposed) and all(isinstance(x, Letter) for x in inner.args):
-        return Label(inner, "".join(_stem(x, setting) for x in inner.args), False, [node.text])
-    if not is_name(inner) or (label := label_of(inner, setting)).exponent is not None:
-        setting.fail("an accent is read only over a name", node)
+        return Label(inner, "".join(_stem(x, around) for x in inner.args), False, [node.text])
+    if not is_name(inner) or (label := label_of(inner, around)).exponent is not None:
+        around.fail("an accent is read only over a name", node)
     if node.text == "bb" and label.text in _PLAIN_BLACKBOARD:
         return Label(inner, _PLAIN_BLACKBOARD[label.text], upright=True)
     label.marks.append(node.text)
     return label
 
 
-def _raise(label: Label, above: Node, setting: Setting) -> None:
+def _raise(label: Label, above: Node, around: Surroundings) -> None:
     """A superscript may be no power, as in `x^*`, `x^{(i)}` or `x^\\text{new}`."""
     inner = above.args[0] if isinstance(above, Bracket) and above.text == "()" else None
     short = isinstance(inner, Letter | Number) and len(inner.text) == 1 and label.text != "e"
@@ -120,43 +120,43 @@ def _raise(label: Label, above: Node, setting: Setting) -> None:
     elif isinstance(above, Sign) and above.text in _ABOVE:
         label.marks.append(_ABOVE[above.text])
     elif isinstance(above, Word) and label.text != "e":
-        label.marks.append(spelled(above, setting))
+        label.marks.append(spelled(above, around))
     elif inner and (short or label.text == "psi"):
         whole = isinstance(inner, Letter)
-        label.order = sp.Symbol(_stem(inner, setting)) if whole else setting.value(inner)
+        label.order = sp.Symbol(_stem(inner, around)) if whole else around.value(inner)
     elif label.exponent is None:
-        label.exponent = setting.value(above)
+        label.exponent = around.value(above)
     else:
-        setting.fail("a double superscript is not read", above)
+        around.fail("a double superscript is not read", above)
 
 
-def _lower(label: Label, below: Node, setting: Setting) -> None:
+def _lower(label: Label, below: Node, around: Surroundings) -> None:
     items = below.args if isinstance(below, syntax.Listed) else (below,)
     computed = any(isinstance(item, syntax.Terms | syntax.Fraction) for item in items)
     pair = len(items) == 2 and not all(isinstance(item, Number) for item in items)
     if computed or label.stem == "log" or (label.stem == "delta" and pair):
-        label.indices = [setting.value(item) for item in items]
+        label.indices = [around.value(item) for item in items]
     else:
-        label.subscript = spelled(below, setting)
+        label.subscript = spelled(below, around)
 
 
-def spelled(script: Node, setting: Setting) -> str:
+def spelled(script: Node, around: Surroundings) -> str:
     """A script as part of a name: single characters run together, and words stand apart."""
-    runs = groupby(filter(None, _parts(script, setting)), key=lambda part: len(part) == 1)
+    runs = groupby(filter(None, _parts(script, around)), key=lambda part: len(part) == 1)
     name = "_".join(("" if short else "_").join(run) for short, run in runs)
-    return name or setting.fail("the subscript is empty", script)
+    return name or around.fail("the subscript is empty", script)
 
 
-def _parts(node: Node, setting: Setting) -> list[str]:
-    inner = [_parts(part, setting) for part in node.args]
+def _parts(node: Node, around: Surroundings) -> list[str]:
+    inner = [_parts(part, around) for part in node.args]
     flat = [part for parts in inner for part in parts]
     match node:
         case Letter():
-            return [_stem(node, setting)]
-        case Word() if setting.is_upright(node) or len(setting.typed(node)) > 1:
+            return [_stem(node, around)]
+        case Word() if around.is_upright(node) or len(around.typed(node)) > 1:
             return ["".join(c for c in node.text.replace("-", "_") if c.isalnum() or c == "_")]
         case Word():
-            return [_stem(node, setting)]
+            return [_stem(node, around)]
         case Number():
             return [{".": "dot"}.get(digit, digit) for digit in node.text]
         case Sign() if node.text in _BELOW:
@@ -165,6 +165,8 @@ def _parts(node: Node, setting: Setting) -> list[str]:
             return [*flat, node.text]
         case syntax.Juxtaposed() | syntax.Listed() | syntax.Applied() | Sub():
             return flat
+        case syntax.Infix() if node.text == "×":
+            return [part for parts in inner for part in ["by", *parts]][1:]
         case Sup() if isinstance(node.args[1], Sign):
             return flat
         case Bracket() if node.text == "()":
@@ -173,4 +175,4 @@ def _parts(node: Node, setting: Setting) -> list[str]:
             return ["minus", *flat]
         case syntax.Given() if node.text == "|":
             return [*inner[0], "given", *inner[1]]
-    return setting.fail("cannot read this subscript", node)
+    return around.fail("cannot read this subscript", node)
