@@ -95,7 +95,10 @@ class _Speller:
         return self.style.leaf(node)
 
     def _marked(self, node: Node) -> str:
-        return self.style.marked(node.text, self.spell(node.args[0]), node.args[0])
+        (inner,) = node.args
+        lettered = isinstance(inner, syntax.Word) and inner.text.isascii() and inner.text.isalpha()
+        in_face = lettered and node.text in ("cal", "bb", "frak")
+        return self.style.marked(node.text, inner.text if in_face else self.spell(inner), inner)
 
     def _script(self, node: Node) -> str:
         base, script = node.args
@@ -127,7 +130,7 @@ class _Speller:
         parts = [*(self._closed(x, _Bond.ROW) for x in firsts), self.spell(last, _Bond.ROW)]
         text = parts[0]
         for before, factor, part in zip(node.args, node.args[1:], parts[1:], strict=False):
-            if part[:1].isdigit() and not isinstance(before, syntax.Letter):
+            if part[:1].isdigit() and not isinstance(before, syntax.Letter | syntax.Sign):
                 text += f" {self.style.sign('·')} {part}"
             else:
                 text = self.style.beside(text, part, _is_wordy(before) or _is_wordy(factor))
@@ -237,7 +240,9 @@ def _is_wordy(node: Node) -> bool:
     """Whether it needs a space to stand apart from the next factor."""
     while isinstance(node, syntax.Applied | syntax.Sub | syntax.Sup | syntax.Marked):
         node = node.args[0]
-    return not isinstance(node, syntax.Letter | syntax.Number | syntax.Bracket | syntax.Postfix)
+    return node.text != "·" and not isinstance(
+        node, syntax.Letter | syntax.Number | syntax.Bracket | syntax.Postfix
+    )
 
 
 _LEAVES = Empty, syntax.Opaque, syntax.Unknown, syntax.Number, syntax.Letter, syntax.Word

@@ -1,6 +1,7 @@
 """Cut a formula at everything that may end a clause: layout, punctuation and words."""
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.fences import fenced
@@ -68,7 +69,9 @@ def _holds_equations(table: Lexeme, before: Lexemes) -> bool:
     if "cases" in table.text:
         last = next((x for x in reversed(before) if x.sign not in (tex.CELL, tex.QUAD)), None)
         alone = last is None or last.sign in _BREAKS or last.is_connective
-        return alone and any(x.sign in tex.RELATIONS for x in rows[0])
+        first, second, *_ = [*cut(rows[0], [tex.CELL]), []]
+        value = takewhile(lambda lexeme: not lexeme.is_connective, first + second[:1])
+        return alone and any(lexeme.sign in tex.RELATIONS for lexeme in value)
     return any(x.sign in tex.RELATIONS for row in rows for x in row)
 
 

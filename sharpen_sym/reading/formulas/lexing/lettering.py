@@ -68,7 +68,8 @@ def in_face(face: str, lexemes: Lexemes) -> Lexemes:
 def _faced(face: str, lexeme: Lexeme, *, alone: bool) -> Lexeme:
     form = lexeme.form
     other_face = form is Form.MARK and lexeme.text in _FACE_NAMES.values()
-    if other_face and lexeme.text == face:
+    no_such_glyph = face != "bold" and not lexeme.text.isascii()
+    if no_such_glyph or (other_face and lexeme.text == face):
         return lexeme
     if form is Form.LETTER or other_face or (alone and form is Form.NUMBER and lexeme.text in "01"):
         return Lexeme(Form.MARK, face, lexeme.start, lexeme.end, ([lexeme],), "", lexeme.spaced)

@@ -48,7 +48,9 @@ class Lexeme:
         if self.form is not Form.TEXT:
             return False
         first = self.text.partition(" ")[0].rstrip(".,:;")
-        return self.text[0] in "([\\" or (not first.isupper() and first.lower() in CONNECTIVES)
+        return self.text.startswith(("(", "[", r"\eqref")) or (
+            not first.isupper() and first.lower() in CONNECTIVES
+        )
 
 
 Lexemes = list[Lexeme]

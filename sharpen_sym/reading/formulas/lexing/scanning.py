@@ -113,7 +113,9 @@ def _binds(scan: Scan, inner: Lexemes) -> bool:
     if any(lexeme.sign in (r"\over", r"\choose", r"\atop") for lexeme in inner):
         return True
     if inner[-1].form is Form.SCRIPT and scan.tape.next(scan.at) in ("^", "'"):
-        return any(lexeme.text == "^" for lexeme in inner[-2:])
+        first, last, _ = scan.tape.argument(scan.at + 1, scan.end)
+        blank = first < last and set(scan.texts[first:last]) <= {"{", "}"}
+        return not blank and any(lexeme.text == "^" for lexeme in inner[-2:])
     before = [lexeme for lexeme in scan.found[-3:] if lexeme.form is not Form.SCRIPT]
     return bool(before) and before[-1].form is Form.WORD and before[-1].text in tex.FUNCTIONS
 

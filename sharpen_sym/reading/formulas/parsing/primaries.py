@@ -136,7 +136,8 @@ def _as_index(inner: Lexemes, position: int) -> Lexemes:
     spare = after in (",", "+") or (before in (",", "+") and sign != "-")
     listed = sign == "…" and any(other.sign == "," for other in inner[:20])
     dots = 0 if listed or sign != "…" else lexeme.note.count(".")
-    if dots or sign in (".", "·") or (sign == ":" and spare):
+    computed = sign == "·" and any(other.sign in tex.PLUSES for other in inner[1:20])
+    if dots or (sign in (".", "·") and not computed) or (sign in (":", "·") and spare):
         return [replace(lexeme, form=Form.SYMBOL, text="·", sign="")] * (dots or 1)
     return [
         replace(lexeme, form=Form.SYMBOL, sign="") if sign in tex.OPERATORS and spare else lexeme
