@@ -4,6 +4,7 @@ import io
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 
 from sharpen_sym.model.document import Source
@@ -97,13 +98,14 @@ class Repository(Store):
     """The nearest folder with `.git` that holds the main file, or else the main file's own."""
 
     def __init__(self, main: Path) -> None:
+        self._resolve = cache(os.path.realpath)
         folder = self._real(main.parent)
         roots = (each for each in (folder, *folder.parents) if os.path.lexists(each / ".git"))
         root = next(roots, None)
         super().__init__(root or folder, "repository" if root else "folder")
 
     def _real(self, path: Path) -> Path:
-        return Path(os.path.realpath(path))
+        return Path(self._resolve(path))
 
     def _exists(self, real: Path) -> bool:
         try:

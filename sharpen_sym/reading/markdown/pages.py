@@ -21,9 +21,7 @@ _CONTAINERS |= {"blockquote": "quote", "footnote_reference": "footnote"}
 _QUARTO = {"thm": "theorem", "lem": "lemma", "cor": "corollary", "prp": "proposition"}
 _QUARTO |= {"cnj": "conjecture", "def": "definition", "exm": "example", "exr": "exercise"}
 _QUARTO |= {"sol": "solution", "rem": "remark"}
-_TITLED = re.compile(
-    r"\b(proof|solution|example|exercise|theorem|lemma|definition)\b", re.IGNORECASE
-)
+_TITLED = re.compile(r"(?i)\b(proof|solution|example|exercise|theorem|lemma|definition)\b")
 _QUOTE_MARKS = re.compile(r"[ \t>]*")
 
 

@@ -41,7 +41,7 @@ class ParagraphReader:
     def look_at(self, lines: Sequence[tuple[int, int]]) -> Token:
         """Join the lines, with spaces in place of the marks of quotes and lists."""
         self._base = position = lines[0][0]
-        pieces = []
+        pieces: list[str] = []
         for start, end in lines:
             pieces.append("\n".ljust(start - position) if pieces else "")
             pieces.append(self.source.typed[start:end])

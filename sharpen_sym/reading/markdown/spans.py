@@ -57,6 +57,7 @@ _SPAN = re.compile(
 )
 _TEX_COMMAND = re.compile(r"\\[a-zA-Z]")
 _SENTENCE = re.compile(r"^\s*[\d.,;)]|[a-zA-Z]{3,}[.,]?\s+[a-zA-Z]{2}|^\W*$")
+_WORD = re.compile(r"\s[a-z]{2,}\s")
 _MATHEMATICAL = re.compile(r"[\\=^_<>+\n]")
 
 
@@ -67,7 +68,7 @@ def _is_meant(span: re.Match[str]) -> bool:
         padded = inside != inside.strip()
         after_price = inside[0].isdigit() and not re.search(r"[=^\\]", inside)
         is_prose = after_price or (_SENTENCE.search(inside) and not _TEX_COMMAND.search(inside))
-        return not (padded and is_prose)
+        return not (is_prose and (padded or (after_price and _WORD.search(inside))))
     if span.lastgroup == "brackets":  # `\[1\]` is only a pair of escaped brackets.
         return bool(_MATHEMATICAL.search(span["brackets"]))
     return span.lastgroup != "escape"

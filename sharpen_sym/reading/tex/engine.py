@@ -43,7 +43,7 @@ class Engine:
         self._groups: list[dict[str, Meaning | None]] = []  # what each is to restore
         self._floor = self._depth = self._work_before = 0
         self._uses: set[tuple[Source, int]] = set()
-        self._use = self.stream.reach
+        self._use: Token | None = None  # the last that the author typed
 
     def define(self, name: str, meaning: Meaning) -> None:
         if self.globally:
@@ -100,15 +100,16 @@ class Engine:
                 continue
             if token.text[0] == "\\":
                 try:
-                    token = self.step(token)
-                    if token and (command := self._command(token.text)):
-                        token = self._nested(command, token)
+                    result = self.step(token)
+                    if result and (command := self._command(result.text)):
+                        result = self._nested(command, result)
                 except _Runaway:
                     if self._depth:
                         raise
-                    token = self._recover()
-                if token is None:
+                    result = self._recover(token)
+                if result is None:
                     continue
+                token = result
             if token.text in _OPENERS:
                 self.open_group()
             elif token.text in _CLOSERS:
@@ -172,12 +173,12 @@ class Engine:
         elif self.stream.work - self._work_before > LONGEST_EXPANSION:
             raise _Runaway
 
-    def _recover(self) -> Token:
+    def _recover(self, token: Token) -> Token:
         """Forget the macro, and keep of what is pending only what the author typed."""
-        use, pending = self._use, self.stream.pending
+        use, pending = self._use or token, self.stream.pending
         self.out.omit(use, "the macro does not stop expanding", use.text)
         self.meanings.pop(use.text, None)
         typed = (t for t in pending if t.source.typed.startswith(t.text.strip(), t.start, t.end))
         pending[:] = {t.start: t for t in typed if t.start != use.start}.values()
-        self._work_before = self.stream.work
+        self._use, self._work_before = None, self.stream.work
         return use

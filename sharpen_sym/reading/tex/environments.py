@@ -7,8 +7,9 @@ def listed(names: str) -> frozenset[str]:
 
 DISPLAYS = listed(
     "equation align alignat xalignat xxalignat flalign gather multline eqnarray displaymath dmath"
-    " dgroup IEEEeqnarray empheq numcases subnumcases subeqnarray"
+    " dgroup IEEEeqnarray empheq subeqnarray"
 )
+OPENERS = listed(r"$ \[ \(") | {rf"\begin{{{n}{star}}}" for n in DISPLAYS for star in ("", "*")}
 # These belong inside a formula. MathJax also takes them for a display of their own.
 INNER = listed("aligned alignedat gathered split cases array matrix pmatrix bmatrix vmatrix")
 CODE = listed(
@@ -23,6 +24,8 @@ LOOKS = listed(
     " em samepage sloppypar singlespace doublespace spacing subequations linenomath widetext"
     " knitrout kframe Schunk CodeChunk landscape fleqn"
 )
+# These keep their meaning, however a style redefines them.
+STANDARD = DISPLAYS | INNER | CODE | listed("document proof itemize enumerate subequations")
 # The arguments that only say how to set it: `o` is optional and `m` mandatory.
 SETTINGS = {
     name: arguments
@@ -39,7 +42,7 @@ SETTINGS = {
     for name in names.split()
 }
 # Markers around the text of an environment that the author defined. No text is spelled so.
-OPEN, CLOSE = r"\open", r"\close"
+OPEN, CLOSE = r"\open block", r"\close block"
 
 
 def name_in(text: str) -> str:

@@ -51,6 +51,8 @@ _SPELLINGS = {
     "code": r"\relax",
 }
 _WORDS = re.compile(r"(?:[^\\{}$%&~<\n\0]++|\n(?![ \t]*\n))++")
+_SIGNS = re.compile(r"(?:(?:[^\\\s%<`\0&{}$(]++|\((?!\\\#))(?: (?![\s\0]))?)++")
+_new = tuple.__new__  # three times as fast as calling `Token`
 _CHILD = re.compile(r"""\bchild\s*[=:]\s*(c\([^()]*\)|\[[^][]*\]|"[^"]*"|'[^']*'|[^\s,}]+)""")
 _NEVER_RUN = re.compile(r"\beval\s*[=:]\s*(?:F|FALSE|false)\b")
 
@@ -86,7 +88,7 @@ class Lexer:
             start, self.at = match.span()
             if match.lastgroup == "plain":
                 start += self.base
-                return Token(match[0], self.source, start, start + 1)
+                return _new(Token, (match[0], self.source, start, start + 1))
             if text := self._spell(match):
                 end = match.end("word") if match.lastgroup == "word" else self.at
                 return Token(text, self.source, self.base + start, self.base + end)
@@ -119,6 +121,13 @@ class Lexer:
             return None
         self.at = match.end()
         return self._token(*match.span())
+
+    def signs(self) -> list[Token]:
+        """A run of characters that mean only themselves in a formula, for the same reason."""
+        if not (match := _SIGNS.match(self.text, self.at)):
+            return []
+        source, start, self.at = self.source, self.base + self.at, match.end()
+        return [_new(Token, (c, source, at, at + 1)) for at, c in enumerate(match[0], start)]
 
     def raw(self, closer: str) -> tuple[Token, bool]:
         """All up to the closer, and whether there is one."""

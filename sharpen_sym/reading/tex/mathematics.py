@@ -5,13 +5,21 @@ from collections.abc import Callable
 
 from sharpen_sym.model.document import Token
 from sharpen_sym.reading.tex.engine import Engine
-from sharpen_sym.reading.tex.environments import CLOSE, DISPLAYS, OPEN, SETTINGS, listed, name_in
+from sharpen_sym.reading.tex.environments import (
+    CLOSE,
+    DISPLAYS,
+    LOOKS,
+    OPEN,
+    SETTINGS,
+    listed,
+    name_in,
+)
 from sharpen_sym.reading.tex.lexing import PAR
 from sharpen_sym.reading.tex.macros import Macro
 from sharpen_sym.reading.tex.stream import Stream, spanning, spelled
 
 INTERTEXT = r"\intertext"
-SKIPS = (r"\kern", r"\mkern", r"\hskip", r"\mskip", r"\vskip", r"\raise", r"\lower")
+SKIPS = listed(r"\hspace \mspace \kern \mkern \hskip \mskip \vskip \raise \lower")
 
 _TEXTS = listed(
     r"\text \mbox \textrm \textnormal \textit \textbf \textsf \texttt \textup \textsc \emph"
@@ -24,12 +32,25 @@ _ARGUMENTS = {r"\frac": 2, r"\binom": 2} | dict.fromkeys(
     listed(r"\sqrt \hat \widehat \bar \overline \tilde \widetilde \vec \dot \mathbf \boldsymbol"), 1
 )
 _LENGTH = re.compile(r"[-+ ]*(?:[\d.,]+ ?(?:[a-z]{2}|\\[a-zA-Z]+)|\\jot|\\[a-z]*skip[a-z]*)")
+_WIDTH = re.compile(r"(\d+\.?\d*|\.\d+) ?([a-z]{2}|\\[a-z]+width)")
+_POINTS = {
+    "pt": 1,
+    "bp": 1,
+    "px": 1,
+    "mu": 0.55,
+    "mm": 2.8,
+    "ex": 4.3,
+    "em": 10,
+    "cm": 28,
+    "in": 72,
+}
+_CLAUSE_GAP = 8  # points
 _POSITION = re.compile("[tbclr]")
 
 
 def skip_settings(stream: Stream, name: str) -> None:
     for letter in SETTINGS.get(name, ""):
-        _ = stream.optional() if letter == "o" else stream.argument()
+        (stream.optional if letter == "o" else stream.argument)()
 
 
 def skip_option(stream: Stream, pattern: re.Pattern[str] = _LENGTH) -> None:
@@ -41,12 +62,22 @@ def skip_option(stream: Stream, pattern: re.Pattern[str] = _LENGTH) -> None:
             stream.push([opener, *option, stream.reach])
 
 
-def skip_length(stream: Stream) -> None:
+def skip_length(stream: Stream) -> bool:
+    """Whether it is as wide as the gap between two clauses."""
+    stream.accept("*")
+    length = _WIDTH.fullmatch(_length(stream))
+    return bool(length and float(length[1]) * _POINTS.get(length[2], 300) >= _CLAUSE_GAP)
+
+
+def _length(stream: Stream) -> str:
+    if (group := stream.between("{", "}")) is not None:
+        return spelled(group)
     taken: list[Token] = []
     while len(taken) < 12 and not _LENGTH.fullmatch(spelled(taken)) and (token := stream.take()):
         taken.append(token)
     if not _LENGTH.fullmatch(spelled(taken)):
         stream.push(taken)
+    return spelled(taken)
 
 
 class Gatherer:
@@ -62,22 +93,29 @@ class Gatherer:
 
     def gather(self) -> Token | None:
         r"""Give the token that ends it: the closer or `\intertext`, or None if there is none."""
-        engine, rules = self.engine, _RULES
+        engine, stream, rules = self.engine, self.stream, _RULES
         self.tokens = tokens = []
         engine.in_math = True
         while token := engine.next():
             text = token.text
             if len(text) == 1 and text not in "{}$ ":
                 tokens.append(token)
+                if not stream.pending:
+                    tokens += stream.lexer.signs()
+            elif text in "{} ":
+                rules[text](self, token)
             elif text == INTERTEXT or self._closes(text):
                 break
             elif self.closer and self._is_outside(text):
-                self.stream.push([token])
+                stream.push([token])
                 token = None
                 break
             else:
                 rule = rules.get(text) or rules.get(text.partition("{")[0] + "{}")
-                rule(self, token) if rule else tokens.append(token)
+                if rule:
+                    rule(self, token)
+                else:
+                    tokens.append(token)
         engine.in_math = False
         while tokens and tokens[-1].text == " ":
             tokens.pop()
@@ -123,8 +161,11 @@ class Gatherer:
         self.tokens.append(token)
 
     def _skip(self, token: Token) -> None:
-        skip_length(self.stream)
-        self._space(token)
+        is_wide = skip_length(self.stream) and token.text not in (r"\raise", r"\lower")
+        if is_wide:
+            self.tokens.append(spanning(token, self.stream.reach)._replace(text=r"\quad"))
+        else:
+            self._space(token)
 
     def _begin(self, token: Token) -> None:
         name = name_in(token.text)
@@ -135,13 +176,13 @@ class Gatherer:
             self.environment = name
             if any(each.text == "&" for each in self.tokens[-200:]):
                 self.tokens.append(token._replace(text="\\\\"))
-        elif name != "subequations":
+        elif name not in LOOKS:
             self.tokens.append(token._replace(text=rf"\begin{{{name}}}"))
 
     def _end(self, token: Token) -> None:
         name = name_in(token.text)
         del self._inner[-1:]
-        if name not in DISPLAYS and name != "subequations":
+        if name not in DISPLAYS | LOOKS:
             self.tokens.append(token._replace(text=rf"\end{{{name}}}"))
 
     def _command(self, token: Token) -> None:

@@ -179,9 +179,13 @@ class ProseReader:
         title = self._title(inside) if plain else ""
         if is_run_in(title, "" if following in (PAR, "\\\\") else following, bold):
             self.out.heading(RUN_IN, title, token)
-            _ = stream.accept(":") or stream.accept(".")
+            stream.accept(following if following in (":", ".") else ".")
             inside = []
         stream.push([*inside, closer])
+
+    def _skip(self, token: Token) -> None:
+        skip_length(self.stream)
+        self.out.words(token._replace(text=" "))
 
     def _line(self, token: Token) -> None:
         self.stream.accept("*", spaces=False)
@@ -197,7 +201,7 @@ _RULES: dict[str, Callable[[ProseReader, Token], None]] = {
     **dict.fromkeys(_BOLD | _BOLD_SWITCHES, ProseReader._emphasis),
     **dict.fromkeys([r"\@code", r"\@comment"], ProseReader._hidden),
     **dict.fromkeys([r"\end{}", kinds.CLOSE + "{}"], ProseReader._end),
-    **dict.fromkeys(SKIPS, lambda reader, _: skip_length(reader.stream)),
+    **dict.fromkeys(SKIPS, ProseReader._skip),
     kinds.OPEN + "{}": lambda reader, token: reader.out.begin(
         kinds.name_in(token.text).lower(), token
     ),

@@ -29,6 +29,7 @@ _KIND = re.compile(
     r"(?:Theorem|Lemma|Proposition|Corollary|Claim|Proof|Definition|Example|Exercise|Problem"
     r"|Question|Solution|Answer|Remark|Assumption|Case|Step)\b"
 )
+_SPACES = re.compile(r"\s\s+|[^\S ]")
 _LONGEST_TITLE = 100
 _NOWHERE = Source("", "", (0,), (1,))
 
@@ -148,7 +149,7 @@ class Transcript:
         self._flush_comments(at, formula=False)
 
     def _flush_words(self, ending: str = "") -> None:
-        text = re.sub(r"\s+", " ", "".join(self._words))
+        text = _SPACES.sub(" ", "".join(self._words)).replace("``", '"').replace("''", '"')
         self._words.clear()
         last = self.parts[-1] if self.parts else None
         text = text if isinstance(last, Math) else text.lstrip()

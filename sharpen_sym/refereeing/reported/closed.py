@@ -1,7 +1,7 @@
 """A verdict on a relation between numbers, by a fixed amount of work and with no clock."""
 
 import sympy as sp
-from flint import ctx
+from flint import arb, ctx
 
 from sharpen_sym.checking import rulings
 from sharpen_sym.checking.comparison import compare
@@ -12,6 +12,7 @@ from sharpen_sym.precise.evaluate import evaluate
 from sharpen_sym.precise.values import Point, Unsettled, Unsupported, ball
 
 _PRECISIONS = (128, 512, 2048)
+_NEGLIGIBLE = "1e-99999"  # Exponents far beyond this cannot be printed.
 
 
 def settle(head: type[sp.Basic], left: sp.Expr, right: sp.Expr) -> Verdict:
@@ -28,6 +29,8 @@ def estimate(expr: sp.Expr) -> sp.Float:
     for precision in _PRECISIONS:
         with ctx.workprec(precision):
             value = ball(evaluate(expr, Point({})))
-            if value.is_zero() or value.rel_accuracy_bits() > 60:
+            if abs(value) < arb(_NEGLIGIBLE):
+                return sp.Float(0)
+            if value.rel_accuracy_bits() > 60:
                 return sp.Float(value.mid().str(30, radius=False), 30)
     raise Unsettled("too few of its digits are certain")

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from functools import cache
 
-from sharpen_sym.reading.tex.builtin import conditionals, defining, including, naming
+from sharpen_sym.reading.tex.builtin import conditionals, defining, including, steering
 from sharpen_sym.reading.tex.engine import Engine, Meaning
 from sharpen_sym.reading.tex.lexing import Lexer
 from sharpen_sym.reading.tex.shelf import Shelf
 from sharpen_sym.reading.tex.transcript import Transcript
 
-_EXPANDERS = conditionals.EXPANDERS | naming.EXPANDERS
-_COMMANDS = conditionals.COMMANDS | defining.COMMANDS | including.COMMANDS | naming.COMMANDS
+_EXPANDERS = conditionals.EXPANDERS | steering.EXPANDERS
+_COMMANDS = conditionals.COMMANDS | defining.COMMANDS | including.COMMANDS | steering.COMMANDS
 
 
 def start_engine(lexer: Lexer, shelf: Shelf | None = None) -> Engine:

@@ -7,15 +7,14 @@ from functools import partial
 
 from sharpen_sym.model.document import Token
 from sharpen_sym.reading.tex.engine import Action, Engine, Meaning
-from sharpen_sym.reading.tex.environments import DISPLAYS
+from sharpen_sym.reading.tex.environments import OPENERS
 from sharpen_sym.reading.tex.stream import spanning, spelled
 
 _Test = Callable[[Engine], bool | None]  # None if it cannot be decided
 
 _ORDERS = {"<": operator.lt, "=": operator.eq, ">": operator.gt}
 _COMPARISON = re.compile(r"(-?\d{1,18})\s*([<=>])\s*(-?\d{1,18})")
-_MATHEMATICS = {"$", r"\[", r"\(", r"\input", r"\include"}
-_MATHEMATICS |= {rf"\begin{{{name}{star}}}" for name in DISPLAYS for star in ("", "*")}
+_MATHEMATICS = OPENERS | {r"\input", r"\include"}
 _TAKES_A_NAME = (r"\newif", r"\let", r"\ifx", r"\def", r"\ifdefined")
 _UNDECIDED = "the condition could not be decided, so the mathematics under it was left out"
 

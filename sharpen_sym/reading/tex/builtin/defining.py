@@ -5,7 +5,7 @@ from functools import partial
 
 from sharpen_sym.model.document import Token
 from sharpen_sym.reading.tex.engine import Action, Engine, Meaning
-from sharpen_sym.reading.tex.environments import CLOSE, CODE, DISPLAYS, INNER, OPEN, listed
+from sharpen_sym.reading.tex.environments import CLOSE, CODE, LOOKS, OPEN, OPENERS, STANDARD, listed
 from sharpen_sym.reading.tex.macros import (
     MANDATORY,
     Macro,
@@ -25,15 +25,19 @@ _KEPT = listed(
 )
 # A macro that draws its sign, such as a wide bar, says more by its name than by its body.
 _DRAWING = listed(r"\setbox \sbox \ooalign \ialign \mathpalette \mathaccent \put \tikz \mathchar")
-_KEPT_ENVIRONMENTS = (
-    DISPLAYS | INNER | CODE | {"document", "proof", "itemize", "enumerate", "subequations"}
-)
+# An author may give these a new meaning. A style gives them a new look, with its internals.
+_KEPT_FROM_STYLES = listed(r"\[ \] \( \) \nonumber \notag \hspace \color \phantom \smash \bm")
 _VERBATIM = {r"\verbatim", r"\VerbatimEnvironment", *(rf"\begin{{{name}}}" for name in CODE)}
 
 
+def _is_better_left(name: str, meaning: Meaning) -> bool:
+    body = meaning.body if isinstance(meaning, Macro) else (meaning,)
+    is_internal = name in _KEPT_FROM_STYLES and any("@" in str(item) for item in body)
+    return name in _KEPT or is_internal or not _DRAWING.isdisjoint(body)
+
+
 def _define(engine: Engine, name: str, meaning: Meaning, provide: bool = False) -> None:
-    draws = isinstance(meaning, Macro) and not _DRAWING.isdisjoint(meaning.body)
-    kept = draws or (name in _KEPT and bool(engine.prelude))
+    kept = bool(engine.prelude) and _is_better_left(name, meaning)
     if name.startswith("\\") and not kept and not (provide and engine.is_defined(name)):
         engine.define(name, meaning)
     engine.globally = False
@@ -91,10 +95,16 @@ def _command(engine: Engine, _: Token, xparse: bool = False, provide: bool = Fal
     _define(engine, name, Macro(body, parameters), provide)
 
 
+def _opens_formula(begin: Macro) -> bool:
+    return any(text in OPENERS for text in begin.body if text != "$" or begin.body[-1] == "$")
+
+
 def _set_environment(engine: Engine, name: str, begin: Macro, end: Macro, kind: str = "") -> None:
-    if name.removesuffix("*") in _KEPT_ENVIRONMENTS:
+    if name.removesuffix("*") in STANDARD:
         return
     opener, closer = f"{OPEN}{{{kind or name}}}", f"{CLOSE}{{{kind or name}}}"
+    if name in LOOKS or _opens_formula(begin):
+        opener, closer = r"\begingroup", r"\endgroup"  # It is a part of its paragraph.
     body = (opener, *begin.body)
     if begin.parameters and begin.parameters[-1].marks == (rf"\end{{{name}}}",):
         body += (*end.body, closer)

@@ -1,5 +1,6 @@
 """The commands that read other files."""
 
+import re
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -14,7 +15,9 @@ from sharpen_sym.reading.tex.stream import spanning, spelled
 # Packages whose names mean something else without them, so that the prelude cannot hold them.
 _BUNDLED = ("physics",)
 # Files of a TeX distribution that are read with `\input`.
-_DISTRIBUTED = ("epsf", "xy", "xypic", "psfig", "glyphtounicode", "amssym", "pictex")
+_DISTRIBUTED = re.compile(
+    r"(?:epsf|xy|xypic|psfig|glyphtounicode|amssym|pictex)(?:\.tex)?|[^/]*\.(?:clo|cfg|def|ldf|fd)"
+)
 
 
 @cache
@@ -58,7 +61,7 @@ def _enter(engine: Engine, use: Token, name: str, folders: Sequence[Path] = ()) 
     try:
         source = _fetch(engine, [name + ending for ending in endings], folders)
     except InputError as failure:
-        if name.removesuffix(".tex") not in _DISTRIBUTED:
+        if not _DISTRIBUTED.fullmatch(name):
             engine.out.omit(spanning(use, engine.stream.reach), str(failure))
         return
     outer = engine.stream.lexer
@@ -107,8 +110,12 @@ def _package(engine: Engine, token: Token, ending: str) -> None:
                 engine.out.omit(use, str(failure))
             continue
         outer, engine.options = engine.options, options
+        known = len(engine.out.omissions)
         load(engine, source)
         engine.options = outer
+        # A class programs the page with registers that are not kept here, and holds no display.
+        while source.file.endswith(".cls") and len(engine.out.omissions) > known:
+            engine.out.omissions.popitem()
 
 
 def _option(engine: Engine, _: Token) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 
 from sharpen_sym.model.document import Token
 from sharpen_sym.reading.tex.engine import Action, Engine
-from sharpen_sym.reading.tex.environments import CLOSE, OPEN
+from sharpen_sym.reading.tex.environments import CLOSE, OPEN, STANDARD
 from sharpen_sym.reading.tex.stream import spanning, spelled
 
 
@@ -48,7 +48,14 @@ def _joined(engine: Engine, token: Token, command: str) -> None:
     stream.say([f"{command}{{{each.strip()}}}" for each in names], spanning(token, stream.reach))
 
 
-def _grouped(engine: Engine, token: Token, opens: bool) -> Token:
+def _grouped(engine: Engine, token: Token, opens: bool) -> Token | None:
+    edge, _, name = token.text[:-1].partition("{")
+    pair = f"\\{name}", f"\\end{name}"
+    # Two macros, `\name` and `\endname`, also make an environment.
+    if edge in (r"\begin", r"\end") and name not in STANDARD and all(map(engine.is_defined, pair)):
+        texts = [f"{OPEN}{{{name}}}", pair[0]] if opens else [pair[1], f"{CLOSE}{{{name}}}"]
+        engine.stream.say(texts, token)
+        return None
     if opens:
         engine.open_group()
     else:
