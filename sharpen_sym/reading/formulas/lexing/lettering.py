@@ -15,7 +15,10 @@ _KNOWN = (FUNCTIONS | EXTREMES) - {"Re", "Im", "lg", "tr", "Tr", "Pr"} | set(
 # These could be products, so they are words only in front of a bracket.
 _CALLED = frozenset("tr Tr Pr KL sd se SD SE CV Re Im abs Ga Be Po".split())  # noqa: SIM905
 _CALL_ENDS_RUN = re.compile(r"(?:exp|log|ln|sin|cos|[vV]ar|[cC]ov)$")
-_STATISTIC = re.compile(r"R?[MS]S[A-Z]{0,2}|S[ED]|BF|CI")
+_STATISTIC = re.compile(r"R?[MS]S[A-Z]{1,2}|SS|LL")
+_INITIALS = frozenset(["SE", "SD", "MS", "BF", "CI"])
+_TRANSPOSED = re.compile(r"[}$]*(?:'|\^\{?[-T\\])")
+_LONGEST_SEARCHED = 2000
 _SYLLABLES = re.compile(
     r"(?:[bcdfghj-np-tvwz]|[bcfgps]l|[bcdfgpt]r|[cpstw]h|s[ckmnptw]|s[cpt]r|thr|tw|qu)?"
     r"(?:[aeiouy]{1,3}[bcdfghj-np-tvwxz]{1,4}(?=[aeiouy]))*+[aeiouy]{1,3}"
@@ -48,13 +51,12 @@ def word_start(run: str, following: str, formula: str, *, upright: bool) -> int:
 
 def _is_acronym(run: str, following: str, formula: str, called: bool) -> bool:
     """A product of matrices is transposed or inverted, or has factors that stand alone nearby."""
-    if re.match(r"'|\^\{?(?:[-T]|\\)", following):
+    if _TRANSPOSED.match(following):
         return False
     if _STATISTIC.fullmatch(run):
         return True
-    doubled = run == run[0] * 2 and not following.startswith(("^", "_"))  # else it were a square
     long = len(run) >= 4 - called and len(set(run)) >= len(run) - 1
-    if not (doubled or long) or len(formula) > 2000:
+    if not (long or run in _INITIALS) or len(formula) > _LONGEST_SEARCHED:
         return False
     return set(run).isdisjoint(re.sub(r"\\[a-zA-Z]+", "", formula).replace(run, ""))
 

@@ -49,7 +49,7 @@ def _run(scan: Scan, text: str, start: int) -> None:
     run, end = scan.tape.match(_UPRIGHT_RUN if scan.upright else _RUN, start, scan.end)
     if end == start + 1:
         return scan.letter(text, start)
-    following = "".join(scan.texts[end : end + 4]).lstrip()
+    following = "".join(scan.texts[end : end + 6]).lstrip()
     letters = word_start(run, following, scan.tape.joined, upright=scan.upright)
     for position in range(start, start + letters):
         scan.letter(scan.texts[position], position)
@@ -78,7 +78,9 @@ def _script(scan: Scan, text: str, start: int) -> None:
         sign = scan.found.pop()
         remarked(scan, sign.sign, sign.start, (first, last))
     elif inner := scan.inside(first, last):
-        scan.emit(Form.SCRIPT, text, start, inner)
+        # The inner script of `W_{_t}` only sets it lower.
+        lowered = not inner[1:] and inner[0].form is Form.SCRIPT
+        scan.emit(Form.SCRIPT, text, start, inner[0].parts[0] if lowered else inner)
     elif last == scan.at:
         scan.emit(Form.JUNK, "the formula ends too soon", start)
 
@@ -187,7 +189,7 @@ def _other(scan: Scan, text: str, start: int) -> None:
         return scan.emit(Form.JUNK, f"cannot read {text} here", start)
     if not text[1:].isalpha():
         return scan.emit(Form.JUNK, f"cannot read {text} here", start)
-    return scan.emit(Form.WORD, text[1:], start, note="" if text in tex.NAMED else "macro")
+    return scan.emit(Form.WORD, text[1:], start, note="operator" * (text in tex.NAMED))
 
 
 def _environment(scan: Scan, name: str, start: int) -> None:

@@ -13,7 +13,7 @@ from sharpen_sym.reading.formulas.lexing.lexemes import (
 )
 from sharpen_sym.reading.formulas.lexing.scan import Rule, Scan
 
-_PHRASE = re.compile(r"\s*[a-zA-Z.]{2,}(?:\s+[a-zA-Z.]+)+\s*|\s*(?:[a-z]\.){2,}\s*")
+_PHRASE = re.compile(r"\s*[a-zA-Z.]{2,}(?:(?:\s+|-)[a-zA-Z.]+)+\s*|\s*(?:[a-z]\.){2,}\s*")
 _NOT_PROSE = re.compile(
     r"(?!(?:[a-z]\.){2}|\(\w+\)$)(?:[^a-zA-Z]|[a-zA-Z](?![a-zA-Z]))*|\w+[(\[]\S*"
 )
@@ -32,8 +32,7 @@ def _words(scan: Scan, start: int, end: int) -> str:
 def _upright(scan: Scan, text: str, start: int) -> None:
     scan.at += scan.tape.next(scan.at) == "*"
     first, last = scan.argument()
-    said = "".join(_SAID_AS.get(piece, piece) for piece in scan.texts[first:last])
-    if _PHRASE.fullmatch(said):
+    if _PHRASE.fullmatch(said := _words(scan, first, last)):
         return _said(scan, said, start, scan.at)
     inner = scan.inside(first, last, text != r"\mathop")
     if text in tex.OPERATOR_MAKERS and len(inner) == 1 and inner[0].form is Form.WORD:

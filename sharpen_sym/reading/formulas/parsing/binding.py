@@ -37,19 +37,30 @@ def mentions(node: Node, variables: Collection[Node]) -> bool:
         node = stack.pop()
         if node in variables:
             return True
-        if (isinstance(node, Big) and _rebinds(node, variables)) or (
-            isinstance(node, Sub | Sup) and _is_other_name(node)
-        ):
+        if _hides_all_but_script(node, variables):
             stack.append(node.args[1])
+        elif isinstance(node, syntax.Integral) and _integrates_out(node, variables):
+            stack += node.args[:2]
         elif not (isinstance(node, Marked) and isinstance(node.args[0], Letter)):
             stack += node.args
     return False
+
+
+def _hides_all_but_script(node: Node, variables: Collection[Node]) -> bool:
+    if isinstance(node, Big):
+        return _rebinds(node, variables)
+    return isinstance(node, Sub | Sup) and _is_other_name(node)
 
 
 def _rebinds(big: Node, variables: Collection[Node]) -> bool:
     if isinstance(big.args[0], syntax.Empty):
         return True
     return all(variable in bound_by(big.args[0]) for variable in variables)
+
+
+def _integrates_out(integral: Node, variables: Collection[Node]) -> bool:
+    below, _, variable, _ = integral.args
+    return not isinstance(below, syntax.Empty) and set(variables) == {variable}
 
 
 def _is_other_name(node: Node) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sharpen_sym.model.syntax import Bracket, Empty, Juxtaposed, Node, Number, Sup
+from sharpen_sym.model.syntax import Bracket, Derivative, Empty, Juxtaposed, Node, Number, Sup
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.fences import fenced
 from sharpen_sym.reading.formulas.lexing.lexemes import Form, Lexeme, Lexemes
@@ -28,6 +28,10 @@ def starts_differential(lexemes: Lexemes, at: int) -> bool:
     if at + 1 >= len(lexemes) or not is_d(lexemes[at]):
         return False
     name = lexemes[at + 1]
+    if name.form is Form.FENCE:
+        # In `\int f \, d(x + 1)`, d is set apart and nothing more follows.
+        apart = lexemes[at].spaced or lexemes[at].note == "upright"
+        return apart and all(x.sign in tex.PLUSES for x in lexemes[at + 2 : at + 3])
     named = name.form in (Form.LETTER, Form.MARK, Form.WORD, Form.TEXT) and not is_d(name)
     return named and (lexemes[at].note == "upright" or not name.spaced or at + 2 == len(lexemes))
 
@@ -91,9 +95,9 @@ def derivative_parts(quotient: Halves, reader: TreeReader) -> tuple[Node, list[N
     written: list[Node] = []
     for start, end in zip(starts, [*starts[1:], len(bottom)], strict=True):
         repeats, name = _ordered(bottom[start:end], reader)
-        if not name or (count := _count(repeats)) is None:
+        if not name or not (copies := repeated(reader.content(name, 0), repeats)):
             return None
-        written += [reader.content(name, 0)] * count
+        written += copies
     variables = _variables(written, order)
     return None if variables is None else (reader.content(top, quotient.top[-1].end), variables)
 
@@ -113,8 +117,10 @@ def _count(order: Node) -> int | None:
 
 
 def repeated(variable: Node, order: Node) -> list[Node] | None:
-    count = _count(order)
-    return [variable] * count if count else None
+    """The variable once for each order. Derivatives in it would make the tree grow as a power."""
+    if any(isinstance(part, Derivative) for part in variable.walk()):
+        return None
+    return [variable] * (_count(order) or 0) or None
 
 
 def _variables(written: list[Node], order: Node) -> list[Node] | None:

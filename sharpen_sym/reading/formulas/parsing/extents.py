@@ -28,7 +28,8 @@ def covered_by_slope(operator: Operand, factors: list[Joined]) -> int:
     first = factors[0].node
     closed = isinstance(stem(first), Applied | syntax.Operation | Derivative)
     if operator.paired:
-        uses = [k for k, factor in enumerate(factors) if mentions(factor.node, operator.extras)]
+        variables = [x for x in operator.extras if not isinstance(x, syntax.Empty)]
+        uses = [k for k, factor in enumerate(factors) if mentions(factor.node, variables)]
         scaled = isinstance(first, Number | syntax.Fraction) and not uses
         return len(factors) if scaled else 1 if closed or not uses else uses[-1] + 1
     closed = closed or isinstance(first, syntax.Bracket)

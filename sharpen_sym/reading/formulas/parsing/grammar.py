@@ -7,6 +7,7 @@ from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.fences import fenced
 from sharpen_sym.reading.formulas.lexing.lexemes import DEEPEST, TOO_DEEP, Form, Lexemes, sign_at
 from sharpen_sym.reading.formulas.parsing.operands import operands
+from sharpen_sym.reading.formulas.parsing.primaries import primary
 from sharpen_sym.reading.formulas.parsing.reach import Reach
 from sharpen_sym.reading.formulas.parsing.reader import TreeReader
 
@@ -21,6 +22,7 @@ _SEPARATORS: list[tuple[str, type[Node], str]] = [
     ("and", Infix, "∧"),
 ]
 _LOOSE = tex.RELATIONS | tex.LAYOUT | {sign for sign, _, _ in _SEPARATORS} | {"mod"}
+_PLAIN = (Form.LETTER, Form.NUMBER)
 _LOGIC = frozenset("∩∪∧∨")
 _COMPARISONS = frozenset("=≠<≤>≥∈∉")
 _EVENTS = re.compile(r"=+([∩∪∧∨])=+(?:\1=+)*")
@@ -36,6 +38,8 @@ class Grammar(TreeReader):
     def content(self, lexemes: Lexemes, at: int) -> Node:
         if not lexemes:
             return Empty(span=(at, at))
+        if len(lexemes) == 1 and lexemes[0].form in _PLAIN:
+            return primary(lexemes[0], self)
         if self.depth > DEEPEST:
             return self.opaque(lexemes[0].start, lexemes[-1].end, TOO_DEEP)
         self.depth += 1

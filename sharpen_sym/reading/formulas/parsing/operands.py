@@ -93,7 +93,10 @@ class _Gatherer:
         if form is Form.WORD and (operand := self._extreme(first)):
             return operand
         if form is Form.FENCE and first.text == ".|":
-            body, bar = self.reader.content(first.parts[0], start), self._ranging(Role.BAR, "", 0)
+            body, bar = (
+                self.reader.content(first.parts[0], start),
+                self._ranging(Role.BAR, tex.AT, 0),
+            )
             return self._value(syntax.Evaluated(body, *bar.extras, span=(start, bar.end)), start)
         node = self._scripts(primary(first, self.reader), start)
         if form is not Form.NUMBER and isinstance(stem(node), Letter | Word):
@@ -150,7 +153,7 @@ class _Gatherer:
     def _ranging(self, role: Role, text: str, start: int) -> Operand:
         ends: dict[str, Node] = {}
         while (script := self._peek()) and script.form is Form.SCRIPT and script.text not in ends:
-            if text == "lim":
+            if text == "lim":  # its point may end with a sign
                 ends[script.text] = subscript(script, self.reader)
             else:
                 ends[script.text] = self.reader.group(script.parts[0], script.end, in_script=True)

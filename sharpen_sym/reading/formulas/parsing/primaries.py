@@ -120,8 +120,6 @@ def _lowered(base: Node, script: Node, span: syntax.Span) -> Node:
 def subscript(script: Lexeme, reader: TreeReader) -> Node:
     """A dot, a colon or a spare sign holds the place of an index: `y_{i.}`, `X_{:j}`, `n_{+j}`."""
     inner = script.parts[0]
-    if len(inner) == 1 and inner[0].form is Form.SCRIPT:
-        inner = inner[0].parts[0]  # it is only set lower
     if len(inner) > 1 or (inner and inner[0].sign in (":", "…")):
         inner = [part for k in range(len(inner)) for part in _as_index(inner, k)]
     return reader.group(inner, script.end, in_script=True)

@@ -1,7 +1,7 @@
 """Terms and factors: how far each sum, integral, derivative and function reaches."""
 
 from sharpen_sym.model import syntax
-from sharpen_sym.model.syntax import Applied, Big, Derivative, Empty, Letter, Node, Number, Sup
+from sharpen_sym.model.syntax import Big, Derivative, Empty, Letter, Node, Number, Sup
 from sharpen_sym.reading.formulas.lexing.lexemes import DEEPEST, TOO_DEEP
 from sharpen_sym.reading.formulas.parsing.binding import bound_by, mentions, subscript_letters
 from sharpen_sym.reading.formulas.parsing.extents import covered_by_slope, head, is_apart, widen_bar
@@ -107,7 +107,7 @@ class Reach:
 
     def _body(self, *, to_bar: bool = False) -> tuple[Operand | None, list[Joined]]:
         """The rest of the product, which may start with a sign."""
-        sign = self._take() if self.next.role is Role.PLUS else None
+        sign = self._take() if self.next.role is Role.PLUS and self.next.text != "+" else None
         return sign, self._factors(to_bar=to_bar)
 
     def _big(self, operator: Operand) -> list[Joined]:
@@ -190,7 +190,7 @@ class Reach:
         body = signed(sign, multiplied(factors[:count]))
         node, span = body.node, (operator.start, body.end)
         # ∇f(x)ᵀ is the transpose of the gradient.
-        turned = isinstance(node, Sup) and isinstance(node.args[0], Applied)
+        turned = isinstance(node, Sup) and node.args[0] not in operator.extras
         if turned and operator.text == "∇" and node.args[1].text in ("⊤", "T", "′"):
             inner = (operator.start, node.args[0].span[1])
             slope = Derivative(node.args[0], *operator.extras, text="∇", span=inner)
@@ -227,6 +227,8 @@ class Reach:
         following = self.next
         if following.text == "/" and last == Number(text="1"):
             return self.operands[self.at + 1].is_value
+        if last.text == "||" and following.node.text == "||":
+            return following.is_value and not following.spaced
         simple = isinstance(last, Number | Letter | syntax.Marked | syntax.Sub)
         plain = following.is_value and not following.spaced and not is_exponential(following.node)
         return simple and plain and isinstance(stem(following.node), Letter)

@@ -41,6 +41,7 @@ class Operand:
 
 def reach_of(name: Node, first: Lexeme) -> str:
     """How far the name reaches as an operator; "" if it is none."""
+    ranges = isinstance(name, Sub) and name.args[0].text not in tex.FUNCTIONS
     while isinstance(name, Sub | Sup):
         name = name.args[0]
     if isinstance(name, Letter):
@@ -48,4 +49,4 @@ def reach_of(name: Node, first: Lexeme) -> str:
     if name in _EXPECTATIONS or (isinstance(name, Word) and name.text in tex.WIDE):
         return "wide"
     operator = first.note == "operator" or name.text in tex.FUNCTIONS
-    return "narrow" if operator else ""
+    return ("wide" if ranges else "narrow") if operator else ""
