@@ -16,6 +16,7 @@ class Cause(StrEnum):
     UNDEFINED = "use a symbol that no formula defines"
     WORDS = "rest on something that no formula states"
     INDEPENDENCE = "need an independence or a structure that is not stated"
+    CONVENTION = "hold only under another convention than the rest of the document"
     REGION = "hold only in a part of the domain"
     APPROXIMATE = "are approximations or limits with no stated error"
     SHAPES = "have matrices whose shapes are unclear"

@@ -1,0 +1,1 @@
+"""Whether a step holds, and if it does not, whether that is a fault."""

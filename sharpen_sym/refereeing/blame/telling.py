@@ -1,0 +1,146 @@
+"""A judgement as a finding, in the author's notation."""
+
+from collections.abc import Iterator
+
+from flint import arb_mat
+
+from sharpen_sym.model.findings import Cause, Finding
+from sharpen_sym.model.verdict import Status, Verdict, Witness
+from sharpen_sym.precise.values import NoValue
+from sharpen_sym.refereeing.blame import patches
+from sharpen_sym.refereeing.blame.judgement import Judgement, Mend
+from sharpen_sym.refereeing.blame.trials import Attempt
+from sharpen_sym.refereeing.scopes.links import Link
+from sharpen_sym.refereeing.symbols import conventions, facts
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.worlds import balls
+from sharpen_sym.refereeing.worlds.balls import Quantity
+from sharpen_sym.refereeing.worlds.frame import Work
+
+_MOST_VALUES = 24
+
+
+def _digits(value: Quantity, digits: int = 6) -> str:
+    if isinstance(value, arb_mat):
+        rows = (" ".join(_digits(entry, digits) for entry in row) for row in value.tolist())
+        return f"[{'; '.join(rows)}]"
+    if isinstance(value, balls.Eye):
+        return f"{_digits(value.scale, digits)} I"
+    if value.contains(0):
+        return "0"
+    return (
+        f"{float(value):.{digits}g}"
+        if 1e-300 < abs(value) < 1e300
+        else value.str(digits, radius=False)
+    )
+
+
+def _witness(result: Attempt) -> Witness | None:
+    if result.world is None:
+        return None
+    # A new world, since the search for an edit has drawn more than the step needs.
+    world = result.world.again(Work(10**7))
+    values: list[Quantity | None] = []
+    for side in result.question.sides:
+        try:
+            values.append(
+                world.root.value(side.rewritten(lambda p: t.ZERO if p.name == "order" else p))
+            )
+        except NoValue:
+            values.append(None)
+    for digits in (6, 10, 15):
+        left, right = ("undefined" if each is None else _digits(each, digits) for each in values)
+        if left != right:
+            break
+    drawn = sorted(
+        (repr(symbol), _digits(value))
+        for symbol, value in world.drawn.items()
+        if symbol.stem.letter != "size"
+    )
+    return Witness(dict(drawn[:_MOST_VALUES]), left, right)
+
+
+def _assumed(result: Attempt) -> Iterator[str]:
+    yield from (
+        fact.words
+        for fact in result.facts
+        if fact in result.used or isinstance(fact, facts.Restricts)
+    )
+    if result.world is None:
+        return
+    setting = result.world.setting
+    for convention in conventions.CONVENTIONS:
+        choice = result.model.choices[convention]
+        is_usual = choice == conventions.USUAL[convention] and convention in (
+            conventions.BASE,
+            conventions.LAYOUT,
+        )
+        if not is_usual and any(map(convention.bears_on, setting.parts)):
+            yield convention.wording.format(choice)
+    if result.needs_positive:
+        yield "the symbols are positive"
+    if result.model.scalar:
+        yield "all matrices are 1 by 1"
+    arbitrary = {
+        p.args[0].stem.shown()
+        for p in setting.parts
+        if type(p) is t.Invoked and p.args[0].stem not in setting.definitions
+    }
+    arbitrary -= {
+        p.args[0].args[0].stem.shown()
+        for p in setting.parts
+        if type(p) is t.Customary and type(p.args[0]) is t.Invoked
+    }
+    if arbitrary:
+        yield f"{', '.join(sorted(arbitrary))}: any smooth function"
+    if random := sorted(stem.shown() for stem in setting.random):
+        yield f"{', '.join(random)} random"
+    if setting.has_densities:
+        yield "the densities are those of one joint law"
+    for part in setting.parts:
+        if (
+            isinstance(part, t.Customary)
+            and isinstance(part.args[0], t.Sym)
+            and part.args[0].stem not in setting.definitions
+        ):
+            yield f"{part.args[0]!r} is the mean of its data"
+
+
+def _where(mend: Mend, link: Link) -> str:
+    if mend.side is link.left or mend.side is link.right:
+        return "on the left" if mend.side is link.left else "on the right"
+    return f"on line {mend.side.place.line}"
+
+
+def finding(judgement: Judgement) -> Finding:
+    link, result = judgement.link, judgement.attempt
+    is_fault = judgement.status is Status.REFUTED
+    fixes = tuple(patches.fix(m.edit, m.side.mention, _where(m, link)) for m in judgement.mends)
+    reason, place = judgement.reason, link.place
+    if is_fault and judgement.mends and judgement.mends[0].side is link.right:
+        mend = judgement.mends[0]
+        place = (
+            link.mention.place(patches.span_of(mend.edit, link.mention))
+            if mend.edit.node is not link.right.node or mend.edit.change.old
+            else place
+        )
+    if fixes and not is_fault:
+        reason = f"it holds if {fixes[0].description}; words may say so, or it is a slip"
+    shown = result and (is_fault or judgement.status.holds)
+    assumed = (*(_assumed(result) if result and shown else ()), *judgement.notes)
+    remedy = ""
+    if judgement.cause is Cause.UNDEFINED:
+        remedy = f"sharpen: define {judgement.reason.rpartition(' ')[2]} = ..."
+    elif judgement.cause is Cause.REGION:
+        remedy = "sharpen: assume ..."
+    return Finding(
+        place,
+        link.typed,
+        Verdict(judgement.status, reason, _witness(result) if result and is_fault else None),
+        link.what,
+        tuple(dict.fromkeys(filter(None, assumed))),
+        link.tree,
+        fixes if is_fault else (),
+        judgement.cause,
+        remedy,
+    )

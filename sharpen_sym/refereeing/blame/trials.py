@@ -1,0 +1,309 @@
+"""Compare the sides of a step in the worlds of one set of facts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from flint import arb, arb_mat
+
+from sharpen_sym.precise.values import NoValue, Undefined, Unsupported
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.facts import Fact
+from sharpen_sym.refereeing.symbols.setting import Model, Setting
+from sharpen_sym.refereeing.symbols.shapes import Nonconforming
+from sharpen_sym.refereeing.symbols.terms import Sym, Term
+from sharpen_sym.refereeing.worlds import balls
+from sharpen_sym.refereeing.worlds.balls import Quantity
+from sharpen_sym.refereeing.worlds.draws import Style
+from sharpen_sym.refereeing.worlds.elementary import SIGNS
+from sharpen_sym.refereeing.worlds.frame import Frame, Work, World
+from sharpen_sym.refereeing.worlds.making import worlds
+
+FEWEST_WORLDS = 3
+_USUAL = (Style.UNIT, Style.UNIT, Style.WIDE, Style.UNIT, *[Style.WIDE, Style.UNIT] * 4)
+_MOST_UNDEFINED = 6
+_SEARCHING = (Style.WIDE, Style.SIGNED, Style.LARGE, Style.UNIT) * 6
+_KINKS = ("bars", "max", "min", "sgn", "floor", "ceil", "mod")
+# Balls that overlap agree only if they are narrow enough to have shown a difference.
+_SHARPNESS = 1e-5
+
+
+@dataclass(frozen=True)
+class Question:
+    """`sign` is = < ≤ > ≥, ∝, "+c" for equal up to a constant, or ≈ for equal in a limit."""
+
+    left: Term
+    right: Term
+    sign: str = "="
+    variables: tuple[Term, ...] = ()  # those in which a ratio or a difference is constant
+
+    @property
+    def sides(self) -> tuple[Term, Term]:
+        return self.left, self.right
+
+
+class Outcome(Enum):
+    HOLDS = auto()
+    FAILS = auto()
+    PARTLY = auto()  # it holds in some worlds only
+    UNDEFINED = auto()
+    NONCONFORMING = auto()
+    UNSUPPORTED = auto()
+    COSTLY = auto()
+
+
+@dataclass
+class Attempt:
+    question: Question
+    facts: Sequence[Fact]
+    model: Model
+    outcome: Outcome = Outcome.UNDEFINED
+    world: World | None = None  # one in which it fails, or else the first
+    agreed: int = 0
+    problem: Exception | None = None
+    used: dict[Fact, None] = field(default_factory=dict)
+    needs_positive: bool = False
+    is_estimated: bool = False
+    is_closed: bool = False  # nothing was left to draw
+
+    @property
+    def holds(self) -> bool:
+        return self.outcome is Outcome.HOLDS
+
+
+def equal(left: Quantity, right: Quantity, transposable: bool = False) -> bool:
+    """Raises `Undefined` if the balls are too wide to tell."""
+    if (
+        transposable
+        and isinstance(left, arb_mat)
+        and isinstance(right, arb_mat)
+        and balls.size(left) == balls.size(right)[::-1]
+        and 1 in balls.size(left)
+    ):
+        right = right.transpose()
+    gap = balls.subtract(left, right)
+    if not all(each.contains(0) for each in balls.entries(gap)):
+        return False
+    scale = balls.magnitude(left) + balls.magnitude(right)
+    is_zero = any(all(each.is_zero() for each in balls.entries(side)) for side in (left, right))
+    if balls.radius(gap) <= _SHARPNESS * scale or balls.radius(gap) < (1e-7 if is_zero else 1e-14):
+        return True
+    raise Undefined("the values are too uncertain to compare")
+
+
+def _elsewhere(frame: Frame, variables: Iterable[Term]) -> Frame:
+    """Where these variables have other values."""
+    setting = frame.world.setting
+    for variable in variables:
+        symbol = frame.canonical(variable)
+        value = frame.value(symbol)
+        if variable.stem in (*setting.counts, *setting.indices):
+            moved = [
+                each + (1 if each < 2 or variable.stem in setting.counts else -1)
+                for each in balls.entries(value)
+            ]
+        else:
+            moved = [
+                each * (arb(83 + 2 * (k % 5) * (balls.size(balls.as_matrix(value))[1] == 1)) / 100)
+                for k, each in enumerate(balls.entries(value))
+            ]
+        frame = frame.where(symbol, balls.like(value, moved), "elsewhere")
+    return frame
+
+
+def _constant_in(frame: Frame, question: Question, variables: Sequence[Term]) -> bool:
+    there = _elsewhere(frame, variables)
+    (left, right), (left_there, right_there) = (
+        [at.value(side) for side in question.sides] for at in (frame, there)
+    )
+    if question.sign == "+c":
+        return equal(balls.add(left, right_there), balls.add(left_there, right))
+    if balls.number(left).contains(0) or balls.number(right).contains(0):
+        raise Undefined("a side of ∝ is zero")
+    return equal(left * balls.number(right_there), balls.number(left_there) * right)
+
+
+def _shared(question: Question) -> list[Term]:
+    right = t.free(question.right)
+    indices = {index for each in right for index in each.args}
+    return [
+        each
+        for each in t.free(question.left)
+        if isinstance(each, Sym) and each in right and each not in indices
+    ]
+
+
+def _summands(term: Term) -> Iterator[Term]:
+    if isinstance(term, t.Plus):
+        for arg in term.args:
+            yield from _summands(arg)
+    else:
+        yield term
+
+
+def _in_a_limit(frame: Frame, question: Question) -> bool:
+    """Whether the gap is O(·) as stated, or else smaller than every term of the expansion."""
+    orders = [part for side in question.sides for part in side.walk() if part.name == "order"]
+    gap = t.minus(*question.sides).replaced(dict.fromkeys(orders, t.ZERO))
+    if orders:
+        sizes = [order.args[0] for order in orders]
+    else:
+        sizes = list(_summands(question.right))
+    symbols = [each for size in sizes for each in t.free(size) if isinstance(each, Sym)]
+    for symbol in dict.fromkeys(symbols):
+        if symbol.stem in frame.world.setting.shapes.ranks or any(
+            symbol in p.args[2:] for p in gap.walk() if type(p) is t.Ranged
+        ):
+            continue
+        for power in (-4, 4):
+            try:
+                ratios = []
+                for k in (1, 2):
+                    at = frame.where(frame.canonical(symbol), arb(10) ** (power * k), (power, k))
+                    scales = [balls.magnitude(at.value(size)) for size in sizes]
+                    miss = at.value(gap)
+                    vanishes = all(each.contains(0) for each in balls.entries(miss))
+                    ratios.append(
+                        (0 if vanishes else balls.magnitude(miss))
+                        / (max(scales) if orders else min(scales))
+                    )
+                    ratios.append(max(scales))
+            except Undefined:
+                continue
+            near, size, nearer, smaller = ratios
+            if orders and smaller < size and nearer <= 2 * near:
+                return True
+            if not orders and nearer < 1e-3 and nearer <= near / 50:
+                return True
+    return False
+
+
+def answer(world: World, question: Question) -> bool:
+    frame, sign = world.root, question.sign
+    if sign in ("∝", "+c"):
+        choices = (
+            [question.variables] if question.variables else [[each] for each in _shared(question)]
+        )
+        if not choices:
+            raise Unsupported("its variable is unclear")
+        return any(_constant_in(frame, question, variables) for variables in choices)
+    if sign == "≈":
+        return _in_a_limit(frame, question)
+    left, right = frame.value(question.left), frame.value(question.right)
+    if sign == "=":
+        loose = any(p.name == "tuple" or isinstance(p, t.Slope) for p in world.setting.parts)
+        return equal(left, right, loose)
+    gap = balls.number(balls.subtract(left, right))
+    return (gap > 0) - (gap < 0) in SIGNS[sign]
+
+
+def _has_kink(setting: Setting) -> bool:
+    return any(
+        isinstance(part, t.Test)
+        or (
+            part.name in _KINKS
+            and not any(s.stem in setting.shapes.ranks for s in t.symbols(part))
+            and not part.has(t.Cells)
+        )
+        for part in setting.parts
+    )
+
+
+def attempt(question: Question, facts: Sequence[Fact], model: Model, work: Work) -> Attempt:
+    """It stops at the first world in which the step fails."""
+    result = Attempt(question, facts, model)
+    try:
+        work.spend(50 + 30 * len(facts))
+        setting = Setting(question.sides, facts, model)
+        _run(result, worlds(setting, work, _USUAL), FEWEST_WORLDS)
+        if result.holds and result.world and result.world.has_drawn:
+            _search(result, setting, work)
+    except Nonconforming as problem:
+        result.outcome, result.problem = Outcome.NONCONFORMING, problem
+    except (Unsupported, RecursionError) as problem:
+        is_misfit = isinstance(problem, balls.Misfit)
+        result.outcome = Outcome.NONCONFORMING if is_misfit else Outcome.UNSUPPORTED
+        result.problem = problem
+    return result
+
+
+def _run(result: Attempt, candidates: Iterable[World], wanted: int) -> None:
+    for count, world in enumerate(candidates):
+        if count == _MOST_UNDEFINED and not result.agreed:
+            return
+        result.world = result.world or world
+        try:
+            agrees = answer(world, result.question)
+        except Unsupported:
+            raise
+        except NoValue as problem:
+            result.problem = problem
+            if not world.has_drawn:
+                return
+            continue
+        result.used |= world.used
+        result.is_closed, result.is_estimated = not world.has_drawn, world.estimated
+        if not agrees:
+            result.outcome = Outcome.PARTLY if result.agreed else Outcome.FAILS
+            result.world = world
+            return
+        result.world = world if not result.agreed else result.world
+        result.agreed += 1
+        if result.agreed >= wanted or not world.has_drawn:
+            result.outcome = Outcome.HOLDS
+            return
+
+
+def _search(result: Attempt, setting: Setting, work: Work) -> None:
+    """Look further afield, where a kink, a root or an inequality may make the sides part."""
+    assert result.world
+    is_delicate = result.question.sign in "<≤>≥" or _has_kink(setting)
+    has_root = any(
+        isinstance(part, t.Raised)
+        and not isinstance(part.args[1], t.Const)
+        and part.args[0].has(t.Raised)
+        for part in setting.parts
+    )
+    if not (is_delicate or has_root):
+        return
+    styles = _SEARCHING[: 4 if result.is_estimated else None]
+    if not is_delicate:
+        styles = styles[:8]
+    for k, style in enumerate(styles):
+        more = replace(result, used={})
+        _run(more, worlds(setting, work, [style], first_seed=1001 * (k + 1) + k // 4), 0)
+        if more.outcome is not Outcome.PARTLY:
+            result.agreed = more.agreed
+        elif style is Style.SIGNED and not is_delicate and not _is_stated(setting):
+            result.needs_positive = True
+        else:
+            result.outcome, result.world = Outcome.PARTLY, more.world
+            return
+
+
+def _is_stated(setting: Setting) -> bool:
+    """Whether the text gives the domain of every free symbol."""
+    bounded = {each.stem for fact in setting.conditions for each in t.symbols(fact.left)}
+    known = bounded | setting.model.declared.real | setting.model.declared.whole
+    free = [each for side in setting.sides for each in t.free(side)]
+    return all(isinstance(each, Sym) and each.stem in known for each in free)
+
+
+def is_stated(result: Attempt) -> bool:
+    return result.world is not None and _is_stated(result.world.setting)
+
+
+def fails_throughout(result: Attempt, work: Work) -> bool:
+    """Whether it fails in every usual world in which it has a value."""
+    if result.world is None:
+        return True
+    failed = 0
+    for world in worlds(result.world.setting, work, _USUAL):
+        try:
+            if answer(world, result.question):
+                return False
+        except NoValue:
+            continue
+        if (failed := failed + 1) == FEWEST_WORLDS:
+            break
+    return True

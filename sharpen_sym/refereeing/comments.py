@@ -1,0 +1,80 @@
+"""What the author or the user tells the checker: `% sharpen:` comments, and `--assume`."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from sharpen_sym.model import syntax as s
+from sharpen_sym.model.document import Directive, Math
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.notation import as_written
+from sharpen_sym.reading.formulas import statements
+from sharpen_sym.reading.plain import read_domain, read_formula
+from sharpen_sym.reading.tex import tokens_of
+from sharpen_sym.refereeing import premises
+from sharpen_sym.refereeing.blame.grounds import Context
+from sharpen_sym.refereeing.scopes.ledger import Lasts
+from sharpen_sym.refereeing.scopes.links import Link, Side
+from sharpen_sym.refereeing.scopes.mentions import Mention
+from sharpen_sym.refereeing.symbols.meaning import Meaning
+from sharpen_sym.rendering.formulas import to_latex
+
+
+def _links(latex: str, context: Context) -> Iterator[Link]:
+    math, ledger = Math(tokens_of(latex.strip().strip("$")), display=False), context.ledger
+    for statement in statements(math):
+        tree = statement.tree
+        if not isinstance(tree, s.Chain) or any(isinstance(part, s.Opaque) for part in tree.walk()):
+            raise InputError(f"{latex!r} is no relation that can be read")
+        mention = Mention(statement, math, ledger.scope, ledger.paragraph)
+        meaning = Meaning(context.usage, tree)
+        sides = [Side(node, mention, meaning) for node in tree.sides]
+        for k, sign in enumerate(tree.signs):
+            yield Link(sides[k], sign, sides[k + 1], sides[0], k, len(tree.signs))
+
+
+def assume(domain: Domain, context: Context) -> None:
+    for condition in domain.conditions:
+        _assume(to_latex(condition), context)
+    for name in sorted(domain.integers):
+        _assume(to_latex(sp.Symbol(name)) + r" \in \mathbb{Z}", context)
+
+
+def _assume(latex: str, context: Context) -> None:
+    for link in _links(latex, context):
+        if link.sign == "=":
+            _define(link, context)
+        elif link.sign in (*premises.ORDERS, "∈"):
+            premises.restrict(link, context, None)
+        else:
+            raise InputError(f"{as_written(link.tree)} is no condition")
+
+
+def _define(link: Link, context: Context) -> None:
+    words = as_written(link.tree)
+    fact = premises.fact_of(link.left.term, link.right.term, None, words, context)
+    if fact is None or link.sign not in ("=", ":="):
+        raise InputError(f"{words} defines no symbol and no function")
+    context.ledger.add(fact, Lasts.SCOPE)
+
+
+def obey(directive: Directive, context: Context) -> None:
+    """Its text is plain or LaTeX. Raises an `InputError` if it is not understood."""
+    text = directive.text
+    if directive.verb == "assume":
+        try:
+            domain = read_domain(text)
+        except InputError:
+            _assume(text, context)
+        else:
+            assume(domain, context)
+    elif directive.verb == "define":
+        try:
+            text = to_latex(read_formula(text))
+        except InputError:
+            text = directive.text
+        for link in _links(text, context):
+            _define(link, context)
+    else:
+        raise InputError(f"{directive.verb!r} is not assume, define or skip")

@@ -1,0 +1,71 @@
+"""The few words that bear on a verdict. None is needed to find a fault; most only excuse one."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Cue:
+    pattern: str  # matches from the start of a word
+    fires: str
+    silent: str
+
+    def __call__(self, words: str) -> bool:
+        return re.search(rf"\b(?:{self.pattern})", words.lower()) is not None
+
+
+POSED = Cue(
+    r"solv|solution|roots?\b|set(ting|s)?\b|equat(e|es|ing)\b|iff?\b|when\b|satisf|condition\b|"
+    r"such that|requir|constrain|suppos|assum|must|need|want|unless|subject to|hypothes",
+    fires="Solving",
+    silent="Expanding the square,",
+)
+INEXACT = Cue(
+    r"up to|ignor|dropp|omit|neglect|discard|modulo|mod\b|wrong|incorrect|mistake|erroneous|"
+    r"fallac|not true|tempt|contradict|absurd|true or false|false that|misconception",
+    fires="Up to a constant,",
+    silent="For the Breslow approximation",
+)
+ANOTHER_CASE = Cue(
+    r"let\b|consider|suppos|instead|if\b|when\b|case|alternativ|or\b|unbiased|biased|correct|"
+    r"adjust|modif|whereas|while|under\b|otherwise|similar|likewise|analog|another|new\b|choos|"
+    r"replac|redefin|version|variant|for (a|an|the)\b|example|approxima|defin|different|other\b",
+    fires="Alternatively,",
+    silent="Hence we obtain",
+)
+HYPOTHETICAL = Cue(
+    r"if\b|when\b|under\b|at\b|null|hypothes|case\b|whether",
+    fires="Under the null,",
+    silent="We take",
+)
+INDEPENDENT = Cue(
+    r"(?<!not )(?<!linearly )(independen(?!t (variable|of □))|uncorrelated|i\.?\s?i\.?\s?d|random sample)",
+    fires="Let them be i.i.d.",
+    silent="They are not independent",
+)
+IDENTICAL = Cue(
+    r"identically|i\.?\s?i\.?\s?d|random sample", fires="a random sample", silent="independent"
+)
+DEPENDENT = Cue(
+    r"correlated|dependent random|not (necessarily )?independent|(any|arbitrary)( two)? random",
+    fires="For any two random variables",
+    silent="For uncorrelated variables",
+)
+BINARY = Cue(
+    r"binary|indicator|bernoulli|dummy|(0|zero) or (1|one)|idempotent|projection",
+    fires="Since it is 0 or 1,",
+    silent="Since it is positive,",
+)
+DENSITY = Cue(
+    r"densit|p\.?d\.?f|p\.?m\.?f|mass function|distribut|poisson|binomial|geometric",
+    fires="The normal density is",
+    silent="The likelihood is",
+)
+UNIVERSAL = Cue(r"for (all|any|every)|∀", fires="For any real", silent="For some")
+WHERE = Cue(r"^\W*(where|with|here|in which)\b", fires=", where", silent="Elsewhere")
+SIDE_CONDITION = Cue(
+    r"for\b|if\b|when|unless|s\.?t\b|such that|subject|provided|as\b|∀",
+    fires="for all",
+    silent="and so",
+)
+CUES = {name: cue for name, cue in dict(globals()).items() if isinstance(cue, Cue)}

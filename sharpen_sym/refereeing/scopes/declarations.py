@@ -1,0 +1,129 @@
+"""What the prose says that a symbol is: "the covariance matrix Σ", "let x be real"."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sharpen_sym.model import syntax as s
+from sharpen_sym.model.syntax import Node
+from sharpen_sym.refereeing.scopes.mentions import FORMULA, Mention
+from sharpen_sym.refereeing.symbols import table
+from sharpen_sym.refereeing.symbols.facts import Declared, Rank, Structure
+from sharpen_sym.refereeing.symbols.terms import ONE, Stem, Term
+
+_JOINS = re.compile(r"\s*(,|,? and)\s*")
+_IS = re.compile(r"\s*,?\s*(is|be|are|denotes?|represents?|as|being)\b((?:\s*[\w-]+,?){0,7})")
+_ENDS_PHRASE = re.compile(
+    r"\b(of|for|with|that|which|in|on|from|to|by|at|as|whose|where|if|then|is|are|be|and the)\b"
+)
+_MEANINGS = re.compile(r"euler|base|constant|gamma|beta f|normal|digamma|logistic|sigmoid")
+_RANKS = {"matri": Rank.MATRIX, "vector": Rank.VECTOR, "scalar": Rank.SCALAR}
+_STRUCTURES = {
+    "diagonal": Structure.DIAGONAL,
+    "ortho(gonal|normal) matri|ortho(gonal|normal)$": Structure.ORTHOGONAL,
+    "idempotent|projection": Structure.IDEMPOTENT,
+    "definite|covariance|precision|correlation matri|variance matri": Structure.DEFINITE,
+    "symmetric": Structure.SYMMETRIC,
+}
+_MOMENT = re.compile(
+    r"\b(?:with|ha(?:s|ve|ving)|and)( common| finite)? (mean|expectation|expected value|(?:co)?variance)( vector| matrix)?\s*$"
+)
+
+
+@dataclass(frozen=True)
+class Description:
+    mention: Mention  # the last of those that it describes
+    names: tuple[Node, ...]
+    words: str
+    size: Node | None = None  # such as n × p
+
+
+def _names(mention: Mention) -> list[Node]:
+    tree = mention.statement.tree
+    if mention.math.display:
+        return []
+    if isinstance(tree, s.Chain) and tree.signs[0] in ("=", ":=", "∈", "~"):
+        tree = tree.args[0]
+    listed = [item for item in table.items(tree) if item.text != "…"]
+    heads = [item.args[0] if isinstance(item, s.Applied) else item for item in listed]
+    return listed if all(map(table.is_name, heads)) else []
+
+
+def _is_size(mention: Mention | None) -> bool:
+    tree = mention and mention.statement.tree
+    tree = tree.args[0] if isinstance(tree, s.Bracket) else tree
+    return isinstance(tree, s.Infix) and tree.text == "×" and len(tree.args) == 2
+
+
+def descriptions(mentions: Sequence[Mention]) -> Iterator[Description]:
+    """Of each run of names that the prose mentions."""
+    start = 0
+    for k, mention in enumerate(mentions):
+        following = mentions[k + 1] if k + 1 < len(mentions) else None
+        if not _names(mention):
+            start = k + 1
+            continue
+        if following and _names(following) and _JOINS.fullmatch(mention.after):
+            continue
+        first, previous = mentions[start], mentions[start - 1] if start else None
+        before = _ENDS_PHRASE.split(re.split(r"[,;:(]", first.before.lower())[-1])[-1]
+        words = " ".join(before.split()[-4:])
+        size = (
+            previous
+            if _is_size(previous) and before == first.before.lower() and FORMULA in first.sentence
+            else None
+        )
+        after = mention.after.lower()
+        if (
+            following
+            and _is_size(following)
+            and re.fullmatch(r"\s*(is|be|are|denotes?)( an?| the)?\s*", after)
+        ):
+            size, after = following, f"is {following.after.lower()}"
+        if said := _IS.match(after):
+            words += " " + _ENDS_PHRASE.split(said[2])[0]
+        elif re.search(r"\b(with|for)\s*$", first.before.lower()):
+            words += " " + "".join(after.split()[:1]).strip(",")
+        names = tuple(name for each in mentions[start : k + 1] for name in _names(each))
+        tree = size and size.statement.tree
+        yield Description(
+            mention, names, words.strip(), tree.args[0] if isinstance(tree, s.Bracket) else tree
+        )
+        start = k + 1
+
+
+def taken_over(description: Description) -> bool:
+    """Whether it gives a letter such as π or Γ another meaning than the usual one."""
+    mention = description.mention
+    is_alone = not isinstance(mention.statement.tree, s.Chain)
+    is_told = _IS.match(mention.after) or not isinstance(description.names[0], s.Applied)
+    return bool(
+        is_alone
+        and is_told
+        and not _MEANINGS.search(f"{mention.before[-60:]} {mention.after[:100]}".lower())
+    )
+
+
+def moment_named(mention: Mention) -> str | None:
+    """ "mean" or "variance", if the formula is one that the words give to a random variable."""
+    said = _MOMENT.search(mention.before.lower())
+    return said and ("variance" if "variance" in said[2] else "mean")
+
+
+def declare(stem: Stem, words: str, size: tuple[Term, Term] | None, declared: Declared) -> None:
+    rank = next((rank for word, rank in _RANKS.items() if re.search(rf"\b{word}", words)), None)
+    structure = next((each for word, each in _STRUCTURES.items() if re.search(word, words)), None)
+    if size:
+        rank = Rank.VECTOR if size[1] is ONE else Rank.MATRIX
+    if rank and (size or declared.ranks.get(stem) is not rank):
+        declared.ranks[stem] = rank
+        declared.sizes.pop(stem, None)
+        declared.sizes |= {stem: size} if size else {}
+    if structure and (stem.is_capital or rank is Rank.MATRIX) and rank is not Rank.VECTOR:
+        declared.structures[stem] = structure
+    if re.search(r"random (variable|vector|matri)|i\.?i\.?d", words):
+        declared.random.add(stem)
+    if re.search(r"\breal\b", words) and "positive" not in words and "negative" not in words:
+        declared.real.add(stem)
+    if re.search(r"integer|natural number", words):
+        declared.whole.add(stem)

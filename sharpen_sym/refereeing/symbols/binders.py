@@ -1,0 +1,215 @@
+"""Sums, integrals, derivatives and limits: which variable each binds, and over what."""
+
+from sharpen_sym.model import syntax as s
+from sharpen_sym.model.syntax import Node
+from sharpen_sym.refereeing.symbols import table
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.naming import Naming
+from sharpen_sym.refereeing.symbols.terms import Sym, Term
+
+_USUAL_VARIABLES = "xtuyzsv"
+_LIMITS = {"+": "lim+", "-": "lim-", "↓": "lim+", "↑": "lim-"}
+
+
+def big(node: s.Big, naming: Naming) -> Term | None:
+    below, above, body = node.args
+    if node.text == "lim":
+        return _limit(below, naming.term(body), naming)
+    if node.text not in ("∑", "∏"):
+        return None
+    term: Term | None = naming.term(body)
+    parts = table.items(below) or _implied_index(body, naming)
+    # In `i, j = 1` the range is that of both.
+    start = parts[-1].args[1:] if parts and isinstance(parts[-1], s.Chain) else ()
+    for part in reversed(parts):
+        if term is not None:
+            shared = start and table.is_name(part) and not isinstance(above, s.Empty)
+            term = _summed(node, s.Chain(part, *start) if shared else part, term, naming)
+    return term if parts else None
+
+
+def _implied_index(body: Node, naming: Naming) -> list[Node]:
+    bound = {
+        name for part in body.walk() if type(part) is s.Big for name in table.letters(part.args[0])
+    }
+    indices = sorted(table.subscripts(body) & naming.usage.indices - bound)
+    return [s.Letter(text=index) for index in indices[-1:]]
+
+
+def _summed(node: s.Big, below: Node, body: Term, naming: Naming) -> Term | None:
+    """One variable of a sum or product."""
+    above = node.args[1]
+    sides, signs = (below.sides, below.signs) if isinstance(below, s.Chain) else ((below,), ())
+    if len(sides) == 3 and set(signs) == {"≤"}:
+        sides, signs, above = (sides[1], sides[0]), ("=",), sides[2]
+    if isinstance(sides[0], s.Listed | s.Juxtaposed) and signs in ((), ("∈",), ("=",)):
+        inner: Term | None = body
+        for each in reversed(sides[0].args):
+            one = below.having(each, *below.args[1:]) if signs else each
+            inner = inner and _summed(node, one, inner, naming)
+        return inner
+    variable = naming.index(sides[0])
+    if not isinstance(variable, Sym) or len(sides) > 2:
+        return None
+    if signs == ("=",):
+        if isinstance(above, s.Empty):
+            return None
+        return t.Ranged(variable, body, naming.term(sides[1]), naming.term(above), name=node.text)
+    if signs and not (signs == ("∈",) and _is_everything(sides[1])):
+        neutral = t.ZERO if node.text == "∑" else t.ONE
+        condition = t.Test(variable, naming.term(sides[1]), name=signs[0])
+        body = t.Choice(body, condition, neutral, t.ONE)
+    name = variable.stem.letter
+    if isinstance(above, s.Empty) and not any(
+        variable in a.walk() for p in t.symbols(body) for a in p.args
+    ):
+        return t.Area(variable, body, name="∑") if node.text == "∑" else None
+    first, last = index_range(name, naming)
+    last = last if isinstance(above, s.Empty) else naming.term(above)
+    result = t.Ranged(variable, body, first, last, name=node.text)
+    if signs and signs[0] in "≠<>" and _is_unbound(sides[1], naming):
+        return t.Ranged(naming.term(sides[1]), result, first, last, name=node.text)
+    return result
+
+
+def _is_everything(values: Node) -> bool:
+    marks = {part.text for part in values.walk()}
+    return bool(marks & {"cal", "bb", "Ω", "Θ"})
+
+
+def _is_unbound(index: Node, naming: Naming) -> bool:
+    """Whether nothing else accounts for the j of `i ≠ j`, so that the sum is over pairs."""
+    if not isinstance(index, s.Letter) or index.text not in naming.usage.indices:
+        return False
+    first = naming.tree.args[0] if isinstance(naming.tree, s.Chain) else naming.tree
+    if index.text in table.letters(first) and not any(type(p) is s.Big for p in first.walk()):
+        return False
+    ranges = (part.args[0] for part in naming.tree.walk() if isinstance(part, s.Big))
+    return not any(
+        (below.args[0] if isinstance(below, s.Chain) else below) == index for below in ranges
+    )
+
+
+def index_range(index: str, naming: Naming) -> tuple[Term, Term]:
+    """As the statement gives it, or else the document."""
+    for node in naming.tree.walk():
+        match node:
+            case s.Big((s.Chain((name, s.Sign(text="="), first)), last, _)) if name.text == index:
+                if not isinstance(last, s.Empty):
+                    return naming.term(first), naming.term(last)
+    first, last = naming.usage.ranges.get(index, (s.Number(text="1"), s.Letter(text="n")))
+    if last.text == "∞" or index in table.letters(last):
+        return t.ONE, t.letter("n")
+    return naming.term(first), naming.term(last)
+
+
+def mean_of_data(bar: Sym, naming: Naming) -> Term | None:
+    """The average that x̄, ȳ_i or ȳ_{·j} stands for, if the letter has data."""
+    name = bar.stem.letter
+    indices = table.data_in(naming.tree, naming.usage).get(name, ())
+    if len(indices) <= len(bar.args):
+        indices = naming.usage.data.get(name, ())
+    if not indices and not bar.args and name.isupper():
+        indices = ("i",)
+    if (
+        len(indices) <= len(bar.args)
+        or bar.stem.below.strip("·.∙•")
+        or not set(indices) <= naming.usage.indices
+    ):
+        return None
+    known = [index for index in indices if t.letter(index) in bar.args]
+    if len(known) != len(bar.args):
+        known = list(indices[: len(bar.args)])
+    dummies = {index: t.letter(f"{index}″") for index in indices if index not in known}
+    given = dict(zip(known, bar.args, strict=True)) | dummies
+    stem = bar.stem.without("bar")._replace(below="", arity=len(indices))
+    total: Term = Sym(*(given[index] for index in indices), stem=stem)
+    count: Term = t.ONE
+    renamed: dict[Term, Term] = {t.letter(index): value for index, value in given.items()}
+    ranges = {
+        d: [end.replaced(renamed) for end in index_range(i, naming)] for i, d in dummies.items()
+    }
+    # An index whose range depends on another is summed first.
+    for dummy in sorted(ranges, key=lambda d: not any(o in t.free(ranges[d][1]) for o in ranges)):
+        total, count = (t.Ranged(dummy, body, *ranges[dummy], name="∑") for body in (total, count))
+    return t.Quotient(total, count)
+
+
+def _limit(below: Node, body: Term, naming: Naming) -> Term | None:
+    if not isinstance(below, s.Chain) or len(below.sides) != 2:
+        return None
+    variable, target = naming.term(below.sides[0]), below.sides[1]
+    side = _LIMITS.get(below.signs[0], "lim")
+    if isinstance(target, s.Sup) and target.args[1].text in _LIMITS:
+        side, target = _LIMITS[target.args[1].text], target.args[0]
+    return t.At(variable, body, naming.term(target), name=side) if type(variable) is Sym else None
+
+
+def _only_symbol(term: Term) -> Term | None:
+    found = [each for each in t.free(term) if isinstance(each, Sym)]
+    return found[0] if len(found) == 1 else None
+
+
+def integral(node: s.Integral, naming: Naming) -> Term | None:
+    below, above, differential, body = node.args
+    variable, term = naming.term(differential), naming.term(body)
+    variable = variable.args[0] if isinstance(variable, t.Customary) else variable
+    ends = [end.args[-1] if isinstance(end, s.Chain) else end for end in (below, above)]
+    limits = [naming.term(end) for end in ends if not isinstance(end, s.Empty)]
+    if not isinstance(variable, Sym):  # as in dτ²
+        inner = variable.args[0] if isinstance(variable, t.Raised) else None
+        if not isinstance(inner, Sym) or limits not in ([], [t.ZERO, t.INFINITY]):
+            return None
+        term = t.Times(term, t.Slope(inner, variable))
+        return t.Area(inner, term, t.ZERO, t.INFINITY)
+    if len(limits) == 1 and not _is_everything(below):
+        return t.Area(variable, t.Times(term, t.Test(variable, limits[0], name="∈")))
+    return t.Area(variable, term, *limits * (len(limits) == 2))
+
+
+def derivative(node: s.Derivative, naming: Naming) -> Term | None:
+    body = naming.term(node.args[0])
+    for written in node.args[1:]:
+        across = isinstance(written, s.Sup) and naming.transposes(*written.args)
+        if isinstance(written, s.Empty):
+            call = body.args[0] if isinstance(body, t.Customary) else body
+            while isinstance(call, t.Slope):
+                call = call.args[1]
+            if not isinstance(call, t.Invoked):
+                return None
+            variable = call.args[1]
+        else:
+            variable = naming.term(written.args[0] if across else written)
+        variable = variable.args[0] if isinstance(variable, t.Customary) else variable
+        if isinstance(variable, Sym):
+            body = t.Slope(variable, body, name="across" * across)
+        elif isinstance(written, s.Empty) or (inner := _only_symbol(variable)) is None:
+            return None
+        else:  # as in ∂/∂σ² or ∂/∂ log σ
+            body = t.Quotient(t.Slope(inner, body), t.Slope(inner, variable))
+    return body
+
+
+def evaluated(body: Node, below: Node, above: Node, naming: Naming) -> Term | None:
+    """F(b) - F(a); or with one script, F at that point."""
+    term = naming.term(body)
+    named = [end.sides[0] for end in (below, above) if type(end) is s.Chain and end.signs == ("=",)]
+    if isinstance(above, s.Empty):
+        for part in table.items(below):
+            if not (isinstance(part, s.Chain) and part.signs == ("=",)):
+                return None
+            variable, value = map(naming.term, part.sides)
+            if not isinstance(variable, Sym):
+                return None
+            term = t.At(variable, term, value)
+        return term
+    integrated = [part.args[2] for part in naming.tree.walk() if isinstance(part, s.Integral)]
+    usual = (s.Letter(text=name) for name in _USUAL_VARIABLES)
+    candidates = map(naming.term, (*named, *integrated, *usual))
+    found = next((each for each in candidates if each in t.free(term) and type(each) is Sym), None)
+    if found is None:
+        return None
+    low, high = (
+        naming.term(end.args[-1] if type(end) is s.Chain else end) for end in (below, above)
+    )
+    return t.minus(t.At(found, term, high, name="lim-"), t.At(found, term, low, name="lim+"))

@@ -1,0 +1,251 @@
+"""All that a world needs to know of one step: its symbols' kinds, and the facts that it uses."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from sharpen_sym.refereeing.symbols import conventions, facts, vocabulary
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.facts import Declared, Defines, Equals, Fact, Rank, Restricts
+from sharpen_sym.refereeing.symbols.shapes import Shapes, stem_of
+from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
+
+
+@dataclass(frozen=True)
+class Model:
+    """What is taken to be so, beyond the facts."""
+
+    declared: Declared
+    choices: conventions.Choices = field(default_factory=lambda: conventions.USUAL)
+    independent: bool = False
+    identical: bool = False  # x_1, x_2, ... have one law
+    hub: tuple[Term, frozenset[Stem]] | None = None  # given this variable, those are independent
+    symmetric: frozenset[str] = frozenset()  # letters of matrices that are guessed to be
+    scalar: bool = False  # matrices are 1 by 1
+
+
+class Setting:
+    """Raises `Nonconforming` if the shapes cannot fit."""
+
+    def __init__(self, sides: Sequence[Term], used: Sequence[Fact], model: Model) -> None:
+        self.sides, self.facts, self.model = sides, used, model
+        self.definitions: dict[Stem | None, list[Defines]] = defaultdict(list)
+        self.laws: dict[tuple[type, Stem], list[Defines]] = defaultdict(list)
+        self.values = {fact.left: fact for fact in used if isinstance(fact, Equals)}
+        self.conditions = [fact for fact in used if isinstance(fact, Restricts)]
+        for fact in reversed(used):
+            if type(fact) is Defines:
+                self.definitions[facts.head(fact.left)].append(fact)
+            elif isinstance(fact, Defines):
+                self.laws[type(fact), t.as_variable(fact.left).stem].append(fact)
+        stated = [fact for fact in used if not isinstance(fact, Restricts)]
+        terms = [*sides, *(term for fact in stated for term in (fact.left, fact.right))]
+        self.parts = list(dict.fromkeys(part for term in terms for part in term.walk()))
+        self._unfolded: dict[Term, tuple[Term, ...]] = {}
+        self._reach: dict[Term, frozenset[Stem]] = {}
+        self.degrees: dict[Term, int] = {}
+        self.has_densities = any(isinstance(part, t.Density) for part in self.parts)
+        self.shapes = self._shapes(stated)
+        self.random = self._random()
+        seen = (p.args[0] for p in self.parts if isinstance(p, t.Slot) or p.name == "occurs")
+        compared = (
+            s
+            for p in self.parts
+            if isinstance(p, t.Test)
+            for s in t.symbols(p)
+            if s.stem in self.random
+        )
+        self.observed = {t.as_variable(each).stem: each for each in (*compared, *seen)}
+        # Random vectors that need enough values for a covariance of full rank.
+        self.spread_out = [f.left.stem for f in used if isinstance(f, facts.HasVariance)]
+        self.counts, self.indices = self._wholes()
+        # A world is cheap only while these are small.
+        lengths = [part.args[3] for part in self.parts if isinstance(part, t.Ranged)]
+        self.lengths = self._summands(
+            [*lengths, *(n for s in self.shapes.sizes.values() for n in s)]
+        )
+        self.moving = frozenset(self._moving())
+        self.covariances = {stem_of(each) for each in self._spreads()}
+
+    def about(self, term: Term) -> list[Fact]:
+        """The facts that give this term a value or a law."""
+        found: list[Fact] = [self.values[term]] if term in self.values else []
+        if isinstance(term, Sym | t.Density):
+            found += self.definitions.get(facts.head(term), ())
+        if isinstance(term, Sym) and self.laws:
+            stem = t.as_variable(term).stem
+            found += (f for (_, of), listed in self.laws.items() if of == stem for f in listed)
+        return found
+
+    def unfolded(self, term: Term) -> tuple[Term, ...]:
+        """Its parts, and those of all that it is defined by."""
+        if term not in self._unfolded:
+            found = dict.fromkeys(term.walk())
+            waiting = list(found) if self.facts else []
+            while waiting:
+                for fact in self.about(waiting.pop()):
+                    waiting += (new := [part for part in fact.right.walk() if part not in found])
+                    found |= dict.fromkeys(new)
+            self._unfolded[term] = tuple(found)
+        return self._unfolded[term]
+
+    def reach(self, term: Term) -> frozenset[Stem]:
+        """The stems on which the value may depend."""
+        if (found := self._reach.get(term)) is None:
+            found = frozenset().union(*map(self.reach, term.args))
+            if isinstance(term, Sym):
+                found |= {term.stem, self.shapes.array_of(term.stem) or term.stem}
+            for fact in self.about(term) if self.facts else ():
+                for part in self.unfolded(fact.right):
+                    if isinstance(part, Sym):
+                        found |= {part.stem, self.shapes.array_of(part.stem) or part.stem}
+            if isinstance(term, t.Mean | t.Covariance):
+                found = (found - self.random) | self.reach(term.args[0])
+            self._reach[term] = found
+        return found
+
+    def _shapes(self, stated: list[Fact]) -> Shapes:
+        groups: list[Sequence[Term]] = [self.sides]
+        for fact in stated:
+            if isinstance(fact, facts.Follows):
+                groups.append([fact.right])
+            elif isinstance(fact, facts.HasVariance):
+                groups.append([t.Covariance(t.NOTHING, fact.left, fact.left), fact.right])
+            else:
+                groups.append([fact.left, fact.right])
+        for part in self.parts:
+            for fact in (
+                self.definitions.get(facts.head(part), ()) if type(part) is t.Invoked else ()
+            ):
+                groups += zip(facts.arguments(fact.left), facts.arguments(part), strict=False)
+        across = self.model.choices[conventions.LAYOUT] == "numerator"
+        shapes = Shapes([] if self.model.scalar else groups, self.model.declared, across)
+        shapes.settle()
+        return shapes
+
+    def _random(self) -> frozenset[Stem]:
+        moments = [part for part in self.parts if isinstance(part, t.Mean | t.Covariance)]
+        if not moments and not self.laws:
+            return frozenset()
+        certain = {each.stem for side in self.sides for each in _outside_moments(side)}
+        found = {fact.left.stem for listed in self.laws.values() for fact in listed}
+        for moment in moments:
+            found |= {slot.args[0].stem for slot in moment.args[0].args if type(slot) is t.Slot}
+        for body in (body for moment in moments for body in moment.args[1:]):
+            parts = self.unfolded(body)
+            found |= {p.args[0].stem for p in parts if p.name == "occurs"}
+            fixed = {s.stem for p in parts for a in _fixed_args(p) for s in t.symbols(a)}
+            leaves = [
+                part.stem
+                for part in parts
+                if isinstance(part, Sym)
+                and part.stem not in fixed
+                and not self.definitions.get(part.stem)
+            ]
+            found |= {stem for stem in leaves if stem in self.model.declared.random}
+            unsure = [stem for stem in leaves if stem not in certain]
+            if not found.isdisjoint(leaves):  # Beside a random vector, a matrix is a coefficient.
+                unsure = [stem for stem in unsure if self.shapes.ranks.get(stem) is not Rank.MATRIX]
+            found |= {stem for stem in unsure if _looks_random(stem)}
+            if found.isdisjoint(leaves):
+                found |= set(unsure)
+        return frozenset(found)
+
+    def _wholes(self) -> tuple[list[Stem], list[Stem]]:
+        """The symbols that are whole numbers: the larger ones, and those that they bound."""
+        counts: list[Term] = [size for shape in self.shapes.sizes.values() for size in shape]
+        indices: list[Term] = []
+        for part in self.parts:
+            if isinstance(part, t.Ranged):
+                counts.append(part.args[3])
+                indices.append(part.args[2])
+            elif isinstance(part, Sym):
+                indices += part.args
+                is_count = (
+                    part.stem.letter in "nN"
+                    and part.stem not in self.shapes.ranks
+                    and part.stem not in self.random
+                    and not part.stem.marks
+                )
+                counts += [part] * is_count
+                indices += [part] * (part.stem in self.model.declared.whole)
+            elif part.name in ("binomial", "bernoulli", "poisson", "geometric", "factorial"):
+                counts += part.args[isinstance(part, t.Pdf) :][: part.name == "binomial"]
+                indices += part.args[:1] if isinstance(part, t.Pdf) else part.args
+            elif isinstance(part, t.Raised) and part.args[0] is t.MINUS_ONE:
+                indices.append(part.args[1])
+        used_as_index = {s.stem for p in self.parts if isinstance(p, t.Ranged) for s in p.args[:1]}
+        larger = [
+            stem
+            for stem in self._summands(counts)
+            if stem not in used_as_index or stem.letter not in "n"
+        ]
+        return larger, [stem for stem in self._summands(indices) if stem not in larger]
+
+    def _summands(self, terms: list[Term]) -> list[Stem]:
+        found: dict[Term, None] = {}
+        while terms:
+            if (term := terms.pop(0)) not in found:
+                found[term] = None
+                if isinstance(term, t.Plus | t.Times | t.Ranged):
+                    terms += term.args
+                terms += [fact.right for fact in self.about(term) if type(fact) is Defines]
+        return list(dict.fromkeys(term.stem for term in found if isinstance(term, Sym)))
+
+    def _spreads(self) -> Iterable[Term]:
+        """Matrices whose role makes them positive definite."""
+        spreads = [fact.right for fact in self.facts if isinstance(fact, facts.HasVariance)]
+        for part in self.parts:
+            if isinstance(part, t.Pdf) and part.name == "normal":
+                spreads += part.args[2:]
+            elif isinstance(part, t.Raised) and part.args[1].has(t.Quotient):
+                spreads.append(part.args[0])
+            elif part.name in ("ln", "any log") and part.args[0].name in ("bars", "det"):
+                spreads += part.args[0].args
+        for spread in spreads:
+            yield spread
+            if isinstance(spread, t.Raised | t.Plus) or spread.name in ("bars", "det"):
+                spreads += spread.args
+            elif isinstance(spread, t.Times):
+                arrays = [
+                    each
+                    for each in spread.args
+                    if any(stem_of(p) in self.shapes.ranks for p in each.walk())
+                ]
+                spreads += arrays[len(arrays) // 2 :][: len(arrays) % 2]
+
+    def _moving(self) -> Iterable[Stem]:
+        """Symbols that are differentiated, and so depend on the variable though none says how."""
+        whole = {*self.counts, *self.indices}
+        for part in self.parts:
+            if isinstance(part, t.Slope):
+                variable, body = part.args
+                while isinstance(body, t.Slope):
+                    body = body.args[1]
+                reached = self.reach(body)
+                if reached.isdisjoint({variable.stem, self.shapes.array_of(variable.stem)}):
+                    called = {p.args[0].stem for p in self.unfolded(body) if type(p) is t.Invoked}
+                    yield from (reached - whole) & called or reached - whole
+
+
+def _outside_moments(term: Term) -> Iterable[Term]:
+    if isinstance(term, Sym):
+        yield term
+    elif not isinstance(term, t.Mean | t.Covariance | t.Density):
+        for arg in term.args:
+            if not (isinstance(term, t.Area) and term.variable in arg.walk()):
+                yield from _outside_moments(arg)
+
+
+def _fixed_args(part: Term) -> Sequence[Term]:
+    """Indices, bounds and the names of functions are not random."""
+    if isinstance(part, t.Ranged):
+        return (part.variable, *part.args[2:])
+    if isinstance(part, t.Invoked | t.Density | t.Customary):
+        return [arg for arg in part.args[:1] if isinstance(arg, Sym)]
+    return part.args if isinstance(part, Sym) else ()
+
+
+def _looks_random(stem: Stem) -> bool:
+    is_latin_capital = stem.is_capital and stem.letter.isascii() and stem.letter not in "NI"
+    return is_latin_capital or "hat" in stem.marks or stem.letter in vocabulary.USUALLY_RANDOM

@@ -1,0 +1,391 @@
+"""Which symbols are vectors and matrices, and their sizes, by unification."""
+
+from collections.abc import Iterable, Sequence
+
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.facts import Declared, Rank, arguments
+from sharpen_sym.refereeing.symbols.terms import ONE, Stem, Sym, Term
+
+Shape = tuple[Term, Term]
+_SCALAR: Shape = (ONE, ONE)
+_SQUARE = ("trace", "det")
+_TAKE_ARRAYS = ("transpose", "pseudoinverse", "vec", "rank", "kronecker", "inner", *_SQUARE)
+
+
+class Nonconforming(Exception):
+    """Its args are the term at fault, and the two sizes that differ."""
+
+
+def stem_of(term: Term) -> Stem | None:
+    if isinstance(term, t.Invoked):
+        return term.args[0].stem
+    return term.stem if isinstance(term, Sym | t.Blob) else None
+
+
+def is_identity(term: Term) -> bool:
+    return (
+        isinstance(term, Sym)
+        and term.stem.letter == "I"
+        and not term.stem.above
+        and term.stem.arity < 2
+    )
+
+
+def order_of(identity: Term) -> Term | None:
+    """The n of I_n."""
+    below = identity.stem.below
+    if identity.args:
+        return (
+            identity.args[0]
+            if identity.args[0].stem.letter not in "it" or type(identity.args[0]) is t.Const
+            else None
+        )
+    return t.letter(below) if len(below) == 1 and below.isascii() and below.isalpha() else None
+
+
+def _is_anonymous(size: Term) -> bool:
+    return isinstance(size, Sym) and size.stem.letter == "size"
+
+
+class Shapes:
+    """Terms that stand in `groups` are equal. With no array in sight, all is scalar."""
+
+    def __init__(self, groups: Sequence[Sequence[Term]], declared: Declared, across: bool) -> None:
+        self.declared, self.across = declared, across
+        parts = list(dict.fromkeys(p for group in groups for term in group for p in term.walk()))
+        self.scalars = {stem for part in parts for stem in _scalars(part)}
+        self.ranks: dict[Stem, Rank] = {}
+        self.evident = False  # the terms themselves, or a declaration, show an array
+        for part in parts:
+            self._seed(part)
+        self.evident = bool(self.ranks) or any(isinstance(part, t.Cells) for part in parts)
+        for stem in filter(None, map(stem_of, parts)):
+            if stem in declared.seen_as and stem not in self.scalars and stem not in declared.ranks:
+                self.ranks.setdefault(stem, declared.seen_as[stem])
+        self.sizes: dict[Stem, Shape] = {}
+        self._parents: dict[Term, Term] = {}
+        self._groups = groups
+
+    def settle(self) -> None:
+        """Raises `Nonconforming`. Each pass may find more arrays, and so undo a conflict."""
+        count = -1
+        while count < len(self.ranks) and (self.ranks or self.evident):
+            count, self.sizes, self._parents, self._fresh = len(self.ranks), {}, {}, 0
+            self._conflict: Nonconforming | None = None
+            for group in self._groups:
+                self._alike(group, group[0])
+            if self._conflict and count == len(self.ranks):
+                raise self._conflict
+        self.sizes = {stem: self._resolved(shape) for stem, shape in self.sizes.items()}
+
+    def array_of(self, stem: Stem) -> Stem | None:
+        """The vector or matrix of which this symbol is an entry."""
+        if stem in self.ranks or not stem.arity:
+            return None
+        rank = Rank.VECTOR if stem.arity == 1 else Rank.MATRIX
+        bold = tuple(sorted({*stem.marks, "bold"}))
+        for name in (stem.letter, stem.letter.upper())[: stem.arity]:
+            for marks in (stem.marks, bold):
+                whole = stem._replace(letter=name, marks=marks, arity=0)
+                if stem.arity <= 2 and self.ranks.get(whole) is rank:
+                    return whole
+        return None
+
+    def _seed(self, part: Term) -> None:
+        if stem := stem_of(part):
+            if self.declared.ranks.get(stem) is Rank.SCALAR:
+                self.scalars.add(stem)
+            elif stem in self.declared.ranks and stem not in self.scalars:
+                self.ranks[stem] = self.declared.ranks[stem]
+            elif "bold" in stem.marks and (isinstance(part, Sym) or stem.is_capital):
+                self._promote(part)
+        elif isinstance(part, t.Builtin) and (part.name in _TAKE_ARRAYS or "norm" in part.name):
+            for arg in part.args:
+                self._promote(arg)
+        elif isinstance(part, t.Times) and sum(map(self._is_capital, part.args)) > 1:
+            for factor in part.args:
+                if (
+                    isinstance(factor, t.Raised)
+                    and factor.args[1] is t.MINUS_ONE
+                    and self._is_capital(factor)
+                ):
+                    self._promote(factor)
+
+    def _is_capital(self, term: Term) -> bool:
+        if isinstance(term, t.Raised | t.Slope | t.Customary):
+            return self._is_capital(term.args[isinstance(term, t.Slope)])
+        if isinstance(term, t.Plus | t.Times):
+            return any(map(self._is_capital, term.args))
+        stem = stem_of(term)
+        return isinstance(term, t.Covariance) or bool(
+            stem and stem.is_capital and stem not in self.scalars and stem.letter not in "NΓ"
+        )
+
+    def _promote(self, term: Term) -> bool:
+        """Make the term an array, by the least change. Returns whether it is one now."""
+        if stem := stem_of(term):
+            if stem not in self.scalars and not self.array_of(stem) and stem.letter not in "nN":
+                is_wide = stem.is_capital or len(stem.letter) > 1
+                self.ranks.setdefault(stem, Rank.MATRIX if is_wide else Rank.VECTOR)
+            return stem in self.ranks
+        match term:
+            case t.Plus(args) | t.Covariance((_, *args)) | t.Customary(args):
+                return any([self._promote(arg) for arg in args])
+            case t.Times(args):
+                if any(stem_of(part) in self.ranks for arg in args for part in _factors(arg)):
+                    return True
+                capitals = [self._promote(arg) for arg in args if self._is_capital(arg)]
+                return any(capitals) or any(map(self._promote, reversed(args)))
+            case t.Raised((base, _)):
+                return self._is_capital(base) and self._promote(base)
+            case (
+                t.Quotient((body, _))
+                | t.Mean((_, body))
+                | t.Slope((_, body))
+                | t.Binder((_, body, *_))
+            ):
+                return self._promote(body)
+        return isinstance(term, t.Cells) or term.name in ("transpose", "pseudoinverse", "diag")
+
+    def _new(self) -> Term:
+        self._fresh += 1
+        return Sym(stem=Stem("size", below=str(self._fresh)))
+
+    def _root(self, size: Term) -> Term:
+        while size in self._parents:
+            size = self._parents[size]
+        if size.args and not isinstance(size, Sym):
+            return size.having(*map(self._root, size.args))
+        return size
+
+    def _resolved(self, shape: Shape) -> Shape:
+        return self._root(shape[0]), self._root(shape[1])
+
+    def _unify(self, one: Term, other: Term, at: Term | None) -> None:
+        """With no term to blame, sizes that differ are left as they are."""
+        one, other = sorted((self._root(one), self._root(other)), key=_is_anonymous, reverse=True)
+        if one is other:
+            return
+        if _is_anonymous(one) and one not in other.walk():
+            self._parents[one] = other
+            if other is not ONE or all(self._resolved(s) != _SCALAR for s in self.sizes.values()):
+                return
+            del self._parents[one]
+        elif not all(isinstance(size, Sym | t.Const) for size in (one, other)):
+            return
+        if at is not None:
+            self._conflict = self._conflict or Nonconforming(at, one, other)
+
+    def _alike(self, terms: Iterable[Term], at: Term) -> Shape | None:
+        shapes = {term: self.shape(term) for term in terms if term is not t.ZERO}
+        first = next((shape for shape in shapes.values() if shape), None)
+        for term, shape in shapes.items() if first else ():
+            assert first
+            if shape or self._resolved(first) == _SCALAR or not self._promote(term):
+                self._unify(first[0], (shape or _SCALAR)[0], at)
+                self._unify(first[1], (shape or _SCALAR)[1], at)
+        return first
+
+    def shape(self, term: Term) -> Shape | None:
+        shape = self._shape(term)
+        return None if shape is None or self._resolved(shape) == _SCALAR else shape
+
+    def _shape(self, term: Term) -> Shape | None:
+        if stem := stem_of(term):
+            for argument in arguments(term):
+                self.shape(argument)
+            return self._of_symbol(term, stem)
+        match term:
+            case t.Plus(args) | t.Customary(args):
+                return self._alike(args, term)
+            case t.Choice(args):
+                return self._alike(args[::2], term)
+            case t.Times():
+                return self._product(term)
+            case t.Quotient((top, bottom)):
+                self._scalar(bottom)
+                return self.shape(top)
+            case t.Raised((base, exponent)):
+                self._scalar(exponent)
+                shape = self.shape(base)
+                if shape and ONE not in self._resolved(shape):
+                    self._unify(*shape, term)
+                elif shape and exponent is not t.TWO:
+                    self._scalar(base)
+                return shape
+            case t.Builtin():
+                return self._of_builtin(term)
+            case t.Covariance((_, left, right)):
+                one, other = self.shape(left), self.shape(right)
+                for shape in filter(None, (one, other)):
+                    self._unify(shape[1], ONE, None)
+                return ((one or _SCALAR)[0], (other or _SCALAR)[0])
+            case t.Slope((variable, body)):
+                by, of = self.shape(variable), self.shape(body)
+                shape = (by[0], of[0]) if by and of else by or of
+                flipped = by and (term.name == "across" or (of and self.across))
+                return (shape[1], shape[0]) if shape and flipped else shape
+            case t.Ranged((index, body, _, last)):
+                shape = self.shape(body)
+                for entry in t.symbols(body):
+                    if whole := self.array_of(entry.stem):
+                        sizes = self._of_symbol(Sym(stem=whole), whole) or _SCALAR
+                        for size, position in zip(sizes, entry.args, strict=False):
+                            if position is index and isinstance(last, Sym):
+                                self._unify(size, last, None)
+                return shape
+            case t.At((variable, body, value)):
+                self._alike((variable, value), term)
+                return self.shape(body)
+            case t.Mean((_, body)) | t.Area((_, body, *_)):
+                return self.shape(body)
+            case t.Solved((symbol, left, right)):
+                self._alike((left, right), term)
+                return self.shape(symbol)
+            case t.Pdf((value, mean, spread), name="normal"):
+                if self.shape(spread):
+                    self._promote(value)
+                if (shape := self._alike((value, mean), term)) and self._promote(spread):
+                    self._unify(shape[1], ONE, None)
+                    for size in self.shape(spread) or ():
+                        self._unify(size, shape[0], term)
+                return None
+            case t.Cells():
+                return self._of_cells(term)
+        for arg in term.args:
+            self.shape(arg)
+        return None
+
+    def _of_symbol(self, term: Term, stem: Stem) -> Shape | None:
+        if is_identity(term):
+            self.ranks[stem] = Rank.MATRIX
+            if (order := order_of(term)) is None:
+                return (size := self._new(), size)
+            return self.sizes.setdefault(stem, (order, order))
+        if stem not in self.ranks:
+            return None
+        if stem not in self.sizes:
+            is_vector = self.ranks[stem] is Rank.VECTOR
+            rows = self._new()
+            square = (
+                stem in self.declared.structures and self.declared.structures[stem] != "orthogonal"
+            )
+            columns = ONE if is_vector else rows if square else self._new()
+            self.sizes[stem] = self.declared.sizes.get(stem, (rows, columns))
+        return self.sizes[stem]
+
+    def _scalar(self, term: Term) -> None:
+        for size in self.shape(term) or ():
+            self._unify(size, ONE, None)
+
+    def _product(self, term: Term) -> Shape | None:
+        shapes = [self.shape(factor) for factor in term.args]
+        result: Shape | None = None
+        for factor, shape in zip(term.args, shapes, strict=True):
+            if shape is None:
+                awaited = result and factor is term.args[-1] and self._root(result[1]) is not ONE
+                if awaited or (any(shapes) and self._is_capital(factor)):
+                    self._promote(factor)
+            elif result is None:
+                result = shape
+            elif term.name and self._root(result[1]) is ONE and self._root(shape[1]) is ONE:
+                self._unify(result[0], shape[0], term)  # a dot product
+                result = None
+            else:
+                self._unify(result[1], shape[0], term)
+                result = (result[0], shape[1])
+                result = None if self._resolved(result) == _SCALAR else result
+        return result
+
+    def _of_builtin(self, term: Term) -> Shape | None:
+        if term.name in ("hadamard", "inner"):
+            shape = self._alike(term.args, term)
+            return shape if term.name == "hadamard" else None
+        shapes = [self.shape(arg) for arg in term.args]
+        if term.name == "bars" and self._is_capital(term.args[0]) and term.args[0].has(Sym):
+            if not isinstance(term.args[0], t.Plus) or shapes[0]:
+                self._promote(term.args[0])
+        if not any(shapes):
+            return None
+        rows, columns = shapes[0] or _SCALAR
+        is_vector = ONE in self._resolved((rows, columns))
+        match term.name:
+            case "transpose" | "pseudoinverse" | "tuple":
+                return columns, rows
+            case "trace" | "det" | "bars":
+                self._unify(rows, columns, None if is_vector else term)
+            case "vec":
+                return t.Times(rows, columns), ONE
+            case "diag":
+                return (rows, rows) if is_vector else (rows, ONE)
+            case "kronecker":
+                every = [shape or _SCALAR for shape in shapes]
+                return _of(t.Times, [s[0] for s in every]), _of(t.Times, [s[1] for s in every])
+            case name if "norm" not in name and name not in ("rank", "rows", "columns"):
+                if self._root(columns) is not ONE or not isinstance(term.args[0], Sym):
+                    self._scalar(term.args[0])
+                return rows, columns
+        return None
+
+    def _of_cells(self, term: Term) -> Shape:
+        rows = [row.args[1] if isinstance(row, t.Ranged) else row for row in term.args]
+        cells = [[c.args[1] if c.name == "…" else c for c in row.args] for row in rows]
+        shapes = [[self.shape(cell) for cell in row] for row in cells]
+        has_blocks = any(shape for row in shapes for shape in row)
+        heights = [self._new() if has_blocks else ONE for _ in rows]
+        widths = [self._new() if has_blocks else ONE for _ in rows[0].args]
+        for height, row, row_shapes in zip(heights, cells, shapes, strict=True):
+            for width, cell, shape in zip(widths, row, row_shapes, strict=False):
+                if (
+                    has_blocks
+                    and cell is not t.ZERO
+                    and (shape or not (self._is_capital(cell) and self._promote(cell)))
+                ):
+                    self._unify(height, (shape or _SCALAR)[0], term)
+                    self._unify(width, (shape or _SCALAR)[1], term)
+        return _length(term.args, heights), _length(rows[0].args, widths)
+
+
+def _of(kind: type[Term], sizes: list[Term]) -> Term:
+    sizes = [size for size in sizes if size is not ONE or kind is t.Plus] or [ONE]
+    return sizes[0] if len(sizes) == 1 else kind(*sizes)
+
+
+def _length(parts: Sequence[Term], sizes: list[Term]) -> Term:
+    if all(size is ONE for size in sizes) and not any(part.name == "…" for part in parts):
+        return t.whole(len(parts))
+    return _of(
+        t.Plus,
+        [
+            t.Times(size, t.Plus(t.minus(part.args[3], part.args[2]), ONE))
+            if part.name == "…"
+            else size
+            for part, size in zip(parts, sizes, strict=True)
+        ],
+    )
+
+
+def _factors(term: Term) -> Iterable[Term]:
+    """The parts whose being an array makes the term one."""
+    yield term
+    if isinstance(term, t.Plus | t.Times) or term.name == "transpose":
+        for arg in term.args:
+            yield from _factors(arg)
+
+
+def _scalars(part: Term) -> Iterable[Stem]:
+    """The symbols that this term shows to be numbers."""
+    match part:
+        case t.Raised((Sym() as base, _)) if (
+            not base.stem.is_capital and "bold" not in base.stem.marks
+        ):
+            yield base.stem
+    match part:
+        case t.Quotient((_, inner)) | t.Raised((_, inner)) | t.Ranged((_, _, _, inner)):
+            yield from (
+                each.stem
+                for each in (inner, *inner.args * isinstance(inner, t.Plus))
+                if isinstance(each, Sym)
+            )
+        case Sym(indices):
+            yield from (each.stem for index in indices for each in t.symbols(index))

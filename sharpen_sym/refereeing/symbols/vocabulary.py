@@ -1,0 +1,88 @@
+"""Names that authors use alike."""
+
+from sharpen_sym.model.functions import BY_NAME
+
+
+def _spellings(table: dict[str, str]) -> dict[str, str]:
+    return {each: name for name, listed in table.items() for each in listed.split()}
+
+
+# Words, in lower case, for the functions in `worlds.functions`.
+FUNCTIONS = {word.lower(): row.name for word, row in BY_NAME.items()} | _spellings(
+    {
+        "ln": "ln",
+        "any log": "log",
+        "sqrt": "sqrt",
+        "trace": "tr trace",
+        "det": "det",
+        "diag": "diag",
+        "vec": "vec",
+        "rank": "rank rk",
+        "logit": "logit",
+        "expit": "expit sigmoid logistic invlogit",
+    }
+)
+for _ambiguous in ("gamma", "beta", "frac", "rf", "ff", "hyper", "ei", "si", "ci", "sinc"):
+    del FUNCTIONS[_ambiguous]
+INVERSES = {"logit": "expit", "erf": "erfinv", "erfc": "erfcinv", "Φ": "Φ⁻¹"} | {
+    name: f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+}
+# Letters for special functions: by letter and number of arguments, the function and a word that
+# the document must hold.
+SPECIAL = {
+    ("Γ", 1): ("gamma", ""),
+    ("Γ", 2): ("uppergamma", "incomplete"),
+    ("γ", 2): ("lowergamma", "incomplete"),
+    ("B", 2): ("beta", "beta"),
+    ("Beta", 2): ("beta", "beta function"),
+    ("ψ", 1): ("digamma", "digamma"),
+    ("Ψ", 1): ("digamma", "digamma"),
+    ("Φ", 1): ("Φ", "normal|gaussian|probit"),
+    ("ϕ", 1): ("ϕ", "standard (normal|gaussian)|probit"),
+    ("φ", 1): ("ϕ", "standard (normal|gaussian)|probit"),
+    ("σ", 1): ("expit", "sigmoid|logistic"),
+    ("2F1", 4): ("2F1", ""),
+}
+BESSEL = {"I": "besseli", "K": "besselk", "J": "besselj"}
+USUALLY_FUNCTIONS = frozenset("fgFΓΦϕφψℓ")
+USUALLY_INDICES = frozenset("ijkt")
+USUALLY_SIZES = frozenset("dDkKmMnNpqT")
+USUALLY_POSITIVE = frozenset("στλνnN")
+USUALLY_COVARIANCES = frozenset("ΣΩ")
+USUALLY_RANDOM = frozenset("εϵξ")
+
+MOMENTS = _spellings(
+    {
+        "mean": "E Exp",
+        "variance": "Var var V VAR",
+        "covariance": "Cov cov COV",
+        "correlation": "Corr corr Cor cor",
+        "deviation": "SD sd Sd",
+    }
+)
+PROBABILITIES = frozenset(["P", "Pr", "Prob", "p", "pr", "prob"])
+# These letters share the joint law of p, if they are used as densities.
+DENSITIES = frozenset(["f", "π"])
+CONSTANTS = frozenset(["const", "constant", "cst", "cte"])
+
+# Words, in lower case, for the families in `worlds.families`.
+FAMILIES = _spellings(
+    {
+        "normal": "n normal norm gaussian gauss mvn mvnormal",
+        "lognormal": "lognormal ln",
+        "uniform": "u unif uniform",
+        "exponential": "exp expo exponential",
+        "gamma": "gam ga gamma γ",
+        "inverse gamma": "ig invgamma inversegamma invgam",
+        "chi2": "χ chisq",
+        "beta": "bet be beta",
+        "t": "t student",
+        "cauchy": "cauchy",
+        "laplace": "laplace lap",
+        "weibull": "weibull",
+        "bernoulli": "bern ber bernoulli",
+        "binomial": "bin binom binomial",
+        "poisson": "poiss pois poi po poisson",
+        "geometric": "geo geom geometric",
+    }
+)

@@ -1,0 +1,1 @@
+"""Small seeded models of a scope, in which its formulas have values."""

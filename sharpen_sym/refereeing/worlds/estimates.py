@@ -1,0 +1,103 @@
+"""Integrals and series of a function of one ball. Each error is an estimate, and is in the radius."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache
+from itertools import count, pairwise
+
+from flint import arb
+
+from sharpen_sym.precise.values import NoValue, Undefined
+
+# It is given a point, and a key by which that point can be known again.
+Integrand = Callable[[arb, Hashable], arb]
+
+_REACH = 9  # steps of 1/2, which come within 1e-60 of an end
+_LEVELS = 7
+_ACCURACY = 1e-7
+_NEGLIGIBLE = 1e-13
+_MOST_TERMS = 600
+
+
+@cache
+def _node(infinite_ends: int, u: float) -> tuple[arb, arb]:
+    """The double-exponential point and weight on (0, 1), (0, ∞) or the whole line."""
+    inner, slope = arb(u).sinh() * arb.pi() / 2, arb(u).cosh() * arb.pi() / 2
+    if infinite_ends == 2:
+        return inner.sinh().mid(), slope * inner.cosh()
+    if infinite_ends == 1:
+        return inner.exp().mid(), slope * inner.exp()
+    return ((1 + inner.tanh()) / 2).mid(), slope / inner.cosh() ** 2 / 2
+
+
+def integral(f: Integrand, low: arb, high: arb, kinks: Sequence[arb] = ()) -> arb:
+    if low > high:
+        return -integral(f, high, low, kinks)
+    inner = sorted({float(kink): kink for kink in kinks if low < kink < high}.items())
+    ends = [low, *(kink for _, kink in inner), high]
+    return sum((_smooth(f, a, b) for a, b in pairwise(ends) if a < b), arb(0))
+
+
+def _smooth(f: Integrand, low: arb, high: arb) -> arb:
+    infinite_ends = (not low.is_finite()) + (not high.is_finite())
+    origin, scale = (high, arb(-1)) if not low.is_finite() else (low, arb(1))
+    origin, scale = {0: (low, high - low), 2: (arb(0), arb(1))}.get(infinite_ends, (origin, scale))
+    name = (
+        low.mid().man_exp() if low.is_finite() else None,
+        high.mid().man_exp() if high.is_finite() else None,
+    )
+
+    def term(u: float) -> arb:
+        point, weight = _node(infinite_ends, u)
+        return f(origin + scale * point, (name, u)) * weight * abs(scale)
+
+    terms = {0.0: term(0.0)}
+    for direction in (-0.5, 0.5):
+        for u in (k * direction for k in range(1, _REACH + 1)):
+            try:
+                terms[u] = term(u)
+            except NoValue:
+                # Far out, a term that has become negligible may overflow in its parts.
+                if abs(u) < 2:
+                    raise
+                break
+            if (
+                abs(u) >= 2
+                and abs(terms[u]) < max(abs(each.mid()) for each in terms.values()) * _NEGLIGIBLE**2
+            ):
+                break
+    total, step, error = sum(terms.values(), arb(0)) / 2, 0.5, arb(0)
+    for level in range(_LEVELS):
+        mass = sum((abs(each.mid()) for each in terms.values()), arb(0))
+        if mass.is_zero():
+            return total
+        kept = [u for u, each in terms.items() if abs(each.mid()) > mass * _NEGLIGIBLE]
+        first, last = max(min(kept) - step, min(terms)), min(max(kept) + step, max(terms))
+        if not (tails := abs(terms[min(terms)]) + abs(terms[max(terms)])) < mass * _ACCURACY:
+            raise Undefined("an integral diverges")
+        new = {
+            first + (k + 0.5) * step: term(first + (k + 0.5) * step)
+            for k in range(round((last - first) / step))
+        }
+        terms |= new
+        step /= 2
+        refined = sum(terms.values(), arb(0)) * step
+        error, total = abs(refined - total) + tails + mass * step * _NEGLIGIBLE * 100, refined
+        if level and error.mid() < mass * step * _ACCURACY:
+            break
+    return total + arb(0, error.upper())
+
+
+def series(f: Integrand, first: int) -> arb:
+    """To infinity, if the terms fall off at least geometrically."""
+    total, quiet = arb(0), 0
+    for k in count(first):
+        term = f(arb(k), k)
+        total += term
+        quiet = quiet + 1 if abs(term) < abs(total) * _NEGLIGIBLE else 0
+        if quiet == 5:
+            return total + arb(0, abs(total).upper() * _NEGLIGIBLE * 1000)
+        if k - first > 30 and abs(term) > 1e30 * (1 + abs(total - term)):
+            raise Undefined("a series diverges")
+        if k - first > _MOST_TERMS:
+            break
+    raise Undefined("a series does not converge quickly")

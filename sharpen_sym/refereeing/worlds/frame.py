@@ -1,0 +1,207 @@
+"""A world, and the frames in which sums, integrals and calls give its symbols other values."""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+from flint import arb
+
+from sharpen_sym.precise.values import Undefined
+from sharpen_sym.refereeing.symbols import facts
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.facts import Defines, Fact
+from sharpen_sym.refereeing.symbols.setting import Setting
+from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
+from sharpen_sym.refereeing.worlds import balls
+from sharpen_sym.refereeing.worlds.balls import Quantity
+from sharpen_sym.refereeing.worlds.draws import Draws
+
+Rules = Mapping[type[Term], Callable[["Frame", Any], Quantity]]
+# A recursion such as x_t = a x_{t-1} is unrolled within these indices, and is free outside.
+_UNROLLED = range(-1, 13)
+
+
+class OutOfWork(Exception):
+    pass
+
+
+class Work:
+    """Counted, so that a busy machine gives the same verdicts."""
+
+    def __init__(self, allowed: int) -> None:
+        self.left = allowed
+
+    def spend(self, amount: int) -> None:
+        self.left -= amount
+        if self.left < 0:
+            raise OutOfWork
+
+
+class World:
+    def __init__(self, draws: Draws, rules: Rules, work: Work) -> None:
+        self.draws, self.setting, self.rules, self.work = draws, draws.setting, rules, work
+        self.used: dict[Fact, None] = {}
+        self.drawn: dict[Term, Quantity] = {}
+        self.has_drawn = False
+        self.estimated = False  # some value has an error that is not a rigorous bound
+        self.kept: dict[Hashable, Any] = {}
+        self.root = Frame(self, None, frozenset(), {})
+
+    def again(self, work: Work) -> "World":
+        """The same world, in which nothing has been computed."""
+        return World(self.draws, self.rules, work)
+
+
+class Frame:
+    """A value is computed once, in the outermost frame that binds all that it depends on."""
+
+    __slots__ = (
+        "bound",
+        "changed",
+        "children",
+        "law",
+        "memo",
+        "notes",
+        "parent",
+        "shifts",
+        "undefined",
+        "world",
+    )
+
+    def __init__(
+        self,
+        world: World,
+        parent: "Frame | None",
+        changed: frozenset[Stem],
+        bound: dict[Term, Quantity],
+    ) -> None:
+        self.world, self.parent, self.changed, self.bound = world, parent, changed, bound
+        self.memo: dict[Term, Quantity] = {}
+        self.undefined: dict[Term, str] = {}
+        self.notes: dict[Hashable, Any] = {}
+        self.children: dict[Hashable, Frame] = {}
+        # Inside an expectation, the joint law from which random variables are still to be drawn.
+        self.law: Term | None = parent.law if parent else None
+        # How far each variable of a derivative has been moved.
+        self.shifts: dict[str, arb] = parent.shifts if parent else {}
+
+    def value(self, term: Term) -> Quantity:
+        found = self.memo.get(term)
+        if found is None:
+            world = self.world
+            setting = world.setting
+            if self.parent and self.changed.isdisjoint(setting.reach(term)):
+                found = self.parent.value(term)
+            elif term in setting.values:
+                world.used[setting.values[term]] = None
+                found = self.value(setting.values[term].right)
+            else:
+                world.work.spend(1)
+                if term in self.undefined:
+                    raise Undefined(self.undefined[term])
+                try:
+                    found = world.rules[type(term)](self, term)
+                except Undefined as failure:
+                    self.undefined[term] = str(failure)
+                    raise
+                if type(found) is arb and not found.is_finite() and not _is_infinite(term):
+                    raise Undefined("a part has no finite real value")
+            self.memo[term] = found
+        return found
+
+    def number(self, term: Term) -> arb:
+        return balls.number(self.value(term))
+
+    def canonical(self, symbol: Term) -> Term:
+        """With its indices as numbers."""
+        if all(type(index) is t.Const for index in symbol.args):
+            return symbol
+        return symbol.having(*map(self._index, symbol.args))
+
+    def _index(self, term: Term) -> Term:
+        return t.Const(name=f"{float(self.number(term)):.12g}")
+
+    def where(self, symbol: Term, value: Quantity, key: Hashable = None) -> "Frame":
+        """`symbol` is canonical. With a key, the frame is kept, and with it all its values."""
+        if key is not None and (kept := self.children.get((symbol, key))):
+            return kept
+        bound, changed = {symbol: value}, {symbol.stem}
+        if (position := self.position(symbol)) is not None:
+            array, at = position
+            numbers = balls.entries(whole := self.value(array))
+            numbers[at] = balls.number(value)
+            bound, changed = {array: balls.like(whole, numbers)}, {symbol.stem, array.stem}
+        child = Frame(self.world, self, frozenset(changed), self.bound | bound)
+        self.world.work.spend(1)
+        if key is not None:
+            self.children[symbol, key] = child
+        return child
+
+    def position(self, symbol: Term) -> tuple[Term, int] | None:
+        """The array of which this canonical symbol is an entry, and its place among the entries."""
+        stem = self.world.setting.shapes.array_of(symbol.stem) if symbol.args else None
+        if stem is None or not all(index.name.isdecimal() for index in symbol.args):
+            return None
+        rows, columns = self.size(stem)
+        row, column = (*(int(index.name) - 1 for index in symbol.args), 0)[:2]
+        inside = 0 <= row < rows and 0 <= column < columns
+        return (Sym(stem=stem), row * columns + column) if inside else None
+
+    def size(self, stem: Stem) -> tuple[int, int]:
+        if (shape := self.world.setting.shapes.sizes.get(stem)) is None:
+            return 1, 1
+        rows, columns = (balls.integer(self.world.root.value(each)) for each in shape)
+        if min(rows, columns) < 1:
+            raise Undefined("a matrix has no entries")
+        self.world.work.spend(rows * columns // 4)
+        return rows, columns
+
+    def instance(self, fact: Defines, term: Term) -> tuple[Term, Term] | None:
+        """The fact's two sides at the indices of `term`, if it covers them."""
+        patterns, indices = facts.indices(fact.left), facts.indices(term)
+        if len(patterns) != len(indices):
+            return None
+        if not patterns:
+            return fact.left, fact.right
+        values: dict[Term, Term] = {}
+        for pattern, index in zip(patterns, indices, strict=True):
+            wanted = self.number(index)
+            variable = next((p for p in pattern.walk() if p in fact.indices), None)
+            if variable is not None and variable not in values:
+                offset = self.number(pattern.replaced({variable: t.ZERO}))
+                if (at := (wanted - offset).unique_fmpz()) is None or int(at) not in _UNROLLED:
+                    return None
+                values[variable] = t.whole(int(at))
+            if not self.number(pattern.replaced(values)).overlaps(wanted):
+                return None
+        key = (fact, *values.values())
+        if key not in self.world.kept:
+            self.world.kept[key] = fact.left.replaced(values), fact.right.replaced(values)
+        sides: tuple[Term, Term] = self.world.kept[key]
+        return sides
+
+    def defined(self, term: Term) -> Quantity | None:
+        """The value that a definition gives to a symbol, a call or a density."""
+        definitions = self.world.setting.definitions
+        for fact in definitions.get(facts.head(term), ()) if definitions else ():
+            if (sides := self.instance(fact, term)) is None:
+                continue
+            parameters, arguments = facts.arguments(sides[0]), facts.arguments(term)
+            frame = self
+            if len(parameters) == len(arguments):
+                for parameter, argument in zip(parameters, arguments, strict=True):
+                    if parameter is not argument:
+                        frame = frame._given(parameter, self.value(argument))
+            elif not all(each in t.free(sides[1]) or each in parameters for each in arguments):
+                continue
+            self.world.used[fact] = None
+            return frame.value(sides[1])
+        return None
+
+    def _given(self, parameter: Term, value: Quantity) -> "Frame":
+        if isinstance(parameter, t.Raised):  # as in f(μ, σ²)
+            parameter, value = parameter.args[0], balls.power(value, arb(0.5))
+        return self.where(self.canonical(parameter), value)
+
+
+def _is_infinite(term: Term) -> bool:
+    return term is t.INFINITY or (isinstance(term, t.Times) and term.args[-1] is t.INFINITY)
