@@ -73,15 +73,19 @@ def render(
     assume: Conditions = (),
     fragment: bool = False,
     marks: bool = True,
+    force: bool = False,
     on_progress: Progress = _quiet,
 ) -> Report:
-    """Check as `check` does, and write the result to a .tex, .pdf, .md or .html file."""
+    """Check as `check` does, and write the result to a .tex, .pdf, .md or .html file.
+
+    Only our own unedited output is replaced, unless `force` is given. An input never is.
+    """
     from sharpen_sym.rendering import output
 
-    require_output(path := Path(to), sources.files(what))
-    output.require_format(path, fragment=fragment)
+    output.require_format(path := Path(to), fragment=fragment)
+    require_output(path, sources.files(what), force=force)
     report = check(*what, assume=assume, on_progress=on_progress)
-    output.write(report, path, fragment=fragment, marks=marks, certify=_certificate)
+    output.write(report, path, fragment=fragment, marks=marks, certify=_certificate, force=force)
     return report
 
 
@@ -101,10 +105,10 @@ def _certificate(export: Export) -> Certificate:
 
 
 def exported(
-    source: Source, *, name: str | None = None, assume: Conditions = (), bound: float = 16
+    source: Source | Report, *, name: str | None = None, assume: Conditions = (), bound: float = 16
 ) -> list["NumericFunction"]:
     """The functions that a derivation exports, or the one named. All its steps must hold."""
-    report = check(source)
+    report = source if isinstance(source, Report) else check(source)
     for derivation in report.derivations:
         if failed := derivation.failed_steps:
             verdict = derivation.verdicts[failed[0]]

@@ -31,6 +31,9 @@ OUTPUT = click.option(
     type=click.Path(dir_okay=False, path_type=Path),
     help="The file to write.",
 )
+FORCE = click.option(
+    "--force", is_flag=True, help="Replace a file that sharpen-sym did not write, or was edited."
+)
 
 
 class _TakesFormula(click.Command):
@@ -157,13 +160,19 @@ def verify(claim: str, assume: tuple[str, ...], latex: bool, as_json: bool, time
 @main.command()
 @PATHS
 @OUTPUT
+@FORCE
 @ASSUME
 @click.option("--fragment", is_flag=True, help=r"LaTeX to \input, without a preamble.")
 @click.option(
     "--marks/--no-marks", default=True, help="Mark the steps that hold. Faults are always marked."
 )
 def render(
-    paths: tuple[Path, ...], output: Path, assume: tuple[str, ...], fragment: bool, marks: bool
+    paths: tuple[Path, ...],
+    output: Path,
+    force: bool,
+    assume: tuple[str, ...],
+    fragment: bool,
+    marks: bool,
 ) -> None:
     """Typeset derivations, or the report on a paper, as .tex, .pdf, .md or .html.
 
@@ -178,6 +187,7 @@ def render(
             assume=assume,
             fragment=fragment,
             marks=marks,
+            force=force,
             on_progress=on_progress,
         )
     click.echo(f"Wrote {output}" + ("" if report.passed else "; it shows steps that failed"))
@@ -190,6 +200,7 @@ def render(
     "--to", "language", required=True, type=click.Choice(["python", "c", "r"], case_sensitive=False)
 )
 @OUTPUT
+@FORCE
 @click.option("--name", help="The function's name. For a derivation file, the one export to take.")
 @click.option("--args", help="The arguments in order, such as x,y. [default: alphabetical]")
 @ASSUME
@@ -199,6 +210,7 @@ def export(
     source: str,
     language: str,
     output: Path,
+    force: bool,
     name: str | None,
     args: str | None,
     assume: tuple[str, ...],
@@ -210,18 +222,24 @@ def export(
     from sharpen_sym.export.description import measurement
     from sharpen_sym.export.function import source_file
     from sharpen_sym.model.files import require_output, write_atomically
+    from sharpen_sym.model.seals import sealed
 
-    require_output(output, [Path(source)] if source.endswith(".py") else [])
-    if source.endswith(".py"):
+    inputs = [Path(source)] if source.endswith(".py") else []
+    require_output(output, inputs, force=force)
+    if inputs:
         if args or latex:
             raise InputError(
                 "--args and --latex are for a formula; a derivation names its own arguments"
             )
-        functions = api.exported(Path(source), name=name, assume=assume, bound=bound)
+        report = api.check(source)
+        inputs += report.files
+        functions = api.exported(report, name=name, assume=assume, bound=bound)
     else:
         formula = api.from_latex(source) if latex else source
         functions = [api.numeric(formula, args, assume, name=name or "f", bound=bound)]
-    write_atomically(output, source_file(functions, language))
+    code = sealed(source_file(functions, language), language)
+    require_output(output, inputs, force=force)
+    write_atomically(output, code)
     for function in functions:
         certificate = function.certificate_in(language)
         lines = (

@@ -67,10 +67,10 @@ def checked(
     loaded = loading.load(path for path in paths if path.suffix == ".py")
     pages = [source for source in sources if isinstance(source, Page)] + loaded.pages
     derivations = check_derivations(pages, on_progress=on_progress, failures=loaded.failures)
-    if not papers:
-        return Report(tuple(derivations), strict=strict)
-    from sharpen_sym.refereeing import check_documents
+    documents = []
+    if papers:
+        from sharpen_sym.refereeing import check_documents
 
-    return Report(
-        tuple(derivations), tuple(check_documents(papers, assume, on_progress)), strict=strict
-    )
+        documents = check_documents(papers, assume, on_progress)
+    read = {*paths, *loaded.files, *(Path(file) for each in documents for file in each.files)}
+    return Report(tuple(derivations), tuple(documents), strict=strict, files=tuple(sorted(read)))

@@ -1,6 +1,7 @@
 """Run derivation files. They are Python programs, trusted as any script that one runs."""
 
 import importlib.util
+import inspect
 import runpy
 import sys
 import traceback
@@ -19,6 +20,7 @@ from sharpen_sym.model.errors import InputError
 class Loaded:
     pages: list[Page] = field(default_factory=list)
     failures: list[StepFailed] = field(default_factory=list)
+    files: set[Path] = field(default_factory=set)  # of every module that they may have used
 
 
 def bundled() -> list[Path]:
@@ -35,6 +37,7 @@ def load(paths: Iterable[Path]) -> Loaded:
         with _forgetting_modules() as folders:
             for path in neighbours:
                 _load(path, folders, loaded)
+            loaded.files.update(filter(None, map(_file, list(sys.modules))))
     return loaded
 
 
@@ -98,12 +101,18 @@ def _forgetting_modules() -> Iterator[set[Path]]:
     finally:
         sys.dont_write_bytecode = caching
         for name in set(sys.modules) - before:
-            file = Path(getattr(sys.modules[name], "__file__", None) or "")
+            file = _file(name) or Path()
             # Installed, the bundled derivations share a folder with the package itself.
             if not name.startswith("sharpen_sym.") and any(
                 folder in file.parents[: len(name.split(".")) + 1] for folder in folders
             ):
                 del sys.modules[name]
+
+
+def _file(module: str) -> Path | None:
+    # Not by `getattr`, which would make a lazy module load.
+    file = inspect.getattr_static(sys.modules[module], "__file__", None)
+    return Path(file) if isinstance(file, str) else None
 
 
 def _describe(failure: BaseException, path: Path) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import sympy as sp
@@ -9,6 +10,7 @@ import sympy as sp
 from sharpen_sym.model.claim import Claim, Place
 from sharpen_sym.model.definition import Definition
 from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.findings import CheckedDocument, Finding
 from sharpen_sym.model.verdict import Status, Verdict, weakest
 
 
@@ -151,27 +153,11 @@ class CheckedDerivation:
 
 
 @dataclass(frozen=True)
-class Finding:
-    """One step of a document, and what became of it."""
-
-    place: Place
-    source: str  # the step as the author typed it
-    verdict: Verdict  # `verdict.claim` is how it was read; None if it could not be read
-    what: str = "step"  # such as "step 2 of equation (4)" or "reported t test"
-    assumed: tuple[str, ...] = ()  # plain text, such as "sigma > 0"
-
-
-@dataclass(frozen=True)
-class CheckedDocument:
-    file: str
-    findings: tuple[Finding, ...]
-
-
-@dataclass(frozen=True)
 class Report:
     derivations: tuple[CheckedDerivation, ...] = ()
     documents: tuple[CheckedDocument, ...] = ()
     strict: bool = field(default=False, kw_only=True)  # undecided steps of documents fail too
+    files: tuple[Path, ...] = field(default=(), kw_only=True, repr=False)  # all that were read
 
     @property
     def findings(self) -> Iterator[Finding]:

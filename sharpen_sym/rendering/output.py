@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.files import write_atomically
+from sharpen_sym.model.files import require_output, write_atomically
 from sharpen_sym.model.report import Report
+from sharpen_sym.model.seals import Origin, origin, sealed
 from sharpen_sym.rendering import figures, html, latex, markdown, pdf
 from sharpen_sym.rendering.blocks import Block, Picture, pictures
 from sharpen_sym.rendering.certificates import Certify
@@ -25,7 +26,15 @@ def require_format(path: Path, *, fragment: bool) -> None:
         pdf.program()
 
 
-def write(report: Report, path: Path, *, fragment: bool, marks: bool, certify: Certify) -> None:
+def write(
+    report: Report,
+    path: Path,
+    *,
+    fragment: bool,
+    marks: bool,
+    certify: Certify,
+    force: bool = False,
+) -> None:
     """Figures of LaTeX and Markdown go beside the file. Nothing is written until all is made."""
     require_format(path, fragment=fragment)
     suffix, images = path.suffix.lower(), dict[str, bytes]()
@@ -42,9 +51,17 @@ def write(report: Report, path: Path, *, fragment: bool, marks: bool, certify: C
         content = (latex.fragment if fragment else latex.document)(blocks, names)
         if suffix == ".pdf":
             content, images = pdf.compiled(content, images)[0], {}
-    for name, image in images.items():
-        write_atomically(path.with_name(name), image)
-    write_atomically(path, content)
+    outputs = {path.with_name(name): image for name, image in images.items()} | {path: content}
+    for file in outputs:
+        require_output(file, report.files, force=force or _is_earlier_figure(file, path))
+    for file, data in outputs.items():
+        write_atomically(file, sealed(data, file.suffix.lower()[1:]))
+
+
+def _is_earlier_figure(file: Path, report: Path) -> bool:
+    """The figures of version 0.1.0 have no mark, but the report that it wrote names them."""
+    text = report.read_bytes() if file != report and report.is_file() else b""
+    return origin(text) is Origin.EARLIER and file.name.encode() in text
 
 
 def _figures(

@@ -73,7 +73,8 @@ def test_marks_can_be_turned_off_but_faults_cannot(sound, faulty, rendered):
 
 def test_a_pdf_leaves_nothing_else_behind(sound, program, tmp_path):
     program("pdflatex")
-    output.write(sound, tmp_path / "out.PDF", fragment=False, marks=True, certify=None)
+    for _ in range(2):  # The second replaces the first.
+        output.write(sound, tmp_path / "out.PDF", fragment=False, marks=True, certify=None)
     assert [(f.name, f.read_bytes()[:4]) for f in tmp_path.iterdir()] == [("out.PDF", b"%PDF")]
 
 
