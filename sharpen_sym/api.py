@@ -63,7 +63,10 @@ def _quiet(done: int, total: int) -> None:
 def check(
     *what: Source, assume: Conditions = (), strict: bool = False, on_progress: Progress = _quiet
 ) -> Report:
-    """Check derivations, their files, documents or folders; by default, the bundled derivations."""
+    """Check derivations, their files, documents or folders; by default, the bundled derivations.
+
+    Of a folder, only the documents are checked: Python is run only if its file is named.
+    """
     return sources.checked(what, read_domain(assume), strict, on_progress)
 
 
@@ -83,7 +86,7 @@ def render(
     from sharpen_sym.rendering import output
 
     output.require_format(path := Path(to), fragment=fragment)
-    require_output(path, sources.files(what), force=force)
+    require_output(path, sources.files(what)[0], force=force)
     report = check(*what, assume=assume, on_progress=on_progress)
     output.write(report, path, fragment=fragment, marks=marks, certify=_certificate, force=force)
     return report

@@ -117,8 +117,9 @@ def check(
 ) -> None:
     """Check papers, derivation files or folders.
 
-    Papers are .tex, .Rnw, .md, .qmd, .Rmd, .ipynb or .txt. A derivation is a .py file, and is
-    run. With no path, the bundled derivations are checked.
+    Papers are .tex, .Rnw, .md, .qmd, .Rmd, .ipynb or .txt, or a .zip, .tar.gz or .tgz of them. A
+    derivation is a .py file, and is run. Of a folder, only the papers are checked: name its
+    derivations and archives. With no path, the bundled derivations are checked.
     """
     report = _check(paths, assume, strict)
     if as_json:

@@ -1,7 +1,7 @@
 """Turn what a user names, be it a file, a folder or a derivation, into one checked report."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from sharpen_sym.authoring import loading
@@ -10,9 +10,18 @@ from sharpen_sym.authoring.running import Progress, check_derivations
 from sharpen_sym.checking import workers
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.report import Report
+from sharpen_sym.model.report import LeftOut, Report
+from sharpen_sym.model.seals import Origin, origin
 
 Source = Page | Path | str
+
+# An archive is read only if it is named: one that lies in a folder may hold anything.
+_ARCHIVES = (".zip", ".tar.gz", ".tgz")
+_MOST_BYTES = 50_000_000  # that are looked at, to tell what a file is
+
+
+def _is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(_ARCHIVES)
 
 
 def _is_document(path: Path) -> bool:
@@ -21,45 +30,68 @@ def _is_document(path: Path) -> bool:
     return path.suffix.lower() in {suffix.lower() for suffix in SUFFIXES}
 
 
-def _in_folder(folder: Path) -> Iterator[Path]:
-    """Its documents. Only a folder without any is searched for derivations, since those are run."""
-    found = []
-    for parent, children, names in os.walk(folder):
+def _walk(folder: Path) -> Iterator[Path]:
+    """Its files, and the folders in it that cannot be listed."""
+    failures: list[OSError] = []
+    for parent, children, names in os.walk(folder, onerror=failures.append):
         children[:] = [
             c
             for c in children
             if not c.startswith(".") and not Path(parent, c, "pyvenv.cfg").exists()
         ]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    documents = [path for path in found if _is_document(path)]
-    scripts = (path for path in found if path.suffix == ".py")
-    chosen = documents or [path for path in scripts if b"Derivation(" in path.read_bytes()]
-    if not chosen:
-        raise InputError(f"{folder} holds no document and no derivation")
-    yield from sorted(chosen)
+        yield from (Path(parent, name) for name in names if not name.startswith("."))
+    yield from (Path(failure.filename) for failure in failures)
 
 
-def files(sources: Iterable[Source]) -> list[Path]:
-    found: list[Path] = []
+def _sorted_out(path: Path) -> Path | LeftOut | None:
+    """What becomes of a file that is found in a folder."""
+    if _is_archive(path):
+        return LeftOut(path, "an archive is read only if it is named", fails_strict=False)
+    if not (path.suffix == ".py" or _is_document(path) or path.is_dir()):
+        return None
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return LeftOut(path, "it cannot be read")
+    with path.open("rb") as file:
+        content = file.read(_MOST_BYTES)
+    if path.suffix == ".py":
+        reason = "a derivation is a program, and is run only if it is named"
+        return LeftOut(path, reason) if b"Derivation(" in content else None
+    if origin(content) in (Origin.OURS, Origin.EARLIER):
+        return LeftOut(path, "sharpen-sym wrote it", fails_strict=False)
+    return path
+
+
+def _found(sources: Iterable[Source]) -> Iterator[Path | LeftOut]:
     for path in (Path(source) for source in sources if not isinstance(source, Page)):
         if path.is_dir():
-            found += _in_folder(path)
+            yield from filter(None, map(_sorted_out, sorted(_walk(path))))
         elif not path.is_file():
             raise InputError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
-        elif path.suffix == ".py" or _is_document(path):
-            found.append(path)
+        elif path.suffix == ".py" or _is_document(path) or _is_archive(path):
+            yield path
         else:
             raise InputError(
-                f"{path} is neither a derivation (.py) nor a document "
-                "(.tex, .Rnw, .md, .qmd, .Rmd, .ipynb, .txt)"
+                f"{path} is neither a derivation (.py), a document (.tex, .Rnw, .md, .qmd, .Rmd, "
+                f".ipynb, .txt) nor an archive ({', '.join(_ARCHIVES)})"
             )
-    return list(dict.fromkeys(found))
+
+
+def files(sources: Sequence[Source]) -> tuple[list[Path], list[LeftOut]]:
+    """The files to check, and those of the folders that are passed over."""
+    found = dict.fromkeys(_found(sources))
+    paths = [each for each in found if isinstance(each, Path)]
+    left_out = [each for each in found if isinstance(each, LeftOut)]
+    for folder in (Path(source) for source in sources if not isinstance(source, Page)):
+        if not any(path.absolute().is_relative_to(folder.absolute()) for path in paths):
+            listed = "".join(f"\n  {each.file}: {each.reason}" for each in left_out)
+            raise InputError(f"{folder} holds no document to check{listed}")
+    return paths, left_out
 
 
 def checked(
     sources: tuple[Source, ...], assume: Domain, strict: bool, on_progress: Progress
 ) -> Report:
-    paths = files(sources) if sources else loading.bundled()
+    paths, left_out = files(sources) if sources else (loading.bundled(), [])
     workers.warm_up(workers.CORES if len(paths) > 1 else 1)
     papers = [path for path in paths if path.suffix != ".py"]
     if not papers and assume != Domain():
@@ -73,4 +105,11 @@ def checked(
 
         documents = check_documents(papers, assume, on_progress)
     read = {*paths, *loaded.files, *(Path(file) for each in documents for file in each.files)}
-    return Report(tuple(derivations), tuple(documents), strict=strict, files=tuple(sorted(read)))
+    reached = {path.resolve() for path in read} if left_out else set()
+    return Report(
+        tuple(derivations),
+        tuple(documents),
+        strict=strict,
+        files=tuple(sorted(read)),
+        left_out=tuple(each for each in left_out if each.file.resolve() not in reached),
+    )

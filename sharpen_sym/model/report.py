@@ -153,11 +153,21 @@ class CheckedDerivation:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """A file of a folder that was passed over."""
+
+    file: Path
+    reason: str
+    fails_strict: bool = True  # it may well hold steps
+
+
+@dataclass(frozen=True)
 class Report:
     derivations: tuple[CheckedDerivation, ...] = ()
     documents: tuple[CheckedDocument, ...] = ()
     strict: bool = field(default=False, kw_only=True)  # undecided steps of documents fail too
     files: tuple[Path, ...] = field(default=(), kw_only=True, repr=False)  # all that were read
+    left_out: tuple[LeftOut, ...] = field(default=(), kw_only=True)
 
     @property
     def findings(self) -> Iterator[Finding]:
@@ -165,6 +175,8 @@ class Report:
 
     @property
     def passed(self) -> bool:
+        if self.strict and any(each.fails_strict for each in self.left_out):
+            return False
         failing = {Status.REFUTED, Status.UNDECIDED} if self.strict else {Status.REFUTED}
         return all(derivation.passed for derivation in self.derivations) and not any(
             finding.verdict.status in failing for finding in self.findings

@@ -72,9 +72,9 @@ def _derivation_records(derivation: CheckedDerivation) -> Iterator[Record]:
             yield record | {key: value for key, value in details.items() if value}
 
 
-def as_json(records: list[Record], passed: bool) -> str:
+def as_json(records: list[Record], passed: bool, **more: Any) -> str:
     counts = Counter(record["status"] for record in records)
-    return json.dumps({"passed": passed, "counts": counts, "claims": records}, indent=1)
+    return json.dumps({"passed": passed, "counts": counts, "claims": records, **more}, indent=1)
 
 
 def report_json(report: Report) -> str:
@@ -84,4 +84,5 @@ def report_json(report: Report) -> str:
         | {"what": f.what, "source": f.source, "assumed": f.assumed}
         for f in report.findings
     ]
-    return as_json(records, report.passed)
+    left_out = [{"file": str(each.file), "reason": each.reason} for each in report.left_out]
+    return as_json(records, report.passed, left_out=left_out)

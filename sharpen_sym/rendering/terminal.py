@@ -244,6 +244,7 @@ def report_parts(report: Report, everything: bool = False) -> Iterator[Renderabl
         yield from (part, "")
     if not (everything or report.strict):
         yield from _unchecked(report)
+    yield from (_text(f"Left out {each.file}: {each.reason}") for each in report.left_out)
     statuses = [status for derivation in report.derivations for status in _statuses(derivation)]
     statuses += [finding.verdict.status for finding in report.findings]
     errata = sum(
