@@ -1,7 +1,7 @@
 """Ready-made measures of evidence. They are generated from checked derivations, and need no SymPy.
 
-Functions of p values broadcast, pass NaN through, keep a pandas index, and raise a ValueError
-that names any value outside their domain.
+Functions of p values broadcast, pass NaN through, keep the labels of pandas and xarray, and raise
+a ValueError that names any value outside their domain.
 """
 
 from sharpen_sym.evidence.fiducial import fiducial_posterior_null

@@ -8,7 +8,7 @@ from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike
 
 from sharpen_sym.evidence import generated
-from sharpen_sym.runtime.arrays import as_real, like
+from sharpen_sym.runtime.arrays import as_real, like, paired
 
 _DEGREE = 17
 # Pieces double in width away from the offset at which the curve bends.
@@ -25,6 +25,7 @@ def fiducial_posterior_null(p: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLi
     Source: Bickel (2018), appendix A.2, with the entropy taken at σ_Q.
     Error: under 1e-11 relative, against 30-digit quadrature for p from 1e-300 to 0.3.
     """
+    p, prior, kappa = paired(("p", "prior", "kappa"), (p, prior, kappa))
     z = generated.z_score(as_real("p", p))
     priors, kappas = as_real("prior", prior), as_real("kappa", kappa)
     # No finite z of a p value is above 39; at 1e4 the posterior has reached its limit.

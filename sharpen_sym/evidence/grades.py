@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sharpen_sym.runtime.arrays import as_real
+from sharpen_sym.runtime.arrays import as_real, like
 
 
 def evidence_grade(weight: ArrayLike) -> Any:
@@ -57,5 +57,4 @@ def _graded(given: Any, values: np.ndarray, steps: list[Any], words: list[str]) 
     places = np.zeros(values.shape, np.uint8)
     for step in (-np.inf, *steps):
         places += values >= step
-    grades = np.array([None, *words], dtype=object).take(places)
-    return type(given)(grades, *given.axes, dtype=object) if hasattr(given, "iloc") else grades
+    return like(np.asarray(np.array([None, *words], dtype=object).take(places), object), [given])

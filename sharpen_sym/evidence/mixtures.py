@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sharpen_sym.evidence import generated
-from sharpen_sym.runtime.arrays import as_real
+from sharpen_sym.runtime.arrays import as_real, like, paired
 
 
 def hyperprior_posterior_null(
@@ -23,6 +23,8 @@ def hyperprior_posterior_null(
     Source: Bickel (2018), eqs. 10 and 11.
     Error: under 1e-12 relative, against 40-digit values for p from 1e-300 to 1.
     """
+    priors, weights = paired(("priors", "weights"), (priors, weights))
+    p, kappa = paired(("p", "kappa"), (p, kappa))
     values = as_real("priors", priors).ravel()
     masses = np.ones(values.size) if weights is None else as_real("weights", weights).ravel()
     if not values.size or masses.size != values.size:
@@ -36,7 +38,7 @@ def hyperprior_posterior_null(
     sharpened = masses * generated.hyperprior_weight(values, as_real("kappa", kappa)[..., None])
     if np.any((total := sharpened.sum(-1)) == 0) or np.any(np.isinf(total)):
         raise ValueError(f"kappa = {kappa!r} is too large in size for these priors")
-    return generated.posterior_null(p, (sharpened * values).sum(-1) / total, 0.0)
+    return generated.posterior_null(p, like((sharpened * values).sum(-1) / total, [kappa]), 0.0)
 
 
 def local_fdr(p: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLike = 1) -> Any:

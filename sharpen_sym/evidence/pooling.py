@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sharpen_sym.evidence import generated
-from sharpen_sym.runtime.arrays import as_real, like
+from sharpen_sym.runtime.arrays import as_real, like, paired
 
 _NEGLIGIBLE = 36  # in log density
 _NODES = 64
@@ -43,6 +43,7 @@ def partial_pooling(
     Source: Wright (2023), the eight schools.
     Error: under 1e-8 relative on the eight schools, against the derivation's quadrature.
     """
+    estimates, errors = paired(("estimates", "errors"), (estimates, errors))
     y, se = _groups(estimates, errors)
     centre, spread = mu or (0, np.inf)
     if not (np.isfinite(centre) and spread > 0):

@@ -1,17 +1,26 @@
-"""Take arguments as users hold them, and give the result back in kind."""
+"""Take arguments as users hold them, and give the result back in kind.
 
+pandas and xarray are never imported here: whoever passes their arrays has done that.
+"""
+
+import sys
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+_PLAIN = frozenset({float, int, list, np.ndarray})
+
 
 def as_real(name: str, value: Any) -> NDArray[Any]:
-    """An array of real numbers, with NaN for what is masked. Most arrays are not copied."""
+    """An array of real numbers, with NaN for what is masked or missing. Most are not copied."""
     try:
         array = np.asarray(value)
         if array.dtype.kind == "O" and value is not None:
+            if pandas := sys.modules.get("pandas"):
+                array = np.where(pandas.isna(array), np.nan, array)
             array = array.astype(float)
     except (TypeError, ValueError, OverflowError) as failure:
         raise ValueError(f"{name} must hold real numbers: {failure}") from None
@@ -20,23 +29,60 @@ def as_real(name: str, value: Any) -> NDArray[Any]:
     return np.where(value.mask, np.nan, array) if _is_masked(value) else array
 
 
-def _is_masked(value: Any) -> bool:
-    # `numpy.ma` is slow to import, and plain arrays are by far the most common.
-    subclass = isinstance(value, np.ndarray) and type(value) is not np.ndarray
-    return subclass and isinstance(value, np.ma.MaskedArray)
+def paired(names: Sequence[str], args: Sequence[Any]) -> Sequence[Any]:
+    """The arguments, such that to broadcast them by position pairs only equal labels."""
+    if _PLAIN.issuperset(map(type, args)):
+        return args
+    if len(named := [k for k, arg in enumerate(args) if _is_xarray(arg)]) > 1:
+        xarray = sys.modules["xarray"]
+        try:
+            aligned = xarray.align(*(args[k] for k in named), join="exact", copy=False)
+        except ValueError as failure:
+            listed = " and ".join(names[k] for k in named)
+            raise ValueError(f"{listed} have different indexes: align them first") from failure
+        spread = dict(zip(named, xarray.broadcast(*aligned), strict=True))
+        args = [spread.get(k, arg) for k, arg in enumerate(args)]
+    for (one, x), (other, y) in combinations(zip(names, args, strict=True), 2):
+        for ours, theirs in zip(_labels(x)[::-1], _labels(y)[::-1], strict=False):
+            if ours is not None and theirs is not None and not ours.equals(theirs):
+                rows = "; a Series goes with the columns of a DataFrame" * (x.ndim != y.ndim)
+                raise ValueError(
+                    f"{one} and {other} have different indexes: align them first{rows}"
+                )
+    return args
 
 
-def like(result: NDArray[np.float64], args: Sequence[Any]) -> Any:
-    """A float, a masked array, or a pandas Series or DataFrame, if the arguments were."""
+def like(result: Any, args: Sequence[Any]) -> Any:
+    """A scalar, or a labelled or masked array if one of the `paired` arguments was."""
     if result.ndim == 0:
-        return float(result)
-    labelled = [arg for arg in args if hasattr(arg, "iloc") and arg.shape == result.shape]
-    if labelled:
-        first = labelled[0]
-        if not all(a.equals(b) for x in labelled for a, b in zip(x.axes, first.axes, strict=True)):
-            raise ValueError("the arguments have different indexes: align them first")
-        return type(first)(result, *first.axes, copy=False)
+        return result.item()
+    for arg in args:
+        if _is_pandas(arg) and arg.shape == result.shape:
+            return type(arg)(result, *arg.axes, dtype=result.dtype, copy=False)
+        if _is_xarray(arg) and arg.shape == result.shape:
+            return type(arg)(result, arg.coords, arg.dims)
     if masks := [np.ma.getmaskarray(arg) for arg in args if _is_masked(arg)]:
         hidden = np.any([np.broadcast_to(mask, result.shape) for mask in masks], axis=0)
         return np.ma.MaskedArray(result, hidden)
     return result
+
+
+def _labels(value: Any) -> list[Any]:
+    """The index of each axis, or None where it has none."""
+    if _is_xarray(value):
+        return [value.indexes.get(dimension) for dimension in value.dims]
+    return list(value.axes) if _is_pandas(value) else []
+
+
+def _is_pandas(value: Any) -> bool:
+    return hasattr(type(value), "iloc")
+
+
+def _is_xarray(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("xarray"), "DataArray", ()))
+
+
+def _is_masked(value: Any) -> bool:
+    # `numpy.ma` is slow to import, and plain arrays are by far the most common.
+    subclass = isinstance(value, np.ndarray) and type(value) is not np.ndarray
+    return subclass and isinstance(value, np.ma.MaskedArray)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sharpen_sym.runtime.arrays import as_real, like
+from sharpen_sym.runtime.arrays import as_real, like, paired
 from sharpen_sym.runtime.threads import PIECE, spread
 
 _SCALARS = frozenset({float, int, np.float64})
@@ -57,6 +57,7 @@ class Compiled:
                 return value
         elif (short := self._short(args)) is not None:
             return short
+        args = tuple(paired(self.names, args))
         inputs, shape = self._prepared(args)
         out = np.empty(shape)
         if self._fill(out, inputs):
