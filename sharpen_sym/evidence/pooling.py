@@ -1,16 +1,16 @@
 """Partial pooling: the normal hierarchical model, by quadrature over the spread τ."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sharpen_sym.evidence import generated
+from sharpen_sym.evidence import generated, spreads
 from sharpen_sym.runtime.arrays import as_real, like, paired
 
-_NEGLIGIBLE = 36  # in log density
-_NODES = 64
+_NEGLIGIBLE = 1e-18  # as a node's share of a moment
 
 
 @dataclass(frozen=True)
@@ -29,51 +29,65 @@ def partial_pooling(
     estimates: ArrayLike,
     errors: ArrayLike,
     *,
-    mu: tuple[float, float] | None = None,
+    mu: tuple[float, float] | float | None = None,
     tau: Any = None,
 ) -> Pooling:
     """Shrink estimates with known standard errors towards each other.
 
-    `mu` is the mean and sd of a normal prior, or None for a flat one. `tau` is None for a flat
-    prior, a frozen SciPy distribution such as `halfcauchy(scale=25)`, or a number that fixes it.
+    For both `mu` and `tau`, None is a flat prior, and a number fixes the value. `mu` may also be
+    the mean and sd of a normal prior, and `tau` a frozen SciPy distribution such as
+    `halfcauchy(scale=25)`, of which the part below 0 is dropped.
 
     Formula: estimate ~ N(effect, error²) and effect ~ N(μ, τ²). μ integrates out exactly, and τ
-    by Gauss-Legendre quadrature in ln τ.
+    by adaptive quadrature in ln τ.
     Domain: finite estimates and errors > 0; at least three groups if both priors are flat.
     Source: Wright (2023), the eight schools.
     Error: under 1e-8 relative on the eight schools, against the derivation's quadrature.
     """
     estimates, errors = paired(("estimates", "errors"), (estimates, errors))
     y, se = _groups(estimates, errors)
-    centre, spread = mu or (0, np.inf)
-    if not (np.isfinite(centre) and spread > 0):
-        raise ValueError(f"mu = {mu} must be a mean and a positive standard deviation")
-    model = _Model(y, se, centre, spread**-2.0)
+    model = _Model(y, se, *_normal_prior(mu))
     if tau is None or hasattr(tau, "logpdf"):
-        taus, weights, moments = model.posterior(tau)
-    elif np.isscalar(tau) and 0 <= tau < np.inf:  # type: ignore[operator]
-        taus, weights, moments = np.array([tau], float), np.ones(1), 2
+        taus, moments = model.posterior(tau)
+    elif isinstance(tau, Real) and 0 <= float(tau) < np.inf:
+        taus, moments = np.array([tau], float), np.ones((3, 1))
     else:
         raise ValueError(
             f"tau = {tau!r} must be None, a number >= 0 or a frozen SciPy distribution"
         )
+    weights, linear, quadratic = moments
     mus, variances, _ = np.transpose([model.given(t) for t in taus])
     # Sums are taken about the likeliest value, so that no digits cancel.
-    origin = generated.shrinkage(y, se, mus[weights.argmax()], taus[weights.argmax()])
+    likeliest = weights.argmax()
+    origin = generated.shrinkage(y, se, mus[likeliest], taus[likeliest])
     first, second = np.zeros((2, y.size))
     for t, weight, m, variance in zip(taus, weights, mus, variances, strict=True):
         shift, pull = generated.shrinkage(y, se, m, t) - origin, se**2 / (se**2 + t**2)
         first += weight * shift
         second += weight * (shift**2 + pull * (t**2 + pull * variance))
-    mu_mean, tau_mean = weights @ mus, weights @ taus
-    mu_sd = np.sqrt(weights @ (variances + (mus - mu_mean) ** 2))
+    mu_mean, tau_mean = mus[likeliest] + weights @ (mus - mus[likeliest]), linear @ taus
+    # Under a flat prior, the variance of μ grows as τ².
+    within = (quadratic if model.prior_sd == np.inf else weights) @ variances
     return Pooling(
         like(origin + first, [estimates, errors]),
         like(np.sqrt(second - first**2), [estimates, errors]),
         float(mu_mean),
-        float(mu_sd) if moments >= 2 or mu else np.inf,
-        float(tau_mean) if moments >= 1 else np.inf,
-        float(np.sqrt(weights @ (taus - tau_mean) ** 2)) if moments >= 2 else np.inf,
+        float(np.sqrt(within + weights @ (mus - mu_mean) ** 2)),
+        float(tau_mean),
+        float(np.sqrt(quadratic @ (taus - tau_mean) ** 2)) if tau_mean < np.inf else np.inf,
+    )
+
+
+def _normal_prior(mu: Any) -> tuple[float, float]:
+    if mu is None:
+        return 0, np.inf
+    values = as_real("mu", mu).astype(float)
+    if values.shape == () and np.isfinite(values):
+        return float(values), 0
+    if values.shape == (2,) and np.isfinite(values[0]) and values[1] > 0:
+        return float(values[0]), float(values[1])
+    raise ValueError(
+        f"mu = {mu} must be None, a number, or a mean and a positive standard deviation"
     )
 
 
@@ -99,49 +113,33 @@ class _Model:
     y: np.ndarray
     se: np.ndarray
     prior_mean: float
-    prior_precision: float
+    prior_sd: float  # 0 fixes μ, and infinity is the flat prior
 
     def given(self, tau: float) -> tuple[float, float, float]:
         """The mean and variance of μ given τ, and the log likelihood of τ."""
         w = 1 / (self.se**2 + tau**2)
-        precision = w.sum() + self.prior_precision
-        mean = (w @ self.y + self.prior_precision * self.prior_mean) / precision
-        misfit = w @ (self.y - mean) ** 2 + self.prior_precision * (self.prior_mean - mean) ** 2
-        return mean, 1 / precision, (np.log(w).sum() - np.log(precision) - misfit) / 2
+        variance = 1 / w.sum()
+        pooled = w @ self.y * variance
+        log = np.log(w).sum() + np.log(variance) - w @ (self.y - pooled) ** 2
+        if self.prior_sd == np.inf:
+            return pooled, variance, log / 2
+        total = variance + self.prior_sd**2
+        log -= np.log(total) + (pooled - self.prior_mean) ** 2 / total
+        share = self.prior_sd**2 / total
+        return share * pooled + variance / total * self.prior_mean, share * variance, log / 2
 
-    def posterior(self, prior: Any) -> tuple[np.ndarray, np.ndarray, int]:
-        """Nodes and weights for τ, and how many of its first two moments are finite."""
-
-        def log_density(u: np.ndarray) -> np.ndarray:
-            found = u + np.array([self.given(t)[2] for t in np.exp(u)])
-            with np.errstate(all="ignore"):
-                return found if prior is None else found + prior.logpdf(np.exp(u))  # type: ignore[no-any-return]
-
-        scale = np.log(np.ptp(self.y) + self.se.max())
-        low, high = np.log(self.se.min()) - 60, scale + 60
-        if prior is not None:
-            least, most = np.log(np.maximum(prior.support(), 1e-150))
-            low, high = max(min(low, most - 60), least + 1e-14), min(high, most - 1e-14)
-        far = log_density(np.array([high - 1, high])) if low < high else np.full(2, np.nan)
-        decay = far[0] - far[1] if high == scale + 60 and np.isfinite(far[1]) else np.inf
-        if not (low < high and decay > 0.3):
-            raise ValueError(
-                "the posterior of tau is improper: give more groups, or a proper prior on tau >= 0"
+    def posterior(self, prior: Any) -> tuple[np.ndarray, np.ndarray]:
+        """As `spreads.posterior`, without the nodes that count for nothing."""
+        scales = [np.ptp(self.y), self.se.max()]
+        scales += [self.prior_sd, abs(self.y[0] - self.prior_mean)] * (self.prior_sd < np.inf)
+        with np.errstate(all="ignore"):
+            taus, weights = spreads.posterior(
+                lambda taus: np.array([self.given(t)[2] for t in taus]),
+                prior,
+                self.se.min(),
+                max(scales),
             )
-        moments = int(min(2, decay - 0.3))
-        # Close in on the range that holds the mass, until the grid resolves it.
-        while True:
-            grid = np.linspace(low, high, 25)
-            logs = log_density(grid)
-            large = [
-                np.flatnonzero(f >= f.max() - _NEGLIGIBLE) for f in (logs, logs + moments * grid)
-            ]
-            low, high = grid[max(large[0][0] - 1, 0)], grid[min(large[1][-1] + 1, 24)]
-            if high - low > (grid[-1] - grid[0]) / 2:
-                break
-        panels = np.linspace(low, high, 2 + int((high - low) / 8))
-        nodes, weights = np.polynomial.legendre.leggauss(_NODES)
-        u = (panels[:-1, None] + np.diff(panels)[:, None] * (nodes + 1) / 2).ravel()
-        logs = log_density(u)
-        mass = np.tile(weights, panels.size - 1) * np.exp(logs - logs.max())
-        return np.exp(u), mass / mass.sum(), moments
+        shares = weights[0] * np.array([np.ones(taus.size), taus, taus**2])
+        kept = (shares > _NEGLIGIBLE * shares.sum(1, keepdims=True)).any(0)
+        kept[-1] = True
+        return taus[kept], weights[:, kept]

@@ -184,6 +184,46 @@ def test_partial_pooling_with_other_priors():
     ).tau == pytest.approx(5.005, abs=1e-4)
 
 
+# The mean and sd of tau, by QUADPACK over the quantiles of the prior.
+@pytest.mark.parametrize(
+    ("prior", "expected"),
+    [
+        (stats.gamma(0.05, scale=100), (0.44193092285, 1.6382519267)),
+        (stats.gamma(0.001, scale=1000), (0.0096366147871, 0.25102873854)),
+        (stats.gamma(0.1, loc=2, scale=10), (2.4773356760, 1.3665026316)),
+        (stats.beta(0.5, 0.05, scale=20), (10.381017929, 8.1178178777)),
+        (stats.halfnorm(scale=1e-40), (7.9788456080e-41, 6.0281027499e-41)),
+        (stats.triang(0.3, 0, 30), (8.1650259839, 4.2903800963)),
+        (stats.cauchy(0, 5), (3.6338672859, 3.2625564580)),
+    ],
+)
+def test_partial_pooling_keeps_all_of_the_prior(prior, expected):
+    fit = evidence.partial_pooling(EFFECTS, ERRORS, tau=prior)
+    assert (fit.tau, fit.tau_sd) == pytest.approx(expected, rel=1e-8, abs=0)
+
+
+def test_partial_pooling_with_a_slow_tail():
+    # One group says nothing of tau, so its posterior is the prior.
+    def fit(shape):
+        found = evidence.partial_pooling([1], [1], tau=stats.invgamma(shape))
+        return found.tau, found.tau_sd
+
+    assert fit(0.1) == (np.inf, np.inf)
+    assert fit(1.1) == pytest.approx((10, np.inf), rel=1e-8)
+    assert fit(2.1) == pytest.approx((1 / 1.1, 10**0.5 / 1.1), rel=1e-8)
+
+
+def test_a_number_fixes_mu():
+    fixed, narrow = (evidence.partial_pooling(EFFECTS, ERRORS, mu=mu) for mu in (0, (0, 1e-9)))
+    assert (fixed.mu, fixed.mu_sd) == (0, 0)
+    assert fixed.means == pytest.approx(narrow.means, rel=1e-9)
+    one = evidence.partial_pooling([4], [1], mu=0, tau=1)
+    assert (one.means[0], one.sds[0]) == pytest.approx((2, 0.5**0.5))
+    assert evidence.partial_pooling(EFFECTS[:4], ERRORS[:4], mu=(0, np.inf)).mu_sd == np.inf
+    with pytest.raises(ValueError, match="mu = "):
+        evidence.partial_pooling(EFFECTS, ERRORS, mu=())
+
+
 def test_partial_pooling_of_few_groups_and_of_many():
     with pytest.raises(ValueError, match="improper"):
         evidence.partial_pooling(EFFECTS[:2], ERRORS[:2])
