@@ -56,7 +56,7 @@ def two_point(p):
 
 
 def graded(steps):
-    words = np.array(list("abcdefg"), dtype=object)
+    words = np.array(list("abcdefghi"), dtype=object)
     return lambda x: words[np.searchsorted(steps, x, side="right")]
 
 
@@ -101,8 +101,9 @@ TASKS = [
     ("sidak_level", "p", (20,), lambda a, m: -np.expm1(np.log1p(-a) / m)),
     ("shrinkage", "x", (2.0, 1.0, 3.0), lambda y, s, m, t: (y / s**2 + m / t**2) / (s**-2 + t**-2)),
     ("evidence_grade", "x", (), graded([0, 1, 2, 3, 5, 7])),
-    ("jeffreys_grade", "x", (), graded(10 ** np.arange(0, 2.5, 0.5))),
+    ("jeffreys_grade", "x", (), graded(10 ** (np.array([-4, -3, -2, -1, 1, 2, 3, 4]) / 2))),
 ]
+BY_KEYWORD = {"jeffreys_grade": lambda x: evidence.jeffreys_grade(for_null=x)}
 
 
 def best(function, args, size):
@@ -121,8 +122,9 @@ def race(sizes):
         times = []
         for size, sample in zip(sizes, samples, strict=True):
             args = (float(sample[kind][0]) if size == 1 else sample[kind], *more)
-            getattr(evidence, name)(*args)  # It compiles on the first large call.
-            times.append((best(getattr(evidence, name), args, size), best(rival, args, size)))
+            ours = BY_KEYWORD.get(name, getattr(evidence, name))
+            ours(*args)  # It compiles on the first large call.
+            times.append((best(ours, args, size), best(rival, args, size)))
         yield name, times
 
 

@@ -242,8 +242,26 @@ def test_grades():
         "overwhelming",
         None,
     ]
-    assert [evidence.jeffreys_grade(odds) for odds in (0.5, 5, 100)] == [
-        "negative",
-        "substantial",
-        "decisive",
-    ]
+
+
+def test_a_large_p_has_one_grade():
+    weights = evidence.weight_of_evidence(np.linspace(0.05, 1, 96))
+    assert set(evidence.evidence_grade(weights)) == {"negligible"}
+
+
+def test_jeffreys_grades_say_their_direction():
+    grade = evidence.jeffreys_grade
+    assert grade(for_null=evidence.bayes_factor(1e-6)) == "decisive against the null"
+    factors = np.array([0.01, 0.1, 0.5, 1, 3, 5, 100, np.nan])
+    expected = ["decisive against the null", "strong against the null"]
+    expected += ["barely worth mentioning"] * 3
+    expected += ["substantial for the null", "decisive for the null", None]
+    assert list(grade(for_null=factors)) == list(grade(against_null=1 / factors)) == expected
+    with pytest.raises(TypeError, match="exactly one"):
+        grade(for_null=2, against_null=2)
+
+
+def test_odds_without_a_direction_are_graded_with_a_warning():
+    with pytest.warns(FutureWarning, match="for_null=bayes_factor"):
+        grades = evidence.jeffreys_grade([0.5, 5, 100])
+    assert list(grades) == ["negative", "substantial", "decisive"]
