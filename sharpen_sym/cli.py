@@ -110,8 +110,14 @@ def _check(paths: tuple[Path, ...], assume: tuple[str, ...], strict: bool = Fals
 @PATHS
 @JSON
 @ASSUME
-@click.option("--strict", is_flag=True, help="Fail on undecided steps of documents too.")
-@click.option("--all", "everything", is_flag=True, help="Show every step of a document.")
+@click.option(
+    "--strict",
+    is_flag=True,
+    help="Fail too if a step is undecided, a part is left out or nothing is checked.",
+)
+@click.option(
+    "--all", "everything", is_flag=True, help="Show every step and premise of a document."
+)
 def check(
     paths: tuple[Path, ...], as_json: bool, assume: tuple[str, ...], strict: bool, everything: bool
 ) -> None:
@@ -152,7 +158,7 @@ def verify(claim: str, assume: tuple[str, ...], latex: bool, as_json: bool, time
 
         click.echo(json_report.as_json([json_report.verdict_record(verdict)], verdict.status.holds))
     else:
-        from sharpen_sym.rendering.terminal import describe
+        from sharpen_sym.rendering.terminal.verdict_text import describe
 
         _show([describe(verdict, assumed=assume)])
     sys.exit(not verdict.status.holds)

@@ -4,39 +4,48 @@ test_steps = sharpen_sym.testing.as_test("derivation.py")
 """
 
 import inspect
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from rich.console import Console, RenderableType
+from rich.text import Text
 
 from sharpen_sym import api
 from sharpen_sym.authoring.inputs import Conditions
 from sharpen_sym.model.claim import Place
+from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.report import Chain, Entry, Report
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering.terminal import describe, faults
+from sharpen_sym.rendering import summary
+from sharpen_sym.rendering.terminal.derivation_text import faults
+from sharpen_sym.rendering.terminal.document_text import in_full, left_out
 from sharpen_sym.sources import Source
 
-# Where a step is, what is wrong with it, and why it is skipped if it is.
-_Case = tuple[Place, list[RenderableType], str]
+# The name of a case, what is wrong with it, and why it is skipped if it is.
+_Case = tuple[str, list[RenderableType], str]
 
 
 def as_test(*what: Source, assume: Conditions = (), strict: bool = False) -> Callable[..., None]:
     """A test with one case for each step. Paths are relative to the calling file.
 
-    An undecided step of a paper is skipped, or with `strict` fails.
+    An undecided step of a paper, or a part that was left out, is skipped, or with `strict` fails.
     """
     folder = Path(inspect.stack(0)[1].filename).parent
     sources = [folder / each if isinstance(each, str | Path) else each for each in what]
+    report = api.check(*sources, assume=assume, strict=strict)
+    if crashes := summary.crashed(report):
+        places = ", ".join(_name(finding.place) for finding in crashes)
+        warnings.warn(f"{summary.bug_notice(len(crashes))}: {places}", stacklevel=2)
     cases = [
         pytest.param(
             problems,
-            id=f"{Path(place.file).name}:{place.line}",
+            id=name,
             marks=[pytest.mark.skip(reason=skipped)] if skipped else [],
         )
-        for place, problems, skipped in _cases(api.check(*sources, assume=assume, strict=strict))
+        for name, problems, skipped in _cases(report)
     ]
 
     @pytest.mark.parametrize("problems", cases)
@@ -59,13 +68,21 @@ def _cases(report: Report) -> Iterator[_Case]:
                 parts = [replace(entry, rows=[row]) for row in entry.rows]
             for part in parts:
                 if part.steps:
-                    yield (
-                        part.steps[0].place,
-                        list(faults(replace(derivation, entries=(part,)))),
-                        "",
-                    )
+                    problems = list(faults(replace(derivation, entries=(part,))))
+                    yield _name(part.steps[0].place), problems, ""
     for finding in report.findings:
         verdict = finding.verdict
         skipped = verdict.status is Status.UNDECIDED and not report.strict
-        problem = describe(verdict, finding.place, finding.what, finding.assumed)
-        yield finding.place, [problem] * (not verdict.status.holds), verdict.reason * skipped
+        reason = f"{summary.bug_notice(1)}: " * (finding.cause is Cause.CRASH) + verdict.reason
+        problems = [] if verdict.status.holds else [in_full(finding)]
+        yield _name(finding.place), problems, (reason or "undecided") * skipped
+    gaps = [(f"{_name(each.place)}-left-out", left_out(each), True) for each in report.omissions]
+    gaps += [(each.file.name, left_out(each), each.fails_strict) for each in report.left_out]
+    if not report.statuses:
+        gaps.append(("nothing", Text("nothing was checked"), True))
+    for name, text, fails_strict in gaps:
+        yield name, [text], "" if report.strict and fails_strict else text.plain
+
+
+def _name(place: Place) -> str:
+    return f"{Path(place.file).name}:{place.line}"

@@ -9,6 +9,7 @@ import sympy as sp
 
 from sharpen_sym.model.claim import Claim, Place
 from sharpen_sym.model.definition import Definition
+from sharpen_sym.model.document import Omission
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.findings import CheckedDocument, Finding
 from sharpen_sym.model.verdict import Status, Verdict, weakest
@@ -137,6 +138,15 @@ class CheckedDerivation:
         return weakest(statuses)
 
     @property
+    def statuses(self) -> Iterator[Status]:
+        """Of each step. An erratum counts as one."""
+        for entry in self.entries:
+            if isinstance(entry, Erratum):
+                yield self.status(entry)
+            else:
+                yield from (self.verdicts[step].status for step in entry.steps)
+
+    @property
     def failed_steps(self) -> list[Step]:
         """Those that do not hold; and the printed form of an erratum, unless it is refuted."""
         wrong = {entry.printed for entry in self.entries if isinstance(entry, Erratum)}
@@ -165,7 +175,7 @@ class LeftOut:
 class Report:
     derivations: tuple[CheckedDerivation, ...] = ()
     documents: tuple[CheckedDocument, ...] = ()
-    strict: bool = field(default=False, kw_only=True)  # undecided steps of documents fail too
+    strict: bool = field(default=False, kw_only=True)  # the `gaps` fail too
     files: tuple[Path, ...] = field(default=(), kw_only=True, repr=False)  # all that were read
     left_out: tuple[LeftOut, ...] = field(default=(), kw_only=True)
 
@@ -174,10 +184,30 @@ class Report:
         return (finding for document in self.documents for finding in document.findings)
 
     @property
-    def passed(self) -> bool:
-        if self.strict and any(each.fails_strict for each in self.left_out):
-            return False
-        failing = {Status.REFUTED, Status.UNDECIDED} if self.strict else {Status.REFUTED}
-        return all(derivation.passed for derivation in self.derivations) and not any(
-            finding.verdict.status in failing for finding in self.findings
+    def omissions(self) -> list[Omission]:
+        return [omission for document in self.documents for omission in document.omissions]
+
+    @property
+    def statuses(self) -> list[Status]:
+        own = [status for derivation in self.derivations for status in derivation.statuses]
+        return own + [finding.verdict.status for finding in self.findings]
+
+    @property
+    def faulty(self) -> bool:
+        return not all(derivation.passed for derivation in self.derivations) or any(
+            finding.verdict.status is Status.REFUTED for finding in self.findings
         )
+
+    @property
+    def gaps(self) -> list[str]:
+        """Why a fault may have gone unseen."""
+        found = {
+            "nothing was checked": set(self.statuses) <= {Status.UNDECIDED},
+            "a step is undecided": Status.UNDECIDED in self.statuses,
+            "a part was left out": self.omissions or any(e.fails_strict for e in self.left_out),
+        }
+        return [gap for gap, present in found.items() if present]
+
+    @property
+    def passed(self) -> bool:
+        return not (self.faulty or (self.strict and self.gaps))

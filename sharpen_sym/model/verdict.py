@@ -24,7 +24,8 @@ class Status(StrEnum):
 class Witness:
     """An exact point of the domain, and what the two sides are there."""
 
-    point: Mapping[str, sp.Expr]  # an element of data is named like "y_2"
+    # An element of data is named like "y_2". In a document, names and values are text to print.
+    point: Mapping[str, sp.Expr | str]
     left: str  # digits enough to tell the sides apart, or "undefined", "diverges", "oo", "-oo"
     right: str
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+from rich.cells import cell_len
 
 from sharpen_sym.model.verdict import Status
 
@@ -92,18 +94,43 @@ class Picture:
     inches: tuple[float, float] = (5.0, 3.0)
 
 
+class EditedLine(NamedTuple):
+    sign: str  # "-" or "+"
+    number: int
+    head: str
+    changed: str
+    tail: str
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Lines of the author's source, before and after a fix."""
+
+    lines: Sequence[EditedLine]
+
+    def carets(self, line: EditedLine) -> str:
+        """What points at the change where there is no colour: in the new text, if there is any."""
+        adds = any(each.changed for each in self.lines if each.sign == "+")
+        pointed = line.changed and line.sign == ("+" if adds else "-")
+        return " " * cell_len(line.head) + "^" * cell_len(line.changed) if pointed else ""
+
+
+Content: TypeAlias = Words | Display | Edit
+Item: TypeAlias = tuple[str, Content]
+
+
 @dataclass(frozen=True)
 class Listing:
     """Items, each with a short label beside it."""
 
-    items: Sequence[tuple[str, "Words | Display"]]
+    items: Sequence[Item]
 
 
 @dataclass(frozen=True)
 class Card:
     """A fault, an erratum or an export, set apart from the text."""
 
-    kind: str  # a status, "erratum" or "export"
+    kind: str  # a status, "erratum", "export" or "bug"
     title: Words
     body: Sequence["Block"]
 

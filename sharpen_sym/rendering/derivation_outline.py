@@ -33,6 +33,7 @@ from sharpen_sym.rendering.displays import Row, display, displays
 from sharpen_sym.rendering.formulas import Printer
 from sharpen_sym.rendering.lines import width
 from sharpen_sym.rendering.numbers import only_as_rounded, recomputed
+from sharpen_sym.rendering.quoting import where
 
 # What a reason may refer to: an equation by its label, or the variable of a computed step.
 _REFERENCE = re.compile(
@@ -40,15 +41,6 @@ _REFERENCE = re.compile(
     r"|(?:(?<=^solve for )|(?<=imum over )|(?<=domain of )|(?<= is at ))(?P<name>\w+)(?=$| is at )"
 )
 _WIDEST_IN_TABLE = 0.4  # of the line
-
-
-def statuses(derivation: CheckedDerivation) -> Iterator[Status]:
-    """An erratum counts once."""
-    for entry in derivation.entries:
-        if isinstance(entry, report.Erratum):
-            yield derivation.status(entry)
-        else:
-            yield from (derivation.verdicts[step].status for step in entry.steps)
 
 
 def labelled(derivation: CheckedDerivation) -> dict[str, Step | Entry]:
@@ -100,7 +92,7 @@ class Outline:
         misprints = {e.printed for e in self.derivation.entries if isinstance(e, report.Erratum)}
         for step in self.derivation.failed_steps:
             verdict = replace(self.derivation.verdicts[step], claim=step.claim.relation)
-            title: list[Inline] = [Code(verdicts.where(step.place)), ", in ", self.link()]
+            title: list[Inline] = [Code(where(step.place)), ", in ", self.link()]
             if step in misprints:
                 title.append(", where it is given as an erratum")
             source = linecache.getline(step.place.file, step.place.line).strip()

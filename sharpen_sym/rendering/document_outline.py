@@ -1,89 +1,131 @@
-"""The report on a paper: its faults, what was assumed, what went unchecked, and what holds."""
+"""The report on a paper: its faults, what went unchecked, what holds, and what was given."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 
-from sharpen_sym.model.report import CheckedDocument, Finding
+from sharpen_sym.model.claim import Place
+from sharpen_sym.model.findings import Cause, CheckedDocument, Finding
+from sharpen_sym.model.report import Report
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering import verdicts
+from sharpen_sym.rendering import fixes, summary, unchecked, verdicts
 from sharpen_sym.rendering.blocks import (
     Block,
     Card,
     Code,
-    Display,
+    Content,
     Heading,
+    Item,
     Listing,
     Mark,
     Paragraph,
     Words,
 )
-from sharpen_sym.rendering.displays import display
 from sharpen_sym.rendering.formulas import Printer
+from sharpen_sym.rendering.quoting import MOST_REPAIRS, file_name, shortened, where
+from sharpen_sym.rendering.written_steps import typeset
 
-_LONGEST_SOURCE = 600
+_COLUMN = 0.49  # ems, in the type of an edited line
+_GUTTER = 7  # columns for a line's number and sign
 
 
-def fault_cards(documents: Sequence[CheckedDocument], room: float) -> Iterator[Card]:
-    for finding in (finding for document in documents for finding in document.findings):
+def bug_cards(report: Report) -> Iterator[Card]:
+    if crashes := summary.crashed(report):
+        items: list[Item] = [
+            ("at", [Code(where(each.place)), f": {each.verdict.reason}"]) for each in crashes
+        ]
+        yield Card("bug", [summary.bug_notice(len(crashes)) + "."], [Listing(items)])
+
+
+def fault_cards(report: Report, room: float) -> Iterator[Card]:
+    for finding in report.findings:
         if finding.verdict.status is Status.REFUTED:
-            title: Words = [Code(verdicts.where(finding.place)), f", {finding.what}"]
-            assumed = [[Code(text)] for text in finding.assumed]
-            printer = _printer(finding, room)
-            yield verdicts.card(finding.verdict, printer, room, title, _source(finding), assumed)
+            title: Words = [Mark(Status.REFUTED), " ", Code(where(finding.place))]
+            items = [item for item in _fault(finding, room - verdicts.LABEL_WIDTH) if item[1]]
+            yield Card(Status.REFUTED, [*title, f", {finding.what}"], [Listing(items)])
+
+
+def _fault(finding: Finding, room: float) -> Iterator[Item]:
+    verdict = finding.verdict
+    yield "source", [Code(shortened(finding.source))]
+    if finding.step is not None:
+        yield "read as", typeset(finding.step, verdict.status, room)
+    elif verdict.claim is not None:
+        printer = Printer(as_written=True, room=0.7 * room).knowing([verdict.claim])
+        yield "read as", verdicts.shown(verdict.claim, verdict.status, printer, room)
+    yield "assuming", [", ".join(finding.assumed)] * bool(finding.assumed)
+    if witness := verdict.witness:
+        sides = f"left side {witness.left}, right side {witness.right}"
+        yield ("at", [f"{witness.where}: {sides}"]) if witness.point else ("values", [sides])
+    yield "because", [verdict.reason]
+    for position, repair in enumerate(verdict.repairs[:MOST_REPAIRS]):
+        yield "or if" if position else "holds if", [repair.description]
+    for position, fix in enumerate(finding.fixes[:MOST_REPAIRS]):
+        yield "or if" if position else "holds if", [fix.description]
+        if fix.place and (edit := fixes.edit(fix, int(room / _COLUMN) - _GUTTER)):
+            yield "in", [Code(where(fix.place))] * (fix.place.file != finding.place.file)
+            yield "", edit
+
+
+def left_out(report: Report) -> Iterator[Block]:
+    lines: list[Words] = [
+        [Code(where(each.place)), ": ", Code(shortened(each.typed)), f": {each.reason}"]
+        for each in report.omissions
+    ]
+    lines += [[Code(file_name(each.file)), f": {each.reason}"] for each in report.left_out]
+    if lines:
+        yield Heading(1, "What was left out")
+        yield from map(Paragraph, lines)
 
 
 def outline(document: CheckedDocument, level: int, room: float) -> Iterator[Block]:
-    """All but the faults, which come first in the whole report."""
+    """All but the faults and omissions, which come first in the whole report."""
+
+    def listing(findings: Iterable[Finding]) -> Listing:
+        inner = room - verdicts.LABEL_WIDTH
+        return _listing([(each.place, list(_step(each, inner))) for each in findings], document)
+
+    if groups := unchecked.groups([document]):
+        yield Heading(level, "What went unchecked")
+    for group in groups:
+        yield Heading(level + 1, group.title)
+        if advice := group.advice():
+            yield Paragraph([advice[0], Code(advice[1]), advice[2]])
+        yield listing(group.findings)
     holding = [finding for finding in document.findings if finding.verdict.status.holds]
-    unchecked = defaultdict(list)
-    for finding in document.findings:
-        if finding.verdict.status is Status.UNDECIDED:
-            kind = re.sub(r"line \d+", "another line", finding.verdict.reason)
-            unchecked[re.split(r"[:;]| \(|, but not at", kind)[0]].append(finding)
-
-    def listing(findings: Sequence[Finding], known: str = "") -> Listing:
-        return Listing([item for f in findings for item in _items(f, document, room, known)])
-
     if assuming := [finding for finding in holding if finding.assumed]:
         yield Heading(level, "What was assumed")
         yield Paragraph(["These steps hold, given what is listed with each."])
         yield listing(assuming)
-    if unchecked:
-        yield Heading(level, "What went unchecked")
-    for reason, findings in sorted(unchecked.items(), key=lambda item: -len(item[1])):
-        yield Paragraph([f"{reason[:1].upper()}{reason[1:]} ({len(findings)}):"])
-        yield listing(findings, reason)
     if plain := [finding for finding in holding if not finding.assumed]:
         yield Heading(level, "What holds as written")
         yield listing(plain)
+    if document.premises:
+        yield Heading(level, "What was taken as given")
+        yield Paragraph(["These are no steps, and were not checked."])
+        yield _listing(
+            [(p.place, [[Code(shortened(p.source)), f" ({p.what})"]]) for p in document.premises],
+            document,
+        )
 
 
-def _printer(finding: Finding, room: float) -> Printer:
-    claims = [] if finding.verdict.claim is None else [finding.verdict.claim]
-    return Printer(as_written=True, room=0.7 * room - verdicts.LABEL_WIDTH).knowing(claims)
-
-
-def _source(finding: Finding) -> str:
-    return finding.source[:_LONGEST_SOURCE] + " …" * (len(finding.source) > _LONGEST_SOURCE)
-
-
-def _items(
-    finding: Finding, document: CheckedDocument, room: float, known: str
-) -> Iterator[tuple[str, Words | Display]]:
-    """`known` is the reason that the reader has been given already."""
-    verdict, label = finding.verdict, f"line {finding.place.line}"
-    if finding.place.file != document.file:
-        yield label, ["in ", Code(verdicts.where(finding.place))]
-        label = ""
-    mark = [Mark(verdict.status)] if verdict.status.holds else []
-    if verdict.claim is None or finding.what.startswith("reported"):
-        yield label, [Code(_source(finding)), " ", *mark]
+def _step(finding: Finding, room: float) -> Iterator[Content]:
+    verdict = finding.verdict
+    mark = [Mark(verdict.status)] * verdict.status.holds
+    if finding.step is None or finding.cause is Cause.UNREAD:
+        yield [Code(shortened(finding.source)), " ", *mark]
     else:
-        row = verdicts.row(verdict.claim, verdict.status, _printer(finding, room))
-        yield label, display([replace(row, note=mark)], room - verdicts.LABEL_WIDTH)
-    if verdict.status.holds and finding.assumed:
-        yield "", ["assuming ", Code("; ".join(finding.assumed))]
-    elif not verdict.status.holds and verdict.reason != known:
-        yield "", [verdict.reason.removeprefix(f"{known}: ")]
+        yield typeset(finding.step, verdict.status, room, mark)
+    if not verdict.status.holds:
+        yield [verdict.reason]
+    elif finding.assumed:
+        yield ["assuming " + ", ".join(finding.assumed)]
+
+
+def _listing(parts: Sequence[tuple[Place, list[Content]]], document: CheckedDocument) -> Listing:
+    """A file is named whenever it changes."""
+    items: list[Item] = []
+    file = document.file
+    for place, (first, *rest) in parts:
+        if place.file != file:
+            items.append(("in", [Code(file_name(file := place.file))]))
+        items += [(f"line {place.line}", first), *(("", content) for content in rest)]
+    return Listing(items)

@@ -10,7 +10,10 @@ from sharpen_sym.rendering.blocks import (
     Block,
     Card,
     Code,
+    Content,
     Display,
+    Edit,
+    EditedLine,
     Grid,
     Heading,
     Inline,
@@ -98,7 +101,16 @@ def _row(cells: Sequence[Words], tag: str) -> str:
     return "<tr>" + "".join(f"<{tag}>{_words(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
-def _item(content: Words | Display) -> str:
+def _edited(line: EditedLine) -> str:
+    kind, tag = ("removed", "del") if line.sign == "-" else ("added", "ins")
+    head, changed, tail = map(escape, (line.head, line.changed, line.tail))
+    text = f"{line.sign} {head}<{tag}>{changed}</{tag}>{tail}"
+    return f'<code class="number">{line.number}</code><code class="{kind}">{text}</code>'
+
+
+def _item(content: Content) -> str:
+    if isinstance(content, Edit):
+        return '<div class="edit">\n' + "\n".join(map(_edited, content.lines)) + "\n</div>"
     return _block(content) if isinstance(content, Display) else _words(content)
 
 

@@ -3,23 +3,30 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 from sharpen_sym.model.claim import Place
+from sharpen_sym.model.findings import Cause, Finding, Fix
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.relations import Rounded
 from sharpen_sym.model.report import CheckedDerivation, Erratum, Report, Table
 from sharpen_sym.model.verdict import Verdict
 from sharpen_sym.rendering.numbers import only_as_rounded
+from sharpen_sym.rendering.quoting import reading
+from sharpen_sym.rendering.summary import Coverage
 
 Record = dict[str, Any]
+
+
+def _placed(place: Place | None) -> Record:
+    return {"file": place and place.file, "line": place and place.line}
 
 
 def verdict_record(verdict: Verdict, place: Place | None = None, *, repairs: bool = True) -> Record:
     witness = verdict.witness
     record: Record = {
-        "file": place and place.file,
-        "line": place and place.line,
+        **_placed(place),
         "status": str(verdict.status),
         "claim": None if verdict.claim is None else as_text(verdict.claim),
         "reason": verdict.reason,
@@ -77,12 +84,44 @@ def as_json(records: list[Record], passed: bool, **more: Any) -> str:
     return json.dumps({"passed": passed, "counts": counts, "claims": records, **more}, indent=1)
 
 
+def _finding_record(finding: Finding) -> Record:
+    record: Record = verdict_record(finding.verdict, finding.place) | {
+        # A step that was read has a claim, even if all that is left of it is its source.
+        "claim": None if finding.cause is Cause.UNREAD else reading(finding) or finding.source,
+        "what": finding.what,
+        "source": finding.source,
+        "assumed": finding.assumed,
+        "cause": finding.cause and finding.cause.name.lower(),
+    }
+    if finding.fixes:
+        record["repairs"] = record.get("repairs", []) + list(map(_fix_record, finding.fixes))
+    return record | ({"remedy": finding.remedy} if finding.remedy else {})
+
+
+def _fix_record(fix: Fix) -> Record:
+    edit = (
+        {"before": fix.before, "after": fix.after}
+        if fix.place
+        else dict.fromkeys(["before", "after"])
+    )
+    return {"description": fix.description, **_placed(fix.place), **edit}
+
+
 def report_json(report: Report) -> str:
     records = [record for each in report.derivations for record in _derivation_records(each)]
-    records += [
-        verdict_record(f.verdict, f.place)
-        | {"what": f.what, "source": f.source, "assumed": f.assumed}
-        for f in report.findings
+    records += map(_finding_record, report.findings)
+    premises = [
+        _placed(premise.place) | {"source": premise.source, "what": premise.what}
+        for document in report.documents
+        for premise in document.premises
     ]
-    left_out = [{"file": str(each.file), "reason": each.reason} for each in report.left_out]
-    return as_json(records, report.passed, left_out=left_out)
+    left_out = [
+        _placed(e.place) | {"source": e.typed, "reason": e.reason} for e in report.omissions
+    ]
+    left_out += [
+        {"file": str(each.file), "line": None, "source": None, "reason": each.reason}
+        for each in report.left_out
+    ]
+    coverage = Coverage.of(report)
+    summary = {"text": str(coverage), **asdict(coverage)}
+    return as_json(records, report.passed, summary=summary, premises=premises, left_out=left_out)

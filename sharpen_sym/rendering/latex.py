@@ -8,7 +8,10 @@ from sharpen_sym.rendering.blocks import (
     Block,
     Card,
     Code,
+    Content,
     Display,
+    Edit,
+    EditedLine,
     Grid,
     Heading,
     Inline,
@@ -38,7 +41,7 @@ _PREAMBLE = r"""\documentclass[10pt]{article}
 \AtBeginDocument{\setlength{\abovedisplayskip}{5pt}\setlength{\belowdisplayskip}{5pt}}"""
 _WITHOUT_GRAPHICX = r"\providecommand{\includegraphics}[2][]{\fbox{Load graphicx for this figure.}}"
 _NEEDS_AMSSYMB = re.compile(r"\\(?:mathbb|mathfrak|varkappa|varnothing|[lg]eqslant)(?![a-z])")
-_SECTIONS = {1: "section", 2: "subsection"}
+_SECTIONS = {1: "section", 2: "subsection", 3: "subsubsection"}
 _LIST = r"{}{\leftmargin=5em \labelwidth=4.5em \topsep=0pt \itemsep=3pt \parsep=2pt \raggedright}"
 _IN_CARD = "\\raggedright\\interdisplaylinepenalty=9999 \\postdisplaypenalty=9999\n"
 _COLUMN_GAP = 1.2
@@ -168,8 +171,18 @@ def _unbroken(body: str) -> str:
     return _environment("center", _environment("minipage", body, r"{\linewidth}\centering"))
 
 
-def _item(label: str, content: Words | Display) -> str:
-    if isinstance(content, Display):
+def _edited(line: EditedLine) -> str:
+    head, changed, tail = (
+        "~".join(map(escape_code, text.split(" "))) for text in (line.head, line.changed, line.tail)
+    )
+    text = rf"{{{line.sign}}}~{head}\underline{{{changed}}}{tail}"
+    return rf"\mbox{{\small\ttfamily\makebox[2.1em][r]{{{line.number}}}~{text}}}"
+
+
+def _item(label: str, content: Content) -> str:
+    if isinstance(content, Edit):
+        body = "\\\\*\n".join(map(_edited, content.lines))
+    elif isinstance(content, Display):
         body = "$" + _environment("aligned", _lines(content, "{}"), "[t]") + "$"
     else:
         body = _words(content)

@@ -8,6 +8,7 @@ from sharpen_sym.rendering.blocks import (
     Card,
     Code,
     Display,
+    Edit,
     Grid,
     Heading,
     Inline,
@@ -118,6 +119,16 @@ def _display(display: Display) -> Iterator[str]:
     yield from below
 
 
+def _edit(edit: Edit) -> str:
+    """Every line starts with a sign or holds only carets, so none can close the fence."""
+    digits, lines = max(len(str(line.number)) for line in edit.lines), []
+    for line in edit.lines:
+        lines.append(f"{line.sign} {line.number:>{digits}} | {line.head}{line.changed}{line.tail}")
+        if carets := edit.carets(line):
+            lines.append(f"  {'':>{digits}} | {carets}")
+    return "\n".join(["```diff", *lines, "```"])
+
+
 def _parts(block: Block, files: Mapping[Picture, str]) -> Iterator[str]:
     match block:
         case Heading(level, text):
@@ -136,7 +147,9 @@ def _parts(block: Block, files: Mapping[Picture, str]) -> Iterator[str]:
         case Listing(items):
             for label, content in items:
                 lead = f"*{label}:* " * bool(label)
-                if isinstance(content, Display):
+                if isinstance(content, Edit):
+                    yield _edit(content)
+                elif isinstance(content, Display):
                     yield from filter(None, [lead.strip(), *_display(content)])
                 else:
                     yield lead + _words(content)

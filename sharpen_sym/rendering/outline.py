@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
-from sharpen_sym.model.report import CheckedDerivation, Erratum, Report
+from sharpen_sym.model.report import CheckedDerivation, Report
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering import document_outline
+from sharpen_sym.rendering import document_outline, summary
 from sharpen_sym.rendering.blocks import Block, Heading, Inline, Paragraph, joined
 from sharpen_sym.rendering.certificates import Certify
-from sharpen_sym.rendering.derivation_outline import Outline, labelled, slug, statuses
-from sharpen_sym.rendering.verdicts import tally
+from sharpen_sym.rendering.derivation_outline import Outline, labelled, slug
 
 _KEY = {
     Status.PROVED: "“Proved” rests on an argument for the whole domain.",
@@ -28,13 +27,17 @@ def outline(
     alone = len(names) == 1
     kind = "documents" if report.documents else "derivations"
     yield Heading(0, names[0] if alone else f"Checked {kind}")
+    if report.documents:
+        yield Paragraph([f"{summary.Coverage.of(report)}."])
     if marks or report.documents or not report.passed:
         yield Paragraph([_outcome(report)], aside=True)
+    yield from document_outline.bug_cards(report)
     faults = [card for part in parts for card in part.fault_cards()]
-    faults += document_outline.fault_cards(report.documents, room)
+    faults += document_outline.fault_cards(report, room)
     if faults:
         yield Heading(1, "Faults")
         yield from faults
+    yield from document_outline.left_out(report)
     sources = list(dict.fromkeys(d.source for d in report.derivations))
     for source in sources:
         own = [part for part in parts if part.derivation.source == source]
@@ -45,7 +48,7 @@ def outline(
         for part in own:
             if not alone:
                 yield Heading(1 + headed, part.derivation.title, part.anchor)
-            elif faults:
+            elif faults or report.left_out:
                 yield Heading(1, "The derivation", part.anchor)
             if about := _about(part, parts, "" if headed else source):
                 yield Paragraph(about, aside=True)
@@ -53,7 +56,7 @@ def outline(
     for document in report.documents:
         if not alone:
             yield Heading(1, Path(document.file).name)
-            yield Paragraph([tally(f.verdict.status for f in document.findings) + "."], aside=True)
+            yield Paragraph([f"{summary.Coverage.of(Report((), (document,)))}."])
         yield from document_outline.outline(document, 2 - alone, room)
 
 
@@ -86,17 +89,9 @@ def _used(derivation: CheckedDerivation, parts: Sequence[Outline]) -> list[Outli
 
 
 def _outcome(report: Report) -> str:
-    found = [status for derivation in report.derivations for status in statuses(derivation)]
-    found += [finding.verdict.status for finding in report.findings]
-    errata = sum(
-        isinstance(entry, Erratum) and derivation.status(entry).holds
-        for derivation in report.derivations
-        for entry in derivation.entries
-    )
-    word = "Failed" if not report.passed else "No fault found" if report.documents else "Passed"
-    confirmed = f"; {errata} {'erratum' if errata == 1 else 'errata'} confirmed" * bool(errata)
-    key = (meaning for status, meaning in _KEY.items() if status in found)
-    return " ".join([f"{word}: {tally(found)}{confirmed}.", *key])
+    _, lead, rest = summary.outcome(report)
+    key = (meaning for status, meaning in _KEY.items() if status in report.statuses)
+    return " ".join([lead + rest, *key])
 
 
 def _about(part: Outline, parts: Sequence[Outline], source: str) -> list[Inline]:

@@ -1,13 +1,10 @@
 """A verdict in full: how the claim was read, where it fails, and what would mend it."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 import sympy as sp
 
-from sharpen_sym.model.claim import Place
 from sharpen_sym.model.relations import is_relation
 from sharpen_sym.model.verdict import Status, Verdict, Witness
 from sharpen_sym.rendering.blocks import (
@@ -15,6 +12,7 @@ from sharpen_sym.rendering.blocks import (
     Code,
     Display,
     Inline,
+    Item,
     Listing,
     Mark,
     Math,
@@ -24,9 +22,9 @@ from sharpen_sym.rendering.blocks import (
 from sharpen_sym.rendering.displays import Row, display
 from sharpen_sym.rendering.formulas import Printer, number, sign
 from sharpen_sym.rendering.lines import unbroken
+from sharpen_sym.rendering.quoting import MOST_REPAIRS
 
 LABEL_WIDTH = 7  # ems, which a card and the labels of a listing take from the line
-_MOST_REPAIRS = 3
 _DOUBTS = {Status.REFUTED: r"\times", Status.UNDECIDED: "?"}
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
 
@@ -36,13 +34,14 @@ def math(expr: sp.Basic, printer: Printer) -> Math:
 
 
 def row(relation: sp.Basic, status: Status, printer: Printer) -> Row:
-    """Unless the relation holds, its sign says so."""
     if not is_relation(relation):
         return Row("", "", printer.tex(relation))
-    shown = (
-        sign(relation) if status.holds else rf"\overset{{{_DOUBTS[status]}}}{{{sign(relation)}}}"
-    )
-    return Row(printer.tex(relation.lhs), shown, printer.tex(relation.rhs))
+    return Row(printer.tex(relation.lhs), marked(sign(relation), status), printer.tex(relation.rhs))
+
+
+def marked(sign: str, status: Status) -> str:
+    """Unless the relation holds, its sign says so."""
+    return sign if status.holds else rf"\overset{{{_DOUBTS[status]}}}{{{sign}}}"
 
 
 def value(text: str) -> Inline:
@@ -64,17 +63,8 @@ def witness_words(witness: Witness, printer: Printer) -> Words:
     return joined([at, sides], ": ")
 
 
-def where(place: Place) -> str:
-    """Short, and without the folders of whoever made the report."""
-    path = Path(place.file)
-    if path.is_absolute():
-        path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else Path(path.name)
-    return f"{path}:{place.line}"
-
-
-def tally(statuses: Iterable[Status]) -> str:
-    counts = Counter(statuses)
-    return ", ".join(f"{counts[s]} {s}" for s in reversed(Status) if counts[s]) or "no claims"
+def shown(relation: sp.Basic, status: Status, printer: Printer, room: float) -> Display:
+    return display([row(relation, status, printer)], room)
 
 
 def card(
@@ -85,12 +75,13 @@ def card(
     source: str = "",
     assumed: Sequence[Words] = (),
 ) -> Card:
-    def shown(relation: sp.Basic, status: Status) -> Display:
-        return display([row(relation, status, printer)], room - LABEL_WIDTH)
-
-    items: list[tuple[str, Words | Display]] = [
+    room -= LABEL_WIDTH
+    items: list[Item] = [
         ("source", [Code(source)] if source else []),
-        ("read as", [] if verdict.claim is None else shown(verdict.claim, verdict.status)),
+        (
+            "read as",
+            [] if verdict.claim is None else shown(verdict.claim, verdict.status, printer, room),
+        ),
         ("assuming", joined(assumed, ", ")),
     ]
     if witness := verdict.witness:
@@ -98,9 +89,9 @@ def card(
     elif verdict.value:
         items.append(("value", [Code(verdict.value)]))
     items.append(("because", [verdict.reason]))
-    for position, repair in enumerate(verdict.repairs[:_MOST_REPAIRS]):
+    for position, repair in enumerate(verdict.repairs[:MOST_REPAIRS]):
         items.append(("or if" if position else "holds if", [repair.description]))
         if not (position or repair.conditions or repair.claim == verdict.claim):
-            items.append(("", shown(repair.claim, Status.TESTED)))
+            items.append(("", shown(repair.claim, Status.TESTED, printer, room)))
     listing = Listing([item for item in items if item[1]])
     return Card(verdict.status, joined([[Mark(verdict.status)], title], " "), [listing])

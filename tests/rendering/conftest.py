@@ -6,19 +6,16 @@ import sympy as sp
 
 import sharpen_sym
 from sharpen_sym.model.certificate import Certificate, Sample
+from sharpen_sym.model.claim import Place
+from sharpen_sym.model.document import Omission
+from sharpen_sym.model.findings import Cause, CheckedDocument, Finding, Fix, Premise
+from sharpen_sym.model.relations import Rounded
+from sharpen_sym.model.report import Report
+from sharpen_sym.model.syntax import Chain, Fraction, Letter, Number, Sign, Sup, Terms
+from sharpen_sym.model.verdict import Repair, Status, Verdict, Witness
 from sharpen_sym.rendering import output
 
 AWKWARD = r"50% a_b & \input{x} <script>alert(1)</script> $y$ *z* σ̂ ≥ χ² é 漢"
-PAPER = r"""Let $\lambda > 0$.
-\begin{align}
-\int_0^\infty x^2 \lambda e^{-\lambda x}\,dx &= \lambda \int_0^\infty x^2 e^{-\lambda x}\,dx \\
-  &= \lambda \cdot \frac{\Gamma(3)}{\lambda^2} \\
-  &= \frac{2}{\lambda^2}
-\end{align}
-\[ (a+b)^2 = a^2+2ab+b^2 \]
-\[ X^\top X = \text{<script>} \]
-It was significant, $t(28) = 1.50$, $p < .05$.
-"""
 
 
 @pytest.fixture(scope="session")
@@ -93,6 +90,65 @@ def faulty():
 
 
 @pytest.fixture(scope="session")
-def paper(tmp_path_factory):
-    (path := tmp_path_factory.mktemp("paper") / "paper.tex").write_text(PAPER)
-    return sharpen_sym.check(path)
+def paper():
+    """A report with every kind of record, and with markup wherever text can go."""
+
+    def at(line, file="paper.tex"):
+        return Place(file, line)
+
+    def equal(left, right):
+        return Chain(left, Sign(text="="), right)
+
+    def undecided(place, cause, source="q = 1", step=None, remedy=""):
+        verdict = Verdict(Status.UNDECIDED, "the reason" if source == "q = 1" else AWKWARD)
+        return Finding(place, source, verdict, step=step, cause=cause, remedy=remedy)
+
+    two, rate, q = Number(text="2"), Letter(text="λ"), Letter(text="q")
+    moment = equal(Fraction(two, Sup(rate, two)), Fraction(two, rate))
+    wide = Terms(*(Sup(q, Number(text=str(k))) for k in range(2, 30)))
+    witness = Witness({"λ": "2", "Σ": "[1 2; 3 4]"}, "0.5", "1")
+    padding = "x + " * 60
+    fixes = (
+        Fix(
+            "λ on the right is λ²", at(5), r"  &= \frac{2}{\lambda}.", r"  &= \frac{2}{\lambda^2}."
+        ),
+        Fix(AWKWARD, at(120, "b.tex"), f"{padding}- {AWKWARD}", f"{padding}+ {AWKWARD}"),
+        Fix("the macro is another"),
+    )
+    p_value = sp.Lt(sp.Function("p_t")(Rounded("1.50"), 28), Rounded(".05"), evaluate=False)
+    mismatch = Verdict(
+        Status.REFUTED,
+        "p lies in 0.144 to 0.146",
+        Witness({}, "0.144 to 0.146", ".05"),
+        [Repair(p_value, "p is from 0.144 to 0.146")],
+        claim=p_value,
+    )
+    tested = Verdict(Status.TESTED, "held at 9 points")
+    findings = (
+        Finding(at(4), "q + q", tested, assumed=("λ > 0",), step=equal(wide, wide)),
+        Finding(
+            at(5),
+            r"\frac{2}{\lambda^2} = \frac{2}{\lambda}",
+            Verdict(Status.REFUTED, "the sides differ", witness),
+            "step 3 of equation (4)",
+            ("λ > 0",),
+            moment,
+            fixes,
+        ),
+        Finding(at(6), "q = q", tested, step=equal(Fraction(wide, two), q)),
+        Finding(at(9), "t(28) = 1.50, p < .05", mismatch, "reported t test"),
+        undecided(at(10), Cause.UNREAD, AWKWARD),
+        undecided(at(11), Cause.UNDEFINED, step=equal(q, two), remedy="sharpen: define r = ..."),
+        *(
+            undecided(place, Cause.UNDEFINED, step=equal(q, two), remedy="sharpen: define q = ...")
+            for place in (at(12), at(3, "b.tex"))
+        ),
+        undecided(at(14), Cause.CRASH),
+    )
+    premises = (Premise(at(3), r"q = 1 - p", "definition"), Premise(at(7), AWKWARD, "law"))
+    omissions = (
+        Omission(at(2), r"\input{macros}", "it does not exist"),
+        Omission(at(20), "\\odd", AWKWARD),
+    )
+    document = CheckedDocument("paper.tex", findings, premises, omissions, ("paper.tex", "b.tex"))
+    return Report((), (document,))

@@ -57,10 +57,19 @@ def test_the_bundled_derivations_leave_no_latex_unconverted(bundled_report, rend
 
 
 def test_a_report_on_a_paper_leads_with_its_faults(paper, rendered):
-    text = text_of(rendered(paper, "out.html"))
-    parts = ["Faults", "paper.tex:4", r"\frac{\Gamma(3)}{\lambda^2}", "read as", "left side"]
-    parts += ["holds if", "t(28)", "What was assumed", "lambda > 0", "What went unchecked"]
-    assert re.search(".*".join(map(re.escape, [*parts, "<script>"])), text, re.DOTALL)
+    text = text_of(page := rendered(paper, "out.html"))
+    parts = ["2 faults; 3 of 8 derived steps checked", "A bug in sharpen-sym", "Faults"]
+    parts += ["paper.tex:5", r"\frac{2}{\lambda}", "read as", "Σ = [1 2; 3 4]: left side 0.5"]
+    parts += ["holds if", "t(28)", "What was left out", r"\input{macros}", "What went unchecked"]
+    parts += ["(3)", "% sharpen: define q", "<script>", "What was assumed", "λ > 0", "q = 1 - p"]
+    assert re.search(".*".join(map(re.escape, parts)), text, re.DOTALL)
+    assert r"+ &amp;= \frac{2}{\lambda<ins>^2</ins>}." in page and "<script" not in page
+
+
+def test_markdown_shows_a_fix_as_a_diff(paper, rendered):
+    source = rendered(paper, "out.md")
+    assert "```diff\n- 5 | &= \\frac{2}{\\lambda}.\n+ 5 | &= \\frac{2}{\\lambda^2}.\n" in source
+    assert "<script" not in MarkdownIt("commonmark").render(source)
 
 
 def test_only_sound_public_exports_are_built(sound, faulty, rendered):

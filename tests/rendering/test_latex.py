@@ -47,8 +47,11 @@ def test_reports_compile_cleanly(name, request, rendered, complaints):
     assert complaints(rendered(request.getfixturevalue(name), "a 50% #1.tex")) == []
 
 
-def test_a_fragment_needs_only_amsmath_and_booktabs(sound, rendered, complaints):
-    assert r"\documentclass" not in rendered(sound, "part.tex", fragment=True)
+@pytest.mark.parametrize("name", ["sound", "paper"])
+def test_a_fragment_needs_only_amsmath_and_booktabs(name, request, rendered, complaints):
+    assert r"\documentclass" not in rendered(
+        request.getfixturevalue(name), "part.tex", fragment=True
+    )
     assert complaints(HOST % "12pt") == []
 
 

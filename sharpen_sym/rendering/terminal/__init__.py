@@ -1,0 +1,25 @@
+"""The report that `sharpen-sym check` prints: what was checked, then the faults, then a tally."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from sharpen_sym.model.report import Report
+from sharpen_sym.rendering import summary
+from sharpen_sym.rendering.terminal import derivation_text, document_text
+from sharpen_sym.rendering.terminal.verdict_text import STYLES
+
+
+def report_parts(report: Report, everything: bool = False) -> Iterator[RenderableType]:
+    """With `everything`, each step and premise of a document is shown, and not only the faults."""
+    yield from document_text.opening(report)
+    for source, derivations in groupby(report.derivations, lambda derivation: derivation.source):
+        yield from derivation_text.of_source(source, list(derivations))
+    shown = [fault for each in report.derivations for fault in derivation_text.faults(each)]
+    for part in [*shown, *document_text.steps(report, everything)]:
+        yield from (part, "")
+    yield from document_text.gaps(report, everything)
+    tone, lead, rest = summary.outcome(report)
+    yield Text.assemble((lead, f"bold {STYLES[tone]}"), rest)

@@ -1,0 +1,77 @@
+"""One verdict on the terminal, and the pieces that the other parts are made of."""
+
+from collections.abc import Iterable, Sequence
+
+import sympy as sp
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from sharpen_sym.model.claim import Place
+from sharpen_sym.model.printing import as_text
+from sharpen_sym.model.verdict import Status, Verdict
+from sharpen_sym.rendering.escaping import one_line
+from sharpen_sym.rendering.quoting import MOST_REPAIRS, shortened, where
+
+Rows = list[tuple[str, str | Text]]
+
+STYLES = {
+    Status.PROVED: "green",
+    Status.TESTED: "green",
+    Status.UNDECIDED: "yellow",
+    Status.REFUTED: "bold red",
+}
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Users' text, in which neither markup nor escape sequences have any effect."""
+    return Text(one_line(text), style)
+
+
+def formula(expr: sp.Basic | str) -> str:
+    return shortened(expr if isinstance(expr, str) else as_text(expr))
+
+
+def headed(place: Place | None, word: str, style: str, what: str = "") -> Text:
+    line = Text.assemble(
+        plain(f"{where(place, whole=True)}: " if place else "", "bold"),
+        plain(word, style),
+        plain(f": {what}" if what else ""),
+    )
+    # Editors follow file:line only if it is whole.
+    line.no_wrap, line.overflow = True, "ignore"
+    return line
+
+
+def labelled(rows: Iterable[tuple[str, str | Text]]) -> RenderableType:
+    grid = Table.grid(Column(style="dim", min_width=9), Column(overflow="fold"), padding=(0, 1))
+    for label, text in rows:
+        if text:
+            grid.add_row(label, text if isinstance(text, Text) else plain(text))
+    return Padding.indent(grid, 2)
+
+
+def grounds(verdict: Verdict, assumed: Sequence[str]) -> Rows:
+    witness = verdict.witness
+    return [
+        ("assuming", ", ".join(assumed)),
+        ("at" if witness and witness.point else "values", str(witness or "")),
+        ("value", "" if witness else verdict.value or ""),
+        ("because", verdict.reason),
+        *(
+            ("or if" if i else "holds if", formula(repair.description))
+            for i, repair in enumerate(verdict.repairs[:MOST_REPAIRS])
+        ),
+    ]
+
+
+def describe(
+    verdict: Verdict, place: Place | None = None, what: str = "", assumed: Sequence[str] = ()
+) -> RenderableType:
+    """One verdict in full."""
+    reading = "" if verdict.claim is None else formula(verdict.claim)
+    return Group(
+        headed(place, verdict.status, STYLES[verdict.status], what),
+        labelled([("read as", reading), *grounds(verdict, assumed)]),
+    )
