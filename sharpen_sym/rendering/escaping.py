@@ -1,4 +1,4 @@
-"""Plain text as LaTeX that prints it, under pdflatex with no package loaded."""
+"""Plain text as LaTeX that prints it, under pdflatex with amsmath and amssymb at most."""
 
 import re
 import unicodedata
@@ -21,7 +21,9 @@ MATH_CHARACTERS = {letter: "\\" + name for letter, name in GREEK.items()} | _pai
     ⊂\subset ⊆\subseteq ∪\cup ∩\cap ∅\emptyset ∀\forall ∃\exists ¬\neg →\to ←\leftarrow ↑\uparrow
     ↓\downarrow ↔\leftrightarrow ⇒\Rightarrow ⇔\Leftrightarrow ≪\ll ≫\gg ∣\mid ‖\| ⟨\langle
     ⟩\rangle ⌊\lfloor ⌋\rfloor ⌈\lceil ⌉\rceil ′' °^\circ •\bullet †\dagger §\S ⊥\perp ⊤\top ⁄/
-    «\ll »\gg οo"""
+    «\ll »\gg οo ⊗\otimes ⊙\odot ⊕\oplus ∘\circ ∧\wedge ∨\vee ∖\setminus ⋃\cup ⋂\cap ⊃\supset
+    ∋\ni ↦\mapsto ≍\asymp ≺\prec ≻\succ ⪯\preceq ⪰\succeq ≲\lesssim ≳\gtrsim
+    ≁\not\sim ≢\not\equiv"""
 )
 _TEXT_CHARACTERS = _pairs(
     r"""#\# %\% &\& _\_ {\{ }\} \\textbackslash{} ^\textasciicircum{} <\textless{} >\textgreater{}
@@ -34,6 +36,11 @@ _TEXT_ACCENTS = _pairs(
     '\u0308" \u030ar \u030bH \u030cv \u0323d \u0327c'
 )
 MATH_ACCENTS = _pairs("\u0302hat \u0303tilde \u0304bar \u0305bar \u0307dot")
+_FACES = {
+    "MATHEMATICAL BOLD": r"\boldsymbol",
+    "SCRIPT CAPITAL": r"\mathcal",
+    "DOUBLE-STRUCK CAPITAL": r"\mathbb",
+}
 _LONGEST_WORD = 24
 
 
@@ -73,6 +80,16 @@ def _breakable(glyphs: list[str]) -> str:
     return r"\allowbreak{}".join("".join(glyphs[k : k + 8]) for k in range(0, len(glyphs), 8))
 
 
+def _math_letter(letter: str) -> str:
+    """A Greek letter, or one whose face tells it from its plain namesake; otherwise ""."""
+    if letter in GREEK:
+        return MATH_CHARACTERS[letter]
+    plain, name = unicodedata.normalize("NFKD", letter), unicodedata.name(letter, "")
+    face = next((command for face, command in _FACES.items() if face in name), "")
+    known = plain in GREEK or (plain.isascii() and plain.isalpha())
+    return rf"{face}{{{MATH_CHARACTERS.get(plain, plain)}}}" if face and known else ""
+
+
 def _glyph(cluster: str) -> str:
     composed = unicodedata.normalize("NFC", cluster)
     if composed in _TEXT_CHARACTERS:
@@ -82,8 +99,10 @@ def _glyph(cluster: str) -> str:
     if cluster.isascii():
         return cluster
     letter, mark = cluster[:-1], cluster[-1]
-    if letter in GREEK and mark in MATH_ACCENTS:
-        return rf"\ensuremath{{\{MATH_ACCENTS[mark]}\{GREEK[letter]}}}"
+    if not letter and (tex := _math_letter(mark)):
+        return rf"\ensuremath{{{tex}}}"
+    if len(letter) == 1 and mark in MATH_ACCENTS and (tex := _math_letter(letter)):
+        return rf"\ensuremath{{\{MATH_ACCENTS[mark]}{{{tex}}}}}"
     if letter.isascii() and letter.isalpha() and mark in _TEXT_ACCENTS:
         return rf"\{_TEXT_ACCENTS[mark]}{{{letter}}}"
     if not letter and (plain := unicodedata.normalize("NFKD", mark)) != mark:

@@ -40,7 +40,9 @@ _PREAMBLE = r"""\documentclass[10pt]{article}
 \setlength{\jot}{5pt}
 \AtBeginDocument{\setlength{\abovedisplayskip}{5pt}\setlength{\belowdisplayskip}{5pt}}"""
 _WITHOUT_GRAPHICX = r"\providecommand{\includegraphics}[2][]{\fbox{Load graphicx for this figure.}}"
-_NEEDS_AMSSYMB = re.compile(r"\\(?:mathbb|mathfrak|varkappa|varnothing|[lg]eqslant)(?![a-z])")
+_NEEDS_AMSSYMB = re.compile(
+    r"\\(?:mathbb|mathfrak|varkappa|varnothing|[lg]eqslant|lesssim|gtrsim)(?![a-z])"
+)
 _SECTIONS = {1: "section", 2: "subsection", 3: "subsubsection"}
 _LIST = r"{}{\leftmargin=5em \labelwidth=4.5em \topsep=0pt \itemsep=3pt \parsep=2pt \raggedright}"
 _IN_CARD = "\\raggedright\\interdisplaylinepenalty=9999 \\postdisplaypenalty=9999\n"
@@ -58,12 +60,13 @@ def document(blocks: Sequence[Block], files: Mapping[Picture, str]) -> str:
 
 def fragment(blocks: Sequence[Block], files: Mapping[Picture, str]) -> str:
     """The paper has a title of its own, so ours is left out."""
-    opening = [f"% Needs amsmath and booktabs{', and graphicx for figures' * bool(files)}."]
-    opening += [
+    body = _Writer(files, FRAGMENT_ROOM).blocks(blocks[1:])
+    more = ", and amssymb" * bool(_NEEDS_AMSSYMB.search(body))
+    opening = [
+        f"% Needs amsmath and booktabs{more}{', and graphicx for figures' * bool(files)}.",
         r"\begingroup\allowdisplaybreaks\sloppy",
         *[_WITHOUT_GRAPHICX] * bool(files),
     ]
-    body = _Writer(files, FRAGMENT_ROOM).blocks(blocks[1:])
     return "\n".join([*opening, body.strip(), r"\par\endgroup", ""])
 
 

@@ -16,6 +16,7 @@ _RESPELLED = {
     r"\\operatorname\{(?![a-zA-Z0-9]+\})": r"\\mathrm{",
     r"\\phantom\{\^": r"\\phantom{{}^",
     r"\\widehat": r"\\hat",
+    r"\\arg\\(max|min)": r"\\operatorname{arg\1}",
     ":=": "≔",
 }
 _OPERANDS = ("mi", "mn", "mtext", "mfrac", "msqrt", "msub", "msup", "msubsup", "mover")

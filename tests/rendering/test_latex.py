@@ -1,8 +1,10 @@
 import re
+from dataclasses import replace
 
 import pytest
 
 import sharpen_sym
+from sharpen_sym.model import syntax
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering import output, pdf
@@ -53,6 +55,23 @@ def test_a_fragment_needs_only_amsmath_and_booktabs(name, request, rendered, com
         request.getfixturevalue(name), "part.tex", fragment=True
     )
     assert complaints(HOST % "12pt") == []
+
+
+def test_odd_steps_and_letters_do_not_cost_the_report(paper, rendered, complaints):
+    x = syntax.Letter(text="x")
+    steps = [
+        syntax.Opaque(text=r"\odd^漢"),
+        syntax.Grid(syntax.Row(*[x] * 11)),
+        syntax.Grid(*[syntax.Row(syntax.Bracket(x, text="[]"), x)] * 2),
+        syntax.Chain(syntax.Empty(), syntax.Sign(text="≲"), x),
+    ]
+    (document,) = paper.documents
+    holding = replace(document.findings[0], assumed=("𝛃̂ ⊗ 𝒳 ∈ ℝ",))
+    findings = tuple(replace(holding, step=step) for step in steps)
+    report = replace(paper, documents=(replace(document, findings=findings),))
+    assert complaints(tex := rendered(report, "odd.tex")) == []
+    assert all(part in tex for part in (r"\hat{\boldsymbol{\beta}}", r"\otimes", r"\mathcal{X}"))
+    assert r"<code>\odd^漢</code>" in rendered(report, "odd.html")
 
 
 def test_steps_have_reasons_labels_and_references(sound, rendered, tmp_path):
