@@ -12,7 +12,10 @@ from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.quoting import where
 
 # What is typed to bring in a file, whose macros or definitions the steps after it may lack.
-_INCLUSION = re.compile(r"input|include|import|subfile|package|documentclass|child", re.IGNORECASE)
+_INCLUSION = re.compile(
+    r"input|include|import|subfile|package|documentclass|child|\.(tex|sty|ya?ml|html)$",
+    re.IGNORECASE,
+)
 _FOR_WANT_OF_A_FILE = (Cause.UNREAD, Cause.UNDEFINED)
 _TEX = (".tex", ".rnw", ".sty", ".cls")
 
@@ -52,7 +55,7 @@ def groups(documents: Sequence[CheckedDocument]) -> list[Unchecked]:
     found: dict[Cause | None, list[Finding]] = defaultdict(list)
     waiting: dict[Cause | None, dict[tuple[str, str | Omission], list[Finding]]] = defaultdict(dict)
     for document in documents:
-        files = [each for each in document.omissions if _INCLUSION.search(each.typed)]
+        files = list(filter(_is_inclusion, document.omissions))
         for finding in document.findings:
             if finding.verdict.status is Status.UNDECIDED:
                 found[finding.cause].append(finding)
@@ -64,6 +67,13 @@ def groups(documents: Sequence[CheckedDocument]) -> list[Unchecked]:
         best = max(waiting[cause].items(), key=lambda item: len(item[1]), default=None)
         result.append(Unchecked(cause, findings, *((best[0][1], best[1]) if best else (None, ()))))
     return result
+
+
+def _is_inclusion(omission: Omission) -> bool:
+    # A file that is its own place was passed over whole, and no step asked for it.
+    return bool(_INCLUSION.search(omission.typed)) and not omission.place.file.endswith(
+        omission.typed
+    )
 
 
 def _missing_file(finding: Finding, files: Sequence[Omission]) -> Omission | None:

@@ -7,6 +7,8 @@ import pytest
 from rich.console import Console
 
 from sharpen_sym import api
+from sharpen_sym.model.claim import Place
+from sharpen_sym.model.document import Omission
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.report import Report
@@ -94,6 +96,21 @@ def test_the_unchecked_are_grouped_with_what_would_unlock_most(check, paper, awk
         r"paper.tex:2: \input{macros}: it does not exist",
         rf"paper.tex:20: \odd: {awkward}",
     ]
+
+
+@pytest.mark.parametrize(
+    ("file", "line", "typed", "advised"),
+    [
+        ("paper.tex", 1, "header.tex", True),
+        ("paper.tex", 99, r"\input{later}", False),
+        ("paper.tex", 1, r"\loop", False),
+        ("other.tex", 1, "other.tex", False),
+    ],
+)
+def test_only_a_file_that_a_step_may_lack_is_advised(check, paper, file, line, typed, advised):
+    (document,) = part(paper, [10]).documents
+    document = replace(document, omissions=(Omission(Place(file, line), typed, "not read"),))
+    assert ("Supplying" in check(Report((), (document,))).stdout) == advised
 
 
 def test_all_lists_every_step_and_premise_in_order(check, paper):
