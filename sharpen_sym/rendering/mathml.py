@@ -17,6 +17,7 @@ _RESPELLED = {
     r"\\phantom\{\^": r"\\phantom{{}^",
     r"\\widehat": r"\\hat",
     r"\\arg\\(max|min)": r"\\operatorname{arg\1}",
+    r"\\bigg[lr](?=\\)": "",
     ":=": "≔",
 }
 _OPERANDS = ("mi", "mn", "mtext", "mfrac", "msqrt", "msub", "msup", "msubsup", "mover")

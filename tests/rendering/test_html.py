@@ -91,6 +91,11 @@ def test_a_name_stays_text_in_a_formula(name):
     assert "href=" not in formula
 
 
+@pytest.mark.parametrize("tex", [r"\biggl\{ x \biggr\rangle", r"\arg\max_x f"])
+def test_commands_that_the_converter_lacks_are_respelled(tex):
+    assert "\\" not in mathml(tex)
+
+
 def test_markdown_keeps_text_as_text(sound, awkward, rendered, tmp_path):
     source = rendered(sound, "out.md")
     page = MarkdownIt("commonmark").enable("table").render(source)
