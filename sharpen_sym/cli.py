@@ -31,6 +31,9 @@ OUTPUT = click.option(
     type=click.Path(dir_okay=False, path_type=Path),
     help="The file to write.",
 )
+FORCE = click.option(
+    "--force", is_flag=True, help="Replace a file that sharpen-sym did not write, or was edited."
+)
 
 
 class _TakesFormula(click.Command):
@@ -107,15 +110,22 @@ def _check(paths: tuple[Path, ...], assume: tuple[str, ...], strict: bool = Fals
 @PATHS
 @JSON
 @ASSUME
-@click.option("--strict", is_flag=True, help="Fail on undecided steps of documents too.")
-@click.option("--all", "everything", is_flag=True, help="Show every step of a document.")
+@click.option(
+    "--strict",
+    is_flag=True,
+    help="Fail too if a step is undecided, a part is left out or nothing is checked.",
+)
+@click.option(
+    "--all", "everything", is_flag=True, help="Show every step and premise of a document."
+)
 def check(
     paths: tuple[Path, ...], as_json: bool, assume: tuple[str, ...], strict: bool, everything: bool
 ) -> None:
     """Check papers, derivation files or folders.
 
-    Papers are .tex, .Rnw, .md, .qmd, .Rmd, .ipynb or .txt. A derivation is a .py file, and is
-    run. With no path, the bundled derivations are checked.
+    Papers are .tex, .Rnw, .md, .qmd, .Rmd, .ipynb or .txt, or a .zip, .tar.gz or .tgz of them. A
+    derivation is a .py file, and is run. Of a folder, only the papers are checked: name its
+    derivations and archives. With no path, the bundled derivations are checked.
     """
     report = _check(paths, assume, strict)
     if as_json:
@@ -148,7 +158,7 @@ def verify(claim: str, assume: tuple[str, ...], latex: bool, as_json: bool, time
 
         click.echo(json_report.as_json([json_report.verdict_record(verdict)], verdict.status.holds))
     else:
-        from sharpen_sym.rendering.terminal import describe
+        from sharpen_sym.rendering.terminal.verdict_text import describe
 
         _show([describe(verdict, assumed=assume)])
     sys.exit(not verdict.status.holds)
@@ -157,13 +167,19 @@ def verify(claim: str, assume: tuple[str, ...], latex: bool, as_json: bool, time
 @main.command()
 @PATHS
 @OUTPUT
+@FORCE
 @ASSUME
 @click.option("--fragment", is_flag=True, help=r"LaTeX to \input, without a preamble.")
 @click.option(
     "--marks/--no-marks", default=True, help="Mark the steps that hold. Faults are always marked."
 )
 def render(
-    paths: tuple[Path, ...], output: Path, assume: tuple[str, ...], fragment: bool, marks: bool
+    paths: tuple[Path, ...],
+    output: Path,
+    force: bool,
+    assume: tuple[str, ...],
+    fragment: bool,
+    marks: bool,
 ) -> None:
     """Typeset derivations, or the report on a paper, as .tex, .pdf, .md or .html.
 
@@ -178,6 +194,7 @@ def render(
             assume=assume,
             fragment=fragment,
             marks=marks,
+            force=force,
             on_progress=on_progress,
         )
     click.echo(f"Wrote {output}" + ("" if report.passed else "; it shows steps that failed"))
@@ -190,6 +207,7 @@ def render(
     "--to", "language", required=True, type=click.Choice(["python", "c", "r"], case_sensitive=False)
 )
 @OUTPUT
+@FORCE
 @click.option("--name", help="The function's name. For a derivation file, the one export to take.")
 @click.option("--args", help="The arguments in order, such as x,y. [default: alphabetical]")
 @ASSUME
@@ -199,6 +217,7 @@ def export(
     source: str,
     language: str,
     output: Path,
+    force: bool,
     name: str | None,
     args: str | None,
     assume: tuple[str, ...],
@@ -210,18 +229,24 @@ def export(
     from sharpen_sym.export.description import measurement
     from sharpen_sym.export.function import source_file
     from sharpen_sym.model.files import require_output, write_atomically
+    from sharpen_sym.model.seals import sealed
 
-    require_output(output, [Path(source)] if source.endswith(".py") else [])
-    if source.endswith(".py"):
+    inputs = [Path(source)] if source.endswith(".py") else []
+    require_output(output, inputs, force=force)
+    if inputs:
         if args or latex:
             raise InputError(
                 "--args and --latex are for a formula; a derivation names its own arguments"
             )
-        functions = api.exported(Path(source), name=name, assume=assume, bound=bound)
+        report = api.check(source)
+        inputs += report.files
+        functions = api.exported(report, name=name, assume=assume, bound=bound)
     else:
         formula = api.from_latex(source) if latex else source
         functions = [api.numeric(formula, args, assume, name=name or "f", bound=bound)]
-    write_atomically(output, source_file(functions, language))
+    code = sealed(source_file(functions, language), language)
+    require_output(output, inputs, force=force)
+    write_atomically(output, code)
     for function in functions:
         certificate = function.certificate_in(language)
         lines = (

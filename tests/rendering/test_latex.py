@@ -1,8 +1,10 @@
 import re
+from dataclasses import replace
 
 import pytest
 
 import sharpen_sym
+from sharpen_sym.model import syntax
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering import output, pdf
@@ -47,9 +49,29 @@ def test_reports_compile_cleanly(name, request, rendered, complaints):
     assert complaints(rendered(request.getfixturevalue(name), "a 50% #1.tex")) == []
 
 
-def test_a_fragment_needs_only_amsmath_and_booktabs(sound, rendered, complaints):
-    assert r"\documentclass" not in rendered(sound, "part.tex", fragment=True)
+@pytest.mark.parametrize("name", ["sound", "paper"])
+def test_a_fragment_needs_only_amsmath_and_booktabs(name, request, rendered, complaints):
+    assert r"\documentclass" not in rendered(
+        request.getfixturevalue(name), "part.tex", fragment=True
+    )
     assert complaints(HOST % "12pt") == []
+
+
+def test_odd_steps_and_letters_do_not_cost_the_report(paper, rendered, complaints):
+    x = syntax.Letter(text="x")
+    steps = [
+        syntax.Opaque(text=r"\odd^漢"),
+        syntax.Grid(syntax.Row(*[x] * 11)),
+        syntax.Grid(*[syntax.Row(syntax.Bracket(x, text="[]"), x)] * 2),
+        syntax.Chain(syntax.Empty(), syntax.Sign(text="≲"), x),
+    ]
+    (document,) = paper.documents
+    holding = replace(document.findings[0], assumed=("𝛃̂ ⊗ 𝒳 ∈ ℝ",))
+    findings = tuple(replace(holding, step=step) for step in steps)
+    report = replace(paper, documents=(replace(document, findings=findings),))
+    assert complaints(tex := rendered(report, "odd.tex")) == []
+    assert all(part in tex for part in (r"\hat{\boldsymbol{\beta}}", r"\otimes", r"\mathcal{X}"))
+    assert r"<code>\odd^漢</code>" in rendered(report, "odd.html")
 
 
 def test_steps_have_reasons_labels_and_references(sound, rendered, tmp_path):
@@ -73,7 +95,8 @@ def test_marks_can_be_turned_off_but_faults_cannot(sound, faulty, rendered):
 
 def test_a_pdf_leaves_nothing_else_behind(sound, program, tmp_path):
     program("pdflatex")
-    output.write(sound, tmp_path / "out.PDF", fragment=False, marks=True, certify=None)
+    for _ in range(2):  # The second replaces the first.
+        output.write(sound, tmp_path / "out.PDF", fragment=False, marks=True, certify=None)
     assert [(f.name, f.read_bytes()[:4]) for f in tmp_path.iterdir()] == [("out.PDF", b"%PDF")]
 
 
