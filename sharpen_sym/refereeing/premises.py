@@ -197,6 +197,7 @@ def _membership(symbol: Term, values: Node, naming: Meaning, context: Context) -
             yield t.Test(symbol, t.ZERO, name=">")
         case s.Sup((_, size)) if field in ("R", "C", "S"):
             declarations.declare(symbol.stem, "", size_of(size, naming), declared)
+            context.sized[symbol.stem] = context.ledger.paragraph
         case _ if field == "R":
             declarations.declare(symbol.stem, "real scalar", None, declared)
         case _ if field in _WHOLE_NUMBERS:
@@ -233,6 +234,7 @@ def describe(description: Description, naming: Meaning, context: Context) -> lis
         symbol = naming.symbol(name.args[0] if isinstance(name, s.Applied) else name)
         if symbol is not None:
             declarations.declare(symbol.stem, description.words, size, context.declared)
+            context.sized |= {symbol.stem: context.ledger.paragraph} if size else {}
             found.append(symbol)
     return found
 

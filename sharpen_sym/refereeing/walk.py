@@ -39,7 +39,7 @@ class Walk:
 
     def see(self, mention: Mention) -> None:
         context, tree = self.context, mention.statement.tree
-        if mention.scope.path[:1] != context.ledger.scope.path[:1]:
+        if mention.scope.path[:2] != context.ledger.scope.path[:2]:
             context.declared.seen_as.clear()
         context.ledger.move_to(mention.scope, mention.paragraph)
         if mention.math is not self.math:
@@ -168,6 +168,8 @@ class Walk:
                 link = replace(link, right=link.right.edited(mend.edit.side))
             self._take(link, written, judgement)
         self._conclude(judged)
+        if judged and judged[0].status.holds and judged[0].attempt and not judged[0].link.position:
+            context.verified.update(judged[0].attempt.used)
 
     def _take(self, link: Link, written: Link, judgement: Judgement) -> None:
         context = self.context

@@ -8,7 +8,7 @@ from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame import grounds, malformed, mending, slips, trials
 from sharpen_sym.refereeing.blame.grounds import Context
 from sharpen_sym.refereeing.blame.judgement import Judgement, open_because
-from sharpen_sym.refereeing.blame.judging import WORK_PER_STEP, Judge
+from sharpen_sym.refereeing.blame.judging import judge, passing
 from sharpen_sym.refereeing.blame.slips import Slip
 from sharpen_sym.refereeing.blame.trials import Question
 from sharpen_sym.refereeing.scopes import cues
@@ -111,7 +111,7 @@ def _one(link: Link, context: Context) -> Judgement:
         or any(e.link.tree == link.tree for e in context.equations[-3:])
     ):
         return malformed.malformed(link, context) or _premise(link)
-    judgement = Judge(link, context).judgement()
+    judgement = judge(link, context)
     if judgement.status is not Status.UNDECIDED:
         return judgement
     if judgement.cause is not Cause.ECHO and (found := malformed.malformed(link, context)):
@@ -135,7 +135,7 @@ def judged(links: Sequence[Link], context: Context) -> list[Judgement]:
             and link.sign == previous.link.sign == "="
             and previous.link.right is link.left
         ):
-            across = Judge(replace(link, left=previous.link.left), context).passing()
+            across = passing(replace(link, left=previous.link.left), context)
             if across is not None:
                 found[-1], judgement = _between(previous, judgement, across)
         found.append(judgement)
@@ -148,7 +148,7 @@ def _between(before: Judgement, after: Judgement, across: Judgement) -> tuple[Ju
     mends = [mend for each in (before, after) for mend in each.mends if mend.side is middle]
     is_sure = Status.REFUTED in (before.status, after.status)
     if not is_sure and not (
-        mends
+        any(m.edit.change.slip in (Slip.SYMBOL, Slip.EXTRA, Slip.MISSING) for m in mends)
         and all(each.cause is Cause.WORDS for each in (before, after))
         and mending.atoms(middle.term) <= mending.atoms(ends[0]) | mending.atoms(ends[1])
     ):
@@ -198,7 +198,7 @@ def _against_earlier(found: list[Judgement], context: Context) -> list[Judgement
     ):
         return []
     link = replace(origin, left=last.link.right, position=1, length=3)
-    judgement = Judge(link, context).judgement()
+    judgement = judge(link, context)
     mends = tuple(mend for mend in judgement.mends if mend.side is origin.right)
     if judgement.status is not Status.REFUTED or not mends:
         return []
@@ -230,4 +230,4 @@ def derived_law(link: Link, context: Context) -> Judgement | None:
         return None
     naming.fix(link.left.node, density)
     link.right.meaning.as_density_of(variable)
-    return Judge(replace(link, sign="∝"), context).judgement()
+    return judge(replace(link, sign="∝"), context)

@@ -37,6 +37,7 @@ class Context:
     ledger: Ledger = field(default_factory=Ledger)
     declared: Declared = field(default_factory=Declared)
     stated: set[conventions.Convention] = field(default_factory=set)  # by the text, in words
+    sized: dict[Stem | None, int] = field(default_factory=dict)  # the paragraph that gave its size
     equations: list[Equation] = field(default_factory=list)
     origins: dict[Fact, Link] = field(default_factory=dict)
     verified: set[Fact] = field(default_factory=set)  # a later link of its chain holds
@@ -129,7 +130,7 @@ def everything(question: Question, context: Context) -> list[Fact]:
     return [fact for fact in found if chance or not _is_about_chance(fact)]
 
 
-def dimensions(result: Attempt, context: Context) -> Iterator[list[Fact]]:
+def dimensions(result: Attempt) -> Iterator[list[Fact]]:
     """A letter that only one side has, such as the d of (2π)^{d/2}, may be an array's size."""
     if result.world is None:
         return

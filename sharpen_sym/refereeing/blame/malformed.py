@@ -19,7 +19,7 @@ from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.worlds.analysis import NATURAL_RANGES
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
 
-_WORK_PER_DENSITY = 60_000
+_WORK_PER_DENSITY = 40_000
 
 
 def malformed(link: Link, context: Context) -> Judgement | None:
@@ -29,11 +29,16 @@ def malformed(link: Link, context: Context) -> Judgement | None:
 def _sums(
     term: Term, bound: frozenset[Term] = frozenset()
 ) -> Iterator[tuple[t.Ranged, frozenset[Term]]]:
+    """Each with the indices that its term may have instead of its own: those of the sums around it.
+
+    A sum that normalises, in a denominator or a logarithm, is never meant to be idle.
+    """
     if isinstance(term, t.Ranged):
         yield term, bound
     inner = bound | {term.variable} if isinstance(term, t.Binder) else bound
-    for arg in term.args:
-        yield from _sums(arg, inner)
+    for k, arg in enumerate(term.args):
+        normalises = term.name in ("ln", "any log") or (isinstance(term, t.Quotient) and k == 1)
+        yield from _sums(arg, frozenset() if normalises else inner)
 
 
 def idle_index(link: Link, context: Context) -> Judgement | None:
@@ -64,11 +69,11 @@ def idle_index(link: Link, context: Context) -> Judgement | None:
                 index in fact.right.walk() and index in t.free(fact.right)
                 for fact in context.ledger.behind([body])
             )
-            if len(set(used)) == 1 and not hidden:
-                reason = f"the {'sum' if total.name == '∑' else 'product'} is over {index!r}, but its term has {used[0]!r} and no {index!r}"
+            if used and not hidden:
+                reason = f"the {'sum' if total.name == '∑' else 'product'} is over {index!r}, but its term has {used[-1]!r} and no {index!r}"
                 material = slips.material_of(side.node, side.node, side.meaning, False)
                 wanted = side.term.replaced(
-                    {total: total.having(index, body.replaced({used[0]: index}), *total.args[2:])}
+                    {total: total.having(index, body.replaced({used[-1]: index}), *total.args[2:])}
                 )
                 material = replace(
                     material, indices=[*material.indices, s.Letter(text=index.stem.letter)]
@@ -97,6 +102,12 @@ def nonconforming(link: Link, context: Context) -> Judgement | None:
     at, one, other = conflict.args
     sizes = context.declared.sizes
     stated = {size for part in at.walk() for size in sizes.get(stem_of(part), ())}  # type: ignore[arg-type]
+    if (
+        context.ledger.paragraph
+        - min((context.sized.get(stem_of(part), context.ledger.paragraph) for part in at.walk()))
+        > 1
+    ):
+        return None
     if not {one, other} <= stated or t.ONE in (one, other):
         return None
     for side in (link.right, link.left):

@@ -113,10 +113,8 @@ class Worked:
     def excuse(self) -> str | None:
         if self._meet(_may_be_rounded, self._shown()):
             return "it holds only if short inputs are rounded too"
-        if (
-            digits_of(self.printed) is not None
-            and self._meet(_may_be_rounded, self._shown("1.5"))
-            and self._meet(_may_be_rounded, self._shown("1"))
+        if digits_of(self.printed) is not None and self._meet(
+            _may_be_rounded, self._shown("0.999")
         ):
             return "the last digit is cut off or rounded up, not rounded to the nearest"
         scales = (scale for unit in _UNITS for scale in (arb(unit), 1 / arb(unit)))

@@ -4,12 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.refereeing.symbols import calls, table
 from sharpen_sym.refereeing.symbols.naming import Naming
+
+
+# From the top of a side down to a node: each parent, and the position in it.
+Path = tuple[tuple[Node, int], ...]
 
 
 class Slip(Enum):
@@ -26,6 +31,9 @@ class Slip(Enum):
     MISSING = auto()
 
 
+OF_SYMBOLS = (Slip.SYMBOL, Slip.EXTRA, Slip.MISSING)
+
+
 class Change(NamedTuple):
     """`spelling` is the new source: text, and nodes for what the author typed there."""
 
@@ -40,7 +48,15 @@ class Change(NamedTuple):
 class Edit:
     change: Change
     node: Node  # the one that `change.new` replaces
-    side: Node  # all of the edited side
+    path: Path
+
+    @cached_property
+    def side(self) -> Node:
+        """All of the edited side."""
+        node = self.change.new
+        for parent, k in reversed(self.path):
+            node = parent.having(*parent.args[:k], node, *parent.args[k + 1 :])
+        return node
 
 
 @dataclass(frozen=True)
@@ -52,6 +68,7 @@ class Material:
     indices: Sequence[Node]
     terms: Sequence[Node]  # of the other side
     has_arrays: bool
+    carried: frozenset[Node]  # long parts that the other side has too, and so are no slip
 
 
 _ONE, _TWO = s.Number(text="1"), s.Number(text="2")
@@ -184,7 +201,7 @@ def _extras(node: Node, material: Material) -> Iterator[Change]:
 def _of_term(node: Node, material: Material, is_whole: bool) -> Iterator[Change]:
     """A term, a side or an argument that has lost a factor; or as a whole, a sign or a term."""
     inner = s.Bracket(node, text="()")
-    for factor in (_TWO, *material.symbols * (not isinstance(node, s.Number) or not is_whole)):
+    for factor in (_TWO, *material.symbols):
         slip = Slip.NUMBER if factor is _TWO else Slip.MISSING
         yield Change(
             slip,
@@ -203,7 +220,11 @@ def _of_term(node: Node, material: Material, is_whole: bool) -> Iterator[Change]
         _negative(inner if isinstance(node, s.Terms) else node),
         [node.args[0]] if node.text == "-" else ["-", *_bracketed(node)],
     )
-    for term in (_ONE, *material.terms, *material.symbols * isinstance(node, s.Terms | s.Letter)):
+    for term in (
+        *[_ONE] * (not isinstance(node, s.Number)),
+        *material.terms,
+        *material.symbols * isinstance(node, s.Terms | s.Letter),
+    ):
         slip = Slip.NUMBER if term is _ONE else Slip.MISSING
         text = "1" if term is _ONE else term
         yield Change(slip, s.Terms(inner, term), [node, " + ", text])
@@ -268,18 +289,19 @@ Finder = Callable[[Node, Material], Iterator[Change]]
 _FINDERS: tuple[Finder, ...] = (_signs, _numbers, _powers, _orders, _functions, _extras)
 
 
-def readings(side: Node, material: Material) -> Iterator[Edit]:
-    def walk(node: Node) -> Iterator[Edit]:
-        yield from (Edit(change, node, change.new) for change in _readings(node, material))
+def _places(node: Node, material: Material, path: Path = ()) -> Iterator[tuple[Node, Path]]:
+    """The innermost first, so that the smallest edit is found first."""
+    is_closed = isinstance(node, s.Opaque) or node in material.carried
+    if not is_closed and material.naming.symbol(node) is None:
         for k, arg in enumerate(node.args):
-            for edit in walk(arg):
-                yield Edit(
-                    edit.change,
-                    edit.node,
-                    node.having(*node.args[:k], edit.side, *node.args[k + 1 :]),
-                )
+            if (type(node), k) not in ((s.Integral, 2), (s.Sub, 1)):
+                yield from _places(arg, material, (*path, (node, k)))
+    yield node, path
 
-    return walk(side)
+
+def readings(side: Node, material: Material) -> Iterator[Edit]:
+    for node, path in _places(side, material):
+        yield from (Edit(change, node, path) for change in _readings(node, material))
 
 
 def _changes(
@@ -313,7 +335,12 @@ def _changes(
             and not material.naming.transposes(*parent.args)
         )
     )
-    if is_whole or (isinstance(parent, s.Terms | s.Signed) and not isinstance(node, s.Signed)):
+    is_body = isinstance(parent, s.Big | s.Integral) and position == len(parent.args) - 1
+    if (
+        is_whole
+        or is_body
+        or (isinstance(parent, s.Terms | s.Signed) and not isinstance(node, s.Signed))
+    ):
         yield from _of_term(node, material, is_whole)
 
 
@@ -331,27 +358,10 @@ def _index_changes(node: Node, material: Material) -> Iterator[Change]:
             yield Change(Slip.INDEX, node.having(base, script.having(*parts[::-1])))
 
 
-def edits(
-    node: Node, material: Material, parent: Node | None = None, position: int = 0
-) -> Iterator[Edit]:
-    """The innermost first, so that the smallest edit is found first."""
-    if material.naming.symbol(node) is None and not isinstance(node, s.Opaque):
-        for k, arg in enumerate(node.args):
-            is_binding = (
-                isinstance(node, s.Integral)
-                and k == 2
-                or isinstance(node, s.Sub)
-                and k == 1
-                and not isinstance(arg, s.Applied)
-            )
-            for edit in () if is_binding else edits(arg, material, node, k):
-                yield Edit(
-                    edit.change,
-                    edit.node,
-                    node.having(*node.args[:k], edit.side, *node.args[k + 1 :]),
-                )
-    for change in _changes(node, parent, position, material):
-        yield Edit(change, node, change.new)
+def edits(side: Node, material: Material) -> Iterator[Edit]:
+    for node, path in _places(side, material):
+        parent, position = path[-1] if path else (None, 0)
+        yield from (Edit(each, node, path) for each in _changes(node, parent, position, material))
 
 
 def material_of(
@@ -394,4 +404,5 @@ def material_of(
         list(dict.fromkeys(indices)),
         [t for t in terms if t not in found],
         has_arrays,
+        frozenset(n for n in other.walk() if other is not side and len(table.letters(n)) > 2),
     )

@@ -70,6 +70,11 @@ class Attempt:
     def holds(self) -> bool:
         return self.outcome is Outcome.HOLDS
 
+    @property
+    def is_arithmetic(self) -> bool:
+        """Whether its sides are two different numbers."""
+        return self.is_closed and self.outcome is Outcome.FAILS and self.question.sign == "="
+
 
 def equal(left: Quantity, right: Quantity, transposable: bool = False) -> bool:
     """Raises `Undefined` if the balls are too wide to tell."""
@@ -209,13 +214,15 @@ def _has_kink(setting: Setting) -> bool:
     )
 
 
-def attempt(question: Question, facts: Sequence[Fact], model: Model, work: Work) -> Attempt:
+def attempt(
+    question: Question, facts: Sequence[Fact], model: Model, work: Work, wanted: int = FEWEST_WORLDS
+) -> Attempt:
     """It stops at the first world in which the step fails."""
     result = Attempt(question, facts, model)
     try:
         work.spend(50 + 30 * len(facts))
         setting = Setting(question.sides, facts, model)
-        _run(result, worlds(setting, work, _USUAL), FEWEST_WORLDS)
+        _run(result, worlds(setting, work, _USUAL), wanted)
         if result.holds and result.world and result.world.has_drawn:
             _search(result, setting, work)
     except Nonconforming as problem:
@@ -242,16 +249,19 @@ def _run(result: Attempt, candidates: Iterable[World], wanted: int) -> None:
                 return
             continue
         result.used |= world.used
-        result.is_closed, result.is_estimated = not world.has_drawn, world.estimated
+        result.is_estimated = world.estimated
+        result.is_closed = not world.has_drawn and result.question.sign != "≈"
         if not agrees:
             result.outcome = Outcome.PARTLY if result.agreed else Outcome.FAILS
             result.world = world
             return
         result.world = world if not result.agreed else result.world
         result.agreed += 1
-        if result.agreed >= wanted or not world.has_drawn:
+        if result.agreed >= wanted or result.is_closed:
             result.outcome = Outcome.HOLDS
             return
+    if result.agreed >= FEWEST_WORLDS and wanted:
+        result.outcome = Outcome.HOLDS
 
 
 def _search(result: Attempt, setting: Setting, work: Work) -> None:

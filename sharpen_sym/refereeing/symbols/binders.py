@@ -60,6 +60,11 @@ def _summed(node: s.Big, below: Node, body: Term, naming: Naming) -> Term | None
         condition = t.Test(variable, naming.term(sides[1]), name=signs[0])
         body = t.Choice(body, condition, neutral, t.ONE)
     name = variable.stem.letter
+    if not signs and variable not in t.free(body):  # as in a sum over T of a term in bold T
+        spelt = (each for each in t.free(body) if each.stem.letter.lower() == name.lower())
+        variable = next(spelt, variable)
+        if len(name) > 1:
+            return None
     if isinstance(above, s.Empty) and not any(
         variable in a.walk() for p in t.symbols(body) for a in p.args
     ):

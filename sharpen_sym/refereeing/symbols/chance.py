@@ -263,6 +263,8 @@ def law(node: Node, naming: Naming, value: Term | None = None) -> Term | None:
     head, inner = node.args if isinstance(node, s.Applied) else (node, s.Bracket(s.Empty()))
     name = re.sub(r"[^\w]", "", core(head).text).lower()
     family = vocabulary.FAMILIES.get(name)
+    if family == "uniform" and naming.usage.says("discrete uniform"):
+        return None
     left, given = split_given(inner.args[0])
     if given and len(left) == 1:
         value = naming.term(left[0]) if value is None else value
@@ -291,4 +293,4 @@ def of_variable(head: Node, inner: Node, naming: Naming) -> Term | None:
     variable, at = naming.term(script), naming.term(inner)
     if name == "F":
         return t.Mean(t.NOTHING, t.Times(_test(variable, at, "≤")), name="chance")
-    return t.Mean(t.NOTHING, t.builtin("exp", t.Times(at, variable)))
+    return t.Mean(t.NOTHING, t.builtin("exp", t.Times(at, variable, name="·")))

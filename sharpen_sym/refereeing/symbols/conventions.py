@@ -17,7 +17,7 @@ class Convention:
             return isinstance(part, t.Slope)
         if self is SPREAD and part.name == self.subject:
             return len(part.args) == 3 and not part.args[2].has(t.Raised, t.Quotient)
-        return part.name == self.subject
+        return part.name == self.subject and isinstance(part, t.Pdf) != (self is BASE)
 
 
 BASE = Convention(

@@ -40,6 +40,8 @@ class Naming(ABC):
 
     def transposes(self, base: Node, above: Node) -> bool:
         if isinstance(above, s.Letter) and above.text in "Tt":
+            if self.usage.t_is_a_label and isinstance(base, s.Sub):
+                return False
             plain = above.text in self.standing or above.text == "t" or base.text == "e"
             if base.text == "e" and "e" in self.usage.own and above.text == "T":
                 return True
@@ -78,7 +80,9 @@ class Naming(ABC):
         name = core(base).text
         if self.transposes(base, above) or (base.text == "e" and isinstance(base, s.Letter)):
             return False
-        if isinstance(above, s.Word):
+        if isinstance(above, s.Word) or (
+            above.text == "T" and isinstance(base, s.Sub) and self.usage.t_is_a_label
+        ):
             return True
         if isinstance(above, s.Sign):
             return above.text != "∞"

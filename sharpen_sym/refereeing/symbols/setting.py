@@ -89,6 +89,13 @@ class Setting:
             self._unfolded[term] = tuple(found)
         return self._unfolded[term]
 
+    def leaves(self, term: Term) -> list[Term]:
+        """The symbols on which it depends in the end."""
+        parts = self.unfolded(term)
+        bound = {part.variable for part in parts if isinstance(part, t.Binder)}
+        found = (part for part in parts if isinstance(part, Sym | t.Blob) and part not in bound)
+        return [each for each in found if not self.definitions.get(each.stem)]
+
     def reach(self, term: Term) -> frozenset[Stem]:
         """The stems on which the value may depend."""
         if (found := self._reach.get(term)) is None:
@@ -131,7 +138,10 @@ class Setting:
         found = {fact.left.stem for listed in self.laws.values() for fact in listed}
         for moment in moments:
             found |= {slot.args[0].stem for slot in moment.args[0].args if type(slot) is t.Slot}
-        for body in (body for moment in moments for body in moment.args[1:]):
+        events = [
+            each for moment in moments for each in moment.args[0].args if type(each) is not t.Slot
+        ]
+        for body in (*(body for moment in moments for body in moment.args[1:]), *events):
             parts = self.unfolded(body)
             found |= {p.args[0].stem for p in parts if p.name == "occurs"}
             fixed = {s.stem for p in parts for a in _fixed_args(p) for s in t.symbols(a)}

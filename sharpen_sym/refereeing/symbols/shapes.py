@@ -78,6 +78,12 @@ class Shapes:
                 raise self._conflict
         self.sizes = {stem: self._resolved(shape) for stem, shape in self.sizes.items()}
 
+    @property
+    def squares(self) -> list[Stem]:
+        return [
+            s for s, (rows, columns) in self.sizes.items() if rows is columns and s.letter != "I"
+        ]
+
     def array_of(self, stem: Stem) -> Stem | None:
         """The vector or matrix of which this symbol is an entry."""
         if stem in self.ranks or not stem.arity:

@@ -89,6 +89,7 @@ class Usage:
     labelled: set[tuple[str, Node]] = field(default_factory=set)  # superscripts that are no powers
     iterated: set[str] = field(default_factory=set)  # letters whose superscript is an index
     own: set[str] = field(default_factory=set)  # such as π and Γ, where the author took them over
+    t_is_a_label: bool = False  # T counts something, and another sign transposes
     transposed: set[str] = field(default_factory=set)
     data: dict[str, tuple[str, ...]] = field(default_factory=dict)  # a letter's usual indices
     _says: dict[str, bool] = field(default_factory=dict)
@@ -108,6 +109,8 @@ def survey(trees: Sequence[Node], words: str, introduced: Iterable[Node]) -> Usa
             _note(node, usage)
         if isinstance(tree, s.Chain) and tree.signs[0] in ("=", ":=", "≡", "←"):
             _note_defined(*tree.sides[:2], usage)
+    has_top = any(node.text == "⊤" for tree in trees for node in tree.walk())
+    usage.t_is_a_label = has_top and any(last.text == "T" for _, last in usage.ranges.values())
     for tree in trees:
         for name, indices in data_in(tree, usage).items():
             usage.data[name] = max(usage.data.get(name, ()), indices, key=len)

@@ -41,6 +41,8 @@ SPECIAL = {
     ("ϕ", 1): ("ϕ", "standard (normal|gaussian)|probit"),
     ("φ", 1): ("ϕ", "standard (normal|gaussian)|probit"),
     ("σ", 1): ("expit", "sigmoid|logistic"),
+    ("0F1", 2): ("0F1", ""),
+    ("1F1", 3): ("1F1", ""),
     ("2F1", 4): ("2F1", ""),
 }
 BESSEL = {"I": "besseli", "K": "besselk", "J": "besselj"}

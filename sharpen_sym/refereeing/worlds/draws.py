@@ -39,7 +39,11 @@ class Draws:
         counts = sorted(
             setting.counts, key=lambda s: (s.letter in "nN" and seed % 4 != 3, self.pick(s.shown()))
         )
-        self.wholes = {stem: _SMALLEST_COUNT + seed % 2 + k for k, stem in enumerate(counts)}
+        least = _SMALLEST_COUNT - (len(setting.lengths) > 2)  # Nested sums are costly.
+        self.wholes = {
+            stem: least + (seed % 3 == 1) + k + (k > 0) * (seed % 2)
+            for k, stem in enumerate(counts)
+        }
         indices = sorted(setting.indices, key=lambda stem: self.pick(stem.shown()))
         self.wholes |= {stem: 1 + (k + seed) % _SMALLEST_COUNT for k, stem in enumerate(indices)}
 
@@ -59,9 +63,9 @@ class Draws:
                 and stem not in self.setting.lengths
             ):
                 value *= 1 + self.pick(key) % 200
-            if low is not None and value <= low:
+            if low is not None and (value < low or (value == low and stem in self.setting.counts)):
                 value += int(low.floor())
-            return fmpq(value if high is None else min(value, int(high.ceil()) - 1))
+            return fmpq(value if high is None else min(value, int(high.floor())))
         share, luck = self.share(key), self.pick(f"{key} size")
         if low is not None and high is not None:
             return low + (high - low) * share

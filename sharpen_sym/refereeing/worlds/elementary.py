@@ -43,7 +43,10 @@ def _symbol(frame: Frame, term: Term) -> Quantity:
     if (value := frame.defined(symbol)) is not None:
         return value
     if position := frame.position(symbol):
-        return balls.entries(frame.value(position[0]))[position[1]]
+        array = frame.value(position[0])
+        if balls.size(balls.as_matrix(array)) != frame.size(position[0].stem):
+            raise balls.Misfit("an array has another size than its entries")
+        return balls.entries(array)[position[1]]
     if frame.law and symbol.stem in setting.random:
         raise Needed(symbol)
     if symbol.stem.letter == "1" and symbol.stem not in setting.shapes.ranks:

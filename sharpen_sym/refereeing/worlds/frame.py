@@ -1,6 +1,7 @@
 """A world, and the frames in which sums, integrals and calls give its symbols other values."""
 
 from collections.abc import Callable, Hashable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from flint import arb
@@ -118,7 +119,7 @@ class Frame:
         return symbol.having(*map(self._index, symbol.args))
 
     def _index(self, term: Term) -> Term:
-        return t.Const(name=f"{float(self.number(term)):.12g}")
+        return _numeral(float(self.number(term)))
 
     def where(self, symbol: Term, value: Quantity, key: Hashable = None) -> "Frame":
         """`symbol` is canonical. With a key, the frame is kept, and with it all its values."""
@@ -128,13 +129,22 @@ class Frame:
         if (position := self.position(symbol)) is not None:
             array, at = position
             numbers = balls.entries(whole := self.value(array))
+            if at >= len(numbers):
+                raise balls.Misfit("an array has another size than its entries")
             numbers[at] = balls.number(value)
             bound, changed = {array: balls.like(whole, numbers)}, {symbol.stem, array.stem}
-        child = Frame(self.world, self, frozenset(changed), self.bound | bound)
-        self.world.work.spend(1)
+        child = self._child(bound, changed)
         if key is not None:
             self.children[symbol, key] = child
         return child
+
+    def with_value(self, symbol: Term, value: Quantity) -> "Frame":
+        """As `where`, but an entry is observed on its own, and not as a part of its array."""
+        return self._child({symbol: value}, {symbol.stem})
+
+    def _child(self, bound: dict[Term, Quantity], changed: set[Stem]) -> "Frame":
+        self.world.work.spend(1)
+        return Frame(self.world, self, frozenset(changed), self.bound | bound)
 
     def position(self, symbol: Term) -> tuple[Term, int] | None:
         """The array of which this canonical symbol is an entry, and its place among the entries."""
@@ -192,7 +202,16 @@ class Frame:
                     if parameter is not argument:
                         frame = frame._given(parameter, self.value(argument))
             elif not all(each in t.free(sides[1]) or each in parameters for each in arguments):
-                continue
+                # U(0), where U was given as a formula in one symbol.
+                only = self.world.setting.leaves(sides[1])
+                if (
+                    parameters
+                    or len(only) != 1
+                    or len(arguments) != 1
+                    or type(term) is not t.Invoked
+                ):
+                    continue
+                frame = self._given(only[0], self.value(arguments[0]))
             self.world.used[fact] = None
             return frame.value(sides[1])
         return None
@@ -201,6 +220,11 @@ class Frame:
         if isinstance(parameter, t.Raised):  # as in f(μ, σ²)
             parameter, value = parameter.args[0], balls.power(value, arb(0.5))
         return self.where(self.canonical(parameter), value)
+
+
+@lru_cache(maxsize=1000)
+def _numeral(index: float) -> Term:
+    return t.Const(name=f"{index:.12g}")
 
 
 def _is_infinite(term: Term) -> bool:

@@ -250,7 +250,7 @@ def total(frame: Frame, f: Outcome, degree: int, body: Term = t.ONE) -> Quantity
             (variable,) = need.args
     if nodes is not None:
         inner = (
-            frame.where(variable, value, ("node", k, len(nodes)))
+            frame.where(variable, value, ("node", k, min(degree, 6)))
             for k, (value, _) in enumerate(nodes)
         )
         return _weighted(
@@ -389,7 +389,7 @@ def _observed(frame: Frame, law: Term, seen: Sequence[Term]) -> tuple[Frame, Out
     }
     inner = _opened(frame, law, frozenset(variable.stem for variable in slots))
     for variable, value in slots.items():
-        inner = inner.where(variable, value)
+        inner = inner.with_value(variable, value)
 
     def likelihood(at: Frame) -> Quantity:
         factors = [at.number(each) for each in seen if not isinstance(each, t.Slot)]

@@ -97,9 +97,20 @@ ON_NUMBERS: dict[str, Callable[..., arb]] = {row.name: row.enclose for row in RO
     "ϕ": lambda x: (-x * x / 2).exp() / (2 * arb.pi()).sqrt(),
     "Φ": lambda x: (-x / arb(2).sqrt()).erfc() / 2,
     "Φ⁻¹": lambda p: -arb(2).sqrt() * (2 * p).erfcinv(),
+    "0F1": lambda b, x: x.hypgeom_0f1(b),
+    "1F1": lambda a, b, x: x.hypgeom_1f1(a, b),
     "2F1": lambda a, b, c, x: x.hypgeom_2f1(a, b, c),
 }
-_SEVERAL = {"beta": 2, "binomial": 2, "2F1": 4, "mod": 2, "inner": 2, "constant": 0} | {
+_SEVERAL = {
+    "beta": 2,
+    "binomial": 2,
+    "0F1": 2,
+    "1F1": 3,
+    "2F1": 4,
+    "mod": 2,
+    "inner": 2,
+    "constant": 0,
+} | {
     row.name: count
     for row in ROWS.values()
     for count in list(getattr(row.head, "_nargs", None) or ())[-1:]

@@ -1,0 +1,201 @@
+"""When an edit that mends a step does not show a fault.
+
+A step may be true for a reason that only words give, such as μ = 0. An edit that does what such
+words would do proves nothing.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from sharpen_sym.model import syntax as s
+from sharpen_sym.refereeing.blame import mending
+from sharpen_sym.refereeing.blame.grounds import Context
+from sharpen_sym.refereeing.blame.hearing import is_solving
+from sharpen_sym.refereeing.blame.judgement import Mend
+from sharpen_sym.refereeing.blame.slips import OF_SYMBOLS, Slip
+from sharpen_sym.refereeing.blame.trials import Attempt, Outcome
+from sharpen_sym.refereeing.scopes import cues
+from sharpen_sym.precise.values import NoValue
+from sharpen_sym.refereeing.worlds import balls
+from sharpen_sym.refereeing.worlds.frame import OutOfWork
+from sharpen_sym.refereeing.scopes.ledger import is_value
+from sharpen_sym.refereeing.scopes.links import Link
+from sharpen_sym.refereeing.symbols import facts
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.terms import Sym, Term
+
+# Two formulas with so many symbols and numbers are not one slip apart by chance.
+_LONG = 6
+
+
+@dataclass(frozen=True)
+class Case:
+    link: Link
+    result: Attempt
+    mend: Mend
+    context: Context
+
+    @property
+    def slip(self) -> Slip:
+        return self.mend.edit.change.slip
+
+    @property
+    def before(self) -> Term:
+        return self.mend.side.term
+
+    @cached_property
+    def after(self) -> Term:
+        return self.mend.side.meaning.term(self.mend.edit.side)
+
+    @property
+    def other(self) -> Term:
+        link = self.link
+        return (link.left if self.mend.side is link.right else link.right).term
+
+    @property
+    def is_long(self) -> bool:
+        leaves = (n for n in self.mend.side.node.walk() if isinstance(n, s.Letter | s.Number))
+        return sum(1 for _ in leaves) >= _LONG
+
+
+def is_substitution(case: Case) -> bool:
+    """f(a) = f(b) says that a = b, for no author writes f(a) = f(a)."""
+    is_spelt_alike = (type(case.link.left.node) is s.Applied) == (
+        type(case.link.right.node) is s.Applied
+    ) or not case.other.has(t.Mean, t.Density)
+    return is_spelt_alike and mending.flat(case.after) is mending.flat(case.other)
+
+
+def _only_reorders(case: Case) -> bool:
+    """a + b = b - a is an equation to solve, unless it is a step among others."""
+    is_same = mending.ordered(case.after) == mending.ordered(case.other)
+    is_named = any(type(side.node) is s.Applied for side in (case.link.left, case.link.right))
+    return is_same and case.link.length == 1 and not is_named and not case.is_long
+
+
+def _is_posed(case: Case) -> bool:
+    """ "Solving 2x + 1 = 3x" """
+    link = case.link
+    if link.left.term.has(t.Slope, t.Area, t.Mean, t.Covariance) and t.free(link.right.term):
+        return False
+    return link.length == 1 and cues.POSED(link.mention.words) and not is_solving(case.result.facts)
+
+
+def _sets_a_value(case: Case) -> bool:
+    """r/(3r + 3) = 1/3 fixes r; an edit that cancels r, or changes the number, is beside it."""
+    if case.slip is Slip.SIGN:
+        return False
+    if not _varies(case, case.before):
+        return _varies(case, case.other)
+    return not _varies(case, case.other) and not case.before.has(t.Area)
+
+
+def _varies(case: Case, side: Term) -> bool:
+    world = case.result.world
+    if world is None or case.result.question.sign != "=":
+        return True
+    with suppress(NoValue, OutOfWork):
+        if all(each.contains(0) for each in balls.entries(world.root.value(side))):
+            return False
+    given = world.setting.values.get(side)
+    parts = world.setting.unfolded(given.right if given else side)
+    return any(
+        isinstance(p, Sym | t.Blob)
+        and not world.setting.definitions.get(p.stem)
+        and (p in t.free(side) or p not in side.walk())
+        for p in parts
+    )
+
+
+def _is_loose_notation(case: Case) -> bool:
+    """± takes either sign, dx is no product, and 1/(-1)! is taken for 0."""
+    terms = (case.before, case.other, *(fact.right for fact in case.result.used))
+    if case.slip is Slip.SIGN and any(part.name == "±" for term in terms for part in term.walk()):
+        return True
+    if case.result.outcome is Outcome.UNDEFINED and case.slip not in (Slip.FUNCTION, Slip.SIGN):
+        return True
+    return all(map(_has_differential, (case.before, case.other)))
+
+
+def _has_differential(side: Term) -> bool:
+    products = (part.args for part in side.walk() if isinstance(part, t.Times))
+    pairs = (pair for factors in products for pair in pairwise(factors))
+    return any(d.stem.letter in ("d", "∂") and not d.args and type(x) is Sym for d, x in pairs)
+
+
+def _borrows_a_number(case: Case) -> bool:
+    """A symbol that was given a value such as 0 mends whatever that value would."""
+    valued = {fact.left for fact in case.result.facts if is_value(fact)}
+    new = case.mend.side.meaning.term(case.mend.edit.change.new)
+    return case.slip in OF_SYMBOLS and not valued.isdisjoint(new.walk())
+
+
+def _is_binary(case: Case) -> bool:
+    """y² = y where y is 0 or 1."""
+    return case.slip in (Slip.POWER, *OF_SYMBOLS[1:]) and cues.BINARY(case.link.mention.sentence)
+
+
+def _changes_what_it_is_about(case: Case) -> bool:
+    """A symbol that comes or goes may be 0, 1 or equal to another; so may a sum or a mean."""
+    if case.slip is Slip.INDEX and not isinstance(case.mend.edit.change.old, s.Number):
+        return False
+    is_derived_law = isinstance(case.before, t.Pdf) and isinstance(case.other, t.Density)
+    if case.slip not in (*OF_SYMBOLS, Slip.INDEX) or is_derived_law:
+        return False
+    before, after = mending.atoms(case.before), mending.atoms(case.after)
+    changed = before ^ after
+    if case.slip is Slip.SYMBOL:
+        areas = (p for p in case.other.walk() if isinstance(p, t.Area) and p.args[2:])
+        escaped = {area.variable.stem for area in areas}
+        return bool(changed) and not (changed & escaped)
+    if mending.operators(case.before) != mending.operators(case.after):
+        return True
+    # No text sets the length of a sum or the size of a matrix to 1.
+    is_factor = not isinstance(case.mend.edit.change.new, s.Terms)
+    is_factor &= not isinstance(case.mend.edit.node, s.Terms) or case.slip is Slip.MISSING
+    lengths = case.result.world.setting.lengths if case.result.world and is_factor else ()
+    return bool(changed - set(lengths))
+
+
+def _defines_anew(case: Case) -> bool:
+    """A name or an equation may be given again in another form, as s² is with n and with n - 1."""
+    link, context = case.link, case.context
+    if link.position:
+        return False
+    for fact in case.result.used:
+        if isinstance(fact.right, t.Solved):
+            is_restated = {case.after, case.other} == set(fact.right.args[1:])
+        else:
+            head = facts.head(link.left.term)
+            is_restated = fact.left is link.left.term or (head and head == facts.head(fact.left))
+        if not is_restated or fact.place is None or isinstance(fact, facts.Follows):
+            continue
+        if isinstance(fact, facts.HasMean | facts.HasVariance):
+            continue
+        if case.mend.side is link.left and facts.head(link.left.term):
+            return True
+        if cues.ANOTHER_CASE(link.mention.words) or case.slip in OF_SYMBOLS:
+            return True
+        is_proof = link.mention.scope.kind == "proof"
+        is_sure = fact in context.verified or is_proof or link.length > 1
+        return not (is_sure or case.is_long) or not case.before.has(Sym)
+    return False
+
+
+DOUBTS: tuple[Callable[[Case], bool], ...] = (
+    _only_reorders,
+    _is_posed,
+    _sets_a_value,
+    _is_binary,
+    _is_loose_notation,
+    _borrows_a_number,
+    _changes_what_it_is_about,
+    _defines_anew,
+)
+
+
+def is_doubtful(case: Case) -> bool:
+    return any(doubt(case) for doubt in DOUBTS)

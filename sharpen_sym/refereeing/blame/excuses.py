@@ -1,0 +1,118 @@
+"""Reasons why a step that fails as it was read may be right all the same."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sharpen_sym.model.findings import Cause
+from sharpen_sym.model.notation import as_written
+from sharpen_sym.model.verdict import Status
+from sharpen_sym.refereeing.blame import mending, trials
+from sharpen_sym.refereeing.blame.hearing import Hearing
+from sharpen_sym.refereeing.blame.judgement import Judgement, open_because
+from sharpen_sym.refereeing.blame.trials import Attempt, Outcome
+from sharpen_sym.refereeing.scopes import cues
+from sharpen_sym.refereeing.symbols import calls, conventions
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.facts import Structure
+from sharpen_sym.refereeing.symbols.setting import Model, Setting
+from sharpen_sym.refereeing.symbols.terms import Sym
+
+_MOST_HUBS = 4
+# A structure is tried only in a document that speaks of it.
+_SPOKEN_OF = {
+    Structure.ORTHOGONAL: "orthogonal|orthonormal|eigen|unitary|singular value|permutation",
+    Structure.DIAGONAL: "diagonal|commut",
+    Structure.IDEMPOTENT: "idempotent|projection",
+}
+
+
+def excuse(hearing: Hearing) -> Judgement | None:
+    near = [result for result in hearing.failures[:3] if mending.is_near(result)]
+    for result in near[:2]:
+        if found := _another_reading(hearing, result):
+            return found
+    for result in near:
+        if result.world is None or result.outcome is not Outcome.FAILS:
+            continue
+        setting = result.world.setting
+        if found := _another_convention(hearing, result, setting):
+            return found
+        if not result.model.scalar and (found := _independence(hearing, result, setting)):
+            return found
+    return None
+
+
+def _another_reading(hearing: Hearing, result: Attempt) -> Judgement | None:
+    link = hearing.link
+    for mend in mending.by_reading(result, link.left, link.right, hearing.work):
+        old, new = mend.edit.node, mend.edit.change.new
+        is_sense = new.text in (calls.CALL, calls.PRODUCT)
+        note = f"{as_written(old)} is " + (f"a {new.text}" if is_sense else as_written(new))
+        if result.model.scalar:
+            return open_because(link, Cause.SHAPES, f"it holds for numbers if {note}", result)
+        return hearing.passed(replace(result, agreed=trials.FEWEST_WORLDS), note)
+    return None
+
+
+def _another_convention(hearing: Hearing, result: Attempt, setting: Setting) -> Judgement | None:
+    choices = result.model.choices
+    for convention in conventions.CONVENTIONS:
+        if convention in hearing.context.stated or not any(map(convention.bears_on, setting.parts)):
+            continue
+        for option in (each for each in convention.options if each != choices[convention]):
+            model = replace(result.model, choices=choices | {convention: option})
+            if (again := hearing.again(result, model)).holds or hearing.as_printed(again):
+                reason = f"it holds only if {convention.wording.format(option)}"
+                return open_because(hearing.link, Cause.CONVENTION, reason, again)
+    return None
+
+
+def _independences(model: Model, setting: Setting) -> Iterator[tuple[Model, str]]:
+    variables = {*setting.observed, *(t.as_variable(Sym(stem=s)).stem for s in setting.random)}
+    if not variables:
+        return
+    shown = ", ".join(sorted({stem.shown() for stem in setting.random or variables}))
+    if not model.independent:
+        yield replace(model, independent=True), f"{shown} are independent"
+    conditions = (
+        part.args[2 if isinstance(part, t.Density) else 0]
+        for part in setting.parts
+        if isinstance(part, t.Density | t.Mean | t.Covariance)
+    )
+    given = {
+        t.as_variable(s.args[0]) for each in conditions for s in each.args if type(s) is t.Slot
+    }
+    for hub in sorted(given, key=repr)[:_MOST_HUBS]:
+        others = frozenset(variables if hub.args else variables - {hub.stem})
+        words = f"the other variables are independent given {hub!r}"
+        yield replace(model, hub=(hub, others), independent=False), words
+
+
+def _independence(hearing: Hearing, result: Attempt, setting: Setting) -> Judgement | None:
+    link = hearing.link
+    for model, words in _independences(result.model, setting):
+        if not (again := hearing.again(result, model)).holds:
+            continue
+        if model.independent and hearing.denies_independence and not cues.POSED(link.mention.words):
+            reason = f"it holds only if {words}, which the text denies"
+            return Judgement(link, Status.REFUTED, reason, result)
+        return open_because(link, Cause.INDEPENDENCE, f"it holds only if {words}", again)
+    return None
+
+
+def structure(hearing: Hearing, result: Attempt) -> Judgement | None:
+    """Such as a matrix that words call orthogonal, far from where it is used."""
+    if result.world is None:
+        return None
+    declared, shapes = result.model.declared, result.world.setting.shapes
+    free = [s for s in shapes.squares if s not in result.world.setting.definitions]
+    for kind, words in _SPOKEN_OF.items():
+        groups = [[stem] for stem in free] + [free] * (len(free) > 1)
+        if kind is Structure.DIAGONAL:  # as are a matrix and its partial derivatives
+            groups += [[a, b] for a in free for b in free if a < b] * (2 < len(free) < 6)
+        for stems in groups if hearing.context.usage.says(words) else ():
+            special = replace(declared, structures=declared.structures | dict.fromkeys(stems, kind))
+            if (again := hearing.again(result, replace(result.model, declared=special))).holds:
+                reason = f"it holds only if {', '.join(stem.shown() for stem in stems)} is {kind}"
+                return open_because(hearing.link, Cause.INDEPENDENCE, reason, again)
+    return None

@@ -1,0 +1,186 @@
+"""When a step that fails is a fault: it is closed, or stated for all values, or one edit mends it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from sharpen_sym.model.findings import Cause
+from sharpen_sym.model.verdict import Status
+from sharpen_sym.refereeing.blame import doubts, excuses, mending, printed, trials
+from sharpen_sym.refereeing.blame.hearing import REVERSED, WORK_PER_STEP, Hearing, is_solving
+from sharpen_sym.refereeing.blame.judgement import Judgement, Mend, open_because
+from sharpen_sym.refereeing.blame.trials import Attempt, Outcome
+from sharpen_sym.refereeing.scopes import cues
+from sharpen_sym.refereeing.scopes.ledger import is_value
+from sharpen_sym.refereeing.symbols import facts
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.terms import Sym, Term
+from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
+
+
+_MOST_SUSPECTS = 3
+
+
+def fault(hearing: Hearing) -> Judgement | None:
+    """Or an undecided step, with the edits that words could explain as well."""
+    link = hearing.link
+    if cues.INEXACT(link.mention.words) or any(map(_is_complex, hearing.question.sides)):
+        return None
+    for result in hearing.failures:
+        is_numbers = result.is_closed and result.outcome is Outcome.FAILS
+        if found := (_arithmetic if is_numbers else _in_stated_domain)(hearing, result):
+            return found
+    return _reversed(hearing) if link.sign in REVERSED else _by_an_edit(hearing)
+
+
+def _refuted(hearing: Hearing, result: Attempt, reason: str, *mends: Mend) -> Judgement:
+    """Unless it only carries on a fault that was made before."""
+    unmended = hearing.context.unmended
+    if mended := [fact for fact in result.used if fact in unmended]:
+        written = [unmended.get(fact, fact) for fact in result.facts]
+        again = hearing.attempt(result.question, written, result.model)
+        if again.holds or hearing.as_printed(again):
+            reason = f"it carries on the fault at {mended[0].words}"
+            return open_because(hearing.link, Cause.ECHO, reason, result)
+    return Judgement(hearing.link, Status.REFUTED, reason, result, mends=mends)
+
+
+def _mends(hearing: Hearing, result: Attempt) -> Iterator[Mend]:
+    with suppress(OutOfWork):
+        yield from mending.of_step(result, hearing.link.left, hearing.link.right, hearing.work)
+
+
+def _is_complex(side: Term) -> bool:
+    """Whether i or j may be the imaginary unit, which no world has."""
+    indices = {index for symbol in t.symbols(side) for index in symbol.args}
+    factors = (factor for part in side.walk() if type(part) is t.Times for factor in part.args)
+    return any(
+        factor.stem.letter in "ijı" and factor in t.free(side) and factor not in indices
+        for factor in factors
+        if isinstance(factor, Sym) and not factor.args
+    )
+
+
+def _in_stated_domain(hearing: Hearing, result: Attempt) -> Judgement | None:
+    link, mention = hearing.link, hearing.link.mention
+    if result.outcome not in (Outcome.FAILS, Outcome.PARTLY) or not trials.is_stated(result):
+        return None
+    # An equation that fails everywhere is more likely one to be solved.
+    is_identity = result.outcome is Outcome.PARTLY or link.sign in REVERSED
+    if any(fact.place is None and isinstance(fact, facts.Restricts) for fact in result.facts):
+        is_claimed = is_identity or not facts.head(link.left.term)
+    else:
+        typed = "".join(token.text for token in mention.math.tokens).replace("\\forall", " ∀")
+        is_claimed = is_identity and cues.UNIVERSAL(f"{mention.words} {mention.after} {typed}")
+        is_claimed &= not (result.used or cues.POSED(mention.words) or facts.head(link.left.term))
+    if not is_claimed:
+        return None
+    reason = "it fails inside the domain that is stated"
+    return _refuted(hearing, result, reason, *islice(_mends(hearing, result), 1))
+
+
+def _is_at_hand(fact: facts.Fact, hearing: Hearing) -> bool:
+    """A number is put in only near where it is given; a function, anywhere in its scope."""
+    ledger = hearing.context.ledger
+    entry = ledger.entries.get(fact)
+    if entry is None or (
+        is_value(fact) and facts.named(fact.left) is facts.named(hearing.question.left)
+    ):
+        return False
+    is_called = isinstance(hearing.question.left, t.Invoked) and not t.free(hearing.question.right)
+    if (
+        is_called
+        and not is_value(fact)
+        and facts.head(fact.left) != facts.head(hearing.question.left)
+    ):
+        return True  # notation inside the function that is called
+    is_general = (facts.arguments(fact.left) or is_called) and not is_value(fact)
+    is_near = ledger.paragraph - entry.paragraph <= (0 if is_value(fact) else 2)
+    return fact.place is None or (entry.scope == ledger.scope and bool(is_general or is_near))
+
+
+def _arithmetic(hearing: Hearing, result: Attempt) -> Judgement | None:
+    link = hearing.link
+    if result.question.sign not in ("=", *REVERSED):
+        return None
+    if link.position == 0 and isinstance(link.left.term, Sym):
+        return None
+    if not all(_is_at_hand(fact, hearing) for fact in result.used):
+        return None
+    if (result.used or link.sign in REVERSED) and cues.POSED(link.mention.words):
+        return None
+    if result.is_arithmetic and (
+        why := printed.Worked(result, link.sign == "≈", hearing.work).excuse()
+    ):
+        return open_because(link, Cause.APPROXIMATE, why, result)
+    is_printed = printed.has_decimals(result)
+    mends = () if is_printed else tuple(islice(_mends(hearing, result), 2))
+    if result.is_estimated and not (mends or is_printed):
+        return None
+    return _refuted(hearing, result, "the two sides are different numbers", *mends)
+
+
+def _reversed(hearing: Hearing) -> Judgement | None:
+    """An inequality between means or sums, whose opposite is always true."""
+    link, bare = hearing.link, hearing.failures[0]
+    left, right = hearing.question.sides
+    is_derived = link.mention.math.display and not cues.POSED(link.mention.words)
+    if bare.outcome is not Outcome.FAILS or not is_derived:
+        return None
+    if mending.atoms(left) != mending.atoms(right) or not t.Plus(left, right).has(t.Binder, t.Mean):
+        return None
+    flipped = replace(hearing.question, sign=REVERSED[link.sign])
+    if not hearing.attempt(flipped, bare.facts, bare.model).holds:
+        return None
+    return _refuted(hearing, bare, f"the opposite inequality, {flipped.sign}, holds in every world")
+
+
+def _is_worth_mending(result: Attempt) -> bool:
+    if result.question.sign in ("∝", "+c") and not result.question.variables:
+        return False
+    if result.outcome is Outcome.FAILS:
+        return not result.is_closed and mending.is_near(result)
+    has_no_value = result.outcome in (Outcome.UNDEFINED, Outcome.NONCONFORMING)
+    return has_no_value and not is_solving(result.facts) and mending.is_near(result)
+
+
+def _by_an_edit(hearing: Hearing) -> Judgement | None:
+    link, doubtful = hearing.link, None
+    suspects = list(filter(_is_worth_mending, hearing.failures))
+    suspects.sort(key=lambda result: sum(map(len, mending.lonely(result))))
+    for rank, result in enumerate(suspects[:_MOST_SUSPECTS]):
+        # Sides with the same symbols are the likeliest to be a slip apart.
+        is_likely = not any(mending.lonely(result))
+        hearing.work.left = hearing.allowed // (1 if is_likely and not rank else 3)
+        for mend in _mends(hearing, result):
+            case = doubts.Case(link, result, mend, hearing.context)
+            if doubts.is_substitution(case):
+                return None
+            if doubts.is_doubtful(case):
+                doubtful = doubtful or open_because(link, Cause.WORDS, "", result)
+                doubtful = replace(doubtful, mends=(*doubtful.mends, mend))
+                continue
+            hearing.work.left += WORK_PER_STEP  # A suspect is rare, and worth a closer look.
+            if _is_substitution(hearing, result) or not trials.fails_throughout(
+                result, Work(hearing.allowed)
+            ):
+                return None
+            reason = "the sides differ, and one small edit makes them agree in every world"
+            return excuses.structure(hearing, result) or _refuted(hearing, result, reason, mend)
+    return doubtful
+
+
+def _is_substitution(hearing: Hearing, result: Attempt) -> bool:
+    """Whether the sides are alike but for one short part."""
+    left, right = map(mending.flat, hearing.question.sides)
+    while left.having(*right.args) is right and len(left.args) == len(right.args):
+        differing = [
+            pair for pair in zip(left.args, right.args, strict=True) if pair[0] is not pair[1]
+        ]
+        if len(differing) != 1:
+            return False
+        if isinstance(left, t.Invoked | t.Slots):
+            return mending.atoms(differing[0][0]) != mending.atoms(differing[0][1])
+        left, right = differing[0]
+    return False

@@ -1,0 +1,167 @@
+"""Try a step against what the document has said, from nothing at all to its equations."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from sharpen_sym.model.verdict import Status
+from sharpen_sym.refereeing.blame import grounds, mending, trials
+from sharpen_sym.refereeing.blame.grounds import Context
+from sharpen_sym.refereeing.blame.judgement import Judgement
+from sharpen_sym.refereeing.blame.printed import Worked
+from sharpen_sym.refereeing.blame.trials import Attempt, Outcome, Question
+from sharpen_sym.refereeing.scopes.links import Link
+from sharpen_sym.refereeing.symbols import facts
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.facts import Fact
+from sharpen_sym.refereeing.symbols.setting import Model
+from sharpen_sym.refereeing.symbols.terms import Sym
+from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
+
+WORK_PER_STEP = 20_000
+# Integrals and expectations take many values to compute.
+_CALCULUS_ALLOWANCE = 4
+_MOST_SOLUTIONS = 4
+REVERSED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}
+
+
+def question_of(link: Link) -> Question:
+    left, right = link.left.term, link.right.term
+    sign = link.sign if link.sign in (*REVERSED, "∝") else "="
+    names = {part.name for side in (left, right) for part in side.walk() if type(part) is t.Builtin}
+    if sign == "=" and "order" in names:
+        return Question(left, right, "≈")
+    if sign == "=" and "constant" in names:
+        sign = "+c"
+    if sign not in ("∝", "+c"):
+        return Question(left, right, sign)
+    head = link.first.term
+    head = facts.named(head.args[0] if head.name in ("ln", "any log") else head)
+    count = len(head.args[1].args) if isinstance(head, t.Density) else 1
+    variables = (each for each in facts.arguments(head)[:count] if isinstance(each, Sym))
+    return Question(left, right, sign, tuple(variables))
+
+
+def is_solving(used: Sequence[Fact]) -> bool:
+    return any(isinstance(fact.right, t.Solved) for fact in used)
+
+
+class Hearing:
+    """One step, the work that it is allowed, and the attempts in which it did not hold."""
+
+    def __init__(self, link: Link, context: Context) -> None:
+        self.link, self.context = link, context
+        self.question = question_of(link)
+        costly = (t.Area, t.Mean, t.Covariance, t.Density)
+        is_costly = any(side.has(*costly) for side in self.question.sides)
+        self.allowed = WORK_PER_STEP * (_CALCULUS_ALLOWANCE if is_costly else 1)
+        self.work = Work(self.allowed)
+        self.failures: list[Attempt] = []
+
+    @property
+    def denies_independence(self) -> bool:
+        return self.context.dependent == self.context.ledger.paragraph
+
+    def attempt(self, question: Question, used: Sequence[Fact], model: Model) -> Attempt:
+        """It gets a share of the work, so that one costly set of facts leaves some for others."""
+        most = WORK_PER_STEP // 8 if is_solving(used) else self.allowed // 2
+        share = Work(allowed := min(self.work.left // 2, most))
+        try:
+            result = trials.attempt(question, used, model, share)
+        except OutOfWork:
+            result = Attempt(question, used, model, Outcome.COSTLY)
+        self.work.spend(allowed - share.left)
+        if result.world:
+            result.world.work = self.work
+        return result
+
+    def again(self, result: Attempt, model: Model) -> Attempt:
+        return self.attempt(result.question, result.facts, model)
+
+    def passed(self, result: Attempt, *notes: str) -> Judgement:
+        how = "by ball arithmetic" if result.is_closed else f"in {result.agreed} seeded worlds"
+        return Judgement(self.link, Status.TESTED, f"holds {how}", result, notes=notes)
+
+    def as_printed(self, result: Attempt) -> Judgement | None:
+        """If it is about numbers alone, and holds once they are rounded."""
+        if not result.is_arithmetic:
+            return None
+        if (note := Worked(result, self.link.sign == "≈", self.work).holding()) is None:
+            return None
+        status = Status.TESTED if result.is_estimated else Status.PROVED
+        return Judgement(self.link, status, "holds to the printed digits", result, notes=(note,))
+
+    def holding(self) -> Judgement | None:
+        for used in self._fact_sets():
+            given = grounds.with_conditions(self.question, used, self.context)
+            result = self.attempt(self.question, given, self.context.model)
+            if result.outcome is Outcome.NONCONFORMING:
+                result = self._with_fewer_arrays(result)
+            if found := self.as_printed(result):
+                return found
+            if self.link.sign == "≈" and not (result.holds or result.is_closed):
+                result = self.attempt(replace(self.question, sign="≈"), given, result.model)
+            if result.holds:
+                return self.passed(result)
+            self.failures.append(result)
+            if result.is_closed and not used:
+                break
+            if mending.is_near(result) and (found := self._on_a_guess(result)):
+                return found
+        return None
+
+    def _fact_sets(self) -> Iterator[list[Fact]]:
+        question, context = self.question, self.context
+        yield []
+        if needed := grounds.needed(question, context):
+            yield needed
+        if (everything := grounds.everything(question, context)) and everything != needed:
+            yield everything
+        yield from grounds.dimensions(self.failures[-1])
+        if question.sign == "=":
+            solutions = grounds.solutions(question, self.link, context, self.failures)
+            yield from islice(solutions, _MOST_SOLUTIONS)
+
+    def _with_fewer_arrays(self, result: Attempt) -> Attempt:
+        """A letter may be used anew. If even the step's own arrays do not fit, all are 1 by 1.
+
+        What is true of matrices is true of numbers, so there only a failure means something.
+        """
+        declared = replace(result.model.declared, ranks={}, seen_as={}, sizes={})
+        own = self.again(result, replace(result.model, declared=declared))
+        if own.outcome is not Outcome.NONCONFORMING:
+            is_scalar = own.world is not None and not own.world.setting.shapes.ranks
+            stated = any(s.stem in result.model.declared.sizes for s in self._symbols())
+            return result if own.holds and stated and not is_scalar else own
+        self.failures.append(own)
+        scalar = self.again(own, replace(own.model, scalar=True))
+        return own if scalar.holds else scalar
+
+    def _symbols(self) -> Iterator[Sym]:
+        return (each for side in self.question.sides for each in t.symbols(side))
+
+    def _on_a_guess(self, result: Attempt) -> Judgement | None:
+        """Custom makes a matrix symmetric if it is never transposed; words give independence."""
+        if result.world is None or result.model.scalar:
+            return None
+        setting, context = result.world.setting, self.context
+        guessed = [
+            stem
+            for stem in setting.shapes.squares
+            if stem.letter not in context.usage.transposed
+            and not result.world.draws.structure(stem, is_square=True)
+        ]
+        model = replace(result.model, symmetric=frozenset(stem.letter for stem in guessed))
+        notes = [f"{', '.join(stem.shown() for stem in guessed)} symmetric"] * bool(guessed)
+        is_stated = context.covers(context.independent) and not self.denies_independence
+        if is_stated and (setting.random or setting.has_densities):
+            model = replace(model, independent=True)
+            notes.append("the variables are independent, as the text says")
+        if not notes:
+            return None
+        if (again := self.again(result, model)).holds:
+            return self.passed(again, *notes)
+        # Independence makes many wrong steps right, so an edit is first sought without it.
+        if again.outcome is Outcome.FAILS:
+            self.failures[-1:] = [result, again] if model.independent else [again]
+        return None
