@@ -94,7 +94,8 @@ def _step(walk: Walk, item: Mention | Instruction) -> Iterator[Finding]:
         yield Finding(
             item.place(tree.span), item.typed(tree.span), verdict, step=tree, cause=Cause.CRASH
         )
-        import os, traceback
+        import os
+        import traceback
 
         if os.environ.get("DEBUG"):
             traceback.print_exc()

@@ -53,10 +53,8 @@ def fact_of(
     head = facts.named(left)
     if (
         head in right.walk()
-        or right.has(t.Test)
-        and not right.has(t.Choice, t.Mean, t.Times)
-        or right.name == "tuple"
-        and t.Blob in map(type, right.walk())
+        or (right.has(t.Test) and not right.has(t.Choice, t.Mean, t.Times))
+        or (right.name == "tuple" and t.Blob in map(type, right.walk()))
     ):
         return None
     if isinstance(head, t.Raised) and head.args[1] is t.TWO and isinstance(head.args[0], Sym):
@@ -75,6 +73,12 @@ def fact_of(
             kind = facts.HasMean if isinstance(head, t.Mean) else facts.HasVariance
             context.declared.random.add(variable.stem)
             return kind(variable, right, place, words, _general(variable, context))
+    if (
+        head.stem == t.Stem(head.stem.letter)
+        and head.stem.letter in context.usage.indices & set("ijkl")
+        and right.has(Sym)
+    ):
+        return None  # i = j speaks of a case
     if facts.head(head) is not None:
         arguments = facts.arguments(head)
         is_general = all(map(_is_parameter, arguments)) and len(set(arguments)) == len(arguments)
@@ -88,10 +92,8 @@ def fact_of(
         head, t.Invoked | t.Density | t.Mean | t.Covariance | t.Blob | t.Binder | t.Slope
     )
     is_atom |= (
-        head.name in ("ln", "any log", "bars", "det")
-        and head.has(t.Density, t.Invoked)
-        or head.name in ("bars", "det")
-    )
+        head.name in ("ln", "any log", "bars", "det") and head.has(t.Density, t.Invoked)
+    ) or head.name in ("bars", "det")
     return Equals(head, right, place, words) if is_atom else None
 
 
@@ -116,10 +118,8 @@ def define(link: Link, context: Context) -> Fact | None:
     right = link.right.term
     if link.sign == "∝":
         right = t.Times(Sym(stem=t.Stem("constant", below=str(link.place.line))), right)
-    elif (
-        any(part.name in ("constant", "order") for part in right.walk())
-        or link.sign == "≈"
-        and right.has(Sym)
+    elif any(part.name in ("constant", "order") for part in right.walk()) or (
+        link.sign == "≈" and right.has(Sym)
     ):
         return None
     fact = fact_of(link.left.term, right, link.place, _words(link), context)
@@ -262,7 +262,7 @@ def note_usage(sides: list[Side], context: Context) -> None:
                 body.stem
                 for body in part.args[1:]
                 if isinstance(body, Sym)
-                and (body.stem.is_capital or not body.stem.letter.isascii() is False)
+                and (body.stem.is_capital or body.stem.letter.isascii() is not False)
             }
     shapes = Shapes([terms], context.declared, False)
     try:

@@ -1,23 +1,21 @@
 """Walk through a document in order: each relation is a premise or a consequence."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sharpen_sym.model import syntax as s
-from sharpen_sym.model.document import Directive, Math, Statement, Words
-from sharpen_sym.model.findings import Cause, Finding, Premise
+from sharpen_sym.model.document import Math
+from sharpen_sym.model.findings import Cause, Premise
 from sharpen_sym.model.syntax import Node
-from sharpen_sym.model.verdict import Status, Verdict
+from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing import premises
-from sharpen_sym.refereeing.blame import chains, telling
+from sharpen_sym.refereeing.blame import chains
 from sharpen_sym.refereeing.blame.grounds import Context, Equation
 from sharpen_sym.refereeing.blame.judgement import Judgement
 from sharpen_sym.refereeing.scopes import cues, declarations
 from sharpen_sym.refereeing.scopes.links import Link, Side
-from sharpen_sym.refereeing.scopes.mentions import Mention, Scope
-from sharpen_sym.refereeing.symbols import conventions, facts, table
+from sharpen_sym.refereeing.scopes.mentions import Mention
+from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.meaning import Meaning
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
@@ -152,8 +150,7 @@ class Walk:
                     link.position
                     or not isinstance(link.left.term, t.Customary | Sym)
                     or context.ledger.about(facts.named(link.left.term))
-                    or judgement.attempt
-                    and judgement.attempt.used
+                    or (judgement.attempt and judgement.attempt.used)
                 )
             ):
                 continue
@@ -169,7 +166,9 @@ class Walk:
             self._take(link, written, judgement)
         self._conclude(judged)
         if judged and judged[0].status.holds and judged[0].attempt and not judged[0].link.position:
-            context.verified.update(judged[0].attempt.used)
+            context.verified.update(
+                f for f in judged[0].attempt.used if f.left is judged[0].link.left.term
+            )
 
     def _take(self, link: Link, written: Link, judgement: Judgement) -> None:
         context = self.context
@@ -258,8 +257,7 @@ def _is_condition(link: Link) -> bool:
     return not is_closed and (
         is_simple
         or cues.SIDE_CONDITION(mention.statement.lead)
-        or not mention.math.display
-        and cues.POSED(mention.before)
+        or (not mention.math.display and cues.POSED(mention.before))
     )
 
 

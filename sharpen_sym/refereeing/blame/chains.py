@@ -5,20 +5,18 @@ from dataclasses import replace
 
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.refereeing.blame import grounds, malformed, mending, slips, trials
+from sharpen_sym.refereeing.blame import malformed, mending
 from sharpen_sym.refereeing.blame.grounds import Context
-from sharpen_sym.refereeing.blame.judgement import Judgement, open_because
+from sharpen_sym.refereeing.blame.judgement import Judgement
 from sharpen_sym.refereeing.blame.judging import judge, passing
 from sharpen_sym.refereeing.blame.slips import Slip
-from sharpen_sym.refereeing.blame.trials import Question
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.ledger import is_value
 from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import chance, facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
-from sharpen_sym.refereeing.symbols.terms import Sym, Term
-from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
+from sharpen_sym.refereeing.symbols.terms import Sym
 
 
 def _premise(link: Link) -> Judgement:
@@ -190,14 +188,11 @@ def _against_earlier(found: list[Judgement], context: Context) -> list[Judgement
         is_proof or (is_derived and first.status is Status.REFUTED)
     ):
         return []
-    if (
-        any(each.status is Status.REFUTED for each in found[1:])
-        or not is_derived
-        and len(found) == 1
-        and first.status is not Status.REFUTED
+    if any(each.status is Status.REFUTED for each in found[1:]) or (
+        not is_derived and len(found) == 1 and first.status is not Status.REFUTED
     ):
         return []
-    link = replace(origin, left=last.link.right, position=1, length=3)
+    link = replace(origin, left=last.link.right, position=1, length=3, is_made_up=True)
     judgement = judge(link, context)
     mends = tuple(mend for mend in judgement.mends if mend.side is origin.right)
     if judgement.status is not Status.REFUTED or not mends:

@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from sharpen_sym.model import syntax as s
+from sharpen_sym.precise.values import NoValue
 from sharpen_sym.refereeing.blame import mending
 from sharpen_sym.refereeing.blame.grounds import Context
 from sharpen_sym.refereeing.blame.hearing import is_solving
@@ -18,14 +19,13 @@ from sharpen_sym.refereeing.blame.judgement import Mend
 from sharpen_sym.refereeing.blame.slips import OF_SYMBOLS, Slip
 from sharpen_sym.refereeing.blame.trials import Attempt, Outcome
 from sharpen_sym.refereeing.scopes import cues
-from sharpen_sym.precise.values import NoValue
-from sharpen_sym.refereeing.worlds import balls
-from sharpen_sym.refereeing.worlds.frame import OutOfWork
 from sharpen_sym.refereeing.scopes.ledger import is_value
 from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
+from sharpen_sym.refereeing.worlds import balls
+from sharpen_sym.refereeing.worlds.frame import OutOfWork
 
 # Two formulas with so many symbols and numbers are not one slip apart by chance.
 _LONG = 6
@@ -101,6 +101,8 @@ def _varies(case: Case, side: Term) -> bool:
         if all(each.contains(0) for each in balls.entries(world.root.value(side))):
             return False
     given = world.setting.values.get(side)
+    if not given and side.has(t.Density):
+        return True
     parts = world.setting.unfolded(given.right if given else side)
     return any(
         isinstance(p, Sym | t.Blob)
@@ -117,13 +119,16 @@ def _is_loose_notation(case: Case) -> bool:
         return True
     if case.result.outcome is Outcome.UNDEFINED and case.slip not in (Slip.FUNCTION, Slip.SIGN):
         return True
+    is_operand = any(type(parent) is s.Operation for parent, _ in case.mend.edit.path[-1:])
+    if case.slip is Slip.TRANSPOSE and is_operand:  # vec yᵀ
+        return True
     return all(map(_has_differential, (case.before, case.other)))
 
 
 def _has_differential(side: Term) -> bool:
     products = (part.args for part in side.walk() if isinstance(part, t.Times))
     pairs = (pair for factors in products for pair in pairwise(factors))
-    return any(d.stem.letter in ("d", "∂") and not d.args and type(x) is Sym for d, x in pairs)
+    return any(d.stem.letter in ("d", "∂") and not d.args and x.has(Sym) for d, x in pairs)
 
 
 def _borrows_a_number(case: Case) -> bool:
@@ -180,8 +185,10 @@ def _defines_anew(case: Case) -> bool:
         if cues.ANOTHER_CASE(link.mention.words) or case.slip in OF_SYMBOLS:
             return True
         is_proof = link.mention.scope.kind == "proof"
-        is_sure = fact in context.verified or is_proof or link.length > 1
-        return not (is_sure or case.is_long) or not case.before.has(Sym)
+        is_concluded = case.is_long and cues.CONCLUDED(link.mention.words)
+        return not (fact in context.verified or is_proof or is_concluded) or not case.before.has(
+            Sym
+        )
     return False
 
 

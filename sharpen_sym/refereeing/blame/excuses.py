@@ -90,6 +90,9 @@ def _independences(model: Model, setting: Setting) -> Iterator[tuple[Model, str]
 
 def _independence(hearing: Hearing, result: Attempt, setting: Setting) -> Judgement | None:
     link = hearing.link
+    # Whoever writes a covariance down does not take it for zero.
+    if any(type(p) is t.Covariance and p.args[1] is not p.args[2] for p in link.right.term.walk()):
+        return None
     for model, words in _independences(result.model, setting):
         if not (again := hearing.again(result, model)).holds:
             continue

@@ -15,9 +15,9 @@ from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.ledger import is_value
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.shapes import Shapes
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
-
 
 _MOST_SUSPECTS = 3
 
@@ -80,7 +80,7 @@ def _in_stated_domain(hearing: Hearing, result: Attempt) -> Judgement | None:
     return _refuted(hearing, result, reason, *islice(_mends(hearing, result), 1))
 
 
-def _is_at_hand(fact: facts.Fact, hearing: Hearing) -> bool:
+def _is_at_hand(fact: facts.Fact, hearing: Hearing, result: Attempt) -> bool:
     """A number is put in only near where it is given; a function, anywhere in its scope."""
     ledger = hearing.context.ledger
     entry = ledger.entries.get(fact)
@@ -94,7 +94,8 @@ def _is_at_hand(fact: facts.Fact, hearing: Hearing) -> bool:
         and not is_value(fact)
         and facts.head(fact.left) != facts.head(hearing.question.left)
     ):
-        return True  # notation inside the function that is called
+        # Notation inside the function that is called.
+        return bool(result.world and result.world.setting.leaves(fact.right))
     is_general = (facts.arguments(fact.left) or is_called) and not is_value(fact)
     is_near = ledger.paragraph - entry.paragraph <= (0 if is_value(fact) else 2)
     return fact.place is None or (entry.scope == ledger.scope and bool(is_general or is_near))
@@ -106,7 +107,7 @@ def _arithmetic(hearing: Hearing, result: Attempt) -> Judgement | None:
         return None
     if link.position == 0 and isinstance(link.left.term, Sym):
         return None
-    if not all(_is_at_hand(fact, hearing) for fact in result.used):
+    if not all(_is_at_hand(fact, hearing, result) for fact in result.used):
         return None
     if (result.used or link.sign in REVERSED) and cues.POSED(link.mention.words):
         return None
@@ -141,7 +142,9 @@ def _is_worth_mending(result: Attempt) -> bool:
         return False
     if result.outcome is Outcome.FAILS:
         return not result.is_closed and mending.is_near(result)
-    has_no_value = result.outcome in (Outcome.UNDEFINED, Outcome.NONCONFORMING)
+    shows_arrays = Shapes([result.question.sides], facts.Declared(), across=False).evident
+    has_no_value = result.outcome is Outcome.UNDEFINED
+    has_no_value |= result.outcome is Outcome.NONCONFORMING and shows_arrays
     return has_no_value and not is_solving(result.facts) and mending.is_near(result)
 
 
@@ -155,7 +158,9 @@ def _by_an_edit(hearing: Hearing) -> Judgement | None:
         hearing.work.left = hearing.allowed // (1 if is_likely and not rank else 3)
         for mend in _mends(hearing, result):
             case = doubts.Case(link, result, mend, hearing.context)
-            if doubts.is_substitution(case):
+            if doubts.is_substitution(case) and not link.is_made_up:
+                if link.right.term.has(t.Density):  # There the copy is an accident of Bayes' rule.
+                    continue
                 return None
             if doubts.is_doubtful(case):
                 doubtful = doubtful or open_because(link, Cause.WORDS, "", result)
@@ -163,7 +168,7 @@ def _by_an_edit(hearing: Hearing) -> Judgement | None:
                 continue
             hearing.work.left += WORK_PER_STEP  # A suspect is rare, and worth a closer look.
             if _is_substitution(hearing, result) or not trials.fails_throughout(
-                result, Work(hearing.allowed)
+                result, Work(mending.CONFIRMATION)
             ):
                 return None
             reason = "the sides differ, and one small edit makes them agree in every world"
@@ -180,7 +185,7 @@ def _is_substitution(hearing: Hearing, result: Attempt) -> bool:
         ]
         if len(differing) != 1:
             return False
-        if isinstance(left, t.Invoked | t.Slots):
+        if isinstance(left, t.Invoked):
             return mending.atoms(differing[0][0]) != mending.atoms(differing[0][1])
         left, right = differing[0]
     return False

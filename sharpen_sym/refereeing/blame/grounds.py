@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from sharpen_sym.model.notation import as_written
 from sharpen_sym.refereeing.blame.trials import Attempt, Outcome, Question
@@ -11,7 +11,7 @@ from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.scopes.mentions import Scope
 from sharpen_sym.refereeing.symbols import conventions, facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.facts import Declared, Defines, Equals, Fact
+from sharpen_sym.refereeing.symbols.facts import Declared, Defines, Fact
 from sharpen_sym.refereeing.symbols.setting import Model
 from sharpen_sym.refereeing.symbols.table import Usage
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
@@ -152,6 +152,7 @@ def dimensions(result: Attempt) -> Iterator[list[Fact]]:
             and stem not in setting.shapes.ranks
             and stem not in setting.lengths
             and stem not in setting.definitions
+            and not any(type(p) is t.Invoked and p.args[0].stem == stem for p in setting.parts)
         ):
             for array, axis in list(arrays.values())[:3]:
                 kind = ("rows", "columns")[axis]
@@ -161,6 +162,28 @@ def dimensions(result: Attempt) -> Iterator[list[Fact]]:
                     Defines(Sym(stem=stem), t.builtin(kind, Sym(stem=array)), None, words),
                 ]
             return
+
+
+def moments(question: Question, context: Context, used: Sequence[Fact]) -> list[Fact]:
+    """By custom μ_X and σ_X are the mean and the standard deviation of X."""
+    parts = [part for side in question.sides for part in side.walk()]
+    bodies = (body for p in parts if isinstance(p, t.Mean | t.Covariance) for body in p.args[1:])
+    random = {s.stem.letter.lower(): s for b in bodies for s in t.symbols(b) if s.stem.is_capital}
+    found: list[Fact] = []
+    for symbol in dict.fromkeys(part for part in parts if isinstance(part, Sym)):
+        of = [random.get(letter) for letter in symbol.stem.below.lower()]
+        if symbol.stem.marks or symbol.args or context.ledger.about(symbol):
+            continue
+        match symbol.stem.letter, of:
+            case "μ", [Sym() as x]:
+                found.append(Defines(symbol, t.Mean(t.NOTHING, x), None, f"{symbol!r} = E({x!r})"))
+            case "σ", [Sym() as x]:
+                root = t.Raised(t.Covariance(t.NOTHING, x, x), t.HALF)
+                found.append(Defines(symbol, root, None, f"{symbol!r}² = Var({x!r})"))
+            case "σ", [Sym() as x, Sym() as y]:
+                words = f"{symbol!r} = Cov({x!r}, {y!r})"
+                found.append(Defines(symbol, t.Covariance(t.NOTHING, x, y), None, words))
+    return [*used, *found] * bool(found)
 
 
 def cited(link: Link) -> set[str]:
@@ -222,12 +245,13 @@ def solutions(
         if e.link.mention.scope.holds(ledger.scope) and ledger.paragraph - e.paragraph <= 2
     ]
     named = [e for e in context.equations if labels & set(e.link.mention.statement.labels)]
+    # A symbol that the step has too need not be unfolded.
+    kept = {each.stem for side in question.sides for each in t.symbols(side)}
     related = []
     for equation in dict.fromkeys([*named[-2:], *near[::-1]]):
         sides = (equation.link.left.term, equation.link.right.term)
-        used = [
-            f for f in ledger.behind(sides, laws=False) if not is_value(f) and type(f) is Defines
-        ]
+        used = ledger.behind(sides, laws=False, unless=kept)
+        used = [fact for fact in used if not is_value(fact) and type(fact) is Defines]
         own = {
             _unhatted(each).stem
             for term in (*sides, *(f.right for f in used))

@@ -115,6 +115,8 @@ class Hearing:
         yield []
         if needed := grounds.needed(question, context):
             yield needed
+        if customary := grounds.moments(question, context, needed):
+            yield customary
         if (everything := grounds.everything(question, context)) and everything != needed:
             yield everything
         yield from grounds.dimensions(self.failures[-1])

@@ -104,7 +104,7 @@ def nonconforming(link: Link, context: Context) -> Judgement | None:
     stated = {size for part in at.walk() for size in sizes.get(stem_of(part), ())}  # type: ignore[arg-type]
     if (
         context.ledger.paragraph
-        - min((context.sized.get(stem_of(part), context.ledger.paragraph) for part in at.walk()))
+        - min(context.sized.get(stem_of(part), context.ledger.paragraph) for part in at.walk())
         > 1
     ):
         return None

@@ -23,7 +23,7 @@ _STAGES = (
     (Slip.MISSING,),
 )
 _EDIT_COST = 4
-_CONFIRMATION = 100_000
+CONFIRMATION = 100_000
 Posing = Callable[[Term], Question]
 
 
@@ -73,7 +73,7 @@ def _is_idle(term: Term) -> bool:
     if isinstance(term, t.Raised):
         return term.args[1] is t.ONE or term.args[0] is t.ONE
     if isinstance(term, t.Times):
-        return t.ZERO in term.args
+        return t.ZERO in term.args or t.ONE in term.args
     terms = _flat(term, t.Plus)
     return any(t.negated(each) in terms for each in terms)
 
@@ -141,17 +141,20 @@ def mending(
             edit.change.slip is Slip.READING and result.outcome is Outcome.NONCONFORMING
         ):
             try:
+                result.world.is_rough = True
                 if not trials.answer(result.world, question):
                     continue
+            except trials.TooWide:
+                pass
             except (NoValue, RecursionError):
                 continue
         if sum(map(_is_idle, term.walk())) > idle:
             continue
         # Many edits are tried, so one of them may hold in a few worlds by chance.
         wanted = trials.FEWEST_WORLDS * (1 if result.is_estimated else 2)
-        if trials.attempt(question, result.facts, result.model, Work(_CONFIRMATION), wanted).holds:
+        if trials.attempt(question, result.facts, result.model, Work(CONFIRMATION), wanted).holds:
             yield Mend(edit, side)
-        work.spend(_CONFIRMATION // 100)
+        work.spend(CONFIRMATION // 100)
 
 
 def _escapes(side: Term, other: Term) -> bool:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.refereeing.symbols import calls, table
 from sharpen_sym.refereeing.symbols.naming import Naming
-
+from sharpen_sym.refereeing.symbols.terms import Density
 
 # From the top of a side down to a node: each parent, and the position in it.
 Path = tuple[tuple[Node, int], ...]
@@ -185,6 +186,29 @@ def _functions(node: Node, material: Material) -> Iterator[Change]:
         yield Change(Slip.FUNCTION, s.Operation(s.Word(text="log"), node), [r"\log ", node])
 
 
+def _densities(node: Node, material: Material) -> Iterator[Change]:
+    """A bar for a comma, or one variable for another throughout p_X(x)."""
+    if not (isinstance(node, s.Applied) and isinstance(material.naming.term(node), Density)):
+        return
+    head, bracket = node.args
+    first, *rest = table.items(bracket.args[0])
+    if rest and isinstance(table.core(head), type(head)):
+        after = s.Listed(*rest, text=",") if rest[1:] else rest[0]
+        for inner in (s.Listed(first, *rest, text=","), s.Given(first, after, text="|")):
+            yield Change(Slip.FUNCTION, node.having(head, bracket.having(inner)))
+    own = {each.lower() for each in table.subscripts(head)}
+    others = {table.core(each).text.lower() for each in material.symbols}
+    for one, other in product(sorted(own), sorted(others)) if own else ():
+        yield Change(Slip.ORDER, _exchanged(node, one, other))
+
+
+def _exchanged(node: Node, one: str, other: str) -> Node:
+    if not isinstance(node, s.Letter):
+        return node.having(*(_exchanged(arg, one, other) for arg in node.args))
+    swapped = {one: other, other: one, one.upper(): other.upper(), other.upper(): one.upper()}
+    return s.Letter(text=swapped.get(node.text, node.text))
+
+
 def _extras(node: Node, material: Material) -> Iterator[Change]:
     if isinstance(node, s.Terms | s.Juxtaposed | s.Infix):
         for k, part in enumerate(node.args):
@@ -286,7 +310,7 @@ def _extended(part: Node, whole: Node, more: Sequence[Node]) -> Node | None:
 
 
 Finder = Callable[[Node, Material], Iterator[Change]]
-_FINDERS: tuple[Finder, ...] = (_signs, _numbers, _powers, _orders, _functions, _extras)
+_FINDERS: tuple[Finder, ...] = (_signs, _numbers, _powers, _orders, _functions, _densities, _extras)
 
 
 def _places(node: Node, material: Material, path: Path = ()) -> Iterator[tuple[Node, Path]]:
@@ -316,6 +340,9 @@ def _changes(
         others = (each for each in material.symbols if each != node)
         yield from (Change(Slip.SYMBOL, each, [each]) for each in others if not is_head)
         yield from _index_changes(node, material)
+    if is_head and isinstance(parent, s.Applied) and not calls.is_call(parent, material.naming):
+        for change in _of_factor(node, material):
+            yield change._replace(new=s.Bracket(change.new, text="()"), spelling=change.spelling)
     if is_head or isinstance(node, s.Listed | s.Given | s.Chain | s.Empty | s.Sign | s.Row):
         return
     is_base = isinstance(parent, s.Sup) and position == 0

@@ -76,8 +76,12 @@ class Attempt:
         return self.is_closed and self.outcome is Outcome.FAILS and self.question.sign == "="
 
 
+class TooWide(Undefined):
+    pass
+
+
 def equal(left: Quantity, right: Quantity, transposable: bool = False) -> bool:
-    """Raises `Undefined` if the balls are too wide to tell."""
+    """Raises `TooWide` if the balls are too wide to tell."""
     if (
         transposable
         and isinstance(left, arb_mat)
@@ -93,7 +97,7 @@ def equal(left: Quantity, right: Quantity, transposable: bool = False) -> bool:
     is_zero = any(all(each.is_zero() for each in balls.entries(side)) for side in (left, right))
     if balls.radius(gap) <= _SHARPNESS * scale or balls.radius(gap) < (1e-7 if is_zero else 1e-14):
         return True
-    raise Undefined("the values are too uncertain to compare")
+    raise TooWide("the values are too uncertain to compare")
 
 
 def _elsewhere(frame: Frame, variables: Iterable[Term]) -> Frame:

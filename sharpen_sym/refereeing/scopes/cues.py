@@ -33,6 +33,12 @@ ANOTHER_CASE = Cue(
     fires="Alternatively,",
     silent="Hence we obtain",
 )
+CONCLUDED = Cue(
+    r"thus|hence|therefore|finally|recall|obtain|yield|becomes|gives|follows|so that|"
+    r"simplif|reduces|arrive|summar|that is|i\.e",
+    fires="Hence,",
+    silent="The tail is",
+)
 HYPOTHETICAL = Cue(
     r"if\b|when\b|under\b|at\b|null|hypothes|case\b|whether",
     fires="Under the null,",

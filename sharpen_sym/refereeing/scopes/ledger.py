@@ -1,6 +1,6 @@
 """The facts that are in force at a point of the document."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -8,7 +8,7 @@ from sharpen_sym.refereeing.scopes.mentions import Scope
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Defines, Equals, Fact, Restricts
-from sharpen_sym.refereeing.symbols.terms import Sym, Term
+from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 
 _MOST_FACTS = 30
 
@@ -116,12 +116,15 @@ class Ledger:
             found += self._under(("law", t.as_variable(part).stem))
         return found
 
-    def behind(self, terms: Iterable[Term], laws: bool = True) -> list[Fact]:
+    def behind(
+        self, terms: Iterable[Term], laws: bool = True, unless: Container[Stem] = ()
+    ) -> list[Fact]:
         """All the facts on which these terms rest, oldest first."""
         waiting = [part for term in terms for part in term.walk()]
         seen, found = set(waiting), {}
         while waiting and len(found) < _MOST_FACTS:
-            for fact in self.about(waiting.pop(0), laws):
+            part = waiting.pop(0)
+            for fact in () if part.stem in unless else self.about(part, laws):
                 found[fact] = None
                 waiting += (new := [part for part in fact.right.walk() if part not in seen])
                 seen.update(new)
@@ -148,8 +151,6 @@ def _opposed(old: Fact, new: Fact) -> bool:
         return False
     if large is new_small:  # a < x, and then x < b
         return float(small.name or 0) >= float(new_large.name or 0)
-    return (
-        small is new_large
-        and float(new_small.name or 0) >= float(large.name or 0)
-        or (type(small) is type(new_small))
+    return (small is new_large and float(new_small.name or 0) >= float(large.name or 0)) or (
+        type(small) is type(new_small)
     )

@@ -40,6 +40,7 @@ class Link:
     first: Side  # of the whole chain
     position: int
     length: int  # of the chain, in links
+    is_made_up: bool = False  # its sides are two statements of one result
 
     @property
     def mention(self) -> Mention:

@@ -146,10 +146,8 @@ def _in_order(parts: Sequence[Part]) -> Iterator[list[Mention] | Instruction]:
         if isinstance(part, Words):
             earlier += part.text
             # The blank lines around a display end no paragraph.
-            ends = (
-                part.text.strip()
-                and "\n" in part.text.strip()
-                or re.search(r"[.?!]\s*\n", part.text)
+            ends = (part.text.strip() and "\n" in part.text.strip()) or re.search(
+                r"[.?!]\s*\n", part.text
             )
             paragraph += bool(ends) or (not sentence and "\n" in part.text)
             sentence = _FULL_STOP.split(sentence + part.text)[-1][-_NEARBY:]

@@ -18,6 +18,10 @@ def is_call(node: s.Applied, naming: Naming) -> bool:
     inner, name = bracket.args[0], core(head).text
     if node.text in (CALL, PRODUCT):
         return node.text == CALL
+    if not table.is_name(head):  # An edit has put a bracket round it.
+        return False
+    if name == "E" and any(part.text == "bb" for part in head.walk()):
+        return True
     if isinstance(inner, s.Listed | s.Given | s.Chain | s.Empty) or inner.text in ("∪", "∩"):
         return True
     if isinstance(head, s.Sup) and naming.transposes(*head.args):

@@ -21,7 +21,9 @@ class Naming(ABC):
         self.raised = {
             node.args[0]
             for node in nodes
-            if isinstance(node, s.Sup) and node.args[1].text not in ("0", "1", "′")
+            if isinstance(node, s.Sup)
+            and node.args[1].text not in ("0", "1", "′")
+            and (isinstance(node.args[1], s.Number) or not isinstance(node.args[0], s.Sub))
         }
 
     @abstractmethod

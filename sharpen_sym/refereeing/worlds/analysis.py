@@ -80,8 +80,7 @@ def _ranged(frame: Frame, term: t.Ranged) -> Quantity:
             term.name != "∑"
             or is_index
             or arbitrary_parts
-            or first.has(t.Times)
-            and first.args[-1] is t.INFINITY
+            or (first.has(t.Times) and first.args[-1] is t.INFINITY)
         ):
             raise Unsupported("an infinite sum of arbitrary terms has no value")
         frame.world.estimated = True
@@ -119,10 +118,12 @@ def _area(frame: Frame, term: t.Area) -> Quantity:
             law = each if isinstance(each, t.Pdf) and each.args[0] is term.variable else None
             kinks += joint.support(frame, law)[1:] if law else ()
         kinks += joint.support(frame, pdf)[1:] if pdf and body.has(t.Density) else ()
-        return estimates.integral(integrand, *ends, kinks)
+        return estimates.integral(integrand, ends[0], ends[1], kinks, frame.world.is_rough)
     for low, high in NATURAL_RANGES:
         try:
-            return estimates.integral(integrand, frame.number(low), frame.number(high), kinks)
+            return estimates.integral(
+                integrand, frame.number(low), frame.number(high), kinks, frame.world.is_rough
+            )
         except Undefined:
             continue
     return _over_few_values(frame, term, [])
@@ -175,7 +176,7 @@ def _at(frame: Frame, term: t.At) -> Quantity:
         points = [target + side * arb(10) ** -digits for digits in (20, 30)]
     else:
         if any(
-            isinstance(part, t.Ranged) or isinstance(part, t.Sym) and term.variable in part.args
+            isinstance(part, t.Ranged) or (isinstance(part, t.Sym) and term.variable in part.args)
             for part in term.body.walk()
         ):
             raise Unsupported("a limit of arbitrary data has no value")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from flint import arb, arb_mat, ctx
 
@@ -19,7 +19,7 @@ class Eye(NamedTuple):
     scale: arb
 
 
-Quantity = arb | arb_mat | Eye
+Quantity: TypeAlias = arb | arb_mat | Eye
 
 
 class Misfit(Unsupported):

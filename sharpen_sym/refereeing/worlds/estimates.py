@@ -1,4 +1,4 @@
-"""Integrals and series of a function of one ball. Each error is an estimate, and is in the radius."""
+"""Integrals and series of a function of one ball. An estimate of the error is in the radius."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache
@@ -13,7 +13,7 @@ Integrand = Callable[[arb, Hashable], arb]
 
 _REACH = 9  # steps of 1/2, which come within 1e-60 of an end
 _LEVELS = 7
-_ACCURACY = 1e-7
+_ACCURACY, _ROUGH = 1e-7, 1e-2
 _NEGLIGIBLE = 1e-13
 _MOST_TERMS = 600
 
@@ -29,15 +29,18 @@ def _node(infinite_ends: int, u: float) -> tuple[arb, arb]:
     return ((1 + inner.tanh()) / 2).mid(), slope / inner.cosh() ** 2 / 2
 
 
-def integral(f: Integrand, low: arb, high: arb, kinks: Sequence[arb] = ()) -> arb:
+def integral(f: Integrand, low: arb, high: arb, kinks: Sequence[arb], is_rough: bool) -> arb:
     if low > high:
-        return -integral(f, high, low, kinks)
+        return -integral(f, high, low, kinks, is_rough)
     inner = sorted({float(kink): kink for kink in kinks if low < kink < high}.items())
     ends = [low, *(kink for _, kink in inner), high]
-    return sum((_smooth(f, a, b) for a, b in pairwise(ends) if a < b), arb(0))
+    return sum(
+        (_smooth(f, a, b, _ROUGH if is_rough else _ACCURACY) for a, b in pairwise(ends) if a < b),
+        arb(0),
+    )
 
 
-def _smooth(f: Integrand, low: arb, high: arb) -> arb:
+def _smooth(f: Integrand, low: arb, high: arb, accuracy: float) -> arb:
     infinite_ends = (not low.is_finite()) + (not high.is_finite())
     origin, scale = (high, arb(-1)) if not low.is_finite() else (low, arb(1))
     origin, scale = {0: (low, high - low), 2: (arb(0), arb(1))}.get(infinite_ends, (origin, scale))
@@ -82,7 +85,7 @@ def _smooth(f: Integrand, low: arb, high: arb) -> arb:
         step /= 2
         refined = sum(terms.values(), arb(0)) * step
         error, total = abs(refined - total) + tails + mass * step * _NEGLIGIBLE * 100, refined
-        if level and error.mid() < mass * step * _ACCURACY:
+        if (level or accuracy == _ROUGH) and error.mid() < mass * step * accuracy:
             break
     return total + arb(0, error.upper())
 

@@ -6,11 +6,10 @@ from typing import Any
 
 from flint import arb
 
-from sharpen_sym.precise.values import Undefined
+from sharpen_sym.precise.values import Undefined, Unsupported
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Defines, Fact
-from sharpen_sym.refereeing.symbols.setting import Setting
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Quantity
@@ -43,6 +42,8 @@ class World:
         self.used: dict[Fact, None] = {}
         self.drawn: dict[Term, Quantity] = {}
         self.has_drawn = False
+        self.pending: set[Term] = set()  # A term that is given in terms of itself is computed.
+        self.is_rough = False  # A few digits are enough to dismiss most edits.
         self.estimated = False  # some value has an error that is not a rigorous bound
         self.kept: dict[Hashable, Any] = {}
         self.root = Frame(self, None, frozenset(), {})
@@ -92,9 +93,13 @@ class Frame:
             setting = world.setting
             if self.parent and self.changed.isdisjoint(setting.reach(term)):
                 found = self.parent.value(term)
-            elif term in setting.values:
+            elif term in setting.values and term not in world.pending:
                 world.used[setting.values[term]] = None
-                found = self.value(setting.values[term].right)
+                world.pending.add(term)
+                try:
+                    found = self.value(setting.values[term].right)
+                finally:
+                    world.pending.discard(term)
             else:
                 world.work.spend(1)
                 if term in self.undefined:
@@ -104,7 +109,7 @@ class Frame:
                 except Undefined as failure:
                     self.undefined[term] = str(failure)
                     raise
-                if type(found) is arb and not found.is_finite() and not _is_infinite(term):
+                if isinstance(found, arb) and not found.is_finite() and not _is_infinite(term):
                     raise Undefined("a part has no finite real value")
             self.memo[term] = found
         return found
@@ -213,7 +218,13 @@ class Frame:
                     continue
                 frame = self._given(only[0], self.value(arguments[0]))
             self.world.used[fact] = None
-            return frame.value(sides[1])
+            if (key := (fact, sides[1])) in self.notes:
+                raise Unsupported(f"{term!r} is defined by itself")
+            self.notes[key] = True
+            try:
+                return frame.value(sides[1])
+            finally:
+                del self.notes[key]
         return None
 
     def _given(self, parameter: Term, value: Quantity) -> "Frame":

@@ -216,14 +216,14 @@ def over_support(
     if law.discrete:
         return estimates.series(at, balls.integer(low))
     centre = [frame.number(pdf.args[1])] if pdf.name in ("normal", "laplace", "cauchy") else []
-    return estimates.integral(at, low, high, [*kinks, *centre])
+    return estimates.integral(at, low, high, [*kinks, *centre], frame.world.is_rough)
 
 
 def kinks_in(frame: Frame, body: Term, variable: Term) -> list[arb]:
     """Where a condition on the variable switches, or it meets what it is compared with."""
     setting, found = frame.world.setting, []
     for part in setting.unfolded(body):
-        if isinstance(part, t.Test) and part.name != "∈" or part.name in ("max", "min"):
+        if (isinstance(part, t.Test) and part.name != "∈") or part.name in ("max", "min"):
             found += [arg for arg in part.args if variable in part.args]
         elif part.name == "bars" and variable in part.args[0].walk():
             found += [t.ZERO, *(p for p in part.args[0].walk() if isinstance(p, Sym))]
