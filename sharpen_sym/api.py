@@ -44,7 +44,9 @@ def verify(claim: sp.Basic | str, assume: Conditions = (), timeout: float = 10) 
 
     `assume` holds conditions such as "0 <= x <= n" and "n integer". Symbols are real.
     """
-    relation = read_formula(claim) if isinstance(claim, str) else claim
+    symbols = written.names(claim) if isinstance(claim, sp.Basic) else frozenset()
+    domain = read_domain(assume, symbols)
+    relation = read_formula(claim, domain.names) if isinstance(claim, str) else claim
     if isinstance(relation, bool) or relation in (sp.true, sp.false):
         raise InputError(
             f"the claim is already {relation}: write Eq(lhs, rhs, evaluate=False), or pass text"
@@ -53,7 +55,7 @@ def verify(claim: sp.Basic | str, assume: Conditions = (), timeout: float = 10) 
         raise InputError(f"the claim needs a relation such as =, ≤, ≈ or ∝, but it is {claim}")
     if not timeout > 0:
         raise InputError(f"timeout must be a positive number of seconds, not {timeout}")
-    return Pending(Claim(relation, read_domain(assume)), timeout, timeout * _PROOF_SHARE).verdict()
+    return Pending(Claim(relation, domain), timeout, timeout * _PROOF_SHARE).verdict()
 
 
 def _quiet(done: int, total: int) -> None:

@@ -13,7 +13,6 @@ from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.relations import expression
-from sharpen_sym.reading.plain import read_domain
 
 Range = tuple[sp.Symbol, Term, Term]
 
@@ -95,7 +94,7 @@ class Calculus(Page):
         """The x in its domain at which left = right. That it is the only one is not checked."""
         equation, extra = (
             sp.Eq(expression(left), expression(right), evaluate=False),
-            read_domain(where),
+            self._where(where),
         )
         root = self._computed("solution", equation, x, where=extra)
         # The root stays folded, so that the rows that check it read like the equation.
@@ -113,12 +112,12 @@ class Calculus(Page):
         self, expr: Term, x: sp.Symbol, *, where: Conditions = (), label: str | None = None
     ) -> sp.Expr:
         """Where the maximum over the domain of x lies. It passes only if that is proved."""
-        return self._optimise(expression(expr), x, sp.Le, read_domain(where), label)
+        return self._optimise(expression(expr), x, sp.Le, self._where(where), label)
 
     def argmin(
         self, expr: Term, x: sp.Symbol, *, where: Conditions = (), label: str | None = None
     ) -> sp.Expr:
-        return self._optimise(expression(expr), x, sp.Ge, read_domain(where), label)
+        return self._optimise(expression(expr), x, sp.Ge, self._where(where), label)
 
     def _optimise(
         self, expr: sp.Expr, x: sp.Symbol, head: type[sp.Basic], where: Domain, label: str | None

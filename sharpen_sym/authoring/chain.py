@@ -8,6 +8,7 @@ import sympy as sp
 from sharpen_sym.authoring.inputs import Term, rounded
 from sharpen_sym.model import report, written
 from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.relations import Approx, Proportional
 
 if TYPE_CHECKING:
@@ -31,8 +32,10 @@ class Chain:
         reason: str,
         label: str | None,
         *more: sp.Symbol,
-        needs_proof: bool = False,
+        computed: bool = False,
     ) -> Self:
+        if not isinstance(reason, str):
+            raise InputError(f"the reason of a row must be text, not {reason!r}")
         relation = written.build(
             head, [self.result, self._page._side(right, self._entry.where), *more]
         )
@@ -40,13 +43,13 @@ class Chain:
             # The stated form is the one already reached, so only its words are new.
             last = self._entry.rows[-1]
             self._entry.rows[-1] = replace(
-                last, reason=reason or last.reason, label=label or last.label
+                last, reason=reason or last.reason, label=label or last.label, computed=computed and last.computed
             )
             return self
         if not self._entry.rows:
             self._page.entries.append(self._entry)
         step = self._page._step(
-            relation, self._entry.where, reason=reason, label=label, needs_proof=needs_proof
+            relation, self._entry.where, reason=reason, label=label, computed=computed
         )
         self._entry.rows.append(step)
         self.result = relation.rhs
@@ -72,12 +75,17 @@ class Chain:
         return self._row(Approx, rounded(right) if isinstance(right, str) else right, reason, label)
 
     def proportional(
-        self, right: Term, variable: sp.Symbol, reason: str = "", *, label: str | None = None
+        self, right: Term, *variables: sp.Symbol | str, reason: str = "", label: str | None = None
     ) -> Self:
-        """Equal up to a factor that does not depend on the variable."""
-        return self._row(Proportional, right, reason, label, variable)
+        """Equal up to a factor that depends on none of the variables. A reason may follow them."""
+        if variables and isinstance(variables[-1], str):
+            variables, reason = variables[:-1], variables[-1]
+        symbols = sp.flatten(variables)
+        if not symbols or not all(isinstance(each, sp.Symbol) for each in symbols):
+            raise InputError(f"name the variables, as in .proportional(f, mu, s), not {symbols}")
+        return self._row(Proportional, right, reason, label, *symbols)
 
     def compute(self, reason: str = "", *, label: str | None = None) -> Self:
         """Let SymPy open the definitions, do the calculus and simplify. The row is checked too."""
         found = self._page._computed("closed_form", self.result, where=self._entry.where)
-        return self.eq(found, reason, label=label)
+        return self._row(sp.Eq, found, reason, label, computed=True)

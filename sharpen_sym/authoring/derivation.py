@@ -12,7 +12,6 @@ from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.relations import Approx, Rounded, expression
-from sharpen_sym.reading.plain import read_domain
 
 # A symbol with its values, or headings with whatever the table's formula takes for each.
 Axis = tuple[sp.Symbol, Sequence[Term]] | Mapping[Any, Any]
@@ -107,7 +106,7 @@ class Derivation(Calculus):
                 relation = Approx(expression(subject), rounded(form))
             else:
                 relation = sp.Eq(expression(subject), expression(form), evaluate=False)
-            return self._step(relation, read_domain(where))
+            return self._step(relation, self._where(where))
 
         self.entries.append(
             report.Erratum(step(printed), step(corrected), at, " ".join(note.split()), name)
@@ -133,7 +132,7 @@ class Derivation(Calculus):
         args = tuple(args or map(sp.Symbol, sorted(free)))
         if missing := free - {arg.name for arg in args}:
             raise InputError(f"the export {name} also depends on {', '.join(sorted(missing))}")
-        domain = (self.domain & read_domain(where)).about(arg.name for arg in args)
+        domain = (self.domain & self._where(where)).about(arg.name for arg in args)
         for other in domain.names - {arg.name for arg in args}:
             domain = domain.without(other)
         self.entries.append(

@@ -75,7 +75,7 @@ class Page:
         """
         if not (isinstance(name, str) and name.isidentifier()):
             raise InputError(f"{name!r} cannot name a symbol; give its LaTeX with latex=")
-        self._declared[name] = read_domain(conditions)
+        self._declared[name] = read_domain(conditions, {name, *self._declared})
         if latex is not None:
             self.notation[name] = latex
         return sp.Symbol(name)
@@ -126,7 +126,7 @@ class Page:
 
     def chain(self, start: Term, *, where: Conditions = ()) -> Chain:
         """Start a calculation, as in `d.chain(a).eq(b, "why").le(c, "why")`."""
-        return Chain(self, start, read_domain(where))
+        return Chain(self, start, self._where(where))
 
     def claim(
         self,
@@ -143,9 +143,11 @@ class Page:
                 link.func, link.rhs, reason, label, *link.args[2:]
             )
 
-    @staticmethod
-    def _relation(given: sp.Basic | str) -> sp.Basic:
-        relation = read_formula(given) if isinstance(given, str) else given
+    def _where(self, conditions: Conditions) -> Domain:
+        return read_domain(conditions, self._declared)
+
+    def _relation(self, given: sp.Basic | str) -> sp.Basic:
+        relation = read_formula(given, self._declared) if isinstance(given, str) else given
         if not all(map(is_relation, relation.args if isinstance(relation, sp.And) else [relation])):
             raise InputError(
                 f"{given} is not a relation; write d.chain(left).eq(right), for == compares at once"

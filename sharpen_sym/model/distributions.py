@@ -8,6 +8,7 @@ import sympy as sp
 from sympy import Abs, Piecewise, binomial, erfc, exp, factorial, floor, gamma, log, oo, pi, sqrt
 
 from sharpen_sym.model import written
+from sharpen_sym.model.functions.conditions import integer
 from sharpen_sym.model.functions.inverses import betaincinv, gammaincinv
 from sharpen_sym.model.relations import expression
 
@@ -41,6 +42,8 @@ class Family:
     def pdf(self, x: Any, *values: Any) -> sp.Expr:
         low, high = self.support
         inside = (low <= X) & (high >= X) if self.discrete else (low < X) & (high > X)
+        if self.discrete and not expression(x).is_integer:
+            inside &= integer(X)
         return self.at(Piecewise((self.density, inside), (0, True)), x, *values)
 
     def cdf(self, x: Any, *values: Any) -> sp.Expr:

@@ -21,6 +21,7 @@ class Step:
     reason: str = ""
     label: str | None = None  # the equation's number in the source, such as "6"
     needs_proof: bool = False  # as a maximum does: passing every test is not enough
+    computed: bool = False  # SymPy found the right side, so SymPy cannot vouch for it
     method: str | None = None  # how the author's own code computed the left side, if it did
 
 

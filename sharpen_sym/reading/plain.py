@@ -4,7 +4,7 @@ import difflib
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
@@ -14,7 +14,7 @@ from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import FormulaError, InputError
 from sharpen_sym.model.relations import RELATIONS, Approx, Rounded, exact_decimal
-from sharpen_sym.reading.plain_names import CONSTANTS, GREEK, builder, function_names
+from sharpen_sym.reading.plain_names import CONSTANTS, GREEK, NUMBERS, builder, function_names
 
 LONGEST = 20_000
 DEEPEST = 60
@@ -56,12 +56,13 @@ def _tokens(text: str) -> Iterator[Token]:
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, variables: Collection[str]) -> None:
         if len(text) > LONGEST:
             raise InputError(f"a formula may have {LONGEST} characters; this has {len(text)}")
         self.text, self.tokens, self.index = text, list(_tokens(text)), 0
         self.depth = self.open_bars = 0
         self.rounding = False
+        self.constants = {name: c for name, c in CONSTANTS.items() if name not in variables}
 
     @property
     def next(self) -> Token:
@@ -240,16 +241,16 @@ class _Parser:
             except (TypeError, ValueError, NotImplementedError) as failure:
                 reason = "wrong number of arguments" if "positional" in str(failure) else failure
                 self.fail(f"cannot call {name}: {reason}", token)
-        if touching and self.next.text == "(" and name not in CONSTANTS:
+        if touching and self.next.text == "(" and name not in self.constants:
             self.refuse_unknown_call(token)
         if build and not is_greek and len(name) > 1 and self.starts_factor():
             self.fail(f"write {name}(...), with brackets", token)
-        if touching and name not in CONSTANTS and self.take("["):
+        if touching and name not in self.constants and self.take("["):
             indices = [self.numeric(token, index) for index in self.items("]")[0]]
             return (
                 sp.IndexedBase(name)[tuple(indices)] if indices else self.fail("expected an index")
             )
-        return CONSTANTS.get(name, sp.Symbol(name))
+        return self.constants.get(name, sp.Symbol(name))
 
     def refuse_unknown_call(self, token: Token) -> None:
         """`n(n + 1)` is a product, but `f(x)` and `sqr(x + 1)` were meant as calls."""
@@ -273,9 +274,12 @@ def _digits(expr: sp.Expr) -> float:
     return sum(map(_digits, expr.args)) if expr.is_Mul else 0
 
 
-def read_formula(text: str) -> sp.Basic:
-    """An expression, a relation, or the `And` of the links of a chain such as `a < b < c`."""
-    return _Parser(text).whole()
+def read_formula(text: str, variables: Collection[str] = ()) -> sp.Basic:
+    """An expression, a relation, or the `And` of the links of a chain such as `a < b < c`.
+
+    A name such as `pi` is a constant unless it is among the `variables`.
+    """
+    return _Parser(text, variables).whole()
 
 
 _KIND = re.compile(
@@ -285,12 +289,24 @@ _SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonzero":
 _INTERVAL = re.compile(r"(.+?)\s*(?:\sin\s|∈)\s*([(\[])(.+),(.+)([)\]])")
 
 
-def read_domain(assumptions: Iterable[str | sp.Basic] | str | sp.Basic) -> Domain:
-    """Read conditions such as "0 <= x <= n", "n integer", "a, b > 0" or "p in (0, 1]"."""
+def read_domain(
+    assumptions: Iterable[str | sp.Basic] | str | sp.Basic, variables: Collection[str] = ()
+) -> Domain:
+    """Read conditions such as "0 <= x <= n", "n integer", "a, b > 0" or "p in (0, 1]".
+
+    One that is about no other variable, such as "0 < pi < 1", makes `pi` or `e` a variable.
+    """
+    given = [assumptions] if isinstance(assumptions, str | sp.Basic) else list(assumptions)
+    subjects = (_read_conditions([each], NUMBERS).names for each in given)
+    declared = (names for names in subjects if names <= NUMBERS)
+    return _read_conditions(given, frozenset(variables).union(*declared))
+
+
+def _read_conditions(given: Iterable[str | sp.Basic], variables: Collection[str]) -> Domain:
     domain = Domain()
-    for each in [assumptions] if isinstance(assumptions, str | sp.Basic) else assumptions:
+    for each in given:
         if isinstance(each, str):
-            domain &= _read_assumption(each.strip())
+            domain &= _read_assumption(each.strip(), variables)
         elif isinstance(each, sp.Contains) and each.args[1] is sp.S.Integers:
             domain &= Domain(integers=written.names(each.args[0]))
         elif written.is_condition(each):
@@ -300,22 +316,23 @@ def read_domain(assumptions: Iterable[str | sp.Basic] | str | sp.Basic) -> Domai
     return domain
 
 
-def _read_assumption(text: str) -> Domain:
+def _read_assumption(text: str, variables: Collection[str]) -> Domain:
     if match := _INTERVAL.fullmatch(text[: LONGEST // 50]):
         subject, opening, low, high, closing = match.groups()
         below, above = "<=" if opening == "[" else "<", "<=" if closing == "]" else "<"
-        return read_domain(f"{low} {below} {name} {above} {high}" for name in subject.split(","))
+        chains = (f"{low} {below} {name} {above} {high}" for name in subject.split(","))
+        return _read_conditions(chains, variables)
     if match := _KIND.fullmatch(text[: LONGEST // 50]):
         subject, kind = match.groups()
         if _KIND.fullmatch(subject):  # as in "n positive integer"
-            return _read_assumption(subject) & _read_assumption(f"{subject.split()[0]} {kind}")
-        symbols = list(read_formula(f"({subject},)"))
+            return _read_conditions([subject, f"{subject.split()[0]} {kind}"], variables)
+        symbols = list(read_formula(f"({subject},)", variables))
         if kind in _SIGNS:
             return Domain(tuple(_SIGNS[kind](symbol, 0, evaluate=False) for symbol in symbols))
         if not all(symbol.is_Symbol for symbol in symbols):
             raise InputError(f"in the assumption {text!r}, {subject} is not a symbol")
         return Domain(integers=frozenset(s.name for s in symbols if kind != "real"))
-    parser = _Parser(text)
+    parser = _Parser(text, variables)
     parts = [parser.condition()]
     while parser.take(","):
         parts.append(parser.condition())

@@ -20,9 +20,12 @@ CONSTANTS = {
     "inf": sp.oo,
     "infinity": sp.oo,
     "EulerGamma": sp.EulerGamma,
+    "Catalan": sp.Catalan,
+    "GoldenRatio": sp.GoldenRatio,
     "True": sp.true,
     "otherwise": sp.true,
 }
+NUMBERS = frozenset(name for name, constant in CONSTANTS.items() if constant.is_NumberSymbol)
 GREEK = {
     chr(code): name.lower() if "SMALL" in full else name.title()
     for code in (*range(0x391, 0x3A2), *range(0x3A3, 0x3AA), *range(0x3B1, 0x3CA))
@@ -53,6 +56,14 @@ def _over_a_range(head: type[sp.Basic], body: sp.Expr, *limits: sp.Basic) -> sp.
 
 
 def _derivative(body: sp.Expr, variable: sp.Basic, *more: sp.Basic) -> sp.Basic:
+    """In `diff(f, x, n)`, n is the order unless it is a variable of f, and then it is unclear."""
+    if len(more) == 1 and isinstance(order := more[0], sp.Expr) and order != variable:
+        if order.is_Symbol and order.name in written.names(body):
+            raise TypeError(
+                f"write diff(f, ({variable}, {order})) for a derivative of order {order}, "
+                f"or diff(diff(f, {variable}), {order}) for a mixed one"
+            )
+        return sp.Derivative(body, (_variable(variable), order))
     return sp.Derivative(body, variable, *more)
 
 

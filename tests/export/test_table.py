@@ -24,7 +24,7 @@ x, y, z = sp.symbols("x y z")
 HALF = sp.S.Half
 NOT_EXPORTED = {"factorial2", "hyper", "polylog"}
 POSITIVE = {"besseli", "besselj", "besselk", "bessely", "lowergamma", "uppergamma", "Ci", "zeta"}
-POSITIVE |= {"gammainc", "gammaincc", "gammaincinv"}
+POSITIVE |= {"gammainc", "gammaincc", "gammaincinv", "betainc"}
 ARGUMENTS = {
     "max": (x, y, z),
     "min": (x, y, z),

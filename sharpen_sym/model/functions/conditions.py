@@ -29,6 +29,23 @@ def within(x: sp.Expr, low: int, high: int) -> list[sp.Basic]:
     return [at_least(x, low), sp.Le(x, high, evaluate=False)]
 
 
+def at_most(x: sp.Expr, high: sp.Expr | int = 0) -> sp.Basic:
+    return sp.Le(x, high, evaluate=False)
+
+
+def equal(x: sp.Expr, value: int) -> sp.Basic:
+    return sp.Eq(x, value, evaluate=False)
+
+
+def one_of(*options: list[sp.Basic]) -> list[sp.Basic]:
+    """All the conditions of at least one of these lists."""
+    return [written.build(sp.Or, (written.build(sp.And, option) for option in options))]
+
+
+def integer(x: sp.Expr) -> sp.Basic:
+    return sp.Eq(x, sp.floor(x, evaluate=False), evaluate=False)
+
+
 def fractional(x: sp.Expr) -> sp.Basic:
     return sp.Ne(x, sp.floor(x, evaluate=False), evaluate=False)
 
@@ -43,8 +60,7 @@ def power_defined(base: sp.Expr, exponent: sp.Expr) -> list[sp.Basic]:
         if exponent.is_Integer:
             return [nonzero(base)] if exponent.p < 0 else []
         return [above(base) if exponent.p < 0 else at_least(base)]
-    whole = sp.Eq(exponent, written.build(sp.floor, [exponent]), evaluate=False)
     return [
-        sp.Or(at_least(base), whole, evaluate=False),
+        sp.Or(at_least(base), integer(exponent), evaluate=False),
         sp.Or(nonzero(base), at_least(exponent), evaluate=False),
     ]

@@ -4,16 +4,14 @@ import sympy as sp
 from flint import acb, arb, fmpq, fmpz
 
 from sharpen_sym.model import written
-from sharpen_sym.model.functions import stable
+from sharpen_sym.model.functions import domains, stable
 from sharpen_sym.model.functions.code import OWN, Code, library, portable
 from sharpen_sym.model.functions.conditions import (
     above,
-    at_least,
     between,
     nonzero,
     off_poles,
     positive,
-    within,
 )
 from sharpen_sym.model.functions.incomplete_beta import lower_beta
 from sharpen_sym.model.functions.row import Row
@@ -63,7 +61,14 @@ def _polygamma(order: arb, x: arb) -> arb:
 
 
 def _incomplete_beta(a: arb, b: arb, low: arb, high: arb) -> arb:
-    return _beta(a, b) * _regularized_beta(a, b, low, high)
+    if a > 0 and b > 0:
+        return _beta(a, b) * _regularized_beta(a, b, low, high)
+    if b > 0 or a.is_integer() and not a > 0:
+        a, b, low, high = b, a, 1 - high, 1 - low
+    if not all(0 <= x < 1 and (a > 0 or x > 0) for x in (low, high)):
+        return arb.nan()
+    start, stop = (x**a * x.hypgeom_2f1(a, 1 - b, a + 1) / a for x in (low, high))
+    return stop - start
 
 
 def _regularized_beta(a: arb, b: arb, low: arb, high: arb) -> arb:
@@ -72,18 +77,10 @@ def _regularized_beta(a: arb, b: arb, low: arb, high: arb) -> arb:
     return lower_beta(a, b, high) - lower_beta(a, b, low)
 
 
-def _incomplete_beta_defined(a: sp.Expr, b: sp.Expr, *ends: sp.Expr) -> list[sp.Basic]:
-    return [*positive(a, b), *(condition for end in ends for condition in within(end, 0, 1))]
-
-
 def _lambert(x: arb, branch: arb | None = None) -> arb:
     if branch is None or branch.is_zero():
         return x.lambertw()
     return x.lambertw(-1) if branch == -1 else arb.nan()
-
-
-def _lambert_defined(x: sp.Expr, branch: sp.Expr = sp.S.Zero) -> list[sp.Basic]:
-    return [at_least(x, -sp.exp(-1)), *([sp.Lt(x, 0, evaluate=False)] if branch != 0 else [])]
 
 
 def _harmonic(n: arb, order: arb | None = None) -> arb:
@@ -159,12 +156,13 @@ ROWS = [
         _exact_factorial,
         expansion=lambda n: sp.gamma(n + 1),
     ),
-    Row(sp.factorial2, "factorial2", _double_factorial, "#1!!"),
+    Row(sp.factorial2, "factorial2", _double_factorial, "#1!!", domains.double_factorial),
     Row(
         sp.binomial,
         "binomial choose",
         _binomial,
         r"\binom{#1}{#2}",
+        domains.binomial,
         exact=_exact_binomial,
         expansion=_binomial_by_gamma,
     ),
@@ -172,12 +170,14 @@ ROWS = [
         sp.RisingFactorial,
         "rf poch",
         arb.rising,
+        defined=domains.rising,
         expansion=lambda x, k: sp.gamma(x + k) / sp.gamma(x),
     ),
     Row(
         sp.FallingFactorial,
         "ff",
         lambda x, k: (x - k + 1).rising(k),
+        defined=domains.falling,
         expansion=lambda x, k: sp.gamma(x + 1) / sp.gamma(x - k + 1),
     ),
     Row(
@@ -193,7 +193,7 @@ ROWS = [
         "polygamma",
         _polygamma,
         r"\psi^{(#1)}(#2)",
-        lambda order, x: off_poles(x),
+        domains.polygamma,
         code=library("special.polygamma", "psigamma(#2, #1)"),
         expansion=lambda order, x: sp.digamma(x, evaluate=False) if order == 0 else None,
     ),
@@ -217,7 +217,7 @@ ROWS = [
         sp.harmonic,
         "harmonic",
         _harmonic,
-        defined=lambda n, *order: off_poles(n, 1),
+        defined=domains.harmonic,
         expansion=_harmonic_by_gamma,
     ),
     Row(
@@ -225,7 +225,7 @@ ROWS = [
         "lowergamma",
         lambda a, x: x.gamma_lower(a),
         r"\gamma(#1, #2)",
-        lambda a, x: [*off_poles(a), at_least(x)],
+        domains.lower_gamma,
         expansion=lambda a, x: sp.gamma(a) * stable.gammainc(a, x),
     ),
     Row(
@@ -233,21 +233,21 @@ ROWS = [
         "uppergamma",
         lambda a, x: x.gamma_upper(a),
         r"\Gamma(#1, #2)",
-        lambda a, x: [at_least(x), sp.Or(above(x), above(a), evaluate=False)],
+        domains.upper_gamma,
         expansion=lambda a, x: sp.gamma(a) * stable.gammaincc(a, x),
     ),
     Row(
         sp.betainc,
         "betainc",
         _incomplete_beta,
-        defined=_incomplete_beta_defined,
+        defined=domains.incomplete_beta,
         expansion=lambda a, b, *ends: sp.beta(a, b) * sp.betainc_regularized(a, b, *ends),
     ),
     Row(
         sp.betainc_regularized,
         "betainc_regularized",
         _regularized_beta,
-        defined=_incomplete_beta_defined,
+        defined=domains.regularized_beta,
         expansion=_beta_by_tails,
     ),
     Row(sp.erf, "erf", arb.erf, code=portable("erf", 75, python="special.erf", c="erf")),
@@ -273,7 +273,7 @@ ROWS = [
         sp.LambertW,
         "LambertW lambertw",
         _lambert,
-        defined=_lambert_defined,
+        defined=domains.lambert,
         code=portable("lambert", 250),
         expansion=_lambert_by_gap,
     ),
@@ -281,6 +281,7 @@ ROWS = [
         sp.besselj,
         "besselj",
         lambda order, x: x.bessel_j(order),
+        defined=domains.bessel,
         code=library("special.jv", "besselJ(#2, #1)"),
     ),
     Row(
@@ -294,6 +295,7 @@ ROWS = [
         sp.besseli,
         "besseli",
         lambda order, x: x.bessel_i(order),
+        defined=domains.bessel,
         code=library("special.iv", "besselI(#2, #1)"),
     ),
     Row(
@@ -309,16 +311,16 @@ ROWS = [
         "zeta",
         arb.zeta,
         r"\zeta(#1)",
-        lambda s, *a: [nonzero(written.subtract(s, sp.S.One))],
+        domains.zeta,
         code=library("special.zeta"),
     ),
-    Row(sp.polylog, "polylog", lambda order, x: x.polylog(order)),
+    Row(sp.polylog, "polylog", lambda order, x: x.polylog(order), defined=domains.polylog),
     Row(sp.Ei, "Ei", arb.ei, defined=lambda x: [nonzero(x)], code=library("special.expi")),
     Row(
         sp.expint,
         "expint",
         lambda order, x: x.expint(order),
-        defined=lambda order, x: [at_least(x)],
+        defined=domains.exponential_integral,
         code=library("special.expn"),
     ),
     Row(sp.Si, "Si", arb.si, code=library("special.sici(#1)[0]")),
