@@ -26,6 +26,7 @@ from sharpen_sym.model.relations import is_relation
 from sharpen_sym.model.report import Export, Report
 from sharpen_sym.model.verdict import Verdict
 from sharpen_sym.reading.plain import read_domain, read_formula
+from sharpen_sym.reading.plain_names import CONSTANTS, NUMBERS
 from sharpen_sym.rendering import notebook
 from sharpen_sym.sources import Source
 
@@ -53,6 +54,11 @@ def verify(claim: sp.Basic | str, assume: Conditions = (), timeout: float = 10) 
         )
     if not all(map(is_relation, relation.args if isinstance(relation, sp.And) else [relation])):
         raise InputError(f"the claim needs a relation such as =, ≤, ≈ or ∝, but it is {claim}")
+    for name in sorted((NUMBERS & domain.names) - symbols) if relation is claim else ():
+        if relation.has(CONSTANTS[name]):
+            raise InputError(
+                f"the assumptions make {name} a variable, but the claim has the constant"
+            )
     if not timeout > 0:
         raise InputError(f"timeout must be a positive number of seconds, not {timeout}")
     return Pending(Claim(relation, domain), timeout, timeout * _PROOF_SHARE).verdict()

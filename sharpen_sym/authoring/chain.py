@@ -43,7 +43,10 @@ class Chain:
             # The stated form is the one already reached, so only its words are new.
             last = self._entry.rows[-1]
             self._entry.rows[-1] = replace(
-                last, reason=reason or last.reason, label=label or last.label, computed=computed and last.computed
+                last,
+                reason=reason or last.reason,
+                label=label or last.label,
+                computed=computed and last.computed,
             )
             return self
         if not self._entry.rows:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.core.relational import Relational
 
-from sharpen_sym.checking.facts import without_cases
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.checking.symbolic import CALCULUS, carry_out, informed, plain, roots
+from sharpen_sym.checking.proof.facts import without_cases
+from sharpen_sym.checking.proof.symbolic import CALCULUS, carry_out, informed, plain, roots
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.domain import Domain

@@ -9,13 +9,14 @@ import sympy as sp
 from sharpen_sym.authoring.chain import Chain
 from sharpen_sym.authoring.inputs import Conditions, Term, here
 from sharpen_sym.checking import workers
-from sharpen_sym.checking.facts import without_cases
+from sharpen_sym.checking.proof.facts import without_cases
 from sharpen_sym.model import report, written
 from sharpen_sym.model.claim import Claim, Place
 from sharpen_sym.model.definition import Definition, unfold
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.relations import expression, is_relation
+from sharpen_sym.precise.asking import is_sympys
 from sharpen_sym.reading.plain import read_domain, read_formula
 
 COMPUTE_SECONDS = 60
@@ -24,9 +25,11 @@ COMPUTE_SECONDS = 60
 class StepFailed(InputError):
     """SymPy could not compute a step. The steps before it can still be checked."""
 
-    def __init__(self, page: "Page", step: report.Step, problem: str) -> None:
+    def __init__(
+        self, page: "Page", step: report.Step, problem: str, crash: Exception | None = None
+    ) -> None:
         super().__init__(f"{step.place}: {problem}")
-        self.page, self.step, self.problem = page, step, problem
+        self.page, self.step, self.problem, self.crash = page, step, problem, crash
 
 
 def _inside_supports(term: Term, domain: Domain) -> sp.Expr:
@@ -46,7 +49,12 @@ def _inside_supports(term: Term, domain: Domain) -> sp.Expr:
 def _compute(name: str, *args: Any) -> sp.Expr:
     from sharpen_sym.authoring import computing
 
-    return getattr(computing, name)(*args)
+    try:
+        return getattr(computing, name)(*args)
+    except Exception as failure:
+        if is_sympys(failure):
+            raise InputError(f"SymPy failed: {failure}") from None
+        raise
 
 
 class Page:
@@ -181,9 +189,12 @@ class Page:
             return workers.result(job)
         except Exception as failure:
             problem = (
-                str(failure) if isinstance(failure, InputError) else f"SymPy failed: {failure}"
+                f"SymPy failed: {failure}"
+                if isinstance(failure, workers.WorkerLost)
+                else str(failure)
             )
+            crash = None if isinstance(failure, InputError | workers.OutOfTime) else failure
             relation = (
                 subject if is_relation(subject) else sp.Eq(subject, sp.Symbol("?"), evaluate=False)
             )
-            raise StepFailed(self, self._step(relation, where), problem) from None
+            raise StepFailed(self, self._step(relation, where), problem, crash) from None

@@ -11,7 +11,6 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.verdict import Status, Verdict
 
 Progress = Callable[[int, int], None]  # is told how many are done, and of how many
-_PROOF_SHARE = 0.04
 
 
 def with_those_used(pages: Iterable[Page]) -> Iterator[Page]:
@@ -29,10 +28,7 @@ def check_derivations(
     """Each derivation comes after those that it uses. `failures` are steps never computed."""
     pages = list(dict.fromkeys(with_those_used(pages)))
     steps = [step for page in pages for entry in page.entries for step in entry.steps]
-    pending = {
-        step: Pending(step.claim, timeout, timeout * (0.5 if step.needs_proof else _PROOF_SHARE))
-        for step in steps
-    }
+    pending = {step: Pending(step.claim, timeout, timeout * _proof_share(step)) for step in steps}
     verdicts = {}
     try:
         for step, waiting in pending.items():
@@ -44,8 +40,11 @@ def check_derivations(
     entries = {page: list(page.entries) for page in pages}
     for failure in failures:
         entries[failure.page].append(report.Chain([failure.step], failure.page.domain.about([])))
-        verdicts[failure.step] = rulings.undecided(
-            f"{failure.problem}; the rest of the file was not run"
+        verdict = (
+            rulings.crashed(failure.crash) if failure.crash else rulings.undecided(failure.problem)
+        )
+        verdicts[failure.step] = replace(
+            verdict, reason=f"{verdict.reason}; the rest of the file was not run"
         )
     checked: dict[Page, report.CheckedDerivation] = {}
     for page, listed in entries.items():
@@ -55,6 +54,11 @@ def check_derivations(
             page.title, page.source, tuple(listed), page.notation, page.domain, own, used
         )
     return list(checked.values())
+
+
+def _proof_share(step: report.Step) -> float:
+    """What SymPy may spend on a proof. To repeat the call that gave the result would be none."""
+    return 0 if step.computed else 0.4 if step.needs_proof else 0.04
 
 
 def _verdict(step: report.Step, waiting: Pending) -> Verdict:

@@ -1,7 +1,7 @@
 """Compare the two sides of a relation at one point, raising the precision until it is settled."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import reduce
 from itertools import product
@@ -9,6 +9,7 @@ from itertools import product
 import sympy as sp
 from flint import arb, ctx, fmpq
 
+from sharpen_sym.checking.budget import attempt
 from sharpen_sym.model import written
 from sharpen_sym.model.relations import Approx, Rounded
 from sharpen_sym.precise.evaluate import HOLDS_FOR, difference, evaluate, signs
@@ -23,15 +24,19 @@ from sharpen_sym.precise.values import (
     Value,
     ball,
 )
+from sharpen_sym.precise.work import spend
 
 FEWEST_BITS = 33  # agreement to fewer than ten digits counts for nothing
 _CELLS = 64
+_SECONDS_TO_CONFIRM = 1
+_ROUGH = (48,)  # enough bits for the second method to confirm most differences
 
 
 class Outcome(Enum):
     CERTAIN = auto()  # the relation holds here, by exact or ball arithmetic
     AGREE = auto()  # it holds to the digits computed
     DIFFER = auto()
+    CROSS = auto()  # the sides had to differ, and cross within this tiny box
     OUTSIDE = auto()  # neither side has a value
     TOO_CLOSE = auto()  # the sides had to differ, and look equal
     DISPUTED = auto()  # one method finds a difference, and the other cannot confirm it
@@ -51,6 +56,10 @@ class Comparison:
         return self.outcome in (Outcome.CERTAIN, Outcome.AGREE)
 
     @property
+    def refutes(self) -> bool:
+        return self.outcome in (Outcome.DIFFER, Outcome.CROSS)
+
+    @property
     def obstacle(self) -> str:
         failures = [side for side in (self.left, self.right) if isinstance(side, NoValue)]
         failures.sort(key=lambda failure: isinstance(failure, Undefined))
@@ -60,20 +69,58 @@ class Comparison:
 def compare(
     relation: sp.Basic, point: Point, ladder: Sequence[int], where_defined: bool
 ) -> Comparison:
-    """A difference that rests on an estimate counts only if the second method finds it too."""
-    first = _climb(relation, Point(point.values, point.data), ladder, where_defined)
+    """A difference that rests on an estimate counts only if a second method finds it too."""
+    first = first_look(relation, point, ladder, where_defined)
     if first.outcome is not Outcome.DIFFER or not first.point.method.estimated:
         return first
-    other = Point(point.values, point.data, Method(second=True))
-    second = _climb(relation, other, ladder, where_defined)
-    if (
-        second.outcome is Outcome.DIFFER
-        and _alike(first.left, second.left)
-        and _alike(first.right, second.right)
-    ):
-        return first
-    if second.agrees:  # The first method was a little too sure of its last digits.
-        return second
+    for rungs, by_sympy in ((_ROUGH, False), (ladder, False), (ladder, True)):
+        other = Point(point.values, point.data, Method(second=True, by_sympy=by_sympy))
+        with attempt(_SECONDS_TO_CONFIRM):
+            second = _climb(relation, other, rungs, where_defined)
+            if (
+                second.refutes
+                and _alike(first.left, second.left)
+                and _alike(first.right, second.right)
+            ):
+                return replace(first, point=other)
+            # A bound outranks an estimate, which may have missed a peak.
+            if second.refutes and not other.method.fallible:
+                return second
+            if (
+                second.agrees
+                and rungs is ladder
+                and not (other.method.fallible and _is_stark(first))
+            ):
+                return second
+    return _disputed(point)
+
+
+def first_look(
+    relation: sp.Basic, point: Point, ladder: Sequence[int], where_defined: bool
+) -> Comparison:
+    """By the first method alone, so a difference is only a suspicion."""
+    return _climb(relation, Point(point.values, point.data), ladder, where_defined)
+
+
+def second_look(relation: sp.Basic, agreeing: Comparison) -> Comparison:
+    """A false claim may agree with an estimate that has missed the same peak."""
+    other = Point(agreeing.point.values, agreeing.point.data, Method(second=True))
+    if relation.has(sp.Limit, sp.Derivative):
+        return agreeing
+    if not (second := _climb(relation, other, _ROUGH, where_defined=True)).refutes:
+        return agreeing
+    return _disputed(other) if other.method.fallible else second
+
+
+def _is_stark(found: Comparison) -> bool:
+    """Whether the sides differ by more than an estimate that is too sure of its last digits."""
+    if isinstance(found.left, NoValue) or isinstance(found.right, NoValue):
+        return True
+    left, right = ball(found.left), ball(found.right)
+    return not abs(left - right) < (left.rad() + right.rad()) * 2**16
+
+
+def _disputed(point: Point) -> Comparison:
     doubt = Unsettled("one method found a difference that a second did not confirm")
     return Comparison(Outcome.DISPUTED, point, doubt, doubt)
 
@@ -96,6 +143,7 @@ def side_value(side: sp.Expr, point: Point) -> Value | NoValue:
 def _climb(
     relation: sp.Basic, point: Point, ladder: Sequence[int], where_defined: bool
 ) -> Comparison:
+    spend(60)
     radii: list[arb] = []
     centred = (
         written.substitute(relation, {n: n.centre for n in relation.atoms(Rounded)})

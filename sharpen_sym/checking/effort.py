@@ -1,15 +1,19 @@
 """How many digits and points a claim can afford, by what it costs to evaluate."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 import sympy as sp
 
 from sharpen_sym.model import written
 from sharpen_sym.model.relations import Approx, Rounded
+from sharpen_sym.precise.arithmetic import QUICK, is_special
 from sharpen_sym.precise.integrals import is_estimated
+from sharpen_sym.precise.values import Point
+from sharpen_sym.precise.work import SECOND, spent
 
-# Arb is quick at any magnitude for these; for the rest, huge arguments can take minutes.
-_QUICK = (sp.gamma, sp.loggamma, sp.beta, sp.factorial, sp.binomial, sp.erf, sp.erfc, sp.LambertW)
+_SWEEP = 1.5 * SECOND
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,17 @@ class Effort:
     usual: tuple[int, ...]  # and at all the others
     points: int  # beyond the first three
     largest: int  # extreme magnitudes go up to this power of ten
+
+
+def share_of_a_hunt(cost_of_a_point: float) -> float:
+    """In nominal seconds."""
+    return min(max(20 * cost_of_a_point / SECOND, 0.04), 0.15)
+
+
+def affordable(points: Iterable[Point], cost_of_a_point: float) -> Iterator[Point]:
+    """The costlier a claim, the fewer points in its plan. One that is begun is never dropped."""
+    stop = spent() + _SWEEP - 3 * cost_of_a_point
+    return takewhile(lambda point: spent() < stop, points)
 
 
 def effort_for(relation: sp.Basic) -> Effort:
@@ -35,7 +50,7 @@ def effort_for(relation: sp.Basic) -> Effort:
         return Effort((deep, deep + 64), (usual, usual + 64), points=24, largest=2)
     bits = 192 + 2 * min(spelled, 4_000)
     calls = relation.atoms(sp.Function)
-    special = [call for call in calls if ".elementary." not in type(call).__module__]
+    special = [call for call in calls if is_special(call.func)]
     ladder = (5 * bits, 20 * bits, 80 * bits) if special else (8_000 + bits, 32_000 + bits)
-    largest = 40 if all(isinstance(call, _QUICK) for call in special) else 3
+    largest = 40 if all(isinstance(call, QUICK) for call in special) else 3
     return Effort(ladder, (bits, 4 * bits), points=400, largest=largest)

@@ -14,12 +14,15 @@ from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.relations import Approx, Proportional, Rounded
 from sharpen_sym.model.verdict import Status, Verdict
-from sharpen_sym.precise.reference import mpmath_agrees
 from sharpen_sym.precise.values import Unsupported
+from sharpen_sym.precise.work import SECOND, spent
 
 
 def judge(claim: Claim, *, proof_seconds: float = 0, seconds: float = 60) -> Verdict:
-    """`proof_seconds` is for SymPy, if the quick proof fails; `seconds` is for everything."""
+    """`seconds` is the work allowed, and `proof_seconds` what SymPy gets on top for a proof.
+
+    Both are counted in nominal seconds; no clock is read.
+    """
     relation = claim.relation
     if isinstance(relation, Proportional):
         return replace(_judge_proportion(claim, proof_seconds, seconds), claim=relation)
@@ -30,17 +33,13 @@ def judge(claim: Claim, *, proof_seconds: float = 0, seconds: float = 60) -> Ver
     if isinstance(relation, Approx) and not relation.has(Rounded):
         return rulings.undecided("≈ needs a printed number, to fix the accuracy", relation)
     prepared, domain, remarks = prepare(claim)
-    trial = Trial(prepared, domain, seconds)
+    trial = Trial(prepared, domain)
     try:
         with attempt(seconds), ctx.workprec(128):
             trial.run(proof_seconds)
     except Unsupported as failure:
         return rulings.undecided(str(failure), relation)
-    verdict = rulings.rule(relation, trial.comparisons, trial.argument, trial.constant)
-    if isinstance(relation, Approx) and verdict.status.holds and verdict.value:
-        with attempt(1):
-            if mpmath_agrees(prepared.lhs, verdict.value):
-                remarks += "; mpmath gives the same digits"
+    verdict = rulings.rule(relation, trial.evidence)
     return replace(verdict, reason=verdict.reason + remarks)
 
 
@@ -49,8 +48,11 @@ def _strength(verdict: Verdict) -> int:
 
 
 def _judge_each(claims: Sequence[Claim], proof_seconds: float, seconds: float) -> list[Verdict]:
-    count = len(claims)
-    return [judge(c, proof_seconds=proof_seconds / count, seconds=seconds / count) for c in claims]
+    verdicts, start = [], spent()
+    for claim in claims:
+        left = seconds - (spent() - start) / SECOND
+        verdicts.append(judge(claim, proof_seconds=proof_seconds / len(claims), seconds=left))
+    return verdicts
 
 
 def _judge_proportion(claim: Claim, proof_seconds: float, seconds: float) -> Verdict:

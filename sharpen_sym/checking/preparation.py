@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 import sympy as sp
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.domain import Domain, declared_by
 from sharpen_sym.model.relations import as_typed
+from sharpen_sym.precise.landmarks import kinks
 
 
 def prepare(claim: Claim) -> tuple[sp.Basic, Domain, str]:
@@ -16,6 +18,7 @@ def prepare(claim: Claim) -> tuple[sp.Basic, Domain, str]:
     relation = unfold(claim.relation)
     domain = claim.domain & declared_by(relation)
     relation = _with_elements(written.transform(relation, _plain))
+    relation = written.transform(relation, lambda node: _as_sequence(node, domain))
     domain = replace(
         domain, conditions=tuple(written.transform(unfold(c), _plain) for c in domain.conditions)
     )
@@ -34,6 +37,16 @@ def _plain(node: sp.Basic) -> sp.Basic:
     if node.is_Float:
         return as_typed(node)
     return sp.Symbol(node.name) if node.is_Symbol and (node.is_real or node.is_Dummy) else node
+
+
+def _as_sequence(node: sp.Basic, domain: Domain) -> sp.Basic:
+    """An integer goes to infinity through the integers, which matters if the body has a period."""
+    if isinstance(node, sp.Limit) and node.args[2].is_infinite:
+        body, n, *rest = node.args
+        periodic = body.has(TrigonometricFunction) or any(map(kinks, written.nodes(body)))
+        if periodic and n.name in domain.integers:
+            return sp.Limit(written.substitute(body, {n: written.build(sp.floor, [n])}), n, *rest)
+    return node
 
 
 def _with_elements(relation: sp.Basic) -> sp.Basic:

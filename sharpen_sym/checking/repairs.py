@@ -13,18 +13,20 @@ from sharpen_sym.checking.comparison import side_value
 from sharpen_sym.checking.edits import edits
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.preparation import prepare
+from sharpen_sym.checking.proof.symbolic import carry_out, informed, plain
 from sharpen_sym.checking.sampling import Sampler
-from sharpen_sym.checking.symbolic import carry_out, informed, plain
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.relations import SIGNS, Approx, Rounded
 from sharpen_sym.model.verdict import Repair, Witness
+from sharpen_sym.precise.asking import ask
 from sharpen_sym.precise.evaluate import difference, holds, signs
 from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.landmarks import landmarks
 from sharpen_sym.precise.values import NoValue, Point, Value, to_sympy
+from sharpen_sym.precise.work import spend
 
 _MOST_EDITS = 6_000
 _STRICT = {sp.Ge: sp.Gt, sp.Le: sp.Lt}
@@ -44,14 +46,13 @@ def find_repairs(claim: Claim, seconds: float = 5) -> list[Repair]:
         if verdict.witness is None:
             return []
         search = _Search(replace(claim, relation=verdict.claim), verdict.witness)
-        # Each kind, how many of it are wanted, and its share of the time.
+        # Each kind, how many of it are wanted, and its share of the work.
         for repairs, most, share in (
             (search.regions(), 1, 0.2),
             (search.rewritings(verdict.value), 4, 0.7),
             (search.special_values(), 1, 0.2),
         ):
-            # SymPy may fail on an edit in any way; the repairs found so far still stand.
-            with attempt(seconds * share), suppress(Exception):
+            with attempt(seconds * share), suppress(NoValue):
                 found.extend(islice(repairs, most))
     return found
 
@@ -179,10 +180,19 @@ class _Search:
 
     def _meets(self, side: sp.Expr, point: Point, target: Value) -> bool:
         """A quick test at one point, which spares most edits the full check."""
+        spend(300)
         with suppress(NoValue, KeyError), attempt(0.5):
             if not isinstance(value := self._value(side, point), NoValue):
                 return self.relation.func is not sp.Eq or 0 in signs(difference(value, target))
         return False
+
+    def _short_parts(self) -> Iterator[tuple[sp.Expr, type[sp.Basic], str]]:
+        left, right = (
+            informed(carry_out(side, self.domain), self.domain) for side in self.prepared.args
+        )
+        for part, head, role in ((left / right, sp.Mul, "factor"), (left - right, sp.Add, "term")):
+            if sp.count_ops(part := plain(sp.simplify(part))) <= 4:
+                yield part, head, role
 
     def _missing_part(self) -> Iterator[Repair]:
         """The ratio or the difference of the sides, if that is a single short term."""
@@ -196,11 +206,8 @@ class _Search:
             or largest > 1000
         ):
             return
-        left, right = (
-            informed(carry_out(side, self.domain), self.domain) for side in self.prepared.args
-        )
-        for part, head, role in ((left / right, sp.Mul, "factor"), (left - right, sp.Add, "term")):
-            if sp.count_ops(part := plain(sp.simplify(part))) <= 4 and not part.is_Add:
+        for part, head, role in ask(1, lambda: list(self._short_parts())) or ():
+            if not part.is_Add:
                 repaired = sp.Eq(lhs, written.build(head, [rhs, part]), evaluate=False)
                 yield from self._checked(
                     repaired, f"the right side gains the {role} {as_text(part)}"

@@ -1,55 +1,94 @@
 """The only module that issues verdicts, each from the evidence that it needs."""
 
-from collections.abc import Sequence
+import traceback
+from dataclasses import dataclass, field
 
 import mpmath
 import sympy as sp
-from flint import ctx
+from flint import arb, ctx
 
 from sharpen_sym.checking.comparison import Comparison, Outcome
+from sharpen_sym.checking.proof.proving import Proof
+from sharpen_sym.model import written
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.relations import Approx
 from sharpen_sym.model.verdict import Status, Verdict, Witness
+from sharpen_sym.precise.reference import DIGITS, mpmath_agrees
 from sharpen_sym.precise.values import Divergent, NoValue, Value, ball, to_sympy
 
-REPORTED_DIGITS = 50
 FEWEST_POINTS = 3
+
+
+@dataclass
+class Evidence:
+    """All that was found about one relation on one domain."""
+
+    relation: sp.Basic
+    domain: Domain
+    counts: frozenset[str] = frozenset()  # the variables that bound a sum
+    comparisons: list[Comparison] = field(default_factory=list)
+    proof: Proof | None = None
+    finished: bool = False  # every point of the plan was compared
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether there is only one point to compare."""
+        return not (written.names(self.relation) or self.relation.has(sp.Indexed))
+
+    @property
+    def is_certain(self) -> bool:
+        return self.is_closed and any(c.outcome is Outcome.CERTAIN for c in self.comparisons)
 
 
 def undecided(reason: str, relation: sp.Basic | None = None) -> Verdict:
     return Verdict(Status.UNDECIDED, reason, claim=relation)
 
 
-def rule(
-    relation: sp.Basic, comparisons: Sequence[Comparison], argument: str | None, whole_domain: bool
-) -> Verdict:
-    """Weigh the comparisons, and the argument for the whole domain if one was found.
+def crashed(failure: BaseException, relation: sp.Basic | None = None) -> Verdict:
+    reason = f"INTERNAL ERROR, a bug in sharpen-sym and no fault of the claim: {failure!r}"
+    crash = "".join(traceback.format_exception(failure))
+    return Verdict(Status.UNDECIDED, reason, claim=relation, crash=crash)
 
-    `whole_domain` says that the domain has no points but those that were compared.
-    """
+
+def rule(stated: sp.Basic, evidence: Evidence) -> Verdict:
+    """The verdict on the relation, which the author stated in this form."""
+    comparisons, proof, closed = evidence.comparisons, evidence.proof, evidence.is_closed
+    if proof is not None and not (
+        type(proof) is Proof
+        and (proof.relation, proof.domain) == (evidence.relation, evidence.domain)
+    ):
+        raise TypeError(f"{proof!r} is not a proof of this claim")
     inside = [each for each in comparisons if each.outcome is not Outcome.OUTSIDE]
     agreeing = [each for each in inside if each.agrees]
     others = [each for each in inside if not each.agrees]
-    value = None
-    if whole_domain and len(inside) == 1 and not isinstance(inside[0].left, NoValue):
-        value = _digits(inside[0].left, REPORTED_DIGITS)
+    value, recomputed = None, None
+    if closed and inside and not isinstance(left := inside[0].left, NoValue):
+        value = _digits(left, DIGITS)
+        if isinstance(evidence.relation, Approx):
+            recomputed = mpmath_agrees(evidence.relation.lhs, ball(left))
 
     def verdict(status: Status, reason: str, witness: Witness | None = None) -> Verdict:
-        return Verdict(status, reason, witness, value=value, claim=relation)
+        reason += "; mpmath gives the same digits" if recomputed else ""
+        return Verdict(status, reason, witness, value=value, claim=stated)
 
+    if recomputed is False:
+        return undecided(f"Arb finds {value}, but mpmath disagrees", stated)
     for each in others:
-        if each.outcome is Outcome.DIFFER:
+        if each.refutes:
             return verdict(Status.REFUTED, _how_refuted(each), _witness(each))
-    if not comparisons:
-        return verdict(Status.UNDECIDED, "no point could be evaluated in the time allowed")
+    if not evidence.finished:
+        done = f"after {len(comparisons)} points; a larger timeout allows more"
+        return verdict(Status.UNDECIDED, f"the work ran out {done}")
     if not inside:
         return verdict(
             Status.UNDECIDED,
             f"no point was found with a value on both sides: {comparisons[0].obstacle}",
         )
-    if whole_domain and all(each.outcome is Outcome.CERTAIN for each in inside):
+    if evidence.is_certain:
         return verdict(Status.PROVED, "by exact or ball arithmetic")
     doubts = [each for each in others if each.outcome in (Outcome.TOO_CLOSE, Outcome.DISPUTED)]
-    if argument and agreeing and not doubts:
-        return verdict(Status.PROVED, f"{argument}; the sides also agree when evaluated")
+    if proof and agreeing and not doubts:
+        return verdict(Status.PROVED, f"{proof.words}; the sides also agree when evaluated")
     if (
         doubts
         or len(agreeing) < min(FEWEST_POINTS, len(comparisons))
@@ -60,7 +99,11 @@ def rule(
             Status.UNDECIDED,
             obstacles[0] if obstacles else "too few points have a value on both sides",
         )
-    reason = f"holds at {len(agreeing)} points" if not whole_domain else "holds"
+    reason = f"holds at {len(agreeing)} points" if not closed else "holds"
+    if sizes := [
+        c.point.values[n] for c in agreeing for n in evidence.counts & c.point.values.keys()
+    ]:
+        reason += f", with counts up to {max(map(abs, sizes))}"
     if bits := [each.bits for each in agreeing if each.bits]:
         reason += f", to at least {int(min(bits) * 0.301)} digits"
     if others:
@@ -71,12 +114,16 @@ def rule(
 
 
 def _how_refuted(comparison: Comparison) -> str:
+    if comparison.outcome is Outcome.CROSS:
+        return "the sides are continuous and cross at a point with these digits, by ball arithmetic"
     reason = "the relation fails" + (" at an exact point" if comparison.point.values else "")
     for name, side in (("right", comparison.right), ("left", comparison.left)):
         if isinstance(side, NoValue):
             reason = f"on the {name}, {side}"
-    if comparison.point.method.estimated:
+    if comparison.point.method.fallible:
         return f"{reason}; there is no enclosure, but two methods agree"
+    if comparison.point.method.estimated:
+        return f"{reason}, by bounds on the whole range but for its farthest tails"
     return f"{reason}, by exact or ball arithmetic"
 
 
@@ -85,13 +132,17 @@ def _witness(comparison: Comparison) -> Witness:
     values = dict(sorted(point.values.items())) | dict(
         sorted(point.data.used.items()) if point.data else {}
     )
-    digits = 6
-    while len({_digits(side, digits) for side in sides}) == 1 and digits < 2_000:
+    digits, most = 6, 2_000 if comparison.outcome is Outcome.DIFFER else 0
+    while len({_digits(side, digits) for side in sides}) == 1 and digits < most:
         digits += 1 + digits // 8
     left, right = (_digits(side, digits + 2 * (digits > 6)) for side in sides)
     if left == right:  # as in 1 < 1
         left = right = _digits(sides[0], 6)
-    return Witness({name: to_sympy(value) for name, value in values.items()}, left, right)
+    place = {
+        name: sp.Float(_digits(x, 12), 12) if type(x) is arb else to_sympy(x)
+        for name, x in values.items()
+    }
+    return Witness(place, left, right)
 
 
 def _digits(side: Value | NoValue, most: int) -> str:

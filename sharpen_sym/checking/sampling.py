@@ -1,7 +1,7 @@
 """Exact points of a domain: simple ones first, then those where claims tend to fail."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,39 +10,19 @@ from itertools import pairwise
 import sympy as sp
 from flint import ctx, fmpq
 
+from sharpen_sym.checking.points.data import Data, Values
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.precise.evaluate import holds
 from sharpen_sym.precise.integrals import is_estimated
-from sharpen_sym.precise.landmarks import borders, landmarks, rational_function, switches, zeros
-from sharpen_sym.precise.values import Point, Unsettled, to_sympy
+from sharpen_sym.precise.landmarks import borders, landmarks, steps, switches, zeros
+from sharpen_sym.precise.values import Point
+from sharpen_sym.precise.work import spend
 
-Values = dict[str, fmpq]
 _SIMPLE = [fmpq(n) for n in (2, 3, 5, 4, 7, 6)] + [fmpq(1, 2), fmpq(1, 3), fmpq(1, 4), fmpq(3, 4)]
 _SMALL = [fmpq(n) for n in (0, 1, -1, 2, -2, 3)] + [fmpq(1, 2), fmpq(-1, 2)]
 _TRIES = 60
-
-
-class Data:
-    """Indexed data at one point. Each element is drawn when it is first used."""
-
-    def __init__(self, sampler: "Sampler", scalars: Values, seed: int) -> None:
-        self.sampler, self.scalars, self.seed = sampler, scalars, seed
-        self.rows: dict[tuple[int, ...], Values] = {}
-        self.used: Values = {}
-
-    def __call__(self, name: str, indices: tuple[int, ...]) -> fmpq:
-        if indices not in self.rows:
-            rng = random.Random(f"{self.seed} {indices}")
-            style = ("simple", "signed", "generic")[min(self.seed, 2)]
-            row = self.sampler.fill(self.scalars, self.sampler.elements, rng, style)
-            if row is None:
-                raise Unsettled("no data satisfies the assumptions")
-            self.rows[indices] = row
-        value = self.rows[indices][f"{name}[]"]
-        self.used[f"{name}_{','.join(map(str, indices))}"] = value
-        return value
 
 
 @dataclass
@@ -84,6 +64,7 @@ class Sampler:
         self.drawn = 0
 
     def _conditions_on(self, name: str, values: Values) -> list[sp.Basic]:
+        spend(5 + 10 * len(self.conditions))
         known = values.keys() | {name}
         return [
             c
@@ -99,7 +80,7 @@ class Sampler:
                 if all(holds(condition, point) for condition in conditions):
                     yield value
 
-    def _ends(self, name: str, values: Values) -> list[fmpq]:
+    def ends(self, name: str, values: Values) -> list[fmpq]:
         found = (b for condition in self._conditions_on(name, values) for b in borders(condition))
         return sorted({x for border in found for x in zeros(border, name, Point(values))})
 
@@ -132,7 +113,7 @@ class Sampler:
             unused = [x for x in simple if x not in values.values()]
             signed = style == "negative" or (style == "signed" and rng.random() < 0.5)
             yield [-x for x in unused] * signed + unused + simple[:6]
-        ends = self._ends(name, values)
+        ends = self.ends(name, values)
         share = fmpq(1, 2) if style == "simple" else fmpq(rng.randint(2, 17), 19)
         inside = self._around(name, ends, share)
         yield inside if style == "simple" else rng.sample(inside, len(inside))
@@ -140,7 +121,7 @@ class Sampler:
 
     def _edges(self, name: str, values: Values) -> list[fmpq]:
         """The ends of the domain along this variable, small integers, and extremes."""
-        ends = self._ends(name, values)
+        ends = self.ends(name, values)
         if name in self.lengths:
             return ends + self._around(name, ends, fmpq(1, 2)) + _SMALL + [fmpq(9)]
         found = ends + _SMALL
@@ -151,10 +132,11 @@ class Sampler:
         return found
 
     def fill(
-        self, given: Values, names: list[str], rng: random.Random, style: str
+        self, given: Values, names: list[str], rng: random.Random, style: str, tries: int = _TRIES
     ) -> Values | None:
         """Values for these names too, or None if none were found."""
-        for tried in range(_TRIES):
+        for tried in range(tries):
+            spend(60 * len(names))
             values = dict(given)
             for name in rng.sample(names, len(names)) if tried else names:
                 lists = self._candidates(
@@ -172,7 +154,59 @@ class Sampler:
 
     def _point(self, values: Values) -> Point:
         self.drawn += 1
-        return Point(values, Data(self, values, self.drawn - 1) if self.elements else None)
+        return Point(values, self._data(values, self.drawn - 1))
+
+    def _data(self, scalars: Values, seed: int) -> Data | None:
+        style = ("simple", "signed", "generic")[min(seed, 2)]
+
+        def draw(rng: random.Random) -> Values | None:
+            return self.fill(scalars, self.elements, rng, style)
+
+        return Data(draw, lambda row: self.admits(Point(row)), seed) if self.elements else None
+
+    def admits(self, point: Point) -> bool:
+        """Whether the conditions hold that are about the names in this point, and its data."""
+        spend(15 + 10 * len(self.conditions))
+        known = point.values.keys()
+        whole = (point.values[name] for name in self.integers & known)
+        bearing = (c for c in self.conditions if point.data or not c.has(sp.Indexed))
+        return all(x.q == 1 for x in whole) and all(
+            holds(c, point) for c in bearing if written.names(c) <= known
+        )
+
+    def in_reach(self, value: fmpq) -> bool:
+        return bool(abs(value) <= 2 * 10 ** (self.largest + 1))
+
+    def moved(
+        self, base: Point, changes: Values, recast: Callable[[fmpq], fmpq] | None = None
+    ) -> Point | None:
+        """The point with these scalars or elements changed. Another scalar gives way if it must."""
+        scalars = {name: x for name, x in changes.items() if name in base.values}
+        if not self.admits(Point(scalars)):
+            return None
+        values: Values | None = base.values | scalars
+        others = [name for name in self.names if name not in scalars]
+        while values is None or not self.admits(Point(values)):
+            if not others:
+                return None
+            free = others.pop()
+            kept = {name: x for name, x in (base.values | scalars).items() if name != free}
+            values = self.fill(kept, [free], self.rng, "simple", tries=1)
+            values = values if values and self.admits(Point(values)) else None
+        if data := base.data and self._data(values, base.data.seed):
+            data.recast = recast or base.data.recast
+            data.pinned = base.data.pinned | {n: x for n, x in changes.items() if n not in scalars}
+        point = Point(values, data)
+        return point if data is None or self.admits(point) else None
+
+    def element_values(self, base: Point) -> list[fmpq]:
+        """Values for all the data to share: an ordinary one, then the ends and small integers."""
+        found: list[fmpq] = []
+        for name in self.elements:
+            ends = self.ends(name, base.values)
+            options = [fmpq(2), *self._around(name, ends, fmpq(1, 2)), *ends, *_SMALL[:3]]
+            found += self._allowed(name, base.values, options)
+        return list(dict.fromkeys(found))
 
     def draw(self, style: str) -> Point:
         """`style` is "simple", "negative", "signed", "generic" or "edge"."""
@@ -197,13 +231,14 @@ class Sampler:
         others = {other: value for other, value in base.values.items() if other != name}
         return self.along(name, base, self._edges(name, others))
 
-    def landmarks(self, name: str, base: Point) -> Iterator[Point]:
-        """Points at kinks, poles and peaks, where an inequality is tightest, and between them."""
+    def marks(self, name: str, base: Point) -> list[fmpq]:
+        """Kinks, poles and peaks along this variable, and where an inequality is tightest."""
         others = {other: value for other, value in base.values.items() if other != name}
         rest = Point(others, base.data)
         with ctx.workprec(80):
             moving = any(name in written.names(switch) for switch in switches(self.expr))
             marks = landmarks(self.expr, name, rest) if moving else []
+            marks += [x for step in steps(self.expr, base) for x in zeros(step, name, rest)]
             marks += [
                 x
                 for gap in _gap_and_slope(self.expr, name)
@@ -211,29 +246,15 @@ class Sampler:
             ]
         conditions = self._conditions_on(name, others)
         inside = (x for x in marks if all(holds(c, rest.where(name, x)) for c in conditions))
-        marks = sorted((x for x in inside if name not in self.lengths or abs(x) < 30), key=abs)[:12]
-        if marks:
-            between = self._around(name, sorted({*marks, *self._ends(name, others)}), fmpq(1, 2))
-            yield from self.along(name, base, between + marks)
+        return sorted({x for x in inside if name not in self.lengths or abs(x) < 30}, key=abs)[:12]
 
-    def irrational(self, name: str, base: Point) -> Iterator[dict[str, sp.Expr]]:
-        """Exact points at irrational ends and poles, where no rational can land."""
-        others = {sp.Symbol(n): to_sympy(value) for n, value in base.values.items() if n != name}
-        conditions = [c for c in self.conditions if name in written.names(c)]
-        for border in [*switches(self.expr), *(b for c in conditions for b in borders(c))]:
-            ratio = rational_function(border, name, base) if name not in self.integers else None
-            if (
-                ratio
-                and 0 < ratio[0].degree() <= 2
-                and any(x.height_bits() > 60 for x in zeros(border, name, base))
-            ):
-                top = written.evaluated(written.substitute(border, others)).as_numer_denom()[0]
-                for root in sp.roots(top, sp.Symbol(name), filter="R"):
-                    values = {**others, sp.Symbol(name): root}
-                    if not root.is_Rational and all(
-                        c.xreplace(values) is sp.true for c in conditions
-                    ):
-                        yield {symbol.name: value for symbol, value in values.items()}
+    def landmarks(self, name: str, base: Point) -> Iterator[Point]:
+        """Points at the marks, and between them."""
+        if marks := self.marks(name, base):
+            between = self._around(
+                name, sorted({*marks, *self.ends(name, base.values)}), fmpq(1, 2)
+            )
+            yield from self.along(name, base, between + marks)
 
     def simpler(self, name: str, base: Point) -> Iterator[Point]:
         """Points whose value of this variable is easier to check by hand."""
@@ -253,10 +274,11 @@ def _gap_and_slope(relation: sp.Basic, name: str) -> list[sp.Expr]:
         return []
     if is_estimated(gap := written.subtract(*relation.args)):
         return []
-    with suppress(ValueError):  # SymPy cannot build every maximum.
-        slope = written.real(gap).diff(sp.Symbol(name, real=True))
-        if not slope.has(sp.Derivative, sp.DiracDelta, sp.meijerg):
-            return [gap, slope]
+    if not gap.has(sp.Sum, sp.Product):
+        with suppress(ValueError):  # SymPy cannot build every maximum.
+            slope = written.real(gap).diff(sp.Symbol(name, real=True))
+            if not slope.has(sp.Derivative, sp.DiracDelta, sp.meijerg):
+                return [gap, slope]
     return [gap]
 
 

@@ -1,5 +1,6 @@
-"""Judge claims in worker processes, so that time limits hold and all cores work."""
+"""Judge claims in worker processes, so that a hang can be ended and all cores work."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
@@ -11,20 +12,21 @@ from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.verdict import Repair, Status, Verdict
 
-# Time for a worker to wind up before it is killed.
+# The share of `timeout` that is allowed as work: the kill timer must not end an ordinary search.
+_WORK = 0.6
 _GRACE = 0.5
 
 
 def _judge(claim: Claim, seconds: float, proof_seconds: float) -> Verdict:
     from sharpen_sym.checking.judge import judge
 
-    return judge(claim, seconds=seconds, proof_seconds=proof_seconds)
+    return judge(claim, seconds=_WORK * seconds, proof_seconds=proof_seconds)
 
 
 def _find_repairs(claim: Claim, seconds: float) -> list[Repair]:
     from sharpen_sym.checking.repairs import find_repairs
 
-    return find_repairs(claim, seconds)
+    return find_repairs(claim, _WORK * seconds)
 
 
 @dataclass
@@ -36,11 +38,14 @@ class LazyRepairs(Sequence[Repair]):
 
     @cached_property
     def found(self) -> list[Repair]:
-        job = workers.submit(_find_repairs, self.claim, self.seconds, timeout=self.seconds + _GRACE)
+        job = workers.submit(_find_repairs, self.claim, self.seconds, timeout=2 * self.seconds)
         try:
             return workers.result(job)
-        except Exception:  # The verdict stands, whatever becomes of the search.
-            return []
+        except workers.OutOfTime:
+            pass
+        except Exception as failure:  # The verdict stands, whatever becomes of the search.
+            warnings.warn(f"the search for repairs crashed: {failure!r}", RuntimeWarning, 2)
+        return []
 
     def __getitem__(self, index: Any) -> Any:
         return self.found[index]
@@ -73,12 +78,12 @@ class Pending:
             verdict = workers.result(self.job)
         except InputError:
             raise
-        except workers.WorkerLost as failure:
+        except workers.OutOfTime as failure:
             return rulings.undecided(
                 f"{failure} (the limit is {self.seconds:g} s)", self.claim.relation
             )
         except Exception as failure:
-            return rulings.undecided(f"the checker failed with {failure!r}", self.claim.relation)
+            return rulings.crashed(failure, self.claim.relation)
         if verdict.status is not Status.REFUTED:
             return verdict
         return replace(verdict, repairs=LazyRepairs(self.claim, min(self.seconds, 5)))

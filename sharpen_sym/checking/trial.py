@@ -1,4 +1,7 @@
-"""Gather the evidence on one relation: comparisons at points, and an argument for all of them."""
+"""Gather the evidence on one relation: comparisons at points, and an argument for all of them.
+
+The plan depends on the claim alone. A larger allowance can only finish it, never change it.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -7,117 +10,189 @@ from itertools import combinations, islice, zip_longest
 
 import sympy as sp
 
-from sharpen_sym.checking import proving
 from sharpen_sym.checking.budget import attempt
-from sharpen_sym.checking.comparison import Comparison, Outcome, compare
-from sharpen_sym.checking.effort import effort_for
+from sharpen_sym.checking.comparison import Comparison, Outcome, compare, first_look, second_look
+from sharpen_sym.checking.effort import affordable, effort_for, share_of_a_hunt
+from sharpen_sym.checking.exact_points import compare_exactly, is_closed_form
+from sharpen_sym.checking.points import hunts
+from sharpen_sym.checking.points.crossing import crossing
+from sharpen_sym.checking.points.descent import Descent
+from sharpen_sym.checking.points.irrationals import irrationals
+from sharpen_sym.checking.proof import proving
+from sharpen_sym.checking.rulings import Evidence
 from sharpen_sym.checking.sampling import Sampler
-from sharpen_sym.checking.symbolic import CALCULUS
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.relations import Approx
+from sharpen_sym.precise.evaluate import difference, signs
 from sharpen_sym.precise.integrals import is_estimated
-from sharpen_sym.precise.values import Point
+from sharpen_sym.precise.values import NoValue, Point, to_sympy
+from sharpen_sym.precise.work import spent
 
 _HAS_REGIONS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Le, sp.Lt, sp.Ge, sp.Gt)
+_UNCLEAR = (Outcome.TOO_CLOSE, Outcome.UNSETTLED)
 _POINTS_BESIDE_A_PROOF = 6
+_MOST_EXACT_POINTS, _SIMPLE_BITS = 8, 12
 
 
 class Trial:
-    """What has been gathered stands, even if time runs out."""
+    """What has been gathered stands, even if the work runs out."""
 
-    def __init__(self, relation: sp.Basic, domain: Domain, seconds: float) -> None:
-        self.relation, self.domain, self.seconds = relation, domain, seconds
-        self.comparisons: list[Comparison] = []
-        self.argument: str | None = None
+    def __init__(self, relation: sp.Basic, domain: Domain) -> None:
+        self.relation, self.domain = relation, domain
         self.effort = effort_for(relation)
         self.sampler = Sampler(relation, domain, self.effort.largest)
-        self.constant = not (self.sampler.names or self.sampler.elements)
+        self.evidence = Evidence(relation, domain, self.sampler.lengths)
+        self.comparisons = self.evidence.comparisons
         self._names = sorted(written.names(relation))
         self._seen: set[frozenset[object]] = set()
+        self._exact_points = _MOST_EXACT_POINTS
 
     def run(self, proof_seconds: float) -> None:
-        first = self.sampler.draw("simple")
+        refuted = self._fails()
+        self.evidence.finished = True
+        settled = refuted or self.evidence.proof or self.evidence.is_certain
+        if proof_seconds and not settled and any(each.agrees for each in self.comparisons):
+            self.evidence.proof = proving.sympy_proof(self.relation, self.domain, proof_seconds)
+
+    def _fails(self) -> bool:
+        first, start = self.sampler.draw("simple"), spent()
         if self._fails_at([first, *self._draws("negative", "generic")], ordinary=True):
-            return
-        if self.constant and any(each.outcome is Outcome.CERTAIN for each in self.comparisons):
-            return
+            return True
+        if self.evidence.is_certain:
+            return False
+        cost = (spent() - start) / len(self.comparisons)
         with attempt(1):
-            self.argument = proving.quick_proof(self.relation, self.domain)
-        if not self.argument and self._fails_in_depth():
-            return
-        most = _POINTS_BESIDE_A_PROOF if self.argument else self.effort.points
-        if self._fails_at(islice(self._hard_points(first), most)) or self.argument:
-            return
-        with attempt(1), suppress(Exception):  # SymPy may fail on these numbers in any way.
-            if self._fails_at_irrationals(first):
-                return
-        if proof_seconds and any(each.agrees for each in self.comparisons):
-            with attempt(proof_seconds):
-                self.argument = proving.sympy_proof(self.relation, self.domain)
+            self.evidence.proof = proving.quick_proof(self.relation, self.domain)
+        if self.evidence.proof:
+            return self._fails_at(islice(self._hard_points(first), _POINTS_BESIDE_A_PROOF))
+        if self._fails_in_depth():
+            return True
+        if self.evidence.is_closed:
+            return False
+        return (
+            self._fails_at(affordable(islice(self._hard_points(first), self.effort.points), cost))
+            or self._fails_in_a_hunt(first, share_of_a_hunt(cost))
+            or self._fails_at_irrationals(first)
+            or self._record(crossing(self.sampler, self.comparisons))
+        )
+
+    def _record(self, found: Comparison | None) -> bool:
+        self.comparisons += [found] if found else []
+        return found is not None and found.refutes
 
     def _compare(self, point: Point, ladder: Sequence[int] = ()) -> Comparison:
         return compare(self.relation, point, ladder or self.effort.usual, self.domain.where_defined)
 
-    def _fails_at(self, points: Iterable[Point], ordinary: bool = False) -> bool:
+    def _unseen(self, points: Iterable[Point]) -> Iterator[Point]:
         for point in points:
-            key = frozenset([*point.values.items(), point.data and point.data.seed])
-            if key in self._seen:
-                continue
-            self._seen.add(key)
-            with attempt(self.seconds if self.constant else self.seconds / 3):
-                found = self._compare(point)
-                unclear = found.outcome in (Outcome.TOO_CLOSE, Outcome.UNSETTLED)
-                if unclear and ordinary and not found.point.method.estimated:
-                    found = self._compare(point, self.effort.deep)
-                # Far out, the sides of a strict inequality may well be too close to tell apart.
-                if found.outcome is Outcome.TOO_CLOSE and not ordinary:
-                    found = replace(found, outcome=Outcome.UNSETTLED)
-                self.comparisons.append(found)
-                if found.outcome is Outcome.DIFFER:
-                    self._simplify_witness()
-                    return True
-        return False
+            if (key := frozenset([*point.values.items(), point.data])) not in self._seen:
+                self._seen.add(key)
+                yield point
 
-    def _fails_in_depth(self) -> bool:
-        """Look at the first point again with many more digits, for a gap that is tiny."""
-        if not self.comparisons or self.effort.deep == self.effort.usual:
-            return False
-        with attempt(self.seconds / 2):
-            found = self._compare(self.comparisons[0].point, self.effort.deep)
-            if found.agrees or found.outcome in (Outcome.DIFFER, Outcome.DISPUTED):
-                self.comparisons[0] = found
-        return self.comparisons[0].outcome is Outcome.DIFFER
+    def _fails_at(self, points: Iterable[Point], ordinary: bool = False) -> bool:
+        return self._fails_among(self._unseen(points), ordinary)
 
-    def _simplify_witness(self) -> None:
-        for name in () if is_estimated(self.relation) else self.sampler.names:
-            simpler = map(self._compare, self.sampler.simpler(name, self.comparisons[-1].point))
-            failing = (each for each in simpler if each.outcome is Outcome.DIFFER)
-            self.comparisons[-1] = next(failing, self.comparisons[-1])
-
-    def _fails_at_irrationals(self, base: Point) -> bool:
-        if self.relation.has(*CALCULUS, sp.Indexed, Approx):
-            return False
-        for values in (v for name in self._names for v in self.sampler.irrational(name, base)):
-            at = written.substitute(self.relation, {sp.Symbol(n): x for n, x in values.items()})
-            # SymPy's arithmetic on numbers keeps sin(pi) an exact zero, and 0/0 undefined.
-            exact = written.build(at.func, map(written.evaluated, at.args))
-            found = compare(exact, Point({}), self.effort.usual, self.domain.where_defined)
-            if found.outcome is Outcome.DIFFER:
-                self.comparisons.append(replace(found, point=Point(values)))
+    def _fails_among(self, points: Iterable[Point], ordinary: bool) -> bool:
+        for point in points:
+            found = self._compare(point)
+            if found.outcome in _UNCLEAR and not found.point.method.estimated:
+                found = self._compare(point, self.effort.deep) if ordinary else found
+                found = self._by_algebra(found)
+            # Far out, the sides of a strict inequality may well be too close to tell apart.
+            if found.outcome is Outcome.TOO_CLOSE and not ordinary:
+                found = replace(found, outcome=Outcome.UNSETTLED)
+            if self._record(found):
+                self._simplify_witness()
                 return True
         return False
 
+    def _by_algebra(self, unclear: Comparison) -> Comparison:
+        values = unclear.point.values
+        simple = all(x.height_bits() <= _SIMPLE_BITS for x in values.values())
+        if unclear.outcome in _UNCLEAR and simple and self._exact_points:
+            self._exact_points -= 1
+            exact = {name: to_sympy(x) for name, x in values.items()}
+            found = compare_exactly(self.relation, self.domain, exact, self.effort.usual)
+            if found and found.outcome not in _UNCLEAR:
+                return replace(found, point=unclear.point)
+        return unclear
+
+    def _fails_in_depth(self) -> bool:
+        """Look at the first point again: for a gap that is tiny, and for mass that was missed."""
+        point = self.comparisons[0].point
+        if self.effort.deep != self.effort.usual:
+            found = self._compare(point, self.effort.deep)
+            if found.agrees or found.outcome in (Outcome.DIFFER, Outcome.DISPUTED):
+                self.comparisons[0] = found
+        if self.comparisons[0].agrees and point.method.estimated:
+            with attempt(0.3):
+                self.comparisons[0] = second_look(self.relation, self.comparisons[0])
+        return self.comparisons[0].refutes
+
+    def _fails_in_a_hunt(self, first: Point, share: float) -> bool:
+        base = next((each.point for each in self.comparisons if each.agrees), first)
+        for hunt in (hunts.ties, hunts.constants, hunts.data, hunts.counts, hunts.integers):
+            suspects = self._suspects(hunt(self.sampler, base), share)
+            if self._fails_among(suspects, ordinary=hunt is hunts.ties):
+                return True
+        for descent, start in self._descents():
+            with attempt(2 * share):
+                descent.run(start)
+            if self._fails_among(self._suspects(descent.lowest_points(), share), ordinary=False):
+                return True
+        return False
+
+    def _suspects(self, points: Iterable[Point], share: float) -> list[Point]:
+        """Look as far as this share of work reaches. A suspect is then followed up in full."""
+        suspects: list[Point] = []
+        with attempt(share):
+            for point in self._unseen(points):
+                found = first_look(
+                    self.relation, point, self.effort.usual, self.domain.where_defined
+                )
+                if found.agrees:
+                    self._record(found)
+                elif found.refutes:
+                    return [point, *suspects]
+                elif found.outcome in _UNCLEAR and not found.point.method.estimated:
+                    suspects.append(point)
+        return suspects[:_MOST_EXACT_POINTS]
+
+    def _descents(self) -> Iterator[tuple[Descent, Point]]:
+        if not self.relation.is_Relational or isinstance(self.relation, sp.Eq):
+            return
+        for each in [each for each in self.comparisons if each.agrees][:2]:
+            if not any(isinstance(side, NoValue) for side in (each.left, each.right)):
+                sign = 1 if isinstance(self.relation, sp.Gt | sp.Ge) else -1
+                if isinstance(self.relation, sp.Ne):
+                    sign = max(signs(difference(each.left, each.right)))
+                for relative in (True, False):
+                    yield Descent(self.relation, self.sampler, sign, relative), each.point
+
+    def _simplify_witness(self) -> None:
+        with attempt(0.2):
+            for name in () if is_estimated(self.relation) else self.sampler.names:
+                simpler = map(self._compare, self.sampler.simpler(name, self.comparisons[-1].point))
+                failing = (each for each in simpler if each.refutes)
+                self.comparisons[-1] = next(failing, self.comparisons[-1])
+
+    def _fails_at_irrationals(self, base: Point) -> bool:
+        for values in irrationals(self.sampler, base) if is_closed_form(self.relation) else ():
+            found = compare_exactly(self.relation, self.domain, values, self.effort.usual)
+            if found and found.refutes:
+                return self._record(found)
+        return False
+
     def _draws(self, *styles: str) -> Iterator[Point]:
-        for style in () if self.constant else styles:
+        for style in () if self.evidence.is_closed else styles:
             with suppress(InputError):  # The first point has shown that the domain has some.
                 yield self.sampler.draw(style)
 
     def _hard_points(self, base: Point) -> Iterator[Point]:
         sampler, names = self.sampler, self._names
         sweeps = [sampler.edges(name, base) for name in names]
-        if not self.argument:
+        if not self.evidence.proof:
             sweeps += [sampler.landmarks(name, base) for name in names]
         yield from (point for points in zip_longest(*sweeps) for point in points if point)
         rounds = 1 if is_estimated(self.relation) else 3

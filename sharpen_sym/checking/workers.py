@@ -4,7 +4,6 @@ Workers are fresh interpreters: nothing is forked, and the caller's script is no
 """
 
 import atexit
-import faulthandler
 import importlib
 import os
 import pickle
@@ -13,6 +12,7 @@ import signal
 import subprocess
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -20,7 +20,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
-from sharpen_sym.checking.budget import OutOfTime
+from sharpen_sym.checking import lifetime
+from sharpen_sym.model.errors import InputError
 
 T = TypeVar("T")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -28,6 +29,10 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 class WorkerLost(Exception):
     """The worker ran past its time limit, or died."""
+
+
+class OutOfTime(WorkerLost):
+    pass
 
 
 def _dumps(value: object) -> bytes:
@@ -41,8 +46,9 @@ def _send(stream: IO[bytes], value: object) -> None:
     stream.flush()
 
 
-def serve() -> None:
-    """The worker's loop. It ends when the parent closes the pipe, or is gone."""
+def serve(lifeline: int) -> None:
+    """The worker's loop."""
+    lifetime.end_with_parent(lifeline)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     importlib.import_module("sharpen_sym.checking.judge")
     warnings.simplefilter("ignore")
@@ -51,17 +57,16 @@ def serve() -> None:
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     while True:
         timeout, job = pickle.load(sys.stdin.buffer)
-        # This timer lives outside the interpreter, so it also ends a hang in C code.
-        faulthandler.dump_traceback_later(timeout, exit=True)
+        lifetime.end_after(timeout)
         try:
             folder, function, args = pickle.loads(job)
             os.chdir(folder)  # The caller may have moved since this worker started.
             reply = _dumps((True, function(*args)))
-        except OutOfTime:
-            reply = _dumps((False, WorkerLost("it ran out of time")))
         except Exception as failure:
+            if not isinstance(failure, InputError):  # A pickle does not keep the traceback.
+                failure.add_note(traceback.format_exc())
             reply = _dumps((False, failure))
-        faulthandler.cancel_dump_traceback_later()
+        lifetime.end_after(None)
         _send(replies, reply)
 
 
@@ -70,6 +75,8 @@ class _Pool:
         self.jobs: queue.SimpleQueue[tuple[Future[Any], float, bytes]] = queue.SimpleQueue()
         self.idle: list[subprocess.Popen[bytes]] = []
         self.all: set[subprocess.Popen[bytes]] = set()
+        # Nothing is written to this pipe. It closes when this process ends, in whatever way.
+        self.lifeline, self._held = os.pipe()
         for _ in range(CORES):
             threading.Thread(target=self._dispatch, daemon=True).start()
 
@@ -84,7 +91,13 @@ class _Pool:
     def start(self) -> subprocess.Popen[bytes]:
         paths = os.pathsep.join(str(Path(path).resolve()) for path in sys.path)
         worker = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"import {__name__} as workers; workers.serve()"],
+            [
+                sys.executable,
+                "-P",
+                "-c",
+                f"import {__name__} as workers; workers.serve({self.lifeline})",
+            ],
+            pass_fds=[self.lifeline] if lifetime.POSIX else [],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -118,11 +131,11 @@ class _Pool:
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             with suppress(subprocess.TimeoutExpired):
                 worker.wait(1)
-            timed_out = worker.returncode == 1
+            status = worker.returncode
             self._discard(worker)
-            raise WorkerLost(
-                "it ran out of time" if timed_out else "its worker process died"
-            ) from None
+            if status == lifetime.TIMED_OUT:
+                raise OutOfTime("it ran out of time") from None
+            raise WorkerLost(f"its worker process died, with status {status}") from None
         self.idle.append(worker)
         return reply
 
@@ -151,7 +164,7 @@ def warm_up(count: int = 1) -> None:
 
 
 def submit(function: Callable[..., T], *args: Any, timeout: float) -> Future[T]:
-    """Call a module-level function in a worker. The time counts from the start of the call."""
+    """Call a module-level function in a worker. `timeout` is in seconds of processor time."""
     future: Future[T] = Future()
     _pool().jobs.put((future, min(timeout, 1e6), _dumps((Path.cwd(), function, args))))
     return future

@@ -54,6 +54,7 @@ class Verdict:
     repairs: Sequence[Repair] = ()  # best first; may be searched for on first use
     value: str | None = None  # the left side to 50 digits at most, if it is a plain number
     claim: sp.Basic | None = None  # the relation that was judged
+    crash: str | None = None  # the traceback, if a bug of ours left the claim undecided
 
     def __str__(self) -> str:
         at = f" (at {self.witness})" if self.witness else ""

@@ -7,9 +7,10 @@ from functools import cache, lru_cache
 import sympy as sp
 from flint import arb, ctx, fmpq
 
-from sharpen_sym.model.functions import ROWS
+from sharpen_sym.model.functions import ROWS, inverses
 from sharpen_sym.model.functions.row import Row
 from sharpen_sym.precise.values import Value, ball
+from sharpen_sym.precise.work import spend
 
 # Exact arithmetic stops where numbers would have more bits than this.
 EXACT_BITS = 20_000
@@ -21,6 +22,24 @@ CONSTANTS: dict[sp.Basic, Callable[[], arb]] = {
     sp.Catalan: arb.const_catalan,
     sp.GoldenRatio: lambda: (1 + arb(5).sqrt()) / 2,
 }
+
+# Arb is quick at any magnitude for these; for other special functions, huge arguments take minutes.
+QUICK = (sp.gamma, sp.loggamma, sp.beta, sp.factorial, sp.binomial, sp.erf, sp.erfc, sp.LambertW)
+
+
+def is_special(head: type[sp.Basic]) -> bool:
+    return head in ROWS and ".elementary." not in head.__module__
+
+
+# What a function costs at 100 bits, beyond the call itself.
+_WEIGHTS = {head: 20.0 if is_special(head) else 0.3 for head in ROWS}
+_WEIGHTS |= dict.fromkeys(QUICK, 2.0) | {row.head: 5_000.0 for row in inverses.ROWS}
+_WEIGHTS |= {sp.Add: 0.02, sp.Mul: 0.02, sp.Pow: 0.3}
+
+
+def cost(head: type[sp.Basic]) -> float:
+    """The work of one operation at the current precision."""
+    return 2 + _WEIGHTS[head] * math.pow(ctx.prec / 100, 1.5)
 
 
 class Offset:
@@ -39,6 +58,7 @@ class Offset:
 
 
 def add(*terms: Value) -> Value:
+    spend(1 + len(terms))
     if Offset not in map(type, terms):
         return sum(terms[1:], terms[0])
     origin, shift = fmpq(0), arb(0)
@@ -53,6 +73,7 @@ def add(*terms: Value) -> Value:
 
 
 def multiply(*factors: Value) -> Value:
+    spend(1 + len(factors))
     if Offset not in map(type, factors):
         return math.prod(factors[1:], start=factors[0])
     if arb in map(type, factors):
@@ -68,6 +89,7 @@ def multiply(*factors: Value) -> Value:
 
 
 def power(base: Value, exponent: Value) -> Value:
+    spend(2 + cost(sp.Pow))
     if type(exponent) is not fmpq:
         return ball(base) ** ball(exponent)
     if type(base) is fmpq and (exact := _exact_power(base, exponent)) is not None:
@@ -104,6 +126,7 @@ def _applying(row: Row) -> Callable[..., Value]:
         return row.enclose(*map(arb, args)) if exact is None else exact
 
     def apply(*args: Value) -> Value:
+        spend(2 + cost(row.head))
         if all(type(arg) is fmpq for arg in args):
             return at_rationals(ctx.prec, *args)
         return row.enclose(*[arg if type(arg) is tuple else ball(arg) for arg in args])

@@ -8,11 +8,21 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from sharpen_sym.model import written
-from sharpen_sym.precise import integrals, limits, series
+from sharpen_sym.precise import closed_forms, integrals, limits, series
 from sharpen_sym.precise.evaluate import evaluate, evaluate_node, signs
 from sharpen_sym.precise.landmarks import kinks
-from sharpen_sym.precise.values import Method, NoValue, Point, Unsettled, Unsupported, Value, ball
+from sharpen_sym.precise.values import (
+    NoValue,
+    Point,
+    Undefined,
+    Unsettled,
+    Unsupported,
+    Value,
+    ball,
+    whole,
+)
 
+_HIGHEST_ORDER = 12
 _OVER_A_RANGE: dict[type, Callable[..., Value]] = {
     sp.Integral: integrals.integrate,
     sp.Sum: series.total,
@@ -24,16 +34,15 @@ _OVER_A_RANGE: dict[type, Callable[..., Value]] = {
 @evaluate_node.register(sp.Sum)
 @evaluate_node.register(sp.Product)
 def _over_a_range(node: sp.Expr, point: Point) -> Value:
+    if point.method.by_sympy and integrals.is_estimated(node):
+        point.method.estimated = True
+        return closed_forms.over_a_range(node, point)
     if written.names(node) or node.has(sp.Indexed) or not integrals.is_estimated(node):
         return _compute(node, point)
-    point.method.estimated = True
-    return _constant(node, ctx.prec, point.method.second)
-
-
-@lru_cache(maxsize=100)
-def _constant(node: sp.Expr, precision: int, second: bool) -> Value:
-    """A normalising constant tends to recur, in one claim and in the next."""
-    return _compute(node, Point({}, method=Method(second)))
+    # A normalising constant tends to recur.
+    if (key := (node, ctx.prec)) not in point.method.constants:
+        point.method.constants[key] = _compute(node, point)
+    return point.method.constants[key]
 
 
 def _compute(node: sp.Expr, point: Point) -> Value:
@@ -53,11 +62,12 @@ def _limit(node: sp.Limit, point: Point) -> Value:
 @evaluate_node.register
 def _derivative(node: sp.Derivative, point: Point) -> Value:
     if not all(order.is_Integer for _, order in node.variable_count):
-        orders = {
-            order: sp.Integer(int(evaluate(order, point))) for _, order in node.variable_count
-        }
-        node = sp.Derivative(node.expr, *[(v, orders[order]) for v, order in node.variable_count])
-        return evaluate(node, point)
+        orders = [(v, whole(evaluate(order, point))) for v, order in node.variable_count]
+        if any(order < 0 for _, order in orders):
+            raise Undefined("the order of a derivative is negative")
+        return evaluate(sp.Derivative(node.expr, *orders), point)
+    if node.derivative_count > _HIGHEST_ORDER:
+        raise Unsettled(f"the order of the derivative is above {_HIGHEST_ORDER}")
     evaluate(node.expr, point)  # What has no value has no derivative.
     free = written.names(node.expr)
     for kink in (kink for part in written.nodes(node.expr) for kink in kinks(part)):
@@ -91,7 +101,7 @@ def _by_differences(node: sp.Derivative, point: Point) -> arb:
     if not variable.is_Symbol:
         raise Unsupported("this derivative cannot be evaluated")
     body = sp.Derivative(node.expr, *inner) if inner else node.expr
-    point.method.estimated = True
+    point.method.estimated = point.method.fallible = True
     n, centre = int(order), point.values[variable.name]
 
     def central(step: fmpq) -> arb:

@@ -22,6 +22,7 @@ from sharpen_sym.precise.values import (
     ball,
     whole,
 )
+from sharpen_sym.precise.work import spend
 
 # The signs of lhs - rhs under which each relation holds.
 HOLDS_FOR = {sp.Eq: {0}, sp.Ne: {-1, 1}, sp.Lt: {-1}, sp.Le: {-1, 0}, sp.Gt: {1}, sp.Ge: {0, 1}}
@@ -33,6 +34,7 @@ def evaluate(expr: sp.Basic, point: Point) -> Value:
         return point.values[expr.name]
     if expr.is_Rational:
         return fmpq(expr.p, expr.q)
+    spend(2)
     if (operate := operation(expr.func)) is None:
         return evaluate_node(expr, point)
     try:

@@ -9,9 +9,10 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from sharpen_sym.model import written
+from sharpen_sym.precise.closed_forms import confirm_divergence
+from sharpen_sym.precise.enclosure import enclosed_integral
 from sharpen_sym.precise.evaluate import difference, evaluate, function_of, signs
 from sharpen_sym.precise.landmarks import landmarks
-from sharpen_sym.precise.limits import confirm_divergence
 from sharpen_sym.precise.quadrature import DivergentAt, Gap, NotConverged, Piece
 from sharpen_sym.precise.values import Divergent, Point, Unsettled, Value, ball, rational
 from sharpen_sym.precise.waves import wave_tail
@@ -89,9 +90,13 @@ def _piece(body: sp.Expr, variable: sp.Symbol, low: Value, high: Value | None, p
     second = point.method.second
     if high is None and (wave := wave_tail(body, variable, rational(low), point)):
         start, tail = wave
-        return Piece(f, low, start).integral(second) + Piece(tail, fmpq(0), None).integral(second)
+        # The tail starts beyond every root, so it has no peak to miss.
+        point.method.fallible = True
+        return _piece(body, variable, low, start, point) + Piece(tail, fmpq(0), None).estimate()
     try:
-        return _halving(f, low, high, is_estimated(body), second)
+        if second:
+            return enclosed_integral(Piece(f, low, high), body, variable.name, point)
+        return _halving(f, low, high, is_estimated(body))
     except DivergentAt as failure:
         if second:
             confirm_divergence(body, variable, high if failure.upper else low, failure.upper, point)
@@ -103,14 +108,12 @@ def _piece(body: sp.Expr, variable: sp.Symbol, low: Value, high: Value | None, p
         raise
 
 
-def _halving(
-    f: Callable[[Value], Value], low: Value, high: Value | None, costly: bool, second: bool
-) -> arb:
+def _halving(f: Callable[[Value], Value], low: Value, high: Value | None, costly: bool) -> arb:
     """A piece with a peak at each end may converge only in two halves."""
     try:
-        return Piece(f, low, high, costly).integral(second)
+        return Piece(f, low, high, costly).estimate()
     except NotConverged:
         if high is None or costly:
             raise
     middle = rational((low + high) / 2)
-    return Piece(f, low, middle).integral(second) + Piece(f, middle, high).integral(second)
+    return Piece(f, low, middle).estimate() + Piece(f, middle, high).estimate()

@@ -16,6 +16,7 @@ from sharpen_sym.model.functions import ROWS, needs
 from sharpen_sym.model.functions.inverses import betaincinv, gammaincinv
 from sharpen_sym.precise.evaluate import evaluate, function_of
 from sharpen_sym.precise.values import NoValue, Point, Value, ball, rational
+from sharpen_sym.precise.work import spend
 
 HIGHEST_DEGREE = 24
 _DECADES = (-300, -100, -30, -12, -6, -3, -2, -1, 2, 3, 4, 5, 6, 9, 12, 20, 30, 50, 100, 300)
@@ -24,6 +25,9 @@ _SIZES = [fmpq(10) ** k for k in _DECADES] + [
 ]
 _GRID = [fmpq(0), *_SIZES, *(-size for size in _SIZES)]
 _TOO_SLOW_TO_SCAN = (sp.Integral, sp.Limit, sp.Sum, sp.Product, sp.Indexed, betaincinv, gammaincinv)
+# These peak or turn where their argument is zero.
+_CENTRED = (sp.sech, sp.cosh, sp.tanh, sp.atan, sp.erf, sp.erfc, sp.sinc)
+STEPPED = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
 Span = tuple[fmpq | None, fmpq | None]  # None for an infinite end
 
 
@@ -46,8 +50,9 @@ def switches(expr: sp.Basic) -> tuple[sp.Expr, ...]:
     """Expressions, in the free symbols, that are zero at kinks, poles and branch points."""
     found = [*kinks(expr), *(switch for arg in expr.args for switch in switches(arg))]
     found += [b for need in needs(expr) for b in borders(need) if not b.has(sp.floor)]
-    if expr.is_Pow:
-        found.append(expr.base)
+    is_wave = expr.is_Pow and expr.exp.is_Integer and isinstance(expr.base, sp.sin | sp.cos)
+    if (expr.is_Pow and not is_wave) or isinstance(expr, _CENTRED):
+        found.append(expr.args[0])
     if isinstance(expr, sp.Integral | sp.Sum | sp.Product):
         for variable, *ends in expr.limits:
             finite = [end for end in ends if end not in (sp.oo, -sp.oo)]
@@ -55,6 +60,15 @@ def switches(expr: sp.Basic) -> tuple[sp.Expr, ...]:
             found += [written.subtract(*finite)] if len(finite) == 2 else []
     free = written.names(expr)
     return tuple(dict.fromkeys(s for s in found if set() < written.names(s) <= free))
+
+
+def steps(expr: sp.Basic, point: Point) -> Iterator[sp.Expr]:
+    """Expressions that are zero at the jumps of a floor or the like that lie next to the point."""
+    for node in written.nodes(expr):
+        if isinstance(node, STEPPED) and written.names(node) <= written.names(expr):
+            with suppress(NoValue):
+                below = int(rational(evaluate(level := kinks(node)[0], point)).floor())
+                yield from (written.subtract(level, sp.Integer(below + k)) for k in (0, 1))
 
 
 @lru_cache(maxsize=1_000)
@@ -70,6 +84,8 @@ def _slopes(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
         found += kinks(node)
         if isinstance(node, sp.exp) or (node.is_Pow and node.base is sp.E):
             found.append(node.args[-1])
+        elif node.is_Pow and not node.base.is_polynomial(sp.Symbol(name)) and node.base.is_Add:
+            found.append(node.base)  # It may touch zero without crossing it.
         elif node.is_Add or isinstance(node, ExprCondPair):
             found += [
                 sp.log(term, evaluate=False)
@@ -137,6 +153,7 @@ def rational_function(
     expr: sp.Basic, name: str, point: Point
 ) -> tuple[fmpq_poly, fmpq_poly] | None:
     """Numerator and denominator, if `expr` is a ratio of polynomials in the variable."""
+    spend(8)
     top = bottom = fmpq_poly([1])
     if name not in written.names(expr):
         try:
@@ -162,6 +179,7 @@ def rational_function(
 
 
 def _roots(polynomial: fmpq_poly) -> list[fmpq]:
+    spend(10 * max(polynomial.degree(), 1) ** 2)
     if polynomial.degree() == 1:
         return [-polynomial[0] / polynomial[1]]
     found = []
@@ -174,6 +192,7 @@ def _roots(polynomial: fmpq_poly) -> list[fmpq]:
 
 
 def _sign_changes(f: Callable[[Value], Value], grid: list[fmpq]) -> Iterator[fmpq]:
+    spend(10 * len(grid))
     values = [(x, ball(f(arb(x)))) for x in grid]
     yield from (x for x, value in values if value.is_zero() and abs(x) <= 2)
     signed = [(x, value > 0) for x, value in values if value > 0 or value < 0]
@@ -184,6 +203,7 @@ def _sign_changes(f: Callable[[Value], Value], grid: list[fmpq]) -> Iterator[fmp
 
 def _bisect(f: Callable[[Value], Value], low: arb, high: arb, rising: bool) -> fmpq:
     for _ in range(min(ctx.prec, 400)):
+        spend(10)
         wide = low * high > 0 and not 0.25 < low / high < 4
         middle = ((low * high).sqrt() * low.sgn() if wide else (low + high) / 2).mid()
         value = ball(f(middle))

@@ -6,13 +6,14 @@ Arb's exponents are unbounded, so mass is found at any scale, and divergence sho
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from itertools import groupby, pairwise
+from itertools import groupby
+from typing import Any
 
 from flint import arb, ctx, fmpq
 
 from sharpen_sym.precise.arithmetic import Offset
 from sharpen_sym.precise.values import Divergent, Unsettled, Value, ball
+from sharpen_sym.precise.work import spend
 
 GUARD_BITS = 24
 MOST_NODES = 12_000
@@ -52,18 +53,20 @@ class Piece:
         self.tolerance = arb(2) ** -self.bits
         self.negligible = arb(0)  # grows with the mass found
 
-    def _node(self, u: arb) -> tuple[Value, arb, arb]:
-        """The nearer end, the distance from it, and dt/du."""
+    def node(self, u: Any) -> tuple[Value, Any, Any]:
+        """The nearer end, the distance from it, and dt/du, at a real or a complex u."""
+        spend(12)
         if self.high is None:
             return self.low, (distance := u.exp()), distance
-        small = (-abs(u)).exp()
+        upper = u.real.mid() > 0
+        small = (-u if upper else u).exp()
         distance = small / (1 + small) * (self.high - self.low)
         weight = distance / (1 + small)
-        return (self.high, -distance, weight) if u > 0 else (self.low, distance, weight)
+        return (self.high, -distance, weight) if upper else (self.low, distance, weight)
 
     def at(self, u: arb, bits: int | None = None) -> arb:
         """The integrand on the u line, at a higher precision if digits are lost."""
-        end, shift, weight = self._node(u)
+        end, shift, weight = self.node(u)
         value = ball(self.f(shift + end)) * weight
         for extra in (0, 1, 8)[: 1 if self.costly else 3]:
             accurate = value.rel_accuracy_bits() >= (bits or self.bits)
@@ -72,7 +75,7 @@ class Piece:
             with ctx.workprec(
                 ctx.prec * (1 + extra) + int(abs(u).upper().ceil().fmpz()).bit_length()
             ):
-                end, shift, weight = self._node(u)
+                end, shift, weight = self.node(u)
                 exact = type(end) is fmpq and end
                 value = ball(self.f(Offset(end, shift) if exact else shift + end)) * weight
         return value
@@ -82,7 +85,7 @@ class Piece:
         # Not 0, for the middle of a range is a likely place for a removable singularity.
         start = arb(1) / 16
         if not (first := self.at(start, 8)).is_finite():
-            end, shift, _ = self._node(start)
+            end, shift, _ = self.node(start)
             raise Gap(shift + end)
         sizes, beyond = {start: first.abs_upper()}, arb(0)
         for side in (1, -1):
@@ -95,7 +98,7 @@ class Piece:
                 found = self.at(u := arb(side * reach), 8)
                 if not (found.rel_accuracy_bits() >= 8 or found.rad() * reach < self.negligible):
                     if reach <= 2 and not found.is_finite():
-                        end, shift, _ = self._node(u)
+                        end, shift, _ = self.node(u)
                         raise Gap(shift + end)
                     if reach > 2:
                         break
@@ -129,12 +132,16 @@ class Piece:
         gaps = [abs(u - best).mid() for u in nodes[max(0, index - 1) : index + 2] if u != best]
         return best, min([arb(1), *gaps])
 
-    def integral(self, second_method: bool) -> arb:
+    def explore(self) -> tuple[dict[arb, arb], arb]:
+        """`survey`, with the highest peak found, and what is negligible beside it."""
         sizes, beyond = self.survey()
-        if not any(size > 0 for size in sizes.values()):
-            return arb(0)
-        _, width = self.peak(sizes)
-        self.negligible = (max(sizes.values()) * width * self.tolerance).upper()
+        if any(size > 0 for size in sizes.values()):
+            _, width = self.peak(sizes)
+            self.negligible = (max(sizes.values()) * width * self.tolerance).upper()
+        return sizes, beyond
+
+    def estimate(self) -> arb:
+        sizes, beyond = self.explore()
         nodes, total = sorted(sizes), arb(0)
         for large, run in groupby(
             range(len(nodes)), lambda i: sizes[nodes[i]] * (1 + abs(nodes[i])) > self.negligible
@@ -143,11 +150,7 @@ class Piece:
                 indices = list(run)
                 hump = {u: sizes[u] for u in nodes[max(0, indices[0] - 1) : indices[-1] + 2]}
                 centre, width = self.peak(hump)
-                total += (
-                    self._gauss(sorted(hump))
-                    if second_method
-                    else self._trapezoid(sorted(hump), centre, width)
-                )
+                total += self._trapezoid(sorted(hump), centre, width)
         if not (total := total + arb(0, (beyond + 16 * self.negligible).upper())).is_finite():
             raise Unsettled("the integrand could not be enclosed")
         return total
@@ -174,33 +177,3 @@ class Piece:
             previous, count = estimate, 2 * count
             fresh = range(1, count, 2)
         raise NotConverged("the quadrature did not converge")
-
-    def _gauss(self, nodes: list[arb]) -> arb:
-        """Gauss-Legendre panels in u, each halved until that changes nothing."""
-        rule = _legendre(6 + self.bits // 8, ctx.prec)
-
-        def panel(low: arb, high: arb) -> arb:
-            half = (high - low) / 2
-            return half * sum(w * self.at((low + half * (1 + x)).mid()) for x, w in rule)
-
-        total, panels = arb(0), [(low, high, panel(low, high)) for low, high in pairwise(nodes)]
-        allowed = 2**12 * self.negligible + 2**12 * self.tolerance * sum(abs(p[2]) for p in panels)
-        for _ in range(2 * MOST_NODES // len(rule)):
-            if not panels:
-                return total
-            low, high, whole = panels.pop()
-            middle = ((low + high) / 2).mid()
-            left, right = panel(low, middle), panel(middle, high)
-            if not (change := abs((left + right).mid() - whole.mid())).is_finite():
-                break
-            if change < allowed + whole.rad():
-                total += left + right + arb(0, (change + allowed).upper())
-            else:
-                panels += [(low, middle, left), (middle, high, right)]
-        raise NotConverged("the quadrature did not converge")
-
-
-@cache
-def _legendre(order: int, bits: int) -> list[tuple[arb, arb]]:
-    with ctx.workprec(bits):
-        return [arb.legendre_p_root(order, k, weight=True) for k in range(order)]

@@ -8,19 +8,23 @@ from flint import arb, ctx, fmpq, fmpq_series
 
 from sharpen_sym.model import written
 from sharpen_sym.precise.arithmetic import add, multiply
+from sharpen_sym.precise.enclosure import enclosed_tail, roughness
 from sharpen_sym.precise.evaluate import evaluate
 from sharpen_sym.precise.integrals import integrate, precise_function
-from sharpen_sym.precise.landmarks import kinks
+from sharpen_sym.precise.landmarks import kinks, landmarks, rational_function
 from sharpen_sym.precise.quadrature import GUARD_BITS
-from sharpen_sym.precise.values import Divergent, Point, Unsettled, Value, ball, whole
+from sharpen_sym.precise.values import Divergent, NoValue, Point, Unsettled, Value, ball, whole
+from sharpen_sym.precise.work import spend
 
 MOST_TERMS = 20_000
 MOST_EXACT_TERMS = 300
+_PROBES = [*(m * 2**j for j in range(3, 17) for m in (2, 3)), 2**24, 2**40, 2**64]
 
 
 def _terms(body: sp.Expr, index: sp.Symbol, first: int, last: int, point: Point) -> list[Value]:
     if last - first >= MOST_TERMS:
         raise Unsettled(f"there are more than {MOST_TERMS} terms")
+    spend(3 * max(last - first, 0))
     number = fmpq if last - first <= MOST_EXACT_TERMS else arb
     return [evaluate(body, point.where(index.name, number(k))) for k in range(first, last + 1)]
 
@@ -56,30 +60,34 @@ def product(body: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr, point:
                 total(sp.log(body, evaluate=False), index, sp.Integer(first + 100), high, point)
             ).exp()
         )
-    except Exception as failure:
+    except NoValue as failure:
         raise Unsettled("the infinite product could not be evaluated") from failure
 
 
 def _series(body: sp.Expr, index: sp.Symbol, first: int, point: Point) -> arb:
-    term = precise_function(body, index.name, point)
+    term, second = precise_function(body, index.name, point), point.method.second
     tolerance = arb(2) ** (GUARD_BITS - ctx.prec)
-    # The second method starts its tail elsewhere, and takes the other rule of quadrature.
-    count = ctx.prec * (3 if point.method.second else 1)
-    probes = {k: _pair(term, first + k) for k in (2**j for j in (*range(4, 18), 24, 40, 64))}
+    marks = [int(x.ceil()) - first for x in landmarks(body, index.name, point, (fmpq(first), None))]
+    probes = {k: _pair(term, first + k) for k in (*_PROBES, *marks)}
     largest = max(max(probes.values()), _pair(term, first)).upper()
-    end = 2 * max(
-        (k for k, size in probes.items() if not size * k < largest * tolerance), default=16
-    )
+    heavy = max([16, *(k for k, size in probes.items() if not size * k <= largest * tolerance)])
+    end = min((k for k in _PROBES if k > heavy), default=heavy)
+    # A slow series is added up to beyond its last landmark; the second method goes further.
+    count = max(marks, default=0) + ctx.prec * (3 if second else 1)
+    last = end if end <= MOST_TERMS else count + ctx.prec
+    terms = list(map(ball, _terms(body, index, first, first + last, point)))
+    small = (sum(map(abs, terms)) * tolerance).upper()
     if end <= MOST_TERMS:
-        end = max(end, count) if point.method.second else end
-        terms = list(map(ball, _terms(body, index, first, first + end, point)))
-        return sum(terms) + arb(0, (sum(map(abs, terms)) * tolerance).upper())
-    terms = list(map(ball, _terms(body, index, first, first + 2 * count, point)))
+        rest = enclosed_tail(term, body, index.name, first + end + 1, small, point) if second else 0
+        return sum(terms) + rest + arb(0, small)
+    point.method.fallible = True
     head, tail = terms[:count], terms[count:]
-    floor = arb(0, (sum(map(abs, terms)) * tolerance).upper())
     if any(a * b < 0 for a, b in pairwise(tail)):
         if probes[2**64] < probes[2**24] / 2:
-            return _faded(body, index, first, count, point) + floor
+            if second:
+                envelope = _envelope(body, index.name, point)
+                small += roughness(envelope, index.name, first + count, small, point).abs_upper()
+            return _faded(body, index, first, count, point) + arb(0, small)
         if (
             all(a * b < 0 for a, b in pairwise(tail))
             and probes[2**64] >= probes[2**40] >= probes[2**24]
@@ -94,9 +102,25 @@ def _series(body: sp.Expr, index: sp.Symbol, first: int, point: Point) -> arb:
         rest = integrate(body, index, sp.Integer(first + count), sp.oo, point)
     except Divergent as failure:
         raise Divergent("the series diverges", failure.sign) from None
-    except Exception as failure:  # The terms need not make sense between the integers.
+    except NoValue as failure:  # The terms need not make sense between the integers.
         raise Unsettled("the series converges too slowly") from failure
-    return sum(head) + rest + _gregory(tail[: count // 4]) + floor
+    if second:
+        rest += roughness(body, index.name, first + count, small, point)
+    return sum(head) + rest + _gregory(tail[: ctx.prec // (2 if second else 4)]) + arb(0, small)
+
+
+def _envelope(body: sp.Expr, name: str, point: Point) -> sp.Expr:
+    """The body without its one wave, such as (-1)^k or sin(k)."""
+
+    def is_wave(factor: sp.Expr) -> bool:
+        turns = isinstance(factor, sp.sin | sp.cos) or (factor.is_Pow and factor.base == -1)
+        phase = rational_function(factor.args[-1], name, point) if turns else None
+        return phase is not None and [part.degree() for part in phase] == [1, 0]
+
+    factors = sp.Mul.make_args(written.evaluated(body))
+    if len(rest := [factor for factor in factors if not is_wave(factor)]) != len(factors) - 1:
+        raise Unsettled("the series oscillates in no simple way")
+    return written.multiply(*rest)
 
 
 def _pair(term: Callable[[Value], Value], k: int) -> arb:
@@ -128,6 +152,7 @@ def _faded(body: sp.Expr, index: sp.Symbol, first: int, count: int, point: Point
 
 def _gregory(terms: list[arb]) -> arb:
     """Gregory's correction: the sum from the first of these terms on, less the integral."""
+    spend(len(terms) ** 2)
     ctx.cap = len(terms) + 2
     log_ratio = fmpq_series([fmpq((-1) ** k, k + 1) for k in range(ctx.cap)])
     correction, best = arb(0), arb(0, "inf")

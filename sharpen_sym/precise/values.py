@@ -36,10 +36,13 @@ class Unsupported(Unsettled):
 
 @dataclass
 class Method:
-    """How integrals, infinite sums and limits, which Arb cannot enclose, are estimated."""
+    """How integrals, infinite sums and limits are found."""
 
-    second: bool = False  # use the second method of each
-    estimated: bool = False  # set once a value rests on an estimate of the error
+    second: bool = False  # use the second method of each: a bound if there is one, else SymPy
+    by_sympy: bool = False  # as the second method, use SymPy for integrals and sums too
+    estimated: bool = False  # set once a value needs one of these methods
+    fallible: bool = False  # set once a second method has given less than a bound
+    constants: dict[object, Value] = field(default_factory=dict)  # those that it has found
 
 
 @dataclass

@@ -7,8 +7,7 @@ from contextlib import suppress
 import sympy as sp
 
 from sharpen_sym import verify
-from sharpen_sym.checking.budget import attempt
-from sharpen_sym.checking.symbolic import informed
+from sharpen_sym.checking.proof.symbolic import informed
 from sharpen_sym.reading.plain import read_domain, read_formula
 
 CLAIMS = {
@@ -47,7 +46,7 @@ ASSUME = ["a, b, m, s, u > 0", "n positive integer"]
 
 def seconds(function, *args):
     start = time.perf_counter()
-    with attempt(10), suppress(NotImplementedError):
+    with suppress(NotImplementedError):
         function(*args)
     return time.perf_counter() - start
 

@@ -5,9 +5,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from sharpen_sym.checking.edits import edits
-from sharpen_sym.checking.facts import cases
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.checking.proving import quick_proof
+from sharpen_sym.checking.proof.facts import cases
+from sharpen_sym.checking.proof.proving import quick_proof
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.reading.plain import read_domain
 

@@ -63,7 +63,7 @@ def _polygamma(order: arb, x: arb) -> arb:
 def _incomplete_beta(a: arb, b: arb, low: arb, high: arb) -> arb:
     if a > 0 and b > 0:
         return _beta(a, b) * _regularized_beta(a, b, low, high)
-    if b > 0 or a.is_integer() and not a > 0:
+    if b > 0 or (a.is_integer() and not a > 0):
         a, b, low, high = b, a, 1 - high, 1 - low
     if not all(0 <= x < 1 and (a > 0 or x > 0) for x in (low, high)):
         return arb.nan()

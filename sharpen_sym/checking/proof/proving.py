@@ -1,35 +1,55 @@
-"""Arguments for a whole domain. Each returns words for the argument, or None."""
+"""The only module that makes proofs. Each is tied to its relation and its domain."""
 
-from contextlib import suppress
+from dataclasses import InitVar, dataclass
+from typing import final
 
 import sympy as sp
 from sympy.core.relational import Relational
 
-from sharpen_sym.checking.facts import follows, has_value, without_cases
-from sharpen_sym.checking.slopes import follows_from_slope, is_smooth
-from sharpen_sym.checking.symbolic import CALCULUS, carry_out, informed
+from sharpen_sym.checking.proof.calculus import carried_out
+from sharpen_sym.checking.proof.facts import follows, has_value, without_cases
+from sharpen_sym.checking.proof.slopes import follows_from_slope
+from sharpen_sym.checking.proof.symbolic import CALCULUS, informed
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
+from sharpen_sym.precise.asking import ask
+
+_SEAL = object()
 
 
-def quick_proof(relation: sp.Basic, domain: Domain) -> str | None:
+@final
+@dataclass(frozen=True)
+class Proof:
+    relation: sp.Basic
+    domain: Domain
+    words: str
+    seal: InitVar[object]
+
+    def __post_init__(self, seal: object) -> None:
+        if seal is not _SEAL:
+            raise TypeError("only quick_proof and sympy_proof make proofs")
+
+
+def quick_proof(relation: sp.Basic, domain: Domain) -> Proof | None:
     """By the normal form alone."""
     if not isinstance(relation, Relational) or relation.has(*CALCULUS, sp.Indexed, sp.oo, -sp.oo):
         return None
     if not _by_cases(relation, domain, depth=3):
         return None
-    where = " where both are defined" if domain.where_defined else ""
-    if isinstance(relation, sp.Eq):
-        return f"the sides have the same normal form{where}"
-    return f"the difference has that sign term by term{where}"
+    words = (
+        "the sides have the same normal form"
+        if isinstance(relation, sp.Eq)
+        else "the difference has that sign term by term"
+    )
+    return Proof(relation, domain, words + " where both are defined" * domain.where_defined, _SEAL)
 
 
-def sympy_proof(relation: sp.Basic, domain: Domain) -> str | None:
+def sympy_proof(relation: sp.Basic, domain: Domain, seconds: float) -> Proof | None:
     """With SymPy's help. Its results are only candidates, so the claim must be evaluated too."""
-    if isinstance(relation, Relational) and not relation.has(sp.Indexed):
-        with suppress(Exception):  # SymPy fails in many ways on what it cannot do.
-            return _after_calculus(_calculus_done(relation, domain), domain)
-    return None
+    if not isinstance(relation, Relational) or relation.has(sp.Indexed):
+        return None
+    words = ask(seconds, lambda: _after_calculus(carried_out(relation, domain), domain))
+    return Proof(relation, domain, words, _SEAL) if words else None
 
 
 def _sides_have_values(relation: Relational, domain: Domain) -> bool:
@@ -54,21 +74,14 @@ def _by_cases(relation: Relational, domain: Domain, depth: int) -> bool:
     return False
 
 
-def _calculus_done(relation: Relational, domain: Domain) -> Relational:
-    def done(node: sp.Basic) -> sp.Basic:
-        # One that depends on a bound variable is done with the integral or sum around it.
-        ready = isinstance(node, CALCULUS) and written.names(node) <= written.names(relation)
-        if ready and isinstance(node, sp.Derivative):
-            ready = is_smooth(node.expr, map(str, node.variables), domain)
-        return carry_out(node, domain) if ready else node
-
-    return written.transform(without_cases(relation, domain), done)
-
-
 def _after_calculus(relation: Relational, domain: Domain) -> str | None:
     is_equation = isinstance(relation, sp.Eq)
     if relation.rhs.is_infinite:
-        same = is_equation and informed(relation.lhs, domain) == relation.rhs
+        same = (
+            is_equation
+            and not relation.has(*CALCULUS)
+            and informed(relation.lhs, domain) == relation.rhs
+        )
         return "by SymPy's calculus" if same else None
     if relation.has(*CALCULUS) or not _sides_have_values(relation, domain):
         return None

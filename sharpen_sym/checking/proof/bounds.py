@@ -8,7 +8,7 @@ from itertools import product
 import sympy as sp
 from sympy.core.relational import Relational
 
-from sharpen_sym.checking.ratio import TooHard
+from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.precise.evaluate import HOLDS_FOR

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import sympy as sp
 from sympy.core.relational import Relational
 
-from sharpen_sym.checking.facts import follows, has_value
-from sharpen_sym.checking.symbolic import informed, plain, roots
+from sharpen_sym.checking.proof.facts import follows, has_value
+from sharpen_sym.checking.proof.symbolic import informed, plain, roots
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.precise.landmarks import kinks

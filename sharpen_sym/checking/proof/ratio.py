@@ -2,6 +2,8 @@
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
+from sharpen_sym.precise.work import spend
+
 RING = fmpq_mpoly_ctx.get(("g", 56), "lex")
 GENERATORS = RING.gens()
 MOST_TERMS = 4_000
@@ -14,6 +16,7 @@ class TooHard(Exception):
 
 def factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
     """The content and the irreducible factors. FLINT is far quicker without unused generators."""
+    spend(100 + 20 * len(polynomial))
     used = [name for name, k in zip(RING.names(), polynomial.degrees(), strict=True) if k > 0]
     small = fmpq_mpoly_ctx.get(used or RING.names()[:1], "lex")
     content, factors = polynomial.project_to_context(small).factor()
@@ -26,6 +29,7 @@ class Ratio:
 
     @staticmethod
     def of(top: fmpq_mpoly, bottom: fmpq_mpoly) -> "Ratio":
+        spend(10 + 3 * (len(top) + len(bottom)))
         if bottom.is_zero() or len(top) + len(bottom) > MOST_TERMS:
             raise TooHard
         if not bottom.is_one():

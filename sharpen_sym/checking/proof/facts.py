@@ -8,8 +8,8 @@ from typing import Any
 import sympy as sp
 from sympy.core.relational import Relational
 
-from sharpen_sym.checking.bounds import Bounds, covering_bounds
-from sharpen_sym.checking.normal_form import (
+from sharpen_sym.checking.proof.bounds import Bounds, covering_bounds
+from sharpen_sym.checking.proof.normal_form import (
     ANY,
     NONNEGATIVE,
     POSITIVE,
@@ -19,7 +19,7 @@ from sharpen_sym.checking.normal_form import (
     signs_of_product,
     signs_of_sum,
 )
-from sharpen_sym.checking.ratio import TooHard
+from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.functions import ROWS, needs
@@ -28,6 +28,7 @@ from sharpen_sym.precise import evaluate as exactly
 from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.landmarks import kinks
 from sharpen_sym.precise.values import NoValue, Point
+from sharpen_sym.precise.work import spend
 
 ONE = sp.S.One
 
@@ -78,6 +79,7 @@ class Facts:
 
     def signs(self, expr: sp.Expr) -> Signs:
         """The signs that the expression can have where it has a value."""
+        spend(10)
         if expr not in self.known:
             # While the normal form is built, it may ask about this very expression.
             self.known[expr] = found = self._by_structure(expr)
@@ -174,7 +176,7 @@ class Facts:
             return next(winners, None)
         if isinstance(expr, sp.Piecewise):
             for value, condition in args:
-                if self.holds(condition):
+                if self._is_met(condition):
                     return value
                 if not self.holds(_negation(condition)):
                     break
@@ -189,7 +191,7 @@ class Facts:
         return None
 
     def holds(self, condition: sp.Basic) -> bool:
-        """True if it certainly holds; False if that is not known."""
+        """True if it certainly holds wherever its sides have values; False if that is not known."""
         if isinstance(condition, sp.And | sp.Or):
             return (all if isinstance(condition, sp.And) else any)(map(self.holds, condition.args))
         if not isinstance(condition, Relational):
@@ -204,6 +206,14 @@ class Facts:
                 if not self.form.merged(self.form(gap)):
                     return True
         return self.signs(gap) <= wanted
+
+    def _is_met(self, condition: sp.Basic) -> bool:
+        """`holds` looks only at points where the sides have values; a case needs them to."""
+        if isinstance(condition, sp.And | sp.Or):
+            return (all if isinstance(condition, sp.And) else any)(
+                map(self._is_met, condition.args)
+            )
+        return self.holds(condition) and all(map(self.has_value, condition.args))
 
     def _is_integer(self, expr: sp.Expr) -> bool:
         if expr.is_Add or expr.is_Mul:
@@ -241,35 +251,36 @@ def has_value(expr: sp.Basic, domain: Domain) -> bool:
     return False
 
 
+def inside(node: sp.Basic, domain: Domain) -> Domain:
+    """The domain of the node's first argument, in which it may bind variables."""
+    for variable in written.bound_variables(node):
+        domain = domain.without(variable.name)
+    ranges = node.limits if isinstance(node, sp.Integral | sp.Sum | sp.Product) else ()
+    for variable, low, high in (limit for limit in reversed(ranges) if len(limit) == 3):
+        # An integral may run backwards, and its ends do not count.
+        order = sp.Lt if isinstance(node, sp.Integral) else sp.Le
+        if order is sp.Le:
+            domain &= Domain(integers=frozenset([variable.name]))
+        if written.names(sp.Tuple(low, high)) & {v.name for v in written.bound_variables(node)}:
+            continue
+        forwards = low is -sp.oo or high is sp.oo or order is sp.Le
+        if forwards or follows(sp.Le(low, high, evaluate=False), domain):
+            pairs = [
+                pair
+                for pair in [(low, variable), (variable, high)]
+                if not {sp.oo, -sp.oo} & {*pair}
+            ]
+            domain = domain.given(*(order(*pair, evaluate=False) for pair in pairs))
+    return domain
+
+
 def without_cases(
     expr: sp.Basic, domain: Domain, only: Callable[[sp.Basic], object] = kinks
 ) -> sp.Basic:
     """Each abs, max, min and case replaced by its one branch on the domain, if it has only one."""
     if not any(map(only, written.nodes(expr))):
         return expr
-    inner = domain
-    for variable in written.bound_variables(expr):
-        inner = inner.without(variable.name)
-    for variable, *ends in (
-        reversed(expr.limits) if isinstance(expr, sp.Integral | sp.Sum | sp.Product) else ()
-    ):
-        # An integral may run backwards, and its ends do not count.
-        order = sp.Lt if isinstance(expr, sp.Integral) else sp.Le
-        if len(ends) == 2 and (
-            order is sp.Le
-            or ends[0] is -sp.oo
-            or ends[1] is sp.oo
-            or follows(sp.Le(*ends, evaluate=False), inner)
-        ):
-            pairs = [(ends[0], variable), (variable, ends[1])]
-            shadowed = any(variable.name in written.names(end) for end in ends)
-            inner = inner.given(
-                *(
-                    order(*pair, evaluate=False)
-                    for pair in pairs
-                    if not shadowed and not {sp.oo, -sp.oo} & {*pair}
-                )
-            )
+    inner = inside(expr, domain)
     args = [without_cases(arg, domain if i else inner, only) for i, arg in enumerate(expr.args)]
     expr = written.build(expr.func, args) if args != list(expr.args) else expr
     with suppress(TooHard):

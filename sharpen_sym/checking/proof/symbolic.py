@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import sympy as sp
 
-from sharpen_sym.checking.facts import follows
-from sharpen_sym.checking.standard_integrals import standard_integral
+from sharpen_sym.checking.proof.facts import follows
+from sharpen_sym.checking.proof.standard_integrals import standard_integral
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 
@@ -61,4 +61,8 @@ def roots(expr: sp.Expr, x: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:
         for root in sp.solve(known, unknown, check=False, simplify=False):
             # SymPy gives only the principal branch of Lambert's W.
             lower = root.replace(sp.LambertW, lambda z, *k: sp.LambertW(z, -1))
-            yield from (plain(each) for each in dict.fromkeys([root, lower]) if not each.has(sp.I))
+            yield from (
+                plain(each)
+                for each in dict.fromkeys([root, lower])
+                if not each.has(sp.I, sp.zoo, sp.nan)
+            )

@@ -13,9 +13,10 @@ from operator import add, mul
 import sympy as sp
 from flint import fmpq, fmpq_mpoly
 
-from sharpen_sym.checking.bounds import Bounds
-from sharpen_sym.checking.ratio import GENERATORS, ONE, RING, ZERO, Ratio, TooHard, factored
+from sharpen_sym.checking.proof.bounds import Bounds
+from sharpen_sym.checking.proof.ratio import GENERATORS, ONE, RING, ZERO, Ratio, TooHard, factored
 from sharpen_sym.model.functions import ROWS
+from sharpen_sym.precise.work import spend
 
 Signs = frozenset[int]
 ANY, POSITIVE, NONNEGATIVE = frozenset({-1, 0, 1}), frozenset({1}), frozenset({0, 1})
@@ -183,6 +184,7 @@ class NormalForm:
 
     def _merged(self, polynomial: fmpq_mpoly) -> Ratio:
         groups: dict[tuple[int, ...], dict[tuple[int, ...], fmpq]] = {}
+        spend(30 * len(polynomial))
         exponents = dict(self.exponents)
         for powers, coefficient in polynomial.terms():
             rest = tuple(0 if i in exponents else k for i, k in enumerate(powers))
@@ -197,6 +199,7 @@ class NormalForm:
 
     def signs_of_polynomial(self, polynomial: fmpq_mpoly) -> Signs:
         """The signs that its terms allow."""
+        spend(25 * len(polynomial))
         return signs_of_sum(
             signs_of_product(
                 [frozenset({1 if coefficient > 0 else -1})]

@@ -1,0 +1,55 @@
+"""Refute ≠ where the sides cross: a continuous gap that changes its sign is zero on the way."""
+
+from collections.abc import Sequence
+
+import sympy as sp
+from flint import arb, fmpq
+
+from sharpen_sym.checking.comparison import Comparison, Outcome, side_value
+from sharpen_sym.checking.sampling import Sampler
+from sharpen_sym.model import written
+from sharpen_sym.precise.evaluate import difference, signs
+from sharpen_sym.precise.integrals import is_estimated
+from sharpen_sym.precise.landmarks import kinks
+from sharpen_sym.precise.values import NoValue, Point, Unsettled
+
+_HALVINGS, _MOST_PAIRS = 56, 12
+_CONTINUOUS = (sp.Abs, sp.Max, sp.Min)
+
+
+def crossing(sampler: Sampler, seen: Sequence[Comparison]) -> Comparison | None:
+    relation = sampler.expr
+    jumps = (node for node in written.nodes(relation) if not isinstance(node, _CONTINUOUS))
+    if not isinstance(relation, sp.Ne) or sampler.elements or any(map(kinks, jumps)):
+        return None
+    valued = [c for c in seen if not any(isinstance(x, NoValue) for x in (c.left, c.right))]
+    below, above = (
+        [c.point for c in valued if signs(difference(c.left, c.right)) == {sign}]
+        for sign in (-1, 1)
+    )
+    whole = sampler.integers.intersection(sampler.names)
+    pairs = [(p, q) for p in below for q in above if all(p.values[n] == q.values[n] for n in whole)]
+    if pairs and is_estimated(relation):
+        doubt = Unsettled("the sides change their order, and may well cross")
+        return Comparison(Outcome.DISPUTED, pairs[0][0], doubt, doubt)
+    pairs.sort(
+        key=lambda pair: sum(abs(pair[0].values[n] - pair[1].values[n]) for n in sampler.names)
+    )
+    return next(filter(None, (_between(sampler, *pair) for pair in pairs[:_MOST_PAIRS])), None)
+
+
+def _between(sampler: Sampler, below: Point, above: Point) -> Comparison | None:
+    gap = written.subtract(*sampler.expr.args)
+    for _ in range(_HALVINGS):
+        share = fmpq(10, 21)  # Not a half, which would land on the zero itself, or on a pole.
+        middle = Point({n: x + (above.values[n] - x) * share for n, x in below.values.items()})
+        if isinstance(value := side_value(gap, middle), NoValue) or 0 in signs(value):
+            break
+        below, above = (middle, above) if signs(value) == {-1} else (below, middle)
+    ends = {name: (x, above.values[name]) for name, x in below.values.items()}
+    box = Point({name: a if a == b else arb(a).union(arb(b)) for name, (a, b) in ends.items()})
+    # Finite on the whole box, so there is no pole in it.
+    left, right = (side_value(side, box) for side in sampler.expr.args)
+    if isinstance(left, NoValue) or isinstance(right, NoValue) or not sampler.admits(box):
+        return None
+    return Comparison(Outcome.CROSS, box, left, right)

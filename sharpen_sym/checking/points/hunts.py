@@ -1,0 +1,81 @@
+"""Points that ordinary sampling misses. Each hunt goes from cheap points to costly ones."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import combinations
+from operator import add, mul
+
+import sympy as sp
+from flint import fmpq
+
+from sharpen_sym.checking.points.data import Values
+from sharpen_sym.checking.sampling import Sampler
+from sharpen_sym.precise.values import Point
+
+_COUNTS = (12, 21, 50, 101, 300, 1001, 3000, 10_001)
+_LARGEST_SIMPLE, _LARGEST_SWEPT = 7, 64
+_SCALES = [fmpq(10) ** k for k in (1, -1, 3, -3, 6, -6, 40, -40)]
+
+
+def _always(value: fmpq) -> Callable[[fmpq], fmpq]:
+    return lambda drawn: value
+
+
+def _moves(sampler: Sampler, base: Point, changes: Iterable[Values]) -> Iterator[Point]:
+    return filter(None, (sampler.moved(base, change) for change in changes))
+
+
+def _near_constants(sampler: Sampler) -> list[fmpq]:
+    """The formula's own numbers and their neighbours, but not those that any sample covers."""
+    numbers = {fmpq(abs(n.p), n.q) for n in sampler.expr.atoms(sp.Rational)}
+    unusual = sorted(c for c in numbers if max(c.p, c.q) > _LARGEST_SIMPLE)
+    both = [x for c in unusual for x in (c, 1 / c) if sampler.in_reach(x)]
+    return list(dict.fromkeys(x for c in both for x in (c, c + 1, c - 1, 2 * c, -c)))
+
+
+def _tied_data(sampler: Sampler, base: Point) -> Iterator[Point]:
+    for value in sampler.element_values(base):
+        yield from filter(None, [sampler.moved(base, {}, _always(value))])
+
+
+def ties(sampler: Sampler, base: Point) -> Iterator[Point]:
+    """Where variables, or all the data, are equal: most inequalities are tight there."""
+    names, values = sampler.names, base.values
+    if len(names) > 2:
+        yield from _moves(
+            sampler, base, (dict.fromkeys(names, x) for x in {*values.values(), fmpq(1)})
+        )
+    pairs = combinations(names, 2)
+    yield from _moves(sampler, base, ({a: x, b: x} for a, b in pairs for x in [values[b]]))
+    yield from _tied_data(sampler, base)
+
+
+def constants(sampler: Sampler, base: Point) -> Iterator[Point]:
+    scalars = [name for name in sampler.names if name not in sampler.lengths]
+    return _moves(sampler, base, ({n: x} for x in _near_constants(sampler) for n in scalars))
+
+
+def integers(sampler: Sampler, base: Point) -> Iterator[Point]:
+    """Every small integer, since divisibility follows no trend."""
+    names = [name for name in sampler.names if name in sampler.integers]
+    values = (fmpq(sign * k) for k in range(4, _LARGEST_SWEPT + 1) for sign in (1, -1))
+    return _moves(sampler, base, ({name: x} for x in values for name in names))
+
+
+def counts(sampler: Sampler, base: Point) -> Iterator[Point]:
+    """Ever longer sums, of varied data and of equal data."""
+    names = [name for name in sampler.names if name in sampler.lengths]
+    groups = [[name] for name in names] + [names] * (len(names) > 1)
+    sizes = {*map(fmpq, _COUNTS), *(x for x in _near_constants(sampler) if x.q == 1)}
+    changes = (dict.fromkeys(g, size) for size in sorted(sizes, key=abs) for g in groups)
+    for point in _moves(sampler, base, changes):
+        yield point
+        yield from list(_tied_data(sampler, point))[:1]
+
+
+def data(sampler: Sampler, base: Point) -> Iterator[Point]:
+    """Data that is large, small, or gathered around a number of the formula."""
+    recasts = [partial(mul, scale) for scale in _SCALES if sampler.in_reach(scale)]
+    recasts += [partial(add, x) for x in _near_constants(sampler)]
+    for recast in recasts if sampler.elements else ():
+        yield from filter(None, [sampler.moved(base, {}, recast)])

@@ -1,0 +1,1 @@
+"""Arguments for a whole domain."""

@@ -1,0 +1,73 @@
+"""Call SymPy, which may fail or never return. Its work is counted in calls of Python functions."""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, TypeVar
+
+from sympy.core.cache import clear_cache
+from sympy.core.random import seed
+
+from sharpen_sym.precise.work import SECOND, spend
+
+T = TypeVar("T")
+_CALLS_PER_SECOND = 600_000
+# What SymPy does once in a process must not count against the first claim that needs it.
+_ONCE = {"_find_and_load", "_create_lookup_table", "add_formulae", "add_meijerg_formulae"}
+
+
+class _TooManyCalls(BaseException):
+    pass
+
+
+def ask(seconds: float, function: Callable[..., T], *args: Any) -> T | None:
+    """The result, or None if SymPy fails or needs more than these nominal seconds."""
+    left, debugger = int(seconds * _CALLS_PER_SECOND), sys.gettrace()
+
+    def count(frame: FrameType, event: str, arg: object) -> Any:
+        nonlocal left
+        left -= 1
+        if frame.f_code.co_name in _ONCE:
+            before, left = left, sys.maxsize
+
+            def resume(frame: FrameType, event: str, arg: object) -> Any:
+                nonlocal left
+                left = before if event == "return" else left
+                return resume
+
+            return resume
+        # An exception is lost in a generator that is being closed.
+        if left < 0 and not frame.f_code.co_flags & inspect.CO_GENERATOR:
+            raise _TooManyCalls
+        return None
+
+    clear_cache()
+    seed(0)
+    sys.settrace(count)
+    try:
+        return function(*args)
+    except _TooManyCalls:
+        return None
+    except Exception as failure:
+        sys.settrace(debugger)
+        if not is_sympys(failure):
+            raise
+        return None
+    finally:
+        sys.settrace(debugger)
+
+
+def consult(function: Callable[..., T], *args: Any) -> T | None:
+    """`ask` in the course of an evaluation, at a flat price."""
+    spend(SECOND / 20)
+    return ask(1, function, *args)
+
+
+def is_sympys(failure: Exception) -> bool:
+    """Whether it was raised inside SymPy or mpmath, rather than in code of ours."""
+    frames = traceback.walk_tb(failure.__traceback__)
+    packages = [frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in frames]
+    known = [name for name in packages if name in ("sympy", "mpmath", "sharpen_sym")]
+    return bool(known) and known[-1] != "sharpen_sym"

@@ -1,0 +1,49 @@
+"""Count work, so that a verdict is the same on a busy machine and on an idle one.
+
+The unit is a nominal microsecond: about what the step takes on one core of a current computer.
+"""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+SECOND = 10**6
+
+
+class OutOfWork(BaseException):
+    """Not an `Exception`, so that libraries do not swallow it."""
+
+
+class _Meter(threading.local):
+    used = 0
+    stop = sys.maxsize
+
+
+_meter = _Meter()
+
+
+def spend(cost: float) -> None:
+    """A cached step must cost what it did at first, or one claim would bear on the next."""
+    _meter.used = used = _meter.used + int(cost)
+    if used > _meter.stop:
+        raise OutOfWork
+
+
+def spent() -> int:
+    return _meter.used
+
+
+def exhausted() -> bool:
+    return _meter.used > _meter.stop
+
+
+@contextmanager
+def allowance(seconds: float) -> Iterator[None]:
+    """Raise `OutOfWork` inside the block once it has done this much. Allowances may nest."""
+    outer = _meter.stop
+    _meter.stop = int(min(outer, _meter.used + seconds * SECOND))
+    try:
+        yield
+    finally:
+        _meter.stop = outer
