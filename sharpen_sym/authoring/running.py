@@ -58,7 +58,7 @@ def check_derivations(
 
 def _proof_share(step: report.Step) -> float:
     """What SymPy may spend on a proof. To repeat the call that gave the result would be none."""
-    return 0 if step.computed else 0.4 if step.needs_proof else 0.04
+    return 0 if step.computed else 0.4 if step.needs_proof else 0.02
 
 
 def _verdict(step: report.Step, waiting: Pending) -> Verdict:

@@ -28,7 +28,7 @@ from sharpen_sym.precise.work import spend
 
 FEWEST_BITS = 33  # agreement to fewer than ten digits counts for nothing
 _CELLS = 64
-_SECONDS_TO_CONFIRM = 1
+_SECONDS_TO_CONFIRM = 1.5
 _ROUGH = (48,)  # enough bits for the second method to confirm most differences
 
 
@@ -194,17 +194,21 @@ def _without_value(
     if any(isinstance(side, Unsettled) for side in sides):
         return Outcome.UNSETTLED
     infinities = [side.sign if isinstance(side, Divergent) else 0 for side in sides]
+    stated = any(side in (sp.oo, -sp.oo) for side in relation.args)
     ordered = all(
         sign or not isinstance(side, NoValue) for side, sign in zip(sides, infinities, strict=True)
     )
     if ordered and not isinstance(relation, Approx):
         if int(sp.sign(infinities[0] - infinities[1])) in HOLDS_FOR[relation.func]:
             # Two integrals that both diverge say nothing about each other.
-            stated = relation.lhs.is_infinite or relation.rhs.is_infinite or not all(infinities)
-            return Outcome.AGREE if stated else Outcome.OUTSIDE
+            return Outcome.AGREE if stated or not all(infinities) else Outcome.OUTSIDE
         return Outcome.DIFFER
     if all(isinstance(side, Undefined) for side in sides):
-        return Outcome.OUTSIDE
+        return (
+            Outcome.DIFFER
+            if stated and all(isinstance(x, Divergent) for x in sides)
+            else Outcome.OUTSIDE
+        )
     return Outcome.OUTSIDE if where_defined and not any(infinities) else Outcome.DIFFER
 
 

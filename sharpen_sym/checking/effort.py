@@ -22,6 +22,7 @@ class Effort:
     usual: tuple[int, ...]  # and at all the others
     points: int  # beyond the first three
     largest: int  # extreme magnitudes go up to this power of ten
+    reach: int  # and a hunt goes up to this one
 
 
 def share_of_a_hunt(cost_of_a_point: float) -> float:
@@ -39,18 +40,20 @@ def effort_for(relation: sp.Basic) -> Effort:
     # A claim that spells out many digits may be wrong only in the last of them.
     numbers = [*relation.atoms(sp.Rational), *(n.centre for n in relation.atoms(Rounded))]
     spelled = max((max(abs(n.p), n.q).bit_length() for n in numbers), default=0)
+    special = [call for call in relation.atoms(sp.Function) if is_special(call.func)]
+    quick = all(isinstance(call, QUICK) for call in special)
     integrals = relation.atoms(sp.Integral)
     if any(each.function.has(sp.Integral) or len(each.limits) > 1 for each in integrals):
-        return Effort((96, 144), (96, 144), points=1, largest=2)
+        return Effort((96, 144), (96, 144), points=1, largest=2, reach=2)
     if is_estimated(relation):
         usual = 80 + min(spelled, 300)
         deep = usual + (
             0 if isinstance(relation, Approx) else 56 if written.names(relation) else 120
         )
-        return Effort((deep, deep + 64), (usual, usual + 64), points=24, largest=2)
+        return Effort(
+            (deep, deep + 64), (usual, usual + 64), points=24, largest=2, reach=6 if quick else 3
+        )
     bits = 192 + 2 * min(spelled, 4_000)
-    calls = relation.atoms(sp.Function)
-    special = [call for call in calls if is_special(call.func)]
     ladder = (5 * bits, 20 * bits, 80 * bits) if special else (8_000 + bits, 32_000 + bits)
-    largest = 40 if all(isinstance(call, QUICK) for call in special) else 3
-    return Effort(ladder, (bits, 4 * bits), points=400, largest=largest)
+    largest, reach = (40, 40) if quick else (3, 4)
+    return Effort(ladder, (bits, 4 * bits), points=400, largest=largest, reach=reach)

@@ -74,6 +74,6 @@ def _judge_proportion(claim: Claim, proof_seconds: float, seconds: float) -> Ver
     if verdict.status is Status.REFUTED:
         return replace(
             verdict,
-            reason="the sides' ratio changes; left and right are its values at the two points",
+            reason="the sides' ratio changes; left and right compare the two points",
         )
     return verdict

@@ -91,4 +91,10 @@ def proportion_as_equation(claim: Claim, variables: list[str]) -> Claim:
         frozenset(f"{name}'" for name in domain.integers.intersection(variables)),
         where_defined=True,
     )
-    return Claim(sp.Eq(ratio, written.substitute(ratio, primed), evaluate=False), domain & again)
+    same = sp.Eq(ratio, written.substitute(ratio, primed), evaluate=False)
+    if any(map(kinks, written.nodes(relation.rhs))):
+        # There is no ratio where the right side is zero, and there the left one must be zero too.
+        left, right = (written.substitute(side, primed) for side in relation.args[:2])
+        crosswise = written.multiply(relation.lhs, right), written.multiply(left, relation.rhs)
+        same = sp.And(same, sp.Eq(*crosswise, evaluate=False), evaluate=False)
+    return Claim(same, domain & again)

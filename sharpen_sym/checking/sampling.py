@@ -30,6 +30,7 @@ class Sampler:
     expr: sp.Basic
     domain: Domain
     largest: int = 40  # extreme magnitudes go up to this power of ten
+    reach: int = 40  # and the moves of a hunt up to this one
 
     def __post_init__(self) -> None:
         free, domain = written.names(self.expr), self.domain
@@ -175,7 +176,7 @@ class Sampler:
         )
 
     def in_reach(self, value: fmpq) -> bool:
-        return bool(abs(value) <= 2 * 10 ** (self.largest + 1))
+        return bool(abs(value) <= 2 * 10**self.reach)
 
     def moved(
         self, base: Point, changes: Values, recast: Callable[[fmpq], fmpq] | None = None

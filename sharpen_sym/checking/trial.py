@@ -41,7 +41,7 @@ class Trial:
     def __init__(self, relation: sp.Basic, domain: Domain) -> None:
         self.relation, self.domain = relation, domain
         self.effort = effort_for(relation)
-        self.sampler = Sampler(relation, domain, self.effort.largest)
+        self.sampler = Sampler(relation, domain, self.effort.largest, self.effort.reach)
         self.evidence = Evidence(relation, domain, self.sampler.lengths)
         self.comparisons = self.evidence.comparisons
         self._names = sorted(written.names(relation))

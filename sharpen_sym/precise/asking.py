@@ -49,6 +49,7 @@ def ask(seconds: float, function: Callable[..., T], *args: Any) -> T | None:
     try:
         return function(*args)
     except _TooManyCalls:
+        spend(seconds * SECOND)
         return None
     except Exception as failure:
         sys.settrace(debugger)
@@ -60,9 +61,9 @@ def ask(seconds: float, function: Callable[..., T], *args: Any) -> T | None:
 
 
 def consult(function: Callable[..., T], *args: Any) -> T | None:
-    """`ask` in the course of an evaluation, at a flat price."""
+    """`ask` in the course of an evaluation, at a flat price if it ends."""
     spend(SECOND / 20)
-    return ask(1, function, *args)
+    return ask(0.8, function, *args)
 
 
 def is_sympys(failure: Exception) -> bool:

@@ -60,7 +60,7 @@ _CONTINUED: dict[type[sp.Basic], Callable[..., acb]] = {
     sp.loggamma: lambda z: _right(z).lgamma(),
     sp.factorial: lambda z: (z + 1).gamma(),
     sp.binomial: lambda n, k, rest: (n + 1).gamma() * (k + 1).rgamma() * (rest + 1).rgamma(),
-    sp.beta: lambda a, b: a.gamma() * b.gamma() * (a + b).rgamma(),
+    sp.beta: lambda *ab: ab[0].gamma() * ab[-1].gamma() * (ab[0] + ab[-1]).rgamma(),
     sp.polygamma: lambda order, z: _right(z).polygamma(order),
     sp.lowergamma: lambda a, z: _right(z).gamma_lower(a),
     sp.uppergamma: lambda a, z: _right(z).gamma_upper(a),
@@ -85,7 +85,7 @@ def either(first: acb, second: acb) -> acb:
 
 
 def apply(head: type[sp.Basic], *args: acb) -> acb:
-    spend(2 * len(args) + 3 * cost(head))
+    spend(len(args) + 2 * cost(head))
     if head not in _CONTINUED or not (value := _CONTINUED[head](*args)).is_finite():
         raise Unbounded(f"{head.__name__} may not be analytic on the box")
     return value

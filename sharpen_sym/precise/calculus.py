@@ -9,9 +9,11 @@ from flint import arb, ctx, fmpq
 
 from sharpen_sym.model import written
 from sharpen_sym.precise import closed_forms, integrals, limits, series
+from sharpen_sym.precise.asking import ask
 from sharpen_sym.precise.evaluate import evaluate, evaluate_node, signs
 from sharpen_sym.precise.landmarks import kinks
 from sharpen_sym.precise.values import (
+    Method,
     NoValue,
     Point,
     Undefined,
@@ -21,8 +23,9 @@ from sharpen_sym.precise.values import (
     ball,
     whole,
 )
+from sharpen_sym.precise.work import spend, spent
 
-_HIGHEST_ORDER = 12
+_HIGHEST_ORDER = 32
 _OVER_A_RANGE: dict[type, Callable[..., Value]] = {
     sp.Integral: integrals.integrate,
     sp.Sum: series.total,
@@ -39,10 +42,19 @@ def _over_a_range(node: sp.Expr, point: Point) -> Value:
         return closed_forms.over_a_range(node, point)
     if written.names(node) or node.has(sp.Indexed) or not integrals.is_estimated(node):
         return _compute(node, point)
-    # A normalising constant tends to recur.
-    if (key := (node, ctx.prec)) not in point.method.constants:
-        point.method.constants[key] = _compute(node, point)
-    return point.method.constants[key]
+    start = spent()
+    value, fallible, cost = _constant(node, ctx.prec, point.method.second)
+    spend(cost - (spent() - start))
+    point.method.estimated = True
+    point.method.fallible |= fallible
+    return value
+
+
+@lru_cache(maxsize=100)
+def _constant(node: sp.Expr, precision: int, second: bool) -> tuple[Value, bool, int]:
+    """A normalising constant tends to recur, in one claim and in the next."""
+    start, method = spent(), Method(second)
+    return _compute(node, Point({}, method=method)), method.fallible, spent() - start
 
 
 def _compute(node: sp.Expr, point: Point) -> Value:
@@ -68,6 +80,7 @@ def _derivative(node: sp.Derivative, point: Point) -> Value:
         return evaluate(sp.Derivative(node.expr, *orders), point)
     if node.derivative_count > _HIGHEST_ORDER:
         raise Unsettled(f"the order of the derivative is above {_HIGHEST_ORDER}")
+    spend(50 * int(node.derivative_count) ** 2)
     evaluate(node.expr, point)  # What has no value has no derivative.
     free = written.names(node.expr)
     for kink in (kink for part in written.nodes(node.expr) for kink in kinks(part)):
@@ -90,10 +103,14 @@ def _differentiated(node: sp.Derivative) -> sp.Expr | None:
     # Differentiating under an integral or a series is not always valid.
     if integrals.is_estimated(node.expr):
         return None
+    formula = _formula(node) if node.derivative_count <= 3 else ask(0.5, _formula, node)
+    return None if formula is None or formula.has(sp.Derivative) else formula
+
+
+def _formula(node: sp.Derivative) -> sp.Expr:
     body = written.real(node.expr).replace(sp.Derivative, sp.diff)
     formula = body.diff(*[(written.real(v), order) for v, order in node.variable_count])
-    formula = formula.replace(sp.DiracDelta, lambda *args: sp.S.Zero)
-    return None if formula.has(sp.Derivative) else formula
+    return formula.replace(sp.DiracDelta, lambda *args: sp.S.Zero)
 
 
 def _by_differences(node: sp.Derivative, point: Point) -> arb:

@@ -45,9 +45,14 @@ def over_a_range(node: sp.Expr, point: Point) -> Value:
     return _value(consult(lambda: written.real(exact).doit()), point)
 
 
+def _by_floor(node: sp.Basic) -> sp.Basic:
+    return node.args[0] - sp.floor(node.args[0]) if isinstance(node, sp.frac) else node
+
+
 def _along(body: sp.Expr, variable: sp.Symbol, place: sp.Expr, s: sp.Symbol) -> sp.Expr | None:
     """The limit as s grows, with the variable at this place."""
     real = sp.Symbol(variable.name, real=True)
+    body = written.transform(body, _by_floor)
     return consult(
         lambda: sp.limit(written.real(body).subs(real, written.evaluated(place)), s, sp.oo)
     )
@@ -69,7 +74,7 @@ def limit(
     found = None if body.has(*STEPPED) else along(s, s)
     if found is not None and not found.has(*_UNFINISHED):
         return _value(found, point)
-    sizes = [2 * m, 2 * m + 1] + [2 * m + sp.S.Half, 2 * sp.pi * m, 2 * sp.pi * m + 1] * (not whole)
+    sizes = [6 * m, 6 * m + 1] + [6 * m + sp.S.Half, 2 * sp.pi * m, 2 * sp.pi * m + 1] * (not whole)
     values: list[Value] = []
     for size in sizes:
         try:

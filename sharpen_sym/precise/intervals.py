@@ -51,7 +51,7 @@ def either(first: Interval, second: Interval) -> Interval:
 
 
 def apply(head: type[sp.Basic], *args: Interval) -> Interval:
-    spend(6 * len(args) + 2 * cost(head))
+    spend(4 * len(args) + cost(head))
     if head is sp.Add:
         return hull(sum(ends[1:], ends[0]) for ends in zip(*args, strict=True))
     if head is sp.Mul:

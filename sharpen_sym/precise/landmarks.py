@@ -19,6 +19,7 @@ from sharpen_sym.precise.values import NoValue, Point, Value, ball, rational
 from sharpen_sym.precise.work import spend
 
 HIGHEST_DEGREE = 24
+_MOST_STEPS = 100
 _DECADES = (-300, -100, -30, -12, -6, -3, -2, -1, 2, 3, 4, 5, 6, 9, 12, 20, 30, 50, 100, 300)
 _SIZES = [fmpq(10) ** k for k in _DECADES] + [
     fmpq(k, 2) for k in (1, 2, 3, 4, 6, 9, 13, 18, 24, 60)
@@ -62,13 +63,15 @@ def switches(expr: sp.Basic) -> tuple[sp.Expr, ...]:
     return tuple(dict.fromkeys(s for s in found if set() < written.names(s) <= free))
 
 
-def steps(expr: sp.Basic, point: Point) -> Iterator[sp.Expr]:
-    """Expressions that are zero at the jumps of a floor or the like that lie next to the point."""
+def steps(expr: sp.Basic, *points: Point) -> Iterator[sp.Expr]:
+    """Expressions that are zero where a floor or the like jumps, beside and between the points."""
     for node in written.nodes(expr):
         if isinstance(node, STEPPED) and written.names(node) <= written.names(expr):
             with suppress(NoValue):
-                below = int(rational(evaluate(level := kinks(node)[0], point)).floor())
-                yield from (written.subtract(level, sp.Integer(below + k)) for k in (0, 1))
+                level = kinks(node)[0]
+                below = [int(rational(evaluate(level, point)).floor()) for point in points]
+                passed = range(min(below), max(below) + 2)[:_MOST_STEPS]
+                yield from (written.subtract(level, sp.Integer(k)) for k in passed)
 
 
 @lru_cache(maxsize=1_000)
@@ -99,7 +102,7 @@ def _slopes(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
     for each in dict.fromkeys(found):
         with suppress(ValueError):  # SymPy cannot build every maximum.
             slopes.append(sp.expand_log(written.real(each), force=True).diff(variable))
-    return tuple(slopes)
+    return tuple(slope for slope in slopes if not slope.has(sp.Derivative))
 
 
 def _is_hump(term: sp.Expr, name: str) -> bool:
@@ -110,6 +113,8 @@ def _is_hump(term: sp.Expr, name: str) -> bool:
 def landmarks(expr: sp.Basic, name: str, point: Point, span: Span = (None, None)) -> list[fmpq]:
     """The landmarks strictly inside the span, in order. Irrational ones are rounded."""
     moving = [switch for switch in switches(expr) if name in written.names(switch)]
+    if None not in span:
+        moving += steps(expr, *(point.where(name, end) for end in span))
     found = [x for slope in _slopes(expr, name) for x in zeros(slope, name, point, span)]
     for switch in moving:
         if (ratio := rational_function(switch, name, point)) is not None:

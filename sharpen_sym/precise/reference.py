@@ -15,6 +15,14 @@ from sharpen_sym.model.functions.stable import Shorthand
 DIGITS = 50
 # mpmath does not notice when it loses digits, so it gets more before it is said to disagree.
 _WORKING_DIGITS = (80, 400, 2_000)
+
+
+def _polygamma(order: Any, x: Any) -> Any:
+    if not mpmath.isint(order):  # mpmath would round it.
+        raise NotImplementedError
+    return mpmath.psi(order, x)
+
+
 # What `lambdify` lacks or gets wrong.
 _OWN: dict[type, Callable[..., Any]] = {
     sp.Add: lambda *terms: mpmath.fsum(terms),
@@ -26,6 +34,9 @@ _OWN: dict[type, Callable[..., Any]] = {
     sp.hyper: mpmath.hyper,
     sp.erfcinv: lambda x: mpmath.erfinv(1 - x),
     sp.betainc_regularized: lambda *args: mpmath.betainc(*args, regularized=True),
+    sp.RisingFactorial: mpmath.rf,
+    sp.FallingFactorial: mpmath.ff,
+    sp.polygamma: _polygamma,
     sp.digamma: mpmath.digamma,
     sp.trigamma: lambda x: mpmath.psi(1, x),
     sp.LambertW: lambda x, branch=0: mpmath.lambertw(x, int(branch)),

@@ -42,7 +42,6 @@ class Method:
     by_sympy: bool = False  # as the second method, use SymPy for integrals and sums too
     estimated: bool = False  # set once a value needs one of these methods
     fallible: bool = False  # set once a second method has given less than a bound
-    constants: dict[object, Value] = field(default_factory=dict)  # those that it has found
 
 
 @dataclass

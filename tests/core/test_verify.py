@@ -145,7 +145,8 @@ def test_the_witness_is_simple_and_exact():
 
 
 def test_an_estimate_says_so():
-    assert "two methods" in verify("integral(x, x, 0, 1) = 1").reason
+    assert "bounds on the whole range" in verify("integral(x, x, 0, 1) = 1").reason
+    assert "two methods" in verify("limit(1/x, x, oo) = 1").reason
 
 
 def test_sympy_claims_keep_their_written_form_and_assumptions():

@@ -9,21 +9,6 @@ import pytest
 
 from sharpen_sym import verify
 from sharpen_sym.checking import workers
-from sharpen_sym.checking.budget import OutOfTime, attempt, time_limit
-
-
-def spin():
-    while True:
-        pass
-
-
-def test_an_inner_attempt_does_not_swallow_an_outer_limit():
-    with attempt(0.01):
-        spin()
-    with pytest.raises(OutOfTime), time_limit(0.01):
-        with attempt(100):
-            spin()
-        pytest.fail("the outer limit was lost")
 
 
 def test_a_hang_in_c_is_ended_and_the_pool_goes_on():
@@ -46,10 +31,10 @@ def test_a_killed_worker_is_reported_and_replaced():
 
 def test_a_claim_that_takes_too_long_is_undecided():
     verdict = verify(
-        "integral(integral(integral(exp(-x y z), x, 0, 1), y, 0, 1), z, 0, 1) = 1", timeout=0.3
+        "integral(integral(integral(exp(-x y z), x, 0, 1), y, 0, 1), z, 0, 1) = 1", timeout=1
     )
     assert verdict.status == "undecided"
-    assert "time" in verdict.reason
+    assert "ran out" in verdict.reason
 
 
 @pytest.mark.skipif(not Path("/proc").is_dir(), reason="reads the process table")

@@ -12,7 +12,7 @@ from sharpen_sym.checking.sampling import Sampler
 from sharpen_sym.precise.evaluate import evaluate
 from sharpen_sym.precise.values import NoValue, Point, ball
 
-_BITS, _SWEEPS = 72, 60
+_BITS, _SWEEPS, _MEMORY = 72, 100, 4
 _FINEST = fmpq(1, 2**24)
 
 
@@ -31,15 +31,21 @@ class Descent:
         if not self._improves({}):
             return
         steps = {name: fmpq(max(abs(x).floor() // 2, 1)) for name, x in self._place().items()}
+        trail = [self._place()] * _MEMORY
         for _ in range(_SWEEPS):
-            before = self._place()
             for name in steps:
                 steps[name] = self._step(name, steps[name])
-            # Going on as the whole sweep went follows a valley that lies askew.
-            while not self.lowest < 0 and self._improves(
-                {n: 2 * x - before[n] for n, x in self._place().items() if x != before.get(n, x)}
-            ):
-                pass
+            # Going on as the last sweeps went follows a valley that lies askew.
+            for before in (trail[-_MEMORY], trail[-1]):
+                while not self.lowest < 0 and self._improves(
+                    {
+                        n: 2 * x - before[n]
+                        for n, x in self._place().items()
+                        if x != before.get(n, x)
+                    }
+                ):
+                    pass
+            trail.append(self._place())
             if self.lowest < 0 or all(abs(step) < _FINEST for step in steps.values()):
                 break
 

@@ -25,12 +25,15 @@ def _moves(sampler: Sampler, base: Point, changes: Iterable[Values]) -> Iterator
     return filter(None, (sampler.moved(base, change) for change in changes))
 
 
-def _near_constants(sampler: Sampler) -> list[fmpq]:
-    """The formula's own numbers and their neighbours, but not those that any sample covers."""
+def _constants(sampler: Sampler) -> list[fmpq]:
+    """The formula's own numbers and their reciprocals, but not those that any sample covers."""
     numbers = {fmpq(abs(n.p), n.q) for n in sampler.expr.atoms(sp.Rational)}
     unusual = sorted(c for c in numbers if max(c.p, c.q) > _LARGEST_SIMPLE)
-    both = [x for c in unusual for x in (c, 1 / c) if sampler.in_reach(x)]
-    return list(dict.fromkeys(x for c in both for x in (c, c + 1, c - 1, 2 * c, -c)))
+    return [x for c in unusual for x in (c, 1 / c) if sampler.in_reach(x)]
+
+
+def _near_constants(sampler: Sampler) -> list[fmpq]:
+    return [x for c in _constants(sampler) for x in (c, c + 1, c - 1, 2 * c, -c)]
 
 
 def _tied_data(sampler: Sampler, base: Point) -> Iterator[Point]:
@@ -66,7 +69,7 @@ def counts(sampler: Sampler, base: Point) -> Iterator[Point]:
     """Ever longer sums, of varied data and of equal data."""
     names = [name for name in sampler.names if name in sampler.lengths]
     groups = [[name] for name in names] + [names] * (len(names) > 1)
-    sizes = {*map(fmpq, _COUNTS), *(x for x in _near_constants(sampler) if x.q == 1)}
+    sizes = {*map(fmpq, _COUNTS), *(c + k for c in _constants(sampler) for k in (0, 2) if c.q == 1)}
     changes = (dict.fromkeys(g, size) for size in sorted(sizes, key=abs) for g in groups)
     for point in _moves(sampler, base, changes):
         yield point

@@ -19,6 +19,7 @@ _FORMS: list[tuple[Callable[[mpmath.mpf], mpmath.mpf], Callable[[sp.Expr], sp.Ex
     (lambda x: x / mpmath.e, lambda q: q * sp.E),
     (lambda x: x * mpmath.e, lambda q: q / sp.E),
     (lambda x: x * abs(x), lambda q: sp.sign(q) * sp.sqrt(abs(q))),
+    (lambda x: x**3, lambda q: sp.sign(q) * sp.cbrt(abs(q))),
     (mpmath.exp, sp.log),
     (lambda x: mpmath.log(abs(x)), sp.exp),
 ]

@@ -44,6 +44,10 @@ def _binomial(n: arb, k: arb) -> arb:
     return (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma()
 
 
+def _rising(x: arb, k: arb) -> arb:
+    return 1 / (x + k).rising(-k) if k.is_integer() and k < 0 else x.rising(k)
+
+
 def _double_factorial(n: arb) -> arb:
     if not n.is_integer():
         return arb.nan()
@@ -67,6 +71,8 @@ def _incomplete_beta(a: arb, b: arb, low: arb, high: arb) -> arb:
         a, b, low, high = b, a, 1 - high, 1 - low
     if not all(0 <= x < 1 and (a > 0 or x > 0) for x in (low, high)):
         return arb.nan()
+    if a.is_integer() and b.is_integer() and not a > 0:  # A rational function has no branch cut.
+        return acb.integral(lambda t, _: t ** (a - 1) * (1 - t) ** (b - 1), low, high).real
     start, stop = (x**a * x.hypgeom_2f1(a, 1 - b, a + 1) / a for x in (low, high))
     return stop - start
 
@@ -83,10 +89,18 @@ def _lambert(x: arb, branch: arb | None = None) -> arb:
     return x.lambertw(-1) if branch == -1 else arb.nan()
 
 
+def _zeta(s: arb, a: arb | None = None) -> arb:
+    return s.zeta(a) if a is None or a > 0 else _real(acb(s).zeta(acb(a)))
+
+
 def _harmonic(n: arb, order: arb | None = None) -> arb:
     if order is None or order == 1:
         return (n + 1).digamma() + arb.const_euler()
-    return order.zeta() - order.zeta(n + 1)
+    return order.zeta() - _zeta(order, n + 1)
+
+
+def _polylog(order: arb, x: arb) -> arb:
+    return order.zeta() if x == 1 and order > 1 else x.polylog(order)
 
 
 def _hypergeometric(upper: tuple[arb, ...], lower: tuple[arb, ...], z: arb) -> arb:
@@ -169,14 +183,14 @@ ROWS = [
     Row(
         sp.RisingFactorial,
         "rf poch",
-        arb.rising,
+        _rising,
         defined=domains.rising,
         expansion=lambda x, k: sp.gamma(x + k) / sp.gamma(x),
     ),
     Row(
         sp.FallingFactorial,
         "ff",
-        lambda x, k: (x - k + 1).rising(k),
+        lambda x, k: _rising(x - k + 1, k),
         defined=domains.falling,
         expansion=lambda x, k: sp.gamma(x + 1) / sp.gamma(x - k + 1),
     ),
@@ -309,12 +323,12 @@ ROWS = [
     Row(
         sp.zeta,
         "zeta",
-        arb.zeta,
+        _zeta,
         r"\zeta(#1)",
         domains.zeta,
         code=library("special.zeta"),
     ),
-    Row(sp.polylog, "polylog", lambda order, x: x.polylog(order), defined=domains.polylog),
+    Row(sp.polylog, "polylog", _polylog, defined=domains.polylog),
     Row(sp.Ei, "Ei", arb.ei, defined=lambda x: [nonzero(x)], code=library("special.expi")),
     Row(
         sp.expint,
