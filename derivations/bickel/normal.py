@@ -1,8 +1,8 @@
 """Sections 2.2 and 2.5: the normal Bayes factor, sharpened, and the weight of evidence."""
 
-from sympy import E, Max, exp, log, sqrt
+from sympy import E, Max, exp, log, pi, sqrt
 
-from sharpen_sym import Derivation
+from sharpen_sym import Derivation, entropy
 from sharpen_sym.stats import normal
 
 from . import sharpening
@@ -61,7 +61,10 @@ d.erratum(
 )
 
 d.text("The wider alternative has more entropy, so sharpening favours the null.")
-S = d.define("S", sigma, d.entropy(normal.pdf(x, 0, sigma), x))
+spread = d.chain(entropy(normal.pdf(x, 0, sigma), x)).eq(
+    log(sigma) + log(2 * pi * E) / 2, "the entropy"
+)
+S = d.define("S", sigma, spread)
 Delta = d.define("Delta_hat", S(1) - S(sigma_hat), latex=r"\widehat{\Delta}")
 d.chain(Delta, where="z >= 1").compute().eq(-log(sigma_hat))
 B_at = d.define(

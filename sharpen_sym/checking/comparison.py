@@ -99,7 +99,10 @@ def first_look(
     relation: sp.Basic, point: Point, ladder: Sequence[int], where_defined: bool
 ) -> Comparison:
     """By the first method alone, so a difference is only a suspicion."""
-    return _climb(relation, Point(point.values, point.data), ladder, where_defined)
+    found = _climb(relation, Point(point.values, point.data), ladder, where_defined)
+    if found.refutes and found.point.method.estimated and not _is_stark(found):
+        return _climb(relation, found.point, [bits + 32 for bits in ladder], where_defined)
+    return found
 
 
 def second_look(relation: sp.Basic, agreeing: Comparison) -> Comparison:

@@ -41,7 +41,7 @@ def _plain(node: sp.Basic) -> sp.Basic:
 
 def _as_sequence(node: sp.Basic, domain: Domain) -> sp.Basic:
     """An integer goes to infinity through the integers, which matters if the body has a period."""
-    if isinstance(node, sp.Limit) and node.args[2].is_infinite:
+    if isinstance(node, sp.Limit) and node.args[2] in (sp.oo, -sp.oo):
         body, n, *rest = node.args
         periodic = body.has(TrigonometricFunction) or any(map(kinks, written.nodes(body)))
         if periodic and n.name in domain.integers:

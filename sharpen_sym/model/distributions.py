@@ -42,7 +42,7 @@ class Family:
     def pdf(self, x: Any, *values: Any) -> sp.Expr:
         low, high = self.support
         inside = (low <= X) & (high >= X) if self.discrete else (low < X) & (high > X)
-        if self.discrete and not expression(x).is_integer:
+        if self.discrete and not expression(x).is_Integer:
             inside &= integer(X)
         return self.at(Piecewise((self.density, inside), (0, True)), x, *values)
 

@@ -1,6 +1,7 @@
 """Build and edit expressions without letting SymPy simplify them.
 
-A claim is judged as written: SymPy would turn x/x into 1 and lose the fault at x = 0.
+A claim is judged as written: SymPy would turn x/x into 1 and lose the fault at x = 0. Do not ask
+such an expression `is_infinite` or the like: SymPy's deductions about it can fail at random.
 """
 
 import io

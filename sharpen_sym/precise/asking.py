@@ -1,6 +1,5 @@
 """Call SymPy, which may fail or never return. Its work is counted in calls of Python functions."""
 
-import inspect
 import sys
 import traceback
 from collections.abc import Callable
@@ -38,8 +37,8 @@ def ask(seconds: float, function: Callable[..., T], *args: Any) -> T | None:
                 return resume
 
             return resume
-        # An exception is lost in a generator that is being closed.
-        if left < 0 and not frame.f_code.co_flags & inspect.CO_GENERATOR:
+        # An exception could be lost in a finaliser, or cut a clean-up short; in a constructor not.
+        if left < 0 and frame.f_code.co_name in ("__new__", "__init__"):
             raise _TooManyCalls
         return None
 

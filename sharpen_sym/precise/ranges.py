@@ -56,7 +56,7 @@ def over_ranges(expr: sp.Basic, name: str, point: Point, using: Arithmetic) -> C
 
 def _terms(node: sp.Sum | sp.Product, name: str, point: Point) -> list[tuple[sp.Expr, Point]]:
     body, *inner, (index, *ends) = node.args
-    if any(end.is_infinite or name in written.names(end) for end in ends):
+    if any(end in (sp.oo, -sp.oo) or name in written.names(end) for end in ends):
         raise Unsettled("a sum of no fixed length cannot be bounded")
     first, last = (whole(evaluate(end, point)) for end in ends)
     if not 0 <= last - first < _MOST_TERMS:

@@ -76,7 +76,7 @@ def _by_cases(relation: Relational, domain: Domain, depth: int) -> bool:
 
 def _after_calculus(relation: Relational, domain: Domain) -> str | None:
     is_equation = isinstance(relation, sp.Eq)
-    if relation.rhs.is_infinite:
+    if relation.rhs in (sp.oo, -sp.oo):
         same = (
             is_equation
             and not relation.has(*CALCULUS)
