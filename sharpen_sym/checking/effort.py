@@ -55,5 +55,5 @@ def effort_for(relation: sp.Basic) -> Effort:
         )
     bits = 192 + 2 * min(spelled, 4_000)
     ladder = (5 * bits, 20 * bits, 80 * bits) if special else (8_000 + bits, 32_000 + bits)
-    largest, reach = (40, 40) if quick else (3, 4)
+    largest, reach = (40, 40) if quick else (3, 3)
     return Effort(ladder, (bits, 4 * bits), points=400, largest=largest, reach=reach)

@@ -2,26 +2,23 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 
 import sympy as sp
-from flint import ctx, fmpq
+from flint import fmpq
 
 from sharpen_sym.checking.points.data import Data, Values
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.precise.evaluate import holds
-from sharpen_sym.precise.integrals import is_estimated
-from sharpen_sym.precise.landmarks import borders, landmarks, steps, switches, zeros
+from sharpen_sym.precise.landmarks import borders, zeros
 from sharpen_sym.precise.values import Point
 from sharpen_sym.precise.work import spend
 
-_SIMPLE = [fmpq(n) for n in (2, 3, 5, 4, 7, 6)] + [fmpq(1, 2), fmpq(1, 3), fmpq(1, 4), fmpq(3, 4)]
-_SMALL = [fmpq(n) for n in (0, 1, -1, 2, -2, 3)] + [fmpq(1, 2), fmpq(-1, 2)]
+SIMPLE = [fmpq(n) for n in (2, 3, 5, 4, 7, 6)] + [fmpq(1, 2), fmpq(1, 3), fmpq(1, 4), fmpq(3, 4)]
+SMALL = [fmpq(n) for n in (0, 1, -1, 2, -2, 3)] + [fmpq(1, 2), fmpq(-1, 2)]
 _TRIES = 60
 
 
@@ -64,7 +61,7 @@ class Sampler:
         self.rng = random.Random(0)
         self.drawn = 0
 
-    def _conditions_on(self, name: str, values: Values) -> list[sp.Basic]:
+    def conditions_on(self, name: str, values: Values) -> list[sp.Basic]:
         spend(5 + 10 * len(self.conditions))
         known = values.keys() | {name}
         return [
@@ -74,7 +71,7 @@ class Sampler:
         ]
 
     def _allowed(self, name: str, values: Values, candidates: Sequence[fmpq]) -> Iterator[fmpq]:
-        conditions = self._conditions_on(name, values)
+        conditions = self.conditions_on(name, values)
         for value in candidates:
             if value.q == 1 or name not in self.integers:
                 point = Point({**values, name: value})
@@ -82,10 +79,10 @@ class Sampler:
                     yield value
 
     def ends(self, name: str, values: Values) -> list[fmpq]:
-        found = (b for condition in self._conditions_on(name, values) for b in borders(condition))
+        found = (b for condition in self.conditions_on(name, values) for b in borders(condition))
         return sorted({x for border in found for x in zeros(border, name, Point(values))})
 
-    def _around(self, name: str, marks: list[fmpq], share: fmpq) -> list[fmpq]:
+    def around(self, name: str, marks: list[fmpq], share: fmpq) -> list[fmpq]:
         """A point in each stretch between the marks, and beyond the outermost ones."""
         if not marks:
             return []
@@ -108,27 +105,25 @@ class Sampler:
             sizes = [fmpq(rng.randint(1, 5 * q), q) for q in denominators]
             yield [size * sign for size in sizes for sign in rng.choices((1, 1, -1), k=2)]
         else:
-            simple = (
-                _SIMPLE if name not in self.elements else rng.sample(_SIMPLE[:6], 6) + _SIMPLE[6:]
-            )
+            simple = SIMPLE if name not in self.elements else rng.sample(SIMPLE[:6], 6) + SIMPLE[6:]
             unused = [x for x in simple if x not in values.values()]
             signed = style == "negative" or (style == "signed" and rng.random() < 0.5)
             yield [-x for x in unused] * signed + unused + simple[:6]
         ends = self.ends(name, values)
         share = fmpq(1, 2) if style == "simple" else fmpq(rng.randint(2, 17), 19)
-        inside = self._around(name, ends, share)
+        inside = self.around(name, ends, share)
         yield inside if style == "simple" else rng.sample(inside, len(inside))
-        yield ends + _SMALL
+        yield ends + SMALL
 
     def _edges(self, name: str, values: Values) -> list[fmpq]:
         """The ends of the domain along this variable, small integers, and extremes."""
         ends = self.ends(name, values)
         if name in self.lengths:
-            return ends + self._around(name, ends, fmpq(1, 2)) + _SMALL + [fmpq(9)]
-        found = ends + _SMALL
+            return ends + self.around(name, ends, fmpq(1, 2)) + SMALL + [fmpq(9)]
+        found = ends + SMALL
         for digits in sorted({2, min(6, self.largest), self.largest}):
             tiny = fmpq(1, 10**digits)
-            found += self._around(name, ends, tiny) + self._around(name, ends, 1 - tiny)
+            found += self.around(name, ends, tiny) + self.around(name, ends, 1 - tiny)
             found += [1 / tiny, -1 / tiny, tiny, -tiny]
         return found
 
@@ -205,7 +200,7 @@ class Sampler:
         found: list[fmpq] = []
         for name in self.elements:
             ends = self.ends(name, base.values)
-            options = [fmpq(2), *self._around(name, ends, fmpq(1, 2)), *ends, *_SMALL[:3]]
+            options = [fmpq(2), *self.around(name, ends, fmpq(1, 2)), *ends, *SMALL[:3]]
             found += self._allowed(name, base.values, options)
         return list(dict.fromkeys(found))
 
@@ -231,67 +226,6 @@ class Sampler:
     def edges(self, name: str, base: Point) -> Iterator[Point]:
         others = {other: value for other, value in base.values.items() if other != name}
         return self.along(name, base, self._edges(name, others))
-
-    def marks(self, name: str, base: Point) -> list[fmpq]:
-        """Kinks, poles and peaks along this variable, and where an inequality is tightest."""
-        others = {other: value for other, value in base.values.items() if other != name}
-        rest = Point(others, base.data)
-        with ctx.workprec(80):
-            moving = any(name in written.names(switch) for switch in switches(self.expr))
-            marks = landmarks(self.expr, name, rest) if moving else []
-            marks += [x for step in steps(self.expr, base) for x in zeros(step, name, rest)]
-            marks += [
-                x
-                for gap in _gap_and_slope(self.expr, name)
-                for x in zeros(gap, name, rest, near=marks)
-            ]
-        conditions = self._conditions_on(name, others)
-        inside = (x for x in marks if all(holds(c, rest.where(name, x)) for c in conditions))
-        return sorted({x for x in inside if name not in self.lengths or abs(x) < 30}, key=abs)[:12]
-
-    def landmarks(self, name: str, base: Point) -> Iterator[Point]:
-        """Points at the marks, and between them."""
-        if marks := self.marks(name, base):
-            between = self._around(
-                name, sorted({*marks, *self.ends(name, base.values)}), fmpq(1, 2)
-            )
-            yield from self.along(name, base, between + marks)
-
-    def simpler(self, name: str, base: Point) -> Iterator[Point]:
-        """Points whose value of this variable is easier to check by hand."""
-        value = base.values[name]
-        if value.height_bits() > 4 and base.data is None:
-            options = [*_SMALL, *_SIMPLE, *_roundings(value)]
-            yield from self.along(name, base, [x for x in options if _length(x) < _length(value)])
-
-
-@lru_cache(maxsize=100)
-def _gap_and_slope(relation: sp.Basic, name: str) -> list[sp.Expr]:
-    if (
-        not isinstance(relation, sp.Rel)
-        or isinstance(relation, sp.Eq)
-        or relation.has(sp.oo, -sp.oo)
-    ):
-        return []
-    if is_estimated(gap := written.subtract(*relation.args)):
-        return []
-    if not gap.has(sp.Sum, sp.Product):
-        with suppress(ValueError):  # SymPy cannot build every maximum.
-            slope = written.real(gap).diff(sp.Symbol(name, real=True))
-            if not slope.has(sp.Derivative, sp.DiracDelta, sp.meijerg):
-                return [gap, slope]
-    return [gap]
-
-
-def _length(x: fmpq) -> int:
-    return len(str(x.p).rstrip("0")) * 2 + int(x.p.bit_length() + 2 * x.q.bit_length()) // 6
-
-
-def _roundings(x: fmpq) -> list[fmpq]:
-    """The number to ever more digits, up and down."""
-    leading = (x.p.bit_length() - x.q.bit_length()) * 3 // 10
-    units = [fmpq(10) ** (leading - k) for k in (0, 1, 2, 3, 4, 5, 8)]
-    return [((x / unit).floor() + up) * unit for unit in units for up in (0, 1)]
 
 
 def _with_element_symbols(condition: sp.Basic) -> sp.Basic:

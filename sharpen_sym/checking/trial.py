@@ -18,6 +18,8 @@ from sharpen_sym.checking.points import hunts
 from sharpen_sym.checking.points.crossing import crossing
 from sharpen_sym.checking.points.descent import Descent
 from sharpen_sym.checking.points.irrationals import irrationals
+from sharpen_sym.checking.points.marks import at_marks
+from sharpen_sym.checking.points.witness import simpler
 from sharpen_sym.checking.proof import proving
 from sharpen_sym.checking.rulings import Evidence
 from sharpen_sym.checking.sampling import Sampler
@@ -173,8 +175,8 @@ class Trial:
     def _simplify_witness(self) -> None:
         with attempt(0.2):
             for name in () if is_estimated(self.relation) else self.sampler.names:
-                simpler = map(self._compare, self.sampler.simpler(name, self.comparisons[-1].point))
-                failing = (each for each in simpler if each.refutes)
+                found = map(self._compare, simpler(self.sampler, name, self.comparisons[-1].point))
+                failing = (each for each in found if each.refutes)
                 self.comparisons[-1] = next(failing, self.comparisons[-1])
 
     def _fails_at_irrationals(self, base: Point) -> bool:
@@ -193,7 +195,7 @@ class Trial:
         sampler, names = self.sampler, self._names
         sweeps = [sampler.edges(name, base) for name in names]
         if not self.evidence.proof:
-            sweeps += [sampler.landmarks(name, base) for name in names]
+            sweeps += [at_marks(sampler, name, base) for name in names]
         yield from (point for points in zip_longest(*sweeps) for point in points if point)
         rounds = 1 if is_estimated(self.relation) else 3
         yield from self._draws(*["signed", "generic", "generic"] * rounds)
@@ -201,9 +203,9 @@ class Trial:
             return
         for corner in self._draws(*["edge"] * 4 * min(len(names), 4)):
             yield corner
-            yield from islice(sampler.landmarks(sampler.rng.choice(names), corner), 4)
+            yield from islice(at_marks(sampler, sampler.rng.choice(names), corner), 4)
         if self.relation.has(*_HAS_REGIONS):
             # A small region may lie where the landmarks of two variables meet.
             for one, other in islice(combinations(names, 2), 6):
-                for point in islice(sampler.landmarks(one, base), 8):
-                    yield from sampler.landmarks(other, point)
+                for point in islice(at_marks(sampler, one, base), 8):
+                    yield from at_marks(sampler, other, point)

@@ -1,5 +1,6 @@
-"""Call SymPy, which may fail or never return. Its work is counted in calls of Python functions."""
+"""Call SymPy or mpmath, which may fail or never return. Its work is counted in Python calls."""
 
+import inspect
 import sys
 import traceback
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from sharpen_sym.precise.work import SECOND, spend
 
 T = TypeVar("T")
 _CALLS_PER_SECOND = 600_000
+_PATIENCE = 20_000
 # What SymPy does once in a process must not count against the first claim that needs it.
 _ONCE = {"_find_and_load", "_create_lookup_table", "add_formulae", "add_meijerg_formulae"}
 
@@ -37,8 +39,13 @@ def ask(seconds: float, function: Callable[..., T], *args: Any) -> T | None:
                 return resume
 
             return resume
-        # An exception could be lost in a finaliser, or cut a clean-up short; in a constructor not.
-        if left < 0 and frame.f_code.co_name in ("__new__", "__init__"):
+        # An exception could be lost in a generator, or cut a clean-up short, so it waits a while
+        # for a constructor.
+        code = frame.f_code
+        if left < 0 and (
+            code.co_name == "__new__"
+            or (left < -_PATIENCE and not code.co_flags & inspect.CO_GENERATOR)
+        ):
             raise _TooManyCalls
         return None
 

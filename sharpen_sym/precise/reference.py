@@ -11,6 +11,7 @@ from flint import arb, ctx
 from sharpen_sym.model import written
 from sharpen_sym.model.functions import ROWS
 from sharpen_sym.model.functions.stable import Shorthand
+from sharpen_sym.precise.asking import ask
 
 DIGITS = 50
 # mpmath does not notice when it loses digits, so it gets more before it is said to disagree.
@@ -41,15 +42,6 @@ _OWN: dict[type, Callable[..., Any]] = {
     sp.trigamma: lambda x: mpmath.psi(1, x),
     sp.LambertW: lambda x, branch=0: mpmath.lambertw(x, int(branch)),
 }
-# The ways in which mpmath says that it lacks a function, or gives up on one.
-_NO_OPINION = (
-    NameError,
-    NotImplementedError,
-    ArithmeticError,
-    ValueError,
-    TypeError,
-    mpmath.libmp.NoConvergence,
-)
 
 
 @cache
@@ -86,15 +78,20 @@ def _value(node: sp.Basic, values: dict[sp.Basic, Any]) -> Any:
     return _function(node.func, len(node.args))(*(_value(arg, values) for arg in node.args))
 
 
+def _opinion(expr: sp.Expr) -> mpmath.mpc | None:
+    try:
+        return mpmath.mpc(_value(expr, {}))
+    except (NameError, NotImplementedError):  # It lacks a function.
+        return None
+
+
 def mpmath_agrees(expr: sp.Expr, value: arb) -> bool | None:
     """Whether mpmath finds this value too; None if it cannot say."""
     agrees = None
     for digits in _WORKING_DIGITS:
         with mpmath.workdps(digits), ctx.workprec(4 * digits):
-            try:
-                found = mpmath.mpc(_value(expr, {}))
-            except _NO_OPINION:
-                continue
+            if (found := ask(0.15, _opinion, expr)) is None:
+                return agrees
             if mpmath.isfinite(found):
                 miss = abs(arb(found.real) - value) + abs(arb(found.imag))
                 margin = abs(value) / 10**DIGITS if value != 0 else arb(10) ** (-digits // 2)

@@ -20,6 +20,7 @@ FALSE = {
     "an integrand with no value": "integral(sqrt(x + 90)^2, x, a, 0) = (90^2 - (a + 90)^2)/2",
     "a condition with no value": "cases((1, sqrt(x + 50) >= 0), (0, otherwise)) = 1",
     "a function's domain": "besseli(1/3, x + 20)^2 >= 0",
+    "gamma at its poles": "binomial(n + 90, n + 90) = 1; n integer",
     "a derivative of order n": "diff(exp(3x), x, n) = 0; n positive integer",
     "mass between integers": "poisson_pmf(k, 3) = 3^k exp(-3)/k!; k >= 0",
     "a variable named e": "e > 1; e > 0",

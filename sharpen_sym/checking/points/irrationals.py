@@ -6,6 +6,7 @@ import mpmath
 import sympy as sp
 from flint import fmpq
 
+from sharpen_sym.checking.points.marks import marks_along
 from sharpen_sym.checking.sampling import Sampler
 from sharpen_sym.model import written
 from sharpen_sym.precise.values import Point, to_sympy
@@ -29,7 +30,7 @@ def irrationals(sampler: Sampler, base: Point) -> Iterator[dict[str, sp.Expr]]:
     """Guesses, which need not lie in the domain."""
     exact = {name: to_sympy(value) for name, value in base.values.items()}
     for name in sorted(written.names(sampler.expr) - sampler.integers):
-        marks = [*sampler.ends(name, base.values), *sampler.marks(name, base)]
+        marks = [*sampler.ends(name, base.values), *marks_along(sampler, name, base)]
         for mark in [x for x in marks if x.height_bits() > _ROUNDED_BITS][:_MOST_MARKS]:
             if (number := _recognised(mark)) is not None:
                 yield exact | {name: number}

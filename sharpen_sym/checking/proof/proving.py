@@ -12,6 +12,7 @@ from sharpen_sym.checking.proof.slopes import follows_from_slope
 from sharpen_sym.checking.proof.symbolic import CALCULUS, informed
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.functions.conditions import above, at_least
 from sharpen_sym.precise.asking import ask
 
 _SEAL = object()
@@ -74,6 +75,12 @@ def _by_cases(relation: Relational, domain: Domain, depth: int) -> bool:
     return False
 
 
+def _is_off_the_poles(relation: Relational, domain: Domain) -> bool:
+    """SymPy cancels the gamma functions in these even at poles: binomial(-1, -1) is 0, not 1."""
+    signs = {sp.binomial: at_least, sp.FallingFactorial: at_least, sp.RisingFactorial: above}
+    return all(follows(signs[call.func](call.args[0]), domain) for call in relation.atoms(*signs))
+
+
 def _after_calculus(relation: Relational, domain: Domain) -> str | None:
     is_equation = isinstance(relation, sp.Eq)
     if relation.rhs in (sp.oo, -sp.oo):
@@ -87,7 +94,7 @@ def _after_calculus(relation: Relational, domain: Domain) -> str | None:
         return None
     if follows(relation, domain):
         return "by SymPy's calculus and the normal form"
-    if is_equation:
+    if is_equation and _is_off_the_poles(relation, domain):
         gap = informed(written.subtract(*relation.args), domain)
         vanishes = sp.simplify(sp.expand_func(gap)) == 0
         return "by SymPy's simplification" if vanishes else None
