@@ -21,7 +21,7 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.relations import SIGNS, Approx, Rounded
 from sharpen_sym.model.verdict import Repair, Witness
-from sharpen_sym.precise.asking import ask
+from sharpen_sym.precise.asking import ask, sympy_may_fail
 from sharpen_sym.precise.evaluate import difference, holds, signs
 from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.landmarks import landmarks
@@ -52,7 +52,7 @@ def find_repairs(claim: Claim, seconds: float = 5) -> list[Repair]:
             (search.rewritings(verdict.value), 4, 0.7),
             (search.special_values(), 1, 0.2),
         ):
-            with attempt(seconds * share), suppress(NoValue):
+            with attempt(seconds * share), suppress(NoValue), sympy_may_fail():
                 found.extend(islice(repairs, most))
     return found
 

@@ -3,7 +3,8 @@
 import inspect
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -70,6 +71,16 @@ def consult(function: Callable[..., T], *args: Any) -> T | None:
     """`ask` in the course of an evaluation, at a flat price if it ends."""
     spend(SECOND / 20)
     return ask(0.8, function, *args)
+
+
+@contextmanager
+def sympy_may_fail() -> Iterator[None]:
+    """Abandon the block if SymPy fails in it, as it does on a maximum of what has no value."""
+    try:
+        yield
+    except Exception as failure:
+        if not is_sympys(failure):
+            raise
 
 
 def is_sympys(failure: Exception) -> bool:

@@ -9,7 +9,7 @@ from flint import arb, ctx, fmpq
 
 from sharpen_sym.model import written
 from sharpen_sym.precise import closed_forms, integrals, limits, series
-from sharpen_sym.precise.asking import ask
+from sharpen_sym.precise.asking import ask, sympy_may_fail
 from sharpen_sym.precise.evaluate import evaluate, evaluate_node, signs
 from sharpen_sym.precise.landmarks import kinks
 from sharpen_sym.precise.values import (
@@ -103,7 +103,9 @@ def _differentiated(node: sp.Derivative) -> sp.Expr | None:
     # Differentiating under an integral or a series is not always valid.
     if integrals.is_estimated(node.expr):
         return None
-    formula = _formula(node) if node.derivative_count <= 3 else ask(0.5, _formula, node)
+    formula = None
+    with sympy_may_fail():
+        formula = _formula(node) if node.derivative_count <= 3 else ask(0.5, _formula, node)
     return None if formula is None or formula.has(sp.Derivative) else formula
 
 

@@ -14,6 +14,7 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 from sharpen_sym.model import written
 from sharpen_sym.model.functions import ROWS, needs
 from sharpen_sym.model.functions.inverses import betaincinv, gammaincinv
+from sharpen_sym.precise.asking import sympy_may_fail
 from sharpen_sym.precise.evaluate import evaluate, function_of
 from sharpen_sym.precise.values import NoValue, Point, Value, ball, rational
 from sharpen_sym.precise.work import spend
@@ -100,7 +101,7 @@ def _slopes(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
             ]
     slopes = []
     for each in dict.fromkeys(found):
-        with suppress(ValueError):  # SymPy cannot build every maximum.
+        with sympy_may_fail():
             slopes.append(sp.expand_log(written.real(each), force=True).diff(variable))
     return tuple(slope for slope in slopes if not slope.has(sp.Derivative))
 

@@ -38,6 +38,7 @@ _OWN: dict[type, Callable[..., Any]] = {
     sp.RisingFactorial: mpmath.rf,
     sp.FallingFactorial: mpmath.ff,
     sp.polygamma: _polygamma,
+    sp.beta: lambda *ab: mpmath.beta(ab[0], ab[-1]),
     sp.digamma: mpmath.digamma,
     sp.trigamma: lambda x: mpmath.psi(1, x),
     sp.LambertW: lambda x, branch=0: mpmath.lambertw(x, int(branch)),

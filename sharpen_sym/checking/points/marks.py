@@ -1,7 +1,6 @@
 """Points where the formula itself changes its behaviour."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 
 import sympy as sp
@@ -9,6 +8,7 @@ from flint import ctx, fmpq
 
 from sharpen_sym.checking.sampling import Sampler
 from sharpen_sym.model import written
+from sharpen_sym.precise.asking import sympy_may_fail
 from sharpen_sym.precise.evaluate import holds
 from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.landmarks import landmarks, steps, switches, zeros
@@ -53,7 +53,7 @@ def _gap_and_slope(relation: sp.Basic, name: str) -> list[sp.Expr]:
     if is_estimated(gap := written.subtract(*relation.args)):
         return []
     if not gap.has(sp.Sum, sp.Product):
-        with suppress(ValueError):  # SymPy cannot build every maximum.
+        with sympy_may_fail():
             slope = written.real(gap).diff(sp.Symbol(name, real=True))
             if not slope.has(sp.Derivative, sp.DiracDelta, sp.meijerg):
                 return [gap, slope]

@@ -94,9 +94,9 @@ def _after_calculus(relation: Relational, domain: Domain) -> str | None:
         return None
     if follows(relation, domain):
         return "by SymPy's calculus and the normal form"
-    if is_equation and _is_off_the_poles(relation, domain):
+    if is_equation:
         gap = informed(written.subtract(*relation.args), domain)
-        vanishes = sp.simplify(sp.expand_func(gap)) == 0
+        vanishes = _is_off_the_poles(relation, domain) and sp.simplify(sp.expand_func(gap)) == 0
         return "by SymPy's simplification" if vanishes else None
     if follows_from_slope(relation, domain):
         return "by the sign of the derivative on the whole domain"

@@ -44,7 +44,8 @@ def _near_integers(x: sp.Expr) -> list[sp.Expr]:
 
 
 def _step(x: arb, at_zero: arb) -> arb:
-    return at_zero if x.is_zero() else (x.sgn() + 1) / 2
+    step = at_zero if x.is_zero() else (x.sgn() + 1) / 2
+    return step.union(at_zero) if x.contains(0) else step
 
 
 def _delta(i: arb, j: arb) -> arb:
