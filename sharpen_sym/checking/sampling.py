@@ -60,6 +60,7 @@ class Sampler:
         )
         self.rng = random.Random(0)
         self.drawn = 0
+        self.known_marks: dict[object, list[fmpq]] = {}
 
     def conditions_on(self, name: str, values: Values) -> list[sp.Basic]:
         spend(5 + 10 * len(self.conditions))

@@ -60,9 +60,12 @@ def declared_by(expr: sp.Basic) -> Domain:
     """What the symbols' own SymPy assumptions say, as in `Symbol("n", integer=True)`."""
     signs = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
     signs["nonzero"] = sp.Ne
-    symbols = sorted((s for s in expr.free_symbols if s.is_Symbol), key=str)
+    symbols = {
+        s.name: s for s in expr.atoms(sp.Symbol) if s.name in written.names(expr) and s.is_real
+    }
+    symbols |= {f"{base.name}_i": base for base in expr.atoms(sp.IndexedBase)}
     found = []
-    for symbol in symbols:
+    for name, symbol in sorted(symbols.items()):
         holding = [head for sign, head in signs.items() if getattr(symbol, f"is_{sign}")]
-        found += [head(sp.Symbol(symbol.name), 0, evaluate=False) for head in holding[:1]]
-    return Domain(tuple(found), frozenset(s.name for s in symbols if s.is_integer))
+        found += [head(sp.Symbol(name), 0, evaluate=False) for head in holding[:1]]
+    return Domain(tuple(found), frozenset(name for name, s in symbols.items() if s.is_integer))

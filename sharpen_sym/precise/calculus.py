@@ -84,7 +84,7 @@ def _derivative(node: sp.Derivative, point: Point) -> Value:
     evaluate(node.expr, point)  # What has no value has no derivative.
     free = written.names(node.expr)
     for kink in (kink for part in written.nodes(node.expr) for kink in kinks(part)):
-        moves = not kink.free_symbols.isdisjoint(v for v, _ in node.variable_count)
+        moves = not written.names(kink).isdisjoint(str(v) for v, _ in node.variable_count)
         if moves and written.names(kink) <= free and 0 in signs(evaluate(kink, point)):
             raise Unsettled("the derivative is taken at a kink")
     if (formula := _differentiated(node)) is not None:

@@ -10,7 +10,7 @@ from sympy.core.relational import Relational
 from sharpen_sym.model import written
 from sharpen_sym.model.functions import needs
 from sharpen_sym.model.relations import Rounded, as_typed
-from sharpen_sym.precise.arithmetic import CONSTANTS, add, multiply, operation
+from sharpen_sym.precise.arithmetic import CONSTANTS, Offset, add, multiply, operation
 from sharpen_sym.precise.values import (
     Divergent,
     NoValue,
@@ -26,6 +26,7 @@ from sharpen_sym.precise.work import spend
 
 # The signs of lhs - rhs under which each relation holds.
 HOLDS_FOR = {sp.Eq: {0}, sp.Ne: {-1, 1}, sp.Lt: {-1}, sp.Le: {-1, 0}, sp.Gt: {1}, sp.Ge: {0, 1}}
+_INFINITE = {sp.oo: 1, -sp.oo: -1}
 
 
 def evaluate(expr: sp.Basic, point: Point) -> Value:
@@ -124,7 +125,7 @@ def signs(value: Value) -> set[int]:
 
 
 def difference(left: Value, right: Value) -> Value:
-    return add(left, multiply(fmpq(-1), right))
+    return add(left, multiply(fmpq(-1), right) if type(right) is Offset else -right)
 
 
 def holds(condition: sp.Basic, point: Point) -> bool | None:
@@ -145,11 +146,10 @@ def holds(condition: sp.Basic, point: Point) -> bool | None:
 
 
 def _compare(relation: Relational, point: Point) -> bool | None:
-    infinite = {sp.oo: 1, -sp.oo: -1}
     left, right = relation.args
     try:
-        if left in infinite or right in infinite:
-            found = {int(sp.sign(infinite.get(left, 0) - infinite.get(right, 0)))}
+        if left in _INFINITE or right in _INFINITE:
+            found = {int(sp.sign(_INFINITE.get(left, 0) - _INFINITE.get(right, 0)))}
         else:
             found = signs(difference(evaluate(left, point), evaluate(right, point)))
     except Undefined:

@@ -119,6 +119,11 @@ def test_conditions_on_pi_and_e_are_kept():
         verify(sp.Lt(sp.pi, 1, evaluate=False), "0 < pi < 1")
 
 
+def test_the_assumptions_of_sympy_data_are_kept():
+    y, (i, n) = sp.IndexedBase("y", positive=True), sp.symbols("i n")
+    assert verify(sp.Gt(sp.Sum(y[i], (i, 1, n)), 0, evaluate=False)).status == "tested"
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker ends with its job")
 def test_a_worker_that_hangs_in_c_ends_with_a_killed_parent(tmp_path):
     # The worker holds a pipe open for as long as it lives.

@@ -17,6 +17,12 @@ from sharpen_sym.precise.values import Point
 
 def marks_along(sampler: Sampler, name: str, base: Point) -> list[fmpq]:
     """Kinks, poles and peaks along this variable, and where an inequality is tightest."""
+    if (key := (name, frozenset(base.values.items()), base.data)) not in sampler.known_marks:
+        sampler.known_marks[key] = _marks(sampler, name, base)
+    return sampler.known_marks[key]
+
+
+def _marks(sampler: Sampler, name: str, base: Point) -> list[fmpq]:
     others = {other: value for other, value in base.values.items() if other != name}
     rest = Point(others, base.data)
     with ctx.workprec(80):
