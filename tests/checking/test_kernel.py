@@ -68,7 +68,7 @@ def test_an_inner_attempt_does_not_swallow_an_outer_limit():
 
 
 def test_sympy_may_fail_or_run_on_but_a_bug_of_ours_is_raised():
-    assert ask(0.01, sp.expand, (sum(sp.symbols("x:9"))) ** 30) is None
+    assert ask(0.001, sp.expand, sum(sp.symbols("x:4")) ** 8) is None
     assert ask(1, sp.Poly, sp.S.One) is None
     with pytest.raises(AttributeError):
         ask(1, Domain().about(["x"]).given(sp.Symbol("x") > 0).__and__, None)
