@@ -9,13 +9,14 @@ import sympy as sp
 from sharpen_sym.authoring.chain import Chain
 from sharpen_sym.authoring.inputs import Conditions, Term, here
 from sharpen_sym.checking import workers
-from sharpen_sym.checking.facts import without_cases
+from sharpen_sym.checking.proof.facts import without_cases
 from sharpen_sym.model import report, written
 from sharpen_sym.model.claim import Claim, Place
 from sharpen_sym.model.definition import Definition, unfold
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.relations import expression, is_relation
+from sharpen_sym.precise.asking import is_sympys
 from sharpen_sym.reading.plain import read_domain, read_formula
 
 COMPUTE_SECONDS = 60
@@ -24,9 +25,11 @@ COMPUTE_SECONDS = 60
 class StepFailed(InputError):
     """SymPy could not compute a step. The steps before it can still be checked."""
 
-    def __init__(self, page: "Page", step: report.Step, problem: str) -> None:
+    def __init__(
+        self, page: "Page", step: report.Step, problem: str, crash: Exception | None = None
+    ) -> None:
         super().__init__(f"{step.place}: {problem}")
-        self.page, self.step, self.problem = page, step, problem
+        self.page, self.step, self.problem, self.crash = page, step, problem, crash
 
 
 def _inside_supports(term: Term, domain: Domain) -> sp.Expr:
@@ -46,7 +49,12 @@ def _inside_supports(term: Term, domain: Domain) -> sp.Expr:
 def _compute(name: str, *args: Any) -> sp.Expr:
     from sharpen_sym.authoring import computing
 
-    return getattr(computing, name)(*args)
+    try:
+        return getattr(computing, name)(*args)
+    except Exception as failure:
+        if is_sympys(failure):
+            raise InputError(f"SymPy failed: {failure}") from None
+        raise
 
 
 class Page:
@@ -75,7 +83,7 @@ class Page:
         """
         if not (isinstance(name, str) and name.isidentifier()):
             raise InputError(f"{name!r} cannot name a symbol; give its LaTeX with latex=")
-        self._declared[name] = read_domain(conditions)
+        self._declared[name] = read_domain(conditions, {name, *self._declared})
         if latex is not None:
             self.notation[name] = latex
         return sp.Symbol(name)
@@ -126,7 +134,7 @@ class Page:
 
     def chain(self, start: Term, *, where: Conditions = ()) -> Chain:
         """Start a calculation, as in `d.chain(a).eq(b, "why").le(c, "why")`."""
-        return Chain(self, start, read_domain(where))
+        return Chain(self, start, self._where(where))
 
     def claim(
         self,
@@ -143,9 +151,11 @@ class Page:
                 link.func, link.rhs, reason, label, *link.args[2:]
             )
 
-    @staticmethod
-    def _relation(given: sp.Basic | str) -> sp.Basic:
-        relation = read_formula(given) if isinstance(given, str) else given
+    def _where(self, conditions: Conditions) -> Domain:
+        return read_domain(conditions, self._declared)
+
+    def _relation(self, given: sp.Basic | str) -> sp.Basic:
+        relation = read_formula(given, self._declared) if isinstance(given, str) else given
         if not all(map(is_relation, relation.args if isinstance(relation, sp.And) else [relation])):
             raise InputError(
                 f"{given} is not a relation; write d.chain(left).eq(right), for == compares at once"
@@ -179,9 +189,12 @@ class Page:
             return workers.result(job)
         except Exception as failure:
             problem = (
-                str(failure) if isinstance(failure, InputError) else f"SymPy failed: {failure}"
+                f"SymPy failed: {failure}"
+                if isinstance(failure, workers.WorkerLost)
+                else str(failure)
             )
+            crash = None if isinstance(failure, InputError | workers.OutOfTime) else failure
             relation = (
                 subject if is_relation(subject) else sp.Eq(subject, sp.Symbol("?"), evaluate=False)
             )
-            raise StepFailed(self, self._step(relation, where), problem) from None
+            raise StepFailed(self, self._step(relation, where), problem, crash) from None
