@@ -138,6 +138,14 @@ def _borrows_a_number(case: Case) -> bool:
     return case.slip in OF_SYMBOLS and not valued.isdisjoint(new.walk())
 
 
+def _cancels_a_stranger(case: Case) -> bool:
+    """In a = b(a/b) + r, any r is cancelled by putting in another."""
+    meaning, edit = case.mend.side.meaning, case.mend.edit
+    added = mending.atoms(meaning.term(edit.change.new)) - mending.atoms(meaning.term(edit.node))
+    strangers = {each.stem for each in t.free(case.before)} & set().union(*mending.lonely(case.result))
+    return case.slip in OF_SYMBOLS and not added.isdisjoint(strangers)
+
+
 def _is_binary(case: Case) -> bool:
     """y² = y where y is 0 or 1."""
     return case.slip in (Slip.POWER, *OF_SYMBOLS[1:]) and cues.BINARY(case.link.mention.sentence)
@@ -199,6 +207,7 @@ DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _is_binary,
     _is_loose_notation,
     _borrows_a_number,
+    _cancels_a_stranger,
     _changes_what_it_is_about,
     _defines_anew,
 )

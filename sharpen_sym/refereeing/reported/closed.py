@@ -3,26 +3,19 @@
 import sympy as sp
 from flint import arb, ctx
 
-from sharpen_sym.checking import rulings
-from sharpen_sym.checking.comparison import compare
+from sharpen_sym.checking.judge import judge
 from sharpen_sym.model import written
-from sharpen_sym.model.definition import unfold
+from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.verdict import Verdict
 from sharpen_sym.precise.evaluate import evaluate
-from sharpen_sym.precise.values import Point, Unsettled, Unsupported, ball
+from sharpen_sym.precise.values import Point, Unsettled, ball
 
 _PRECISIONS = (128, 512, 2048)
 _NEGLIGIBLE = "1e-99999"  # Exponents far beyond this cannot be printed.
 
 
 def settle(head: type[sp.Basic], left: sp.Expr, right: sp.Expr) -> Verdict:
-    relation = written.build(head, [left, right])
-    try:
-        with ctx.workprec(_PRECISIONS[0]):
-            comparison = compare(unfold(relation), Point({}), _PRECISIONS, where_defined=False)
-    except Unsupported as failure:
-        return rulings.undecided(str(failure), relation)
-    return rulings.rule(relation, [comparison], None, whole_domain=True)
+    return judge(Claim(written.build(head, [left, right])))
 
 
 def estimate(expr: sp.Expr) -> sp.Float:
