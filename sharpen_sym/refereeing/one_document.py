@@ -4,21 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sharpen_sym.checking.rulings import undecided
+from sharpen_sym.checking.rulings import crashed, undecided
 from sharpen_sym.model.document import Words
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.findings import Cause, CheckedDocument, Finding
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.reading.files import read_document
-from sharpen_sym.refereeing import comments, premises
 from sharpen_sym.refereeing.blame import telling
-from sharpen_sym.refereeing.blame.grounds import Context
-from sharpen_sym.refereeing.blame.judgement import Judgement
+from sharpen_sym.refereeing.premises import assumptions, comments
 from sharpen_sym.refereeing.reported import check_test
 from sharpen_sym.refereeing.scopes import declarations
+from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.mentions import Instruction, Mention, mentions
 from sharpen_sym.refereeing.symbols import conventions, table
+from sharpen_sym.refereeing.trying.judgement import Judgement
 from sharpen_sym.refereeing.walk import Walk
 from sharpen_sym.refereeing.worlds.balls import precision
 
@@ -50,7 +50,7 @@ def best_walk(
 
     def walked(choices: conventions.Choices) -> tuple[Walk, list[Finding]]:
         context = Context(usage, choices)
-        premises.note_conventions(usage.words, context, conventions.BASE.subject)
+        assumptions.note_conventions(usage.words, context, conventions.BASE.subject)
         comments.assume(assume, context)
         walk = Walk(context, described)
         return walk, [finding for item in items for finding in _step(walk, item)]
@@ -90,15 +90,11 @@ def _step(walk: Walk, item: Mention | Instruction) -> Iterator[Finding]:
         walk.see(item)
     except Exception as failure:  # It is reported as a bug of ours, and costs only this statement.
         tree = item.statement.tree
-        verdict = undecided(f"the checker failed with {failure!r}")
+        verdict = crashed(failure)
         yield Finding(
             item.place(tree.span), item.typed(tree.span), verdict, step=tree, cause=Cause.CRASH
         )
-        import os
-        import traceback
-
-        if os.environ.get("DEBUG"):
-            traceback.print_exc()
+        __import__("os").environ.get("DEBUG") and __import__("traceback").print_exc()  # DEV
 
 
 def _once_each(judgements: Sequence[Judgement]) -> Iterator[Finding]:

@@ -1,1 +1,1 @@
-"""Whether a step holds, and if it does not, whether that is a fault."""
+"""Whether a step that fails is a fault, and what would mend it."""

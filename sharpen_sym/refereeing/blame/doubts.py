@@ -12,18 +12,18 @@ from itertools import pairwise
 
 from sharpen_sym.model import syntax as s
 from sharpen_sym.precise.values import NoValue
-from sharpen_sym.refereeing.blame import mending
-from sharpen_sym.refereeing.blame.grounds import Context
-from sharpen_sym.refereeing.blame.hearing import is_solving
-from sharpen_sym.refereeing.blame.judgement import Mend
-from sharpen_sym.refereeing.blame.slips import OF_SYMBOLS, Slip
-from sharpen_sym.refereeing.blame.trials import Attempt, Outcome
 from sharpen_sym.refereeing.scopes import cues
+from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import is_value
 from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
+from sharpen_sym.refereeing.trying import likeness
+from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS, Slip
+from sharpen_sym.refereeing.trying.equations import is_solving
+from sharpen_sym.refereeing.trying.judgement import Mend
+from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.frame import OutOfWork
 
@@ -66,12 +66,12 @@ def is_substitution(case: Case) -> bool:
     is_spelt_alike = (type(case.link.left.node) is s.Applied) == (
         type(case.link.right.node) is s.Applied
     ) or not case.other.has(t.Mean, t.Density)
-    return is_spelt_alike and mending.flat(case.after) is mending.flat(case.other)
+    return is_spelt_alike and likeness.flat(case.after) is likeness.flat(case.other)
 
 
 def _only_reorders(case: Case) -> bool:
     """a + b = b - a is an equation to solve, unless it is a step among others."""
-    is_same = mending.ordered(case.after) == mending.ordered(case.other)
+    is_same = likeness.ordered(case.after) == likeness.ordered(case.other)
     is_named = any(type(side.node) is s.Applied for side in (case.link.left, case.link.right))
     return is_same and case.link.length == 1 and not is_named and not case.is_long
 
@@ -141,8 +141,10 @@ def _borrows_a_number(case: Case) -> bool:
 def _cancels_a_stranger(case: Case) -> bool:
     """In a = b(a/b) + r, any r is cancelled by putting in another."""
     meaning, edit = case.mend.side.meaning, case.mend.edit
-    added = mending.atoms(meaning.term(edit.change.new)) - mending.atoms(meaning.term(edit.node))
-    strangers = {each.stem for each in t.free(case.before)} & set().union(*mending.lonely(case.result))
+    added = likeness.atoms(meaning.term(edit.change.new)) - likeness.atoms(meaning.term(edit.node))
+    strangers = {each.stem for each in t.free(case.before)} & set().union(
+        *likeness.lonely(case.result)
+    )
     return case.slip in OF_SYMBOLS and not added.isdisjoint(strangers)
 
 
@@ -158,13 +160,13 @@ def _changes_what_it_is_about(case: Case) -> bool:
     is_derived_law = isinstance(case.before, t.Pdf) and isinstance(case.other, t.Density)
     if case.slip not in (*OF_SYMBOLS, Slip.INDEX) or is_derived_law:
         return False
-    before, after = mending.atoms(case.before), mending.atoms(case.after)
+    before, after = likeness.atoms(case.before), likeness.atoms(case.after)
     changed = before ^ after
     if case.slip is Slip.SYMBOL:
         areas = (p for p in case.other.walk() if isinstance(p, t.Area) and p.args[2:])
         escaped = {area.variable.stem for area in areas}
         return bool(changed) and not (changed & escaped)
-    if mending.operators(case.before) != mending.operators(case.after):
+    if likeness.operators(case.before) != likeness.operators(case.after):
         return True
     # No text sets the length of a sum or the size of a matrix to 1.
     is_factor = not isinstance(case.mend.edit.change.new, s.Terms)
@@ -183,7 +185,9 @@ def _defines_anew(case: Case) -> bool:
             is_restated = {case.after, case.other} == set(fact.right.args[1:])
         else:
             head = facts.head(link.left.term)
-            is_restated = fact.left is link.left.term or (head and head == facts.head(fact.left))
+            is_restated = fact.left is link.left.term or bool(
+                head and head == facts.head(fact.left)
+            )
         if not is_restated or fact.place is None or isinstance(fact, facts.Follows):
             continue
         if isinstance(fact, facts.HasMean | facts.HasVariance):

@@ -6,16 +6,17 @@ from dataclasses import replace
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.refereeing.blame import mending, trials
-from sharpen_sym.refereeing.blame.hearing import Hearing
-from sharpen_sym.refereeing.blame.judgement import Judgement, open_because
-from sharpen_sym.refereeing.blame.trials import Attempt, Outcome
+from sharpen_sym.refereeing.blame import mending
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.symbols import calls, conventions
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Structure
 from sharpen_sym.refereeing.symbols.setting import Model, Setting
 from sharpen_sym.refereeing.symbols.terms import Sym
+from sharpen_sym.refereeing.trying import likeness, trials
+from sharpen_sym.refereeing.trying.hearing import Hearing
+from sharpen_sym.refereeing.trying.judgement import Judgement, open_because
+from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
 
 _MOST_HUBS = 4
 # A structure is tried only in a document that speaks of it.
@@ -27,7 +28,7 @@ _SPOKEN_OF = {
 
 
 def excuse(hearing: Hearing) -> Judgement | None:
-    near = [result for result in hearing.failures[:3] if mending.is_near(result)]
+    near = [result for result in hearing.failures[:3] if likeness.is_near(result)]
     for result in near[:2]:
         if found := _another_reading(hearing, result):
             return found

@@ -1,4 +1,4 @@
-"""When a step that fails is a fault: it is closed, or stated for all values, or one edit mends it."""
+"""A failing step is a fault if it is closed, is stated for all values, or one edit mends it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,16 +7,18 @@ from itertools import islice
 
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.refereeing.blame import doubts, excuses, mending, printed, trials
-from sharpen_sym.refereeing.blame.hearing import REVERSED, WORK_PER_STEP, Hearing, is_solving
-from sharpen_sym.refereeing.blame.judgement import Judgement, Mend, open_because
-from sharpen_sym.refereeing.blame.trials import Attempt, Outcome
+from sharpen_sym.refereeing.blame import doubts, excuses, mending
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.ledger import is_value
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.shapes import Shapes
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
+from sharpen_sym.refereeing.trying import likeness, printed, trials
+from sharpen_sym.refereeing.trying.equations import is_solving
+from sharpen_sym.refereeing.trying.hearing import REVERSED, WORK_PER_STEP, Hearing
+from sharpen_sym.refereeing.trying.judgement import Judgement, Mend, open_because
+from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
 
 _MOST_SUSPECTS = 3
@@ -129,7 +131,9 @@ def _reversed(hearing: Hearing) -> Judgement | None:
     is_derived = link.mention.math.display and not cues.POSED(link.mention.words)
     if bare.outcome is not Outcome.FAILS or not is_derived:
         return None
-    if mending.atoms(left) != mending.atoms(right) or not t.Plus(left, right).has(t.Binder, t.Mean):
+    if likeness.atoms(left) != likeness.atoms(right) or not t.Plus(left, right).has(
+        t.Binder, t.Mean
+    ):
         return None
     flipped = replace(hearing.question, sign=REVERSED[link.sign])
     if not hearing.attempt(flipped, bare.facts, bare.model).holds:
@@ -141,20 +145,20 @@ def _is_worth_mending(result: Attempt) -> bool:
     if result.question.sign in ("∝", "+c") and not result.question.variables:
         return False
     if result.outcome is Outcome.FAILS:
-        return not result.is_closed and mending.is_near(result)
+        return not result.is_closed and likeness.is_near(result)
     shows_arrays = Shapes([result.question.sides], facts.Declared(), across=False).evident
     has_no_value = result.outcome is Outcome.UNDEFINED
     has_no_value |= result.outcome is Outcome.NONCONFORMING and shows_arrays
-    return has_no_value and not is_solving(result.facts) and mending.is_near(result)
+    return has_no_value and not is_solving(result.facts) and likeness.is_near(result)
 
 
 def _by_an_edit(hearing: Hearing) -> Judgement | None:
     link, doubtful = hearing.link, None
     suspects = list(filter(_is_worth_mending, hearing.failures))
-    suspects.sort(key=lambda result: sum(map(len, mending.lonely(result))))
+    suspects.sort(key=lambda result: sum(map(len, likeness.lonely(result))))
     for rank, result in enumerate(suspects[:_MOST_SUSPECTS]):
         # Sides with the same symbols are the likeliest to be a slip apart.
-        is_likely = not any(mending.lonely(result))
+        is_likely = not any(likeness.lonely(result))
         hearing.work.left = hearing.allowed // (1 if is_likely and not rank else 3)
         for mend in _mends(hearing, result):
             case = doubts.Case(link, result, mend, hearing.context)
@@ -178,7 +182,7 @@ def _by_an_edit(hearing: Hearing) -> Judgement | None:
 
 def _is_substitution(hearing: Hearing, result: Attempt) -> bool:
     """Whether the sides are alike but for one short part."""
-    left, right = map(mending.flat, hearing.question.sides)
+    left, right = map(likeness.flat, hearing.question.sides)
     while left.having(*right.args) is right and len(left.args) == len(right.args):
         differing = [
             pair for pair in zip(left.args, right.args, strict=True) if pair[0] is not pair[1]
@@ -186,6 +190,6 @@ def _is_substitution(hearing: Hearing, result: Attempt) -> bool:
         if len(differing) != 1:
             return False
         if isinstance(left, t.Invoked):
-            return mending.atoms(differing[0][0]) != mending.atoms(differing[0][1])
+            return likeness.atoms(differing[0][0]) != likeness.atoms(differing[0][1])
         left, right = differing[0]
     return False

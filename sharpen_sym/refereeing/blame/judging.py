@@ -6,13 +6,13 @@ from sharpen_sym.model import syntax as s
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.notation import as_written
 from sharpen_sym.refereeing.blame import excuses, faults
-from sharpen_sym.refereeing.blame.grounds import Context
-from sharpen_sym.refereeing.blame.hearing import Hearing
-from sharpen_sym.refereeing.blame.judgement import Judgement, open_because
-from sharpen_sym.refereeing.blame.trials import Outcome
+from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
+from sharpen_sym.refereeing.trying.hearing import Hearing
+from sharpen_sym.refereeing.trying.judgement import Judgement, open_because
+from sharpen_sym.refereeing.trying.trials import Outcome
 from sharpen_sym.refereeing.worlds.frame import OutOfWork
 
 

@@ -1,18 +1,20 @@
 """Look for the one small edit that makes a failing step hold."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from sharpen_sym.precise.values import NoValue
-from sharpen_sym.refereeing.blame import slips, trials
-from sharpen_sym.refereeing.blame.judgement import Mend
-from sharpen_sym.refereeing.blame.slips import Edit, Material, Slip
-from sharpen_sym.refereeing.blame.trials import Attempt, Outcome, Question
+from sharpen_sym.refereeing.blame import slips
+from sharpen_sym.refereeing.blame.material import Material, material_of
+from sharpen_sym.refereeing.blame.readings import readings
 from sharpen_sym.refereeing.scopes.links import Side
-from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
+from sharpen_sym.refereeing.symbols.terms import Stem, Term
+from sharpen_sym.refereeing.trying import trials
+from sharpen_sym.refereeing.trying.edit import Edit, Slip
+from sharpen_sym.refereeing.trying.judgement import Mend
+from sharpen_sym.refereeing.trying.likeness import is_idle, lonely, orders
+from sharpen_sym.refereeing.trying.trials import Attempt, Outcome, Question
 from sharpen_sym.refereeing.worlds.frame import Work
 
 _RESHAPING = (Slip.TRANSPOSE, Slip.ORDER, Slip.READING)
@@ -27,105 +29,11 @@ CONFIRMATION = 100_000
 Posing = Callable[[Term], Question]
 
 
-def atoms(term: Term) -> frozenset[object]:
-    """What words could give a special value to. β₀ and β₁ are two, as x_i and x_j are not."""
-    found: set[object] = set()
-    for part in term.walk():
-        if isinstance(part, Sym | t.Blob):
-            found.add(part if any(type(index) is t.Const for index in part.args) else part.stem)
-        elif isinstance(part, t.Covariance) or part is t.PI:
-            found.add(part)
-    bound = {part.variable.stem for part in term.walk() if isinstance(part, t.Binder)}
-    return frozenset(found - (bound - {each.stem for each in t.free(term)}))
-
-
-def operators(term: Term) -> int:
-    """How many sums, integrals, means, derivatives and determinants it has."""
-    kinds = t.Binder | t.Mean | t.Slope
-    return sum(isinstance(part, kinds) or part.name in ("det", "trace") for part in term.walk())
-
-
-def flat(term: Term) -> Term:
-    """Without the brackets and dots that do not change it."""
-
-    def joined(part: Term) -> Term:
-        if not isinstance(part, t.Plus | t.Times):
-            return part
-        return type(part)(*_flat(part, type(part)))
-
-    return term.rewritten(joined)
-
-
-def ordered(term: Term) -> object:
-    """A key that is the same for terms that differ only in the order of sums and products."""
-    if isinstance(term, t.Plus | t.Times):
-        return type(term), frozenset(Counter(map(ordered, _flat(term, type(term)))).items())
-    return type(term), term.name, term.stem, tuple(map(ordered, term.args))
-
-
-def _is_idle(term: Term) -> bool:
-    """Whether a part cancels itself, as x - x and x/x do."""
-    if isinstance(term, t.Quotient):
-        return not set(_flat(term.args[0], t.Times)).isdisjoint(_flat(term.args[1], t.Times))
-    if isinstance(term, t.Density):
-        variables = [slot.args[0] for slots in term.args[1:] for slot in slots.args]
-        return len(set(variables)) < len(variables)
-    if isinstance(term, t.Raised):
-        return term.args[1] is t.ONE or term.args[0] is t.ONE
-    if isinstance(term, t.Times):
-        return t.ZERO in term.args or t.ONE in term.args
-    terms = _flat(term, t.Plus)
-    return any(t.negated(each) in terms for each in terms)
-
-
-def _orders(term: Term) -> list[Term]:
-    """A wider O(·) would mend anything."""
-    return [part for part in term.walk() if part.name == "order"]
-
-
-def _flat(term: Term, kind: type[Term]) -> list[Term]:
-    return (
-        [part for arg in term.args for part in _flat(arg, kind)] if type(term) is kind else [term]
-    )
-
-
-def lonely(result: Attempt) -> tuple[set[Stem], set[Stem]]:
-    """The free symbols that only the left side depends on, and those of the right."""
-    if result.world is None or result.question.sign != "=":
-        return set(), set()
-    setting = result.world.setting
-    given = {
-        facts.head(f.left)
-        for f in result.facts
-        if type(f) is facts.Defines and type(f.right) is not t.Solved
-    }
-    given |= {part.variable.stem for part in setting.parts if isinstance(part, t.Binder)}
-    given |= {*setting.indices, *setting.lengths, *setting.random}
-
-    def stems(side: Term) -> set[Stem]:
-        parts = (side,) if side in setting.values else ()
-        found = {
-            p.stem
-            for p in setting.unfolded(setting.values[side].right if parts else side)
-            if isinstance(p, Sym | t.Blob)
-        }
-        return {Stem(s.letter, s.marks, s.below, s.above) for s in found - given if s.letter != "I"}
-
-    left, right = map(stems, result.question.sides)
-    return left - right, right - left
-
-
-def is_near(result: Attempt) -> bool:
-    """One edit brings in few symbols, and few others cancel."""
-    fewer, more = sorted(map(len, lonely(result)))
-    return fewer + more <= 2 or (not fewer and more <= 2 + 2 * len(result.used))
-
-
 def mending(
     result: Attempt, side: Side, edits: Iterable[Edit], pose: Posing, work: Work
 ) -> Iterator[Mend]:
     """`pose` puts an edited side in the question."""
-    seen, idle = {side.term}, sum(map(_is_idle, side.term.walk()))
+    seen, idle = {side.term}, sum(map(is_idle, side.term.walk()))
     for edit in edits:
         if result.outcome is Outcome.NONCONFORMING and edit.change.slip not in _RESHAPING:
             continue
@@ -133,7 +41,7 @@ def mending(
         if (term := side.meaning.term(edit.side)) in seen:
             continue
         seen.add(term)
-        if edit.change.slip is not Slip.READING and _orders(term) != _orders(side.term):
+        if edit.change.slip is not Slip.READING and orders(term) != orders(side.term):
             continue
         question = pose(term)
         # Another reading may have other shapes, and so needs worlds of its own.
@@ -148,7 +56,7 @@ def mending(
                 pass
             except (NoValue, RecursionError):
                 continue
-        if sum(map(_is_idle, term.walk())) > idle:
+        if sum(map(is_idle, term.walk())) > idle:
             continue
         # Many edits are tried, so one of them may hold in a few worlds by chance.
         wanted = trials.FEWEST_WORLDS * (1 if result.is_estimated else 2)
@@ -175,7 +83,7 @@ def _sides(result: Attempt, left: Side, right: Side) -> Iterator[tuple[Side, Mat
     for side, other, pose in posings:
         # Any edit of a side that was given a value would only cut it loose from that.
         if not (world and side.term in world.setting.values):
-            material = slips.material_of(side.node, other.node, side.meaning, has_arrays, sizes)
+            material = material_of(side.node, other.node, side.meaning, has_arrays, sizes)
             if all(lonely(result)) or _escapes(side.term, other.term):
                 material = replace(material, carried=frozenset())
             yield side, material, pose
@@ -183,7 +91,7 @@ def _sides(result: Attempt, left: Side, right: Side) -> Iterator[tuple[Side, Mat
 
 def by_reading(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Mend]:
     for side, material, pose in _sides(result, left, right):
-        yield from mending(result, side, slips.readings(side.node, material), pose, work)
+        yield from mending(result, side, readings(side.node, material), pose, work)
 
 
 def of_step(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Mend]:

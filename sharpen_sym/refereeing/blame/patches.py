@@ -3,8 +3,8 @@
 from sharpen_sym.model.findings import Fix
 from sharpen_sym.model.notation import as_latex, as_written
 from sharpen_sym.model.syntax import NOWHERE, Node, Span
-from sharpen_sym.refereeing.blame.slips import Edit
 from sharpen_sym.refereeing.scopes.mentions import Mention
+from sharpen_sym.refereeing.trying.edit import Edit
 
 
 def span_of(edit: Edit, mention: Mention) -> Span:

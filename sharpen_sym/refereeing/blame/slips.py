@@ -1,76 +1,15 @@
 """The small edits by which a formula may differ from what its author meant."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from enum import Enum, auto
-from functools import cached_property
+from collections.abc import Callable, Iterator
 from itertools import product
-from typing import NamedTuple
 
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model.syntax import Node
+from sharpen_sym.refereeing.blame.material import Material, places, script_parts
 from sharpen_sym.refereeing.symbols import calls, table
-from sharpen_sym.refereeing.symbols.naming import Naming
 from sharpen_sym.refereeing.symbols.terms import Density
-
-# From the top of a side down to a node: each parent, and the position in it.
-Path = tuple[tuple[Node, int], ...]
-
-
-class Slip(Enum):
-    READING = auto()  # no slip of the author's: the notation allows this reading too
-    SIGN = auto()
-    NUMBER = auto()
-    POWER = auto()
-    TRANSPOSE = auto()
-    ORDER = auto()
-    FUNCTION = auto()
-    INDEX = auto()
-    SYMBOL = auto()
-    EXTRA = auto()
-    MISSING = auto()
-
-
-OF_SYMBOLS = (Slip.SYMBOL, Slip.EXTRA, Slip.MISSING)
-
-
-class Change(NamedTuple):
-    """`spelling` is the new source: text, and nodes for what the author typed there."""
-
-    slip: Slip
-    new: Node
-    spelling: Sequence[str | Node] = ()
-    old: Node | None = None  # the part whose source is replaced, if that is less than the node
-    with_sign: bool = False  # the plus sign before it goes too
-
-
-@dataclass(frozen=True)
-class Edit:
-    change: Change
-    node: Node  # the one that `change.new` replaces
-    path: Path
-
-    @cached_property
-    def side(self) -> Node:
-        """All of the edited side."""
-        node = self.change.new
-        for parent, k in reversed(self.path):
-            node = parent.having(*parent.args[:k], node, *parent.args[k + 1 :])
-        return node
-
-
-@dataclass(frozen=True)
-class Material:
-    """What the step offers to an edit."""
-
-    naming: Naming
-    symbols: Sequence[Node]
-    indices: Sequence[Node]
-    terms: Sequence[Node]  # of the other side
-    has_arrays: bool
-    carried: frozenset[Node]  # long parts that the other side has too, and so are no slip
-
+from sharpen_sym.refereeing.trying.edit import Change, Edit, Slip
 
 _ONE, _TWO = s.Number(text="1"), s.Number(text="2")
 _MINUS_ONE = s.Signed(_ONE, text="-")
@@ -99,7 +38,9 @@ def _signs(node: Node, material: Material) -> Iterator[Change]:
     if isinstance(node, s.Terms):
         for k, term in enumerate(node.args):
             flipped = _negative(term)
-            spelling = ["+ " * bool(k), flipped] if flipped in term.args else ["- ", term]
+            spelling: list[str | Node] = (
+                ["+ " * bool(k), flipped] if flipped in term.args else ["- ", term]
+            )
             yield Change(Slip.SIGN, _with(node, k, flipped), spelling, term, with_sign=bool(k))
         if len(node.args) == 2:
             yield Change(Slip.SIGN, node.having(*map(_negative, node.args[::-1])))
@@ -147,7 +88,7 @@ def _of_factor(node: Node, material: Material) -> Iterator[Change]:
 def _orders(node: Node, material: Material) -> Iterator[Change]:
     if isinstance(node, s.Fraction | s.Given):
         top, bottom = node.args
-        between = (
+        between: list[str | Node] = (
             [r"\frac{", bottom, "}{", top, "}"]
             if type(node) is s.Fraction
             else [bottom, r" \mid ", top]
@@ -222,159 +163,82 @@ def _extras(node: Node, material: Material) -> Iterator[Change]:
         yield Change(slip, s.Bracket(node.args[0], text="()"), _bracketed(node.args[0]))
 
 
-def _of_term(node: Node, material: Material, is_whole: bool) -> Iterator[Change]:
-    """A term, a side or an argument that has lost a factor; or as a whole, a sign or a term."""
+def _typed(node: Node) -> str | Node:
+    return node.text if node in (_ONE, _TWO) else node
+
+
+def _of_term(node: Node, material: Material) -> Iterator[Change]:
+    """A term, a side or an argument that has lost a factor or a divisor."""
     inner = s.Bracket(node, text="()")
     for factor in (_TWO, *material.symbols):
-        slip = Slip.NUMBER if factor is _TWO else Slip.MISSING
-        yield Change(
-            slip,
-            s.Infix(factor, inner, text="·"),
-            [factor if factor is not _TWO else "2", " ", *_bracketed(node)],
-        )
-        yield Change(
-            slip,
-            s.Fraction(inner, factor),
-            [r"\frac{", node, "}{", factor if factor is not _TWO else "2", "}"],
-        )
-    if not is_whole:
-        return
+        slip, typed = Slip.NUMBER if factor is _TWO else Slip.MISSING, _typed(factor)
+        yield Change(slip, s.Infix(factor, inner, text="·"), [typed, " ", *_bracketed(node)])
+        yield Change(slip, s.Fraction(inner, factor), [r"\frac{", node, "}{", typed, "}"])
+
+
+def _of_whole(node: Node, material: Material) -> Iterator[Change]:
+    """A side or an argument that has lost its sign or a term."""
+    spelling: list[str | Node] = [node.args[0]] if node.text == "-" else ["-", *_bracketed(node)]
     yield Change(
         Slip.SIGN,
-        _negative(inner if isinstance(node, s.Terms) else node),
-        [node.args[0]] if node.text == "-" else ["-", *_bracketed(node)],
+        _negative(s.Bracket(node, text="()") if type(node) is s.Terms else node),
+        spelling,
     )
-    for term in (
-        *[_ONE] * (not isinstance(node, s.Number)),
-        *material.terms,
-        *material.symbols * isinstance(node, s.Terms | s.Letter),
-    ):
+    terms: list[Node] = [*material.terms] if isinstance(node, s.Number) else [_ONE, *material.terms]
+    terms += material.symbols if isinstance(node, s.Terms | s.Letter) else ()
+    before = node.args if isinstance(node, s.Terms) else (node,)
+    for term in terms:
         slip = Slip.NUMBER if term is _ONE else Slip.MISSING
-        text = "1" if term is _ONE else term
-        yield Change(slip, s.Terms(inner, term), [node, " + ", text])
-        yield Change(slip, s.Terms(inner, _negative(term)), [node, " - ", text])
-
-
-def _readings(node: Node, material: Material) -> Iterator[Change]:
-    """Other reaches for a slash, a sum or a logarithm, and the other sense of f(x)."""
-    match node:
-        case s.Applied((head, s.Bracket((inner,)))) if not isinstance(inner, s.Listed | s.Given):
-            if isinstance(table.core(head), s.Letter) or type(inner) is s.Terms:
-                other = calls.PRODUCT if calls.is_call(node, material.naming) else calls.CALL
-                yield Change(Slip.READING, s.Applied(*node.args, text=other))
-        case s.Fraction((top, s.Juxtaposed((first, *rest))), text="/"):
-            yield Change(Slip.READING, s.Juxtaposed(node.having(top, first), *rest))
-        case s.Fraction((top, s.Applied((head, bracket))), text="/"):
-            yield Change(Slip.READING, s.Juxtaposed(node.having(top, head), bracket))
-        case s.Sup((s.Applied((head, bracket)), above)) if (
-            isinstance(head, s.Word) or head.text == "E"
-        ):
-            inner = s.Bracket(s.Sup(bracket, above), text="()")
-            yield Change(Slip.READING, s.Applied(head, inner))
-        case s.Juxtaposed((s.Number() as whole, s.Fraction((s.Number(), s.Number())) as part)):
-            yield Change(Slip.READING, s.Terms(whole, part))
-    if isinstance(node, s.Big | s.Operation | s.Derivative):
-        at = 0 if isinstance(node, s.Derivative) else len(node.args) - 1
-        body = node.args[at]
-        for k in (
-            range(1, len(body.args)) if isinstance(body, s.Terms | s.Juxtaposed | s.Infix) else ()
-        ):
-            inside = body.having(*body.args[:k]) if k > 1 else body.args[0]
-            shrunk = node.having(*node.args[:at], inside, *node.args[at + 1 :])
-            yield Change(Slip.READING, body.having(shrunk, *body.args[k:]))
-    if isinstance(node, s.Terms | s.Juxtaposed | s.Infix):
-        for k, part in enumerate(node.args[:-1]):
-            for end in range(k + 2, len(node.args) + 1):
-                if (wider := _extended(part, node, node.args[k + 1 : end])) is not None:
-                    args = (*node.args[:k], wider, *node.args[end:])
-                    yield Change(Slip.READING, node.having(*args) if args[1:] else wider)
-
-
-def _extended(part: Node, whole: Node, more: Sequence[Node]) -> Node | None:
-    """The part, with the operator at its right end reaching over more of the whole."""
-    match part:
-        case s.Big((below, above, body)):
-            return part.having(below, above, whole.having(body, *more))
-        case s.Derivative((body, *variables)):
-            return part.having(whole.having(body, *more), *variables)
-        case s.Operation((head, body)) | s.Applied((s.Word() as head, body)) if (
-            type(whole) is not s.Terms
-        ):
-            return s.Operation(head, whole.having(body, *more))
-        case s.Fraction((top, bottom), text="/") if type(whole) is not s.Terms:
-            return part.having(top, whole.having(bottom, *more))
-        case s.Signed((*first, last)) | s.Juxtaposed((*first, last)) | s.Infix((*first, last)):
-            wider = _extended(last, whole, more)
-            return wider and part.having(*first, wider)
-    return None
+        yield Change(slip, s.Terms(*before, term), [node, " + ", _typed(term)])
+        yield Change(slip, s.Terms(*before, _negative(term)), [node, " - ", _typed(term)])
 
 
 Finder = Callable[[Node, Material], Iterator[Change]]
 _FINDERS: tuple[Finder, ...] = (_signs, _numbers, _powers, _orders, _functions, _densities, _extras)
 
 
-def _places(node: Node, material: Material, path: Path = ()) -> Iterator[tuple[Node, Path]]:
-    """The innermost first, so that the smallest edit is found first."""
-    is_closed = isinstance(node, s.Opaque) or node in material.carried
-    if not is_closed and material.naming.symbol(node) is None:
-        for k, arg in enumerate(node.args):
-            if (type(node), k) not in ((s.Integral, 2), (s.Sub, 1)):
-                yield from _places(arg, material, (*path, (node, k)))
-    yield node, path
-
-
-def readings(side: Node, material: Material) -> Iterator[Edit]:
-    for node, path in _places(side, material):
-        yield from (Edit(change, node, path) for change in _readings(node, material))
-
-
 def _changes(
     node: Node, parent: Node | None, position: int, material: Material
 ) -> Iterator[Change]:
-    is_symbol = material.naming.symbol(node) is not None
+    naming = material.naming
+    is_symbol = naming.symbol(node) is not None
+    in_call = type(parent) is s.Operation or (
+        type(parent) is s.Applied and calls.is_call(parent, naming)
+    )
     is_head = isinstance(parent, s.Applied | s.Operation) and position == 0
     if not is_symbol or isinstance(node, s.Word):
-        for finder in _FINDERS:
-            yield from finder(node, material)
+        yield from (change for finder in _FINDERS for change in finder(node, material))
     if is_symbol:
-        others = (each for each in material.symbols if each != node)
-        yield from (Change(Slip.SYMBOL, each, [each]) for each in others if not is_head)
+        others = (each for each in material.symbols if each != node and not is_head)
+        yield from (Change(Slip.SYMBOL, each, [each]) for each in others)
         yield from _index_changes(node, material)
-    if is_head and isinstance(parent, s.Applied) and not calls.is_call(parent, material.naming):
-        for change in _of_factor(node, material):
-            yield change._replace(new=s.Bracket(change.new, text="()"), spelling=change.spelling)
+    if is_head and not in_call:  # In brackets it stays a factor, whatever is done to it.
+        yield from (c._replace(new=s.Bracket(c.new, text="()")) for c in _of_factor(node, material))
     if is_head or isinstance(node, s.Listed | s.Given | s.Chain | s.Empty | s.Sign | s.Row):
         return
     is_base = isinstance(parent, s.Sup) and position == 0
-    is_operand = is_symbol or isinstance(node, s.Bracket | s.Applied)
-    if (
-        is_operand
-        and not is_base
-        and not (isinstance(parent, s.Applied) and calls.is_call(parent, material.naming))
-    ):
+    is_argument = in_call and isinstance(parent, s.Applied)
+    if (is_symbol or isinstance(node, s.Bracket | s.Applied)) and not (is_base or is_argument):
         yield from _of_factor(node, material)
-    is_whole = (
-        parent is None
-        or isinstance(parent, s.Bracket | s.Fraction | s.Root | s.Row | s.Listed)
-        or (
-            isinstance(parent, s.Sup)
-            and position == 1
-            and not material.naming.transposes(*parent.args)
-        )
+    is_exponent = isinstance(parent, s.Sup) and position and not naming.transposes(*parent.args)
+    is_whole = is_exponent or isinstance(
+        parent, s.Bracket | s.Fraction | s.Root | s.Row | s.Listed | None
     )
     is_body = isinstance(parent, s.Big | s.Integral) and position == len(parent.args) - 1
     if (
         is_whole
         or is_body
-        or (isinstance(parent, s.Terms | s.Signed) and not isinstance(node, s.Signed))
+        or (isinstance(parent, s.Terms | s.Signed) and type(node) is not s.Signed)
     ):
-        yield from _of_term(node, material, is_whole)
+        yield from _of_term(node, material)
+    if is_whole:
+        yield from _of_whole(node, material)
 
 
 def _index_changes(node: Node, material: Material) -> Iterator[Change]:
     if isinstance(node, s.Sub):
         base, script = node.args
-        parts = script.args if isinstance(script, s.Juxtaposed | s.Listed) else (script,)
+        parts = script_parts(script)
         for k, part in enumerate(parts):
             for index in (
                 each for each in material.indices if each != part and part in material.indices
@@ -386,50 +250,6 @@ def _index_changes(node: Node, material: Material) -> Iterator[Change]:
 
 
 def edits(side: Node, material: Material) -> Iterator[Edit]:
-    for node, path in _places(side, material):
+    for node, path in places(side, material):
         parent, position = path[-1] if path else (None, 0)
         yield from (Edit(each, node, path) for each in _changes(node, parent, position, material))
-
-
-def material_of(
-    side: Node, other: Node, naming: Naming, has_arrays: bool, sizes: Sequence[str] = ()
-) -> Material:
-    def symbols(node: Node) -> Iterator[Node]:
-        if naming.symbol(node) is not None:
-            yield node
-        elif not isinstance(node, s.Opaque):
-            is_call = isinstance(node, s.Operation) or (
-                type(node) is s.Applied and calls.is_call(node, naming)
-            )
-            for k, arg in enumerate(node.args[is_call:]):
-                if not (isinstance(node, s.Sup) and k and naming.transposes(*node.args)):
-                    yield from symbols(arg)
-
-    def scripts(node: Node) -> Iterator[Node]:
-        for part in node.walk():
-            if isinstance(part, s.Sub):
-                script = part.args[1]
-                yield from script.args if isinstance(script, s.Juxtaposed | s.Listed) else (script,)
-
-    indices = [
-        each
-        for node in (side, other)
-        for each in scripts(node)
-        if table.letters(each) <= naming.usage.indices and not isinstance(each, s.Word | s.Sign)
-    ]
-    terms = (
-        [each.args[0] if each.text == "-" else each for each in other.args]
-        if isinstance(other, s.Terms)
-        else []
-    )
-    found = dict.fromkeys(
-        (*symbols(side), *symbols(other), *(s.Letter(text=size) for size in sizes))
-    )
-    return Material(
-        naming,
-        list(found),
-        list(dict.fromkeys(indices)),
-        [t for t in terms if t not in found],
-        has_arrays,
-        frozenset(n for n in other.walk() if other is not side and len(table.letters(n)) > 2),
-    )

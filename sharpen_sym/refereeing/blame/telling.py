@@ -8,11 +8,11 @@ from sharpen_sym.model.findings import Cause, Finding
 from sharpen_sym.model.verdict import Status, Verdict, Witness
 from sharpen_sym.precise.values import NoValue
 from sharpen_sym.refereeing.blame import patches
-from sharpen_sym.refereeing.blame.judgement import Judgement, Mend
-from sharpen_sym.refereeing.blame.trials import Attempt
 from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import conventions, facts
 from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.trying.judgement import Judgement, Mend
+from sharpen_sym.refereeing.trying.trials import Attempt
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Quantity
 from sharpen_sym.refereeing.worlds.frame import Work

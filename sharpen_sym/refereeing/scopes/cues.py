@@ -45,7 +45,8 @@ HYPOTHETICAL = Cue(
     silent="We take",
 )
 INDEPENDENT = Cue(
-    r"(?<!not )(?<!linearly )(independen(?!t (variable|of □))|uncorrelated|i\.?\s?i\.?\s?d|random sample)",
+    r"(?<!not )(?<!linearly )(independen(?!t (variable|of □))|uncorrelated|"
+    r"i\.?\s?i\.?\s?d|random sample)",
     fires="Let them be i.i.d.",
     silent="They are not independent",
 )

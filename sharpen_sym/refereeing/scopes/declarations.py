@@ -26,7 +26,8 @@ _STRUCTURES = {
     "symmetric": Structure.SYMMETRIC,
 }
 _MOMENT = re.compile(
-    r"\b(?:with|ha(?:s|ve|ving)|and)( common| finite)? (mean|expectation|expected value|(?:co)?variance)( vector| matrix)?\s*$"
+    r"\b(?:with|ha(?:s|ve|ving)|and)( common| finite)? "
+    r"(mean|expectation|expected value|(?:co)?variance)( vector| matrix)?\s*$"
 )
 
 
@@ -49,10 +50,11 @@ def _names(mention: Mention) -> list[Node]:
     return listed if all(map(table.is_name, heads)) else []
 
 
-def _is_size(mention: Mention | None) -> bool:
-    tree = mention and mention.statement.tree
+def _size(mention: Mention | None) -> Node | None:
+    """If the formula is one such as n × p."""
+    tree = mention.statement.tree if mention else None
     tree = tree.args[0] if isinstance(tree, s.Bracket) else tree
-    return isinstance(tree, s.Infix) and tree.text == "×" and len(tree.args) == 2
+    return tree if isinstance(tree, s.Infix) and tree.text == "×" and len(tree.args) == 2 else None
 
 
 def descriptions(mentions: Sequence[Mention]) -> Iterator[Description]:
@@ -70,13 +72,13 @@ def descriptions(mentions: Sequence[Mention]) -> Iterator[Description]:
         words = " ".join(before.split()[-4:])
         size = (
             previous
-            if _is_size(previous) and before == first.before.lower() and FORMULA in first.sentence
+            if _size(previous) and before == first.before.lower() and FORMULA in first.sentence
             else None
         )
         after = mention.after.lower()
         if (
             following
-            and _is_size(following)
+            and _size(following)
             and re.fullmatch(r"\s*(is|be|are|denotes?)( an?| the)?\s*", after)
         ):
             size, after = following, f"is {following.after.lower()}"
@@ -85,10 +87,7 @@ def descriptions(mentions: Sequence[Mention]) -> Iterator[Description]:
         elif re.search(r"\b(with|for)\s*$", first.before.lower()):
             words += " " + "".join(after.split()[:1]).strip(",")
         names = tuple(name for each in mentions[start : k + 1] for name in _names(each))
-        tree = size and size.statement.tree
-        yield Description(
-            mention, names, words.strip(), tree.args[0] if isinstance(tree, s.Bracket) else tree
-        )
+        yield Description(mention, names, words.strip(), _size(size))
         start = k + 1
 
 

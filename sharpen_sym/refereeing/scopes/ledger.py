@@ -121,7 +121,7 @@ class Ledger:
     ) -> list[Fact]:
         """All the facts on which these terms rest, oldest first."""
         waiting = [part for term in terms for part in term.walk()]
-        seen, found = set(waiting), {}
+        seen, found = set(waiting), dict[Fact, None]()
         while waiting and len(found) < _MOST_FACTS:
             part = waiting.pop(0)
             for fact in () if part.stem in unless else self.about(part, laws):

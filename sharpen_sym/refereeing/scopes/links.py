@@ -4,10 +4,15 @@ from dataclasses import dataclass, replace
 
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model.claim import Place
+from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.refereeing.scopes.mentions import Mention
 from sharpen_sym.refereeing.symbols.meaning import Meaning
 from sharpen_sym.refereeing.symbols.terms import Term
+
+EQUALS = ("=", ":=", "=:", "≡")
+ORDERS = ("<", "≤", ">", "≥", "≠")
+_LONGEST_CITED = 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +28,6 @@ class Side:
     @property
     def place(self) -> Place:
         return self.mention.place(self.node.span)
-
-    @property
-    def is_unread(self) -> bool:
-        return any(isinstance(part, s.Opaque) for part in self.node.walk())
 
     def edited(self, node: Node) -> "Side":
         return replace(self, node=node)
@@ -49,6 +50,17 @@ class Link:
     @property
     def place(self) -> Place:
         return self.right.place
+
+    @property
+    def terms(self) -> tuple[Term, Term]:
+        return self.left.term, self.right.term
+
+    @property
+    def cited(self) -> str:
+        """As a report lists it among what a step rests on."""
+        text = as_written(self.tree)
+        shown = text if len(text) < _LONGEST_CITED else f"{as_written(self.left.node)} as defined"
+        return f"{shown} (line {self.place.line})"
 
     @property
     def tree(self) -> Node:

@@ -28,6 +28,9 @@ class Scope:
     def holds(self, other: "Scope") -> bool:
         return other.path[: len(self.path)] == self.path
 
+    def proves(self, other: "Scope") -> bool:
+        return (self.kind, other.kind) == ("proof", "result") and self.path == other.path
+
 
 @dataclass(frozen=True, eq=False)
 class Mention:
@@ -146,10 +149,8 @@ def _in_order(parts: Sequence[Part]) -> Iterator[list[Mention] | Instruction]:
         if isinstance(part, Words):
             earlier += part.text
             # The blank lines around a display end no paragraph.
-            ends = (part.text.strip() and "\n" in part.text.strip()) or re.search(
-                r"[.?!]\s*\n", part.text
-            )
-            paragraph += bool(ends) or (not sentence and "\n" in part.text)
+            has_ended = "\n" in part.text.strip() or re.search(r"[.?!]\s*\n", part.text)
+            paragraph += bool(has_ended) or (not sentence and "\n" in part.text)
             sentence = _FULL_STOP.split(sentence + part.text)[-1][-_NEARBY:]
         elif isinstance(part, Heading | Begin):
             sentence, paragraph = (

@@ -39,8 +39,9 @@ def _implied_index(body: Node, naming: Naming) -> list[Node]:
 def _summed(node: s.Big, below: Node, body: Term, naming: Naming) -> Term | None:
     """One variable of a sum or product."""
     above = node.args[1]
-    sides, signs = (below.sides, below.signs) if isinstance(below, s.Chain) else ((below,), ())
-    if len(sides) == 3 and set(signs) == {"≤"}:
+    sides: tuple[Node, ...] = below.sides if isinstance(below, s.Chain) else (below,)
+    signs: tuple[str, ...] = below.signs if isinstance(below, s.Chain) else ()
+    if len(signs) == 2 and set(signs) == {"≤"}:
         sides, signs, above = (sides[1], sides[0]), ("=",), sides[2]
     if isinstance(sides[0], s.Listed | s.Juxtaposed) and signs in ((), ("∈",), ("=",)):
         inner: Term | None = body

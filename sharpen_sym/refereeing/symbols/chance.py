@@ -166,9 +166,8 @@ def moment(head: Node, inner: Node, naming: Naming) -> Term | None:
     left, given = split_given(inner) if isinstance(inner, s.Given) else (table.items(inner), [])
     values = [naming.term(each) for each in left]
     condition, script = slots(given, naming), _script(head)
-    if kind == "mean" and len(values) == 1 and not given:
-        if (weights := _weights(script, naming)) is not None:
-            return _over(weights, t.Times(weights, values[0]))
+    if kind == "mean" and len(values) == 1 and not given and (weights := _weights(script, naming)):
+        return _over(weights, t.Times(weights, values[0]))
     if not table.letters(script) & table.letters(inner) and not isinstance(script, s.Empty):
         label = _variable(script, naming)
         is_variable = any(

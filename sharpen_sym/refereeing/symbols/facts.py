@@ -75,6 +75,12 @@ class Declared:
     real: set[Stem] = field(default_factory=set)
     whole: set[Stem] = field(default_factory=set)
 
+    @property
+    def arrays(self) -> frozenset[str]:
+        """Their letters."""
+        ranks = self.ranks | self.seen_as
+        return frozenset(stem.letter for stem, rank in ranks.items() if rank is not Rank.SCALAR)
+
 
 def named(term: Term) -> Term:
     return term.args[0] if isinstance(term, t.Customary) else term

@@ -23,13 +23,9 @@ class Meaning(Naming):
         self._known: dict[Node, Term] = {}
         self._value: Term | None = None
 
-    def fix(self, node: Node, term: Term) -> None:
-        self._known[node] = term
-
-    def as_density_of(self, variable: Term) -> None:
-        """From here on, a law such as Beta(a, b) stands for its density at the variable."""
-        self._value = variable
-        self._known = {node: term for node, term in self._known.items() if type(term) is t.Density}
+    def read_as_densities(self, left: Node, density: Term, variable: Term) -> None:
+        """Of `θ | y ~ Beta(a, b)`: each side stands for a density at the variable."""
+        self._known, self._value = {left: density}, variable
 
     def term(self, node: Node) -> Term:
         if (term := self._known.get(node)) is None:
@@ -58,7 +54,7 @@ class Meaning(Naming):
                 return _joined(t.Times, dots.filled([*self._factors(args)], "∏"))
             case s.Infix(args, text="·" | "×"):
                 factors = dots.filled([*map(self.term, args)], "∏")
-                return factors and t.Times(*factors, name="·")
+                return t.Times(*factors, name="·") if factors else None
             case s.Infix(args) if node.text in _INFIXES:
                 return t.builtin(_INFIXES[node.text], *map(self.term, args))
             case s.Fraction((top, bottom)):
@@ -74,7 +70,8 @@ class Meaning(Naming):
                     ],
                     "∏",
                 )
-                return below and t.Quotient(t.builtin("factorial", self.term(top)), t.Times(*below))
+                total = t.builtin("factorial", self.term(top))
+                return t.Quotient(total, t.Times(*below)) if below else None
             case s.Binomial(args):
                 return t.builtin("binomial", *map(self.term, args))
             case s.Bracket((inner,)):
@@ -173,7 +170,7 @@ class Meaning(Naming):
                 return t.builtin(_POSTFIXES[node.text], self.term(base))
             case s.Sub((s.Bracket(text="‖‖"), order)):
                 kind = order.text if order.text in ("1", "2", "F", "∞") else None
-                return kind and t.builtin(f"norm {kind}", self.term(base.args[0]))
+                return t.builtin(f"norm {kind}", self.term(base.args[0])) if kind else None
             case s.Sub((s.Bracket((inner,)), s.Chain() as below)):
                 return binders.evaluated(inner, below, s.Empty(), self)
             case s.Sub((_, below)):
@@ -218,9 +215,9 @@ class Meaning(Naming):
     def _raised(self, base: Node, above: Node) -> Term | None:
         if isinstance(base, s.Sub) and isinstance(base.args[0], s.Bracket):
             limits = not isinstance(above, s.Sign) or above.text == "∞"
-            if base.args[0].text in ("[]", "{}") and limits and not self.transposes(base, above):
-                if found := binders.evaluated(base.args[0], base.args[1], above, self):
-                    return found
+            limits &= base.args[0].text in ("[]", "{}") and not self.transposes(base, above)
+            if limits and (found := binders.evaluated(base.args[0], base.args[1], above, self)):
+                return found
         if self.transposes(base, above):
             inner = self.term(base)
             return inner if inner.name == "tuple" else t.builtin("transpose", inner)

@@ -7,8 +7,12 @@ from dataclasses import dataclass, field
 from sharpen_sym.refereeing.symbols import conventions, facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Declared, Defines, Equals, Fact, Rank, Restricts
-from sharpen_sym.refereeing.symbols.shapes import Shapes, stem_of
+from sharpen_sym.refereeing.symbols.ranks import stem_of
+from sharpen_sym.refereeing.symbols.shapes import Shapes
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
+
+# Given this variable, the others are independent.
+Hub = tuple[Term, frozenset[Stem]]
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Model:
     choices: conventions.Choices = field(default_factory=lambda: conventions.USUAL)
     independent: bool = False
     identical: bool = False  # x_1, x_2, ... have one law
-    hub: tuple[Term, frozenset[Stem]] | None = None  # given this variable, those are independent
+    hub: Hub | None = None
     symmetric: frozenset[str] = frozenset()  # letters of matrices that are guessed to be
     scalar: bool = False  # matrices are 1 by 1
 
@@ -144,7 +148,7 @@ class Setting:
         for body in (*(body for moment in moments for body in moment.args[1:]), *events):
             parts = self.unfolded(body)
             found |= {p.args[0].stem for p in parts if p.name == "occurs"}
-            fixed = {s.stem for p in parts for a in _fixed_args(p) for s in t.symbols(a)}
+            fixed = {s.stem for p in parts for a in t.fixed_args(p) for s in t.symbols(a)}
             leaves = [
                 part.stem
                 for part in parts
@@ -188,7 +192,7 @@ class Setting:
         larger = [
             stem
             for stem in self._summands(counts)
-            if stem not in used_as_index or stem.letter not in "n"
+            if stem not in used_as_index or stem.letter != "n"
         ]
         return larger, [stem for stem in self._summands(indices) if stem not in larger]
 
@@ -245,15 +249,6 @@ def _outside_moments(term: Term) -> Iterable[Term]:
         for arg in term.args:
             if not (isinstance(term, t.Area) and term.variable in arg.walk()):
                 yield from _outside_moments(arg)
-
-
-def _fixed_args(part: Term) -> Sequence[Term]:
-    """Indices, bounds and the names of functions are not random."""
-    if isinstance(part, t.Ranged):
-        return (part.variable, *part.args[2:])
-    if isinstance(part, t.Invoked | t.Density | t.Customary):
-        return [arg for arg in part.args[:1] if isinstance(arg, Sym)]
-    return part.args if isinstance(part, Sym) else ()
 
 
 def _looks_random(stem: Stem) -> bool:

@@ -1,25 +1,18 @@
-"""Which symbols are vectors and matrices, and their sizes, by unification."""
+"""The sizes of vectors and matrices, by unification."""
 
 from collections.abc import Iterable, Sequence
 
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Declared, Rank, arguments
+from sharpen_sym.refereeing.symbols.ranks import Ranks, stem_of
 from sharpen_sym.refereeing.symbols.terms import ONE, Stem, Sym, Term
 
 Shape = tuple[Term, Term]
 _SCALAR: Shape = (ONE, ONE)
-_SQUARE = ("trace", "det")
-_TAKE_ARRAYS = ("transpose", "pseudoinverse", "vec", "rank", "kronecker", "inner", *_SQUARE)
 
 
 class Nonconforming(Exception):
     """Its args are the term at fault, and the two sizes that differ."""
-
-
-def stem_of(term: Term) -> Stem | None:
-    if isinstance(term, t.Invoked):
-        return term.args[0].stem
-    return term.stem if isinstance(term, Sym | t.Blob) else None
 
 
 def is_identity(term: Term) -> bool:
@@ -47,24 +40,15 @@ def _is_anonymous(size: Term) -> bool:
     return isinstance(size, Sym) and size.stem.letter == "size"
 
 
-class Shapes:
-    """Terms that stand in `groups` are equal. With no array in sight, all is scalar."""
+class Shapes(Ranks):
+    """Terms that stand in `groups` are equal."""
 
     def __init__(self, groups: Sequence[Sequence[Term]], declared: Declared, across: bool) -> None:
-        self.declared, self.across = declared, across
-        parts = list(dict.fromkeys(p for group in groups for term in group for p in term.walk()))
-        self.scalars = {stem for part in parts for stem in _scalars(part)}
-        self.ranks: dict[Stem, Rank] = {}
-        self.evident = False  # the terms themselves, or a declaration, show an array
-        for part in parts:
-            self._seed(part)
-        self.evident = bool(self.ranks) or any(isinstance(part, t.Cells) for part in parts)
-        for stem in filter(None, map(stem_of, parts)):
-            if stem in declared.seen_as and stem not in self.scalars and stem not in declared.ranks:
-                self.ranks.setdefault(stem, declared.seen_as[stem])
+        parts = (part for group in groups for term in group for part in term.walk())
+        super().__init__(list(dict.fromkeys(parts)), declared)
+        self.across, self._groups = across, groups
         self.sizes: dict[Stem, Shape] = {}
         self._parents: dict[Term, Term] = {}
-        self._groups = groups
 
     def settle(self) -> None:
         """Raises `Nonconforming`. Each pass may find more arrays, and so undo a conflict."""
@@ -83,75 +67,6 @@ class Shapes:
         return [
             s for s, (rows, columns) in self.sizes.items() if rows is columns and s.letter != "I"
         ]
-
-    def array_of(self, stem: Stem) -> Stem | None:
-        """The vector or matrix of which this symbol is an entry."""
-        if stem in self.ranks or not stem.arity:
-            return None
-        rank = Rank.VECTOR if stem.arity == 1 else Rank.MATRIX
-        bold = tuple(sorted({*stem.marks, "bold"}))
-        for name in (stem.letter, stem.letter.upper())[: stem.arity]:
-            for marks in (stem.marks, bold):
-                whole = stem._replace(letter=name, marks=marks, arity=0)
-                if stem.arity <= 2 and self.ranks.get(whole) is rank:
-                    return whole
-        return None
-
-    def _seed(self, part: Term) -> None:
-        if stem := stem_of(part):
-            if self.declared.ranks.get(stem) is Rank.SCALAR:
-                self.scalars.add(stem)
-            elif stem in self.declared.ranks and stem not in self.scalars:
-                self.ranks[stem] = self.declared.ranks[stem]
-            elif "bold" in stem.marks and (isinstance(part, Sym) or stem.is_capital):
-                self._promote(part)
-        elif isinstance(part, t.Builtin) and (part.name in _TAKE_ARRAYS or "norm" in part.name):
-            for arg in part.args:
-                self._promote(arg)
-        elif isinstance(part, t.Times) and sum(map(self._is_capital, part.args)) > 1:
-            for factor in part.args:
-                if (
-                    isinstance(factor, t.Raised)
-                    and factor.args[1] is t.MINUS_ONE
-                    and self._is_capital(factor)
-                ):
-                    self._promote(factor)
-
-    def _is_capital(self, term: Term) -> bool:
-        if isinstance(term, t.Raised | t.Slope | t.Customary):
-            return self._is_capital(term.args[isinstance(term, t.Slope)])
-        if isinstance(term, t.Plus | t.Times):
-            return any(map(self._is_capital, term.args))
-        stem = stem_of(term)
-        return isinstance(term, t.Covariance) or bool(
-            stem and stem.is_capital and stem not in self.scalars and stem.letter not in "NΓ"
-        )
-
-    def _promote(self, term: Term) -> bool:
-        """Make the term an array, by the least change. Returns whether it is one now."""
-        if stem := stem_of(term):
-            if stem not in self.scalars and not self.array_of(stem) and stem.letter not in "nN":
-                is_wide = stem.is_capital or len(stem.letter) > 1
-                self.ranks.setdefault(stem, Rank.MATRIX if is_wide else Rank.VECTOR)
-            return stem in self.ranks
-        match term:
-            case t.Plus(args) | t.Covariance((_, *args)) | t.Customary(args):
-                return any([self._promote(arg) for arg in args])
-            case t.Times(args):
-                if any(stem_of(part) in self.ranks for arg in args for part in _factors(arg)):
-                    return True
-                capitals = [self._promote(arg) for arg in args if self._is_capital(arg)]
-                return any(capitals) or any(map(self._promote, reversed(args)))
-            case t.Raised((base, _)):
-                return self._is_capital(base) and self._promote(base)
-            case (
-                t.Quotient((body, _))
-                | t.Mean((_, body))
-                | t.Slope((_, body))
-                | t.Binder((_, body, *_))
-            ):
-                return self._promote(body)
-        return isinstance(term, t.Cells) or term.name in ("transpose", "pseudoinverse", "diag")
 
     def _new(self) -> Term:
         self._fresh += 1
@@ -308,9 +223,11 @@ class Shapes:
             shape = self._alike(term.args, term)
             return shape if term.name == "hadamard" else None
         shapes = [self.shape(arg) for arg in term.args]
-        if term.name == "bars" and self._is_capital(term.args[0]) and term.args[0].has(Sym):
-            if not isinstance(term.args[0], t.Plus) or shapes[0]:
-                self._promote(term.args[0])
+        is_determinant = (
+            term.name == "bars" and self._is_capital(term.args[0]) and term.args[0].has(Sym)
+        )
+        if is_determinant and (not isinstance(term.args[0], t.Plus) or shapes[0]):
+            self._promote(term.args[0])
         if not any(shapes):
             return None
         rows, columns = shapes[0] or _SCALAR
@@ -369,29 +286,3 @@ def _length(parts: Sequence[Term], sizes: list[Term]) -> Term:
             for part, size in zip(parts, sizes, strict=True)
         ],
     )
-
-
-def _factors(term: Term) -> Iterable[Term]:
-    """The parts whose being an array makes the term one."""
-    yield term
-    if isinstance(term, t.Plus | t.Times) or term.name == "transpose":
-        for arg in term.args:
-            yield from _factors(arg)
-
-
-def _scalars(part: Term) -> Iterable[Stem]:
-    """The symbols that this term shows to be numbers."""
-    match part:
-        case t.Raised((Sym() as base, _)) if (
-            not base.stem.is_capital and "bold" not in base.stem.marks
-        ):
-            yield base.stem
-    match part:
-        case t.Quotient((_, inner)) | t.Raised((_, inner)) | t.Ranged((_, _, _, inner)):
-            yield from (
-                each.stem
-                for each in (inner, *inner.args * isinstance(inner, t.Plus))
-                if isinstance(each, Sym)
-            )
-        case Sym(indices):
-            yield from (each.stem for index in indices for each in t.symbols(index))

@@ -108,7 +108,7 @@ def survey(trees: Sequence[Node], words: str, introduced: Iterable[Node]) -> Usa
         for node in tree.walk():
             _note(node, usage)
         if isinstance(tree, s.Chain) and tree.signs[0] in ("=", ":=", "≡", "←"):
-            _note_defined(*tree.sides[:2], usage)
+            _note_defined(tree.sides[0], tree.sides[1], usage)
     has_top = any(node.text == "⊤" for tree in trees for node in tree.walk())
     usage.t_is_a_label = has_top and any(last.text == "T" for _, last in usage.ranges.values())
     for tree in trees:

@@ -1,6 +1,6 @@
 """What a formula means, once its notation is settled. Equal terms are one object."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 from weakref import WeakValueDictionary
@@ -259,3 +259,12 @@ def as_variable(symbol: Term) -> Term:
     """The random variable of which this is a value: X, x, x′, x̂ and x* are all of x."""
     stem = symbol.stem.without("hat", "tilde")._replace(above="")
     return Sym(*symbol.args, stem=stem._replace(letter=stem.letter.lower()))
+
+
+def fixed_args(part: Term) -> Sequence[Term]:
+    """Indices, bounds and the names of functions: none is random, or an unknown."""
+    if isinstance(part, Ranged):
+        return (part.variable, *part.args[2:])
+    if isinstance(part, Invoked | Density | Customary):
+        return [arg for arg in part.args[:1] if isinstance(arg, Sym)]
+    return part.args if isinstance(part, Sym) else ()

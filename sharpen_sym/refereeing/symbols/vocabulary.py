@@ -48,6 +48,7 @@ SPECIAL = {
 BESSEL = {"I": "besseli", "K": "besselk", "J": "besselj"}
 USUALLY_FUNCTIONS = frozenset("fgFΓΦϕφψℓ")
 USUALLY_INDICES = frozenset("ijkt")
+ONLY_INDICES = frozenset("ijl")
 USUALLY_SIZES = frozenset("dDkKmMnNpqT")
 USUALLY_POSITIVE = frozenset("στλνnN")
 USUALLY_COVARIANCES = frozenset("ΣΩ")

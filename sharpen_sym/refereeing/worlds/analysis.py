@@ -9,7 +9,7 @@ from sharpen_sym.precise.values import Undefined, Unsupported
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Term
-from sharpen_sym.refereeing.worlds import balls, estimates, joint
+from sharpen_sym.refereeing.worlds import balls, estimates, named, unnamed
 from sharpen_sym.refereeing.worlds.balls import Quantity
 from sharpen_sym.refereeing.worlds.elementary import arbitrary, counted
 from sharpen_sym.refereeing.worlds.frame import Frame, Rules
@@ -58,7 +58,7 @@ def _random_variable(frame: Frame, term: t.Binder) -> Term:
 def _over_few_values(frame: Frame, term: t.Binder, ends: list[arb]) -> Quantity:
     """A sum stands in for an integral of something arbitrary: both are linear."""
     variable, total = frame.canonical(term.variable), arb(0)
-    values = joint.values_of(frame, _random_variable(frame, term))
+    values = unnamed.values_of(frame, _random_variable(frame, term))
     for k, value in enumerate(values):
         if not (ends and isinstance(value, arb) and (value < ends[0] or value > ends[1])):
             total = balls.add(
@@ -106,18 +106,18 @@ def _area(frame: Frame, term: t.Area) -> Quantity:
         frame.world.work.spend(3)
         return frame.where(variable, x, key).number(body)
 
-    kinks = joint.kinks_in(frame, body, term.variable)
-    pdf = joint.stated(frame, facts.Follows, _random_variable(frame, term))
+    kinks = named.kinks_in(frame, body, term.variable)
+    pdf = named.stated(frame, facts.Follows, _random_variable(frame, term))
     if not ends and pdf:
-        return joint.over_support(frame, pdf, variable, lambda at: at.number(body), kinks)
+        return named.over_support(frame, pdf, variable, lambda at: at.number(body), kinks)
     if term.name == "∑":
         return _over_few_values(frame, term, [])
     frame.world.estimated = True
     if ends:
         for each in frame.world.setting.unfolded(body):
             law = each if isinstance(each, t.Pdf) and each.args[0] is term.variable else None
-            kinks += joint.support(frame, law)[1:] if law else ()
-        kinks += joint.support(frame, pdf)[1:] if pdf and body.has(t.Density) else ()
+            kinks += named.support(frame, law)[1:] if law else ()
+        kinks += named.support(frame, pdf)[1:] if pdf and body.has(t.Density) else ()
         return estimates.integral(integrand, ends[0], ends[1], kinks, frame.world.is_rough)
     for low, high in NATURAL_RANGES:
         try:

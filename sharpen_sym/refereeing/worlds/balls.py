@@ -20,6 +20,7 @@ class Eye(NamedTuple):
 
 
 Quantity: TypeAlias = arb | arb_mat | Eye
+Nodes: TypeAlias = list[tuple[Quantity, arb]]  # the values of a random variable, and their masses
 
 
 class Misfit(Unsupported):

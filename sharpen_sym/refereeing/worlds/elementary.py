@@ -121,10 +121,10 @@ def _plus(frame: Frame, term: Term) -> Quantity:
 def _times(frame: Frame, term: Term) -> Quantity:
     result = frame.value(term.args[0])
     for factor in term.args[1:]:
-        if type(result) is arb and result.is_zero() and factor.name in ("ln", "any log"):
+        if isinstance(result, arb) and result.is_zero() and factor.name in ("ln", "any log"):
             continue  # By custom 0 log 0 is 0.
         value = frame.value(factor)
-        if type(result) is arb and type(value) is arb:
+        if isinstance(result, arb) and isinstance(value, arb):
             result = result * value
         else:
             frame.world.work.spend(3)

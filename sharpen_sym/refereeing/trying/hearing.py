@@ -5,17 +5,18 @@ from dataclasses import replace
 from itertools import islice
 
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.refereeing.blame import grounds, mending, trials
-from sharpen_sym.refereeing.blame.grounds import Context
-from sharpen_sym.refereeing.blame.judgement import Judgement
-from sharpen_sym.refereeing.blame.printed import Worked
-from sharpen_sym.refereeing.blame.trials import Attempt, Outcome, Question
+from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.setting import Model
 from sharpen_sym.refereeing.symbols.terms import Sym
+from sharpen_sym.refereeing.trying import grounds, likeness, trials
+from sharpen_sym.refereeing.trying.equations import is_solving, solutions
+from sharpen_sym.refereeing.trying.judgement import Judgement
+from sharpen_sym.refereeing.trying.printed import Worked
+from sharpen_sym.refereeing.trying.trials import Attempt, Outcome, Question
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
 
 WORK_PER_STEP = 20_000
@@ -40,10 +41,6 @@ def question_of(link: Link) -> Question:
     count = len(head.args[1].args) if isinstance(head, t.Density) else 1
     variables = (each for each in facts.arguments(head)[:count] if isinstance(each, Sym))
     return Question(left, right, sign, tuple(variables))
-
-
-def is_solving(used: Sequence[Fact]) -> bool:
-    return any(isinstance(fact.right, t.Solved) for fact in used)
 
 
 class Hearing:
@@ -106,7 +103,7 @@ class Hearing:
             self.failures.append(result)
             if result.is_closed and not used:
                 break
-            if mending.is_near(result) and (found := self._on_a_guess(result)):
+            if likeness.is_near(result) and (found := self._on_a_guess(result)):
                 return found
         return None
 
@@ -115,14 +112,13 @@ class Hearing:
         yield []
         if needed := grounds.needed(question, context):
             yield needed
-        if customary := grounds.moments(question, context, needed):
-            yield customary
+        if customary := list(grounds.moments(question, context)):
+            yield [*needed, *customary]
         if (everything := grounds.everything(question, context)) and everything != needed:
             yield everything
         yield from grounds.dimensions(self.failures[-1])
         if question.sign == "=":
-            solutions = grounds.solutions(question, self.link, context, self.failures)
-            yield from islice(solutions, _MOST_SOLUTIONS)
+            yield from islice(solutions(self.link, context, self.failures), _MOST_SOLUTIONS)
 
     def _with_fewer_arrays(self, result: Attempt) -> Attempt:
         """A letter may be used anew. If even the step's own arrays do not fit, all are 1 by 1.

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.refereeing.blame.slips import Edit
-from sharpen_sym.refereeing.blame.trials import Attempt
 from sharpen_sym.refereeing.scopes.links import Link, Side
+from sharpen_sym.refereeing.trying.edit import Edit
+from sharpen_sym.refereeing.trying.trials import Attempt
 
 
 class Mend(NamedTuple):

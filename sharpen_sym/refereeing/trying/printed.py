@@ -7,11 +7,11 @@ from decimal import Decimal
 from flint import arb
 
 from sharpen_sym.precise.values import NoValue
-from sharpen_sym.refereeing.blame.trials import Attempt
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.setting import Setting
 from sharpen_sym.refereeing.symbols.terms import Const, Term
+from sharpen_sym.refereeing.trying.trials import Attempt
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.draws import Style
 from sharpen_sym.refereeing.worlds.frame import Work

@@ -12,10 +12,10 @@ from sharpen_sym.model.notation import as_written
 from sharpen_sym.reading.formulas import statements
 from sharpen_sym.reading.plain import read_domain, read_formula
 from sharpen_sym.reading.tex import tokens_of
-from sharpen_sym.refereeing import premises
-from sharpen_sym.refereeing.blame.grounds import Context
+from sharpen_sym.refereeing.premises import assumptions, definitions
+from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import Lasts
-from sharpen_sym.refereeing.scopes.links import Link, Side
+from sharpen_sym.refereeing.scopes.links import ORDERS, Link, Side
 from sharpen_sym.refereeing.scopes.mentions import Mention
 from sharpen_sym.refereeing.symbols.meaning import Meaning
 from sharpen_sym.rendering.formulas import to_latex
@@ -45,15 +45,15 @@ def _assume(latex: str, context: Context) -> None:
     for link in _links(latex, context):
         if link.sign == "=":
             _define(link, context)
-        elif link.sign in (*premises.ORDERS, "∈"):
-            premises.restrict(link, context, None)
+        elif link.sign in (*ORDERS, "∈"):
+            assumptions.restrict(link, context, None)
         else:
             raise InputError(f"{as_written(link.tree)} is no condition")
 
 
 def _define(link: Link, context: Context) -> None:
     words = as_written(link.tree)
-    fact = premises.fact_of(link.left.term, link.right.term, None, words, context)
+    fact = definitions.fact_of(link.left.term, link.right.term, None, words, context)
     if fact is None or link.sign not in ("=", ":="):
         raise InputError(f"{words} defines no symbol and no function")
     context.ledger.add(fact, Lasts.SCOPE)

@@ -154,10 +154,7 @@ def _in_a_limit(frame: Frame, question: Question) -> bool:
     """Whether the gap is O(·) as stated, or else smaller than every term of the expansion."""
     orders = [part for side in question.sides for part in side.walk() if part.name == "order"]
     gap = t.minus(*question.sides).replaced(dict.fromkeys(orders, t.ZERO))
-    if orders:
-        sizes = [order.args[0] for order in orders]
-    else:
-        sizes = list(_summands(question.right))
+    sizes = [order.args[0] for order in orders] or list(_summands(question.right))
     symbols = [each for size in sizes for each in t.free(size) if isinstance(each, Sym)]
     for symbol in dict.fromkeys(symbols):
         if symbol.stem in frame.world.setting.shapes.ranks or any(

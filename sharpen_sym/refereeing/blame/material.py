@@ -1,0 +1,66 @@
+"""What a step offers to an edit, and the places in it where an edit can be made."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sharpen_sym.model import syntax as s
+from sharpen_sym.model.syntax import Node
+from sharpen_sym.refereeing.symbols import calls, table
+from sharpen_sym.refereeing.symbols.naming import Naming
+from sharpen_sym.refereeing.trying.edit import Path
+
+
+@dataclass(frozen=True)
+class Material:
+    naming: Naming
+    symbols: Sequence[Node]
+    indices: Sequence[Node]
+    terms: Sequence[Node]  # of the other side
+    has_arrays: bool
+    carried: frozenset[Node]  # long parts that the other side has too, and so are no slip
+
+
+def places(node: Node, material: Material, path: Path = ()) -> Iterator[tuple[Node, Path]]:
+    """The innermost first, so that the smallest edit is found first."""
+    is_closed = isinstance(node, s.Opaque) or node in material.carried
+    if not is_closed and material.naming.symbol(node) is None:
+        for k, arg in enumerate(node.args):
+            if (type(node), k) not in ((s.Integral, 2), (s.Sub, 1)):
+                yield from places(arg, material, (*path, (node, k)))
+    yield node, path
+
+
+def script_parts(script: Node) -> tuple[Node, ...]:
+    return script.args if isinstance(script, s.Juxtaposed | s.Listed) else (script,)
+
+
+def _symbols(node: Node, naming: Naming) -> Iterator[Node]:
+    if naming.symbol(node) is not None:
+        yield node
+    elif isinstance(node, s.Sup) and naming.transposes(*node.args):
+        yield from _symbols(node.args[0], naming)
+    elif not isinstance(node, s.Opaque):
+        is_call = type(node) is s.Operation or (
+            type(node) is s.Applied and calls.is_call(node, naming)
+        )
+        for arg in node.args[is_call:]:
+            yield from _symbols(arg, naming)
+
+
+def material_of(
+    side: Node, other: Node, naming: Naming, has_arrays: bool, sizes: Sequence[str] = ()
+) -> Material:
+    both = s.Listed(side, other)
+    symbols = dict.fromkeys((*_symbols(both, naming), *(s.Letter(text=size) for size in sizes)))
+    scripts = (
+        part for node in both.walk() if type(node) is s.Sub for part in script_parts(node.args[1])
+    )
+    indices = [
+        each
+        for each in dict.fromkeys(scripts)
+        if table.letters(each) <= naming.usage.indices and not isinstance(each, s.Word | s.Sign)
+    ]
+    terms = (each.args[0] if type(each) is s.Signed else each for each in other.args)
+    unsigned = [each for each in terms if isinstance(other, s.Terms) and each not in symbols]
+    carried = frozenset(n for n in other.walk() if other is not side and len(table.letters(n)) > 2)
+    return Material(naming, list(symbols), indices, unsigned, has_arrays, carried)

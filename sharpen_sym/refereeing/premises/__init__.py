@@ -1,0 +1,1 @@
+"""What a document states without deriving it, taken into its context."""

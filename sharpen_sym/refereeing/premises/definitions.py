@@ -1,0 +1,180 @@
+"""Equations that nothing before them implies: each gives something its value from here on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sharpen_sym.model.claim import Place
+from sharpen_sym.model.findings import Cause
+from sharpen_sym.model.verdict import Status
+from sharpen_sym.refereeing.scopes import cues
+from sharpen_sym.refereeing.scopes.context import Context
+from sharpen_sym.refereeing.scopes.ledger import Lasts, is_value
+from sharpen_sym.refereeing.scopes.links import EQUALS, Link
+from sharpen_sym.refereeing.symbols import facts, vocabulary
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.facts import Defines, Equals, Fact
+from sharpen_sym.refereeing.symbols.terms import Sym, Term
+from sharpen_sym.refereeing.trying.judgement import Judgement
+
+_CHANCE = (t.Mean, t.Covariance, t.Density)
+# Terms whose value a world leaves open, so that it can be given.
+_OPEN = (t.Invoked, t.Blob, t.Binder, t.Slope, *_CHANCE)
+
+
+def running_indices(head: Term, context: Context) -> frozenset[Term]:
+    """Those that stand for any value. The n of x_n is often only the last."""
+    ranges = context.usage.ranges
+    ends = {last.text for _, last in ranges.values()} - set(ranges)
+    found = (each for index in facts.indices(head) for each in t.symbols(index))
+    return frozenset(each for each in found if not each.args and each.stem.letter not in ends)
+
+
+def _unsquared(term: Term) -> Term:
+    return term.args[0] if isinstance(term, t.Raised) and term.args[1] is t.TWO else term
+
+
+def _is_general(head: Term, right: Term) -> bool:
+    """Whether f(x) = ... is meant for every x, as f(x̂) = ... and f(x) = 0 are not."""
+    arguments = [_unsquared(each) for each in facts.arguments(head)]
+    if not all(isinstance(each, Sym) for each in arguments) or len({*arguments}) < len(arguments):
+        return False
+    if any(
+        {"hat", "tilde"} & {*a.stem.marks} or "*" in a.stem.above or t.ZERO in a.args
+        for a in arguments
+    ):
+        return False
+    uses = {each.stem.letter.lower() for each in t.symbols(right)}
+    return not arguments or any(each.stem.letter.lower() in uses for each in arguments)
+
+
+def _moment(head: Term, right: Term, context: Context) -> type[Defines] | None:
+    """The kind of fact that E(X) = μ or Var(X) = σ² is."""
+    if not isinstance(head, t.Mean | t.Covariance) or head.args[0] is not t.NOTHING:
+        return None
+    variable, *others = dict.fromkeys(head.args[1:])
+    if others or not isinstance(variable, Sym) or right.has(*_CHANCE):
+        return None
+    if context.ledger.about(variable, laws=False):
+        return None
+    return facts.HasMean if isinstance(head, t.Mean) else facts.HasVariance
+
+
+def fact_of(
+    left: Term, right: Term, place: Place | None, words: str, context: Context
+) -> Fact | None:
+    """The form in which a world can take `left = right` in, if there is one short of solving it."""
+    head = facts.named(left)
+    is_case = head.stem in map(t.Stem, vocabulary.ONLY_INDICES) and right.has(Sym)  # i = j
+    if is_case or head in right.walk() or (right.name == "tuple" and right.has(t.Blob)):
+        return None
+    if head is not _unsquared(head) and isinstance(head.args[0], Sym):
+        return fact_of(head.args[0], t.Raised(right, t.HALF), place, words, context)
+    if kind := _moment(head, right, context):
+        variable = head.args[1]
+        context.declared.random.add(variable.stem)
+        return kind(variable, right, place, words, running_indices(variable, context))
+    if facts.head(head) is not None and _is_general(head, right):
+        return Defines(head, right, place, words, running_indices(head, context))
+    is_log_of_open = head.name in ("ln", "any log") and head.has(t.Density, t.Invoked)
+    is_open = isinstance(head, _OPEN) or is_log_of_open or head.name in ("bars", "det")
+    return Equals(head, right, place, words) if is_open else None
+
+
+def lifetime(fact: Fact, link: Link) -> Lasts:
+    mention = link.mention
+    is_formula = type(fact) in (Defines, Equals) and not is_value(fact)
+    if is_formula and (mention.math.display or fact.right.args[1:]):
+        return Lasts.DOCUMENT
+    is_case = cues.HYPOTHETICAL(f"{' '.join(mention.before.split()[-6:])} {mention.statement.lead}")
+    return Lasts.PARAGRAPH if is_case else Lasts.SCOPE
+
+
+def _define(link: Link, written: Term, context: Context) -> Fact | None:
+    """`written` is the right side as the author has it, if `link` has it as it was meant."""
+    left, right = link.terms
+    is_inexact = any(part.name in ("constant", "order") for part in right.walk())
+    if link.sign == "∝":
+        right = t.Times(Sym(stem=t.Stem("constant", below=str(link.place.line))), right)
+    elif is_inexact or (link.sign == "≈" and right.has(Sym)):
+        return None
+    if (fact := fact_of(left, right, link.place, link.cited, context)) is not None:
+        context.ledger.add(fact, lifetime(fact, link))
+        context.origins[fact] = link
+        if written is not link.right.term:
+            context.unmended[fact] = replace(
+                fact, right=fact.right.replaced({link.right.term: written})
+            )
+    return fact
+
+
+def _names_its_right(link: Link, context: Context) -> bool:
+    """As in `a + b = c`, where c is new."""
+    left, right = map(facts.named, link.terms)
+    if link.sign == "=:":
+        return True
+    if not isinstance(right, Sym | t.Invoked) or context.ledger.about(right) or type(left) is Sym:
+        return False
+    return not _moment(left, right, context) and bool(link.position or not facts.head(left))
+
+
+def _take(link: Link, written: Term, context: Context) -> None:
+    left, right = link.terms
+    if _names_its_right(link, context):
+        fact = _define(replace(link, left=link.right, right=link.left), left, context)
+    elif right is t.ZERO and isinstance(left, t.Slope | t.Ranged):  # a score that is set to zero
+        fact = None
+    else:
+        fact = _define(link, written, context)
+    both = t.Plus(left, right)
+    is_solvable = both.has(Sym) and not both.has(t.Blob, t.Area, *_CHANCE)
+    if link.sign == "=" and type(fact) is not Defines and is_solvable:
+        context.equations.append(link)
+
+
+def _as_meant(judgement: Judgement) -> Link | None:
+    """A fault is taken in as it was meant, so that what follows from it is judged fairly."""
+    link = judgement.link
+    if judgement.status is not Status.REFUTED:
+        return link
+    mend = next((each for each in judgement.mends if each.side is link.right), None)
+    return mend and replace(link, right=link.right.edited(mend.edit.side))
+
+
+def _is_news(judgement: Judgement, context: Context) -> bool:
+    link = judgement.link
+    if judgement.status is Status.REFUTED:
+        return link.position == 0
+    if not judgement.status.holds or judgement.is_premise:
+        return True
+    # Φ(x) = ∫ ... holds by custom, and is the author's definition all the same.
+    head, used = link.left.term, judgement.attempt and judgement.attempt.used
+    is_custom = isinstance(head, t.Customary) and not context.ledger.about(facts.named(head))
+    return is_custom and not used and link.position == 0
+
+
+def absorb(judged: Sequence[Judgement], context: Context) -> None:
+    """Take in the links of one chain that were not shown to follow."""
+    for judgement in (each for each in judged if each.link.sign not in "<≤>≥"):
+        attempt = judgement.attempt
+        if judgement.cause is Cause.INDEPENDENCE and attempt and attempt.model.hub:
+            context.hub = (judgement.link.mention.scope, attempt.model.hub)
+        if _is_news(judgement, context) and (link := _as_meant(judgement)):
+            _take(link, judgement.link.right.term, context)
+    first = judged[0]
+    if first.link.position:
+        return
+    if first.status.holds and first.attempt:
+        context.verified |= {f for f in first.attempt.used if f.left is first.link.left.term}
+    if len(judged) > 1 and all(each.link.sign in (*EQUALS, "∝") for each in judged):
+        _conclude(judged, context)
+
+
+def _conclude(judged: Sequence[Judgement], context: Context) -> None:
+    """Past a link that could not be followed, the chain's first side is known by its last."""
+    first, last = judged[0].link, _as_meant(judged[-1]) or judged[-1].link
+    if all(each.status.holds for each in judged[1:]):
+        latest = next(reversed(context.origins), None)
+        context.verified |= {latest} if latest and context.origins[latest] is first else set()
+    elif last.right.term is not t.ZERO and facts.head(last.right.term) is None:
+        sign = "∝" if any(each.link.sign == "∝" for each in judged) else "="
+        _take(replace(first, sign=sign, right=last.right), judged[-1].link.right.term, context)

@@ -1,0 +1,39 @@
+"""All that a document has said up to some point."""
+
+from dataclasses import dataclass, field
+
+from sharpen_sym.refereeing.scopes.ledger import Ledger
+from sharpen_sym.refereeing.scopes.links import Link
+from sharpen_sym.refereeing.scopes.mentions import Scope
+from sharpen_sym.refereeing.symbols.conventions import Choices, Convention
+from sharpen_sym.refereeing.symbols.facts import Declared, Fact
+from sharpen_sym.refereeing.symbols.setting import Hub, Model
+from sharpen_sym.refereeing.symbols.table import Usage
+from sharpen_sym.refereeing.symbols.terms import Stem
+
+
+@dataclass
+class Context:
+    usage: Usage
+    choices: Choices
+    ledger: Ledger = field(default_factory=Ledger)
+    declared: Declared = field(default_factory=Declared)
+    stated: set[Convention] = field(default_factory=set)  # by the text, in words
+    sized: dict[Stem | None, int] = field(default_factory=dict)  # the paragraph that gave a size
+    # Relations that nothing before them implies, and that define no one symbol.
+    equations: list[Link] = field(default_factory=list)
+    origins: dict[Fact, Link] = field(default_factory=dict)
+    verified: set[Fact] = field(default_factory=set)  # another form of it was found to agree
+    unmended: dict[Fact, Fact] = field(default_factory=dict)  # a fault as meant, and as written
+    independent: Scope | None = None  # where the text says so
+    identical: Scope | None = None
+    dependent: int = -1  # the paragraph that denies independence
+    hub: tuple[Scope, Hub] | None = None
+
+    def covers(self, scope: Scope | None) -> bool:
+        return scope is not None and scope.holds(self.ledger.scope)
+
+    @property
+    def model(self) -> Model:
+        hub = self.hub[1] if self.hub and self.covers(self.hub[0]) else None
+        return Model(self.declared, self.choices, identical=self.covers(self.identical), hub=hub)

@@ -1,0 +1,1 @@
+"""Whether a step holds, and on what grounds."""

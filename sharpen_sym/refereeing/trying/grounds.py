@@ -1,0 +1,111 @@
+"""The sets of facts that a step may rest on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sharpen_sym.refereeing.scopes.context import Context
+from sharpen_sym.refereeing.scopes.ledger import Ledger, is_value
+from sharpen_sym.refereeing.symbols import facts, vocabulary
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.facts import Defines, Fact
+from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
+from sharpen_sym.refereeing.trying.trials import Attempt, Question
+
+_MOST_UNFOLDINGS = 12
+_MOST_SIZES = 3
+_CHANCE = (t.Mean, t.Covariance, t.Density)
+# What lies inside these must be unfolded, even if the other side has it too.
+_OPERATORS = (t.Mean, t.Covariance, t.Slope, t.Area)
+
+
+def with_conditions(question: Question, used: Sequence[Fact], context: Context) -> list[Fact]:
+    terms = [*question.sides, *(fact.right for fact in used)]
+    return [*used, *context.ledger.conditions(terms)]
+
+
+def _is_law(fact: Fact) -> bool:
+    return isinstance(fact, facts.Follows | facts.HasMean | facts.HasVariance)
+
+
+def _about(parts: Iterable[Term], ledger: Ledger) -> dict[Fact, None]:
+    return {fact: None for part in parts for fact in ledger.about(part, laws=False)}
+
+
+def _one_sided(side: dict[Term, None], other: dict[Term, None], ledger: Ledger) -> Iterator[Fact]:
+    shared = _about(other, ledger)
+    yield from (fact for fact in _about(side, ledger) if fact not in shared)
+    for part in (each for each in side if each not in other):
+        if isinstance(part, t.Invoked | t.Density):
+            yield from _about([part.args[0] if isinstance(part, t.Invoked) else part], ledger)
+        elif isinstance(part, _OPERATORS):
+            yield from (fact for fact in _about(part.walk(), ledger) if not is_value(fact))
+
+
+def needed(question: Question, context: Context) -> list[Fact]:
+    """The facts about what only one side has, newest first, until the sides have the same."""
+    ledger = context.ledger
+    left, right = (dict.fromkeys(side.walk()) for side in question.sides)
+    found: dict[Fact, None] = {}
+    for _ in range(_MOST_UNFOLDINGS):
+        waiting = (*_one_sided(left, right, ledger), *_one_sided(right, left, ledger))
+        newest = max((f for f in waiting if f not in found), key=ledger.serial, default=None)
+        if newest is None:
+            break
+        found[newest] = None
+        for side in (each for each in (left, right) if newest in _about(each, ledger)):
+            side.update(dict.fromkeys(newest.right.walk()))
+    if any(isinstance(part, _CHANCE) for part in (*left, *right)):
+        found |= dict.fromkeys(filter(_is_law, ledger.behind([*left, *right])))
+    return sorted(found, key=ledger.serial)
+
+
+def everything(question: Question, context: Context) -> list[Fact]:
+    """But a number is not put in for a symbol that both sides keep."""
+    kept = t.free(question.left).keys() & t.free(question.right).keys()
+    behind = context.ledger.behind(question.sides)
+    found = [fact for fact in behind if not (is_value(fact) and fact.left in kept)]
+    has_chance = any(term.has(*_CHANCE) for term in (*question.sides, *(f.right for f in found)))
+    return [fact for fact in found if has_chance or not _is_law(fact)]
+
+
+def dimensions(result: Attempt) -> Iterator[list[Fact]]:
+    """A letter that only one side has, such as the d of (2π)^{d/2}, may be an array's size."""
+    if result.world is None:
+        return
+    setting = result.world.setting
+    left, right = (
+        {part.stem for part in setting.unfolded(side) if isinstance(part, Sym)}
+        for side in result.question.sides
+    )
+    taken = {*setting.shapes.ranks, *setting.lengths, *setting.definitions}
+    taken |= {part.args[0].stem for part in setting.parts if isinstance(part, t.Invoked)}
+    letters = sorted((left ^ right) - taken & set(map(Stem, vocabulary.USUALLY_SIZES)))
+    unnamed = {
+        size: (array, kind)
+        for array, shape in reversed(setting.shapes.sizes.items())
+        for kind, size in zip(("rows", "columns"), shape, strict=True)
+        if size.stem.letter == "size" and not array.arity and array.letter != "I"
+    }
+    used = [fact for fact in result.facts if not isinstance(fact, facts.Restricts)]
+    for stem in letters[:1]:
+        for array, kind in list(unnamed.values())[:_MOST_SIZES]:
+            words = f"{array.shown()} has {stem.shown()} {kind}"
+            yield [*used, Defines(Sym(stem=stem), t.builtin(kind, Sym(stem=array)), None, words)]
+
+
+def moments(question: Question, context: Context) -> Iterator[Fact]:
+    """By custom μ_X and σ_X are the mean and the standard deviation of X."""
+    parts = list(dict.fromkeys(part for side in question.sides for part in side.walk()))
+    bodies = (body for p in parts if isinstance(p, t.Mean | t.Covariance) for body in p.args[1:])
+    random = {s.stem.letter.lower(): s for b in bodies for s in t.symbols(b) if s.stem.is_capital}
+    for symbol in parts:
+        if not symbol.stem.below or symbol.stem.marks or context.ledger.about(symbol):
+            continue
+        match symbol.stem.letter, [random.get(letter) for letter in symbol.stem.below.lower()]:
+            case "μ", [Sym() as x]:
+                yield Defines(symbol, t.Mean(t.NOTHING, x), None, f"{symbol!r} = E({x!r})")
+            case "σ", [Sym() as x]:
+                root = t.Raised(t.Covariance(t.NOTHING, x, x), t.HALF)
+                yield Defines(symbol, root, None, f"{symbol!r}² = Var({x!r})")
+            case "σ", [Sym() as x, Sym() as y]:
+                words = f"{symbol!r} = Cov({x!r}, {y!r})"
+                yield Defines(symbol, t.Covariance(t.NOTHING, x, y), None, words)

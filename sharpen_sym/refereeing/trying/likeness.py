@@ -1,0 +1,98 @@
+"""How alike two terms are: in what they are about, and in how they are written."""
+
+from collections import Counter
+
+from sharpen_sym.refereeing.symbols import facts
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
+from sharpen_sym.refereeing.trying.trials import Attempt
+
+
+def atoms(term: Term) -> frozenset[object]:
+    """What words could give a special value to. β₀ and β₁ are two, as x_i and x_j are not."""
+    found: set[object] = set()
+    for part in term.walk():
+        if isinstance(part, Sym | t.Blob):
+            found.add(part if any(type(index) is t.Const for index in part.args) else part.stem)
+        elif isinstance(part, t.Covariance) or part is t.PI:
+            found.add(part)
+    bound = {part.variable.stem for part in term.walk() if isinstance(part, t.Binder)}
+    return frozenset(found - (bound - {each.stem for each in t.free(term)}))
+
+
+def operators(term: Term) -> int:
+    """How many sums, integrals, means, derivatives and determinants it has."""
+    kinds = t.Binder | t.Mean | t.Slope
+    return sum(isinstance(part, kinds) or part.name in ("det", "trace") for part in term.walk())
+
+
+def flat(term: Term) -> Term:
+    """Without the brackets and dots that do not change it."""
+
+    def joined(part: Term) -> Term:
+        if not isinstance(part, t.Plus | t.Times):
+            return part
+        return type(part)(*_flat(part, type(part)))
+
+    return term.rewritten(joined)
+
+
+def ordered(term: Term) -> object:
+    """A key that is the same for terms that differ only in the order of sums and products."""
+    if isinstance(term, t.Plus | t.Times):
+        return type(term), frozenset(Counter(map(ordered, _flat(term, type(term)))).items())
+    return type(term), term.name, term.stem, tuple(map(ordered, term.args))
+
+
+def is_idle(term: Term) -> bool:
+    """Whether a part cancels itself, as x - x and x/x do."""
+    if isinstance(term, t.Quotient):
+        return not set(_flat(term.args[0], t.Times)).isdisjoint(_flat(term.args[1], t.Times))
+    if isinstance(term, t.Density):
+        variables = [slot.args[0] for slots in term.args[1:] for slot in slots.args]
+        return len(set(variables)) < len(variables)
+    if isinstance(term, t.Raised):
+        return term.args[1] is t.ONE or term.args[0] is t.ONE
+    if isinstance(term, t.Times):
+        return t.ZERO in term.args or t.ONE in term.args
+    terms = _flat(term, t.Plus)
+    return any(t.negated(each) in terms for each in terms)
+
+
+def orders(term: Term) -> list[Term]:
+    """A wider O(·) would mend anything."""
+    return [part for part in term.walk() if part.name == "order"]
+
+
+def _flat(term: Term, kind: type[Term]) -> list[Term]:
+    return (
+        [part for arg in term.args for part in _flat(arg, kind)] if type(term) is kind else [term]
+    )
+
+
+def lonely(result: Attempt) -> tuple[set[Stem], set[Stem]]:
+    """The free symbols that only the left side depends on, and those of the right."""
+    if result.world is None or result.question.sign != "=":
+        return set(), set()
+    setting = result.world.setting
+    given = {
+        facts.head(f.left)
+        for f in result.facts
+        if type(f) is facts.Defines and type(f.right) is not t.Solved
+    }
+    given |= {part.variable.stem for part in setting.parts if isinstance(part, t.Binder)}
+    given |= {*setting.indices, *setting.lengths, *setting.random}
+
+    def stems(side: Term) -> set[Stem]:
+        parts = setting.unfolded(setting.values[side].right if side in setting.values else side)
+        found = {part.stem for part in parts if isinstance(part, Sym | t.Blob)} - given
+        return {stem._replace(arity=0) for stem in found if stem.letter != "I"}
+
+    left, right = map(stems, result.question.sides)
+    return left - right, right - left
+
+
+def is_near(result: Attempt) -> bool:
+    """One edit brings in few symbols, and few others cancel."""
+    fewer, more = sorted(map(len, lonely(result)))
+    return fewer + more <= 2 or (not fewer and more <= 2 + 2 * len(result.used))
