@@ -7,7 +7,7 @@ from types import FunctionType
 from sharpen_sym.export.graph import Op, argument, call, polynomial, walk
 from sharpen_sym.model.functions import ROWS
 from sharpen_sym.model.functions.code import OWN, Code, portable, standard
-from sharpen_sym.runtime import portable as portable_kernels
+from sharpen_sym.runtime import kernels
 
 # Printed between their arguments, and from the loosest binding to the tightest.
 INFIX = {
@@ -39,8 +39,7 @@ CODES: dict[str, Code] = {
     "mantissa": portable("significand", 7, kernel="mantissa"),
     "octaves": portable("octaves", 4),
     "octave_rest": portable("octave_rest", 6),
-    "lower_fraction": portable("lower_fraction", 200),
-    "upper_fraction": portable("upper_fraction", 90),
+    "gamma_ratio": portable("gamma_ratio", 2_500),
     "finite": portable("finite", 2),
     "sum_error": portable("sum_error", 5),
     "log_error": portable("log_error", 70),
@@ -49,6 +48,9 @@ CODES: dict[str, Code] = {
 # Quicker kernels, which are not for a huge argument.
 NEAR = {name: f"{name}_near" for name in ("sin", "cos", "tan")}
 CODES |= {near: Code(near, f"np.{name}", None, None, 30) for name, near in NEAR.items()}
+# The functions whose logarithm has a kernel of its own.
+LOGARITHMS = {name: f"log_{name}" for name in ("gammainc", "gammaincc", "beta_tail", "ive", "kve")}
+LOGARITHMS["gamma"] = "lgamma"
 HEADS = {row.code.kernel or row.name: head for head, row in ROWS.items() if row.code}
 CODES |= {name: code for name, head in HEADS.items() if (code := ROWS[head].code)}
 _COSTS = {"argument": 0, "number": 0, "divide": 5} | {name: c.cost for name, c in CODES.items()}
@@ -66,15 +68,20 @@ def cost(program: Op) -> float:
     )
 
 
+def _unpadded(x: Op, coefficients: tuple[float, ...]) -> Op:
+    count = max(k + 1 for k, c in enumerate(coefficients) if c)
+    return polynomial(x, coefficients[:count])
+
+
 @cache
 def traced(name: str) -> tuple[tuple[str, ...], Op, str]:
     """The parameters, program and description of a portable kernel."""
-    kernel = getattr(portable_kernels, name)
+    kernel = next(vars(module)[name] for module in kernels.PORTABLE if name in vars(module))
     scope = {
         key: partial(call, key) if callable(value) else value
-        for key, value in vars(portable_kernels).items()
+        for key, value in kernel.__globals__.items()
         if not key.startswith("__")
     }
     parameters = tuple(signature(kernel).parameters)
-    on_symbols = FunctionType(kernel.__code__, scope | {"polynomial": polynomial})
+    on_symbols = FunctionType(kernel.__code__, scope | {"polynomial": _unpadded})
     return parameters, on_symbols(*map(argument, parameters)), kernel.__doc__ or name

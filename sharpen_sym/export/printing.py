@@ -122,7 +122,7 @@ def literal(value: float, language: Language) -> str:
 def template_of(name: str, language: Language) -> str:
     template: str | None = getattr(code_of(name), language.column)
     if template is None:
-        raise Lacking(f"{language.title} has no {name.replace('beta_tail', 'incomplete beta')}")
+        raise Lacking(f"{language.title} has no {name}")
     if language is KERNEL and template != "abs":
         return language.own + template
     return template.replace(OWN, language.own)

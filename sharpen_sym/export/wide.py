@@ -20,7 +20,7 @@ _SLOPES = dict.fromkeys(["sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", 
 _SLOPES |= {"expm1": 1.0, "log1p": 1.0, "lambert": 1.0}
 _SLOPES |= {"erf": 2 / math.sqrt(math.pi), "erfinv": math.sqrt(math.pi) / 2}
 GROWING = {"multiply", "divide", "exp", "expm1", "power", "gamma", "erfc", "erfcx", "sinh", "cosh"}
-GROWING |= {"erf", "erfinv", "gammainc", "gammaincc"}
+GROWING |= {"erf", "erfinv", "gammainc", "gammaincc", "ive", "kve"}
 
 
 class Widener:
@@ -68,6 +68,9 @@ class Widener:
             overflows = name in ("add", "subtract") and np.isinf(self._values(direct)).any()
             if not overflows and (name not in GROWING or self._is_tame(direct)):
                 return direct, ZERO
+        if name in ("ive", "kve"):
+            beyond = (direct > 1e290) | ((direct >= 0) & (direct < 1e-290))
+            return _chosen(beyond, _exp(call(f"log_{name}", *direct.args)), _normal((direct, ZERO)))
         if name in ("negative", "abs", "sign"):
             return call(name, pairs[0][0]), ZERO if name == "sign" else pairs[0][1]
         if name in ("add", "subtract", "maximum", "minimum"):
@@ -97,16 +100,17 @@ class Widener:
         return (_log(pairs[0]), ZERO) if name == "log" else self._with_tails(direct, pairs[0])
 
     def _incomplete_gamma(self, op: Op, direct: Op) -> Pair:
-        """Its density over a continued fraction: far out, and near 1, where SciPy loses digits."""
-        (a, x), (shape, place) = op.args, direct.args
-        density = call("power", x, a) * call("exp", -x)
-        lower = self.pair(density / (call("gamma", a + 1) * call("lower_fraction", a, x)))
+        """Far out, and where x itself is out of range, a density times a ratio."""
+        a, x = op.args
+        density = call("power", x, a) * call("exp", -x) * call("gamma_ratio", a, x)
         if op.name == "gammainc":
-            far = (direct < 1e-200) | (4 * place < shape + 5)
-            return _chosen(far, lower, self._lifted((direct, ZERO)))
-        upper = self.pair(density / (call("gamma", a) * call("upper_fraction", a, x)))
-        near = where((place < 1.25) & (direct > 0.1), 1 - _plain(lower), direct)
-        return _chosen((direct < 1e-200) & (place > 300), upper, self._lifted((near, ZERO)))
+            far, tail = (
+                call("minimum", direct, direct.args[1]) < 1e-200,
+                density / call("gamma", a + 1),
+            )
+        else:
+            far, tail = (direct < 1e-200) & (direct.args[1] > 1), density / call("gamma", a)
+        return _chosen(far, self.pair(tail), self._lifted((direct, ZERO)))
 
     def _incomplete_beta(self, direct: Op, x: Pair, rest: Pair) -> Pair:
         """Close to 0, it goes like x^a. Close to 1 and for huge a, only a (1 - x) matters."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sharpen_sym.runtime.arrays import as_real, like
+from sharpen_sym.runtime.primitives import NO_VALUE
 from sharpen_sym.runtime.threads import PIECE, spread
 
 _SCALARS = frozenset({float, int, np.float64})
@@ -62,6 +63,12 @@ class Compiled:
         if self._fill(out, inputs):
             raise ValueError(self._complaint(inputs, shape))
         return like(out, args)
+
+    def unchecked(self, *args: Any) -> NDArray[np.float64]:
+        """The values as a vector, with NaN where the formula has none."""
+        inputs, shape = self._prepared(args)
+        self._fill(out := np.empty(shape), inputs)
+        return out.ravel()
 
     def _short(self, args: tuple[Any, ...]) -> NDArray[np.float64] | None:
         """Serve short plain vectors, for which the general path would cost as much as the loop."""
@@ -132,13 +139,16 @@ class Compiled:
             middle = (start + stop) // 2
             failed = _buffered(loop, out, inputs, start, middle)
             start, stop = (start, middle) if failed else (middle, stop)
-        need = self.needs[_buffered(loop, out, inputs, start, stop) - 1]
+        number = _buffered(loop, out, inputs, start, stop)
+        need = None if number == NO_VALUE else self.needs[number - 1]
         index = tuple(map(int, np.unravel_index(start, shape)))
         values = ", ".join(
             f"{self.names[i]} = {float(np.broadcast_to(inputs[i], shape)[index])!r}"
-            for i in need.positions
+            for i in (need.positions if need else range(len(inputs)))
         )
         place = f" (at index {', '.join(map(str, index))})" if index else ""
+        if need is None:
+            return f"the formula has no value at {values}{place}"
         return f"{values}{place} is outside the domain, which needs {need.text}"
 
 
@@ -148,7 +158,9 @@ class Interpreted(Compiled):
     def _compile(self, arrays: tuple[bool, ...] | None) -> Any:
         def loop(out: NDArray[np.float64], *args: Any) -> int:
             out[:] = self.formula(*args)
-            return int(np.nan_to_num(self.check(*args)).max(initial=0))
+            needs, missing = self.check(*args), sum(np.isnan(x) for x in args) > 0
+            needs = np.where((needs == 0) & np.isnan(out), NO_VALUE, needs)
+            return int(np.where(missing, 0, needs).max(initial=0))
 
         def single(*args: float) -> float:
             return np.nan if self.check(*args) else float(self.formula(*args))

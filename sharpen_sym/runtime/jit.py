@@ -18,7 +18,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 from numba.extending import intrinsic, overload, register_jitable
 
-from sharpen_sym.runtime import beta, elementary, portable, primitives, trigonometry
+from sharpen_sym.runtime import beta, elementary, kernels, primitives, trigonometry
 
 # No fastmath: a value must be the same in a vector and in the scalar rest of a loop.
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -65,7 +65,7 @@ _instruction(primitives.fma, types.float64, lambda b, *xs: _multiply_add(b, "llv
 _instruction(primitives.polynomial, types.float64, _polynomial)
 _instruction(primitives.to_bits, types.int64, lambda b, x: b.bitcast(x, ir.IntType(64)))
 _instruction(primitives.from_bits, types.float64, lambda b, x: b.bitcast(x, _DOUBLE))
-for _module in (elementary, trigonometry, portable, beta):
+for _module in (elementary, trigonometry, beta, *kernels.PORTABLE):
     for _kernel in vars(_module).values():
         if inspect.isfunction(_kernel) and _kernel.__module__ == _module.__name__:
             register_jitable(**INLINED)(_kernel)
@@ -160,9 +160,11 @@ def run(out, {args}):
             gaps += value != value
         for i in block if gaps else range(uint64(0), uint64(0)):
             missing = {missing}
-            broken = max(broken, int(where(missing, 0.0, check({args_i}))))
+            need = check({args_i})
             if TWO_PASSES:
                 out[i] = where(missing | (out[i] == out[i]), out[i], formula({args_i}))
+            need = where((need == 0) & (out[i] != out[i]), NO_VALUE, need)
+            broken = max(broken, int(where(missing, 0.0, need)))
     return broken
 """
 
@@ -177,6 +179,7 @@ def elementwise(
 ) -> Any:
     """The fused loop `f(out, *args)`, which returns the largest `check` of any point without NaN.
 
+    A point at which the formula gives NaN counts as `NO_VALUE`.
     `arrays` says which arguments are arrays. With None, the result is `f(*floats)`, which gives
     NaN where the check fails.
     """
@@ -190,6 +193,7 @@ def elementwise(
         template, signature = _LOOP, f"int64(float64[::1], {', '.join(kinds)})"
     scope: dict[str, Any] = {"__name__": __name__, "where": primitives.where, "nan": float("nan")}
     scope |= {"uint64": numba.uint64, "BLOCK": 1024, "TWO_PASSES": shortcut is not None}
+    scope["NO_VALUE"] = float(primitives.NO_VALUE)
     scope |= {
         "formula": inlined(formula),
         "check": inlined(check),

@@ -2,7 +2,10 @@
 
 from math import copysign, cos, gamma, inf, lgamma, nan, sin, tan
 
+from sharpen_sym.runtime import bessel, beta_tails, gamma_tails, normal, portable
+from sharpen_sym.runtime.bessel import ive, kve, log_ive, log_kve
 from sharpen_sym.runtime.beta import beta_tail
+from sharpen_sym.runtime.beta_tails import log_beta_tail
 from sharpen_sym.runtime.elementary import (
     exp,
     expm1,
@@ -14,6 +17,17 @@ from sharpen_sym.runtime.elementary import (
     power_of_two,
     product_error,
 )
+from sharpen_sym.runtime.gamma_tails import (
+    gamma_ratio,
+    gammainc,
+    gammaincc,
+    gammainccinv,
+    gammaincinv,
+    hurwitz,
+    log_gammainc,
+    log_gammaincc,
+)
+from sharpen_sym.runtime.normal import normal_mass, normal_mean, normal_variance
 from sharpen_sym.runtime.portable import (
     digamma,
     digamma_gap,
@@ -56,6 +70,9 @@ from sharpen_sym.runtime.trigonometry import (
     tanh,
 )
 
+# Export can print the kernels of these modules in any language.
+PORTABLE = (portable, gamma_tails, beta_tails, bessel, normal)
+
 __all__ = [
     "acos",
     "acosh",
@@ -85,13 +102,26 @@ __all__ = [
     "finite",
     "floor",
     "gamma",
+    "gamma_ratio",
+    "gammainc",
+    "gammaincc",
+    "gammainccinv",
+    "gammaincinv",
+    "hurwitz",
     "inf",
+    "ive",
+    "kve",
     "lambert",
     "lambert_gap",
     "lgamma",
     "log",
     "log1p",
+    "log_beta_tail",
     "log_error",
+    "log_gammainc",
+    "log_gammaincc",
+    "log_ive",
+    "log_kve",
     "log_ndtr",
     "log_rest",
     "mantissa",
@@ -99,6 +129,9 @@ __all__ = [
     "minimum",
     "mod",
     "nan",
+    "normal_mass",
+    "normal_mean",
+    "normal_variance",
     "octave_rest",
     "octaves",
     "polynomial",

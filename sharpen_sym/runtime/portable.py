@@ -198,22 +198,6 @@ def large_gamma(x: float) -> float:
     return where(x > 172, inf, root * exp(stirling_error(x)) * ROOT_TWO_PI * root)
 
 
-def lower_fraction(a: float, x: float) -> float:
-    """x^a exp(-x)/(a lowergamma(a, x)), for 4x below a + 5."""
-    rest = 0 * x
-    for n in range(24, 0, -1):
-        rest = n * (x / (a - x + (n + 1) + rest))
-    return (a - x + 1 + rest) / (a + 1 + rest)
-
-
-def upper_fraction(a: float, x: float) -> float:
-    """x^a exp(-x)/uppergamma(a, x), far out in the tail."""
-    rest = 0 * x
-    for n in range(10, 0, -1):
-        rest = n * ((a - n) / (x - a + (2 * n + 1) + rest))
-    return x - a + 1 + rest
-
-
 def digamma_gap(x: float) -> float:
     """log(x) - digamma(x)."""
     large = where(x < 1, x + 1, x)

@@ -7,6 +7,8 @@ from fractions import Fraction
 
 import numpy as np
 
+NO_VALUE = 1_000_000  # in place of a need's number, for a point at which a formula has no value
+
 # NumPy's, since those of `math` give integers or raise.
 ceil: Callable[[float], float] = np.ceil
 floor: Callable[[float], float] = np.floor

@@ -2,12 +2,14 @@
 
 import sympy as sp
 
-from sharpen_sym.model.functions import elementary, inverses, special, stable
+from sharpen_sym.model.functions import elementary, inverses, special, stable, tails
 from sharpen_sym.model.functions.conditions import power_defined
 from sharpen_sym.model.functions.row import Row
 
 ROWS: dict[type[sp.Function], Row] = {
-    row.head: row for module in (elementary, special, inverses, stable) for row in module.ROWS
+    row.head: row
+    for module in (elementary, special, inverses, stable, tails)
+    for row in module.ROWS
 }
 BY_NAME: dict[str, Row] = {name: row for row in ROWS.values() for name in row.names.split()}
 

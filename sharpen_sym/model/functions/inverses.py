@@ -5,9 +5,10 @@ from collections.abc import Callable
 import sympy as sp
 from flint import arb, ctx
 
-from sharpen_sym.model.functions.code import library
+from sharpen_sym.model.functions.code import library, portable
 from sharpen_sym.model.functions.conditions import between, positive
 from sharpen_sym.model.functions.incomplete_beta import lower_beta
+from sharpen_sym.model.functions.incomplete_gamma import gamma_quantile
 from sharpen_sym.model.functions.row import Row
 
 
@@ -67,9 +68,9 @@ ROWS = [
     Row(
         gammaincinv,
         "gammaincinv",
-        lambda a, p: _invert(lambda x: x.gamma_lower(a, regularized=1), p, arb.exp),
+        lambda a, p: gamma_quantile(a, p, 1 - p),
         defined=lambda a, p: [*positive(a), *between(p, 0, 1)],
-        code=library("special.gammaincinv", "qgamma(#2, #1)"),
+        code=portable("gammaincinv", 30_000),
     ),
     Row(
         betaincinv,

@@ -4,7 +4,7 @@ import sympy as sp
 from flint import acb, arb, fmpq, fmpz
 
 from sharpen_sym.model import written
-from sharpen_sym.model.functions import stable
+from sharpen_sym.model.functions import expansions, stable, tails
 from sharpen_sym.model.functions.code import OWN, Code, library, portable
 from sharpen_sym.model.functions.conditions import (
     above,
@@ -98,12 +98,6 @@ def _hypergeometric(upper: tuple[arb, ...], lower: tuple[arb, ...], z: arb) -> a
     return z.hypgeom(list(upper), list(lower))
 
 
-def _binomial_by_gamma(n: sp.Expr, k: sp.Expr) -> sp.Expr:
-    if k.is_Integer and 0 <= k <= 8:
-        return sp.Mul(*(n - i for i in range(k))) / sp.factorial(k)
-    return sp.gamma(n + 1) / (sp.gamma(k + 1) * sp.gamma(n - k + 1))
-
-
 def _harmonic_by_gamma(n: sp.Expr, order: sp.Expr = sp.S.One) -> sp.Expr:
     if order == 1:
         return sp.digamma(n + 1, evaluate=False) + sp.EulerGamma
@@ -121,9 +115,9 @@ def _lambert_by_gap(x: sp.Expr, branch: sp.Expr = sp.S.Zero) -> sp.Expr | None:
 
 def _beta_by_tails(a: sp.Expr, b: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr:
     if high == 1:
-        return stable.beta_tail(b, a, 1 - low, low)
-    below = 0 if low == 0 else stable.beta_tail(a, b, low, 1 - low)
-    return stable.beta_tail(a, b, high, 1 - high) - below
+        return tails.beta_tail(b, a, 1 - low, low)
+    below = 0 if low == 0 else tails.beta_tail(a, b, low, 1 - low)
+    return tails.beta_tail(a, b, high, 1 - high) - below
 
 
 ROWS = [
@@ -166,19 +160,19 @@ ROWS = [
         _binomial,
         r"\binom{#1}{#2}",
         exact=_exact_binomial,
-        expansion=_binomial_by_gamma,
+        expansion=expansions.binomial,
     ),
     Row(
         sp.RisingFactorial,
         "rf poch",
         arb.rising,
-        expansion=lambda x, k: sp.gamma(x + k) / sp.gamma(x),
+        expansion=expansions.rising,
     ),
     Row(
         sp.FallingFactorial,
         "ff",
         lambda x, k: (x - k + 1).rising(k),
-        expansion=lambda x, k: sp.gamma(x + 1) / sp.gamma(x - k + 1),
+        expansion=lambda x, k: expansions.rising(x - k + 1, k),
     ),
     Row(
         sp.beta,
@@ -194,8 +188,7 @@ ROWS = [
         _polygamma,
         r"\psi^{(#1)}(#2)",
         lambda order, x: off_poles(x),
-        code=library("special.polygamma", "psigamma(#2, #1)"),
-        expansion=lambda order, x: sp.digamma(x, evaluate=False) if order == 0 else None,
+        expansion=expansions.polygamma,
     ),
     Row(
         sp.digamma,
@@ -226,7 +219,7 @@ ROWS = [
         lambda a, x: x.gamma_lower(a),
         r"\gamma(#1, #2)",
         lambda a, x: [*off_poles(a), at_least(x)],
-        expansion=lambda a, x: sp.gamma(a) * stable.gammainc(a, x),
+        expansion=lambda a, x: sp.gamma(a) * tails.gammainc(a, x),
     ),
     Row(
         sp.uppergamma,
@@ -234,7 +227,7 @@ ROWS = [
         lambda a, x: x.gamma_upper(a),
         r"\Gamma(#1, #2)",
         lambda a, x: [at_least(x), sp.Or(above(x), above(a), evaluate=False)],
-        expansion=lambda a, x: sp.gamma(a) * stable.gammaincc(a, x),
+        expansion=lambda a, x: sp.gamma(a) * tails.gammaincc(a, x),
     ),
     Row(
         sp.betainc,
@@ -294,14 +287,14 @@ ROWS = [
         sp.besseli,
         "besseli",
         lambda order, x: x.bessel_i(order),
-        code=library("special.iv", "besselI(#2, #1)"),
+        expansion=expansions.besseli,
     ),
     Row(
         sp.besselk,
         "besselk",
         lambda order, x: x.bessel_k(order),
         defined=lambda order, x: [above(x)],
-        code=library("special.kv", "besselK(#2, #1)"),
+        expansion=expansions.besselk,
     ),
     Row(sp.hyper, "hyper", _hypergeometric),
     Row(

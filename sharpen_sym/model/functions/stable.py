@@ -3,9 +3,8 @@
 import sympy as sp
 from flint import arb, ctx
 
-from sharpen_sym.model.functions.code import Code, library, portable, standard
-from sharpen_sym.model.functions.conditions import above, at_least, positive, within
-from sharpen_sym.model.functions.incomplete_beta import lower_beta
+from sharpen_sym.model.functions.code import portable, standard
+from sharpen_sym.model.functions.conditions import above, at_least, positive
 from sharpen_sym.model.functions.row import Row
 
 
@@ -26,32 +25,28 @@ class Shorthand(sp.Function):  # type: ignore[misc]
         return self.meaning(*self.args).diff(symbol)
 
 
-def _shorthand(name: str, count: int, meaning: object) -> type[Shorthand]:
+def shorthand(name: str, count: int, meaning: object) -> type[Shorthand]:
     members = {"nargs": count, "meaning": staticmethod(meaning), "__module__": __name__}  # type: ignore[arg-type]
     return type(name, (Shorthand,), members)
 
 
 _HALF = sp.S.Half
-log1p = _shorthand("log1p", 1, lambda x: sp.log(1 + x))
-expm1 = _shorthand("expm1", 1, lambda x: sp.exp(x) - 1)
-erfcx = _shorthand("erfcx", 1, lambda x: sp.exp(x**2) * sp.erfc(x))
-log_ndtr = _shorthand("log_ndtr", 1, lambda x: sp.log(sp.erfc(-x / sp.sqrt(2)) / 2))
-stirling_error = _shorthand(
+log1p = shorthand("log1p", 1, lambda x: sp.log(1 + x))
+expm1 = shorthand("expm1", 1, lambda x: sp.exp(x) - 1)
+erfcx = shorthand("erfcx", 1, lambda x: sp.exp(x**2) * sp.erfc(x))
+log_ndtr = shorthand("log_ndtr", 1, lambda x: sp.log(sp.erfc(-x / sp.sqrt(2)) / 2))
+stirling_error = shorthand(
     "stirling_error",
     1,
     lambda x: sp.loggamma(x) - (x - _HALF) * sp.log(x) + x - sp.log(2 * sp.pi) / 2,
 )
-exp_rest = _shorthand("exp_rest", 1, lambda x: (sp.exp(x) - 1 - x) / x**2)
-log_rest = _shorthand("log_rest", 1, lambda x: (x - sp.log(1 + x)) / x**2)
-digamma_gap = _shorthand("digamma_gap", 1, lambda x: sp.log(x) - sp.polygamma(0, x))
-lambert_gap = _shorthand("lambert_gap", 1, lambda u: -1 - sp.LambertW(-sp.exp(-1 - u), -1))
-gammainc = _shorthand("gammainc", 2, lambda a, x: sp.lowergamma(a, x) / sp.gamma(a))
-gammaincc = _shorthand("gammaincc", 2, lambda a, x: sp.uppergamma(a, x) / sp.gamma(a))
-# The last argument is 1 - x, which a float may know better than x.
-beta_tail = _shorthand("beta_tail", 4, lambda a, b, x, y: sp.betainc_regularized(a, b, 0, x))
+exp_rest = shorthand("exp_rest", 1, lambda x: (sp.exp(x) - 1 - x) / x**2)
+log_rest = shorthand("log_rest", 1, lambda x: (x - sp.log(1 + x)) / x**2)
+digamma_gap = shorthand("digamma_gap", 1, lambda x: sp.log(x) - sp.polygamma(0, x))
+lambert_gap = shorthand("lambert_gap", 1, lambda u: -1 - sp.LambertW(-sp.exp(-1 - u), -1))
 
 
-def _erfcx(x: arb) -> arb:
+def scaled_erfc(x: arb) -> arb:
     if x > 10:
         return (x * x).hypgeom_u(0.5, 0.5) / arb.pi().sqrt()
     return (x * x).exp() * x.erfc()
@@ -59,7 +54,7 @@ def _erfcx(x: arb) -> arb:
 
 def _log_ndtr(x: arb) -> arb:
     y = x / arb(2).sqrt()
-    return (_erfcx(-y) / 2).log() - y * y if x < 0 else (-y.erfc() / 2).log1p()
+    return (scaled_erfc(-y) / 2).log() - y * y if x < 0 else (-y.erfc() / 2).log1p()
 
 
 def _lambert_gap(u: arb) -> arb:
@@ -88,7 +83,7 @@ ROWS = [
         defined=positive,
         code=portable("digamma_gap", 95),
     ),
-    Row(erfcx, "erfcx", _erfcx, code=portable("erfcx", 65, python="special.erfcx")),
+    Row(erfcx, "erfcx", scaled_erfc, code=portable("erfcx", 65, python="special.erfcx")),
     Row(
         log_ndtr,
         "log_ndtr",
@@ -108,32 +103,5 @@ ROWS = [
         _lambert_gap,
         defined=lambda u: [at_least(u)],
         code=portable("lambert_gap", 160),
-    ),
-    Row(
-        gammainc,
-        "gammainc",
-        lambda a, x: x.gamma_lower(a, regularized=1),
-        defined=lambda a, x: [above(a), at_least(x)],
-        code=library("special.gammainc", "pgamma(#2, #1)"),
-    ),
-    Row(
-        gammaincc,
-        "gammaincc",
-        lambda a, x: x.gamma_upper(a, regularized=1),
-        defined=lambda a, x: [above(a), at_least(x)],
-        code=library("special.gammaincc", "pgamma(#2, #1, lower.tail = FALSE)"),
-    ),
-    Row(
-        beta_tail,
-        "beta_tail",
-        lambda a, b, x, y: lower_beta(a, b, x),
-        defined=lambda a, b, x, y: [*positive(a, b), *within(x, 0, 1)],
-        code=Code(
-            "beta_tail",
-            "np.where(#3 < 0.5, special.betainc(#1, #2, #3), special.betaincc(#2, #1, #4))",
-            None,
-            ".where(#3 < 0.5, pbeta(#3, #1, #2), pbeta(#4, #2, #1, lower.tail = FALSE))",
-            1000,
-        ),
     ),
 ]
