@@ -207,7 +207,7 @@ def export(
 ) -> None:
     """Write a formula, or the exports of a derivation file, as certified code."""
     from sharpen_sym import api
-    from sharpen_sym.export.description import measurement
+    from sharpen_sym.export.description import absence, measurement
     from sharpen_sym.export.function import source_file
     from sharpen_sym.model.files import require_output, write_atomically
 
@@ -224,10 +224,6 @@ def export(
     write_atomically(output, source_file(functions, language))
     for function in functions:
         certificate = function.certificate_in(language)
-        lines = (
-            measurement(certificate)
-            if certificate
-            else ["This source was not run: its compiler is missing."]
-        )
+        lines = measurement(certificate) if certificate else [absence(function.not_run[language])]
         click.echo(f"{function.name}: " + " ".join(lines))
     click.echo(f"Wrote {output}")

@@ -9,12 +9,13 @@ import sympy as sp
 
 from sharpen_sym.export import forms
 from sharpen_sym.export.forms import apply, hold, name_of
+from sharpen_sym.export.operations import LOGARITHMS
 from sharpen_sym.model import written
 
 # 1 or -1 if a form has that sign at all known points, else 0.
 Sign = Callable[[sp.Expr], int]
 
-_MOST_TERMS = 60
+_MOST_TERMS, _LARGEST_FRACTION = 60, 250
 _MOST_JOINED = 4  # the highest power that joining logarithms may make
 
 
@@ -98,6 +99,18 @@ def factorised(form: sp.Expr) -> sp.Expr:
     return forms.substitute(sp.factor(flat.xreplace(bases)), {v: k for k, v in bases.items()})
 
 
+def lowest_terms(form: sp.Expr) -> sp.Expr | None:
+    """As one factored fraction in its symbols and calls. None if that could take long."""
+    hidden = (p for p in forms.parts(form) if name_of(p) or (p.is_Pow and not p.exp.is_Rational))
+    marks = {part: sp.Symbol(f"part {i}") for i, part in enumerate(hidden)}
+    bare = form.xreplace(marks)
+    powers = [abs(part.exp) for part in forms.parts(bare) if part.is_Pow]
+    if forms.size(bare) > _LARGEST_FRACTION or max(powers, default=0) > _MOST_JOINED:
+        return None
+    top, bottom = (sp.expand(side) for side in bare.as_numer_denom())
+    return forms.substitute(sp.factor(top / bottom), {mark: part for part, mark in marks.items()})
+
+
 def merged(product: sp.Expr) -> sp.Expr:
     """The product with one exponential in place of several."""
     exponent, rest = sp.S.Zero, sp.S.One
@@ -110,7 +123,7 @@ def merged(product: sp.Expr) -> sp.Expr:
     return rest * apply("exp", cancelled(exponent))
 
 
-def _split_log(term: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
+def split_log(term: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
     """The c and u of a term c log(u)."""
     found = [factor for factor in sp.Mul.make_args(term) if name_of(factor) == "log"]
     found.sort(key=lambda log: not written.names(log))
@@ -121,7 +134,7 @@ def pulled(exponent: sp.Expr, powers: bool) -> sp.Expr:
     """exp(exponent) with each c log(u) as a factor u^c: for rational c, or any if `powers`."""
     outside, inside = sp.S.One, sp.S.Zero
     for term in terms_of(exponent):
-        if (parts := _split_log(term)) and (powers or parts[0].is_Rational):
+        if (parts := split_log(term)) and (powers or parts[0].is_Rational):
             outside *= parts[1] ** parts[0]
         else:
             inside += term
@@ -138,8 +151,8 @@ def logs(form: sp.Expr, sign: Sign) -> sp.Expr:
         return sp.Add(*(logs(factor, sign) for factor in form.args))
     if form.is_Pow:
         return form.exp * logs(form.base, sign)
-    if name_of(form) == "gamma":
-        return apply("lgamma", *form.args)
+    if name_of(form) in LOGARITHMS:
+        return apply(LOGARITHMS[name_of(form)], *form.args)
     shared, rest = factored(form)
     if shared != 1 and (written.names(shared) or form.args[0].is_Rational):
         return logs(shared, sign) + apply("log", _absolute(rest, sign))
@@ -169,7 +182,7 @@ def grouped(form: sp.Expr, sign: Sign) -> sp.Expr:
     plain: list[sp.Expr] = []
     rest: list[sp.Expr] = []
     for term in sp.Add.make_args(sp.Add(*terms_of(form))):
-        if parts := _split_log(term):
+        if parts := split_log(term):
             number, coefficient = parts[0].as_coeff_Mul(rational=True)
             groups[coefficient].append((number, parts[1]))
         else:

@@ -106,6 +106,12 @@ def inexact(program: Op) -> list[Op]:
 
 def compensate(program: Op, tracked: Container[Op]) -> Op:
     """The program, corrected for the rounding of the `tracked` operations."""
+    value, error = with_error(program, tracked)
+    return value if error is ZERO else value + call("finite", error)
+
+
+def with_error(program: Op, tracked: Container[Op]) -> Pair:
+    """The value, and what the rounding of the `tracked` operations takes from it."""
 
     @cache
     def pair(op: Op) -> Pair:
@@ -125,8 +131,7 @@ def compensate(program: Op, tracked: Container[Op]) -> Op:
             return value + error, call("finite", error - ((value + error) - value))
         return value, error
 
-    value, error = pair(program)
-    return value if error is ZERO else value + call("finite", error)
+    return pair(program)
 
 
 def _carried(value: Op, errors: list[Op]) -> Op:

@@ -36,6 +36,10 @@ def measurement(certificate: Certificate) -> list[str]:
     return [*lines, _UNIT]
 
 
+def absence(reason: str) -> str:
+    return f"This source was not run and has no certificate: {reason}"
+
+
 def region(certificate: Certificate) -> str:
     """Where the bound is missed."""
     missed = [sample for sample in certificate.samples if sample.error > certificate.bound]

@@ -8,7 +8,7 @@ from flint import arb, ctx
 
 from sharpen_sym.model import written
 from sharpen_sym.precise.arithmetic import operation
-from sharpen_sym.precise.evaluate import evaluate
+from sharpen_sym.precise.evaluate import evaluate, holds
 from sharpen_sym.precise.values import NoValue, Point, Unsettled, ball
 
 PRECISIONS = (128, 400, 1250, 2400, 5000)
@@ -23,6 +23,7 @@ class Exact:
         self.expr = expr
         self._steps: list[tuple[sp.Basic, Any, list[int], frozenset[str]]] = []
         self._places: dict[sp.Basic, int] = {}
+        self._branches: dict[sp.Basic, Exact] = {}
         self._add(expr)
 
     def _add(self, node: sp.Basic) -> int:
@@ -33,24 +34,39 @@ class Exact:
             self._steps.append((node, operate, places, written.names(node)))
         return self._places[node]
 
-    def steps(self, point: Mapping[str, arb], before: Sequence[Any] = (), moved: str = "") -> Any:
+    def steps(self, point: Mapping[str, Any], before: Sequence[Any] = (), moved: str = "") -> Any:
         """The value of each step. Those that do not depend on `moved` are taken from `before`."""
         found: list[Any] = []
         at = Point(dict(point))
         for node, operate, places, names in self._steps:
             if before and moved not in names:
                 value = before[len(found)]
+            elif isinstance(node, sp.Piecewise):
+                value = self._case(node, at)
             else:
                 value = operate(*[found[i] for i in places]) if operate else evaluate(node, at)
                 if type(value) is arb and not value.is_finite():
                     evaluate(node, at)  # raises, and says whether precision could help
                     raise Unsettled("a part could not be enclosed")
+                if node.func in (sp.floor, sp.ceiling) and ctx.prec >= PRECISIONS[-1]:
+                    value = _whole_logarithm(node, found[places[0]], value)
             found.append(value)
         return found
 
+    def _case(self, cases: sp.Piecewise, at: Point) -> Any:
+        """Only the branch that applies is computed, by steps of its own."""
+        for branch, condition in cases.args:
+            if (chosen := holds(condition, at)) is None:
+                break
+            if chosen:
+                if branch not in self._branches:
+                    self._branches[branch] = Exact(branch)
+                return self._branches[branch].steps(at.values)[-1]
+        return evaluate(cases, at)  # raises, and says why
+
     def settle(
         self,
-        point: Mapping[str, arb],
+        point: Mapping[str, Any],
         precisions: Sequence[int] = PRECISIONS,
         *,
         tiny: bool = False,
@@ -73,12 +89,22 @@ class Exact:
                 return found, bits
         raise Unsettled("no precision was enough")
 
-    def value(self, point: Mapping[str, arb], precisions: Sequence[int] = PRECISIONS) -> arb | None:
+    def value(self, point: Mapping[str, Any], precisions: Sequence[int] = PRECISIONS) -> arb | None:
         """The value to full relative accuracy, however small or large."""
         try:
             return self.settle(point, precisions, tiny=True)[0][-1]
         except NoValue:
             return None
+
+
+def _whole_logarithm(node: sp.Basic, argument: Any, value: Any) -> Any:
+    """No ball shows that log(8)/log(2) is 3, but a logarithm or root this close to it is."""
+    if type(argument) is arb and all(
+        call.func is sp.log for call in node.args[0].atoms(sp.Function)
+    ):
+        whole = argument.unique_fmpz()
+        return value if whole is None else arb(whole)
+    return value
 
 
 def to_float(value: arb) -> float:

@@ -10,12 +10,14 @@ from scipy import special
 
 from sharpen_sym.export import printing
 from sharpen_sym.export.graph import Op, argument, walk
+from sharpen_sym.export.operations import cost
 
 Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
 Columns: TypeAlias = Mapping[str, Floats]
 
 MOST_HELD = 15_000_000  # floats
+_MOST_WORK = 50_000_000  # additions
 
 
 @cache
@@ -28,6 +30,13 @@ def _function(name: str, arity: int) -> Callable[..., Any]:
     scope: dict[str, Any] = {"np": np, "special": special}
     exec("\n".join([*helpers, f"def run({', '.join(names)}):", body]), scope)
     return scope["run"]  # type: ignore[no-any-return]
+
+
+def performed(op: Op, args: list[Any]) -> Any:
+    """One operation, on the given values of its arguments."""
+    if op.name == "polynomial":
+        return np.polyval(op.data[::-1], *args)
+    return _function(op.name, len(args))(*args)
 
 
 class Values:
@@ -45,13 +54,10 @@ class Values:
         if root not in known:
             with np.errstate(all="ignore"):
                 for op in walk(root, known=known):
-                    args = [known[arg] for arg in op.args]
                     if op.name == "number":
                         known[op] = np.full(self.size, op.data[0])
-                    elif op.name == "polynomial":
-                        known[op] = np.polyval(op.data[::-1], *args)
                     else:
-                        known[op] = _function(op.name, len(args))(*args)
+                        known[op] = performed(op, [known[arg] for arg in op.args])
         return known[root]
 
 
@@ -60,8 +66,10 @@ def values_at(columns: Columns) -> Values:
 
 
 def affordable(count: int, program: Op) -> int:
-    """At most `count`: on how many points the program can run without taking much memory."""
-    return min(count, MOST_HELD // sum(1 for _ in walk(program)))
+    """At most `count`: on how many points the program can run without much memory or time."""
+    return min(
+        count, MOST_HELD // sum(1 for _ in walk(program)), int(_MOST_WORK / (cost(program) + 1))
+    )
 
 
 def size_of(columns: Columns) -> int:

@@ -4,7 +4,7 @@ SymPy does their sums, products and powers. Every function is inert, since SymPy
 search's work: it turns erfc(-x) into 2 - erfc(x).
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from functools import cache, reduce
 
@@ -21,7 +21,7 @@ from sharpen_sym.model.relations import Rounded
 _NAMES = {head: name for name, head in HEADS.items()}
 _CONNECTIVES = {sp.And: "both", sp.Or: "either"}
 _RELATIONS = {sp.Lt: "less", sp.Le: "at_most", sp.Eq: "equal", sp.Ne: "unequal"}
-_POSITIVE = {"exp", "erfc", "erfcx", "cosh"}
+_POSITIVE = {"exp", "erfc", "erfcx", "cosh", "kve"}
 _INVERSES = {"exp": "log", "log": "exp", "expm1": "log1p", "log1p": "expm1"}
 _MOST_EXACT = 200
 _AT_ZERO = {"exp": sp.S.One, "expm1": sp.S.Zero, "log1p": sp.S.Zero}
@@ -89,9 +89,16 @@ def size(form: sp.Basic) -> int:
 
 
 def from_expression(
-    expr: sp.Basic, symbols: Mapping[str, sp.Symbol] = {}, *, as_written: bool = False
+    expr: sp.Basic,
+    symbols: Mapping[str, sp.Symbol] = {},
+    *,
+    as_written: bool = False,
+    decide: Callable[[sp.Basic], bool | None] = lambda condition: None,
 ) -> sp.Expr:
-    """The form of an expression or condition. `symbols` may say which are positive."""
+    """The form of an expression or condition.
+
+    `symbols` may say which are positive, and `decide` which conditions of cases hold or fail.
+    """
     combine = written.build if as_written else _combined
 
     @cache
@@ -102,6 +109,8 @@ def from_expression(
             return apply("exp", sp.S.One)
         if node.is_Rational or node.is_NumberSymbol or node in (sp.oo, -sp.oo):
             return node
+        if node in (sp.nan, sp.zoo):
+            return sp.nan
         if node.is_Float:
             return sp.Rational(Fraction(repr(float(node)) if node._prec == 53 else str(node)))
         if isinstance(node, Rounded):
@@ -115,8 +124,10 @@ def from_expression(
         if isinstance(node, sp.Piecewise):
             value = sp.nan
             for branch, test in reversed(node.args):
-                cases = () if test is sp.true else (convert(test), convert(branch), value)
-                value = apply("where", *cases) if cases else convert(branch)
+                if test is sp.true or (known := decide(test)):
+                    value = convert(branch)
+                elif known is None:
+                    value = apply("where", convert(test), convert(branch), value)
             return value
         return function(node)
 
@@ -127,6 +138,9 @@ def from_expression(
             return apply("less", sp.S.Zero, sp.Integer(bool(node)))
         args = [convert(arg) for arg in node.args]
         if node.func in _CONNECTIVES:
+            # A part that is settled no longer matters, or the whole would be settled too.
+            if decide(node) is None:
+                args = [convert(arg) for arg in node.args if decide(arg) is None]
             return reduce(lambda a, b: apply(_CONNECTIVES[node.func], a, b), args)
         if node.func in (sp.Gt, sp.Ge):
             return apply("less" if node.func is sp.Gt else "at_most", *reversed(args))

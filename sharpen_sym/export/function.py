@@ -1,6 +1,7 @@
 """A formula as a certified function of arrays, which can also give its source."""
 
 import math
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export import description, forms, running, sources
+from sharpen_sym.export import description, forms, progress, running, sources
 from sharpen_sym.export.floats import Floats
 from sharpen_sym.export.graph import walk
 from sharpen_sym.export.lowering import lower
@@ -29,6 +30,8 @@ from sharpen_sym.runtime import kernels
 from sharpen_sym.runtime.driver import Compiled, Interpreted, Need
 
 MOST_NODES, MOST_DEPTH, MOST_ARGUMENTS, MOST_TERMS = 1_000, 40, 20, 100
+# Arb has one precision for the whole process, so builds take turns.
+_ARB = threading.RLock()
 
 
 class BoundMissed(Refused):
@@ -49,6 +52,7 @@ class NumericFunction:
         self._check, self.shortcut = found.space.check, found.shortcut
         self._trial = found.trial
         self._certificates: dict[str, Certificate] = {}
+        self.not_run: dict[str, str] = {}  # for each language without a certificate, why
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
         if named or len(args) != len(self.arguments):
@@ -120,14 +124,14 @@ class NumericFunction:
         routines = [
             (Routine(name, self.arguments, op, {}), list[str]()) for name, op in parts.items()
         ]
-        exec(sources.file_source(routines, PYTHON), scope)
+        exec(sources.file_source(routines, PYTHON, raising=False), scope)
         return Interpreted(scope["formula"], scope["check"], self.arguments, self.needs)
 
     @property
     def certificate(self) -> Certificate:
         """What calling this function gave."""
         if "numba" not in self._certificates:
-            got = np.atleast_1d(self(*self._trial.columns.values()))
+            got = self._driver.unchecked(*self._trial.columns.values())
             self._certificates["numba"] = self._certify(
                 "numba" if self.is_compiled else "python", got
             )
@@ -137,9 +141,16 @@ class NumericFunction:
         """What running its source gave; None if this machine cannot run that language."""
         target = _language(language)
         source = sources.file_source([(replace(self.routine, name=running.ENTRY), [])], target)
-        if target.column not in self._certificates and running.tool(target):
-            got = running.run(source, target, self._points)
-            self._certificates[target.column] = self._certify(target.column, got)
+        if target.column not in self._certificates.keys() | self.not_run.keys():
+            got = np.full(len(self._trial), np.nan)
+            # Python source raises where the other languages give NaN.
+            sent = ~np.isnan(self._trial.values(self.routine.program)) | (target is not PYTHON)
+            try:
+                got[sent] = running.run(source, target, self._points[sent])
+            except running.NotRun as failure:
+                self.not_run[target.column] = str(failure)
+            else:
+                self._certificates[target.column] = self._certify(target.column, got)
         return self._certificates.get(target.column)
 
     @property
@@ -148,7 +159,8 @@ class NumericFunction:
 
     def _certify(self, language: str, got: Floats) -> Certificate:
         trial = self._trial
-        naive = trial.errors(lower(forms.from_expression(self.formula, as_written=True), True))
+        with _ARB:
+            naive = trial.errors(lower(forms.from_expression(self.formula, as_written=True), True))
         points = (dict(zip(self.arguments, row, strict=True)) for row in self._points.tolist())
         samples = tuple(map(Sample, points, trial.errors_of(got).tolist(), naive.tolist()))
         return Certificate(
@@ -162,11 +174,8 @@ class NumericFunction:
     def header(self, language: str) -> list[str]:
         certificate = self.certificate_in(language)
         if certificate is None:
-            title = _language(language).title
-            return [
-                *description.subject(self.certificate),
-                f"This source was not run and has no certificate: {title} is not installed.",
-            ]
+            why = self.not_run[_language(language).column]
+            return [*description.subject(self.certificate), description.absence(why)]
         self.insist(certificate)
         return [*description.subject(certificate), *description.measurement(certificate)]
 
@@ -199,8 +208,11 @@ def build(
         domain.integers & set(names),
     )
     forms.from_expression(expr)  # refuses what has no code, before any work
-    function = NumericFunction(name, expr, synthesise(expr, names, domain, bound), bound, strict)
-    function.insist(function.certificate)
+    with _ARB, progress.shown(name) as say:
+        found = synthesise(expr, names, domain, bound, say)
+        function = NumericFunction(name, expr, found, bound, strict)
+        say("compiling")
+        function.insist(function.certificate)
     return function
 
 

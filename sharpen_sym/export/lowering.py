@@ -11,6 +11,7 @@ from sharpen_sym.export import forms
 from sharpen_sym.export.exact import Exact, split
 from sharpen_sym.export.graph import ONE, Op, argument, call, number, polynomial
 from sharpen_sym.export.operations import CONDITIONS
+from sharpen_sym.export.rounding import rounded
 from sharpen_sym.model import written
 
 _MOST_MULTIPLIED = 16  # a higher power calls `power`
@@ -40,6 +41,9 @@ def lower(form: sp.Expr, literal: bool = False) -> Op:
         return call("log1p", lower(first - 1))
     if name == "erfcx" and forms.name_of(first) == "abs":
         return call("erfcx_abs", lower(first.args[0], literal))
+    if name in ("floor", "ceil") and not literal:
+        top, bottom = first.as_numer_denom()  # whole numbers are exact, where 7/100 is not
+        return rounded(name, lower(top) / lower(bottom))
     if not name:  # SymPy's algebra can bring in a function of its own
         return abs(lower(first, literal)) if form.func is sp.Abs else number(math.nan)
     return call(name, *(lower(arg, literal) for arg in form.args))

@@ -1,6 +1,7 @@
 """Names that a function or argument cannot have, in each language."""
 
 import keyword
+from pathlib import Path
 
 PYTHON = frozenset([*keyword.kwlist, "abs", "float", "np", "special", "fn", "ValueError"])
 
@@ -31,3 +32,8 @@ R = frozenset(
     NA_integer_ NA_real_ NaN NULL TRUE
     """.split()  # noqa: SIM905
 )
+
+
+def in_use_in_r() -> frozenset[str]:
+    """What R's default packages define. A function of such a name would mask it, as with t()."""
+    return frozenset(Path(__file__).with_name("names_in_r.txt").read_text("ascii").split())

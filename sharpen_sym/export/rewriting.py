@@ -6,7 +6,7 @@ from itertools import combinations, product
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export import algebra, forms, rules, series, taylor
+from sharpen_sym.export import algebra, forms, rules, saddles, series, taylor, truncation
 from sharpen_sym.export.floats import Floats, Mask, Values
 from sharpen_sym.export.forms import apply, hold, name_of
 from sharpen_sym.export.lowering import lower
@@ -100,6 +100,8 @@ class Rewriter:
                     yield {rest: hold(node.args[0]) / constant}
 
     def _rearranged(self, node: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
+        if node.is_Add or node.is_Mul:
+            yield from truncation.by_moments(node)
         if node.is_Add:
             yield algebra.simple(node)
             yield sp.Mul(*algebra.factored(node))
@@ -142,6 +144,7 @@ class Rewriter:
                 yield node / inside * algebra.pulled(total, powers=False)
 
     def _by_stirling(self, total: sp.Expr) -> Iterator[sp.Expr]:
+        yield from saddles.saddle_forms(total, self.sign)
         changes = {
             node: algebra.tidied(rule.right, way, self.sign)
             for node, rule in product(forms.parts(total), rules.STIRLING)

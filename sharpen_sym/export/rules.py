@@ -35,8 +35,16 @@ class _Functions:
 
 f = _Functions()
 a, b, x, y = sp.symbols("a b x y")
-_HALF, _THIRD = sp.Rational(1, 2), sp.Rational(1, 3)
+_HALF, _THIRD, _ROOT = sp.Rational(1, 2), sp.Rational(1, 3), sp.sqrt(2)
 _GAP, _MEAN = simple(a - b), (a + b) / 2
+_NEAREST = f.maximum(
+    f.maximum(f.minimum(_ROOT * a, _ROOT * b), -f.maximum(_ROOT * a, _ROOT * b)), sp.S.Zero
+)
+_BETWEEN = (
+    2
+    * f.normal_mass(_ROOT * a, _ROOT * b, hold(simple(_ROOT * (b - a))))
+    * f.exp(-(_NEAREST**2) / 2)
+)
 
 # These also work together, on all the gamma functions of a sum or product.
 STIRLING = [
@@ -117,6 +125,12 @@ SINGLE = [
     Rule("lower gamma near 1", f.gammainc(a, x), 1 - f.gammaincc(a, x), "a > 0, x > 0"),
     Rule("upper gamma near 1", f.gammaincc(a, x), 1 - f.gammainc(a, x), "a > 0, x > 0"),
     Rule(
+        "gamma quantile near 1",
+        f.gammaincinv(a, x),
+        f.gammainccinv(a, simple(1 - x)),
+        "a > 0, 0 < x < 1",
+    ),
+    Rule(
         "beta near 1",
         f.beta_tail(a, b, x, y),
         1 - f.beta_tail(b, a, y, x),
@@ -159,6 +173,8 @@ DIFFERENCES = [
     Rule("sinhs", f.sinh(a) - f.sinh(b), 2 * f.cosh(_MEAN) * f.sinh(_GAP / 2)),
     Rule("coshs", f.cosh(a) - f.cosh(b), 2 * f.sinh(_MEAN) * f.sinh(_GAP / 2)),
     Rule("tanhs", f.tanh(a) - f.tanh(b), f.sinh(_GAP) / (f.cosh(a) * f.cosh(b))),
+    Rule("erfs", f.erf(b) - f.erf(a), _BETWEEN),
+    Rule("erfcs", f.erfc(a) - f.erfc(b), _BETWEEN),
     Rule(
         "log gammas",
         f.lgamma(a) - f.lgamma(b),

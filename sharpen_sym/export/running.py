@@ -35,6 +35,10 @@ writeBin(do.call({name}, lapply(seq_len({count}), function(i) .x[, i])), "values
 ENTRY = "exported"
 
 
+class NotRun(OSError):
+    """The language's tool is missing, or failed."""
+
+
 def tool(language: Language) -> str | None:
     """The compiler or interpreter, if this machine has one."""
     if language is PYTHON:
@@ -44,14 +48,16 @@ def tool(language: Language) -> str | None:
 
 
 def run(source: str, language: Language, points: Floats, name: str = ENTRY) -> Floats:
-    """The function's value at each row of `points`. The language's tool must be installed."""
+    """The function's value at each row of `points`."""
     size, count = points.shape
     if language is PYTHON:
         scope: dict[str, Any] = {}
         exec(source, scope)
         return np.broadcast_to(scope[name](*points.T), size)
+    if (program := tool(language)) is None:
+        raise NotRun(f"{language.title} is not installed.")
     with tempfile.TemporaryDirectory() as temporary:
-        folder, program = Path(temporary), str(tool(language))
+        folder = Path(temporary)
         points.tofile(folder / "points")
         if language is C:
             types = ", ".join(["double"] * count) or "void"
@@ -73,9 +79,16 @@ def run(source: str, language: Language, points: Floats, name: str = ENTRY) -> F
         for file, text in files.items():
             (folder / file).write_text(text, encoding="utf-8")
         for command in commands:
-            done = subprocess.run(
-                command, cwd=folder, capture_output=True, text=True, errors="replace"
-            )
-            if done.returncode:
-                raise OSError(f"{command[0]} failed on the exported source: {done.stderr.strip()}")
+            _execute(command, folder)
         return np.fromfile(folder / "values")
+
+
+def _execute(command: list[str], folder: Path) -> None:
+    name = Path(command[0]).name
+    try:
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    except OSError as failure:
+        raise NotRun(f"{name} could not start: {failure.strerror}") from None
+    if done.returncode:
+        said = " ".join(done.stderr.split())[:300]
+        raise NotRun(f"{name} failed with status {done.returncode}. {said}".strip())

@@ -1,12 +1,11 @@
 """Whole functions and files in Python, C and R, and the functions that the runtime compiles."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from sharpen_sym.export import description
+from sharpen_sym.export import description, reserved
 from sharpen_sym.export.graph import Op
-from sharpen_sym.export.operations import CODES
 from sharpen_sym.export.printing import (
     KERNEL,
     PYTHON,
@@ -35,20 +34,31 @@ _R_POLYNOMIAL = """\
 _R_WHERE = """\
 # A comparison with NaN is false.
 .where <- function(test, yes, no) {
-  ifelse(rep_len(test & !is.na(test), .size(test, yes, no)), yes, no)
+  ifelse(rep_len(test & !is.na(test), max(lengths(list(test, yes, no)))), yes, no)
 }"""
 _R_ARGUMENTS = """\
-# The length to which numeric arguments are recycled.
+# The length of the result. Only an argument of length 1 is recycled.
 .size <- function(...) {
   stopifnot(vapply(list(...), function(x) is.numeric(x) || is.logical(x), NA))
-  if (all(lengths(list(...)) > 0)) max(lengths(list(...)), 1) else 0
+  sizes <- unique(lengths(list(...)))
+  if (sum(sizes != 1) > 1) stop("arguments must have equal lengths, or length 1", call. = FALSE)
+  c(sizes[sizes != 1], 1)[1]
+}
+
+# The result with NA where an argument has it, and with the arguments' names and dimensions.
+.like <- function(value, ...) {
+  for (x in list(...)) value[rep_len(is.na(x) & !is.nan(x), length(value))] <- NA
+  whole <- Filter(function(x) length(x) == length(value), list(...))
+  for (key in c("dim", "dimnames", "names")) {
+    given <- Filter(Negate(is.null), lapply(whole, attr, key, exact = TRUE))
+    if (key == "dim" && length(unique(given)) > 1) stop("non-conformable arrays", call. = FALSE)
+    if (length(given) && (key != "names" || is.null(dim(value)))) attr(value, key) <- given[[1]]
+  }
+  value
 }"""
-# A function of one of these names would hide the base function that the code calls.
-_R_CALLED = frozenset(
-    re.findall(
-        r"(\w+)\(", _R_POLYNOMIAL + _R_WHERE + _R_ARGUMENTS + "rep_len( suppressWarnings( c("
-    )
-).union(*(re.findall(r"\w+", code.r or "") for code in CODES.values()))
+_NO_VALUE = """\
+if np.any(known & np.isnan(value)):
+    raise ValueError("the formula has no value at one of these points")"""
 _OPENINGS = {
     PYTHON: ["Needs only NumPy and SciPy. Outside its domain, a function raises ValueError."],
     C: [
@@ -56,7 +66,7 @@ _OPENINGS = {
         "The order of operations matters: compile with -std=c99 or -ffp-contract=off, "
         "and never with -ffast-math.",
     ],
-    R: ["Base R, vectorised. Outside its domain, a function returns NaN."],
+    R: ["Base R, vectorised. Outside its domain, a function returns NaN. NA stays NA."],
 }
 
 
@@ -71,14 +81,21 @@ class Routine:
 
 
 def function_names(names: Iterable[str], language: Language) -> dict[str, str]:
-    return identifiers(names, language.reserved | (_R_CALLED if language is R else frozenset()))
+    return identifiers(
+        names, language.reserved | (reserved.in_use_in_r() if language is R else frozenset())
+    )
 
 
-def file_source(routines: Sequence[tuple[Routine, list[str]]], language: Language) -> str:
-    """One file. Each routine comes with the paragraphs of its header."""
+def file_source(
+    routines: Sequence[tuple[Routine, list[str]]], language: Language, *, raising: bool = True
+) -> str:
+    """One file. Each routine comes with the paragraphs of its header.
+
+    Unless `raising`, Python gives NaN at a point with no value, as the other languages do.
+    """
     roots = [op for routine, _ in routines for op in (routine.program, *routine.needs.values())]
     names = function_names((routine.name for routine, _ in routines), language)
-    write = {PYTHON: _python, C: _c, R: _r}[language]
+    write = {PYTHON: partial(_python, raising=raising), C: _c, R: _r}[language]
     headers = [_comment(header, language) for _, header in routines]
     functions = [write(routine, names[routine.name]) for routine, _ in routines]
     support = list(helpers(roots, language).values())
@@ -103,7 +120,7 @@ def _comment(paragraphs: Iterable[str], language: Language) -> str:
     return "\n".join(f"{language.comment} {line}".rstrip() for line in lines)
 
 
-def _python(routine: Routine, name: str) -> str:
+def _python(routine: Routine, name: str, raising: bool) -> str:
     names = identifiers(routine.arguments, PYTHON.reserved | {"known", "value"})
     args = ", ".join(names.values())
     setup, tests = statements(list(routine.needs.values()), names, PYTHON)
@@ -119,6 +136,7 @@ def _python(routine: Routine, name: str) -> str:
         f"known = ~({missing})",
         'with np.errstate(all="ignore"):',
         indented([*setup, *checks, *lines, f"value = {value}"], PYTHON),
+        *[_NO_VALUE] * raising,
         "return np.where(known, value, np.nan)[()]",
     ]
     return f"def {name}({args}):\n{indented(body, PYTHON)}"
@@ -138,11 +156,13 @@ def _r(routine: Routine, name: str) -> str:
     lines, (*tests, value) = statements([*routine.needs.values(), routine.program], names, R)
     inside = " &\n  ".join(f"({test})" for test in tests) or "TRUE"
     body = [
-        f".n <- .size({args})",
+        f".given <- list({args})",
+        ".n <- do.call(.size, .given)",
         *(f"{x} <- rep_len(as.double({x}), .n)" for x in names.values()),
         *lines,
         f".inside <- {inside}",
-        f"as.double(.where(.inside, {value}, NaN))",
+        f".value <- rep_len(as.double(.where(.inside, {value}, NaN)), .n)",
+        "do.call(.like, c(list(.value), .given))",
     ]
     return f"{name} <- function({args}) suppressWarnings({{\n{indented(body, R)}\n}})"
 

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export import forms
+from sharpen_sym.export import cases, forms
 from sharpen_sym.export.floats import (
     Columns,
     Floats,
@@ -30,9 +30,11 @@ LARGEST = float(np.finfo(float).max)
 _SIDES = {sp.Gt: 1, sp.Ge: 1, sp.Lt: -1, sp.Le: -1}
 
 # How often a draw is: everyday, close to 1 in size, within 12 decades of 1, of any size, close to
-# an end, close to 1, close to another argument, an end itself, or 0 or 1.
-ANYWHERE = (17, 17, 18, 22, 16, 3, 4, 2, 1)
-AT_ENDS = (10, 35, 0, 0, 0, 0, 0, 45, 10)
+# an end, close to 1, close to another argument, an end itself, 0 or 1, a small whole number or
+# half of one, a large round number, or another argument itself.
+ANYWHERE = (14, 15, 17, 21, 14, 3, 4, 2, 1, 4, 2, 3)
+AT_ENDS = (10, 25, 0, 0, 0, 0, 0, 45, 10, 10, 0, 0)
+MODERATE = (5, 95, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Edge:
 
 
 class Space:
-    def __init__(self, names: Sequence[str], domain: Domain) -> None:
+    def __init__(self, names: Sequence[str], domain: Domain, gaps: Sequence[Edge] = ()) -> None:
+        """`gaps` are places inside the domain at which the formula has no value as written."""
         self.names, self.domain = tuple(names), domain
         self.bounds = [edge for c in domain.conditions for edge in _edges(c)]
         self.needs = {as_text(c): lower(forms.from_expression(c)) for c in domain.conditions}
@@ -64,6 +67,8 @@ class Space:
             marks += [Edge(name, sp.Integer(k), 0) for k in (0, 1) if low < k < high]
         # Formulas often have only a limit here.
         self.edges = [edge for edge in self.bounds if edge.closed] + marks
+        taken = {edge.test for edge in self.edges}
+        self.edges += [edge for edge in gaps if edge.test not in taken]
 
     def span(self, name: str) -> tuple[float, float]:
         """The constant bounds of an argument."""
@@ -75,7 +80,7 @@ class Space:
         positive = [name for name in self.names if self.span(name)[0] >= 0]
         return {name: sp.Symbol(name, positive=True) for name in positive}
 
-    @property
+    @cached_property
     def check(self) -> Op:
         """0 inside the domain, and elsewhere the number of a need that fails."""
         numbered = reversed(list(enumerate(self.needs.values(), 1)))
@@ -85,10 +90,27 @@ class Space:
         used = {op.data for op in walk(need) if op.name == "argument"}
         return tuple(i for i, name in enumerate(self.names) if name in used)
 
+    def decides(self, condition: sp.Basic) -> bool | None:
+        """Whether the domain makes the condition true or false; None if that is not plain."""
+        return self._facts.decide(condition)
+
+    @cached_property
+    def _facts(self) -> cases.Given:
+        return cases.Given(self.domain, {name: self.span(name) for name in self.names})
+
+    def whole(self, columns: Columns) -> dict[str, Floats]:
+        integers = self.domain.integers
+        return {name: np.rint(x) + 0.0 if name in integers else x for name, x in columns.items()}
+
+    def contains(self, columns: Columns) -> Mask:
+        return np.asarray(values_at(columns)(self.check) == 0)
+
     def inside(self, columns: Columns) -> dict[str, Floats]:
-        whole = self.domain.integers
-        columns = {name: np.rint(x) + 0.0 if name in whole else x for name, x in columns.items()}
-        return rows(columns, values_at(columns)(self.check) == 0)
+        return rows(columns := self.whole(columns), self.contains(columns))
+
+    def placed(self, columns: Columns, edge: Edge) -> dict[str, Floats]:
+        """The points, moved onto the edge."""
+        return self.inside({**columns, edge.name: values_at(columns)(lower(edge.place)) + 0.0})
 
     def on_edge(self, values: Values) -> Mask:
         return reduce(
@@ -114,14 +136,20 @@ class Space:
         return rows(found, rng.permutation(size_of(found))[:count])
 
     def near(self, columns: Columns, each: int, rng: np.random.Generator) -> dict[str, Floats]:
-        """Points around the given ones, from a few ulps to a few decades away."""
+        return self.inside(self.moved(columns, each, rng))
+
+    def moved(self, columns: Columns, each: int, rng: np.random.Generator) -> dict[str, Floats]:
+        """Points around the given ones, from a few ulps to a few decades away, in their order."""
+        size = size_of(columns) * each
+        # A step that arguments share, up or down, keeps a tie or a product as it is.
+        shared = rng.normal(size=size) * rng.choice([0, 0, 0.3, 3, 20], size)
         moved = {}
         for name, column in columns.items():
-            x = np.repeat(column, each)
-            step = rng.normal(size=x.size) * rng.choice([0, 1e-9, 1e-3, 0.03, 0.3, 1, 5], x.size)
+            own = rng.normal(size=size) * 10 ** (0.5 - 16 * rng.random(size) ** 2)
+            step = np.where(shared == 0, own, shared) * rng.choice([0, 1, 1, -1], size)
             with np.errstate(all="ignore"):
-                moved[name] = x * np.exp(step)
-        return self.inside(moved)
+                moved[name] = np.repeat(column, each) * np.exp(step)
+        return self.whole(moved)
 
     def _bounds(self, name: str, drawn: Columns, size: int) -> tuple[Floats, Floats]:
         values = Values(drawn, size)
@@ -138,38 +166,53 @@ class Space:
         self, name: str, drawn: Columns, size: int, rng: np.random.Generator, shares: Sequence[int]
     ) -> Floats:
         low, high = self._bounds(name, drawn, size)
-        others = [*drawn.values()] or [np.ones(size)]
-        whole = name in self.domain.integers
-
-        def decades(least: float, most: float) -> Floats:
-            signs = np.where(low >= 0, 1, np.where(high <= 0, -1, rng.choice([-1, 1], size)))
-            return np.asarray(signs * 10 ** rng.uniform(least, most, size))
-
-        def close_to(centre: Floats | float) -> Floats:
-            return np.asarray(centre * (1 + rng.choice([-1, 1], size) * abs(decades(-16, 0))))
-
-        column = np.full(size, np.nan)
+        others = np.array([*drawn.values()] or [np.ones(size)])
+        other = others[rng.integers(len(others), size=size), np.arange(size)]
+        column, left = np.full(size, np.nan), np.arange(size)
         for _ in range(8):
-            start = np.where(low > 50, low, np.maximum(low, np.minimum(-50, high - 100)))
-            upward = rng.random(size) < 0.5
-            end = np.where(upward, low, high)
-            width = np.where(rng.random(size) < 0.5, high - low, np.maximum(abs(end), 1))
-            kinds = [
-                start + rng.random(size) * np.minimum(high - start, 100),
-                decades(-1.3, 0.7),
-                decades(0 if whole else -12, 12),
-                decades(0, 15.9) if whole else decades(-323.3, 308.25),
-                end + np.where(upward, width, -width) * abs(decades(-16, 0)),
-                close_to(1.0),
-                close_to(others[rng.integers(len(others))]),
-                end,
-                rng.integers(2, size=size).astype(float),
-            ]
-            x = np.choose(rng.choice(len(kinds), size, p=np.divide(shares, sum(shares))), kinds)
-            x = np.rint(x) if whole else x
-            fits = (low <= x) & (x <= high) & (abs(x) <= LARGEST)
-            column = np.where(np.isnan(column) & fits, x, column)
+            x = _candidates(
+                low[left], high[left], other[left], name in self.domain.integers, rng, shares
+            )
+            fits = (low[left] <= x) & (x <= high[left]) & (abs(x) <= LARGEST)
+            column[left[fits]], left = x[fits], left[~fits]
         return column
+
+
+def _candidates(
+    low: Floats,
+    high: Floats,
+    other: Floats,
+    whole: bool,
+    rng: np.random.Generator,
+    shares: Sequence[int],
+) -> Floats:
+    """One value of a random kind for each pair of bounds, which it may still miss."""
+    size = len(low)
+    share, upward = rng.random(size), rng.random(size) < 0.5
+    signs = np.where(low >= 0, 1, np.where(high <= 0, -1, rng.choice([-1, 1], size)))
+
+    def decades(least: float, most: float) -> Floats:
+        return np.asarray(signs * np.exp(math.log(10) * (least + (most - least) * share)))
+
+    start = np.where(low > 50, low, np.maximum(low, np.minimum(-50, high - 100)))
+    end, close = np.where(upward, low, high), np.where(upward, 1, -1) * abs(decades(-16, 0))
+    width = np.where(rng.random(size) < 0.5, high - low, np.maximum(abs(end), 1))
+    kinds = [
+        start + share * np.minimum(high - start, 100),
+        decades(-1.3, 0.7),
+        decades(0 if whole else -12, 12),
+        decades(0, 15.9) if whole else decades(-323.3, 308.25),
+        end + width * close,
+        1 + close,
+        other * (1 + close),
+        end,
+        upward.astype(float),
+        np.rint(decades(0, 1.8)) / (1 + upward),
+        np.rint(decades(0, 1)) * 10.0 ** rng.integers(1, 16, size),
+        other,
+    ]
+    x = np.choose(rng.choice(len(kinds), size, p=np.divide(shares, sum(shares))), kinds)
+    return np.asarray(np.rint(x) if whole else x)
 
 
 def _edges(condition: sp.Basic) -> list[Edge]:
