@@ -46,6 +46,8 @@ def apply(name: str, *args: sp.Basic) -> sp.Expr:
         return _AT_ZERO[name]
     if (name, name_of(first)) == ("expm1", "log"):
         return hold(first.args[0] - 1)
+    if name == "abs" and first.is_nonnegative:
+        return first
     if first is sp.S.One and name == "log":
         return sp.S.Zero
     return first if name == "hold" and (not first.args or name_of(first)) else _head(name)(*args)

@@ -48,11 +48,10 @@ CODES: dict[str, Code] = {
 # Quicker kernels, which are not for a huge argument.
 NEAR = {name: f"{name}_near" for name in ("sin", "cos", "tan")}
 CODES |= {near: Code(near, f"np.{name}", None, None, 30) for name, near in NEAR.items()}
-# The functions whose logarithm has a kernel of its own.
-LOGARITHMS = {name: f"log_{name}" for name in ("gammainc", "gammaincc", "beta_tail", "ive", "kve")}
-LOGARITHMS["gamma"] = "lgamma"
 HEADS = {row.code.kernel or row.name: head for head, row in ROWS.items() if row.code}
 CODES |= {name: code for name, head in HEADS.items() if (code := ROWS[head].code)}
+# The functions whose logarithm has a kernel of its own.
+LOGARITHMS = {"gamma": "lgamma"} | {name: f"log_{name}" for name in HEADS if f"log_{name}" in HEADS}
 _COSTS = {"argument": 0, "number": 0, "divide": 5} | {name: c.cost for name, c in CODES.items()}
 
 

@@ -89,7 +89,7 @@ class Reference:
     def __init__(self, expr: sp.Expr, space: Space) -> None:
         self.space = space
         self._spans = {name: space.span(name) for name in space.names}
-        self._spellings = [Exact(spelling) for spelling in (expr, *by_tails(expr))]
+        self._spellings = [Exact(spelling) for spelling in (*by_tails(expr), expr)]
         self._jumps = expr.has(*_JUMPING) or any(
             space.decides(test) is None
             for cases in expr.atoms(sp.Piecewise)
@@ -140,7 +140,7 @@ class Reference:
                 except Unsettled:
                     continue
                 except Undefined:  # only the formula as written can say so
-                    if exact is self._spellings[0]:
+                    if exact is self._spellings[-1]:
                         raise
         raise Unsettled("no precision was enough")
 

@@ -6,7 +6,16 @@ from itertools import combinations, product
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export import algebra, forms, rules, saddles, series, taylor, truncation
+from sharpen_sym.export import (
+    algebra,
+    forms,
+    noncentral,
+    rules,
+    saddles,
+    series,
+    taylor,
+    truncation,
+)
 from sharpen_sym.export.floats import Floats, Mask, Values
 from sharpen_sym.export.forms import apply, hold, name_of
 from sharpen_sym.export.lowering import lower
@@ -116,6 +125,8 @@ class Rewriter:
             if len(node.args) == 2 and "exp" in map(name_of, forms.parts(node)):
                 for first, second in (node.args, node.args[::-1]):
                     yield first * (1 + algebra.merged(second / first))
+        if node.is_Mul:
+            yield from noncentral.by_density(node, self.sign)
         if node.is_Mul or node.is_Pow:
             yield algebra.merged(node)
             yield from self._in_logs(node)
@@ -145,15 +156,16 @@ class Rewriter:
 
     def _by_stirling(self, total: sp.Expr) -> Iterator[sp.Expr]:
         yield from saddles.saddle_forms(total, self.sign)
-        changes = {
-            node: algebra.tidied(rule.right, way, self.sign)
-            for node, rule in product(forms.parts(total), rules.STIRLING)
-            for way in matches(rule.left, node, {})
-            if written.names(node)
-        }
-        if changes:
-            yield (spelt := forms.substitute(total, changes))
-            yield algebra.grouped(spelt, self.sign)
+        for family in (rules.STIRLING, rules.NEAR_ZERO):
+            changes = {
+                node: algebra.tidied(rule.right, way, self.sign)
+                for node, rule in product(forms.parts(total), family)
+                for way in matches(rule.left, node, {})
+                if written.names(node)
+            }
+            if changes:
+                yield (spelt := forms.substitute(total, changes))
+                yield algebra.grouped(spelt, self.sign)
 
     def _differences(self, total: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
         pairs = [(a, b) for a, b in combinations(total.args, 2) if self._cancels(a + b, wrong)]

@@ -56,6 +56,7 @@ STIRLING = [
     ),
     Rule("digamma far out", f.digamma(a), logs(a) - f.digamma_gap(a), "a > 0"),
 ]
+NEAR_ZERO = [Rule("log gamma near 0", f.lgamma(a), f.lgamma(a + 1) - logs(a), "a > 0")]
 
 # The left side matches one node.
 SINGLE = [
@@ -122,6 +123,7 @@ SINGLE = [
     Rule("gamma near 0", f.gamma(a), f.gamma(a + 1) / a, "a > 0"),
     Rule("gamma down", f.gamma(a), (a - 1) * f.gamma(a - 1), "a > 1"),
     *STIRLING,
+    *NEAR_ZERO,
     Rule("lower gamma near 1", f.gammainc(a, x), 1 - f.gammaincc(a, x), "a > 0, x > 0"),
     Rule("upper gamma near 1", f.gammaincc(a, x), 1 - f.gammainc(a, x), "a > 0, x > 0"),
     Rule(

@@ -24,6 +24,11 @@ def saddle_forms(total: sp.Expr, sign: Sign) -> Iterator[sp.Expr]:
         parts = ((u, w.as_coeff_Add()[1]) for u, w in weights.items() if w.free_symbols)
         counts = [-c for u, c in parts if (k := sp.cancel(c / u)).is_Rational and k * side > 0]
         if counts and (found := _around(counts, weights, others)) is not None:
+            growths = [u for u in weights if name_of(u) == "exp"]
+            if len(growths) == 1:
+                # Beside a huge exponent, even a wide range loses the other factors.
+                both = (_isolated(found, growths[0], large) for large in (True, False))
+                found = apply("where", apply("less", sp.S.Zero, growths[0].args[0]), *both)
             yield found
 
 
@@ -93,3 +98,17 @@ def _deviance(c: sp.Expr, r: sp.Expr) -> sp.Expr:
     t = hold(gap / hold(c))
     close = apply("less", apply("abs", t), sp.S.Half)
     return apply("where", close, gap * t * apply("log_rest", t), gap - hold(c) * apply("log", r))
+
+
+def _isolated(form: sp.Expr, growth: sp.Expr, large: bool) -> sp.Expr:
+    """An exponential taken out of logarithms and, if it is large, of sums, so that it cancels."""
+    if form == growth or not form.has(growth):
+        return form
+    new = forms.rebuild(form, [_isolated(arg, growth, large) for arg in form.args])
+    if large and new.is_Add and any(growth in sp.Mul.make_args(term) for term in new.args):
+        return growth * sp.Add(*(term / growth for term in new.args))
+    if name_of(new) == "log":
+        for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(new.args[0])):
+            if base == growth:
+                return apply("log", new.args[0] / growth**power) + power * growth.args[0]
+    return new

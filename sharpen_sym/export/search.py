@@ -66,7 +66,7 @@ class Search:
     ) -> None:
         self.pool = Pool(probe, bound, cautious=cautious)
         self._rewriter = Rewriter(probe.values, self.pool.widen)
-        self._budget, self._points = budget, len(probe)
+        self.budget, self._points = budget, len(probe)
         self._leads: dict[sp.Expr, _Lead] = {}
         for form in starts:
             self._consider(form, None)
@@ -75,7 +75,7 @@ class Search:
 
     def run(self) -> Op:
         best, patience, step = self.pool.choose(), _PATIENCE, 0
-        while self._budget > 0 and (lead := self._next(step)):
+        while self.budget > 0 and (lead := self._next(step)):
             if best.losses.sum() < ONE_POINT:
                 patience -= 1
                 if best.cost <= self._cheap or patience < 0:
@@ -99,7 +99,7 @@ class Search:
         return [lead.form for lead in dict.fromkeys(useful + opened)][:count]
 
     def _consider(self, form: sp.Expr, parent: _Lead | None) -> None:
-        self._budget -= max(1, forms.size(form) / _USUAL_SIZE)
+        self.budget -= max(1, forms.size(form) / _USUAL_SIZE)
         sums = [self._rewriter.lost_bits(node) for node in forms.parts(form) if node.is_Add]
         cancelled = sum(sums, np.zeros(self._points))
         self._leads[form] = _Lead(form, *self.pool.add(lower(form)), cancelled, parent)
@@ -123,7 +123,7 @@ class Search:
             self.pool.add_compensated(lead.plain.program)
             self.pool.add_compensated(lead.best.program)
         for form in self._rewriter.proposals(lead.form, lead.plain.losses > 0):
-            if self._budget <= 0:
+            if self.budget <= 0:
                 return
             usable = not form.has(sp.I, sp.zoo) and forms.size(form) <= self._largest
             if usable and form not in self._leads:

@@ -1,6 +1,6 @@
 """Whole functions and files in Python, C and R, and the functions that the runtime compiles."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -95,9 +95,13 @@ def file_source(
     """
     roots = [op for routine, _ in routines for op in (routine.program, *routine.needs.values())]
     names = function_names((routine.name for routine, _ in routines), language)
-    write = {PYTHON: partial(_python, raising=raising), C: _c, R: _r}[language]
+    write: dict[Language, Callable[[Routine, str], str]] = {
+        PYTHON: partial(_python, raising=raising),
+        C: _c,
+        R: _r,
+    }
     headers = [_comment(header, language) for _, header in routines]
-    functions = [write(routine, names[routine.name]) for routine, _ in routines]
+    functions = [write[language](routine, names[routine.name]) for routine, _ in routines]
     support = list(helpers(roots, language).values())
     code = "".join(functions + support)
     if language is C:

@@ -112,10 +112,10 @@ class Space:
         """The points, moved onto the edge."""
         return self.inside({**columns, edge.name: values_at(columns)(lower(edge.place)) + 0.0})
 
-    def on_edge(self, values: Values) -> Mask:
-        return reduce(
-            np.logical_or, (values(e.test) for e in self.edges), np.zeros(values.size, bool)
-        )
+    def on_edge(self, values: Values, regular: Mask) -> Mask:
+        """At an end of the domain, or on an edge inside it and not `regular` there."""
+        masks = (values(e.test) & (~regular | bool(e.side)) for e in self.edges)
+        return reduce(np.logical_or, masks, np.zeros(values.size, bool))
 
     def draw(
         self, count: int, rng: np.random.Generator, shares: Sequence[int] = ANYWHERE

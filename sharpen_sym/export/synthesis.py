@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export import edges, forms
+from sharpen_sym.export import edges, forms, trials
 from sharpen_sym.export.accuracy import hunt
 from sharpen_sym.export.accuracy.singularities import where_defined
 from sharpen_sym.export.floats import Floats, Mask, affordable, joined, values_at
-from sharpen_sym.export.graph import Op, call, number, where
+from sharpen_sym.export.graph import Op, call, number, walk, where
 from sharpen_sym.export.lowering import lower
 from sharpen_sym.export.operations import cost
 from sharpen_sym.export.progress import Say
@@ -26,6 +26,9 @@ from sharpen_sym.model.functions import needs
 _SEARCHED, _GUARDED = 400, 50_000
 _BUDGETS = (700, 500, 300, 200, 100)  # forms for each round
 _EDGE_BUDGET = 100
+_HOPELESS = 100  # times the bound: after such a failure, a hunt could tell nothing new
+# Work is counted in forms measured at a point and in steps hunted. No round starts beyond the most.
+_FORMS_PER_UNIT, _STEPS_PER_UNIT, _MOST_WORK = 150_000, 1_000, 15
 _MARGIN = 0.8  # of the bound: each language rounds a little differently
 
 
@@ -45,14 +48,16 @@ def synthesise(
     reference, known = where_defined(expr, Space(names, domain), _SEARCHED, rng)
     space = reference.space
     start = forms.with_gaps(forms.from_expression(expr, space.symbols, decide=space.decides))
-    starts, tolerance = [start], bound * _MARGIN
+    starts, tolerance, work = [start], bound * _MARGIN, 0.0
     best: Synthesis | None = None
     for attempt, budget in enumerate(_BUDGETS):
         stage = f"round {attempt + 1} of at most {len(_BUDGETS)}"
         say(f"{stage}, searching for accurate code")
-        inner = known.has_value & ~space.on_edge(known.values)
+        inner = known.has_value & ~space.on_edge(
+            known.values, np.isfinite(known.values(lower(start)))
+        )
         searched = known[inner if inner.sum() > len(known) / 4 else known.has_value]
-        search = Search(starts, searched, bound, budget, cautious=attempt > 1)
+        search = Search(starts, searched, bound, budget, cautious=attempt > 0)
         found = search.run()
         plain = search.pool.narrowed(found)
         if plain is not found and names:
@@ -65,14 +70,20 @@ def synthesise(
         if attempt > 1 and best and (best.program, best.shortcut) == (program, shortcut):
             break
         say(f"{stage}, hunting for the worst point")
-        trial = hunt.hunted(program, shortcut, lower(start), reference, bound, rng)
+        # A failure counts against the certificate, even if no hunt finds it again.
+        unmended = (left := hunt.errors(known, program, shortcut)) > bound
+        if (left > _HOPELESS * bound).any():
+            trial = reference.probe(trials.typical(space, _SEARCHED, rng))
+        else:
+            trial = hunt.hunted(program, shortcut, lower(start), reference, bound, rng)
         errors = hunt.errors(trial, program, shortcut)
-        # A failure counts against the certificate, even if this hunt did not find it again.
-        unmended = hunt.errors(known, program, shortcut) > bound
+        work += (budget - search.budget) * len(searched) / _FORMS_PER_UNIT
+        steps = max(sum(1 for _ in walk(program)) * (len(names) + 3), cost(program) / 2)
+        work += 1 + steps / _STEPS_PER_UNIT
         best = Synthesis(program, shortcut, space, trial + known[unmended])
         # More rounds mend what the search had not seen, but not what it saw and could not mend.
         stuck = attempt > 0 and unmended.mean() > 0.25 / attempt**2
-        if stuck or not ((errors > tolerance).any() or unmended.any()):
+        if stuck or work > _MOST_WORK or not ((errors > tolerance).any() or unmended.any()):
             break
         wrong = trial[rng.permutation(np.flatnonzero(errors > bound / 2))[:60]]
         wrong += trial[np.argsort(-errors)[:10]]

@@ -47,7 +47,8 @@ def ive(v: float, x: float) -> float:
     factorial = where(
         v < 1, gamma(1 + where(v > -1, minimum(v, 1.0), 0.0)), v * gamma(maximum(order, 1.0))
     )
-    near = power(z, v) * power(2.0, -v) / factorial * bessel_series(v, z) * exp(-z)
+    root = power(z, v / 2)
+    near = root / factorial * power(2.0, -v) * bessel_series(v, z) * exp(-z) * root
     far = exp(debye_exponent(abs(v), z)) * debye_factor(v, z, 1.0)
     size = where(v * v + z * z < LARGE * LARGE, near, far)
     return where(v > -1, size * where(x < 0, power(-1.0, v), 1.0), nan)

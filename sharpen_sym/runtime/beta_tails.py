@@ -102,9 +102,8 @@ def small_beta_tail(a: float, b: float, x: float, y: float, logarithm: float) ->
     share = where(a / b < inf, -log1p(a / b), log(b) - log(a))
     weighted = where(a < b, ratio / (1 + a / b), where(a > 1, ratio / a * b, b / a * ratio))
     value = finite(beta_fall(a, b, u, v) * weighted) / where(a < b, 1.0, 1 + b / a)
-    return where(
-        logarithm > 0, where(x > 0, log_beta_fall(a, b, u, v) + log(ratio) + share, -inf), value
-    )
+    far = where(x > 0, log_beta_fall(a, b, u, v) + log(ratio) + share, -inf)
+    return where(logarithm > 0, where(value > 1e-290, log(value), far), value)
 
 
 def beta_side(a: float, b: float, x: float, y: float) -> float:

@@ -2,7 +2,7 @@
 
 from math import copysign, cos, gamma, inf, lgamma, nan, sin, tan
 
-from sharpen_sym.runtime import bessel, beta_tails, gamma_tails, normal, portable
+from sharpen_sym.runtime import bessel, beta_tails, gamma_tails, noncentral_chi2, normal, portable
 from sharpen_sym.runtime.bessel import ive, kve, log_ive, log_kve
 from sharpen_sym.runtime.beta import beta_tail
 from sharpen_sym.runtime.beta_tails import log_beta_tail
@@ -27,6 +27,7 @@ from sharpen_sym.runtime.gamma_tails import (
     log_gammainc,
     log_gammaincc,
 )
+from sharpen_sym.runtime.noncentral_chi2 import log_noncentral_density, noncentral_density
 from sharpen_sym.runtime.normal import normal_mass, normal_mean, normal_variance
 from sharpen_sym.runtime.portable import (
     digamma,
@@ -71,7 +72,7 @@ from sharpen_sym.runtime.trigonometry import (
 )
 
 # Export can print the kernels of these modules in any language.
-PORTABLE = (portable, gamma_tails, beta_tails, bessel, normal)
+PORTABLE = (portable, gamma_tails, beta_tails, bessel, noncentral_chi2, normal)
 
 __all__ = [
     "acos",
@@ -123,12 +124,14 @@ __all__ = [
     "log_ive",
     "log_kve",
     "log_ndtr",
+    "log_noncentral_density",
     "log_rest",
     "mantissa",
     "maximum",
     "minimum",
     "mod",
     "nan",
+    "noncentral_density",
     "normal_mass",
     "normal_mean",
     "normal_variance",

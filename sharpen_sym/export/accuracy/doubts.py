@@ -36,7 +36,8 @@ class Doubts:
     def distance(self, other: Floats) -> Floats:
         """From other values for the same points. A NaN among those says nothing."""
         with np.errstate(all="ignore"):
-            return np.nan_to_num(abs(other.clip(-LARGEST, LARGEST) - self.got) / self._unit)
+            gap: Floats = abs(other.clip(-LARGEST, LARGEST) - self.got)
+            return np.nan_to_num(gap / self._unit)
 
     def noise(self) -> Floats:
         """How much the value jumps when the arguments hardly move."""

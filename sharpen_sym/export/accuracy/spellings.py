@@ -28,28 +28,35 @@ def _beta(a: sp.Expr, b: sp.Expr, x: sp.Expr, side: int, call: Call) -> sp.Expr:
     return 1 - call(share, a, b, x, sp.S.One) if side > 0 else call(share, a, b, sp.S.Zero, x)
 
 
-# Each takes the arguments, the side whose tail is small, and a maker of calls.
-_BY_TAILS: dict[type[sp.Basic], Call] = {
-    sp.erfc: _erfc,
-    sp.erf: lambda *args: 1 - _erfc(*args),
-    tails.gammainc: _lower_gamma,
-    tails.gammaincc: lambda *args: 1 - _lower_gamma(*args),
-    sp.lowergamma: lambda a, x, side, call: call(sp.gamma, a) * _lower_gamma(a, x, side, call),
-    sp.uppergamma: lambda a, x, side, call: (
-        call(sp.gamma, a) * (1 - _lower_gamma(a, x, side, call))
-    ),
-    gammaincinv: lambda a, p, side, call: (
-        call(tails.gammainccinv, a, 1 - p) if side > 0 else call(gammaincinv, a, p)
-    ),
-    sp.betainc_regularized: lambda a, b, low, high, *rest: (
-        _beta(a, b, high, *rest) - _beta(a, b, low, *rest)
-    ),
-}
+def _upper_gamma(a: sp.Expr, x: sp.Expr, side: int, call: Call) -> sp.Expr:
+    return 1 - _lower_gamma(a, x, side, call)
+
+
+def _table(side: int, call: Call) -> dict[type[sp.Basic], Call]:
+    """`side` is that of the tail which is small."""
+    return {
+        sp.erfc: lambda x: _erfc(x, side, call),
+        sp.erf: lambda x: 1 - _erfc(x, side, call),
+        tails.gammainc: lambda a, x: _lower_gamma(a, x, side, call),
+        tails.gammaincc: lambda a, x: _upper_gamma(a, x, side, call),
+        sp.lowergamma: lambda a, x: call(sp.gamma, a) * _lower_gamma(a, x, side, call),
+        sp.uppergamma: lambda a, x: call(sp.gamma, a) * _upper_gamma(a, x, side, call),
+        sp.besseli: lambda v, x: call(tails.ive, v, x) * call(sp.exp, call(sp.Abs, x)),
+        sp.besselk: lambda v, x: call(tails.kve, v, x) * call(sp.exp, -x),
+        gammaincinv: lambda a, p: (
+            call(tails.gammainccinv, a, 1 - p) if side > 0 else call(gammaincinv, a, p)
+        ),
+        sp.betainc_regularized: lambda a, b, low, high: (
+            _beta(a, b, high, side, call) - _beta(a, b, low, side, call)
+        ),
+    }
 
 
 def by_tails(expr: sp.Expr) -> list[sp.Expr]:
     """The formula in upper tails and in lower tails, if it has any."""
-    return [_spelt(expr, side) for side in (1, -1) if expr.has(*_BY_TAILS)]
+    if not expr.has(*_table(1, written.build)):
+        return []
+    return list(dict.fromkeys(_spelt(expr, side) for side in (1, -1)))
 
 
 def _spelt(expr: sp.Expr, side: int) -> sp.Expr:
@@ -64,8 +71,8 @@ def _spelt(expr: sp.Expr, side: int) -> sp.Expr:
         return written.substitute(node, {symbol: old for old, symbol in hidden.items()})
 
     def respelt(node: sp.Basic) -> sp.Basic:
-        if node.func in _BY_TAILS:
-            return _BY_TAILS[node.func](*node.args, side, call)
+        if spell := _table(side, call).get(node.func):
+            return spell(*node.args)
         if node.is_Add or node.is_Mul or (node.is_Pow and node.exp == -1):
             return node.func(*node.args)
         if node.func in (sp.gamma, sp.factorial):

@@ -11,6 +11,7 @@ from sharpen_sym.model.functions.incomplete_beta import lower_beta
 from sharpen_sym.model.functions.incomplete_gamma import gamma_quantile, gamma_tail
 from sharpen_sym.model.functions.inverses import gammaincinv
 from sharpen_sym.model.functions.row import Row
+from sharpen_sym.model.functions.scaled_bessel import scaled_i, scaled_k
 from sharpen_sym.model.functions.stable import scaled_erfc, shorthand
 
 gammainc = shorthand("gammainc", 2, lambda a, x: sp.lowergamma(a, x) / sp.gamma(a))
@@ -26,6 +27,17 @@ kve = shorthand("kve", 2, lambda v, x: sp.exp(x) * sp.besselk(v, x))
 log_ive = shorthand("log_ive", 2, lambda v, x: sp.log(ive.meaning(v, x)))
 log_kve = shorthand("log_kve", 2, lambda v, x: sp.log(kve.meaning(v, x)))
 hurwitz = shorthand("hurwitz", 2, sp.zeta)
+
+
+def _noncentral(k: sp.Expr, x: sp.Expr, lam: sp.Expr) -> sp.Expr:
+    bessel = sp.besseli(k / 2 - 1, sp.sqrt(lam * x))
+    return sp.exp(-(x + lam) / 2) * (x / lam) ** (k / 4 - sp.S.Half) * bessel / 2
+
+
+noncentral_density = shorthand("noncentral_density", 3, _noncentral)
+log_noncentral_density = shorthand(
+    "log_noncentral_density", 3, lambda *args: sp.log(_noncentral(*args))
+)
 
 
 def _density(x: sp.Expr) -> sp.Expr:
@@ -78,12 +90,10 @@ def _log_gamma_tail(a: arb, x: arb, side: int) -> arb:
     return _logarithm(gamma_tail(a, x, side), lambda: gamma_tail(a, x, -side))
 
 
-def _ive(v: arb, x: arb) -> arb:
-    return x.bessel_i(v, scaled=True) if x > 0 else x.bessel_i(v) * x.exp()
-
-
-def _kve(v: arb, x: arb) -> arb:
-    return x.bessel_k(v, scaled=True)
+def _log_noncentral(k: arb, x: arb, lam: arb) -> arb:
+    gap = x.sqrt() - lam.sqrt()
+    bessel = scaled_i(k / 2 - 1, (x * lam).sqrt())
+    return (bessel / 2).log() - gap * gap / 2 + (k / 4 - 0.5) * (x / lam).log()
 
 
 _BETA = OWN + "beta_share(#1, #2, #3, #4, 0.0)"
@@ -144,15 +154,29 @@ ROWS = [
         defined=lambda a, b, x, y: [*positive(a, b, x), *within(x, 0, 1)],
         code=portable("log_beta_tail", 7_000),
     ),
-    Row(ive, "ive", _ive, code=portable("ive", 1_200)),
-    Row(kve, "kve", _kve, defined=lambda v, x: [above(x)], code=portable("kve", 4_000)),
-    Row(log_ive, "log_ive", lambda v, x: _ive(v, x).log(), code=portable("log_ive", 1_500)),
+    Row(ive, "ive", scaled_i, code=portable("ive", 1_200)),
+    Row(kve, "kve", scaled_k, defined=lambda v, x: [above(x)], code=portable("kve", 4_000)),
+    Row(log_ive, "log_ive", lambda v, x: scaled_i(v, x).log(), code=portable("log_ive", 1_500)),
     Row(
         log_kve,
         "log_kve",
-        lambda v, x: _kve(v, x).log(),
+        lambda v, x: scaled_k(v, x).log(),
         defined=lambda v, x: [above(x)],
         code=portable("log_kve", 4_300),
+    ),
+    Row(
+        noncentral_density,
+        "noncentral_density",
+        lambda *args: _log_noncentral(*args).exp(),
+        defined=positive,
+        code=portable("noncentral_density", 1_500),
+    ),
+    Row(
+        log_noncentral_density,
+        "log_noncentral_density",
+        _log_noncentral,
+        defined=positive,
+        code=portable("log_noncentral_density", 2_500),
     ),
     Row(
         hurwitz,
