@@ -33,7 +33,8 @@ SMALLEST_UNIT = 2.0**-1052
 _DEEP, _SHALLOW = 2**40, 750
 _MODERATE = 20  # far from 1, another argument could delay the limit beyond that
 _EXACT = 2**36  # a float with no more digits than this was not rounded
-_JUMPING = (sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.sign, sp.Heaviside)
+_BLUR = 8  # ulps
+_BREAKING = (sp.Max, sp.Min, sp.Abs, sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.sign, sp.Heaviside)
 
 Truth = tuple[float, float, float]
 Shifts = dict[str, fmpq]
@@ -90,7 +91,7 @@ class Reference:
         self.space = space
         self._spans = {name: space.span(name) for name in space.names}
         self._spellings = [Exact(spelling) for spelling in (*by_tails(expr), expr)]
-        self._jumps = expr.has(*_JUMPING) or any(
+        self._breaks = expr.has(*_BREAKING) or any(
             space.decides(test) is None
             for cases in expr.atoms(sp.Piecewise)
             for _, test in cases.args
@@ -154,12 +155,12 @@ class Reference:
             exact, steps, bits = self._settle(at, PRECISIONS[1:])
         true = steps[-1]
 
-        def change(name: str, side: int) -> float:
+        def change(name: str, ulps: int) -> float:
             x = point[name]
             # A subnormal input is taken as exact to 53 bits, like any other.
             by = arb(math.nextafter(x, 0) - x) if abs(x) > 2.0**-1022 else arb(x) * -(2.0**-53)
             with suppress(NoValue):
-                moved = ball(exact.steps(at | {name: at[name] + side * by}, steps, name)[-1])
+                moved = ball(exact.steps(at | {name: at[name] + ulps * by}, steps, name)[-1])
                 if moved.rel_accuracy_bits() > ENOUGH_BITS - 10 or moved.rad() < SMALLEST_UNIT:
                     return abs(to_float(moved - true))
             return 0.0
@@ -168,10 +169,15 @@ class Reference:
             high, low = split(true)
             unit = math.ulp(min(abs(high), LARGEST))
             for name, x in point.items() if math.isfinite(high) else ():
-                # A jump excuses a rounded argument, but not one that is exact, as 100 or 2.5 is.
                 whole = name in self.space.domain.integers
-                pick = min if whole or (math.frexp(x)[0] * _EXACT).is_integer() else max
-                unit += pick(change(name, s) for s in ((1, -1) if whole or self._jumps else (1,)))
+                if not (whole or self._breaks):
+                    unit += change(name, 1)
+                elif whole or (math.frexp(x)[0] * _EXACT).is_integer():
+                    unit += min(change(name, 1), change(name, -1))  # a jump excuses nothing
+                else:
+                    # Within a few ulps of a jump or a kink, rounding alone picks the side.
+                    less, more = sorted(change(name, ulps) for ulps in (_BLUR, -_BLUR))
+                    unit += more if more > 2 * less else more / _BLUR
         return high, low, min(max(unit, SMALLEST_UNIT), LARGEST)
 
     def _removed(self, point: dict[str, float], edges: list[Edge], shifts: Shifts) -> Truth | None:

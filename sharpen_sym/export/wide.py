@@ -19,8 +19,9 @@ _SMALL = 2.0**-200
 _SLOPES = dict.fromkeys(["sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", "atanh"], 1.0)
 _SLOPES |= {"expm1": 1.0, "log1p": 1.0, "lambert": 1.0}
 _SLOPES |= {"erf": 2 / math.sqrt(math.pi), "erfinv": math.sqrt(math.pi) / 2}
-GROWING = {"multiply", "divide", "exp", "expm1", "power", "gamma", "erfc", "erfcx", "sinh", "cosh"}
-GROWING |= {"erf", "erfinv", "gammainc", "gammaincc", "ive", "kve"}
+_POLES = {"gamma": 1.0, "digamma": -1.0, "digamma_gap": 1.0}  # their residues at 0
+GROWING = {"multiply", "divide", "exp", "expm1", "power", "erfc", "erfcx", "sinh", "cosh"}
+GROWING |= {"erf", "erfinv", "gammainc", "gammaincc", "ive", "kve", *_POLES}
 
 
 class Widener:
@@ -135,8 +136,8 @@ class Widener:
         small = (abs(self._values(x)) < 1 / _TAME).any() and (
             pair[1] is not ZERO or name in GROWING
         )
-        if small and name == "gamma":
-            return _chosen(abs(x) < _SMALL, (1 / m, -e), _normal(result))
+        if small and name in _POLES:
+            return _chosen(abs(x) < _SMALL, (_POLES[name] / m, -e), _normal(result))
         if small and name in _SLOPES:
             return _chosen(abs(x) < _SMALL, (m * _SLOPES[name], e), result)
         return _normal(result) if name == "gamma" else result

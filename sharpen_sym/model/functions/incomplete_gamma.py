@@ -15,6 +15,8 @@ def _front(a: arb, x: arb) -> arb:
 
 def gamma_tail(a: arb, x: arb, side: int) -> arb:
     """The share below x if `side` is -1, and above x if it is 1."""
+    if not a > 0:
+        return arb.nan()
     if a > _LARGE_SHAPE and x > 0:
         return _uniform_tail(a, x, side)
     if not (arb(2) ** -1100 < a < 2 * _LARGE_SHAPE and 0 < x < 2 * a + ctx.prec):

@@ -26,7 +26,7 @@ class Shorthand(sp.Function):  # type: ignore[misc]
 
 
 def shorthand(name: str, count: int, meaning: object) -> type[Shorthand]:
-    members = {"nargs": count, "meaning": staticmethod(meaning), "__module__": __name__}  # type: ignore[arg-type]
+    members = {"nargs": count, "meaning": staticmethod(meaning), "__module__": meaning.__module__}  # type: ignore[arg-type]
     return type(name, (Shorthand,), members)
 
 

@@ -26,7 +26,7 @@ ive = shorthand("ive", 2, lambda v, x: sp.exp(-abs(x)) * sp.besseli(v, x))
 kve = shorthand("kve", 2, lambda v, x: sp.exp(x) * sp.besselk(v, x))
 log_ive = shorthand("log_ive", 2, lambda v, x: sp.log(ive.meaning(v, x)))
 log_kve = shorthand("log_kve", 2, lambda v, x: sp.log(kve.meaning(v, x)))
-hurwitz = shorthand("hurwitz", 2, sp.zeta)
+hurwitz = shorthand("hurwitz", 2, lambda s, x: sp.zeta(s, x))
 
 
 def _noncentral(k: sp.Expr, x: sp.Expr, lam: sp.Expr) -> sp.Expr:
@@ -167,7 +167,7 @@ ROWS = [
     Row(
         noncentral_density,
         "noncentral_density",
-        lambda *args: _log_noncentral(*args).exp(),
+        lambda k, x, lam: _log_noncentral(k, x, lam).exp(),
         defined=positive,
         code=portable("noncentral_density", 1_500),
     ),
