@@ -58,9 +58,12 @@ def test_powers_and_logarithms_at_special_values():
     power = Compiled(lambda x, y: kernels.power(x, y), lambda x, y: 0.0, "xy", [], version="power")
     ends = np.array([0, -1, np.inf, -np.inf, 800, -800])
     with np.errstate(all="ignore"):
-        np.testing.assert_allclose(power(values[:, None], values), values[:, None] ** values, 1e-15)
+        got = power.unchecked(values[:, None], values)
+        np.testing.assert_allclose(got, np.ravel(values[:, None] ** values), 1e-15)
         for name in ("log", "log1p", "exp", "expm1", "sinh", "tanh"):
-            np.testing.assert_allclose(compiled(name)(ends), getattr(np, name)(ends), 1e-15)
+            np.testing.assert_allclose(
+                compiled(name).unchecked(ends), getattr(np, name)(ends), 1e-15
+            )
 
 
 def test_the_coefficients_are_those_that_the_script_fits():

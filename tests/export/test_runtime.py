@@ -121,8 +121,8 @@ def test_pickling_and_fork(f):
 
 
 def test_a_function_that_only_scipy_has():
-    function = numeric(sp.besselk(0, x), [x], ["1 <= x <= 9"])
-    assert function(1) == pytest.approx(0.42102443824070834, rel=1e-14)
+    function = numeric(sp.besselj(0, x), [x], ["1 <= x <= 2"])
+    assert function(1) == pytest.approx(0.7651976865579666, rel=1e-14)
     assert np.isnan(function([np.nan, 1])).tolist() == [True, False]
     with pytest.raises(ValueError, match=r"x = 0.0 \(at index 1\)"):
         function([1, 0])

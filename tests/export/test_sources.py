@@ -3,8 +3,10 @@ import subprocess
 import numpy as np
 import pytest
 import sympy as sp
+from click.testing import CliRunner
 
 from sharpen_sym import numeric
+from sharpen_sym.cli import main
 from sharpen_sym.export import running
 from sharpen_sym.export.function import BoundMissed, build, source_file
 from sharpen_sym.export.printing import LANGUAGES, C, R
@@ -73,8 +75,8 @@ def test_awkward_names_stay_names(name, safe):
 
 
 def test_a_function_that_a_language_lacks():
-    function = numeric(sp.besseli(1, p), [p], ["1 < p < 2"])
-    with pytest.raises(InputError, match="C has no besseli"):
+    function = numeric(sp.besselj(1, p), [p], ["1 < p < 2"])
+    with pytest.raises(InputError, match="C has no besselj"):
         function.source("c")
     with pytest.raises(InputError, match="python, c, r"):
         function.source("fortran")
@@ -96,3 +98,31 @@ def test_the_certificate_comes_from_running_the_source(monkeypatch):
     monkeypatch.setattr(running, "run", lambda text, *rest: real(text.replace("1.0", "1.1"), *rest))
     with pytest.raises(BoundMissed, match="C code"):
         function.source("c")
+
+
+def test_a_compiler_that_fails_does_not_cost_the_source(monkeypatch, tmp_path):
+    (broken := tmp_path / "cc").write_text("#!/bin/sh\necho no headers >&2\nexit 1\n")
+    broken.chmod(0o755)
+    monkeypatch.setenv("CC", str(broken))
+    result = CliRunner().invoke(main, ["export", "x + 1", "--to", "c", "-o", str(tmp_path / "f.c")])
+    assert "cc failed with status 1. no headers" in result.output
+    for part in ("was not run", "return x + 1.0;"):
+        assert part in (tmp_path / "f.c").read_text()
+
+
+R_USES = """
+stopifnot(
+  identical(t_(c(a = 1, b = NA, c = NaN, d = -1), 2), c(a = 2, b = NA, c = NaN, d = NaN)),
+  identical(t_(2, t(cbind(u = 1:2, v = 3:4))), 2 * t(cbind(u = 1:2, v = 3:4))),
+  identical(t_(numeric(), 2), numeric()),
+  inherits(try(t_(1:4, 1:2), silent = TRUE), "try-error"),
+  inherits(try(t_(matrix(1:6, 2), matrix(1:6, 3)), silent = TRUE), "try-error")
+)
+"""
+
+
+def test_r_source_behaves_like_r(tmp_path):
+    source = numeric(p * kappa, [p, kappa], ["p > 0"], name="t").source("r")
+    (script := tmp_path / "use.R").write_text(source + R_USES, encoding="utf-8")
+    done = subprocess.run([running.tool(R), "--vanilla", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

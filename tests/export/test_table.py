@@ -43,10 +43,15 @@ ARGUMENTS = {
     "betainc": (x, y, sp.S.Zero, z),
     "betainc_regularized": (x, y, z, sp.S.One),
     "beta_tail": (x, y, z, 1 - z),
+    "log_beta_tail": (x, y, z, 1 - z),
+    **dict.fromkeys(["noncentral_density", "log_noncentral_density"], (abs(x), abs(y), abs(z))),
+    "hurwitz": (1 + abs(x), abs(y)),
+    **dict.fromkeys(["ive", "log_ive", "log_gammainc", "log_gammaincc"], (abs(x), abs(y))),
+    **dict.fromkeys(["normal_mass", "normal_mean", "normal_variance"], (x, y, y - x)),
 }
 # Only these may be missing from a language.
 LACKS = {
-    "c": "bessel betainc beta_tail gammainc ergamma polygamma trigamma erfi zeta Ei expint Si Ci",
+    "c": "besselj bessely betaincinv erfi zeta Ei expint Si Ci",
     "r": "erfi zeta Ei expint Si Ci",
     "python": "",
 }
@@ -68,7 +73,8 @@ def test_row(row):
     columns = {n: rng.choice([-1, 1, 1], 90) * 2 ** rng.uniform(-3, 2, 90) for n in space.names}
     if row.name in POSITIVE:
         columns = {name: abs(column) for name, column in columns.items()}
-    probe = Reference(expr, space).probe(columns)[:40]
+    probe = Reference(expr, space).probe(columns)
+    probe = probe[probe.has_value][:40]
     assert len(probe) >= 15
     unsearched = Synthesis(lower(forms.from_expression(expr)), None, space, probe)
     # SciPy's own functions lose more digits than the kernels do.
