@@ -13,11 +13,13 @@ import numpy as np
 import sympy as sp
 
 from sharpen_sym.export import description, forms, progress, running, sources
+from sharpen_sym.export.accuracy import hunt
 from sharpen_sym.export.floats import Floats
 from sharpen_sym.export.graph import walk
 from sharpen_sym.export.lowering import lower
 from sharpen_sym.export.operations import CODES, cost
 from sharpen_sym.export.printing import LANGUAGES, PYTHON, Language, identifiers
+from sharpen_sym.export.reference import Probe, Reference
 from sharpen_sym.export.sources import Routine
 from sharpen_sym.export.synthesis import Synthesis, synthesise
 from sharpen_sym.model import written
@@ -127,6 +129,15 @@ class NumericFunction:
         exec(sources.file_source(routines, PYTHON, raising=False), scope)
         return Interpreted(scope["formula"], scope["check"], self.arguments, self.needs)
 
+    def climb(self, reference: Reference) -> None:
+        """Hunt on in the compiled code, whose kernels are not those that the search ran."""
+
+        def errors(probe: Probe) -> Floats:
+            return probe.errors_of(self._driver.unchecked(*probe.columns.values()))
+
+        rng = np.random.default_rng(0)
+        self._trial = hunt.climbed(self._trial, errors, reference, self.bound, rng)
+
     @property
     def certificate(self) -> Certificate:
         """What calling this function gave."""
@@ -212,6 +223,7 @@ def build(
         found = synthesise(expr, names, domain, bound, say)
         function = NumericFunction(name, expr, found, bound, strict)
         say("compiling")
+        function.climb(Reference(expr, found.space))
         function.insist(function.certificate)
     return function
 

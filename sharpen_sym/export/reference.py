@@ -33,7 +33,7 @@ SMALLEST_UNIT = 2.0**-1052
 _DEEP, _SHALLOW = 2**40, 750
 _MODERATE = 20  # far from 1, another argument could delay the limit beyond that
 _EXACT = 2**36  # a float with no more digits than this was not rounded
-_BLUR = 8  # ulps
+_BLUR = 16  # ulps
 _BREAKING = (sp.Max, sp.Min, sp.Abs, sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.sign, sp.Heaviside)
 
 Truth = tuple[float, float, float]

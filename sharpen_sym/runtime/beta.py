@@ -49,10 +49,11 @@ def _fraction(a: float, b: float, x: float, y: float, excess: float) -> float:
 def beta_tail(a: float, b: float, x: float, y: float) -> float:
     """I_x(a, b), given y = 1 - x too, which holds the digits where x is close to 1."""
     a = max(a, 1e-300)  # no smaller a changes the value
+    share, b = min(b / 1e-300, 1.0), max(b, 1e-300)  # and it is proportional to so small a b
     excess = a * y - b * x
     # What depends on a and b alone stays apart, so that a loop over x computes it once.
     front = _peak(a) / _peak(a + b) * _peak(b) / sqrt(2 * pi)
     front *= _fall(a, b, x, excess) if excess > 0 else _fall(b, a, y, -excess)
     if excess < (x - y) / 2:
         return 1 - front * _fraction(b, a, y, x, -excess)
-    return front * _fraction(a, b, x, y, excess)
+    return front * _fraction(a, b, x, y, excess) * share

@@ -45,11 +45,22 @@ def hunted(
         return reference.probe({})
     suspects = _suspects(program, shortcut, formula, space, rng)
     probe = reference.probe(joined(trials.typical(space, _TYPICAL, rng), *suspects))
-    for _ in range(_STEPS):
-        if ((found := errors(probe, program, shortcut)) > bound).sum() >= _CLIMBERS:
+    return climbed(probe, lambda at: errors(at, program, shortcut), reference, bound, rng)
+
+
+def climbed(
+    probe: Probe,
+    errors_at: Callable[[Probe], Floats],
+    reference: Reference,
+    bound: float,
+    rng: np.random.Generator,
+) -> Probe:
+    """The points, and those on a climb of the true error from the worst of them."""
+    for _ in range(_STEPS if reference.space.names else 0):
+        if ((found := errors_at(probe)) > bound).sum() >= _CLIMBERS:
             break
         parents = rows(probe.columns, _highest(found, _CLIMBERS))
-        probe += reference.probe(space.near(parents, _CHILDREN, rng))
+        probe += reference.probe(reference.space.near(parents, _CHILDREN, rng))
     return probe
 
 
