@@ -7,7 +7,7 @@ import sympy as sp
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 
-_SIDES = {sp.Gt: 1, sp.Ge: 1, sp.Lt: -1, sp.Le: -1}
+SIDES = {sp.Gt: 1, sp.Ge: 1, sp.Lt: -1, sp.Le: -1}
 _STRICT = (sp.Gt, sp.Lt)
 
 
@@ -18,9 +18,9 @@ class Given:
             facts = {"real": True, "integer": name in domain.integers, "nonnegative": low >= 0}
             self._symbols[name] = sp.Symbol(name, **{key: True for key in facts if facts[key]})
         self._known = [
-            (_SIDES[c.func] * gap, c.func in _STRICT)
+            (SIDES[c.func] * gap, c.func in _STRICT)
             for c in domain.conditions
-            if c.func in _SIDES and (gap := self._gap(c)) is not None
+            if c.func in SIDES and (gap := self._gap(c)) is not None
         ]
 
     def decide(self, condition: sp.Basic) -> bool | None:
@@ -32,8 +32,8 @@ class Given:
             return bool(condition) if condition in (sp.true, sp.false) else None
         if (gap := self._gap(condition)) is None:
             return None
-        if condition.func in _SIDES:
-            gap, strict = _SIDES[condition.func] * gap, condition.func in _STRICT
+        if condition.func in SIDES:
+            gap, strict = SIDES[condition.func] * gap, condition.func in _STRICT
             return self._exceeds(gap, strict) or (
                 False if self._exceeds(-gap, not strict) else None
             )

@@ -10,7 +10,7 @@ from sharpen_sym.runtime.elementary import LN2_HIGH, LN2_LOW
 
 Pair = tuple[Op, Op]
 
-_WHOLE = {"exponent", "octaves", "rint", "floor", "ceil", "sign", *CONDITIONS}
+WHOLE = {"exponent", "octaves", "rint", "floor", "ceil", "sign", *CONDITIONS}
 _KEEP_WHOLE = {"add", "subtract", "negative", "maximum", "minimum", "where", "finite"}
 
 # Of each function, from its argument and value. They scale corrections, so a few digits will do.
@@ -94,7 +94,7 @@ def inexact(program: Op) -> list[Op]:
         if op.name == "number" and op.data[1]:
             found.append(op)
         elif (
-            op.name in _WHOLE
+            op.name in WHOLE
             or (op.name == "number" and op.data[0].is_integer())
             or (op.name in _KEEP_WHOLE and whole.issuperset(op.args))
         ):

@@ -11,7 +11,8 @@ import numpy as np
 import sympy as sp
 from flint import arb, ctx, fmpq
 
-from sharpen_sym.export.accuracy.spellings import by_tails
+from sharpen_sym.export.accuracy.approach import Approach
+from sharpen_sym.export.accuracy.respelling import by_tails
 from sharpen_sym.export.exact import ENOUGH_BITS, PRECISIONS, Exact, split, to_float
 from sharpen_sym.export.floats import (
     Columns,
@@ -28,10 +29,6 @@ from sharpen_sym.export.space import LARGEST, Edge, Space
 from sharpen_sym.precise.values import NoValue, Undefined, Unsettled, Unsupported, ball
 
 SMALLEST_UNIT = 2.0**-1052
-# A limit is judged from values this many bits from the edge, and twice and four times as many.
-# Only 0 allows the deep approach, and only where nothing cancels.
-_DEEP, _SHALLOW = 2**40, 750
-_MODERATE = 20  # far from 1, another argument could delay the limit beyond that
 _EXACT = 2**36  # a float with no more digits than this was not rounded
 _BLUR = 16  # ulps
 _BREAKING = (sp.Max, sp.Min, sp.Abs, sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.sign, sp.Heaviside)
@@ -89,7 +86,7 @@ class Reference:
 
     def __init__(self, expr: sp.Expr, space: Space) -> None:
         self.space = space
-        self._spans = {name: space.span(name) for name in space.names}
+        self._approach = Approach(space, lambda *at: self._settle(*at)[1][-1])
         self._spellings = [Exact(spelling) for spelling in (*by_tails(expr), expr)]
         self._breaks = expr.has(*_BREAKING) or any(
             space.decides(test) is None
@@ -110,7 +107,7 @@ class Reference:
             edges = [edge for edge, mask in on_edges if mask[i]]
             # The float nearest to 1/10 stands for it, where the formula is singular there.
             shifts = {
-                e.name: fmpq(e.place.p, e.place.q) - _exactly(point[e.name])
+                e.name: fmpq(e.place.p, e.place.q) - _exactly(point, {})[e.name]
                 for e in edges
                 if not e.side and e.place.is_Rational
             }
@@ -151,7 +148,7 @@ class Reference:
         try:
             exact, steps, bits = self._settle(at, () if shifts else PRECISIONS[:2])
         except Unsettled:
-            at = {name: _exactly(x) + shifts.get(name, 0) for name, x in point.items()}
+            at = _exactly(point, shifts)
             exact, steps, bits = self._settle(at, PRECISIONS[1:])
         true = steps[-1]
 
@@ -194,60 +191,11 @@ class Reference:
         return None
 
     def _limit(self, point: dict[str, float], edges: list[Edge], shifts: Shifts) -> Truth | None:
-        """The limit from inside the domain: along each argument that will do, else along all."""
-        if not edges or not self._are_moderate(point, edges):
+        if (limit := self._approach.limit(_exactly(point, shifts), edges)) is None:
             return None
-        start = {name: _exactly(x) + shifts.get(name, 0) for name, x in point.items()}
-        limits = [limit for edge in edges for limit in self._limits(point, start, [edge])]
-        if not limits and len(edges) > 1:
-            limits = self._limits(point, start, edges)
-        known = {limit for limit in limits if limit is not None}
-        if len(known) > 1:
-            return _NO_VALUE
-        if not known or None in limits:
-            return None
-        (limit,) = known
-        return limit, 0.0, max(math.ulp(min(abs(limit), LARGEST)) * 2, SMALLEST_UNIT)
-
-    def _limits(
-        self, point: dict[str, float], start: Shifts, moving: list[Edge]
-    ) -> list[float | None]:
-        """From each side. None where the values show no limit."""
-        sides = (1, -1) if any(edge.side == 0 for edge in moving) else (1,)
-        depths = [_DEEP] * all(point[edge.name] == 0 for edge in moving)
-        for depth in depths + [_SHALLOW] * self._are_moderate(point, moving):
-            with suppress(NoValue):
-                return [self._approach(start, moving, side, depth) for side in sides]
-        return []
-
-    def _are_moderate(self, point: dict[str, float], apart: list[Edge]) -> bool:
-        """Whether the other arguments are of ordinary size, as far as their bounds allow."""
-        for name in point.keys() - {edge.name for edge in apart}:
-            (low, high), size = self._spans[name], abs(point[name])
-            least, most = max(low, -high, 0), max(-low, high)
-            if size and not min(1, most) / _MODERATE <= size <= max(_MODERATE, 4 * least):
-                return False
-        return True
-
-    def _approach(self, start: Shifts, edges: list[Edge], side: int, depth: int) -> float | None:
-        found = []
-        for bits in (depth, 2 * depth, 4 * depth):
-            with ctx.workprec(8 * _SHALLOW):
-                balls = {name: arb(x) for name, x in start.items()}
-                for i, edge in enumerate(edges):  # unequal steps, or a tie would stay one
-                    balls[edge.name] += (i + 1) * (edge.side or side) * arb(2) ** -bits
-            ladder = (128, 400) if depth == _DEEP else (128, bits + 200, 2 * bits + 200, 4 * bits)
-            found.append(self._settle(balls, ladder)[1][-1])
-        far, middle, close = found
-        value = to_float(close)
-        if value == to_float(middle):
-            # A value beyond the range of floats must not be on its way back.
-            returning = abs(close) > 2 * abs(middle) if value == 0 else 2 * abs(close) < abs(middle)
-            return None if returning else value
-        if (close - middle) / (middle - far) > 0.99:  # the steps do not shrink
-            return math.inf if close > middle else -math.inf
-        return 0.0 if 0 < close / middle < min(0.8, 1.02 * middle / far) else None
+        unit = max(math.ulp(min(abs(limit), LARGEST)) * 2, SMALLEST_UNIT)
+        return _NO_VALUE if math.isnan(limit) else (limit, 0.0, unit)
 
 
-def _exactly(x: float) -> fmpq:
-    return fmpq(*x.as_integer_ratio())
+def _exactly(point: dict[str, float], shifts: Shifts) -> dict[str, fmpq]:
+    return {name: fmpq(*x.as_integer_ratio()) + shifts.get(name, 0) for name, x in point.items()}

@@ -27,7 +27,6 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.printing import as_text
 
 LARGEST = float(np.finfo(float).max)
-_SIDES = {sp.Gt: 1, sp.Ge: 1, sp.Lt: -1, sp.Le: -1}
 
 # How often a draw is: everyday, close to 1 in size, within 12 decades of 1, of any size, close to
 # an end, close to 1, close to another argument, an end itself, 0 or 1, a small whole number or
@@ -217,7 +216,7 @@ def _candidates(
 
 def _edges(condition: sp.Basic) -> list[Edge]:
     """The condition as a bound on each argument in which it is linear."""
-    if condition.func not in (*_SIDES, sp.Eq):
+    if condition.func not in (*cases.SIDES, sp.Eq):
         return []
     gap = sp.expand_mul(forms.from_expression(written.subtract(*condition.args)))
     found = []
@@ -225,7 +224,7 @@ def _edges(condition: sp.Basic) -> list[Edge]:
         rest, term = gap.as_independent(symbol, as_Add=True)
         if (slope := term / symbol).is_number and slope.is_real and rest.is_finite is not False:
             closed = condition.func not in (sp.Lt, sp.Gt)
-            sides = [1, -1] if condition.func is sp.Eq else [_SIDES[condition.func]]
+            sides = [1, -1] if condition.func is sp.Eq else [cases.SIDES[condition.func]]
             found += [
                 Edge(symbol.name, -rest / slope, s * int(sp.sign(slope)), closed) for s in sides
             ]

@@ -27,8 +27,7 @@ _SEARCHED, _GUARDED = 400, 50_000
 _BUDGETS = (700, 500, 300, 200, 100)  # forms for each round
 _EDGE_BUDGET = 100
 _HOPELESS = 100  # times the bound: after such a failure, a hunt could tell nothing new
-# Work is counted in forms measured at a point and in steps hunted. No round starts beyond the most.
-_FORMS_PER_UNIT, _STEPS_PER_UNIT, _MOST_WORK = 150_000, 1_000, 15
+_FORMS_PER_UNIT, _STEPS_PER_UNIT, _MOST_WORK = 150_000, 1_000, 15  # no round starts beyond that
 _MARGIN = 0.8  # of the bound: each language rounds a little differently
 
 
@@ -53,10 +52,7 @@ def synthesise(
     for attempt, budget in enumerate(_BUDGETS):
         stage = f"round {attempt + 1} of at most {len(_BUDGETS)}"
         say(f"{stage}, searching for accurate code")
-        inner = known.has_value & ~space.on_edge(
-            known.values, np.isfinite(known.values(lower(start)))
-        )
-        searched = known[inner if inner.sum() > len(known) / 4 else known.has_value]
+        searched = _inner(known, lower(start), space)
         search = Search(starts, searched, bound, budget, cautious=attempt > 0)
         found = search.run()
         plain = search.pool.narrowed(found)
@@ -77,9 +73,7 @@ def synthesise(
         else:
             trial = hunt.hunted(program, shortcut, lower(start), reference, bound, rng)
         errors = hunt.errors(trial, program, shortcut)
-        work += (budget - search.budget) * len(searched) / _FORMS_PER_UNIT
-        steps = max(sum(1 for _ in walk(program)) * (len(names) + 3), cost(program) / 2)
-        work += 1 + steps / _STEPS_PER_UNIT
+        work += _work((budget - search.budget) * len(searched), program, len(names))
         best = Synthesis(program, shortcut, space, trial + known[unmended])
         # More rounds mend what the search had not seen, but not what it saw and could not mend.
         stuck = attempt > 0 and unmended.mean() > 0.25 / attempt**2
@@ -90,6 +84,19 @@ def synthesise(
         known += wrong + reference.probe(space.near(wrong.columns, 150 // len(wrong), rng))
     assert best is not None
     return best
+
+
+def _inner(known: Probe, formula: Op, space: Space) -> Probe:
+    """The points for the search, which leaves edges to `edges.mend` unless there is little else."""
+    regular = np.isfinite(known.values(formula))
+    inner = known.has_value & ~space.on_edge(known.values, regular)
+    return known[inner if inner.sum() > len(known) / 4 else known.has_value]
+
+
+def _work(measured: float, program: Op, arguments: int) -> float:
+    """Of one round: the search's forms times its points, and the steps that the hunt runs."""
+    steps = max(sum(1 for _ in walk(program)) * (arguments + 3), cost(program) / 2)
+    return 1 + measured / _FORMS_PER_UNIT + steps / _STEPS_PER_UNIT
 
 
 def _shortcut_errors(shortcut: Op | None, probe: Probe) -> Floats:

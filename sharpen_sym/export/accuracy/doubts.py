@@ -4,14 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
+from sharpen_sym.export.compensated import WHOLE
 from sharpen_sym.export.floats import Columns, Floats, performed, values_at
 from sharpen_sym.export.graph import Op, walk
-from sharpen_sym.export.operations import CONDITIONS
 from sharpen_sym.export.reference import SMALLEST_UNIT
 from sharpen_sym.export.space import LARGEST
 from sharpen_sym.export.wide import Widener
 
-_WHOLE = {"exponent", "octaves", "rint", "floor", "ceil", "sign", *CONDITIONS}
 _EXACT = {"argument", "number", "negative", "abs", "where", "maximum", "minimum", "finite"}
 _LEVER = 2.0**10  # errors are magnified so much, to see what each step makes of them
 
@@ -52,7 +51,7 @@ class Doubts:
         bounds: dict[Op, Floats] = {}
         with np.errstate(all="ignore"):
             for op in walk(self._program):
-                if op.name in _WHOLE or not op.args:
+                if op.name in WHOLE or not op.args:
                     continue
                 value, args = self.values(op), [self.values(arg) for arg in op.args]
                 bound = (abs(value) * 2.0**-53 + 5e-324) * (op.name not in _EXACT)

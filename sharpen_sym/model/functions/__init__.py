@@ -2,13 +2,13 @@
 
 import sympy as sp
 
-from sharpen_sym.model.functions import elementary, inverses, special, stable, tails
+from sharpen_sym.model.functions import elementary, inverses, scaled, special, stable
 from sharpen_sym.model.functions.conditions import power_defined
 from sharpen_sym.model.functions.row import Row
 
 ROWS: dict[type[sp.Function], Row] = {
     row.head: row
-    for module in (elementary, special, inverses, stable, tails)
+    for module in (elementary, special, inverses, stable, scaled)
     for row in module.ROWS
 }
 BY_NAME: dict[str, Row] = {name: row for row in ROWS.values() for name in row.names.split()}

@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from sharpen_sym.model.functions import tails
+from sharpen_sym.model.functions import scaled
 
 
 def _whole(x: sp.Expr) -> sp.Basic:
@@ -38,22 +38,22 @@ def polygamma(order: sp.Expr, x: sp.Expr) -> sp.Expr:
     if order == 0:
         return sp.digamma(x, evaluate=False)
     s, sign, below = order + 1, (-1) ** (order + 1), sp.floor(x, evaluate=False)
-    before = tails.hurwitz(s, sp.ceiling(x, evaluate=False) - x) - tails.hurwitz(s, 1 - x)
+    before = scaled.hurwitz(s, sp.ceiling(x, evaluate=False) - x) - scaled.hurwitz(s, 1 - x)
     return _cases(
         (sp.digamma(x, evaluate=False), sp.Eq(order, 0)),
-        (sign * sp.gamma(s) * tails.hurwitz(s, x), x > 0),
-        (sp.gamma(s) * (sign * tails.hurwitz(s, x - below) + before), True),
+        (sign * sp.gamma(s) * scaled.hurwitz(s, x), x > 0),
+        (sp.gamma(s) * (sign * scaled.hurwitz(s, x - below) + before), True),
     )
 
 
 def besselk(order: sp.Expr, x: sp.Expr) -> sp.Expr:
-    return sp.exp(-x) * tails.kve(order, x)
+    return sp.exp(-x) * scaled.kve(order, x)
 
 
 def besseli(order: sp.Expr, x: sp.Expr) -> sp.Expr:
     rise = sp.exp(sp.Abs(x, evaluate=False))
     reflected = 2 / sp.pi * sp.sin(sp.pi * order) * besselk(order, x)
     return _cases(
-        (rise * tails.ive(order, x), sp.Or(order > -1, _whole(order))),
-        (rise * tails.ive(-order, x) - reflected, True),
+        (rise * scaled.ive(order, x), sp.Or(order > -1, _whole(order))),
+        (rise * scaled.ive(-order, x) - reflected, True),
     )

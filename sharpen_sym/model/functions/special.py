@@ -4,7 +4,7 @@ import sympy as sp
 from flint import acb, arb, fmpq, fmpz
 
 from sharpen_sym.model import written
-from sharpen_sym.model.functions import expansions, stable, tails
+from sharpen_sym.model.functions import expansions, scaled, stable
 from sharpen_sym.model.functions.code import OWN, Code, library, portable
 from sharpen_sym.model.functions.conditions import (
     above,
@@ -115,9 +115,9 @@ def _lambert_by_gap(x: sp.Expr, branch: sp.Expr = sp.S.Zero) -> sp.Expr | None:
 
 def _beta_by_tails(a: sp.Expr, b: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr:
     if high == 1:
-        return tails.beta_tail(b, a, 1 - low, low)
-    below = 0 if low == 0 else tails.beta_tail(a, b, low, 1 - low)
-    return tails.beta_tail(a, b, high, 1 - high) - below
+        return scaled.beta_tail(b, a, 1 - low, low)
+    below = 0 if low == 0 else scaled.beta_tail(a, b, low, 1 - low)
+    return scaled.beta_tail(a, b, high, 1 - high) - below
 
 
 ROWS = [
@@ -219,7 +219,7 @@ ROWS = [
         lambda a, x: x.gamma_lower(a),
         r"\gamma(#1, #2)",
         lambda a, x: [*off_poles(a), at_least(x)],
-        expansion=lambda a, x: sp.gamma(a) * tails.gammainc(a, x),
+        expansion=lambda a, x: sp.gamma(a) * scaled.gammainc(a, x),
     ),
     Row(
         sp.uppergamma,
@@ -227,7 +227,7 @@ ROWS = [
         lambda a, x: x.gamma_upper(a),
         r"\Gamma(#1, #2)",
         lambda a, x: [at_least(x), sp.Or(above(x), above(a), evaluate=False)],
-        expansion=lambda a, x: sp.gamma(a) * tails.gammaincc(a, x),
+        expansion=lambda a, x: sp.gamma(a) * scaled.gammaincc(a, x),
     ),
     Row(
         sp.betainc,

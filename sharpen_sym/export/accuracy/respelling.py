@@ -5,7 +5,7 @@ from collections.abc import Callable
 import sympy as sp
 
 from sharpen_sym.model import written
-from sharpen_sym.model.functions import stable, tails
+from sharpen_sym.model.functions import scaled, stable
 from sharpen_sym.model.functions.inverses import gammaincinv
 
 Call = Callable[..., sp.Expr]
@@ -18,7 +18,7 @@ def _erfc(x: sp.Expr, side: int, call: Call) -> sp.Expr:
 
 
 def _lower_gamma(a: sp.Expr, x: sp.Expr, side: int, call: Call) -> sp.Expr:
-    return 1 - call(tails.gammaincc, a, x) if side > 0 else call(tails.gammainc, a, x)
+    return 1 - call(scaled.gammaincc, a, x) if side > 0 else call(scaled.gammainc, a, x)
 
 
 def _beta(a: sp.Expr, b: sp.Expr, x: sp.Expr, side: int, call: Call) -> sp.Expr:
@@ -37,14 +37,14 @@ def _table(side: int, call: Call) -> dict[type[sp.Basic], Call]:
     return {
         sp.erfc: lambda x: _erfc(x, side, call),
         sp.erf: lambda x: 1 - _erfc(x, side, call),
-        tails.gammainc: lambda a, x: _lower_gamma(a, x, side, call),
-        tails.gammaincc: lambda a, x: _upper_gamma(a, x, side, call),
+        scaled.gammainc: lambda a, x: _lower_gamma(a, x, side, call),
+        scaled.gammaincc: lambda a, x: _upper_gamma(a, x, side, call),
         sp.lowergamma: lambda a, x: call(sp.gamma, a) * _lower_gamma(a, x, side, call),
         sp.uppergamma: lambda a, x: call(sp.gamma, a) * _upper_gamma(a, x, side, call),
-        sp.besseli: lambda v, x: call(tails.ive, v, x) * call(sp.exp, call(sp.Abs, x)),
-        sp.besselk: lambda v, x: call(tails.kve, v, x) * call(sp.exp, -x),
+        sp.besseli: lambda v, x: call(scaled.ive, v, x) * call(sp.exp, call(sp.Abs, x)),
+        sp.besselk: lambda v, x: call(scaled.kve, v, x) * call(sp.exp, -x),
         gammaincinv: lambda a, p: (
-            call(tails.gammainccinv, a, 1 - p) if side > 0 else call(gammaincinv, a, p)
+            call(scaled.gammainccinv, a, 1 - p) if side > 0 else call(gammaincinv, a, p)
         ),
         sp.betainc_regularized: lambda a, b, low, high: (
             _beta(a, b, high, side, call) - _beta(a, b, low, side, call)
