@@ -45,7 +45,7 @@ class Pool:
     def choose(self) -> Measured:
         """The best program, which may choose between several."""
         ranked = self.ranked()
-        joined = regimes.combine(ranked, self._probe.values, list(self._probe.columns))
+        joined = regimes.combine(ranked, self._probe.values, list(self._probe.columns), self._plain)
         return min(ranked[0], self._measure(joined), key=rank)
 
     def finish(self, best: Measured) -> Op:
@@ -59,6 +59,10 @@ class Pool:
     def narrowed(self, program: Op) -> Op:
         """The program without its wide range."""
         return replace(program, self._narrow)
+
+    def _plain(self, program: Op) -> Op:
+        rough = self._rough.get(program, program)
+        return self._narrow.get(rough, rough)
 
     def _measure(self, program: Op) -> Measured:
         time = cost(program)

@@ -1,6 +1,6 @@
 """Join programs that are each right somewhere into one that chooses between them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -12,6 +12,7 @@ from sharpen_sym.export.graph import Op, argument, walk, where
 from sharpen_sym.export.operations import CONDITIONS, cost
 
 _MOST_PROGRAMS, _MOST_FEATURES, _DEPTH = 14, 60, 3
+_ROUNDING = ("product_error", "sum_error", "log_error")
 ONE_POINT = 0.9  # the least loss that is worth more code
 _ROUND = np.array([0.0, 1.0, -1.0, 0.5, -0.5, 2.0, -2.0])
 
@@ -37,10 +38,13 @@ def rank(measured: Measured) -> float:
     return float(measured.losses.sum()) + measured.price
 
 
-def combine(ranked: Sequence[Measured], values: Values, names: Sequence[str]) -> Op:
+def combine(
+    ranked: Sequence[Measured], values: Values, names: Sequence[str], plain: Callable[[Op], Op]
+) -> Op:
+    """`plain` gives a program without its wide range and its tracking of errors."""
     chosen = covering(ranked)
     losses = np.array([m.losses + m.price / values.size for m in chosen])
-    features = _features([m.program for m in chosen[:3]], names)
+    features = _features([plain(m.program) for m in chosen[:3]], names)
 
     def decide(here: Mask, depth: int) -> Op:
         totals = losses[:, here].sum(axis=1)
@@ -77,9 +81,13 @@ def covering(ranked: Sequence[Measured]) -> list[Measured]:
 
 
 def _features(programs: Sequence[Op], names: Sequence[str]) -> list[Op]:
-    """Quantities on which to decide, the simplest first."""
+    """Quantities on which to decide, the simplest first.
+
+    None comes of a rounding error, which may sort the samples but is 0 at any round number.
+    """
     args = [argument(name) for name in names]
     inner = [op for op in walk(*programs) if op.args and op.name not in CONDITIONS | {"negative"}]
+    inner = [op for op in inner if not any(part.name in _ROUNDING for part in walk(op))]
     pairs = [q for a, b in combinations(args, 2) for q in (a / b, a - b)]
     plain = list(dict.fromkeys([*args, *sorted(pairs + inner, key=cost)]))[: _MOST_FEATURES // 2]
     return [form for op in plain for form in (op, abs(op))]

@@ -27,6 +27,7 @@ RIGHT = {
         [509],
         lambda: mp.ncdf(-8) - mp.ncdf(-9),
     ),
+    "a round number": ("log(1 - exp(-(x - 100)^2))", "", [105], lambda: mp.log1p(-mp.exp(-25))),
     "a share rounded up": ("ceil(0.07*n)", "n positive integer", [100], lambda: 7),
     "a whole logarithm": ("floor(log(n)/log(10))", "n positive integer", [1000], lambda: 3),
     "poles that cancel": ("rf(x, 2)", "-50 <= x <= 50", [-49], lambda: 2352),

@@ -68,7 +68,15 @@ def around(borders: Borders, each: int, rng: np.random.Generator) -> dict[str, F
             parts.append(
                 {n: x * (1 + step * (x != borders.outer[n])) for n, x in borders.inner.items()}
             )
-    return joined(*parts)
+    # Data are often round numbers, at which steps that usually round are exact.
+    return joined(*parts, *(_shortened(part, rng) for part in parts[::2]))
+
+
+def _shortened(columns: Columns, rng: np.random.Generator) -> dict[str, Floats]:
+    bits = rng.integers(3, 16, size_of(columns))
+    parts = {name: np.frexp(x) for name, x in columns.items()}
+    with np.errstate(all="ignore"):
+        return {n: np.ldexp(np.rint(np.ldexp(m, bits)), e - bits) for n, (m, e) in parts.items()}
 
 
 def _marks(program: Op) -> Iterator[Op]:
