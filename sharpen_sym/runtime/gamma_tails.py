@@ -113,9 +113,8 @@ def log_gamma_tail(a: float, x: float, side: float) -> float:
     far = log(a) + log(small_upper_gamma(a, x))
     small = where(where(lower, -side, side) > 0, where(x > 0, near, -inf), far)
     other = gamma_tail(a, x, -side)
-    return where(
-        other > 0.5, where(lower & (a >= 1) & (side > 0), log1p(-other), small), log1p(-other)
-    )
+    # At the median of a huge shape the logarithms cancel, so the other tail serves a little beyond.
+    return where(other > 0.75, small, log1p(-other))
 
 
 def gammainc(a: float, x: float) -> float:
