@@ -20,7 +20,9 @@ p, kappa = sp.symbols("p kappa")
 def posterior():
     s = sp.Max(1, sp.sqrt(2) * sp.erfcinv(p))
     factor = s ** (kappa + 1) * sp.exp((1 - s**2) / 2)
-    return numeric(1 / (1 + 1 / factor), [p, kappa], ["0 <= p <= 1"], name="posterior")
+    return numeric(
+        1 / (1 + 1 / factor), [p, kappa], ["0 <= p <= 1", "0 <= kappa <= 9"], name="posterior"
+    )
 
 
 def assert_compiles_cleanly(source):
