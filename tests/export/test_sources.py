@@ -49,7 +49,7 @@ def test_outside_the_domain(posterior):
         source = posterior.source(language.column)
         assert np.isnan(running.run(source, language, points, "posterior")).all()
     with pytest.raises(ValueError, match="0 <= p"):
-        running.run(posterior.source("python"), LANGUAGES["python"], points, "posterior")
+        running.run(posterior.source("python"), LANGUAGES["python"], points[:2], "posterior")
 
 
 def test_several_functions_share_one_file(posterior):
