@@ -9,7 +9,7 @@ from flint import arb, ctx
 
 from sharpen_sym.export import forms
 from sharpen_sym.export.exact import Exact, split
-from sharpen_sym.export.graph import ONE, Op, argument, call, number, polynomial
+from sharpen_sym.export.graph import ONE, Op, argument, call, number, polynomial, where
 from sharpen_sym.export.operations import CONDITIONS
 from sharpen_sym.export.rounding import rounded
 from sharpen_sym.model import written
@@ -43,7 +43,9 @@ def lower(form: sp.Expr, literal: bool = False) -> Op:
         return call("erfcx_abs", lower(first.args[0], literal))
     if name in ("floor", "ceil") and not literal:
         top, bottom = first.as_numer_denom()  # whole numbers are exact, where 7/100 is not
-        return rounded(name, lower(top) / lower(bottom))
+        exact, plain = rounded(name, lower(top) / lower(bottom)), lower(first)
+        # Large floats are whole already, and there the numerator could overflow.
+        return exact if bottom == 1 else where(abs(plain) < 2.0**53, exact, plain)
     if not name:  # SymPy's algebra can bring in a function of its own
         return abs(lower(first, literal)) if form.func is sp.Abs else number(math.nan)
     return call(name, *(lower(arg, literal) for arg in form.args))

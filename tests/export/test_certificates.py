@@ -29,6 +29,12 @@ RIGHT = {
     ),
     "a round number": ("log(1 - exp(-(x - 100)^2))", "", [105], lambda: mp.log1p(-mp.exp(-25))),
     "a share rounded up": ("ceil(0.07*n)", "n positive integer", [100], lambda: 7),
+    "a huge share": (
+        "ceil(0.07*n)",
+        "n positive integer",
+        [2.568133049807311e307],
+        lambda: 1.7976931348651177e306,
+    ),
     "a whole logarithm": ("floor(log(n)/log(10))", "n positive integer", [1000], lambda: 3),
     "poles that cancel": ("rf(x, 2)", "-50 <= x <= 50", [-49], lambda: 2352),
     "a tie": ("sin(a - b)/(a - b)", "0 < a < 1; 0 < b < 1", [0.3, 0.3], lambda: 1),
