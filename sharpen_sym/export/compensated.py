@@ -10,7 +10,7 @@ from sharpen_sym.runtime.elementary import LN2_HIGH, LN2_LOW
 
 Pair = tuple[Op, Op]
 
-_WHOLE = {"exponent", "octaves", "rint", "floor", "ceil", "sign", *CONDITIONS}
+WHOLE = {"exponent", "octaves", "rint", "floor", "ceil", "sign", *CONDITIONS}
 _KEEP_WHOLE = {"add", "subtract", "negative", "maximum", "minimum", "where", "finite"}
 
 # Of each function, from its argument and value. They scale corrections, so a few digits will do.
@@ -94,7 +94,7 @@ def inexact(program: Op) -> list[Op]:
         if op.name == "number" and op.data[1]:
             found.append(op)
         elif (
-            op.name in _WHOLE
+            op.name in WHOLE
             or (op.name == "number" and op.data[0].is_integer())
             or (op.name in _KEEP_WHOLE and whole.issuperset(op.args))
         ):
@@ -106,6 +106,12 @@ def inexact(program: Op) -> list[Op]:
 
 def compensate(program: Op, tracked: Container[Op]) -> Op:
     """The program, corrected for the rounding of the `tracked` operations."""
+    value, error = with_error(program, tracked)
+    return value if error is ZERO else value + call("finite", error)
+
+
+def with_error(program: Op, tracked: Container[Op]) -> Pair:
+    """The value, and what the rounding of the `tracked` operations takes from it."""
 
     @cache
     def pair(op: Op) -> Pair:
@@ -125,8 +131,7 @@ def compensate(program: Op, tracked: Container[Op]) -> Op:
             return value + error, call("finite", error - ((value + error) - value))
         return value, error
 
-    value, error = pair(program)
-    return value if error is ZERO else value + call("finite", error)
+    return pair(program)
 
 
 def _carried(value: Op, errors: list[Op]) -> Op:

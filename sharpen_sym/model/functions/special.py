@@ -4,7 +4,7 @@ import sympy as sp
 from flint import acb, arb, fmpq, fmpz
 
 from sharpen_sym.model import written
-from sharpen_sym.model.functions import domains, stable
+from sharpen_sym.model.functions import domains, expansions, scaled, stable
 from sharpen_sym.model.functions.code import OWN, Code, library, portable
 from sharpen_sym.model.functions.conditions import (
     above,
@@ -109,12 +109,6 @@ def _hypergeometric(upper: tuple[arb, ...], lower: tuple[arb, ...], z: arb) -> a
     return z.hypgeom(list(upper), list(lower))
 
 
-def _binomial_by_gamma(n: sp.Expr, k: sp.Expr) -> sp.Expr:
-    if k.is_Integer and 0 <= k <= 8:
-        return sp.Mul(*(n - i for i in range(k))) / sp.factorial(k)
-    return sp.gamma(n + 1) / (sp.gamma(k + 1) * sp.gamma(n - k + 1))
-
-
 def _harmonic_by_gamma(n: sp.Expr, order: sp.Expr = sp.S.One) -> sp.Expr:
     if order == 1:
         return sp.digamma(n + 1, evaluate=False) + sp.EulerGamma
@@ -132,9 +126,9 @@ def _lambert_by_gap(x: sp.Expr, branch: sp.Expr = sp.S.Zero) -> sp.Expr | None:
 
 def _beta_by_tails(a: sp.Expr, b: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr:
     if high == 1:
-        return stable.beta_tail(b, a, 1 - low, low)
-    below = 0 if low == 0 else stable.beta_tail(a, b, low, 1 - low)
-    return stable.beta_tail(a, b, high, 1 - high) - below
+        return scaled.beta_tail(b, a, 1 - low, low)
+    below = 0 if low == 0 else scaled.beta_tail(a, b, low, 1 - low)
+    return scaled.beta_tail(a, b, high, 1 - high) - below
 
 
 ROWS = [
@@ -178,21 +172,21 @@ ROWS = [
         r"\binom{#1}{#2}",
         domains.binomial,
         exact=_exact_binomial,
-        expansion=_binomial_by_gamma,
+        expansion=expansions.binomial,
     ),
     Row(
         sp.RisingFactorial,
         "rf poch",
         _rising,
         defined=domains.rising,
-        expansion=lambda x, k: sp.gamma(x + k) / sp.gamma(x),
+        expansion=expansions.rising,
     ),
     Row(
         sp.FallingFactorial,
         "ff",
         lambda x, k: _rising(x - k + 1, k),
         defined=domains.falling,
-        expansion=lambda x, k: sp.gamma(x + 1) / sp.gamma(x - k + 1),
+        expansion=lambda x, k: expansions.rising(x - k + 1, k),
     ),
     Row(
         sp.beta,
@@ -208,8 +202,7 @@ ROWS = [
         _polygamma,
         r"\psi^{(#1)}(#2)",
         domains.polygamma,
-        code=library("special.polygamma", "psigamma(#2, #1)"),
-        expansion=lambda order, x: sp.digamma(x, evaluate=False) if order == 0 else None,
+        expansion=expansions.polygamma,
     ),
     Row(
         sp.digamma,
@@ -240,7 +233,7 @@ ROWS = [
         lambda a, x: x.gamma_lower(a),
         r"\gamma(#1, #2)",
         domains.lower_gamma,
-        expansion=lambda a, x: sp.gamma(a) * stable.gammainc(a, x),
+        expansion=lambda a, x: sp.gamma(a) * scaled.gammainc(a, x),
     ),
     Row(
         sp.uppergamma,
@@ -248,7 +241,7 @@ ROWS = [
         lambda a, x: x.gamma_upper(a),
         r"\Gamma(#1, #2)",
         domains.upper_gamma,
-        expansion=lambda a, x: sp.gamma(a) * stable.gammaincc(a, x),
+        expansion=lambda a, x: sp.gamma(a) * scaled.gammaincc(a, x),
     ),
     Row(
         sp.betainc,
@@ -310,14 +303,14 @@ ROWS = [
         "besseli",
         lambda order, x: x.bessel_i(order),
         defined=domains.bessel,
-        code=library("special.iv", "besselI(#2, #1)"),
+        expansion=expansions.besseli,
     ),
     Row(
         sp.besselk,
         "besselk",
         lambda order, x: x.bessel_k(order),
         defined=lambda order, x: [above(x)],
-        code=library("special.kv", "besselK(#2, #1)"),
+        expansion=expansions.besselk,
     ),
     Row(sp.hyper, "hyper", _hypergeometric),
     Row(
