@@ -151,7 +151,12 @@ class _Speller:
         top, bottom = node.args
         if self.style.stacks and not node.text:
             return self.style.command("frac", self.spell(top), self.spell(bottom))
-        return f"{self._closed(top, _Bond.ROW)}/{self.spell(bottom, _Bond.CALL)}"
+        # N(N + 1) may be a product.
+        is_product = (
+            isinstance(bottom, syntax.Applied) and type(bottom.args[1].args[0]) is syntax.Terms
+        )
+        below = self.spell(bottom, _Bond.ATOM if is_product else _Bond.CALL)
+        return f"{self._closed(top, _Bond.ROW)}/{below}"
 
     def _root(self, node: Node) -> str:
         radicand, *degree = node.args

@@ -73,7 +73,8 @@ class Walk:
                 assumptions.has_moment(variable, kind, first, self.context)
         if mention in self.described:
             named = assumptions.describe(self.described[mention], first.meaning, self.context)
-            self._subject = self._subject if kind else named
+            is_parameter = any(each.stem.letter in "μσΣ" for each in named)
+            self._subject = self._subject if kind else [] if is_parameter else named
         elif FORMULA not in mention.sentence:
             self._subject = []
 

@@ -111,7 +111,12 @@ class _Joiner:
             if self.current.related and not phrase.related and breaks == {":"}:
                 return self.current.extend(marks[:1], phrase)  # the range of `i = 1:n`
             return self._start(phrase, [":"], main=not self.current.related)
-        if marks[0].sign == "." and breaks == {"."} and not self._row_is_related(position):
+        is_tight = marks[0].end == phrase.lexemes[0].start
+        if (
+            marks[0].sign == "."
+            and breaks == {"."}
+            and (is_tight or not self._row_is_related(position))
+        ):
             return self.current.extend(marks, phrase)  # some authors multiply with a full stop
         if marks[0].sign in ",;" and self._lists(position, phrase):
             return self.current.extend(marks[:1], phrase)

@@ -37,7 +37,7 @@ def _earlier(link: Link, context: Context) -> Fact | None:
 def _is_new_name(name: Term, other: Term, link: Link, context: Context) -> bool:
     """Whether nothing ties the name to the other side, so that there is nothing to check."""
     ledger = context.ledger
-    name = name.args[0] if isinstance(name, t.Raised) and name.args[1] is t.TWO else name
+    name = t.unsquared(name)
     symbol = name.args[0] if isinstance(name, t.Invoked) else name
     if not isinstance(symbol, Sym | t.Blob):
         return False
@@ -81,7 +81,9 @@ def _states_a_model(judgement: Judgement, context: Context) -> bool:
         return isinstance(head, t.Density)
     if isinstance(head, Sym | t.Invoked | t.Blob):
         is_anew = not right.has(Sym) or cues.ANOTHER_CASE(link.mention.words)
-        return is_anew or _earlier(link, context) is None
+        is_call = isinstance(head, t.Invoked) and not all(type(a) is Sym for a in head.args[1:])
+        is_known = _earlier(link, context) or (is_call and context.ledger.about(head.args[0]))
+        return is_anew or not is_known
     is_moment = isinstance(head, _CHANCE) and all(isinstance(a, Sym) for a in head.args[1:])
     is_plain = is_moment or isinstance(head, t.Density)
     return is_plain and not right.has(*_CHANCE) and not context.ledger.behind([head])
@@ -125,7 +127,7 @@ def _between(before: Judgement, after: Judgement, context: Context) -> list[Judg
         reason = "this side differs from both of its neighbours, which agree with each other"
         before = Judgement(before.link, Status.REFUTED, reason, before.attempt, mends=(*mends[:1],))
     note = "compared with the last side before the one that is wrong"
-    return [before, replace(across, link=after.link, notes=(*across.notes, note))]
+    return [before, replace(across, notes=(*across.notes, note))]
 
 
 def _against_earlier(found: list[Judgement], context: Context) -> list[Judgement]:

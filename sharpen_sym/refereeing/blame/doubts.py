@@ -16,7 +16,7 @@ from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import is_value
 from sharpen_sym.refereeing.scopes.links import Link
-from sharpen_sym.refereeing.symbols import facts
+from sharpen_sym.refereeing.symbols import facts, table
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import likeness
@@ -86,10 +86,14 @@ def _is_posed(case: Case) -> bool:
 
 def _sets_a_value(case: Case) -> bool:
     """r/(3r + 3) = 1/3 fixes r; an edit that cancels r, or changes the number, is beside it."""
-    if case.slip is Slip.SIGN:
-        return False
+    if case.slip is Slip.SIGN:  # But a side that vanishes only in these worlds has any sign.
+        return (
+            bool(t.free(case.other))
+            and case.other.has(t.Covariance)
+            and not _varies(case, case.other)
+        )
     if not _varies(case, case.before):
-        return _varies(case, case.other)
+        return True
     return not _varies(case, case.other) and not case.before.has(t.Area)
 
 
@@ -119,6 +123,13 @@ def _is_loose_notation(case: Case) -> bool:
         return True
     if case.result.outcome is Outcome.UNDEFINED and case.slip not in (Slip.FUNCTION, Slip.SIGN):
         return True
+    # Where nothing has a value, only a transpose that was left out is sure.
+    is_added = case.slip is Slip.TRANSPOSE and case.mend.edit.change.new.args[:1] == (
+        case.mend.edit.node,
+    )
+    is_added &= table.is_name(case.mend.edit.node)
+    if case.result.outcome is Outcome.NONCONFORMING and not is_added:
+        return True
     is_operand = any(type(parent) is s.Operation for parent, _ in case.mend.edit.path[-1:])
     if case.slip is Slip.TRANSPOSE and is_operand:  # vec yᵀ
         return True
@@ -131,11 +142,31 @@ def _has_differential(side: Term) -> bool:
     return any(d.stem.letter in ("d", "∂") and not d.args and x.has(Sym) for d, x in pairs)
 
 
+def _is_an_approximation(case: Case) -> bool:
+    """Short of an O(·), only a term of an expansion can be wrong."""
+    if case.link.sign != "≈" or any(part.name == "order" for part in case.link.right.term.walk()):
+        return False
+    is_expansion = case.mend.side is case.link.right and isinstance(case.before, t.Plus)
+    return not (is_expansion and case.slip in (Slip.SIGN, Slip.NUMBER))
+
+
+def _states_a_law(case: Case) -> bool:
+    """The density that a chain starts with is what it is about, and any prior may be flat."""
+    link = case.link
+    is_of_head = (
+        link.position == 0 and case.mend.side is link.left and type(case.before) is t.Density
+    )
+    if link.sign != "∝":
+        return is_of_head and case.slip is not Slip.ORDER
+    return is_of_head or all(isinstance(term, t.Density | t.Const) for term in link.terms)
+
+
 def _borrows_a_number(case: Case) -> bool:
     """A symbol that was given a value such as 0 mends whatever that value would."""
     valued = {fact.left for fact in case.result.facts if is_value(fact)}
     new = case.mend.side.meaning.term(case.mend.edit.change.new)
-    return case.slip in OF_SYMBOLS and not valued.isdisjoint(new.walk())
+    is_borrowed = case.slip is Slip.EXTRA or not valued.isdisjoint(new.walk())
+    return case.slip in OF_SYMBOLS and bool(valued) and is_borrowed
 
 
 def _cancels_a_stranger(case: Case) -> bool:
@@ -156,7 +187,7 @@ def _is_binary(case: Case) -> bool:
 def _changes_what_it_is_about(case: Case) -> bool:
     """A symbol that comes or goes may be 0, 1 or equal to another; so may a sum or a mean."""
     if case.slip is Slip.INDEX and not isinstance(case.mend.edit.change.old, s.Number):
-        return False
+        return case.before.has(t.Mean, t.Covariance) and not case.before.has(t.Ranged)
     is_derived_law = isinstance(case.before, t.Pdf) and isinstance(case.other, t.Density)
     if case.slip not in (*OF_SYMBOLS, Slip.INDEX) or is_derived_law:
         return False
@@ -175,33 +206,52 @@ def _changes_what_it_is_about(case: Case) -> bool:
     return bool(changed - set(lengths))
 
 
+def _restates(case: Case, fact: facts.Fact) -> bool:
+    """Whether the step, or its mended form, is about the same thing as the fact."""
+    if isinstance(fact.right, t.Solved):
+        return {case.after, case.other} == set(fact.right.args[1:])
+    name = facts.named(t.unsquared(case.link.left.term))
+    is_general = all(type(t.unsquared(each)) is Sym for each in facts.arguments(name))
+    is_same = fact.left is name or (is_general and facts.head(name) == (facts.head(fact.left) or 0))
+    is_copy = {case.after, case.other} == {fact.left, fact.right}
+    return type(fact) in (facts.Defines, facts.Equals) and (is_same or is_copy)
+
+
 def _defines_anew(case: Case) -> bool:
     """A name or an equation may be given again in another form, as s² is with n and with n - 1."""
-    link, context = case.link, case.context
-    if link.position:
+    link, mention = case.link, case.link.mention
+    stated = (fact for fact in case.result.used if fact.place and link.position == 0)
+    if (fact := next((each for each in stated if _restates(case, each)), None)) is None:
         return False
-    for fact in case.result.used:
-        if isinstance(fact.right, t.Solved):
-            is_restated = {case.after, case.other} == set(fact.right.args[1:])
-        else:
-            head = facts.head(link.left.term)
-            is_restated = fact.left is link.left.term or bool(
-                head and head == facts.head(fact.left)
-            )
-        if not is_restated or fact.place is None or isinstance(fact, facts.Follows):
-            continue
-        if isinstance(fact, facts.HasMean | facts.HasVariance):
-            continue
-        if case.mend.side is link.left and facts.head(link.left.term):
-            return True
-        if cues.ANOTHER_CASE(link.mention.words) or case.slip in OF_SYMBOLS:
-            return True
-        is_proof = link.mention.scope.kind == "proof"
-        is_concluded = case.is_long and cues.CONCLUDED(link.mention.words)
-        return not (fact in context.verified or is_proof or is_concluded) or not case.before.has(
-            Sym
-        )
-    return False
+    is_of_name = case.mend.side is link.left and facts.head(t.unsquared(link.left.term))
+    if is_of_name or case.slip in OF_SYMBOLS or not case.before.has(Sym):
+        return True
+    origin = case.context.origins.get(fact)
+    is_near = origin is not None and origin.mention.scope.path == mention.scope.path
+    is_concluded = case.is_long and cues.CONCLUDED(mention.lately)
+    is_same = fact in case.context.verified or mention.scope.kind == "proof" or is_concluded
+    return cues.ANOTHER_CASE(mention.words) or not (is_near and is_same and mention.math.display)
+
+
+def _moves_an_event(case: Case) -> bool:
+    """A variable without a law has few values, and many events hold the same ones."""
+    has_law = any(isinstance(fact, facts.Follows) for fact in case.result.used)
+    in_event = any(isinstance(parent, s.Chain) for parent, _ in case.mend.edit.path)
+    return in_event and not has_law and case.slip not in (Slip.SYMBOL, Slip.INDEX)
+
+
+def _leaves_its_law(case: Case) -> bool:
+    """ "The truncated variable has E(X) = ..." """
+    has_law = any(isinstance(fact, facts.Follows) for fact in case.result.used)
+    return has_law and case.link.position == 0 and cues.ANOTHER_LAW(case.link.mention.before)
+
+
+def _guesses_a_range(case: Case) -> bool:
+    """An integral without limits of a defined function is over a support that words may give."""
+    areas = (p for p in t.Plus(case.before, case.other).walk() if type(p) is t.Area and not p.name)
+    return (
+        bool(case.result.used) and case.result.is_estimated and any(not p.args[2:] for p in areas)
+    )
 
 
 DOUBTS: tuple[Callable[[Case], bool], ...] = (
@@ -210,6 +260,11 @@ DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _sets_a_value,
     _is_binary,
     _is_loose_notation,
+    _is_an_approximation,
+    _states_a_law,
+    _moves_an_event,
+    _leaves_its_law,
+    _guesses_a_range,
     _borrows_a_number,
     _cancels_a_stranger,
     _changes_what_it_is_about,

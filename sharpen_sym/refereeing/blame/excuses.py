@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from sharpen_sym.model import syntax as s
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.verdict import Status
@@ -46,13 +47,23 @@ def excuse(hearing: Hearing) -> Judgement | None:
 def _another_reading(hearing: Hearing, result: Attempt) -> Judgement | None:
     link = hearing.link
     for mend in mending.by_reading(result, link.left, link.right, hearing.work):
+        if mend.side.meaning.term(mend.edit.side) in link.terms:  # No step restates itself.
+            continue
         old, new = mend.edit.node, mend.edit.change.new
         is_sense = new.text in (calls.CALL, calls.PRODUCT)
         note = f"{as_written(old)} is " + (f"a {new.text}" if is_sense else as_written(new))
+        # A sum that reaches over a term without its index is also what a lost n looks like.
+        if _reach(new) > _reach(old):
+            return open_because(link, Cause.CONVENTION, f"it holds only if {note}")
         if result.model.scalar:
             return open_because(link, Cause.SHAPES, f"it holds for numbers if {note}", result)
         return hearing.passed(replace(result, agreed=trials.FEWEST_WORLDS), note)
     return None
+
+
+def _reach(node: s.Node) -> int:
+    """How much its sums and products cover."""
+    return sum(1 for part in node.walk() if isinstance(part, s.Big) for _ in part.walk())
 
 
 def _another_convention(hearing: Hearing, result: Attempt, setting: Setting) -> Judgement | None:
@@ -69,7 +80,7 @@ def _another_convention(hearing: Hearing, result: Attempt, setting: Setting) -> 
 
 
 def _independences(model: Model, setting: Setting) -> Iterator[tuple[Model, str]]:
-    variables = {*setting.observed, *(t.as_variable(Sym(stem=s)).stem for s in setting.random)}
+    variables = {*setting.observed, *(t.as_variable(Sym(stem=one)).stem for one in setting.random)}
     if not variables:
         return
     shown = ", ".join(sorted({stem.shown() for stem in setting.random or variables}))
@@ -81,7 +92,10 @@ def _independences(model: Model, setting: Setting) -> Iterator[tuple[Model, str]
         if isinstance(part, t.Density | t.Mean | t.Covariance)
     )
     given = {
-        t.as_variable(s.args[0]) for each in conditions for s in each.args if type(s) is t.Slot
+        t.as_variable(one.args[0])
+        for each in conditions
+        for one in each.args
+        if type(one) is t.Slot
     }
     for hub in sorted(given, key=repr)[:_MOST_HUBS]:
         others = frozenset(variables if hub.args else variables - {hub.stem})
@@ -109,7 +123,7 @@ def structure(hearing: Hearing, result: Attempt) -> Judgement | None:
     if result.world is None:
         return None
     declared, shapes = result.model.declared, result.world.setting.shapes
-    free = [s for s in shapes.squares if s not in result.world.setting.definitions]
+    free = [one for one in shapes.squares if one not in result.world.setting.definitions]
     for kind, words in _SPOKEN_OF.items():
         groups = [[stem] for stem in free] + [free] * (len(free) > 1)
         if kind is Structure.DIAGONAL:  # as are a matrix and its partial derivatives

@@ -27,7 +27,11 @@ _MOST_SUSPECTS = 3
 def fault(hearing: Hearing) -> Judgement | None:
     """Or an undecided step, with the edits that words could explain as well."""
     link = hearing.link
-    if cues.INEXACT(link.mention.words) or any(map(_is_complex, hearing.question.sides)):
+    mention = link.mention
+    asked = mention.earlier.rpartition(".")[2] if "?" in mention.earlier[-30:] else ""
+    if cues.INEXACT(f"{asked} {mention.words} {mention.after[:40]}") or any(
+        map(_is_complex, hearing.question.sides)
+    ):
         return None
     for result in hearing.failures:
         is_numbers = result.is_closed and result.outcome is Outcome.FAILS
@@ -107,8 +111,15 @@ def _arithmetic(hearing: Hearing, result: Attempt) -> Judgement | None:
     link = hearing.link
     if result.question.sign not in ("=", *REVERSED):
         return None
-    if link.position == 0 and isinstance(link.left.term, Sym):
+    # A symbol, or what has had a number already, may get another in another case.
+    left = link.left.term
+    if link.position == 0 and (
+        isinstance(left, Sym) or (result.used and left in hearing.context.computed)
+    ):
         return None
+    is_loose = link.sign == "≈" or cues.ANOTHER_LAW(link.mention.before)
+    if is_loose and any(isinstance(fact, facts.Follows) for fact in result.used):
+        return open_because(link, Cause.WORDS, "it may come from another law than the stated one")
     if not all(_is_at_hand(fact, hearing, result) for fact in result.used):
         return None
     if (result.used or link.sign in REVERSED) and cues.POSED(link.mention.words):
@@ -119,7 +130,8 @@ def _arithmetic(hearing: Hearing, result: Attempt) -> Judgement | None:
         return open_because(link, Cause.APPROXIMATE, why, result)
     is_printed = printed.has_decimals(result)
     mends = () if is_printed else tuple(islice(_mends(hearing, result), 2))
-    if result.is_estimated and not (mends or is_printed):
+    is_unsure = result.is_estimated and t.Plus(*link.terms).has(t.Binder, t.Slope)
+    if is_unsure and not (mends or is_printed):
         return None
     return _refuted(hearing, result, "the two sides are different numbers", *mends)
 
@@ -148,7 +160,7 @@ def _is_worth_mending(result: Attempt) -> bool:
         return not result.is_closed and likeness.is_near(result)
     shows_arrays = Shapes([result.question.sides], facts.Declared(), across=False).evident
     has_no_value = result.outcome is Outcome.UNDEFINED
-    has_no_value |= result.outcome is Outcome.NONCONFORMING and shows_arrays
+    has_no_value |= result.outcome is Outcome.NONCONFORMING and shows_arrays and not result.facts
     return has_no_value and not is_solving(result.facts) and likeness.is_near(result)
 
 

@@ -1,6 +1,7 @@
 """Judge one step: it holds, or is excused, or is a fault, or is left open for a reason."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model.findings import Cause
@@ -14,6 +15,8 @@ from sharpen_sym.refereeing.trying.hearing import Hearing
 from sharpen_sym.refereeing.trying.judgement import Judgement, open_because
 from sharpen_sym.refereeing.trying.trials import Outcome
 from sharpen_sym.refereeing.worlds.frame import OutOfWork
+
+_MOST_NAMES = 3
 
 
 def judge(link: Link, context: Context) -> Judgement:
@@ -30,21 +33,26 @@ def judge(link: Link, context: Context) -> Judgement:
 
 def passing(link: Link, context: Context) -> Judgement | None:
     with suppress(OutOfWork):
-        return Hearing(link, context).holding()
+        found = Hearing(link, context).holding()
+        return found if found and found.status.holds else None
     return None
 
 
-def _lonely(hearing: Hearing, kind: type[Term]) -> Term | None:
-    """One that only one side has, and that nothing defines."""
-    sides = hearing.question.sides
-    for side, other in (sides[::-1], sides):
-        stems = {part.stem for part in other.walk()}
-        indices = {index for part in t.symbols(side) for index in part.args}
-        for each in t.free(side):
-            is_new = isinstance(each, kind) and each.stem not in stems and each not in indices
-            if is_new and not hearing.context.ledger.about(each):
-                return each
-    return None
+def _lonely(hearing: Hearing, kind: type[Term]) -> list[Term]:
+    """Those that only one side has, and that nothing defines."""
+    ledger, sides, found = hearing.context.ledger, hearing.question.sides, []
+    for side, other in (sides, sides[::-1]):
+        unfolded = (other, *(fact.right for fact in ledger.behind([other])))
+        stems = {part.stem for term in unfolded for part in term.walk()}
+        stems |= {
+            each.stem
+            for part in side.walk()
+            for each in t.fixed_args(part)
+            if type(part) is not t.Invoked
+        }
+        own = (each for each in t.free(side) if isinstance(each, kind) and each.stem not in stems)
+        found += [each for each in own if not ledger.about(each)]
+    return found
 
 
 def _left_open(hearing: Hearing) -> Judgement:
@@ -53,15 +61,21 @@ def _left_open(hearing: Hearing) -> Judgement:
     if unread := next((part for part in link.tree.walk() if isinstance(part, s.Opaque)), None):
         return open_because(link, Cause.UNREAD, f"not read: {as_written(unread)}")
     if Outcome.PARTLY in outcomes:
-        return open_because(link, Cause.REGION, "it holds for some values only")
+        regional = open_because(link, Cause.REGION, "it holds for some values only")
+        return replace(regional, remedy="sharpen: assume ...")
     if outcomes <= {Outcome.COSTLY}:
         return open_because(link, Cause.EFFORT, "it needs more work than a step is allowed")
     if link.sign == "≈":
         return open_because(link, Cause.APPROXIMATE, "the sides differ, as ≈ allows")
-    if blob := _lonely(hearing, t.Blob):
-        return open_because(link, Cause.UNSUPPORTED, f"{blob.name} is not evaluated")
-    if symbol := _lonely(hearing, Sym):
-        return open_because(link, Cause.UNDEFINED, f"no formula defines {symbol!r}")
+    if blobs := _lonely(hearing, t.Blob):
+        return open_because(link, Cause.UNSUPPORTED, f"{blobs[0].name} is not evaluated")
+    names = [*dict.fromkeys(map(repr, _lonely(hearing, Sym)))]
+    if 0 < len(names) <= _MOST_NAMES and not t.Plus(*link.terms).has(
+        t.Mean, t.Covariance, t.Density
+    ):
+        reason = f"no formula ties {' or '.join(names)} to the other side"
+        remedy = f"sharpen: define {names[0]} = ..." * (len(names) == 1)
+        return replace(open_because(link, Cause.UNDEFINED, reason), remedy=remedy)
     if Outcome.NONCONFORMING in outcomes:
         return open_because(link, Cause.SHAPES, "no shapes were found under which it conforms")
     if Outcome.FAILS not in outcomes:

@@ -2,7 +2,7 @@
 
 from sharpen_sym.model.findings import Fix
 from sharpen_sym.model.notation import as_latex, as_written
-from sharpen_sym.model.syntax import NOWHERE, Node, Span
+from sharpen_sym.model.syntax import NOWHERE, Node, Signed, Span, Terms
 from sharpen_sym.refereeing.scopes.mentions import Mention
 from sharpen_sym.refereeing.trying.edit import Edit
 
@@ -48,6 +48,10 @@ def fix(edit: Edit, mention: Mention, where: str) -> Fix:
     (start, end), source = found, mention.math.tokens[edit.node.span[0]].source
     text = source.typed
     new = "".join(_spelt(part, mention) for part in change.spelling or [change.new])
+    parent, position = edit.path[-1] if edit.path else (None, 0)
+    is_later_term = isinstance(parent, Terms) and position and change.old is None
+    if is_later_term and isinstance(edit.node, Signed) and not isinstance(change.new, Signed):
+        new = f"+ {new}"
     # After ^ or \frac, a lone token needs no braces but more do.
     if len(new) > 1 and (
         text[start - 1] in "^_"

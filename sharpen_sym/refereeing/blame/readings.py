@@ -16,12 +16,14 @@ def _readings(node: Node, material: Material) -> Iterator[Change]:
             if isinstance(table.core(head), s.Letter) or type(inner) is s.Terms:
                 other = calls.PRODUCT if calls.is_call(node, material.naming) else calls.CALL
                 yield Change(Slip.READING, s.Applied(*node.args, text=other))
+        case s.Listed(text=";"):  # "given", or only "and"
+            yield Change(Slip.READING, s.Listed(*table.items(node), text=","))
         case s.Fraction((top, s.Juxtaposed((first, *rest))), text="/"):
             yield Change(Slip.READING, s.Juxtaposed(node.having(top, first), *rest))
         case s.Fraction((top, s.Applied((head, bracket))), text="/"):
             yield Change(Slip.READING, s.Juxtaposed(node.having(top, head), bracket))
-        case s.Sup((s.Applied((head, bracket)), above)) if (
-            isinstance(head, s.Word) or head.text == "E"
+        case s.Sup((s.Applied((head, bracket)), above)) if bracket.text == "()" and (
+            isinstance(head, s.Word) or table.core(head).text == "E"
         ):
             inner = s.Bracket(s.Sup(bracket, above), text="()")
             yield Change(Slip.READING, s.Applied(head, inner))

@@ -46,7 +46,7 @@ def _signs(node: Node, material: Material) -> Iterator[Change]:
             yield Change(Slip.SIGN, node.having(*map(_negative, node.args[::-1])))
     match node:
         case s.Signed((s.Applied((head, s.Bracket((inner,)) as bracket)) as call,), text="-"):
-            yield Change(Slip.SIGN, call.having(head, bracket.having(_negative(inner))))
+            yield Change(Slip.FUNCTION, call.having(head, bracket.having(_negative(inner))))
         case s.Grid(rows):
             cells = [cell for row in rows for cell in row.args]
             for cell in (each for each, count in Counter(cells).items() if count == 2):
@@ -252,4 +252,14 @@ def _index_changes(node: Node, material: Material) -> Iterator[Change]:
 def edits(side: Node, material: Material) -> Iterator[Edit]:
     for node, path in places(side, material):
         parent, position = path[-1] if path else (None, 0)
-        yield from (Edit(each, node, path) for each in _changes(node, parent, position, material))
+        changes = _changes(node, parent, position, material)
+        calls_around = (
+            material.naming.term(above) for above, _ in path if type(above) is s.Applied
+        )
+        in_density = any(isinstance(term, Density) for term in calls_around)
+        # A density's arguments are variables, and only a density has a bar to turn round.
+        if in_density or isinstance(node, s.Given):
+            changes = (
+                c for c in changes if in_density and c.slip in (Slip.SYMBOL, Slip.INDEX, Slip.ORDER)
+            )
+        yield from (Edit(each, node, path) for each in changes)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from flint import arb_mat
 
-from sharpen_sym.model.findings import Cause, Finding
+from sharpen_sym.model.findings import Finding
 from sharpen_sym.model.verdict import Status, Verdict, Witness
 from sharpen_sym.precise.values import NoValue
 from sharpen_sym.refereeing.blame import patches
@@ -128,11 +128,6 @@ def finding(judgement: Judgement) -> Finding:
         reason = f"it holds if {fixes[0].description}; words may say so, or it is a slip"
     shown = result and (is_fault or judgement.status.holds)
     assumed = (*(_assumed(result) if result and shown else ()), *judgement.notes)
-    remedy = ""
-    if judgement.cause is Cause.UNDEFINED:
-        remedy = f"sharpen: define {judgement.reason.rpartition(' ')[2]} = ..."
-    elif judgement.cause is Cause.REGION:
-        remedy = "sharpen: assume ..."
     return Finding(
         place,
         link.typed,
@@ -142,5 +137,5 @@ def finding(judgement: Judgement) -> Finding:
         link.tree,
         fixes if is_fault else (),
         judgement.cause,
-        remedy,
+        judgement.remedy,
     )

@@ -1,5 +1,6 @@
 """What the author or the user tells the checker: `% sharpen:` comments, and `--assume`."""
 
+import re
 from collections.abc import Iterator
 
 import sympy as sp
@@ -17,6 +18,7 @@ from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import Lasts
 from sharpen_sym.refereeing.scopes.links import ORDERS, Link, Side
 from sharpen_sym.refereeing.scopes.mentions import Mention
+from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols.meaning import Meaning
 from sharpen_sym.rendering.formulas import to_latex
 
@@ -25,7 +27,10 @@ def _links(latex: str, context: Context) -> Iterator[Link]:
     math, ledger = Math(tokens_of(latex.strip().strip("$")), display=False), context.ledger
     for statement in statements(math):
         tree = statement.tree
-        if not isinstance(tree, s.Chain) or any(isinstance(part, s.Opaque) for part in tree.walk()):
+        if not isinstance(tree, s.Chain) or any(
+            isinstance(part, s.Opaque) or (type(part) is s.Empty and part in tree.args)
+            for part in tree.walk()
+        ):
             raise InputError(f"{latex!r} is no relation that can be read")
         mention = Mention(statement, math, ledger.scope, ledger.paragraph)
         meaning = Meaning(context.usage, tree)
@@ -43,8 +48,10 @@ def assume(domain: Domain, context: Context) -> None:
 
 def _assume(latex: str, context: Context) -> None:
     for link in _links(latex, context):
-        if link.sign == "=":
+        if link.sign == "=" and facts.head(link.left.term):
             _define(link, context)
+        elif link.sign == "=":
+            context.assumed.append(link)
         elif link.sign in (*ORDERS, "∈"):
             assumptions.restrict(link, context, None)
         else:
@@ -62,7 +69,12 @@ def _define(link: Link, context: Context) -> None:
 def obey(directive: Directive, context: Context) -> None:
     """Its text is plain or LaTeX. Raises an `InputError` if it is not understood."""
     text = directive.text
-    if directive.verb == "assume":
+    if directive.verb == "assume" and (real := re.fullmatch(r"(.*\S)\s+real", text)):
+        for name in sorted(read_domain(f"{real[1]} integer").integers):
+            _assume(to_latex(sp.Symbol(name)) + r" \in \mathbb{R}", context)
+    elif directive.verb == "assume":
+        if not text:
+            raise InputError("assume needs a condition, such as x > 0")
         try:
             domain = read_domain(text)
         except InputError:

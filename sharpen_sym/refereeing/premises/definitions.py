@@ -29,13 +29,9 @@ def running_indices(head: Term, context: Context) -> frozenset[Term]:
     return frozenset(each for each in found if not each.args and each.stem.letter not in ends)
 
 
-def _unsquared(term: Term) -> Term:
-    return term.args[0] if isinstance(term, t.Raised) and term.args[1] is t.TWO else term
-
-
 def _is_general(head: Term, right: Term) -> bool:
     """Whether f(x) = ... is meant for every x, as f(x̂) = ... and f(x) = 0 are not."""
-    arguments = [_unsquared(each) for each in facts.arguments(head)]
+    arguments = [t.unsquared(each) for each in facts.arguments(head)]
     if not all(isinstance(each, Sym) for each in arguments) or len({*arguments}) < len(arguments):
         return False
     if any(
@@ -44,6 +40,8 @@ def _is_general(head: Term, right: Term) -> bool:
     ):
         return False
     uses = {each.stem.letter.lower() for each in t.symbols(right)}
+    if isinstance(head, t.Invoked) and right.has(t.Density):
+        return any(each in right.walk() for each in arguments)
     return not arguments or any(each.stem.letter.lower() in uses for each in arguments)
 
 
@@ -67,7 +65,7 @@ def fact_of(
     is_case = head.stem in map(t.Stem, vocabulary.ONLY_INDICES) and right.has(Sym)  # i = j
     if is_case or head in right.walk() or (right.name == "tuple" and right.has(t.Blob)):
         return None
-    if head is not _unsquared(head) and isinstance(head.args[0], Sym):
+    if head is not t.unsquared(head) and isinstance(head.args[0], Sym):
         return fact_of(head.args[0], t.Raised(right, t.HALF), place, words, context)
     if kind := _moment(head, right, context):
         variable = head.args[1]
@@ -85,7 +83,7 @@ def lifetime(fact: Fact, link: Link) -> Lasts:
     is_formula = type(fact) in (Defines, Equals) and not is_value(fact)
     if is_formula and (mention.math.display or fact.right.args[1:]):
         return Lasts.DOCUMENT
-    is_case = cues.HYPOTHETICAL(f"{' '.join(mention.before.split()[-6:])} {mention.statement.lead}")
+    is_case = cues.HYPOTHETICAL(mention.lately)
     return Lasts.PARAGRAPH if is_case else Lasts.SCOPE
 
 
@@ -164,6 +162,7 @@ def absorb(judged: Sequence[Judgement], context: Context) -> None:
     if first.link.position:
         return
     if first.status.holds and first.attempt:
+        context.computed |= {first.link.left.term} if first.attempt.is_closed else set()
         context.verified |= {f for f in first.attempt.used if f.left is first.link.left.term}
     if len(judged) > 1 and all(each.link.sign in (*EQUALS, "∝") for each in judged):
         _conclude(judged, context)

@@ -9,7 +9,7 @@ from sharpen_sym.refereeing.symbols.conventions import Choices, Convention
 from sharpen_sym.refereeing.symbols.facts import Declared, Fact
 from sharpen_sym.refereeing.symbols.setting import Hub, Model
 from sharpen_sym.refereeing.symbols.table import Usage
-from sharpen_sym.refereeing.symbols.terms import Stem
+from sharpen_sym.refereeing.symbols.terms import Stem, Term
 
 
 @dataclass
@@ -22,8 +22,10 @@ class Context:
     sized: dict[Stem | None, int] = field(default_factory=dict)  # the paragraph that gave a size
     # Relations that nothing before them implies, and that define no one symbol.
     equations: list[Link] = field(default_factory=list)
+    assumed: list[Link] = field(default_factory=list)  # equations that the user has stated
     origins: dict[Fact, Link] = field(default_factory=dict)
     verified: set[Fact] = field(default_factory=set)  # another form of it was found to agree
+    computed: set[Term] = field(default_factory=set)  # what a step has found a number for
     unmended: dict[Fact, Fact] = field(default_factory=dict)  # a fault as meant, and as written
     independent: Scope | None = None  # where the text says so
     identical: Scope | None = None

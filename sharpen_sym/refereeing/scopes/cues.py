@@ -11,7 +11,7 @@ class Cue:
     silent: str
 
     def __call__(self, words: str) -> bool:
-        return re.search(rf"\b(?:{self.pattern})", words.lower()) is not None
+        return re.search(rf"(?<!\w)(?:{self.pattern})", words.lower()) is not None
 
 
 POSED = Cue(
@@ -22,7 +22,8 @@ POSED = Cue(
 )
 INEXACT = Cue(
     r"up to|ignor|dropp|omit|neglect|discard|modulo|mod\b|wrong|incorrect|mistake|erroneous|"
-    r"fallac|not true|tempt|contradict|absurd|true or false|false that|misconception",
+    r"fallac|not true|tempt|contradict|absurd|true or false|false that|misconception|"
+    r"which of|integer division",
     fires="Up to a constant,",
     silent="For the Breslow approximation",
 )
@@ -32,6 +33,11 @@ ANOTHER_CASE = Cue(
     r"replac|redefin|version|variant|for (a|an|the)\b|example|approxima|defin|different|other\b",
     fires="Alternatively,",
     silent="Hence we obtain",
+)
+ANOTHER_LAW = Cue(
+    r"truncat|censor|given|condition|approximat|posterior|instead|now\b",
+    fires="Given that it is positive,",
+    silent="Then",
 )
 CONCLUDED = Cue(
     r"thus|hence|therefore|finally|recall|obtain|yield|becomes|gives|follows|so that|"
@@ -54,7 +60,7 @@ IDENTICAL = Cue(
     r"identically|i\.?\s?i\.?\s?d|random sample", fires="a random sample", silent="independent"
 )
 DEPENDENT = Cue(
-    r"correlated|dependent random|not (necessarily )?independent|(any|arbitrary)( two)? random",
+    r"correlated|dependent random|not (necessarily )?independent|(any two|arbitrary) random variables",
     fires="For any two random variables",
     silent="For uncorrelated variables",
 )

@@ -26,8 +26,8 @@ _STRUCTURES = {
     "symmetric": Structure.SYMMETRIC,
 }
 _MOMENT = re.compile(
-    r"\b(?:with|ha(?:s|ve|ving)|and)( common| finite)? "
-    r"(mean|expectation|expected value|(?:co)?variance)( vector| matrix)?\s*$"
+    r"\b(?:with|ha(?:s|ve|ving)|and)(?: \w+){0,2}? "
+    r"(mean|expectation|expected value|(?:co)?variance)(?: vector| matrix)?\s*$"
 )
 
 
@@ -106,7 +106,7 @@ def taken_over(description: Description) -> bool:
 def moment_named(mention: Mention) -> str | None:
     """ "mean" or "variance", if the formula is one that the words give to a random variable."""
     said = _MOMENT.search(mention.before.lower())
-    return said and ("variance" if "variance" in said[2] else "mean")
+    return said and ("variance" if "variance" in said[1] else "mean")
 
 
 def declare(stem: Stem, words: str, size: tuple[Term, Term] | None, declared: Declared) -> None:

@@ -50,6 +50,11 @@ class Mention:
         """All that introduces it."""
         return f"{self.sentence} {self.statement.lead} {self.statement.remarks}"
 
+    @property
+    def lately(self) -> str:
+        """The last few of those words."""
+        return " ".join([*self.before.split()[-6:], self.statement.lead])
+
     def place(self, span: Span) -> Place:
         token = self.math.tokens[min(span[0], len(self.math.tokens) - 1)]
         return token.source.place(token.start)

@@ -42,7 +42,8 @@ def _summed(node: s.Big, below: Node, body: Term, naming: Naming) -> Term | None
     sides: tuple[Node, ...] = below.sides if isinstance(below, s.Chain) else (below,)
     signs: tuple[str, ...] = below.signs if isinstance(below, s.Chain) else ()
     if len(signs) == 2 and set(signs) == {"≤"}:
-        sides, signs, above = (sides[1], sides[0]), ("=",), sides[2]
+        low, middle, above = sides
+        sides, signs = (middle, low), ("=",)
     if isinstance(sides[0], s.Listed | s.Juxtaposed) and signs in ((), ("∈",), ("=",)):
         inner: Term | None = body
         for each in reversed(sides[0].args):
@@ -96,14 +97,16 @@ def _is_unbound(index: Node, naming: Naming) -> bool:
     )
 
 
-def index_range(index: str, naming: Naming) -> tuple[Term, Term]:
+def index_range(
+    index: str, naming: Naming, usual: tuple[Node, Node] | None = None
+) -> tuple[Term, Term]:
     """As the statement gives it, or else the document."""
     for node in naming.tree.walk():
         match node:
             case s.Big((s.Chain((name, s.Sign(text="="), first)), last, _)) if name.text == index:
                 if not isinstance(last, s.Empty):
                     return naming.term(first), naming.term(last)
-    first, last = naming.usage.ranges.get(index, (s.Number(text="1"), s.Letter(text="n")))
+    first, last = usual or naming.usage.ranges.get(index, (s.Number(text="1"), s.Letter(text="n")))
     if last.text == "∞" or index in table.letters(last):
         return t.ONE, t.letter("n")
     return naming.term(first), naming.term(last)
@@ -132,8 +135,10 @@ def mean_of_data(bar: Sym, naming: Naming) -> Term | None:
     total: Term = Sym(*(given[index] for index in indices), stem=stem)
     count: Term = t.ONE
     renamed: dict[Term, Term] = {t.letter(index): value for index, value in given.items()}
+    usual = naming.usage.runs.get(name) if len(indices) == 1 else None
     ranges = {
-        d: [end.replaced(renamed) for end in index_range(i, naming)] for i, d in dummies.items()
+        dummy: [end.replaced(renamed) for end in index_range(index, naming, usual)]
+        for index, dummy in dummies.items()
     }
     # An index whose range depends on another is summed first.
     for dummy in sorted(ranges, key=lambda d: not any(o in t.free(ranges[d][1]) for o in ranges)):
@@ -170,7 +175,21 @@ def integral(node: s.Integral, naming: Naming) -> Term | None:
         return t.Area(inner, term, t.ZERO, t.INFINITY)
     if len(limits) == 1 and not _is_everything(below):
         return t.Area(variable, t.Times(term, t.Test(variable, limits[0], name="∈")))
+    if not limits and not term.has(t.Density, t.Invoked) and _outlives(node, naming.tree):
+        return t.Area(variable, term, t.HALF, variable, name="∫")
     return t.Area(variable, term, *limits * (len(limits) == 2))
+
+
+def _outlives(integral: s.Integral, tree: Node) -> bool:
+    """Whether its variable stands outside all integrals too, as that of an antiderivative does."""
+
+    def outside(node: Node) -> bool:
+        return node == integral.args[2] or (
+            type(node) is not s.Integral and any(map(outside, node.args))
+        )
+
+    bottoms = (node.args[1] for node in tree.walk() if isinstance(node, s.Fraction))
+    return outside(tree) and not any(integral in bottom.walk() for bottom in bottoms)
 
 
 def derivative(node: s.Derivative, naming: Naming) -> Term | None:

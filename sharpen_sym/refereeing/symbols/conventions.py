@@ -42,7 +42,7 @@ EXPONENTIAL = Convention(
 )
 GEOMETRIC = Convention(
     "geometric",
-    {"1": "number of trials", "0": "number of failures"},
+    {"1": "trials", "0": "failures"},
     "a geometric law starts at {}",
 )
 LAYOUT = Convention(

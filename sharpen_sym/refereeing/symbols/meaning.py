@@ -50,6 +50,10 @@ class Meaning(Naming):
             case s.Signed((operand,)):
                 sign = t.builtin("±", t.ONE if node.text == "±" else t.MINUS_ONE)
                 return t.Times(sign, self.term(operand))
+            case s.Juxtaposed((s.Number() as number, s.Word() as word)) if self._is_unit(
+                number, word
+            ):
+                return self.term(number)
             case s.Juxtaposed(args):
                 return _joined(t.Times, dots.filled([*self._factors(args)], "∏"))
             case s.Infix(args, text="·" | "×"):
@@ -160,9 +164,8 @@ class Meaning(Naming):
         if (symbol := self.symbol(node)) is not None:
             return self._named(symbol)
         base = node.args[0]
-        if isinstance(base, s.Applied) and not calls.is_call(base, self):
-            head, bracket = base.args
-            return t.Times(self.term(head), self.term(node.having(bracket, *node.args[1:])))
+        if (split := self._split_product(node)) is not None:
+            return t.Times(*map(self.term, split))
         match node:
             case s.Postfix(text="%"):
                 return t.Quotient(self.term(base), t.whole(100), name="%")
@@ -183,6 +186,20 @@ class Meaning(Naming):
             case s.Sup((_, above)):
                 return self._raised(base, above)
         return None
+
+    def _split_product(self, node: Node) -> tuple[Node, Node] | None:
+        """In `c[F]_a^b` and `n(n - 1)!` the scripts belong to the bracket alone."""
+        if isinstance(node, s.Applied):
+            return None if calls.is_call(node, self) else (node.args[0], node.args[1])
+        if not isinstance(node, s.Sub | s.Sup | s.Postfix):
+            return None
+        inner = self._split_product(node.args[0])
+        return inner and (inner[0], node.having(inner[1], *node.args[1:]))
+
+    def _is_unit(self, number: Node, word: Node) -> bool:
+        """As in 1.25 bits."""
+        is_result = isinstance(self.tree, s.Chain) and self.tree.sides[-1].args == (number, word)
+        return is_result and "." in number.text and sum(n == word for n in self.tree.walk()) == 1
 
     def _named(self, symbol: Sym) -> Term:
         stem = symbol.stem

@@ -188,9 +188,7 @@ class Shapes(Ranks):
         if stem not in self.sizes:
             is_vector = self.ranks[stem] is Rank.VECTOR
             rows = self._new()
-            square = (
-                stem in self.declared.structures and self.declared.structures[stem] != "orthogonal"
-            )
+            square = stem in self.declared.structures
             columns = ONE if is_vector else rows if square else self._new()
             self.sizes[stem] = self.declared.sizes.get(stem, (rows, columns))
         return self.sizes[stem]

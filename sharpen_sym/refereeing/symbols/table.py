@@ -85,6 +85,7 @@ class Usage:
     words: str  # all the prose, in lower case
     indices: set[str] = field(default_factory=lambda: set(vocabulary.USUALLY_INDICES))
     ranges: dict[str, tuple[Node, Node]] = field(default_factory=dict)  # of each index, at first
+    runs: dict[str, tuple[Node, Node]] = field(default_factory=dict)  # of x, from x_1, ..., x_n
     functions: set[str] = field(default_factory=lambda: set(vocabulary.USUALLY_FUNCTIONS))
     labelled: set[tuple[str, Node]] = field(default_factory=set)  # superscripts that are no powers
     iterated: set[str] = field(default_factory=set)  # letters whose superscript is an index
@@ -131,7 +132,8 @@ def _note(node: Node, usage: Usage) -> None:
                 for each in items(index):
                     usage.indices.add(each.text)
                     usage.ranges.setdefault(each.text, (values[0], values[-1]))
-        case s.Listed((*_, s.Sign(text="…"), s.Sub((_, s.Letter() as last)))):
+        case s.Listed((*_, s.Sign(text="…"), s.Sub((base, s.Letter() as last)))):
+            usage.runs.setdefault(core(base).text, (s.Number(text="1"), last))
             usage.indices.add(last.text)
         case s.Sub((_, s.Terms((s.Letter() as index, _)))):
             usage.indices.add(index.text)

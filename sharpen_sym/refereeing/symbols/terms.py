@@ -154,7 +154,7 @@ class Ranged(Binder):
 class Area(Binder):
     """An integral: (variable, body, low, high), or (variable, body) over all its values.
 
-    With the `name` ∑, it is a sum over all the values of a variable.
+    With the `name` ∑ it is a sum over all the values of a variable; with ∫, an antiderivative.
     """
 
 
@@ -227,6 +227,11 @@ def negated(term: Term) -> Term:
 
 def minus(left: Term, right: Term) -> Term:
     return Plus(left, negated(right))
+
+
+def unsquared(term: Term) -> Term:
+    """The σ of σ², which authors treat as a name."""
+    return term.args[0] if isinstance(term, Raised) and term.args[1] is TWO else term
 
 
 def builtin(name: str, *args: Term) -> Term:

@@ -42,7 +42,8 @@ def at_hand(link: Link, context: Context) -> list[Link]:
         if context.covers(equation.mention.scope)
         and ledger.paragraph - equation.mention.paragraph <= _RECENT_PARAGRAPHS
     ]
-    return list(dict.fromkeys([*cited[-2:], *recent[::-1]]))
+    assumed = [each for each in context.assumed if context.covers(each.mention.scope)]
+    return list(dict.fromkeys([*assumed[-2:], *cited[-2:], *recent[::-1]]))
 
 
 def _related(link: Link, context: Context) -> Iterator[tuple[Link, list[Fact]]]:
@@ -52,11 +53,14 @@ def _related(link: Link, context: Context) -> Iterator[tuple[Link, list[Fact]]]:
     kept = {each.stem for side in link.terms for each in t.symbols(side)}
     for equation in at_hand(link, context):
         behind = context.ledger.behind(equation.terms, laws=False, unless=kept)
-        used = [fact for fact in behind if type(fact) is Defines and not is_value(fact)]
+        used: list[Fact] = [fact for fact in behind if type(fact) is Defines and not is_value(fact)]
         terms = [*equation.terms, *(fact.right for fact in used)]
         own = _stems(terms) - {facts.head(fact.left) for fact in used}
         own -= {p.variable.stem for term in terms for p in term.walk() if isinstance(p, t.Binder)}
-        if own and len(own & stems) >= 2 * len(own - stems):
+        if own and (
+            len(own & stems) >= 2 * len(own - stems)
+            or (own & stems and equation in context.assumed)
+        ):
             yield equation, used
 
 
@@ -95,7 +99,7 @@ def solutions(link: Link, context: Context, tried: Sequence[Attempt]) -> Iterato
             for equation, _ in group:
                 taken = [fact.left for fact in solved]
                 unknowns = [each for each in _unknowns(equation, link, used) if each not in taken]
-                words = f"{as_written(equation.tree)} (line {equation.place.line})"
+                words = as_written(equation.tree) if equation in context.assumed else equation.cited
                 for unknown in unknowns[choice : choice + 1]:
                     root = t.Solved(unknown, *equation.terms)
                     solved.append(Defines(unknown, root, equation.place, words))

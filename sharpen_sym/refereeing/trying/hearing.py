@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.links import Link
@@ -11,10 +12,10 @@ from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.setting import Model
-from sharpen_sym.refereeing.symbols.terms import Sym
+from sharpen_sym.refereeing.symbols.terms import Stem, Sym
 from sharpen_sym.refereeing.trying import grounds, likeness, trials
 from sharpen_sym.refereeing.trying.equations import is_solving, solutions
-from sharpen_sym.refereeing.trying.judgement import Judgement
+from sharpen_sym.refereeing.trying.judgement import Judgement, open_because
 from sharpen_sym.refereeing.trying.printed import Worked
 from sharpen_sym.refereeing.trying.trials import Attempt, Outcome, Question
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
@@ -34,13 +35,22 @@ def question_of(link: Link) -> Question:
         return Question(left, right, "≈")
     if sign == "=" and "constant" in names:
         sign = "+c"
+    if sign == "=" and (areas := [p for p in t.Plus(left, right).walk() if p.name == "∫"]):
+        return Question(left, right, "+c", areas[0].args[:1])
     if sign not in ("∝", "+c"):
         return Question(left, right, sign)
     head = link.first.term
     head = facts.named(head.args[0] if head.name in ("ln", "any log") else head)
     count = len(head.args[1].args) if isinstance(head, t.Density) else 1
-    variables = (each for each in facts.arguments(head)[:count] if isinstance(each, Sym))
-    return Question(left, right, sign, tuple(variables))
+    arguments = [each for each in facts.arguments(head) if isinstance(each, Sym)]
+    # A likelihood is proportional in what it is given.
+    letters = {each.stem.letter.lower() for each in t.symbols(right)}
+    is_of_first = not letters or any(
+        each.stem.letter.lower() in letters for each in arguments[:count]
+    )
+    return Question(
+        left, right, sign, tuple(arguments[:count] if is_of_first else arguments[count:])
+    )
 
 
 class Hearing:
@@ -57,7 +67,10 @@ class Hearing:
 
     @property
     def denies_independence(self) -> bool:
-        return self.context.dependent == self.context.ledger.paragraph
+        context = self.context
+        return context.dependent == context.ledger.paragraph and not context.covers(
+            context.independent
+        )
 
     def attempt(self, question: Question, used: Sequence[Fact], model: Model) -> Attempt:
         """It gets a share of the work, so that one costly set of facts leaves some for others."""
@@ -89,6 +102,7 @@ class Hearing:
         return Judgement(self.link, status, "holds to the printed digits", result, notes=(note,))
 
     def holding(self) -> Judgement | None:
+        """If it holds; or if it does on a guess that is too bold to pass it."""
         for used in self._fact_sets():
             given = grounds.with_conditions(self.question, used, self.context)
             result = self.attempt(self.question, given, self.context.model)
@@ -138,6 +152,13 @@ class Hearing:
     def _symbols(self) -> Iterator[Sym]:
         return (each for side in self.question.sides for each in t.symbols(side))
 
+    def _may_be_symmetric(self, stems: list[Stem]) -> bool:
+        """Not if the step would have had to transpose them, as Var(Az) = AΣA' has."""
+        parts = (part for side in self.question.sides for part in side.walk())
+        turning = (p for p in parts if isinstance(p, t.Covariance) or p.name == "transpose")
+        is_turned = any(each.stem in stems for part in turning for each in t.symbols(part))
+        return not is_turned and self.context.usage.says("symmetric|covariance|definite|hessian")
+
     def _on_a_guess(self, result: Attempt) -> Judgement | None:
         """Custom makes a matrix symmetric if it is never transposed; words give independence."""
         if result.world is None or result.model.scalar:
@@ -151,13 +172,16 @@ class Hearing:
         ]
         model = replace(result.model, symmetric=frozenset(stem.letter for stem in guessed))
         notes = [f"{', '.join(stem.shown() for stem in guessed)} symmetric"] * bool(guessed)
-        is_stated = context.covers(context.independent) and not self.denies_independence
+        is_stated = context.covers(context.independent)
         if is_stated and (setting.random or setting.has_densities):
             model = replace(model, independent=True)
             notes.append("the variables are independent, as the text says")
         if not notes:
             return None
         if (again := self.again(result, model)).holds:
+            if guessed and not self._may_be_symmetric(guessed):
+                reason = f"it holds only if {' and '.join(notes)}"
+                return open_because(self.link, Cause.INDEPENDENCE, reason, again)
             return self.passed(again, *notes)
         # Independence makes many wrong steps right, so an edit is first sought without it.
         if again.outcome is Outcome.FAILS:

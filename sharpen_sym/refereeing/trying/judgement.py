@@ -27,6 +27,7 @@ class Judgement:
     notes: tuple[str, ...] = ()  # guesses, beyond the facts of the attempt
     mends: tuple[Mend, ...] = ()  # of an undecided step: those that words could explain as well
     is_premise: bool = False
+    remedy: str = ""
 
 
 def open_because(

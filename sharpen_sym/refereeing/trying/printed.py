@@ -106,7 +106,8 @@ class Worked:
             return ""
         if self._meet(_is_long, self._shown()):
             return "inputs of three digits or more are rounded"
-        if self.printed.name == "%" and self._meet(_is_long, self._shown(), 100):
+        is_scaled = t.whole(100) in self.formula.walk()
+        if self.printed.name == "%" and is_scaled and self._meet(_is_long, self._shown(), 100):
             return "the left side is in per cent"
         return None
 

@@ -132,14 +132,17 @@ def _constant_in(frame: Frame, question: Question, variables: Sequence[Term]) ->
     return equal(left * balls.number(right_there), balls.number(left_there) * right)
 
 
-def _shared(question: Question) -> list[Term]:
-    right = t.free(question.right)
+def _likeliest(question: Question) -> list[Term]:
+    """If nothing names the variable of ∝, it is the one raised to powers, or else used most."""
+    left, right = map(t.free, question.sides)
     indices = {index for each in right for index in each.args}
-    return [
-        each
-        for each in t.free(question.left)
-        if isinstance(each, Sym) and each in right and each not in indices
+    shared = [
+        each for each in left if isinstance(each, Sym) and each in right and each not in indices
     ]
+    parts = list(question.right.walk())
+    bases = [part.args[0] for part in parts if isinstance(part, t.Raised) and part.args[1].has(Sym)]
+    uses = {s: (sum(s in b.walk() for b in bases), sum(s in p.args for p in parts)) for s in shared}
+    return [each for each in shared if uses[each] == max(uses.values())]
 
 
 def _summands(term: Term) -> Iterator[Term]:
@@ -188,7 +191,9 @@ def answer(world: World, question: Question) -> bool:
     frame, sign = world.root, question.sign
     if sign in ("∝", "+c"):
         choices = (
-            [question.variables] if question.variables else [[each] for each in _shared(question)]
+            [question.variables]
+            if question.variables
+            else [[each] for each in _likeliest(question)]
         )
         if not choices:
             raise Unsupported("its variable is unclear")

@@ -202,6 +202,9 @@ class Frame:
                 continue
             parameters, arguments = facts.arguments(sides[0]), facts.arguments(term)
             frame = self
+            pairs = zip(parameters, arguments, strict=False)
+            if any(type(p) is t.Raised and type(a) is Sym for p, a in pairs):
+                continue  # L(μ, φ) after L(μ, σ²) is another function.
             if len(parameters) == len(arguments):
                 for parameter, argument in zip(parameters, arguments, strict=True):
                     if parameter is not argument:

@@ -5,10 +5,11 @@ from functools import reduce
 
 from flint import arb, arb_mat
 
-from sharpen_sym.precise.values import Undefined
+from sharpen_sym.precise.values import Undefined, Unsupported
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.terms import Term
+from sharpen_sym.refereeing.symbols.setting import Setting
+from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.worlds import balls, laws, named, unnamed
 from sharpen_sym.refereeing.worlds.balls import Nodes, Quantity
 from sharpen_sym.refereeing.worlds.elementary import Needed
@@ -122,11 +123,25 @@ def _observed(frame: Frame, law: Term, seen: Sequence[Term]) -> tuple[Frame, Obs
     return inner, likelihood
 
 
+def _require_tied(setting: Setting, given: Term, about: Term) -> None:
+    """A named law says nothing of what is given, unless that has a law or is a parameter."""
+    stated = [fact for fact in setting.facts if isinstance(fact, facts.Follows)]
+    with_law = {t.as_variable(fact.left).stem for fact in stated}
+    tied = with_law | {
+        t.as_variable(Sym(stem=s)).stem for f in stated for s in setting.reach(f.right)
+    }
+    is_named = any(t.as_variable(Sym(stem=stem)).stem in with_law for stem in setting.reach(about))
+    slots = (slot for slot in given.args if isinstance(slot, t.Slot))
+    if is_named and any(t.as_variable(slot.args[0]).stem not in tied for slot in slots):
+        raise Unsupported("no law says how this depends on what is given")
+
+
 def _events(seen: Sequence[Term]) -> list[Term]:
     return [each for each in seen if not isinstance(each, t.Slot)]
 
 
 def _expected(frame: Frame, given: Term, body: Term) -> Quantity:
+    _require_tied(frame.world.setting, given, body)
     inner, likelihood = _observed(frame, t.JOINT, given.args)
     degree = ANY_DEGREE if _informs(frame, given) else named.degree_of(frame.world.setting, body)
     if not given.args:
@@ -176,6 +191,7 @@ def _density(frame: Frame, term: Term) -> Quantity:
         return value
     law, outcome, given = term.args
     law = frame.canonical(law)
+    _require_tied(frame.world.setting, given, outcome)
     chances = []
     for seen in ((*outcome.args, *given.args), given.args):
         events = t.Times(t.ONE, *_events(seen))

@@ -60,6 +60,8 @@ def kinks_in(frame: Frame, body: Term, variable: Term) -> list[arb]:
     for part in setting.unfolded(body):
         if (isinstance(part, t.Test) and part.name != "∈") or part.name in ("max", "min"):
             found += part.args if variable in part.args else ()
+            if t.builtin("bars", variable) in part.args:
+                found += [*part.args, *map(t.negated, part.args)]
         elif part.name == "bars" and variable in part.walk():
             found += [t.ZERO, *t.symbols(part)]
     varying = setting.random | {variable.stem}
