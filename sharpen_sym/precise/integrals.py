@@ -98,6 +98,9 @@ def _piece(body: sp.Expr, variable: sp.Symbol, low: Value, high: Value | None, p
             return enclosed_integral(Piece(f, low, high), body, variable.name, point)
         return _halving(f, low, high, is_estimated(body))
     except DivergentAt as failure:
+        # Waves that grow ever faster have a finite integral, however high they are.
+        if any(variable.name in written.names(wave) for wave in body.atoms(sp.sin, sp.cos)):
+            raise Unsettled("the integrand oscillates and does not decay") from None
         if second:
             confirm_divergence(body, variable, high if failure.upper else low, failure.upper, point)
         raise

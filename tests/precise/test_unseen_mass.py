@@ -70,3 +70,11 @@ def test_the_bound_on_a_series_holds_a_distant_peak(near, far, centre):
 def test_the_bounds_are_narrow_enough_to_refute_a_slip(text):
     found = by_second_method(text)
     assert found.contains(1) and found.rad() < 0.01
+
+
+@pytest.mark.parametrize(
+    "claim",
+    ["integral(sin(x^2), x, 0, oo) = sqrt(pi/8)", "integral(sin(1/x)/x, x, 0, oo) = pi/2"],
+)
+def test_quickening_waves_are_not_called_divergent(claim):
+    assert verify(claim).status != "refuted"
