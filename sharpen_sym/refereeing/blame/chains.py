@@ -133,9 +133,14 @@ def _between(before: Judgement, after: Judgement, context: Context) -> list[Judg
 def _against_earlier(found: list[Judgement], context: Context) -> list[Judgement]:
     """A result that was stated first and is derived here, as a theorem is in its proof."""
     first, last = found[0], found[-1]
-    fact = _earlier(first.link, context)
+    scope, head = first.link.mention.scope, facts.named(first.link.left.term)
+    stated = context.claimed.get(head)
+    is_claimed = (
+        stated and scope.proves(context.origins[stated].mention.scope) and not first.link.position
+    )
+    fact = stated if is_claimed else _earlier(first.link, context)
     origin = fact and context.origins.get(fact)
-    if not origin or fact in context.verified or fact in context.unmended:
+    if not fact or not origin or fact in context.verified or fact in context.unmended:
         return []
     if {origin.sign, *(each.link.sign for each in found)} != {"="}:
         return []
@@ -152,7 +157,8 @@ def _against_earlier(found: list[Judgement], context: Context) -> list[Judgement
     mends = tuple(mend for mend in judgement.mends if mend.side is origin.right)
     if judgement.status is not Status.REFUTED or not mends:
         return []
-    found[0] = _premise(first.link)
+    found[0] = _premise(first.link) if is_refuted else first
+    context.unmended[fact] = fact  # It is reported once.
     reason = f"line {last.link.place.line} derives another result, and one small edit gives that"
     return [replace(judgement, link=origin, mends=mends, reason=reason)]
 

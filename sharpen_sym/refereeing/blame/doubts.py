@@ -194,6 +194,9 @@ def _changes_what_it_is_about(case: Case) -> bool:
     before, after = likeness.atoms(case.before), likeness.atoms(case.after)
     changed = before ^ after
     if case.slip is Slip.SYMBOL:
+        old = case.mend.edit.node
+        if isinstance(old, s.Sub) and case.context.usage.uses[old.args[0]] == 1:
+            return False  # Words could not say much of a symbol that stands nowhere else.
         areas = (p for p in case.other.walk() if isinstance(p, t.Area) and p.args[2:])
         escaped = {area.variable.stem for area in areas}
         return bool(changed) and not (changed & escaped)

@@ -79,6 +79,10 @@ def _in_stated_domain(hearing: Hearing, result: Attempt) -> Judgement | None:
     else:
         typed = "".join(token.text for token in mention.math.tokens).replace("\\forall", " ∀")
         is_claimed = is_identity and cues.UNIVERSAL(f"{mention.words} {mention.after} {typed}")
+        is_real = all(
+            each.stem in result.model.declared.real for each in t.free(t.Plus(*link.terms))
+        )
+        is_claimed |= is_real and result.outcome is Outcome.PARTLY and link.sign == "="
         is_claimed &= not (result.used or cues.POSED(mention.words) or facts.head(link.left.term))
     if not is_claimed:
         return None

@@ -43,26 +43,29 @@ def mending(
         seen.add(term)
         if edit.change.slip is not Slip.READING and orders(term) != orders(side.term):
             continue
-        question = pose(term)
-        # Another reading may have other shapes, and so needs worlds of its own.
-        if result.world and not (
-            edit.change.slip is Slip.READING and result.outcome is Outcome.NONCONFORMING
-        ):
-            try:
-                result.world.is_rough = True
-                if not trials.answer(result.world, question):
-                    continue
-            except trials.TooWide:
-                pass
-            except (NoValue, RecursionError):
-                continue
-        if sum(map(is_idle, term.walk())) > idle:
-            continue
-        # Many edits are tried, so one of them may hold in a few worlds by chance.
-        wanted = trials.FEWEST_WORLDS * (1 if result.is_estimated else 2)
-        if trials.attempt(question, result.facts, result.model, Work(CONFIRMATION), wanted).holds:
+        if sum(map(is_idle, term.walk())) <= idle and _holds(pose(term), result, edit, work):
             yield Mend(edit, side)
-        work.spend(CONFIRMATION // 100)
+
+
+def _holds(question: Question, result: Attempt, edit: Edit, work: Work) -> bool:
+    """Most edits are dismissed in the world at hand, where only their path is computed again."""
+    # Another reading may have other shapes, and so needs worlds of its own.
+    is_reshaped = edit.change.slip is Slip.READING and result.outcome is Outcome.NONCONFORMING
+    if result.world is None or is_reshaped:
+        return trials.attempt(question, result.facts, result.model, work).holds
+    try:
+        result.world.is_rough = True
+        if not trials.answer(result.world, question):
+            return False
+    except trials.TooWide:
+        pass
+    except (NoValue, RecursionError):
+        return False
+    # Many edits are tried, so one of them may hold in a few worlds by chance.
+    wanted, extra = trials.FEWEST_WORLDS * (1 if result.is_estimated else 2), Work(CONFIRMATION)
+    if not (holds := trials.attempt(question, result.facts, result.model, extra, wanted).holds):
+        work.spend(CONFIRMATION - extra.left)
+    return holds
 
 
 def _escapes(side: Term, other: Term) -> bool:

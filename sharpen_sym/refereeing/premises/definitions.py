@@ -14,6 +14,7 @@ from sharpen_sym.refereeing.symbols import facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Defines, Equals, Fact
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
+from sharpen_sym.refereeing.trying.equations import is_solving
 from sharpen_sym.refereeing.trying.judgement import Judgement
 
 _CHANCE = (t.Mean, t.Covariance, t.Density)
@@ -98,6 +99,8 @@ def _define(link: Link, written: Term, context: Context) -> Fact | None:
     if (fact := fact_of(left, right, link.place, link.cited, context)) is not None:
         context.ledger.add(fact, lifetime(fact, link))
         context.origins[fact] = link
+        if link.mention.scope.kind == "result":
+            context.claimed[fact.left] = fact
         if written is not link.right.term:
             context.unmended[fact] = replace(
                 fact, right=fact.right.replaced({link.right.term: written})
@@ -144,10 +147,18 @@ def _is_news(judgement: Judgement, context: Context) -> bool:
         return link.position == 0
     if not judgement.status.holds or judgement.is_premise:
         return True
-    # Φ(x) = ∫ ... holds by custom, and is the author's definition all the same.
-    head, used = link.left.term, judgement.attempt and judgement.attempt.used
-    is_custom = isinstance(head, t.Customary) and not context.ledger.about(facts.named(head))
-    return is_custom and not used and link.position == 0
+    head, used = link.left.term, judgement.attempt.used if judgement.attempt else {}
+    if link.position or context.ledger.about(facts.named(head), laws=False):
+        return False
+    # After a change of variables, the old ones depend on the new. And Φ(x) = ∫ ... holds by
+    # custom, but is the author's definition all the same.
+    is_inverse = (
+        type(head) is Sym
+        and used
+        and all(type(f.left) is Sym for f in used)
+        and not is_solving([*used])
+    )
+    return bool(is_inverse) or (isinstance(head, t.Customary) and not used)
 
 
 def absorb(judged: Sequence[Judgement], context: Context) -> None:

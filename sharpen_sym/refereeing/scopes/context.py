@@ -23,6 +23,7 @@ class Context:
     # Relations that nothing before them implies, and that define no one symbol.
     equations: list[Link] = field(default_factory=list)
     assumed: list[Link] = field(default_factory=list)  # equations that the user has stated
+    claimed: dict[Term, Fact] = field(default_factory=dict)  # by a theorem, of this term
     origins: dict[Fact, Link] = field(default_factory=dict)
     verified: set[Fact] = field(default_factory=set)  # another form of it was found to agree
     computed: set[Term] = field(default_factory=set)  # what a step has found a number for

@@ -110,7 +110,7 @@ def _decorated(head: s.Sup, inner: Node, naming: Naming) -> Term | None:
         plain = call(base, inner, naming)
         return plain and t.Raised(plain, exponent)
     args = [naming.term(argument) for argument in arguments]
-    if base.text in vocabulary.INVERSES and base.text not in naming.usage.own:
+    if base.text in vocabulary.INVERSES and (base.text[1:] or base.text not in naming.usage.own):
         return t.builtin(vocabulary.INVERSES[base.text], *args)
     if (function := naming.symbol(base)) is None:
         return None

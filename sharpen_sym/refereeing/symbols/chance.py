@@ -159,9 +159,8 @@ def _names_variable(name: Node, values: list[Node]) -> bool:
 
 def moment(head: Node, inner: Node, naming: Naming) -> Term | None:
     kind = vocabulary.MOMENTS.get(core(head).text)
-    if kind is None or any(
-        part.text in ("hat", "tilde", "bar") for part in head.walk() if type(part) is s.Marked
-    ):
+    name = head.args[0] if isinstance(head, s.Sub) else head
+    if kind is None or any(part.text in ("hat", "tilde", "bar") for part in name.walk()):
         return None
     left, given = split_given(inner) if isinstance(inner, s.Given) else (table.items(inner), [])
     values = [naming.term(each) for each in left]

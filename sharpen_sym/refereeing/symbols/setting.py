@@ -50,6 +50,13 @@ class Setting:
         self.degrees: dict[Term, int] = {}
         self.has_densities = any(isinstance(part, t.Density) for part in self.parts)
         self.shapes = self._shapes(stated)
+        # The vector or matrix of which a symbol is an entry, unless that is made of its entries.
+        arrays = (
+            (p.stem, self.shapes.array_of(p.stem)) for p in self.parts if type(p) is Sym and p.args
+        )
+        self.arrays = {
+            stem: array for stem, array in arrays if array and not self._is_made_of(array, stem)
+        }
         self.random = self._random()
         seen = (p.args[0] for p in self.parts if isinstance(p, t.Slot) or p.name == "occurs")
         compared = (
@@ -93,6 +100,11 @@ class Setting:
             self._unfolded[term] = tuple(found)
         return self._unfolded[term]
 
+    def _is_made_of(self, array: Stem, entry: Stem) -> bool:
+        return any(
+            entry in {s.stem for s in t.symbols(f.right)} for f in self.definitions.get(array, ())
+        )
+
     def leaves(self, term: Term) -> list[Term]:
         """The symbols on which it depends in the end."""
         parts = self.unfolded(term)
@@ -105,11 +117,11 @@ class Setting:
         if (found := self._reach.get(term)) is None:
             found = frozenset().union(*map(self.reach, term.args))
             if isinstance(term, Sym):
-                found |= {term.stem, self.shapes.array_of(term.stem) or term.stem}
+                found |= {term.stem, self.arrays.get(term.stem, term.stem)}
             for fact in self.about(term) if self.facts else ():
                 for part in self.unfolded(fact.right):
                     if isinstance(part, Sym):
-                        found |= {part.stem, self.shapes.array_of(part.stem) or part.stem}
+                        found |= {part.stem, self.arrays.get(part.stem, part.stem)}
             if isinstance(term, t.Mean | t.Covariance):
                 found = (found - self.random) | self.reach(term.args[0])
             self._reach[term] = found
@@ -237,7 +249,7 @@ class Setting:
                 while isinstance(body, t.Slope):
                     body = body.args[1]
                 reached = self.reach(body)
-                if reached.isdisjoint({variable.stem, self.shapes.array_of(variable.stem)}):
+                if reached.isdisjoint({variable.stem, self.arrays.get(variable.stem)}):
                     called = {p.args[0].stem for p in self.unfolded(body) if type(p) is t.Invoked}
                     yield from (reached - whole) & called or reached - whole
 

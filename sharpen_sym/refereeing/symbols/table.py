@@ -1,6 +1,7 @@
 """What a whole document's usage shows about its letters."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -86,6 +87,7 @@ class Usage:
     indices: set[str] = field(default_factory=lambda: set(vocabulary.USUALLY_INDICES))
     ranges: dict[str, tuple[Node, Node]] = field(default_factory=dict)  # of each index, at first
     runs: dict[str, tuple[Node, Node]] = field(default_factory=dict)  # of x, from x_1, ..., x_n
+    uses: Counter[Node] = field(default_factory=Counter)  # of each letter, with a subscript
     functions: set[str] = field(default_factory=lambda: set(vocabulary.USUALLY_FUNCTIONS))
     labelled: set[tuple[str, Node]] = field(default_factory=set)  # superscripts that are no powers
     iterated: set[str] = field(default_factory=set)  # letters whose superscript is an index
@@ -119,6 +121,8 @@ def survey(trees: Sequence[Node], words: str, introduced: Iterable[Node]) -> Usa
 
 
 def _note(node: Node, usage: Usage) -> None:
+    if isinstance(node, s.Sub):
+        usage.uses[node.args[0]] += 1
     match node:
         case s.Big((below, above, body)) if node.text in "∑∏":
             first = below.args[0] if isinstance(below, s.Chain) else below

@@ -119,12 +119,10 @@ class Frame:
 
     def canonical(self, symbol: Term) -> Term:
         """With its indices as numbers."""
-        if all(type(index) is t.Const for index in symbol.args):
-            return symbol
-        return symbol.having(*map(self._index, symbol.args))
-
-    def _index(self, term: Term) -> Term:
-        return _numeral(float(self.number(term)))
+        for index in symbol.args:
+            if type(index) is not t.Const:
+                return _numbered(symbol, *[float(self.number(each)) for each in symbol.args])
+        return symbol
 
     def where(self, symbol: Term, value: Quantity, key: Hashable = None) -> "Frame":
         """`symbol` is canonical. With a key, the frame is kept, and with it all its values."""
@@ -153,7 +151,7 @@ class Frame:
 
     def position(self, symbol: Term) -> tuple[Term, int] | None:
         """The array of which this canonical symbol is an entry, and its place among the entries."""
-        stem = self.world.setting.shapes.array_of(symbol.stem) if symbol.args else None
+        stem = self.world.setting.arrays.get(symbol.stem)
         if stem is None or not all(index.name.isdecimal() for index in symbol.args):
             return None
         rows, columns = self.size(stem)
@@ -177,6 +175,7 @@ class Frame:
             return None
         if not patterns:
             return fact.left, fact.right
+        self.world.work.spend(2 * len(patterns))
         values: dict[Term, Term] = {}
         for pattern, index in zip(patterns, indices, strict=True):
             wanted = self.number(index)
@@ -236,9 +235,9 @@ class Frame:
         return self.where(self.canonical(parameter), value)
 
 
-@lru_cache(maxsize=1000)
-def _numeral(index: float) -> Term:
-    return t.Const(name=f"{index:.12g}")
+@lru_cache(maxsize=10_000)
+def _numbered(symbol: Term, *indices: float) -> Term:
+    return symbol.having(*(t.Const(name=f"{index:.12g}") for index in indices))
 
 
 def _is_infinite(term: Term) -> bool:

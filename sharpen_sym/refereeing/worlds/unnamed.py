@@ -13,6 +13,7 @@ from sharpen_sym.refereeing.symbols.setting import Setting
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Nodes, Quantity
+from sharpen_sym.refereeing.worlds.draws import exact
 from sharpen_sym.refereeing.worlds.elementary import Needed, arbitrary, flattened
 from sharpen_sym.refereeing.worlds.frame import Frame
 
@@ -33,9 +34,20 @@ def values_of(frame: Frame, variable: Term) -> list[Quantity]:
             found = [balls.number(each) + arb(k + 1) / 1000 for k, each in enumerate(found)]
             is_shared = setting.model.identical and variable.args
             found[:2] = found[:2] if is_shared else _free_values(frame, variable) or found[:2]
+            found += [
+                each for bound in _bounds(setting, variable) for each in (bound, bound + 0.25)
+            ]
         world.kept[key] = found
     values: list[Quantity] = world.kept[key]
     return values
+
+
+def _bounds(setting: Setting, variable: Term) -> list[arb]:
+    """The numbers that it is compared with: events with different ones must differ."""
+    tests = (part for part in setting.parts if isinstance(part, t.Test))
+    own = (test for test in tests if any(s.stem == variable.stem for s in t.symbols(test)))
+    numbers = (exact(arg) for arg in dict.fromkeys(arg for test in own for arg in test.args))
+    return [arb(number) for number in numbers if number is not None]
 
 
 def _free_values(frame: Frame, variable: Term) -> list[Quantity]:
