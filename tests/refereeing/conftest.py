@@ -1,0 +1,76 @@
+import re
+
+import pytest
+
+from sharpen_sym.model.findings import Cause
+from sharpen_sym.reading.plain import read_domain
+from sharpen_sym.refereeing.one_document import check_document
+
+# In a passage, «a→b» is a slip: the author meant a, and typed b.
+SLIP = re.compile(r"«(.*?)→(.*?)»")
+
+
+class Referee:
+    """Checks passages in this process. A crash of the checker fails the test."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def document(self, text, name="paper.tex", assume=()):
+        (self.folder / name).write_text(text, "utf-8")
+        document = check_document(self.folder / name, read_domain(assume))
+        assert [f.verdict.reason for f in document.findings if f.cause is Cause.CRASH] == []
+        return document
+
+    def findings(self, text, **options):
+        return self.document(text, **options).findings
+
+    def outcomes(self, text, **options):
+        """Of each step: "holds", "refuted" or "undecided"."""
+        statuses = (finding.verdict.status for finding in self.findings(text, **options))
+        return ["holds" if status.holds else status.value for status in statuses]
+
+    def faults(self, text, **options):
+        return [f for f in self.findings(text, **options) if f.verdict.status == "refuted"]
+
+    def assert_holds(self, text, posed=0, **options):
+        """Every step does, but for the first few, which the text only poses."""
+        outcomes = self.outcomes(text, **options)
+        assert outcomes[:posed] == ["undecided"] * posed
+        assert set(outcomes[posed:]) == {"holds"}
+
+    def assert_open(self, text, **options):
+        """Nothing is a fault, and the last step, if there is one, does not pass."""
+        outcomes = self.outcomes(text, **options)
+        assert "refuted" not in outcomes
+        assert outcomes[-1:] != ["holds"]
+
+    def assert_refuted(self, passage, posed=0, **options):
+        """What was meant holds, and what was typed has one fault, on the line of the slip."""
+        self.assert_holds(SLIP.sub(r"\1", passage), posed, **options)
+        faults = self.faults(self.typed(passage), **options)
+        assert [f.place.line for f in faults] == [passage.partition("«")[0].count("\n") + 1]
+        return faults[0]
+
+    def assert_mended(self, passage, posed=0, **options):
+        """And its fix, written back into the file, makes every step hold."""
+        fault = self.assert_refuted(passage, posed, **options)
+        self.assert_holds(self.fixed(self.typed(passage), fault), posed, **options)
+        return fault
+
+    @staticmethod
+    def typed(passage):
+        return SLIP.sub(r"\2", passage)
+
+    @staticmethod
+    def fixed(text, fault):
+        fix, lines = fault.fixes[0], text.split("\n")
+        edited = slice(fix.place.line - 1, fix.place.line + fix.before.count("\n"))
+        assert "\n".join(lines[edited]) == fix.before
+        lines[edited] = [fix.after]
+        return "\n".join(lines)
+
+
+@pytest.fixture(scope="session")
+def referee(tmp_path_factory):
+    return Referee(tmp_path_factory.mktemp("passages"))

@@ -1,0 +1,117 @@
+"""What a document means by its notation."""
+
+import pytest
+
+from sharpen_sym.model.findings import Cause
+
+NOTATION = {
+    "product": r"\[ p(1-p) + p = 2p «-→+» p^2 \]",
+    "call": r"Let $h(u) = u^2$. Then \[ h(a+1) = a^2 + «2→3»a + 1 \]",
+    "prime": r"Let $g(t) = t^2 e^{-t}$. Then \[ g'(t) = (2t «-→+» t^2) e^{-t} \]",
+    "mean": r"\[ \sum_{i=1}^n (x_i - \bar x)^2 = \sum_i x_i^2 «-→+» n \bar x^2 \]",
+    "dots": r"\[ 1 + 2 + \cdots + m = \frac{m(m «+→-» 1)}{2} \]",
+    "gamma": r"\[ \Gamma(a + 2) = a (a + «1→2») \Gamma(a) \]",
+    "binomial": r"\[ \binom{m}{2} = \frac{m (m «-→+» 1)}{2} \]",
+    "bracket": r"\[ \left[ u^3 \right]_{u=a}^{b} = b^3 «-→+» a^3 \]",
+    "unknown macro": r"\[ (\gain + 2)^2 = \gain^2 + «4→2» \gain + 4 \]",
+    "carried along": r"\[ 3 (\inf_{u \in U} h(u) + k) = 3 \inf_{u \in U} h(u) + «3→2»k \]",
+    "T as a power": r"\[ (1 + r)^T (1 + r) = (1 + r)^{T «+→-» 1} \]",
+}
+
+
+@pytest.mark.parametrize("passage", NOTATION.values(), ids=NOTATION)
+def test_notation(referee, passage):
+    referee.assert_mended(passage)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Let $\pi$ be the share of smokers. Here $2\pi = 0.6$.",
+        r"The error $e$ is small, and $10 e = 0.3$.",
+        r"Let $\Gamma(k)$ be the lagged covariance. We find $\Gamma(2) = 0.3$.",
+        r"\[ c = \frac{1}{1-it} = \frac{1+it}{1+t^2} \]",
+    ],
+)
+def test_the_authors_letters_are_the_authors(referee, text):
+    referee.assert_open(text)
+
+
+def test_other_letters_keep_their_custom(referee):
+    referee.assert_refuted(r"The area is $4\pi = «12.57→12.75»$.")
+
+
+def test_a_guess_is_shown(referee):
+    root, moment = referee.findings(r"\[ \sqrt{4 s^2} = 2s \] \[ E[aX] = a E[X] \]")
+    assert root.assumed == ("the symbols are positive",)
+    assert (moment.verdict.status, moment.assumed) == ("tested", ("X random",))
+
+
+# A law or a function, and a step that holds under its unusual convention only.
+CONVENTIONS = {
+    "base 2": ("", r"\[ \log 32 = 5 \]", r"Throughout, $\log$ is the natural logarithm."),
+    "base 10": ("", r"\[ \log 1000 = 3 \]", "All logarithms are to base 2."),
+    "standard deviation": (
+        r"Let $W \sim N(1, 3)$",
+        r"\[ \mathrm{Var}(W) = 9 \]",
+        "with variance 3",
+    ),
+    "scale": (r"Let $W \sim \mathrm{Gamma}(2, 5)$", r"\[ E[W] = 10 \]", "with rate 5"),
+    "mean": (r"Let $W \sim \mathrm{Exp}(4)$", r"\[ E[W] = 4 \]", "with rate 4"),
+    "starts at 0": (
+        r"Let $W \sim \mathrm{Geom}(1/4)$",
+        r"\[ E[W] = 3 \]",
+        "be the number of trials",
+    ),
+}
+
+
+@pytest.mark.parametrize("choice", CONVENTIONS)
+def test_an_open_convention_is_settled_and_shown(referee, choice):
+    law, step, _ = CONVENTIONS[choice]
+    (finding,) = referee.findings(f"{law}. Then {step}")
+    assert finding.verdict.status.holds
+    assert any(words.endswith(choice) for words in finding.assumed)
+
+
+@pytest.mark.parametrize(("law", "step", "words"), CONVENTIONS.values(), ids=CONVENTIONS)
+def test_the_text_outranks_a_convention_that_would_fit(referee, law, step, words):
+    assert referee.outcomes(f"{law} {words}. Then {step}") == ["refuted"]
+
+
+def test_a_document_has_one_convention(referee):
+    *most, odd = referee.findings(r"\[ \log 4 = 2 \] \[ \log 16 = 4 \] \[ \log 100 = 2 \]")
+    assert [finding.verdict.status.holds for finding in most] == [True, True]
+    assert odd.cause is Cause.CONVENTION
+
+
+MATRICES = {
+    "transpose": r"For matrices $A$ and $B$, \[ (AB)^\top = «B^\top A^\top→A^\top B^\top» \]",
+    "square": r"\[ (u - Av)^\top (u - Av) = u^\top u «-→+» 2 u^\top A v + v^\top A^\top A v \]",
+    "gradient": r"\[ \nabla_w (w^\top A w + c^\top w) = (A + A^\top) w «+→-» c \]",
+    "trace": r"\[ \mathrm{tr}(A B^\top C) = \mathrm{tr}(C A B«^\top→») \]",
+    "Woodbury": r"\[ (I + AB^\top)^{-1} = I «-→+» A (I + B^\top A)^{-1} B^\top \]",
+    "determinant": r"""\[ \det \begin{pmatrix} a & b \\ c & d \end{pmatrix} = ad «-→+» bc \]""",
+    "stated symmetry": r"""Let $S$ be a symmetric matrix. Then
+        \[ (u + v)^\top S (u + v) = u^\top S u + «2→3» u^\top S v + v^\top S v \]""",
+    "orthogonal": r"""Let $Q$ be an orthogonal matrix. Then
+        \[ (Qu + v)^\top (Qu + v) = u^\top u + «2→4» v^\top Q u + v^\top v \]""",
+    "covariance": r"""Let the random vector $z$ have mean $m$ and covariance $\Sigma$. Then
+        \[ E[z z^\top] = \Sigma «+→-» m m^\top \]""",
+}
+
+
+@pytest.mark.parametrize("passage", MATRICES.values(), ids=MATRICES)
+def test_matrices(referee, passage):
+    referee.assert_mended(passage)
+
+
+def test_a_dropped_transpose_does_not_pass_for_symmetry(referee):
+    (finding,) = referee.findings(r"\[ (A^\top B)^\top u = B A u \]")
+    assert finding.cause is Cause.INDEPENDENCE
+
+
+def test_matrices_do_not_commute(referee):
+    text = r"Let $A$ and $B$ be matrices. Then \[ (A + B)^2 = A^2 + 2AB + B^2 \]"
+    assert referee.outcomes(text) != ["holds"]
+    referee.assert_holds(text.replace("matrices", "numbers"))
