@@ -94,7 +94,6 @@ def _step(walk: Walk, item: Mention | Instruction) -> Iterator[Finding]:
         yield Finding(
             item.place(tree.span), item.typed(tree.span), verdict, step=tree, cause=Cause.CRASH
         )
-        __import__("os").environ.get("DEBUG") and __import__("traceback").print_exc()  # DEV
 
 
 def _once_each(judgements: Sequence[Judgement]) -> Iterator[Finding]:

@@ -233,7 +233,8 @@ def _defines_anew(case: Case) -> bool:
     is_near = origin is not None and origin.mention.scope.path == mention.scope.path
     is_concluded = case.is_long and cues.CONCLUDED(mention.lately)
     is_same = fact in case.context.verified or mention.scope.kind == "proof" or is_concluded
-    return cues.ANOTHER_CASE(mention.words) or not (is_near and is_same and mention.math.display)
+    is_another = cues.ANOTHER_CASE(mention.words) or mention.has_cases
+    return is_another or not (is_near and is_same and mention.math.display)
 
 
 def _moves_an_event(case: Case) -> bool:

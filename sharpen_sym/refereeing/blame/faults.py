@@ -170,6 +170,9 @@ def _is_worth_mending(result: Attempt) -> bool:
 
 def _by_an_edit(hearing: Hearing) -> Judgement | None:
     link, doubtful = hearing.link, None
+    left, right = map(likeness.atoms, hearing.question.sides)
+    if hearing.failures[0].outcome is Outcome.COSTLY and left == right:
+        return None  # It may be an identity, which only facts that contradict each other break.
     suspects = list(filter(_is_worth_mending, hearing.failures))
     suspects.sort(key=lambda result: sum(map(len, likeness.lonely(result))))
     for rank, result in enumerate(suspects[:_MOST_SUSPECTS]):

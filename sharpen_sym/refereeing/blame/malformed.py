@@ -55,7 +55,7 @@ def _stray_index(total: t.Ranged, outer: frozenset[Term], context: Context) -> T
     index, body, _, last = total.args
     letter = index.stem.letter[0]
     unfolded = [body, *(fact.right for fact in context.ledger.behind([body], laws=False))]
-    spelt = (each.stem for term in unfolded for each in t.free(term))
+    spelt = (each.stem for term in unfolded for each in term.walk())
     if last.args or body.has(t.Blob) or any(letter in s.letter + s.below + s.above for s in spelt):
         return None
     used = [each for symbol in t.free(body) for each in symbol.args if each in t.free(body)]

@@ -16,7 +16,8 @@ class Cue:
 
 POSED = Cue(
     r"solv|solution|roots?\b|set(ting|s)?\b|equat(e|es|ing)\b|iff?\b|when\b|satisf|condition\b|"
-    r"such that|requir|constrain|suppos|assum|must|need|want|unless|subject to|hypothes",
+    r"such that|requir|constrain|suppos|assum|must|need|want|unless|subject to|hypothes|"
+    r"defin(e|ing)\b",
     fires="Solving",
     silent="Expanding the square,",
 )
@@ -60,7 +61,8 @@ IDENTICAL = Cue(
     r"identically|i\.?\s?i\.?\s?d|random sample", fires="a random sample", silent="independent"
 )
 DEPENDENT = Cue(
-    r"correlated|dependent random|not (necessarily )?independent|(any two|arbitrary) random variables",
+    r"correlated|dependent random|not (necessarily )?independent|"
+    r"(any two|arbitrary) random variables",
     fires="For any two random variables",
     silent="For uncorrelated variables",
 )

@@ -55,6 +55,10 @@ class Mention:
         """The last few of those words."""
         return " ".join([*self.before.split()[-6:], self.statement.lead])
 
+    @property
+    def has_cases(self) -> bool:
+        return any(cues.SIDE_CONDITION(each.lead) for each in statements(self.math))
+
     def place(self, span: Span) -> Place:
         token = self.math.tokens[min(span[0], len(self.math.tokens) - 1)]
         return token.source.place(token.start)

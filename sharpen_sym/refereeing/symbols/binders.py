@@ -21,11 +21,22 @@ def big(node: s.Big, naming: Naming) -> Term | None:
     parts = table.items(below) or _implied_index(body, naming)
     # In `i, j = 1` the range is that of both.
     start = parts[-1].args[1:] if parts and isinstance(parts[-1], s.Chain) else ()
-    for part in reversed(parts):
-        if term is not None:
+    for position, part in reversed([*enumerate(parts)]):
+        if term is None:
+            break
+        # As in `k = 1, k ≠ j`.
+        if len(part.args) == 3 and any(part.args[:1] == each.args[:1] for each in parts[:position]):
+            term = _only_if(naming.index(part.args[0]), part, term, node, naming)
+        else:
             shared = start and table.is_name(part) and not isinstance(above, s.Empty)
             term = _summed(node, s.Chain(part, *start) if shared else part, term, naming)
     return term if parts else None
+
+
+def _only_if(variable: Term, condition: Node, body: Term, node: s.Big, naming: Naming) -> Term:
+    _, sign, bound = condition.args
+    test = t.Test(variable, naming.term(bound), name=sign.text)
+    return t.Choice(body, test, t.ZERO if node.text == "∑" else t.ONE, t.ONE)
 
 
 def _implied_index(body: Node, naming: Naming) -> list[Node]:
@@ -58,9 +69,7 @@ def _summed(node: s.Big, below: Node, body: Term, naming: Naming) -> Term | None
             return None
         return t.Ranged(variable, body, naming.term(sides[1]), naming.term(above), name=node.text)
     if signs and not (signs == ("∈",) and _is_everything(sides[1])):
-        neutral = t.ZERO if node.text == "∑" else t.ONE
-        condition = t.Test(variable, naming.term(sides[1]), name=signs[0])
-        body = t.Choice(body, condition, neutral, t.ONE)
+        body = _only_if(variable, below, body, node, naming)
     name = variable.stem.letter
     if not signs and variable not in t.free(body):  # as in a sum over T of a term in bold T
         spelt = (each for each in t.free(body) if each.stem.letter.lower() == name.lower())
@@ -104,12 +113,17 @@ def index_range(
     for node in naming.tree.walk():
         match node:
             case s.Big((s.Chain((name, s.Sign(text="="), first)), last, _)) if name.text == index:
-                if not isinstance(last, s.Empty):
+                if not isinstance(last, s.Empty) and not _needs_a_range(first, last):
                     return naming.term(first), naming.term(last)
     first, last = usual or naming.usage.ranges.get(index, (s.Number(text="1"), s.Letter(text="n")))
-    if last.text == "∞" or index in table.letters(last):
+    if last.text == "∞" or index in table.letters(last) or _needs_a_range(first, last):
         return t.ONE, t.letter("n")
     return naming.term(first), naming.term(last)
+
+
+def _needs_a_range(*ends: Node) -> bool:
+    """As an average or a sum does, which then cannot be what gives the range."""
+    return any(part.text in ("bar", "∑", "∏") for end in ends for part in end.walk())
 
 
 def mean_of_data(bar: Sym, naming: Naming) -> Term | None:

@@ -38,7 +38,8 @@ def is_call(node: s.Applied, naming: Naming) -> bool:
     if name in naming.standing or (name in ("p", "q") and isinstance(inner, s.Terms)):
         return False
     if bracket.text != "()":
-        return name in ("V", "P", "Γ", "Φ") and not table.is_bold(head)
+        is_sequence = bracket.text == "[]" and name in naming.usage.functions
+        return (is_sequence or name in ("V", "P", "Γ", "Φ")) and not table.is_bold(head)
     return name in naming.usage.functions or isinstance(core(head), s.Word)
 
 

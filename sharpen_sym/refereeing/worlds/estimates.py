@@ -73,6 +73,8 @@ def _smooth(f: Integrand, low: arb, high: arb, accuracy: float) -> arb:
         mass = sum((abs(each.mid()) for each in terms.values()), arb(0))
         if mass.is_zero():
             return total
+        if not mass.is_finite():
+            raise Undefined("an integral diverges")
         kept = [u for u, each in terms.items() if abs(each.mid()) > mass * _NEGLIGIBLE]
         first, last = max(min(kept) - step, min(terms)), min(max(kept) + step, max(terms))
         if not (tails := abs(terms[min(terms)]) + abs(terms[max(terms)])) < mass * _ACCURACY:
