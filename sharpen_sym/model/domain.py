@@ -19,12 +19,14 @@ class Domain:
     conditions: tuple[sp.Basic, ...] = ()
     integers: frozenset[str] = frozenset()
     where_defined: bool = False  # points where either side has no value are left out
+    reals: frozenset[str] = frozenset()  # said to be real; a paper's others may be positive
 
     def __and__(self, other: "Domain") -> "Domain":
         return Domain(
             tuple(dict.fromkeys(self.conditions + other.conditions)),
             self.integers | other.integers,
             self.where_defined or other.where_defined,
+            self.reals | other.reals,
         )
 
     def given(self, *conditions: sp.Basic) -> "Domain":

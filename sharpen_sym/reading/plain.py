@@ -331,7 +331,8 @@ def _read_assumption(text: str, variables: Collection[str]) -> Domain:
             return Domain(tuple(_SIGNS[kind](symbol, 0, evaluate=False) for symbol in symbols))
         if not all(symbol.is_Symbol for symbol in symbols):
             raise InputError(f"in the assumption {text!r}, {subject} is not a symbol")
-        return Domain(integers=frozenset(s.name for s in symbols if kind != "real"))
+        names = frozenset(symbol.name for symbol in symbols)
+        return Domain(reals=names) if kind == "real" else Domain(integers=names)
     parser = _Parser(text, variables)
     parts = [parser.condition()]
     while parser.take(","):

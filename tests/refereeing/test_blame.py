@@ -128,6 +128,10 @@ def test_what_is_no_identity_is_left_open(referee, text):
         r"\[ L = -\frac{(y-t)^2}{2} - \frac{t^2}{2} + C = -t^2 + yt + C \]",
         r"\[ \frac{d}{dx}\left(x^2+y^2\right) = 2x + 2y\frac{dy}{dx} \]",
         r"\[ \sum_{i=1}^n c = n c \]",
+        r"\[ c_j = \prod_{k=1, k \ne j}^m (u_k - u_j) \]",
+        r"\[ L = \sum_{k=1}^m P(y_j, z_{jk} = 1) \]",
+        r"For a signal $W(t)$, \[ |W[a/2 + b]| = |W[a/2 - b]| \]",
+        r"\[ x = \int_0^x \infty \, dt \] \[ y_i \propto \sum_{i=1}^{\bar y} 2 \]",
     ],
 )
 def test_what_is_loosely_right_is_no_fault(referee, text):

@@ -151,6 +151,7 @@ def test_a_step_must_hold_in_all_of_an_assumed_domain(referee, condition, step):
 
 def test_real_symbols_may_be_negative(referee):
     assert referee.outcomes("% sharpen: assume s real\n" r"\[ \sqrt{4 s^2} = 2s \]") == ["refuted"]
+    assert referee.outcomes(r"\[ \sqrt{4 s^2} = 2s \]", assume=["s real"]) == ["refuted"]
 
 
 def test_the_command_passes_its_assumptions_on(command, tmp_path):

@@ -35,7 +35,10 @@ def test_the_bundled_derivations_fit_an_article(bundled_report, rendered, compla
 
 
 def test_checking_our_own_latex_refutes_only_errata(bundled_report, rendered, tmp_path):
-    lines = rendered(bundled_report, "all.tex").splitlines()
+    # What a text itself calls wrong is no finding.
+    text = rendered(bundled_report, "all.tex").replace("as printed, which is wrong", "")
+    (tmp_path / "all.tex").write_text(text, encoding="utf-8")
+    lines = text.splitlines()
     findings = list(sharpen_sym.check(tmp_path / "all.tex").findings)
     refuted = [f.place.line for f in findings if f.verdict.status is Status.REFUTED]
     assert refuted

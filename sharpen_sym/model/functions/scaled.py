@@ -5,14 +5,24 @@ from collections.abc import Callable
 import sympy as sp
 from flint import arb
 
+from sharpen_sym.model.functions import domains
 from sharpen_sym.model.functions.code import OWN, Code, portable
-from sharpen_sym.model.functions.conditions import above, at_least, between, positive, within
+from sharpen_sym.model.functions.conditions import (
+    above,
+    at_least,
+    between,
+    nonzero,
+    one_of,
+    positive,
+    within,
+)
 from sharpen_sym.model.functions.incomplete_beta import lower_beta
 from sharpen_sym.model.functions.incomplete_gamma import gamma_quantile, gamma_tail
 from sharpen_sym.model.functions.inverses import gammaincinv
 from sharpen_sym.model.functions.row import Row
 from sharpen_sym.model.functions.scaled_bessel import scaled_i, scaled_k
 from sharpen_sym.model.functions.stable import scaled_erfc, shorthand
+from sharpen_sym.model.written import build, subtract
 
 gammainc = shorthand("gammainc", 2, lambda a, x: sp.lowergamma(a, x) / sp.gamma(a))
 gammaincc = shorthand("gammaincc", 2, lambda a, x: sp.uppergamma(a, x) / sp.gamma(a))
@@ -154,9 +164,15 @@ ROWS = [
         defined=lambda a, b, x, y: [*positive(a, b, x), *within(x, 0, 1)],
         code=portable("log_beta_tail", 7_000),
     ),
-    Row(ive, "ive", scaled_i, code=portable("ive", 1_200)),
+    Row(ive, "ive", scaled_i, defined=domains.bessel, code=portable("ive", 1_200)),
     Row(kve, "kve", scaled_k, defined=lambda v, x: [above(x)], code=portable("kve", 4_000)),
-    Row(log_ive, "log_ive", lambda v, x: scaled_i(v, x).log(), code=portable("log_ive", 1_500)),
+    Row(
+        log_ive,
+        "log_ive",
+        lambda v, x: scaled_i(v, x).log(),
+        defined=lambda v, x: one_of([above(x), at_least(v, -1)], [above(build(ive, (v, x)))]),
+        code=portable("log_ive", 1_500),
+    ),
     Row(
         log_kve,
         "log_kve",
@@ -190,6 +206,7 @@ ROWS = [
             head,
             head.__name__,
             lambda a, b, width, place=place: _normal_moments(a, b)[place],
+            defined=lambda a, b, width, place=place: [nonzero(subtract(b, a))] if place else [],
             code=portable(head.__name__, 1_000),
         )
         for place, head in enumerate((normal_mass, normal_mean, normal_variance))

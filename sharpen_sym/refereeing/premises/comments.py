@@ -1,6 +1,5 @@
 """What the author or the user tells the checker: `% sharpen:` comments, and `--assume`."""
 
-import re
 from collections.abc import Iterator
 
 import sympy as sp
@@ -42,8 +41,9 @@ def _links(latex: str, context: Context) -> Iterator[Link]:
 def assume(domain: Domain, context: Context) -> None:
     for condition in domain.conditions:
         _assume(to_latex(condition), context)
-    for name in sorted(domain.integers):
-        _assume(to_latex(sp.Symbol(name)) + r" \in \mathbb{Z}", context)
+    for names, numbers in ((domain.reals, "R"), (domain.integers, "Z")):
+        for name in sorted(names):
+            _assume(rf"{to_latex(sp.Symbol(name))} \in \mathbb{{{numbers}}}", context)
 
 
 def _assume(latex: str, context: Context) -> None:
@@ -69,10 +69,7 @@ def _define(link: Link, context: Context) -> None:
 def obey(directive: Directive, context: Context) -> None:
     """Its text is plain or LaTeX. Raises an `InputError` if it is not understood."""
     text = directive.text
-    if directive.verb == "assume" and (real := re.fullmatch(r"(.*\S)\s+real", text)):
-        for name in sorted(read_domain(f"{real[1]} integer").integers):
-            _assume(to_latex(sp.Symbol(name)) + r" \in \mathbb{R}", context)
-    elif directive.verb == "assume":
+    if directive.verb == "assume":
         if not text:
             raise InputError("assume needs a condition, such as x > 0")
         try:
