@@ -152,6 +152,8 @@ DOUBTED = {
     "_leaves_its_law": r"Let $W \sim \mathrm{Exp}(r)$. Once truncated, \[ E[W] = \frac{2}{r} \]",
     "_guesses_a_range": r"Let $g(t) = t e^{-at}$. Then \[ \int g(t) \, dt = \frac{2}{a^2} \]",
     "_states_a_law": r"With a flat prior, \[ p(u \mid w) \propto p(w \mid u) \]",
+    "_changes_parameters": r"""\[ g(a, v^2) = a \ln v^2 + \frac{a^2}{v^2} \]
+        and hence \[ g(a, w) = -a \ln w + a^2 w \]""",
     "_changes_what_it_is_about": r"\[ (a + m)^2 - b = a^2 + 2am + m^2 \]",
     "_defines_anew": r"""\[ s = \frac1n \sum_i (x_i-m)^2 \]
         Alternatively, \[ s = \frac1{n-1} \sum_i (x_i-m)^2 \]""",

@@ -161,6 +161,14 @@ def _states_a_law(case: Case) -> bool:
     return is_of_head or all(isinstance(term, t.Density | t.Const) for term in link.terms)
 
 
+def _changes_parameters(case: Case) -> bool:
+    """A function keeps its name when it is written in other parameters: D(σ²), and then D(τ)."""
+    call = facts.named(case.before)
+    is_of_head = case.link.position == 0 and case.mend.side is case.link.left
+    is_plain = isinstance(call, t.Invoked) and not any(arg.has(t.Plus) for arg in call.args)
+    return is_of_head and is_plain and case.slip is Slip.POWER
+
+
 def _borrows_a_number(case: Case) -> bool:
     """A symbol that was given a value such as 0 mends whatever that value would."""
     valued = {fact.left for fact in case.result.facts if is_value(fact)}
@@ -266,6 +274,7 @@ DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _is_loose_notation,
     _is_an_approximation,
     _states_a_law,
+    _changes_parameters,
     _moves_an_event,
     _leaves_its_law,
     _guesses_a_range,
