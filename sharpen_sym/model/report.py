@@ -186,7 +186,8 @@ class Report:
 
     @property
     def omissions(self) -> list[Omission]:
-        return [omission for document in self.documents for omission in document.omissions]
+        """Each once, though several documents may share a file of macros."""
+        return [*dict.fromkeys(each for document in self.documents for each in document.omissions)]
 
     @property
     def statuses(self) -> list[Status]:

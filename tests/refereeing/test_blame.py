@@ -128,6 +128,11 @@ def test_what_is_no_identity_is_left_open(referee, text):
         r"\[ L = -\frac{(y-t)^2}{2} - \frac{t^2}{2} + C = -t^2 + yt + C \]",
         r"\[ \frac{d}{dx}\left(x^2+y^2\right) = 2x + 2y\frac{dy}{dx} \]",
         r"\[ \sum_{i=1}^n c = n c \]",
+        r"The density is \[ f(t) = a e^{-a t} \ \ \ t > 0 \]",
+        r"Its generating function is \[ P_M(z) = 1 + \frac{b}{1 + b} (z - 1) \]",
+        r"\[ \sum_{k=1}^1 f_U(k) f_V(1 - k) = f_U(1) f_V(0) \]",
+        r"\begin{align} a &= (1, 2) \\ 90\% \text{ interval for } 2a &= (2, 4) \end{align}",
+        r"\begin{align} &\text{(a) } u &&= 2 + 1 \\ &\text{(b) } v &&= 4 + 1 \end{align}",
         r"\[ c_j = \prod_{k=1, k \ne j}^m (u_k - u_j) \]",
         r"\[ L = \sum_{k=1}^m P(y_j, z_{jk} = 1) \]",
         r"For a signal $W(t)$, \[ |W[a/2 + b]| = |W[a/2 - b]| \]",
@@ -154,6 +159,9 @@ DOUBTED = {
     "_states_a_law": r"With a flat prior, \[ p(u \mid w) \propto p(w \mid u) \]",
     "_changes_parameters": r"""\[ g(a, v^2) = a \ln v^2 + \frac{a^2}{v^2} \]
         and hence \[ g(a, w) = -a \ln w + a^2 w \]""",
+    "_rests_on_another_case": r"""\section{One} \[ g(4) = a^2 + 2ab + b^2 \]
+        \section{Two} \[ v = g(4) + c = (a - b)^2 + c \]""",
+    "_drops_what_is_unknown": r"\[ 3 a + 3 b = 3 (a \wedge 7) + b + 2 b \]",
     "_changes_what_it_is_about": r"\[ (a + m)^2 - b = a^2 + 2am + m^2 \]",
     "_defines_anew": r"""\[ s = \frac1n \sum_i (x_i-m)^2 \]
         Alternatively, \[ s = \frac1{n-1} \sum_i (x_i-m)^2 \]""",
@@ -199,7 +207,14 @@ def test_worked_numbers(referee, passage):
 
 @pytest.mark.parametrize(
     "step",
-    [r"1\frac12 = 1.5", r"2^{10} \approx 1000", r"1/3 = 33\%", r"3.14 \times 2.72 = 8.55"],
+    [
+        r"1\frac12 = 1.5",
+        r"2^{10} \approx 1000",
+        r"1/3 = 33\%",
+        r"1000 \sqrt{2} = 1414",
+        r"0. 5 + 2 = 2.5",
+        r"3.14 \times 2.72 = 8.55",
+    ],
 )
 def test_a_printed_number_stands_for_all_that_rounds_to_it(referee, step):
     referee.assert_holds(f"${step}$")

@@ -97,7 +97,7 @@ def test_tails_come_from_the_sentence_or_its_scope(check, text, expected):
 
 
 def test_suggests_one_side(check):
-    assert check(ONE)[0].fixes[0].description == "the test is one-sided"
+    assert check(ONE)[0].verdict.repairs[0].description == "the test is one-sided"
 
 
 @pytest.mark.parametrize(("high", "holds"), [("2.4598858", True), ("2.6598858", False)])

@@ -73,8 +73,9 @@ class _Joiner:
             self._start(phrase, words, main=True)
         elif first in tex.RELATIONS and not (words and words[-1] in tex.CONSEQUENCES):
             if new_row or sum(lexeme.sign == tex.CELL for lexeme in layout) > 1:
-                waiting = not self.current.related and self.current is self.main
-                self.current = self.main if waiting else self.columns.get(phrase.column, self.main)
+                is_left_side = self.current is self.main or (self.current.lead and not new_row)
+                if self.current.related or not is_left_side:
+                    self.current = self.columns.get(phrase.column, self.main)
             self.current.remarks += words
             self.current.extend(layout, phrase)
             self.main = self.columns[phrase.column] = self.current
@@ -169,6 +170,8 @@ class _Joiner:
             return self.one_statement and not self.current.related
         if ":" in following.breaks and tex.ROW not in following.breaks:
             return False  # it names what follows
+        if _words(following)[1] and tex.ROW not in following.breaks and not indented:
+            return self.one_statement  # as in `95\% \text{ interval for } x &= ...`
         heads_chain = not indented and [x.sign in tex.RELATIONS for x in following.lexemes[:1]]
         if heads_chain == [True] and self.current.related and not self.one_statement:
             return False

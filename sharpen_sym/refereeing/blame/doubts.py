@@ -169,6 +169,24 @@ def _changes_parameters(case: Case) -> bool:
     return is_of_head and is_plain and case.slip is Slip.POWER
 
 
+def _rests_on_another_case(case: Case) -> bool:
+    """What E(X) or f(4) came to in one section or example says nothing of the next."""
+    origins = (case.context.origins.get(f) for f in case.result.used if type(f) is facts.Equals)
+    scope = case.link.mention.scope
+    return any(origin and not origin.mention.scope.holds(scope) for origin in origins)
+
+
+def _drops_what_is_unknown(case: Case) -> bool:
+    """An operation that is not evaluated, or the argument of the function that is being given."""
+    is_given = case.link.position == 0 and case.mend.side is case.link.right
+    arguments = facts.arguments(facts.named(case.other)) if is_given else ()
+    before, after = (
+        sum(type(each) is t.Blob or each in arguments for each in t.free(side))
+        for side in (case.before, case.after)
+    )
+    return after < before
+
+
 def _borrows_a_number(case: Case) -> bool:
     """A symbol that was given a value such as 0 mends whatever that value would."""
     valued = {fact.left for fact in case.result.facts if is_value(fact)}
@@ -181,9 +199,9 @@ def _cancels_a_stranger(case: Case) -> bool:
     """In a = b(a/b) + r, any r is cancelled by putting in another."""
     meaning, edit = case.mend.side.meaning, case.mend.edit
     added = likeness.atoms(meaning.term(edit.change.new)) - likeness.atoms(meaning.term(edit.node))
-    strangers = {each.stem for each in t.free(case.before)} & set().union(
-        *likeness.lonely(case.result)
-    )
+    random = case.result.world.setting.random if case.result.world else frozenset()
+    lonely = (random - likeness.atoms(case.other)).union(*likeness.lonely(case.result))
+    strangers = {each.stem for each in t.free(case.before)} & lonely
     return case.slip in OF_SYMBOLS and not added.isdisjoint(strangers)
 
 
@@ -275,6 +293,8 @@ DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _is_an_approximation,
     _states_a_law,
     _changes_parameters,
+    _rests_on_another_case,
+    _drops_what_is_unknown,
     _moves_an_event,
     _leaves_its_law,
     _guesses_a_range,

@@ -130,14 +130,13 @@ def _variable_of_density(link: Link) -> Term | None:
     head, formula = facts.named(link.left.term), link.right.term
     if isinstance(head, t.Invoked):
         name = head.args[0].stem
-        is_density = (
-            name.letter in ("f", "p") and not name.marks and cues.DENSITY(link.mention.sentence)
-        )
+        is_density = name.letter in ("f", "p") and not name.marks
     else:
         is_density = isinstance(head, t.Density) and len(head.args[1].args) == 1
     is_explicit = not formula.has(t.Density, t.Blob, t.Binder, t.Mean, t.Pdf) and not any(
         isinstance(part, t.Invoked) and part.args[0] in t.free(formula) for part in formula.walk()
     )
+    is_density &= cues.DENSITY(link.mention.sentence)
     if link.position or link.sign != "=" or not (is_density and is_explicit):
         return None
     return next((each for each in facts.arguments(head)[:1] if each in t.free(formula)), None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sharpen_sym.checking.rulings import undecided
-from sharpen_sym.model.findings import Cause, Finding, Fix
+from sharpen_sym.model.findings import Cause, Finding
 from sharpen_sym.model.relations import Rounded
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.precise.values import NoValue
@@ -35,7 +35,6 @@ def check_test(test: ReportedTest) -> Iterator[Finding]:
         verdict,
         f"reported {_NAMES.get(test.kind, test.kind)} test",
         (_TAILS[tail],),
-        fixes=tuple(Fix(repair.description) for repair in verdict.repairs),
         cause=cause,
     )
     if interval := test.interval:

@@ -95,7 +95,7 @@ class Worked:
         if (number := digits_of(self.printed)) is None:
             return _blurred(self.printed, lambda each: self.approximate or _may_be_rounded(each))
         is_exact = not (self.approximate or has_decimals(self.result))
-        if is_exact:
+        if is_exact and not _is_long(number):
             return self.printed
         is_round = self.approximate and not _is_decimal(number)
         return self.printed.replaced({number: _rounded(number, units, is_round)})

@@ -73,7 +73,8 @@ def _ranged(frame: Frame, term: t.Ranged) -> Quantity:
     index, body, first, last = term.args
     arbitrary_parts = _arbitrary_parts(frame, term) if term.name == "∑" else []
     is_index = any(index in arg.walk() for symbol in t.symbols(body) for arg in symbol.args)
-    if any(isinstance(part, t.Density) for part in arbitrary_parts) and not is_index:
+    is_counted = is_index or first is last
+    if any(isinstance(part, t.Density) for part in arbitrary_parts) and not is_counted:
         return _over_few_values(frame, term, [])
     if last is t.INFINITY:
         if (

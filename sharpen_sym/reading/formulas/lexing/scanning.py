@@ -18,7 +18,7 @@ from sharpen_sym.reading.formulas.lexing.tape import Tape
 from sharpen_sym.reading.formulas.lexing.texts import TEXT_RULES, remarked
 
 _NUMBER = re.compile(
-    r"""(?:[1-9]\d{0,2}(?:(?:\{,\}|\\,|,\\!)\d{3}(?!\d))+ | \d*) (?:(?:\.|\{,\})\d+)?
+    r"""(?:[1-9]\d{0,2}(?:(?:\{,\}|\\,|,\\!)\d{3}(?!\d))+ | \d*) (?:(?:\.|\{,\}|(?<=\d)\.[ ])\d+)?
     (?:[eE](?![-+]1\b)[-+]?\d+(?![\^_]))?  # 2e-1 is twice e, less one""",
     re.VERBOSE | re.ASCII,
 )
@@ -36,6 +36,10 @@ def scanned(tape: Tape) -> Lexemes:
 
 
 def _space(scan: Scan, text: str, start: int) -> None:
+    r"""Three in a row part two formulas, as a `\quad` does."""
+    before = [each for each in scan.texts[max(start - 6, 0) : start] if each != " "]
+    if [each in tex.SPACES for each in ("", "", "", *before)[-3:]] == [False, True, True]:
+        scan.sign(tex.QUAD, start)
     scan.spaced = True
 
 
@@ -65,7 +69,9 @@ def _number(scan: Scan, text: str, start: int) -> None:
     if text == "." and (scan.size or not digits or scan.texts[start - 1 : start] == ["."]):
         return scan.sign(text, start)
     scan.at = end
-    return scan.emit(Form.NUMBER, _THOUSANDS.sub("", digits).replace("{,}", "."), start)
+    return scan.emit(
+        Form.NUMBER, _THOUSANDS.sub("", digits.replace(" ", "")).replace("{,}", "."), start
+    )
 
 
 def _script(scan: Scan, text: str, start: int) -> None:
