@@ -34,6 +34,8 @@ class Walk:
     def see(self, mention: Mention) -> None:
         self._move_to(mention)
         tree = mention.statement.tree
+        if self._last and self._last[-1].mention.paragraph < mention.paragraph:
+            self._last = self._last if mention.math.display else []
         continues = isinstance(tree, s.Chain) and type(tree.args[0]) is s.Empty and self._last
         whole = s.Chain(self._last[-1].node, *tree.args[1:]) if continues else tree
         meaning = Meaning(self.context.usage, whole, self.context.declared.arrays)

@@ -49,7 +49,7 @@ SPLITS = {
     r"\text{net gain} = 3 \text{ dollars}": ["net gain = 3 dollars"],
     r"\left\{ \begin{array}{rl} a &= 1 \\ b &= 2 \end{array} \right.": ["a = 1", "b = 2"],
     r"\begin{array}{lcl} a &=& b \\ &=& c \end{array}": ["a = b = c"],
-    r"\begin{array}{lll} U = 1 & 5 & 6 \end{array}": ["U = 1", "5 · 6"],
+    r"\begin{array}{lll} U = 1 & 5 & 6 \end{array}": ["U = 1", "5", "6"],
     "= a": ["= a"],
     "": [],
 }

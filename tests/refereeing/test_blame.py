@@ -128,6 +128,10 @@ def test_what_is_no_identity_is_left_open(referee, text):
         r"\[ L = -\frac{(y-t)^2}{2} - \frac{t^2}{2} + C = -t^2 + yt + C \]",
         r"\[ \frac{d}{dx}\left(x^2+y^2\right) = 2x + 2y\frac{dy}{dx} \]",
         r"\[ \sum_{i=1}^n c = n c \]",
+        r"\[ 0.5 \quad 0.25 + 0.5 = 0.75 \]",
+        "\\[ v = 0.8^2 = 0.64. \\]\n\nNext, take the upper limit ($= 9$ if none is given).",
+        r"\[ \begin{array}{cccc} 1 & 0.5 & 9 - 2 = 7 & 1 - 1/7 = 6/7 \\ 2 & & \end{array} \]",
+        r"\[ \begin{array}{cc} 3 & 2 + 2 = 4 \\ 5 & 3 + 3 = 6 \end{array} \]",
         r"The density is \[ f(t) = a e^{-a t} \ \ \ t > 0 \]",
         r"Its generating function is \[ P_M(z) = 1 + \frac{b}{1 + b} (z - 1) \]",
         r"\[ \sum_{k=1}^1 f_U(k) f_V(1 - k) = f_U(1) f_V(0) \]",
@@ -162,6 +166,8 @@ DOUBTED = {
     "_rests_on_another_case": r"""\section{One} \[ g(4) = a^2 + 2ab + b^2 \]
         \section{Two} \[ v = g(4) + c = (a - b)^2 + c \]""",
     "_drops_what_is_unknown": r"\[ 3 a + 3 b = 3 (a \wedge 7) + b + 2 b \]",
+    "_escapes_a_value": r"""\[ w = E[UV] - E[U] E[V] \] \[ \mathrm{Cov}(U, V) = a + b \]
+        \[ r = \mathrm{Corr}(U, V) = \frac{w}{\sqrt{\Var(U) \Var(V)}} \]""",
     "_changes_what_it_is_about": r"\[ (a + m)^2 - b = a^2 + 2am + m^2 \]",
     "_defines_anew": r"""\[ s = \frac1n \sum_i (x_i-m)^2 \]
         Alternatively, \[ s = \frac1{n-1} \sum_i (x_i-m)^2 \]""",

@@ -11,6 +11,7 @@ _CONDITION = re.compile(
     r"(?:for|if|when|where|with|since|because|by|as|using|given)\b|[(\[]", re.IGNORECASE
 )
 _WAITING = WANTING | tex.LARGE | {"∫"}
+_JOINING = tex.RELATIONS | tex.OPERATORS
 _LOOKAHEAD = 12
 
 
@@ -152,10 +153,28 @@ class _Joiner:
         aligned = bool(following.lexemes) and following.breaks <= {tex.CELL, tex.QUAD}
         return phrase.related or (aligned and following.lexemes[0].sign in tex.RELATIONS)
 
+    def _is_entry(self, position: int) -> bool:
+        """Whether it is a cell of a table: it, or the next cell, has no sign to join them."""
+
+        def stands_apart(before: Phrase, phrase: Phrase) -> bool:
+            is_next = phrase.breaks & {tex.CELL, tex.ROW} == {tex.CELL} and not _words(phrase)[1]
+            signs = [lexeme.sign for lexeme in (*before.lexemes[-1:], *phrase.lexemes[:1])]
+            if not is_next or len(signs) < 2:
+                return False
+            return signs[0] not in _WAITING and signs[1] not in _JOINING
+
+        before, phrase, following = self.phrases[position - 1 : position + 2]
+        if [lexeme.form for lexeme in phrase.lexemes] == [Form.NUMBER]:
+            return True
+        is_inner = phrase.column > 1 or phrase.lexemes[0].form is Form.NUMBER
+        return stands_apart(phrase, following) or (is_inner and stands_apart(before, phrase))
+
     def _goes_on(self, position: int, phrase: Phrase) -> bool:
         """After nothing but layout."""
         signs, following = [lexeme.sign for lexeme in phrase.gap], self.phrases[position + 1]
         first, related = phrase.lexemes[0].sign, self._row_is_related(position)
+        if first not in tex.OPERATORS - {"-"} and self._is_entry(position):
+            return False
         if tex.ROW not in signs:
             if first in tex.OPERATORS and not (first == "-" and related and phrase.column > 1):
                 return True

@@ -187,6 +187,15 @@ def _drops_what_is_unknown(case: Case) -> bool:
     return after < before
 
 
+def _escapes_a_value(case: Case) -> bool:
+    """If Cov(X, Y) was given a value, Cov(2X, Y) is merely rid of it."""
+    given = case.result.world.setting.values if case.result.world else {}
+    before, after = (
+        {part for part in side.walk() if part in given} for side in (case.before, case.after)
+    )
+    return after < before and case.slip in (Slip.SIGN, Slip.NUMBER)
+
+
 def _borrows_a_number(case: Case) -> bool:
     """A symbol that was given a value such as 0 mends whatever that value would."""
     valued = {fact.left for fact in case.result.facts if is_value(fact)}
@@ -294,6 +303,7 @@ DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _states_a_law,
     _changes_parameters,
     _rests_on_another_case,
+    _escapes_a_value,
     _drops_what_is_unknown,
     _moves_an_event,
     _leaves_its_law,

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
+from sharpen_sym.model import syntax as s
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame import doubts, excuses, mending
@@ -114,6 +115,10 @@ def _is_at_hand(fact: facts.Fact, hearing: Hearing, result: Attempt) -> bool:
 def _arithmetic(hearing: Hearing, result: Attempt) -> Judgement | None:
     link = hearing.link
     if result.question.sign not in ("=", *REVERSED):
+        return None
+    # Nobody multiplies by a number with no sign before it: two formulas were read as one.
+    products = (part for part in link.tree.walk() if isinstance(part, s.Juxtaposed))
+    if any(isinstance(factor, s.Number) for part in products for factor in part.args[1:]):
         return None
     # A symbol, or what has had a number already, may get another in another case.
     left = link.left.term
