@@ -128,6 +128,7 @@ def test_what_is_no_identity_is_left_open(referee, text):
         r"\[ L = -\frac{(y-t)^2}{2} - \frac{t^2}{2} + C = -t^2 + yt + C \]",
         r"\[ \frac{d}{dx}\left(x^2+y^2\right) = 2x + 2y\frac{dy}{dx} \]",
         r"\[ \sum_{i=1}^n c = n c \]",
+        r"\[ \mathrm{Re}\{u\} = \mathrm{Re}\{v\}, \quad \mathrm{Im}\{u\} = -\mathrm{Im}\{v\} \]",
         r"\[ 0.5 \quad 0.25 + 0.5 = 0.75 \]",
         "\\[ v = 0.8^2 = 0.64. \\]\n\nNext, take the upper limit ($= 9$ if none is given).",
         r"\[ \begin{array}{cccc} 1 & 0.5 & 9 - 2 = 7 & 1 - 1/7 = 6/7 \\ 2 & & \end{array} \]",

@@ -131,7 +131,8 @@ def _is_loose_notation(case: Case) -> bool:
     if case.result.outcome is Outcome.NONCONFORMING and not is_added:
         return True
     is_operand = any(type(parent) is s.Operation for parent, _ in case.mend.edit.path[-1:])
-    if case.slip is Slip.TRANSPOSE and is_operand:  # vec yᵀ
+    # vec yᵀ is read in two ways, and so is the layout of a derivative.
+    if case.slip is Slip.TRANSPOSE and (is_operand or type(case.before) is t.Slope):
         return True
     return all(map(_has_differential, (case.before, case.other)))
 

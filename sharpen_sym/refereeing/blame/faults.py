@@ -59,7 +59,9 @@ def _mends(hearing: Hearing, result: Attempt) -> Iterator[Mend]:
 
 
 def _is_complex(side: Term) -> bool:
-    """Whether i or j may be the imaginary unit, which no world has."""
+    """Whether it names a part of a complex number, or i or j may be the imaginary unit."""
+    if any(symbol.stem.letter in ("Re", "Im", "ℜ", "ℑ", "arg") for symbol in t.symbols(side)):
+        return True
     indices = {index for symbol in t.symbols(side) for index in symbol.args}
     factors = (factor for part in side.walk() if type(part) is t.Times for factor in part.args)
     return any(
@@ -214,6 +216,7 @@ def _is_substitution(hearing: Hearing, result: Attempt) -> bool:
         if len(differing) != 1:
             return False
         if isinstance(left, t.Invoked):
-            return likeness.atoms(differing[0][0]) != likeness.atoms(differing[0][1])
+            # Of a function that nothing defines, it states a symmetry.
+            return not result.used or len({*map(likeness.atoms, differing[0])}) > 1
         left, right = differing[0]
     return False
