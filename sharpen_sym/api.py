@@ -149,9 +149,9 @@ def from_latex(text: str) -> sp.Basic:
 
 def to_latex(formula: sp.Basic | str, notation: Mapping[str, str] | None = None) -> str:
     """LaTeX for a SymPy expression or plain text. `notation` gives LaTeX for symbols' names."""
-    from sharpen_sym.rendering import formulas
+    from sharpen_sym.rendering.math import printer
 
-    return formulas.to_latex(
+    return printer.to_latex(
         read_formula(formula) if isinstance(formula, str) else formula, notation
     )
 

@@ -129,7 +129,7 @@ def check(
     """
     report = _check(paths, assume, strict)
     if as_json:
-        from sharpen_sym.rendering.json_report import report_json
+        from sharpen_sym.rendering.formats.json_report import report_json
 
         click.echo(report_json(report))
     else:
@@ -154,7 +154,7 @@ def verify(claim: str, assume: tuple[str, ...], latex: bool, as_json: bool, time
 
     verdict = api.verify(api.from_latex(claim) if latex else claim, assume, timeout)
     if as_json:
-        from sharpen_sym.rendering import json_report
+        from sharpen_sym.rendering.formats import json_report
 
         click.echo(json_report.as_json([json_report.verdict_record(verdict)], verdict.status.holds))
     else:

@@ -19,9 +19,9 @@ from sharpen_sym.model.claim import Place
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.report import Chain, Entry, Report
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering import summary
 from sharpen_sym.rendering.terminal.derivation_text import faults
 from sharpen_sym.rendering.terminal.document_text import in_full, left_out
+from sharpen_sym.rendering.wording import summary
 from sharpen_sym.sources import Source
 
 # The name of a case, what is wrong with it, and why it is skipped if it is.

@@ -10,12 +10,12 @@ from sharpen_sym.model.verdict import Status
 
 
 @dataclass(frozen=True)
-class Math:
+class InlineMath:
     tex: str
 
 
 @dataclass(frozen=True)
-class Code:
+class Verbatim:
     text: str
 
 
@@ -25,14 +25,14 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Link:
+class Hyperlink:
     text: str
     anchor: str
     to_equation: bool = False
 
 
 # A string is plain text, and each format escapes it.
-Inline: TypeAlias = str | Math | Code | Mark | Link
+Inline: TypeAlias = str | InlineMath | Verbatim | Mark | Hyperlink
 Words: TypeAlias = Sequence[Inline]
 
 
@@ -42,7 +42,7 @@ def joined(parts: Iterable[Words], separator: str) -> list[Inline]:
 
 
 @dataclass(frozen=True)
-class Heading:
+class Headline:
     level: int  # 0 for the title
     text: str
     anchor: str = ""
@@ -78,7 +78,7 @@ class Display:
 
 
 @dataclass(frozen=True)
-class Grid:
+class Tabular:
     """A table. Its first column holds words, and may wrap; the others hold numbers."""
 
     title: str
@@ -103,7 +103,7 @@ class EditedLine(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Edit:
+class SourceEdit:
     """Lines of the author's source, before and after a fix."""
 
     lines: Sequence[EditedLine]
@@ -115,7 +115,7 @@ class Edit:
         return " " * cell_len(line.head) + "^" * cell_len(line.changed) if pointed else ""
 
 
-Content: TypeAlias = Words | Display | Edit
+Content: TypeAlias = Words | Display | SourceEdit
 Item: TypeAlias = tuple[str, Content]
 
 
@@ -135,7 +135,7 @@ class Card:
     body: Sequence["Block"]
 
 
-Block: TypeAlias = Heading | Paragraph | Display | Grid | Picture | Listing | Card
+Block: TypeAlias = Headline | Paragraph | Display | Tabular | Picture | Listing | Card
 
 
 def pictures(blocks: Iterable[Block]) -> Iterator[Picture]:

@@ -12,28 +12,29 @@ def enable() -> None:
 
 
 def as_html(result: Verdict | Certificate | CheckedDerivation | Report) -> str:
-    from sharpen_sym.rendering import certificates, html, verdicts
-    from sharpen_sym.rendering.formulas import Printer
-    from sharpen_sym.rendering.outline import outline
+    from sharpen_sym.rendering.formats import html_report
+    from sharpen_sym.rendering.math.printer import Printer
+    from sharpen_sym.rendering.outline import certificates, verdicts
+    from sharpen_sym.rendering.outline.report_outline import outline
 
-    printer = Printer(room=0.6 * html.ROOM)
+    printer = Printer(room=0.6 * html_report.ROOM)
     if isinstance(result, Verdict):
         printer = printer.knowing([] if result.claim is None else [result.claim])
-        return html.fragment([verdicts.card(result, printer, html.ROOM)])
+        return html_report.fragment([verdicts.card(result, printer, html_report.ROOM)])
     if isinstance(result, Certificate):
-        return html.fragment(
-            [certificates.card(result, printer.knowing([result.formula]), html.ROOM)]
+        return html_report.fragment(
+            [certificates.card(result, printer.knowing([result.formula]), html_report.ROOM)]
         )
-    return html.fragment(
-        outline(result if isinstance(result, Report) else Report((result,)), html.ROOM)
+    return html_report.fragment(
+        outline(result if isinstance(result, Report) else Report((result,)), html_report.ROOM)
     )
 
 
 def _as_latex(verdict: Verdict) -> str | None:
     """For a notebook that is converted to PDF."""
-    from sharpen_sym.rendering import verdicts
-    from sharpen_sym.rendering.formulas import Printer
-    from sharpen_sym.rendering.lines import unbroken
+    from sharpen_sym.rendering.math.lines import unbroken
+    from sharpen_sym.rendering.math.printer import Printer
+    from sharpen_sym.rendering.outline import verdicts
 
     if verdict.claim is None:
         return None

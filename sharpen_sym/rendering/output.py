@@ -8,10 +8,10 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.files import require_output, write_atomically
 from sharpen_sym.model.report import Report
 from sharpen_sym.model.seals import Origin, origin, sealed
-from sharpen_sym.rendering import figures, html, latex, markdown, pdf
 from sharpen_sym.rendering.blocks import Block, Picture, pictures
-from sharpen_sym.rendering.certificates import Certify
-from sharpen_sym.rendering.outline import outline
+from sharpen_sym.rendering.formats import figures, html_report, latex_report, markdown_report, pdf
+from sharpen_sym.rendering.outline.certificates import Certify
+from sharpen_sym.rendering.outline.report_outline import outline
 
 SUFFIXES = (".tex", ".pdf", ".md", ".qmd", ".html")
 
@@ -40,15 +40,21 @@ def write(
     suffix, images = path.suffix.lower(), dict[str, bytes]()
     content: str | bytes
     if suffix == ".html":
-        content = html.page(list(outline(report, html.ROOM, marks=marks, certify=certify)))
+        content = html_report.page(
+            list(outline(report, html_report.ROOM, marks=marks, certify=certify))
+        )
     elif suffix in (".md", ".qmd"):
-        blocks = list(outline(report, markdown.ROOM, marks=marks))
+        blocks = list(outline(report, markdown_report.ROOM, marks=marks))
         names, images = _figures(blocks, path, "png")
-        content = markdown.document(blocks, names)
+        content = markdown_report.document(blocks, names)
     else:
-        blocks = list(outline(report, latex.FRAGMENT_ROOM if fragment else latex.ROOM, marks=marks))
+        blocks = list(
+            outline(
+                report, latex_report.FRAGMENT_ROOM if fragment else latex_report.ROOM, marks=marks
+            )
+        )
         names, images = _figures(blocks, path, "pdf")
-        content = (latex.fragment if fragment else latex.document)(blocks, names)
+        content = (latex_report.fragment if fragment else latex_report.document)(blocks, names)
         if suffix == ".pdf":
             content, images = pdf.compiled(content, images)[0], {}
     outputs = {path.with_name(name): image for name, image in images.items()} | {path: content}

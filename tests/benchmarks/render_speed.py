@@ -4,7 +4,7 @@ import time
 
 import sympy as sp
 
-from sharpen_sym.rendering.formulas import to_latex
+from sharpen_sym.rendering.math.printer import to_latex
 
 
 def formulas(tag):

@@ -8,7 +8,7 @@ import sympy as sp
 from sharpen_sym import Derivation, exported, rounded, stats
 from sharpen_sym.authoring.loading import bundled
 from sharpen_sym.model.report import Erratum, Table
-from sharpen_sym.rendering.json_report import report_json
+from sharpen_sym.rendering.formats.json_report import report_json
 from sharpen_sym.stats import normal
 
 

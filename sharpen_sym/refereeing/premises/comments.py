@@ -19,7 +19,7 @@ from sharpen_sym.refereeing.scopes.links import ORDERS, Link, Side
 from sharpen_sym.refereeing.scopes.mentions import Mention
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols.meaning import Meaning
-from sharpen_sym.rendering.formulas import to_latex
+from sharpen_sym.rendering.math.printer import to_latex
 
 
 def _links(latex: str, context: Context) -> Iterator[Link]:

@@ -7,9 +7,9 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from sharpen_sym.model.report import Report
-from sharpen_sym.rendering import summary
 from sharpen_sym.rendering.terminal import derivation_text, document_text
 from sharpen_sym.rendering.terminal.verdict_text import STYLES
+from sharpen_sym.rendering.wording import summary
 
 
 def report_parts(report: Report, everything: bool = False) -> Iterator[RenderableType]:

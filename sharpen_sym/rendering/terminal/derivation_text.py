@@ -13,8 +13,8 @@ from rich.text import Text
 from sharpen_sym.model.relations import Rounded
 from sharpen_sym.model.report import CheckedDerivation, Entry, Erratum, Table
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering.numbers import only_as_rounded, recomputed
 from sharpen_sym.rendering.terminal.verdict_text import STYLES, describe, formula, plain
+from sharpen_sym.rendering.wording.numbers import only_as_rounded, recomputed
 
 
 def _tally(statuses: Iterable[Status]) -> Text:

@@ -12,9 +12,7 @@ from sharpen_sym.model.document import Omission
 from sharpen_sym.model.findings import Cause, CheckedDocument, Finding, Premise
 from sharpen_sym.model.report import LeftOut, Report
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering import fixes, summary, unchecked
-from sharpen_sym.rendering.blocks import Edit
-from sharpen_sym.rendering.quoting import MOST_REPAIRS, reading, shortened, where
+from sharpen_sym.rendering.blocks import SourceEdit
 from sharpen_sym.rendering.terminal.verdict_text import (
     STYLES,
     Rows,
@@ -23,6 +21,8 @@ from sharpen_sym.rendering.terminal.verdict_text import (
     labelled,
     plain,
 )
+from sharpen_sym.rendering.wording import fixes, summary, unchecked
+from sharpen_sym.rendering.wording.quoting import MOST_REPAIRS, reading, shortened, where
 
 _COLUMNS = 60  # of an edited line, which then fits a terminal of 80
 _MOST_PLACES = 6
@@ -82,7 +82,7 @@ def in_full(finding: Finding) -> RenderableType:
     return Group(heading, labelled(rows))
 
 
-def _edit(edit: Edit) -> Text:
+def _edit(edit: SourceEdit) -> Text:
     digits, lines = max(len(str(line.number)) for line in edit.lines), []
     for line in edit.lines:
         lines.append(

@@ -10,8 +10,8 @@ from sharpen_sym.model.functions import ROWS
 from sharpen_sym.model.relations import Approx, Rounded
 from sharpen_sym.reading.formulas import from_latex
 from sharpen_sym.reading.plain import read_formula
-from sharpen_sym.rendering.formulas import Printer, to_latex
-from sharpen_sym.rendering.lines import broken, unbroken, width
+from sharpen_sym.rendering.math.lines import broken, unbroken, width
+from sharpen_sym.rendering.math.printer import Printer, to_latex
 
 a, b, e, i, k, n, p, x, z, mu, sigma = sp.symbols("a b e i k n p x z mu sigma")
 y = sp.IndexedBase("y")

@@ -14,26 +14,26 @@ from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.relations import Rounded
 from sharpen_sym.model.report import CheckedDerivation, Entry, Step
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering import certificates, scope, verdicts
 from sharpen_sym.rendering.blocks import (
     Block,
     Card,
-    Code,
-    Grid,
+    Hyperlink,
     Inline,
-    Link,
+    InlineMath,
     Mark,
-    Math,
     Paragraph,
     Picture,
+    Tabular,
+    Verbatim,
     Words,
     joined,
 )
-from sharpen_sym.rendering.displays import Row, display, displays
-from sharpen_sym.rendering.formulas import Printer
-from sharpen_sym.rendering.lines import width
-from sharpen_sym.rendering.numbers import only_as_rounded, recomputed
-from sharpen_sym.rendering.quoting import where
+from sharpen_sym.rendering.math.lines import width
+from sharpen_sym.rendering.math.printer import Printer
+from sharpen_sym.rendering.outline import certificates, scope, verdicts
+from sharpen_sym.rendering.outline.displays import StepRow, display, displays
+from sharpen_sym.rendering.wording.numbers import only_as_rounded, recomputed
+from sharpen_sym.rendering.wording.quoting import where
 
 # What a reason may refer to: an equation by its label, or the variable of a computed step.
 _REFERENCE = re.compile(
@@ -92,7 +92,7 @@ class Outline:
         misprints = {e.printed for e in self.derivation.entries if isinstance(e, report.Erratum)}
         for step in self.derivation.failed_steps:
             verdict = replace(self.derivation.verdicts[step], claim=step.claim.relation)
-            title: list[Inline] = [Code(where(step.place)), ", in ", self.link()]
+            title: list[Inline] = [Verbatim(where(step.place)), ", in ", self.link()]
             if step in misprints:
                 title.append(", where it is given as an erratum")
             source = linecache.getline(step.place.file, step.place.line).strip()
@@ -100,8 +100,8 @@ class Outline:
             shown = verdicts.card(verdict, self.printer, self.room, title, source, assumed)
             yield replace(shown, kind=Status.REFUTED) if verdict.status.holds else shown
 
-    def link(self) -> Link:
-        return Link(self.derivation.title, self.anchor)
+    def link(self) -> Hyperlink:
+        return Hyperlink(self.derivation.title, self.anchor)
 
     def _layout(self, entry: Entry) -> Callable[[Sequence[Entry]], Iterator[Block]]:
         if isinstance(entry, report.Number):
@@ -126,7 +126,7 @@ class Outline:
         for match in _REFERENCE.finditer(text):
             label = (match["label"] or "").strip("()")
             if label in self.equations:
-                found: Inline = Link(f"({label})", self.equations[label], to_equation=True)
+                found: Inline = Hyperlink(f"({label})", self.equations[label], to_equation=True)
             elif match["name"] in self.derivation.domain.names | self.printer.names:
                 found = verdicts.math(sp.Symbol(match["name"]), self.printer)
             else:
@@ -138,7 +138,7 @@ class Outline:
     def _mark(self, status: Status) -> list[Inline]:
         return [Mark(status)] if self.marks or not status.holds else []
 
-    def _tagged(self, row: Row, owner: Step | report.Defined) -> Row:
+    def _tagged(self, row: StepRow, owner: Step | report.Defined) -> StepRow:
         label = str(owner.label or "")
         first = labelled(self.derivation).get(label) is owner
         return replace(row, tag=label, anchor=self.equations[label] if first else "")
@@ -146,10 +146,10 @@ class Outline:
     def _steps(self, entries: Sequence[Entry]) -> Iterator[Block]:
         return displays([list(self._rows(entry)) for entry in entries], self.room)
 
-    def _rows(self, entry: Entry) -> Iterator[Row]:
+    def _rows(self, entry: Entry) -> Iterator[StepRow]:
         if isinstance(entry, report.Defined):
             sides = self.printer.tex(entry.definition()), self.printer.tex(entry.definition.body)
-            yield self._tagged(Row(sides[0], ":=", sides[1]), entry)
+            yield self._tagged(StepRow(sides[0], ":=", sides[1]), entry)
         known = self.throughout
         for position, step in enumerate(entry.steps):
             verdict = self.derivation.verdicts[step]
@@ -186,9 +186,9 @@ class Outline:
             return
         columns = 4 if any(row[3] for row in rows) else 3
         header: list[Words] = [["Quantity"], ["Printed"], ["Recomputed"], []]
-        yield Grid("", header[:columns], [row[:columns] for row in rows])
+        yield Tabular("", header[:columns], [row[:columns] for row in rows])
 
-    def _table(self, table: report.Table) -> Grid:
+    def _table(self, table: report.Table) -> Tabular:
         def heading(given: sp.Basic | str) -> Words:
             is_formula = isinstance(given, sp.Basic)
             return [verdicts.math(given, self.printer.in_script) if is_formula else str(given)]
@@ -200,13 +200,13 @@ class Outline:
             printed, value = self._number(step)
             star = r"^{*}" if step in starred else r"\phantom{^{*}}" * bool(starred)
             failed: Words = [] if found[step].status.holds else [Mark(found[step].status), " "]
-            return [*failed, printed, " (", value, ")", Math("{}" + star) if star else ""]
+            return [*failed, printed, " (", value, ")", InlineMath("{}" + star) if star else ""]
 
         note: list[Inline] = ["As printed, and in brackets as recomputed."]
         if table.bound:
             note.append(f" The source prints each as a bound, “{table.bound}”")
             note.append("; a star shows where that holds only as rounded." if starred else ".")
-        return Grid(
+        return Tabular(
             table.title,
             [[], *map(heading, table.columns)],
             [[heading(r), *map(cell, row)] for r, row in zip(table.rows, table.cells, strict=True)],

@@ -5,30 +5,30 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
-from sharpen_sym.rendering import figures
 from sharpen_sym.rendering.blocks import (
     Block,
     Card,
-    Code,
     Content,
     Display,
-    Edit,
     EditedLine,
-    Grid,
-    Heading,
+    Headline,
+    Hyperlink,
     Inline,
+    InlineMath,
     Line,
-    Link,
     Listing,
     Mark,
-    Math,
     Paragraph,
     Picture,
     Remark,
+    SourceEdit,
+    Tabular,
+    Verbatim,
     Words,
 )
 from sharpen_sym.rendering.escaping import one_line
-from sharpen_sym.rendering.mathml import mathml
+from sharpen_sym.rendering.formats import figures
+from sharpen_sym.rendering.math.mathml import mathml
 
 ROOM = 50.0  # ems in a line
 
@@ -50,7 +50,7 @@ _PAGE = """<!DOCTYPE html>
 
 
 def page(blocks: Sequence[Block]) -> str:
-    title = next(block.text for block in blocks if isinstance(block, Heading))
+    title = next(block.text for block in blocks if isinstance(block, Headline))
     return _PAGE.format(title=_text(title), body=fragment(blocks, "sharpen sharpen-page"))
 
 
@@ -68,13 +68,13 @@ def _text(text: str) -> str:
 
 def _inline(inline: Inline) -> str:
     match inline:
-        case Math(tex):
+        case InlineMath(tex):
             return mathml(tex)
-        case Code(text):
+        case Verbatim(text):
             return f"<code>{_text(text)}</code>"
         case Mark(status):
             return f'<span class="mark {status}">{status}</span>'
-        case Link(text, anchor):
+        case Hyperlink(text, anchor):
             return f'<a href="#{anchor}">{_text(text)}</a>'
     return _text(inline)
 
@@ -109,7 +109,7 @@ def _edited(line: EditedLine) -> str:
 
 
 def _item(content: Content) -> str:
-    if isinstance(content, Edit):
+    if isinstance(content, SourceEdit):
         return '<div class="edit">\n' + "\n".join(map(_edited, content.lines)) + "\n</div>"
     return _block(content) if isinstance(content, Display) else _words(content)
 
@@ -120,13 +120,13 @@ def _blocks(blocks: Iterable[Block]) -> str:
 
 def _block(block: Block) -> str:
     match block:
-        case Heading(level, text, anchor):
+        case Headline(level, text, anchor):
             return f"<h{level + 1}{_id(anchor)}>{_text(text)}</h{level + 1}>"
         case Paragraph(words, aside):
             return ('<p class="aside">' if aside else "<p>") + f"{_words(words)}</p>"
         case Display(lines):
             return '<div class="display">\n' + "\n".join(map(_line, lines)) + "\n</div>"
-        case Grid(title, header, rows, note):
+        case Tabular(title, header, rows, note):
             body = "\n".join(_row(row, "td") for row in rows)
             return (
                 f'<figure><figcaption>{_text(title)}</figcaption><div class="wide"><table>\n'

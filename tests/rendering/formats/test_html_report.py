@@ -11,8 +11,8 @@ from markdown_it import MarkdownIt
 import sharpen_sym
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.rendering import notebook
-from sharpen_sym.rendering.formulas import to_latex
-from sharpen_sym.rendering.mathml import mathml
+from sharpen_sym.rendering.math.mathml import mathml
+from sharpen_sym.rendering.math.printer import to_latex
 
 # The report forbids scripts, so a page around it does the measuring.
 PROBE = """<!DOCTYPE html><meta charset="utf-8"><pre></pre>

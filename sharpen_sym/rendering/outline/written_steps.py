@@ -7,12 +7,12 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.notation import as_latex, as_written
 from sharpen_sym.model.syntax import Chain, Grid, Node
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering.blocks import Code, Content, Display, Line, Words
-from sharpen_sym.rendering.displays import Row, display
-from sharpen_sym.rendering.lines import BEFORE_SIGN, width
-from sharpen_sym.rendering.mathml import mathml
-from sharpen_sym.rendering.quoting import shortened
-from sharpen_sym.rendering.verdicts import marked
+from sharpen_sym.rendering.blocks import Content, Display, Line, Verbatim, Words
+from sharpen_sym.rendering.math.lines import BEFORE_SIGN, width
+from sharpen_sym.rendering.math.mathml import mathml
+from sharpen_sym.rendering.outline.displays import StepRow, display
+from sharpen_sym.rendering.outline.verdicts import marked
+from sharpen_sym.rendering.wording.quoting import shortened
 
 _BETWEEN_TERMS = re.compile(r" (?=[-+] )")
 _MOST_LINES = 12
@@ -29,16 +29,16 @@ def typeset(step: Node, status: Status, room: float, note: Words = ()) -> Conten
             converted = "\\" not in mathml(tex)
             if converted and _width(shown := display(_rows(step, status, note), room)) <= room:
                 return shown
-    return [Code(shortened(as_written(step))), " ", *note]
+    return [Verbatim(shortened(as_written(step))), " ", *note]
 
 
-def _rows(step: Node, status: Status, note: Words) -> list[Row]:
+def _rows(step: Node, status: Status, note: Words) -> list[StepRow]:
     if not isinstance(step, Chain):
-        return [Row("", "", _breakable(step), note)]
+        return [StepRow("", "", _breakable(step), note)]
     first, *sides = map(_breakable, step.sides)
     signs = (marked(as_latex(sign), status) for sign in step.args[1::2])
     return [
-        Row(first * (k == 1), sign, side, note if k == len(sides) else ())
+        StepRow(first * (k == 1), sign, side, note if k == len(sides) else ())
         for k, (sign, side) in enumerate(zip(signs, sides, strict=True), 1)
     ]
 

@@ -6,20 +6,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from sharpen_sym.rendering.blocks import (
     Block,
     Card,
-    Code,
     Display,
-    Edit,
-    Grid,
-    Heading,
+    Headline,
+    Hyperlink,
     Inline,
+    InlineMath,
     Line,
-    Link,
     Listing,
     Mark,
-    Math,
     Paragraph,
     Picture,
     Remark,
+    SourceEdit,
+    Tabular,
+    Verbatim,
     Words,
 )
 from sharpen_sym.rendering.escaping import one_line
@@ -63,15 +63,15 @@ def _tex(tex: str) -> str:
 
 def _inline(inline: Inline) -> str:
     match inline:
-        case Math(tex):
+        case InlineMath(tex):
             return f"${_tex(tex)}$"
-        case Code(text):
+        case Verbatim(text):
             fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
             pad = " " * ("`" in text)
             return f"{fence}{pad}{one_line(text)}{pad}{fence}"
         case Mark(status):
             return f"*({status})*" if status.holds else f"**{status.upper()}**"
-        case Link(text):
+        case Hyperlink(text):
             return _text(text)
     return _text(inline)
 
@@ -85,7 +85,7 @@ def _words(words: Words) -> str:
 def _in_formula(words: Words) -> str | None:
     parts = []
     for inline in words:
-        if isinstance(inline, Math):
+        if isinstance(inline, InlineMath):
             parts.append(_tex(inline.tex))
         elif isinstance(inline, Mark):
             status = inline.status
@@ -119,7 +119,7 @@ def _display(display: Display) -> Iterator[str]:
     yield from below
 
 
-def _edit(edit: Edit) -> str:
+def _edit(edit: SourceEdit) -> str:
     """Every line starts with a sign or holds only carets, so none can close the fence."""
     digits, lines = max(len(str(line.number)) for line in edit.lines), []
     for line in edit.lines:
@@ -131,13 +131,13 @@ def _edit(edit: Edit) -> str:
 
 def _parts(block: Block, files: Mapping[Picture, str]) -> Iterator[str]:
     match block:
-        case Heading(level, text):
+        case Headline(level, text):
             yield f"{'#' * (level + 1)} {_text(text)}"
         case Paragraph(words):
             yield _words(words)
         case Display():
             yield from _display(block)
-        case Grid(title, header, rows, note):
+        case Tabular(title, header, rows, note):
             cells = [list(map(_words, row)) for row in [header, *rows]]
             cells.insert(1, [":--"] + ["--:"] * (len(header) - 1))
             table = "\n".join(f"| {' | '.join(row)} |" for row in cells)
@@ -147,7 +147,7 @@ def _parts(block: Block, files: Mapping[Picture, str]) -> Iterator[str]:
         case Listing(items):
             for label, content in items:
                 lead = f"*{label}:* " * bool(label)
-                if isinstance(content, Edit):
+                if isinstance(content, SourceEdit):
                     yield _edit(content)
                 elif isinstance(content, Display):
                     yield from filter(None, [lead.strip(), *_display(content)])

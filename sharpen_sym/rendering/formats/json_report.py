@@ -12,9 +12,9 @@ from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.relations import Rounded
 from sharpen_sym.model.report import CheckedDerivation, Erratum, Report, Table
 from sharpen_sym.model.verdict import Verdict
-from sharpen_sym.rendering.numbers import only_as_rounded
-from sharpen_sym.rendering.quoting import reading
-from sharpen_sym.rendering.summary import Coverage
+from sharpen_sym.rendering.wording.numbers import only_as_rounded
+from sharpen_sym.rendering.wording.quoting import reading
+from sharpen_sym.rendering.wording.summary import Coverage
 
 Record = dict[str, Any]
 

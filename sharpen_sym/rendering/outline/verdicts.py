@@ -9,34 +9,36 @@ from sharpen_sym.model.relations import is_relation
 from sharpen_sym.model.verdict import Status, Verdict, Witness
 from sharpen_sym.rendering.blocks import (
     Card,
-    Code,
     Display,
     Inline,
+    InlineMath,
     Item,
     Listing,
     Mark,
-    Math,
+    Verbatim,
     Words,
     joined,
 )
-from sharpen_sym.rendering.displays import Row, display
-from sharpen_sym.rendering.formulas import Printer, number, sign
-from sharpen_sym.rendering.lines import unbroken
-from sharpen_sym.rendering.quoting import MOST_REPAIRS
+from sharpen_sym.rendering.math.lines import unbroken
+from sharpen_sym.rendering.math.printer import Printer, number, sign
+from sharpen_sym.rendering.outline.displays import StepRow, display
+from sharpen_sym.rendering.wording.quoting import MOST_REPAIRS
 
 LABEL_WIDTH = 7  # ems, which a card and the labels of a listing take from the line
 _DOUBTS = {Status.REFUTED: r"\times", Status.UNDECIDED: "?"}
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
 
 
-def math(expr: sp.Basic, printer: Printer) -> Math:
-    return Math(unbroken(printer.tex(expr)))
+def math(expr: sp.Basic, printer: Printer) -> InlineMath:
+    return InlineMath(unbroken(printer.tex(expr)))
 
 
-def row(relation: sp.Basic, status: Status, printer: Printer) -> Row:
+def row(relation: sp.Basic, status: Status, printer: Printer) -> StepRow:
     if not is_relation(relation):
-        return Row("", "", printer.tex(relation))
-    return Row(printer.tex(relation.lhs), marked(sign(relation), status), printer.tex(relation.rhs))
+        return StepRow("", "", printer.tex(relation))
+    return StepRow(
+        printer.tex(relation.lhs), marked(sign(relation), status), printer.tex(relation.rhs)
+    )
 
 
 def marked(sign: str, status: Status) -> str:
@@ -47,8 +49,8 @@ def marked(sign: str, status: Status) -> str:
 def value(text: str) -> Inline:
     """A value as a verdict gives it: digits, or a word such as "diverges"."""
     if text.lstrip("-") == "oo":
-        return Math(text.replace("oo", r"\infty"))
-    return Math(number(text).tex) if _NUMBER.fullmatch(text) else text
+        return InlineMath(text.replace("oo", r"\infty"))
+    return InlineMath(number(text).tex) if _NUMBER.fullmatch(text) else text
 
 
 def witness_words(witness: Witness, printer: Printer) -> Words:
@@ -77,7 +79,7 @@ def card(
 ) -> Card:
     room -= LABEL_WIDTH
     items: list[Item] = [
-        ("source", [Code(source)] if source else []),
+        ("source", [Verbatim(source)] if source else []),
         (
             "read as",
             [] if verdict.claim is None else shown(verdict.claim, verdict.status, printer, room),
@@ -87,7 +89,7 @@ def card(
     if witness := verdict.witness:
         items.append(("at" if witness.point else "values", witness_words(witness, printer)))
     elif verdict.value:
-        items.append(("value", [Code(verdict.value)]))
+        items.append(("value", [Verbatim(verdict.value)]))
     items.append(("because", [verdict.reason]))
     for position, repair in enumerate(verdict.repairs[:MOST_REPAIRS]):
         items.append(("or if" if position else "holds if", [repair.description]))

@@ -7,9 +7,9 @@ import sympy as sp
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.report import CheckedDerivation, Defined, Step
-from sharpen_sym.rendering.blocks import Inline, Math, Words, joined
-from sharpen_sym.rendering.formulas import Printer
-from sharpen_sym.rendering.lines import unbroken
+from sharpen_sym.rendering.blocks import Inline, InlineMath, Words, joined
+from sharpen_sym.rendering.math.lines import unbroken
+from sharpen_sym.rendering.math.printer import Printer
 
 
 def _names(exprs: Iterable[sp.Basic]) -> set[str]:
@@ -52,11 +52,16 @@ def beyond(domain: Domain, known: Domain) -> Domain:
 
 def parts(domain: Domain, printer: Printer) -> list[Words]:
     inline = printer.in_script
-    found: list[Words] = [[Math(unbroken(tex))] for tex in inline.conditions(domain.conditions)]
+    found: list[Words] = [
+        [InlineMath(unbroken(tex))] for tex in inline.conditions(domain.conditions)
+    ]
     if domain.integers:
         names = ", ".join(inline.tex(sp.Symbol(name)) for name in sorted(domain.integers))
         found.append(
-            [Math(unbroken(names)), " integers" if len(domain.integers) > 1 else " an integer"]
+            [
+                InlineMath(unbroken(names)),
+                " integers" if len(domain.integers) > 1 else " an integer",
+            ]
         )
     return found
 

@@ -7,10 +7,10 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from sharpen_sym.rendering.lines import BETWEEN_FACTORS, width
+from sharpen_sym.rendering.math.lines import BETWEEN_FACTORS, width
 
 
-class Rank(IntEnum):
+class Grip(IntEnum):
     """How well a piece holds together, loosest first."""
 
     SUM = 0  # a + b, -a
@@ -21,14 +21,14 @@ class Rank(IntEnum):
     ATOM = 5
 
 
-class Piece(NamedTuple):
+class TexPiece(NamedTuple):
     tex: str
-    rank: Rank = Rank.ATOM
+    rank: Grip = Grip.ATOM
 
-    def at_least(self, rank: Rank) -> "Piece":
+    def at_least(self, rank: Grip) -> "TexPiece":
         if self.rank >= rank:
             return self
-        return Piece(bracketed(self.tex, "[]" if "(" in self.tex else "()"))
+        return TexPiece(bracketed(self.tex, "[]" if "(" in self.tex else "()"))
 
 
 _WIDEST_SHORT = 4
@@ -72,15 +72,15 @@ def outermost(tex: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def given(tex: str) -> Piece:
+def given(tex: str) -> TexPiece:
     r"""LaTeX from a template or an author, who may well call a symbol `1-\alpha` or `\sigma^2`."""
     outside = outermost(tex)
     if re.search(r"(?<![_^])[-+]", outside):
-        return Piece(tex, Rank.SUM)
+        return TexPiece(tex, Grip.SUM)
     if "/" in outside:
-        return Piece(tex, Rank.SLASH)
+        return TexPiece(tex, Grip.SLASH)
     loose = re.search(r"[\^']|(?<!\\)!|\\frac|\\sqrt", outside) or _OPERATOR_NAME.match(tex)
-    return Piece(tex, Rank.FACTOR if loose else Rank.ATOM)
+    return TexPiece(tex, Grip.FACTOR if loose else Grip.ATOM)
 
 
 def slots(template: str) -> set[int]:
@@ -88,17 +88,17 @@ def slots(template: str) -> set[int]:
     return {int(digit) - 1 for digit in _SLOT.findall(template)}
 
 
-def filled(template: str, argument: Callable[[int, bool], Piece]) -> Piece:
+def filled(template: str, argument: Callable[[int, bool], TexPiece]) -> TexPiece:
     """`argument` is told the position, and whether the slot is in a subscript or superscript."""
     texts = []
     for position, in_script, least, pattern in _slots_of(template):
         texts.append(pattern % argument(position, in_script).at_least(least).tex)
     frame = _CALL.sub(r"\\!\\left(\1\\right)", template) if is_tall("".join(texts)) else template
-    return Piece(_SLOT.sub(lambda _: texts.pop(0), frame), given(template).rank)
+    return TexPiece(_SLOT.sub(lambda _: texts.pop(0), frame), given(template).rank)
 
 
 @lru_cache(maxsize=1024)
-def _slots_of(template: str) -> list[tuple[int, bool, Rank, str]]:
+def _slots_of(template: str) -> list[tuple[int, bool, Grip, str]]:
     """For each slot: its argument, if it is in a script, the rank it needs, and its padding."""
     found = []
     for slot in _SLOT.finditer(template):
@@ -106,21 +106,21 @@ def _slots_of(template: str) -> list[tuple[int, bool, Rank, str]]:
         bare_script = before.endswith(("_", "^"))
         enclosed = bare_script or (_OPENS.search(before) and _CLOSES.match(after))
         padded = " " * before[-1:].isalpha() + "%s" + " " * after[:1].isalpha()
-        needs = Rank.SUM if enclosed else Rank.ATOM
+        needs = Grip.SUM if enclosed else Grip.ATOM
         in_script = bool(_IN_SCRIPT.search(before))
         found.append((int(slot[1]) - 1, in_script, needs, "{%s}" if bare_script else padded))
     return found
 
 
-def product(factors: Sequence[Piece]) -> Piece:
+def product(factors: Sequence[TexPiece]) -> TexPiece:
     if len(factors) <= 1:
-        return factors[0] if factors else Piece("1")
-    last = factors[-1] if factors[-1].rank is Rank.OPEN else factors[-1].at_least(Rank.PRODUCT)
-    texts = [factor.at_least(Rank.PRODUCT).tex for factor in factors[:-1]] + [last.tex]
+        return factors[0] if factors else TexPiece("1")
+    last = factors[-1] if factors[-1].rank is Grip.OPEN else factors[-1].at_least(Grip.PRODUCT)
+    texts = [factor.at_least(Grip.PRODUCT).tex for factor in factors[:-1]] + [last.tex]
     tex = texts[0]
     for left, right in pairwise(texts):
         tex += BETWEEN_FACTORS * (not left.isdigit()) + _gap(left, right) + right
-    return Piece(tex, min(last.rank, Rank.PRODUCT))
+    return TexPiece(tex, min(last.rank, Grip.PRODUCT))
 
 
 def _gap(left: str, right: str) -> str:

@@ -4,8 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from sharpen_sym.rendering.blocks import Code, Display, Inline, Line, Mark, Math, Remark, Words
-from sharpen_sym.rendering.lines import INDENT, broken, text_width, unbroken, width
+from sharpen_sym.rendering.blocks import (
+    Display,
+    Inline,
+    InlineMath,
+    Line,
+    Mark,
+    Remark,
+    Verbatim,
+    Words,
+)
+from sharpen_sym.rendering.math.lines import INDENT, broken, text_width, unbroken, width
 
 _NOTE_SIZE = 0.86
 _GAP = 1.6  # before a note or a tag
@@ -13,7 +22,7 @@ _LEAST_SHARE = 0.6  # of the room, for a right side that has to be broken
 
 
 @dataclass(frozen=True)
-class Row:
+class StepRow:
     """A step, as the printer gives it. With no left side, it carries on from the row before."""
 
     left: str
@@ -29,18 +38,18 @@ def words_width(words: Words) -> float:
 
 
 def _inline_width(inline: Inline) -> float:
-    if isinstance(inline, Math):
+    if isinstance(inline, InlineMath):
         return width(inline.tex)
     if isinstance(inline, Mark):
         return text_width(inline.status) + 1
-    if isinstance(inline, Code):
+    if isinstance(inline, Verbatim):
         return 0.53 * len(inline.text)
     return text_width(inline if isinstance(inline, str) else inline.text)
 
 
-def displays(chains: Sequence[Sequence[Row]], room: float) -> Iterator[Display]:
+def displays(chains: Sequence[Sequence[StepRow]], room: float) -> Iterator[Display]:
     """Neighbouring chains share a display, for as long as each step keeps to one line."""
-    shared: list[Row] = []
+    shared: list[StepRow] = []
     for chain in chains:
         if shared and not _fits(list(map(_line, [*shared, *chain])), room):
             yield display(shared, room)
@@ -50,7 +59,7 @@ def displays(chains: Sequence[Sequence[Row]], room: float) -> Iterator[Display]:
         yield display(shared, room)
 
 
-def display(rows: Sequence[Row], room: float) -> Display:
+def display(rows: Sequence[StepRow], room: float) -> Display:
     lines = list(map(_line, rows))
     if _fits(lines, room):
         return Display(lines)
@@ -67,20 +76,20 @@ def display(rows: Sequence[Row], room: float) -> Display:
     return Display([part for line in lines for part in _with_remarks(line, 0.85 * free)])
 
 
-def _line(row: Row) -> Line:
+def _line(row: StepRow) -> Line:
     right = f"{row.sign} {unbroken(row.right)}".strip()
     return Line(unbroken(row.left), right, row.note, row.tag, row.anchor)
 
 
-def _beside(row: Row, room: float) -> list[Line]:
+def _beside(row: StepRow, room: float) -> list[Line]:
     first, *rest = broken(f"{row.sign} {row.right}", room - INDENT)
     lines = [Line(unbroken(row.left), first), *(Line("", rf"\qquad {tex}") for tex in rest)]
     return [*lines[:-1], replace(lines[-1], note=row.note, tag=row.tag, anchor=row.anchor)]
 
 
-def _beneath(row: Row, room: float) -> list[Line]:
+def _beneath(row: StepRow, room: float) -> list[Line]:
     """A wide left side has lines of its own, and the signs stand under it."""
-    lead = _beside(Row("", "", row.left), room) if row.left else []
+    lead = _beside(StepRow("", "", row.left), room) if row.left else []
     return lead + _beside(replace(row, left="", sign=rf"\quad {row.sign}"), room)
 
 

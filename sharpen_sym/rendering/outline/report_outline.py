@@ -6,10 +6,11 @@ from pathlib import Path
 
 from sharpen_sym.model.report import CheckedDerivation, Report
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering import document_outline, summary
-from sharpen_sym.rendering.blocks import Block, Heading, Inline, Paragraph, joined
-from sharpen_sym.rendering.certificates import Certify
-from sharpen_sym.rendering.derivation_outline import Outline, labelled, slug
+from sharpen_sym.rendering.blocks import Block, Headline, Inline, Paragraph, joined
+from sharpen_sym.rendering.outline import document_outline
+from sharpen_sym.rendering.outline.certificates import Certify
+from sharpen_sym.rendering.outline.derivation_outline import Outline, labelled, slug
+from sharpen_sym.rendering.wording import summary
 
 _KEY = {
     Status.PROVED: "“Proved” rests on an argument for the whole domain.",
@@ -26,7 +27,7 @@ def outline(
     names += [f"Report on {Path(document.file).name}" for document in report.documents]
     alone = len(names) == 1
     kind = "documents" if report.documents else "derivations"
-    yield Heading(0, names[0] if alone else f"Checked {kind}")
+    yield Headline(0, names[0] if alone else f"Checked {kind}")
     if report.documents:
         yield Paragraph([f"{summary.Coverage.of(report)}."])
     if marks or report.documents or not report.passed:
@@ -35,7 +36,7 @@ def outline(
     faults = [card for part in parts for card in part.fault_cards()]
     faults += document_outline.fault_cards(report, room)
     if faults:
-        yield Heading(1, "Faults")
+        yield Headline(1, "Faults")
         yield from faults
     yield from document_outline.left_out(report)
     sources = list(dict.fromkeys(d.source for d in report.derivations))
@@ -43,19 +44,19 @@ def outline(
         own = [part for part in parts if part.derivation.source == source]
         headed = bool(source and own[1:])
         if headed:
-            yield Heading(1, source)
+            yield Headline(1, source)
             yield Paragraph([*joined(([part.link()] for part in own), " · ")], aside=True)
         for part in own:
             if not alone:
-                yield Heading(1 + headed, part.derivation.title, part.anchor)
+                yield Headline(1 + headed, part.derivation.title, part.anchor)
             elif faults or report.left_out:
-                yield Heading(1, "The derivation", part.anchor)
+                yield Headline(1, "The derivation", part.anchor)
             if about := _about(part, parts, "" if headed else source):
                 yield Paragraph(about, aside=True)
             yield from part.blocks()
     for document in report.documents:
         if not alone:
-            yield Heading(1, Path(document.file).name)
+            yield Headline(1, Path(document.file).name)
             yield Paragraph([f"{summary.Coverage.of(Report((), (document,)))}."])
         yield from document_outline.outline(document, 2 - alone, room)
 

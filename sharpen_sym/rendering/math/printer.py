@@ -18,11 +18,11 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.functions import ROWS
 from sharpen_sym.model.printing import as_text, split_sign
 from sharpen_sym.model.relations import SIGNS, Rounded, Statement, as_typed
-from sharpen_sym.rendering import operators, ordering, pieces
 from sharpen_sym.rendering.escaping import MATH_CHARACTERS
-from sharpen_sym.rendering.lines import BEFORE_SIGN, unbroken, width
-from sharpen_sym.rendering.pieces import Piece, Rank, called, given
-from sharpen_sym.rendering.symbols import name_latex, numbered, script, upright
+from sharpen_sym.rendering.math import operators, ordering, pieces
+from sharpen_sym.rendering.math.lines import BEFORE_SIGN, unbroken, width
+from sharpen_sym.rendering.math.names import name_latex, numbered, script, upright
+from sharpen_sym.rendering.math.pieces import Grip, TexPiece, called, given
 
 _CONSTANTS = {sp.pi: r"\pi", sp.oo: r"\infty", sp.true: r"\text{true}", sp.false: r"\text{false}"}
 _WIDEST_EXPONENT = 7
@@ -36,13 +36,13 @@ def to_latex(expr: sp.Basic, notation: Mapping[str, str] | None = None) -> str:
     return unbroken(Printer(notation or {}).knowing([expr]).tex(expr))
 
 
-def number(text: str) -> Piece:
+def number(text: str) -> TexPiece:
     """A decimal with the digits that it has, such as "2.70e-3"."""
     digits, _, exponent = text.lower().partition("e")
     if not exponent:
-        return Piece(digits, Rank.SUM if digits[0] in "+-" else Rank.ATOM)
+        return TexPiece(digits, Grip.SUM if digits[0] in "+-" else Grip.ATOM)
     tex = rf"{digits} \times 10^{{{int(exponent)}}}"
-    return Piece(tex, Rank.SUM if digits[0] in "+-" else Rank.SLASH)
+    return TexPiece(tex, Grip.SUM if digits[0] in "+-" else Grip.SLASH)
 
 
 def sign(relation: sp.Basic) -> str:
@@ -66,13 +66,13 @@ class Printer:
         """With the marks that `lines` breaks at."""
         return self.last(expr).tex
 
-    def piece(self, expr: sp.Basic) -> Piece:
+    def piece(self, expr: sp.Basic) -> TexPiece:
         if (found := self._known.get(expr)) is None:
             found = self._known[expr] = _rule(expr.__class__)(self, expr)
         return found
 
     @cached_property
-    def _known(self) -> dict[sp.Basic, Piece]:
+    def _known(self) -> dict[sp.Basic, TexPiece]:
         return {}
 
     def conditions(self, conditions: Iterable[sp.Basic]) -> list[str]:
@@ -100,7 +100,7 @@ class Printer:
     def fits(self, tex: str) -> bool:
         return self.room == math.inf or self.small or width(tex) <= self.room
 
-    def last(self, expr: sp.Basic) -> Piece:
+    def last(self, expr: sp.Basic) -> TexPiece:
         r"""With nothing after it, `\ln x` needs no brackets."""
         row = ROWS.get(expr.func)
         plain = row and len(expr.args) == 1 and _PLAIN_OPERATOR.fullmatch(row.latex or "")
@@ -108,70 +108,72 @@ class Printer:
             expr.args[0].is_Atom or expr.args[0].is_Indexed or _is_quantity(expr.args[0])
         ):
             argument = self.piece(expr.args[0])
-            if argument.rank is Rank.ATOM and "(" not in argument.tex:
-                return Piece(f"{plain[1]} {argument.tex}", Rank.OPEN)
+            if argument.rank is Grip.ATOM and "(" not in argument.tex:
+                return TexPiece(f"{plain[1]} {argument.tex}", Grip.OPEN)
         return self.piece(expr)
 
-    def _name(self, name: str, indices: str = "") -> Piece:
+    def _name(self, name: str, indices: str = "") -> TexPiece:
         if name.endswith("'") and name.strip("'"):
-            return Piece(self._name(name[:-1], indices).at_least(Rank.ATOM).tex + "'", Rank.FACTOR)
+            return TexPiece(
+                self._name(name[:-1], indices).at_least(Grip.ATOM).tex + "'", Grip.FACTOR
+            )
         if name not in self.notation:
             spelled = name if numbered(name) in self.names else numbered(name)
             tex = name_latex(spelled, indices)
-            return Piece(tex, Rank.FACTOR if "^" in tex else Rank.ATOM)
+            return TexPiece(tex, Grip.FACTOR if "^" in tex else Grip.ATOM)
         own = given(self.notation[name])
         if not indices:
             return own
-        tex = own.at_least(Rank.FACTOR).tex
+        tex = own.at_least(Grip.FACTOR).tex
         base = f"{{{tex}}}" if "_" in tex else tex
-        return Piece(base + script("_", indices), max(own.rank, Rank.FACTOR))
+        return TexPiece(base + script("_", indices), max(own.rank, Grip.FACTOR))
 
-    def _symbol(self, expr: sp.Symbol) -> Piece:
+    def _symbol(self, expr: sp.Symbol) -> TexPiece:
         return self._name(expr.name)
 
-    def _element(self, expr: sp.Indexed) -> Piece:
+    def _element(self, expr: sp.Indexed) -> TexPiece:
         indices = list(map(self.scripted, expr.indices))
         comma = "" if all(len(i) == 1 and i.isalpha() for i in indices) else ","
         return self._name(expr.base.name, comma.join(indices))
 
-    def _constant(self, expr: sp.Basic) -> Piece:
+    def _constant(self, expr: sp.Basic) -> TexPiece:
         # Where a symbol has the constant's letter, the constant is upright.
         if expr is sp.E:
-            return Piece(r"\mathrm{e}" if "e" in self.names else "e")
+            return TexPiece(r"\mathrm{e}" if "e" in self.names else "e")
         if expr is sp.pi and "pi" in self.names and "pi" not in self.notation:
-            return Piece(r"\mathrm{pi}")
-        return Piece(_CONSTANTS[expr]) if expr in _CONSTANTS else self._other(expr)
+            return TexPiece(r"\mathrm{pi}")
+        return TexPiece(_CONSTANTS[expr]) if expr in _CONSTANTS else self._other(expr)
 
-    def _number(self, expr: sp.Number) -> Piece:
+    def _number(self, expr: sp.Number) -> TexPiece:
         if expr.is_Float:
             return self._number(as_typed(expr))
         if expr.is_extended_negative:
-            return Piece("-" + self._number(-expr).at_least(Rank.SLASH).tex, Rank.SUM)
+            return TexPiece("-" + self._number(-expr).at_least(Grip.SLASH).tex, Grip.SUM)
         if not expr.is_Rational:
             return self._constant(expr)
         if expr.q > 1 and not ordering.is_decimal(expr, least=10):
             return self._fraction(*(self._number(sp.Integer(n)) for n in (expr.p, expr.q)))
         text = as_text(expr) if expr.q > 1 else str(Decimal(expr.p))
         if not re.search(r"^0\.0{5}|0{7}$", text):
-            return Piece(text)
+            return TexPiece(text)
         digits = text.replace(".", "").strip("0")
-        power = Piece(f"10^{{{Decimal(text).adjusted()}}}", Rank.FACTOR)
+        power = TexPiece(f"10^{{{Decimal(text).adjusted()}}}", Grip.FACTOR)
         scaled = f"{digits[0]}.{digits[1:]}".rstrip(".")
-        return power if digits == "1" else Piece(rf"{scaled} \times {power.tex}", Rank.SLASH)
+        return power if digits == "1" else TexPiece(rf"{scaled} \times {power.tex}", Grip.SLASH)
 
-    def _sum(self, expr: sp.Add) -> Piece:
+    def _sum(self, expr: sp.Add) -> TexPiece:
         tex = ""
         for term in expr.args if self.as_written else ordering.terms(expr):
             negative, size = self._signed(term)
             joint = f" {BEFORE_SIGN}{'+-'[negative]} " if tex else "-" * negative
-            tex += joint + size.at_least(Rank.OPEN).tex
-        return Piece(tex, Rank.SUM)
+            tex += joint + size.at_least(Grip.OPEN).tex
+        return TexPiece(tex, Grip.SUM)
 
-    def _product(self, expr: sp.Expr) -> Piece:
+    def _product(self, expr: sp.Expr) -> TexPiece:
         negative, size = self._signed(expr)
-        return Piece("-" + size.at_least(Rank.OPEN).tex, Rank.SUM) if negative else size
+        return TexPiece("-" + size.at_least(Grip.OPEN).tex, Grip.SUM) if negative else size
 
-    def _signed(self, term: sp.Expr) -> tuple[bool, Piece]:
+    def _signed(self, term: sp.Expr) -> tuple[bool, TexPiece]:
         negative, size = split_sign(term)
         if not (size.is_Mul or self._is_reciprocal(size)):
             return negative, self.last(size)
@@ -184,7 +186,7 @@ class Printer:
             return negative, pieces.product(self._factors(above))
         top, bottom = (self._inside._factors(part) for part in (above, below))
         # A large factor stands after a small fraction, and not on top of it.
-        beside: list[Piece] = []
+        beside: list[TexPiece] = []
         if not (self.small or any(pieces.is_tall(piece.tex) for piece in bottom)):
             while top and pieces.is_large(top[-1].tex):
                 beside.insert(0, top.pop())
@@ -196,8 +198,8 @@ class Printer:
         negative = expr.is_Pow and expr.exp.is_Rational and expr.exp.p < 0
         return bool(negative and (expr.exp is sp.S.NegativeOne or not self.as_written))
 
-    def _written_product(self, expr: sp.Expr) -> Piece:
-        done: list[Piece] = []
+    def _written_product(self, expr: sp.Expr) -> TexPiece:
+        done: list[TexPiece] = []
         above: list[sp.Expr] = []
         for factor in sp.Mul.make_args(expr):
             if self._is_reciprocal(factor):
@@ -209,46 +211,46 @@ class Printer:
                 above.append(factor)
         return pieces.product(done + self._factors(above))
 
-    def _factors(self, factors: Sequence[sp.Expr]) -> list[Piece]:
+    def _factors(self, factors: Sequence[sp.Expr]) -> list[TexPiece]:
         return [*map(self.piece, factors[:-1]), *map(self.last, factors[-1:])]
 
-    def _fraction(self, top: Piece, bottom: Piece) -> Piece:
+    def _fraction(self, top: TexPiece, bottom: TexPiece) -> TexPiece:
         stacked = rf"\frac{{{top.tex}}}{{{bottom.tex}}}"
-        above, below = top.at_least(Rank.PRODUCT).tex, bottom.at_least(Rank.FACTOR).tex
+        above, below = top.at_least(Grip.PRODUCT).tex, bottom.at_least(Grip.FACTOR).tex
         flat = f"{above}/{below}"
         if self.small or (self.inner and pieces.is_short(flat)):
-            return Piece(flat, Rank.SLASH)
+            return TexPiece(flat, Grip.SLASH)
         if self.fits(stacked):
-            return Piece(stacked, Rank.FACTOR)
-        return Piece(rf"{above} {BEFORE_SIGN}\big/ {below}", Rank.SLASH)
+            return TexPiece(stacked, Grip.FACTOR)
+        return TexPiece(rf"{above} {BEFORE_SIGN}\big/ {below}", Grip.SLASH)
 
-    def _power(self, expr: sp.Pow) -> Piece:
+    def _power(self, expr: sp.Pow) -> TexPiece:
         if self._is_reciprocal(expr):
             return self._product(expr)
         base = self.last(expr.base)
         if expr.exp is sp.S.Half and self.fits(base.tex):
-            return Piece(rf"\sqrt{{{base.tex}}}", Rank.FACTOR)
-        return Piece(
-            base.at_least(Rank.ATOM).tex + script("^", self.scripted(expr.exp)), Rank.FACTOR
+            return TexPiece(rf"\sqrt{{{base.tex}}}", Grip.FACTOR)
+        return TexPiece(
+            base.at_least(Grip.ATOM).tex + script("^", self.scripted(expr.exp)), Grip.FACTOR
         )
 
-    def _exponential(self, expr: sp.exp) -> Piece:
+    def _exponential(self, expr: sp.exp) -> TexPiece:
         e = self._constant(sp.E).tex
         if expr.exp is sp.S.Half:
-            return Piece(rf"\sqrt{{{e}}}", Rank.FACTOR)
+            return TexPiece(rf"\sqrt{{{e}}}", Grip.FACTOR)
         if not (self.small or expr.exp.has(sp.exp)):
             exponent = self.scripted(expr.exp)
             if not pieces.is_tall(exponent) and width(exponent) <= _WIDEST_EXPONENT:
-                return Piece(e + script("^", exponent), Rank.FACTOR)
-        return Piece(called(r"\exp", replace(self, inner=False).tex(expr.exp)), Rank.FACTOR)
+                return TexPiece(e + script("^", exponent), Grip.FACTOR)
+        return TexPiece(called(r"\exp", replace(self, inner=False).tex(expr.exp)), Grip.FACTOR)
 
-    def _filled(self, template: str, args: Sequence[sp.Basic]) -> Piece:
-        def argument(position: int, small: bool) -> Piece:
+    def _filled(self, template: str, args: Sequence[sp.Basic]) -> TexPiece:
+        def argument(position: int, small: bool) -> TexPiece:
             return (self.in_script if small else self._inside).last(args[position])
 
         return pieces.filled(template, argument)
 
-    def _function(self, expr: sp.Basic) -> Piece:
+    def _function(self, expr: sp.Basic) -> TexPiece:
         row, args = ROWS.get(expr.func), expr.args
         if isinstance(expr, sp.log) and len(args) == 2:
             return self._filled(r"\log_#2(#1)", args)
@@ -262,19 +264,19 @@ class Printer:
             if letter not in self.names or letter in self.notation:
                 return self._filled(row.latex, args)
         head = "\\" + row.name if row.name in ("max", "min") else upright(row.name, "operatorname")
-        return Piece(called(head, self._listed(args)))
+        return TexPiece(called(head, self._listed(args)))
 
-    def _call(self, expr: AppliedUndef) -> Piece:
+    def _call(self, expr: AppliedUndef) -> TexPiece:
         if definition := definition_of(expr):
             return self._use(definition, expr.args)
         stem, inverse, _ = expr.name.partition("^-1")
         head = self._name(stem.removesuffix("_")).tex + "^{-1}" * bool(inverse)
         *args, last = expr.args or [None]
         if isinstance(last, AppliedUndef) and last.name == "given":
-            return Piece(called(head, rf"{self._listed(args)} \mid {self._listed(last.args)}"))
-        return Piece(called(head, self._listed(expr.args)))
+            return TexPiece(called(head, rf"{self._listed(args)} \mid {self._listed(last.args)}"))
+        return TexPiece(called(head, self._listed(expr.args)))
 
-    def _use(self, definition: Definition, args: Sequence[sp.Basic]) -> Piece:
+    def _use(self, definition: Definition, args: Sequence[sp.Basic]) -> TexPiece:
         template = definition.latex or self._name(definition.name).tex
         if definition.shown and not pieces.slots(template):
             template += f"({', '.join(f'#{k + 1}' for k in range(definition.shown))})"
@@ -285,12 +287,12 @@ class Printer:
         replaced = [pair for k, pair in pairs if k not in shown and pair[0] != pair[1]]
         return operators.at(self, self._filled(template, args), replaced)
 
-    def _relation(self, expr: sp.Basic) -> Piece:
-        return Piece(
-            f"{self.tex(expr.lhs)} {BEFORE_SIGN}{sign(expr)} {self.tex(expr.rhs)}", Rank.SUM
+    def _relation(self, expr: sp.Basic) -> TexPiece:
+        return TexPiece(
+            f"{self.tex(expr.lhs)} {BEFORE_SIGN}{sign(expr)} {self.tex(expr.rhs)}", Grip.SUM
         )
 
-    def _other(self, expr: sp.Basic) -> Piece:
+    def _other(self, expr: sp.Basic) -> TexPiece:
         names = {symbol: self.tex(symbol) for symbol in expr.atoms(sp.Symbol)}
         return given(sp.latex(expr, symbol_names=names))
 
@@ -300,7 +302,7 @@ def _is_quantity(expr: sp.Basic) -> bool:
 
 
 # The first that fits.
-_RULES: list[tuple[Any, Callable[[Printer, Any], Piece]]] = [
+_RULES: list[tuple[Any, Callable[[Printer, Any], TexPiece]]] = [
     (sp.Symbol, Printer._symbol),
     (sp.Indexed, Printer._element),
     (sp.Number, Printer._number),
@@ -317,15 +319,15 @@ _RULES: list[tuple[Any, Callable[[Printer, Any], Piece]]] = [
     (sp.Derivative, operators.derivative),
     (sp.Subs, operators.substitution),
     (sp.Piecewise, operators.cases),
-    (sp.Tuple, lambda printer, expr: Piece(pieces.bracketed(printer._listed(expr.args)))),
+    (sp.Tuple, lambda printer, expr: TexPiece(pieces.bracketed(printer._listed(expr.args)))),
     (Relational | Statement, Printer._relation),
-    (sp.And, lambda p, expr: Piece(r" \text{ and } ".join(p.conditions(expr.args)), Rank.SUM)),
-    (sp.Or, lambda p, expr: Piece(r" \text{ or } ".join(map(p.tex, expr.args)), Rank.SUM)),
-    (sp.Not, lambda p, expr: Piece(rf"\text{{not }} ({p.tex(expr.args[0])})", Rank.SUM)),
+    (sp.And, lambda p, expr: TexPiece(r" \text{ and } ".join(p.conditions(expr.args)), Grip.SUM)),
+    (sp.Or, lambda p, expr: TexPiece(r" \text{ or } ".join(map(p.tex, expr.args)), Grip.SUM)),
+    (sp.Not, lambda p, expr: TexPiece(rf"\text{{not }} ({p.tex(expr.args[0])})", Grip.SUM)),
     (sp.Basic, Printer._function),
 ]
 
 
 @cache
-def _rule(kind: type[sp.Basic]) -> Callable[[Printer, Any], Piece]:
+def _rule(kind: type[sp.Basic]) -> Callable[[Printer, Any], TexPiece]:
     return next(rule for handled, rule in _RULES if issubclass(kind, handled))

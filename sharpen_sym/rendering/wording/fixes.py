@@ -7,13 +7,13 @@ from itertools import takewhile
 from textwrap import dedent
 
 from sharpen_sym.model.findings import Fix
-from sharpen_sym.rendering.blocks import Edit, EditedLine
+from sharpen_sym.rendering.blocks import EditedLine, SourceEdit
 from sharpen_sym.rendering.escaping import one_line
 
 _TOKEN = re.compile(r"\\[a-zA-Z]+|\d+|.", re.DOTALL)
 
 
-def edit(fix: Fix, columns: int) -> Edit | None:
+def edit(fix: Fix, columns: int) -> SourceEdit | None:
     """No line is longer than `columns`. A fix that has no place has no edit."""
     if fix.place is None:
         return None
@@ -26,7 +26,7 @@ def edit(fix: Fix, columns: int) -> Edit | None:
             head, tail = _shared("\n".join(old[i:j]), "\n".join(new[k:m]))
             lines += _lines("-", fix.place.line + i, old[i:j], head, tail)
             lines += _lines("+", fix.place.line + k, new[k:m], head, tail)
-    return Edit(_cut(lines, columns)) if lines else None
+    return SourceEdit(_cut(lines, columns)) if lines else None
 
 
 def _printable(line: str) -> str:

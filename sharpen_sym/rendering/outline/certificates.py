@@ -10,21 +10,21 @@ from sharpen_sym.model.certificate import Certificate, Sample
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.report import Export
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering import scope
 from sharpen_sym.rendering.blocks import (
     Block,
     Card,
-    Code,
     Display,
     Listing,
     Paragraph,
     Picture,
+    Verbatim,
     Words,
     joined,
 )
-from sharpen_sym.rendering.displays import Row, display
-from sharpen_sym.rendering.formulas import Printer
-from sharpen_sym.rendering.verdicts import LABEL_WIDTH, value
+from sharpen_sym.rendering.math.printer import Printer
+from sharpen_sym.rendering.outline import scope
+from sharpen_sym.rendering.outline.displays import StepRow, display
+from sharpen_sym.rendering.outline.verdicts import LABEL_WIDTH, value
 
 Certify: TypeAlias = Callable[[Export], Certificate]
 
@@ -42,11 +42,11 @@ def exports(
 ) -> Iterator[Block]:
     """With `certify`, each is built and measured; without, they are only named."""
     if certify is None:
-        if named := joined(([Code(_signature(export))] for export in offered), ", "):
+        if named := joined(([Verbatim(_signature(export))] for export in offered), ", "):
             yield Paragraph(["Exported as code: ", *named, "."], aside=True)
         return
     for export in offered:
-        title: Words = ["Exported as ", Code(_signature(export))]
+        title: Words = ["Exported as ", Verbatim(_signature(export))]
         summary = [Paragraph([export.summary])] if export.summary else []
         try:
             measured = card(replace(certify(export), formula=export.expr), printer, room)
@@ -57,7 +57,7 @@ def exports(
 
 
 def card(certificate: Certificate, printer: Printer, room: float) -> Card:
-    formula = Row("", "", printer.tex(certificate.formula))
+    formula = StepRow("", "", printer.tex(certificate.formula))
     items: list[tuple[str, Words | Display]] = [
         ("formula", display([formula], room - LABEL_WIDTH)),
         ("domain", scope.words(certificate.domain, printer) or ["all real numbers"]),

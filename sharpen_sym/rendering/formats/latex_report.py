@@ -7,26 +7,26 @@ from dataclasses import dataclass
 from sharpen_sym.rendering.blocks import (
     Block,
     Card,
-    Code,
     Content,
     Display,
-    Edit,
     EditedLine,
-    Grid,
-    Heading,
+    Headline,
+    Hyperlink,
     Inline,
+    InlineMath,
     Line,
-    Link,
     Listing,
     Mark,
-    Math,
     Paragraph,
     Picture,
     Remark,
+    SourceEdit,
+    Tabular,
+    Verbatim,
     Words,
 )
-from sharpen_sym.rendering.displays import words_width
 from sharpen_sym.rendering.escaping import escape, escape_code
+from sharpen_sym.rendering.outline.displays import words_width
 
 # Ems in a line: of our own page, and of the article class at any of its sizes.
 ROOM, FRAGMENT_ROOM = 43.5, 31.5
@@ -72,13 +72,13 @@ def fragment(blocks: Sequence[Block], files: Mapping[Picture, str]) -> str:
 
 def _inline(inline: Inline) -> str:
     match inline:
-        case Math(tex):
+        case InlineMath(tex):
             return f"${tex}$"
-        case Code(text):
+        case Verbatim(text):
             return rf"\texttt{{{escape_code(text)}}}"
         case Mark(status):
             return rf"\textsf{{[{status}]}}" if status.holds else rf"\textbf{{{status.upper()}}}"
-        case Link(text, anchor, to_equation):
+        case Hyperlink(text, anchor, to_equation):
             return rf"\eqref{{{anchor}}}" if to_equation else escape(text)
     return escape(inline)
 
@@ -119,15 +119,15 @@ class _Writer:
 
     def _block(self, block: Block) -> str:
         match block:
-            case Heading(0, text):
+            case Headline(0, text):
                 return rf"{{\raggedright\LARGE {escape(text)}\par}}"
-            case Heading(level, text):
+            case Headline(level, text):
                 return rf"\{_SECTIONS[level]}*{{\raggedright {escape(text)}}}"
             case Paragraph(words, aside):
                 return rf"{{\small\raggedright {_words(words)}\par}}" if aside else _words(words)
             case Display():
                 return _environment("flalign*", _lines(block, r"\quad "))
-            case Grid():
+            case Tabular():
                 return "\n\n".join(self._tables(block))
             case Picture(caption):
                 image = rf"\includegraphics[width=0.7\linewidth]{{{self.files[block]}}}"
@@ -139,7 +139,7 @@ class _Writer:
                 head = rf"{{\bfseries\boldmath {_words(title)}}}\nopagebreak"
                 return _environment("trivlist", rf"\item{_IN_CARD}{head}{self.blocks(body)}")
 
-    def _tables(self, grid: Grid) -> Iterator[str]:
+    def _tables(self, grid: Tabular) -> Iterator[str]:
         """A table that is too wide or too long is set in pieces, each with its headings."""
         widths = [
             0.92 * max(map(words_width, column)) + _COLUMN_GAP
@@ -183,7 +183,7 @@ def _edited(line: EditedLine) -> str:
 
 
 def _item(label: str, content: Content) -> str:
-    if isinstance(content, Edit):
+    if isinstance(content, SourceEdit):
         body = "\\\\*\n".join(map(_edited, content.lines))
     elif isinstance(content, Display):
         body = "$" + _environment("aligned", _lines(content, "{}"), "[t]") + "$"

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from sharpen_sym.model.claim import Place
 from sharpen_sym.model.findings import Fix
-from sharpen_sym.rendering.fixes import edit
+from sharpen_sym.rendering.wording.fixes import edit
 
 
 def shown(before, after, columns=30):

@@ -6,22 +6,23 @@ from sharpen_sym.model.claim import Place
 from sharpen_sym.model.findings import Cause, CheckedDocument, Finding
 from sharpen_sym.model.report import Report
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering import fixes, summary, unchecked, verdicts
 from sharpen_sym.rendering.blocks import (
     Block,
     Card,
-    Code,
     Content,
-    Heading,
+    Headline,
     Item,
     Listing,
     Mark,
     Paragraph,
+    Verbatim,
     Words,
 )
-from sharpen_sym.rendering.formulas import Printer
-from sharpen_sym.rendering.quoting import MOST_REPAIRS, file_name, shortened, where
-from sharpen_sym.rendering.written_steps import typeset
+from sharpen_sym.rendering.math.printer import Printer
+from sharpen_sym.rendering.outline import verdicts
+from sharpen_sym.rendering.outline.written_steps import typeset
+from sharpen_sym.rendering.wording import fixes, summary, unchecked
+from sharpen_sym.rendering.wording.quoting import MOST_REPAIRS, file_name, shortened, where
 
 _COLUMN = 0.49  # ems, in the type of an edited line
 _GUTTER = 7  # columns for a line's number and sign
@@ -30,7 +31,7 @@ _GUTTER = 7  # columns for a line's number and sign
 def bug_cards(report: Report) -> Iterator[Card]:
     if crashes := summary.crashed(report):
         items: list[Item] = [
-            ("at", [Code(where(each.place)), f": {each.verdict.reason}"]) for each in crashes
+            ("at", [Verbatim(where(each.place)), f": {each.verdict.reason}"]) for each in crashes
         ]
         yield Card("bug", [summary.bug_notice(len(crashes)) + "."], [Listing(items)])
 
@@ -38,14 +39,14 @@ def bug_cards(report: Report) -> Iterator[Card]:
 def fault_cards(report: Report, room: float) -> Iterator[Card]:
     for finding in report.findings:
         if finding.verdict.status is Status.REFUTED:
-            title: Words = [Mark(Status.REFUTED), " ", Code(where(finding.place))]
+            title: Words = [Mark(Status.REFUTED), " ", Verbatim(where(finding.place))]
             items = [item for item in _fault(finding, room - verdicts.LABEL_WIDTH) if item[1]]
             yield Card(Status.REFUTED, [*title, f", {finding.what}"], [Listing(items)])
 
 
 def _fault(finding: Finding, room: float) -> Iterator[Item]:
     verdict = finding.verdict
-    yield "source", [Code(shortened(finding.source))]
+    yield "source", [Verbatim(shortened(finding.source))]
     if finding.step is not None:
         yield "read as", typeset(finding.step, verdict.status, room)
     elif verdict.claim is not None:
@@ -61,18 +62,18 @@ def _fault(finding: Finding, room: float) -> Iterator[Item]:
     for position, fix in enumerate(finding.fixes[:MOST_REPAIRS]):
         yield "or if" if position else "holds if", [fix.description]
         if fix.place and (edit := fixes.edit(fix, int(room / _COLUMN) - _GUTTER)):
-            yield "in", [Code(where(fix.place))] * (fix.place.file != finding.place.file)
+            yield "in", [Verbatim(where(fix.place))] * (fix.place.file != finding.place.file)
             yield "", edit
 
 
 def left_out(report: Report) -> Iterator[Block]:
     lines: list[Words] = [
-        [Code(where(each.place)), ": ", Code(shortened(each.typed)), f": {each.reason}"]
+        [Verbatim(where(each.place)), ": ", Verbatim(shortened(each.typed)), f": {each.reason}"]
         for each in report.omissions
     ]
-    lines += [[Code(file_name(each.file)), f": {each.reason}"] for each in report.left_out]
+    lines += [[Verbatim(file_name(each.file)), f": {each.reason}"] for each in report.left_out]
     if lines:
-        yield Heading(1, "What was left out")
+        yield Headline(1, "What was left out")
         yield from map(Paragraph, lines)
 
 
@@ -84,25 +85,28 @@ def outline(document: CheckedDocument, level: int, room: float) -> Iterator[Bloc
         return _listing([(each.place, list(_step(each, inner))) for each in findings], document)
 
     if groups := unchecked.groups([document]):
-        yield Heading(level, "What went unchecked")
+        yield Headline(level, "What went unchecked")
     for group in groups:
-        yield Heading(level + 1, group.title)
+        yield Headline(level + 1, group.title)
         if advice := group.advice():
-            yield Paragraph([advice[0], Code(advice[1]), advice[2]])
+            yield Paragraph([advice[0], Verbatim(advice[1]), advice[2]])
         yield listing(group.findings)
     holding = [finding for finding in document.findings if finding.verdict.status.holds]
     if assuming := [finding for finding in holding if finding.assumed]:
-        yield Heading(level, "What was assumed")
+        yield Headline(level, "What was assumed")
         yield Paragraph(["These steps hold, given what is listed with each."])
         yield listing(assuming)
     if plain := [finding for finding in holding if not finding.assumed]:
-        yield Heading(level, "What holds as written")
+        yield Headline(level, "What holds as written")
         yield listing(plain)
     if document.premises:
-        yield Heading(level, "What was taken as given")
+        yield Headline(level, "What was taken as given")
         yield Paragraph(["These are no steps, and were not checked."])
         yield _listing(
-            [(p.place, [[Code(shortened(p.source)), f" ({p.what})"]]) for p in document.premises],
+            [
+                (p.place, [[Verbatim(shortened(p.source)), f" ({p.what})"]])
+                for p in document.premises
+            ],
             document,
         )
 
@@ -111,7 +115,7 @@ def _step(finding: Finding, room: float) -> Iterator[Content]:
     verdict = finding.verdict
     mark = [Mark(verdict.status)] * verdict.status.holds
     if finding.step is None or finding.cause is Cause.UNREAD:
-        yield [Code(shortened(finding.source)), " ", *mark]
+        yield [Verbatim(shortened(finding.source)), " ", *mark]
     else:
         yield typeset(finding.step, verdict.status, room, mark)
     if not verdict.status.holds:
@@ -126,6 +130,6 @@ def _listing(parts: Sequence[tuple[Place, list[Content]]], document: CheckedDocu
     file = document.file
     for place, (first, *rest) in parts:
         if place.file != file:
-            items.append(("in", [Code(file_name(file := place.file))]))
+            items.append(("in", [Verbatim(file_name(file := place.file))]))
         items += [(f"line {place.line}", first), *(("", content) for content in rest)]
     return Listing(items)

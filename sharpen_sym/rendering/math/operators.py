@@ -8,41 +8,41 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from sharpen_sym.model import written
-from sharpen_sym.rendering import pieces
-from sharpen_sym.rendering.lines import unbroken
-from sharpen_sym.rendering.pieces import Piece, Rank
-from sharpen_sym.rendering.symbols import script
+from sharpen_sym.rendering.math import pieces
+from sharpen_sym.rendering.math.lines import unbroken
+from sharpen_sym.rendering.math.names import script
+from sharpen_sym.rendering.math.pieces import Grip, TexPiece
 
 if TYPE_CHECKING:
-    from sharpen_sym.rendering.formulas import Printer
+    from sharpen_sym.rendering.math.printer import Printer
 
 _SIDES = {"+": "^{+}", "-": "^{-}", "+-": ""}
 
 
-def at(printer: Printer, body: Piece, values: Iterable[tuple[sp.Basic, sp.Basic]]) -> Piece:
+def at(printer: Printer, body: TexPiece, values: Iterable[tuple[sp.Basic, sp.Basic]]) -> TexPiece:
     where = r",\,".join(f"{printer.scripted(x)} = {printer.scripted(value)}" for x, value in values)
-    tex = rf"\left. {body.at_least(Rank.SLASH).tex} \right|_{{{where}}}"
-    return Piece(tex, Rank.OPEN) if where else body
+    tex = rf"\left. {body.at_least(Grip.SLASH).tex} \right|_{{{where}}}"
+    return TexPiece(tex, Grip.OPEN) if where else body
 
 
-def substitution(printer: Printer, expr: sp.Subs) -> Piece:
+def substitution(printer: Printer, expr: sp.Subs) -> TexPiece:
     body = printer.piece(expr.expr)
     for pair in zip(expr.variables, expr.point, strict=True):
         body = at(printer, body, [pair])
     return body
 
 
-def _operated(printer: Printer, operator: str, body: sp.Expr, enclosed: bool = False) -> Piece:
+def _operated(printer: Printer, operator: str, body: sp.Expr, enclosed: bool = False) -> TexPiece:
     piece = printer.last(body)
     fits = printer.fits(piece.tex)
     # A reader takes a dot, a line's end or a second operator to end the reach of the first.
     dotted = r"\cdot" in pieces.outermost(piece.tex)
     ended = enclosed or dotted or not fits or body.has(sp.Sum, sp.Product)
-    tex = piece.at_least(Rank.ATOM if ended and body.is_Mul else Rank.OPEN).tex
-    return Piece(f"{operator} {unbroken(tex) if fits else tex}", Rank.OPEN)
+    tex = piece.at_least(Grip.ATOM if ended and body.is_Mul else Grip.OPEN).tex
+    return TexPiece(f"{operator} {unbroken(tex) if fits else tex}", Grip.OPEN)
 
 
-def series(printer: Printer, expr: sp.Sum | sp.Product) -> Piece:
+def series(printer: Printer, expr: sp.Sum | sp.Product) -> TexPiece:
     operator = r"\sum" if isinstance(expr, sp.Sum) else r"\prod"
     signs = (
         f"{operator}_{{{printer.scripted(k)}={printer.scripted(low)}}}^{{{printer.scripted(high)}}}"
@@ -51,39 +51,39 @@ def series(printer: Printer, expr: sp.Sum | sp.Product) -> Piece:
     return _operated(printer, " ".join(signs), expr.function)
 
 
-def integral(printer: Printer, expr: sp.Integral) -> Piece:
-    body = printer.last(expr.function).at_least(Rank.OPEN).tex
+def integral(printer: Printer, expr: sp.Integral) -> TexPiece:
+    body = printer.last(expr.function).at_least(Grip.OPEN).tex
     for x, *ends in expr.limits:
         scripts = zip("_^"[2 - len(ends) :], map(printer.scripted, ends), strict=False)
         limits = "".join(script(mark, tex) for mark, tex in scripts)
-        body = rf"\int{limits} {body} \,\mathrm{{d}}{printer.piece(x).at_least(Rank.FACTOR).tex}"
-    return Piece(body, Rank.OPEN)
+        body = rf"\int{limits} {body} \,\mathrm{{d}}{printer.piece(x).at_least(Grip.FACTOR).tex}"
+    return TexPiece(body, Grip.OPEN)
 
 
-def limit(printer: Printer, expr: sp.Limit) -> Piece:
+def limit(printer: Printer, expr: sp.Limit) -> TexPiece:
     body, x, point, side = expr.args
     mark = "" if point.is_infinite else _SIDES[str(side)]
-    target = printer.in_script.piece(point).at_least(Rank.ATOM if mark else Rank.SUM)
+    target = printer.in_script.piece(point).at_least(Grip.ATOM if mark else Grip.SUM)
     return _operated(printer, rf"\lim_{{{printer.scripted(x)} \to {target.tex}{mark}}}", body)
 
 
-def derivative(printer: Printer, expr: sp.Derivative) -> Piece:
+def derivative(printer: Printer, expr: sp.Derivative) -> TexPiece:
     d = r"\partial" if len(written.names(expr)) > 1 else r"\mathrm{d}"
 
     def power(order: sp.Expr) -> str:
         return "" if order == 1 else script("^", printer.scripted(order))
 
     below = r"\,".join(
-        f"{d} {printer.piece(x).at_least(Rank.ATOM).tex}{power(n)}" for x, n in expr.variable_count
+        f"{d} {printer.piece(x).at_least(Grip.ATOM).tex}{power(n)}" for x, n in expr.variable_count
     )
     operator = rf"\frac{{{d}{power(expr.derivative_count)}}}{{{below}}}"
     return _operated(printer, operator, expr.expr, enclosed=True)
 
 
-def cases(printer: Printer, expr: sp.Piecewise) -> Piece:
+def cases(printer: Printer, expr: sp.Piecewise) -> TexPiece:
     rows = (
         f"{printer.tex(value)} & "
         + (r"\text{otherwise}" if when is sp.true else rf"\text{{if }} {printer.tex(when)}")
         for value, when in expr.args
     )
-    return Piece(r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}", Rank.OPEN)
+    return TexPiece(r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}", Grip.OPEN)

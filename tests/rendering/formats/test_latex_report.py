@@ -7,7 +7,8 @@ import sharpen_sym
 from sharpen_sym.model import syntax
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering import output, pdf
+from sharpen_sym.rendering import output
+from sharpen_sym.rendering.formats import pdf
 
 HOST = r"""\documentclass[%s]{article}\usepackage{amsmath,booktabs}
 \begin{document}\input{part}\end{document}"""

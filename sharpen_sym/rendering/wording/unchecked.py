@@ -9,7 +9,7 @@ from pathlib import Path
 from sharpen_sym.model.document import Omission
 from sharpen_sym.model.findings import Cause, CheckedDocument, Finding
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering.quoting import where
+from sharpen_sym.rendering.wording.quoting import where
 
 # What is typed to bring in a file, whose macros or definitions the steps after it may lack.
 _INCLUSION = re.compile(

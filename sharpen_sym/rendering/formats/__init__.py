@@ -1,0 +1,1 @@
+"""Blocks as LaTeX, PDF, HTML or Markdown, and a report as JSON."""

@@ -1,0 +1,1 @@
+"""One formula as LaTeX or MathML, and where its lines may end."""

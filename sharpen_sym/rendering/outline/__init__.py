@@ -1,0 +1,1 @@
+"""A report as blocks, whichever format it is written in."""
