@@ -1,11 +1,13 @@
 """Densities, distribution functions and quantiles for derivations, as SymPy expressions.
 
-Each family has `pdf(x, ...)`, `cdf(x, ...)` and `quantile(p, ...)`.
+Each family has `pdf(x, ...)`, `cdf(x, ...)` and `quantile(p, ...)`. They stay folded when typeset,
+and `.doit()` opens them.
 """
 
 from sharpen_sym.model.distributions import families
+from sharpen_sym.model.folded_laws import FoldedLaw
 
-_table = families()
+_table = {name: FoldedLaw(family) for name, family in families().items()}
 normal = _table["normal"]  # mu=0, sigma=1
 lognormal = _table["lognormal"]  # mu=0, sigma=1
 uniform = _table["uniform"]  # low=0, high=1

@@ -1,9 +1,12 @@
 """An author's definition. It stays folded, so that typeset steps show the author's symbols."""
 
+import copyreg
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
+from sympy.core.function import AppliedUndef, UndefinedFunction
 
 from sharpen_sym.model import written
 from sharpen_sym.model.relations import expression
@@ -23,21 +26,57 @@ class Definition:
         """The folded call. Parameters that are left out stand for themselves."""
         if len(args) > len(self.parameters):
             raise TypeError(f"{self.name} takes {len(self.parameters)} arguments, not {len(args)}")
-        head = sp.Function(self.name, definition=self)
-        return head(*map(expression, args), *self.parameters[len(args) :])
+        return _head(self)(*map(expression, args), *self.parameters[len(args) :])
+
+    @property
+    def kind_of_call(self) -> type["FoldedCall"]:
+        return FoldedCall
+
+    def opened(self, args: Sequence[sp.Basic]) -> sp.Basic:
+        """The body at these arguments, as written."""
+        pairs = zip(self.parameters, args, strict=True)
+        return written.substitute(unfold(self.body), {p: a for p, a in pairs if p != a})
+
+
+class FoldedCall(AppliedUndef):  # type: ignore[misc]
+    """A use of a definition. It opens when SymPy wants a number or code."""
+
+    definition: Definition
+
+    @property
+    def value(self) -> sp.Expr:
+        return written.evaluated(unfold(self))
+
+    def _eval_evalf(self, prec: int) -> sp.Expr | None:
+        value = self.value
+        return None if value.free_symbols else value._eval_evalf(prec)
+
+    def _code(self, printer: Any) -> str:
+        return f"({printer._print(self.value)})"
+
+    _pythoncode = _lambdacode = _numpycode = _scipycode = _mpmathcode = _jaxcode = _code
+    _ccode = _rcode = _code
+
+
+class _Head(UndefinedFunction):  # type: ignore[misc]
+    """SymPy's own heads lose their base class in a pickle."""
+
+
+def _head(definition: Definition) -> _Head:
+    return _Head(definition.name, (definition.kind_of_call,), definition=definition)
+
+
+copyreg.pickle(_Head, lambda head: (_head, (head.definition,)))
 
 
 def definition_of(node: sp.Basic) -> Definition | None:
-    return getattr(node, "definition", None) if isinstance(node, AppliedUndef) else None
+    return node.definition if isinstance(node, FoldedCall) else None
 
 
 def unfold(expr: sp.Basic) -> sp.Basic:
     """Replace each use of a definition by its body, as written."""
 
     def opened(node: sp.Basic) -> sp.Basic:
-        if (definition := definition_of(node)) is None:
-            return node
-        pairs = zip(definition.parameters, node.args, strict=True)
-        return written.substitute(unfold(definition.body), {p: a for p, a in pairs if p != a})
+        return node.definition.opened(node.args) if isinstance(node, FoldedCall) else node
 
     return written.transform(expr, opened)

@@ -28,14 +28,17 @@ class Family:
     defaults: tuple[int, ...] = ()  # of the last parameters
     as_written: bool = False  # leave the formulas unevaluated, so that Γ(10^9) costs nothing
 
-    def at(self, formula: sp.Basic, x: Any, *values: Any) -> sp.Basic:
-        """`formula`, one of this family's, with its placeholders filled in."""
+    def completed(self, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        """With the defaults of the parameters that were left out."""
         missing = len(self.parameters) - len(values)
         if not 0 <= missing <= len(self.defaults):
             listed = ", ".join(parameter.name for parameter in self.parameters)
             raise TypeError(f"the {self.name} distribution has the parameters {listed}")
-        values += self.defaults[len(self.defaults) - missing :]
-        given = [expression(value) for value in (x, x, *values)]
+        return values + self.defaults[len(self.defaults) - missing :]
+
+    def at(self, formula: sp.Basic, x: Any, *values: Any) -> sp.Basic:
+        """`formula`, one of this family's, with its placeholders filled in."""
+        given = [expression(value) for value in (x, x, *self.completed(values))]
         filled = dict(zip((X, P, *self.parameters), given, strict=True))
         return written.substitute(formula, filled) if self.as_written else formula.xreplace(filled)
 

@@ -1,0 +1,72 @@
+"""A law's density, distribution function and quantile as definitions, so that they stay folded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import sympy as sp
+
+from sharpen_sym.model.definition import Definition, FoldedCall
+from sharpen_sym.model.distributions import Family, X, families
+
+
+class LawCall(FoldedCall):
+    """To SymPy's calculus and solvers, it is the formula that it stands for."""
+
+    @property
+    def is_number(self) -> bool:  # type: ignore[override]
+        return all(arg.is_number for arg in self.args)
+
+    def doit(self, **hints: Any) -> sp.Expr:
+        return self.definition.opened(self.args).doit(**hints)
+
+    def _eval_derivative(self, x: sp.Symbol) -> sp.Expr:
+        return self.definition.opened(self.args).diff(x)
+
+    def _eval_nseries(self, *args: Any, **options: Any) -> sp.Expr:
+        return self.value._eval_nseries(*args, **options)
+
+    def _eval_as_leading_term(self, x: sp.Symbol, logx: Any, cdir: int) -> sp.Expr:
+        return self.value.as_leading_term(x, logx=logx, cdir=cdir)
+
+    def _eval_rewrite(self, rule: Any, args: Sequence[sp.Expr], **hints: Any) -> sp.Expr:
+        return self.definition.opened(args).rewrite(rule, **hints)
+
+    def _eval_simplify(self, **options: Any) -> sp.Expr:
+        return self.value.simplify(**options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LawFormula(Definition):
+    family: str  # by name, since each process has placeholders of its own
+    kind: str  # "pdf", "cdf" or "quantile"
+
+    @property
+    def kind_of_call(self) -> type[FoldedCall]:
+        return LawCall
+
+    def opened(self, args: Sequence[sp.Basic]) -> sp.Basic:
+        return getattr(families()[self.family], self.kind)(*args)
+
+
+@cache
+def _formula(family: Family, kind: str) -> LawFormula:
+    parameters = (X, *family.parameters)
+    body = getattr(family, kind)(*parameters)
+    name = f"{family.name}_{kind}"
+    return LawFormula(name, parameters, body, len(parameters), family=family.name, kind=kind)
+
+
+@dataclass(frozen=True)
+class FoldedLaw:
+    family: Family
+
+    def pdf(self, x: Any, *values: Any) -> sp.Expr:
+        return _formula(self.family, "pdf")(x, *self.family.completed(values))
+
+    def cdf(self, x: Any, *values: Any) -> sp.Expr:
+        return _formula(self.family, "cdf")(x, *self.family.completed(values))
+
+    def quantile(self, p: Any, *values: Any) -> sp.Expr:
+        return _formula(self.family, "quantile")(p, *self.family.completed(values))
