@@ -40,11 +40,27 @@ _PROOF_SHARE = 0.05
 notebook.enable()
 
 
-def verify(claim: sp.Basic | str, assume: Conditions = (), timeout: float = 10) -> Verdict:
-    """Judge a SymPy relation, or plain text such as "ln(x^2) = 2 ln(x)".
+def verify(
+    claim: sp.Basic | str, assume: Conditions = (), timeout: float = 10, *, latex: bool = False
+) -> Verdict:
+    """Judge a SymPy relation, LaTeX, or plain text such as "ln(x^2) = 2 ln(x)".
 
-    `assume` holds conditions such as "0 <= x <= n" and "n integer". Symbols are real.
+    `assume` holds conditions such as "0 <= x <= n", "n integer", "A is n by p" and
+    "X and Y independent". Symbols are real.
     """
+    from sharpen_sym.reading.objects import read_objects
+
+    if not timeout > 0:
+        raise InputError(f"timeout must be a positive number of seconds, not {timeout}")
+    assume = [assume] if isinstance(assume, str | sp.Basic) else list(assume)
+    if isinstance(claim, str) and (about_objects := read_objects(claim, assume, latex)):
+        from sharpen_sym.refereeing.claims import IN_WORLDS
+
+        return Pending(about_objects, timeout, 0, IN_WORLDS).verdict()
+    return _verify_numbers(from_latex(claim) if latex else claim, assume, timeout)
+
+
+def _verify_numbers(claim: sp.Basic | str, assume: Conditions, timeout: float) -> Verdict:
     symbols = written.names(claim) if isinstance(claim, sp.Basic) else frozenset()
     domain = read_domain(assume, symbols)
     relation = read_formula(claim, domain.names) if isinstance(claim, str) else claim
@@ -59,8 +75,6 @@ def verify(claim: sp.Basic | str, assume: Conditions = (), timeout: float = 10) 
             raise InputError(
                 f"the assumptions make {name} a variable, but the claim has the constant"
             )
-    if not timeout > 0:
-        raise InputError(f"timeout must be a positive number of seconds, not {timeout}")
     return Pending(Claim(relation, domain), timeout, timeout * _PROOF_SHARE).verdict()
 
 

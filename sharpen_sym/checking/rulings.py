@@ -113,6 +113,43 @@ def rule(stated: sp.Basic, evidence: Evidence) -> Verdict:
     return verdict(Status.TESTED, reason)
 
 
+@dataclass(frozen=True)
+class WorldEvidence:
+    """What seeded matrices and joint laws have shown of a relation. They prove nothing."""
+
+    agreed: int
+    skipped: int  # worlds in which a side has no value
+    largest: int  # of the sizes and counts
+    is_closed: bool  # nothing was left to draw
+    is_estimated: bool
+    witness: Witness | None
+    doubt: str  # why the worlds may not be those that the claim is about
+    obstacle: str
+
+
+def rule_on_worlds(evidence: WorldEvidence) -> Verdict:
+    estimated = "; derivatives, integrals and series are estimated" * evidence.is_estimated
+    if evidence.doubt:
+        return undecided(evidence.doubt)
+    if witness := evidence.witness:
+        if "undefined" in (witness.left, witness.right):
+            reason = "wherever one side has a value, the other inverts a singular matrix"
+        else:
+            reason = f"the relation fails at these values{estimated or ', by ball arithmetic'}"
+        return Verdict(Status.REFUTED, reason, witness)
+    if evidence.agreed < (1 if evidence.is_closed else FEWEST_POINTS):
+        why = evidence.obstacle or "the work ran out; a larger timeout allows more"
+        return undecided(f"too few worlds give both sides a value: {why}")
+    reason = "holds" if evidence.is_closed else f"holds in {evidence.agreed} seeded worlds"
+    reason += f", with sizes up to {evidence.largest}" * bool(evidence.largest)
+    reason += f"; in {evidence.skipped} more, a side has no value" * bool(evidence.skipped)
+    return Verdict(Status.TESTED, reason + estimated)
+
+
+def ill_formed(reason: str, relation: sp.Basic) -> Verdict:
+    return Verdict(Status.REFUTED, reason, claim=relation)
+
+
 def _how_refuted(comparison: Comparison) -> str:
     if comparison.outcome is Outcome.CROSS:
         return "the sides are continuous and cross at a point with these digits, by ball arithmetic"

@@ -1,15 +1,16 @@
 """Judge claims in worker processes, so that a hang can be ended and all cores work."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from sharpen_sym.checking import rulings, workers
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.object_claim import ObjectClaim
 from sharpen_sym.model.verdict import Repair, Status, Verdict
 
 # The share of `timeout` that is allowed as work: the kill timer must not end an ordinary search.
@@ -20,25 +21,38 @@ _GRACE = 0.5
 def _judge(claim: Claim, seconds: float, proof_seconds: float) -> Verdict:
     from sharpen_sym.checking.judge import judge
 
-    return judge(claim, seconds=_WORK * seconds, proof_seconds=proof_seconds)
+    return judge(claim, seconds=seconds, proof_seconds=proof_seconds)
 
 
 def _find_repairs(claim: Claim, seconds: float) -> list[Repair]:
     from sharpen_sym.checking.repairs import find_repairs
 
-    return find_repairs(claim, _WORK * seconds)
+    return find_repairs(claim, seconds)
+
+
+class Checker(NamedTuple):
+    """What a worker calls for one kind of claim, with nominal seconds of work."""
+
+    judge: Callable[[Any, float, float], Verdict]
+    repair: Callable[[Any, float], list[Repair]]
+
+
+AT_POINTS = Checker(_judge, _find_repairs)
 
 
 @dataclass
 class LazyRepairs(Sequence[Repair]):
     """Repairs that are searched for when they are first looked at."""
 
-    claim: Claim
+    claim: Claim | ObjectClaim
     seconds: float
+    checker: Checker = AT_POINTS
 
     @cached_property
     def found(self) -> list[Repair]:
-        job = workers.submit(_find_repairs, self.claim, self.seconds, timeout=2 * self.seconds)
+        job = workers.submit(
+            self.checker.repair, self.claim, _WORK * self.seconds, timeout=2 * self.seconds
+        )
         try:
             return workers.result(job)
         except workers.OutOfTime:
@@ -64,13 +78,18 @@ class LazyRepairs(Sequence[Repair]):
 class Pending:
     """A claim on its way to a verdict."""
 
-    claim: Claim
+    claim: Claim | ObjectClaim
     seconds: float
     proof_seconds: float
+    checker: Checker = AT_POINTS
 
     def __post_init__(self) -> None:
         self.job: Future[Verdict] = workers.submit(
-            _judge, self.claim, self.seconds, self.proof_seconds, timeout=self.seconds + _GRACE
+            self.checker.judge,
+            self.claim,
+            _WORK * self.seconds,
+            self.proof_seconds,
+            timeout=self.seconds + _GRACE,
         )
 
     def verdict(self) -> Verdict:
@@ -86,4 +105,4 @@ class Pending:
             return rulings.crashed(failure, self.claim.relation)
         if verdict.status is not Status.REFUTED:
             return verdict
-        return replace(verdict, repairs=LazyRepairs(self.claim, min(self.seconds, 5)))
+        return replace(verdict, repairs=LazyRepairs(self.claim, min(self.seconds, 5), self.checker))

@@ -4,7 +4,7 @@ import sympy as sp
 
 from sharpen_sym.model.errors import FormulaError, InputError
 from sharpen_sym.model.relations import Approx
-from sharpen_sym.model.syntax import Chain, Opaque
+from sharpen_sym.model.syntax import Chain, Node, Opaque
 from sharpen_sym.reading.formulas.clauses import clauses
 from sharpen_sym.reading.formulas.lexing.fences import fenced
 from sharpen_sym.reading.formulas.lexing.lexemes import trimmed
@@ -24,10 +24,6 @@ _DELIMITERS = (("$$", "$$"), ("$", "$"), (r"\[", r"\]"), (r"\(", r"\)"))
 
 def from_latex(text: str) -> sp.Basic:
     """The expression or relation that `text` spells. A chain of relations is their `And`."""
-    if not isinstance(text, str):
-        raise InputError(f"from_latex takes a string, not {type(text).__name__}")
-    if len(text) > LONGEST:
-        raise FormulaError(f"a formula has at most {LONGEST} characters", text, LONGEST)
     translation = _parsed(text)
     formula = translation.statement(translation.tree)
     links = [
@@ -37,7 +33,15 @@ def from_latex(text: str) -> sp.Basic:
     return join_data(all_of(links))
 
 
+def tree_of(text: str) -> Node:
+    return _parsed(text).tree
+
+
 def _parsed(text: str) -> Translation:
+    if not isinstance(text, str):
+        raise InputError(f"from_latex takes a string, not {type(text).__name__}")
+    if len(text) > LONGEST:
+        raise FormulaError(f"a formula has at most {LONGEST} characters", text, LONGEST)
     try:
         tokens = tokens_of(_undelimited(text))
     except InputError as error:

@@ -22,6 +22,7 @@ class Ranks:
     def __init__(self, parts: Sequence[Term], declared: Declared) -> None:
         self.declared = declared
         self.scalars = {stem for part in parts for stem in _scalars(part)}
+        self.scalars |= {stem for stem, rank in declared.ranks.items() if rank is Rank.SCALAR}
         self.ranks: dict[Stem, Rank] = {}
         for part in parts:
             self._seed(part)
@@ -46,9 +47,7 @@ class Ranks:
 
     def _seed(self, part: Term) -> None:
         if stem := stem_of(part):
-            if self.declared.ranks.get(stem) is Rank.SCALAR:
-                self.scalars.add(stem)
-            elif stem in self.declared.ranks and stem not in self.scalars:
+            if stem in self.declared.ranks and stem not in self.scalars:
                 self.ranks[stem] = self.declared.ranks[stem]
             elif "bold" in stem.marks and (isinstance(part, Sym) or stem.is_capital):
                 self._promote(part)

@@ -242,7 +242,7 @@ class Shapes(Ranks):
             case "kronecker":
                 every = [shape or _SCALAR for shape in shapes]
                 return _of(t.Times, [s[0] for s in every]), _of(t.Times, [s[1] for s in every])
-            case name if "norm" not in name and name not in ("rank", "rows", "columns"):
+            case name if "norm" not in name and name not in ("rank", "rows", "columns", "entry"):
                 if self._root(columns) is not ONE or not isinstance(term.args[0], Sym):
                     self._scalar(term.args[0])
                 return rows, columns

@@ -14,6 +14,7 @@ from sharpen_sym.refereeing.symbols.facts import Structure
 from sharpen_sym.refereeing.symbols.setting import Setting
 from sharpen_sym.refereeing.symbols.terms import Stem, Term
 from sharpen_sym.refereeing.worlds import balls
+from sharpen_sym.refereeing.worlds.tables import JointTable
 
 _SMALLEST_COUNT = 3
 
@@ -32,6 +33,8 @@ def chosen(key: str) -> int:
 
 
 class Draws:
+    table: JointTable | None = None  # the law of the unnamed random variables, if it is given
+
     def __init__(self, setting: Setting, seed: int, style: Style) -> None:
         self.setting, self.seed, self.style = setting, seed, style
         self.bounds = _bounds(setting)

@@ -8,7 +8,7 @@ from sharpen_sym.refereeing.worlds import analysis, elementary, joint
 from sharpen_sym.refereeing.worlds.draws import Draws, Style
 from sharpen_sym.refereeing.worlds.frame import Work, World
 
-_RULES = {**elementary.RULES, **analysis.RULES, **joint.RULES}
+RULES = {**elementary.RULES, **analysis.RULES, **joint.RULES}
 _MOST_SEEDS = 200
 
 
@@ -20,7 +20,7 @@ def worlds(
     for style in styles:
         for attempt, seed in enumerate(seeds):
             # A condition such as x > 2y may need other sizes than the style gives.
-            world = World(Draws(setting, seed, style if attempt < 10 else Style.WIDE), _RULES, work)
+            world = World(Draws(setting, seed, style if attempt < 10 else Style.WIDE), RULES, work)
             work.spend(5)
             if _meets_conditions(world):
                 yield world

@@ -21,6 +21,53 @@ def _frobenius(value: Quantity) -> arb:
     return balls.number(balls.power(_inner(value, value), arb(0.5)))
 
 
+def _spectral_norm(value: Quantity) -> arb:
+    """High powers of A'A leave only the directions that it stretches most."""
+    matrix = as_matrix(value)
+    if 1 in size(matrix) or all(each.contains(0) for each in entries(matrix)):
+        return _frobenius(value)
+    power = gram = matrix.transpose() * matrix
+    for _ in range(160):
+        power = (power * power / power.trace() ** 2).mid()
+    largest = ((gram * power).trace() / power.trace()).sqrt()
+    return largest + arb(0, largest * 2.0**-150)
+
+
+def _largest_row_sum(matrix: arb_mat) -> arb:
+    return reduce(arb.max, (sum(map(abs, row), arb(0)) for row in matrix.tolist()))
+
+
+def _upright(value: Quantity) -> arb_mat:
+    """A vector has the same norms as a row and as a column."""
+    matrix = as_matrix(value)
+    return matrix.transpose() if matrix.nrows() == 1 else matrix
+
+
+def _rank(value: Quantity) -> arb:
+    """By elimination. What cannot be told from zero is zero."""
+    rows, rank = as_matrix(value).tolist(), 0
+    while rows and rows[0]:
+        pivot = max(rows, key=lambda row: row[0].abs_lower())
+        if not pivot[0].contains(0):
+            others = (row for row in rows if row is not pivot)
+            rows = [
+                [x - y * r[0] / pivot[0] for x, y in zip(r, pivot, strict=True)] for r in others
+            ]
+            rank += 1
+        rows = [row[1:] for row in rows]
+    return arb(rank)
+
+
+def _entry(value: Quantity, row: Quantity, column: Quantity | None = None) -> arb:
+    matrix = as_matrix(value) if column is not None else _upright(value)
+    at = balls.integer(row) - 1, 0 if column is None else balls.integer(column) - 1
+    if column is None and matrix.ncols() > 1:
+        raise Unsupported("an entry of a matrix needs two indices")
+    if not all(0 <= k < count for k, count in zip(at, size(matrix), strict=True)):
+        raise Undefined("an index lies outside its array")
+    return matrix[at]
+
+
 def _inner(one: Quantity, other: Quantity) -> arb:
     return sum(entries(_hadamard(one, other)), arb(0))
 
@@ -74,10 +121,10 @@ ON_ARRAYS: dict[str, Callable[..., Quantity]] = {
     "det": lambda value: balls.square(value).det(),
     "bars": lambda value: abs(value) if isinstance(value, arb) else _bars(value),
     "norm": _norm,
-    "norm 2": _norm,
+    "norm 2": _spectral_norm,
     "norm F": _frobenius,
-    "norm 1": lambda value: sum(map(abs, entries(value)), arb(0)),
-    "norm ∞": lambda value: reduce(arb.max, map(abs, entries(value))),
+    "norm 1": lambda value: _largest_row_sum(_upright(value).transpose()),
+    "norm ∞": lambda value: _largest_row_sum(_upright(value)),
     "inner": _inner,
     "hadamard": _hadamard,
     "kronecker": lambda *factors: reduce(_kronecker, factors),
@@ -86,7 +133,8 @@ ON_ARRAYS: dict[str, Callable[..., Quantity]] = {
     "rows": lambda value: arb(as_matrix(value).nrows()),
     "columns": lambda value: arb(as_matrix(value).ncols()),
     "sqrt": lambda value: balls.power(value, arb(0.5)),
-    "rank": _unsupported("ranks are not evaluated"),
+    "rank": _rank,
+    "entry": _entry,
     "order": _unsupported("O(·) has no value"),
     "constant": lambda: arb(0),
 }
@@ -116,7 +164,7 @@ _SEVERAL = {
     for count in list(getattr(row.head, "_nargs", None) or ())[-1:]
     if count > 1
 }
-_ANY_NUMBER = ("max", "min", "diag", "kronecker", "hadamard")
+_ANY_NUMBER = ("max", "min", "diag", "kronecker", "hadamard", "entry")
 
 
 def apply(name: str, args: list[Quantity]) -> Quantity:

@@ -16,6 +16,7 @@ from sharpen_sym.refereeing.worlds.balls import Nodes, Quantity
 from sharpen_sym.refereeing.worlds.draws import exact
 from sharpen_sym.refereeing.worlds.elementary import Needed, arbitrary, flattened
 from sharpen_sym.refereeing.worlds.frame import Frame
+from sharpen_sym.refereeing.worlds.tables import coincide
 
 HIDDEN, NOISE = t.letter("hidden"), t.letter("noise")
 
@@ -25,6 +26,8 @@ def values_of(frame: Frame, variable: Term) -> list[Quantity]:
     world, setting = frame.world, frame.world.setting
     size, name = frame.size(variable.stem), _name(setting, variable)
     world.has_drawn = True
+    if world.draws.table:
+        return world.draws.table.values(spelt(setting, variable))
     if (key := ("values", name, size)) not in world.kept:
         # The members of a sample are many, and two values leave three moments free.
         is_member = variable.args and t.as_variable(variable).stem not in setting.observed
@@ -92,6 +95,9 @@ def _parent(frame: Frame, variable: Term) -> Term | None:
 def weigher(frame: Frame, variable: Term) -> Callable[[Quantity], arb]:
     """Its mass as a smooth function, which sums to 1 over its values."""
     world = frame.world
+    if world.draws.table:
+        in_row = world.draws.table.column(variable)[balls.integer(_drawn(frame, HIDDEN))]
+        return lambda value: arb(int(coincide(value, in_row)))
     parent = _parent(frame, variable)
     given = flattened("parent", _drawn(frame, parent)) if parent else []
     key = f"{frame.law!r} {_name(world.setting, variable)}"
@@ -112,6 +118,10 @@ def weigher(frame: Frame, variable: Term) -> Callable[[Quantity], arb]:
 def nodes(frame: Frame, variable: Term) -> Nodes:
     """One that is never observed needs no values of its own: it is a function of the rest."""
     setting, model = frame.world.setting, frame.world.setting.model
+    if table := frame.world.draws.table:  # The hidden variable is the row.
+        if variable is HIDDEN:
+            return [(arb(row), mass) for row, mass in enumerate(table.masses(frame.law))]
+        return [(table.column(variable)[balls.integer(_drawn(frame, HIDDEN))], arb(1))]
     if variable is HIDDEN:
         return [(arb(0.5), arb(3) / 8), (arb(1.5), arb(5) / 8)]
     if variable is NOISE:

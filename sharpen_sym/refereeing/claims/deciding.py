@@ -1,0 +1,111 @@
+"""The verdict on a lone claim: it is made for all the values that its assumptions allow."""
+
+from dataclasses import replace
+
+from sharpen_sym.checking import rulings
+from sharpen_sym.model import syntax as s
+from sharpen_sym.model.object_claim import ObjectClaim, as_relation
+from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.verdict import Status, Verdict
+from sharpen_sym.precise.values import Unsupported
+from sharpen_sym.refereeing.claims import exhibits
+from sharpen_sym.refereeing.claims.hunting import Hunt
+from sharpen_sym.refereeing.claims.margins import ShapesDiffer
+from sharpen_sym.refereeing.claims.posing import Posed, posed, untied
+from sharpen_sym.refereeing.claims.situation import MOMENTS
+from sharpen_sym.refereeing.claims.stipulations import Stipulations
+from sharpen_sym.refereeing.symbols.shapes import Nonconforming
+from sharpen_sym.refereeing.symbols.terms import Sym
+from sharpen_sym.refereeing.worlds.balls import precision
+from sharpen_sym.refereeing.worlds.frame import Work
+
+WORK_PER_SECOND = 40_000
+
+
+def links_of(chain: Node) -> list[Node]:
+    return [s.Chain(*chain.args[k : k + 3]) for k in range(0, len(chain.args) - 2, 2)]
+
+
+def decide(claim: ObjectClaim, seconds: float) -> Verdict:
+    said, links = Stipulations(claim), links_of(claim.tree)
+    allowed = int(seconds * WORK_PER_SECOND / len(links))
+    with precision():
+        verdicts = [on_link(link, said, Work(allowed)) for link in links]
+    verdict = min(verdicts, key=_strength)
+    return replace(verdict, claim=as_relation(claim.tree)) if verdict.status.holds else verdict
+
+
+def _strength(verdict: Verdict) -> int:
+    return list(Status).index(verdict.status)
+
+
+def on_link(link: Node, said: Stipulations, work: Work, most: int | None = None) -> Verdict:
+    """With `most`, it is a candidate for a repair, and only so many worlds are tried."""
+    stated = as_relation(link)
+    try:
+        options = posed(link, said)
+        share = work.left // len(options)
+        verdicts = [_on_option(each, work, share, most) for each in options]
+    except Nonconforming as conflict:
+        one, other = ("another" if "size" in repr(n) else repr(n) for n in conflict.args[1:])
+        return _misshapen(f"a size of {one} meets one of {other}", link, said)
+    except ShapesDiffer as conflict:
+        return _misshapen(str(conflict), link, said)
+    except Unsupported as failure:
+        return rulings.undecided(str(failure), stated)
+    return replace(max(verdicts, key=_strength), claim=stated)
+
+
+def _misshapen(how: str, link: Node, said: Stipulations) -> Verdict:
+    """Only declared sizes can be at fault: a guess about the others may be."""
+    symbols = {p for side in link.args[::2] for p in said.term(side).walk() if type(p) is Sym}
+    guessed = sorted(
+        repr(each)
+        for each in symbols
+        if each.stem not in said.sizes
+        and (each.stem.is_capital or "bold" in each.stem.marks)
+        and each.stem.letter not in "I1"
+        and not any(fact.left.stem == each.stem for fact in said.facts)
+    )
+    if guessed or not said.sizes:
+        names = ", ".join(guessed) or "the arrays"
+        return rulings.undecided(f"no shapes were found that conform: give the sizes of {names}")
+    return rulings.ill_formed(f"the shapes do not conform: {how}", as_relation(link))
+
+
+def _on_option(option: Posed, work: Work, share: int, most: int | None) -> Verdict:
+    situation = option.situation
+    hunt = Hunt(situation, Work(share)).run(most)
+    work.left -= share - hunt.work.left
+    failure = hunt.failures[0] if hunt.has_failed else None if hunt.agreed else hunt.lopsided
+    doubt = ""
+    if failure and (size := situation.loose_size):
+        doubt = f"it fails unless {size.shown()} is the size of an array: say which"
+    elif not failure and (pair := untied(situation)):
+        doubt = f"it was tried only with {pair} independent, which no assumption says"
+    elif not failure and any(
+        not (isinstance(each.left, MOMENTS) and type(each.left.args[-1]) is Sym)
+        and situation.named_by(each) is None
+        for each in situation.said.equations
+    ):
+        doubt = "an assumed equation is met only by chance: define a symbol, or name the property"
+    elif most and not failure and hunt.skipped > 3 * hunt.agreed:
+        doubt = "a repair must leave the sides a value"
+    elif hunt.failures and not failure:
+        doubt = "it fails in one world, by an estimate that no other confirms"
+    if failure:
+        failure.world.work = Work(10**8)
+    trial = rulings.WorldEvidence(
+        hunt.agreed,
+        hunt.skipped,
+        hunt.largest,
+        hunt.is_closed,
+        hunt.is_estimated,
+        exhibits.witness(failure) if failure else None,
+        doubt,
+        hunt.obstacle,
+    )
+    verdict = rulings.rule_on_worlds(trial)
+    sense = f"{option.sense}: " * bool(option.sense and not doubt)
+    guesses = f" (assuming {'; '.join(situation.guesses)})" * bool(situation.guesses)
+    return replace(verdict, reason=sense + verdict.reason + guesses)

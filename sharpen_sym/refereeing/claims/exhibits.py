@@ -1,0 +1,64 @@
+"""A counterexample as a reader can check it."""
+
+from fractions import Fraction
+
+from flint import arb, arb_mat
+
+from sharpen_sym.model.verdict import Witness
+from sharpen_sym.refereeing.claims.instances import Instance
+from sharpen_sym.refereeing.claims.situation import outside_moments
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.worlds import balls
+from sharpen_sym.refereeing.worlds.balls import Quantity
+
+
+def _number(value: arb, digits: int) -> str:
+    if value.contains(0):
+        return "0"
+    if not 1e-300 < abs(value) < 1e300:
+        return str(value.str(digits, radius=False))
+    near = Fraction(float(value)).limit_denominator(10_000)
+    is_exact = abs(value * near.denominator - near.numerator) < 1e-13 and abs(near) < 1e15
+    return str(near) if is_exact and near else f"{float(value):.{digits}g}"
+
+
+def _shown(value: Quantity | None, digits: int = 6) -> str:
+    if isinstance(value, arb_mat):
+        rows = (" ".join(_number(entry, digits) for entry in row) for row in value.tolist())
+        return f"[{'; '.join(rows)}]"
+    if isinstance(value, balls.Eye):
+        return f"{_number(value.scale, digits)} I"
+    return "undefined" if value is None else _number(value, digits)
+
+
+def _listed(items: list[str]) -> str:
+    return f"({', '.join(items)})" if items[1:] else items[0]
+
+
+def witness(instance: Instance) -> Witness:
+    setting, table = instance.situation.setting, instance.table
+    values = instance.values()
+    for digits in (6, 12, 16):
+        left, right = (_shown(value, digits) for value in values)
+        if left != right:
+            break
+    valued = {each.stem for side in setting.sides for each in outside_moments(side)}
+    bound = {part.variable.stem for part in setting.parts if isinstance(part, t.Binder)}
+    hidden = (setting.random | bound) - valued | instance.situation.events
+    variables = sorted(table.columns, key=repr)
+    point = {
+        repr(symbol): _shown(value)
+        for symbol, value in sorted(instance.world.drawn.items(), key=lambda item: repr(item[0]))
+        if symbol.stem.letter not in ("size", "1")
+        and symbol.stem not in hidden
+        and (symbol.stem in valued or symbol not in table.columns)
+    }
+    laws = {t.JOINT: None} | {p.args[0]: None for p in setting.parts if type(p) is t.Density}
+    for law in laws if variables else ():
+        masses: dict[str, arb] = {}
+        for row, mass in enumerate(table.masses(law)):
+            outcome = _listed([_shown(table.columns[each][row]) for each in variables])
+            masses[outcome] = masses.get(outcome, 0) + mass
+        rows = ", ".join(f"{outcome}: {_shown(mass)}" for outcome, mass in sorted(masses.items()))
+        point[f"{law!r}({', '.join(map(repr, variables))})"] = f"{{{rows}}}"
+    return Witness(point, left, right)

@@ -1,0 +1,94 @@
+"""Look for a world in which a relation fails."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from sharpen_sym.precise.values import NoValue, Unsupported
+from sharpen_sym.refereeing.claims.instances import Instance
+from sharpen_sym.refereeing.claims.margins import Unmet
+from sharpen_sym.refereeing.claims.situation import Situation
+from sharpen_sym.refereeing.worlds.draws import chosen
+from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
+
+_MOST_SEEDS = 600
+_WORLDS = {"=": 48}  # An inequality gets all the seeds, and descents.
+_ESTIMATED_WORLDS = 10
+_STARTS, _NUDGES = 4, 200
+
+
+@dataclass
+class Hunt:
+    situation: Situation
+    work: Work
+    agreed: int = 0
+    skipped: int = 0  # worlds that meet the assumptions, and in which a side has no value
+    largest: int = 0  # of the sizes
+    failures: list[Instance] = field(default_factory=list)
+    obstacle: str = ""
+    is_closed: bool = False
+    is_estimated: bool = False
+    lopsided: Instance | None = None  # a world in which one side alone inverts a singular matrix
+
+    @property
+    def has_failed(self) -> bool:
+        """An estimate must fail twice, for once it may have met a kink."""
+        return len(self.failures) > (self.is_estimated and not self.is_closed)
+
+    def run(self, most: int | None = None) -> "Hunt":
+        """With `most`, it ends once so many worlds agree."""
+        sign, closest = self.situation.relation.sign, []
+        reserve = 0 if sign == "=" else self.work.left // 3
+        with suppress(OutOfWork):
+            for seed in range(_MOST_SEEDS):
+                if (size := self._try(seed, {})) is not None:
+                    closest.append((size[0], seed))
+                wanted = (
+                    _ESTIMATED_WORLDS if self.is_estimated and sign == "=" else _WORLDS.get(sign)
+                )
+                is_enough = (
+                    self.agreed >= min(most or _MOST_SEEDS, wanted or _MOST_SEEDS)
+                    or self.work.left < reserve
+                )
+                if self.has_failed or self.is_closed or is_enough:
+                    break
+            # Where the sides are equal there is often no way down, so those worlds start last.
+            closest.sort(key=lambda pair: (abs(pair[0]) < 1e-20, pair))
+            for _, seed in closest[:_STARTS] if sign != "=" and not most else ():
+                self._descend(seed)
+        return self
+
+    def _descend(self, seed: int) -> None:
+        """Draw one choice anew, and keep it if the margin is no wider."""
+        nudges: Mapping[str, int] = {}
+        best = None if self.has_failed or self.is_closed else self._try(seed, nudges)
+        for step in range(_NUDGES):
+            if best is None or self.has_failed or not best[1]:
+                return
+            key = best[1][chosen(f"{seed} {step}") % len(best[1])]
+            found = self._try(seed, trial := {**nudges, key: step})
+            if found is not None and found[0] <= best[0] and abs(found[0]) > 1e-20:
+                best, nudges = found, trial
+
+    def _try(self, seed: int, nudges: Mapping[str, int]) -> tuple[float, list[str]] | None:
+        """The margin, and the choices that it rests on."""
+        instance = Instance(self.situation, seed, nudges, self.work)
+        try:
+            found = instance.margin()
+        except Unsupported:
+            raise
+        except NoValue as problem:
+            is_unmet = isinstance(problem, Unmet)
+            self.skipped += not is_unmet
+            self.obstacle = str(problem) if not (is_unmet and self.skipped) else self.obstacle
+            if not (is_unmet or self.lopsided) and "singular" in str(problem):
+                self.lopsided = instance if instance.values().count(None) == 1 else None
+            return None
+        finally:
+            self.is_estimated |= instance.world.estimated
+        self.is_closed = not instance.world.has_drawn and not instance.table.columns
+        self.agreed += found.holds
+        self.failures += [instance] * (not found.holds)
+        sizes = (instance.draws.wholes[stem] for stem in self.situation.setting.counts)
+        self.largest = max([self.largest, *sizes])
+        return found.size, [*instance.draws.asked]

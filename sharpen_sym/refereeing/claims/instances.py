@@ -1,0 +1,152 @@
+"""Worlds in which all the assumptions of a lone claim are true."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import product
+
+from flint import arb
+
+from sharpen_sym.precise.values import NoValue, Undefined, Unsupported
+from sharpen_sym.refereeing.claims.margins import Margin, Relation, Unmet, margin
+from sharpen_sym.refereeing.claims.situation import MOMENTS, Situation, outside_moments
+from sharpen_sym.refereeing.claims.small_draws import SmallDraws
+from sharpen_sym.refereeing.claims.stipulations import covers
+from sharpen_sym.refereeing.claims.tabling import Tabling
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.terms import Sym, Term
+from sharpen_sym.refereeing.worlds.balls import Quantity
+from sharpen_sym.refereeing.worlds.frame import Frame, Work, World
+from sharpen_sym.refereeing.worlds.making import RULES
+from sharpen_sym.refereeing.worlds.tables import NoColumn
+
+_MOST_VARIABLES = 12
+
+
+class Instance:
+    def __init__(self, situation: Situation, seed: int, nudges: Mapping[str, int], work: Work):
+        self.situation, self.work = situation, work
+        self.draws = SmallDraws(situation, seed, nudges)
+        self.fixed: dict[Term, Quantity] = {}
+        self.world = self._world()
+
+    def margin(self) -> Margin:
+        """The table grows until it has each variable that the claim turns out to need."""
+        variables = dict.fromkeys(self.situation.variables)
+        while len(variables) <= _MOST_VARIABLES:
+            try:
+                self._settle([*variables])
+                return margin(self.world.root, self.situation.relation, self.situation.is_rough)
+            except NoColumn as missing:
+                (variable,) = missing.args
+                self.situation.require_tabled(variable)
+                variables[variable] = None
+        raise Undefined("the claim has too many random variables")
+
+    def values(self) -> list[Quantity | None]:
+        """Of the two sides."""
+        found: list[Quantity | None] = [None, None]
+        for position, side in enumerate(self.situation.setting.sides):
+            with suppress(NoValue, NoColumn):
+                found[position] = self.world.root.value(side)
+        return found
+
+    def _world(self) -> World:
+        world = World(self.draws, RULES, self.work)
+        world.drawn |= self.fixed
+        return world
+
+    def _settle(self, variables: list[Term]) -> None:
+        situation, self.fixed = self.situation, {}
+        tabling = Tabling(self.draws, variables)
+        self.work.spend(60 + 2 * len(tabling.rows) * len(variables))
+        self.draws.table = self.table = tabling.table(self._world().root.size)
+        equations = [*self._by_member(situation.said.equations)]
+        for equation in sorted(equations, key=_turn):
+            self._meet(equation)
+        for variable in variables:
+            self._observe(variable)
+        self.world = self._world()
+        if not tabling.is_faithful(self.table):
+            raise Unmet("no table was found with all the independences that are assumed")
+        for relation in (*self._by_member(situation.conditions), *equations):
+            if not all(margin(frame, relation).holds for frame in self._frames(relation)):
+                raise Unmet("no values were found that meet all the assumptions")
+
+    def _by_member(self, relations: Iterable[Relation]) -> Iterator[Relation]:
+        """An assumption on x_i is made of each x_i. Those on X_i are for members of the table."""
+        setting = self.situation.setting
+        longest = max((self.draws.wholes.get(stem, 1) for stem in setting.lengths), default=3)
+        for relation in relations:
+            members = [s for s in t.free(t.Plus(relation.left, relation.right)) if s.args]
+            indices = [*{i: None for member in members for i in member.args if type(i) is Sym}]
+            for values in product(map(t.whole, range(1, longest + 1)), repeat=len(indices)):
+                at: dict[Term, Term] = dict(zip(indices, values, strict=True))
+                random = (m.replaced(at) for m in members if m.stem in setting.random)
+                if len({*values}) == len(values) and all(m in self.table.columns for m in random):
+                    yield relation.replaced(at)
+
+    def _frames(self, relation: Relation) -> list[Frame]:
+        """What is assumed of a random variable is true in every outcome."""
+        setting, root = self.situation.setting, self.world.root
+        sides = (relation.left, relation.right)
+        stems = {s for side in sides for each in outside_moments(side) for s in setting.reach(each)}
+        if relation.left.has(t.Pdf, t.Density) or stems.isdisjoint(setting.random):
+            return [root]
+        if not stems.isdisjoint(self.situation.named):
+            raise Unsupported("a variable with a named law cannot be restricted further")
+        return self._rows(self.world)
+
+    def _rows(self, world: World) -> list[Frame]:
+        frames = [world.root] * len(self.table.masses(t.JOINT))
+        for variable, column in self.table.columns.items():
+            frames = [f.with_value(variable, x) for f, x in zip(frames, column, strict=True)]
+        return frames
+
+    def _meet(self, equation: Relation) -> None:
+        """A symbol takes the value of a moment, or else a variable is moved to have the moment."""
+        moment, _, value = equation
+        world, name = self._world(), self.situation.named_by(equation)
+        if name is not None and name not in self.fixed:
+            found = world.root.value(moment if name is value else t.Raised(moment, t.HALF))
+            self.fixed[name] = found
+        elif isinstance(moment, MOMENTS) and (variable := moment.args[-1]) in self.table.columns:
+            rows = self._rows(world)
+            if not all(margin(row, equation).holds for row in rows):
+                self.table.columns[variable] = [row.value(_moved(moment, value)) for row in rows]
+
+    def _observe(self, variable: Term) -> None:
+        """Outside a moment, X and the x of P(X = x) have a value that X can take."""
+        column, draws = self.table.columns[variable], self.draws
+        for name, value in ((variable, variable), *self.situation.observations):
+            if covers(name, variable) and (not value.args or len(value.args) == len(variable.args)):
+                symbol = value.having(*variable.args) if value.args else value
+                row = draws.choose(f"row {value.stem.above}", len(column))
+                if (
+                    value is not name and draws.seed % 3 == 2
+                ):  # The x and y of p(x, y) may not occur.
+                    row = draws.choose(f"row {value.stem}", len(column))
+                is_event = variable.stem in self.situation.events
+                self.fixed.setdefault(symbol, arb(1) if is_event else column[row])
+
+
+def _turn(equation: Relation) -> int:
+    """So that no move undoes an earlier one: covariances, then variances, then means."""
+    moment = equation.left
+    is_conditional = isinstance(moment, MOMENTS) and moment.args[0] is not t.NOTHING
+    if type(moment) is t.Mean:
+        return 0 if is_conditional else 3
+    return 1 + (len({*moment.args[1:]}) == 1)
+
+
+def _moved(moment: Term, target: Term) -> Term:
+    """The last variable of the moment, changed so that the moment has this value."""
+    given, *_, variable = moment.args
+    if type(moment) is t.Mean:
+        return t.Plus(variable, t.minus(target, moment))
+    other = moment.args[1]
+    centred, spread = t.minus(other, t.Mean(given, other)), t.Covariance(given, other, other)
+    if other is variable:
+        scale = t.Times(t.Raised(target, t.HALF), t.Raised(spread, t.negated(t.HALF)))
+        return t.Plus(t.Mean(given, variable), t.Times(scale, centred))
+    lacking = t.builtin("transpose", t.minus(target, moment))
+    return t.Plus(variable, t.Times(lacking, t.Raised(spread, t.MINUS_ONE), centred))

@@ -1,0 +1,163 @@
+"""The terms of a lone claim, in which a declaration outranks every custom."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from sharpen_sym.model import syntax as s
+from sharpen_sym.model.notation import as_written
+from sharpen_sym.model.syntax import Node
+from sharpen_sym.precise.values import Unsupported
+from sharpen_sym.refereeing.symbols import chance, conventions, table
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.meaning import Meaning
+from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
+from sharpen_sym.refereeing.worlds import laws
+
+# Any other name may be a function that the reader knows and we do not, such as adj or λ_max.
+_ARBITRARY = frozenset("fgh")
+# A name tells what these mean.
+_WORDS = "normal sigmoid beta digamma entropy"
+_VARIABLE = t.letter("ξ″")
+
+
+def unbolded(node: Node) -> Node:
+    return unbolded(node.args[0]) if node.text == "bold" else node.having(*map(unbolded, node.args))
+
+
+def is_family(name: Node) -> bool:
+    """As x_i is: one declaration covers all its members."""
+    return isinstance(name, s.Sub) and bool(table.letters(name.args[1]) & set("ijt"))
+
+
+class LoneMeaning(Meaning):
+    """`declared` are the names that assumptions describe, and `arrays` those that are arrays."""
+
+    def __init__(
+        self, trees: Sequence[Node], declared: Collection[Node], arrays: Collection[Node]
+    ) -> None:
+        self.arrays = {unbolded(name) for name in arrays}
+        self.written = {node for tree in trees for node in tree.walk()}
+        # A_1 and A_2 may have different shapes, so neither is a member of a family A_i.
+        self.declared: Mapping[Node, Sym] = {
+            name: Sym(stem=Stem(table.core(name).text, below=as_written(name.args[1])))
+            for name in self.arrays
+            if isinstance(name, s.Sub) and type(name.args[0]) is s.Letter and not is_family(name)
+        }
+        self.names = {unbolded(name) for name in declared}
+        usage = table.survey(trees, _WORDS, self.names)
+        usage.labelled.clear()
+        if s.Sign(text="…") in self.written:  # as in x_1 + … + x_n
+            usage.indices |= {n.args[1].text for n in self.written if type(n) is s.Sub} - {""}
+        super().__init__(usage, trees[0], frozenset(table.core(name).text for name in arrays))
+
+    def symbol(self, node: Node) -> Sym | None:
+        if (plain := unbolded(node)) in self.declared:
+            return self.declared[plain]
+        if plain in self.names:
+            return super().symbol(plain) if node != plain else super().symbol(node)
+        if isinstance(node, s.Sup) and (node.args[1].text in "+†" * bool(node.args[1].text)):
+            return None
+        if isinstance(node, s.Sup) and self._is_array(node.args[0]):
+            return None
+        return super().symbol(node)
+
+    def _is_array(self, node: Node) -> bool:
+        return table.is_bold(node) or node in self.arrays
+
+    def transposes(self, base: Node, above: Node) -> bool:
+        if above.text == "′" and not any(type(p) is s.Given for p in self.tree.walk()):
+            return not self.is_function(base) and (
+                any(map(self._is_array, base.walk()))
+                or type(base) is s.Applied
+                or super().transposes(base, above)
+            )
+        is_certain = above.text in ("T", "′") and any(map(self._is_array, base.walk()))
+        return is_certain or super().transposes(base, above)
+
+    def is_function(self, node: Node) -> bool:
+        return node.text in _ARBITRARY and node not in self.arrays
+
+    def in_factors(self, node: Node) -> Node:
+        """With each array that stands before a bracket as a factor, and not as a function."""
+        node = node.having(*map(self.in_factors, node.args))
+        match node:
+            case s.Applied((head, s.Bracket((inner,)) as bracket)) if self._is_factor(head, inner):
+                return s.Juxtaposed(head, bracket)
+            case s.Sup((s.Juxtaposed((*firsts, s.Bracket() as last)), above)):
+                return s.Juxtaposed(*firsts, s.Sup(last, above))
+            case s.Juxtaposed(args):
+                parts = (arg.args if type(arg) is s.Juxtaposed else (arg,) for arg in args)
+                return s.Juxtaposed(*(factor for part in parts for factor in part))
+        return node
+
+    def _is_factor(self, head: Node, inner: Node) -> bool:
+        if isinstance(inner, s.Listed | s.Given | s.Chain):
+            return False
+        while isinstance(head, s.Sup):
+            head = head.args[0]
+        name = table.core(head)
+        is_letter = type(name) is s.Letter and name.text not in {*_ARBITRARY, *"EPpqHIVFMΓΦϕφσψ"}
+        return self._is_array(head) or (is_letter and (head in self.names or name.text.islower()))
+
+    def term(self, node: Node) -> Term:
+        match node:
+            case s.Applied(
+                (head, s.Bracket((s.Given((one, other)) | s.Listed((one, other)),)))
+            ) if "KL" in as_written(head).upper():
+                first, second = (chance.law(each, self, _VARIABLE) for each in (one, other))
+                if first and second:
+                    return _divergence(first, second)
+            case s.Applied((s.Letter(text="I"), s.Bracket((s.Given((s.Listed((x, y)), z)),)))):
+                both = s.Listed(y, *table.items(z), text=",")
+                entropies = (
+                    s.Applied(s.Letter(text="H"), s.Bracket(s.Given(x, given, text="|"), text="()"))
+                    for given in (z, both)
+                )
+                return t.minus(*map(self.term, entropies))
+            case s.Sub((s.Bracket((inner,), text="()" | "[]"), below)) if (
+                type(below) is not s.Chain
+            ):
+                entry = self.symbol(s.Sub(s.Letter(text="A"), below))
+                if entry and entry.args and not entry.stem.below:
+                    return t.builtin("entry", self.term(inner), *entry.args)
+        return super().term(node)
+
+    def require_known(
+        self, tree: Node, parts: Sequence[Term], functions: Collection[Stem | None]
+    ) -> None:
+        """A document may carry a part that is not understood. A claim would be refuted by it."""
+        spelt = {node.text for node in self.written} | {"p", "n", "x", "1"}
+        customary = {part.args[0] for part in parts if isinstance(part, t.Customary)}
+        for part in parts:
+            stem = part.args[0].stem if isinstance(part, t.Invoked) else part.stem
+            if isinstance(part, t.Blob):
+                raise Unsupported(f"{part.name} is not evaluated")
+            is_known = stem in functions or (stem.letter in _ARBITRARY and not stem.above)
+            if isinstance(part, t.Invoked) and not (is_known or part in customary):
+                raise Unsupported(f"the function {stem.shown()} is not known")
+            if isinstance(part, Sym) and stem.letter not in spelt and stem.letter[-1] not in "′″":
+                raise Unsupported(f"{part!r} is not evaluated")
+        for node in tree.walk():
+            given = table.items(node.args[1]) if type(node) is s.Given and node.text == "|" else ()
+            for each in given:
+                if isinstance(each, s.Sup) and isinstance(each.args[1], s.Number):
+                    raise Unsupported(f"conditioning on {as_written(each)} is not evaluated")
+
+
+def _divergence(first: Term, second: Term) -> Term:
+    if not (first.name == second.name == "normal" and len(first.args) == len(second.args) == 3):
+        law = laws.law_of(first, conventions.USUAL)
+        body = t.Times(first, t.builtin("ln", t.Quotient(first, second)))
+        if law.discrete:
+            return t.Ranged(_VARIABLE, body, law.low, law.high, name="∑")
+        return t.Area(_VARIABLE, body, law.low, law.high)
+    # The mean of log(first/second), which is quadratic in the variable.
+    (_, mean, variance), (_, centre, spread) = first.args, second.args
+    gap, inverse = t.minus(mean, centre), t.Raised(spread, t.MINUS_ONE)
+    ratio = t.Times(inverse, variance)
+    doubled = t.Plus(
+        t.builtin("trace", ratio),
+        t.Times(t.builtin("transpose", gap), inverse, gap),
+        t.negated(t.builtin("rows", ratio)),
+        t.negated(t.builtin("ln", t.builtin("det", ratio))),
+    )
+    return t.Times(t.HALF, doubled)

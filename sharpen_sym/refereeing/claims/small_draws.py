@@ -1,0 +1,113 @@
+"""Values of both signs that a reader can compute with. Later seeds reach further."""
+
+from collections.abc import Mapping
+
+from flint import arb, arb_mat, fmpq
+
+from sharpen_sym.model.object_claim import Trait
+from sharpen_sym.refereeing.claims.situation import Situation
+from sharpen_sym.refereeing.claims.structures import structured
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.terms import Stem
+from sharpen_sym.refereeing.worlds import balls
+from sharpen_sym.refereeing.worlds.draws import Draws, Style, chosen, exact
+
+SIMPLE = 12  # So many seeds give the smallest sizes and entries.
+_ENTRIES = ((-1, 0, 1, 2), (-2, -1, 1, 2, 3), (-1, 0, 0, 1), range(-9, 10), (1, 1, 1, 2), (0, 1, 5))
+_SHARES = (fmpq(1, 2), fmpq(1, 3), fmpq(3, 4), fmpq(1, 5), fmpq(9, 10), fmpq(1, 20))
+_GROWTH = (0, 0, 1, 0, 2, 0, 1, 3)
+_LARGE = (7, 15)  # An inequality may fail only for long vectors.
+
+
+class SmallDraws(Draws):
+    """`nudges` draw some of the choices of a seed anew, so that a hunt can move in small steps."""
+
+    def __init__(self, situation: Situation, seed: int, nudges: Mapping[str, int]) -> None:
+        self.situation, self.nudges, self.asked = situation, nudges, dict[str, None]()
+        setting = situation.setting
+        super().__init__(setting, seed, Style.SIGNED if seed % 2 else Style.UNIT)
+        self.is_simple = seed < SIMPLE
+        self.entries = _ENTRIES[seed % 2 if self.is_simple else seed % len(_ENTRIES)]
+        self.is_cheap = not any(
+            isinstance(p, t.Mean | t.Covariance | t.Slope) for p in setting.parts
+        )
+        self.is_bounded = self.is_simple or any(type(p) in (t.Pdf, t.Area) for p in setting.parts)
+        growth = 0 if self.is_simple else _GROWTH[seed // 3 % len(_GROWTH)]
+        if self.is_cheap and situation.relation.sign != "=" and seed % 20 == 19:
+            growth = _LARGE[seed // 20 % len(_LARGE)]
+        counts = sorted(setting.counts, key=lambda stem: self.pick(f"size {stem}"))
+        self.wholes = {stem: 2 + k + growth for k, stem in enumerate(counts)}
+        if (
+            counts[1:] and seed // 2 % 2
+        ):  # A growth that all share would never make one twice another.
+            self.wholes[counts[0]] = 2
+        least = min(self.wholes.values(), default=4)
+        self.wholes |= {stem: 1 + self.choose(f"index {stem}", least) for stem in setting.indices}
+        self.asked.clear()
+
+    def pick(self, key: str) -> int:
+        self.asked[key] = None
+        return chosen(f"{self.seed} {key} {self.nudges.get(key)}")
+
+    def choose(self, key: str, count: int) -> int:
+        return self.pick(key) % max(count, 1)
+
+    def scale(self, stem: Stem) -> fmpq:
+        is_scaled = not self.is_bounded and self.seed % 5 == 4
+        return fmpq(10) ** (self.choose(f"scale {stem}", 7) - 3) if is_scaled else fmpq(1)
+
+    def number(self, stem: Stem, key: str) -> fmpq:
+        stem = stem._replace(above=stem.above.removesuffix("″"))
+        low, high = self.bounds.get(stem, (None, None))
+        if stem in self.wholes:
+            is_declared = (
+                stem in self.setting.model.declared.whole and stem not in self.setting.counts
+            )
+            is_own = stem.arity or is_declared or "″" in key
+            value = (
+                self.choose(key, 5) - 2 * (is_declared and low is None)
+                if is_own
+                else self.wholes[stem]
+            )
+            value += int(low.floor()) if low is not None and value <= low else 0
+            return fmpq(value if high is None else min(value, int(high.floor())))
+        share = _SHARES[self.choose(key, len(_SHARES))]
+        whole = self.entries[self.choose(f"{key} whole", len(self.entries))]
+        if low is not None and high is not None:
+            is_end = not self.is_simple and self.choose(f"{key} end", 6) == 0
+            return low + (high - low) * (whole % 2 if is_end else share)
+        # A formula may have a value only for positive numbers, or for those below 1.
+        is_number = stem not in self.setting.shapes.ranks
+        mood = self.choose(f"mood {stem}", 4) if is_number and self.seed > 3 else 2
+        size = (share if mood == 0 else fmpq(abs(whole) + (mood == 1))) * self.scale(stem)
+        if low is not None or high is not None:
+            size += size == 0 and self.choose(f"{key} end", 4) > 0
+            return low + size if low is not None else high - size
+        return -size if whole < 0 and mood != 1 and (mood or self.seed % 3 == 0) else size
+
+    def value(
+        self, stem: Stem, key: str, shape: tuple[int, int], arguments: list[tuple[str, arb]]
+    ) -> balls.Quantity:
+        def entry(i: int, j: int) -> arb:
+            at = key if shape == (1, 1) else f"{key}[{i},{j}]"
+            if not arguments:
+                return arb(self.number(stem, at))
+            wobble = self.wobble(at, arguments)
+            return (20 * wobble).cos() if self.style is Style.SIGNED else 4 * wobble**4
+
+        if stem.letter == "1":
+            return balls.plain(balls.matrix_of(*shape, lambda i, j: 1))
+        traits = self.situation.said.traits.get(stem, set())
+        if shape != (1, 1) and not traits and stem in self.situation.spreads:
+            traits = {Trait.DEFINITE}
+        raw: arb_mat = balls.matrix_of(*shape, entry)
+        return balls.plain(structured(raw, traits, lambda why, n: self.choose(f"{key} {why}", n)))
+
+    def outcome(self, stem: Stem, key: str, shape: tuple[int, int]) -> balls.Quantity:
+        """One value of a random variable. An event such as X = 7 must be able to occur."""
+        compared = (p for p in self.setting.parts if isinstance(p, t.Test | t.Slot))
+        marks = [number for p in compared for number in map(exact, p.args) if number is not None]
+        if marks and shape == (1, 1) and self.choose(f"{key} marked", 2):
+            mark = marks[self.choose(f"{key} mark", len(marks))]
+            return arb(mark + (0, 0, 1, -1)[self.choose(f"{key} beside", 4)])
+        return self.value(stem, key, shape, [])

@@ -1,0 +1,160 @@
+"""What the assumptions of a lone claim say, as terms."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sharpen_sym.model import syntax as s
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.notation import as_written
+from sharpen_sym.model.object_claim import Attribution, ObjectClaim, Trait
+from sharpen_sym.model.syntax import Node
+from sharpen_sym.refereeing.claims.lone_meaning import LoneMeaning, is_family
+from sharpen_sym.refereeing.claims.margins import SIGNS, Relation
+from sharpen_sym.refereeing.claims.structures import OF_MATRICES
+from sharpen_sym.refereeing.symbols import chance, facts, table
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
+
+_OF_ARRAYS = OF_MATRICES | {Trait.VECTOR}
+_ABOVE_ZERO = {"≻": Trait.DEFINITE, ">": Trait.DEFINITE, "⪰": Trait.SEMIDEFINITE}
+_AS_NUMBERS = {"⊂": "≤", "⊆": "≤", "⊃": "≥", "⊇": "≥", ":=": "="}  # An event is 1 if it occurs.
+
+
+class Independence(NamedTuple):
+    groups: Sequence[Sequence[Term]]
+    given: Sequence[Term]
+    by_member: bool  # the members of a family are independent of each other too
+    identical: bool
+
+    def group_of(self, variable: Term) -> tuple[int, tuple[Term, ...]] | None:
+        for position, group in enumerate(self.groups):
+            if any(covers(name, variable) for name in group):
+                return position, variable.args * self.by_member
+        return None
+
+    def parts(self, one: Term, other: Term) -> bool:
+        groups = {self.group_of(one), self.group_of(other)}
+        return len(groups) == 2 and None not in groups
+
+
+def covers(name: Term, variable: Term) -> bool:
+    """X_i covers X_2, and X covers the x of p(x)."""
+    is_any = any(each.has(Sym) for each in name.args)
+    alike = t.as_variable(name).stem == t.as_variable(variable).stem
+    return (
+        alike and name.stem.marks == variable.stem.marks and (is_any or name.args == variable.args)
+    )
+
+
+class Stipulations:
+    def __init__(self, claim: ObjectClaim) -> None:
+        said = [each for each in claim.assumptions if isinstance(each, Attribution)]
+        formulas = [each for each in claim.assumptions if isinstance(each, Node)]
+        names = [name for each in said for group in each.names for name in table.items(group)]
+        arrays = [
+            name for each in said if each.size or each.traits & _OF_ARRAYS for name in each.names
+        ]
+        arrays += (f.args[0] for f in formulas if f.args[1].text in "≻⪰" and _is_sign(f))
+        self.meaning = LoneMeaning([claim.tree, *formulas, *names], [*names, *arrays], arrays)
+        self.traits: dict[Stem, set[Trait]] = defaultdict(set)
+        self.sizes: dict[Stem, tuple[Term, Term]] = {}
+        self.independences: list[Independence] = []
+        self.facts: list[facts.Fact] = []
+        self.conditions: list[Relation] = []
+        self.equations: list[Relation] = []  # that define no symbol
+        for attribution in said:
+            self._attribute(attribution)
+        for formula in formulas:
+            self._assume(formula)
+
+    def having(self, trait: Trait) -> set[Stem]:
+        return {stem for stem, traits in self.traits.items() if trait in traits}
+
+    def term(self, node: Node) -> Term:
+        return self.meaning.term(self.meaning.in_factors(node))
+
+    def _symbols(self, node: Node) -> Iterator[Term]:
+        for name in table.items(node):
+            if (symbol := self.meaning.symbol(name)) is None:
+                raise InputError(f"an assumption describes {as_written(name)}, which is no symbol")
+            yield symbol
+
+    def _attribute(self, said: Attribution) -> None:
+        groups = [[*self._symbols(name)] for name in said.names]
+        given = [symbol for name in said.given for symbol in self._symbols(name)]
+        if is_independent := Trait.INDEPENDENT in said.traits:
+            by_member = len(groups) == 1 or not any(type(n) is s.Listed for n in said.names)
+            if len(groups) == 1 and not all(map(is_family, table.items(said.names[0]))):
+                raise InputError(f"{as_written(said.names[0])} is independent of what?")
+            identical = Trait.IDENTICAL in said.traits
+            self.independences.append(Independence(groups, given, by_member, identical))
+        elif given:
+            raise InputError("only independence can be assumed given other variables")
+        for symbol in given:
+            self.traits[symbol.stem].add(Trait.RANDOM)
+        for symbol in (each for group in groups for each in group):
+            self.traits[symbol.stem] |= said.traits | ({Trait.RANDOM} if is_independent else set())
+            if said.size:
+                size = self.term(said.size[0]), self.term(said.size[1])
+                if self.sizes.setdefault(symbol.stem, size) != size:
+                    raise InputError(f"the assumptions give {symbol!r} two sizes")
+
+    def _assume(self, formula: Node) -> None:
+        first, sign, last = formula.args
+        if sign.text == "~":
+            return self._follow(formula)
+        relation = Relation(
+            self.term(first), _AS_NUMBERS.get(sign.text, sign.text), self.term(last)
+        )
+        left, stem = relation.left, relation.left.stem
+        is_matrix = self.sizes.get(stem, (t.ONE, t.ONE))[1] is not t.ONE
+        is_matrix |= bool(self.traits.get(stem, set()) & OF_MATRICES) or sign.text in "≻⪰"
+        if relation.sign not in SIGNS:
+            raise InputError(f"the assumption {as_written(formula)} is not understood")
+        if is_matrix and _is_sign(formula) and sign.text in _ABOVE_ZERO:
+            self.traits[stem].add(_ABOVE_ZERO[sign.text])
+        elif relation.sign != "=":
+            self.conditions.append(relation)
+        elif self.is_definable(left, relation.right):
+            self.facts.append(
+                facts.Defines(facts.named(left), relation.right, indices=_running(left))
+            )
+        else:
+            self.equations.append(relation)
+        if sign.text in "⊂⊆⊃⊇":
+            for side in (relation.left, relation.right):
+                self.traits[side.stem].add(Trait.EVENT)
+        return None
+
+    def is_definable(self, left: Term, right: Term) -> bool:
+        """Whether it is a symbol or a call of which nothing else is assumed."""
+        head = facts.head(left)
+        if head is None or isinstance(left, t.Density):
+            return False
+        kinds = {Trait.MATRIX, Trait.VECTOR, Trait.NUMBER, Trait.RANDOM, Trait.CONSTANT}
+        # A recursion gives each member in terms of others.
+        used = {s.stem for s in t.symbols(right) if s is left or not (s.args and s.stem == head)}
+        for fact in reversed(self.facts):
+            if facts.head(fact.left) in used:
+                used |= {each.stem for each in t.symbols(fact.right)}
+        is_taken = any(fact.left is left for fact in self.facts)
+        return not (head in used or is_taken or self.traits.get(head, set()) - kinds)
+
+    def _follow(self, formula: Node) -> None:
+        subjects, given = chance.split_given(formula.args[0])
+        for variable in (symbol for name in (*subjects, *given) for symbol in self._symbols(name)):
+            self.traits[variable.stem].add(Trait.RANDOM)
+        for variable in (symbol for name in subjects for symbol in self._symbols(name)):
+            law = self.meaning.in_factors(formula.args[2])
+            if (pdf := chance.law(law, self.meaning, variable)) is None:
+                raise InputError(f"the law {as_written(law)} is not known")
+            self.facts.append(facts.Follows(variable, pdf, indices=_running(variable)))
+
+
+def _is_sign(formula: Node) -> bool:
+    return table.is_name(formula.args[0]) and table.core(formula.args[2]).text == "0"
+
+
+def _running(symbol: Term) -> frozenset[Term]:
+    return frozenset(each for index in facts.indices(symbol) for each in t.symbols(index))
