@@ -152,7 +152,7 @@ def verify(claim: str, assume: tuple[str, ...], latex: bool, as_json: bool, time
     workers.warm_up()
     from sharpen_sym import api
 
-    verdict = api.verify(api.from_latex(claim) if latex else claim, assume, timeout)
+    verdict = api.verify(claim, assume, timeout, latex=latex)
     if as_json:
         from sharpen_sym.rendering.formats import json_report
 
