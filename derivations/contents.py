@@ -8,6 +8,7 @@ from .bickel import (
     many_tests,
     normal,
     p_scale,
+    posteriors,
     sharpening,
     thresholds,
 )
@@ -18,6 +19,7 @@ bickel = [
     sharpening.d,
     normal.d,
     bounds.d,
+    posteriors.d,
     thresholds.d,
     hyperprior.d,
     fiducial.d,

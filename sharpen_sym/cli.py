@@ -116,7 +116,7 @@ def _check(paths: tuple[Path, ...], assume: tuple[str, ...], strict: bool = Fals
     help="Fail too if a step is undecided, a part is left out or nothing is checked.",
 )
 @click.option(
-    "--all", "everything", is_flag=True, help="Show every step and premise of a document."
+    "--all", "everything", is_flag=True, help="Show every step, definition, table and premise."
 )
 def check(
     paths: tuple[Path, ...], as_json: bool, assume: tuple[str, ...], strict: bool, everything: bool

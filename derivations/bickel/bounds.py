@@ -13,8 +13,8 @@ from .sharpening import SOURCE
 
 d = Derivation("Lower bounds on the Bayes factor", source=SOURCE, uses=[normal.d])
 
-d.text("""Let the p value have a beta density with a shape of at most 1 under the alternative,
-    and write u for −ln p.""")
+d.text(r"""Let the $p$ value have a beta density with a shape $\xi$ of at most 1 under the
+    alternative, and write $u$ for $-\ln p$.""")
 u = d.symbol("u", "u >= 0")
 xi = d.symbol("xi", "0 < xi <= 1")
 density = d.define("f_1", (u, xi), xi * exp(u * (1 - xi)))
@@ -26,12 +26,12 @@ least = (
     .compute()
     .eq(-E * p * log(p), label="7")
 )
-none = d.chain(1 / density(u, large)).compute("for larger p values")
+none = d.chain(1 / density(u, large)).compute("for larger $p$ values")
 sellke = d.define(
     "B_sellke", p, Piecewise((least.result, p < 1 / E), (none.result, True)), latex=r"\underline{B}"
 )
 
-d.text("The universal bound takes the normal alternative whose mean suits the data best.")
+d.text(r"The universal bound takes the normal alternative whose mean $\mu$ suits the data best.")
 mu = d.symbol("mu")
 best = d.argmax(phi(z - mu), mu)
 universal = d.define(

@@ -10,7 +10,8 @@ from .fiducial import A, B_q, log_odds, offset, q, v
 from .hyperprior import simplicity
 from .many_tests import local_fdr, s
 from .normal import B_sharp, W, z_of
-from .sharpening import SOURCE, posterior
+from .posteriors import posterior
+from .sharpening import SOURCE
 from .thresholds import threshold
 
 d = Derivation(

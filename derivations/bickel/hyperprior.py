@@ -7,15 +7,16 @@ from sympy import Integral, Rational, Sum, exp, log
 
 from sharpen_sym import Derivation, Proportional, evidence
 
-from . import normal
-from .sharpening import SOURCE, kappa, posterior, prior
+from . import posteriors
+from .posteriors import posterior
+from .sharpening import SOURCE, kappa, prior
 
-d = Derivation("Sharpened hyperpriors", source=SOURCE, uses=[normal.d])
+d = Derivation("Sharpened hyperpriors", source=SOURCE, uses=[posteriors.d])
 a = d.symbol("a", "a integer")
 B = d.symbol("B", "B > 0")
 half = Rational(1, 2)
 
-d.text("The indicator a of the alternative has a Bernoulli distribution.")
+d.text("The indicator $a$ of the alternative has a Bernoulli distribution.")
 S = d.define("S_a", prior, d.entropy((1 - prior) ** a * prior ** (1 - a), (a, 0, 1), discrete=True))
 d.chain(S(prior)).eq(-log(prior**prior * (1 - prior) ** (1 - prior)))
 simplicity = d.define(
@@ -24,7 +25,7 @@ simplicity = d.define(
 d.chain(simplicity(prior)).eq((prior**prior * (1 - prior) ** (1 - prior)) ** kappa)
 certain = d.limit(simplicity(prior), prior, 1, "-")
 
-d.text("A continuous hyperprior, here Beta(2, 1), is weighted by h and normalised again.")
+d.text("A continuous hyperprior, here Beta(2, 1), is weighted by $h$ and normalised again.")
 r = d.symbol("r", "0 < r < 1")
 Pi = d.define("Pi", prior, 2 * prior)
 Pi_sharp = d.define(
@@ -39,11 +40,11 @@ d.erratum(
     printed=Proportional(Pi_sharp(prior), bare, prior),
     corrected=Proportional(Pi_sharp(prior), bare**kappa * Pi(prior), prior),
     at="section 4",
-    note="The last proportionality drops the exponent κ and the hyperprior itself.",
+    note="The last proportionality drops the exponent $κ$ and the hyperprior itself.",
 )
 
 d.text("""Equation 11 averages the posterior over the hyperposterior. That is the plain posterior
-    at the hyperprior's mean, for masses w on values π and for a density alike.""")
+    at the hyperprior's mean, for masses $w_j$ on values $π_j$ and for a density alike.""")
 j, n = d.symbol("j"), d.symbol("n", "n integer", "n >= 1")
 w, values = d.data("w", "w_j > 0"), d.data("r", "0 < r_j < 1", latex=r"\pi")
 fit = w[j] * (values[j] * B + 1 - values[j])

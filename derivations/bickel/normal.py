@@ -6,7 +6,7 @@ from sharpen_sym import Derivation, entropy
 from sharpen_sym.stats import normal
 
 from . import sharpening
-from .sharpening import SOURCE, L, kappa, posterior, prior
+from .sharpening import SOURCE, L, kappa
 
 d = Derivation("The normal Bayes factor", source=SOURCE, uses=[sharpening.d])
 p = d.symbol("p", "0 < p <= 1")
@@ -14,11 +14,11 @@ z = d.symbol("z", "z >= 0")
 sigma = d.symbol("sigma", "sigma >= 1")
 x = d.symbol("x")
 
-d.text("Write z for the size of the z score of a two-sided p value.")
+d.text("Write $z$ for the size of the $z$ score of a two-sided $p$ value.")
 z_of = d.define("z", p, d.solve(2 * normal.cdf(-z), p, z))
 
-d.text("Under the alternative the score has a spread of at least 1, which is estimated.")
-phi = d.define("phi", x, normal.pdf(x))
+d.text(r"Under the alternative the score has a spread $\sigma$ of at least 1, which is estimated.")
+phi = d.define("phi", x, exp(-(x**2) / 2) / sqrt(2 * pi))
 likelihood = d.define("ell", sigma, phi(z / sigma) / sigma, latex=r"\ell")
 beyond = d.argmax(likelihood(sigma), sigma, where="z >= 1")
 within = d.argmax(likelihood(sigma), sigma, where="z < 1")
@@ -40,7 +40,7 @@ d.erratum(
     corrected=phi(z) / (phi(z / sigma_hat) / sigma_hat),
     where="z >= 1",
     at="section 2.2",
-    note="In the text as extracted, the spread multiplies z where it should divide it.",
+    note="In the text as extracted, the spread multiplies $z$ where it should divide it.",
 )
 d.erratum(
     printed=phi(z * sigma) <= phi(z * beyond),
@@ -56,8 +56,8 @@ d.erratum(
     corrected=1,
     where="0 < z < 1",
     at="eq. 6",
-    note="""The closed form needs z of at least 1. Used below that, it would call p = 0.9 very
-        strong evidence.""",
+    note="""The closed form needs $z ≥ 1$. Used below that, it would call $p = 0.9$ very strong
+        evidence.""",
 )
 
 d.text("The wider alternative has more entropy, so sharpening favours the null.")
@@ -77,15 +77,17 @@ B_at = d.define(
     d.chain(B_at(z, sigma_hat, kappa))
     .eq(exp(-kappa * Delta) * B_hat)
     .eq(sigma_hat**kappa * B_hat)
-    .eq(closed := sigma_hat ** (1 + kappa) * exp((1 - sigma_hat**2) / 2), "for every z")
+    .eq(closed := sigma_hat ** (1 + kappa) * exp((1 - sigma_hat**2) / 2), "for every $z$")
 )
 B_sharp = d.define("B_sharp", (z, kappa), closed, latex=r"\widehat{B}_{#2}(#1)")
-d.chain(B_sharp(z, 1), where="z >= 1").compute().eq(sqrt(E) * z**2 * exp(-(z**2) / 2), label="3")
+d.chain(B_sharp(z, 1), where="z >= 1").compute().eq(
+    sqrt(E) * z**2 * exp(-(z**2) / 2), "the source's eq. 3"
+)
 d.chain(B_sharp(z, kappa), where="z < 1").compute("no evidence either way")
 
+d.text("The weight of evidence against the null is counted in bits.")
 W = d.define("W", (z, kappa), -log(B_sharp(z, kappa)) / log(2), latex=r"\widehat{W}_{#2}(#1)")
-d.chain(W(z, kappa), where="z >= 1").compute("the weight of evidence, in bits")
-d.chain(posterior(B_sharp(z, kappa), prior), where="z >= 1").compute("the posterior", label="9")
+d.chain(W(z, kappa), where="z >= 1").compute()
 
 d.table(
     "Table 2: weights of evidence",

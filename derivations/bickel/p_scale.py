@@ -9,11 +9,11 @@ from .normal import B, B_hat, W, phi, sigma, x, z, z_of
 from .sharpening import SOURCE
 from .thresholds import threshold
 
-d = Derivation("Entropy on the scale of p", source=SOURCE, uses=[thresholds.d])
+d = Derivation("Entropy on the scale of $p$", source=SOURCE, uses=[thresholds.d])
 
-d.text("""The source defines Δ on the densities of p, but computes it on those of z. Under the null,
-    p is uniform and has no entropy. Under the alternative its density is 1/B, so its entropy is
-    the mean of ln B.""")
+d.text(r"""The source defines $Δ$ on the densities of $p$, but computes it on those of $z$. Under
+    the null, $p$ is uniform and has no entropy. Under the alternative its density is $1/B$, so its
+    entropy is the mean of $\ln B$.""")
 log_factor = d.chain(log(B(x, sigma))).compute().result
 Delta = d.define("Delta_p", sigma, -d.integrate(log_factor * phi(x / sigma) / sigma, (x, -oo, oo)))
 d.erratum(
@@ -21,8 +21,8 @@ d.erratum(
     printed=-log(sigma),
     corrected=(sigma**2 - 1) / 2 - log(sigma),
     at="sections 2.1.2 and 2.2",
-    note="""The printed value is right for the densities of z, which the ready-made functions use.
-        Differential entropy changes with the scale.""",
+    note="""The printed value is right for the densities of $z$, which the ready-made functions
+        use. Differential entropy changes with the scale.""",
 )
 d.chain(Delta(sigma)).ge(0, "now the alternative is the simpler")
 d.chain(exp(-Delta(z)) * B_hat, where="z >= 1").eq(B_hat**2, "sharpening doubles the weight")

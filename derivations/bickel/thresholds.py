@@ -1,6 +1,6 @@
 """Table 1 and section 3: the p values at which each weight of evidence is reached."""
 
-from sympy import Derivative, Piecewise, exp, log, sqrt
+from sympy import Derivative, Piecewise, erfc, exp, log, sqrt
 
 from sharpen_sym import Derivation
 from sharpen_sym.stats import normal as gaussian
@@ -19,23 +19,25 @@ lowest = d.define("w_min", (kappa - (1 + kappa) * log(1 + kappa)) / (2 * log(2))
 d.chain(W(sqrt(1 + kappa), kappa), where="kappa > 0").eq(lowest, "the least weight")
 d.chain(W(z, kappa)).ge(lowest)
 
-d.text("With y for z²/(1 + κ), the equation W = w takes the form that Lambert's function solves.")
+d.text(r"""With $y$ for $z^2/(1 + \kappa)$, the equation $\widehat{W} = w$ takes the form that
+    Lambert's function solves.""")
 y = d.symbol("y", "y >= 1")
 a = d.symbol("a", "0 < a < 1/e")
 upper_root = d.solve(y * exp(-y), a, y)
 excess = d.define("u_w", (1 + 2 * w * log(2)) / (1 + kappa) + log(1 + kappa) - 1)
 d.chain(excess).eq(
-    2 * log(2) * (w - lowest) / (1 + kappa), "positive if w is above the least weight"
+    2 * log(2) * (w - lowest) / (1 + kappa), "positive if $w$ is above the least weight"
 )
 score = d.define("z_w", sqrt((1 + kappa) * upper_root.subs(a, exp(-1 - excess))))
 d.chain(W(score, kappa), where="w > 0").eq(w)
 
-d.text("A level that the weight never falls below is reached at every p value.")
+d.text("A level that the weight never falls below is reached at every $p$ value.")
+tail = d.chain(2 * gaussian.cdf(-score), where="w > 0").eq(erfc(score / sqrt(2))).result
 binding = (excess > 0) & ((w > 0) | (kappa > 0))
 threshold = d.define(
     "p_w",
     (w, kappa),
-    Piecewise((2 * gaussian.cdf(-score), binding), (1, True)),
+    Piecewise((tail, binding), (1, True)),
     latex=r"p_{#2}(#1)",
 )
 
@@ -50,7 +52,7 @@ GRADES = {
 d.table(
     "Table 1: the exact thresholds (reference values)",
     lambda weight, kappa: threshold(weight, kappa),
-    rows={f"{grade}, W ≥ {weight}": weight for grade, weight in GRADES.items()},
+    rows={f"{grade}, $W ≥ {weight}$": weight for grade, weight in GRADES.items()},
     columns=(kappa, [1]),
     printed=[
         ["0.0608942"],
@@ -61,7 +63,7 @@ d.table(
         ["0.0000545084"],
     ],
 )
-d.text("Three of the table's round p values reach their level, and three fall short of it.")
+d.text("Three of the table's round $p$ values reach their level, and three fall short of it.")
 for weight, printed in ((1, "0.01"), (3, "0.001"), (7, "0.00005")):
     d.chain(W(z_of(printed), 1)).ge(weight, "Table 1")
 for weight, printed, enough in (
@@ -73,19 +75,18 @@ for weight, printed, enough in (
         printed=W(z_of(printed), 1) >= weight,
         corrected=W(z_of(enough), 1) >= weight,
         at="Table 1",
-        note=f"The printed threshold is approximate: p = {printed} falls short of the level.",
+        note=f"The printed threshold is approximate: $p = {printed}$ falls short of the level.",
     )
 
-d.text(
-    "A sharpened threshold is the p value that gives the weight which the old one gave unsharpened."
-)
+d.text("""A sharpened threshold is the $p$ value that gives the weight which the old one gave
+    unsharpened.""")
 alpha = d.symbol("alpha", "0 < alpha <= 1")
 matched = d.define(
     "alpha_sharp", (alpha, kappa), threshold(W(z_of(alpha), 0), kappa), latex=r"\alpha_{#2}(#1)"
 )
 d.chain(matched("0.005", 1)).approx("0.00117952")
-d.printed(matched("0.005", 1), "0.001", at="section 3")
 d.chain(matched("0.05", 1)).approx("0.0133803")
+d.printed(matched("0.005", 1), "0.001", at="section 3")
 d.printed(matched("0.05", 1), "0.01", at="section 3")
 for old, bits, factor in (("0.005", "3.5", "0.090032"), ("0.05", "1.1", "0.473405")):
     d.erratum(

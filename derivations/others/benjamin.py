@@ -18,14 +18,14 @@ d = Derivation(
 p = d.symbol("p", "0 <= p <= 1")
 
 d.text(
-    """The symmetric two-point alternative puts half its mass at each of μ and -μ, with μ at the
-    score."""
+    """The symmetric two-point alternative puts half its mass at each of $μ$ and $-μ$, with $μ$ at
+    the score."""
 )
 two_point = d.define(
     "B_2", (z, mu), d.chain(2 * phi(z) / (phi(z - mu) + phi(z + mu))).compute().result
 )
 d.table(
-    "Benjamin et al. (2018): the range of 1/B",
+    "Benjamin et al. (2018): the range of $1/B$",
     lambda p, upper: 1 / (two_point(z_of(p), z_of(p)) if upper else sellke(p)),
     rows=(p, ["0.05", "0.005"]),
     columns={"Sellke bound": False, "two points": True},

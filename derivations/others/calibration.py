@@ -5,14 +5,16 @@ from sympy import E, Piecewise, exp, log
 from sharpen_sym import Derivation
 from sharpen_sym.stats import chi2, gamma
 
-from ..bickel import bounds
+from ..bickel import bounds, posteriors
 from ..bickel.bounds import density, sellke, u
 from ..bickel.normal import B_sharp, p, z_of
-from ..bickel.sharpening import posterior
+from ..bickel.posteriors import posterior
 
 SOURCE = "Numbers published by others"
 
-d = Derivation("Calibrated p values (pcal, pCalibrate)", source=SOURCE, uses=[bounds.d])
+d = Derivation(
+    "Calibrated $p$ values (pcal, pCalibrate)", source=SOURCE, uses=[bounds.d, posteriors.d]
+)
 d.table(
     "The R package pcal 1.1.0",
     lambda p, at_even_odds: posterior(sellke(p), "0.5") if at_even_odds else sellke(p),
@@ -27,7 +29,7 @@ d.table(
     ],
 )
 
-d.text("Held and Ott put the beta density, now with a shape of at least 1, on q = 1 - p.")
+d.text("Held and Ott put the beta density, now with a shape of at least 1, on $q = 1 - p$.")
 xi = d.symbol("xi", "xi >= 1")
 shape = d.argmax(density(u, xi), xi, where="0 < u < 1")
 least = (
@@ -41,9 +43,8 @@ held_ott = d.define(
 d.printed(held_ott("0.001"), "2.716922e-3", at="pCalibrate")
 d.printed(B_sharp(z_of("0.001"), 0), "2.416777e-2", at="pCalibrate")
 
-d.text(
-    "A likelihood-ratio statistic x is χ² under the null, and g times that under the alternative."
-)
+d.text("""A likelihood-ratio statistic $x$ is $χ^2$ with $d$ degrees of freedom under the null, and
+    $g$ times that under the alternative.""")
 x = d.symbol("x", "x >= 0")
 df = d.symbol("df", "df > 0", latex="d")
 g = d.symbol("g", "g >= 1")
@@ -60,7 +61,7 @@ deviance = d.define(
 d.printed(
     deviance(chi2.quantile("0.999", 5), 5),
     "0.01457852",
-    name="With 5 degrees of freedom, at p = 0.001",
+    name="With 5 degrees of freedom, at $p = 0.001$",
     at="pCalibrate",
 )
 

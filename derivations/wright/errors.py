@@ -16,8 +16,8 @@ nulls = d.symbol("null_fraction", "0 <= null_fraction <= 1", latex="f")
 power = d.symbol("power", "0 < power <= 1", latex="s")
 
 d.text(
-    """Of all effects a share f is null. The false reports are the nulls among the significant
-    results."""
+    """Of all effects a share $f$ is null, and a test at the level $α$ has the power $s$. The false
+    reports are the nulls among the significant results."""
 )
 false_report = d.define(
     "F", (alpha, nulls, power), alpha * nulls / (alpha * nulls + power * (1 - nulls))
@@ -28,12 +28,12 @@ d.erratum(
     printed="0.36",
     corrected=Rational(1, 145),
     at="published research",
-    name="F when 90% of effects are real",
-    note="""The text introduces f as the share of real effects; the formula needs the share of null
-        ones.""",
+    name="$F$ when 90% of effects are real",
+    note="""The text introduces $f$ as the share of real effects; the formula needs the share of
+        null ones.""",
 )
 
-d.text("Of m independent tests of true nulls, at least one is significant with this probability.")
+d.text("Of $m$ independent tests of true nulls, at least one is significant with this probability.")
 m, k = d.symbol("m", "m integer", "m >= 1"), d.symbol("k")
 level = d.symbol("a", "0 < a < 1")
 familywise = d.define("FWER", (level, m), 1 - (1 - level) ** m, latex=r"\operatorname{FWER}")
@@ -48,7 +48,10 @@ sidak = d.define(
 )
 d.chain(alpha / m).le(sidak(alpha, m), "Šidák's level is a little higher")
 d.printed(
-    20 * rounded("0.0085308"), "0.1706165", name="The adjusted p value of V17", at="reference value"
+    20 * rounded("0.0085308"),
+    "0.1706165",
+    name="The adjusted $p$ value of V17",
+    at="reference value",
 )
 
 
@@ -66,7 +69,7 @@ def adjustments(axes: Any) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
-d.figure("Adjusted p values of 20 simulated t tests of true nulls.", adjustments)
+d.figure("Adjusted $p$ values of 20 simulated $t$ tests of true nulls.", adjustments)
 
 d.text("A σ level stands for a tail of the normal distribution.")
 z, x = d.symbol("z", "z > 0"), d.symbol("x")

@@ -12,6 +12,7 @@ a = d.symbol("alpha", "alpha > 0")
 b = d.symbol("beta", "beta > 0")
 g = d.symbol("gamma", "gamma > 0")
 
+d.text("The generalised gamma density holds the Weibull and the gamma ones.")
 f = d.define(
     "f",
     (x, a, b, g),
@@ -30,7 +31,9 @@ d.chain(Integral(f(x, a, b, g), (x, 0, oo))).eq(1, "it is a density")
     .eq(stats.gamma.pdf(x, a, b), "a gamma density")
 )
 
-d.text("The prior that is meant to recover the two models keeps a density only where α or γ is 1.")
+d.text(
+    "The prior that is meant to recover the two models has a density only where $α$ or $γ$ is 1."
+)
 kept = Piecewise((exp(-a), Eq(a, 1) | Eq(g, 1)), (0, True))
 d.erratum(
     Integral(kept, (a, 0, oo)),
@@ -38,6 +41,6 @@ d.erratum(
     corrected=0,
     where="gamma != 1",
     at="Bayesian modelling",
-    name="the prior's mass over α",
-    note="A density on two lines has no mass. The prior needs point masses at α = 1 and at γ = 1.",
+    name="the prior's mass over $α$",
+    note="A density on two lines has no mass. The prior needs point masses at $α = 1$ and $γ = 1$.",
 )

@@ -31,10 +31,10 @@ def output(test: tuple[str, int, str], side: int) -> Expr:
 
 d.text("The statistic has five digits, so a recomputed limit can agree to about as many.")
 d.table(
-    "The t tests",
+    "The $t$ tests",
     output,
     rows=TESTS,
-    columns={"p value": 0, "lower limit": -1, "upper limit": 1},
+    columns={"$p$ value": 0, "lower limit": -1, "upper limit": 1},
     printed=[
         ["0.7555", "-0.1741130", "0.2391426"],
         ["0.3356", "-0.26689135", "0.09192394"],
@@ -46,8 +46,10 @@ d.table(
         ["0.02287", "-0.40244042", "-0.03061316"],
     ],
 )
-d.printed(output(TESTS["V17"], 0), "0.0085308", name="The p value of V17", at="variable selection")
-d.printed(output(V9, 0), "0.5551", name="The p value of V9", at="variable selection")
+d.printed(
+    output(TESTS["V17"], 0), "0.0085308", name="The $p$ value of V17", at="variable selection"
+)
+d.printed(output(V9, 0), "0.5551", name="The $p$ value of V9", at="variable selection")
 d.printed(output(V9, 1), "0.2673706", name="The upper limit of V9", at="variable selection")
 d.erratum(
     2 * rounded(V9[2]) - rounded("0.2673706"),
@@ -58,7 +60,7 @@ d.erratum(
     note="The interval is symmetric about the mean; a digit is doubled in the text as extracted.",
 )
 
-d.text("To drop the last point y changes the mean and the sum of squares by known amounts.")
+d.text("To drop the last point $y_n$ changes the mean and the sum of squares by known amounts.")
 i, y = d.symbol("i"), d.data("y")
 last, squares = d.symbol("u"), d.symbol("Q", "Q > 0")
 mean_of = d.define("y_bar", n, Sum(y[i], (i, 1, n)) / n, latex=r"\bar{y}_{#1}")
@@ -85,5 +87,5 @@ d.erratum(
     printed=p_value("-2.1162", 98) < Rational(1, 100),
     corrected=p_value("-2.1162", 98) < Rational(1, 20),
     at="data modification",
-    note="The example demands p < 0.01, and then accepts 0.03686.",
+    note="The example demands $p < 0.01$, and then accepts 0.03686.",
 )

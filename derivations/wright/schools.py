@@ -41,17 +41,16 @@ for value, name, *printed in (
     for digits in printed:
         d.printed(value, digits, name=name, at="pooled analysis")
 d.erratum(
-    normal.cdf(7, estimate, sqrt(variance)),
+    normal.cdf(7, d.define("theta_bar", estimate), sqrt(d.define("v", variance))),
     printed=Rational(1, 2),
     corrected="0.433143",
     at="pooled analysis",
-    name="P(θ < 7)",
+    name="$P(θ < 7)$",
     note="The probability is 1/2 at the pooled estimate, 7.69.",
 )
 
-d.text(
-    "In the hierarchical model each effect is drawn from a normal parent with mean μ and spread τ."
-)
+d.text("""In the hierarchical model each effect is drawn from a normal parent with mean $μ$ and
+    spread $τ$.""")
 u = d.symbol("u")
 mixed = Integral(normal.pdf(theta, u, tau) * normal.pdf(u), (u, -oo, oo))
 d.erratum(
@@ -59,7 +58,7 @@ d.erratum(
     printed=normal.pdf(theta, mu, tau),
     corrected=normal.pdf(theta, 0, sqrt(1 + tau**2)),
     at="hierarchical model",
-    name="the second line, for one school and a standard normal μ",
+    name="the second line, for one school and a standard normal $μ$",
     note="The integral over the hyperparameters is the marginal density, not the conditional one.",
 )
 joint = normal.pdf(y, theta, sigma) * normal.pdf(theta, mu, tau)
@@ -71,7 +70,7 @@ d.chain(shrunk(y, sigma, mu, tau)).eq(
 d.chain(joint).eq(
     normal.pdf(y, mu, sqrt(sigma**2 + tau**2))
     * normal.pdf(theta, shrunk(y, sigma, mu, tau), sqrt(spread(sigma, tau))),
-    "the marginal density of y, times the posterior of θ",
+    "the marginal density of $y$, times the posterior of $θ$",
 )
 d.chain(Limit(shrunk(y, sigma, mu, tau), tau, 0)).compute().eq(mu, "pooled")
 d.chain(Limit(shrunk(y, sigma, mu, tau), tau, oo)).compute().eq(y, "separate")
@@ -100,12 +99,12 @@ def posterior_sd(mean: Expr, variance: Expr, density: Expr) -> Expr:
     return sqrt(posterior_mean(variance + mean**2, density) - posterior_mean(mean, density) ** 2)
 
 
-d.text("With flat priors on μ and τ, μ integrates out exactly and τ by quadrature.")
+d.text("With flat priors on $μ$ and $τ$, $μ$ integrates out exactly and $τ$ by quadrature.")
 precision, centre, likelihood = integrate_out_mu(d, EFFECTS, ERRORS)
 pull = spread(15, tau) / tau**2
 given_tau = {
-    "τ": (tau, 0),
-    "μ": (centre, 1 / precision),
+    "$τ$": (tau, 0),
+    "$μ$": (centre, 1 / precision),
     "school A": (shrunk(28, 15, centre, tau), spread(15, tau) + pull**2 / precision),
 }
 d.table(
@@ -138,7 +137,7 @@ d.table(
     ],
 )
 below = Integral(likelihood, (tau, 0, rounded("5.238515")))
-d.chain(below / Integral(likelihood, (tau, 0, oo))).approx(Rational(1, 2), "the median of τ")
+d.chain(below / Integral(likelihood, (tau, 0, oo))).approx(Rational(1, 2), "the median of $τ$")
 
 
 def shrinkage(axes: Any) -> None:
@@ -157,7 +156,7 @@ def shrinkage(axes: Any) -> None:
     axes.set(xlabel="spread τ between schools", ylabel="estimated effect")
 
 
-d.figure("Each school's estimate moves from the pooled value to its own as τ grows.", shrinkage)
+d.figure("Each school's estimate moves from the pooled value to its own as $τ$ grows.", shrinkage)
 
 tau = d.symbol("tau", "tau >= 0")
 d.export(

@@ -54,7 +54,7 @@ for first, last, exact, by_t in (
             share,
             error,
             digits,
-            name=f"{name}, simulated {test} tests",
+            name=f"{name}, simulated ${test}$ tests",
             method=method,
             at="reference value",
         )

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from textwrap import shorten
 
 import sympy as sp
 
 from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.printing import as_text, domain_as_text
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,7 @@ class Sample:
     naive_error: float  # of the formula evaluated as printed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Certificate:
     """A measurement on fresh points, not a proof."""
 
@@ -39,3 +41,16 @@ class Certificate:
     @property
     def passed(self) -> bool:
         return bool(self.samples) and self.worst.error <= self.bound
+
+    def __repr__(self) -> str:
+        lines = [
+            f"Certificate: {'passed' if self.passed else 'failed'}, in {self.language}",
+            f"formula: {as_text(self.formula)}",
+            f"domain: {', '.join(domain_as_text(self.domain)) or 'all real numbers'}",
+        ]
+        if self.samples:
+            lines.append(
+                f"worst error on {len(self.samples)} points: {self.worst.error:.2g} units, for a "
+                f"bound of {self.bound:g}; as written, {self.naive_error:.2g}"
+            )
+        return "\n  ".join(shorten(line, 200, placeholder=" …") for line in lines)

@@ -15,7 +15,7 @@ class LawCall(FoldedCall):
     """To SymPy's calculus and solvers, it is the formula that it stands for."""
 
     @property
-    def is_number(self) -> bool:  # type: ignore[override]
+    def is_number(self) -> bool:
         return all(arg.is_number for arg in self.args)
 
     def doit(self, **hints: Any) -> sp.Expr:
@@ -45,6 +45,10 @@ class LawFormula(Definition):
     @property
     def kind_of_call(self) -> type[FoldedCall]:
         return LawCall
+
+    @property
+    def density_word(self) -> str:
+        return "mass function" if families()[self.family].discrete else "density"
 
     def opened(self, args: Sequence[sp.Basic]) -> sp.Basic:
         return getattr(families()[self.family], self.kind)(*args)

@@ -10,7 +10,7 @@ from sympy.printing.str import StrPrinter
 from sharpen_sym.model import written
 from sharpen_sym.model.definition import definition_of
 from sharpen_sym.model.domain import Domain
-from sharpen_sym.model.relations import SIGNS
+from sharpen_sym.model.relations import SIGNS, Proportional
 
 
 def split_sign(term: sp.Expr) -> tuple[bool, sp.Expr]:
@@ -77,6 +77,11 @@ class _Printer(StrPrinter):  # type: ignore[misc]
     def _print_Relational(self, expr: sp.Basic) -> str:
         sign = {"≤": "<=", "≥": ">=", "≠": "!="}.get(SIGNS[expr.func], SIGNS[expr.func])
         return f"{self._print(expr.lhs)} {sign} {self._print(expr.rhs)}"
+
+    def _print(self, expr: Any, **options: Any) -> str:
+        text = str(super()._print(expr, **options))
+        named = expr.variables if isinstance(expr, Proportional) else ()
+        return text + f" in {self.stringify(named, ', ')}" * bool(named)
 
     def _print_And(self, expr: sp.And) -> str:
         return " and ".join(

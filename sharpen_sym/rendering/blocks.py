@@ -36,6 +36,12 @@ Inline: TypeAlias = str | InlineMath | Verbatim | Mark | Hyperlink
 Words: TypeAlias = Sequence[Inline]
 
 
+def spelled(words: Words) -> str:
+    """For a place that takes only text. A formula is given by its LaTeX."""
+    shown = (w.tex if isinstance(w, InlineMath) else getattr(w, "text", w) for w in words)
+    return "".join(map(str, shown))
+
+
 def joined(parts: Iterable[Words], separator: str) -> list[Inline]:
     """The parts that are not empty, with the separator between them."""
     return [inline for part in parts if any(part) for inline in (separator, *part)][1:]
@@ -44,7 +50,7 @@ def joined(parts: Iterable[Words], separator: str) -> list[Inline]:
 @dataclass(frozen=True)
 class Headline:
     level: int  # 0 for the title
-    text: str
+    words: Words
     anchor: str = ""
 
 
@@ -63,6 +69,8 @@ class Line:
     note: Words = ()
     tag: str = ""
     anchor: str = ""
+    counted: bool = False  # the tag is a running number, which LaTeX may count by itself
+    opens: bool = False  # a page may end before it
 
 
 @dataclass(frozen=True)
@@ -81,15 +89,15 @@ class Display:
 class Tabular:
     """A table. Its first column holds words, and may wrap; the others hold numbers."""
 
-    title: str
+    title: Words
     header: Sequence[Words]
     rows: Sequence[Sequence[Words]]
     note: Words = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Picture:
-    caption: str
+    caption: Words
     draw: Callable[[Any], None]  # on Matplotlib axes
     inches: tuple[float, float] = (5.0, 3.0)
 

@@ -15,7 +15,7 @@ from sharpen_sym.model.syntax import Chain, Fraction, Letter, Number, Sign, Sup,
 from sharpen_sym.model.verdict import Repair, Status, Verdict, Witness
 from sharpen_sym.rendering import output
 
-AWKWARD = r"50% a_b & \input{x} <script>alert(1)</script> $y$ *z* σ̂ ≥ χ² é 漢"
+AWKWARD = r"50% a_b & \input{x} <script>alert(1)</script> $\input{y}$ *z* σ̂ ≥ χ² é 漢"
 
 
 @pytest.fixture(scope="session")

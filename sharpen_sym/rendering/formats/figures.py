@@ -4,7 +4,7 @@ import io
 from typing import Any
 
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.rendering.blocks import Picture
+from sharpen_sym.rendering.blocks import Picture, spelled
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -31,5 +31,6 @@ def drawn(picture: Picture, kind: str) -> bytes:
             figure.savefig(file, format=kind, dpi=160, metadata=_UNDATED[kind])
         except Exception as failure:
             problem = f"{type(failure).__name__}: {failure}"
-            raise InputError(f"cannot draw the figure “{picture.caption}”: {problem}") from failure
+            caption = spelled(picture.caption)
+            raise InputError(f"cannot draw the figure “{caption}”: {problem}") from failure
     return file.getvalue()

@@ -25,6 +25,7 @@ from sharpen_sym.rendering.blocks import (
     Tabular,
     Verbatim,
     Words,
+    spelled,
 )
 from sharpen_sym.rendering.escaping import one_line
 from sharpen_sym.rendering.formats import figures
@@ -50,7 +51,7 @@ _PAGE = """<!DOCTYPE html>
 
 
 def page(blocks: Sequence[Block]) -> str:
-    title = next(block.text for block in blocks if isinstance(block, Headline))
+    title = next(spelled(block.words) for block in blocks if isinstance(block, Headline))
     return _PAGE.format(title=_text(title), body=fragment(blocks, "sharpen sharpen-page"))
 
 
@@ -120,8 +121,8 @@ def _blocks(blocks: Iterable[Block]) -> str:
 
 def _block(block: Block) -> str:
     match block:
-        case Headline(level, text, anchor):
-            return f"<h{level + 1}{_id(anchor)}>{_text(text)}</h{level + 1}>"
+        case Headline(level, words, anchor):
+            return f"<h{level + 1}{_id(anchor)}>{_words(words)}</h{level + 1}>"
         case Paragraph(words, aside):
             return ('<p class="aside">' if aside else "<p>") + f"{_words(words)}</p>"
         case Display(lines):
@@ -129,15 +130,16 @@ def _block(block: Block) -> str:
         case Tabular(title, header, rows, note):
             body = "\n".join(_row(row, "td") for row in rows)
             return (
-                f'<figure><figcaption>{_text(title)}</figcaption><div class="wide"><table>\n'
+                f'<figure><figcaption>{_words(title)}</figcaption><div class="wide"><table>\n'
                 f"<thead>{_row(header, 'th')}</thead>\n<tbody>{body}</tbody></table></div>\n"
                 f'<p class="aside">{_words(note)}</p></figure>'
             )
         case Picture(caption):
             data = b64encode(figures.drawn(block, "svg")).decode()
             return (
-                f'<figure><img alt="{_text(caption)}" src="data:image/svg+xml;base64,{data}">\n'
-                f'<figcaption class="aside">{_text(caption)}</figcaption></figure>'
+                f'<figure><img alt="{_text(spelled(caption))}" '
+                f'src="data:image/svg+xml;base64,{data}">\n'
+                f'<figcaption class="aside">{_words(caption)}</figcaption></figure>'
             )
         case Listing(items):
             pairs = (

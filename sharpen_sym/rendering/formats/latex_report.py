@@ -91,20 +91,24 @@ def _environment(name: str, body: str, arguments: str = "") -> str:
     return f"\\begin{{{name}}}{arguments}\n{body}\n\\end{{{name}}}"
 
 
-def _line(line: Line | Remark) -> str:
+def _line(line: Line | Remark, counts: bool) -> str:
+    """In a display that `counts`, LaTeX numbers each line that does not forbid it."""
+    untagged = r" \notag" * counts
     if isinstance(line, Remark):
-        return rf"&& \text{{\llap{{\footnotesize {_words(line.note)}}}}} &"
+        return rf"&& \text{{\llap{{\footnotesize {_words(line.note)}}}}} &{untagged}"
     note = rf" \text{{\footnotesize {_words(line.note)}}} " * bool(line.note)
-    tag = rf" \tag{{{escape(line.tag)}}}" * bool(line.tag)
+    tag = "" if line.counted else rf" \tag{{{escape(line.tag)}}}" if line.tag else untagged
     label = rf"\label{{{line.anchor}}}" * bool(line.anchor)
     return f"{line.left} &{line.right} &{note}&{tag}{label}".lstrip()
 
 
-def _lines(display: Display, lead: str) -> str:
-    """A page never ends between a formula and its remark."""
-    ends = ["\\\\*[-2pt]" if isinstance(line, Remark) else "\\\\" for line in display.lines[1:]]
+def _lines(display: Display, lead: str, counts: bool = False) -> str:
+    ends = [
+        "\\\\*[-2pt]" if isinstance(line, Remark) else "\\\\" if line.opens else "\\\\*"
+        for line in display.lines[1:]
+    ]
     pairs = zip(display.lines, [*ends, ""], strict=True)
-    return "\n".join(f"  {lead}{_line(line)} {end}".rstrip() for line, end in pairs)
+    return "\n".join(f"  {lead}{_line(line, counts)} {end}".rstrip() for line, end in pairs)
 
 
 @dataclass(frozen=True)
@@ -119,25 +123,32 @@ class _Writer:
 
     def _block(self, block: Block) -> str:
         match block:
-            case Headline(0, text):
-                return rf"{{\raggedright\LARGE {escape(text)}\par}}"
-            case Headline(level, text):
-                return rf"\{_SECTIONS[level]}*{{\raggedright {escape(text)}}}"
+            case Headline(0, words):
+                return rf"{{\raggedright\LARGE {_words(words)}\par}}"
+            case Headline(level, words):
+                return rf"\{_SECTIONS[level]}*{{\raggedright\boldmath {_words(words)}}}"
             case Paragraph(words, aside):
                 return rf"{{\small\raggedright {_words(words)}\par}}" if aside else _words(words)
-            case Display():
-                return _environment("flalign*", _lines(block, r"\quad "))
+            case Display(lines):
+                counts = any(isinstance(line, Line) and line.counted for line in lines)
+                name = "flalign" if counts else "flalign*"
+                return _environment(name, _lines(block, r"\quad ", counts))
             case Tabular():
                 return "\n\n".join(self._tables(block))
             case Picture(caption):
                 image = rf"\includegraphics[width=0.7\linewidth]{{{self.files[block]}}}"
-                return _unbroken(rf"{image}\par{{\small {escape(caption)}\par}}")
+                return _unbroken(rf"{image}\par{{\small {_words(caption)}\par}}")
             case Listing(items):
                 body = "\n".join(_item(label, content) for label, content in items)
                 return _environment("list", body, _LIST)
-            case Card(_, title, body):
+            case Card(kind, title, body):
                 head = rf"{{\bfseries\boldmath {_words(title)}}}\nopagebreak"
-                return _environment("trivlist", rf"\item{_IN_CARD}{head}{self.blocks(body)}")
+                inside = _IN_CARD + head + self.blocks(body)
+                if (
+                    kind == "erratum"
+                ):  # A fault may be longer than a page, and must be free to break.
+                    inside = " " + _environment("minipage", inside, r"[t]{\linewidth}")
+                return _environment("trivlist", rf"\item{inside}")
 
     def _tables(self, grid: Tabular) -> Iterator[str]:
         """A table that is too wide or too long is set in pieces, each with its headings."""
@@ -162,8 +173,8 @@ class _Writer:
             )
             body = "\n".join([r"\toprule", header, r"\midrule", *rows, r"\bottomrule"])
             parts = [_environment("tabular", body, f"{{{lead}{'r' * len(run)}}}")]
-            if grid.title:
-                parts.insert(0, escape(grid.title) + " (continued)" * bool(position))
+            if any(grid.title):
+                parts.insert(0, _words(grid.title) + " (continued)" * bool(position))
             if grid.note and position + 1 == len(pieces):
                 parts.append(rf"{{\footnotesize {_words(grid.note)}\par}}")
             yield _unbroken("\\small " + "\\par\\smallskip\n".join(parts))

@@ -1,4 +1,4 @@
-"""Blocks as Markdown that GitHub and Quarto both show."""
+"""Blocks as Markdown that GitHub, Quarto and Pandoc all take."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,13 +26,14 @@ from sharpen_sym.rendering.escaping import one_line
 
 ROOM = 42.0  # ems in a line
 
-# GitHub reads Markdown's escapes and emphasis inside formulas, and refuses \operatorname.
+# GitHub reads Markdown's escapes and emphasis inside formulas, and refuses \operatorname. Pandoc
+# knows none of TeX's other names for the spaces.
 _RESPELLED = {
-    r"\,": r"\thinspace ",
-    r"\;": r"\enspace ",
+    r"\,": r"\hspace{2pt}",
+    r"\;": r"\hspace{3pt}",
     r"\!": "",
-    r"\_": r"\underline{\enspace}",
-    "\\\\": r"\cr ",
+    r"\_": r"\underline{\hspace{5pt}}",
+    r"\%": r"\text{ per cent}",
     r"\{": r"\lbrace ",
     r"\}": r"\rbrace ",
     r"\|": r"\Vert ",
@@ -42,6 +43,7 @@ _RESPELLED = {
     "<": " < ",
     "_": " _ ",
 }
+_SIZED = re.compile(r"(?<=\\\\)\[\w+\]")
 _TOKEN = re.compile(r"\\[a-zA-Z]+|\\.|.")
 # An escaped bracket would open a formula in some dialects, and an escaped dollar does on GitHub.
 _ENTITIES = str.maketrans({c: f"&#{ord(c)};" for c in "&<>[]"} | {"$": r"<span>\$</span>"})
@@ -58,7 +60,13 @@ def _text(text: str) -> str:
 
 
 def _tex(tex: str) -> str:
-    return " ".join(_TOKEN.sub(lambda token: _RESPELLED.get(token[0], token[0]), tex).split())
+    spelled = _TOKEN.sub(lambda token: _RESPELLED.get(token[0], token[0]), _SIZED.sub("", tex))
+    return " ".join(spelled.split())
+
+
+def _in_display(tex: str) -> str:
+    """GitHub keeps the two backslashes that end a row only at the end of a line."""
+    return re.sub(r"\\\\ ([-+]?)", lambda end: "\\\\\n" + "{}" * bool(end[1]) + end[1], _tex(tex))
 
 
 def _inline(inline: Inline) -> str:
@@ -112,9 +120,8 @@ def _display(display: Display) -> Iterator[str]:
         if isinstance(line, Remark):
             rows.append(rf"&\qquad {note}")
         else:
-            rows.append(
-                f"{_tex(line.left)} &{_tex(line.right)}{f' && {note}' * bool(note)}".lstrip()
-            )
+            sides = f"{_in_display(line.left)} &{_in_display(line.right)}"
+            rows.append(sides.lstrip() + f" && {note}" * bool(note))
     yield "$$\n\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}\n$$"
     yield from below
 
@@ -131,8 +138,8 @@ def _edit(edit: SourceEdit) -> str:
 
 def _parts(block: Block, files: Mapping[Picture, str]) -> Iterator[str]:
     match block:
-        case Headline(level, text):
-            yield f"{'#' * (level + 1)} {_text(text)}"
+        case Headline(level, words):
+            yield f"{'#' * (level + 1)} {_words(words)}"
         case Paragraph(words):
             yield _words(words)
         case Display():
@@ -141,9 +148,9 @@ def _parts(block: Block, files: Mapping[Picture, str]) -> Iterator[str]:
             cells = [list(map(_words, row)) for row in [header, *rows]]
             cells.insert(1, [":--"] + ["--:"] * (len(header) - 1))
             table = "\n".join(f"| {' | '.join(row)} |" for row in cells)
-            yield from filter(None, [_words([title]), table, _words(note)])
+            yield from filter(None, [_words(title), table, _words(note)])
         case Picture(caption):
-            yield from (f"![]({files[block]})", _words([caption]))
+            yield from (f"![]({files[block]})", _words(caption))
         case Listing(items):
             for label, content in items:
                 lead = f"*{label}:* " * bool(label)

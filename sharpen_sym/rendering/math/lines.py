@@ -40,9 +40,10 @@ _WIDTHS = _widths(
     }
 )
 _STACKS = {r"\frac": 0.25, r"\binom": 1.5, r"\overset": 0.0}
-_SPELLED = re.compile(r"\\(ln|log|exp|lim|max|min|(arc)?(sin|cos|tan|cot|sec|csc)h?)")
+_SPELLED = re.compile(r"\\(ln|log|exp|det|lim|max|min|(arc)?(sin|cos|tan|cot|sec|csc)h?)")
 _LIMITS_BELOW = (r"\sum", r"\prod", r"\lim")
 _SCRIPT = 0.8
+_INSIDE = 100  # the cost of ending a line in brackets: more than any number of lines that avoid it
 
 
 @lru_cache(maxsize=4096)
@@ -102,7 +103,7 @@ def unbroken(tex: str) -> str:
 
 
 def broken(tex: str, room: float) -> list[str]:
-    """As few lines as will fit, which end outside brackets where they can."""
+    """As few lines as will fit. One ends in brackets only if they are wider than a line."""
     if width(tex) <= room:
         return [unbroken(tex)]
     cuts = [(0, 0.0), *_cuts(tex), (len(tex), 0.0)]
@@ -124,6 +125,12 @@ def broken(tex: str, room: float) -> list[str]:
     return [unbroken(_balanced(_with_times(line))).strip() for line in lines]
 
 
+def splits_brackets(tex: str, room: float) -> bool:
+    return any(
+        sum(map(line.count, "([")) != sum(map(line.count, ")]")) for line in broken(tex, room)
+    )
+
+
 def _cuts(tex: str) -> Iterator[tuple[int, float]]:
     """Each place where a line may end, with what it costs to end there."""
     braces = brackets = 0
@@ -132,7 +139,7 @@ def _cuts(tex: str) -> Iterator[tuple[int, float]]:
         braces += token.startswith(("{", r"\begin")) - token.startswith(("}", r"\end"))
         brackets += (token in "([") - (token in ")]")
         if token in (BEFORE_SIGN, BETWEEN_FACTORS) and not braces:
-            yield match.start(), 2 * brackets + 1.5 * (token == BETWEEN_FACTORS)
+            yield match.start(), _INSIDE * brackets + 1.5 * (token == BETWEEN_FACTORS)
 
 
 def _with_times(line: str) -> str:

@@ -2,6 +2,8 @@
 
 import html
 import re
+import unicodedata
+from contextlib import suppress
 from functools import lru_cache
 from xml.etree.ElementTree import Element, tostring
 
@@ -18,6 +20,7 @@ _RESPELLED = {
     r"\\widehat": r"\\hat",
     r"\\arg\\(max|min)": r"\\operatorname{arg\1}",
     r"\\bigg[lr](?=\\)": "",
+    r"(?<=\\\\)\[\w+\]": "",
     ":=": "≔",
 }
 _OPERANDS = ("mi", "mn", "mtext", "mfrac", "msqrt", "msub", "msup", "msubsup", "mover")
@@ -36,9 +39,27 @@ def mathml(tex: str, display: bool = False) -> str:
     for element in root.iter():
         # The converter's text holds entities. Its own serialiser would let markup through.
         element.text = html.unescape(element.text or "")
+        _in_its_face(element)
     for element in root.iter():
         _like_tex(element, display)
     return tostring(root, encoding="unicode", short_empty_elements=False)
+
+
+def _in_its_face(element: Element) -> None:
+    """Browsers ignore `mathvariant`, and show a face only by its own Unicode letters."""
+    if (face := element.get("mathvariant", "normal")) != "normal":
+        element.text = "".join(_styled(letter, face) for letter in element.text or "")
+        del element.attrib["mathvariant"]
+
+
+def _styled(letter: str, face: str) -> str:
+    name = re.sub("LATIN |GREEK |LETTER |LUNATE ", "", unicodedata.name(letter, ""))
+    upright = "Α" <= letter <= "Ω" or letter.isdigit()  # as TeX sets them
+    face = face.replace("-italic", "" if upright else " italic").upper()
+    for spelled in (f"MATHEMATICAL {face} {name}", f"{face} {name}"):
+        with suppress(KeyError):
+            return unicodedata.lookup(spelled)
+    return letter
 
 
 def _like_tex(element: Element, display: bool) -> None:

@@ -50,7 +50,7 @@ def _factor_key(factor: sp.Expr) -> tuple[int, bool, str]:
     base, exponent = _base(factor)
     if not written.names(factor) and not isinstance(base, (sp.log, sp.Indexed, *OPERATORS)):
         return 1 - factor.is_Number, not base.is_Number, ""
-    if (definition := definition_of(base)) and not definition.shown:
+    if is_quantity(base):
         return 4, False, base.name
     place = next((place for kind, place in _PLACES if isinstance(base, kind)), 6)
     name = base.name if base.is_Symbol else base.base.name if base.is_Indexed else ""
@@ -93,17 +93,59 @@ def terms(total: sp.Add) -> list[sp.Expr]:
         if found[1:]:
             found.sort(key=lambda term: _term_key(term, rising=leads))
         found = constant + found if leads else found + constant
+        found = _over_common_denominators(found)
     elif not found[0].is_Number:
         return found
-    first = next((k for k, term in enumerate(found) if not split_sign(term)[0]), 0)
-    return [found.pop(first), *found]
+    found.sort(key=lambda term: term.is_Order)
+    return _positive_first(found)
 
 
-def quotient(term: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
-    """The factors above and below the line, without the term's sign."""
+def _positive_first(found: list[sp.Expr]) -> list[sp.Expr]:
+    positive = (k for k, term in enumerate(found) if not (split_sign(term)[0] or term.is_Order))
+    return [found.pop(next(positive, 0)), *found]
+
+
+def _over_common_denominators(found: list[sp.Expr]) -> list[sp.Expr]:
+    """SymPy makes -ν/2 - 1/2 of -(ν + 1)/2."""
+    groups: dict[object, list[sp.Expr]] = {}
+    for position, term in enumerate(found):
+        number, rest = term.as_coeff_Mul()
+        base, exponent = _base(rest)
+        short = (base.is_Atom or base.is_Indexed or is_quantity(base)) and exponent.is_Integer
+        shared = short and exponent > 0 and number.is_Rational and number.q > 1
+        key = str(number.q) if shared and not is_decimal(number, least=10) else position
+        groups.setdefault(key, []).append(term)
+    return [_gathered(group) if group[1:] else group[0] for group in groups.values()]
+
+
+def _gathered(group: list[sp.Expr]) -> sp.Expr:
+    scale = sp.Rational(1, group[0].as_coeff_Mul()[0].q)
+    if all(split_sign(term)[0] for term in group):
+        scale = -scale
+    return written.multiply(scale, sp.Add(*(term / scale for term in group)))
+
+
+def is_quantity(expr: sp.Basic) -> bool:
+    """A definition that is typeset without arguments."""
+    return bool((definition := definition_of(expr)) and not definition.shown)
+
+
+def quotient(term: sp.Expr) -> tuple[bool, list[sp.Expr], list[sp.Expr]]:
+    """Whether the term has a minus sign, and its factors above and below the line."""
     above: list[sp.Expr] = []
     below: list[sp.Expr] = []
-    for factor in sp.Mul.make_args(split_sign(term)[1]):
+    negative, size = split_sign(term)
+    factors = list(sp.Mul.make_args(size))
+    natural = term.is_Mul and _sorted_by_sympy(term)
+    for position, factor in enumerate(factors if natural else []):
+        # (ν/2 + 1/2) x is (ν + 1) x / 2.
+        if factor.is_Add and len(whole := terms(factor)) == 1:
+            scale, factors[position] = whole[0].args
+            negative ^= bool(scale < 0)
+            factors[:0] = [] if factors[0].is_Rational else [sp.S.One]
+            factors[0] *= abs(scale)
+            break
+    for factor in factors:
         base, exponent = _base(factor)
         if factor.is_Rational and factor.p > 0 and not is_decimal(factor, least=20):
             above.append(sp.Integer(factor.p))
@@ -114,12 +156,11 @@ def quotient(term: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
             above.append(factor)
     _lower_root(above, below)
     above, below = ([f for f in part if f is not sp.S.One] for part in (above, below))
-    natural = term.is_Mul and _sorted_by_sympy(term)
     above, below = (
         _joined_roots(sorted(part, key=_factor_key) if natural and part[1:] else part)
         for part in (above, below)
     )
-    return above, below
+    return negative, above, below
 
 
 def is_decimal(number: sp.Rational, least: int) -> bool:

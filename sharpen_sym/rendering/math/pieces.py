@@ -40,15 +40,18 @@ _CLOSES = re.compile(r"\s*(?:[)}\],;|=]|\\mid|\\r(?:ight|floor|ceil|vert|angle))
 _IN_SCRIPT = re.compile(r"[_^](?:\{[^{}]*)?$")
 _CALL = re.compile(r"(?<!\\left)(?<!\{)\(([^()]*#\d[^()]*)\)")
 _STARTS_WITH_WORD = (r"\mathrm", r"\left|")
-_OPERATOR_NAME = re.compile(r"\\(?:ln|log|exp|operatorname|(?:arc)?(?:sin|cos|tan|cot|sec|csc))")
+_OPERATOR_NAME = re.compile(
+    r"\\(?:ln|log|exp|det|operatorname|(?:arc)?(?:sin|cos|tan|cot|sec|csc))"
+)
 
 
 def is_tall(tex: str) -> bool:
     return bool(_TALL.search(tex))
 
 
-def is_large(tex: str) -> bool:
-    return tex.startswith(r"\exp") or is_tall(tex)
+def is_large(tex: str, over_a_number: bool) -> bool:
+    """Whether a factor is better beside a fraction than on top of it."""
+    return tex.startswith((r"\exp", r"\ln") if over_a_number else r"\exp") or is_tall(tex)
 
 
 def is_short(tex: str) -> bool:
@@ -59,8 +62,8 @@ def bracketed(tex: str, pair: str = "()") -> str:
     return rf"\left{pair[0]}{tex}\right{pair[1]}" if is_tall(tex) else f"{pair[0]}{tex}{pair[1]}"
 
 
-def called(head: str, arguments: str) -> str:
-    return head + (r"\!" if is_tall(arguments) else "") + bracketed(arguments)
+def called(head: str, arguments: str, pair: str = "()") -> str:
+    return head + (r"\!" if is_tall(arguments) else "") + bracketed(arguments, pair)
 
 
 def outermost(tex: str) -> str:
@@ -86,6 +89,10 @@ def given(tex: str) -> TexPiece:
 def slots(template: str) -> set[int]:
     """The positions of the arguments that a template shows."""
     return {int(digit) - 1 for digit in _SLOT.findall(template)}
+
+
+def spelled_out(template: str, letters: Sequence[str]) -> str:
+    return _SLOT.sub(lambda slot: letters[int(slot[1]) - 1], template)
 
 
 def filled(template: str, argument: Callable[[int, bool], TexPiece]) -> TexPiece:

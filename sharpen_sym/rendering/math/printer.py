@@ -11,21 +11,22 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from sharpen_sym.model import written
-from sharpen_sym.model.definition import Definition, definition_of
+from sharpen_sym.model.definition import definition_of
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.functions import ROWS
 from sharpen_sym.model.printing import as_text, split_sign
-from sharpen_sym.model.relations import SIGNS, Rounded, Statement, as_typed
-from sharpen_sym.rendering.escaping import MATH_CHARACTERS
-from sharpen_sym.rendering.math import operators, ordering, pieces
+from sharpen_sym.model.relations import SIGNS, Proportional, Rounded, Statement, as_typed
+from sharpen_sym.rendering.escaping import GREEK, MATH_CHARACTERS
+from sharpen_sym.rendering.math import calls, matrices, operators, ordering, pieces
 from sharpen_sym.rendering.math.lines import BEFORE_SIGN, unbroken, width
-from sharpen_sym.rendering.math.names import name_latex, numbered, script, upright
-from sharpen_sym.rendering.math.pieces import Grip, TexPiece, called, given
+from sharpen_sym.rendering.math.names import name_latex, numbered, script
+from sharpen_sym.rendering.math.pieces import Grip, TexPiece, given
 
 _CONSTANTS = {sp.pi: r"\pi", sp.oo: r"\infty", sp.true: r"\text{true}", sp.false: r"\text{false}"}
-_WIDEST_EXPONENT = 7
+_NAMED = (sp.Symbol, sp.MatrixSymbol)
 _PLAIN_OPERATOR = re.compile(r"(\\(?:ln|sin|cos|tan))\(#1\)")
 
 
@@ -45,22 +46,26 @@ def number(text: str) -> TexPiece:
     return TexPiece(tex, Grip.SUM if digits[0] in "+-" else Grip.SLASH)
 
 
-def sign(relation: sp.Basic) -> str:
-    return MATH_CHARACTERS.get(SIGNS[relation.func], SIGNS[relation.func])
-
-
 @dataclass(frozen=True)
 class Printer:
     notation: Mapping[str, str] = field(default_factory=dict)
     as_written: bool = False  # nothing moves, as when a document is quoted
     room: float = math.inf  # a fraction or root wider than this is set so that it can be broken
     names: frozenset[str] = frozenset()  # in use, which nothing else may look like
+    letters: frozenset[str] = frozenset()  # how those and the definitions are typeset, as "phi"
+    unsigned: frozenset[str] = frozenset()  # the names that the domain allows to be negative
+    explains: bool = False  # a legend goes with the formulas, so a function may go by its letter
     small: bool = False  # in a script, where fractions take a slash
     inner: bool = False  # in a fraction or an argument, where short ones do
 
     def knowing(self, exprs: Iterable[sp.Basic]) -> "Printer":
-        found = (node.name for expr in exprs for node in written.nodes(expr) if node.is_Symbol)
-        return replace(self, names=frozenset(found))
+        nodes = {node for expr in exprs for node in written.nodes(expr)}
+        names = frozenset(node.name for node in nodes if isinstance(node, _NAMED))
+        defined = filter(None, map(definition_of, nodes))
+        spellings = [self.notation.get(name, name) for name in names]
+        spellings += [each.latex or self.notation.get(each.name, each.name) for each in defined]
+        letters = frozenset(GREEK.get(s, s).partition("(")[0].lstrip("\\") for s in spellings)
+        return replace(self, names=names, letters=letters - {""})
 
     def tex(self, expr: sp.Basic) -> str:
         """With the marks that `lines` breaks at."""
@@ -81,20 +86,20 @@ class Printer:
     def _chain(self, links: list[sp.Basic]) -> str:
         if isinstance(links[0], sp.Or):
             return pieces.bracketed(self.tex(links[0]))
-        return self.tex(links[0]) + "".join(f" {sign(x)} {self.tex(x.rhs)}" for x in links[1:])
+        return self.tex(links[0]) + "".join(f" {self.sign(x)} {self.tex(x.rhs)}" for x in links[1:])
 
     def scripted(self, expr: sp.Basic) -> str:
         return self.in_script.tex(expr)
 
-    def _listed(self, args: Sequence[sp.Basic]) -> str:
-        return ", ".join(map(self._inside.tex, args))
+    def listed(self, args: Sequence[sp.Basic]) -> str:
+        return ", ".join(map(self.inside.tex, args))
 
     @cached_property
     def in_script(self) -> "Printer":
         return self if self.small else replace(self, small=True)
 
     @cached_property
-    def _inside(self) -> "Printer":
+    def inside(self) -> "Printer":
         return self if self.inner or self.as_written else replace(self, inner=True)
 
     def fits(self, tex: str) -> bool:
@@ -105,17 +110,17 @@ class Printer:
         row = ROWS.get(expr.func)
         plain = row and len(expr.args) == 1 and _PLAIN_OPERATOR.fullmatch(row.latex or "")
         if plain and (
-            expr.args[0].is_Atom or expr.args[0].is_Indexed or _is_quantity(expr.args[0])
+            expr.args[0].is_Atom or expr.args[0].is_Indexed or ordering.is_quantity(expr.args[0])
         ):
             argument = self.piece(expr.args[0])
             if argument.rank is Grip.ATOM and "(" not in argument.tex:
                 return TexPiece(f"{plain[1]} {argument.tex}", Grip.OPEN)
         return self.piece(expr)
 
-    def _name(self, name: str, indices: str = "") -> TexPiece:
+    def name(self, name: str, indices: str = "") -> TexPiece:
         if name.endswith("'") and name.strip("'"):
             return TexPiece(
-                self._name(name[:-1], indices).at_least(Grip.ATOM).tex + "'", Grip.FACTOR
+                self.name(name[:-1], indices).at_least(Grip.ATOM).tex + "'", Grip.FACTOR
             )
         if name not in self.notation:
             spelled = name if numbered(name) in self.names else numbered(name)
@@ -129,12 +134,12 @@ class Printer:
         return TexPiece(base + script("_", indices), max(own.rank, Grip.FACTOR))
 
     def _symbol(self, expr: sp.Symbol) -> TexPiece:
-        return self._name(expr.name)
+        return self.name(expr.name)
 
     def _element(self, expr: sp.Indexed) -> TexPiece:
         indices = list(map(self.scripted, expr.indices))
         comma = "" if all(len(i) == 1 and i.isalpha() for i in indices) else ","
-        return self._name(expr.base.name, comma.join(indices))
+        return self.name(expr.base.name, comma.join(indices))
 
     def _constant(self, expr: sp.Basic) -> TexPiece:
         # Where a symbol has the constant's letter, the constant is upright.
@@ -142,7 +147,7 @@ class Printer:
             return TexPiece(r"\mathrm{e}" if "e" in self.names else "e")
         if expr is sp.pi and "pi" in self.names and "pi" not in self.notation:
             return TexPiece(r"\mathrm{pi}")
-        return TexPiece(_CONSTANTS[expr]) if expr in _CONSTANTS else self._other(expr)
+        return TexPiece(_CONSTANTS[expr]) if expr in _CONSTANTS else self.by_sympy(expr)
 
     def _number(self, expr: sp.Number) -> TexPiece:
         if expr.is_Float:
@@ -162,8 +167,11 @@ class Printer:
         return power if digits == "1" else TexPiece(rf"{scaled} \times {power.tex}", Grip.SLASH)
 
     def _sum(self, expr: sp.Add) -> TexPiece:
-        tex = ""
-        for term in expr.args if self.as_written else ordering.terms(expr):
+        order = matrices.terms if expr.is_Matrix else ordering.terms
+        tex, terms = "", expr.args if self.as_written else order(expr)
+        if len(terms) == 1:
+            return self._product(terms[0])
+        for term in terms:
             negative, size = self._signed(term)
             joint = f" {BEFORE_SIGN}{'+-'[negative]} " if tex else "-" * negative
             tex += joint + size.at_least(Grip.OPEN).tex
@@ -174,6 +182,8 @@ class Printer:
         return TexPiece("-" + size.at_least(Grip.OPEN).tex, Grip.SUM) if negative else size
 
     def _signed(self, term: sp.Expr) -> tuple[bool, TexPiece]:
+        if term.is_Matrix:
+            return matrices.signed(self, term)
         negative, size = split_sign(term)
         if not (size.is_Mul or self._is_reciprocal(size)):
             return negative, self.last(size)
@@ -181,14 +191,15 @@ class Printer:
             return negative, self._product(size)
         if self.as_written:
             return negative, self._written_product(size)
-        above, below = ordering.quotient(term)
+        negative, above, below = ordering.quotient(term)
         if not below:
             return negative, pieces.product(self._factors(above))
-        top, bottom = (self._inside._factors(part) for part in (above, below))
+        top, bottom = (self.inside._factors(part) for part in (above, below))
         # A large factor stands after a small fraction, and not on top of it.
         beside: list[TexPiece] = []
         if not (self.small or any(pieces.is_tall(piece.tex) for piece in bottom)):
-            while top and pieces.is_large(top[-1].tex):
+            plain = all(factor.is_Number for factor in below)
+            while top and pieces.is_large(top[-1].tex, plain):
                 beside.insert(0, top.pop())
         printer = replace(self, inner=False) if beside else self
         fraction = printer._fraction(pieces.product(top), pieces.product(bottom))
@@ -234,76 +245,33 @@ class Printer:
             base.at_least(Grip.ATOM).tex + script("^", self.scripted(expr.exp)), Grip.FACTOR
         )
 
-    def _exponential(self, expr: sp.exp) -> TexPiece:
-        e = self._constant(sp.E).tex
-        if expr.exp is sp.S.Half:
-            return TexPiece(rf"\sqrt{{{e}}}", Grip.FACTOR)
-        if not (self.small or expr.exp.has(sp.exp)):
-            exponent = self.scripted(expr.exp)
-            if not pieces.is_tall(exponent) and width(exponent) <= _WIDEST_EXPONENT:
-                return TexPiece(e + script("^", exponent), Grip.FACTOR)
-        return TexPiece(called(r"\exp", replace(self, inner=False).tex(expr.exp)), Grip.FACTOR)
-
-    def _filled(self, template: str, args: Sequence[sp.Basic]) -> TexPiece:
-        def argument(position: int, small: bool) -> TexPiece:
-            return (self.in_script if small else self._inside).last(args[position])
-
-        return pieces.filled(template, argument)
-
-    def _function(self, expr: sp.Basic) -> TexPiece:
-        row, args = ROWS.get(expr.func), expr.args
-        if isinstance(expr, sp.log) and len(args) == 2:
-            return self._filled(r"\log_#2(#1)", args)
-        if isinstance(expr, sp.Heaviside) and args[1:] == (sp.S.Half,):
-            args = args[:1]
-        if not row:
-            return self._other(expr)
-        if row.latex and pieces.slots(row.latex) == set(range(len(args))):
-            # Beside a symbol Γ, the gamma function goes by its name.
-            letter = row.latex[1:].partition("(")[0]
-            if letter not in self.names or letter in self.notation:
-                return self._filled(row.latex, args)
-        head = "\\" + row.name if row.name in ("max", "min") else upright(row.name, "operatorname")
-        return TexPiece(called(head, self._listed(args)))
-
-    def _call(self, expr: AppliedUndef) -> TexPiece:
-        if definition := definition_of(expr):
-            return self._use(definition, expr.args)
-        stem, inverse, _ = expr.name.partition("^-1")
-        head = self._name(stem.removesuffix("_")).tex + "^{-1}" * bool(inverse)
-        *args, last = expr.args or [None]
-        if isinstance(last, AppliedUndef) and last.name == "given":
-            return TexPiece(called(head, rf"{self._listed(args)} \mid {self._listed(last.args)}"))
-        return TexPiece(called(head, self._listed(expr.args)))
-
-    def _use(self, definition: Definition, args: Sequence[sp.Basic]) -> TexPiece:
-        template = definition.latex or self._name(definition.name).tex
-        if definition.shown and not pieces.slots(template):
-            template += f"({', '.join(f'#{k + 1}' for k in range(definition.shown))})"
-        shown = pieces.slots(template)
-        if not shown <= set(range(len(args))):
-            raise InputError(f"the LaTeX of {definition.name} places an argument that it lacks")
-        pairs = enumerate(zip(definition.parameters, args, strict=True))
-        replaced = [pair for k, pair in pairs if k not in shown and pair[0] != pair[1]]
-        return operators.at(self, self._filled(template, args), replaced)
+    def sign(self, relation: sp.Basic) -> str:
+        tex = MATH_CHARACTERS.get(SIGNS[relation.func], SIGNS[relation.func])
+        variables = relation.variables if isinstance(relation, Proportional) else ()
+        return tex + (script("_", ",".join(map(self.scripted, variables))) if variables else "")
 
     def _relation(self, expr: sp.Basic) -> TexPiece:
-        return TexPiece(
-            f"{self.tex(expr.lhs)} {BEFORE_SIGN}{sign(expr)} {self.tex(expr.rhs)}", Grip.SUM
-        )
+        tex = f"{self.tex(expr.lhs)} {BEFORE_SIGN}{self.sign(expr)} {self.tex(expr.rhs)}"
+        return TexPiece(tex, Grip.SUM)
 
-    def _other(self, expr: sp.Basic) -> TexPiece:
+    def by_sympy(self, expr: sp.Basic) -> TexPiece:
         names = {symbol: self.tex(symbol) for symbol in expr.atoms(sp.Symbol)}
         return given(sp.latex(expr, symbol_names=names))
 
 
-def _is_quantity(expr: sp.Basic) -> bool:
-    return bool((definition := definition_of(expr)) and not definition.shown)
-
-
 # The first that fits.
 _RULES: list[tuple[Any, Callable[[Printer, Any], TexPiece]]] = [
-    (sp.Symbol, Printer._symbol),
+    (_NAMED, Printer._symbol),
+    (sp.MatrixBase | sp.BlockMatrix, matrices.entries),
+    (sp.Transpose, matrices.transpose),
+    (sp.MatPow, matrices.power),
+    (sp.Identity, matrices.identity),
+    (sp.ZeroMatrix, lambda printer, expr: TexPiece("0")),
+    (sp.OneMatrix, matrices.ones),
+    (sp.Trace | sp.Determinant, matrices.operator),
+    (tuple(matrices.SIGNS), matrices.infix),
+    (MatrixElement, matrices.element),
+    (sp.Order, calls.order),
     (sp.Indexed, Printer._element),
     (sp.Number, Printer._number),
     (Rounded, lambda printer, expr: number(expr.text)),
@@ -311,23 +279,28 @@ _RULES: list[tuple[Any, Callable[[Printer, Any], TexPiece]]] = [
     (sp.Add, Printer._sum),
     (sp.Mul, Printer._product),
     (sp.Pow, Printer._power),
-    (sp.exp, Printer._exponential),
-    (AppliedUndef, Printer._call),
+    (sp.exp, calls.exponential),
+    (AppliedUndef, calls.named),
     (sp.Sum | sp.Product, operators.series),
     (sp.Integral, operators.integral),
     (sp.Limit, operators.limit),
     (sp.Derivative, operators.derivative),
     (sp.Subs, operators.substitution),
     (sp.Piecewise, operators.cases),
-    (sp.Tuple, lambda printer, expr: TexPiece(pieces.bracketed(printer._listed(expr.args)))),
+    (sp.Tuple, lambda printer, expr: TexPiece(pieces.bracketed(printer.listed(expr.args)))),
     (Relational | Statement, Printer._relation),
     (sp.And, lambda p, expr: TexPiece(r" \text{ and } ".join(p.conditions(expr.args)), Grip.SUM)),
     (sp.Or, lambda p, expr: TexPiece(r" \text{ or } ".join(map(p.tex, expr.args)), Grip.SUM)),
     (sp.Not, lambda p, expr: TexPiece(rf"\text{{not }} ({p.tex(expr.args[0])})", Grip.SUM)),
-    (sp.Basic, Printer._function),
+    (sp.Basic, calls.function),
 ]
 
 
 @cache
 def _rule(kind: type[sp.Basic]) -> Callable[[Printer, Any], TexPiece]:
+    ancestors = {each.__name__ for each in kind.__mro__}
+    if ancestors & calls.MOMENTS.keys():
+        return calls.moment
+    if "RandomSymbol" in ancestors:
+        return lambda printer, expr: printer.piece(expr.symbol)
     return next(rule for handled, rule in _RULES if issubclass(kind, handled))

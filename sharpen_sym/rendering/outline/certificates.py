@@ -19,8 +19,8 @@ from sharpen_sym.rendering.blocks import (
     Picture,
     Verbatim,
     Words,
-    joined,
 )
+from sharpen_sym.rendering.math import prose
 from sharpen_sym.rendering.math.printer import Printer
 from sharpen_sym.rendering.outline import scope
 from sharpen_sym.rendering.outline.displays import StepRow, display
@@ -38,22 +38,17 @@ _CAPTION = (
 
 
 def exports(
-    offered: Sequence[Export], printer: Printer, room: float, certify: Certify | None
+    offered: Sequence[Export], printer: Printer, room: float, certify: Certify
 ) -> Iterator[Block]:
-    """With `certify`, each is built and measured; without, they are only named."""
-    if certify is None:
-        if named := joined(([Verbatim(_signature(export))] for export in offered), ", "):
-            yield Paragraph(["Exported as code: ", *named, "."], aside=True)
-        return
+    """Each is built and measured, and is called exported only if it passes."""
     for export in offered:
-        title: Words = ["Exported as ", Verbatim(_signature(export))]
-        summary = [Paragraph([export.summary])] if export.summary else []
+        summary = [Paragraph(prose.with_formulas(export.summary))] if export.summary else []
         try:
             measured = card(replace(certify(export), formula=export.expr), printer, room)
         except InputError as failure:
-            yield Card(Status.UNDECIDED, title, [*summary, Paragraph([f"Not built: {failure}"])])
-        else:
-            yield Card(measured.kind, title, [*summary, *measured.body])
+            measured = Card(Status.UNDECIDED, [], [Paragraph([f"Not built: {failure}"])])
+        lead = "Exported as " if measured.kind == "export" else "Cannot be exported: "
+        yield Card(measured.kind, [lead, Verbatim(_signature(export))], [*summary, *measured.body])
 
 
 def card(certificate: Certificate, printer: Printer, room: float) -> Card:
@@ -76,7 +71,7 @@ def card(certificate: Certificate, printer: Printer, room: float) -> Card:
             ("as written", ["at worst, ", *as_written]),
         ]
         if certificate.worst.point:
-            plot.append(Picture(_CAPTION, partial(_draw_errors, certificate), (6.4, 2.2)))
+            plot.append(Picture([_CAPTION], partial(_draw_errors, certificate), (6.4, 2.2)))
     if certificate.unsettled:
         items.append(("left out", [f"{certificate.unsettled} points, for want of a true value"]))
     title = "Certificate: " + ("passed" if certificate.passed else "failed")

@@ -14,9 +14,17 @@ from sharpen_sym.rendering.blocks import (
     Verbatim,
     Words,
 )
-from sharpen_sym.rendering.math.lines import INDENT, broken, text_width, unbroken, width
+from sharpen_sym.rendering.math.lines import (
+    INDENT,
+    broken,
+    splits_brackets,
+    text_width,
+    unbroken,
+    width,
+)
 
 _NOTE_SIZE = 0.86
+_MOST_KEPT = 8
 _GAP = 1.6  # before a note or a tag
 _LEAST_SHARE = 0.6  # of the room, for a right side that has to be broken
 
@@ -31,6 +39,8 @@ class StepRow:
     note: Words = ()
     tag: str = ""
     anchor: str = ""
+    counted: bool = False
+    opens: bool = False
 
 
 def words_width(words: Words) -> float:
@@ -54,7 +64,8 @@ def displays(chains: Sequence[Sequence[StepRow]], room: float) -> Iterator[Displ
         if shared and not _fits(list(map(_line, [*shared, *chain])), room):
             yield display(shared, room)
             shared = []
-        shared += chain
+        # A page ends between chains, or after so many steps of a long one.
+        shared += (replace(row, opens=k % _MOST_KEPT == 0) for k, row in enumerate(chain))
     if shared:
         yield display(shared, room)
 
@@ -66,7 +77,8 @@ def display(rows: Sequence[StepRow], room: float) -> Display:
     free = room - _tags_width(lines)
     left = max(width(line.left) for line in lines)
     right = max(width(line.right) for line in lines)
-    if left + right > free and left > (1 - _LEAST_SHARE) * free:
+    cramped = any(splits_brackets(f"{row.sign} {row.right}", free - left - INDENT) for row in rows)
+    if left + right > free and left > (2 * INDENT if cramped else (1 - _LEAST_SHARE) * free):
         lines = [line for row in rows for line in _beneath(row, free)]
         left = 0
     else:
@@ -78,19 +90,22 @@ def display(rows: Sequence[StepRow], room: float) -> Display:
 
 def _line(row: StepRow) -> Line:
     right = f"{row.sign} {unbroken(row.right)}".strip()
-    return Line(unbroken(row.left), right, row.note, row.tag, row.anchor)
+    return Line(unbroken(row.left), right, row.note, row.tag, row.anchor, row.counted, row.opens)
 
 
 def _beside(row: StepRow, room: float) -> list[Line]:
     first, *rest = broken(f"{row.sign} {row.right}", room - INDENT)
-    lines = [Line(unbroken(row.left), first), *(Line("", rf"\qquad {tex}") for tex in rest)]
-    return [*lines[:-1], replace(lines[-1], note=row.note, tag=row.tag, anchor=row.anchor)]
+    lines = [Line(unbroken(row.left), first, opens=row.opens)]
+    lines += (Line("", rf"\qquad {tex}") for tex in rest)
+    last = lines.pop()
+    return [*lines, replace(_line(row), left=last.left, right=last.right, opens=last.opens)]
 
 
 def _beneath(row: StepRow, room: float) -> list[Line]:
     """A wide left side has lines of its own, and the signs stand under it."""
-    lead = _beside(StepRow("", "", row.left), room) if row.left else []
-    return lead + _beside(replace(row, left="", sign=rf"\quad {row.sign}"), room)
+    lead = _beside(StepRow("", "", row.left, opens=row.opens), room) if row.left else []
+    under = replace(row, left="", sign=rf"\quad {row.sign}", opens=row.opens and not lead)
+    return lead + _beside(under, room)
 
 
 def _tags_width(lines: Sequence[Line]) -> float:

@@ -73,7 +73,7 @@ def left_out(report: Report) -> Iterator[Block]:
     ]
     lines += [[Verbatim(file_name(each.file)), f": {each.reason}"] for each in report.left_out]
     if lines:
-        yield Headline(1, "What was left out")
+        yield Headline(1, ["What was left out"])
         yield from map(Paragraph, lines)
 
 
@@ -85,22 +85,22 @@ def outline(document: CheckedDocument, level: int, room: float) -> Iterator[Bloc
         return _listing([(each.place, list(_step(each, inner))) for each in findings], document)
 
     if groups := unchecked.groups([document]):
-        yield Headline(level, "What went unchecked")
+        yield Headline(level, ["What went unchecked"])
     for group in groups:
-        yield Headline(level + 1, group.title)
+        yield Headline(level + 1, [group.title])
         if advice := group.advice():
             yield Paragraph([advice[0], Verbatim(advice[1]), advice[2]])
         yield listing(group.findings)
     holding = [finding for finding in document.findings if finding.verdict.status.holds]
     if assuming := [finding for finding in holding if finding.assumed]:
-        yield Headline(level, "What was assumed")
+        yield Headline(level, ["What was assumed"])
         yield Paragraph(["These steps hold, given what is listed with each."])
         yield listing(assuming)
     if plain := [finding for finding in holding if not finding.assumed]:
-        yield Headline(level, "What holds as written")
+        yield Headline(level, ["What holds as written"])
         yield listing(plain)
     if document.premises:
-        yield Headline(level, "What was taken as given")
+        yield Headline(level, ["What was taken as given"])
         yield Paragraph(["These are no steps, and were not checked."])
         yield _listing(
             [

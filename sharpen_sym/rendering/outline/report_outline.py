@@ -1,5 +1,6 @@
 """A whole report as blocks: the outcome, the faults, and then each derivation and document."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
@@ -7,9 +8,10 @@ from pathlib import Path
 from sharpen_sym.model.report import CheckedDerivation, Report
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.blocks import Block, Headline, Inline, Paragraph, joined
-from sharpen_sym.rendering.outline import document_outline
+from sharpen_sym.rendering.math.prose import with_formulas
+from sharpen_sym.rendering.outline import derivation_outline, document_outline
 from sharpen_sym.rendering.outline.certificates import Certify
-from sharpen_sym.rendering.outline.derivation_outline import Outline, labelled, slug
+from sharpen_sym.rendering.outline.section import COUNTED, EquationTag, TypesetSection, labelled
 from sharpen_sym.rendering.wording import summary
 
 _KEY = {
@@ -22,57 +24,64 @@ def outline(
     report: Report, room: float, *, marks: bool = True, certify: Certify | None = None
 ) -> Iterator[Block]:
     """`room` is the width of a line, in ems. The first block is the title."""
-    parts = _derivations(report.derivations, room, marks, certify)
-    names = [d.title for d in report.derivations]
-    names += [f"Report on {Path(document.file).name}" for document in report.documents]
+    parts = _derivations(report.derivations, room, marks)
+    names = [with_formulas(d.title) for d in report.derivations]
+    names += [[f"Report on {Path(document.file).name}"] for document in report.documents]
     alone = len(names) == 1
     kind = "documents" if report.documents else "derivations"
-    yield Headline(0, names[0] if alone else f"Checked {kind}")
+    yield Headline(0, names[0] if alone else [f"Checked {kind}"])
     if report.documents:
         yield Paragraph([f"{summary.Coverage.of(report)}."])
     if marks or report.documents or not report.passed:
         yield Paragraph([_outcome(report)], aside=True)
     yield from document_outline.bug_cards(report)
-    faults = [card for part in parts for card in part.fault_cards()]
+    faults = [card for part in parts for card in derivation_outline.fault_cards(part)]
     faults += document_outline.fault_cards(report, room)
     if faults:
-        yield Headline(1, "Faults")
+        yield Headline(1, ["Faults"])
         yield from faults
     yield from document_outline.left_out(report)
-    sources = list(dict.fromkeys(d.source for d in report.derivations))
-    for source in sources:
-        own = [part for part in parts if part.derivation.source == source]
-        headed = bool(source and own[1:])
+    explained: set[str] = set()
+    for source in dict.fromkeys(d.source for d in report.derivations):
+        bodies = [
+            (part, list(derivation_outline.blocks(part, explained, certify)))
+            for part in parts
+            if part.derivation.source == source
+        ]
+        # One that only exports has nothing to read, unless its exports are built.
+        bodies = [(part, body) for part, body in bodies if body]
+        headed = bool(source and bodies[1:])
         if headed:
-            yield Headline(1, source)
-            yield Paragraph([*joined(([part.link()] for part in own), " · ")], aside=True)
-        for part in own:
+            yield Headline(1, with_formulas(source))
+            yield Paragraph(joined(([part.link()] for part, _ in bodies), " · "), aside=True)
+        for part, body in bodies:
             if not alone:
-                yield Headline(1 + headed, part.derivation.title, part.anchor)
+                yield Headline(1 + headed, with_formulas(part.derivation.title), part.anchor)
             elif faults or report.left_out:
-                yield Headline(1, "The derivation", part.anchor)
+                yield Headline(1, ["The derivation"], part.anchor)
             if about := _about(part, parts, "" if headed else source):
                 yield Paragraph(about, aside=True)
-            yield from part.blocks()
+            yield from body
     for document in report.documents:
         if not alone:
-            yield Headline(1, Path(document.file).name)
+            yield Headline(1, [Path(document.file).name])
             yield Paragraph([f"{summary.Coverage.of(Report((), (document,)))}."])
         yield from document_outline.outline(document, 2 - alone, room)
 
 
 def _derivations(
-    derivations: Sequence[CheckedDerivation], room: float, marks: bool, certify: Certify | None
-) -> list[Outline]:
-    parts: list[Outline] = []
+    derivations: Sequence[CheckedDerivation], room: float, marks: bool
+) -> list[TypesetSection]:
+    parts: list[TypesetSection] = []
     taken: set[str] = set()
+    numbers = count(1)
 
     def unique(stem: str) -> str:
         taken.add(name := next(n for k in count() if (n := stem + f"-{k}" * bool(k)) not in taken))
         return name
 
     for derivation in derivations:
-        anchor = unique(slug(derivation.title) or "derivation")
+        anchor = unique(_slug(derivation.title) or "derivation")
         # A label means something only within its own source.
         equations = {
             label: target
@@ -80,12 +89,21 @@ def _derivations(
             if part.derivation.source == derivation.source
             for label, target in part.equations.items()
         }
-        equations |= {label: unique(f"eq:{anchor}:{slug(label)}") for label in labelled(derivation)}
-        parts.append(Outline(derivation, anchor, equations, room, marks, certify))
+        for label in labelled(derivation):
+            equations[label] = (
+                EquationTag(str(next(numbers)), unique(label), counted=True)
+                if re.fullmatch(COUNTED, label)
+                else EquationTag(label, unique(f"eq:{anchor}:{_slug(label)}"), counted=False)
+            )
+        parts.append(TypesetSection(derivation, anchor, equations, room, marks))
     return parts
 
 
-def _used(derivation: CheckedDerivation, parts: Sequence[Outline]) -> list[Outline]:
+def _slug(text: str) -> str:
+    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:40].rstrip("-")
+
+
+def _used(derivation: CheckedDerivation, parts: Sequence[TypesetSection]) -> list[TypesetSection]:
     return [part for part in parts if any(part.derivation is other for other in derivation.uses)]
 
 
@@ -95,9 +113,9 @@ def _outcome(report: Report) -> str:
     return " ".join([lead + rest, *key])
 
 
-def _about(part: Outline, parts: Sequence[Outline], source: str) -> list[Inline]:
-    sentences: list[list[Inline]] = [[source.rstrip("."), "."]] if source else []
-    if used := _used(part.derivation, parts):
+def _about(part: TypesetSection, parts: Sequence[TypesetSection], source: str) -> list[Inline]:
+    sentences: list[list[Inline]] = [[*with_formulas(source.rstrip(".")), "."]] if source else []
+    if part.marks and (used := _used(part.derivation, parts)):
         sentences.append(["Builds on: ", *joined(([each.link()] for each in used), "; "), "."])
     for other in part.derivation.uses:
         if not other.passed:

@@ -1,13 +1,15 @@
 """Which conditions a derivation states once, and which belong beside a step."""
 
+import re
 from collections.abc import Iterable
 
 import sympy as sp
 
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
-from sharpen_sym.model.report import CheckedDerivation, Defined, Step
+from sharpen_sym.model.report import Chain, CheckedDerivation, Defined, Step
 from sharpen_sym.rendering.blocks import Inline, InlineMath, Words, joined
+from sharpen_sym.rendering.math import ordering
 from sharpen_sym.rendering.math.lines import unbroken
 from sharpen_sym.rendering.math.printer import Printer
 
@@ -31,7 +33,12 @@ def throughout(derivation: CheckedDerivation) -> Domain:
     steps = [step for entry in derivation.entries for step in entry.steps]
     defined = [entry.definition.body for entry in derivation.entries if isinstance(entry, Defined)]
     used = {step: _names([step.claim.relation]) for step in steps}
-    declared = derivation.domain.about(_names(defined).union(*used.values()))
+    declared = derivation.domain
+    for chain in (entry for entry in derivation.entries if isinstance(entry, Chain)):
+        declared &= beyond(
+            chain.rows[0].claim.domain, chain.where
+        )  # It may be declared anew later.
+    declared = declared.about(_names(defined).union(*used.values()))
     conditions = (
         c
         for c in declared.conditions
@@ -50,22 +57,35 @@ def beyond(domain: Domain, known: Domain) -> Domain:
     return Domain(tuple(conditions), domain.integers - known.integers)
 
 
+def never_negative(domain: Domain) -> frozenset[str]:
+    """The names with a lower bound of at least 0. Data go by the name without the index."""
+    bounds = (c for c in domain.conditions if isinstance(c, sp.Gt | sp.Ge | sp.Lt | sp.Le))
+    above = {c.gts for c in bounds if c.lts.is_Number and c.lts >= 0}
+    names = {x.name for x in above if x.is_Symbol} | {x.base.name for x in above if x.is_Indexed}
+    return frozenset(names | {name[:-2] for name in names if re.search("_[ijk]$", name)})
+
+
 def parts(domain: Domain, printer: Printer) -> list[Words]:
+    """Symbols with the same one bound share it, as in a, b > 0."""
     inline = printer.in_script
-    found: list[Words] = [
-        [InlineMath(unbroken(tex))] for tex in inline.conditions(domain.conditions)
-    ]
+    shared: dict[object, list[list[sp.Basic]]] = {}
+    for position, chain in enumerate(ordering.linked(domain.conditions)):
+        first = chain[0]
+        is_bound = not chain[1:] and isinstance(first, sp.Gt | sp.Ge) and first.rhs.is_Number
+        is_named = is_bound and (first.lhs.is_Symbol or first.lhs.is_Indexed)
+        shared.setdefault((first.func, first.rhs) if is_named else position, []).append(chain)
+    found: list[Words] = []
+    for *others, last in shared.values():
+        listed = [inline.tex(chain[0].lhs) for chain in others] + inline.conditions(last)
+        found.append([InlineMath(unbroken(", ".join(listed)))])
     if domain.integers:
         names = ", ".join(inline.tex(sp.Symbol(name)) for name in sorted(domain.integers))
-        found.append(
-            [
-                InlineMath(unbroken(names)),
-                " integers" if len(domain.integers) > 1 else " an integer",
-            ]
-        )
+        kind = " integers" if len(domain.integers) > 1 else " an integer"
+        found.append([InlineMath(unbroken(names)), kind])
     return found
 
 
 def words(domain: Domain, printer: Printer, lead: str = "") -> list[Inline]:
-    listed = joined(parts(domain, printer), ", ")
+    found = parts(domain, printer)
+    listed = joined([joined(found[:-1], ", "), *found[-1:]], " and ")
     return [lead, *listed] if listed else []

@@ -20,7 +20,7 @@ from sharpen_sym.rendering.blocks import (
     joined,
 )
 from sharpen_sym.rendering.math.lines import unbroken
-from sharpen_sym.rendering.math.printer import Printer, number, sign
+from sharpen_sym.rendering.math.printer import Printer, number
 from sharpen_sym.rendering.outline.displays import StepRow, display
 from sharpen_sym.rendering.wording.quoting import MOST_REPAIRS
 
@@ -37,7 +37,7 @@ def row(relation: sp.Basic, status: Status, printer: Printer) -> StepRow:
     if not is_relation(relation):
         return StepRow("", "", printer.tex(relation))
     return StepRow(
-        printer.tex(relation.lhs), marked(sign(relation), status), printer.tex(relation.rhs)
+        printer.tex(relation.lhs), marked(printer.sign(relation), status), printer.tex(relation.rhs)
     )
 
 

@@ -13,10 +13,11 @@ from sharpen_sym.rendering.wording import summary
 
 
 def report_parts(report: Report, everything: bool = False) -> Iterator[RenderableType]:
-    """With `everything`, each step and premise of a document is shown, and not only the faults."""
+    """With `everything`, each step, table and premise is shown, and not only what is wrong."""
     yield from document_text.opening(report)
+    listed = derivation_text.in_detail if everything else derivation_text.in_brief
     for source, derivations in groupby(report.derivations, lambda derivation: derivation.source):
-        yield from derivation_text.of_source(source, list(derivations))
+        yield from listed(source, list(derivations))
     shown = [fault for each in report.derivations for fault in derivation_text.faults(each)]
     for part in [*shown, *document_text.steps(report, everything)]:
         yield from (part, "")

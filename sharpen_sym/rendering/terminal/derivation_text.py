@@ -1,20 +1,27 @@
-"""Derivations on the terminal: a line for each, their tables and errata, and their faults."""
+"""Derivations on the terminal: in brief or step by step, and their faults."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from textwrap import shorten
 
 from rich import box
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.table import Column
 from rich.table import Table as Grid
 from rich.text import Text
 
-from sharpen_sym.model.relations import Rounded
-from sharpen_sym.model.report import CheckedDerivation, Entry, Erratum, Table
+from sharpen_sym.model.definition import FoldedCall
+from sharpen_sym.model.printing import domain_as_text
+from sharpen_sym.model.report import Chain, CheckedDerivation, Defined, Entry, Erratum, Table
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering.terminal.verdict_text import STYLES, describe, formula, plain
+from sharpen_sym.rendering.escaping import one_line
+from sharpen_sym.rendering.math.prose import as_plain
+from sharpen_sym.rendering.terminal.verdict_text import STYLES, authors, describe, formula, labelled
 from sharpen_sym.rendering.wording.numbers import only_as_rounded, recomputed
+
+_LONGEST_FORMS = 48
 
 
 def _tally(statuses: Iterable[Status]) -> Text:
@@ -37,7 +44,7 @@ def _table(table: Table, derivation: CheckedDerivation) -> RenderableType:
         collapse_padding=True,
     )
     for heading in table.columns:
-        grid.add_column(plain(formula(heading)), justify="right", overflow="fold")
+        grid.add_column(authors(formula(heading)), justify="right", overflow="fold")
     marked = 0
     for heading, cells in zip(table.rows, table.cells, strict=True):
         row = []
@@ -51,59 +58,106 @@ def _table(table: Table, derivation: CheckedDerivation) -> RenderableType:
                     (value, "cyan" if verdict.status.holds else STYLES[verdict.status]),
                 )
             )
-        grid.add_row(plain(formula(heading)), *row)
+        grid.add_row(authors(formula(heading)), *row)
     notes = [
         Text(f'* In these {marked} cells, "{table.bound}" holds only as rounded.', "dim")
     ] * bool(marked)
-    title = Text.assemble(plain(table.title), (" (printed, then recomputed)", "dim"))
+    title = Text.assemble(authors(table.title), (" (printed, then recomputed)", "dim"))
     return Padding(Group(title, grid, *notes), (1, 0, 0, 2), expand=False)
 
 
-def _errata(derivations: Sequence[CheckedDerivation]) -> Iterator[RenderableType]:
-    confirmed = [
-        (d, e)
-        for d in derivations
-        for e in d.entries
-        if isinstance(e, Erratum) and d.status(e).holds
-    ]
-    if not confirmed:
-        return
-    columns = (
-        Column(name, overflow="fold", ratio=ratio)
-        for name, ratio in (("Erratum", 2), ("printed", 3), ("right", 3), ("witness", 3))
-    )
-    grid = Grid(
-        *columns, box=box.HORIZONTALS, show_edge=False, pad_edge=False, expand=True, show_lines=True
-    )
-    for derivation, erratum in confirmed:
-        forms = [step.claim.relation for step in erratum.steps]
-        shared = forms[0].lhs == forms[1].lhs and forms[0].func is forms[1].func
-        subject = (erratum.name or formula(forms[0].lhs)) if shared else erratum.name
-        witness = derivation.verdicts[erratum.printed].witness
-        assert witness
-        seen = (
-            witness.left
-            if isinstance(forms[0].rhs, Rounded) and not witness.point
-            else str(witness)
-        )
-        place = Text("\n").join([plain(erratum.at, "bold"), *[plain(subject)] * bool(subject)])
-        grid.add_row(
-            place, *(plain(formula(form.rhs if shared else form)) for form in forms), plain(seen)
-        )
-    yield Padding(grid, (1, 0, 0, 2))
+@dataclass(frozen=True)
+class _ErratumLines:
+    """One line for each: its place, and as much as fits of what is wrong there."""
+
+    errata: Sequence[Erratum]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        places = [_cut(as_plain(each.at), options.max_width // 3) for each in self.errata]
+        column = max(map(len, places)) + 2
+        for place, erratum in zip(places, self.errata, strict=True):
+            gist = _cut(_gist(erratum), options.max_width - column)
+            yield Text.assemble((place.ljust(column), "bold"), gist)
 
 
-def of_source(source: str, derivations: Sequence[CheckedDerivation]) -> Iterator[RenderableType]:
-    if source:
-        yield plain(source, "bold")
+def _cut(text: str, columns: int) -> str:
+    return shorten(one_line(text), max(columns, 1), placeholder="…", break_on_hyphens=False)
+
+
+def _gist(erratum: Erratum) -> str:
+    printed, corrected = (step.claim.relation for step in erratum.steps)
+    name, note = as_plain(erratum.name), as_plain(erratum.note)
+    if printed.lhs == corrected.lhs:
+        wrong, right = formula(printed.rhs), formula(corrected.rhs)
+        # Outside its derivation, only a number or a short formula speaks for itself.
+        folded = any(side.has(FoldedCall) for side in (printed.rhs, corrected.rhs))
+        if not note or (not folded and len(right + wrong) <= _LONGEST_FORMS):
+            return f"{name}: {right}, not {wrong}" if name else f"{right}, not {wrong}. {note}"
+    return note or f"{formula(corrected)}, not {formula(printed)}"
+
+
+def _line(title: str, derivations: Sequence[CheckedDerivation]) -> tuple[Text, Text]:
+    passed = all(derivation.passed for derivation in derivations)
+    mark = Text("✓ ", "green") if passed else Text("✗ ", "bold red")
+    return mark + authors(title), _tally(s for each in derivations for s in each.statuses)
+
+
+def in_brief(source: str, derivations: Sequence[CheckedDerivation]) -> Iterator[RenderableType]:
+    """The tallies, each table that has something to show, and a line for each erratum."""
     grid = Grid.grid(Column(overflow="fold"), Column(), padding=(0, 3))
+    shared = bool(source and derivations[1:])
+    if shared:
+        grid.add_row(*_line(source, derivations))
     for derivation in derivations:
-        mark = Text("✓ ", "green") if derivation.passed else Text("✗ ", "bold red")
-        grid.add_row(mark + plain(derivation.title), _tally(derivation.statuses))
-    yield Padding.indent(grid, 2 * bool(source))
-    yield from (_table(e, d) for d in derivations for e in d.entries if isinstance(e, Table))
-    yield from _errata(derivations)
+        if not (shared and derivation.passed):
+            title, tally = _line(derivation.title, [derivation])
+            grid.add_row(Text("  " * shared) + title, tally)
+    yield grid
+    entries = [(d, entry) for d in derivations for entry in d.entries]
+    yield from (_table(e, d) for d, e in entries if isinstance(e, Table) and _is_notable(e, d))
+    if errata := [e for d, e in entries if isinstance(e, Erratum) and d.status(e).holds]:
+        yield Padding(Group(Text("Errata", "dim"), _ErratumLines(errata)), (1, 0, 0, 2))
     yield ""
+
+
+def _is_notable(table: Table, derivation: CheckedDerivation) -> bool:
+    starred = (only_as_rounded(s, derivation.verdicts[s], table.bound) for s in table.steps)
+    return any(starred) or not derivation.status(table).holds
+
+
+def in_detail(source: str, derivations: Sequence[CheckedDerivation]) -> Iterator[RenderableType]:
+    """Every definition, step, table and erratum."""
+    if source:
+        yield from (authors(source, "bold"), "")
+    for derivation in derivations:
+        yield Text("   ").join(_line(derivation.title, [derivation]))
+        for entry in derivation.entries:
+            if isinstance(entry, Table):
+                yield from (_table(entry, derivation), "")
+            elif rows := list(_rows(entry, derivation)):
+                yield labelled(rows)
+        yield ""
+
+
+def _rows(entry: Entry, derivation: CheckedDerivation) -> Iterator[tuple[str, str]]:
+    if isinstance(entry, Defined):
+        yield "defined", f"{formula(entry.definition())} := {formula(entry.definition.body)}"
+    elif isinstance(entry, Erratum):
+        about = ": ".join(filter(None, [entry.at, entry.name, entry.note]))
+        yield "erratum", as_plain(about)
+        yield "  printed", formula(entry.printed.claim.relation)
+        yield "  fails", str(derivation.verdicts[entry.printed].witness or "")
+        status = derivation.verdicts[entry.corrected].status
+        yield f"  {status}", formula(entry.corrected.claim.relation)
+    else:
+        assumed = domain_as_text(entry.where) if isinstance(entry, Chain) else []
+        for step in entry.steps:
+            named = getattr(entry, "name", "")
+            claim = step.claim.relation
+            said = [f"line {step.place.line}", _what(entry, step.label, step.reason)]
+            said.append(f"for {', '.join(assumed)}" * bool(assumed))
+            shown = f"≈ {formula(claim.rhs)}" if named else formula(claim)
+            yield derivation.verdicts[step].status, f"{shown} [{'; '.join(filter(None, said))}]"
 
 
 def faults(derivation: CheckedDerivation) -> Iterator[RenderableType]:
@@ -124,7 +178,7 @@ def faults(derivation: CheckedDerivation) -> Iterator[RenderableType]:
 
 def _what(entry: Entry, label: str | None, reason: str) -> str:
     if isinstance(entry, Table):
-        return f"a cell of {entry.title}"
+        return f"a cell of {as_plain(entry.title)}"
     if isinstance(entry, Erratum):
         return f"the correction at {entry.at}"
     parts = [
@@ -133,4 +187,4 @@ def _what(entry: Entry, label: str | None, reason: str) -> str:
         getattr(entry, "name", ""),
         getattr(entry, "at", ""),
     ]
-    return ", ".join(filter(None, parts))
+    return as_plain(", ".join(filter(None, parts)))

@@ -1,9 +1,13 @@
 """One verdict on the terminal, and the pieces that the other parts are made of."""
 
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import sympy as sp
-from rich.console import Group, RenderableType
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.measure import Measurement
 from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
@@ -12,6 +16,7 @@ from sharpen_sym.model.claim import Place
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.rendering.escaping import one_line
+from sharpen_sym.rendering.math.prose import as_plain
 from sharpen_sym.rendering.wording.quoting import MOST_REPAIRS, shortened, where
 
 Rows = list[tuple[str, str | Text]]
@@ -27,6 +32,31 @@ STYLES = {
 def plain(text: str, style: str = "") -> Text:
     """Users' text, in which neither markup nor escape sequences have any effect."""
     return Text(one_line(text), style)
+
+
+def authors(text: str, style: str = "") -> Text:
+    """Text of a derivation, which may hold `$…$` formulas."""
+    return plain(as_plain(text), style)
+
+
+@dataclass(frozen=True)
+class Wrapped:
+    """Text whose lines end at a space or, in a long formula, before an operator."""
+
+    text: str
+
+    def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
+        return Measurement(1, cell_len(self.text))
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = [""]
+        for word in re.findall(r"\S+ ?", one_line(self.text)):
+            fits = cell_len(word.rstrip()) <= options.max_width
+            for part in [word] if fits else re.split(r"(?=[*/])", word):
+                if lines[-1] and cell_len(lines[-1] + part.rstrip()) > options.max_width:
+                    lines.append("")
+                lines[-1] += part
+        yield Text("\n".join(line.rstrip() for line in lines))
 
 
 def formula(expr: sp.Basic | str) -> str:
@@ -48,7 +78,7 @@ def labelled(rows: Iterable[tuple[str, str | Text]]) -> RenderableType:
     grid = Table.grid(Column(style="dim", min_width=9), Column(overflow="fold"), padding=(0, 1))
     for label, text in rows:
         if text:
-            grid.add_row(label, text if isinstance(text, Text) else plain(text))
+            grid.add_row(label, text if isinstance(text, Text) else Wrapped(text))
     return Padding.indent(grid, 2)
 
 

@@ -3,6 +3,7 @@ import json
 import os
 import re
 import subprocess
+import zipfile
 
 import pytest
 import sympy as sp
@@ -30,6 +31,20 @@ PROBE = """<!DOCTYPE html><meta charset="utf-8"><pre></pre>
   this.remove()"></iframe>"""
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync --dump-dom"""
+
+
+@pytest.fixture
+def in_word(program, tmp_path):
+    def convert(markdown):
+        command = [program("pandoc"), "--fail-if-warnings", "-o", "out.docx"]
+        run = subprocess.run(
+            command, input=markdown.encode(), cwd=tmp_path, capture_output=True, timeout=120
+        )
+        assert not run.returncode, run.stderr.decode()
+        with zipfile.ZipFile(tmp_path / "out.docx") as archive:
+            return archive.read("word/document.xml").decode()
+
+    return convert
 
 
 def text_of(page):
@@ -79,7 +94,9 @@ def test_only_sound_public_exports_are_built(sound, faulty, rendered):
         asked.append(export.name)
         raise InputError("no such function")
 
-    assert "Not built: no such function" in rendered(sound, "sound.html", certify=refuse)
+    page = rendered(sound, "sound.html", certify=refuse)
+    assert "Not built: no such function" in page and "Exported" not in page
+    assert "Exported as" in rendered(sound, "sound.html")
     rendered(faulty, "faulty.html", certify=refuse)
     assert asked == ["square"]
 
@@ -103,7 +120,7 @@ def test_markdown_keeps_text_as_text(sound, awkward, rendered, tmp_path):
     assert not re.search("<(script|em>z|ul|ol)", page)
     assert page.count("<table>") == 2
     assert 'src="out-figure-1.png"' in page and (tmp_path / "out-figure-1.png").is_file()
-    assert "\nS(x) &= x^2 + 2 x + 1" in source and r"\text{by eq. }\text{(1)}" in source
+    assert "\n&= x^2 + 2 x + 1" in source and r"\text{by eq. }\text{(1)}" in source
 
 
 def test_markdown_formulas_hold_nothing_that_github_would_alter(bundled_report, rendered):
@@ -113,6 +130,24 @@ def test_markdown_formulas_hold_nothing_that_github_would_alter(bundled_report, 
         r"\\[^a-zA-Z]|operatorname|\*|\S_|(?m:^[-+#>] )",
         "\n".join(displays).replace("\\\\\n", "\n"),
     )
+
+
+@pytest.mark.parametrize("name", ["sound", "faulty", "paper"])
+def test_pandoc_converts_every_formula_for_word(name, request, rendered, in_word):
+    assert "<m:oMath" in in_word(rendered(request.getfixturevalue(name), "out.md"))
+
+
+def test_pandoc_converts_the_bundled_derivations(bundled_report, rendered, in_word):
+    document = in_word(rendered(bundled_report, "out.md"))
+    assert document.count("<m:oMathPara>") > 50 and "\\" not in document
+
+
+@pytest.mark.parametrize(
+    ("tex", "shown"),
+    [(r"\boldsymbol{\beta}", "𝜷"), (r"\boldsymbol{\Sigma}", "𝚺"), (r"\mathbf{Xy}", "𝐗𝐲")],
+)
+def test_bold_letters_are_bold_in_a_browser(tex, shown):
+    assert text_of(mathml(tex)) == shown
 
 
 def test_results_display_in_a_notebook(sound, faulty):

@@ -1,0 +1,124 @@
+"""Functions, definitions and expectations, for the formula printer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from sharpen_sym.model.definition import Definition, definition_of
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.functions import ROWS
+from sharpen_sym.rendering.math import customs, operators, pieces
+from sharpen_sym.rendering.math.lines import width
+from sharpen_sym.rendering.math.names import script, upright
+from sharpen_sym.rendering.math.pieces import Grip, TexPiece, called
+
+if TYPE_CHECKING:
+    from sharpen_sym.rendering.math.printer import Printer
+
+_WIDEST_EXPONENT = 7
+# By the names of the classes, since sympy.stats is slow to import.
+MOMENTS = {
+    "Expectation": ("E", "[]"),
+    "Variance": ("Var", "()"),
+    "Covariance": ("Cov", "()"),
+    "Probability": ("Pr", "()"),
+}
+
+
+def filled(printer: Printer, template: str, args: Sequence[sp.Basic]) -> TexPiece:
+    def argument(position: int, small: bool) -> TexPiece:
+        return (printer.in_script if small else printer.inside).last(args[position])
+
+    return pieces.filled(template, argument)
+
+
+def custom(printer: Printer, expr: sp.Basic) -> customs.Custom | None:
+    """The customary way to write this call that clashes with no name of the author's."""
+    found = [*customs.of_law(expr, printer.unsigned)]
+    found += customs.of_function(expr) if printer.explains else ()
+    return next((each for each in found if each.needs not in printer.letters), None)
+
+
+def exponential(printer: Printer, expr: sp.exp) -> TexPiece:
+    e = printer.tex(sp.E)
+    if expr.exp is sp.S.Half:
+        return TexPiece(rf"\sqrt{{{e}}}", Grip.FACTOR)
+    if not (printer.small or expr.exp.has(sp.exp)):
+        exponent = printer.scripted(expr.exp)
+        if not pieces.is_tall(exponent) and width(exponent) <= _WIDEST_EXPONENT:
+            return TexPiece(e + script("^", exponent), Grip.FACTOR)
+    return TexPiece(called(r"\exp", replace(printer, inner=False).tex(expr.exp)), Grip.FACTOR)
+
+
+def function(printer: Printer, expr: sp.Basic) -> TexPiece:
+    row, args = ROWS.get(expr.func), expr.args
+    if found := custom(printer, expr):
+        return filled(printer, found.template, found.args)
+    if isinstance(expr, sp.log) and len(args) == 2:
+        return filled(printer, r"\log_#2(#1)", args)
+    if isinstance(expr, sp.Heaviside) and args[1:] == (sp.S.Half,):
+        args = args[:1]
+    if isinstance(expr, sp.polygamma) and args[0] in (0, 1) and "psi" not in printer.letters:
+        return filled(printer, r"\psi" + "'" * int(args[0]) + "(#1)", args[1:])
+    if not row:
+        return printer.by_sympy(expr)
+    # Beside a symbol Γ, the gamma function goes by its name.
+    if (
+        row.latex
+        and pieces.slots(row.latex) == set(range(len(args)))
+        and row.latex[1:].partition("(")[0] not in printer.letters
+    ):
+        return filled(printer, row.latex, args)
+    head = "\\" + row.name if row.name in ("max", "min") else upright(row.name, "operatorname")
+    return TexPiece(called(head, printer.listed(args)))
+
+
+def named(printer: Printer, expr: AppliedUndef) -> TexPiece:
+    if found := custom(printer, expr):
+        return filled(printer, found.template, found.args)
+    if definition := definition_of(expr):
+        return _use(printer, definition, expr.args)
+    stem, inverse, _ = expr.name.partition("^-1")
+    head = printer.name(stem.removesuffix("_")).tex + "^{-1}" * bool(inverse)
+    *args, last = expr.args or [None]
+    if isinstance(last, AppliedUndef) and last.name == "given":
+        return TexPiece(called(head, rf"{printer.listed(args)} \mid {printer.listed(last.args)}"))
+    return TexPiece(called(head, printer.listed(expr.args)))
+
+
+def _use(printer: Printer, definition: Definition, args: Sequence[sp.Basic]) -> TexPiece:
+    template = definition.latex or printer.name(definition.name).tex
+    if definition.shown and not pieces.slots(template):
+        template += f"({', '.join(f'#{k + 1}' for k in range(definition.shown))})"
+    shown = pieces.slots(template)
+    if not shown <= set(range(len(args))):
+        raise InputError(f"the LaTeX of {definition.name} places an argument that it lacks")
+    pairs = enumerate(zip(definition.parameters, args, strict=True))
+    replaced = [pair for k, pair in pairs if k not in shown and pair[0] != pair[1]]
+    return operators.at(printer, filled(printer, template, args), replaced)
+
+
+def moment(printer: Printer, expr: sp.Expr) -> TexPiece:
+    """An argument beyond those that it needs is a condition."""
+    kind = next(each.__name__ for each in type(expr).__mro__ if each.__name__ in MOMENTS)
+    (name, pair), count = MOMENTS[kind], 1 + (kind == "Covariance")
+    inside = r" \mid ".join(
+        map(printer.listed, filter(None, (expr.args[:count], expr.args[count:])))
+    )
+    return TexPiece(called(upright(name, "operatorname"), inside, pair), Grip.FACTOR)
+
+
+def order(printer: Printer, expr: sp.Order) -> TexPiece:
+    """Where the variable goes is said beside the formula; see `limits_of_orders`."""
+    term = replace(printer, as_written=True) if expr.expr.is_Pow else printer.inside
+    return TexPiece(called(r"\mathrm{O}" if "O" in printer.letters else "O", term.tex(expr.expr)))
+
+
+def limits_of_orders(printer: Printer, expr: sp.Basic) -> list[str]:
+    pairs = (pair for each in expr.atoms(sp.Order) for pair in each.args[1:])
+    return sorted({rf"{printer.tex(x)} \to {printer.scripted(point)}" for x, point in pairs})

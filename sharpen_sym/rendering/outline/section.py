@@ -1,0 +1,109 @@
+"""What all the parts of one typeset derivation share: notation, conditions and references."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import sympy as sp
+
+from sharpen_sym.model import report
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.report import CheckedDerivation, Entry, Step
+from sharpen_sym.model.verdict import Status
+from sharpen_sym.rendering.blocks import Hyperlink, Inline, Mark
+from sharpen_sym.rendering.math import prose
+from sharpen_sym.rendering.math.printer import Printer
+from sharpen_sym.rendering.outline import scope, verdicts
+from sharpen_sym.rendering.outline.displays import StepRow
+
+COUNTED = r"eq:[a-zA-Z0-9]+(?:[-_:][a-zA-Z0-9]+)*"  # a label that gets the next number
+# What a reason may refer to: an equation by its label, or the variable of a computed step.
+_REFERENCE = re.compile(
+    rf"(?P<counted>\({COUNTED}\)|\b{COUNTED})"
+    r"|(?:(?<=\beq\. )|(?<=\b[Ee]quation ))(?P<label>\(\w+(?:\.\w+)*\)|\w+(?:\.\w+)*)"
+    r"|(?:(?<=^solve for )|(?<=imum over )|(?<=domain of )|(?<= is at ))(?P<name>\w+)(?=$| is at )"
+)
+
+
+class EquationTag(NamedTuple):
+    text: str
+    anchor: str
+    counted: bool
+
+
+def labelled(derivation: CheckedDerivation) -> dict[str, Step | Entry]:
+    """What each label refers to: the first that has it."""
+    found: dict[str, Step | Entry] = {}
+    for entry in derivation.entries:
+        for each in (entry,) if isinstance(entry, report.Defined) else entry.steps:
+            if each.label:
+                found.setdefault(str(each.label), each)
+    return found
+
+
+@dataclass(frozen=True)
+class TypesetSection:
+    derivation: CheckedDerivation
+    anchor: str
+    equations: Mapping[str, EquationTag]  # by label, here and in the derivations used
+    room: float
+    marks: bool
+
+    @cached_property
+    def formulas(self) -> list[sp.Basic]:
+        """All that are typeset, in order."""
+        found = []
+        for entry in self.derivation.entries:
+            if isinstance(entry, report.Defined):
+                found += [entry.definition(), entry.definition.body]
+            elif not (isinstance(entry, report.Table) or getattr(entry, "name", None)):
+                found += [step.claim.relation for step in entry.steps]
+        return found
+
+    @cached_property
+    def printer(self) -> Printer:
+        exprs = self.formulas + [step.claim.relation for step in self.derivation.verdicts]
+        printer = Printer(self.derivation.notation, room=0.8 * self.room).knowing(exprs)
+        signed = scope.never_negative(self.throughout & self.derivation.domain)
+        return replace(printer, unsigned=printer.names - signed, explains=True)
+
+    @cached_property
+    def throughout(self) -> Domain:
+        return scope.throughout(self.derivation)
+
+    def link(self) -> Hyperlink:
+        return Hyperlink(prose.as_plain(self.derivation.title), self.anchor)
+
+    def mark(self, status: Status) -> list[Inline]:
+        return [Mark(status)] if self.marks or not status.holds else []
+
+    def tagged(self, row: StepRow, owner: Step | report.Defined) -> StepRow:
+        if not (label := str(owner.label or "")):
+            return row
+        tag, first = self.equations[label], labelled(self.derivation)[label] is owner
+        if tag.counted and not first:
+            return row
+        return replace(row, tag=tag.text, anchor=tag.anchor * first, counted=tag.counted)
+
+    def words(self, text: str) -> list[Inline]:
+        """The author's text, with its formulas and references."""
+        parts = prose.with_formulas(text)
+        return [
+            x for part in parts for x in (self._linked(part) if isinstance(part, str) else [part])
+        ]
+
+    def _linked(self, text: str) -> list[Inline]:
+        words: list[Inline] = []
+        start = 0
+        for match in _REFERENCE.finditer(text):
+            if tag := self.equations.get((match["counted"] or match["label"] or "").strip("()")):
+                found: Inline = Hyperlink(f"({tag.text})", tag.anchor, to_equation=True)
+            elif match["name"] in self.derivation.domain.names | self.printer.names:
+                found = verdicts.math(sp.Symbol(match["name"]), self.printer)
+            else:
+                continue
+            words += [text[start : match.start()], found]
+            start = match.end()
+        return [*words, text[start:]]

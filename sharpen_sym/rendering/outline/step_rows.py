@@ -1,0 +1,72 @@
+"""Definitions and chains as displays, in which nothing is said twice."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from sharpen_sym.model import report
+from sharpen_sym.model.report import Entry
+from sharpen_sym.rendering.blocks import Block, InlineMath, Words, joined
+from sharpen_sym.rendering.math import calls
+from sharpen_sym.rendering.outline import scope, verdicts
+from sharpen_sym.rendering.outline.displays import StepRow, displays
+from sharpen_sym.rendering.outline.section import TypesetSection
+from sharpen_sym.rendering.wording.numbers import recomputed
+
+
+def blocks(section: TypesetSection, entries: Sequence[Entry]) -> Iterator[Block]:
+    chains: list[list[StepRow]] = []
+    for before, entry in zip([None, *entries], entries, strict=False):
+        first, *rest = rows = list(_rows(section, entry))
+        if _is_named_by(section, before, entry) and chains[-1][0].left and not first.tag:
+            # "a = b" and "f := b" become "f := a = b".
+            start, *more = chains[-1]
+            if start.sign != ":=":
+                chains[-1] = [replace(first, right=start.left), replace(start, left=""), *more]
+                continue
+        if _carries_on(before, entry):
+            chains[-1] += [replace(first, left=""), *rest]
+        else:
+            chains.append(rows)
+    return displays(chains, section.room)
+
+
+def _is_named_by(section: TypesetSection, chain: Entry | None, entry: Entry) -> bool:
+    if not (isinstance(chain, report.Chain) and isinstance(entry, report.Defined)):
+        return False
+    return chain.rows[-1].claim.relation.rhs == entry.definition.body and all(
+        isinstance(step.claim.relation, sp.Eq)
+        and section.derivation.verdicts[step].status.holds
+        and not scope.beyond(scope.of_step(step), section.throughout).names
+        for step in chain.rows
+    )
+
+
+def _carries_on(defined: Entry | None, entry: Entry) -> bool:
+    if not (isinstance(defined, report.Defined) and isinstance(entry, report.Chain)):
+        return False
+    return bool(entry.rows[0].claim.relation.lhs == defined.definition())
+
+
+def _rows(section: TypesetSection, entry: Entry) -> Iterator[StepRow]:
+    printer = section.printer
+    if isinstance(entry, report.Defined):
+        left, right = printer.tex(entry.definition()), printer.tex(entry.definition.body)
+        yield section.tagged(StepRow(left, ":=", right), entry)
+    known = section.throughout
+    limits: list[str] = []
+    for position, step in enumerate(entry.steps):
+        verdict = section.derivation.verdicts[step]
+        conditions = scope.beyond(scope.of_step(step), known)
+        known &= conditions
+        earlier, limits = limits, calls.limits_of_orders(printer, step.claim.relation)
+        said: list[Words] = [scope.words(conditions, printer, "for ")]
+        said += [["as ", InlineMath(limit)] for limit in limits if limit not in earlier]
+        said.append(section.words(step.reason))
+        if isinstance(entry, report.Number):
+            found = verdicts.value(recomputed(step, verdict))
+            said += [section.words(entry.at), ["recomputed as ", found]]
+        row = verdicts.row(step.claim.relation, verdict.status, printer)
+        note = joined([joined(said, "; "), section.mark(verdict.status)], " ")
+        yield section.tagged(replace(row, left="" if position else row.left, note=note), step)
