@@ -24,6 +24,7 @@ from sharpen_sym.export.sources import Routine
 from sharpen_sym.export.synthesis import Synthesis, synthesise
 from sharpen_sym.model import written
 from sharpen_sym.model.certificate import Certificate, Sample
+from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError, Refused
 from sharpen_sym.model.functions import BY_NAME
@@ -213,7 +214,7 @@ def build(
     names = [arg.name for arg in args]
     _validate(expr, names, bound)
     expr = _small(written.transform(expr, _in_our_terms))
-    conditions = [c for c in domain.conditions if written.names(c) <= set(names)]
+    conditions = [unfold(c) for c in domain.conditions if written.names(c) <= set(names)]
     domain = Domain(
         tuple(sorted(conditions, key=lambda c: (sorted(written.names(c)), as_text(c)))),
         domain.integers & set(names),

@@ -1,7 +1,7 @@
 """A law's density, distribution function and quantile as definitions, so that they stay folded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -41,6 +41,7 @@ class LawCall(FoldedCall):
 class LawFormula(Definition):
     family: str  # by name, since each process has placeholders of its own
     kind: str  # "pdf", "cdf" or "quantile"
+    as_written: bool
 
     @property
     def kind_of_call(self) -> type[FoldedCall]:
@@ -51,26 +52,28 @@ class LawFormula(Definition):
         return "mass function" if families()[self.family].discrete else "density"
 
     def opened(self, args: Sequence[sp.Basic]) -> sp.Basic:
-        return getattr(families()[self.family], self.kind)(*args)
+        family = replace(families()[self.family], as_written=self.as_written)
+        return getattr(family, self.kind)(*args)
 
 
 @cache
-def _formula(family: Family, kind: str) -> LawFormula:
-    parameters = (X, *family.parameters)
+def _formula(law: "FoldedLaw", kind: str) -> LawFormula:
+    family, parameters = law.family, (X, *law.family.parameters)
     body = getattr(family, kind)(*parameters)
-    name = f"{family.name}_{kind}"
-    return LawFormula(name, parameters, body, len(parameters), family=family.name, kind=kind)
+    details: dict[str, Any] = {"family": family.name, "kind": kind, "as_written": law.as_written}
+    return LawFormula(f"{family.name}_{kind}", parameters, body, len(parameters), **details)
 
 
 @dataclass(frozen=True)
 class FoldedLaw:
     family: Family
+    as_written: bool = False  # as in `Family`
 
     def pdf(self, x: Any, *values: Any) -> sp.Expr:
-        return _formula(self.family, "pdf")(x, *self.family.completed(values))
+        return _formula(self, "pdf")(x, *self.family.completed(values))
 
     def cdf(self, x: Any, *values: Any) -> sp.Expr:
-        return _formula(self.family, "cdf")(x, *self.family.completed(values))
+        return _formula(self, "cdf")(x, *self.family.completed(values))
 
     def quantile(self, p: Any, *values: Any) -> sp.Expr:
-        return _formula(self.family, "quantile")(p, *self.family.completed(values))
+        return _formula(self, "quantile")(p, *self.family.completed(values))

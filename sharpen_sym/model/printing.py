@@ -95,6 +95,8 @@ class _Printer(StrPrinter):  # type: ignore[misc]
         if isinstance(expr, AppliedUndef) and (definition := definition_of(expr)):
             hidden = expr.args[definition.shown :] == definition.parameters[definition.shown :]
             args = expr.args[: definition.shown] if hidden else expr.args
+            if definition.name == "normal_cdf" and args[1:] == (0, 1):
+                return f"Phi({self._print(args[0])})"
             return definition.name + f"({self.stringify(args, ', ')})" * bool(args)
         return str(super()._print_Function(expr))
 

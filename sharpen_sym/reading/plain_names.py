@@ -2,13 +2,13 @@
 
 import unicodedata
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import sympy as sp
 
 from sharpen_sym.model import written
 from sharpen_sym.model.distributions import families
+from sharpen_sym.model.folded_laws import FoldedLaw
 from sharpen_sym.model.functions import BY_NAME
 from sharpen_sym.model.functions.row import Row
 
@@ -124,9 +124,8 @@ def builder(name: str) -> Builder | None:
     """What a call of this name builds. A builder raises TypeError on the wrong arguments."""
     family, _, formula = ("normal_cdf" if name == "Phi" else name).rpartition("_")
     if formula in ("pdf", "pmf", "cdf", "quantile") and family in families():
-        method: Builder = getattr(
-            replace(families()[family], as_written=True), formula.replace("pmf", "pdf")
-        )
+        law = FoldedLaw(families()[family], as_written=True)
+        method: Builder = getattr(law, formula.replace("pmf", "pdf"))
         return method
     if name in BY_NAME:
         return partial(_call, BY_NAME[name])

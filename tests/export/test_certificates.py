@@ -19,6 +19,7 @@ from sharpen_sym.export.lowering import lower
 from sharpen_sym.export.printing import LANGUAGES
 from sharpen_sym.export.reference import Reference
 from sharpen_sym.export.space import Space
+from sharpen_sym.model.definition import unfold
 
 RIGHT = {
     "near a constant": (
@@ -69,7 +70,7 @@ def test_a_point_with_no_value_raises(formula, point):
 
 
 def worst_error(formula, assume, spoil=lambda program: program):
-    expr = read_formula(formula)
+    expr = unfold(read_formula(formula))
     space = Space(sorted(s.name for s in expr.free_symbols), read_domain(assume))
     program = spoil(written := lower(forms.from_expression(expr)))
     probe = hunt.hunted(

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sharpen_sym import verify
+from sharpen_sym.model.definition import unfold
 from sharpen_sym.precise.evaluate import evaluate
 from sharpen_sym.precise.values import Method, Point, Unsettled, ball
 from sharpen_sym.reading.plain import read_formula
@@ -38,7 +39,7 @@ def by_second_method(text):
     """The ball, which is infinite if the method gives up."""
     try:
         with ctx.workprec(48):
-            return ball(evaluate(read_formula(text), Point({}, method=Method(second=True))))
+            return ball(evaluate(unfold(read_formula(text)), Point({}, method=Method(second=True))))
     except Unsettled:
         return arb(0, "inf")
 
@@ -59,7 +60,9 @@ def test_the_bound_on_a_mixture_holds_its_mass(near, far, centre, rate):
 def test_the_bound_on_a_series_holds_a_distant_peak(near, far, centre):
     peak = far.replace("u", f"(k - {centre})")
     with ctx.workprec(80):
-        mass = evaluate(read_formula(f"sum({peak}, k, {centre - 60}, {centre + 60})"), Point({}))
+        mass = evaluate(
+            unfold(read_formula(f"sum({peak}, k, {centre - 60}, {centre + 60})")), Point({})
+        )
     assert by_second_method(f"sum({near.replace('j', 'k')} + {peak}, k, 0, oo)").overlaps(1 + mass)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from sharpen_sym.model import syntax as s
+from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.document import Directive, Math
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
@@ -80,7 +81,7 @@ def obey(directive: Directive, context: Context) -> None:
             assume(domain, context)
     elif directive.verb == "define":
         try:
-            text = to_latex(read_formula(text))
+            text = to_latex(unfold(read_formula(text)))
         except InputError:
             text = directive.text
         for link in _links(text, context):

@@ -64,7 +64,7 @@ def _tex(tex: str) -> str:
     return " ".join(spelled.split())
 
 
-def _in_display(tex: str) -> str:
+def _with_rows(tex: str) -> str:
     """GitHub keeps the two backslashes that end a row only at the end of a line."""
     return re.sub(r"\\\\ ([-+]?)", lambda end: "\\\\\n" + "{}" * bool(end[1]) + end[1], _tex(tex))
 
@@ -72,7 +72,7 @@ def _in_display(tex: str) -> str:
 def _inline(inline: Inline) -> str:
     match inline:
         case InlineMath(tex):
-            return f"${_tex(tex)}$"
+            return f"${_with_rows(tex)}$"
         case Verbatim(text):
             fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
             pad = " " * ("`" in text)
@@ -120,7 +120,7 @@ def _display(display: Display) -> Iterator[str]:
         if isinstance(line, Remark):
             rows.append(rf"&\qquad {note}")
         else:
-            sides = f"{_in_display(line.left)} &{_in_display(line.right)}"
+            sides = f"{_with_rows(line.left)} &{_with_rows(line.right)}"
             rows.append(sides.lstrip() + f" && {note}" * bool(note))
     yield "$$\n\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}\n$$"
     yield from below

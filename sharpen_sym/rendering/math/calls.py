@@ -63,8 +63,6 @@ def function(printer: Printer, expr: sp.Basic) -> TexPiece:
         return filled(printer, r"\log_#2(#1)", args)
     if isinstance(expr, sp.Heaviside) and args[1:] == (sp.S.Half,):
         args = args[:1]
-    if isinstance(expr, sp.polygamma) and args[0] in (0, 1) and "psi" not in printer.letters:
-        return filled(printer, r"\psi" + "'" * int(args[0]) + "(#1)", args[1:])
     if not row:
         return printer.by_sympy(expr)
     # Beside a symbol Γ, the gamma function goes by its name.

@@ -37,16 +37,30 @@ _LAWS = {
     "binomial": ("Bin", r"n \theta", "binomial {} for $#2$ trials with probability $#3$"),
     "poisson": ("Pois", r"\lambda", "Poisson {} with mean $#2$"),
     "geometric": ("Geom", r"\theta", "geometric {} of the trials to a success of probability $#2$"),
+    "negative_binomial": (
+        "NB",
+        r"r \theta",
+        "negative binomial {} of the failures before $#2$ successes of probability $#3$",
+    ),
     "chi2": (r"\chi^2", r"\nu", r"$\chi^2$ {} with $#2$ degrees of freedom"),
     "t": ("t", r"\nu", "$t$ {} with $#2$ degrees of freedom"),
     "f": ("F", r"\nu_1 \nu_2", "$F$ {} with $#2$ and $#3$ degrees of freedom"),
+}
+_LAWS |= {
+    f"noncentral_{name}": (
+        r"\chi'^2" if name == "chi2" else sign + "'",
+        letters + r" \lambda",
+        f"noncentral {meaning} and noncentrality $#{len(letters.split()) + 2}$",
+    )
+    for name, (sign, letters, meaning) in _LAWS.items()
+    if name in ("chi2", "t", "f")
 }
 # Authors name the functions of these by subscripts, as in f_t(x; ν) and t_{p, ν}.
 _OF_TEST_STATISTICS = (r"\chi", "t", "F")
 _STANDARD_NORMAL = {
     "pdf": (r"\phi(#1)", "x", "standard normal density", "phi"),
     "cdf": (r"\Phi(#1)", "x", "standard normal distribution function", "Phi"),
-    "quantile": (r"\Phi^{-1}(#1)", "p", "standard normal $#1$ quantile", "Phi"),
+    "quantile": (r"\Phi^{-1}(#1)", "p", "$#1$ quantile of the standard normal law", "Phi"),
 }
 
 
@@ -76,11 +90,11 @@ def of_law(call: sp.Basic, unsigned: frozenset[str]) -> Iterator[Custom]:
         "cdf": (f"F_{{{sign}}}(#1; {listed})", "distribution function"),
         "quantile": (
             f"{sign}_{{#1, {listed}}}" if lettered else f"F^{{-1}}_{{{sign}}}(#1; {listed})",
-            "$#1$ quantile",
+            "law",
         ),
     }[law.kind]
-    first = "p" if law.kind == "quantile" else "x"
-    yield Custom(template, (x, *values), f"{first} {letters}", meaning.replace("{}", what))
+    first, lead = ("p", "$#1$ quantile of the ") if law.kind == "quantile" else ("x", "")
+    yield Custom(template, (x, *values), f"{first} {letters}", lead + meaning.replace("{}", what))
 
 
 def of_function(call: sp.Basic) -> Iterator[Custom]:
@@ -90,14 +104,18 @@ def of_function(call: sp.Basic) -> Iterator[Custom]:
             words = "regularised incomplete beta function"
             yield Custom(r"\mathrm{I}_{#1}(#2, #3)", (x, a, b), "x a b", words)
         case betaincinv(), args:
-            words = "beta $#3$ quantile with shapes $#1$ and $#2$"
+            words = "$#3$ quantile of the beta law with shapes $#1$ and $#2$"
             yield Custom(r"F^{-1}_{\mathrm{Be}}(#3; #1, #2)", args, "a b p", words)
         case gammaincinv(), args:
-            words = "gamma $#2$ quantile with shape $#1$ and rate 1"
+            words = "$#2$ quantile of the gamma law with shape $#1$ and rate 1"
             yield Custom(r"F^{-1}_{\mathrm{Ga}}(#2; #1, 1)", args, "a p", words)
+        case (sp.polygamma(), (0, x)) | (sp.digamma(), (x,)):
+            yield Custom(r"\psi(#1)", (x,), "x", "digamma function", "psi")
+        case (sp.polygamma(), (1, x)) | (sp.trigamma(), (x,)):
+            yield Custom(r"\psi'(#1)", (x,), "x", "trigamma function", "psi")
         case sp.LambertW(), (x, *branch):
             args = (x, *(branch or [sp.S.Zero]))
-            yield Custom(r"\mathrm{W}_{#2}(#1)", args, "x k", "branch $#2$ of Lambert's function")
+            yield Custom(r"\mathrm{W}_{#2}(#1)", args, "x k", "$#2$th branch of Lambert's function")
         case sp.besseli() | sp.besselk(), args:
             sign, kind = ("I", "first") if isinstance(call, sp.besseli) else ("K", "second")
             words = f"modified Bessel function of the {kind} kind"

@@ -55,6 +55,9 @@ def is_large(tex: str, over_a_number: bool) -> bool:
 
 
 def is_short(tex: str) -> bool:
+    """Such as x/y, or (ν + 1)/2."""
+    halved = re.fullmatch(r"\(([^()]*)\)/\d", tex)
+    tex = halved[1] if halved else tex
     return "(" not in tex and not is_tall(tex) and width(tex) <= _WIDEST_SHORT
 
 

@@ -109,11 +109,10 @@ class Printer:
         r"""With nothing after it, `\ln x` needs no brackets."""
         row = ROWS.get(expr.func)
         plain = row and len(expr.args) == 1 and _PLAIN_OPERATOR.fullmatch(row.latex or "")
-        if plain and (
-            expr.args[0].is_Atom or expr.args[0].is_Indexed or ordering.is_quantity(expr.args[0])
-        ):
-            argument = self.piece(expr.args[0])
-            if argument.rank is Grip.ATOM and "(" not in argument.tex:
+        if plain:
+            argument, defined = self.piece(expr.args[0]), definition_of(expr.args[0])
+            is_named = defined or expr.args[0].is_Atom or expr.args[0].is_Indexed
+            if is_named and argument.rank is Grip.ATOM and (defined or "(" not in argument.tex):
                 return TexPiece(f"{plain[1]} {argument.tex}", Grip.OPEN)
         return self.piece(expr)
 

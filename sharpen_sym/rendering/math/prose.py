@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from sharpen_sym.rendering.blocks import InlineMath
-from sharpen_sym.rendering.escaping import MATH_CHARACTERS
+from sharpen_sym.rendering.escaping import GREEK, MATH_CHARACTERS
 
 # As in Pandoc, so that "from $5 to $10" holds no formula.
 _FORMULA = re.compile(r"(?<![\\$])\$(?=[^\s$])([^$]{1,2000})(?<=[^\s\\])\$(?![\d$])")
@@ -27,6 +27,8 @@ _BUILDERS |= {r"\tilde": "{}\u0303", r"\widetilde": "{}\u0303"}
 _BUILDERS |= {f"\\math{face}": "{}" for face in ("bf", "cal", "bb", "sf", "rm")}
 _BUILDERS |= {r"\boldsymbol": "{}"}
 _FENCES = re.compile(r"[()\[\]|.]|\\[{}|]|\\[lr](?:angle|vert|Vert)")
+_LONE = [*GREEK.values(), "infty", "top", "prime", "ast", "star", "dagger", "perp", "circ", "pm"]
+_SYMBOL = re.compile(rf"\\({'|'.join(_LONE)})")
 _DEEPEST = 30
 
 
@@ -47,7 +49,7 @@ def _parts(text: str) -> Iterator[str | tuple[str, str]]:
     start = 0
     for match in _FORMULA.finditer(text):
         spelled = (c if c.isascii() else MATH_CHARACTERS.get(c, c) + " " for c in match[1])
-        tex = "".join(spelled).strip()
+        tex = re.sub(r"'\s+(?=['^])", "'", "".join(spelled).strip())
         try:
             shown = _row(["", *_TOKEN.findall(tex)[::-1]], end="", depth=0)
         except _NoFormula:
@@ -70,15 +72,16 @@ def _row(tokens: list[str], end: str, depth: int) -> str:
             raise _NoFormula
         tokens.pop()
         scripts += "^" if mark == "'" and tokens[-1] == "_" else mark
-        item = "" if mark == "'" else _argument(tokens, depth)
+        is_word = tokens[-1].startswith((r"\text{", r"\mathrm{"))
+        item = "" if mark == "'" else (_item if is_word else _argument)(tokens, depth)
         shown += mark + (f"({item})" if item[1:] and not item.isalnum() else item)
     tokens.pop()
     return " ".join(shown.split())
 
 
 def _argument(tokens: list[str], depth: int) -> str:
-    """Without braces, TeX takes one token."""
-    if tokens[-1] in (*_BUILDERS, r"\left") or tokens[-1][1:] in (*_WORDS.split(), "dots", "ldots"):
+    """Without braces, TeX takes one token, and that must be a symbol."""
+    if tokens[-1].startswith("\\") and not _SYMBOL.fullmatch(tokens[-1]):
         raise _NoFormula
     return _item(tokens, depth)
 

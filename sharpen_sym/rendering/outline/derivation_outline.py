@@ -28,8 +28,8 @@ def blocks(
     stated = scope.words(section.throughout, section.printer, "Throughout, ")
     if opening := joined([stated and [*stated, "."], _legend(section, explained)], " "):
         yield Paragraph(opening)
-    for layout, run in groupby(entries, lambda entry: _layout(section, entry)):
-        yield from layout(section, list(run))
+    for layout, run in groupby(range(len(entries)), lambda k: _layout(section, entries, k)):
+        yield from layout(section, [entries[k] for k in run])
     if certify and section.derivation.passed:
         offered = [e for e in section.derivation.entries if isinstance(e, report.Export)]
         public = [export for export in offered if not export.name.startswith("_")]
@@ -48,8 +48,10 @@ def _legend(section: TypesetSection, explained: set[str]) -> list[Inline]:
     return list(prose.with_formulas(f"We write {', '.join(clauses)}." * bool(clauses)))
 
 
-def _layout(section: TypesetSection, entry: Entry) -> _Layout:
-    if isinstance(entry, report.Number) and source_numbers.fits_a_table(section, entry):
+def _layout(section: TypesetSection, entries: Sequence[Entry], position: int) -> _Layout:
+    entry, around = entries[position], entries[max(position - 1, 0) : position + 2]
+    tabled = [each for each in around if source_numbers.fits_a_table(section, each)]
+    if entry in tabled and (tabled[1:] or getattr(entry, "name", None)):
         return source_numbers.numbers
     is_step = isinstance(entry, report.Chain | report.Defined | report.Number)
     return step_rows.blocks if is_step else _each

@@ -83,9 +83,12 @@ def display(rows: Sequence[StepRow], room: float) -> Display:
         left = 0
     else:
         lines = [line for row in rows for line in _beside(row, free - left)]
-    if _fits(lines, room):
-        return Display(lines)
-    return Display([part for line in lines for part in _with_remarks(line, 0.85 * free)])
+    parts: list[Line | Remark] = []
+    bare = [replace(line, note=()) for line in lines]
+    for line in lines:
+        beside = _fits([*bare, line], room)
+        parts += [line] if beside else _with_remarks(line, 0.85 * free)
+    return Display(parts)
 
 
 def _line(row: StepRow) -> Line:

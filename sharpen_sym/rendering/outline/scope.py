@@ -8,7 +8,7 @@ import sympy as sp
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.report import Chain, CheckedDerivation, Defined, Step
-from sharpen_sym.rendering.blocks import Inline, InlineMath, Words, joined
+from sharpen_sym.rendering.blocks import Inline, InlineMath, Words, joined, spelled
 from sharpen_sym.rendering.math import ordering
 from sharpen_sym.rendering.math.lines import unbroken
 from sharpen_sym.rendering.math.printer import Printer
@@ -69,23 +69,30 @@ def parts(domain: Domain, printer: Printer) -> list[Words]:
     """Symbols with the same one bound share it, as in a, b > 0."""
     inline = printer.in_script
     shared: dict[object, list[list[sp.Basic]]] = {}
+    integers = set(domain.integers)
     for position, chain in enumerate(ordering.linked(domain.conditions)):
-        first = chain[0]
-        is_bound = not chain[1:] and isinstance(first, sp.Gt | sp.Ge) and first.rhs.is_Number
-        is_named = is_bound and (first.lhs.is_Symbol or first.lhs.is_Indexed)
-        shared.setdefault((first.func, first.rhs) if is_named else position, []).append(chain)
+        left, right = chain[0].args if isinstance(chain[0], sp.Gt | sp.Ge) else (sp.true, sp.true)
+        is_bound = not chain[1:] and right.is_Number and (left.is_Symbol or left.is_Indexed)
+        kind = (chain[0].func, right, str(left) in integers) if is_bound else position
+        shared.setdefault(kind, []).append(chain)
     found: list[Words] = []
-    for *others, last in shared.values():
+    for kind, (*others, last) in shared.items():
         listed = [inline.tex(chain[0].lhs) for chain in others] + inline.conditions(last)
-        found.append([InlineMath(unbroken(", ".join(listed)))])
-    if domain.integers:
-        names = ", ".join(inline.tex(sp.Symbol(name)) for name in sorted(domain.integers))
-        kind = " integers" if len(domain.integers) > 1 else " an integer"
-        found.append([InlineMath(unbroken(names)), kind])
+        whole = {str(c[0].lhs) for c in [*others, last]} if isinstance(kind, tuple) else set()
+        found.append([InlineMath(unbroken(", ".join(listed))), _are_integers(whole & integers)])
+        integers -= whole
+    if names := ", ".join(inline.tex(sp.Symbol(name)) for name in sorted(integers)):
+        found.append([InlineMath(unbroken(names)), _are_integers(integers)])
     return found
 
 
+def _are_integers(names: set[str]) -> str:
+    return ("", " an integer", " integers")[min(len(names), 2)]
+
+
 def words(domain: Domain, printer: Printer, lead: str = "") -> list[Inline]:
-    found = parts(domain, printer)
-    listed = joined([joined(found[:-1], ", "), *found[-1:]], " and ")
-    return [lead, *listed] if listed else []
+    if not (found := parts(domain, printer)):
+        return []
+    if any("," in spelled(part) for part in found) and found[2:]:
+        return [lead, *joined([*found[:-1], ["and ", *found[-1]]], "; ")]
+    return [lead, *joined([joined(found[:-1], ", "), found[-1]], " and ")]

@@ -21,7 +21,7 @@ from sharpen_sym.rendering.blocks import (
 )
 from sharpen_sym.rendering.math import prose
 from sharpen_sym.rendering.math.lines import width
-from sharpen_sym.rendering.outline import scope, step_rows, verdicts
+from sharpen_sym.rendering.outline import scope, verdicts
 from sharpen_sym.rendering.outline.displays import display
 from sharpen_sym.rendering.outline.section import TypesetSection
 from sharpen_sym.rendering.wording.numbers import only_as_rounded, recomputed
@@ -29,7 +29,9 @@ from sharpen_sym.rendering.wording.numbers import only_as_rounded, recomputed
 _WIDEST_IN_TABLE = 0.4  # of the line
 
 
-def fits_a_table(section: TypesetSection, number: report.Number) -> bool:
+def fits_a_table(section: TypesetSection, number: Entry) -> bool:
+    if not isinstance(number, report.Number):
+        return False
     formula = section.printer.tex(number.step.claim.relation.lhs)
     return bool(number.name) or width(formula) <= _WIDEST_IN_TABLE * section.room
 
@@ -42,9 +44,6 @@ def _number(section: TypesetSection, step: Step) -> tuple[Inline, Inline]:
 
 def numbers(section: TypesetSection, entries: Sequence[Entry]) -> Iterator[Block]:
     numbers = [entry for entry in entries if isinstance(entry, report.Number)]
-    if len(numbers) == 1 and not numbers[0].name:
-        yield from step_rows.blocks(section, numbers)
-        return
     rows: list[list[Words]] = []
     for entry in numbers:
         formula = verdicts.math(entry.step.claim.relation.lhs, section.printer)

@@ -43,10 +43,13 @@ def _is_named_by(section: TypesetSection, chain: Entry | None, entry: Entry) -> 
     )
 
 
-def _carries_on(defined: Entry | None, entry: Entry) -> bool:
-    if not (isinstance(defined, report.Defined) and isinstance(entry, report.Chain)):
-        return False
-    return bool(entry.rows[0].claim.relation.lhs == defined.definition())
+def _carries_on(before: Entry | None, entry: Entry) -> bool:
+    """Whether it starts with what was just defined, or gives the value of what was just found."""
+    if isinstance(before, report.Defined) and entry.steps:
+        return bool(entry.steps[0].claim.relation.lhs == before.definition())
+    if isinstance(before, report.Chain) and isinstance(entry, report.Number):
+        return bool(entry.step.claim.relation.lhs == before.rows[-1].claim.relation.rhs)
+    return False
 
 
 def _rows(section: TypesetSection, entry: Entry) -> Iterator[StepRow]:

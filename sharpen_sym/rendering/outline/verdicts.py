@@ -26,7 +26,9 @@ from sharpen_sym.rendering.wording.quoting import MOST_REPAIRS
 
 LABEL_WIDTH = 7  # ems, which a card and the labels of a listing take from the line
 _DOUBTS = {Status.REFUTED: r"\times", Status.UNDECIDED: "?"}
-_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
+MOST_COLUMNS = 10  # of a matrix, in amsmath
+_NUMBER = re.compile(r"-?\d+(/\d+|(\.\d+)?(e[-+]?\d+)?)")
+_MATRIX = re.compile(rf"\[{_NUMBER.pattern}(;? {_NUMBER.pattern})*\]")
 
 
 def math(expr: sp.Basic, printer: Printer) -> InlineMath:
@@ -47,20 +49,32 @@ def marked(sign: str, status: Status) -> str:
 
 
 def value(text: str) -> Inline:
-    """A value as a verdict gives it: digits, or a word such as "diverges"."""
+    """A value as a verdict gives it: digits, a matrix "[1 2; 3 4]", or a word like "diverges"."""
     if text.lstrip("-") == "oo":
         return InlineMath(text.replace("oo", r"\infty"))
-    return InlineMath(number(text).tex) if _NUMBER.fullmatch(text) else text
+    if _NUMBER.fullmatch(text):
+        return InlineMath(number(text).tex)
+    rows = [row.split() for row in text[1:-1].split(";")]
+    if not (_MATRIX.fullmatch(text) and all(0 < len(row) <= MOST_COLUMNS for row in rows)):
+        return text
+    body = r" \\ ".join(" & ".join(number(entry).tex for entry in row) for row in rows)
+    return InlineMath(rf"\begin{{pmatrix}} {body} \end{{pmatrix}}")
 
 
 def witness_words(witness: Witness, printer: Printer) -> Words:
-    def named(name: str) -> sp.Expr:
+    def named(name: str) -> Inline:
         data, _, index = name.rpartition("_")
-        is_element = name not in printer.notation and data in printer.notation and index.isdecimal()
-        return sp.IndexedBase(data)[int(index)] if is_element else sp.Symbol(name)
+        if name not in printer.notation and data in printer.notation and index.isdecimal():
+            return math(sp.IndexedBase(data)[int(index)], printer)
+        return math(sp.Symbol(name), printer) if name.rstrip("'").isidentifier() else name
 
-    point = (sp.Eq(named(name), x, evaluate=False) for name, x in witness.point.items())
-    at = joined(([math(equation, printer.in_script)] for equation in point), ", ")
+    def equation(name: str, x: sp.Expr | str) -> Words:
+        left, right = named(name), value(x) if isinstance(x, str) else math(x, printer.in_script)
+        if isinstance(left, InlineMath) and isinstance(right, InlineMath):
+            return [InlineMath(f"{left.tex} = {right.tex}")]
+        return [left, " = ", right]
+
+    at = joined((equation(name, x) for name, x in witness.point.items()), ", ")
     sides = ["left side ", value(witness.left), ", right side ", value(witness.right)]
     return joined([at, sides], ": ")
 
@@ -84,7 +98,7 @@ def card(
             "read as",
             [] if verdict.claim is None else shown(verdict.claim, verdict.status, printer, room),
         ),
-        ("assuming", joined(assumed, ", ")),
+        ("assuming", joined(assumed, "; ")),
     ]
     if witness := verdict.witness:
         items.append(("at" if witness.point else "values", witness_words(witness, printer)))

@@ -11,12 +11,11 @@ from sharpen_sym.rendering.blocks import Content, Display, Line, Verbatim, Words
 from sharpen_sym.rendering.math.lines import BEFORE_SIGN, width
 from sharpen_sym.rendering.math.mathml import mathml
 from sharpen_sym.rendering.outline.displays import StepRow, display
-from sharpen_sym.rendering.outline.verdicts import marked
+from sharpen_sym.rendering.outline.verdicts import MOST_COLUMNS, marked
 from sharpen_sym.rendering.wording.quoting import shortened
 
 _BETWEEN_TERMS = re.compile(r" (?=[-+] )")
 _MOST_LINES = 12
-_MOST_COLUMNS = 10  # of a matrix, in amsmath
 
 
 def typeset(step: Node, status: Status, room: float, note: Words = ()) -> Content:
@@ -24,7 +23,7 @@ def typeset(step: Node, status: Status, room: float, note: Words = ()) -> Conten
     tex = as_latex(step)
     grids = (node for node in step.walk() if isinstance(node, Grid))
     columns = max((len(row.args) for grid in grids for row in grid.args), default=0)
-    if tex.isascii() and columns <= _MOST_COLUMNS and width(tex) <= _MOST_LINES * room:
+    if tex.isascii() and columns <= MOST_COLUMNS and width(tex) <= _MOST_LINES * room:
         with suppress(InputError):
             converted = "\\" not in mathml(tex)
             if converted and _width(shown := display(_rows(step, status, note), room)) <= room:

@@ -158,5 +158,11 @@ def test_results_display_in_a_notebook(sound, faulty):
     assert "Erratum" in sound.derivations[0]._repr_html_()
     assert "Faults" in faulty._repr_html_()
     assert "which FAILED" in faulty.derivations[-1]._repr_html_()
-    certificate = sharpen_sym.numeric("log(1 + x)", assume="x > 0").certificate._repr_html_()
-    assert "Certificate: passed" in certificate and "<img" in certificate
+    certificate = sharpen_sym.numeric("log(1 + x)", assume="x > 0").certificate
+    assert "Certificate: passed" in (page := certificate._repr_html_()) and "<img" in page
+    assert len(repr(certificate)) < 300 and "worst error" in repr(certificate)
+
+
+def test_a_witness_shows_its_matrices():
+    verdict = sharpen_sym.verify("AB = BA", ["A is n by n", "B is n by n"], latex=True)
+    assert verdict._repr_html_().count("<mtable") == 4

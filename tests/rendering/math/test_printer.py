@@ -3,18 +3,19 @@ import sympy as sp
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
+from sharpen_sym import stats
 from sharpen_sym.model import written
 from sharpen_sym.model.definition import Definition
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.functions import ROWS
-from sharpen_sym.model.relations import Approx, Rounded
+from sharpen_sym.model.relations import Approx, Proportional, Rounded
 from sharpen_sym.reading.formulas import from_latex
 from sharpen_sym.reading.plain import read_formula
 from sharpen_sym.rendering.math.lines import broken, unbroken, width
 from sharpen_sym.rendering.math.printer import Printer, to_latex
 
 a, b, e, i, k, n, p, x, z, mu, sigma = sp.symbols("a b e i k n p x z mu sigma")
-y = sp.IndexedBase("y")
+y, X = sp.IndexedBase("y"), sp.MatrixSymbol("X", n, p)
 
 
 @pytest.mark.parametrize(
@@ -46,6 +47,19 @@ y = sp.IndexedBase("y")
         (sp.Symbol("x1") + sp.Symbol("σ̂₀"), r"x_1 + \hat{\sigma}_0"),
         (sp.Symbol("x1") * sp.Symbol("x_1"), r"\mathrm{x1}\,x_1"),
         (read_formula("z + b*a - 1"), "z + b a - 1"),
+        (x ** (-(n + 1) / 2), "x^{-(n + 1)/2}"),
+        (x ** (a + n / 2 - sp.S.Half), "x^{a + (n - 1)/2}"),
+        (-(n + 1) / 2 * sp.log(x), r"-\frac{n + 1}{2} \ln x"),
+        (Proportional(x * z, z, z), r"x z \propto_z z"),
+        (read_formula("Phi(x) + t_quantile(p, n)"), r"\Phi(x) + t_{p, n}"),
+        (stats.normal.pdf(x, mu, 1 / sp.sqrt(n)), r"\mathcal{N}(x; \mu, 1/n)"),
+        (stats.normal.cdf(x, mu, sigma), r"\Phi\!\left(\frac{x - \mu}{\sigma}\right)"),
+        (stats.normal.pdf(sp.Symbol("phi")), r"\mathcal{N}(\phi; 0, 1)"),
+        (sp.log(stats.gamma.pdf(x, a)), r"\ln \mathrm{Ga}(x; a, 1)"),
+        (1 + x + sp.O(x**2), "1 + x + O(x^2)"),
+        ((X.T * X + a * sp.Identity(p)).inv() * X.T, r"(X^{\top} X + a I_p)^{-1} X^{\top}"),
+        (sp.Identity(n) - X * X.T / a, r"I_n - \frac{1}{a} X X^{\top}"),
+        (sp.Trace(X.T * X) * X[0, 1], r"X_{1,2} \operatorname{tr}(X^{\top} X)"),
     ],
     ids=str,
 )
@@ -174,6 +188,28 @@ def test_formulas_read_back_to_the_same_value(formula, form, room):
 def test_calculus_reads_back(expr):
     found = written.evaluated(from_latex(to_latex(expr)))
     assert sp.srepr(found) == sp.srepr(expr) or found.doit() == expr.doit()
+
+
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from([1, -1, 3, -3, 2]), min_size=3, max_size=3), FORMULAS)
+def test_halves_over_one_denominator_keep_their_value(signs, other):
+    halves = sum(s * term / 2 for s, term in zip(signs, [x, p**2, sp.S.One], strict=True))
+    value(other)
+    for formula in (halves * written.evaluated(other), halves + p, -halves * p / 3, p**halves):
+        expected = value(formula)
+        assert abs(value(from_latex(to_latex(formula))) - expected) <= 1e-12 * abs(expected)
+
+
+def test_a_variance_is_shown_only_if_the_spread_cannot_be_negative():
+    printer = Printer(unsigned=frozenset(["a"]))
+    assert printer.tex(stats.normal.pdf(x, 0, a)) == r"\mathcal{N}(x; 0, \mathrm{sd} = a)"
+    assert printer.tex(stats.normal.pdf(x, 0, sp.sqrt(a))) == r"\mathcal{N}(x; 0, a)"
+
+
+def test_no_line_ends_inside_an_argument_that_fits():
+    call = sp.Function("f")(sp.expand((a + b) ** 3))
+    lines = broken(Printer().tex(written.add(x * z, call, x * z)), width(to_latex(call)) + 3.6)
+    assert any(to_latex(call) in line for line in lines) and len(lines) > 1
 
 
 def test_a_wide_fraction_is_broken_to_fit():

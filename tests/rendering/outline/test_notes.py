@@ -1,0 +1,48 @@
+"""A derivation reads as notes that can go into a paper."""
+
+import re
+
+import pytest
+import sympy as sp
+
+import sharpen_sym
+from sharpen_sym import stats
+from sharpen_sym.rendering.formats import pdf
+
+
+@pytest.fixture(scope="module")
+def notes():
+    d = sharpen_sym.Derivation("The $t$ test")
+    x, a, b = d.symbol("x", "x > 0"), d.symbol("a", "a > 0"), d.symbol("b", "b > 0")
+    d.text(r"Let $x$ be a time, \emph{not} a count; see eq:kernel.")
+    d.define("ell", x, sp.log(stats.gamma.pdf(x, a, b)))
+    d.chain(stats.gamma.pdf(x, a, b)).proportional(
+        x ** (a - 1) * sp.exp(-b * x), x, label="eq:kernel"
+    )
+    d.define("m", d.chain((a + 1) ** 2 - 1).eq(a**2 + 2 * a))
+    d.chain(stats.normal.pdf(x, 0, d.symbol("s")), where="s > 1").gt(0)
+    d.export("hidden_name", a + b)
+    return sharpen_sym.check(d)
+
+
+def test_laws_stay_folded_and_are_explained(notes, rendered):
+    tex = rendered(notes, "notes.tex")
+    assert r"\ell(x) &:= \ln \mathrm{Ga}(x; a, b)" in tex and "cases" not in tex
+    assert r"$\mathrm{Ga}(x; a, b)$ for the gamma density with shape $a$ and rate $b$" in tex
+    assert r"\propto_x" in tex and "$x, a, b > 0$" in tex and "hidden" not in tex
+    assert r"Let $x$ be a time, \textbackslash{}emph" in tex
+
+
+def test_a_result_that_is_named_is_shown_once_and_kept_on_one_page(notes, rendered):
+    shown = re.search(r"m &:= (.*?) &.*\\\\\*\n.*&= (.*?) &", rendered(notes, "notes.tex"))
+    assert shown.groups() == ("(a + 1)^2 - 1", "a^2 + 2 a")
+
+
+def test_a_fragment_takes_the_numbers_of_its_paper(notes, rendered, program):
+    program("pdflatex")
+    part = rendered(notes, "part.tex", fragment=True, marks=False)
+    host = r"""\documentclass{article}\usepackage{amsmath,booktabs}\begin{document}
+    \setcounter{equation}{40}\input{part}\typeout{last=\theequation}\end{document}"""
+    log = pdf.compiled(host, {"part.tex": part.encode()})[1]
+    assert "last=41" in log and "Warning" not in log and r"see \eqref{eq:kernel}" in part
+    assert "see (1)" in rendered(notes, "notes.md")
