@@ -89,6 +89,9 @@ def substitute(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
     inner = {old: new for old, new in values.items() if not old.free_symbols & bound}
     body, *rest = expr.args
     if isinstance(expr, ExprWithLimits):
+        arriving = (names(new) for old, new in inner.items() if body.has(old))
+        for captured in sorted({str(v) for v in bound}.intersection(frozenset().union(*arriving))):
+            return substitute(_renamed(expr, captured), values)
         rest = [sp.Tuple(v, *(substitute(end, values) for end in ends)) for v, *ends in rest]
     elif bound:
         rest[1] = substitute(rest[1], values)
@@ -96,6 +99,19 @@ def substitute(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
         rest = [substitute(arg, values) for arg in rest]
     args = [substitute(body, inner), *rest]
     return expr if all(map(sp.Basic.__eq__, args, expr.args)) else build(expr.func, args)
+
+
+def _renamed(node: sp.Basic, name: str) -> sp.Basic:
+    """The same sum or integral, over a variable of another name."""
+    taken, new = {symbol.name for symbol in node.atoms(sp.Symbol)}, f"{name}_"
+    while new in taken:
+        new += "_"
+    body, *limits = node.args
+    (place, old), *_ = ((k, limit[0]) for k, limit in enumerate(limits) if str(limit[0]) == name)
+    renaming = {old: sp.Symbol(new)}
+    limits[:place] = [substitute(limit, renaming) for limit in limits[:place]]
+    limits[place] = (renaming[old], *limits[place][1:])
+    return build(node.func, [substitute(body, renaming), *limits])
 
 
 def evaluated(expr: sp.Basic) -> sp.Basic:

@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from sharpen_sym.checking.proof.bounds import Bounds, covering_bounds
+from sharpen_sym.checking.proof.elements import element_symbols, without_elements
 from sharpen_sym.checking.proof.normal_form import (
     ANY,
     NONNEGATIVE,
@@ -49,6 +50,7 @@ _OPENED: dict[type, Any] = {
     sp.erfc: lambda x: subtract(ONE, _call(sp.erf, x)),
     sp.erfinv: lambda x: _call(sp.erfcinv, subtract(ONE, x)),
     sp.digamma: lambda x: _call(sp.polygamma, sp.S.Zero, x),
+    sp.trigamma: lambda x: _call(sp.polygamma, ONE, x),
     sp.sinh: lambda x: divide(subtract(_call(sp.exp, x), _call(sp.exp, negate(x))), sp.S(2)),
     sp.cosh: lambda x: divide(written.add(_call(sp.exp, x), _call(sp.exp, negate(x))), sp.S(2)),
     sp.tanh: lambda x: divide(_call(sp.sinh, x), _call(sp.cosh, x)),
@@ -141,10 +143,9 @@ class Facts:
                                 self.form.signs_of_ratio(form + given),
                             ]
                         )
-                        if 0 not in stated or (form / given).constant is not None:
-                            found &= signs_of_product(
-                                [stated, self.form.signs_of_ratio(form / given)]
-                            )
+                        share = form / given
+                        if 0 not in stated & self.form.signs_of_polynomial(share.bottom):
+                            found &= signs_of_product([stated, self.form.signs_of_ratio(share)])
         return found
 
     def rewrite(self, expr: sp.Expr) -> sp.Expr | None:
@@ -240,12 +241,14 @@ def _negation(condition: sp.Basic) -> sp.Basic:
 
 def follows(condition: sp.Basic, domain: Domain) -> bool:
     """True if the condition certainly holds on the domain."""
+    condition, domain = without_elements(condition, domain)
     with suppress(TooHard):
         return all(facts.holds(condition) for facts in cases(domain))
     return False
 
 
 def has_value(expr: sp.Basic, domain: Domain) -> bool:
+    expr, domain = without_elements(expr, domain)
     with suppress(TooHard):
         return all(facts.has_value(expr) for facts in cases(domain))
     return False
@@ -285,6 +288,8 @@ def without_cases(
     expr = written.build(expr.func, args) if args != list(expr.args) else expr
     with suppress(TooHard):
         if only(expr) and has_value(sp.Add(*kinks(expr), evaluate=False), domain):
-            branches = {facts.rewrite(expr) for facts in cases(domain)}
-            return next(iter(branches - {None}), expr) if len(branches) == 1 else expr
+            scalar, domain = without_elements(expr, domain)
+            branch, *others = {facts.rewrite(scalar) for facts in cases(domain)}
+            if branch is not None and not others:
+                return written.substitute(branch, {s: e for e, s in element_symbols(expr).items()})
     return expr

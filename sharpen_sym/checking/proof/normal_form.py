@@ -92,6 +92,10 @@ class NormalForm:
             )
         if isinstance(expr, sp.gamma):
             return self._gamma(expr.args[0])
+        if isinstance(expr, sp.polygamma) and expr.args[0] == 1 and self.signs(expr.args[1]) == POSITIVE:
+            # ψ'(x) > 1/x, on which the information of a gamma or beta shape rests.
+            x = self.merged(self(expr.args[1]))
+            return ONE / x + self._generator(("trigamma", x.key), POSITIVE)
         if expr.func not in ROWS or isinstance(expr, sp.hyper):
             raise TooHard
         return self._opaque(expr)

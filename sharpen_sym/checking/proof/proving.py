@@ -1,5 +1,7 @@
 """The only module that makes proofs. Each is tied to its relation and its domain."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import InitVar, dataclass
 from typing import final
 
@@ -7,6 +9,11 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from sharpen_sym.checking.proof.calculus import carried_out
+from sharpen_sym.checking.proof.derivatives import differentiated
+from sharpen_sym.checking.proof.elements import without_elements
+from sharpen_sym.checking.proof.ratio import TooHard
+from sharpen_sym.checking.proof.sums.statistics import Statistics
+from sharpen_sym.model.root import Root
 from sharpen_sym.checking.proof.facts import follows, has_value, without_cases
 from sharpen_sym.checking.proof.slopes import follows_from_slope
 from sharpen_sym.checking.proof.symbolic import CALCULUS, informed
@@ -33,24 +40,54 @@ class Proof:
 
 def quick_proof(relation: sp.Basic, domain: Domain) -> Proof | None:
     """By the normal form alone."""
-    if not isinstance(relation, Relational) or relation.has(*CALCULUS, sp.Indexed, sp.oo, -sp.oo):
-        return None
-    if not _by_cases(relation, domain, depth=3):
+    if not isinstance(relation, Relational) or relation.has(sp.Integral, sp.Limit):
         return None
     words = (
         "the sides have the same normal form"
         if isinstance(relation, sp.Eq)
         else "the difference has that sign term by term"
     )
-    return Proof(relation, domain, words + " where both are defined" * domain.where_defined, _SEAL)
+    rules = {"differentiation": (sp.Derivative,), "sums": (sp.Sum, sp.Product)}
+    if used := [name for name, heads in rules.items() if relation.has(*heads)]:
+        words = f"by the rules of {' and '.join(used)}, {words}"
+    with suppress(TooHard):
+        if any(_by_cases(*each, depth=3) for each in _in_scalars(relation, domain)):
+            return _proof(relation, domain, words)
+    return None
 
 
 def sympy_proof(relation: sp.Basic, domain: Domain, seconds: float) -> Proof | None:
     """With SymPy's help. Its results are only candidates, so the claim must be evaluated too."""
-    if not isinstance(relation, Relational) or relation.has(sp.Indexed):
+    if not isinstance(relation, Relational):
         return None
-    words = ask(seconds, lambda: _after_calculus(carried_out(relation, domain), domain))
-    return Proof(relation, domain, words, _SEAL) if words else None
+
+    def argue() -> str | None:
+        claim, known = relation, domain
+        if relation.has(sp.Indexed, Root):
+            claim, known = next(_in_scalars(relation, domain))
+        return None if claim.has(sp.Indexed) else _after_calculus(carried_out(claim, known), known)
+
+    with suppress(TooHard):
+        if words := ask(seconds, argue):
+            return _proof(relation, domain, words)
+    return None
+
+
+def _proof(relation: sp.Basic, domain: Domain, words: str) -> Proof:
+    scope = " wherever the root exists" if relation.has(Root) else " where both are defined"
+    return Proof(relation, domain, words + scope * domain.where_defined, _SEAL)
+
+
+def _in_scalars(relation: Relational, domain: Domain) -> Iterator[tuple[Relational, Domain]]:
+    """Claims without derivatives and finite sums, each of which implies this one."""
+    if not relation.has(sp.Derivative, sp.Sum, sp.Product, Root):
+        yield without_elements(relation, domain)
+        return
+    statistics = Statistics(differentiated(without_cases(relation, domain)), domain)
+    yield statistics.expr, statistics.domain
+    if not isinstance(relation, sp.Ne) and _sides_have_values(statistics.expr, statistics.domain):
+        for gap, known in statistics.reduction.termwise(written.subtract(*statistics.untraded.args)):
+            yield without_elements(written.build(relation.func, [gap, sp.S.Zero]), known)
 
 
 def _sides_have_values(relation: Relational, domain: Domain) -> bool:
@@ -59,6 +96,8 @@ def _sides_have_values(relation: Relational, domain: Domain) -> bool:
 
 def _by_cases(relation: Relational, domain: Domain, depth: int) -> bool:
     """By the normal form, on either side of a kink if need be."""
+    if relation.has(*CALCULUS, sp.Indexed, sp.oo, -sp.oo):
+        return False
     if follows(relation, domain) and _sides_have_values(relation, domain):
         return True
     for node in written.nodes(without_cases(relation, domain)) if depth else ():

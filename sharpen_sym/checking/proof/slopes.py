@@ -1,6 +1,7 @@
 """Prove an inequality from a derivative: the gap falls up to some centre, and rises beyond it."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -50,7 +51,7 @@ def _has_a_floor_along(
     slope = plain(written.real(gap).diff(sp.Symbol(x.name, real=True)))
     if not is_smooth(slope, [x.name], line):
         return False
-    for centre, reaching in _centres(slope, x, bounds, domain):
+    for centre, reaching in _centres(gap, slope, x, bounds, domain):
         # A strict gap may be zero at a centre outside the domain, if it grows strictly from there.
         outside = strict and follows(sp.Ne(x, centre, evaluate=False), domain)
         halves = {sp.Gt(x, centre, evaluate=False): slope, sp.Lt(x, centre, evaluate=False): -slope}
@@ -77,7 +78,7 @@ def _is_bound(condition: sp.Basic, x: sp.Symbol) -> bool:
 
 
 def _centres(
-    slope: sp.Expr, x: sp.Symbol, bounds: list[sp.Basic], domain: Domain
+    gap: sp.Expr, slope: sp.Expr, x: sp.Symbol, bounds: list[sp.Basic], domain: Domain
 ) -> Iterator[tuple[sp.Expr, list[sp.Basic]]]:
     """Ends and stationary points, each with bounds on x that include it."""
 
@@ -90,6 +91,9 @@ def _centres(
         reaching = [closed if bound is end else bound for bound in bounds]
         if lies_within(centre := end.rhs if end.lhs == x else end.lhs, reaching):
             yield centre, reaching
-    yield from (
-        (centre, bounds) for centre in roots(slope, x, domain) if lies_within(centre, bounds)
-    )
+    # A symbol that an equation fixes may stand for a root that has no closed form.
+    equations = (written.names(c) for c in domain.conditions if isinstance(c, sp.Eq))
+    fixed = map(sp.Symbol, sorted(frozenset().union(*equations) & written.names(gap) - {x.name}))
+    for centre in chain(fixed, roots(slope, x, domain)):
+        if lies_within(centre, bounds):
+            yield centre, bounds

@@ -1,0 +1,86 @@
+"""Derivatives by rules of our own, so that SymPy's result has an independent check."""
+
+import sympy as sp
+
+from sharpen_sym.checking.proof.ratio import TooHard
+from sharpen_sym.model import written
+from sharpen_sym.model.written import add, multiply, power
+from sharpen_sym.precise.work import spend
+
+_HIGHEST_ORDER = 4
+_U = sp.Dummy("u")
+_BELL = 2 * sp.exp(-(_U**2)) / sp.sqrt(sp.pi)
+# Each function is differentiable wherever it and this formula have values.
+SLOPES: dict[type, sp.Expr] = {
+    sp.exp: sp.exp(_U),
+    sp.log: 1 / _U,
+    sp.sin: sp.cos(_U),
+    sp.cos: -sp.sin(_U),
+    sp.tan: 1 + sp.tan(_U) ** 2,
+    sp.atan: 1 / (1 + _U**2),
+    sp.asin: 1 / sp.sqrt(1 - _U**2),
+    sp.sinh: sp.cosh(_U),
+    sp.cosh: sp.sinh(_U),
+    sp.tanh: 1 - sp.tanh(_U) ** 2,
+    sp.atanh: 1 / (1 - _U**2),
+    sp.erf: _BELL,
+    sp.erfc: -_BELL,
+    sp.gamma: sp.gamma(_U) * sp.polygamma(0, _U),
+    sp.loggamma: sp.polygamma(0, _U),
+    sp.factorial: sp.factorial(_U) * sp.polygamma(0, _U + 1),
+}
+
+
+def differentiated(expr: sp.Basic) -> sp.Basic:
+    """With its derivatives carried out. Each keeps 0 times its function, which needs a value."""
+
+    def done(node: sp.Basic) -> sp.Basic:
+        if isinstance(node, sp.Subs):
+            return written.substitute(node.expr, dict(zip(node.variables, node.point, strict=True)))
+        if not isinstance(node, sp.Derivative):
+            return node
+        stages = [node.expr]
+        for x, order in node.variable_count:
+            if not (x.is_Symbol and order.is_Integer and len(stages) + order <= _HIGHEST_ORDER + 1):
+                raise TooHard
+            for _ in range(order):
+                stages.append(_slope(stages[-1], x))
+        return add(stages[-1], multiply(sp.S.Zero, *stages[:-1]))
+
+    return written.transform(expr, done)
+
+
+def _slope(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    def moves(part: sp.Basic) -> bool:
+        return x.name in written.names(part)
+
+    spend(20)
+    args = expr.args
+    if not moves(expr) or expr.is_Symbol:
+        return sp.Integer(moves(expr))
+    if expr.is_Add:
+        return add(*(_slope(term, x) for term in args if moves(term)))
+    if expr.is_Mul:
+        moving = (k for k, factor in enumerate(args) if moves(factor))
+        return add(*(multiply(*args[:k], _slope(args[k], x), *args[k + 1 :]) for k in moving))
+    if expr.is_Pow and moves(expr.exp):
+        return multiply(expr, _slope(multiply(expr.exp, written.build(sp.log, args[:1])), x))
+    if expr.is_Pow:
+        return multiply(expr.exp, power(expr.base, expr.exp - 1), _slope(expr.base, x))
+    if isinstance(expr, sp.Sum | sp.Product):
+        if any(moves(limit) or limit.has(sp.oo, -sp.oo) for limit in expr.limits):
+            raise TooHard
+        inner = _slope(expr.function, x)
+        if isinstance(expr, sp.Sum):
+            return written.build(sp.Sum, [inner, *expr.limits])
+        share = written.divide(inner, expr.function)
+        return multiply(expr, written.build(sp.Sum, [share, *expr.limits]))
+    if isinstance(expr, sp.polygamma) and args[0].is_Integer and args[0] >= 0:
+        return multiply(written.build(sp.polygamma, [args[0] + 1, args[1]]), _slope(args[1], x))
+    if isinstance(expr, sp.beta):
+        a, b = args[0], args[-1]
+        top, bottom = [written.build(sp.gamma, [u]) for u in (a, b)], add(a, b)
+        return _slope(written.divide(multiply(*top), written.build(sp.gamma, [bottom])), x)
+    if expr.func not in SLOPES or len(args) > 1:
+        raise TooHard
+    return multiply(written.substitute(SLOPES[expr.func], {_U: args[0]}), _slope(args[0], x))

@@ -1,0 +1,1 @@
+"""Claims about data, as claims about a few numbers."""
