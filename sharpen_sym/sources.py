@@ -98,7 +98,7 @@ def checked(
         raise InputError("assumptions are for documents; a derivation declares its own")
     loaded = loading.load(path for path in paths if path.suffix == ".py")
     pages = [source for source in sources if isinstance(source, Page)] + loaded.pages
-    derivations = check_derivations(pages, on_progress=on_progress, failures=loaded.failures)
+    derivations = check_derivations(pages, on_progress=on_progress)
     documents = []
     if papers:
         from sharpen_sym.refereeing import check_documents

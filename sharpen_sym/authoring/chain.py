@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING, Self
 
 import sympy as sp
 
+from sharpen_sym.authoring.cells import Run, current_run
+from sharpen_sym.authoring.computing import closed_form
 from sharpen_sym.authoring.inputs import Term, rounded
+from sharpen_sym.authoring.unknown import Unknown
 from sharpen_sym.model import report, written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
@@ -21,6 +24,7 @@ class Chain:
     def __init__(self, page: "Page", start: Term, where: Domain) -> None:
         self._page, self._entry = page, report.Chain([], where)
         self.result: sp.Expr = page._side(start, where)
+        self._runs: list[Run | None] = []  # the notebook cell of each row
 
     def _sympy_(self) -> sp.Expr:
         return self.result
@@ -36,6 +40,7 @@ class Chain:
     ) -> Self:
         if not isinstance(reason, str):
             raise InputError(f"the reason of a row must be text, not {reason!r}")
+        self._take_back_an_earlier_run()
         relation = written.build(
             head, [self.result, self._page._side(right, self._entry.where), *more]
         )
@@ -55,8 +60,16 @@ class Chain:
             relation, self._entry.where, reason=reason, label=label, computed=computed
         )
         self._entry.rows.append(step)
+        self._runs.append(current_run())
         self.result = relation.rhs
         return self
+
+    def _take_back_an_earlier_run(self) -> None:
+        """A cell that is run again starts where it started before."""
+        if run := current_run():
+            for place in [k for k, earlier in enumerate(self._runs) if run.repeats(earlier)][:1]:
+                self.result = self._entry.rows[place].claim.relation.lhs
+                del self._entry.rows[place:], self._runs[place:]
 
     def eq(self, right: Term, reason: str = "", *, label: str | None = None) -> Self:
         return self._row(sp.Eq, right, reason, label)
@@ -90,5 +103,8 @@ class Chain:
 
     def compute(self, reason: str = "", *, label: str | None = None) -> Self:
         """Let SymPy open the definitions, do the calculus and simplify. The row is checked too."""
-        found = self._page._computed("closed_form", self.result, where=self._entry.where)
+        self._take_back_an_earlier_run()
+        found = self._page._computed(closed_form, self.result, self._entry.where)
+        if isinstance(found, Unknown):  # The rows that follow start from the same side.
+            return self
         return self._row(sp.Eq, found, reason, label, computed=True)

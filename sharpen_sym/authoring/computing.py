@@ -1,22 +1,98 @@
 """The steps that SymPy computes. They run in a worker, and their results are only candidates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
 import sympy as sp
-from sympy.core.relational import Relational
+from sympy.core.function import AppliedUndef
 
-from sharpen_sym.checking.judge import judge
+from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.checking.proof.facts import without_cases
-from sharpen_sym.checking.proof.symbolic import CALCULUS, carry_out, informed, plain, roots
+from sharpen_sym.checking.proof.ratio import TooHard
+from sharpen_sym.checking.proof.sums.statistics import Statistics
+from sharpen_sym.checking.proof.symbolic import CALCULUS, carry_out, informed, plain
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.printing import as_text
+from sharpen_sym.model.root import Root
+from sharpen_sym.precise.asking import is_sympys
+
+_NO_CLOSED_FORM = "SymPy found no closed form; state one with .eq(), and it will be checked"
 
 
-def closed_form(expr: sp.Expr, domain: Domain) -> sp.Expr:
+@dataclass(frozen=True)
+class Setting:
+    domain: Domain
+    named: Mapping[sp.Expr, sp.Expr]  # the author's statistics, folded and open
+
+    def in_statistics(self, expr: sp.Expr, *moving: str) -> Statistics:
+        return Statistics(expr, replace(self.domain, where_defined=True), self.named, moving)
+
+
+def compute(
+    task: Callable[..., sp.Expr], subject: sp.Expr, domain: Domain, named: list[sp.Expr], *args: Any
+) -> sp.Expr:
+    (opened, *bodies), domain, _ = prepare(Claim(sp.Tuple(subject, *named), domain))
+    setting = Setting(domain, dict(zip(named, bodies, strict=True)))
+    try:
+        return task(without_cases(opened, domain), setting, *args)
+    except TooHard:
+        raise InputError("the sums could not be reduced to statistics of the data") from None
+    except Exception as failure:
+        if is_sympys(failure):
+            raise InputError(f"SymPy failed: {failure}") from None
+        raise
+
+
+def closed_form(expr: sp.Expr, setting: Setting) -> sp.Expr:
     """The expression with its calculus carried out, in the shortest form that SymPy finds."""
+    if not expr.has(sp.Indexed, Root):
+        return _carried_out(expr, setting.domain)
+    expr, forms = derivatives_done(expr), []
+    with suppress(TooHard):
+        data = setting.in_statistics(expr)
+        forms.append(data.restored(_carried_out(data.expr, data.domain)))
+    if not expr.has(sp.Integral, sp.Limit, sp.Product):
+        # A score such as Σ x (y - p) is shorter whole than in statistics.
+        folded = written.substitute(expr, {body: name for name, body in setting.named.items()})
+        whole = written.evaluated(written.transform(folded, _summand_tidied))
+        forms += [whole] * (whole != expr or not forms)
+    if not forms:
+        raise InputError(_NO_CLOSED_FORM)
+    return min(forms, key=size)
+
+
+def derivatives_done(expr: sp.Expr) -> sp.Expr:
+    def done(node: sp.Basic) -> sp.Basic:
+        if isinstance(node, sp.Subs):
+            return written.substitute(node.expr, dict(zip(node.variables, node.point, strict=True)))
+        if not isinstance(node, sp.Derivative):
+            return node
+        counts = [(written.real(x), order) for x, order in node.variable_count]
+        return plain(written.real(node.expr).diff(*counts, simplify=False))
+
+    return written.transform(expr, done)
+
+
+def _summand_tidied(node: sp.Basic) -> sp.Basic:
+    if not isinstance(node, sp.Sum) or node.function.has(*CALCULUS, Root):
+        return node
+    body = min(node.function, sp.factor_terms(sp.simplify(node.function, doit=False)), key=size)
+    fixed, moving = body.as_independent(*node.variables, as_Add=False)
+    return fixed * sp.Sum(moving, *node.limits)
+
+
+def size(expr: sp.Basic) -> int:
+    """About how much there is to read. A folded name is one sign."""
+    if isinstance(expr, AppliedUndef | sp.Indexed):
+        return 1
+    return 1 + sum(map(size, expr.args))
+
+
+def _carried_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
     outer = written.names(expr)
 
     def done(node: sp.Basic) -> sp.Basic:
@@ -25,11 +101,11 @@ def closed_form(expr: sp.Expr, domain: Domain) -> sp.Expr:
 
     result = without_cases(written.transform(without_cases(expr, domain), done), domain)
     if result.has(sp.Integral, sp.Limit, sp.Derivative, sp.nan):
-        raise InputError("SymPy found no closed form; state one with .eq(), and it will be checked")
-    return _tidy(result, domain)
+        raise InputError(_NO_CLOSED_FORM)
+    return tidy(result, domain)
 
 
-def _tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
+def tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
     known = informed(expr, domain)
     simple = sp.simplify(known)
     forms = [simple, sp.expand_log(simple), sp.powsimp(sp.factor_terms(simple)), known]
@@ -40,57 +116,3 @@ def _tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
         )
         forms.append(sp.Add(*(sp.powsimp(sp.expand_func(term)) for term in terms)))
     return plain(min(forms, key=sp.count_ops))
-
-
-def membership(x: sp.Symbol, value: sp.Expr, domain: Domain) -> list[sp.Basic]:
-    """What must hold for `value` to be a possible value of x."""
-    return [
-        written.substitute(c, {x: value}) for c in domain.conditions if x.name in written.names(c)
-    ]
-
-
-def _holds(relations: list[sp.Basic], domain: Domain) -> bool:
-    return all(judge(Claim(relation, domain), seconds=5).status.holds for relation in relations)
-
-
-def _roots(expr: sp.Expr, x: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:
-    return (_tidy(root, domain) for root in roots(without_cases(expr, domain), x, domain))
-
-
-def solution(equation: sp.Eq, x: sp.Symbol, domain: Domain) -> sp.Expr:
-    """The one root that lies in the domain of x."""
-    found = list(dict.fromkeys(_roots(equation.lhs - equation.rhs, x, domain)))
-    rest = domain.without(x.name)
-    inside = [
-        r
-        for r in found
-        if _holds([written.substitute(equation, {x: r}), *membership(x, r, domain)], rest)
-    ]
-    if len(inside) != 1:
-        listed = ", ".join(map(as_text, inside or found)) or "none"
-        problem = (
-            "several solutions; choose one with where="
-            if inside
-            else f"no solution in the domain of {x}"
-        )
-        raise InputError(f"SymPy found {problem} (its candidates: {listed})")
-    return inside[0]
-
-
-def optimum(expr: sp.Expr, x: sp.Symbol, domain: Domain, relation: type[Relational]) -> sp.Expr:
-    """The stationary point or end at which `relation(expr, expr there)` passes its tests."""
-    slope = plain(informed(sp.Derivative(without_cases(expr, domain), x), domain).doit())
-    ends = [side for c in domain.conditions if x in c.args for side in c.args if side != x]
-    rest = domain.without(x.name)
-    candidates = [
-        c
-        for c in dict.fromkeys([*_roots(sp.factor(slope), x, domain), *ends])
-        if _holds(membership(x, c, domain), rest)
-    ]
-    if not candidates:
-        raise InputError(f"SymPy found no stationary point or end in the domain of {x}")
-    tests = {
-        c: relation(expr, written.substitute(expr, {x: c}), evaluate=False) for c in candidates
-    }
-    # The first is left to the checker, which gives a witness if it fails too.
-    return next((c for c in candidates[1:] if _holds([tests[c]], domain)), candidates[0])

@@ -2,7 +2,7 @@
 
 import inspect
 import linecache
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import FrameType
 from typing import Any, TypeAlias
@@ -23,6 +23,14 @@ def rounded(digits: str) -> sp.Expr:
     if not isinstance(digits, str):
         raise InputError(f'give the printed number as a string, "{digits}", which fixes its digits')
     return Rounded(digits)
+
+
+def variables_of(given: sp.Symbol | Sequence[sp.Symbol]) -> list[sp.Symbol]:
+    variables: list[sp.Symbol] = sp.flatten([given])
+    symbols = {each for each in variables if isinstance(each, sp.Symbol)}
+    if not variables or len(symbols) < len(variables):
+        raise InputError(f"the variables must be different symbols, as in (mu, sigma), not {given}")
+    return variables
 
 
 def _authors_frame() -> FrameType:

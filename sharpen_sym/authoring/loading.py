@@ -12,14 +12,18 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from sharpen_sym.authoring.page import Page, StepFailed
+import sympy as sp
+
+from sharpen_sym.authoring.page import Page
+from sharpen_sym.model import report
+from sharpen_sym.model.claim import Place
+from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 
 
 @dataclass
 class Loaded:
     pages: list[Page] = field(default_factory=list)
-    failures: list[StepFailed] = field(default_factory=list)
     files: set[Path] = field(default_factory=set)  # of every module that they may have used
 
 
@@ -46,17 +50,35 @@ def _load(path: Path, folders: set[Path], loaded: Loaded) -> None:
         # Their own output must not end up in the JSON.
         with redirect_stdout(sys.stderr):
             found = _pages(_run(path.resolve(), folders).values())
-    except StepFailed as failure:
-        # Every file that imports the one at fault fails in the same place.
-        if all(failure.step.place != known.step.place for known in loaded.failures):
-            loaded.failures.append(failure)
-            loaded.pages.append(failure.page)
-        return
     except (Exception, SystemExit) as failure:
-        raise InputError(_describe(failure, path)) from failure
+        if not (found := _cut_short(failure)):
+            raise InputError(_describe(failure, path)) from failure
     if not found:
         raise InputError(f"{path} defines no Derivation")
     loaded.pages += found
+
+
+def _cut_short(failure: BaseException) -> list[Page]:
+    """The pages so far, if the file may have stopped for want of a result that is unknown."""
+    frames = [
+        pair
+        for pair in traceback.walk_tb(failure.__traceback__)
+        if _pages(pair[0].f_globals.values())
+    ]
+    if not frames:
+        return []
+    frame, line = frames[-1]
+    pages = _pages(frame.f_globals.values())
+    for page in pages:
+        if any(step.problem for entry in page.entries for step in entry.steps):
+            problem = f"the rest of the file was not run: {type(failure).__name__}: {failure}"
+            asked = sp.Eq(sp.Symbol("?"), sp.Symbol("?"), evaluate=False)
+            step = page._step(
+                asked, Domain(), Place(frame.f_code.co_filename, line), problem=problem
+            )
+            page.entries.append(report.Chain([step], Domain()))
+            return pages
+    return []
 
 
 def _root(path: Path) -> Path:

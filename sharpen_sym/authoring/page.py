@@ -1,13 +1,16 @@
 """The symbols, definitions and steps of a derivation."""
 
-import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, overload
 
 import sympy as sp
 
+from sharpen_sym.authoring.cells import Entries
 from sharpen_sym.authoring.chain import Chain
+from sharpen_sym.authoring.computing import compute
 from sharpen_sym.authoring.inputs import Conditions, Term, here
+from sharpen_sym.authoring.unknown import Unknown, first_unknown
 from sharpen_sym.checking import workers
 from sharpen_sym.checking.proof.facts import without_cases
 from sharpen_sym.model import report, written
@@ -16,20 +19,10 @@ from sharpen_sym.model.definition import Definition, unfold
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.relations import expression, is_relation
-from sharpen_sym.precise.asking import is_sympys
+from sharpen_sym.model.root import Root
 from sharpen_sym.reading.plain import read_domain, read_formula
 
 COMPUTE_SECONDS = 60
-
-
-class StepFailed(InputError):
-    """SymPy could not compute a step. The steps before it can still be checked."""
-
-    def __init__(
-        self, page: "Page", step: report.Step, problem: str, crash: Exception | None = None
-    ) -> None:
-        super().__init__(f"{step.place}: {problem}")
-        self.page, self.step, self.problem, self.crash = page, step, problem, crash
 
 
 def _inside_supports(term: Term, domain: Domain) -> sp.Expr:
@@ -46,22 +39,11 @@ def _inside_supports(term: Term, domain: Domain) -> sp.Expr:
     )
 
 
-def _compute(name: str, *args: Any) -> sp.Expr:
-    from sharpen_sym.authoring import computing
-
-    try:
-        return getattr(computing, name)(*args)
-    except Exception as failure:
-        if is_sympys(failure):
-            raise InputError(f"SymPy failed: {failure}") from None
-        raise
-
-
 class Page:
     def __init__(self, title: str, *, source: str = "", uses: Sequence["Page"] = ()) -> None:
         """`uses` brings in the symbols of other derivations, which are then checked too."""
         self.title, self.source, self.uses = title, source, tuple(uses)
-        self.entries: list[report.Entry] = []
+        self.entries = Entries()
         self.notation: dict[str, str] = {
             name: latex for page in uses for name, latex in page.notation.items()
         }
@@ -124,9 +106,7 @@ class Page:
         shown = tuple(sp.flatten(signature))
         if len(signature) > 1 or not all(isinstance(each, sp.Symbol) for each in shown):
             raise InputError(f"the parameters of {name} must be a tuple of symbols")
-        body = _inside_supports(
-            body, functools.reduce(Domain.without, map(str, shown), self.domain)
-        )
+        body = _inside_supports(body, self.domain.without(*map(str, shown)))
         hidden = map(sp.Symbol, sorted(written.names(body) - {each.name for each in shown}))
         definition = Definition(name, (*shown, *hidden), body, len(shown), latex)
         self.entries.append(report.Defined(definition, label))
@@ -168,33 +148,58 @@ class Page:
     def _step(
         self, relation: sp.Basic, where: Domain, place: Place | None = None, **details: Any
     ) -> report.Step:
-        place = place or here()
-        return report.Step(Claim(relation, self.domain & where, place), place, **details)
+        place, domain = place or here(), self.domain & where
+        if unknown := first_unknown(relation, *domain.about(written.names(relation)).conditions):
+            details.setdefault(
+                "problem", f"it needs the result of {unknown.place}, which is unknown"
+            )
+        return report.Step(Claim(relation, domain, place), place, **details)
 
     def _computed(
         self,
-        name: str,
-        subject: sp.Basic,
-        *variables: sp.Symbol,
+        task: Callable[..., sp.Expr],
+        subject: sp.Expr,
         where: Domain,
-        extra: tuple[Any, ...] = (),
+        *args: Any,
+        shown: sp.Basic | None = None,
+        without: Iterable[sp.Symbol] = (),
     ) -> sp.Expr:
-        opened = unfold(subject)
-        domain = (self.domain & where).about(written.names(opened))
-        domain = Domain(tuple(map(unfold, domain.conditions)), domain.integers)
-        job = workers.submit(
-            _compute, name, opened, *variables, domain, *extra, timeout=COMPUTE_SECONDS
-        )
-        try:
-            return workers.result(job)
-        except Exception as failure:
-            problem = (
-                f"SymPy failed: {failure}"
-                if isinstance(failure, workers.WorkerLost)
-                else str(failure)
+        """What the task finds in a worker. If it fails, that is a step, and the result `Unknown`."""
+        domain = (self.domain & where).without(*map(str, without))
+        problem, crash = "", None
+        if not first_unknown(subject, *domain.about(written.names(subject)).conditions):
+            named = [name for name in self._statistics() if name != subject]
+            named *= unfold(subject).has(sp.Indexed, Root)
+            job = workers.submit(
+                compute, task, subject, domain, named, *args, timeout=COMPUTE_SECONDS
             )
-            crash = None if isinstance(failure, InputError | workers.OutOfTime) else failure
-            relation = (
-                subject if is_relation(subject) else sp.Eq(subject, sp.Symbol("?"), evaluate=False)
-            )
-            raise StepFailed(self, self._step(relation, where), problem, crash) from None
+            try:
+                return workers.result(job)
+            except workers.WorkerLost as failure:
+                problem = f"SymPy failed: {failure}"
+                crash = None if isinstance(failure, workers.OutOfTime) else failure
+            except Exception as failure:
+                problem, crash = str(failure), None if isinstance(failure, InputError) else failure
+        return self._failed(subject if shown is None else shown, where, problem, crash)
+
+    def _failed(
+        self, subject: sp.Basic, where: Domain, problem: str, crash: Exception | None = None
+    ) -> Unknown:
+        asked = subject if is_relation(subject) else sp.Eq(subject, sp.Symbol("?"), evaluate=False)
+        step = self._step(asked, where)
+        step = replace(step, problem=step.problem or problem, crash=crash)
+        self.entries.append(report.Chain([step], where))
+        return Unknown(step.place, step.problem)
+
+    def _statistics(self) -> Iterator[sp.Expr]:
+        """The named quantities in which results are given: roots, and functions of data alone."""
+        for page in self.uses:
+            yield from page._statistics()
+        for entry in self.entries:
+            if isinstance(entry, report.Defined) and not entry.definition.shown:
+                body = unfold(name := entry.definition())
+                ranges = (node.limits for node in body.atoms(sp.Sum, sp.Product))
+                lengths = written.names(sp.Tuple(*sp.flatten(ranges)))
+                of_data = body.has(sp.Indexed) and written.names(body) <= lengths
+                if (of_data or isinstance(body, Root)) and not body.has(Unknown):
+                    yield name

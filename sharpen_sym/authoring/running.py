@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from sharpen_sym.authoring.page import Page, StepFailed
+from sharpen_sym.authoring.page import Page
 from sharpen_sym.checking import rulings, workers
 from sharpen_sym.checking.service import Pending
 from sharpen_sym.model import report
@@ -23,13 +23,16 @@ def check_derivations(
     pages: Iterable[Page],
     timeout: float = 30,
     on_progress: Progress = lambda done, total: None,
-    failures: Iterable[StepFailed] = (),
 ) -> list[report.CheckedDerivation]:
-    """Each derivation comes after those that it uses. `failures` are steps never computed."""
+    """Each derivation comes after those that it uses."""
     pages = list(dict.fromkeys(with_those_used(pages)))
     steps = [step for page in pages for entry in page.entries for step in entry.steps]
-    pending = {step: Pending(step.claim, timeout, timeout * _proof_share(step)) for step in steps}
-    verdicts = {}
+    pending = {
+        step: Pending(step.claim, timeout, timeout * _proof_share(step))
+        for step in steps
+        if not step.problem
+    }
+    verdicts = {step: _not_computed(step) for step in steps if step.problem}
     try:
         for step, waiting in pending.items():
             verdicts[step] = _verdict(step, waiting)
@@ -37,23 +40,18 @@ def check_derivations(
     except InputError:
         workers.stop()
         raise
-    entries = {page: list(page.entries) for page in pages}
-    for failure in failures:
-        entries[failure.page].append(report.Chain([failure.step], failure.page.domain.about([])))
-        verdict = (
-            rulings.crashed(failure.crash) if failure.crash else rulings.undecided(failure.problem)
-        )
-        verdicts[failure.step] = replace(
-            verdict, reason=f"{verdict.reason}; the rest of the file was not run"
-        )
     checked: dict[Page, report.CheckedDerivation] = {}
-    for page, listed in entries.items():
-        own = {step: verdicts[step] for entry in listed for step in entry.steps}
+    for page in pages:
+        own = {step: verdicts[step] for entry in page.entries for step in entry.steps}
         used = tuple(checked[other] for other in page.uses)
         checked[page] = report.CheckedDerivation(
-            page.title, page.source, tuple(listed), page.notation, page.domain, own, used
+            page.title, page.source, tuple(page.entries), page.notation, page.domain, own, used
         )
     return list(checked.values())
+
+
+def _not_computed(step: report.Step) -> Verdict:
+    return rulings.crashed(step.crash) if step.crash else rulings.undecided(step.problem)
 
 
 def _proof_share(step: report.Step) -> float:
@@ -68,7 +66,7 @@ def _verdict(step: report.Step, waiting: Pending) -> Verdict:
         raise InputError(f"{step.place}: {failure}") from None
     if step.needs_proof and verdict.status is Status.TESTED:
         reason = f"no argument for the whole domain was found, though it {verdict.reason}"
-        return rulings.undecided(reason, verdict.claim)
+        return rulings.undecided(f"{reason}; local=True claims less", verdict.claim)
     if step.method and verdict.status.holds:
         return replace(verdict, status=Status.TESTED, reason=f"computed by {step.method}")
     return verdict

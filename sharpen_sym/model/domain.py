@@ -48,10 +48,10 @@ class Domain:
         kept = tuple(c for c in self.conditions if written.names(c) <= reached)
         return replace(self, conditions=kept, integers=self.integers & reached)
 
-    def without(self, name: str) -> "Domain":
-        """The conditions that do not mention this symbol."""
-        kept = tuple(c for c in self.conditions if name not in written.names(c))
-        return replace(self, conditions=kept, integers=self.integers - {name})
+    def without(self, *names: str) -> "Domain":
+        """The conditions that mention none of these symbols."""
+        kept = tuple(c for c in self.conditions if written.names(c).isdisjoint(names))
+        return replace(self, conditions=kept, integers=self.integers.difference(names))
 
     @property
     def names(self) -> frozenset[str]:

@@ -26,6 +26,8 @@ class Step:
     needs_proof: bool = False  # as a maximum does: passing every test is not enough
     computed: bool = False  # SymPy found the right side, so SymPy cannot vouch for it
     method: str | None = None  # how the author's own code computed the left side, if it did
+    problem: str = ""  # why it cannot be judged: it was not computed, or needs one that was not
+    crash: Exception | None = None  # the bug of ours behind that problem, if it is one
 
 
 class Entry:

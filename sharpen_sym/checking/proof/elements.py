@@ -31,7 +31,11 @@ def without_elements(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, Domain]:
             renaming = {sp.Symbol(name): symbol for name, symbol in own.items()}
             conditions = (c for c in general if written.names(c) & own.keys())
             domain &= Domain(
-                tuple(written.substitute(c, renaming) for c in conditions if letter not in written.names(c)),
+                tuple(
+                    written.substitute(c, renaming)
+                    for c in conditions
+                    if letter not in written.names(c)
+                ),
                 frozenset(own[name].name for name in domain.integers & own.keys()),
             )
     return written.substitute(expr, symbols), domain
@@ -39,5 +43,9 @@ def without_elements(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, Domain]:
 
 def _in_general(condition: sp.Basic) -> sp.Basic:
     """`y[i] > 0` says the same as `y_i > 0`."""
-    simple = (e for e in element_symbols(condition) if len(e.indices) == 1 and e.indices[0].is_Symbol)
-    return written.substitute(condition, {e: sp.Symbol(f"{e.base.name}_{e.indices[0]}") for e in simple})
+    simple = (
+        e for e in element_symbols(condition) if len(e.indices) == 1 and e.indices[0].is_Symbol
+    )
+    return written.substitute(
+        condition, {e: sp.Symbol(f"{e.base.name}_{e.indices[0]}") for e in simple}
+    )

@@ -92,7 +92,11 @@ class NormalForm:
             )
         if isinstance(expr, sp.gamma):
             return self._gamma(expr.args[0])
-        if isinstance(expr, sp.polygamma) and expr.args[0] == 1 and self.signs(expr.args[1]) == POSITIVE:
+        if (
+            isinstance(expr, sp.polygamma)
+            and expr.args[0] == 1
+            and self.signs(expr.args[1]) == POSITIVE
+        ):
             # ψ'(x) > 1/x, on which the information of a gamma or beta shape rests.
             x = self.merged(self(expr.args[1]))
             return ONE / x + self._generator(("trigamma", x.key), POSITIVE)

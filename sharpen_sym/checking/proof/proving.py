@@ -11,15 +11,15 @@ from sympy.core.relational import Relational
 from sharpen_sym.checking.proof.calculus import carried_out
 from sharpen_sym.checking.proof.derivatives import differentiated
 from sharpen_sym.checking.proof.elements import without_elements
-from sharpen_sym.checking.proof.ratio import TooHard
-from sharpen_sym.checking.proof.sums.statistics import Statistics
-from sharpen_sym.model.root import Root
 from sharpen_sym.checking.proof.facts import follows, has_value, without_cases
+from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.checking.proof.slopes import follows_from_slope
+from sharpen_sym.checking.proof.sums.statistics import Statistics
 from sharpen_sym.checking.proof.symbolic import CALCULUS, informed
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.functions.conditions import above, at_least
+from sharpen_sym.model.root import Root
 from sharpen_sym.precise.asking import ask
 
 _SEAL = object()
@@ -86,7 +86,9 @@ def _in_scalars(relation: Relational, domain: Domain) -> Iterator[tuple[Relation
     statistics = Statistics(differentiated(without_cases(relation, domain)), domain)
     yield statistics.expr, statistics.domain
     if not isinstance(relation, sp.Ne) and _sides_have_values(statistics.expr, statistics.domain):
-        for gap, known in statistics.reduction.termwise(written.subtract(*statistics.untraded.args)):
+        for gap, known in statistics.reduction.termwise(
+            written.subtract(*statistics.untraded.args)
+        ):
             yield without_elements(written.build(relation.func, [gap, sp.S.Zero]), known)
 
 

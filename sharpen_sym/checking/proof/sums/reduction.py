@@ -34,6 +34,7 @@ class Reduction:
         self.facts: list[sp.Basic] = []
         self.signed: list[tuple[sp.Expr, sp.Expr]] = []  # whole sums of one sign, and reduced
         self.bound: set[str] = set()  # the variables of integrals, limits and derivatives
+        self.letters: list[sp.Symbol] = []  # the indices as they were written
         self._known: dict[sp.Basic, sp.Symbol] = {}
         self._done: dict[tuple[sp.Basic, Domain], sp.Expr] = {}
 
@@ -75,7 +76,9 @@ class Reduction:
             raise TooHard
         if node not in self._known:
             ((x, low, high),), symbol = node.limits, self._symbol(node)
-            pairs = (pair for pair in [(low, symbol), (symbol, high)] if not {sp.oo, -sp.oo} & {*pair})
+            pairs = (
+                pair for pair in [(low, symbol), (symbol, high)] if not {sp.oo, -sp.oo} & {*pair}
+            )
             self.facts += [written.build(sp.Lt, [self._reduced(s, here) for s in p]) for p in pairs]
             body = self._reduced(written.substitute(node.function, {x: symbol}), here)
             self.facts.append(sp.Eq(body, 0, evaluate=False))
@@ -85,9 +88,8 @@ class Reduction:
         body, *inner, (variable, low, high) = node.args
         if not all(follows(c, here) for c in (integer(low), integer(high), at_least(high, low))):
             raise TooHard
-        # Equal sums get equal indices, and an index always has the same range.
-        taken = self.depends_on(node)
-        index = next(sp.Symbol(s) for k in count() if (s := f"#{k} in {low}..{high}") not in taken)
+        self.letters.append(variable)
+        index = _index(low, high, self.depends_on(node))
         over = sp.Tuple(index, low, high)
         body = written.build(node.func, [body, *inner]) if inner else body
         body = written.substitute(body, {variable: index})
@@ -121,7 +123,12 @@ class Reduction:
     def _sum(self, term: sp.Expr, over: sp.Tuple, here: Domain) -> sp.Expr:
         if term == 1:
             return over[2] - over[1] + 1
-        if (meaning := written.build(sp.Sum, [term, over])) not in self._known:
+        own = {}
+        if not term.has(*self.meanings):  # which might hide the index
+            own = {over[0]: _index(*over[1:], written.names(term) - {over[0].name})}
+        if (
+            meaning := written.build(sp.Sum, [term.xreplace(own), over.xreplace(own)])
+        ) not in self._known:
             self.sums[symbol := self._symbol(meaning)] = meaning
             self._note_sign(symbol, term, here)
         return self._known[meaning]
@@ -129,9 +136,7 @@ class Reduction:
     def _note_sign(self, total: sp.Expr, term: sp.Expr, here: Domain) -> bool:
         if self.depends_on(term) & self.bound:
             return False
-        for name in self.bound:
-            here = here.without(name)
-        if head := sign_of(term, here):
+        if head := sign_of(term, here.without(*self.bound)):
             self.facts.append(written.build(head, [total, sp.S.Zero]))
         return head is not None
 
@@ -144,6 +149,11 @@ class Reduction:
                 if meaning.limits[0] == over and not gap.diff(symbol).has(symbol, *opened):
                     opened[symbol] = (over[2] - over[1] + 1) * meaning.function
             yield gap.xreplace(opened), inside(written.build(sp.Sum, [gap, over]), self.domain)
+
+
+def _index(low: sp.Expr, high: sp.Expr, taken: frozenset[str]) -> sp.Symbol:
+    """Equal sums get equal indices, and an index always has the same range."""
+    return next(sp.Symbol(name) for k in count() if (name := f"#{k} in {low}..{high}") not in taken)
 
 
 def _is_series(node: sp.Expr) -> bool:

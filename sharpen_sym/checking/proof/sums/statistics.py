@@ -4,6 +4,7 @@ With s = Σ(y - ȳ)², the sum Σy² becomes s + nȳ², in which the sign of s c
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 import sympy as sp
 
@@ -30,7 +31,9 @@ class Statistics:
         moving: Iterable[str] = (),
     ) -> None:
         overall, scalar = sp.sift(domain.conditions, lambda c: c.has(sp.Sum, sp.Product), True)
-        self.reduction = reduce = Reduction(Domain(tuple(scalar), domain.integers, domain.where_defined))
+        self.reduction = reduce = Reduction(
+            Domain(tuple(scalar), domain.integers, domain.where_defined)
+        )
         self.meanings = reduce.meanings
         self._traded: dict[sp.Symbol, sp.Expr] = {}
         offers = [*self._reducible(named.items())]
@@ -42,13 +45,16 @@ class Statistics:
         self.untraded = reduce(expr)
         lengths = {n for m in reduce.sums.values() for n in written.names(sp.Tuple(*m.limits))}
         offers += [pair for pair in reduce.signed if written.names(pair[0]) <= lengths]
+        self._tradable = list(self.meanings)
         for meaning, value in offers:
             if not reduce.depends_on(value) & {*moving, *reduce.bound}:
                 self._trade(meaning, value)
         self.expr, self.domain = without_elements(self._in_new_terms(self.untraded), self._domain())
         self._elements = {s: e for e, s in element_symbols(self.untraded).items()}
 
-    def _reducible(self, pairs: Iterable[tuple[sp.Expr, sp.Expr]]) -> Iterable[tuple[sp.Expr, sp.Expr]]:
+    def _reducible(
+        self, pairs: Iterable[tuple[sp.Expr, sp.Expr]]
+    ) -> Iterable[tuple[sp.Expr, sp.Expr]]:
         for meaning, value in pairs:
             try:
                 yield meaning, self.reduction(value)
@@ -58,11 +64,11 @@ class Statistics:
     def _trade(self, meaning: sp.Expr, reduced: sp.Expr) -> None:
         """Solve the statistic for the newest of the sums, if it is linear in that."""
         domain, value = self._domain(), written.evaluated(self._in_new_terms(reduced))
-        for old in [symbol for symbol in self.reduction.sums if value.has(symbol)][-1:]:
+        for old in filter(value.has, reversed(self._tradable)):
             slope, rest = sp.cancel(value.diff(old)), value.xreplace({old: sp.S.Zero})
             sound = domain.where_defined or has_value(sp.Add(slope, rest, evaluate=False), domain)
             if slope.has(old) or not (sound and follows(nonzero(slope), domain)):
-                return
+                continue
             new = sp.Symbol(f"#{len(self.meanings)}")
             self.meanings[new] = meaning
             if head := sign_of(self._in_new_terms(reduced), domain):
@@ -70,6 +76,7 @@ class Statistics:
             solved = {old: sp.expand_mul((new - rest) / slope)}
             self._traded = {s: x.xreplace(solved) for s, x in self._traded.items()} | solved
             self._traded[reduced] = new
+            return
 
     def _in_new_terms(self, expr: sp.Basic) -> sp.Basic:
         return written.substitute(expr, self._traded)
@@ -86,5 +93,18 @@ class Statistics:
 
     def restored(self, expr: sp.Expr) -> sp.Expr:
         """The expression with what each of our symbols stands for."""
-        changes = {s: self.restored(self.meanings[s]) for s in expr.free_symbols & self.meanings.keys()}
+        changes = {
+            s: self._with_letters(self.restored(self.meanings[s]))
+            for s in expr.free_symbols & self.meanings.keys()
+        }
         return expr.xreplace(changes | self._elements)
+
+    def _with_letters(self, node: sp.Expr) -> sp.Expr:
+        """Each sum over an index that the author might have chosen."""
+        if not isinstance(node, sp.Sum) or not (index := node.variables[0]).name.startswith("#"):
+            return node
+        spare = map(sp.Symbol, "ijklm")
+        letter = next(
+            x for x in chain(self.reduction.letters, spare, [sp.Dummy("i")]) if not node.has(x)
+        )
+        return sp.Sum(node.function.xreplace({index: letter}), (letter, *node.limits[0][1:]))

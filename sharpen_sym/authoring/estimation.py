@@ -1,0 +1,212 @@
+"""Solutions and optima. One that has no closed form is defined as the root of its equation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import sympy as sp
+
+from sharpen_sym.authoring import solving
+from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
+from sharpen_sym.authoring.page import Page
+from sharpen_sym.authoring.unknown import Unknown
+from sharpen_sym.model import report, written
+from sharpen_sym.model.definition import unfold
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.printing import as_text
+from sharpen_sym.model.relations import expression
+from sharpen_sym.model.root import Root
+
+Values = dict[sp.Symbol, sp.Expr]
+
+
+class Estimation(Page):
+    def solve(
+        self,
+        left: Term,
+        right: Term,
+        x: sp.Symbol,
+        *,
+        where: Conditions = (),
+        label: str | None = None,
+    ) -> sp.Expr:
+        """The x in its domain at which left = right. That it is the only one is not checked."""
+        sides, extra = (expression(left), expression(right)), self._where(where)
+        equation = sp.Eq(*sides, evaluate=False)
+        root = self._computed(solving.solution, written.subtract(*sides), extra, x, shown=equation)
+        if isinstance(root, Unknown):
+            return root
+        # The root stays folded, so that the rows that check it read like the equation.
+        starred = self._named(x, root, "star", "{%s}^{*}")
+        solved = written.substitute(equation, {x: starred})
+        self._record(solved, extra, {x: starred}, reason=f"solve for {x}", label=label)
+        self._record_membership({x: starred}, extra)
+        return starred if isinstance(root, Root) else root
+
+    def argmax(
+        self,
+        expr: Term,
+        x: sp.Symbol | Sequence[sp.Symbol],
+        *,
+        local: bool = False,
+        where: Conditions = (),
+        label: str | None = None,
+    ) -> Any:
+        """Where the maximum over the domain of x lies; a tuple, for a tuple of variables.
+
+        It passes only if that is proved. A `local` one needs only a zero gradient and a negative
+        definite Hessian.
+        """
+        return self._optimise(expression(expr), x, sp.Le, local, self._where(where), label)
+
+    def argmin(
+        self,
+        expr: Term,
+        x: sp.Symbol | Sequence[sp.Symbol],
+        *,
+        local: bool = False,
+        where: Conditions = (),
+        label: str | None = None,
+    ) -> Any:
+        return self._optimise(expression(expr), x, sp.Ge, local, self._where(where), label)
+
+    def _optimise(
+        self,
+        expr: sp.Expr,
+        given: sp.Symbol | Sequence[sp.Symbol],
+        head: type[sp.Basic],
+        local: bool,
+        where: Domain,
+        label: str | None,
+    ) -> Any:
+        variables = variables_of(given)
+        for x in variables:
+            if x.name in (self.domain & where).integers:
+                raise InputError(f"{x} is an integer, and only real variables can be optimised")
+        stages = self._one_by_one(expr, variables, head, local, where)
+        if isinstance(stages, Unknown):
+            best = dict.fromkeys(variables, stages)
+        else:
+            best = {x: stages[-1][x] for x in variables}
+            if local:
+                self._record_local(expr, best, head, where, label)
+            else:
+                self._record_global(expr, stages, head, where, label)
+            self._record_membership(best, where)
+        return best[given] if isinstance(given, sp.Symbol) else tuple(best.values())
+
+    def _one_by_one(
+        self, expr: sp.Expr, variables: Sequence[sp.Symbol], head: type, local: bool, where: Domain
+    ) -> list[Values] | Unknown:
+        """Optimise each variable for fixed values of those that remain: the profile of `expr`."""
+        stages: list[Values] = [{}]
+        while remaining := [x for x in variables if x not in stages[-1]]:
+            profile = written.substitute(expr, stages[-1])
+            for x in remaining:
+                value = self._computed(
+                    solving.optimum, profile, where, x, head, local, without=stages[-1]
+                )
+                if not isinstance(value, Root):
+                    break
+            if isinstance(value, Root) and len(remaining) > 1:
+                listed = " or ".join(map(str, remaining))
+                value = self._failed(
+                    profile,
+                    where,
+                    f"there is no closed form for {listed}, and only one variable can be left as a root",
+                )
+            if isinstance(value, Unknown):
+                return value
+            if isinstance(value, Root):
+                value = self._named(x, value, "hat", r"\hat{%s}")
+            earlier = {
+                v: written.evaluated(written.substitute(e, {x: value}))
+                for v, e in stages[-1].items()
+            }
+            stages.append(earlier | {x: value})
+        return stages
+
+    def _record_global(
+        self,
+        expr: sp.Expr,
+        stages: list[Values],
+        head: type[sp.Basic],
+        where: Domain,
+        label: str | None,
+    ) -> None:
+        rows = []
+        for before, after in pairwise(stages):
+            *_, (x, value) = after.items()
+            reason = f"the {'maximum' if head is sp.Le else 'minimum'} over {x}"
+            reason += f" is at {as_text(value)}" if value.is_Atom else ""
+            bound = written.build(head, [written.substitute(expr, at) for at in (before, after)])
+            last = label if after is stages[-1] else None
+            rows.append(
+                self._step_at(bound, where, before, reason=reason, label=last, needs_proof=True)
+            )
+        self.entries.append(report.Chain(rows, where))
+
+    def _record_local(
+        self, expr: sp.Expr, best: Values, head: type[sp.Basic], where: Domain, label: str | None
+    ) -> None:
+        def at_best(*along: sp.Symbol) -> sp.Expr:
+            return written.substitute(sp.Derivative(expr, *along), best)
+
+        for x in best:
+            self._record(
+                sp.Eq(at_best(x), 0, evaluate=False), where, best, reason="it is stationary"
+            )
+        order = list(best)
+        hessian = sp.Matrix(
+            [[at_best(*sorted([x, y], key=order.index)) for x in order] for y in order]
+        )
+        kind = "maximum" if head is sp.Le else "minimum"
+        for k in range(1, len(order) + 1):
+            # Sylvester's criterion: the leading minors are positive, or alternate from negative.
+            sign = sp.Lt if head is sp.Le and k % 2 else sp.Gt
+            minor = written.build(sign, [_determinant(hessian[:k, :k]), sp.S.Zero])
+            if k < len(order):
+                self._record(minor, where, best, reason="a leading minor of the Hessian")
+            else:
+                self._record(minor, where, best, reason=f"so it is a local {kind}", label=label)
+
+    def _named(self, x: sp.Symbol, value: sp.Expr, mark: str, template: str) -> sp.Expr:
+        latex = self.notation.get(x.name)
+        return self.define(f"{x.name}_{mark}", value, latex=latex and template % latex)
+
+    def _record_membership(self, values: Values, where: Domain) -> None:
+        domain = self.domain & where
+        for condition in domain.conditions:
+            # A root is sought only between the ends of its variable.
+            if any(isinstance(unfold(values.get(side, side)), Root) for side in condition.args):
+                continue
+            needed = written.substitute(condition, values)
+            if (
+                needed is not condition
+                and needed not in domain.conditions
+                and written.evaluated(unfold(needed)) is not sp.true
+            ):
+                x = next(x for x in values if x.name in written.names(condition))
+                self._record(needed, where, values, reason=f"it lies in the domain of {x}")
+
+    def _record(self, relation: sp.Basic, where: Domain, values: Values, **details: Any) -> None:
+        step = self._step_at(relation, where, values, **details)
+        self.entries.append(report.Chain([step], where.without(*map(str, values))))
+
+    def _step_at(
+        self, relation: sp.Basic, where: Domain, values: Values, **details: Any
+    ) -> report.Step:
+        """A step about these values, which the conditions on their variables must not restrict."""
+        step = self._step(relation, where, **details)
+        domain = step.claim.domain.without(*map(str, values))
+        domain = replace(domain, where_defined=unfold(relation).has(Root))
+        return replace(step, claim=replace(step.claim, domain=domain))
+
+
+def _determinant(matrix: sp.Matrix) -> sp.Expr:
+    """Multiplied out, with its entries as they stand."""
+    symbols = {entry: sp.Dummy() for entry in matrix}
+    expanded = matrix.applyfunc(symbols.get).det(method="laplace")
+    return written.substitute(expanded, {symbol: entry for entry, symbol in symbols.items()})

@@ -1,0 +1,113 @@
+"""Candidates for solutions and optima, in closed form or else as a `Root`. They run in a worker."""
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from sharpen_sym.authoring.computing import Setting, closed_form, derivatives_done, tidy
+from sharpen_sym.checking.judge import judge
+from sharpen_sym.checking.proof.facts import without_cases
+from sharpen_sym.checking.proof.sums.reduction import sign_of
+from sharpen_sym.checking.proof.symbolic import informed, plain, roots
+from sharpen_sym.model import written
+from sharpen_sym.model.claim import Claim
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.printing import as_text
+from sharpen_sym.model.root import Root
+
+
+def solution(gap: sp.Expr, setting: Setting, x: sp.Symbol) -> sp.Expr:
+    """The one zero that lies in the domain of x."""
+    gap, domain = derivatives_done(gap), setting.domain
+    if not (found := _zeros(gap, x, setting)):
+        return _root(gap, x, setting, "solution")
+    rest = domain.without(x.name)
+    solving = [
+        r
+        for r in found
+        if _holds([sp.Eq(written.substitute(gap, {x: r}), 0, evaluate=False)], rest)
+    ]
+    if len(inside := _possible(solving, x, domain)) > 1:
+        listed = ", ".join(map(as_text, inside))
+        raise InputError(
+            f"SymPy found several solutions; choose one with where= (its candidates: {listed})"
+        )
+    if not inside:
+        raise _none_possible("solution", solving or found, x, domain)
+    return inside[0]
+
+
+def optimum(
+    expr: sp.Expr, setting: Setting, x: sp.Symbol, relation: type[Relational], local: bool
+) -> sp.Expr:
+    """The stationary point or end at which `relation(expr, expr there)` passes its tests."""
+    domain, slope = setting.domain, derivatives_done(sp.Derivative(expr, x))
+    stationary = _zeros(slope, x, setting)
+    ends = [side for c in domain.conditions if x in c.args for side in c.args if side != x]
+    candidates = _possible([*dict.fromkeys(stationary + ([] if local else ends))], x, domain)
+
+    def is_best(value: sp.Expr) -> bool:
+        sides = (sp.Derivative(expr, x, 2), sp.S.Zero) if local else (expr, expr)
+        tested = [
+            written.substitute(side, {x: value}) if at else side
+            for side, at in zip(sides, (local, True), strict=True)
+        ]
+        return _holds([written.build(relation, tested)], domain)
+
+    if not stationary and not any(map(is_best, candidates)):
+        return _root(slope, x, setting, "stationary point or end")
+    if not candidates:
+        raise _none_possible("stationary point or end", stationary, x, domain)
+    # The first is left to the checker, which gives a witness if it fails too.
+    return next(filter(is_best, candidates[1:]), candidates[0])
+
+
+def _zeros(expr: sp.Expr, x: sp.Symbol, setting: Setting) -> list[sp.Expr]:
+    data = setting.in_statistics(expr, x.name) if expr.has(sp.Indexed, Root) else None
+    if data and data.hides(x.name):
+        return []
+    expr, domain = (data.expr, data.domain) if data else (expr, setting.domain)
+    if expr.has(sp.Integral, sp.Sum):
+        expr = plain(informed(expr, domain).doit())
+    found = (tidy(root, domain) for root in roots(without_cases(expr, domain), x, domain))
+    return list(dict.fromkeys(map(data.restored, found) if data else found))
+
+
+def _root(expr: sp.Expr, x: sp.Symbol, setting: Setting, sought: str) -> Root:
+    domain = setting.domain
+    if x.name not in written.names(expr) or sign_of(expr, domain) in (sp.Gt, sp.Lt):
+        raise _none_possible(sought, [], x, domain)
+    lower, upper = [], []
+    for condition in domain.conditions:
+        if isinstance(condition, sp.Gt | sp.Ge | sp.Lt | sp.Le):
+            lower += [condition.lts] * (condition.gts == x)
+            upper += [condition.gts] * (condition.lts == x)
+    if expr.has(sp.Indexed, Root):
+        expr = closed_form(expr, setting).as_independent(x, as_Add=False)[1]
+    return Root(expr, (x, sp.Max(-sp.oo, *lower), sp.Min(sp.oo, *upper)))
+
+
+def membership(x: sp.Symbol, value: sp.Expr, domain: Domain) -> list[sp.Basic]:
+    """What must hold for `value` to be a possible value of x."""
+    return [
+        written.substitute(c, {x: value}) for c in domain.conditions if x.name in written.names(c)
+    ]
+
+
+def _possible(values: list[sp.Expr], x: sp.Symbol, domain: Domain) -> list[sp.Expr]:
+    return [v for v in values if _holds(membership(x, v, domain), domain.without(x.name))]
+
+
+def _none_possible(sought: str, found: list[sp.Expr], x: sp.Symbol, domain: Domain) -> InputError:
+    rest = domain.without(x.name)
+    needs = (c for value in found for c in membership(x, value, domain) if not _holds([c], rest))
+    if need := next((as_text(c) for c in needs if written.names(c)), None):
+        return InputError(
+            f"the {sought.split(' or ')[0]} may lie outside the domain of {x}: it needs {need}, which where= can assume"
+        )
+    listed = ", ".join(map(as_text, found)) or "none"
+    return InputError(f"SymPy found no {sought} in the domain of {x} (its candidates: {listed})")
+
+
+def _holds(relations: list[sp.Basic], domain: Domain) -> bool:
+    return all(judge(Claim(relation, domain), seconds=5).status.holds for relation in relations)
