@@ -1,0 +1,1 @@
+"""Everyday derivations of a methods section."""

@@ -1,0 +1,53 @@
+"""The two steps of the EM algorithm for a mixture of two normal laws."""
+
+from sympy import Sum, log
+
+from sharpen_sym import Derivation
+from sharpen_sym.stats import normal
+
+d = Derivation("EM for a normal mixture")
+y, i, n = d.data("y"), d.symbol("i"), d.symbol("n", "n integer", "n >= 2")
+w = d.symbol("w", "0 < w < 1")
+mu1, mu2 = d.symbol("mu_1"), d.symbol("mu_2")
+s1, s2 = d.symbol("sigma_1", "sigma_1 > 0"), d.symbol("sigma_2", "sigma_2 > 0")
+x, rho = d.symbol("x"), d.symbol("rho", "0 < rho < 1")
+
+d.text(
+    r"""An observation comes from the first of two normal laws with probability $w$, and else from
+    the second. Its density is $f_1(x) + f_2(x)$, where"""
+)
+f1 = d.define("f_1", x, w * normal.pdf(x, mu1, s1))
+f2 = d.define("f_2", x, (1 - w) * normal.pdf(x, mu2, s2))
+
+d.text(
+    r"""E step. Giving a share $\rho$ of an observation to the first law bounds its log density from
+    below. The bound is attained at the posterior probability of that law, the responsibility."""
+)
+F = d.define("F", (x, rho), rho * log(f1(x) / rho) + (1 - rho) * log(f2(x) / (1 - rho)))
+responsibility = d.define("gamma", x, f1(x) / (f1(x) + f2(x)))
+d.chain(F(x, rho)).le(log(f1(x) + f2(x)), "by Jensen's inequality").eq(F(x, responsibility(x)))
+
+d.text(
+    r"""M step. Hold the responsibilities $r_i = \gamma(y_i)$ at their values under the current
+    parameters. Up to a constant, the sum of the bounds is then"""
+)
+r = d.data("r", "0 < r_i < 1")
+Q = d.define(
+    "Q",
+    (w, mu1, mu2, s1, s2),
+    Sum(r[i] * log(f1(y[i])) + (1 - r[i]) * log(f2(y[i])), (i, 1, n)),
+)
+
+d.text("Each law has an effective sample size, a weighted mean and a weighted variance.")
+n1 = d.define("n_1", Sum(r[i], (i, 1, n)))
+n2 = d.define("n_2", Sum(1 - r[i], (i, 1, n)))
+m1 = d.define("m_1", Sum(r[i] * y[i], (i, 1, n)) / n1)
+m2 = d.define("m_2", Sum((1 - r[i]) * y[i], (i, 1, n)) / n2)
+v1 = d.define("v_1", Sum(r[i] * (y[i] - m1) ** 2, (i, 1, n)) / n1)
+v2 = d.define("v_2", Sum((1 - r[i]) * (y[i] - m2) ** 2, (i, 1, n)) / n2)
+
+d.text(
+    """Unless all the observations are equal, these give the updates. Since the bound touches the
+    log-likelihood at the current parameters, no update can lower the likelihood."""
+)
+updates = d.argmax(Q(w, mu1, mu2, s1, s2), (w, mu1, mu2, s1, s2), where=[v1 > 0, v2 > 0])
