@@ -12,6 +12,7 @@ from .bickel import (
     sharpening,
     thresholds,
 )
+from .methods import jzs, likelihoods, mixture, normal_gamma, power
 from .others import bayesmeta, benjamin, calibration
 from .wright import bayes, errors, models, printouts, schools, stopping, student
 
@@ -29,3 +30,4 @@ bickel = [
 ]
 wright = [student.d, printouts.d, errors.d, stopping.d, bayes.d, models.d, schools.d]
 others = [calibration.d, benjamin.d, bayesmeta.d]
+methods = [normal_gamma.d, likelihoods.d, likelihoods.counts, mixture.d, jzs.d, power.d]

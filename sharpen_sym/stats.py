@@ -25,3 +25,7 @@ bernoulli = _table["bernoulli"]  # p
 binomial = _table["binomial"]  # n, p
 poisson = _table["poisson"]  # rate
 geometric = _table["geometric"]  # p; it counts trials, from 1
+negative_binomial = _table["negative_binomial"]  # r, p; it counts failures before success r
+noncentral_t = _table["noncentral_t"]  # df, nc
+noncentral_chi2 = _table["noncentral_chi2"]  # df, nc
+noncentral_f = _table["noncentral_f"]  # df, df2, nc

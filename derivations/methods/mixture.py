@@ -29,25 +29,27 @@ d.chain(F(x, rho)).le(log(f1(x) + f2(x)), "by Jensen's inequality").eq(F(x, resp
 
 d.text(
     r"""M step. Hold the responsibilities $r_i = \gamma(y_i)$ at their values under the current
-    parameters. Up to a constant, the sum of the bounds is then"""
+    parameters. Up to a constant, the sum of the bounds has one part for the weight and one for
+    each law."""
 )
-r = d.data("r", "0 < r_i < 1")
-Q = d.define(
-    "Q",
-    (w, mu1, mu2, s1, s2),
-    Sum(r[i] * log(f1(y[i])) + (1 - r[i]) * log(f2(y[i])), (i, 1, n)),
+r, mu, sigma = d.data("r", "0 < r_i < 1"), d.symbol("mu"), d.symbol("sigma", "sigma > 0")
+n1 = d.define("n_1", Sum(r[i], (i, 1, n)))
+Q0 = d.define("Q_0", w, n1 * log(w) + (n - n1) * log(1 - w))
+Q1 = d.define("Q_1", (mu, sigma), Sum(r[i] * log(normal.pdf(y[i], mu, sigma)), (i, 1, n)))
+Q2 = d.define("Q_2", (mu, sigma), Sum((1 - r[i]) * log(normal.pdf(y[i], mu, sigma)), (i, 1, n)))
+d.chain(Sum(r[i] * log(f1(y[i])) + (1 - r[i]) * log(f2(y[i])), (i, 1, n))).eq(
+    Q0(w) + Q1(mu1, s1) + Q2(mu2, s2)
 )
 
-d.text("Each law has an effective sample size, a weighted mean and a weighted variance.")
-n1 = d.define("n_1", Sum(r[i], (i, 1, n)))
-n2 = d.define("n_2", Sum(1 - r[i], (i, 1, n)))
-m1 = d.define("m_1", Sum(r[i] * y[i], (i, 1, n)) / n1)
-m2 = d.define("m_2", Sum((1 - r[i]) * y[i], (i, 1, n)) / n2)
-v1 = d.define("v_1", Sum(r[i] * (y[i] - m1) ** 2, (i, 1, n)) / n1)
-v2 = d.define("v_2", Sum((1 - r[i]) * (y[i] - m2) ** 2, (i, 1, n)) / n2)
+d.text("The new weight is the mean responsibility.")
+new_weight = d.argmax(Q0(w), w)
 
 d.text(
-    """Unless all the observations are equal, these give the updates. Since the bound touches the
-    log-likelihood at the current parameters, no update can lower the likelihood."""
+    r"""The first law takes the weighted mean and variance of the observations, unless these are
+    all equal. The second law does the same, with $1 - r_i$ for $r_i$."""
 )
-updates = d.argmax(Q(w, mu1, mu2, s1, s2), (w, mu1, mu2, s1, s2), where=[v1 > 0, v2 > 0])
+m1 = d.define("m_1", Sum(r[i] * y[i], (i, 1, n)) / n1)
+v1 = d.define("v_1", Sum(r[i] * (y[i] - m1) ** 2, (i, 1, n)) / n1)
+new_mean, new_spread = d.argmax(Q1(mu, sigma), (mu, sigma), where=v1 > 0)
+
+d.text("The bound touches the log-likelihood at the current parameters, so no update lowers that.")

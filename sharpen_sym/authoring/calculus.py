@@ -7,6 +7,7 @@ import sympy as sp
 
 from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
 from sharpen_sym.authoring.page import Page
+from sharpen_sym.model import written
 from sharpen_sym.model.relations import expression
 
 Range = tuple[sp.Symbol, Term, Term]
@@ -24,6 +25,13 @@ def symmetric(
 ) -> sp.ImmutableMatrix:
     upper = {frozenset(pair): entry(*pair) for pair in combinations_with_replacement(variables, 2)}
     return sp.ImmutableMatrix([[upper[frozenset([x, y])] for y in variables] for x in variables])
+
+
+def determinant(matrix: sp.Matrix) -> sp.Expr:
+    """Multiplied out, with its entries as they stand."""
+    symbols = {entry: sp.Dummy() for entry in matrix if entry != 0}
+    expanded = matrix.applyfunc(lambda entry: symbols.get(entry, 0)).det(method="laplace")
+    return written.substitute(expanded, {symbol: entry for entry, symbol in symbols.items()})
 
 
 class Calculus(Page):

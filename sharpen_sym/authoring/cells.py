@@ -13,8 +13,9 @@ class Run:
     execution: Any
 
     def repeats(self, earlier: "Run | None") -> bool:
-        same_cell = earlier is not None and earlier.cell == self.cell
-        return same_cell and earlier is not None and earlier.execution is not self.execution
+        if earlier is None:
+            return False
+        return earlier.cell == self.cell and earlier.execution is not self.execution
 
 
 def current_run() -> Run | None:
@@ -33,7 +34,8 @@ class Entries(list[Entry]):
 
     def append(self, entry: Entry) -> None:
         if (run := current_run()) is None:
-            return super().append(entry)
+            super().append(entry)
+            return
         runs = [self._runs.get(id(each)) for each in self]
         own = [place for place, each in enumerate(runs) if each and each.cell == run.cell]
         self.insert(own[-1] + 1 if own else len(self), entry)

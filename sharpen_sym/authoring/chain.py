@@ -1,7 +1,8 @@
 """A calculation: each row is a relation, a right side and a reason."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import sympy as sp
 
@@ -103,8 +104,13 @@ class Chain:
 
     def compute(self, reason: str = "", *, label: str | None = None) -> Self:
         """Let SymPy open the definitions, do the calculus and simplify. The row is checked too."""
+        return self._compute(closed_form, reason, label)
+
+    def _compute(
+        self, task: Callable[..., sp.Expr], reason: str, label: str | None, *args: Any
+    ) -> Self:
         self._take_back_an_earlier_run()
-        found = self._page._computed(closed_form, self.result, self._entry.where)
+        found = self._page._computed(task, self.result, self._entry.where, *args)
         if isinstance(found, Unknown):  # The rows that follow start from the same side.
             return self
         return self._row(sp.Eq, found, reason, label, computed=True)

@@ -5,8 +5,8 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.authoring.calculus import Calculus
 from sharpen_sym.authoring.estimation import Estimation
+from sharpen_sym.authoring.information import Information
 from sharpen_sym.authoring.inputs import Conditions, Term, places_of, rounded
 from sharpen_sym.model import report, written
 from sharpen_sym.model.definition import unfold
@@ -25,7 +25,7 @@ def _headings(axis: Axis) -> dict[Any, Any]:
     return {sp.Eq(symbol, value, evaluate=False): value for value in map(expression, values)}
 
 
-class Derivation(Calculus, Estimation):
+class Derivation(Information, Estimation):
     """Building records claims, and `check()` or `sharpen-sym check FILE` judges them."""
 
     def printed(self, expr: Term, digits: str, *, at: str = "", name: str = "") -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 
 from sharpen_sym.authoring import solving
+from sharpen_sym.authoring.calculus import determinant
 from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
 from sharpen_sym.authoring.page import Page
 from sharpen_sym.authoring.unknown import Unknown
@@ -38,6 +39,8 @@ class Estimation(Page):
         root = self._computed(solving.solution, written.subtract(*sides), extra, x, shown=equation)
         if isinstance(root, Unknown):
             return root
+        if isinstance(root, Root):
+            root = Root(written.subtract(*sides), *root.limits)
         # The root stays folded, so that the rows that check it read like the equation.
         starred = self._named(x, root, "star", "{%s}^{*}")
         solved = written.substitute(equation, {x: starred})
@@ -112,11 +115,8 @@ class Estimation(Page):
                     break
             if isinstance(value, Root) and len(remaining) > 1:
                 listed = " or ".join(map(str, remaining))
-                value = self._failed(
-                    profile,
-                    where,
-                    f"there is no closed form for {listed}, and only one variable can be left as a root",
-                )
+                problem = f"there is no closed form for {listed}, and only one can be a root"
+                value = self._failed(profile, where, problem)
             if isinstance(value, Unknown):
                 return value
             if isinstance(value, Root):
@@ -152,7 +152,7 @@ class Estimation(Page):
         self, expr: sp.Expr, best: Values, head: type[sp.Basic], where: Domain, label: str | None
     ) -> None:
         def at_best(*along: sp.Symbol) -> sp.Expr:
-            return written.substitute(sp.Derivative(expr, *along), best)
+            return sp.Subs(sp.Derivative(expr, *along), [*best], [*best.values()])
 
         for x in best:
             self._record(
@@ -166,7 +166,7 @@ class Estimation(Page):
         for k in range(1, len(order) + 1):
             # Sylvester's criterion: the leading minors are positive, or alternate from negative.
             sign = sp.Lt if head is sp.Le and k % 2 else sp.Gt
-            minor = written.build(sign, [_determinant(hessian[:k, :k]), sp.S.Zero])
+            minor = written.build(sign, [determinant(hessian[:k, :k]), sp.S.Zero])
             if k < len(order):
                 self._record(minor, where, best, reason="a leading minor of the Hessian")
             else:
@@ -201,12 +201,6 @@ class Estimation(Page):
         """A step about these values, which the conditions on their variables must not restrict."""
         step = self._step(relation, where, **details)
         domain = step.claim.domain.without(*map(str, values))
+        # A step about a root is claimed wherever that exists.
         domain = replace(domain, where_defined=unfold(relation).has(Root))
-        return replace(step, claim=replace(step.claim, domain=domain))
-
-
-def _determinant(matrix: sp.Matrix) -> sp.Expr:
-    """Multiplied out, with its entries as they stand."""
-    symbols = {entry: sp.Dummy() for entry in matrix}
-    expanded = matrix.applyfunc(symbols.get).det(method="laplace")
-    return written.substitute(expanded, {symbol: entry for entry, symbol in symbols.items()})
+        return replace(step, claim=replace(step.claim, domain=domain, proof_first=step.needs_proof))

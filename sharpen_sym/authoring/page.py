@@ -164,7 +164,7 @@ class Page:
         shown: sp.Basic | None = None,
         without: Iterable[sp.Symbol] = (),
     ) -> sp.Expr:
-        """What the task finds in a worker. If it fails, that is a step, and the result `Unknown`."""
+        """What the task finds in a worker. A failure is a step, and gives an `Unknown`."""
         domain = (self.domain & where).without(*map(str, without))
         problem, crash = "", None
         if not first_unknown(subject, *domain.about(written.names(subject)).conditions):

@@ -5,20 +5,23 @@ from sympy.core.relational import Relational
 
 from sharpen_sym.authoring.computing import Setting, closed_form, derivatives_done, tidy
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.checking.proof.facts import without_cases
-from sharpen_sym.checking.proof.sums.reduction import sign_of
-from sharpen_sym.checking.proof.symbolic import informed, plain, roots
+from sharpen_sym.checking.proof.facts import sign_of, without_cases
+from sharpen_sym.checking.proof.symbolic import roots
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.functions import ROWS
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.root import Root
+
+# SymPy cannot invert these, and takes long to find that out.
+_NOT_SYMPYS = [head for head in ROWS if not head.__module__.startswith("sympy.")]
 
 
 def solution(gap: sp.Expr, setting: Setting, x: sp.Symbol) -> sp.Expr:
     """The one zero that lies in the domain of x."""
-    gap, domain = derivatives_done(gap), setting.domain
+    gap, domain = derivatives_done(gap, setting.domain), setting.domain
     if not (found := _zeros(gap, x, setting)):
         return _root(gap, x, setting, "solution")
     rest = domain.without(x.name)
@@ -41,23 +44,22 @@ def optimum(
     expr: sp.Expr, setting: Setting, x: sp.Symbol, relation: type[Relational], local: bool
 ) -> sp.Expr:
     """The stationary point or end at which `relation(expr, expr there)` passes its tests."""
-    domain, slope = setting.domain, derivatives_done(sp.Derivative(expr, x))
+    domain = setting.domain
+    slope = derivatives_done(sp.Derivative(expr, x), domain)
     stationary = _zeros(slope, x, setting)
     ends = [side for c in domain.conditions if x in c.args for side in c.args if side != x]
     candidates = _possible([*dict.fromkeys(stationary + ([] if local else ends))], x, domain)
 
     def is_best(value: sp.Expr) -> bool:
-        sides = (sp.Derivative(expr, x, 2), sp.S.Zero) if local else (expr, expr)
-        tested = [
-            written.substitute(side, {x: value}) if at else side
-            for side, at in zip(sides, (local, True), strict=True)
-        ]
-        return _holds([written.build(relation, tested)], domain)
+        there = written.substitute(sp.Derivative(expr, x, 2) if local else expr, {x: value})
+        return _holds(
+            [written.build(relation, [there, sp.S.Zero] if local else [expr, there])], domain
+        )
 
     if not stationary and not any(map(is_best, candidates)):
-        return _root(slope, x, setting, "stationary point or end")
+        return _root(slope, x, setting, "stationary point")
     if not candidates:
-        raise _none_possible("stationary point or end", stationary, x, domain)
+        raise _none_possible("stationary point", stationary, x, domain)
     # The first is left to the checker, which gives a witness if it fails too.
     return next(filter(is_best, candidates[1:]), candidates[0])
 
@@ -67,8 +69,8 @@ def _zeros(expr: sp.Expr, x: sp.Symbol, setting: Setting) -> list[sp.Expr]:
     if data and data.hides(x.name):
         return []
     expr, domain = (data.expr, data.domain) if data else (expr, setting.domain)
-    if expr.has(sp.Integral, sp.Sum):
-        expr = plain(informed(expr, domain).doit())
+    if any(x.name in written.names(call) for call in expr.atoms(*_NOT_SYMPYS)):
+        return []
     found = (tidy(root, domain) for root in roots(without_cases(expr, domain), x, domain))
     return list(dict.fromkeys(map(data.restored, found) if data else found))
 
@@ -102,9 +104,8 @@ def _none_possible(sought: str, found: list[sp.Expr], x: sp.Symbol, domain: Doma
     rest = domain.without(x.name)
     needs = (c for value in found for c in membership(x, value, domain) if not _holds([c], rest))
     if need := next((as_text(c) for c in needs if written.names(c)), None):
-        return InputError(
-            f"the {sought.split(' or ')[0]} may lie outside the domain of {x}: it needs {need}, which where= can assume"
-        )
+        advice = "assume that with where="
+        return InputError(f"the {sought} lies in the domain of {x} only if {need}; {advice}")
     listed = ", ".join(map(as_text, found)) or "none"
     return InputError(f"SymPy found no {sought} in the domain of {x} (its candidates: {listed})")
 

@@ -8,6 +8,7 @@ import sympy as sp
 
 from sharpen_sym.model import written
 from sharpen_sym.model.relations import Approx, Rounded
+from sharpen_sym.model.root import Root
 from sharpen_sym.precise.arithmetic import QUICK, is_special
 from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.values import Point
@@ -45,7 +46,7 @@ def effort_for(relation: sp.Basic) -> Effort:
     integrals = relation.atoms(sp.Integral)
     if any(each.function.has(sp.Integral) or len(each.limits) > 1 for each in integrals):
         return Effort((96, 144), (96, 144), points=1, largest=2, reach=2)
-    if is_estimated(relation):
+    if is_estimated(relation) or relation.has(Root):
         usual = 80 + min(spelled, 300)
         deep = usual + (
             0 if isinstance(relation, Approx) else 56 if written.names(relation) else 120

@@ -36,7 +36,7 @@ def judge(claim: Claim, *, proof_seconds: float = 0, seconds: float = 60) -> Ver
     trial = Trial(prepared, domain)
     try:
         with attempt(seconds), ctx.workprec(128):
-            trial.run(proof_seconds)
+            trial.run(proof_seconds, claim.proof_first)
     except Unsupported as failure:
         return rulings.undecided(str(failure), relation)
     verdict = rulings.rule(relation, trial.evidence)

@@ -50,14 +50,15 @@ class Trial:
         self._seen: set[frozenset[object]] = set()
         self._exact_points = _MOST_EXACT_POINTS
 
-    def run(self, proof_seconds: float) -> None:
-        refuted = self._fails()
+    def run(self, proof_seconds: float, proof_first: bool = False) -> None:
+        early, proof_seconds = (proof_seconds, 0.0) if proof_first else (0.0, proof_seconds)
+        refuted = self._fails(early)
         self.evidence.finished = True
         settled = refuted or self.evidence.proof or self.evidence.is_certain
         if proof_seconds and not settled and any(each.agrees for each in self.comparisons):
             self.evidence.proof = proving.sympy_proof(self.relation, self.domain, proof_seconds)
 
-    def _fails(self) -> bool:
+    def _fails(self, proof_seconds: float) -> bool:
         first, start = self.sampler.draw("simple"), spent()
         if self._fails_at([first, *self._draws("negative", "generic")], ordinary=True):
             return True
@@ -66,6 +67,8 @@ class Trial:
         cost = (spent() - start) / len(self.comparisons)
         with attempt(1):
             self.evidence.proof = proving.quick_proof(self.relation, self.domain)
+        if proof_seconds and not self.evidence.proof:
+            self.evidence.proof = proving.sympy_proof(self.relation, self.domain, proof_seconds)
         if self.evidence.proof:
             return self._fails_at(islice(self._hard_points(first), _POINTS_BESIDE_A_PROOF))
         if self._fails_in_depth():

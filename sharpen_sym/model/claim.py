@@ -21,3 +21,4 @@ class Claim:
     relation: sp.Basic  # one of `relations.RELATIONS`, as written
     domain: Domain = field(default_factory=Domain)
     place: Place | None = None
+    proof_first: bool = False  # only a proof will do, so a long hunt can wait for its failure

@@ -1,5 +1,6 @@
 """The common families of distributions, as plain SymPy expressions."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -10,7 +11,10 @@ from sympy import Abs, Piecewise, binomial, erfc, exp, factorial, floor, gamma, 
 from sharpen_sym.model import written
 from sharpen_sym.model.functions.conditions import integer
 from sharpen_sym.model.functions.inverses import betaincinv, gammaincinv
+from sharpen_sym.model.functions.noncentral_laws import chndtr, ncfdtr, nctdtr, t_density
+from sharpen_sym.model.functions.scaled import noncentral_density
 from sharpen_sym.model.relations import expression
+from sharpen_sym.model.root import Root
 
 
 @dataclass(frozen=True)
@@ -242,5 +246,39 @@ def families() -> dict[str, Family]:
             1 - (1 - p) ** k,
             discrete=True,
         ),
+        Family(
+            "negative_binomial",
+            (a, p),
+            (a > 0, p > 0, p < 1),
+            half_line,
+            gamma(X + a) / (gamma(a) * factorial(X)) * p**a * (1 - p) ** X,
+            beta_cdf(p, a, k + 1),
+            discrete=True,
+        ),
     ]
-    return {family.name: family for family in table}
+    central = {family.name: family for family in table}
+    return central | {family.name: family for family in _noncentral(central["chi2"], central["f"])}
+
+
+def _noncentral(chi2: Family, f: Family) -> Iterator[Family]:
+    (nu,), (df, df2), nc = chi2.parameters, f.parameters, sp.Dummy("nc")
+    bessel = Piecewise((chi2.density, sp.Eq(nc, 0)), (noncentral_density(nu, X, nc), True))
+    kummer = sp.hyper([(df + df2) / 2], [df / 2], nc * df * X / (2 * (df * X + df2)))
+    for name, parameters, valid, support, density, distribution in (
+        ("t", (nu,), (nu > 0,), (-oo, oo), t_density(X, nu, nc), nctdtr(nu, nc, X)),
+        ("chi2", (nu,), (nu > 0, nc >= 0), chi2.support, bessel, chndtr(X, nu, nc)),
+        (
+            "f",
+            (df, df2),
+            (*f.valid, nc >= 0),
+            f.support,
+            f.density * exp(-nc / 2) * kummer,
+            ncfdtr(df, df2, nc, X),
+        ),
+    ):
+        # No author can name a symbol so, which keeps the parameters out of its reach.
+        x = sp.Symbol("x*")
+        inverse = Root(distribution.xreplace({X: x}) - P, (x, *support))
+        yield Family(
+            f"noncentral_{name}", (*parameters, nc), valid, support, density, distribution, inverse
+        )

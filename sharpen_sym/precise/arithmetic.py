@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 import sympy as sp
 from flint import arb, ctx, fmpq
 
-from sharpen_sym.model.functions import ROWS, inverses
+from sharpen_sym.model.functions import ROWS, inverses, noncentral_laws
 from sharpen_sym.model.functions.row import Row
 from sharpen_sym.precise.values import Value, ball
 from sharpen_sym.precise.work import spend
@@ -34,6 +34,7 @@ def is_special(head: type[sp.Basic]) -> bool:
 # What a function costs at 100 bits, beyond the call itself.
 _WEIGHTS = {head: 20.0 if is_special(head) else 0.3 for head in ROWS}
 _WEIGHTS |= dict.fromkeys(QUICK, 2.0) | {row.head: 5_000.0 for row in inverses.ROWS}
+_WEIGHTS |= {row.head: 300.0 for row in noncentral_laws.ROWS}
 _WEIGHTS |= {sp.Add: 0.02, sp.Mul: 0.02, sp.Pow: 0.3}
 
 

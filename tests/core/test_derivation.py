@@ -30,7 +30,8 @@ def test_computed_steps_return_their_results_and_are_checked(d):
     assert d.limit(sp.sin(x) / x, x, 0) == 1
     assert sp.simplify(d.entropy(normal.pdf(x), x) - sp.log(2 * sp.pi * sp.E) / 2) == 0
     assert d.argmax(n * sp.log(rate) - 3 * rate, rate) == n / 3
-    assert statuses(d)[:5] == ["tested"] * 5 and set(statuses(d)[5:]) == {"proved"}
+    assert statuses(d)[:5] == ["tested", "proved", "tested", "tested", "tested"]
+    assert set(statuses(d)[5:]) == {"proved"}
 
 
 def test_densities_integrate_without_their_cases(d):
@@ -52,8 +53,8 @@ def test_a_wrong_result_of_sympy_is_refuted(d):
 def test_solve_finds_the_lambert_branch_of_the_domain(d):
     x = d.symbol("x", "x > 0")
     assert float(d.solve(x * sp.exp(-x), "0.1", x, where="x > 1")) == pytest.approx(3.5771520640)
-    with pytest.raises(ValueError, match="several solutions"):
-        d.solve(x * sp.exp(-x), "0.1", x)
+    d.solve(x * sp.exp(-x), "0.1", x)
+    assert "several solutions" in [*d.check().verdicts.values()][-1].reason
 
 
 def test_a_maximum_may_lie_on_the_boundary(d):

@@ -45,14 +45,17 @@ ARGUMENTS = {
     "beta_tail": (x, y, z, 1 - z),
     "log_beta_tail": (x, y, z, 1 - z),
     **dict.fromkeys(["noncentral_density", "log_noncentral_density"], (abs(x), abs(y), abs(z))),
+    "nctdtr": (abs(x), y, z),
+    "chndtr": (abs(x), abs(y), abs(z)),
+    "ncfdtr": (abs(x), abs(y), sp.S.One, abs(z)),
     "hurwitz": (1 + abs(x), abs(y)),
     **dict.fromkeys(["ive", "log_ive", "log_gammainc", "log_gammaincc"], (abs(x), abs(y))),
     **dict.fromkeys(["normal_mass", "normal_mean", "normal_variance"], (x, y, y - x)),
 }
 # Only these may be missing from a language.
 LACKS = {
-    "c": "besselj bessely betaincinv erfi zeta Ei expint Si Ci",
-    "r": "erfi zeta Ei expint Si Ci",
+    "c": "besselj bessely betaincinv erfi zeta Ei expint Si Ci dtr",
+    "r": "erfi zeta Ei expint Si Ci dtr",
     "python": "",
 }
 

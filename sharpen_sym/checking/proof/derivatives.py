@@ -13,7 +13,6 @@ _BELL = 2 * sp.exp(-(_U**2)) / sp.sqrt(sp.pi)
 # Each function is differentiable wherever it and this formula have values.
 SLOPES: dict[type, sp.Expr] = {
     sp.exp: sp.exp(_U),
-    sp.log: 1 / _U,
     sp.sin: sp.cos(_U),
     sp.cos: -sp.sin(_U),
     sp.tan: 1 + sp.tan(_U) ** 2,
@@ -51,36 +50,54 @@ def differentiated(expr: sp.Basic) -> sp.Basic:
 
 
 def _slope(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    def moves(part: sp.Basic) -> bool:
-        return x.name in written.names(part)
-
     spend(20)
     args = expr.args
-    if not moves(expr) or expr.is_Symbol:
-        return sp.Integer(moves(expr))
+    if not _moves(expr, x) or expr.is_Symbol:
+        return sp.Integer(_moves(expr, x))
     if expr.is_Add:
-        return add(*(_slope(term, x) for term in args if moves(term)))
+        return add(*(_slope(term, x) for term in args if _moves(term, x)))
     if expr.is_Mul:
-        moving = (k for k, factor in enumerate(args) if moves(factor))
+        moving = (k for k, factor in enumerate(args) if _moves(factor, x))
         return add(*(multiply(*args[:k], _slope(args[k], x), *args[k + 1 :]) for k in moving))
-    if expr.is_Pow and moves(expr.exp):
-        return multiply(expr, _slope(multiply(expr.exp, written.build(sp.log, args[:1])), x))
+    if isinstance(expr, sp.log) and len(args) == 1:
+        return _growth(args[0], x)
+    if isinstance(expr, sp.Product | sp.beta) or (expr.is_Pow and _moves(expr.exp, x)):
+        return multiply(expr, _growth(expr, x))
     if expr.is_Pow:
         return multiply(expr.exp, power(expr.base, expr.exp - 1), _slope(expr.base, x))
-    if isinstance(expr, sp.Sum | sp.Product):
-        if any(moves(limit) or limit.has(sp.oo, -sp.oo) for limit in expr.limits):
-            raise TooHard
-        inner = _slope(expr.function, x)
-        if isinstance(expr, sp.Sum):
-            return written.build(sp.Sum, [inner, *expr.limits])
-        share = written.divide(inner, expr.function)
-        return multiply(expr, written.build(sp.Sum, [share, *expr.limits]))
+    if isinstance(expr, sp.Sum):
+        return _summed(_slope(expr.function, x), expr, x)
     if isinstance(expr, sp.polygamma) and args[0].is_Integer and args[0] >= 0:
         return multiply(written.build(sp.polygamma, [args[0] + 1, args[1]]), _slope(args[1], x))
-    if isinstance(expr, sp.beta):
-        a, b = args[0], args[-1]
-        top, bottom = [written.build(sp.gamma, [u]) for u in (a, b)], add(a, b)
-        return _slope(written.divide(multiply(*top), written.build(sp.gamma, [bottom])), x)
     if expr.func not in SLOPES or len(args) > 1:
         raise TooHard
     return multiply(written.substitute(SLOPES[expr.func], {_U: args[0]}), _slope(args[0], x))
+
+
+def _growth(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """The derivative of ln|expr|, which for a product is far shorter than its own."""
+    args = expr.args
+    if expr.is_Mul:
+        return add(*(_growth(factor, x) for factor in args if _moves(factor, x)))
+    if expr.is_Pow and _moves(expr.exp, x):
+        return _slope(multiply(expr.exp, written.build(sp.log, args[:1])), x)
+    if expr.is_Pow:
+        return multiply(expr.exp, _growth(expr.base, x))
+    if isinstance(expr, sp.exp):
+        return _slope(args[0], x)
+    if isinstance(expr, sp.Product):
+        return _summed(_growth(expr.function, x), expr, x)
+    if isinstance(expr, sp.beta):
+        a, b, both = (written.build(sp.gamma, [u]) for u in (args[0], args[-1], args[0] + args[-1]))
+        return _growth(multiply(a, b, power(both, -sp.S.One)), x)
+    return written.divide(_slope(expr, x), expr)
+
+
+def _summed(term: sp.Expr, over: sp.Sum | sp.Product, x: sp.Symbol) -> sp.Expr:
+    if any(_moves(limit, x) or limit.has(sp.oo, -sp.oo) for limit in over.limits):
+        raise TooHard
+    return written.build(sp.Sum, [term, *over.limits])
+
+
+def _moves(expr: sp.Basic, x: sp.Symbol) -> bool:
+    return x.name in written.names(expr)

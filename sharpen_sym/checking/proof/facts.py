@@ -247,6 +247,17 @@ def follows(condition: sp.Basic, domain: Domain) -> bool:
     return False
 
 
+def sign_of(expr: sp.Expr, domain: Domain) -> type[sp.Basic] | None:
+    """The strongest relation that it certainly has to 0."""
+    expr, domain = without_elements(expr, domain)
+    with suppress(TooHard):
+        found = frozenset().union(*(facts.signs(expr) for facts in cases(domain)))
+        return next(
+            (h for h in (sp.Gt, sp.Lt, sp.Ge, sp.Le) if found <= exactly.HOLDS_FOR[h]), None
+        )
+    return None
+
+
 def has_value(expr: sp.Basic, domain: Domain) -> bool:
     expr, domain = without_elements(expr, domain)
     with suppress(TooHard):

@@ -14,6 +14,7 @@ from sharpen_sym.checking.proof.elements import without_elements
 from sharpen_sym.checking.proof.facts import follows, has_value, without_cases
 from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.checking.proof.slopes import follows_from_slope
+from sharpen_sym.checking.proof.sums.reduction import Reduction
 from sharpen_sym.checking.proof.sums.statistics import Statistics
 from sharpen_sym.checking.proof.symbolic import CALCULUS, informed
 from sharpen_sym.model import written
@@ -83,12 +84,11 @@ def _in_scalars(relation: Relational, domain: Domain) -> Iterator[tuple[Relation
     if not relation.has(sp.Derivative, sp.Sum, sp.Product, Root):
         yield without_elements(relation, domain)
         return
-    statistics = Statistics(differentiated(without_cases(relation, domain)), domain)
+    relation = differentiated(without_cases(relation, domain))
+    statistics = Statistics(relation, domain)
     yield statistics.expr, statistics.domain
     if not isinstance(relation, sp.Ne) and _sides_have_values(statistics.expr, statistics.domain):
-        for gap, known in statistics.reduction.termwise(
-            written.subtract(*statistics.untraded.args)
-        ):
+        for gap, known in Reduction(domain).termwise(written.subtract(*relation.args)):
             yield without_elements(written.build(relation.func, [gap, sp.S.Zero]), known)
 
 

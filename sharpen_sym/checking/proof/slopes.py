@@ -28,7 +28,13 @@ def follows_from_slope(relation: Relational, domain: Domain) -> bool:
     if all(follows(sp.Gt(side, 0, evaluate=False), domain) for side in relation.args):
         gaps.insert(0, sp.expand_log(sp.log(sides[0]) - sp.log(sides[1])))
     strict = relation.func in _CLOSED
-    return any(_is_above_zero(gap, strict, domain, depth) for depth in (1, 2) for gap in gaps)
+    # A bound on a maximum has its variable on one side only.
+    likeliest = sorted(written.names(relation.lhs) - written.names(relation.rhs))
+    return any(
+        _has_a_floor_along(sp.Symbol(name), plain(gaps[0]), strict, domain, depth)
+        for depth in (0, 1)
+        for name in likeliest[:1]
+    ) or any(_is_above_zero(gap, strict, domain, depth) for depth in (1, 2) for gap in gaps)
 
 
 def _is_above_zero(gap: sp.Expr, strict: bool, domain: Domain, depth: int) -> bool:

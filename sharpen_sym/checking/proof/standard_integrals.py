@@ -35,8 +35,8 @@ def _gamma(term: _Term, x: sp.Symbol) -> _Result:
     if base != x or c.has(x) or not {*term.powers, *term.logs} <= {x}:
         return None
     a = term.powers.get(x, 0) + 1
-    value = (sp.gamma(_A / c) * rate ** (-_A / c) / c).diff(_A, term.logs[x])
-    return sp.exp(offset) * value.subs(_A, a), [a, rate, c]
+    value = (sp.gamma(_A / c) * rate ** (-_A / c) / abs(c)).diff(_A, term.logs[x])
+    return sp.exp(offset) * value.subs(_A, a), [a / c, rate, c**2]
 
 
 def _beta(term: _Term, x: sp.Symbol) -> _Result:

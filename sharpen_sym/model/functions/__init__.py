@@ -2,13 +2,20 @@
 
 import sympy as sp
 
-from sharpen_sym.model.functions import elementary, inverses, scaled, special, stable
+from sharpen_sym.model.functions import (
+    elementary,
+    inverses,
+    noncentral_laws,
+    scaled,
+    special,
+    stable,
+)
 from sharpen_sym.model.functions.conditions import power_defined
 from sharpen_sym.model.functions.row import Row
 
 ROWS: dict[type[sp.Function], Row] = {
     row.head: row
-    for module in (elementary, special, inverses, stable, scaled)
+    for module in (elementary, special, inverses, stable, scaled, noncentral_laws)
     for row in module.ROWS
 }
 BY_NAME: dict[str, Row] = {name: row for row in ROWS.values() for name in row.names.split()}

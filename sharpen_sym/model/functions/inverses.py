@@ -1,6 +1,7 @@
 """The inverse incomplete gamma and beta functions, which most quantiles need and SymPy lacks."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import sympy as sp
 from flint import arb, ctx
@@ -48,20 +49,30 @@ def _invert(cdf: Callable[[arb], arb], p: arb, warp: Callable[[arb], arb]) -> ar
 
     low, high = arb(-1), arb(1)
     for _ in range(40):
-        low, high = low if miss(low) < 0 else 2 * low, high if miss(high) > 0 else 2 * high
+        if (left := miss(low) < 0) & (right := miss(high) > 0):
+            break
+        low, high = low if left else 2 * low, high if right else 2 * high
     for _ in range(60):
         middle = ((low + high) / 2).mid()
         low, high = (middle, high) if miss(middle) < 0 else (low, middle)
+    before = miss(low)
     for _ in range(12):
-        step = miss(high) * (high - low) / (miss(high) - miss(low))
-        if not step.is_finite():
+        now = miss(high)
+        if not (step := now * (high - low) / (now - before)).is_finite():
             break
-        low, high = high, (high - step).mid()
+        low, high, before = high, (high - step).mid(), now
     for share in (0.95, 0.8, 0.5, 0.2):
         margin = (1 + abs(high)) * arb(2) ** -int(share * ctx.prec)
         if miss(high - margin) < 0 < miss(high + margin):
             return warp(high - margin).union(warp(high + margin))
     return arb.nan()
+
+
+@lru_cache(maxsize=16)
+def _beta_quantile(precision: int, *balls: tuple[arb, arb]) -> arb:
+    """A quantile of t or F names the same one several times."""
+    a, b, p = (arb(*ball) for ball in balls)
+    return _invert(lambda x: lower_beta(a, b, x), p, lambda u: 1 / (1 + (-u).exp()))
 
 
 ROWS = [
@@ -75,7 +86,7 @@ ROWS = [
     Row(
         betaincinv,
         "betaincinv",
-        lambda a, b, p: _invert(lambda x: lower_beta(a, b, x), p, lambda u: 1 / (1 + (-u).exp())),
+        lambda a, b, p: _beta_quantile(ctx.prec, *((x.mid(), x.rad()) for x in (a, b, p))),
         defined=lambda a, b, p: [*positive(a, b), *between(p, 0, 1)],
         code=library("special.betaincinv", "qbeta(#3, #1, #2)"),
     ),

@@ -3,66 +3,82 @@
 A claim that holds for all values of those symbols holds for the sums too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import count
 
 import sympy as sp
 
-from sharpen_sym.checking.proof.facts import follows, has_value, inside, without_cases
+from sharpen_sym.checking.proof.elements import without_elements
+from sharpen_sym.checking.proof.facts import follows, has_value, inside, sign_of, without_cases
 from sharpen_sym.checking.proof.ratio import TooHard
-from sharpen_sym.checking.proof.sums.splitting import Splitter
+from sharpen_sym.checking.proof.sums.splitting import Splitter, logarithm
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.functions.conditions import above, at_least, integer
 from sharpen_sym.model.root import Root
 
-_SIGNS = (sp.Gt, sp.Lt, sp.Ge, sp.Le)
+Sign = type[sp.Basic] | None  # the relation that a value certainly has to 0
 
 
-def sign_of(expr: sp.Expr, domain: Domain) -> type[sp.Basic] | None:
-    """The strongest relation that it certainly has to 0."""
-    return next((h for h in _SIGNS if follows(written.build(h, [expr, sp.S.Zero]), domain)), None)
+def moved_by(node: sp.Basic) -> set[str]:
+    """The variables of an integral, a series, a limit or a derivative."""
+    if isinstance(node, Root | sp.Sum | sp.Product) and not _is_series(node):
+        return set()
+    return {*map(str, getattr(node, "variables", written.bound_variables(node)))}
 
 
 class Reduction:
     """Call it on expressions that share a domain. Raises `TooHard` for what it cannot reduce."""
 
     def __init__(self, domain: Domain) -> None:
-        self.given = domain
+        scalar = (c for c in domain.conditions if not c.has(sp.Sum, sp.Product))
+        self.given = replace(domain, conditions=tuple(scalar))
         self.meanings: dict[sp.Symbol, sp.Expr] = {}  # in the symbols that came before
         self.sums: dict[sp.Symbol, sp.Sum] = {}  # those of them that are sums of simple terms
         self.facts: list[sp.Basic] = []
-        self.signed: list[tuple[sp.Expr, sp.Expr]] = []  # whole sums of one sign, and reduced
         self.bound: set[str] = set()  # the variables of integrals, limits and derivatives
         self.letters: list[sp.Symbol] = []  # the indices as they were written
         self._known: dict[sp.Basic, sp.Symbol] = {}
         self._done: dict[tuple[sp.Basic, Domain], sp.Expr] = {}
 
-    @property
-    def domain(self) -> Domain:
-        return self.given.given(*self.facts)
-
     def __call__(self, expr: sp.Basic) -> sp.Basic:
         return self._reduced(expr, self.given)
 
+    def own(self, expr: sp.Basic) -> list[sp.Symbol]:
+        """Those of our symbols that it holds, the oldest first."""
+        return [symbol for symbol in self.meanings if symbol.name in written.names(expr)]
+
     def depends_on(self, expr: sp.Basic) -> frozenset[str]:
         """Its free names, with those that our symbols hide."""
-        names = written.names(expr)
-        hidden = (self.meanings.get(sp.Symbol(name)) for name in names)
-        return names.union(*(self.depends_on(each) for each in hidden if each is not None))
+        hidden = (self.depends_on(self.meanings[symbol]) for symbol in self.own(expr))
+        return written.names(expr).union(*hidden)
+
+    def is_of_data_alone(self, node: sp.Expr) -> bool:
+        """Whether it depends on nothing but data and the lengths of sums."""
+        ends = (
+            end for each in node.atoms(sp.Sum, sp.Product) for _, *two in each.limits for end in two
+        )
+        lengths = {name for end in ends for name in written.names(end) if not name.startswith("#")}
+        return written.names(node) <= lengths - self.bound
+
+    def bearing_on(self, expr: sp.Basic, facts: Iterable[sp.Basic]) -> list[sp.Basic]:
+        """The facts that need none of our symbols but the ones in it, since each slows a proof."""
+        absent = {symbol.name for symbol in self.meanings} - written.names(expr)
+        return [fact for fact in facts if not written.names(fact) & absent]
 
     def _reduced(self, node: sp.Basic, here: Domain) -> sp.Basic:
         if not node.has(sp.Sum, sp.Product, Root):
             return node
         if isinstance(node, Root | sp.Sum | sp.Product) and not _is_series(node):
+            here = self.given if self.is_of_data_alone(node) else here
             if (node, here) not in self._done:
                 way = self._root if isinstance(node, Root) else self._over_a_range
                 self._done[node, here] = way(node, here)
             return self._done[node, here]
-        moving = getattr(node, "variables", None) or written.bound_variables(node)
-        self.bound |= (names := {str(variable) for variable in moving})
+        self.bound |= (names := moved_by(node))
         body = self._reduced(node.args[0], inside(node, here))
-        if any(self.depends_on(s) & names for s in body.free_symbols & self.meanings.keys()):
+        if any(self.depends_on(s) & names for s in self.own(body)):
             raise TooHard
         return written.build(node.func, [body, *(self._reduced(x, here) for x in node.args[1:])])
 
@@ -95,7 +111,8 @@ class Reduction:
         body = written.substitute(body, {variable: index})
         here = inside(written.build(sp.Sum, [body, over]), here)
         body = self._reduced(body, here)
-        here = here.given(*(f for f in self.facts if not self.depends_on(f) & self.bound))
+        facts = (fact for fact in self.facts if not self.depends_on(fact) & self.bound)
+        here = here.given(*self.bearing_on(body, facts))
         body = without_cases(body, here)
         if not (here.where_defined or has_value(body, here)):
             raise TooHard
@@ -105,14 +122,12 @@ class Reduction:
             return self._product(body, over, splitter)
         terms = splitter.terms(body)
         total = sp.Add(*(size * self._sum(term, over, here) for term, size in terms.items()))
-        if len(terms) > 1 and self._note_sign(total, body, here):
-            self.signed.append((node, total))
-        return total
+        return self._whole(node, total, self._sign(body, here) if len(terms) > 1 else None)
 
     def _product(self, body: sp.Expr, over: sp.Tuple, splitter: Splitter) -> sp.Expr:
         if not follows(above(body), splitter.domain):
             raise TooHard
-        terms = splitter.terms(splitter.logarithm(body)).items()
+        terms = splitter.terms(logarithm(body, splitter.domain)).items()
         parts = (
             (part, self._sum(term, over, splitter.domain))
             for term, size in terms
@@ -124,36 +139,57 @@ class Reduction:
         if term == 1:
             return over[2] - over[1] + 1
         own = {}
-        if not term.has(*self.meanings):  # which might hide the index
+        if not self.own(term):  # which might hide the index
             own = {over[0]: _index(*over[1:], written.names(term) - {over[0].name})}
         if (
             meaning := written.build(sp.Sum, [term.xreplace(own), over.xreplace(own)])
         ) not in self._known:
             self.sums[symbol := self._symbol(meaning)] = meaning
-            self._note_sign(symbol, term, here)
+            for level in dict.fromkeys([sp.S.Zero, *_levels(term, here)]):
+                if sign := self._sign(term - level, here):
+                    self.facts.append(
+                        written.build(sign, [symbol, level * self._sum(sp.S.One, over, here)])
+                    )
         return self._known[meaning]
 
-    def _note_sign(self, total: sp.Expr, term: sp.Expr, here: Domain) -> bool:
-        if self.depends_on(term) & self.bound:
-            return False
-        if head := sign_of(term, here.without(*self.bound)):
-            self.facts.append(written.build(head, [total, sp.S.Zero]))
-        return head is not None
+    def _whole(self, node: sp.Sum, total: sp.Expr, sign: Sign) -> sp.Expr:
+        """What stands for a sum that has come to this total."""
+        if sign:
+            # n - s > 0 is kept as n > s, which bounds s.
+            rest, own = total.as_independent(*self.meanings, as_Add=True)
+            sides = [rest, -own] if (-own).is_Symbol else [total, sp.S.Zero]
+            self.facts.append(written.build(sign, sides))
+        return total
+
+    def _sign(self, term: sp.Expr, here: Domain) -> Sign:
+        moves = self.depends_on(term) & self.bound
+        return None if moves else sign_of(term, here.without(*self.bound))
 
     def termwise(self, gap: sp.Expr) -> Iterator[tuple[sp.Expr, Domain]]:
         """Expressions whose mean over an index is `gap`, which is linear in some of the sums."""
-        gap, sums = written.evaluated(gap), [*reversed(self.sums.items())]
+        gap = written.evaluated(self(gap))
+        sums = [*reversed(self.sums.items())]
         for over in dict.fromkeys(meaning.limits[0] for _, meaning in sums):
             opened: dict[sp.Symbol, sp.Expr] = {}
             for symbol, meaning in sums:
                 if meaning.limits[0] == over and not gap.diff(symbol).has(symbol, *opened):
                     opened[symbol] = (over[2] - over[1] + 1) * meaning.function
-            yield gap.xreplace(opened), inside(written.build(sp.Sum, [gap, over]), self.domain)
+            term = gap.xreplace(opened)
+            domain = inside(written.build(sp.Sum, [term, over]), self.given)
+            yield term, domain.given(*self.bearing_on(term, self.facts))
 
 
 def _index(low: sp.Expr, high: sp.Expr, taken: frozenset[str]) -> sp.Symbol:
     """Equal sums get equal indices, and an index always has the same range."""
     return next(sp.Symbol(name) for k in count() if (name := f"#{k} in {low}..{high}") not in taken)
+
+
+def _levels(term: sp.Expr, domain: Domain) -> list[sp.Expr]:
+    """The numbers that bound an element of data, as 0 and 1 bound a share."""
+    if not isinstance(term, sp.Indexed):
+        return []
+    (symbol, domain) = without_elements(term, domain)
+    return [x for c in domain.conditions if symbol in c.args for x in c.args if x.is_Rational]
 
 
 def _is_series(node: sp.Expr) -> bool:

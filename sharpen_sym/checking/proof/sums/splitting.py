@@ -7,14 +7,27 @@ from functools import reduce
 
 import sympy as sp
 
-from sharpen_sym.checking.proof.facts import follows
+from sharpen_sym.checking.proof.facts import follows, inside
 from sharpen_sym.checking.proof.ratio import TooHard
+from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.functions.conditions import above
 from sharpen_sym.precise.work import spend
 
 Terms = dict[sp.Expr, sp.Expr]  # each term with its coefficient
 _MOST_TERMS, _HIGHEST_POWER = 200, 6
+
+
+def logarithm(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """The logarithm of a positive expression, with its products and powers opened."""
+    base, exponent = expr.as_base_exp()
+    if expr.is_Mul and all(follows(above(factor), domain) for factor in expr.args):
+        return sp.Add(*(logarithm(factor, domain) for factor in expr.args))
+    if exponent != 1 and follows(above(base), domain):
+        return exponent * logarithm(base, domain)
+    if isinstance(expr, sp.Product) and follows(above(expr.function), here := inside(expr, domain)):
+        return written.build(sp.Sum, [logarithm(expr.function, here), *expr.limits])
+    return sp.log(expr)
 
 
 @dataclass
@@ -32,7 +45,7 @@ class Splitter:
             return _collected(pair for part in expr.args for pair in self.terms(part).items())
         if expr.is_Mul:
             return reduce(_times, map(self.terms, expr.args))
-        if isinstance(expr, sp.log) and (opened := self.logarithm(*expr.args)) != expr:
+        if isinstance(expr, sp.log) and (opened := logarithm(expr.args[0], self.domain)) != expr:
             return self.terms(opened)
         if isinstance(expr, sp.loggamma):
             return {sp.log(sp.gamma(*expr.args)): sp.S.One}
@@ -40,17 +53,6 @@ class Splitter:
         if exponent.is_Integer and 1 < exponent <= _HIGHEST_POWER:
             return reduce(_times, [self.terms(base)] * int(exponent))
         return {expr: sp.S.One} if exponent == 1 else self._power(base, exponent)
-
-    def logarithm(self, expr: sp.Expr) -> sp.Expr:
-        """The logarithm of a positive expression, with its products and powers opened."""
-        base, exponent = expr.as_base_exp()
-        if expr.is_Mul and all(map(self._is_positive, expr.args)):
-            return sp.Add(*map(self.logarithm, expr.args))
-        if exponent != 1 and self._is_positive(base):
-            return exponent * self.logarithm(base)
-        if isinstance(expr, sp.factorial):
-            return sp.log(sp.gamma(expr.args[0] + 1))
-        return sp.log(expr)
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> Terms:
         factors = sp.Mul.make_args(sp.factor_terms(base))
@@ -64,7 +66,7 @@ class Splitter:
         else:
             powers = [base**exponent]
         moving, fixed = sp.sift(powers, self.moves, binary=True)
-        return {sp.Mul(*moving): sp.Mul(*fixed)}
+        return {_merged(sp.Mul(*moving)): sp.Mul(*fixed)}
 
     def _is_positive(self, expr: sp.Expr) -> bool:
         return follows(above(expr), self.domain)
@@ -73,7 +75,15 @@ class Splitter:
 def _times(first: Terms, second: Terms) -> Terms:
     if len(first) * len(second) > _MOST_TERMS:
         raise TooHard
-    return _collected((s * t, a * b) for s, a in first.items() for t, b in second.items())
+    return _collected((_merged(s * t), a * b) for s, a in first.items() for t, b in second.items())
+
+
+def _merged(term: sp.Expr) -> sp.Expr:
+    """With one power of each base."""
+    exponents: Terms = defaultdict(lambda: sp.S.Zero)
+    for base, exponent in (factor.as_base_exp() for factor in sp.Mul.make_args(term)):
+        exponents[base] += exponent
+    return sp.Mul(*(base**exponent for base, exponent in exponents.items()))
 
 
 def _collected(pairs: Iterable[tuple[sp.Expr, sp.Expr]]) -> Terms:

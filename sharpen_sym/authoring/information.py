@@ -1,0 +1,101 @@
+"""Fisher's information, and the variances that follow from it."""
+
+from collections.abc import Sequence
+
+import sympy as sp
+
+from sharpen_sym.authoring.calculus import Calculus, Range, determinant, symmetric
+from sharpen_sym.authoring.computing import Setting, derivatives_done, term_by_term
+from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
+from sharpen_sym.checking.proof.facts import inside
+from sharpen_sym.checking.proof.sums.splitting import Splitter
+from sharpen_sym.checking.proof.symbolic import carry_out
+from sharpen_sym.model import written
+from sharpen_sym.model.definition import Definition
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.relations import expression
+from sharpen_sym.precise.asking import ask
+
+_SECONDS_FOR_A_MEAN = 2
+
+
+class Information(Calculus):
+    def information(
+        self,
+        density: Term,
+        parameters: sp.Symbol | Sequence[sp.Symbol],
+        over: sp.Symbol | Range,
+        *,
+        discrete: bool = False,
+        where: Conditions = (),
+    ) -> sp.Expr | sp.ImmutableMatrix:
+        """Of one observation: the mean of minus the Hessian of the log density.
+
+        A mean without a closed form stays an integral, or with `discrete` a sum.
+        """
+        f, variables = expression(density), variables_of(parameters)
+        limits = sp.Tuple(*over) if isinstance(over, tuple) else sp.Tuple(over, -sp.oo, sp.oo)
+
+        def entry(x: sp.Symbol, y: sp.Symbol) -> sp.Expr:
+            curvature = written.multiply(f, sp.Derivative(sp.log(f), x, y))
+            mean = written.build(sp.Sum if discrete else sp.Integral, [curvature, limits])
+            chain = self.chain(written.negate(mean), where=where)
+            return chain._compute(_by_scores, "", None, variables, f).result
+
+        found = symmetric(variables, entry)
+        return found[0] if isinstance(parameters, sp.Symbol) else found
+
+    def delta_method(
+        self,
+        quantity: Term,
+        parameters: sp.Symbol | Sequence[sp.Symbol],
+        information: Term,
+        *,
+        where: Conditions = (),
+        label: str | None = None,
+    ) -> sp.Expr:
+        """The large-sample variance ∇gᵀ I⁻¹ ∇g of g at the estimate, for the sample's I."""
+        g, variables = expression(quantity), variables_of(parameters)
+        matrix = sp.Matrix(information if hasattr(information, "__len__") else [information])
+        if matrix.shape != (len(variables),) * 2:
+            shapes = f"{len(variables)} by {len(variables)}, not {matrix.rows} by {matrix.cols}"
+            raise InputError(f"the information must be {shapes}")
+        slopes = sp.Matrix([sp.Derivative(g, x) for x in variables])
+        bordered = sp.Matrix([[matrix, slopes], [slopes.T, sp.zeros(1)]])
+        body = written.negate(written.divide(determinant(bordered), determinant(matrix)))
+        # The first parameter is there only to be shown.
+        free = (sp.Symbol("g*"), *map(sp.Symbol, sorted(written.names(body))))
+        variance = Definition("avar", free, body, 1, r"\operatorname{avar}(#1)")
+        return self._carry_out(variance(g), "by the delta method", where, label)
+
+
+def _by_scores(
+    expr: sp.Expr, setting: Setting, variables: list[sp.Symbol], folded: sp.Expr
+) -> sp.Expr:
+    """Each score has mean 0, which in an exponential family gives all the means that are needed."""
+    (mean,) = (node for node in expr.args if node != -1)
+    (density, curvature), (limits,) = mean.function.args, mean.limits
+    domain, means = inside(mean, setting.domain), {sp.S.One: sp.S.One}
+    splitter = Splitter(lambda part: limits[0].name in written.names(part), domain)
+
+    def averaged(derivative: sp.Expr) -> sp.Expr:
+        terms = splitter.terms(written.evaluated(derivatives_done(derivative, domain)))
+        return sum(
+            size * means.setdefault(term, sp.Symbol(f"#{len(means)}"))
+            for term, size in terms.items()
+        )
+
+    scores = [averaged(sp.Derivative(curvature.expr, x)) for x in variables]
+    unknown = [*means.values()][1:]
+    solved = next(iter(sp.solve(scores, unknown, dict=True)), {})
+    found = sp.factor(-averaged(curvature).xreplace(solved))
+    closed, left = {}, {}
+    for term, symbol in [*means.items()][1:]:
+        if found.has(symbol):
+            asked = mean.func(term * density, limits)
+            value = ask(_SECONDS_FOR_A_MEAN, carry_out, asked, setting.domain)
+            if value is None or value.has(sp.Integral, sp.Sum, sp.Piecewise, sp.hyper, sp.meijerg):
+                left[symbol] = written.build(mean.func, [term * folded, limits])
+            else:
+                closed[symbol] = value
+    return term_by_term(found.xreplace(closed), setting.domain, left).xreplace(left)
