@@ -87,7 +87,7 @@ def _by_scores(
 
     scores = [averaged(sp.Derivative(curvature.expr, x)) for x in variables]
     unknown = [*means.values()][1:]
-    solved = next(iter(sp.solve(scores, unknown, dict=True)), {})
+    solved: dict[sp.Symbol, sp.Expr] = next(iter(sp.solve(scores, unknown, dict=True)), {})
     found = sp.factor(-averaged(curvature).xreplace(solved))
     closed, left = {}, {}
     for term, symbol in [*means.items()][1:]:

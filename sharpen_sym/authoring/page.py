@@ -166,7 +166,8 @@ class Page:
     ) -> sp.Expr:
         """What the task finds in a worker. A failure is a step, and gives an `Unknown`."""
         domain = (self.domain & where).without(*map(str, without))
-        problem, crash = "", None
+        problem = ""
+        crash: Exception | None = None
         if not first_unknown(subject, *domain.about(written.names(subject)).conditions):
             named = [name for name in self._statistics() if name != subject]
             named *= unfold(subject).has(sp.Indexed, Root)

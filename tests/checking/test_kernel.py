@@ -92,8 +92,9 @@ def test_a_printed_number_does_not_pass_if_mpmath_disagrees(monkeypatch):
 def test_a_computed_row_is_not_proved_by_computing_it_again():
     d = Derivation("A test")
     x = d.symbol("x", "x > 0")
-    d.chain(sp.Derivative(x**3, x)).compute()
-    d.chain(sp.Derivative(x**3, x)).eq(3 * x**2)
+    area = sp.Integral(x * (t := d.symbol("t")), (t, 0, 2))
+    d.chain(area).compute()
+    d.chain(area).eq(2 * x)
     d.chain((x**2 - 1) / (x + 1)).compute()
     assert statuses(d) == ["tested", "proved", "proved"]
 
@@ -121,7 +122,7 @@ def test_conditions_on_pi_and_e_are_kept():
 
 def test_the_assumptions_of_sympy_data_are_kept():
     y, (i, n) = sp.IndexedBase("y", positive=True), sp.symbols("i n")
-    assert verify(sp.Gt(sp.Sum(y[i], (i, 1, n)), 0, evaluate=False)).status == "tested"
+    assert verify(sp.Gt(sp.Sum(y[i], (i, 1, n)), 0, evaluate=False)).status == "proved"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker ends with its job")

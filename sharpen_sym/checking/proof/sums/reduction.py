@@ -140,7 +140,7 @@ class Reduction:
             return over[2] - over[1] + 1
         own = {}
         if not self.own(term):  # which might hide the index
-            own = {over[0]: _index(*over[1:], written.names(term) - {over[0].name})}
+            own = {over[0]: _index(over[1], over[2], written.names(term) - {over[0].name})}
         if (
             meaning := written.build(sp.Sum, [term.xreplace(own), over.xreplace(own)])
         ) not in self._known:
