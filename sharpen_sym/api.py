@@ -25,8 +25,11 @@ from sharpen_sym.model.relations import Proportional as Proportional
 from sharpen_sym.model.relations import is_relation
 from sharpen_sym.model.report import Export, Report
 from sharpen_sym.model.verdict import Verdict
+from sharpen_sym.reading.objects import read_objects
+from sharpen_sym.reading.objects.sympy_claims import read_assumptions
 from sharpen_sym.reading.plain import read_domain, read_formula
 from sharpen_sym.reading.plain_names import CONSTANTS, NUMBERS
+from sharpen_sym.refereeing.claims import IN_WORLDS, submitted
 from sharpen_sym.rendering import notebook
 from sharpen_sym.sources import Source
 
@@ -48,21 +51,17 @@ def verify(
     `assume` holds conditions such as "0 <= x <= n", "n integer", "A is n by p" and
     "X and Y independent". Symbols are real.
     """
-    from sharpen_sym.reading.objects import read_objects
-
     if not timeout > 0:
         raise InputError(f"timeout must be a positive number of seconds, not {timeout}")
     assume = [assume] if isinstance(assume, str | sp.Basic) else list(assume)
     if isinstance(claim, str) and (about_objects := read_objects(claim, assume, latex)):
-        from sharpen_sym.refereeing.claims import IN_WORLDS
-
         return Pending(about_objects, timeout, 0, IN_WORLDS).verdict()
-    return _verify_numbers(from_latex(claim) if latex else claim, assume, timeout)
+    return _verify_relation(from_latex(claim) if latex else claim, assume, timeout)
 
 
-def _verify_numbers(claim: sp.Basic | str, assume: Conditions, timeout: float) -> Verdict:
+def _verify_relation(claim: sp.Basic | str, assume: Conditions, timeout: float) -> Verdict:
     symbols = written.names(claim) if isinstance(claim, sp.Basic) else frozenset()
-    domain = read_domain(assume, symbols)
+    domain = read_assumptions(assume, symbols)
     relation = read_formula(claim, domain.names) if isinstance(claim, str) else claim
     if isinstance(relation, bool) or relation in (sp.true, sp.false):
         raise InputError(
@@ -75,7 +74,7 @@ def _verify_numbers(claim: sp.Basic | str, assume: Conditions, timeout: float) -
             raise InputError(
                 f"the assumptions make {name} a variable, but the claim has the constant"
             )
-    return Pending(Claim(relation, domain), timeout, timeout * _PROOF_SHARE).verdict()
+    return submitted(Claim(relation, domain), timeout, timeout * _PROOF_SHARE).verdict()
 
 
 def _quiet(done: int, total: int) -> None:

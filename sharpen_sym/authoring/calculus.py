@@ -5,6 +5,7 @@ from itertools import combinations_with_replacement
 
 import sympy as sp
 
+from sharpen_sym.authoring.computing import expansion
 from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
 from sharpen_sym.authoring.page import Page
 from sharpen_sym.model import written
@@ -36,9 +37,24 @@ def determinant(matrix: sp.Matrix) -> sp.Expr:
 
 class Calculus(Page):
     def integrate(
-        self, expr: Term, over: Range, *, where: Conditions = (), label: str | None = None
+        self, expr: Term, *over: Range, where: Conditions = (), label: str | None = None
     ) -> sp.Expr:
-        return self._carry_out(sp.Integral(expression(expr), over), "integrate", where, label)
+        """The innermost range comes first."""
+        return self._carry_out(sp.Integral(expression(expr), *over), "integrate", where, label)
+
+    def series(
+        self,
+        expr: Term,
+        x: sp.Symbol,
+        at: Term = 0,
+        order: int = 3,
+        *,
+        where: Conditions = (),
+        label: str | None = None,
+    ) -> sp.Expr:
+        """The expansion with its O(...), which `removeO()` drops."""
+        chain = self.chain(expr, where=where)
+        return chain._compute(expansion, "expand", label, x, expression(at), order).result
 
     def sum(
         self, expr: Term, over: Range, *, where: Conditions = (), label: str | None = None
@@ -61,7 +77,9 @@ class Calculus(Page):
     def gradient(
         self, expr: Term, variables: Sequence[sp.Symbol], *, where: Conditions = ()
     ) -> sp.ImmutableMatrix:
-        """A column. Each derivative is a step."""
+        """A column. Each derivative is a step; in a vector of any length, they are one step."""
+        if isinstance(variables, sp.MatrixSymbol):
+            return self._carry_out(sp.Derivative(expression(expr), variables), "", where, None)
         slopes = (sp.Derivative(expression(expr), x) for x in variables_of(variables))
         return sp.ImmutableMatrix([self._carry_out(slope, "", where, None) for slope in slopes])
 
@@ -69,6 +87,8 @@ class Calculus(Page):
         self, expr: Term, variables: Sequence[sp.Symbol], *, where: Conditions = ()
     ) -> sp.ImmutableMatrix:
         """Each second derivative on or above the diagonal is a step."""
+        if isinstance(variables, sp.MatrixSymbol):
+            return self._carry_out(sp.Derivative(expression(expr), (variables, 2)), "", where, None)
         return symmetric(
             variables_of(variables),
             lambda x, y: self._carry_out(sp.Derivative(expression(expr), x, y), "", where, None),

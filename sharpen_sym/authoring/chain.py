@@ -9,6 +9,7 @@ import sympy as sp
 from sharpen_sym.authoring.cells import Run, current_run
 from sharpen_sym.authoring.computing import closed_form
 from sharpen_sym.authoring.inputs import Term, rounded
+from sharpen_sym.authoring.matrix_forms import matrix_form
 from sharpen_sym.authoring.unknown import Unknown
 from sharpen_sym.model import report, written
 from sharpen_sym.model.domain import Domain
@@ -104,7 +105,8 @@ class Chain:
 
     def compute(self, reason: str = "", *, label: str | None = None) -> Self:
         """Let SymPy open the definitions, do the calculus and simplify. The row is checked too."""
-        return self._compute(closed_form, reason, label)
+        task = matrix_form if self.result.has(sp.MatrixSymbol) else closed_form
+        return self._compute(task, reason, label)
 
     def _compute(
         self, task: Callable[..., sp.Expr], reason: str, label: str | None, *args: Any

@@ -72,6 +72,18 @@ def closed_form(expr: sp.Expr, setting: Setting) -> sp.Expr:
     return forms[0]
 
 
+def expansion(expr: sp.Expr, setting: Setting, x: sp.Symbol, at: sp.Expr, order: int) -> sp.Expr:
+    if expr.has(*CALCULUS):
+        expr = _carried_out(expr, setting.domain)
+    known, x, at = informed(sp.Tuple(expr, x, at), setting.domain)
+    found = sp.series(known, x, at, order)
+    if found.has(sp.Subs, sp.Derivative, sp.nan, sp.zoo) or (
+        found == known and not known.is_polynomial(x)
+    ):
+        raise InputError("SymPy found no expansion; state one with .eq(), and it will be checked")
+    return plain(found)
+
+
 def derivatives_done(expr: sp.Expr, domain: Domain) -> sp.Expr:
     def done(node: sp.Basic) -> sp.Basic:
         if isinstance(node, sp.Subs):

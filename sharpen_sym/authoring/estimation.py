@@ -9,8 +9,8 @@ import sympy as sp
 
 from sharpen_sym.authoring import solving
 from sharpen_sym.authoring.calculus import determinant
+from sharpen_sym.authoring.arrays import Arrays
 from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
-from sharpen_sym.authoring.page import Page
 from sharpen_sym.authoring.unknown import Unknown
 from sharpen_sym.model import report, written
 from sharpen_sym.model.definition import unfold
@@ -23,7 +23,7 @@ from sharpen_sym.model.root import Root
 Values = dict[sp.Symbol, sp.Expr]
 
 
-class Estimation(Page):
+class Estimation(Arrays):
     def solve(
         self,
         left: Term,
@@ -84,6 +84,8 @@ class Estimation(Page):
         where: Domain,
         label: str | None,
     ) -> Any:
+        if isinstance(given, sp.MatrixSymbol):
+            return self._optimise_vector(expr, given, head, where, label)
         variables = variables_of(given)
         for x in variables:
             if x.name in (self.domain & where).integers:

@@ -18,9 +18,12 @@ from sharpen_sym.model.claim import Claim, Place
 from sharpen_sym.model.definition import Definition, unfold
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.folded_matrix import MatrixDefinition
+from sharpen_sym.model.moments import random_variables
 from sharpen_sym.model.relations import expression, is_relation
 from sharpen_sym.model.root import Root
-from sharpen_sym.reading.plain import read_domain, read_formula
+from sharpen_sym.reading.objects.sympy_claims import read_assumptions
+from sharpen_sym.reading.plain import read_formula
 
 COMPUTE_SECONDS = 60
 
@@ -65,7 +68,7 @@ class Page:
         """
         if not (isinstance(name, str) and name.isidentifier()):
             raise InputError(f"{name!r} cannot name a symbol; give its LaTeX with latex=")
-        self._declared[name] = read_domain(conditions, {name, *self._declared})
+        self._declared[name] = read_assumptions(conditions, {name, *self._declared})
         if latex is not None:
             self.notation[name] = latex
         return sp.Symbol(name)
@@ -107,8 +110,15 @@ class Page:
         if len(signature) > 1 or not all(isinstance(each, sp.Symbol) for each in shown):
             raise InputError(f"the parameters of {name} must be a tuple of symbols")
         body = _inside_supports(body, self.domain.without(*map(str, shown)))
-        hidden = map(sp.Symbol, sorted(written.names(body) - {each.name for each in shown}))
-        definition = Definition(name, (*shown, *hidden), body, len(shown), latex)
+        if isinstance(body, sp.MatrixExpr) and not shown:
+            definition: Definition = MatrixDefinition(name, (), body, 0, latex)
+            self.notation |= {name: latex} if latex else {}
+        else:
+            # `Expectation` drops what shows no random symbol.
+            random = {each.name: each for each in random_variables(body)}
+            names = sorted(written.names(body) - {each.name for each in shown})
+            hidden = (random.get(each, sp.Symbol(each)) for each in names)
+            definition = Definition(name, (*shown, *hidden), body, len(shown), latex)
         self.entries.append(report.Defined(definition, label))
         return definition if signature else definition()
 
@@ -132,7 +142,7 @@ class Page:
             )
 
     def _where(self, conditions: Conditions) -> Domain:
-        return read_domain(conditions, self._declared)
+        return read_assumptions(conditions, self._declared)
 
     def _relation(self, given: sp.Basic | str) -> sp.Basic:
         relation = read_formula(given, self._declared) if isinstance(given, str) else given

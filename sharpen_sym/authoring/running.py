@@ -9,6 +9,7 @@ from sharpen_sym.checking.service import Pending
 from sharpen_sym.model import report
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.verdict import Status, Verdict
+from sharpen_sym.refereeing.claims import submitted
 
 Progress = Callable[[int, int], None]  # is told how many are done, and of how many
 
@@ -28,7 +29,7 @@ def check_derivations(
     pages = list(dict.fromkeys(with_those_used(pages)))
     steps = [step for page in pages for entry in page.entries for step in entry.steps]
     pending = {
-        step: Pending(step.claim, timeout, timeout * _proof_share(step))
+        step: submitted(step.claim, timeout, timeout * _proof_share(step))
         for step in steps
         if not step.problem
     }

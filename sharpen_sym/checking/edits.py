@@ -7,6 +7,7 @@ import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from sharpen_sym.model import written
+from sharpen_sym.model.moments import is_chance
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.relations import Rounded
 from sharpen_sym.model.written import add, multiply, negate, power
@@ -65,7 +66,7 @@ def _sites(
 ) -> Iterator[Site]:
     if isinstance(node, sp.Expr):
         yield Site(node, parent, role, symbols, put)
-    if isinstance(node, sp.Indexed):
+    if isinstance(node, sp.Indexed | sp.Order) or is_chance(node):
         return
     binds = written.bound_variables(node)
     for index, arg in enumerate(node.args):
@@ -155,7 +156,11 @@ def _alternatives(site: Site) -> Iterator[tuple[int, sp.Expr]]:
         yield 7, written.build(sp.Abs, [node])
 
 
+def sites(side: sp.Expr, symbols: Sequence[sp.Expr]) -> Iterator[Site]:
+    return _sites(side, None, "side", symbols, lambda new: new)
+
+
 def edits(side: sp.Expr, symbols: Sequence[sp.Expr]) -> Iterator[Edit]:
-    for site in _sites(side, None, "side", symbols, lambda new: new):
+    for site in sites(side, symbols):
         if not isinstance(site.node, Rounded):
             yield from (Edit(cost, site, new) for cost, new in _alternatives(site))

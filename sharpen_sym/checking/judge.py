@@ -8,6 +8,7 @@ from flint import ctx
 
 from sharpen_sym.checking import rulings
 from sharpen_sym.checking.budget import attempt
+from sharpen_sym.checking.orders.bounding import examined
 from sharpen_sym.checking.preparation import prepare, proportion_as_equation
 from sharpen_sym.checking.trial import Trial
 from sharpen_sym.model import written
@@ -33,13 +34,16 @@ def judge(claim: Claim, *, proof_seconds: float = 0, seconds: float = 60) -> Ver
     if isinstance(relation, Approx) and not relation.has(Rounded):
         return rulings.undecided("≈ needs a printed number, to fix the accuracy", relation)
     prepared, domain, remarks = prepare(claim)
-    trial = Trial(prepared, domain)
     try:
-        with attempt(seconds), ctx.workprec(128):
-            trial.run(proof_seconds, claim.proof_first)
+        if prepared.has(sp.Order):
+            verdict = rulings.rule_on_order(relation, examined(prepared, domain, seconds))
+        else:
+            trial = Trial(prepared, domain)
+            with attempt(seconds), ctx.workprec(128):
+                trial.run(proof_seconds, claim.proof_first)
+            verdict = rulings.rule(relation, trial.evidence)
     except Unsupported as failure:
         return rulings.undecided(str(failure), relation)
-    verdict = rulings.rule(relation, trial.evidence)
     return replace(verdict, reason=verdict.reason + remarks)
 
 

@@ -9,13 +9,14 @@ from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.domain import Domain, declared_by
+from sharpen_sym.model.moments import as_integrals
 from sharpen_sym.model.relations import as_typed
 from sharpen_sym.precise.landmarks import kinks
 
 
 def prepare(claim: Claim) -> tuple[sp.Basic, Domain, str]:
     """The relation, the part of the domain that bears on it, and words for what was assumed."""
-    relation = unfold(claim.relation)
+    relation = as_integrals(unfold(claim.relation))
     domain = claim.domain & declared_by(relation)
     relation = _with_elements(written.transform(relation, _plain))
     relation = written.transform(relation, lambda node: _as_sequence(node, domain))

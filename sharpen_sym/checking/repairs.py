@@ -12,6 +12,7 @@ from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.comparison import side_value
 from sharpen_sym.checking.edits import edits
 from sharpen_sym.checking.judge import judge
+from sharpen_sym.checking.orders.coefficients import corrections
 from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.checking.proof.symbolic import carry_out, informed, plain
 from sharpen_sym.checking.sampling import Sampler
@@ -45,6 +46,12 @@ def find_repairs(claim: Claim, seconds: float = 5) -> list[Repair]:
         verdict = judge(claim, seconds=seconds)
         if verdict.witness is None:
             return []
+        if verdict.claim is not None and verdict.claim.has(sp.Order):
+            with suppress(NoValue):
+                for relation, words in corrections(replace(claim, relation=verdict.claim)):
+                    if judge(replace(claim, relation=relation), seconds=seconds).status.holds:
+                        found.append(Repair(relation, words))
+            return found
         search = _Search(replace(claim, relation=verdict.claim), verdict.witness)
         # Each kind, how many of it are wanted, and its share of the work.
         for repairs, most, share in (

@@ -1,6 +1,8 @@
 """The only module that issues verdicts, each from the evidence that it needs."""
 
+import math
 import traceback
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import mpmath
@@ -144,6 +146,36 @@ def rule_on_worlds(evidence: WorldEvidence) -> Verdict:
     reason += f", with sizes up to {evidence.largest}" * bool(evidence.largest)
     reason += f"; in {evidence.skipped} more, a side has no value" * bool(evidence.skipped)
     return Verdict(Status.TESTED, reason + estimated)
+
+
+@dataclass
+class OrderEvidence:
+    """How the error of an expansion compares with its O(...), on the way to the limit."""
+
+    limit: str = ""  # such as "n → ∞"
+    bounded: int = 0  # approaches along which it stays bounded
+    reach: float = math.inf  # how near to the limit they all come, in powers of ten
+    failure: Comparison | None = None  # a point at which it exceeds a multiple that held before
+    ratios: Sequence[arb] = ()  # the error over its bound, where it fails
+    doubt: str = ""
+    finished: bool = False
+
+
+def rule_on_order(stated: sp.Basic, evidence: OrderEvidence) -> Verdict:
+    if failure := evidence.failure:
+        ratios = ", ".join(_digits(abs(ratio), 2) for ratio in evidence.ratios)
+        reason = (
+            f"as {evidence.limit} the error over the O term keeps growing: {ratios}; "
+            "left is the error, and right the multiple of the O term that bounded it before"
+        )
+        return Verdict(Status.REFUTED, reason, _witness(failure), claim=stated)
+    if evidence.doubt or not evidence.finished:
+        return undecided(evidence.doubt or "the work ran out; a larger timeout allows more", stated)
+    if not evidence.bounded:
+        return undecided(f"the domain has no values for both sides as {evidence.limit}", stated)
+    reason = f"as {evidence.limit} the error over the O term stays bounded"
+    reason += f" along {evidence.bounded} approaches" * (evidence.bounded > 1)
+    return Verdict(Status.TESTED, f"{reason}, over {evidence.reach} powers of ten", claim=stated)
 
 
 def ill_formed(reason: str, relation: sp.Basic) -> Verdict:

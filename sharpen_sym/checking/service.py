@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import sympy as sp
+
 from sharpen_sym.checking import rulings, workers
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError
@@ -82,6 +84,7 @@ class Pending:
     seconds: float
     proof_seconds: float
     checker: Checker = AT_POINTS
+    shown: sp.Basic | None = None  # the author's relation, if the claim is a translation of it
 
     def __post_init__(self) -> None:
         self.job: Future[Verdict] = workers.submit(
@@ -103,6 +106,7 @@ class Pending:
             )
         except Exception as failure:
             return rulings.crashed(failure, self.claim.relation)
+        verdict = verdict if self.shown is None else replace(verdict, claim=self.shown)
         if verdict.status is not Status.REFUTED:
             return verdict
         return replace(verdict, repairs=LazyRepairs(self.claim, min(self.seconds, 5), self.checker))

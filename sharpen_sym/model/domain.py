@@ -20,6 +20,7 @@ class Domain:
     integers: frozenset[str] = frozenset()
     where_defined: bool = False  # points where either side has no value are left out
     reals: frozenset[str] = frozenset()  # said to be real; a paper's others may be positive
+    objects: tuple[str | sp.Basic, ...] = ()  # what is assumed of matrices and random variables
 
     def __and__(self, other: "Domain") -> "Domain":
         return Domain(
@@ -27,6 +28,7 @@ class Domain:
             self.integers | other.integers,
             self.where_defined or other.where_defined,
             self.reals | other.reals,
+            tuple(dict.fromkeys(self.objects + other.objects)),
         )
 
     def given(self, *conditions: sp.Basic) -> "Domain":

@@ -11,6 +11,7 @@ from sharpen_sym.model.distributions import families
 from sharpen_sym.model.folded_laws import FoldedLaw
 from sharpen_sym.model.functions import BY_NAME
 from sharpen_sym.model.functions.row import Row
+from sharpen_sym.model.orders import order
 
 CONSTANTS = {
     "pi": sp.pi,
@@ -117,6 +118,7 @@ _FORMS: dict[str, Builder] = {
     "lim": _limit,
     "piecewise": _cases,
     "cases": _cases,
+    "O": order,
 }
 
 

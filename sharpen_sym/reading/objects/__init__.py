@@ -6,14 +6,14 @@ import sympy as sp
 
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.object_claim import Assumption, Attribution, ObjectClaim, Trait
+from sharpen_sym.model.object_claim import Assumption, Attribution, ObjectClaim
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.reading.formulas.one_formula import tree_of
 from sharpen_sym.reading.objects import wording
+from sharpen_sym.reading.objects.sympy_claims import read_assumptions, stated_in
+from sharpen_sym.reading.objects.sympy_trees import tree_from
 from sharpen_sym.reading.objects.telltales import shows_objects
 from sharpen_sym.reading.objects.transliteration import plain_tree
-
-_OF_NUMBERS = {Trait.NUMBER, Trait.INTEGER}
 
 
 def read_objects(
@@ -29,7 +29,7 @@ def read_objects(
             assumptions += wording.assumptions_in(text, names)
         except InputError as failure:
             failures.append(failure)
-    is_declared = any(map(_declares, assumptions))
+    is_declared = any(map(wording.declares, assumptions))
     try:
         tree = tree_of(claim) if latex else plain_tree(claim, names)
     except InputError:
@@ -38,17 +38,13 @@ def read_objects(
         return None
     if not (is_declared or shows_objects(tree, {*_letters(assumptions)})):
         return None
+    others = read_assumptions([each for each in assume if not isinstance(each, str)], ())
+    assumptions += [*stated_in(others), *map(tree_from, others.conditions)]
     if failures:
         raise failures[0]
     if not isinstance(tree, s.Chain) or s.Empty in map(type, tree.sides):
         raise InputError(f"the claim needs a relation such as =, ≤, ⪰ or ∝, but it is {claim}")
     return ObjectClaim(tree, tuple(assumptions))
-
-
-def _declares(assumption: Assumption) -> bool:
-    if isinstance(assumption, Attribution):
-        return bool(assumption.size or assumption.traits - _OF_NUMBERS)
-    return shows_objects(assumption, set())
 
 
 def _letters(assumptions: Sequence[Assumption]) -> Iterator[Node]:

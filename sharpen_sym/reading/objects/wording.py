@@ -10,6 +10,7 @@ from sharpen_sym.model.notation import as_latex
 from sharpen_sym.model.object_claim import Assumption, Attribution, Trait
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.reading.formulas.one_formula import tree_of
+from sharpen_sym.reading.objects.telltales import shows_objects
 from sharpen_sym.reading.objects.transliteration import plain_tree
 
 _LONGEST = 400
@@ -77,6 +78,13 @@ def assumptions_in(text: str, names: Collection[str] = ()) -> list[Assumption]:
     if len(text) > _LONGEST:
         raise InputError(f"an assumption may have {_LONGEST} characters; this has {len(text)}")
     return [*_Wording(text, names).read(text.strip())]
+
+
+def declares(assumption: Assumption) -> bool:
+    """Whether it is about more than plain numbers."""
+    if isinstance(assumption, Attribution):
+        return bool(assumption.size or assumption.traits - {Trait.NUMBER, Trait.INTEGER})
+    return shows_objects(assumption, set())
 
 
 class _Wording:

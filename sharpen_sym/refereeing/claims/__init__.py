@@ -1,8 +1,10 @@
 """Judge one claim about matrices or random variables, outside any document."""
 
-from sharpen_sym.checking.service import Checker
+from sharpen_sym.checking.service import Checker, Pending
+from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.object_claim import ObjectClaim
 from sharpen_sym.model.verdict import Repair, Verdict
+from sharpen_sym.reading.objects.sympy_claims import has_objects, object_claim
 
 
 def _judge(claim: ObjectClaim, seconds: float, proof_seconds: float) -> Verdict:
@@ -18,3 +20,10 @@ def _repair(claim: ObjectClaim, seconds: float) -> list[Repair]:
 
 
 IN_WORLDS = Checker(_judge, _repair)
+
+
+def submitted(claim: Claim, seconds: float, proof_seconds: float) -> Pending:
+    """A SymPy relation, to the checker that can judge it."""
+    if not has_objects(claim.relation):
+        return Pending(claim, seconds, proof_seconds)
+    return Pending(object_claim(claim), seconds, 0, IN_WORLDS, shown=claim.relation)

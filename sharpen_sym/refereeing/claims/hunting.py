@@ -12,8 +12,10 @@ from sharpen_sym.refereeing.worlds.draws import chosen
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
 
 _MOST_SEEDS = 600
-_WORLDS = {"=": 48}  # An inequality gets all the seeds, and descents.
-_ESTIMATED_WORLDS = 10
+_FEW, _MANY = 10, 48  # worlds for an equation; an inequality gets all the seeds, and descents
+_SWEEP = (
+    50_000  # the work after which a costly claim gets no more seeds, and again no more descents
+)
 _STARTS, _NUDGES = 4, 200
 
 
@@ -37,33 +39,29 @@ class Hunt:
 
     def run(self, most: int | None = None) -> "Hunt":
         """With `most`, it ends once so many worlds agree."""
-        sign, closest = self.situation.relation.sign, []
-        reserve = 0 if sign == "=" else self.work.left // 3
+        is_equation, start, closest = self.situation.relation.sign == "=", self.work.left, []
         with suppress(OutOfWork):
             for seed in range(_MOST_SEEDS):
-                if (size := self._try(seed, {})) is not None:
-                    closest.append((size[0], seed))
-                wanted = (
-                    _ESTIMATED_WORLDS if self.is_estimated and sign == "=" else _WORLDS.get(sign)
+                if (found := self._try(seed, {})) is not None:
+                    closest.append((found[0], seed))
+                is_ample = start - self.work.left > min(_SWEEP, start // 2) and self.agreed >= _FEW
+                wanted = most or (
+                    _MOST_SEEDS if not is_equation else _FEW if self.is_estimated else _MANY
                 )
-                is_enough = (
-                    self.agreed >= min(most or _MOST_SEEDS, wanted or _MOST_SEEDS)
-                    or self.work.left < reserve
-                )
-                if self.has_failed or self.is_closed or is_enough:
+                if self.has_failed or self.is_closed or is_ample or self.agreed >= wanted:
                     break
             # Where the sides are equal there is often no way down, so those worlds start last.
             closest.sort(key=lambda pair: (abs(pair[0]) < 1e-20, pair))
-            for _, seed in closest[:_STARTS] if sign != "=" and not most else ():
-                self._descend(seed)
+            for _, seed in closest[:_STARTS] if not (is_equation or most) else ():
+                self._descend(seed, self.work.left - _SWEEP // _STARTS)
         return self
 
-    def _descend(self, seed: int) -> None:
+    def _descend(self, seed: int, reserve: int) -> None:
         """Draw one choice anew, and keep it if the margin is no wider."""
         nudges: Mapping[str, int] = {}
         best = None if self.has_failed or self.is_closed else self._try(seed, nudges)
         for step in range(_NUDGES):
-            if best is None or self.has_failed or not best[1]:
+            if best is None or self.has_failed or not best[1] or self.work.left < reserve:
                 return
             key = best[1][chosen(f"{seed} {step}") % len(best[1])]
             found = self._try(seed, trial := {**nudges, key: step})

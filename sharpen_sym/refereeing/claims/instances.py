@@ -61,8 +61,13 @@ class Instance:
         self.work.spend(60 + 2 * len(tabling.rows) * len(variables))
         self.draws.table = self.table = tabling.table(self._world().root.size)
         equations = [*self._by_member(situation.said.equations)]
-        for equation in sorted(equations, key=_turn):
-            self._meet(equation)
+        try:
+            for equation in sorted(equations, key=_turn):
+                self._meet(equation)
+        except Undefined as problem:
+            raise Unmet(
+                f"no table was found with the moments that are assumed: {problem}"
+            ) from None
         for variable in variables:
             self._observe(variable)
         self.world = self._world()

@@ -54,13 +54,14 @@ class Tabling:
         return repr(variable)
 
     def _branch(self, position: int, variable: Term) -> None:
-        draws, name = self.draws, self.name(variable)
+        draws, name, said = self.draws, self.name(variable), self.draws.situation.said
         is_binary = variable.stem in draws.situation.events or len(self.order) > 4
         most = 3 if len(self.order) > 2 else 4
         count = 2 if is_binary or draws.seed < 4 else 2 + draws.choose(f"{name} count", most - 1)
         # A random vector has a covariance of full rank only if it has enough values.
-        if variable.stem in draws.setting.shapes.ranks and draws.seed % 4 >= 2:
-            count = draws.situation.length(variable, draws.wholes) + 2
+        is_spread = draws.seed % 4 >= 2 or any(e.left.has(t.Covariance) for e in said.equations)
+        if variable.stem in draws.setting.shapes.ranks and is_spread:
+            count = draws.situation.length(variable, draws.wholes) + 1 + draws.seed % 2
         self.counts[variable] = count
         parents = [
             k

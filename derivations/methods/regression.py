@@ -1,0 +1,47 @@
+"""Ridge regression and generalised least squares, with their bias and covariance."""
+
+from sympy import Identity, ZeroMatrix
+from sympy.stats import Expectation, Variance
+
+from sharpen_sym import Derivation
+
+d = Derivation("Ridge regression and generalised least squares")
+n, p = d.symbol("n"), d.symbol("p")
+lam, sigma = d.symbol("lambda", "lambda > 0"), d.symbol("sigma", "sigma > 0")
+X, beta, b = d.matrix("X", n, p), d.vector("beta", p), d.vector("b", p)
+y = d.random_vector("y", n, mean=X * beta, variance=sigma**2 * Identity(n))
+
+d.text(
+    r"""The response $y$ has mean $X\beta$ and covariance $\sigma^2 I$. Ridge regression adds a
+    penalty to the sum of squares, which then has one minimum even if $X$ has more columns than
+    rows."""
+)
+A = d.define("A", X.T * X + lam * Identity(p))
+Q = d.define("Q", (y - X * b).T * (y - X * b) + lam * b.T * b)
+slope = d.chain(d.gradient(Q, b)).eq(2 * (A * b - X.T * y)).result
+ridge = d.define("ridge", A.inv() * X.T * y, latex=r"\hat\beta_\lambda", label="eq:ridge")
+d.chain(Q - Q.subs(b, ridge)).eq((b - ridge).T * A * (b - ridge), "complete the square").ge(0)
+
+d.text("The estimate is linear in $y$. It is biased towards zero, and varies the less for it.")
+d.chain(Expectation(ridge) - beta).compute().eq(-lam * A.inv() * beta, label="eq:ridge-bias")
+d.chain(Variance(ridge)).compute().eq(sigma**2 * (A.inv() - lam * A.inv() ** 2))
+
+d.text(
+    r"""Now let $y$ have any covariance $\Sigma$, and let the columns of $X$ be independent.
+    Generalised least squares weights the residuals by $\Sigma^{-1}$."""
+)
+X = d.matrix("X", n, p, "full column rank")
+Sigma = d.matrix("Sigma", n, n, "positive definite")
+y = d.random_vector("y", n, mean=X * beta, variance=Sigma)
+gls = d.argmin((y - X * b).T * Sigma.inv() * (y - X * b), b, label="eq:gls")
+d.chain(Expectation(gls)).compute().eq(beta, "it is unbiased")
+V = d.chain(Variance(gls)).compute().eq((X.T * Sigma.inv() * X).inv()).result
+
+d.text(
+    """Ordinary least squares is unbiased too, but its covariance is larger by a positive
+    semidefinite matrix. This is the Gauss-Markov theorem, for that one rival."""
+)
+L = d.define("L", (X.T * X).inv() * X.T)
+D = d.define("D", L - V * X.T * Sigma.inv())
+d.chain(D * X).eq(ZeroMatrix(p, p))
+d.chain(Variance(L * y)).eq(L * Sigma * L.T).eq(V + D * Sigma * D.T)

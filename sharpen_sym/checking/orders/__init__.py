@@ -1,0 +1,1 @@
+"""Claims with O(...): whether the error stays within a multiple of it."""

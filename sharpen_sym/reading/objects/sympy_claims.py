@@ -1,0 +1,143 @@
+"""A SymPy relation between matrices or random variables, with the assumptions that bear on it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import sympy as sp
+from sympy.assumptions import AppliedPredicate
+
+from sharpen_sym.model import syntax as s
+from sharpen_sym.model import written
+from sharpen_sym.model.claim import Claim
+from sharpen_sym.model.definition import unfold
+from sharpen_sym.model.domain import Domain, declared_by
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.folded_matrix import FoldedMatrix
+from sharpen_sym.model.moments import has_own_law, is_moment, random_variables
+from sharpen_sym.model.object_claim import Assumption, Attribution, ObjectClaim, Trait
+from sharpen_sym.model.syntax import Node
+from sharpen_sym.reading.objects import wording
+from sharpen_sym.reading.objects.sympy_trees import MOMENTS, name_of, tree_from
+from sharpen_sym.reading.plain import read_domain
+
+_PREDICATES = {
+    "positive_definite": Trait.DEFINITE,
+    "symmetric": Trait.SYMMETRIC,
+    "orthogonal": Trait.ORTHOGONAL,
+    "diagonal": Trait.DIAGONAL,
+    "invertible": Trait.INVERTIBLE,
+    "fullrank": Trait.FULL_RANK,
+    "lower_triangular": Trait.LOWER,
+    "upper_triangular": Trait.UPPER,
+}
+_EQUALS = s.Sign(text="=")
+
+
+def has_objects(expr: sp.Basic) -> bool:
+    """Variables with a law of their own are not among them: their moments are integrals."""
+    expr = unfold(expr)
+    return expr.has(sp.MatrixExpr) or not all(map(has_own_law, random_variables(expr)))
+
+
+def read_assumptions(
+    given: Iterable[str | sp.Basic] | str | sp.Basic, names: Iterable[str]
+) -> Domain:
+    """As `read_domain`, which reads those that are about numbers."""
+    listed = [given] if isinstance(given, str | sp.Basic) else list(given)
+    objects = tuple(each for each in listed if _is_of_objects(each))
+    numbers = read_domain([each for each in listed if each not in objects], frozenset(names))
+    return replace(numbers, objects=objects)
+
+
+def _is_of_objects(condition: str | sp.Basic) -> bool:
+    if not isinstance(condition, str):
+        return isinstance(condition, sp.Basic) and has_objects(condition)
+    try:
+        return any(
+            map(wording.declares, wording.assumptions_in(condition, wording.subjects(condition)))
+        )
+    except InputError:
+        return False
+
+
+def stated_in(domain: Domain, names: Iterable[str] = ()) -> Iterator[Assumption]:
+    for each in domain.objects:
+        if isinstance(each, str):
+            yield from wording.assumptions_in(each, {*names, *wording.subjects(each)})
+        elif isinstance(each, AppliedPredicate):
+            if (trait := _PREDICATES.get(each.function.name)) is None:
+                raise InputError(f"the assumption {each} is not understood")
+            yield Attribution((tree_from(each.arguments[0]),), frozenset([trait]))
+        else:
+            yield tree_from(each)
+
+
+def object_claim(claim: Claim) -> ObjectClaim:
+    relation, domain = unfold(claim.relation), claim.domain
+    stated = sp.Tuple(*(unfold(c) for c in domain.objects if isinstance(c, sp.Basic)))
+    whole = sp.Tuple(relation, stated)
+    arrays = sorted(
+        whole.atoms(sp.MatrixSymbol), key=lambda each: (len(each.atoms(FoldedMatrix)), each.name)
+    )
+    random = random_variables(whole)
+    if any(map(has_own_law, random)):
+        raise InputError('beside matrices, give a law in words, as in "X ~ Normal(0, 1)"')
+    names = {each.name for each in (*arrays, *random)}
+    found = [*stated_in(domain, names)]
+    for array in arrays:
+        size = tree_from(array.shape[0]), tree_from(array.shape[1])
+        is_fixed = array not in random and not isinstance(array, FoldedMatrix)
+        found.append(Attribution((name_of(array),), frozenset([Trait.CONSTANT] * is_fixed), size))
+        if isinstance(array, FoldedMatrix):
+            found.append(s.Chain(name_of(array), _EQUALS, tree_from(array.body)))
+    found += (Attribution((name_of(each),), frozenset([Trait.RANDOM])) for each in random)
+    numbers = written.names(whole) - names
+    domain = (domain & declared_by(whole)).about(numbers)
+    for name in sorted(numbers | domain.names):
+        traits = {Trait.NUMBER, Trait.CONSTANT} | (
+            {Trait.INTEGER} if name in domain.integers else set()
+        )
+        found.append(Attribution((name_of(sp.Symbol(name)),), frozenset(traits)))
+    found += map(tree_from, domain.conditions)
+    if not any(map(is_moment, written.nodes(relation))):
+        found = [each for each in found if not _is_of_a_law(each)]
+    return ObjectClaim(tree := tree_from(relation), _bearing(tree, found))
+
+
+def _is_of_a_law(assumption: Assumption) -> bool:
+    """A claim without a moment is about every value of a variable, whatever its law."""
+    if isinstance(assumption, Attribution):
+        return bool(assumption.traits & {Trait.RANDOM, Trait.INDEPENDENT}) and not assumption.size
+    return any(node.text in MOMENTS.values() for node in assumption.args[0].walk())
+
+
+def _bearing(tree: Node, assumptions: list[Assumption]) -> tuple[Assumption, ...]:
+    """Those about symbols that the claim has, or that one of those brings in."""
+    declared = {
+        name for each in assumptions if isinstance(each, Attribution) for name in each.names
+    }
+
+    def named(*nodes: Node) -> set[Node]:
+        return {name for node in nodes for name in _names(node, declared)}
+
+    reached, kept, count = named(tree), set[int](), -1
+    while count < len(kept):
+        count = len(kept)
+        for position, each in enumerate(assumptions):
+            if isinstance(each, Attribution):
+                subjects, more = named(*each.names), named(*each.given, *(each.size or ()))
+            else:
+                subjects, more = named(each.args[0]), named(each)
+                subjects = subjects if each.args[1].text in "=~" else more
+            if subjects & reached:
+                kept.add(position)
+                reached |= more
+    return tuple(assumptions[position] for position in sorted(kept))
+
+
+def _names(node: Node, declared: set[Node]) -> Iterator[Node]:
+    if node in declared and not isinstance(node, s.Listed):
+        yield node
+    else:
+        for arg in node.args:
+            yield from _names(arg, declared)
