@@ -12,7 +12,17 @@ from .bickel import (
     sharpening,
     thresholds,
 )
-from .methods import jzs, likelihoods, mixture, normal_gamma, power
+from .methods import (
+    asymptotics,
+    jzs,
+    kalman,
+    likelihoods,
+    mixture,
+    moments,
+    normal_gamma,
+    power,
+    regression,
+)
 from .others import bayesmeta, benjamin, calibration
 from .wright import bayes, errors, models, printouts, schools, stopping, student
 
@@ -30,4 +40,15 @@ bickel = [
 ]
 wright = [student.d, printouts.d, errors.d, stopping.d, bayes.d, models.d, schools.d]
 others = [calibration.d, benjamin.d, bayesmeta.d]
-methods = [normal_gamma.d, likelihoods.d, likelihoods.counts, mixture.d, jzs.d, power.d]
+methods = [
+    normal_gamma.d,
+    likelihoods.d,
+    likelihoods.counts,
+    mixture.d,
+    regression.d,
+    kalman.d,
+    jzs.d,
+    power.d,
+    asymptotics.d,
+    moments.d,
+]

@@ -7,11 +7,12 @@ from sharpen_sym import Derivation
 d = Derivation("Laplace's and Stirling's approximations")
 n, t, z = d.symbol("n", "n >= 1"), d.symbol("t"), d.symbol("z")
 b = d.symbol("b", "b > 0")
-a = d.symbol("a", "a^2 < 2*b")
+a = d.symbol("a", "a^2 < 3*b")
 
 d.text(
     r"""For large $n$, the integral of $e^{-nh}$ comes from near the minimum of $h$. Put the minimum
-    at 0, with curvature 1, and keep the third and fourth derivatives $a$ and $b$. In the variable
+    at 0, with curvature 1, and keep the third and fourth derivatives $a$ and $b$; the condition on
+    them keeps $h$ positive elsewhere. In the variable
     $z = t\sqrt{n}$, the integrand is a normal curve with small corrections."""
 )
 h = d.define("h", t, t**2 / 2 + a * t**3 / 6 + b * t**4 / 24)

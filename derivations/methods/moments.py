@@ -24,7 +24,7 @@ d.chain(M(2) - M(1) ** 2).eq((exp(sigma**2) - 1) * exp(2 * mu + sigma**2))
 
 d.text(
     r"""Now observe $Z$ only if it lies between $a$ and $b$. The derivative of the density is
-    $-z\varphi(z)$, so the mean is an exact integral, and the second moment follows by parts."""
+    $-z\phi(z)$, so the mean is an exact integral, and the second moment follows by parts."""
 )
 seen = (a < Z) & (b > Z)
 D = d.define("D", Phi(b) - Phi(a))

@@ -1,6 +1,6 @@
 """Ridge regression and generalised least squares, with their bias and covariance."""
 
-from sympy import Identity, ZeroMatrix
+from sympy import Derivative, Identity, ZeroMatrix
 from sympy.stats import Expectation, Variance
 
 from sharpen_sym import Derivation
@@ -18,9 +18,10 @@ d.text(
 )
 A = d.define("A", X.T * X + lam * Identity(p))
 Q = d.define("Q", (y - X * b).T * (y - X * b) + lam * b.T * b)
-slope = d.chain(d.gradient(Q, b)).eq(2 * (A * b - X.T * y)).result
-ridge = d.define("ridge", A.inv() * X.T * y, latex=r"\hat\beta_\lambda", label="eq:ridge")
-d.chain(Q - Q.subs(b, ridge)).eq((b - ridge).T * A * (b - ridge), "complete the square").ge(0)
+d.chain(Derivative(Q, b)).compute().eq(2 * (A * b - X.T * y))
+ridge = d.define("beta_ridge", A.inv() * X.T * y, latex=r"\hat\beta_\lambda", label="eq:ridge")
+least = y.T * y - ridge.T * A * ridge
+d.chain(Q).eq((b - ridge).T * A * (b - ridge) + least, "complete the square").ge(least)
 
 d.text("The estimate is linear in $y$. It is biased towards zero, and varies the less for it.")
 d.chain(Expectation(ridge) - beta).compute().eq(-lam * A.inv() * beta, label="eq:ridge-bias")
@@ -39,7 +40,7 @@ V = d.chain(Variance(gls)).compute().eq((X.T * Sigma.inv() * X).inv()).result
 
 d.text(
     """Ordinary least squares is unbiased too, but its covariance is larger by a positive
-    semidefinite matrix. This is the Gauss-Markov theorem, for that one rival."""
+    semidefinite matrix, as the Gauss-Markov theorem says it must be."""
 )
 L = d.define("L", (X.T * X).inv() * X.T)
 D = d.define("D", L - V * X.T * Sigma.inv())

@@ -3,7 +3,7 @@
 import math
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import mpmath
 import sympy as sp
@@ -168,7 +168,11 @@ def rule_on_order(stated: sp.Basic, evidence: OrderEvidence) -> Verdict:
             f"as {evidence.limit} the error over the O term keeps growing: {ratios}; "
             "left is the error, and right the multiple of the O term that bounded it before"
         )
-        return Verdict(Status.REFUTED, reason, _witness(failure), claim=stated)
+        witness = _witness(failure)
+        point = {
+            name: x if len(str(x)) < 12 else sp.Float(x, 6) for name, x in witness.point.items()
+        }
+        return Verdict(Status.REFUTED, reason, replace(witness, point=point), claim=stated)
     if evidence.doubt or not evidence.finished:
         return undecided(evidence.doubt or "the work ran out; a larger timeout allows more", stated)
     if not evidence.bounded:

@@ -78,8 +78,7 @@ def _total(body: sp.Expr, events: Sequence[sp.Basic]) -> sp.Expr:
     values = {each: sp.Symbol(f"{each.name}'") for each in variables}
     ranges = {}
     for variable in variables:
-        support = variable.pspace.distribution.set
-        ends = _ends(support)
+        ends = _ends(_support(variable))
         if variable.pspace.is_Continuous:
             ends, conditions = _narrowed(ends, variable, conditions)
         ranges[variable] = ends
@@ -89,6 +88,11 @@ def _total(body: sp.Expr, events: Sequence[sp.Basic]) -> sp.Expr:
     for variable, x in values.items():
         total = _over(variable, x, total, ranges[variable])
     return total
+
+
+def _support(variable: sp.Basic) -> sp.Set:
+    support = variable.pspace.distribution.set
+    return sp.FiniteSet(*support) if isinstance(support, set) else support
 
 
 def _ends(support: sp.Set) -> tuple[sp.Expr, sp.Expr]:
@@ -116,9 +120,9 @@ def _narrowed(
 
 
 def _over(variable: sp.Basic, x: sp.Symbol, body: sp.Expr, ends: tuple[sp.Expr, ...]) -> sp.Expr:
-    law = variable.pspace.distribution
-    if isinstance(law.set, sp.FiniteSet):
-        terms = (written.multiply(written.substitute(body, {x: k}), law.pmf(k)) for k in law.set)
+    law, support = variable.pspace.distribution, _support(variable)
+    if isinstance(support, sp.FiniteSet):
+        terms = (written.multiply(written.substitute(body, {x: k}), law.pmf(k)) for k in support)
         return written.add(*terms)
     density = law.pmf(x) if variable.pspace.is_Finite else law.pdf(x)
     if isinstance(density, sp.Piecewise) and len(density.args) == 2 and density.args[1].expr == 0:

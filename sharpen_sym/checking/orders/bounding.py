@@ -47,17 +47,15 @@ def _examine(remainder: Remainder, evidence: rulings.OrderEvidence) -> None:
 def _weigh(
     remainder: Remainder, left: sp.Expr, approach: Approach, evidence: rulings.OrderEvidence
 ) -> None:
-    if approach.settles or (
-        not approach.grows and _sympy_finds(remainder, left, approach) == "bounded"
-    ):
+    reach = round(_nearness(remainder, approach)[-1])
+    opinion = "bounded" if approach.settles else _sympy_finds(remainder, left, approach)
+    if opinion == "bounded":
         evidence.bounded += 1
-        evidence.reach = min(evidence.reach, round(_nearness(remainder, approach)[-1]))
+        evidence.reach = min(evidence.reach, reach)
         return
-    is_unbounded = approach.grows and (
-        excess_power(remainder, approach) or _sympy_finds(remainder, left, approach) == "unbounded"
-    )
-    if is_unbounded:
-        # An estimate of an integral may have missed its peak, so the size of the error is confirmed.
+    is_steady = reach > remainder.digits and excess_power(remainder, approach)
+    if approach.grows and (opinion == "unbounded" or is_steady):
+        # An estimate of an integral may have missed its peak, so the error is confirmed.
         multiple = to_sympy(rational(abs(approach.ratios[1])))
         size = written.build(sp.Abs, [remainder.error(left)])
         within = written.build(sp.Le, [size, written.multiply(multiple, remainder.bound)])
@@ -83,7 +81,7 @@ def excess_power(remainder: Remainder, approach: Approach) -> float | None:
         sizes = [float(abs(ratio).log()) / math.log(10) for ratio in approach.ratios[1:]]
         near = _nearness(remainder, approach)[1:]
         first, last = ((sizes[k + 1] - sizes[k]) / (near[k + 1] - near[k]) for k in (0, 1))
-        if last > _LEAST_POWER and last > 0.9 * first:
+        if last > _LEAST_POWER and last > 0.75 * first:
             return last
     return None
 
@@ -101,8 +99,10 @@ def _sympy_finds(remainder: Remainder, left: sp.Expr, approach: Approach) -> str
         else approach.side * far
     )
     found = ask(1, lambda: sp.limit(written.evaluated(ratio).subs(x, moving), far, sp.oo))
-    ends = found.args if isinstance(found, sp.AccumBounds) else [found] * (found is not None)
-    if ends and all(end.is_number and end.is_finite for end in ends):
+    if found is None:
+        return ""
+    ends = found.args if isinstance(found, sp.AccumBounds) else [found]
+    if all(end.is_number and end.is_finite for end in ends):
         largest = max(abs(float(end)) for end in ends)
         return "bounded" if abs(approach.ratios[-1]) < 1.01 * largest + 1e-3 else ""
     return "unbounded" if found in (sp.oo, -sp.oo) else ""

@@ -14,6 +14,7 @@ from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.precise.evaluate import evaluate
+from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.values import NoValue, ball
 
 
@@ -30,7 +31,7 @@ def corrections(claim: Claim) -> Iterator[tuple[sp.Basic, str]]:
         if site.role == "term" and not site.node.has(sp.Order):
             doubled = _with_right(claim, site.put(written.add(site.node, site.node)))
             for factor in _factors(remainder, doubled, approach):
-                edit = Edit(0, site, factor * site.node)
+                edit = Edit(0, site, factor * written.evaluated(site.node))
                 yield sp.Eq(left, site.put(edit.new), evaluate=False), edit.describe("right")
     orders = right.atoms(sp.Order)
     if len(orders) == 1 and (power := excess_power(remainder, approach)):
@@ -50,9 +51,10 @@ def _with_right(claim: Claim, right: sp.Expr) -> Remainder:
 def _factors(remainder: Remainder, doubled: Remainder, approach: Approach) -> list[sp.Rational]:
     """What a term must be multiplied by, if the error tends to a multiple of it."""
     effect = written.subtract(doubled.centre, remainder.centre)
-    share = written.divide(remainder.error(remainder.lefts[0]), effect)
-    with suppress(NoValue), ctx.workprec(96 if approach.points[-1].method.estimated else 4096):
-        far, near = (ball(evaluate(share, point)) for point in approach.points[-2:])
+    with suppress(NoValue), ctx.workprec(96 if is_estimated(effect) else 4096):
+        far, near = (
+            approach.errors[k] / ball(evaluate(effect, approach.points[k])) for k in (-2, -1)
+        )
         if abs(far - near) < abs(near) / 50 and 1e-6 < abs(near) < 1e6:
             exact = sp.Rational(float(1 + near))
             limits = (10**k for k in range(7))

@@ -1,8 +1,9 @@
 """The error of an expansion, as a multiple of its O(...), on the way to the limit."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import pairwise
 
 import sympy as sp
 from flint import arb, ctx, fmpq
@@ -16,8 +17,9 @@ from sharpen_sym.precise.values import NoValue, Point, Undefined, Unsettled, Uns
 
 # The powers of ten at which to look. Sums and integrals can afford only the near ones.
 _FAR, _NEAR = (8, 16, 32, 64), (1, 2, 3, 4)
+_MOST_DIGITS = 400
 _SETTLING = 0.6  # Each change must be this much of the last at most, which log log n is not.
-_SHARPNESS = 1e-9
+_SHARPNESS, _LARGEST = 1e-9, arb(10) ** 20_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Approach:
 
     side: int
     points: list[Point]
+    errors: list[arb]
     ratios: list[arb]
 
     @property
@@ -54,17 +57,15 @@ class Remainder:
                 f"the integer {name} cannot approach a number: write O(..., ({name}, oo))"
             )
         left, right = relation.args
-        self.centre = _filled(right)
+        self.centre = _without_orders(right)
         changes = (written.subtract(each, self.centre) for each in _one_at_a_time(right))
         self.bound = written.add(sp.S.Zero, *(written.build(sp.Abs, [each]) for each in changes))
-        self.lefts = [_filled(left), *_one_at_a_time(left)]
+        self.lefts = [_without_orders(left), *_one_at_a_time(left)]
         whole = sp.Tuple(self.lefts[0], self.bound, self.variable, self.target)
         self.sampler = Sampler(whole, domain)
         self.is_costly = is_estimated(whole) or whole.has(sp.Sum, sp.Product)
         # A constant of the formula may hold the limit off until the variable has passed it.
-        self.start = max(
-            (len(str(max(abs(c.p), c.q))) // 4 for c in whole.atoms(sp.Rational)), default=0
-        )
+        self.digits = max(_digits_of_constants(whole), default=0)
 
     def error(self, left: sp.Expr) -> sp.Expr:
         return written.subtract(left, self.centre)
@@ -89,7 +90,10 @@ class Remainder:
                 points = [self._near(base, side, k, parity) for parity, k in enumerate(powers)]
                 try:
                     if all(map(self.sampler.admits, points)):
-                        yield Approach(side, points, [self._ratio(left, at) for at in points])
+                        errors, ratios = zip(
+                            *(self._measured(left, at) for at in points), strict=True
+                        )
+                        yield Approach(side, points, [*errors], [*ratios])
                 except Unsupported:
                     raise
                 except Undefined:
@@ -102,8 +106,10 @@ class Remainder:
                 raise Unsettled(str(failure))
 
     def _near(self, base: Point, side: int, power: int, offset: int) -> Point:
-        far = fmpq(10 ** (power * (1 + self.start * (not self.is_costly))) + offset)
-        far *= 1 if self.variable.name in self.domain.integers else fmpq(8, 7)
+        stretch = 1 + min(self.digits, _MOST_DIGITS) // 4 * (power >= _FAR[0])
+        far = fmpq(10 ** (power * stretch))
+        # Round numbers would all meet a period at the same phase.
+        far = far + offset if self.variable.name in self.domain.integers else far * fmpq(8, 7)
         if not self.target.is_finite:
             return Point({**base.values, self.variable.name: side * far}, base.data)
         return Point(
@@ -115,18 +121,19 @@ class Remainder:
             raise Unsupported("O(...) is judged only at a rational or infinite limit")
         return target
 
-    def _ratio(self, left: sp.Expr, point: Point) -> arb:
+    def _measured(self, left: sp.Expr, point: Point) -> tuple[arb, arb]:
         for bits in (96, 160) if is_estimated(left) or is_estimated(self.centre) else (1024, 8192):
             with ctx.workprec(bits):
                 error, bound = (
                     ball(evaluate(each, point)) for each in (self.error(left), self.bound)
                 )
                 if bound.is_zero() and error.contains(0):
-                    return arb(0)
+                    return error, arb(0)
                 if bound.is_zero():
                     raise Undefined("the bound is zero")
-                if (ratio := error / bound).rad() < _SHARPNESS * (1 + abs(ratio.mid())):
-                    return ratio
+                ratio = error / bound
+                if ratio.rad() < _SHARPNESS * (1 + abs(ratio.mid())) and abs(ratio) < _LARGEST:
+                    return error, ratio
         raise Unsettled("the error could not be computed precisely enough")
 
     def require_small_or_linear(self, point: Point) -> None:
@@ -136,24 +143,29 @@ class Remainder:
                 raise Unsupported(f"{order} stands inside a function, and does not vanish")
 
 
-def _filled(side: sp.Expr, kept: sp.Basic | None = None) -> sp.Expr:
-    values = {order: order.expr if order == kept else sp.S.Zero for order in side.atoms(sp.Order)}
-    return written.substitute(side, values)
+def _digits_of_constants(expr: sp.Basic) -> Iterator[int]:
+    for node in written.nodes(expr):
+        if node.is_Rational:
+            yield len(str(max(abs(node.p), node.q)))
+        elif isinstance(node, sp.Pow | sp.Function) and node.is_number:
+            with suppress(NoValue):
+                size = abs(ball(evaluate(node, Point({}))))
+                yield int(abs(size.log_base(10)).mid().floor().unique_fmpz()) if size > 0 else 0
 
 
-def _one_at_a_time(side: sp.Expr) -> list[sp.Expr]:
-    """A single value for two O's would let them cancel, so each is made a different multiple."""
-    apart = _relabelled(side, count(1))
-    return [_filled(apart, order) for order in sorted(apart.atoms(sp.Order), key=str)]
+def _without_orders(side: sp.Expr) -> sp.Expr:
+    return written.substitute(side, dict.fromkeys(side.atoms(sp.Order), sp.S.Zero))
 
 
-def _relabelled(node: sp.Basic, counter: Iterator[int]) -> sp.Basic:
-    if isinstance(node, sp.Order):
-        size = written.multiply(sp.Integer(next(counter)), node.expr)
-        return written.build(sp.Order, [size, *node.args[1:]])
-    if not node.has(sp.Order):
-        return node
-    return written.build(node.func, [_relabelled(arg, counter) for arg in node.args])
+def _one_at_a_time(node: sp.Basic) -> Iterator[sp.Expr]:
+    """With one O as its own size and the others zero, so that no two can cancel."""
+    if node.is_Order:
+        yield node.expr
+    elif node.has(sp.Order):
+        plain = [*map(_without_orders, node.args)]
+        for k, arg in enumerate(node.args):
+            for filled in _one_at_a_time(arg):
+                yield written.build(node.func, [*plain[:k], filled, *plain[k + 1 :]])
 
 
 def _inside_functions(node: sp.Basic) -> Iterator[sp.Order]:

@@ -74,6 +74,11 @@ def stated_in(domain: Domain, names: Iterable[str] = ()) -> Iterator[Assumption]
 
 def object_claim(claim: Claim) -> ObjectClaim:
     relation, domain = unfold(claim.relation), claim.domain
+    # SymPy writes an entry of a product as a sum, whose index has no name.
+    unused = (sp.Symbol(name) for name in "ijk" if not relation.has(sp.Symbol(name)))
+    relation = relation.xreplace(
+        dict(zip(sorted(relation.atoms(sp.Dummy), key=str), unused, strict=False))
+    )
     stated = sp.Tuple(*(unfold(c) for c in domain.objects if isinstance(c, sp.Basic)))
     whole = sp.Tuple(relation, stated)
     arrays = sorted(

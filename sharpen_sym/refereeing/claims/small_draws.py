@@ -12,10 +12,10 @@ from sharpen_sym.refereeing.symbols.terms import Stem
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.draws import Draws, Style, chosen, exact
 
-SIMPLE = 12  # So many seeds give the smallest sizes and entries.
+SIMPLE = 12  # So many seeds give the smallest entries.
 _ENTRIES = ((-1, 0, 1, 2), (-2, -1, 1, 2, 3), (-1, 0, 0, 1), range(-9, 10), (1, 1, 1, 2), (0, 1, 5))
 _SHARES = (fmpq(1, 2), fmpq(1, 3), fmpq(3, 4), fmpq(1, 5), fmpq(9, 10), fmpq(1, 20))
-_GROWTH = (0, 0, 1, 0, 2, 0, 1, 3)
+_GROWTH = (0, 0, 1, 0, 2, 0, 1, 3, 0)
 _LARGE = (7, 15)  # An inequality may fail only for long vectors.
 
 
@@ -32,14 +32,13 @@ class SmallDraws(Draws):
             isinstance(p, t.Mean | t.Covariance | t.Slope) for p in setting.parts
         )
         self.is_bounded = self.is_simple or any(type(p) in (t.Pdf, t.Area) for p in setting.parts)
-        growth = 0 if self.is_simple else _GROWTH[seed // 3 % len(_GROWTH)]
+        growth = _GROWTH[seed // 2 % len(_GROWTH)]
         if self.is_cheap and situation.relation.sign != "=" and seed % 20 == 19:
             growth = _LARGE[seed // 20 % len(_LARGE)]
         counts = sorted(setting.counts, key=lambda stem: self.pick(f"size {stem}"))
         self.wholes = {stem: 2 + k + growth for k, stem in enumerate(counts)}
-        if (
-            counts[1:] and seed // 2 % 2
-        ):  # A growth that all share would never make one twice another.
+        # A growth that all share would never make one size twice another.
+        if counts[1:] and seed // 4 % 2:
             self.wholes[counts[0]] = 2
         least = min(self.wholes.values(), default=4)
         self.wholes |= {stem: 1 + self.choose(f"index {stem}", least) for stem in setting.indices}

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import sympy as sp
 
-from sharpen_sym.model import syntax, written
+from sharpen_sym.model import orders, syntax, written
 from sharpen_sym.model.functions import BY_NAME
 from sharpen_sym.model.syntax import Applied, Letter, Listed, Marked, Node, Sub, Sup
 from sharpen_sym.reading.formulas.lexing.spellings import FUNCTIONS
@@ -19,6 +19,7 @@ _TWO = sp.Integer(2)
 _CONSTANTS = {"e": sp.E, "pi": sp.pi}
 _USUAL_FUNCTIONS = frozenset(["f", "g", "h", "F", "G", "Gamma", "Phi", "psi", "varphi"])
 _TAKES_ANY_BRACKET = frozenset(["E", "Pr", "P", "V", "Gamma", "Phi"])
+_ORDERS = ("O", "O_cal")
 _MATRIX_FUNCTIONS = frozenset(["tr", "Tr", "trace", "det", "diag", "vec", "rank", "rk"])
 _INVERSES = {"erf": "erfinv", "erfc": "erfcinv"} | {
     name: "a" + name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
@@ -94,6 +95,8 @@ def is_call(applied: Node, around: Surroundings) -> bool:
         return True
     if label.is_word and (label.stem in BY_NAME or label.stem in FUNCTIONS):
         return True
+    if label.text in _ORDERS and label.node not in _uncalled(around.tree):
+        return True
     upright = label.is_word or (label.upright and label.text != "e")
     uncalled = label.text == label.stem and label.node in _uncalled(around.tree)
     alone = uncalled or label.text in around.bound
@@ -148,6 +151,11 @@ def call(name: Node, args: list[sp.Basic], around: Surroundings) -> sp.Expr:
         around.fail(MATRIX_ALGEBRA, name)
     if label.subscript and label.stem in FUNCTIONS and label.stem in BY_NAME:
         around.fail(f"{label.stem} takes no subscript", name)
+    if text in _ORDERS and len(args) == 1:
+        try:
+            return orders.order(*args)
+        except TypeError:
+            around.fail("it is unclear which variable of O(...) tends where", name)
     if label.indices and text != "log":
         text += "_" + "_".join(str(index).replace(" ", "") for index in label.indices)
     if exponent == -1:
