@@ -40,7 +40,7 @@ class Calculus(Page):
         self, expr: Term, *over: Range, where: Conditions = (), label: str | None = None
     ) -> sp.Expr:
         """The innermost range comes first."""
-        return self._carry_out(sp.Integral(expression(expr), *over), "integrate", where, label)
+        return self._carry_out(sp.Integral(expression(expr), *over), "", where, label)
 
     def series(
         self,
@@ -54,12 +54,12 @@ class Calculus(Page):
     ) -> sp.Expr:
         """The expansion with its O(...), which `removeO()` drops."""
         chain = self.chain(expr, where=where)
-        return chain._compute(expansion, "expand", label, x, expression(at), order).result
+        return chain._compute(expansion, "", label, x, expression(at), order).result
 
     def sum(
         self, expr: Term, over: Range, *, where: Conditions = (), label: str | None = None
     ) -> sp.Expr:
-        return self._carry_out(sp.Sum(expression(expr), over), "sum", where, label)
+        return self._carry_out(sp.Sum(expression(expr), over), "", where, label)
 
     def differentiate(
         self,
@@ -70,9 +70,7 @@ class Calculus(Page):
         where: Conditions = (),
         label: str | None = None,
     ) -> sp.Expr:
-        return self._carry_out(
-            sp.Derivative(expression(expr), (x, order)), "differentiate", where, label
-        )
+        return self._carry_out(sp.Derivative(expression(expr), (x, order)), "", where, label)
 
     def gradient(
         self, expr: Term, variables: Sequence[sp.Symbol], *, where: Conditions = ()
@@ -106,7 +104,7 @@ class Calculus(Page):
     ) -> sp.Expr:
         """`side` is "+" for a limit from above, and "-" for one from below."""
         return self._carry_out(
-            sp.Limit(expression(expr), x, expression(to), side), "take the limit", where, label
+            sp.Limit(expression(expr), x, expression(to), side), "", where, label
         )
 
     def entropy(

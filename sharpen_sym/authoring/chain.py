@@ -14,7 +14,8 @@ from sharpen_sym.authoring.unknown import Unknown
 from sharpen_sym.model import report, written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.relations import Approx, Proportional
+from sharpen_sym.model.printing import as_text
+from sharpen_sym.model.relations import SIGNS, Approx, Proportional
 
 if TYPE_CHECKING:
     from sharpen_sym.authoring.page import Page
@@ -30,6 +31,15 @@ class Chain:
 
     def _sympy_(self) -> sp.Expr:
         return self.result
+
+    def __repr__(self) -> str:
+        links = [step.claim.relation for step in self._entry.rows]
+        rows = (f"\n  {SIGNS[link.func]} {as_text(link.rhs)}" for link in links)
+        return as_text(links[0].lhs if links else self.result) + "".join(rows)
+
+    def _repr_html_(self) -> str | None:
+        """In Jupyter, a chain shows itself checked and typeset."""
+        return self._page._html_of(self._entry) if self._entry.rows else None
 
     def _row(
         self,

@@ -13,6 +13,7 @@ from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.relations import Approx, Rounded, expression
+from sharpen_sym.rendering import notebook
 
 # A symbol with its values, or headings with whatever the table's formula takes for each.
 Axis = tuple[sp.Symbol, Sequence[Term]] | Mapping[Any, Any]
@@ -157,6 +158,12 @@ class Derivation(Information, Estimation):
 
         return check_derivations([self], timeout)[-1]
 
-    def _repr_html_(self) -> Any:
+    def _repr_html_(self) -> str:
         """In Jupyter, a derivation shows itself checked and typeset."""
-        return self.check()._repr_html_()  # type: ignore[attr-defined]
+        return notebook.as_html(self.check())
+
+    def _html_of(self, entry: report.Entry) -> str:
+        part = Derivation(self.title)
+        part.notation, part._declared = self.notation, self._declared
+        part.entries.append(entry)
+        return notebook.as_html(part.check(), titled=False)

@@ -42,11 +42,14 @@ class Estimation(Arrays):
         if isinstance(root, Root):
             root = Root(written.subtract(*sides), *root.limits)
         # The root stays folded, so that the rows that check it read like the equation.
+        earlier = list(self.entries)
         starred = self._named(x, root, "star", "{%s}^{*}")
         solved = written.substitute(equation, {x: starred})
         self._record(solved, extra, {x: starred}, reason=f"solve for {x}", label=label)
         self._record_membership({x: starred}, extra)
-        return starred if isinstance(root, Root) else root
+        found = starred if isinstance(root, Root) else root
+        self._conclude("solution", equation, {x: found}, extra, earlier)
+        return found
 
     def argmax(
         self,
@@ -84,8 +87,11 @@ class Estimation(Arrays):
         where: Domain,
         label: str | None,
     ) -> Any:
+        earlier, kind = list(self.entries), "maximum" if head is sp.Le else "minimum"
         if isinstance(given, sp.MatrixSymbol):
-            return self._optimise_vector(expr, given, head, where, label)
+            found = self._optimise_vector(expr, given, head, where, label)
+            self._conclude(kind, expr, {given: found}, where, earlier)
+            return found
         variables = variables_of(given)
         for x in variables:
             if x.name in (self.domain & where).integers:
@@ -100,6 +106,7 @@ class Estimation(Arrays):
             else:
                 self._record_global(expr, stages, head, where, label)
             self._record_membership(best, where)
+            self._conclude("local " * local + kind, expr, best, where, earlier)
         return best[given] if isinstance(given, sp.Symbol) else tuple(best.values())
 
     def _one_by_one(
@@ -173,6 +180,18 @@ class Estimation(Arrays):
                 self._record(minor, where, best, reason="a leading minor of the Hessian")
             else:
                 self._record(minor, where, best, reason=f"so it is a local {kind}", label=label)
+
+    def _conclude(
+        self,
+        kind: str,
+        subject: sp.Basic,
+        found: Values,
+        where: Domain,
+        earlier: list[report.Entry],
+    ) -> None:
+        """Record the answer, for which all but the `earlier` entries are the grounds."""
+        grounds = tuple(each for each in self.entries if not any(each is e for e in earlier))
+        self.entries.append(report.Solved(kind, subject, found, where, grounds))
 
     def _named(self, x: sp.Symbol, value: sp.Expr, mark: str, template: str) -> sp.Expr:
         latex = self.notation.get(x.name)

@@ -119,6 +119,7 @@ class Page:
             names = sorted(written.names(body) - {each.name for each in shown})
             hidden = (random.get(each, sp.Symbol(each)) for each in names)
             definition = Definition(name, (*shown, *hidden), body, len(shown), latex)
+        definition = replace(definition, notation=self.notation)
         self.entries.append(report.Defined(definition, label))
         return definition if signature else definition()
 
@@ -140,6 +141,9 @@ class Page:
             self.chain(link.lhs, where=where)._row(
                 link.func, link.rhs, reason, label, *link.args[2:]
             )
+
+    def _html_of(self, entry: report.Entry) -> str:
+        raise NotImplementedError("only a Derivation can be checked")
 
     def _where(self, conditions: Conditions) -> Domain:
         return read_assumptions(conditions, self._declared)

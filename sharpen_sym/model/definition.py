@@ -1,8 +1,8 @@
 """An author's definition. It stays folded, so that typeset steps show the author's symbols."""
 
 import copyreg
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import sympy as sp
@@ -21,6 +21,8 @@ class Definition:
     body: sp.Expr
     shown: int  # how many of the parameters, from the first, are typeset as arguments
     latex: str | None = None  # "#1" places the first argument, as in r"\widehat{B}_{#2}(#1)"
+    # The author's LaTeX for the symbols, for when it is displayed by itself.
+    notation: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     def __call__(self, *args: sp.Expr | float | str) -> sp.Expr:
         """The folded call. Parameters that are left out stand for themselves."""

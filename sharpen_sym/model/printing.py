@@ -1,6 +1,7 @@
 """Expressions as plain text, in the order written and in the syntax that users type."""
 
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -27,6 +28,8 @@ def split_sign(term: sp.Expr) -> tuple[bool, sp.Expr]:
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
+    _default_settings: ClassVar = {**StrPrinter._default_settings, "terms": None}
+
     def _operand(self, expr: sp.Expr, level: int) -> str:
         quotient = (expr.is_Rational and expr.q > 1) or (expr.is_Pow and expr.exp == -1)
         rank = PRECEDENCE["Mul"] if quotient or expr.is_Mul else precedence(expr)
@@ -36,8 +39,13 @@ class _Printer(StrPrinter):  # type: ignore[misc]
         return f"({self._print(expr)})" if loose else str(self._print(expr))
 
     def _print_Add(self, expr: sp.Add, order: Any = None) -> str:
-        terms = list(expr.args)
-        if terms[0].is_Number and not split_sign(terms[1])[0] and split_sign(terms[0])[0]:
+        terms = list(self._settings["terms"](expr))
+        if (
+            terms[1:]
+            and terms[0].is_Number
+            and not split_sign(terms[1])[0]
+            and split_sign(terms[0])[0]
+        ):
             terms = [*terms[1:], terms[0]]
         text = ""
         for negative, size in map(split_sign, terms):
@@ -74,6 +82,20 @@ class _Printer(StrPrinter):  # type: ignore[misc]
             return f"1/{self._operand(expr.base, PRECEDENCE['Mul'])}"
         return "^".join(self._operand(arg, PRECEDENCE["Pow"]) for arg in expr.args)
 
+    def _print_MatMul(self, expr: sp.MatMul) -> str:
+        return self._print_Mul(written.multiply(*expr.args))
+
+    def _print_MatPow(self, expr: sp.MatPow) -> str:
+        return "^".join(self._operand(arg, PRECEDENCE["Pow"]) for arg in expr.args)
+
+    _print_MatAdd, _print_Inverse = _print_Add, _print_MatPow
+
+    def _print_Expectation(self, expr: sp.Expr) -> str:
+        return f"E[{self.stringify(expr.args, ' | ')}]"
+
+    def _print_Variance(self, expr: sp.Expr) -> str:
+        return f"Var({self.stringify(expr.args, ' | ')})"
+
     def _print_Relational(self, expr: sp.Basic) -> str:
         sign = {"≤": "<=", "≥": ">=", "≠": "!="}.get(SIGNS[expr.func], SIGNS[expr.func])
         return f"{self._print(expr.lhs)} {sign} {self._print(expr.rhs)}"
@@ -105,15 +127,24 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
     def _print_Rational(self, expr: sp.Rational) -> str:
         """A fraction, or a decimal where that is how people would write it."""
-        places = next((k for k in range(1, 60) if 10**k % expr.q == 0), None)
-        if places is None or expr.q % 5 or expr.q < 10:
-            return str(super()._print_Rational(expr))
-        digits = str(abs(expr.p) * 10**places // expr.q).rjust(places + 1, "0")
-        return f"{'-' * (expr.p < 0)}{digits[:-places]}.{digits[-places:]}"
+        is_decimal = expr.q % 5 == 0 and expr.q >= 10
+        return (is_decimal and as_decimal(expr)) or str(super()._print_Rational(expr))
 
 
-def as_text(expr: sp.Basic) -> str:
-    return str(_Printer({"order": "none"}).doprint(expr))
+def as_decimal(number: sp.Rational) -> str | None:
+    """The digits of a fraction, if they end."""
+    places = next((k for k in range(1, 60) if 10**k % number.q == 0), None)
+    if places is None or number.q == 1:
+        return None
+    digits = str(abs(number.p) * 10**places // number.q).rjust(places + 1, "0")
+    return f"{'-' * (number.p < 0)}{digits[:-places]}.{digits[-places:]}"
+
+
+def as_text(
+    expr: sp.Basic, terms: Callable[[sp.Expr], Iterable[sp.Expr]] = lambda total: total.args
+) -> str:
+    """`terms` puts those of a sum in order."""
+    return str(_Printer({"order": "none", "terms": terms}).doprint(expr))
 
 
 def domain_as_text(domain: Domain) -> list[str]:

@@ -61,6 +61,17 @@ class Chain(Entry):
         return tuple(self.rows)
 
 
+@dataclass(frozen=True, eq=False)
+class Solved(Entry):
+    """The answer that some entries before it establish. It has no steps of its own."""
+
+    kind: str  # "solution", "maximum" or "local minimum", say
+    subject: sp.Basic  # the equation, or what is optimised
+    values: Mapping[sp.Basic, sp.Expr]
+    where: Domain
+    grounds: tuple[Entry, ...]
+
+
 @dataclass(frozen=True)
 class Number(Entry):
     """A printed number. The step says `expression ≈ Rounded(text)`."""

@@ -58,6 +58,7 @@ class Headline:
 class Paragraph:
     words: Words
     aside: bool = False  # about the checking, and not a part of the argument
+    runs_on: bool = False  # it joins the paragraph before it, or else the one after
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,18 @@ class Card:
 
 
 Block: TypeAlias = Headline | Paragraph | Display | Tabular | Picture | Listing | Card
+
+
+def run_together(blocks: Iterable[Block]) -> list[Block]:
+    found: list[Block] = []
+    for block in blocks:
+        match found[-1:], block:
+            case [Paragraph(aside=False) as last], Paragraph() if last.runs_on or block.runs_on:
+                alone = last.runs_on and block.runs_on
+                found[-1] = Paragraph([*last.words, " ", *block.words], runs_on=alone)
+            case _:
+                found.append(block)
+    return found
 
 
 def pictures(blocks: Iterable[Block]) -> Iterator[Picture]:

@@ -1,36 +1,58 @@
 """Typeset displays for Jupyter. Nothing more is imported until something is displayed."""
 
+from typing import Any
+
+import sympy as sp
+
 from sharpen_sym.model.certificate import Certificate
+from sharpen_sym.model.definition import Definition, FoldedCall
 from sharpen_sym.model.report import CheckedDerivation, Report
 from sharpen_sym.model.verdict import Verdict
 
 
 def enable() -> None:
-    for kind in (Verdict, Certificate, CheckedDerivation, Report):
-        kind._repr_html_ = as_html  # type: ignore[union-attr]
-    Verdict._repr_latex_ = _as_latex  # type: ignore[attr-defined]
+    """The model cannot import its displays, so they are attached to it here."""
+    results = (Verdict, Certificate, CheckedDerivation, Report)
+    for name, kinds, method in (
+        ("_repr_html_", results, as_html),
+        ("_repr_pretty_", (CheckedDerivation, Report), _as_outcome),
+        ("_repr_latex_", (Verdict,), _verdict_as_latex),
+        ("_repr_latex_", (Definition,), _definition_as_latex),
+        ("_repr_latex_", (FoldedCall,), _call_as_latex),
+        ("_latex", (FoldedCall,), _for_sympy),
+    ):
+        for kind in kinds:
+            setattr(kind, name, method)
 
 
-def as_html(result: Verdict | Certificate | CheckedDerivation | Report) -> str:
-    from sharpen_sym.rendering.formats import html_report
+def as_html(result: Verdict | Certificate | CheckedDerivation | Report, titled: bool = True) -> str:
+    from sharpen_sym.rendering.formats.html_report import ROOM, fragment
     from sharpen_sym.rendering.math.printer import Printer
     from sharpen_sym.rendering.outline import certificates, verdicts
     from sharpen_sym.rendering.outline.report_outline import outline
 
-    printer = Printer(room=0.6 * html_report.ROOM)
+    printer = Printer(room=0.6 * ROOM)
     if isinstance(result, Verdict):
         printer = printer.knowing([] if result.claim is None else [result.claim])
-        return html_report.fragment([verdicts.card(result, printer, html_report.ROOM)])
+        return fragment([verdicts.card(result, printer, ROOM)])
     if isinstance(result, Certificate):
-        return html_report.fragment(
-            [certificates.card(result, printer.knowing([result.formula]), html_report.ROOM)]
-        )
-    return html_report.fragment(
-        outline(result if isinstance(result, Report) else Report((result,)), html_report.ROOM)
-    )
+        return fragment([certificates.card(result, printer.knowing([result.formula]), ROOM)])
+    title, outcome, *body = outline(_as_report(result), ROOM)
+    return fragment([title, outcome, *body] if titled else body)
 
 
-def _as_latex(verdict: Verdict) -> str | None:
+def _as_report(result: CheckedDerivation | Report) -> Report:
+    return result if isinstance(result, Report) else Report((result,))
+
+
+def _as_outcome(result: CheckedDerivation | Report, printer: Any, cycle: bool) -> None:
+    """A notebook saves this text beside the display."""
+    from sharpen_sym.rendering.wording.summary import outcome
+
+    printer.text("".join(outcome(_as_report(result))[1:]))
+
+
+def _verdict_as_latex(verdict: Verdict) -> str | None:
     """For a notebook that is converted to PDF."""
     from sharpen_sym.rendering.math.lines import unbroken
     from sharpen_sym.rendering.math.printer import Printer
@@ -42,3 +64,29 @@ def _as_latex(verdict: Verdict) -> str | None:
     return unbroken(
         rf"$\displaystyle {row.left} {row.sign} {row.right} \qquad \text{{{verdict.status}}}$"
     )
+
+
+def _typeset(definition: Definition, *sides: sp.Basic) -> str:
+    from sharpen_sym.rendering.math.lines import unbroken
+    from sharpen_sym.rendering.math.printer import Printer
+
+    printer = Printer(definition.notation).knowing(sides)
+    return " := ".join(unbroken(printer.tex(side)) for side in sides)
+
+
+def _definition_as_latex(definition: Definition) -> str:
+    return rf"$\displaystyle {_typeset(definition, definition(), definition.body)}$"
+
+
+def _call_as_latex(call: FoldedCall) -> str:
+    """A named quantity is shown with what it stands for."""
+    if not call.definition.shown and call == call.definition():
+        return _definition_as_latex(call.definition)
+    return rf"$\displaystyle {_typeset(call.definition, call)}$"
+
+
+def _for_sympy(call: FoldedCall, printer: Any, exp: str | None = None) -> str:
+    from sharpen_sym.rendering.math.pieces import Grip, given
+
+    piece = given(_typeset(call.definition, call))
+    return f"{piece.at_least(Grip.ATOM).tex}^{{{exp}}}" if exp else piece.at_least(Grip.FACTOR).tex

@@ -12,9 +12,12 @@ from sympy.core.function import AppliedUndef
 from sharpen_sym.model.definition import Definition, definition_of
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.functions import ROWS
+from sharpen_sym.model.printing import as_decimal
+from sharpen_sym.model.relations import Rounded
 from sharpen_sym.rendering.math import customs, operators, pieces
 from sharpen_sym.rendering.math.lines import width
 from sharpen_sym.rendering.math.names import script, upright
+from sharpen_sym.rendering.math.ordering import is_decimal
 from sharpen_sym.rendering.math.pieces import Grip, TexPiece, called
 
 if TYPE_CHECKING:
@@ -31,10 +34,17 @@ MOMENTS = {
 
 
 def filled(printer: Printer, template: str, args: Sequence[sp.Basic]) -> TexPiece:
+    if any(arg.is_Rational and is_decimal(arg, least=5) for arg in args):  # Then 1/2 was 0.5.
+        args = [Rounded(as_decimal(arg) or "") if _is_half_or_quarter(arg) else arg for arg in args]
+
     def argument(position: int, small: bool) -> TexPiece:
         return (printer.in_script if small else printer.inside).last(args[position])
 
     return pieces.filled(template, argument)
+
+
+def _is_half_or_quarter(arg: sp.Basic) -> bool:
+    return bool(arg.is_Rational and arg.q in (2, 4))
 
 
 def custom(printer: Printer, expr: sp.Basic) -> customs.Custom | None:

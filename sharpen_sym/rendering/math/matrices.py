@@ -26,7 +26,9 @@ def signed(printer: Printer, term: sp.Expr) -> tuple[bool, TexPiece]:
     factors = _factors(term)
     negative, size = split_sign(sp.Mul(*(each for each in factors if not each.is_Matrix)))
     numbers = [] if sp.Mul(*sp.Mul.make_args(size)) == 1 else [printer.piece(size)]
-    return negative, pieces.product(numbers + [printer.piece(f) for f in factors if f.is_Matrix])
+    return negative, pieces.product(
+        numbers + [printer.piece(_as_typed(f)) for f in factors if f.is_Matrix]
+    )
 
 
 def _factors(expr: sp.Expr) -> list[sp.Expr]:
@@ -34,15 +36,13 @@ def _factors(expr: sp.Expr) -> list[sp.Expr]:
     return [f for arg in expr.args for f in _factors(arg)] if is_product else [expr]
 
 
-def terms(total: sp.MatAdd) -> list[sp.Expr]:
-    """SymPy sorts them by their spelling. Authors put a multiple of I last, but I - A first."""
-
-    def place(term: sp.Expr) -> tuple[bool, bool]:
-        factors = _factors(term)
-        negative = sp.Mul(*(f for f in factors if not f.is_Matrix)).could_extract_minus_sign()
-        return negative, all(isinstance(f, sp.Identity) for f in factors if f.is_Matrix)
-
-    return sorted(total.args, key=place)
+def _as_typed(factor: sp.Expr) -> sp.Expr:
+    """SymPy makes yᵀ - bᵀXᵀ of (y - Xb)ᵀ."""
+    if not isinstance(factor, sp.MatAdd):
+        return factor
+    matrices = [f for term in factor.args for f in _factors(term) if f.is_Matrix]
+    turned = [isinstance(f, sp.Transpose) for f in matrices if not isinstance(f, sp.Identity)]
+    return sp.Transpose(factor.T) if turned and all(turned) else factor
 
 
 def _raised(printer: Printer, base: sp.Expr, mark: str) -> TexPiece:

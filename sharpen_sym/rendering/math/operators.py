@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from sharpen_sym.model import written
+from sharpen_sym.model.definition import definition_of
+from sharpen_sym.model.printing import split_sign
+from sharpen_sym.model.root import Root
 from sharpen_sym.rendering.math import pieces
-from sharpen_sym.rendering.math.lines import unbroken
+from sharpen_sym.rendering.math.lines import BEFORE_SIGN, unbroken
 from sharpen_sym.rendering.math.names import script
 from sharpen_sym.rendering.math.pieces import Grip, TexPiece
 
@@ -27,6 +30,8 @@ def at(printer: Printer, body: TexPiece, values: Iterable[tuple[sp.Basic, sp.Bas
 
 def substitution(printer: Printer, expr: sp.Subs) -> TexPiece:
     body = printer.piece(expr.expr)
+    if not written.names(expr.point) & {x.name for x in expr.variables}:
+        return at(printer, body, zip(expr.variables, expr.point, strict=True))
     for pair in zip(expr.variables, expr.point, strict=True):
         body = at(printer, body, [pair])
     return body
@@ -68,7 +73,7 @@ def limit(printer: Printer, expr: sp.Limit) -> TexPiece:
 
 
 def derivative(printer: Printer, expr: sp.Derivative) -> TexPiece:
-    d = r"\partial" if len(written.names(expr)) > 1 else r"\mathrm{d}"
+    d = r"\partial" if len(written.names(expr)) > 1 or expr.has(sp.MatrixSymbol) else r"\mathrm{d}"
 
     def power(order: sp.Expr) -> str:
         return "" if order == 1 else script("^", printer.scripted(order))
@@ -76,8 +81,31 @@ def derivative(printer: Printer, expr: sp.Derivative) -> TexPiece:
     below = r"\,".join(
         f"{d} {printer.piece(x).at_least(Grip.ATOM).tex}{power(n)}" for x, n in expr.variable_count
     )
-    operator = rf"\frac{{{d}{power(expr.derivative_count)}}}{{{below}}}"
+    above = d + power(expr.derivative_count)
+    is_named = (
+        expr.expr.is_Symbol or isinstance(expr.expr, sp.MatrixSymbol) or definition_of(expr.expr)
+    )
+    if is_named and (body := printer.piece(expr.expr)).rank is Grip.ATOM and "(" not in body.tex:
+        return TexPiece(rf"\frac{{{above} {body.tex}}}{{{below}}}", Grip.FACTOR)
+    operator = rf"\frac{{{above}}}{{{below}}}"
     return _operated(printer, operator, expr.expr, enclosed=True)
+
+
+def root(printer: Printer, expr: Root) -> TexPiece:
+    ((x, low, high),) = expr.limits
+    named = printer.tex(x)
+    if high is not sp.oo:
+        named = (
+            f"{printer.scripted(low)} < " * (low is not -sp.oo)
+            + f"{named} < {printer.scripted(high)}"
+        )
+    elif low is not -sp.oo:
+        named += f" > {printer.scripted(low)}"
+    left, right = expr.function, sp.S.Zero
+    if left.is_Add and len(left.args) == 2 and (last := split_sign(left.args[1]))[0]:
+        left, right = left.args[0], last[1]
+    equation = printer.tex(written.build(sp.Eq, [left, right]))
+    return TexPiece(rf"\text{{the }} {named} \text{{ with }} {BEFORE_SIGN}{equation}", Grip.SUM)
 
 
 def cases(printer: Printer, expr: sp.Piecewise) -> TexPiece:

@@ -30,26 +30,24 @@ _PLACES = (
 )
 
 
-def _sorted_by_sympy(expr: sp.Expr) -> bool:
+def sorted_by_sympy(expr: sp.Expr) -> bool:
     rest = expr.args[expr.args[0].is_Number :]
     if any(arg.is_Number or arg.func is expr.func for arg in rest):
         return False
     return all(a.compare(b) < 0 for a, b in pairwise(rest))
 
 
-def _base(factor: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+def base_and_exponent(factor: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return tuple(factor.args) if factor.is_Pow else (factor, sp.S.One)
 
 
-def _is_positive_constant(expr: sp.Expr) -> bool:
-    return bool(expr is sp.pi or expr is sp.E or (expr.is_Rational and expr.p > 0))
-
-
 @lru_cache(maxsize=4096)
-def _factor_key(factor: sp.Expr) -> tuple[int, bool, str]:
-    base, exponent = _base(factor)
+def factor_key(factor: sp.Expr) -> tuple[int, bool, str]:
+    base, exponent = base_and_exponent(factor)
     if not written.names(factor) and not isinstance(base, (sp.log, sp.Indexed, *OPERATORS)):
         return 1 - factor.is_Number, not base.is_Number, ""
+    if base.has(sp.Order):
+        return 10, False, ""
     if is_quantity(base):
         return 4, False, base.name
     place = next((place for kind, place in _PLACES if isinstance(base, kind)), 6)
@@ -58,14 +56,18 @@ def _factor_key(factor: sp.Expr) -> tuple[int, bool, str]:
     return place, name.split("_")[0] not in _GREEK, name.lower()
 
 
-def _term_key(term: sp.Expr, rising: bool) -> tuple[int, float, list[tuple[str, float]]]:
+def _term_key(term: sp.Expr, rising: bool) -> tuple[float, float, list[tuple[str, float]]]:
     factors = sp.Mul.make_args(term)
     powers = sorted(
         (base.name, -float(exponent))
-        for base, exponent in map(_base, factors)
+        for base, exponent in map(base_and_exponent, factors)
         if base.is_Symbol and exponent.is_Rational
     )
-    place = max(3, *(_factor_key(factor)[0] for factor in factors))
+    place: float = max(3, *(factor_key(factor)[0] for factor in factors))
+    if any(
+        exponent == -1 and not base.is_Number for base, exponent in map(base_and_exponent, factors)
+    ):
+        place += 0.5  # A fraction follows the plain terms of its kind.
     return place, -rising * sum(power for _, power in powers), [*powers, ("\U0010ffff", 0)]
 
 
@@ -79,15 +81,21 @@ def _is_parameter(term: sp.Expr) -> bool:
 def _is_polynomial(terms: list[sp.Expr]) -> bool:
     """Such as x² + 2x; the fractions of x + x²/2 make that a series."""
     parts = [term.as_coeff_Mul() for term in terms]
-    bases = {_base(power)[0] for _, power in parts}
-    whole = all(factor.is_Integer and _base(power)[1].is_Integer for factor, power in parts)
+    bases = {base_and_exponent(power)[0] for _, power in parts}
+    whole = all(
+        factor.is_Integer and base_and_exponent(power)[1].is_Integer for factor, power in parts
+    )
     return len(terms) > 1 and whole and len(bases) == 1 and bool(bases.pop().is_Symbol)
 
 
 def terms(total: sp.Add) -> list[sp.Expr]:
     """Powers fall, unless they follow a leading 1; and the first term is positive if any is."""
     found = list(total.args)
-    if _sorted_by_sympy(total):
+    if total.is_Matrix:  # Authors put a multiple of I last, but write I - A.
+        return sorted(found, key=lambda term: (split_sign(term)[0], _is_identity(term)))
+    if sorted_by_sympy(total) and (series := _as_series(found)):
+        return series
+    if sorted_by_sympy(total):
         constant = [found.pop(0)] if found[0].is_Number else []
         leads = constant == [1] and not (all(map(_is_parameter, found)) or _is_polynomial(found))
         if found[1:]:
@@ -96,12 +104,37 @@ def terms(total: sp.Add) -> list[sp.Expr]:
         found = _over_common_denominators(found)
     elif not found[0].is_Number:
         return found
-    found.sort(key=lambda term: term.is_Order)
     return _positive_first(found)
 
 
+def _is_identity(term: sp.Expr) -> bool:
+    return all(isinstance(f, sp.Identity) for f in sp.Mul.make_args(term) if f.is_Matrix)
+
+
+def _as_series(found: list[sp.Expr]) -> list[sp.Expr] | None:
+    """The largest term first, if they end in an O(...) or are powers with fractions in front."""
+    rest = [term for term in found if not term.is_Order]
+    if orders := [term for term in found if term.is_Order]:
+        x, point = orders[0].args[-1]
+        sign = -1 if point.is_infinite else 1
+        return sorted(rest, key=lambda t: (sign * _degree(t, x), not t.has(sp.log))) + orders
+    bases = [{base_and_exponent(f)[0] for f in sp.Mul.make_args(term)} for term in found]
+    for x in sorted((x for x in set.intersection(*bases) if x.is_Symbol), key=str):
+        degrees = {_degree(term, x): term for term in found}
+        has_fractions = any(not term.as_coeff_Mul()[0].is_Integer for term in found)
+        if has_fractions and len(degrees) == len(found) and min(degrees) > 0:
+            return _positive_first([degrees[degree] for degree in sorted(degrees)])
+    return None
+
+
+def _degree(term: sp.Expr, x: sp.Symbol) -> float:
+    """Of the factors that are powers of x, or of x - a."""
+    powers = map(base_and_exponent, sp.Mul.make_args(term))
+    return sum(float(k) for base, k in powers if k.is_Rational and x in sp.Add.make_args(base))
+
+
 def _positive_first(found: list[sp.Expr]) -> list[sp.Expr]:
-    positive = (k for k, term in enumerate(found) if not (split_sign(term)[0] or term.is_Order))
+    positive = (k for k, term in enumerate(found) if not split_sign(term)[0])
     return [found.pop(next(positive, 0)), *found]
 
 
@@ -110,7 +143,7 @@ def _over_common_denominators(found: list[sp.Expr]) -> list[sp.Expr]:
     groups: dict[object, list[sp.Expr]] = {}
     for position, term in enumerate(found):
         number, rest = term.as_coeff_Mul()
-        base, exponent = _base(rest)
+        base, exponent = base_and_exponent(rest)
         short = (base.is_Atom or base.is_Indexed or is_quantity(base)) and exponent.is_Integer
         shared = short and exponent > 0 and number.is_Rational and number.q > 1
         key = str(number.q) if shared and not is_decimal(number, least=10) else position
@@ -130,68 +163,9 @@ def is_quantity(expr: sp.Basic) -> bool:
     return bool((definition := definition_of(expr)) and not definition.shown)
 
 
-def quotient(term: sp.Expr) -> tuple[bool, list[sp.Expr], list[sp.Expr]]:
-    """Whether the term has a minus sign, and its factors above and below the line."""
-    above: list[sp.Expr] = []
-    below: list[sp.Expr] = []
-    negative, size = split_sign(term)
-    factors = list(sp.Mul.make_args(size))
-    natural = term.is_Mul and _sorted_by_sympy(term)
-    for position, factor in enumerate(factors if natural else []):
-        # (ν/2 + 1/2) x is (ν + 1) x / 2.
-        if factor.is_Add and len(whole := terms(factor)) == 1:
-            scale, factors[position] = whole[0].args
-            negative ^= bool(scale < 0)
-            factors[:0] = [] if factors[0].is_Rational else [sp.S.One]
-            factors[0] *= abs(scale)
-            break
-    for factor in factors:
-        base, exponent = _base(factor)
-        if factor.is_Rational and factor.p > 0 and not is_decimal(factor, least=20):
-            above.append(sp.Integer(factor.p))
-            below.append(sp.Integer(factor.q))
-        elif exponent.is_Rational and exponent.p < 0:
-            below.append(base if exponent is sp.S.NegativeOne else written.power(base, -exponent))
-        else:
-            above.append(factor)
-    _lower_root(above, below)
-    above, below = ([f for f in part if f is not sp.S.One] for part in (above, below))
-    above, below = (
-        _joined_roots(sorted(part, key=_factor_key) if natural and part[1:] else part)
-        for part in (above, below)
-    )
-    return negative, above, below
-
-
 def is_decimal(number: sp.Rational, least: int) -> bool:
     """Whether it is better written as 0.05 is. `least` is the smallest such denominator."""
     return bool(number.q >= least and number.q % 5 == 0 and 10**59 % number.q == 0)
-
-
-def _lower_root(above: list[sp.Expr], below: list[sp.Expr]) -> None:
-    """SymPy makes √2/2 of 1/√2."""
-    for root in above:
-        base, exponent = _base(root)
-        divisible = exponent is sp.S.Half and base.is_Integer and base.p > 1 and below
-        if divisible and below[0].is_Integer and below[0].p % base.p == 0:
-            above.remove(root)
-            below[:1] = [sp.Integer(below[0].p // base.p), root]
-            return
-
-
-def _joined_roots(factors: list[sp.Expr]) -> list[sp.Expr]:
-    """SymPy makes √2 √π √n of √(2πn)."""
-    roots = [f for f in factors if _base(f)[1] is sp.S.Half]
-    constant = [root for root in roots if _is_positive_constant(root.base)]
-    joined = constant + [root for root in roots if root.base.is_Symbol][:1]
-    if len(joined) < 2:
-        return factors
-    root = written.power(written.multiply(*(each.base for each in joined)), sp.S.Half)
-    rest = list(factors)
-    for each in joined:
-        rest.remove(each)
-    position = sum(f.is_Number for f in rest[:1])
-    return [*rest[:position], root, *rest[position:]]
 
 
 def linked(conditions: Iterable[sp.Basic]) -> list[list[sp.Basic]]:

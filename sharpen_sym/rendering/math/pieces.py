@@ -39,7 +39,7 @@ _OPENS = re.compile(r"(?:[({\[,;|=]|\\mid|\\l(?:floor|ceil|vert|angle))\s*$")
 _CLOSES = re.compile(r"\s*(?:[)}\],;|=]|\\mid|\\r(?:ight|floor|ceil|vert|angle))")
 _IN_SCRIPT = re.compile(r"[_^](?:\{[^{}]*)?$")
 _CALL = re.compile(r"(?<!\\left)(?<!\{)\(([^()]*#\d[^()]*)\)")
-_STARTS_WITH_WORD = (r"\mathrm", r"\left|")
+_STARTS_WITH_WORD = (r"\mathrm", r"\mathcal", r"\left|")
 _OPERATOR_NAME = re.compile(
     r"\\(?:ln|log|exp|det|operatorname|(?:arc)?(?:sin|cos|tan|cot|sec|csc))"
 )
@@ -49,9 +49,12 @@ def is_tall(tex: str) -> bool:
     return bool(_TALL.search(tex))
 
 
-def is_large(tex: str, over_a_number: bool) -> bool:
+def is_large(factor: TexPiece, over_a_number: bool) -> bool:
     """Whether a factor is better beside a fraction than on top of it."""
-    return tex.startswith((r"\exp", r"\ln") if over_a_number else r"\exp") or is_tall(tex)
+    tex = factor.tex
+    wide_sum = factor.rank is Grip.SUM and width(tex) > 2 * _WIDEST_SHORT
+    beside = over_a_number and (wide_sum or tex.startswith(r"\ln"))
+    return beside or tex.startswith(r"\exp") or is_tall(tex)
 
 
 def is_short(tex: str) -> bool:
@@ -141,8 +144,8 @@ def _gap(left: str, right: str) -> str:
     if right.startswith(r"\frac") and left.startswith(r"\frac"):
         return r" \cdot "
     if right.startswith(("(", "[", r"\left(", r"\left[")):
-        return "" if number or left.endswith(")") or left.startswith(r"\frac") else r"\,"
+        return "" if number or left.startswith(("(", r"\frac")) else r"\,"
     if _OPERATOR_NAME.match(right) or number or left.endswith((r"\right)", r"\right]")):
         return " "
-    spaced = left.endswith((")", "!")) or left.startswith((r"\sqrt", *_STARTS_WITH_WORD))
+    spaced = left.endswith((")", "]", "!")) or left.startswith((r"\sqrt", *_STARTS_WITH_WORD))
     return r"\," if spaced or right.startswith(_STARTS_WITH_WORD) else " "

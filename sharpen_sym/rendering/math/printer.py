@@ -17,10 +17,11 @@ from sharpen_sym.model import written
 from sharpen_sym.model.definition import definition_of
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.functions import ROWS
-from sharpen_sym.model.printing import as_text, split_sign
+from sharpen_sym.model.printing import as_decimal
 from sharpen_sym.model.relations import SIGNS, Proportional, Rounded, Statement, as_typed
+from sharpen_sym.model.root import Root
 from sharpen_sym.rendering.escaping import GREEK, MATH_CHARACTERS
-from sharpen_sym.rendering.math import calls, matrices, operators, ordering, pieces
+from sharpen_sym.rendering.math import calls, matrices, operators, ordering, pieces, products
 from sharpen_sym.rendering.math.lines import BEFORE_SIGN, unbroken, width
 from sharpen_sym.rendering.math.names import name_latex, numbered, script
 from sharpen_sym.rendering.math.pieces import Grip, TexPiece, given
@@ -155,9 +156,9 @@ class Printer:
             return TexPiece("-" + self._number(-expr).at_least(Grip.SLASH).tex, Grip.SUM)
         if not expr.is_Rational:
             return self._constant(expr)
-        if expr.q > 1 and not ordering.is_decimal(expr, least=10):
-            return self._fraction(*(self._number(sp.Integer(n)) for n in (expr.p, expr.q)))
-        text = as_text(expr) if expr.q > 1 else str(Decimal(expr.p))
+        if expr.q > 1 and not ordering.is_decimal(expr, least=10 if self.small else 5):
+            return products.fraction(self, *(self._number(sp.Integer(n)) for n in (expr.p, expr.q)))
+        text = as_decimal(expr) or str(Decimal(expr.p))
         if not re.search(r"^0\.0{5}|0{7}$", text):
             return TexPiece(text)
         digits = text.replace(".", "").strip("0")
@@ -166,77 +167,18 @@ class Printer:
         return power if digits == "1" else TexPiece(rf"{scaled} \times {power.tex}", Grip.SLASH)
 
     def _sum(self, expr: sp.Add) -> TexPiece:
-        order = matrices.terms if expr.is_Matrix else ordering.terms
-        tex, terms = "", expr.args if self.as_written else order(expr)
+        tex, terms = "", expr.args if self.as_written else ordering.terms(expr)
         if len(terms) == 1:
-            return self._product(terms[0])
+            return products.product(self, terms[0])
         for term in terms:
-            negative, size = self._signed(term)
+            negative, size = products.signed(self, term)
             joint = f" {BEFORE_SIGN}{'+-'[negative]} " if tex else "-" * negative
             tex += joint + size.at_least(Grip.OPEN).tex
         return TexPiece(tex, Grip.SUM)
 
-    def _product(self, expr: sp.Expr) -> TexPiece:
-        negative, size = self._signed(expr)
-        return TexPiece("-" + size.at_least(Grip.OPEN).tex, Grip.SUM) if negative else size
-
-    def _signed(self, term: sp.Expr) -> tuple[bool, TexPiece]:
-        if term.is_Matrix:
-            return matrices.signed(self, term)
-        negative, size = split_sign(term)
-        if not (size.is_Mul or self._is_reciprocal(size)):
-            return negative, self.last(size)
-        if split_sign(size)[0]:
-            return negative, self._product(size)
-        if self.as_written:
-            return negative, self._written_product(size)
-        negative, above, below = ordering.quotient(term)
-        if not below:
-            return negative, pieces.product(self._factors(above))
-        top, bottom = (self.inside._factors(part) for part in (above, below))
-        # A large factor stands after a small fraction, and not on top of it.
-        beside: list[TexPiece] = []
-        if not (self.small or any(pieces.is_tall(piece.tex) for piece in bottom)):
-            plain = all(factor.is_Number for factor in below)
-            while top and pieces.is_large(top[-1].tex, plain):
-                beside.insert(0, top.pop())
-        printer = replace(self, inner=False) if beside else self
-        fraction = printer._fraction(pieces.product(top), pieces.product(bottom))
-        return negative, pieces.product([fraction, *beside])
-
-    def _is_reciprocal(self, expr: sp.Expr) -> bool:
-        negative = expr.is_Pow and expr.exp.is_Rational and expr.exp.p < 0
-        return bool(negative and (expr.exp is sp.S.NegativeOne or not self.as_written))
-
-    def _written_product(self, expr: sp.Expr) -> TexPiece:
-        done: list[TexPiece] = []
-        above: list[sp.Expr] = []
-        for factor in sp.Mul.make_args(expr):
-            if self._is_reciprocal(factor):
-                done.append(
-                    self._fraction(pieces.product(self._factors(above)), self.last(factor.base))
-                )
-                above = []
-            else:
-                above.append(factor)
-        return pieces.product(done + self._factors(above))
-
-    def _factors(self, factors: Sequence[sp.Expr]) -> list[TexPiece]:
-        return [*map(self.piece, factors[:-1]), *map(self.last, factors[-1:])]
-
-    def _fraction(self, top: TexPiece, bottom: TexPiece) -> TexPiece:
-        stacked = rf"\frac{{{top.tex}}}{{{bottom.tex}}}"
-        above, below = top.at_least(Grip.PRODUCT).tex, bottom.at_least(Grip.FACTOR).tex
-        flat = f"{above}/{below}"
-        if self.small or (self.inner and pieces.is_short(flat)):
-            return TexPiece(flat, Grip.SLASH)
-        if self.fits(stacked):
-            return TexPiece(stacked, Grip.FACTOR)
-        return TexPiece(rf"{above} {BEFORE_SIGN}\big/ {below}", Grip.SLASH)
-
     def _power(self, expr: sp.Pow) -> TexPiece:
-        if self._is_reciprocal(expr):
-            return self._product(expr)
+        if products.is_reciprocal(self, expr):
+            return products.product(self, expr)
         base = self.last(expr.base)
         if expr.exp is sp.S.Half and self.fits(base.tex):
             return TexPiece(rf"\sqrt{{{base.tex}}}", Grip.FACTOR)
@@ -276,11 +218,12 @@ _RULES: list[tuple[Any, Callable[[Printer, Any], TexPiece]]] = [
     (Rounded, lambda printer, expr: number(expr.text)),
     (sp.Atom, Printer._constant),
     (sp.Add, Printer._sum),
-    (sp.Mul, Printer._product),
+    (sp.Mul, products.product),
     (sp.Pow, Printer._power),
     (sp.exp, calls.exponential),
     (AppliedUndef, calls.named),
     (sp.Sum | sp.Product, operators.series),
+    (Root, operators.root),
     (sp.Integral, operators.integral),
     (sp.Limit, operators.limit),
     (sp.Derivative, operators.derivative),

@@ -20,11 +20,11 @@ from sharpen_sym.rendering.blocks import (
     Verbatim,
     Words,
 )
-from sharpen_sym.rendering.math import prose
 from sharpen_sym.rendering.math.printer import Printer
 from sharpen_sym.rendering.outline import scope
 from sharpen_sym.rendering.outline.displays import StepRow, display
 from sharpen_sym.rendering.outline.verdicts import LABEL_WIDTH, value
+from sharpen_sym.rendering.wording import prose
 
 Certify: TypeAlias = Callable[[Export], Certificate]
 

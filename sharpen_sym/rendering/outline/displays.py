@@ -25,6 +25,7 @@ from sharpen_sym.rendering.math.lines import (
 
 _NOTE_SIZE = 0.86
 _MOST_KEPT = 8
+_RAGGED = 0.2  # of the room: left sides that differ by more would leave a hole in one display
 _GAP = 1.6  # before a note or a tag
 _LEAST_SHARE = 0.6  # of the room, for a right side that has to be broken
 
@@ -61,7 +62,9 @@ def displays(chains: Sequence[Sequence[StepRow]], room: float) -> Iterator[Displ
     """Neighbouring chains share a display, for as long as each step keeps to one line."""
     shared: list[StepRow] = []
     for chain in chains:
-        if shared and not _fits(list(map(_line, [*shared, *chain])), room):
+        lefts = [width(row.left) for row in [*shared, *chain] if row.left]
+        ragged = bool(lefts) and max(lefts) - min(lefts) > _RAGGED * room
+        if shared and (ragged or not _fits(list(map(_line, [*shared, *chain])), room)):
             yield display(shared, room)
             shared = []
         # A page ends between chains, or after so many steps of a long one.
@@ -71,6 +74,8 @@ def displays(chains: Sequence[Sequence[StepRow]], room: float) -> Iterator[Displ
 
 
 def display(rows: Sequence[StepRow], room: float) -> Display:
+    # No row is left alone at the foot or the head of a page.
+    rows = [replace(row, opens=row.opens and 1 < k < len(rows) - 1) for k, row in enumerate(rows)]
     lines = list(map(_line, rows))
     if _fits(lines, room):
         return Display(lines)

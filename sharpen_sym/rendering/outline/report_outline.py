@@ -8,11 +8,17 @@ from pathlib import Path
 from sharpen_sym.model.report import CheckedDerivation, Report
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.blocks import Block, Headline, Inline, Paragraph, joined
-from sharpen_sym.rendering.math.prose import with_formulas
-from sharpen_sym.rendering.outline import derivation_outline, document_outline
+from sharpen_sym.rendering.outline import document_outline
 from sharpen_sym.rendering.outline.certificates import Certify
-from sharpen_sym.rendering.outline.section import COUNTED, EquationTag, TypesetSection, labelled
+from sharpen_sym.rendering.outline.notes import derivation_outline
+from sharpen_sym.rendering.outline.notes.section import (
+    COUNTED,
+    EquationTag,
+    TypesetSection,
+    labelled,
+)
 from sharpen_sym.rendering.wording import summary
+from sharpen_sym.rendering.wording.prose import with_formulas
 
 _KEY = {
     Status.PROVED: "“Proved” rests on an argument for the whole domain.",
@@ -44,7 +50,7 @@ def outline(
     explained: set[str] = set()
     for source in dict.fromkeys(d.source for d in report.derivations):
         bodies = [
-            (part, list(derivation_outline.blocks(part, explained, certify)))
+            (part, derivation_outline.blocks(part, explained, certify))
             for part in parts
             if part.derivation.source == source
         ]

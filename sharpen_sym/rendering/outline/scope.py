@@ -1,17 +1,19 @@
 """Which conditions a derivation states once, and which belong beside a step."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import sympy as sp
 
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
-from sharpen_sym.model.report import Chain, CheckedDerivation, Defined, Step
+from sharpen_sym.model.report import Chain, CheckedDerivation, Defined, Entry, Solved, Step
 from sharpen_sym.rendering.blocks import Inline, InlineMath, Words, joined, spelled
 from sharpen_sym.rendering.math import ordering
 from sharpen_sym.rendering.math.lines import unbroken
 from sharpen_sym.rendering.math.printer import Printer
+
+_BEFORE_A_TRAIT = re.compile(r"^(\w+) (?=(full )|(?!is |has |are |and )[a-z]{2})")
 
 
 def _names(exprs: Iterable[sp.Basic]) -> set[str]:
@@ -54,7 +56,17 @@ def throughout(derivation: CheckedDerivation) -> Domain:
 
 def beyond(domain: Domain, known: Domain) -> Domain:
     conditions = (c for c in domain.conditions if c not in known.conditions)
-    return Domain(tuple(conditions), domain.integers - known.integers)
+    objects = tuple(each for each in domain.objects if each not in known.objects)
+    return Domain(tuple(conditions), domain.integers - known.integers, objects=objects)
+
+
+def declared_objects(entry: Entry) -> tuple[str | sp.Basic, ...]:
+    """What is assumed of matrices and random variables, but for the entry's own conditions."""
+    if isinstance(entry, Solved):
+        return declared_objects(entry.grounds[-1])
+    if not isinstance(entry, Chain):
+        return ()
+    return beyond(entry.rows[0].claim.domain, entry.where).objects
 
 
 def never_negative(domain: Domain) -> frozenset[str]:
@@ -65,7 +77,7 @@ def never_negative(domain: Domain) -> frozenset[str]:
     return frozenset(names | {name[:-2] for name in names if re.search("_[ijk]$", name)})
 
 
-def parts(domain: Domain, printer: Printer) -> list[Words]:
+def parts(domain: Domain, printer: Printer, verbs: bool = False) -> list[Words]:
     """Symbols with the same one bound share it, as in a, b > 0."""
     inline = printer.in_script
     shared: dict[object, list[list[sp.Basic]]] = {}
@@ -79,20 +91,36 @@ def parts(domain: Domain, printer: Printer) -> list[Words]:
     for kind, (*others, last) in shared.items():
         listed = [inline.tex(chain[0].lhs) for chain in others] + inline.conditions(last)
         whole = {str(c[0].lhs) for c in [*others, last]} if isinstance(kind, tuple) else set()
-        found.append([InlineMath(unbroken(", ".join(listed))), _are_integers(whole & integers)])
+        found.append(
+            [InlineMath(unbroken(", ".join(listed))), _are_integers(whole & integers, verbs)]
+        )
         integers -= whole
     if names := ", ".join(inline.tex(sp.Symbol(name)) for name in sorted(integers)):
-        found.append([InlineMath(unbroken(names)), _are_integers(integers)])
-    return found
+        found.append([InlineMath(unbroken(names)), _are_integers(integers, verbs)])
+    return found + [_of_objects(each, inline) for each in domain.objects]
 
 
-def _are_integers(names: set[str]) -> str:
-    return ("", " an integer", " integers")[min(len(names), 2)]
+def _of_objects(assumption: str | sp.Basic, printer: Printer) -> Words:
+    """Such as "S positive definite", with its names typeset."""
+    if not isinstance(assumption, str):
+        return [InlineMath(unbroken(printer.tex(assumption)))]
+    clause = _BEFORE_A_TRAIT.sub(lambda m: m[1] + (" has " if m[2] else " is "), assumption)
+    pieces = re.split(r"(\w+)", clause)
+    return [InlineMath(printer.name(w).tex) if w in printer.names - {"a"} else w for w in pieces]
 
 
-def words(domain: Domain, printer: Printer, lead: str = "") -> list[Inline]:
-    if not (found := parts(domain, printer)):
+def _are_integers(names: set[str], verbs: bool) -> str:
+    kinds = ("", " is an integer", " are integers") if verbs else ("", " an integer", " integers")
+    return kinds[min(len(names), 2)]
+
+
+def words(domain: Domain, printer: Printer, lead: str = "", verbs: bool = False) -> list[Inline]:
+    return listed(parts(domain, printer, verbs), lead)
+
+
+def listed(clauses: Sequence[Words], lead: str) -> list[Inline]:
+    if not clauses:
         return []
-    if any("," in spelled(part) for part in found) and found[2:]:
-        return [lead, *joined([*found[:-1], ["and ", *found[-1]]], "; ")]
-    return [lead, *joined([joined(found[:-1], ", "), found[-1]], " and ")]
+    if clauses[2:] and any("," in spelled(clause) for clause in clauses):
+        return [lead, *joined([*clauses[:-1], ["and ", *clauses[-1]]], "; ")]
+    return [lead, *joined([joined(clauses[:-1], ", "), clauses[-1]], " and ")]

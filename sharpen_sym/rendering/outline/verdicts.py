@@ -32,7 +32,11 @@ _MATRIX = re.compile(rf"\[{_NUMBER.pattern}(;? {_NUMBER.pattern})*\]")
 
 
 def math(expr: sp.Basic, printer: Printer) -> InlineMath:
-    return InlineMath(unbroken(printer.tex(expr)))
+    return inline(printer.tex(expr))
+
+
+def inline(tex: str) -> InlineMath:
+    return InlineMath(unbroken(tex))
 
 
 def row(relation: sp.Basic, status: Status, printer: Printer) -> StepRow:

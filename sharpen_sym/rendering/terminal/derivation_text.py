@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from textwrap import shorten
 
+import sympy as sp
 from rich import box
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
@@ -13,15 +14,21 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from sharpen_sym.model.definition import FoldedCall
-from sharpen_sym.model.printing import domain_as_text
+from sharpen_sym.model.printing import as_text, domain_as_text
 from sharpen_sym.model.report import Chain, CheckedDerivation, Defined, Entry, Erratum, Table
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.escaping import one_line
-from sharpen_sym.rendering.math.prose import as_plain
-from sharpen_sym.rendering.terminal.verdict_text import STYLES, authors, describe, formula, labelled
+from sharpen_sym.rendering.math import ordering
+from sharpen_sym.rendering.terminal.verdict_text import STYLES, authors, describe, labelled
 from sharpen_sym.rendering.wording.numbers import only_as_rounded, recomputed
+from sharpen_sym.rendering.wording.prose import as_plain
+from sharpen_sym.rendering.wording.quoting import shortened
 
 _LONGEST_FORMS = 48
+
+
+def _formula(expr: sp.Basic | str) -> str:
+    return shortened(expr if isinstance(expr, str) else as_text(expr, ordering.terms))
 
 
 def _tally(statuses: Iterable[Status]) -> Text:
@@ -44,7 +51,7 @@ def _table(table: Table, derivation: CheckedDerivation) -> RenderableType:
         collapse_padding=True,
     )
     for heading in table.columns:
-        grid.add_column(authors(formula(heading)), justify="right", overflow="fold")
+        grid.add_column(authors(_formula(heading)), justify="right", overflow="fold")
     marked = 0
     for heading, cells in zip(table.rows, table.cells, strict=True):
         row = []
@@ -58,7 +65,7 @@ def _table(table: Table, derivation: CheckedDerivation) -> RenderableType:
                     (value, "cyan" if verdict.status.holds else STYLES[verdict.status]),
                 )
             )
-        grid.add_row(authors(formula(heading)), *row)
+        grid.add_row(authors(_formula(heading)), *row)
     notes = [
         Text(f'* In these {marked} cells, "{table.bound}" holds only as rounded.', "dim")
     ] * bool(marked)
@@ -88,12 +95,12 @@ def _gist(erratum: Erratum) -> str:
     printed, corrected = (step.claim.relation for step in erratum.steps)
     name, note = as_plain(erratum.name), as_plain(erratum.note)
     if printed.lhs == corrected.lhs:
-        wrong, right = formula(printed.rhs), formula(corrected.rhs)
+        wrong, right = _formula(printed.rhs), _formula(corrected.rhs)
         # Outside its derivation, only a number or a short formula speaks for itself.
         folded = any(side.has(FoldedCall) for side in (printed.rhs, corrected.rhs))
         if not note or (not folded and len(right + wrong) <= _LONGEST_FORMS):
             return f"{name}: {right}, not {wrong}" if name else f"{right}, not {wrong}. {note}"
-    return note or f"{formula(corrected)}, not {formula(printed)}"
+    return note or f"{_formula(corrected)}, not {_formula(printed)}"
 
 
 def _line(title: str, derivations: Sequence[CheckedDerivation]) -> tuple[Text, Text]:
@@ -141,14 +148,14 @@ def in_detail(source: str, derivations: Sequence[CheckedDerivation]) -> Iterator
 
 def _rows(entry: Entry, derivation: CheckedDerivation) -> Iterator[tuple[str, str]]:
     if isinstance(entry, Defined):
-        yield "defined", f"{formula(entry.definition())} := {formula(entry.definition.body)}"
+        yield "defined", f"{_formula(entry.definition())} := {_formula(entry.definition.body)}"
     elif isinstance(entry, Erratum):
         about = ": ".join(filter(None, [entry.at, entry.name, entry.note]))
         yield "erratum", as_plain(about)
-        yield "  printed", formula(entry.printed.claim.relation)
+        yield "  printed", _formula(entry.printed.claim.relation)
         yield "  fails", str(derivation.verdicts[entry.printed].witness or "")
         status = derivation.verdicts[entry.corrected].status
-        yield f"  {status}", formula(entry.corrected.claim.relation)
+        yield f"  {status}", _formula(entry.corrected.claim.relation)
     else:
         assumed = domain_as_text(entry.where) if isinstance(entry, Chain) else []
         for step in entry.steps:
@@ -156,7 +163,7 @@ def _rows(entry: Entry, derivation: CheckedDerivation) -> Iterator[tuple[str, st
             claim = step.claim.relation
             said = [f"line {step.place.line}", _what(entry, step.label, step.reason)]
             said.append(f"for {', '.join(assumed)}" * bool(assumed))
-            shown = f"≈ {formula(claim.rhs)}" if named else formula(claim)
+            shown = f"≈ {_formula(claim.rhs)}" if named else _formula(claim)
             yield derivation.verdicts[step].status, f"{shown} [{'; '.join(filter(None, said))}]"
 
 

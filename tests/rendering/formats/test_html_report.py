@@ -163,6 +163,18 @@ def test_results_display_in_a_notebook(sound, faulty):
     assert len(repr(certificate)) < 300 and "worst error" in repr(certificate)
 
 
+def test_chains_and_definitions_display_in_a_notebook():
+    d = sharpen_sym.Derivation("Squares")
+    x = d.symbol("x", latex=r"\xi")
+    f, c = d.define("f", x, (x + 1) ** 2), d.define("c_hat", x / 2)
+    assert f._repr_latex_() == r"$\displaystyle f(\xi) := (1 + \xi)^2$"
+    assert c._repr_latex_() == r"$\displaystyle \hat{c} := \frac{\xi}{2}$"
+    assert sp.latex(c**2) == r"\hat{c}^{2}"
+    right, wrong = d.chain(f(x)).eq(x**2 + 2 * x + 1), d.chain(f(x)).eq(x**2 + 1)
+    assert "proved" in text_of(right._repr_html_()) and "Squares" not in right._repr_html_()
+    assert "refuted" in text_of(wrong._repr_html_()) and repr(wrong) == "f(x)\n  = 1 + x^2"
+
+
 def test_a_witness_shows_its_matrices():
     verdict = sharpen_sym.verify("AB = BA", ["A is n by n", "B is n by n"], latex=True)
     assert verdict._repr_html_().count("<mtable") == 4

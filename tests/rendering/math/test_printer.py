@@ -15,7 +15,7 @@ from sharpen_sym.rendering.math.lines import broken, unbroken, width
 from sharpen_sym.rendering.math.printer import Printer, to_latex
 
 a, b, e, i, k, n, p, x, z, mu, sigma = sp.symbols("a b e i k n p x z mu sigma")
-y, X = sp.IndexedBase("y"), sp.MatrixSymbol("X", n, p)
+y, X, Y = sp.IndexedBase("y"), sp.MatrixSymbol("X", n, p), sp.MatrixSymbol("Y", n, p)
 
 
 @pytest.mark.parametrize(
@@ -57,6 +57,10 @@ y, X = sp.IndexedBase("y"), sp.MatrixSymbol("X", n, p)
         (stats.normal.pdf(sp.Symbol("phi")), r"\mathcal{N}(\phi; 0, 1)"),
         (sp.log(stats.gamma.pdf(x, a)), r"\ln \mathrm{Ga}(x; a, 1)"),
         (1 + x + sp.O(x**2), "1 + x + O(x^2)"),
+        (n + 1 / n + sp.O(n**-2, (n, sp.oo)), r"n + \frac{1}{n} + O(n^{-2})"),
+        (a * x**3 / 6 + x**2 / 2, r"\frac{x^2}{2} + \frac{a x^3}{6}"),
+        (a * sp.sqrt(n / 2) * (n / sp.E) ** n, r"a \sqrt{\frac{n}{2}}\,\left(\frac{n}{e}\right)^n"),
+        ((X - 2 * Y).T * X, r"(X - 2 Y)^{\top} X"),
         ((X.T * X + a * sp.Identity(p)).inv() * X.T, r"(X^{\top} X + a I_p)^{-1} X^{\top}"),
         (sp.Identity(n) - X * X.T / a, r"I_n - \frac{1}{a} X X^{\top}"),
         (sp.Trace(X.T * X) * X[0, 1], r"X_{1,2} \operatorname{tr}(X^{\top} X)"),

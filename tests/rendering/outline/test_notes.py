@@ -1,12 +1,14 @@
 """A derivation reads as notes that can go into a paper."""
 
 import re
+from dataclasses import replace
 
 import pytest
 import sympy as sp
 
 import sharpen_sym
 from sharpen_sym import stats
+from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.formats import pdf
 
 
@@ -28,7 +30,7 @@ def notes():
 def test_laws_stay_folded_and_are_explained(notes, rendered):
     tex = rendered(notes, "notes.tex")
     assert r"\ell(x) &:= \ln \mathrm{Ga}(x; a, b)" in tex and "cases" not in tex
-    assert r"$\mathrm{Ga}(x; a, b)$ for the gamma density with shape $a$ and rate $b$" in tex
+    assert r"$\mathrm{Ga}(x; a, b)$ is the gamma density with shape $a$ and rate $b$" in tex
     assert r"\propto_x" in tex and "$x, a, b > 0$" in tex and "hidden" not in tex
     assert r"Let $x$ be a time, \textbackslash{}emph" in tex
 
@@ -36,6 +38,30 @@ def test_laws_stay_folded_and_are_explained(notes, rendered):
 def test_a_result_that_is_named_is_shown_once_and_kept_on_one_page(notes, rendered):
     shown = re.search(r"m &:= (.*?) &.*\\\\\*\n.*&= (.*?) &", rendered(notes, "notes.tex"))
     assert shown.groups() == ("(a + 1)^2 - 1", "a^2 + 2 a")
+
+
+def test_an_optimum_is_stated_by_its_answer_unless_a_step_fails(rendered):
+    d = sharpen_sym.Derivation("Peak")
+    x, a = d.symbol("x", "x > 0"), d.symbol("a", "a > 0")
+    d.argmax(a * sp.log(x) - x, x)
+    report = sharpen_sym.check(d)
+    assert r"The maximum of $a \ln x - x$ is attained at $x = a$." in rendered(report, "a.tex")
+    verdicts = report.derivations[0].verdicts
+    verdicts |= {step: replace(verdicts[step], status=Status.UNDECIDED) for step in verdicts}
+    assert "attained" not in (tex := rendered(report, "a.tex")) and r"\overset{?}{\leq}" in tex
+
+
+def test_what_is_assumed_of_matrices_is_said_where_it_changes(rendered):
+    d = sharpen_sym.Derivation("Traits")
+    n = d.symbol("n")
+    S = d.matrix("S", n, n, "symmetric")
+    d.chain(S.T).eq(S)
+    S = d.matrix("S", n, n, "idempotent")
+    d.chain(S**3).eq(S)
+    parts = [r"$S$ is $n \times n$", "Assume that $S$ is symmetric", r"S^{\top} &= S"]
+    parts += ["assume only that $S$ is idempotent", "S^3 &= S"]
+    tex = rendered(sharpen_sym.check(d), "a.tex")
+    assert re.search(".*".join(map(re.escape, parts)), tex, re.DOTALL)
 
 
 def test_a_fragment_takes_the_numbers_of_its_paper(notes, rendered, program):

@@ -3,15 +3,23 @@
 import linecache
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
-from sharpen_sym.model import report, written
+from sharpen_sym.model import report
 from sharpen_sym.model.report import Entry
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering.blocks import Block, Card, Inline, Paragraph, Picture, Verbatim, joined
-from sharpen_sym.rendering.math import calls, pieces, prose
-from sharpen_sym.rendering.outline import certificates, scope, source_numbers, step_rows, verdicts
-from sharpen_sym.rendering.outline.section import TypesetSection
+from sharpen_sym.rendering.blocks import (
+    Block,
+    Card,
+    Inline,
+    Paragraph,
+    Picture,
+    Verbatim,
+    run_together,
+)
+from sharpen_sym.rendering.outline import certificates, scope, verdicts
+from sharpen_sym.rendering.outline.notes import assumptions, solutions, source_numbers, step_rows
+from sharpen_sym.rendering.outline.notes.section import TypesetSection
 from sharpen_sym.rendering.wording.quoting import where
 
 _Layout = Callable[[TypesetSection, Sequence[Entry]], Iterator[Block]]
@@ -19,33 +27,19 @@ _Layout = Callable[[TypesetSection, Sequence[Entry]], Iterator[Block]]
 
 def blocks(
     section: TypesetSection, explained: set[str], certify: certificates.Certify | None
-) -> Iterator[Block]:
+) -> list[Block]:
     """`explained` holds the notation that the reader has met, and gains this section's."""
-    entries = [e for e in section.derivation.entries if not isinstance(e, report.Export)]
-    # The conditions follow the words that introduce the symbols, unless those lead into a formula.
-    if entries and isinstance(entries[0], report.Text) and entries[0].text.endswith("."):
-        yield from _each(section, [entries.pop(0)])
-    stated = scope.words(section.throughout, section.printer, "Throughout, ")
-    if opening := joined([stated and [*stated, "."], _legend(section, explained)], " "):
-        yield Paragraph(opening)
-    for layout, run in groupby(range(len(entries)), lambda k: _layout(section, entries, k)):
-        yield from layout(section, [entries[k] for k in run])
+    entries, said = section.entries, assumptions.sentences(section, explained)
+    found: list[Block] = []
+    for start, end in pairwise([*sorted({0, *said}), len(entries)]):
+        found += [Paragraph(said[start], runs_on=True)] if start in said else []
+        for layout, run in groupby(range(start, end), lambda k: _layout(section, entries, k)):
+            found += layout(section, [entries[k] for k in run])
     if certify and section.derivation.passed:
         offered = [e for e in section.derivation.entries if isinstance(e, report.Export)]
         public = [export for export in offered if not export.name.startswith("_")]
-        yield from certificates.exports(public, section.printer, section.room, certify)
-
-
-def _legend(section: TypesetSection, explained: set[str]) -> list[Inline]:
-    clauses = []
-    for node in (node for formula in section.formulas for node in written.nodes(formula)):
-        if (custom := calls.custom(section.printer, node)) and custom.template not in explained:
-            explained.add(custom.template)
-            clause = f"${custom.template}$ for the {custom.meaning}"
-            clauses.append(pieces.spelled_out(clause, custom.letters.split()))
-    if clauses[1:]:
-        clauses[-1] = "and " + clauses[-1]
-    return list(prose.with_formulas(f"We write {', '.join(clauses)}." * bool(clauses)))
+        found += certificates.exports(public, section.printer, section.room, certify)
+    return run_together(found)
 
 
 def _layout(section: TypesetSection, entries: Sequence[Entry], position: int) -> _Layout:
@@ -53,6 +47,8 @@ def _layout(section: TypesetSection, entries: Sequence[Entry], position: int) ->
     tabled = [each for each in around if source_numbers.fits_a_table(section, each)]
     if entry in tabled and (tabled[1:] or getattr(entry, "name", None)):
         return source_numbers.numbers
+    if isinstance(entry, report.Solved) or (position and solutions.is_named_by(around[0], entry)):
+        return solutions.blocks
     is_step = isinstance(entry, report.Chain | report.Defined | report.Number)
     return step_rows.blocks if is_step else _each
 

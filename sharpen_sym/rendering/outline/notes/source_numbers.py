@@ -19,11 +19,11 @@ from sharpen_sym.rendering.blocks import (
     Words,
     joined,
 )
-from sharpen_sym.rendering.math import prose
 from sharpen_sym.rendering.math.lines import width
 from sharpen_sym.rendering.outline import scope, verdicts
 from sharpen_sym.rendering.outline.displays import display
-from sharpen_sym.rendering.outline.section import TypesetSection
+from sharpen_sym.rendering.outline.notes.section import TypesetSection
+from sharpen_sym.rendering.wording import prose
 from sharpen_sym.rendering.wording.numbers import only_as_rounded, recomputed
 
 _WIDEST_IN_TABLE = 0.4  # of the line

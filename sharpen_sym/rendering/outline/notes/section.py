@@ -13,10 +13,10 @@ from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.report import CheckedDerivation, Entry, Step
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.blocks import Hyperlink, Inline, Mark
-from sharpen_sym.rendering.math import prose
 from sharpen_sym.rendering.math.printer import Printer
 from sharpen_sym.rendering.outline import scope, verdicts
 from sharpen_sym.rendering.outline.displays import StepRow
+from sharpen_sym.rendering.wording import prose
 
 COUNTED = r"eq:[a-zA-Z0-9]+(?:[-_:][a-zA-Z0-9]+)*"  # a label that gets the next number
 # What a reason may refer to: an equation by its label, or the variable of a computed step.
@@ -43,6 +43,16 @@ def labelled(derivation: CheckedDerivation) -> dict[str, Step | Entry]:
     return found
 
 
+def formulas(entry: Entry) -> list[sp.Basic]:
+    """Those of it that are typeset."""
+    if isinstance(entry, report.Defined):
+        return [entry.definition(), entry.definition.body]
+    if isinstance(entry, report.Solved):
+        return [entry.subject, *entry.values.values()]
+    in_words = isinstance(entry, report.Table) or (isinstance(entry, report.Number) and entry.name)
+    return [] if in_words else [step.claim.relation for step in entry.steps]
+
+
 @dataclass(frozen=True)
 class TypesetSection:
     derivation: CheckedDerivation
@@ -52,15 +62,22 @@ class TypesetSection:
     marks: bool
 
     @cached_property
+    def entries(self) -> list[Entry]:
+        """Those to typeset. A solution stands for its grounds, if they all hold."""
+        shown = [e for e in self.derivation.entries if not isinstance(e, report.Export)]
+        hidden: list[Entry] = []
+        for solved in (entry for entry in shown if isinstance(entry, report.Solved)):
+            holds = all(self.derivation.status(each).holds for each in solved.grounds)
+            hidden += solved.grounds if holds else [solved]
+        return [entry for entry in shown if not any(entry is each for each in hidden)]
+
+    def known(self, entry: Entry) -> Domain:
+        """What the reader has been told by the time of this entry."""
+        return self.throughout & Domain(objects=scope.declared_objects(entry))
+
+    @cached_property
     def formulas(self) -> list[sp.Basic]:
-        """All that are typeset, in order."""
-        found = []
-        for entry in self.derivation.entries:
-            if isinstance(entry, report.Defined):
-                found += [entry.definition(), entry.definition.body]
-            elif not (isinstance(entry, report.Table) or getattr(entry, "name", None)):
-                found += [step.claim.relation for step in entry.steps]
-        return found
+        return [formula for entry in self.derivation.entries for formula in formulas(entry)]
 
     @cached_property
     def printer(self) -> Printer:

@@ -11,7 +11,7 @@ from sharpen_sym.rendering.blocks import Block, InlineMath, Words, joined
 from sharpen_sym.rendering.math import calls
 from sharpen_sym.rendering.outline import scope, verdicts
 from sharpen_sym.rendering.outline.displays import StepRow, displays
-from sharpen_sym.rendering.outline.section import TypesetSection
+from sharpen_sym.rendering.outline.notes.section import TypesetSection
 from sharpen_sym.rendering.wording.numbers import recomputed
 
 
@@ -38,17 +38,21 @@ def _is_named_by(section: TypesetSection, chain: Entry | None, entry: Entry) -> 
     return chain.rows[-1].claim.relation.rhs == entry.definition.body and all(
         isinstance(step.claim.relation, sp.Eq)
         and section.derivation.verdicts[step].status.holds
-        and not scope.beyond(scope.of_step(step), section.throughout).names
+        and not scope.parts(
+            scope.beyond(scope.of_step(step), section.known(chain)), section.printer
+        )
         for step in chain.rows
     )
 
 
 def _carries_on(before: Entry | None, entry: Entry) -> bool:
-    """Whether it starts with what was just defined, or gives the value of what was just found."""
+    """Whether it starts with what was just defined or found."""
     if isinstance(before, report.Defined) and entry.steps:
         return bool(entry.steps[0].claim.relation.lhs == before.definition())
-    if isinstance(before, report.Chain) and isinstance(entry, report.Number):
-        return bool(entry.step.claim.relation.lhs == before.rows[-1].claim.relation.rhs)
+    if isinstance(before, report.Chain) and entry.steps:
+        found = before.rows[-1].claim.relation
+        is_equation = isinstance(found, sp.Eq) and bool(found.rhs.args)
+        return is_equation and bool(entry.steps[0].claim.relation.lhs == found.rhs)
     return False
 
 
@@ -57,7 +61,7 @@ def _rows(section: TypesetSection, entry: Entry) -> Iterator[StepRow]:
     if isinstance(entry, report.Defined):
         left, right = printer.tex(entry.definition()), printer.tex(entry.definition.body)
         yield section.tagged(StepRow(left, ":=", right), entry)
-    known = section.throughout
+    known = section.known(entry)
     limits: list[str] = []
     for position, step in enumerate(entry.steps):
         verdict = section.derivation.verdicts[step]

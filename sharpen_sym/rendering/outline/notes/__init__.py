@@ -1,0 +1,1 @@
+"""One derivation as notes: its words, its assumptions and its steps."""

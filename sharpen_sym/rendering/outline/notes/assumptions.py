@@ -1,0 +1,96 @@
+"""The sentences that tell a reader what a derivation assumes, and where each of them goes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import sympy as sp
+
+from sharpen_sym.model import report, written
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.folded_matrix import FoldedMatrix
+from sharpen_sym.model.moments import has_own_law, random_variables
+from sharpen_sym.rendering.blocks import Inline, Words, joined
+from sharpen_sym.rendering.math import calls
+from sharpen_sym.rendering.math.names import upright
+from sharpen_sym.rendering.math.pieces import Grip, spelled_out
+from sharpen_sym.rendering.outline import scope
+from sharpen_sym.rendering.outline.notes.section import TypesetSection, formulas
+from sharpen_sym.rendering.outline.verdicts import inline
+from sharpen_sym.rendering.wording.prose import with_formulas
+
+
+def sentences(section: TypesetSection, explained: set[str]) -> dict[int, list[Inline]]:
+    """By the position of the entry that they stand before.
+
+    `explained` holds the notation that the reader has met, and gains this section's.
+    """
+    entries, printer = section.entries, section.printer
+    said: dict[int, list[Words]] = defaultdict(list)
+    opening = _pause(entries, int(bool(entries) and isinstance(entries[0], report.Text)))
+    said[opening] += [scope.words(section.throughout, printer, "Throughout, ", verbs=True)]
+    said[opening] += [_sizes(section), _laws(section)]
+    new_notation: dict[int, list[Words]] = defaultdict(list)
+    assumed: tuple[str | sp.Basic, ...] = ()
+    since = opening  # the earliest place for a sentence about the next step
+    for position, entry in enumerate(entries):
+        new_notation[_pause(entries, position + 1)] += _legend(section, entry, explained)
+        if isinstance(entry, report.Text) and position >= opening:
+            since = position + entry.text.endswith(".")
+        if isinstance(entry, report.Chain | report.Solved):
+            if (objects := scope.declared_objects(entry)) != assumed:
+                lead = "From here on, assume only that " if assumed else "Assume that "
+                stated = scope.words(Domain(objects=objects), printer, lead)
+                said[since].append(stated or ["From here on, that is not assumed"])
+            assumed, since = objects, position + 1
+    for position, clauses in new_notation.items():
+        said[position].insert(0, scope.listed(clauses, "Here "))
+    return {k: joined(([*s, "."] for s in said[k] if s), " ") for k in sorted(said) if any(said[k])}
+
+
+def _pause(entries: Sequence[report.Entry], position: int) -> int:
+    """The first place from here on where a sentence interrupts no other."""
+    for k in range(position, len(entries)):
+        before = entries[k - 1] if k else report.Text(".")
+        after_words = isinstance(before, report.Text) and before.text.endswith(".")
+        entry = entries[k]
+        starts = isinstance(entry, report.Text) and not entry.text[:1].islower()
+        if after_words or (starts and not isinstance(before, report.Text)):
+            return k
+    return len(entries)
+
+
+def _legend(section: TypesetSection, entry: report.Entry, explained: set[str]) -> Iterator[Words]:
+    for node in (node for formula in formulas(entry) for node in written.nodes(formula)):
+        if (custom := calls.custom(section.printer, node)) and custom.template not in explained:
+            explained.add(custom.template)
+            clause = f"${custom.template}$ is the {custom.meaning}"
+            yield with_formulas(spelled_out(clause, custom.letters.split()))
+
+
+def _sizes(section: TypesetSection) -> list[Inline]:
+    printer = section.printer.in_script
+    shapes: dict[sp.Basic, dict[str, None]] = {}
+    for node in (node for formula in section.formulas for node in written.nodes(formula)):
+        if isinstance(node, sp.MatrixSymbol) and not isinstance(node, FoldedMatrix):
+            shapes.setdefault(node.shape, {})[printer.tex(node)] = None
+    clauses: list[Words] = [
+        [inline(", ".join(names)), " are " if len(names) > 1 else " is ", inline(size)]
+        for shape, names in shapes.items()
+        for size in [r" \times ".join(printer.piece(n).at_least(Grip.PRODUCT).tex for n in shape)]
+    ]
+    return scope.listed(clauses, "Here ")
+
+
+def _laws(section: TypesetSection) -> list[Inline]:
+    """Of the variables of `sympy.stats`, by the names that it gives to their parameters."""
+    printer, clauses = section.printer.in_script, []
+    for variable in filter(has_own_law, random_variables(sp.Tuple(*section.formulas))):
+        law = variable.pspace.distribution
+        name = type(law).__name__.removesuffix("Distribution")
+        pairs = zip(law._argnames, law.args, strict=False)
+        values = ", ".join(f"{upright(key)} = {printer.tex(value)}" for key, value in pairs)
+        tex = rf"{upright(name)}({values})"
+        if name == "Normal" and law.std.is_positive:
+            tex = rf"\mathcal{{N}}({printer.listed([law.mean, law.std**2])})"
+        clauses.append([inline(rf"{printer.tex(variable)} \sim {tex}")])
+    return scope.listed(clauses, "Independently, " if clauses[1:] else "Here ")
