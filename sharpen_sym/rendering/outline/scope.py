@@ -85,7 +85,7 @@ def parts(domain: Domain, printer: Printer, verbs: bool = False) -> list[Words]:
     for position, chain in enumerate(ordering.linked(domain.conditions)):
         left, right = chain[0].args if isinstance(chain[0], sp.Gt | sp.Ge) else (sp.true, sp.true)
         is_bound = not chain[1:] and right.is_Number and (left.is_Symbol or left.is_Indexed)
-        kind = (chain[0].func, right, str(left) in integers) if is_bound else position
+        kind: object = (chain[0].func, right, str(left) in integers) if is_bound else position
         shared.setdefault(kind, []).append(chain)
     found: list[Words] = []
     for kind, (*others, last) in shared.items():

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from sharpen_sym.model.report import Defined, Entry, Solved
+from sharpen_sym.model.report import Defined, Entry, Solved, Step
 from sharpen_sym.model.verdict import weakest
 from sharpen_sym.rendering.blocks import Block, Inline, Paragraph, joined
 from sharpen_sym.rendering.math.lines import width
@@ -37,7 +37,8 @@ def _stated(section: TypesetSection, solved: Solved, name: Defined | None) -> It
     printer, steps = section.printer, [step for each in solved.grounds for step in each.steps]
     mark = section.mark(weakest([*map(section.derivation.status, solved.grounds)]))
     rows = [_answer(printer, solved, x, name) for x in solved.values]
-    for owner in [*steps, *(each for each in [*solved.grounds, name] if isinstance(each, Defined))]:
+    owners: list[Step | Defined] = [e for e in [*solved.grounds, name] if isinstance(e, Defined)]
+    for owner in owners + list(steps):
         rows[-1] = section.tagged(rows[-1], owner)
     rows[-1] = replace(rows[-1], note=mark)
     conditions = scope.beyond(scope.of_step(steps[0]) & solved.where, section.known(solved))
