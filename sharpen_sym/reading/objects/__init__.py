@@ -8,12 +8,11 @@ from sharpen_sym.model import syntax as s
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.object_claim import Assumption, Attribution, ObjectClaim
 from sharpen_sym.model.syntax import Node
-from sharpen_sym.reading.formulas.one_formula import tree_of
 from sharpen_sym.reading.objects import wording
 from sharpen_sym.reading.objects.sympy_claims import read_assumptions, stated_in
 from sharpen_sym.reading.objects.sympy_trees import tree_from
 from sharpen_sym.reading.objects.telltales import shows_objects
-from sharpen_sym.reading.objects.transliteration import plain_tree
+from sharpen_sym.reading.objects.transliteration import latex_tree, plain_tree
 
 
 def read_objects(
@@ -31,7 +30,7 @@ def read_objects(
             failures.append(failure)
     is_declared = any(map(wording.declares, assumptions))
     try:
-        tree = tree_of(claim) if latex else plain_tree(claim, names)
+        tree = latex_tree(claim) if latex else plain_tree(claim, names)
     except InputError:
         if is_declared:
             raise

@@ -6,8 +6,22 @@ from sharpen_sym.model import syntax as s
 from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.syntax import Node
 
-_SIGNS = {"⊤", "†", "bold", "‖‖", "⟨⟩", "⊗", "⊙", "∇", "~", "⪰", "≻", "⪯", "≺"}
-_OPERATORS = {"tr", "trace", "det", "vec", "diag", "rank", "var", "cov", "corr", "pr", "prob", "kl"}
+_SIGNS = {"⊤", "†", "bold", "‖‖", "⟨⟩", "⊗", "⊙", "∇", "~", "⪰", "≻", "⪯", "≺", "⊥", "⫫"}
+_OPERATORS = {
+    "tr",
+    "trace",
+    "det",
+    "vec",
+    "diag",
+    "rank",
+    "var",
+    "cov",
+    "corr",
+    "sd",
+    "pr",
+    "prob",
+    "kl",
+}
 _T = s.Letter(text="T")
 
 
@@ -33,6 +47,8 @@ def _bases(node: Node) -> list[Node]:
 
 def _shows(node: Node) -> bool:
     match node:
+        case s.Applied((s.Letter(text="E"), s.Bracket(text="[]"))):
+            return True
         case s.Applied((head, s.Bracket((inner,)))) | s.Operation((head, inner)):
             return _is_operator(head, inner)
         case s.Sup((base, s.Sign(text="′"))):
@@ -50,6 +66,8 @@ def _is_operator(head: Node, inner: Node) -> bool:
         return not (is_arithmetic or inner.text == "·") and (
             name == "P" or type(inner) is not s.Sup
         )
+    if name == "N" and inner.text == ";":
+        return True
     if name in ("E", "H", "I"):
         return (has_capital and (name == "E" or not is_arithmetic)) or head.text == "bb"
     return name.lower() in _OPERATORS or "KL" in as_written(head) or type(inner) is s.Given

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from sharpen_sym.model import syntax as s
 from sharpen_sym.model.errors import FormulaError, InputError
 from sharpen_sym.model.functions import BY_NAME
 from sharpen_sym.model.syntax import Node
@@ -50,6 +51,22 @@ _LETTERS = {name: letter for letter, name in GREEK.items() if letter != "ς"}
 _FUNCTIONS_TOO = {"Gamma", "Beta", "gamma", "beta"}
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _NORM = re.compile(r"(?<![\w)|])\|\|([^|]+)\|\|")
+
+
+def latex_tree(text: str) -> Node:
+    """ϕ and ϵ are the "phi" and "epsilon" of plain text, unless the text has φ or ε as well."""
+    tree = tree_of(text)
+    present = {node.text for node in tree.walk()}
+    usual = {old: new for old, new in zip("ϕϵϑ", "φεθ", strict=True) if new not in present}
+
+    def respelt(node: Node) -> Node:
+        return (
+            s.Letter(text=usual[node.text])
+            if node.text in usual
+            else node.having(*map(respelt, node.args))
+        )
+
+    return respelt(tree)
 
 
 def plain_tree(text: str, names: Collection[str] = ()) -> Node:

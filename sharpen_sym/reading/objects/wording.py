@@ -9,9 +9,8 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.notation import as_latex
 from sharpen_sym.model.object_claim import Assumption, Attribution, Trait
 from sharpen_sym.model.syntax import Node
-from sharpen_sym.reading.formulas.one_formula import tree_of
 from sharpen_sym.reading.objects.telltales import shows_objects
-from sharpen_sym.reading.objects.transliteration import plain_tree
+from sharpen_sym.reading.objects.transliteration import latex_tree, plain_tree
 
 _LONGEST = 400
 _ONE = s.Number(text="1")
@@ -92,7 +91,7 @@ class _Wording:
         self.whole, self.names = whole, names
 
     def tree(self, text: str) -> Node:
-        return tree_of(text) if "\\" in text else plain_tree(text, self.names)
+        return latex_tree(text) if "\\" in text else plain_tree(text, self.names)
 
     def listed(self, text: str) -> tuple[Node, ...]:
         """X_1, ..., X_n are X_i."""
@@ -168,7 +167,7 @@ class _Wording:
         if not groups:
             raise InputError(f"the assumption {self.whole!r} needs two names")
         for group in groups:
-            yield from self.relations(tree_of(template.format(*map(as_latex, group))))
+            yield from self.relations(latex_tree(template.format(*map(as_latex, group))))
 
 
 def _items(node: Node) -> tuple[Node, ...]:

@@ -15,7 +15,7 @@ from sharpen_sym.refereeing.claims.posing import Posed, posed, untied
 from sharpen_sym.refereeing.claims.situation import MOMENTS
 from sharpen_sym.refereeing.claims.stipulations import Stipulations
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming
-from sharpen_sym.refereeing.symbols.terms import Sym
+from sharpen_sym.refereeing.symbols.terms import ZERO, Cells, Sym
 from sharpen_sym.refereeing.worlds.balls import precision
 from sharpen_sym.refereeing.worlds.frame import Work
 
@@ -50,6 +50,8 @@ def on_link(link: Node, said: Stipulations, work: Work, most: int | None = None)
         one, other = ("another" if "size" in repr(n) else repr(n) for n in conflict.args[1:])
         return _misshapen(f"a size of {one} meets one of {other}", link, said)
     except ShapesDiffer as conflict:
+        if any(type(p) is Cells and ZERO in p.args for p in options[0].situation.setting.parts):
+            return rulings.undecided("the size of a block of zeros is unclear", stated)
         return _misshapen(str(conflict), link, said)
     except Unsupported as failure:
         return rulings.undecided(str(failure), stated)
@@ -81,6 +83,8 @@ def _on_option(option: Posed, work: Work, share: int, most: int | None) -> Verdi
     doubt = ""
     if failure and (size := situation.loose_size):
         doubt = f"it fails unless {size.shown()} is the size of an array: say which"
+    elif failure and (name := situation.misspelt):
+        doubt = f"the assumptions describe {name.shown()}, which the claim spells in another way"
     elif not failure and (pair := untied(situation)):
         doubt = f"it was tried only with {pair} independent, which no assumption says"
     elif not failure and any(

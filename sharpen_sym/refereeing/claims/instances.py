@@ -35,7 +35,10 @@ class Instance:
         while len(variables) <= _MOST_VARIABLES:
             try:
                 self._settle([*variables])
-                return margin(self.world.root, self.situation.relation, self.situation.is_rough)
+                found = margin(self.world.root, self.situation.relation, self.situation.is_rough)
+                if any(symbol.stem in self.situation.setting.arrays for symbol in self.world.drawn):
+                    raise Undefined("an index lies outside its array")
+                return found
             except NoColumn as missing:
                 (variable,) = missing.args
                 self.situation.require_tabled(variable)
@@ -94,7 +97,10 @@ class Instance:
         """What is assumed of a random variable is true in every outcome."""
         setting, root = self.situation.setting, self.world.root
         sides = (relation.left, relation.right)
-        stems = {s for side in sides for each in outside_moments(side) for s in setting.reach(each)}
+        stems = {each.stem for side in sides for each in outside_moments(side)}
+        stems.update(
+            *(setting.reach(f.right) for s in [*stems] for f in setting.definitions.get(s, ()))
+        )
         if relation.left.has(t.Pdf, t.Density) or stems.isdisjoint(setting.random):
             return [root]
         if not stems.isdisjoint(self.situation.named):

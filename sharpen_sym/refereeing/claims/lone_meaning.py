@@ -1,6 +1,7 @@
 """The terms of a lone claim, in which a declaration outranks every custom."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model.notation import as_written
@@ -16,23 +17,28 @@ from sharpen_sym.refereeing.worlds import laws
 _ARBITRARY = frozenset("fgh")
 # A name tells what these mean.
 _WORDS = "normal sigmoid beta digamma entropy"
+Size = tuple[Node, Node]
 _VARIABLE = t.letter("ξ″")
 
 
 def unbolded(node: Node) -> Node:
+    """And with a word in a subscript as its letters, so that a name has one spelling."""
+    if isinstance(node, s.Sub) and type(label := node.args[1]) is s.Word and label.text.isalpha():
+        return s.Sub(unbolded(node.args[0]), s.Juxtaposed(*(s.Letter(text=c) for c in label.text)))
     return unbolded(node.args[0]) if node.text == "bold" else node.having(*map(unbolded, node.args))
 
 
 def is_family(name: Node) -> bool:
     """As x_i is: one declaration covers all its members."""
-    return isinstance(name, s.Sub) and bool(table.letters(name.args[1]) & set("ijt"))
+    letters = table.letters(name.args[1]) if isinstance(name, s.Sub) else set()
+    return bool(letters - {"k"}) and letters <= set("ijkt")
 
 
 class LoneMeaning(Meaning):
-    """`declared` are the names that assumptions describe, and `arrays` those that are arrays."""
+    """`declared` are the names that assumptions describe; `arrays` have sizes, if those do."""
 
     def __init__(
-        self, trees: Sequence[Node], declared: Collection[Node], arrays: Collection[Node]
+        self, trees: Sequence[Node], declared: Collection[Node], arrays: Mapping[Node, Size | None]
     ) -> None:
         self.arrays = {unbolded(name) for name in arrays}
         self.written = {node for tree in trees for node in tree.walk()}
@@ -47,18 +53,21 @@ class LoneMeaning(Meaning):
         usage.labelled.clear()
         if s.Sign(text="…") in self.written:  # as in x_1 + … + x_n
             usage.indices |= {n.args[1].text for n in self.written if type(n) is s.Sub} - {""}
+        for index, last in _ranges(trees[0], arrays):
+            usage.ranges.setdefault(index, (s.Number(text="1"), last))
+        self.families = {table.core(name) for name in self.names if is_family(name)}
         super().__init__(usage, trees[0], frozenset(table.core(name).text for name in arrays))
 
     def symbol(self, node: Node) -> Sym | None:
         if (plain := unbolded(node)) in self.declared:
             return self.declared[plain]
-        if plain in self.names:
-            return super().symbol(plain) if node != plain else super().symbol(node)
-        if isinstance(node, s.Sup) and (node.args[1].text in "+†" * bool(node.args[1].text)):
-            return None
-        if isinstance(node, s.Sup) and self._is_array(node.args[0]):
-            return None
-        return super().symbol(node)
+        if isinstance(node, s.Sup) and plain not in self.names:
+            base, above = node.args
+            is_label = isinstance(above, s.Bracket | s.Word)
+            if above.text in ("+", "†") or (self._is_array(base) and not is_label):
+                return None
+        is_declared = plain in self.names or table.core(plain) in self.families
+        return super().symbol(plain if is_declared and table.is_bold(node) else node)
 
     def _is_array(self, node: Node) -> bool:
         return table.is_bold(node) or node in self.arrays
@@ -70,8 +79,19 @@ class LoneMeaning(Meaning):
                 or type(base) is s.Applied
                 or super().transposes(base, above)
             )
-        is_certain = above.text in ("T", "′") and any(map(self._is_array, base.walk()))
+        is_sign = above.text in ("T", "′") or (above.text == "t" and not self._has_t)
+        is_certain = is_sign and any(map(self._is_array, base.walk()))
         return is_certain or super().transposes(base, above)
+
+    @cached_property
+    def _has_t(self) -> bool:
+        """Other than as an exponent."""
+        uses = (
+            (node, k) for node in self.written for k, arg in enumerate(node.args) if arg.text == "t"
+        )
+        return "t" in {name.text for name in self.names} or any(
+            (type(n), k) != (s.Sup, 1) for n, k in uses
+        )
 
     def is_function(self, node: Node) -> bool:
         return node.text in _ARBITRARY and node not in self.arrays
@@ -106,6 +126,13 @@ class LoneMeaning(Meaning):
                 first, second = (chance.law(each, self, _VARIABLE) for each in (one, other))
                 if first and second:
                     return _divergence(first, second)
+                if isinstance(first := self.term(one), t.Density) and type(other) is s.Juxtaposed:
+                    total: Term = t.Times(
+                        first, t.builtin("ln", t.Quotient(first, self.term(other)))
+                    )
+                    for slot in first.args[1].args:
+                        total = t.Area(slot.args[1], total, name="∑")
+                    return total
             case s.Applied((s.Letter(text="I"), s.Bracket((s.Given((s.Listed((x, y)), z)),)))):
                 both = s.Listed(y, *table.items(z), text=",")
                 entropies = (
@@ -143,6 +170,15 @@ class LoneMeaning(Meaning):
                     raise Unsupported(f"conditioning on {as_written(each)} is not evaluated")
 
 
+def _ranges(tree: Node, arrays: Mapping[Node, Size | None]) -> Iterator[tuple[str, Node]]:
+    """A sum without bounds runs over the array whose entries or rows it has."""
+    for node in (each for each in tree.walk() if isinstance(each, s.Sub)):
+        letter, script = table.core(node).text, node.args[1]
+        size = arrays.get(s.Letter(text=letter)) or arrays.get(s.Letter(text=letter.upper()))
+        indices = script.args if isinstance(script, s.Juxtaposed | s.Listed) else (script,)
+        yield from ((index.text, last) for index, last in zip(indices, size or (), strict=False))
+
+
 def _divergence(first: Term, second: Term) -> Term:
     if not (first.name == second.name == "normal" and len(first.args) == len(second.args) == 3):
         law = laws.law_of(first, conventions.USUAL)
@@ -152,11 +188,11 @@ def _divergence(first: Term, second: Term) -> Term:
         return t.Area(_VARIABLE, body, law.low, law.high)
     # The mean of log(first/second), which is quadratic in the variable.
     (_, mean, variance), (_, centre, spread) = first.args, second.args
-    gap, inverse = t.minus(mean, centre), t.Raised(spread, t.MINUS_ONE)
-    ratio = t.Times(inverse, variance)
+    gap = mean if centre is t.ZERO else t.minus(mean, centre)
+    ratio = t.Times(inverse := t.Raised(spread, t.MINUS_ONE), variance)
     doubled = t.Plus(
         t.builtin("trace", ratio),
-        t.Times(t.builtin("transpose", gap), inverse, gap),
+        t.Times(t.builtin("transpose", gap), inverse, gap) if gap is not t.ZERO else gap,
         t.negated(t.builtin("rows", ratio)),
         t.negated(t.builtin("ln", t.builtin("det", ratio))),
     )

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
+from sharpen_sym.model import syntax as s
 from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.precise.values import Unsupported
 from sharpen_sym.refereeing.claims.margins import SIGNS, Relation
 from sharpen_sym.refereeing.claims.situation import MOMENTS, Situation
 from sharpen_sym.refereeing.claims.stipulations import Stipulations
-from sharpen_sym.refereeing.symbols import chance, facts
+from sharpen_sym.refereeing.symbols import chance, conventions, facts, table
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.setting import Setting
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
+from sharpen_sym.refereeing.worlds import laws
 
 
 class Posed(NamedTuple):
@@ -26,6 +28,8 @@ def posed(link: Node, said: Stipulations) -> list[Posed]:
     first, sign, last = link.args
     if sign.text == "~":
         found = [_as_law(first, last, said)]
+    elif sign.text in ("⊥", "⫫"):
+        found = [_as_independence(first, last, said)]
     else:
         left, right = said.term(first), said.term(last)
         is_shifted = any(part.name == "constant" for part in t.Plus(left, right).walk())
@@ -39,7 +43,32 @@ def posed(link: Node, said: Stipulations) -> list[Posed]:
         raise Unsupported("the sides share no variable")
     setting = found[0].situation.setting
     said.meaning.require_known(link, setting.parts, setting.definitions.keys())
+    _require_meaningful(link, found[0].situation)
     return found
+
+
+def _require_meaningful(link: Node, situation: Situation) -> None:
+    """The worlds do not tell a mass from a density, and a table has no slope."""
+    setting, meaning = situation.setting, situation.said.meaning
+    slopes = (part for part in setting.parts if type(part) is t.Slope)
+    if not situation.named and any(slope.has(t.Density, t.Test) for slope in slopes):
+        raise Unsupported("a density can be differentiated only if its law is named")
+    pdfs = (fact.right for fact in setting.facts if type(fact) is facts.Follows)
+    is_scalar = (pdf for pdf in pdfs if pdf.args[0].stem not in setting.shapes.ranks)
+    continuous = {
+        p.args[0].stem for p in is_scalar if not laws.law_of(p, conventions.USUAL).discrete
+    }
+    for node in link.walk():
+        if type(node) is s.Applied and table.core(node.args[0]).text in ("P", "Pr"):
+            term = meaning.term(node)
+            slots = term.args[1].args if type(term) is t.Density else ()
+            if any(
+                slot.args[0].stem in continuous and slot.args[0] is not slot.args[1]
+                for slot in slots
+            ):
+                raise Unsupported(
+                    f"{as_written(node)} is zero for a continuous law: write its density"
+                )
 
 
 def _variables(left: Term, right: Term) -> list[list[Term]]:
@@ -69,6 +98,17 @@ def _up_to(
     return Posed(situation, f"as a function of {', '.join(map(repr, variables))}, at two points")
 
 
+def _as_independence(first: Node, last: Node, said: Stipulations) -> Posed:
+    others, given = chance.split_given(last)
+
+    def density(names: list[Node]) -> Term:
+        return t.Density(t.JOINT, *(chance.slots(each, said.meaning) for each in (names, given)))
+
+    ones = table.items(first)
+    factored = Relation(density(ones + others), "=", t.Times(density(ones), density(others)))
+    return Posed(Situation(factored, said), "comparing the joint law with the product")
+
+
 def _as_law(subject: Node, law: Node, said: Stipulations) -> Posed:
     meaning, (names, given) = said.meaning, chance.split_given(subject)
     variable, copy = said.term(names[0]), Sym(stem=Stem("W″"))
@@ -85,7 +125,9 @@ def _as_law(subject: Node, law: Node, said: Stipulations) -> Posed:
 
     def probe(value: Term) -> Term:
         if pdf.name == "normal":
-            form = t.Plus(t.builtin("inner", slope, value) if is_vector else value, shift)
+            form = t.Plus(
+                t.Times(t.builtin("transpose", slope), value) if is_vector else value, shift
+            )
             return t.Mean(t.NOTHING, t.Raised(form, t.whole(4)))
         return t.Mean(
             t.NOTHING, t.builtin("exp", t.negated(t.Raised(t.minus(value, shift), t.TWO)))
@@ -105,10 +147,10 @@ def untied(situation: Situation) -> str | None:
         joint = _factors(setting, part) if isinstance(part, (*MOMENTS, t.Density)) else ()
         for term in joint:
             stems = {t.as_variable(each).stem for each in setting.leaves(term)}
-            laws = [f for f in setting.facts if type(f) is facts.Follows]
+            stated = [f for f in setting.facts if type(f) is facts.Follows]
             variables = [
                 each
-                for each in dict.fromkeys([*(f.left for f in laws), *situation.variables])
+                for each in dict.fromkeys([*(f.left for f in stated), *situation.variables])
                 if t.as_variable(each).stem in stems
             ]
             parts = setting.unfolded(term)
@@ -129,7 +171,11 @@ def untied(situation: Situation) -> str | None:
                     for a, b in ((one, other), (other, one))
                 )
                 is_named = not situation.named.isdisjoint((one.stem, other.stem))
-                if is_named and not is_parent and not any(s.parts(one, other) for s in statements):
+                if (
+                    is_named
+                    and not is_parent
+                    and not any(each.parts(one, other) for each in statements)
+                ):
                     return f"{one!r} and {other!r}"
     return None
 

@@ -1,6 +1,7 @@
 """One relation under its assumptions: which symbols are arrays or random, and what is compared."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from sharpen_sym.model.object_claim import Trait
@@ -12,6 +13,7 @@ from sharpen_sym.refereeing.symbols import facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Declared, Rank, Structure
 from sharpen_sym.refereeing.symbols.setting import Model, Setting
+from sharpen_sym.refereeing.symbols.shapes import Nonconforming
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 
 MOMENTS = (t.Mean, t.Covariance)
@@ -81,7 +83,15 @@ class Situation:
         self.rows = [*self._rows(sides, known)]
         known += self.rows
         parts = [p for term in (*sides, *(f.right for f in known)) for p in term.walk()]
-        self.setting = setting = _LoneSetting(sides, known, Model(self._declared(parts, known)))
+        declared = self._declared(parts)
+        numbers = dict.fromkeys(self._likely_numbers(parts, known), Rank.SCALAR)
+        try:
+            setting = _LoneSetting(
+                sides, known, Model(replace(declared, ranks=numbers | declared.ranks))
+            )
+        except Nonconforming:
+            setting = _LoneSetting(sides, known, Model(declared))
+        self.setting = setting
         if not all(side.has(t.Slope) for side in sides):
             setting.moving = frozenset()
         setting.moving -= said.having(Trait.CONSTANT)
@@ -125,7 +135,7 @@ class Situation:
                 curve = t.Plus(a, t.Times(b, x), t.Times(sign, bent))
                 yield facts.Defines(t.Invoked(Sym(stem=stem), x), curve)
 
-    def _declared(self, parts: Sequence[Term], known: Sequence[facts.Fact]) -> Declared:
+    def _declared(self, parts: Sequence[Term]) -> Declared:
         said = self.said
         # Here `real` holds what is never random.
         declared = Declared(sizes=dict(said.sizes), real=said.having(Trait.CONSTANT))
@@ -145,14 +155,23 @@ class Situation:
         declared.ranks |= {size.stem: Rank.SCALAR for size in sizes}
         for each in (p for p in parts if p.stem.letter == "1" and p.stem.below.isalpha()):
             declared.sizes[each.stem] = (t.letter(each.stem.below), t.ONE)
-        # Beside declared arrays, any other small letter is a number unless it is transposed.
+        for condition in said.conditions:
+            for side in (condition.left, condition.right) if condition.sign in "<≤>≥" else ():
+                declared.ranks |= (
+                    {side.stem: Rank.SCALAR} if side.stem not in declared.ranks else {}
+                )
+        return declared
+
+    def _likely_numbers(self, parts: Sequence[Term], known: Sequence[facts.Fact]) -> Iterator[Stem]:
+        """Beside declared arrays: the small letters that are never transposed."""
         arrays = {s.stem for p in parts if _takes_arrays(p) for s in _operands(p.args[0])}
         arrays |= {fact.left.stem for fact in known if not isinstance(fact, facts.Restricts)}
         arrays |= {s.stem for f in known if f.left.has(Sym) for s in _operands(_mean_of(f))}
-        for stem in {p.stem for p in parts if type(p) is Sym} - arrays if declared.ranks else ():
+        for stem in (
+            {p.stem for p in parts if type(p) is Sym} - arrays if self.said.meaning.arrays else ()
+        ):
             if stem.letter.islower() and "bold" not in stem.marks:
-                declared.ranks.setdefault(stem, Rank.SCALAR)
-        return declared
+                yield stem
 
     @cached_property
     def named(self) -> set[Stem]:
@@ -252,9 +271,23 @@ class Situation:
         random = self.setting.random - said.having(Trait.RANDOM) - said.having(Trait.EVENT)
         names = [stem.shown() for stem in sorted(random) if stem.letter[-1] != "″"]
         found += [f"{', '.join(names)} random"] * bool(names)
+        if (
+            self.setting.has_densities
+            and self.relation.sign != "="
+            and not (self.named or self.events)
+        ):
+            found.append("the variables are discrete")
         found += [fact.words for fact in self.rows]
         found += [f"{stem.shown()} varies" for stem in sorted(self.setting.moving)]
         return found
+
+    @property
+    def misspelt(self) -> Stem | None:
+        """An array that only the assumptions have, while the claim has one that they have not."""
+        shapes, present = self.setting.shapes, {part.stem for part in self.setting.parts}
+        undeclared = (stem for stem in shapes.ranks if stem not in shapes.declared.ranks)
+        letters = {stem.letter for stem in undeclared if not self.setting.definitions.get(stem)}
+        return next((s for s in self.said.sizes if s not in present and s.letter in letters), None)
 
     @property
     def loose_size(self) -> Stem | None:

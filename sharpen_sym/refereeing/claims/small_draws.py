@@ -33,8 +33,8 @@ class SmallDraws(Draws):
         )
         self.is_bounded = self.is_simple or any(type(p) in (t.Pdf, t.Area) for p in setting.parts)
         growth = _GROWTH[seed // 2 % len(_GROWTH)]
-        if self.is_cheap and situation.relation.sign != "=" and seed % 20 == 19:
-            growth = _LARGE[seed // 20 % len(_LARGE)]
+        if self.is_cheap and situation.relation.sign != "=" and seed % 17 == 16:
+            growth = _LARGE[seed // 34 % len(_LARGE)]
         counts = sorted(setting.counts, key=lambda stem: self.pick(f"size {stem}"))
         self.wholes = {stem: 2 + k + growth for k, stem in enumerate(counts)}
         # A growth that all share would never make one size twice another.
@@ -87,8 +87,15 @@ class SmallDraws(Draws):
     def value(
         self, stem: Stem, key: str, shape: tuple[int, int], arguments: list[tuple[str, arb]]
     ) -> balls.Quantity:
+        # An inequality is often tight where two arrays are equal, or a matrix is nearly I.
+        is_tight = not self.is_simple and self.situation.relation.sign != "=" and not arguments
+        is_twin = is_tight and self.seed % 7 == 6 and stem not in self.setting.random
+        is_diagonal = is_tight and 1 not in shape and self.choose(f"{key} diagonal", 4) == 0
+
         def entry(i: int, j: int) -> arb:
-            at = key if shape == (1, 1) else f"{key}[{i},{j}]"
+            at = key if shape == (1, 1) else f"{'twin' if is_twin else key}[{i},{j}]"
+            if is_diagonal and i != j:
+                return arb(0)
             if not arguments:
                 return arb(self.number(stem, at))
             wobble = self.wobble(at, arguments)
@@ -106,6 +113,7 @@ class SmallDraws(Draws):
         """One value of a random variable. An event such as X = 7 must be able to occur."""
         compared = (p for p in self.setting.parts if isinstance(p, t.Test | t.Slot))
         marks = [number for p in compared for number in map(exact, p.args) if number is not None]
+        marks += [fmpq(0)] * (not self.is_simple and stem not in self.bounds and self.seed % 3 == 0)
         if marks and shape == (1, 1) and self.choose(f"{key} marked", 2):
             mark = marks[self.choose(f"{key} mark", len(marks))]
             return arb(mark + (0, 0, 1, -1)[self.choose(f"{key} beside", 4)])

@@ -52,11 +52,11 @@ class Stipulations:
         said = [each for each in claim.assumptions if isinstance(each, Attribution)]
         formulas = [each for each in claim.assumptions if isinstance(each, Node)]
         names = [name for each in said for group in each.names for name in table.items(group)]
-        arrays = [
-            name for each in said if each.size or each.traits & _OF_ARRAYS for name in each.names
-        ]
-        arrays += (f.args[0] for f in formulas if f.args[1].text in "≻⪰" and _is_sign(f))
-        self.meaning = LoneMeaning([claim.tree, *formulas, *names], [*names, *arrays], arrays)
+        arrays = {f.args[0]: None for f in formulas if f.args[1].text in "≻⪰" and _is_sign(f)}
+        described = [each for each in said if each.size or each.traits & _OF_ARRAYS]
+        described.sort(key=lambda each: bool(each.size))
+        shaped = arrays | {name: each.size for each in described for name in each.names}
+        self.meaning = LoneMeaning([claim.tree, *formulas, *names], [*names, *shaped], shaped)
         self.traits: dict[Stem, set[Trait]] = defaultdict(set)
         self.sizes: dict[Stem, tuple[Term, Term]] = {}
         self.independences: list[Independence] = []

@@ -18,7 +18,8 @@ from sharpen_sym.refereeing.worlds.balls import Quantity
 from sharpen_sym.refereeing.worlds.tables import JointTable, coincide
 
 _MOST_ROWS, _ENOUGH_ROWS = 260, 16
-_WEIGHTS = ((1, 1, 0), (1, 2), (1, 1, 2, 0), (1, 2, 3), (1, 1, 30, 0), (1, 4, 20))
+_WEIGHTS = ((1, 1, 0), (1, 2), (1, 1, 2, 0), (1, 2, 3), (1, 1, 30, 0), (1, 4, 20), (1, 2000))
+_MOST_VALUES = {1: 40, 2: 8}  # by the number of variables
 Rows = dict[tuple[int, ...], Fraction]  # For each variable, which of its values it has.
 
 
@@ -27,7 +28,7 @@ class Tabling:
         self.draws, self.statements = draws, draws.situation.said.independences
         self.order = sorted(variables, key=self._precedence)
         self.weights = _WEIGHTS[
-            draws.seed % 2 if draws.is_simple else draws.seed // 2 % len(_WEIGHTS)
+            draws.seed % 2 if draws.is_simple else draws.choose("weights", len(_WEIGHTS))
         ]
         self.rows: Rows = {(): Fraction(1)}
         self.counts: dict[Term, int] = {}
@@ -53,29 +54,37 @@ class Tabling:
                 return f"copy {k} {[covers(name, variable) for name in names]}"
         return repr(variable)
 
-    def _branch(self, position: int, variable: Term) -> None:
-        draws, name, said = self.draws, self.name(variable), self.draws.situation.said
-        is_binary = variable.stem in draws.situation.events or len(self.order) > 4
-        most = 3 if len(self.order) > 2 else 4
-        count = 2 if is_binary or draws.seed < 4 else 2 + draws.choose(f"{name} count", most - 1)
-        # A random vector has a covariance of full rank only if it has enough values.
-        is_spread = draws.seed % 4 >= 2 or any(e.left.has(t.Covariance) for e in said.equations)
+    def _count(self, variable: Term) -> int:
+        """How many values it has."""
+        draws, situation, seed = self.draws, self.draws.situation, self.draws.seed
+        # A random vector has a covariance of full rank only if it has enough of them.
+        is_spread = seed % 4 >= 2 or any(e.left.has(t.Covariance) for e in situation.said.equations)
         if variable.stem in draws.setting.shapes.ranks and is_spread:
-            count = draws.situation.length(variable, draws.wholes) + 1 + draws.seed % 2
-        self.counts[variable] = count
+            return situation.length(variable, draws.wholes) + 1 + seed % 2
+        if variable.stem in situation.events or len(self.order) > 4 or seed < 4:
+            return 2
+        is_wide = not draws.is_simple and seed % 5 == 3
+        most = _MOST_VALUES.get(len(self.order), 3) if is_wide else 3 + (len(self.order) < 3)
+        return 2 + draws.choose(f"{self.name(variable)} count", most - 1)
+
+    def _branch(self, position: int, variable: Term) -> None:
+        draws, name = self.draws, self.name(variable)
+        count = self.counts[variable] = self._count(variable)
         parents = [
             k
             for k, earlier in enumerate(self.order[:position])
             if not any(statement.parts(earlier, variable) for statement in self.statements)
         ]
         is_determined = len(self.rows) > _ENOUGH_ROWS and not self._is_named(variable)
+        is_copy = parents and not draws.is_simple and draws.choose(f"{name} is a copy", 5) == 0
         branched: Rows = {}
         for row, mass in self.rows.items():
             key = f"{name} given {[row[k] for k in parents]}"
             options = [each for each in self.weights if each or parents]
             weights = [options[draws.choose(f"{key} {k}", len(options))] for k in range(count)]
-            if is_determined or not any(weights):
-                weights = [k == draws.choose(key, count) for k in range(count)]
+            if is_copy or is_determined or not any(weights):
+                only = row[parents[-1]] % count if is_copy else draws.choose(key, count)
+                weights = [k == only for k in range(count)]
             branched |= {(*row, k): mass * w / sum(weights) for k, w in enumerate(weights) if w}
         if len(branched) > _MOST_ROWS:
             raise Undefined("the joint table is too large")
@@ -108,6 +117,8 @@ class Tabling:
             for value in (self.draws.outcome(variable.stem, key, shape) for key in keys):
                 if not any(coincide(value, other) for other in found):
                     break
+            else:
+                value = balls.like(value, [each + k for each in balls.entries(value)])
             found.append(value)
         return found
 
