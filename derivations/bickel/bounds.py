@@ -21,6 +21,7 @@ density = d.define("f_1", (u, xi), xi * exp(u * (1 - xi)))
 d.chain(density(-log(p), xi)).eq(xi * p ** (xi - 1))
 small = d.argmax(density(u, xi), xi, where="u > 1")
 large = d.argmax(density(u, xi), xi, where="u <= 1")
+d.text("The Bayes factor is the reciprocal of the density, so it is least there.")
 least = (
     d.chain(1 / density(u, small).subs(u, -log(p)), where="p < 1/e")
     .compute()

@@ -38,6 +38,7 @@ d.erratum(
     at="eq. 12",
     note="As in section 2.2, the spread multiplies $z$ where it should divide it.",
 )
+d.text("At $q = 1/2$ the source prints two coefficients.")
 d.printed(d.chain(sigma_q(half) / z).compute(), "1.48", at="section A.1")
 d.printed(d.chain(B_q(half) / (z * exp(-(z**2) / 2))).compute(), "1.86", at="section A.1")
 

@@ -69,6 +69,7 @@ d.erratum(
     at="section 4, example",
     note="The equal masses are those of the hyperprior before it is sharpened.",
 )
+d.text("The posterior is then the plain one, at the mean $m$ of the sharpened hyperprior.")
 mean = d.define("m", mass * half + (1 - mass))
 d.chain(posterior(B, mean), where="kappa = 0").eq(3 * B / (1 + 3 * B), "unsharpened")
 d.chain(posterior(B, mean), where="kappa = 1").eq(5 * B / (1 + 5 * B), "sharpened")

@@ -24,6 +24,7 @@ log_likelihood = d.define(
 d.chain(Sum(log(phi(scores[i] / sigma) / sigma), (i, 1, m))).eq(log_likelihood(sigma, mean_square))
 wide = d.argmax(log_likelihood(sigma, s), sigma, where="s >= 1")
 narrow = d.argmax(log_likelihood(sigma, s), sigma, where="s < 1")
+d.text(r"This estimate is compared with one that rests on the variance $\hat{v}$ of the scores.")
 spread = d.define("sigma_m", s, Max(narrow, wide), latex=r"\hat{\sigma}")
 
 variance = d.define("v_hat", mean_square - (Sum(scores[i], (i, 1, m)) / m) ** 2)

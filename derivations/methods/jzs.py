@@ -30,16 +30,19 @@ d.text(
     r"""The statistic is $t = z/\sqrt{w/\nu}$, where $w$ is $\chi^2$ with $\nu = n - 1$ degrees of
     freedom. If $z$ has standard deviation $s$, the density of $t$ is"""
 )
-f = d.define("f", (t, s), stats.t.pdf(t / s, nu) / s, latex=r"f(#1 \mid #2)")
-d.chain(Integral(normal.pdf(t, 0, s * sqrt(nu / w)) * chi2.pdf(w, nu), (w, 0, oo))).eq(f(t, s))
+averaged = d.chain(Integral(normal.pdf(t, 0, s * sqrt(nu / w)) * chi2.pdf(w, nu), (w, 0, oo)))
+f = d.define("f", (t, s), averaged.eq(stats.t.pdf(t / s, nu) / s), latex=r"f(#1 \mid #2)")
 
 d.text(r"The null has $s = 1$. So given $g$, the Bayes factor for the alternative is")
-given_g = d.chain(f(t, sqrt(1 + n * g)) / f(t, 1)).eq(
-    ((1 + t**2 / nu) / (1 + t**2 / ((1 + n * g) * nu))) ** ((nu + 1) / 2) / sqrt(1 + n * g)
+ratio = d.chain(f(t, sqrt(1 + n * g)) / f(t, 1)).eq(
+    ((nu + t**2) / (nu + t**2 / (1 + n * g))) ** ((nu + 1) / 2) / sqrt(1 + n * g)
+)
+given_g = d.define("B", (t, n, nu, g), ratio, latex=r"B(#1, #2, #3 \mid #4)")
+
+d.text(r"and the JZS Bayes factor is its mean over $g$:")
+B = d.define(
+    "B_10", (t, n, r), Integral(given_g(t, n, n - 1, g) * mixing(g), (g, 0, oo)), label="eq:jzs"
 )
 
-d.text(r"and the JZS Bayes factor is its mean over $g$.")
-B = d.define("B_10", (t, n, r), Integral(given_g.result.subs(nu, n - 1) * mixing(g), (g, 0, oo)))
-
-d.text(r"For Student's sleep data, $t = 4.0621$ and $n = 10$. The default scale is $\sqrt{2}/2$.")
+d.text(r"For Student's sleep data, $t = 4.0621$ and $n = 10$. The default scale is $1/\sqrt{2}$.")
 d.chain(B("4.0621", 10, sqrt(2) / 2)).approx("17.26")

@@ -14,9 +14,8 @@ x = d.random_vector("x", n, mean=m, variance=P)
 v = d.random_vector("v", k, "independent of x", mean=0, variance=R)
 
 d.text(
-    """The state $x$ has mean $m$ and covariance $P$. It is measured with an independent error $v$,
-    whose mean is zero and whose covariance is $R$. A gain $G$ turns the surprise in the measurement
-    into a correction of $m$, which leaves the error $e$."""
+    """The state $x$ is measured with an error $v$. A gain $G$ turns the surprise in the measurement
+    into a correction of the forecast $m$, which leaves the error $e$."""
 )
 y = d.define("y", H * x + v)
 e = d.define("e", x - m - G * (y - H * m))

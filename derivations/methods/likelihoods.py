@@ -25,7 +25,7 @@ d.text(
     """For each shape the best rate has a closed form. The best shape has none, and exists unless
     all the observations are equal."""
 )
-a_hat, b_hat = d.argmax(ell, (a, b))
+a_hat, b_hat = d.argmax(ell, (a, b), label="eq:gamma-mle")
 
 d.text("The Hessian is free of the data, so the information $I$ is its negative.")
 information = -d.hessian(ell, (a, b))
@@ -43,6 +43,7 @@ mu, r = counts.symbol("mu", "mu > 0"), counts.symbol("r", "r > 0")
 
 counts.text(r"Counts with mean $\mu$ and variance $\mu + \mu^2/r$ have the mass function")
 f = counts.define("f", (k, mu, r), negative_binomial.pdf(k, r, r / (r + mu)))
+counts.text("With the sample's mean and variance, the log-likelihood and the two scores are")
 y_bar = counts.define("y_bar", Sum(y[i], (i, 1, n)) / n)
 s2 = counts.define("s2", Sum((y[i] - y_bar) ** 2, (i, 1, n)) / n, latex="s^2")
 ell = counts.define("ell", (mu, r), Sum(log(f(y[i], mu, r)), (i, 1, n)))(mu, r)
@@ -56,4 +57,5 @@ mu_hat, r_hat = counts.argmax(ell, (mu, r), local=True, where=s2 > y_bar)
 
 counts.text("The information of one count is diagonal, so the two estimates are uncorrelated.")
 information = counts.information(f(k, mu, r), (mu, r), (k, 0, oo), discrete=True)
+counts.text(r"So the estimate of $\ln\mu$ has the large-sample variance")
 counts.delta_method(log(mu), (mu, r), n * information)

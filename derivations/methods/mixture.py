@@ -20,15 +20,15 @@ f1 = d.define("f_1", x, w * normal.pdf(x, mu1, s1))
 f2 = d.define("f_2", x, (1 - w) * normal.pdf(x, mu2, s2))
 
 d.text(
-    r"""E step. Giving a share $\rho$ of an observation to the first law bounds its log density from
-    below. The bound is attained at the posterior probability of that law, the responsibility."""
+    r"""In the E step, giving a share $\rho$ of an observation to the first law bounds its log
+    density from below. The bound is attained at that law's responsibility $\gamma$."""
 )
 F = d.define("F", (x, rho), rho * log(f1(x) / rho) + (1 - rho) * log(f2(x) / (1 - rho)))
 responsibility = d.define("gamma", x, f1(x) / (f1(x) + f2(x)))
 d.chain(F(x, rho)).le(log(f1(x) + f2(x)), "by Jensen's inequality").eq(F(x, responsibility(x)))
 
 d.text(
-    r"""M step. Hold the responsibilities $r_i = \gamma(y_i)$ at their values under the current
+    r"""The M step holds the responsibilities $r_i = \gamma(y_i)$ at their values under the current
     parameters. Up to a constant, the sum of the bounds has one part for the weight and one for
     each law."""
 )

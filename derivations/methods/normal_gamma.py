@@ -37,6 +37,7 @@ kn = d.define("kappa_n", k0 + n)
 mn = d.define("mu_n", (k0 * m0 + n * y_bar) / kn)
 an = d.define("alpha_n", a0 + n / 2)
 bn = d.define("beta_n", b0 + S / 2 + k0 * n * (y_bar - m0) ** 2 / (2 * kn))
+d.text("With these, the two quadratic terms of the exponent combine.")
 d.chain(k0 * (mu - m0) ** 2 + n * (y_bar - mu) ** 2).eq(
     kn * (mu - mn) ** 2 + k0 * n * (y_bar - m0) ** 2 / kn
 )
@@ -44,7 +45,7 @@ posterior = NG(mu, tau, mn, kn, an, bn)
 (
     d.chain(L(mu, tau) * prior)
     .proportional(tau**an / sqrt(tau) * exp(-tau * (bn + kn * (mu - mn) ** 2 / 2)), mu, tau)
-    .proportional(posterior, mu, tau)
+    .proportional(posterior, mu, tau, label="eq:posterior")
 )
 
 d.text(
@@ -52,7 +53,8 @@ d.text(
     likelihood."""
 )
 d.chain(L(mu, tau) * prior / posterior).eq(
-    evidence := gamma(an) / gamma(a0) * b0**a0 / bn**an * sqrt(k0 / kn) / (2 * pi) ** (n / 2)
+    evidence := gamma(an) / gamma(a0) * b0**a0 / bn**an * sqrt(k0 / kn) / (2 * pi) ** (n / 2),
+    label="eq:evidence",
 )
 
 d.text(r"Under any law of the family, and so under the posterior, $\mu$ alone follows a $t$ law.")

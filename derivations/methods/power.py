@@ -5,7 +5,7 @@ from sympy import Integral, oo, sqrt
 from sharpen_sym import Derivation
 from sharpen_sym.stats import chi2, noncentral_f, noncentral_t, normal, t
 
-d = Derivation("Power and sample size of the t test")
+d = Derivation("Power and sample size of the $t$ test")
 n, nu = d.symbol("n", "n >= 2"), d.symbol("nu", "nu >= 1")
 delta, lam = d.symbol("delta", "delta > 0"), d.symbol("lambda")
 alpha, beta = d.symbol("alpha", "0 < alpha < 1"), d.symbol("beta", "0 < beta < 1")
@@ -28,10 +28,12 @@ d.chain(R(c, nu, lam)).eq(1 - noncentral_f.cdf(c**2, 1, nu, lam**2))
 d.text(r"At level $\alpha$ the critical value is a quantile of the central law.")
 critical = t.quantile(1 - alpha / 2, nu)
 d.chain(R(critical, nu, 0)).eq(alpha, "the size of the test")
+d.text("The power is the chance of rejecting at that value.")
 power = d.define(
     "pi",
     (n, delta, alpha),
     R(critical, nu, lam).subs({nu: 2 * n - 2, lam: delta * sqrt(n / 2)}),
+    label="eq:power",
 )
 
 d.text(

@@ -12,24 +12,24 @@ X, beta, b = d.matrix("X", n, p), d.vector("beta", p), d.vector("b", p)
 y = d.random_vector("y", n, mean=X * beta, variance=sigma**2 * Identity(n))
 
 d.text(
-    r"""The response $y$ has mean $X\beta$ and covariance $\sigma^2 I$. Ridge regression adds a
-    penalty to the sum of squares, which then has one minimum even if $X$ has more columns than
-    rows."""
+    """Ridge regression adds a penalty to the sum of squares of a linear model, which then has one
+    minimum even if $X$ has more columns than rows."""
 )
 A = d.define("A", X.T * X + lam * Identity(p))
 Q = d.define("Q", (y - X * b).T * (y - X * b) + lam * b.T * b)
 d.chain(Derivative(Q, b)).compute().eq(2 * (A * b - X.T * y))
+d.text("The gradient vanishes at the estimate, and completing the square shows a minimum there.")
 ridge = d.define("beta_ridge", A.inv() * X.T * y, latex=r"\hat\beta_\lambda", label="eq:ridge")
 least = y.T * y - ridge.T * A * ridge
-d.chain(Q).eq((b - ridge).T * A * (b - ridge) + least, "complete the square").ge(least)
+d.chain(Q).eq((b - ridge).T * A * (b - ridge) + least).ge(least)
 
 d.text("The estimate is linear in $y$. It is biased towards zero, and varies the less for it.")
 d.chain(Expectation(ridge) - beta).compute().eq(-lam * A.inv() * beta, label="eq:ridge-bias")
 d.chain(Variance(ridge)).compute().eq(sigma**2 * (A.inv() - lam * A.inv() ** 2))
 
 d.text(
-    r"""Now let $y$ have any covariance $\Sigma$, and let the columns of $X$ be independent.
-    Generalised least squares weights the residuals by $\Sigma^{-1}$."""
+    r"""Generalised least squares allows for any covariance $\Sigma$, and weights the residuals by
+    its inverse."""
 )
 X = d.matrix("X", n, p, "full column rank")
 Sigma = d.matrix("Sigma", n, n, "positive definite")
@@ -40,7 +40,7 @@ V = d.chain(Variance(gls)).compute().eq((X.T * Sigma.inv() * X).inv()).result
 
 d.text(
     """Ordinary least squares is unbiased too, but its covariance is larger by a positive
-    semidefinite matrix, as the Gauss-Markov theorem says it must be."""
+    semidefinite matrix, as the Gauss–Markov theorem says it must be."""
 )
 L = d.define("L", (X.T * X).inv() * X.T)
 D = d.define("D", L - V * X.T * Sigma.inv())

@@ -15,6 +15,7 @@ SOURCE = "Numbers published by others"
 d = Derivation(
     "Calibrated $p$ values (pcal, pCalibrate)", source=SOURCE, uses=[bounds.d, posteriors.d]
 )
+d.text("The package pcal gives the Sellke bound, and the posterior probability that it implies.")
 d.table(
     "The R package pcal 1.1.0",
     lambda p, at_even_odds: posterior(sellke(p), "0.5") if at_even_odds else sellke(p),

@@ -40,6 +40,7 @@ for value, name, *printed in (
 ):
     for digits in printed:
         d.printed(value, digits, name=name, at="pooled analysis")
+d.text("Exactly, the pooled estimate and its variance are")
 d.erratum(
     normal.cdf(7, d.define("theta_bar", estimate), sqrt(d.define("v", variance))),
     printed=Rational(1, 2),
@@ -61,6 +62,7 @@ d.erratum(
     name="the second line, for one school and a standard normal $μ$",
     note="The integral over the hyperparameters is the marginal density, not the conditional one.",
 )
+d.text("Given $μ$ and $τ$, the estimate $y$ of a school, with standard error $σ$, is shrunk.")
 joint = normal.pdf(y, theta, sigma) * normal.pdf(theta, mu, tau)
 shrunk = d.define("theta_hat", (y, sigma, mu, tau), d.argmax(joint, theta))
 spread = d.define("V", (sigma, tau), 1 / (sigma**-2 + tau**-2))

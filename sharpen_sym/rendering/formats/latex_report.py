@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from sharpen_sym.rendering.blocks import (
     Block,
@@ -37,7 +38,8 @@ _PREAMBLE = r"""\documentclass[10pt]{article}
 \setlength{\textwidth}{16cm}\setlength{\oddsidemargin}{0.1cm}
 \setlength{\textheight}{23cm}\setlength{\topmargin}{-1.5cm}
 \setlength{\parindent}{0pt}\setlength{\parskip}{0.5\baselineskip plus 2pt}
-\setlength{\jot}{5pt}\widowpenalty=10000 \clubpenalty=10000
+\setlength{\jot}{5pt}
+\widowpenalty=10000 \displaywidowpenalty=10000 \clubpenalty=10000
 \AtBeginDocument{\setlength{\abovedisplayskip}{5pt}\setlength{\belowdisplayskip}{5pt}}"""
 _WITHOUT_GRAPHICX = r"\providecommand{\includegraphics}[2][]{\fbox{Load graphicx for this figure.}}"
 _NEEDS_AMSSYMB = re.compile(
@@ -77,7 +79,8 @@ def _inline(inline: Inline) -> str:
         case Verbatim(text):
             return rf"\texttt{{{escape_code(text)}}}"
         case Mark(status):
-            return rf"\textsf{{[{status}]}}" if status.holds else rf"\textbf{{{status.upper()}}}"
+            quiet = rf"{{\footnotesize\textsf{{[{status}]}}}}"
+            return quiet if status.holds else rf"\textbf{{{status.upper()}}}"
         case Hyperlink(text, anchor, to_equation):
             return rf"\eqref{{{anchor}}}" if to_equation else escape(text)
     return escape(inline)
@@ -118,7 +121,10 @@ class _Writer:
 
     def blocks(self, blocks: Sequence[Block]) -> str:
         # A blank line before a display would leave an empty line above it.
-        parts = ("\n" * (1 if isinstance(b, Display) else 2) + self._block(b) for b in blocks)
+        parts = ["\n" * (1 if isinstance(b, Display) else 2) + self._block(b) for b in blocks]
+        for position, (before, block) in enumerate(pairwise(blocks), 1):
+            if isinstance(before, Headline) and isinstance(block, Paragraph) and block.aside:
+                parts[position] += r"\nopagebreak"
         return "".join(parts)
 
     def _block(self, block: Block) -> str:

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from sharpen_sym.model import written
 from sharpen_sym.model.definition import Definition, definition_of
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.functions import ROWS
+from sharpen_sym.model.moments import random_variables
 from sharpen_sym.model.printing import as_decimal
 from sharpen_sym.model.relations import Rounded
 from sharpen_sym.rendering.math import customs, operators, pieces
@@ -115,10 +117,17 @@ def moment(printer: Printer, expr: sp.Expr) -> TexPiece:
     """An argument beyond those that it needs is a condition."""
     kind = next(each.__name__ for each in type(expr).__mro__ if each.__name__ in MOMENTS)
     (name, pair), count = MOMENTS[kind], 1 + (kind == "Covariance")
-    inside = r" \mid ".join(
-        map(printer.listed, filter(None, (expr.args[:count], expr.args[count:])))
-    )
+    groups = (expr.args[:count], [_variable_first(each) for each in expr.args[count:]])
+    inside = r" \mid ".join(printer.listed(group) for group in groups if group)
     return TexPiece(called(upright(name, "operatorname"), inside, pair), Grip.FACTOR)
+
+
+def _variable_first(event: sp.Basic) -> sp.Basic:
+    """Z > a, and not a < Z."""
+    turned = {sp.Lt: sp.Gt, sp.Le: sp.Ge, sp.Gt: sp.Lt, sp.Ge: sp.Le}.get(event.func)
+    if turned and not random_variables(event.lhs):
+        return written.build(turned, event.args[::-1])
+    return event
 
 
 def order(printer: Printer, expr: sp.Order) -> TexPiece:

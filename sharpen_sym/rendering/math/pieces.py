@@ -58,10 +58,11 @@ def is_large(factor: TexPiece, over_a_number: bool) -> bool:
 
 
 def is_short(tex: str) -> bool:
-    """Such as x/y, or (ν + 1)/2."""
+    """Such as 1/(2g), or (ν + 1)/2."""
     halved = re.fullmatch(r"\(([^()]*)\)/\d", tex)
     tex = halved[1] if halved else tex
-    return "(" not in tex and not is_tall(tex) and width(tex) <= _WIDEST_SHORT
+    has_call = re.search(r"[\w}]\(", tex)
+    return not (has_call or is_tall(tex)) and width(tex) <= _WIDEST_SHORT
 
 
 def bracketed(tex: str, pair: str = "()") -> str:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from string import ascii_lowercase
 
 import sympy as sp
 
 from sharpen_sym.model import written
+from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.report import Chain, CheckedDerivation, Defined, Entry, Solved, Step
 from sharpen_sym.rendering.blocks import Inline, InlineMath, Words, joined, spelled
@@ -17,12 +19,12 @@ _BEFORE_A_TRAIT = re.compile(r"^(\w+) (?=(full )|(?!is |has |are |and )[a-z]{2})
 
 
 def _names(exprs: Iterable[sp.Basic]) -> set[str]:
-    """Data counts by the names that conditions give it, `y_i` and `y[i]`."""
+    """Data counts by the names that conditions may give it, such as `y_i` and `y[j]`."""
     found: set[str] = set()
     for expr in exprs:
         found |= written.names(expr)
-        for data in expr.atoms(sp.IndexedBase):
-            found |= {"i", f"{data.name}_i"}
+        for data in unfold(expr).atoms(sp.IndexedBase):
+            found |= {*"ijk", *(f"{data.name}_{index}" for index in ascii_lowercase)}
     return found
 
 
@@ -37,9 +39,8 @@ def throughout(derivation: CheckedDerivation) -> Domain:
     used = {step: _names([step.claim.relation]) for step in steps}
     declared = derivation.domain
     for chain in (entry for entry in derivation.entries if isinstance(entry, Chain)):
-        declared &= beyond(
-            chain.rows[0].claim.domain, chain.where
-        )  # It may be declared anew later.
+        # A symbol may be declared anew later.
+        declared &= beyond(chain.rows[0].claim.domain, chain.where)
     declared = declared.about(_names(defined).union(*used.values()))
     conditions = (
         c
@@ -123,4 +124,5 @@ def listed(clauses: Sequence[Words], lead: str) -> list[Inline]:
         return []
     if clauses[2:] and any("," in spelled(clause) for clause in clauses):
         return [lead, *joined([*clauses[:-1], ["and ", *clauses[-1]]], "; ")]
-    return [lead, *joined([joined(clauses[:-1], ", "), clauses[-1]], " and ")]
+    last = ", and " if any(" and " in spelled(clause) for clause in clauses) else " and "
+    return [lead, *joined([joined(clauses[:-1], ", "), clauses[-1]], last)]

@@ -51,6 +51,13 @@ def test_an_optimum_is_stated_by_its_answer_unless_a_step_fails(rendered):
     assert "attained" not in (tex := rendered(report, "a.tex")) and r"\overset{?}{\leq}" in tex
 
 
+def test_a_condition_on_data_is_stated_whatever_its_index(rendered):
+    d = sharpen_sym.Derivation("Weights")
+    w, j = d.data("w", "w_j > 0"), d.symbol("j")
+    d.chain(sp.Sum(w[j], (j, 1, 3))).gt(0)
+    assert "Throughout, $w_j > 0$." in rendered(sharpen_sym.check(d), "a.tex")
+
+
 def test_what_is_assumed_of_matrices_is_said_where_it_changes(rendered):
     d = sharpen_sym.Derivation("Traits")
     n = d.symbol("n")

@@ -54,6 +54,7 @@ def _pause(entries: Sequence[report.Entry], position: int) -> int:
         after_words = isinstance(before, report.Text) and before.text.endswith(".")
         entry = entries[k]
         starts = isinstance(entry, report.Text) and not entry.text[:1].islower()
+        starts |= isinstance(entry, report.Erratum | report.Table | report.Figure)
         if after_words or (starts and not isinstance(before, report.Text)):
             return k
     return len(entries)
