@@ -66,13 +66,13 @@ def _like_tex(element: Element, display: bool) -> None:
     text, children = element.text or "", list(element)
     if element.tag == "mi" and "Α" <= text <= "Ω":
         element.set("mathvariant", "normal")
-    elif text == "/":
+    elif text in ("/", "|"):
         element.attrib |= {"lspace": "0", "rspace": "0"}
     elif text == "∞":
         element.tag = "mi"
     elif element.tag in ("msub", "msup") and _is_word(children[0]) and children[0].text != "lim":
         children[0].tag, children[0].attrib = "mo", {"lspace": "0.17em", "rspace": "0"}
-    elif text == "≔":
+    elif text in ("≔", ";"):
         element.tag = "mo"
     elif element.tag == "msub" and display and children[0].text == "lim":
         element.tag = "munder"
@@ -84,7 +84,8 @@ def _like_tex(element: Element, display: bool) -> None:
 
 
 def _is_word(element: Element) -> bool:
-    return element.tag in ("mi", "mo") and bool(re.fullmatch(r"[a-zA-Z]\w+", element.text or ""))
+    pattern = {"mi": r"[a-zA-Z]\w+", "mo": r"[a-zA-Z]\w*"}.get(element.tag)
+    return bool(pattern and re.fullmatch(pattern, element.text or ""))
 
 
 def _space(child: Element, before: list[Element], after: list[Element]) -> None:

@@ -52,7 +52,7 @@ def is_tall(tex: str) -> bool:
 def is_large(factor: TexPiece, over_a_number: bool) -> bool:
     """Whether a factor is better beside a fraction than on top of it."""
     tex = factor.tex
-    wide_sum = factor.rank is Grip.SUM and width(tex) > 2 * _WIDEST_SHORT
+    wide_sum = factor.rank is Grip.SUM and width(tex) > 1.5 * _WIDEST_SHORT
     beside = over_a_number and (wide_sum or tex.startswith(r"\ln"))
     return beside or tex.startswith(r"\exp") or is_tall(tex)
 
