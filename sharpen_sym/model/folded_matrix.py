@@ -45,7 +45,7 @@ class FoldedMatrix(sp.MatrixSymbol):  # type: ignore[misc]
 @dataclass(frozen=True)
 class MatrixDefinition(Definition):
     def __call__(self, *args: Any) -> sp.Expr:
-        return FoldedMatrix(Str(self.name), self.body.rows, self.body.cols, self.body)
+        return FoldedMatrix(Str(self.name), *sp.Tuple(*self.body.shape), self.body)
 
 
 def opened_matrices(expr: sp.Basic) -> sp.Basic:

@@ -111,7 +111,8 @@ class Printer:
         row = ROWS.get(expr.func)
         plain = row and len(expr.args) == 1 and _PLAIN_OPERATOR.fullmatch(row.latex or "")
         if plain:
-            argument, defined = self.piece(expr.args[0]), definition_of(expr.args[0])
+            argument = self.piece(expr.args[0])
+            defined = definition_of(expr.args[0]) or isinstance(expr.args[0], sp.gamma)
             is_named = defined or expr.args[0].is_Atom or expr.args[0].is_Indexed
             if is_named and argument.rank is Grip.ATOM and (defined or "(" not in argument.tex):
                 return TexPiece(f"{plain[1]} {argument.tex}", Grip.OPEN)

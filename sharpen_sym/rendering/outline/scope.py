@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from string import ascii_lowercase
 
 import sympy as sp
@@ -9,6 +10,7 @@ import sympy as sp
 from sharpen_sym.model import written
 from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.moments import is_chance
 from sharpen_sym.model.report import Chain, CheckedDerivation, Defined, Entry, Solved, Step
 from sharpen_sym.rendering.blocks import Inline, InlineMath, Words, joined, spelled
 from sharpen_sym.rendering.math import ordering
@@ -29,7 +31,11 @@ def _names(exprs: Iterable[sp.Basic]) -> set[str]:
 
 
 def of_step(step: Step) -> Domain:
-    return step.claim.domain.about(_names([step.claim.relation]))
+    relation = step.claim.relation
+    domain = step.claim.domain.about(_names([relation]))
+    nodes = written.nodes(unfold(relation))
+    has_objects = any(isinstance(n, sp.MatrixExpr) or is_chance(n) for n in nodes)
+    return domain if has_objects else replace(domain, objects=())
 
 
 def throughout(derivation: CheckedDerivation) -> Domain:
@@ -98,15 +104,15 @@ def parts(domain: Domain, printer: Printer, verbs: bool = False) -> list[Words]:
         integers -= whole
     if names := ", ".join(inline.tex(sp.Symbol(name)) for name in sorted(integers)):
         found.append([InlineMath(unbroken(names)), _are_integers(integers, verbs)])
-    return found + [_of_objects(each, inline) for each in domain.objects]
+    return found + [_of_objects(each, inline, verbs) for each in domain.objects]
 
 
-def _of_objects(assumption: str | sp.Basic, printer: Printer) -> Words:
+def _of_objects(assumption: str | sp.Basic, printer: Printer, verbs: bool) -> Words:
     """Such as "S positive definite", with its names typeset."""
     if not isinstance(assumption, str):
         return [InlineMath(unbroken(printer.tex(assumption)))]
     clause = _BEFORE_A_TRAIT.sub(lambda m: m[1] + (" has " if m[2] else " is "), assumption)
-    pieces = re.split(r"(\w+)", clause)
+    pieces = re.split(r"(\w+)", clause if verbs else re.sub(r"^(\w+) is ", r"\1 ", assumption))
     return [InlineMath(printer.name(w).tex) if w in printer.names - {"a"} else w for w in pieces]
 
 

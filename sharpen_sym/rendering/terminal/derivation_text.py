@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from textwrap import shorten
 
 import sympy as sp
@@ -171,7 +171,7 @@ def faults(derivation: CheckedDerivation) -> Iterator[RenderableType]:
     """Each step that makes the derivation fail, in full."""
     for entry in derivation.entries:
         for step in entry.steps:
-            verdict = derivation.verdicts[step]
+            verdict = replace(derivation.verdicts[step], claim=step.claim.relation)
             if isinstance(entry, Erratum) and step is entry.printed:
                 if verdict.status is not Status.REFUTED:
                     yield describe(

@@ -58,6 +58,15 @@ def test_a_condition_on_data_is_stated_whatever_its_index(rendered):
     assert "Throughout, $w_j > 0$." in rendered(sharpen_sym.check(d), "a.tex")
 
 
+def test_a_matrix_of_entries_can_be_named(rendered):
+    d = sharpen_sym.Derivation("Curvature")
+    a, b = d.symbol("a"), d.symbol("b")
+    d.define("H", d.hessian(a**2 * b, (a, b)))
+    d.differentiate(a**2, a)
+    tex = rendered(sharpen_sym.check(d), "a.tex")
+    assert r"H &:= \begin{pmatrix} 2 b & 2 a \\ 2 a & 0 \end{pmatrix}" in tex
+
+
 def test_what_is_assumed_of_matrices_is_said_where_it_changes(rendered):
     d = sharpen_sym.Derivation("Traits")
     n = d.symbol("n")

@@ -11,12 +11,15 @@ from sharpen_sym.model.folded_matrix import FoldedMatrix
 from sharpen_sym.model.moments import has_own_law, random_variables
 from sharpen_sym.rendering.blocks import Inline, Words, joined
 from sharpen_sym.rendering.math import calls
-from sharpen_sym.rendering.math.names import upright
+from sharpen_sym.rendering.math.names import name_latex, upright
 from sharpen_sym.rendering.math.pieces import Grip, spelled_out
 from sharpen_sym.rendering.outline import scope
 from sharpen_sym.rendering.outline.notes.section import TypesetSection, formulas
 from sharpen_sym.rendering.outline.verdicts import inline
 from sharpen_sym.rendering.wording.prose import with_formulas
+
+# Where SymPy's names for the parameters would not tell a reader what they are.
+_PARAMETERS = {"Gamma": ("shape", "scale"), "Poisson": ("mean",), "Normal": ("mean", "sd")}
 
 
 def sentences(section: TypesetSection, explained: set[str]) -> dict[int, list[Inline]]:
@@ -39,7 +42,7 @@ def sentences(section: TypesetSection, explained: set[str]) -> dict[int, list[In
         if isinstance(entry, report.Chain | report.Solved):
             if (objects := scope.declared_objects(entry)) != assumed:
                 lead = "From here on, assume only that " if assumed else "Assume that "
-                stated = scope.words(Domain(objects=objects), printer, lead)
+                stated = scope.words(Domain(objects=objects), printer, lead, verbs=True)
                 said[since].append(stated or ["From here on, that is not assumed"])
             assumed, since = objects, position + 1
     for position, clauses in new_notation.items():
@@ -88,8 +91,8 @@ def _laws(section: TypesetSection) -> list[Inline]:
     for variable in filter(has_own_law, random_variables(sp.Tuple(*section.formulas))):
         law = variable.pspace.distribution
         name = type(law).__name__.removesuffix("Distribution")
-        pairs = zip(law._argnames, law.args, strict=False)
-        values = ", ".join(f"{upright(key)} = {printer.tex(value)}" for key, value in pairs)
+        pairs = zip(_PARAMETERS.get(name, law._argnames), law.args, strict=False)
+        values = ", ".join(f"{name_latex(key)} = {printer.tex(value)}" for key, value in pairs)
         tex = rf"{upright(name)}({values})"
         if name == "Normal" and law.std.is_positive:
             tex = rf"\mathcal{{N}}({printer.listed([law.mean, law.std**2])})"
