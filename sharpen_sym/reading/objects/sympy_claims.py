@@ -18,6 +18,7 @@ from sharpen_sym.model.object_claim import Assumption, Attribution, ObjectClaim,
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.reading.objects import wording
 from sharpen_sym.reading.objects.sympy_trees import MOMENTS, name_of, tree_from
+from sharpen_sym.reading.objects.telltales import reads_as_numbers
 from sharpen_sym.reading.plain import read_domain
 
 _PREDICATES = {
@@ -44,14 +45,16 @@ def read_assumptions(
 ) -> Domain:
     """As `read_domain`, which reads those that are about numbers."""
     listed = [given] if isinstance(given, str | sp.Basic) else list(given)
-    objects = tuple(each for each in listed if _is_of_objects(each))
+    objects = tuple(each for each in listed if is_of_objects(each))
     numbers = read_domain([each for each in listed if each not in objects], frozenset(names))
     return replace(numbers, objects=objects)
 
 
-def _is_of_objects(condition: str | sp.Basic) -> bool:
+def is_of_objects(condition: str | sp.Basic) -> bool:
     if not isinstance(condition, str):
         return isinstance(condition, sp.Basic) and has_objects(condition)
+    if reads_as_numbers(condition, read_domain):
+        return False
     try:
         return any(
             map(wording.declares, wording.assumptions_in(condition, wording.subjects(condition)))

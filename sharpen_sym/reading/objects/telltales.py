@@ -1,8 +1,10 @@
 """Notation that only matrices and random variables have."""
 
-from collections.abc import Set
+import re
+from collections.abc import Callable, Set
 
 from sharpen_sym.model import syntax as s
+from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.syntax import Node
 
@@ -23,6 +25,15 @@ _OPERATORS = {
     "kl",
 }
 _T = s.Letter(text="T")
+
+
+def reads_as_numbers(text: str, read: Callable[[str], object]) -> bool:
+    """The plain reader refuses all this notation, but for a transpose and a mean."""
+    try:
+        read(text)
+    except InputError:
+        return False
+    return not re.search(r"\^[-({]*T|(?<![A-Za-z_])E[(\[]", text)
 
 
 def shows_objects(tree: Node, numbers: Set[Node]) -> bool:
@@ -61,13 +72,15 @@ def _shows(node: Node) -> bool:
 def _is_operator(head: Node, inner: Node) -> bool:
     name = _bases(head)[-1].text
     has_capital = any(type(part) is s.Letter and part.text.isupper() for part in inner.walk())
-    is_arithmetic = isinstance(inner, s.Terms | s.Juxtaposed | s.Fraction | s.Number | s.Signed)
+    is_observed = (
+        isinstance(inner, s.Letter | s.Sub | s.Marked | s.Listed | s.Given | s.Chain)
+        or inner.text in ("∩", "∪", "∖")
+        or (type(inner) is s.Sup and inner.args[1].text == "c")
+    )
     if name in ("P", "p", "q"):
-        return not (is_arithmetic or inner.text == "·") and (
-            name == "P" or type(inner) is not s.Sup
-        )
+        return is_observed
     if name == "N" and inner.text == ";":
         return True
     if name in ("E", "H", "I"):
-        return (has_capital and (name == "E" or not is_arithmetic)) or head.text == "bb"
+        return (has_capital and (name == "E" or is_observed)) or head.text == "bb"
     return name.lower() in _OPERATORS or "KL" in as_written(head) or type(inner) is s.Given

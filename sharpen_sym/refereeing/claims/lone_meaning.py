@@ -161,7 +161,11 @@ class LoneMeaning(Meaning):
             is_known = stem in functions or (stem.letter in _ARBITRARY and not stem.above)
             if isinstance(part, t.Invoked) and not (is_known or part in customary):
                 raise Unsupported(f"the function {stem.shown()} is not known")
-            if isinstance(part, Sym) and stem.letter not in spelt and stem.letter[-1] not in "′″":
+            if (
+                isinstance(part, Sym)
+                and stem.letter not in spelt
+                and not stem.letter.endswith(("′", "″"))
+            ):
                 raise Unsupported(f"{part!r} is not evaluated")
         for node in tree.walk():
             given = table.items(node.args[1]) if type(node) is s.Given and node.text == "|" else ()

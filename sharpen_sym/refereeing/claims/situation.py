@@ -46,7 +46,7 @@ class _LoneSetting(Setting):
             found |= {p.args[0].stem for p in parts if type(p) is t.Slot or p.name == "occurs"}
             fixed = {s.stem for p in parts for arg in t.fixed_args(p) for s in t.symbols(arg)}
             leaves = {leaf.stem for leaf in self.leaves(moment)} - fixed - declared.real
-            leaves -= {stem for stem in leaves if stem.letter[-1] == "″"}
+            leaves -= {stem for stem in leaves if stem.letter.endswith("″")}
             leaves -= {stem for stem in leaves if stem.letter in "I1"} | {*self.shapes.squares}
             found |= {stem for stem in leaves if self._looks_random(stem)}
             if found.isdisjoint(leaf.stem for leaf in self.leaves(moment)):
@@ -164,7 +164,9 @@ class Situation:
 
     def _likely_numbers(self, parts: Sequence[Term], known: Sequence[facts.Fact]) -> Iterator[Stem]:
         """Beside declared arrays: the small letters that are never transposed."""
-        arrays = {s.stem for p in parts if _takes_arrays(p) for s in _operands(p.args[0])}
+        arrays = {
+            s.stem for p in parts if _takes_arrays(p) for arg in p.args[:1] for s in _operands(arg)
+        }
         arrays |= {fact.left.stem for fact in known if not isinstance(fact, facts.Restricts)}
         arrays |= {s.stem for f in known if f.left.has(Sym) for s in _operands(_mean_of(f))}
         for stem in (
@@ -265,11 +267,11 @@ class Situation:
             for stem, rank in sorted(shapes.ranks.items())
             if stem not in shapes.declared.ranks
             and stem.letter not in "I1"
-            and stem.letter[-1] != "″"
+            and not stem.letter.endswith("″")
             and not self.setting.definitions.get(stem)
         ]
         random = self.setting.random - said.having(Trait.RANDOM) - said.having(Trait.EVENT)
-        names = [stem.shown() for stem in sorted(random) if stem.letter[-1] != "″"]
+        names = [stem.shown() for stem in sorted(random) if not stem.letter.endswith("″")]
         found += [f"{', '.join(names)} random"] * bool(names)
         if (
             self.setting.has_densities

@@ -11,7 +11,7 @@ from sharpen_sym.model.object_claim import Attribution, ObjectClaim, Trait
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.refereeing.claims.lone_meaning import LoneMeaning, is_family
 from sharpen_sym.refereeing.claims.margins import SIGNS, Relation
-from sharpen_sym.refereeing.claims.structures import OF_MATRICES
+from sharpen_sym.refereeing.claims.structures import OF_MATRICES, SQUARE
 from sharpen_sym.refereeing.symbols import chance, facts, table
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
@@ -67,6 +67,14 @@ class Stipulations:
             self._attribute(attribution)
         for formula in formulas:
             self._assume(formula)
+        for stem, (rows, columns) in self.sizes.items():
+            clashing = self.traits[stem] & (
+                {Trait.EVENT} | (SQUARE if rows is not columns else set())
+            )
+            for trait in sorted(clashing):
+                raise InputError(
+                    f"{stem.shown()} is {rows!r} by {columns!r}, so it cannot be {trait}"
+                )
 
     def having(self, trait: Trait) -> set[Stem]:
         return {stem for stem, traits in self.traits.items() if trait in traits}

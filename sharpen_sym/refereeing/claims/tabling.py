@@ -109,7 +109,7 @@ class Tabling:
         return JointTable(columns, self._masses)
 
     def _values(self, variable: Term, shape: tuple[int, int]) -> list[Quantity]:
-        if variable.stem in self.draws.situation.events:
+        if variable.stem in self.draws.situation.events and shape == (1, 1):
             return [arb(0), arb(1)]
         found: list[Quantity] = []
         for k in range(self.counts[variable]):

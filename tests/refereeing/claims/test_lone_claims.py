@@ -86,6 +86,8 @@ def test_a_reader_can_check_a_joint_table():
         ("(1 + r)^T > 0", ["r > 0"]),
         ("x^T x = x^(T + 1)", []),
         ("p(1 - p) <= 1/4", []),
+        ("p(sqrt(x)) = sqrt(x) p", []),
+        ("z sd x = sd z x", ["sd > 0"]),
         ("|a||b||c| >= 0", []),
     ],
 )
