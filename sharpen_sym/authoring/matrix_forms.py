@@ -47,11 +47,32 @@ def _derivative(node: sp.Derivative, domain: Domain) -> sp.Expr:
     for x in node.variables:
         is_slope = found.is_Matrix and found.shape != (1, 1) and x.is_Matrix
         # SymPy's Jacobians are arrays of four dimensions.
-        found = _linear(found, x)[0].T if is_slope else found.diff(x)
+        found = _linear(found, x)[0].T if is_slope else _slope(found, x)
         if found.has(sp.Derivative) or not isinstance(found, sp.Expr):
             raise InputError(f"SymPy found no matrix for this derivative; {_STATE_IT}")
         found = _tidy(found, domain)
     return found
+
+
+def _slope(expr: sp.Expr, x: sp.Expr) -> sp.Expr:
+    """SymPy's chain rule does not reach through a function of a trace or a determinant."""
+    if expr.is_Matrix or not x.is_Matrix:
+        return expr.diff(x)
+    parts = {part: sp.Dummy() for part in expr.atoms(sp.Trace, sp.Determinant) if part.has(x)}
+    outer, total = written.evaluated(expr.xreplace(parts)), sp.ZeroMatrix(*x.shape)
+    if outer.has(x):
+        return expr.diff(x)
+    for part, dummy in parts.items():
+        inner = (
+            part.diff(x) if isinstance(part, sp.Trace) else part * _of_log_determinant(part.arg, x)
+        )
+        total += outer.diff(dummy).xreplace({new: old for old, new in parts.items()}) * inner
+    return total
+
+
+def _of_log_determinant(matrix: sp.MatrixExpr, x: sp.MatrixSymbol) -> sp.MatrixExpr:
+    held = sp.MatrixSymbol("held fixed", *matrix.shape)
+    return sp.Trace(held * matrix).diff(x).xreplace({held: matrix.inv()})
 
 
 def _linear(expr: sp.MatrixExpr, x: sp.MatrixSymbol) -> tuple[sp.MatrixExpr, sp.MatrixExpr]:

@@ -86,7 +86,14 @@ def _total(body: sp.Expr, events: Sequence[sp.Basic]) -> sp.Expr:
         body = sp.Piecewise((body, sp.And(*conditions)), (0, True), evaluate=False)
     total = written.substitute(body, values)
     for variable, x in values.items():
-        total = _over(variable, x, total, ranges[variable])
+        law = variable.pspace.distribution
+        if type(law).__name__ == "LogNormalDistribution" and not events:
+            # In the logarithm of the variable, the integral is one that has a closed form.
+            density = sp.exp(-(x**2) / 2) / sp.sqrt(2 * sp.pi)
+            total = written.substitute(total, {x: sp.exp(law.mean + law.std * x)})
+            total = written.build(sp.Integral, [total * density, (x, -sp.oo, sp.oo)])
+        else:
+            total = _over(variable, x, total, ranges[variable])
     return total
 
 

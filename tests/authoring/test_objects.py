@@ -48,6 +48,7 @@ def test_steps_in_a_vector_are_computed_and_checked():
     f = d.define("f", b.T * S * b - 2 * c.T * b)
     assert d.gradient(f, b) == 2 * S * b - 2 * c
     assert d.hessian(f, b) == 2 * S
+    assert d.gradient(n * sp.log(sp.Determinant(S)) + sp.Trace(S.inv()), S) == n * S**-1 - S**-2
     best = d.argmin(f, b)
     assert sp.lambdify([S, c], best)(np.diag([2, 4]), np.array([2, 2])).tolist() == [1, 0.5]
     assert d.check().passed
@@ -65,6 +66,19 @@ def test_series_and_double_integrals_are_steps():
     assert d.series(sp.log(1 + x), x, 0, 3) == x - x**2 / 2 + sp.O(x**3)
     assert d.integrate(x * y, (x, 0, y), (y, 0, 1)) == sp.Rational(1, 8)
     assert d.check().passed
+
+
+def test_a_declared_matrix_is_never_taken_for_a_number():
+    with pytest.raises(InputError, match="plain Symbol"):
+        verify(sp.Eq(x * y, sp.Mul(y, x, evaluate=False), evaluate=False), ["x, y are n by n"])
+    d = Derivation("Disguises")
+    d.matrix("A", n, n)
+    with pytest.raises(InputError, match="A is a matrix"):
+        d.claim("A*B = B*A")
+    scaled = d.define("H", x, x * A)
+    d.chain(B * scaled(2)).eq(scaled(2) * B)
+    with pytest.raises(InputError, match="no parameters"):
+        d.check()
 
 
 def test_bad_declarations_are_named():

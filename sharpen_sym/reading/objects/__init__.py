@@ -40,6 +40,8 @@ def read_objects(
         return None
     if not isinstance(tree, s.Chain) or s.Empty in map(type, tree.sides):
         raise InputError(f"the claim needs a relation such as =, ≤, ⪰ or ∝, but it is {claim}")
+    if any(isinstance(node, s.Bracket) and type(node.args[0]) is s.Empty for node in tree.walk()):
+        raise InputError(f"the claim has an empty bracket: {claim}")
     return ObjectClaim(tree, tuple(assumptions))
 
 

@@ -9,12 +9,13 @@ from sympy.assumptions import AppliedPredicate
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.definition import unfold
+from sharpen_sym.model.definition import definition_of, unfold
 from sharpen_sym.model.domain import Domain, declared_by
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.folded_matrix import FoldedMatrix
 from sharpen_sym.model.moments import has_own_law, is_moment, random_variables
 from sharpen_sym.model.object_claim import Assumption, Attribution, ObjectClaim, Trait
+from sharpen_sym.model.relations import SIGNS
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.reading.objects import wording
 from sharpen_sym.reading.objects.sympy_trees import MOMENTS, name_of, tree_from
@@ -75,13 +76,40 @@ def stated_in(domain: Domain, names: Iterable[str] = ()) -> Iterator[Assumption]
             yield tree_from(each)
 
 
-def object_claim(claim: Claim) -> ObjectClaim:
-    relation, domain = unfold(claim.relation), claim.domain
+def require_no_disguise(claim: Claim) -> None:
+    """A plain `Symbol` commutes and has no spread, whatever an assumption says of its name."""
+    said = (each for each in stated_in(claim.domain) if isinstance(each, Attribution))
+    kinds = (each for each in said if wording.declares(each) and Trait.CONSTANT not in each.traits)
+    described = {name for each in kinds for name in each.names}
+    for name in sorted(_numbers(unfold(claim.relation))) if described else ():
+        if name_of(sp.Symbol(name)) in described:
+            raise InputError(
+                f"the assumptions make {name} a matrix or a random variable, "
+                "but the claim has a plain Symbol: use a MatrixSymbol or a RandomSymbol"
+            )
+
+
+def _numbers(expr: sp.Basic) -> frozenset[str]:
+    objects = (*expr.atoms(sp.MatrixSymbol), *random_variables(expr))
+    return written.names(expr) - {each.name for each in objects}
+
+
+def _opened(relation: sp.Basic) -> sp.Basic:
+    if relation.func not in SIGNS:
+        raise InputError("a claim about matrices or random variables is one relation")
+    for definition in filter(None, map(definition_of, written.nodes(relation))):
+        if definition.body.is_Matrix and definition.body.shape != (1, 1):
+            raise InputError(
+                f"SymPy takes {definition.name}(...) for a number: define it with no parameters"
+            )
     # SymPy writes an entry of a product as a sum, whose index has no name.
     unused = (sp.Symbol(name) for name in "ijk" if not relation.has(sp.Symbol(name)))
-    relation = relation.xreplace(
-        dict(zip(sorted(relation.atoms(sp.Dummy), key=str), unused, strict=False))
-    )
+    indices = dict(zip(sorted(relation.atoms(sp.Dummy), key=str), unused, strict=False))
+    return written.build(relation.func, [unfold(side).xreplace(indices) for side in relation.args])
+
+
+def object_claim(claim: Claim) -> ObjectClaim:
+    relation, domain = _opened(claim.relation), claim.domain
     stated = sp.Tuple(*(unfold(c) for c in domain.objects if isinstance(c, sp.Basic)))
     whole = sp.Tuple(relation, stated)
     arrays = sorted(
@@ -99,7 +127,7 @@ def object_claim(claim: Claim) -> ObjectClaim:
         if isinstance(array, FoldedMatrix):
             found.append(s.Chain(name_of(array), _EQUALS, tree_from(array.body)))
     found += (Attribution((name_of(each),), frozenset([Trait.RANDOM])) for each in random)
-    numbers = written.names(whole) - names
+    numbers = _numbers(whole)
     domain = (domain & declared_by(whole)).about(numbers)
     for name in sorted(numbers | domain.names):
         traits = {Trait.NUMBER, Trait.CONSTANT} | (

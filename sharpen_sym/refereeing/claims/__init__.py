@@ -2,9 +2,10 @@
 
 from sharpen_sym.checking.service import Checker, Pending
 from sharpen_sym.model.claim import Claim
+from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.object_claim import ObjectClaim
 from sharpen_sym.model.verdict import Repair, Verdict
-from sharpen_sym.reading.objects.sympy_claims import has_objects, object_claim
+from sharpen_sym.reading.objects.sympy_claims import has_objects, object_claim, require_no_disguise
 
 
 def _judge(claim: ObjectClaim, seconds: float, proof_seconds: float) -> Verdict:
@@ -24,6 +25,10 @@ IN_WORLDS = Checker(_judge, _repair)
 
 def submitted(claim: Claim, seconds: float, proof_seconds: float) -> Pending:
     """A SymPy relation, to the checker that can judge it."""
-    if not has_objects(claim.relation):
-        return Pending(claim, seconds, proof_seconds)
-    return Pending(object_claim(claim), seconds, 0, IN_WORLDS, shown=claim.relation)
+    try:
+        require_no_disguise(claim)
+        if not has_objects(claim.relation):
+            return Pending(claim, seconds, proof_seconds)
+        return Pending(object_claim(claim), seconds, 0, IN_WORLDS, shown=claim.relation)
+    except InputError as failure:
+        raise InputError(f"{claim.place}: {failure}" if claim.place else str(failure)) from None

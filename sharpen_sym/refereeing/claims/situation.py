@@ -230,7 +230,7 @@ class Situation:
             raise Unsupported(f"the law of {variable!r} cannot be put in a table")
 
     def length(self, variable: Term, wholes: Mapping[Stem, int]) -> int:
-        rows = self.setting.shapes.sizes[variable.stem][0]
+        rows, _ = self.setting.shapes.sizes.get(variable.stem, (t.ONE, t.ONE))
         return int(rows.name) if rows.name.isdecimal() else wholes.get(rows.stem, 2)
 
     def named_by(self, equation: Relation) -> Term | None:
@@ -242,7 +242,9 @@ class Situation:
         if type(name) is not Sym or name in t.free(moment) or name.stem in self.setting.random:
             return None
         is_whole = name.stem in (*self.setting.counts, *self.setting.indices)
-        is_free = not (is_whole or self.setting.definitions.get(name.stem))
+        is_free = not (
+            is_whole or name.stem.letter in ("I", "1") or self.setting.definitions.get(name.stem)
+        )
         traits = self.said.traits.get(name.stem, set()) & OF_MATRICES
         if traits - (_OF_VARIANCES if is_variance else {Trait.MATRIX}):
             return None
