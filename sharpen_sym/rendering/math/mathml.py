@@ -21,6 +21,7 @@ _RESPELLED = {
     r"\\arg\\(max|min)": r"\\operatorname{arg\1}",
     r"\\bigg[lr](?=\\)": "",
     r"(?<=\\\\)\[\w+\]": "",
+    r"\\sim(?![a-z])": "∼",
     ":=": "≔",
 }
 _OPERANDS = ("mi", "mn", "mtext", "mfrac", "msqrt", "msub", "msup", "msubsup", "mover")
@@ -72,7 +73,7 @@ def _like_tex(element: Element, display: bool) -> None:
         element.tag = "mi"
     elif element.tag in ("msub", "msup") and _is_word(children[0]) and children[0].text != "lim":
         children[0].tag, children[0].attrib = "mo", {"lspace": "0.17em", "rspace": "0"}
-    elif text in ("≔", ";"):
+    elif text in ("≔", ";", "∼"):
         element.tag = "mo"
     elif element.tag == "msub" and display and children[0].text == "lim":
         element.tag = "munder"

@@ -46,7 +46,7 @@ def factor_key(factor: sp.Expr) -> tuple[int, bool, str]:
     base, exponent = base_and_exponent(factor)
     if not written.names(factor) and not isinstance(base, (sp.log, sp.Indexed, *OPERATORS)):
         return 1 - factor.is_Number, not base.is_Number, ""
-    if base.has(sp.Order):
+    if base.is_Add and any(term.is_Order for term in base.args):
         return 10, False, ""
     if is_quantity(base):
         return 4, False, base.name
@@ -93,9 +93,9 @@ def terms(total: sp.Add) -> list[sp.Expr]:
     found = list(total.args)
     if total.is_Matrix:  # Authors put a multiple of I last, but write I - A.
         return sorted(found, key=lambda term: (split_sign(term)[0], _is_identity(term)))
-    if sorted_by_sympy(total) and (series := _as_series(found)):
-        return series
     if sorted_by_sympy(total):
+        if series := _as_series(found):
+            return series
         constant = [found.pop(0)] if found[0].is_Number else []
         leads = constant == [1] and not (all(map(_is_parameter, found)) or _is_polynomial(found))
         if found[1:]:
@@ -118,11 +118,12 @@ def _as_series(found: list[sp.Expr]) -> list[sp.Expr] | None:
         x, point = orders[0].args[-1]
         sign = -1 if point.is_infinite else 1
         return sorted(rest, key=lambda t: (sign * _degree(t, x), not t.has(sp.log))) + orders
+    if all(term.as_coeff_Mul()[0].is_Integer for term in found):
+        return None
     bases = [{base_and_exponent(f)[0] for f in sp.Mul.make_args(term)} for term in found]
     for x in sorted((x for x in set.intersection(*bases) if x.is_Symbol), key=str):
         degrees = {_degree(term, x): term for term in found}
-        has_fractions = any(not term.as_coeff_Mul()[0].is_Integer for term in found)
-        if has_fractions and len(degrees) == len(found) and min(degrees) > 0:
+        if len(degrees) == len(found) and min(degrees) > 0:
             return _positive_first([degrees[degree] for degree in sorted(degrees)])
     return None
 
@@ -144,8 +145,8 @@ def _over_common_denominators(found: list[sp.Expr]) -> list[sp.Expr]:
     for position, term in enumerate(found):
         number, rest = term.as_coeff_Mul()
         base, exponent = base_and_exponent(rest)
-        short = (base.is_Atom or base.is_Indexed or is_quantity(base)) and exponent.is_Integer
-        shared = short and exponent > 0 and number.is_Rational and number.q > 1
+        shared = number.is_Rational and number.q > 1 and exponent.is_Integer and exponent.p > 0
+        shared = shared and (base.is_Atom or base.is_Indexed or is_quantity(base))
         key = str(number.q) if shared and not is_decimal(number, least=10) else position
         groups.setdefault(key, []).append(term)
     return [_gathered(group) if group[1:] else group[0] for group in groups.values()]

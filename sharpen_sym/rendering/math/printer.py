@@ -33,6 +33,7 @@ _PLAIN_OPERATOR = re.compile(r"(\\(?:ln|sin|cos|tan))\(#1\)")
 
 def to_latex(expr: sp.Basic, notation: Mapping[str, str] | None = None) -> str:
     """Typeset an expression or a relation. `notation` gives your own LaTeX for a symbol's name."""
+    expr = expr.as_immutable() if isinstance(expr, sp.MatrixBase) else expr
     if not isinstance(expr, sp.Basic):
         raise InputError(f"to_latex takes a SymPy expression, not {type(expr).__name__}")
     return unbroken(Printer(notation or {}).knowing([expr]).tex(expr))
