@@ -1,11 +1,13 @@
 """Typeset displays for Jupyter. Nothing more is imported until something is displayed."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
 
 from sharpen_sym.model.certificate import Certificate
 from sharpen_sym.model.definition import Definition, FoldedCall
+from sharpen_sym.model.folded_matrix import FoldedMatrix
 from sharpen_sym.model.report import CheckedDerivation, Report
 from sharpen_sym.model.verdict import Verdict
 
@@ -19,6 +21,7 @@ def enable() -> None:
         ("_repr_latex_", (Verdict,), _verdict_as_latex),
         ("_repr_latex_", (Definition,), _definition_as_latex),
         ("_repr_latex_", (FoldedCall,), _call_as_latex),
+        ("_repr_latex_", (FoldedMatrix,), _matrix_as_latex),
         ("_latex", (FoldedCall,), _for_sympy),
     ):
         for kind in kinds:
@@ -66,27 +69,31 @@ def _verdict_as_latex(verdict: Verdict) -> str | None:
     )
 
 
-def _typeset(definition: Definition, *sides: sp.Basic) -> str:
+def _typeset(notation: Mapping[str, str], *sides: sp.Basic) -> str:
     from sharpen_sym.rendering.math.lines import unbroken
     from sharpen_sym.rendering.math.printer import Printer
 
-    printer = Printer(definition.notation).knowing(sides)
+    printer = Printer(notation).knowing(sides)
     return " := ".join(unbroken(printer.tex(side)) for side in sides)
 
 
 def _definition_as_latex(definition: Definition) -> str:
-    return rf"$\displaystyle {_typeset(definition, definition(), definition.body)}$"
+    return rf"$\displaystyle {_typeset(definition.notation, definition(), definition.body)}$"
+
+
+def _matrix_as_latex(matrix: FoldedMatrix) -> str:
+    return rf"$\displaystyle {_typeset({}, matrix, matrix.body)}$"
 
 
 def _call_as_latex(call: FoldedCall) -> str:
     """A named quantity is shown with what it stands for."""
     if not call.definition.shown and call == call.definition():
         return _definition_as_latex(call.definition)
-    return rf"$\displaystyle {_typeset(call.definition, call)}$"
+    return rf"$\displaystyle {_typeset(call.definition.notation, call)}$"
 
 
 def _for_sympy(call: FoldedCall, printer: Any, exp: str | None = None) -> str:
     from sharpen_sym.rendering.math.pieces import Grip, given
 
-    piece = given(_typeset(call.definition, call))
+    piece = given(_typeset(call.definition.notation, call))
     return f"{piece.at_least(Grip.ATOM).tex}^{{{exp}}}" if exp else piece.at_least(Grip.FACTOR).tex

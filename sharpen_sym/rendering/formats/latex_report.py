@@ -38,8 +38,7 @@ _PREAMBLE = r"""\documentclass[10pt]{article}
 \setlength{\textwidth}{16cm}\setlength{\oddsidemargin}{0.1cm}
 \setlength{\textheight}{23cm}\setlength{\topmargin}{-1.5cm}
 \setlength{\parindent}{0pt}\setlength{\parskip}{0.5\baselineskip plus 2pt}
-\setlength{\jot}{5pt}
-\widowpenalty=10000 \displaywidowpenalty=10000 \clubpenalty=10000
+\setlength{\jot}{5pt}\widowpenalty=10000 \displaywidowpenalty=10000 \clubpenalty=10000
 \AtBeginDocument{\setlength{\abovedisplayskip}{5pt}\setlength{\belowdisplayskip}{5pt}}"""
 _WITHOUT_GRAPHICX = r"\providecommand{\includegraphics}[2][]{\fbox{Load graphicx for this figure.}}"
 _NEEDS_AMSSYMB = re.compile(

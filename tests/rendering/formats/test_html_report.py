@@ -170,6 +170,7 @@ def test_chains_and_definitions_display_in_a_notebook():
     assert f._repr_latex_() == r"$\displaystyle f(\xi) := (1 + \xi)^2$"
     assert c._repr_latex_() == r"$\displaystyle \hat{c} := \frac{\xi}{2}$"
     assert sp.latex(c**2) == r"\hat{c}^{2}"
+    assert d.define("A", 2 * d.matrix("X", 2, 3))._repr_latex_() == r"$\displaystyle A := 2 X$"
     right, wrong = d.chain(f(x)).eq(x**2 + 2 * x + 1), d.chain(f(x)).eq(x**2 + 1)
     assert "proved" in text_of(right._repr_html_()) and "Squares" not in right._repr_html_()
     assert "refuted" in text_of(wrong._repr_html_()) and repr(wrong) == "f(x)\n  = 1 + x^2"
