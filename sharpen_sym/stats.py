@@ -4,6 +4,7 @@ Each family has `pdf(x, ...)`, `cdf(x, ...)` and `quantile(p, ...)`. They stay f
 and `.doit()` opens them.
 """
 
+from sharpen_sym import precise as precise  # which gives the laws their values
 from sharpen_sym.model.distributions import families
 from sharpen_sym.model.folded_laws import FoldedLaw
 

@@ -200,12 +200,10 @@ class Estimation(Arrays):
     def _record_membership(self, values: Values, where: Domain) -> None:
         domain = self.domain & where
         for condition in domain.conditions:
-            # A root is sought only between the ends of its variable.
-            if any(isinstance(unfold(values.get(side, side)), Root) for side in condition.args):
-                continue
             needed = written.substitute(condition, values)
             if (
                 needed is not condition
+                and not _is_an_end_of_a_root(unfold(needed))
                 and needed not in domain.conditions
                 and written.evaluated(unfold(needed)) is not sp.true
             ):
@@ -225,3 +223,13 @@ class Estimation(Arrays):
         # A step about a root is claimed wherever that exists.
         domain = replace(domain, where_defined=unfold(relation).has(Root))
         return replace(step, claim=replace(step.claim, domain=domain, proof_first=step.needs_proof))
+
+
+def _is_an_end_of_a_root(condition: sp.Basic) -> bool:
+    """A root lies between its ends by definition."""
+    if not isinstance(condition, sp.Lt | sp.Le | sp.Gt | sp.Ge):
+        return False
+    low, high = condition.lts, condition.gts
+    return (isinstance(high, Root) and high.limits[0][1] == low) or (
+        isinstance(low, Root) and low.limits[0][2] == high
+    )

@@ -40,7 +40,9 @@ class Information(Calculus):
             curvature = written.multiply(f, sp.Derivative(sp.log(f), x, y))
             mean = written.build(sp.Sum if discrete else sp.Integral, [curvature, limits])
             chain = self.chain(written.negate(mean), where=where)
-            return chain._compute(_by_scores, "", None, variables, f).result
+            found = chain._compute(_by_scores, "", None, variables, f).result
+            # Under a name, a series or an integral has code in `lambdify`.
+            return _folded("I", found, "I_{#1 #2}", x, y) if found.has(mean.func) else found
 
         found = symmetric(variables, entry)
         return found[0] if isinstance(parameters, sp.Symbol) else found
@@ -63,10 +65,14 @@ class Information(Calculus):
         slopes = sp.Matrix([sp.Derivative(g, x) for x in variables])
         bordered = sp.Matrix([[matrix, slopes], [slopes.T, sp.zeros(1)]])
         body = written.negate(written.divide(determinant(bordered), determinant(matrix)))
-        # The first parameter is there only to be shown.
-        free = (sp.Symbol("g*"), *map(sp.Symbol, sorted(written.names(body))))
-        variance = Definition("avar", free, body, 1, r"\operatorname{avar}(#1)")
-        return self._carry_out(variance(g), "by the delta method", where, label)
+        variance = _folded("avar", body, r"\operatorname{avar}(#1)", g)
+        return self._carry_out(variance, "by the delta method", where, label)
+
+
+def _folded(name: str, body: sp.Expr, latex: str, *shown: sp.Expr) -> sp.Expr:
+    """The body under a customary name, whose arguments are there only to be shown."""
+    unused = sp.symbols(f"shown*:{len(shown)}")
+    return Definition.of(name, unused, body, latex)(*shown)
 
 
 def _by_scores(

@@ -19,9 +19,9 @@ from sharpen_sym.model.definition import Definition, unfold
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.folded_matrix import MatrixDefinition
-from sharpen_sym.model.moments import random_variables
 from sharpen_sym.model.relations import expression, is_relation
 from sharpen_sym.model.root import Root
+from sharpen_sym.model.sample import Observations
 from sharpen_sym.reading.objects.sympy_claims import read_assumptions
 from sharpen_sym.reading.plain import read_formula
 
@@ -77,7 +77,7 @@ class Page:
         self, name: str, *conditions: str | sp.Basic, latex: str | None = None
     ) -> sp.IndexedBase:
         """Indexed data, as in `y = d.data("y", "y_i > 0")`, whose elements are `y[i]`."""
-        return sp.IndexedBase(self.symbol(name, *conditions, latex=latex))
+        return Observations(self.symbol(name, *conditions, latex=latex))
 
     def text(self, text: str) -> None:
         """A paragraph of plain text."""
@@ -114,11 +114,7 @@ class Page:
             definition: Definition = MatrixDefinition(name, (), body, 0, latex)
             self.notation |= {name: latex} if latex else {}
         else:
-            # `Expectation` drops what shows no random symbol.
-            random = {each.name: each for each in random_variables(body)}
-            names = sorted(written.names(body) - {each.name for each in shown})
-            hidden = (random.get(each, sp.Symbol(each)) for each in names)
-            definition = Definition(name, (*shown, *hidden), body, len(shown), latex)
+            definition = Definition.of(name, shown, body, latex)
         definition = replace(definition, notation=self.notation)
         self.entries.append(report.Defined(definition, label))
         return definition if signature else definition()

@@ -11,12 +11,9 @@ from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.functions import ROWS
+from sharpen_sym.model.functions import NOT_SYMPYS
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.root import Root
-
-# SymPy cannot invert these, and takes long to find that out.
-_NOT_SYMPYS = [head for head in ROWS if not head.__module__.startswith("sympy.")]
 
 
 def solution(gap: sp.Expr, setting: Setting, x: sp.Symbol) -> sp.Expr:
@@ -69,7 +66,8 @@ def _zeros(expr: sp.Expr, x: sp.Symbol, setting: Setting) -> list[sp.Expr]:
     if data and data.hides(x.name):
         return []
     expr, domain = (data.expr, data.domain) if data else (expr, setting.domain)
-    if any(x.name in written.names(call) for call in expr.atoms(*_NOT_SYMPYS)):
+    # SymPy cannot invert a function of ours, and takes long to find that out.
+    if any(x.name in written.names(call) for call in expr.atoms(*NOT_SYMPYS)):
         return []
     found = (tidy(root, domain) for root in roots(without_cases(expr, domain), x, domain))
     return list(dict.fromkeys(map(data.restored, found) if data else found))

@@ -86,6 +86,10 @@ def parts(form: sp.Basic) -> Iterator[sp.Basic]:
     return (node for node in dict.fromkeys(written.nodes(form)) if node.args)
 
 
+def has_series(form: sp.Basic) -> bool:
+    return any(name_of(part) == "polynomial" for part in parts(form))
+
+
 def size(form: sp.Basic) -> int:
     return sum(1 for _ in written.nodes(form))
 

@@ -53,7 +53,7 @@ class NumericFunction:
         self.routine = Routine(name, self.arguments, found.program, found.space.needs)
         self.needs = [Need(text, found.space.bearing(op)) for text, op in found.space.needs.items()]
         self._check, self.shortcut = found.space.check, found.shortcut
-        self._trial = found.trial
+        self._trial, self._plain_forms = found.trial, found.plain_forms
         self._certificates: dict[str, Certificate] = {}
         self.not_run: dict[str, str] = {}  # for each language without a certificate, why
 
@@ -85,6 +85,14 @@ class NumericFunction:
 
     def __repr__(self) -> str:
         return f"<{self.name}({', '.join(self.arguments)}) = {as_text(self.formula)}>"
+
+    @cached_property
+    def expr(self) -> sp.Expr | None:
+        """The stable form in SymPy; None if only the compiled code is within the bound."""
+        from sharpen_sym.export.stable_form import stable_form  # SciPy is slow to import
+
+        with _ARB:
+            return stable_form(self._plain_forms, self._trial, self.bound)
 
     @property
     def is_compiled(self) -> bool:

@@ -98,6 +98,16 @@ class Search:
         opened.sort(key=lambda lead: rank(lead.best))
         return [lead.form for lead in dict.fromkeys(useful + opened)][:count]
 
+    def plainest(self, count: int) -> list[sp.Expr]:
+        """The forms that do best in plain floats, each alone or as one of several cases."""
+        leads = {lead.plain: lead.form for lead in self._leads.values()}
+        ranked = sorted(leads, key=rank)
+        exact = [m for m in ranked if not forms.has_series(leads[m])]
+        best = (
+            m for some in (exact, ranked) if some for m in regimes.covering(some) + some[:count]
+        )
+        return [leads[m] for m in dict.fromkeys(best)]
+
     def _consider(self, form: sp.Expr, parent: _Lead | None) -> None:
         self.budget -= max(1, forms.size(form) / _USUAL_SIZE)
         sums = [self._rewriter.lost_bits(node) for node in forms.parts(form) if node.is_Add]

@@ -37,6 +37,7 @@ class Synthesis:
     shortcut: Op | None  # a cheaper program, which gives NaN where it cannot be trusted
     space: Space
     trial: Probe  # points that the search never saw, and those at which it failed
+    plain_forms: tuple[sp.Expr, ...] = ()  # from which a stable SymPy expression may be made
 
 
 def synthesise(
@@ -74,7 +75,9 @@ def synthesise(
             trial = hunt.hunted(program, shortcut, lower(start), reference, bound, rng)
         errors = hunt.errors(trial, program, shortcut)
         work += _work((budget - search.budget) * len(searched), program, len(names))
-        best = Synthesis(program, shortcut, space, trial + known[unmended])
+        best = Synthesis(
+            program, shortcut, space, trial + known[unmended], (start, *search.plainest(8))
+        )
         # More rounds mend what the search had not seen, but not what it saw and could not mend.
         stuck = attempt > 0 and unmended.mean() > 0.25 / attempt**2
         if stuck or work > _MOST_WORK or not ((errors > tolerance).any() or unmended.any()):

@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef, UndefinedFunction
 
 from sharpen_sym.model import written
+from sharpen_sym.model.moments import random_variables
 from sharpen_sym.model.relations import expression
 
 
@@ -17,12 +18,22 @@ class Definition:
     """`name(parameters) = body`. Each use is a call that carries its definition with it."""
 
     name: str
-    parameters: tuple[sp.Symbol, ...]  # every free symbol of the body
+    parameters: tuple[sp.Symbol, ...]  # every free symbol of the body, and its data
     body: sp.Expr
     shown: int  # how many of the parameters, from the first, are typeset as arguments
     latex: str | None = None  # "#1" places the first argument, as in r"\widehat{B}_{#2}(#1)"
     # The author's LaTeX for the symbols, for when it is displayed by itself.
     notation: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+
+    @staticmethod
+    def of(name: str, shown: Sequence[sp.Symbol], body: sp.Expr, latex: str | None) -> "Definition":
+        """The body's other symbols, and its data, are parameters too, for `subs` to reach."""
+        # `Expectation` drops what shows no random symbol.
+        random = {each.name: each for each in random_variables(body)}
+        names = sorted(written.names(body) - {each.name for each in shown})
+        hidden = (random.get(each, sp.Symbol(each)) for each in names)
+        data = sorted(body.atoms(sp.IndexedBase), key=str)
+        return Definition(name, (*shown, *hidden, *data), body, len(shown), latex)
 
     def __call__(self, *args: sp.Expr | float | str) -> sp.Expr:
         """The folded call. Parameters that are left out stand for themselves."""
@@ -49,15 +60,13 @@ class FoldedCall(AppliedUndef):  # type: ignore[misc]
     def value(self) -> sp.Expr:
         return written.evaluated(unfold(self))
 
-    def _eval_evalf(self, prec: int) -> sp.Expr | None:
-        value = self.value
-        return None if value.free_symbols else value._eval_evalf(prec)
+    def doit(self, **hints: Any) -> sp.Expr:
+        return self.value.doit(**hints)
 
     def _code(self, printer: Any) -> str:
         return f"({printer._print(self.value)})"
 
-    _pythoncode = _lambdacode = _numpycode = _scipycode = _mpmathcode = _jaxcode = _code
-    _ccode = _rcode = _code
+    _jaxcode = _ccode = _rcode = _code  # `precise.for_sympy` adds evalf, and Python's code
 
 
 class _Head(UndefinedFunction):  # type: ignore[misc]

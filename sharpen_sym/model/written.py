@@ -177,7 +177,7 @@ def index_data(body: sp.Expr, index: sp.Symbol) -> sp.Expr:
 def real(expr: sp.Basic) -> sp.Basic:
     """The expression evaluated by SymPy, with every symbol known to be real."""
     if isinstance(expr, sp.Indexed):
-        return sp.IndexedBase(expr.base.name, real=True)[tuple(map(real, expr.indices))]
+        return expr.base.func(expr.base.name, real=True)[tuple(map(real, expr.indices))]
     if isinstance(expr, sp.Limit):
         return sp.Limit(*map(real, expr.args[:3]), expr.args[3])
     if expr.is_Symbol:

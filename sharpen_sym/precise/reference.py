@@ -9,7 +9,7 @@ import sympy as sp
 from flint import arb, ctx
 
 from sharpen_sym.model import written
-from sharpen_sym.model.functions import ROWS
+from sharpen_sym.model.functions import NOT_SYMPYS, ROWS
 from sharpen_sym.model.functions.stable import Shorthand
 from sharpen_sym.precise.asking import ask
 
@@ -73,6 +73,8 @@ def _value(node: sp.Basic, values: dict[sp.Basic, Any]) -> Any:
             _value(node.function, values | {index: mpmath.mpf(k)}) for k in range(low, high + 1)
         )
         return (mpmath.fsum if isinstance(node, sp.Sum) else mpmath.fprod)(terms)
+    if node.func in NOT_SYMPYS:  # `lambdify` would hand it to Arb.
+        raise NotImplementedError
     # Its quadrature and its infinite sums are too easily fooled to be asked.
     if not (node.func in _OWN or node.func in ROWS or node.is_Relational):
         raise NotImplementedError

@@ -19,6 +19,7 @@ ROWS: dict[type[sp.Function], Row] = {
     for row in module.ROWS
 }
 BY_NAME: dict[str, Row] = {name: row for row in ROWS.values() for name in row.names.split()}
+NOT_SYMPYS = [head for head in ROWS if not head.__module__.startswith("sympy.")]
 
 
 def needs(node: sp.Basic) -> list[sp.Basic]:
