@@ -1,15 +1,13 @@
 """The steps that SymPy computes. They run in a worker, and their results are only candidates."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Any
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
 
+from sharpen_sym.authoring.tidying import size, term_by_term, tidy, with_tidy_summands
 from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.checking.proof.facts import inside, without_cases
 from sharpen_sym.checking.proof.ratio import TooHard
@@ -64,7 +62,7 @@ def closed_form(expr: sp.Expr, setting: Setting) -> sp.Expr:
     if not expr.has(sp.Integral, sp.Limit, sp.Product):
         # A score such as Σ x (y - p) is shorter whole than in statistics.
         folded = written.substitute(expr, {body: name for name, body in setting.named.items()})
-        whole = written.evaluated(written.transform(folded, _summand_tidied))
+        whole = with_tidy_summands(folded, setting.domain)
         if not forms or (whole != expr and _SHORTER * size(forms[0]) > size(whole)):
             return whole
     if not forms:
@@ -93,13 +91,17 @@ def derivatives_done(expr: sp.Expr, domain: Domain) -> sp.Expr:
         counts = [(written.real(x), order) for x, order in node.variable_count]
         return plain(written.real(node.expr).diff(*counts, simplify=False))
 
-    return written.transform(_with_open_logs(expr, domain), done)
+    return (
+        written.transform(_with_open_logs(expr, domain), done) if expr.has(sp.Derivative) else expr
+    )
 
 
 def _with_open_logs(expr: sp.Basic, domain: Domain) -> sp.Basic:
     """SymPy differentiates the logarithm of a density as a quotient, and fails to cancel it."""
-    if not expr.has(sp.log):
+    if not expr.has(sp.log, sp.Product):
         return expr
+    if isinstance(expr, sp.Product):
+        return sp.exp(logarithm(expr, domain))
     if isinstance(expr, sp.log) and len(expr.args) == 1:
         return logarithm(written.evaluated(expr.args[0]), domain)
     body, *rest = expr.args
@@ -108,21 +110,6 @@ def _with_open_logs(expr: sp.Basic, domain: Domain) -> sp.Basic:
         *(_with_open_logs(x, domain) for x in rest),
     ]
     return written.build(expr.func, args)
-
-
-def _summand_tidied(node: sp.Basic) -> sp.Basic:
-    if not isinstance(node, sp.Sum) or node.function.has(*CALCULUS, Root):
-        return node
-    body = min(node.function, sp.factor_terms(sp.simplify(node.function, doit=False)), key=size)
-    fixed, moving = body.as_independent(*node.variables, as_Add=False)
-    return fixed * sp.Sum(moving, *node.limits)
-
-
-def size(expr: sp.Basic) -> int:
-    """About how much there is to read. A folded name is one sign."""
-    if isinstance(expr, AppliedUndef | sp.Indexed):
-        return 1
-    return 1 + sum(map(size, expr.args))
 
 
 def _carried_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
@@ -136,39 +123,3 @@ def _carried_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
     if result.has(sp.Integral, sp.Limit, sp.Derivative, sp.nan):
         raise InputError(_NO_CLOSED_FORM)
     return result
-
-
-def term_by_term(expr: sp.Expr, domain: Domain, apart: Collection[sp.Symbol]) -> sp.Expr:
-    """Each function, and each symbol of `apart`, once with its coefficient, as in a likelihood.
-
-    SymPy's simplification would join the logarithms, and put all over one denominator.
-    """
-    known = plain(sp.expand_log(informed(expr, domain)))
-    groups: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
-    for term in _terms(written.evaluated(known)):
-        coefficient, key = term.as_independent(*term.atoms(sp.Function), *apart, as_Add=False)
-        groups[key] += coefficient
-    grouped = sp.Add(*(key * sp.factor(coefficient) for key, coefficient in groups.items()))
-    return min(
-        sp.factor_terms(grouped), grouped, plain(sp.powsimp(informed(known, domain))), key=size
-    )
-
-
-def _terms(expr: sp.Expr) -> list[sp.Expr]:
-    """Multiplied out, but for the denominators."""
-    if expr.is_Add:
-        return [term for part in expr.args for term in _terms(part)]
-    return [sp.Mul(*each) for each in product(*map(_terms, expr.args))] if expr.is_Mul else [expr]
-
-
-def tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    known = informed(expr, domain)
-    simple = sp.simplify(known)
-    forms = [simple, sp.expand_log(simple), sp.powsimp(sp.factor_terms(simple)), known]
-    if known.has(sp.gamma, sp.beta):
-        # Term by term, ratios of gamma functions cancel before logarithms can absorb them.
-        terms = sp.Add.make_args(
-            sp.expand(known.rewrite(sp.beta, sp.gamma), power_exp=False, log=False)
-        )
-        forms.append(sp.Add(*(sp.powsimp(sp.expand_func(term)) for term in terms)))
-    return plain(min(forms, key=sp.count_ops))

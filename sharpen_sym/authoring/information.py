@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import sympy as sp
 
 from sharpen_sym.authoring.calculus import Calculus, Range, determinant, symmetric
-from sharpen_sym.authoring.computing import Setting, derivatives_done, term_by_term
+from sharpen_sym.authoring.computing import Setting, derivatives_done
 from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
+from sharpen_sym.authoring.tidying import term_by_term
 from sharpen_sym.checking.proof.facts import inside
 from sharpen_sym.checking.proof.sums.splitting import Splitter
 from sharpen_sym.checking.proof.symbolic import carry_out

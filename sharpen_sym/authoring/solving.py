@@ -3,7 +3,8 @@
 import sympy as sp
 from sympy.core.relational import Relational
 
-from sharpen_sym.authoring.computing import Setting, closed_form, derivatives_done, tidy
+from sharpen_sym.authoring.computing import Setting, closed_form, derivatives_done
+from sharpen_sym.authoring.tidying import tidy
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.proof.facts import sign_of, without_cases
 from sharpen_sym.checking.proof.symbolic import roots
@@ -83,7 +84,9 @@ def _root(expr: sp.Expr, x: sp.Symbol, setting: Setting, sought: str) -> Root:
             lower += [condition.lts] * (condition.gts == x)
             upper += [condition.gts] * (condition.lts == x)
     if expr.has(sp.Indexed, Root):
-        expr = closed_form(expr, setting).as_independent(x, as_Add=False)[1]
+        expr = closed_form(expr, setting)
+        factors = (f for f in sp.Mul.make_args(expr) if sign_of(f, domain) not in (sp.Gt, sp.Lt))
+        expr = sp.Mul(*factors).as_independent(x, as_Add=False)[1]
     return Root(expr, (x, sp.Max(-sp.oo, *lower), sp.Min(sp.oo, *upper)))
 
 
@@ -100,8 +103,9 @@ def _possible(values: list[sp.Expr], x: sp.Symbol, domain: Domain) -> list[sp.Ex
 
 def _none_possible(sought: str, found: list[sp.Expr], x: sp.Symbol, domain: Domain) -> InputError:
     rest = domain.without(x.name)
-    needs = (c for value in found for c in membership(x, value, domain) if not _holds([c], rest))
-    if need := next((as_text(c) for c in needs if written.names(c)), None):
+    asked = (c for value in found for c in membership(x, value, domain) if c.is_Relational)
+    needs = (c for c in asked if not _holds([c], rest))
+    if need := next((as_text(c) for c in needs if not _holds([c.negated], rest)), None):
         advice = "assume that with where="
         return InputError(f"the {sought} lies in the domain of {x} only if {need}; {advice}")
     listed = ", ".join(map(as_text, found)) or "none"

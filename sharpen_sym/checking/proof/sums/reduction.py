@@ -122,7 +122,8 @@ class Reduction:
             return self._product(body, over, splitter)
         terms = splitter.terms(body)
         total = sp.Add(*(size * self._sum(term, over, here) for term, size in terms.items()))
-        return self._whole(node, total, self._sign(body, here) if len(terms) > 1 else None)
+        worth_a_look = len(terms) > 1 and (not body.is_Add or self.is_of_data_alone(node))
+        return self._whole(node, total, self._sign(body, here) if worth_a_look else None)
 
     def _product(self, body: sp.Expr, over: sp.Tuple, splitter: Splitter) -> sp.Expr:
         if not follows(above(body), splitter.domain):
@@ -162,8 +163,12 @@ class Reduction:
         return total
 
     def _sign(self, term: sp.Expr, here: Domain) -> Sign:
-        moves = self.depends_on(term) & self.bound
-        return None if moves else sign_of(term, here.without(*self.bound))
+        here = here.without(*self.bound)
+        # To fail on a short factor is far quicker than on the whole.
+        factors = sorted(sp.Mul.make_args(term), key=sp.count_ops)
+        if self.depends_on(term) & self.bound or not all(sign_of(f, here) for f in factors):
+            return None
+        return sign_of(term, here)
 
     def termwise(self, gap: sp.Expr) -> Iterator[tuple[sp.Expr, Domain]]:
         """Expressions whose mean over an index is `gap`, which is linear in some of the sums."""
