@@ -43,7 +43,7 @@ class Estimation(Arrays):
             root = Root(written.subtract(*sides), *root.limits)
         # The root stays folded, so that the rows that check it read like the equation.
         earlier = list(self.entries)
-        starred = self._named(x, root, "star", "{%s}^{*}")
+        starred = self._named(x, root, "star")
         solved = written.substitute(equation, {x: starred})
         self._record(solved, extra, {x: starred}, reason=f"solve for {x}", label=label)
         self._record_membership({x: starred}, extra)
@@ -115,26 +115,23 @@ class Estimation(Arrays):
         """Optimise each variable for fixed values of those that remain: the profile of `expr`."""
         stages: list[Values] = [{}]
         while remaining := [x for x in variables if x not in stages[-1]]:
-            profile = written.substitute(expr, stages[-1])
+            profile, roots = written.substitute(expr, stages[-1]), {}
             for x in remaining:
                 value = self._computed(
                     solving.optimum, profile, where, x, head, local, without=stages[-1]
                 )
+                if isinstance(value, Unknown):
+                    return value
                 if not isinstance(value, Root):
+                    stages.append(_joined(stages[-1], x, value))
                     break
-            if isinstance(value, Root) and len(remaining) > 1:
-                listed = " or ".join(map(str, remaining))
-                problem = f"there is no closed form for {listed}, and only one can be a root"
-                value = self._failed(profile, where, problem)
-            if isinstance(value, Unknown):
-                return value
-            if isinstance(value, Root):
-                value = self._named(x, value, "hat", r"\hat{%s}")
-            earlier = {
-                v: written.evaluated(written.substitute(e, {x: value}))
-                for v, e in stages[-1].items()
-            }
-            stages.append(earlier | {x: value})
+                roots[x] = value
+            else:
+                # Where the earlier variables are stationary, the profile has the partial slope.
+                for x, root in roots.items():
+                    later = remaining[remaining.index(x) + 1 :]
+                    root = Root(written.substitute(root.function, stages[-1]), *root.limits)
+                    stages.append(_joined(stages[-1], x, self._named(x, root, "hat", *later)))
         return stages
 
     def _record_global(
@@ -161,7 +158,7 @@ class Estimation(Arrays):
         self, expr: sp.Expr, best: Values, head: type[sp.Basic], where: Domain, label: str | None
     ) -> None:
         def at_best(*along: sp.Symbol) -> sp.Expr:
-            return sp.Subs(sp.Derivative(expr, *along), [*best], [*best.values()])
+            return written.At(sp.Derivative(expr, *along), [*best], [*best.values()])
 
         for x in best:
             self._record(
@@ -193,9 +190,11 @@ class Estimation(Arrays):
         grounds = tuple(each for each in self.entries if not any(each is e for e in earlier))
         self.entries.append(report.Solved(kind, subject, found, where, grounds))
 
-    def _named(self, x: sp.Symbol, value: sp.Expr, mark: str, template: str) -> sp.Expr:
+    def _named(self, x: sp.Symbol, value: sp.Expr, mark: str, *given: sp.Symbol) -> sp.Expr:
+        """The value under the name of x with a mark, as a function of those `given`."""
         latex = self.notation.get(x.name)
-        return self.define(f"{x.name}_{mark}", value, latex=latex and template % latex)
+        latex = latex and (rf"\hat{{{latex}}}" if mark == "hat" else f"{{{latex}}}^{{*}}")
+        return self.define(f"{x.name}_{mark}", given, value, latex=latex)()
 
     def _record_membership(self, values: Values, where: Domain) -> None:
         domain = self.domain & where
@@ -223,6 +222,11 @@ class Estimation(Arrays):
         # A step about a root is claimed wherever that exists.
         domain = replace(domain, where_defined=unfold(relation).has(Root))
         return replace(step, claim=replace(step.claim, domain=domain, proof_first=step.needs_proof))
+
+
+def _joined(values: Values, x: sp.Symbol, value: sp.Expr) -> Values:
+    earlier = {v: written.evaluated(written.substitute(e, {x: value})) for v, e in values.items()}
+    return earlier | {x: value}
 
 
 def _is_an_end_of_a_root(condition: sp.Basic) -> bool:

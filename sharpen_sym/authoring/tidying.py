@@ -53,7 +53,13 @@ def _terms(expr: sp.Expr) -> list[sp.Expr]:
 
 
 def _factored(expr: sp.Expr) -> sp.Expr:
-    return min(sp.powsimp(sp.factor(expr), deep=True), expr, key=size)
+    # SymPy would take exp(a + b) apart, and not see that exp(-a - b) is its reciprocal.
+    symbols: dict[sp.Expr, sp.Expr] = {}
+    for power in sorted(expr.atoms(sp.exp), key=sp.default_sort_key):
+        inverse = symbols.get(sp.exp(sp.expand_mul(-power.exp)))
+        symbols[power] = sp.Dummy() if inverse is None else 1 / inverse
+    powers = {symbol: power for power, symbol in symbols.items() if symbol.is_Symbol}
+    return min(sp.powsimp(sp.factor(expr.xreplace(symbols)).xreplace(powers)), expr, key=size)
 
 
 def with_tidy_summands(expr: sp.Expr, domain: Domain) -> sp.Expr:

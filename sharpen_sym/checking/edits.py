@@ -64,6 +64,8 @@ def _sites(
     symbols: Sequence[sp.Expr],
     put: Callable[[sp.Expr], sp.Expr],
 ) -> Iterator[Site]:
+    if isinstance(node, sp.IndexedBase):  # the data that a definition carries
+        return
     if isinstance(node, sp.Expr):
         yield Site(node, parent, role, symbols, put)
     if isinstance(node, sp.Indexed | sp.Order) or is_chance(node):

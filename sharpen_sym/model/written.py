@@ -18,6 +18,13 @@ from sympy.logic.boolalg import BooleanFunction
 _TAKES_EVALUATE = (sp.Pow, sp.Function, Relational, BooleanFunction)
 
 
+class At(sp.Subs):  # type: ignore[misc]
+    """SymPy's own `Subs` finds ∂f/∂x and ∂f/∂y equal, at any point where x = y."""
+
+    def _hashable_content(self) -> tuple[sp.Basic, ...]:
+        return tuple(self.args)
+
+
 def build(head: type[sp.Basic], args: Iterable[sp.Basic]) -> sp.Basic:
     """The node `head(*args)`, unevaluated."""
     args = tuple(args)
@@ -84,7 +91,7 @@ def substitute(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
         return expr
     if isinstance(expr, sp.Derivative) and (at := [v for v in values if v in expr.variables]):
         inner = substitute(expr, {old: new for old, new in values.items() if old not in at})
-        return sp.Subs(inner, at, [values[variable] for variable in at])
+        return At(inner, at, [values[variable] for variable in at])
     bound = set(bound_variables(expr))
     inner = {old: new for old, new in values.items() if not old.free_symbols & bound}
     body, *rest = expr.args

@@ -24,9 +24,8 @@ _MOST_STEPS = 60
 def _root(node: Root, point: Point) -> arb:
     """An estimate recurs in each term of a sum, so a point remembers it."""
     values = [point.values[name] for name in sorted(written.names(node))]
-    if not all(type(value) is fmpq for value in values):
-        return _enclosed(node, point)
-    if (key := (node, ctx.prec, *values)) not in point.method.roots:
+    exact = [x if type(x) is fmpq else (ball(x).mid(), ball(x).rad()) for x in values]
+    if (key := (node, ctx.prec, *exact)) not in point.method.roots:
         point.method.roots[key] = _enclosed(node, point)
     return point.method.roots[key]
 
@@ -41,7 +40,7 @@ def _enclosed(node: Root, point: Point) -> arb:
 
     left, right = _bracket(miss)
     centre = _closed_in(miss, left, right)
-    for share in (0.9, 0.7, 0.4):
+    for share in (0.9, 0.8, 0.7, 0.55, 0.4):
         margin = (1 + abs(centre)) * arb(2) ** -int(share * ctx.prec)
         if miss(centre - margin) * miss(centre + margin) < 0:
             found = place(centre - margin).union(place(centre + margin))

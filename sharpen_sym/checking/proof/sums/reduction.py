@@ -90,6 +90,9 @@ class Reduction:
     def _root(self, node: Root, here: Domain) -> sp.Symbol:
         if not here.where_defined:  # There may be no root.
             raise TooHard
+        inner = (r for r in written.nodes(node.function) if isinstance(r, Root))
+        free = [r for r in inner if written.names(r) <= written.names(node)]
+        node = written.substitute(node, {r: self._reduced(r, here) for r in free})
         if node not in self._known:
             ((x, low, high),), symbol = node.limits, self._symbol(node)
             pairs = (
