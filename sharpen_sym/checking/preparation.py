@@ -37,6 +37,8 @@ def prepare(claim: Claim) -> tuple[sp.Basic, Domain, str]:
 def _plain(node: sp.Basic) -> sp.Basic:
     if node.is_Float:
         return as_typed(node)
+    if type(node) is sp.Subs:
+        return written.At(*node.args)
     return sp.Symbol(node.name) if node.is_Symbol and (node.is_real or node.is_Dummy) else node
 
 

@@ -60,8 +60,8 @@ class FoldedCall(AppliedUndef):  # type: ignore[misc]
     def value(self) -> sp.Expr:
         return written.evaluated(unfold(self))
 
-    def doit(self, **hints: Any) -> sp.Expr:
-        return self.value.doit(**hints)
+    def _eval_expand_func(self, **hints: Any) -> sp.Expr:
+        return self.value
 
     def _code(self, printer: Any) -> str:
         return f"({printer._print(self.value)})"

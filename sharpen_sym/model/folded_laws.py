@@ -18,6 +18,9 @@ class LawCall(FoldedCall):
     def is_number(self) -> bool:
         return all(arg.is_number for arg in self.args)
 
+    def doit(self, **hints: Any) -> sp.Expr:
+        return self.definition.opened(self.args).doit(**hints)
+
     def _eval_derivative(self, x: sp.Symbol) -> sp.Expr:
         return self.definition.opened(self.args).diff(x)
 

@@ -27,7 +27,7 @@ def test_a_slip_is_refuted_with_its_repair(file, right, slip, repair):
     text = (bundled()[0].parent / "methods" / f"{file}.py").read_text("utf-8")
     # The page up to the slip, of which only the last step is checked.
     exec(text[: text.index("\n\n", text.index(right))].replace(right, slip), page := {})
-    del page["d"].entries[:-1]
+    page["d"].entries[:] = [entry for entry in page["d"].entries if entry.steps][-1:]
     (verdict,) = page["d"].check().verdicts.values()
     assert verdict.status == "refuted"
     assert repair in verdict.repairs[0].description

@@ -37,6 +37,10 @@ def test_there_is_the_same_value_in_every_way(expr, expected):
     assert [*map(float, found)] == pytest.approx([expected] * 6, rel=1e-10)
 
 
+def test_expand_func_opens_a_definition_for_sympys_calculus():
+    assert sp.expand_func(d.define("f", x, x**3)(rate)).diff(rate) == 3 * rate**2
+
+
 def test_data_has_no_element_0():
     with pytest.raises(IndexError, match="elements 1 to 3, and not 0"):
         sp.lambdify(y, y[0])(SAMPLE)
