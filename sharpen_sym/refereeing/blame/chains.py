@@ -16,7 +16,7 @@ from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import equations, likeness
-from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS
+from sharpen_sym.refereeing.trying.edit import Slip
 from sharpen_sym.refereeing.trying.judgement import Judgement
 
 _CHANCE = (t.Density, t.Mean, t.Covariance)
@@ -118,8 +118,9 @@ def _between(before: Judgement, after: Judgement, context: Context) -> list[Judg
     middle, ends = before.link.right, t.Plus(before.link.left.term, after.link.right.term)
     mends = [mend for each in (before, after) for mend in each.mends if mend.side is middle]
     if Status.REFUTED not in (before.status, after.status):
-        mends = [mend for mend in mends if mend.edit.change.slip in OF_SYMBOLS]
-        if not (mends and likeness.atoms(middle.term) <= likeness.atoms(ends)):
+        is_detour = likeness.atoms(middle.term) <= likeness.atoms(ends)
+        mends = [mend for mend in mends if is_detour or mend.edit.change.slip is Slip.SYMBOL]
+        if not mends:
             return [before, after]
     if (across := passing(replace(after.link, left=before.link.left), context)) is None:
         return [before, after]

@@ -12,6 +12,7 @@ from itertools import pairwise
 
 from sharpen_sym.model import syntax as s
 from sharpen_sym.precise.values import NoValue
+from sharpen_sym.refereeing.blame import exemptions
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import is_value
@@ -21,14 +22,10 @@ from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import likeness
 from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS, Slip
-from sharpen_sym.refereeing.trying.equations import is_solving
 from sharpen_sym.refereeing.trying.judgement import Mend
 from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.frame import OutOfWork
-
-# Two formulas with so many symbols and numbers are not one slip apart by chance.
-_LONG = 6
 
 
 @dataclass(frozen=True)
@@ -55,10 +52,6 @@ class Case:
         link = self.link
         return (link.left if self.mend.side is link.right else link.right).term
 
-    @property
-    def is_long(self) -> bool:
-        leaves = (n for n in self.mend.side.node.walk() if isinstance(n, s.Letter | s.Number))
-        return sum(1 for _ in leaves) >= _LONG
 
 
 def is_substitution(case: Case) -> bool:
@@ -73,15 +66,8 @@ def _only_reorders(case: Case) -> bool:
     """a + b = b - a is an equation to solve, unless it is a step among others."""
     is_same = likeness.ordered(case.after) == likeness.ordered(case.other)
     is_named = any(type(side.node) is s.Applied for side in (case.link.left, case.link.right))
-    return is_same and case.link.length == 1 and not is_named and not case.is_long
-
-
-def _is_posed(case: Case) -> bool:
-    """ "Solving 2x + 1 = 3x" """
-    link = case.link
-    if link.left.term.has(t.Slope, t.Area, t.Mean, t.Covariance) and t.free(link.right.term):
-        return False
-    return link.length == 1 and cues.POSED(link.mention.words) and not is_solving(case.result.facts)
+    is_short = not likeness.is_long(case.mend.side.node)
+    return is_same and case.link.length == 1 and is_short and not is_named
 
 
 def _sets_a_value(case: Case) -> bool:
@@ -170,13 +156,6 @@ def _changes_parameters(case: Case) -> bool:
     return is_of_head and is_plain and case.slip is Slip.POWER
 
 
-def _rests_on_another_case(case: Case) -> bool:
-    """What E(X) or f(4) came to in one section or example says nothing of the next."""
-    origins = (case.context.origins.get(f) for f in case.result.used if type(f) is facts.Equals)
-    scope = case.link.mention.scope
-    return any(origin and not origin.mention.scope.holds(scope) for origin in origins)
-
-
 def _drops_what_is_unknown(case: Case) -> bool:
     """An operation that is not evaluated, or the argument of the function that is being given."""
     is_given = case.link.position == 0 and case.mend.side is case.link.right
@@ -186,15 +165,6 @@ def _drops_what_is_unknown(case: Case) -> bool:
         for side in (case.before, case.after)
     )
     return after < before
-
-
-def _escapes_a_value(case: Case) -> bool:
-    """If Cov(X, Y) was given a value, Cov(2X, Y) is merely rid of it."""
-    given = case.result.world.setting.values if case.result.world else {}
-    before, after = (
-        {part for part in side.walk() if part in given} for side in (case.before, case.after)
-    )
-    return after < before and case.slip in (Slip.SIGN, Slip.NUMBER)
 
 
 def _borrows_a_number(case: Case) -> bool:
@@ -235,7 +205,8 @@ def _changes_what_it_is_about(case: Case) -> bool:
             return False  # Words could not say much of a symbol that stands nowhere else.
         areas = (p for p in case.other.walk() if isinstance(p, t.Area) and p.args[2:])
         escaped = {area.variable.stem for area in areas}
-        return bool(changed) and not (changed & escaped)
+        # Words that make two symbols equal would not do so in one place only.
+        return bool(before - after) and not (changed & escaped)
     if likeness.operators(case.before) != likeness.operators(case.after):
         return True
     # No text sets the length of a sum or the size of a matrix to 1.
@@ -245,32 +216,21 @@ def _changes_what_it_is_about(case: Case) -> bool:
     return bool(changed - set(lengths))
 
 
-def _restates(case: Case, fact: facts.Fact) -> bool:
-    """Whether the step, or its mended form, is about the same thing as the fact."""
-    if isinstance(fact.right, t.Solved):
-        return {case.after, case.other} == set(fact.right.args[1:])
-    name = facts.named(t.unsquared(case.link.left.term))
-    is_general = all(type(t.unsquared(each)) is Sym for each in facts.arguments(name))
-    is_same = fact.left is name or (is_general and facts.head(name) == (facts.head(fact.left) or 0))
-    is_copy = {case.after, case.other} == {fact.left, fact.right}
-    return type(fact) in (facts.Defines, facts.Equals) and (is_same or is_copy)
+def _states_anew(case: Case) -> bool:
+    """A name or an equation that is given again may be about other symbols, or another case."""
+    link, sides = case.link, {case.after, case.other}
 
+    def is_restated(fact: facts.Fact) -> bool:
+        stated = fact.right.args[1:] if type(fact.right) is t.Solved else (fact.left, fact.right)
+        is_copy = sides == set(stated) and bool(fact.place) and link.position == 0
+        return is_copy or exemptions.names_again(link, fact)
 
-def _defines_anew(case: Case) -> bool:
-    """A name or an equation may be given again in another form, as s² is with n and with n - 1."""
-    link, mention = case.link, case.link.mention
-    stated = (fact for fact in case.result.used if fact.place and link.position == 0)
-    if (fact := next((each for each in stated if _restates(case, each)), None)) is None:
+    if (fact := next(filter(is_restated, case.result.used), None)) is None:
         return False
     is_of_name = case.mend.side is link.left and facts.head(t.unsquared(link.left.term))
     if is_of_name or case.slip in OF_SYMBOLS or not case.before.has(Sym):
         return True
-    origin = case.context.origins.get(fact)
-    is_near = origin is not None and origin.mention.scope.path == mention.scope.path
-    is_concluded = case.is_long and cues.CONCLUDED(mention.lately)
-    is_same = fact in case.context.verified or mention.scope.kind == "proof" or is_concluded
-    is_another = cues.ANOTHER_CASE(mention.words) or mention.has_cases
-    return is_another or not (is_near and is_same and mention.math.display)
+    return exemptions.may_differ(link, fact, case.context)
 
 
 def _moves_an_event(case: Case) -> bool:
@@ -280,39 +240,20 @@ def _moves_an_event(case: Case) -> bool:
     return in_event and not has_law and case.slip not in (Slip.SYMBOL, Slip.INDEX)
 
 
-def _leaves_its_law(case: Case) -> bool:
-    """ "The truncated variable has E(X) = ..." """
-    has_law = any(isinstance(fact, facts.Follows) for fact in case.result.used)
-    return has_law and case.link.position == 0 and cues.ANOTHER_LAW(case.link.mention.before)
-
-
-def _guesses_a_range(case: Case) -> bool:
-    """An integral without limits of a defined function is over a support that words may give."""
-    areas = (p for p in t.Plus(case.before, case.other).walk() if type(p) is t.Area and not p.name)
-    return (
-        bool(case.result.used) and case.result.is_estimated and any(not p.args[2:] for p in areas)
-    )
-
-
 DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _only_reorders,
-    _is_posed,
     _sets_a_value,
     _is_binary,
     _is_loose_notation,
     _is_an_approximation,
     _states_a_law,
     _changes_parameters,
-    _rests_on_another_case,
-    _escapes_a_value,
     _drops_what_is_unknown,
     _moves_an_event,
-    _leaves_its_law,
-    _guesses_a_range,
     _borrows_a_number,
     _cancels_a_stranger,
     _changes_what_it_is_about,
-    _defines_anew,
+    _states_anew,
 )
 
 

@@ -1,5 +1,6 @@
 """Reasons why a step that fails as it was read may be right all the same."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -15,8 +16,9 @@ from sharpen_sym.refereeing.symbols.facts import Structure
 from sharpen_sym.refereeing.symbols.setting import Model, Setting
 from sharpen_sym.refereeing.symbols.terms import Sym
 from sharpen_sym.refereeing.trying import likeness, trials
-from sharpen_sym.refereeing.trying.hearing import Hearing
-from sharpen_sym.refereeing.trying.judgement import Judgement, open_because
+from sharpen_sym.refereeing.trying.edit import Slip
+from sharpen_sym.refereeing.trying.hearing import Hearing, keeps_covariance
+from sharpen_sym.refereeing.trying.judgement import Judgement, Mend, open_because
 from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
 
 _MOST_HUBS = 4
@@ -31,8 +33,10 @@ _SPOKEN_OF = {
 def excuse(hearing: Hearing) -> Judgement | None:
     near = [result for result in hearing.failures[:3] if likeness.is_near(result)]
     for result in near[:2]:
+        hearing.allow(0.5)
         if found := _another_reading(hearing, result):
             return found
+    hearing.allow(1.5)
     for result in near:
         if result.world is None or result.outcome is not Outcome.FAILS:
             continue
@@ -42,6 +46,14 @@ def excuse(hearing: Hearing) -> Judgement | None:
         if not result.model.scalar and (found := _independence(hearing, result, setting)):
             return found
     return None
+
+
+def is_idle(excuse: Judgement) -> bool:
+    """Whoever conditions on both sides of a step does not take everything for independent."""
+    is_total = excuse.attempt is not None and excuse.attempt.model.independent
+    sides = (excuse.link.left.node, excuse.link.right.node)
+    is_given = all(any(type(part) is s.Given for part in side.walk()) for side in sides)
+    return excuse.cause is Cause.INDEPENDENCE and is_total and is_given
 
 
 def _another_reading(hearing: Hearing, result: Attempt) -> Judgement | None:
@@ -105,8 +117,7 @@ def _independences(model: Model, setting: Setting) -> Iterator[tuple[Model, str]
 
 def _independence(hearing: Hearing, result: Attempt, setting: Setting) -> Judgement | None:
     link = hearing.link
-    # Whoever writes a covariance down does not take it for zero.
-    if any(type(p) is t.Covariance and p.args[1] is not p.args[2] for p in link.right.term.walk()):
+    if keeps_covariance(link):
         return None
     for model, words in _independences(result.model, setting):
         if not (again := hearing.again(result, model)).holds:
@@ -118,13 +129,17 @@ def _independence(hearing: Hearing, result: Attempt, setting: Setting) -> Judgem
     return None
 
 
-def structure(hearing: Hearing, result: Attempt) -> Judgement | None:
+def structure(hearing: Hearing, result: Attempt, mend: Mend) -> Judgement | None:
     """Such as a matrix that words call orthogonal, far from where it is used."""
     if result.world is None:
         return None
     declared, shapes = result.model.declared, result.world.setting.shapes
     free = [one for one in shapes.squares if one not in result.world.setting.definitions]
     for kind, words in _SPOKEN_OF.items():
+        # Any lost transpose would be excused so.
+        is_far = not re.search(words, hearing.link.mention.words)
+        if kind is Structure.DIAGONAL and mend.edit.change.slip is Slip.TRANSPOSE and is_far:
+            continue
         groups = [[stem] for stem in free] + [free] * (len(free) > 1)
         if kind is Structure.DIAGONAL:  # as are a matrix and its partial derivatives
             groups += [[a, b] for a in free for b in free if a < b] * (2 < len(free) < 6)

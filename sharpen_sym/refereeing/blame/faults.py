@@ -8,27 +8,28 @@ from itertools import islice
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.refereeing.blame import doubts, excuses, mending
+from sharpen_sym.refereeing.blame import doubts, excuses, exemptions, mending
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.ledger import is_value
-from sharpen_sym.refereeing.symbols import facts
+from sharpen_sym.refereeing.symbols import facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.shapes import Shapes
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import likeness, printed, trials
 from sharpen_sym.refereeing.trying.equations import is_solving
-from sharpen_sym.refereeing.trying.hearing import REVERSED, WORK_PER_STEP, Hearing
+from sharpen_sym.refereeing.trying.hearing import REVERSED, Hearing
 from sharpen_sym.refereeing.trying.judgement import Judgement, Mend, open_because
 from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
 
-_MOST_SUSPECTS = 3
+# The work for edits, in worlds, under the likeliest set of facts and under the next.
+_WORK_FOR_EDITS = (2.5, 0.75)
 
 
 def fault(hearing: Hearing) -> Judgement | None:
     """Or an undecided step, with the edits that words could explain as well."""
-    link = hearing.link
-    mention = link.mention
+    link, mention = hearing.link, hearing.link.mention
+    hearing.allow(2)
     asked = mention.earlier.rpartition(".")[2] if "?" in mention.earlier[-30:] else ""
     if cues.INEXACT(f"{asked} {mention.words} {mention.after[:40]}") or any(
         map(_is_complex, hearing.question.sides)
@@ -60,7 +61,7 @@ def _mends(hearing: Hearing, result: Attempt) -> Iterator[Mend]:
 
 def _is_complex(side: Term) -> bool:
     """Whether it names a part of a complex number, or i or j may be the imaginary unit."""
-    if any(symbol.stem.letter in ("Re", "Im", "ℜ", "ℑ", "arg") for symbol in t.symbols(side)):
+    if any(symbol.stem.letter in vocabulary.COMPLEX_PARTS for symbol in t.symbols(side)):
         return True
     indices = {index for symbol in t.symbols(side) for index in symbol.args}
     factors = (factor for part in side.walk() if type(part) is t.Times for factor in part.args)
@@ -180,29 +181,32 @@ def _by_an_edit(hearing: Hearing) -> Judgement | None:
     left, right = map(likeness.atoms, hearing.question.sides)
     if hearing.failures[0].outcome is Outcome.COSTLY and left == right:
         return None  # It may be an identity, which only facts that contradict each other break.
-    suspects = list(filter(_is_worth_mending, hearing.failures))
+    suspects = [
+        result
+        for result in hearing.failures
+        if _is_worth_mending(result) and not exemptions.is_exempt(link, result, hearing.context)
+    ]
     suspects.sort(key=lambda result: sum(map(len, likeness.lonely(result))))
-    for rank, result in enumerate(suspects[:_MOST_SUSPECTS]):
+    for result, worlds in zip(suspects, _WORK_FOR_EDITS, strict=False):
         # Sides with the same symbols are the likeliest to be a slip apart.
-        is_likely = not any(likeness.lonely(result))
-        hearing.work.left = hearing.allowed // (1 if is_likely and not rank else 3)
+        hearing.allow(worlds / (2 if any(likeness.lonely(result)) else 1))
         for mend in _mends(hearing, result):
             case = doubts.Case(link, result, mend, hearing.context)
-            if doubts.is_substitution(case) and not link.is_made_up:
-                if link.right.term.has(t.Density):  # There the copy is an accident of Bayes' rule.
-                    continue
-                return None
-            if doubts.is_doubtful(case):
+            is_copy = doubts.is_substitution(case) and not link.is_made_up
+            if is_copy or doubts.is_doubtful(case):
                 doubtful = doubtful or open_because(link, Cause.WORDS, "", result)
                 doubtful = replace(doubtful, mends=(*doubtful.mends, mend))
+                # Among densities the copy is an accident of Bayes' rule.
+                if is_copy and not link.right.term.has(t.Density):
+                    return doubtful
                 continue
-            hearing.work.left += WORK_PER_STEP  # A suspect is rare, and worth a closer look.
+            hearing.allow(8)  # A suspect is rare, and worth a closer look.
             if _is_substitution(hearing, result) or not trials.fails_throughout(
                 result, Work(mending.CONFIRMATION)
             ):
                 return None
             reason = "the sides differ, and one small edit makes them agree in every world"
-            return excuses.structure(hearing, result) or _refuted(hearing, result, reason, mend)
+            return excuses.structure(hearing, result, mend) or _refuted(hearing, result, reason, mend)
     return doubtful
 
 

@@ -6,12 +6,14 @@ from dataclasses import replace
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.notation import as_written
+from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame import excuses, faults
+from sharpen_sym.refereeing.blame.narrowing import Narrowing
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
-from sharpen_sym.refereeing.trying.hearing import Hearing
+from sharpen_sym.refereeing.trying.hearing import REVERSED, Hearing
 from sharpen_sym.refereeing.trying.judgement import Judgement, open_because
 from sharpen_sym.refereeing.trying.trials import Outcome
 from sharpen_sym.refereeing.worlds.frame import OutOfWork
@@ -24,11 +26,44 @@ def judge(link: Link, context: Context) -> Judgement:
     with suppress(OutOfWork):
         if found := hearing.holding():
             return found
+    found = _blamed(hearing)
+    if found is None or (found.mends and found.status is Status.UNDECIDED):
+        found = _in_part(hearing) or found
+    return found or _left_open(hearing)
+
+
+def _blamed(hearing: Hearing) -> Judgement | None:
+    excuse = fault = None
     with suppress(OutOfWork):
-        hearing.work.left = hearing.allowed // 2
-        if hearing.failures and (found := excuses.excuse(hearing) or faults.fault(hearing)):
-            return found
-    return _left_open(hearing)
+        excuse = excuses.excuse(hearing)
+    if excuse and not excuses.is_idle(excuse):
+        return excuse
+    with suppress(OutOfWork):
+        fault = faults.fault(hearing) if hearing.failures else None
+    return fault if fault and (not excuse or fault.status is Status.REFUTED) else excuse
+
+
+def _in_part(whole: Hearing) -> Judgement | None:
+    """A fault in the part where the sides differ, if the whole could not show it."""
+    link = whole.link
+    if link.sign not in ("=", *REVERSED) or link.is_made_up or not whole.failures:
+        return None
+    narrowing = Narrowing(link)
+    has_failed = whole.failures[0].outcome in (Outcome.FAILS, Outcome.PARTLY)
+    if (part := narrowing.part) is None or (has_failed and not narrowing.grafts and not whole.is_costly):
+        return None
+    hearing = Hearing(part, whole.context)
+    with suppress(OutOfWork):
+        if hearing.holding():
+            return None
+    if (found := _blamed(hearing)) is None or found.status is not Status.REFUTED:
+        return None
+    mends = tuple(filter(None, (narrowing.lifted(mend, part) for mend in found.mends)))
+    if not mends and (found.mends or link.sign == "="):
+        return None
+    left, right = as_written(narrowing.left), as_written(narrowing.right)
+    reason = f"the rest is carried along, but {left} {link.sign} {right} fails: {found.reason}"
+    return replace(found, link=link, reason=reason, mends=mends)
 
 
 def passing(link: Link, context: Context) -> Judgement | None:

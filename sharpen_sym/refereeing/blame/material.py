@@ -7,6 +7,7 @@ from sharpen_sym.model import syntax as s
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.refereeing.symbols import calls, table
 from sharpen_sym.refereeing.symbols.naming import Naming
+from sharpen_sym.refereeing.symbols.terms import Density
 from sharpen_sym.refereeing.trying.edit import Path
 
 
@@ -47,6 +48,13 @@ def _symbols(node: Node, naming: Naming) -> Iterator[Node]:
             yield from _symbols(arg, naming)
 
 
+def _is_density(node: Node, naming: Naming) -> bool:
+    inner = node.args[0] if isinstance(node, s.Bracket) else node
+    if isinstance(inner, s.Given | s.Listed):
+        return True
+    return isinstance(node, s.Applied) and isinstance(naming.term(node), Density)
+
+
 def material_of(
     side: Node, other: Node, naming: Naming, has_arrays: bool, sizes: Sequence[str] = ()
 ) -> Material:
@@ -62,5 +70,7 @@ def material_of(
     ]
     terms = (each.args[0] if type(each) is s.Signed else each for each in other.args)
     unsigned = [each for each in terms if isinstance(other, s.Terms) and each not in symbols]
-    carried = frozenset(n for n in other.walk() if other is not side and len(table.letters(n)) > 2)
+    long = (node for node in other.walk() if other is not side and len(table.letters(node)) > 2)
+    # A density may be the very copy that is wrong.
+    carried = frozenset(node for node in long if not _is_density(node, naming))
     return Material(naming, list(symbols), indices, unsigned, has_arrays, carried)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
+from sharpen_sym.model.syntax import Node
 from sharpen_sym.precise.values import NoValue
 from sharpen_sym.refereeing.blame import slips
 from sharpen_sym.refereeing.blame.material import Material, material_of
@@ -41,26 +42,28 @@ def mending(
         if (term := side.meaning.term(edit.side)) in seen:
             continue
         seen.add(term)
-        if edit.change.slip is not Slip.READING and orders(term) != orders(side.term):
-            continue
-        if sum(map(is_idle, term.walk())) <= idle and _holds(pose(term), result, edit, work):
-            yield Mend(edit, side)
+        if _may_hold(pose(term), result, edit, work) and _holds(pose(term), result, work):
+            is_wider = edit.change.slip is not Slip.READING and orders(term) != orders(side.term)
+            if not is_wider and sum(map(is_idle, term.walk())) <= idle:
+                yield Mend(edit, side)
 
 
-def _holds(question: Question, result: Attempt, edit: Edit, work: Work) -> bool:
+def _may_hold(question: Question, result: Attempt, edit: Edit, work: Work) -> bool:
     """Most edits are dismissed in the world at hand, where only their path is computed again."""
     # Another reading may have other shapes, and so needs worlds of its own.
     is_reshaped = edit.change.slip is Slip.READING and result.outcome is Outcome.NONCONFORMING
     if result.world is None or is_reshaped:
-        return trials.attempt(question, result.facts, result.model, work).holds
+        return trials.attempt(question, result.facts, result.model, work, wanted=1).holds
     try:
         result.world.is_rough = True
-        if not trials.answer(result.world, question):
-            return False
+        return trials.answer(result.world, question)
     except trials.TooWide:
-        pass
+        return True
     except (NoValue, RecursionError):
         return False
+
+
+def _holds(question: Question, result: Attempt, work: Work) -> bool:
     # Many edits are tried, so one of them may hold in a few worlds by chance.
     wanted, extra = trials.FEWEST_WORLDS * (1 if result.is_estimated else 2), Work(CONFIRMATION)
     if not (holds := trials.attempt(question, result.facts, result.model, extra, wanted).holds):
@@ -99,9 +102,20 @@ def by_reading(result: Attempt, left: Side, right: Side, work: Work) -> Iterator
 
 def of_step(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Mend]:
     """Edits of signs, numbers and powers are few and telling, so they come first."""
+    strangers = set().union(*lonely(result))
     sides = [(*each, [*slips.edits(each[0].node, each[1])]) for each in _sides(result, left, right)]
     # If each side has a symbol of its own, only an exchange of symbols can mend the step.
     for kinds in _STAGES[-2:-1] if all(lonely(result)) else _STAGES:
         for side, _, pose, edits in sides:
             chosen = (edit for edit in edits if edit.change.slip in kinds)
+            if strangers and kinds in _STAGES[-2:]:
+                chosen = (edit for edit in chosen if _moves(edit, side, strangers))
             yield from mending(result, side, chosen, pose, work)
+
+
+def _moves(edit: Edit, side: Side, strangers: set[Stem]) -> bool:
+    """Whether it takes out or brings in a symbol that only one side has."""
+    moved = [part for part in edit.change.spelling if isinstance(part, Node) and part != edit.node]
+    moved += [edit.node] * (edit.change.slip is not Slip.MISSING)
+    symbols = (each for node in moved for each in t.symbols(side.meaning.term(node)))
+    return edit.change.slip is Slip.INDEX or any(s.stem._replace(arity=0) in strangers for s in symbols)

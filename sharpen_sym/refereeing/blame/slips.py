@@ -1,7 +1,7 @@
 """The small edits by which a formula may differ from what its author meant."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 
 from sharpen_sym.model import syntax as s
@@ -14,6 +14,8 @@ from sharpen_sym.refereeing.trying.edit import Change, Edit, Slip
 _ONE, _TWO = s.Number(text="1"), s.Number(text="2")
 _MINUS_ONE = s.Signed(_ONE, text="-")
 _SWAPS = {"sin": "cos", "cos": "sin", "max": "min", "min": "max", "exp": "log", "∑": "∏", "∏": "∑"}
+_LOGS = ("log", "ln")
+_TURNED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}
 _COMMANDS = {"∑": r"\sum", "∏": r"\prod"}
 
 
@@ -121,26 +123,41 @@ def _functions(node: Node, material: Material) -> Iterator[Change]:
         yield Change(Slip.FUNCTION, s.Word(text=_SWAPS[node.text]), [f"\\{_SWAPS[node.text]}"])
     elif isinstance(node, s.Big) and node.text in _COMMANDS:
         yield Change(Slip.FUNCTION, s.Big(*node.args, text=_SWAPS[node.text]))
-    elif isinstance(node, s.Applied | s.Operation) and node.args[0].text in ("log", "ln", "exp"):
+        below, above, body = node.args
+        if isinstance(body, s.Applied | s.Operation) and body.args[0].text in _LOGS:
+            yield Change(Slip.FUNCTION, s.Operation(body.args[0], node.having(below, above, body.args[1])))
+    elif isinstance(node, s.Chain) and len(node.args) == 3 and node.signs[0] in _TURNED:
+        turned = s.Sign(text=_TURNED[node.signs[0]])
+        yield Change(Slip.FUNCTION, _with(node, 1, turned), [turned], node.args[1])
+    elif isinstance(node, s.Applied | s.Operation) and node.args[0].text in (*_LOGS, "exp"):
         yield Change(Slip.FUNCTION, node.args[1], [node.args[1]])
     elif isinstance(node, s.Applied) and node.args[0].text in ("p", "q", "P"):
         yield Change(Slip.FUNCTION, s.Operation(s.Word(text="log"), node), [r"\log ", node])
 
 
 def _densities(node: Node, material: Material) -> Iterator[Change]:
-    """A bar for a comma, or one variable for another throughout p_X(x)."""
-    if not (isinstance(node, s.Applied) and isinstance(material.naming.term(node), Density)):
+    """A bar that has moved, a lost weight, or one variable for another throughout p_X(x)."""
+    term = material.naming.term(node) if isinstance(node, s.Applied) else None
+    if term is None or not (isinstance(term, Density) or term.name == "chance"):
         return
     head, bracket = node.args
-    first, *rest = table.items(bracket.args[0])
-    if rest and isinstance(table.core(head), type(head)):
-        after = s.Listed(*rest, text=",") if rest[1:] else rest[0]
-        for inner in (s.Listed(first, *rest, text=","), s.Given(first, after, text="|")):
-            yield Change(Slip.FUNCTION, node.having(head, bracket.having(inner)))
+    items = table.items(bracket.args[0])
+    for k in range(1, len(items) + 1) if isinstance(table.core(head), type(head)) else ():
+        before = _listed(items[:k])
+        inner = s.Given(before, _listed(items[k:]), text="|") if items[k:] else before
+        yield Change(Slip.FUNCTION, node.having(head, bracket.having(inner)))
+    for given in table.items(bracket.args[0].args[-1]) if type(bracket.args[0]) is s.Given else ():
+        variable = given.args[0] if isinstance(given, s.Chain) and given.signs != ("=",) else given
+        weight = s.Applied(table.core(head), bracket.having(variable))
+        yield Change(Slip.FUNCTION, s.Juxtaposed(node, weight), [node, " ", weight])
     own = {each.lower() for each in table.subscripts(head)}
     others = {table.core(each).text.lower() for each in material.symbols}
     for one, other in product(sorted(own), sorted(others)) if own else ():
         yield Change(Slip.ORDER, _exchanged(node, one, other))
+
+
+def _listed(items: Sequence[Node]) -> Node:
+    return s.Listed(*items, text=",") if items[1:] else items[0]
 
 
 def _exchanged(node: Node, one: str, other: str) -> Node:

@@ -81,7 +81,8 @@ def fact_of(
 
 def lifetime(fact: Fact, link: Link) -> Lasts:
     mention = link.mention
-    is_formula = type(fact) in (Defines, Equals) and not is_value(fact)
+    # What E(X) or f(4) came to in one section or example says nothing of the next.
+    is_formula = type(fact) is Defines and not is_value(fact)
     if is_formula and (mention.math.display or fact.right.args[1:]):
         return Lasts.DOCUMENT
     is_case = cues.HYPOTHETICAL(mention.lately)

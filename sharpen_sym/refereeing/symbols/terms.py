@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain, repeat
 from typing import Any, NamedTuple, Self
 from weakref import WeakValueDictionary
 
@@ -44,24 +45,27 @@ _made: "WeakValueDictionary[object, Any]" = WeakValueDictionary()
 
 
 class Term:
-    __slots__ = ("__weakref__", "_parts", "args", "name", "stem")
+    __slots__ = ("__weakref__", "_parts", "_shown", "args", "name", "stem")
     __match_args__ = ("args",)
     args: tuple["Term", ...]
     name: str
     stem: Stem
     _parts: tuple["Term", ...] | None
+    _shown: str
 
     def __new__(cls, *args: "Term", name: str = "", stem: Stem = _NO_STEM) -> Self:
         key = (cls, name, stem, args)
         term: Self | None = _made.get(key)
         if term is None:
             term = _made[key] = object.__new__(cls)
-            term.args, term.name, term.stem, term._parts = args, name, stem, None
+            term.args, term.name, term.stem = args, name, stem
+            term._parts, term._shown = None, ""
         return term
 
     def __repr__(self) -> str:
         if isinstance(self, Sym):
-            return self.stem.shown(*map(repr, self.args))
+            self._shown = self._shown or self.stem.shown(*map(repr, self.args))
+            return self._shown
         if isinstance(self, Const):
             return self.name
         return f"{self.name or type(self).__name__}({', '.join(map(repr, self.args))})"
@@ -72,12 +76,11 @@ class Term:
     def walk(self) -> Iterator["Term"]:
         """Itself and each distinct part, parents first."""
         if self._parts is None:
-            self._parts = tuple(dict.fromkeys(part for arg in self.args for part in arg.walk()))
-        yield self
-        yield from self._parts
+            self._parts = tuple(dict.fromkeys(chain.from_iterable(map(Term.walk, self.args))))
+        return iter((self, *self._parts))
 
     def has(self, *kinds: type["Term"]) -> bool:
-        return any(isinstance(part, kinds) for part in self.walk())
+        return any(map(isinstance, self.walk(), repeat(kinds)))
 
     def rewritten(self, change: Callable[["Term"], "Term"]) -> "Term":
         """With `change` applied to every part, leaves first."""

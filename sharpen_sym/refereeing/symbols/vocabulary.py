@@ -53,6 +53,7 @@ USUALLY_SIZES = frozenset("dDkKmMnNpqT")
 USUALLY_POSITIVE = frozenset("στλνnN")
 USUALLY_COVARIANCES = frozenset("ΣΩ")
 USUALLY_RANDOM = frozenset("εϵξ")
+COMPLEX_PARTS = frozenset(["Re", "Im", "ℜ", "ℑ", "arg"])
 
 MOMENTS = _spellings(
     {

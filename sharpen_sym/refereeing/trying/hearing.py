@@ -20,9 +20,11 @@ from sharpen_sym.refereeing.trying.printed import Worked
 from sharpen_sym.refereeing.trying.trials import Attempt, Outcome, Question
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
 
-WORK_PER_STEP = 20_000
+# Nearly every step that holds at all does so within this much work for its first world.
+_WORK_PER_WORLD = 4000
+_WORK_PER_ROOT = 2500
 # Integrals and expectations take many values to compute.
-_CALCULUS_ALLOWANCE = 4
+_CALCULUS_ALLOWANCE = 3
 _MOST_SOLUTIONS = 4
 REVERSED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}
 
@@ -53,6 +55,12 @@ def question_of(link: Link) -> Question:
     )
 
 
+def keeps_covariance(link: Link) -> bool:
+    """Whoever writes a covariance down does not take it for zero."""
+    parts = link.right.term.walk()
+    return any(type(part) is t.Covariance and part.args[1] is not part.args[2] for part in parts)
+
+
 class Hearing:
     """One step, the work that it is allowed, and the attempts in which it did not hold."""
 
@@ -60,10 +68,14 @@ class Hearing:
         self.link, self.context = link, context
         self.question = question_of(link)
         costly = (t.Area, t.Mean, t.Covariance, t.Density)
-        is_costly = any(side.has(*costly) for side in self.question.sides)
-        self.allowed = WORK_PER_STEP * (_CALCULUS_ALLOWANCE if is_costly else 1)
-        self.work = Work(self.allowed)
+        self.is_costly = any(side.has(*costly) for side in self.question.sides)
+        self._per_world = _WORK_PER_WORLD * (_CALCULUS_ALLOWANCE if self.is_costly else 1)
+        self.work = Work(0)
         self.failures: list[Attempt] = []
+
+    def allow(self, worlds: float) -> None:
+        """For the next phase, as much work as so many worlds may take."""
+        self.work.left = int(worlds * self._per_world)
 
     @property
     def denies_independence(self) -> bool:
@@ -74,13 +86,14 @@ class Hearing:
 
     def attempt(self, question: Question, used: Sequence[Fact], model: Model) -> Attempt:
         """It gets a share of the work, so that one costly set of facts leaves some for others."""
-        most = WORK_PER_STEP // 8 if is_solving(used) else self.allowed // 2
-        share = Work(allowed := min(self.work.left // 2, most))
+        self.work.spend(1)
+        most = _WORK_PER_ROOT if is_solving(used) else self._per_world
+        share = Work(allowed := min(self.work.left, most))
         try:
             result = trials.attempt(question, used, model, share)
         except OutOfWork:
             result = Attempt(question, used, model, Outcome.COSTLY)
-        self.work.spend(allowed - share.left)
+        self.work.left -= 0 if result.holds else min(max(allowed - share.left, 0), allowed)
         if result.world:
             result.world.work = self.work
         return result
@@ -103,6 +116,7 @@ class Hearing:
 
     def holding(self) -> Judgement | None:
         """If it holds; or if it does on a guess that is too bold to pass it."""
+        self.allow(2)
         for used in self._fact_sets():
             given = grounds.with_conditions(self.question, used, self.context)
             result = self.attempt(self.question, given, self.context.model)
@@ -115,7 +129,7 @@ class Hearing:
             if result.holds:
                 return self.passed(result)
             self.failures.append(result)
-            if result.is_closed and not used:
+            if (result.is_closed or result.outcome is Outcome.COSTLY) and not used:
                 break
             if likeness.is_near(result) and (found := self._on_a_guess(result)):
                 return found
@@ -172,7 +186,7 @@ class Hearing:
         ]
         model = replace(result.model, symmetric=frozenset(stem.letter for stem in guessed))
         notes = [f"{', '.join(stem.shown() for stem in guessed)} symmetric"] * bool(guessed)
-        is_stated = context.covers(context.independent)
+        is_stated = context.covers(context.independent) and not keeps_covariance(self.link)
         if is_stated and (setting.random or setting.has_densities):
             model = replace(model, independent=True)
             notes.append("the variables are independent, as the text says")

@@ -2,10 +2,22 @@
 
 from collections import Counter
 
+from sharpen_sym.model import syntax as s
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 from sharpen_sym.refereeing.trying.trials import Attempt
+
+# Two formulas with so many symbols and numbers are not one slip apart by chance.
+_LONG = 6
+
+
+def leaves(node: s.Node) -> int:
+    return sum(isinstance(part, s.Letter | s.Number) for part in node.walk())
+
+
+def is_long(node: s.Node) -> bool:
+    return leaves(node) >= _LONG
 
 
 def atoms(term: Term) -> frozenset[object]:

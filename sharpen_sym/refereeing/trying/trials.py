@@ -22,7 +22,9 @@ from sharpen_sym.refereeing.worlds.making import worlds
 FEWEST_WORLDS = 3
 _USUAL = (Style.UNIT, Style.UNIT, Style.WIDE, Style.UNIT, *[Style.WIDE, Style.UNIT] * 4)
 _MOST_UNDEFINED = 6
+_GROWTH = 4
 _SEARCHING = (Style.WIDE, Style.SIGNED, Style.LARGE, Style.UNIT) * 6
+_SEARCH_WORK = 30_000
 _KINKS = ("bars", "max", "min", "sgn", "floor", "ceil", "mod")
 # Balls that overlap agree only if they are narrow enough to have shown a difference.
 _SHARPNESS = 1e-5
@@ -230,7 +232,7 @@ def attempt(
         setting = Setting(question.sides, facts, model)
         _run(result, worlds(setting, work, _USUAL), wanted)
         if result.holds and result.world and result.world.has_drawn:
-            _search(result, setting, work)
+            _search(result, setting, Work(_SEARCH_WORK))
     except Nonconforming as problem:
         result.outcome, result.problem = Outcome.NONCONFORMING, problem
     except (Unsupported, RecursionError) as problem:
@@ -244,7 +246,7 @@ def _run(result: Attempt, candidates: Iterable[World], wanted: int) -> None:
     for count, world in enumerate(candidates):
         if count == _MOST_UNDEFINED and not result.agreed:
             return
-        result.world = result.world or world
+        result.world, allowed = result.world or world, world.work.left
         try:
             agrees = answer(world, result.question)
         except Unsupported:
@@ -266,6 +268,8 @@ def _run(result: Attempt, candidates: Iterable[World], wanted: int) -> None:
         if result.agreed >= wanted or result.is_closed:
             result.outcome = Outcome.HOLDS
             return
+        # A world in which the step holds earns the work for the next, which may be larger.
+        world.work.left = max(world.work.left, _GROWTH * (allowed - world.work.left))
     if result.agreed >= FEWEST_WORLDS and wanted:
         result.outcome = Outcome.HOLDS
 
