@@ -1,0 +1,71 @@
+"""Steps in which no edit would show a fault, so that none is sought."""
+
+from collections.abc import Callable
+
+from sharpen_sym.refereeing.scopes import cues
+from sharpen_sym.refereeing.scopes.context import Context
+from sharpen_sym.refereeing.scopes.links import Link
+from sharpen_sym.refereeing.symbols import facts
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.terms import Sym
+from sharpen_sym.refereeing.trying import likeness
+from sharpen_sym.refereeing.trying.equations import is_solving
+from sharpen_sym.refereeing.trying.trials import Attempt
+
+
+def _is_posed(link: Link, result: Attempt, context: Context) -> bool:
+    """ "Solving 2x + 1 = 3x" """
+    if link.left.term.has(t.Slope, t.Area, t.Mean, t.Covariance) and t.free(link.right.term):
+        return False
+    is_consequence = is_solving(result.facts) or (
+        bool(result.used) and likeness.is_long(link.tree) and not facts.head(link.left.term)
+    )
+    return link.length == 1 and cues.POSED(link.mention.words) and not is_consequence
+
+
+def _leaves_its_law(link: Link, result: Attempt, context: Context) -> bool:
+    """ "The truncated variable has E(X) = ..." """
+    has_law = any(isinstance(fact, facts.Follows) for fact in result.used)
+    return has_law and link.position == 0 and cues.ANOTHER_LAW(link.mention.before)
+
+
+def _guesses_a_range(link: Link, result: Attempt, context: Context) -> bool:
+    """An integral without limits of a defined function is over a support that words may give."""
+    areas = (p for p in t.Plus(*link.terms).walk() if type(p) is t.Area and not p.name)
+    return bool(result.used) and result.is_estimated and any(not p.args[2:] for p in areas)
+
+
+def names_again(link: Link, fact: facts.Fact) -> bool:
+    """Whether the step's left side is what the fact has defined."""
+    name = facts.named(t.unsquared(link.left.term))
+    is_general = all(type(t.unsquared(each)) is Sym for each in facts.arguments(name))
+    is_same = fact.left is name or (is_general and facts.head(name) == (facts.head(fact.left) or 0))
+    is_definition = type(fact) in (facts.Defines, facts.Equals) and type(fact.right) is not t.Solved
+    return is_same and is_definition and bool(fact.place) and link.position == 0
+
+
+def may_differ(link: Link, fact: facts.Fact, context: Context) -> bool:
+    """Whether what the fact gave may be given otherwise here, as s² is with n and with n - 1."""
+    mention, origin = link.mention, context.origins.get(fact)
+    is_near = origin is not None and origin.mention.scope.path == mention.scope.path
+    is_concluded = likeness.is_long(link.right.node) and cues.CONCLUDED(mention.lately)
+    is_same = fact in context.verified or mention.scope.kind == "proof" or is_concluded
+    is_another = cues.ANOTHER_CASE(mention.words) or mention.has_cases
+    return is_another or not (is_near and is_same and mention.math.display)
+
+
+def _defines_anew(link: Link, result: Attempt, context: Context) -> bool:
+    fact = next((each for each in result.used if names_again(link, each)), None)
+    return fact is not None and may_differ(link, fact, context)
+
+
+EXEMPTIONS: tuple[Callable[[Link, Attempt, Context], bool], ...] = (
+    _is_posed,
+    _leaves_its_law,
+    _guesses_a_range,
+    _defines_anew,
+)
+
+
+def is_exempt(link: Link, result: Attempt, context: Context) -> bool:
+    return any(exemption(link, result, context) for exemption in EXEMPTIONS)
