@@ -7,6 +7,7 @@ from sharpen_sym.model.document import Math
 from sharpen_sym.model.findings import Premise
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame import chains
+from sharpen_sym.refereeing.blame.posteriors import derived_law
 from sharpen_sym.refereeing.premises import assumptions, definitions
 from sharpen_sym.refereeing.scopes import cues, declarations
 from sharpen_sym.refereeing.scopes.context import Context
@@ -62,6 +63,9 @@ class Walk:
         context, statement = self.context, mention.statement
         if mention.scope.path[:2] != context.ledger.scope.path[:2]:
             context.declared.seen_as.clear()
+            for stem in context.shown:
+                context.declared.structures.pop(stem, None)
+            context.shown.clear()
         context.ledger.move_to(mention.scope, mention.paragraph)
         prose = f"{mention.earlier} {mention.after}" if mention.math is not self._math else ""
         assumptions.hear(f"{prose} {statement.lead} {statement.remarks}", mention, context)
@@ -90,7 +94,7 @@ class Walk:
             if link.sign != "~":
                 if link.sign in (*ORDERS, "∈", "="):
                     assumptions.restrict(link, self.context, link.place)
-            elif judgement := chains.derived_law(link, self.context):
+            elif judgement := derived_law(link, self.context):
                 self.judgements.append(judgement)
                 return
             else:

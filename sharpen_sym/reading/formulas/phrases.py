@@ -31,7 +31,10 @@ def phrases(lexemes: Lexemes) -> list[Phrase]:
     lexemes = _opened(lexemes, 0)
     found, column = [Phrase()], 0
     for position, lexeme in enumerate(lexemes):
-        phrase, sign = found[-1], lexeme.sign
+        phrase = found[-1]
+        if lexeme.sign == "→" and not phrase.lexemes and _starts_equation(lexemes, position):
+            lexeme = sign_at("⇒", lexeme.start, lexeme.end)
+        sign = lexeme.sign
         if sign in _BREAKS or (lexeme.form is Form.TEXT and _is_prose(lexemes, position)):
             if phrase.lexemes:
                 found.append(phrase := Phrase())
@@ -41,6 +44,12 @@ def phrases(lexemes: Lexemes) -> list[Phrase]:
             phrase.lexemes.append(lexeme)
             phrase.column, phrase.related = column, phrase.related or sign in tex.RELATIONS
     return [*found, Phrase()] if found[-1].lexemes else found
+
+
+def _starts_equation(lexemes: Lexemes, position: int) -> bool:
+    """Whether an equation follows in the same row, so that an arrow says "hence"."""
+    row = takewhile(lambda lexeme: lexeme.sign != tex.ROW, lexemes[position : position + 200])
+    return any(lexeme.sign == "=" for lexeme in row)
 
 
 def _opened(lexemes: Lexemes, depth: int) -> Lexemes:

@@ -11,7 +11,7 @@ from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import is_value
 from sharpen_sym.refereeing.scopes.links import ORDERS, Link
-from sharpen_sym.refereeing.symbols import chance, facts
+from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
@@ -93,6 +93,8 @@ def _one(link: Link, context: Context) -> Judgement:
     if _only_states(link, context):
         return malformed.malformed(link, context) or _premise(link)
     judgement = judge(link, context)
+    if judgement.status.holds and judgement.attempt and judgement.attempt.used:
+        return malformed.idle_index(link, context) or judgement
     if judgement.status is not Status.UNDECIDED or judgement.cause is Cause.ECHO:
         return judgement
     is_premise = _states_a_model(judgement, context)
@@ -162,19 +164,3 @@ def _against_earlier(found: list[Judgement], context: Context) -> list[Judgement
     context.unmended[fact] = fact  # It is reported once.
     reason = f"line {last.link.place.line} derives another result, and one small edit gives that"
     return [replace(judgement, link=origin, mends=mends, reason=reason)]
-
-
-def derived_law(link: Link, context: Context) -> Judgement | None:
-    """A posterior such as `θ | y ~ Beta(a + y, b + n - y)`, where both have laws already."""
-    naming = link.left.meaning
-    left, given = chance.split_given(link.left.node)
-    variable = naming.symbol(left[0]) if len(left) == 1 and given else None
-    if variable is None or chance.law(link.right.node, naming, variable) is None:
-        return None
-    density = t.Density(t.JOINT, chance.slots(left, naming), chance.slots(given, naming))
-    laws = [fact for fact in context.ledger.behind([density]) if isinstance(fact, facts.Follows)]
-    priors = [fact for fact in laws if fact.left.stem == variable.stem]
-    if not priors or not any(variable in t.free(f.right) for f in laws if f not in priors):
-        return None
-    naming.read_as_densities(link.left.node, density, variable)
-    return replace(judge(replace(link, sign="∝"), context), link=link)

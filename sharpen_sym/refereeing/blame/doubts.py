@@ -53,7 +53,6 @@ class Case:
         return (link.left if self.mend.side is link.right else link.right).term
 
 
-
 def is_substitution(case: Case) -> bool:
     """f(a) = f(b) says that a = b, for no author writes f(a) = f(a)."""
     is_spelt_alike = (type(case.link.left.node) is s.Applied) == (
@@ -194,7 +193,7 @@ def _changes_what_it_is_about(case: Case) -> bool:
     """A symbol that comes or goes may be 0, 1 or equal to another; so may a sum or a mean."""
     if case.slip is Slip.INDEX and not isinstance(case.mend.edit.change.old, s.Number):
         return case.before.has(t.Mean, t.Covariance) and not case.before.has(t.Ranged)
-    is_derived_law = isinstance(case.before, t.Pdf) and isinstance(case.other, t.Density)
+    is_derived_law = isinstance(case.before, t.Pdf) and type(facts.named(case.other)) is t.Density
     if case.slip not in (*OF_SYMBOLS, Slip.INDEX) or is_derived_law:
         return False
     before, after = likeness.atoms(case.before), likeness.atoms(case.after)

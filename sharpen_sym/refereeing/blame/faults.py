@@ -11,6 +11,7 @@ from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame import doubts, excuses, exemptions, mending
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.ledger import is_value
+from sharpen_sym.refereeing.scopes.links import Side
 from sharpen_sym.refereeing.symbols import facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.shapes import Shapes
@@ -22,8 +23,8 @@ from sharpen_sym.refereeing.trying.judgement import Judgement, Mend, open_becaus
 from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
 
-# The work for edits, in worlds, under the likeliest set of facts and under the next.
-_WORK_FOR_EDITS = (2.5, 0.75)
+_MOST_SUSPECTS = 3
+_WORLDS_FOR_EDITS = 3
 
 
 def fault(hearing: Hearing) -> Judgement | None:
@@ -56,7 +57,8 @@ def _refuted(hearing: Hearing, result: Attempt, reason: str, *mends: Mend) -> Ju
 
 def _mends(hearing: Hearing, result: Attempt) -> Iterator[Mend]:
     with suppress(OutOfWork):
-        yield from mending.of_step(result, hearing.link.left, hearing.link.right, hearing.work)
+        for mends in mending.stages(result, hearing.link.left, hearing.link.right, hearing.work):
+            yield from mends
 
 
 def _is_complex(side: Term) -> bool:
@@ -152,7 +154,9 @@ def _reversed(hearing: Hearing) -> Judgement | None:
     """An inequality between means or sums, whose opposite is always true."""
     link, bare = hearing.link, hearing.failures[0]
     left, right = hearing.question.sides
-    is_derived = link.mention.math.display and not cues.POSED(link.mention.words)
+    is_derived = link.mention.math.display and (
+        link.length > 1 or not cues.POSED(link.mention.words)
+    )
     if bare.outcome is not Outcome.FAILS or not is_derived:
         return None
     if likeness.atoms(left) != likeness.atoms(right) or not t.Plus(left, right).has(
@@ -187,27 +191,57 @@ def _by_an_edit(hearing: Hearing) -> Judgement | None:
         if _is_worth_mending(result) and not exemptions.is_exempt(link, result, hearing.context)
     ]
     suspects.sort(key=lambda result: sum(map(len, likeness.lonely(result))))
-    for result, worlds in zip(suspects, _WORK_FOR_EDITS, strict=False):
-        # Sides with the same symbols are the likeliest to be a slip apart.
-        hearing.allow(worlds / (2 if any(likeness.lonely(result)) else 1))
-        for mend in _mends(hearing, result):
-            case = doubts.Case(link, result, mend, hearing.context)
-            is_copy = doubts.is_substitution(case) and not link.is_made_up
-            if is_copy or doubts.is_doubtful(case):
-                doubtful = doubtful or open_because(link, Cause.WORDS, "", result)
-                doubtful = replace(doubtful, mends=(*doubtful.mends, mend))
-                # Among densities the copy is an accident of Bayes' rule.
-                if is_copy and not link.right.term.has(t.Density):
-                    return doubtful
-                continue
-            hearing.allow(8)  # A suspect is rare, and worth a closer look.
-            if _is_substitution(hearing, result) or not trials.fails_throughout(
-                result, Work(mending.CONFIRMATION)
-            ):
-                return None
-            reason = "the sides differ, and one small edit makes them agree in every world"
-            return excuses.structure(hearing, result, mend) or _refuted(hearing, result, reason, mend)
+    for result, mend in _candidates(hearing, suspects[:_MOST_SUSPECTS]):
+        case = doubts.Case(link, result, mend, hearing.context)
+        is_copy = doubts.is_substitution(case) and not link.is_made_up
+        if is_copy or doubts.is_doubtful(case):
+            doubtful = doubtful or open_because(link, Cause.WORDS, "", result)
+            doubtful = replace(doubtful, mends=(*doubtful.mends, mend))
+            # Among densities the copy is an accident of Bayes' rule.
+            if is_copy and not link.right.term.has(t.Density):
+                return doubtful
+            continue
+        hearing.allow(8)  # A suspect is rare, and worth a closer look.
+        if _is_substitution(hearing, result) or not trials.fails_throughout(
+            result, Work(mending.CONFIRMATION)
+        ):
+            return None
+        reason = "the sides differ, and one small edit makes them agree in every world"
+        return excuses.structure(hearing, result, mend) or _refuted(hearing, result, reason, mend)
     return doubtful
+
+
+def _candidates(hearing: Hearing, suspects: list[Attempt]) -> Iterator[tuple[Attempt, Mend]]:
+    """The cheap edits under every set of facts, before the costly ones under any."""
+    link, work = hearing.link, hearing.work
+    # Sides with the same symbols are the likeliest to be a slip apart.
+    is_likely = any(not any(likeness.lonely(result)) for result in suspects)
+    hearing.allow(_WORLDS_FOR_EDITS / (1 if is_likely else 2))
+    with suppress(OutOfWork):
+        searches = [mending.stages(result, link.left, link.right, work) for result in suspects]
+        for stage in zip(*searches, strict=True):
+            for result, mends in zip(suspects, stage, strict=True):
+                yield from ((result, mend) for mend in mends)
+    hearing.allow(1)
+    with suppress(OutOfWork):
+        for result in suspects:
+            for name, side in _untried_definitions(hearing, result):
+                mends = mending.of_definition(result, name, side, work)
+                yield from ((result, mend) for mend in mends)
+
+
+def _untried_definitions(hearing: Hearing, result: Attempt) -> Iterator[tuple[Term, Side]]:
+    """Those that were just given, and by which no step has held yet."""
+    context, parts = hearing.context, set(t.Plus(*result.question.sides).walk())
+    for fact in reversed(result.used) if result.outcome is Outcome.FAILS else ():
+        origin = context.origins.get(fact)
+        is_tried = fact in context.relied_on or fact in context.verified or fact in context.unmended
+        if origin and not is_tried and context.is_recent(fact) and fact.left in parts:
+            is_own = (
+                exemptions.names_again(hearing.link, fact) or origin.first is hearing.link.first
+            )
+            if origin.right.term is fact.right and fact.right.has(Sym) and not is_own:
+                yield fact.left, origin.right
 
 
 def _is_substitution(hearing: Hearing, result: Attempt) -> bool:

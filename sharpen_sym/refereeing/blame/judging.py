@@ -50,7 +50,9 @@ def _in_part(whole: Hearing) -> Judgement | None:
         return None
     narrowing = Narrowing(link)
     has_failed = whole.failures[0].outcome in (Outcome.FAILS, Outcome.PARTLY)
-    if (part := narrowing.part) is None or (has_failed and not narrowing.grafts and not whole.is_costly):
+    if (part := narrowing.part) is None or (
+        has_failed and not narrowing.grafts and not whole.is_costly
+    ):
         return None
     hearing = Hearing(part, whole.context)
     with suppress(OutOfWork):

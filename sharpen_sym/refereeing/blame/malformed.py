@@ -2,22 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
-from sharpen_sym.model import syntax as s
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.refereeing.blame import mending, slips
-from sharpen_sym.refereeing.blame.material import material_of
+from sharpen_sym.refereeing.blame import mending, misfits, slips
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.links import Link, Side
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.ranks import stem_of
-from sharpen_sym.refereeing.symbols.shapes import Nonconforming, Shapes
 from sharpen_sym.refereeing.symbols.terms import Term
 from sharpen_sym.refereeing.trying import grounds, likeness, trials
-from sharpen_sym.refereeing.trying.edit import Edit, Slip
+from sharpen_sym.refereeing.trying.edit import Slip
 from sharpen_sym.refereeing.trying.judgement import Judgement, Mend
 from sharpen_sym.refereeing.trying.trials import Attempt, Outcome, Question
 from sharpen_sym.refereeing.worlds.analysis import NATURAL_RANGES
@@ -27,14 +22,14 @@ _WORK_PER_DENSITY = 40_000
 
 
 def malformed(link: Link, context: Context) -> Judgement | None:
-    return _idle_index(link, context) or _misfit(link, context) or _wrong_mass(link, context)
-
-
-def _edits(side: Side, *kinds: Slip, index: Term | None = None) -> Iterator[Edit]:
-    material = material_of(side.node, side.node, side.meaning, Slip.TRANSPOSE in kinds)
-    if index is not None:
-        material = replace(material, indices=[*material.indices, s.Letter(text=index.stem.letter)])
-    return (edit for edit in slips.edits(side.node, material) if edit.change.slip in kinds)
+    checks = (
+        idle_index,
+        misfits.against_sizes,
+        misfits.against_use,
+        misfits.lopsided_variance,
+        _wrong_mass,
+    )
+    return next(filter(None, (check(link, context) for check in checks)), None)
 
 
 def _sums(term: Term, outer: frozenset[Term]) -> Iterator[tuple[t.Ranged, frozenset[Term]]]:
@@ -56,13 +51,24 @@ def _stray_index(total: t.Ranged, outer: frozenset[Term], context: Context) -> T
     letter = index.stem.letter[0]
     unfolded = [body, *(fact.right for fact in context.ledger.behind([body], laws=False))]
     spelt = (each.stem for term in unfolded for each in term.walk())
-    if last.args or body.has(t.Blob) or any(letter in s.letter + s.below + s.above for s in spelt):
+    is_nested = any(each.args for each in t.symbols(last))
+    if is_nested or body.has(t.Blob) or any(letter in s.letter + s.below + s.above for s in spelt):
         return None
+    # Data that have the sum's index everywhere else.
+    data = context.usage.data
+    own = (s for s in t.symbols(body) if data.get(s.stem.letter) == (letter,) and s.args)
+    if (
+        (datum := next(own, None))
+        and isinstance(datum.args[0], t.Sym)
+        and datum.args[0] not in outer
+        and datum.args[0] is not last
+    ):
+        return datum.args[0]
     used = [each for symbol in t.free(body) for each in symbol.args if each in t.free(body)]
     return next((each for each in reversed(used) if each not in outer and each is not last), None)
 
 
-def _idle_index(link: Link, context: Context) -> Judgement | None:
+def idle_index(link: Link, context: Context) -> Judgement | None:
     for side in (link.left, link.right)[bool(link.position) :]:
         for total, outer in _sums(side.term, frozenset()):
             if (stray := _stray_index(total, outer, context)) is None:
@@ -71,44 +77,12 @@ def _idle_index(link: Link, context: Context) -> Judgement | None:
             meant = side.term.replaced(
                 {total: total.having(index, body.replaced({stray: index}), *ends)}
             )
-            edits = _edits(side, Slip.INDEX, index=index)
+            edits = slips.of_kinds(side, Slip.INDEX, index=index.stem.letter)
             mends = tuple(Mend(e, side) for e in edits if side.meaning.term(e.side) is meant)
             reason = (
                 f"{total.name} runs over {index!r}, but its term has {stray!r} and no {index!r}"
             )
             return Judgement(link, Status.REFUTED, reason, mends=mends[:1])
-    return None
-
-
-def _conflict(sides: tuple[Term, Term], context: Context) -> Nonconforming | None:
-    try:
-        Shapes([sides], context.declared, across=False).settle()
-    except Nonconforming as conflict:
-        return conflict
-    return None
-
-
-def _misfit(link: Link, context: Context) -> Judgement | None:
-    """A product of arrays whose sizes, as just stated, do not fit; but they do after one edit."""
-    conflict = _conflict(link.terms, context)
-    if conflict is None or not isinstance(conflict.args[0], t.Times):
-        return None
-    product, one, other = conflict.args
-    now, sizes = context.ledger.paragraph, context.declared.sizes
-    stems = [stem for part in product.walk() if (stem := stem_of(part)) and stem in sizes]
-    is_fresh = all(now - context.sized.get(stem, now) <= 1 for stem in stems)
-    if not is_fresh or not {one, other} <= {size for stem in stems for size in sizes[stem]} - {
-        t.ONE
-    }:
-        return None
-    for side, opposite in ((link.right, link.left), (link.left, link.right)):
-        for edit in _edits(side, Slip.TRANSPOSE, Slip.ORDER):
-            sides = (side.meaning.term(edit.side), opposite.term)
-            if not sides[0].has(t.Quotient) > side.term.has(t.Quotient) and not _conflict(
-                sides, context
-            ):
-                reason = f"the shapes do not conform: a size of {one!r} meets one of {other!r}"
-                return Judgement(link, Status.REFUTED, reason, mends=(Mend(edit, side),))
     return None
 
 
@@ -136,7 +110,7 @@ def _variable_of_density(link: Link) -> Term | None:
     is_explicit = not formula.has(t.Density, t.Blob, t.Binder, t.Mean, t.Pdf) and not any(
         isinstance(part, t.Invoked) and part.args[0] in t.free(formula) for part in formula.walk()
     )
-    is_density &= cues.DENSITY(link.mention.sentence)
+    is_density &= cues.DENSITY(link.mention.sentence.strip() or link.mention.earlier[-200:])
     if link.position or link.sign != "=" or not (is_density and is_explicit):
         return None
     return next((each for each in facts.arguments(head)[:1] if each in t.free(formula)), None)
@@ -175,7 +149,7 @@ def _mend_of_mass(side: Side, result: Attempt, work: Work) -> Mend | None:
     def pose(density: Term) -> Question:
         return Question(mass.having(mass.args[0], density, *mass.args[2:]), t.ONE)
 
-    edits = _edits(side, Slip.SIGN, Slip.NUMBER, Slip.POWER, Slip.ORDER)
+    edits = slips.of_kinds(side, Slip.SIGN, Slip.NUMBER, Slip.POWER, Slip.ORDER, Slip.MISSING)
     mends = mending.mending(result, side, edits, pose, work)
     atoms = likeness.atoms(side.term)
     return next((m for m in mends if likeness.atoms(side.meaning.term(m.edit.side)) == atoms), None)

@@ -1,6 +1,6 @@
 """Look for the one small edit that makes a failing step hold."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from sharpen_sym.model.syntax import Node
@@ -100,17 +100,36 @@ def by_reading(result: Attempt, left: Side, right: Side, work: Work) -> Iterator
         yield from mending(result, side, readings(side.node, material), pose, work)
 
 
-def of_step(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Mend]:
+def stages(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Iterator[Mend]]:
     """Edits of signs, numbers and powers are few and telling, so they come first."""
     strangers = set().union(*lonely(result))
     sides = [(*each, [*slips.edits(each[0].node, each[1])]) for each in _sides(result, left, right)]
-    # If each side has a symbol of its own, only an exchange of symbols can mend the step.
-    for kinds in _STAGES[-2:-1] if all(lonely(result)) else _STAGES:
+
+    def stage(kinds: Sequence[Slip]) -> Iterator[Mend]:
         for side, _, pose, edits in sides:
             chosen = (edit for edit in edits if edit.change.slip in kinds)
             if strangers and kinds in _STAGES[-2:]:
                 chosen = (edit for edit in chosen if _moves(edit, side, strangers))
             yield from mending(result, side, chosen, pose, work)
+
+    # If each side has a symbol of its own, only an exchange of symbols can mend the step.
+    is_exchange = all(lonely(result))
+    return (stage(() if is_exchange and Slip.SYMBOL not in kinds else kinds) for kinds in _STAGES)
+
+
+def of_definition(result: Attempt, name: Term, side: Side, work: Work) -> Iterator[Mend]:
+    """Edits of the side that defines a name which the step uses."""
+    question = result.question
+
+    def pose(term: Term) -> Question:
+        left, right = (
+            each.rewritten(lambda p: term if p is name else p) for each in question.sides
+        )
+        return replace(question, left=left, right=right)
+
+    has_arrays = bool(result.world and result.world.setting.shapes.ranks)
+    kinds = [Slip.SIGN, Slip.NUMBER, Slip.POWER, Slip.ORDER] + [Slip.TRANSPOSE] * has_arrays
+    return mending(result, side, slips.of_kinds(side, *kinds), pose, work)
 
 
 def _moves(edit: Edit, side: Side, strangers: set[Stem]) -> bool:
@@ -118,4 +137,6 @@ def _moves(edit: Edit, side: Side, strangers: set[Stem]) -> bool:
     moved = [part for part in edit.change.spelling if isinstance(part, Node) and part != edit.node]
     moved += [edit.node] * (edit.change.slip is not Slip.MISSING)
     symbols = (each for node in moved for each in t.symbols(side.meaning.term(node)))
-    return edit.change.slip is Slip.INDEX or any(s.stem._replace(arity=0) in strangers for s in symbols)
+    return edit.change.slip is Slip.INDEX or any(
+        s.stem._replace(arity=0) in strangers for s in symbols
+    )

@@ -88,7 +88,9 @@ class Narrowing:
             return False
         (k,) = differing
         is_name = isinstance(one, s.Applied | s.Operation) and k == 0
-        if is_name or any(isinstance(each.args[k], s.Given | s.Listed | s.Chain) for each in (one, other)):
+        if is_name or any(
+            isinstance(each.args[k], s.Given | s.Listed | s.Chain) for each in (one, other)
+        ):
             return False
         self.paths = ((*self.paths[0], (one, k)), (*self.paths[1], (other, k)))
         self.left, self.right = one.args[k], other.args[k]
@@ -98,8 +100,9 @@ class Narrowing:
     def part(self) -> Link | None:
         """The step that is left, if the sides have much in common and it is another."""
         link = self.link
-        taken = sum(likeness.leaves(node) for _, others in self.grafts for node in others)
-        kept = likeness.leaves(link.right.node) - taken
+        sizes = [[sum(map(likeness.leaves, run)) for run in graft] for graft in self.grafts]
+        kept = likeness.leaves(link.right.node) - sum(right for _, right in sizes)
+        taken = sum(map(min, sizes))
         if self.left == self.right or not (self.grafts or self.paths[0]) or kept < max(taken, 4):
             return None
         left, right = link.left.edited(self.left), link.right.edited(self.right)
@@ -120,8 +123,12 @@ class Narrowing:
         if isinstance(edit.node, s.Terms) and edit.change.old in edit.node.args:
             steps.append((edit.node, edit.node.args.index(edit.change.old)))
         for parent, k in reversed(steps):
-            if isinstance(parent, s.Terms) or (isinstance(parent, s.Sup) and k and parent.args[k].args):
-                is_whole_term = any(_unsigned(term) in grafts or term in grafts for term in parent.args)
+            if isinstance(parent, s.Terms) or (
+                isinstance(parent, s.Sup) and k and parent.args[k].args
+            ):
+                is_whole_term = any(
+                    _unsigned(term) in grafts or term in grafts for term in parent.args
+                )
                 is_sum = isinstance(parent, s.Terms)
                 return not (is_sum and is_whole_term) and grafts.isdisjoint(parent.args[k].walk())
         return False

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model.syntax import Node
-from sharpen_sym.refereeing.blame.material import Material, places, script_parts
+from sharpen_sym.refereeing.blame.material import Material, material_of, places, script_parts
+from sharpen_sym.refereeing.scopes.links import Side
 from sharpen_sym.refereeing.symbols import calls, table
 from sharpen_sym.refereeing.symbols.terms import Density
 from sharpen_sym.refereeing.trying.edit import Change, Edit, Slip
@@ -125,7 +127,9 @@ def _functions(node: Node, material: Material) -> Iterator[Change]:
         yield Change(Slip.FUNCTION, s.Big(*node.args, text=_SWAPS[node.text]))
         below, above, body = node.args
         if isinstance(body, s.Applied | s.Operation) and body.args[0].text in _LOGS:
-            yield Change(Slip.FUNCTION, s.Operation(body.args[0], node.having(below, above, body.args[1])))
+            yield Change(
+                Slip.FUNCTION, s.Operation(body.args[0], node.having(below, above, body.args[1]))
+            )
     elif isinstance(node, s.Chain) and len(node.args) == 3 and node.signs[0] in _TURNED:
         turned = s.Sign(text=_TURNED[node.signs[0]])
         yield Change(Slip.FUNCTION, _with(node, 1, turned), [turned], node.args[1])
@@ -275,8 +279,25 @@ def edits(side: Node, material: Material) -> Iterator[Edit]:
         )
         in_density = any(isinstance(term, Density) for term in calls_around)
         # A density's arguments are variables, and only a density has a bar to turn round.
+        if in_density and isinstance(node, s.Chain) and node.sides[-1].text in ("0", "1"):
+            other = s.Number(text=str(1 - int(node.sides[-1].text)))
+            yield Edit(
+                Change(
+                    Slip.NUMBER, _with(node, len(node.args) - 1, other), [other], node.sides[-1]
+                ),
+                node,
+                path,
+            )
         if in_density or isinstance(node, s.Given):
             changes = (
                 c for c in changes if in_density and c.slip in (Slip.SYMBOL, Slip.INDEX, Slip.ORDER)
             )
         yield from (Edit(each, node, path) for each in changes)
+
+
+def of_kinds(side: Side, *kinds: Slip, index: str = "") -> Iterator[Edit]:
+    """Of a formula on its own. `index` is one that it may lack."""
+    material = material_of(side.node, side.node, side.meaning, Slip.TRANSPOSE in kinds)
+    if index:
+        material = replace(material, indices=[*material.indices, s.Letter(text=index)])
+    return (edit for edit in edits(side.node, material) if edit.change.slip in kinds)

@@ -43,6 +43,7 @@ def _witness(result: Attempt) -> Witness | None:
     values: list[Quantity | None] = []
     for side in result.question.sides:
         try:
+            side = side.args[1] if result.question.sign == "arg" else side
             values.append(
                 world.root.value(side.rewritten(lambda p: t.ZERO if p.name == "order" else p))
             )
@@ -117,13 +118,10 @@ def finding(judgement: Judgement) -> Finding:
     is_fault = judgement.status is Status.REFUTED
     fixes = tuple(patches.fix(m.edit, m.side.mention, _where(m, link)) for m in judgement.mends)
     reason, place = judgement.reason, link.place
-    if is_fault and judgement.mends and judgement.mends[0].side is link.right:
-        mend = judgement.mends[0]
-        place = (
-            link.mention.place(patches.span_of(mend.edit, link.mention))
-            if mend.edit.node is not link.right.node or mend.edit.change.old
-            else place
-        )
+    if is_fault and judgement.mends and (mend := judgement.mends[0]).side is not link.left:
+        is_whole = mend.edit.node is mend.side.node and not mend.edit.change.old
+        span = mend.side.node.span if is_whole else patches.span_of(mend.edit, mend.side.mention)
+        place = mend.side.mention.place(span)
     if fixes and not is_fault:
         reason = f"it holds if {fixes[0].description}; words may say so, or it is a slip"
     shown = result and (is_fault or judgement.status.holds)

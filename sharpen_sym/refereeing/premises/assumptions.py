@@ -145,5 +145,6 @@ def note_usage(terms: Sequence[Term], context: Context) -> None:
         shapes.settle()
     except Nonconforming:
         return
+    context.squared |= {stem.letter for stem in shapes.squares}
     if shapes.evident:
         context.declared.seen_as |= {s: rank for s, rank in shapes.ranks.items() if s.letter != "I"}

@@ -6,6 +6,7 @@ from dataclasses import replace
 from sharpen_sym.model.claim import Place
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.verdict import Status
+from sharpen_sym.refereeing.premises import structures
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import Lasts, is_value
@@ -13,9 +14,10 @@ from sharpen_sym.refereeing.scopes.links import EQUALS, Link
 from sharpen_sym.refereeing.symbols import facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Defines, Equals, Fact
+from sharpen_sym.refereeing.symbols.shapes import is_identity
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying.equations import is_solving
-from sharpen_sym.refereeing.trying.judgement import Judgement
+from sharpen_sym.refereeing.trying.judgement import Judgement, Mend
 
 _CHANCE = (t.Mean, t.Covariance, t.Density)
 # Terms whose value a world leaves open, so that it can be given.
@@ -79,10 +81,14 @@ def fact_of(
     return Equals(head, right, place, words) if is_open else None
 
 
+def _is_a_law(fact: Fact) -> bool:
+    return isinstance(fact.left, t.Density)
+
+
 def lifetime(fact: Fact, link: Link) -> Lasts:
     mention = link.mention
     # What E(X) or f(4) came to in one section or example says nothing of the next.
-    is_formula = type(fact) is Defines and not is_value(fact)
+    is_formula = type(fact) is Defines and not is_value(fact) and not _is_a_law(fact)
     if is_formula and (mention.math.display or fact.right.args[1:]):
         return Lasts.DOCUMENT
     is_case = cues.HYPOTHETICAL(mention.lately)
@@ -92,7 +98,7 @@ def lifetime(fact: Fact, link: Link) -> Lasts:
 def _define(link: Link, written: Term, context: Context) -> Fact | None:
     """`written` is the right side as the author has it, if `link` has it as it was meant."""
     left, right = link.terms
-    is_inexact = any(part.name in ("constant", "order") for part in right.walk())
+    is_inexact = any(part.name in ("constant", "order", "rest") for part in right.walk())
     if link.sign == "∝":
         right = t.Times(Sym(stem=t.Stem("constant", below=str(link.place.line))), right)
     elif is_inexact or (link.sign == "≈" and right.has(Sym)):
@@ -121,7 +127,12 @@ def _names_its_right(link: Link, context: Context) -> bool:
 
 def _take(link: Link, written: Term, context: Context) -> None:
     left, right = link.terms
-    if _names_its_right(link, context):
+    for matrix, structure in structures.shown_by(link):
+        context.shown.add(matrix.stem)
+        context.declared.structures[matrix.stem] = structure
+    if is_identity(right) and isinstance(left, t.Times):  # Nothing defines I.
+        fact = None
+    elif _names_its_right(link, context):
         fact = _define(replace(link, left=link.right, right=link.left), left, context)
     elif right is t.ZERO and isinstance(left, t.Slope | t.Ranged):  # a score that is set to zero
         fact = None
@@ -140,6 +151,13 @@ def _as_meant(judgement: Judgement) -> Link | None:
         return link
     mend = next((each for each in judgement.mends if each.side is link.right), None)
     return mend and replace(link, right=link.right.edited(mend.edit.side))
+
+
+def _mend_earlier(mend: Mend, link: Link, context: Context) -> None:
+    """If the fault lies in a definition that the step has used."""
+    origins = (each for each in context.origins.values() if each.right is mend.side)
+    if mend.side not in (link.left, link.right) and (origin := next(origins, None)):
+        _define(replace(origin, right=mend.side.edited(mend.edit.side)), mend.side.term, context)
 
 
 def _is_news(judgement: Judgement, context: Context) -> bool:
@@ -168,8 +186,12 @@ def absorb(judged: Sequence[Judgement], context: Context) -> None:
         attempt = judgement.attempt
         if judgement.cause is Cause.INDEPENDENCE and attempt and attempt.model.hub:
             context.hub = (judgement.link.mention.scope, attempt.model.hub)
+        for mend in judgement.mends[:1] if judgement.status is Status.REFUTED else ():
+            _mend_earlier(mend, judgement.link, context)
         if _is_news(judgement, context) and (link := _as_meant(judgement)):
             _take(link, judgement.link.right.term, context)
+    passed = (each.attempt for each in judged if each.status.holds and each.attempt)
+    context.relied_on |= {fact for attempt in passed for fact in attempt.used}
     first = judged[0]
     if first.link.position:
         return

@@ -26,6 +26,9 @@ class Context:
     claimed: dict[Term, Fact] = field(default_factory=dict)  # by a theorem, of this term
     origins: dict[Fact, Link] = field(default_factory=dict)
     verified: set[Fact] = field(default_factory=set)  # another form of it was found to agree
+    relied_on: set[Fact] = field(default_factory=set)  # a step has been found to hold by it
+    shown: set[Stem] = field(default_factory=set)  # matrices whose structure an equation gave
+    squared: set[str] = field(default_factory=set)  # letters of matrices that a formula made square
     computed: set[Term] = field(default_factory=set)  # what a step has found a number for
     unmended: dict[Fact, Fact] = field(default_factory=dict)  # a fault as meant, and as written
     independent: Scope | None = None  # where the text says so
@@ -35,6 +38,13 @@ class Context:
 
     def covers(self, scope: Scope | None) -> bool:
         return scope is not None and scope.holds(self.ledger.scope)
+
+    def is_recent(self, fact: Fact) -> bool:
+        """Whether it was stated in this scope, and in this paragraph or the one before."""
+        entry = self.ledger.entries.get(fact)
+        if entry is None or entry.scope.path != self.ledger.scope.path:
+            return False
+        return self.ledger.paragraph - entry.paragraph <= 1
 
     @property
     def model(self) -> Model:

@@ -76,6 +76,11 @@ DENSITY = Cue(
     fires="The normal density is",
     silent="The likelihood is",
 )
+DECOMPOSED = Cue(
+    r"svd|singular value|eigen(value)?[- ]?decomp|spectral decomp",
+    fires="By the eigendecomposition",
+    silent="By the Cholesky decomposition",
+)
 UNIVERSAL = Cue(r"for (all|any|every)|∀", fires="For any real", silent="For some")
 WHERE = Cue(r"^\W*(where|with|here|in which)\b", fires=", where", silent="Elsewhere")
 SIDE_CONDITION = Cue(

@@ -15,6 +15,8 @@ def big(node: s.Big, naming: Naming) -> Term | None:
     below, above, body = node.args
     if node.text == "lim":
         return _limit(below, naming.term(body), naming)
+    if node.text.endswith(("max", "min")):
+        return _best(node, naming)
     if node.text not in ("∑", "∏"):
         return None
     term: Term | None = naming.term(body)
@@ -31,6 +33,19 @@ def big(node: s.Big, naming: Naming) -> Term | None:
             shared = start and table.is_name(part) and not isinstance(above, s.Empty)
             term = _summed(node, s.Chain(part, *start) if shared else part, term, naming)
     return term if parts else None
+
+
+def _best(node: s.Big, naming: Naming) -> Term | None:
+    """The optimum over all values of one variable."""
+    below, body = node.args[0], naming.term(node.args[2])
+    if isinstance(below, s.Chain) and below.signs == ("∈",) and _is_everything(below.sides[1]):
+        below = below.sides[0]
+    variable = naming.symbol(below)
+    if variable is None or variable.stem.letter in naming.usage.indices:
+        return None
+    is_explicit = variable in t.free(body) and not body.has(t.Invoked, t.Density, t.Blob)
+    is_located = node.text.startswith("arg")
+    return t.Best(variable, body, name=node.text) if is_explicit or is_located else None
 
 
 def _only_if(variable: Term, condition: Node, body: Term, node: s.Big, naming: Naming) -> Term:
@@ -171,7 +186,8 @@ def _limit(below: Node, body: Term, naming: Naming) -> Term | None:
 
 
 def _only_symbol(term: Term) -> Term | None:
-    found = [each for each in t.free(term) if isinstance(each, Sym)]
+    indices = {index for each in t.symbols(term) for index in each.args}
+    found = [each for each in t.free(term) if isinstance(each, Sym) and each not in indices]
     return found[0] if len(found) == 1 else None
 
 

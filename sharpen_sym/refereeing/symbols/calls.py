@@ -22,7 +22,12 @@ def is_call(node: s.Applied, naming: Naming) -> bool:
         return False
     if name == "E" and any(part.text == "bb" for part in head.walk()):
         return True
-    if isinstance(inner, s.Listed | s.Given | s.Chain | s.Empty) or inner.text in ("∪", "∩"):
+    if isinstance(inner, s.Listed | s.Given | s.Chain | s.Empty) or inner.text in (
+        "∪",
+        "∩",
+        "∧",
+        "∨",
+    ):
         return True
     if isinstance(head, s.Sup) and naming.transposes(*head.args):
         return False
@@ -62,9 +67,10 @@ def call(head: Node, inner: Node, naming: Naming) -> Term | None:
         pdf := chance.law(s.Applied(head, s.Bracket(inner)), naming)
     ):
         return pdf
-    if any(isinstance(item, s.Chain) or item.text == "…" for item in table.items(inner)):
+    items = table.items(inner) if _builtin_name(name) else _without_data(inner)
+    if not items or any(isinstance(item, s.Chain) or item.text == "…" for item in items):
         return None
-    args = [naming.term(item) for item in table.items(inner)]
+    args = [naming.term(item) for item in items]
     if known := _builtin_name(name) if isinstance(core(head), s.Word) else None:
         if isinstance(head, s.Word):
             return t.builtin(known, *args)
@@ -77,15 +83,20 @@ def call(head: Node, inner: Node, naming: Naming) -> Term | None:
     return invoked if custom is None else t.Customary(invoked, custom)
 
 
+def _without_data(inner: Node) -> list[Node]:
+    """The θ of L(θ; x_1, …, x_n): a formula for it names the data itself."""
+    first, rest = chance.split_given(inner)
+    is_sample = any(part.text in ("…", "{}") for item in rest for part in item.walk())
+    return first if is_sample else first + rest
+
+
 def _special(head: Node, args: list[Term], naming: Naming) -> Term | None:
     name, usage = core(head).text, naming.usage
-    if name in usage.own:
-        return None
     if isinstance(head, s.Sub) and name in vocabulary.BESSEL and len(args) == 1:
         known = t.builtin(vocabulary.BESSEL[name], naming.term(head.args[1]), *args)
         return known if usage.says("bessel") else None
     function, word = vocabulary.SPECIAL.get((name, len(args)), (None, ""))
-    if function is None or head != core(head):
+    if function is None or head != core(head) or name in usage.own:
         return None
     stated = usage.says(word) or (function == "beta" and "Γ" in table.letters(naming.tree))
     return t.builtin(function, *args) if stated else None

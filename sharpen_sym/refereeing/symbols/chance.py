@@ -80,7 +80,7 @@ def slots(nodes: list[Node], naming: Naming, names: list[Node] | None = None) ->
         node = node.args[0] if isinstance(node, s.Bracket) and node.text in "(){}" else node
         if names and position < len(names) and not isinstance(node, s.Chain):
             found.append(Slot(_variable(names[position], naming), naming.term(node)))
-        elif isinstance(node, s.Infix | s.Listed) and node.text in "∩,":
+        elif isinstance(node, s.Infix | s.Listed) and node.text in "∩∧,":
             found += slots(list(node.args), naming).args
         elif isinstance(node, s.Chain) and node.signs == ("=",):
             found.append(Slot(_variable(node.sides[0], naming), naming.term(node.sides[1])))
@@ -260,12 +260,14 @@ def law(node: Node, naming: Naming, value: Term | None = None) -> Term | None:
     """The density that `N(x; μ, σ²)` stands for; or that of `N(μ, σ²)` at `value`."""
     head, inner = node.args if isinstance(node, s.Applied) else (node, s.Bracket(s.Empty()))
     name = re.sub(r"[^\w]", "", core(head).text).lower()
-    family = vocabulary.FAMILIES.get(name)
+    is_script = any(part.text == "cal" for part in head.walk())
+    family = vocabulary.FAMILIES.get(f"{name}ishart" if is_script and name[-1:] == "w" else name)
     if family == "uniform" and naming.usage.says("discrete uniform"):
         return None
     left, given = split_given(inner.args[0])
     if given and len(left) == 1:
         value = naming.term(left[0]) if value is None else value
+        given += table.items(_script(head)) if family == "t" and len(given) == 2 else []
     elif family in ("t", "chi2") and not left:
         given = table.items(_script(head))
     else:

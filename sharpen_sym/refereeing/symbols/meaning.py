@@ -1,6 +1,6 @@
 """Syntax trees to terms."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model.syntax import Node
@@ -40,6 +40,8 @@ class Meaning(Naming):
                 return {"∞": t.INFINITY, "…": dots.DOTS}.get(node.text)
             case s.Unknown():
                 return t.Blob(name=node.text, stem=t.Stem(f"{node.text}{node.span}"))
+            case s.Terms((*args, last)) if self.term(last) is dots.DOTS:
+                return t.Plus(*map(self.term, args), t.builtin("rest"))
             case s.Terms(args):
                 return _joined(t.Plus, dots.filled([*map(self.term, args)], "∑"))
             case s.Signed((operand,), text="-"):
@@ -54,6 +56,8 @@ class Meaning(Naming):
                 number, word
             ):
                 return self.term(number)
+            case s.Juxtaposed(args) if self._is_dot_product(args):
+                return t.Times(*map(self.term, args), name="·")
             case s.Juxtaposed(args):
                 return _joined(t.Times, dots.filled([*self._factors(args)], "∏"))
             case s.Infix(args, text="·" | "×"):
@@ -98,6 +102,8 @@ class Meaning(Naming):
                 return binders.evaluated(body, below, above, self)
             case s.Cases(rows):
                 return t.Choice(*(part for row in rows for part in self._case(*row.args)))
+            case s.Grid((s.Row((top,)), s.Row((bottom,)))) if self._counts_choices(node):
+                return t.builtin("binomial", self.term(top), self.term(bottom))
             case s.Grid(rows):
                 return self._cells([row.args for row in rows])
             case s.Chain():
@@ -109,6 +115,21 @@ class Meaning(Naming):
     def _factors(self, nodes: Iterable[Node]) -> Iterable[Term]:
         for term in map(self.term, nodes):
             yield from term.args if isinstance(term, t.Times) and not term.name else (term,)
+
+    def _is_dot_product(self, factors: Sequence[Node]) -> bool:
+        """As βx is, in a document that transposes neither vector."""
+        letters = [table.core(factor).text for factor in factors]
+        are_vectors = all(map(table.is_bold, factors)) and all(map(self.symbol, factors))
+        is_pair = are_vectors and len(factors) == 2 and all(map(str.islower, letters))
+        return is_pair and self.usage.transposed.isdisjoint(letters)
+
+    def _counts_choices(self, column: Node) -> bool:
+        """Whether a column of two is a binomial coefficient: it is a factor among numbers."""
+        nodes = list(self.tree.walk())
+        is_factor = any(type(n) in (s.Juxtaposed, s.Infix) and column in n.args for n in nodes)
+        is_alone = all(n == column for n in nodes if type(n) is s.Grid)
+        has_arrays = any(node.text in ("bold", "⊤", "T") for node in nodes)
+        return is_factor and is_alone and not has_arrays and self.usage.says("binomial|choose")
 
     def _case(self, value: Node, condition: Node) -> tuple[Term, Term]:
         if isinstance(condition, s.Empty):
@@ -176,6 +197,10 @@ class Meaning(Naming):
                 return t.builtin(f"norm {kind}", self.term(base.args[0])) if kind else None
             case s.Sub((s.Bracket((inner,)), s.Chain() as below)):
                 return binders.evaluated(inner, below, s.Empty(), self)
+            case s.Sub((s.Bracket((inner,), text="()" | "[]"), below)) if indices := self._entry(
+                inner, below
+            ):
+                return t.builtin("entry", self.term(inner), *indices)
             case s.Sub((_, below)):
                 whole = self.symbol(
                     s.Sub(s.Word(text=(name := self.fresh(base)).stem.letter), below)
@@ -186,6 +211,13 @@ class Meaning(Naming):
             case s.Sup((_, above)):
                 return self._raised(base, above)
         return None
+
+    def _entry(self, array: Node, below: Node) -> Sequence[Term]:
+        """The two indices of (AB)_{ij}. With one, it may be a row or a block."""
+        entry = self.symbol(s.Sub(s.Letter(text="A"), below))
+        is_entry = entry and len(entry.args) == 2 and not entry.stem.below
+        is_free = table.letters(below) and table.letters(below).isdisjoint(table.letters(array))
+        return entry.args if entry and is_entry and is_free else ()
 
     def _split_product(self, node: Node) -> tuple[Node, Node] | None:
         """In `c[F]_a^b` and `n(n - 1)!` the scripts belong to the bracket alone."""
@@ -232,8 +264,10 @@ class Meaning(Naming):
     def _raised(self, base: Node, above: Node) -> Term | None:
         if isinstance(base, s.Sub) and isinstance(base.args[0], s.Bracket):
             limits = not isinstance(above, s.Sign) or above.text == "∞"
-            limits &= base.args[0].text in ("[]", "{}") and not self.transposes(base, above)
-            if limits and (found := binders.evaluated(base.args[0], base.args[1], above, self)):
+            limits &= base.args[0].text in ("[]", "{}", "||") and not self.transposes(base, above)
+            if limits and (
+                found := binders.evaluated(base.args[0].args[0], base.args[1], above, self)
+            ):
                 return found
         if self.transposes(base, above):
             inner = self.term(base)

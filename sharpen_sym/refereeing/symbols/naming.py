@@ -87,7 +87,12 @@ class Naming(ABC):
         ):
             return True
         if isinstance(above, s.Sign):
-            return above.text != "∞"
+            is_inverse = (
+                above.text in "+†"
+                and name.isupper()
+                and self.usage.says("pseudo|penrose|generali[sz]ed inv")
+            )
+            return above.text != "∞" and not is_inverse
         if isinstance(above, s.Bracket) and above.text in ("()", "[]"):
             inner = above.args[0]
             counts = table.letters(inner) <= self.usage.indices and not any(

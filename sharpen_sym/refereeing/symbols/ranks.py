@@ -23,6 +23,11 @@ class Ranks:
         self.declared = declared
         self.scalars = {stem for part in parts for stem in _scalars(part)}
         self.scalars |= {stem for stem, rank in declared.ranks.items() if rank is Rank.SCALAR}
+        # The v_{il} of a vector v_i is a number, in whatever type face.
+        vectors = {p.stem for p in parts if "bold" in p.stem.marks and p.stem.letter.islower()}
+        self.scalars |= {
+            s for s in vectors if s.arity > 1 and s._replace(arity=s.arity - 1) in vectors
+        }
         self.ranks: dict[Stem, Rank] = {}
         for part in parts:
             self._seed(part)

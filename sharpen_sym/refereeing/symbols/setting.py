@@ -224,6 +224,8 @@ class Setting:
         for part in self.parts:
             if isinstance(part, t.Pdf) and part.name == "normal":
                 spreads += part.args[2:]
+            elif isinstance(part, t.Pdf) and part.name in ("t", "wishart", "inverse wishart"):
+                spreads += part.args
             elif isinstance(part, t.Raised) and part.args[1].has(t.Quotient):
                 spreads.append(part.args[0])
             elif part.name in ("ln", "any log") and part.args[0].name in ("bars", "det"):

@@ -87,6 +87,10 @@ class Shapes(Ranks):
         one, other = sorted((self._root(one), self._root(other)), key=_is_anonymous, reverse=True)
         if one is other:
             return
+        if type(one) is type(other) is t.Times and len(one.args) == len(other.args):
+            for pair in zip(one.args, other.args, strict=True):  # as in a Kronecker product
+                self._unify(*pair, None)
+            return
         if _is_anonymous(one) and one not in other.walk():
             self._parents[one] = other
             if other is not ONE or all(self._resolved(s) != _SCALAR for s in self.sizes.values()):
@@ -160,6 +164,22 @@ class Shapes(Ranks):
                 return self.shape(body)
             case t.Mean((_, body)) | t.Area((_, body, *_)):
                 return self.shape(body)
+            case t.Best((variable, body)):
+                self.shape(body)
+                return self.shape(variable) if term.name.startswith("arg") else None
+            case t.Pdf((value, *parameters), name="dirichlet" | "multinomial"):
+                self._promote(value)
+                self._alike((value, *parameters[-1:]), term)
+                return None
+            case t.Pdf((value, *parameters), name="wishart" | "inverse wishart" | "t"):
+                if term.name != "t":
+                    self._promote(value)
+                for parameter in parameters if (shape := self.shape(value)) else ():
+                    if self._is_capital(parameter):
+                        self._promote(parameter)
+                    for size in {*(self.shape(parameter) or ()), *shape} - {ONE}:
+                        self._unify(size, shape[0], term)
+                return None
             case t.Solved((symbol, left, right)):
                 self._alike((left, right), term)
                 return self.shape(symbol)
@@ -236,7 +256,11 @@ class Shapes(Ranks):
             case "trace" | "det" | "bars":
                 self._unify(rows, columns, None if is_vector else term)
             case "vec":
-                return t.Times(rows, columns), ONE
+                return t.Times(columns, rows), ONE
+            case "part":
+                for count in term.args[2:]:
+                    self._unify(rows, count, None)
+                return columns, ONE
             case "diag":
                 return (rows, rows) if is_vector else (rows, ONE)
             case "kronecker":

@@ -94,6 +94,7 @@ class Usage:
     own: set[str] = field(default_factory=set)  # such as π and Γ, where the author took them over
     t_is_a_label: bool = False  # T counts something, and another sign transposes
     transposed: set[str] = field(default_factory=set)
+    oblong: set[str] = field(default_factory=set)  # as the X of (XᵀWX)⁻¹ is
     data: dict[str, tuple[str, ...]] = field(default_factory=dict)  # a letter's usual indices
     _says: dict[str, bool] = field(default_factory=dict)
 
@@ -147,6 +148,9 @@ def _note(node: Node, usage: Usage) -> None:
                 usage.functions.add(core(head).text)
         case s.Sup((base, exponent)) if exponent.text in ("T", "⊤", "′"):
             usage.transposed.add(core(base).text)
+        case s.Sup((s.Bracket((s.Juxtaposed((s.Sup((first, top)), *_, last)),)), s.Signed())):
+            if first == last and is_name(first) and top.text in ("T", "⊤", "′"):
+                usage.oblong.add(core(first).text)
         case s.Terms((s.Number(text="1"), s.Signed((s.Letter(text="π"),)))):
             usage.own.add("π")
 

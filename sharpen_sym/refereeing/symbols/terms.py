@@ -165,6 +165,10 @@ class At(Binder):
     """(variable, body, value). With the `name` lim, lim+ or lim-, the value is only approached."""
 
 
+class Best(Binder):
+    """(variable, body). `name` is max, min, argmax or argmin."""
+
+
 class Slope(Term):
     """(variable, body): a derivative, gradient or Jacobian."""
 

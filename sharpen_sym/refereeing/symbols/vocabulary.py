@@ -80,7 +80,7 @@ FAMILIES = _spellings(
         "inverse gamma": "ig invgamma inversegamma invgam",
         "chi2": "χ chisq",
         "beta": "bet be beta",
-        "t": "t student",
+        "t": "t student st mvt",
         "cauchy": "cauchy",
         "laplace": "laplace lap",
         "weibull": "weibull",
@@ -88,5 +88,9 @@ FAMILIES = _spellings(
         "binomial": "bin binom binomial",
         "poisson": "poiss pois poi po poisson",
         "geometric": "geo geom geometric",
+        "dirichlet": "dir dirichlet",
+        "multinomial": "mult multi multinom multinomial",
+        "wishart": "wish wishart",
+        "inverse wishart": "iw iwishart invwishart inversewishart",
     }
 )

@@ -6,7 +6,8 @@ from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import Ledger, is_value
 from sharpen_sym.refereeing.symbols import facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.facts import Defines, Fact
+from sharpen_sym.refereeing.symbols.facts import Defines, Fact, Rank
+from sharpen_sym.refereeing.symbols.ranks import Ranks
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 from sharpen_sym.refereeing.trying.trials import Attempt, Question
 
@@ -92,10 +93,11 @@ def dimensions(result: Attempt) -> Iterator[list[Fact]]:
             yield [*used, Defines(Sym(stem=stem), t.builtin(kind, Sym(stem=array)), None, words)]
 
 
-def moments(question: Question, context: Context) -> Iterator[Fact]:
+def moments(question: Question, used: Sequence[Fact], context: Context) -> Iterator[Fact]:
     """By custom μ_X and σ_X are the mean and the standard deviation of X."""
     parts = list(dict.fromkeys(part for side in question.sides for part in side.walk()))
-    bodies = (body for p in parts if isinstance(p, t.Mean | t.Covariance) for body in p.args[1:])
+    unfolded = (*parts, *(part for fact in used for part in fact.right.walk()))
+    bodies = (b for p in unfolded if isinstance(p, t.Mean | t.Covariance) for b in p.args[1:])
     random = {s.stem.letter.lower(): s for b in bodies for s in t.symbols(b) if s.stem.is_capital}
     for symbol in parts:
         if not symbol.stem.below or symbol.stem.marks or context.ledger.about(symbol):
@@ -109,3 +111,23 @@ def moments(question: Question, context: Context) -> Iterator[Fact]:
             case "σ", [Sym() as x, Sym() as y]:
                 words = f"{symbol!r} = Cov({x!r}, {y!r})"
                 yield Defines(symbol, t.Covariance(t.NOTHING, x, y), None, words)
+
+
+def parts(question: Question, used: Sequence[Fact], context: Context) -> Iterator[Fact]:
+    """By custom x_i is row i of X, and x_{ij} is entry j of the vector x_i."""
+    terms = (*question.sides, *(fact.right for fact in used))
+    found = list(dict.fromkeys(part for term in terms for part in term.walk()))
+    ranks, defined = Ranks(found, context.declared).ranks, {facts.head(f.left) for f in used}
+    lengths = {part.variable: part.args[3] for part in found if isinstance(part, t.Ranged)}
+    for stem, symbol in {p.stem: p for p in found if type(p) is Sym and p.args}.items():
+        is_row = ranks.get(stem) is Rank.VECTOR and stem.arity == 1
+        if stem in defined or not (is_row or (stem not in ranks and stem.arity > 1)):
+            continue
+        letter, rank = (stem.letter.upper(), Rank.MATRIX) if is_row else (stem.letter, Rank.VECTOR)
+        wanted = stem.without("bold")._replace(letter=letter, arity=stem.arity - 1)
+        for whole in (s for s in ranks if s.without("bold") == wanted and ranks[s] is rank):
+            *outer, index = indices = [t.letter(f"ι{k}") for k in range(stem.arity)]
+            count = [lengths[last]] if (last := symbol.args[-1]) in lengths else []
+            part = t.builtin("part", Sym(*outer, stem=whole), index, *count)
+            words = f"{symbol!r} is {'a row' if is_row else 'an entry'} of {whole.shown()}"
+            yield Defines(Sym(*indices, stem=stem), part, None, words, frozenset(indices))

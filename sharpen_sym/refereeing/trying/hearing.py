@@ -33,7 +33,15 @@ def question_of(link: Link) -> Question:
     left, right = link.left.term, link.right.term
     sign = link.sign if link.sign in (*REVERSED, "∝") else "="
     names = {part.name for side in (left, right) for part in side.walk() if type(part) is t.Builtin}
-    if sign == "=" and "order" in names:
+    if (
+        sign == "="
+        and type(left) is type(right) is t.Best
+        and "arg" in left.name
+        and "arg" in right.name
+        and left.args[0] is right.args[0]
+    ):
+        return Question(left, right, "arg", left.args[:1])
+    if sign == "=" and names & {"order", "rest"}:
         return Question(left, right, "≈")
     if sign == "=" and "constant" in names:
         sign = "+c"
@@ -140,7 +148,11 @@ class Hearing:
         yield []
         if needed := grounds.needed(question, context):
             yield needed
-        if customary := list(grounds.moments(question, context)):
+        customary = [
+            *grounds.moments(question, needed, context),
+            *grounds.parts(question, needed, context),
+        ]
+        if customary:
             yield [*needed, *customary]
         if (everything := grounds.everything(question, context)) and everything != needed:
             yield everything

@@ -32,7 +32,10 @@ _SHARPNESS = 1e-5
 
 @dataclass(frozen=True)
 class Question:
-    """`sign` is = < ≤ > ≥, ∝, "+c" for equal up to a constant, or ≈ for equal in a limit."""
+    """`sign` is = < ≤ > ≥, or ∝.
+
+    It is "+c" for equal up to a constant, ≈ for equal in a limit, and "arg" for the same optimum.
+    """
 
     left: Term
     right: Term
@@ -134,6 +137,28 @@ def _constant_in(frame: Frame, question: Question, variables: Sequence[Term]) ->
     return equal(left * balls.number(right_there), balls.number(left_there) * right)
 
 
+def _same_optimum(frame: Frame, question: Question) -> bool:
+    """Whether one objective is an increasing affine function of the other, or of its log or root."""
+    if not all(isinstance(side, t.Best) for side in question.sides):
+        return False
+    frames = [
+        frame,
+        there := _elsewhere(frame, question.variables),
+        _elsewhere(there, question.variables),
+    ]
+    (first, *_), (second, *_) = lefts, rights = [_rises(frames, side) for side in question.sides]
+    pairs = [(first, each) for each in rights] + [(each, second) for each in lefts[1:]]
+    return any(a * c > 0 and equal(a * d, b * c) for (a, b), (c, d) in pairs)
+
+
+def _rises(frames: Sequence[Frame], best: Term) -> list[tuple[arb, arb]]:
+    """From the first frame to the others: of the objective, and then of its log and its square."""
+    values = [at.number(best.args[1]) for at in frames]
+    scales = [values] + [[x.log() for x in values], [x * x for x in values]] * (min(values) > 0)
+    sign = 1 if best.name.endswith("max") else -1
+    return [(sign * (near - start), sign * (far - start)) for start, near, far in scales]
+
+
 def _likeliest(question: Question) -> list[Term]:
     """If nothing names the variable of ∝, it is the one raised to powers, or else used most."""
     left, right = map(t.free, question.sides)
@@ -151,7 +176,7 @@ def _summands(term: Term) -> Iterator[Term]:
     if isinstance(term, t.Plus):
         for arg in term.args:
             yield from _summands(arg)
-    else:
+    elif term.name != "rest":
         yield term
 
 
@@ -200,6 +225,8 @@ def answer(world: World, question: Question) -> bool:
         if not choices:
             raise Unsupported("its variable is unclear")
         return any(_constant_in(frame, question, variables) for variables in choices)
+    if sign == "arg":
+        return _same_optimum(frame, question)
     if sign == "≈":
         return _in_a_limit(frame, question)
     left, right = frame.value(question.left), frame.value(question.right)

@@ -243,4 +243,24 @@ def _solved(frame: Frame, term: Term) -> Quantity:
     raise Undefined("an equation has no solution near the world's values")
 
 
-RULES: Rules = {t.Ranged: _ranged, t.Area: _area, t.Slope: _slope, t.At: _at, t.Solved: _solved}
+def _best(frame: Frame, term: t.Best) -> Quantity:
+    """A stationary point, if no point near it is better."""
+    if _arbitrary_parts(frame, term):
+        raise Unsupported("an arbitrary function has no known optimum")
+    variable = frame.canonical(term.variable)
+    point = frame.value(t.Solved(term.variable, t.Slope(term.variable, term.body), t.ZERO))
+    nearby = balls.like(point, [each + 2.0**-10 for each in balls.entries(point)])
+    here, there = (frame.where(variable, x).number(term.body) for x in (point, nearby))
+    if not (here > there if term.name.endswith("max") else here < there):
+        raise Undefined("a stationary point is not the optimum")
+    return point if term.name.startswith("arg") else here
+
+
+RULES: Rules = {
+    t.Ranged: _ranged,
+    t.Area: _area,
+    t.Slope: _slope,
+    t.At: _at,
+    t.Solved: _solved,
+    t.Best: _best,
+}

@@ -32,6 +32,13 @@ def chosen(key: str) -> int:
     return int.from_bytes(blake2b(key.encode(), digest_size=6).digest())
 
 
+@lru_cache(maxsize=50_000)
+def _frequencies(seed: int, key: str, argument: str) -> tuple[arb, arb]:
+    luck = chosen(f"{seed} {key} by {argument}")
+    sign = 1 if luck // 97 % 2 else -1
+    return arb(sign * (1 + luck % 97 / 50)), arb(1 + luck // 200 % 89 / 60)
+
+
 class Draws:
     table: JointTable | None = None  # the law of the unnamed random variables, if it is given
 
@@ -94,9 +101,9 @@ class Draws:
         """A smooth function that is 1 at the origin, and has no symmetry."""
         total = mixed = arb(0)
         for name, value in arguments:
-            luck = self.pick(f"{key} by {name}")
-            total += (value * (1 + luck % 97 / 50)).sin() * (1 if luck // 97 % 2 else -1)
-            mixed += value * (1 + luck // 200 % 89 / 60)
+            own, shared = _frequencies(self.seed, key, name)
+            total += (value * own).sin()
+            mixed += value * shared
         return 1 + total.tanh() / 12 + (mixed.cos() - 1) / 8
 
     def value(

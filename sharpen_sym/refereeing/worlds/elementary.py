@@ -1,7 +1,7 @@
 """The values of symbols, of arithmetic and of calls."""
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import lru_cache, reduce
 
 from flint import arb
 
@@ -24,12 +24,17 @@ class Needed(Exception):
     """An expectation has met a random variable that has no value yet. It is the only arg."""
 
 
-def _constant(frame: Frame, term: Term) -> Quantity:
+@lru_cache(maxsize=10_000)
+def _number(term: Term) -> arb:
     if term.name in _CONSTANTS:
         return _CONSTANTS[term.name]()
     if (value := exact(term)) is None:
         raise Unsupported("a number is too long")
     return arb(value)
+
+
+def _constant(frame: Frame, term: Term) -> Quantity:
+    return _number(term)
 
 
 def _symbol(frame: Frame, term: Term) -> Quantity:

@@ -14,6 +14,7 @@ from sharpen_sym.refereeing.worlds import balls, laws, named, unnamed
 from sharpen_sym.refereeing.worlds.balls import Nodes, Quantity
 from sharpen_sym.refereeing.worlds.elementary import Needed
 from sharpen_sym.refereeing.worlds.frame import Frame, Rules
+from sharpen_sym.refereeing.worlds.multivariate import LOG_DENSITIES
 from sharpen_sym.refereeing.worlds.named import ANY_DEGREE
 
 Observable = Callable[[Frame], Quantity]
@@ -206,9 +207,13 @@ def _pdf(frame: Frame, term: Term) -> Quantity:
         return frame.value(
             laws.normal_density(term, frame.world.setting.model.choices, value.nrows())
         )
+    if isinstance(value, arb_mat) and term.name in LOG_DENSITIES:
+        return LOG_DENSITIES[term.name](value, [*map(frame.value, term.args[1:])]).exp()
     law, low, high = named.support(frame, term)
     value = balls.number(value)
-    if value < low or value > high or (law.discrete and not value.contains_integer()):
+    is_outside = value < low or value > high or (law.discrete and not value.contains_integer())
+    # Bayes' rule needs only the formula, so data need not be drawn from the support.
+    if is_outside and term.args[0].name != "datum":
         return arb(0)
     return frame.value(law.density)
 

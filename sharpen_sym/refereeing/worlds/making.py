@@ -1,6 +1,7 @@
 """The worlds of a setting, in a fixed order."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from sharpen_sym.precise.values import NoValue
 from sharpen_sym.refereeing.symbols.setting import Setting
@@ -10,6 +11,7 @@ from sharpen_sym.refereeing.worlds.frame import Work, World
 
 RULES = {**elementary.RULES, **analysis.RULES, **joint.RULES}
 _MOST_SEEDS = 200
+_SEEDS_PER_STYLE = 40
 
 
 def worlds(
@@ -18,13 +20,15 @@ def worlds(
     """One for each style, that meets the stated conditions."""
     seeds = iter(range(first_seed, first_seed + _MOST_SEEDS))
     for style in styles:
-        for attempt, seed in enumerate(seeds):
+        for attempt, seed in enumerate(islice(seeds, _SEEDS_PER_STYLE)):
             # A condition such as x > 2y may need other sizes than the style gives.
             world = World(Draws(setting, seed, style if attempt < 10 else Style.WIDE), RULES, work)
             work.spend(5)
             if _meets_conditions(world):
                 yield world
                 break
+        else:
+            return
 
 
 def _meets_conditions(world: World) -> bool:

@@ -68,6 +68,14 @@ def _entry(value: Quantity, row: Quantity, column: Quantity | None = None) -> ar
     return matrix[at]
 
 
+def _part(array: Quantity, index: Quantity, count: Quantity | None = None) -> Quantity:
+    """A row of a matrix, as a column; or an entry of a vector."""
+    rows, at = as_matrix(array).tolist(), balls.integer(index) - 1
+    if not 0 <= at < len(rows):
+        raise Undefined("an index lies outside its array")
+    return plain(arb_mat([[each] for each in rows[at]]))
+
+
 def _inner(one: Quantity, other: Quantity) -> arb:
     return sum(entries(_hadamard(one, other)), arb(0))
 
@@ -135,6 +143,9 @@ ON_ARRAYS: dict[str, Callable[..., Quantity]] = {
     "sqrt": lambda value: balls.power(value, arb(0.5)),
     "rank": _rank,
     "entry": _entry,
+    "part": _part,
+    "datum": lambda value: value,
+    "rest": lambda: arb(0),
     "order": _unsupported("O(·) has no value"),
     "constant": lambda: arb(0),
 }
@@ -158,13 +169,14 @@ _SEVERAL = {
     "mod": 2,
     "inner": 2,
     "constant": 0,
+    "rest": 0,
 } | {
     row.name: count
     for row in ROWS.values()
     for count in list(getattr(row.head, "_nargs", None) or ())[-1:]
     if count > 1
 }
-_ANY_NUMBER = ("max", "min", "diag", "kronecker", "hadamard", "entry")
+_ANY_NUMBER = ("max", "min", "diag", "kronecker", "hadamard", "entry", "part")
 
 
 def apply(name: str, args: list[Quantity]) -> Quantity:

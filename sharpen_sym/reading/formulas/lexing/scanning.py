@@ -28,6 +28,9 @@ _UPRIGHT_RUN = re.compile(
     r"[a-zA-Z]{2,}(?:\d[a-zA-Z\d]*|(?:\\_|[-.])[a-zA-Z]{2,}|\\_\w+)*|[a-zA-Z]", re.ASCII
 )
 _HYPERGEOMETRIC = re.compile(r"(?:\{\s*\}\s*)?_\{?(\d)\}?\s*(?:\\!)?F_(?:\{(\d)\}|(\d))")
+# A chapter is often read without the preamble that defines these.
+_FACE_MACRO = re.compile(r"\\(?:b?[mM]at(?:rix|r)?|[mM]tx|b?[vV]ect?(?:or)?|[bB]v|[bB]old|bs)")
+_TRANSPOSE_MACRO = re.compile(r"\\(?:T|[tT]rans?(?:p|pose)?)")
 _ANNOTATED = (tex.RELATIONS | tex.CONSEQUENCES) - {"⊥"}
 
 
@@ -189,6 +192,12 @@ def _other(scan: Scan, text: str, start: int) -> None:
         return scan.emit(Form.UNKNOWN, name, start)
     if command in (r"\begin", r"\end"):
         return _environment(scan, name.rstrip("*"), start)
+    if _FACE_MACRO.fullmatch(text) and scan.tape.next(scan.at) == "{":
+        return _face(scan, r"\mathbf", start)
+    if _TRANSPOSE_MACRO.fullmatch(text):
+        sign = sign_at("⊤", start, scan.at)
+        is_bare = bool(scan.found) and not scan.found[-1].sign
+        return scan.emit(Form.SCRIPT, "^", start, [sign]) if is_bare else scan.add(sign)
     if text not in tex.NAMED and scan.at in scan.tape.partners and scan.texts[scan.at] == "{":
         while scan.at < scan.end and scan.texts[scan.at] == "{":
             scan.inside(*scan.argument())

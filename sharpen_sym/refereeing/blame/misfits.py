@@ -1,0 +1,114 @@
+"""Arrays that do not fit what the document has shown of them, but do after one edit."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from sharpen_sym.model.verdict import Status
+from sharpen_sym.refereeing.blame import mending, slips
+from sharpen_sym.refereeing.scopes.context import Context
+from sharpen_sym.refereeing.scopes.links import Link
+from sharpen_sym.refereeing.symbols import facts, table
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.ranks import stem_of
+from sharpen_sym.refereeing.symbols.shapes import Nonconforming, Shapes
+from sharpen_sym.refereeing.symbols.terms import Stem, Term
+from sharpen_sym.refereeing.trying import trials
+from sharpen_sym.refereeing.trying.edit import Slip
+from sharpen_sym.refereeing.trying.judgement import Judgement, Mend
+from sharpen_sym.refereeing.trying.trials import Outcome, Question
+from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
+
+_WORK_PER_VARIANCE = 10_000
+
+
+def _shapes(groups: Sequence[Sequence[Term]], context: Context) -> Shapes | Nonconforming:
+    try:
+        (shapes := Shapes(groups, context.declared, across=False)).settle()
+    except Nonconforming as conflict:
+        return conflict
+    return shapes
+
+
+def _edited(link: Link, *kinds: Slip) -> Iterator[tuple[Mend, tuple[Term, Term]]]:
+    for side, other in ((link.right, link.left), (link.left, link.right)):
+        for edit in slips.of_kinds(side, *kinds):
+            if (term := side.meaning.term(edit.side)).has(t.Quotient) <= side.term.has(t.Quotient):
+                yield Mend(edit, side), (term, other.term)
+
+
+def against_sizes(link: Link, context: Context) -> Judgement | None:
+    """A product of arrays whose sizes were just stated."""
+    conflict = _shapes([link.terms], context)
+    if not isinstance(conflict, Nonconforming) or not isinstance(conflict.args[0], t.Times):
+        return None
+    product, one, other = conflict.args
+    now, sizes = context.ledger.paragraph, context.declared.sizes
+    stems = [stem for part in product.walk() if (stem := stem_of(part)) and stem in sizes]
+    is_fresh = all(now - context.sized.get(stem, now) <= 1 for stem in stems)
+    stated = {size for stem in stems for size in sizes[stem]} - {t.ONE}
+    if not (is_fresh and {one, other} <= stated):
+        return None
+    for mend, sides in _edited(link, Slip.TRANSPOSE, Slip.ORDER):
+        if isinstance(_shapes([sides], context), Shapes):
+            reason = f"the shapes do not conform: a size of {one!r} meets one of {other!r}"
+            return Judgement(link, Status.REFUTED, reason, mends=(mend,))
+    return None
+
+
+def against_use(link: Link, context: Context) -> Judgement | None:
+    """A matrix that the document treats as oblong, and that only this formula makes square."""
+    both = t.Plus(*link.terms)
+    oblong = context.usage.oblong - context.squared
+    if not any(each.stem.letter in oblong for each in t.symbols(both)):
+        return None
+    near = context.ledger.behind([link.right.term], laws=False)
+    defined = [(f.left, f.right) for f in near if type(f) is facts.Defines and context.is_recent(f)]
+
+    def squared(sides: tuple[Term, Term]) -> list[Stem] | None:
+        shapes = _shapes([sides, *defined], context)
+        return [s for s in shapes.squares if s.letter in oblong] if type(shapes) is Shapes else None
+
+    if not (stems := squared(link.terms)) or stems[0] in context.declared.structures:
+        return None
+    for mend, sides in _edited(link, Slip.TRANSPOSE):
+        is_its_own = table.core(mend.edit.node).text == stems[0].letter
+        if is_its_own and squared(sides) == []:
+            name = stems[0].letter
+            reason = f"the shapes conform only if {name} is square, but {name}ᵀ…{name} is inverted as if it were not"
+            return Judgement(link, Status.REFUTED, reason, mends=(mend,))
+    return None
+
+
+def _sandwiches(term: Term) -> Iterator[Term]:
+    """The A of A S A."""
+    for part in term.walk():
+        factors = part.args if isinstance(part, t.Times) else ()
+        yield from (
+            a for a, b in zip(factors, factors[2:], strict=False) if a is b and type(a) is t.Sym
+        )
+
+
+def lopsided_variance(link: Link, context: Context) -> Judgement | None:
+    """A variance is symmetric, and A S A is not if the document transposes A."""
+    head, formula = link.first.term, link.right.term
+    if not (isinstance(head, t.Covariance) and head.args[1] is head.args[2] and link.sign == "="):
+        return None
+    letters = {each.stem.letter for each in _sandwiches(formula)} & context.usage.transposed
+    if not letters or "symmetric" in f"{link.mention.words} {link.mention.rest}":
+        return None
+
+    def pose(term: Term) -> Question:
+        return Question(term, t.builtin("transpose", term))
+
+    used = [f for f in context.ledger.behind([formula], laws=False) if type(f) is facts.Defines]
+    with suppress(OutOfWork):
+        work = Work(_WORK_PER_VARIANCE)
+        result = trials.attempt(pose(formula), used, context.model, work)
+        if result.outcome is not Outcome.FAILS:
+            return None
+        edits = slips.of_kinds(link.right, Slip.TRANSPOSE)
+        own = [edit for edit in edits if table.core(edit.node).text in letters]
+        for mend in mending.mending(result, link.right, reversed(own), pose, work):
+            reason = "a variance is symmetric, but this one differs from its transpose"
+            return Judgement(link, Status.REFUTED, reason, result, mends=(mend,))
+    return None
