@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sharpen_sym.model import syntax as s
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame import malformed
@@ -16,7 +17,7 @@ from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import equations, likeness
-from sharpen_sym.refereeing.trying.edit import Slip
+from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS
 from sharpen_sym.refereeing.trying.judgement import Judgement
 
 _CHANCE = (t.Density, t.Mean, t.Covariance)
@@ -120,9 +121,12 @@ def _between(before: Judgement, after: Judgement, context: Context) -> list[Judg
     middle, ends = before.link.right, t.Plus(before.link.left.term, after.link.right.term)
     mends = [mend for each in (before, after) for mend in each.mends if mend.side is middle]
     if Status.REFUTED not in (before.status, after.status):
-        is_detour = likeness.atoms(middle.term) <= likeness.atoms(ends)
-        mends = [mend for mend in mends if is_detour or mend.edit.change.slip is Slip.SYMBOL]
-        if not mends:
+        known = (fact.right for fact in context.ledger.behind([ends], laws=False))
+        is_detour = likeness.atoms(middle.term) <= likeness.atoms(t.Plus(ends, *known))
+        mends = [mend for mend in mends if mend.edit.change.slip in OF_SYMBOLS]
+        if not (
+            mends and is_detour and likeness.is_long(s.Listed(middle.node, after.link.right.node))
+        ):
             return [before, after]
     if (across := passing(replace(after.link, left=before.link.left), context)) is None:
         return [before, after]

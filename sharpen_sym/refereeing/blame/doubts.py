@@ -20,7 +20,7 @@ from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import facts, table
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
-from sharpen_sym.refereeing.trying import likeness
+from sharpen_sym.refereeing.trying import likeness, strangers
 from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS, Slip
 from sharpen_sym.refereeing.trying.judgement import Mend
 from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
@@ -179,9 +179,9 @@ def _cancels_a_stranger(case: Case) -> bool:
     meaning, edit = case.mend.side.meaning, case.mend.edit
     added = likeness.atoms(meaning.term(edit.change.new)) - likeness.atoms(meaning.term(edit.node))
     random = case.result.world.setting.random if case.result.world else frozenset()
-    lonely = (random - likeness.atoms(case.other)).union(*likeness.lonely(case.result))
-    strangers = {each.stem for each in t.free(case.before)} & lonely
-    return case.slip in OF_SYMBOLS and not added.isdisjoint(strangers)
+    lonely = (random - likeness.atoms(case.other)).union(*strangers.lonely(case.result))
+    own = {each.stem for each in t.free(case.before)} & lonely
+    return case.slip in OF_SYMBOLS and not added.isdisjoint(own)
 
 
 def _is_binary(case: Case) -> bool:
@@ -204,8 +204,7 @@ def _changes_what_it_is_about(case: Case) -> bool:
             return False  # Words could not say much of a symbol that stands nowhere else.
         areas = (p for p in case.other.walk() if isinstance(p, t.Area) and p.args[2:])
         escaped = {area.variable.stem for area in areas}
-        # Words that make two symbols equal would not do so in one place only.
-        return bool(before - after) and not (changed & escaped)
+        return bool(changed) and not (changed & escaped)
     if likeness.operators(case.before) != likeness.operators(case.after):
         return True
     # No text sets the length of a sum or the size of a matrix to 1.

@@ -15,7 +15,7 @@ from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Structure
 from sharpen_sym.refereeing.symbols.setting import Model, Setting
 from sharpen_sym.refereeing.symbols.terms import Sym
-from sharpen_sym.refereeing.trying import likeness, trials
+from sharpen_sym.refereeing.trying import strangers, trials
 from sharpen_sym.refereeing.trying.edit import Slip
 from sharpen_sym.refereeing.trying.hearing import Hearing, keeps_covariance
 from sharpen_sym.refereeing.trying.judgement import Judgement, Mend, open_because
@@ -31,7 +31,7 @@ _SPOKEN_OF = {
 
 
 def excuse(hearing: Hearing) -> Judgement | None:
-    near = [result for result in hearing.failures[:3] if likeness.is_near(result)]
+    near = [r for r in hearing.failures[:3] if strangers.is_near(r) and not strangers.is_stuck(r)]
     for result in near[:2]:
         hearing.allow(0.5)
         if found := _another_reading(hearing, result):

@@ -1,5 +1,6 @@
 """Steps in which no edit would show a fault, so that none is sought."""
 
+import re
 from collections.abc import Callable
 
 from sharpen_sym.refereeing.scopes import cues
@@ -20,7 +21,10 @@ def _is_posed(link: Link, result: Attempt, context: Context) -> bool:
     is_consequence = is_solving(result.facts) or (
         bool(result.used) and likeness.is_long(link.tree) and not facts.head(link.left.term)
     )
-    return link.length == 1 and cues.POSED(link.mention.words) and not is_consequence
+    clause = re.split(r"\b(?:because|since|thus|hence|then|so|is given by)\b", link.mention.words)[
+        -1
+    ]
+    return link.length == 1 and cues.POSED(clause) and not is_consequence
 
 
 def _leaves_its_law(link: Link, result: Attempt, context: Context) -> bool:

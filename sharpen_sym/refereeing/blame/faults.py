@@ -16,7 +16,7 @@ from sharpen_sym.refereeing.symbols import facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.shapes import Shapes
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
-from sharpen_sym.refereeing.trying import likeness, printed, trials
+from sharpen_sym.refereeing.trying import likeness, printed, strangers, trials
 from sharpen_sym.refereeing.trying.equations import is_solving
 from sharpen_sym.refereeing.trying.hearing import REVERSED, Hearing
 from sharpen_sym.refereeing.trying.judgement import Judgement, Mend, open_because
@@ -24,7 +24,7 @@ from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
 
 _MOST_SUSPECTS = 3
-_WORLDS_FOR_EDITS = 3
+_WORK_FOR_EDITS = 16_000
 
 
 def fault(hearing: Hearing) -> Judgement | None:
@@ -173,11 +173,11 @@ def _is_worth_mending(result: Attempt) -> bool:
     if result.question.sign in ("∝", "+c") and not result.question.variables:
         return False
     if result.outcome is Outcome.FAILS:
-        return not result.is_closed and likeness.is_near(result)
+        return not result.is_closed and strangers.is_near(result)
     shows_arrays = Shapes([result.question.sides], facts.Declared(), across=False).evident
     has_no_value = result.outcome is Outcome.UNDEFINED
     has_no_value |= result.outcome is Outcome.NONCONFORMING and shows_arrays and not result.facts
-    return has_no_value and not is_solving(result.facts) and likeness.is_near(result)
+    return has_no_value and not is_solving(result.facts) and strangers.is_near(result)
 
 
 def _by_an_edit(hearing: Hearing) -> Judgement | None:
@@ -190,7 +190,11 @@ def _by_an_edit(hearing: Hearing) -> Judgement | None:
         for result in hearing.failures
         if _is_worth_mending(result) and not exemptions.is_exempt(link, result, hearing.context)
     ]
-    suspects.sort(key=lambda result: sum(map(len, likeness.lonely(result))))
+    # Facts that were never used make no other case.
+    suspects = [*{(*r.used, r.outcome, r.model.independent): r for r in suspects[::-1]}.values()][
+        ::-1
+    ]
+    suspects.sort(key=lambda result: sum(map(len, strangers.lonely(result))))
     for result, mend in _candidates(hearing, suspects[:_MOST_SUSPECTS]):
         case = doubts.Case(link, result, mend, hearing.context)
         is_copy = doubts.is_substitution(case) and not link.is_made_up
@@ -215,16 +219,16 @@ def _candidates(hearing: Hearing, suspects: list[Attempt]) -> Iterator[tuple[Att
     """The cheap edits under every set of facts, before the costly ones under any."""
     link, work = hearing.link, hearing.work
     # Sides with the same symbols are the likeliest to be a slip apart.
-    is_likely = any(not any(likeness.lonely(result)) for result in suspects)
-    hearing.allow(_WORLDS_FOR_EDITS / (1 if is_likely else 2))
+    is_likely = any(not any(strangers.lonely(result)) for result in suspects)
+    work.left = _WORK_FOR_EDITS // (1 if is_likely else 2)
     with suppress(OutOfWork):
         searches = [mending.stages(result, link.left, link.right, work) for result in suspects]
         for stage in zip(*searches, strict=True):
             for result, mends in zip(suspects, stage, strict=True):
                 yield from ((result, mend) for mend in mends)
-    hearing.allow(1)
+    work.left = _WORK_FOR_EDITS // 4
     with suppress(OutOfWork):
-        for result in suspects:
+        for result in (each for each in suspects if not strangers.is_stuck(each)):
             for name, side in _untried_definitions(hearing, result):
                 mends = mending.of_definition(result, name, side, work)
                 yield from ((result, mend) for mend in mends)

@@ -18,7 +18,7 @@ from sharpen_sym.refereeing.trying.trials import Attempt, Outcome, Question
 from sharpen_sym.refereeing.worlds.analysis import NATURAL_RANGES
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
 
-_WORK_PER_DENSITY = 40_000
+_WORK_PER_DENSITY = 60_000
 
 
 def malformed(link: Link, context: Context) -> Judgement | None:
@@ -49,21 +49,19 @@ def _stray_index(total: t.Ranged, outer: frozenset[Term], context: Context) -> T
     """The index that the term has, if it lacks that of the sum."""
     index, body, _, last = total.args
     letter = index.stem.letter[0]
-    unfolded = [body, *(fact.right for fact in context.ledger.behind([body], laws=False))]
-    spelt = (each.stem for term in unfolded for each in term.walk())
-    is_nested = any(each.args for each in t.symbols(last))
-    if is_nested or body.has(t.Blob) or any(letter in s.letter + s.below + s.above for s in spelt):
+
+    def has_index(term: Term) -> bool:
+        return any(letter in p.stem.letter + p.stem.below + p.stem.above for p in term.walk())
+
+    if any(each.args for each in t.symbols(last)) or body.has(t.Blob) or has_index(body):
         return None
-    # Data that have the sum's index everywhere else.
-    data = context.usage.data
-    own = (s for s in t.symbols(body) if data.get(s.stem.letter) == (letter,) and s.args)
-    if (
-        (datum := next(own, None))
-        and isinstance(datum.args[0], t.Sym)
-        and datum.args[0] not in outer
-        and datum.args[0] is not last
-    ):
-        return datum.args[0]
+    # Data that have the sum's index elsewhere in the document, and here that of an inner sum.
+    inner = {part.variable for part in body.walk() if isinstance(part, t.Ranged)}
+    data = (s for s in t.symbols(body) if context.usage.data.get(s.stem.letter) == (letter,))
+    if stray := next((s.args[0] for s in data if s.args and s.args[0] in inner), None):
+        return stray
+    if any(has_index(fact.right) for fact in context.ledger.behind([body], laws=False)):
+        return None
     used = [each for symbol in t.free(body) for each in symbol.args if each in t.free(body)]
     return next((each for each in reversed(used) if each not in outer and each is not last), None)
 
@@ -149,7 +147,20 @@ def _mend_of_mass(side: Side, result: Attempt, work: Work) -> Mend | None:
     def pose(density: Term) -> Question:
         return Question(mass.having(mass.args[0], density, *mass.args[2:]), t.ONE)
 
-    edits = slips.of_kinds(side, Slip.SIGN, Slip.NUMBER, Slip.POWER, Slip.ORDER, Slip.MISSING)
+    kinds = (Slip.SIGN, Slip.ORDER, Slip.POWER, Slip.NUMBER, Slip.MISSING)
+    # Of the factors that it may lack, the likely one is the Jacobian of a logarithm.
+    edits = sorted(
+        (
+            edit
+            for edit in slips.of_kinds(side, *kinds)
+            if edit.change.slip is not Slip.MISSING
+            or (
+                not edit.path
+                and side.meaning.term(edit.side) is t.Quotient(side.term, mass.args[0])
+            )
+        ),
+        key=lambda edit: kinds.index(edit.change.slip),
+    )
     mends = mending.mending(result, side, edits, pose, work)
     atoms = likeness.atoms(side.term)
     return next((m for m in mends if likeness.atoms(side.meaning.term(m.edit.side)) == atoms), None)

@@ -15,6 +15,7 @@ from sharpen_sym.refereeing.trying.edit import Path
 class Material:
     naming: Naming
     symbols: Sequence[Node]
+    sizes: Sequence[Node]  # those of the symbols that count something
     indices: Sequence[Node]
     terms: Sequence[Node]  # of the other side
     has_arrays: bool
@@ -59,7 +60,8 @@ def material_of(
     side: Node, other: Node, naming: Naming, has_arrays: bool, sizes: Sequence[str] = ()
 ) -> Material:
     both = s.Listed(side, other)
-    symbols = dict.fromkeys((*_symbols(both, naming), *(s.Letter(text=size) for size in sizes)))
+    counts = [s.Letter(text=size) for size in sizes]
+    symbols = dict.fromkeys((*_symbols(both, naming), *counts))
     scripts = (
         part for node in both.walk() if type(node) is s.Sub for part in script_parts(node.args[1])
     )
@@ -73,4 +75,4 @@ def material_of(
     long = (node for node in other.walk() if other is not side and len(table.letters(node)) > 2)
     # A density may be the very copy that is wrong.
     carried = frozenset(node for node in long if not _is_density(node, naming))
-    return Material(naming, list(symbols), indices, unsigned, has_arrays, carried)
+    return Material(naming, list(symbols), counts, indices, unsigned, has_arrays, carried)

@@ -14,17 +14,18 @@ from sharpen_sym.refereeing.symbols.terms import Stem, Term
 from sharpen_sym.refereeing.trying import trials
 from sharpen_sym.refereeing.trying.edit import Edit, Slip
 from sharpen_sym.refereeing.trying.judgement import Mend
-from sharpen_sym.refereeing.trying.likeness import is_idle, lonely, orders
+from sharpen_sym.refereeing.trying.likeness import is_idle, orders
+from sharpen_sym.refereeing.trying.strangers import is_stuck, lonely
 from sharpen_sym.refereeing.trying.trials import Attempt, Outcome, Question
 from sharpen_sym.refereeing.worlds.frame import Work
 
 _RESHAPING = (Slip.TRANSPOSE, Slip.ORDER, Slip.READING)
-_STAGES = (
+_OF_FORM = (
     (Slip.SIGN, Slip.TRANSPOSE),
     (Slip.NUMBER, Slip.POWER, Slip.ORDER, Slip.FUNCTION, Slip.EXTRA),
-    (Slip.INDEX, Slip.SYMBOL),
-    (Slip.MISSING,),
 )
+_OF_SYMBOLS = ((Slip.INDEX, Slip.SYMBOL), (Slip.MISSING,))
+_STAGES = (*_OF_FORM, *_OF_SYMBOLS)
 _EDIT_COST = 4
 CONFIRMATION = 100_000
 Posing = Callable[[Term], Question]
@@ -103,18 +104,25 @@ def by_reading(result: Attempt, left: Side, right: Side, work: Work) -> Iterator
 def stages(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Iterator[Mend]]:
     """Edits of signs, numbers and powers are few and telling, so they come first."""
     strangers = set().union(*lonely(result))
-    sides = [(*each, [*slips.edits(each[0].node, each[1])]) for each in _sides(result, left, right)]
+    sides = {side: (material, pose) for side, material, pose in _sides(result, left, right)}
+    edits: dict[Side, list[Edit]] = {}
+    # A symbol that cannot cancel must be brought in or, if each side has one, exchanged.
+    useful = (
+        _OF_SYMBOLS[:1] if all(lonely(result)) else _OF_SYMBOLS if is_stuck(result) else _STAGES
+    )
 
-    def stage(kinds: Sequence[Slip]) -> Iterator[Mend]:
-        for side, _, pose, edits in sides:
-            chosen = (edit for edit in edits if edit.change.slip in kinds)
-            if strangers and kinds in _STAGES[-2:]:
+    def stage(kinds: Sequence[Slip], side: Side) -> Iterator[Mend]:
+        if kinds in useful and side in sides:
+            material, pose = sides[side]
+            if side not in edits:
+                edits[side] = [*slips.edits(side.node, material)]
+            chosen = (edit for edit in edits[side] if edit.change.slip in kinds)
+            if strangers and kinds in _OF_SYMBOLS:
                 chosen = (edit for edit in chosen if _moves(edit, side, strangers))
             yield from mending(result, side, chosen, pose, work)
 
-    # If each side has a symbol of its own, only an exchange of symbols can mend the step.
-    is_exchange = all(lonely(result))
-    return (stage(() if is_exchange and Slip.SYMBOL not in kinds else kinds) for kinds in _STAGES)
+    yield from (stage(kinds, side) for side in (right, left) for kinds in _OF_FORM)
+    yield from (stage(kinds, side) for kinds in _OF_SYMBOLS for side in (right, left))
 
 
 def of_definition(result: Attempt, name: Term, side: Side, work: Work) -> Iterator[Mend]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame import mending, slips
@@ -9,6 +10,7 @@ from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import facts, table
 from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.facts import Declared, Rank
 from sharpen_sym.refereeing.symbols.ranks import stem_of
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming, Shapes
 from sharpen_sym.refereeing.symbols.terms import Stem, Term
@@ -21,9 +23,9 @@ from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
 _WORK_PER_VARIANCE = 10_000
 
 
-def _shapes(groups: Sequence[Sequence[Term]], context: Context) -> Shapes | Nonconforming:
+def _shapes(groups: Sequence[Sequence[Term]], declared: Declared) -> Shapes | Nonconforming:
     try:
-        (shapes := Shapes(groups, context.declared, across=False)).settle()
+        (shapes := Shapes(groups, declared, across=False)).settle()
     except Nonconforming as conflict:
         return conflict
     return shapes
@@ -38,7 +40,7 @@ def _edited(link: Link, *kinds: Slip) -> Iterator[tuple[Mend, tuple[Term, Term]]
 
 def against_sizes(link: Link, context: Context) -> Judgement | None:
     """A product of arrays whose sizes were just stated."""
-    conflict = _shapes([link.terms], context)
+    conflict = _shapes([link.terms], context.declared)
     if not isinstance(conflict, Nonconforming) or not isinstance(conflict.args[0], t.Times):
         return None
     product, one, other = conflict.args
@@ -49,7 +51,7 @@ def against_sizes(link: Link, context: Context) -> Judgement | None:
     if not (is_fresh and {one, other} <= stated):
         return None
     for mend, sides in _edited(link, Slip.TRANSPOSE, Slip.ORDER):
-        if isinstance(_shapes([sides], context), Shapes):
+        if isinstance(_shapes([sides], context.declared), Shapes):
             reason = f"the shapes do not conform: a size of {one!r} meets one of {other!r}"
             return Judgement(link, Status.REFUTED, reason, mends=(mend,))
     return None
@@ -59,13 +61,17 @@ def against_use(link: Link, context: Context) -> Judgement | None:
     """A matrix that the document treats as oblong, and that only this formula makes square."""
     both = t.Plus(*link.terms)
     oblong = context.usage.oblong - context.squared
-    if not any(each.stem.letter in oblong for each in t.symbols(both)):
+    matrices = {
+        s.stem: Rank.MATRIX for s in t.symbols(both) if s.stem.letter in oblong and s.stem.arity < 2
+    }
+    if not matrices:
         return None
+    declared = replace(context.declared, ranks=matrices | context.declared.ranks)
     near = context.ledger.behind([link.right.term], laws=False)
     defined = [(f.left, f.right) for f in near if type(f) is facts.Defines and context.is_recent(f)]
 
     def squared(sides: tuple[Term, Term]) -> list[Stem] | None:
-        shapes = _shapes([sides, *defined], context)
+        shapes = _shapes([sides, *defined], declared)
         return [s for s in shapes.squares if s.letter in oblong] if type(shapes) is Shapes else None
 
     if not (stems := squared(link.terms)) or stems[0] in context.declared.structures:
@@ -103,7 +109,8 @@ def lopsided_variance(link: Link, context: Context) -> Judgement | None:
     used = [f for f in context.ledger.behind([formula], laws=False) if type(f) is facts.Defines]
     with suppress(OutOfWork):
         work = Work(_WORK_PER_VARIANCE)
-        result = trials.attempt(pose(formula), used, context.model, work)
+        others = frozenset(each.stem.letter for each in t.symbols(formula)) - letters
+        result = trials.attempt(pose(formula), used, replace(context.model, symmetric=others), work)
         if result.outcome is not Outcome.FAILS:
             return None
         edits = slips.of_kinds(link.right, Slip.TRANSPOSE)

@@ -14,6 +14,7 @@ from sharpen_sym.refereeing.trying import likeness
 from sharpen_sym.refereeing.trying.edit import Edit, Path, Slip
 from sharpen_sym.refereeing.trying.judgement import Mend
 
+_FEWEST_KEPT = 4  # symbols and numbers
 Run = Sequence[Node]
 _RUNS = (s.Terms, s.Juxtaposed, s.Infix)
 # What stands in these is not a value on its own.
@@ -48,9 +49,9 @@ class Narrowing:
     def __init__(self, link: Link) -> None:
         self.link = link
         self.grafts: list[tuple[Run, Run]] = []
-        self.whole = self._grafted(link.left.node, link.right.node)
+        self.left, right = (side.meaning.in_factors(side.node) for side in (link.left, link.right))
+        self.right = self._grafted(self.left, right)
         self.paths: tuple[Path, Path] = ((), ())
-        self.left, self.right = link.left.node, self.whole
         while self._descend():
             pass
 
@@ -83,7 +84,7 @@ class Narrowing:
         if not (is_monotone and _are_parallel(one, other) and len(one.args) == len(other.args)):
             return False
         differing = [k for k, arg in enumerate(one.args) if arg != other.args[k]]
-        # A bracket's list, a row and the limits of a sum stay with what they belong to.
+        # The limits of a sum, a name and a list of arguments stay with what they belong to.
         if len(differing) != 1 or (isinstance(one, s.Big | s.Integral) and differing[0] < 2):
             return False
         (k,) = differing
@@ -100,10 +101,11 @@ class Narrowing:
     def part(self) -> Link | None:
         """The step that is left, if the sides have much in common and it is another."""
         link = self.link
-        sizes = [[sum(map(likeness.leaves, run)) for run in graft] for graft in self.grafts]
-        kept = likeness.leaves(link.right.node) - sum(right for _, right in sizes)
-        taken = sum(map(min, sizes))
-        if self.left == self.right or not (self.grafts or self.paths[0]) or kept < max(taken, 4):
+        taken = sum(likeness.leaves(node) for _, others in self.grafts for node in others)
+        kept = likeness.leaves(link.right.node) - taken
+        if not all(ones and others for ones, others in self.grafts):
+            return None  # What has come or gone may have been moved into the rest.
+        if self.left == self.right or not (self.grafts or self.paths[0]) or kept < _FEWEST_KEPT:
             return None
         left, right = link.left.edited(self.left), link.right.edited(self.right)
         return replace(link, left=left, right=right, position=1, is_made_up=bool(self.grafts))
@@ -112,8 +114,12 @@ class Narrowing:
         """As an edit of the whole step, unless a graft could have taken up what it changes."""
         is_right = mend.side is part.right
         edit = replace(mend.edit, path=(*self.paths[is_right], *mend.edit.path))
-        if self.grafts and not (edit.change.slip is Slip.TRANSPOSE or self._is_apart(edit)):
-            return None
+        if self.grafts:
+            other = part.left if is_right else part.right
+            mended = mend.side.meaning.term(mend.edit.side)
+            is_copy = likeness.ordered(mended) == likeness.ordered(other.term)
+            if not (is_copy and (edit.change.slip is Slip.TRANSPOSE or self._is_apart(edit))):
+                return None
         return Mend(edit, self.link.right if is_right else self.link.left)
 
     def _is_apart(self, edit: Edit) -> bool:

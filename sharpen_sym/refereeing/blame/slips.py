@@ -67,6 +67,7 @@ def _numbers(node: Node, material: Material) -> Iterator[Change]:
         for other in dict.fromkeys([n + 1, n - 1, 2 * n, n // 2, n * n, n + 2, n - 2, 1, 2, 6, 24]):
             if other > 0 and other != n:
                 yield Change(Slip.NUMBER, s.Number(text=str(other)), [str(other)])
+        yield from (Change(Slip.NUMBER, size, [size]) for size in material.sizes if n == 1)
 
 
 def _powers(node: Node, material: Material) -> Iterator[Change]:

@@ -81,14 +81,11 @@ def fact_of(
     return Equals(head, right, place, words) if is_open else None
 
 
-def _is_a_law(fact: Fact) -> bool:
-    return isinstance(fact.left, t.Density)
-
-
 def lifetime(fact: Fact, link: Link) -> Lasts:
     mention = link.mention
     # What E(X) or f(4) came to in one section or example says nothing of the next.
-    is_formula = type(fact) is Defines and not is_value(fact) and not _is_a_law(fact)
+    is_formula = type(fact) is Defines and not is_value(fact) and type(fact.left) is not t.Density
+    is_formula &= link.sign == "=:" or link.left.node.span <= link.right.node.span  # unlike Ax = b
     if is_formula and (mention.math.display or fact.right.args[1:]):
         return Lasts.DOCUMENT
     is_case = cues.HYPOTHETICAL(mention.lately)

@@ -96,7 +96,8 @@ def _special(head: Node, args: list[Term], naming: Naming) -> Term | None:
         known = t.builtin(vocabulary.BESSEL[name], naming.term(head.args[1]), *args)
         return known if usage.says("bessel") else None
     function, word = vocabulary.SPECIAL.get((name, len(args)), (None, ""))
-    if function is None or head != core(head) or name in usage.own:
+    # In a formula, the usual meaning of a letter that the author has described does no harm.
+    if function is None or head != core(head) or (name in usage.own and not t.Plus(*args).has(Sym)):
         return None
     stated = usage.says(word) or (function == "beta" and "Γ" in table.letters(naming.tree))
     return t.builtin(function, *args) if stated else None

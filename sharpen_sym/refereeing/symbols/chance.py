@@ -194,6 +194,20 @@ def moment(head: Node, inner: Node, naming: Naming) -> Term | None:
     return None
 
 
+def is_bare_mean(node: Node, following: Node, naming: Naming) -> bool:
+    """Whether a plain E with no bracket takes the mean of what follows, as in E_q log p and E X."""
+    if core(node).text != "E" or type(node) not in (s.Letter, s.Sub):
+        return False
+    if isinstance(_script(node), s.Applied | s.Chain | s.Given):
+        return True
+    is_operand = isinstance(following, s.Big | s.Operation) or core(following).text in (
+        *"XYZ",
+        "||",
+    )
+    is_matrix = "E" in naming.usage.transposed or any(map(table.is_bold, naming.tree.walk()))
+    return is_operand and not is_matrix and naming.usage.says("expect|mean|varian")
+
+
 def _weights(script: Node, naming: Naming) -> Term | None:
     """The density that a subscript of E or an argument of KL names."""
     match script:
@@ -249,6 +263,9 @@ def information(head: Node, inner: Node, naming: Naming) -> Term | None:
         return None
     if not all(table.is_name(part) and core(part).text in "UVWXYZ" for part in parts):
         return None
+    if name == "I" and isinstance(inner, s.Given) and len(pair := table.items(inner.args[0])) == 2:
+        given = table.items(inner.args[1])
+        return t.minus(entropy(pair[:1], given), entropy(pair[:1], [pair[1], *given]))
     if name == "H" or (name == "h" and naming.usage.says("entrop")):
         return entropy(*split_given(inner))
     if name == "I" and len(parts) == 2 and isinstance(inner, s.Listed):

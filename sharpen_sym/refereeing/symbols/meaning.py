@@ -112,9 +112,18 @@ class Meaning(Naming):
                 return self._scripted(node)
         return None
 
-    def _factors(self, nodes: Iterable[Node]) -> Iterable[Term]:
-        for term in map(self.term, nodes):
+    def _factors(self, nodes: Sequence[Node]) -> Iterable[Term]:
+        starts = [
+            k for k, node in enumerate(nodes[:-1]) if chance.is_bare_mean(node, nodes[k + 1], self)
+        ]
+        for term in map(self.term, nodes[: starts[0]] if starts else nodes):
             yield from term.args if isinstance(term, t.Times) and not term.name else (term,)
+        if starts:  # It reaches up to the next, unless that follows at once.
+            start = starts[0]
+            end = next((k for k in starts[1:] if k - 1 not in starts), len(nodes))
+            body = s.Juxtaposed(*nodes[start + 1 : end]) if end > start + 2 else nodes[start + 1]
+            yield self.term(s.Operation(nodes[start], body))
+            yield from self._factors(nodes[end:])
 
     def _is_dot_product(self, factors: Sequence[Node]) -> bool:
         """As βx is, in a document that transposes neither vector."""
@@ -219,6 +228,18 @@ class Meaning(Naming):
         is_free = table.letters(below) and table.letters(below).isdisjoint(table.letters(array))
         return entry.args if entry and is_entry and is_free else ()
 
+    def in_factors(self, node: Node) -> Node:
+        """With each name that stands before a bracket, and is not called, as a factor."""
+        node = (
+            s.Juxtaposed(*split, span=node.span) if (split := self._split_product(node)) else node
+        )
+        args = [self.in_factors(arg) for arg in node.args]
+        if isinstance(node, s.Juxtaposed):
+            args = [
+                part for arg in args for part in (arg.args if type(arg) is s.Juxtaposed else [arg])
+            ]
+        return node if self.symbol(node) else node.having(*args)
+
     def _split_product(self, node: Node) -> tuple[Node, Node] | None:
         """In `c[F]_a^b` and `n(n - 1)!` the scripts belong to the bracket alone."""
         if isinstance(node, s.Applied):
@@ -226,7 +247,12 @@ class Meaning(Naming):
         if not isinstance(node, s.Sub | s.Sup | s.Postfix):
             return None
         inner = self._split_product(node.args[0])
-        return inner and (inner[0], node.having(inner[1], *node.args[1:]))
+        return inner and (
+            inner[0],
+            type(node)(
+                inner[1], *node.args[1:], text=node.text, span=(inner[1].span[0], node.span[1])
+            ),
+        )
 
     def _is_unit(self, number: Node, word: Node) -> bool:
         """As in 1.25 bits."""

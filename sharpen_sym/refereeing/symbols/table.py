@@ -149,7 +149,7 @@ def _note(node: Node, usage: Usage) -> None:
         case s.Sup((base, exponent)) if exponent.text in ("T", "⊤", "′"):
             usage.transposed.add(core(base).text)
         case s.Sup((s.Bracket((s.Juxtaposed((s.Sup((first, top)), *_, last)),)), s.Signed())):
-            if first == last and is_name(first) and top.text in ("T", "⊤", "′"):
+            if first == last and core(first).text.isupper() and top.text in ("T", "⊤", "′"):
                 usage.oblong.add(core(first).text)
         case s.Terms((s.Number(text="1"), s.Signed((s.Letter(text="π"),)))):
             usage.own.add("π")

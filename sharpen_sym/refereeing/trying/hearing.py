@@ -13,7 +13,7 @@ from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.setting import Model
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym
-from sharpen_sym.refereeing.trying import grounds, likeness, trials
+from sharpen_sym.refereeing.trying import grounds, strangers, trials
 from sharpen_sym.refereeing.trying.equations import is_solving, solutions
 from sharpen_sym.refereeing.trying.judgement import Judgement, open_because
 from sharpen_sym.refereeing.trying.printed import Worked
@@ -51,6 +51,8 @@ def question_of(link: Link) -> Question:
         return Question(left, right, sign)
     head = link.first.term
     head = facts.named(head.args[0] if head.name in ("ln", "any log") else head)
+    if isinstance(head, t.Pdf) and isinstance(head.args[0], Sym):
+        return Question(left, right, sign, head.args[:1])
     count = len(head.args[1].args) if isinstance(head, t.Density) else 1
     arguments = [each for each in facts.arguments(head) if isinstance(each, Sym)]
     # A likelihood is proportional in what it is given.
@@ -139,7 +141,7 @@ class Hearing:
             self.failures.append(result)
             if (result.is_closed or result.outcome is Outcome.COSTLY) and not used:
                 break
-            if likeness.is_near(result) and (found := self._on_a_guess(result)):
+            if strangers.is_near(result) and (found := self._on_a_guess(result)):
                 return found
         return None
 

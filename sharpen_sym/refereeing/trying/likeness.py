@@ -3,10 +3,8 @@
 from collections import Counter
 
 from sharpen_sym.model import syntax as s
-from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
-from sharpen_sym.refereeing.trying.trials import Attempt
+from sharpen_sym.refereeing.symbols.terms import Sym, Term
 
 # Two formulas with so many symbols and numbers are not one slip apart by chance.
 _LONG = 6
@@ -80,31 +78,3 @@ def _flat(term: Term, kind: type[Term]) -> list[Term]:
     return (
         [part for arg in term.args for part in _flat(arg, kind)] if type(term) is kind else [term]
     )
-
-
-def lonely(result: Attempt) -> tuple[set[Stem], set[Stem]]:
-    """The free symbols that only the left side depends on, and those of the right."""
-    if result.world is None or result.question.sign != "=":
-        return set(), set()
-    setting = result.world.setting
-    given = {
-        facts.head(f.left)
-        for f in result.facts
-        if type(f) is facts.Defines and type(f.right) is not t.Solved
-    }
-    given |= {part.variable.stem for part in setting.parts if isinstance(part, t.Binder)}
-    given |= {*setting.indices, *setting.lengths, *setting.random}
-
-    def stems(side: Term) -> set[Stem]:
-        parts = setting.unfolded(setting.values[side].right if side in setting.values else side)
-        found = {part.stem for part in parts if isinstance(part, Sym | t.Blob)} - given
-        return {stem._replace(arity=0) for stem in found if stem.letter != "I"}
-
-    left, right = map(stems, result.question.sides)
-    return left - right, right - left
-
-
-def is_near(result: Attempt) -> bool:
-    """One edit brings in few symbols, and few others cancel."""
-    fewer, more = sorted(map(len, lonely(result)))
-    return fewer + more <= 2 or (not fewer and more <= 2 + 2 * len(result.used))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
+from operator import mul
 
 from flint import arb, arb_mat
 
@@ -113,13 +114,14 @@ def _observed(frame: Frame, law: Term, seen: Sequence[Term]) -> tuple[Frame, Obs
     inner = _opened(frame, law, frozenset(variable.stem for variable in slots))
     for variable, value in slots.items():
         inner = inner.with_value(variable, value)
+    events = _events(seen)
 
     def likelihood(at: Frame) -> Quantity:
-        factors = [at.number(each) for each in _events(seen)]
+        factors = [at.number(each) for each in events]
         for variable, value in slots.items():
             pdf = named.stated(at, facts.Follows, variable) if law is t.JOINT else None
             factors.append(at.number(pdf) if pdf else unnamed.weigher(at, variable)(value))
-        return reduce(arb.__mul__, factors, arb(1))
+        return reduce(mul, factors) if factors else arb(1)
 
     return inner, likelihood
 
@@ -172,6 +174,23 @@ def _reciprocal(chance: Quantity) -> arb:
     return 1 / balls.number(chance)
 
 
+def _once(rule: Callable[[Frame, Term], Quantity]) -> Callable[[Frame, Term], Quantity]:
+    """Inside another mean, what is given takes the same few values again and again."""
+
+    def remembered(frame: Frame, term: Term) -> Quantity:
+        reach, kept = frame.world.setting.reach(term), frame.world.kept
+        values = {symbol: value for symbol, value in frame.bound.items() if symbol.stem in reach}
+        if frame.shifts or frame.world.pending:
+            return rule(frame, term)
+        key = (term, frame.law, frozenset((symbol, id(value)) for symbol, value in values.items()))
+        if key not in kept:
+            kept[key] = rule(frame, term), values  # While the values live, so do their ids.
+        found: Quantity = kept[key][0]
+        return found
+
+    return remembered
+
+
 def _mean(frame: Frame, term: Term) -> Quantity:
     value = _expected(frame, *term.args)
     is_sure = term.name == "chance" and any(balls.number(value).contains(end) for end in (0, 1))
@@ -218,4 +237,9 @@ def _pdf(frame: Frame, term: Term) -> Quantity:
     return frame.value(law.density)
 
 
-RULES: Rules = {t.Mean: _mean, t.Covariance: _covariance, t.Density: _density, t.Pdf: _pdf}
+RULES: Rules = {
+    t.Mean: _once(_mean),
+    t.Covariance: _once(_covariance),
+    t.Density: _once(_density),
+    t.Pdf: _pdf,
+}

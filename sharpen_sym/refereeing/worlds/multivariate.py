@@ -51,7 +51,7 @@ def _wishart(value: arb_mat, parameters: list[Quantity]) -> arb:
     spread = balls.square(balls.multiply(balls.inverse(scale), value)).trace()
     kernel = (df - size - 1) * value.det().log() - spread
     volume = df * (size * arb(2).log() + scale.det().log())
-    gammas = (((df - k) / 2).lgamma() for k in range(size))
+    gammas = (abs(((df - k) / 2).gamma()).log() for k in range(size))  # df may be drawn too small
     return (kernel - volume) / 2 - sum(gammas, size * (size - 1) * arb.pi().log() / 4)
 
 

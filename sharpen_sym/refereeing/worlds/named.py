@@ -19,7 +19,8 @@ ANY_DEGREE = 99
 
 def stated(frame: Frame, kind: type, variable: Term) -> Term | None:
     """The law, mean or variance that the text gives to this variable."""
-    for fact in frame.world.setting.laws.get((kind, t.as_variable(variable).stem), ()):
+    given = frame.world.setting.laws
+    for fact in given.get((kind, t.as_variable(variable).stem), ()) if given else ():
         is_same = ("hat" in fact.left.stem.marks) == ("hat" in variable.stem.marks)
         if is_same and (sides := frame.instance(fact, variable)):
             frame.world.used[fact] = None
