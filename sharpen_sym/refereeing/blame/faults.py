@@ -194,7 +194,7 @@ def _by_an_edit(hearing: Hearing) -> Judgement | None:
     suspects = [*{(*r.used, r.outcome, r.model.independent): r for r in suspects[::-1]}.values()][
         ::-1
     ]
-    suspects.sort(key=lambda result: sum(map(len, strangers.lonely(result))))
+    suspects.sort(key=lambda r: (strangers.is_stuck(r), sum(map(len, strangers.lonely(r)))))
     for result, mend in _candidates(hearing, suspects[:_MOST_SUSPECTS]):
         case = doubts.Case(link, result, mend, hearing.context)
         is_copy = doubts.is_substitution(case) and not link.is_made_up

@@ -27,6 +27,7 @@ _OF_FORM = (
 _OF_SYMBOLS = ((Slip.INDEX, Slip.SYMBOL), (Slip.MISSING,))
 _STAGES = (*_OF_FORM, *_OF_SYMBOLS)
 _EDIT_COST = 4
+_FEW_FACTS = 2
 CONFIRMATION = 100_000
 Posing = Callable[[Term], Question]
 
@@ -54,7 +55,8 @@ def _may_hold(question: Question, result: Attempt, edit: Edit, work: Work) -> bo
     # Another reading may have other shapes, and so needs worlds of its own.
     is_reshaped = edit.change.slip is Slip.READING and result.outcome is Outcome.NONCONFORMING
     if result.world is None or is_reshaped:
-        return trials.attempt(question, result.facts, result.model, work, wanted=1).holds
+        is_cheap = len(result.facts) <= _FEW_FACTS
+        return is_cheap and trials.attempt(question, result.facts, result.model, work, 1).holds
     try:
         result.world.is_rough = True
         return trials.answer(result.world, question)
@@ -106,10 +108,8 @@ def stages(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Ite
     strangers = set().union(*lonely(result))
     sides = {side: (material, pose) for side, material, pose in _sides(result, left, right)}
     edits: dict[Side, list[Edit]] = {}
-    # A symbol that cannot cancel must be brought in or, if each side has one, exchanged.
-    useful = (
-        _OF_SYMBOLS[:1] if all(lonely(result)) else _OF_SYMBOLS if is_stuck(result) else _STAGES
-    )
+    # If each side has a symbol of its own, or one cannot cancel, only an exchange can mend it.
+    useful = _OF_SYMBOLS[:1] if all(lonely(result)) or is_stuck(result) else _STAGES
 
     def stage(kinds: Sequence[Slip], side: Side) -> Iterator[Mend]:
         if kinds in useful and side in sides:

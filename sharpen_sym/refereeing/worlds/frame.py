@@ -90,9 +90,13 @@ class Frame:
         found = self.memo.get(term)
         if found is None:
             world = self.world
-            setting = world.setting
-            if self.parent and self.changed.isdisjoint(setting.reach(term)):
-                found = self.parent.value(term)
+            setting, home = world.setting, self
+            if home.parent:
+                reach = setting.reach(term)
+                while home.parent and home.changed.isdisjoint(reach):
+                    home = home.parent
+            if home is not self:
+                found = home.value(term)
             elif term in setting.values and term not in world.pending:
                 world.used[setting.values[term]] = None
                 world.pending.add(term)
