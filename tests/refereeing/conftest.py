@@ -47,7 +47,7 @@ class Referee:
 
     def assert_refuted(self, passage, posed=0, **options):
         """What was meant holds, and what was typed has one fault, on the line of the slip."""
-        self.assert_holds(SLIP.sub(r"\1", passage), posed, **options)
+        self.assert_holds(self.meant(passage), posed, **options)
         faults = self.faults(self.typed(passage), **options)
         assert [f.place.line for f in faults] == [passage.partition("«")[0].count("\n") + 1]
         return faults[0]
@@ -57,6 +57,10 @@ class Referee:
         fault = self.assert_refuted(passage, posed, **options)
         self.assert_holds(self.fixed(self.typed(passage), fault), posed, **options)
         return fault
+
+    @staticmethod
+    def meant(passage):
+        return SLIP.sub(r"\1", passage)
 
     @staticmethod
     def typed(passage):

@@ -5,7 +5,7 @@ import pytest
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.refereeing import check_documents
-from sharpen_sym.refereeing.blame import doubts, patches
+from sharpen_sym.refereeing.blame import doubts, exemptions, patches
 from sharpen_sym.refereeing.trying.edit import Slip
 
 SLIPS = [
@@ -156,30 +156,30 @@ DOUBTED = {
     "_is_binary": r"As $z$ is binary, \[ (z + c)^2 = z + 2zc + c^2 \]",
     "_is_loose_notation": r"\[ (a \pm b)^2 - a^2 = b^2 - 2 (\pm a) b \]",
     "_borrows_a_number": r"Let $c = 7$. \[ (a + 2)(a + 5) = a^2 + a + 3 + c \]",
-    "_cancels_a_stranger": r"\[ a + 1 = b (a / b) + 1 + r \]",
     "_is_an_approximation": r"\[ \ln(1 + h) \approx h^2 \]",
     "_moves_an_event": r"\[ P(X^2 \le Y) = 1 - P(X > Y) \]",
     "_leaves_its_law": r"Let $W \sim \mathrm{Exp}(r)$. Once truncated, \[ E[W] = \frac{2}{r} \]",
     "_guesses_a_range": r"Let $g(t) = t e^{-at}$. Then \[ \int g(t) \, dt = \frac{2}{a^2} \]",
     "_states_a_law": r"With a flat prior, \[ p(u \mid w) \propto p(w \mid u) \]",
-    "_changes_parameters": r"""\[ g(a, v^2) = a \ln v^2 + \frac{a^2}{v^2} \]
-        and hence \[ g(a, w) = -a \ln w + a^2 w \]""",
-    "_rests_on_another_case": r"""\section{One} \[ g(4) = a^2 + 2ab + b^2 \]
-        \section{Two} \[ v = g(4) + c = (a - b)^2 + c \]""",
-    "_drops_what_is_unknown": r"\[ 3 a + 3 b = 3 (a \wedge 7) + b + 2 b \]",
-    "_escapes_a_value": r"""\[ w = E[UV] - E[U] E[V] \] \[ \mathrm{Cov}(U, V) = a + b \]
-        \[ r = \mathrm{Corr}(U, V) = \frac{w}{\sqrt{\Var(U) \Var(V)}} \]""",
-    "_changes_what_it_is_about": r"\[ (a + m)^2 - b = a^2 + 2am + m^2 \]",
+    "_changes_parameters": r"""\begin{proof} \[ g(a, v^2) = a \ln v^2 + \frac{a^2}{v^2} \]
+        By the precision, \[ g(a, w) = -a \ln w + a^2 w \] \end{proof}""",
+    "_lists_cases": r"\[ \frac{u - m}{s} = z \quad \text{and} \quad \frac{u - m}{s} = -z \]",
+    "_renames_a_variable": r"\[ p(u, w = w_0) / p(w_0) = p(u, w = w_0) / \int p(u, w = w_0) du \]",
+    "_states_anew": r"""\[ h = a^2 + ab + b^2 \] Hence \[ h = a^2 + ab + a^2 \]""",
+    "_changes_what_it_is_about": r"\[ (a + m)^2 - b (1 + b) = a^2 + 2am + m^2 \]",
     "_defines_anew": r"""\[ s = \frac1n \sum_i (x_i-m)^2 \]
         Alternatively, \[ s = \frac1{n-1} \sum_i (x_i-m)^2 \]""",
 }
 
 
-@pytest.mark.parametrize("doubt", doubts.DOUBTS, ids=lambda doubt: doubt.__name__)
+@pytest.mark.parametrize(
+    "doubt", [*exemptions.EXEMPTIONS, *doubts.DOUBTS], ids=lambda doubt: doubt.__name__
+)
 def test_each_doubt_keeps_a_step_open(referee, monkeypatch, doubt):
     text = DOUBTED[doubt.__name__]
     referee.assert_open(text)
-    monkeypatch.setattr(doubts, "DOUBTS", tuple(each for each in doubts.DOUBTS if each != doubt))
+    for module, name in ((doubts, "DOUBTS"), (exemptions, "EXEMPTIONS")):
+        monkeypatch.setattr(module, name, [each for each in getattr(module, name) if each != doubt])
     assert referee.faults(text)
 
 
@@ -236,6 +236,10 @@ ILL_FORMED = {
     "but its term has": r"\[ s = \sum_{j=1}^m w_i^2 \] \[ t = \sum_{i=1}^m w_i \]",
     "do not conform": r"""Let $U \in \mathbb{R}^{m \times k}$ and $v \in \mathbb{R}^m$, and
         \[ w = U v \]""",
+    "only if Z is square": r"""With $M = (Z^\top W Z)^{-1}$, the estimate is \[ b = M Z W u \]""",
+    "a variance is symmetric": r"""As $\mathbf{G}^\top$ is known,
+        \[ \Var(\mathbf{u}) = \mathbf{GSG} \]""",
+    "has k and no i": r"For data $u_i$, \[ L = \prod_{i=1}^n \sum_{k=1}^m (u_k - c)^2 \]",
     "mass is not 1": r"The exponential density is \[ f(t) = \lambda e^{-t/\lambda} \]",
 }
 

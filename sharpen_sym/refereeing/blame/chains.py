@@ -124,8 +124,11 @@ def _between(before: Judgement, after: Judgement, context: Context) -> list[Judg
         known = (fact.right for fact in context.ledger.behind([ends], laws=False))
         is_detour = likeness.atoms(middle.term) <= likeness.atoms(t.Plus(ends, *known))
         mends = [mend for mend in mends if mend.edit.change.slip in OF_SYMBOLS]
+        is_close = any(m.edit.change.slip in OF_SYMBOLS for j in (before, after) for m in j.mends)
         if not (
-            mends and is_detour and likeness.is_long(s.Listed(middle.node, after.link.right.node))
+            is_close
+            and is_detour
+            and likeness.is_long(s.Listed(middle.node, after.link.right.node))
         ):
             return [before, after]
     if (across := passing(replace(after.link, left=before.link.left), context)) is None:

@@ -20,7 +20,7 @@ from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import facts, table
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
-from sharpen_sym.refereeing.trying import likeness, strangers
+from sharpen_sym.refereeing.trying import likeness
 from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS, Slip
 from sharpen_sym.refereeing.trying.judgement import Mend
 from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
@@ -65,7 +65,7 @@ def _only_reorders(case: Case) -> bool:
     """a + b = b - a is an equation to solve, unless it is a step among others."""
     is_same = likeness.ordered(case.after) == likeness.ordered(case.other)
     is_named = any(type(side.node) is s.Applied for side in (case.link.left, case.link.right))
-    is_short = not likeness.is_long(case.mend.side.node)
+    is_short = not (likeness.is_long(case.mend.side.node) or case.link.is_made_up)
     return is_same and case.link.length == 1 and is_short and not is_named
 
 
@@ -155,33 +155,12 @@ def _changes_parameters(case: Case) -> bool:
     return is_of_head and is_plain and case.slip is Slip.POWER
 
 
-def _drops_what_is_unknown(case: Case) -> bool:
-    """An operation that is not evaluated, or the argument of the function that is being given."""
-    is_given = case.link.position == 0 and case.mend.side is case.link.right
-    arguments = facts.arguments(facts.named(case.other)) if is_given else ()
-    before, after = (
-        sum(type(each) is t.Blob or each in arguments for each in t.free(side))
-        for side in (case.before, case.after)
-    )
-    return after < before
-
-
 def _borrows_a_number(case: Case) -> bool:
     """A symbol that was given a value such as 0 mends whatever that value would."""
     valued = {fact.left for fact in case.result.facts if is_value(fact)}
     new = case.mend.side.meaning.term(case.mend.edit.change.new)
     is_borrowed = case.slip is Slip.EXTRA or not valued.isdisjoint(new.walk())
     return case.slip in OF_SYMBOLS and bool(valued) and is_borrowed
-
-
-def _cancels_a_stranger(case: Case) -> bool:
-    """In a = b(a/b) + r, any r is cancelled by putting in another."""
-    meaning, edit = case.mend.side.meaning, case.mend.edit
-    added = likeness.atoms(meaning.term(edit.change.new)) - likeness.atoms(meaning.term(edit.node))
-    random = case.result.world.setting.random if case.result.world else frozenset()
-    lonely = (random - likeness.atoms(case.other)).union(*strangers.lonely(case.result))
-    own = {each.stem for each in t.free(case.before)} & lonely
-    return case.slip in OF_SYMBOLS and not added.isdisjoint(own)
 
 
 def _is_binary(case: Case) -> bool:
@@ -194,7 +173,10 @@ def _changes_what_it_is_about(case: Case) -> bool:
     if case.slip is Slip.INDEX and not isinstance(case.mend.edit.change.old, s.Number):
         return case.before.has(t.Mean, t.Covariance) and not case.before.has(t.Ranged)
     is_derived_law = isinstance(case.before, t.Pdf) and type(facts.named(case.other)) is t.Density
-    if case.slip not in (*OF_SYMBOLS, Slip.INDEX) or is_derived_law:
+    # But no words make an author write a - a.
+    was_idle = likeness.idleness(case.after) < likeness.idleness(case.before)
+    is_idle_copy = was_idle and case.slip in (Slip.SYMBOL, Slip.INDEX)
+    if case.slip not in (*OF_SYMBOLS, Slip.INDEX) or is_derived_law or is_idle_copy:
         return False
     before, after = likeness.atoms(case.before), likeness.atoms(case.after)
     changed = before ^ after
@@ -228,7 +210,20 @@ def _states_anew(case: Case) -> bool:
     is_of_name = case.mend.side is link.left and facts.head(t.unsquared(link.left.term))
     if is_of_name or case.slip in OF_SYMBOLS or not case.before.has(Sym):
         return True
-    return exemptions.may_differ(link, fact, case.context)
+    return not exemptions.names_again(link, fact) and exemptions.may_differ(
+        link, fact, case.context
+    )
+
+
+def _renames_a_variable(case: Case) -> bool:
+    """p(y₀) is p(y = y₀); and a factor that loses the variable of its integral comes out of it."""
+    if case.slip is not Slip.SYMBOL or not case.before.has(t.Density):
+        return False
+    edit, meaning = case.mend.edit, case.mend.side.meaning
+    old, new = meaning.term(edit.node), meaning.term(edit.change.new)
+    bound = {part.variable for part in case.before.walk() if isinstance(part, t.Area)}
+    is_named = any(isinstance(parent, s.Chain) for parent, _ in edit.path)
+    return (old in bound and new not in bound) or (is_named and old.stem.letter == new.stem.letter)
 
 
 def _moves_an_event(case: Case) -> bool:
@@ -246,10 +241,9 @@ DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _is_an_approximation,
     _states_a_law,
     _changes_parameters,
-    _drops_what_is_unknown,
+    _renames_a_variable,
     _moves_an_event,
     _borrows_a_number,
-    _cancels_a_stranger,
     _changes_what_it_is_about,
     _states_anew,
 )

@@ -51,7 +51,9 @@ def excuse(hearing: Hearing) -> Judgement | None:
 def is_idle(excuse: Judgement) -> bool:
     """Whoever conditions on both sides of a step does not take everything for independent."""
     is_total = excuse.attempt is not None and excuse.attempt.model.independent
-    sides = (excuse.link.left.node, excuse.link.right.node)
+    sides = [
+        side.node for side in (excuse.link.left, excuse.link.right) if type(side.term) is not Sym
+    ]
     is_given = all(any(type(part) is s.Given for part in side.walk()) for side in sides)
     return excuse.cause is Cause.INDEPENDENCE and is_total and is_given
 

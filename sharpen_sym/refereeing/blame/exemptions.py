@@ -39,6 +39,13 @@ def _guesses_a_range(link: Link, result: Attempt, context: Context) -> bool:
     return bool(result.used) and result.is_estimated and any(not p.args[2:] for p in areas)
 
 
+def _lists_cases(link: Link, result: Attempt, context: Context) -> bool:
+    """One display gives one side two values, as for the two ends of an interval."""
+    origins = filter(None, map(context.origins.get, result.used))
+    beside = (each for each in origins if each.mention.math is link.mention.math)
+    return any(each.right.term is link.left.term for each in beside if each.first is not link.first)
+
+
 def names_again(link: Link, fact: facts.Fact) -> bool:
     """Whether the step's left side is what the fact has defined."""
     name = facts.named(t.unsquared(link.left.term))
@@ -67,6 +74,7 @@ EXEMPTIONS: tuple[Callable[[Link, Attempt, Context], bool], ...] = (
     _is_posed,
     _leaves_its_law,
     _guesses_a_range,
+    _lists_cases,
     _defines_anew,
 )
 

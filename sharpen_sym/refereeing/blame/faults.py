@@ -11,7 +11,6 @@ from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame import doubts, excuses, exemptions, mending
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.ledger import is_value
-from sharpen_sym.refereeing.scopes.links import Side
 from sharpen_sym.refereeing.symbols import facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.shapes import Shapes
@@ -223,29 +222,10 @@ def _candidates(hearing: Hearing, suspects: list[Attempt]) -> Iterator[tuple[Att
     work.left = _WORK_FOR_EDITS // (1 if is_likely else 2)
     with suppress(OutOfWork):
         searches = [mending.stages(result, link.left, link.right, work) for result in suspects]
-        for stage in zip(*searches, strict=True):
+        for position, stage in enumerate(zip(*searches, strict=True)):
+            work.left += _WORK_FOR_EDITS * (position == 0 and hearing.is_costly)
             for result, mends in zip(suspects, stage, strict=True):
                 yield from ((result, mend) for mend in mends)
-    work.left = _WORK_FOR_EDITS // 4
-    with suppress(OutOfWork):
-        for result in (each for each in suspects if not strangers.is_stuck(each)):
-            for name, side in _untried_definitions(hearing, result):
-                mends = mending.of_definition(result, name, side, work)
-                yield from ((result, mend) for mend in mends)
-
-
-def _untried_definitions(hearing: Hearing, result: Attempt) -> Iterator[tuple[Term, Side]]:
-    """Those that were just given, and by which no step has held yet."""
-    context, parts = hearing.context, set(t.Plus(*result.question.sides).walk())
-    for fact in reversed(result.used) if result.outcome is Outcome.FAILS else ():
-        origin = context.origins.get(fact)
-        is_tried = fact in context.relied_on or fact in context.verified or fact in context.unmended
-        if origin and not is_tried and context.is_recent(fact) and fact.left in parts:
-            is_own = (
-                exemptions.names_again(hearing.link, fact) or origin.first is hearing.link.first
-            )
-            if origin.right.term is fact.right and fact.right.has(Sym) and not is_own:
-                yield fact.left, origin.right
 
 
 def _is_substitution(hearing: Hearing, result: Attempt) -> bool:

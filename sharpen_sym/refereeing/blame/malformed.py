@@ -72,9 +72,9 @@ def idle_index(link: Link, context: Context) -> Judgement | None:
             if (stray := _stray_index(total, outer, context)) is None:
                 continue
             index, body, *ends = total.args
-            meant = side.term.replaced(
-                {total: total.having(index, body.replaced({stray: index}), *ends)}
-            )
+            strays = (symbol for symbol in t.symbols(body) if stray in symbol.args)
+            renamed = body.replaced({each: each.replaced({stray: index}) for each in strays})
+            meant = side.term.replaced({total: total.having(index, renamed, *ends)})
             edits = slips.of_kinds(side, Slip.INDEX, index=index.stem.letter)
             mends = tuple(Mend(e, side) for e in edits if side.meaning.term(e.side) is meant)
             reason = (

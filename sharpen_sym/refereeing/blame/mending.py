@@ -14,8 +14,8 @@ from sharpen_sym.refereeing.symbols.terms import Stem, Term
 from sharpen_sym.refereeing.trying import trials
 from sharpen_sym.refereeing.trying.edit import Edit, Slip
 from sharpen_sym.refereeing.trying.judgement import Mend
-from sharpen_sym.refereeing.trying.likeness import is_idle, orders
-from sharpen_sym.refereeing.trying.strangers import is_stuck, lonely
+from sharpen_sym.refereeing.trying.likeness import idleness, orders
+from sharpen_sym.refereeing.trying.strangers import is_stuck, lonely, whole
 from sharpen_sym.refereeing.trying.trials import Attempt, Outcome, Question
 from sharpen_sym.refereeing.worlds.frame import Work
 
@@ -36,7 +36,7 @@ def mending(
     result: Attempt, side: Side, edits: Iterable[Edit], pose: Posing, work: Work
 ) -> Iterator[Mend]:
     """`pose` puts an edited side in the question."""
-    seen, idle = {side.term}, sum(map(is_idle, side.term.walk()))
+    seen = {side.term}
     for edit in edits:
         if result.outcome is Outcome.NONCONFORMING and edit.change.slip not in _RESHAPING:
             continue
@@ -46,7 +46,7 @@ def mending(
         seen.add(term)
         if _may_hold(pose(term), result, edit, work) and _holds(pose(term), result, work):
             is_wider = edit.change.slip is not Slip.READING and orders(term) != orders(side.term)
-            if not is_wider and sum(map(is_idle, term.walk())) <= idle:
+            if not is_wider and idleness(term) <= idleness(side.term):
                 yield Mend(edit, side)
 
 
@@ -121,23 +121,8 @@ def stages(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Ite
                 chosen = (edit for edit in chosen if _moves(edit, side, strangers))
             yield from mending(result, side, chosen, pose, work)
 
-    yield from (stage(kinds, side) for side in (right, left) for kinds in _OF_FORM)
-    yield from (stage(kinds, side) for kinds in _OF_SYMBOLS for side in (right, left))
-
-
-def of_definition(result: Attempt, name: Term, side: Side, work: Work) -> Iterator[Mend]:
-    """Edits of the side that defines a name which the step uses."""
-    question = result.question
-
-    def pose(term: Term) -> Question:
-        left, right = (
-            each.rewritten(lambda p: term if p is name else p) for each in question.sides
-        )
-        return replace(question, left=left, right=right)
-
-    has_arrays = bool(result.world and result.world.setting.shapes.ranks)
-    kinds = [Slip.SIGN, Slip.NUMBER, Slip.POWER, Slip.ORDER] + [Slip.TRANSPOSE] * has_arrays
-    return mending(result, side, slips.of_kinds(side, *kinds), pose, work)
+    yield from (stage(kinds, side) for side in (right, left) for kinds in _STAGES[:-1])
+    yield from (stage(_STAGES[-1], side) for side in (right, left))
 
 
 def _moves(edit: Edit, side: Side, strangers: set[Stem]) -> bool:
@@ -145,6 +130,4 @@ def _moves(edit: Edit, side: Side, strangers: set[Stem]) -> bool:
     moved = [part for part in edit.change.spelling if isinstance(part, Node) and part != edit.node]
     moved += [edit.node] * (edit.change.slip is not Slip.MISSING)
     symbols = (each for node in moved for each in t.symbols(side.meaning.term(node)))
-    return edit.change.slip is Slip.INDEX or any(
-        s.stem._replace(arity=0) in strangers for s in symbols
-    )
+    return edit.change.slip is Slip.INDEX or any(whole(s.stem) in strangers for s in symbols)

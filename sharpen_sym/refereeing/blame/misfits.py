@@ -80,7 +80,7 @@ def against_use(link: Link, context: Context) -> Judgement | None:
         is_its_own = table.core(mend.edit.node).text == stems[0].letter
         if is_its_own and squared(sides) == []:
             name = stems[0].letter
-            reason = f"the shapes conform only if {name} is square, but {name}ᵀ…{name} is inverted as if it were not"
+            reason = f"the shapes conform only if {name} is square, unlike in ({name}ᵀ…{name})⁻¹"
             return Judgement(link, Status.REFUTED, reason, mends=(mend,))
     return None
 

@@ -33,7 +33,9 @@ def _range(span: Span, mention: Mention) -> tuple[int, int] | None:
 def _spelt(part: str | Node, mention: Mention) -> str:
     if isinstance(part, str):
         return part
-    ours = part.span != NOWHERE and any(part is node for node in mention.statement.tree.walk())
+    ours = part.span != NOWHERE and any(
+        part.span == node.span and part == node for node in mention.statement.tree.walk()
+    )
     if ours and (found := _range(part.span, mention)):
         return mention.math.tokens[part.span[0]].source.typed[found[0] : found[1]]
     return as_latex(part)

@@ -16,6 +16,7 @@ from sharpen_sym.refereeing.trying.edit import Change, Edit, Slip
 _ONE, _TWO = s.Number(text="1"), s.Number(text="2")
 _MINUS_ONE = s.Signed(_ONE, text="-")
 _SWAPS = {"sin": "cos", "cos": "sin", "max": "min", "min": "max", "exp": "log", "∑": "∏", "∏": "∑"}
+_NEXT = {"0": "1", "1": "2", "2": "1"}
 _LOGS = ("log", "ln")
 _TURNED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}
 _COMMANDS = {"∑": r"\sum", "∏": r"\prod"}
@@ -267,6 +268,9 @@ def _index_changes(node: Node, material: Material) -> Iterator[Change]:
             ):
                 new = _with(script, k, index) if parts[1:] else index
                 yield Change(Slip.INDEX, node.having(base, new), [index], part)
+        if script.text in _NEXT and type(script) is s.Number:
+            following = s.Number(text=_NEXT[script.text])
+            yield Change(Slip.INDEX, node.having(base, following), [following], script)
         if len(parts) == 2 and parts[0] != parts[1]:
             yield Change(Slip.INDEX, node.having(base, script.having(*parts[::-1])))
 

@@ -17,7 +17,7 @@ from sharpen_sym.refereeing.symbols.facts import Defines, Equals, Fact
 from sharpen_sym.refereeing.symbols.shapes import is_identity
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying.equations import is_solving
-from sharpen_sym.refereeing.trying.judgement import Judgement, Mend
+from sharpen_sym.refereeing.trying.judgement import Judgement
 
 _CHANCE = (t.Mean, t.Covariance, t.Density)
 # Terms whose value a world leaves open, so that it can be given.
@@ -77,7 +77,7 @@ def fact_of(
     if facts.head(head) is not None and _is_general(head, right):
         return Defines(head, right, place, words, running_indices(head, context))
     is_log_of_open = head.name in ("ln", "any log") and head.has(t.Density, t.Invoked)
-    is_open = isinstance(head, _OPEN) or is_log_of_open or head.name in ("bars", "det")
+    is_open = isinstance(head, _OPEN) or is_log_of_open or head.name in ("bars", "det", "rank")
     return Equals(head, right, place, words) if is_open else None
 
 
@@ -137,6 +137,7 @@ def _take(link: Link, written: Term, context: Context) -> None:
         fact = _define(link, written, context)
     both = t.Plus(left, right)
     is_solvable = both.has(Sym) and not both.has(t.Blob, t.Area, *_CHANCE)
+    is_solvable &= all(part.name != "rank" for part in both.walk())
     if link.sign == "=" and type(fact) is not Defines and is_solvable:
         context.equations.append(link)
 
@@ -148,13 +149,6 @@ def _as_meant(judgement: Judgement) -> Link | None:
         return link
     mend = next((each for each in judgement.mends if each.side is link.right), None)
     return mend and replace(link, right=link.right.edited(mend.edit.side))
-
-
-def _mend_earlier(mend: Mend, link: Link, context: Context) -> None:
-    """If the fault lies in a definition that the step has used."""
-    origins = (each for each in context.origins.values() if each.right is mend.side)
-    if mend.side not in (link.left, link.right) and (origin := next(origins, None)):
-        _define(replace(origin, right=mend.side.edited(mend.edit.side)), mend.side.term, context)
 
 
 def _is_news(judgement: Judgement, context: Context) -> bool:
@@ -183,12 +177,8 @@ def absorb(judged: Sequence[Judgement], context: Context) -> None:
         attempt = judgement.attempt
         if judgement.cause is Cause.INDEPENDENCE and attempt and attempt.model.hub:
             context.hub = (judgement.link.mention.scope, attempt.model.hub)
-        for mend in judgement.mends[:1] if judgement.status is Status.REFUTED else ():
-            _mend_earlier(mend, judgement.link, context)
         if _is_news(judgement, context) and (link := _as_meant(judgement)):
             _take(link, judgement.link.right.term, context)
-    passed = (each.attempt for each in judged if each.status.holds and each.attempt)
-    context.relied_on |= {fact for attempt in passed for fact in attempt.used}
     first = judged[0]
     if first.link.position:
         return

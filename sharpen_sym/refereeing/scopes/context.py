@@ -26,7 +26,6 @@ class Context:
     claimed: dict[Term, Fact] = field(default_factory=dict)  # by a theorem, of this term
     origins: dict[Fact, Link] = field(default_factory=dict)
     verified: set[Fact] = field(default_factory=set)  # another form of it was found to agree
-    relied_on: set[Fact] = field(default_factory=set)  # a step has been found to hold by it
     shown: set[Stem] = field(default_factory=set)  # matrices whose structure an equation gave
     squared: set[str] = field(default_factory=set)  # letters of matrices that a formula made square
     computed: set[Term] = field(default_factory=set)  # what a step has found a number for

@@ -198,6 +198,8 @@ class Setting:
             elif part.name in ("binomial", "bernoulli", "poisson", "geometric", "factorial"):
                 counts += part.args[isinstance(part, t.Pdf) :][: part.name == "binomial"]
                 indices += part.args[:1] if isinstance(part, t.Pdf) else part.args
+            elif part.name == "entry":
+                indices += part.args[1:]
             elif isinstance(part, t.Raised) and part.args[0] is t.MINUS_ONE:
                 indices.append(part.args[1])
         used_as_index = {s.stem for p in self.parts if isinstance(p, t.Ranged) for s in p.args[:1]}

@@ -174,11 +174,7 @@ class Shapes(Ranks):
             case t.Pdf((value, *parameters), name="wishart" | "inverse wishart" | "t"):
                 if term.name != "t":
                     self._promote(value)
-                for parameter in parameters if (shape := self.shape(value)) else ():
-                    if self._is_capital(parameter):
-                        self._promote(parameter)
-                    for size in {*(self.shape(parameter) or ()), *shape} - {ONE}:
-                        self._unify(size, shape[0], term)
+                self._share_size(value, parameters, term)
                 return None
             case t.Solved((symbol, left, right)):
                 self._alike((left, right), term)
@@ -196,6 +192,16 @@ class Shapes(Ranks):
         for arg in term.args:
             self.shape(arg)
         return None
+
+    def _share_size(self, value: Term, parameters: Sequence[Term], law: Term) -> None:
+        """Of a law whose arrays are all of its variable's dimension."""
+        if shape := self.shape(value):
+            for parameter in parameters:
+                if self._is_capital(parameter):
+                    self._promote(parameter)
+                for size in (*shape, *(self.shape(parameter) or ())):
+                    if size is not ONE:
+                        self._unify(size, shape[0], law)
 
     def _of_symbol(self, term: Term, stem: Stem) -> Shape | None:
         if is_identity(term):

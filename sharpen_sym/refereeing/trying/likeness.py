@@ -69,6 +69,10 @@ def is_idle(term: Term) -> bool:
     return any(t.negated(each) in terms for each in terms)
 
 
+def idleness(term: Term) -> int:
+    return sum(map(is_idle, term.walk()))
+
+
 def orders(term: Term) -> list[Term]:
     """A wider O(·) would mend anything."""
     return [part for part in term.walk() if part.name == "order"]

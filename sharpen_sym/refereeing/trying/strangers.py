@@ -12,6 +12,11 @@ from sharpen_sym.refereeing.trying.trials import Attempt
 _ELIMINATING = (t.Slope, t.Covariance, t.Area, t.At, t.Best, t.Solved, t.Choice, t.Test)
 
 
+def whole(stem: Stem) -> Stem:
+    """y_i is an entry of the bold y."""
+    return stem.without("bold")._replace(arity=0)
+
+
 def lonely(result: Attempt) -> tuple[set[Stem], set[Stem]]:
     """The free symbols that only the left side depends on, and those of the right."""
     if result.world is None or result.question.sign != "=":
@@ -28,7 +33,7 @@ def lonely(result: Attempt) -> tuple[set[Stem], set[Stem]]:
     def stems(side: Term) -> set[Stem]:
         parts = setting.unfolded(setting.values[side].right if side in setting.values else side)
         found = {part.stem for part in parts if isinstance(part, Sym | t.Blob)} - given
-        return {stem._replace(arity=0) for stem in found if stem.letter != "I"}
+        return {whole(stem) for stem in found if stem.letter != "I"}
 
     left, right = map(stems, result.question.sides)
     return left - right, right - left

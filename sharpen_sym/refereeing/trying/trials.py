@@ -138,7 +138,7 @@ def _constant_in(frame: Frame, question: Question, variables: Sequence[Term]) ->
 
 
 def _same_optimum(frame: Frame, question: Question) -> bool:
-    """Whether one objective is an increasing affine function of the other, or of its log or root."""
+    """Whether one objective is an increasing affine function of the other, its log or square."""
     if not all(isinstance(side, t.Best) for side in question.sides):
         return False
     frames = [

@@ -196,7 +196,7 @@ def _other(scan: Scan, text: str, start: int) -> None:
         return _face(scan, r"\mathbf", start)
     if _TRANSPOSE_MACRO.fullmatch(text):
         sign = sign_at("⊤", start, scan.at)
-        is_bare = bool(scan.found) and not scan.found[-1].sign
+        is_bare = bool(scan.found) and scan.found[-1].sign in ("", ")", "]")
         return scan.emit(Form.SCRIPT, "^", start, [sign]) if is_bare else scan.add(sign)
     if text not in tex.NAMED and scan.at in scan.tape.partners and scan.texts[scan.at] == "{":
         while scan.at < scan.end and scan.texts[scan.at] == "{":
