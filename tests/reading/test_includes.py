@@ -129,7 +129,7 @@ def test_an_archive_has_a_limit(name, monkeypatch):
         ("a.ipynb", b"[]", "not a Jupyter notebook"),
         ("a.ipynb", b'{"cells": [{"cell_type": "markdown", "source": [1]}]}', "not a Jupyter"),
         ("a.zip", b"text", "not an archive"),
-        ("a.tgz", gzip.compress(b"text" * 99)[:-12], "not an archive"),
+        ("a.tgz", gzip.compress(b"text" * 99, mtime=0)[:-12], "not an archive"),
         ("a.zip", b"PK\5\6" + bytes(18), "holds no TeX"),
     ],
 )

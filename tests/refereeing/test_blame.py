@@ -162,7 +162,7 @@ DOUBTED = {
     "_guesses_a_range": r"Let $g(t) = t e^{-at}$. Then \[ \int g(t) \, dt = \frac{2}{a^2} \]",
     "_states_a_law": r"With a flat prior, \[ p(u \mid w) \propto p(w \mid u) \]",
     "_changes_parameters": r"""\begin{proof} \[ g(a, v^2) = a \ln v^2 + \frac{a^2}{v^2} \]
-        By the precision, \[ g(a, w) = -a \ln w + a^2 w \] \end{proof}""",
+        which, applying $w = 1/v^2$, becomes \[ g(a, w) = -a \ln w + a^2 w \] \end{proof}""",
     "_lists_cases": r"\[ \frac{u - m}{s} = z \quad \text{and} \quad \frac{u - m}{s} = -z \]",
     "_renames_a_variable": r"\[ p(u, w = w_0) / p(w_0) = p(u, w = w_0) / \int p(u, w = w_0) du \]",
     "_states_anew": r"""\[ h = a^2 + ab + b^2 \] Hence \[ h = a^2 + ab + a^2 \]""",
