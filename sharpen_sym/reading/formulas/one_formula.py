@@ -1,15 +1,18 @@
 """One LaTeX formula to SymPy. All of the text is read, or it is refused with the place."""
 
+from collections.abc import Iterator
+
 import sympy as sp
 
 from sharpen_sym.model.errors import FormulaError, InputError
 from sharpen_sym.model.relations import Approx
-from sharpen_sym.model.syntax import Chain, Node, Opaque
+from sharpen_sym.model.syntax import Big, Chain, Integral, Node, Opaque, Terms
 from sharpen_sym.reading.formulas.clauses import clauses
 from sharpen_sym.reading.formulas.lexing.fences import fenced
 from sharpen_sym.reading.formulas.lexing.lexemes import trimmed
 from sharpen_sym.reading.formulas.lexing.scanning import scanned
 from sharpen_sym.reading.formulas.lexing.tape import Tape
+from sharpen_sym.reading.formulas.parsing.binding import bound_by
 from sharpen_sym.reading.formulas.parsing.grammar import Grammar
 from sharpen_sym.reading.formulas.scalars.elements import join_data
 from sharpen_sym.reading.formulas.scalars.piecewise import all_of
@@ -56,7 +59,24 @@ def _parsed(text: str) -> Translation:
     others = [each for each in clauses(lexemes, one_statement=False) if each.related][1:]
     if others and isinstance(tree, Chain):
         translation.fail("a second statement starts", others[0].lexemes[0].start)
+    if loose := next(_overreaching(tree), None):
+        start, end = tokens[loose.span[0]].start, tokens[loose.args[2].args[0].span[1] - 1].end
+        return _parsed(f"{text[:start]}({text[start:end]}){text[end:]}")
     return translation
+
+
+def _overreaching(tree: Node) -> Iterator[Node]:
+    """A limit takes in later terms that have its variable, unless that is also free."""
+    for node in tree.walk():
+        if isinstance(node, Big) and node.text == "lim" and isinstance(node.args[2], Terms):
+            yield from [node] * any(_is_free(each, tree) for each in bound_by(node.args[0]))
+
+
+def _is_free(variable: Node, node: Node) -> bool:
+    is_bound = (isinstance(node, Big) and variable in bound_by(node.args[0])) or (
+        isinstance(node, Integral) and node.args[2] == variable
+    )
+    return node == variable or (not is_bound and any(_is_free(variable, arg) for arg in node.args))
 
 
 def _undelimited(text: str) -> str:

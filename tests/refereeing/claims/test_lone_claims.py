@@ -95,6 +95,11 @@ def test_claims_about_numbers_are_left_to_the_scalar_checker(claim, assume):
     assert read_objects(claim, assume) is None
 
 
+def test_a_limit_leaves_a_free_variable_outside():
+    claim = r"\frac12 \lim_{x \to 0} \cos x + x = \frac12 + x"
+    assert verify(claim, latex=True).status.holds
+
+
 def test_a_scalar_claim_in_latex_is_proved():
     assert verify(r"\frac{x^2 - 1}{x + 1} = x - 1", ["x > 0"], latex=True).status == "proved"
 
