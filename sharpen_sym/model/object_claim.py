@@ -41,6 +41,24 @@ class Trait(StrEnum):
     INTEGER = "an integer"
 
 
+SQUARE = frozenset(
+    {
+        Trait.SQUARE,
+        Trait.SYMMETRIC,
+        Trait.DEFINITE,
+        Trait.SEMIDEFINITE,
+        Trait.SKEW,
+        Trait.IDEMPOTENT,
+        Trait.DIAGONAL,
+        Trait.LOWER,
+        Trait.UPPER,
+        Trait.INVERTIBLE,
+    }
+)
+_RANKS = {Trait.FULL_RANK, Trait.FULL_COLUMN_RANK, Trait.FULL_ROW_RANK}
+OF_MATRICES = SQUARE | _RANKS | {Trait.MATRIX, Trait.ORTHOGONAL}
+
+
 @dataclass(frozen=True)
 class Attribution:
     """Such as "A, B are n by n symmetric". In independence a name may be a `Listed` group."""

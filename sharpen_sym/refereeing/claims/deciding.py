@@ -9,11 +9,11 @@ from sharpen_sym.model.syntax import Node
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.precise.values import Unsupported
 from sharpen_sym.refereeing.claims import exhibits
-from sharpen_sym.refereeing.claims.hunting import Hunt
-from sharpen_sym.refereeing.claims.margins import ShapesDiffer
-from sharpen_sym.refereeing.claims.posing import Posed, posed, untied
-from sharpen_sym.refereeing.claims.situation import MOMENTS
-from sharpen_sym.refereeing.claims.stipulations import Stipulations
+from sharpen_sym.refereeing.claims.framing import caveats
+from sharpen_sym.refereeing.claims.framing.posing import Posed, posed
+from sharpen_sym.refereeing.claims.framing.stipulations import Stipulations
+from sharpen_sym.refereeing.claims.seeking.hunting import Hunt
+from sharpen_sym.refereeing.claims.seeking.margins import ShapesDiffer
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming
 from sharpen_sym.refereeing.symbols.terms import ZERO, Cells, Sym
 from sharpen_sym.refereeing.worlds.balls import precision
@@ -80,23 +80,12 @@ def _on_option(option: Posed, work: Work, share: int, most: int | None) -> Verdi
     hunt = Hunt(situation, Work(share)).run(most)
     work.left -= share - hunt.work.left
     failure = hunt.failures[0] if hunt.has_failed else None if hunt.agreed else hunt.lopsided
-    doubt = ""
-    if failure and (size := situation.loose_size):
-        doubt = f"it fails unless {size.shown()} is the size of an array: say which"
-    elif failure and (name := situation.misspelt):
-        doubt = f"the assumptions describe {name.shown()}, which the claim spells in another way"
-    elif not failure and (pair := untied(situation)):
-        doubt = f"it was tried only with {pair} independent, which no assumption says"
-    elif not failure and any(
-        not (isinstance(each.left, MOMENTS) and type(each.left.args[-1]) is Sym)
-        and situation.named_by(each) is None
-        for each in situation.said.equations
-    ):
-        doubt = "an assumed equation is met only by chance: define a symbol, or name the property"
-    elif most and not failure and hunt.skipped > 3 * hunt.agreed:
-        doubt = "a repair must leave the sides a value"
-    elif hunt.failures and not failure:
-        doubt = "it fails in one world, by an estimate that no other confirms"
+    doubts = [*(caveats.doubts_of_failing if failure else caveats.doubts_of_holding)(situation)]
+    if hunt.failures and not failure:
+        doubts.append("it fails in one world, by an estimate that no other confirms")
+    if most and not failure and hunt.skipped > 3 * hunt.agreed:
+        doubts.append("a repair must leave the sides a value")
+    doubt = doubts[0] if doubts else ""
     if failure:
         failure.world.work = Work(10**8)
     trial = rulings.WorldEvidence(
@@ -111,5 +100,7 @@ def _on_option(option: Posed, work: Work, share: int, most: int | None) -> Verdi
     )
     verdict = rulings.rule_on_worlds(trial)
     sense = f"{option.sense}: " * bool(option.sense and not doubt)
-    guesses = f" (assuming {'; '.join(situation.guesses)})" * bool(situation.guesses)
-    return replace(verdict, reason=sense + verdict.reason + guesses)
+    guesses = "; ".join(caveats.guesses(situation))
+    return replace(
+        verdict, reason=sense + verdict.reason + f" (assuming {guesses})" * bool(guesses)
+    )

@@ -5,8 +5,8 @@ from fractions import Fraction
 from flint import arb, arb_mat
 
 from sharpen_sym.model.verdict import Witness
-from sharpen_sym.refereeing.claims.instances import Instance
-from sharpen_sym.refereeing.claims.situation import outside_moments
+from sharpen_sym.refereeing.claims.framing.kinds import outside_moments
+from sharpen_sym.refereeing.claims.seeking.instances import Instance
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Quantity

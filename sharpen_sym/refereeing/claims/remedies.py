@@ -13,9 +13,9 @@ from sharpen_sym.precise.values import Unsupported
 from sharpen_sym.refereeing.blame import slips
 from sharpen_sym.refereeing.blame.material import material_of
 from sharpen_sym.refereeing.claims.deciding import WORK_PER_SECOND, links_of, on_link
-from sharpen_sym.refereeing.claims.lone_meaning import is_family
-from sharpen_sym.refereeing.claims.posing import posed
-from sharpen_sym.refereeing.claims.stipulations import Stipulations
+from sharpen_sym.refereeing.claims.framing.lone_meaning import is_family
+from sharpen_sym.refereeing.claims.framing.posing import posed
+from sharpen_sym.refereeing.claims.framing.stipulations import Stipulations
 from sharpen_sym.refereeing.symbols import table
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming

@@ -1,19 +1,15 @@
 """Each kind of relation, as equations and inequalities between terms."""
 
-from collections.abc import Iterator
-from itertools import combinations
 from typing import NamedTuple
 
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.precise.values import Unsupported
-from sharpen_sym.refereeing.claims.margins import SIGNS, Relation
-from sharpen_sym.refereeing.claims.situation import MOMENTS, Situation
-from sharpen_sym.refereeing.claims.stipulations import Stipulations
+from sharpen_sym.refereeing.claims.framing.situation import Situation
+from sharpen_sym.refereeing.claims.framing.stipulations import SIGNS, Relation, Stipulations
 from sharpen_sym.refereeing.symbols import chance, conventions, facts, table
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.setting import Setting
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 from sharpen_sym.refereeing.worlds import laws
 
@@ -138,62 +134,3 @@ def _as_law(subject: Node, law: Node, said: Stipulations) -> Posed:
     situation = Situation(Relation(probe(variable), "=", probe(copy)), said, law_of_copy)
     what = "fourth moments" if pdf.name == "normal" else "means of a bell curve"
     return Posed(situation, f"comparing {what} about any centre")
-
-
-def untied(situation: Situation) -> str | None:
-    """Named laws are evaluated as independent. This names two for which nobody said so."""
-    setting, statements = situation.setting, situation.said.independences
-    for part in setting.parts:
-        joint = _factors(setting, part) if isinstance(part, (*MOMENTS, t.Density)) else ()
-        for term in joint:
-            stems = {t.as_variable(each).stem for each in setting.leaves(term)}
-            stated = [f for f in setting.facts if type(f) is facts.Follows]
-            variables = [
-                each
-                for each in dict.fromkeys([*(f.left for f in stated), *situation.variables])
-                if t.as_variable(each).stem in stems
-            ]
-            parts = setting.unfolded(term)
-            members = {p for p in parts if type(p) is Sym and p.args}
-            is_sample = any(type(p) is t.Ranged for p in parts) or len(members) > 1
-            variables = [
-                member
-                for each in variables
-                for member in (
-                    [each.having(t.ONE), each.having(t.TWO)][: 1 + is_sample]
-                    if len(each.args) == 1 and each.args[0].has(Sym)
-                    else [each]
-                )
-            ]
-            for one, other in combinations(variables, 2):
-                is_parent = any(
-                    a.stem != b.stem and a.stem in setting.reach(b)
-                    for a, b in ((one, other), (other, one))
-                )
-                is_named = not situation.named.isdisjoint((one.stem, other.stem))
-                if (
-                    is_named
-                    and not is_parent
-                    and not any(each.parts(one, other) for each in statements)
-                ):
-                    return f"{one!r} and {other!r}"
-    return None
-
-
-def _factors(setting: Setting, term: Term) -> Iterator[Term]:
-    """The parts of a moment whose mean needs the joint law of all the variables in them."""
-    if type(term) is t.Mean and term.args[0] is t.NOTHING:
-        yield from _summands(setting, term.args[1])
-    else:
-        yield t.Plus(*term.args)
-
-
-def _summands(setting: Setting, term: Term) -> Iterator[Term]:
-    random = [arg for arg in term.args if not setting.reach(arg).isdisjoint(setting.random)]
-    is_scaled = isinstance(term, t.Times) and len(random) == 1
-    is_scaled |= isinstance(term, t.Quotient) and random == [term.args[0]]
-    if is_scaled or isinstance(term, t.Plus | t.Customary) or term.name == "∑":
-        for arg in random[-1:] if type(term) is t.Customary else random:
-            yield from _summands(setting, arg)
-    else:
-        yield term

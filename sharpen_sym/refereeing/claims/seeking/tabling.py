@@ -9,8 +9,8 @@ from math import prod
 from flint import arb
 
 from sharpen_sym.precise.values import Undefined
-from sharpen_sym.refereeing.claims.small_draws import SmallDraws
-from sharpen_sym.refereeing.claims.stipulations import Independence, covers
+from sharpen_sym.refereeing.claims.framing.stipulations import Independence, covers
+from sharpen_sym.refereeing.claims.seeking.small_draws import SmallDraws
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Term
 from sharpen_sym.refereeing.worlds import balls

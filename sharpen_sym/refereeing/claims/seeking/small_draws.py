@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from flint import arb, arb_mat, fmpq
 
 from sharpen_sym.model.object_claim import Trait
-from sharpen_sym.refereeing.claims.situation import Situation
-from sharpen_sym.refereeing.claims.structures import structured
+from sharpen_sym.refereeing.claims.framing.situation import Situation
+from sharpen_sym.refereeing.claims.seeking.structures import structured
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Stem
 from sharpen_sym.refereeing.worlds import balls

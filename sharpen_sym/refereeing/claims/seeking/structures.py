@@ -4,26 +4,10 @@ from collections.abc import Callable, Set
 
 from flint import arb, arb_mat
 
-from sharpen_sym.model.object_claim import Trait
-from sharpen_sym.refereeing.claims.margins import Unmet
+from sharpen_sym.model.object_claim import SQUARE, Trait
+from sharpen_sym.refereeing.claims.seeking.margins import Unmet
 from sharpen_sym.refereeing.worlds.balls import identity, matrix_of, size
 
-SQUARE = frozenset(
-    {
-        Trait.SQUARE,
-        Trait.SYMMETRIC,
-        Trait.DEFINITE,
-        Trait.SEMIDEFINITE,
-        Trait.SKEW,
-        Trait.IDEMPOTENT,
-        Trait.DIAGONAL,
-        Trait.LOWER,
-        Trait.UPPER,
-        Trait.INVERTIBLE,
-    }
-)
-_RANKS = {Trait.FULL_RANK, Trait.FULL_COLUMN_RANK, Trait.FULL_ROW_RANK}
-OF_MATRICES = SQUARE | _RANKS | {Trait.MATRIX, Trait.ORTHOGONAL}
 _SYMMETRIC = {Trait.SYMMETRIC, Trait.DEFINITE, Trait.SEMIDEFINITE}
 
 Choose = Callable[[str, int], int]  # a seeded number below the count, for this purpose

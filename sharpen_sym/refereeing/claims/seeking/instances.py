@@ -7,11 +7,12 @@ from itertools import product
 from flint import arb
 
 from sharpen_sym.precise.values import NoValue, Undefined, Unsupported
-from sharpen_sym.refereeing.claims.margins import Margin, Relation, Unmet, margin
-from sharpen_sym.refereeing.claims.situation import MOMENTS, Situation, outside_moments
-from sharpen_sym.refereeing.claims.small_draws import SmallDraws
-from sharpen_sym.refereeing.claims.stipulations import covers
-from sharpen_sym.refereeing.claims.tabling import Tabling
+from sharpen_sym.refereeing.claims.framing.kinds import MOMENTS, outside_moments
+from sharpen_sym.refereeing.claims.framing.situation import Situation
+from sharpen_sym.refereeing.claims.framing.stipulations import Relation, covers
+from sharpen_sym.refereeing.claims.seeking.margins import Margin, Unmet, margin
+from sharpen_sym.refereeing.claims.seeking.small_draws import SmallDraws
+from sharpen_sym.refereeing.claims.seeking.tabling import Tabling
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.worlds.balls import Quantity

@@ -7,18 +7,26 @@ from typing import NamedTuple
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.notation import as_written
-from sharpen_sym.model.object_claim import Attribution, ObjectClaim, Trait
+from sharpen_sym.model.object_claim import OF_MATRICES, SQUARE, Attribution, ObjectClaim, Trait
 from sharpen_sym.model.syntax import Node
-from sharpen_sym.refereeing.claims.lone_meaning import LoneMeaning, is_family
-from sharpen_sym.refereeing.claims.margins import SIGNS, Relation
-from sharpen_sym.refereeing.claims.structures import OF_MATRICES, SQUARE
+from sharpen_sym.refereeing.claims.framing.lone_meaning import LoneMeaning, is_family
 from sharpen_sym.refereeing.symbols import chance, facts, table
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 
+SIGNS = ("=", "≠", "<", "≤", ">", "≥", "≺", "⪯", "≻", "⪰")
 _OF_ARRAYS = OF_MATRICES | {Trait.VECTOR}
 _ABOVE_ZERO = {"≻": Trait.DEFINITE, ">": Trait.DEFINITE, "⪰": Trait.SEMIDEFINITE}
 _AS_NUMBERS = {"⊂": "≤", "⊆": "≤", "⊃": "≥", "⊇": "≥", ":=": "="}  # An event is 1 if it occurs.
+
+
+class Relation(NamedTuple):
+    left: Term
+    sign: str
+    right: Term
+
+    def replaced(self, values: dict[Term, Term]) -> "Relation":
+        return Relation(self.left.replaced(values), self.sign, self.right.replaced(values))
 
 
 class Independence(NamedTuple):

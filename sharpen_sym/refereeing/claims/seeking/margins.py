@@ -6,24 +6,14 @@ import numpy as np
 from flint import arb, arb_mat
 
 from sharpen_sym.precise.values import Undefined, Unsupported
-from sharpen_sym.refereeing.symbols.terms import Term
+from sharpen_sym.refereeing.claims.framing.stipulations import Relation
 from sharpen_sym.refereeing.trying.trials import equal
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Quantity
 from sharpen_sym.refereeing.worlds.frame import Frame
 
-SIGNS = ("=", "≠", "<", "≤", ">", "≥", "≺", "⪯", "≻", "⪰")
 # Values that come from an iteration or an estimate must differ by this share to count as different.
 _CLEAR = 1e-6
-
-
-class Relation(NamedTuple):
-    left: Term
-    sign: str
-    right: Term
-
-    def replaced(self, values: dict[Term, Term]) -> "Relation":
-        return Relation(self.left.replaced(values), self.sign, self.right.replaced(values))
 
 
 class Margin(NamedTuple):

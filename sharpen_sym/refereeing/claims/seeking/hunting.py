@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sharpen_sym.precise.values import NoValue, Unsupported
-from sharpen_sym.refereeing.claims.instances import Instance
-from sharpen_sym.refereeing.claims.margins import Unmet
-from sharpen_sym.refereeing.claims.situation import Situation
+from sharpen_sym.refereeing.claims.framing.situation import Situation
+from sharpen_sym.refereeing.claims.seeking.instances import Instance
+from sharpen_sym.refereeing.claims.seeking.margins import Unmet
 from sharpen_sym.refereeing.worlds.draws import chosen
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
 

@@ -1,0 +1,1 @@
+"""What a lone claim and its assumptions mean, as terms and facts."""
