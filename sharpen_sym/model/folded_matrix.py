@@ -45,7 +45,8 @@ class FoldedMatrix(sp.MatrixSymbol):  # type: ignore[misc]
 @dataclass(frozen=True)
 class MatrixDefinition(Definition):
     def __call__(self, *args: Any) -> sp.Expr:
-        return FoldedMatrix(Str(self.name), *sp.Tuple(*self.body.shape), self.body)
+        rows, columns = sp.Tuple(*self.body.shape)
+        return FoldedMatrix(Str(self.name), rows, columns, self.body)
 
 
 def opened_matrices(expr: sp.Basic) -> sp.Basic:

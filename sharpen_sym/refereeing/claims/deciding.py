@@ -1,19 +1,23 @@
 """The verdict on a lone claim: it is made for all the values that its assumptions allow."""
 
 from dataclasses import replace
+from functools import partial
 
 from sharpen_sym.checking import rulings
 from sharpen_sym.model import syntax as s
+from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.object_claim import ObjectClaim, as_relation
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.precise.values import Unsupported
 from sharpen_sym.refereeing.claims import exhibits
 from sharpen_sym.refereeing.claims.framing import caveats
+from sharpen_sym.refereeing.claims.framing.lone_meaning import unbolded
 from sharpen_sym.refereeing.claims.framing.posing import Posed, posed
 from sharpen_sym.refereeing.claims.framing.stipulations import Stipulations
 from sharpen_sym.refereeing.claims.seeking.hunting import Hunt
 from sharpen_sym.refereeing.claims.seeking.margins import ShapesDiffer
+from sharpen_sym.refereeing.symbols import table
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming
 from sharpen_sym.refereeing.symbols.terms import ZERO, Cells, Sym
 from sharpen_sym.refereeing.worlds.balls import precision
@@ -69,10 +73,22 @@ def _misshapen(how: str, link: Node, said: Stipulations) -> Verdict:
         and each.stem.letter not in "I1"
         and not any(fact.left.stem == each.stem for fact in said.facts)
     )
+    for node in filter(partial(_may_be_no_product, said=said), link.walk()):
+        return rulings.undecided(f"{as_written(node)} does not conform if it is read as a product")
     if guessed or not said.sizes:
         names = ", ".join(guessed) or "the arrays"
         return rulings.undecided(f"no shapes were found that conform: give the sizes of {names}")
     return rulings.ill_formed(f"the shapes do not conform: {how}", as_relation(link))
+
+
+def _may_be_no_product(node: Node, said: Stipulations) -> bool:
+    """As the blocks [X Z] may not be, or the spectral radius ρ(AB)."""
+    if isinstance(node, s.Bracket) and node.text == "[]" and type(node.args[0]) is s.Juxtaposed:
+        return all(table.is_name(each) and type(each) is not s.Sup for each in node.args[0].args)
+    if not isinstance(node, s.Applied) or type(head := node.args[0]) is s.Sup:
+        return False
+    is_known = head.text in said.meaning.standing or type(table.core(head)) is s.Word
+    return not (is_known or table.core(head).text.isupper() or unbolded(head) in said.meaning.names)
 
 
 def _on_option(option: Posed, work: Work, share: int, most: int | None) -> Verdict:

@@ -7,7 +7,7 @@ from sharpen_sym.model import syntax as s
 from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.precise.values import Unsupported
-from sharpen_sym.refereeing.symbols import chance, conventions, table
+from sharpen_sym.refereeing.symbols import calls, chance, conventions, table
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.meaning import Meaning
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
@@ -102,6 +102,8 @@ class LoneMeaning(Meaning):
         match node:
             case s.Applied((head, s.Bracket((inner,)) as bracket)) if self._is_factor(head, inner):
                 return s.Juxtaposed(head, bracket)
+            case s.Applied((s.Sub((_, s.Word())) as head, bracket)) if head not in self.names:
+                return s.Applied(head, bracket, text=calls.CALL)  # as λ_max(AB) is
             case s.Sup((s.Juxtaposed((*firsts, s.Bracket() as last)), above)):
                 return s.Juxtaposed(*firsts, s.Sup(last, above))
             case s.Juxtaposed(args):
@@ -115,6 +117,9 @@ class LoneMeaning(Meaning):
         while isinstance(head, s.Sup):
             head = head.args[0]
         name = table.core(head)
+        is_worded = type(head) is s.Sub and type(head.args[1]) is s.Word
+        if head not in self.names and (is_worded or self._is_array(inner)):
+            return self._is_array(head)
         is_letter = type(name) is s.Letter and name.text not in {*_ARBITRARY, *"EPpqHIVFMΓΦϕφσψ"}
         return self._is_array(head) or (is_letter and (head in self.names or name.text.islower()))
 
@@ -146,6 +151,17 @@ class LoneMeaning(Meaning):
                 entry = self.symbol(s.Sub(s.Letter(text="A"), below))
                 if entry and entry.args and not entry.stem.below:
                     return t.builtin("entry", self.term(inner), *entry.args)
+            case s.Grid(rows) if all(len(row.args) == len(rows) for row in rows):
+                # Blocks of I and 0 alone take the shape that fits, as a whole.
+                cells = (
+                    (i == j, unbolded(cell).text)
+                    for i, row in enumerate(rows)
+                    for j, cell in enumerate(row.args)
+                )
+                if (kinds := {*cells}) == {(True, "I"), (False, "0")}:
+                    return t.letter("I")
+                if {text for _, text in kinds} == {"0"}:
+                    return t.ZERO
         return super().term(node)
 
     def require_known(

@@ -56,6 +56,9 @@ def margin(frame: Frame, relation: Relation, is_rough: bool = False) -> Margin:
         is_sure = (size < 0 and not is_faint) or is_zero
     if not (holds or is_sure):
         raise Undefined("the sides are too close to tell apart")
+    if not (balls.magnitude(left) > 0 and balls.magnitude(right) > 0):
+        # Beside zero, only the parts of the other side can say how small it is.
+        scale = max(map(balls.magnitude, frame.memo.values()))
     return Margin(bool(holds), float(size / scale) if scale > 0 else 1)
 
 

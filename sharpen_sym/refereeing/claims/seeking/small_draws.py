@@ -107,7 +107,8 @@ class SmallDraws(Draws):
         if shape != (1, 1) and not traits and stem in self.situation.spreads:
             traits = {Trait.DEFINITE}
         raw: arb_mat = balls.matrix_of(*shape, entry)
-        return balls.plain(structured(raw, traits, lambda why, n: self.choose(f"{key} {why}", n)))
+        made = structured(raw, traits, lambda why, n: self.choose(f"{key} {why}", n), is_tight)
+        return balls.plain(made)
 
     def outcome(self, stem: Stem, key: str, shape: tuple[int, int]) -> balls.Quantity:
         """One value of a random variable. An event such as X = 7 must be able to occur."""

@@ -49,8 +49,8 @@ def _spectral(raw: arb_mat, traits: Set[Trait], choose: Choose) -> arb_mat:
     return basis * values * basis.inv()
 
 
-def structured(raw: arb_mat, traits: Set[Trait], choose: Choose) -> arb_mat:
-    """Raises `Unmet` if these entries or sizes give none."""
+def structured(raw: arb_mat, traits: Set[Trait], choose: Choose, is_extreme: bool) -> arb_mat:
+    """Raises `Unmet` if these entries or sizes give none. An extreme one may be nearly singular."""
     rows, columns = size(raw)
     matrix = raw
     if Trait.IDEMPOTENT in traits or (
@@ -61,9 +61,10 @@ def structured(raw: arb_mat, traits: Set[Trait], choose: Choose) -> arb_mat:
         rotation = _rotation(raw, choose)
         matrix = matrix_of(rows, columns, lambda i, j: rotation[i, j])
     elif traits & {Trait.DEFINITE, Trait.SEMIDEFINITE}:
-        rank = rows if Trait.DEFINITE in traits else rows - choose("nullity", rows)
+        is_thin = Trait.DEFINITE not in traits or (is_extreme and choose("thin", 2))
+        rank = rows - choose("nullity", rows) * is_thin
         root = _masked(raw, lambda i, j: j < rank)
-        ridge = choose("ridge", 2) * (Trait.DEFINITE in traits)
+        ridge = (arb(1) / 64 if is_thin else choose("ridge", 2)) * (Trait.DEFINITE in traits)
         matrix = root * root.transpose() + identity(rows) * ridge
     elif traits & {Trait.SYMMETRIC, Trait.SKEW}:
         sign, upper = -1 if Trait.SKEW in traits else 1, _masked(raw, int.__lt__)
