@@ -16,12 +16,11 @@ d.text(
     minimum even if $X$ has more columns than rows."""
 )
 A = d.define("A", X.T * X + lam * Identity(p))
-Q = d.define("Q", (y - X * b).T * (y - X * b) + lam * b.T * b)
-d.chain(Derivative(Q, b)).compute().eq(2 * (A * b - X.T * y))
+Q = d.define("Q", b, (y - X * b).T * (y - X * b) + lam * b.T * b)
+d.chain(Derivative(Q(b), b)).compute().eq(2 * (A * b - X.T * y))
 d.text("The gradient vanishes at the estimate, and completing the square shows a minimum there.")
 ridge = d.define("beta_ridge", A.inv() * X.T * y, latex=r"\hat\beta_\lambda", label="eq:ridge")
-least = y.T * y - ridge.T * A * ridge
-d.chain(Q).eq((b - ridge).T * A * (b - ridge) + least).ge(least)
+d.chain(Q(b) - Q(ridge)).eq((b - ridge).T * A * (b - ridge)).ge(0)
 
 d.text("The estimate is linear in $y$. It is biased towards zero, and varies the less for it.")
 d.chain(Expectation(ridge) - beta).compute().eq(-lam * A.inv() * beta, label="eq:ridge-bias")
@@ -34,7 +33,8 @@ d.text(
 X = d.matrix("X", n, p, "full column rank")
 Sigma = d.matrix("Sigma", n, n, "positive definite")
 y = d.random_vector("y", n, mean=X * beta, variance=Sigma)
-gls = d.argmin((y - X * b).T * Sigma.inv() * (y - X * b), b, label="eq:gls")
+R = d.define("R", b, (y - X * b).T * Sigma.inv() * (y - X * b))
+gls = d.argmin(R(b), b, label="eq:gls")
 d.chain(Expectation(gls)).compute().eq(beta, "it is unbiased")
 V = d.chain(Variance(gls)).compute().eq((X.T * Sigma.inv() * X).inv()).result
 

@@ -107,9 +107,13 @@ class Page:
         """
         *signature, body = given
         shown = tuple(sp.flatten(signature))
-        if len(signature) > 1 or not all(isinstance(each, sp.Symbol) for each in shown):
+        if len(signature) > 1 or not all(
+            isinstance(each, sp.Symbol | sp.MatrixSymbol) for each in shown
+        ):
             raise InputError(f"the parameters of {name} must be a tuple of symbols")
         body = _inside_supports(body, self.domain.without(*map(str, shown)))
+        if isinstance(body, sp.MatrixExpr) and shown and body.shape != (1, 1):
+            raise InputError(f"SymPy would take {name}(...) for a number: give it no parameters")
         if isinstance(body, sp.MatrixExpr) and not shown:
             definition: Definition = MatrixDefinition(name, (), body, 0, latex)
             self.notation |= {name: latex} if latex else {}

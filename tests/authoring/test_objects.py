@@ -54,6 +54,16 @@ def test_steps_in_a_vector_are_computed_and_checked():
     assert d.check().passed
 
 
+def test_a_function_of_a_vector_may_use_a_named_matrix():
+    d = Derivation("Two points")
+    b = d.vector("b", n)
+    image = d.define("r", A * b)
+    f = d.define("f", b, image.T * image)
+    d.chain(f(2 * b)).eq(4 * f(b))
+    d.chain(f(2 * b)).eq(f(b))
+    assert [*d.check().statuses] == ["tested", "refuted"]
+
+
 def test_a_minimum_needs_a_definite_matrix():
     d = Derivation("A saddle")
     S, b = d.matrix("S", n, n, "symmetric"), d.vector("b", n)
@@ -75,10 +85,8 @@ def test_a_declared_matrix_is_never_taken_for_a_number():
     d.matrix("A", n, n)
     with pytest.raises(InputError, match="A is a matrix"):
         d.claim("A*B = B*A")
-    scaled = d.define("H", x, x * A)
-    d.chain(B * scaled(2)).eq(scaled(2) * B)
     with pytest.raises(InputError, match="no parameters"):
-        d.check()
+        d.define("H", x, x * A)
 
 
 def test_bad_declarations_are_named():

@@ -9,10 +9,10 @@ from sympy.assumptions import AppliedPredicate
 from sharpen_sym.model import syntax as s
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.definition import definition_of, unfold
+from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.domain import Domain, declared_by
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.folded_matrix import FoldedMatrix
+from sharpen_sym.model.folded_matrix import FoldedMatrix, opened_matrices
 from sharpen_sym.model.moments import has_own_law, is_moment, random_variables
 from sharpen_sym.model.object_claim import Assumption, Attribution, ObjectClaim, Trait
 from sharpen_sym.model.relations import SIGNS
@@ -97,15 +97,15 @@ def _numbers(expr: sp.Basic) -> frozenset[str]:
 def _opened(relation: sp.Basic) -> sp.Basic:
     if relation.func not in SIGNS:
         raise InputError("a claim about matrices or random variables is one relation")
-    for definition in filter(None, map(definition_of, written.nodes(relation))):
-        if definition.body.is_Matrix and definition.body.shape != (1, 1):
-            raise InputError(
-                f"SymPy takes {definition.name}(...) for a number: define it with no parameters"
-            )
     # SymPy writes an entry of a product as a sum, whose index has no name.
     unused = (sp.Symbol(name) for name in "ijk" if not relation.has(sp.Symbol(name)))
     indices = dict(zip(sorted(relation.atoms(sp.Dummy), key=str), unused, strict=False))
-    return written.build(relation.func, [unfold(side).xreplace(indices) for side in relation.args])
+    sides = unfold(sp.Tuple(*relation.args)).xreplace(indices)
+    # A name may stand for two matrices, as it does in a function at two points.
+    names = [each.name for each in sides.atoms(sp.MatrixSymbol)]
+    return written.build(
+        relation.func, opened_matrices(sides) if len({*names}) < len(names) else sides
+    )
 
 
 def object_claim(claim: Claim) -> ObjectClaim:
