@@ -11,7 +11,7 @@ from sharpen_sym.model import written
 from sharpen_sym.model.root import Root
 from sharpen_sym.precise.evaluate import evaluate, evaluate_node, function_of
 from sharpen_sym.precise.landmarks import kinks
-from sharpen_sym.precise.values import Point, Unsettled, ball
+from sharpen_sym.precise.values import NoValue, Point, Unsettled, ball
 
 Curve = Callable[[arb], arb]
 # Places on the line that `_stretched` maps onto the range. The far ones are a last resort.
@@ -26,8 +26,13 @@ def _root(node: Root, point: Point) -> arb:
     values = [point.values[name] for name in sorted(written.names(node))]
     exact = [x if type(x) is fmpq else (ball(x).mid(), ball(x).rad()) for x in values]
     if (key := (node, ctx.prec, *exact)) not in point.method.roots:
-        point.method.roots[key] = _enclosed(node, point)
-    return point.method.roots[key]
+        try:
+            point.method.roots[key] = _enclosed(node, point)
+        except NoValue as failure:
+            point.method.roots[key] = failure
+    if isinstance(found := point.method.roots[key], NoValue):
+        raise found.with_traceback(None)
+    return found
 
 
 def _enclosed(node: Root, point: Point) -> arb:

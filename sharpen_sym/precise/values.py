@@ -42,7 +42,7 @@ class Method:
     by_sympy: bool = False  # as the second method, use SymPy for integrals and sums too
     estimated: bool = False  # set once a value needs one of these methods
     fallible: bool = False  # set once a second method has given less than a bound
-    roots: dict[object, arb] = field(default_factory=dict)  # those enclosed so far
+    roots: dict[object, arb | NoValue] = field(default_factory=dict)  # those sought so far
 
 
 @dataclass
