@@ -4,8 +4,8 @@ from functools import cached_property
 
 import sympy as sp
 
+from sharpen_sym.authoring.candidates.matrix_forms import vertex
 from sharpen_sym.authoring.inputs import Term
-from sharpen_sym.authoring.matrix_forms import vertex
 from sharpen_sym.authoring.page import Page
 from sharpen_sym.authoring.unknown import Unknown
 from sharpen_sym.model import report, written

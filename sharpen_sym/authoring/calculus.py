@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement
 
 import sympy as sp
 
-from sharpen_sym.authoring.computing import expansion
+from sharpen_sym.authoring.candidates.computing import expansion
 from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
 from sharpen_sym.authoring.page import Page
 from sharpen_sym.model import written

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import sympy as sp
 
+from sharpen_sym.authoring.candidates.computing import closed_form
+from sharpen_sym.authoring.candidates.matrix_forms import matrix_form
 from sharpen_sym.authoring.cells import Run, current_run
-from sharpen_sym.authoring.computing import closed_form
 from sharpen_sym.authoring.inputs import Term, rounded
-from sharpen_sym.authoring.matrix_forms import matrix_form
 from sharpen_sym.authoring.unknown import Unknown
 from sharpen_sym.model import report, written
 from sharpen_sym.model.domain import Domain

@@ -7,9 +7,9 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.authoring import solving
 from sharpen_sym.authoring.arrays import Arrays
 from sharpen_sym.authoring.calculus import determinant
+from sharpen_sym.authoring.candidates import solving
 from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
 from sharpen_sym.authoring.unknown import Unknown
 from sharpen_sym.model import report, written

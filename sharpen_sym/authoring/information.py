@@ -5,19 +5,12 @@ from collections.abc import Sequence
 import sympy as sp
 
 from sharpen_sym.authoring.calculus import Calculus, Range, determinant, symmetric
-from sharpen_sym.authoring.computing import Setting, derivatives_done
+from sharpen_sym.authoring.candidates.means import by_scores
 from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
-from sharpen_sym.authoring.tidying import term_by_term
-from sharpen_sym.checking.proof.facts import inside
-from sharpen_sym.checking.proof.sums.splitting import Splitter
-from sharpen_sym.checking.proof.symbolic import carry_out
 from sharpen_sym.model import written
 from sharpen_sym.model.definition import Definition
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.relations import expression
-from sharpen_sym.precise.asking import ask
-
-_SECONDS_FOR_A_MEAN = 2
 
 
 class Information(Calculus):
@@ -41,7 +34,7 @@ class Information(Calculus):
             curvature = written.multiply(f, sp.Derivative(sp.log(f), x, y))
             mean = written.build(sp.Sum if discrete else sp.Integral, [curvature, limits])
             chain = self.chain(written.negate(mean), where=where)
-            found = chain._compute(_by_scores, "", None, variables, f).result
+            found = chain._compute(by_scores, "", None, variables, f).result
             # Under a name, a series or an integral has code in `lambdify`.
             return _folded("I", found, "I_{#1 #2}", x, y) if found.has(mean.func) else found
 
@@ -74,35 +67,3 @@ def _folded(name: str, body: sp.Expr, latex: str, *shown: sp.Expr) -> sp.Expr:
     """The body under a customary name, whose arguments are there only to be shown."""
     unused = sp.symbols(f"shown*:{len(shown)}")
     return Definition.of(name, unused, body, latex)(*shown)
-
-
-def _by_scores(
-    expr: sp.Expr, setting: Setting, variables: list[sp.Symbol], folded: sp.Expr
-) -> sp.Expr:
-    """Each score has mean 0, which in an exponential family gives all the means that are needed."""
-    (mean,) = (node for node in expr.args if node != -1)
-    (density, curvature), (limits,) = mean.function.args, mean.limits
-    domain, means = inside(mean, setting.domain), {sp.S.One: sp.S.One}
-    splitter = Splitter(lambda part: limits[0].name in written.names(part), domain)
-
-    def averaged(derivative: sp.Expr) -> sp.Expr:
-        terms = splitter.terms(written.evaluated(derivatives_done(derivative, domain)))
-        return sum(
-            size * means.setdefault(term, sp.Symbol(f"#{len(means)}"))
-            for term, size in terms.items()
-        )
-
-    scores = [averaged(sp.Derivative(curvature.expr, x)) for x in variables]
-    unknown = [*means.values()][1:]
-    solved: dict[sp.Symbol, sp.Expr] = next(iter(sp.solve(scores, unknown, dict=True)), {})
-    found = sp.factor(-averaged(curvature).xreplace(solved))
-    closed, left = {}, {}
-    for term, symbol in [*means.items()][1:]:
-        if found.has(symbol):
-            asked = mean.func(term * density, limits)
-            value = ask(_SECONDS_FOR_A_MEAN, carry_out, asked, setting.domain)
-            if value is None or value.has(sp.Integral, sp.Sum, sp.Piecewise, sp.hyper, sp.meijerg):
-                left[symbol] = written.build(mean.func, [term * folded, limits])
-            else:
-                closed[symbol] = value
-    return term_by_term(found.xreplace(closed), setting.domain, left).xreplace(left)

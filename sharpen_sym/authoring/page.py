@@ -6,9 +6,9 @@ from typing import Any, overload
 
 import sympy as sp
 
+from sharpen_sym.authoring.candidates.computing import compute
 from sharpen_sym.authoring.cells import Entries
 from sharpen_sym.authoring.chain import Chain
-from sharpen_sym.authoring.computing import compute
 from sharpen_sym.authoring.inputs import Conditions, Term, here
 from sharpen_sym.authoring.unknown import Unknown, first_unknown
 from sharpen_sym.checking import workers
@@ -21,7 +21,7 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.folded_matrix import MatrixDefinition
 from sharpen_sym.model.relations import expression, is_relation
 from sharpen_sym.model.root import Root
-from sharpen_sym.model.sample import Observations
+from sharpen_sym.model.sample import Observations, parameters_of
 from sharpen_sym.reading.objects.sympy_claims import read_assumptions
 from sharpen_sym.reading.plain import read_formula
 
@@ -213,8 +213,6 @@ class Page:
         for entry in self.entries:
             if isinstance(entry, report.Defined) and not entry.definition.shown:
                 body = unfold(name := entry.definition())
-                ranges = (node.limits for node in body.atoms(sp.Sum, sp.Product))
-                lengths = written.names(sp.Tuple(*sp.flatten(ranges)))
-                of_data = body.has(sp.Indexed) and written.names(body) <= lengths
+                of_data = body.has(sp.Indexed) and not parameters_of(body)
                 if (of_data or isinstance(body, Root)) and not body.has(Unknown):
                     yield name

@@ -5,6 +5,8 @@ from typing import Any
 
 import sympy as sp
 
+from sharpen_sym.model import written
+
 
 class Observations(sp.IndexedBase):  # type: ignore[misc]
     def __getitem__(self, indices: Any, **options: Any) -> sp.Expr:
@@ -42,3 +44,10 @@ def observation_at(values: Any, *indices: int) -> Any:
 
 def _nested(values: Any) -> sp.Basic:
     return sp.Tuple(*map(_nested, values)) if isinstance(values, Iterable) else values
+
+
+def parameters_of(expr: sp.Basic) -> frozenset[str]:
+    """Its free names, but for the lengths of its sums. A statistic has none."""
+    ranges = (limit for node in expr.atoms(sp.Sum, sp.Product) for limit in node.limits)
+    lengths = (written.names(end) for _, *ends in ranges for end in ends)
+    return written.names(expr).difference(*lengths)

@@ -17,6 +17,7 @@ from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.functions.conditions import above, at_least, integer
 from sharpen_sym.model.root import Root
+from sharpen_sym.model.sample import parameters_of
 
 Sign = type[sp.Basic] | None  # the relation that a value certainly has to 0
 
@@ -56,11 +57,8 @@ class Reduction:
 
     def is_of_data_alone(self, node: sp.Expr) -> bool:
         """Whether it depends on nothing but data and the lengths of sums."""
-        ends = (
-            end for each in node.atoms(sp.Sum, sp.Product) for _, *two in each.limits for end in two
-        )
-        lengths = {name for end in ends for name in written.names(end) if not name.startswith("#")}
-        return written.names(node) <= lengths - self.bound
+        moving = (name for name in written.names(node) if name in self.bound or name[0] == "#")
+        return not (parameters_of(node) or any(moving))
 
     def bearing_on(self, expr: sp.Basic, facts: Iterable[sp.Basic]) -> list[sp.Basic]:
         """The facts that need none of our symbols but the ones in it, since each slows a proof."""

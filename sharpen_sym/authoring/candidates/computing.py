@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.authoring.tidying import size, term_by_term, tidy, with_tidy_summands
+from sharpen_sym.authoring.candidates.tidying import size, term_by_term, tidy, with_tidy_summands
 from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.checking.proof.facts import inside, without_cases
 from sharpen_sym.checking.proof.ratio import TooHard

@@ -3,8 +3,8 @@
 import sympy as sp
 from sympy.core.relational import Relational
 
-from sharpen_sym.authoring.computing import Setting, closed_form, derivatives_done
-from sharpen_sym.authoring.tidying import tidy
+from sharpen_sym.authoring.candidates.computing import Setting, closed_form, derivatives_done
+from sharpen_sym.authoring.candidates.tidying import tidy
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.proof.facts import sign_of, without_cases
 from sharpen_sym.checking.proof.symbolic import roots

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import sympy as sp
 
-from sharpen_sym.authoring.computing import Setting
-from sharpen_sym.authoring.tidying import size
+from sharpen_sym.authoring.candidates.computing import Setting
+from sharpen_sym.authoring.candidates.tidying import size
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
