@@ -21,7 +21,14 @@ from sharpen_sym.model.printing import as_decimal
 from sharpen_sym.model.relations import SIGNS, Proportional, Rounded, Statement, as_typed
 from sharpen_sym.model.root import Root
 from sharpen_sym.rendering.escaping import GREEK, MATH_CHARACTERS
-from sharpen_sym.rendering.math import calls, matrices, operators, ordering, pieces, products
+from sharpen_sym.rendering.math import (
+    applications,
+    matrices,
+    operators,
+    ordering,
+    pieces,
+    quotients,
+)
 from sharpen_sym.rendering.math.lines import BEFORE_SIGN, unbroken, width
 from sharpen_sym.rendering.math.names import name_latex, numbered, script
 from sharpen_sym.rendering.math.pieces import Grip, TexPiece, given
@@ -159,7 +166,9 @@ class Printer:
         if not expr.is_Rational:
             return self._constant(expr)
         if expr.q > 1 and not ordering.is_decimal(expr, least=10 if self.small else 5):
-            return products.fraction(self, *(self._number(sp.Integer(n)) for n in (expr.p, expr.q)))
+            return quotients.fraction(
+                self, *(self._number(sp.Integer(n)) for n in (expr.p, expr.q))
+            )
         text = as_decimal(expr) or str(Decimal(expr.p))
         if not re.search(r"^0\.0{5}|0{7}$", text):
             return TexPiece(text)
@@ -171,16 +180,16 @@ class Printer:
     def _sum(self, expr: sp.Add) -> TexPiece:
         tex, terms = "", expr.args if self.as_written else ordering.terms(expr)
         if len(terms) == 1:
-            return products.product(self, terms[0])
+            return quotients.product(self, terms[0])
         for term in terms:
-            negative, size = products.signed(self, term)
+            negative, size = quotients.signed(self, term)
             joint = f" {BEFORE_SIGN}{'+-'[negative]} " if tex else "-" * negative
             tex += joint + size.at_least(Grip.OPEN).tex
         return TexPiece(tex, Grip.SUM)
 
     def _power(self, expr: sp.Pow) -> TexPiece:
-        if products.is_reciprocal(self, expr):
-            return products.product(self, expr)
+        if quotients.is_reciprocal(self, expr):
+            return quotients.product(self, expr)
         base = self.last(expr.base)
         if expr.exp is sp.S.Half and self.fits(base.tex):
             return TexPiece(rf"\sqrt{{{base.tex}}}", Grip.FACTOR)
@@ -214,16 +223,16 @@ _RULES: list[tuple[Any, Callable[[Printer, Any], TexPiece]]] = [
     (sp.Trace | sp.Determinant, matrices.operator),
     (tuple(matrices.SIGNS), matrices.infix),
     (MatrixElement, matrices.element),
-    (sp.Order, calls.order),
+    (sp.Order, applications.order),
     (sp.Indexed, Printer._element),
     (sp.Number, Printer._number),
     (Rounded, lambda printer, expr: number(expr.text)),
     (sp.Atom, Printer._constant),
     (sp.Add, Printer._sum),
-    (sp.Mul, products.product),
+    (sp.Mul, quotients.product),
     (sp.Pow, Printer._power),
-    (sp.exp, calls.exponential),
-    (AppliedUndef, calls.named),
+    (sp.exp, applications.exponential),
+    (AppliedUndef, applications.named),
     (sp.Sum | sp.Product, operators.series),
     (Root, operators.root),
     (sp.Integral, operators.integral),
@@ -236,15 +245,15 @@ _RULES: list[tuple[Any, Callable[[Printer, Any], TexPiece]]] = [
     (sp.And, lambda p, expr: TexPiece(r" \text{ and } ".join(p.conditions(expr.args)), Grip.SUM)),
     (sp.Or, lambda p, expr: TexPiece(r" \text{ or } ".join(map(p.tex, expr.args)), Grip.SUM)),
     (sp.Not, lambda p, expr: TexPiece(rf"\text{{not }} ({p.tex(expr.args[0])})", Grip.SUM)),
-    (sp.Basic, calls.function),
+    (sp.Basic, applications.function),
 ]
 
 
 @cache
 def _rule(kind: type[sp.Basic]) -> Callable[[Printer, Any], TexPiece]:
     ancestors = {each.__name__ for each in kind.__mro__}
-    if ancestors & calls.MOMENTS.keys():
-        return calls.moment
+    if ancestors & applications.MOMENTS.keys():
+        return applications.moment
     if "RandomSymbol" in ancestors:
         return lambda printer, expr: printer.piece(expr.symbol)
     return next(rule for handled, rule in _RULES if issubclass(kind, handled))

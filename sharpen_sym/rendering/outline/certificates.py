@@ -24,7 +24,7 @@ from sharpen_sym.rendering.math.printer import Printer
 from sharpen_sym.rendering.outline import scope
 from sharpen_sym.rendering.outline.displays import StepRow, display
 from sharpen_sym.rendering.outline.verdicts import LABEL_WIDTH, value
-from sharpen_sym.rendering.wording import prose
+from sharpen_sym.rendering.wording import dollars
 
 Certify: TypeAlias = Callable[[Export], Certificate]
 
@@ -42,7 +42,7 @@ def exports(
 ) -> Iterator[Block]:
     """Each is built and measured, and is called exported only if it passes."""
     for export in offered:
-        summary = [Paragraph(prose.with_formulas(export.summary))] if export.summary else []
+        summary = [Paragraph(dollars.with_formulas(export.summary))] if export.summary else []
         try:
             measured = card(replace(certify(export), formula=export.expr), printer, room)
         except InputError as failure:

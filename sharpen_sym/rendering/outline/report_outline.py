@@ -18,7 +18,7 @@ from sharpen_sym.rendering.outline.notes.section import (
     labelled,
 )
 from sharpen_sym.rendering.wording import summary
-from sharpen_sym.rendering.wording.prose import with_formulas
+from sharpen_sym.rendering.wording.dollars import with_formulas
 
 _KEY = {
     Status.PROVED: "“Proved” rests on an argument for the whole domain.",

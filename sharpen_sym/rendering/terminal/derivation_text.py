@@ -20,8 +20,8 @@ from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.escaping import one_line
 from sharpen_sym.rendering.math import ordering
 from sharpen_sym.rendering.terminal.verdict_text import STYLES, authors, describe, labelled
+from sharpen_sym.rendering.wording.dollars import as_plain
 from sharpen_sym.rendering.wording.numbers import only_as_rounded, recomputed
-from sharpen_sym.rendering.wording.prose import as_plain
 from sharpen_sym.rendering.wording.quoting import shortened
 
 _LONGEST_FORMS = 48

@@ -16,7 +16,7 @@ from sharpen_sym.model.claim import Place
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.rendering.escaping import one_line
-from sharpen_sym.rendering.wording.prose import as_plain
+from sharpen_sym.rendering.wording.dollars import as_plain
 from sharpen_sym.rendering.wording.quoting import MOST_REPAIRS, shortened, where
 
 Rows = list[tuple[str, str | Text]]

@@ -18,7 +18,7 @@ from sharpen_sym.rendering.blocks import (
     run_together,
 )
 from sharpen_sym.rendering.outline import certificates, scope, verdicts
-from sharpen_sym.rendering.outline.notes import assumptions, solutions, source_numbers, step_rows
+from sharpen_sym.rendering.outline.notes import preliminaries, solutions, source_numbers, step_rows
 from sharpen_sym.rendering.outline.notes.section import TypesetSection
 from sharpen_sym.rendering.wording.quoting import where
 
@@ -29,7 +29,7 @@ def blocks(
     section: TypesetSection, explained: set[str], certify: certificates.Certify | None
 ) -> list[Block]:
     """`explained` holds the notation that the reader has met, and gains this section's."""
-    entries, said = section.entries, assumptions.sentences(section, explained)
+    entries, said = section.entries, preliminaries.sentences(section, explained)
     found: list[Block] = []
     for start, end in pairwise([*sorted({0, *said}), len(entries)]):
         found += [Paragraph(said[start], runs_on=True)] if start in said else []

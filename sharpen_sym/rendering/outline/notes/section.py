@@ -16,7 +16,7 @@ from sharpen_sym.rendering.blocks import Hyperlink, Inline, Mark
 from sharpen_sym.rendering.math.printer import Printer
 from sharpen_sym.rendering.outline import scope, verdicts
 from sharpen_sym.rendering.outline.displays import StepRow
-from sharpen_sym.rendering.wording import prose
+from sharpen_sym.rendering.wording import dollars
 
 COUNTED = r"eq:[a-zA-Z0-9]+(?:[-_:][a-zA-Z0-9]+)*"  # a label that gets the next number
 # What a reason may refer to: an equation by its label, or the variable of a computed step.
@@ -91,7 +91,7 @@ class TypesetSection:
         return scope.throughout(self.derivation)
 
     def link(self) -> Hyperlink:
-        return Hyperlink(prose.as_plain(self.derivation.title), self.anchor)
+        return Hyperlink(dollars.as_plain(self.derivation.title), self.anchor)
 
     def mark(self, status: Status) -> list[Inline]:
         return [Mark(status)] if self.marks or not status.holds else []
@@ -106,7 +106,7 @@ class TypesetSection:
 
     def words(self, text: str) -> list[Inline]:
         """The author's text, with its formulas and references."""
-        parts = prose.with_formulas(text)
+        parts = dollars.with_formulas(text)
         return [
             x for part in parts for x in (self._linked(part) if isinstance(part, str) else [part])
         ]

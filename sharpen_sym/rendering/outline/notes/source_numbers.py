@@ -23,7 +23,7 @@ from sharpen_sym.rendering.math.lines import width
 from sharpen_sym.rendering.outline import scope, verdicts
 from sharpen_sym.rendering.outline.displays import display
 from sharpen_sym.rendering.outline.notes.section import TypesetSection
-from sharpen_sym.rendering.wording import prose
+from sharpen_sym.rendering.wording import dollars
 from sharpen_sym.rendering.wording.numbers import only_as_rounded, recomputed
 
 _WIDEST_IN_TABLE = 0.4  # of the line
@@ -112,7 +112,7 @@ def erratum(section: TypesetSection, erratum: report.Erratum) -> Card:
     body += [display(rows, section.room - 2), *_counterexample(section, erratum.printed)]
     conditions = scope.beyond(scope.of_step(erratum.printed), section.throughout)
     heading = f"{'Erratum' if status.holds else 'Unconfirmed erratum'} ({erratum.at})"
-    subject = joined([prose.with_formulas(heading), section.words(erratum.name)], ": ")
+    subject = joined([dollars.with_formulas(heading), section.words(erratum.name)], ": ")
     title = joined([subject, scope.words(conditions, section.printer, "for ")], ", ")
     return Card("erratum" if status.holds else status, title, body)
 

@@ -8,7 +8,7 @@ import sympy as sp
 from sharpen_sym.model import report
 from sharpen_sym.model.report import Entry
 from sharpen_sym.rendering.blocks import Block, InlineMath, Words, joined
-from sharpen_sym.rendering.math import calls
+from sharpen_sym.rendering.math import applications
 from sharpen_sym.rendering.outline import scope, verdicts
 from sharpen_sym.rendering.outline.displays import StepRow, displays
 from sharpen_sym.rendering.outline.notes.section import TypesetSection
@@ -67,7 +67,7 @@ def _rows(section: TypesetSection, entry: Entry) -> Iterator[StepRow]:
         verdict = section.derivation.verdicts[step]
         conditions = scope.beyond(scope.of_step(step), known)
         known &= conditions
-        earlier, limits = limits, calls.limits_of_orders(printer, step.claim.relation)
+        earlier, limits = limits, applications.limits_of_orders(printer, step.claim.relation)
         said: list[Words] = [scope.words(conditions, printer, "for ")]
         said += [["as ", InlineMath(limit)] for limit in limits if limit not in earlier]
         said.append(section.words(step.reason))

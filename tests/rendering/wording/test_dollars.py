@@ -4,7 +4,7 @@ import pytest
 
 from sharpen_sym.rendering.blocks import InlineMath
 from sharpen_sym.rendering.formats import pdf
-from sharpen_sym.rendering.wording.prose import as_plain, with_formulas
+from sharpen_sym.rendering.wording.dollars import as_plain, with_formulas
 
 
 def test_formulas_are_found_in_text():

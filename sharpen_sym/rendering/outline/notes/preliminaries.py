@@ -10,13 +10,13 @@ from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.folded_matrix import FoldedMatrix
 from sharpen_sym.model.moments import has_own_law, random_variables
 from sharpen_sym.rendering.blocks import Inline, Words, joined
-from sharpen_sym.rendering.math import calls
+from sharpen_sym.rendering.math import applications
 from sharpen_sym.rendering.math.names import name_latex, upright
 from sharpen_sym.rendering.math.pieces import Grip, spelled_out
 from sharpen_sym.rendering.outline import scope
 from sharpen_sym.rendering.outline.notes.section import TypesetSection, formulas
 from sharpen_sym.rendering.outline.verdicts import inline
-from sharpen_sym.rendering.wording.prose import with_formulas
+from sharpen_sym.rendering.wording.dollars import with_formulas
 
 # Where SymPy's names for the parameters would not tell a reader what they are.
 _PARAMETERS = {"Gamma": ("shape", "scale"), "Poisson": ("mean",), "Normal": ("mean", "sd")}
@@ -65,7 +65,9 @@ def _pause(entries: Sequence[report.Entry], position: int) -> int:
 
 def _legend(section: TypesetSection, entry: report.Entry, explained: set[str]) -> Iterator[Words]:
     for node in (node for formula in formulas(entry) for node in written.nodes(formula)):
-        if (custom := calls.custom(section.printer, node)) and custom.template not in explained:
+        if (
+            custom := applications.custom(section.printer, node)
+        ) and custom.template not in explained:
             explained.add(custom.template)
             clause = f"${custom.template}$ is the {custom.meaning}"
             yield with_formulas(spelled_out(clause, custom.letters.split()))
