@@ -51,6 +51,7 @@ def test_repairs(text, repair):
         ("A + B >= A :: A, B are n by n positive definite", "⪰"),
         ("(A + B)^2 = A^2 + 2AB + B^2 :: A, B are n by n ;; AB = BA", "only by chance"),
         ("E[X | X^2] = X", "conditioning on X²"),
+        ("inv(I - A) = I + A + A^2 + ... :: A is n by n", "ends in dots"),
         ("P(X = 0) = 0 :: X ~ N(0, 1)", "continuous law"),
     ],
 )

@@ -97,18 +97,16 @@ class LoneMeaning(Meaning):
         return node.text in _ARBITRARY and node not in self.arrays
 
     def in_factors(self, node: Node) -> Node:
-        """With each array that stands before a bracket as a factor, and not as a function."""
-        node = node.having(*map(self.in_factors, node.args))
+        return super().in_factors(self._settled(node))
+
+    def _settled(self, node: Node) -> Node:
+        """With what the declarations say of each name before a bracket."""
+        node = node.having(*map(self._settled, node.args))
         match node:
-            case s.Applied((head, s.Bracket((inner,)) as bracket)) if self._is_factor(head, inner):
-                return s.Juxtaposed(head, bracket)
-            case s.Applied((s.Sub((_, s.Word())) as head, bracket)) if head not in self.names:
-                return s.Applied(head, bracket, text=calls.CALL)  # as λ_max(AB) is
-            case s.Sup((s.Juxtaposed((*firsts, s.Bracket() as last)), above)):
-                return s.Juxtaposed(*firsts, s.Sup(last, above))
-            case s.Juxtaposed(args):
-                parts = (arg.args if type(arg) is s.Juxtaposed else (arg,) for arg in args)
-                return s.Juxtaposed(*(factor for part in parts for factor in part))
+            case s.Applied((head, s.Bracket((inner,)))) if self._is_factor(head, inner):
+                return s.Applied(*node.args, text=calls.PRODUCT)
+            case s.Applied((s.Sub((_, s.Word())) as head, _)) if head not in self.names:
+                return s.Applied(*node.args, text=calls.CALL)  # as λ_max(AB) is
         return node
 
     def _is_factor(self, head: Node, inner: Node) -> bool:
@@ -138,13 +136,6 @@ class LoneMeaning(Meaning):
                     for slot in first.args[1].args:
                         total = t.Area(slot.args[1], total, name="∑")
                     return total
-            case s.Applied((s.Letter(text="I"), s.Bracket((s.Given((s.Listed((x, y)), z)),)))):
-                both = s.Listed(y, *table.items(z), text=",")
-                entropies = (
-                    s.Applied(s.Letter(text="H"), s.Bracket(s.Given(x, given, text="|"), text="()"))
-                    for given in (z, both)
-                )
-                return t.minus(*map(self.term, entropies))
             case s.Sub((s.Bracket((inner,), text="()" | "[]"), below)) if (
                 type(below) is not s.Chain
             ):

@@ -29,6 +29,8 @@ def posed(link: Node, said: Stipulations) -> list[Posed]:
     else:
         left, right = said.term(first), said.term(last)
         is_shifted = any(part.name == "constant" for part in t.Plus(left, right).walk())
+        if any(part.name == "rest" for part in t.Plus(left, right).walk()):
+            raise Unsupported("a sum that ends in dots is not evaluated")
         if sign.text == "∝" or (sign.text == "=" and is_shifted):
             found = [_up_to(left, right, v, is_shifted, said) for v in _variables(left, right)]
         elif sign.text in SIGNS:
@@ -85,6 +87,9 @@ def _up_to(
         each: Sym(*each.args, stem=each.stem._replace(above=f"{each.stem.above}″"))
         for each in variables
     }
+    if isinstance(left, t.Density) and any(each.stem in said.sizes for each in variables):
+        law, outcome, given = left.args  # The joint density needs no integral over a vector.
+        left = t.Density(law, t.Slots(*outcome.args, *given.args), t.NOTHING)
     there = [left, right]
     for variable, other in others.items():
         there = [t.At(variable, side, other) for side in there]
@@ -111,11 +116,14 @@ def _as_law(subject: Node, law: Node, said: Stipulations) -> Posed:
     is_derived = type(variable) is not Sym or any(
         type(fact) is facts.Defines and fact.left is variable for fact in said.facts
     )
+    is_derived |= variable.stem in said.sizes and not given
     pdf = chance.law(meaning.in_factors(law), meaning, copy if is_derived else variable)
     if pdf is None or names[1:] or (is_derived and given):
         raise Unsupported(f"the law of {as_written(subject)} is not evaluated")
     if not is_derived:
         density = t.Density(t.JOINT, chance.slots(names, meaning), chance.slots(given, meaning))
+        if variable.stem in said.sizes:  # A vector cannot be integrated out.
+            return _up_to(density, pdf, [variable], False, said)
         return Posed(Situation(Relation(density, "=", pdf), said), "comparing densities")
     slope, shift = t.letter("u″"), t.letter("v″")
 

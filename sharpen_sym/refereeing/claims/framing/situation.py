@@ -152,6 +152,19 @@ class Situation:
         return name if is_free and is_plain else None
 
     @cached_property
+    def totals(self) -> dict[Stem, Term]:
+        """What the entries of a vector sum to, where its place in a law says so."""
+        found: dict[Stem, Term] = {}
+        for law in (part for part in self.setting.parts if type(part) is t.Pdf):
+            value, *parameters = law.args
+            if law.name == "dirichlet":
+                found[value.stem] = t.ONE
+            for each in parameters if law.name == "multinomial" else ():
+                is_chances = each.stem in self.setting.shapes.ranks
+                found |= {each.stem: t.ONE} if is_chances else {value.stem: each}
+        return found
+
+    @cached_property
     def spreads(self) -> set[Stem]:
         """The symbols that are assumed to be variances."""
         laws = (

@@ -6,9 +6,10 @@ from flint import arb, arb_mat, fmpq
 
 from sharpen_sym.model.object_claim import Trait
 from sharpen_sym.refereeing.claims.framing.situation import Situation
+from sharpen_sym.refereeing.claims.seeking.margins import Unmet
 from sharpen_sym.refereeing.claims.seeking.structures import structured
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.terms import Stem
+from sharpen_sym.refereeing.symbols.terms import Stem, Term
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.draws import Draws, Style, chosen, exact
 
@@ -16,6 +17,7 @@ SIMPLE = 12  # So many seeds give the smallest entries.
 _ENTRIES = ((-1, 0, 1, 2), (-2, -1, 1, 2, 3), (-1, 0, 0, 1), range(-9, 10), (1, 1, 1, 2), (0, 1, 5))
 _SHARES = (fmpq(1, 2), fmpq(1, 3), fmpq(3, 4), fmpq(1, 5), fmpq(9, 10), fmpq(1, 20))
 _GROWTH = (0, 0, 1, 0, 2, 0, 1, 3, 0)
+_MOST_TRIALS = 50
 _LARGE = (7, 15)  # An inequality may fail only for long vectors.
 
 
@@ -107,8 +109,22 @@ class SmallDraws(Draws):
         if shape != (1, 1) and not traits and stem in self.situation.spreads:
             traits = {Trait.DEFINITE}
         raw: arb_mat = balls.matrix_of(*shape, entry)
+        if (total := self.situation.totals.get(stem._replace(above=""))) and not arguments:
+            return self._shares(key, shape[0], total)
         made = structured(raw, traits, lambda why, n: self.choose(f"{key} {why}", n), is_tight)
         return balls.plain(made)
+
+    def _shares(self, key: str, length: int, total: Term) -> arb_mat:
+        """Chances that sum to 1, or counts that sum to their number of trials."""
+        if total is t.ONE:
+            weights = [1 + self.choose(f"{key}[{k}]", 5) for k in range(length)]
+            return arb_mat(length, 1, weights) / sum(weights)
+        count = self.number(total.stem, repr(total)) if type(total) is t.Sym else exact(total)
+        if count is None or count.q != 1 or (trials := int(count.p)) < 0:
+            raise Unmet("the number of trials is no whole number")
+        cells = [self.choose(f"{key} trial {k}", length) for k in range(min(trials, _MOST_TRIALS))]
+        counts = [cells.count(k) for k in range(1, length)]
+        return arb_mat(length, 1, [trials - sum(counts), *counts])
 
     def outcome(self, stem: Stem, key: str, shape: tuple[int, int]) -> balls.Quantity:
         """One value of a random variable. An event such as X = 7 must be able to occur."""
