@@ -55,7 +55,9 @@ counts.text(
 )
 mu_hat, r_hat = counts.argmax(ell, (mu, r), local=True, where=s2 > y_bar)
 
-counts.text("The information of one count is diagonal, so the two estimates are uncorrelated.")
+counts.text(
+    "The information of one count is diagonal, so the estimates are uncorrelated in the limit."
+)
 information = counts.information(f(k, mu, r), (mu, r), (k, 0, oo), discrete=True)
 counts.text(r"So the estimate of $\ln\mu$ has the large-sample variance")
 counts.delta_method(log(mu), (mu, r), n * information)

@@ -8,6 +8,7 @@ import sympy as sp
 from sharpen_sym.authoring.estimation import Estimation
 from sharpen_sym.authoring.information import Information
 from sharpen_sym.authoring.inputs import Conditions, Term, places_of, rounded
+from sharpen_sym.authoring.unknown import first_unknown
 from sharpen_sym.model import report, written
 from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.domain import Domain
@@ -130,6 +131,8 @@ class Derivation(Information, Estimation):
     ) -> None:
         """Offer a formula to `sharpen-sym export`, on the domain of its symbols."""
         formula = expression(expr)
+        if first_unknown(formula):  # The step that failed already stops every export.
+            return
         free = written.names(unfold(formula))
         args = tuple(args or map(sp.Symbol, sorted(free)))
         if missing := free - {arg.name for arg in args}:

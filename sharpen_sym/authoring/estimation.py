@@ -10,6 +10,7 @@ import sympy as sp
 from sharpen_sym.authoring.arrays import Arrays
 from sharpen_sym.authoring.calculus import determinant
 from sharpen_sym.authoring.candidates import solving
+from sharpen_sym.authoring.candidates.tidying import size
 from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
 from sharpen_sym.authoring.unknown import Unknown
 from sharpen_sym.model import report, written
@@ -34,6 +35,8 @@ class Estimation(Arrays):
         label: str | None = None,
     ) -> sp.Expr:
         """The x in its domain at which left = right. That it is the only one is not checked."""
+        if not isinstance(x, sp.Symbol):
+            raise InputError(f"solve takes one symbol to solve for, not {x}")
         sides, extra = (expression(left), expression(right)), self._where(where)
         equation = sp.Eq(*sides, evaluate=False)
         root = self._computed(solving.solution, written.subtract(*sides), extra, x, shown=equation)
@@ -226,7 +229,7 @@ class Estimation(Arrays):
 
 def _joined(values: Values, x: sp.Symbol, value: sp.Expr) -> Values:
     earlier = {v: written.evaluated(written.substitute(e, {x: value})) for v, e in values.items()}
-    return earlier | {x: value}
+    return {v: min(e, sp.factor(e), key=size) for v, e in earlier.items()} | {x: value}
 
 
 def _is_an_end_of_a_root(condition: sp.Basic) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import sympy as sp
+from sympy.utilities.iterables import iterable
 
 from sharpen_sym.authoring.calculus import Calculus, Range, determinant, symmetric
 from sharpen_sym.authoring.candidates.means import by_scores
@@ -30,6 +31,9 @@ class Information(Calculus):
         f, variables = expression(density), variables_of(parameters)
         limits = sp.Tuple(*over) if isinstance(over, tuple) else sp.Tuple(over, -sp.oo, sp.oo)
 
+        if len(limits) != 3 or not limits[0].is_Symbol:
+            raise InputError(f"give the observation as x or as (x, low, high), not {over}")
+
         def entry(x: sp.Symbol, y: sp.Symbol) -> sp.Expr:
             curvature = written.multiply(f, sp.Derivative(sp.log(f), x, y))
             mean = written.build(sp.Sum if discrete else sp.Integral, [curvature, limits])
@@ -52,7 +56,7 @@ class Information(Calculus):
     ) -> sp.Expr:
         """The large-sample variance ∇gᵀ I⁻¹ ∇g of g at the estimate, for the sample's I."""
         g, variables = expression(quantity), variables_of(parameters)
-        matrix = sp.Matrix(information if hasattr(information, "__len__") else [information])
+        matrix = sp.Matrix(information if iterable(information) else [expression(information)])
         if matrix.shape != (len(variables),) * 2:
             shapes = f"{len(variables)} by {len(variables)}, not {matrix.rows} by {matrix.cols}"
             raise InputError(f"the information must be {shapes}")

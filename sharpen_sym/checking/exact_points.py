@@ -12,13 +12,14 @@ from sharpen_sym.checking.proof.symbolic import CALCULUS
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.relations import Approx
+from sharpen_sym.model.root import Root
 from sharpen_sym.precise.asking import consult
 from sharpen_sym.precise.evaluate import HOLDS_FOR, holds
 from sharpen_sym.precise.values import NoValue, Point, Undefined, to_sympy
 
 
 def is_closed_form(relation: sp.Basic) -> bool:
-    return not relation.has(*CALCULUS, sp.Indexed, Approx)
+    return not relation.has(*CALCULUS, sp.Indexed, Approx, Root)
 
 
 def compare_exactly(

@@ -17,6 +17,7 @@ d.chain(twice).eq(4)
 d.integrate(twice, (x, 0, 1))
 d.chain(x * (x + 1)).eq(x**2 + x)
 d.chain(x * (x + 1)).eq(x**2)
+d.export("f", twice * x, [x])
 """
 
 
@@ -28,7 +29,7 @@ def test_only_what_needs_a_failed_step_is_undecided(tmp_path, last_line):
     assert found[4].startswith("undecided: SymPy found several solutions")
     assert found[6] == found[7] == f"undecided: it needs the result of {file}:4, which is unknown"
     assert found[8].startswith("proved") and found[9].startswith("refuted")
-    assert ("the rest of the file was not run" in found.get(10, "")) == bool(last_line)
+    assert ("the rest of the file was not run" in found.get(11, "")) == bool(last_line)
 
 
 def test_an_integral_without_a_closed_form_stands_for_itself():

@@ -51,6 +51,13 @@ def test_a_saddle_is_no_maximum(d, local):
     assert statuses(d)[-1] == "refuted"
 
 
+def test_one_variable_may_bound_another(d):
+    p, q = d.symbol("p", "0 < p < 1 - q"), d.symbol("q", "0 < q < 1")
+    shares = d.argmax(sp.log(p) + 2 * sp.log(q) + 3 * sp.log(1 - p - q), (p, q))
+    assert shares == (sp.Rational(1, 6), sp.Rational(1, 3))
+    assert set(statuses(d)) == {"proved"}
+
+
 def test_a_local_maximum_passes_as_such(d):
     x, y = d.symbol("x"), d.symbol("y")
     assert d.argmax(x**3 - 3 * x - (y - x) ** 2, (y, x), local=True) == (-1, -1)
@@ -60,7 +67,7 @@ def test_a_local_maximum_passes_as_such(d):
 
 
 def test_a_solution_without_a_closed_form_is_a_root(d):
-    a, s = d.symbol("a", "a > 0"), d.symbol("s", "s > 0")
+    a, s = d.symbol("a", "a > 0"), d.symbol("s")
     root = d.solve(sp.log(a) - sp.digamma(a), s, a)
     assert float(root.subs(s, sp.EulerGamma)) == pytest.approx(1, rel=1e-14)
     d.chain(root.subs(s, sp.Rational(1, 2))).approx("1.138")
