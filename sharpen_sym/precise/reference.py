@@ -24,6 +24,12 @@ def _polygamma(order: Any, x: Any) -> Any:
     return mpmath.psi(order, x)
 
 
+def _harmonic(n: Any, order: Any = 1) -> Any:
+    if order != 1:  # mpmath has no other.
+        raise NotImplementedError
+    return mpmath.harmonic(n)
+
+
 # What `lambdify` lacks or gets wrong.
 _OWN: dict[type, Callable[..., Any]] = {
     sp.Add: lambda *terms: mpmath.fsum(terms),
@@ -38,6 +44,7 @@ _OWN: dict[type, Callable[..., Any]] = {
     sp.RisingFactorial: mpmath.rf,
     sp.FallingFactorial: mpmath.ff,
     sp.polygamma: _polygamma,
+    sp.harmonic: _harmonic,
     sp.beta: lambda *ab: mpmath.beta(ab[0], ab[-1]),
     sp.digamma: mpmath.digamma,
     sp.trigamma: lambda x: mpmath.psi(1, x),
