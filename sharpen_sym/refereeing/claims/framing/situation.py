@@ -16,6 +16,7 @@ from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 
+_JUMPY = ("rank", "pseudoinverse", "max", "min", "sgn", "floor", "ceil")
 _OF_VARIANCES = {Trait.MATRIX, Trait.SQUARE, Trait.SYMMETRIC, Trait.SEMIDEFINITE}
 
 
@@ -112,6 +113,14 @@ class Situation:
         averaged |= {p.variable.stem for p in parts if isinstance(p, t.Binder)}
         lone = {v.stem for v, x in self.observations if v is x and v.stem.letter in "ABCDEF"}
         return found | (lone - averaged)
+
+    @cached_property
+    def is_delicate(self) -> bool:
+        """Whether it may hold for typical values and fail for special ones."""
+        parts = self.setting.parts
+        return self.relation.sign != "=" or any(
+            type(p) is t.Test or p.name in _JUMPY for p in parts
+        )
 
     @cached_property
     def is_rough(self) -> bool:

@@ -12,7 +12,7 @@ from sharpen_sym.refereeing.worlds.draws import chosen
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
 
 _MOST_SEEDS = 600
-_FEW, _MANY = 10, 48  # worlds for an equation; an inequality gets all the seeds, and descents
+_FEW, _MANY = 10, 48  # worlds for an equation; a delicate claim gets all the seeds
 _SWEEP = (
     50_000  # the work after which a costly claim gets no more seeds, and again no more descents
 )
@@ -46,7 +46,11 @@ class Hunt:
                     closest.append((found[0], seed))
                 is_ample = start - self.work.left > min(_SWEEP, start // 2) and self.agreed >= _FEW
                 wanted = most or (
-                    _MOST_SEEDS if not is_equation else _FEW if self.is_estimated else _MANY
+                    _MOST_SEEDS
+                    if self.situation.is_delicate
+                    else _FEW
+                    if self.is_estimated
+                    else _MANY
                 )
                 if self.has_failed or self.is_closed or is_ample or self.agreed >= wanted:
                     break

@@ -90,7 +90,7 @@ class SmallDraws(Draws):
         self, stem: Stem, key: str, shape: tuple[int, int], arguments: list[tuple[str, arb]]
     ) -> balls.Quantity:
         # An inequality is often tight where two arrays are equal, or a matrix is nearly I.
-        is_tight = not self.is_simple and self.situation.relation.sign != "=" and not arguments
+        is_tight = not self.is_simple and self.situation.is_delicate and not arguments
         is_twin = is_tight and self.seed % 7 == 6 and stem not in self.setting.random
         is_diagonal = is_tight and 1 not in shape and self.choose(f"{key} diagonal", 4) == 0
 
