@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from sharpen_sym.rendering.blocks import (
     Block,
@@ -113,18 +112,25 @@ def _lines(display: Display, lead: str, counts: bool = False) -> str:
     return "\n".join(f"  {lead}{_line(line, counts)} {end}".rstrip() for line, end in pairs)
 
 
+def _joint(earlier: Block | None, before: Block | None, block: Block) -> str:
+    is_text = isinstance(block, Paragraph) and not block.aside
+    if isinstance(block, Display) or (is_text and isinstance(before, Display)):
+        return "\n"  # A blank line would leave a gap above a display, and indent the text below it.
+    if isinstance(earlier, Headline) and isinstance(before, Paragraph) and before.aside:
+        # A heading and its aside stay with what follows, even if that is another heading.
+        heading = r"\csname @nobreaktrue\endcsname" * isinstance(block, Headline)
+        return f"\\nopagebreak{heading}\n\n"
+    return "\n\n"
+
+
 @dataclass(frozen=True)
 class _Writer:
     files: Mapping[Picture, str]
     room: float
 
     def blocks(self, blocks: Sequence[Block]) -> str:
-        # A blank line before a display would leave an empty line above it.
-        parts = ["\n" * (1 if isinstance(b, Display) else 2) + self._block(b) for b in blocks]
-        for position, (before, block) in enumerate(pairwise(blocks), 1):
-            if isinstance(before, Headline) and isinstance(block, Paragraph) and block.aside:
-                parts[position] += r"\nopagebreak"
-        return "".join(parts)
+        triples = zip([None, None, *blocks], [None, *blocks], blocks, strict=False)
+        return "".join(_joint(*triple) + self._block(triple[2]) for triple in triples)
 
     def _block(self, block: Block) -> str:
         match block:
