@@ -37,13 +37,13 @@ class Sampler:
             for base in part.atoms(sp.IndexedBase)
         }
         conditions = [_with_element_symbols(condition) for condition in domain.conditions]
-        # "y_i > 0" speaks of every element of y, which is drawn under the name "y[]".
+        # "y_i > 0" speaks of every element of y, which is drawn as "y[]". y_max is no element.
         named = domain.integers.union(*map(written.names, conditions))
         element = {
             n: f"{stem}[]"
             for n in named
             for stem, _, i in [n.rpartition("_")]
-            if stem in data and i.isalpha()
+            if stem in data and len(i) == 1 and i.isalpha()
         }
         renaming = {sp.Symbol(old): sp.Symbol(new) for old, new in element.items()}
         self.elements = sorted(f"{name}[]" for name in data)

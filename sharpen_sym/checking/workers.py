@@ -4,6 +4,7 @@ Workers are fresh interpreters: nothing is forked, and the caller's script is no
 """
 
 import atexit
+import gc
 import importlib
 import os
 import pickle
@@ -50,6 +51,7 @@ def serve(lifeline: int) -> None:
     """The worker's loop."""
     lifetime.end_with_parent(lifeline)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.set_threshold(50_000)  # Trees and terms are many, and are seldom in a cycle.
     importlib.import_module("sharpen_sym.checking.judge")
     warnings.simplefilter("ignore")
     sys.setrecursionlimit(5_000)

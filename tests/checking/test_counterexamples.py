@@ -29,6 +29,7 @@ FALSE = {
     "a large count": "sum(1/k, k, 1, n) < 6; n positive integer",
     "large data": "sum(min(y_i, 1000), i, 1, n) = sum(y_i, i, 1, n)",
     "small data": "sum(p_i (1 - p_i), i, 1, n) >= n/100; 0 < p_i < 1",
+    "a name that is no element": "sum(y_i^3, i, 1, n) + y_max >= 0; y_max > 0",
     "tied data": "sum(y_i, i, 1, n)/n > product(y_i, i, 1, n)^(1/n); y_i > 0; n >= 2",
     "tied variables": "x^2 + y^2 + z^2 > x y + y z + z x; x, y, z > 0",
     "a constraint": "x y z < 1/27; x + y + z = 1; x, y, z > 0",

@@ -18,6 +18,8 @@ SLIPS = [
     (Slip.NUMBER, r"\int_0^a t \, dt = «\frac{a^2}{2}→a^2»"),
     (Slip.NUMBER, r"\int_0^a t \, dt = \frac1«2→3» a^2"),
     (Slip.NUMBER, r"(a^5)^2 b = b a^«{10}→5»"),
+    (Slip.NUMBER, r"a^k (1 - a)^{1 - k} = (1 - a) a^k / (1 - a)^{«→1 - »k}"),
+    (Slip.NUMBER, r"\ln \prod_{i=1}^n x_i = \sum_{i=«1→2»}^n \ln x_i"),
     (Slip.POWER, r"(a + b)(a - b) = a^2 - b«^2→»"),
     (Slip.POWER, r"a (a + b) = a^2 + a b«→^2»"),
     (Slip.POWER, r"\frac{\sigma}{\sqrt{m}} \cdot m = \sigma «\sqrt{m}→m»"),

@@ -229,7 +229,8 @@ def _renames_a_variable(case: Case) -> bool:
 def _moves_an_event(case: Case) -> bool:
     """A variable without a law has few values, and many events hold the same ones."""
     has_law = any(isinstance(fact, facts.Follows) for fact in case.result.used)
-    in_event = any(isinstance(parent, s.Chain) for parent, _ in case.mend.edit.path)
+    around = pairwise(parent for parent, _ in case.mend.edit.path)
+    in_event = any(type(inner) is s.Chain and type(outer) is not s.Big for outer, inner in around)
     return in_event and not has_law and case.slip not in (Slip.SYMBOL, Slip.INDEX)
 
 

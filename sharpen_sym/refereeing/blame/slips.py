@@ -71,6 +71,12 @@ def _numbers(node: Node, material: Material) -> Iterator[Change]:
         yield from (Change(Slip.NUMBER, size, [size]) for size in material.sizes if n == 1)
 
 
+def _complements(node: Node, material: Material) -> Iterator[Change]:
+    """1 - p for p."""
+    if isinstance(node, s.Terms) and len(node.args) == 2 and node.args[0] == _ONE:
+        yield Change(Slip.NUMBER, rest := _negative(node.args[1]), [rest])
+
+
 def _powers(node: Node, material: Material) -> Iterator[Change]:
     if isinstance(node, s.Sup) and material.naming.symbol(node) is None:
         base, above = node.args
@@ -210,6 +216,8 @@ def _of_whole(node: Node, material: Material) -> Iterator[Change]:
     terms: list[Node] = [*material.terms] if isinstance(node, s.Number) else [_ONE, *material.terms]
     terms += material.symbols if isinstance(node, s.Terms | s.Letter) else ()
     before = node.args if isinstance(node, s.Terms) else (node,)
+    if material.naming.symbol(node):
+        yield Change(Slip.NUMBER, s.Terms(_ONE, _negative(node)), ["1 - ", node])
     for term in terms:
         slip = Slip.NUMBER if term is _ONE else Slip.MISSING
         yield Change(slip, s.Terms(*before, term), [node, " + ", _typed(term)])
@@ -217,7 +225,16 @@ def _of_whole(node: Node, material: Material) -> Iterator[Change]:
 
 
 Finder = Callable[[Node, Material], Iterator[Change]]
-_FINDERS: tuple[Finder, ...] = (_signs, _numbers, _powers, _orders, _functions, _densities, _extras)
+_FINDERS: tuple[Finder, ...] = (
+    _signs,
+    _numbers,
+    _complements,
+    _powers,
+    _orders,
+    _functions,
+    _densities,
+    _extras,
+)
 
 
 def _changes(
