@@ -155,7 +155,7 @@ DOUBTED = {
     "_only_reorders": r"\[ a - b = b + a \]",
     "_is_posed": r"Solving \[ x^2 + 2x + 1 = (x+2)^2 \]",
     "_sets_a_value": r"\[ \frac{w}{2w + 6} \cdot \frac{w + 3}{w^2} \cdot w^2 = 1/2 \]",
-    "_is_binary": r"As $z$ is binary, \[ (z + c)^2 = z + 2zc + c^2 \]",
+    "_is_of_a_special_variable": r"As $z$ is binary, \[ (z + c)^2 = z + 2zc + c^2 \]",
     "_is_loose_notation": r"\[ (a \pm b)^2 - a^2 = b^2 - 2 (\pm a) b \]",
     "_borrows_a_number": r"Let $c = 7$. \[ (a + 2)(a + 5) = a^2 + a + 3 + c \]",
     "_is_an_approximation": r"\[ \ln(1 + h) \approx h^2 \]",
@@ -165,6 +165,10 @@ DOUBTED = {
     "_states_a_law": r"With a flat prior, \[ p(u \mid w) \propto p(w \mid u) \]",
     "_changes_parameters": r"""\begin{proof} \[ g(a, v^2) = a \ln v^2 + \frac{a^2}{v^2} \]
         which, applying $w = 1/v^2$, becomes \[ g(a, w) = -a \ln w + a^2 w \] \end{proof}""",
+    "_may_reach_further": r"""Setting the slope to zero, \[ \sum_{i=1}^n u_i - m = 0 \]
+        Thus \[ m = \frac{1}{n} \sum_{i=1}^n u_i \]""",
+    "_moves_what_is_fixed": r"""\[ J(w) = w^2 v \] \[ w \propto v \] The slope is
+        \[ \frac{d}{dw} J(w) = \frac{d}{dw} (-w^2 v) \]""",
     "_lists_cases": r"\[ \frac{u - m}{s} = z \quad \text{and} \quad \frac{u - m}{s} = -z \]",
     "_renames_a_variable": r"\[ p(u, w = w_0) / p(w_0) = p(u, w = w_0) / \int p(u, w = w_0) du \]",
     "_states_anew": r"""\[ h = a^2 + ab + b^2 \] Hence \[ h = a^2 + ab + a^2 \]""",

@@ -75,3 +75,45 @@ def test_an_equation_gives_a_structure_only_in_its_section(referee):
 def test_a_covariance_that_is_written_down_is_not_taken_for_zero(referee):
     step = r"\[ \mathrm{Cov}(U + V, U) = \Var(U) + «→2» \mathrm{Cov}(U, V) \]"
     referee.assert_mended(rf"The errors are independent. {step}")
+
+
+SAID = {
+    "projector": r"Let $P$ be an orthogonal projector. Then \[ (I - P)^\top (I - P) = I - P \]",
+    "unit vector": r"Let $u$ be a unit vector. Then \[ (I - 2uu^\top)(I - 2uu^\top) = I \]",
+    "skew": r"For a skew-symmetric matrix $K$, \[ (I + K)^\top = I - K \]",
+    "uncorrelated": r"Let $U$ and $V$ be uncorrelated. Then \[ \Var(U + V) = \Var(U) + \Var(V) \]",
+}
+NOT_SAID = {
+    "denied": r"""Let $A \in \mathbb{R}^{n \times n}$ be a matrix, not necessarily symmetric.
+        \[ \nabla_x (x^\top A x) = 2Ax \]""",
+    "uncorrelated": r"Let $U$ and $V$ be uncorrelated. Then \[ E[U^2 V^2] = E[U^2] E[V^2] \]",
+    "pairwise": r"They are pairwise independent. Then \[ E[UVW] = E[U] E[V] E[W] \]",
+    "conditional": r"""Let $S$ and $T$ be conditionally independent given $R$. Then
+        \[ \Var(S + T) = \Var(S) + \Var(T) \]""",
+    "indicator": r"Let $B$ be an indicator variable. Then \[ \Var(B) = E[B] - E[B]^2 \]",
+    "mirrored": r"Let $W$ be symmetric about zero. Then \[ E[(W + 1)^2] = E[(W - 1)^2] \]",
+    "classes": r"\[ \sum_{n \in \mathcal{C}_1} 2 x_n = 2 \sum_{n \in \mathcal{C}_2} x_n \]",
+    "sure event": r"Of the sample space, \[ P(S \cup S') = P(S \cup \emptyset) \]",
+}
+
+
+@pytest.mark.parametrize("passage", SAID.values(), ids=SAID)
+def test_a_step_may_rest_on_what_words_say_of_its_symbols(referee, passage):
+    referee.assert_holds(passage)
+
+
+@pytest.mark.parametrize("passage", NOT_SAID.values(), ids=NOT_SAID)
+def test_words_that_say_something_else_decide_nothing(referee, passage):
+    referee.assert_open(passage)
+
+
+def test_an_underscore_may_be_escaped(referee):
+    step = r"$$ (\mathbf{x}\_n + \mathbf{x}\_{m})^\top \mathbf{w} = \mathbf{w}^\top (\mathbf{x}_m"
+    referee.assert_mended(step + r" «+→-» \mathbf{x}_n) $$", name="notes.md")
+
+
+def test_a_slip_that_may_lie_on_either_side_has_a_fix_for_each(referee):
+    (fault,) = referee.faults(
+        r"\[ \ln (a^2 e^{-(b - c)/2}) = 2 \ln a - \frac{b}{2} - \frac{c}{2} \]"
+    )
+    assert ["on the left" in fix.description for fix in fault.fixes] == [False, True]

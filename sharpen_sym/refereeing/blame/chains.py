@@ -79,7 +79,7 @@ def _states_a_model(judgement: Judgement, context: Context) -> bool:
     if link.position or link.sign in ORDERS or judgement.cause in (Cause.ECHO, Cause.UNREAD):
         return False
     if judgement.cause is Cause.INDEPENDENCE:
-        return isinstance(head, t.Density)
+        return isinstance(head, t.Density) and not right.has(t.Quotient)  # a factorisation
     if isinstance(head, Sym | t.Invoked | t.Blob):
         is_anew = not right.has(Sym) or cues.ANOTHER_CASE(link.mention.words)
         is_call = isinstance(head, t.Invoked) and not all(type(a) is Sym for a in head.args[1:])
@@ -111,6 +111,9 @@ def judged(links: Sequence[Link], context: Context) -> list[Judgement]:
     found: list[Judgement] = []
     for link in links:
         found.append(_one(link, context))
+        if len(found) > 1 and found[-2].status.holds and found[-1].mends[1:]:
+            own = [mend for mend in found[-1].mends if mend.side is link.right]
+            found[-1] = replace(found[-1], mends=(*(own or found[-1].mends),))
         if len(found) > 1 and all(map(_fails, found[-2:])) and found[-2].link.right is link.left:
             found[-2:] = _between(found[-2], found[-1], context)
     return found + _against_earlier(found, context)

@@ -27,6 +27,8 @@ from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.frame import OutOfWork
 
+_LAST_SENTENCES = 200  # characters
+
 
 @dataclass(frozen=True)
 class Case:
@@ -116,6 +118,7 @@ def _is_loose_notation(case: Case) -> bool:
     if case.result.outcome is Outcome.NONCONFORMING and not is_added:
         return True
     is_operand = any(type(parent) is s.Operation for parent, _ in case.mend.edit.path[-1:])
+    is_operand |= any(type(p) is s.Derivative and k for p, k in case.mend.edit.path[-1:])
     # vec yᵀ is read in two ways, and so is the layout of a derivative.
     if case.slip is Slip.TRANSPOSE and (is_operand or type(case.before) is t.Slope):
         return True
@@ -163,9 +166,12 @@ def _borrows_a_number(case: Case) -> bool:
     return case.slip in OF_SYMBOLS and bool(valued) and is_borrowed
 
 
-def _is_binary(case: Case) -> bool:
-    """y² = y where y is 0 or 1."""
-    return case.slip in (Slip.POWER, *OF_SYMBOLS[1:]) and cues.BINARY(case.link.mention.sentence)
+def _is_of_a_special_variable(case: Case) -> bool:
+    """y² = y where y is 0 or 1, and -y has the law of y where that is symmetric."""
+    said = f"{case.link.mention.earlier[-_LAST_SENTENCES:]} {case.link.mention.sentence}"
+    if case.slip is Slip.SIGN:
+        return case.before.has(t.Mean, t.Density, t.Test) and cues.MIRRORED(said)
+    return case.slip in (Slip.POWER, *OF_SYMBOLS[1:]) and cues.BINARY(said)
 
 
 def _changes_what_it_is_about(case: Case) -> bool:
@@ -194,6 +200,18 @@ def _changes_what_it_is_about(case: Case) -> bool:
     is_factor &= not isinstance(case.mend.edit.node, s.Terms) or case.slip is Slip.MISSING
     lengths = case.result.world.setting.lengths if case.result.world and is_factor else ()
     return bool(changed - set(lengths))
+
+
+def _may_reach_further(case: Case) -> bool:
+    """An earlier ∑ x_i - m may be ∑ (x_i - m), and then has n times m."""
+    parts = (part for fact in case.result.used for part in fact.right.walk())
+    firsts = (each for part in parts if isinstance(part, t.Plus) for each in part.args[:-1])
+    lengths = {each.args[3] for each in firsts if type(each) is t.Ranged}
+
+    def uses(side: Term) -> int:
+        return sum(arg in lengths for part in side.walk() for arg in part.args)
+
+    return uses(case.before) != uses(case.after)
 
 
 def _states_anew(case: Case) -> bool:
@@ -237,7 +255,7 @@ def _moves_an_event(case: Case) -> bool:
 DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _only_reorders,
     _sets_a_value,
-    _is_binary,
+    _is_of_a_special_variable,
     _is_loose_notation,
     _is_an_approximation,
     _states_a_law,
@@ -245,6 +263,7 @@ DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _renames_a_variable,
     _moves_an_event,
     _borrows_a_number,
+    _may_reach_further,
     _changes_what_it_is_about,
     _states_anew,
 )

@@ -99,7 +99,10 @@ def _independences(model: Model, setting: Setting) -> Iterator[tuple[Model, str]
         return
     shown = ", ".join(sorted({stem.shown() for stem in setting.random or variables}))
     if not model.independent:
-        yield replace(model, independent=True), f"{shown} are independent"
+        yield (
+            replace(model, independent=True),
+            f"{'the variables ' * (',' not in shown)}{shown} are independent",
+        )
     conditions = (
         part.args[2 if isinstance(part, t.Density) else 0]
         for part in setting.parts

@@ -46,6 +46,13 @@ def _lists_cases(link: Link, result: Attempt, context: Context) -> bool:
     return any(each.right.term is link.left.term for each in beside if each.first is not link.first)
 
 
+def _moves_what_is_fixed(link: Link, result: Attempt, context: Context) -> bool:
+    """A derivative is taken in a free variable, whatever value that was given before."""
+    moved = {part.args[0] for part in t.Plus(*link.terms).walk() if type(part) is t.Slope}
+    origins = filter(None, map(context.origins.get, result.used))
+    return any(origin.sign == "∝" and origin.left.term in moved for origin in origins)
+
+
 def names_again(link: Link, fact: facts.Fact) -> bool:
     """Whether the step's left side is what the fact has defined."""
     name = facts.named(t.unsquared(link.left.term))
@@ -75,6 +82,7 @@ EXEMPTIONS: tuple[Callable[[Link, Attempt, Context], bool], ...] = (
     _leaves_its_law,
     _guesses_a_range,
     _lists_cases,
+    _moves_what_is_fixed,
     _defines_anew,
 )
 

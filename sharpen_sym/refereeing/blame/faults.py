@@ -210,8 +210,21 @@ def _by_an_edit(hearing: Hearing) -> Judgement | None:
         ):
             return None
         reason = "the sides differ, and one small edit makes them agree in every world"
-        return excuses.structure(hearing, result, mend) or _refuted(hearing, result, reason, mend)
+        return excuses.structure(hearing, result, mend) or _refuted(
+            hearing, result, reason, mend, *_on_the_left(hearing, result, mend)
+        )
     return doubtful
+
+
+def _on_the_left(hearing: Hearing, result: Attempt, found: Mend) -> list[Mend]:
+    """The same slip may have been made on the left, if no earlier step vouches for that."""
+    link = hearing.link
+    if found.side is link.left or not likeness.is_long(link.left.node):
+        return []
+    hearing.allow(2)
+    mends = (mend for mend in _mends(hearing, result) if mend.side is link.left)
+    cases = (doubts.Case(link, result, mend, hearing.context) for mend in mends)
+    return [case.mend for case in islice(cases, 1) if not doubts.is_doubtful(case)]
 
 
 def _candidates(hearing: Hearing, suspects: list[Attempt]) -> Iterator[tuple[Attempt, Mend]]:

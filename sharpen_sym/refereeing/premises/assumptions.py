@@ -28,6 +28,9 @@ def hear(words: str, mention: Mention, context: Context) -> None:
     if cues.INDEPENDENT(words):
         if not context.covers(context.independent):
             context.independent = mention.scope
+    elif cues.UNCORRELATED(words):
+        if not context.covers(context.uncorrelated):
+            context.uncorrelated = mention.scope
     elif cues.DEPENDENT(words):
         context.dependent = mention.paragraph
     if cues.IDENTICAL(words) and not context.covers(context.identical):

@@ -31,6 +31,7 @@ class Context:
     computed: set[Term] = field(default_factory=set)  # what a step has found a number for
     unmended: dict[Fact, Fact] = field(default_factory=dict)  # a fault as meant, and as written
     independent: Scope | None = None  # where the text says so
+    uncorrelated: Scope | None = None
     identical: Scope | None = None
     dependent: int = -1  # the paragraph that denies independence
     hub: tuple[Scope, Hub] | None = None

@@ -52,10 +52,15 @@ HYPOTHETICAL = Cue(
     silent="We take",
 )
 INDEPENDENT = Cue(
-    r"(?<!not )(?<!linearly )(independen(?!t (variable|of □))|uncorrelated|"
-    r"i\.?\s?i\.?\s?d|random sample)",
+    r"(?<!not )(?<!necessarily )(?<!linearly )(?<!pairwise )(?<!conditionally )(?<!conditional )"
+    r"(independen(?!t (variable|of □))|i\.?\s?i\.?\s?d|random sample)",
     fires="Let them be i.i.d.",
-    silent="They are not independent",
+    silent="They are conditionally independent",
+)
+UNCORRELATED = Cue(
+    r"(?<!not )(uncorrelated|pairwise independen)",
+    fires="For uncorrelated errors",
+    silent="They are not uncorrelated",
 )
 IDENTICAL = Cue(
     r"identically|i\.?\s?i\.?\s?d|random sample", fires="a random sample", silent="independent"
@@ -67,9 +72,14 @@ DEPENDENT = Cue(
     silent="For uncorrelated variables",
 )
 BINARY = Cue(
-    r"binary|indicator|bernoulli|dummy|(0|zero) or (1|one)|idempotent|projection",
+    r"binary|indicator|bernoulli|dummy|(0|zero) or (1|one)|idempotent|project(ion|or)",
     fires="Since it is 0 or 1,",
     silent="Since it is positive,",
+)
+MIRRORED = Cue(
+    r"symmetric(al)? (about|around|distribut|densit|law)|by symmetry",
+    fires="It is symmetric about zero",
+    silent="For a symmetric matrix",
 )
 DENSITY = Cue(
     r"densit|p\.?d\.?f|p\.?m\.?f|mass function|distribut|poisson|binomial|geometric",

@@ -12,19 +12,21 @@ from sharpen_sym.refereeing.symbols.facts import Declared, Rank, Structure
 from sharpen_sym.refereeing.symbols.terms import ONE, Stem, Term
 
 _JOINS = re.compile(r"\s*(,|,? and)\s*")
-_IS = re.compile(r"\s*,?\s*(is|be|are|denotes?|represents?|as|being)\b((?:\s*[\w-]+,?){0,7})")
+_IS = re.compile(r"\s*,?\s*(is|be|are|denotes?|represents?|as|being)\b((?:\s*[\w-]+,?){0,9})")
 _ENDS_PHRASE = re.compile(
     r"\b(of|for|with|that|which|in|on|from|to|by|at|as|whose|where|if|then|is|are|be|and the)\b"
 )
 _MEANINGS = re.compile(r"euler|base|constant|gamma|beta f|normal|digamma|logistic|sigmoid")
 _RANKS = {"matri": Rank.MATRIX, "vector": Rank.VECTOR, "scalar": Rank.SCALAR}
 _STRUCTURES = {
+    "(skew|anti).?symmetric": Structure.SKEW,
     "diagonal": Structure.DIAGONAL,
     "ortho(gonal|normal) matri|ortho(gonal|normal)$": Structure.ORTHOGONAL,
-    "idempotent|projection": Structure.IDEMPOTENT,
+    "idempotent|project(ion|or)": Structure.IDEMPOTENT,
     "definite|covariance|precision|correlation matri|variance matri": Structure.DEFINITE,
-    "symmetric": Structure.SYMMETRIC,
+    r"\bsymmetric": Structure.SYMMETRIC,
 }
+_DENIED = re.compile(r"\b(?:not|non|nor|never)[ -]?(?:necessarily |be |always )*[\w-]+|asymmetric")
 _MOMENT = re.compile(
     r"\b(?:with|ha(?:s|ve|ving)|and)(?: \w+){0,2}? "
     r"(mean|expectation|expected value|(?:co)?variance)(?: vector| matrix)?\s*$"
@@ -111,7 +113,9 @@ def moment_named(mention: Mention) -> str | None:
 
 def declare(stem: Stem, words: str, size: tuple[Term, Term] | None, declared: Declared) -> None:
     rank = next((rank for word, rank in _RANKS.items() if re.search(rf"\b{word}", words)), None)
-    structure = next((each for word, each in _STRUCTURES.items() if re.search(word, words)), None)
+    affirmed = _DENIED.sub("", words)
+    found = (each for word, each in _STRUCTURES.items() if re.search(word, affirmed))
+    structure = next(found, Structure.GENERAL if "symmetric" in words else None)
     if size:
         rank = Rank.VECTOR if size[1] is ONE else Rank.MATRIX
     if rank and (size or declared.ranks.get(stem) is not rank):
@@ -120,7 +124,9 @@ def declare(stem: Stem, words: str, size: tuple[Term, Term] | None, declared: De
         declared.sizes |= {stem: size} if size else {}
     if structure and (stem.is_capital or rank is Rank.MATRIX) and rank is not Rank.VECTOR:
         declared.structures[stem] = structure
-    if re.search(r"random (variable|vector|matri)|i\.?i\.?d", words):
+    if re.search(r"\bunit(-| )(length |norm )?vector", affirmed):
+        declared.structures[stem] = Structure.ORTHOGONAL
+    if re.search(r"random (variable|vector|matri)|i\.?i\.?d", affirmed):
         declared.random.add(stem)
     if re.search(r"\breal\b", words) and "positive" not in words and "negative" not in words:
         declared.real.add(stem)

@@ -50,7 +50,9 @@ class Restricts(Fact):
 
 
 class Structure(StrEnum):
+    GENERAL = "square"  # and said not to be symmetric
     SYMMETRIC = "symmetric"
+    SKEW = "skew-symmetric"
     DEFINITE = "positive definite"
     ORTHOGONAL = "orthogonal"
     IDEMPOTENT = "idempotent"

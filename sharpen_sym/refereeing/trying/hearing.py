@@ -14,6 +14,7 @@ from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.setting import Model
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym
 from sharpen_sym.refereeing.trying import grounds, strangers, trials
+from sharpen_sym.refereeing.trying.degrees import is_of_second_order
 from sharpen_sym.refereeing.trying.equations import is_solving, solutions
 from sharpen_sym.refereeing.trying.judgement import Judgement, open_because
 from sharpen_sym.refereeing.trying.printed import Worked
@@ -90,8 +91,9 @@ class Hearing:
     @property
     def denies_independence(self) -> bool:
         context = self.context
-        return context.dependent == context.ledger.paragraph and not context.covers(
-            context.independent
+        stated = (context.independent, context.uncorrelated)
+        return context.dependent == context.ledger.paragraph and not any(
+            map(context.covers, stated)
         )
 
     def attempt(self, question: Question, used: Sequence[Fact], model: Model) -> Attempt:
@@ -200,10 +202,12 @@ class Hearing:
         ]
         model = replace(result.model, symmetric=frozenset(stem.letter for stem in guessed))
         notes = [f"{', '.join(stem.shown() for stem in guessed)} symmetric"] * bool(guessed)
-        is_stated = context.covers(context.independent) and not keeps_covariance(self.link)
-        if is_stated and (setting.random or setting.has_densities):
+        stated = "independent" * context.covers(context.independent)
+        if not stated and context.covers(context.uncorrelated) and is_of_second_order(setting):
+            stated = "uncorrelated"
+        if stated and (setting.random or setting.has_densities) and not keeps_covariance(self.link):
             model = replace(model, independent=True)
-            notes.append("the variables are independent, as the text says")
+            notes.append(f"the variables are {stated}, as the text says")
         if not notes:
             return None
         if (again := self.again(result, model)).holds:

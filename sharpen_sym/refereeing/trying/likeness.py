@@ -55,7 +55,7 @@ def ordered(term: Term) -> object:
 
 
 def is_idle(term: Term) -> bool:
-    """Whether a part cancels itself, as x - x and x/x do."""
+    """Whether a part cancels itself, as x - x, x/x and A ∪ A do."""
     if isinstance(term, t.Quotient):
         return not set(_flat(term.args[0], t.Times)).isdisjoint(_flat(term.args[1], t.Times))
     if isinstance(term, t.Density):
@@ -64,7 +64,8 @@ def is_idle(term: Term) -> bool:
     if isinstance(term, t.Raised):
         return term.args[1] is t.ONE or term.args[0] is t.ONE
     if isinstance(term, t.Times):
-        return t.ZERO in term.args or t.ONE in term.args
+        events = [arg for arg in term.args if any(part.name == "occurs" for part in arg.walk())]
+        return t.ZERO in term.args or t.ONE in term.args or len({*events}) < len(events)
     terms = _flat(term, t.Plus)
     return any(t.negated(each) in terms for each in terms)
 

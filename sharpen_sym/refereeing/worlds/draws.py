@@ -122,7 +122,7 @@ class Draws:
             return varied(self.number(stem, key), key)
         if stem.letter == "1":
             return balls.matrix_of(rows, columns, lambda i, j: 1)
-        if 1 in shape:
+        if 1 in shape and self.structure(stem, is_square=False) is None:
             keys = (f"{key}[{k}]" for k in range(rows * columns))
             return arb_mat(rows, columns, [varied(self.number(stem, each), each) for each in keys])
 
@@ -161,7 +161,9 @@ def _projection(matrix: arb_mat) -> arb_mat:
 
 _BUILDERS: dict[Structure | None, Callable[[arb_mat], arb_mat]] = {
     None: lambda m: m,
+    Structure.GENERAL: lambda m: m,
     Structure.SYMMETRIC: lambda m: m + m.transpose(),
+    Structure.SKEW: lambda m: m - m.transpose(),
     Structure.DEFINITE: lambda m: m * m.transpose() + balls.identity(m.nrows()),
     Structure.DIAGONAL: lambda m: balls.matrix_of(
         *balls.size(m), lambda i, j: (m[i, i] + 3 + 5 * i) * (i == j)

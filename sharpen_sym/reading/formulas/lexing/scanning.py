@@ -192,6 +192,9 @@ def _other(scan: Scan, text: str, start: int) -> None:
         return scan.emit(Form.UNKNOWN, name, start)
     if command in (r"\begin", r"\end"):
         return _environment(scan, name.rstrip("*"), start)
+    # Markdown asks for `x\_i`, lest the underscore begin an emphasis.
+    if text == r"\_" and scan.found and not scan.tape.match(_RUN, scan.at, scan.end)[0][1:]:
+        return _script(scan, "_", start)
     if _FACE_MACRO.fullmatch(text) and scan.tape.next(scan.at) == "{":
         return _face(scan, r"\mathbf", start)
     if _TRANSPOSE_MACRO.fullmatch(text):
