@@ -99,6 +99,12 @@ def _on_option(option: Posed, work: Work, share: int, most: int | None) -> Verdi
     doubts = [*(caveats.doubts_of_failing if failure else caveats.doubts_of_holding)(situation)]
     if hunt.failures and not failure:
         doubts.append("it fails in one world, by an estimate that no other confirms")
+    if hunt.doubt and not failure:
+        doubts.append(hunt.doubt)
+    is_partial = hunt.lopsided and not failure
+    # Who writes a rank or a pseudoinverse has singular matrices in mind.
+    if is_partial and any(p.name in ("rank", "pseudoinverse") for p in situation.setting.parts):
+        doubts.append("one side may invert a singular matrix where the other has a value")
     if most and not failure and hunt.skipped > 3 * hunt.agreed:
         doubts.append("a repair must leave the sides a value")
     doubt = doubts[0] if doubts else ""
@@ -116,7 +122,9 @@ def _on_option(option: Posed, work: Work, share: int, most: int | None) -> Verdi
     )
     verdict = rulings.rule_on_worlds(trial)
     sense = f"{option.sense}: " * bool(option.sense and not doubt)
-    guesses = "; ".join(caveats.guesses(situation))
+    guesses = "; ".join(
+        [*caveats.guesses(situation), *["that each inverse exists"] * bool(is_partial)]
+    )
     return replace(
         verdict, reason=sense + verdict.reason + f" (assuming {guesses})" * bool(guesses)
     )

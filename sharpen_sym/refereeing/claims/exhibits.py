@@ -11,6 +11,8 @@ from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Quantity
 
+_LONGEST_SHOWN = 6  # of the identity matrices
+
 
 def _number(value: arb, digits: int) -> str:
     if value.contains(0):
@@ -24,6 +26,8 @@ def _number(value: arb, digits: int) -> str:
 
 def _shown(value: Quantity | None, digits: int = 6) -> str:
     if isinstance(value, arb_mat):
+        if value.nrows() > _LONGEST_SHOWN and value == balls.identity(value.nrows()):
+            return "I"
         rows = (" ".join(_number(entry, digits) for entry in row) for row in value.tolist())
         return f"[{'; '.join(rows)}]"
     if isinstance(value, balls.Eye):

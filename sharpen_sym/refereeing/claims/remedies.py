@@ -72,10 +72,17 @@ def _edited(link: Node, said: Stipulations, work: Work) -> Iterator[Repair]:
     seen = {written := tuple(map(said.term, link.args[::2]))}
     for edited, description in _edits(link, said):
         sides = tuple(map(said.term, edited.args[::2]))
-        if sides not in seen and sides[0] is not sides[1] and idleness(sides) <= idleness(written):
+        is_empty = sides[0] is sides[1] and not _is_multiplied_out(sides[0], written)
+        if sides not in seen and not is_empty and idleness(sides) <= idleness(written):
             seen.add(sides)
             if _holds(edited, said, work):
                 yield Repair(as_relation(edited), description)
+
+
+def _is_multiplied_out(side: Term, written: tuple[Term, ...]) -> bool:
+    """SymPy turns (AB)⁻¹ into B⁻¹A⁻¹ at once, so a right step has the same two sides."""
+    is_reordered = all(type(each) is t.Times and {*each.args} == {*side.args} for each in written)
+    return is_reordered and all(type(f) is t.Raised or f.name == "transpose" for f in side.args)
 
 
 def _edits(link: Node, said: Stipulations) -> list[tuple[Node, str]]:
@@ -137,7 +144,8 @@ def _candidates(link: Node, said: Stipulations) -> Iterator[Candidate]:
     def named(stems: Container[Stem]) -> list[Node]:
         return [node for stem, node in names.items() if stem in stems]
 
-    squares = named(setting.shapes.squares)
+    # A skew-symmetric matrix that is symmetric is 0.
+    squares = named({*setting.shapes.squares} - said.having(Trait.SKEW))
     yield from (_attributed(group, Trait.SYMMETRIC) for group in _groups(squares))
     # An orthogonal or idempotent matrix that is definite is I.
     special = named(said.having(Trait.ORTHOGONAL) | said.having(Trait.IDEMPOTENT))

@@ -82,7 +82,11 @@ def slots(nodes: list[Node], naming: Naming, names: list[Node] | None = None) ->
             found.append(Slot(_variable(names[position], naming), naming.term(node)))
         elif isinstance(node, s.Infix | s.Listed) and node.text in "∩∧,":
             found += slots(list(node.args), naming).args
-        elif isinstance(node, s.Chain) and node.signs == ("=",):
+        elif (
+            isinstance(node, s.Chain)
+            and node.signs == ("=",)
+            and not naming.compares_variables(node)
+        ):
             found.append(Slot(_variable(node.sides[0], naming), naming.term(node.sides[1])))
         elif _is_event(node):
             found.append(event(node, naming))

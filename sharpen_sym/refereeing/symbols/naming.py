@@ -40,6 +40,10 @@ class Naming(ABC):
         indices = sorted(table.subscripts(node) & self.usage.indices)
         return Sym(*map(letter, indices), stem=Stem(as_written(node), arity=len(indices)))
 
+    def compares_variables(self, equation: Node) -> bool:
+        """Whether it is an event such as X = Y, and not a variable with one of its values."""
+        return False
+
     def transposes(self, base: Node, above: Node) -> bool:
         if isinstance(above, s.Letter) and above.text in "Tt":
             if self.usage.t_is_a_label and isinstance(base, s.Sub):

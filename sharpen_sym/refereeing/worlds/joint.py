@@ -194,7 +194,7 @@ def _once(rule: Callable[[Frame, Term], Quantity]) -> Callable[[Frame, Term], Qu
 def _mean(frame: Frame, term: Term) -> Quantity:
     value = _expected(frame, *term.args)
     is_sure = term.name == "chance" and any(balls.number(value).contains(end) for end in (0, 1))
-    if is_sure and term.has(t.Test) and not frame.world.setting.laws:
+    if is_sure and term.has(t.Test) and not (frame.world.setting.laws or frame.world.draws.table):
         raise Undefined("the few values of a variable do not tell an event from a sure one")
     return value
 

@@ -34,6 +34,7 @@ def test_true_claims_hold_and_false_ones_are_refuted(line):
         ("inv(AB) = inv(A) inv(B) :: A, B are n by n", "A⁻¹B⁻¹ on the right is B⁻¹A⁻¹"),
         ("x'Ay = y'Ax :: A is n by n ;; x, y are vectors of length n", "A is symmetric"),
         ("(XB)' = B'X :: X is n by p ;; B is p by k", "X on the right is Xᵀ"),
+        ("inv(B) inv(A) = inv(A) inv(B) :: A, B are n by n", "A⁻¹B⁻¹ on the right is B⁻¹A⁻¹"),
         ("Cov(X, Y) = 0", "X and Y are independent"),
         ("E[1/X] <= 1/E[X] :: X > 0", "≤ is ≥"),
     ],
@@ -53,12 +54,21 @@ def test_repairs(text, repair):
         ("E[X | X^2] = X", "conditioning on X²"),
         ("inv(I - A) = I + A + A^2 + ... :: A is n by n", "ends in dots"),
         ("P(X = 0) = 0 :: X ~ N(0, 1)", "continuous law"),
+        ("pinv(A) = inv(A'A) A' :: A is n by p", "singular"),
+        ("det(xx') = 0 :: x is a vector of length n", "assume n > 1"),
+        ("H(X, Y) < H(X) + H(Y) :: H(X) > 0 ;; H(Y) > 0", "strict"),
+        ("E[X^+] >= 0", "pseudoinverse"),
     ],
 )
 def test_what_cannot_be_judged_is_undecided(text, reason):
     verdict = decide(read(text), 0.3)
     assert verdict.status == "undecided"
     assert reason in verdict.reason
+
+
+def test_no_repair_leaves_only_the_zero_matrix():
+    repairs = find_remedies(read("det(A) = 0 :: A is n by n skew-symmetric"), 1)
+    assert [each.description for each in repairs] == ["= is ≥"]
 
 
 def test_a_reader_can_check_a_matrix_witness():

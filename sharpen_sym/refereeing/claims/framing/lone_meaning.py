@@ -35,12 +35,20 @@ def is_family(name: Node) -> bool:
 
 
 class LoneMeaning(Meaning):
-    """`declared` are the names that assumptions describe; `arrays` have sizes, if those do."""
+    """`declared` are the names that assumptions describe; `arrays` have sizes, if those do.
+
+    `random` are the letters of the random variables.
+    """
 
     def __init__(
-        self, trees: Sequence[Node], declared: Collection[Node], arrays: Mapping[Node, Size | None]
+        self,
+        trees: Sequence[Node],
+        declared: Collection[Node],
+        arrays: Mapping[Node, Size | None],
+        random: set[str],
     ) -> None:
         self.arrays = {unbolded(name) for name in arrays}
+        self.random = random
         self.written = {node for tree in trees for node in tree.walk()}
         # A_1 and A_2 may have different shapes, so neither is a member of a family A_i.
         self.declared: Mapping[Node, Sym] = {
@@ -68,6 +76,15 @@ class LoneMeaning(Meaning):
                 return None
         is_declared = plain in self.names or table.core(plain) in self.families
         return super().symbol(plain if is_declared and table.is_bold(node) else node)
+
+    def compares_variables(self, equation: Node) -> bool:
+        variable, value = equation.sides
+        return not table.is_name(variable) or not self.random.isdisjoint(table.letters(value))
+
+    def _entry(self, array: Node, below: Node) -> Sequence[Term]:
+        """Sizes are known here, so (Ax)_i is an entry too."""
+        entry = self.symbol(s.Sub(s.Letter(text="A"), below))
+        return entry.args if entry and not entry.stem.below else ()
 
     def _is_array(self, node: Node) -> bool:
         return table.is_bold(node) or node in self.arrays
@@ -136,12 +153,6 @@ class LoneMeaning(Meaning):
                     for slot in first.args[1].args:
                         total = t.Area(slot.args[1], total, name="∑")
                     return total
-            case s.Sub((s.Bracket((inner,), text="()" | "[]"), below)) if (
-                type(below) is not s.Chain
-            ):
-                entry = self.symbol(s.Sub(s.Letter(text="A"), below))
-                if entry and entry.args and not entry.stem.below:
-                    return t.builtin("entry", self.term(inner), *entry.args)
             case s.Grid(rows) if all(len(row.args) == len(rows) for row in rows):
                 # Blocks of I and 0 alone take the shape that fits, as a whole.
                 cells = (

@@ -6,6 +6,7 @@ from sharpen_sym.model import syntax as s
 from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.syntax import Node
 from sharpen_sym.precise.values import Unsupported
+from sharpen_sym.refereeing.claims.framing.kinds import MOMENTS
 from sharpen_sym.refereeing.claims.framing.situation import Situation
 from sharpen_sym.refereeing.claims.framing.stipulations import SIGNS, Relation, Stipulations
 from sharpen_sym.refereeing.symbols import chance, conventions, facts, table
@@ -51,6 +52,10 @@ def _require_meaningful(link: Node, situation: Situation) -> None:
     slopes = (part for part in setting.parts if type(part) is t.Slope)
     if not situation.named and any(slope.has(t.Density, t.Test) for slope in slopes):
         raise Unsupported("a density can be differentiated only if its law is named")
+    for moment in (part for part in setting.parts if isinstance(part, MOMENTS)):
+        inverses = (part for part in moment.walk() if part.name == "pseudoinverse")
+        if any(setting.reach(each).isdisjoint(situation.said.sizes) for each in inverses):
+            raise Unsupported("⁺ is evaluated only as the pseudoinverse of a matrix: give its size")
     pdfs = (fact.right for fact in setting.facts if type(fact) is facts.Follows)
     is_scalar = (pdf for pdf in pdfs if pdf.args[0].stem not in setting.shapes.ranks)
     continuous = {

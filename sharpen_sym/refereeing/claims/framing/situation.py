@@ -11,7 +11,7 @@ from sharpen_sym.refereeing.claims.framing.kinds import (
     outside_moments,
     setting_of,
 )
-from sharpen_sym.refereeing.claims.framing.stipulations import Relation, Stipulations
+from sharpen_sym.refereeing.claims.framing.stipulations import Relation, Stipulations, covers
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
@@ -91,7 +91,10 @@ class Situation:
         found: list[Term] = [
             p for p in setting.parts if type(p) is Sym and p.stem in setting.random
         ]
-        found += [each for statement in self.said.independences for each in statement.given]
+        values = {x for variable, x in self.observations if variable is not x and variable in found}
+        found = [each for each in found if each not in values]
+        for name in (each for statement in self.said.independences for each in statement.given):
+            found += [name] * (not any(covers(name, each) for each in found))
         return [each for each in found if not each.args and each.stem not in self.named]
 
     @cached_property
@@ -121,6 +124,10 @@ class Situation:
         return self.relation.sign != "=" or any(
             type(p) is t.Test or p.name in _JUMPY for p in parts
         )
+
+    @property
+    def is_strict(self) -> bool:
+        return self.relation.sign in "<>≺≻≠"
 
     @cached_property
     def is_rough(self) -> bool:

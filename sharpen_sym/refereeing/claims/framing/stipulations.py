@@ -1,7 +1,7 @@
 """What the assumptions of a lone claim say, as terms."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sharpen_sym.model import syntax as s
@@ -64,7 +64,8 @@ class Stipulations:
         described = [each for each in said if each.size or each.traits & _OF_ARRAYS]
         described.sort(key=lambda each: bool(each.size))
         shaped = arrays | {name: each.size for each in described for name in each.names}
-        self.meaning = LoneMeaning([claim.tree, *formulas, *names], [*names, *shaped], shaped)
+        trees, random = [claim.tree, *formulas, *names], _random_letters(claim.tree, said, formulas)
+        self.meaning = LoneMeaning(trees, [*names, *shaped], shaped, random)
         self.traits: dict[Stem, set[Trait]] = defaultdict(set)
         self.sizes: dict[Stem, tuple[Term, Term]] = {}
         self.independences: list[Independence] = []
@@ -166,6 +167,23 @@ class Stipulations:
             if (pdf := chance.law(law, self.meaning, variable)) is None:
                 raise InputError(f"the law {as_written(law)} is not known")
             self.facts.append(facts.Follows(variable, pdf, indices=_running(variable)))
+
+
+def _random_letters(tree: Node, said: list[Attribution], formulas: list[Node]) -> set[str]:
+    """Those that are declared so, and the capitals that are neither fixed nor parameters."""
+
+    def having(traits: set[Trait]) -> Iterator[Node]:
+        return (name for each in said if each.traits & traits for name in each.names)
+
+    def letters(nodes: Iterable[Node]) -> set[str]:
+        return {table.core(name).text for node in nodes for name in table.items(node)}
+
+    laws = [each for each in formulas if each.args[1].text == "~"]
+    fixed = letters(having({Trait.CONSTANT, Trait.INTEGER, *OF_MATRICES}))
+    fixed.update(*(table.letters(law.args[2]) for law in laws))
+    capitals = {each for each in table.letters(tree) if each.isupper() and each.isascii()}
+    declared = [*having({Trait.RANDOM, Trait.INDEPENDENT}), *(law.args[0] for law in laws)]
+    return capitals - fixed | letters(declared)
 
 
 def _is_sign(formula: Node) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from sharpen_sym.precise.values import NoValue, Unsupported
 from sharpen_sym.refereeing.claims.framing.situation import Situation
 from sharpen_sym.refereeing.claims.seeking.instances import Instance
-from sharpen_sym.refereeing.claims.seeking.margins import Unmet
+from sharpen_sym.refereeing.claims.seeking.margins import ShapesDiffer, Tied, Unmet
+from sharpen_sym.refereeing.claims.seeking.small_draws import EQUAL_SIZES, UNIT_SIZE, VAST
 from sharpen_sym.refereeing.worlds.draws import chosen
 from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
 
@@ -31,6 +32,7 @@ class Hunt:
     is_closed: bool = False
     is_estimated: bool = False
     lopsided: Instance | None = None  # a world in which one side alone inverts a singular matrix
+    doubt: str = ""  # why it may fail, though no world refutes it
 
     @property
     def has_failed(self) -> bool:
@@ -54,11 +56,33 @@ class Hunt:
                 )
                 if self.has_failed or self.is_closed or is_ample or self.agreed >= wanted:
                     break
+            if self.agreed >= _FEW and not most:
+                self._try_corners()
             # Where the sides are equal there is often no way down, so those worlds start last.
             closest.sort(key=lambda pair: (abs(pair[0]) < 1e-20, pair))
             for _, seed in closest[:_STARTS] if not (is_equation or most) else ():
                 self._descend(seed, self.work.left - _SWEEP // _STARTS)
         return self
+
+    def _try_corners(self) -> None:
+        """A failure at size 1 is only a doubt, for few who speak of a matrix mean that one."""
+        counts = self.situation.setting.counts
+        if self.failures or self.is_estimated or not counts:
+            return
+        is_vast = self.situation.relation.sign != "=" and not self.situation.setting.random
+        seeds = [*EQUAL_SIZES] * (len(counts) > 1) + [*UNIT_SIZE] + [VAST] * is_vast
+        for seed in seeds:
+            corner = Hunt(self.situation, Work(allowed := min(self.work.left, _SWEEP) // 2))
+            with suppress(OutOfWork, ShapesDiffer, Unsupported):
+                corner._try(seed, {})
+            self.work.left -= allowed - max(corner.work.left, 0)
+            if corner.failures and seed in UNIT_SIZE:
+                wholes = corner.failures[0].draws.wholes
+                name = next(stem.shown() for stem in counts if wholes[stem] == 1)
+                self.doubt = f"it fails for {name} = 1: assume {name} > 1"
+            else:
+                self.failures += corner.failures
+                self.largest = max(self.largest, corner.largest)
 
     def _descend(self, seed: int, reserve: int) -> None:
         """Draw one choice anew, and keep it if the margin is no wider."""
@@ -81,6 +105,8 @@ class Hunt:
             raise
         except NoValue as problem:
             is_unmet = isinstance(problem, Unmet)
+            if isinstance(problem, Tied):
+                self.doubt = "the relation is strict, but in one world the sides seem to be equal"
             self.skipped += not is_unmet
             self.obstacle = str(problem) if not (is_unmet and self.skipped) else self.obstacle
             if not (is_unmet or self.lopsided) and "singular" in str(problem):

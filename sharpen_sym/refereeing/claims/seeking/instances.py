@@ -10,7 +10,7 @@ from sharpen_sym.precise.values import NoValue, Undefined, Unsupported
 from sharpen_sym.refereeing.claims.framing.kinds import MOMENTS, outside_moments
 from sharpen_sym.refereeing.claims.framing.situation import Situation
 from sharpen_sym.refereeing.claims.framing.stipulations import Relation, covers
-from sharpen_sym.refereeing.claims.seeking.margins import Margin, Unmet, margin
+from sharpen_sym.refereeing.claims.seeking.margins import Margin, Tied, Unmet, margin
 from sharpen_sym.refereeing.claims.seeking.small_draws import SmallDraws
 from sharpen_sym.refereeing.claims.seeking.tabling import Tabling
 from sharpen_sym.refereeing.symbols import terms as t
@@ -78,8 +78,10 @@ class Instance:
         if not tabling.is_faithful(self.table):
             raise Unmet("no table was found with all the independences that are assumed")
         for relation in (*self._by_member(situation.conditions), *equations):
-            if not all(margin(frame, relation).holds for frame in self._frames(relation)):
-                raise Unmet("no values were found that meet all the assumptions")
+            with suppress(Tied):
+                if all(margin(frame, relation).holds for frame in self._frames(relation)):
+                    continue
+            raise Unmet("no values were found that meet all the assumptions")
 
     def _by_member(self, relations: Iterable[Relation]) -> Iterator[Relation]:
         """An assumption on x_i is made of each x_i. Those on X_i are for members of the table."""

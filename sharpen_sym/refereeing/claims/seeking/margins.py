@@ -25,6 +25,10 @@ class Unmet(Undefined):
     """An assumption is false in this world."""
 
 
+class Tied(Undefined):
+    """The sides of a strict relation agree in all their digits, but are not exact."""
+
+
 class ShapesDiffer(Exception):
     pass
 
@@ -55,7 +59,8 @@ def margin(frame: Frame, relation: Relation, is_rough: bool = False) -> Margin:
         holds = size > 0 or (not is_strict and size.contains(0) and equal(size + scale, scale))
         is_sure = (size < 0 and not is_faint) or is_zero
     if not (holds or is_sure):
-        raise Undefined("the sides are too close to tell apart")
+        is_tied = not frame.world.estimated and relation.sign in "<>≺≻≠" and equal(left, right)
+        raise (Tied if is_tied else Undefined)("the sides are too close to tell apart")
     if not (balls.magnitude(left) > 0 and balls.magnitude(right) > 0):
         # Beside zero, only the parts of the other side can say how small it is.
         scale = max(map(balls.magnitude, frame.memo.values()))

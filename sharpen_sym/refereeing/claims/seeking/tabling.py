@@ -30,6 +30,10 @@ class Tabling:
         self.weights = _WEIGHTS[
             draws.seed % 2 if draws.is_simple else draws.choose("weights", len(_WEIGHTS))
         ]
+        # A strict inequality often fails only for constants, or for independent variables.
+        is_degenerate = draws.situation.is_strict and draws.seed >= 4
+        self.has_constants = is_degenerate and draws.seed % 6 == 5
+        self.is_product = is_degenerate and draws.seed % 6 == 4
         self.rows: Rows = {(): Fraction(1)}
         self.counts: dict[Term, int] = {}
         tied = sum(map(self._is_named, self.order))
@@ -73,8 +77,9 @@ class Tabling:
         parents = [
             k
             for k, earlier in enumerate(self.order[:position])
-            if not any(statement.parts(earlier, variable) for statement in self.statements)
+            if not (self.is_product or any(s.parts(earlier, variable) for s in self.statements))
         ]
+        is_constant = self.has_constants and draws.choose(f"{name} is constant", 3) > 0
         is_determined = len(self.rows) > _ENOUGH_ROWS and not self._is_named(variable)
         is_copy = parents and not draws.is_simple and draws.choose(f"{name} is a copy", 5) == 0
         branched: Rows = {}
@@ -82,7 +87,9 @@ class Tabling:
             key = f"{name} given {[row[k] for k in parents]}"
             options = [each for each in self.weights if each or parents]
             weights = [options[draws.choose(f"{key} {k}", len(options))] for k in range(count)]
-            if is_copy or is_determined or not any(weights):
+            if is_constant:
+                weights = [k == draws.choose(name, count) for k in range(count)]
+            elif is_copy or is_determined or not any(weights):
                 only = row[parents[-1]] % count if is_copy else draws.choose(key, count)
                 weights = [k == only for k in range(count)]
             branched |= {(*row, k): mass * w / sum(weights) for k, w in enumerate(weights) if w}
