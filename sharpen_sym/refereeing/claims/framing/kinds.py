@@ -46,9 +46,9 @@ class _LoneSetting(Setting):
         found = {part.stem for part in self.parts} & self.model.declared.random
         found |= {fact.left.stem for fact in self.facts if type(fact) is facts.Follows}
         # The x of p(x) is the X that is declared, or that P(X = x) names.
-        slots = {part.args[0].stem for part in self.parts if type(part) is t.Slot}
-        for stem in (each for each in slots | self.model.declared.random if each.is_capital):
-            found |= {stem} if t.as_variable(Sym(stem=stem)).stem in slots else set()
+        names = {part.args[0].stem for part in self.parts if type(part) is t.Slot}
+        names |= self.model.declared.random
+        found |= {s for s in names if s.is_capital and t.as_variable(Sym(stem=s)).stem in names}
         observed = [each for part in self.parts if type(part) is t.Slots for each in part.args]
         moments = [part for part in self.parts if isinstance(part, MOMENTS)]
         for term in (*moments, *(each for each in observed if type(each) is not t.Slot)):

@@ -78,8 +78,10 @@ class LoneMeaning(Meaning):
         return super().symbol(plain if is_declared and table.is_bold(node) else node)
 
     def compares_variables(self, equation: Node) -> bool:
-        variable, value = equation.sides
-        return not table.is_name(variable) or not self.random.isdisjoint(table.letters(value))
+        variable, _, value = equation.args
+        name = table.core(variable).text
+        own = {name.lower()} if name.isupper() else set()  # the x of X = x
+        return not table.is_name(variable) or bool(self.random & table.letters(value) - own)
 
     def _entry(self, array: Node, below: Node) -> Sequence[Term]:
         """Sizes are known here, so (Ax)_i is an entry too."""
