@@ -60,6 +60,10 @@ class FoldedCall(AppliedUndef):  # type: ignore[misc]
     def value(self) -> sp.Expr:
         return written.evaluated(unfold(self))
 
+    def doit(self, **hints: Any) -> sp.Expr:
+        has_known_data = any(isinstance(arg, sp.Tuple | sp.NDimArray) for arg in self.args)
+        return self.value.doit(**hints) if has_known_data else super().doit(**hints)
+
     def _eval_expand_func(self, **hints: Any) -> sp.Expr:
         return self.value
 

@@ -29,6 +29,11 @@ class Observation(sp.Indexed):  # type: ignore[misc]
 class listed(sp.Function):  # type: ignore[misc]
     """`listed((5, 7), i)`: an element of data whose values are known."""
 
+    is_commutative = True
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"{printer._print(self.args[0])}[{printer.stringify(self.args[1:], ', ')}]"
+
     @classmethod
     def eval(cls, values: sp.Tuple, *indices: sp.Expr) -> sp.Expr | None:
         return observation_at(values, *indices) if all(i.is_Integer for i in indices) else None
@@ -39,6 +44,8 @@ def observation_at(values: Any, *indices: int) -> Any:
         if not 1 <= index <= len(values):
             raise IndexError(f"the data has the elements 1 to {len(values)}, and not {index}")
         values = getattr(values, "iloc", values)[int(index) - 1]
+    if getattr(getattr(values, "dtype", None), "kind", None) in ("b", "i", "u"):
+        return values.astype(float) if values.ndim else int(values)  # NumPy's integers overflow.
     return values
 
 

@@ -1,6 +1,7 @@
 """Give `evalf` and `lambdify` the values that SymPy lacks or gets wrong, by ball arithmetic."""
 
 import math
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import mpmath
 import sympy as sp
 from flint import arb, ctx, fmpq
+from sympy.core.evalf import _create_evalf_table, evalf, evalf_sum
 from sympy.printing.numpy import SciPyPrinter
 
 from sharpen_sym.model import written
@@ -18,7 +20,7 @@ from sharpen_sym.model.sample import Observations, listed, observation_at
 from sharpen_sym.precise.arithmetic import is_special
 from sharpen_sym.precise.evaluate import evaluate, evaluate_node
 from sharpen_sym.precise.integrals import is_estimated
-from sharpen_sym.precise.values import NoValue, Point, Value, ball, rational, whole
+from sharpen_sym.precise.values import NoValue, Point, Undefined, Value, ball, rational, whole
 
 _METHODS = ("_pythoncode", "_lambdacode", "_numpycode", "_mpmathcode")
 _GUARD_BITS = 30
@@ -60,6 +62,16 @@ def _evalf(node: sp.Expr, prec: int) -> sp.Expr | None:
             return sp.Float(_as_mpf(value), precision=prec)
     # It may be complex or infinite.
     return node.value._eval_evalf(prec) if isinstance(node, FoldedCall) else None
+
+
+def _evalf_of_sum(total: sp.Sum, prec: int, options: dict[str, Any]) -> Any:
+    """SymPy's own stops at the first tiny term, even of a finite sum."""
+    if not (given := total.subs(options.get("subs", {}))).has(listed, FoldedCall):
+        return evalf_sum(total, prec, options)
+    # Written out, it may be complex, or show that the data is too short.
+    if (value := _evalf(given, prec)) is None and (value := given.doit()).has(sp.Sum):
+        raise NotImplementedError  # which tells SymPy to leave the sum as it is
+    return evalf(value, prec, options)
 
 
 def _exact(number: Any) -> fmpq:
@@ -134,7 +146,11 @@ def _definition_code(call: FoldedCall, printer: Any) -> str:
 @evaluate_node.register
 def _listed(node: listed, point: Point) -> Value:
     values, *indices = node.args
-    return evaluate(observation_at(values, *(whole(evaluate(i, point)) for i in indices)), point)
+    try:
+        element = observation_at(values, *(whole(evaluate(i, point)) for i in indices))
+    except IndexError as failure:
+        raise Undefined(str(failure)) from None
+    return evaluate(element, point)
 
 
 def _teach(head: type, code: Callable[[Any, Any], str]) -> None:
@@ -143,6 +159,9 @@ def _teach(head: type, code: Callable[[Any, Any], str]) -> None:
         setattr(head, method, code)
 
 
+# A sum asks this table, and never its terms, how to find its value.
+_create_evalf_table()
+sys.modules[evalf.__module__].evalf_table[sp.Sum] = _evalf_of_sum
 _teach(FoldedCall, _definition_code)
 _teach(Root, _call_of_ours)
 _teach(_ByBalls, _call_of_ours)

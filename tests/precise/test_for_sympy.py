@@ -41,6 +41,24 @@ def test_expand_func_opens_a_definition_for_sympys_calculus():
     assert sp.expand_func(d.define("f", x, x**3)(rate)).diff(rate) == 3 * rate**2
 
 
+def test_a_zero_term_does_not_end_a_sum():
+    mean = d.define("y_bar", sp.Sum(y[i], (i, 1, n)) / n)
+    squares = sp.Sum((y[i] - mean) ** 2, (i, 1, n))
+    data = {y: (1, 2, 3, 4, 5), n: 5}
+    known = squares.subs(data)
+    assert [*map(float, [known.evalf(), squares.evalf(subs=data), known.doit()])] == [10] * 3
+    assert float(sp.Sum(d.define("g", x, (x - 2) ** 2)(i), (i, 1, 4)).evalf()) == 6
+    for expr in (squares, mean):
+        with pytest.raises(IndexError, match="elements 1 to 2, and not 3"):
+            expr.subs({y: (1, 2), n: 3}).evalf()
+
+
+def test_integer_data_does_not_overflow():
+    total = sp.lambdify((y, n), sp.Sum(y[i] ** 4, (i, 1, n)))
+    assert total(np.array([100, 100], dtype="int8"), 2) == 2e8
+    assert total(np.array([[100], [100]], dtype="int8"), 2) == [2e8]
+
+
 def test_data_has_no_element_0():
     with pytest.raises(IndexError, match="elements 1 to 3, and not 0"):
         sp.lambdify(y, y[0])(SAMPLE)
