@@ -7,9 +7,11 @@ import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from sharpen_sym.model import written
+from sharpen_sym.model.definition import FoldedCall
 from sharpen_sym.model.moments import is_chance
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.relations import Rounded
+from sharpen_sym.model.sample import listed
 from sharpen_sym.model.written import add, multiply, negate, power
 
 ONE, TWO, HALF = sp.S.One, sp.Integer(2), sp.S.Half
@@ -64,7 +66,8 @@ def _sites(
     symbols: Sequence[sp.Expr],
     put: Callable[[sp.Expr], sp.Expr],
 ) -> Iterator[Site]:
-    if isinstance(node, sp.IndexedBase):  # the data that a definition carries
+    is_known_data = isinstance(node, sp.Tuple) and isinstance(parent, FoldedCall | listed)
+    if is_known_data or isinstance(node, sp.IndexedBase):
         return
     if isinstance(node, sp.Expr):
         yield Site(node, parent, role, symbols, put)
@@ -143,9 +146,9 @@ def _alternatives(site: Site) -> Iterator[tuple[int, sp.Expr]]:
             (3 + (role == "side" or not (whole or node.is_Add)), add(*sp.Add.make_args(node), k))
             for k in (ONE, -ONE)
         )
-        yield from (
-            (6, add(*sp.Add.make_args(node), t)) for s in site.symbols for t in (s, negate(s))
-        )
+        terms = sp.Add.make_args(node)
+        extra = (t for s in site.symbols for t in (s, negate(s)) if _opposite(t) not in terms)
+        yield from ((6, add(*terms, t)) for t in extra)
     if node.is_Function and len(node.args) == 1:
         yield 4, node.args[0]
     for pair in _CONFUSED:

@@ -18,6 +18,7 @@ from sharpen_sym.checking.proof.symbolic import carry_out, informed, plain
 from sharpen_sym.checking.sampling import Sampler
 from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
+from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.relations import SIGNS, Approx, Rounded
@@ -91,15 +92,25 @@ class _Search:
                 ).status.holds:
                     yield Repair(relation, words, conditions)
 
+    def _has_value(self, *conditions: sp.Basic) -> bool:
+        point = Sampler(self.prepared, self.domain.given(*conditions)).draw("negative")
+        return not isinstance(side_value(self.prepared.lhs, point), NoValue)
+
+    def _lacks_value(self, end: sp.Basic) -> bool:
+        with suppress(InputError):  # The end may lie outside the domain.
+            return not self._has_value(end)
+        return False
+
     def _restricted(self, *conditions: sp.Basic) -> Iterator[Repair]:
         if all(holds(condition, self.witness) for condition in conditions):
             return
         with suppress(InputError):
             # A closed condition that leaves only an end of the domain is no region.
             strict = [written.build(_STRICT.get(c.func, c.func), c.args) for c in conditions]
-            point = Sampler(self.prepared, self.domain.given(*strict)).draw("negative")
-            has_value = not isinstance(side_value(self.prepared.lhs, point), NoValue)
-            if has_value or self.domain.where_defined:
+            ends = (sp.Eq(*c.args, evaluate=False) for c in conditions if c.func in _STRICT)
+            if self._has_value(*strict) or self.domain.where_defined:
+                if any(map(self._lacks_value, ends)):
+                    conditions = tuple(strict)
                 yield from self._checked(
                     self.relation, " and ".join(map(as_text, conditions)), *conditions
                 )
@@ -170,10 +181,19 @@ class _Search:
             args = list(self.relation.args)
             args[index] = edit.site.put(edit.new)
             if (target := targets[index]) and self._meets(args[index], *target):
+                if self._empty_ranges(args[index]) > self._empty_ranges(sides[index]):
+                    continue
                 words = edit.describe(("left", "right")[index])
                 for repair in self._checked(written.build(self.relation.func, args), words):
                     cheapest = cheapest or cost
                     yield repair
+
+    def _empty_ranges(self, side: sp.Expr) -> int:
+        """How many of its sums and products have no terms, at any point tried."""
+        ranges = (r for node in unfold(side).atoms(sp.Sum, sp.Product) for r in node.limits)
+        tests = (sp.Lt(last, first, evaluate=False) for _, first, last in ranges)
+        free = (test for test in tests if written.names(test) <= written.names(side))
+        return sum(all(holds(test, point) for point in self.points) for test in free)
 
     def _value(self, side: sp.Expr, point: Point) -> Value | NoValue:
         if self.prepared != self.relation:
