@@ -9,7 +9,7 @@ import sympy as sp
 from sharpen_sym.authoring.candidates.computing import closed_form
 from sharpen_sym.authoring.candidates.matrix_forms import matrix_form
 from sharpen_sym.authoring.cells import Run, current_run
-from sharpen_sym.authoring.inputs import Term, rounded
+from sharpen_sym.authoring.inputs import Term, refuse_namesakes, rounded
 from sharpen_sym.authoring.unknown import Unknown
 from sharpen_sym.model import report, written
 from sharpen_sym.model.domain import Domain
@@ -56,6 +56,7 @@ class Chain:
         relation = written.build(
             head, [self.result, self._page._side(right, self._entry.where), *more]
         )
+        refuse_namesakes(relation)
         if head is sp.Eq and relation.rhs == self.result and self._entry.rows:
             # The stated form is the one already reached, so only its words are new.
             last = self._entry.rows[-1]

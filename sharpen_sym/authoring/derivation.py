@@ -7,7 +7,7 @@ import sympy as sp
 
 from sharpen_sym.authoring.estimation import Estimation
 from sharpen_sym.authoring.information import Information
-from sharpen_sym.authoring.inputs import Conditions, Term, places_of, rounded
+from sharpen_sym.authoring.inputs import Conditions, Term, places_of, refuse_namesakes, rounded
 from sharpen_sym.authoring.unknown import first_unknown
 from sharpen_sym.model import report, written
 from sharpen_sym.model.definition import unfold
@@ -33,6 +33,7 @@ class Derivation(Information, Estimation):
     def printed(self, expr: Term, digits: str, *, at: str = "", name: str = "") -> None:
         """The source prints this number. `name` stands in for an expression too long to show."""
         relation = Approx(expression(expr), rounded(digits))
+        refuse_namesakes(relation)
         self.entries.append(
             report.Number(self._step(relation, Domain(), *places_of([digits])), at, name)
         )
@@ -109,6 +110,7 @@ class Derivation(Information, Estimation):
                 relation = Approx(expression(subject), rounded(form))
             else:
                 relation = sp.Eq(expression(subject), expression(form), evaluate=False)
+            refuse_namesakes(relation)
             return self._step(relation, self._where(where))
 
         self.entries.append(

@@ -120,9 +120,8 @@ class Estimation(Arrays):
         while remaining := [x for x in variables if x not in stages[-1]]:
             profile, roots = written.substitute(expr, stages[-1]), {}
             for x in remaining:
-                value = self._computed(
-                    solving.optimum, profile, where, x, head, local, without=stages[-1]
-                )
+                how = (x, head, local, remaining == [x])
+                value = self._computed(solving.optimum, profile, where, *how, without=stages[-1])
                 if isinstance(value, Unknown):
                     return value
                 if not isinstance(value, Root):

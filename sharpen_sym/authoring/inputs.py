@@ -9,8 +9,12 @@ from typing import Any, TypeAlias
 
 import sympy as sp
 
+from sharpen_sym.model import written
 from sharpen_sym.model.claim import Place
+from sharpen_sym.model.definition import definition_of
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.folded_matrix import FoldedMatrix
+from sharpen_sym.model.moments import is_chance
 from sharpen_sym.model.relations import Rounded
 
 # A SymPy expression, a Python number, an exact decimal such as "0.05", or a chain's result.
@@ -57,3 +61,20 @@ def places_of(strings: Iterable[str]) -> list[Place]:
         offset = text.rfind(f'"{string}"', 0, max(offset, 0))
         found.append(Place(call.file, call.line + text.count("\n", 0, max(offset, 0))))
     return found[::-1]
+
+
+def refuse_namesakes(expr: sp.Basic) -> None:
+    """Two things of one name would be typeset alike, and the formula would read as another."""
+    met: dict[tuple[object, ...], object] = {}
+    for node in written.nodes(expr):
+        if definition := definition_of(node):
+            # An argument that is only shown, as in an entry I_ab of a matrix, is part of the name.
+            pairs = zip(definition.parameters[: definition.shown], node.args, strict=False)
+            marks = (arg for parameter, arg in pairs if not definition.body.has(parameter))
+            key, thing = (definition.name, definition.latex, *marks), definition
+        elif isinstance(node, FoldedMatrix) or (is_chance(node) and node.is_symbol):
+            key, thing = (node.name, None), node
+        else:
+            continue
+        if met.setdefault(key, thing) != thing:
+            raise InputError(f"two different things are named {key[0]} here; rename one of them")

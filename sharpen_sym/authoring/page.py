@@ -9,7 +9,7 @@ import sympy as sp
 from sharpen_sym.authoring.candidates.computing import compute
 from sharpen_sym.authoring.cells import Entries
 from sharpen_sym.authoring.chain import Chain
-from sharpen_sym.authoring.inputs import Conditions, Term, here
+from sharpen_sym.authoring.inputs import Conditions, Term, here, refuse_namesakes
 from sharpen_sym.authoring.unknown import Unknown, first_unknown
 from sharpen_sym.checking import workers
 from sharpen_sym.checking.proof.facts import without_cases
@@ -112,6 +112,7 @@ class Page:
         ):
             raise InputError(f"the parameters of {name} must be a tuple of symbols")
         body = _inside_supports(body, self.domain.without(*map(str, shown)))
+        refuse_namesakes(body)
         if isinstance(body, sp.MatrixExpr) and shown and body.shape != (1, 1):
             raise InputError(f"SymPy would take {name}(...) for a number: give it no parameters")
         if isinstance(body, sp.MatrixExpr) and not shown:

@@ -26,7 +26,7 @@ class Mark:
 
 @dataclass(frozen=True)
 class Hyperlink:
-    text: str
+    words: "Words"
     anchor: str
     to_equation: bool = False
 

@@ -44,11 +44,17 @@ def test_an_estimate_that_may_leave_the_domain_says_what_it_needs(d):
     assert "only if Sum(y[i], (i, 1, n))/n > 0" in verdict.reason
 
 
+def test_an_end_that_fails_is_never_the_estimate(d):
+    x, t = d.symbol("x"), d.symbol("t", "t >= 0")
+    assert "only if x >= 0" in d.argmin((x - t) ** 2, t).problem
+    assert d.argmin((x - t) ** 2, t, where=x < 0) == 0
+
+
 @pytest.mark.parametrize("local", [False, True])
 def test_a_saddle_is_no_maximum(d, local):
     x, y = d.symbol("x"), d.symbol("y")
-    assert d.argmax(3 * x * y - x**2 - y**2, (x, y), local=local) == (0, 0)
-    assert statuses(d)[-1] == "refuted"
+    assert str(d.argmax(3 * x * y - x**2 - y**2, (x, y), local=local)) == "(?, ?)"
+    assert statuses(d) == ["undecided"]
 
 
 def test_one_variable_may_bound_another(d):
@@ -101,3 +107,8 @@ def test_the_information_gives_a_variance(d):
     assert statuses(d) == ["tested", "proved", "proved"]
     with pytest.raises(ValueError, match="must be 2 by 2"):
         d.delta_method(rate, (k, rate), information)
+
+
+def test_a_positive_result_has_no_minus_in_front(d):
+    p, m = d.symbol("p", "0 < p < 1"), d.symbol("m", "m > 0")
+    assert d.delta_method(sp.log(p), p, m * (1 - p) / p**2) == 1 / m / (1 - p)

@@ -64,8 +64,8 @@ def test_a_maximum_may_lie_on_the_boundary(d):
 
 def test_a_local_maximum_does_not_pass(d):
     x = d.symbol("x")
-    d.argmax(x**3 - 3 * x, x)
-    assert statuses(d) == ["refuted"]
+    assert "no maximum over x" in d.argmax(x**3 - 3 * x, x).problem
+    assert statuses(d) == ["undecided"]
 
 
 def test_a_maximum_that_is_only_tested_is_undecided(d):

@@ -7,7 +7,13 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.authoring.candidates.tidying import size, term_by_term, tidy, with_tidy_summands
+from sharpen_sym.authoring.candidates.tidying import (
+    size,
+    term_by_term,
+    tidy,
+    with_tidy_summands,
+    without_double_minus,
+)
 from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.checking.proof.facts import inside, without_cases
 from sharpen_sym.checking.proof.ratio import TooHard
@@ -40,7 +46,7 @@ def compute(
     (opened, *bodies), domain, _ = prepare(Claim(sp.Tuple(subject, *named), domain))
     setting = Setting(domain, dict(zip(named, bodies, strict=True)))
     try:
-        return task(without_cases(opened, domain), setting, *args)
+        return without_double_minus(task(without_cases(opened, domain), setting, *args), domain)
     except TooHard:
         raise InputError("the sums could not be reduced to statistics of the data") from None
     except Exception as failure:

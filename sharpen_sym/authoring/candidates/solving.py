@@ -1,5 +1,8 @@
 """Candidates for solutions and optima, in closed form or else as a `Root`. They run in a worker."""
 
+from dataclasses import replace
+from itertools import chain, filterfalse
+
 import sympy as sp
 from sympy.core.relational import Relational
 
@@ -15,6 +18,9 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.functions import NOT_SYMPYS
 from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.root import Root
+from sharpen_sym.model.verdict import Status
+
+_GLANCE_SECONDS = 0.5  # for a counterexample to the candidate that the checker will judge in full
 
 
 def solution(gap: sp.Expr, setting: Setting, x: sp.Symbol) -> sp.Expr:
@@ -39,7 +45,12 @@ def solution(gap: sp.Expr, setting: Setting, x: sp.Symbol) -> sp.Expr:
 
 
 def optimum(
-    expr: sp.Expr, setting: Setting, x: sp.Symbol, relation: type[Relational], local: bool
+    expr: sp.Expr,
+    setting: Setting,
+    x: sp.Symbol,
+    relation: type[Relational],
+    local: bool,
+    is_last: bool,
 ) -> sp.Expr:
     """The stationary point or end at which `relation(expr, expr there)` passes its tests."""
     domain = setting.domain
@@ -48,18 +59,30 @@ def optimum(
     ends = [side for c in domain.conditions if x in c.args for side in c.args if side != x]
     candidates = _possible([*dict.fromkeys(stationary + ([] if local else ends))], x, domain)
 
-    def is_best(value: sp.Expr) -> bool:
+    def test(value: sp.Expr) -> sp.Basic:
         there = written.substitute(sp.Derivative(expr, x, 2) if local else expr, {x: value})
-        return _holds(
-            [written.build(relation, [there, sp.S.Zero] if local else [expr, there])], domain
-        )
+        return written.build(relation, [there, sp.S.Zero] if local else [expr, there])
+
+    def is_best(value: sp.Expr) -> bool:
+        return _holds([test(value)], domain)
+
+    def fails(value: sp.Expr) -> bool:
+        if local and not is_last:  # The curvature matters only where the other variables end up.
+            return False
+        claim = Claim(test(value), replace(domain, where_defined=expr.has(Root)))
+        return judge(claim, seconds=_GLANCE_SECONDS).status is Status.REFUTED
 
     if not stationary and not any(map(is_best, candidates)):
         return _root(slope, x, setting, "stationary point")
     if not candidates:
         raise _none_possible("stationary point", stationary, x, domain)
-    # The first is left to the checker, which gives a witness if it fails too.
-    return next(filter(is_best, candidates[1:]), candidates[0])
+    for value in chain(filter(is_best, candidates[1:]), filterfalse(fails, candidates[:1])):
+        return value
+    kind = "local " * local + ("maximum" if relation is sp.Le else "minimum")
+    raise _needing_a_condition("stationary point", stationary, x, domain) or InputError(
+        f"SymPy found no {kind} over {x} that holds on the whole domain "
+        f"(its candidates: {', '.join(map(as_text, candidates))})"
+    )
 
 
 def _zeros(expr: sp.Expr, x: sp.Symbol, setting: Setting) -> list[sp.Expr]:
@@ -101,15 +124,23 @@ def _possible(values: list[sp.Expr], x: sp.Symbol, domain: Domain) -> list[sp.Ex
     return [v for v in values if _holds(membership(x, v, domain), domain.without(x.name))]
 
 
-def _none_possible(sought: str, found: list[sp.Expr], x: sp.Symbol, domain: Domain) -> InputError:
+def _needing_a_condition(
+    sought: str, found: list[sp.Expr], x: sp.Symbol, domain: Domain
+) -> InputError | None:
     rest = domain.without(x.name)
     asked = (c for value in found for c in membership(x, value, domain) if c.is_Relational)
     needs = (c for c in asked if not _holds([c], rest))
     if need := next((as_text(c) for c in needs if not _holds([c.negated], rest)), None):
         advice = "assume that with where="
         return InputError(f"the {sought} lies in the domain of {x} only if {need}; {advice}")
+    return None
+
+
+def _none_possible(sought: str, found: list[sp.Expr], x: sp.Symbol, domain: Domain) -> InputError:
     listed = ", ".join(map(as_text, found)) or "none"
-    return InputError(f"SymPy found no {sought} in the domain of {x} (its candidates: {listed})")
+    return _needing_a_condition(sought, found, x, domain) or InputError(
+        f"SymPy found no {sought} in the domain of {x} (its candidates: {listed})"
+    )
 
 
 def _holds(relations: list[sp.Basic], domain: Domain) -> bool:

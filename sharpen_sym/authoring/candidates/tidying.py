@@ -7,6 +7,7 @@ from itertools import product
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from sharpen_sym.checking.proof.facts import sign_of
 from sharpen_sym.checking.proof.symbolic import CALCULUS, informed, plain
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
@@ -24,6 +25,17 @@ def tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
         )
         forms.append(sp.Add(*(sp.powsimp(sp.expand_func(term)) for term in terms)))
     return plain(min(forms, key=sp.count_ops))
+
+
+def without_double_minus(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """1/(1 - p) for SymPy's -1/(p - 1), if p < 1."""
+    if type(expr) is sp.Mul and expr.args[0].is_Rational and expr.args[0] < 0:
+        for factor in expr.args:
+            base, exponent = factor.as_base_exp()
+            if base.is_Add and exponent.is_odd and sign_of(base, domain) in (sp.Lt, sp.Le):
+                others = (each for each in expr.args if each is not factor)
+                return sp.Mul(-1, (-base) ** exponent, *others)
+    return expr
 
 
 def term_by_term(expr: sp.Expr, domain: Domain, apart: Collection[sp.Expr]) -> sp.Expr:

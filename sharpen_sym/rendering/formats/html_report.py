@@ -30,6 +30,7 @@ from sharpen_sym.rendering.blocks import (
 from sharpen_sym.rendering.escaping import one_line
 from sharpen_sym.rendering.formats import figures
 from sharpen_sym.rendering.math.mathml import mathml
+from sharpen_sym.rendering.wording.dollars import in_brackets
 
 ROOM = 50.0  # ems in a line
 
@@ -75,8 +76,8 @@ def _inline(inline: Inline) -> str:
             return f"<code>{_text(text)}</code>"
         case Mark(status):
             return f'<span class="mark {status}">{status}</span>'
-        case Hyperlink(text, anchor):
-            return f'<a href="#{anchor}">{_text(text)}</a>'
+        case Hyperlink(words, anchor):
+            return f'<a href="#{anchor}">{_words(words)}</a>'
     return _text(inline)
 
 
@@ -94,7 +95,8 @@ def _line(line: Line | Remark) -> str:
     # The empty group makes a leading sign a binary one.
     left, right = (tex and mathml(tex, True) for tex in (line.left, "{}" + line.right))
     cells = {"left": left, "right": right, "note": _words(line.note)}
-    tag = f'<span class="tag"{_id(line.anchor)}>{_text(f"({line.tag})")}</span>' * bool(line.tag)
+    number = _words(in_brackets(line.tag))
+    tag = number and f'<span class="tag"{_id(line.anchor)}>{number}</span>'
     return "".join(f'<span class="{name}">{cell}</span>' for name, cell in cells.items()) + tag
 
 

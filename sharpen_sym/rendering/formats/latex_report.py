@@ -27,6 +27,7 @@ from sharpen_sym.rendering.blocks import (
 )
 from sharpen_sym.rendering.escaping import escape, escape_code
 from sharpen_sym.rendering.outline.displays import words_width
+from sharpen_sym.rendering.wording.dollars import with_formulas
 
 # Ems in a line: of our own page, and of the article class at any of its sizes.
 ROOM, FRAGMENT_ROOM = 43.5, 31.5
@@ -79,8 +80,8 @@ def _inline(inline: Inline) -> str:
         case Mark(status):
             quiet = rf"{{\footnotesize\textsf{{[{status}]}}}}"
             return quiet if status.holds else rf"\textbf{{{status.upper()}}}"
-        case Hyperlink(text, anchor, to_equation):
-            return rf"\eqref{{{anchor}}}" if to_equation else escape(text)
+        case Hyperlink(words, anchor, to_equation):
+            return rf"\eqref{{{anchor}}}" if to_equation else _words(words)
     return escape(inline)
 
 
@@ -98,7 +99,8 @@ def _line(line: Line | Remark, counts: bool) -> str:
     if isinstance(line, Remark):
         return rf"&& \text{{\llap{{\footnotesize {_words(line.note)}}}}} &{untagged}"
     note = rf" \text{{\footnotesize {_words(line.note)}}} " * bool(line.note)
-    tag = "" if line.counted else rf" \tag{{{escape(line.tag)}}}" if line.tag else untagged
+    fixed = rf" \tag{{{_words(with_formulas(line.tag))}}}"
+    tag = "" if line.counted else fixed if line.tag else untagged
     label = rf"\label{{{line.anchor}}}" * bool(line.anchor)
     return f"{line.left} &{line.right} &{note}&{tag}{label}".lstrip()
 

@@ -23,6 +23,7 @@ from sharpen_sym.rendering.blocks import (
     Words,
 )
 from sharpen_sym.rendering.escaping import one_line
+from sharpen_sym.rendering.wording.dollars import with_formulas
 
 ROOM = 42.0  # ems in a line
 
@@ -79,8 +80,8 @@ def _inline(inline: Inline) -> str:
             return f"{fence}{pad}{one_line(text)}{pad}{fence}"
         case Mark(status):
             return f"*({status})*" if status.holds else f"**{status.upper()}**"
-        case Hyperlink(text):
-            return _text(text)
+        case Hyperlink(words):
+            return "".join(map(_inline, words))
     return _text(inline)
 
 
@@ -100,6 +101,10 @@ def _in_formula(words: Words) -> str | None:
             parts.append(
                 rf"\textsf{{[{status}]}}" if status.holds else rf"\textbf{{{status.upper()}}}"
             )
+        elif isinstance(inline, Hyperlink):
+            if (linked := _in_formula(inline.words)) is None:
+                return None
+            parts.append(linked)
         elif _HARMLESS.fullmatch(
             text := one_line(inline if isinstance(inline, str) else inline.text)
         ):
@@ -113,7 +118,7 @@ def _display(display: Display) -> Iterator[str]:
     rows: list[str] = []
     below: list[str] = []
     for line in display.lines:
-        tag = [f" ({line.tag})"] if isinstance(line, Line) and line.tag else []
+        tag = with_formulas(f" ({line.tag})") if isinstance(line, Line) and line.tag else []
         if (note := _in_formula([*line.note, *tag])) is None:
             below.append(f"({'†' * (len(below) + 1)}) {_words([*line.note, *tag])}")
             note = r"(%s)" % (r"\dagger" * len(below))

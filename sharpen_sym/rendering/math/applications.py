@@ -132,7 +132,8 @@ def _variable_first(event: sp.Basic) -> sp.Basic:
 
 def order(printer: Printer, expr: sp.Order) -> TexPiece:
     """Where the variable goes is said beside the formula; see `limits_of_orders`."""
-    term = replace(printer, as_written=True) if expr.expr.is_Pow else printer.inside
+    is_plain_power = expr.expr.is_Pow and not expr.expr.base.is_Add
+    term = replace(printer, as_written=True) if is_plain_power else printer.inside
     return TexPiece(called(r"\mathrm{O}" if "O" in printer.letters else "O", term.tex(expr.expr)))
 
 

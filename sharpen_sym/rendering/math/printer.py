@@ -13,7 +13,7 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from sharpen_sym.model import written
+from sharpen_sym.model import sample, written
 from sharpen_sym.model.definition import definition_of
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.functions import ROWS
@@ -150,6 +150,10 @@ class Printer:
         comma = "" if all(len(i) == 1 and i.isalpha() for i in indices) else ","
         return self.name(expr.base.name, comma.join(indices))
 
+    def _known_element(self, expr: sample.listed) -> TexPiece:
+        values, *indices = expr.args
+        return TexPiece(f"{self.tex(values)}_{{{self.in_script.listed(indices)}}}")
+
     def _constant(self, expr: sp.Basic) -> TexPiece:
         # Where a symbol has the constant's letter, the constant is upright.
         if expr is sp.E:
@@ -225,6 +229,7 @@ _RULES: list[tuple[Any, Callable[[Printer, Any], TexPiece]]] = [
     (MatrixElement, matrices.element),
     (sp.Order, applications.order),
     (sp.Indexed, Printer._element),
+    (sample.listed, Printer._known_element),
     (sp.Number, Printer._number),
     (Rounded, lambda printer, expr: number(expr.text)),
     (sp.Atom, Printer._constant),

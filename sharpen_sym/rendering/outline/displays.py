@@ -22,6 +22,7 @@ from sharpen_sym.rendering.math.lines import (
     unbroken,
     width,
 )
+from sharpen_sym.rendering.wording.dollars import in_brackets
 
 _NOTE_SIZE = 0.86
 _MOST_KEPT = 8
@@ -55,7 +56,7 @@ def _inline_width(inline: Inline) -> float:
         return text_width(inline.status) + 1
     if isinstance(inline, Verbatim):
         return 0.53 * len(inline.text)
-    return text_width(inline if isinstance(inline, str) else inline.text)
+    return text_width(inline) if isinstance(inline, str) else words_width(inline.words)
 
 
 def displays(chains: Sequence[Sequence[StepRow]], room: float) -> Iterator[Display]:
@@ -117,7 +118,7 @@ def _beneath(row: StepRow, room: float) -> list[Line]:
 
 
 def _tags_width(lines: Sequence[Line]) -> float:
-    return max(text_width(f"({line.tag})") + _GAP if line.tag else 0 for line in lines)
+    return max(words_width(in_brackets(line.tag)) + _GAP if line.tag else 0 for line in lines)
 
 
 def _fits(lines: Sequence[Line], room: float) -> bool:

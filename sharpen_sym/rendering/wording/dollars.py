@@ -40,6 +40,10 @@ def with_formulas(text: str) -> list[str | InlineMath]:
     return [part if isinstance(part, str) else InlineMath(part[0]) for part in _parts(text)]
 
 
+def in_brackets(tag: str) -> list[str | InlineMath]:
+    return with_formulas(f"({tag})") if tag else []
+
+
 def as_plain(text: str) -> str:
     """For where nothing can be typeset."""
     return "".join(part if isinstance(part, str) else part[1] for part in _parts(text))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 import sympy as sp
+from sympy.stats import Expectation, Exponential, Normal
 
 import sharpen_sym
 from sharpen_sym import stats
@@ -88,3 +89,27 @@ def test_a_fragment_takes_the_numbers_of_its_paper(notes, rendered, program):
     log = pdf.compiled(host, {"part.tex": part.encode()})[1]
     assert "last=41" in log and "Warning" not in log and r"see \eqref{eq:kernel}" in part
     assert "see (1)" in rendered(notes, "notes.md")
+
+
+def test_a_name_with_two_laws_gets_each_in_its_place(rendered):
+    d = sharpen_sym.Derivation("Two laws")
+    d.define("a", Expectation(Normal("X", 0, 2)))
+    d.define("b", Expectation(Exponential("X", 2)))
+    _, first, second = rendered(sharpen_sym.check(d), "a.tex").split(r"From here on, $X \sim")
+    assert r"\mathcal{N}" in first and "a &:=" in first
+    assert "Exponential" in second and "b &:=" in second
+
+
+def test_formulas_in_labels_and_in_links_to_titles_are_typeset(rendered):
+    d = sharpen_sym.Derivation(r"On $\chi^2$")
+    d.chain(1).eq(2, label=r"$\ast$")
+    tex = rendered(report := sharpen_sym.check(d), "a.tex")
+    assert r"\tag{$\ast$}" in tex and r", in On $\chi^2$" in tex
+    assert "$" not in re.search('class="tag".*?</span>', rendered(report, "a.html"))[0]
+
+
+def test_known_data_and_orders_read_as_people_write_them():
+    x, i = sp.symbols("x i")
+    y = sharpen_sym.Derivation("A test").data("y")
+    assert sharpen_sym.to_latex(y[i].subs(y, (3, 5))) == "(3, 5)_{i}"
+    assert sharpen_sym.to_latex(sp.O((x - 1) ** 3, (x, 1))) == "O((x - 1)^3)"

@@ -1,6 +1,6 @@
 """The sentences that tell a reader what a derivation assumes, and where each of them goes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import sympy as sp
@@ -31,7 +31,9 @@ def sentences(section: TypesetSection, explained: set[str]) -> dict[int, list[In
     said: dict[int, list[Words]] = defaultdict(list)
     opening = _pause(entries, int(bool(entries) and isinstance(entries[0], report.Text)))
     said[opening] += [scope.words(section.throughout, printer, "Throughout, ", verbs=True)]
-    said[opening] += [_sizes(section), _laws(section)]
+    said[opening] += [_sizes(section)]
+    for position, law in _laws(section, opening):
+        said[position].append(law)
     new_notation: dict[int, list[Words]] = defaultdict(list)
     assumed: tuple[str | sp.Basic, ...] = ()
     since = opening  # the earliest place for a sentence about the next step
@@ -87,16 +89,32 @@ def _sizes(section: TypesetSection) -> list[Inline]:
     return scope.listed(clauses, "Here ")
 
 
-def _laws(section: TypesetSection) -> list[Inline]:
-    """Of the variables of `sympy.stats`, by the names that it gives to their parameters."""
-    printer, clauses = section.printer.in_script, []
-    for variable in filter(has_own_law, random_variables(sp.Tuple(*section.formulas))):
-        law = variable.pspace.distribution
-        name = type(law).__name__.removesuffix("Distribution")
-        pairs = zip(_PARAMETERS.get(name, law._argnames), law.args, strict=False)
-        values = ", ".join(f"{name_latex(key)} = {printer.tex(value)}" for key, value in pairs)
-        tex = rf"{upright(name)}({values})"
-        if name == "Normal" and law.std.is_positive:
-            tex = rf"\mathcal{{N}}({printer.listed([law.mean, law.std**2])})"
-        clauses.append([inline(rf"{printer.tex(variable)} \sim {tex}")])
-    return scope.listed(clauses, "Independently, " if clauses[1:] else "Here ")
+def _variables(exprs: Sequence[sp.Basic]) -> list[sp.Basic]:
+    return [*filter(has_own_law, random_variables(sp.Tuple(*exprs)))]
+
+
+def _law(section: TypesetSection, variable: sp.Basic) -> Words:
+    """Of a variable of `sympy.stats`, by the names that it gives to the parameters."""
+    printer, law = section.printer.in_script, variable.pspace.distribution
+    name = type(law).__name__.removesuffix("Distribution")
+    pairs = zip(_PARAMETERS.get(name, law._argnames), law.args, strict=False)
+    values = ", ".join(f"{name_latex(key)} = {printer.tex(value)}" for key, value in pairs)
+    tex = rf"{upright(name)}({values})"
+    if name == "Normal" and law.std.is_positive:
+        tex = rf"\mathcal{{N}}({printer.listed([law.mean, law.std**2])})"
+    return [inline(rf"{printer.tex(variable)} \sim {tex}")]
+
+
+def _laws(section: TypesetSection, opening: int) -> Iterator[tuple[int, Words]]:
+    """With their places. A name that has several laws gets each where it comes into use."""
+    variables = _variables(section.formulas)
+    uses = Counter(variable.name for variable in variables)
+    lasting = [_law(section, variable) for variable in variables if uses[variable.name] == 1]
+    yield opening, scope.listed(lasting, "Independently, " if lasting[1:] else "Here ")
+    current: dict[str, sp.Basic] = {}
+    apart = [", independently of the other variables"] * (len(uses) > 1)
+    for position, entry in enumerate(section.entries):
+        for variable in _variables(formulas(entry)):
+            if uses[variable.name] > 1 and current.get(variable.name) != variable:
+                current[variable.name] = variable
+                yield position, ["From here on, ", *_law(section, variable), *apart]

@@ -91,7 +91,7 @@ class TypesetSection:
         return scope.throughout(self.derivation)
 
     def link(self) -> Hyperlink:
-        return Hyperlink(dollars.as_plain(self.derivation.title), self.anchor)
+        return Hyperlink(dollars.with_formulas(self.derivation.title), self.anchor)
 
     def mark(self, status: Status) -> list[Inline]:
         return [Mark(status)] if self.marks or not status.holds else []
@@ -116,7 +116,7 @@ class TypesetSection:
         start = 0
         for match in _REFERENCE.finditer(text):
             if tag := self.equations.get((match["counted"] or match["label"] or "").strip("()")):
-                found: Inline = Hyperlink(f"({tag.text})", tag.anchor, to_equation=True)
+                found: Inline = Hyperlink(dollars.in_brackets(tag.text), tag.anchor, True)
             elif match["name"] in self.derivation.domain.names | self.printer.names:
                 found = verdicts.math(sp.Symbol(match["name"]), self.printer)
             else:

@@ -75,6 +75,9 @@ def _answer(printer: Printer, solved: Solved, x: sp.Expr, name: Defined | None) 
     value = solved.values[x]
     for each in solved.grounds:
         if isinstance(each, Defined) and each.definition() == value:
-            return StepRow(printer.tex(value), ":=", printer.tex(each.definition.body))
+            symbol, body = printer.tex(value), printer.tex(each.definition.body)
+            if len(solved.values) > 1:  # Each row then starts with its variable.
+                return StepRow(printer.tex(x), "=", f"{symbol} := {body}")
+            return StepRow(symbol, ":=", body)
     named = f"{printer.tex(name.definition())} := " if name else ""
     return StepRow(printer.tex(x), "=", named + printer.tex(value))
