@@ -72,8 +72,10 @@ def _numbers(node: Node, material: Material) -> Iterator[Change]:
 
 
 def _complements(node: Node, material: Material) -> Iterator[Change]:
-    """1 - p for p."""
-    if isinstance(node, s.Terms) and len(node.args) == 2 and node.args[0] == _ONE:
+    """1 - p for p, and p for 1 - p."""
+    if material.naming.symbol(node):
+        yield Change(Slip.NUMBER, s.Terms(_ONE, _negative(node)), ["1 - ", node])
+    elif isinstance(node, s.Terms) and len(node.args) == 2 and node.args[0] == _ONE:
         yield Change(Slip.NUMBER, rest := _negative(node.args[1]), [rest])
 
 
@@ -81,7 +83,8 @@ def _powers(node: Node, material: Material) -> Iterator[Change]:
     if isinstance(node, s.Sup) and material.naming.symbol(node) is None:
         base, above = node.args
         is_transpose = material.naming.transposes(base, above)
-        yield Change(Slip.TRANSPOSE if is_transpose else Slip.POWER, base, [base])
+        if is_transpose or not isinstance(above, s.Sign):  # A + or a * may be a label.
+            yield Change(Slip.TRANSPOSE if is_transpose else Slip.POWER, base, [base])
     elif isinstance(node, s.Root):
         yield Change(Slip.POWER, s.Bracket(node.args[0], text="()"), _bracketed(node.args[0]))
     if isinstance(node, s.Sup) and node.args[1] == _TWO:
@@ -216,8 +219,6 @@ def _of_whole(node: Node, material: Material) -> Iterator[Change]:
     terms: list[Node] = [*material.terms] if isinstance(node, s.Number) else [_ONE, *material.terms]
     terms += material.symbols if isinstance(node, s.Terms | s.Letter) else ()
     before = node.args if isinstance(node, s.Terms) else (node,)
-    if material.naming.symbol(node):
-        yield Change(Slip.NUMBER, s.Terms(_ONE, _negative(node)), ["1 - ", node])
     for term in terms:
         slip = Slip.NUMBER if term is _ONE else Slip.MISSING
         yield Change(slip, s.Terms(*before, term), [node, " + ", _typed(term)])
@@ -228,7 +229,6 @@ Finder = Callable[[Node, Material], Iterator[Change]]
 _FINDERS: tuple[Finder, ...] = (
     _signs,
     _numbers,
-    _complements,
     _powers,
     _orders,
     _functions,
@@ -273,6 +273,8 @@ def _changes(
         yield from _of_term(node, material)
     if is_whole:
         yield from _of_whole(node, material)
+    if is_whole and parent is not None:  # p = 1 - p is an equation to solve.
+        yield from _complements(node, material)
 
 
 def _index_changes(node: Node, material: Material) -> Iterator[Change]:

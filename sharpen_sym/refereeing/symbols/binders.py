@@ -38,7 +38,7 @@ def big(node: s.Big, naming: Naming) -> Term | None:
 def _best(node: s.Big, naming: Naming) -> Term | None:
     """The optimum over all values of one variable."""
     below, body = node.args[0], naming.term(node.args[2])
-    if _runs_over_everything(below):
+    if _runs_over_everything(below, naming):
         below = below.args[0]
     variable = naming.symbol(below)
     if variable is None or variable.stem.letter in naming.usage.indices:
@@ -83,7 +83,7 @@ def _summed(node: s.Big, below: Node, body: Term, naming: Naming) -> Term | None
         if isinstance(above, s.Empty):
             return None
         return t.Ranged(variable, body, naming.term(sides[1]), naming.term(above), name=node.text)
-    if signs and not _runs_over_everything(below):
+    if signs and not _runs_over_everything(below, naming):
         body = _only_if(variable, below, body, node, naming)
     name = variable.stem.letter
     if not signs and variable not in t.free(body):  # as in a sum over T of a term in bold T
@@ -108,13 +108,12 @@ def _is_everything(values: Node) -> bool:
     return bool(marks & {"cal", "bb", "Ω", "Θ"})
 
 
-def _runs_over_everything(member: Node) -> bool:
-    """As x ∈ 𝒳 and x_i ∈ 𝒳_i do. But the 𝒞_k of n ∈ 𝒞_k is one class among several."""
+def _runs_over_everything(member: Node, naming: Naming) -> bool:
+    """As x ∈ 𝒳 does. But for an index n, the 𝒞_k of n ∈ 𝒞_k is one class among several."""
     if not (isinstance(member, s.Chain) and member.signs == ("∈",)):
         return False
     variable, values = member.sides
-    own = {each.lower() for each in table.letters(variable)}
-    is_class = isinstance(values, s.Sub) and values.args[1].text.lower() not in own
+    is_class = variable.text in naming.usage.indices and s.Sub in map(type, values.walk())
     return _is_everything(values) and not is_class
 
 
