@@ -80,6 +80,7 @@ def test_a_covariance_that_is_written_down_is_not_taken_for_zero(referee):
 SAID = {
     "projector": r"Let $P$ be an orthogonal projector. Then \[ (I - P)^\top (I - P) = I - P \]",
     "unit vector": r"Let $u$ be a unit vector. Then \[ (I - 2uu^\top)(I - 2uu^\top) = I \]",
+    "a product in a script": r"\[ \lim_{u \to 3 \cdot a} (u + a)^2 = 16 a^2 \]",
     "skew": r"For a skew-symmetric matrix $K$, \[ (I + K)^\top = I - K \]",
     "uncorrelated": r"Let $U$ and $V$ be uncorrelated. Then \[ \Var(U + V) = \Var(U) + \Var(V) \]",
 }
@@ -93,12 +94,14 @@ NOT_SAID = {
     "indicator": r"Let $B$ be an indicator variable. Then \[ \Var(B) = E[B] - E[B]^2 \]",
     "mirrored": r"Let $W$ be symmetric about zero. Then \[ E[(W + 1)^2] = E[(W - 1)^2] \]",
     "classes": r"\[ \sum_{n \in \mathcal{C}_1} 2 x_n = 2 \sum_{n \in \mathcal{C}_2} x_n \]",
+    "a list": r"- squared: $L(\hat{Y},Y) = (Y-\hat{Y})^2$ - absolute: $L(\hat{Y},Y) = |Y-\hat{Y}|$",
+    "two variables": r"\[ P(X = Y) + P(X < Y) = P(Y \ge X) \]",
     "sure event": r"Of the sample space, \[ P(S \cup S') = P(S \cup \emptyset) \]",
 }
 
 
 @pytest.mark.parametrize("passage", SAID.values(), ids=SAID)
-def test_a_step_may_rest_on_what_words_say_of_its_symbols(referee, passage):
+def test_a_step_may_rest_on_what_words_or_custom_say(referee, passage):
     referee.assert_holds(passage)
 
 

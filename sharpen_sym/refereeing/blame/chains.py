@@ -19,6 +19,7 @@ from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import equations, likeness
 from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS
 from sharpen_sym.refereeing.trying.judgement import Judgement
+from sharpen_sym.refereeing.trying.trials import Outcome
 
 _CHANCE = (t.Density, t.Mean, t.Covariance)
 
@@ -130,6 +131,7 @@ def _between(before: Judgement, after: Judgement, context: Context) -> list[Judg
         is_close = any(m.edit.change.slip in OF_SYMBOLS for j in (before, after) for m in j.mends)
         if not (
             is_close
+            and all(j.attempt.outcome is Outcome.FAILS for j in (before, after) if j.attempt)
             and is_detour
             and likeness.is_long(s.Listed(middle.node, after.link.right.node))
         ):

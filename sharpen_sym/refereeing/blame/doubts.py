@@ -217,10 +217,12 @@ def _may_reach_further(case: Case) -> bool:
 def _states_anew(case: Case) -> bool:
     """A name or an equation that is given again may be about other symbols, or another case."""
     link, sides = case.link, {case.after, case.other}
+    is_named = link.position == 0 and facts.head(link.left.term) is not None
 
     def is_restated(fact: facts.Fact) -> bool:
         stated = fact.right.args[1:] if type(fact.right) is t.Solved else (fact.left, fact.right)
         is_copy = sides == set(stated) and bool(fact.place) and link.position == 0
+        is_copy |= type(fact.right) is t.Solved and stated[0] is link.left.term and is_named
         return is_copy or exemptions.names_again(link, fact)
 
     if (fact := next(filter(is_restated, case.result.used), None)) is None:

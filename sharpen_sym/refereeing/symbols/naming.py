@@ -9,6 +9,8 @@ from sharpen_sym.refereeing.symbols import table
 from sharpen_sym.refereeing.symbols.table import Usage, core, is_bold, is_primed
 from sharpen_sym.refereeing.symbols.terms import Blob, Const, Stem, Sym, Term, letter
 
+_VARIABLES = frozenset("UVWXYZ")  # by custom
+
 
 class Naming(ABC):
     """The symbols of one statement. A prime, a T or a 0 may mean several things in a document."""
@@ -42,7 +44,9 @@ class Naming(ABC):
 
     def compares_variables(self, equation: Node) -> bool:
         """Whether it is an event such as X = Y, and not a variable with one of its values."""
-        return False
+        return all(
+            table.is_name(side) and core(side).text in _VARIABLES for side in equation.args[::2]
+        )
 
     def transposes(self, base: Node, above: Node) -> bool:
         if isinstance(above, s.Letter) and above.text in "Tt":

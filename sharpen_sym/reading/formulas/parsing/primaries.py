@@ -24,6 +24,7 @@ _COMMANDS: dict[str, type[Node]] = {
 }
 _DECORATIONS = frozenset("′*†⊤")
 _MOST_SCRIPTS = 8
+_COMPUTING = tex.PLUSES | tex.RELATIONS  # in a script, beside which a dot multiplies
 
 
 def primary(lexeme: Lexeme, reader: TreeReader) -> Node:
@@ -134,7 +135,7 @@ def _as_index(inner: Lexemes, position: int) -> Lexemes:
     spare = after in (",", "+") or (before in (",", "+") and sign != "-")
     listed = sign == "…" and any(other.sign == "," for other in inner[:20])
     dots = 0 if listed or sign != "…" else lexeme.note.count(".")
-    computed = sign == "·" and any(other.sign in tex.PLUSES for other in inner[1:20])
+    computed = sign == "·" and any(other.sign in _COMPUTING for other in inner[1:20])
     if dots or (sign in (".", "·") and not computed) or (sign in (":", "·") and spare):
         return [replace(lexeme, form=Form.SYMBOL, text="·", sign="")] * (dots or 1)
     return [
