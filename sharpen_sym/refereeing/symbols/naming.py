@@ -98,7 +98,7 @@ class Naming(ABC):
             is_inverse = (
                 above.text in "+†"
                 and name.isupper()
-                and self.usage.says("pseudo|penrose|generali[sz]ed inv")
+                and self.usage.says("pseudo.?inv|penrose|generali[sz]ed inv")
             )
             return above.text != "∞" and not is_inverse
         if isinstance(above, s.Bracket) and above.text in ("()", "[]"):
