@@ -100,6 +100,9 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
 
 
 def _check(paths: tuple[Path, ...], assume: tuple[str, ...], strict: bool = False) -> "Report":
+    from sharpen_sym.checking import workers
+
+    workers.warm_up()
     from sharpen_sym import api
 
     with _progress() as on_progress:
