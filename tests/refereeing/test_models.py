@@ -88,6 +88,9 @@ NOT_SAID = {
     "denied": r"""Let $A \in \mathbb{R}^{n \times n}$ be a matrix, not necessarily symmetric.
         \[ \nabla_x (x^\top A x) = 2Ax \]""",
     "uncorrelated": r"Let $U$ and $V$ be uncorrelated. Then \[ E[U^2 V^2] = E[U^2] E[V^2] \]",
+    "of another matrix": r"""Let $\mathbf{K}$ be symmetric. \[ \nabla_{\mathbf{w}}
+        \|\mathbf{A}\mathbf{w} - \mathbf{c}\|^2
+        = 2\mathbf{A}(\mathbf{A}\mathbf{w} - \mathbf{c}) \]""",
     "pairwise": r"They are pairwise independent. Then \[ E[UVW] = E[U] E[V] E[W] \]",
     "conditional": r"""Let $S$ and $T$ be conditionally independent given $R$. Then
         \[ \Var(S + T) = \Var(S) + \Var(T) \]""",

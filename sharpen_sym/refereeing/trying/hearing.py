@@ -27,6 +27,7 @@ _WORK_PER_ROOT = 2500
 # Integrals and expectations take many values to compute.
 _CALCULUS_ALLOWANCE = 3
 _MOST_SOLUTIONS = 4
+_TURNING = ("transpose", "norm", "inner")
 REVERSED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}
 
 
@@ -183,9 +184,11 @@ class Hearing:
         return (each for side in self.question.sides for each in t.symbols(side))
 
     def _may_be_symmetric(self, stems: list[Stem]) -> bool:
-        """Not if the step would have had to transpose them, as Var(Az) = AΣA' has."""
+        """Not if the step would have had to transpose them, as Var(Az) and ‖Az‖² have."""
         parts = (part for side in self.question.sides for part in side.walk())
-        turning = (p for p in parts if isinstance(p, t.Covariance) or p.name == "transpose")
+        turning = (
+            p for p in parts if type(p) is t.Covariance or p.name.partition(" ")[0] in _TURNING
+        )
         is_turned = any(each.stem in stems for part in turning for each in t.symbols(part))
         return not is_turned and self.context.usage.says("symmetric|covariance|definite|hessian")
 
