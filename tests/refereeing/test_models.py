@@ -91,6 +91,8 @@ NOT_SAID = {
     "of another matrix": r"""Let $\mathbf{K}$ be symmetric. \[ \nabla_{\mathbf{w}}
         \|\mathbf{A}\mathbf{w} - \mathbf{c}\|^2
         = 2\mathbf{A}(\mathbf{A}\mathbf{w} - \mathbf{c}) \]""",
+    "a plus as a label": r"""Without a pseudoinverse,
+        \[ (\mathbf{W}_r^+)^\top \mathbf{W}_r^+ = \mathbf{I}_r^+ \]""",
     "pairwise": r"They are pairwise independent. Then \[ E[UVW] = E[U] E[V] E[W] \]",
     "conditional": r"""Let $S$ and $T$ be conditionally independent given $R$. Then
         \[ \Var(S + T) = \Var(S) + \Var(T) \]""",

@@ -98,6 +98,7 @@ class Naming(ABC):
             is_inverse = (
                 above.text in "+†"
                 and name.isupper()
+                and ("I", above) not in self.usage.labelled  # Nobody inverts the identity.
                 and self.usage.says("pseudo.?inv|penrose|generali[sz]ed inv")
             )
             return above.text != "∞" and not is_inverse

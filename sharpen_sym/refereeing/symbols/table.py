@@ -125,6 +125,8 @@ def _note(node: Node, usage: Usage) -> None:
     if isinstance(node, s.Sub):
         usage.uses[node.args[0]] += 1
     match node:
+        case s.Sup((base, s.Sign() as above)) if core(base).text == "I":
+            usage.labelled.add(("I", above))
         case s.Big((below, above, body)) if node.text in "∑∏":
             first = below.args[0] if isinstance(below, s.Chain) else below
             usage.indices |= letters(first) & subscripts(body)
