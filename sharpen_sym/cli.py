@@ -229,8 +229,8 @@ def export(
 ) -> None:
     """Write a formula, or the exports of a derivation file, as certified code."""
     from sharpen_sym import api
-    from sharpen_sym.export.description import absence, measurement
     from sharpen_sym.export.function import source_file
+    from sharpen_sym.export.languages.description import absence, measurement
     from sharpen_sym.model.files import require_output, write_atomically
     from sharpen_sym.model.seals import sealed
 

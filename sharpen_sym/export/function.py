@@ -12,16 +12,18 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export import description, forms, progress, running, sources
+from sharpen_sym.export import progress
 from sharpen_sym.export.accuracy import hunt
-from sharpen_sym.export.floats import Floats
-from sharpen_sym.export.graph import walk
-from sharpen_sym.export.lowering import lower
-from sharpen_sym.export.operations import CODES, cost
-from sharpen_sym.export.printing import LANGUAGES, PYTHON, Language, identifiers
-from sharpen_sym.export.reference import Probe, Reference
-from sharpen_sym.export.sources import Routine
-from sharpen_sym.export.synthesis import Synthesis, synthesise
+from sharpen_sym.export.accuracy.floats import Floats
+from sharpen_sym.export.accuracy.truth import Probe, Reference
+from sharpen_sym.export.languages import description, layouts, runners
+from sharpen_sym.export.languages.layouts import Routine
+from sharpen_sym.export.languages.statements import LANGUAGES, PYTHON, Language, identifiers
+from sharpen_sym.export.program import forms
+from sharpen_sym.export.program.graph import walk
+from sharpen_sym.export.program.instructions import CODES, cost
+from sharpen_sym.export.program.lowering import lower
+from sharpen_sym.export.search.synthesis import Synthesis, synthesise
 from sharpen_sym.model import written
 from sharpen_sym.model.certificate import Certificate, Sample
 from sharpen_sym.model.definition import unfold
@@ -89,7 +91,7 @@ class NumericFunction:
     @cached_property
     def expr(self) -> sp.Expr | None:
         """The stable form in SymPy; None if only the compiled code is within the bound."""
-        from sharpen_sym.export.stable_form import stable_form  # SciPy is slow to import
+        from sharpen_sym.export.search.stable_form import stable_form  # SciPy is slow to import
 
         with _ARB:
             return stable_form(self._plain_forms, self._trial, self.bound)
@@ -114,7 +116,7 @@ class NumericFunction:
         parts = {name: self.routine.program, f"{name}_check": self._check}
         parts |= {f"{name}_shortcut": self.shortcut} if self.shortcut else {}
         return "\n\n\n".join(
-            sources.kernel_source(n, self.arguments, op) for n, op in parts.items()
+            layouts.kernel_source(n, self.arguments, op) for n, op in parts.items()
         )
 
     @cached_property
@@ -135,7 +137,7 @@ class NumericFunction:
         routines = [
             (Routine(name, self.arguments, op, {}), list[str]()) for name, op in parts.items()
         ]
-        exec(sources.file_source(routines, PYTHON, raising=False), scope)
+        exec(layouts.file_source(routines, PYTHON, raising=False), scope)
         return Interpreted(scope["formula"], scope["check"], self.arguments, self.needs)
 
     def climb(self, reference: Reference) -> None:
@@ -160,14 +162,14 @@ class NumericFunction:
     def certificate_in(self, language: str) -> Certificate | None:
         """What running its source gave; None if this machine cannot run that language."""
         target = _language(language)
-        source = sources.file_source([(replace(self.routine, name=running.ENTRY), [])], target)
+        source = layouts.file_source([(replace(self.routine, name=runners.ENTRY), [])], target)
         if target.column not in self._certificates.keys() | self.not_run.keys():
             got = np.full(len(self._trial), np.nan)
             # Python source raises where the other languages give NaN.
             sent = ~np.isnan(self._trial.values(self.routine.program)) | (target is not PYTHON)
             try:
-                got[sent] = running.run(source, target, self._points[sent])
-            except running.NotRun as failure:
+                got[sent] = runners.run(source, target, self._points[sent])
+            except runners.NotRun as failure:
                 self.not_run[target.column] = str(failure)
             else:
                 self._certificates[target.column] = self._certify(target.column, got)
@@ -242,7 +244,7 @@ def source_file(functions: Sequence[NumericFunction], language: str) -> str:
     if repeated := _repeated([function.name for function in functions]):
         raise InputError(f"two functions are named {repeated}")
     routines = [(function.routine, function.header(language)) for function in functions]
-    return sources.file_source(routines, _language(language))
+    return layouts.file_source(routines, _language(language))
 
 
 def _language(name: str) -> Language:

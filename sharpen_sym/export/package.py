@@ -16,10 +16,10 @@ from dataclasses import dataclass, field
 
 import sympy as sp
 
-from sharpen_sym.export import description
 from sharpen_sym.export.function import NumericFunction, build
-from sharpen_sym.export.printing import KERNEL, indented
-from sharpen_sym.export.sources import signature
+from sharpen_sym.export.languages import description
+from sharpen_sym.export.languages.layouts import signature
+from sharpen_sym.export.languages.statements import KERNEL, indented
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.printing import as_text, domain_as_text

@@ -12,13 +12,14 @@ from flint import ctx
 
 from sharpen_sym import numeric
 from sharpen_sym.api import read_domain, read_formula
-from sharpen_sym.export import forms, running
 from sharpen_sym.export.accuracy import hunt
-from sharpen_sym.export.graph import argument, where
-from sharpen_sym.export.lowering import lower
-from sharpen_sym.export.printing import LANGUAGES
-from sharpen_sym.export.reference import Reference
-from sharpen_sym.export.space import Space
+from sharpen_sym.export.accuracy.space import Space
+from sharpen_sym.export.accuracy.truth import Reference
+from sharpen_sym.export.languages import runners
+from sharpen_sym.export.languages.statements import LANGUAGES
+from sharpen_sym.export.program import forms
+from sharpen_sym.export.program.graph import argument, where
+from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.model.definition import unfold
 
 RIGHT = {
@@ -65,8 +66,8 @@ def test_a_point_with_no_value_raises(formula, point):
         function([0.5, point])
     points = np.array([[point]], float)
     with pytest.raises(ValueError, match="no value"):
-        running.run(function.source("python"), LANGUAGES["python"], points, "f")
-    assert np.isnan(running.run(function.source("c"), LANGUAGES["c"], points, "f"))
+        runners.run(function.source("python"), LANGUAGES["python"], points, "f")
+    assert np.isnan(runners.run(function.source("c"), LANGUAGES["c"], points, "f"))
 
 
 def worst_error(formula, assume, spoil=lambda program: program):

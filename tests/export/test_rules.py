@@ -4,7 +4,8 @@ import pytest
 import sympy as sp
 
 from sharpen_sym import verify
-from sharpen_sym.export import forms, rules
+from sharpen_sym.export.program import forms
+from sharpen_sym.export.search.rewrites import rules
 from sharpen_sym.model import written
 
 

@@ -7,9 +7,9 @@ from click.testing import CliRunner
 
 from sharpen_sym import numeric
 from sharpen_sym.cli import main
-from sharpen_sym.export import running
 from sharpen_sym.export.function import BoundMissed, build, source_file
-from sharpen_sym.export.printing import LANGUAGES, C, R
+from sharpen_sym.export.languages import runners
+from sharpen_sym.export.languages.statements import LANGUAGES, C, R
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 
@@ -27,7 +27,7 @@ def posterior():
 
 def assert_compiles_cleanly(source):
     flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-xc", "-"]
-    subprocess.run([running.tool(C), *flags], input=source, text=True, check=True)
+    subprocess.run([runners.tool(C), *flags], input=source, text=True, check=True)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -39,7 +39,7 @@ def test_source_carries_its_own_certificate_and_agrees(posterior, language):
     for part in ("Formula:", "0 <= p", f"{len(certificate.samples)} fresh points", "not a proof"):
         assert part in header
     points = np.array([[0, 1], [5e-324, 2], [0.005, 1], [1, 3], [np.nan, 1], [0.5, np.nan]])
-    got = running.run(source, LANGUAGES[language], points, "posterior")
+    got = runners.run(source, LANGUAGES[language], points, "posterior")
     np.testing.assert_allclose(got, posterior(*points.T), rtol=1e-14, atol=1e-322)
 
 
@@ -47,9 +47,9 @@ def test_outside_the_domain(posterior):
     points = np.array([[-0.1, 1], [1.1, 1], [0.5, np.inf]])
     for language in (C, R):
         source = posterior.source(language.column)
-        assert np.isnan(running.run(source, language, points, "posterior")).all()
+        assert np.isnan(runners.run(source, language, points, "posterior")).all()
     with pytest.raises(ValueError, match="0 <= p"):
-        running.run(posterior.source("python"), LANGUAGES["python"], points[:2], "posterior")
+        runners.run(posterior.source("python"), LANGUAGES["python"], points[:2], "posterior")
 
 
 def test_several_functions_share_one_file(posterior):
@@ -73,7 +73,7 @@ def test_awkward_names_stay_names(name, safe):
     for language in ("python", "r"):
         source = function.source(language)
         entry = name if language == "python" and name == "gamma" else safe
-        assert running.run(source, LANGUAGES[language], np.eye(8)[3:4], entry) == [5]
+        assert runners.run(source, LANGUAGES[language], np.eye(8)[3:4], entry) == [5]
 
 
 def test_a_function_that_a_language_lacks():
@@ -96,8 +96,8 @@ def test_without_a_compiler_the_header_says_so(monkeypatch, tmp_path):
 
 def test_the_certificate_comes_from_running_the_source(monkeypatch):
     function = numeric(p + 1, [p])
-    real = running.run
-    monkeypatch.setattr(running, "run", lambda text, *rest: real(text.replace("1.0", "1.1"), *rest))
+    real = runners.run
+    monkeypatch.setattr(runners, "run", lambda text, *rest: real(text.replace("1.0", "1.1"), *rest))
     with pytest.raises(BoundMissed, match="C code"):
         function.source("c")
 
@@ -126,5 +126,5 @@ stopifnot(
 def test_r_source_behaves_like_r(tmp_path):
     source = numeric(p * kappa, [p, kappa], ["p > 0"], name="t").source("r")
     (script := tmp_path / "use.R").write_text(source + R_USES, encoding="utf-8")
-    done = subprocess.run([running.tool(R), "--vanilla", script], capture_output=True, text=True)
+    done = subprocess.run([runners.tool(R), "--vanilla", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -7,13 +7,13 @@ import pytest
 import sympy as sp
 from flint import arb, ctx
 
-from sharpen_sym.export import forms
+from sharpen_sym.export.accuracy.space import Space
+from sharpen_sym.export.accuracy.truth import Reference
 from sharpen_sym.export.function import NumericFunction
-from sharpen_sym.export.lowering import lower
-from sharpen_sym.export.printing import LANGUAGES, Lacking
-from sharpen_sym.export.reference import Reference
-from sharpen_sym.export.space import Space
-from sharpen_sym.export.synthesis import Synthesis
+from sharpen_sym.export.languages.statements import LANGUAGES, Lacking
+from sharpen_sym.export.program import forms
+from sharpen_sym.export.program.lowering import lower
+from sharpen_sym.export.search.synthesis import Synthesis
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError

@@ -7,11 +7,12 @@ from flint import arb, ctx
 
 from sharpen_sym import numeric
 from sharpen_sym.api import read_domain, read_formula
-from sharpen_sym.export import forms, running
-from sharpen_sym.export.lowering import lower
-from sharpen_sym.export.printing import C
-from sharpen_sym.export.reference import Reference
-from sharpen_sym.export.space import Space
+from sharpen_sym.export.accuracy.space import Space
+from sharpen_sym.export.accuracy.truth import Reference
+from sharpen_sym.export.languages import runners
+from sharpen_sym.export.languages.statements import C
+from sharpen_sym.export.program import forms
+from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.model.functions.incomplete_beta import lower_beta
 from sharpen_sym.model.functions.incomplete_gamma import gamma_tail
 from sharpen_sym.model.functions.scaled_bessel import scaled_i, scaled_k
@@ -65,7 +66,7 @@ def test_a_far_tail_in_c():
         "log(uppergamma(k + 1, m)/gamma(k + 1))", None, ["k integer", "0 <= k <= 99", "m > 0"]
     )
     wanted = float(mp.log(mp.gammainc(4, 2000, regularized=True)))
-    got = running.run(function.source("c"), C, np.array([[3.0, 2000.0]]), "f")
+    got = runners.run(function.source("c"), C, np.array([[3.0, 2000.0]]), "f")
     np.testing.assert_allclose([function(3, 2000), *got], wanted, rtol=1e-14)
 
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from flint import arb, ctx, fmpq
 
-from sharpen_sym.export.exact import to_float
-from sharpen_sym.export.space import Edge, Space
+from sharpen_sym.export.accuracy.space import Edge, Space
+from sharpen_sym.export.program.exact import to_float
 from sharpen_sym.precise.values import NoValue
 
 # A limit is judged from values this many bits from the edge, and twice and four times as many.

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sharpen_sym.export.floats import Columns, Floats, joined, rows, size_of, values_at
-from sharpen_sym.export.graph import Op, argument, replace, walk
-from sharpen_sym.export.operations import CODES, CONDITIONS, cost
-from sharpen_sym.export.space import Space
+from sharpen_sym.export.accuracy.floats import Columns, Floats, joined, rows, size_of, values_at
+from sharpen_sym.export.accuracy.space import Space
+from sharpen_sym.export.program.graph import Op, argument, replace, walk
+from sharpen_sym.export.program.instructions import CODES, CONDITIONS, cost
 
 _PAIRS, _MOST_MARKS, _COSTLIEST = 24, 70, 5_000
 

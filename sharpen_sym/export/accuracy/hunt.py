@@ -9,13 +9,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from sharpen_sym.export import trials
-from sharpen_sym.export.accuracy import borders
-from sharpen_sym.export.accuracy.doubts import Doubts
-from sharpen_sym.export.floats import Columns, Floats, affordable, joined, rows, size_of
-from sharpen_sym.export.graph import Op
-from sharpen_sym.export.reference import Probe, Reference
-from sharpen_sym.export.space import Space
+from sharpen_sym.export.accuracy import borders, fresh_points
+from sharpen_sym.export.accuracy.floats import Columns, Floats, affordable, joined, rows, size_of
+from sharpen_sym.export.accuracy.screening import Doubts
+from sharpen_sym.export.accuracy.space import Space
+from sharpen_sym.export.accuracy.truth import Probe, Reference
+from sharpen_sym.export.program.graph import Op
 
 Indices = NDArray[np.intp]
 
@@ -44,7 +43,7 @@ def hunted(
     if not space.names:
         return reference.probe({})
     suspects = _suspects(program, shortcut, formula, space, rng)
-    probe = reference.probe(joined(trials.typical(space, _TYPICAL, rng), *suspects))
+    probe = reference.probe(joined(fresh_points.typical(space, _TYPICAL, rng), *suspects))
     return climbed(probe, lambda at: errors(at, program, shortcut), reference, bound, rng)
 
 
@@ -68,7 +67,7 @@ def _suspects(
     program: Op, shortcut: Op | None, formula: Op, space: Space, rng: np.random.Generator
 ) -> list[Columns]:
     count = affordable(_SCREENED, program)
-    drawn = joined(space.draw(count, rng), *trials.on_each_edge(space, count // 4, rng))
+    drawn = joined(space.draw(count, rng), *fresh_points.on_each_edge(space, count // 4, rng))
     sample = rows(drawn, rng.permutation(size_of(drawn))[: count // 5])
     pairs = borders.find(program, formula, space, sample, rng)
     nearby = space.inside(borders.around(pairs, max(1, count // 5_000), rng))
@@ -76,7 +75,7 @@ def _suspects(
     doubts = Doubts(program, many)
     failing = rng.permutation(np.flatnonzero(~np.isfinite(doubts.values(program))))
     hard = [
-        trials.unusual(program, doubts.values, rng),
+        fresh_points.unusual(program, doubts.values, rng),
         failing[np.isnan(doubts.got[failing])][:_SUSPECTS],
         failing[:_SUSPECTS],
         _highest(doubts.range(), _SUSPECTS),

@@ -7,11 +7,12 @@ import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
-from sharpen_sym.export import algebra, forms, trials
-from sharpen_sym.export.floats import size_of, values_at
-from sharpen_sym.export.lowering import lower
-from sharpen_sym.export.reference import Probe, Reference
-from sharpen_sym.export.space import MODERATE, Edge, Space
+from sharpen_sym.export.accuracy import fresh_points
+from sharpen_sym.export.accuracy.floats import size_of, values_at
+from sharpen_sym.export.accuracy.space import MODERATE, Edge, Space
+from sharpen_sym.export.accuracy.truth import Probe, Reference
+from sharpen_sym.export.program import algebra, forms
+from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.model import written
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.functions import needs
@@ -28,7 +29,7 @@ def where_defined(
     while True:
         space = Space(space.names, space.domain, _gaps(expr, space, rng))
         reference = Reference(expr, space)
-        probe = reference.probe(trials.typical(space, count, rng))
+        probe = reference.probe(fresh_points.typical(space, count, rng))
         missing = (c for point in probe.undefined[:20] if (c := _broken(expr, point)) is not None)
         wanted = [_with_its_end(c, expr, space, rng) for c in dict.fromkeys(missing)]
         if (narrowed := space.domain.given(*wanted)) == space.domain:

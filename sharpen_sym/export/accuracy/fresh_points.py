@@ -1,0 +1,43 @@
+"""Choose fresh points on which to judge a program: typical ones, and rare ones."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sharpen_sym.export.accuracy.floats import Columns, Floats, Values, joined
+from sharpen_sym.export.accuracy.space import AT_ENDS, Space
+from sharpen_sym.export.program.graph import Op, walk
+from sharpen_sym.export.program.instructions import CONDITIONS
+
+_UNUSUAL = 150
+
+
+def typical(space: Space, count: int, rng: np.random.Generator) -> dict[str, Floats]:
+    """Points of every magnitude, everyday values, and ends."""
+    corners = space.draw(20 + 12 * len(space.edges), rng, AT_ENDS)
+    return joined(space.draw(count, rng), corners, *on_each_edge(space, count // 3, rng))
+
+
+def on_each_edge(space: Space, count: int, rng: np.random.Generator) -> list[Columns]:
+    """About `count` points in all, at which the other arguments are anywhere."""
+    each = count // len(space.edges) + 1 if space.edges and len(space.names) > 1 else 1
+    return [space.placed(space.draw(each, rng), edge) for edge in space.edges]
+
+
+def unusual(program: Op, values: Values, rng: np.random.Generator) -> NDArray[np.intp]:
+    """A point for each way in which choices fall and sums cancel, however rare."""
+    ways = np.zeros(values.size, np.int64)
+    chosen = []
+    for op in walk(program):
+        if op.name in CONDITIONS:
+            event = values(op)
+        elif op.name in ("add", "subtract"):
+            event = abs(values(op)) < abs(values(op.args[0])) * 1e-6
+        else:
+            continue
+        ways ^= event * rng.integers(2**62)
+        for side in (event, ~event):
+            if side.mean() < 0.02:
+                chosen.append(rng.permutation(np.flatnonzero(side))[:2])
+    first = np.unique(ways, return_index=True)[1]
+    rare = rng.permutation(np.concatenate([first[:0], *chosen]))
+    return np.concatenate([rng.permutation(first)[:_UNUSUAL], rare[:_UNUSUAL]])

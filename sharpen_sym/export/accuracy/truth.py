@@ -1,0 +1,201 @@
+"""True values at float points, and the unit in which errors are measured."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb, ctx, fmpq
+
+from sharpen_sym.export.accuracy.approach import Approach
+from sharpen_sym.export.accuracy.floats import (
+    Columns,
+    Floats,
+    Mask,
+    Values,
+    joined,
+    rows,
+    size_of,
+    values_at,
+)
+from sharpen_sym.export.accuracy.respelling import by_tails
+from sharpen_sym.export.accuracy.space import LARGEST, Edge, Space
+from sharpen_sym.export.program.exact import ENOUGH_BITS, PRECISIONS, Exact, split, to_float
+from sharpen_sym.export.program.graph import Op
+from sharpen_sym.precise.values import NoValue, Undefined, Unsettled, Unsupported, ball
+
+SMALLEST_UNIT = 2.0**-1052
+_EXACT = 2**36  # a float with no more digits than this was not rounded
+_BLUR = 16  # ulps
+_BREAKING = (sp.Max, sp.Min, sp.Abs, sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.sign, sp.Heaviside)
+
+Truth = tuple[float, float, float]
+Shifts = dict[str, fmpq]
+_NO_VALUE = (math.nan, 0.0, 1.0)
+
+
+@dataclass
+class Probe:
+    """Points, and at each the true value as two floats and the unit of error."""
+
+    columns: dict[str, Floats]
+    truth: Floats  # a row for each point: high, low, unit. NaN means that it has no value
+    undefined: list[dict[str, float]] = field(default_factory=list)
+    unsettled: int = 0  # points that no precision resolved
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def __getitem__(self, chosen: Any) -> "Probe":
+        return Probe(rows(self.columns, chosen), self.truth[chosen])
+
+    def __add__(self, other: "Probe") -> "Probe":
+        truth = np.concatenate([self.truth, other.truth])
+        return Probe(
+            joined(self.columns, other.columns), truth, [], self.unsettled + other.unsettled
+        )
+
+    @cached_property
+    def values(self) -> Values:
+        return Values(self.columns, len(self))
+
+    @property
+    def has_value(self) -> Mask:
+        return ~np.isnan(self.truth[:, 0])
+
+    def errors_of(self, got: Floats) -> Floats:
+        """An infinity counts as the largest float of its sign. Only NaN is right for no value."""
+        high, low, unit = self.truth.T
+        with np.errstate(all="ignore"):
+            gap = got.clip(-LARGEST, LARGEST) - high.clip(-LARGEST, LARGEST)
+            errors = abs(gap - low) / unit
+        return np.where(
+            np.isnan(errors), np.where(np.isnan(got) & np.isnan(high), 0, np.inf), errors
+        )
+
+    def errors(self, program: Op) -> Floats:
+        return self.errors_of(self.values(program))
+
+
+class Reference:
+    """Evaluates the formula as written, apart from all that the search does to it."""
+
+    def __init__(self, expr: sp.Expr, space: Space) -> None:
+        self.space = space
+        self._approach = Approach(space, lambda *at: self._settle(*at)[1][-1])
+        self._spellings = [Exact(spelling) for spelling in (*by_tails(expr), expr)]
+        self._breaks = expr.has(*_BREAKING) or any(
+            space.decides(test) is None
+            for cases in expr.atoms(sp.Piecewise)
+            for _, test in cases.args
+        )
+
+    def probe(self, columns: Columns) -> Probe:
+        values = values_at(columns)
+        on_edges = [(edge, values(edge.test)) for edge in self.space.edges]
+        kept, truth, undefined, unsettled = [], [], [], 0
+        seen = set()
+        for i in range(size_of(columns)):
+            point = {name: float(column[i]) for name, column in columns.items()}
+            if (key := tuple(point.values())) in seen:
+                continue
+            seen.add(key)
+            edges = [edge for edge, mask in on_edges if mask[i]]
+            # The float nearest to 1/10 stands for it, where the formula is singular there.
+            shifts = {
+                e.name: fmpq(e.place.p, e.place.q) - _exactly(point, {})[e.name]
+                for e in edges
+                if not e.side and e.place.is_Rational
+            }
+            found: Truth | None
+            try:
+                found = self._at(point, {name: by for name, by in shifts.items() if by})
+            except Unsupported:
+                raise
+            except NoValue as failure:
+                found = self._removed(point, edges, shifts) or self._limit(point, edges, shifts)
+                if not edges and isinstance(failure, Undefined):
+                    undefined.append(point)
+                    found = _NO_VALUE
+                unsettled += not edges and isinstance(failure, Unsettled)
+            if found:
+                kept.append(i)
+                truth.append(found)
+        table = np.array(truth).reshape(-1, 3)
+        return Probe(rows(columns, np.array(kept, int)), table, undefined, unsettled)
+
+    def _settle(self, point: dict[str, Any], ladder: Sequence[int]) -> tuple[Exact, Any, int]:
+        for bits in ladder:
+            for exact in self._spellings:
+                try:
+                    return exact, *exact.settle(point, (bits,))
+                except Unsupported:
+                    raise
+                except Unsettled:
+                    continue
+                except Undefined:  # only the formula as written can say so
+                    if exact is self._spellings[-1]:
+                        raise
+        raise Unsettled("no precision was enough")
+
+    def _at(self, point: dict[str, float], shifts: Shifts) -> Truth:
+        """Balls are quicker, but only rationals can land on a jump or a pole."""
+        at = {name: arb(x) for name, x in point.items()}
+        try:
+            exact, steps, bits = self._settle(at, () if shifts else PRECISIONS[:2])
+        except Unsettled:
+            at = _exactly(point, shifts)
+            exact, steps, bits = self._settle(at, PRECISIONS[1:])
+        true = steps[-1]
+
+        def change(name: str, ulps: int) -> float:
+            x = point[name]
+            # A subnormal input is taken as exact to 53 bits, like any other.
+            by = arb(math.nextafter(x, 0) - x) if abs(x) > 2.0**-1022 else arb(x) * -(2.0**-53)
+            with suppress(NoValue):
+                moved = ball(exact.steps(at | {name: at[name] + ulps * by}, steps, name)[-1])
+                if moved.rel_accuracy_bits() > ENOUGH_BITS - 10 or moved.rad() < SMALLEST_UNIT:
+                    return abs(to_float(moved - true))
+            return 0.0
+
+        with ctx.workprec(bits):
+            high, low = split(true)
+            unit = math.ulp(min(abs(high), LARGEST))
+            for name, x in point.items() if math.isfinite(high) else ():
+                whole = name in self.space.domain.integers
+                if not (whole or self._breaks):
+                    unit += change(name, 1)
+                elif whole or (math.frexp(x)[0] * _EXACT).is_integer():
+                    unit += min(change(name, 1), change(name, -1))  # a jump excuses nothing
+                else:
+                    # Within a few ulps of a jump or a kink, rounding alone picks the side.
+                    less, more = sorted(change(name, ulps) for ulps in (_BLUR, -_BLUR))
+                    unit += more if more > 2 * less else more / _BLUR
+        return high, low, min(max(unit, SMALLEST_UNIT), LARGEST)
+
+    def _removed(self, point: dict[str, float], edges: list[Edge], shifts: Shifts) -> Truth | None:
+        """The value at a removable singularity: the one that both sides have, very close to it."""
+        depth = 100 + min(2 * sum(abs(math.frexp(x)[1]) for x in point.values()), 1_400)
+        for edge in edges if len(edges) == 1 and not edges[0].side else ():
+            steps = (fmpq(1, 2**depth), fmpq(-1, 2 ** (depth + 20)))
+            with suppress(NoValue):
+                above, below = (
+                    self._at(point, shifts | {edge.name: shifts.get(edge.name, 0) + step})
+                    for step in steps
+                )
+                return above if above[0] == below[0] else None
+        return None
+
+    def _limit(self, point: dict[str, float], edges: list[Edge], shifts: Shifts) -> Truth | None:
+        if (limit := self._approach.limit(_exactly(point, shifts), edges)) is None:
+            return None
+        unit = max(math.ulp(min(abs(limit), LARGEST)) * 2, SMALLEST_UNIT)
+        return _NO_VALUE if math.isnan(limit) else (limit, 0.0, unit)
+
+
+def _exactly(point: dict[str, float], shifts: Shifts) -> dict[str, fmpq]:
+    return {name: fmpq(*x.as_integer_ratio()) + shifts.get(name, 0) for name, x in point.items()}

@@ -1,0 +1,1 @@
+"""Programs as source, and how each language runs it."""

@@ -1,0 +1,1 @@
+"""Formulas as forms, and forms as graphs of float64 operations."""

@@ -1,0 +1,86 @@
+"""Every operation of a program: arithmetic, and the functions of the table."""
+
+from functools import cache, partial
+from inspect import signature
+from types import FunctionType
+
+from sharpen_sym.export.program.graph import Op, argument, call, polynomial, walk
+from sharpen_sym.model.functions import ROWS
+from sharpen_sym.model.functions.code import OWN, Code, portable, standard
+from sharpen_sym.runtime import kernels
+
+# Printed between their arguments, and from the loosest binding to the tightest.
+INFIX = {
+    "either": ("|", 1),
+    "both": ("&", 2),
+    "less": ("<", 0),
+    "at_most": ("<=", 0),
+    "equal": ("==", 0),
+    "unequal": ("!=", 0),
+    "add": ("+", 3),
+    "subtract": ("-", 3),
+    "multiply": ("*", 4),
+    "divide": ("/", 4),
+}
+CONDITIONS = {name for name, (_, binding) in INFIX.items() if binding < 3}
+_SPLIT = OWN + "split_product_error"
+
+CODES: dict[str, Code] = {
+    "where": Code("where", "np.where", "(#1 ? #2 : #3)", ".where", 1),
+    "sqrt": standard("sqrt", cost=10),
+    "power": Code("power", "np.power", "pow", "`^`", 70),
+    "rint": Code("rint", "np.rint", "rint", "round", 1),
+    "fmod": Code(None, "np.fmod", "fmod", None),
+    "copysign": Code("copysign", "np.copysign", "copysign", OWN + "with_sign", 1),
+    "power_of_two": Code("power_of_two", "np.exp2", "exp2", "`^`(2, #1)", 2),
+    "exponent": portable("binary_exponent", 7, kernel="exponent", c="logb"),
+    "product_error": Code("product_error", _SPLIT, "fma(#1, #2, -(#1 * #2))", _SPLIT, 2),
+    "scale": portable("scale", 14),
+    "mantissa": portable("significand", 7, kernel="mantissa"),
+    "octaves": portable("octaves", 4),
+    "octave_rest": portable("octave_rest", 6),
+    "gamma_ratio": portable("gamma_ratio", 2_500),
+    "finite": portable("finite", 2),
+    "sum_error": portable("sum_error", 5),
+    "log_error": portable("log_error", 70),
+    "erfcx_abs": portable("erfcx_abs", 38, python="special.erfcx(np.abs(#1))"),
+}
+# Quicker kernels, which are not for a huge argument.
+NEAR = {name: f"{name}_near" for name in ("sin", "cos", "tan")}
+CODES |= {near: Code(near, f"np.{name}", None, None, 30) for name, near in NEAR.items()}
+HEADS = {row.code.kernel or row.name: head for head, row in ROWS.items() if row.code}
+CODES |= {name: code for name, head in HEADS.items() if (code := ROWS[head].code)}
+# The functions whose logarithm has a kernel of its own.
+LOGARITHMS = {"gamma": "lgamma"} | {name: f"log_{name}" for name in HEADS if f"log_{name}" in HEADS}
+_COSTS = {"argument": 0, "number": 0, "divide": 5} | {name: c.cost for name, c in CODES.items()}
+
+
+def code_of(name: str) -> Code:
+    """A name that the table lacks is a step of a portable kernel."""
+    return CODES.get(name) or portable(name, 0)
+
+
+def cost(program: Op) -> float:
+    """About the time that the compiled program takes, in additions."""
+    return sum(
+        len(op.data) if op.name == "polynomial" else _COSTS.get(op.name, 1) for op in walk(program)
+    )
+
+
+def _unpadded(x: Op, coefficients: tuple[float, ...]) -> Op:
+    count = max(k + 1 for k, c in enumerate(coefficients) if c)
+    return polynomial(x, coefficients[:count])
+
+
+@cache
+def traced(name: str) -> tuple[tuple[str, ...], Op, str]:
+    """The parameters, program and description of a portable kernel."""
+    kernel = next(vars(module)[name] for module in kernels.PORTABLE if name in vars(module))
+    scope = {
+        key: partial(call, key) if callable(value) else value
+        for key, value in kernel.__globals__.items()
+        if not key.startswith("__")
+    }
+    parameters = tuple(signature(kernel).parameters)
+    on_symbols = FunctionType(kernel.__code__, scope | {"polynomial": _unpadded})
+    return parameters, on_symbols(*map(argument, parameters)), kernel.__doc__ or name

@@ -1,0 +1,1 @@
+"""Find the cheapest program that is accurate."""

@@ -1,0 +1,1 @@
+"""Forms that equal a given one."""

@@ -1,0 +1,159 @@
+"""Search, try the result on fresh points, and search again with whatever went wrong."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import sympy as sp
+
+from sharpen_sym.export.accuracy import fresh_points, hunt
+from sharpen_sym.export.accuracy.floats import Floats, Mask, affordable, joined, values_at
+from sharpen_sym.export.accuracy.singularities import where_defined
+from sharpen_sym.export.accuracy.space import Space
+from sharpen_sym.export.accuracy.truth import Probe
+from sharpen_sym.export.program import forms
+from sharpen_sym.export.program.graph import Op, call, number, walk, where
+from sharpen_sym.export.program.instructions import cost
+from sharpen_sym.export.program.lowering import lower
+from sharpen_sym.export.progress import Say
+from sharpen_sym.export.search import edges
+from sharpen_sym.export.search.best_first import Search
+from sharpen_sym.export.search.pool import Pool
+from sharpen_sym.export.search.pruning import pruned
+from sharpen_sym.export.search.shortcuts import guarded, with_near_kernels
+from sharpen_sym.model import written
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.functions import needs
+
+_SEARCHED, _GUARDED = 400, 50_000
+_BUDGETS = (700, 500, 300, 200, 100)  # forms for each round
+_EDGE_BUDGET = 100
+_HOPELESS = 100  # times the bound: after such a failure, a hunt could tell nothing new
+_FORMS_PER_UNIT, _STEPS_PER_UNIT, _MOST_WORK = 150_000, 1_000, 15  # no round starts beyond that
+_MARGIN = 0.8  # of the bound: each language rounds a little differently
+
+
+@dataclass(frozen=True)
+class Synthesis:
+    program: Op
+    shortcut: Op | None  # a cheaper program, which gives NaN where it cannot be trusted
+    space: Space
+    trial: Probe  # points that the search never saw, and those at which it failed
+    plain_forms: tuple[sp.Expr, ...] = ()  # from which a stable SymPy expression may be made
+
+
+def synthesise(
+    expr: sp.Expr, names: list[str], domain: Domain, bound: float, say: Say
+) -> Synthesis:
+    rng = np.random.default_rng(2018)
+    say("computing true values")
+    reference, known = where_defined(expr, Space(names, domain), _SEARCHED, rng)
+    space = reference.space
+    start = forms.with_gaps(forms.from_expression(expr, space.symbols, decide=space.decides))
+    starts, tolerance, work = [start], bound * _MARGIN, 0.0
+    best: Synthesis | None = None
+    for attempt, budget in enumerate(_BUDGETS):
+        stage = f"round {attempt + 1} of at most {len(_BUDGETS)}"
+        say(f"{stage}, searching for accurate code")
+        searched = _inner(known, lower(start), space)
+        search = Search(starts, Pool(searched, bound, cautious=attempt > 0), budget)
+        found = search.run()
+        plain = search.pool.narrowed(found)
+        if plain is not found and names:
+            many = values_at(joined(known.columns, space.draw(affordable(_GUARDED, found), rng)))
+            plain = guarded(plain, found, many)
+        starts = [start, *search.promising(12)]
+        others = [m.program for m in search.pool.ranked()[:12]]
+        others += _on_edges(starts[:3], space, known, known.errors(found) > tolerance, bound)
+        program, shortcut = _finished(found, plain, others, expr, space, known, tolerance)
+        if attempt > 1 and best and (best.program, best.shortcut) == (program, shortcut):
+            break
+        say(f"{stage}, hunting for the worst point")
+        # A failure counts against the certificate, even if no hunt finds it again.
+        unmended = (left := hunt.errors(known, program, shortcut)) > bound
+        if (left > _HOPELESS * bound).any():
+            trial = reference.probe(fresh_points.typical(space, _SEARCHED, rng))
+        else:
+            trial = hunt.hunted(program, shortcut, lower(start), reference, bound, rng)
+        errors = hunt.errors(trial, program, shortcut)
+        work += _work((budget - search.budget) * len(searched), program, len(names))
+        best = Synthesis(
+            program, shortcut, space, trial + known[unmended], (start, *search.plainest(8))
+        )
+        # More rounds mend what the search had not seen, but not what it saw and could not mend.
+        stuck = attempt > 0 and unmended.mean() > 0.25 / attempt**2
+        if stuck or work > _MOST_WORK or not ((errors > tolerance).any() or unmended.any()):
+            break
+        wrong = trial[rng.permutation(np.flatnonzero(errors > bound / 2))[:60]]
+        wrong += trial[np.argsort(-errors)[:10]]
+        known += wrong + reference.probe(space.near(wrong.columns, 150 // len(wrong), rng))
+    assert best is not None
+    return best
+
+
+def _inner(known: Probe, formula: Op, space: Space) -> Probe:
+    """The points for the search, which leaves edges to `edges.mend` unless there is little else."""
+    regular = np.isfinite(known.values(formula))
+    inner = known.has_value & ~space.on_edge(known.values, regular)
+    return known[inner if inner.sum() > len(known) / 4 else known.has_value]
+
+
+def _work(measured: float, program: Op, arguments: int) -> float:
+    """Of one round: the search's forms times its points, and the steps that the hunt runs."""
+    steps = max(sum(1 for _ in walk(program)) * (arguments + 3), cost(program) / 2)
+    return 1 + measured / _FORMS_PER_UNIT + steps / _STEPS_PER_UNIT
+
+
+def _shortcut_errors(shortcut: Op | None, probe: Probe) -> Floats:
+    if shortcut is None:
+        return np.zeros(len(probe))
+    return np.where(np.isnan(probe.values(shortcut)), 0, probe.errors(shortcut))
+
+
+def _finished(
+    program: Op,
+    shortcut: Op,
+    others: list[Op],
+    expr: sp.Expr,
+    space: Space,
+    known: Probe,
+    tolerance: float,
+) -> tuple[Op, Op | None]:
+    """Both programs, right on the edges too. The shortcut stays only if it saves time."""
+    program = edges.mend(
+        program, known, space.edges, others, lambda op: known.errors(op) > tolerance
+    )
+    tests = [] if known.has_value.all() else list(_without_value(expr))
+    program, shortcut = (edges.without_values(op, known, tests) for op in (program, shortcut))
+    allowed = np.maximum(known.errors(program), tolerance)
+    shortcut = edges.mend(
+        shortcut,
+        known,
+        space.edges,
+        [number(np.nan)],
+        lambda op: _shortcut_errors(op, known) > allowed,
+    )
+    program, shortcut = pruned(program, space), with_near_kernels(pruned(shortcut, space))
+    sound = (_shortcut_errors(shortcut, known) <= allowed).all()
+    return program, shortcut if sound and cost(shortcut) < 0.9 * cost(program) else None
+
+
+def _on_edges(
+    starts: list[sp.Expr], space: Space, known: Probe, wrong: Mask, bound: float
+) -> Iterator[Op]:
+    """Programs for each edge that fails. There SymPy drops a term such as 0 log 0."""
+    for edge in space.edges:
+        here = known.values(edge.test) & known.has_value
+        place = {space.symbols.get(edge.name, sp.Symbol(edge.name)): edge.place}
+        fixed = [forms.substitute(form, place) for form in starts] if wrong[here].any() else []
+        fixed = [form for form in fixed if not form.has(sp.nan, sp.zoo, sp.I)]
+        yield from map(lower, fixed)
+        if fixed and (here := here & np.isfinite(known.truth[:, 0])).sum() > 10:
+            yield Search(fixed, Pool(known[here], bound, cautious=True), _EDGE_BUDGET).run()
+
+
+def _without_value(expr: sp.Expr) -> Iterator[Op]:
+    """For each need of a function in the formula, a test that it fails."""
+    for node in dict.fromkeys(written.nodes(expr)):
+        for need in needs(node):
+            yield call("equal", where(lower(forms.from_expression(need)), 1.0, 0.0), 0.0)
