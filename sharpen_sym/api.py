@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
@@ -24,6 +24,7 @@ from sharpen_sym.model.relations import Approx as Approx
 from sharpen_sym.model.relations import Proportional as Proportional
 from sharpen_sym.model.relations import is_relation
 from sharpen_sym.model.report import Export, Report
+from sharpen_sym.model.sample import inputs_of
 from sharpen_sym.model.verdict import Verdict
 from sharpen_sym.reading.objects import read_objects
 from sharpen_sym.reading.objects.sympy_claims import read_assumptions
@@ -35,6 +36,8 @@ from sharpen_sym.sources import Source
 
 if TYPE_CHECKING:
     from sharpen_sym.export.function import NumericFunction
+
+Names = Sequence[sp.Symbol | str] | sp.Symbol | str
 
 # The share of `timeout` that SymPy may spend on proving what has passed every test.
 _PROOF_SHARE = 0.05
@@ -114,14 +117,12 @@ def render(
 
 
 def _built(
-    export: Export, strict: bool, assume: Conditions = (), bound: float = 16
+    export: Export, strict: bool, assume: Conditions = (), bound: float | None = None
 ) -> "NumericFunction":
-    from sharpen_sym.export.function import build
+    from sharpen_sym.export.building import build
 
-    domain = export.domain & read_domain(assume)
-    return build(
-        unfold(export.expr), export.args, domain, name=export.name, bound=bound, strict=strict
-    )
+    names, domain = [arg.name for arg in export.args], export.domain & read_domain(assume)
+    return build(unfold(export.expr), names, domain, name=export.name, bound=bound, strict=strict)
 
 
 def _certificate(export: Export) -> Certificate:
@@ -129,7 +130,11 @@ def _certificate(export: Export) -> Certificate:
 
 
 def exported(
-    source: Source | Report, *, name: str | None = None, assume: Conditions = (), bound: float = 16
+    source: Source | Report,
+    *,
+    name: str | None = None,
+    assume: Conditions = (),
+    bound: float | None = None,
 ) -> list["NumericFunction"]:
     """The functions that a derivation exports, or the one named. All its steps must hold."""
     report = source if isinstance(source, Report) else check(source)
@@ -171,28 +176,31 @@ def to_latex(formula: sp.Basic | str, notation: Mapping[str, str] | None = None)
 
 def numeric(
     expr: sp.Expr | str,
-    args: Sequence[sp.Symbol | str] | sp.Symbol | str | None = None,
+    args: Names | None = None,
     assume: Conditions = (),
     strict: bool = True,
     *,
     name: str = "f",
-    bound: float = 16,
-) -> "NumericFunction":
+    bound: float | None = None,
+    wrt: Names = (),
+) -> Any:
     """An accurate, compiled function of `args` (by default, its symbols in alphabetical order).
 
+    It may hold sums over data, integrals and roots, and has derivatives by the arguments in `wrt`.
     With `strict`, a function whose measured error exceeds `bound` is refused.
     """
-    from sharpen_sym.export.function import build
+    from sharpen_sym.export.building import build
 
     formula = unfold(read_formula(expr) if isinstance(expr, str) else sp.sympify(expr, strict=True))
     if not isinstance(formula, sp.Expr):
         raise InputError(f"{expr} is not an expression with a numeric value")
-    if args is None:
-        args = sorted(written.names(formula))
-    elif isinstance(args, str | sp.Symbol):
-        args = str(args).replace(",", " ").split()
-    symbols = [sp.Symbol(str(arg)) for arg in args]
+    given = inputs_of(formula) if args is None else _listed(args)
     domain = read_domain(assume) & declared_by(
-        sp.Tuple(formula, *(a for a in args if isinstance(a, sp.Symbol)))
+        sp.Tuple(formula, *(a for a in given if isinstance(a, sp.Symbol)))
     )
-    return build(formula, symbols, domain, name=name, bound=bound, strict=strict)
+    names, by = ([str(x) for x in some] for some in (given, _listed(wrt)))
+    return build(formula, names, domain, name=name, bound=bound, strict=strict, wrt=by)
+
+
+def _listed(names: Names) -> Sequence[sp.Symbol | str]:
+    return str(names).replace(",", " ").split() if isinstance(names, str | sp.Basic) else names

@@ -14,6 +14,7 @@ from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.relations import Approx, Rounded, expression
+from sharpen_sym.model.sample import inputs_of
 from sharpen_sym.rendering import notebook
 
 # A symbol with its values, or headings with whatever the table's formula takes for each.
@@ -135,13 +136,14 @@ class Derivation(Information, Estimation):
         formula = expression(expr)
         if first_unknown(formula):  # The step that failed already stops every export.
             return
-        free = written.names(unfold(formula))
-        args = tuple(args or map(sp.Symbol, sorted(free)))
-        if missing := free - {arg.name for arg in args}:
+        free = inputs_of(whole := unfold(formula))
+        args = tuple(sp.Symbol(x) for x in free) if not args else tuple(args)
+        if missing := set(free) - {arg.name for arg in args}:
             raise InputError(f"the export {name} also depends on {', '.join(sorted(missing))}")
-        domain = (self.domain & self._where(where)).about(arg.name for arg in args)
-        for other in domain.names - {arg.name for arg in args}:
-            domain = domain.without(other)
+        known = {arg.name for arg in args} | written.names(whole)
+        known |= {f"{base.name}_i" for base in whole.atoms(sp.IndexedBase)}
+        domain = (self.domain & self._where(where)).about(known)
+        domain = domain.without(*domain.names - known)
         self.entries.append(
             report.Export(
                 name,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from textwrap import shorten
+from typing import Any
 
 import sympy as sp
 
@@ -14,9 +15,9 @@ from sharpen_sym.model.printing import as_text, domain_as_text
 class Sample:
     """The errors at one point, in units of what float64 cannot avoid."""
 
-    point: Mapping[str, float]
+    point: Mapping[str, Any]  # floats, and a tuple of them for data
     error: float
-    naive_error: float  # of the formula evaluated as printed
+    naive_error: float  # of the formula evaluated as printed; NaN for a model
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,6 +30,8 @@ class Certificate:
     bound: float
     samples: tuple[Sample, ...]
     unsettled: int = 0  # points left out, because no precision gave the true value
+    # Only of a model: the share of all points tried at which its floats gave no answer.
+    declined: float | None = None
 
     @property
     def worst(self) -> Sample:
@@ -51,6 +54,10 @@ class Certificate:
         if self.samples:
             lines.append(
                 f"worst error on {len(self.samples)} points: {self.worst.error:.2g} units, for a "
-                f"bound of {self.bound:g}; as written, {self.naive_error:.2g}"
+                f"bound of {self.bound:g}"
+                + f"; as written, {self.naive_error:.2g}"
+                * (self.declined is None)
             )
+        if self.declined is not None:
+            lines.append(f"floats alone gave no answer at {self.declined:.0%} of the points tried")
         return "\n  ".join(shorten(line, 200, placeholder=" …") for line in lines)

@@ -58,3 +58,11 @@ def parameters_of(expr: sp.Basic) -> frozenset[str]:
     ranges = (limit for node in expr.atoms(sp.Sum, sp.Product) for limit in node.limits)
     lengths = (written.names(end) for _, *ends in ranges for end in ends)
     return written.names(expr).difference(*lengths)
+
+
+def inputs_of(expr: sp.Basic) -> list[str]:
+    """What a function for it takes: its data, and its free names but for their lengths."""
+    over_data = (node for node in expr.atoms(sp.Sum, sp.Product) if node.has(sp.Indexed))
+    lengths = (written.names(end) for node in over_data for end in node.limits[0][1:])
+    data = {base.name for base in expr.atoms(sp.IndexedBase)}
+    return sorted(data | written.names(expr).difference(*lengths))

@@ -12,6 +12,7 @@ from sharpen_sym.model.folded_laws import FoldedLaw
 from sharpen_sym.model.functions import BY_NAME
 from sharpen_sym.model.functions.row import Row
 from sharpen_sym.model.orders import order
+from sharpen_sym.model.root import Root
 
 CONSTANTS = {
     "pi": sp.pi,
@@ -84,7 +85,12 @@ def _cases(*pairs: sp.Basic) -> sp.Basic:
     return sp.Piecewise(*map(tuple, pairs), evaluate=False)
 
 
-def _root(x: sp.Expr, degree: sp.Expr) -> sp.Expr:
+def _root(x: sp.Basic, degree: sp.Expr, *ends: sp.Expr) -> sp.Expr:
+    """`root(8, 3)`; or of an equation, `root(x^2 = 2, x)` or `root(x^2 = 2, x, 0, oo)`."""
+    if isinstance(x, sp.Eq) and len(ends) in (0, 2):
+        return Root(written.subtract(*x.args), (_variable(degree), *(ends or (-sp.oo, sp.oo))))
+    if ends or not isinstance(x, sp.Expr):
+        raise TypeError("write root(x, 3), root(f(x) = y, x) or root(f(x) = y, x, low, high)")
     return written.power(x, written.divide(sp.S.One, degree))
 
 

@@ -29,6 +29,18 @@ def as_real(name: str, value: Any) -> NDArray[Any]:
     return np.where(value.mask, np.nan, array) if _is_masked(value) else array
 
 
+def prepared(names: Sequence[str], args: Sequence[Any]) -> tuple[list[Any], tuple[int, ...]]:
+    """Floats and arrays, and the shape to which they broadcast."""
+    inputs, shapes = [], set()
+    for name, arg in zip(names, args, strict=True):
+        if type(arg) is not float and not (arg := as_real(name, arg)).ndim:
+            arg = float(arg)
+        if type(arg) is not float:
+            shapes.add(arg.shape)
+        inputs.append(arg)
+    return inputs, np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ())
+
+
 def paired(names: Sequence[str], args: Sequence[Any]) -> Sequence[Any]:
     """The arguments, such that to broadcast them by position pairs only equal labels."""
     if _PLAIN.issuperset(map(type, args)):

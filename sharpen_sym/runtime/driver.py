@@ -1,12 +1,12 @@
 """Turn a formula of floats into a function of arrays."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sharpen_sym.runtime.arrays import as_real, like, paired
+from sharpen_sym.runtime.arrays import like, paired, prepared
 from sharpen_sym.runtime.primitives import NO_VALUE
 from sharpen_sym.runtime.threads import PIECE, spread
 
@@ -20,6 +20,23 @@ class Need(NamedTuple):
 
     text: str
     positions: tuple[int, ...]  # of the arguments that it bears on
+
+
+class NoResult(ValueError):
+    """The function has no value at these values of the arguments in `names`."""
+
+    def __init__(self, message: str, names: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.names = tuple(names)
+
+
+def point_text(point: Mapping[str, float], index: tuple[int, ...]) -> str:
+    values = ", ".join(f"{name} = {x!r}" for name, x in point.items())
+    return values + (f" (at index {', '.join(map(str, index))})" if index else "")
+
+
+def outside(point: Mapping[str, float], index: tuple[int, ...], need: str) -> NoResult:
+    return NoResult(f"{point_text(point, index)} is outside the domain, which needs {need}", point)
 
 
 class Compiled:
@@ -59,15 +76,15 @@ class Compiled:
         elif (short := self._short(args)) is not None:
             return short
         args = tuple(paired(self.names, args))
-        inputs, shape = self._prepared(args)
+        inputs, shape = prepared(self.names, args)
         out = np.empty(shape)
         if self._fill(out, inputs):
-            raise ValueError(self._complaint(inputs, shape))
+            raise self._complaint(inputs, shape)
         return like(out, args)
 
     def unchecked(self, *args: Any) -> NDArray[np.float64]:
         """The values as a vector, with NaN where the formula has none."""
-        inputs, shape = self._prepared(args)
+        inputs, shape = prepared(self.names, args)
         self._fill(out := np.empty(shape), inputs)
         return out.ravel()
 
@@ -102,17 +119,6 @@ class Compiled:
             self._loops[arrays] = self._compile(arrays)
         return self._loops[arrays]
 
-    def _prepared(self, args: Sequence[Any]) -> tuple[list[Any], tuple[int, ...]]:
-        """Floats and arrays, and the shape to which they broadcast."""
-        inputs, shapes = [], set()
-        for name, arg in zip(self.names, args, strict=True):
-            if type(arg) is not float and not (arg := as_real(name, arg)).ndim:
-                arg = float(arg)
-            if type(arg) is not float:
-                shapes.add(arg.shape)
-            inputs.append(arg)
-        return inputs, shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
-
     def _fill(self, out: NDArray[np.float64], inputs: list[Any]) -> int:
         """Compute every value, and return the number of a need that fails, or 0."""
         arrays = [x for x in inputs if type(x) is not float]
@@ -131,7 +137,7 @@ class Compiled:
 
         return max(spread(task, out.size, self._piece))
 
-    def _complaint(self, inputs: list[Any], shape: tuple[int, ...]) -> str:
+    def _complaint(self, inputs: list[Any], shape: tuple[int, ...]) -> NoResult:
         """Name the first point outside the domain, which bisection finds."""
         loop = self._loop(tuple(type(x) is not float for x in inputs))
         out = np.empty(shape)
@@ -143,14 +149,13 @@ class Compiled:
         number = _buffered(loop, out, inputs, start, stop)
         need = None if number == NO_VALUE else self.needs[number - 1]
         index = tuple(map(int, np.unravel_index(start, shape)))
-        values = ", ".join(
-            f"{self.names[i]} = {float(np.broadcast_to(inputs[i], shape)[index])!r}"
+        point = {
+            self.names[i]: float(np.broadcast_to(inputs[i], shape)[index])
             for i in (need.positions if need else range(len(inputs)))
-        )
-        place = f" (at index {', '.join(map(str, index))})" if index else ""
+        }
         if need is None:
-            return f"the formula has no value at {values}{place}"
-        return f"{values}{place} is outside the domain, which needs {need.text}"
+            return NoResult(f"the formula has no value at {point_text(point, index)}", point)
+        return outside(point, index, need.text)
 
 
 class Interpreted(Compiled):

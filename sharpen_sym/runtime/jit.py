@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from types import FunctionType
+from types import CellType, FunctionType
 from typing import Any
 
 import numba
 import platformdirs
 from llvmlite import binding, ir
 from numba import types
+from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 from numba.extending import intrinsic, overload, register_jitable
 
-from sharpen_sym.runtime import beta, elementary, kernels, primitives, trigonometry
+from sharpen_sym.runtime import beta, elementary, kernels, methods, primitives, trigonometry
 
 # No fastmath: a value must be the same in a vector and in the scalar rest of a loop.
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -39,16 +40,17 @@ def _instruction(primitive: Callable[..., Any], result: Any, emit: Callable[...,
     overload(primitive, jit_options=INLINED)(lambda *args: lambda *args: packed(args))
 
 
-def _multiply_add(builder: Any, name: str, *values: Any) -> Any:
-    kind = ir.FunctionType(_DOUBLE, [_DOUBLE] * 3)
-    return builder.call(builder.module.declare_intrinsic(name, [_DOUBLE], kind), values)
+def _native(builder: Any, name: str, *values: Any, flags: tuple[str, ...] = ()) -> Any:
+    kind = ir.FunctionType(_DOUBLE, [_DOUBLE] * len(values))
+    function = builder.module.declare_intrinsic(name, [_DOUBLE], kind)
+    return builder.call(function, values, fastmath=flags)
 
 
 def _polynomial(builder: Any, x: Any, coefficients: Any) -> Any:
     def horner(at: Any, terms: list[Any]) -> Any:
         total = terms[-1]
         for term in reversed(terms[:-1]):
-            total = _multiply_add(builder, "llvm.fmuladd", total, at, term)
+            total = _native(builder, "llvm.fmuladd", total, at, term)
         return total
 
     terms = [builder.extract_value(coefficients, i) for i in range(coefficients.type.count)]
@@ -61,20 +63,58 @@ def _polynomial(builder: Any, x: Any, coefficients: Any) -> Any:
 
 
 _instruction(primitives.where, types.float64, ir.IRBuilder.select)
-_instruction(primitives.fma, types.float64, lambda b, *xs: _multiply_add(b, "llvm.fma", *xs))
+_instruction(primitives.fma, types.float64, lambda b, *xs: _native(b, "llvm.fma", *xs))
 _instruction(primitives.polynomial, types.float64, _polynomial)
 _instruction(primitives.to_bits, types.int64, lambda b, x: b.bitcast(x, ir.IntType(64)))
 _instruction(primitives.from_bits, types.float64, lambda b, x: b.bitcast(x, _DOUBLE))
+_instruction(primitives.loose_sum, types.float64, lambda b, *xs: b.fadd(*xs, flags=("reassoc",)))
+_instruction(
+    primitives.larger,
+    types.float64,
+    lambda b, *xs: _native(b, "llvm.maxnum", *xs, flags=("nnan", "nsz")),
+)
+
+
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def _on_stack(context: Any, size: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return cgutils.alloca_once(builder, _DOUBLE, size=size.literal_value)
+
+    return types.CPointer(types.float64)(size), generate
+
+
+# Numba itself must inline this, or the room would be gone with the call that made it.
+overload(primitives.scratch, inline="always", strict=False, prefer_literal=True)(
+    lambda size: lambda size: numba.carray(_on_stack(size), size)
+)
+# An unsigned index cannot count from the end, which would keep a loop from vectorising.
+overload(primitives.each, strict=False, jit_options=INLINED)(
+    lambda count: lambda count: range(numba.uint64(count))
+)
+register_jitable(**INLINED)(primitives.highest)
+_KERNELS = {value for value in vars(primitives).values() if inspect.isfunction(value)}
 for _module in (elementary, trigonometry, beta, *kernels.PORTABLE):
     for _kernel in vars(_module).values():
         if inspect.isfunction(_kernel) and _kernel.__module__ == _module.__name__:
-            register_jitable(**INLINED)(_kernel)
+            _KERNELS.add(register_jitable(**INLINED)(_kernel))
 
 
 @cache
 def inlined(function: Callable[..., Any]) -> Any:
     """A function of floats, such as a formula, for other compiled code to call."""
-    return numba.njit(no_cpython_wrapper=True, **INLINED)(function)
+    return numba.njit(no_cpython_wrapper=True, **INLINED)(_linked(function))
+
+
+def _linked(function: Callable[..., Any]) -> Any:
+    """The function, with compiled versions of the plain ones that it calls, kernels apart."""
+
+    def compiled(value: Any) -> Any:
+        return inlined(value) if inspect.isfunction(value) and value not in _KERNELS else value
+
+    code, scope = function.__code__, function.__globals__
+    called = {name: compiled(scope[name]) for name in code.co_names if name in scope}
+    cells = tuple(CellType(compiled(cell.cell_contents)) for cell in function.__closure__ or ())
+    return FunctionType(code, scope | called, closure=cells)
 
 
 @cache
@@ -120,13 +160,14 @@ def machine_code(
         signature,
         version,
         vectors,
-        folder_digest(Path(__file__).parent),
+        *(folder_digest(Path(module.__file__ or "").parent) for module in (kernels, methods)),
     ]
     parts += [numba.__version__, binding.get_host_cpu_name()]
     key = hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
     # Numba keeps code beside its source file, in an index that is safe from races only while it
     # has one entry. So each compilation gets an empty file of its own to stand for its source.
     anchor = cache_folder() / f"{key}.py"
+    function = _linked(function)
     code = function.__code__.replace(co_filename=str(anchor))
     anchored = FunctionType(code, function.__globals__, closure=function.__closure__)
     with _interleaved(vectors):
@@ -194,10 +235,37 @@ def elementwise(
     scope: dict[str, Any] = {"__name__": __name__, "where": primitives.where, "nan": float("nan")}
     scope |= {"uint64": numba.uint64, "BLOCK": 1024, "TWO_PASSES": shortcut is not None}
     scope["NO_VALUE"] = float(primitives.NO_VALUE)
-    scope |= {
-        "formula": inlined(formula),
-        "check": inlined(check),
-        "first": inlined(shortcut or formula),
-    }
+    scope |= {"formula": formula, "check": check, "first": shortcut or formula}
     exec(template.format(args=", ".join(names), args_i=", ".join(point), missing=missing), scope)
     return machine_code(scope["run"], signature, version, vectors)
+
+
+_POINTS = """
+def run(results, points, start, stop):
+    for i in range(start, stop):
+        {reads}
+        missing = {missing}
+        results[WIDTH, i] = need = 0.0 if missing else check({args})
+        if missing or need:
+            for k in range(WIDTH):
+                results[k, i] = nan
+        else:
+            found = formula({args})
+            for k in range(WIDTH):
+                results[k, i] = found[k]
+"""
+
+
+def pointwise(
+    formula: Callable[..., Any], check: Callable[..., Any], width: int, version: str
+) -> Any:
+    """The loop of `methods.pointwise.Pointwise`."""
+    names = [f"x{k}" for k in range(formula.__code__.co_argcount)]
+    text = _POINTS.format(
+        reads="; ".join(f"{x} = points[{k}, i]" for k, x in enumerate(names)),
+        missing=" | ".join(f"({x} != {x})" for x in names) or "False",
+        args=", ".join(names),
+    )
+    scope: dict[str, Any] = {"__name__": __name__, "nan": float("nan"), "WIDTH": width}
+    exec(text, scope := scope | {"formula": formula, "check": check})
+    return machine_code(scope["run"], "(float64[:, ::1], float64[:, ::1], int64, int64)", version)

@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Callable
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -44,3 +45,31 @@ def to_bits(x: float) -> int:
 
 def from_bits(bits: int) -> float:
     return float(struct.unpack("d", struct.pack("q", bits))[0])
+
+
+def loose_sum(total: float, term: float) -> float:
+    """A running sum whose terms may be taken in any order, so that its loop vectorises."""
+    return total + term
+
+
+def larger(top: float, value: float) -> float:
+    """A running maximum of numbers, of which none is NaN."""
+    return max(top, value)
+
+
+def scratch(size: int) -> Any:
+    """Room for a fixed number of floats, on the stack."""
+    return np.zeros(size)
+
+
+def each(count: int) -> range:
+    """For a loop whose turns are independent, but for running sums and maxima."""
+    return range(count)
+
+
+def highest(values: Any, count: int) -> int:
+    """The place of the largest of the first values."""
+    best = 0
+    for k in range(count):
+        best = k if values[k] > values[best] else best
+    return best

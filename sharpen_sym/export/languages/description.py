@@ -12,6 +12,12 @@ _UNIT = (
 )
 
 
+_MODEL_UNIT = (
+    "A unit is 2.2e-16 of the value, or of the terms' sizes where a sum or integral cancels. "
+    "This is a measurement, not a proof."
+)
+
+
 def _place(sample: Sample) -> str:
     return ", ".join(f"{name} = {x!r}" for name, x in sample.point.items()) or "its one value"
 
@@ -29,8 +35,15 @@ def measurement(certificate: Certificate) -> list[str]:
     lines = [
         f"Worst error on {len(certificate.samples)} fresh points: {worst.error:.2g} units, "
         f"{verdict} the bound of {certificate.bound:g}, at {_place(worst)}.",
-        f"Worst error of the formula as written: {certificate.naive_error:.2g} units.",
     ]
+    if certificate.declined is not None:
+        share = f"{certificate.declined:.0%} of the points tried, many of them extreme"
+        return [
+            *lines,
+            f"Where its floats cannot keep to the bound, as at {share}, it has no value.",
+            _MODEL_UNIT,
+        ]
+    lines.append(f"Worst error of the formula as written: {certificate.naive_error:.2g} units.")
     if certificate.unsettled:
         lines.append(f"The true value was out of reach at {certificate.unsettled} more points.")
     return [*lines, _UNIT]

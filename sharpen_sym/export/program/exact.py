@@ -1,5 +1,6 @@
 """Values to more bits than a float has, at whatever precision that takes."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from sharpen_sym.precise.values import NoValue, Point, Unsettled, ball
 
 PRECISIONS = (128, 400, 1250, 2400, 5000)
 ENOUGH_BITS = 66
+# Arb has one precision for the whole process, so its users take turns.
+TURNS = threading.RLock()
 _NEGLIGIBLE, _HUGE = arb(2) ** -1130, arb(2) ** 1030
 
 

@@ -185,3 +185,16 @@ def to_expression(form: sp.Basic) -> sp.Basic:
         return written.build(HEADS[name], node.args) if name in HEADS else node
 
     return written.transform(form, restored)
+
+
+def meaning(form: sp.Basic) -> sp.Basic:
+    """The expression that a form without polynomials stands for, with its cases."""
+    heads = {name: head for head, name in (_CONNECTIVES | _RELATIONS).items()}
+
+    def restored(node: sp.Basic) -> sp.Basic:
+        if (name := name_of(node)) == "where":
+            test, chosen, other = node.args
+            return sp.Piecewise((chosen, test), (other, True), evaluate=False)
+        return written.build(heads[name], node.args) if name in heads else node
+
+    return written.transform(to_expression(form), restored)

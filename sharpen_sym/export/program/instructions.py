@@ -62,9 +62,12 @@ def code_of(name: str) -> Code:
 
 def cost(program: Op) -> float:
     """About the time that the compiled program takes, in additions."""
-    return sum(
-        len(op.data) if op.name == "polynomial" else _COSTS.get(op.name, 1) for op in walk(program)
-    )
+    return sum(map(price, walk(program)))
+
+
+def price(op: Op) -> float:
+    """The cost of one operation."""
+    return len(op.data) if op.name == "polynomial" else _COSTS.get(op.name, 1)
 
 
 def _unpadded(x: Op, coefficients: tuple[float, ...]) -> Op:

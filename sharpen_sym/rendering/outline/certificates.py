@@ -63,14 +63,11 @@ def card(certificate: Certificate, printer: Printer, room: float) -> Card:
         ours = f" units on {len(certificate.samples)} fresh points, {verdict} the bound of "
         naive = certificate.naive_error
         as_written = [value(f"{naive:.3g}"), " units"] if naive < _MOST else ["no digit is right"]
-        items += [
-            (
-                "worst error",
-                [value(f"{certificate.worst.error:.3g}"), f"{ours}{certificate.bound:g}"],
-            ),
-            ("as written", ["at worst, ", *as_written]),
-        ]
-        if certificate.worst.point:
+        worst = [value(f"{certificate.worst.error:.3g}"), f"{ours}{certificate.bound:g}"]
+        items.append(("worst error", worst))
+        if certificate.declined is None:
+            items.append(("as written", ["at worst, ", *as_written]))
+        if certificate.declined is None and certificate.worst.point:
             plot.append(Picture([_CAPTION], partial(_draw_errors, certificate), (6.4, 2.2)))
     if certificate.unsettled:
         items.append(("left out", [f"{certificate.unsettled} points, for want of a true value"]))

@@ -1,0 +1,162 @@
+"""A plan as Python text for Numba."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce
+from math import inf, nan
+from operator import and_
+from typing import Any
+
+from sharpen_sym.export.accuracy.space import Space
+from sharpen_sym.export.languages.layouts import kernel_source, signature
+from sharpen_sym.export.languages.statements import KERNEL, identifiers, indented, statements
+from sharpen_sym.export.models.pieces.running_bound import FLOOR
+from sharpen_sym.export.models.stages import (
+    Plan,
+    Solution,
+    Summation,
+    hoisted,
+)
+from sharpen_sym.export.program.graph import ZERO, Op, walk, where
+from sharpen_sym.export.program.instructions import CODES
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.runtime import kernels
+from sharpen_sym.runtime.driver import Need
+from sharpen_sym.runtime.methods import bracketing, quadrature, summation
+from sharpen_sym.runtime.methods.pointwise import Pointwise
+from sharpen_sym.runtime.primitives import each, loose_sum, scratch
+
+_SCOPE = {"fn": kernels, "integrator": quadrature.integrator, "solver": bracketing.solver}
+_SCOPE |= {"_each": each, "_plus": loose_sum, "_scratch": scratch, "_folded": summation.folded}
+_LOOP = """
+def run(_start, _stop, {parameters}):
+{before}
+    _faults = 0.0
+    for _first in range(_start, _stop, {block}):
+        _count = min({block}, _stop - _first)
+{slices}
+        for _j in _each(_count):
+{inside}
+{after}
+    return _faults, {sure}, {results}
+"""
+
+
+def pointwise_source(
+    name: str,
+    plan: Plan,
+    stages: Sequence[Any],
+    results: Sequence[Op],
+    arguments: Sequence[str],
+    check: Op,
+) -> str:
+    """`name`, which runs the plan's integrals and roots and gives the results, and `name_check`."""
+    names = _names([*arguments, *(x for stage in stages for x in stage.results)])
+    texts, calls = [], []
+    for stage in stages:
+        own = f"{name}_{names[stage.name]}"
+        pieces, given = plan.pieces(stage), plan.given(stage)
+        for piece, (takes, roots) in pieces.items():
+            texts.append(_function(f"{own}_{piece}", [*takes, *given], roots, piece != "place"))
+        parts = ", ".join(f"{own}_{piece}" for piece in pieces)
+        made = (
+            f"solver({parts})"
+            if isinstance(stage, Solution)
+            else f"integrator({parts}, {plan.aim!r})"
+        )
+        texts.append(f"{own} = {made}")
+        targets, inputs = (", ".join(names[x] for x in some) for some in (stage.results, given))
+        calls.append(f"{targets} = {own}({inputs})")
+    texts.append(_function(name, arguments, results, True, calls, names))
+    return "\n\n\n".join([*texts, kernel_source(f"{name}_check", arguments, check)])
+
+
+def answers(plan: Plan) -> list[Op]:
+    """Each output, or NaN if it is not within the bound; then each doubt, and each scale."""
+    values = [where(plan.accepts(op) & (abs(op) < inf), plan.value(op), nan) for op in plan.outputs]
+    return [*values, *map(plan.doubt, plan.outputs), *map(plan.scale, plan.outputs)]
+
+
+def pointwise(
+    plan: Plan,
+    stages: Sequence[Any],
+    results: Sequence[Op],
+    names: Sequence[str],
+    space: Space | None = None,
+) -> Pointwise:
+    text = pointwise_source("_run", plan, stages, results, names, space.check if space else ZERO)
+    exec(text, scope := dict(_SCOPE))
+    needs = [Need(text, space.bearing(op)) for text, op in space.needs.items()] if space else []
+    functions: Any = scope["_run"], scope["_run_check"]
+    return Pointwise(*functions, names, needs, width=len(results), version=text)
+
+
+def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Callable[..., Any]:
+    """The loop that `summation.totals` takes. Its arguments are the elements, then the scalars.
+
+    It counts a fault for each element outside the domain, and for each sum beyond the bound.
+    """
+    from sharpen_sym.runtime import jit
+
+    terms = list(stage.terms.values())
+    inside = reduce(and_, stage.needs.values())
+    roots = [where(inside, 0.0, 1.0), *map(plan.value, terms), *map(plan.doubt, terms)]
+    fixed, roots = hoisted(roots, stage.elements)
+    names = _names([*stage.elements, *scalars, *fixed])
+    before, values = _statements(list(fixed.values()), names)
+    before += [f"{names[x]} = {value}" for x, value in zip(fixed, values, strict=True)]
+    lines, (fault, *values) = _statements(roots, names)
+    data = [names[x] for x in stage.elements]
+    lines = [*(f"{x} = _some_{x}[_j]" for x in data), *lines, f"_faults = _plus(_faults, {fault})"]
+    after, results = [], []
+    for k, (term, doubt) in enumerate(zip(values, values[len(terms) :], strict=False)):
+        before += [f"_terms{k} = _scratch({summation.BLOCK})"]
+        before += [f"_high{k} = _low{k} = _doubt{k} = _size{k} = 0.0"]
+        lines += [f"_terms{k}[_j] = _term = {term}", f"_size{k} = _plus(_size{k}, abs(_term))"]
+        lines += [f"_doubt{k} = _plus(_doubt{k}, {doubt})"]
+        after += [f"_high{k}, _low{k} = _folded(_terms{k}, _count, _high{k}, _low{k})"]
+        results += [f"_high{k}, _low{k}, _doubt{k}, _size{k}"]
+    text = _LOOP.format(
+        parameters=", ".join([*(f"_all_{x}" for x in data), *(names[x] for x in scalars)]),
+        block=summation.BLOCK,
+        before=indented(before, KERNEL),
+        slices=indented([f"_some_{x} = _all_{x}[_first:]" for x in data], KERNEL, 2),
+        inside=indented(lines, KERNEL, 3),
+        after=indented(after, KERNEL, 2),
+        sure=" & ".join(
+            f"(_doubt{k} <= {plan.limit!r} * (_size{k} + {FLOOR!r}) < fn.inf)"
+            for k in range(len(terms))
+        ),
+        results=", ".join(results),
+    )
+    exec(text, scope := dict(_SCOPE, __name__=__name__))
+    kinds = (
+        ["int64"] * 2 + ["Array(float64, 1, 'C', True)"] * len(data) + ["float64"] * len(scalars)
+    )
+    return jit.machine_code(scope["run"], f"({', '.join(kinds)})", text, 2)  # type: ignore[no-any-return,arg-type]
+
+
+def _names(names: Iterable[str]) -> dict[str, str]:
+    return identifiers(dict.fromkeys(names), KERNEL.reserved | {"min", "range"})
+
+
+def _statements(roots: Sequence[Op], names: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    for op in walk(*roots):
+        if op.name in CODES and not CODES[op.name].kernel:
+            raise InputError(f"{op.name} has no compiled code, which a model needs")
+    return statements(roots, names, KERNEL)
+
+
+def _function(
+    name: str,
+    parameters: Sequence[str],
+    roots: Sequence[Op],
+    several: bool,
+    calls: Sequence[str] = (),
+    names: Mapping[str, str] | None = None,
+) -> str:
+    names = names or _names(parameters)
+    lines, values = _statements(roots, names)
+    result = "(\n" + "".join(f"    {x},\n" for x in values) + ")" if several else values[0]
+    typed = [f"{names[x]}: float" for x in parameters]
+    head = signature(name, typed, "tuple[float, ...]" if several else "float")
+    return f"{head}\n{indented([*calls, *lines, f'return {result}'], KERNEL)}"

@@ -1,0 +1,164 @@
+"""Search for a program that is accurate at likely points, and whose doubt says so."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import sympy as sp
+
+from sharpen_sym.export.accuracy import borders
+from sharpen_sym.export.accuracy.floats import Columns, joined, rows, size_of
+from sharpen_sym.export.accuracy.singularities import where_defined
+from sharpen_sym.export.accuracy.space import Space
+from sharpen_sym.export.accuracy.truth import Probe, Reference
+from sharpen_sym.export.models.pieces import smooth
+from sharpen_sym.export.models.pieces.running_bound import FLOOR, doubt_of
+from sharpen_sym.export.program import forms
+from sharpen_sym.export.program.graph import Op, walk
+from sharpen_sym.export.program.instructions import price
+from sharpen_sym.export.program.lowering import lower
+from sharpen_sym.export.program.wide import Widener
+from sharpen_sym.export.search.best_first import Search
+from sharpen_sym.export.search.pool import Pool
+from sharpen_sym.export.search.pruning import pruned
+from sharpen_sym.export.search.regimes import Measured
+from sharpen_sym.export.search.rewrites.rewriting import Rewriter
+from sharpen_sym.model import written
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.runtime.methods import EPSILON
+
+# As `space.ANYWHERE`, without the ends of the range of floats.
+LIKELY = (18, 42, 18, 0, 7, 2, 3, 2, 1, 5, 1, 1)
+_DRAWN, _ON_BORDERS, _SURVEYED = 170, 70, 90
+_UNROLLED_PRICES = {"lgamma": 100, "digamma": 100, "sin": 30, "cos": 30, "tan": 30}
+_GOOD_ENOUGH = 256  # units
+_HASTE = 30  # a model runs in a loop over data, so time counts for more than in other exports
+
+
+class Survey:
+    """Where an expression has a value, and what signs its parts have there."""
+
+    def __init__(self, expr: sp.Expr, domain: Domain) -> None:
+        space = space_of(written.names(expr), domain)
+        reference, probe = where_defined(expr, space, _SURVEYED, np.random.default_rng(0))
+        self.space, self._values = reference.space, probe[probe.has_value].values
+        self._signs = Rewriter(self._values, Widener(self._values), approximate=False)
+        self.plain = self.form_of(expr)
+        self.form = smooth.opened(self.plain, self.sign)
+
+    def form_of(self, expr: sp.Expr) -> sp.Expr:
+        return forms.from_expression(expr, self.space.symbols, decide=self.space.decides)
+
+    def sign(self, form: sp.Expr) -> int:
+        return self._signs.sign(smooth.spelt(form))
+
+    def by_cases(self) -> sp.Expr:
+        """The form with cases for a variable of two values, and for ends such as 0 log 0."""
+        form, space = self.form, self.space
+        for edge in (edge for edge in space.edges if edge.place.is_Rational):
+            x = space.symbols.get(edge.name, sp.Symbol(edge.name))
+            low, high = space.span(edge.name)
+            here, test = (
+                forms.substitute(form, {x: edge.place}),
+                forms.apply("equal", x, edge.place),
+            )
+            got = self._values(lower(smooth.spelt(form)))[self._values(edge.test)]
+            if here.has(sp.nan, sp.zoo, sp.I) or edge.name not in space.domain.integers | _data(
+                space
+            ):
+                continue
+            if edge.name in space.domain.integers and high - low == 1 and float(edge.place) == low:
+                form = forms.apply("where", test, here, forms.substitute(form, {x: edge.place + 1}))
+            elif got.size and np.isnan(got).all():
+                form = forms.apply("where", test, here, form)
+        return form
+
+
+def _data(space: Space) -> frozenset[str]:
+    return frozenset(name for name in space.names if name.endswith("_i"))
+
+
+def space_of(names: Iterable[str], domain: Domain) -> Space:
+    """For these names alone. Conditions that mention others are dropped."""
+    names = sorted(names)
+    return Space(names, domain.without(*domain.names.difference(names)))
+
+
+@dataclass
+class Fitter:
+    """Later programs pay nothing for what earlier ones computed, nor for what is not `varying`."""
+
+    space: Space
+    varying: Collection[str]
+    budget: float  # forms, for each program
+    _shared: set[Op] = field(default_factory=set)
+
+    def fitted(self, starts: Sequence[sp.Expr], least_unit: float = FLOOR * EPSILON) -> Op:
+        """The `starts` are equal smooth forms."""
+        starts = list(dict.fromkeys(map(smooth.spelt, starts)))
+        if not any(start.free_symbols and start.args for start in starts[:1]):
+            return lower(starts[0])
+        probe = self._probe(starts[0], least_unit)
+        pool = _Doubting(probe, self.varying, self._shared)
+        found = Search(starts, pool, self.budget).run() if len(probe) > 10 else lower(starts[0])
+        self._shared.update(walk(found))
+        return pruned(found, self.space)
+
+    def _probe(self, form: sp.Expr, least_unit: float) -> Probe:
+        reference = Reference(forms.meaning(form), self.space)
+        probe = reference.probe(likely_points(self.space, lower(form)))
+        probe = probe[np.isfinite(probe.truth[:, 0])]
+        return replace(probe, truth=np.maximum(probe.truth, [-math.inf, -math.inf, least_unit]))
+
+
+def likely_points(space: Space, program: Op) -> Columns:
+    """Some lie near peaks and zeros, as data do."""
+    rng = np.random.default_rng(2018)
+    drawn = space.draw(5 * _DRAWN, rng, LIKELY)
+    drawn = drawn if size_of(drawn) else space.draw(5 * _DRAWN, rng)
+    near = space.inside(borders.around(borders.find(program, program, space, drawn, rng), 1, rng))
+    return joined(
+        rows(drawn, slice(_DRAWN)), rows(near, rng.permutation(size_of(near))[:_ON_BORDERS])
+    )
+
+
+class _Doubting(Pool):
+    """It holds only identities in plain floats, for the doubt of any other would mean nothing."""
+
+    APPROXIMATES = False
+
+    def __init__(self, probe: Probe, varying: Collection[str], shared: set[Op]) -> None:
+        super().__init__(probe, _GOOD_ENOUGH, cautious=False)
+        self._varying, self._shared = varying, shared
+
+    def add(self, program: Op) -> tuple[Measured, Measured]:
+        measured = self._enter(self._measure(program))
+        return measured, measured
+
+    def add_compensated(self, program: Op) -> None:
+        pass
+
+    def _measure(self, program: Op) -> Measured:
+        errors, unit = self.probe.errors(program), self.probe.truth[:, 2]
+        with np.errstate(all="ignore"):
+            doubts = self.probe.values(doubt_of(program, {})) * EPSILON / unit
+        # A rule was used where it does not hold, if the program is wrong and does not know it.
+        fooled = ((errors > _GOOD_ENOUGH) & (doubts < _GOOD_ENOUGH / 16)).any()
+        errors = np.where(fooled | np.isnan(doubts), np.inf, np.maximum(errors, doubts))
+        paid = (op for op in moving(program, self._varying) if op not in self._shared)
+        return Measured(program, errors / _GOOD_ENOUGH, _HASTE * sum(map(_price, paid)))
+
+
+def _price(op: Op) -> float:
+    """Each step has its doubt too. Loops have quicker forms of some functions."""
+    return 2 + _UNROLLED_PRICES.get(op.name, price(op))
+
+
+def moving(program: Op, varying: Collection[str]) -> list[Op]:
+    """The operations that depend on any of these arguments."""
+    found: dict[Op, None] = {}
+    for op in walk(program):
+        if op.data in varying if op.name == "argument" else any(x in found for x in op.args):
+            found[op] = None
+    return list(found)

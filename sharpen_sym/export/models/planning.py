@@ -1,0 +1,132 @@
+"""Find the programs of a model, for its value and then for each order of derivatives."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import sympy as sp
+
+from sharpen_sym.export.accuracy.space import Space
+from sharpen_sym.export.models import data, intervals
+from sharpen_sym.export.models.folding import folded
+from sharpen_sym.export.models.parts import Breakdown, Part
+from sharpen_sym.export.models.pieces import residuals
+from sharpen_sym.export.models.pieces.fitting import Fitter, Survey, space_of
+from sharpen_sym.export.models.pieces.integrands import Integrand
+from sharpen_sym.export.models.pieces.terms import Term
+from sharpen_sym.export.models.stages import Plan, Quadrature, Solution, Stage, Summation
+from sharpen_sym.export.program import forms
+from sharpen_sym.export.program.graph import Op, argument, replace
+from sharpen_sym.export.program.lowering import lower
+from sharpen_sym.model import written
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.root import Root
+
+_BUDGET = 600  # forms, for each order
+
+
+class Planner:
+    """`domain` narrows as the pieces show where they have no real value."""
+
+    def __init__(
+        self, formula: sp.Expr, lengths: Mapping[str, str], space: Space, wrt: Sequence[str]
+    ) -> None:
+        self.breakdown = Breakdown(folded(formula), wrt)
+        self.domain, self._names, self._lengths = space.domain, set(space.names), lengths
+        self._terms: dict[sp.Sum, Term] = {}
+        self._integrands: dict[sp.Integral, Integrand] = {}
+        self._summands: dict[str, Op] = {}
+        self._stages: dict[str, Quadrature | Solution] = {}
+        self._outputs: dict[sp.Expr, Op] = {}
+        self._areas: dict[sp.Symbol, sp.Expr] = {}  # each integral, as a form of its results
+
+    def plan(self, order: int, bound: float) -> Plan:
+        outputs = self.breakdown.outputs(order)
+        parts = self.breakdown.needed(outputs)
+        jobs: dict[sp.Expr, dict[str, Part]] = defaultdict(dict)
+        for name in sorted(
+            parts.keys() - self._summands.keys() - self._stages.keys(), key=[*parts].index
+        ):
+            jobs[parts[name].node][name] = parts[name]
+        fresh = [expr for expr in dict.fromkeys(outputs) if expr not in self._outputs]
+        budget = _BUDGET / max(len(jobs) + sum(bool(expr.args) for expr in fresh) / 2, 1)
+        for node, some in jobs.items():
+            self._prepare(node, some, budget)
+        for expr in fresh:
+            self._outputs[expr] = self._outer(expr, min(budget, _BUDGET / 2) / 2)
+        return Plan(tuple(self._in_order(parts)), tuple(self._outputs[x] for x in outputs), bound)
+
+    def _prepare(self, node: sp.Expr, parts: Mapping[str, Part], budget: float) -> None:
+        if isinstance(node, sp.Sum):
+            if node not in self._terms:
+                self._terms[node] = Term(
+                    node.function, self.domain, self._elements(node.limits[0][2].name)
+                )
+                self._narrow(self._terms[node].domain)
+            found = self._terms[node].programs([part.orders for part in parts.values()], budget)
+            self._summands |= zip(parts, map(self._with_areas, found), strict=True)
+        elif isinstance(node, Root):
+            (name,) = parts
+            stage, domain = residuals.solution(name, node, self.domain, budget / 2)
+            self._narrow(domain)
+            self._stages[name] = stage.with_programs(self._with_areas)
+        else:
+            self._prepare_integral(node, parts, budget / len(parts))
+
+    def _prepare_integral(self, node: sp.Expr, parts: Mapping[str, Part], budget: float) -> None:
+        if node not in self._integrands:
+            self._integrands[node] = Integrand(node, self.domain)
+            self._narrow(self._integrands[node].domain)
+        integrand = self._integrands[node]
+        for name, part in parts.items():
+            stage = integrand.stage(name, part.orders, budget)
+            self._stages[name] = stage.with_programs(self._with_areas)
+            own, level = sp.Symbol(name), sp.Symbol(f"{name} level")
+            width = written.substitute(forms.meaning(integrand.width), self._areas)
+            self._areas[own] = written.multiply(written.build(sp.exp, [level]), own, width)
+
+    def _with_areas(self, program: Op) -> Op:
+        areas = self._areas.items()
+        return replace(
+            program, {argument(x.name): lower(forms.from_expression(y)) for x, y in areas}
+        )
+
+    def _outer(self, expr: sp.Expr, budget: float) -> Op:
+        """What joins the parts."""
+        if not (expr := written.substitute(expr, self._areas)).args or not written.names(expr):
+            return lower(forms.from_expression(expr))
+        domain = self.domain
+        for name, part in self.breakdown.parts.items():
+            if isinstance(part.node, Root):
+                outer = space_of(written.names(part.node), domain)
+                domain &= intervals.inside(sp.Symbol(name), *part.node.limits[0][1:], outer)
+        survey = Survey(expr, domain)
+        if not self._outputs:  # a derivative may lack a value where the formula has one
+            self._narrow(survey.space.domain)
+        return Fitter(survey.space, survey.space.names, budget).fitted([survey.form, survey.plain])
+
+    def _narrow(self, domain: Domain) -> None:
+        self.domain &= domain.without(*(name for name in domain.names if " " in name))
+
+    def _elements(self, length: str) -> list[str]:
+        return [data.element(name) for name, own in self._lengths.items() if own == length]
+
+    def _in_order(self, parts: Mapping[str, Part]) -> Iterator[Stage]:
+        """Sums over the same data share a pass, unless one needs the other."""
+        depths: dict[str, int] = {}
+        for name, part in parts.items():
+            depths[name] = 1 + max([depths.get(x, 0) for x in written.names(part.node)], default=0)
+        for depth in sorted(set(depths.values())):
+            passes: dict[str, dict[str, Op]] = defaultdict(dict)
+            for name in (name for name in parts if depths[name] == depth):
+                if name in self._stages:
+                    yield self._stages[name]
+                else:
+                    passes[parts[name].node.limits[0][2].name][name] = self._summands[name]
+            for length, terms in passes.items():
+                yield self._summation(length, terms)
+
+    def _summation(self, length: str, terms: Mapping[str, Op]) -> Summation:
+        elements = self._elements(length)
+        others = {data.element(name) for name in self._lengths}.difference(elements)
+        needs = space_of(self._names - others, self.domain).needs
+        return Summation(length, tuple(elements), terms, needs)

@@ -1,0 +1,159 @@
+"""What a model computes, in order, as programs.
+
+A stage gives its result as an argument of later programs, along with its doubt and its slack.
+"""
+
+import dataclasses
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sharpen_sym.export.models.pieces import refining
+from sharpen_sym.export.models.pieces.fitting import moving
+from sharpen_sym.export.models.pieces.running_bound import (
+    FLOOR,
+    ROUNDING,
+    Weight,
+    doubt_of,
+    in_full,
+    size,
+)
+from sharpen_sym.export.program.graph import Op, argument, replace, walk
+from sharpen_sym.runtime.methods import EPSILON
+
+VARIABLE = "u "  # of an integral or a root. No user's name has a space
+
+
+@dataclass(frozen=True)
+class Summation:
+    """Sums over the same data, in one pass."""
+
+    length: str
+    elements: tuple[str, ...]
+    terms: Mapping[str, Op]
+    needs: Mapping[str, Op]  # conditions on the elements and the scalars, by their text
+
+    @property
+    def results(self) -> list[str]:
+        return [x for name in self.terms for x in (name, f"{name} doubt", f"{name} slack")]
+
+    def with_programs(self, change: Callable[[Op], Op]) -> "Summation":
+        return dataclasses.replace(
+            self, terms={name: change(op) for name, op in self.terms.items()}
+        )
+
+
+@dataclass(frozen=True)
+class Quadrature:
+    """The integral of exp(log) factor over the line. It is exp(level) times the result."""
+
+    name: str
+    log: Op
+    factor: Op
+    cuts: tuple[Op, ...]
+
+    @property
+    def results(self) -> list[str]:
+        return [self.name, *(f"{self.name} {word}" for word in ("doubt", "slack", "level"))]
+
+    def with_programs(self, change: Callable[[Op], Op]) -> "Quadrature":
+        log, factor, *cuts = map(change, (self.log, self.factor, *self.cuts))
+        return Quadrature(self.name, log, factor, tuple(cuts))
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The zero of the residual. `place` maps the line onto its interval."""
+
+    name: str
+    residual: Op
+    place: Op
+
+    @property
+    def results(self) -> list[str]:
+        return [self.name, f"{self.name} doubt", f"{self.name} slack"]
+
+    def with_programs(self, change: Callable[[Op], Op]) -> "Solution":
+        return Solution(self.name, change(self.residual), change(self.place))
+
+
+Stage = Summation | Quadrature | Solution
+
+
+@dataclass(frozen=True)
+class Plan:
+    stages: tuple[Stage, ...]
+    outputs: tuple[Op, ...]
+    bound: float  # in ulps of the value's size and slack
+    counts: Weight = in_full
+
+    def with_programs(self, change: Callable[[Op], Op]) -> "Plan":
+        stages = tuple(stage.with_programs(change) for stage in self.stages)
+        return Plan(stages, tuple(map(change, self.outputs)), self.bound, self.counts)
+
+    def compiled(self, careful: bool) -> "Plan":
+        """As its loops run it. The careful version keeps about three digits more."""
+        unrolled = self.with_programs(refining.unrolled)
+        return dataclasses.replace(unrolled, counts=refining.left_of if careful else in_full)
+
+    def value(self, program: Op) -> Op:
+        return refining.refined(program) if self.counts is refining.left_of else program
+
+    @property
+    def limit(self) -> float:
+        """The most doubt for a scale of 1."""
+        return 2.0 * self.bound
+
+    @property
+    def aim(self) -> float:
+        """The share of an integral that its quadrature may miss."""
+        return self.limit * EPSILON / 16
+
+    def doubt(self, program: Op, uncertain: Mapping[Op, Op] = {}) -> Op:
+        doubt = doubt_of(program, {**self._companions("doubt"), **uncertain}, self.counts)
+        return doubt + size(program) if self.counts is refining.left_of else doubt
+
+    def accepts(self, output: Op) -> Op:
+        return self.doubt(output) <= self.limit * self.scale(output)
+
+    def pieces(self, stage: Quadrature | Solution) -> dict[str, tuple[list[str], list[Op]]]:
+        """The functions that the stage's method calls: what each takes first, and its results."""
+        u = argument(VARIABLE)
+        if isinstance(stage, Solution):
+            residual = [self.value(stage.residual), self.doubt(stage.residual)]
+            return {"residual": ([VARIABLE], residual), "place": ([VARIABLE], [stage.place])}
+        rounded = {u: abs(u)} if self.counts(u, ROUNDING) else {}
+        integrand = [
+            x for op in (stage.log, stage.factor) for x in (self.value(op), self.doubt(op, rounded))
+        ]
+        return {"integrand": ([VARIABLE], integrand), "cuts": ([], list(stage.cuts))}
+
+    def given(self, stage: Stage) -> list[str]:
+        """The scalars that the stage needs."""
+        if not isinstance(stage, Summation):
+            return arguments_of(op for _, roots in self.pieces(stage).values() for op in roots)
+        terms = stage.terms.values()
+        names = arguments_of([*terms, *map(self.doubt, terms), *stage.needs.values()])
+        return [name for name in names if name not in stage.elements]
+
+    def scale(self, output: Op) -> Op:
+        """The size against which an error is judged."""
+        return (
+            size(output) + doubt_of(output, self._companions("slack"), lambda op, kind: 0) + FLOOR
+        )
+
+    def _companions(self, word: str) -> dict[Op, Op]:
+        results = {name for stage in self.stages for name in stage.results}
+        return {argument(x): argument(f"{x} {word}") for x in results if f"{x} {word}" in results}
+
+
+def arguments_of(programs: Iterable[Op]) -> list[str]:
+    return sorted({op.data for op in walk(*programs) if op.name == "argument"} - {VARIABLE})
+
+
+def hoisted(programs: Sequence[Op], varying: Collection[str]) -> tuple[dict[str, Op], list[Op]]:
+    """What does not depend on the `varying` arguments, by new names, and the programs in those."""
+    inside = dict.fromkeys(op for program in programs for op in moving(program, varying))
+    fed = dict.fromkeys([*(arg for op in inside for arg in op.args), *programs])
+    fixed = {f"fixed {k}": op for k, op in enumerate(x for x in fed if x.args and x not in inside)}
+    changes = {op: argument(name) for name, op in fixed.items()}
+    return fixed, [replace(program, changes) for program in programs]

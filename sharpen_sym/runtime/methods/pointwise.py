@@ -1,0 +1,86 @@
+"""Run a costly formula, such as an integral, at each point of its arrays."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sharpen_sym.runtime.arrays import like, paired, prepared
+from sharpen_sym.runtime.driver import Need, outside, point_text
+from sharpen_sym.runtime.threads import spread
+
+Floats = NDArray[np.float64]
+_PIECE = 128  # points that are worth a thread
+
+
+class Pointwise:
+    """`formula` gives `width` floats, and `check` is as for `driver.Compiled`.
+
+    One loop serves every mix of arrays and scalars, since compiling it takes longer than copying.
+    """
+
+    def __init__(
+        self,
+        formula: Callable[..., Any],
+        check: Callable[..., Any],
+        names: Sequence[str],
+        needs: Sequence[Need],
+        *,
+        width: int,
+        version: str | None = None,
+    ) -> None:
+        self.formula, self.check, self.names, self.needs = formula, check, names, needs
+        self._width, self._version = width, version
+
+    def __call__(self, *args: Any) -> Any:
+        """The first of the results, where NaN means that it could not be made accurate."""
+        points = self.points(args := tuple(paired(self.names, args)))
+        values = self.checked(points)[:1]
+        if (gaps := unanswered(values, points)).any():
+            index = tuple(np.argwhere(gaps)[0].tolist())
+            raise ValueError(f"no accurate value was found at {self.text(points, index)}")
+        return like(values[0], args)
+
+    def points(self, args: Sequence[Any]) -> Floats:
+        """The arguments, broadcast and stacked."""
+        inputs, shape = prepared(self.names, args)
+        points = np.empty((len(inputs), *shape))
+        for k, values in enumerate(inputs):
+            points[k] = values
+        return points
+
+    def checked(self, points: Floats) -> Floats:
+        """The results, stacked. They are NaN where an argument is."""
+        table = self.table(points)
+        if table[-1].any():
+            index = tuple(np.argwhere(table[-1])[0].tolist())
+            need = self.needs[int(table[-1][index]) - 1]
+            point = {self.names[k]: float(points[k][index]) for k in need.positions}
+            raise outside(point, index, need.text)
+        return table[:-1]
+
+    def table(self, points: Floats) -> Floats:
+        """The results, and then the number of a need that fails."""
+        table = np.empty((self._width + 1, *points.shape[1:]))
+        results = table.reshape(len(table), -1)
+        flat = points.reshape(len(points), size := results.shape[1])
+        spread(lambda start, stop: self._loop(results, flat, start, stop), size, _PIECE)
+        return table
+
+    def text(self, points: Floats, index: tuple[int, ...]) -> str:
+        return point_text(dict(zip(self.names, points[:, *index].tolist(), strict=True)), index)
+
+    @cached_property
+    def _loop(self) -> Any:
+        from sharpen_sym.runtime import jit
+
+        version = self._version or jit.version_of(self.formula, self.check)
+        return jit.pointwise(self.formula, self.check, self._width, version)
+
+
+def unanswered(values: Floats, points: Floats) -> NDArray[np.bool_]:
+    """The points at which a result is NaN, though no argument is."""
+    gaps = np.isnan(values).any(axis=0)
+    return np.asarray(gaps & ~np.isnan(points).any(axis=0) if gaps.any() else gaps)

@@ -1,0 +1,117 @@
+"""Adaptive quadrature over the whole line, in logarithms.
+
+Export also prints these functions in other languages, so they keep to what
+`export.models.sources.translation` reads.
+"""
+
+from collections.abc import Callable
+from math import copysign, inf, nan
+from typing import Any
+
+from sharpen_sym.runtime.elementary import exp
+from sharpen_sym.runtime.methods import EPSILON
+from sharpen_sym.runtime.methods.lobatto import EVEN, NODES, ODD, PLACES, WEIGHTS
+from sharpen_sym.runtime.primitives import each, highest, larger, loose_sum, scratch, where
+
+MOST_PANELS = 400
+LOWEST = -1e300  # the logarithm of nothing
+
+
+def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: float) -> Any:
+    """`integrand(u, *given)` is exp(log) factor, and gives both, each followed by its doubt.
+
+    `cuts(*given)` mark where it may peak or bend, and rise to infinity. `aim` is the relative error
+    to reach.
+    """
+
+    def panel(start: float, end: float, *given: float) -> tuple[float, ...]:
+        """Lobatto's rule from start to end, or some way towards an infinite end."""
+        width = where(abs(end) < inf, end - start, copysign(8 + 3 * abs(start), end))
+        logs = scratch(NODES)
+        heights = scratch(NODES)
+        doubts = scratch(NODES)
+        for j in each(NODES):
+            log, log_doubt, factor, doubt = integrand(start + width * PLACES[j], *given)
+            known = abs(log) + abs(factor) < inf
+            logs[j] = where(known, log, LOWEST)
+            heights[j] = where(known, factor, 0.0)
+            doubts[j] = where(known, doubt + abs(factor) * (log_doubt + 2), 0.0)
+        top = LOWEST
+        for j in each(NODES):
+            top = larger(top, logs[j])
+        mass, size, noise, even, odd, gaps = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+        for j in each(NODES):
+            scale = exp(logs[j] - top)
+            heights[j] = heights[j] * scale
+            mass = loose_sum(mass, WEIGHTS[j] * heights[j])
+            size = loose_sum(size, WEIGHTS[j] * abs(heights[j]))
+            noise = loose_sum(noise, where(scale > 0, WEIGHTS[j] * doubts[j] * scale, 0.0))
+            even = loose_sum(even, EVEN[j] * heights[j])
+            odd = loose_sum(odd, ODD[j] * heights[j])
+            gaps = loose_sum(gaps, where(logs[j] > LOWEST, 0.0, PLACES[j] * (1 - PLACES[j])))
+        # The two highest terms of the polynomial through the nodes, beyond what noise explains.
+        error = abs(even) + abs(odd) - where(noise < 1e9 * size, 4 * noise * EPSILON, 0.0)
+        error = where(error > 0, error, 0.0) * abs(width)
+        # Where the integrand has no value between the ends, it must have faded already.
+        error = error + where(gaps > 0, 1000 * size * (1 + abs(width)), 0.0)
+        last = abs(heights[NODES - 1])
+        beyond = where(last > abs(heights[NODES - 2]), inf, 100 * last * abs(width))
+        error = error + where(abs(end) < inf, 0.0, beyond)
+        return top, mass * abs(width), size * abs(width), noise * abs(width), error, width
+
+    def integral(*given: float) -> tuple[float, ...]:
+        """The integral is exp(level) mass. The panel with the largest error is halved.
+
+        In logarithms even a far, narrow peak draws the panels towards it.
+        """
+        starts = scratch(MOST_PANELS)
+        ends = scratch(MOST_PANELS)
+        middles = scratch(MOST_PANELS)
+        masses = scratch(MOST_PANELS)
+        sizes = scratch(MOST_PANELS)
+        noises = scratch(MOST_PANELS)
+        errors = scratch(MOST_PANELS)
+        places = cuts(*given)
+        starts[0] = places[0]
+        ends[0] = -inf
+        count = len(places)
+        for j in range(count - 1):
+            starts[j + 1] = places[j]
+            ends[j + 1] = places[j + 1]
+        level, mass, size, noise, error, worst, done = LOWEST, 0.0, 0.0, 0.0, 0.0, 0, 0
+        stuck = False
+        while (done < count) | ((error > aim * size) & (not stuck)):
+            waiting = done < count
+            k = done if waiting else worst
+            starts[count] = middles[worst]
+            ends[count] = ends[worst]
+            ends[k] = where(waiting, ends[k], middles[worst])
+            top, mass, size, noise, error, width = panel(starts[k], ends[k], *given)
+            count = count if waiting else count + 1
+            done = done + 1 if waiting else done
+            shrink = exp(where(top > level, level - top, 0.0))
+            scale = exp(where(top > level, 0.0, top - level))
+            level = where(top > level, top, level)
+            for j in each(done):
+                masses[j] = masses[j] * shrink
+                sizes[j] = sizes[j] * shrink
+                noises[j] = where(shrink > 0, noises[j] * shrink, 0.0)
+                errors[j] = where(errors[j] < inf, errors[j] * shrink, inf)
+            middles[k] = starts[k] + width / 2
+            masses[k] = mass * scale
+            sizes[k] = size * scale
+            noises[k] = where(scale > 0, noise * scale, 0.0)
+            errors[k] = where(error < inf, error * scale, inf)
+            mass, size, noise, error = 0.0, 0.0, 0.0, 0.0
+            for j in each(done):
+                mass = mass + masses[j]
+                size = size + sizes[j]
+                noise = noise + noises[j]
+                error = error + errors[j]
+            worst = highest(errors, done)
+            finest = abs(middles[worst] - starts[worst]) <= EPSILON * abs(starts[worst])
+            stuck = finest | (count >= MOST_PANELS - 1)
+        doubt = where(size > 0, noise + error / EPSILON + 4 * size, nan)
+        return mass, doubt, size - abs(mass), level
+
+    return integral
