@@ -207,7 +207,10 @@ def render(
 @main.command(cls=_TakesFormula)
 @click.argument("source")
 @click.option(
-    "--to", "language", required=True, type=click.Choice(["python", "c", "r"], case_sensitive=False)
+    "--to",
+    "language",
+    required=True,
+    type=click.Choice(["python", "c", "r", "jax", "stan"], case_sensitive=False),
 )
 @OUTPUT
 @FORCE

@@ -7,7 +7,8 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.export.languages.statements import PYTHON, identifiers
+from sharpen_sym.export.languages.captions import identifiers
+from sharpen_sym.export.languages.dialects import PYTHON
 from sharpen_sym.model.certificate import Certificate
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import Refused

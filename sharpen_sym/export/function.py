@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export import progress
+from sharpen_sym.export import editions, progress
 from sharpen_sym.export.accuracy import hunt
 from sharpen_sym.export.accuracy.floats import Floats
 from sharpen_sym.export.accuracy.truth import Probe, Reference
 from sharpen_sym.export.languages import description, layouts, runners
+from sharpen_sym.export.languages.captions import identifiers
+from sharpen_sym.export.languages.dialects import LANGUAGES, PYTHON, Language, language_named
 from sharpen_sym.export.languages.layouts import Routine
-from sharpen_sym.export.languages.statements import LANGUAGES, PYTHON, Language, identifiers
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.graph import walk
 from sharpen_sym.export.program.instructions import CODES, cost
@@ -56,7 +57,8 @@ class NumericFunction:
         self.needs = [Need(text, found.space.bearing(op)) for text, op in found.space.needs.items()]
         self._check, self.shortcut = found.space.check, found.shortcut
         self._trial, self._plain_forms = found.trial, found.plain_forms
-        self._certificates: dict[str, Certificate] = {}
+        self._space = found.space
+        self._editions: dict[str, tuple[Routine, Certificate | None]] = {}
         self.not_run: dict[str, str] = {}  # for each language without a certificate, why
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
@@ -83,7 +85,7 @@ class NumericFunction:
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self) | {"_trial": replace(self._trial)}  # without its remembered values
-        return {key: value for key, value in state.items() if key != "_driver"}
+        return {key: value for key, value in state.items() if key not in ("_driver", "_drafts")}
 
     def __repr__(self) -> str:
         return f"<{self.name}({', '.join(self.arguments)}) = {as_text(self.formula)}>"
@@ -149,62 +151,65 @@ class NumericFunction:
         rng = np.random.default_rng(0)
         self._trial = hunt.climbed(self._trial, errors, reference, self.bound, rng)
 
-    @property
+    @cached_property
     def certificate(self) -> Certificate:
         """What calling this function gave."""
-        if "numba" not in self._certificates:
-            got = self._driver.unchecked(*self._trial.columns.values())
-            self._certificates["numba"] = self._certify(
-                "numba" if self.is_compiled else "python", got
-            )
-        return self._certificates["numba"]
+        got = self._driver.unchecked(*self._trial.columns.values())
+        return self._certify("numba" if self.is_compiled else "python", self._trial, got)
 
     def certificate_in(self, language: str) -> Certificate | None:
         """What running its source gave; None if this machine cannot run that language."""
-        target = _language(language)
-        source = layouts.file_source([(replace(self.routine, name=runners.ENTRY), [])], target)
-        if target.column not in self._certificates.keys() | self.not_run.keys():
-            got = np.full(len(self._trial), np.nan)
-            # Python source raises where the other languages give NaN.
-            sent = ~np.isnan(self._trial.values(self.routine.program)) | (target is not PYTHON)
+        return self._edition(language)[1]
+
+    def drafts(self, language: Language) -> list[Routine]:
+        """What the language may print, the most readable first."""
+        with _ARB:
+            return [replace(self.routine, program=op) for op in self._drafts.of(language)]
+
+    def _edition(self, language: str) -> tuple[Routine, Certificate | None]:
+        """The first program that is within the bound in that language, or else the closest."""
+        target = language_named(language)
+        if target.column not in self._editions:
+            routines, trial = self.drafts(target), self._drafts.trial
             try:
-                got[sent] = runners.run(source, target, self._points[sent])
+                chosen, trial, got = editions.measured(routines, target, trial, self.bound)
             except runners.NotRun as failure:
                 self.not_run[target.column] = str(failure)
+                self._editions[target.column] = routines[-1], None
             else:
-                self._certificates[target.column] = self._certify(target.column, got)
-        return self._certificates.get(target.column)
+                self._editions[target.column] = chosen, self._certify(target.column, trial, got)
+        return self._editions[target.column]
 
-    @property
-    def _points(self) -> Floats:
-        return np.array([*self._trial.columns.values()]).T.reshape(len(self._trial), -1)
-
-    def _certify(self, language: str, got: Floats) -> Certificate:
-        trial = self._trial
+    def _certify(self, language: str, trial: Probe, got: Floats) -> Certificate:
         with _ARB:
             naive = trial.errors(lower(forms.from_expression(self.formula, as_written=True), True))
-        points = (dict(zip(self.arguments, row, strict=True)) for row in self._points.tolist())
+        points = (dict(zip(self.arguments, row, strict=True)) for row in trial.points.tolist())
         samples = tuple(map(Sample, points, trial.errors_of(got).tolist(), naive.tolist()))
         return Certificate(
             self.formula, self.domain, language, self.bound, samples, trial.unsettled
         )
 
     def source(self, language: str = "python") -> str:
-        """A standalone file in "python", "c" or "r", with its own certificate in its header."""
+        """A standalone file in "python", "c", "r", "jax" or "stan", headed by its certificate."""
         return source_file([self], language)
 
     def header(self, language: str) -> list[str]:
         certificate = self.certificate_in(language)
         if certificate is None:
-            why = self.not_run[_language(language).column]
+            why = self.not_run[language_named(language).column]
             return [*description.subject(self.certificate), description.absence(why)]
         self.insist(certificate)
-        return [*description.subject(certificate), *description.measurement(certificate)]
+        return [*description.subject(certificate), *description.summary(certificate)]
+
+    @cached_property
+    def _drafts(self) -> editions.Drafts:
+        return editions.Drafts(self.formula, self._space, self.routine.program, self._trial)
 
     def insist(self, certificate: Certificate) -> None:
         """Under `strict`, refuse a certificate that misses the bound."""
         if self.strict and not certificate.passed:
-            code = {"c": "C ", "r": "R "}.get(certificate.language, "")
+            titles = {x.column: f"{x.title} " for x in LANGUAGES.values() if x is not PYTHON}
+            code = titles.get(certificate.language, "")
             raise BoundMissed(
                 f"the best {code}code for {self.name} misses the bound of {self.bound:g} units "
                 f"{description.region(certificate)}. Narrow the domain, or raise the bound"
@@ -243,14 +248,8 @@ def source_file(functions: Sequence[NumericFunction], language: str) -> str:
     """One standalone file that holds all of the functions."""
     if repeated := _repeated([function.name for function in functions]):
         raise InputError(f"two functions are named {repeated}")
-    routines = [(function.routine, function.header(language)) for function in functions]
-    return layouts.file_source(routines, _language(language))
-
-
-def _language(name: str) -> Language:
-    if name.lower() not in LANGUAGES:
-        raise InputError(f"cannot export to {name!r}: the languages are {', '.join(LANGUAGES)}")
-    return LANGUAGES[name.lower()]
+    routines = [(f._edition(language)[0], f.header(language)) for f in functions]
+    return layouts.file_source(routines, language_named(language))
 
 
 def _repeated(names: Sequence[str]) -> str:

@@ -19,8 +19,8 @@ import sympy as sp
 from sharpen_sym.export.building import build
 from sharpen_sym.export.function import NumericFunction
 from sharpen_sym.export.languages import description
+from sharpen_sym.export.languages.dialects import KERNEL, indented
 from sharpen_sym.export.languages.layouts import signature
-from sharpen_sym.export.languages.statements import KERNEL, indented
 from sharpen_sym.export.models import compiling
 from sharpen_sym.export.models.model_function import Model
 from sharpen_sym.model.domain import Domain

@@ -11,8 +11,8 @@ _PNG = b"\x89PNG"
 _COMMENTS = {
     **dict.fromkeys(["tex", "pdf"], b"%% %b\n"),
     **dict.fromkeys(["html", "md", "qmd"], b"<!-- %b -->\n"),
-    **dict.fromkeys(["python", "r"], b"# %b\n"),
-    "c": b"// %b\n",
+    **dict.fromkeys(["python", "r", "jax"], b"# %b\n"),
+    **dict.fromkeys(["c", "stan"], b"// %b\n"),
 }
 # How the output of version 0.1.0, which has no seal, begins.
 _UNSEALED = re.compile(

@@ -1,10 +1,10 @@
-"""Kernels that export also prints in Python, C and R, where the language lacks them.
+"""Kernels that export also prints in each language that lacks them.
 
 Export runs them on symbols to learn what they compute. So they have no branches or loops that
 depend on a value, and call only each other and the functions of the table.
 """
 
-from math import copysign, inf, nan, pi, tan
+from math import copysign, inf, nan, pi, sin, tan
 
 from sharpen_sym.runtime.coefficients import (
     DIGAMMA,
@@ -124,7 +124,7 @@ def log_rest(x: float) -> float:
 
 def binary_exponent(x: float) -> float:
     """About floor(log2|x|)."""
-    return floor(log(abs(x)) * LOG2_E)
+    return where(abs(x) <= 0, -inf, floor(log(abs(x)) * LOG2_E))
 
 
 def significand(x: float) -> float:
@@ -196,6 +196,24 @@ def large_gamma(x: float) -> float:
     """gamma(x) for x > 1, in halves that do not overflow."""
     root = power(x, x / 2 - 0.25) * exp(-x / 2)
     return where(x > 172, inf, root * exp(stirling_error(x)) * ROOT_TWO_PI * root)
+
+
+def any_gamma(x: float) -> float:
+    """gamma(x), where the language's own loses digits."""
+    large = large_gamma(where(x < 0, 1 - x, where(x < 1, x + 1, x)))
+    sine = sin(pi * (x - rint(x))) * (1 - 2 * abs(rint(x) - 2 * rint(rint(x) / 2)))
+    return where(x < 0, pi / sine / large, where(x < 1, large / x, large))
+
+
+def log_gamma(x: float) -> float:
+    """log|gamma(x)|, where the language's own loses digits."""
+    stirling = (x - 0.5) * (log(x) - 1) + (stirling_error(x) + 0.4189385332046727)
+    return where(x < 8, log(abs(any_gamma(x))), stirling)
+
+
+def inverse_tanh(x: float) -> float:
+    """atanh(x), where the language's own loses digits."""
+    return copysign(log1p(2 * abs(x) / (1 - abs(x))) / 2, x)
 
 
 def digamma_gap(x: float) -> float:

@@ -16,7 +16,7 @@ from sharpen_sym.export.accuracy import hunt
 from sharpen_sym.export.accuracy.space import Space
 from sharpen_sym.export.accuracy.truth import Reference
 from sharpen_sym.export.languages import runners
-from sharpen_sym.export.languages.statements import LANGUAGES
+from sharpen_sym.export.languages.dialects import LANGUAGES
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.graph import argument, where
 from sharpen_sym.export.program.lowering import lower

@@ -6,7 +6,7 @@ import sympy as sp
 
 from sharpen_sym import numeric
 from sharpen_sym.export.languages import runners
-from sharpen_sym.export.languages.statements import LANGUAGES
+from sharpen_sym.export.languages.dialects import LANGUAGES
 
 x, y, p = sp.symbols("x y p")
 Z = sp.sqrt(2) * sp.erfinv(1 - p)

@@ -10,7 +10,7 @@ from flint import arb, ctx
 from sharpen_sym.export.accuracy.space import Space
 from sharpen_sym.export.accuracy.truth import Reference
 from sharpen_sym.export.function import NumericFunction
-from sharpen_sym.export.languages.statements import LANGUAGES, Lacking
+from sharpen_sym.export.languages.dialects import Lacking
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.export.search.synthesis import Synthesis
@@ -85,7 +85,7 @@ def test_row(row):
     function = NumericFunction("f", expr, unsearched, bound=bound, strict=False)
     got = np.array(list(map(function, *probe.columns.values())))  # scalars compile soonest
     assert probe.errors_of(got).max() <= bound
-    for language in LANGUAGES:
+    for language in LACKS:
         try:
             certificate = function.certificate_in(language)
         except Lacking:

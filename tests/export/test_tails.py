@@ -10,7 +10,7 @@ from sharpen_sym.api import read_domain, read_formula
 from sharpen_sym.export.accuracy.space import Space
 from sharpen_sym.export.accuracy.truth import Reference
 from sharpen_sym.export.languages import runners
-from sharpen_sym.export.languages.statements import C
+from sharpen_sym.export.languages.dialects import C
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.model.functions.incomplete_beta import lower_beta

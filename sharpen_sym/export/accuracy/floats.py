@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from sharpen_sym.export.languages import statements
+from sharpen_sym.export.languages.dialects import PYTHON, indented
 from sharpen_sym.export.program.graph import Op, argument, walk
 from sharpen_sym.export.program.instructions import cost
 
@@ -24,9 +25,9 @@ _MOST_WORK = 50_000_000  # additions
 def _function(name: str, arity: int) -> Callable[..., Any]:
     names = {f"x{i}": f"x{i}" for i in range(arity)}
     op = Op(name, tuple(map(argument, names)))
-    lines, (value,) = statements.statements([op], names, statements.PYTHON)
-    body = statements.indented([*lines, f"return {value}"], statements.PYTHON)
-    helpers = statements.helpers([op], statements.PYTHON).values()
+    lines, (value,) = statements.statements([op], names, PYTHON)
+    body = indented([*lines, f"return {value}"], PYTHON)
+    helpers = statements.helpers([op], PYTHON).values()
     scope: dict[str, Any] = {"np": np, "special": special}
     exec("\n".join([*helpers, f"def run({', '.join(names)}):", body]), scope)
     return scope["run"]  # type: ignore[no-any-return]

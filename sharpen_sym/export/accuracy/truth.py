@@ -27,6 +27,7 @@ from sharpen_sym.export.accuracy.space import LARGEST, Edge, Space
 from sharpen_sym.export.program.exact import ENOUGH_BITS, PRECISIONS, Exact, split, to_float
 from sharpen_sym.export.program.graph import Op
 from sharpen_sym.precise.values import NoValue, Undefined, Unsettled, Unsupported, ball
+from sharpen_sym.runtime.elementary import SMALLEST_NORMAL
 
 SMALLEST_UNIT = 2.0**-1052
 _EXACT = 2**36  # a float with no more digits than this was not rounded
@@ -62,6 +63,18 @@ class Probe:
     @cached_property
     def values(self) -> Values:
         return Values(self.columns, len(self))
+
+    @property
+    def points(self) -> Floats:
+        """A row for each."""
+        return np.array([*self.columns.values()]).T.reshape(len(self), -1)
+
+    def without_subnormals(self) -> "Probe":
+        """For a machine that takes them for 0: none as an argument, and no smaller unit."""
+        sizes = abs(self.points)
+        kept = self[~((sizes > 0) & (sizes < SMALLEST_NORMAL)).any(axis=1)]
+        truth = np.column_stack([kept.truth[:, :2], kept.truth[:, 2].clip(SMALLEST_NORMAL)])
+        return Probe(kept.columns, truth, [], self.unsettled)
 
     @property
     def has_value(self) -> Mask:

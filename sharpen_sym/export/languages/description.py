@@ -11,6 +11,14 @@ _UNIT = (
     "This is a measurement, not a proof."
 )
 
+_SCOPES = {
+    "jax": [
+        "That is of values under jit on a CPU, where XLA takes numbers below 2.2e-308 for 0: no "
+        "such argument was tried, and no unit is smaller. Gradients are not certified."
+    ],
+    "stan": ["That is of values. Gradients are not certified."],
+}
+
 
 _MODEL_UNIT = (
     "A unit is 2.2e-16 of the value, or of the terms' sizes where a sum or integral cancels. "
@@ -47,6 +55,21 @@ def measurement(certificate: Certificate) -> list[str]:
     if certificate.unsettled:
         lines.append(f"The true value was out of reach at {certificate.unsettled} more points.")
     return [*lines, _UNIT]
+
+
+def summary(certificate: Certificate) -> list[str]:
+    """The measurement in brief, for the header of source."""
+    verdict = "within" if certificate.passed else "which MISSES"
+    points = f"{len(certificate.samples)} fresh points"
+    if certificate.unsettled:
+        points += f" ({certificate.unsettled} more had no true value in reach)"
+    return [
+        f"Worst error on {points}: "
+        f"{certificate.worst.error:.2g} units, {verdict} the bound of {certificate.bound:g} "
+        f"(as written: {certificate.naive_error:.2g}). A unit is an ulp of the value plus the "
+        "effect of an ulp in each argument. Measured, not a proof.",
+        *_SCOPES.get(certificate.language, []),
+    ]
 
 
 def absence(reason: str) -> str:

@@ -1,73 +1,70 @@
-"""Whole functions and files in Python, C and R, and the functions that the runtime compiles."""
+"""Whole functions and files in each language, and the functions that the runtime compiles."""
 
+import re
+import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from sharpen_sym.export.languages import description, reserved
-from sharpen_sym.export.languages.statements import (
+from sharpen_sym.export.languages.captions import identifiers
+from sharpen_sym.export.languages.dialects import (
+    JAX,
     KERNEL,
     PYTHON,
+    STAN,
     C,
     Language,
     R,
-    helpers,
-    identifiers,
+    fill,
     indented,
-    statements,
 )
+from sharpen_sym.export.languages.statements import Listing, helpers, statements, tested_as_finite
 from sharpen_sym.export.program.graph import Op
 
 _C_POLYNOMIAL = """\
 // The lowest power comes first.
-static double ss_polynomial(double x, int count, const double *coefficients)
-{
-    double total = coefficients[--count];
-    while (count > 0) total = total * x + coefficients[--count];
-    return total;
+static double ss_polynomial(double x, int count, const double *terms) {
+    return count == 1 ? terms[0] : terms[0] + x * ss_polynomial(x, count - 1, terms + 1);
+}"""
+_STAN_POLYNOMIAL = """\
+// The lowest power comes first.
+real ss_polynomial(real x, array[] real terms) {
+  real total = 0;
+  for (term in reverse(terms)) total = total * x + term;
+  return total;
 }"""
 _R_POLYNOMIAL = """\
 # The lowest power comes first.
-.polynomial <- function(x, coefficients) {
-  Reduce(function(total, coefficient) total * x + coefficient, rev(coefficients))
-}"""
+.polynomial <- function(x, terms) Reduce(function(total, term) total * x + term, rev(terms))"""
 _R_WHERE = """\
-# A comparison with NaN is false.
-.where <- function(test, yes, no) {
-  ifelse(rep_len(test & !is.na(test), max(lengths(list(test, yes, no)))), yes, no)
-}"""
-_R_ARGUMENTS = """\
-# The length of the result. Only an argument of length 1 is recycled.
-.size <- function(...) {
-  stopifnot(vapply(list(...), function(x) is.numeric(x) || is.logical(x), NA))
-  sizes <- unique(lengths(list(...)))
-  if (sum(sizes != 1) > 1) stop("arguments must have equal lengths, or length 1", call. = FALSE)
-  c(sizes[sizes != 1], 1)[1]
+# As ifelse, but a comparison with NaN is false, and the test is recycled too.
+.where <- function(test, a, b) ifelse(rep_len(test %in% TRUE, length(test + a + b)), a, b)\
+"""
+# What a file needs if its code holds these words.
+_IMPORTS = {
+    PYTHON: {"": "import numpy as np", "special.": "from scipy import special"},
+    JAX: {
+        "": "import jax\nimport jax.numpy as jnp",
+        "rounded(": "from jax.lax import optimization_barrier as rounded  # or XLA would regroup",
+    },
+    C: {"": "#include <math.h>"},
 }
-
-# The result with NA where an argument has it, and with the arguments' names and dimensions.
-.like <- function(value, ...) {
-  for (x in list(...)) value[rep_len(is.na(x) & !is.nan(x), length(value))] <- NA
-  whole <- Filter(function(x) length(x) == length(value), list(...))
-  for (key in c("dim", "dimnames", "names")) {
-    given <- Filter(Negate(is.null), lapply(whole, attr, key, exact = TRUE))
-    if (key == "dim" && length(unique(given)) > 1) stop("non-conformable arrays", call. = FALSE)
-    if (length(given) && (key != "names" || is.null(dim(value)))) attr(value, key) <- given[[1]]
-  }
-  value
-}"""
-_NO_VALUE = """\
-if np.any(known & np.isnan(value)):
-    raise ValueError("the formula has no value at one of these points")"""
+_SUPPORT = {
+    C: {"ss_polynomial(": _C_POLYNOMIAL},
+    STAN: {"ss_polynomial(": _STAN_POLYNOMIAL},
+    R: {".polynomial(": _R_POLYNOMIAL, ".where(": _R_WHERE},
+}
 _OPENINGS = {
-    PYTHON: ["Needs only NumPy and SciPy. Outside its domain, a function raises ValueError."],
-    C: [
-        "C99 with libm. Outside its domain, a function returns NaN.",
-        "The order of operations matters: compile with -std=c99 or -ffp-contract=off, "
-        "and never with -ffast-math.",
-    ],
-    R: ["Base R, vectorised. Outside its domain, a function returns NaN. NA stays NA."],
+    PYTHON: "Raises ValueError outside the domain.",
+    C: "NaN outside the domain. Use -std=c99 or -ffp-contract=off, never -ffast-math.",
+    R: "Base R, vectorised. NaN outside the domain; NA stays NA.",
+    JAX: "NaN outside the domain. Needs 64-bit floats: enable x64.",
+    STAN: "Rejects outside the domain.",
 }
+NEEDS_X64 = """\
+if not jax.config.jax_enable_x64:
+    raise RuntimeError('this needs 64-bit floats: jax.config.update("jax_enable_x64", True)')"""
 
 
 @dataclass(frozen=True)
@@ -79,11 +76,27 @@ class Routine:
     program: Op
     needs: Mapping[str, Op]
 
+    @property
+    def limits(self) -> dict[str, Op]:
+        """The needs, but for those that an argument be finite."""
+        return {
+            text: test
+            for text, test in self.needs.items()
+            if not ((subject := tested_as_finite(test)) and subject.name == "argument")
+        }
+
+    @property
+    def demand(self) -> str:
+        needs = ", ".join([*self.limits, "finite arguments"]).replace(" to be an ", " ")
+        return " ".join(description.wrapped([f"needs {needs}"], 10_000))
+
 
 def function_names(names: Iterable[str], language: Language) -> dict[str, str]:
-    return identifiers(
-        names, language.reserved | (reserved.in_use_in_r() if language is R else frozenset())
-    )
+    names = list(names)
+    taken = language.reserved | reserved.in_use(language.column)
+    if language is STAN:
+        taken |= {n for n in identifiers(names, ()).values() if n.endswith(reserved.STAN_ENDINGS)}
+    return identifiers(names, taken)
 
 
 def file_source(
@@ -91,84 +104,134 @@ def file_source(
 ) -> str:
     """One file. Each routine comes with the paragraphs of its header.
 
-    Unless `raising`, Python gives NaN at a point with no value, as the other languages do.
+    Unless `raising`, Python checks nothing, and gives NaN at a point with no value.
     """
-    roots = [op for routine, _ in routines for op in (routine.program, *routine.needs.values())]
     names = function_names((routine.name for routine, _ in routines), language)
-    write: dict[Language, Callable[[Routine, str], str]] = {
+    write: dict[Language, Callable[[Routine, str, Listing, list[str]], str]] = {
         PYTHON: partial(_python, raising=raising),
+        JAX: _jax,
         C: _c,
+        STAN: _stan,
         R: _r,
     }
-    headers = [_comment(header, language) for _, header in routines]
-    functions = [write[language](routine, names[routine.name]) for routine, _ in routines]
+    functions = []
+    for routine, header in routines:
+        # In Stan, a variable cannot have the name of one of the file's functions.
+        taken = set(names.values()) if language is STAN else set()
+        args = identifiers(routine.arguments, language.reserved | taken)
+        listing = Listing(args, language)
+        for name in taken:
+            listing.fresh(name)
+        text = write[language](routine, names[routine.name], listing, [*args.values()])
+        functions.append((text, header))
+    roots = [op for routine, _ in routines for op in (routine.program, *routine.needs.values())]
+    return assembled(functions, roots, language)
+
+
+def assembled(
+    functions: Sequence[tuple[str, list[str]]], roots: Sequence[Op], language: Language
+) -> str:
+    """A file of finished functions, each with its header, and of all that `roots` need."""
+    opening = ["Generated by sharpen-sym.", _OPENINGS[language]]
+    if len(functions) == 1:  # its certificate goes to the top, ahead of the helpers
+        opening, functions = opening + functions[0][1], [(functions[0][0], [])]
+    own = [f"{comment(header, language)}\n{text}".lstrip("\n") for text, header in functions]
     support = list(helpers(roots, language).values())
-    code = "".join(functions + support)
-    if language is C:
-        # Declarations bring the certificates to the top, ahead of the helpers.
-        declared = [f"{h}\n{f.splitlines()[0]};" for h, f in zip(headers, functions, strict=True)]
-        support = [_C_POLYNOMIAL] * ("ss_polynomial(" in code) + support
-        parts = ["#include <math.h>", *declared, *support, *functions]
-    else:
-        parts = [f"{h}\n{f}" for h, f in zip(headers, functions, strict=True)] + support
-    if language is PYTHON:
-        parts.insert(0, "import numpy as np" + "\nfrom scipy import special" * ("special." in code))
-    if language is R:
-        parts += [_R_ARGUMENTS, _R_WHERE] + [_R_POLYNOMIAL] * (".polynomial(" in code)
-    opening = _comment(["Generated by sharpen-sym.", *_OPENINGS[language]], language)
-    return f"{opening}\n\n" + ("\n\n\n" if language is PYTHON else "\n\n").join(parts) + "\n"
+    code = "".join([text for text, _ in functions] + support)
+    imports, extras = (
+        [text for word, text in table.get(language, {}).items() if word in code]
+        for table in (_IMPORTS, _SUPPORT)
+    )
+    parts = own + support + extras if language.on_vectors else extras + support + own
+    gap = "\n\n\n" if language in (PYTHON, JAX) else "\n\n"
+    body = gap.join(["\n".join(imports)] * bool(imports) + parts)
+    if language is STAN:
+        body = f"functions {{\n{indented([body], STAN)}\n}}"
+    return f"{comment(opening, language)}\n{body}\n"
 
 
-def _comment(paragraphs: Iterable[str], language: Language) -> str:
-    lines = description.wrapped(paragraphs, 96)
+def comment(paragraphs: Iterable[str], language: Language) -> str:
+    lines = description.wrapped(paragraphs, 97)
     return "\n".join(f"{language.comment} {line}".rstrip() for line in lines)
 
 
-def _python(routine: Routine, name: str, raising: bool) -> str:
-    names = identifiers(routine.arguments, PYTHON.reserved | {"known", "value"})
-    args = ", ".join(names.values())
-    setup, tests = statements(list(routine.needs.values()), names, PYTHON)
-    lines, (value,) = statements([routine.program], names, PYTHON)
-    checks = [
-        f"if np.any(known & ~({test})):\n"
-        f"    raise ValueError({'outside the domain, which needs ' + text!r})"
-        for text, test in zip(routine.needs, tests, strict=True)
+def _folded(line: str, language: Language) -> str:
+    """A long condition in brackets, broken after its connectives."""
+    pieces = re.sub(r"(?<![&|]) ", "\0", line)
+    lines = textwrap.wrap(pieces, 96, break_long_words=False, break_on_hyphens=False)
+    return f"\n{language.indent * 2}".join(lines).replace("\0", " ")
+
+
+def _tests(needs: Iterable[Op], listing: Listing, language: Language) -> list[str]:
+    """The needs, as operands of `and`."""
+    needs = list(needs)
+    loose = ("either",) if language not in (PYTHON, JAX) else {need.name for need in needs}
+    return [
+        f"({text})" if need.name in loose and not tested_as_finite(need) else text
+        for need, text in zip(needs, listing.expressions(*needs), strict=True)
     ]
-    missing = " | ".join(f"np.isnan({x})" for x in names.values()) or "np.False_"
-    body = [
-        *(f"{x} = np.asarray({x}, dtype=float)" for x in names.values()),
-        f"known = ~({missing})",
-        'with np.errstate(all="ignore"):',
-        indented([*setup, *checks, *lines, f"value = {value}"], PYTHON),
-        *[_NO_VALUE] * raising,
-        "return np.where(known, value, np.nan)[()]",
-    ]
-    return f"def {name}({args}):\n{indented(body, PYTHON)}"
 
 
-def _c(routine: Routine, name: str) -> str:
-    names = identifiers(routine.arguments, C.reserved)
-    lines, (*tests, value) = statements([*routine.needs.values(), routine.program], names, C)
-    body = [*lines, *(f"if (!({test})) return NAN;" for test in tests), f"return {value};"]
-    parameters = ", ".join(f"double {x}" for x in names.values()) or "void"
-    return f"double {name}({parameters})\n{{\n{indented(body, C)}\n}}"
+def _python(routine: Routine, name: str, listing: Listing, args: list[str], raising: bool) -> str:
+    listed, point = ", ".join(args), listing.fresh("point")
+    unpacked = f"{listed}{',' * (len(args) == 1)} = " * bool(args)
+    listing.add(f"{unpacked}{point} = np.array(np.broadcast_arrays({listed}), dtype=float)")
+    missing = listing.let("missing", f"np.isnan({point}).any(axis=0)")
+    value = listing.let("value", *listing.expressions(routine.program))
+    if raising:
+        tests = _tests(routine.limits.values(), listing, PYTHON)
+        tests += [f"np.isfinite({point}).all(axis=0)", f"~np.isnan({value})"]
+        listing.add(_folded(f"if not np.all({missing} | {' & '.join(tests)}):", PYTHON))
+        listing.add(f'    raise ValueError("no value here: it {routine.demand}")')
+    body = [*listing.lines, f"return np.where({missing}, np.nan, {value})[()]"]
+    return f'@np.errstate(all="ignore")\ndef {name}({", ".join(args)}):\n{indented(body, PYTHON)}'
 
 
-def _r(routine: Routine, name: str) -> str:
-    names = identifiers(routine.arguments, R.reserved)
-    args = ", ".join(names.values())
-    lines, (*tests, value) = statements([*routine.needs.values(), routine.program], names, R)
-    inside = " &\n  ".join(f"({test})" for test in tests) or "TRUE"
-    body = [
-        f".given <- list({args})",
-        ".n <- do.call(.size, .given)",
-        *(f"{x} <- rep_len(as.double({x}), .n)" for x in names.values()),
-        *lines,
-        f".inside <- {inside}",
-        f".value <- rep_len(as.double(.where(.inside, {value}, NaN)), .n)",
-        "do.call(.like, c(list(.value), .given))",
-    ]
-    return f"{name} <- function({args}) suppressWarnings({{\n{indented(body, R)}\n}})"
+def _jax(routine: Routine, name: str, listing: Listing, args: list[str]) -> str:
+    listed = ", ".join(args)
+    listing.add(NEEDS_X64)
+    if len(args) > 1:
+        listing.add(f"{listed} = (jnp.asarray(given, float) for given in ({listed}))")
+    elif args:
+        listing.add(f"{listed} = jnp.asarray({listed}, float)")
+    value = listing.let("value", *listing.expressions(routine.program))
+    inside = " & ".join(_tests(routine.needs.values(), listing, JAX)) or "True"
+    listing.add(_folded(f"return jnp.where({inside}, {value}, jnp.nan)", JAX))
+    return f"def {name}({listed}):\n{indented(listing.lines, JAX)}"
+
+
+def _c(routine: Routine, name: str, listing: Listing, args: list[str]) -> str:
+    if tests := _tests(routine.needs.values(), listing, C):
+        listing.add(_folded(f"if (!({' && '.join(tests)})) return NAN;", C))
+    listing.add(fill(C.result, *listing.expressions(routine.program)))
+    parameters = ", ".join(f"double {x}" for x in args) or "void"
+    return f"double {name}({parameters}) {{\n{indented(listing.lines, C)}\n}}"
+
+
+def _stan(routine: Routine, name: str, listing: Listing, args: list[str]) -> str:
+    # Zero times an infinity is NaN.
+    finite = [f"!is_nan({' * '.join(['0', *args])})"] * bool(args)
+    if tests := [*_tests(routine.limits.values(), listing, STAN), *finite]:
+        listing.add(_folded(f"if (!({' && '.join(tests)}))", STAN))
+        listing.add(f'  reject("{name} {routine.demand}, but got ", [{", ".join(args)}]);')
+    listing.add(fill(STAN.result, *listing.expressions(routine.program)))
+    parameters = ", ".join(f"real {x}" for x in args)
+    return f"real {name}({parameters}) {{\n{indented(listing.lines, STAN)}\n}}"
+
+
+def _r(routine: Routine, name: str, listing: Listing, args: list[str]) -> str:
+    listed = ", ".join(args)
+    blank = listing.let("blank", " * ".join(["0", *args]), "keeps names, dimensions and NA")
+    if len(args) > 1:
+        check = f"all(lengths(list({listed})) %in% c(1, length({blank})))"
+        listing.add(f'stopifnot("lengths must be equal, or 1" = {check})')
+    if args:
+        listing.add("; ".join(f"{x} <- as.double({x})" for x in args))
+    value = listing.let("value", *listing.expressions(routine.program))
+    if tests := _tests(routine.limits.values(), listing, R):
+        value = f".where({' & '.join(tests)}, {value}, NaN)"
+    listing.add(_folded(f"{blank} + ifelse(is.na({blank}), 0, {value})", R))
+    return f"{name} <- function({listed}) suppressWarnings({{\n{indented(listing.lines, R)}\n}})"
 
 
 def kernel_source(name: str, arguments: Sequence[str], program: Op) -> str:

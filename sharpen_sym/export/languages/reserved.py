@@ -4,6 +4,7 @@ import keyword
 from pathlib import Path
 
 PYTHON = frozenset([*keyword.kwlist, "abs", "float", "np", "special", "fn", "ValueError"])
+JAX = PYTHON | {"jax", "jnp", "int", "rounded", "given", "RuntimeError"}
 
 _C_WORDS = """
     alignas alignof asm auto bool break case char const constexpr continue default do double else
@@ -33,7 +34,23 @@ R = frozenset(
     """.split()  # noqa: SIM905
 )
 
+# Stan keeps them apart too, and spells out the namespace of its own functions in C++.
+STAN = frozenset(
+    """
+    array auto break cholesky_factor_corr cholesky_factor_cov complex complex_matrix
+    complex_row_vector complex_vector continue corr_matrix cov_matrix data else export extern false
+    fatal_error for functions generated if in int jacobian lower matrix model multiplier offset
+    ordered parameters positive_ordered print profile quantities real reject repeat return
+    row_vector simplex static struct sum_to_zero_matrix sum_to_zero_vector target then transformed
+    true tuple typedef unit_vector until upper var vector void while column_stochastic_matrix
+    row_stochastic_matrix
+    """.split()  # noqa: SIM905
+)
+# Endings with which a function of Stan must take an integer, or may be called only in some blocks.
+STAN_ENDINGS = ("_lpmf", "_lupmf", "_lupdf", "_rng", "_lp", "_jacobian")
 
-def in_use_in_r() -> frozenset[str]:
-    """What R's default packages define. A function of such a name would mask it, as with t()."""
-    return frozenset(Path(__file__).with_name("names_in_r.txt").read_text("ascii").split())
+
+def in_use(language: str) -> frozenset[str]:
+    """The language's own functions. One of ours would mask them, as with t() in R, or clash."""
+    listed = Path(__file__).with_name(f"names_in_{language}.txt")
+    return frozenset(listed.read_text("ascii").split() if listed.exists() else ())

@@ -1,208 +1,228 @@
-"""Print programs as statements of the four languages: kernel (for Numba), Python, C and R."""
+"""Print programs as statements of a language, with names for their steps."""
 
 import math
 import re
 import textwrap
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from functools import reduce
 from itertools import count
 
-from sharpen_sym.export.languages import reserved
+from sharpen_sym.export.languages import captions, xla
+from sharpen_sym.export.languages.dialects import (
+    JAX,
+    KERNEL,
+    STAN,
+    Language,
+    fill,
+    indented,
+    literal,
+    template_of,
+)
+from sharpen_sym.export.languages.tracing import Traced, traced
+from sharpen_sym.export.program.branches import Shelter
 from sharpen_sym.export.program.graph import Op, walk
-from sharpen_sym.export.program.instructions import CODES, CONDITIONS, INFIX, code_of, traced
-from sharpen_sym.model.errors import InputError
+from sharpen_sym.export.program.instructions import CODES, CONDITIONS, INFIX, code_of
 from sharpen_sym.model.functions.code import OWN
 
-_TIGHTEST, _SIGNED = 9, 5
-_LONGEST = 56  # a longer part gets a line of its own
-_LINE = 84
+Text = tuple[str, int]  # an expression, and how tightly it binds
+
+_TIGHTEST, _RAISED, _SIGNED, _CHOICE = 9, 6, 5, -1
+_WIDTH = 96  # of a statement
+_LINE = 84  # of an expression
+_MOST_NESTED = 7  # coefficients that are written out by Horner's rule
 
 
-class Lacking(InputError):
-    """A language has no code for a function."""
+class Listing:
+    """The statements of one body. `names` renames the arguments."""
+
+    def __init__(
+        self, names: Mapping[str, str], language: Language, author: Traced | None = None
+    ) -> None:
+        self.lines: list[str] = []
+        self._names, self._language = names, language
+        self._hints, self._remarks = (author.names, author.remarks) if author else ({}, {})
+        self._taken = {*names.values(), *language.reserved}
+        self._texts: dict[Op, Text] = {}
+        self._named: dict[Op, str] = {}
+        self._plain: dict[Op, Op] = {}  # each step as it was before it got shelter
+        self._shelter = Shelter(tests_apart=language.on_vectors)
+
+    def fresh(self, wanted: str) -> str:
+        """A name that nothing in this body has."""
+        numbered = (f"{wanted}_{i}" if i > 1 else wanted for i in count(1))
+        self._taken.add(name := next(name for name in numbered if name not in self._taken))
+        return name
+
+    def let(self, wanted: str, text: str, remark: str = "", *, flag: bool = False) -> str:
+        """Add an assignment, and give its name."""
+        language, name = self._language, self.fresh(wanted)
+        self.add(fill(language.flag if flag else language.assignment, name, text), remark)
+        return name
+
+    def add(self, line: str, remark: str = "") -> None:
+        note = f"{self._language.comment} {remark}"
+        if remark and len(line) + len(note) + 2 > _WIDTH:
+            self.lines.append(note)
+        elif remark:
+            line += f"  {note}"
+        self.lines.append(line)
+
+    def expressions(self, *roots: Op) -> list[str]:
+        """Add the assignments that the roots need, and give an expression for each."""
+        language = self._language
+        if language.differentiates:
+            roots = tuple(self._shelter(roots))
+        ops = list(walk(*roots, known=self._named))
+        uses = Counter(self._shown(op) for op in roots)
+        uses.update(self._shown(arg) for op in ops if self._shown(op) is op for arg in op.args)
+        for op in ops:
+            args = tuple(self._plain[arg] for arg in op.args)
+            self._plain[op] = args[1] if op.name == "within" else Op(op.name, args, op.data)
+            if op.name == "argument":
+                self._named[op] = self._names[op.data]
+                self._texts[op] = self._named[op], _TIGHTEST
+            elif self._shown(op) is op:
+                self._print(op)
+                apart = "\n" in self._texts[op][0] or (op not in roots and self._remark(op))
+                if op.args and (uses[op] > 1 or apart) and not self._is_trivial(op):
+                    self._assign(op)
+        self.lines += [
+            f"{language.comment} {self._remark(op)}"
+            for op in roots
+            if op not in self._named and self._remark(op)
+        ]
+        return [self._text(root)[0] for root in roots]
+
+    def _shown(self, op: Op) -> Op:
+        return captions.bare(op) if self._language is STAN else op
+
+    def _text(self, op: Op) -> Text:
+        return self._texts[self._shown(op)]
+
+    def _is_trivial(self, op: Op) -> bool:
+        """Whether it is as quick to read as a name would be."""
+        arithmetic = op.name in INFIX or op.name in ("negative", "not")
+        simple = op.name == "not" or len(self._texts[op][0].replace(".0", "")) <= 7
+        return self._language is not KERNEL and arithmetic and simple
+
+    def _remark(self, op: Op) -> str:
+        if self._plain[op] in self._remarks and op.name != "within":
+            return self._remarks[self._plain[op]]
+        if op.name != "where" or self._language is KERNEL or self._hints:
+            return ""
+        return captions.remark_on(op, lambda step: self._text(step)[0].removesuffix(".0"))
+
+    def _assign(self, op: Op) -> None:
+        if (op := self._shown(op)) in self._named or not op.args:
+            return
+        text, binding = self._texts[op]
+        if self._language is STAN and (guard := self._shelter.guard(op)):
+            text = f"{self._text(guard)[0]} ? {f'({text})' if binding < 0 else text} : 0"
+        hint = self._hints.get(self._plain[op]) if op.name != "within" else None
+        wanted = hint or captions.name_for(op, self._named)
+        self._named[op] = self.let(wanted, text, self._remark(op), flag=op.name in CONDITIONS)
+        self._texts[op] = self._named[op], _TIGHTEST
+
+    def _template(self, op: Op) -> str:
+        mended = self._language is JAX and op.name == "log1p"
+        if mended and not xla.is_never_negative(op.args[0]):
+            return xla.LOG1P
+        return template_of(op.name, self._language)
+
+    def _print(self, op: Op) -> None:
+        """Give names to operands that would be repeated, or would make the line too long."""
+        template = self._template(op) if op.name in CODES else ""
+        for place, arg in enumerate(op.args, 1):
+            if template.count(f"#{place}") > 1 or op.name == "polynomial":
+                self._assign(arg)
+        longest = sorted(op.args, key=lambda arg: -len(self._text(arg)[0]))
+        most = _LINE - 10 * (self._language is KERNEL)
+        while len((text := self._expression(op))[0]) > most and longest:
+            self._assign(longest.pop(0))
+        self._texts[op] = text
+
+    def _expression(self, op: Op) -> Text:
+        language, args = self._language, [self._text(arg) for arg in op.args]
+        if language is JAX:
+            args = [
+                (f"rounded({text[0]})", _TIGHTEST) if xla.merges(op, place) else text
+                for place, text in enumerate(args)
+            ]
+
+        def operand(index: int, binding: int) -> str:
+            text, own = args[index]
+            return text if own >= binding else f"({text})"
+
+        if op.name == "number":
+            return literal(op.data[0], language), _SIGNED if op.data[0] < 0 else _TIGHTEST
+        if op.name == "negative":
+            product = op.args[0].name in ("multiply", "divide") and args[0][0][0] != "-"
+            binding = min(args[0][1], _SIGNED) if product else _SIGNED
+            return "-" + (args[0][0] if product else operand(0, _RAISED)), binding
+        if language.finite and (subject := tested_as_finite(op)):
+            return fill(language.finite, self._text(subject)[0]), _TIGHTEST
+        if op.name in INFIX:
+            sign, binding = INFIX[op.name]
+            if op.name in ("both", "either"):
+                # Python's & binds more tightly than a comparison.
+                loose = op.name == "both" and language.assignment != "#1 = #2"
+                sides = (
+                    operand(i, 0 if arg.name == op.name or (loose and args[i][1] != 1) else _SIGNED)
+                    if args[i][1] != _CHOICE
+                    else operand(i, 0)
+                    for i, arg in enumerate(op.args)
+                )
+                return f" {sign * (1 if language.on_vectors else 2)} ".join(sides), binding
+            if op.name in CONDITIONS and op.args[0].name == "number":
+                return f"{operand(1, 1)} {sign.replace('<', '>')} {operand(0, 1)}", binding
+            return f"{operand(0, binding)} {sign} {operand(1, binding + 1)}", binding
+        if op.name == "polynomial":
+            return _polynomial(args[0][0], op.data, language)
+        template = self._template(op)
+        if "#" not in template:
+            return f"{template}({', '.join(text for text, _ in args)})", _TIGHTEST
+        if op.name == "where":
+            return fill(template, operand(0, 0), operand(1, 0), args[2][0]), _CHOICE
+        if not template.endswith((")", "]")):  # an operator, such as ^
+            return fill(template, *(operand(i, _TIGHTEST) for i in range(len(args)))), _RAISED
+        alone = [len(re.findall(rf"[(,] ?#{i + 1}[,)]", template)) for i in range(len(args))]
+        bindings = (
+            _CHOICE if n == template.count(f"#{i + 1}") else _RAISED for i, n in enumerate(alone)
+        )
+        return fill(template, *map(operand, count(), bindings)), _TIGHTEST
 
 
-@dataclass(frozen=True)
-class Language:
-    """The defaults are Python's. In a template, `#1`, `#2` and `#3` are what its comment lists."""
-
-    column: str  # of `Code`
-    title: str
-    infinity: str
-    nan: str
-    polynomial: str  # point, coefficients, their number
-    own: str  # before the name of a portable kernel
-    assignment: str = "#1 = #2"  # name, value
-    helper: str = "def #1(#2):\n#3"  # name, parameters, body
-    parameter: str = "#1"
-    result: str = "return #1"
-    comment: str = "#"
-    indent: str = "    "
-    reserved: frozenset[str] = reserved.PYTHON
+def tested_as_finite(test: Op) -> Op | None:
+    """The x of a test |x| < infinity."""
+    match test.name, test.args:
+        case "less", (size, limit) if size.name == "abs" and limit.data == (math.inf, 0):
+            return size.args[0]
+    return None
 
 
-KERNEL = Language(
-    "kernel",
-    "The runtime",
-    "fn.inf",
-    "fn.nan",
-    polynomial="fn.polynomial(\n    #1,\n    (\n#2,\n    ),\n)",
-    own="fn.",
-)
-PYTHON = Language(
-    "python",
-    "Python",
-    "np.inf",
-    "np.nan",
-    polynomial="np.polynomial.polynomial.polyval(#1, (\n#2,\n))",
-    own="_",
-)
-C = Language(
-    "c",
-    "C",
-    "INFINITY",
-    "NAN",
-    polynomial="ss_polynomial(#1, #3, (const double[]){\n#2\n})",
-    own="ss_",
-    assignment="const double #1 = #2;",
-    helper="static double #1(#2)\n{\n#3\n}",
-    parameter="double #1",
-    result="return #1;",
-    comment="//",
-    reserved=reserved.C,
-)
-R = Language(
-    "r",
-    "R",
-    "Inf",
-    "NaN",
-    polynomial=".polynomial(#1, c(\n#2\n))",
-    own=".",
-    assignment="#1 <- #2",
-    helper="#1 <- function(#2) {\n#3\n}",
-    result="#1",
-    indent="  ",
-    reserved=reserved.R,
-)
-LANGUAGES = {language.column: language for language in (PYTHON, C, R)}
-
-
-def fill(template: str, *parts: str) -> str:
-    return re.sub(r"#(\d)", lambda match: parts[int(match[1]) - 1], template)
-
-
-def identifiers(names: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
-    """Distinct ASCII identifiers, as close to the names as is safe."""
-    used, found = set(taken), {}
-    for name in names:
-        spelt = re.sub(r"[\u0391-\u03c9]", _greek, name)
-        safe = re.sub(r"\W", "_", spelt, flags=re.ASCII).lstrip("_")
-        if not safe[:1].isalpha() or safe.startswith(("ss_", "M_", "FP_")):
-            safe = "x" + safe
-        while safe in used:
-            safe += "_"
-        used.add(safe)
-        found[name] = safe
-    return found
-
-
-def _greek(letter: re.Match[str]) -> str:
-    word = unicodedata.name(letter[0], "x").split()[-1].replace("LAMDA", "LAMBDA")
-    return word.lower() if letter[0].islower() else word.title()
-
-
-def literal(value: float, language: Language) -> str:
-    if math.isfinite(value):
-        return repr(value).replace("e+", "e")
-    return language.nan if math.isnan(value) else "-" * (value < 0) + language.infinity
-
-
-def template_of(name: str, language: Language) -> str:
-    template: str | None = getattr(code_of(name), language.column)
-    if template is None:
-        raise Lacking(f"{language.title} has no {name}")
-    if language is KERNEL and template != "abs":
-        return language.own + template
-    return template.replace(OWN, language.own)
+def _polynomial(x: str, coefficients: Sequence[float], language: Language) -> Text:
+    numbers = [literal(c, language) for c in coefficients]
+    if language is KERNEL:
+        block = ",\n".join(" " * 8 + text for text in numbers)
+    elif len(numbers) <= _MOST_NESTED and language.column not in ("python", JAX.column):
+        nested = reduce(lambda rest, c: f"{c}~+ {x}~*~({rest})", numbers[-2::-1], numbers[-1])
+        nested = re.sub(r"\(([^()~]+)\)", r"\1", nested)
+        lines = textwrap.fill(
+            nested, _LINE, subsequent_indent=language.indent, break_on_hyphens=False
+        )
+        return lines.replace("~", " "), INFIX["add"][1]
+    else:
+        block = textwrap.indent(textwrap.fill(", ".join(numbers), _WIDTH - 8), language.indent)
+    return fill(language.polynomial, x, block, str(len(numbers))), _TIGHTEST
 
 
 def statements(
     roots: Sequence[Op], names: Mapping[str, str], language: Language
 ) -> tuple[list[str], list[str]]:
-    """Assignments, then an expression for each root. `names` renames the arguments."""
-    ops = list(walk(*roots))
-    uses = Counter([*roots, *(arg for op in ops for arg in op.args)])
-    fresh = (name for i in count(1) if (name := f"t{i}") not in names.values())
-    lines: list[str] = []
-    texts: dict[Op, tuple[str, int]] = {}
-
-    def assign(op: Op) -> None:
-        name = next(fresh)
-        line = fill(language.assignment, name, texts[op][0])
-        lines.append(line.replace("const double", "const int") if op.name in CONDITIONS else line)
-        texts[op] = name, _TIGHTEST
-
-    for op in ops:
-        if op.name == "argument":
-            texts[op] = names[op.data], _TIGHTEST
-            continue
-        if op.name in CODES:
-            for place, arg in enumerate(op.args, 1):
-                if (
-                    template_of(op.name, language).count(f"#{place}") > 1
-                    and arg.args
-                    and not texts[arg][0].isidentifier()
-                ):
-                    assign(arg)
-        texts[op] = _expression(op, [texts[arg] for arg in op.args], language)
-        for arg in sorted(op.args, key=lambda arg: -len(texts[arg][0])):
-            if len(texts[op][0]) > _LINE and not texts[arg][0].isidentifier():
-                assign(arg)
-                texts[op] = _expression(op, [texts[arg] for arg in op.args], language)
-        long = len(texts[op][0]) > _LONGEST and op not in roots
-        if op.args and (uses[op] > 1 or long or op.name == "polynomial"):
-            assign(op)
-    return lines, [texts[root][0] for root in roots]
-
-
-def _expression(op: Op, args: list[tuple[str, int]], language: Language) -> tuple[str, int]:
-    """The text of one operation, and how tightly it binds."""
-
-    def operand(index: int, binding: int) -> str:
-        text, own = args[index]
-        return text if own >= binding else f"({text})"
-
-    if op.name == "number":
-        return literal(op.data[0], language), _SIGNED if op.data[0] < 0 else _TIGHTEST
-    if op.name == "negative":
-        return "-" + operand(0, _TIGHTEST), _SIGNED
-    if op.name in INFIX:
-        sign, binding = INFIX[op.name]
-        if op.name in ("both", "either"):
-            sign *= 2 if language is C else 1
-            left = operand(0, binding if op.args[0].name == op.name else _SIGNED)
-            return f"{left} {sign} {operand(1, _SIGNED)}", binding
-        if op.name in CONDITIONS and op.args[0].name == "number":
-            return f"{operand(1, 1)} {sign.replace('<', '>')} {operand(0, 1)}", binding
-        return f"{operand(0, binding)} {sign} {operand(1, binding + 1)}", binding
-    if op.name == "polynomial":
-        numbers = [literal(c, language) for c in op.data]
-        if language is KERNEL:
-            block = ",\n".join(" " * 8 + text for text in numbers)
-        else:
-            block = textwrap.indent(textwrap.fill(", ".join(numbers), _LINE), language.indent)
-        return fill(language.polynomial, args[0][0], block, str(len(numbers))), _TIGHTEST
-    template = template_of(op.name, language)
-    if "#" not in template:
-        return f"{template}({', '.join(text for text, _ in args)})", _TIGHTEST
-    binding = 0 if op.name == "where" else _SIGNED
-    return fill(template, *(operand(i, binding) for i in range(len(args)))), _TIGHTEST
-
-
-def indented(lines: Iterable[str], language: Language, depth: int = 1) -> str:
-    return textwrap.indent("\n".join(lines), language.indent * depth)
+    """Assignments, then an expression for each root. No step takes a name among `names`."""
+    listing = Listing(names, language)
+    return listing.lines, listing.expressions(*roots)
 
 
 def helpers(roots: Sequence[Op], language: Language) -> dict[str, str]:
@@ -212,15 +232,17 @@ def helpers(roots: Sequence[Op], language: Language) -> dict[str, str]:
         if not op.args or op.name in INFIX or op.name in ("negative", "polynomial"):
             continue
         template = getattr(code_of(op.name), language.column) or ""
-        for name in set(re.findall(OWN + r"(\w+)", template)) - found.keys():
-            parameters, program, description = traced(name)
-            lines, (value,) = statements([program], {p: p for p in parameters}, language)
+        for name in sorted(set(re.findall(OWN + r"(\w+)", template)) - found.keys()):
+            kernel = traced(name, sided=language is STAN)
+            names = captions.identifiers(kernel.parameters, language.reserved)
+            listing = Listing(names, language, kernel)
+            (value,) = listing.expressions(kernel.program)
             definition = fill(
                 language.helper,
                 language.own + name,
-                ", ".join(fill(language.parameter, p) for p in parameters),
-                indented([*lines, fill(language.result, value)], language),
+                ", ".join(fill(language.parameter, p) for p in names.values()),
+                indented([*listing.lines, fill(language.result, value)], language),
             )
-            found |= helpers([program], language)
-            found[name] = f"{language.comment} {description}\n{definition}"
+            found |= helpers([kernel.program], language)
+            found[name] = f"{language.comment} {kernel.description}\n{definition}"
     return found

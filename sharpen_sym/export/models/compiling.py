@@ -7,8 +7,10 @@ from operator import and_
 from typing import Any
 
 from sharpen_sym.export.accuracy.space import Space
+from sharpen_sym.export.languages.captions import identifiers
+from sharpen_sym.export.languages.dialects import KERNEL, indented
 from sharpen_sym.export.languages.layouts import kernel_source, signature
-from sharpen_sym.export.languages.statements import KERNEL, identifiers, indented, statements
+from sharpen_sym.export.languages.statements import statements
 from sharpen_sym.export.models.pieces.running_bound import FLOOR
 from sharpen_sym.export.models.stages import (
     Plan,

@@ -1,13 +1,8 @@
 """Every operation of a program: arithmetic, and the functions of the table."""
 
-from functools import cache, partial
-from inspect import signature
-from types import FunctionType
-
-from sharpen_sym.export.program.graph import Op, argument, call, polynomial, walk
+from sharpen_sym.export.program.graph import Op, walk
 from sharpen_sym.model.functions import ROWS
 from sharpen_sym.model.functions.code import OWN, Code, portable, standard
-from sharpen_sym.runtime import kernels
 
 # Printed between their arguments, and from the loosest binding to the tightest.
 INFIX = {
@@ -23,18 +18,23 @@ INFIX = {
     "divide": ("/", 4),
 }
 CONDITIONS = {name for name, (_, binding) in INFIX.items() if binding < 3}
-_SPLIT = OWN + "split_product_error"
+_SPLIT, _FUSED = OWN + "split_product_error", "fma(#1, #2, -(#1 * #2))"
+_CHOICE, _SIGNED = "#1 ? #2 : #3", OWN + "with_sign"
+# The exp2 of XLA is not exact.
+_BITS = "jax.lax.bitcast_convert_type((jnp.asarray(#1, int) + 1023) << 52, float)"
 
 CODES: dict[str, Code] = {
-    "where": Code("where", "np.where", "(#1 ? #2 : #3)", ".where", 1),
+    "where": standard("where", cost=1, c=_CHOICE, r=".where", stan=_CHOICE),
+    "not": Code(None, None, None, None, 1, jax="~#1", stan="!#1"),
+    "within": Code(None, None, None, None, 1, jax="jnp.where(#1, #2, 1.0)", stan="#2"),
     "sqrt": standard("sqrt", cost=10),
-    "power": Code("power", "np.power", "pow", "`^`", 70),
-    "rint": Code("rint", "np.rint", "rint", "round", 1),
-    "fmod": Code(None, "np.fmod", "fmod", None),
-    "copysign": Code("copysign", "np.copysign", "copysign", OWN + "with_sign", 1),
-    "power_of_two": Code("power_of_two", "np.exp2", "exp2", "`^`(2, #1)", 2),
+    "power": standard("power", cost=70, c="pow", r="#1^#2", stan="pow"),
+    "rint": standard("rint", cost=1, r="round", stan="round"),
+    "fmod": standard("fmod")._replace(kernel=None, r=None),
+    "copysign": standard("copysign", cost=1, r=_SIGNED, stan=_SIGNED),
+    "power_of_two": Code("power_of_two", "np.exp2", "exp2", "2^#1", 2, _BITS, "exp2"),
     "exponent": portable("binary_exponent", 7, kernel="exponent", c="logb"),
-    "product_error": Code("product_error", _SPLIT, "fma(#1, #2, -(#1 * #2))", _SPLIT, 2),
+    "product_error": Code("product_error", _SPLIT, _FUSED, _SPLIT, 2, _SPLIT, _FUSED),
     "scale": portable("scale", 14),
     "mantissa": portable("significand", 7, kernel="mantissa"),
     "octaves": portable("octaves", 4),
@@ -68,22 +68,3 @@ def cost(program: Op) -> float:
 def price(op: Op) -> float:
     """The cost of one operation."""
     return len(op.data) if op.name == "polynomial" else _COSTS.get(op.name, 1)
-
-
-def _unpadded(x: Op, coefficients: tuple[float, ...]) -> Op:
-    count = max(k + 1 for k, c in enumerate(coefficients) if c)
-    return polynomial(x, coefficients[:count])
-
-
-@cache
-def traced(name: str) -> tuple[tuple[str, ...], Op, str]:
-    """The parameters, program and description of a portable kernel."""
-    kernel = next(vars(module)[name] for module in kernels.PORTABLE if name in vars(module))
-    scope = {
-        key: partial(call, key) if callable(value) else value
-        for key, value in kernel.__globals__.items()
-        if not key.startswith("__")
-    }
-    parameters = tuple(signature(kernel).parameters)
-    on_symbols = FunctionType(kernel.__code__, scope | {"polynomial": _unpadded})
-    return parameters, on_symbols(*map(argument, parameters)), kernel.__doc__ or name

@@ -17,18 +17,22 @@ class Code(NamedTuple):
     c: str | None
     r: str | None
     cost: float = 20  # of the kernel, in additions
+    jax: str | None = None
+    stan: str | None = None
 
 
-def standard(name: str, numpy: str = "", cost: float = 50) -> Code:
+def standard(name: str, numpy: str = "", cost: float = 50, **others: str) -> Code:
     """A function that every language has."""
-    return Code(name, f"np.{numpy or name}", name, name, cost)
+    numpy = f"np.{numpy or name}"
+    return Code(name, numpy, name, name, cost, f"j{numpy}", name)._replace(**others)  # type: ignore[arg-type]
 
 
 def portable(name: str, cost: float, **native: str) -> Code:
     """A function that is our own, but for the languages that have a sound one."""
-    return Code(name, OWN + name, OWN + name, OWN + name, cost)._replace(**native)  # type: ignore[arg-type]
+    own = OWN + name
+    return Code(name, own, own, own, cost, own, own)._replace(**native)  # type: ignore[arg-type]
 
 
 def library(python: str, r: str | None = None) -> Code:
-    """A function that has no kernel, and that C lacks."""
+    """A function that has no kernel, and that C, JAX and Stan lack."""
     return Code(None, python, None, r, 1000)

@@ -165,7 +165,7 @@ ROWS = [
         "atanh artanh arctanh",
         arb.atanh,
         defined=lambda x: between(x, -1, 1),
-        code=standard("atanh", "arctanh"),
+        code=standard("atanh", "arctanh", jax=OWN + "inverse_tanh"),
     ),
     Row(
         sp.Abs,
@@ -174,7 +174,7 @@ ROWS = [
         r"\left|#1\right|",
         exact=abs,
         switches=lambda x: [x],
-        code=Code("abs", "np.abs", "fabs", "abs", 1),
+        code=standard("abs", cost=1, c="fabs"),
     ),
     Row(
         sp.sign,
@@ -182,7 +182,7 @@ ROWS = [
         arb.sgn,
         exact=lambda x: fmpq((x > 0) - (x < 0)),
         switches=lambda x: [x],
-        code=portable("sign", 3, python="np.sign", r="sign"),
+        code=portable("sign", 3, python="np.sign", r="sign", jax="jnp.sign"),
     ),
     Row(
         sp.Max,
@@ -190,7 +190,7 @@ ROWS = [
         lambda *args: reduce(arb.max, args),
         exact=max,
         switches=_differences,
-        code=portable("maximum", 2, python="np.maximum", r="pmax"),
+        code=portable("maximum", 2, python="np.maximum", r="pmax", jax="jnp.maximum"),
     ),
     Row(
         sp.Min,
@@ -198,7 +198,7 @@ ROWS = [
         lambda *args: reduce(arb.min, args),
         exact=min,
         switches=_differences,
-        code=portable("minimum", 2, python="np.minimum", r="pmin"),
+        code=portable("minimum", 2, python="np.minimum", r="pmin", jax="jnp.minimum"),
     ),
     Row(
         sp.floor,
@@ -216,7 +216,7 @@ ROWS = [
         r"\left\lceil #1\right\rceil",
         exact=lambda x: fmpq(x.ceil()),
         switches=_near_integers,
-        code=Code("ceil", "np.ceil", "ceil", "ceiling", 1),
+        code=standard("ceil", cost=1, r="ceiling"),
     ),
     Row(
         sp.frac,
@@ -239,6 +239,8 @@ ROWS = [
             OWN + "floored_mod",
             ".where(#1 * sign(#2) < 0 & abs(#1) < abs(#2), #1 + #2, #1 %% #2)",
             150,
+            jax="jnp.mod",
+            stan=OWN + "floored_mod",
         ),
     ),
     Row(

@@ -155,6 +155,8 @@ ROWS = [
             _BETA,
             _BETA,
             1000,
+            jax=_BETA,
+            stan=_BETA,
         ),
     ),
     Row(

@@ -5,7 +5,7 @@ from flint import acb, arb, fmpq, fmpz
 
 from sharpen_sym.model import written
 from sharpen_sym.model.functions import domains, expansions, scaled, stable
-from sharpen_sym.model.functions.code import OWN, Code, library, portable
+from sharpen_sym.model.functions.code import OWN, Code, library, portable, standard
 from sharpen_sym.model.functions.conditions import (
     above,
     between,
@@ -145,6 +145,8 @@ ROWS = [
             "tgamma",
             f".where(#1 > 10, {OWN}large_gamma(#1), gamma(#1))",
             400,
+            jax=OWN + "any_gamma",
+            stan="tgamma",
         ),
     ),
     Row(
@@ -153,7 +155,7 @@ ROWS = [
         arb.lgamma,
         r"\ln\Gamma(#1)",
         positive,
-        code=Code("lgamma", "special.gammaln", "lgamma", "lgamma", 250),
+        code=standard("lgamma", cost=250, python="special.gammaln", jax=OWN + "log_gamma"),
     ),
     Row(
         sp.factorial,
@@ -210,7 +212,7 @@ ROWS = [
         arb.digamma,
         r"\psi(#1)",
         off_poles,
-        code=portable("digamma", 250, python="special.digamma"),
+        code=portable("digamma", 250, python="special.digamma", stan="digamma"),
     ),
     Row(
         sp.trigamma,
@@ -257,8 +259,10 @@ ROWS = [
         defined=domains.regularized_beta,
         expansion=_beta_by_tails,
     ),
-    Row(sp.erf, "erf", arb.erf, code=portable("erf", 75, python="special.erf", c="erf")),
-    Row(sp.erfc, "erfc", arb.erfc, code=portable("erfc", 75, c="erfc")),
+    Row(
+        sp.erf, "erf", arb.erf, code=portable("erf", 75, python="special.erf", c="erf", stan="erf")
+    ),
+    Row(sp.erfc, "erfc", arb.erfc, code=portable("erfc", 75, c="erfc", stan="erfc")),
     Row(sp.erfi, "erfi", arb.erfi, code=library("special.erfi")),
     Row(
         sp.erfinv,
