@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import sympy as sp
 
@@ -35,9 +35,9 @@ from sharpen_sym.rendering import notebook
 from sharpen_sym.sources import Source
 
 if TYPE_CHECKING:
-    from sharpen_sym.export.function import NumericFunction
+    from sharpen_sym.export.exported import Exported
 
-Names = Sequence[sp.Symbol | str] | sp.Symbol | str
+Names: TypeAlias = Sequence[sp.Symbol | str] | sp.Symbol | str
 
 # The share of `timeout` that SymPy may spend on proving what has passed every test.
 _PROOF_SHARE = 0.05
@@ -117,12 +117,24 @@ def render(
 
 
 def _built(
-    export: Export, strict: bool, assume: Conditions = (), bound: float | None = None
-) -> "NumericFunction":
+    export: Export,
+    strict: bool,
+    assume: Conditions = (),
+    bound: float | None = None,
+    wrt: Names = (),
+) -> "Exported":
     from sharpen_sym.export.building import build
 
     names, domain = [arg.name for arg in export.args], export.domain & read_domain(assume)
-    return build(unfold(export.expr), names, domain, name=export.name, bound=bound, strict=strict)
+    return build(
+        unfold(export.expr),
+        names,
+        domain,
+        name=export.name,
+        bound=bound,
+        strict=strict,
+        wrt=[str(x) for x in _listed(wrt)],
+    )
 
 
 def _certificate(export: Export) -> Certificate:
@@ -135,7 +147,8 @@ def exported(
     name: str | None = None,
     assume: Conditions = (),
     bound: float | None = None,
-) -> list["NumericFunction"]:
+    wrt: Names = (),
+) -> list["Exported"]:
     """The functions that a derivation exports, or the one named. All its steps must hold."""
     report = source if isinstance(source, Report) else check(source)
     for derivation in report.derivations:
@@ -155,7 +168,7 @@ def exported(
         raise InputError(
             f"there is no export{f' named {name}' if name else ''}: the derivation exports {listed}"
         )
-    return [_built(export, True, assume, bound) for export in chosen]
+    return [_built(export, True, assume, bound, wrt) for export in chosen]
 
 
 def from_latex(text: str) -> sp.Basic:

@@ -218,7 +218,8 @@ def render(
 @click.option("--args", help="The arguments in order, such as x,y. [default: alphabetical]")
 @ASSUME
 @click.option("--latex", is_flag=True, help="Read the formula as LaTeX.")
-@click.option("--bound", default=16.0, show_default=True, help="The largest error to accept.")
+@click.option("--wrt", default="", help="Export the gradient by these arguments too, such as a,b.")
+@click.option("--bound", type=float, help="The largest error to accept, in units.")
 def export(
     source: str,
     language: str,
@@ -228,11 +229,12 @@ def export(
     args: str | None,
     assume: tuple[str, ...],
     latex: bool,
-    bound: float,
+    wrt: str,
+    bound: float | None,
 ) -> None:
     """Write a formula, or the exports of a derivation file, as certified code."""
     from sharpen_sym import api
-    from sharpen_sym.export.function import source_file
+    from sharpen_sym.export.exported import source_file
     from sharpen_sym.export.languages.description import absence, measurement
     from sharpen_sym.model.files import require_output, write_atomically
     from sharpen_sym.model.seals import sealed
@@ -246,10 +248,10 @@ def export(
             )
         report = api.check(source)
         inputs += report.files
-        functions = api.exported(report, name=name, assume=assume, bound=bound)
+        functions = api.exported(report, name=name, assume=assume, bound=bound, wrt=wrt)
     else:
         formula = api.from_latex(source) if latex else source
-        functions = [api.numeric(formula, args, assume, name=name or "f", bound=bound)]
+        functions = [api.numeric(formula, args, assume, name=name or "f", bound=bound, wrt=wrt)]
     code = sealed(source_file(functions, language), language)
     require_output(output, inputs, force=force)
     write_atomically(output, code)

@@ -1,27 +1,32 @@
 """Check what was asked for, and build it as a function of numbers or as a model."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from sharpen_sym.export import function, progress
-from sharpen_sym.export.function import NumericFunction, _in_our_terms, _small
-from sharpen_sym.export.models import data, intervals
-from sharpen_sym.export.models.kinds import DataModel, PointModel
+from sharpen_sym.export import progress
+from sharpen_sym.export.accuracy.truth import Reference
+from sharpen_sym.export.exported import repeated
+from sharpen_sym.export.function import NumericFunction
+from sharpen_sym.export.models.formulas import data, intervals
 from sharpen_sym.export.models.model_function import Model
+from sharpen_sym.export.program import forms
+from sharpen_sym.export.program.exact import TURNS
+from sharpen_sym.export.search.synthesis import synthesise
 from sharpen_sym.model import written
 from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.functions import BY_NAME
+from sharpen_sym.model.printing import as_text
 from sharpen_sym.model.sample import inputs_of
 
-MOST_ARGUMENTS, MOST_MODEL_ARGUMENTS = 20, 100
-# In units. Those of a model are about 1e-12 and 1e-11 of its value.
-BOUND, MODEL_BOUND, INTEGRAL_BOUND = 16, 4_096, 65_536
+MOST_NODES, MOST_DEPTH, MOST_ARGUMENTS, MOST_TERMS = 1_000, 40, 20, 100
+MOST_WITH_DATA = 100  # arguments
+BOUND = 16
 
 
 def build(
@@ -41,34 +46,43 @@ def build(
         raise InputError(f"the bound must be a positive number, not {bound}")
     expr = _small(written.transform(_small(expr), _in_our_terms))
     domain = replace(domain, conditions=tuple(map(unfold, domain.conditions)))
-    if not (wrt or expr.has(ExprWithLimits, sp.Indexed)):
-        symbols = [sp.Symbol(x) for x in names]
-        return function.build(expr, symbols, domain, name=name, bound=bound or BOUND, strict=strict)
     expr = intervals.with_ends(expr, domain)
+    data.in_symbols(expr)  # refuses what has no single loop
     lengths = data.lengths_of(expr)
-    data.in_symbols(expr)  # refuses what has no single loop, before any other complaint
     _validate(expr, names, wrt, lengths)
-    domain = _of_a_model(domain, expr, names, lengths)
+    domain = _among(data.about_elements(domain, expr, lengths), data.scalars(names, lengths))
     if whole := sorted(domain.integers.intersection(wrt)):
         raise InputError(f"{whole[0]} is an integer, so nothing has a derivative by it")
-    bound = bound or (INTEGRAL_BOUND if expr.has(sp.Integral) else MODEL_BOUND)
-    with progress.shown(name) as say:
-        say("searching for accurate code")
-        kind = DataModel if lengths else PointModel
-        model = kind(name, expr, tuple(names), domain, tuple(wrt), bound, strict)
-        say("compiling, and comparing with true values")
-        model.insist(model.certificate)
-    return model
+    function: NumericFunction | Model
+    with TURNS, progress.shown(name) as say:
+        if wrt or expr.has(ExprWithLimits):
+            say("searching for accurate code")
+            function = Model(name, expr, tuple(names), domain, tuple(wrt), bound, strict)
+            say("compiling, and comparing with true values")
+        else:
+            forms.from_expression(expr)  # refuses what has no code, before any work
+            found = synthesise(expr, list(names), domain, bound or BOUND, say)
+            function = NumericFunction(name, expr, found, bound or BOUND, strict)
+            say("compiling")
+            function.climb(Reference(expr, found.space))
+        function.insist(function.certificate)
+    return function
+
+
+def _among(domain: Domain, names: Sequence[str]) -> Domain:
+    conditions = [c for c in domain.conditions if written.names(c) <= set(names)]
+    conditions.sort(key=lambda c: (sorted(written.names(c)), as_text(c)))
+    return Domain(tuple(conditions), domain.integers & set(names))
 
 
 def _validate(
-    expr: sp.Expr, names: Sequence[str], wrt: Sequence[str], lengths: dict[str, str]
+    expr: sp.Expr, names: Sequence[str], wrt: Sequence[str], lengths: Mapping[str, str]
 ) -> None:
-    if len(names) > MOST_MODEL_ARGUMENTS:
-        raise InputError(f"a model can have at most {MOST_MODEL_ARGUMENTS} arguments")
-    for listed, among in ((names, "the arguments"), (wrt, "wrt")):
-        if repeated := ", ".join(x for x, count in Counter(listed).items() if count > 1):
-            raise InputError(f"{repeated} is listed twice among {among}")
+    if len(names) > (most := MOST_WITH_DATA if lengths else MOST_ARGUMENTS):
+        raise InputError(f"a function can have at most {most} arguments")
+    for listed, place in ((names, "among the arguments"), (wrt, "in wrt")):
+        if twice := repeated(listed):
+            raise InputError(f"{twice} is listed twice {place}")
     if missing := sorted(set(inputs_of(expr)) - set(names)):
         raise InputError(f"the formula uses {', '.join(missing)}, which the arguments do not list")
     for own, length in lengths.items():
@@ -80,17 +94,27 @@ def _validate(
         raise InputError(f"wrt lists {other}, which is not among the arguments that are numbers")
 
 
-def _of_a_model(
-    domain: Domain, expr: sp.Expr, names: Sequence[str], lengths: dict[str, str]
-) -> Domain:
-    domain = data.about_elements(domain, expr, list(lengths))
-    counts = frozenset(lengths.values())
-    known = {data.element(x) if x in lengths else x for x in names} | counts
-    domain = domain.without(*domain.names - known) & Domain(integers=counts)
-    for condition in domain.conditions:
-        if (
-            len({own for x, own in lengths.items() if data.element(x) in written.names(condition)})
-            > 1
-        ):
-            raise InputError(f"the assumption {condition} pairs data of different lengths")
-    return domain.given(*(sp.Ge(sp.Symbol(n), 0, evaluate=False) for n in sorted(counts)))
+def _in_our_terms(node: sp.Basic) -> sp.Basic:
+    """Spell out derivatives and short sums. SymPy's `codegen` has its own log1p and expm1."""
+    if isinstance(node, sp.Derivative):
+        return node.doit(deep=False)
+    if isinstance(node, sp.Sum | sp.Product) and len(node.limits) == 1:
+        index, first, last = map(written.evaluated, node.limits[0])
+        if first.is_Integer and last.is_Integer and 0 <= last - first < MOST_TERMS:
+            values = map(sp.Integer, range(first, last + 1))
+            terms = [written.substitute(node.function, {index: value}) for value in values]
+            return _small(written.build(sp.Add if isinstance(node, sp.Sum) else sp.Mul, terms))
+    if (type(node).__module__ or "").startswith("sympy.codegen") and type(node).__name__ in BY_NAME:
+        return BY_NAME[type(node).__name__].head(*node.args)
+    return node
+
+
+def _small(expr: sp.Basic) -> sp.Basic:
+    level, nodes = [expr], 0
+    for _ in range(MOST_DEPTH):
+        if (nodes := nodes + len(level)) > MOST_NODES:
+            raise InputError(f"the formula has more than {MOST_NODES} parts")
+        level = [arg for node in level for arg in node.args]
+    if level:
+        raise InputError(f"the formula is nested more than {MOST_DEPTH} deep")
+    return expr

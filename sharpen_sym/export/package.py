@@ -21,8 +21,8 @@ from sharpen_sym.export.function import NumericFunction
 from sharpen_sym.export.languages import description
 from sharpen_sym.export.languages.dialects import KERNEL, indented
 from sharpen_sym.export.languages.layouts import signature
-from sharpen_sym.export.models import compiling
 from sharpen_sym.export.models.model_function import Model
+from sharpen_sym.export.models.running import compiling
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.printing import as_text, domain_as_text

@@ -30,7 +30,7 @@ class Certificate:
     bound: float
     samples: tuple[Sample, ...]
     unsettled: int = 0  # points left out, because no precision gave the true value
-    # Only of a model: the share of all points tried at which its floats gave no answer.
+    # Only of a model: the share of everyday points at which its floats gave no answer.
     declined: float | None = None
 
     @property
@@ -59,5 +59,5 @@ class Certificate:
                 * (self.declined is None)
             )
         if self.declined is not None:
-            lines.append(f"floats alone gave no answer at {self.declined:.0%} of the points tried")
+            lines.append(f"floats alone gave no answer at {self.declined:.0%} of everyday points")
         return "\n  ".join(shorten(line, 200, placeholder=" …") for line in lines)

@@ -6,7 +6,7 @@ import pytest
 import sympy as sp
 
 from sharpen_sym import numeric
-from sharpen_sym.export.function import BoundMissed
+from sharpen_sym.export.exported import BoundMissed
 from sharpen_sym.model.errors import InputError
 
 x, y, n, p = sp.symbols("x y n p")

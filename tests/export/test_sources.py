@@ -7,7 +7,8 @@ from click.testing import CliRunner
 
 from sharpen_sym import numeric
 from sharpen_sym.cli import main
-from sharpen_sym.export.function import BoundMissed, build, source_file
+from sharpen_sym.export.building import build
+from sharpen_sym.export.exported import BoundMissed, source_file
 from sharpen_sym.export.languages import runners
 from sharpen_sym.export.languages.dialects import LANGUAGES, C, R
 from sharpen_sym.model.domain import Domain
@@ -76,7 +77,7 @@ def test_awkward_names_stay_names(name, safe):
     args = [sp.Symbol(name) for name in names]
     expr = sp.exp(args[0]) * (1 + sp.exp(args[0])) + sum(k * a for k, a in enumerate(args))
     domain = Domain().given(*(c for a in args for c in (a >= 0, a <= 1)))
-    function = build(expr, args, domain, name=name)
+    function = build(expr, [arg.name for arg in args], domain, name=name)
     assert_compiles_cleanly(function.source("c"))
     assert f"double {safe}(double lambda," in function.source("c")
     for language in ("python", "r"):

@@ -27,7 +27,7 @@ class Doubts:
         return np.asarray(values_at(shifted)(self._program).clip(-LARGEST, LARGEST))
 
     @cached_property
-    def _unit(self) -> Floats:
+    def unit(self) -> Floats:
         changes = (self._moved({name: -(2.0**-30)}) - self.got for name in self._columns)
         slopes = sum(np.nan_to_num(abs(change)) * 2.0**-23 for change in changes)
         return np.asarray(abs(self.got) * 2.0**-53 + slopes + SMALLEST_UNIT)
@@ -36,7 +36,7 @@ class Doubts:
         """From other values for the same points. A NaN among those says nothing."""
         with np.errstate(all="ignore"):
             gap: Floats = abs(other.clip(-LARGEST, LARGEST) - self.got)
-            return np.nan_to_num(gap / self._unit)
+            return np.nan_to_num(gap / self.unit)
 
     def noise(self) -> Floats:
         """How much the value jumps when the arguments hardly move."""
@@ -59,4 +59,4 @@ class Doubts:
                     moved = [*args[:i], args[i] + _LEVER * bounds[op.args[i]], *args[i + 1 :]]
                     bound += abs(performed(op, moved) - value) / _LEVER
                 bounds[op] = np.where(bound < np.inf, bound, 0)
-            return np.nan_to_num(bounds.get(self._program, 0) / self._unit)
+            return np.nan_to_num(bounds.get(self._program, 0) / self.unit)

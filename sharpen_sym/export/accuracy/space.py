@@ -1,7 +1,7 @@
 """The floats of a domain: which they are, and how to draw them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
@@ -33,6 +33,7 @@ LARGEST = float(np.finfo(float).max)
 # an end, close to 1, close to another argument, an end itself, 0 or 1, a small whole number or
 # half of one, a large round number, or another argument itself.
 ANYWHERE = (14, 15, 17, 21, 14, 3, 4, 2, 1, 4, 2, 3)
+LIKELY = (18, 42, 18, 0, 7, 2, 3, 2, 1, 5, 1, 1)
 AT_ENDS = (10, 25, 0, 0, 0, 0, 0, 45, 10, 10, 0, 0)
 MODERATE = (5, 95, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
 
@@ -176,6 +177,12 @@ class Space:
             fits = (low[left] <= x) & (x <= high[left]) & (abs(x) <= LARGEST)
             column[left[fits]], left = x[fits], left[~fits]
         return column
+
+
+def space_of(names: Iterable[str], domain: Domain) -> Space:
+    """For these names alone. Conditions that mention others are dropped."""
+    names = sorted(names)
+    return Space(names, domain.without(*domain.names.difference(names)))
 
 
 def _candidates(

@@ -21,8 +21,7 @@ _SCOPES = {
 
 
 _MODEL_UNIT = (
-    "A unit is 2.2e-16 of the value, or of the terms' sizes where a sum or integral cancels. "
-    "This is a measurement, not a proof."
+    "A unit is 2.2e-16 of the value, or of the terms' sizes where a sum or integral cancels"
 )
 
 
@@ -38,20 +37,15 @@ def subject(certificate: Certificate) -> list[str]:
 
 
 def measurement(certificate: Certificate) -> list[str]:
+    if certificate.declined is not None:
+        return summary(certificate)
     worst = certificate.worst
     verdict = "within" if certificate.passed else "which MISSES"
     lines = [
         f"Worst error on {len(certificate.samples)} fresh points: {worst.error:.2g} units, "
         f"{verdict} the bound of {certificate.bound:g}, at {_place(worst)}.",
+        f"Worst error of the formula as written: {certificate.naive_error:.2g} units.",
     ]
-    if certificate.declined is not None:
-        share = f"{certificate.declined:.0%} of the points tried, many of them extreme"
-        return [
-            *lines,
-            f"Where its floats cannot keep to the bound, as at {share}, it has no value.",
-            _MODEL_UNIT,
-        ]
-    lines.append(f"Worst error of the formula as written: {certificate.naive_error:.2g} units.")
     if certificate.unsettled:
         lines.append(f"The true value was out of reach at {certificate.unsettled} more points.")
     return [*lines, _UNIT]
@@ -63,6 +57,18 @@ def summary(certificate: Certificate) -> list[str]:
     points = f"{len(certificate.samples)} fresh points"
     if certificate.unsettled:
         points += f" ({certificate.unsettled} more had no true value in reach)"
+    if not certificate.samples:
+        return ["It gave no value at any point whose true value was in reach."]
+    if certificate.declined is not None:
+        effect = ", plus the effect of an ulp in each argument" * (certificate.language != "numba")
+        return [
+            f"Worst error on {points}: {certificate.worst.error:.2g} units, {verdict} the bound of "
+            f"{certificate.bound:.2g} (a relative error of {certificate.bound * 2.0**-52:.0e}). "
+            f"{_MODEL_UNIT}{effect}. Measured, not a proof.",
+            "It gives no value where its floats overflow, do not converge or could miss the bound: "
+            f"at {certificate.declined:.0%} of the everyday points tried. In the code, a doubt "
+            "bounds a rounding error, in units of 2^-53.",
+        ]
     return [
         f"Worst error on {points}: "
         f"{certificate.worst.error:.2g} units, {verdict} the bound of {certificate.bound:g} "
@@ -78,13 +84,16 @@ def absence(reason: str) -> str:
 
 def region(certificate: Certificate) -> str:
     """Where the bound is missed."""
+    if not certificate.samples:
+        return "for want of any point at which floats and balls both gave a value"
     missed = [sample for sample in certificate.samples if sample.error > certificate.bound]
     spans = []
-    for name in certificate.worst.point:
+    for name in (x for x, value in certificate.worst.point.items() if type(value) is not tuple):
         low, high = (extreme(sample.point[name] for sample in missed) for extreme in (min, max))
         spans.append(f"{name} = {low:.6g}" if low == high else f"{low:.6g} <= {name} <= {high:.6g}")
+    within = f", all with {', '.join(spans)}" * bool(spans)
     return (
-        f"at {len(missed)} of {len(certificate.samples)} points, all with {', '.join(spans)}; "
+        f"at {len(missed)} of {len(certificate.samples)} points{within}; "
         f"the worst is {certificate.worst.error:.2g} units at {_place(certificate.worst)}"
     )
 

@@ -1,132 +1,135 @@
 """Measure a model on fresh cases, against its true values."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from sharpen_sym.export.accuracy.floats import Columns, Floats, rows, size_of
-from sharpen_sym.export.accuracy.space import ANYWHERE, MODERATE, Space
-from sharpen_sym.export.models import data
-from sharpen_sym.export.models.exactly import Case
-from sharpen_sym.export.models.pieces.fitting import LIKELY
+from sharpen_sym.export.accuracy.space import ANYWHERE, LIKELY, MODERATE, Space
+from sharpen_sym.export.models.formulas import data
+from sharpen_sym.export.models.pieces.running_bound import FLOOR
+from sharpen_sym.export.models.running.engines import Engine
+from sharpen_sym.export.models.running.exactly import Case
 from sharpen_sym.model import written
 from sharpen_sym.model.certificate import Certificate, Sample
+from sharpen_sym.model.domain import Domain
 from sharpen_sym.precise import work
 from sharpen_sym.precise.arithmetic import QUICK, is_special
 from sharpen_sym.precise.values import NoValue, Undefined
 
-if TYPE_CHECKING:
-    from sharpen_sym.export.models.model_function import Model
+Run = Callable[[Sequence[Case]], Floats]  # a row of outputs for each case, with NaN for no answer
 
-_SCREENED, _MOST_JUDGED = 900, 150
-_SECONDS, _SECONDS_EACH = 5, 0.25  # of counted work
+_DRAWN, _MOST_JUDGED = 300, 150  # of each of the three kinds
+_SECONDS, _SECONDS_EACH = 1.7, 0.25  # of counted work, for a kind and for a case
 _MOST_ROWS = 8  # of data, beyond the least that the domain allows
+_ULP, _NUDGE = 2.0**-52, 2.0**-26
 
 
 @dataclass(frozen=True)
-class Trial:
-    """Cases, and for each of them a row with an entry for each output."""
+class Hunt:
+    """It judges everyday cases, cases of any magnitude, and those with the largest doubts."""
 
-    cases: list[Case]
-    got: Floats
-    truth: Floats  # a last axis for the float and its rest; NaN if there is no value
-    units: Floats
-    declined: float
-    unsettled: int
+    formula: sp.Expr
+    engine: Engine
+    lengths: Mapping[str, str]
+    floor: float = FLOOR  # the least size against which an error is judged
 
-    def certificate(self, model: "Model", language: str, got: Floats) -> Certificate:
+    def of_compiled(self, bound: float, *, careful: bool) -> Certificate:
+        return self._measured("numba", bound, careful, None)
+
+    def of_source(self, language: str, bound: float, run: Run) -> Certificate:
+        """Source has no balls to fall back on, so its unit includes the effect of its arguments."""
+        return self._measured(language, bound, False, run)
+
+    def _measured(self, language: str, bound: float, careful: bool, run: Run | None) -> Certificate:
+        rng = np.random.default_rng(1)
+        slow = any(is_special(n.func) and n.func not in QUICK for n in written.nodes(self.formula))
+        effort = 3 ** -(self.formula.has(sp.Integral) * (slow or bool(run)))
+        everyday, *others = (
+            self._drawn(int(_DRAWN * effort), rng, x) for x in (MODERATE, LIKELY, ANYWHERE)
+        )
+        cases = everyday + others[0] + others[1]
+        own, doubts, scales = self.engine.in_floats(cases, careful=careful).transpose(1, 0, 2)
+        got = run(cases) if run else own
         with np.errstate(all="ignore"):
-            errors = abs(got - self.truth[..., 0] - self.truth[..., 1]) / self.units
-        errors = np.where(np.isnan(got), 0, np.nan_to_num(errors, nan=np.inf, posinf=np.inf))
-        answered = ~np.isnan(got).all(axis=1)
-        names = dict(zip(model.space.names, model.arguments, strict=False))
-        samples = tuple(
-            Sample({names[x]: case[x] for x in names}, error, math.nan)
-            for case, error, kept in zip(
-                self.cases, errors.max(axis=1).tolist(), answered, strict=True
+            risks = np.where(np.isnan(got), -1, np.nan_to_num(doubts / scales, nan=np.inf)).max(
+                axis=1
             )
-            if kept
+            slacks = np.where(
+                np.isnan(got), np.nan, np.nan_to_num(scales - abs(got), posinf=0).clip(0)
+            )
+        later = len(everyday) + rng.permutation(len(cases) - len(everyday))
+        errors: dict[int, float | None] = {}
+        for turn in (
+            range(len(everyday)),
+            later.tolist(),
+            np.argsort(-risks, kind="stable").tolist(),
+        ):
+            stop = work.spent() + _SECONDS * (1 / 3 if slow and effort < 1 else 1) * work.SECOND
+            for k in [k for k in turn if risks[k] >= 0 and k not in errors][:_MOST_JUDGED]:
+                if work.spent() < stop:
+                    errors[k] = self._error(cases[k], got[k], slacks[k], bound if run else math.inf)
+        names = dict(zip(self.engine.space.names, self.engine.arguments, strict=False))
+        samples = tuple(
+            Sample({names[x]: cases[k][x] for x in names}, error, math.nan)
+            for k, error in errors.items()
+            if error is not None
         )
+        declined = float(np.isnan(got[: len(everyday)] if everyday else got).any(axis=1).mean())
+        unsettled = len(errors) - len(samples)
         return Certificate(
-            model.formula,
-            model.domain,
-            language,
-            model.bound,
-            samples,
-            self.unsettled,
-            self.declined,
+            self.formula, self.engine.space.domain, language, bound, samples, unsettled, declined
         )
 
+    def _error(self, case: Case, got: Floats, slacks: Floats, excusable: float) -> float | None:
+        """None if the true value is out of reach. The effect of the arguments is found on need."""
+        given = np.flatnonzero(~np.isnan(got))
+        scales = dict(zip(given.tolist(), (slacks[given] + self.floor).tolist(), strict=True))
+        try:
+            high, low = np.transpose(self.engine.truth.values(case, scales, _SECONDS_EACH))
+        except NoValue as failure:
+            return math.inf if isinstance(failure, Undefined) else None
+        with np.errstate(all="ignore"):
+            gaps = np.nan_to_num(abs(got[given] - high - low), nan=np.inf, posinf=np.inf)
+            units = (abs(high).clip(max=1e308) + slacks[given] + self.floor) * _ULP
+            for moved in _nudged(case) if (gaps > excusable / 64 * units).any() else ():
+                with suppress(NoValue):
+                    other = np.transpose(self.engine.truth.values(moved, scales, _SECONDS_EACH))[0]
+                    units += abs(other - high) / _NUDGE * _ULP
+            return float((gaps / units).max())
 
-def hunted(model: "Model", order: int, careful: bool) -> Trial:
-    """The work is shared between everyday cases, any others, and those with the largest doubts."""
-    rng = np.random.default_rng(1)
-    slow = any(is_special(n.func) and n.func not in QUICK for n in written.nodes(model.formula))
-    effort = 1 / 3 if slow and model.formula.has(sp.Integral) else 1
-    each = int(_SCREENED * effort / 3)
-    everyday = drawn_cases(model, each, rng, MODERATE)
-    cases = everyday + [
-        c for kind in (LIKELY, ANYWHERE) for c in drawn_cases(model, each, rng, kind)
-    ]
-    got, doubts, scales = model.in_floats(order, careful, cases).transpose(1, 0, 2)
-    with np.errstate(all="ignore"):
-        risks = np.where(np.isnan(got), -1, doubts / scales).max(axis=1)
-    others = len(everyday) + rng.permutation(len(cases) - len(everyday))
-    truths: dict[int, Floats | None] = {}
-    for turn in (range(len(everyday)), others.tolist(), np.argsort(-risks, kind="stable").tolist()):
-        stop = work.spent() + _SECONDS * effort / 3 * work.SECOND
-        for k in [k for k in turn if risks[k] >= 0 and k not in truths][:_MOST_JUDGED]:
-            if work.spent() < stop:
-                truths[k] = _truth(
-                    model, order, cases[k], np.where(np.isnan(got[k]), np.nan, scales[k])
-                )
-    kept = [k for k, truth in truths.items() if truth is not None]
-    return Trial(
-        [cases[k] for k in kept],
-        got[kept],
-        np.array([truths[k] for k in kept]).reshape(len(kept), got.shape[1], 2),
-        scales[kept] * 2.0**-52,
-        float(np.isnan(got).any(axis=1).mean()),
-        len(truths) - len(kept),
-    )
+    def _drawn(self, count: int, rng: np.random.Generator, shares: Sequence[int]) -> list[Case]:
+        """Up to `count` cases. Data are short."""
+        counts = sorted(set(self.lengths.values()))
+        space = _with_short(self.engine.space, counts)
+        points, cases = space.draw(count, rng, shares), list[Case]()
+        for k in range(size_of(points)):
+            case: dict[str, Any] = {name: float(column[k]) for name, column in points.items()}
+            for length in counts:
+                elements = data.elements_of(self.lengths, length)
+                case |= _observations(case, elements, int(case[length]), points, space, rng)
+            cases.append(case)
+        return cases
 
 
-def _truth(model: "Model", order: int, case: Case, scales: Floats) -> Floats | None:
-    """Of the outputs that have a scale. None if it is out of reach."""
-    wanted = {k: scales[k] for k in np.flatnonzero(~np.isnan(scales)).tolist()}
-    found = np.full((len(scales), 2), np.nan)
-    try:
-        found[list(wanted)] = model.true_values(order, case, _SECONDS_EACH, wanted)
-    except NoValue as failure:
-        return found if isinstance(failure, Undefined) else None
-    return found
-
-
-def drawn_cases(
-    model: "Model", count: int, rng: np.random.Generator, shares: Sequence[int]
-) -> list[Case]:
-    """Up to `count` cases. Data are short."""
-    lengths = sorted(set(model.lengths.values()))
-    space = _with_short(model.space, lengths)
-    points, cases = space.draw(count, rng, shares), list[Case]()
-    for k in range(size_of(points)):
-        case: dict[str, Any] = {name: float(column[k]) for name, column in points.items()}
-        for length in lengths:
-            elements = [data.element(x) for x, own in model.lengths.items() if own == length]
-            case |= _observations(case, elements, int(case[length]), points, space, rng)
-        cases.append(case)
-    return cases
+def _nudged(case: Case) -> Iterator[Case]:
+    """Each argument in turn. Elements move up and down by turns, or their effects might cancel."""
+    for name, x in case.items():
+        if type(x) is tuple:
+            yield {**case, name: tuple(v * (1 - _NUDGE * (k % 2)) for k, v in enumerate(x, 1))}
+        else:
+            yield {**case, name: x * (1 - _NUDGE)}
 
 
 def _with_short(space: Space, lengths: Sequence[str]) -> Space:
-    domain = space.domain
+    domain = space.domain & Domain(integers=frozenset(lengths))
     for length in lengths:
-        least = max(math.ceil(max(space.span(length)[0], 1)), 1)
-        n = sp.Symbol(length)
+        least, n = math.ceil(max(space.span(length)[0], 1)), sp.Symbol(length)
         domain = domain.given(n >= least, n <= least + _MOST_ROWS)
     return Space(space.names, domain)
 
@@ -143,5 +146,5 @@ def _observations(
     others = rows(pool, rng.integers(size_of(pool), size=count))
     fixed = {x: np.full(count, v[0] if isinstance(v, tuple) else v) for x, v in case.items()}
     suits = space.contains(fixed | {x: others[x] for x in elements})
-    suits &= rng.random(count) < rng.random() * (np.arange(count) > 0)
+    suits &= rng.random(count) < 2 * rng.random() * (np.arange(count) > 0)
     return {x: tuple(np.where(suits, others[x], case[x]).tolist()) for x in elements}

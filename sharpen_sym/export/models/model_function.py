@@ -1,8 +1,9 @@
 """A model as a certified function, with its gradient and Hessian."""
 
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+import pickle
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,28 @@ import sympy as sp
 
 from sharpen_sym.export.accuracy.floats import Floats
 from sharpen_sym.export.accuracy.space import Space
-from sharpen_sym.export.exported import Exported, by_position
-from sharpen_sym.export.models import certifying, data
-from sharpen_sym.export.models.exactly import Case, true_values
+from sharpen_sym.export.exported import Exported, Printed, by_position
+from sharpen_sym.export.languages.dialects import Language, language_named
+from sharpen_sym.export.languages.runners import NotRun
+from sharpen_sym.export.models.certifying import Hunt
+from sharpen_sym.export.models.formulas import data
+from sharpen_sym.export.models.formulas.parts import Breakdown
 from sharpen_sym.export.models.objective import Objective
-from sharpen_sym.export.models.parts import Breakdown
 from sharpen_sym.export.models.planning import Planner
+from sharpen_sym.export.models.running.engines import DataEngine, Engine, PointEngine
+from sharpen_sym.export.models.running.exactly import Case, Truth, true_terms
+from sharpen_sym.export.models.sources import drivers, guards
+from sharpen_sym.export.models.sources.bodies import Outline
 from sharpen_sym.export.models.stages import Plan
 from sharpen_sym.export.program.exact import TURNS
+from sharpen_sym.model import written
 from sharpen_sym.model.certificate import Certificate
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.precise.values import NoValue, Undefined
-from sharpen_sym.runtime.driver import Need, NoResult
+from sharpen_sym.runtime.driver import Need
 
-_RESCUE_SECONDS = 20  # of counted work, for an integral or a root at one point
+# In units: about 1e-12, 1e-11 and 1e-9 of the value.
+BOUND, INTEGRAL_BOUND, SOURCE_BOUND = 2**12, 2**16, 2**22
 
 
 class Model(Exported):
@@ -37,22 +45,23 @@ class Model(Exported):
         arguments: tuple[str, ...],
         domain: Domain,
         wrt: tuple[str, ...],
-        bound: float,
+        bound: float | None,
         strict: bool,
     ) -> None:
-        super().__init__(name, formula, arguments, bound, strict)
+        usual = INTEGRAL_BOUND if formula.has(sp.Integral) else BOUND
+        super().__init__(name, formula, arguments, bound or usual, strict)
         self.wrt, self.lengths = wrt, data.lengths_of(formula)
-        self._assumed = self.domain = domain
+        self._assumed, self._source_bound = domain, bound or SOURCE_BOUND
         self._plans: list[Plan] = []
         self._certificates: dict[tuple[str, int], Certificate] = {}
-        self.plan(0)
+        self.plan(int(bool(wrt)))
         self.domain = self._planner.domain
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
         return self._results(0, args, named)[0]
 
     def gradient(self, /, *args: Any, **named: Any) -> Any:
-        """The first axis follows `wrt`."""
+        """Its first axis follows `wrt`."""
         return np.array(self._results(1, args, named)[1:])
 
     def value_and_gradient(self, /, *args: Any, **named: Any) -> tuple[Any, Any]:
@@ -61,6 +70,7 @@ class Model(Exported):
 
     def hessian(self, /, *args: Any, **named: Any) -> Any:
         """The first call finds and certifies its code."""
+        self.insist(self.hessian_certificate)
         upper = np.array(self._results(2, args, named)[1 + (size := len(self.wrt)) :])
         places = np.zeros((size, size), int)
         places[np.triu_indices(size)] = range(len(upper))
@@ -68,100 +78,117 @@ class Model(Exported):
 
     def objective(self, /, *args: Any, **named: Any) -> Objective:
         """For `scipy.optimize.minimize`, given the arguments that are not in `wrt`."""
-        self._require_slopes(1)
+        self.plan(1)
         fixed = tuple(name for name in self.arguments if name not in self.wrt)
         values = by_position(f"{self.name}.objective", fixed, args, named)
-        return Objective(self, dict(zip(fixed, values, strict=True)))
+        given = dict(zip(fixed, values, strict=True))
+        return Objective(self.value_and_gradient, self.hessian, self.arguments, given, self.wrt)
 
     @property
     def certificate(self) -> Certificate:
-        """Of the compiled code for the value and the gradient."""
+        """Of the compiled floats, for the value and the gradient."""
         return self._certified(int(bool(self.wrt)))
 
     @property
     def hessian_certificate(self) -> Certificate:
         return self._certified(2)
 
+    def certificate_in(self, language: str) -> Certificate | None:
+        target, order = language_named(language), int(bool(self.wrt))
+        if (key := (target.column, order)) not in self._certificates and key[0] not in self.not_run:
+            run = partial(drivers.run, self._outline, target)
+            try:
+                hunt = replace(self._hunt(order), floor=self._outline.plan.floor)
+                self._certificates[key] = hunt.of_source(key[0], self._source_bound, run)
+            except NotRun as failure:
+                self.not_run[target.column] = str(failure)
+        return self._certificates.get(key)
+
+    def printed(self, language: Language, name: str, taken: Sequence[str]) -> Printed:
+        return self._outline.printed(language, name, taken)
+
     def plan(self, order: int) -> Plan:
-        self._require_slopes(order)
-        with TURNS:
-            while len(self._plans) <= order:
-                # A copy that was unpickled plans the lower orders again, for the higher ones.
-                *_, last = (self._planner.plan(k, self.bound) for k in range(len(self._plans) + 1))
-                self._plans.append(last)
+        if order and not self.wrt:
+            raise InputError(f"{self.name} has no derivatives: name their variables in wrt")
+        if order >= len(self._plans):
+            with TURNS:
+                plans = [self._planner.plan(k, self.bound) for k in range(order + 1)]
+                self._plans += plans[len(self._plans) :]
         return self._plans[order]
 
     @cached_property
     def space(self) -> Space:
-        return self._space_of(self.domain)
+        """Of one element of each of the data, the other arguments, and the lengths."""
+        return Space(data.scalars(self.arguments, self.lengths), self.domain)
 
     @property
     def needs(self) -> list[Need]:
         return [Need(text, self.space.bearing(op)) for text, op in self.space.needs.items()]
 
-    def _space_of(self, domain: Domain) -> Space:
-        """Of one element of each of the data, the other arguments, and the lengths."""
-        names = [data.element(x) if x in self.lengths else x for x in self.arguments]
-        return Space([*names, *dict.fromkeys(self.lengths.values())], domain)
-
-    def true_values(
-        self, order: int, case: Case, seconds: float, scales: Mapping[int, float]
-    ) -> list[tuple[float, float]]:
-        """Of the outputs whose places `scales` lists."""
-        outputs = self._as_written.outputs(order)
-        chosen = [outputs[k] for k in scales]
-        return true_values(self._as_written, chosen, case, seconds, list(scales.values()))
-
-    @abstractmethod
-    def in_floats(self, order: int, careful: bool, cases: Sequence[Case]) -> Floats:
-        """For each case, three rows: the outputs or NaN, their doubts, and their scales."""
-
-    @abstractmethod
-    def _computed(self, order: int, args: Sequence[Any]) -> Sequence[Any]: ...
-
     def _results(self, order: int, args: Sequence[Any], named: dict[str, Any]) -> Sequence[Any]:
         if named or len(args) != len(self.arguments):
             args = by_position(self.name, self.arguments, args, named)
-        if order == 2:
-            self.insist(self.hessian_certificate)
-        return self._computed(order, args)
+        return (self._engines.get(order) or self._engine(order))(args)
 
-    def _rescued(self, order: int, case: Case, got: Floats, place: str) -> Floats:
-        """The outputs, with true values in place of NaN."""
-        gaps = np.flatnonzero(np.isnan(got))
-        seconds = np.inf if self.lengths else _RESCUE_SECONDS
-        try:
-            found = self.true_values(order, case, seconds, dict.fromkeys(gaps.tolist(), 0.0))
-        except NoValue as failure:
-            what = "its derivative" if gaps[0] else "the formula"
-            lack = "has no value" if isinstance(failure, Undefined) else "could not be computed"
-            raise NoResult(f"{what} {lack} at {place}: {failure}", self.arguments) from None
-        got = got.copy()
-        got[gaps] = [high for high, _ in found]
-        return got
+    def _engine(self, order: int) -> Engine:
+        if order not in self._engines:
+            truth = Truth(self._as_written, order)
+            common = (
+                self.plan(order),
+                self.arguments,
+                self.space,
+                truth,
+                partial(self._trusts, order),
+            )
+            engine = (
+                DataEngine(*common, self.lengths, self._true_terms)
+                if self.lengths
+                else PointEngine(*common)
+            )
+            self._engines[order] = engine
+        return self._engines[order]
 
-    def _certified(self, order: int, careful: bool = False) -> Certificate:
-        if (key := ("careful" if careful else "numba", order)) not in self._certificates:
-            trial = certifying.hunted(self, order, careful)
-            self._certificates[key] = trial.certificate(self, "numba", trial.got)
+    def _trusts(self, order: int) -> bool:
+        return self._certified(order, careful=True).passed
+
+    def _certified(self, order: int, *, careful: bool = False) -> Certificate:
+        if (key := ("careful" if careful else "plain", order)) not in self._certificates:
+            self._certificates[key] = self._hunt(order).of_compiled(self.bound, careful=careful)
         return self._certificates[key]
 
-    def _require_slopes(self, order: int) -> None:
-        if order and not self.wrt:
-            raise InputError(f"{self.name} has no derivatives: name their variables in wrt")
+    def _hunt(self, order: int) -> Hunt:
+        return Hunt(self.formula, self._engine(order), self.lengths)
+
+    def _true_terms(self, name: str, known: Case, size: int) -> Floats:
+        with TURNS:
+            self._planner.breakdown.outputs(len(self._plans) - 1)  # which names the parts
+        return true_terms(self._planner.breakdown.parts[name].body, known, size, self.domain)
+
+    @cached_property
+    def _engines(self) -> dict[int, Engine]:
+        return {}
 
     @cached_property
     def _planner(self) -> Planner:
-        return Planner(
-            data.in_symbols(self.formula), self.lengths, self._space_of(self._assumed), self.wrt
-        )
+        space = Space(data.scalars(self.arguments, self.lengths), self._assumed)
+        return Planner(data.in_symbols(self.formula), self.lengths, space, self.wrt)
 
     @cached_property
     def _as_written(self) -> Breakdown:
         return Breakdown(data.in_symbols(self.formula), self.wrt)
 
-    def __getstate__(self) -> Mapping[str, Any]:
-        rebuilt = {
-            k for k in vars(self) if isinstance(getattr(type(self), k, None), cached_property)
-        }
-        return {key: value for key, value in vars(self).items() if key not in rebuilt}
+    @cached_property
+    def _outline(self) -> Outline:
+        plan = guards.lightened(self.plan(int(bool(self.wrt))), self._source_bound, self.domain)
+        return Outline(plan, self.arguments, self.lengths, self.wrt, self.space)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """What is compiled or cached is made again. The formula stays as it was written."""
+        cached = {k for k, x in vars(Model).items() if isinstance(x, cached_property)}
+        state = {key: value for key, value in vars(self).items() if key not in cached}
+        return _restored, (written.dumps(state),)
+
+
+def _restored(state: bytes) -> Model:
+    vars(model := Model.__new__(Model)).update(pickle.loads(state))
+    return model

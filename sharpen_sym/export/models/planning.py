@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import sympy as sp
 
-from sharpen_sym.export.accuracy.space import Space
-from sharpen_sym.export.models import data, intervals
-from sharpen_sym.export.models.folding import folded
-from sharpen_sym.export.models.parts import Breakdown, Part
+from sharpen_sym.export.accuracy.space import Space, space_of
+from sharpen_sym.export.models.formulas import data, intervals
+from sharpen_sym.export.models.formulas.folding import folded
+from sharpen_sym.export.models.formulas.parts import Breakdown, Part
 from sharpen_sym.export.models.pieces import residuals
-from sharpen_sym.export.models.pieces.fitting import Fitter, Survey, space_of
+from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
 from sharpen_sym.export.models.pieces.integrands import Integrand
 from sharpen_sym.export.models.pieces.terms import Term
 from sharpen_sym.export.models.stages import Plan, Quadrature, Solution, Stage, Summation
@@ -58,9 +58,8 @@ class Planner:
     def _prepare(self, node: sp.Expr, parts: Mapping[str, Part], budget: float) -> None:
         if isinstance(node, sp.Sum):
             if node not in self._terms:
-                self._terms[node] = Term(
-                    node.function, self.domain, self._elements(node.limits[0][2].name)
-                )
+                elements = data.elements_of(self._lengths, node.limits[0][2].name)
+                self._terms[node] = Term(node.function, self._with_counts, elements)
                 self._narrow(self._terms[node].domain)
             found = self._terms[node].programs([part.orders for part in parts.values()], budget)
             self._summands |= zip(parts, map(self._with_areas, found), strict=True)
@@ -94,21 +93,26 @@ class Planner:
         """What joins the parts."""
         if not (expr := written.substitute(expr, self._areas)).args or not written.names(expr):
             return lower(forms.from_expression(expr))
-        domain = self.domain
+        domain = self._with_counts
         for name, part in self.breakdown.parts.items():
             if isinstance(part.node, Root):
                 outer = space_of(written.names(part.node), domain)
-                domain &= intervals.inside(sp.Symbol(name), *part.node.limits[0][1:], outer)
+                _, low, high = part.node.limits[0]
+                domain &= intervals.inside(sp.Symbol(name), low, high, outer)
         survey = Survey(expr, domain)
         if not self._outputs:  # a derivative may lack a value where the formula has one
             self._narrow(survey.space.domain)
         return Fitter(survey.space, survey.space.names, budget).fitted([survey.form, survey.plain])
 
     def _narrow(self, domain: Domain) -> None:
-        self.domain &= domain.without(*(name for name in domain.names if " " in name))
+        self.domain &= domain.without(*domain.names - self._names, *self._lengths.values())
 
-    def _elements(self, length: str) -> list[str]:
-        return [data.element(name) for name, own in self._lengths.items() if own == length]
+    @property
+    def _with_counts(self) -> Domain:
+        counts = frozenset(self._lengths.values())
+        return self.domain.given(*(sp.Symbol(n) >= 1 for n in sorted(counts))) & Domain(
+            integers=counts
+        )
 
     def _in_order(self, parts: Mapping[str, Part]) -> Iterator[Stage]:
         """Sums over the same data share a pass, unless one needs the other."""
@@ -126,7 +130,15 @@ class Planner:
                 yield self._summation(length, terms)
 
     def _summation(self, length: str, terms: Mapping[str, Op]) -> Summation:
-        elements = self._elements(length)
+        elements = data.elements_of(self._lengths, length)
         others = {data.element(name) for name in self._lengths}.difference(elements)
         needs = space_of(self._names - others, self.domain).needs
-        return Summation(length, tuple(elements), terms, needs)
+        parts = {name: self.breakdown.parts[name] for name in terms}
+        words = {
+            name: "_".join(["slope", *p.orders]) if p.orders else "total"
+            for name, p in parts.items()
+        }
+        predictors = {
+            op: None for part in parts.values() for op in self._terms[part.node].predictors
+        }
+        return Summation(length, tuple(elements), terms, needs, words, tuple(predictors))

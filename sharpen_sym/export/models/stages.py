@@ -1,11 +1,13 @@
 """What a model computes, in order, as programs.
 
-A stage gives its result as an argument of later programs, along with its doubt and its slack.
+A stage gives its result as an argument of later programs. With it come its doubt, and its size:
+that of all its terms, had none cancelled.
 """
 
 import dataclasses
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sharpen_sym.export.models.pieces import refining
 from sharpen_sym.export.models.pieces.fitting import moving
@@ -17,7 +19,7 @@ from sharpen_sym.export.models.pieces.running_bound import (
     in_full,
     size,
 )
-from sharpen_sym.export.program.graph import Op, argument, replace, walk
+from sharpen_sym.export.program.graph import ZERO, Op, argument, replace, walk
 from sharpen_sym.runtime.methods import EPSILON
 
 VARIABLE = "u "  # of an integral or a root. No user's name has a space
@@ -31,10 +33,12 @@ class Summation:
     elements: tuple[str, ...]
     terms: Mapping[str, Op]
     needs: Mapping[str, Op]  # conditions on the elements and the scalars, by their text
+    words: Mapping[str, str]  # what a reader would call each sum
+    predictors: tuple[Op, ...]
 
     @property
     def results(self) -> list[str]:
-        return [x for name in self.terms for x in (name, f"{name} doubt", f"{name} slack")]
+        return [x for name in self.terms for x in (name, f"{name} doubt", f"{name} size")]
 
     def with_programs(self, change: Callable[[Op], Op]) -> "Summation":
         return dataclasses.replace(
@@ -53,7 +57,7 @@ class Quadrature:
 
     @property
     def results(self) -> list[str]:
-        return [self.name, *(f"{self.name} {word}" for word in ("doubt", "slack", "level"))]
+        return [self.name, *(f"{self.name} {word}" for word in ("doubt", "size", "level"))]
 
     def with_programs(self, change: Callable[[Op], Op]) -> "Quadrature":
         log, factor, *cuts = map(change, (self.log, self.factor, *self.cuts))
@@ -70,7 +74,7 @@ class Solution:
 
     @property
     def results(self) -> list[str]:
-        return [self.name, f"{self.name} doubt", f"{self.name} slack"]
+        return [self.name, f"{self.name} doubt", f"{self.name} size"]
 
     def with_programs(self, change: Callable[[Op], Op]) -> "Solution":
         return Solution(self.name, change(self.residual), change(self.place))
@@ -83,12 +87,13 @@ Stage = Summation | Quadrature | Solution
 class Plan:
     stages: tuple[Stage, ...]
     outputs: tuple[Op, ...]
-    bound: float  # in ulps of the value's size and slack
+    bound: float  # in ulps of an output's scale
     counts: Weight = in_full
+    floor: float = FLOOR  # the least scale
 
     def with_programs(self, change: Callable[[Op], Op]) -> "Plan":
         stages = tuple(stage.with_programs(change) for stage in self.stages)
-        return Plan(stages, tuple(map(change, self.outputs)), self.bound, self.counts)
+        return dataclasses.replace(self, stages=stages, outputs=tuple(map(change, self.outputs)))
 
     def compiled(self, careful: bool) -> "Plan":
         """As its loops run it. The careful version keeps about three digits more."""
@@ -109,7 +114,7 @@ class Plan:
         return self.limit * EPSILON / 16
 
     def doubt(self, program: Op, uncertain: Mapping[Op, Op] = {}) -> Op:
-        doubt = doubt_of(program, {**self._companions("doubt"), **uncertain}, self.counts)
+        doubt = doubt_of(program, {**self._doubts, **uncertain}, self.counts)
         return doubt + size(program) if self.counts is refining.left_of else doubt
 
     def accepts(self, output: Op) -> Op:
@@ -136,24 +141,56 @@ class Plan:
         return [name for name in names if name not in stage.elements]
 
     def scale(self, output: Op) -> Op:
-        """The size against which an error is judged."""
-        return (
-            size(output) + doubt_of(output, self._companions("slack"), lambda op, kind: 0) + FLOOR
+        """The size against which an error is judged: its own, and what cancels in its parts."""
+        sizes = {argument(x): argument(f"{x} size") for x in self._parts}
+        if output in sizes:
+            return sizes[output] + self.floor
+        slacks = {part: whole - abs(part) for part, whole in sizes.items()}
+        return size(output) + doubt_of(output, slacks, lambda op, kind: 0) + self.floor
+
+    def accumulated(self, stage: Summation) -> dict[str, Op]:
+        """For each result of the stage, what it adds up."""
+        rows = (
+            (self.value(op), self.doubt(op) + size(op) if self._joins else self.doubt(op), size(op))
+            for op in stage.terms.values()
         )
+        return dict(zip(stage.results, (op for row in rows for op in row), strict=True))
 
-    def _companions(self, word: str) -> dict[Op, Op]:
-        results = {name for stage in self.stages for name in stage.results}
-        return {argument(x): argument(f"{x} {word}") for x in results if f"{x} {word}" in results}
+    @property
+    def _joins(self) -> bool:
+        return len(self.stages) > 1 or any(op.args for op in self.outputs)
+
+    @cached_property
+    def _parts(self) -> list[str]:
+        results = [name for stage in self.stages for name in stage.results]
+        return [name for name in results if f"{name} size" in results]
+
+    @cached_property
+    def _doubts(self) -> dict[Op, Op]:
+        """A lone sum has none, if none of its errors counts."""
+        sums = (
+            x for stage in self.stages if isinstance(stage, Summation) for x in stage.terms.items()
+        )
+        sure = [
+            name for name, op in sums if not self._joins and doubt_of(op, {}, self.counts) is ZERO
+        ]
+        return {argument(x): argument(f"{x} doubt") for x in self._parts if x not in sure}
 
 
-def arguments_of(programs: Iterable[Op]) -> list[str]:
-    return sorted({op.data for op in walk(*programs) if op.name == "argument"} - {VARIABLE})
+def arguments_of(programs: Iterable[Op], *, with_variable: bool = False) -> list[str]:
+    names = {op.data for op in walk(*programs) if op.name == "argument"}
+    return sorted(names if with_variable else names - {VARIABLE})
 
 
-def hoisted(programs: Sequence[Op], varying: Collection[str]) -> tuple[dict[str, Op], list[Op]]:
+def hoisted(
+    programs: Sequence[Op], varying: Collection[str], worth: Callable[[Op], bool] = bool
+) -> tuple[dict[str, Op], list[Op]]:
     """What does not depend on the `varying` arguments, by new names, and the programs in those."""
     inside = dict.fromkeys(op for program in programs for op in moving(program, varying))
     fed = dict.fromkeys([*(arg for op in inside for arg in op.args), *programs])
-    fixed = {f"fixed {k}": op for k, op in enumerate(x for x in fed if x.args and x not in inside)}
+    fixed = {
+        f"fixed {k}": op
+        for k, op in enumerate(x for x in fed if x.args and x not in inside and worth(x))
+    }
     changes = {op: argument(name) for name, op in fixed.items()}
     return fixed, [replace(program, changes) for program in programs]

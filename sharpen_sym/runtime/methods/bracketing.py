@@ -59,6 +59,6 @@ def solver(residual: Callable[..., Any], place: Callable[..., Any]) -> Any:
         f, doubt = residual(x, *given)
         doubt = where(doubt == 0, 0.0, doubt * abs((x - a) / (f - fa))) + 8 * abs(a)
         passes = abs(fa - fb) <= where(fa == 0, inf, 1e-6 * rise)
-        return a, where(found & closed & passes, doubt, nan), 0.0
+        return a, where(found & closed & passes, doubt, nan), abs(a)
 
     return root

@@ -40,7 +40,7 @@ class Pointwise:
         values = self.checked(points)[:1]
         if (gaps := unanswered(values, points)).any():
             index = tuple(np.argwhere(gaps)[0].tolist())
-            raise ValueError(f"no accurate value was found at {self.text(points, index)}")
+            raise ValueError(f"no accurate value was found at {self._text(points, index)}")
         return like(values[0], args)
 
     def points(self, args: Sequence[Any]) -> Floats:
@@ -69,7 +69,7 @@ class Pointwise:
         spread(lambda start, stop: self._loop(results, flat, start, stop), size, _PIECE)
         return table
 
-    def text(self, points: Floats, index: tuple[int, ...]) -> str:
+    def _text(self, points: Floats, index: Any) -> str:
         return point_text(dict(zip(self.names, points[:, *index].tolist(), strict=True)), index)
 
     @cached_property

@@ -104,14 +104,14 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
             errors[k] = where(error < inf, error * scale, inf)
             mass, size, noise, error = 0.0, 0.0, 0.0, 0.0
             for j in each(done):
-                mass = mass + masses[j]
-                size = size + sizes[j]
-                noise = noise + noises[j]
-                error = error + errors[j]
+                mass = loose_sum(mass, masses[j])
+                size = loose_sum(size, sizes[j])
+                noise = loose_sum(noise, noises[j])
+                error = loose_sum(error, errors[j])
             worst = highest(errors, done)
             finest = abs(middles[worst] - starts[worst]) <= EPSILON * abs(starts[worst])
             stuck = finest | (count >= MOST_PANELS - 1)
         doubt = where(size > 0, noise + error / EPSILON + 4 * size, nan)
-        return mass, doubt, size - abs(mass), level
+        return mass, doubt, size, level
 
     return integral

@@ -1,7 +1,7 @@
 """Search for a program that is accurate at likely points, and whose doubt says so."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ import sympy as sp
 from sharpen_sym.export.accuracy import borders
 from sharpen_sym.export.accuracy.floats import Columns, joined, rows, size_of
 from sharpen_sym.export.accuracy.singularities import where_defined
-from sharpen_sym.export.accuracy.space import Space
+from sharpen_sym.export.accuracy.space import LIKELY, Space, space_of
 from sharpen_sym.export.accuracy.truth import Probe, Reference
 from sharpen_sym.export.models.pieces import smooth
 from sharpen_sym.export.models.pieces.running_bound import FLOOR, doubt_of
@@ -28,10 +28,15 @@ from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.runtime.methods import EPSILON
 
-# As `space.ANYWHERE`, without the ends of the range of floats.
-LIKELY = (18, 42, 18, 0, 7, 2, 3, 2, 1, 5, 1, 1)
 _DRAWN, _ON_BORDERS, _SURVEYED = 170, 70, 90
-_UNROLLED_PRICES = {"lgamma": 100, "digamma": 100, "sin": 30, "cos": 30, "tan": 30}
+_UNROLLED_PRICES = {
+    "lgamma": 100,
+    "digamma": 100,
+    "stirling_error": 150,
+    "sin": 30,
+    "cos": 30,
+    "tan": 30,
+}
 _GOOD_ENOUGH = 256  # units
 _HASTE = 30  # a model runs in a loop over data, so time counts for more than in other exports
 
@@ -77,12 +82,6 @@ class Survey:
 
 def _data(space: Space) -> frozenset[str]:
     return frozenset(name for name in space.names if name.endswith("_i"))
-
-
-def space_of(names: Iterable[str], domain: Domain) -> Space:
-    """For these names alone. Conditions that mention others are dropped."""
-    names = sorted(names)
-    return Space(names, domain.without(*domain.names.difference(names)))
 
 
 @dataclass

@@ -6,9 +6,10 @@ from functools import reduce
 
 import sympy as sp
 
-from sharpen_sym.export.models import intervals
+from sharpen_sym.export.accuracy.space import space_of
+from sharpen_sym.export.models.formulas import intervals
 from sharpen_sym.export.models.pieces import smooth
-from sharpen_sym.export.models.pieces.fitting import Fitter, Survey, space_of
+from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
 from sharpen_sym.export.models.stages import VARIABLE, Quadrature
 from sharpen_sym.export.program import algebra, forms
 from sharpen_sym.export.program.forms import name_of

@@ -4,10 +4,10 @@ import numpy as np
 import sympy as sp
 
 from sharpen_sym.export.accuracy.floats import size_of, values_at
-from sharpen_sym.export.accuracy.space import Space
-from sharpen_sym.export.models import intervals
+from sharpen_sym.export.accuracy.space import LIKELY, Space, space_of
+from sharpen_sym.export.models.formulas import intervals
 from sharpen_sym.export.models.pieces import smooth
-from sharpen_sym.export.models.pieces.fitting import LIKELY, Fitter, Survey, space_of
+from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
 from sharpen_sym.export.models.pieces.running_bound import doubt_of
 from sharpen_sym.export.models.stages import VARIABLE, Solution
 from sharpen_sym.export.program import forms

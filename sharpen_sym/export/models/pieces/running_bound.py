@@ -13,8 +13,8 @@ from sharpen_sym.export.program.graph import ZERO, Op, call, number, where
 from sharpen_sym.runtime.methods import EPSILON
 
 # What underflow can take, and more: a doubt that was itself subnormal would be slow.
-_TINY = 2.0**-960
-FLOOR = 2.0**-938  # a smaller value is judged as if it had this size
+_TINY = 1e-289
+FLOOR = 1e-282  # a smaller value is judged as if it had this size
 ROUNDING, RANGE = "rounding", "range"
 Weight = Callable[[Op, str], float]  # how much each of these two errors of an operation counts
 _NUDGE = 2.0**-30

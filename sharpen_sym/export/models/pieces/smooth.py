@@ -9,7 +9,7 @@ from functools import cache, reduce
 
 import sympy as sp
 
-from sharpen_sym.export.models.parts import partial_slope
+from sharpen_sym.export.models.formulas.parts import partial_slope
 from sharpen_sym.export.program import algebra, forms
 from sharpen_sym.export.program.algebra import Sign
 from sharpen_sym.export.program.forms import name_of
@@ -100,7 +100,8 @@ def opened(form: sp.Basic, sign: Sign) -> sp.Basic:
 def _complemented(total: sp.Expr) -> sp.Expr:
     for term in total.args if total.as_coeff_Add()[0] else ():
         weight, call = term.as_coeff_Mul()
-        for other in _COMPLEMENTS.get(name_of(call), lambda *args: [])(*call.args):
+        others = _COMPLEMENTS[name](*call.args) if (name := name_of(call)) in _COMPLEMENTS else []
+        for other in others:
             if not (new := total - term + weight * other).as_coeff_Add()[0]:
                 return new
     return total
@@ -118,7 +119,8 @@ def logarithm(form: sp.Expr, sign: Sign) -> sp.Expr:
         return sp.Add(*(logarithm(factor, sign) for factor in _absorbed(form)))
     if form.is_Add and any(map(_grows, forms.parts(form))):
         if any(map(_grows, form.args)) and all(sign(term) > 0 for term in form.args):
-            return reduce(f.log_sum, (logarithm(term, sign) for term in form.args))
+            logs = (logarithm(term, sign) for term in form.args)
+            return reduce(f.log_sum, sorted(logs, key=sp.default_sort_key))
         if (quotient := algebra.simple(form)).is_Mul and quotient.as_numer_denom()[1].free_symbols:
             return logarithm(quotient, sign)
     return algebra.logs(form, sign)

@@ -5,8 +5,9 @@ from functools import reduce
 
 import sympy as sp
 
+from sharpen_sym.export.accuracy.space import space_of
 from sharpen_sym.export.models.pieces import smooth
-from sharpen_sym.export.models.pieces.fitting import Fitter, Survey, space_of
+from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
 from sharpen_sym.export.program import algebra, forms
 from sharpen_sym.export.program.graph import Op, argument, replace
 from sharpen_sym.export.program.lowering import lower
@@ -26,9 +27,14 @@ class Term:
         self._starts = list(dict.fromkeys([survey.by_cases(), survey.form]))
         while self._take_predictor(elements):
             pass
+        self._mirror()
         varying = {*elements, *map(str, self._predictors)}
         self._fitter = Fitter(space_of(written.names(self._starts[-1]), self.domain), varying, 0)
         self._pieces: dict[Orders, Op] = {}
+
+    @property
+    def predictors(self) -> list[Op]:
+        return [lower(form) for form in self._predictors.values()]
 
     def programs(self, wanted: Sequence[Orders], budget: float) -> list[Op]:
         """The term's derivative by each tuple of names. `budget` is for all of them."""
@@ -51,6 +57,15 @@ class Term:
             for name, rate in rates.items()
         )
         return sp.Add(smooth.derivative(joint, by), *terms)
+
+    def _mirror(self) -> None:
+        """If two cases differ only in the sign of a predictor, the predictor takes the sign."""
+        if forms.name_of(cases := self._starts[0]) == "where":
+            test, first, second = cases.args
+            for symbol, meaning in self._predictors.items():
+                if not test.has(symbol) and forms.substitute(first, {symbol: -symbol}) == second:
+                    sign = forms.apply("where", test, -sp.S.One, sp.S.One)
+                    self._starts, self._predictors[symbol] = [second], sign * forms.hold(meaning)
 
     def _take_predictor(self, elements: Collection[str]) -> bool:
         """Solve an inner sum for one of its parameters, if the others then vanish too."""

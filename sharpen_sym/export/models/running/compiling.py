@@ -27,7 +27,11 @@ from sharpen_sym.runtime.methods import bracketing, quadrature, summation
 from sharpen_sym.runtime.methods.pointwise import Pointwise
 from sharpen_sym.runtime.primitives import each, loose_sum, scratch
 
-_SCOPE = {"fn": kernels, "integrator": quadrature.integrator, "solver": bracketing.solver}
+_SCOPE: dict[str, Any] = {
+    "fn": kernels,
+    "integrator": quadrature.integrator,
+    "solver": bracketing.solver,
+}
 _SCOPE |= {"_each": each, "_plus": loose_sum, "_scratch": scratch, "_folded": summation.folded}
 _LOOP = """
 def run(_start, _stop, {parameters}):
@@ -88,8 +92,9 @@ def pointwise(
     text = pointwise_source("_run", plan, stages, results, names, space.check if space else ZERO)
     exec(text, scope := dict(_SCOPE))
     needs = [Need(text, space.bearing(op)) for text, op in space.needs.items()] if space else []
-    functions: Any = scope["_run"], scope["_run_check"]
-    return Pointwise(*functions, names, needs, width=len(results), version=text)
+    return Pointwise(
+        scope["_run"], scope["_run_check"], names, needs, width=len(results), version=text
+    )
 
 
 def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Callable[..., Any]:

@@ -3,7 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,9 +14,9 @@ from flint import arb, ctx, fmpq
 
 from sharpen_sym.export.accuracy.floats import Floats
 from sharpen_sym.export.accuracy.respelling import by_tails
+from sharpen_sym.export.accuracy.space import space_of
 from sharpen_sym.export.accuracy.truth import Reference
-from sharpen_sym.export.models.parts import Breakdown, Part
-from sharpen_sym.export.models.pieces.fitting import space_of
+from sharpen_sym.export.models.formulas.parts import Breakdown, Part
 from sharpen_sym.export.program.exact import PRECISIONS, TURNS, Exact, split
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
@@ -22,6 +24,7 @@ from sharpen_sym.precise.evaluate import evaluate
 from sharpen_sym.precise.values import (
     Divergent,
     Method,
+    NoValue,
     Point,
     Undefined,
     Unsettled,
@@ -29,48 +32,68 @@ from sharpen_sym.precise.values import (
     ball,
 )
 from sharpen_sym.precise.work import OutOfWork, allowance
+from sharpen_sym.runtime.driver import NoResult
 
 Case = Mapping[str, Any]  # floats, and for each element a sequence of them
 
 _WITH_INTEGRALS = (76, 130, 260)  # bits; an integral loses about 30
 _NEGLIGIBLE = arb(2) ** -1080
+_SECONDS = 20  # of counted work, for an integral or a root
 
 
-def true_values(
-    breakdown: Breakdown,
-    outputs: Sequence[sp.Expr],
-    case: Case,
-    seconds: float,
-    scales: Sequence[float],
-) -> list[tuple[float, float]]:
-    """Each output as two floats. Raises `NoValue`. An error far below its scale is good enough."""
-    parts = breakdown.needed(outputs)
-    integrates = any(isinstance(part.node, sp.Integral) for part in parts.values())
-    failure: Exception = Unsettled("no precision was enough")
-    with TURNS:
-        for bits in _WITH_INTEGRALS if integrates else PRECISIONS:
-            for spelling in range(3):
+@dataclass(frozen=True)
+class Truth:
+    """Of the formula as written, and of its derivatives up to an order."""
+
+    breakdown: Breakdown
+    order: int
+
+    def filled(self, got: Floats, case: Case, place: str) -> Floats:
+        """The outputs, with true values in place of NaN."""
+        gaps = np.flatnonzero(np.isnan(got))
+        try:
+            found = self.values(case, dict.fromkeys(gaps.tolist(), 0.0))
+        except NoValue as failure:
+            what = "its derivative" if gaps[0] else "the formula"
+            lack = "has no value" if isinstance(failure, Undefined) else "could not be computed"
+            raise NoResult(f"{what} {lack} at {place}: {failure}", case) from None
+        got = got.copy()
+        got[gaps] = [high for high, _ in found]
+        return got
+
+    def values(
+        self, case: Case, scales: Mapping[int, float], seconds: float = _SECONDS
+    ) -> list[tuple[float, float]]:
+        """Two floats for each output that has a scale, far below which an error is harmless."""
+        with TURNS:
+            outputs = [self.breakdown.outputs(self.order)[k] for k in scales]
+            parts = self.breakdown.needed(outputs)
+            integrates = any(isinstance(part.node, sp.Integral) for part in parts.values())
+            ladder = _WITH_INTEGRALS if integrates else PRECISIONS[: 3 if seconds < 1 else None]
+            bodies = [*outputs, *(part.body for part in parts.values())]
+            spellings = range(max(len(_spellings(body)) for body in bodies))
+            failure = Unsettled("no precision was enough")
+            for bits, spelling in product(ladder, spellings):
                 try:
-                    with ctx.workprec(bits), allowance(seconds):
-                        found = _balls(parts, outputs, case, spelling)
-                        if _are_settled(found, scales, 46 if integrates else 60):
+                    with ctx.workprec(bits):
+                        found = _balls(parts, outputs, case, spelling, seconds)
+                        sizes = (
+                            abs(x) + scale for x, scale in zip(found, scales.values(), strict=True)
+                        )
+                        slack = 2 ** (46 if integrates else 60)
+                        if all(
+                            x.rad() * slack < size + _NEGLIGIBLE
+                            for x, size in zip(found, sizes, strict=True)
+                        ):
                             return [split(value) for value in found]
                 except OutOfWork:
                     raise Unsettled("it takes too much work") from None
-                except (Unsupported, Undefined) as refusal:
-                    if spelling == 0:
+                except (Unsupported, Undefined):
+                    if spelling == 0:  # only the formula as written can say so
                         raise
-                    failure = Unsettled(str(refusal))
                 except Unsettled as doubt:
                     failure = doubt
-                if not any(_spellings(part.body)[1:] for part in parts.values()):
-                    break
-    raise failure
-
-
-def _are_settled(found: Sequence[arb], scales: Sequence[float], bits: int) -> bool:
-    sizes = (abs(x) + float(scale) for x, scale in zip(found, scales, strict=True))
-    return all(x.rad() * 2**bits < size + _NEGLIGIBLE for x, size in zip(found, sizes, strict=True))
+        raise failure
 
 
 @lru_cache(maxsize=200)
@@ -84,15 +107,16 @@ def _spelt(expr: sp.Expr, spelling: int) -> Exact:
 
 
 def _balls(
-    parts: Mapping[str, Part], outputs: Sequence[sp.Expr], case: Case, spelling: int
+    parts: Mapping[str, Part], outputs: Sequence[sp.Expr], case: Case, spelling: int, seconds: float
 ) -> list[arb]:
     known = {name: fmpq(*x.as_integer_ratio()) for name, x in case.items() if isinstance(x, float)}
     for name, part in parts.items():
         body = _spelt(part.body, spelling)
         if isinstance(part.node, sp.Sum | sp.Product):
             known[name] = _over_data(part, body, known, case)
-        else:
-            node = written.build(part.node.func, [body.expr, *part.node.limits])
+            continue
+        node = written.build(part.node.func, [body.expr, *part.node.limits])
+        with allowance(seconds):
             try:
                 known[name] = evaluate(node, Point(known))
             except Divergent:  # mass beyond the reach of the first method looks the same
@@ -113,15 +137,14 @@ def _over_data(part: Part, body: Exact, known: Mapping[str, Any], case: Case) ->
     return sum((term * count for term, count in terms), arb(0))
 
 
-def true_terms(term: sp.Expr, known: Case, elements: Sequence[str], domain: Domain) -> Floats:
+def true_terms(term: sp.Expr, known: Case, size: int, domain: Domain) -> Floats:
     """The term at each observation, or its limit; NaN from the first that has neither."""
     names = sorted(written.names(term))
-    size = len(known[elements[0]])
     table = np.array([np.broadcast_to(known[x], size) for x in names]).T.reshape(size, len(names))
     distinct, places = np.unique(table, axis=0, return_inverse=True)
     found = np.full(len(distinct), np.nan)
-    reference = _reference(term, domain)
     with TURNS:
+        reference = _reference(term, domain)
         for k, row in enumerate(distinct.tolist()):
             if math.isnan(value := reference.value(dict(zip(names, row, strict=True)))):
                 break

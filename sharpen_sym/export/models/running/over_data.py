@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 
 from sharpen_sym.export.accuracy.floats import Floats, Values, affordable
-from sharpen_sym.export.models import compiling
 from sharpen_sym.export.models.pieces.running_bound import FLOOR
+from sharpen_sym.export.models.running import compiling
 from sharpen_sym.export.models.stages import Plan, Summation, arguments_of
 from sharpen_sym.export.program.graph import Op, argument
 from sharpen_sym.runtime.driver import outside
 from sharpen_sym.runtime.methods import summation
 
 Known = dict[str, Any]  # floats, and a vector for each element
-Mend = Callable[
-    [str, Known, Sequence[str]], Floats
-]  # the true terms of a sum, at some observations
+Mend = Callable[[str, Known, int], Floats]  # the true terms of a sum, at some observations
 
 
 class Missing(Exception):
@@ -46,8 +44,11 @@ class Pipeline:
                 known |= self._summed(place, stage, known, mend)
             else:
                 known |= zip(stage.results, self._scalars(place, known).tolist(), strict=True)
-        if all(op.name == "argument" and f"{op.data} size" in known for op in self.plan.outputs):
-            rows = ([known[f"{op.data} {x}"] for op in self.plan.outputs] for x in _OF_A_SUM)
+        if all(op.name == "argument" and f"{op.data} answer" in known for op in self.plan.outputs):
+            rows = (
+                [known[f"{op.data} {x}"] for op in self.plan.outputs]
+                for x in ("answer", "doubt", "size")
+            )
             return np.array(list(rows))
         return self._scalars(len(self.plan.stages), known).reshape(3, -1)
 
@@ -72,20 +73,14 @@ class Pipeline:
         faults, *found = summation.totals(loop, size, [known[name] for name in names])
         if faults:
             _complain(stage, known)
-        results = {}
+        results: Known = {}
         for k, (name, term) in enumerate(stage.terms.items()):
             high, low, doubt, total = found[4 * k : 4 * k + 4]
             value, sure = high + low, doubt <= self.plan.limit * (total + FLOOR) < math.inf
             if mend and not sure and not any(" " in x for x in arguments_of([term])):
                 (value, doubt, total), sure = self._mended(stage, name, known, mend), True
-            own = (
-                value,
-                doubt + abs(value),
-                total - abs(value),
-                value if sure else math.nan,
-                total + FLOOR,
-            )
-            results |= zip((name, *(f"{name} {x}" for x in _WORDS)), own, strict=True)
+            results |= {name: value, f"{name} doubt": doubt + abs(value), f"{name} size": total}
+            results[f"{name} answer"] = value if sure else math.nan
         return results
 
     def _mended(self, stage: Summation, name: str, known: Known, mend: Mend) -> Sequence[float]:
@@ -100,16 +95,12 @@ class Pipeline:
             bad |= ~np.isfinite(terms)
             if bad.any():
                 terms[bad] = mend(
-                    name, known | {x: known[x][bad] for x in stage.elements}, stage.elements
+                    name, known | {x: known[x][bad] for x in stage.elements}, int(bad.sum())
                 )
             doubts[bad] = abs(terms[bad])
             total = abs(terms).sum()
             value = summation.exact_sum(terms) if total < math.inf else terms.sum()
             return float(value), float(doubts.sum()), float(total)
-
-
-_WORDS = ("doubt", "slack", "answer", "size")
-_OF_A_SUM = ("answer", "doubt", "size")
 
 
 def _at_each(program: Op, stage: Summation, known: Known) -> Any:

@@ -1,5 +1,6 @@
 """Put a formula over data into plain symbols: `y_i` stands for any one element of `y`."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import sympy as sp
@@ -17,6 +18,18 @@ _WORDS = {sp.Sum: "a sum", sp.Product: "a product", sp.Integral: "an integral", 
 
 def element(data: str) -> str:
     return f"{data}_i"
+
+
+def elements_of(lengths: Mapping[str, str], length: str) -> list[str]:
+    return [element(name) for name, own in lengths.items() if own == length]
+
+
+def scalars(arguments: Sequence[str], lengths: Mapping[str, str]) -> list[str]:
+    """The arguments, with an element for each of the data, and then the lengths."""
+    return [
+        *(element(x) if x in lengths else x for x in arguments),
+        *dict.fromkeys(lengths.values()),
+    ]
 
 
 def lengths_of(expr: sp.Basic) -> dict[str, str]:
@@ -99,8 +112,8 @@ def _over_symbols(node: sp.Sum | sp.Product) -> sp.Expr:
     return written.build(node.func, [body, (_INDEX, 1, sp.Symbol(_length(node)))])
 
 
-def about_elements(domain: Domain, expr: sp.Expr, data: list[str]) -> Domain:
-    """Conditions on `y`, `y_j` or `y[k]` as conditions on `y_i`."""
+def about_elements(domain: Domain, expr: sp.Expr, data: Mapping[str, str]) -> Domain:
+    """Conditions on `y`, `y_j` or `y[k]` as conditions on `y_i`. `data` names their lengths."""
     indices = {"i", *(v.name for node in expr.atoms(sp.Sum, sp.Product) for v in node.variables)}
     names = {f"{y}_{index}": element(y) for y in data for index in indices}
     names |= {y: element(y) for y in data}
@@ -110,9 +123,13 @@ def about_elements(domain: Domain, expr: sp.Expr, data: list[str]) -> Domain:
             return sp.Symbol(element(node.base.name))
         return sp.Symbol(names.get(node.name, node.name))
 
-    conditions = (
-        written.substitute(c, {old: renamed(old) for old in _leaves(c)}) for c in domain.conditions
-    )
+    conditions = [
+        written.substitute(c, {old: renamed(old) for old in _leaves(c)}) if data else c
+        for c in domain.conditions
+    ]
+    for condition in conditions:
+        if len({n for y, n in data.items() if element(y) in written.names(condition)}) > 1:
+            raise InputError(f"the assumption {as_text(condition)} pairs data of different lengths")
     integers = frozenset(names.get(name, name) for name in domain.integers)
     return replace(domain, conditions=tuple(conditions), integers=integers)
 

@@ -1,0 +1,1 @@
+"""Compute a plan: in compiled floats, and in balls where those fail."""

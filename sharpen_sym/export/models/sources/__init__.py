@@ -1,0 +1,1 @@
+"""A model as standalone source, which has only floats to work with."""

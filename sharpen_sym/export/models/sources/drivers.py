@@ -1,0 +1,109 @@
+"""Run a model's source on cases, with its language's own tools."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sharpen_sym.export.accuracy.floats import Floats
+from sharpen_sym.export.languages import layouts, runners
+from sharpen_sym.export.languages.dialects import JAX, PYTHON, STAN, C, Language, R
+from sharpen_sym.export.models.formulas import data
+from sharpen_sym.export.models.running.exactly import Case
+from sharpen_sym.export.models.sources.bodies import Outline
+
+# `given` holds each argument of each case as its length and then its numbers.
+_IN_PYTHON = """\
+value, gradient = {value}, {gradient}
+rest = iter(given)
+for _ in range({count}):
+    args = [[next(rest) for _ in range(int(next(rest)))] for _ in {vectors}]
+    args = [numpy.array(x if vector else x[0]) for x, vector in zip(args, {vectors})]
+    for function, size in ((value, 1), (gradient, {slopes})):
+        try:
+            put(numpy.broadcast_to(function(*args), size))
+        except ValueError as failure:
+            assert str(failure).startswith("no value here"), failure
+            put([numpy.nan] * size)
+"""
+_IN_R = """\
+at <- 1
+take <- function(k) {{
+  found <- given[at + seq_len(given[at])]
+  at <<- at + 1 + length(found)
+  found
+}}
+for (case in seq_len({count})) {{
+  args <- lapply(seq_len({arity}), take)
+  put(do.call(exported, args))
+  if ({slopes} > 0) put(rep_len(do.call(exported_gradient, args), {slopes}))
+}}
+"""
+_IN_C = """\
+double *at = given, *x[{arity} + 1], slopes[{slopes} + 1];
+for (int k = 0; k < {count}; k++) {{
+    for (int j = 0; j < {arity}; j++) x[j] = at + 1, at += 1 + (int)*at;
+    {calls}
+    for (int j = 0; j < {slopes}; j++) put(slopes[j]);
+}}"""
+_CAUGHT = "try {{ {} }} catch (const std::domain_error&) {{ {} }}"
+
+
+def run(outline: Outline, language: Language, cases: Sequence[Case]) -> Floats:
+    """A row for each case: the value, and then the gradient."""
+    printed = outline.printed(language, runners.ENTRY, [runners.ENTRY])
+    source = layouts.assembled([(printed.text, [])], printed.roots, language, printed.support)
+    names = data.scalars(outline.arguments, outline.lengths)[: len(outline.arguments)]
+    given = [
+        x for case in cases for name in names for x in (np.size(case[name]), *np.ravel(case[name]))
+    ]
+    got = runners.drive(
+        source, language, _driver(outline, language, len(cases)), np.array(given, float)
+    )
+    table = got.reshape(len(cases), -1)
+    if language.flushes:
+        tiny = [
+            any(0 < abs(x) < 2.3e-308 for v in case.values() for x in np.ravel(v)) for case in cases
+        ]
+        table[tiny] = np.nan
+    return table
+
+
+def _driver(outline: Outline, language: Language, count: int) -> str:
+    vectors, slopes = [x in outline.lengths for x in outline.arguments], len(outline.wrt)
+    sizes = {"count": count, "arity": len(vectors), "slopes": slopes}
+    if language is R:
+        return _IN_R.format(**sizes)
+    if language in (PYTHON, JAX):
+        value, gradient = (
+            f"jax.jit({x})" if language is JAX else x for x in ("exported", "exported_gradient")
+        )
+        return _IN_PYTHON.format(
+            value=value,
+            gradient=gradient if slopes else "lambda *args: []",
+            vectors=vectors,
+            count=count,
+            slopes=slopes,
+        )
+    vector = (
+        "x[{0}]"
+        if language is C
+        else "Eigen::VectorXd(Eigen::Map<Eigen::VectorXd>(x[{0}], (int)x[{0}][-1]))"
+    )
+    args = [(vector if is_vector else "*x[{0}]").format(k) for k, is_vector in enumerate(vectors)]
+    if language is STAN:
+        calls = _CAUGHT.format(f"put(exported({', '.join(args)}));", "put(NAN);")
+        target = f"Eigen::Map<Eigen::VectorXd>(slopes, {slopes})"
+        more = _CAUGHT.format(
+            f"{target} = exported_gradient({', '.join(args)});", f"{target}.setConstant(NAN);"
+        )
+    else:
+        firsts = {n: x for x, n in reversed(list(outline.lengths.items()))}
+        args[:0] = [
+            f"x[{outline.arguments.index(firsts[n])}][-1]"
+            for n in dict.fromkeys(outline.lengths.values())
+        ]
+        calls, more = (
+            f"put(exported({', '.join(args)}));",
+            f"exported_gradient({', '.join([*args, 'slopes'])});",
+        )
+    return _IN_C.format(calls=calls + more * bool(slopes), **sizes)

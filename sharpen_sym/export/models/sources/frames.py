@@ -1,0 +1,309 @@
+"""What surrounds a model's statements in each language: parameters, checks, loops and returns."""
+
+import textwrap
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from sharpen_sym.export.languages.captions import identifiers
+from sharpen_sym.export.languages.dialects import JAX, PYTHON, STAN, C, Language, R, indented
+from sharpen_sym.export.languages.layouts import NEEDS_X64, comment, folded
+from sharpen_sym.export.models.formulas import data
+
+
+class Body(NamedTuple):
+    lines: list[str]
+    values: list[str]
+
+
+class Frame(ABC):
+    """`names` spells the arguments, the lengths, and the current element of each of the data."""
+
+    language: Language
+    first_output = 1  # that the function for the gradient gives
+
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        lengths: Mapping[str, str],
+        wrt: Sequence[str],
+        taken: Collection[str],
+        iterates: bool,
+    ) -> None:
+        own = [*arguments, *dict.fromkeys(lengths.values()), *map(data.element, lengths)]
+        self.names = names = identifiers(own, taken)
+        if self.language.on_vectors:
+            names |= {data.element(x): names[x] for x in lengths}
+        self._args, self._wrt = [names[x] for x in arguments], [names[x] for x in wrt]
+        self._numbers = [names[x] for x in arguments if x not in lengths]
+        self._vectors = {
+            names[n]: [names[x] for x in lengths if lengths[x] == n] for n in lengths.values()
+        }
+        self._elements = {names[data.element(x)]: names[x] for x in lengths}
+        self._listed, self._iterates = ", ".join(self._args), iterates
+
+    @abstractmethod
+    def opening(self) -> list[str]: ...
+
+    @abstractmethod
+    def refusal(self, tests: Sequence[str], demand: str) -> str:
+        """A statement that gives up unless all the tests hold."""
+
+    @abstractmethod
+    def summed(self, length: str, lines: list[str], sums: Mapping[str, str]) -> list[str]:
+        """Run the lines for each observation, and add up each term under its name."""
+
+    @abstractmethod
+    def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]: ...
+
+    def _of_gradient(self) -> str:
+        where = "" if self._vectors else ", at one point"
+        return comment([f"The gradient by {', '.join(self._wrt)}{where}."], self.language)
+
+
+class _Python(Frame):
+    language, _np = PYTHON, "np"
+
+    def opening(self) -> list[str]:
+        np, lines = self._np, []
+        for length, vectors in self._vectors.items():
+            listed = ", ".join(vectors)
+            stacked = (
+                f"{np}.stack([{listed}]).astype(float)"
+                if vectors[1:]
+                else f"{np}.asarray({listed}, float)"
+            )
+            lines += [f"{listed} = {stacked}", f"({length},) = {vectors[0]}.shape"]
+        if numbers := ", ".join(self._numbers):
+            lines.append(
+                f"{numbers} = " + ", ".join(f"{np}.float64({x}).reshape(())" for x in self._numbers)
+            )
+        if self.language is PYTHON and self._args:
+            lines.append(f"if np.isnan(np.hstack([{self._listed}])).any():\n    return np.nan")
+        return lines
+
+    def refusal(self, tests: Sequence[str], demand: str) -> str:
+        head = folded(f"if not np.all({' & '.join(tests)}):", PYTHON)
+        return f'{head}\n    raise ValueError("no value here: it {demand}")'
+
+    def summed(self, length: str, lines: list[str], sums: Mapping[str, str]) -> list[str]:
+        return [*lines, *(f"{name} = {self._np}.sum({term})" for name, term in sums.items())]
+
+    def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]:
+        spread = "@np.vectorize(otypes=[float])\n" * bool(self._args and not self._vectors)
+        quiet = '@np.errstate(all="ignore")\n'
+        texts = [spread + quiet + self._function(name, value.lines, f"float({value.values[0]})")]
+        if gradient:
+            own = self._function(f"{name}_gradient", gradient.lines, self._vector(gradient))
+            texts.append(f"{self._of_gradient()}\n{quiet}{own}")
+        return texts
+
+    def _vector(self, body: Body) -> str:
+        return f"{self._np}.array([{', '.join(body.values)}])"
+
+    def _function(self, name: str, lines: Sequence[str], result: str) -> str:
+        return f"def {name}({self._listed}):\n{indented([*lines, f'return {result}'], PYTHON)}"
+
+
+class _Jax(_Python):
+    language, _np = JAX, "jnp"
+
+    def opening(self) -> list[str]:
+        return [NEEDS_X64, *super().opening(), "inside = True"]
+
+    def refusal(self, tests: Sequence[str], demand: str) -> str:
+        return folded(f"inside &= jnp.all({' & '.join(tests)})", JAX)
+
+    def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]:
+        spread = "@jnp.vectorize\n" * bool(self._args and not self._vectors)
+        texts = [
+            spread
+            + self._function(name, value.lines, f"jnp.where(inside, {value.values[0]}, jnp.nan)")
+        ]
+        if gradient:
+            result = f"jnp.where(inside, {self._vector(gradient)}, jnp.nan)"
+            own = self._function(f"{name}_gradient", gradient.lines, result)
+            texts.append(f"{self._of_gradient()}\n{own}")
+        return texts
+
+
+class _R(Frame):
+    language = R
+
+    def opening(self) -> list[str]:
+        lines = [f"{n} <- as.double(length({vectors[0]}))" for n, vectors in self._vectors.items()]
+        sizes = [f"length({x}) == {n}" for n, vectors in self._vectors.items() for x in vectors[1:]]
+        sizes += [f"lengths(list({', '.join(self._numbers)})) == 1"] * bool(self._numbers)
+        lines += [f"stopifnot({', '.join(sizes)})"] * bool(sizes)
+        if self._args:
+            lines.append("; ".join(f"{x} <- as.double({x})" for x in self._args))
+            lines.append(f"if (anyNA(c({self._listed}))) return(NA_real_)")
+        return lines
+
+    def refusal(self, tests: Sequence[str], demand: str) -> str:
+        return folded(f"if (!isTRUE(all({' & '.join(tests)}))) return(NaN)", R)
+
+    def summed(self, length: str, lines: list[str], sums: Mapping[str, str]) -> list[str]:
+        return [*lines, *(f"{name} <- sum({term})" for name, term in sums.items())]
+
+    def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]:
+        def function(lines: Sequence[str]) -> str:
+            return f"function({self._listed}) suppressWarnings({{\n{indented(lines, R)}\n}})"
+
+        own = function([*value.lines, *value.values])
+        texts = [f"{name} <- {own if self._vectors else f'Vectorize({own})'}"]
+        if gradient:
+            entries = ", ".join(
+                f"{x} = {y}" for x, y in zip(self._wrt, gradient.values, strict=True)
+            )
+            own = function([*gradient.lines, f"c({entries})"])
+            texts.append(f"{self._of_gradient()}\n{name}_gradient <- {own}")
+        return texts
+
+
+class _C(Frame):
+    language, first_output = C, 0
+    _total, _real = "long double", "double"
+
+    def opening(self) -> list[str]:
+        return []
+
+    def refusal(self, tests: Sequence[str], demand: str) -> str:
+        return folded(f"if (!({' && '.join(tests)})) return NAN;", C)
+
+    def summed(self, length: str, lines: list[str], sums: Mapping[str, str]) -> list[str]:
+        body = "\n".join([*lines, *(f"{name} += {term};" for name, term in sums.items())])
+        current = [
+            f"{self._real} {element} = {vector}[i];"
+            for element, vector in self._elements.items()
+            if vector in self._vectors[length] and element in body
+        ]
+        loop = f"{self._loop(length)} {{\n{indented([*current, body], self.language)}\n}}"
+        starts = textwrap.wrap(", ".join(f"{name}\0=\0{0}" for name in sums), 80)
+        return [*(f"{self._total} {x.rstrip(',')};".replace("\0", " ") for x in starts), loop]
+
+    def _loop(self, length: str) -> str:
+        return f"for (size_t i = 0; i < {length}; i++)"
+
+    def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]:
+        parameters = [f"size_t {n}" for n in self._vectors]
+        parameters += [
+            f"double {x}" if x in self._numbers else f"const double *{x}" for x in self._args
+        ]
+
+        def function(name: str, extra: Sequence[str], lines: Sequence[str]) -> str:
+            listed = ", ".join([*parameters, *extra]) or "void"
+            return f"double {name}({listed}) {{\n{indented(lines, C)}\n}}"
+
+        texts = [function(name, [], [*value.lines, f"return {value.values[0]};"])]
+        if gradient:
+            size = len(self._wrt)
+            lines = [f"for (int i = 0; i < {size}; i++) gradient[i] = NAN;", *gradient.lines]
+            lines += [f"gradient[{k}] = {x};" for k, x in enumerate(gradient.values[1:])]
+            own = function(
+                f"{name}_gradient",
+                [f"double gradient[{size}]"],
+                [*lines, f"return {gradient.values[0]};"],
+            )
+            texts.append(f"{self._of_gradient()} It returns the value too.\n{own}")
+        return texts
+
+
+class _Stan(_C):
+    language, first_output = STAN, 1
+    _total = _real = "real"
+
+    def opening(self) -> list[str]:
+        lines = [f"real {n} = rows({vectors[0]});" for n, vectors in self._vectors.items()]
+        for n, vectors in self._vectors.items():
+            if unequal := " || ".join(f"rows({x}) != {n}" for x in vectors[1:]):
+                lines.append(f'if ({unequal}) reject("{", ".join(vectors)} differ in length");')
+        return lines
+
+    def refusal(self, tests: Sequence[str], demand: str) -> str:
+        return folded(f"if (!({' && '.join(tests)}))", STAN) + f'\n  reject("it {demand}");'
+
+    def _loop(self, length: str) -> str:
+        return f"for (i in 1:rows({self._vectors[length][0]}))"
+
+    def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]:
+        def function(head: str, lines: Sequence[str], fixed: Collection[str] = ()) -> str:
+            kinds = (
+                "data " * (x in fixed) + ("real" if x in self._numbers else "vector")
+                for x in self._args
+            )
+            parameters = ", ".join(f"{kind} {x}" for kind, x in zip(kinds, self._args, strict=True))
+            return f"{head}({parameters}) {{\n{indented(lines, STAN)}\n}}"
+
+        lines = [*value.lines, f"return {value.values[0]};"]
+        texts, fixed = [], [x for x in self._args if self._iterates and x not in self._wrt]
+        if gradient:
+            entries = ", ".join(gradient.values)
+            own = function(f"vector {name}_gradient", [*gradient.lines, f"return [{entries}]';"])
+            texts.append(f"{self._of_gradient()}\n{own}")
+        if gradient and self._iterates:
+            texts.append(function(f"real ss_{name}_value", lines))
+            held = ", ".join(f"ss_held({x})" if x in self._wrt else x for x in self._args)
+            moves = ", ".join(f"{x} - ss_held({x})" for x in self._wrt)
+            lines = [
+                "// Stan cannot differentiate through the iterations, so it is given the gradient.",
+                f"return ss_{name}_value({held})\n  + [{moves}] * {name}_gradient({held});",
+            ]
+        return [*texts, function(f"real {name}", lines, fixed)]
+
+
+FRAMES: dict[Language, type[Frame]] = {x.language: x for x in (_Python, _Jax, _R, _C, _Stan)}
+
+# What a file needs if its code holds these words.
+SUPPORT = {
+    C: {
+        "ss_highest(": """\
+static int ss_highest(const double *values, int count) {
+    int best = 0;
+    for (int k = 1; k < count; k++) if (values[k] > values[best]) best = k;
+    return best;
+}"""
+    },
+    STAN: {
+        "ss_highest(": """\
+// Counted from 0.
+int ss_highest(array[] real values, int count) {
+  int best = 1;
+  for (k in 2:count) if (values[k] > values[best]) best = k;
+  return best - 1;
+}""",
+        "ss_held(": """\
+// The same number, with no derivative.
+real ss_held(real x) {
+  if (x == 0) return 0;
+  real octave = exp2(floor(log2(abs(x))));
+  return floor(x / octave * 2^54) / 2^54 * octave;
+}""",
+    },
+    JAX: {
+        "_forward(": """\
+# Reverse mode cannot pass through a loop of unknown length, but forward mode can.
+def _forward(method):
+    function = jax.custom_jvp(method)
+
+    @function.defjvp
+    def _(given, steps):
+        slopes = jax.jacfwd(method, range(len(given)))(*given)
+        return function(*given), tuple(jnp.array(row) @ jnp.array(steps) for row in slopes)
+
+    return function""",
+        "_implicit(": """\
+# A root moves as the implicit function theorem says, however it was found.
+def _implicit(method, residual):
+    function = jax.custom_jvp(method)
+
+    @function.defjvp
+    def _(given, steps):
+        found = function(*given)
+        gradient = jax.grad(lambda *x: residual(*x)[0], range(1 + len(given)))
+        by_root, *slopes = gradient(found[0], *given)
+        return found, (-jnp.array(slopes) @ jnp.array(steps) / by_root, 0.0, 0.0)
+
+    return function""",
+    },
+}
