@@ -11,6 +11,8 @@ hand-written Numba code can call through `runtime.jit.inlined`.
 import hashlib
 import json
 import keyword
+import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -23,9 +25,12 @@ from sharpen_sym.export.languages.dialects import KERNEL, indented
 from sharpen_sym.export.languages.layouts import signature
 from sharpen_sym.export.models.model_function import Model
 from sharpen_sym.export.models.running import compiling
+from sharpen_sym.export.models.stages import Plan
+from sharpen_sym.export.program.graph import Op, where
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.printing import as_text, domain_as_text
+from sharpen_sym.runtime.methods import EPSILON
 
 _IMPORTS = """\
 from typing import Any
@@ -129,10 +134,18 @@ def _kernels(built: NumericFunction | Model) -> str:
         f"_{built.name}",
         plan,
         plan.stages,
-        compiling.answers(plan)[:1],
+        [_or_infinite(compiling.answers(plan)[0], plan)],
         built.arguments,
         built.space.check,
     )
+
+
+def _or_infinite(answer: Op, plan: Plan) -> Op:
+    """A module has no balls to fall back on, so it must see for itself that a value overflows."""
+    if plan.outputs[0].name != "exp":
+        return answer
+    (log,) = plan.outputs[0].args
+    return where(log - plan.doubt(log) * EPSILON > math.log(sys.float_info.max), math.inf, answer)
 
 
 def _driver(built: NumericFunction | Model) -> str:

@@ -9,17 +9,18 @@ from sharpen_sym.export.accuracy.space import Space, space_of
 from sharpen_sym.export.models.formulas import data, intervals
 from sharpen_sym.export.models.formulas.folding import folded
 from sharpen_sym.export.models.formulas.parts import Breakdown, Part
-from sharpen_sym.export.models.pieces import residuals
+from sharpen_sym.export.models.pieces import residuals, smooth
 from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
 from sharpen_sym.export.models.pieces.integrands import Integrand
 from sharpen_sym.export.models.pieces.terms import Term
 from sharpen_sym.export.models.stages import Plan, Quadrature, Solution, Stage, Summation
 from sharpen_sym.export.program import forms
-from sharpen_sym.export.program.graph import Op, argument, replace
+from sharpen_sym.export.program.graph import ONE, Op, argument, call, replace
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.root import Root
+from sharpen_sym.runtime.methods import EPSILON
 
 _BUDGET = 600  # forms, for each order
 
@@ -38,6 +39,7 @@ class Planner:
         self._stages: dict[str, Quadrature | Solution] = {}
         self._outputs: dict[sp.Expr, Op] = {}
         self._areas: dict[sp.Symbol, sp.Expr] = {}  # each integral, as a form of its results
+        self._positive: set[str] = set()  # the integrals of an exponential alone
 
     def plan(self, order: int, bound: float) -> Plan:
         outputs = self.breakdown.outputs(order)
@@ -79,6 +81,7 @@ class Planner:
         for name, part in parts.items():
             stage = integrand.stage(name, part.orders, budget)
             self._stages[name] = stage.with_programs(self._with_areas)
+            self._positive |= {name} if stage.factor is ONE else set()
             own, level = sp.Symbol(name), sp.Symbol(f"{name} level")
             width = written.substitute(forms.meaning(integrand.width), self._areas)
             self._areas[own] = written.multiply(written.build(sp.exp, [level]), own, width)
@@ -99,10 +102,16 @@ class Planner:
                 outer = space_of(written.names(part.node), domain)
                 _, low, high = part.node.limits[0]
                 domain &= intervals.inside(sp.Symbol(name), low, high, outer)
-        survey = Survey(expr, domain)
+        masses = [sp.Symbol(x) for x in sorted(written.names(expr) & self._positive)]
+        survey = Survey(expr, domain.given(*(mass > 0 for mass in masses)))
         if not self._outputs:  # a derivative may lack a value where the formula has one
             self._narrow(survey.space.domain)
-        return Fitter(survey.space, survey.space.names, budget).fitted([survey.form, survey.plain])
+        fitter = Fitter(survey.space, survey.space.names, budget)
+        factors = survey.form.args if masses and survey.form.is_Mul else ()
+        if factors and all(forms.name_of(x) == "exp" or survey.sign(x) > 0 for x in factors):
+            # Its factors may leave the range of floats where it does not.
+            return call("exp", fitter.fitted([smooth.logarithm(survey.form, survey.sign)], EPSILON))
+        return fitter.fitted([survey.form, survey.plain])
 
     def _narrow(self, domain: Domain) -> None:
         self.domain &= domain.without(*domain.names - self._names, *self._lengths.values())

@@ -67,6 +67,7 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
         starts = scratch(MOST_PANELS)
         ends = scratch(MOST_PANELS)
         middles = scratch(MOST_PANELS)
+        tops = scratch(MOST_PANELS)
         masses = scratch(MOST_PANELS)
         sizes = scratch(MOST_PANELS)
         noises = scratch(MOST_PANELS)
@@ -89,26 +90,27 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
             top, mass, size, noise, error, width = panel(starts[k], ends[k], *given)
             count = count if waiting else count + 1
             done = done + 1 if waiting else done
-            shrink = exp(where(top > level, level - top, 0.0))
-            scale = exp(where(top > level, 0.0, top - level))
-            level = where(top > level, top, level)
-            for j in each(done):
-                masses[j] = masses[j] * shrink
-                sizes[j] = sizes[j] * shrink
-                noises[j] = where(shrink > 0, noises[j] * shrink, 0.0)
-                errors[j] = where(errors[j] < inf, errors[j] * shrink, inf)
             middles[k] = starts[k] + width / 2
-            masses[k] = mass * scale
-            sizes[k] = size * scale
-            noises[k] = where(scale > 0, noise * scale, 0.0)
-            errors[k] = where(error < inf, error * scale, inf)
+            tops[k] = top
+            masses[k] = mass
+            sizes[k] = size
+            noises[k] = noise
+            errors[k] = error
+            # The level can fall too, if the halves of a panel miss a peak that it had hit.
+            level = LOWEST
+            for j in each(done):
+                tops[j] = where((sizes[j] > 0) | (noises[j] > 0), tops[j], LOWEST)
+                level = larger(level, tops[j])
+            risks = scratch(MOST_PANELS)
             mass, size, noise, error = 0.0, 0.0, 0.0, 0.0
             for j in each(done):
-                mass = loose_sum(mass, masses[j])
-                size = loose_sum(size, sizes[j])
-                noise = loose_sum(noise, noises[j])
-                error = loose_sum(error, errors[j])
-            worst = highest(errors, done)
+                scale = exp(tops[j] - level)
+                risks[j] = where(errors[j] < inf, errors[j] * scale, inf)
+                mass = loose_sum(mass, masses[j] * scale)
+                size = loose_sum(size, sizes[j] * scale)
+                noise = loose_sum(noise, where(scale > 0, noises[j] * scale, 0.0))
+                error = loose_sum(error, risks[j])
+            worst = highest(risks, done)
             finest = abs(middles[worst] - starts[worst]) <= EPSILON * abs(starts[worst])
             stuck = finest | (count >= MOST_PANELS - 1)
         doubt = where(size > 0, noise + error / EPSILON + 4 * size, nan)

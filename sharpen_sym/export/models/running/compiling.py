@@ -63,15 +63,12 @@ def pointwise_source(
         pieces, given = plan.pieces(stage), plan.given(stage)
         for piece, (takes, roots) in pieces.items():
             texts.append(_function(f"{own}_{piece}", [*takes, *given], roots, piece != "place"))
-        parts = ", ".join(f"{own}_{piece}" for piece in pieces)
-        made = (
-            f"solver({parts})"
-            if isinstance(stage, Solution)
-            else f"integrator({parts}, {plan.aim!r})"
-        )
-        texts.append(f"{own} = {made}")
-        targets, inputs = (", ".join(names[x] for x in some) for some in (stage.results, given))
-        calls.append(f"{targets} = {own}({inputs})")
+        method, aim = ("solver", []) if isinstance(stage, Solution) else ("integrator", [plan.aim])
+        parts = "".join(f"    {x},\n" for x in (*(f"{own}_{piece}" for piece in pieces), *aim))
+        texts.append(f"{own} = {method}(\n{parts})")
+        targets = ", ".join(names[x] for x in stage.results)
+        inputs = "".join(f"    {names[x]},\n" for x in given)
+        calls.append(f"{targets} = {own}(\n{inputs})" if given else f"{targets} = {own}()")
     texts.append(_function(name, arguments, results, True, calls, names))
     return "\n\n\n".join([*texts, kernel_source(f"{name}_check", arguments, check)])
 
@@ -163,7 +160,8 @@ def _function(
 ) -> str:
     names = names or _names(parameters)
     lines, values = _statements(roots, names)
-    result = "(\n" + "".join(f"    {x},\n" for x in values) + ")" if several else values[0]
+    listed = "\n" + "".join(f"    {x},\n" for x in values) if values[1:] else f"{values[0]},"
+    result = f"({listed})" if several else values[0]
     typed = [f"{names[x]}: float" for x in parameters]
     head = signature(name, typed, "tuple[float, ...]" if several else "float")
     return f"{head}\n{indented([*calls, *lines, f'return {result}'], KERNEL)}"
