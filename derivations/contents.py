@@ -24,6 +24,7 @@ from .methods import (
     regression,
 )
 from .others import bayesmeta, benjamin, calibration
+from .reported import correlation, counts, least, linear
 from .wright import bayes, errors, models, printouts, schools, stopping, student
 
 bickel = [
@@ -52,3 +53,4 @@ methods = [
     asymptotics.d,
     moments.d,
 ]
+reported = [linear.d, least.d, correlation.d, counts.d]

@@ -1,7 +1,13 @@
-"""Write `evidence/generated.py` from the bundled derivations, once all their steps hold."""
+"""Write the generated modules of `evidence` from the bundled derivations, if all their steps hold.
 
+A module that is current stays as it is. To search for its code afresh, delete its second line.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+
+import sympy as sp
 
 from sharpen_sym import api
 from sharpen_sym.export import package
@@ -9,22 +15,39 @@ from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.files import write_atomically
 from sharpen_sym.model.report import CheckedDerivation, Export
 
-TARGET = Path(__file__).parent / "evidence" / "generated.py"
+_FOLDER = Path(__file__).parent / "evidence"
+# The source of derivations/reported, whose exports have a module of their own.
+_REPORTED = "The R packages BayesFactor 0.9.12 and pCalibrate 0.2-1"
+# About 1e-9. What rounding could do to the logarithm of an integrand grows with the number of
+# predictors, and the usual bound would decline an F test with thousands.
+_INTEGRAL_BOUND = 2**22
 
 
-def exports(derivations: Iterable[CheckedDerivation]) -> list[package.Export]:
-    return [
-        package.Export(e.name, unfold(e.expr), e.args, e.domain, e.defaults, e.summary, d.source)
-        for d in derivations
-        for e in d.entries
-        if isinstance(e, Export)
-    ]
+def modules(derivations: Iterable[CheckedDerivation]) -> dict[Path, list[package.Export]]:
+    found = defaultdict(list)
+    for d in derivations:
+        path = _FOLDER / ("generated_factors.py" if d.source == _REPORTED else "generated.py")
+        for e in (entry for entry in d.entries if isinstance(entry, Export)):
+            formula = unfold(e.expr)
+            bound = _INTEGRAL_BOUND if formula.has(sp.Integral) else None
+            found[path].append(
+                package.Export(
+                    e.name, formula, e.args, e.domain, e.defaults, e.summary, d.source, bound
+                )
+            )
+    return found
+
+
+def write(derivations: Iterable[CheckedDerivation]) -> None:
+    summary = "Functions that the bundled derivations export."
+    command = "python -m sharpen_sym.generate_evidence"
+    for path, exports in modules(derivations).items():
+        if not (path.exists() and package.is_current(path.read_text("utf-8"), exports)):
+            write_atomically(path, package.module_source(exports, summary, command))
 
 
 if __name__ == "__main__":
     report = api.check()
     if not report.passed:
         raise SystemExit("a step of the bundled derivations fails; see `sharpen-sym check`")
-    summary = "The closed forms that the bundled derivations export."
-    command = "python -m sharpen_sym.generate_evidence"
-    write_atomically(TARGET, package.module_source(exports(report.derivations), summary, command))
+    write(report.derivations)

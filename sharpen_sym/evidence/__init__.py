@@ -1,7 +1,7 @@
 """Ready-made measures of evidence. They are generated from checked derivations, and need no SymPy.
 
-Functions of p values broadcast, pass NaN through, keep the labels of pandas and xarray, and raise
-a ValueError that names any value outside their domain.
+Functions of p values and of statistics broadcast, pass NaN through, keep the labels of pandas and
+xarray, and raise a ValueError that names any value outside their domain.
 """
 
 from sharpen_sym.evidence.fiducial import fiducial_posterior_null
@@ -26,19 +26,30 @@ from sharpen_sym.evidence.generated import (
     weight_of_evidence_from_z,
     z_score,
 )
+from sharpen_sym.evidence.generated_factors import (
+    correlation_bayes_factor,
+    f_bayes_factor,
+    f_bound,
+    t_bound,
+    table_bayes_factor,
+)
 from sharpen_sym.evidence.grades import evidence_grade, jeffreys_grade
 from sharpen_sym.evidence.mixtures import hyperprior_posterior_null, local_fdr, local_fdr_from_z
 from sharpen_sym.evidence.pooling import Pooling, partial_pooling
 from sharpen_sym.evidence.stopping import optional_stopping_rate
+from sharpen_sym.evidence.student import t_bayes_factor
 from sharpen_sym.evidence.thresholds import equivalent_alpha
 
 __all__ = [
     "Pooling",
     "bayes_factor",
     "bayes_factor_from_z",
+    "correlation_bayes_factor",
     "deviance_bound",
     "equivalent_alpha",
     "evidence_grade",
+    "f_bayes_factor",
+    "f_bound",
     "false_report_probability",
     "familywise_error",
     "fiducial_bayes_factor",
@@ -56,7 +67,10 @@ __all__ = [
     "sellke_bound",
     "shrinkage",
     "sidak_level",
+    "t_bayes_factor",
+    "t_bound",
     "t_p_value",
+    "table_bayes_factor",
     "two_point_bayes_factor",
     "universal_bound",
     "weight_of_evidence",

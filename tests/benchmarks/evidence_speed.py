@@ -1,5 +1,10 @@
-"""Each ready-made function beside the NumPy and SciPy code that a careful user would write."""
+"""Each ready-made function beside the NumPy and SciPy code that a careful user would write.
 
+The Bayes factors of reported statistics run beside R's BayesFactor, if it is installed.
+"""
+
+import shutil
+import subprocess
 import timeit
 
 import numpy as np
@@ -104,6 +109,24 @@ TASKS = [
     ("jeffreys_grade", "x", (), graded(10 ** (np.array([-4, -3, -2, -1, 1, 2, 3, 4]) / 2))),
 ]
 BY_KEYWORD = {"jeffreys_grade": lambda x: evidence.jeffreys_grade(for_null=x)}
+# The function, its first argument from a statistic x, its others, and the same call in R.
+REPORTED = [
+    ("t_bayes_factor", lambda x: x, (30,), "ttest.tstat(x, 30)"),
+    ("f_bayes_factor", lambda x: x, (3, 26), "linearReg.R2stat(30, 3, 3 * x / (3 * x + 26))"),
+    (
+        "correlation_bayes_factor",
+        lambda x: x / 8,
+        (30,),
+        "BayesFactor:::.bf10Exact(30, x / 8, 1 / 3)",
+    ),
+]
+IN_R = """
+if (requireNamespace("BayesFactor", quietly = TRUE)) {{
+  library(BayesFactor)
+  run <- function() for (x in seq(0.01, 5, length.out = 200)) {call}
+  cat(min(replicate(3, system.time(run())[["elapsed"]])) / 200)
+}}
+"""
 
 
 def best(function, args, size):
@@ -128,7 +151,24 @@ def race(sizes):
         yield name, times
 
 
+def in_r(call):
+    """Seconds a value, or None where R or BayesFactor is missing."""
+    if not shutil.which("Rscript"):
+        return None
+    command = ["Rscript", "-e", IN_R.format(call=call)]
+    seconds = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return float(seconds) if seconds else None
+
+
+def reported_rows():
+    x = np.linspace(0.01, 5, 20_000)
+    for name, first, more, call in REPORTED:
+        ours, theirs = best(getattr(evidence, name), (first(x), *more), x.size) / x.size, in_r(call)
+        yield f"`{name}`, a value of 20,000", ours, theirs and "BayesFactor", theirs
+
+
 def rows():
+    yield from reported_rows()
     for name, times in race([1, 10**3, 10**6, 10**7]):
         one, thousand, _, most = (f"{theirs / ours:.1f}×" for ours, theirs in times)
         yield (

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -84,7 +85,9 @@ def test_they_work_without_sympy():
     )
 
 
-def test_the_generated_module_is_current(bundled_report):
-    exports = generate_evidence.exports(bundled_report.derivations)
-    source = generate_evidence.TARGET.read_text("utf-8")
-    assert is_current(source, exports), "run python -m sharpen_sym.generate_evidence"
+def test_the_generated_modules_are_current(bundled_report):
+    modules = generate_evidence.modules(bundled_report.derivations)
+    assert set(modules) == set(Path(evidence.__file__).parent.glob("generated*.py"))
+    for path, exports in modules.items():
+        source = path.read_text("utf-8")
+        assert is_current(source, exports), "run python -m sharpen_sym.generate_evidence"
