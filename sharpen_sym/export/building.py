@@ -65,6 +65,9 @@ def build(
             function = NumericFunction(name, expr, found, bound or BOUND, strict)
             say("compiling")
             function.climb(Reference(expr, found.space))
+            if not function.certificate.passed and (short := function.drafts.short):
+                function = NumericFunction(name, expr, short, function.bound, strict)
+                function.climb(Reference(expr, found.space, finds_dips=True))
         function.insist(function.certificate)
     return function
 

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from inspect import Parameter, Signature
-from typing import Any, NamedTuple
+from typing import Any
 
 import sympy as sp
 
 from sharpen_sym.export.languages import description, layouts
 from sharpen_sym.export.languages.captions import identifiers
 from sharpen_sym.export.languages.dialects import LANGUAGES, PYTHON, Language, language_named
-from sharpen_sym.export.program.graph import Op
+from sharpen_sym.export.languages.layouts import Printed
 from sharpen_sym.model.certificate import Certificate
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError, Refused
@@ -21,14 +21,6 @@ from sharpen_sym.model.printing import as_text
 
 class BoundMissed(Refused):
     """No program was found that is accurate on the whole domain."""
-
-
-class Printed(NamedTuple):
-    """The text of a function, and the programs and texts that it needs beside it in its file."""
-
-    text: str
-    roots: Sequence[Op]
-    support: Sequence[str] = ()
 
 
 class Exported(ABC):
@@ -92,12 +84,7 @@ def source_file(functions: Sequence[Exported], language: str) -> str:
     names = layouts.function_names((function.name for function in functions), target)
     headers = [function.header(language) for function in functions]
     printed = [f.printed(target, names[f.name], [*names.values()]) for f in functions]
-    return layouts.assembled(
-        [(each.text, header) for each, header in zip(printed, headers, strict=True)],
-        [op for each in printed for op in each.roots],
-        target,
-        [*dict.fromkeys(text for each in printed for text in each.support)],
-    )
+    return layouts.file_of(printed, headers, target)
 
 
 def repeated(names: Sequence[str]) -> str:

@@ -12,10 +12,11 @@ from sharpen_sym.export import editions
 from sharpen_sym.export.accuracy import hunt
 from sharpen_sym.export.accuracy.floats import Floats
 from sharpen_sym.export.accuracy.truth import Probe, Reference
-from sharpen_sym.export.exported import Exported, Printed, by_position
+from sharpen_sym.export.editions import Draft
+from sharpen_sym.export.exported import Exported, by_position
 from sharpen_sym.export.languages import layouts, runners
 from sharpen_sym.export.languages.dialects import PYTHON, Language, language_named
-from sharpen_sym.export.languages.layouts import Routine
+from sharpen_sym.export.languages.layouts import Printed, Routine
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.exact import TURNS
 from sharpen_sym.export.program.graph import walk
@@ -40,7 +41,7 @@ class NumericFunction(Exported):
         self._check, self.shortcut = found.space.check, found.shortcut
         self._trial, self._plain_forms = found.trial, found.plain_forms
         self._space = found.space
-        self._editions: dict[str, tuple[Routine, Certificate | None]] = {}
+        self._editions: dict[str, tuple[Draft, Certificate | None]] = {}
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
         if named or len(args) != len(self.arguments):
@@ -49,7 +50,8 @@ class NumericFunction(Exported):
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self) | {"_trial": replace(self._trial)}  # without its remembered values
-        return {key: value for key, value in state.items() if key not in ("_driver", "_drafts")}
+        state |= {"_editions": {}, "not_run": {}}
+        return {key: value for key, value in state.items() if key not in ("_driver", "drafts")}
 
     @cached_property
     def expr(self) -> sp.Expr | None:
@@ -120,23 +122,24 @@ class NumericFunction(Exported):
     def certificate_in(self, language: str) -> Certificate | None:
         return self._edition(language)[1]
 
-    def drafts(self, language: Language) -> list[Routine]:
-        """What the language may print, the most readable first."""
-        with TURNS:
-            return [replace(self.routine, program=op) for op in self._drafts.of(language)]
+    def header(self, language: str) -> list[str]:
+        caveats = self.drafts.caveats(self._edition(language)[0], language_named(language))
+        return super().header(language) + caveats
 
-    def _edition(self, language: str) -> tuple[Routine, Certificate | None]:
+    def _edition(self, language: str) -> tuple[Draft, Certificate | None]:
         """The first program that is within the bound in that language, or else the closest."""
         target = language_named(language)
         if target.column not in self._editions:
-            routines, trial = self.drafts(target), self._drafts.trial
+            with TURNS:
+                drafts = self.drafts.of(target)
             try:
-                chosen, trial, got = editions.measured(routines, target, trial, self.bound)
+                chosen, got = editions.measured(drafts, target, self.bound)
             except runners.NotRun as failure:
                 self.not_run[target.column] = str(failure)
-                self._editions[target.column] = routines[-1], None
+                self._editions[target.column] = editions.unmeasured(drafts), None
             else:
-                self._editions[target.column] = chosen, self._certify(target.column, trial, got)
+                certificate = self._certify(target.column, chosen.trial, got)
+                self._editions[target.column] = chosen, certificate
         return self._editions[target.column]
 
     def _certify(self, language: str, trial: Probe, got: Floats) -> Certificate:
@@ -149,10 +152,11 @@ class NumericFunction(Exported):
         )
 
     def printed(self, language: Language, name: str, taken: Sequence[str]) -> Printed:
-        routine = self._edition(language.column)[0]
-        text = layouts.function_source(routine, name, taken, language)
-        return Printed(text, [routine.program, *routine.needs.values()])
+        return layouts.printed(self._edition(language.column)[0].routine, name, taken, language)
 
     @cached_property
-    def _drafts(self) -> editions.Drafts:
-        return editions.Drafts(self.formula, self._space, self.routine.program, self._trial)
+    def drafts(self) -> editions.Drafts:
+        """The programs from which source is chosen."""
+        program, plain = self.routine.program, self._plain_forms
+        found = Synthesis(program, self.shortcut, self._space, self._trial, plain)
+        return editions.Drafts(self.name, self.formula, found, self.bound)

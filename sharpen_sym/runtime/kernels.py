@@ -1,11 +1,26 @@
 """Every function that a formula may call. They work in any Numba code once `jit` is imported."""
 
-from math import copysign, cos, gamma, inf, lgamma, nan, sin, tan
+from math import copysign, cos, gamma, hypot, inf, lgamma, nan, sin, tan
 
-from sharpen_sym.runtime import bessel, beta_tails, gamma_tails, noncentral_chi2, normal, portable
+from sharpen_sym.runtime import (
+    bessel,
+    beta_tails,
+    densities,
+    gamma_tails,
+    noncentral_chi2,
+    normal,
+    portable,
+)
 from sharpen_sym.runtime.bessel import ive, kve, log_ive, log_kve
 from sharpen_sym.runtime.beta import beta_tail
 from sharpen_sym.runtime.beta_tails import log_beta_tail
+from sharpen_sym.runtime.densities import (
+    count_deviance,
+    log1m_exp,
+    log1p_exp,
+    log_sum_exp,
+    stirling_factor,
+)
 from sharpen_sym.runtime.elementary import (
     exp,
     expm1,
@@ -72,7 +87,7 @@ from sharpen_sym.runtime.trigonometry import (
 )
 
 # Export can print the kernels of these modules in any language.
-PORTABLE = (portable, gamma_tails, beta_tails, bessel, noncentral_chi2, normal)
+PORTABLE = (portable, gamma_tails, beta_tails, bessel, noncentral_chi2, normal, densities)
 
 __all__ = [
     "acos",
@@ -88,6 +103,7 @@ __all__ = [
     "cos",
     "cos_near",
     "cosh",
+    "count_deviance",
     "digamma",
     "digamma_gap",
     "erf",
@@ -109,6 +125,7 @@ __all__ = [
     "gammainccinv",
     "gammaincinv",
     "hurwitz",
+    "hypot",
     "inf",
     "ive",
     "kve",
@@ -116,7 +133,9 @@ __all__ = [
     "lambert_gap",
     "lgamma",
     "log",
+    "log1m_exp",
     "log1p",
+    "log1p_exp",
     "log_beta_tail",
     "log_error",
     "log_gammainc",
@@ -126,6 +145,7 @@ __all__ = [
     "log_ndtr",
     "log_noncentral_density",
     "log_rest",
+    "log_sum_exp",
     "mantissa",
     "maximum",
     "minimum",
@@ -149,6 +169,7 @@ __all__ = [
     "sinh",
     "sqrt",
     "stirling_error",
+    "stirling_factor",
     "sum_error",
     "tan",
     "tan_near",

@@ -1,8 +1,5 @@
 """JAX and Stan, which differentiate the source."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -30,7 +27,7 @@ def functions():
 
 
 def test_jax_gives_right_slopes_under_jit_and_vmap(functions):
-    routines = [(f.drafts(JAX)[0], []) for f in functions]
+    routines = [(f.drafts.of(JAX)[0].routine, []) for f in functions]
     driver = [
         f"put(jax.jit(jax.vmap(jax.grad({name})))(jnp.array({[*slopes]}, float)))"
         for name, (_, _, slopes) in SLOPES.items()
@@ -42,9 +39,11 @@ def test_jax_gives_right_slopes_under_jit_and_vmap(functions):
 
 
 def test_jax_refuses_32_bits(functions):
-    source = layouts.file_source([(functions[0].routine, [])], JAX)
-    done = subprocess.run([sys.executable, "-c", source + "softplus(1.0)"], capture_output=True)
-    assert b"RuntimeError: this needs 64-bit floats" in done.stderr
+    with pytest.raises(runners.NotRun, match="RuntimeError: this needs 64-bit floats"):
+        driver = "with jax.enable_x64(False): softplus(1.0)"
+        runners.drive(
+            layouts.file_source([(functions[0].routine, [])], JAX), JAX, driver, np.zeros(0)
+        )
 
 
 def test_without_jax_the_header_says_so(functions, monkeypatch):

@@ -19,7 +19,7 @@ USE = """
 import pickle, sys, made
 assert not {"sympy", "numba"} & set(sys.modules)
 assert pickle.loads(pickle.dumps(made.any_of))(0.5) == 0.75
-assert "sympy" not in sys.modules and "fresh points" in made.any_of.__doc__
+assert "sympy" not in sys.modules and "Worst error" in made.any_of.__doc__
 print(sum(made._ANY_OF._loops[None].stats.cache_hits.values()))
 """
 

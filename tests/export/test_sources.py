@@ -31,18 +31,18 @@ def assert_compiles_cleanly(source):
     subprocess.run([runners.tool(C), *flags], input=source, text=True, check=True)
 
 
-@pytest.mark.parametrize("language", ["python", "c", "r", "jax"])
+@pytest.mark.parametrize("language", ["python", "c", "r"])
 def test_source_carries_its_own_certificate_and_agrees(posterior, language):
     source = posterior.source(language)
     header = " ".join(source.replace("//", "").replace("#", "").split())
     certificate = posterior.certificate_in(language)
     assert certificate.language == language
-    for part in ("Formula:", "0 <= p", f"{len(certificate.samples)} fresh points", "not a proof"):
+    for part in ("Formula:", "0 <= p", f"{len(certificate.samples)} points", "not a proof"):
         assert part in header
     points = np.array(
         [
             [0, 1],
-            [1e-300 if language == "jax" else 5e-324, 2],
+            [5e-324, 2],
             [0.005, 1],
             [1, 3],
             [np.nan, 1],

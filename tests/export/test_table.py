@@ -7,6 +7,7 @@ import pytest
 import sympy as sp
 from flint import arb, ctx
 
+from sharpen_sym.export import editions
 from sharpen_sym.export.accuracy.space import Space
 from sharpen_sym.export.accuracy.truth import Reference
 from sharpen_sym.export.function import NumericFunction
@@ -66,7 +67,8 @@ def call_of(row):
 
 
 @pytest.mark.parametrize("row", ROWS.values(), ids=lambda row: row.name)
-def test_row(row):
+def test_row(row, monkeypatch):
+    monkeypatch.setattr(editions, "may_be_short", lambda expr: False)  # the row's own code
     if row.name in NOT_EXPORTED:
         assert row.code is None
         return

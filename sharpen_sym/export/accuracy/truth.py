@@ -32,6 +32,7 @@ from sharpen_sym.runtime.elementary import SMALLEST_NORMAL
 SMALLEST_UNIT = 2.0**-1052
 _EXACT = 2**36  # a float with no more digits than this was not rounded
 _BLUR = 16  # ulps
+_JUST_BEYOND = 1 + 1e-6  # of the largest float: rounding may decide whether this overflows
 _BREAKING = (sp.Max, sp.Min, sp.Abs, sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.sign, sp.Heaviside)
 
 Truth = tuple[float, float, float]
@@ -97,8 +98,11 @@ class Probe:
 class Reference:
     """Evaluates the formula as written, apart from all that the search does to it."""
 
-    def __init__(self, expr: sp.Expr, space: Space) -> None:
-        self.space = space
+    def __init__(self, expr: sp.Expr, space: Space, *, finds_dips: bool = False) -> None:
+        """A value that overflows must be met. If it `finds_dips`, one is excused that may come
+        back into range within an ulp of an argument, as a square does whose root changes sign.
+        """
+        self.space, self._finds_dips = space, finds_dips
         self._approach = Approach(space, lambda *at: self._settle(*at)[1][-1])
         self._spellings = [Exact(spelling) for spelling in (*by_tails(expr), expr)]
         self._breaks = expr.has(*_BREAKING) or any(
@@ -172,20 +176,27 @@ class Reference:
             exact, steps, bits = self._settle(at, PRECISIONS[1:])
         true = steps[-1]
 
-        def change(name: str, ulps: int) -> float:
+        def moved(name: str, ulps: int) -> Any:
             x = point[name]
             # A subnormal input is taken as exact to 53 bits, like any other.
             by = arb(math.nextafter(x, 0) - x) if abs(x) > 2.0**-1022 else arb(x) * -(2.0**-53)
             with suppress(NoValue):
-                moved = ball(exact.steps(at | {name: at[name] + ulps * by}, steps, name)[-1])
-                if moved.rel_accuracy_bits() > ENOUGH_BITS - 10 or moved.rad() < SMALLEST_UNIT:
-                    return abs(to_float(moved - true))
-            return 0.0
+                value = ball(exact.steps(at | {name: at[name] + ulps * by}, steps, name)[-1])
+                if value.rel_accuracy_bits() > ENOUGH_BITS - 10 or value.rad() < SMALLEST_UNIT:
+                    return value
+            return true
+
+        def change(name: str, ulps: int) -> float:
+            return 0.0 if (value := moved(name, ulps)) is true else abs(to_float(value - true))
 
         with ctx.workprec(bits):
             high, low = split(true)
             unit = math.ulp(min(abs(high), LARGEST))
-            for name, x in point.items() if math.isfinite(high) else ():
+            in_reach = math.isfinite(high) or abs(true) < arb(LARGEST) * _JUST_BEYOND
+            for name in point if self._finds_dips and not in_reach else ():
+                if all(abs(moved(name, ulps)) > 2 * abs(true) for ulps in (2, -2)):
+                    unit = LARGEST
+            for name, x in point.items() if in_reach else ():
                 whole = name in self.space.domain.integers
                 if not (whole or self._breaks):
                     unit += change(name, 1)

@@ -5,11 +5,12 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 
-from sharpen_sym.export.program.graph import Op, walk
+from sharpen_sym.export.program.graph import Op
 from sharpen_sym.export.program.instructions import CONDITIONS
 
 _EXTREME = 1e90  # a threshold beyond this, or below its inverse, guards the range of floats
-_LONGEST = 20
+_LONGEST = 16
+_NUMBERS = {0.0: "zero", 0.5: "half", 1.0: "one", 2.0: "two"}
 
 # What a step is called where its operands have names, and where they have not.
 _NAMES = {
@@ -22,15 +23,18 @@ _NAMES = {
     "sqrt": ("sqrt_{0}", "root"),
     "power": ("{0}_to_{1}", "raised"),
     "polynomial": ("series", "series"),
+    "count_deviance": ("deviance", "deviance"),
+    "stirling_factor": ("stirling_{0}", "stirling"),
     "maximum": ("larger", "larger"),
     "minimum": ("smaller", "smaller"),
+    "fmax": ("larger", "larger"),
+    "fmin": ("smaller", "smaller"),
     "scale": ("scaled_{0}", "scaled"),
     "finite": ("finite_{0}", "correction"),
     "less": ("{0}_below_{1}", "is_below"),
     "at_most": ("{0}_up_to_{1}", "is_below"),
     "equal": ("{0}_is_{1}", "on_edge"),
     "unequal": ("{0}_is_not_{1}", "off_edge"),
-    "both": ("both_hold", "both_hold"),
     "either": ("one_holds", "one_holds"),
     "not": ("not_{0}", "otherwise"),
 }
@@ -64,40 +68,58 @@ def bare(op: Op) -> Op:
 def name_for(op: Op, named: Mapping[Op, str]) -> str:
     """`named` has the steps that have names already."""
     args = [bare(arg) for arg in op.args]
+
+    def kind(step: Op) -> str:
+        return re.sub(r"_\d+$", "", named.get(step) or name_for(step, named))
+
+    if not args:
+        return "constant"
     if op.name == "within":
-        return f"safe_{named.get(args[1]) or name_for(args[1], named)}"
-    if op.name == "where" and {args[1], args[2]} == {args[1], -args[1]} and args[1].args:
-        return name_for(abs(-args[1]), named)
+        return f"safe_{kind(args[1])}"
     if op.name == "where":
-        steps = [arg for arg in args[1:] if arg.args]
-        return (
-            re.sub(r"_\d+$", "", named.get(steps[0]) or name_for(steps[0], named))
-            if steps
-            else "factor"
-        )
+        steps = [arg for arg in args[1:] if arg.name != "number"]
+        if not steps:
+            return "shrink" if _guards_range(args[0]) else "factor"
+        if len(steps) == 2 and steps[0] is -steps[1]:
+            return name_for(abs(min(steps, key=lambda step: step.name == "negative")), named)
+        return kind(steps[0])
     if op.name in CONDITIONS and _guards_range(op):
         return "in_range"
+    if op.name == "both":
+        return kind(args[1]) if args[1].name == "not" else f"also_{kind(args[1])}"
     if op.name == "multiply" and args[0] is args[1]:
         return f"{named[args[0]]}_squared" if args[0] in named else "square"
+    if op.name in ("multiply", "divide") and any(x.name == "count_deviance" for x in args):
+        return "deviance"
     if op.name == "divide" and args[0].name == "subtract" and args[1].name == "argument":
         return "z"
-    if op.name == "subtract" and args[0].name != "number":
-        return "gap"
-    if op.name in ("add", "subtract") and all(arg.name == "log" for arg in args):
+    if op.name in ("add", "subtract") and _is_in_logs(op):
         return "in_logs"
-    pattern, general = _NAMES.get(op.name, (op.name + "_{0}", op.name + "_term"))
+    if op.name == "subtract" and args[0].name != "number":
+        return "total" if args[0].name in ("add", "subtract") else "gap"
+    if op.name == "divide" and all(
+        arg.name == "stirling_factor" or kind(arg) == "stirling" for arg in args
+    ):
+        return "stirling"
+    pattern, general = _NAMES.get(op.name, (op.name + "_{0}", ""))
     words = [named.get(arg) or _word(arg) for arg in args]
-    name = pattern.format(*words)
-    fits = all(words[: pattern.count("{")]) and len(name) <= _LONGEST and name[0].isalpha()
-    return name if fits else general
+    for name in (pattern.format(*words) * all(words[: pattern.count("{")]), general):
+        if name[:1].isalpha() and len(name) <= _LONGEST:
+            return name
+    name = pattern.format(kind(args[0]))
+    return name if len(name) <= _LONGEST else pattern.format("term")
 
 
 def _word(op: Op) -> str:
-    return (
-        {0.0: "zero", 0.5: "half", 1.0: "one", 2.0: "two"}.get(op.data[0], "")
-        if op.name == "number"
-        else ""
-    )
+    return _NUMBERS.get(op.data[0], "") if op.name == "number" else ""
+
+
+def _is_in_logs(op: Op) -> bool:
+    """Whether it is a sum of logarithms, with constant weights."""
+    op = bare(op)
+    if op.name in ("add", "subtract", "negative", "multiply"):
+        return all(arg.name == "number" or _is_in_logs(arg) for arg in op.args)
+    return op.name in ("log", "log1p") or (op.name == "where" and _is_in_logs(op.args[1]))
 
 
 def _guards_range(test: Op) -> bool:
@@ -112,23 +134,28 @@ def remark_on(choice: Op, text: Callable[[Op], str]) -> str:
     test, first, second = map(bare, choice.args)
     if first.name == "number" and math.isnan(first.data[0]):
         return "no value here"
-    tests = [op for op in walk(test) if op.name in CONDITIONS - {"both", "either"}]
-    last = tests[-1] if tests else test
-    if last.name == "equal":
-        return " and ".join(" = ".join(map(text, t.args)) for t in tests) + ": the limit"
-    subject = next((arg for arg in last.args if arg.name != "number"), last)
+    tests = _parts(test)
+    if all(part.name == "equal" for part in tests):
+        joined = " or " if test.name == "either" else " and "
+        return joined.join(" = ".join(map(text, part.args)) for part in tests) + ": the limit"
+    subject = next((arg for arg in tests[0].args if arg.name != "number"), test)
     subject = subject.args[0] if (near := subject.name == "abs") else subject
     what = text(subject) if len(text(subject)) <= _LONGEST else "it"
-    if _guards_range(test):
-        way = "in logs" if any(op.name == "log" for op in (second, *second.args)) else "another way"
-        return f"{way} where {what} leaves the range of floats"
-    if not (limits := [arg for arg in last.args if arg.name == "number"]):
+    if not (limits := [arg.data[0] for arg in tests[0].args if arg.name == "number"]):
         return "by which is larger"
-    if not limits[0].data[0]:
+    if _guards_range(test):
+        risk = "be out of range" if tests[1:] else "overflow" if abs(limits[0]) > 1 else "underflow"
+        return f"{what} may {risk}" + ": then in logs" * _is_in_logs(second)
+    if not limits[0]:
         return f"each side of {what} = 0"
     ends = [f"{what} near 0", "far from 0"] if near else [f"low {what}", f"high {what}"]
-    ends = ends[:: 1 if limits[0] is last.args[1] else -1]
-    return ", then ".join(end + _method(x) for end, x in zip(ends, (first, second), strict=True))
+    ends = ends[:: 1 if tests[0].args[1].name == "number" else -1]
+    return ", or ".join(end + _method(x) for end, x in zip(ends, (first, second), strict=True))
+
+
+def _parts(test: Op) -> list[Op]:
+    joins = test.name in ("both", "either")
+    return [part for arg in test.args for part in _parts(arg)] if joins else [test]
 
 
 def _method(branch: Op) -> str:

@@ -42,7 +42,7 @@ def measurement(certificate: Certificate) -> list[str]:
     worst = certificate.worst
     verdict = "within" if certificate.passed else "which MISSES"
     lines = [
-        f"Worst error on {len(certificate.samples)} fresh points: {worst.error:.2g} units, "
+        f"Worst error on {len(certificate.samples)} points: {worst.error:.2g} units, "
         f"{verdict} the bound of {certificate.bound:g}, at {_place(worst)}.",
         f"Worst error of the formula as written: {certificate.naive_error:.2g} units.",
     ]
@@ -54,7 +54,7 @@ def measurement(certificate: Certificate) -> list[str]:
 def summary(certificate: Certificate) -> list[str]:
     """The measurement in brief, for the header of source."""
     verdict = "within" if certificate.passed else "which MISSES"
-    points = f"{len(certificate.samples)} fresh points"
+    points = f"{len(certificate.samples)} points"
     if certificate.unsettled:
         points += f" ({certificate.unsettled} more had no true value in reach)"
     if not certificate.samples:

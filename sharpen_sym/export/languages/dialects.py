@@ -6,6 +6,8 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from sharpen_sym.export.languages import reserved
 from sharpen_sym.export.program.instructions import code_of
 from sharpen_sym.model.errors import InputError
@@ -136,6 +138,8 @@ def indented(lines: Iterable[str], language: Language, depth: int = 1) -> str:
 def literal(value: float, language: Language) -> str:
     if math.isfinite(value):
         text = repr(value).replace("e+", "e")
+        if text.endswith("00000.0") and language is not KERNEL:
+            text = np.format_float_scientific(value, trim="-", exp_digits=1).replace("e+", "e")
         return text.removesuffix(".0") if language is R else text
     return language.nan if math.isnan(value) else "-" * (value < 0) + language.infinity
 

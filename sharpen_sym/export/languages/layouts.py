@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from sharpen_sym.export.languages import description, reserved
 from sharpen_sym.export.languages.captions import identifiers
@@ -41,6 +42,17 @@ _R_WHERE = """\
 # As ifelse, but a comparison with NaN is false, and the test is recycled too.
 .where <- function(test, a, b) ifelse(rep_len(test %in% TRUE, length(test + a + b)), a, b)\
 """
+_FORWARDS = """\
+# Slopes are taken forwards, where a branch that is not taken cannot make them NaN.
+def _forwards(f):
+    def rule(x, dx):
+        def slope(i):
+            return jax.jvp(lambda u: f(*x[:i], u, *x[i + 1:]), [x[i]], [jnp.ones_like(x[i])])[1]
+        fixed = jax.custom_derivatives.SymbolicZero
+        return f(*x), sum(d * slope(i) for i, d in enumerate(dx) if not isinstance(d, fixed))
+    g = jax.custom_jvp(f)
+    g.defjvp(rule, symbolic_zeros=True)
+    return g"""
 # What a file needs if its code holds these words.
 _IMPORTS = {
     PYTHON: {"": "import numpy as np", "special.": "from scipy import special"},
@@ -96,6 +108,14 @@ def demand(needs: Iterable[str]) -> str:
     return " ".join(description.wrapped([f"needs {listed}"], 10_000))
 
 
+class Printed(NamedTuple):
+    """The text of a function, and the programs and texts that it needs beside it in its file."""
+
+    text: str
+    roots: Sequence[Op]
+    support: Sequence[str] = ()
+
+
 def function_names(names: Iterable[str], language: Language) -> dict[str, str]:
     names = list(names)
     taken = language.reserved | reserved.in_use(language.column)
@@ -112,17 +132,22 @@ def file_source(
     Unless `raising`, Python checks nothing, and gives NaN at a point with no value.
     """
     names = function_names((routine.name for routine, _ in routines), language)
-    functions = [
-        (function_source(routine, names[routine.name], [*names.values()], language, raising), head)
-        for routine, head in routines
-    ]
-    roots = [op for routine, _ in routines for op in (routine.program, *routine.needs.values())]
-    return assembled(functions, roots, language)
+    each = [printed(r, names[r.name], [*names.values()], language, raising) for r, _ in routines]
+    return file_of(each, [header for _, header in routines], language)
 
 
-def function_source(
+def file_of(functions: Sequence[Printed], headers: Sequence[list[str]], language: Language) -> str:
+    return assembled(
+        [(each.text, header) for each, header in zip(functions, headers, strict=True)],
+        [op for each in functions for op in each.roots],
+        language,
+        [*dict.fromkeys(text for each in functions for text in each.support)],
+    )
+
+
+def printed(
     routine: Routine, name: str, others: Sequence[str], language: Language, raising: bool = True
-) -> str:
+) -> Printed:
     """`others` are the names of the file's functions, which in Stan no variable can have."""
     write: dict[Language, Callable[[Routine, str, Listing, list[str]], str]] = {
         PYTHON: partial(_python, raising=raising),
@@ -133,10 +158,19 @@ def function_source(
     }
     taken = set(others) if language is STAN else set()
     args = identifiers(routine.arguments, language.reserved | taken)
-    listing = Listing(args, language)
-    for other in taken:
-        listing.fresh(other)
-    return write[language](routine, name, listing, [*args.values()])
+    roots = [routine.program, *routine.needs.values()]
+
+    def text(sheltered: bool) -> str:
+        listing = Listing(args, language, sheltered=sheltered)
+        for other in taken:
+            listing.fresh(other)
+        return write[language](routine, name, listing, [*args.values()])
+
+    ways = [Printed(text(True), roots)]
+    if language is JAX:  # it has two ways to keep NaN out of gradients
+        bare = helpers(roots, JAX, sheltered=False).values()
+        ways.append(Printed(f"@_forwards\n{text(False)}", [], [_FORWARDS, *bare]))
+    return min(ways, key=lambda way: len(file_of([way], [[]], language)))
 
 
 def assembled(
@@ -151,7 +185,7 @@ def assembled(
         opening, functions = opening + functions[0][1], [(functions[0][0], [])]
     own = [f"{comment(header, language)}\n{text}".lstrip("\n") for text, header in functions]
     support = list(helpers(roots, language).values())
-    code = "".join([text for text, _ in functions] + support)
+    code = "".join([text for text, _ in functions] + support + [*more])
     imports, extras = (
         [text for word, text in table.get(language, {}).items() if word in code]
         for table in (_IMPORTS, _SUPPORT)
@@ -187,12 +221,17 @@ def conjuncts(needs: Iterable[Op], listing: Listing, language: Language) -> list
     ]
 
 
+def _value(routine: Routine, listing: Listing) -> str:
+    (value,) = listing.expressions(routine.program)
+    return value if value.isidentifier() else listing.let("value", value)
+
+
 def _python(routine: Routine, name: str, listing: Listing, args: list[str], raising: bool) -> str:
     listed, point = ", ".join(args), listing.fresh("point")
     unpacked = f"{listed}{',' * (len(args) == 1)} = " * bool(args)
     listing.add(f"{unpacked}{point} = np.array(np.broadcast_arrays({listed}), dtype=float)")
     missing = listing.let("missing", f"np.isnan({point}).any(axis=0)")
-    value = listing.let("value", *listing.expressions(routine.program))
+    value = _value(routine, listing)
     if raising:
         tests = conjuncts(routine.limits.values(), listing, PYTHON)
         tests += [f"np.isfinite({point}).all(axis=0)", f"~np.isnan({value})"]
@@ -209,7 +248,7 @@ def _jax(routine: Routine, name: str, listing: Listing, args: list[str]) -> str:
         listing.add(f"{listed} = (jnp.asarray(given, float) for given in ({listed}))")
     elif args:
         listing.add(f"{listed} = jnp.asarray({listed}, float)")
-    value = listing.let("value", *listing.expressions(routine.program))
+    value = _value(routine, listing)
     inside = " & ".join(conjuncts(routine.needs.values(), listing, JAX)) or "True"
     listing.add(folded(f"return jnp.where({inside}, {value}, jnp.nan)", JAX))
     return f"def {name}({listed}):\n{indented(listing.lines, JAX)}"
@@ -242,7 +281,7 @@ def _r(routine: Routine, name: str, listing: Listing, args: list[str]) -> str:
         listing.add(f'stopifnot("lengths must be equal, or 1" = {check})')
     if args:
         listing.add("; ".join(f"{x} <- as.double({x})" for x in args))
-    value = listing.let("value", *listing.expressions(routine.program))
+    value = _value(routine, listing)
     if tests := conjuncts(routine.limits.values(), listing, R):
         value = f".where({' & '.join(tests)}, {value}, NaN)"
     listing.add(folded(f"{blank} + ifelse(is.na({blank}), 0, {value})", R))

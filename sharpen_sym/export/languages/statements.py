@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from functools import cache, reduce
 from itertools import count
 
 from sharpen_sym.export.languages import captions, xla
@@ -21,7 +21,7 @@ from sharpen_sym.export.languages.dialects import (
 )
 from sharpen_sym.export.languages.tracing import Traced, traced
 from sharpen_sym.export.program.branches import Shelter
-from sharpen_sym.export.program.graph import Op, walk
+from sharpen_sym.export.program.graph import ONE, Op, walk
 from sharpen_sym.export.program.instructions import CODES, CONDITIONS, INFIX, code_of
 from sharpen_sym.model.functions.code import OWN
 
@@ -29,19 +29,30 @@ Text = tuple[str, int]  # an expression, and how tightly it binds
 
 _TIGHTEST, _RAISED, _SIGNED, _CHOICE = 9, 6, 5, -1
 _WIDTH = 96  # of a statement
-_LINE = 84  # of an expression
-_MOST_NESTED = 7  # coefficients that are written out by Horner's rule
+_LINE = 88  # of an expression
+_TRIVIAL = 10  # characters
+_MOST_NESTED = 8  # coefficients that are written out by Horner's rule
 
 
 class Listing:
-    """The statements of one body. `names` renames the arguments."""
+    """The statements of one body. `names` renames the arguments.
+
+    Unless `sheltered`, a branch that is not taken may spoil a gradient in reverse mode.
+    """
 
     def __init__(
-        self, names: Mapping[str, str], language: Language, author: Traced | None = None
+        self,
+        names: Mapping[str, str],
+        language: Language,
+        author: Traced | None = None,
+        *,
+        sheltered: bool = True,
     ) -> None:
+        self._sheltered = sheltered and language.differentiates
         self.lines: list[str] = []
         self._names, self._language = names, language
         self._hints, self._remarks = (author.names, author.remarks) if author else ({}, {})
+        self._by_hand = author is not None
         self._taken = {*names.values(), *language.reserved}
         self._texts: dict[Op, Text] = {}
         self._named: dict[Op, str] = {}
@@ -71,7 +82,7 @@ class Listing:
     def expressions(self, *roots: Op) -> list[str]:
         """Add the assignments that the roots need, and give an expression for each."""
         language = self._language
-        if language.differentiates:
+        if self._sheltered:
             roots = tuple(self._shelter(roots))
         ops = list(walk(*roots, known=self._named))
         uses = Counter(self._shown(op) for op in roots)
@@ -103,13 +114,14 @@ class Listing:
     def _is_trivial(self, op: Op) -> bool:
         """Whether it is as quick to read as a name would be."""
         arithmetic = op.name in INFIX or op.name in ("negative", "not")
-        simple = op.name == "not" or len(self._texts[op][0].replace(".0", "")) <= 7
+        flags = op.name == "both" and all(x in self._named or x.name == "not" for x in op.args)
+        simple = flags or op.name == "not" or len(self._texts[op][0].replace(".0", "")) <= _TRIVIAL
         return self._language is not KERNEL and arithmetic and simple
 
     def _remark(self, op: Op) -> str:
         if self._plain[op] in self._remarks and op.name != "within":
             return self._remarks[self._plain[op]]
-        if op.name != "where" or self._language is KERNEL or self._hints:
+        if op.name != "where" or self._language is KERNEL or self._by_hand:
             return ""
         return captions.remark_on(op, lambda step: self._text(step)[0].removesuffix(".0"))
 
@@ -118,7 +130,8 @@ class Listing:
             return
         text, binding = self._texts[op]
         if self._language is STAN and (guard := self._shelter.guard(op)):
-            text = f"{self._text(guard)[0]} ? {f'({text})' if binding < 0 else text} : 0"
+            way = "{} && {}" if op.name in CONDITIONS - {"either"} else "{} ? {} : 0"
+            text = way.format(self._text(guard)[0], f"({text})" if binding < 0 else text)
         hint = self._hints.get(self._plain[op]) if op.name != "within" else None
         wanted = hint or captions.name_for(op, self._named)
         self._named[op] = self.let(wanted, text, self._remark(op), flag=op.name in CONDITIONS)
@@ -134,13 +147,24 @@ class Listing:
         """Give names to operands that would be repeated, or would make the line too long."""
         template = self._template(op) if op.name in CODES else ""
         for place, arg in enumerate(op.args, 1):
-            if template.count(f"#{place}") > 1 or op.name == "polynomial":
+            if template.count(f"#{place}") > 1:
                 self._assign(arg)
-        longest = sorted(op.args, key=lambda arg: -len(self._text(arg)[0]))
-        most = _LINE - 10 * (self._language is KERNEL)
+        if op.name == "polynomial":
+            (x,) = op.args
+            self._assign(x.args[1] if x.name == "divide" and x.args[0] is ONE else x)
+        longest = sorted(op.args, key=lambda arg: -self._claim_to_a_name(op, arg))
+        most = _LINE - 14 * (self._language is KERNEL)
+        longest *= op.name != "polynomial"
         while len((text := self._expression(op))[0]) > most and longest:
             self._assign(longest.pop(0))
         self._texts[op] = text
+
+    def _claim_to_a_name(self, op: Op, arg: Op) -> float:
+        """A long operand has one, but not the first part of a sum, which means nothing alone."""
+        part = all(step.name in ("add", "subtract") for step in (op, arg))
+        return len(self._text(arg)[0]) / (2 if part else 1) + 100 * (
+            self._plain[arg] in self._hints
+        )
 
     def _expression(self, op: Op) -> Text:
         language, args = self._language, [self._text(arg) for arg in op.args]
@@ -174,7 +198,8 @@ class Listing:
                     for i, arg in enumerate(op.args)
                 )
                 return f" {sign * (1 if language.on_vectors else 2)} ".join(sides), binding
-            if op.name in CONDITIONS and op.args[0].name == "number":
+            constant = [any(x.name == "number" for x in (arg, *arg.args)) for arg in op.args]
+            if op.name in CONDITIONS and (op.args[0].name == "number" or constant == [True, False]):
                 return f"{operand(1, 1)} {sign.replace('<', '>')} {operand(0, 1)}", binding
             return f"{operand(0, binding)} {sign} {operand(1, binding + 1)}", binding
         if op.name == "polynomial":
@@ -205,15 +230,16 @@ def _polynomial(x: str, coefficients: Sequence[float], language: Language) -> Te
     numbers = [literal(c, language) for c in coefficients]
     if language is KERNEL:
         block = ",\n".join(" " * 8 + text for text in numbers)
-    elif len(numbers) <= _MOST_NESTED and language.column not in ("python", JAX.column):
-        nested = reduce(lambda rest, c: f"{c}~+ {x}~*~({rest})", numbers[-2::-1], numbers[-1])
-        nested = re.sub(r"\(([^()~]+)\)", r"\1", nested)
-        lines = textwrap.fill(
-            nested, _LINE, subsequent_indent=language.indent, break_on_hyphens=False
-        )
-        return lines.replace("~", " "), INFIX["add"][1]
+    elif len(numbers) > _MOST_NESTED:
+        block = textwrap.indent(textwrap.fill(", ".join(numbers), _LINE), language.indent)
     else:
-        block = textwrap.indent(textwrap.fill(", ".join(numbers), _WIDTH - 8), language.indent)
+        # A line may break at a space, but not at a tilde.
+        step = "{}~+ ({})/" + x.split()[-1] if " / " in x else "{}~+ " + x + "*({})"
+        nested = reduce(lambda rest, c: step.format(c, rest), numbers[::-1])
+        nested = re.sub(r"\(([^()~]+)\)", r"\1", nested)
+        margins = {"initial_indent": " " * 16, "subsequent_indent": language.indent}
+        text = textwrap.fill(nested, _WIDTH, break_on_hyphens=False, **margins).strip()  # type: ignore[arg-type]
+        return text.replace("~", " "), INFIX["add"][1]
     return fill(language.polynomial, x, block, str(len(numbers))), _TIGHTEST
 
 
@@ -225,7 +251,23 @@ def statements(
     return listing.lines, listing.expressions(*roots)
 
 
-def helpers(roots: Sequence[Op], language: Language) -> dict[str, str]:
+@cache
+def _helper(name: str, language: Language, sheltered: bool) -> dict[str, str]:
+    kernel = traced(name, sided=language is STAN)
+    names = captions.identifiers(kernel.parameters, language.reserved)
+    listing = Listing(names, language, kernel, sheltered=sheltered)
+    (value,) = listing.expressions(kernel.program)
+    definition = fill(
+        language.helper,
+        language.own + name,
+        ", ".join(fill(language.parameter, p) for p in names.values()),
+        indented([*listing.lines, fill(language.result, value)], language),
+    )
+    text = f"{language.comment} {kernel.description}\n{definition}"
+    return helpers([kernel.program], language, sheltered=sheltered) | {name: text}
+
+
+def helpers(roots: Sequence[Op], language: Language, *, sheltered: bool = True) -> dict[str, str]:
     """The source of each portable kernel that the programs need, after those that it needs."""
     found: dict[str, str] = {}
     for op in walk(*roots):
@@ -233,16 +275,5 @@ def helpers(roots: Sequence[Op], language: Language) -> dict[str, str]:
             continue
         template = getattr(code_of(op.name), language.column) or ""
         for name in sorted(set(re.findall(OWN + r"(\w+)", template)) - found.keys()):
-            kernel = traced(name, sided=language is STAN)
-            names = captions.identifiers(kernel.parameters, language.reserved)
-            listing = Listing(names, language, kernel)
-            (value,) = listing.expressions(kernel.program)
-            definition = fill(
-                language.helper,
-                language.own + name,
-                ", ".join(fill(language.parameter, p) for p in names.values()),
-                indented([*listing.lines, fill(language.result, value)], language),
-            )
-            found |= helpers([kernel.program], language)
-            found[name] = f"{language.comment} {kernel.description}\n{definition}"
+            found |= _helper(name, language, sheltered)
     return found

@@ -1,7 +1,7 @@
 """What XLA, the compiler of JAX, would get wrong on a CPU."""
 
 from sharpen_sym.export.languages.captions import bare
-from sharpen_sym.export.program.graph import Op
+from sharpen_sym.export.program.graph import Op, walk
 
 _GROWTH = ("exp", "power")
 # Steps that XLA merges with an operand of these kinds, as a/b/c into a/(b c).
@@ -23,9 +23,24 @@ def merges(op: Op, place: int) -> bool:
         return True
     if arg.name in _GROWTH and op.name in ("multiply", "divide") and place == 0:
         return op.name == "multiply" and op.args[1].name == arg.name
+    if _FAMILIES.get(op.name) == "sum" and all(map(_is_multiple, op.args)):  # c a + c b
+        return place == 0 and bool(set(arg.args) & set(op.args[1].args))
     constants = all(any(x.name == "number" for x in step.args) for step in (op, arg))
     alike = op.name in _FAMILIES and _FAMILIES[op.name] == _FAMILIES.get(arg.name)
     return arg.name in _MERGED.get(op.name, ()) or (alike and constants)
+
+
+def flushed(program: Op) -> Op:
+    """For NumPy: the program as XLA runs it, with 0 for a product that is subnormal."""
+    new: dict[Op, Op] = {}
+    for op in walk(program):
+        step = Op(op.name, tuple(new[arg] for arg in op.args), op.data)
+        new[op] = Op("flushed", (step,)) if op.name in ("multiply", "divide", *_GROWTH) else step
+    return new[program]
+
+
+def _is_multiple(op: Op) -> bool:
+    return op.name == "multiply" and any(arg.name == "number" for arg in op.args)
 
 
 def is_never_negative(op: Op) -> bool:

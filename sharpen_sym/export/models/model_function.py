@@ -11,8 +11,9 @@ import sympy as sp
 
 from sharpen_sym.export.accuracy.floats import Floats
 from sharpen_sym.export.accuracy.space import Space
-from sharpen_sym.export.exported import Exported, Printed, by_position
+from sharpen_sym.export.exported import Exported, by_position
 from sharpen_sym.export.languages.dialects import Language, language_named
+from sharpen_sym.export.languages.layouts import Printed
 from sharpen_sym.export.languages.runners import NotRun
 from sharpen_sym.export.models.certifying import Hunt
 from sharpen_sym.export.models.formulas import data

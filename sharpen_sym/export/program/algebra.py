@@ -135,7 +135,7 @@ def pulled(exponent: sp.Expr, powers: bool) -> sp.Expr:
     outside, inside = sp.S.One, sp.S.Zero
     for term in terms_of(exponent):
         if (parts := split_log(term)) and (powers or parts[0].is_Rational):
-            outside *= parts[1] ** parts[0]
+            outside *= forms.raised(parts[1], parts[0])
         else:
             inside += term
     return outside * apply("exp", inside)

@@ -21,7 +21,7 @@ from sharpen_sym.model.relations import Rounded
 _NAMES = {head: name for name, head in HEADS.items()}
 _CONNECTIVES = {sp.And: "both", sp.Or: "either"}
 _RELATIONS = {sp.Lt: "less", sp.Le: "at_most", sp.Eq: "equal", sp.Ne: "unequal"}
-_POSITIVE = {"exp", "erfc", "erfcx", "cosh", "kve"}
+_POSITIVE = {"exp", "erfc", "erfcx", "cosh", "kve", "stirling_factor"}
 _INVERSES = {"exp": "log", "log": "exp", "expm1": "log1p", "log1p": "expm1"}
 _MOST_EXACT = 200
 _AT_ZERO = {"exp": sp.S.One, "expm1": sp.S.Zero, "log1p": sp.S.Zero}
@@ -62,6 +62,10 @@ def rebuild(form: sp.Basic, args: list[sp.Basic]) -> sp.Basic:
     if all(new is old for new, old in zip(args, form.args, strict=True)):
         return form
     return apply(name, *args) if (name := name_of(form)) else _combined(form.func, args)
+
+
+def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    return _combined(sp.Pow, [base, exponent])
 
 
 def _combined(head: type[sp.Basic], args: list[sp.Basic]) -> sp.Basic:

@@ -1,6 +1,7 @@
 """Every operation of a program: arithmetic, and the functions of the table."""
 
 from sharpen_sym.export.program.graph import Op, walk
+from sharpen_sym.export.program.library import LIBRARY
 from sharpen_sym.model.functions import ROWS
 from sharpen_sym.model.functions.code import OWN, Code, portable, standard
 
@@ -43,8 +44,29 @@ CODES: dict[str, Code] = {
     "finite": portable("finite", 2),
     "sum_error": portable("sum_error", 5),
     "log_error": portable("log_error", 70),
+    "flushed": Code(None, "np.where(np.abs(#1) < 2.0**-1022, 0.0, #1)", None, None, 1),
+    # For numbers that are not NaN.
+    "fmin": standard("fmin", "minimum", 2, kernel="minimum", r="pmin"),
+    "fmax": standard("fmax", "maximum", 2, kernel="maximum", r="pmax"),
+    "hypot": standard("hypot", r="Mod(complex(real = #1, imaginary = #2))"),
+    "small_gamma": Code("gamma", "special.gamma", "tgamma", "gamma", 400, None, "tgamma"),
+    "stirling_factor": portable("stirling_factor", 550, jax=OWN + "stirling_factor_by_series"),
+    "count_deviance": portable("count_deviance", 170),
+    "log1p_exp": portable(
+        "log1p_exp",
+        110,
+        python="np.logaddexp(0.0, #1)",
+        jax="jnp.logaddexp(0.0, #1)",
+        r="(-plogis(-#1, log.p = TRUE))",
+        stan="log1p_exp",
+    ),
+    "log1m_exp": portable("log1m_exp", 110, r="pexp(-#1, log.p = TRUE)", stan="log1m_exp"),
+    "log_sum_exp": portable(
+        "log_sum_exp", 110, python="np.logaddexp", jax="jnp.logaddexp", stan="log_sum_exp"
+    ),
     "erfcx_abs": portable("erfcx_abs", 38, python="special.erfcx(np.abs(#1))"),
 }
+CODES |= {name: code for (name, _), code in LIBRARY.items()}
 # Quicker kernels, which are not for a huge argument.
 NEAR = {name: f"{name}_near" for name in ("sin", "cos", "tan")}
 CODES |= {near: Code(near, f"np.{name}", None, None, 30) for name, near in NEAR.items()}

@@ -70,16 +70,16 @@ def _sum(form: sp.Expr, literal: bool) -> Op:
         terms.insert(1, sp.Add(*constant))
     else:
         terms = list(form.args)
-    ops = [lower(term, literal) for term in terms]
-    total = ops[0]
-    for op in ops[1:]:
-        if op.name == "negative":
-            total = total - op.args[0]
-        elif op.name == "number" and op.data[0] < 0:
-            total = total - number(-op.data[0], -op.data[1])
-        else:
-            total = op - total.args[0] if total.name == "negative" else total + op
-    return total
+    return reduce(plus, (lower(term, literal) for term in terms))
+
+
+def plus(total: Op, term: Op) -> Op:
+    """The sum, as a difference where that spares a sign."""
+    if term.name == "negative":
+        return total - term.args[0]
+    if term.name == "number" and term.data[0] < 0:
+        return total - number(-term.data[0], -term.data[1])
+    return term - total.args[0] if total.name == "negative" else total + term
 
 
 def _product(form: sp.Expr, literal: bool) -> Op:

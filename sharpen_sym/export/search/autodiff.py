@@ -28,7 +28,9 @@ def one_sided(program: Op, values: Values, *, keep_sign: bool = False) -> Op:
     In max(x, 0) + log1p(exp(-abs(x))) they cancel only if they agree about x = 0. `values` are at
     points on both sides. Unless `keep_sign`, the sign of 0 is taken to be multiplied by 0.
     """
-    kinked = {"abs", "erfcx_abs", "maximum", "minimum"} | ({"sign"} - {"sign" * keep_sign})
+    kinked = {"abs", "erfcx_abs", "maximum", "minimum", "fmax", "fmin"} | (
+        {"sign"} - {"sign" * keep_sign}
+    )
     places: dict[bytes, list[tuple[Op, Op, Op]]] = defaultdict(list)
     for op in _differentiated(program):
         step = op.args[0] if op.name == "where" else op
@@ -52,6 +54,7 @@ def one_sided(program: Op, values: Values, *, keep_sign: bool = False) -> Op:
         if op in tests and op.name in kinked:
             test, direct = tests[op]
             sides = {"sign": (-ONE, ONE), "maximum": args[::-1], "minimum": args}
+            sides |= {"fmax": args[::-1], "fmin": args}
             chosen = where(test, *sides.get(op.name, (-args[0], args[0]))[:: 1 if direct else -1])
             new[op] = call(op.name, chosen) if op.name == "erfcx_abs" else chosen
     return new[program]

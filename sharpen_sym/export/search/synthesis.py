@@ -1,6 +1,6 @@
 """Search, try the result on fresh points, and search again with whatever went wrong."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -136,6 +136,24 @@ def _finished(
     program, shortcut = pruned(program, space), with_near_kernels(pruned(shortcut, space))
     sound = (_shortcut_errors(shortcut, known) <= allowed).all()
     return program, shortcut if sound and cost(shortcut) < 0.9 * cost(program) else None
+
+
+def completed(
+    program: Op,
+    others: list[Op],
+    starts: Sequence[sp.Expr],
+    expr: sp.Expr,
+    space: Space,
+    known: Probe,
+    bound: float,
+) -> Op:
+    """A program from elsewhere, made right on the edges."""
+    tolerance = bound * _MARGIN
+    others = [
+        *others,
+        *_on_edges([*starts], space, known, known.errors(program) > tolerance, bound),
+    ]
+    return _finished(program, program, others, expr, space, known, tolerance)[0]
 
 
 def _on_edges(

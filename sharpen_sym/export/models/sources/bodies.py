@@ -9,10 +9,9 @@ import numpy as np
 
 from sharpen_sym.export.accuracy.floats import values_at
 from sharpen_sym.export.accuracy.space import LIKELY, Space, space_of
-from sharpen_sym.export.exported import Printed
 from sharpen_sym.export.languages import captions, layouts
 from sharpen_sym.export.languages.dialects import JAX, C, Language, fill, indented
-from sharpen_sym.export.languages.layouts import comment
+from sharpen_sym.export.languages.layouts import Printed, comment
 from sharpen_sym.export.languages.statements import Listing, tested_as_finite
 from sharpen_sym.export.models.formulas import data
 from sharpen_sym.export.models.sources import frames, translation

@@ -6,7 +6,7 @@ Their linear parts c (r - 1) cancel exactly, and what remains of each has one si
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import sympy as sp
 
@@ -18,12 +18,9 @@ Weights = dict[sp.Expr, sp.Expr]  # the coefficient of the logarithm of each qua
 
 
 def saddle_forms(total: sp.Expr, sign: Sign) -> Iterator[sp.Expr]:
-    weights, others = _logarithms(total, sign)
-    for side in (-1, 1):
-        # The counts are those that come as c log(c).
-        parts = ((u, w.as_coeff_Add()[1]) for u, w in weights.items() if w.free_symbols)
-        counts = [-c for u, c in parts if (k := sp.cancel(c / u)).is_Rational and k * side > 0]
-        if counts and (found := _around(counts, weights, others)) is not None:
+    weights, others = logarithms(total, sign, _by_error)
+    for counts in counts_among(weights):
+        if (found := around(counts, weights, others, _deviance)) is not None:
             growths = [u for u in weights if name_of(u) == "exp"]
             if len(growths) == 1:
                 # Beside a huge exponent, even a wide range loses the other factors.
@@ -32,18 +29,30 @@ def saddle_forms(total: sp.Expr, sign: Sign) -> Iterator[sp.Expr]:
             yield found
 
 
-def _logarithms(total: sp.Expr, sign: Sign) -> tuple[Weights, list[sp.Expr]]:
+def counts_among(weights: Weights) -> Iterator[list[sp.Expr]]:
+    """The quantities that come as -c log(c), and then those that come as c log(c)."""
+    for side in (-1, 1):
+        parts = ((u, w.as_coeff_Add()[1]) for u, w in weights.items() if w.free_symbols)
+        if counts := [-c for u, c in parts if (k := sp.cancel(c / u)).is_Rational and k * side > 0]:
+            yield counts
+
+
+def _by_error(c: sp.Expr, shift: int, sign: Sign) -> sp.Expr:
+    stirling = (c - sp.S.Half + shift) * algebra.logs(c, sign) - c
+    return stirling + algebra.logs(2 * sp.pi, sign) / 2 + apply("stirling_error", c)
+
+
+def logarithms(
+    total: sp.Expr, sign: Sign, stirling: Callable[[sp.Expr, int, Sign], sp.Expr]
+) -> tuple[Weights, list[sp.Expr]]:
+    """The weights, and the other terms. `stirling(c, shift, sign)` is lgamma(c + shift)."""
     changes = {}
     for node in (node for node in forms.parts(total) if node.free_symbols):
         if name_of(node) == "log":
             changes[node] = algebra.logs(algebra.simple(node.args[0]), sign)
         elif name_of(node) == "lgamma":
             shift = int(node.args[0].as_coeff_Add()[0] == 1 and sign(node.args[0] - 1) > 0)
-            c = node.args[0] - shift
-            stirling = (c - sp.S.Half + shift) * algebra.logs(c, sign) - c
-            changes[node] = (
-                stirling + algebra.logs(2 * sp.pi, sign) / 2 + apply("stirling_error", c)
-            )
+            changes[node] = stirling(node.args[0] - shift, shift, sign)
     spelt = forms.substitute(total, changes)
     # y eta stands for y log(exp(eta)).
     exponents = {node.args[0]: node for node in forms.parts(spelt) if name_of(node) == "exp"}
@@ -60,7 +69,13 @@ def _logarithms(total: sp.Expr, sign: Sign) -> tuple[Weights, list[sp.Expr]]:
     return weights, others
 
 
-def _around(counts: list[sp.Expr], weights: Weights, others: list[sp.Expr]) -> sp.Expr | None:
+def around(
+    counts: list[sp.Expr],
+    weights: Weights,
+    others: list[sp.Expr],
+    deviance: Callable[[sp.Expr, sp.Expr], sp.Expr],
+) -> sp.Expr | None:
+    """`deviance(c, r)` is c (r - 1 - log(r))."""
     ratios = dict.fromkeys(counts, sp.S.One)
     powers, rest = {}, []
     for u, weight in weights.items():
@@ -74,7 +89,7 @@ def _around(counts: list[sp.Expr], weights: Weights, others: list[sp.Expr]) -> s
         return None
     unit = sp.Rational(1, math.lcm(*(power.q for power in powers.values())))
     scale = unit * apply("log", sp.Mul(*(u ** (power / unit) for u, power in powers.items())))
-    falls = (_deviance(c, r) for c, r in ratios.items())
+    falls = (deviance(c, r) for c, r in ratios.items())
     return sp.Add(*others, *rest, scale, hold(linear)) - sp.Add(*plain, *falls)
 
 
@@ -93,7 +108,6 @@ def _in_terms_of(counts: list[sp.Expr], weight: sp.Expr) -> tuple[list[sp.Expr],
 
 
 def _deviance(c: sp.Expr, r: sp.Expr) -> sp.Expr:
-    """c (r - 1 - log(r))."""
     gap = hold(algebra.lowest_terms(c * (r - 1)) or c * (r - 1))
     t = hold(gap / hold(c))
     close = apply("less", apply("abs", t), sp.S.Half)

@@ -1,0 +1,1 @@
+"""Find a program that is short to read, rather than quick to run."""
