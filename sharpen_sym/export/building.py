@@ -11,7 +11,7 @@ from sharpen_sym.export import progress
 from sharpen_sym.export.accuracy.truth import Reference
 from sharpen_sym.export.exported import repeated
 from sharpen_sym.export.function import NumericFunction
-from sharpen_sym.export.models.formulas import data, intervals
+from sharpen_sym.export.models.formulas import data, euler, intervals
 from sharpen_sym.export.models.model_function import Model
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.exact import TURNS
@@ -46,7 +46,7 @@ def build(
         raise InputError(f"the bound must be a positive number, not {bound}")
     expr = _small(written.transform(_small(expr), _in_our_terms))
     domain = replace(domain, conditions=tuple(map(unfold, domain.conditions)))
-    expr = intervals.with_ends(expr, domain)
+    expr = intervals.with_ends(euler.as_integrals(expr, domain), domain)
     data.in_symbols(expr)  # refuses what has no single loop
     lengths = data.lengths_of(expr)
     _validate(expr, names, wrt, lengths)
