@@ -35,7 +35,7 @@ class Planner:
         self.domain, self._names, self._lengths = space.domain, set(space.names), lengths
         self._terms: dict[sp.Sum, Term] = {}
         self._integrands: dict[sp.Integral, Integrand] = {}
-        self._summands: dict[str, Op] = {}
+        self._summands: dict[str, tuple[Op, Op]] = {}
         self._stages: dict[str, Quadrature | Solution] = {}
         self._outputs: dict[sp.Expr, Op] = {}
         self._areas: dict[sp.Symbol, sp.Expr] = {}  # each integral, as a form of its results
@@ -64,7 +64,8 @@ class Planner:
                 self._terms[node] = Term(node.function, self._with_counts, elements)
                 self._narrow(self._terms[node].domain)
             found = self._terms[node].programs([part.orders for part in parts.values()], budget)
-            self._summands |= zip(parts, map(self._with_areas, found), strict=True)
+            for name, (thorough, quick) in zip(parts, found, strict=True):
+                self._summands[name] = self._with_areas(thorough), self._with_areas(quick)
         elif isinstance(node, Root):
             (name,) = parts
             stage, domain = residuals.solution(name, node, self.domain, budget / 2)
@@ -129,20 +130,20 @@ class Planner:
         for name, part in parts.items():
             depths[name] = 1 + max([depths.get(x, 0) for x in written.names(part.node)], default=0)
         for depth in sorted(set(depths.values())):
-            passes: dict[str, dict[str, Op]] = defaultdict(dict)
+            passes: dict[str, list[str]] = defaultdict(list)
             for name in (name for name in parts if depths[name] == depth):
                 if name in self._stages:
                     yield self._stages[name]
                 else:
-                    passes[parts[name].node.limits[0][2].name][name] = self._summands[name]
-            for length, terms in passes.items():
-                yield self._summation(length, terms)
+                    passes[parts[name].node.limits[0][2].name].append(name)
+            for length, names in passes.items():
+                yield self._summation(length, names)
 
-    def _summation(self, length: str, terms: Mapping[str, Op]) -> Summation:
+    def _summation(self, length: str, names: Sequence[str]) -> Summation:
         elements = data.elements_of(self._lengths, length)
         others = {data.element(name) for name in self._lengths}.difference(elements)
         needs = space_of(self._names - others, self.domain).needs
-        parts = {name: self.breakdown.parts[name] for name in terms}
+        parts = {name: self.breakdown.parts[name] for name in names}
         words = {
             name: "_".join(["slope", *p.orders]) if p.orders else "total"
             for name, p in parts.items()
@@ -150,4 +151,5 @@ class Planner:
         predictors = {
             op: None for part in parts.values() for op in self._terms[part.node].predictors
         }
-        return Summation(length, tuple(elements), terms, needs, words, tuple(predictors))
+        terms, quick = ({name: self._summands[name][k] for name in names} for k in (0, 1))
+        return Summation(length, tuple(elements), terms, quick, needs, words, tuple(predictors))

@@ -32,6 +32,7 @@ class Summation:
     length: str
     elements: tuple[str, ...]
     terms: Mapping[str, Op]
+    quick_terms: Mapping[str, Op]  # which are beyond the bound more often
     needs: Mapping[str, Op]  # conditions on the elements and the scalars, by their text
     words: Mapping[str, str]  # what a reader would call each sum
     predictors: tuple[Op, ...]
@@ -97,7 +98,12 @@ class Plan:
 
     def compiled(self, careful: bool) -> "Plan":
         """As its loops run it. The careful version keeps about three digits more."""
-        unrolled = self.with_programs(refining.unrolled)
+        quick = (
+            dataclasses.replace(s, terms=s.quick_terms) if isinstance(s, Summation) else s
+            for s in self.stages
+        )
+        plan = self if careful else dataclasses.replace(self, stages=tuple(quick))
+        unrolled = plan.with_programs(refining.unrolled)
         return dataclasses.replace(unrolled, counts=refining.left_of if careful else in_full)
 
     def value(self, program: Op) -> Op:

@@ -5,22 +5,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sharpen_sym.runtime.portable import sum_error
-from sharpen_sym.runtime.primitives import each, loose_sum
 from sharpen_sym.runtime.threads import spread
 
-BLOCK = 256  # terms that wait in the nearest cache to be added
+BLOCK = 128  # running totals of each sum
 CHUNK = 16_384  # terms in one task of a thread
 
 
-def folded(terms: Any, count: int, high: float, low: float) -> tuple[float, float]:
-    """high + low + the first terms, as two floats. It adds in halves, which vectorises."""
-    while count > 1:
-        half, count = count // 2, count - count // 2
-        upper = terms[count:]
-        for i in each(half):
-            low = loose_sum(low, sum_error(terms[i], upper[i]))
-            terms[i] += upper[i]
-    high, low = high + terms[0], low + sum_error(high, terms[0])
+def folded(terms: Any, low: float) -> tuple[float, float]:
+    """low plus the terms, as two floats."""
+    high = 0.0
+    for term in terms:
+        high, low = high + term, low + sum_error(high, term)
     return high + low, sum_error(high, low)
 
 

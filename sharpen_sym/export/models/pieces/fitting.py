@@ -37,6 +37,7 @@ _UNROLLED_PRICES = {
     "cos": 30,
     "tan": 30,
 }
+_CARELESS = 0.12  # the share of the points that a quicker program may give up
 _GOOD_ENOUGH = 256  # units
 _HASTE = 30  # a model runs in a loop over data, so time counts for more than in other exports
 
@@ -74,7 +75,8 @@ class Survey:
             ):
                 continue
             if edge.name in space.domain.integers and high - low == 1 and float(edge.place) == low:
-                form = forms.apply("where", test, here, forms.substitute(form, {x: edge.place + 1}))
+                cases = (here, forms.substitute(form, {x: edge.place + 1}))
+                form = forms.apply("where", test, *(smooth.opened(x, self.sign) for x in cases))
             elif got.size and np.isnan(got).all():
                 form = forms.apply("where", test, here, form)
         return form
@@ -91,6 +93,8 @@ class Fitter:
     space: Space
     varying: Collection[str]
     budget: float  # forms, for each program
+    quicker: dict[Op, Op] = field(default_factory=dict)  # for a program, one that fails more often
+    best_form: sp.Expr | None = None  # of the last search
     _shared: set[Op] = field(default_factory=set)
 
     def fitted(self, starts: Sequence[sp.Expr], least_unit: float = FLOOR * EPSILON) -> Op:
@@ -100,9 +104,20 @@ class Fitter:
             return lower(starts[0])
         probe = self._probe(starts[0], least_unit)
         pool = _Doubting(probe, self.varying, self._shared)
-        found = Search(starts, pool, self.budget).run() if len(probe) > 10 else lower(starts[0])
+        if len(probe) <= 10:
+            return lower(starts[0])
+        found = (search := Search(starts, pool, self.budget)).run()
+        self.best_form = search.plainest(1)[0]
         self._shared.update(walk(found))
+        self.quicker[pruned(found, self.space)] = pruned(self._quickest(pool, found), self.space)
         return pruned(found, self.space)
+
+    def _quickest(self, pool: "_Doubting", thorough: Op) -> Op:
+        """The cheapest program that is right nearly as often."""
+        known, measured = set(walk(*self.quicker.values())), pool.ranked()
+        least = min((m.losses.sum() for m in measured), default=0) + _CARELESS * len(pool.probe)
+        good = [thorough, *(m.program for m in measured if m.losses.sum() <= least)]
+        return min(good, key=lambda op: _time(op, self.varying, known))
 
     def _probe(self, form: sp.Expr, least_unit: float) -> Probe:
         reference = Reference(forms.meaning(form), self.space)
@@ -145,13 +160,14 @@ class _Doubting(Pool):
         # A rule was used where it does not hold, if the program is wrong and does not know it.
         fooled = ((errors > _GOOD_ENOUGH) & (doubts < _GOOD_ENOUGH / 16)).any()
         errors = np.where(fooled | np.isnan(doubts), np.inf, np.maximum(errors, doubts))
-        paid = (op for op in moving(program, self._varying) if op not in self._shared)
-        return Measured(program, errors / _GOOD_ENOUGH, _HASTE * sum(map(_price, paid)))
+        time = _time(program, self._varying, self._shared)
+        return Measured(program, errors / _GOOD_ENOUGH, _HASTE * time)
 
 
-def _price(op: Op) -> float:
+def _time(program: Op, varying: Collection[str], known: set[Op]) -> float:
     """Each step has its doubt too. Loops have quicker forms of some functions."""
-    return 2 + _UNROLLED_PRICES.get(op.name, price(op))
+    paid = (op for op in moving(program, varying) if op not in known)
+    return sum(2 + _UNROLLED_PRICES.get(op.name, price(op)) for op in paid)
 
 
 def moving(program: Op, varying: Collection[str]) -> list[Op]:

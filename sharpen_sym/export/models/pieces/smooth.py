@@ -20,6 +20,13 @@ from sharpen_sym.model import written
 _ZERO, _ONE, _ROOT = sp.S.Zero, sp.S.One, sp.sqrt(2)
 
 
+_SMOOTH = {"", "hold", "exp", "expm1", "log", "log1p", "lgamma", "stirling_error", "sin", "cos"}
+
+
+def _log_sum(*terms: sp.Expr) -> sp.Expr:
+    return f.log_sum(*sorted(terms, key=sp.default_sort_key))
+
+
 def _fall(x: sp.Expr) -> sp.Expr:
     """exp(-|x|), the same for x and -x."""
     return f.exp(-f.abs(-x if x.could_extract_minus_sign() else x))
@@ -41,9 +48,10 @@ _SPELLINGS: dict[str, Callable[..., sp.Expr]] = {
     "expit": lambda x: f.where(f.less(x, _ZERO), _fall(x), _ONE) / (1 + _fall(x)),
     "hazard": _hazard,  # the slope of log_ndtr
 }
-# Each function as a constant and another function. A sum takes that form if its constant cancels.
+# Each function as a term plus another function. A sum takes that form if the term cancels.
 _COMPLEMENTS: dict[str, Callable[..., list[sp.Expr]]] = {
     "exp": lambda x: [1 + f.expm1(x)],
+    "log_sum": lambda a, b: [a + _log_sum(_ZERO, b - a), b + _log_sum(_ZERO, a - b)],
     "erfc": lambda x: [2 - f.erfc(-x), 1 - f.erf(x)],
     "erf": lambda x: [1 - f.erfc(x), f.erfc(-x) - 1],
     "gammainc": lambda a, x: [1 - f.gammaincc(a, x)],
@@ -66,10 +74,13 @@ _PARTIALS: dict[str, Callable[..., list[sp.Expr | None]]] = {
     "log_ndtr": lambda x: [f.hazard(x)],
     "hazard": lambda x: [-f.hazard(x) * (x + f.hazard(x))],
     "hold": lambda x: [_ONE],
+    "expm1": lambda x: [f.expm1(x) + 1],
     "abs": lambda x: [f.sign(x)],
     **dict.fromkeys(["sign", "floor", "ceil"], lambda x: [_ZERO]),
     "maximum": _larger_first,
     "minimum": lambda a, b: _larger_first(b, a),
+    "stirling_error": lambda x: [1 / (2 * x) - f.digamma_gap(x)],
+    "digamma_gap": lambda x: [1 / x - f.hurwitz(sp.Integer(2), x)],
     "digamma": lambda x: [f.hurwitz(sp.Integer(2), x)],
     "hurwitz": lambda s, x: [None, -s * f.hurwitz(s + 1, x)],
     "ive": lambda v, x: [None, f.ive(v + 1, x) + (v / x - f.sign(x)) * f.ive(v, x)],
@@ -98,11 +109,11 @@ def opened(form: sp.Basic, sign: Sign) -> sp.Basic:
 
 
 def _complemented(total: sp.Expr) -> sp.Expr:
-    for term in total.args if total.as_coeff_Add()[0] else ():
+    for term in total.args:
         weight, call = term.as_coeff_Mul()
         others = _COMPLEMENTS[name](*call.args) if (name := name_of(call)) in _COMPLEMENTS else []
         for other in others:
-            if not (new := total - term + weight * other).as_coeff_Add()[0]:
+            if len(sp.Add.make_args(new := total - term + weight * other)) < len(total.args):
                 return new
     return total
 
@@ -119,8 +130,7 @@ def logarithm(form: sp.Expr, sign: Sign) -> sp.Expr:
         return sp.Add(*(logarithm(factor, sign) for factor in _absorbed(form)))
     if form.is_Add and any(map(_grows, forms.parts(form))):
         if any(map(_grows, form.args)) and all(sign(term) > 0 for term in form.args):
-            logs = (logarithm(term, sign) for term in form.args)
-            return reduce(f.log_sum, sorted(logs, key=sp.default_sort_key))
+            return reduce(_log_sum, (logarithm(term, sign) for term in form.args))
         if (quotient := algebra.simple(form)).is_Mul and quotient.as_numer_denom()[1].free_symbols:
             return logarithm(quotient, sign)
     return algebra.logs(form, sign)
@@ -142,6 +152,10 @@ def _grows(form: sp.Expr) -> bool:
     return any(
         name_of(base) in {"exp", "erfc", *LOGARITHMS} or k.free_symbols for base, k in powers
     )
+
+
+def is_smooth(form: sp.Expr) -> bool:
+    return set(map(name_of, forms.parts(form))) <= _SMOOTH
 
 
 def derivative(form: sp.Expr, name: str) -> sp.Expr:

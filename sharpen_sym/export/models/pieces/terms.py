@@ -1,6 +1,6 @@
 """The term of a sum over data, and its derivatives."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
 
 import sympy as sp
@@ -36,17 +36,23 @@ class Term:
     def predictors(self) -> list[Op]:
         return [lower(form) for form in self._predictors.values()]
 
-    def programs(self, wanted: Sequence[Orders], budget: float) -> list[Op]:
-        """The term's derivative by each tuple of names. `budget` is for all of them."""
+    def programs(self, wanted: Sequence[Orders], budget: float) -> list[tuple[Op, Op]]:
+        """A thorough and a quick program for the derivative by each tuple of names."""
         joints = [reduce(self._chained, orders, _piece(())) for orders in wanted]
         fresh = sorted({o for joint in joints for o in _orders(joint)} - self._pieces.keys())
         for orders in sorted(fresh, key=len):
             self._fitter.budget = budget / max(len(fresh), 3)
             starts = [reduce(smooth.derivative, orders, start) for start in self._starts]
-            self._pieces[orders] = self._fitter.fitted(starts)
+            self._pieces[orders] = self._fitter.fitted([*starts, algebra.cancelled(starts[-1])])
+            if not orders and (best := self._fitter.best_form) and smooth.is_smooth(best):
+                self._starts.append(best)  # its derivatives share its work
         pieces = {argument(_piece(orders).name): op for orders, op in self._pieces.items()}
+        quick = {piece: self._fitter.quicker.get(op, op) for piece, op in pieces.items()}
+        return [(self._joined(joint, pieces), self._joined(joint, quick)) for joint in joints]
+
+    def _joined(self, joint: sp.Expr, pieces: Mapping[Op, Op]) -> Op:
         inner = {argument(v.name): lower(form) for v, form in self._predictors.items()}
-        return [replace(replace(lower(smooth.spelt(joint)), pieces), inner) for joint in joints]
+        return replace(replace(lower(smooth.spelt(joint)), pieces), inner)
 
     def _chained(self, joint: sp.Expr, by: str) -> sp.Expr:
         rates = {v.name: smooth.derivative(form, by) for v, form in self._predictors.items()}

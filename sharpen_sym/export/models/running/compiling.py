@@ -11,7 +11,6 @@ from sharpen_sym.export.languages.captions import identifiers
 from sharpen_sym.export.languages.dialects import KERNEL, indented
 from sharpen_sym.export.languages.layouts import kernel_source, signature
 from sharpen_sym.export.languages.statements import statements
-from sharpen_sym.export.models.pieces.running_bound import FLOOR
 from sharpen_sym.export.models.stages import (
     Plan,
     Solution,
@@ -19,7 +18,7 @@ from sharpen_sym.export.models.stages import (
     hoisted,
 )
 from sharpen_sym.export.program.graph import ZERO, Op, walk, where
-from sharpen_sym.export.program.instructions import CODES
+from sharpen_sym.export.program.instructions import CODES, price
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.runtime import kernels
 from sharpen_sym.runtime.driver import Need
@@ -33,18 +32,30 @@ _SCOPE: dict[str, Any] = {
     "solver": bracketing.solver,
 }
 _SCOPE |= {"_each": each, "_plus": loose_sum, "_scratch": scratch, "_folded": summation.folded}
+# Each sum has a running total for every place in a block, and so its loop vectorises.
 _LOOP = """
 def run(_start, _stop, {parameters}):
 {before}
     _faults = 0.0
     for _first in range(_start, _stop, {block}):
-        _count = min({block}, _stop - _first)
 {slices}
-        for _j in _each(_count):
+        for _j in _each(min({block}, _stop - _first)):
 {inside}
 {after}
     return _faults, {sure}, {results}
 """
+_BEFORE = """\
+_totals{k} = _scratch({block})
+_totals{k}[: _stop - _start] = _low{k} = _doubt{k} = _size{k} = 0.0"""
+_INSIDE = """\
+_term = {term}
+_low{k} = _plus(_low{k}, fn.sum_error(_totals{k}[_j], _term))
+_totals{k}[_j] += _term
+_size{k} = _plus(_size{k}, abs(_term))
+_doubt{k} = _plus(_doubt{k}, {doubt})"""
+_AFTER = "_high{k}, _low{k} = _folded(_totals{k}[: _stop - _start], _low{k})"
+_SURE = "(_doubt{k} <= {limit!r} * (_size{k} + {floor!r}) < fn.inf)"
+_RESULTS = "_high{k}, _low{k}, _doubt{k}, _size{k}"
 
 
 def pointwise_source(
@@ -97,7 +108,8 @@ def pointwise(
 def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Callable[..., Any]:
     """The loop that `summation.totals` takes. Its arguments are the elements, then the scalars.
 
-    It counts a fault for each element outside the domain, and for each sum beyond the bound.
+    It counts a fault for each observation outside the domain. Its flag says that every sum is
+    within the bound.
     """
     from sharpen_sym.runtime import jit
 
@@ -111,32 +123,29 @@ def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Callable[..
     lines, (fault, *values) = _statements(roots, names)
     data = [names[x] for x in stage.elements]
     lines = [*(f"{x} = _some_{x}[_j]" for x in data), *lines, f"_faults = _plus(_faults, {fault})"]
-    after, results = [], []
-    for k, (term, doubt) in enumerate(zip(values, values[len(terms) :], strict=False)):
-        before += [f"_terms{k} = _scratch({summation.BLOCK})"]
-        before += [f"_high{k} = _low{k} = _doubt{k} = _size{k} = 0.0"]
-        lines += [f"_terms{k}[_j] = _term = {term}", f"_size{k} = _plus(_size{k}, abs(_term))"]
-        lines += [f"_doubt{k} = _plus(_doubt{k}, {doubt})"]
-        after += [f"_high{k}, _low{k} = _folded(_terms{k}, _count, _high{k}, _low{k})"]
-        results += [f"_high{k}, _low{k}, _doubt{k}, _size{k}"]
+    shared = {"block": summation.BLOCK, "limit": plan.limit, "floor": plan.floor}
+
+    def for_each_sum(template: str) -> list[str]:
+        pairs = enumerate(zip(values[: len(terms)], values[len(terms) :], strict=True))
+        return [template.format(k=k, term=x, doubt=doubt, **shared) for k, (x, doubt) in pairs]
+
     text = _LOOP.format(
         parameters=", ".join([*(f"_all_{x}" for x in data), *(names[x] for x in scalars)]),
-        block=summation.BLOCK,
-        before=indented(before, KERNEL),
+        before=indented(before + for_each_sum(_BEFORE), KERNEL),
         slices=indented([f"_some_{x} = _all_{x}[_first:]" for x in data], KERNEL, 2),
-        inside=indented(lines, KERNEL, 3),
-        after=indented(after, KERNEL, 2),
-        sure=" & ".join(
-            f"(_doubt{k} <= {plan.limit!r} * (_size{k} + {FLOOR!r}) < fn.inf)"
-            for k in range(len(terms))
-        ),
-        results=", ".join(results),
+        inside=indented(lines + for_each_sum(_INSIDE), KERNEL, 3),
+        after=indented(for_each_sum(_AFTER), KERNEL),
+        sure=" & ".join(for_each_sum(_SURE)),
+        results=", ".join(for_each_sum(_RESULTS)),
+        **shared,
     )
     exec(text, scope := dict(_SCOPE, __name__=__name__))
     kinds = (
         ["int64"] * 2 + ["Array(float64, 1, 'C', True)"] * len(data) + ["float64"] * len(scalars)
     )
-    return jit.machine_code(scope["run"], f"({', '.join(kinds)})", text, 2)  # type: ignore[no-any-return,arg-type]
+    return jit.machine_code(
+        scope["run"], f"({', '.join(kinds)})", text, 4 if sum(map(price, walk(*roots))) < 600 else 2
+    )  # type: ignore[no-any-return,arg-type]
 
 
 def _names(names: Iterable[str]) -> dict[str, str]:
