@@ -3,11 +3,11 @@
 import hashlib
 import inspect
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from types import CellType, FunctionType
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numba
@@ -24,6 +24,8 @@ from sharpen_sym.runtime import beta, elementary, kernels, methods, primitives, 
 # No fastmath: a value must be the same in a vector and in the scalar rest of a loop.
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 INLINED = {**OPTIONS, "forceinline": True}
+_FOR_PYTHON = partial(numba.njit, **OPTIONS, nogil=True)
+_FOR_C = partial(numba.cfunc, error_model="numpy")
 _DOUBLE = ir.DoubleType()
 
 
@@ -149,7 +151,11 @@ def _interleaved(vectors: int) -> Iterator[None]:
 
 
 def machine_code(
-    function: Callable[..., Any], signature: str, version: str, vectors: int = 4
+    function: Callable[..., Any],
+    signature: str,
+    version: str,
+    vectors: int = 4,
+    compiler: Callable[..., Any] = _FOR_PYTHON,
 ) -> Any:
     """Compile a function that releases the GIL, or load it from the cache.
 
@@ -175,11 +181,28 @@ def machine_code(
             anchor.parent.mkdir(parents=True, exist_ok=True)
             if not anchor.exists():
                 anchor.touch()
-            return numba.njit(signature, cache=True, nogil=True, **OPTIONS)(anchored)
+            return compiler(signature, cache=True)(anchored)
         except NumbaError:
             raise
         except Exception:  # a cache that is read-only, full or damaged costs only time
-            return numba.njit(signature, nogil=True, **OPTIONS)(function)
+            return compiler(signature)(function)
+
+
+@cache
+def _apart(name: str) -> tuple[Any, Any]:
+    """A kernel as a function of C's kind, and the machine code that must stay alive for it."""
+    count = (kernel := getattr(kernels, name)).__code__.co_argcount
+    signature = types.float64(*[types.float64] * count)
+    code = machine_code(kernel, f"float64({'float64, ' * count})", name, 1, _FOR_C)
+    binding.add_symbol(symbol := f"sharpen_sym_{name}", code.address)
+    return types.ExternalFunction(symbol, signature), code
+
+
+def kernels_apart(names: Iterable[str]) -> ModuleType:
+    """The kernels, with these compiled once and only called. A copy at each call takes seconds."""
+    module = ModuleType(kernels.__name__)
+    vars(module).update(vars(kernels), **{name: _apart(name)[0] for name in names})
+    return module
 
 
 _SINGLE = """

@@ -145,12 +145,12 @@ class Reference:
         table = np.array(truth).reshape(-1, 3)
         return Probe(rows(columns, np.array(kept, int)), table, undefined, unsettled)
 
-    def value(self, point: dict[str, float]) -> float:
-        """The true value or the limit, without its unit. NaN if there is neither."""
+    def value(self, point: dict[str, float]) -> float | None:
+        """The true value or the limit, without its unit. NaN if there is neither; None if unknown."""
         with suppress(NoValue):
             return to_float(self._settle({n: arb(x) for n, x in point.items()}, PRECISIONS)[1][-1])
         found = self.probe({name: np.array([x]) for name, x in point.items()}).truth
-        return float(found[0, 0]) if len(found) else math.nan
+        return float(found[0, 0]) if len(found) else None
 
     def _settle(self, point: dict[str, Any], ladder: Sequence[int]) -> tuple[Exact, Any, int]:
         for bits in ladder:

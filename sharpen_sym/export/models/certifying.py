@@ -25,6 +25,7 @@ from sharpen_sym.precise.values import NoValue, Undefined
 Run = Callable[[Sequence[Case]], Floats]  # a row of outputs for each case, with NaN for no answer
 
 _DRAWN, _MOST_JUDGED = 300, 150  # of each of the three kinds
+_FEWEST = 15  # in all, whatever they cost
 _SECONDS, _SECONDS_EACH = 1.7, 0.25  # of counted work, for a kind and for a case
 _MOST_ROWS = 8  # of data, beyond the least that the domain allows
 _ULP, _NUDGE = 2.0**-52, 2.0**-26
@@ -72,7 +73,7 @@ class Hunt:
         ):
             stop = work.spent() + _SECONDS * (1 / 3 if slow and effort < 1 else 1) * work.SECOND
             for k in [k for k in turn if risks[k] >= 0 and k not in errors][:_MOST_JUDGED]:
-                if work.spent() < stop:
+                if work.spent() < stop or len(errors) < _FEWEST:
                     errors[k] = self._error(cases[k], got[k], slacks[k], bound if run else math.inf)
         names = dict(zip(self.engine.space.names, self.engine.arguments, strict=False))
         samples = tuple(

@@ -133,7 +133,7 @@ class Model(Exported):
 
     def _engine(self, order: int) -> Engine:
         if order not in self._engines:
-            truth = Truth(self._as_written, order)
+            truth = Truth(self._as_written, order, self.domain)
             common = (
                 self.plan(order),
                 self.arguments,

@@ -20,14 +20,14 @@ from sharpen_sym.export.models.stages import (
 from sharpen_sym.export.program.graph import ZERO, Op, walk, where
 from sharpen_sym.export.program.instructions import CODES, price
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.runtime import kernels
+from sharpen_sym.runtime import jit
 from sharpen_sym.runtime.driver import Need
 from sharpen_sym.runtime.methods import bracketing, quadrature, summation
 from sharpen_sym.runtime.methods.pointwise import Pointwise
 from sharpen_sym.runtime.primitives import each, loose_sum, scratch
 
+_LONG = 1_000  # the cost from which a kernel is not copied into the loop
 _SCOPE: dict[str, Any] = {
-    "fn": kernels,
     "integrator": quadrature.integrator,
     "solver": bracketing.solver,
 }
@@ -98,7 +98,7 @@ def pointwise(
     space: Space | None = None,
 ) -> Pointwise:
     text = pointwise_source("_run", plan, stages, results, names, space.check if space else ZERO)
-    exec(text, scope := dict(_SCOPE))
+    exec(text, scope := _scope(text))
     needs = [Need(text, space.bearing(op)) for text, op in space.needs.items()] if space else []
     return Pointwise(
         scope["_run"], scope["_run_check"], names, needs, width=len(results), version=text
@@ -111,8 +111,6 @@ def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Callable[..
     It counts a fault for each observation outside the domain. Its flag says that every sum is
     within the bound.
     """
-    from sharpen_sym.runtime import jit
-
     terms = list(stage.terms.values())
     inside = reduce(and_, stage.needs.values())
     roots = [where(inside, 0.0, 1.0), *map(plan.value, terms), *map(plan.doubt, terms)]
@@ -139,13 +137,19 @@ def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Callable[..
         results=", ".join(for_each_sum(_RESULTS)),
         **shared,
     )
-    exec(text, scope := dict(_SCOPE, __name__=__name__))
+    exec(text, scope := _scope(text))
     kinds = (
         ["int64"] * 2 + ["Array(float64, 1, 'C', True)"] * len(data) + ["float64"] * len(scalars)
     )
     return jit.machine_code(
         scope["run"], f"({', '.join(kinds)})", text, 4 if sum(map(price, walk(*roots))) < 600 else 2
     )  # type: ignore[no-any-return,arg-type]
+
+
+def _scope(text: str) -> dict[str, Any]:
+    long = (code.kernel for code in CODES.values() if code.kernel and code.cost >= _LONG)
+    called = jit.kernels_apart(name for name in long if f"fn.{name}(" in text)
+    return {**_SCOPE, "fn": called, "__name__": __name__}
 
 
 def _names(names: Iterable[str]) -> dict[str, str]:

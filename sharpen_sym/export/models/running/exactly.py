@@ -47,6 +47,7 @@ class Truth:
 
     breakdown: Breakdown
     order: int
+    domain: Domain
 
     def filled(self, got: Floats, case: Case, place: str) -> Floats:
         """The outputs, with true values in place of NaN."""
@@ -76,7 +77,7 @@ class Truth:
             for bits, spelling in product(ladder, spellings):
                 try:
                     with ctx.workprec(bits):
-                        found = _balls(parts, outputs, case, spelling, seconds)
+                        found = self._balls(parts, outputs, case, spelling, seconds)
                         sizes = (
                             abs(x) + scale for x, scale in zip(found, scales.values(), strict=True)
                         )
@@ -89,52 +90,80 @@ class Truth:
                 except OutOfWork:
                     raise Unsettled("it takes too much work") from None
                 except (Unsupported, Undefined):
-                    if spelling == 0:  # only the formula as written can say so
+                    if spelling == spellings[-1]:  # only the formula as written can say so
                         raise
                 except Unsettled as doubt:
                     failure = doubt
         raise failure
 
+    def _balls(
+        self,
+        parts: Mapping[str, Part],
+        outputs: Sequence[sp.Expr],
+        case: Case,
+        spelling: int,
+        seconds: float,
+    ) -> list[arb]:
+        known = {name: _rational(x) for name, x in case.items() if isinstance(x, float)}
+        for name, part in parts.items():
+            if isinstance(part.node, sp.Sum | sp.Product):
+                known[name] = self._over_data(part, spelling, known, case)
+                continue
+            node = written.build(
+                part.node.func, [_spelt(part.body, spelling).expr, *part.node.limits]
+            )
+            with allowance(seconds):
+                try:
+                    known[name] = evaluate(node, Point(known))
+                except Divergent:  # mass beyond the reach of the first method looks the same
+                    known[name] = evaluate(node, Point(known, method=Method(second=True)))
+        return [self._or_limit(expr, spelling, known) for expr in outputs]
+
+    def _over_data(self, part: Part, spelling: int, known: Mapping[str, Any], case: Case) -> arb:
+        """Equal observations are computed once."""
+        elements = sorted(written.names(part.node.function) - known.keys())
+        scalars = {name: ball(x) for name, x in known.items()}
+        terms = (
+            (
+                self._or_limit(
+                    part.body, spelling, scalars | dict(zip(elements, map(arb, row), strict=True))
+                ),
+                count,
+            )
+            for row, count in Counter(zip(*(case[x] for x in elements), strict=True)).items()
+        )
+        if isinstance(part.node, sp.Product):
+            return math.prod((term for term, count in terms for _ in range(count)), start=arb(1))
+        return sum((term * count for term, count in terms), arb(0))
+
+    def _or_limit(self, expr: sp.Expr, spelling: int, point: Mapping[str, Any]) -> arb:
+        try:
+            return ball(_spelt(expr, spelling).steps(point)[-1])
+        except Undefined:
+            if any(" " in name for name in written.names(expr)):  # the name of a part
+                raise
+            limit = _reference(expr, self.domain).value(
+                {x: float(ball(point[x])) for x in sorted(written.names(expr))}
+            )
+            if limit is None:
+                raise Unsettled("it has only a limit here, which was not found") from None
+            if not math.isfinite(limit):
+                raise
+            return arb(limit)
+
+
+def _rational(x: float) -> fmpq:
+    return fmpq(*x.as_integer_ratio())
+
 
 @lru_cache(maxsize=200)
 def _spellings(expr: sp.Expr) -> list[Exact]:
-    """As written, and then in upper and in lower tails."""
-    return [Exact(spelling) for spelling in (expr, *by_tails(expr))]
+    """In upper and in lower tails, which are quick far out, and then as written."""
+    return [Exact(spelling) for spelling in (*by_tails(expr), expr)]
 
 
 def _spelt(expr: sp.Expr, spelling: int) -> Exact:
     return _spellings(expr)[min(spelling, len(_spellings(expr)) - 1)]
-
-
-def _balls(
-    parts: Mapping[str, Part], outputs: Sequence[sp.Expr], case: Case, spelling: int, seconds: float
-) -> list[arb]:
-    known = {name: fmpq(*x.as_integer_ratio()) for name, x in case.items() if isinstance(x, float)}
-    for name, part in parts.items():
-        body = _spelt(part.body, spelling)
-        if isinstance(part.node, sp.Sum | sp.Product):
-            known[name] = _over_data(part, body, known, case)
-            continue
-        node = written.build(part.node.func, [body.expr, *part.node.limits])
-        with allowance(seconds):
-            try:
-                known[name] = evaluate(node, Point(known))
-            except Divergent:  # mass beyond the reach of the first method looks the same
-                known[name] = evaluate(node, Point(known, method=Method(second=True)))
-    return [ball(_spelt(expr, spelling).steps(known)[-1]) for expr in outputs]
-
-
-def _over_data(part: Part, body: Exact, known: Mapping[str, Any], case: Case) -> arb:
-    """Equal observations are computed once."""
-    elements = sorted(written.names(part.node.function) - known.keys())
-    scalars = {name: ball(x) for name, x in known.items()}
-    terms = (
-        (ball(body.steps(scalars | dict(zip(elements, map(arb, row), strict=True)))[-1]), count)
-        for row, count in Counter(zip(*(case[x] for x in elements), strict=True)).items()
-    )
-    if isinstance(part.node, sp.Product):
-        return math.prod((term for term, count in terms for _ in range(count)), start=arb(1))
-    return sum((term * count for term, count in terms), arb(0))
 
 
 def true_terms(term: sp.Expr, known: Case, size: int, domain: Domain) -> Floats:
@@ -146,7 +175,8 @@ def true_terms(term: sp.Expr, known: Case, size: int, domain: Domain) -> Floats:
     with TURNS:
         reference = _reference(term, domain)
         for k, row in enumerate(distinct.tolist()):
-            if math.isnan(value := reference.value(dict(zip(names, row, strict=True)))):
+            value = reference.value(dict(zip(names, row, strict=True)))
+            if value is None or math.isnan(value):
                 break
             found[k] = value
     return found[places]
