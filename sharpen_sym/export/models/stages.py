@@ -98,13 +98,14 @@ class Plan:
 
     def compiled(self, careful: bool) -> "Plan":
         """As its loops run it. The careful version keeps about three digits more."""
+        if careful:
+            plan = self.with_programs(lambda op: refining.far_series(refining.unrolled(op)))
+            return dataclasses.replace(plan, counts=refining.left_of)
         quick = (
             dataclasses.replace(s, terms=s.quick_terms) if isinstance(s, Summation) else s
             for s in self.stages
         )
-        plan = self if careful else dataclasses.replace(self, stages=tuple(quick))
-        unrolled = plan.with_programs(refining.unrolled)
-        return dataclasses.replace(unrolled, counts=refining.left_of if careful else in_full)
+        return dataclasses.replace(self, stages=tuple(quick)).with_programs(refining.unrolled)
 
     def value(self, program: Op) -> Op:
         return refining.refined(program) if self.counts is refining.left_of else program

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from sharpen_sym.runtime.portable import sum_error
 from sharpen_sym.runtime.threads import spread
 
@@ -19,26 +21,23 @@ def folded(terms: Any, low: float) -> tuple[float, float]:
     return high + low, sum_error(high, low)
 
 
-def totals(loop: Callable[..., Any], size: int, args: Sequence[Any]) -> Sequence[float]:
-    """The number of faults, and four floats for each sum.
+def totals(loop: Callable[..., Any], count: int, size: int, args: Sequence[Any]) -> list[float]:
+    """The number of faults, and for each of `count` sums its value, its doubt and its size.
 
-    These are the sum, what rounding took from it, its doubt, and the sum of the terms' sizes.
-    `loop(start, stop, *args)` gives the same for some terms, with a flag after the faults.
+    `loop(out, start, stop, *args)` writes these for some of the terms, with each value as two floats.
     """
-    if size <= CHUNK:
-        faults, _, *found = loop(0, size, *args)
-        return [faults, *found]
+    table = np.empty((-(-size // CHUNK), 1 + 4 * count))
 
-    def task(first: int, last: int) -> list[Any]:
-        starts = range(first * CHUNK, last * CHUNK, CHUNK)
-        return [loop(start, min(start + CHUNK, size), *args) for start in starts]
+    def task(first: int, last: int) -> None:
+        for k in range(first, last):
+            loop(table[k], k * CHUNK, min((k + 1) * CHUNK, size), *args)
 
-    chunks = [row for rows in spread(task, -(-size // CHUNK), 1) for row in rows]
-    faults, _, *columns = zip(*chunks, strict=True)
-    found = [sum(faults)]
+    spread(task, len(table), 1)
+    faults, *columns = table.T.tolist()
+    found = [exact_sum(faults)]
     for k in range(0, len(columns), 4):
         high, low, doubts, sizes = columns[k : k + 4]
-        found += [exact_sum(high + low), 0.0, exact_sum(doubts), exact_sum(sizes)]
+        found += map(exact_sum, (high + low, doubts, sizes))
     return found
 
 

@@ -5,7 +5,16 @@ from collections.abc import Callable
 
 from sharpen_sym.export.models.pieces.running_bound import RANGE
 from sharpen_sym.export.program.compensated import compensate, inexact
-from sharpen_sym.export.program.graph import Op, argument, call, number, replace, walk, where
+from sharpen_sym.export.program.graph import (
+    Op,
+    argument,
+    call,
+    number,
+    polynomial,
+    replace,
+    walk,
+    where,
+)
 from sharpen_sym.export.program.instructions import CONDITIONS, NEAR
 from sharpen_sym.runtime import trigonometry
 
@@ -24,9 +33,19 @@ _UNROLLED: dict[str, Callable[[Op], Op]] = {
     "digamma": lambda x: call("log", x) - call("digamma_gap", x),
     **{name: _near(name) for name in NEAR},
 }
+# Far out these are series, whose first term is plain arithmetic and so can be compensated.
+_FAR = 40
+_SERIES: dict[str, Callable[[Op, Op], Op]] = {
+    "digamma_gap": lambda x, t: (
+        0.5 / x + t * polynomial(t, (1 / 12, -1 / 120, 1 / 252, -1 / 240, 1 / 132))
+    ),
+    "stirling_error": lambda x, t: (
+        (1 - t * polynomial(t, (1 / 30, -1 / 105, 1 / 140, -1 / 99))) / (12 * x)
+    ),
+}
 # What is left of each operation's rounding error, once it is compensated.
 _LEFT = dict.fromkeys(["number", "add", "subtract", "multiply", "divide", "sqrt"], 2.0**-30)
-_LEFT |= dict.fromkeys(["log", "log1p", "exp", "expm1", "power"], 2.0**-9)
+_LEFT |= dict.fromkeys(["log", "log1p", "exp", "expm1", "power"], 2.0**-11)
 _EXACT = {"argument", "negative", "abs", "where", "maximum", "minimum", *CONDITIONS}
 
 
@@ -35,6 +54,16 @@ def unrolled(program: Op) -> Op:
     for op in walk(program):
         args = tuple(new[arg] for arg in op.args)
         new[op] = _UNROLLED[op.name](*args) if op.name in _UNROLLED else Op(op.name, args, op.data)
+    return new[program]
+
+
+def far_series(program: Op) -> Op:
+    new: dict[Op, Op] = {}
+    for op in walk(program):
+        new[op] = Op(op.name, args := tuple(new[arg] for arg in op.args), op.data)
+        if op.name in _SERIES:
+            (x,) = args
+            new[op] = where(x > _FAR, _SERIES[op.name](x, 1 / x / x), new[op])
     return new[program]
 
 

@@ -34,15 +34,16 @@ _SCOPE: dict[str, Any] = {
 _SCOPE |= {"_each": each, "_plus": loose_sum, "_scratch": scratch, "_folded": summation.folded}
 # Each sum has a running total for every place in a block, and so its loop vectorises.
 _LOOP = """
-def run(_start, _stop, {parameters}):
+def run(_out, _start, _stop, {parameters}):
 {before}
-    _faults = 0.0
+    _faults, _sure = 0.0, True
     for _first in range(_start, _stop, {block}):
 {slices}
         for _j in _each(min({block}, _stop - _first)):
 {inside}
 {after}
-    return _faults, {sure}, {results}
+    _out[0] = _faults
+    return _sure & (_faults == 0)
 """
 _BEFORE = """\
 _totals{k} = _scratch({block})
@@ -53,9 +54,10 @@ _low{k} = _plus(_low{k}, fn.sum_error(_totals{k}[_j], _term))
 _totals{k}[_j] += _term
 _size{k} = _plus(_size{k}, abs(_term))
 _doubt{k} = _plus(_doubt{k}, {doubt})"""
-_AFTER = "_high{k}, _low{k} = _folded(_totals{k}[: _stop - _start], _low{k})"
-_SURE = "(_doubt{k} <= {limit!r} * (_size{k} + {floor!r}) < fn.inf)"
-_RESULTS = "_high{k}, _low{k}, _doubt{k}, _size{k}"
+_AFTER = """\
+_out[4 * {k} + 1], _out[4 * {k} + 2] = _folded(_totals{k}[: _stop - _start], _low{k})
+_out[4 * {k} + 3], _out[4 * {k} + 4] = _doubt{k}, _size{k}
+_sure &= (_doubt{k} <= {limit!r} * (_size{k} + {floor!r})) & (_size{k} < fn.inf)"""
 
 
 def pointwise_source(
@@ -108,8 +110,7 @@ def pointwise(
 def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Callable[..., Any]:
     """The loop that `summation.totals` takes. Its arguments are the elements, then the scalars.
 
-    It counts a fault for each observation outside the domain. Its flag says that every sum is
-    within the bound.
+    It counts a fault for each observation outside the domain, and returns whether all is well.
     """
     terms = list(stage.terms.values())
     inside = reduce(and_, stage.needs.values())
@@ -133,13 +134,13 @@ def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Callable[..
         slices=indented([f"_some_{x} = _all_{x}[_first:]" for x in data], KERNEL, 2),
         inside=indented(lines + for_each_sum(_INSIDE), KERNEL, 3),
         after=indented(for_each_sum(_AFTER), KERNEL),
-        sure=" & ".join(for_each_sum(_SURE)),
-        results=", ".join(for_each_sum(_RESULTS)),
         **shared,
     )
     exec(text, scope := _scope(text))
     kinds = (
-        ["int64"] * 2 + ["Array(float64, 1, 'C', True)"] * len(data) + ["float64"] * len(scalars)
+        ["float64[::1]", "int64", "int64"]
+        + ["Array(float64, 1, 'C', True)"] * len(data)
+        + ["float64"] * len(scalars)
     )
     return jit.machine_code(
         scope["run"], f"({', '.join(kinds)})", text, 4 if sum(map(price, walk(*roots))) < 600 else 2

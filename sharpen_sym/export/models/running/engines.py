@@ -129,8 +129,8 @@ class DataEngine(Engine):
             if not isinstance(x := args[k] if k >= 0 else float(size), float):
                 return None
             inputs.append(x)
-        found = self._loop(0, size, *inputs)
-        return found[2::4] if found[1] and not found[0] else None
+        out = np.empty(1 + 4 * len(self.plan.outputs))
+        return out[1::4].tolist() if self._loop(out, 0, size, *inputs) else None
 
     def _observed(self, given: Mapping[str, Any]) -> Known:
         known: Known = {}

@@ -70,13 +70,15 @@ class Pipeline:
     def _summed(self, place: int, stage: Summation, known: Known, mend: Mend | None) -> Known:
         loop, names = self.loop(place)
         size = int(known[stage.length])
-        faults, *found = summation.totals(loop, size, [known[name] for name in names])
+        faults, *found = summation.totals(
+            loop, len(stage.terms), size, [known[name] for name in names]
+        )
         if faults:
             _complain(stage, known)
         results: Known = {}
         for k, (name, term) in enumerate(stage.terms.items()):
-            high, low, doubt, total = found[4 * k : 4 * k + 4]
-            value, sure = high + low, doubt <= self.plan.limit * (total + FLOOR) < math.inf
+            value, doubt, total = found[3 * k : 3 * k + 3]
+            sure = doubt <= self.plan.limit * (total + FLOOR) < math.inf
             if mend and not sure and not any(" " in x for x in arguments_of([term])):
                 (value, doubt, total), sure = self._mended(stage, name, known, mend), True
             results |= {name: value, f"{name} doubt": doubt + abs(value), f"{name} size": total}
