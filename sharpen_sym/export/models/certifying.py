@@ -18,6 +18,7 @@ from sharpen_sym.export.models.running.exactly import Case
 from sharpen_sym.model import written
 from sharpen_sym.model.certificate import Certificate, Sample
 from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.errors import InputError
 from sharpen_sym.precise import work
 from sharpen_sym.precise.arithmetic import QUICK, is_special
 from sharpen_sym.precise.values import NoValue, Undefined
@@ -64,6 +65,8 @@ class Hunt:
             slacks = np.where(
                 np.isnan(got), np.nan, np.nan_to_num(scales - abs(got), posinf=0).clip(0)
             )
+        if not (run or careful) and not (risks >= 0).any():
+            self._explain(cases[0])
         later = len(everyday) + rng.permutation(len(cases) - len(everyday))
         errors: dict[int, float | None] = {}
         for turn in (
@@ -86,6 +89,13 @@ class Hunt:
         return Certificate(
             self.formula, self.engine.space.domain, language, bound, samples, unsettled, declined
         )
+
+    def _explain(self, case: Case) -> None:
+        """Why no case had an answer, if balls can tell."""
+        try:
+            self.engine.truth.values(case, {0: 0.0}, 4 * _SECONDS_EACH)
+        except NoValue as failure:
+            raise InputError(f"no value was found at any point tried: {failure}") from None
 
     def _error(self, case: Case, got: Floats, slacks: Floats, excusable: float) -> float | None:
         """None if the true value is out of reach. The effect of the arguments is found on need."""

@@ -37,7 +37,10 @@ _UNROLLED_PRICES = {
     "cos": 30,
     "tan": 30,
 }
-_CARELESS = 0.12  # the share of the points that a quicker program may give up
+_LOOP_TIME, _CARE = (
+    60,
+    8,
+)  # a quick program may fail at 1% more of the points, to save 8% of the time
 _GOOD_ENOUGH = 256  # units
 _HASTE = 30  # a model runs in a loop over data, so time counts for more than in other exports
 
@@ -113,11 +116,14 @@ class Fitter:
         return pruned(found, self.space)
 
     def _quickest(self, pool: "_Doubting", thorough: Op) -> Op:
-        """The cheapest program that is right nearly as often."""
-        known, measured = set(walk(*self.quicker.values())), pool.ranked()
-        least = min((m.losses.sum() for m in measured), default=0) + _CARELESS * len(pool.probe)
-        good = [thorough, *(m.program for m in measured if m.losses.sum() <= least)]
-        return min(good, key=lambda op: _time(op, self.varying, known))
+        """The best program when time counts for much more."""
+        known = set(walk(*self.quicker.values()))
+
+        def burden(measured: Measured) -> float:
+            time = _time(measured.program, self.varying, known)
+            return (time + _LOOP_TIME) * (1 + _CARE * float(measured.losses.mean()))
+
+        return min([pool.add(thorough)[0], *pool.ranked()], key=burden).program
 
     def _probe(self, form: sp.Expr, least_unit: float) -> Probe:
         reference = Reference(forms.meaning(form), self.space)

@@ -16,6 +16,7 @@ from sharpen_sym.export.program.forms import name_of
 from sharpen_sym.export.program.instructions import HEADS, LOGARITHMS
 from sharpen_sym.export.search.rewrites.rules import f
 from sharpen_sym.model import written
+from sharpen_sym.model.errors import InputError
 
 _ZERO, _ONE, _ROOT = sp.S.Zero, sp.S.One, sp.sqrt(2)
 
@@ -105,11 +106,12 @@ def opened(form: sp.Basic, sign: Sign) -> sp.Basic:
     new = forms.rebuild(form, [opened(arg, sign) for arg in form.args])
     if name_of(new) == "log" and new.free_symbols:
         return logarithm(new.args[0], sign)
-    return _complemented(new) if new.is_Add else new
+    return _complemented(new)
 
 
 def _complemented(total: sp.Expr) -> sp.Expr:
-    for term in total.args:
+    """Such as 1 - erf(x) as erfc(x), and a - log(exp(a) + 1) as -log(1 + exp(-a))."""
+    for term in total.args if total.is_Add else ():
         weight, call = term.as_coeff_Mul()
         others = _COMPLEMENTS[name](*call.args) if (name := name_of(call)) in _COMPLEMENTS else []
         for other in others:
@@ -127,23 +129,13 @@ def logarithm(form: sp.Expr, sign: Sign) -> sp.Expr:
     if form.is_Pow:
         return form.exp * logarithm(form.base, sign)
     if form.is_Mul:
-        return sp.Add(*(logarithm(factor, sign) for factor in _absorbed(form)))
+        return _complemented(sp.Add(*(logarithm(factor, sign) for factor in form.args)))
     if form.is_Add and any(map(_grows, forms.parts(form))):
         if any(map(_grows, form.args)) and all(sign(term) > 0 for term in form.args):
             return reduce(_log_sum, (logarithm(term, sign) for term in form.args))
         if (quotient := algebra.simple(form)).is_Mul and quotient.as_numer_denom()[1].free_symbols:
             return logarithm(quotient, sign)
     return algebra.logs(form, sign)
-
-
-def _absorbed(product: sp.Expr) -> tuple[sp.Expr, ...]:
-    """The factors, with exp(a)/(exp(a) + b) as 1/(1 + b exp(-a)), whose logarithm cannot cancel."""
-    for rise in (factor for factor in product.args if name_of(factor) == "exp"):
-        for other in (factor for factor in product.args if factor.is_Pow and factor.exp == -1):
-            if other.base.is_Add and rise in other.base.args:
-                total = sp.Add(*(algebra.merged(term / rise) for term in other.base.args))
-                return (*(x for x in product.args if x not in (rise, other)), 1 / total)
-    return tuple(product.args)
 
 
 def _grows(form: sp.Expr) -> bool:
@@ -185,5 +177,12 @@ def _partial(call: sp.Expr, place: int) -> sp.Expr:
     if name in _PARTIALS and (known := _PARTIALS[name](*call.args)[place]) is not None:
         return known
     slots = [x if x.is_Rational else sp.Symbol(f"slot {k}") for k, x in enumerate(call.args)]
-    slope = partial_slope(written.build(HEADS[name], slots), str(slots[place]))
-    return forms.substitute(forms.from_expression(slope), dict(zip(slots, call.args, strict=True)))
+    try:
+        slope = forms.from_expression(
+            partial_slope(written.build(HEADS[name], slots), str(slots[place]))
+        )
+    except InputError:
+        raise InputError(
+            f"there is no code for the derivative of {name} by its argument {place + 1}"
+        ) from None
+    return forms.substitute(slope, dict(zip(slots, call.args, strict=True)))

@@ -77,12 +77,13 @@ class Term:
         """Solve an inner sum for one of its parameters, if the others then vanish too."""
         form, new = self._starts[-1], sp.Symbol(f"predictor {len(self._predictors) + 1}")
         sums = (node for node in forms.parts(form) if node.is_Add and node is not form)
-        for total in sorted(sums, key=forms.size):
+        linear = (sp.Add(*(t for t in total.args if t.is_polynomial())) for total in sums)
+        for total in sorted(filter(lambda x: x.is_Add, linear), key=forms.size):
             parameters = {s for s in total.free_symbols if s.name not in elements}
-            if not total.is_polynomial() or parameters & self._predictors.keys():
+            if parameters & self._predictors.keys():
                 continue
             for symbol in sorted(parameters, key=str):
-                if not (weight := total.diff(symbol)).free_symbols <= set():
+                if (weight := total.diff(symbol)).free_symbols:
                     continue
                 meaning = sp.expand_mul(total / weight)
                 starts = [_put(start, symbol, symbol + new - meaning) for start in self._starts]
