@@ -146,7 +146,7 @@ class Reference:
         return Probe(rows(columns, np.array(kept, int)), table, undefined, unsettled)
 
     def value(self, point: dict[str, float]) -> float | None:
-        """The true value or the limit, without its unit. NaN if there is neither; None if unknown."""
+        """The true value or the limit. NaN if there is neither, and None if that is unknown."""
         with suppress(NoValue):
             return to_float(self._settle({n: arb(x) for n, x in point.items()}, PRECISIONS)[1][-1])
         found = self.probe({name: np.array([x]) for name, x in point.items()}).truth

@@ -1,7 +1,9 @@
 """Find the programs of a model, for its value and then for each order of derivatives."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import sympy as sp
 
@@ -15,7 +17,7 @@ from sharpen_sym.export.models.pieces.integrands import Integrand
 from sharpen_sym.export.models.pieces.terms import Term
 from sharpen_sym.export.models.stages import Plan, Quadrature, Solution, Stage, Summation
 from sharpen_sym.export.program import forms
-from sharpen_sym.export.program.graph import ONE, Op, argument, call, replace
+from sharpen_sym.export.program.graph import ONE, Op, argument, call, replace, where
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
@@ -33,6 +35,8 @@ class Planner:
     ) -> None:
         self.breakdown = Breakdown(folded(formula), wrt)
         self.domain, self._names, self._lengths = space.domain, set(space.names), lengths
+        # The logarithm of a factor is ours, so what it needs is no part of the domain.
+        self._may_narrow = not formula.has(sp.Product)
         self._terms: dict[sp.Sum, Term] = {}
         self._integrands: dict[sp.Integral, Integrand] = {}
         self._summands: dict[str, tuple[Op, Op]] = {}
@@ -65,7 +69,11 @@ class Planner:
                 self._narrow(self._terms[node].domain)
             found = self._terms[node].programs([part.orders for part in parts.values()], budget)
             for name, (thorough, quick) in zip(parts, found, strict=True):
-                self._summands[name] = self._with_areas(thorough), self._with_areas(quick)
+                guard = partial(self._guarded, needs=self._terms[node].needs)
+                self._summands[name] = (
+                    self._with_areas(guard(thorough)),
+                    self._with_areas(guard(quick)),
+                )
         elif isinstance(node, Root):
             (name,) = parts
             stage, domain = residuals.solution(name, node, self.domain, budget / 2)
@@ -86,6 +94,12 @@ class Planner:
             own, level = sp.Symbol(name), sp.Symbol(f"{name} level")
             width = written.substitute(forms.meaning(integrand.width), self._areas)
             self._areas[own] = written.multiply(written.build(sp.exp, [level]), own, width)
+
+    def _guarded(self, program: Op, needs: Sequence[sp.Basic]) -> Op:
+        """With NaN where a need fails that the domain lacks, since the search relied on it."""
+        for need in (need for need in needs if need not in self.domain.conditions):
+            program = where(lower(forms.from_expression(need)), program, math.nan)
+        return program
 
     def _with_areas(self, program: Op) -> Op:
         areas = self._areas.items()
@@ -111,11 +125,16 @@ class Planner:
         factors = survey.form.args if masses and survey.form.is_Mul else ()
         if factors and all(forms.name_of(x) == "exp" or survey.sign(x) > 0 for x in factors):
             # Its factors may leave the range of floats where it does not.
-            return call("exp", fitter.fitted([smooth.logarithm(survey.form, survey.sign)], EPSILON))
-        return fitter.fitted([survey.form, survey.plain])
+            found = call(
+                "exp", fitter.fitted([smooth.logarithm(survey.form, survey.sign)], EPSILON)
+            )
+        else:
+            found = fitter.fitted([survey.form, survey.plain])
+        return self._guarded(found, survey.needs)
 
     def _narrow(self, domain: Domain) -> None:
-        self.domain &= domain.without(*domain.names - self._names, *self._lengths.values())
+        if self._may_narrow:
+            self.domain &= domain.without(*domain.names - self._names, *self._lengths.values())
 
     @property
     def _with_counts(self) -> Domain:

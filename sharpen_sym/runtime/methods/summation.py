@@ -24,7 +24,7 @@ def folded(terms: Any, low: float) -> tuple[float, float]:
 def totals(loop: Callable[..., Any], count: int, size: int, args: Sequence[Any]) -> list[float]:
     """The number of faults, and for each of `count` sums its value, its doubt and its size.
 
-    `loop(out, start, stop, *args)` writes these for some of the terms, with each value as two floats.
+    `loop(out, start, stop, *args)` writes these for some terms, with each value as two floats.
     """
     table = np.empty((-(-size // CHUNK), 1 + 4 * count))
 

@@ -52,6 +52,7 @@ class Survey:
         space = space_of(written.names(expr), domain)
         reference, probe = where_defined(expr, space, _SURVEYED, np.random.default_rng(0))
         self.space, self._values = reference.space, probe[probe.has_value].values
+        self.needs = [c for c in self.space.domain.conditions if c not in space.domain.conditions]
         self._signs = Rewriter(self._values, Widener(self._values), approximate=False)
         self.plain = self.form_of(expr)
         self.form = smooth.opened(self.plain, self.sign)

@@ -22,7 +22,7 @@ class Term:
 
     def __init__(self, body: sp.Expr, domain: Domain, elements: Collection[str]) -> None:
         survey = Survey(body, domain)
-        self.domain = survey.space.domain
+        self.domain, self.needs = survey.space.domain, survey.needs
         self._predictors: dict[sp.Symbol, sp.Expr] = {}
         self._starts = list(dict.fromkeys([survey.by_cases(), survey.form]))
         while self._take_predictor(elements):
