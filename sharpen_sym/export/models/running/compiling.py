@@ -1,6 +1,6 @@
 """A plan as Python text for Numba."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from math import inf, nan
 from operator import and_
@@ -107,7 +107,7 @@ def pointwise(
     )
 
 
-def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Callable[..., Any]:
+def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Any:
     """The loop that `summation.totals` takes. Its arguments are the elements, then the scalars.
 
     It counts a fault for each observation outside the domain, and returns whether all is well.
@@ -142,9 +142,8 @@ def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Callable[..
         + ["Array(float64, 1, 'C', True)"] * len(data)
         + ["float64"] * len(scalars)
     )
-    return jit.machine_code(
-        scope["run"], f"({', '.join(kinds)})", text, 4 if sum(map(price, walk(*roots))) < 600 else 2
-    )  # type: ignore[no-any-return,arg-type]
+    vectors = 4 if sum(map(price, walk(*roots))) < 600 else 2  # more hide waits, but compile slowly
+    return jit.machine_code(scope["run"], f"({', '.join(kinds)})", text, vectors)
 
 
 def _scope(text: str) -> dict[str, Any]:
