@@ -24,8 +24,8 @@ from sharpen_sym.export.languages import description
 from sharpen_sym.export.languages.dialects import KERNEL, indented
 from sharpen_sym.export.languages.layouts import signature
 from sharpen_sym.export.models.model_function import Model
+from sharpen_sym.export.models.plans.stages import Plan
 from sharpen_sym.export.models.running import compiling
-from sharpen_sym.export.models.stages import Plan
 from sharpen_sym.export.program.graph import Op, where
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError

@@ -53,7 +53,7 @@ class Listing:
         self._names, self._language = names, language
         self._hints, self._remarks = (author.names, author.remarks) if author else ({}, {})
         self._by_hand = author is not None
-        self._taken = {*names.values(), *language.reserved}
+        self.taken = {*names.values(), *language.reserved}
         self._texts: dict[Op, Text] = {}
         self._named: dict[Op, str] = {}
         self._plain: dict[Op, Op] = {}  # each step as it was before it got shelter
@@ -62,7 +62,7 @@ class Listing:
     def fresh(self, wanted: str) -> str:
         """A name that nothing in this body has."""
         numbered = (f"{wanted}_{i}" if i > 1 else wanted for i in count(1))
-        self._taken.add(name := next(name for name in numbered if name not in self._taken))
+        self.taken.add(name := next(name for name in numbered if name not in self.taken))
         return name
 
     def let(self, wanted: str, text: str, remark: str = "", *, flag: bool = False) -> str:

@@ -12,7 +12,7 @@ import sympy as sp
 from sharpen_sym.export.accuracy.floats import Columns, Floats, rows, size_of
 from sharpen_sym.export.accuracy.space import ANYWHERE, LIKELY, MODERATE, Space
 from sharpen_sym.export.models.formulas import data
-from sharpen_sym.export.models.pieces.running_bound import FLOOR
+from sharpen_sym.export.models.plans.running_bound import FLOOR
 from sharpen_sym.export.models.running.engines import Engine
 from sharpen_sym.export.models.running.exactly import Case
 from sharpen_sym.model import written
@@ -50,45 +50,45 @@ class Hunt:
 
     def _measured(self, language: str, bound: float, careful: bool, run: Run | None) -> Certificate:
         rng = np.random.default_rng(1)
-        slow = any(is_special(n.func) and n.func not in QUICK for n in written.nodes(self.formula))
-        effort = 3 ** -(self.formula.has(sp.Integral) * (slow or bool(run)))
-        everyday, *others = (
-            self._drawn(int(_DRAWN * effort), rng, x) for x in (MODERATE, LIKELY, ANYWHERE)
-        )
-        cases = everyday + others[0] + others[1]
+        count = _DRAWN // 3 if self._is_slow or (run and self.formula.has(sp.Integral)) else _DRAWN
+        everyday = self._drawn(count, rng, MODERATE)
+        cases = everyday + self._drawn(count, rng, LIKELY) + self._drawn(count, rng, ANYWHERE)
         own, doubts, scales = self.engine.in_floats(cases, careful=careful).transpose(1, 0, 2)
         got = run(cases) if run else own
-        with np.errstate(all="ignore"):
-            risks = np.where(np.isnan(got), -1, np.nan_to_num(doubts / scales, nan=np.inf)).max(
-                axis=1
-            )
-            slacks = np.where(
-                np.isnan(got), np.nan, np.nan_to_num(scales - abs(got), posinf=0).clip(0)
-            )
-        if not (run or careful) and not (risks >= 0).any():
+        if np.isnan(got).all() and not (run or careful):
             self._explain(cases[0])
-        later = len(everyday) + rng.permutation(len(cases) - len(everyday))
+        with np.errstate(all="ignore"):
+            risks = np.where(np.isnan(got), -1, np.nan_to_num(doubts / scales, nan=np.inf))
+            slacks = np.nan_to_num(scales - abs(got), posinf=0).clip(0)
         errors: dict[int, float | None] = {}
-        for turn in (
-            range(len(everyday)),
-            later.tolist(),
-            np.argsort(-risks, kind="stable").tolist(),
-        ):
-            stop = work.spent() + _SECONDS * (1 / 3 if slow and effort < 1 else 1) * work.SECOND
-            for k in [k for k in turn if risks[k] >= 0 and k not in errors][:_MOST_JUDGED]:
-                if work.spent() < stop or len(errors) < _FEWEST:
-                    errors[k] = self._error(cases[k], got[k], slacks[k], bound if run else math.inf)
+        for k in self._judged(risks.max(axis=1), len(everyday), rng):
+            errors[k] = self._error(cases[k], got[k], slacks[k], bound if run else math.inf)
         names = dict(zip(self.engine.space.names, self.engine.arguments, strict=False))
         samples = tuple(
             Sample({names[x]: cases[k][x] for x in names}, error, math.nan)
             for k, error in errors.items()
             if error is not None
         )
-        declined = float(np.isnan(got[: len(everyday)] if everyday else got).any(axis=1).mean())
-        unsettled = len(errors) - len(samples)
-        return Certificate(
-            self.formula, self.engine.space.domain, language, bound, samples, unsettled, declined
-        )
+        declined = float(np.isnan(got[: len(everyday) or None]).any(axis=1).mean())
+        domain, unsettled = self.engine.space.domain, len(errors) - len(samples)
+        return Certificate(self.formula, domain, language, bound, samples, unsettled, declined)
+
+    @property
+    def _is_slow(self) -> bool:
+        """Whether it integrates a function whose work is counted too low."""
+        heads = {node.func for node in written.nodes(self.formula)}
+        return sp.Integral in heads and any(map(is_special, heads.difference(QUICK)))
+
+    def _judged(self, risks: Floats, everyday: int, rng: np.random.Generator) -> Iterator[int]:
+        """Cases with an answer, of each kind for as long as its share of the work lasts."""
+        others = everyday + rng.permutation(len(risks) - everyday)
+        seen: set[int] = set()
+        for kind in (np.arange(everyday), others, np.argsort(-risks, kind="stable")):
+            stop = work.spent() + _SECONDS * work.SECOND / (3 if self._is_slow else 1)
+            for k in [k for k in kind.tolist() if risks[k] >= 0 and k not in seen][:_MOST_JUDGED]:
+                if work.spent() < stop or len(seen) < _FEWEST:
+                    seen.add(k)
+                    yield k
 
     def _explain(self, case: Case) -> None:
         """Why no case had an answer, if balls can tell."""

@@ -20,11 +20,11 @@ from sharpen_sym.export.models.formulas import data
 from sharpen_sym.export.models.formulas.parts import Breakdown
 from sharpen_sym.export.models.objective import Objective
 from sharpen_sym.export.models.planning import Planner
+from sharpen_sym.export.models.plans.stages import Plan
 from sharpen_sym.export.models.running.engines import DataEngine, Engine, PointEngine
 from sharpen_sym.export.models.running.exactly import Case, Truth, true_terms
 from sharpen_sym.export.models.sources import drivers, guards
-from sharpen_sym.export.models.sources.bodies import Outline
-from sharpen_sym.export.models.stages import Plan
+from sharpen_sym.export.models.sources.outline import Outline
 from sharpen_sym.export.program.exact import TURNS
 from sharpen_sym.model import written
 from sharpen_sym.model.certificate import Certificate

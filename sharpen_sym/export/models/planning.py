@@ -1,9 +1,7 @@
 """Find the programs of a model, for its value and then for each order of derivatives."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 
 import sympy as sp
 
@@ -15,9 +13,9 @@ from sharpen_sym.export.models.pieces import residuals, smooth
 from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
 from sharpen_sym.export.models.pieces.integrands import Integrand
 from sharpen_sym.export.models.pieces.terms import Term
-from sharpen_sym.export.models.stages import Plan, Quadrature, Solution, Stage, Summation
+from sharpen_sym.export.models.plans.stages import Plan, Quadrature, Solution, Stage, Summation
 from sharpen_sym.export.program import forms
-from sharpen_sym.export.program.graph import ONE, Op, argument, call, replace, where
+from sharpen_sym.export.program.graph import ONE, Op, argument, call, replace
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.model import written
 from sharpen_sym.model.domain import Domain
@@ -39,7 +37,7 @@ class Planner:
         self._may_narrow = not formula.has(sp.Product)
         self._terms: dict[sp.Sum, Term] = {}
         self._integrands: dict[sp.Integral, Integrand] = {}
-        self._summands: dict[str, tuple[Op, Op]] = {}
+        self._summands: dict[str, list[Op]] = {}  # the thorough and the quick
         self._stages: dict[str, Quadrature | Solution] = {}
         self._outputs: dict[sp.Expr, Op] = {}
         self._areas: dict[sp.Symbol, sp.Expr] = {}  # each integral, as a form of its results
@@ -49,10 +47,9 @@ class Planner:
         outputs = self.breakdown.outputs(order)
         parts = self.breakdown.needed(outputs)
         jobs: dict[sp.Expr, dict[str, Part]] = defaultdict(dict)
-        for name in sorted(
-            parts.keys() - self._summands.keys() - self._stages.keys(), key=[*parts].index
-        ):
-            jobs[parts[name].node][name] = parts[name]
+        for name, part in parts.items():
+            if name not in self._summands and name not in self._stages:
+                jobs[part.node][name] = part
         fresh = [expr for expr in dict.fromkeys(outputs) if expr not in self._outputs]
         budget = _BUDGET / max(len(jobs) + sum(bool(expr.args) for expr in fresh) / 2, 1)
         for node, some in jobs.items():
@@ -66,14 +63,11 @@ class Planner:
             if node not in self._terms:
                 elements = data.elements_of(self._lengths, node.limits[0][2].name)
                 self._terms[node] = Term(node.function, self._with_counts, elements)
-                self._narrow(self._terms[node].domain)
+                self._narrow(self._terms[node].survey.space.domain)
             found = self._terms[node].programs([part.orders for part in parts.values()], budget)
-            for name, (thorough, quick) in zip(parts, found, strict=True):
-                guard = partial(self._guarded, needs=self._terms[node].needs)
-                self._summands[name] = (
-                    self._with_areas(guard(thorough)),
-                    self._with_areas(guard(quick)),
-                )
+            for name, both in zip(parts, found, strict=True):
+                guarded = (self._terms[node].survey.guarded(op, self.domain) for op in both)
+                self._summands[name] = [*map(self._with_areas, guarded)]
         elif isinstance(node, Root):
             (name,) = parts
             stage, domain = residuals.solution(name, node, self.domain, budget / 2)
@@ -94,12 +88,6 @@ class Planner:
             own, level = sp.Symbol(name), sp.Symbol(f"{name} level")
             width = written.substitute(forms.meaning(integrand.width), self._areas)
             self._areas[own] = written.multiply(written.build(sp.exp, [level]), own, width)
-
-    def _guarded(self, program: Op, needs: Sequence[sp.Basic]) -> Op:
-        """With NaN where a need fails that the domain lacks, since the search relied on it."""
-        for need in (need for need in needs if need not in self.domain.conditions):
-            program = where(lower(forms.from_expression(need)), program, math.nan)
-        return program
 
     def _with_areas(self, program: Op) -> Op:
         areas = self._areas.items()
@@ -130,7 +118,7 @@ class Planner:
             )
         else:
             found = fitter.fitted([survey.form, survey.plain])
-        return self._guarded(found, survey.needs)
+        return survey.guarded(found, self.domain)
 
     def _narrow(self, domain: Domain) -> None:
         if self._may_narrow:

@@ -4,9 +4,10 @@ import pytest
 from sharpen_sym.export.accuracy.space import LIKELY, space_of
 from sharpen_sym.export.accuracy.truth import Reference
 from sharpen_sym.export.models.formulas.parts import partial_slope
-from sharpen_sym.export.models.pieces import refining, smooth
+from sharpen_sym.export.models.pieces import smooth
 from sharpen_sym.export.models.pieces.fitting import Survey
-from sharpen_sym.export.models.pieces.running_bound import doubt_of, size
+from sharpen_sym.export.models.plans import refining
+from sharpen_sym.export.models.plans.running_bound import doubt_of, size
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.model.definition import unfold

@@ -13,10 +13,11 @@ from sharpen_sym.export.accuracy.singularities import where_defined
 from sharpen_sym.export.accuracy.space import LIKELY, Space, space_of
 from sharpen_sym.export.accuracy.truth import Probe, Reference
 from sharpen_sym.export.models.pieces import smooth
-from sharpen_sym.export.models.pieces.running_bound import FLOOR, doubt_of
+from sharpen_sym.export.models.plans.running_bound import FLOOR, doubt_of
+from sharpen_sym.export.models.plans.stages import moving
 from sharpen_sym.export.program import forms
-from sharpen_sym.export.program.graph import Op, walk
-from sharpen_sym.export.program.instructions import price
+from sharpen_sym.export.program.graph import Op, walk, where
+from sharpen_sym.export.program.instructions import NEAR, price
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.export.program.wide import Widener
 from sharpen_sym.export.search.best_first import Search
@@ -29,18 +30,10 @@ from sharpen_sym.model.domain import Domain
 from sharpen_sym.runtime.methods import EPSILON
 
 _DRAWN, _ON_BORDERS, _SURVEYED = 170, 70, 90
-_UNROLLED_PRICES = {
-    "lgamma": 100,
-    "digamma": 100,
-    "stirling_error": 150,
-    "sin": 30,
-    "cos": 30,
-    "tan": 30,
-}
-_LOOP_TIME, _CARE = (
-    60,
-    8,
-)  # a quick program may fail at 1% more of the points, to save 8% of the time
+# Loops have quicker forms of these, and a reader would rather see lgamma than Stirling's error.
+_PRICES = {"lgamma": 100, "digamma": 100, "stirling_error": 150} | dict.fromkeys(NEAR, 30)
+_LOOP_TIME = 60  # of reading the data and adding up
+_CARE = 8  # a quick program may fail at 1% more of the points, if it saves 8% of the time
 _GOOD_ENOUGH = 256  # units
 _HASTE = 30  # a model runs in a loop over data, so time counts for more than in other exports
 
@@ -52,7 +45,7 @@ class Survey:
         space = space_of(written.names(expr), domain)
         reference, probe = where_defined(expr, space, _SURVEYED, np.random.default_rng(0))
         self.space, self._values = reference.space, probe[probe.has_value].values
-        self.needs = [c for c in self.space.domain.conditions if c not in space.domain.conditions]
+        self._needs = [c for c in self.space.domain.conditions if c not in space.domain.conditions]
         self._signs = Rewriter(self._values, Widener(self._values), approximate=False)
         self.plain = self.form_of(expr)
         self.form = smooth.opened(self.plain, self.sign)
@@ -63,20 +56,28 @@ class Survey:
     def sign(self, form: sp.Expr) -> int:
         return self._signs.sign(smooth.spelt(form))
 
-    def by_cases(self) -> sp.Expr:
-        """The form with cases for a variable of two values, and for ends such as 0 log 0."""
+    def guarded(self, program: Op, checked: Domain) -> Op:
+        """With NaN where the expression has no value, if the caller does not check that."""
+        for need in (need for need in self._needs if need not in checked.conditions):
+            program = where(lower(forms.from_expression(need)), program, math.nan)
+        return program
+
+    def by_cases(self, elements: Collection[str]) -> sp.Expr:
+        """The form with cases for data of two values, and for ends such as 0 log 0."""
         form, space = self.form, self.space
-        for edge in (edge for edge in space.edges if edge.place.is_Rational):
-            x = space.symbols.get(edge.name, sp.Symbol(edge.name))
-            low, high = space.span(edge.name)
-            here, test = (
-                forms.substitute(form, {x: edge.place}),
+        for edge in (
+            edge for edge in space.edges if edge.place.is_Rational and edge.name in elements
+        ):
+            x, (low, high) = (
+                space.symbols.get(edge.name, sp.Symbol(edge.name)),
+                space.span(edge.name),
+            )
+            test, here = (
                 forms.apply("equal", x, edge.place),
+                forms.substitute(form, {x: edge.place}),
             )
             got = self._values(lower(smooth.spelt(form)))[self._values(edge.test)]
-            if here.has(sp.nan, sp.zoo, sp.I) or edge.name not in space.domain.integers | _data(
-                space
-            ):
+            if here.has(sp.nan, sp.zoo, sp.I):
                 continue
             if edge.name in space.domain.integers and high - low == 1 and float(edge.place) == low:
                 cases = (here, forms.substitute(form, {x: edge.place + 1}))
@@ -84,10 +85,6 @@ class Survey:
             elif got.size and np.isnan(got).all():
                 form = forms.apply("where", test, here, form)
         return form
-
-
-def _data(space: Space) -> frozenset[str]:
-    return frozenset(name for name in space.names if name.endswith("_i"))
 
 
 @dataclass
@@ -104,7 +101,7 @@ class Fitter:
     def fitted(self, starts: Sequence[sp.Expr], least_unit: float = FLOOR * EPSILON) -> Op:
         """The `starts` are equal smooth forms."""
         starts = list(dict.fromkeys(map(smooth.spelt, starts)))
-        if not any(start.free_symbols and start.args for start in starts[:1]):
+        if not (starts[0].free_symbols and starts[0].args):
             return lower(starts[0])
         probe = self._probe(starts[0], least_unit)
         pool = _Doubting(probe, self.varying, self._shared)
@@ -172,15 +169,6 @@ class _Doubting(Pool):
 
 
 def _time(program: Op, varying: Collection[str], known: set[Op]) -> float:
-    """Each step has its doubt too. Loops have quicker forms of some functions."""
+    """Each step has its doubt too."""
     paid = (op for op in moving(program, varying) if op not in known)
-    return sum(2 + _UNROLLED_PRICES.get(op.name, price(op)) for op in paid)
-
-
-def moving(program: Op, varying: Collection[str]) -> list[Op]:
-    """The operations that depend on any of these arguments."""
-    found: dict[Op, None] = {}
-    for op in walk(program):
-        if op.data in varying if op.name == "argument" else any(x in found for x in op.args):
-            found[op] = None
-    return list(found)
+    return sum(2 + _PRICES.get(op.name, price(op)) for op in paid)

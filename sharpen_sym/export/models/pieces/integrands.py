@@ -10,7 +10,7 @@ from sharpen_sym.export.accuracy.space import space_of
 from sharpen_sym.export.models.formulas import intervals
 from sharpen_sym.export.models.pieces import smooth
 from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
-from sharpen_sym.export.models.stages import VARIABLE, Quadrature
+from sharpen_sym.export.models.plans.stages import VARIABLE, Quadrature
 from sharpen_sym.export.program import algebra, forms
 from sharpen_sym.export.program.forms import name_of
 from sharpen_sym.export.program.graph import ZERO, Op, call, number
@@ -44,7 +44,7 @@ class Integrand:
         space = space_of({VARIABLE, *written.names(node)}, self.domain.given(*reach))
         self._fitter = Fitter(space, {VARIABLE}, 0)
         self._programs: dict[sp.Expr, Op] = {}
-        if low is not -sp.oo and high is not sp.oo:
+        if self._is_finite:
             self.width = self._high - self._low
 
     def stage(self, name: str, orders: tuple[str, ...], budget: float) -> Quadrature:
@@ -61,14 +61,21 @@ class Integrand:
     def _split(self, form: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         log, factor = sp.S.Zero, sp.S.One
         for part in sp.Mul.make_args(form):
-            switches = any(name_of(node) in _SWITCHING for node in forms.parts(part))
-            if name_of(part) == "exp" or (
-                self._survey.sign(part) > 0 and not (switches and part.has(self._x))
-            ):
+            if self._is_positive(part):
                 log += smooth.logarithm(part, self._survey.sign)
             else:
                 factor *= part
         return log, factor
+
+    def _is_positive(self, part: sp.Expr) -> bool:
+        """A sample could miss where a choice gives 0, or where a curved difference dips below."""
+        x, sign, (base, power) = self._x, self._survey.sign, part.as_base_exp()
+        if name_of(part) == "exp" or not part.has(x):
+            return name_of(part) == "exp" or sign(part) > 0
+        switches = any(name_of(node) in _SWITCHING for node in forms.parts(part))
+        is_difference = base.is_Add and len(set(map(sign, base.args)) | {sign(base)}) > 1
+        may_dip = is_difference and power.is_Integer and not _is_linear(base, x)
+        return sign(part) > 0 and not switches and not may_dip
 
     @property
     def _is_finite(self) -> bool:
@@ -93,11 +100,10 @@ class Integrand:
             return forms.substitute(form, {x: place if low is -sp.oo else low + f.exp(_U)})
         shares = {low: f.exp(-f.log_sum(sp.S.Zero, _U)), high: f.exp(-f.log_sum(sp.S.Zero, -_U))}
         # What is linear in x is a mean of its values at the ends, so that 1 - x keeps its digits.
-        linear = (n for n in (x, *forms.parts(form)) if n in (x, *[n] * n.is_Add) and n.has(x))
+        linear = [x, *(n for n in forms.parts(form) if n.is_Add and n.has(x) and _is_linear(n, x))]
         means = {
             node: sp.Add(*(forms.substitute(node, {x: end}) * p for end, p in shares.items()))
             for node in linear
-            if not smooth.derivative(node, x.name).has(x) and node.is_polynomial(x)
         }
         return forms.substitute(form, means)
 
@@ -111,8 +117,8 @@ class Integrand:
             place = mark - self._centre if (low, high) == (-sp.oo, sp.oo) else f.log(ratio)
             if not place.has(sp.nan, sp.zoo, sp.I, f.log(sp.S.Zero)):
                 found = lower(smooth.spelt(place))
-                places += [call("finite", found)] if found.args or found.name == "argument" else []
-                places += [found] if found.name == "number" and math.isfinite(found.data[0]) else []
+                is_sure = found.name == "number" and math.isfinite(found.data[0])
+                places += [found] if is_sure else [call("finite", found)] * bool(place.free_symbols)
         places = list(dict.fromkeys(places))
         for last in range(len(places) - 1, 0, -1):
             for k in range(last):
@@ -136,6 +142,10 @@ class Integrand:
             yield from _solutions(gap, x, sp.S.Zero)
 
 
+def _is_linear(form: sp.Expr, x: sp.Symbol) -> bool:
+    return bool(form.is_polynomial(x)) and not smooth.derivative(form, x.name).has(x)
+
+
 def _solutions(form: sp.Expr, x: sp.Symbol, value: sp.Expr) -> Iterator[sp.Expr]:
     """Of form = value, as far as undoing its operations leads. Some may not be real."""
     moving = [arg for arg in form.args if arg.has(x)]
@@ -144,7 +154,7 @@ def _solutions(form: sp.Expr, x: sp.Symbol, value: sp.Expr) -> Iterator[sp.Expr]
     elif len(moving) == 1 and (form.is_Add or form.is_Mul):
         undone = value - (form - moving[0]) if form.is_Add else value * moving[0] / form
         yield from _solutions(moving[0], x, undone)
-    elif form.is_Add and form.is_polynomial(x) and not (slope := form.diff(x)).has(x) and slope:
+    elif form.is_Add and _is_linear(form, x) and (slope := form.diff(x)):
         yield (value - forms.substitute(form, {x: sp.S.Zero})) / slope
     elif form.is_Pow and moving == [form.base] and not value.is_negative:
         sides = (1, -1) if form.exp.is_even and not form.base.is_positive else (1,)

@@ -1,7 +1,5 @@
 """The equation of a root, as an accurate residual."""
 
-import math
-
 import numpy as np
 import sympy as sp
 
@@ -10,10 +8,10 @@ from sharpen_sym.export.accuracy.space import LIKELY, Space, space_of
 from sharpen_sym.export.models.formulas import intervals
 from sharpen_sym.export.models.pieces import smooth
 from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
-from sharpen_sym.export.models.pieces.running_bound import doubt_of
-from sharpen_sym.export.models.stages import VARIABLE, Solution
+from sharpen_sym.export.models.plans.running_bound import doubt_of
+from sharpen_sym.export.models.plans.stages import VARIABLE, Solution
 from sharpen_sym.export.program import forms
-from sharpen_sym.export.program.graph import argument, replace, where
+from sharpen_sym.export.program.graph import argument, replace
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.export.search.rewrites.rules import f
 from sharpen_sym.model import written
@@ -33,8 +31,7 @@ def solution(name: str, node: Root, domain: Domain, budget: float) -> tuple[Solu
     outer = space_of(written.names(node), domain)
     survey = Survey(node.function, intervals.inside(x, low, high, outer))
     residual = Fitter(survey.space, {x.name}, budget).fitted([survey.form, survey.plain])
-    for need in survey.needs:  # the search relied on them
-        residual = where(lower(forms.from_expression(need)), residual, math.nan)
+    residual = survey.guarded(residual, domain)
     place = lower(smooth.spelt(_place(*map(forms.from_expression, (low, high)))))
     stage = Solution(name, replace(residual, {argument(x.name): argument(VARIABLE)}), place)
     domain &= survey.space.domain.without(x.name)

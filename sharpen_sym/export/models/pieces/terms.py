@@ -21,15 +21,16 @@ class Term:
     """A predictor such as a + b x_i counts as one variable, so one search serves all its slopes."""
 
     def __init__(self, body: sp.Expr, domain: Domain, elements: Collection[str]) -> None:
-        survey = Survey(body, domain)
-        self.domain, self.needs = survey.space.domain, survey.needs
+        self.survey = survey = Survey(body, domain)
         self._predictors: dict[sp.Symbol, sp.Expr] = {}
-        self._starts = list(dict.fromkeys([survey.by_cases(), survey.form]))
+        self._starts = list(dict.fromkeys([survey.by_cases(elements), survey.form]))
         while self._take_predictor(elements):
             pass
         self._mirror()
         varying = {*elements, *map(str, self._predictors)}
-        self._fitter = Fitter(space_of(written.names(self._starts[-1]), self.domain), varying, 0)
+        self._fitter = Fitter(
+            space_of(written.names(self._starts[-1]), survey.space.domain), varying, 0
+        )
         self._pieces: dict[Orders, Op] = {}
 
     @property
@@ -72,6 +73,7 @@ class Term:
                 if not test.has(symbol) and forms.substitute(first, {symbol: -symbol}) == second:
                     sign = forms.apply("where", test, -sp.S.One, sp.S.One)
                     self._starts, self._predictors[symbol] = [second], sign * forms.hold(meaning)
+                    return
 
     def _take_predictor(self, elements: Collection[str]) -> bool:
         """Solve an inner sum for one of its parameters, if the others then vanish too."""

@@ -11,7 +11,7 @@ from sharpen_sym.export.languages.captions import identifiers
 from sharpen_sym.export.languages.dialects import KERNEL, indented
 from sharpen_sym.export.languages.layouts import kernel_source, signature
 from sharpen_sym.export.languages.statements import statements
-from sharpen_sym.export.models.stages import (
+from sharpen_sym.export.models.plans.stages import (
     Plan,
     Solution,
     Summation,

@@ -11,10 +11,10 @@ import numpy as np
 from sharpen_sym.export.accuracy.floats import Floats
 from sharpen_sym.export.accuracy.space import Space
 from sharpen_sym.export.models.formulas import data
+from sharpen_sym.export.models.plans.stages import Plan
 from sharpen_sym.export.models.running import compiling
 from sharpen_sym.export.models.running.exactly import Case, Truth
 from sharpen_sym.export.models.running.over_data import Known, Mend, Missing, Pipeline
-from sharpen_sym.export.models.stages import Plan
 from sharpen_sym.runtime.arrays import as_real, like, paired, prepared
 from sharpen_sym.runtime.driver import point_text
 from sharpen_sym.runtime.methods.pointwise import Pointwise, unanswered

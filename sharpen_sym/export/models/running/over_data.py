@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from sharpen_sym.export.accuracy.floats import Floats, Values, affordable
-from sharpen_sym.export.models.pieces.running_bound import FLOOR
+from sharpen_sym.export.models.plans.running_bound import FLOOR
+from sharpen_sym.export.models.plans.stages import Plan, Summation, arguments_of
 from sharpen_sym.export.models.running import compiling
-from sharpen_sym.export.models.stages import Plan, Summation, arguments_of
 from sharpen_sym.export.program.graph import Op, argument
 from sharpen_sym.runtime.driver import outside
 from sharpen_sym.runtime.methods import summation

@@ -1,22 +1,15 @@
-"""Lay a plan out as functions: one for the value, one for the gradient, and their helpers."""
+"""The statements of a function: its checks, its stages in order, and its outputs."""
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
 
-import numpy as np
-
-from sharpen_sym.export.accuracy.floats import values_at
-from sharpen_sym.export.accuracy.space import LIKELY, Space, space_of
-from sharpen_sym.export.languages import captions, layouts
-from sharpen_sym.export.languages.dialects import JAX, C, Language, fill, indented
-from sharpen_sym.export.languages.layouts import Printed, comment
-from sharpen_sym.export.languages.statements import Listing, tested_as_finite
+from sharpen_sym.export.accuracy.space import Space
+from sharpen_sym.export.languages import layouts
+from sharpen_sym.export.languages.dialects import C, fill
+from sharpen_sym.export.languages.statements import tested_as_finite
 from sharpen_sym.export.models.formulas import data
-from sharpen_sym.export.models.sources import frames, translation
-from sharpen_sym.export.models.sources.syntax import SYNTAX
-from sharpen_sym.export.models.stages import (
+from sharpen_sym.export.models.plans.stages import (
     Plan,
     Quadrature,
     Solution,
@@ -25,258 +18,130 @@ from sharpen_sym.export.models.stages import (
     arguments_of,
     hoisted,
 )
-from sharpen_sym.export.program import graph
-from sharpen_sym.export.program.graph import ZERO, Op, argument, call, walk
+from sharpen_sym.export.models.sources import solvers
+from sharpen_sym.export.models.sources.frames import Body, Frame
+from sharpen_sym.export.models.sources.scope import Scope
+from sharpen_sym.export.models.sources.syntax import SYNTAX
+from sharpen_sym.export.program.graph import ZERO, Op, argument, replace, walk
 from sharpen_sym.export.program.instructions import CONDITIONS, cost
-from sharpen_sym.export.search.autodiff import one_sided
-from sharpen_sym.export.search.pruning import pruned
-from sharpen_sym.runtime.methods import bracketing, quadrature
 
-_OURS = ("i", "inside", "gradient", "result", "results")
-_PIECES = {
-    "integrand": "The integrand on the whole line is exp(log) factor. Each comes with its doubt.",
-    "cuts": "Where the integrand may peak or bend.",
-    "residual": "What the root makes zero, and its doubt.",
-    "place": "A map of the whole line onto the interval of the root.",
-}
+_WORTH_A_LINE = 10  # the cost from which a step leaves the loop
 
 
-@dataclass(frozen=True)
-class Outline:
-    plan: Plan
-    arguments: tuple[str, ...]
-    lengths: Mapping[str, str]
-    wrt: tuple[str, ...]
-    space: Space
-
-    def printed(self, language: Language, name: str, taken: Sequence[str]) -> Printed:
-        return _File(self, language, name, taken).printed()
-
-
-class _File:
+class BodyWriter:
     def __init__(
-        self, outline: Outline, language: Language, name: str, taken: Sequence[str]
+        self,
+        plan: Plan,
+        lengths: Mapping[str, str],
+        space: Space,
+        frame: Frame,
+        owner: str,
+        taken: Collection[str],
     ) -> None:
-        self._outline, self._language, self._syntax = outline, language, SYNTAX[language]
-        self._name, self._taken = name, {*taken, *_OURS, *language.reserved}
-        self._plan = outline.plan
-        self._roots: list[Op] = [call("copysign", argument("x"), argument("y"))] * any(
-            not isinstance(stage, Summation) for stage in self._plan.stages
-        )
+        self._plan, self._lengths, self._space = plan, lengths, space
+        self._frame, self._language, self._owner = frame, frame.language, owner
+        self.scope = Scope(frame.language, frame.names, taken)
 
-    def printed(self) -> Printed:
-        outline, plan = self._outline, self._plan
-        methods = [
-            text for s in plan.stages if not isinstance(s, Summation) for text in self._method(s)
-        ]
-        frame = frames.FRAMES[self._language](
-            outline.arguments, outline.lengths, outline.wrt, self._taken, bool(methods)
-        )
-        value = self._body(frame, plan.outputs[:1])
-        slopes = self._body(frame, plan.outputs[frame.first_output :]) if outline.wrt else None
-        own = frame.functions(self._name, value, slopes)
-        gap = "\n\n\n" if self._language.helper.startswith("def") else "\n\n"
-        is_ordered = not self._language.on_vectors or self._language is JAX
-        text = gap.join(methods + own if is_ordered else own + methods)
-        return Printed(
-            text,
-            self._roots,
-            [x for word, x in frames.SUPPORT.get(self._language, {}).items() if word in text],
-        )
-
-    def _helper_name(self, stage: Quadrature | Solution, piece: str) -> str:
-        return f"{self._language.own}{self._name}_{piece}{stage.name.split()[-1]}"
-
-    def _method(self, stage: Quadrature | Solution) -> list[str]:
-        """The stage's pieces, and the method that calls them."""
-        language, pieces, given = self._language, self._plan.pieces(stage), self._plan.given(stage)
-        texts = []
-        names = captions.identifiers(given, self._taken | {"u"})
-        for piece, (takes, roots) in pieces.items():
-            own = {**dict.fromkeys(takes, "u"), **names}
-            listing = Listing({**own, "": "results"}, language)
-            values = self._expressions(listing, self._sided(roots))
-            name, head = self._helper_name(stage, piece), comment([_PIECES[piece]], language)
-            if piece == "place":
-                body = indented([*listing.lines, fill(language.result, *values)], language)
-                parameters = ", ".join(fill(language.parameter, x) for x in own.values())
-                texts.append(f"{head}\n{fill(language.helper, name, parameters, body)}")
-            else:
-                lines = [*listing.lines, *self._syntax.returning(values, as_vector=piece == "cuts")]
-                texts.append(f"{head}\n{self._syntax.of_several(name, [*own.values()], lines)}")
-        called = {x: self._helper_name(stage, x) for x in (*pieces, "panel", "integral", "root")}
-        method = quadrature.integrator if isinstance(stage, Quadrature) else bracketing.solver
-        sizes = {"cuts": len(stage.cuts)} if isinstance(stage, Quadrature) else {}
-        texts += translation.translated(
-            method, language, [*names.values()], called, sizes, {"aim": self._plan.aim / 16}
-        )
-        if language is JAX:
-            rule = (
-                f"_implicit({called['root']}, {called.get('residual')})"
-                if isinstance(stage, Solution)
-                else f"_forward({called['integral']})"
-            )
-            texts.append(f"{self._helper_name(stage, _called(stage))} = {rule}")
-        return texts
-
-    def _body(self, frame: frames.Frame, outputs: Sequence[Op]) -> frames.Body:
-        plan, names = self._plan, dict(frame.names)
+    def body(self, outputs: Sequence[Op]) -> Body:
+        plan, scope = self._plan, self.scope
         guards = [plan.accepts(op) for op in outputs if plan.doubt(op) is not ZERO]
         stages, wanted = _needed(plan, [*outputs, *guards])
-        lines = frame.opening()
-        for n in self._counted if self._language is C else ():  # or its arithmetic is unsigned
-            lines.append(f"double {self._fresh(n, 'count', names)} = {frame.names[n]};")
-        lines += self._checks(frame, names)
+        counted = [n for n in dict.fromkeys(self._lengths.values()) if n in wanted]
+        lines = self._frame.opening()
+        for n in counted if self._language is C else ():  # or its arithmetic is unsigned
+            lines += scope.assigned(n, argument(n), "count")
+        lines += self._checks(counted)
         for stage in stages:
             if isinstance(stage, Summation):
-                lines += self._summation(stage, wanted, frame, names)
+                lines += self._summation(stage, wanted)
             else:
-                lines += self._call(stage, wanted, names)
-        listing = self._listing(names)
-        values = self._expressions(listing, self._sided(outputs))
-        values = [x if x.isidentifier() else listing.let("value", x) for x in values]
-        results = {op: argument(f" {x}") for op, x in zip(outputs, values, strict=True)}
-        names |= {f" {x}": x for x in values}
-        self._reserve(listing.lines, names)
-        tests = [
-            graph.replace(op, results) for op in (*(abs(x) < math.inf for x in outputs), *guards)
-        ]
-        last = self._refusal(frame, tests, "has left the range or the accuracy of floats", names)
-        return frames.Body([*lines, *listing.lines, *last], values)
+                lines += self._call(stage, wanted)
+        results = {op: op for op in outputs if op.name == "argument"}
+        for op, shown in zip(outputs, self._sided(outputs), strict=True):
+            if op not in results:
+                results[op] = argument(key := f"output {len(results)}")
+                lines += scope.assigned(key, shown, "value")
+        tests = [replace(op, results) for op in (*(abs(x) < math.inf for x in outputs), *guards)]
+        lines += self._refusal(tests, "has left the range or the accuracy of floats")
+        return Body(lines, [scope.names[results[op].data] for op in outputs])
 
-    def _checks(self, frame: frames.Frame, names: dict[str, str]) -> list[str]:
+    def _checks(self, counted: Sequence[str]) -> list[str]:
         """Of the numbers, and then of each length's elements."""
-        lengths, space = self._outline.lengths, self._outline.space
-        needs = {f"{n} > 0": argument(n) > 0 for n in self._counted} | space.needs
+        needs = {f"{n} > 0": argument(n) > 0 for n in counted} | self._space.needs
         for stage in self._plan.stages:
             needs |= stage.needs if isinstance(stage, Summation) else {}
+        # An upper bound on a size says that it is finite.
+        capped = {
+            op.args[0] for op in needs.values() if op.name == "less" and not tested_as_finite(op)
+        }
+        capped |= {abs(argument(n)) for n in self._lengths.values()}
         groups: dict[str, dict[str, Op]] = {"": {}}
         for text, need in needs.items():
             used = arguments_of([need])
-            owner = next((n for x, n in lengths.items() if data.element(x) in used), "")
-            bounded = used[0] in lengths.values() or any(
-                x.startswith(f"|{used[0]}| <") for x in needs
-            )
-            if not (tested_as_finite(need) and bounded):
-                groups.setdefault(owner, {})[text] = pruned(need, space) if "|" in text else need
+            length = next((n for x, n in self._lengths.items() if data.element(x) in used), "")
+            if not (tested_as_finite(need) and need.args[0] in capped):
+                groups.setdefault(length, {})[text] = need
         lines = []
-        for owner, group in ((x, group) for x, group in groups.items() if group):
-            own = self._refusal(frame, [*group.values()], layouts.demand(group), names)
-            lines += frame.summed(frame.names[owner], own, {}) if owner else own
+        for length, group in filter(lambda item: item[1], groups.items()):
+            own = self._refusal([*group.values()], layouts.demand(group))
+            lines += self._frame.summed(self._frame.names[length], own, {}) if length else own
         return lines
 
-    def _refusal(
-        self, frame: frames.Frame, tests: Sequence[Op], why: str, names: dict[str, str]
-    ) -> list[str]:
-        listing = self._listing(names)
-        texts = layouts.conjuncts(tests, listing, self._language)
-        self._roots += tests
-        self._reserve(listing.lines, names)
-        return [*listing.lines, frame.refusal(texts, why)]
+    def _refusal(self, tests: Sequence[Op], why: str) -> list[str]:
+        lines, texts = self.scope.printed(tests, as_tests=True)
+        return [*lines, self._frame.refusal(texts, why)]
 
-    @property
-    def _counted(self) -> list[str]:
-        """The lengths that the formula uses as numbers."""
-        plan = self._plan
-        programs = [op for s in plan.stages if isinstance(s, Summation) for op in s.terms.values()]
-        used = arguments_of([*programs, *plan.outputs])
-        used += [x for s in plan.stages if not isinstance(s, Summation) for x in plan.given(s)]
-        return [n for n in dict.fromkeys(self._outline.lengths.values()) if n in used]
+    def _call(self, stage: Quadrature | Solution, wanted: set[str]) -> list[str]:
+        language, scope, syntax = self._language, self.scope, SYNTAX[self._language]
+        args = [scope.names[x] for x in self._plan.given(stage)]
+        found, called = (
+            scope.bind("found ", "found"),
+            solvers.helper_name(stage, language, self._owner),
+        )
+        lines = [syntax.gathered(found, len(stage.results), called, args)]
+        for place, result in enumerate(stage.results):
+            if result in wanted:
+                name = scope.bind(result, re.sub(r" \d+", "", result))
+                lines.append(fill(language.assignment, name, syntax.picked(found, place)))
+        return lines
 
-    def _listing(self, names: Mapping[str, str]) -> Listing:
-        return Listing({**names, **{f" {x}": x for x in self._taken}}, self._language)
-
-    def _call(
-        self, stage: Quadrature | Solution, wanted: set[str], names: dict[str, str]
-    ) -> list[str]:
-        args = [names[x] for x in self._plan.given(stage)]
-        found = self._fresh("found ", "found", names)
-        lines = [
-            self._syntax.gathered(
-                found, len(stage.results), self._helper_name(stage, _called(stage)), args
-            )
-        ]
-        return lines + [
-            fill(
-                self._language.assignment,
-                self._fresh(x, re.sub(r" \d+", "", x), names),
-                self._syntax.picked(found, k),
-            )
-            for k, x in enumerate(stage.results)
-            if x in wanted
-        ]
-
-    def _summation(
-        self, stage: Summation, wanted: set[str], frame: frames.Frame, names: dict[str, str]
-    ) -> list[str]:
-        language = self._language
+    def _summation(self, stage: Summation, wanted: set[str]) -> list[str]:
+        scope, varying = self.scope, list(stage.elements)
         sums = {x: op for x, op in self._plan.accumulated(stage).items() if x in wanted}
-        roots, before, inside = self._sided(list(sums.values())), list[str](), list[str]()
-        for k, predictor in enumerate(op for op in stage.predictors if op in set(walk(*roots))):
-            place = inside if set(stage.elements) & set(arguments_of([predictor])) else before
-            place += self._assigned(key := f"eta {k}", "eta", predictor, names)
-            roots = [graph.replace(op, {predictor: argument(key)}) for op in roots]
-        varying = [*stage.elements, *(f"eta {k}" for k in range(len(stage.predictors)))]
-        if language.on_vectors:  # a term that is the same for all would count only once
-            n = argument(stage.length)
-            roots = [op if set(varying) & set(arguments_of([op])) else n * op for op in roots]
+        terms, before, inside = self._sided([*sums.values()]), list[str](), list[str]()
+        for predictor in stage.predictors:
+            if predictor in set(walk(*terms)) and _varies(predictor, varying):
+                varying.append(key := f"predictor {len(varying)}")
+                inside += scope.assigned(key, predictor, "eta")
+                terms = [replace(op, {predictor: argument(key)}) for op in terms]
+        if self._language.on_vectors:  # a term that is the same for all would count only once
+            terms = [op if _varies(op, varying) else argument(stage.length) * op for op in terms]
         else:
-            fixed, roots = hoisted(
-                roots, varying, lambda op: cost(op) > 10 and op.name not in CONDITIONS
-            )
-            for key, op in fixed.items():
-                word = captions.name_for(op, {argument(x): word for x, word in names.items()})
-                before += self._assigned(key, word, op, names)
-        targets = []
-        for result in sums:
-            own = next(x for x in stage.terms if result == x or result.startswith(f"{x} "))
-            targets.append(self._fresh(result, result.replace(own, stage.words[own]), names))
-        lines, terms = self._printed(roots, names)
-        return before + frame.summed(
-            frame.names[stage.length], inside + lines, dict(zip(targets, terms, strict=True))
+            fixed, terms = hoisted(terms, varying, _is_worth_a_line)
+            before += [line for key, op in fixed.items() for line in scope.assigned(key, op)]
+        words = (word + end for word in stage.words.values() for end in ("", " doubt", " size"))
+        named = dict(zip(stage.results, words, strict=True))
+        targets = [scope.bind(x, named[x]) for x in sums]
+        lines, texts = scope.printed(terms)
+        length = self._frame.names[stage.length]
+        return before + self._frame.summed(
+            length, inside + lines, dict(zip(targets, texts, strict=True))
         )
 
-    def _assigned(self, key: str, word: str, program: Op, names: dict[str, str]) -> list[str]:
-        lines, (text,) = self._printed([program], names)
-        return [*lines, fill(self._language.assignment, self._fresh(key, word, names), text)]
-
-    def _printed(self, roots: Sequence[Op], names: dict[str, str]) -> tuple[list[str], list[str]]:
-        """Later statements will not take the names of these."""
-        listing = self._listing(names)
-        values = self._expressions(listing, roots)
-        self._reserve(listing.lines, names)
-        return listing.lines, values
-
-    def _reserve(self, lines: Sequence[str], names: dict[str, str]) -> None:
-        declared = re.findall(r"^(?:\w+ )?(\w+) (?:=|<-) ", "\n".join(lines), re.MULTILINE)
-        names |= {f" {word}": word for word in declared}
-
-    def _expressions(self, listing: Listing, roots: Sequence[Op]) -> list[str]:
-        self._roots += roots
-        return listing.expressions(*roots)
-
-    def _fresh(self, key: str, word: str, names: dict[str, str]) -> str:
-        if key in names:  # an earlier pass had it, and its name stays taken
-            names[f" {names[key]}"] = names[key]
-        (word,) = captions.identifiers([word], ()).values()
-        names[key] = self._listing(names).fresh(word)
-        return names[key]
-
     def _sided(self, programs: Sequence[Op]) -> list[Op]:
-        """For languages that differentiate: kinks that cancel must agree about a tie."""
-        if not self._language.differentiates:
-            return list(programs)
-        space = space_of(arguments_of(programs, with_variable=True), self._outline.space.domain)
-        values = values_at(space.draw(500, np.random.default_rng(0), LIKELY))
-        return [one_sided(program, values) for program in programs]
+        return solvers.sided(programs, self._space.domain, self._language)
 
 
-def _called(stage: Quadrature | Solution) -> str:
-    return "integral" if isinstance(stage, Quadrature) else "root"
+def _varies(program: Op, names: Collection[str]) -> bool:
+    return not set(names).isdisjoint(arguments_of([program]))
+
+
+def _is_worth_a_line(program: Op) -> bool:
+    return cost(program) > _WORTH_A_LINE and program.name not in CONDITIONS
 
 
 def _needed(plan: Plan, programs: Sequence[Op]) -> tuple[list[Stage], set[str]]:
-    """The stages behind the programs, and the results of theirs that are used."""
+    """The stages behind the programs, and all names that they use."""
     wanted, stages = set(arguments_of(programs)), list[Stage]()
     for stage in reversed(plan.stages):
         if wanted.intersection(stage.results):

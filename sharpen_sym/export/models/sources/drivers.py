@@ -9,16 +9,17 @@ from sharpen_sym.export.languages import layouts, runners
 from sharpen_sym.export.languages.dialects import JAX, PYTHON, STAN, C, Language, R
 from sharpen_sym.export.models.formulas import data
 from sharpen_sym.export.models.running.exactly import Case
-from sharpen_sym.export.models.sources.bodies import Outline
+from sharpen_sym.export.models.sources.outline import Outline
 
 # `given` holds each argument of each case as its length and then its numbers.
 _IN_PYTHON = """\
-value, gradient = {value}, {gradient}
+calls = [({compiled}(exported), 1)]
+calls += [({compiled}(exported_gradient), {slopes})] if {slopes} else []
 rest = iter(given)
 for _ in range({count}):
     args = [[next(rest) for _ in range(int(next(rest)))] for _ in {vectors}]
     args = [numpy.array(x if vector else x[0]) for x, vector in zip(args, {vectors})]
-    for function, size in ((value, 1), (gradient, {slopes})):
+    for function, size in calls:
         try:
             put(numpy.broadcast_to(function(*args), size))
         except ValueError as failure:
@@ -45,7 +46,17 @@ for (int k = 0; k < {count}; k++) {{
     {calls}
     for (int j = 0; j < {slopes}; j++) put(slopes[j]);
 }}"""
-_CAUGHT = "try {{ {} }} catch (const std::domain_error&) {{ {} }}"
+# An argument that is a vector, and the statements for the value and for the gradient.
+_CALLS = {
+    C: ("x[{0}]", "put(exported({args}));", "exported_gradient({args}, slopes);"),
+    STAN: (
+        "Eigen::VectorXd(Eigen::Map<Eigen::VectorXd>(x[{0}], (int)x[{0}][-1]))",
+        "try {{ put(exported({args})); }} catch (const std::domain_error&) {{ put(NAN); }}",
+        "Eigen::Map<Eigen::VectorXd> found(slopes, {slopes});"
+        "try {{ found = exported_gradient({args}); }}"
+        "catch (const std::domain_error&) {{ found.setConstant(NAN); }}",
+    ),
+}
 
 
 def run(outline: Outline, language: Language, cases: Sequence[Case]) -> Floats:
@@ -70,40 +81,15 @@ def run(outline: Outline, language: Language, cases: Sequence[Case]) -> Floats:
 
 def _driver(outline: Outline, language: Language, count: int) -> str:
     vectors, slopes = [x in outline.lengths for x in outline.arguments], len(outline.wrt)
-    sizes = {"count": count, "arity": len(vectors), "slopes": slopes}
+    sizes = {"count": count, "arity": len(vectors), "slopes": slopes, "vectors": vectors}
     if language is R:
         return _IN_R.format(**sizes)
     if language in (PYTHON, JAX):
-        value, gradient = (
-            f"jax.jit({x})" if language is JAX else x for x in ("exported", "exported_gradient")
-        )
-        return _IN_PYTHON.format(
-            value=value,
-            gradient=gradient if slopes else "lambda *args: []",
-            vectors=vectors,
-            count=count,
-            slopes=slopes,
-        )
-    vector = (
-        "x[{0}]"
-        if language is C
-        else "Eigen::VectorXd(Eigen::Map<Eigen::VectorXd>(x[{0}], (int)x[{0}][-1]))"
-    )
+        return _IN_PYTHON.format(compiled="jax.jit" * (language is JAX), **sizes)
+    vector, value, gradient = _CALLS[language]
     args = [(vector if is_vector else "*x[{0}]").format(k) for k, is_vector in enumerate(vectors)]
-    if language is STAN:
-        calls = _CAUGHT.format(f"put(exported({', '.join(args)}));", "put(NAN);")
-        target = f"Eigen::Map<Eigen::VectorXd>(slopes, {slopes})"
-        more = _CAUGHT.format(
-            f"{target} = exported_gradient({', '.join(args)});", f"{target}.setConstant(NAN);"
-        )
-    else:
-        firsts = {n: x for x, n in reversed(list(outline.lengths.items()))}
-        args[:0] = [
-            f"x[{outline.arguments.index(firsts[n])}][-1]"
-            for n in dict.fromkeys(outline.lengths.values())
-        ]
-        calls, more = (
-            f"put(exported({', '.join(args)}));",
-            f"exported_gradient({', '.join([*args, 'slopes'])});",
-        )
-    return _IN_C.format(calls=calls + more * bool(slopes), **sizes)
+    if language is C:
+        places = {n: outline.arguments.index(x) for x, n in outline.lengths.items()}
+        args[:0] = [f"x[{place}][-1]" for place in places.values()]
+    calls = (value + gradient * bool(slopes)).format(args=", ".join(args), slopes=slopes)
+    return _IN_C.format(calls=calls, **sizes)

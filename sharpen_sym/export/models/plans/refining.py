@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from sharpen_sym.export.models.pieces.running_bound import RANGE
+from sharpen_sym.export.models.plans.running_bound import RANGE
 from sharpen_sym.export.program.compensated import compensate, inexact
 from sharpen_sym.export.program.graph import (
     Op,

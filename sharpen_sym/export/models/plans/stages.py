@@ -9,9 +9,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sharpen_sym.export.models.pieces import refining
-from sharpen_sym.export.models.pieces.fitting import moving
-from sharpen_sym.export.models.pieces.running_bound import (
+from sharpen_sym.export.models.plans import refining
+from sharpen_sym.export.models.plans.running_bound import (
     FLOOR,
     ROUNDING,
     Weight,
@@ -187,6 +186,15 @@ class Plan:
 def arguments_of(programs: Iterable[Op], *, with_variable: bool = False) -> list[str]:
     names = {op.data for op in walk(*programs) if op.name == "argument"}
     return sorted(names if with_variable else names - {VARIABLE})
+
+
+def moving(program: Op, varying: Collection[str]) -> list[Op]:
+    """The operations that depend on any of these arguments."""
+    found: dict[Op, None] = {}
+    for op in walk(program):
+        if op.data in varying if op.name == "argument" else any(x in found for x in op.args):
+            found[op] = None
+    return list(found)
 
 
 def hoisted(

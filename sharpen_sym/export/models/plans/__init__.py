@@ -1,0 +1,1 @@
+"""A model as programs in stages, with the bounds on their errors."""

@@ -1,0 +1,85 @@
+"""The helpers of an integral or a root: its pieces, and the method that calls them."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from sharpen_sym.export.accuracy.floats import values_at
+from sharpen_sym.export.accuracy.space import LIKELY, space_of
+from sharpen_sym.export.languages.captions import identifiers
+from sharpen_sym.export.languages.dialects import JAX, PYTHON, Language, fill, indented
+from sharpen_sym.export.languages.layouts import Printed, comment
+from sharpen_sym.export.models.plans.stages import Plan, Quadrature, Solution, arguments_of
+from sharpen_sym.export.models.sources import translation
+from sharpen_sym.export.models.sources.scope import Scope
+from sharpen_sym.export.models.sources.syntax import SYNTAX
+from sharpen_sym.export.program.graph import ONE, Op, argument, call
+from sharpen_sym.export.search.autodiff import one_sided
+from sharpen_sym.model.domain import Domain
+from sharpen_sym.runtime.methods import bracketing, quadrature
+
+_PIECES = {
+    "integrand": "The integrand on the whole line is exp(log) factor. Each comes with its doubt.",
+    "cuts": "Where the integrand may peak or bend.",
+    "residual": "What the root makes zero, and its doubt.",
+    "place": "A map of the whole line onto the interval of the root.",
+}
+_ENTRIES = {Quadrature: "integral", Solution: "root"}
+# How JAX differentiates each, from its name and that of its first piece.
+_RULES = {Quadrature: "#1 = _forward(#1)", Solution: "#1 = _implicit(#1, #2)"}
+_SHARPER = 1 / 16  # the bound of source is wide, but its quadrature need not be
+
+
+def helper_name(
+    stage: Quadrature | Solution, language: Language, owner: str, piece: str = ""
+) -> str:
+    """By default, of the one that gives the stage's results."""
+    return f"{language.own}{owner}_{piece or _ENTRIES[type(stage)]}{stage.name.split()[-1]}"
+
+
+def method(
+    plan: Plan,
+    stage: Quadrature | Solution,
+    domain: Domain,
+    language: Language,
+    owner: str,
+    taken: Collection[str],
+) -> Printed:
+    syntax, pieces = SYNTAX[language], plan.pieces(stage)
+    given = identifiers(plan.given(stage), taken)
+    names = {
+        x: helper_name(stage, language, owner, x) for x in (*pieces, "panel", *_ENTRIES.values())
+    }
+    texts, roots = [], [call("copysign", ONE, argument("x"))]  # which the methods call
+    for piece, (takes, results) in pieces.items():
+        parameters = dict.fromkeys(takes, "u") | given
+        scope = Scope(language, parameters, taken)
+        lines, values = scope.printed(sided(results, domain, language))
+        if piece == "place":
+            listed = ", ".join(fill(language.parameter, x) for x in parameters.values())
+            body = indented([*lines, fill(language.result, *values)], language)
+            text = fill(language.helper, names[piece], listed, body)
+        else:
+            lines += syntax.returning(values, as_vector=piece == "cuts")
+            text = syntax.of_several(names[piece], [*parameters.values()], lines)
+        texts.append(f"{comment([_PIECES[piece]], language)}\n{text}")
+        roots += scope.roots
+    context = translation.Context(language, [*given.values()], names)
+    if isinstance(stage, Quadrature):
+        constants = {"aim": plan.aim * _SHARPER, "cuts": len(stage.cuts)}
+        texts += translation.translated(quadrature.integrator, context, constants)
+    else:
+        texts += translation.translated(bracketing.solver, context, {})
+    if language is JAX:
+        entry = helper_name(stage, language, owner)
+        texts.append(fill(_RULES[type(stage)], entry, names[next(iter(pieces))]))
+    return Printed(("\n\n\n" if language in (PYTHON, JAX) else "\n\n").join(texts), roots)
+
+
+def sided(programs: Sequence[Op], domain: Domain, language: Language) -> list[Op]:
+    """For languages that differentiate: kinks that cancel must agree about a tie."""
+    if not language.differentiates:
+        return list(programs)
+    space = space_of(arguments_of(programs, with_variable=True), domain)
+    values = values_at(space.draw(500, np.random.default_rng(0), LIKELY))
+    return [one_sided(program, values) for program in programs]
