@@ -24,7 +24,7 @@ def translated(
 ) -> list[str]:
     """The functions that `method` defines.
 
-    `constants` has its parameters that are numbers, and the size of each that gives an array.
+    `constants` has its parameters that are numbers, and under "cuts" how many those are.
     """
     tree: Any = ast.parse(source := inspect.getsource(method)).body[0]
     lines = enumerate(source.splitlines(), 1)
@@ -83,10 +83,8 @@ class _Translator:
             case ast.Assign([ast.Name(name)], ast.Call(ast.Name("scratch"), [size])):
                 self._declared[self._name(name)] = False
                 yield fill(self._syntax.scratch, self._name(name), self._text(size))
-            case ast.Assign([ast.Name(name)], ast.Call(ast.Name(called)) as call) if (
-                type(size := self._known.get(called)) is int
-            ):
-                self._known[f"len({name})"] = size
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Name("cuts")) as call):
+                self._known[f"len({name})"] = count = self._known["cuts"]
                 yield self._syntax.gathered(self._name(name), count, *self._phraser.call(call))
             case ast.Assign([target], value):
                 yield self._assignment(target, self._text(value), self._is_whole(value))
