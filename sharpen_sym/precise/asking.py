@@ -16,12 +16,19 @@ from sharpen_sym.precise.work import SECOND, spend
 T = TypeVar("T")
 _CALLS_PER_SECOND = 600_000
 _PATIENCE = 20_000
+_HIGHEST_DEGREE = 1_000_000
 # What SymPy does once in a process must not count against the first claim that needs it.
 _ONCE = {"_find_and_load", "_create_lookup_table", "add_formulae", "add_meijerg_formulae"}
 
 
 class _TooManyCalls(BaseException):
     pass
+
+
+def _degree(frame: FrameType) -> int:
+    """Of the polynomial whose every coefficient SymPy is about to list, without a single call."""
+    highest = max(frame.f_locals["f"], default=0)
+    return int(highest[0] if isinstance(highest, tuple) else highest)
 
 
 def ask(seconds: float, function: Callable[..., T], *args: Any) -> T | None:
@@ -43,6 +50,8 @@ def ask(seconds: float, function: Callable[..., T], *args: Any) -> T | None:
         # An exception could be lost in a generator, or cut a clean-up short, so it waits a while
         # for a constructor.
         code = frame.f_code
+        if code.co_name == "dup_from_dict" and _degree(frame) > _HIGHEST_DEGREE:
+            raise _TooManyCalls
         if left < 0 and (
             code.co_name == "__new__"
             or (left < -_PATIENCE and not code.co_flags & inspect.CO_GENERATOR)
