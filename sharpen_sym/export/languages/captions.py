@@ -88,7 +88,8 @@ def name_for(op: Op, named: Mapping[Op, str]) -> str:
     if op.name == "both":
         return kind(args[1]) if args[1].name == "not" else f"also_{kind(args[1])}"
     if op.name == "multiply" and args[0] is args[1]:
-        return f"{named[args[0]]}_squared" if args[0] in named else "square"
+        squared = f"{named.get(args[0])}_squared"
+        return squared if args[0] in named and len(squared) <= _LONGEST else "square"
     if op.name in ("multiply", "divide") and any(x.name == "count_deviance" for x in args):
         return "deviance"
     if op.name == "divide" and args[0].name == "subtract" and args[1].name == "argument":

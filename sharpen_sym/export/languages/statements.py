@@ -29,7 +29,7 @@ Text = tuple[str, int]  # an expression, and how tightly it binds
 
 _TIGHTEST, _RAISED, _SIGNED, _CHOICE = 9, 6, 5, -1
 _WIDTH = 96  # of a statement
-_LINE = 88  # of an expression
+_LINE = 90  # of an expression
 _TRIVIAL = 10  # characters
 _MOST_NESTED = 8  # coefficients that are written out by Horner's rule
 
@@ -153,7 +153,7 @@ class Listing:
             (x,) = op.args
             self._assign(x.args[1] if x.name == "divide" and x.args[0] is ONE else x)
         longest = sorted(op.args, key=lambda arg: -self._claim_to_a_name(op, arg))
-        most = _LINE - 14 * (self._language is KERNEL)
+        most = _LINE - 16 * (self._language is KERNEL)
         longest *= op.name != "polynomial"
         while len((text := self._expression(op))[0]) > most and longest:
             self._assign(longest.pop(0))

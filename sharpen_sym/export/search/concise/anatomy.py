@@ -88,6 +88,14 @@ def to_first_order(product: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
 
 
 @_kept
+def is_inverted(product: sp.Expr) -> bool:
+    """Whether it is one over something, or has its only sum, 1 + q, below the line."""
+    sums = [f for f in sp.Mul.make_args(product) if f.as_base_exp()[0].is_Add]
+    below = len(sums) == 1 and sums[0].is_Pow and sums[0].exp == -1 and 1 in sums[0].base.args
+    return below or (product.is_Pow and product.exp == -1)
+
+
+@_kept
 def multiplied_out(product: sp.Expr) -> sp.Expr | None:
     """If it has one sum among its factors."""
     constant, rest = constant_and_rest(product)

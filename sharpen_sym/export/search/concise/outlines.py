@@ -1,6 +1,7 @@
 """The forms from which a short program may be spelt."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import sympy as sp
 
@@ -20,6 +21,7 @@ def outlines(start: sp.Expr, found: list[sp.Expr], sign: Sign) -> Iterator[sp.Ex
         yield from _by_deviances(split, sign)
         yield from _by_pairs(split, sign)
     yield split
+    yield from (_bottom_up(start, partial(_by_one_plus, place)) for place in (0, 1))
     for form in (start, split, *found):
         if not any(name_of(part) == "polynomial" for part in forms.parts(form)):
             yield from (form, _bottom_up(form, _by_size))
@@ -28,6 +30,18 @@ def outlines(start: sp.Expr, found: list[sp.Expr], sign: Sign) -> Iterator[sp.Ex
 
 def _bottom_up(form: sp.Expr, change: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
     return change(forms.rebuild(form, [_bottom_up(arg, change) for arg in form.args]))
+
+
+def _by_one_plus(place: int, node: sp.Expr) -> sp.Expr:
+    """Each factor a + b of a logarithm's argument as a (1 + b/a), with a at that place."""
+    if name_of(node) != "log":
+        return node
+    product = sp.S.One
+    for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(node.args[0])):
+        if len(base.args) == 2 and base.is_Add and all(x.is_positive and x != 1 for x in base.args):
+            base = base.args[place] * (1 + base.args[1 - place] / base.args[place])
+        product *= base**power
+    return apply("log", product)
 
 
 def _by_size(node: sp.Expr) -> sp.Expr:
@@ -50,7 +64,10 @@ def _by_deviances(total: sp.Expr, sign: Sign) -> Iterator[sp.Expr]:
         return apply("deviance", hold(c), hold(gap), hold(c * r))
 
     weights, others = saddles.logarithms(total, sign, _by_factor)
-    for counts in saddles.counts_among(weights):
+    terms = (term.as_coeff_Mul() for term in total.args)
+    # Each gamma function below the line has a count, also where its c log(c) cancels.
+    below = [-k * f.args[0].as_coeff_Add()[1] for k, f in terms if name_of(f) == "lgamma" and k < 0]
+    for counts in filter(None, [below, *saddles.counts_among(weights)]):
         if (found := saddles.around(counts, weights, others, deviance)) is not None:
             yield _joined(found, sign, inner=False)
 

@@ -1,5 +1,6 @@
 """Choose among the spellings of a formula by their errors and their length, and hunt the best."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -26,7 +27,8 @@ from sharpen_sym.export.search.regimes import Measured, rank
 from sharpen_sym.export.search.rewrites.rewriting import Rewriter
 from sharpen_sym.export.search.synthesis import Synthesis, completed
 
-_ROUNDS, _PASSES, _REFINED, _MORE_POINTS = 3, 3, 4, 2_000
+_ROUNDS, _PASSES, _MORE_POINTS = 3, 3, 2_000
+_REFINED, _FIRST = 4, 6  # forms: the best as first spelt, and the likeliest
 _LARGEST_FORM, _DEAREST_STEP = 150, 1_000  # beyond these, no source is short anyway
 
 
@@ -65,7 +67,7 @@ def shortest(
         program = min(finalists, key=lambda op: ((errors(known, op) > 1).sum(), length(op)))
         missed, before = (errors(known, op) > 1 for op in (program, found.program))
         excused = missed & before & (np.arange(len(known)) < len(corners))
-        better = (before & ~missed).any() or length(program) < length(found.program)
+        better = (before.any() and not missed.any()) or length(program) < length(found.program)
         if (missed & ~excused).any() or not better:
             return None
         # A hunt does not see into kernels, of which such a program is largely made.
@@ -96,7 +98,7 @@ def _spelt(starts: Sequence[sp.Expr], errors: Callable[[Op], Floats], sign: Sign
 
     @cache
     def measured(program: Op) -> Measured:
-        return Measured(program, errors(program), sum(map(_weight, walk(program))))
+        return Measured(program, errors(program), _weight(program))
 
     def refined(form: sp.Expr) -> Measured:
         """One choice at a time, for as long as that gains."""
@@ -114,12 +116,15 @@ def _spelt(starts: Sequence[sp.Expr], errors: Callable[[Op], Floats], sign: Sign
         return best
 
     promising = sorted(starts, key=lambda form: rank(measured(Speller({}, sign)(form))))
-    return sorted(map(refined, dict.fromkeys([*promising[:_REFINED], *starts[:3]])), key=rank)
+    return sorted(map(refined, dict.fromkeys([*promising[:_REFINED], *starts[:_FIRST]])), key=rank)
 
 
-def _weight(op: Op) -> float:
-    """What a step adds to source, on the scale of `Measured.cost`."""
-    return 10 + 10 * (op.name == "where") + _helper_length(op.name, len(op.args))
+def _weight(program: Op) -> float:
+    """A quick guess at its length, on the scale of `Measured.cost`. A shared step needs a line."""
+    ops = list(walk(program))
+    uses = Counter(arg for op in ops for arg in op.args if arg.args)
+    lines = sum(op.name == "where" or uses[op] > 1 for op in ops)
+    return 10 * (len(ops) + lines) + sum(_helper_length(op.name, len(op.args)) for op in ops)
 
 
 @cache

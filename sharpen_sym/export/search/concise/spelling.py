@@ -122,8 +122,8 @@ class Speller:
 
     def _log(self, x: sp.Expr) -> Op:
         """Directly, as a sum of logarithms, or the one where it is in range and else the other."""
-        if x.is_Pow and x.exp == -1:
-            return -self._log(x.base)
+        if anatomy.is_inverted(x):
+            return -self._log(1 / x)
         near_one = x.is_Add and x.args[0] is sp.S.One
         name, inner = ("log1p", unheld(x - 1)) if near_one else ("log", unheld(x))
         if (inner.is_Mul or inner.is_Pow) and not (near_one and self._sign(inner) < 0):
@@ -157,9 +157,9 @@ class Speller:
             log_ratio = where(excess / n > -0.5, call("log1p", excess / n), self._log(mean / count))
             value = where(excess < _HIGH * n, n * (excess / n - log_ratio), excess)
         # It is proportional to its counts, so they may shrink where they would overflow.
-        scaled = anatomy.scaling(count, mean)
-        shared = factors[0].is_Add and factors[0].free_symbols <= scaled
-        when_needed = where(lower(factors[0] if shared else mean) < math.inf, 1.0, 0.125)
-        shrink = self._pick((scaled, "shrink"), (when_needed, number(0.5), ONE)) if scaled else ONE
+        if not (scaled := anatomy.scaling(count, mean)):
+            return value
+        when_needed = (where(lower(x) < math.inf, 1.0, 0.125) for x in (sp.Add(*scaled), mean))
+        shrink = self._pick((scaled, "shrink"), (*when_needed, number(0.5), ONE))
         value = replace(value, {(x := argument(s.name)): shrink * x for s in scaled})
         return value / shrink if shrink.args else 1 / shrink.data[0] * value
