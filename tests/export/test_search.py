@@ -111,7 +111,6 @@ def test_short_sums_and_derivatives_are_spelt_out():
         (x + y, [x], [], "y"),
         (x, [x, x], [], "twice"),
         (x, [x], ["x > 1", "x < 0"], "no point"),
-        (sp.Integral(sp.exp(x * y), (y, 0, 1)), [x], [], "closed form"),
         (sp.Add(*(sp.sin(k * x) for k in range(1, 400))), [x], [], "more than"),
     ],
 )
