@@ -125,11 +125,11 @@ def _built(
 ) -> "Exported":
     from sharpen_sym.export.building import build
 
-    names, domain = [arg.name for arg in export.args], export.domain & read_domain(assume)
+    names = [arg.name for arg in export.args]
     return build(
         unfold(export.expr),
         names,
-        domain,
+        export.domain & read_domain(assume, names),
         name=export.name,
         bound=bound,
         strict=strict,
@@ -204,11 +204,14 @@ def numeric(
     """
     from sharpen_sym.export.building import build
 
-    formula = unfold(read_formula(expr) if isinstance(expr, str) else sp.sympify(expr, strict=True))
+    variables = {str(x) for x in _listed(() if args is None else args)}
+    assumed = read_domain(assume, variables)
+    read = read_formula(expr, variables | assumed.names) if isinstance(expr, str) else expr
+    formula = unfold(sp.sympify(read, strict=True))
     if not isinstance(formula, sp.Expr):
         raise InputError(f"{expr} is not an expression with a numeric value")
     given = inputs_of(formula) if args is None else _listed(args)
-    domain = read_domain(assume) & declared_by(
+    domain = assumed & declared_by(
         sp.Tuple(formula, *(a for a in given if isinstance(a, sp.Symbol)))
     )
     names, by = ([str(x) for x in some] for some in (given, _listed(wrt)))

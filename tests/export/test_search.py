@@ -105,6 +105,11 @@ def test_short_sums_and_derivatives_are_spelt_out():
     assert function([2]) == [19]
 
 
+def test_an_argument_may_have_the_name_of_a_constant():
+    assert numeric("pi/e", "pi, e", ["0 < e < 1"])(3, 0.25) == 12
+    assert numeric("2*pi", assume="0 < pi < 1")(0.25) == 0.5
+
+
 @pytest.mark.parametrize(
     ("expr", "args", "assume", "message"),
     [

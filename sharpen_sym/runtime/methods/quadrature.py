@@ -13,7 +13,7 @@ from sharpen_sym.runtime.methods import EPSILON
 from sharpen_sym.runtime.methods.lobatto import EVEN, NODES, ODD, PLACES, WEIGHTS
 from sharpen_sym.runtime.primitives import each, highest, larger, loose_sum, scratch, where
 
-MOST_PANELS = 400
+MOST_PANELS, LAST = 400, NODES - 1
 LOWEST = -1e300  # the logarithm of nothing
 
 
@@ -39,7 +39,10 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
         top = LOWEST
         for j in each(NODES):
             top = larger(top, logs[j])
-        mass, size, noise, even, odd, gaps = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+        # A factor that is zero at an end, as a slope is at a peak, veils what exp(log) does there.
+        zero_first = (2 * abs(heights[0]) <= abs(heights[1])) & (logs[0] > LOWEST)
+        zero_last = (2 * abs(heights[LAST]) <= abs(heights[LAST - 1])) & (logs[LAST] > LOWEST)
+        mass, size, noise, even, odd, bends, gaps = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
         for j in each(NODES):
             scale = exp(logs[j] - top)
             heights[j] = heights[j] * scale
@@ -48,16 +51,18 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
             noise = loose_sum(noise, where(scale > 0, WEIGHTS[j] * doubts[j] * scale, 0.0))
             even = loose_sum(even, EVEN[j] * heights[j])
             odd = loose_sum(odd, ODD[j] * heights[j])
+            bends = loose_sum(bends, EVEN[j] * scale)
             gaps = loose_sum(gaps, where(logs[j] > LOWEST, 0.0, PLACES[j] * (1 - PLACES[j])))
         # The two highest terms of the polynomial through the nodes, beyond what noise explains.
         error = abs(even) + abs(odd) - where(noise < 1e9 * size, 4 * noise * EPSILON, 0.0)
         error = where(error > 0, error, 0.0) * abs(width)
         # Where the integrand has no value between the ends, it must have faded already.
         error = error + where(gaps > 0, 1000 * size * (1 + abs(width)), 0.0)
-        last = abs(heights[NODES - 1])
-        beyond = where(last > abs(heights[NODES - 2]), inf, 100 * last * abs(width))
+        last = abs(heights[LAST])
+        beyond = where(last > abs(heights[LAST - 1]), inf, 100 * last * abs(width))
         error = error + where(abs(end) < inf, 0.0, beyond)
-        return top, mass * abs(width), size * abs(width), noise * abs(width), error, width
+        veiled = where((zero_first | zero_last) & (abs(bends) > 1e-9), abs(bends), 0.0)
+        return top, mass * abs(width), size * abs(width), noise * abs(width), error, veiled, width
 
     def integral(*given: float) -> tuple[float, ...]:
         """The integral is exp(level) mass. The panel with the largest error is halved.
@@ -72,6 +77,7 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
         sizes = scratch(MOST_PANELS)
         noises = scratch(MOST_PANELS)
         errors = scratch(MOST_PANELS)
+        veils = scratch(MOST_PANELS)
         places = cuts(*given)
         starts[0] = places[0]
         ends[0] = -inf
@@ -87,7 +93,7 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
             starts[count] = middles[worst]
             ends[count] = ends[worst]
             ends[k] = where(waiting, ends[k], middles[worst])
-            top, mass, size, noise, error, width = panel(starts[k], ends[k], *given)
+            top, mass, size, noise, error, veiled, width = panel(starts[k], ends[k], *given)
             count = count if waiting else count + 1
             done = done + 1 if waiting else done
             middles[k] = starts[k] + width / 2
@@ -96,16 +102,22 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
             sizes[k] = size
             noises[k] = noise
             errors[k] = error
+            veils[k] = 0.0
+            for j in range(len(places) - 1):  # a peak that the formula shows is at a cut
+                veils[k] = where(
+                    (starts[k] == places[j]) | (ends[k] == places[j]), veiled, veils[k]
+                )
             # The level can fall too, if the halves of a panel miss a peak that it had hit.
             level = LOWEST
             for j in each(done):
-                tops[j] = where((sizes[j] > 0) | (noises[j] > 0), tops[j], LOWEST)
+                tops[j] = where(sizes[j] + noises[j] + veils[j] > 0, tops[j], LOWEST)
                 level = larger(level, tops[j])
             risks = scratch(MOST_PANELS)
             mass, size, noise, error = 0.0, 0.0, 0.0, 0.0
             for j in each(done):
                 scale = exp(tops[j] - level)
-                risks[j] = where(errors[j] < inf, errors[j] * scale, inf)
+                is_known = (errors[j] < inf) & (veils[j] * scale <= aim)
+                risks[j] = where(is_known, errors[j] * scale, inf)
                 mass = loose_sum(mass, masses[j] * scale)
                 size = loose_sum(size, sizes[j] * scale)
                 noise = loose_sum(noise, where(scale > 0, noises[j] * scale, 0.0))

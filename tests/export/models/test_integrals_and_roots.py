@@ -8,7 +8,7 @@ from sharpen_sym.export.models.formulas.parts import Breakdown
 from sharpen_sym.export.models.running.exactly import Truth
 from sharpen_sym.model.domain import Domain
 from sharpen_sym.reading.plain import read_formula
-from sharpen_sym.runtime.methods import bracketing
+from sharpen_sym.runtime.methods import bracketing, quadrature
 
 pytestmark = pytest.mark.xdist_group("models")
 
@@ -18,6 +18,16 @@ def test_peaks_and_singular_ends_are_found_in_floats(spiked):
     got = spiked._engine(0).in_floats(cases, careful=False)[:, 0, 0]
     np.testing.assert_allclose(got, [math.gamma(case["a"]) + 1 for case in cases], rtol=1e-11)
     assert spiked.certificate.passed
+
+
+@pytest.mark.parametrize("width", [1e-2, 1e-3, 1e-9])
+def test_a_factor_that_is_zero_at_a_peak_hides_neither_side(width):
+    def integrand(u):
+        return -((u / width) ** 2) / 2, 0.0, abs(u), 0.0
+
+    with np.errstate(all="ignore"):
+        mass, _, _, level = quadrature.integrator(integrand, lambda: (0.0, 1.0, math.inf), 1e-13)()
+    assert mass * math.exp(level) == pytest.approx(2 * width**2, rel=1e-12, abs=0)
 
 
 def test_roots_and_their_slopes(rate):
