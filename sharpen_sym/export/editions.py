@@ -18,7 +18,7 @@ from sharpen_sym.export.languages.layouts import Routine
 from sharpen_sym.export.program.graph import Op, argument, call
 from sharpen_sym.export.program.instructions import CODES
 from sharpen_sym.export.program.library import LIBRARY
-from sharpen_sym.export.search.autodiff import one_sided, with_edge_slopes
+from sharpen_sym.export.search.autodiff import one_sided, plain_first, with_edge_slopes
 from sharpen_sym.export.search.concise.shortest import may_be_short, shortest
 from sharpen_sym.export.search.synthesis import Synthesis
 
@@ -77,6 +77,7 @@ class Drafts:
         for some in filter(None, (short, self.found)):
             program = some.program
             if language.differentiates:
+                program = plain_first(program)
                 program = one_sided(program, some.trial.values, keep_sign=self.formula.has(sp.sign))
                 program = with_edge_slopes(program, self.formula, space)
             trials.setdefault(program, some.trial)

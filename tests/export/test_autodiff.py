@@ -38,6 +38,14 @@ def test_jax_gives_right_slopes_under_jit_and_vmap(functions):
     np.testing.assert_allclose(got, [*wanted, 0.25, np.nan, np.nan], rtol=1e-14)
 
 
+def test_a_value_of_wide_range_has_a_slope_at_zero():
+    f = numeric("x*y/z", "x, y, z", ["z > 0"])
+    routine = f.drafts.of(JAX)[-1].routine
+    source = layouts.file_source([(routine, [])], JAX)
+    assert "significand" in source
+    assert runners.drive(source, JAX, "put(jax.grad(f)(0.0, 3.0, 2.0))", np.zeros(0)) == 1.5
+
+
 def test_jax_refuses_32_bits(functions):
     with pytest.raises(runners.NotRun, match="RuntimeError: this needs 64-bit floats"):
         driver = "with jax.enable_x64(False): softplus(1.0)"

@@ -19,7 +19,25 @@ from sharpen_sym.model import written
 from sharpen_sym.model.errors import InputError, Refused
 from sharpen_sym.precise.values import NoValue
 
-_SLOPE_BOUND = 1_000
+_SLOPE_BOUND, _AGREEMENT = 1_000, 2.0**-51
+
+
+def plain_first(program: Op) -> Op:
+    """Plain floats wherever they agree, for a value carried as m 2^e has no slope where it is 0."""
+    new: dict[Op, Op] = {}
+    for op in walk(program):
+        args = tuple(new[arg] for arg in op.args)
+        if op.name in ("mantissa", "exponent"):
+            new[op] = args[0] if op.name == "mantissa" else ZERO
+        else:
+            new[op] = op if args == op.args else _rebuilt(op, args)
+    if (plain := new[program]) is program:
+        return program
+    return where(abs(plain - program) <= call("finite", abs(plain)) * _AGREEMENT, plain, program)
+
+
+def _rebuilt(op: Op, args: tuple[Op, ...]) -> Op:
+    return call(op.name, *args) if op.data is None else Op(op.name, args, op.data)
 
 
 def one_sided(program: Op, values: Values, *, keep_sign: bool = False) -> Op:
@@ -117,5 +135,5 @@ def _folded(program: Op, changes: Mapping[Op, Op]) -> Op:
             with np.errstate(all="ignore"):
                 new[op] = number(performed(op, [np.float64(x) for x in known]))
         else:
-            new[op] = call(op.name, *args) if op.data is None else Op(op.name, args, op.data)
+            new[op] = _rebuilt(op, args)
     return new[program]

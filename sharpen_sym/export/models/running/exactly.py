@@ -55,9 +55,9 @@ class Truth:
         try:
             found = self.values(case, dict.fromkeys(gaps.tolist(), 0.0))
         except NoValue as failure:
-            what = "its derivative" if gaps[0] else "the formula"
             lack = "has no value" if isinstance(failure, Undefined) else "could not be computed"
-            raise NoResult(f"{what} {lack} at {place}: {failure}", case) from None
+            news = "no derivative was found" if gaps[-1] else f"the formula {lack}"
+            raise NoResult(f"{news} at {place}: {failure}", case) from None
         got = got.copy()
         got[gaps] = [high for high, _ in found]
         return got

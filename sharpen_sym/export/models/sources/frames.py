@@ -118,7 +118,9 @@ class _Jax(_Python):
         spread = "@jnp.vectorize\n" * bool(self._args and not self._vectors)
         texts = [
             spread
-            + self._function(name, value.lines, f"jnp.where(inside, {value.values[0]}, jnp.nan)")
+            + self._function(
+                name, value.lines, f"{value.values[0]} * jnp.where(inside, 1, jnp.nan)"
+            )
         ]
         if gradient:
             result = f"jnp.where(inside, {self._vector(gradient)}, jnp.nan)"
