@@ -14,6 +14,7 @@ from sharpen_sym.runtime.methods.lobatto import EVEN, NODES, ODD, PLACES, WEIGHT
 from sharpen_sym.runtime.primitives import each, highest, larger, loose_sum, scratch, where
 
 MOST_PANELS, LAST = 400, NODES - 1
+STEEP = 2  # more than the logarithm of an integrable pole gains from one node to the next
 LOWEST = -1e300  # the logarithm of nothing
 
 
@@ -30,12 +31,18 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
         logs = scratch(NODES)
         heights = scratch(NODES)
         doubts = scratch(NODES)
+        blurs = scratch(NODES)
         for j in each(NODES):
             log, log_doubt, factor, doubt = integrand(start + width * PLACES[j], *given)
+            # A factor that overflows counts as huge and doubtful, except for a pole at an end.
+            huge = 1e290 * PLACES[j] * (1 - PLACES[j])
+            doubt = where(abs(factor) == inf, huge / EPSILON, doubt)
+            factor = where(abs(factor) == inf, huge, factor)
             known = abs(log) + abs(factor) < inf
             logs[j] = where(known, log, LOWEST)
             heights[j] = where(known, factor, 0.0)
             doubts[j] = where(known, doubt + abs(factor) * (log_doubt + 2), 0.0)
+            blurs[j] = where(known & (log_doubt < 1e9 * (1 + abs(log))), 0.0, 1.0)
         top = LOWEST
         for j in each(NODES):
             top = larger(top, logs[j])
@@ -62,6 +69,10 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
         beyond = where(last > abs(heights[LAST - 1]), inf, 100 * last * abs(width))
         error = error + where(abs(end) < inf, 0.0, beyond)
         veiled = where((zero_first | zero_last) & (abs(bends) > 1e-9), abs(bends), 0.0)
+        # If the zero is in exp(log) itself, nothing limits a peak that the nodes rise towards.
+        rises_first = (blurs[0] > 0) & (logs[1] > logs[2] + STEEP)
+        rises_last = (blurs[LAST] > 0) & (logs[LAST - 1] > logs[LAST - 2] + STEEP)
+        veiled = where(rises_first | rises_last, inf, veiled)
         return top, mass * abs(width), size * abs(width), noise * abs(width), error, veiled, width
 
     def integral(*given: float) -> tuple[float, ...]:
@@ -110,7 +121,7 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
             # The level can fall too, if the halves of a panel miss a peak that it had hit.
             level = LOWEST
             for j in each(done):
-                tops[j] = where(sizes[j] + noises[j] + veils[j] > 0, tops[j], LOWEST)
+                tops[j] = where((sizes[j] + veils[j] > 0) | (noises[j] > 0), tops[j], LOWEST)
                 level = larger(level, tops[j])
             risks = scratch(MOST_PANELS)
             mass, size, noise, error = 0.0, 0.0, 0.0, 0.0

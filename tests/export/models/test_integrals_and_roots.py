@@ -21,13 +21,24 @@ def test_peaks_and_singular_ends_are_found_in_floats(spiked):
 
 
 @pytest.mark.parametrize("width", [1e-2, 1e-3, 1e-9])
-def test_a_factor_that_is_zero_at_a_peak_hides_neither_side(width):
+@pytest.mark.parametrize("in_log", [False, True])
+def test_a_zero_at_a_peak_hides_neither_side(width, in_log):
     def integrand(u):
-        return -((u / width) ** 2) / 2, 0.0, abs(u), 0.0
+        log = -((u / width) ** 2) / 2
+        return (log + np.log(abs(u)), 0.0, 1.0, 0.0) if in_log else (log, 0.0, abs(u), 0.0)
 
     with np.errstate(all="ignore"):
         mass, _, _, level = quadrature.integrator(integrand, lambda: (0.0, 1.0, math.inf), 1e-13)()
     assert mass * math.exp(level) == pytest.approx(2 * width**2, rel=1e-12, abs=0)
+
+
+def test_a_factor_that_overflows_is_not_taken_for_nothing():
+    def integrand(u):
+        return -u * u / 2, 0.0, math.inf if u > 1 else 1.0, 0.0
+
+    with np.errstate(all="ignore"):
+        _, doubt, size, _ = quadrature.integrator(integrand, lambda: (1.0, math.inf), 1e-13)()
+    assert not doubt < 2**22 * size
 
 
 def test_roots_and_their_slopes(rate):

@@ -72,7 +72,8 @@ class Integrand:
         x, sign, (base, power) = self._x, self._survey.sign, part.as_base_exp()
         if name_of(part) == "exp" or not part.has(x):
             return name_of(part) == "exp" or sign(part) > 0
-        switches = any(name_of(node) in _SWITCHING for node in forms.parts(part))
+        inner = base.args[0] if name_of(base) == "abs" else part
+        switches = any(name_of(node) in _SWITCHING for node in forms.parts(inner))
         is_difference = base.is_Add and len(set(map(sign, base.args)) | {sign(base)}) > 1
         may_dip = is_difference and power.is_Integer and not _is_linear(base, x)
         return sign(part) > 0 and not switches and not may_dip

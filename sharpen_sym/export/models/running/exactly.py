@@ -38,7 +38,7 @@ Case = Mapping[str, Any]  # floats, and for each element a sequence of them
 
 _WITH_INTEGRALS = (76, 130, 260)  # bits; an integral loses about 30
 _NEGLIGIBLE = arb(2) ** -1080
-_SECONDS = 20  # of counted work, for an integral or a root
+_SECONDS, _HURRIED = 20, 1  # of counted work, for an integral or a root
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,9 @@ class Truth:
             outputs = [self.breakdown.outputs(self.order)[k] for k in scales]
             parts = self.breakdown.needed(outputs)
             integrates = any(isinstance(part.node, sp.Integral) for part in parts.values())
-            ladder = _WITH_INTEGRALS if integrates else PRECISIONS[: 3 if seconds < 1 else None]
+            ladder = (
+                _WITH_INTEGRALS if integrates else PRECISIONS[: 3 if seconds < _HURRIED else None]
+            )
             bodies = [*outputs, *(part.body for part in parts.values())]
             spellings = range(max(len(_spellings(body)) for body in bodies))
             failure = Unsettled("no precision was enough")
@@ -116,6 +118,8 @@ class Truth:
                 try:
                     known[name] = evaluate(node, Point(known))
                 except Divergent:  # mass beyond the reach of the first method looks the same
+                    if seconds < _HURRIED:  # SymPy can take minutes to tell them apart
+                        raise Unsettled("the integral may diverge") from None
                     known[name] = evaluate(node, Point(known, method=Method(second=True)))
         return [self._or_limit(expr, spelling, known) for expr in outputs]
 
