@@ -7,24 +7,24 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import sympy as sp
 
 from sharpen_sym import sources
-from sharpen_sym.authoring.calculus import entropy as entropy
+from sharpen_sym.authoring.computed_steps import entropy as entropy
 from sharpen_sym.authoring.derivation import Derivation as Derivation
 from sharpen_sym.authoring.inputs import Conditions
 from sharpen_sym.authoring.inputs import rounded as rounded
 from sharpen_sym.authoring.running import Progress
-from sharpen_sym.checking.service import Pending
-from sharpen_sym.model import written
+from sharpen_sym.checking.pool.service import Pending
 from sharpen_sym.model.certificate import Certificate
 from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.definition import unfold
-from sharpen_sym.model.domain import declared_by
 from sharpen_sym.model.errors import InputError, Refused
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import unfold
+from sharpen_sym.model.expressions.domain import declared_by
+from sharpen_sym.model.expressions.relations import Approx as Approx
+from sharpen_sym.model.expressions.relations import Proportional as Proportional
+from sharpen_sym.model.expressions.relations import is_relation
+from sharpen_sym.model.expressions.sample import inputs_of
 from sharpen_sym.model.files import require_output
-from sharpen_sym.model.relations import Approx as Approx
-from sharpen_sym.model.relations import Proportional as Proportional
-from sharpen_sym.model.relations import is_relation
-from sharpen_sym.model.report import Export, Report
-from sharpen_sym.model.sample import inputs_of
+from sharpen_sym.model.report import ExportEntry, Report
 from sharpen_sym.model.verdict import Verdict
 from sharpen_sym.reading.objects import read_objects
 from sharpen_sym.reading.objects.sympy_claims import read_assumptions
@@ -117,7 +117,7 @@ def render(
 
 
 def _built(
-    export: Export,
+    export: ExportEntry,
     strict: bool,
     assume: Conditions = (),
     bound: float | None = None,
@@ -137,7 +137,7 @@ def _built(
     )
 
 
-def _certificate(export: Export) -> Certificate:
+def _certificate(export: ExportEntry) -> Certificate:
     return _built(export, strict=False).certificate
 
 
@@ -161,7 +161,7 @@ def exported(
         for d in report.derivations
         if name or id(d) not in used
         for e in d.entries
-        if isinstance(e, Export)
+        if isinstance(e, ExportEntry)
     ]
     if not (chosen := [export for export in offered if name in (None, export.name)]):
         listed = ", ".join(export.name for export in offered) or "nothing; call d.export()"

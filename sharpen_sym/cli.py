@@ -100,7 +100,7 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
 
 
 def _check(paths: tuple[Path, ...], assume: tuple[str, ...], strict: bool = False) -> "Report":
-    from sharpen_sym.checking import workers
+    from sharpen_sym.checking.pool import workers
 
     workers.warm_up()
     from sharpen_sym import api
@@ -150,7 +150,7 @@ def check(
 @click.option("--timeout", default=10.0, show_default=True, help="Seconds to spend at most.")
 def verify(claim: str, assume: tuple[str, ...], latex: bool, as_json: bool, timeout: float) -> None:
     """Judge one claim, such as "sqrt(x^2) = x"."""
-    from sharpen_sym.checking import workers
+    from sharpen_sym.checking.pool import workers
 
     workers.warm_up()
     from sharpen_sym import api

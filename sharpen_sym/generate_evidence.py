@@ -11,9 +11,9 @@ import sympy as sp
 
 from sharpen_sym import api
 from sharpen_sym.export import package
-from sharpen_sym.model.definition import unfold
+from sharpen_sym.model.expressions.definition import unfold
 from sharpen_sym.model.files import write_atomically
-from sharpen_sym.model.report import CheckedDerivation, Export
+from sharpen_sym.model.report import CheckedDerivation, ExportEntry
 
 _FOLDER = Path(__file__).parent / "evidence"
 # The source of derivations/reported, whose exports have a module of their own.
@@ -27,7 +27,7 @@ def modules(derivations: Iterable[CheckedDerivation]) -> dict[Path, list[package
     found = defaultdict(list)
     for d in derivations:
         path = _FOLDER / ("generated_factors.py" if d.source == _REPORTED else "generated.py")
-        for e in (entry for entry in d.entries if isinstance(entry, Export)):
+        for e in (entry for entry in d.entries if isinstance(entry, ExportEntry)):
             formula = unfold(e.expr)
             bound = _INTEGRAL_BOUND if formula.has(sp.Integral) else None
             found[path].append(

@@ -7,9 +7,9 @@ from pathlib import Path
 from sharpen_sym.authoring import loading
 from sharpen_sym.authoring.page import Page
 from sharpen_sym.authoring.running import Progress, check_derivations
-from sharpen_sym.checking import workers
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.checking.pool import workers
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.report import LeftOut, Report
 from sharpen_sym.model.seals import Origin, origin
 

@@ -5,8 +5,8 @@ and `.doit()` opens them.
 """
 
 from sharpen_sym import precise as precise  # which gives the laws their values
-from sharpen_sym.model.distributions import families
-from sharpen_sym.model.folded_laws import FoldedLaw
+from sharpen_sym.model.laws.distributions import families
+from sharpen_sym.model.laws.folded_laws import FoldedLaw
 
 _table = {name: FoldedLaw(family) for name, family in families().items()}
 normal = _table["normal"]  # mu=0, sigma=1

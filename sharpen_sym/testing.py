@@ -17,7 +17,7 @@ from sharpen_sym import api
 from sharpen_sym.authoring.inputs import Conditions
 from sharpen_sym.model.claim import Place
 from sharpen_sym.model.findings import Cause
-from sharpen_sym.model.report import Chain, Entry, Report
+from sharpen_sym.model.report import Calculation, Entry, Report
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.terminal.derivation_text import faults
 from sharpen_sym.rendering.terminal.document_text import in_full, left_out
@@ -64,7 +64,7 @@ def _cases(report: Report) -> Iterator[_Case]:
         for entry in derivation.entries:
             # The cells of a table, like the two forms of an erratum, are one case.
             parts: list[Entry] = [entry]
-            if isinstance(entry, Chain):
+            if isinstance(entry, Calculation):
                 parts = [replace(entry, rows=[row]) for row in entry.rows]
             for part in parts:
                 if part.steps:

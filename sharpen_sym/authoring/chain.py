@@ -11,11 +11,12 @@ from sharpen_sym.authoring.candidates.matrix_forms import matrix_form
 from sharpen_sym.authoring.cells import Run, current_run
 from sharpen_sym.authoring.inputs import Term, refuse_namesakes, rounded
 from sharpen_sym.authoring.unknown import Unknown
-from sharpen_sym.model import report, written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model import report
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.printing import as_text
-from sharpen_sym.model.relations import SIGNS, Approx, Proportional
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.printing import as_text
+from sharpen_sym.model.expressions.relations import SIGNS, Approx, Proportional
 
 if TYPE_CHECKING:
     from sharpen_sym.authoring.page import Page
@@ -25,7 +26,7 @@ class Chain:
     """Each method adds a row and returns the chain. `result` is the last right side."""
 
     def __init__(self, page: "Page", start: Term, where: Domain) -> None:
-        self._page, self._entry = page, report.Chain([], where)
+        self._page, self._entry = page, report.Calculation([], where)
         self.result: sp.Expr = page._side(start, where)
         self._runs: list[Run | None] = []  # the notebook cell of each row
 

@@ -9,12 +9,13 @@ from sharpen_sym.authoring.estimation import Estimation
 from sharpen_sym.authoring.information import Information
 from sharpen_sym.authoring.inputs import Conditions, Term, places_of, refuse_namesakes, rounded
 from sharpen_sym.authoring.unknown import first_unknown
-from sharpen_sym.model import report, written
-from sharpen_sym.model.definition import unfold
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model import report
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.relations import Approx, Rounded, expression
-from sharpen_sym.model.sample import inputs_of
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import unfold
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.relations import Approx, Rounded, expression
+from sharpen_sym.model.expressions.sample import inputs_of
 from sharpen_sym.rendering import notebook
 
 # A symbol with its values, or headings with whatever the table's formula takes for each.
@@ -36,7 +37,7 @@ class Derivation(Information, Estimation):
         relation = Approx(expression(expr), rounded(digits))
         refuse_namesakes(relation)
         self.entries.append(
-            report.Number(self._step(relation, Domain(), *places_of([digits])), at, name)
+            report.PrintedNumber(self._step(relation, Domain(), *places_of([digits])), at, name)
         )
 
     def measured(
@@ -52,7 +53,7 @@ class Derivation(Information, Estimation):
         step = self._step(
             Approx(interval, rounded(digits)), Domain(), method=f"{method}, ± {error:.0e}"
         )
-        self.entries.append(report.Number(step, at, name))
+        self.entries.append(report.PrintedNumber(step, at, name))
 
     def table(
         self,
@@ -145,7 +146,7 @@ class Derivation(Information, Estimation):
         domain = (self.domain & self._where(where)).about(known)
         domain = domain.without(*domain.names - known)
         self.entries.append(
-            report.Export(
+            report.ExportEntry(
                 name,
                 formula,
                 args,

@@ -7,19 +7,20 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.authoring.arrays import Arrays
-from sharpen_sym.authoring.calculus import determinant
 from sharpen_sym.authoring.candidates import solving
 from sharpen_sym.authoring.candidates.tidying import size
+from sharpen_sym.authoring.computed_steps import determinant
 from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
 from sharpen_sym.authoring.unknown import Unknown
-from sharpen_sym.model import report, written
-from sharpen_sym.model.definition import unfold
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.authoring.vectors import Arrays
+from sharpen_sym.model import report
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.printing import as_text
-from sharpen_sym.model.relations import expression
-from sharpen_sym.model.root import Root
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import unfold
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.printing import as_text
+from sharpen_sym.model.expressions.relations import expression
+from sharpen_sym.model.expressions.root import Root
 
 Values = dict[sp.Symbol, sp.Expr]
 
@@ -154,7 +155,7 @@ class Estimation(Arrays):
             rows.append(
                 self._step_at(bound, where, before, reason=reason, label=last, needs_proof=True)
             )
-        self.entries.append(report.Chain(rows, where))
+        self.entries.append(report.Calculation(rows, where))
 
     def _record_local(
         self, expr: sp.Expr, best: Values, head: type[sp.Basic], where: Domain, label: str | None
@@ -190,7 +191,7 @@ class Estimation(Arrays):
     ) -> None:
         """Record the answer, for which all but the `earlier` entries are the grounds."""
         grounds = tuple(each for each in self.entries if not any(each is e for e in earlier))
-        self.entries.append(report.Solved(kind, subject, found, where, grounds))
+        self.entries.append(report.Answer(kind, subject, found, where, grounds))
 
     def _named(self, x: sp.Symbol, value: sp.Expr, mark: str, *given: sp.Symbol) -> sp.Expr:
         """The value under the name of x with a mark, as a function of those `given`."""
@@ -213,7 +214,7 @@ class Estimation(Arrays):
 
     def _record(self, relation: sp.Basic, where: Domain, values: Values, **details: Any) -> None:
         step = self._step_at(relation, where, values, **details)
-        self.entries.append(report.Chain([step], where.without(*map(str, values))))
+        self.entries.append(report.Calculation([step], where.without(*map(str, values))))
 
     def _step_at(
         self, relation: sp.Basic, where: Domain, values: Values, **details: Any

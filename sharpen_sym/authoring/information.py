@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import sympy as sp
 from sympy.utilities.iterables import iterable
 
-from sharpen_sym.authoring.calculus import Calculus, Range, determinant, symmetric
 from sharpen_sym.authoring.candidates.means import by_scores
+from sharpen_sym.authoring.computed_steps import Calculus, Range, determinant, symmetric
 from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
-from sharpen_sym.model import written
-from sharpen_sym.model.definition import Definition
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.relations import expression
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import Definition
+from sharpen_sym.model.expressions.relations import expression
 
 
 class Information(Calculus):

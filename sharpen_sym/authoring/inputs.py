@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 
 import sympy as sp
 
-from sharpen_sym.model import written
 from sharpen_sym.model.claim import Place
-from sharpen_sym.model.definition import definition_of
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.folded_matrix import FoldedMatrix
-from sharpen_sym.model.moments import is_chance
-from sharpen_sym.model.relations import Rounded
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import definition_of
+from sharpen_sym.model.expressions.folded_matrix import FoldedMatrix
+from sharpen_sym.model.expressions.moments import is_chance
+from sharpen_sym.model.expressions.relations import Rounded
 
 # A SymPy expression, a Python number, an exact decimal such as "0.05", or a chain's result.
 Term: TypeAlias = Any

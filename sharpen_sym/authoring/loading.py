@@ -17,8 +17,8 @@ import sympy as sp
 from sharpen_sym.authoring.page import Page
 from sharpen_sym.model import report
 from sharpen_sym.model.claim import Place
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions.domain import Domain
 
 
 @dataclass
@@ -76,7 +76,7 @@ def _cut_short(failure: BaseException) -> list[Page]:
             step = page._step(
                 asked, Domain(), Place(frame.f_code.co_filename, line), problem=problem
             )
-            page.entries.append(report.Chain([step], Domain()))
+            page.entries.append(report.Calculation([step], Domain()))
             return pages
     return []
 

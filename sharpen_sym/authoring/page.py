@@ -11,17 +11,18 @@ from sharpen_sym.authoring.cells import Entries
 from sharpen_sym.authoring.chain import Chain
 from sharpen_sym.authoring.inputs import Conditions, Term, here, refuse_namesakes
 from sharpen_sym.authoring.unknown import Unknown, first_unknown
-from sharpen_sym.checking import workers
-from sharpen_sym.checking.proof.facts import without_cases
-from sharpen_sym.model import report, written
+from sharpen_sym.checking.pool import workers
+from sharpen_sym.checking.proof.known_bounds import without_cases
+from sharpen_sym.model import report
 from sharpen_sym.model.claim import Claim, Place
-from sharpen_sym.model.definition import Definition, unfold
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.folded_matrix import MatrixDefinition
-from sharpen_sym.model.relations import expression, is_relation
-from sharpen_sym.model.root import Root
-from sharpen_sym.model.sample import Observations, parameters_of
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import Definition, unfold
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.folded_matrix import MatrixDefinition
+from sharpen_sym.model.expressions.relations import expression, is_relation
+from sharpen_sym.model.expressions.root import Root
+from sharpen_sym.model.expressions.sample import Observations, parameters_of
 from sharpen_sym.reading.objects.sympy_claims import read_assumptions
 from sharpen_sym.reading.plain import read_formula
 
@@ -204,7 +205,7 @@ class Page:
         asked = subject if is_relation(subject) else sp.Eq(subject, sp.Symbol("?"), evaluate=False)
         step = self._step(asked, where)
         step = replace(step, problem=step.problem or problem, crash=crash)
-        self.entries.append(report.Chain([step], where))
+        self.entries.append(report.Calculation([step], where))
         return Unknown(step.place, step.problem)
 
     def _statistics(self) -> Iterator[sp.Expr]:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from sharpen_sym.authoring.page import Page
-from sharpen_sym.checking import rulings, workers
-from sharpen_sym.checking.service import Pending
+from sharpen_sym.checking import rulings
+from sharpen_sym.checking.pool import workers
+from sharpen_sym.checking.pool.service import Pending
 from sharpen_sym.model import report
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.verdict import Status, Verdict

@@ -3,7 +3,7 @@
 import sympy as sp
 
 from sharpen_sym.model.claim import Place
-from sharpen_sym.model.definition import unfold
+from sharpen_sym.model.expressions.definition import unfold
 
 
 class Unknown(sp.Symbol):  # type: ignore[misc]

@@ -10,8 +10,8 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from sharpen_sym.checking.budget import attempt
-from sharpen_sym.model import written
-from sharpen_sym.model.relations import Approx, Rounded
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.relations import Approx, Rounded
 from sharpen_sym.precise.evaluate import HOLDS_FOR, difference, evaluate, signs
 from sharpen_sym.precise.values import (
     Divergent,

@@ -11,9 +11,9 @@ from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.orders.bounding import examined
 from sharpen_sym.checking.preparation import prepare, proportion_as_equation
 from sharpen_sym.checking.trial import Trial
-from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.relations import Approx, Proportional, Rounded
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.relations import Approx, Proportional, Rounded
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.precise.values import Unsupported
 from sharpen_sym.precise.work import SECOND, spent

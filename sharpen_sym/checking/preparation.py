@@ -5,13 +5,13 @@ from dataclasses import replace
 import sympy as sp
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
-from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.definition import unfold
-from sharpen_sym.model.domain import Domain, declared_by
-from sharpen_sym.model.moments import as_integrals
-from sharpen_sym.model.relations import as_typed
-from sharpen_sym.precise.landmarks import kinks
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import unfold
+from sharpen_sym.model.expressions.domain import Domain, declared_by
+from sharpen_sym.model.expressions.moments import as_integrals
+from sharpen_sym.model.expressions.relations import as_typed
+from sharpen_sym.precise.calculus.landmarks import kinks
 
 
 def prepare(claim: Claim) -> tuple[sp.Basic, Domain, str]:

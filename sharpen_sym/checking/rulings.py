@@ -11,9 +11,9 @@ from flint import arb, ctx
 
 from sharpen_sym.checking.comparison import Comparison, Outcome
 from sharpen_sym.checking.proof.proving import Proof
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
-from sharpen_sym.model.relations import Approx
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.relations import Approx
 from sharpen_sym.model.verdict import Status, Verdict, Witness
 from sharpen_sym.precise.reference import DIGITS, mpmath_agrees
 from sharpen_sym.precise.values import Divergent, NoValue, Value, ball, to_sympy

@@ -12,22 +12,22 @@ import sympy as sp
 
 from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.comparison import Comparison, Outcome, compare, first_look, second_look
-from sharpen_sym.checking.effort import affordable, effort_for, share_of_a_hunt
-from sharpen_sym.checking.exact_points import compare_exactly, is_closed_form
 from sharpen_sym.checking.points import hunts
 from sharpen_sym.checking.points.crossing import crossing
 from sharpen_sym.checking.points.descent import Descent
+from sharpen_sym.checking.points.effort import affordable, effort_for, share_of_a_hunt
+from sharpen_sym.checking.points.exact_points import compare_exactly, is_closed_form
 from sharpen_sym.checking.points.irrationals import irrationals
 from sharpen_sym.checking.points.marks import at_marks
+from sharpen_sym.checking.points.sampling import Sampler
 from sharpen_sym.checking.points.witness import simpler
 from sharpen_sym.checking.proof import proving
 from sharpen_sym.checking.rulings import Evidence
-from sharpen_sym.checking.sampling import Sampler
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.precise.calculus.integrals import is_estimated
 from sharpen_sym.precise.evaluate import difference, signs
-from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.values import NoValue, Point, to_sympy
 from sharpen_sym.precise.work import spent
 

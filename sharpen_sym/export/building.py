@@ -11,18 +11,18 @@ from sharpen_sym.export import progress
 from sharpen_sym.export.accuracy.truth import Reference
 from sharpen_sym.export.exported import repeated
 from sharpen_sym.export.function import NumericFunction
-from sharpen_sym.export.models.formulas import data, euler, intervals
+from sharpen_sym.export.models.formulas import euler, interval_maps, observations
 from sharpen_sym.export.models.model_function import Model
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.exact import TURNS
 from sharpen_sym.export.search.synthesis import synthesise
-from sharpen_sym.model import written
-from sharpen_sym.model.definition import unfold
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import unfold
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.printing import as_text
+from sharpen_sym.model.expressions.sample import inputs_of
 from sharpen_sym.model.functions import BY_NAME
-from sharpen_sym.model.printing import as_text
-from sharpen_sym.model.sample import inputs_of
 
 MOST_NODES, MOST_DEPTH, MOST_ARGUMENTS, MOST_TERMS = 1_000, 40, 20, 100
 MOST_WITH_DATA = 100  # arguments
@@ -46,11 +46,13 @@ def build(
         raise InputError(f"the bound must be a positive number, not {bound}")
     expr = _small(written.transform(_small(expr), _in_our_terms))
     domain = replace(domain, conditions=tuple(map(unfold, domain.conditions)))
-    expr = intervals.with_ends(euler.as_integrals(expr, domain), domain)
-    data.in_symbols(expr)  # refuses what has no single loop
-    lengths = data.lengths_of(expr)
+    expr = interval_maps.with_ends(euler.as_integrals(expr, domain), domain)
+    observations.in_symbols(expr)  # refuses what has no single loop
+    lengths = observations.lengths_of(expr)
     _validate(expr, names, wrt, lengths)
-    domain = _among(data.about_elements(domain, expr, lengths), data.scalars(names, lengths))
+    domain = _among(
+        observations.about_elements(domain, expr, lengths), observations.scalars(names, lengths)
+    )
     if whole := sorted(domain.integers.intersection(wrt)):
         raise InputError(f"{whole[0]} is an integer, so nothing has a derivative by it")
     function: NumericFunction | Model
@@ -91,7 +93,7 @@ def _validate(
     for own, length in lengths.items():
         if length in names:
             raise InputError(f"{length} is the length of {own}, so leave it out of the arguments")
-        if taken := {own, data.element(own)} & written.names(expr):
+        if taken := {own, observations.element(own)} & written.names(expr):
             raise InputError(f"{own} is data, so {min(taken)} has no meaning outside its sum")
     for other in (x for x in wrt if x not in names or x in lengths):
         raise InputError(f"wrt lists {other}, which is not among the arguments that are numbers")

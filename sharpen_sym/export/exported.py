@@ -14,9 +14,9 @@ from sharpen_sym.export.languages.captions import identifiers
 from sharpen_sym.export.languages.dialects import LANGUAGES, PYTHON, Language, language_named
 from sharpen_sym.export.languages.layouts import Printed
 from sharpen_sym.model.certificate import Certificate
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError, Refused
-from sharpen_sym.model.printing import as_text
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.printing import as_text
 
 
 class BoundMissed(Refused):

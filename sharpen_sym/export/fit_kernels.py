@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import mpmath as mp
 
-TARGET = Path(__file__).parent.parent / "runtime" / "coefficients.py"
+TARGET = Path(__file__).parent.parent / "runtime" / "special" / "coefficients.py"
 DIGITS = 60
 
 

@@ -27,9 +27,9 @@ from sharpen_sym.export.models.model_function import Model
 from sharpen_sym.export.models.plans.stages import Plan
 from sharpen_sym.export.models.running import compiling
 from sharpen_sym.export.program.graph import Op, where
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.printing import as_text, domain_as_text
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.printing import as_text, domain_as_text
 from sharpen_sym.runtime.methods import EPSILON
 
 _IMPORTS = """\

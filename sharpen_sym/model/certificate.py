@@ -7,8 +7,8 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.model.domain import Domain
-from sharpen_sym.model.printing import as_text, domain_as_text
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.printing import as_text, domain_as_text
 
 
 @dataclass(frozen=True)

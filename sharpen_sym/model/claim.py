@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import sympy as sp
 
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions.domain import Domain
 
 
 @dataclass(frozen=True, order=True)

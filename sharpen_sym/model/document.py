@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sharpen_sym.model.claim import Place
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees.syntax import Node
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ class Omission:
 
 
 @dataclass(frozen=True)
-class Statement:
+class Clause:
     """One clause of a formula: a chain of relations, or a lone expression."""
 
     tree: Node

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from sharpen_sym.model.claim import Place
 from sharpen_sym.model.document import Omission
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.model.verdict import Verdict
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.model.notation import as_latex, as_written
-from sharpen_sym.model.relations import RELATIONS
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.expressions.relations import RELATIONS
+from sharpen_sym.model.trees.notation import as_latex, as_written
+from sharpen_sym.model.trees.syntax import Node
 
 
 class Trait(StrEnum):

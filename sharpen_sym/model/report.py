@@ -8,9 +8,9 @@ from typing import Any
 import sympy as sp
 
 from sharpen_sym.model.claim import Claim, Place
-from sharpen_sym.model.definition import Definition
 from sharpen_sym.model.document import Omission
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions.definition import Definition
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.findings import CheckedDocument, Finding
 from sharpen_sym.model.verdict import Status, Verdict, weakest
 
@@ -50,7 +50,7 @@ class Defined(Entry):
 
 
 @dataclass(frozen=True)
-class Chain(Entry):
+class Calculation(Entry):
     """Rows of which each starts where the last one ended. A lone claim is a chain of one."""
 
     rows: list[Step]
@@ -62,7 +62,7 @@ class Chain(Entry):
 
 
 @dataclass(frozen=True, eq=False)
-class Solved(Entry):
+class Answer(Entry):
     """The answer that some entries before it establish. It has no steps of its own."""
 
     kind: str  # "solution", "maximum" or "local minimum", say
@@ -73,7 +73,7 @@ class Solved(Entry):
 
 
 @dataclass(frozen=True)
-class Number(Entry):
+class PrintedNumber(Entry):
     """A printed number. The step says `expression ≈ Rounded(text)`."""
 
     step: Step
@@ -108,7 +108,7 @@ class Erratum(Entry):
     corrected: Step
     at: str
     note: str = ""
-    name: str = ""  # as in `Number`: words for the left side
+    name: str = ""  # as in `PrintedNumber`: words for the left side
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -122,7 +122,7 @@ class Figure(Entry):
 
 
 @dataclass(frozen=True)
-class Export(Entry):
+class ExportEntry(Entry):
     """A formula to turn into a numeric function, once every step of its derivation holds."""
 
     name: str

@@ -7,9 +7,9 @@ import sympy as sp
 from flint import arb, fmpq
 from sympy.core.relational import Relational
 
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.relations import Rounded, as_typed
 from sharpen_sym.model.functions import needs
-from sharpen_sym.model.relations import Rounded, as_typed
 from sharpen_sym.precise.arithmetic import CONSTANTS, Offset, add, multiply, operation
 from sharpen_sym.precise.values import (
     Divergent,

@@ -12,14 +12,14 @@ from flint import arb, ctx, fmpq
 from sympy.core.evalf import _create_evalf_table, evalf, evalf_sum
 from sympy.printing.numpy import SciPyPrinter
 
-from sharpen_sym.model import written
-from sharpen_sym.model.definition import FoldedCall, unfold
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import FoldedCall, unfold
+from sharpen_sym.model.expressions.root import Root
+from sharpen_sym.model.expressions.sample import Observations, listed, observation_at
 from sharpen_sym.model.functions import NOT_SYMPYS
-from sharpen_sym.model.root import Root
-from sharpen_sym.model.sample import Observations, listed, observation_at
 from sharpen_sym.precise.arithmetic import is_special
+from sharpen_sym.precise.calculus.integrals import is_estimated
 from sharpen_sym.precise.evaluate import evaluate, evaluate_node
-from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.values import NoValue, Point, Undefined, Value, ball, rational, whole
 
 _METHODS = ("_pythoncode", "_lambdacode", "_numpycode", "_mpmathcode")

@@ -8,7 +8,7 @@ import mpmath
 import sympy as sp
 from flint import arb, ctx
 
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
 from sharpen_sym.model.functions import NOT_SYMPYS, ROWS
 from sharpen_sym.model.functions.stable import Shorthand
 from sharpen_sym.precise.asking import ask

@@ -10,10 +10,10 @@ from typing import NamedTuple, NoReturn
 
 import sympy as sp
 
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import FormulaError, InputError
-from sharpen_sym.model.relations import RELATIONS, Approx, Rounded, exact_decimal
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.relations import RELATIONS, Approx, Rounded, exact_decimal
 from sharpen_sym.reading.plain_names import CONSTANTS, GREEK, NUMBERS, builder, function_names
 
 LONGEST = 20_000
@@ -38,21 +38,21 @@ _ACCENTS = {"\u0302": "_hat", "\u0304": "_bar"}
 _KEYWORDS = {"and", "or", "∝", "≈"}
 
 
-class Token(NamedTuple):
+class PlainToken(NamedTuple):
     kind: str
     text: str
     offset: int
 
 
-def _tokens(text: str) -> Iterator[Token]:
+def _tokens(text: str) -> Iterator[PlainToken]:
     for match in _TOKEN.finditer(text):
         kind, word = str(match.lastgroup), _SPELLINGS.get(match[0], match[0])
         if kind == "name":
             word = unicodedata.normalize("NFKD", re.sub("[₀-₉ᵢⱼ]+", r"_\g<0>", word))
             word = "".join(GREEK.get(c) or _ACCENTS.get(c, c) for c in word)
         kind = "sign" if word in _KEYWORDS else "name" if word == "oo" else kind
-        yield Token(kind, word, match.start())
-    yield Token("end", "", len(text))
+        yield PlainToken(kind, word, match.start())
+    yield PlainToken("end", "", len(text))
 
 
 class _Parser:
@@ -65,10 +65,10 @@ class _Parser:
         self.constants = {name: c for name, c in CONSTANTS.items() if name not in variables}
 
     @property
-    def next(self) -> Token:
+    def next(self) -> PlainToken:
         return self.tokens[self.index]
 
-    def fail(self, problem: str, token: Token | None = None) -> NoReturn:
+    def fail(self, problem: str, token: PlainToken | None = None) -> NoReturn:
         raise FormulaError(problem, self.text, (token or self.next).offset)
 
     def take(self, *words: str) -> str | None:
@@ -121,7 +121,7 @@ class _Parser:
         ]
         return links[0] if len(links) == 1 else sp.And(*links, evaluate=False)
 
-    def numeric(self, start: Token, expr: sp.Basic) -> sp.Expr:
+    def numeric(self, start: PlainToken, expr: sp.Basic) -> sp.Expr:
         if not isinstance(expr, sp.Expr):
             self.fail("expected a number, not a list or a condition", start)
         return expr
@@ -229,7 +229,7 @@ class _Parser:
         self.open_bars = outer
         return items, listed
 
-    def named(self, token: Token) -> sp.Basic:
+    def named(self, token: PlainToken) -> sp.Basic:
         name = token.text
         touching = not self.text[: self.next.offset][-1:].isspace()
         is_greek = name in GREEK.values()
@@ -252,7 +252,7 @@ class _Parser:
             )
         return self.constants.get(name, sp.Symbol(name))
 
-    def refuse_unknown_call(self, token: Token) -> None:
+    def refuse_unknown_call(self, token: PlainToken) -> None:
         """`n(n + 1)` is a product, but `f(x)` and `sqr(x + 1)` were meant as calls."""
         stem = token.text.split("_")[0]
         is_letter = (

@@ -6,13 +6,13 @@ from functools import partial
 
 import sympy as sp
 
-from sharpen_sym.model import written
-from sharpen_sym.model.distributions import families
-from sharpen_sym.model.folded_laws import FoldedLaw
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.orders import order
+from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.model.functions import BY_NAME
 from sharpen_sym.model.functions.row import Row
-from sharpen_sym.model.orders import order
-from sharpen_sym.model.root import Root
+from sharpen_sym.model.laws.distributions import families
+from sharpen_sym.model.laws.folded_laws import FoldedLaw
 
 CONSTANTS = {
     "pi": sp.pi,

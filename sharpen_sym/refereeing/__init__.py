@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 
-from sharpen_sym.checking import workers
+from sharpen_sym.checking.pool import workers
 from sharpen_sym.checking.rulings import undecided
 from sharpen_sym.model.claim import Place
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.findings import Cause, CheckedDocument, Finding
 from sharpen_sym.reading.files import SUFFIXES
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sharpen_sym.checking.rulings import crashed, undecided
 from sharpen_sym.model.document import Words
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.findings import Cause, CheckedDocument, Finding
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.reading.files import read_document
@@ -17,7 +17,8 @@ from sharpen_sym.refereeing.reported import check_test
 from sharpen_sym.refereeing.scopes import declarations
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.mentions import Instruction, Mention, mentions
-from sharpen_sym.refereeing.symbols import conventions, table
+from sharpen_sym.refereeing.symbols import conventions
+from sharpen_sym.refereeing.symbols.resolving import table
 from sharpen_sym.refereeing.trying.judgement import Judgement
 from sharpen_sym.refereeing.walk import Walk
 from sharpen_sym.refereeing.worlds.balls import precision

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from sharpen_sym.model import syntax as s
 from sharpen_sym.model.document import Math
 from sharpen_sym.model.findings import Premise
+from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame import chains
 from sharpen_sym.refereeing.blame.posteriors import derived_law
@@ -16,7 +16,7 @@ from sharpen_sym.refereeing.scopes.links import EQUALS, ORDERS, Link, Side
 from sharpen_sym.refereeing.scopes.mentions import FORMULA, Mention
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.meaning import Meaning
+from sharpen_sym.refereeing.symbols.resolving.meaning import Meaning
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying.judgement import Judgement
 
@@ -37,10 +37,14 @@ class Walk:
         tree = mention.statement.tree
         if self._last and self._last[-1].mention.paragraph < mention.paragraph:
             self._last = self._last if mention.math.display else []
-        continues = isinstance(tree, s.Chain) and type(tree.args[0]) is s.Empty and self._last
-        whole = s.Chain(self._last[-1].node, *tree.args[1:]) if continues else tree
+        continues = (
+            isinstance(tree, s.RelationChain) and type(tree.args[0]) is s.Empty and self._last
+        )
+        whole = s.RelationChain(self._last[-1].node, *tree.args[1:]) if continues else tree
         meaning = Meaning(self.context.usage, whole, self.context.declared.arrays)
-        nodes, signs = (tree.sides, tree.signs) if isinstance(tree, s.Chain) else ((tree,), ())
+        nodes, signs = (
+            (tree.sides, tree.signs) if isinstance(tree, s.RelationChain) else ((tree,), ())
+        )
         sides = [Side(node, mention, meaning) for node in nodes]
         self._read_prose(sides[0])
         sides[:1] = self._last if continues else sides[:1]

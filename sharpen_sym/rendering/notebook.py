@@ -6,8 +6,8 @@ from typing import Any
 import sympy as sp
 
 from sharpen_sym.model.certificate import Certificate
-from sharpen_sym.model.definition import Definition, FoldedCall
-from sharpen_sym.model.folded_matrix import FoldedMatrix
+from sharpen_sym.model.expressions.definition import Definition, FoldedCall
+from sharpen_sym.model.expressions.folded_matrix import FoldedMatrix
 from sharpen_sym.model.report import CheckedDerivation, Report
 from sharpen_sym.model.verdict import Verdict
 

@@ -19,7 +19,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 from numba.extending import intrinsic, overload, register_jitable
 
-from sharpen_sym.runtime import beta, elementary, kernels, methods, primitives, trigonometry
+from sharpen_sym.runtime import kernels, primitives
+from sharpen_sym.runtime.special import beta, exponentials, trigonometry
 
 # No fastmath: a value must be the same in a vector and in the scalar rest of a loop.
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -95,7 +96,7 @@ overload(primitives.each, strict=False, jit_options=INLINED)(
 )
 register_jitable(**INLINED)(primitives.highest)
 _KERNELS = {value for value in vars(primitives).values() if inspect.isfunction(value)}
-for _module in (elementary, trigonometry, beta, *kernels.PORTABLE):
+for _module in (exponentials, trigonometry, beta, *kernels.PORTABLE):
     for _kernel in vars(_module).values():
         if inspect.isfunction(_kernel) and _kernel.__module__ == _module.__name__:
             _KERNELS.add(register_jitable(**INLINED)(_kernel))
@@ -121,7 +122,7 @@ def _linked(function: Callable[..., Any]) -> Any:
 
 @cache
 def folder_digest(folder: Path) -> str:
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob("*.py"))))).hexdigest()
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.rglob("*.py"))))).hexdigest()
 
 
 def version_of(*functions: Callable[..., Any]) -> str:
@@ -166,7 +167,7 @@ def machine_code(
         signature,
         version,
         vectors,
-        *(folder_digest(Path(module.__file__ or "").parent) for module in (kernels, methods)),
+        folder_digest(Path(__file__).parent),
     ]
     parts += [numba.__version__, binding.get_host_cpu_name()]
     key = hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

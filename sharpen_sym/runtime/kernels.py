@@ -2,7 +2,8 @@
 
 from math import copysign, cos, gamma, hypot, inf, lgamma, nan, sin, tan
 
-from sharpen_sym.runtime import (
+from sharpen_sym.runtime.primitives import ceil, floor, mod, polynomial, rint, sqrt, where
+from sharpen_sym.runtime.special import (
     bessel,
     beta_tails,
     densities,
@@ -11,17 +12,17 @@ from sharpen_sym.runtime import (
     normal,
     portable,
 )
-from sharpen_sym.runtime.bessel import ive, kve, log_ive, log_kve
-from sharpen_sym.runtime.beta import beta_tail
-from sharpen_sym.runtime.beta_tails import log_beta_tail
-from sharpen_sym.runtime.densities import (
+from sharpen_sym.runtime.special.bessel import ive, kve, log_ive, log_kve
+from sharpen_sym.runtime.special.beta import beta_tail
+from sharpen_sym.runtime.special.beta_tails import log_beta_tail
+from sharpen_sym.runtime.special.densities import (
     count_deviance,
     log1m_exp,
     log1p_exp,
     log_sum_exp,
     stirling_factor,
 )
-from sharpen_sym.runtime.elementary import (
+from sharpen_sym.runtime.special.exponentials import (
     exp,
     expm1,
     exponent,
@@ -32,7 +33,7 @@ from sharpen_sym.runtime.elementary import (
     power_of_two,
     product_error,
 )
-from sharpen_sym.runtime.gamma_tails import (
+from sharpen_sym.runtime.special.gamma_tails import (
     gamma_ratio,
     gammainc,
     gammaincc,
@@ -42,9 +43,9 @@ from sharpen_sym.runtime.gamma_tails import (
     log_gammainc,
     log_gammaincc,
 )
-from sharpen_sym.runtime.noncentral_chi2 import log_noncentral_density, noncentral_density
-from sharpen_sym.runtime.normal import normal_mass, normal_mean, normal_variance
-from sharpen_sym.runtime.portable import (
+from sharpen_sym.runtime.special.noncentral_chi2 import log_noncentral_density, noncentral_density
+from sharpen_sym.runtime.special.normal import normal_mass, normal_mean, normal_variance
+from sharpen_sym.runtime.special.portable import (
     digamma,
     digamma_gap,
     erf,
@@ -69,8 +70,7 @@ from sharpen_sym.runtime.portable import (
     stirling_error,
     sum_error,
 )
-from sharpen_sym.runtime.primitives import ceil, floor, mod, polynomial, rint, sqrt, where
-from sharpen_sym.runtime.trigonometry import (
+from sharpen_sym.runtime.special.trigonometry import (
     acos,
     acosh,
     asin,

@@ -11,12 +11,13 @@ import pytest
 import sympy as sp
 
 from sharpen_sym import Derivation, verify
-from sharpen_sym.checking import rulings, workers
+from sharpen_sym.checking import rulings
 from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.judge import judge
+from sharpen_sym.checking.pool import workers
 from sharpen_sym.checking.proof.proving import Proof, quick_proof
 from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.precise import reference
 from sharpen_sym.precise.asking import ask
 from sharpen_sym.precise.work import OutOfWork, allowance, spend, spent

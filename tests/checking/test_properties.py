@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from sharpen_sym.checking.comparison import first_look, side_value
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.checking.proof.facts import cases, has_value
+from sharpen_sym.checking.proof.known_bounds import cases, has_value
 from sharpen_sym.checking.proof.proving import quick_proof, sympy_proof
-from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
+from sharpen_sym.model.expressions import written
 from sharpen_sym.precise.asking import ask
 from sharpen_sym.precise.evaluate import holds, signs
 from sharpen_sym.precise.values import NoValue, Point, Undefined

@@ -15,11 +15,11 @@ from sharpen_sym.export.languages.dialects import Lacking
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.export.search.synthesis import Synthesis
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.functions import ROWS
-from sharpen_sym.model.functions.incomplete_beta import lower_beta
+from sharpen_sym.model.functions.enclosures.incomplete_beta import lower_beta
 
 x, y, z = sp.symbols("x y z")
 HALF = sp.S.Half

@@ -9,11 +9,11 @@ from flint import acb, arb, ctx
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
 from sharpen_sym.model.functions import ROWS, needs
-from sharpen_sym.precise import boxes, intervals
+from sharpen_sym.precise.bounds import boxes, intervals
+from sharpen_sym.precise.bounds.ranges import Unbounded, over_ranges
 from sharpen_sym.precise.evaluate import evaluate, holds
-from sharpen_sym.precise.ranges import Unbounded, over_ranges
 from sharpen_sym.precise.reference import mpmath_agrees
 from sharpen_sym.precise.values import NoValue, Point, Undefined, ball
 from sharpen_sym.reading.plain import read_formula

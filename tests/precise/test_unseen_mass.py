@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sharpen_sym import verify
-from sharpen_sym.model.definition import unfold
+from sharpen_sym.model.expressions.definition import unfold
 from sharpen_sym.precise.evaluate import evaluate
 from sharpen_sym.precise.values import Method, Point, Unsettled, ball
 from sharpen_sym.reading.plain import read_formula

@@ -8,10 +8,10 @@ import sharpen_sym
 from sharpen_sym.model.certificate import Certificate, Sample
 from sharpen_sym.model.claim import Place
 from sharpen_sym.model.document import Omission
+from sharpen_sym.model.expressions.relations import Rounded
 from sharpen_sym.model.findings import Cause, CheckedDocument, Finding, Fix, Premise
-from sharpen_sym.model.relations import Rounded
 from sharpen_sym.model.report import Report
-from sharpen_sym.model.syntax import Chain, Fraction, Letter, Number, Sign, Sup, Terms
+from sharpen_sym.model.trees.syntax import Fraction, Letter, Number, RelationChain, Sign, Sup, Terms
 from sharpen_sym.model.verdict import Repair, Status, Verdict, Witness
 from sharpen_sym.rendering import output
 
@@ -97,7 +97,7 @@ def paper():
         return Place(file, line)
 
     def equal(left, right):
-        return Chain(left, Sign(text="="), right)
+        return RelationChain(left, Sign(text="="), right)
 
     def undecided(place, cause, source="q = 1", step=None, remedy=""):
         verdict = Verdict(Status.UNDECIDED, "the reason" if source == "q = 1" else AWKWARD)

@@ -15,16 +15,16 @@ from sharpen_sym.authoring.candidates.tidying import (
     without_double_minus,
 )
 from sharpen_sym.checking.preparation import prepare
-from sharpen_sym.checking.proof.facts import inside, without_cases
+from sharpen_sym.checking.proof.known_bounds import inside, without_cases
 from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.checking.proof.sums.splitting import logarithm
 from sharpen_sym.checking.proof.sums.statistics import Statistics
 from sharpen_sym.checking.proof.symbolic import CALCULUS, carry_out, informed, plain
-from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.root import Root
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.precise.asking import is_sympys
 
 _SHORTER = 0.8  # what the length in statistics must fall to, for a sum to stay whole
@@ -32,7 +32,7 @@ _NO_CLOSED_FORM = "SymPy found no closed form; state one with .eq(), and it will
 
 
 @dataclass(frozen=True)
-class Setting:
+class Circumstances:
     domain: Domain
     named: Mapping[sp.Expr, sp.Expr]  # the author's statistics, folded and open
 
@@ -44,7 +44,7 @@ def compute(
     task: Callable[..., sp.Expr], subject: sp.Expr, domain: Domain, named: list[sp.Expr], *args: Any
 ) -> sp.Expr:
     (opened, *bodies), domain, _ = prepare(Claim(sp.Tuple(subject, *named), domain))
-    setting = Setting(domain, dict(zip(named, bodies, strict=True)))
+    setting = Circumstances(domain, dict(zip(named, bodies, strict=True)))
     try:
         return without_double_minus(task(without_cases(opened, domain), setting, *args), domain)
     except TooHard:
@@ -55,7 +55,7 @@ def compute(
         raise
 
 
-def closed_form(expr: sp.Expr, setting: Setting) -> sp.Expr:
+def closed_form(expr: sp.Expr, setting: Circumstances) -> sp.Expr:
     """The expression with its calculus carried out, in the shortest form that SymPy finds."""
     if not expr.has(sp.Indexed, Root):
         return tidy(_carried_out(expr, setting.domain), setting.domain)
@@ -76,7 +76,9 @@ def closed_form(expr: sp.Expr, setting: Setting) -> sp.Expr:
     return forms[0]
 
 
-def expansion(expr: sp.Expr, setting: Setting, x: sp.Symbol, at: sp.Expr, order: int) -> sp.Expr:
+def expansion(
+    expr: sp.Expr, setting: Circumstances, x: sp.Symbol, at: sp.Expr, order: int
+) -> sp.Expr:
     if expr.has(*CALCULUS):
         expr = _carried_out(expr, setting.domain)
     known, x, at = informed(sp.Tuple(expr, x, at), setting.domain)

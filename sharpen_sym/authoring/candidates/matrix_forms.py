@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import sympy as sp
 
-from sharpen_sym.authoring.candidates.computing import Setting
+from sharpen_sym.authoring.candidates.computing import Circumstances
 from sharpen_sym.authoring.candidates.tidying import size
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.folded_matrix import opened_matrices
-from sharpen_sym.model.moments import is_moment, random_variables
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.folded_matrix import opened_matrices
+from sharpen_sym.model.expressions.moments import is_moment, random_variables
 from sharpen_sym.model.object_claim import Attribution, Trait
 from sharpen_sym.reading.objects.sympy_claims import stated_in
 from sharpen_sym.reading.objects.sympy_trees import name_of
@@ -19,7 +19,7 @@ _SYMMETRIC = {Trait.SYMMETRIC, Trait.DEFINITE, Trait.SEMIDEFINITE, Trait.DIAGONA
 _STATE_IT = "state the result with .eq(), and it will be checked"
 
 
-def matrix_form(expr: sp.Expr, setting: Setting) -> sp.Expr:
+def matrix_form(expr: sp.Expr, setting: Circumstances) -> sp.Expr:
     """With its gradients, and the moments of what is linear in a random vector, carried out."""
     domain = setting.domain
     moments = {each.lhs: each.rhs for each in domain.objects if isinstance(each, sp.Eq)}
@@ -32,7 +32,7 @@ def matrix_form(expr: sp.Expr, setting: Setting) -> sp.Expr:
     return _tidy(written.transform(opened_matrices(expr), done), domain)
 
 
-def vertex(expr: sp.Expr, setting: Setting, x: sp.MatrixSymbol) -> sp.Expr:
+def vertex(expr: sp.Expr, setting: Circumstances, x: sp.MatrixSymbol) -> sp.Expr:
     """Where the gradient of a quadratic in x is zero."""
     slope = matrix_form(sp.Derivative(expr, x), setting)
     curvature, rest = (each.expand() for each in _linear(slope, x))

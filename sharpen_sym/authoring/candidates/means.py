@@ -2,19 +2,19 @@
 
 import sympy as sp
 
-from sharpen_sym.authoring.candidates.computing import Setting, derivatives_done
+from sharpen_sym.authoring.candidates.computing import Circumstances, derivatives_done
 from sharpen_sym.authoring.candidates.tidying import term_by_term
-from sharpen_sym.checking.proof.facts import inside
+from sharpen_sym.checking.proof.known_bounds import inside
 from sharpen_sym.checking.proof.sums.splitting import Splitter
 from sharpen_sym.checking.proof.symbolic import carry_out
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
 from sharpen_sym.precise.asking import ask
 
 _SECONDS_FOR_A_MEAN = 2
 
 
 def by_scores(
-    expr: sp.Expr, setting: Setting, variables: list[sp.Symbol], folded: sp.Expr
+    expr: sp.Expr, setting: Circumstances, variables: list[sp.Symbol], folded: sp.Expr
 ) -> sp.Expr:
     """Each score has mean 0, which in an exponential family gives all the means that are needed."""
     (mean,) = (node for node in expr.args if node != -1)

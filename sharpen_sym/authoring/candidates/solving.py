@@ -6,24 +6,24 @@ from itertools import chain, filterfalse
 import sympy as sp
 from sympy.core.relational import Relational
 
-from sharpen_sym.authoring.candidates.computing import Setting, closed_form, derivatives_done
+from sharpen_sym.authoring.candidates.computing import Circumstances, closed_form, derivatives_done
 from sharpen_sym.authoring.candidates.tidying import tidy
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.checking.proof.facts import sign_of, without_cases
+from sharpen_sym.checking.proof.known_bounds import sign_of, without_cases
 from sharpen_sym.checking.proof.symbolic import roots
-from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.printing import as_text
+from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.model.functions import NOT_SYMPYS
-from sharpen_sym.model.printing import as_text
-from sharpen_sym.model.root import Root
 from sharpen_sym.model.verdict import Status
 
 _GLANCE_SECONDS = 0.5  # for a counterexample to the candidate that the checker will judge in full
 
 
-def solution(gap: sp.Expr, setting: Setting, x: sp.Symbol) -> sp.Expr:
+def solution(gap: sp.Expr, setting: Circumstances, x: sp.Symbol) -> sp.Expr:
     """The one zero that lies in the domain of x."""
     gap, domain = derivatives_done(gap, setting.domain), setting.domain
     if not (found := _zeros(gap, x, setting)):
@@ -46,7 +46,7 @@ def solution(gap: sp.Expr, setting: Setting, x: sp.Symbol) -> sp.Expr:
 
 def optimum(
     expr: sp.Expr,
-    setting: Setting,
+    setting: Circumstances,
     x: sp.Symbol,
     relation: type[Relational],
     local: bool,
@@ -85,7 +85,7 @@ def optimum(
     )
 
 
-def _zeros(expr: sp.Expr, x: sp.Symbol, setting: Setting) -> list[sp.Expr]:
+def _zeros(expr: sp.Expr, x: sp.Symbol, setting: Circumstances) -> list[sp.Expr]:
     data = setting.in_statistics(expr, x.name) if expr.has(sp.Indexed, Root) else None
     if data and data.hides(x.name):
         return []
@@ -97,7 +97,7 @@ def _zeros(expr: sp.Expr, x: sp.Symbol, setting: Setting) -> list[sp.Expr]:
     return list(dict.fromkeys(map(data.restored, found) if data else found))
 
 
-def _root(expr: sp.Expr, x: sp.Symbol, setting: Setting, sought: str) -> Root:
+def _root(expr: sp.Expr, x: sp.Symbol, setting: Circumstances, sought: str) -> Root:
     domain = setting.domain
     if x.name not in written.names(expr) or sign_of(expr, domain) in (sp.Gt, sp.Lt):
         raise _none_possible(sought, [], x, domain)

@@ -7,11 +7,11 @@ from itertools import product
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from sharpen_sym.checking.proof.facts import sign_of
+from sharpen_sym.checking.proof.known_bounds import sign_of
 from sharpen_sym.checking.proof.symbolic import CALCULUS, informed, plain
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
-from sharpen_sym.model.root import Root
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.root import Root
 
 
 def tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:

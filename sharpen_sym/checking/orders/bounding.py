@@ -10,9 +10,9 @@ from sharpen_sym.checking import rulings
 from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.comparison import compare
 from sharpen_sym.checking.orders.remainders import Approach, Remainder
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
-from sharpen_sym.model.printing import as_text
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.printing import as_text
 from sharpen_sym.precise.asking import ask
 from sharpen_sym.precise.values import NoValue, Unsupported, rational, to_sympy
 

@@ -8,11 +8,11 @@ from itertools import pairwise
 import sympy as sp
 from flint import arb, ctx, fmpq
 
-from sharpen_sym.checking.sampling import SMALL, Sampler
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.checking.points.sampling import SMALL, Sampler
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.precise.calculus.integrals import is_estimated
 from sharpen_sym.precise.evaluate import evaluate
-from sharpen_sym.precise.integrals import is_estimated
 from sharpen_sym.precise.values import NoValue, Point, Undefined, Unsettled, Unsupported, ball
 
 # The powers of ten at which to look. Sums and integrals can afford only the near ones.

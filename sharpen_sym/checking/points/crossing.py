@@ -6,11 +6,11 @@ import sympy as sp
 from flint import arb, fmpq
 
 from sharpen_sym.checking.comparison import Comparison, Outcome, side_value
-from sharpen_sym.checking.sampling import Sampler
-from sharpen_sym.model import written
+from sharpen_sym.checking.points.sampling import Sampler
+from sharpen_sym.model.expressions import written
+from sharpen_sym.precise.calculus.integrals import is_estimated
+from sharpen_sym.precise.calculus.landmarks import kinks
 from sharpen_sym.precise.evaluate import difference, signs
-from sharpen_sym.precise.integrals import is_estimated
-from sharpen_sym.precise.landmarks import kinks
 from sharpen_sym.precise.values import NoValue, Point, Unsettled
 
 _HALVINGS, _MOST_PAIRS = 56, 12

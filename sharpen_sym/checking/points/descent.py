@@ -8,7 +8,7 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from sharpen_sym.checking.points.data import Values
-from sharpen_sym.checking.sampling import Sampler
+from sharpen_sym.checking.points.sampling import Sampler
 from sharpen_sym.precise.evaluate import evaluate
 from sharpen_sym.precise.values import NoValue, Point, ball
 

@@ -9,7 +9,7 @@ import sympy as sp
 from flint import fmpq
 
 from sharpen_sym.checking.points.data import Values
-from sharpen_sym.checking.sampling import Sampler
+from sharpen_sym.checking.points.sampling import Sampler
 from sharpen_sym.precise.values import Point
 
 _COUNTS = (12, 21, 50, 101, 300, 1001, 3000, 10_001)

@@ -7,8 +7,8 @@ import sympy as sp
 from flint import fmpq
 
 from sharpen_sym.checking.points.marks import marks_along
-from sharpen_sym.checking.sampling import Sampler
-from sharpen_sym.model import written
+from sharpen_sym.checking.points.sampling import Sampler
+from sharpen_sym.model.expressions import written
 from sharpen_sym.precise.values import Point, to_sympy
 from sharpen_sym.precise.work import spend
 

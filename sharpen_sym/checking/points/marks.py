@@ -6,12 +6,12 @@ from functools import lru_cache
 import sympy as sp
 from flint import ctx, fmpq
 
-from sharpen_sym.checking.sampling import Sampler
-from sharpen_sym.model import written
+from sharpen_sym.checking.points.sampling import Sampler
+from sharpen_sym.model.expressions import written
 from sharpen_sym.precise.asking import sympy_may_fail
+from sharpen_sym.precise.calculus.integrals import is_estimated
+from sharpen_sym.precise.calculus.landmarks import landmarks, steps, switches, zeros
 from sharpen_sym.precise.evaluate import holds
-from sharpen_sym.precise.integrals import is_estimated
-from sharpen_sym.precise.landmarks import landmarks, steps, switches, zeros
 from sharpen_sym.precise.values import Point
 
 

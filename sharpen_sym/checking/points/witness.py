@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from flint import fmpq
 
-from sharpen_sym.checking.sampling import SIMPLE, SMALL, Sampler
+from sharpen_sym.checking.points.sampling import SIMPLE, SMALL, Sampler
 from sharpen_sym.precise.values import Point
 
 

@@ -9,8 +9,8 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from sharpen_sym.checking.proof.ratio import TooHard
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.precise.evaluate import HOLDS_FOR
 
 _LOWER, _UPPER = 1, -1  # the sign of the variable minus its bound

@@ -3,8 +3,8 @@
 import sympy as sp
 
 from sharpen_sym.checking.proof.ratio import TooHard
-from sharpen_sym.model import written
-from sharpen_sym.model.written import add, multiply, power
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.written import add, multiply, power
 from sharpen_sym.precise.work import spend
 
 _HIGHEST_ORDER = 4

@@ -8,19 +8,19 @@ from typing import final
 import sympy as sp
 from sympy.core.relational import Relational
 
-from sharpen_sym.checking.proof.calculus import carried_out
 from sharpen_sym.checking.proof.derivatives import differentiated
-from sharpen_sym.checking.proof.elements import without_elements
-from sharpen_sym.checking.proof.facts import follows, has_value, without_cases
+from sharpen_sym.checking.proof.known_bounds import follows, has_value, without_cases
+from sharpen_sym.checking.proof.permitted import carried_out
+from sharpen_sym.checking.proof.plain_elements import without_elements
 from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.checking.proof.slopes import follows_from_slope
 from sharpen_sym.checking.proof.sums.reduction import Reduction
 from sharpen_sym.checking.proof.sums.statistics import Statistics
 from sharpen_sym.checking.proof.symbolic import CALCULUS, informed
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.model.functions.conditions import above, at_least
-from sharpen_sym.model.root import Root
 from sharpen_sym.precise.asking import ask
 
 _SEAL = object()

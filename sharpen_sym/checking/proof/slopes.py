@@ -6,11 +6,11 @@ from itertools import chain
 import sympy as sp
 from sympy.core.relational import Relational
 
-from sharpen_sym.checking.proof.facts import follows, has_value
+from sharpen_sym.checking.proof.known_bounds import follows, has_value
 from sharpen_sym.checking.proof.symbolic import informed, plain, roots
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
-from sharpen_sym.precise.landmarks import kinks
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.precise.calculus.landmarks import kinks
 
 _CLOSED = {sp.Gt: sp.Ge, sp.Lt: sp.Le}
 

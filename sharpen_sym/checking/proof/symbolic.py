@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import sympy as sp
 
-from sharpen_sym.checking.proof.facts import follows
+from sharpen_sym.checking.proof.known_bounds import follows
 from sharpen_sym.checking.proof.standard_integrals import standard_integral
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
 
 CALCULUS = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Derivative, sp.Subs)
 

@@ -16,7 +16,7 @@ _DEEP, _SHALLOW = 2**40, 750
 _MODERATE = 20  # far from 1, another argument could delay the limit beyond that
 
 
-class Approach:
+class Nearing:
     """`value_at` gives the value at a point, at the first of some precisions that is enough."""
 
     def __init__(

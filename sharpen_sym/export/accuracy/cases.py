@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import sympy as sp
 
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
 
 SIDES = {sp.Gt: 1, sp.Ge: 1, sp.Lt: -1, sp.Le: -1}
 _STRICT = (sp.Gt, sp.Lt)
 
 
-class Given:
+class GivenRanges:
     def __init__(self, domain: Domain, spans: Mapping[str, tuple[float, float]]) -> None:
         self._symbols = {}
         for name, (low, _) in spans.items():

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import sympy as sp
 
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
 from sharpen_sym.model.functions import scaled, stable
 from sharpen_sym.model.functions.inverses import gammaincinv
 

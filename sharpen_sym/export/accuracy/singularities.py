@@ -13,8 +13,8 @@ from sharpen_sym.export.accuracy.space import MODERATE, Edge, Space
 from sharpen_sym.export.accuracy.truth import Probe, Reference
 from sharpen_sym.export.program import algebra, forms
 from sharpen_sym.export.program.lowering import lower
-from sharpen_sym.model import written
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import written
 from sharpen_sym.model.functions import needs
 from sharpen_sym.precise.evaluate import holds
 from sharpen_sym.precise.values import Point

@@ -22,10 +22,10 @@ from sharpen_sym.export.accuracy.floats import (
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.graph import Op, argument, call, number, walk, where
 from sharpen_sym.export.program.lowering import lower
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.printing import as_text
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.printing import as_text
 
 LARGEST = float(np.finfo(float).max)
 
@@ -96,8 +96,8 @@ class Space:
         return self._facts.decide(condition)
 
     @cached_property
-    def _facts(self) -> cases.Given:
-        return cases.Given(self.domain, {name: self.span(name) for name in self.names})
+    def _facts(self) -> cases.GivenRanges:
+        return cases.GivenRanges(self.domain, {name: self.span(name) for name in self.names})
 
     def whole(self, columns: Columns) -> dict[str, Floats]:
         integers = self.domain.integers

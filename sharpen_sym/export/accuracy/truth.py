@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 from flint import arb, ctx, fmpq
 
-from sharpen_sym.export.accuracy.approach import Approach
+from sharpen_sym.export.accuracy.approach import Nearing
 from sharpen_sym.export.accuracy.floats import (
     Columns,
     Floats,
@@ -27,7 +27,7 @@ from sharpen_sym.export.accuracy.space import LARGEST, Edge, Space
 from sharpen_sym.export.program.exact import ENOUGH_BITS, PRECISIONS, Exact, split, to_float
 from sharpen_sym.export.program.graph import Op
 from sharpen_sym.precise.values import NoValue, Undefined, Unsettled, Unsupported, ball
-from sharpen_sym.runtime.elementary import SMALLEST_NORMAL
+from sharpen_sym.runtime.special.exponentials import SMALLEST_NORMAL
 
 SMALLEST_UNIT = 2.0**-1052
 _EXACT = 2**36  # a float with no more digits than this was not rounded
@@ -103,7 +103,7 @@ class Reference:
         back into range within an ulp of an argument, as a square does whose root changes sign.
         """
         self.space, self._finds_dips = space, finds_dips
-        self._approach = Approach(space, lambda *at: self._settle(*at)[1][-1])
+        self._approach = Nearing(space, lambda *at: self._settle(*at)[1][-1])
         self._spellings = [Exact(spelling) for spelling in (*by_tails(expr), expr)]
         self._breaks = expr.has(*_BREAKING) or any(
             space.decides(test) is None

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable
 
 from sharpen_sym.model.certificate import Certificate, Sample
-from sharpen_sym.model.printing import as_text, domain_as_text
+from sharpen_sym.model.expressions.printing import as_text, domain_as_text
 
 _UNIT = (
     "A unit is one ulp of the true value, plus its change when each argument moves by one ulp. "

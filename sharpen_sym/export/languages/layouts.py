@@ -20,7 +20,12 @@ from sharpen_sym.export.languages.dialects import (
     fill,
     indented,
 )
-from sharpen_sym.export.languages.statements import Listing, helpers, statements, tested_as_finite
+from sharpen_sym.export.languages.statements import (
+    CodeListing,
+    helpers,
+    statements,
+    tested_as_finite,
+)
 from sharpen_sym.export.program.graph import Op
 
 _C_POLYNOMIAL = """\
@@ -149,7 +154,7 @@ def printed(
     routine: Routine, name: str, others: Sequence[str], language: Language, raising: bool = True
 ) -> Printed:
     """`others` are the names of the file's functions, which in Stan no variable can have."""
-    write: dict[Language, Callable[[Routine, str, Listing, list[str]], str]] = {
+    write: dict[Language, Callable[[Routine, str, CodeListing, list[str]], str]] = {
         PYTHON: partial(_python, raising=raising),
         JAX: _jax,
         C: _c,
@@ -161,7 +166,7 @@ def printed(
     roots = [routine.program, *routine.needs.values()]
 
     def text(sheltered: bool) -> str:
-        listing = Listing(args, language, sheltered=sheltered)
+        listing = CodeListing(args, language, sheltered=sheltered)
         for other in taken:
             listing.fresh(other)
         return write[language](routine, name, listing, [*args.values()])
@@ -211,7 +216,7 @@ def folded(line: str, language: Language) -> str:
     return f"\n{language.indent * 2}".join(lines).replace("\0", " ")
 
 
-def conjuncts(needs: Iterable[Op], listing: Listing, language: Language) -> list[str]:
+def conjuncts(needs: Iterable[Op], listing: CodeListing, language: Language) -> list[str]:
     """The needs, as operands of `and`."""
     needs = list(needs)
     loose = ("either",) if language not in (PYTHON, JAX) else {need.name for need in needs}
@@ -221,12 +226,14 @@ def conjuncts(needs: Iterable[Op], listing: Listing, language: Language) -> list
     ]
 
 
-def _value(routine: Routine, listing: Listing) -> str:
+def _value(routine: Routine, listing: CodeListing) -> str:
     (value,) = listing.expressions(routine.program)
     return value if value.isidentifier() else listing.let("value", value)
 
 
-def _python(routine: Routine, name: str, listing: Listing, args: list[str], raising: bool) -> str:
+def _python(
+    routine: Routine, name: str, listing: CodeListing, args: list[str], raising: bool
+) -> str:
     listed, point = ", ".join(args), listing.fresh("point")
     unpacked = f"{listed}{',' * (len(args) == 1)} = " * bool(args)
     listing.add(f"{unpacked}{point} = np.array(np.broadcast_arrays({listed}), dtype=float)")
@@ -241,7 +248,7 @@ def _python(routine: Routine, name: str, listing: Listing, args: list[str], rais
     return f'@np.errstate(all="ignore")\ndef {name}({", ".join(args)}):\n{indented(body, PYTHON)}'
 
 
-def _jax(routine: Routine, name: str, listing: Listing, args: list[str]) -> str:
+def _jax(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> str:
     listed = ", ".join(args)
     listing.add(NEEDS_X64)
     if len(args) > 1:
@@ -254,7 +261,7 @@ def _jax(routine: Routine, name: str, listing: Listing, args: list[str]) -> str:
     return f"def {name}({listed}):\n{indented(listing.lines, JAX)}"
 
 
-def _c(routine: Routine, name: str, listing: Listing, args: list[str]) -> str:
+def _c(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> str:
     if tests := conjuncts(routine.needs.values(), listing, C):
         listing.add(folded(f"if (!({' && '.join(tests)})) return NAN;", C))
     listing.add(fill(C.result, *listing.expressions(routine.program)))
@@ -262,7 +269,7 @@ def _c(routine: Routine, name: str, listing: Listing, args: list[str]) -> str:
     return f"double {name}({parameters}) {{\n{indented(listing.lines, C)}\n}}"
 
 
-def _stan(routine: Routine, name: str, listing: Listing, args: list[str]) -> str:
+def _stan(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> str:
     # Zero times an infinity is NaN.
     finite = [f"!is_nan({' * '.join(['0', *args])})"] * bool(args)
     if tests := [*conjuncts(routine.limits.values(), listing, STAN), *finite]:
@@ -273,7 +280,7 @@ def _stan(routine: Routine, name: str, listing: Listing, args: list[str]) -> str
     return f"real {name}({parameters}) {{\n{indented(listing.lines, STAN)}\n}}"
 
 
-def _r(routine: Routine, name: str, listing: Listing, args: list[str]) -> str:
+def _r(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> str:
     listed = ", ".join(args)
     blank = listing.let("blank", " * ".join(["0", *args]), "keeps names, dimensions and NA")
     if len(args) > 1:

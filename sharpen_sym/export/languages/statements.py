@@ -34,7 +34,7 @@ _TRIVIAL = 10  # characters
 _MOST_NESTED = 8  # coefficients that are written out by Horner's rule
 
 
-class Listing:
+class CodeListing:
     """The statements of one body. `names` renames the arguments.
 
     Unless `sheltered`, a branch that is not taken may spoil a gradient in reverse mode.
@@ -247,7 +247,7 @@ def statements(
     roots: Sequence[Op], names: Mapping[str, str], language: Language
 ) -> tuple[list[str], list[str]]:
     """Assignments, then an expression for each root. No step takes a name among `names`."""
-    listing = Listing(names, language)
+    listing = CodeListing(names, language)
     return listing.lines, listing.expressions(*roots)
 
 
@@ -255,7 +255,7 @@ def statements(
 def _helper(name: str, language: Language, sheltered: bool) -> dict[str, str]:
     kernel = traced(name, sided=language is STAN)
     names = captions.identifiers(kernel.parameters, language.reserved)
-    listing = Listing(names, language, kernel, sheltered=sheltered)
+    listing = CodeListing(names, language, kernel, sheltered=sheltered)
     (value,) = listing.expressions(kernel.program)
     definition = fill(
         language.helper,

@@ -11,14 +11,14 @@ import sympy as sp
 
 from sharpen_sym.export.accuracy.floats import Columns, Floats, rows, size_of
 from sharpen_sym.export.accuracy.space import ANYWHERE, LIKELY, MODERATE, Space
-from sharpen_sym.export.models.formulas import data
+from sharpen_sym.export.models.formulas import observations
 from sharpen_sym.export.models.plans.running_bound import FLOOR
 from sharpen_sym.export.models.running.engines import Engine
 from sharpen_sym.export.models.running.exactly import Case
-from sharpen_sym.model import written
 from sharpen_sym.model.certificate import Certificate, Sample
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.precise import work
 from sharpen_sym.precise.arithmetic import QUICK, is_special
 from sharpen_sym.precise.values import NoValue, Undefined
@@ -33,7 +33,7 @@ _ULP, _NUDGE = 2.0**-52, 2.0**-26
 
 
 @dataclass(frozen=True)
-class Hunt:
+class ModelHunt:
     """It judges everyday cases, cases of any magnitude, and those with the largest doubts."""
 
     formula: sp.Expr
@@ -122,7 +122,7 @@ class Hunt:
         for k in range(size_of(points)):
             case: dict[str, Any] = {name: float(column[k]) for name, column in points.items()}
             for length in counts:
-                elements = data.elements_of(self.lengths, length)
+                elements = observations.elements_of(self.lengths, length)
                 case |= _observations(case, elements, int(case[length]), points, space, rng)
             cases.append(case)
         return cases

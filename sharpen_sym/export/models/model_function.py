@@ -15,8 +15,8 @@ from sharpen_sym.export.exported import Exported, by_position
 from sharpen_sym.export.languages.dialects import Language, language_named
 from sharpen_sym.export.languages.layouts import Printed
 from sharpen_sym.export.languages.runners import NotRun
-from sharpen_sym.export.models.certifying import Hunt
-from sharpen_sym.export.models.formulas import data
+from sharpen_sym.export.models.certifying import ModelHunt
+from sharpen_sym.export.models.formulas import observations
 from sharpen_sym.export.models.formulas.parts import Breakdown
 from sharpen_sym.export.models.objective import Objective
 from sharpen_sym.export.models.planning import Planner
@@ -26,10 +26,10 @@ from sharpen_sym.export.models.running.exactly import Case, Truth, true_terms
 from sharpen_sym.export.models.sources import drivers, guards
 from sharpen_sym.export.models.sources.outline import Outline
 from sharpen_sym.export.program.exact import TURNS
-from sharpen_sym.model import written
 from sharpen_sym.model.certificate import Certificate
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.runtime.driver import Need
 
 # In units: about 1e-12, 1e-11 and 1e-9 of the value.
@@ -51,7 +51,7 @@ class Model(Exported):
     ) -> None:
         usual = INTEGRAL_BOUND if formula.has(sp.Integral) else BOUND
         super().__init__(name, formula, arguments, bound or usual, strict)
-        self.wrt, self.lengths = wrt, data.lengths_of(formula)
+        self.wrt, self.lengths = wrt, observations.lengths_of(formula)
         self._assumed, self._source_bound = domain, bound or SOURCE_BOUND
         self._plans: list[Plan] = []
         self._certificates: dict[tuple[str, int], Certificate] = {}
@@ -120,7 +120,7 @@ class Model(Exported):
     @cached_property
     def space(self) -> Space:
         """Of one element of each of the data, the other arguments, and the lengths."""
-        return Space(data.scalars(self.arguments, self.lengths), self.domain)
+        return Space(observations.scalars(self.arguments, self.lengths), self.domain)
 
     @property
     def needs(self) -> list[Need]:
@@ -157,8 +157,8 @@ class Model(Exported):
             self._certificates[key] = self._hunt(order).of_compiled(self.bound, careful=careful)
         return self._certificates[key]
 
-    def _hunt(self, order: int) -> Hunt:
-        return Hunt(self.formula, self._engine(order), self.lengths)
+    def _hunt(self, order: int) -> ModelHunt:
+        return ModelHunt(self.formula, self._engine(order), self.lengths)
 
     def _true_terms(self, name: str, known: Case, size: int) -> Floats:
         with TURNS:
@@ -171,12 +171,12 @@ class Model(Exported):
 
     @cached_property
     def _planner(self) -> Planner:
-        space = Space(data.scalars(self.arguments, self.lengths), self._assumed)
-        return Planner(data.in_symbols(self.formula), self.lengths, space, self.wrt)
+        space = Space(observations.scalars(self.arguments, self.lengths), self._assumed)
+        return Planner(observations.in_symbols(self.formula), self.lengths, space, self.wrt)
 
     @cached_property
     def _as_written(self) -> Breakdown:
-        return Breakdown(data.in_symbols(self.formula), self.wrt)
+        return Breakdown(observations.in_symbols(self.formula), self.wrt)
 
     @cached_property
     def _outline(self) -> Outline:

@@ -6,20 +6,20 @@ from collections.abc import Iterator, Mapping, Sequence
 import sympy as sp
 
 from sharpen_sym.export.accuracy.space import Space, space_of
-from sharpen_sym.export.models.formulas import data, intervals
+from sharpen_sym.export.models.formulas import interval_maps, observations
 from sharpen_sym.export.models.formulas.folding import folded
 from sharpen_sym.export.models.formulas.parts import Breakdown, Part
 from sharpen_sym.export.models.pieces import residuals, smooth
 from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
 from sharpen_sym.export.models.pieces.integrands import Integrand
-from sharpen_sym.export.models.pieces.terms import Term
+from sharpen_sym.export.models.pieces.summands import Summand
 from sharpen_sym.export.models.plans.stages import Plan, Quadrature, Solution, Stage, Summation
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.graph import ONE, Op, argument, call, replace
 from sharpen_sym.export.program.lowering import lower
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
-from sharpen_sym.model.root import Root
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.runtime.methods import EPSILON
 
 _BUDGET = 600  # forms, for each order
@@ -35,7 +35,7 @@ class Planner:
         self.domain, self._names, self._lengths = space.domain, set(space.names), lengths
         # The logarithm of a factor is ours, so what it needs is no part of the domain.
         self._may_narrow = not formula.has(sp.Product)
-        self._terms: dict[sp.Sum, Term] = {}
+        self._terms: dict[sp.Sum, Summand] = {}
         self._integrands: dict[sp.Integral, Integrand] = {}
         self._summands: dict[str, list[Op]] = {}  # the thorough and the quick
         self._stages: dict[str, Quadrature | Solution] = {}
@@ -61,8 +61,8 @@ class Planner:
     def _prepare(self, node: sp.Expr, parts: Mapping[str, Part], budget: float) -> None:
         if isinstance(node, sp.Sum):
             if node not in self._terms:
-                elements = data.elements_of(self._lengths, node.limits[0][2].name)
-                self._terms[node] = Term(node.function, self._with_counts, elements)
+                elements = observations.elements_of(self._lengths, node.limits[0][2].name)
+                self._terms[node] = Summand(node.function, self._with_counts, elements)
                 self._narrow(self._terms[node].survey.space.domain)
             found = self._terms[node].programs([part.orders for part in parts.values()], budget)
             for name, both in zip(parts, found, strict=True):
@@ -104,7 +104,7 @@ class Planner:
             if isinstance(part.node, Root):
                 outer = space_of(written.names(part.node), domain)
                 _, low, high = part.node.limits[0]
-                domain &= intervals.inside(sp.Symbol(name), low, high, outer)
+                domain &= interval_maps.inside(sp.Symbol(name), low, high, outer)
         masses = [sp.Symbol(x) for x in sorted(written.names(expr) & self._positive)]
         survey = Survey(expr, domain.given(*(mass > 0 for mass in masses)))
         if not self._outputs:  # a derivative may lack a value where the formula has one
@@ -147,8 +147,8 @@ class Planner:
                 yield self._summation(length, names)
 
     def _summation(self, length: str, names: Sequence[str]) -> Summation:
-        elements = data.elements_of(self._lengths, length)
-        others = {data.element(name) for name in self._lengths}.difference(elements)
+        elements = observations.elements_of(self._lengths, length)
+        others = {observations.element(name) for name in self._lengths}.difference(elements)
         needs = space_of(self._names - others, self.domain).needs
         parts = {name: self.breakdown.parts[name] for name in names}
         words = {

@@ -10,7 +10,7 @@ import sympy as sp
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.forms import apply, hold, name_of
 from sharpen_sym.export.program.instructions import LOGARITHMS
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
 
 # 1 or -1 if a form has that sign at all known points, else 0.
 Sign = Callable[[sp.Expr], int]

@@ -6,7 +6,7 @@ from functools import cache
 
 from sharpen_sym.export.program.graph import ZERO, Op, call, number, walk, where
 from sharpen_sym.export.program.instructions import CONDITIONS
-from sharpen_sym.runtime.elementary import LN2_HIGH, LN2_LOW
+from sharpen_sym.runtime.special.exponentials import LN2_HIGH, LN2_LOW
 
 Pair = tuple[Op, Op]
 

@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 from flint import arb, ctx
 
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
 from sharpen_sym.precise.arithmetic import operation
 from sharpen_sym.precise.evaluate import evaluate, holds
 from sharpen_sym.precise.values import NoValue, Point, Unsettled, ball

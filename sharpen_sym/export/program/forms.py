@@ -13,10 +13,10 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import AppliedUndef
 
 from sharpen_sym.export.program.instructions import HEADS
-from sharpen_sym.model import written
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.relations import Rounded
 from sharpen_sym.model.functions import ROWS
-from sharpen_sym.model.relations import Rounded
 
 _NAMES = {head: name for name, head in HEADS.items()}
 _CONNECTIVES = {sp.And: "both", sp.Or: "either"}

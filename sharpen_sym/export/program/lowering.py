@@ -12,7 +12,7 @@ from sharpen_sym.export.program.exact import Exact, split
 from sharpen_sym.export.program.graph import ONE, Op, argument, call, number, polynomial, where
 from sharpen_sym.export.program.instructions import CONDITIONS
 from sharpen_sym.export.program.rounding import rounded
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
 
 _MOST_MULTIPLIED = 16  # a higher power calls `power`
 _NOT_FINITE = {sp.oo: math.inf, -sp.oo: -math.inf}

@@ -15,8 +15,8 @@ from sharpen_sym.export.program.graph import ONE, ZERO, Op, argument, call, numb
 from sharpen_sym.export.program.instructions import CONDITIONS
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.export.search.synthesis import synthesise
-from sharpen_sym.model import written
 from sharpen_sym.model.errors import InputError, Refused
+from sharpen_sym.model.expressions import written
 from sharpen_sym.precise.values import NoValue
 
 _SLOPE_BOUND, _AGREEMENT = 1_000, 2.0**-51

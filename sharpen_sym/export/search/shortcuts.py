@@ -12,7 +12,7 @@ from sharpen_sym.export.accuracy.truth import SMALLEST_UNIT
 from sharpen_sym.export.program.graph import Op, call, walk, where
 from sharpen_sym.export.program.instructions import NEAR
 from sharpen_sym.export.program.wide import GROWING
-from sharpen_sym.runtime import trigonometry
+from sharpen_sym.runtime.special import trigonometry
 
 
 def guarded(plain: Op, wide: Op, values: Values) -> Op:

@@ -17,9 +17,9 @@ from sharpen_sym.export.program.graph import Op
 from sharpen_sym.export.program.instructions import HEADS, cost
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.export.search import regimes
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.relations import expression
 from sharpen_sym.model.functions import NOT_SYMPYS
-from sharpen_sym.model.relations import expression
 
 _OPERATIONS: dict[str, Callable[..., sp.Basic]] = {
     "add": operator.add,

@@ -21,8 +21,8 @@ from sharpen_sym.export.search.best_first import Search
 from sharpen_sym.export.search.pool import Pool
 from sharpen_sym.export.search.pruning import pruned
 from sharpen_sym.export.search.shortcuts import guarded, with_near_kernels
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.functions import needs
 
 _SEARCHED, _GUARDED = 400, 50_000

@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
 
 
 def above(x: sp.Expr, low: sp.Expr | int = 0) -> sp.Basic:

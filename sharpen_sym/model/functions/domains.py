@@ -2,6 +2,7 @@
 
 import sympy as sp
 
+from sharpen_sym.model.expressions.written import add, divide, subtract
 from sharpen_sym.model.functions.conditions import (
     above,
     at_least,
@@ -15,7 +16,6 @@ from sharpen_sym.model.functions.conditions import (
     positive,
     within,
 )
-from sharpen_sym.model.written import add, divide, subtract
 
 _ONE = sp.S.One
 

@@ -6,6 +6,7 @@ from itertools import combinations
 import sympy as sp
 from flint import arb, ctx, fmpq
 
+from sharpen_sym.model.expressions.written import divide, subtract
 from sharpen_sym.model.functions.code import OWN, Code, portable, standard
 from sharpen_sym.model.functions.conditions import (
     above,
@@ -16,7 +17,6 @@ from sharpen_sym.model.functions.conditions import (
     within,
 )
 from sharpen_sym.model.functions.row import Row
-from sharpen_sym.model.written import divide, subtract
 
 
 def _exp(x: arb) -> arb:

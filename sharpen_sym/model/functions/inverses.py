@@ -8,8 +8,8 @@ from flint import arb, ctx
 
 from sharpen_sym.model.functions.code import library, portable
 from sharpen_sym.model.functions.conditions import between, positive
-from sharpen_sym.model.functions.incomplete_beta import lower_beta
-from sharpen_sym.model.functions.incomplete_gamma import gamma_quantile
+from sharpen_sym.model.functions.enclosures.incomplete_beta import lower_beta
+from sharpen_sym.model.functions.enclosures.incomplete_gamma import gamma_quantile
 from sharpen_sym.model.functions.row import Row
 
 

@@ -10,8 +10,8 @@ from flint import arb, ctx
 
 from sharpen_sym.model.functions.code import library
 from sharpen_sym.model.functions.conditions import at_least, positive
-from sharpen_sym.model.functions.incomplete_beta import lower_beta
-from sharpen_sym.model.functions.incomplete_gamma import gamma_tail
+from sharpen_sym.model.functions.enclosures.incomplete_beta import lower_beta
+from sharpen_sym.model.functions.enclosures.incomplete_gamma import gamma_tail
 from sharpen_sym.model.functions.row import Row
 
 _MOST_TERMS = 5_000

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import sympy as sp
 from flint import arb
 
+from sharpen_sym.model.expressions.written import build, subtract
 from sharpen_sym.model.functions import domains
 from sharpen_sym.model.functions.code import OWN, Code, portable
 from sharpen_sym.model.functions.conditions import (
@@ -16,13 +17,12 @@ from sharpen_sym.model.functions.conditions import (
     positive,
     within,
 )
-from sharpen_sym.model.functions.incomplete_beta import lower_beta
-from sharpen_sym.model.functions.incomplete_gamma import gamma_quantile, gamma_tail
+from sharpen_sym.model.functions.enclosures.incomplete_beta import lower_beta
+from sharpen_sym.model.functions.enclosures.incomplete_gamma import gamma_quantile, gamma_tail
+from sharpen_sym.model.functions.enclosures.scaled_bessel import scaled_i, scaled_k
 from sharpen_sym.model.functions.inverses import gammaincinv
 from sharpen_sym.model.functions.row import Row
-from sharpen_sym.model.functions.scaled_bessel import scaled_i, scaled_k
 from sharpen_sym.model.functions.stable import scaled_erfc, shorthand
-from sharpen_sym.model.written import build, subtract
 
 gammainc = shorthand("gammainc", 2, lambda a, x: sp.lowergamma(a, x) / sp.gamma(a))
 gammaincc = shorthand("gammaincc", 2, lambda a, x: sp.uppergamma(a, x) / sp.gamma(a))

@@ -3,7 +3,7 @@
 import sympy as sp
 from flint import acb, arb, fmpq, fmpz
 
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
 from sharpen_sym.model.functions import domains, expansions, scaled, stable
 from sharpen_sym.model.functions.code import OWN, Code, library, portable, standard
 from sharpen_sym.model.functions.conditions import (
@@ -13,7 +13,7 @@ from sharpen_sym.model.functions.conditions import (
     off_poles,
     positive,
 )
-from sharpen_sym.model.functions.incomplete_beta import lower_beta
+from sharpen_sym.model.functions.enclosures.incomplete_beta import lower_beta
 from sharpen_sym.model.functions.row import Row
 
 # Beyond this, exact factorials cost more than balls.

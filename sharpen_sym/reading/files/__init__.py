@@ -7,9 +7,9 @@ from sharpen_sym.model.claim import Place
 from sharpen_sym.model.document import Omission, Part
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.reading.files.archives import main_files, unpack
+from sharpen_sym.reading.files.reported_tests import reported_tests
 from sharpen_sym.reading.files.results import ReportedTest
 from sharpen_sym.reading.files.shelves import Archive, Repository, Store
-from sharpen_sym.reading.files.statistics import reported_tests
 from sharpen_sym.reading.tex import read_tex
 from sharpen_sym.reading.tex.transcript import Transcript
 

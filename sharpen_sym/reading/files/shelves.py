@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sharpen_sym.model.document import Source
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.reading.files.cells import notebook_source
+from sharpen_sym.reading.files.notebooks import notebook_source
 from sharpen_sym.reading.tex.lexing import source_of
 from sharpen_sym.reading.tex.shelf import NoSuchFile
 

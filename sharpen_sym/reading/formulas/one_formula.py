@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import sympy as sp
 
 from sharpen_sym.model.errors import FormulaError, InputError
-from sharpen_sym.model.relations import Approx
-from sharpen_sym.model.syntax import Big, Chain, Integral, Node, Opaque, Terms
+from sharpen_sym.model.expressions.relations import Approx
+from sharpen_sym.model.trees.syntax import Big, Integral, Node, Opaque, RelationChain, Terms
 from sharpen_sym.reading.formulas.clauses import clauses
 from sharpen_sym.reading.formulas.lexing.fences import fenced
 from sharpen_sym.reading.formulas.lexing.lexemes import trimmed
@@ -57,7 +57,7 @@ def _parsed(text: str) -> Translation:
         at, problem = min(unread)
         translation.fail(problem, at)
     others = [each for each in clauses(lexemes, one_statement=False) if each.related][1:]
-    if others and isinstance(tree, Chain):
+    if others and isinstance(tree, RelationChain):
         translation.fail("a second statement starts", others[0].lexemes[0].start)
     if loose := next(_overreaching(tree), None):
         start, end = tokens[loose.span[0]].start, tokens[loose.args[2].args[0].span[1] - 1].end

@@ -6,7 +6,7 @@ from itertools import takewhile
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.fences import fenced
 from sharpen_sym.reading.formulas.lexing.lexemes import DEEPEST, Form, Lexeme, Lexemes, cut, sign_at
-from sharpen_sym.reading.formulas.parsing.tables import ARRANGEMENTS
+from sharpen_sym.reading.formulas.parsing.grids import ARRANGEMENTS
 
 WANTING = tex.OPERATORS | tex.RELATIONS | {tex.GIVEN}
 _BREAKS = tex.LAYOUT | tex.PUNCTUATION | tex.CONSEQUENCES | {":", "⋮"}

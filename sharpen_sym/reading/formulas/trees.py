@@ -2,8 +2,8 @@
 
 from bisect import bisect_left
 
-from sharpen_sym.model.document import Math, Statement
-from sharpen_sym.model.syntax import Chain, Node
+from sharpen_sym.model.document import Clause, Math
+from sharpen_sym.model.trees.syntax import Node, RelationChain
 from sharpen_sym.reading.formulas.clauses import Sentence, clauses
 from sharpen_sym.reading.formulas.lexing.fences import fenced
 from sharpen_sym.reading.formulas.lexing.lexemes import MOST_TOKENS, TOO_DEEP
@@ -15,11 +15,11 @@ from sharpen_sym.reading.formulas.parsing.grammar import Grammar
 TALLEST = 100
 
 
-def statements(math: Math) -> list[Statement]:
+def statements(math: Math) -> list[Clause]:
     """The clauses of a formula, in the order in which they start. Nothing is refused."""
     grammar = Grammar(tape := Tape([token.text for token in math.tokens]))
     if len(tape.texts) > MOST_TOKENS:
-        return [Statement(grammar.opaque(0, len(tape.texts)))]
+        return [Clause(grammar.opaque(0, len(tape.texts)))]
     lexemes, one_statement = fenced(scanned(tape)), math.environment == "multline"
     breaks = [] if one_statement else [x.start for x in lexemes if x.sign == ROW]
     labels: dict[int, list[str]] = {}
@@ -28,7 +28,7 @@ def statements(math: Math) -> list[Statement]:
     sentences = clauses(lexemes, one_statement=one_statement)
     trees = finished([grammar.clause(sentence.lexemes) for sentence in sentences], grammar)
     return [
-        Statement(tree, each.lead, " ".join(each.remarks), _labels(each, breaks, labels))
+        Clause(tree, each.lead, " ".join(each.remarks), _labels(each, breaks, labels))
         for tree, each in zip(trees, sentences, strict=True)
     ]
 
@@ -54,7 +54,7 @@ def _pruned(tree: Node, grammar: Grammar) -> Node:
     for _ in range(TALLEST):
         if not (level := [child for node in level for child in node.args]):
             return tree
-    if isinstance(tree, Chain):
+    if isinstance(tree, RelationChain):
         return tree.having(*(_pruned(side, grammar) for side in tree.args))
     return grammar.opaque(*tree.span, TOO_DEEP)
 

@@ -7,7 +7,7 @@ import yaml
 from sharpen_sym.model.document import Token
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.reading.tex.builtin.including import load
-from sharpen_sym.reading.tex.engine import Engine
+from sharpen_sym.reading.tex.engine import Expander
 from sharpen_sym.reading.tex.shelf import NoSuchFile, Shelf
 
 _KNITR = ("_quarto.yml", "_quarto.yaml", "_metadata.yml", "_output.yml", "_bookdown.yml")
@@ -46,7 +46,7 @@ def _definition(name: str, body: str) -> str:
     return "\\newcommand\\" + name.removeprefix("\\") + f"[{count}]{{{body}}}"
 
 
-def read_settings(engine: Engine, shelf: Shelf, settings: Token) -> None:
+def read_settings(engine: Expander, shelf: Shelf, settings: Token) -> None:
     source = settings.source
     try:
         leaves = list(_leaves(settings.text[:LONGEST_SETTINGS]))
@@ -66,7 +66,7 @@ def read_settings(engine: Engine, shelf: Shelf, settings: Token) -> None:
             load(engine, source, _definition(keys[-1], value))
 
 
-def _load_file(engine: Engine, shelf: Shelf, settings: Token, name: str) -> None:
+def _load_file(engine: Expander, shelf: Shelf, settings: Token, name: str) -> None:
     try:
         header = shelf.fetch(folder / name for folder in shelf.folders(settings.source.file))
     except InputError as failure:
@@ -76,7 +76,7 @@ def _load_file(engine: Engine, shelf: Shelf, settings: Token, name: str) -> None
         load(engine, header)
 
 
-def read_project(engine: Engine, shelf: Shelf, chunks: bool) -> None:
+def read_project(engine: Expander, shelf: Shelf, chunks: bool) -> None:
     """Read the settings in the page's folder and above it, the nearest last."""
     for folder in reversed(shelf.folders(engine.main.file)):
         for name in _KNITR if chunks else (*_KNITR, *_MYST):

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import sympy as sp
 
-from sharpen_sym.model import syntax as s
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.object_claim import Assumption, Attribution, ObjectClaim
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.reading.objects import wording
 from sharpen_sym.reading.objects.sympy_claims import is_of_objects, read_assumptions, stated_in
 from sharpen_sym.reading.objects.sympy_trees import tree_from
@@ -38,7 +38,7 @@ def read_objects(
     assumptions += [*stated_in(others), *map(tree_from, others.conditions)]
     if not (is_declared or shows_objects(tree, {*_letters(assumptions)})):
         return None
-    if not isinstance(tree, s.Chain) or s.Empty in map(type, tree.sides):
+    if not isinstance(tree, s.RelationChain) or s.Empty in map(type, tree.sides):
         raise InputError(f"the claim needs a relation such as =, ≤, ⪰ or ∝, but it is {claim}")
     if any(isinstance(node, s.Bracket) and type(node.args[0]) is s.Empty for node in tree.walk()):
         raise InputError(f"the claim has an empty bracket: {claim}")

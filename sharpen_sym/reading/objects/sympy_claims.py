@@ -6,17 +6,17 @@ from dataclasses import replace
 import sympy as sp
 from sympy.assumptions import AppliedPredicate
 
-from sharpen_sym.model import syntax as s
-from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.definition import unfold
-from sharpen_sym.model.domain import Domain, declared_by
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.folded_matrix import FoldedMatrix, opened_matrices
-from sharpen_sym.model.moments import has_own_law, is_moment, random_variables
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import unfold
+from sharpen_sym.model.expressions.domain import Domain, declared_by
+from sharpen_sym.model.expressions.folded_matrix import FoldedMatrix, opened_matrices
+from sharpen_sym.model.expressions.moments import has_own_law, is_moment, random_variables
+from sharpen_sym.model.expressions.relations import SIGNS
 from sharpen_sym.model.object_claim import Assumption, Attribution, ObjectClaim, Trait
-from sharpen_sym.model.relations import SIGNS
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.reading.objects import wording
 from sharpen_sym.reading.objects.sympy_trees import MOMENTS, name_of, tree_from
 from sharpen_sym.reading.objects.telltales import reads_as_numbers
@@ -125,7 +125,7 @@ def object_claim(claim: Claim) -> ObjectClaim:
         is_fixed = array not in random and not isinstance(array, FoldedMatrix)
         found.append(Attribution((name_of(array),), frozenset([Trait.CONSTANT] * is_fixed), size))
         if isinstance(array, FoldedMatrix):
-            found.append(s.Chain(name_of(array), _EQUALS, tree_from(array.body)))
+            found.append(s.RelationChain(name_of(array), _EQUALS, tree_from(array.body)))
     found += (Attribution((name_of(each),), frozenset([Trait.RANDOM])) for each in random)
     numbers = _numbers(whole)
     domain = (domain & declared_by(whole)).about(numbers)

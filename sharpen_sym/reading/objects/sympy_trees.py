@@ -6,12 +6,12 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from sharpen_sym.model import syntax as s
-from sharpen_sym.model.definition import definition_of, unfold
-from sharpen_sym.model.moments import is_moment
-from sharpen_sym.model.printing import split_sign
-from sharpen_sym.model.relations import SIGNS, as_typed
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.expressions.definition import definition_of, unfold
+from sharpen_sym.model.expressions.moments import is_moment
+from sharpen_sym.model.expressions.printing import split_sign
+from sharpen_sym.model.expressions.relations import SIGNS, as_typed
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.reading.objects.transliteration import plain_tree
 
 MOMENTS = {"Expectation": "E", "Variance": "Var", "Covariance": "Cov", "Probability": "Pr"}
@@ -49,7 +49,7 @@ def tree_from(expr: sp.Basic) -> Node:
     if definition_of(expr):
         return tree_from(unfold(expr))
     if expr.func in SIGNS:
-        return s.Chain(
+        return s.RelationChain(
             tree_from(expr.args[0]), s.Sign(text=SIGNS[expr.func]), tree_from(expr.args[1])
         )
     if expr.func in _WORDS:
@@ -62,7 +62,7 @@ def tree_from(expr: sp.Basic) -> Node:
 
 def _closed(expr: sp.Basic) -> Node:
     tree = tree_from(expr)
-    is_open = s.Terms | s.Signed | s.Juxtaposed | s.Infix | s.Chain | s.Derivative | s.Big
+    is_open = s.Terms | s.Signed | s.Juxtaposed | s.Infix | s.RelationChain | s.Derivative | s.Big
     return s.Bracket(tree, text="()") if isinstance(tree, is_open) else tree
 
 
@@ -118,7 +118,7 @@ def _power(expr: sp.Expr) -> Node:
 
 
 def _grid(matrix: sp.MatrixBase) -> Node:
-    rows = (s.Row(*map(tree_from, row)) for row in matrix.tolist())
+    rows = (s.GridRow(*map(tree_from, row)) for row in matrix.tolist())
     return s.Bracket(s.Grid(*rows), text="()")
 
 
@@ -159,7 +159,7 @@ def _derivative(expr: sp.Derivative) -> Node:
 def _ranged(expr: sp.Sum | sp.Product) -> Node:
     body = _closed(expr.function)
     for index, low, high in expr.limits:
-        below = s.Chain(tree_from(index), s.Sign(text="="), tree_from(low))
+        below = s.RelationChain(tree_from(index), s.Sign(text="="), tree_from(low))
         body = s.Big(below, tree_from(high), body, text="∑" if type(expr) is sp.Sum else "∏")
     return body
 

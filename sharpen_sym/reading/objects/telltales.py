@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Set
 
-from sharpen_sym.model import syntax as s
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.notation import as_written
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_written
+from sharpen_sym.model.trees.syntax import Node
 
 _SIGNS = {"⊤", "†", "bold", "‖‖", "⟨⟩", "⊗", "⊙", "∇", "~", "⪰", "≻", "⪯", "≺", "⊥", "⫫"}
 _OPERATORS = {
@@ -73,7 +73,7 @@ def _is_operator(head: Node, inner: Node) -> bool:
     name = _bases(head)[-1].text
     has_capital = any(type(part) is s.Letter and part.text.isupper() for part in inner.walk())
     is_observed = (
-        isinstance(inner, s.Letter | s.Sub | s.Marked | s.Listed | s.Given | s.Chain)
+        isinstance(inner, s.Letter | s.Sub | s.Marked | s.Listed | s.Given | s.RelationChain)
         or inner.text in ("∩", "∪", "∖")
         or (type(inner) is s.Sup and inner.args[1].text == "c")
     )

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection
 
-from sharpen_sym.model import syntax as s
 from sharpen_sym.model.errors import FormulaError, InputError
 from sharpen_sym.model.functions import BY_NAME
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.reading.formulas.one_formula import tree_of
 from sharpen_sym.reading.plain import DEEPEST
 from sharpen_sym.reading.plain_names import GREEK

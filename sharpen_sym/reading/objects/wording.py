@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import combinations
 
-from sharpen_sym.model import syntax as s
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.notation import as_latex
 from sharpen_sym.model.object_claim import Assumption, Attribution, Trait
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_latex
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.reading.objects.telltales import shows_objects
 from sharpen_sym.reading.objects.transliteration import latex_tree, plain_tree
 
@@ -104,15 +104,21 @@ class _Wording:
     def read(self, text: str) -> Iterator[Assumption]:
         if said := _LAW.fullmatch(text):
             yield Attribution(names := self.listed(said[1]), frozenset([Trait.INDEPENDENT]))
-            yield from (s.Chain(name, s.Sign(text="~"), self.tree(said[2])) for name in names)
+            yield from (
+                s.RelationChain(name, s.Sign(text="~"), self.tree(said[2])) for name in names
+            )
         elif said := _SPACE.fullmatch(text):
             rows, *columns = map(self.tree, re.split(r"×|\\times| x ", said[2]))
             yield Attribution(self.listed(said[1]), frozenset(), (rows, (*columns, _ONE)[0]))
         elif said := _INTERVAL.fullmatch(text):
             subject, opening, low, high, closing = said.groups()
             for name in self.listed(subject):
-                yield s.Chain(name, s.Sign(text="≥" if opening == "[" else ">"), self.tree(low))
-                yield s.Chain(name, s.Sign(text="≤" if closing == "]" else "<"), self.tree(high))
+                yield s.RelationChain(
+                    name, s.Sign(text="≥" if opening == "[" else ">"), self.tree(low)
+                )
+                yield s.RelationChain(
+                    name, s.Sign(text="≤" if closing == "]" else "<"), self.tree(high)
+                )
         elif start := _START.search(text):
             yield from self.described(self.listed(text[: start.start()]), text[start.end() :])
         else:
@@ -120,9 +126,11 @@ class _Wording:
                 yield from self.relations(self.tree(part))
 
     def relations(self, tree: Node) -> Iterator[Assumption]:
-        if isinstance(tree, s.Listed) and any(isinstance(arg, s.Chain) for arg in tree.args):
+        if isinstance(tree, s.Listed) and any(
+            isinstance(arg, s.RelationChain) for arg in tree.args
+        ):
             yield from (each for arg in tree.args for each in self.relations(arg))
-        elif not isinstance(tree, s.Chain):
+        elif not isinstance(tree, s.RelationChain):
             raise InputError(
                 f"the assumption {self.whole!r} is not a condition, "
                 'such as "x > 0", "A is n by p" or "X and Y independent"'
@@ -132,7 +140,7 @@ class _Wording:
                 if sign.text in ("⊥", "⫫"):
                     yield _independence(left, right)
                 else:
-                    yield from (s.Chain(each, sign, right) for each in _items(left))
+                    yield from (s.RelationChain(each, sign, right) for each in _items(left))
 
     def described(self, names: tuple[Node, ...], words: str) -> Iterator[Assumption]:
         for kind, value in _MOMENT.findall(words):
@@ -140,7 +148,7 @@ class _Wording:
             for name in names:
                 moment = s.Applied(head, s.Bracket(name, text="()"))
                 yield Attribution((name,), frozenset([Trait.RANDOM]))
-                yield s.Chain(moment, s.Sign(text="="), self.tree(value))
+                yield s.RelationChain(moment, s.Sign(text="="), self.tree(value))
         words, _, given = _MOMENT.sub("", words).partition(" given ")
         words, _, others = re.sub("(independent) of ", r"\1|", words).partition("|")
         if others:

@@ -14,7 +14,7 @@ LONGEST_EXPANSION = 100_000  # tokens that one use of a macro may put back
 DEEPEST = 60  # commands that wait for one another's result
 
 Meaning = Macro | str  # a string is what `\let` made the name stand for
-Action = Callable[["Engine", Token], Token | None]  # may give a token that is not to be expanded
+Action = Callable[["Expander", Token], Token | None]  # may give a token that is not to be expanded
 
 _OPENERS, _CLOSERS = ("{", r"\begingroup"), ("}", r"\endgroup")
 
@@ -23,7 +23,7 @@ class _Runaway(Exception):
     pass
 
 
-class Engine:
+class Expander:
     def __init__(
         self,
         lexer: Lexer,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from sharpen_sym.model.document import Token
-from sharpen_sym.reading.tex.engine import Engine
+from sharpen_sym.reading.tex.engine import Expander
 from sharpen_sym.reading.tex.environments import (
     CLOSE,
     DISPLAYS,
@@ -83,7 +83,7 @@ def _length(stream: Stream) -> str:
 class Gatherer:
     """Reads up to `closer`, or to the end of the text if that is empty."""
 
-    def __init__(self, engine: Engine, closer: str = "", environment: str = "") -> None:
+    def __init__(self, engine: Expander, closer: str = "", environment: str = "") -> None:
         self.engine, self.stream = engine, engine.stream
         self.closer, self.environment = closer, environment
         self.tokens: list[Token] = []

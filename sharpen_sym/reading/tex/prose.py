@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from sharpen_sym.model.document import Token
 from sharpen_sym.reading.tex import environments as kinds
-from sharpen_sym.reading.tex.engine import Engine
+from sharpen_sym.reading.tex.engine import Expander
 from sharpen_sym.reading.tex.lexing import PAR, Lexer
 from sharpen_sym.reading.tex.mathematics import (
     INTERTEXT,
@@ -38,7 +38,7 @@ def _said(text: str) -> str:
 
 
 class ProseReader:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Expander) -> None:
         self.engine, self.stream, self.out = engine, engine.stream, engine.out
         self._label: list[Token] = []  # of a `subequations`, for its first display
         self._asides: list[Callable[[], None]] = []  # what to do when each ends

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sharpen_sym.model import syntax as s
 from sharpen_sym.model.findings import Cause
+from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame import malformed
 from sharpen_sym.refereeing.blame.judging import judge, passing
@@ -19,7 +19,7 @@ from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import equations, likeness
 from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS
 from sharpen_sym.refereeing.trying.judgement import Judgement
-from sharpen_sym.refereeing.trying.trials import Outcome
+from sharpen_sym.refereeing.trying.trials import Result
 
 _CHANCE = (t.Density, t.Mean, t.Covariance)
 
@@ -131,7 +131,7 @@ def _between(before: Judgement, after: Judgement, context: Context) -> list[Judg
         is_close = any(m.edit.change.slip in OF_SYMBOLS for j in (before, after) for m in j.mends)
         if not (
             is_close
-            and all(j.attempt.outcome is Outcome.FAILS for j in (before, after) if j.attempt)
+            and all(j.attempt.outcome is Result.FAILS for j in (before, after) if j.attempt)
             and is_detour
             and likeness.is_long(s.Listed(middle.node, after.link.right.node))
         ):

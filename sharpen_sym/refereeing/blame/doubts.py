@@ -10,22 +10,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from sharpen_sym.model import syntax as s
+from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.precise.values import NoValue
 from sharpen_sym.refereeing.blame import exemptions
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import is_value
 from sharpen_sym.refereeing.scopes.links import Link
-from sharpen_sym.refereeing.symbols import facts, table
+from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.resolving import table
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import likeness
 from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS, Slip
 from sharpen_sym.refereeing.trying.judgement import Mend
-from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
+from sharpen_sym.refereeing.trying.trials import Attempt, Result
 from sharpen_sym.refereeing.worlds import balls
-from sharpen_sym.refereeing.worlds.frame import OutOfWork
+from sharpen_sym.refereeing.worlds.frame import TooCostly
 
 _LAST_SENTENCES = 200  # characters
 
@@ -88,7 +89,7 @@ def _varies(case: Case, side: Term) -> bool:
     world = case.result.world
     if world is None or case.result.question.sign != "=":
         return True
-    with suppress(NoValue, OutOfWork):
+    with suppress(NoValue, TooCostly):
         if all(each.contains(0) for each in balls.entries(world.root.value(side))):
             return False
     given = world.setting.values.get(side)
@@ -108,14 +109,14 @@ def _is_loose_notation(case: Case) -> bool:
     terms = (case.before, case.other, *(fact.right for fact in case.result.used))
     if case.slip is Slip.SIGN and any(part.name == "±" for term in terms for part in term.walk()):
         return True
-    if case.result.outcome is Outcome.UNDEFINED and case.slip not in (Slip.FUNCTION, Slip.SIGN):
+    if case.result.outcome is Result.UNDEFINED and case.slip not in (Slip.FUNCTION, Slip.SIGN):
         return True
     # Where nothing has a value, only a transpose that was left out is sure.
     is_added = case.slip is Slip.TRANSPOSE and case.mend.edit.change.new.args[:1] == (
         case.mend.edit.node,
     )
     is_added &= table.is_name(case.mend.edit.node)
-    if case.result.outcome is Outcome.NONCONFORMING and not is_added:
+    if case.result.outcome is Result.NONCONFORMING and not is_added:
         return True
     is_operand = any(type(parent) is s.Operation for parent, _ in case.mend.edit.path[-1:])
     is_operand |= any(type(p) is s.Derivative and k for p, k in case.mend.edit.path[-1:])
@@ -242,7 +243,7 @@ def _renames_a_variable(case: Case) -> bool:
     edit, meaning = case.mend.edit, case.mend.side.meaning
     old, new = meaning.term(edit.node), meaning.term(edit.change.new)
     bound = {part.variable for part in case.before.walk() if isinstance(part, t.Area)}
-    is_named = any(isinstance(parent, s.Chain) for parent, _ in edit.path)
+    is_named = any(isinstance(parent, s.RelationChain) for parent, _ in edit.path)
     return (old in bound and new not in bound) or (is_named and old.stem.letter == new.stem.letter)
 
 
@@ -250,7 +251,9 @@ def _moves_an_event(case: Case) -> bool:
     """A variable without a law has few values, and many events hold the same ones."""
     has_law = any(isinstance(fact, facts.Follows) for fact in case.result.used)
     around = pairwise(parent for parent, _ in case.mend.edit.path)
-    in_event = any(type(inner) is s.Chain and type(outer) is not s.Big for outer, inner in around)
+    in_event = any(
+        type(inner) is s.RelationChain and type(outer) is not s.Big for outer, inner in around
+    )
     return in_event and not has_law and case.slip not in (Slip.SYMBOL, Slip.INDEX)
 
 

@@ -4,22 +4,23 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sharpen_sym.model import syntax as s
 from sharpen_sym.model.findings import Cause
-from sharpen_sym.model.notation import as_written
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_written
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.refereeing.blame import mending
+from sharpen_sym.refereeing.blame.edits import mending
 from sharpen_sym.refereeing.scopes import cues
-from sharpen_sym.refereeing.symbols import calls, conventions
+from sharpen_sym.refereeing.symbols import conventions
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Structure
-from sharpen_sym.refereeing.symbols.setting import Model, Setting
+from sharpen_sym.refereeing.symbols.resolving import calls
+from sharpen_sym.refereeing.symbols.setting import Setting, Supposition
 from sharpen_sym.refereeing.symbols.terms import Sym
 from sharpen_sym.refereeing.trying import strangers, trials
 from sharpen_sym.refereeing.trying.edit import Slip
 from sharpen_sym.refereeing.trying.hearing import Hearing, keeps_covariance
 from sharpen_sym.refereeing.trying.judgement import Judgement, Mend, open_because
-from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
+from sharpen_sym.refereeing.trying.trials import Attempt, Result
 
 _MOST_HUBS = 4
 # A structure is tried only in a document that speaks of it.
@@ -38,7 +39,7 @@ def excuse(hearing: Hearing) -> Judgement | None:
             return found
     hearing.allow(1.5)
     for result in near:
-        if result.world is None or result.outcome is not Outcome.FAILS:
+        if result.world is None or result.outcome is not Result.FAILS:
             continue
         setting = result.world.setting
         if found := _another_convention(hearing, result, setting):
@@ -93,7 +94,7 @@ def _another_convention(hearing: Hearing, result: Attempt, setting: Setting) -> 
     return None
 
 
-def _independences(model: Model, setting: Setting) -> Iterator[tuple[Model, str]]:
+def _independences(model: Supposition, setting: Setting) -> Iterator[tuple[Supposition, str]]:
     variables = {*setting.observed, *(t.as_variable(Sym(stem=one)).stem for one in setting.random)}
     if not variables:
         return

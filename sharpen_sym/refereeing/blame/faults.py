@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from sharpen_sym.model import syntax as s
 from sharpen_sym.model.findings import Cause
+from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.refereeing.blame import doubts, excuses, exemptions, mending
+from sharpen_sym.refereeing.blame import doubts, excuses, exemptions
+from sharpen_sym.refereeing.blame.edits import mending
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.ledger import is_value
 from sharpen_sym.refereeing.symbols import facts, vocabulary
@@ -19,8 +20,8 @@ from sharpen_sym.refereeing.trying import likeness, printed, strangers, trials
 from sharpen_sym.refereeing.trying.equations import is_solving
 from sharpen_sym.refereeing.trying.hearing import REVERSED, Hearing
 from sharpen_sym.refereeing.trying.judgement import Judgement, Mend, open_because
-from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
-from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
+from sharpen_sym.refereeing.trying.trials import Attempt, Result
+from sharpen_sym.refereeing.worlds.frame import TooCostly, Work
 
 _MOST_SUSPECTS = 3
 _WORK_FOR_EDITS = 16_000
@@ -36,7 +37,7 @@ def fault(hearing: Hearing) -> Judgement | None:
     ):
         return None
     for result in hearing.failures:
-        is_numbers = result.is_closed and result.outcome is Outcome.FAILS
+        is_numbers = result.is_closed and result.outcome is Result.FAILS
         if found := (_arithmetic if is_numbers else _in_stated_domain)(hearing, result):
             return found
     return _reversed(hearing) if link.sign in REVERSED else _by_an_edit(hearing)
@@ -55,7 +56,7 @@ def _refuted(hearing: Hearing, result: Attempt, reason: str, *mends: Mend) -> Ju
 
 
 def _mends(hearing: Hearing, result: Attempt) -> Iterator[Mend]:
-    with suppress(OutOfWork):
+    with suppress(TooCostly):
         for mends in mending.stages(result, hearing.link.left, hearing.link.right, hearing.work):
             yield from mends
 
@@ -75,10 +76,10 @@ def _is_complex(side: Term) -> bool:
 
 def _in_stated_domain(hearing: Hearing, result: Attempt) -> Judgement | None:
     link, mention = hearing.link, hearing.link.mention
-    if result.outcome not in (Outcome.FAILS, Outcome.PARTLY) or not trials.is_stated(result):
+    if result.outcome not in (Result.FAILS, Result.PARTLY) or not trials.is_stated(result):
         return None
     # An equation that fails everywhere is more likely one to be solved.
-    is_identity = result.outcome is Outcome.PARTLY or link.sign in REVERSED
+    is_identity = result.outcome is Result.PARTLY or link.sign in REVERSED
     if any(fact.place is None and isinstance(fact, facts.Restricts) for fact in result.facts):
         is_claimed = is_identity or not facts.head(link.left.term)
     else:
@@ -87,7 +88,7 @@ def _in_stated_domain(hearing: Hearing, result: Attempt) -> Judgement | None:
         is_real = all(
             each.stem in result.model.declared.real for each in t.free(t.Plus(*link.terms))
         )
-        is_claimed |= is_real and result.outcome is Outcome.PARTLY and link.sign == "="
+        is_claimed |= is_real and result.outcome is Result.PARTLY and link.sign == "="
         is_claimed &= not (result.used or cues.POSED(mention.words) or facts.head(link.left.term))
     if not is_claimed:
         return None
@@ -156,7 +157,7 @@ def _reversed(hearing: Hearing) -> Judgement | None:
     is_derived = link.mention.math.display and (
         link.length > 1 or not cues.POSED(link.mention.words)
     )
-    if bare.outcome is not Outcome.FAILS or not is_derived:
+    if bare.outcome is not Result.FAILS or not is_derived:
         return None
     if likeness.atoms(left) != likeness.atoms(right) or not t.Plus(left, right).has(
         t.Binder, t.Mean
@@ -171,18 +172,18 @@ def _reversed(hearing: Hearing) -> Judgement | None:
 def _is_worth_mending(result: Attempt) -> bool:
     if result.question.sign in ("∝", "+c") and not result.question.variables:
         return False
-    if result.outcome is Outcome.FAILS:
+    if result.outcome is Result.FAILS:
         return not result.is_closed and strangers.is_near(result)
     shows_arrays = Shapes([result.question.sides], facts.Declared(), across=False).evident
-    has_no_value = result.outcome is Outcome.UNDEFINED
-    has_no_value |= result.outcome is Outcome.NONCONFORMING and shows_arrays and not result.facts
+    has_no_value = result.outcome is Result.UNDEFINED
+    has_no_value |= result.outcome is Result.NONCONFORMING and shows_arrays and not result.facts
     return has_no_value and not is_solving(result.facts) and strangers.is_near(result)
 
 
 def _by_an_edit(hearing: Hearing) -> Judgement | None:
     link, doubtful = hearing.link, None
     left, right = map(likeness.atoms, hearing.question.sides)
-    if hearing.failures[0].outcome is Outcome.COSTLY and left == right:
+    if hearing.failures[0].outcome is Result.COSTLY and left == right:
         return None  # It may be an identity, which only facts that contradict each other break.
     suspects = [
         result
@@ -233,7 +234,7 @@ def _candidates(hearing: Hearing, suspects: list[Attempt]) -> Iterator[tuple[Att
     # Sides with the same symbols are the likeliest to be a slip apart.
     is_likely = any(not any(strangers.lonely(result)) for result in suspects)
     work.left = _WORK_FOR_EDITS // (1 if is_likely else 2)
-    with suppress(OutOfWork):
+    with suppress(TooCostly):
         searches = [mending.stages(result, link.left, link.right, work) for result in suspects]
         for position, stage in enumerate(zip(*searches, strict=True)):
             work.left += _WORK_FOR_EDITS * (position == 0 and hearing.is_costly)

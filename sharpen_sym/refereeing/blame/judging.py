@@ -3,9 +3,9 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from sharpen_sym.model import syntax as s
 from sharpen_sym.model.findings import Cause
-from sharpen_sym.model.notation import as_written
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_written
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame import excuses, faults
 from sharpen_sym.refereeing.blame.narrowing import Narrowing
@@ -15,15 +15,15 @@ from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying.hearing import REVERSED, Hearing
 from sharpen_sym.refereeing.trying.judgement import Judgement, open_because
-from sharpen_sym.refereeing.trying.trials import Outcome
-from sharpen_sym.refereeing.worlds.frame import OutOfWork
+from sharpen_sym.refereeing.trying.trials import Result
+from sharpen_sym.refereeing.worlds.frame import TooCostly
 
 _MOST_NAMES = 3
 
 
 def judge(link: Link, context: Context) -> Judgement:
     hearing = Hearing(link, context)
-    with suppress(OutOfWork):
+    with suppress(TooCostly):
         if found := hearing.holding():
             return found
     found = _blamed(hearing)
@@ -34,11 +34,11 @@ def judge(link: Link, context: Context) -> Judgement:
 
 def _blamed(hearing: Hearing) -> Judgement | None:
     excuse = fault = None
-    with suppress(OutOfWork):
+    with suppress(TooCostly):
         excuse = excuses.excuse(hearing)
     if excuse and not excuses.is_idle(excuse):
         return excuse
-    with suppress(OutOfWork):
+    with suppress(TooCostly):
         fault = faults.fault(hearing) if hearing.failures else None
     return fault if fault and (not excuse or fault.status is Status.REFUTED) else excuse
 
@@ -49,13 +49,13 @@ def _in_part(whole: Hearing) -> Judgement | None:
     if link.sign not in ("=", *REVERSED) or link.is_made_up or not whole.failures:
         return None
     narrowing = Narrowing(link)
-    has_failed = whole.failures[0].outcome in (Outcome.FAILS, Outcome.PARTLY)
+    has_failed = whole.failures[0].outcome in (Result.FAILS, Result.PARTLY)
     if (part := narrowing.part) is None or (
         has_failed and not narrowing.grafts and not whole.is_costly
     ):
         return None
     hearing = Hearing(part, whole.context)
-    with suppress(OutOfWork):
+    with suppress(TooCostly):
         if hearing.holding():
             return None
     if (found := _blamed(hearing)) is None or found.status is not Status.REFUTED:
@@ -69,7 +69,7 @@ def _in_part(whole: Hearing) -> Judgement | None:
 
 
 def passing(link: Link, context: Context) -> Judgement | None:
-    with suppress(OutOfWork):
+    with suppress(TooCostly):
         found = Hearing(link, context).holding()
         return found if found and found.status.holds else None
     return None
@@ -97,10 +97,10 @@ def _left_open(hearing: Hearing) -> Judgement:
     outcomes = {result.outcome for result in failures}
     if unread := next((part for part in link.tree.walk() if isinstance(part, s.Opaque)), None):
         return open_because(link, Cause.UNREAD, f"not read: {as_written(unread)}")
-    if Outcome.PARTLY in outcomes:
+    if Result.PARTLY in outcomes:
         regional = open_because(link, Cause.REGION, "it holds for some values only")
         return replace(regional, remedy="sharpen: assume ...")
-    if outcomes <= {Outcome.COSTLY}:
+    if outcomes <= {Result.COSTLY}:
         return open_because(link, Cause.EFFORT, "it needs more work than a step is allowed")
     if link.sign == "≈":
         return open_because(link, Cause.APPROXIMATE, "the sides differ, as ≈ allows")
@@ -113,12 +113,10 @@ def _left_open(hearing: Hearing) -> Judgement:
         reason = f"no formula ties {' or '.join(names)} to the other side"
         remedy = f"sharpen: define {names[0]} = ..." * (len(names) == 1)
         return replace(open_because(link, Cause.UNDEFINED, reason), remedy=remedy)
-    if Outcome.NONCONFORMING in outcomes:
+    if Result.NONCONFORMING in outcomes:
         return open_because(link, Cause.SHAPES, "no shapes were found under which it conforms")
-    if Outcome.FAILS not in outcomes:
-        problem = next(
-            result.problem for result in failures if result.outcome is not Outcome.COSTLY
-        )
+    if Result.FAILS not in outcomes:
+        problem = next(result.problem for result in failures if result.outcome is not Result.COSTLY)
         why = "it is defined by itself" if isinstance(problem, RecursionError) else problem
         return open_because(link, Cause.UNSUPPORTED, f"it has no value: {why or 'no world fits'}")
     reason = (

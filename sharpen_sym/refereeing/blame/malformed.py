@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.refereeing.blame import mending, misfits, slips
+from sharpen_sym.refereeing.blame import misfits
+from sharpen_sym.refereeing.blame.edits import mending, slips
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.links import Link, Side
@@ -14,9 +15,9 @@ from sharpen_sym.refereeing.symbols.terms import Term
 from sharpen_sym.refereeing.trying import grounds, likeness, trials
 from sharpen_sym.refereeing.trying.edit import Slip
 from sharpen_sym.refereeing.trying.judgement import Judgement, Mend
-from sharpen_sym.refereeing.trying.trials import Attempt, Outcome, Question
+from sharpen_sym.refereeing.trying.trials import Attempt, Question, Result
 from sharpen_sym.refereeing.worlds.analysis import NATURAL_RANGES
-from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
+from sharpen_sym.refereeing.worlds.frame import TooCostly, Work
 
 _WORK_PER_DENSITY = 60_000
 
@@ -119,7 +120,7 @@ def _wrong_mass(link: Link, context: Context) -> Judgement | None:
     if (variable := _variable_of_density(link)) is None:
         return None
     work, results = Work(_WORK_PER_DENSITY), []
-    with suppress(OutOfWork):
+    with suppress(TooCostly):
         for mass in _masses(variable, link.right.term):
             question = Question(mass, t.ONE)
             stated = grounds.with_conditions(question, [], context)
@@ -132,7 +133,7 @@ def _wrong_mass(link: Link, context: Context) -> Judgement | None:
             if result.world is None or result.world.setting.shapes.ranks:
                 return None
             results.append(result)
-        for result in sorted(results, key=lambda each: each.outcome is not Outcome.FAILS)[:2]:
+        for result in sorted(results, key=lambda each: each.outcome is not Result.FAILS)[:2]:
             if mend := _mend_of_mass(link.right, result, work):
                 reason = (
                     f"as a density of {variable!r} its mass is not 1, and one small edit makes it 1"

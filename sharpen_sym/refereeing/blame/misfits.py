@@ -5,20 +5,21 @@ from contextlib import suppress
 from dataclasses import replace
 
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.refereeing.blame import mending, slips
+from sharpen_sym.refereeing.blame.edits import mending, slips
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.links import Link
-from sharpen_sym.refereeing.symbols import facts, table
+from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Declared, Rank
 from sharpen_sym.refereeing.symbols.ranks import stem_of
+from sharpen_sym.refereeing.symbols.resolving import table
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming, Shapes
 from sharpen_sym.refereeing.symbols.terms import Stem, Term
 from sharpen_sym.refereeing.trying import trials
 from sharpen_sym.refereeing.trying.edit import Slip
 from sharpen_sym.refereeing.trying.judgement import Judgement, Mend
-from sharpen_sym.refereeing.trying.trials import Outcome, Question
-from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
+from sharpen_sym.refereeing.trying.trials import Question, Result
+from sharpen_sym.refereeing.worlds.frame import TooCostly, Work
 
 _WORK_PER_VARIANCE = 10_000
 
@@ -107,11 +108,11 @@ def lopsided_variance(link: Link, context: Context) -> Judgement | None:
         return Question(term, t.builtin("transpose", term))
 
     used = [f for f in context.ledger.behind([formula], laws=False) if type(f) is facts.Defines]
-    with suppress(OutOfWork):
+    with suppress(TooCostly):
         work = Work(_WORK_PER_VARIANCE)
         others = frozenset(each.stem.letter for each in t.symbols(formula)) - letters
         result = trials.attempt(pose(formula), used, replace(context.model, symmetric=others), work)
-        if result.outcome is not Outcome.FAILS:
+        if result.outcome is not Result.FAILS:
             return None
         edits = slips.of_kinds(link.right, Slip.TRANSPOSE)
         own = [edit for edit in edits if table.core(edit.node).text in letters]

@@ -7,18 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from sharpen_sym.model import syntax as s
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.refereeing.scopes.links import Link, Side
 from sharpen_sym.refereeing.trying import likeness
-from sharpen_sym.refereeing.trying.edit import Edit, Path, Slip
+from sharpen_sym.refereeing.trying.edit import Emendation, Path, Slip
 from sharpen_sym.refereeing.trying.judgement import Mend
 
 _FEWEST_KEPT = 4  # symbols and numbers
 Run = Sequence[Node]
 _RUNS = (s.Terms, s.Juxtaposed, s.Infix)
 # What stands in these is not a value on its own.
-_SEALED = (s.Opaque, s.Given, s.Chain, s.Derivative, s.Sub, s.Marked)
+_SEALED = (s.Opaque, s.Given, s.RelationChain, s.Derivative, s.Sub, s.Marked)
 
 
 def _are_parallel(one: Node, other: Node) -> bool:
@@ -90,7 +90,7 @@ class Narrowing:
         (k,) = differing
         is_name = isinstance(one, s.Applied | s.Operation) and k == 0
         if is_name or any(
-            isinstance(each.args[k], s.Given | s.Listed | s.Chain) for each in (one, other)
+            isinstance(each.args[k], s.Given | s.Listed | s.RelationChain) for each in (one, other)
         ):
             return False
         self.paths = ((*self.paths[0], (one, k)), (*self.paths[1], (other, k)))
@@ -122,7 +122,7 @@ class Narrowing:
                 return None
         return Mend(edit, self.link.right if is_right else self.link.left)
 
-    def _is_apart(self, edit: Edit) -> bool:
+    def _is_apart(self, edit: Emendation) -> bool:
         """Whether it lies in a term or an exponent of its own. A name can hold any factor."""
         grafts = {node for ones, _ in self.grafts for node in ones}
         steps = [*edit.path]

@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
-from sharpen_sym.model import syntax as s
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.refereeing.blame.judging import judge
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.links import Link
-from sharpen_sym.refereeing.symbols import binders, chance, facts
+from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
+from sharpen_sym.refereeing.symbols.resolving import binders, chance
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying.judgement import Judgement
 
@@ -36,7 +37,7 @@ def _likelihood(given: list[Node], law: Fact, link: Link) -> Term:
         s.stem for s in t.symbols(link.right.term) if s.args and s.stem.letter.lower() == letter
     )
     stem = next(members, law.left.stem._replace(arity=1))
-    last = given[-1].args[0] if isinstance(given[-1], s.Chain) else given[-1]
+    last = given[-1].args[0] if isinstance(given[-1], s.RelationChain) else given[-1]
     first, count = binders.index_range(
         index.stem.letter, naming, naming.usage.runs.get(stem.letter)
     )
@@ -54,7 +55,9 @@ def derived_law(link: Link, context: Context) -> Judgement | None:
     if variable is None or chance.law(link.right.node, naming, variable) is None:
         return None
     prior = _law(variable, context)
-    named = (naming.symbol(each.args[0] if type(each) is s.Chain else each) for each in given)
+    named = (
+        naming.symbol(each.args[0] if type(each) is s.RelationChain else each) for each in given
+    )
     laws = {symbol: law for symbol in named if symbol and (law := _law(symbol, context))}
     informative = [
         (symbol, law) for symbol, law in laws.items() if variable in _at(law.right, variable).walk()

@@ -7,7 +7,7 @@ from flint import arb_mat
 from sharpen_sym.model.findings import Finding
 from sharpen_sym.model.verdict import Status, Verdict, Witness
 from sharpen_sym.precise.values import NoValue
-from sharpen_sym.refereeing.blame import patches
+from sharpen_sym.refereeing.blame.edits import patches
 from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import conventions, facts
 from sharpen_sym.refereeing.symbols import terms as t

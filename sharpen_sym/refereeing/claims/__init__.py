@@ -1,6 +1,6 @@
 """Judge one claim about matrices or random variables, outside any document."""
 
-from sharpen_sym.checking.service import Checker, Pending
+from sharpen_sym.checking.pool.service import Checker, Pending
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.object_claim import ObjectClaim

@@ -4,10 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from sharpen_sym.checking import rulings
-from sharpen_sym.model import syntax as s
-from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.object_claim import ObjectClaim, as_relation
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_written
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.precise.values import Unsupported
 from sharpen_sym.refereeing.claims import exhibits
@@ -17,7 +17,7 @@ from sharpen_sym.refereeing.claims.framing.posing import Posed, posed
 from sharpen_sym.refereeing.claims.framing.stipulations import Stipulations
 from sharpen_sym.refereeing.claims.seeking.hunting import Hunt
 from sharpen_sym.refereeing.claims.seeking.margins import ShapesDiffer
-from sharpen_sym.refereeing.symbols import table
+from sharpen_sym.refereeing.symbols.resolving import table
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming
 from sharpen_sym.refereeing.symbols.terms import ZERO, Cells, Sym
 from sharpen_sym.refereeing.worlds.balls import precision
@@ -27,7 +27,7 @@ WORK_PER_SECOND = 40_000
 
 
 def links_of(chain: Node) -> list[Node]:
-    return [s.Chain(*chain.args[k : k + 3]) for k in range(0, len(chain.args) - 2, 2)]
+    return [s.RelationChain(*chain.args[k : k + 3]) for k in range(0, len(chain.args) - 2, 2)]
 
 
 def decide(claim: ObjectClaim, seconds: float) -> Verdict:

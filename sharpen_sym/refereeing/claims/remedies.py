@@ -4,20 +4,20 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 from itertools import combinations, islice, product
 
-from sharpen_sym.model import syntax as s
-from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.object_claim import Assumption, Attribution, ObjectClaim, Trait, as_relation
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_written
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.model.verdict import Repair, Status
 from sharpen_sym.precise.values import Unsupported
-from sharpen_sym.refereeing.blame import slips
-from sharpen_sym.refereeing.blame.material import material_of
+from sharpen_sym.refereeing.blame.edits import slips
+from sharpen_sym.refereeing.blame.edits.material import material_of
 from sharpen_sym.refereeing.claims.deciding import WORK_PER_SECOND, links_of, on_link
 from sharpen_sym.refereeing.claims.framing.lone_meaning import is_family
 from sharpen_sym.refereeing.claims.framing.posing import posed
 from sharpen_sym.refereeing.claims.framing.stipulations import Stipulations
-from sharpen_sym.refereeing.symbols import table
 from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.resolving import table
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming
 from sharpen_sym.refereeing.symbols.terms import Stem, Term
 from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS, Slip
@@ -61,7 +61,7 @@ def _with_another_sign(link: Node, said: Stipulations, work: Work) -> Iterator[R
         "≤≥" if sign.text == "=" else _WEAKENED.get(sign.text, "") + _REVERSED.get(sign.text, "")
     )
     for other in others:
-        if _holds(edited := s.Chain(left, s.Sign(text=other), right), said, work):
+        if _holds(edited := s.RelationChain(left, s.Sign(text=other), right), said, work):
             yield Repair(as_relation(edited), f"{sign.text} is {other}")
 
 
@@ -104,7 +104,7 @@ def _edits(link: Node, said: Stipulations) -> list[tuple[Node, str]]:
             sides = (left, edit.side) if side is right else (edit.side, right)
             words = f"{as_written(edit.node)} on the {where} is {as_written(change.new)}"
             turn = change.slip in OF_SYMBOLS, side is left, change.old is None, change.slip.value
-            found.append((turn, s.Chain(sides[0], sign, sides[1]), words))
+            found.append((turn, s.RelationChain(sides[0], sign, sides[1]), words))
     return [each[1:] for each in sorted(found, key=lambda each: each[0])]
 
 
@@ -164,5 +164,5 @@ def _candidates(link: Node, said: Stipulations) -> Iterator[Candidate]:
         yield from (_attributed((name,), trait) for trait in (Trait.CONVEX, Trait.CONCAVE))
     taken = {*setting.shapes.ranks, *setting.counts, *setting.indices, *slots, *functions}
     for name in named({each.stem for side in setting.sides for each in t.free(side)} - taken):
-        condition = s.Chain(name, s.Sign(text=">"), s.Number(text="0"))
+        condition = s.RelationChain(name, s.Sign(text=">"), s.Number(text="0"))
         yield [condition], as_written(condition)

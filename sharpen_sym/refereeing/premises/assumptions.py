@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from sharpen_sym.model import syntax as s
 from sharpen_sym.model.claim import Place
-from sharpen_sym.model.notation import as_written
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_written
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.refereeing.premises.definitions import lifetime, running_indices
 from sharpen_sym.refereeing.scopes import cues, declarations
 from sharpen_sym.refereeing.scopes.context import Context
@@ -14,9 +14,10 @@ from sharpen_sym.refereeing.scopes.declarations import Description
 from sharpen_sym.refereeing.scopes.ledger import Lasts
 from sharpen_sym.refereeing.scopes.links import ORDERS, Link, Side
 from sharpen_sym.refereeing.scopes.mentions import Mention
-from sharpen_sym.refereeing.symbols import chance, conventions, facts, table
+from sharpen_sym.refereeing.symbols import conventions, facts
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.meaning import Meaning
+from sharpen_sym.refereeing.symbols.resolving import chance, table
+from sharpen_sym.refereeing.symbols.resolving.meaning import Meaning
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming, Shapes
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from sharpen_sym.model import syntax as s
-from sharpen_sym.model.definition import unfold
 from sharpen_sym.model.document import Directive, Math
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.notation import as_written
+from sharpen_sym.model.expressions.definition import unfold
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_written
 from sharpen_sym.reading.formulas import statements
 from sharpen_sym.reading.plain import read_domain, read_formula
 from sharpen_sym.reading.tex import tokens_of
@@ -19,7 +19,7 @@ from sharpen_sym.refereeing.scopes.ledger import Lasts
 from sharpen_sym.refereeing.scopes.links import ORDERS, Link, Side
 from sharpen_sym.refereeing.scopes.mentions import Mention
 from sharpen_sym.refereeing.symbols import facts
-from sharpen_sym.refereeing.symbols.meaning import Meaning
+from sharpen_sym.refereeing.symbols.resolving.meaning import Meaning
 from sharpen_sym.rendering.math.printer import to_latex
 
 
@@ -27,7 +27,7 @@ def _links(latex: str, context: Context) -> Iterator[Link]:
     math, ledger = Math(tokens_of(latex.strip().strip("$")), display=False), context.ledger
     for statement in statements(math):
         tree = statement.tree
-        if not isinstance(tree, s.Chain) or any(
+        if not isinstance(tree, s.RelationChain) or any(
             isinstance(part, s.Opaque) or (type(part) is s.Empty and part in tree.args)
             for part in tree.walk()
         ):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sharpen_sym.model.claim import Place
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.refereeing.premises import structures
+from sharpen_sym.refereeing.premises import shown_structure
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import Lasts, is_value
@@ -124,7 +124,7 @@ def _names_its_right(link: Link, context: Context) -> bool:
 
 def _take(link: Link, written: Term, context: Context) -> None:
     left, right = link.terms
-    for matrix, structure in structures.shown_by(link):
+    for matrix, structure in shown_structure.shown_by(link):
         context.shown.add(matrix.stem)
         context.declared.structures[matrix.stem] = structure
     if is_identity(right) and isinstance(left, t.Times):  # Nothing defines I.

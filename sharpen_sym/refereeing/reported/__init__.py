@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from sharpen_sym.checking.rulings import undecided
+from sharpen_sym.model.expressions.relations import Rounded
 from sharpen_sym.model.findings import Cause, Finding
-from sharpen_sym.model.relations import Rounded
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.precise.values import NoValue
 from sharpen_sym.reading.files import ReportedTest

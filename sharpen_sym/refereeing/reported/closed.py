@@ -4,8 +4,8 @@ import sympy as sp
 from flint import arb, ctx
 
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
+from sharpen_sym.model.expressions import written
 from sharpen_sym.model.verdict import Verdict
 from sharpen_sym.precise.evaluate import evaluate
 from sharpen_sym.precise.values import Point, Unsettled, ball

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import sympy as sp
 
-from sharpen_sym.model import written
-from sharpen_sym.model.distributions import families
-from sharpen_sym.model.relations import Approx, Rounded
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.relations import Approx, Rounded
+from sharpen_sym.model.laws.distributions import families
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.reading.files.results import ConfidenceInterval, ReportedTest
 from sharpen_sym.refereeing.reported.closed import settle

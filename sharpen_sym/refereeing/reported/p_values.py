@@ -5,8 +5,8 @@ from itertools import product
 
 import sympy as sp
 
-from sharpen_sym.model import written
-from sharpen_sym.model.relations import Approx, Rounded
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.relations import Approx, Rounded
 from sharpen_sym.model.verdict import Repair, Status, Verdict, Witness
 from sharpen_sym.reading.files import ReportedTest
 from sharpen_sym.refereeing.reported.closed import estimate, settle

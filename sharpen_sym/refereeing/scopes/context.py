@@ -7,8 +7,8 @@ from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.scopes.mentions import Scope
 from sharpen_sym.refereeing.symbols.conventions import Choices, Convention
 from sharpen_sym.refereeing.symbols.facts import Declared, Fact
-from sharpen_sym.refereeing.symbols.setting import Hub, Model
-from sharpen_sym.refereeing.symbols.table import Usage
+from sharpen_sym.refereeing.symbols.resolving.table import Usage
+from sharpen_sym.refereeing.symbols.setting import Hub, Supposition
 from sharpen_sym.refereeing.symbols.terms import Stem, Term
 
 
@@ -47,6 +47,8 @@ class Context:
         return self.ledger.paragraph - entry.paragraph <= 1
 
     @property
-    def model(self) -> Model:
+    def model(self) -> Supposition:
         hub = self.hub[1] if self.hub and self.covers(self.hub[0]) else None
-        return Model(self.declared, self.choices, identical=self.covers(self.identical), hub=hub)
+        return Supposition(
+            self.declared, self.choices, identical=self.covers(self.identical), hub=hub
+        )

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sharpen_sym.model import syntax as s
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.refereeing.scopes.mentions import FORMULA, Mention
-from sharpen_sym.refereeing.symbols import table
 from sharpen_sym.refereeing.symbols.facts import Declared, Rank, Structure
+from sharpen_sym.refereeing.symbols.resolving import table
 from sharpen_sym.refereeing.symbols.terms import ONE, Stem, Term
 
 _JOINS = re.compile(r"\s*(,|,? and)\s*")
@@ -45,7 +45,7 @@ def _names(mention: Mention) -> list[Node]:
     tree = mention.statement.tree
     if mention.math.display:
         return []
-    if isinstance(tree, s.Chain) and tree.signs[0] in ("=", ":=", "∈", "~"):
+    if isinstance(tree, s.RelationChain) and tree.signs[0] in ("=", ":=", "∈", "~"):
         tree = tree.args[0]
     listed = [item for item in table.items(tree) if item.text != "…"]
     heads = [item.args[0] if isinstance(item, s.Applied) else item for item in listed]
@@ -96,7 +96,7 @@ def descriptions(mentions: Sequence[Mention]) -> Iterator[Description]:
 def taken_over(description: Description) -> bool:
     """Whether it gives a letter such as π or Γ another meaning than the usual one."""
     mention = description.mention
-    is_alone = not isinstance(mention.statement.tree, s.Chain)
+    is_alone = not isinstance(mention.statement.tree, s.RelationChain)
     is_told = _IS.match(mention.after) or not isinstance(description.names[0], s.Applied)
     return bool(
         is_alone

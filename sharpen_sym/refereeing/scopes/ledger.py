@@ -20,7 +20,7 @@ class Lasts(Enum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class Record:
     fact: Fact
     scope: Scope
     paragraph: int
@@ -50,7 +50,7 @@ def _is_shifted(symbol: Term) -> bool:
 class Ledger:
     def __init__(self) -> None:
         self.scope, self.paragraph, self.count = Scope(), 0, 0
-        self.entries: dict[Fact, Entry] = {}
+        self.entries: dict[Fact, Record] = {}
         self._filed: dict[object, list[Fact]] = {}
 
     def move_to(self, scope: Scope, paragraph: int) -> None:
@@ -82,7 +82,7 @@ class Ledger:
 
     def add(self, fact: Fact, lasts: Lasts) -> None:
         self.count += 1
-        self.entries[fact] = Entry(fact, self.scope, self.paragraph, lasts, self.count)
+        self.entries[fact] = Record(fact, self.scope, self.paragraph, lasts, self.count)
         if isinstance(fact, Restricts):
             keys: list[object] = [("condition", each.stem) for each in t.symbols(fact.left)]
             for key in keys:  # A new condition replaces one that it contradicts.

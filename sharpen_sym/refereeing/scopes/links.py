@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from sharpen_sym.model import syntax as s
 from sharpen_sym.model.claim import Place
-from sharpen_sym.model.notation import as_written
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_written
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.refereeing.scopes.mentions import Mention
-from sharpen_sym.refereeing.symbols.meaning import Meaning
+from sharpen_sym.refereeing.symbols.resolving.meaning import Meaning
 from sharpen_sym.refereeing.symbols.terms import Term
 
 EQUALS = ("=", ":=", "=:", "≡")
@@ -64,7 +64,7 @@ class Link:
 
     @property
     def tree(self) -> Node:
-        return s.Chain(self.left.node, s.Sign(text=self.sign), self.right.node)
+        return s.RelationChain(self.left.node, s.Sign(text=self.sign), self.right.node)
 
     @property
     def typed(self) -> str:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import count
 
 from sharpen_sym.model.claim import Place
-from sharpen_sym.model.document import Begin, Directive, End, Heading, Math, Part, Statement, Words
-from sharpen_sym.model.syntax import Span
+from sharpen_sym.model.document import Begin, Clause, Directive, End, Heading, Math, Part, Words
+from sharpen_sym.model.trees.syntax import Span
 from sharpen_sym.reading.formulas import statements
 from sharpen_sym.refereeing.scopes import cues
 
@@ -34,7 +34,7 @@ class Scope:
 
 @dataclass(frozen=True, eq=False)
 class Mention:
-    statement: Statement
+    statement: Clause
     math: Math
     scope: Scope
     paragraph: int

@@ -16,7 +16,7 @@ Hub = tuple[Term, frozenset[Stem]]
 
 
 @dataclass(frozen=True)
-class Model:
+class Supposition:
     """What is taken to be so, beyond the facts."""
 
     declared: Declared
@@ -31,7 +31,7 @@ class Model:
 class Setting:
     """Raises `Nonconforming` if the shapes cannot fit."""
 
-    def __init__(self, sides: Sequence[Term], used: Sequence[Fact], model: Model) -> None:
+    def __init__(self, sides: Sequence[Term], used: Sequence[Fact], model: Supposition) -> None:
         self.sides, self.facts, self.model = sides, used, model
         self.definitions: dict[Stem | None, list[Defines]] = defaultdict(list)
         self.laws: dict[tuple[type, Stem], list[Defines]] = defaultdict(list)

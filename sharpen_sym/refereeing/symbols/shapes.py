@@ -159,7 +159,7 @@ class Shapes(Ranks):
                             if position is index and isinstance(last, Sym):
                                 self._unify(size, last, None)
                 return shape
-            case t.At((variable, body, value)):
+            case t.Substituted((variable, body, value)):
                 self._alike((variable, value), term)
                 return self.shape(body)
             case t.Mean((_, body)) | t.Area((_, body, *_)):

@@ -6,8 +6,8 @@ from itertools import chain, repeat
 from typing import Any, NamedTuple, Self
 from weakref import WeakValueDictionary
 
-from sharpen_sym.model import syntax
-from sharpen_sym.model.notation import as_written
+from sharpen_sym.model.trees import syntax
+from sharpen_sym.model.trees.notation import as_written
 
 
 class Stem(NamedTuple):
@@ -161,7 +161,7 @@ class Area(Binder):
     """
 
 
-class At(Binder):
+class Substituted(Binder):
     """(variable, body, value). With the `name` lim, lim+ or lim-, the value is only approached."""
 
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees.syntax import Node
 
 # From the top of a side down to a node: each parent, and the position in it.
 Path = tuple[tuple[Node, int], ...]
@@ -40,7 +40,7 @@ class Change(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Edit:
+class Emendation:
     change: Change
     node: Node  # the one that `change.new` replaces
     path: Path

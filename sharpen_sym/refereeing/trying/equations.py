@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from sharpen_sym.model.notation import as_written
+from sharpen_sym.model.trees.notation import as_written
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import is_value
 from sharpen_sym.refereeing.scopes.links import Link
@@ -11,7 +11,7 @@ from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Defines, Fact
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
-from sharpen_sym.refereeing.trying.trials import Attempt, Outcome
+from sharpen_sym.refereeing.trying.trials import Attempt, Result
 
 _RECENT_EQUATIONS, _RECENT_PARAGRAPHS = 3, 2
 _REFERENCE = re.compile(r"\\eqref\{([^{}]*)\}|\((\d+(?:\.\d+)*)\)")
@@ -105,7 +105,7 @@ def solutions(link: Link, context: Context, tried: Sequence[Attempt]) -> Iterato
                     solved.append(Defines(unknown, root, equation.place, words))
             if len(solved) == len(group):
                 yield [*used, *solved, *_estimates(link, [*used, *solved])]
-                if tried[-1].outcome in (Outcome.FAILS, Outcome.COSTLY):
+                if tried[-1].outcome in (Result.FAILS, Result.COSTLY):
                     break
 
 

@@ -11,15 +11,15 @@ from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
-from sharpen_sym.refereeing.symbols.setting import Model
+from sharpen_sym.refereeing.symbols.setting import Supposition
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym
 from sharpen_sym.refereeing.trying import grounds, strangers, trials
 from sharpen_sym.refereeing.trying.degrees import is_of_second_order
 from sharpen_sym.refereeing.trying.equations import is_solving, solutions
 from sharpen_sym.refereeing.trying.judgement import Judgement, open_because
 from sharpen_sym.refereeing.trying.printed import Worked
-from sharpen_sym.refereeing.trying.trials import Attempt, Outcome, Question
-from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
+from sharpen_sym.refereeing.trying.trials import Attempt, Question, Result
+from sharpen_sym.refereeing.worlds.frame import TooCostly, Work
 
 # Nearly every step that holds at all does so within this much work for its first world.
 _WORK_PER_WORLD = 4000
@@ -97,21 +97,21 @@ class Hearing:
             map(context.covers, stated)
         )
 
-    def attempt(self, question: Question, used: Sequence[Fact], model: Model) -> Attempt:
+    def attempt(self, question: Question, used: Sequence[Fact], model: Supposition) -> Attempt:
         """It gets a share of the work, so that one costly set of facts leaves some for others."""
         self.work.spend(1)
         most = _WORK_PER_ROOT if is_solving(used) else self._per_world
         share = Work(allowed := min(self.work.left, most))
         try:
             result = trials.attempt(question, used, model, share)
-        except OutOfWork:
-            result = Attempt(question, used, model, Outcome.COSTLY)
+        except TooCostly:
+            result = Attempt(question, used, model, Result.COSTLY)
         self.work.left -= 0 if result.holds else min(max(allowed - share.left, 0), allowed)
         if result.world:
             result.world.work = self.work
         return result
 
-    def again(self, result: Attempt, model: Model) -> Attempt:
+    def again(self, result: Attempt, model: Supposition) -> Attempt:
         return self.attempt(result.question, result.facts, model)
 
     def passed(self, result: Attempt, *notes: str) -> Judgement:
@@ -133,7 +133,7 @@ class Hearing:
         for used in self._fact_sets():
             given = grounds.with_conditions(self.question, used, self.context)
             result = self.attempt(self.question, given, self.context.model)
-            if result.outcome is Outcome.NONCONFORMING:
+            if result.outcome is Result.NONCONFORMING:
                 result = self._with_fewer_arrays(result)
             if found := self.as_printed(result):
                 return found
@@ -142,7 +142,7 @@ class Hearing:
             if result.holds:
                 return self.passed(result)
             self.failures.append(result)
-            if (result.is_closed or result.outcome is Outcome.COSTLY) and not used:
+            if (result.is_closed or result.outcome is Result.COSTLY) and not used:
                 break
             if strangers.is_near(result) and (found := self._on_a_guess(result)):
                 return found
@@ -172,7 +172,7 @@ class Hearing:
         """
         declared = replace(result.model.declared, ranks={}, seen_as={}, sizes={})
         own = self.again(result, replace(result.model, declared=declared))
-        if own.outcome is not Outcome.NONCONFORMING:
+        if own.outcome is not Result.NONCONFORMING:
             is_scalar = own.world is not None and not own.world.setting.shapes.ranks
             stated = any(s.stem in result.model.declared.sizes for s in self._symbols())
             return result if own.holds and stated and not is_scalar else own
@@ -219,6 +219,6 @@ class Hearing:
                 return open_because(self.link, Cause.INDEPENDENCE, reason, again)
             return self.passed(again, *notes)
         # Independence makes many wrong steps right, so an edit is first sought without it.
-        if again.outcome is Outcome.FAILS:
+        if again.outcome is Result.FAILS:
             self.failures[-1:] = [result, again] if model.independent else [again]
         return None

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.scopes.links import Link, Side
-from sharpen_sym.refereeing.trying.edit import Edit
+from sharpen_sym.refereeing.trying.edit import Emendation
 from sharpen_sym.refereeing.trying.trials import Attempt
 
 
 class Mend(NamedTuple):
     """An edit under which the step holds in every world."""
 
-    edit: Edit
+    edit: Emendation
     side: Side
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from sharpen_sym.model import syntax as s
+from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 

@@ -9,7 +9,7 @@ from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 from sharpen_sym.refereeing.trying.trials import Attempt
 
 # A symbol that stands once in one of these may still drop out.
-_ELIMINATING = (t.Slope, t.Covariance, t.Area, t.At, t.Best, t.Solved, t.Choice, t.Test)
+_ELIMINATING = (t.Slope, t.Covariance, t.Area, t.Substituted, t.Best, t.Solved, t.Choice, t.Test)
 
 
 def whole(stem: Stem) -> Stem:

@@ -9,13 +9,13 @@ from flint import arb, arb_mat
 from sharpen_sym.precise.values import NoValue, Undefined, Unsupported
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
-from sharpen_sym.refereeing.symbols.setting import Model, Setting
+from sharpen_sym.refereeing.symbols.setting import Setting, Supposition
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Quantity
 from sharpen_sym.refereeing.worlds.draws import Style
-from sharpen_sym.refereeing.worlds.elementary import SIGNS
+from sharpen_sym.refereeing.worlds.evaluation import SIGNS
 from sharpen_sym.refereeing.worlds.frame import Frame, Work, World
 from sharpen_sym.refereeing.worlds.making import worlds
 
@@ -47,7 +47,7 @@ class Question:
         return self.left, self.right
 
 
-class Outcome(Enum):
+class Result(Enum):
     HOLDS = auto()
     FAILS = auto()
     PARTLY = auto()  # it holds in some worlds only
@@ -61,8 +61,8 @@ class Outcome(Enum):
 class Attempt:
     question: Question
     facts: Sequence[Fact]
-    model: Model
-    outcome: Outcome = Outcome.UNDEFINED
+    model: Supposition
+    outcome: Result = Result.UNDEFINED
     world: World | None = None  # one in which it fails, or else the first
     agreed: int = 0
     problem: Exception | None = None
@@ -73,12 +73,12 @@ class Attempt:
 
     @property
     def holds(self) -> bool:
-        return self.outcome is Outcome.HOLDS
+        return self.outcome is Result.HOLDS
 
     @property
     def is_arithmetic(self) -> bool:
         """Whether its sides are two different numbers."""
-        return self.is_closed and self.outcome is Outcome.FAILS and self.question.sign == "="
+        return self.is_closed and self.outcome is Result.FAILS and self.question.sign == "="
 
 
 class TooWide(Undefined):
@@ -250,7 +250,11 @@ def _has_kink(setting: Setting) -> bool:
 
 
 def attempt(
-    question: Question, facts: Sequence[Fact], model: Model, work: Work, wanted: int = FEWEST_WORLDS
+    question: Question,
+    facts: Sequence[Fact],
+    model: Supposition,
+    work: Work,
+    wanted: int = FEWEST_WORLDS,
 ) -> Attempt:
     """It stops at the first world in which the step fails."""
     result = Attempt(question, facts, model)
@@ -261,10 +265,10 @@ def attempt(
         if result.holds and result.world and result.world.has_drawn:
             _search(result, setting, Work(_SEARCH_WORK))
     except Nonconforming as problem:
-        result.outcome, result.problem = Outcome.NONCONFORMING, problem
+        result.outcome, result.problem = Result.NONCONFORMING, problem
     except (Unsupported, RecursionError) as problem:
         is_misfit = isinstance(problem, balls.Misfit)
-        result.outcome = Outcome.NONCONFORMING if is_misfit else Outcome.UNSUPPORTED
+        result.outcome = Result.NONCONFORMING if is_misfit else Result.UNSUPPORTED
         result.problem = problem
     return result
 
@@ -287,18 +291,18 @@ def _run(result: Attempt, candidates: Iterable[World], wanted: int) -> None:
         result.is_estimated = world.estimated
         result.is_closed = not world.has_drawn and result.question.sign != "≈"
         if not agrees:
-            result.outcome = Outcome.PARTLY if result.agreed else Outcome.FAILS
+            result.outcome = Result.PARTLY if result.agreed else Result.FAILS
             result.world = world
             return
         result.world = world if not result.agreed else result.world
         result.agreed += 1
         if result.agreed >= wanted or result.is_closed:
-            result.outcome = Outcome.HOLDS
+            result.outcome = Result.HOLDS
             return
         # A world in which the step holds earns the work for the next, which may be larger.
         world.work.left = max(world.work.left, _GROWTH * (allowed - world.work.left))
     if result.agreed >= FEWEST_WORLDS and wanted:
-        result.outcome = Outcome.HOLDS
+        result.outcome = Result.HOLDS
 
 
 def _search(result: Attempt, setting: Setting, work: Work) -> None:
@@ -319,12 +323,12 @@ def _search(result: Attempt, setting: Setting, work: Work) -> None:
     for k, style in enumerate(styles):
         more = replace(result, used={})
         _run(more, worlds(setting, work, [style], first_seed=1001 * (k + 1) + k // 4), 0)
-        if more.outcome is not Outcome.PARTLY:
+        if more.outcome is not Result.PARTLY:
             result.agreed = more.agreed
         elif style is Style.SIGNED and not is_delicate and not _is_stated(setting):
             result.needs_positive = True
         else:
-            result.outcome, result.world = Outcome.PARTLY, more.world
+            result.outcome, result.world = Result.PARTLY, more.world
             return
 
 

@@ -9,10 +9,11 @@ from sharpen_sym.precise.values import Undefined, Unsupported
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Term
-from sharpen_sym.refereeing.worlds import balls, estimates, named, unnamed
+from sharpen_sym.refereeing.worlds import balls, estimates
 from sharpen_sym.refereeing.worlds.balls import Quantity
-from sharpen_sym.refereeing.worlds.elementary import arbitrary, counted
+from sharpen_sym.refereeing.worlds.evaluation import arbitrary, counted
 from sharpen_sym.refereeing.worlds.frame import Frame, Rules
+from sharpen_sym.refereeing.worlds.randomness import named, unnamed
 
 _STEP = 2.0**-40
 _SLOPE_ERROR = 2.0**-55
@@ -167,7 +168,7 @@ def _slope(frame: Frame, term: Term) -> Quantity:
     return jacobian.transpose() if across else jacobian
 
 
-def _at(frame: Frame, term: t.At) -> Quantity:
+def _at(frame: Frame, term: t.Substituted) -> Quantity:
     variable, target = frame.canonical(term.variable), frame.value(term.args[2])
     if not term.name:
         return frame.where(variable, target).value(term.body)
@@ -260,7 +261,7 @@ RULES: Rules = {
     t.Ranged: _ranged,
     t.Area: _area,
     t.Slope: _slope,
-    t.At: _at,
+    t.Substituted: _at,
     t.Solved: _solved,
     t.Best: _best,
 }

@@ -7,7 +7,7 @@ from hashlib import blake2b
 
 from flint import arb, arb_mat, fmpq
 
-from sharpen_sym.model.relations import MOST_DIGITS
+from sharpen_sym.model.expressions.relations import MOST_DIGITS
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols import vocabulary
 from sharpen_sym.refereeing.symbols.facts import Structure

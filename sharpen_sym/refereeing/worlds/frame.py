@@ -20,7 +20,7 @@ Rules = Mapping[type[Term], Callable[["Frame", Any], Quantity]]
 _UNROLLED = range(-1, 13)
 
 
-class OutOfWork(Exception):
+class TooCostly(Exception):
     pass
 
 
@@ -33,7 +33,7 @@ class Work:
     def spend(self, amount: int) -> None:
         self.left -= amount
         if self.left < 0:
-            raise OutOfWork
+            raise TooCostly
 
 
 class World:

@@ -5,11 +5,12 @@ from itertools import islice
 
 from sharpen_sym.precise.values import NoValue
 from sharpen_sym.refereeing.symbols.setting import Setting
-from sharpen_sym.refereeing.worlds import analysis, elementary, joint
+from sharpen_sym.refereeing.worlds import analysis, evaluation
 from sharpen_sym.refereeing.worlds.draws import Draws, Style
 from sharpen_sym.refereeing.worlds.frame import Work, World
+from sharpen_sym.refereeing.worlds.randomness import joint
 
-RULES = {**elementary.RULES, **analysis.RULES, **joint.RULES}
+RULES = {**evaluation.RULES, **analysis.RULES, **joint.RULES}
 _MOST_SEEDS = 200
 _SEEDS_PER_STYLE = 40
 

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from typing import Any
 
 from sharpen_sym.model.claim import Place
+from sharpen_sym.model.expressions.printing import as_text
+from sharpen_sym.model.expressions.relations import Rounded
 from sharpen_sym.model.findings import Cause, Finding, Fix
-from sharpen_sym.model.printing import as_text
-from sharpen_sym.model.relations import Rounded
 from sharpen_sym.model.report import CheckedDerivation, Erratum, Report, Table
 from sharpen_sym.model.verdict import Verdict
 from sharpen_sym.rendering.wording.numbers import only_as_rounded

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from sharpen_sym.model import written
-from sharpen_sym.model.definition import Definition, definition_of
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import Definition, definition_of
+from sharpen_sym.model.expressions.moments import random_variables
+from sharpen_sym.model.expressions.printing import as_decimal
+from sharpen_sym.model.expressions.relations import Rounded
 from sharpen_sym.model.functions import ROWS
-from sharpen_sym.model.moments import random_variables
-from sharpen_sym.model.printing import as_decimal
-from sharpen_sym.model.relations import Rounded
 from sharpen_sym.rendering.math import customs, operators, pieces
 from sharpen_sym.rendering.math.lines import width
 from sharpen_sym.rendering.math.names import script, upright

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from sharpen_sym.model.definition import definition_of, unfold
-from sharpen_sym.model.folded_laws import LawFormula
+from sharpen_sym.model.expressions.definition import definition_of, unfold
 from sharpen_sym.model.functions.inverses import betaincinv, gammaincinv
+from sharpen_sym.model.laws.folded_laws import LawFormula
 from sharpen_sym.rendering.math.names import upright
 
 

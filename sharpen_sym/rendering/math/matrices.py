@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from sharpen_sym.model import written
-from sharpen_sym.model.printing import split_sign
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.printing import split_sign
 from sharpen_sym.rendering.math import pieces
 from sharpen_sym.rendering.math.lines import unbroken
 from sharpen_sym.rendering.math.names import script

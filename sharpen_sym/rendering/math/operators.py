@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from sharpen_sym.model import written
-from sharpen_sym.model.definition import definition_of
-from sharpen_sym.model.printing import split_sign
-from sharpen_sym.model.root import Root
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import definition_of
+from sharpen_sym.model.expressions.printing import split_sign
+from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.rendering.math import pieces
 from sharpen_sym.rendering.math.lines import BEFORE_SIGN, unbroken
 from sharpen_sym.rendering.math.names import script

@@ -11,9 +11,9 @@ from itertools import pairwise
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from sharpen_sym.model import written
-from sharpen_sym.model.definition import definition_of
-from sharpen_sym.model.printing import split_sign
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import definition_of
+from sharpen_sym.model.expressions.printing import split_sign
 from sharpen_sym.rendering.escaping import GREEK
 
 OPERATORS = (ExprWithLimits, sp.Limit, sp.Derivative)

@@ -13,13 +13,19 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from sharpen_sym.model import sample, written
-from sharpen_sym.model.definition import definition_of
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import sample, written
+from sharpen_sym.model.expressions.definition import definition_of
+from sharpen_sym.model.expressions.printing import as_decimal
+from sharpen_sym.model.expressions.relations import (
+    SIGNS,
+    Proportional,
+    Rounded,
+    Statement,
+    as_typed,
+)
+from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.model.functions import ROWS
-from sharpen_sym.model.printing import as_decimal
-from sharpen_sym.model.relations import SIGNS, Proportional, Rounded, Statement, as_typed
-from sharpen_sym.model.root import Root
 from sharpen_sym.rendering.escaping import GREEK, MATH_CHARACTERS
 from sharpen_sym.rendering.math import (
     applications,

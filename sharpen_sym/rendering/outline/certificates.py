@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from sharpen_sym.model.certificate import Certificate, Sample
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.report import Export
+from sharpen_sym.model.report import ExportEntry
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.blocks import (
     Block,
@@ -26,7 +26,7 @@ from sharpen_sym.rendering.outline.displays import StepRow, display
 from sharpen_sym.rendering.outline.verdicts import LABEL_WIDTH, value
 from sharpen_sym.rendering.wording import dollars
 
-Certify: TypeAlias = Callable[[Export], Certificate]
+Certify: TypeAlias = Callable[[ExportEntry], Certificate]
 
 _BINS = 100
 _LEAST, _MOST = 0.01, 1e17  # errors beyond these are drawn at the edge; by then no digit is right
@@ -38,7 +38,7 @@ _CAPTION = (
 
 
 def exports(
-    offered: Sequence[Export], printer: Printer, room: float, certify: Certify
+    offered: Sequence[ExportEntry], printer: Printer, room: float, certify: Certify
 ) -> Iterator[Block]:
     """Each is built and measured, and is called exported only if it passes."""
     for export in offered:
@@ -77,7 +77,7 @@ def card(certificate: Certificate, printer: Printer, room: float) -> Card:
     )
 
 
-def _signature(export: Export) -> str:
+def _signature(export: ExportEntry) -> str:
     defaults = {name: f"={default:g}" for name, default in export.defaults.items()}
     return f"{export.name}({', '.join(a.name + defaults.get(a.name, '') for a in export.args)})"
 

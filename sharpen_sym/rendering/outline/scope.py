@@ -7,11 +7,11 @@ from string import ascii_lowercase
 
 import sympy as sp
 
-from sharpen_sym.model import written
-from sharpen_sym.model.definition import unfold
-from sharpen_sym.model.domain import Domain
-from sharpen_sym.model.moments import is_chance
-from sharpen_sym.model.report import Chain, CheckedDerivation, Defined, Entry, Solved, Step
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import unfold
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.moments import is_chance
+from sharpen_sym.model.report import Answer, Calculation, CheckedDerivation, Defined, Entry, Step
 from sharpen_sym.rendering.blocks import Inline, InlineMath, Words, joined, spelled
 from sharpen_sym.rendering.math import ordering
 from sharpen_sym.rendering.math.lines import unbroken
@@ -44,7 +44,7 @@ def throughout(derivation: CheckedDerivation) -> Domain:
     defined = [entry.definition.body for entry in derivation.entries if isinstance(entry, Defined)]
     used = {step: _names([step.claim.relation]) for step in steps}
     declared = derivation.domain
-    for chain in (entry for entry in derivation.entries if isinstance(entry, Chain)):
+    for chain in (entry for entry in derivation.entries if isinstance(entry, Calculation)):
         # A symbol may be declared anew later.
         declared &= beyond(chain.rows[0].claim.domain, chain.where)
     declared = declared.about(_names(defined).union(*used.values()))
@@ -69,9 +69,9 @@ def beyond(domain: Domain, known: Domain) -> Domain:
 
 def declared_objects(entry: Entry) -> tuple[str | sp.Basic, ...]:
     """What is assumed of matrices and random variables, but for the entry's own conditions."""
-    if isinstance(entry, Solved):
+    if isinstance(entry, Answer):
         return declared_objects(entry.grounds[-1])
-    if not isinstance(entry, Chain):
+    if not isinstance(entry, Calculation):
         return ()
     return beyond(entry.rows[0].claim.domain, entry.where).objects
 

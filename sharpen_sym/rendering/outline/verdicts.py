@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from sharpen_sym.model.relations import is_relation
+from sharpen_sym.model.expressions.relations import is_relation
 from sharpen_sym.model.verdict import Status, Verdict, Witness
 from sharpen_sym.rendering.blocks import (
     Card,

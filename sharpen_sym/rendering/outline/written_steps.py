@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.notation import as_latex, as_written
-from sharpen_sym.model.syntax import Chain, Grid, Node
+from sharpen_sym.model.trees.notation import as_latex, as_written
+from sharpen_sym.model.trees.syntax import Grid, Node, RelationChain
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.blocks import Content, Display, Line, Verbatim, Words
 from sharpen_sym.rendering.math.lines import BEFORE_SIGN, width
@@ -32,7 +32,7 @@ def typeset(step: Node, status: Status, room: float, note: Words = ()) -> Conten
 
 
 def _rows(step: Node, status: Status, note: Words) -> list[StepRow]:
-    if not isinstance(step, Chain):
+    if not isinstance(step, RelationChain):
         return [StepRow("", "", _breakable(step), note)]
     first, *sides = map(_breakable, step.sides)
     signs = (marked(as_latex(sign), status) for sign in step.args[1::2])

@@ -13,9 +13,9 @@ from rich.table import Column
 from rich.table import Table as Grid
 from rich.text import Text
 
-from sharpen_sym.model.definition import FoldedCall
-from sharpen_sym.model.printing import as_text, domain_as_text
-from sharpen_sym.model.report import Chain, CheckedDerivation, Defined, Entry, Erratum, Table
+from sharpen_sym.model.expressions.definition import FoldedCall
+from sharpen_sym.model.expressions.printing import as_text, domain_as_text
+from sharpen_sym.model.report import Calculation, CheckedDerivation, Defined, Entry, Erratum, Table
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.escaping import one_line
 from sharpen_sym.rendering.math import ordering
@@ -157,7 +157,7 @@ def _rows(entry: Entry, derivation: CheckedDerivation) -> Iterator[tuple[str, st
         status = derivation.verdicts[entry.corrected].status
         yield f"  {status}", _formula(entry.corrected.claim.relation)
     else:
-        assumed = domain_as_text(entry.where) if isinstance(entry, Chain) else []
+        assumed = domain_as_text(entry.where) if isinstance(entry, Calculation) else []
         for step in entry.steps:
             named = getattr(entry, "name", "")
             claim = step.claim.relation

@@ -13,7 +13,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from sharpen_sym.model.claim import Place
-from sharpen_sym.model.printing import as_text
+from sharpen_sym.model.expressions.printing import as_text
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.rendering.escaping import one_line
 from sharpen_sym.rendering.wording.dollars import as_plain

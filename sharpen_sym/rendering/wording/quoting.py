@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from sharpen_sym.model.claim import Place
+from sharpen_sym.model.expressions.printing import as_text
 from sharpen_sym.model.findings import Cause, Finding
-from sharpen_sym.model.notation import as_written
-from sharpen_sym.model.printing import as_text
+from sharpen_sym.model.trees.notation import as_written
 
 MOST_REPAIRS = 3
 

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from math import copysign, inf, nan
 from typing import Any
 
-from sharpen_sym.runtime.elementary import exp
 from sharpen_sym.runtime.methods import EPSILON
 from sharpen_sym.runtime.methods.lobatto import EVEN, NODES, ODD, PLACES, WEIGHTS
 from sharpen_sym.runtime.primitives import each, highest, larger, loose_sum, scratch, where
+from sharpen_sym.runtime.special.exponentials import exp
 
 MOST_PANELS, LAST = 400, NODES - 1
 STEEP = 2  # more than the logarithm of an integrable pole gains from one node to the next

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sharpen_sym.runtime.portable import sum_error
+from sharpen_sym.runtime.special.portable import sum_error
 from sharpen_sym.runtime.threads import spread
 
 BLOCK = 128  # running totals of each sum

@@ -6,8 +6,8 @@ import sympy as sp
 from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.checking.proof.derivatives import SLOPES, differentiated
 from sharpen_sym.checking.proof.proving import quick_proof, sympy_proof
-from sharpen_sym.model import written
 from sharpen_sym.model.claim import Claim
+from sharpen_sym.model.expressions import written
 from sharpen_sym.reading.plain import read_domain, read_formula
 
 MEAN = "sum(y_j, j, 1, n)/n"

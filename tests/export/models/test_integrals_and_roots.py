@@ -6,7 +6,7 @@ import pytest
 
 from sharpen_sym.export.models.formulas.parts import Breakdown
 from sharpen_sym.export.models.running.exactly import Truth
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.reading.plain import read_formula
 from sharpen_sym.runtime.methods import bracketing, quadrature
 

@@ -10,7 +10,7 @@ from sharpen_sym.export.models.plans import refining
 from sharpen_sym.export.models.plans.running_bound import doubt_of, size
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.lowering import lower
-from sharpen_sym.model.definition import unfold
+from sharpen_sym.model.expressions.definition import unfold
 from sharpen_sym.reading.plain import read_domain, read_formula
 from sharpen_sym.runtime.methods import EPSILON
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 import sharpen_sym
-from sharpen_sym.model import syntax
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.trees import syntax
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering import output
 from sharpen_sym.rendering.formats import pdf
@@ -65,9 +65,9 @@ def test_odd_steps_and_letters_do_not_cost_the_report(paper, rendered, complaint
     x = syntax.Letter(text="x")
     steps = [
         syntax.Opaque(text=r"\odd^漢"),
-        syntax.Grid(syntax.Row(*[x] * 11)),
-        syntax.Grid(*[syntax.Row(syntax.Bracket(x, text="[]"), x)] * 2),
-        syntax.Chain(syntax.Empty(), syntax.Sign(text="≲"), x),
+        syntax.Grid(syntax.GridRow(*[x] * 11)),
+        syntax.Grid(*[syntax.GridRow(syntax.Bracket(x, text="[]"), x)] * 2),
+        syntax.RelationChain(syntax.Empty(), syntax.Sign(text="≲"), x),
     ]
     (document,) = paper.documents
     holding = replace(document.findings[0], assumed=("𝛃̂ ⊗ 𝒳 ∈ ℝ",))

@@ -4,11 +4,11 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from sharpen_sym import stats
-from sharpen_sym.model import written
-from sharpen_sym.model.definition import Definition
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import Definition
+from sharpen_sym.model.expressions.relations import Approx, Proportional, Rounded
 from sharpen_sym.model.functions import ROWS
-from sharpen_sym.model.relations import Approx, Proportional, Rounded
 from sharpen_sym.reading.formulas import from_latex
 from sharpen_sym.reading.plain import read_formula
 from sharpen_sym.rendering.math.lines import broken, unbroken, width

@@ -10,8 +10,8 @@ from sharpen_sym import api
 from sharpen_sym.model.claim import Place
 from sharpen_sym.model.document import Omission
 from sharpen_sym.model.findings import Cause
-from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.report import Report
+from sharpen_sym.model.trees.notation import as_written
 from sharpen_sym.rendering.terminal import report_parts
 
 SUMMARY = (

@@ -9,15 +9,21 @@ from itertools import count
 
 import sympy as sp
 
-from sharpen_sym.checking.proof.elements import without_elements
-from sharpen_sym.checking.proof.facts import follows, has_value, inside, sign_of, without_cases
+from sharpen_sym.checking.proof.known_bounds import (
+    follows,
+    has_value,
+    inside,
+    sign_of,
+    without_cases,
+)
+from sharpen_sym.checking.proof.plain_elements import without_elements
 from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.checking.proof.sums.splitting import Splitter, logarithm
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.root import Root
+from sharpen_sym.model.expressions.sample import parameters_of
 from sharpen_sym.model.functions.conditions import above, at_least, integer
-from sharpen_sym.model.root import Root
-from sharpen_sym.model.sample import parameters_of
 
 Sign = type[sp.Basic] | None  # the relation that a value certainly has to 0
 

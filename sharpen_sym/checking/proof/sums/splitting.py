@@ -7,10 +7,10 @@ from functools import reduce
 
 import sympy as sp
 
-from sharpen_sym.checking.proof.facts import follows, inside
+from sharpen_sym.checking.proof.known_bounds import follows, inside
 from sharpen_sym.checking.proof.ratio import TooHard
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.functions.conditions import above
 from sharpen_sym.precise.work import spend
 

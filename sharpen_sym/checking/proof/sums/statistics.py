@@ -9,12 +9,12 @@ from itertools import chain, count
 
 import sympy as sp
 
-from sharpen_sym.checking.proof.elements import element_symbols, without_elements
-from sharpen_sym.checking.proof.facts import follows, has_value, sign_of
+from sharpen_sym.checking.proof.known_bounds import follows, has_value, sign_of
+from sharpen_sym.checking.proof.plain_elements import element_symbols, without_elements
 from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.checking.proof.sums.reduction import Reduction, Sign, moved_by
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.functions.conditions import nonzero
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import sympy as sp
 
 from sharpen_sym.export.accuracy.space import space_of
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
 
 # By the numbers of parameters: what remains without one upper and one lower.
 _KERNELS: dict[tuple[int, int], Callable[..., sp.Expr]] = {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
 
 
 def folded(formula: sp.Expr) -> sp.Expr:

@@ -8,11 +8,11 @@ from itertools import combinations_with_replacement
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from sharpen_sym.model import written
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.printing import as_text
-from sharpen_sym.model.root import Root
-from sharpen_sym.precise.landmarks import STEPPED, kinks
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.printing import as_text
+from sharpen_sym.model.expressions.root import Root
+from sharpen_sym.precise.calculus.landmarks import STEPPED, kinks
 
 _NOUNS = {sp.Sum: "total", sp.Product: "product", sp.Integral: "area", Root: "root"}
 _JUMPING = (sp.Piecewise, sp.sign, sp.Heaviside, *STEPPED)

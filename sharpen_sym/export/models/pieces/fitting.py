@@ -25,8 +25,8 @@ from sharpen_sym.export.search.pool import Pool
 from sharpen_sym.export.search.pruning import pruned
 from sharpen_sym.export.search.regimes import Measured
 from sharpen_sym.export.search.rewrites.rewriting import Rewriter
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.runtime.methods import EPSILON
 
 _DRAWN, _ON_BORDERS, _SURVEYED = 170, 70, 90

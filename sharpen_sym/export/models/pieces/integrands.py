@@ -7,7 +7,7 @@ from functools import reduce
 import sympy as sp
 
 from sharpen_sym.export.accuracy.space import space_of
-from sharpen_sym.export.models.formulas import intervals
+from sharpen_sym.export.models.formulas import interval_maps
 from sharpen_sym.export.models.pieces import smooth
 from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
 from sharpen_sym.export.models.plans.stages import VARIABLE, Quadrature
@@ -16,8 +16,8 @@ from sharpen_sym.export.program.forms import name_of
 from sharpen_sym.export.program.graph import ZERO, Op, call, number
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.export.search.rewrites.rules import f
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.runtime.methods import EPSILON
 
 _U = sp.Symbol(VARIABLE)
@@ -34,7 +34,7 @@ class Integrand:
         if low is sp.oo or high is -sp.oo:
             low, high, self.width = high, low, -self.width
         outer = space_of(written.names(node), domain)
-        self._survey = Survey(node.function, intervals.inside(x, low, high, outer))
+        self._survey = Survey(node.function, interval_maps.inside(x, low, high, outer))
         self.domain = domain & self._survey.space.domain.without(x.name)
         self._x = self._survey.space.symbols.get(x.name, x)
         self._low, self._high = (self._survey.form_of(end) for end in (low, high))

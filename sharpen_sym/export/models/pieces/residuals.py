@@ -5,7 +5,7 @@ import sympy as sp
 
 from sharpen_sym.export.accuracy.floats import size_of, values_at
 from sharpen_sym.export.accuracy.space import LIKELY, Space, space_of
-from sharpen_sym.export.models.formulas import intervals
+from sharpen_sym.export.models.formulas import interval_maps
 from sharpen_sym.export.models.pieces import smooth
 from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
 from sharpen_sym.export.models.plans.running_bound import doubt_of
@@ -14,10 +14,10 @@ from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.graph import argument, replace
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.export.search.rewrites.rules import f
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.root import Root
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.runtime.methods import EPSILON
 
 _SCANNED, _PLACES = 150, np.sinh(np.linspace(-4.5, 4.5, 301))
@@ -29,7 +29,7 @@ def solution(name: str, node: Root, domain: Domain, budget: float) -> tuple[Solu
     if x.name not in written.names(node.function):
         raise InputError(f"the equation of the root does not mention {x}")
     outer = space_of(written.names(node), domain)
-    survey = Survey(node.function, intervals.inside(x, low, high, outer))
+    survey = Survey(node.function, interval_maps.inside(x, low, high, outer))
     residual = Fitter(survey.space, {x.name}, budget).fitted([survey.form, survey.plain])
     residual = survey.guarded(residual, domain)
     place = lower(smooth.spelt(_place(*map(forms.from_expression, (low, high)))))

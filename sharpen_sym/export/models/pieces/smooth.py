@@ -15,8 +15,8 @@ from sharpen_sym.export.program.algebra import Sign
 from sharpen_sym.export.program.forms import name_of
 from sharpen_sym.export.program.instructions import HEADS, LOGARITHMS
 from sharpen_sym.export.search.rewrites.rules import f
-from sharpen_sym.model import written
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import written
 
 _ZERO, _ONE, _ROOT = sp.S.Zero, sp.S.One, sp.sqrt(2)
 

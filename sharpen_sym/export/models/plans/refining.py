@@ -16,7 +16,7 @@ from sharpen_sym.export.program.graph import (
     where,
 )
 from sharpen_sym.export.program.instructions import CONDITIONS, NEAR
-from sharpen_sym.runtime import trigonometry
+from sharpen_sym.runtime.special import trigonometry
 
 _HALF_LOG_TWO_PI = number(0.9189385332046728, -3.8782941580672414e-17)
 

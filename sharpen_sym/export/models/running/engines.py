@@ -10,7 +10,7 @@ import numpy as np
 
 from sharpen_sym.export.accuracy.floats import Floats
 from sharpen_sym.export.accuracy.space import Space
-from sharpen_sym.export.models.formulas import data
+from sharpen_sym.export.models.formulas import observations
 from sharpen_sym.export.models.plans.stages import Plan
 from sharpen_sym.export.models.running import compiling
 from sharpen_sym.export.models.running.exactly import Case, Truth
@@ -145,7 +145,7 @@ class DataEngine(Engine):
                     raise ValueError(
                         f"{names[0]} has {known[length]:.0f} elements, but {name} has {len(values)}"
                     )
-                known[data.element(name)] = np.require(values, float, ["C", "A"])
+                known[observations.element(name)] = np.require(values, float, ["C", "A"])
         return known
 
     def _at(self, known: Known, place: str) -> Floats:

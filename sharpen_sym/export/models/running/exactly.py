@@ -18,8 +18,8 @@ from sharpen_sym.export.accuracy.space import space_of
 from sharpen_sym.export.accuracy.truth import Reference
 from sharpen_sym.export.models.formulas.parts import Breakdown, Part
 from sharpen_sym.export.program.exact import PRECISIONS, TURNS, Exact, split
-from sharpen_sym.model import written
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.precise.evaluate import evaluate
 from sharpen_sym.precise.values import (
     Divergent,

@@ -8,7 +8,7 @@ from sharpen_sym.export.accuracy.space import Space
 from sharpen_sym.export.languages import layouts
 from sharpen_sym.export.languages.dialects import C, fill
 from sharpen_sym.export.languages.statements import tested_as_finite
-from sharpen_sym.export.models.formulas import data
+from sharpen_sym.export.models.formulas import observations
 from sharpen_sym.export.models.plans.stages import (
     Plan,
     Quadrature,
@@ -19,9 +19,9 @@ from sharpen_sym.export.models.plans.stages import (
     hoisted,
 )
 from sharpen_sym.export.models.sources import solvers
-from sharpen_sym.export.models.sources.frames import Body, Frame
-from sharpen_sym.export.models.sources.scope import Scope
-from sharpen_sym.export.models.sources.syntax import SYNTAX
+from sharpen_sym.export.models.sources.constructs import SYNTAX
+from sharpen_sym.export.models.sources.frames import Body, Skeleton
+from sharpen_sym.export.models.sources.stretches import Stretches
 from sharpen_sym.export.program.graph import ZERO, Op, argument, replace, walk
 from sharpen_sym.export.program.instructions import CONDITIONS, cost
 
@@ -34,13 +34,13 @@ class BodyWriter:
         plan: Plan,
         lengths: Mapping[str, str],
         space: Space,
-        frame: Frame,
+        frame: Skeleton,
         owner: str,
         taken: Collection[str],
     ) -> None:
         self._plan, self._lengths, self._space = plan, lengths, space
         self._frame, self._language, self._owner = frame, frame.language, owner
-        self.scope = Scope(frame.language, frame.names, taken)
+        self.scope = Stretches(frame.language, frame.names, taken)
 
     def body(self, outputs: Sequence[Op]) -> Body:
         plan, scope = self._plan, self.scope
@@ -78,7 +78,9 @@ class BodyWriter:
         groups: dict[str, dict[str, Op]] = {"": {}}
         for text, need in needs.items():
             used = arguments_of([need])
-            length = next((n for x, n in self._lengths.items() if data.element(x) in used), "")
+            length = next(
+                (n for x, n in self._lengths.items() if observations.element(x) in used), ""
+            )
             if not (tested_as_finite(need) and need.args[0] in capped):
                 groups.setdefault(length, {})[text] = need
         lines = []

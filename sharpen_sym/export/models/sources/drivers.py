@@ -7,7 +7,7 @@ import numpy as np
 from sharpen_sym.export.accuracy.floats import Floats
 from sharpen_sym.export.languages import layouts, runners
 from sharpen_sym.export.languages.dialects import JAX, PYTHON, STAN, C, Language, R
-from sharpen_sym.export.models.formulas import data
+from sharpen_sym.export.models.formulas import observations
 from sharpen_sym.export.models.running.exactly import Case
 from sharpen_sym.export.models.sources.outline import Outline
 
@@ -63,7 +63,7 @@ def run(outline: Outline, language: Language, cases: Sequence[Case]) -> Floats:
     """A row for each case: the value, and then the gradient."""
     printed = outline.printed(language, runners.ENTRY, [runners.ENTRY])
     source = layouts.assembled([(printed.text, [])], printed.roots, language, printed.support)
-    names = data.scalars(outline.arguments, outline.lengths)[: len(outline.arguments)]
+    names = observations.scalars(outline.arguments, outline.lengths)[: len(outline.arguments)]
     given = [
         x for case in cases for name in names for x in (np.size(case[name]), *np.ravel(case[name]))
     ]

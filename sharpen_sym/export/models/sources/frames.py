@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sharpen_sym.export.languages.captions import identifiers
 from sharpen_sym.export.languages.dialects import JAX, PYTHON, STAN, C, Language, R, indented
 from sharpen_sym.export.languages.layouts import NEEDS_X64, comment, folded
-from sharpen_sym.export.models.formulas import data
+from sharpen_sym.export.models.formulas import observations
 
 
 class Body(NamedTuple):
@@ -16,7 +16,7 @@ class Body(NamedTuple):
     values: list[str]
 
 
-class Frame(ABC):
+class Skeleton(ABC):
     """`names` spells the arguments, the lengths, and the current element of each of the data."""
 
     language: Language
@@ -30,16 +30,16 @@ class Frame(ABC):
         taken: Collection[str],
         iterates: bool,
     ) -> None:
-        own = [*arguments, *dict.fromkeys(lengths.values()), *map(data.element, lengths)]
+        own = [*arguments, *dict.fromkeys(lengths.values()), *map(observations.element, lengths)]
         self.names = names = identifiers(own, taken)
         if self.language.on_vectors:
-            names |= {data.element(x): names[x] for x in lengths}
+            names |= {observations.element(x): names[x] for x in lengths}
         self._args, self._wrt = [names[x] for x in arguments], [names[x] for x in wrt]
         self._numbers = [names[x] for x in arguments if x not in lengths]
         self._vectors = {
             names[n]: [names[x] for x in lengths if lengths[x] == n] for n in lengths.values()
         }
-        self._elements = {names[data.element(x)]: names[x] for x in lengths}
+        self._elements = {names[observations.element(x)]: names[x] for x in lengths}
         self._listed, self._iterates = ", ".join(self._args), iterates
 
     @abstractmethod
@@ -61,7 +61,7 @@ class Frame(ABC):
         return comment([f"The gradient by {', '.join(self._wrt)}{where}."], self.language)
 
 
-class _Python(Frame):
+class _Python(Skeleton):
     language, _np = PYTHON, "np"
 
     def opening(self) -> list[str]:
@@ -129,7 +129,7 @@ class _Jax(_Python):
         return texts
 
 
-class _R(Frame):
+class _R(Skeleton):
     language = R
 
     def opening(self) -> list[str]:
@@ -163,7 +163,7 @@ class _R(Frame):
         return texts
 
 
-class _C(Frame):
+class _C(Skeleton):
     language, first_output = C, 0
     _total, _real = "long double", "double"
 
@@ -254,4 +254,4 @@ class _Stan(_C):
         return [*texts, function(f"real {name}", lines, fixed)]
 
 
-FRAMES: dict[Language, type[Frame]] = {x.language: x for x in (_Python, _Jax, _R, _C, _Stan)}
+FRAMES: dict[Language, type[Skeleton]] = {x.language: x for x in (_Python, _Jax, _R, _C, _Stan)}

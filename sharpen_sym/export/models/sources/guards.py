@@ -20,7 +20,7 @@ from sharpen_sym.export.accuracy.space import LIKELY, Space, space_of
 from sharpen_sym.export.models.plans.running_bound import RANGE, ROUNDING, doubt_of
 from sharpen_sym.export.models.plans.stages import Plan, Quadrature, Summation, arguments_of
 from sharpen_sym.export.program.graph import Op, argument, call, walk
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.runtime.methods import EPSILON
 
 Source = tuple[Op, str]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sharpen_sym.export.languages.dialects import Language, R, fill, literal, template_of
-from sharpen_sym.export.models.sources.syntax import SYNTAX
+from sharpen_sym.export.models.sources.constructs import SYNTAX
 
 Phrase = tuple[str, int]  # and how tightly it binds
 
@@ -26,14 +26,14 @@ _SIGNS: dict[type, Phrase] = {
 }
 
 
-class Context(NamedTuple):
+class Phrasing(NamedTuple):
     language: Language
     given: Sequence[str]  # what `*given` stands for
     names: Mapping[str, str]  # of the method's own functions, and of those that it is handed
 
 
 class Phraser:
-    def __init__(self, context: Context, known: Mapping[str, Any]) -> None:
+    def __init__(self, context: Phrasing, known: Mapping[str, Any]) -> None:
         """`known` has the numbers, by their source."""
         self._context, self._known = context, known
         self._language, self._syntax = context.language, SYNTAX[context.language]

@@ -10,12 +10,12 @@ from sharpen_sym.export.languages.captions import identifiers
 from sharpen_sym.export.languages.dialects import JAX, PYTHON, Language, fill, indented
 from sharpen_sym.export.languages.layouts import Printed, comment
 from sharpen_sym.export.models.plans.stages import Plan, Quadrature, Solution, arguments_of
-from sharpen_sym.export.models.sources import translation
-from sharpen_sym.export.models.sources.scope import Scope
-from sharpen_sym.export.models.sources.syntax import SYNTAX
+from sharpen_sym.export.models.sources import transpiling
+from sharpen_sym.export.models.sources.constructs import SYNTAX
+from sharpen_sym.export.models.sources.stretches import Stretches
 from sharpen_sym.export.program.graph import ONE, Op, argument, call
 from sharpen_sym.export.search.autodiff import one_sided
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.runtime.methods import bracketing, quadrature
 
 _PIECES = {
@@ -53,7 +53,7 @@ def method(
     texts, roots = [], [call("copysign", ONE, argument("x"))]  # which the methods call
     for piece, (takes, results) in pieces.items():
         parameters = dict.fromkeys(takes, "u") | given
-        scope = Scope(language, parameters, taken)
+        scope = Stretches(language, parameters, taken)
         lines, values = scope.printed(sided(results, domain, language))
         if piece == "place":
             listed = ", ".join(fill(language.parameter, x) for x in parameters.values())
@@ -64,12 +64,12 @@ def method(
             text = syntax.of_several(names[piece], [*parameters.values()], lines)
         texts.append(f"{comment([_PIECES[piece]], language)}\n{text}")
         roots += scope.roots
-    context = translation.Context(language, [*given.values()], names)
+    context = transpiling.Phrasing(language, [*given.values()], names)
     if isinstance(stage, Quadrature):
         constants = {"aim": plan.aim * _SHARPER, "cuts": len(stage.cuts)}
-        texts += translation.translated(quadrature.integrator, context, constants)
+        texts += transpiling.translated(quadrature.integrator, context, constants)
     else:
-        texts += translation.translated(bracketing.solver, context, {})
+        texts += transpiling.translated(bracketing.solver, context, {})
     if language is JAX:
         entry = helper_name(stage, language, owner)
         texts.append(fill(_RULES[type(stage)], entry, names[next(iter(pieces))]))

@@ -9,7 +9,7 @@ import sympy as sp
 
 from sharpen_sym.export.program import algebra
 from sharpen_sym.export.program.forms import apply, hold, name_of
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
 
 Factor = tuple[sp.Expr, bool]  # and whether it divides
 

@@ -19,7 +19,7 @@ from sharpen_sym.export.search.rewrites import (
     taylor,
     truncation,
 )
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
 
 Bindings = dict[sp.Expr, sp.Expr]
 Change = dict[sp.Expr, sp.Expr]

@@ -1,6 +1,6 @@
 """What LaTeX's commands and Unicode's characters stand for."""
 
-from sharpen_sym.model.alphabet import LETTER_COMMANDS
+from sharpen_sym.model.trees.alphabet import LETTER_COMMANDS
 
 
 def _spellings(table: dict[str, str]) -> dict[str, str]:

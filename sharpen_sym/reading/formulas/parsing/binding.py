@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from sharpen_sym.model import syntax
-from sharpen_sym.model.syntax import Big, Chain, Letter, Marked, Node, Sub, Sup
+from sharpen_sym.model.trees import syntax
+from sharpen_sym.model.trees.syntax import Big, Letter, Marked, Node, RelationChain, Sub, Sup
 
 _ORDERS = frozenset("<≤")
 _FACES = frozenset(["bold", "cal", "bb", "frak"])
@@ -15,7 +15,7 @@ def bound_by(below: Node) -> list[Node]:
         return [index for item in below.args for index in bound_by(item)]
     if isinstance(below, syntax.Given | syntax.Bracket):
         return bound_by(below.args[0])
-    if isinstance(below, Chain):
+    if isinstance(below, RelationChain):
         sides = below.sides
         if _ORDERS.issuperset(below.signs):
             sides = sides[1:-1] or sides

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sharpen_sym.model.syntax import Bracket, Derivative, Empty, Juxtaposed, Node, Number, Sup
+from sharpen_sym.model.trees.syntax import Bracket, Derivative, Empty, Juxtaposed, Node, Number, Sup
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.fences import fenced
 from sharpen_sym.reading.formulas.lexing.lexemes import Form, Lexeme, Lexemes

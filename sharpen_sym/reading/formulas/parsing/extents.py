@@ -1,7 +1,7 @@
 """Where an operator stops, among factors and terms that are already read."""
 
-from sharpen_sym.model import syntax
-from sharpen_sym.model.syntax import Applied, Big, Derivative, Letter, Node, Number
+from sharpen_sym.model.trees import syntax
+from sharpen_sym.model.trees.syntax import Applied, Big, Derivative, Letter, Node, Number
 from sharpen_sym.reading.formulas.parsing.binding import bound_by, mentions
 from sharpen_sym.reading.formulas.parsing.primaries import stem
 from sharpen_sym.reading.formulas.parsing.products import (
@@ -51,7 +51,7 @@ def widen_bar(terms: list[Joined]) -> None:
     if bar.span[0] < body.span[0]:  # its own bracket says where it starts
         return
     usual = [x for x in _USUAL_VARIABLES if mentions(body, [x]) and x not in (below, above)]
-    variables = bound_by(below) if isinstance(below, syntax.Chain) else usual[:1]
+    variables = bound_by(below) if isinstance(below, syntax.RelationChain) else usual[:1]
     first = len(terms) - 1
     while first and mentions(terms[first - 1].node, variables):
         if any(isinstance(part, syntax.Evaluated) for part in terms[first - 1].node.walk()):

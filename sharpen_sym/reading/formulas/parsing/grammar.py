@@ -2,7 +2,7 @@
 
 import re
 
-from sharpen_sym.model.syntax import Chain, Empty, Given, Infix, Listed, Node, Sign
+from sharpen_sym.model.trees.syntax import Empty, Given, Infix, Listed, Node, RelationChain, Sign
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.fences import fenced
 from sharpen_sym.reading.formulas.lexing.lexemes import DEEPEST, TOO_DEEP, Form, Lexemes, sign_at
@@ -107,7 +107,7 @@ class Grammar(TreeReader):
             sign = lexemes[link]
             parts.append(Sign(text=sign.sign, span=(sign.start, sign.end)))
             parts.append(self.content(lexemes[link + 1 : end], sign.end))
-        return Chain(*parts, span=(lexemes[0].start, lexemes[-1].end))
+        return RelationChain(*parts, span=(lexemes[0].start, lexemes[-1].end))
 
     def _sum(self, lexemes: Lexemes) -> Node:
         first, span = lexemes[0], (lexemes[0].start, lexemes[-1].end)

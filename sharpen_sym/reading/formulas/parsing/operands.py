@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from sharpen_sym.model import syntax
-from sharpen_sym.model.syntax import Applied, Empty, Letter, Node, Word
+from sharpen_sym.model.trees import syntax
+from sharpen_sym.model.trees.syntax import Applied, Empty, Letter, Node, Word
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.fences import fenced
 from sharpen_sym.reading.formulas.lexing.lexemes import Form, Lexeme, Lexemes

@@ -2,25 +2,25 @@
 
 from dataclasses import replace
 
-from sharpen_sym.model import syntax
-from sharpen_sym.model.syntax import Bracket, Empty, Grid, Marked, Node, Sign, Sub, Sup
+from sharpen_sym.model.trees import syntax
+from sharpen_sym.model.trees.syntax import Bracket, Empty, Grid, Marked, Node, Sign, Sub, Sup
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.lexemes import Form, Lexeme, Lexemes
+from sharpen_sym.reading.formulas.parsing.grids import read_table, spaced_row
 from sharpen_sym.reading.formulas.parsing.reader import ENDS_TOO_SOON, TreeReader
-from sharpen_sym.reading.formulas.parsing.tables import read_table, spaced_row
 
 _LEAVES: dict[Form, type[Node]] = {
     Form.LETTER: syntax.Letter,
     Form.NUMBER: syntax.Number,
     Form.WORD: syntax.Word,
     Form.TEXT: syntax.Word,
-    Form.UNKNOWN: syntax.Unknown,
+    Form.UNKNOWN: syntax.Computed,
     Form.SYMBOL: Sign,
 }
 _COMMANDS: dict[str, type[Node]] = {
     "frac": syntax.Fraction,
     "binom": syntax.Binomial,
-    "sqrt": syntax.Root,
+    "sqrt": syntax.Radical,
 }
 _DECORATIONS = frozenset("′*†⊤")
 _MOST_SCRIPTS = 8

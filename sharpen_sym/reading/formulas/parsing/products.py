@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from sharpen_sym.model import syntax
-from sharpen_sym.model.syntax import Fraction, Infix, Juxtaposed, Letter, Node, Sup
+from sharpen_sym.model.trees import syntax
+from sharpen_sym.model.trees.syntax import Fraction, Infix, Juxtaposed, Letter, Node, Sup
 from sharpen_sym.reading.formulas.parsing.primaries import stem
 from sharpen_sym.reading.formulas.parsing.roles import Operand
 
@@ -83,7 +83,7 @@ def _divides_too(factor: Joined, slash: str) -> bool:
     node = factor.node
     while isinstance(node, syntax.Applied | syntax.Postfix | Sup):
         node = node.args[0]
-    return slash == "÷" or isinstance(stem(node), Letter | syntax.Root)
+    return slash == "÷" or isinstance(stem(node), Letter | syntax.Radical)
 
 
 def is_exponential(node: Node) -> bool:

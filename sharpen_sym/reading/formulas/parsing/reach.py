@@ -1,7 +1,7 @@
 """Terms and factors: how far each sum, integral, derivative and function reaches."""
 
-from sharpen_sym.model import syntax
-from sharpen_sym.model.syntax import Big, Derivative, Empty, Letter, Node, Number, Sup
+from sharpen_sym.model.trees import syntax
+from sharpen_sym.model.trees.syntax import Big, Derivative, Empty, Letter, Node, Number, Sup
 from sharpen_sym.reading.formulas.lexing.lexemes import DEEPEST, TOO_DEEP
 from sharpen_sym.reading.formulas.parsing.binding import bound_by, mentions, subscript_letters
 from sharpen_sym.reading.formulas.parsing.extents import covered_by_slope, head, is_apart, widen_bar
@@ -218,7 +218,7 @@ class Reach:
         operand = signed(sign, multiplied(factors[:count]))
         span = name.start, operand.end
         if name.text == "√":
-            return [Joined(syntax.Root(operand.node, span=span), *span), *factors[count:]]
+            return [Joined(syntax.Radical(operand.node, span=span), *span), *factors[count:]]
         node = syntax.Operation(name.node, operand.node, span=span)
         return [Joined(node, *span), *factors[count:]]
 

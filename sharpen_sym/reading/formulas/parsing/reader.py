@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from sharpen_sym.model.syntax import Letter, Node, Opaque
+from sharpen_sym.model.trees.syntax import Letter, Node, Opaque
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.lexemes import Lexemes
 from sharpen_sym.reading.formulas.lexing.tape import Tape

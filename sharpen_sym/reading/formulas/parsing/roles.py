@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from sharpen_sym.model.syntax import Letter, Marked, Node, Sub, Sup, Word
+from sharpen_sym.model.trees.syntax import Letter, Marked, Node, Sub, Sup, Word
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.lexemes import Lexeme
 

@@ -5,9 +5,10 @@ from functools import lru_cache
 
 import sympy as sp
 
-from sharpen_sym.model import orders, syntax, written
+from sharpen_sym.model.expressions import orders, written
 from sharpen_sym.model.functions import BY_NAME
-from sharpen_sym.model.syntax import Applied, Letter, Listed, Marked, Node, Sub, Sup
+from sharpen_sym.model.trees import syntax
+from sharpen_sym.model.trees.syntax import Applied, Letter, Listed, Marked, Node, Sub, Sup
 from sharpen_sym.reading.formulas.lexing.spellings import FUNCTIONS
 from sharpen_sym.reading.formulas.scalars.labelling import Label, label_of
 from sharpen_sym.reading.formulas.scalars.surroundings import MATRIX_ALGEBRA, Surroundings
@@ -91,7 +92,7 @@ def is_call(applied: Node, around: Surroundings) -> bool:
     if isinstance(name, Sup) and name.args[0] == Letter(text="e"):
         return False
     label, (inner,), spaced = label_of(name, around), bracket.args, bool(applied.text)
-    if isinstance(inner, Listed | syntax.Given | syntax.Chain):
+    if isinstance(inner, Listed | syntax.Given | syntax.RelationChain):
         return True
     if label.is_word and (label.stem in BY_NAME or label.stem in FUNCTIONS):
         return True

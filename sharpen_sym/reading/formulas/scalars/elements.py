@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import sympy as sp
 
-from sharpen_sym.model import written
+from sharpen_sym.model.expressions import written
 
 INDEX_LETTERS = frozenset("ijklt")
 _SIZE_LETTERS = frozenset("mnNKJT")

@@ -2,8 +2,8 @@
 
 import sympy as sp
 
-from sharpen_sym.model import written
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.reading.formulas.scalars.elements import as_element
 from sharpen_sym.reading.formulas.scalars.surroundings import Surroundings
 

@@ -5,9 +5,19 @@ from itertools import groupby
 
 import sympy as sp
 
-from sharpen_sym.model import syntax
-from sharpen_sym.model.alphabet import LETTER_COMMANDS
-from sharpen_sym.model.syntax import Bracket, Letter, Marked, Node, Number, Sign, Sub, Sup, Word
+from sharpen_sym.model.trees import syntax
+from sharpen_sym.model.trees.alphabet import LETTER_COMMANDS
+from sharpen_sym.model.trees.syntax import (
+    Bracket,
+    Letter,
+    Marked,
+    Node,
+    Number,
+    Sign,
+    Sub,
+    Sup,
+    Word,
+)
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.scalars.elements import as_element
 from sharpen_sym.reading.formulas.scalars.surroundings import MATRIX_ALGEBRA, Surroundings

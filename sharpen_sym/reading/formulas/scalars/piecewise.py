@@ -2,9 +2,10 @@ r"""Cases, and the conditions that select them: `a, b > 0` or `n \in \mathbb{N}`
 
 import sympy as sp
 
-from sharpen_sym.model import syntax, written
-from sharpen_sym.model.relations import RELATIONS
-from sharpen_sym.model.syntax import Bracket, Chain, Listed, Node, Sign
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.relations import RELATIONS
+from sharpen_sym.model.trees import syntax
+from sharpen_sym.model.trees.syntax import Bracket, Listed, Node, RelationChain, Sign
 from sharpen_sym.reading.formulas.scalars.labelling import label_of
 from sharpen_sym.reading.formulas.scalars.surroundings import Surroundings
 
@@ -39,7 +40,7 @@ def _conditions(node: Node, around: Surroundings) -> list[sp.Basic]:
         return [sp.Or(*(all_of(_conditions(x, around)) for x in node.args), evaluate=False)]
     if isinstance(node, Listed | syntax.Empty) or node.text == "∧":
         return [condition for part in node.args for condition in _conditions(part, around)]
-    if not isinstance(node, Chain):
+    if not isinstance(node, RelationChain):
         around.fail("cannot read this condition", node)
     subjects = [around.value(subject) for subject in _items(node.args[0])]
     if node.signs == ("∈",):

@@ -2,8 +2,9 @@
 
 import sympy as sp
 
-from sharpen_sym.model import syntax, written
-from sharpen_sym.model.syntax import Chain, Empty, Letter, Marked, Node, Sign, Sup
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.trees import syntax
+from sharpen_sym.model.trees.syntax import Empty, Letter, Marked, Node, RelationChain, Sign, Sup
 from sharpen_sym.reading.formulas.scalars.labelling import is_name, label_of, plain_variable
 from sharpen_sym.reading.formulas.scalars.surroundings import MATRIX_ALGEBRA, Surroundings
 
@@ -21,7 +22,7 @@ def big(node: Node, around: Surroundings) -> sp.Expr:
     below, above, body = node.args
     problem = "a sum or product needs its index and both of its bounds"
     endless = isinstance(above, Empty)
-    if not isinstance(below, Chain) or below.signs != (("≥",) if endless else ("=",)):
+    if not isinstance(below, RelationChain) or below.signs != (("≥",) if endless else ("=",)):
         around.fail(problem, node.span[0] + 1)
     index = plain_variable(below.args[0], around, problem)
     ends = around.value(below.args[2]), sp.oo if endless else around.value(above)
@@ -32,7 +33,9 @@ def big(node: Node, around: Surroundings) -> sp.Expr:
 def _limit(node: Node, around: Surroundings) -> sp.Expr:
     below, _, body = node.args
     problem = "cannot read what this limit tends to"
-    if not (isinstance(below, Chain) and len(below.signs) == 1 and below.signs[0] in _DIRECTIONS):
+    if not (
+        isinstance(below, RelationChain) and len(below.signs) == 1 and below.signs[0] in _DIRECTIONS
+    ):
         around.fail(problem, node)
     variable, (target, side) = (
         plain_variable(below.args[0], around, problem),
@@ -79,7 +82,7 @@ def _range(below: Node, above: Node, around: Surroundings) -> tuple[sp.Expr, ...
 
 
 def _is_assignment(end: Node) -> bool:
-    return isinstance(end, Chain) and end.signs in (("=",), ("→",))
+    return isinstance(end, RelationChain) and end.signs in (("=",), ("→",))
 
 
 def _end(end: Node, around: Surroundings) -> sp.Expr:

@@ -2,8 +2,8 @@
 
 import sympy as sp
 
-from sharpen_sym.model import written
-from sharpen_sym.model.relations import Approx, Rounded
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.relations import Approx, Rounded
 
 
 def exact(expr: sp.Basic, *, below_digits: float = float("inf")) -> sp.Basic:

@@ -9,7 +9,7 @@ import sympy as sp
 
 from sharpen_sym.model.document import Token
 from sharpen_sym.model.errors import FormulaError
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 
 MATRIX_ALGEBRA = "matrix algebra is not read"

@@ -5,10 +5,11 @@ from itertools import pairwise
 
 import sympy as sp
 
-from sharpen_sym.model import syntax, written
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.relations import MOST_DIGITS, RELATIONS, Rounded
-from sharpen_sym.model.syntax import Applied, Bracket, Empty, Node, Postfix, Sign, Sub, Sup
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.relations import MOST_DIGITS, RELATIONS, Rounded
+from sharpen_sym.model.trees import syntax
+from sharpen_sym.model.trees.syntax import Applied, Bracket, Empty, Node, Postfix, Sign, Sub, Sup
 from sharpen_sym.reading.formulas.scalars import calling, piecewise, ranged
 from sharpen_sym.reading.formulas.scalars.ellipses import DOTS, fill_dots
 from sharpen_sym.reading.formulas.scalars.labelling import is_name, spelled
@@ -23,7 +24,7 @@ class Translation(Surroundings):
     """Decimals come out as `Rounded`, so that the caller can choose which are exact."""
 
     def statement(self, node: Node) -> sp.Basic:
-        if not isinstance(node, syntax.Chain):
+        if not isinstance(node, syntax.RelationChain):
             return self.value(node)
         for sign in node.args[1::2]:
             if sign.text not in RELATIONS:
@@ -61,7 +62,7 @@ def _is_product(node: Node) -> bool:
 def _refuse(node: Node, around: Surroundings) -> sp.Expr:
     if isinstance(node, syntax.Grid) or node.text in _MATRIX_SIGNS:
         around.fail(MATRIX_ALGEBRA, node)
-    between = isinstance(node, syntax.Infix | syntax.Listed | syntax.Given | syntax.Chain)
+    between = isinstance(node, syntax.Infix | syntax.Listed | syntax.Given | syntax.RelationChain)
     return around.unexpected(node, node.args[0].span[1] if between else None)
 
 
@@ -188,7 +189,7 @@ _RULES: dict[type[Node], Callable[[Node, Translation], sp.Expr]] = {
     syntax.Infix: _product,
     Postfix: _postfix,
     syntax.Fraction: _fraction,
-    syntax.Root: _root,
+    syntax.Radical: _root,
     syntax.Binomial: _binomial,
     Bracket: _bracket,
     Applied: _applied,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 
 from sharpen_sym.reading.tex.builtin import conditionals, defining, including, steering
-from sharpen_sym.reading.tex.engine import Engine, Meaning
+from sharpen_sym.reading.tex.engine import Expander, Meaning
 from sharpen_sym.reading.tex.lexing import Lexer
 from sharpen_sym.reading.tex.shelf import Shelf
 from sharpen_sym.reading.tex.transcript import Transcript
@@ -13,13 +13,13 @@ _EXPANDERS = conditionals.EXPANDERS | steering.EXPANDERS
 _COMMANDS = conditionals.COMMANDS | defining.COMMANDS | including.COMMANDS | steering.COMMANDS
 
 
-def start_engine(lexer: Lexer, shelf: Shelf | None = None) -> Engine:
-    return Engine(lexer, shelf, _prelude(), _EXPANDERS, _COMMANDS)
+def start_engine(lexer: Lexer, shelf: Shelf | None = None) -> Expander:
+    return Expander(lexer, shelf, _prelude(), _EXPANDERS, _COMMANDS)
 
 
 @cache
 def _prelude() -> Mapping[str, Meaning]:
     source = including.bundled("prelude")
-    engine = Engine(Lexer(source, Transcript(), ""), None, {}, _EXPANDERS, _COMMANDS)
+    engine = Expander(Lexer(source, Transcript(), ""), None, {}, _EXPANDERS, _COMMANDS)
     including.load(engine, source)
     return engine.meanings

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from sharpen_sym.model.document import Token
-from sharpen_sym.reading.tex.engine import Action, Engine, Meaning
+from sharpen_sym.reading.tex.engine import Action, Expander, Meaning
 from sharpen_sym.reading.tex.environments import OPENERS
 from sharpen_sym.reading.tex.stream import spanning, spelled
 
-_Test = Callable[[Engine], bool | None]  # None if it cannot be decided
+_Test = Callable[[Expander], bool | None]  # None if it cannot be decided
 
 _ORDERS = {"<": operator.lt, "=": operator.eq, ">": operator.gt}
 _COMPARISON = re.compile(r"(-?\d{1,18})\s*([<=>])\s*(-?\d{1,18})")
@@ -19,7 +19,7 @@ _TAKES_A_NAME = (r"\newif", r"\let", r"\ifx", r"\def", r"\ifdefined")
 _UNDECIDED = "the condition could not be decided, so the mathematics under it was left out"
 
 
-def _is_conditional(engine: Engine, text: str) -> bool:
+def _is_conditional(engine: Expander, text: str) -> bool:
     meaning = engine.meaning(text)
     if not isinstance(meaning, str) or not meaning.startswith(r"\if"):
         return False
@@ -27,7 +27,7 @@ def _is_conditional(engine: Engine, text: str) -> bool:
     return meaning in _TESTS or (meaning not in _NO_FI and engine.stream.peek() != "{")
 
 
-def _skip(engine: Engine, at: Token, stops: Sequence[str], decided: bool = True) -> str:
+def _skip(engine: Expander, at: Token, stops: Sequence[str], decided: bool = True) -> str:
     r"""Pass over a branch, and say which of `\else`, `\or` and `\fi` ended it."""
     depth, previous = 0, ""
     while token := engine.stream.take():
@@ -48,35 +48,35 @@ def _skip(engine: Engine, at: Token, stops: Sequence[str], decided: bool = True)
     return r"\fi"
 
 
-def _branch(engine: Engine, token: Token, test: _Test) -> None:
+def _branch(engine: Expander, token: Token, test: _Test) -> None:
     if not (holds := test(engine)):
         _skip(engine, token, [r"\else"], decided=holds is not None)
 
 
-def _unknown(engine: Engine, token: Token) -> Token | None:
+def _unknown(engine: Expander, token: Token) -> Token | None:
     if not _is_conditional(engine, token.text):
         return token
     _skip(engine, token, [r"\else"], decided=False)
     return None
 
 
-def _unless(engine: Engine, token: Token) -> None:
+def _unless(engine: Expander, token: Token) -> None:
     meaning = engine.meaning(engine.stream.name())
     holds = _TESTS[meaning](engine) if isinstance(meaning, str) and meaning in _TESTS else None
     _branch(engine, token, lambda _: None if holds is None else not holds)
 
 
-def _end_branch(engine: Engine, token: Token) -> None:
+def _end_branch(engine: Expander, token: Token) -> None:
     _skip(engine, token, [])
 
 
-def _case(engine: Engine, token: Token) -> None:
+def _case(engine: Expander, token: Token) -> None:
     number = _number(engine)
     while number != 0 and _skip(engine, token, [r"\or", r"\else"], number is not None) == r"\or":
         number = None if number is None else number - 1
 
 
-def _number(engine: Engine) -> int | None:
+def _number(engine: Expander) -> int | None:
     digits = ""
     while token := engine.expanded():
         if token.text in ("-", *"0123456789"):
@@ -87,23 +87,23 @@ def _number(engine: Engine) -> int | None:
     return int(digits) if re.fullmatch(r"-?\d{1,18}", digits) else None
 
 
-def _numbers(engine: Engine) -> bool | None:
+def _numbers(engine: Expander) -> bool | None:
     if (left := _number(engine)) is None:
         return None
     order, right = _ORDERS.get(engine.stream.name()), _number(engine)
     return None if order is None or right is None else bool(order(left, right))
 
 
-def _odd(engine: Engine) -> bool | None:
+def _odd(engine: Expander) -> bool | None:
     return None if (number := _number(engine)) is None else number % 2 == 1
 
 
-def _same_character(engine: Engine) -> bool:
+def _same_character(engine: Expander) -> bool:
     texts = [token.text if (token := engine.expanded()) else "" for _ in range(2)]
     return texts[0] == texts[1] or all(len(text) > 1 for text in texts)
 
 
-def _same_meaning(engine: Engine) -> bool:
+def _same_meaning(engine: Expander) -> bool:
     names = [token.text if (token := engine.stream.take()) else "" for _ in range(2)]
     meanings: list[Meaning] = [engine.meaning(name) for name in names]
     for probe, other in (names, names[::-1]):
@@ -114,12 +114,12 @@ def _same_meaning(engine: Engine) -> bool:
     return meanings[0] == meanings[1]
 
 
-def _named(engine: Engine) -> bool:
+def _named(engine: Expander) -> bool:
     name = engine.expand_all(engine.stream.until(r"\endcsname") or [])
     return engine.is_defined("\\" + spelled(name))
 
 
-def _choose(engine: Engine, token: Token, test: _Test) -> None:
+def _choose(engine: Expander, token: Token, test: _Test) -> None:
     """A conditional whose branches are two arguments."""
     holds = test(engine)
     yes, no = engine.stream.argument(), engine.stream.argument()
@@ -128,11 +128,11 @@ def _choose(engine: Engine, token: Token, test: _Test) -> None:
     engine.stream.push(yes if holds else no)
 
 
-def _equal(engine: Engine) -> bool:
+def _equal(engine: Expander) -> bool:
     return engine.stream.name() == engine.stream.name()
 
 
-def _ifthen(engine: Engine) -> bool | None:
+def _ifthen(engine: Expander) -> bool | None:
     tokens = [token for token in engine.stream.argument() if token.text != " "]
     negated = bool(tokens) and tokens[0].text.lower() == r"\not"
     test = spelled(tokens[negated:])
@@ -157,7 +157,7 @@ def _compared(test: str) -> bool | None:
     return pair[: len(pair) // 2] == pair[len(pair) // 2 :]
 
 
-def _next_is(engine: Engine, _: Token) -> None:
+def _next_is(engine: Expander, _: Token) -> None:
     stream = engine.stream
     wanted, yes, no = engine.meaning(stream.name()), stream.argument(), stream.argument()
     following = stream.solid()
@@ -165,7 +165,7 @@ def _next_is(engine: Engine, _: Token) -> None:
     stream.push(yes if following and engine.meaning(following.text) == wanted else no)
 
 
-def _only(engine: Engine, token: Token) -> None:
+def _only(engine: Expander, token: Token) -> None:
     """Of Beamer's alternatives for one spot in a formula, the last is read."""
     stream = engine.stream
     slides, shown = spelled(stream.between("<", ">") or []), stream.argument()

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from sharpen_sym.model.document import Token
-from sharpen_sym.reading.tex.engine import Action, Engine, Meaning
+from sharpen_sym.reading.tex.engine import Action, Expander, Meaning
 from sharpen_sym.reading.tex.environments import CLOSE, CODE, LOOKS, OPEN, OPENERS, STANDARD, listed
 from sharpen_sym.reading.tex.macros import (
     MANDATORY,
@@ -36,14 +36,14 @@ def _is_better_left(name: str, meaning: Meaning) -> bool:
     return name in _KEPT or is_internal or not _DRAWING.isdisjoint(body)
 
 
-def _define(engine: Engine, name: str, meaning: Meaning, provide: bool = False) -> None:
+def _define(engine: Expander, name: str, meaning: Meaning, provide: bool = False) -> None:
     kept = bool(engine.prelude) and _is_better_left(name, meaning)
     if name.startswith("\\") and not kept and not (provide and engine.is_defined(name)):
         engine.define(name, meaning)
     engine.globally = False
 
 
-def _def(engine: Engine, _: Token, expand: bool = False, globally: bool = False) -> None:
+def _def(engine: Expander, _: Token, expand: bool = False, globally: bool = False) -> None:
     stream = engine.stream
     name = stream.solid()
     pattern = stream.until("{", short=True)
@@ -56,14 +56,14 @@ def _def(engine: Engine, _: Token, expand: bool = False, globally: bool = False)
     _define(engine, name.text, Macro(body_of(body, len(parameters)), parameters, prefix))
 
 
-def _let(engine: Engine, _: Token) -> None:
+def _let(engine: Expander, _: Token) -> None:
     name = engine.stream.solid()
     engine.stream.accept("=")
     if (other := engine.stream.solid()) and name:
         _define(engine, name.text, engine.meaning(other.text))
 
 
-def _global(engine: Engine, _: Token) -> None:
+def _global(engine: Expander, _: Token) -> None:
     # Most others are assignments to registers, which must not make the next definition global.
     following = engine.stream.peek()
     engine.globally = following.endswith(("def", "let", "long", "true", "false", "expandafter"))
@@ -82,7 +82,7 @@ def _parameters(stream: Stream, xparse: bool, environment: str = "") -> tuple[Pa
     return tuple(specified(stream.argument(), environment))[:9] if xparse else _counted(stream)
 
 
-def _command(engine: Engine, _: Token, xparse: bool = False, provide: bool = False) -> None:
+def _command(engine: Expander, _: Token, xparse: bool = False, provide: bool = False) -> None:
     stream = engine.stream
     stream.accept("*")
     overlay = stream.between("<", ">") is not None
@@ -99,7 +99,7 @@ def _opens_formula(begin: Macro) -> bool:
     return any(text in OPENERS for text in begin.body if text != "$" or begin.body[-1] == "$")
 
 
-def _set_environment(engine: Engine, name: str, begin: Macro, end: Macro, kind: str = "") -> None:
+def _set_environment(engine: Expander, name: str, begin: Macro, end: Macro, kind: str = "") -> None:
     if name.removesuffix("*") in STANDARD:
         return
     opener, closer = f"{OPEN}{{{kind or name}}}", f"{CLOSE}{{{kind or name}}}"
@@ -112,7 +112,7 @@ def _set_environment(engine: Engine, name: str, begin: Macro, end: Macro, kind: 
     engine.define(rf"\end{{{name}}}", Macro((*end.body, closer)))
 
 
-def _environment(engine: Engine, _: Token, xparse: bool = False) -> None:
+def _environment(engine: Expander, _: Token, xparse: bool = False) -> None:
     stream = engine.stream
     stream.accept("*")
     stream.between("<", ">")
@@ -127,7 +127,7 @@ def _environment(engine: Engine, _: Token, xparse: bool = False) -> None:
         _set_environment(engine, name, Macro(begin, parameters), Macro(end))
 
 
-def _environ(engine: Engine, _: Token) -> None:
+def _environ(engine: Expander, _: Token) -> None:
     name = engine.stream.name()
     parameters = _counted(engine.stream)
     body = body_of(engine.stream.argument(), len(parameters))
@@ -136,15 +136,15 @@ def _environ(engine: Engine, _: Token) -> None:
     _set_environment(engine, name, Macro(body, (*parameters, content)), Macro(()))
 
 
-def _hide(engine: Engine, name: str, how: str) -> None:
+def _hide(engine: Expander, name: str, how: str) -> None:
     engine.define(rf"\begin{{{name}}}", Macro((how, "{", *name, "}")))
 
 
-def _hidden(engine: Engine, _: Token, how: str) -> None:
+def _hidden(engine: Expander, _: Token, how: str) -> None:
     _hide(engine, engine.stream.name(), how)
 
 
-def _theorem(engine: Engine, _: Token) -> None:
+def _theorem(engine: Expander, _: Token) -> None:
     stream = engine.stream
     stream.accept("*")
     name = stream.name()
@@ -155,7 +155,7 @@ def _theorem(engine: Engine, _: Token) -> None:
     _set_environment(engine, name, Macro((r"\@subtitle",)), Macro(()), kind)
 
 
-def _newif(engine: Engine, _: Token) -> None:
+def _newif(engine: Expander, _: Token) -> None:
     name = engine.stream.name()
     if name.startswith(r"\if"):
         engine.define(name, r"\iffalse")
@@ -163,11 +163,11 @@ def _newif(engine: Engine, _: Token) -> None:
             engine.define(f"\\{name[3:]}{value}", Macro((r"\let", name, rf"\if{value}")))
 
 
-def _at_letter(engine: Engine, token: Token) -> None:
+def _at_letter(engine: Expander, token: Token) -> None:
     engine.stream.lexer.set_at_letter(token.text == r"\makeatletter")
 
 
-def _expl3(engine: Engine, token: Token) -> None:
+def _expl3(engine: Expander, token: Token) -> None:
     if not engine.stream.pending:
         engine.stream.lexer.raw(r"\ExplSyntaxOff")
         engine.out.omit(token, "macros that are written in expl3 are not expanded")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sharpen_sym.model.document import Source, Token
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.reading.tex.engine import Action, Engine
+from sharpen_sym.reading.tex.engine import Action, Expander
 from sharpen_sym.reading.tex.lexing import Lexer, source_of
 from sharpen_sym.reading.tex.shelf import NoSuchFile
 from sharpen_sym.reading.tex.stream import spanning, spelled
@@ -25,7 +25,7 @@ def bundled(name: str) -> Source:
     return source_of(name, Path(__file__).with_name(f"{name}.tex").read_text("utf-8"))
 
 
-def load(engine: Engine, source: Source, text: str | None = None) -> None:
+def load(engine: Expander, source: Source, text: str | None = None) -> None:
     """Run a file, or other text in its name, for its definitions alone."""
     lexer = Lexer(source, engine.out, source.typed if text is None else text)
     lexer.set_at_letter(True)
@@ -34,7 +34,7 @@ def load(engine: Engine, source: Source, text: str | None = None) -> None:
             pass
 
 
-def _fetch(engine: Engine, names: Sequence[str], first: Sequence[Path] = ()) -> Source:
+def _fetch(engine: Expander, names: Sequence[str], first: Sequence[Path] = ()) -> Source:
     if engine.shelf is None:
         raise NoSuchFile("no such file")
     stream = engine.stream
@@ -47,7 +47,7 @@ def _fetch(engine: Engine, names: Sequence[str], first: Sequence[Path] = ()) -> 
     return engine.shelf.fetch(paths, reading)
 
 
-def _name(engine: Engine) -> str:
+def _name(engine: Expander) -> str:
     stream = engine.stream
     if (tokens := stream.between("{", "}")) is None:
         tokens = []
@@ -56,7 +56,7 @@ def _name(engine: Engine) -> str:
     return spelled(engine.expand_all(tokens)).replace('"', "").replace(r"\_", "_")
 
 
-def _enter(engine: Engine, use: Token, name: str, folders: Sequence[Path] = ()) -> None:
+def _enter(engine: Expander, use: Token, name: str, folders: Sequence[Path] = ()) -> None:
     endings = (".Rnw", "") if use.text == r"\SweaveInput" else (".tex", "", ".Rnw")
     try:
         source = _fetch(engine, [name + ending for ending in endings], folders)
@@ -73,11 +73,11 @@ def _enter(engine: Engine, use: Token, name: str, folders: Sequence[Path] = ()) 
     engine.stream.lexer.set_at_letter(outer.at_letter)
 
 
-def _input(engine: Engine, token: Token) -> None:
+def _input(engine: Expander, token: Token) -> None:
     _enter(engine, token, _name(engine))
 
 
-def _relative(engine: Engine, token: Token, has_folder: bool) -> None:
+def _relative(engine: Expander, token: Token, has_folder: bool) -> None:
     """Read a file in whose own folder further files are looked for first."""
     engine.stream.accept("*")
     name = str(Path(_name(engine), _name(engine))) if has_folder else _name(engine)
@@ -85,13 +85,13 @@ def _relative(engine: Engine, token: Token, has_folder: bool) -> None:
     _enter(engine, token, name, [Path(here.file).parent])
 
 
-def _child(engine: Engine, token: Token) -> None:
+def _child(engine: Expander, token: Token) -> None:
     name, _, others = token.text.removeprefix(r"\child{")[:-1].partition(",")
     engine.stream.say([rf"\child{{{others}}}"] if others else [], token)
     _enter(engine, token, name, [Path(token.source.file).parent])
 
 
-def _package(engine: Engine, token: Token, ending: str) -> None:
+def _package(engine: Expander, token: Token, ending: str) -> None:
     stream = engine.stream
     options = [option.strip() for option in spelled(stream.optional() or []).split(",")]
     names = [name.strip() for name in _name(engine).split(",")]
@@ -118,13 +118,13 @@ def _package(engine: Engine, token: Token, ending: str) -> None:
             engine.out.omissions.popitem()
 
 
-def _option(engine: Engine, _: Token) -> None:
+def _option(engine: Expander, _: Token) -> None:
     name = "" if engine.stream.accept("*") else engine.stream.name()
     code = engine.stream.argument()
     engine.stream.push(code if name and name in engine.options else [])
 
 
-def _if_exists(engine: Engine, token: Token) -> None:
+def _if_exists(engine: Expander, token: Token) -> None:
     stream = engine.stream
     name, yes, no = _name(engine), stream.argument(), stream.argument()
     try:
@@ -137,7 +137,7 @@ def _if_exists(engine: Engine, token: Token) -> None:
     stream.push(yes)
 
 
-def _endinput(engine: Engine, _: Token) -> None:
+def _endinput(engine: Expander, _: Token) -> None:
     """TeX still reads the rest of the line."""
     lexer = engine.stream.lexer
     line_end = lexer.text.find("\n", max(lexer.text.rfind(r"\endinput", 0, lexer.at), 0))

@@ -4,19 +4,19 @@ from collections.abc import Callable
 from functools import partial
 
 from sharpen_sym.model.document import Token
-from sharpen_sym.reading.tex.engine import Action, Engine
+from sharpen_sym.reading.tex.engine import Action, Expander
 from sharpen_sym.reading.tex.environments import CLOSE, OPEN, STANDARD
 from sharpen_sym.reading.tex.stream import spanning, spelled
 
 
-def _csname(engine: Engine, token: Token) -> None:
+def _csname(engine: Expander, token: Token) -> None:
     name = ""
     while (part := engine.expanded()) and part.text not in (r"\endcsname", r"\par"):
         name += part.text
     engine.stream.say(["\\" + name], spanning(token, part or token))
 
 
-def _expandafter(engine: Engine, _: Token) -> None:
+def _expandafter(engine: Expander, _: Token) -> None:
     stream = engine.stream
     first, second = stream.take(), stream.take()
     if second and (unexpanded := engine.step(second)):
@@ -24,21 +24,21 @@ def _expandafter(engine: Engine, _: Token) -> None:
     stream.push([first] if first else [])
 
 
-def _unexpanded(engine: Engine, token: Token) -> None:
+def _unexpanded(engine: Expander, token: Token) -> None:
     shielded = [(token._replace(text=r"\noexpand"), each) for each in engine.stream.argument()]
     engine.stream.push([each for pair in shielded for each in pair])
 
 
-def _string(engine: Engine, token: Token) -> None:
+def _string(engine: Expander, token: Token) -> None:
     engine.stream.say(engine.stream.name(), token)
 
 
-def _recased(engine: Engine, _: Token, change: Callable[[str], str]) -> None:
+def _recased(engine: Expander, _: Token, change: Callable[[str], str]) -> None:
     tokens = engine.expand_all(engine.stream.argument())
     engine.stream.push([t._replace(text=change(t.text)) if t.text.isalpha() else t for t in tokens])
 
 
-def _joined(engine: Engine, token: Token, command: str) -> None:
+def _joined(engine: Expander, token: Token, command: str) -> None:
     r"""Make one token of `\label{name}` and its like."""
     stream = engine.stream
     stream.accept("*")
@@ -48,7 +48,7 @@ def _joined(engine: Engine, token: Token, command: str) -> None:
     stream.say([f"{command}{{{each.strip()}}}" for each in names], spanning(token, stream.reach))
 
 
-def _grouped(engine: Engine, token: Token, opens: bool) -> Token | None:
+def _grouped(engine: Expander, token: Token, opens: bool) -> Token | None:
     edge, _, name = token.text[:-1].partition("{")
     pair = f"\\{name}", f"\\end{name}"
     # Two macros, `\name` and `\endname`, also make an environment.
@@ -63,7 +63,7 @@ def _grouped(engine: Engine, token: Token, opens: bool) -> Token | None:
     return token
 
 
-def _ensuremath(engine: Engine, token: Token) -> None:
+def _ensuremath(engine: Expander, token: Token) -> None:
     stream = engine.stream
     inside = stream.argument()
     edges = [token._replace(text=r"\begin{math}")], [stream.reach._replace(text=r"\end{math}")]

@@ -8,7 +8,7 @@ from sharpen_sym.refereeing.claims.framing.stipulations import Stipulations
 from sharpen_sym.refereeing.symbols import facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Declared, Fact, Rank, Structure
-from sharpen_sym.refereeing.symbols.setting import Model, Setting
+from sharpen_sym.refereeing.symbols.setting import Setting, Supposition
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 
@@ -36,7 +36,7 @@ class _LoneSetting(Setting):
         self, sides: Sequence[Term], known: Sequence[Fact], declared: Declared, constant: set[Stem]
     ) -> None:
         self.constant = constant
-        super().__init__(sides, known, Model(declared))
+        super().__init__(sides, known, Supposition(declared))
         # Only if both sides have a derivative can a symbol be meant to vary with its variable.
         is_varying = all(side.has(t.Slope) for side in sides)
         self.moving = self.moving - constant if is_varying else frozenset()

@@ -3,15 +3,16 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from sharpen_sym.model import syntax as s
-from sharpen_sym.model.notation import as_written
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_written
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.precise.values import Unsupported
-from sharpen_sym.refereeing.symbols import calls, chance, conventions, table
+from sharpen_sym.refereeing.symbols import conventions
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.meaning import Meaning
+from sharpen_sym.refereeing.symbols.resolving import calls, chance, table
+from sharpen_sym.refereeing.symbols.resolving.meaning import Meaning
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
-from sharpen_sym.refereeing.worlds import laws
+from sharpen_sym.refereeing.worlds.randomness import laws
 
 # Any other name may be a function that the reader knows and we do not, such as adj or λ_max.
 _ARBITRARY = frozenset("fgh")
@@ -129,7 +130,7 @@ class LoneMeaning(Meaning):
         return node
 
     def _is_factor(self, head: Node, inner: Node) -> bool:
-        if isinstance(inner, s.Listed | s.Given | s.Chain):
+        if isinstance(inner, s.Listed | s.Given | s.RelationChain):
             return False
         while isinstance(head, s.Sup):
             head = head.args[0]

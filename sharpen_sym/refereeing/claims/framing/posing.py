@@ -2,17 +2,18 @@
 
 from typing import NamedTuple
 
-from sharpen_sym.model import syntax as s
-from sharpen_sym.model.notation import as_written
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_written
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.precise.values import Unsupported
 from sharpen_sym.refereeing.claims.framing.kinds import MOMENTS
 from sharpen_sym.refereeing.claims.framing.situation import Situation
 from sharpen_sym.refereeing.claims.framing.stipulations import SIGNS, Relation, Stipulations
-from sharpen_sym.refereeing.symbols import chance, conventions, facts, table
+from sharpen_sym.refereeing.symbols import conventions, facts
 from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.resolving import chance, table
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
-from sharpen_sym.refereeing.worlds import laws
+from sharpen_sym.refereeing.worlds.randomness import laws
 
 
 class Posed(NamedTuple):
@@ -97,7 +98,7 @@ def _up_to(
         left = t.Density(law, t.Slots(*outcome.args, *given.args), t.NOTHING)
     there = [left, right]
     for variable, other in others.items():
-        there = [t.At(variable, side, other) for side in there]
+        there = [t.Substituted(variable, side, other) for side in there]
     join = t.Plus if is_shifted else t.Times
     situation = Situation(Relation(join(left, there[1]), "=", join(there[0], right)), said)
     situation.conditions += [each.replaced(others) for each in situation.conditions]

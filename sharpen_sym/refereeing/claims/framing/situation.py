@@ -102,7 +102,7 @@ class Situation:
         """Each variable with a symbol for one of its values, as in P(X = x)."""
         parts = self.setting.parts
         pairs = [(p.args[0], p.args[1]) for p in parts if type(p) is t.Slot]
-        moved = {p.args[0]: p.args[2] for p in parts if type(p) is t.At}
+        moved = {p.args[0]: p.args[2] for p in parts if type(p) is t.Substituted}
         pairs += [(variable, moved[value]) for variable, value in pairs if value in moved]
         return [(variable, value) for variable, value in pairs if type(value) is Sym]
 

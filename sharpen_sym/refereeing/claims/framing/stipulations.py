@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from sharpen_sym.model import syntax as s
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.notation import as_written
 from sharpen_sym.model.object_claim import OF_MATRICES, SQUARE, Attribution, ObjectClaim, Trait
-from sharpen_sym.model.syntax import Node
+from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_written
+from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.refereeing.claims.framing.lone_meaning import LoneMeaning, is_family
-from sharpen_sym.refereeing.symbols import chance, facts, table
+from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.resolving import chance, table
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 
 SIGNS = ("=", "≠", "<", "≤", ">", "≥", "≺", "⪯", "≻", "⪰")

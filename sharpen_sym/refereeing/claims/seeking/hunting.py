@@ -10,7 +10,7 @@ from sharpen_sym.refereeing.claims.seeking.instances import Instance
 from sharpen_sym.refereeing.claims.seeking.margins import ShapesDiffer, Tied, Unmet
 from sharpen_sym.refereeing.claims.seeking.small_draws import EQUAL_SIZES, UNIT_SIZE, VAST
 from sharpen_sym.refereeing.worlds.draws import chosen
-from sharpen_sym.refereeing.worlds.frame import OutOfWork, Work
+from sharpen_sym.refereeing.worlds.frame import TooCostly, Work
 
 _MOST_SEEDS = 600
 _FEW, _MANY = 10, 48  # worlds for an equation; a delicate claim gets all the seeds
@@ -42,7 +42,7 @@ class Hunt:
     def run(self, most: int | None = None) -> "Hunt":
         """With `most`, it ends once so many worlds agree."""
         is_equation, start, closest = self.situation.relation.sign == "=", self.work.left, []
-        with suppress(OutOfWork):
+        with suppress(TooCostly):
             for seed in range(_MOST_SEEDS):
                 if (found := self._try(seed, {})) is not None:
                     closest.append((found[0], seed))
@@ -73,7 +73,7 @@ class Hunt:
         seeds = [*EQUAL_SIZES] * (len(counts) > 1) + [*UNIT_SIZE] + [VAST] * is_vast
         for seed in seeds:
             corner = Hunt(self.situation, Work(allowed := min(self.work.left, _SWEEP) // 2))
-            with suppress(OutOfWork, ShapesDiffer, Unsupported):
+            with suppress(TooCostly, ShapesDiffer, Unsupported):
                 corner._try(seed, {})
             self.work.left -= allowed - max(corner.work.left, 0)
             if corner.failures and seed in UNIT_SIZE:

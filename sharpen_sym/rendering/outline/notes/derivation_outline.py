@@ -36,7 +36,7 @@ def blocks(
         for layout, run in groupby(range(start, end), lambda k: _layout(section, entries, k)):
             found += layout(section, [entries[k] for k in run])
     if certify and section.derivation.passed:
-        offered = [e for e in section.derivation.entries if isinstance(e, report.Export)]
+        offered = [e for e in section.derivation.entries if isinstance(e, report.ExportEntry)]
         public = [export for export in offered if not export.name.startswith("_")]
         found += certificates.exports(public, section.printer, section.room, certify)
     return run_together(found)
@@ -47,9 +47,9 @@ def _layout(section: TypesetSection, entries: Sequence[Entry], position: int) ->
     tabled = [each for each in around if source_numbers.fits_a_table(section, each)]
     if entry in tabled and (tabled[1:] or getattr(entry, "name", None)):
         return source_numbers.numbers
-    if isinstance(entry, report.Solved) or (position and solutions.is_named_by(around[0], entry)):
+    if isinstance(entry, report.Answer) or (position and solutions.is_named_by(around[0], entry)):
         return solutions.blocks
-    is_step = isinstance(entry, report.Chain | report.Defined | report.Number)
+    is_step = isinstance(entry, report.Calculation | report.Defined | report.PrintedNumber)
     return step_rows.blocks if is_step else _each
 
 

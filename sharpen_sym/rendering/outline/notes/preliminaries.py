@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import sympy as sp
 
-from sharpen_sym.model import report, written
-from sharpen_sym.model.domain import Domain
-from sharpen_sym.model.folded_matrix import FoldedMatrix
-from sharpen_sym.model.moments import has_own_law, random_variables
+from sharpen_sym.model import report
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.folded_matrix import FoldedMatrix
+from sharpen_sym.model.expressions.moments import has_own_law, random_variables
 from sharpen_sym.rendering.blocks import Inline, Words, joined
 from sharpen_sym.rendering.math import applications
 from sharpen_sym.rendering.math.names import name_latex, upright
@@ -41,7 +42,7 @@ def sentences(section: TypesetSection, explained: set[str]) -> dict[int, list[In
         new_notation[_pause(entries, position + 1)] += _legend(section, entry, explained)
         if isinstance(entry, report.Text) and position >= opening:
             since = position + entry.text.endswith(".")
-        if isinstance(entry, report.Chain | report.Solved):
+        if isinstance(entry, report.Calculation | report.Answer):
             if (objects := scope.declared_objects(entry)) != assumed:
                 lead = "From here on, assume only that " if assumed else "Assume that "
                 stated = scope.words(Domain(objects=objects), printer, lead, verbs=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from sharpen_sym.model import report
-from sharpen_sym.model.domain import Domain
+from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.report import CheckedDerivation, Entry, Step
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.blocks import Hyperlink, Inline, Mark
@@ -47,9 +47,11 @@ def formulas(entry: Entry) -> list[sp.Basic]:
     """Those of it that are typeset."""
     if isinstance(entry, report.Defined):
         return [entry.definition(), entry.definition.body]
-    if isinstance(entry, report.Solved):
+    if isinstance(entry, report.Answer):
         return [entry.subject, *entry.values.values()]
-    in_words = isinstance(entry, report.Table) or (isinstance(entry, report.Number) and entry.name)
+    in_words = isinstance(entry, report.Table) or (
+        isinstance(entry, report.PrintedNumber) and entry.name
+    )
     return [] if in_words else [step.claim.relation for step in entry.steps]
 
 
@@ -64,9 +66,9 @@ class TypesetSection:
     @cached_property
     def entries(self) -> list[Entry]:
         """Those to typeset. A solution stands for its grounds, if they all hold."""
-        shown = [e for e in self.derivation.entries if not isinstance(e, report.Export)]
+        shown = [e for e in self.derivation.entries if not isinstance(e, report.ExportEntry)]
         hidden: list[Entry] = []
-        for solved in (entry for entry in shown if isinstance(entry, report.Solved)):
+        for solved in (entry for entry in shown if isinstance(entry, report.Answer)):
             holds = all(self.derivation.status(each).holds for each in solved.grounds)
             hidden += solved.grounds if holds else [solved]
         return [entry for entry in shown if not any(entry is each for each in hidden)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from sharpen_sym.model.report import Defined, Entry, Solved, Step
+from sharpen_sym.model.report import Answer, Defined, Entry, Step
 from sharpen_sym.model.verdict import weakest
 from sharpen_sym.rendering.blocks import Block, Inline, Paragraph, joined
 from sharpen_sym.rendering.math.lines import width
@@ -20,20 +20,20 @@ _WIDEST_INLINE = 0.35  # of the line
 
 def blocks(section: TypesetSection, entries: Sequence[Entry]) -> Iterator[Block]:
     for entry, after in zip(entries, [*entries[1:], None], strict=True):
-        if isinstance(entry, Solved):
+        if isinstance(entry, Answer):
             yield from _stated(section, entry, after if isinstance(after, Defined) else None)
 
 
 def is_named_by(solved: Entry, entry: Entry) -> bool:
     """Whether the entry only gives a name to the value that was just found."""
-    if not (isinstance(solved, Solved) and isinstance(entry, Defined)):
+    if not (isinstance(solved, Answer) and isinstance(entry, Defined)):
         return False
     body = entry.definition.body
     has_a_name = any(isinstance(e, Defined) and e.definition() == body for e in solved.grounds)
     return [*solved.values.values()] == [body] and not has_a_name
 
 
-def _stated(section: TypesetSection, solved: Solved, name: Defined | None) -> Iterator[Block]:
+def _stated(section: TypesetSection, solved: Answer, name: Defined | None) -> Iterator[Block]:
     printer, steps = section.printer, [step for each in solved.grounds for step in each.steps]
     mark = section.mark(weakest([*map(section.derivation.status, solved.grounds)]))
     rows = [_answer(printer, solved, x, name) for x in solved.values]
@@ -71,7 +71,7 @@ def _fits_in_a_line(section: TypesetSection, tex: str) -> bool:
     return not is_tall(tex) and width(tex) <= _WIDEST_INLINE * section.room
 
 
-def _answer(printer: Printer, solved: Solved, x: sp.Expr, name: Defined | None) -> StepRow:
+def _answer(printer: Printer, solved: Answer, x: sp.Expr, name: Defined | None) -> StepRow:
     value = solved.values[x]
     for each in solved.grounds:
         if isinstance(each, Defined) and each.definition() == value:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from sharpen_sym.model import report
-from sharpen_sym.model.relations import Rounded
+from sharpen_sym.model.expressions.relations import Rounded
 from sharpen_sym.model.report import Entry, Step
 from sharpen_sym.rendering.blocks import (
     Block,
@@ -30,7 +30,7 @@ _WIDEST_IN_TABLE = 0.4  # of the line
 
 
 def fits_a_table(section: TypesetSection, number: Entry) -> bool:
-    if not isinstance(number, report.Number):
+    if not isinstance(number, report.PrintedNumber):
         return False
     formula = section.printer.tex(number.step.claim.relation.lhs)
     return bool(number.name) or width(formula) <= _WIDEST_IN_TABLE * section.room
@@ -43,7 +43,7 @@ def _number(section: TypesetSection, step: Step) -> tuple[Inline, Inline]:
 
 
 def numbers(section: TypesetSection, entries: Sequence[Entry]) -> Iterator[Block]:
-    numbers = [entry for entry in entries if isinstance(entry, report.Number)]
+    numbers = [entry for entry in entries if isinstance(entry, report.PrintedNumber)]
     rows: list[list[Words]] = []
     for entry in numbers:
         formula = verdicts.math(entry.step.claim.relation.lhs, section.printer)

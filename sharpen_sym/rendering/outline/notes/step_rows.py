@@ -33,7 +33,7 @@ def blocks(section: TypesetSection, entries: Sequence[Entry]) -> Iterator[Block]
 
 
 def _is_named_by(section: TypesetSection, chain: Entry | None, entry: Entry) -> bool:
-    if not (isinstance(chain, report.Chain) and isinstance(entry, report.Defined)):
+    if not (isinstance(chain, report.Calculation) and isinstance(entry, report.Defined)):
         return False
     return chain.rows[-1].claim.relation.rhs == entry.definition.body and all(
         isinstance(step.claim.relation, sp.Eq)
@@ -49,7 +49,7 @@ def _carries_on(before: Entry | None, entry: Entry) -> bool:
     """Whether it starts with what was just defined or found."""
     if isinstance(before, report.Defined) and entry.steps:
         return bool(entry.steps[0].claim.relation.lhs == before.definition())
-    if isinstance(before, report.Chain) and entry.steps:
+    if isinstance(before, report.Calculation) and entry.steps:
         found = before.rows[-1].claim.relation
         is_equation = isinstance(found, sp.Eq) and bool(found.rhs.args)
         return is_equation and bool(entry.steps[0].claim.relation.lhs == found.rhs)
@@ -71,7 +71,7 @@ def _rows(section: TypesetSection, entry: Entry) -> Iterator[StepRow]:
         said: list[Words] = [scope.words(conditions, printer, "for ")]
         said += [["as ", InlineMath(limit)] for limit in limits if limit not in earlier]
         said.append(section.words(step.reason))
-        if isinstance(entry, report.Number):
+        if isinstance(entry, report.PrintedNumber):
             found = verdicts.value(recomputed(step, verdict))
             said += [section.words(entry.at), ["recomputed as ", found]]
         row = verdicts.row(step.claim.relation, verdict.status, printer)

@@ -1,0 +1,239 @@
+"""Exact points of a domain: simple ones first, then those where claims tend to fail."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import sympy as sp
+from flint import fmpq
+
+from sharpen_sym.checking.points.data import Data, Values
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.precise.calculus.landmarks import borders, zeros
+from sharpen_sym.precise.evaluate import holds
+from sharpen_sym.precise.values import Point
+from sharpen_sym.precise.work import spend
+
+SIMPLE = [fmpq(n) for n in (2, 3, 5, 4, 7, 6)] + [fmpq(1, 2), fmpq(1, 3), fmpq(1, 4), fmpq(3, 4)]
+SMALL = [fmpq(n) for n in (0, 1, -1, 2, -2, 3)] + [fmpq(1, 2), fmpq(-1, 2)]
+_TRIES = 60
+
+
+@dataclass
+class Sampler:
+    expr: sp.Basic
+    domain: Domain
+    largest: int = 40  # extreme magnitudes go up to this power of ten
+    reach: int = 40  # and the moves of a hunt up to this one
+
+    def __post_init__(self) -> None:
+        free, domain = written.names(self.expr), self.domain
+        data = {
+            base.name
+            for part in (self.expr, *domain.conditions)
+            for base in part.atoms(sp.IndexedBase)
+        }
+        conditions = [_with_element_symbols(condition) for condition in domain.conditions]
+        # "y_i > 0" speaks of every element of y, which is drawn as "y[]". y_max is no element.
+        named = domain.integers.union(*map(written.names, conditions))
+        element = {
+            n: f"{stem}[]"
+            for n in named
+            for stem, _, i in [n.rpartition("_")]
+            if stem in data and len(i) == 1 and i.isalpha()
+        }
+        renaming = {sp.Symbol(old): sp.Symbol(new) for old, new in element.items()}
+        self.elements = sorted(f"{name}[]" for name in data)
+        self.integers = domain.integers | {element[n] for n in domain.integers & element.keys()}
+        self.conditions = [c for c in conditions if written.names(c) & element.keys() <= free]
+        self.conditions += [
+            written.substitute(c, renaming) for c in conditions if written.names(c) & element.keys()
+        ]
+        self.names = sorted(free | (named - element.keys()))
+        ranges = (limit for node in self.expr.atoms(sp.Sum, sp.Product) for limit in node.limits)
+        # Sums this long are added up term by term.
+        self.lengths = frozenset().union(
+            *(written.names(end) for _, *ends in ranges for end in ends)
+        )
+        self.rng = random.Random(0)
+        self.drawn = 0
+        self.known_marks: dict[object, list[fmpq]] = {}
+
+    def conditions_on(self, name: str, values: Values) -> list[sp.Basic]:
+        spend(5 + 10 * len(self.conditions))
+        known = values.keys() | {name}
+        return [
+            c
+            for c in self.conditions
+            if name in written.names(c) and written.names(c) <= known and not c.has(sp.Indexed)
+        ]
+
+    def _allowed(self, name: str, values: Values, candidates: Sequence[fmpq]) -> Iterator[fmpq]:
+        conditions = self.conditions_on(name, values)
+        for value in candidates:
+            if value.q == 1 or name not in self.integers:
+                point = Point({**values, name: value})
+                if all(holds(condition, point) for condition in conditions):
+                    yield value
+
+    def ends(self, name: str, values: Values) -> list[fmpq]:
+        found = (b for condition in self.conditions_on(name, values) for b in borders(condition))
+        return sorted({x for border in found for x in zeros(border, name, Point(values))})
+
+    def around(self, name: str, marks: list[fmpq], share: fmpq) -> list[fmpq]:
+        """A point in each stretch between the marks, and beyond the outermost ones."""
+        if not marks:
+            return []
+        found = [a + (b - a) * share for a, b in pairwise(marks)]
+        below, above = (max(1, abs(mark)) for mark in (marks[0], marks[-1]))
+        found += [marks[-1] + above * share / (1 - share), marks[0] - below * (1 - share) / share]
+        if name in self.integers:
+            return [fmpq(x.floor() + k) for x in found + marks for k in (0, 1, -1)]
+        return found
+
+    def _candidates(
+        self, name: str, values: Values, rng: random.Random, style: str
+    ) -> Iterator[Sequence[fmpq]]:
+        """Lists of values, each to be tried if the domain allows none of those before it."""
+        if style == "edge":
+            edges = self._edges(name, values)
+            yield rng.sample(edges, len(edges))
+        elif style == "generic":
+            denominators = (1, 1, 1) if name in self.integers else (7, 11, 13)
+            sizes = [fmpq(rng.randint(1, 5 * q), q) for q in denominators]
+            yield [size * sign for size in sizes for sign in rng.choices((1, 1, -1), k=2)]
+        else:
+            simple = SIMPLE if name not in self.elements else rng.sample(SIMPLE[:6], 6) + SIMPLE[6:]
+            unused = [x for x in simple if x not in values.values()]
+            signed = style == "negative" or (style == "signed" and rng.random() < 0.5)
+            yield [-x for x in unused] * signed + unused + simple[:6]
+        ends = self.ends(name, values)
+        share = fmpq(1, 2) if style == "simple" else fmpq(rng.randint(2, 17), 19)
+        inside = self.around(name, ends, share)
+        yield inside if style == "simple" else rng.sample(inside, len(inside))
+        yield ends + SMALL
+
+    def _edges(self, name: str, values: Values) -> list[fmpq]:
+        """The ends of the domain along this variable, small integers, and extremes."""
+        ends = self.ends(name, values)
+        if name in self.lengths:
+            return ends + self.around(name, ends, fmpq(1, 2)) + SMALL + [fmpq(9)]
+        found = ends + SMALL
+        for digits in sorted({2, min(6, self.largest), self.largest}):
+            tiny = fmpq(1, 10**digits)
+            found += self.around(name, ends, tiny) + self.around(name, ends, 1 - tiny)
+            found += [1 / tiny, -1 / tiny, tiny, -tiny]
+        return found
+
+    def fill(
+        self, given: Values, names: list[str], rng: random.Random, style: str, tries: int = _TRIES
+    ) -> Values | None:
+        """Values for these names too, or None if none were found."""
+        for tried in range(tries):
+            spend(60 * len(names))
+            values = dict(given)
+            for name in rng.sample(names, len(names)) if tried else names:
+                lists = self._candidates(
+                    name, values, rng, style if tried < 3 else ("generic", "edge")[tried % 3 // 2]
+                )
+                value = next(
+                    (x for options in lists for x in self._allowed(name, values, options)), None
+                )
+                if value is None:
+                    break
+                values[name] = value
+            else:
+                return values
+        return None
+
+    def _point(self, values: Values) -> Point:
+        self.drawn += 1
+        return Point(values, self._data(values, self.drawn - 1))
+
+    def _data(self, scalars: Values, seed: int) -> Data | None:
+        style = ("simple", "signed", "generic")[min(seed, 2)]
+
+        def draw(rng: random.Random) -> Values | None:
+            return self.fill(scalars, self.elements, rng, style)
+
+        return Data(draw, lambda row: self.admits(Point(row)), seed) if self.elements else None
+
+    def admits(self, point: Point) -> bool:
+        """Whether the conditions hold that are about the names in this point, and its data."""
+        spend(15 + 10 * len(self.conditions))
+        known = point.values.keys()
+        whole = (point.values[name] for name in self.integers & known)
+        bearing = (c for c in self.conditions if point.data or not c.has(sp.Indexed))
+        return all(x.q == 1 for x in whole) and all(
+            holds(c, point) for c in bearing if written.names(c) <= known
+        )
+
+    def in_reach(self, value: fmpq) -> bool:
+        return bool(abs(value) <= 2 * 10**self.reach)
+
+    def moved(
+        self, base: Point, changes: Values, recast: Callable[[fmpq], fmpq] | None = None
+    ) -> Point | None:
+        """The point with these scalars or elements changed. Another scalar gives way if it must."""
+        scalars = {name: x for name, x in changes.items() if name in base.values}
+        if not self.admits(Point(scalars)):
+            return None
+        values: Values | None = base.values | scalars
+        others = [name for name in self.names if name not in scalars]
+        while values is None or not self.admits(Point(values)):
+            if not others:
+                return None
+            free = others.pop()
+            kept = {name: x for name, x in (base.values | scalars).items() if name != free}
+            values = self.fill(kept, [free], self.rng, "simple", tries=1)
+            values = values if values and self.admits(Point(values)) else None
+        if data := base.data and self._data(values, base.data.seed):
+            data.recast = recast or base.data.recast
+            data.pinned = base.data.pinned | {n: x for n, x in changes.items() if n not in scalars}
+        point = Point(values, data)
+        return point if data is None or self.admits(point) else None
+
+    def element_values(self, base: Point) -> list[fmpq]:
+        """Values for all the data to share: an ordinary one, then the ends and small integers."""
+        found: list[fmpq] = []
+        for name in self.elements:
+            ends = self.ends(name, base.values)
+            options = [fmpq(2), *self.around(name, ends, fmpq(1, 2)), *ends, *SMALL[:3]]
+            found += self._allowed(name, base.values, options)
+        return list(dict.fromkeys(found))
+
+    def draw(self, style: str) -> Point:
+        """`style` is "simple", "negative", "signed", "generic" or "edge"."""
+        overall = [c for c in self.conditions if c.has(sp.Indexed) or not written.names(c)]
+        for tried in range(_TRIES if overall else 1):
+            values = self.fill({}, self.names, self.rng, "generic" if tried else style)
+            if values is None:
+                break
+            point = self._point(values)
+            if all(written.names(c) <= values.keys() and holds(c, point) for c in overall):
+                return point
+        stated = ", ".join(map(str, self.domain.conditions))
+        raise InputError(f"the domain is empty, or too thin to find a point in: {stated}")
+
+    def along(self, name: str, base: Point, candidates: Sequence[fmpq]) -> Iterator[Point]:
+        others = {other: value for other, value in base.values.items() if other != name}
+        if not any(c.has(sp.Indexed) for c in self.conditions):
+            for value in self._allowed(name, others, list(dict.fromkeys(candidates))):
+                yield self._point({**others, name: value})
+
+    def edges(self, name: str, base: Point) -> Iterator[Point]:
+        others = {other: value for other, value in base.values.items() if other != name}
+        return self.along(name, base, self._edges(name, others))
+
+
+def _with_element_symbols(condition: sp.Basic) -> sp.Basic:
+    """Plain symbols throughout, and `y_i` for an element `y[i]` with a free index."""
+    elements = (
+        e for e in condition.atoms(sp.Indexed) if written.names(e) & written.names(condition)
+    )
+    changes = {e: sp.Symbol(f"{e.base.name}_i") for e in elements}
+    changes |= {s: sp.Symbol(s.name) for s in condition.atoms(sp.Symbol) if s.is_real}
+    return written.substitute(condition, changes)

@@ -1,0 +1,1 @@
+"""What would make a refuted claim hold."""

@@ -1,0 +1,1 @@
+"""SymPy expressions as they were written, and the nodes that SymPy lacks."""

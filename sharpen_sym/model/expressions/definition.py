@@ -1,0 +1,97 @@
+"""An author's definition. It stays folded, so that typeset steps show the author's symbols."""
+
+import copyreg
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef, UndefinedFunction
+
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.moments import random_variables
+from sharpen_sym.model.expressions.relations import expression
+
+
+@dataclass(frozen=True)
+class Definition:
+    """`name(parameters) = body`. Each use is a call that carries its definition with it."""
+
+    name: str
+    parameters: tuple[sp.Symbol, ...]  # every free symbol of the body, and its data
+    body: sp.Expr
+    shown: int  # how many of the parameters, from the first, are typeset as arguments
+    latex: str | None = None  # "#1" places the first argument, as in r"\widehat{B}_{#2}(#1)"
+    # The author's LaTeX for the symbols, for when it is displayed by itself.
+    notation: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+
+    @staticmethod
+    def of(name: str, shown: Sequence[sp.Symbol], body: sp.Expr, latex: str | None) -> "Definition":
+        """The body's other symbols, and its data, are parameters too, for `subs` to reach."""
+        # `Expectation` drops what shows no random symbol.
+        random = {each.name: each for each in random_variables(body)}
+        names = sorted(written.names(body) - {each.name for each in shown})
+        hidden = (random.get(each, sp.Symbol(each)) for each in names)
+        data = sorted(body.atoms(sp.IndexedBase), key=str)
+        return Definition(name, (*shown, *hidden, *data), body, len(shown), latex)
+
+    def __call__(self, *args: sp.Expr | float | str) -> sp.Expr:
+        """The folded call. Parameters that are left out stand for themselves."""
+        if len(args) > len(self.parameters):
+            raise TypeError(f"{self.name} takes {len(self.parameters)} arguments, not {len(args)}")
+        return _head(self)(*map(expression, args), *self.parameters[len(args) :])
+
+    @property
+    def kind_of_call(self) -> type["FoldedCall"]:
+        return FoldedCall
+
+    def opened(self, args: Sequence[sp.Basic]) -> sp.Basic:
+        """The body at these arguments, as written."""
+        pairs = zip(self.parameters, args, strict=True)
+        return written.substitute(unfold(self.body), {p: a for p, a in pairs if p != a})
+
+
+class FoldedCall(AppliedUndef):  # type: ignore[misc]
+    """A use of a definition. It opens when SymPy wants a number or code."""
+
+    definition: Definition
+
+    @property
+    def value(self) -> sp.Expr:
+        return written.evaluated(unfold(self))
+
+    def doit(self, **hints: Any) -> sp.Expr:
+        has_known_data = any(isinstance(arg, sp.Tuple | sp.NDimArray) for arg in self.args)
+        return self.value.doit(**hints) if has_known_data else super().doit(**hints)
+
+    def _eval_expand_func(self, **hints: Any) -> sp.Expr:
+        return self.value
+
+    def _code(self, printer: Any) -> str:
+        return f"({printer._print(self.value)})"
+
+    _jaxcode = _ccode = _rcode = _code  # `precise.for_sympy` adds evalf, and Python's code
+
+
+class _Head(UndefinedFunction):  # type: ignore[misc]
+    """SymPy's own heads lose their base class in a pickle."""
+
+
+def _head(definition: Definition) -> _Head:
+    return _Head(definition.name, (definition.kind_of_call,), definition=definition)
+
+
+copyreg.pickle(_Head, lambda head: (_head, (head.definition,)))
+
+
+def definition_of(node: sp.Basic) -> Definition | None:
+    return node.definition if isinstance(node, FoldedCall) else None
+
+
+def unfold(expr: sp.Basic) -> sp.Basic:
+    """Replace each use of a definition by its body, as written."""
+
+    def opened(node: sp.Basic) -> sp.Basic:
+        return node.definition.opened(node.args) if isinstance(node, FoldedCall) else node
+
+    return written.transform(expr, opened)

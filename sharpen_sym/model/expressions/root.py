@@ -1,0 +1,29 @@
+"""A number that is known only by the equation that it solves."""
+
+from typing import Any
+
+import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
+
+from sharpen_sym.model.expressions import written
+
+
+class Root(ExprWithLimits):  # type: ignore[misc]
+    """`Root(f, (x, low, high))` is the one x between the ends at which f changes sign."""
+
+    __slots__ = ()
+
+    def __new__(cls, body: sp.Expr, over: Any) -> "Root":
+        root: Root = written.build(cls, [body, over])
+        return root
+
+    def doit(self, **hints: bool) -> "Root":
+        return self
+
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        """By the implicit function theorem."""
+        (x,) = self.variables
+        if symbol == x:
+            return sp.S.Zero
+        slope = -self.function.diff(symbol) / self.function.diff(x)
+        return written.substitute(slope, {x: self})

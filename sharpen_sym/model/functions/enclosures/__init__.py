@@ -1,0 +1,1 @@
+"""Balls for the functions at which Arb's own are slow or give up."""

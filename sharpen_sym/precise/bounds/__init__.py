@@ -1,0 +1,1 @@
+"""Values on whole ranges of a variable, which no sample can miss."""

@@ -1,0 +1,1 @@
+"""Integrals, sums, limits and roots."""

@@ -1,0 +1,1 @@
+"""The small edits that may mend a step."""

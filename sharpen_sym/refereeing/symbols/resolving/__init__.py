@@ -1,0 +1,1 @@
+"""Syntax trees to terms: what each piece of notation stands for."""

@@ -1,0 +1,84 @@
+"""The named families, as terms in their parameters."""
+
+from functools import cache
+from typing import NamedTuple
+
+import sympy as sp
+
+from sharpen_sym.model.functions import ROWS
+from sharpen_sym.model.laws import distributions
+from sharpen_sym.precise.values import Unsupported
+from sharpen_sym.refereeing.symbols import conventions
+from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.conventions import Choices
+from sharpen_sym.refereeing.symbols.terms import Term
+
+_CONSTANTS = {sp.pi: t.PI, sp.E: t.EULER, sp.oo: t.INFINITY, -sp.oo: t.negated(t.INFINITY)}
+
+
+class Law(NamedTuple):
+    density: Term  # inside the support
+    low: Term
+    high: Term
+    valid: tuple[Term, ...]  # each is 1 where the parameters are allowed
+    discrete: bool
+
+
+def _term(expr: sp.Basic, values: dict[sp.Basic, Term]) -> Term:
+    if expr in values:
+        return values[expr]
+    if expr.is_Rational:
+        return t.Quotient(t.whole(expr.p), t.whole(expr.q)) if expr.q > 1 else t.whole(expr.p)
+    args = [_term(arg, values) for arg in expr.args]
+    if expr.is_Relational:
+        return t.Test(*args, name={">=": "≥", "<=": "≤"}.get(expr.rel_op, expr.rel_op))
+    kind = {sp.Add: t.Plus, sp.Mul: t.Times, sp.Pow: t.Raised}.get(expr.func)
+    return kind(*args) if kind else t.builtin(ROWS[expr.func].name, *args)
+
+
+def variance_of(pdf: Term, choices: Choices) -> Term:
+    """Of a normal law."""
+    spread = pdf.args[2]
+    choice = choices[conventions.SPREAD] if conventions.SPREAD.bears_on(pdf) else "variance"
+    exponent = {"standard deviation": t.TWO, "precision": t.MINUS_ONE}.get(choice)
+    return t.Raised(spread, exponent) if exponent else spread
+
+
+def law_of(pdf: Term, choices: Choices) -> Law:
+    value, *parameters = pdf.args
+    shift = t.ZERO
+    match pdf.name, parameters:
+        case "normal", [mean, _]:
+            parameters = [mean, t.Raised(variance_of(pdf, choices), t.HALF)]
+        case "lognormal", [mean, t.Raised((spread, t.TWO))]:
+            parameters = [mean, spread]
+        case "gamma", [shape, second] if choices[conventions.GAMMA] == "scale":
+            parameters = [shape, t.Quotient(t.ONE, second)]
+        case "exponential", [only] if choices[conventions.EXPONENTIAL] == "mean":
+            parameters = [t.Quotient(t.ONE, only)]
+        case "geometric", [_] if choices[conventions.GEOMETRIC] == "0":
+            value, shift = t.Plus(value, t.ONE), t.ONE
+    law = _law(pdf.name, value, *parameters)
+    return law if shift is t.ZERO else law._replace(low=t.minus(law.low, shift))
+
+
+@cache
+def _law(name: str, value: Term, *parameters: Term) -> Law:
+    family = distributions.families().get(name)
+    if family is None or len(parameters) != len(family.parameters):
+        raise Unsupported(f"this form of the {name} law is not known")
+    values = _CONSTANTS | dict(
+        zip((distributions.X, *family.parameters), (value, *parameters), strict=True)
+    )
+    low, high = (_term(sp.S(end), values) for end in family.support)
+    valid = tuple(_term(condition, values) for condition in family.valid)
+    return Law(_term(family.density, values), low, high, valid, family.discrete)
+
+
+def normal_density(pdf: Term, choices: Choices, dimension: int) -> Term:
+    """Of a vector."""
+    gap, variance = t.minus(*pdf.args[:2]), variance_of(pdf, choices)
+    spread = t.Plus(variance, t.Times(t.ZERO, gap, t.builtin("transpose", gap)))  # I gets its size
+    form = t.Times(t.builtin("transpose", gap), t.Raised(spread, t.MINUS_ONE), gap)
+    volume = t.Times(t.Raised(t.Times(t.TWO, t.PI), t.whole(dimension)), t.builtin("det", spread))
+    return t.Quotient(t.builtin("exp", t.negated(t.Times(t.HALF, form))), t.Raised(volume, t.HALF))

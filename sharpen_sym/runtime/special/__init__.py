@@ -1,0 +1,1 @@
+"""Elementary and special functions of floats, written so that loops vectorise."""

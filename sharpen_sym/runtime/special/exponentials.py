@@ -1,0 +1,97 @@
+"""Exponentials, logarithms and powers without branches or calls, so that loops vectorise."""
+
+from math import inf, nan
+
+from sharpen_sym.runtime.primitives import fma, from_bits, polynomial, rint, to_bits, where
+from sharpen_sym.runtime.special.coefficients import EXP, LOG
+
+LN2, LOG2_E = 0.6931471805599453, 1.4426950408889634
+# The first has 32 bits, so that its product with an exponent is exact.
+LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+SMALLEST_NORMAL = 2.0**-1022
+_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
+
+
+def power_of_two(k: float) -> float:
+    """For whole k from -1022 to 1023."""
+    return from_bits((to_bits(k + (2.0**52 + 1023)) & 0x7FF) << 52)
+
+
+def exponent(x: float) -> float:
+    """floor(log2|x|)."""
+    tiny = abs(x) < SMALLEST_NORMAL
+    field = to_bits(where(tiny, x * 2.0**54, x)) >> 52 & 0x7FF
+    return where(x == 0, -inf, field - where(tiny, 1077.0, 1023.0))
+
+
+def mantissa(x: float) -> float:
+    """x over 2**exponent(x)."""
+    bits = to_bits(where(abs(x) < SMALLEST_NORMAL, x * 2.0**54, x))
+    return where((x != 0) & (abs(x) < inf), from_bits(bits & ~(0x7FF << 52) | 1023 << 52), x)
+
+
+def product_error(a: float, b: float) -> float:
+    """What rounding takes from a*b."""
+    return fma(a, b, -(a * b))
+
+
+def _reduced_exp(x: float, low: float) -> tuple[float, float]:
+    """k and m with exp(x + low) = 2**k (1 + m)."""
+    x = where(x < -746, -746.0, where(x > 710, 710.0, x))
+    k = rint(x * LOG2_E)
+    r = fma(-k, LN2_LOW, fma(-k, LN2_HIGH, x)) + low
+    return k, fma(r * r, polynomial(r, EXP), r)
+
+
+def _exp_of_sum(x: float, low: float) -> float:
+    k, m = _reduced_exp(x, low)
+    half = rint(k * 0.5)
+    return (1 + m) * power_of_two(half) * power_of_two(k - half)
+
+
+def exp(x: float) -> float:
+    return _exp_of_sum(x, -0.0)  # the one number whose addition costs nothing
+
+
+def expm1(x: float) -> float:
+    k, m = _reduced_exp(where(x < -40, -40.0, x), -0.0)
+    half = power_of_two(k - 1)
+    return where(k == 0, m, 2 * fma(half, m, half - 0.5))
+
+
+def _reduced_log(x: float) -> tuple[float, float, float]:
+    """k, f and a small rest with log(x) = k LN2_HIGH + f + rest, for finite x > 0."""
+    tiny = x < SMALLEST_NORMAL
+    bits = to_bits(where(tiny, x * 2.0**54, x))
+    shift = (bits - _ROOT_HALF_BITS) >> 52
+    f = from_bits(bits - (shift << 52)) - 1
+    k = shift - where(tiny, 54.0, 0.0)
+    s = f / (2 + f)
+    return k, f, fma(s, fma(s * s, polynomial(s * s, LOG), -f), k * LN2_LOW)
+
+
+def _at_ends(x: float, logarithm: float) -> float:
+    return where(x > 0, where(x < inf, logarithm, inf), where(x == 0, -inf, nan))
+
+
+def log(x: float) -> float:
+    k, f, rest = _reduced_log(x)
+    return _at_ends(x, fma(k, LN2_HIGH, f + rest))
+
+
+def log1p(x: float) -> float:
+    u = 1 + x
+    k, f, rest = _reduced_log(u)
+    return _at_ends(u, fma(k, LN2_HIGH, f + (rest + (x - (u - 1)) / u)))
+
+
+def power(x: float, y: float) -> float:
+    k, f, rest = _reduced_log(abs(x))
+    high = fma(k, LN2_HIGH, f)
+    low = rest + (fma(k, LN2_HIGH, -high) + f)
+    logarithm = _at_ends(abs(x), high + low)
+    product = where((y == 0) | (x == 1), 0.0, y * logarithm)
+    rest = fma(y, (high - logarithm) + low, fma(y, logarithm, -product))
+    size = _exp_of_sum(product, where(abs(rest) < 1e-9, rest, 0.0))
+    signed = where(rint(y * 0.5) == y * 0.5, size, -size)
+    return where(x < 0, where(rint(y) == y, signed, nan), size)

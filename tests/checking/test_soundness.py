@@ -1,0 +1,79 @@
+"""Properties of the checker on random expressions."""
+
+import sympy as sp
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from sharpen_sym.checking.judge import judge
+from sharpen_sym.checking.proof.known_bounds import cases
+from sharpen_sym.checking.proof.proving import quick_proof
+from sharpen_sym.checking.repair.edits import edits
+from sharpen_sym.model.claim import Claim
+from sharpen_sym.reading.plain import read_domain
+
+x, y = sp.symbols("x y")
+DOMAIN = read_domain(["x > 0", "0 < y < 1"])
+POINTS = [
+    {x: sp.Rational(a, 7), y: sp.Rational(b, 11)} for a, b in [(1, 9), (7, 1), (17, 4), (29, 10)]
+]
+
+positive = st.recursive(
+    st.sampled_from([x, y, 1 - y, sp.Integer(2), sp.Rational(1, 3)]),
+    lambda inner: st.one_of(
+        st.builds(lambda a, b: a + b, inner, inner),
+        st.builds(lambda a, b: a * b, inner, inner),
+        st.builds(lambda a, b: a / b, inner, inner),
+        st.builds(lambda a, k: a**k, inner, st.sampled_from([2, sp.S.Half, -y])),
+        st.builds(lambda a: sp.exp(-a), inner),
+        st.builds(lambda a: sp.log(1 + a), inner),
+        st.builds(lambda a: sp.gamma(a + y), inner),
+    ),
+    max_leaves=5,
+)
+real = st.one_of(
+    positive, st.builds(lambda a, b: a - b, positive, positive), st.builds(sp.log, positive)
+)
+rewritings = st.sampled_from(
+    [
+        sp.expand,
+        sp.together,
+        sp.factor_terms,
+        sp.expand_func,
+        lambda e: sp.expand_log(e, force=True),
+    ]
+)
+
+
+def value(expr, point):
+    return sp.N(expr.subs(point), 30)
+
+
+@given(real, rewritings)
+def test_a_valid_rewriting_is_never_refuted(expr, rewrite):
+    other = rewrite(expr)
+    assume(
+        all(value(other, point).is_real for point in POINTS) and not other.has(sp.log(y - 1), sp.I)
+    )
+    verdict = judge(Claim(sp.Eq(expr, other, evaluate=False), DOMAIN), seconds=3)
+    assert verdict.status != "refuted", verdict
+
+
+@settings(max_examples=100)
+@given(real, st.integers(0, 10**6))
+def test_a_real_mutation_is_never_proved(expr, choice):
+    options = list(edits(expr, [x, y]))
+    edit = options[choice % len(options)]
+    claim = sp.Eq(expr, edit.site.put(edit.new), evaluate=False)
+    gaps = [abs(value(claim.lhs, point) - value(claim.rhs.doit(), point)) for point in POINTS]
+    assume(any(gap.is_comparable and gap > 1e-12 for gap in gaps))
+    assert quick_proof(claim, DOMAIN) is None
+    assert judge(Claim(claim, DOMAIN), seconds=3).status == "refuted"
+
+
+@settings(max_examples=100)
+@given(real, real)
+def test_the_signs_found_include_the_true_ones(first, second):
+    expr = first - second
+    (facts,) = cases(DOMAIN)
+    found = [value(expr, point) for point in POINTS]
+    assert {int(sp.sign(v)) for v in found if abs(v) > 1e-20} <= facts.signs(expr)
