@@ -65,7 +65,7 @@ TREES = {
     # Reach
     r"\sum_j u_j + v_j + c": "Terms<∑<j _ Terms<Sub<u j> Sub<v j>>> c>",
     r"\sum u_j / \sum v_j": "Fraction/<∑<_ _ Sub<u j>> ∑<_ _ Sub<v j>>>",
-    r"\sum_{\substack{j \\ j > k}} u": "∑<Listed,<j Chain<j > k>> _ u>",
+    r"\sum_{\substack{j \\ j > k}} u": "∑<Listed,<j RelationChain<j > k>> _ u>",
     r"\arg\min_u u - u^*": "Terms<argmin<u _ u> -<Sup<u *>>>",
     r"\max(a, b)": 'Applied<"max" ()<Listed,<a b>>>',
     r"\iint_D f \, du \, dv": "Integral<D _ v Integral<_ _ u f>>",
@@ -78,7 +78,9 @@ TREES = {
     r"\nabla g(u)^\top v": "Juxtaposed<Sup<Derivative∇<Applied<g ()<u>> _> ⊤> v>",
     r"u^2 + u \big|_0^1": "Evaluated<Terms<Sup<u 2> u> 0 1>",
     r"\int g \, \mathrm{d}(u + 1)": "Integral<_ _ ()<Terms<u 1>> g>",
-    r"\int_0^1 u \, du - u |_{u=1}": "Terms<Integral<0 1 u u> -<Evaluated<u Chain<u = 1> _>>>",
+    r"\int_0^1 u \, du - u |_{u=1}": (
+        "Terms<Integral<0 1 u u> -<Evaluated<u RelationChain<u = 1> _>>>"
+    ),
     r"\nabla g^T S \nabla h": "Juxtaposed<Sup<Derivative∇<g _> T> S Derivative∇<h _>>",
     r"\ln |U| |V|": 'Operation<"ln" Juxtaposed<||<U> ||<V>>>',
     # Bars
@@ -87,17 +89,19 @@ TREES = {
     r"E[|U| | V]": "Applied<E []<Given|<||<U> V>>>",
     r"D(q || r)": "Applied<D ()<Given‖<q r>>>",
     r"f(u \lvert v; a)": "Applied<f ()<Given|<u Listed;<v a>>>>",
-    r"P(U = 1 \cap V = 2)": "Applied<P ()<Infix∩<Chain<U = 1> Chain<V = 2>>>>",
+    r"P(U = 1 \cap V = 2)": "Applied<P ()<Infix∩<RelationChain<U = 1> RelationChain<V = 2>>>>",
     # Tables
-    r"\left[\begin{array}{cc} a & \cdots \\ & b \end{array}\right]": "Grid<Row<a …> Row<_ b>>",
-    r"\begin{vmatrix} a \end{vmatrix}": "||<Grid<Row<a>>>",
-    r"[U \quad V]": "Grid<Row<U V>>",
+    r"\left[\begin{array}{cc} a & \cdots \\ & b \end{array}\right]": (
+        "Grid<GridRow<a …> GridRow<_ b>>"
+    ),
+    r"\begin{vmatrix} a \end{vmatrix}": "||<Grid<GridRow<a>>>",
+    r"[U \quad V]": "Grid<GridRow<U V>>",
     r"\left\{\begin{array}{ll} 1, & \text{if } u > 0 \\ 0 & \text{else} \end{array}\right..": (
-        "Cases<Row<1 Chain<u > 0>> Row<0 _>>"
+        "Cases<GridRow<1 RelationChain<u > 0>> GridRow<0 _>>"
     ),
     # What is not understood costs as little as it can.
     r"a + b \mine{c} d": r"Terms<a Juxtaposed<b «\mine{c}» d>>",
-    r"a = \frac{(b + c}{2} + d": "Chain<a = Terms<Fraction<«(b+c» 2> d>>",
+    r"a = \frac{(b + c}{2} + d": "RelationChain<a = Terms<Fraction<«(b+c» 2> d>>",
     "a + b +": "Terms<a b «+»>",
 }
 
