@@ -69,7 +69,7 @@ def build(
             function.climb(Reference(expr, found.space))
             if not function.certificate.passed and (short := function.drafts.short):
                 function = NumericFunction(name, expr, short, function.bound, strict)
-                function.climb(Reference(expr, found.space, finds_dips=True))
+                function.climb(Reference(expr, found.space))
         function.insist(function.certificate)
     return function
 

@@ -63,7 +63,7 @@ class Drafts:
         if not may_be_short(self.formula):
             return None
         points = fresh_points.corners(self.found.space, np.random.default_rng(0))
-        return Reference(self.formula, self.found.space, finds_dips=True).probe(points)
+        return Reference(self.formula, self.found.space).probe(points)
 
     def of(self, language: Language) -> list[Draft]:
         """The candidates, the most readable first."""
@@ -94,19 +94,6 @@ class Drafts:
         for name in (name for name, count in LIBRARY if count == len(args)):
             calls = (call(name, *order) for order in permutations(args))
             yield from (op for op in calls if (trial.errors(op) < _CLOSE).mean() > _OFTEN)
-
-    def caveats(self, draft: Draft, language: Language) -> list[str]:
-        """What is known against it, besides its certificate."""
-        if not (corners := self._corners) or draft.is_from_library:
-            return []
-        corners = corners.without_subnormals() if language.flushes else corners
-        if not (missed := corners[corners.errors(draft.routine.program) > self.bound]):
-            return []
-        place = ", ".join(f"{name} = {x[0]:.3g}" for name, x in missed.columns.items())
-        return [
-            f"Of {len(corners)} more points at the ends of the range of floats, it MISSES "
-            f"the bound at {len(missed)}, such as {place}."
-        ]
 
 
 def measured(drafts: Sequence[Draft], language: Language, bound: float) -> tuple[Draft, Floats]:

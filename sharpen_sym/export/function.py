@@ -122,10 +122,6 @@ class NumericFunction(Exported):
     def certificate_in(self, language: str) -> Certificate | None:
         return self._edition(language)[1]
 
-    def header(self, language: str) -> list[str]:
-        caveats = self.drafts.caveats(self._edition(language)[0], language_named(language))
-        return super().header(language) + caveats
-
     def _edition(self, language: str) -> tuple[Draft, Certificate | None]:
         """The first program that is within the bound in that language, or else the closest."""
         target = language_named(language)

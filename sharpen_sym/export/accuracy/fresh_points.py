@@ -8,19 +8,20 @@ from sharpen_sym.export.accuracy.space import AT_ENDS, Space
 from sharpen_sym.export.program.graph import Op, walk
 from sharpen_sym.export.program.instructions import CONDITIONS
 
-_UNUSUAL, _CORNERS = 150, 600
+_UNUSUAL = 150
 _ENDS = 2.0 ** np.array([1023, 1023, 1023, 1021, 1000, 512, -512, -1000, -1060, -1074])
 
 
 def typical(space: Space, count: int, rng: np.random.Generator) -> dict[str, Floats]:
-    """Points of every magnitude, everyday values, and ends."""
-    corners = space.draw(20 + 12 * len(space.edges), rng, AT_ENDS)
-    return joined(space.draw(count, rng), corners, *on_each_edge(space, count // 3, rng))
+    """Points of every magnitude, everyday values, ends and corners."""
+    ends = space.draw(20 + 12 * len(space.edges), rng, AT_ENDS)
+    rare = ends, corners(space, rng, count // 6), *on_each_edge(space, count // 3, rng)
+    return joined(space.draw(count, rng), *rare)
 
 
-def corners(space: Space, rng: np.random.Generator) -> dict[str, Floats]:
+def corners(space: Space, rng: np.random.Generator, count: int = 600) -> dict[str, Floats]:
     """Points with arguments at the ends of the range of floats, where even a sum overflows."""
-    drawn = space.draw(_CORNERS, rng)
+    drawn = space.draw(count, rng)
     for name, column in drawn.items():
         sizes = rng.choice(_ENDS, len(column)) * rng.uniform(1, 2, len(column))
         moved = drawn | {

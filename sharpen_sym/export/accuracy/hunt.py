@@ -67,7 +67,7 @@ def _suspects(
     program: Op, shortcut: Op | None, formula: Op, space: Space, rng: np.random.Generator
 ) -> list[Columns]:
     count = affordable(_SCREENED, program)
-    drawn = joined(space.draw(count, rng), *fresh_points.on_each_edge(space, count // 4, rng))
+    drawn = fresh_points.typical(space, count, rng)
     sample = rows(drawn, rng.permutation(size_of(drawn))[: count // 5])
     pairs = borders.find(program, formula, space, sample, rng)
     nearby = space.inside(borders.around(pairs, max(1, count // 5_000), rng))

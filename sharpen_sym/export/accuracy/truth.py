@@ -98,11 +98,8 @@ class Probe:
 class Reference:
     """Evaluates the formula as written, apart from all that the search does to it."""
 
-    def __init__(self, expr: sp.Expr, space: Space, *, finds_dips: bool = False) -> None:
-        """A value that overflows must be met. If it `finds_dips`, one is excused that may come
-        back into range within an ulp of an argument, as a square does whose root changes sign.
-        """
-        self.space, self._finds_dips = space, finds_dips
+    def __init__(self, expr: sp.Expr, space: Space) -> None:
+        self.space = space
         self._approach = Nearing(space, lambda *at: self._settle(*at)[1][-1])
         self._spellings = [Exact(spelling) for spelling in (*by_tails(expr), expr)]
         self._breaks = expr.has(*_BREAKING) or any(
@@ -193,7 +190,9 @@ class Reference:
             high, low = split(true)
             unit = math.ulp(min(abs(high), LARGEST))
             in_reach = math.isfinite(high) or abs(true) < arb(LARGEST) * _JUST_BEYOND
-            for name in point if self._finds_dips and not in_reach else ():
+            # An overflow is excused if it may dip into range within an ulp of an argument, as a
+            # square does whose root changes sign.
+            for name in () if in_reach else point:
                 if all(abs(moved(name, ulps)) > 2 * abs(true) for ulps in (2, -2)):
                     unit = LARGEST
             for name, x in point.items() if in_reach else ():

@@ -29,6 +29,7 @@ RIGHT = {
         [509],
         lambda: mp.ncdf(-8) - mp.ncdf(-9),
     ),
+    "a sum that overflows": ("2*a*b/(a + b)", "a > 0; b > 0", [1e308, 1e308], lambda: 1e308),
     "a round number": ("log(1 - exp(-(x - 100)^2))", "", [105], lambda: mp.log1p(-mp.exp(-25))),
     "a share rounded up": ("ceil(0.07*n)", "n positive integer", [100], lambda: 7),
     "a huge share": (

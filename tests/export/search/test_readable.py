@@ -69,9 +69,3 @@ def test_a_function_of_the_language_is_taken_where_it_measures_well():
     poisson = x * sp.log(a) - a - sp.loggamma(x + 1)
     function = unsearched(poisson, x >= 0, x <= 15, a >= 1, a <= 15, integers="x")
     assert "dpois(x, a, log = TRUE)" in function.source("r")
-
-
-def test_a_miss_at_the_ends_of_the_range_is_stated():
-    function = unsearched(sp.sin(x + a), x > 0, a > 0)
-    function.strict = False
-    assert "at the ends of the range of floats, it MISSES" in " ".join(function.header("python"))

@@ -37,12 +37,12 @@ def shortest(
 ) -> Synthesis | None:
     """An accurate program in plain floats, if there is one that is better than what was found.
 
-    Its trial also has the points that it was chosen on, but for corners that both programs miss.
+    Its trial also has the points that it was chosen on.
     If it `flushes`, it is for a machine that takes subnormal numbers for 0.
     """
     space, rng = found.space, np.random.default_rng(1)
     start = forms.from_expression(expr, space.symbols, decide=space.decides)
-    reference, beyond = Reference(expr, space, finds_dips=True), np.isinf(found.trial.truth[:, 0])
+    reference = Reference(expr, space)
 
     def usable(probe: Probe) -> Probe:
         return probe.without_subnormals() if flushes else probe
@@ -50,8 +50,7 @@ def shortest(
     def errors(probe: Probe, program: Op) -> Floats:
         return probe.errors(xla.flushed(program) if flushes else program) / bound
 
-    corners = usable(corners)
-    known = corners + usable(found.trial[~beyond] + reference.probe(found.trial[beyond].columns))
+    known = usable(corners + found.trial)
     sign = cache(Rewriter(known.values, Widener(known.values), approximate=False).sign)
     plain = [form for form in found.plain_forms if forms.size(form) <= _LARGEST_FORM]
     starts = list(dict.fromkeys(outlines(start, plain, sign)))
@@ -66,15 +65,14 @@ def shortest(
         ]
         program = min(finalists, key=lambda op: ((errors(known, op) > 1).sum(), length(op)))
         missed, before = (errors(known, op) > 1 for op in (program, found.program))
-        excused = missed & before & (np.arange(len(known)) < len(corners))
-        better = (before.any() and not missed.any()) or length(program) < length(found.program)
-        if (missed & ~excused).any() or not better:
+        better = before.any() or length(program) < length(found.program)
+        if missed.any() or not better:
             return None
         # A hunt does not see into kernels, of which such a program is largely made.
         fresh = reference.probe(fresh_points.typical(space, _MORE_POINTS, rng))
         fresh = usable(fresh + hunt.hunted(program, None, lower(start), reference, bound, rng))
         if errors(fresh, program).max(initial=0) <= 1:
-            trial = replace(known[~excused] + fresh, unsettled=found.trial.unsettled)
+            trial = replace(known + fresh, unsettled=found.trial.unsettled)
             return Synthesis(program, None, space, trial, found.plain_forms)
         known += fresh
     return None
