@@ -10,7 +10,7 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.findings import Cause, CheckedDocument, Finding
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.reading.files import read_document
+from sharpen_sym.reading.files import Document, read_document
 from sharpen_sym.refereeing.blame import telling
 from sharpen_sym.refereeing.premises import assumptions, comments
 from sharpen_sym.refereeing.reported import check_test
@@ -25,7 +25,10 @@ from sharpen_sym.refereeing.worlds.balls import precision
 
 
 def check_document(path: Path, assume: Domain) -> CheckedDocument:
-    document = read_document(path)
+    return refereed(read_document(path), assume)
+
+
+def refereed(document: Document, assume: Domain) -> CheckedDocument:
     words = " ".join(part.text for part in document.parts if isinstance(part, Words))
     with precision():
         walk, others = best_walk(mentions(document.parts), words, assume)

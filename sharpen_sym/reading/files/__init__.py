@@ -27,6 +27,7 @@ class Document:
     parts: tuple[Part, ...]
     tests: tuple[ReportedTest, ...]
     omissions: tuple[Omission, ...]
+    sought: frozenset[Path] = frozenset()  # as includes, whether they were found or not
 
 
 def _is(path: Path, suffixes: tuple[str, ...]) -> bool:
@@ -62,4 +63,5 @@ def _read(main: Path, store: Store) -> Document:
         read_tex(source, store, out)
     out.finish()
     files = tuple(store.files.values())
-    return Document(files, tuple(out.parts), tuple(reported_tests(out)), tuple(out.omissions))
+    tests = tuple(reported_tests(out))
+    return Document(files, tuple(out.parts), tests, tuple(out.omissions), frozenset(store.sought))

@@ -41,6 +41,7 @@ class Store(ABC):
     def __init__(self, root: Path, kind: str) -> None:
         self.root, self.kind = root, kind
         self.files: dict[Path, str] = {}  # the name under which each was read
+        self.sought: set[Path] = set()  # every path that was looked for, found or not
         self._repeats = self._repeated_bytes = 0
 
     @abstractmethod
@@ -66,6 +67,7 @@ class Store(ABC):
     def fetch(self, paths: Iterable[Path], reading: Iterable[str] = ()) -> Source:
         outside: list[bool] = []
         for path in paths:
+            self.sought.add(path)
             real = self._real(path)
             outside.append(not real.is_relative_to(self.root))
             if outside[-1] or not self._exists(real):

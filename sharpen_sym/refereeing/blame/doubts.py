@@ -12,6 +12,7 @@ from itertools import pairwise
 
 from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.precise.values import NoValue
+from sharpen_sym.refereeing import recall
 from sharpen_sym.refereeing.blame import exemptions
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
@@ -26,7 +27,7 @@ from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS, Slip
 from sharpen_sym.refereeing.trying.judgement import Mend
 from sharpen_sym.refereeing.trying.trials import Attempt, Result
 from sharpen_sym.refereeing.worlds import balls
-from sharpen_sym.refereeing.worlds.frame import TooCostly
+from sharpen_sym.refereeing.worlds.frame import TooCostly, World
 
 _LAST_SENTENCES = 200  # characters
 
@@ -85,13 +86,19 @@ def _sets_a_value(case: Case) -> bool:
     return not _varies(case, case.other) and not case.before.has(t.Area)
 
 
+@recall.costly
+def _vanishes(world: World, side: Term) -> bool:
+    with suppress(NoValue, TooCostly):
+        return all(each.contains(0) for each in balls.entries(world.root.value(side)))
+    return False
+
+
 def _varies(case: Case, side: Term) -> bool:
     world = case.result.world
     if world is None or case.result.question.sign != "=":
         return True
-    with suppress(NoValue, TooCostly):
-        if all(each.contains(0) for each in balls.entries(world.root.value(side))):
-            return False
+    if _vanishes(world, side):
+        return False
     given = world.setting.values.get(side)
     if not given and side.has(t.Density):
         return True

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from flint import arb, arb_mat
 
 from sharpen_sym.precise.values import NoValue, Undefined, Unsupported
+from sharpen_sym.refereeing import recall
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.setting import Setting, Supposition
@@ -249,6 +250,7 @@ def _has_kink(setting: Setting) -> bool:
     )
 
 
+@recall.costly
 def attempt(
     question: Question,
     facts: Sequence[Fact],
@@ -344,6 +346,7 @@ def is_stated(result: Attempt) -> bool:
     return result.world is not None and _is_stated(result.world.setting)
 
 
+@recall.costly
 def fails_throughout(result: Attempt, work: Work) -> bool:
     """Whether it fails in every usual world in which it has a value."""
     if result.world is None:
