@@ -1,20 +1,24 @@
 """The `sharpen-sym` command. It imports little, so that `--help` is quick."""
 
+import atexit
+import gc
 import re
 import sys
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from sharpen_sym.model.errors import InputError
 
 if TYPE_CHECKING:
-    from rich.console import Console
+    from rich.console import RenderableType
 
     from sharpen_sym.model.report import Report
+    from sharpen_sym.watching import Watch
 
 PATHS = click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 ASSUME = click.option(
@@ -63,24 +67,29 @@ def main() -> None:
 
     Exit status: 0 passed, 1 something failed, 2 bad usage or input.
     """
+    # Imports make many objects and no garbage, and at exit there is no need to look for any.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
-def _console() -> "Console":
+def _start_worker() -> None:
+    """It imports SymPy while this process does."""
+    from sharpen_sym.checking.pool import workers
+
+    workers.warm_up()
+
+
+def _as_text(parts: Iterable["RenderableType"]) -> str:
     from rich.console import Console
 
+    from sharpen_sym.rendering.terminal import printed
+
+    return printed(parts, Console(highlight=False, width=None if sys.stdout.isatty() else 110))
+
+
+def _show(text: str) -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    return Console(highlight=False, width=None if sys.stdout.isatty() else 110)
-
-
-def _show(parts: Any) -> None:
-    console = _console()
-    for part in parts:
-        with console.capture() as captured:
-            console.print(part, crop=False)
-        click.echo(
-            "\n".join(line.rstrip() for line in captured.get().splitlines()),
-            color=console.is_terminal,
-        )
+    click.echo(text, color=True)  # Rich has seen to whether there is any.
 
 
 @contextmanager
@@ -99,14 +108,31 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
         )
 
 
-def _check(paths: tuple[Path, ...], assume: tuple[str, ...], strict: bool = False) -> "Report":
-    from sharpen_sym.checking.pool import workers
+def _worded(report: "Report", as_json: bool, everything: bool) -> str:
+    if as_json:
+        from sharpen_sym.rendering.formats.json_report import report_json
 
-    workers.warm_up()
-    from sharpen_sym import api
+        return report_json(report)
+    from sharpen_sym.rendering.terminal import report_parts
 
-    with _progress() as on_progress:
-        return api.check(*paths, assume=assume, strict=strict, on_progress=on_progress)
+    return _as_text(report_parts(report, everything))
+
+
+def _keep_checking(watch: "Watch", as_json: bool, everything: bool) -> NoReturn:
+    """A terminal shows the latest report. A pipe gets each that differs from the one before."""
+    last, is_terminal = "", sys.stdout.isatty()
+    while True:
+        try:
+            with _progress() as on_progress:
+                text, failed = _worded(watch.check(on_progress), as_json, everything), False
+        except (InputError, OSError) as failure:
+            text, failed = f"error: {failure}", True
+        if is_terminal or text != last:
+            click.clear()
+            click.echo(text, err=True) if failed else _show(text)
+            click.secho(f"\n[{time.strftime('%X')}] Watching; Ctrl-C ends.", err=True, dim=True)
+        last = text
+        watch.wait()
 
 
 @main.command()
@@ -121,8 +147,19 @@ def _check(paths: tuple[Path, ...], assume: tuple[str, ...], strict: bool = Fals
 @click.option(
     "--all", "everything", is_flag=True, help="Show every step, definition, table and premise."
 )
+@click.option("--watch", is_flag=True, help="Check again whenever a file changes, until Ctrl-C.")
+@click.option("--github", is_flag=True, help="Also annotate the source lines, in GitHub Actions.")
+# For the pre-commit hook, whose user may give options and no path.
+@click.option("--here", is_flag=True, hidden=True, help="With no path, check the current folder.")
 def check(
-    paths: tuple[Path, ...], as_json: bool, assume: tuple[str, ...], strict: bool, everything: bool
+    paths: tuple[Path, ...],
+    as_json: bool,
+    assume: tuple[str, ...],
+    strict: bool,
+    everything: bool,
+    watch: bool,
+    github: bool,
+    here: bool,
 ) -> None:
     """Check papers, derivation files or folders.
 
@@ -130,15 +167,27 @@ def check(
     derivation is a .py file, and is run. Of a folder, only the papers are checked: name its
     derivations and archives. With no path, the bundled derivations are checked.
     """
-    report = _check(paths, assume, strict)
-    if as_json:
-        from sharpen_sym.rendering.formats.json_report import report_json
+    paths = paths or (Path(),) * here
+    if github and (watch or as_json):
+        raise click.UsageError("--github goes with neither --watch nor --json")
+    if (watch or github) and not paths:
+        raise click.UsageError("name the files to check, or . for the current folder")
+    _start_worker()
+    from sharpen_sym import api
 
-        click.echo(report_json(report))
-    else:
-        from sharpen_sym.rendering.terminal import report_parts
+    if watch:
+        from sharpen_sym.reading.plain import read_domain
+        from sharpen_sym.watching import Watch
 
-        _show(report_parts(report, everything))
+        _keep_checking(Watch(paths, read_domain(assume), strict), as_json, everything)
+    with _progress() as on_progress:
+        report = api.check(*paths, assume=assume, strict=strict, on_progress=on_progress)
+    text = _worded(report, as_json, everything)
+    if github:
+        from sharpen_sym.rendering.terminal.annotations import annotated
+
+        text = annotated(text, report)
+    _show(text)
     sys.exit(not report.passed)
 
 
@@ -150,9 +199,7 @@ def check(
 @click.option("--timeout", default=10.0, show_default=True, help="Seconds to spend at most.")
 def verify(claim: str, assume: tuple[str, ...], latex: bool, as_json: bool, timeout: float) -> None:
     """Judge one claim, such as "sqrt(x^2) = x"."""
-    from sharpen_sym.checking.pool import workers
-
-    workers.warm_up()
+    _start_worker()
     from sharpen_sym import api
 
     verdict = api.verify(claim, assume, timeout, latex=latex)
@@ -163,7 +210,7 @@ def verify(claim: str, assume: tuple[str, ...], latex: bool, as_json: bool, time
     else:
         from sharpen_sym.rendering.terminal.verdict_text import describe
 
-        _show([describe(verdict, assumed=assume)])
+        _show(_as_text([describe(verdict, assumed=assume)]))
     sys.exit(not verdict.status.holds)
 
 
@@ -188,6 +235,7 @@ def render(
 
     With no path, the bundled derivations are typeset.
     """
+    _start_worker()
     from sharpen_sym import api
 
     with _progress() as on_progress:

@@ -1,22 +1,26 @@
 """Turn what a user names, be it a file, a folder or a derivation, into one checked report."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from sharpen_sym import refereeing
 from sharpen_sym.authoring import loading
 from sharpen_sym.authoring.page import Page
 from sharpen_sym.authoring.running import Progress, check_derivations
 from sharpen_sym.checking.pool import workers
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.findings import CheckedDocument
 from sharpen_sym.model.report import LeftOut, Report
 from sharpen_sym.model.seals import Origin, origin
 
 Source = Page | Path | str
+Referee = Callable[[Sequence[Path], Domain, Progress], list[CheckedDocument]]
 
 # An archive is read only if it is named: one that lies in a folder may hold anything.
 _ARCHIVES = (".zip", ".tar.gz", ".tgz")
+_DOCUMENTS = {suffix.lower() for suffix in refereeing.SUFFIXES}
 _MOST_BYTES = 50_000_000  # that are looked at, to tell what a file is
 
 
@@ -25,9 +29,11 @@ def _is_archive(path: Path) -> bool:
 
 
 def _is_document(path: Path) -> bool:
-    from sharpen_sym.refereeing import SUFFIXES
+    return path.suffix.lower() in _DOCUMENTS
 
-    return path.suffix.lower() in {suffix.lower() for suffix in SUFFIXES}
+
+def _is_input(path: Path) -> bool:
+    return path.suffix == ".py" or _is_document(path) or _is_archive(path)
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -47,7 +53,7 @@ def _sorted_out(path: Path) -> Path | LeftOut | None:
     """What becomes of a file that is found in a folder."""
     if _is_archive(path):
         return LeftOut(path, "an archive is read only if it is named", fails_strict=False)
-    if not (path.suffix == ".py" or _is_document(path) or path.is_dir()):
+    if not (_is_input(path) or path.is_dir()):
         return None
     if not (path.is_file() and os.access(path, os.R_OK)):
         return LeftOut(path, "it cannot be read")
@@ -67,13 +73,19 @@ def _found(sources: Iterable[Source]) -> Iterator[Path | LeftOut]:
             yield from filter(None, map(_sorted_out, sorted(_walk(path))))
         elif not path.is_file():
             raise InputError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
-        elif path.suffix == ".py" or _is_document(path) or _is_archive(path):
+        elif _is_input(path):
             yield path
         else:
             raise InputError(
                 f"{path} is neither a derivation (.py), a document (.tex, .Rnw, .md, .qmd, .Rmd, "
                 f".ipynb, .txt) nor an archive ({', '.join(_ARCHIVES)})"
             )
+
+
+def candidates(paths: Iterable[Path]) -> Iterator[Path]:
+    """All that `files` would look at. None is opened, and none need exist."""
+    for path in paths:
+        yield from filter(_is_input, _walk(path)) if path.is_dir() else [path]
 
 
 def files(sources: Sequence[Source]) -> tuple[list[Path], list[LeftOut]]:
@@ -89,7 +101,11 @@ def files(sources: Sequence[Source]) -> tuple[list[Path], list[LeftOut]]:
 
 
 def checked(
-    sources: tuple[Source, ...], assume: Domain, strict: bool, on_progress: Progress
+    sources: tuple[Source, ...],
+    assume: Domain,
+    strict: bool,
+    on_progress: Progress,
+    referee: Referee | None = None,
 ) -> Report:
     paths, left_out = files(sources) if sources else (loading.bundled(), [])
     workers.warm_up(workers.CORES if len(paths) > 1 else 1)
@@ -99,11 +115,8 @@ def checked(
     loaded = loading.load(path for path in paths if path.suffix == ".py")
     pages = [source for source in sources if isinstance(source, Page)] + loaded.pages
     derivations = check_derivations(pages, on_progress=on_progress)
-    documents = []
-    if papers:
-        from sharpen_sym.refereeing import check_documents
-
-        documents = check_documents(papers, assume, on_progress)
+    referee = referee or refereeing.check_documents
+    documents = referee(papers, assume, on_progress) if papers else []
     read = {*paths, *loaded.files, *(Path(file) for each in documents for file in each.files)}
     reached = {path.resolve() for path in read} if left_out else set()
     return Report(

@@ -19,6 +19,7 @@ from sharpen_sym.model.claim import Place
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.report import Calculation, Entry, Report
 from sharpen_sym.model.verdict import Status
+from sharpen_sym.rendering.terminal import printed
 from sharpen_sym.rendering.terminal.derivation_text import faults
 from sharpen_sym.rendering.terminal.document_text import in_full, left_out
 from sharpen_sym.rendering.wording import summary
@@ -52,9 +53,7 @@ def as_test(*what: Source, assume: Conditions = (), strict: bool = False) -> Cal
     def test(problems: list[RenderableType]) -> None:
         if problems:
             console = Console(width=100, color_system=None, highlight=False)
-            with console.capture() as captured:
-                console.print(*problems, crop=False)
-            pytest.fail("\n".join(map(str.rstrip, captured.get().splitlines())), pytrace=False)
+            pytest.fail(printed(problems, console), pytrace=False)
 
     return test
 
@@ -68,8 +67,8 @@ def _cases(report: Report) -> Iterator[_Case]:
                 parts = [replace(entry, rows=[row]) for row in entry.rows]
             for part in parts:
                 if part.steps:
-                    problems = list(faults(replace(derivation, entries=(part,))))
-                    yield _name(part.steps[0].place), problems, ""
+                    found = faults(replace(derivation, entries=(part,)))
+                    yield _name(part.steps[0].place), [*found], ""
     for finding in report.findings:
         verdict = finding.verdict
         skipped = verdict.status is Status.UNDECIDED and not report.strict

@@ -19,7 +19,7 @@ from sharpen_sym.model.report import Calculation, CheckedDerivation, Defined, En
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.escaping import one_line
 from sharpen_sym.rendering.math import ordering
-from sharpen_sym.rendering.terminal.verdict_text import STYLES, authors, describe, labelled
+from sharpen_sym.rendering.terminal.verdict_text import STYLES, Ruling, authors, describe, labelled
 from sharpen_sym.rendering.wording.dollars import as_plain
 from sharpen_sym.rendering.wording.numbers import only_as_rounded, recomputed
 from sharpen_sym.rendering.wording.quoting import shortened
@@ -167,7 +167,7 @@ def _rows(entry: Entry, derivation: CheckedDerivation) -> Iterator[tuple[str, st
             yield derivation.verdicts[step].status, f"{shown} [{'; '.join(filter(None, said))}]"
 
 
-def faults(derivation: CheckedDerivation) -> Iterator[RenderableType]:
+def faults(derivation: CheckedDerivation) -> Iterator[Ruling]:
     """Each step that makes the derivation fail, in full."""
     for entry in derivation.entries:
         for step in entry.steps:

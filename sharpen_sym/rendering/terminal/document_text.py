@@ -14,8 +14,8 @@ from sharpen_sym.model.report import LeftOut, Report
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.rendering.blocks import SourceEdit
 from sharpen_sym.rendering.terminal.verdict_text import (
-    STYLES,
     Rows,
+    Ruling,
     grounds,
     headed,
     labelled,
@@ -66,7 +66,7 @@ def _in_order(
     return sorted(parts, key=lambda each: (files.index(each.place.file), each.place.line))
 
 
-def in_full(finding: Finding) -> RenderableType:
+def in_full(finding: Finding) -> Ruling:
     verdict, read = finding.verdict, reading(finding)
     rows: Rows = [("read as" if read else "source", shortened(read or finding.source))]
     if summary.is_reported_test(finding) and read:
@@ -78,8 +78,7 @@ def in_full(finding: Finding) -> RenderableType:
             elsewhere = fix.place.file != finding.place.file
             rows += [("in", where(fix.place, whole=True) * elsewhere), ("", _edit(edit))]
     rows.append(("try", finding.remedy and unchecked.comment(finding)))
-    heading = headed(finding.place, verdict.status, STYLES[verdict.status], finding.what)
-    return Group(heading, labelled(rows))
+    return Ruling(finding.place, verdict.status, finding.what, rows)
 
 
 def _edit(edit: SourceEdit) -> Text:

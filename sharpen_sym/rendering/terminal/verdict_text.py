@@ -82,6 +82,20 @@ def labelled(rows: Iterable[tuple[str, str | Text]]) -> RenderableType:
     return Padding.indent(grid, 2)
 
 
+@dataclass(frozen=True)
+class Ruling:
+    """What became of one step, under a heading."""
+
+    place: Place | None
+    status: Status
+    what: str
+    rows: Rows
+
+    def __rich__(self) -> RenderableType:
+        heading = headed(self.place, self.status, STYLES[self.status], self.what)
+        return Group(heading, labelled(self.rows))
+
+
 def grounds(verdict: Verdict, assumed: Sequence[str]) -> Rows:
     witness = verdict.witness
     return [
@@ -98,10 +112,6 @@ def grounds(verdict: Verdict, assumed: Sequence[str]) -> Rows:
 
 def describe(
     verdict: Verdict, place: Place | None = None, what: str = "", assumed: Sequence[str] = ()
-) -> RenderableType:
-    """One verdict in full."""
+) -> Ruling:
     reading = "" if verdict.claim is None else formula(verdict.claim)
-    return Group(
-        headed(place, verdict.status, STYLES[verdict.status], what),
-        labelled([("read as", reading), *grounds(verdict, assumed)]),
-    )
+    return Ruling(place, verdict.status, what, [("read as", reading), *grounds(verdict, assumed)])

@@ -1,0 +1,113 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.watching import Watch
+
+RIGHT, WRONG = "$$ 17 \\times 23 = 391 $$\n", "$$ 17 \\times 23 = 381 $$\n"
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def watching(*paths):
+    """Gives a function that makes a change, sees that it is noticed, and checks again."""
+    watch = Watch([*map(Path, paths)], Domain(), strict=False)
+
+    def after(change=None):
+        if change:
+            assert watch._poll() == watch._seen
+            change()
+            assert watch._poll() != watch._seen
+        try:
+            watch.check(lambda *_: None)  # which may find new includes
+            return [status.holds for status in watch.check(lambda *_: None).statuses]
+        except InputError as failure:
+            return str(failure)
+
+    return after
+
+
+def writing(name, text):
+    def save():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path("saving").write_text(text)
+        Path("saving").replace(name)
+
+    return save
+
+
+def test_includes_that_appear_change_and_go():
+    Path("main.tex").write_text(r"\input{parts/one}")
+    after = watching("main.tex")
+    assert after() == []
+    assert after(writing("parts/one.tex", RIGHT)) == [True]
+    assert "does not exist" in after(lambda: Path("main.tex").rename("away"))
+    assert after(lambda: Path("away").rename("main.tex")) == [True]
+    assert after(writing("parts/one.tex", WRONG)) == [False]
+    assert after(Path("parts/one.tex").unlink) == []
+
+
+def test_a_folder_gains_papers_and_runs_no_script():
+    after = watching(".")
+    assert "holds no document" in after()
+    assert after(writing("a.md", RIGHT)) == [True]
+    assert after(writing("script.py", "open('ran', 'w')")) == [True]
+    assert "not UTF-8" in after(writing("more/b.md", "\0"))
+    assert after(writing("more/b.md", WRONG)) == [True, False]
+    assert not Path("ran").exists()
+
+
+def test_a_derivation_with_its_modules_and_data():
+    Path("watched.py").write_text(
+        "from sharpen_sym import Derivation\nfrom its_part import left\n"
+        "d = Derivation('Mine')\nd.claim(left + ' = 2')"
+    )
+    Path("left.csv").write_text("1 + 1")
+    after = watching("watched.py")
+    assert "its_part" in after()
+    assert "its_part.py:1" in after(writing("its_part.py", "left = ("))
+    part = "import pathlib\nleft = pathlib.Path('left.csv').read_text()"
+    assert after(writing("its_part.py", part)) == [True]
+    assert after(writing("left.csv", "1 + 2")) == [False]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals and process groups")
+def test_the_command_goes_on_until_it_is_interrupted():
+    Path("paper.tex").write_text(RIGHT)
+    process = subprocess.Popen(
+        [sys.executable, "-m", "sharpen_sym", "check", "--watch", "--json", "paper.tex"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+    def shown():
+        lines = []
+        while (line := process.stdout.readline()) and "Watching" not in line:
+            lines.append(line)
+        return "".join(lines)
+
+    with process:
+        try:
+            assert json.loads(shown())["passed"]
+            writing("paper.tex", "\0")()
+            assert shown().startswith("error: paper.tex is not UTF-8")
+            writing("paper.tex", WRONG)()
+            assert not json.loads(shown())["passed"]
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert (process.wait(60), shown()) == (130, "")
+    with pytest.raises(ProcessLookupError):
+        os.killpg(process.pid, 0)
