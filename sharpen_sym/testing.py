@@ -73,7 +73,7 @@ def _cases(report: Report) -> Iterator[_Case]:
         verdict = finding.verdict
         skipped = verdict.status is Status.UNDECIDED and not report.strict
         reason = f"{summary.bug_notice(1)}: " * (finding.cause is Cause.CRASH) + verdict.reason
-        problems = [] if verdict.status.holds else [in_full(finding)]
+        problems: list[RenderableType] = [] if verdict.status.holds else [in_full(finding)]
         yield _name(finding.place), problems, (reason or "undecided") * skipped
     gaps = [(f"{_name(each.place)}-left-out", left_out(each), True) for each in report.omissions]
     gaps += [(each.file.name, left_out(each), each.fails_strict) for each in report.left_out]
