@@ -44,9 +44,11 @@ class NumericFunction(Exported):
         self._editions: dict[str, tuple[Draft, Certificate | None]] = {}
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
+        """`out=` is as for NumPy's functions, unless an argument has that name."""
+        out = named.pop("out", None) if named and "out" not in self.arguments else None
         if named or len(args) != len(self.arguments):
             args = by_position(self.name, self.arguments, args, named)
-        return self._driver(*args)
+        return self._driver.values(out, *args)
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self) | {"_trial": replace(self._trial)}  # without its remembered values

@@ -64,8 +64,11 @@ def paired(names: Sequence[str], args: Sequence[Any]) -> Sequence[Any]:
     return args
 
 
-def like(result: Any, args: Sequence[Any]) -> Any:
-    """A scalar, or a labelled or masked array if one of the `paired` arguments was."""
+def like(result: Any, args: Sequence[Any], out: Any = None) -> Any:
+    """A scalar, or a labelled or masked array if one of the `paired` arguments was; or `out`."""
+    if out is not None:
+        # This copies as any of NumPy's functions would, after the same checks.
+        return np.positive(_masked_like(result, args), out=out)
     if result.ndim == 0:
         return result.item()
     for arg in args:
@@ -73,6 +76,10 @@ def like(result: Any, args: Sequence[Any]) -> Any:
             return type(arg)(result, *arg.axes, dtype=result.dtype, copy=False)
         if _is_xarray(arg) and arg.shape == result.shape:
             return type(arg)(result, arg.coords, arg.dims)
+    return _masked_like(result, args)
+
+
+def _masked_like(result: Any, args: Sequence[Any]) -> Any:
     if masks := [np.ma.getmaskarray(arg) for arg in args if _is_masked(arg)]:
         hidden = np.any([np.broadcast_to(mask, result.shape) for mask in masks], axis=0)
         return np.ma.MaskedArray(result, hidden)

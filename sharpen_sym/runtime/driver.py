@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sharpen_sym.runtime import loops
 from sharpen_sym.runtime.arrays import like, paired, prepared
-from sharpen_sym.runtime.primitives import NO_VALUE
 from sharpen_sym.runtime.threads import PIECE, spread
 
-_SCALARS = frozenset({float, int, np.float64})
 _FLOAT = np.dtype(float)
-_PACKED = (_FLOAT.itemsize,)
+_FEW = 100  # values, which Python gives in less time than machine code takes even to load
 
 
 class Need(NamedTuple):
@@ -40,7 +39,7 @@ def outside(point: Mapping[str, float], index: tuple[int, ...], need: str) -> No
 
 
 class Compiled:
-    """`formula` as one fused loop, compiled at its first call and kept on disk.
+    """`formula` as one fused loop, compiled after its first few values and kept on disk.
 
     All functions take the same floats. `check` returns 0.0 inside the domain, and elsewhere the
     number, from 1, of a need that fails. A `shortcut` is tried first, and gives NaN where the
@@ -63,73 +62,84 @@ class Compiled:
         self.formula, self.check, self.names, self.needs = formula, check, names, needs
         self.shortcut, self._version = shortcut, version
         self._piece, self._vectors = piece, vectors
-        self._loops: dict[tuple[bool, ...] | None, Any] = {}
+        self._loops: dict[str, Any] = {}  # by their kinds of arguments
+        self._single: Callable[..., float | None] = lambda *args: None
+        self._attempts: tuple[Callable[..., float | None], ...] = ()
+        self._by_python = 0  # values so far
 
     def __call__(self, *args: Any) -> Any:
-        if _SCALARS.issuperset(map(type, args)):
-            try:
-                value = (self._loops.get(None) or self._loop(None))(*map(float, args))
-            except OverflowError:
-                value = np.nan
-            if value == value:
+        return self.values(None, *args)
+
+    def values(self, out: Any, *args: Any) -> Any:
+        """`out` is None, or as for NumPy's functions."""
+        # The general path would cost more than floats and short plain vectors do.
+        if out is None:
+            if (value := self._single(*args)) is not None and value == value:
                 return value
-        elif (short := self._short(args)) is not None:
-            return short
-        args = tuple(paired(self.names, args))
-        inputs, shape = prepared(self.names, args)
-        out = np.empty(shape)
-        if self._fill(out, inputs):
-            raise self._complaint(inputs, shape)
-        return like(out, args)
+            for arg in args:
+                if type(arg) is np.ndarray and (size := arg.size) < 2 * self._piece:
+                    result = np.empty(size)
+                    for attempt in self._attempts:
+                        if attempt(result, *args) == 0:
+                            return result
+                    break
+        given = paired(self.names, args)
+        inputs, shape = prepared(self.names, given)
+        if direct := _can_hold(out, shape):
+            # The loop reads a point again after it has written there.
+            inputs = [np.copy(x) if np.may_share_memory(x, out) else x for x in inputs]
+        result = out if direct else np.empty(shape)
+        loop = self._chosen(_kinds(inputs), result.size)
+        if self._fill(loop, result, inputs):
+            raise self._complaint(loop, inputs, shape)
+        return out if direct else like(result, given, out)
 
     def unchecked(self, *args: Any) -> NDArray[np.float64]:
-        """The values as a vector, with NaN where the formula has none."""
+        """The values of the compiled loop as a vector, with NaN where the formula has none."""
         inputs, shape = prepared(self.names, args)
-        self._fill(out := np.empty(shape), inputs)
+        self._fill(self._loop(_kinds(inputs)), out := np.empty(shape), inputs)
         return out.ravel()
 
-    def _short(self, args: tuple[Any, ...]) -> NDArray[np.float64] | None:
-        """Serve short plain vectors, for which the general path would cost as much as the loop."""
-        size, inputs, arrays = -1, [], []
-        for arg in args:
-            if is_array := type(arg) is np.ndarray:
-                if arg.strides != _PACKED or arg.dtype is not _FLOAT or size not in (-1, len(arg)):
-                    return None
-                size = len(arg)
-            elif type(arg) is not float:
-                if type(arg) not in _SCALARS or abs(arg) > 1e300:
-                    return None
-                arg = float(arg)
-            inputs.append(arg)
-            arrays.append(is_array)
-        if size >= 2 * self._piece or (loop := self._loops.get(tuple(arrays))) is None:
-            return None
-        out = np.empty(size)
-        return None if loop(out, *inputs) else out
+    def _chosen(self, kinds: str, size: int) -> Any:
+        """Python gives the first few values, with the same bits, so that nothing is compiled."""
+        if kinds not in self._loops and self._by_python + size <= _FEW:
+            self._by_python += size
+            return self._in_python
+        return self._loop(kinds) if "v" in kinds else self._at_one_point
 
-    def _compile(self, arrays: tuple[bool, ...] | None) -> Any:
-        from sharpen_sym.runtime import jit
+    def _in_python(self, out: NDArray[np.float64], *args: Any) -> Any:
+        given = [np.float64(x) if type(x) is float else x for x in args]  # these divide by 0
+        try:
+            with np.errstate(all="ignore"):
+                return self._written(_kinds(args))(len(out), out, *given)
+        except (ArithmeticError, ValueError):  # where machine code gives an infinity or NaN
+            return self._loop(_kinds(args))(out, *args)
 
-        functions = self.formula, self.check, self.shortcut
-        version = self._version or jit.version_of(*filter(None, functions))
-        return jit.elementwise(*functions, arrays, version, self._vectors)
+    def _at_one_point(self, out: NDArray[np.float64], *args: float) -> Any:
+        single = self._loop("f" * len(args))
+        self._single, out[0] = single.attempt, single(*args)
+        return out[0] != out[0] and self._loop(_kinds(args))(out, *args)
 
-    def _loop(self, arrays: tuple[bool, ...] | None) -> Any:
-        if arrays not in self._loops:
-            self._loops[arrays] = self._compile(arrays)
-        return self._loops[arrays]
+    def _written(self, kinds: str) -> loops.Formula:
+        return loops.elementwise(self.formula, self.check, self.shortcut, kinds)
 
-    def _fill(self, out: NDArray[np.float64], inputs: list[Any]) -> int:
+    def _loop(self, kinds: str) -> Any:
+        if kinds not in self._loops:
+            from sharpen_sym.runtime.machine_code import Native, version_of
+
+            functions = filter(None, (self.formula, self.check, self.shortcut))
+            version = self._version or version_of(*functions)
+            self._loops[kinds] = Native(self._written(kinds), kinds, version, self._vectors)
+            self._attempts += (self._loops[kinds].attempt,) * ("v" in kinds)
+        return self._loops[kinds]
+
+    def _fill(self, loop: Any, out: NDArray[np.float64], inputs: list[Any]) -> int:
         """Compute every value, and return the number of a need that fails, or 0."""
-        arrays = [x for x in inputs if type(x) is not float]
-        loop = self._loop(tuple([type(x) is not float for x in inputs]))
-        if out.ndim == 1 and all(
-            x.dtype is _FLOAT and x.size == out.size and x.flags.c_contiguous for x in arrays
-        ):
+        if all(type(x) is float or _is_packed(x, out.shape) for x in (out, *inputs)):
+            flat: list[Any] = [x if type(x) is float else x.ravel() for x in (out, *inputs)]
 
             def task(start: int, stop: int) -> int:
-                parts = [x if type(x) is float else x[start:stop] for x in inputs]
-                return int(loop(out[start:stop], *parts))
+                return int(loop(*[x if type(x) is float else x[start:stop] for x in flat]))
         else:
 
             def task(start: int, stop: int) -> int:
@@ -137,9 +147,8 @@ class Compiled:
 
         return max(spread(task, out.size, self._piece))
 
-    def _complaint(self, inputs: list[Any], shape: tuple[int, ...]) -> NoResult:
+    def _complaint(self, loop: Any, inputs: list[Any], shape: tuple[int, ...]) -> NoResult:
         """Name the first point outside the domain, which bisection finds."""
-        loop = self._loop(tuple(type(x) is not float for x in inputs))
         out = np.empty(shape)
         start, stop = 0, out.size
         while stop - start > 1:
@@ -147,7 +156,7 @@ class Compiled:
             failed = _buffered(loop, out, inputs, start, middle)
             start, stop = (start, middle) if failed else (middle, stop)
         number = _buffered(loop, out, inputs, start, stop)
-        need = None if number == NO_VALUE else self.needs[number - 1]
+        need = None if number == loops.NO_VALUE else self.needs[number - 1]
         index = tuple(map(int, np.unravel_index(start, shape)))
         point = {
             self.names[i]: float(np.broadcast_to(inputs[i], shape)[index])
@@ -161,17 +170,31 @@ class Compiled:
 class Interpreted(Compiled):
     """The same for two functions of NumPy arrays, where a formula needs what only SciPy has."""
 
-    def _compile(self, arrays: tuple[bool, ...] | None) -> Any:
+    def _chosen(self, kinds: str, size: int) -> Any:
+        return self._loop(kinds)
+
+    def _loop(self, kinds: str) -> Any:
         def loop(out: NDArray[np.float64], *args: Any) -> int:
             out[:] = self.formula(*args)
             needs, missing = self.check(*args), sum(np.isnan(x) for x in args) > 0
-            needs = np.where((needs == 0) & np.isnan(out), NO_VALUE, needs)
+            needs = np.where((needs == 0) & np.isnan(out), loops.NO_VALUE, needs)
             return int(np.where(missing, 0, needs).max(initial=0))
 
-        def single(*args: float) -> float:
-            return np.nan if self.check(*args) else float(self.formula(*args))
+        return loop
 
-        return single if arrays is None else loop
+
+def _kinds(inputs: Iterable[Any]) -> str:
+    return "w" + "".join(["f" if type(x) is float else "v" for x in inputs])
+
+
+def _is_packed(array: NDArray[Any], shape: tuple[int, ...]) -> bool:
+    flags = array.flags
+    return array.shape == shape and array.dtype == _FLOAT and flags.c_contiguous and flags.aligned
+
+
+def _can_hold(out: Any, shape: tuple[int, ...]) -> bool:
+    """Whether the loop can write straight to it."""
+    return type(out) is np.ndarray and _is_packed(out, shape) and out.flags.writeable
 
 
 def _buffered(loop: Any, out: NDArray[np.float64], inputs: list[Any], start: int, stop: int) -> int:
@@ -186,7 +209,6 @@ def _buffered(loop: Any, out: NDArray[np.float64], inputs: list[Any], start: int
         for piece in pieces:
             parts = iter(piece if arrays else [piece])
             target = next(parts)
-            broken = max(
-                broken, loop(target, *(x if type(x) is float else next(parts) for x in inputs))
-            )
+            found = loop(target, *(x if type(x) is float else next(parts) for x in inputs))
+            broken = max(broken, int(found))
     return broken

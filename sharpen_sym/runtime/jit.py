@@ -1,33 +1,29 @@
-"""Compile with Numba, through a cache on disk. Importing this teaches Numba the kernels."""
+"""Compile a function to object code, with Numba. Importing this teaches Numba the kernels."""
 
-import hashlib
+import ctypes
 import inspect
-import os
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from pathlib import Path
-from types import CellType, FunctionType, ModuleType
+from types import CellType, FunctionType
 from typing import Any
 
 import numba
-import platformdirs
 from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.errors import NumbaError
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, overload, register_jitable, typeof_impl
 
 from sharpen_sym.runtime import kernels, primitives
+from sharpen_sym.runtime.doorway import doorway
+from sharpen_sym.runtime.machine_code import ENTRY, Apart, host, target_machine
 from sharpen_sym.runtime.special import beta, exponentials, trigonometry
 
 # No fastmath: a value must be the same in a vector and in the scalar rest of a loop.
-OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-INLINED = {**OPTIONS, "forceinline": True}
-_FOR_PYTHON = partial(numba.njit, **OPTIONS, nogil=True)
-_FOR_C = partial(numba.cfunc, error_model="numpy")
+INLINED = {"error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
 _DOUBLE = ir.DoubleType()
+_SCALARS = {"f": types.float64, "i": types.intp}
+_INTERLEAVING = threading.Lock()
 
 
 def _instruction(primitive: Callable[..., Any], result: Any, emit: Callable[..., Any]) -> None:
@@ -49,20 +45,18 @@ def _native(builder: Any, name: str, *values: Any, flags: tuple[str, ...] = ()) 
     return builder.call(function, values, fastmath=flags)
 
 
-def _polynomial(builder: Any, x: Any, coefficients: Any) -> Any:
-    def horner(at: Any, terms: list[Any]) -> Any:
-        total = terms[-1]
-        for term in reversed(terms[:-1]):
-            total = _native(builder, "llvm.fmuladd", total, at, term)
-        return total
+def _in_c(name: str, builder: Any, *values: Any) -> Any:
+    """The call counts as pure, so that it can leave a loop."""
+    kind = ir.FunctionType(_DOUBLE, [_DOUBLE] * len(values))
+    function = builder.module.declare_intrinsic(name, (), kind)
+    function.attributes.add("readnone")
+    function.attributes.add("nounwind")
+    return builder.call(function, values)
 
+
+def _polynomial(builder: Any, x: Any, coefficients: Any) -> Any:
     terms = [builder.extract_value(coefficients, i) for i in range(coefficients.type.count)]
-    if len(terms) < 10:
-        return horner(x, terms)
-    # Four short chains run side by side. The first terms, which decide the rounding, come last.
-    square = builder.fmul(x, x)
-    chains = [horner(builder.fmul(square, square), terms[2 + i :: 4]) for i in range(4)]
-    return horner(x, terms[:2] + chains)
+    return primitives.in_chains(x, terms, partial(_native, builder, "llvm.fma"), builder.fmul)
 
 
 _instruction(primitives.where, types.float64, ir.IRBuilder.select)
@@ -76,12 +70,20 @@ _instruction(
     types.float64,
     lambda b, *xs: _native(b, "llvm.maxnum", *xs, flags=("nnan", "nsz")),
 )
+_instruction(primitives.gamma, types.float64, partial(_in_c, "tgamma"))
+_instruction(primitives.lgamma, types.float64, partial(_in_c, "lgamma"))
+_instruction(primitives.hypot, types.float64, partial(_in_c, "hypot"))
+typeof_impl.register(Apart)(
+    lambda f, _: types.ExternalFunction(f.symbol, types.float64(*[types.float64] * f.arity))
+)
 
 
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def _on_stack(context: Any, size: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return cgutils.alloca_once(builder, _DOUBLE, size=size.literal_value)
+        # At the function's start, or each turn of a loop would take more.
+        with builder.goto_entry_block():
+            return builder.alloca(_DOUBLE, size=size.literal_value)
 
     return types.CPointer(types.float64)(size), generate
 
@@ -120,30 +122,32 @@ def _linked(function: Callable[..., Any]) -> Any:
     return FunctionType(code, scope | called, closure=cells)
 
 
-@cache
-def folder_digest(folder: Path) -> str:
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.rglob("*.py"))))).hexdigest()
-
-
-def version_of(*functions: Callable[..., Any]) -> str:
-    """It changes with the files beside them, and with their code, which may be older than those."""
-    codes = [function.__code__ for function in functions]
-    constants = [c for code in codes for c in code.co_consts if not inspect.iscode(c)]
-    steps = [(code.co_qualname, code.co_code, code.co_names) for code in codes]
-    return repr((folder_digest(Path(codes[0].co_filename).parent), steps, constants))
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("SHARPEN_SYM_CACHE") or platformdirs.user_cache_dir("sharpen-sym"))
+def object_code(
+    function: Callable[..., Any], kinds: str, vectors: int, *, for_python: bool
+) -> tuple[bytes, bool]:
+    """Code that defines `ENTRY`, and whether a process without Numba can run it."""
+    parameters = [types.intp] * ("v" in kinds or "w" in kinds)
+    parameters += [_SCALARS.get(kind, types.CPointer(types.float64)) for kind in kinds]
+    with _interleaved(vectors):
+        compiled = numba.cfunc(types.float64(*parameters), error_model="numpy")(_linked(function))
+    module = binding.parse_assembly(compiled.inspect_llvm())
+    if for_python:
+        module.link_in(binding.parse_assembly(doorway(ENTRY, compiled.native_name, kinds)))
+    else:
+        module.get_function(compiled.native_name).name = ENTRY
+    chosen = numba.config.CPU_NAME, numba.config.CPU_FEATURES
+    machine = target_machine(*(x if y is None else y for x, y in zip(host(), chosen, strict=True)))
+    needed = _pruned(module, machine)
+    return machine.emit_object(module), all(map(_is_at_hand, needed))
 
 
 @contextmanager
 def _interleaved(vectors: int) -> Iterator[None]:
     """Work on several vectors at once, as one long formula waits mostly for its own results.
 
-    LLVM's option holds for the whole process, so it is set only while Numba's lock is ours.
+    LLVM's option holds for the whole process, so it is set for no longer than we compile.
     """
-    with global_compiler_lock:
+    with _INTERLEAVING:
         binding.set_option("", f"-force-vector-interleave={vectors}")
         try:
             yield
@@ -151,145 +155,22 @@ def _interleaved(vectors: int) -> Iterator[None]:
             binding.set_option("", "-force-vector-interleave=0")
 
 
-def machine_code(
-    function: Callable[..., Any],
-    signature: str,
-    version: str,
-    vectors: int = 4,
-    compiler: Callable[..., Any] = _FOR_PYTHON,
-) -> Any:
-    """Compile a function that releases the GIL, or load it from the cache.
-
-    `version` must change with the function and with all that it calls, the runtime apart.
-    """
-    parts = [
-        function.__qualname__,
-        signature,
-        version,
-        vectors,
-        folder_digest(Path(__file__).parent),
-    ]
-    parts += [numba.__version__, binding.get_host_cpu_name()]
-    key = hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
-    # Numba keeps code beside its source file, in an index that is safe from races only while it
-    # has one entry. So each compilation gets an empty file of its own to stand for its source.
-    anchor = cache_folder() / f"{key}.py"
-    function = _linked(function)
-    code = function.__code__.replace(co_filename=str(anchor))
-    anchored = FunctionType(code, function.__globals__, closure=function.__closure__)
-    with _interleaved(vectors):
-        try:
-            anchor.parent.mkdir(parents=True, exist_ok=True)
-            if not anchor.exists():
-                anchor.touch()
-            return compiler(signature, cache=True)(anchored)
-        except NumbaError:
-            raise
-        except Exception:  # a cache that is read-only, full or damaged costs only time
-            return compiler(signature)(function)
+def _pruned(module: Any, machine: Any) -> list[str]:
+    """Drop what `ENTRY` never reaches, such as Numba's report of errors. Name what it imports."""
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != ENTRY:
+            value.linkage = "internal"
+    passes = binding.create_new_module_pass_manager()
+    passes.add_ipsccp_pass()
+    passes.add_global_dead_code_eliminate_pass()
+    tuning = binding.create_pipeline_tuning_options()
+    passes.run(module, binding.create_pass_builder(machine, tuning))
+    return [x.name for x in (*module.functions, *module.global_variables) if x.is_declaration]
 
 
-@cache
-def _apart(name: str) -> tuple[Any, Any]:
-    """A kernel as a function of C's kind, and the machine code that must stay alive for it."""
-    count = (kernel := getattr(kernels, name)).__code__.co_argcount
-    signature = types.float64(*[types.float64] * count)
-    code = machine_code(kernel, f"float64({'float64, ' * count})", name, 1, _FOR_C)
-    binding.add_symbol(symbol := f"sharpen_sym_{name}", code.address)
-    return types.ExternalFunction(symbol, signature), code
-
-
-def kernels_apart(names: Iterable[str]) -> ModuleType:
-    """The kernels, with these compiled once and only called. A copy at each call takes seconds."""
-    module = ModuleType(kernels.__name__)
-    vars(module).update(vars(kernels), **{name: _apart(name)[0] for name in names})
-    return module
-
-
-_SINGLE = """
-def run({args}):
-    if {missing} or check({args}):
-        return nan
-    value = first({args})
-    return value if value == value or not TWO_PASSES else formula({args})
-"""
-# The second pass is only for blocks in which the first left a NaN.
-_LOOP = """
-def run(out, {args}):
-    broken = 0
-    for start in range(0, len(out), BLOCK):
-        block, gaps = range(uint64(start), uint64(min(start + BLOCK, len(out)))), 0
-        for i in block:
-            value = where(({missing}) | (check({args_i}) != 0), nan, first({args_i}))
-            out[i] = value
-            gaps += value != value
-        for i in block if gaps else range(uint64(0), uint64(0)):
-            missing = {missing}
-            need = check({args_i})
-            if TWO_PASSES:
-                out[i] = where(missing | (out[i] == out[i]), out[i], formula({args_i}))
-            need = where((need == 0) & (out[i] != out[i]), NO_VALUE, need)
-            broken = max(broken, int(where(missing, 0.0, need)))
-    return broken
-"""
-
-
-def elementwise(
-    formula: Callable[..., float],
-    check: Callable[..., float],
-    shortcut: Callable[..., float] | None,
-    arrays: tuple[bool, ...] | None,
-    version: str,
-    vectors: int,
-) -> Any:
-    """The fused loop `f(out, *args)`, which returns the largest `check` of any point without NaN.
-
-    A point at which the formula gives NaN counts as `NO_VALUE`.
-    `arrays` says which arguments are arrays. With None, the result is `f(*floats)`, which gives
-    NaN where the check fails.
-    """
-    names = [f"x{i}" for i in range(formula.__code__.co_argcount)]
-    point = [f"{x}[i]" if arrays and arrays[i] else x for i, x in enumerate(names)]
-    missing = " | ".join(f"({x} != {x})" for x in point) or "False"
-    if arrays is None:
-        template, signature = _SINGLE, f"float64({'float64, ' * len(names)})"
-    else:
-        kinds = ["Array(float64, 1, 'C', True)" if array else "float64" for array in arrays]
-        template, signature = _LOOP, f"int64(float64[::1], {', '.join(kinds)})"
-    scope: dict[str, Any] = {"__name__": __name__, "where": primitives.where, "nan": float("nan")}
-    scope |= {"uint64": numba.uint64, "BLOCK": 1024, "TWO_PASSES": shortcut is not None}
-    scope["NO_VALUE"] = float(primitives.NO_VALUE)
-    scope |= {"formula": formula, "check": check, "first": shortcut or formula}
-    exec(template.format(args=", ".join(names), args_i=", ".join(point), missing=missing), scope)
-    return machine_code(scope["run"], signature, version, vectors)
-
-
-_POINTS = """
-def run(results, points, start, stop):
-    for i in range(start, stop):
-        {reads}
-        missing = {missing}
-        results[WIDTH, i] = need = 0.0 if missing else check({args})
-        if missing or need:
-            for k in range(WIDTH):
-                results[k, i] = nan
-        else:
-            found = formula({args})
-            for k in range(WIDTH):
-                results[k, i] = found[k]
-"""
-
-
-def pointwise(
-    formula: Callable[..., Any], check: Callable[..., Any], width: int, version: str
-) -> Any:
-    """The loop of `methods.pointwise.Pointwise`."""
-    names = [f"x{k}" for k in range(formula.__code__.co_argcount)]
-    text = _POINTS.format(
-        reads="; ".join(f"{x} = points[{k}, i]" for k, x in enumerate(names)),
-        missing=" | ".join(f"({x} != {x})" for x in names) or "False",
-        args=", ".join(names),
+def _is_at_hand(symbol: str) -> bool:
+    """Whether it is LLVM's, ours, Python's or C's."""
+    libraries = ctypes.pythonapi, primitives.C_LIBRARY
+    return symbol.startswith(("llvm.", "sharpen_sym_")) or any(
+        hasattr(library, symbol) for library in libraries
     )
-    scope: dict[str, Any] = {"__name__": __name__, "nan": float("nan"), "WIDTH": width}
-    exec(text, scope := scope | {"formula": formula, "check": check})
-    return machine_code(scope["run"], "(float64[:, ::1], float64[:, ::1], int64, int64)", version)

@@ -1,8 +1,19 @@
 """Every function that a formula may call. They work in any Numba code once `jit` is imported."""
 
-from math import copysign, cos, gamma, hypot, inf, lgamma, nan, sin, tan
+from math import copysign, cos, inf, nan, sin, tan
 
-from sharpen_sym.runtime.primitives import ceil, floor, mod, polynomial, rint, sqrt, where
+from sharpen_sym.runtime.primitives import (
+    ceil,
+    floor,
+    gamma,
+    hypot,
+    lgamma,
+    mod,
+    polynomial,
+    rint,
+    sqrt,
+    where,
+)
 from sharpen_sym.runtime.special import (
     bessel,
     beta_tails,

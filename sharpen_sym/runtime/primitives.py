@@ -1,14 +1,19 @@
-"""Operations of a machine instruction or a few. `jit` gives each its compiled form."""
+"""Operations of a machine instruction or a few. `jit` gives each its compiled form.
 
-import math
+Both forms give the same bits, but for the order of a `loose_sum`.
+"""
+
+import ctypes
+import os
 import struct
-from collections.abc import Callable
-from fractions import Fraction
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
+from operator import mul
 from typing import Any
 
 import numpy as np
 
-NO_VALUE = 1_000_000  # in place of a need's number, for a point at which a formula has no value
+C_LIBRARY = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
 
 # NumPy's, since those of `math` give integers or raise.
 ceil: Callable[[float], float] = np.ceil
@@ -26,17 +31,49 @@ def where(condition: bool, chosen: float, other: float) -> float:
 
 def fma(a: float, b: float, c: float) -> float:
     """a*b + c, rounded once."""
-    if not math.isfinite(plain := a * b + c):
-        return plain
-    return float(Fraction(a) * Fraction(b) + Fraction(c))
+    return _by_c("fma", a, b, c)
+
+
+# C's, since Python and Numba each have their own.
+def gamma(x: float) -> float:
+    return _by_c("tgamma", x)
+
+
+def lgamma(x: float) -> float:
+    return _by_c("lgamma", x)
+
+
+def hypot(x: float, y: float) -> float:
+    return _by_c("hypot", x, y)
+
+
+def _by_c(name: str, *args: float) -> float:
+    return float(_c_function(name, len(args))(*args))
+
+
+@cache
+def _c_function(name: str, arity: int) -> Any:
+    return ctypes.PYFUNCTYPE(*[ctypes.c_double] * (1 + arity))((name, C_LIBRARY))
 
 
 def polynomial(x: float, coefficients: tuple[float, ...]) -> float:
     """The lowest power comes first."""
-    total = 0.0
-    for coefficient in reversed(coefficients):
-        total = fma(total, x, coefficient)
-    return total
+    return float(in_chains(x, coefficients, fma, mul))
+
+
+def in_chains(
+    x: Any, terms: Sequence[Any], fused: Callable[..., Any], times: Callable[..., Any]
+) -> Any:
+    """A polynomial, by the given operations."""
+
+    def horner(at: Any, terms: Sequence[Any]) -> Any:
+        return reduce(lambda total, term: fused(total, at, term), reversed(terms))
+
+    if len(terms) < 10:
+        return horner(x, terms)
+    # Four short chains run side by side. The first terms, which decide the rounding, come last.
+    fourth = times(square := times(x, x), square)
+    return horner(x, [*terms[:2], *(horner(fourth, terms[2 + i :: 4]) for i in range(4))])
 
 
 def to_bits(x: float) -> int:
@@ -44,7 +81,7 @@ def to_bits(x: float) -> int:
 
 
 def from_bits(bits: int) -> float:
-    return float(struct.unpack("d", struct.pack("q", bits))[0])
+    return float(struct.unpack("d", struct.pack("Q", bits % 2**64))[0])
 
 
 def loose_sum(total: float, term: float) -> float:

@@ -20,7 +20,8 @@ import pickle, sys, made
 assert not {"sympy", "numba"} & set(sys.modules)
 assert pickle.loads(pickle.dumps(made.any_of))(0.5) == 0.75
 assert "sympy" not in sys.modules and "Worst error" in made.any_of.__doc__
-print(sum(made._ANY_OF._loops[None].stats.cache_hits.values()))
+made.any_of([0.5] * 1000)
+print(int("numba" not in sys.modules))
 """
 
 
@@ -65,7 +66,7 @@ def test_two_processes_fill_the_cache_and_damage_is_survived(folder, tmp_path):
         cache_hits(process)
     assert cache_hits(start(folder, tmp_path)) == 1
     assert [path.name for path in folder.iterdir()] == ["made.py"]
-    for path in tmp_path.rglob("*.nb?"):
+    for path in tmp_path.iterdir():
         path.write_bytes(path.read_bytes()[:40])
     assert cache_hits(start(folder, tmp_path)) == 0
 

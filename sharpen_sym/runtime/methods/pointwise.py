@@ -1,12 +1,13 @@
 """Run a costly formula, such as an integral, at each point of its arrays."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sharpen_sym.runtime import loops
 from sharpen_sym.runtime.arrays import like, paired, prepared
 from sharpen_sym.runtime.driver import Need, outside, point_text
 from sharpen_sym.runtime.threads import spread
@@ -35,13 +36,16 @@ class Pointwise:
         self._width, self._version = width, version
 
     def __call__(self, *args: Any) -> Any:
+        return self.values(None, *args)
+
+    def values(self, out: Any, *args: Any) -> Any:
         """The first of the results, where NaN means that it could not be made accurate."""
         points = self.points(args := tuple(paired(self.names, args)))
         values = self.checked(points)[:1]
         if (gaps := unanswered(values, points)).any():
             index = tuple(np.argwhere(gaps)[0].tolist())
             raise ValueError(f"no accurate value was found at {self._text(points, index)}")
-        return like(values[0], args)
+        return like(values[0], args, out)
 
     def points(self, args: Sequence[Any]) -> Floats:
         """The arguments, broadcast and stacked."""
@@ -64,9 +68,8 @@ class Pointwise:
     def table(self, points: Floats) -> Floats:
         """The results, and then the number of a need that fails."""
         table = np.empty((self._width + 1, *points.shape[1:]))
-        results = table.reshape(len(table), -1)
-        flat = points.reshape(len(points), size := results.shape[1])
-        spread(lambda start, stop: self._loop(results, flat, start, stop), size, _PIECE)
+        size, points = table[0].size, np.require(points, float, ["C", "A", "W"])
+        spread(partial(self._loop, table, points, size), size, _PIECE)
         return table
 
     def _text(self, points: Floats, index: Any) -> str:
@@ -74,10 +77,10 @@ class Pointwise:
 
     @cached_property
     def _loop(self) -> Any:
-        from sharpen_sym.runtime import jit
+        from sharpen_sym.runtime.machine_code import Native, version_of
 
-        version = self._version or jit.version_of(self.formula, self.check)
-        return jit.pointwise(self.formula, self.check, self._width, version)
+        version = self._version or version_of(self.formula, self.check)
+        return Native(loops.pointwise(self.formula, self.check, self._width), "ttiii", version)
 
 
 def unanswered(values: Floats, points: Floats) -> NDArray[np.bool_]:

@@ -1,8 +1,8 @@
 """Modified Bessel functions, scaled by exp(-|x|) and exp(x), and their logs. Portable kernels."""
 
-from math import gamma, inf, lgamma, nan, pi, sin
+from math import inf, nan, pi, sin
 
-from sharpen_sym.runtime.primitives import polynomial, rint, sqrt, where
+from sharpen_sym.runtime.primitives import gamma, lgamma, polynomial, rint, sqrt, where
 from sharpen_sym.runtime.special.coefficients import DEBYE, GAMMA_EVEN, GAMMA_ODD
 from sharpen_sym.runtime.special.exponentials import LN2, exp, expm1, log, log1p, power
 from sharpen_sym.runtime.special.portable import exp_rest, maximum, minimum

@@ -9,7 +9,7 @@ LN2, LOG2_E = 0.6931471805599453, 1.4426950408889634
 # The first has 32 bits, so that its product with an exponent is exact.
 LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 SMALLEST_NORMAL = 2.0**-1022
-_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
+_ONE_BITS, _ROOT_HALF_BITS, _FRACTION = 1023 << 52, 0x3FE6A09E667F3BCD, 2**52 - 1
 
 
 def power_of_two(k: float) -> float:
@@ -17,11 +17,16 @@ def power_of_two(k: float) -> float:
     return from_bits((to_bits(k + (2.0**52 + 1023)) & 0x7FF) << 52)
 
 
+def _octave(bits: int, tiny: bool) -> float:
+    """The exponent in a float's bits. Only the newest CPUs can convert a vector of integers."""
+    field = from_bits(bits >> 52 & 0x7FF | (1023 + 52) << 52)
+    return field - where(tiny, 2.0**52 + 1023 + 54, 2.0**52 + 1023)
+
+
 def exponent(x: float) -> float:
     """floor(log2|x|)."""
     tiny = abs(x) < SMALLEST_NORMAL
-    field = to_bits(where(tiny, x * 2.0**54, x)) >> 52 & 0x7FF
-    return where(x == 0, -inf, field - where(tiny, 1077.0, 1023.0))
+    return where(x == 0, -inf, _octave(to_bits(where(tiny, x * 2.0**54, x)), tiny))
 
 
 def mantissa(x: float) -> float:
@@ -62,10 +67,8 @@ def expm1(x: float) -> float:
 def _reduced_log(x: float) -> tuple[float, float, float]:
     """k, f and a small rest with log(x) = k LN2_HIGH + f + rest, for finite x > 0."""
     tiny = x < SMALLEST_NORMAL
-    bits = to_bits(where(tiny, x * 2.0**54, x))
-    shift = (bits - _ROOT_HALF_BITS) >> 52
-    f = from_bits(bits - (shift << 52)) - 1
-    k = shift - where(tiny, 54.0, 0.0)
+    bits = to_bits(where(tiny, x * 2.0**54, x)) + (_ONE_BITS - _ROOT_HALF_BITS)
+    k, f = _octave(bits, tiny), from_bits((bits & _FRACTION) + _ROOT_HALF_BITS) - 1
     s = f / (2 + f)
     return k, f, fma(s, fma(s * s, polynomial(s * s, LOG), -f), k * LN2_LOW)
 

@@ -4,9 +4,9 @@ The smaller tail is a density times a ratio of ordinary size. In the logarithm o
 that ratio is the integral of a smooth, falling function, which one Gauss rule gives for any shape.
 """
 
-from math import gamma, inf, lgamma, nan
+from math import inf, nan
 
-from sharpen_sym.runtime.primitives import sqrt, where
+from sharpen_sym.runtime.primitives import gamma, lgamma, sqrt, where
 from sharpen_sym.runtime.special.coefficients import BERNOULLI, GAUSS
 from sharpen_sym.runtime.special.exponentials import exp, expm1, log, log1p, power
 from sharpen_sym.runtime.special.portable import (

@@ -1,8 +1,8 @@
 """The density of the noncentral chi-squared law, and its logarithm. Portable kernels."""
 
-from math import gamma, inf, lgamma, nan
+from math import inf, nan
 
-from sharpen_sym.runtime.primitives import sqrt, where
+from sharpen_sym.runtime.primitives import gamma, lgamma, sqrt, where
 from sharpen_sym.runtime.special.bessel import LARGE, debye_factor, half_radius
 from sharpen_sym.runtime.special.exponentials import LN2, exp, log, power
 from sharpen_sym.runtime.special.gamma_tails import log_ratio

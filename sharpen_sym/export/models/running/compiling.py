@@ -20,8 +20,8 @@ from sharpen_sym.export.models.plans.stages import (
 from sharpen_sym.export.program.graph import ZERO, Op, walk, where
 from sharpen_sym.export.program.instructions import CODES, price
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.runtime import jit
 from sharpen_sym.runtime.driver import Need
+from sharpen_sym.runtime.machine_code import Native, kernels_apart
 from sharpen_sym.runtime.methods import bracketing, quadrature, summation
 from sharpen_sym.runtime.methods.pointwise import Pointwise
 from sharpen_sym.runtime.primitives import each, loose_sum, scratch
@@ -34,16 +34,15 @@ _SCOPE: dict[str, Any] = {
 _SCOPE |= {"_each": each, "_plus": loose_sum, "_scratch": scratch, "_folded": summation.folded}
 # Each sum has a running total for every place in a block, and so its loop vectorises.
 _LOOP = """
-def run(_out, _start, _stop, {parameters}):
+def run(_length, _out, _start, _stop, {parameters}):
 {before}
     _faults, _sure = 0.0, True
     for _first in range(_start, _stop, {block}):
-{slices}
         for _j in _each(min({block}, _stop - _first)):
 {inside}
 {after}
     _out[0] = _faults
-    return _sure & (_faults == 0)
+    return fn.where(_sure & (_faults == 0), 1.0, 0.0)
 """
 _BEFORE = """\
 _totals{k} = _scratch({block})
@@ -107,7 +106,7 @@ def pointwise(
     )
 
 
-def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Any:
+def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Native:
     """The loop that `summation.totals` takes. Its arguments are the elements, then the scalars.
 
     It counts a fault for each observation outside the domain, and returns whether all is well.
@@ -121,7 +120,8 @@ def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Any:
     before += [f"{names[x]} = {value}" for x, value in zip(fixed, values, strict=True)]
     lines, (fault, *values) = _statements(roots, names)
     data = [names[x] for x in stage.elements]
-    lines = [*(f"{x} = _some_{x}[_j]" for x in data), *lines, f"_faults = _plus(_faults, {fault})"]
+    reads = [f"{x} = _all_{x}[_first + _j]" for x in data]
+    lines = [*reads, *lines, f"_faults = _plus(_faults, {fault})"]
     shared = {"block": summation.BLOCK, "limit": plan.limit, "floor": plan.floor}
 
     def for_each_sum(template: str) -> list[str]:
@@ -131,24 +131,19 @@ def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Any:
     text = _LOOP.format(
         parameters=", ".join([*(f"_all_{x}" for x in data), *(names[x] for x in scalars)]),
         before=indented(before + for_each_sum(_BEFORE), KERNEL),
-        slices=indented([f"_some_{x} = _all_{x}[_first:]" for x in data], KERNEL, 2),
         inside=indented(lines + for_each_sum(_INSIDE), KERNEL, 3),
         after=indented(for_each_sum(_AFTER), KERNEL),
         **shared,
     )
     exec(text, scope := _scope(text))
-    kinds = (
-        ["float64[::1]", "int64", "int64"]
-        + ["Array(float64, 1, 'C', True)"] * len(data)
-        + ["float64"] * len(scalars)
-    )
+    kinds = "tii" + "v" * len(data) + "f" * len(scalars)
     vectors = 4 if sum(map(price, walk(*roots))) < 600 else 2  # more hide waits, but compile slowly
-    return jit.machine_code(scope["run"], f"({', '.join(kinds)})", text, vectors)
+    return Native(scope["run"], kinds, text, vectors)
 
 
 def _scope(text: str) -> dict[str, Any]:
     long = (code.kernel for code in CODES.values() if code.kernel and code.cost >= _LONG)
-    called = jit.kernels_apart(name for name in long if f"fn.{name}(" in text)
+    called = kernels_apart(name for name in long if f"fn.{name}(" in text)
     return {**_SCOPE, "fn": called, "__name__": __name__}
 
 

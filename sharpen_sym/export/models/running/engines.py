@@ -21,8 +21,6 @@ from sharpen_sym.runtime.methods.pointwise import Pointwise, unanswered
 from sharpen_sym.runtime.methods.summation import CHUNK
 
 _FEW = 200  # observations, for which balls are quicker than compiling the careful code
-_FLOAT = np.dtype(float)
-_PACKED = (_FLOAT.itemsize,)
 
 
 @dataclass
@@ -92,8 +90,7 @@ class DataEngine(Engine):
         if self._pipeline(False).is_one_pass:
             self._loop, names = self._pipeline(False).loop(0)
             places = {x: k for k, x in enumerate(self.space.names[: len(self.arguments)])}
-            self._vectors = [places[x] for x in names[: len(self.lengths)]]
-            self._scalars = [places.get(x, -1) for x in names[len(self.lengths) :]]
+            self._places = [places.get(x, -1) for x in names]  # the data come first
 
     def __call__(self, args: Sequence[Any]) -> Sequence[Any]:
         if found := self._at_once(args):
@@ -117,20 +114,12 @@ class DataEngine(Engine):
         """Serve short plain data, for which the general path would cost more than the loop."""
         if self._loop is None:
             return None
-        size, inputs = -1, list[Any]()
-        for k in self._vectors:
-            x = args[k]
-            if type(x) is not np.ndarray or x.strides != _PACKED or x.dtype is not _FLOAT:
-                return None
-            if size != len(x) and (size >= 0 or not 0 < (size := len(x)) <= CHUNK):
-                return None
-            inputs.append(x)
-        for k in self._scalars:
-            if not isinstance(x := args[k] if k >= 0 else float(size), float):
-                return None
-            inputs.append(x)
+        first = args[self._places[0]]
+        if type(first) is not np.ndarray or not 0 < (size := first.size) <= CHUNK:
+            return None
+        inputs = [args[k] if k >= 0 else size for k in self._places]
         out = np.empty(1 + 4 * len(self.plan.outputs))
-        return out[1::4].tolist() if self._loop(out, 0, size, *inputs) else None
+        return out[1::4].tolist() if self._loop.attempt(out, 0, size, *inputs) else None
 
     def _observed(self, given: Mapping[str, Any]) -> Known:
         known: Known = {}
