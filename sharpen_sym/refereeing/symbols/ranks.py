@@ -59,6 +59,10 @@ class Ranks:
         elif isinstance(part, t.Builtin) and (part.name in _TAKE_ARRAYS or "norm" in part.name):
             for arg in part.args:
                 self._promote(arg)
+        elif isinstance(part, t.Best) and part.variable not in part.body.walk():
+            entry = part.variable.stem._replace(arity=1)  # as in argmin_β ∑ β_j²
+            if any(each.stem == entry and each.args[0].has(Sym) for each in t.symbols(part.body)):
+                self._promote(part.variable)
         elif isinstance(part, t.Times) and sum(map(self._is_capital, part.args)) > 1:
             for factor in part.args:
                 if (
@@ -96,6 +100,8 @@ class Ranks:
                 return any(capitals) or any(map(self._promote, reversed(args)))
             case t.Raised((base, _)):
                 return self._is_capital(base) and self._promote(base)
+            case t.Slope((variable, body)) if _is_scalar_field(body):
+                return self._promote(variable)
             case (
                 t.Quotient((body, _))
                 | t.Mean((_, body))
@@ -104,6 +110,14 @@ class Ranks:
             ):
                 return self._promote(body)
         return isinstance(term, t.Cells) or term.name in ("transpose", "pseudoinverse", "diag")
+
+
+def _is_scalar_field(term: Term) -> bool:
+    """As the f(x) of hᵀ∇f(x) is: the gradient has the shape of its variable."""
+    if isinstance(term, t.Slope | t.Binder | t.Customary):
+        return _is_scalar_field(term.args[1])
+    is_call = isinstance(term, t.Invoked) and "bold" not in term.args[0].stem.marks
+    return is_call or term.name in ("ln", "any log")
 
 
 def _factors(term: Term) -> Iterable[Term]:

@@ -8,7 +8,7 @@ from sharpen_sym.refereeing.symbols import conventions, facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Declared, Defines, Equals, Fact, Rank, Restricts
 from sharpen_sym.refereeing.symbols.ranks import stem_of
-from sharpen_sym.refereeing.symbols.shapes import Shapes
+from sharpen_sym.refereeing.symbols.shapes import Shapes, fitting
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 
 # Given this variable, the others are independent.
@@ -77,6 +77,7 @@ class Setting:
         )
         self.moving = frozenset(self._moving())
         self.covariances = {stem_of(each) for each in self._spreads()}
+        self.carried = _carried(sides)
 
     def about(self, term: Term) -> list[Fact]:
         """The facts that give this term a value or a law."""
@@ -142,9 +143,7 @@ class Setting:
             ):
                 groups += zip(facts.arguments(fact.left), facts.arguments(part), strict=False)
         across = self.model.choices[conventions.LAYOUT] == "numerator"
-        shapes = Shapes([] if self.model.scalar else groups, self.model.declared, across)
-        shapes.settle()
-        return shapes
+        return fitting([] if self.model.scalar else groups, self.model.declared, across)
 
     def _random(self) -> frozenset[Stem]:
         moments = [part for part in self.parts if isinstance(part, t.Mean | t.Covariance)]
@@ -256,6 +255,15 @@ class Setting:
                 if reached.isdisjoint({variable.stem, self.arrays.get(variable.stem)}):
                     called = {p.args[0].stem for p in self.unfolded(body) if type(p) is t.Invoked}
                     yield from (reached - whole) & called or reached - whole
+
+
+def _carried(sides: Sequence[Term]) -> frozenset[Term]:
+    """Nested integrals over the same ranges on each side: the step is about their integrands."""
+    areas = [[part for part in side.walk() if type(part) is t.Area] for side in sides]
+    ranges = {frozenset((each.variable, *each.args[2:]) for each in found) for found in areas}
+    is_nested = all(found and found[0].body.has(t.Area) for found in areas)
+    is_alike = len(ranges) == 1 and all(len(found) == len(*ranges) for found in areas)
+    return frozenset().union(*areas) if is_nested and is_alike and sides[1:] else frozenset()
 
 
 def _outside_moments(term: Term) -> Iterable[Term]:

@@ -1,6 +1,8 @@
 """The sizes of vectors and matrices, by unification."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Declared, Rank, arguments
@@ -49,6 +51,7 @@ class Shapes(Ranks):
         self.across, self._groups = across, groups
         self.sizes: dict[Stem, Shape] = {}
         self._parents: dict[Term, Term] = {}
+        self.scaled: dict[Term, Term] = {}  # the size of σ²I, where it is first inverted
 
     def settle(self) -> None:
         """Raises `Nonconforming`. Each pass may find more arrays, and so undo a conflict."""
@@ -56,11 +59,16 @@ class Shapes(Ranks):
         while count < len(self.ranks) and (self.ranks or self.evident):
             count, self.sizes, self._parents, self._fresh = len(self.ranks), {}, {}, 0
             self._conflict: Nonconforming | None = None
+            self.scaled = {}
             for group in self._groups:
                 self._alike(group, group[0])
             if self._conflict and count == len(self.ranks):
                 raise self._conflict
         self.sizes = {stem: self._resolved(shape) for stem, shape in self.sizes.items()}
+        named = {size for shape in self.sizes.values() for size in shape}
+        self.scaled = {
+            eye: self._root(n) for eye, n in self.scaled.items() if self._root(n) in named
+        }
 
     @property
     def squares(self) -> list[Stem]:
@@ -87,8 +95,8 @@ class Shapes(Ranks):
         one, other = sorted((self._root(one), self._root(other)), key=_is_anonymous, reverse=True)
         if one is other:
             return
-        if type(one) is type(other) is t.Times and len(one.args) == len(other.args):
-            for pair in zip(one.args, other.args, strict=True):  # as in a Kronecker product
+        if type(one) is type(other) in (t.Times, t.Plus) and len(one.args) == len(other.args):
+            for pair in zip(one.args, other.args, strict=True):  # of Kronecker factors, or blocks
                 self._unify(*pair, None)
             return
         if _is_anonymous(one) and one not in other.walk():
@@ -135,6 +143,7 @@ class Shapes(Ranks):
                 shape = self.shape(base)
                 if shape and ONE not in self._resolved(shape):
                     self._unify(*shape, term)
+                    self.scaled.setdefault(base, shape[0])
                 elif shape and exponent is not t.TWO:
                     self._scalar(base)
                 return shape
@@ -295,6 +304,24 @@ class Shapes(Ranks):
                     self._unify(height, (shape or _SCALAR)[0], term)
                     self._unify(width, (shape or _SCALAR)[1], term)
         return _length(term.args, heights), _length(rows[0].args, widths)
+
+
+def fitting(groups: Sequence[Sequence[Term]], declared: Declared, across: bool) -> Shapes:
+    """Settled. A plain capital such as W_i, taken for a matrix by its case alone, may be none."""
+    shapes = Shapes(groups, declared, across)
+    shown = set(shapes.ranks)
+    try:
+        shapes.settle()
+    except Nonconforming:
+        guessed = (s for s in shapes.ranks if s not in shown and s.is_capital and not s.marks)
+        numbers = {stem: Rank.SCALAR for stem in guessed if stem.arity or stem.below}
+        shapes = Shapes(groups, replace(declared, ranks=declared.ranks | numbers), across)
+        with suppress(Nonconforming):
+            if numbers:
+                shapes.settle()
+                return shapes
+        raise
+    return shapes
 
 
 def _of(kind: type[Term], sizes: list[Term]) -> Term:

@@ -226,6 +226,7 @@ HALF, PI, EULER, INFINITY = Quotient(ONE, TWO), Const(name="π"), Const(name="e"
 NOTHING = Slots()
 # The law that p, P, Pr and E refer to.
 JOINT = letter("p")
+ARGUMENT = letter("ξ′")  # in which f′ and ∇f are taken
 
 
 def negated(term: Term) -> Term:
@@ -243,6 +244,15 @@ def unsquared(term: Term) -> Term:
 
 def builtin(name: str, *args: Term) -> Term:
     return Builtin(*args, name=name)
+
+
+def factors(term: Term) -> Iterator[Term]:
+    """Those of a product or a numerator, at any depth."""
+    if isinstance(term, Times | Quotient):
+        for arg in term.args[: 1 if isinstance(term, Quotient) else None]:
+            yield from factors(arg)
+    else:
+        yield term
 
 
 def symbols(term: Term) -> Iterator[Sym]:

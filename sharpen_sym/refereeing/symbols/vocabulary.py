@@ -7,7 +7,7 @@ def _spellings(table: dict[str, str]) -> dict[str, str]:
     return {each: name for name, listed in table.items() for each in listed.split()}
 
 
-# Words, in lower case, for the functions in `worlds.functions`.
+# Words, in lower case, for the functions in `worlds.operations`.
 FUNCTIONS = {word.lower(): row.name for word, row in BY_NAME.items()} | _spellings(
     {
         "ln": "ln",
@@ -34,7 +34,7 @@ SPECIAL = {
     ("Γ", 2): ("uppergamma", "incomplete"),
     ("γ", 2): ("lowergamma", "incomplete"),
     ("B", 2): ("beta", "beta"),
-    ("Beta", 2): ("beta", "beta function"),
+    ("Beta", 2): ("beta", "beta"),
     ("ψ", 1): ("digamma", "digamma"),
     ("Ψ", 1): ("digamma", "digamma"),
     ("Φ", 1): ("Φ", "normal|gaussian|probit"),
@@ -52,7 +52,11 @@ ONLY_INDICES = frozenset("ijl")
 USUALLY_SIZES = frozenset("dDkKmMnNpqT")
 USUALLY_POSITIVE = frozenset("στλνnN")
 USUALLY_COVARIANCES = frozenset("ΣΩ")
+USUALLY_VARIABLES = frozenset("UVWXYZ")  # random ones
+USUALLY_INTEGRATED = "xtuyzsv"  # the likeliest first
 USUALLY_RANDOM = frozenset("εϵξ")
+INDICATORS = frozenset(["I", "1", "Ind", "δ", "χ"])
+AND, OR = frozenset("∩∧"), frozenset("∪∨")
 COMPLEX_PARTS = frozenset(["Re", "Im", "ℜ", "ℑ", "arg"])
 
 MOMENTS = _spellings(
@@ -69,7 +73,7 @@ PROBABILITIES = frozenset(["P", "Pr", "Prob", "p", "pr", "prob"])
 DENSITIES = frozenset(["f", "π"])
 CONSTANTS = frozenset(["const", "constant", "cst", "cte"])
 
-# Words, in lower case, for the families in `worlds.families`.
+# Words, in lower case, for the families of laws. A plain W is none.
 FAMILIES = _spellings(
     {
         "normal": "n normal norm gaussian gauss mvn mvnormal",
@@ -90,7 +94,7 @@ FAMILIES = _spellings(
         "geometric": "geo geom geometric",
         "dirichlet": "dir dirichlet",
         "multinomial": "mult multi multinom multinomial",
-        "wishart": "wish wishart",
-        "inverse wishart": "iw iwishart invwishart inversewishart",
+        "wishart": "𝒲 wish wishart",
+        "inverse wishart": "iw invw iwishart invwishart inversewishart",
     }
 )

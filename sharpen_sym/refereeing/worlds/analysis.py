@@ -15,8 +15,9 @@ from sharpen_sym.refereeing.worlds.evaluation import arbitrary, counted
 from sharpen_sym.refereeing.worlds.frame import Frame, Rules
 from sharpen_sym.refereeing.worlds.randomness import named, unnamed
 
-_STEP = 2.0**-40
-_SLOPE_ERROR = 2.0**-55
+# Arb keeps only 30 bits beyond a ball's radius, so a much finer step would magnify its rounding.
+_STEP = 2.0**-33
+_SLOPE_ERROR = 2.0**-52
 _MOST_ITERATIONS = 14
 # An integral without limits is over the widest of these on which it has a value.
 NATURAL_RANGES = ((t.negated(t.INFINITY), t.INFINITY), (t.ZERO, t.INFINITY), (t.ZERO, t.ONE))
@@ -98,6 +99,8 @@ def _ranged(frame: Frame, term: t.Ranged) -> Quantity:
 def _area(frame: Frame, term: t.Area) -> Quantity:
     variable, body = frame.canonical(term.variable), term.body
     ends = [frame.number(end) for end in term.args[2:]]
+    if ends and term in frame.world.setting.carried:
+        return estimates.stand_in(lambda x, key: frame.where(variable, x, key).number(body), *ends)
     parts = _arbitrary_parts(frame, term)
     is_finite = bool(ends) and all(end.is_finite() for end in ends)
     has_density = any(isinstance(part, t.Density) for part in parts)

@@ -11,7 +11,8 @@ from sharpen_sym.precise.values import NoValue, Undefined
 # It is given a point, and a key by which that point can be known again.
 Integrand = Callable[[arb, Hashable], arb]
 
-_REACH = 9  # steps of 1/2, which come within 1e-60 of an end
+# By the number of infinite ends: the steps of 1/2 that come within 1e-60 of a finite one.
+_REACH = (9, 11, 9)
 _LEVELS = 7
 _ACCURACY, _ROUGH = 1e-7, 1e-2
 _NEGLIGIBLE = 1e-13
@@ -40,22 +41,30 @@ def integral(f: Integrand, low: arb, high: arb, kinks: Sequence[arb], is_rough: 
     )
 
 
-def _smooth(f: Integrand, low: arb, high: arb, accuracy: float) -> arb:
+def stand_in(f: Integrand, low: arb, high: arb) -> arb:
+    """Two terms of the integral's sum: linear as it is, and no symmetry makes them cancel."""
+    term = _terms(f, low, high)
+    return term(-0.5) + term(0.25)
+
+
+def _terms(f: Integrand, low: arb, high: arb) -> Callable[[float], arb]:
     infinite_ends = (not low.is_finite()) + (not high.is_finite())
     origin, scale = (high, arb(-1)) if not low.is_finite() else (low, arb(1))
     origin, scale = {0: (low, high - low), 2: (arb(0), arb(1))}.get(infinite_ends, (origin, scale))
-    name = (
-        low.mid().man_exp() if low.is_finite() else None,
-        high.mid().man_exp() if high.is_finite() else None,
-    )
+    name = tuple(end.mid().man_exp() if end.is_finite() else None for end in (low, high))
 
     def term(u: float) -> arb:
         point, weight = _node(infinite_ends, u)
         return f(origin + scale * point, (name, u)) * weight * abs(scale)
 
+    return term
+
+
+def _smooth(f: Integrand, low: arb, high: arb, accuracy: float) -> arb:
+    term, infinite_ends = _terms(f, low, high), (not low.is_finite()) + (not high.is_finite())
     terms = {0.0: term(0.0)}
     for direction in (-0.5, 0.5):
-        for u in (k * direction for k in range(1, _REACH + 1)):
+        for u in (k * direction for k in range(1, _REACH[infinite_ends] + 1)):
             try:
                 terms[u] = term(u)
             except NoValue:

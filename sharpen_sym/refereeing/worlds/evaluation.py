@@ -167,6 +167,10 @@ def _builtin(frame: Frame, term: Term) -> Quantity:
         base = draws.setting.model.choices[conventions.BASE]
         natural = operations.apply("ln", args)
         return natural if base == "e" else balls.multiply(natural, 1 / arb(base).log())
+    if isinstance(args[0] if args else None, balls.Eye) and (
+        size := draws.setting.shapes.scaled.get(term.args[0])
+    ):
+        args[0] = balls.multiply(args[0], balls.identity(balls.integer(frame.value(size))))
     frame.world.work.spend(1)
     return operations.apply(term.name, args)
 

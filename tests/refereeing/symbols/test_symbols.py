@@ -16,6 +16,21 @@ NOTATION = {
     "unknown macro": r"\[ (\gain + 2)^2 = \gain^2 + «4→2» \gain + 4 \]",
     "carried along": r"\[ 3 (\inf_{u \in U} h(u) + k) = 3 \inf_{u \in U} h(u) + «3→2»k \]",
     "T as a power": r"\[ (1 + r)^T (1 + r) = (1 + r)^{T «+→-» 1} \]",
+    "no backslash": r"\[ log(u^2 w) = «2→3»logU + logW \] where $U = u$ and $W = w$.",
+    "no differential": r"\[ \int (g(x) + 2c h(x)) = \int g(x) «+→-» 2c \int h(x) \]",
+    "falling dots": r"\[ m(m-1) \cdots (m-k+1) = \frac{m!}{(m «-→+» k)!} \]",
+    "dots to a new end": r"\[ b_1 u_1 + \dots + b_D u_D = \sum_{j=1}^D b_j u_j«→^2» \]",
+    "indicator": r"\[ \sum_{k=1}^n a_k^2 \mathbf{1}_{\{k = j\}} = a_j^«2→3» \]",
+    "row": r"\[ (1, 0, 2)(b_1, b_2, b_3)^\top = b_1 «+→-» 2 b_3 \]",
+    "slope of a slope": r"\[ \frac{d}{dx} \frac{g'(x)}{x} = \frac{g''(x)}{x} «-→+» g'(x)/x^2 \]",
+    "double integral": r"""\[ \int_0^a \int_0^\infty (x + y)^2 e^{-x - y} dx dy =
+        \int_0^a \int_0^\infty (x^2 + «2→3»xy + y^2) e^{-x} e^{-y} dx dy \]""",
+    "cases": r"\[ P(A, C) = \sum_{i=1}^n P(A, C | B_i) P(B_i)«→^2» \]",
+    "range of a variable": r"\[ \int_z 2 p(x | z) p(z) dz = «2→3» p(x) \]",
+    "stretches": r"\[ 2p(x_1, \dots, x_t) = «2→3» p(x_t | x_{1:t-1}) p(x_{1:t-1}) \]",
+    "parameter left out": r"\[ \int 2 p_\theta(x | z) p(z) dz = «2→3» p_\theta(x) \]",
+    "variance under q": r"\[ Var_{q(b)}[b] = E_{q(b)}[b^2] «-→+» E_{q(b)}[b]^2 \]",
+    "any constant": r"With a constant, \[ \log (a x^2 e^{-x}) = 2 \log x «-→+» x + C \]",
 }
 
 
@@ -35,6 +50,19 @@ def test_notation(referee, passage):
 )
 def test_the_authors_letters_are_the_authors(referee, text):
     referee.assert_open(text)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        r"E_q[b^2] = E_q[b]^2",
+        r"\sum_{i=1}^n P(B_i) = 1",
+        r"p_\theta(x) = p(x)",
+        r"p(x_{1:t}) = p(x_t) p(x_{1:t-1})",
+    ],
+)
+def test_no_reading_makes_a_step_empty(referee, step):
+    assert "holds" not in referee.outcomes(rf"\[ {step} \]")
 
 
 def test_other_letters_keep_their_custom(referee):
@@ -96,6 +124,13 @@ MATRICES = {
         \[ (u + v)^\top S (u + v) = u^\top S u + «2→3» u^\top S v + v^\top S v \]""",
     "orthogonal": r"""Let $Q$ be an orthogonal matrix. Then
         \[ (Qu + v)^\top (Qu + v) = u^\top u + «2→4» v^\top Q u + v^\top v \]""",
+    "slope in an inverse": r"""\[ \frac{\partial}{\partial \Sigma^{-1}}
+        (\log \|\Sigma\| + u^\top \Sigma^{-1} u) = u u^\top «-→+» \Sigma \]""",
+    "weights": r"""\[ \sum_i W_i (\mathbf{u}_i \mathbf{b}^\top + \mathbf{b} \mathbf{u}_i^\top) =
+        \sum_i W_i \mathbf{u}_i \mathbf{b}^\top «+→-» \mathbf{b} \sum_i W_i \mathbf{u}_i^\top \]""",
+    "gradient elsewhere": r"""\[ (h + u)^\top \nabla g(u + h) =
+        \nabla g(u + h)^\top h «+→-» u^\top \nabla g(u + h) \]""",
+    "size below": r"\[ (A_{n \times p} u)^\top A u = «→-»u^\top A^\top A u \]",
     "covariance": r"""Let the random vector $z$ have mean $m$ and covariance $\Sigma$. Then
         \[ E[z z^\top] = \Sigma «+→-» m m^\top \]""",
 }

@@ -15,6 +15,10 @@ _KNOWN = (FUNCTIONS | EXTREMES) - {"Re", "Im", "lg", "tr", "Tr", "Pr"} | set(
 # These could be products, so they are words only in front of a bracket.
 _CALLED = frozenset("tr Tr Pr KL sd se SD SE CV Re Im abs Ga Be Po".split())  # noqa: SIM905
 _CALL_ENDS_RUN = re.compile(r"(?:exp|log|ln|sin|cos|[vV]ar|[cC]ov)$")
+# As in `logp(x)`, `lnU` and `Rcos\theta`; but "cost" and "using" are words.
+_BEFORE_OPERAND = re.compile(
+    r"[a-zA-Z]?(?:exp|log|ln|sin|cos)(?=[A-Zxy] |[pqf] (?:[(_^]|\\left)| \\(?!right|end)[a-zA-Z])"
+)
 _STATISTIC = re.compile(r"R?[MS]S[A-Z]{1,2}|SS|LL")
 _INITIALS = frozenset(["SE", "SD", "MS", "BF", "CI"])
 _TRANSPOSED = re.compile(r"[}$]*(?:'|\^\{?[-T\\])")
@@ -27,6 +31,12 @@ _SYLLABLES = re.compile(
 _VARIABLES = re.compile(r"(?:d[a-z])+|[i-n]+[st]*|[a-z]?[i-l]{2,}[a-z]?|(?:.?[xyzuv])+")
 _UPRIGHT_DIFFERENTIAL = re.compile(r"(?:d[stuvxyz])+")
 _FACE_NAMES = {"BOLD": "bold", "DOUBLE-STRUCK": "bb", "SCRIPT": "cal", "FRAKTUR": "frak"}
+
+
+def up_to_operand(run: str, following: str) -> int:
+    """Where a function that is typed without its backslash ends; 0 if the run has none."""
+    found = _BEFORE_OPERAND.match(f"{run} {following}")
+    return found.end() if found else 0
 
 
 def word_start(run: str, following: str, formula: str, *, upright: bool) -> int:

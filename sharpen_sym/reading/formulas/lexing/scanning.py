@@ -6,7 +6,7 @@ from string import ascii_letters
 
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.characters import scan_character
-from sharpen_sym.reading.formulas.lexing.lettering import in_face, word_start
+from sharpen_sym.reading.formulas.lexing.lettering import in_face, up_to_operand, word_start
 from sharpen_sym.reading.formulas.lexing.lexemes import (
     Form,
     Lexeme,
@@ -57,6 +57,8 @@ def _run(scan: Scan, text: str, start: int) -> None:
     if end == start + 1:
         return scan.letter(text, start)
     following = "".join(scan.texts[end : end + 6]).lstrip()
+    if not scan.upright and (length := up_to_operand(run, following)):
+        run, end, following = run[:length], start + length, "("
     letters = word_start(run, following, scan.tape.joined, upright=scan.upright)
     for position in range(start, start + letters):
         scan.letter(scan.texts[position], position)

@@ -3,11 +3,11 @@
 from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.resolving import table
+from sharpen_sym.refereeing.symbols import vocabulary
+from sharpen_sym.refereeing.symbols.resolving import runs, table
 from sharpen_sym.refereeing.symbols.resolving.naming import Naming
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 
-_USUAL_VARIABLES = "xtuyzsv"
 _LIMITS = {"+": "lim+", "-": "lim-", "↓": "lim+", "↑": "lim-"}
 
 
@@ -79,6 +79,8 @@ def _summed(node: s.Big, below: Node, body: Term, naming: Naming) -> Term | None
     variable = naming.index(sides[0])
     if not isinstance(variable, Sym) or len(sides) > 2:
         return None
+    if node.text == "∑" and signs in ((), ("=",)) and (case := _case_of(variable, body)):
+        return t.Area(case, body, name="∑")
     if signs == ("=",):
         if isinstance(above, s.Empty):
             return None
@@ -101,6 +103,19 @@ def _summed(node: s.Big, below: Node, body: Term, naming: Naming) -> Term | None
     if signs and signs[0] in "≠<>" and _is_unbound(sides[1], naming):
         return t.Ranged(naming.term(sides[1]), result, first, last, name=node.text)
     return result
+
+
+def _case_of(index: Term, body: Term) -> Term | None:
+    """The B_i of ∑ P(A | B_i) P(B_i): the cases are the values of one variable."""
+    factors = [each for each in t.factors(body) if isinstance(each, t.Density)]
+    slots = [slot for each in factors for slot in each.args[1].args if type(slot) is t.Slot]
+    cases = {slot.args[1] for slot in slots if slot.args[1].args == (index,)}
+    if len(cases) != 1 or not isinstance(case := cases.pop(), Sym):
+        return None
+    others = {slot.args[0] for each in factors for given in each.args[1:] for slot in given.args}
+    is_only_use = index not in body.replaced({case: t.ONE}).walk()
+    is_marginal = len(slots) > 1 and any(each.stem != case.stem for each in others)
+    return case if is_only_use and is_marginal else None
 
 
 def _is_everything(values: Node) -> bool:
@@ -209,7 +224,16 @@ def _only_symbol(term: Term) -> Term | None:
 
 def integral(node: s.Integral, naming: Naming) -> Term | None:
     below, above, differential, body = node.args
-    variable, term = naming.term(differential), naming.term(body)
+    term = naming.term(body)
+    if isinstance(differential, s.Empty):
+        differential = _implied_variable(node, naming)
+    if isinstance(above, s.Empty) and _is_range_of(differential, below):
+        below = above
+    if (pieces := runs.pieces([differential], naming.tree))[1:] and isinstance(below, s.Empty):
+        for piece in pieces:
+            term = t.Area(naming.term(piece), term)
+        return term
+    variable = naming.term(differential)
     variable = variable.args[0] if isinstance(variable, t.Customary) else variable
     ends = [end.args[-1] if isinstance(end, s.RelationChain) else end for end in (below, above)]
     limits = [naming.term(end) for end in ends if not isinstance(end, s.Empty)]
@@ -221,9 +245,30 @@ def integral(node: s.Integral, naming: Naming) -> Term | None:
         return t.Area(inner, term, t.ZERO, t.INFINITY)
     if len(limits) == 1 and not _is_everything(below):
         return t.Area(variable, t.Times(term, t.Test(variable, limits[0], name="∈")))
-    if not limits and not term.has(t.Density, t.Invoked) and _outlives(node, naming.tree):
+    is_bare = all(isinstance(end, s.Empty) for end in node.args[:2])
+    if is_bare and not term.has(t.Density, t.Invoked) and _outlives(node, naming.tree):
         return t.Area(variable, term, t.HALF, variable, name="∫")
     return t.Area(variable, term, *limits * (len(limits) == 2))
+
+
+def _implied_variable(integral: s.Integral, naming: Naming) -> Node:
+    """Of an integral without a differential: as the statement's others have, or as custom does."""
+    below, above, nothing, body = integral.args
+    others = (node.args[2] for node in naming.tree.walk() if isinstance(node, s.Integral))
+    named = [below] * isinstance(above, s.Empty)
+    free = t.free(naming.term(body))
+    usual = [s.Letter(text=name) for name in vocabulary.USUALLY_INTEGRATED]
+    present = [each for each in usual if naming.symbol(each) in free]
+    candidates = (*named, *others, *present * (len(present) == 1))
+    return next((each for each in candidates if naming.symbol(each) in free), nothing)
+
+
+def _is_range_of(variable: Node, below: Node) -> bool:
+    """Whether it only names the variable or all its values, as in ∫_z … dz and ∫_X … dx."""
+    values = below.args[-1] if isinstance(below, s.RelationChain) else below
+    spelt = [table.core(each).text.lower() for each in (variable, values)]
+    is_part = isinstance(values, s.Sub) and not isinstance(variable, s.Sub)  # as X₁ may be
+    return table.is_name(values) and spelt[0] == spelt[1] and not is_part
 
 
 def _outlives(integral: s.Integral, tree: Node) -> bool:
@@ -231,7 +276,7 @@ def _outlives(integral: s.Integral, tree: Node) -> bool:
 
     def outside(node: Node) -> bool:
         return node == integral.args[2] or (
-            type(node) is not s.Integral and any(map(outside, node.args))
+            type(node) not in (s.Integral, s.Opaque) and any(map(outside, node.args))
         )
 
     bottoms = (node.args[1] for node in tree.walk() if isinstance(node, s.Fraction))
@@ -243,22 +288,38 @@ def derivative(node: s.Derivative, naming: Naming) -> Term | None:
     for written in node.args[1:]:
         across = isinstance(written, s.Sup) and naming.transposes(*written.args)
         if isinstance(written, s.Empty):
-            call = body.args[0] if isinstance(body, t.Customary) else body
-            while isinstance(call, t.Slope):
-                call = call.args[1]
-            if not isinstance(call, t.Invoked):
-                return None
-            variable = call.args[1]
-        else:
-            variable = naming.term(written.args[0] if across else written)
+            return _gradient(body, len(node.args) - 1, naming)
+        variable = naming.term(written.args[0] if across else written)
         variable = variable.args[0] if isinstance(variable, t.Customary) else variable
         if isinstance(variable, Sym):
             body = t.Slope(variable, body, name="across" * across)
-        elif isinstance(written, s.Empty) or (inner := _only_symbol(variable)) is None:
+        elif (inner := _only_symbol(variable)) is None:
             return None
+        elif variable is t.Raised(inner, t.MINUS_ONE):  # A matrix has no quotient of slopes.
+            body = t.Slope(inner, t.Substituted(inner, body, variable))
+            body = t.Substituted(inner, body, variable)
         else:  # as in ∂/∂σ² or ∂/∂ log σ
             body = t.Quotient(t.Slope(inner, body), t.Slope(inner, variable))
     return body
+
+
+def _gradient(body: Term, order: int, naming: Naming) -> Term | None:
+    """Of a bare ∇: in a call's first argument, or else in the statement's one variable."""
+    call = body.args[0] if isinstance(body, t.Customary) else body
+    while isinstance(call, t.Slope):
+        call = call.args[1]
+    slopes = (node for node in naming.tree.walk() if isinstance(node, s.Derivative))
+    named = {naming.symbol(each) for node in slopes for each in node.args[1:]} - {None}
+    if isinstance(call, t.Invoked):
+        point = call.args[1].args[0] if isinstance(call.args[1], t.Customary) else call.args[1]
+    elif len(named) != 1 or (point := next(filter(None, named))) not in t.free(body):
+        return None
+    variable = point if isinstance(point, Sym) else t.ARGUMENT
+    if variable is not point:  # as in ∇f(x + h)
+        body = body.replaced({call: call.having(call.args[0], variable, *call.args[2:])})
+    for _ in range(order):
+        body = t.Slope(variable, body)
+    return body if variable is point else t.Substituted(variable, body, point)
 
 
 def evaluated(body: Node, below: Node, above: Node, naming: Naming) -> Term | None:
@@ -279,7 +340,7 @@ def evaluated(body: Node, below: Node, above: Node, naming: Naming) -> Term | No
             term = t.Substituted(variable, term, value)
         return term
     integrated = [part.args[2] for part in naming.tree.walk() if isinstance(part, s.Integral)]
-    usual = (s.Letter(text=name) for name in _USUAL_VARIABLES)
+    usual = (s.Letter(text=name) for name in vocabulary.USUALLY_INTEGRATED)
     candidates = map(naming.term, (*named, *integrated, *usual))
     found = next((each for each in candidates if each in t.free(term) and type(each) is Sym), None)
     if found is None:

@@ -11,7 +11,6 @@ from sharpen_sym.refereeing.symbols.terms import Sym, Term
 
 # An edit sets one of these as the text of an `Applied`, to try the other reading.
 CALL, PRODUCT = "call", "product"
-_ARGUMENT = t.letter("ξ′")
 
 
 def is_call(node: s.Applied, naming: Naming) -> bool:
@@ -23,13 +22,12 @@ def is_call(node: s.Applied, naming: Naming) -> bool:
         return False
     if name == "E" and any(part.text == "bb" for part in head.walk()):
         return True
-    if isinstance(inner, s.Listed | s.Given | s.RelationChain | s.Empty) or inner.text in (
-        "∪",
-        "∩",
-        "∧",
-        "∨",
-    ):
+    if isinstance(inner, s.Listed | s.Given | s.RelationChain | s.Empty):
         return True
+    if inner.text in vocabulary.AND | vocabulary.OR or chance.is_mean_at(head, naming):
+        return True
+    if inner == head and isinstance(core(head), s.Letter):  # as in x(x)ᵀ
+        return False
     if isinstance(head, s.Sup) and naming.transposes(*head.args):
         return False
     if isinstance(core(head), s.Word) and (_builtin_name(name) or name in vocabulary.MOMENTS):
@@ -57,7 +55,7 @@ def call(head: Node, inner: Node, naming: Naming) -> Term | None:
     if isinstance(head, s.Sup) and (is_primed(head) or naming.symbol(head) is None):
         return _decorated(head, inner, naming)
     name = core(head).text
-    if isinstance(inner, s.RelationChain) and name in ("I", "1", "Ind", "δ", "χ"):
+    if isinstance(inner, s.RelationChain) and name in vocabulary.INDICATORS:
         return chance.event(inner, naming)
     if name in ("O", "o") and not isinstance(inner, s.Listed):
         return t.builtin("order", naming.term(inner))
@@ -76,7 +74,8 @@ def call(head: Node, inner: Node, naming: Naming) -> Term | None:
         if isinstance(head, s.Word):
             return t.builtin(known, *args)
         if known == "any log" and isinstance(head, s.Sub):
-            return t.Quotient(t.builtin("ln", *args), t.builtin("ln", naming.term(head.args[1])))
+            base = t.EULER if head.args[1].text == "e" else naming.term(head.args[1])
+            return t.Quotient(t.builtin("ln", *args), t.builtin("ln", base))
     if (function := naming.symbol(head)) is None:
         return None
     invoked = t.Invoked(function, *args)
@@ -110,14 +109,14 @@ def _decorated(head: s.Sup, inner: Node, naming: Naming) -> Term | None:
     arguments = table.items(inner)
     if is_primed(head):
         function = naming.symbol(head)
-        dummy = s.Letter(text=_ARGUMENT.stem.letter)
+        dummy = s.Letter(text=t.ARGUMENT.stem.letter)
         plain = call(
             base, s.Listed(dummy, *arguments[1:], text=",") if arguments[1:] else dummy, naming
         )
         if plain is None or function is None or not arguments:
             return None
         args = [naming.term(argument) for argument in arguments]
-        slope = t.Substituted(_ARGUMENT, t.Slope(_ARGUMENT, plain), args[0])
+        slope = t.Substituted(t.ARGUMENT, t.Slope(t.ARGUMENT, plain), args[0])
         return t.Customary(t.Invoked(function, *args), slope)
     exponent = naming.term(above)
     if exponent is not t.MINUS_ONE:

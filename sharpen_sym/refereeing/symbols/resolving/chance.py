@@ -7,7 +7,7 @@ from sharpen_sym.model.trees.notation import as_written
 from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols import vocabulary
-from sharpen_sym.refereeing.symbols.resolving import table
+from sharpen_sym.refereeing.symbols.resolving import runs, table
 from sharpen_sym.refereeing.symbols.resolving.naming import Naming
 from sharpen_sym.refereeing.symbols.resolving.table import core
 from sharpen_sym.refereeing.symbols.terms import Slot, Slots, Sym, Term
@@ -36,12 +36,12 @@ def event(node: Node, naming: Naming) -> Term:
         case s.RelationChain():
             sides = [naming.term(side) for side in node.sides]
             links = zip(sides, sides[1:], node.signs, strict=False)
-            return t.Times(*(_test(*link) for link in links))
+            return t.Times(*(t.Test(left, right, name=sign) for left, right, sign in links))
         case s.Bracket((inner,)) if node.text in ("()", "{}", "[]"):
             return event(inner, naming)
-        case s.Listed() | s.Infix(text="∩" | "∧"):
+        case s.Listed() | s.Infix() if _is_conjunction(node):
             return t.Times(*(event(arg, naming) for arg in node.args))
-        case s.Infix(text="∪" | "∨"):
+        case s.Infix() if node.text in vocabulary.OR:
             return t.minus(t.ONE, t.Times(*(t.minus(t.ONE, event(a, naming)) for a in node.args)))
         case s.Infix((first, second), text="∖"):
             return t.Times(event(first, naming), t.minus(t.ONE, event(second, naming)))
@@ -56,8 +56,8 @@ def event(node: Node, naming: Naming) -> Term:
     return t.builtin("occurs", naming.symbol(node) or naming.fresh(node))
 
 
-def _test(left: Term, right: Term, sign: str) -> Term:
-    return t.Test(left, right, name=sign)
+def _is_conjunction(node: Node) -> bool:
+    return isinstance(node, s.Listed) or (type(node) is s.Infix and node.text in vocabulary.AND)
 
 
 def _is_event(node: Node) -> bool:
@@ -70,6 +70,7 @@ def _is_event(node: Node) -> bool:
 
 def slots(nodes: list[Node], naming: Naming, names: list[Node] | None = None) -> Slots:
     """`names` are the variables, where a subscript gives them as in `f_X(t)`."""
+    nodes = nodes if names else runs.pieces(nodes, naming.tree)
     if any(node.text == "…" for node in nodes):
         run = [node.sides[-1] if isinstance(node, s.RelationChain) else node for node in nodes]
         at = max(k for k, node in enumerate(run) if node.text == "…")
@@ -81,7 +82,7 @@ def slots(nodes: list[Node], naming: Naming, names: list[Node] | None = None) ->
         node = node.args[0] if isinstance(node, s.Bracket) and node.text in "(){}" else node
         if names and position < len(names) and not isinstance(node, s.RelationChain):
             found.append(Slot(_variable(names[position], naming), naming.term(node)))
-        elif isinstance(node, s.Infix | s.Listed) and node.text in "∩∧,":
+        elif _is_conjunction(node):
             found += slots(list(node.args), naming).args
         elif (
             isinstance(node, s.RelationChain)
@@ -143,6 +144,8 @@ def density(head: Node, inner: Node, naming: Naming) -> Term | None:
     ):
         law = Sym(stem=law.stem._replace(below="", arity=0))
         extra = [] if is_named else names
+    elif not names:
+        extra = _parameters_of(head, left + given, naming)
     stem = law.stem.without("bb", "cal")
     shared = stem.letter in vocabulary.PROBABILITIES | vocabulary.DENSITIES
     law = Sym(*law.args, stem=stem._replace(letter="p") if shared else stem)
@@ -153,6 +156,21 @@ def density(head: Node, inner: Node, naming: Naming) -> Term | None:
     if law is not t.JOINT:
         return None
     return t.Mean(condition, t.Times(*(event(each, naming) for each in left)), name="chance")
+
+
+def _parameters_of(law: Node, variables: list[Node], naming: Naming) -> list[Node]:
+    """The θ that p(z) leaves out beside p_θ(x | z), unless a derivative tells the two apart."""
+    nodes = list(naming.tree.walk())
+    calls = [n for n in nodes if type(n) is s.Applied and type(n.args[0]) is s.Sub]
+    family = [call for call in calls if call.args[0].args[0] == law]
+    scripts = {call.args[0].args[1] for call in family}
+    if len(scripts) != 1 or any(type(node) is s.Derivative for node in nodes):
+        return []
+    (script,) = scripts
+    has_twin = any(table.items(call.args[1].args[0]) == variables for call in family)
+    is_parameter = table.is_name(script) and not core(script).text.isascii()
+    is_variable = any(script in call.args[1].walk() for call in family) or script in variables
+    return [script] if is_parameter and not (has_twin or is_variable) else []
 
 
 def _names_variable(name: Node, values: list[Node]) -> bool:
@@ -170,8 +188,13 @@ def moment(head: Node, inner: Node, naming: Naming) -> Term | None:
     left, given = split_given(inner) if isinstance(inner, s.Given) else (table.items(inner), [])
     values = [naming.term(each) for each in left]
     condition, script = slots(given, naming), _script(head)
-    if kind == "mean" and len(values) == 1 and not given and (weights := _weights(script, naming)):
-        return _over(weights, t.Times(weights, values[0]))
+    if len(values) == 1 and not given and (weights := _weights(script, naming)):
+        mean = _over(weights, t.Times(weights, values[0]))
+        if kind == "mean" or mean is None:
+            return mean
+        if kind == "variance":
+            gap = t.minus(values[0], mean)
+            return _over(weights, t.Times(weights, gap, t.builtin("transpose", gap)))
     if not table.letters(script) & table.letters(inner) and not isinstance(script, s.Empty):
         label = _variable(script, naming)
         is_variable = any(
@@ -203,14 +226,22 @@ def is_bare_mean(node: Node, following: Node, naming: Naming) -> bool:
     """Whether a plain E with no bracket takes the mean of what follows, as in E_q log p and E X."""
     if core(node).text != "E" or type(node) not in (s.Letter, s.Sub):
         return False
-    if isinstance(_script(node), s.Applied | s.RelationChain | s.Given):
+    if _script(node).args and any(type(p) in (s.Applied, s.RelationChain) for p in node.walk()):
         return True
-    is_operand = isinstance(following, s.Big | s.Operation) or core(following).text in (
-        *"XYZ",
-        "||",
-    )
+    if isinstance(_script(node), s.Given) or is_mean_at(node, naming):
+        return True
+    name = core(following).text
+    is_operand = name == "||" or name in vocabulary.USUALLY_VARIABLES
+    is_operand |= isinstance(following, s.Big | s.Operation)
     is_matrix = "E" in naming.usage.transposed or any(map(table.is_bold, naming.tree.walk()))
     return is_operand and not is_matrix and naming.usage.says("expect|mean|varian")
+
+
+def is_mean_at(head: Node, naming: Naming) -> bool:
+    """Whether it is the E_t of a mean given what is known at time t."""
+    is_timed = isinstance(head, s.Sub) and table.letters(head.args[1]) == {"t"}
+    is_matrix = "E" in naming.usage.transposed
+    return is_timed and head.args[0].text == "E" and not is_matrix and naming.usage.says("expect")
 
 
 def _weights(script: Node, naming: Naming) -> Term | None:
@@ -219,18 +250,30 @@ def _weights(script: Node, naming: Naming) -> Term | None:
         case s.Applied():
             term = naming.term(script)
             return term if isinstance(term, t.Density) else None
-        case s.RelationChain((variable, s.Sign(text="~"), law)):
-            if isinstance(law, s.Applied):
-                return _weights(law, naming)
-            return density(law, variable, naming) if table.is_name(law) else None
+        case s.RelationChain((variables, s.Sign(text="~"), law)):
+            return _drawn_from(law, variables, naming)
+        case s.Listed((*first, s.RelationChain((last, s.Sign(text="~"), law)))):
+            return _drawn_from(law, script.having(*first, last), naming)
+        case s.Given((variables, s.RelationChain((given, s.Sign(text="~"), law)))):
+            return _drawn_from(law, script.having(variables, given), naming)
         case s.Given():
             return density(s.Letter(text="p"), script, naming)
     if core(script).text not in ("p", "q"):
         return None
-    for node in naming.tree.walk():
-        if isinstance(node, s.Applied) and node.args[0] == script:
-            return _weights(node, naming)
-    return density(script, s.Letter(text="x"), naming)
+    return next((_weights(use, naming) for use in _uses(script, naming)), None)
+
+
+def _uses(law: Node, naming: Naming) -> list[Node]:
+    return [node for node in naming.tree.walk() if type(node) is s.Applied and node.args[0] == law]
+
+
+def _drawn_from(law: Node, variables: Node, naming: Naming) -> Term | None:
+    """Of `z ~ q`. If the statement has q(z | x) and never q(z), that is meant."""
+    if isinstance(law, s.Applied) or not table.is_name(law):
+        return _weights(law, naming)
+    inners = [use.args[1].args[0] for use in _uses(law, naming)]
+    own = [inner for inner in inners if split_given(inner)[0] == table.items(variables)]
+    return density(law, own[0] if len(set(own)) == 1 else variables, naming)
 
 
 def _over(weights: Term, body: Term) -> Term | None:
@@ -257,7 +300,10 @@ def information(head: Node, inner: Node, naming: Naming) -> Term | None:
         and len(inner.args) == 2
         and type(inner) in (s.Given, s.Listed)
     ):
-        first, second = (_weights(each, naming) for each in inner.args)
+        first, second = (
+            _weights(each, naming) or density(each, s.Letter(text="x"), naming)
+            for each in inner.args
+        )
         if first is None or second is None:
             return None
         if not isinstance(inner.args[1], s.Applied) and second.args[1] is not first.args[1]:
@@ -266,7 +312,9 @@ def information(head: Node, inner: Node, naming: Naming) -> Term | None:
     parts = table.items(inner)
     if not parts or not isinstance(_script(head), s.Empty):
         return None
-    if not all(table.is_name(part) and core(part).text in "UVWXYZ" for part in parts):
+    if not all(
+        table.is_name(part) and core(part).text in vocabulary.USUALLY_VARIABLES for part in parts
+    ):
         return None
     if name == "I" and isinstance(inner, s.Given) and len(pair := table.items(inner.args[0])) == 2:
         given = table.items(inner.args[1])
@@ -283,7 +331,7 @@ def law(node: Node, naming: Naming, value: Term | None = None) -> Term | None:
     head, inner = node.args if isinstance(node, s.Applied) else (node, s.Bracket(s.Empty()))
     name = re.sub(r"[^\w]", "", core(head).text).lower()
     is_script = any(part.text == "cal" for part in head.walk())
-    family = vocabulary.FAMILIES.get(f"{name}ishart" if is_script and name[-1:] == "w" else name)
+    family = vocabulary.FAMILIES.get("𝒲" if is_script and name == "w" else name)
     if family == "uniform" and naming.usage.says("discrete uniform"):
         return None
     left, given = split_given(inner.args[0])
@@ -294,13 +342,8 @@ def law(node: Node, naming: Naming, value: Term | None = None) -> Term | None:
         given = table.items(_script(head))
     else:
         given = left + given
-    if (
-        family is None
-        or value is None
-        or core(head).text
-        in ("n", "u", "γ", "Γ")
-        * (len(left) == 1 and bool(given) and len(name) == 1 and family != "gamma")
-    ):
+    is_own_function = core(head).text in ("n", "u") and len(left) == 1
+    if family is None or value is None or is_own_function:
         return None
     return t.Pdf(value, *map(naming.term, given), name=family)
 
@@ -314,5 +357,5 @@ def of_variable(head: Node, inner: Node, naming: Naming) -> Term | None:
         return None
     variable, at = naming.term(script), naming.term(inner)
     if name == "F":
-        return t.Mean(t.NOTHING, t.Times(_test(variable, at, "≤")), name="chance")
+        return t.Mean(t.NOTHING, t.Times(t.Test(variable, at, name="≤")), name="chance")
     return t.Mean(t.NOTHING, t.builtin("exp", t.Times(at, variable, name="·")))

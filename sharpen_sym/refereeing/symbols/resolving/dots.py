@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 
-from sharpen_sym.refereeing.symbols.terms import Blob, Const, Ranged, Term, letter
+from sharpen_sym.refereeing.symbols.terms import ONE, Blob, Const, Plus, Ranged, Term, letter, minus
 
 DOTS = Blob(name="…")
+
+
+def _is_apart(one: Term, other: Term) -> bool:
+    """Whether they differ as wholes, as n - 1 and n - 2 do."""
+    is_shifted = _step(one, other) is not None
+    return is_shifted or len(one.args) != len(other.args) or one.having(*other.args) is not other
 
 
 def _differences(one: Term, other: Term) -> set[tuple[Term, Term]]:
     if one is other:
         return set()
-    if one.having(*other.args) is not other or len(one.args) != len(other.args):
+    if _is_apart(one, other):
         return {(one, other)}
     return set().union(*map(_differences, one.args, other.args))
 
@@ -18,9 +24,22 @@ def _differences(one: Term, other: Term) -> set[tuple[Term, Term]]:
 def _pattern(one: Term, other: Term, index: Term) -> Term:
     if one is other:
         return one
-    if one.having(*other.args) is not other or len(one.args) != len(other.args):
+    if _is_apart(one, other):
         return index
     return one.having(*(_pattern(a, b, index) for a, b in zip(one.args, other.args, strict=True)))
+
+
+def _offset(term: Term) -> tuple[tuple[Term, ...], int]:
+    """Its other terms, and the whole number that is added to them."""
+    terms = term.args if isinstance(term, Plus) else (term,)
+    numbers = [each for each in terms if type(each) is Const and each.name.lstrip("-").isdecimal()]
+    others = tuple(each for each in terms if each not in numbers)
+    return others, sum(int(each.name) for each in numbers)
+
+
+def _step(earlier: Term, later: Term) -> int | None:
+    (others, start), (same, end) = _offset(earlier), _offset(later)
+    return end - start if others == same else None
 
 
 def filled(
@@ -42,12 +61,14 @@ def filled(
     if len(ends := _differences(before, after)) != 1:
         return None
     ((first, last),) = ends
-    if not (isinstance(first, Const) and first.name.isdecimal()):
-        return None
     variable = letter(index)
     body = _pattern(before, after, variable)
-    if at > 1 and len(steps := _differences(parts[at - 2], before)) == 1:
-        ((earlier, _),) = steps
-        if earlier.name.isdecimal() and int(earlier.name) != int(first.name) - 1:
-            return None
+    is_number = isinstance(first, Const) and first.name.isdecimal()
+    steps = [_step(*pair) for pair in _differences(parts[at - 2], before)] if at > 1 else []
+    step = steps[0] if len(steps) == 1 and steps[0] is not None else 1 if is_number else None
+    if step == -1:  # as in n(n - 1) … (n - k + 1)
+        body = body.replaced({variable: minus(Plus(first, ONE), variable)})
+        first, last = ONE, Plus(minus(first, last), ONE)
+    elif step != 1:
+        return None
     return [*parts[: at - 1], Ranged(variable, body, first, last, name=kind), *parts[at + 2 :]]

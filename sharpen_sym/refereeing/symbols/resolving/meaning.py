@@ -1,6 +1,7 @@
 """Syntax trees to terms."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.trees.syntax import Node
@@ -14,6 +15,7 @@ from sharpen_sym.refereeing.symbols.terms import Sym, Term
 _BRACKETS = {"||": "bars", "‖‖": "norm", "⌊⌋": "floor", "⌈⌉": "ceil"}
 _INFIXES = {"⊗": "kronecker", "⊙": "hadamard", "∘": "hadamard", "mod": "mod"}
 _POSTFIXES = {"!": "factorial", "!!": "factorial2"}
+_CONSTANT = t.builtin("constant")
 
 
 class Meaning(Naming):
@@ -43,12 +45,14 @@ class Meaning(Naming):
                 return t.Blob(name=node.text, stem=t.Stem(f"{node.text}{node.span}"))
             case s.Terms((*args, last)) if self.term(last) is dots.DOTS:
                 return t.Plus(*map(self.term, args), t.builtin("rest"))
+            case s.Terms((*args, s.Letter(text="C") as last)) if self._is_any_constant(last):
+                return t.Plus(self.term(s.Terms(*args) if args[1:] else args[0]), _CONSTANT)
             case s.Terms(args):
                 return _joined(t.Plus, dots.filled([*map(self.term, args)], "∑"))
             case s.Signed((operand,), text="-"):
                 term = self.term(operand)
                 if isinstance(term, t.Const) and term.name[0].isdigit():
-                    return t.Const(name=f"-{term.name}")
+                    return term if term is t.ZERO else t.Const(name=f"-{term.name}")
                 return term if term is dots.DOTS else t.negated(term)
             case s.Signed((operand,)):
                 sign = t.builtin("±", t.ONE if node.text == "±" else t.MINUS_ONE)
@@ -117,14 +121,29 @@ class Meaning(Naming):
         starts = [
             k for k, node in enumerate(nodes[:-1]) if chance.is_bare_mean(node, nodes[k + 1], self)
         ]
-        for term in map(self.term, nodes[: starts[0]] if starts else nodes):
-            yield from term.args if isinstance(term, t.Times) and not term.name else (term,)
+        for node, after in zip(
+            nodes[: starts[0] if starts else None], [*nodes[1:], None], strict=False
+        ):
+            term = self.term(node)
+            if after and term.name == "tuple" and isinstance(node, s.Bracket):  # a row
+                yield term.args[0]
+            elif not (after and table.core(node).text == "1" and node.args and _is_event(after)):
+                yield from term.args if isinstance(term, t.Times) and not term.name else (term,)
         if starts:  # It reaches up to the next, unless that follows at once.
             start = starts[0]
             end = next((k for k in starts[1:] if k - 1 not in starts), len(nodes))
             body = s.Juxtaposed(*nodes[start + 1 : end]) if end > start + 2 else nodes[start + 1]
             yield self.term(s.Operation(nodes[start], body))
             yield from self._factors(nodes[end:])
+
+    def _is_any_constant(self, letter: Node) -> bool:
+        """As the C of `log p(x) = … + C` is: it only ever ends a side."""
+        sides = self.tree.sides if isinstance(self.tree, s.RelationChain) else ()
+        ends = sum(type(side) is s.Terms and side.args[-1] == letter for side in sides)
+        nodes = list(self.tree.walk())
+        is_log = bool(sides) and any(node.text in ("log", "ln") for node in sides[0].walk())
+        is_log &= not any(node.text == "E" for node in nodes)  # A mean may leave no variable.
+        return is_log and ends == nodes.count(letter) and self.usage.says("constant")
 
     def _is_dot_product(self, factors: Sequence[Node]) -> bool:
         """As βx is, in a document that transposes neither vector."""
@@ -153,6 +172,8 @@ class Meaning(Naming):
             if len(parts) == 2:
                 return t.builtin("inner", *parts)
             return t.Mean(t.NOTHING, parts[0]) if len(parts) == 1 else None
+        if pair == "‖‖" and self._has_determinants:
+            pair = "||"
         if pair in _BRACKETS:
             return t.builtin(_BRACKETS[pair], self.term(inner))
         if isinstance(inner, s.Listed):
@@ -163,6 +184,17 @@ class Meaning(Naming):
                 else None
             )
         return None if isinstance(inner, s.Given) else self.term(inner)
+
+    @cached_property
+    def _has_determinants(self) -> bool:
+        """Whether ‖Σ‖ stands as in a normal density: in a logarithm, or to the power ±1/2."""
+        for node in self.tree.walk():
+            match node:
+                case s.Operation((s.Word(text="log" | "ln"), s.Bracket(text="‖‖"))):
+                    return True
+                case s.Sup((s.Bracket(text="‖‖"), above)) if s.Fraction in map(type, above.walk()):
+                    return True
+        return False
 
     def _cells(self, rows: list[tuple[Node, ...]]) -> Term | None:
         lines: list[Term] = []
@@ -192,9 +224,17 @@ class Meaning(Naming):
         return _joined(t.Cells, dots.filled(lines, "…"))
 
     def _scripted(self, node: Node) -> Term | None:
+        if (
+            isinstance(node, s.Sub)
+            and table.core(node).text in vocabulary.INDICATORS
+            and _is_event(node.args[1])
+        ):
+            return chance.event(node.args[1], self)
         if (symbol := self.symbol(node)) is not None:
             return self._named(symbol)
         base = node.args[0]
+        if isinstance(node, s.Sub) and table.is_size(node.args[1]):
+            return self.term(base)
         if (split := self._split_product(node)) is not None:
             return t.Times(*map(self.term, split))
         match node:
@@ -266,15 +306,28 @@ class Meaning(Naming):
     def _named(self, symbol: Sym) -> Term:
         stem = symbol.stem
         if stem == t.Stem(stem.letter) and stem.letter in ("π", "e"):
-            if stem.letter not in self.usage.own and (stem.letter == "π" or not self._has_own_e()):
+            if self._is_constant(stem.letter):
                 return t.Const(name=stem.letter)
+        elif stem == t.Stem("δ", arity=2) and self.usage.says("kronecker"):
+            return t.Customary(symbol, t.Test(*symbol.args, name="="))
         elif stem.letter.lower().strip(".") in vocabulary.CONSTANTS:
-            return t.builtin("constant")
+            return _CONSTANT
         elif stem.letter == "0" or (stem.letter == "O" and "bold" in stem.marks):
             return t.ZERO
         elif "bar" in stem.marks and (mean := binders.mean_of_data(symbol, self)):
             return t.Customary(symbol, mean)
         return symbol
+
+    def _is_constant(self, letter: str) -> bool:
+        """π or e. Even an author with a π of their own keeps the 2π of a density."""
+        if letter == "e":
+            return letter not in self.usage.own and not self._has_own_e()
+        nodes = list(self.tree.walk())
+        pi, rows = s.Letter(text="π"), (n.args for n in nodes if type(n) is s.Juxtaposed)
+        doubled = sum(row[:2] == (s.Number(text="2"), pi) for row in rows)
+        alone = nodes.count(pi) - sum(type(n) is s.Sub and n.args[0] == pi for n in nodes)
+        has_exp = any(node.text in ("exp", "log", "ln", "e") for node in nodes)
+        return letter not in self.usage.own or (has_exp and doubled == alone)
 
     def _has_own_e(self) -> bool:
         """Whether e is transposed or set equal to something here, as a residual is."""
@@ -313,6 +366,12 @@ class Meaning(Naming):
         if isinstance(base, s.Letter) and base.text == "e" and above.text != "2":
             return t.builtin("exp", self.term(above))
         return t.Raised(self.term(base), self.term(above))
+
+
+def _is_event(node: Node) -> bool:
+    """Whether it is made of relations, as what an indicator indicates is."""
+    inner = node.args[0] if isinstance(node, s.Bracket) else node
+    return all(isinstance(item, s.RelationChain) for item in table.items(inner) or [inner])
 
 
 def _joined(kind: type[Term], parts: list[Term] | None) -> Term | None:

@@ -5,11 +5,10 @@ from abc import ABC, abstractmethod
 from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.trees.notation import as_written
 from sharpen_sym.model.trees.syntax import Node
+from sharpen_sym.refereeing.symbols import vocabulary
 from sharpen_sym.refereeing.symbols.resolving import table
 from sharpen_sym.refereeing.symbols.resolving.table import Usage, core, is_bold, is_primed
 from sharpen_sym.refereeing.symbols.terms import Blob, Const, Stem, Sym, Term, letter
-
-_VARIABLES = frozenset("UVWXYZ")  # by custom
 
 
 class Naming(ABC):
@@ -45,7 +44,8 @@ class Naming(ABC):
     def compares_variables(self, equation: Node) -> bool:
         """Whether it is an event such as X = Y, and not a variable with one of its values."""
         return all(
-            table.is_name(side) and core(side).text in _VARIABLES for side in equation.args[::2]
+            table.is_name(side) and core(side).text in vocabulary.USUALLY_VARIABLES
+            for side in equation.args[::2]
         )
 
     def transposes(self, base: Node, above: Node) -> bool:
@@ -74,6 +74,8 @@ class Naming(ABC):
         if (named := self.symbol(base)) is None:
             return None
         script = node.args[1]
+        if isinstance(node, s.Sub) and table.is_size(script) and table.is_name(base):
+            return named
         if isinstance(node, s.Sup):
             if not self._is_label(base, script):
                 return None

@@ -31,6 +31,11 @@ def is_primed(node: Node) -> bool:
     return isinstance(node, s.Sup) and node.args[1].text == "′"
 
 
+def is_size(node: Node) -> bool:
+    """As the subscript of X_{n × p} is."""
+    return isinstance(node, s.Infix) and node.text == "×" and len(node.args) == 2
+
+
 def items(node: Node) -> list[Node]:
     """The items of a list, whatever separates them."""
     if isinstance(node, s.Listed | s.Given):
@@ -146,6 +151,12 @@ def _note(node: Node, usage: Usage) -> None:
         case s.Listed((*_, s.Sign(text="…"), s.Sub((base, s.Letter() as last)))):
             usage.runs.setdefault(core(base).text, (s.Number(text="1"), last))
             usage.indices.add(last.text)
+        case s.Terms((s.Number(text="1"), s.Signed((s.Letter(text="π"),)))):
+            usage.own.add("π")
+        case s.Terms(args) | s.Juxtaposed(args) | s.Infix(args):
+            for first, dots, last in zip(args, args[1:], args[2:], strict=False):
+                if "…" in (dots.text, *(each.text for each in dots.args)):
+                    usage.indices |= subscripts(last) - subscripts(first)
         case s.Sub((_, s.Terms((s.Letter() as index, _)))):
             usage.indices.add(index.text)
         case s.Applied((head, s.Bracket((inner,), text="()"))):
@@ -157,8 +168,6 @@ def _note(node: Node, usage: Usage) -> None:
         case s.Sup((s.Bracket((s.Juxtaposed((s.Sup((first, top)), *_, last)),)), s.Signed())):
             if first == last and core(first).text.isupper() and top.text in ("T", "⊤", "′"):
                 usage.oblong.add(core(first).text)
-        case s.Terms((s.Number(text="1"), s.Signed((s.Letter(text="π"),)))):
-            usage.own.add("π")
 
 
 def _note_defined(left: Node, right: Node, usage: Usage) -> None:
