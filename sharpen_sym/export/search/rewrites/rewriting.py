@@ -175,8 +175,9 @@ class Rewriter:
         for pair in pairs[:_MOST_PAIRS]:
             shared = algebra.common_factor(*pair)
             upper, below = sorted((term / shared for term in pair), key=_has_minus)
-            if self.thorough and (integral := taylor.by_slopes(upper, -below)) is not None:
-                yield total - sp.Add(*pair) + shared * integral
+            for method in (taylor.by_slopes, taylor.by_recurrence) if self.thorough else ():
+                if (difference := method(upper, -below)) is not None:
+                    yield total - sp.Add(*pair) + shared * difference
             for (first, second), rule in product((pair, pair[::-1]), rules.DIFFERENCES):
                 factor = -shared if first.could_extract_minus_sign() else shared
                 if rule.left == rules.a - rules.b and self.sign(first / factor) < 0:
