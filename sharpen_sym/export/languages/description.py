@@ -85,7 +85,7 @@ def absence(reason: str) -> str:
 def region(certificate: Certificate) -> str:
     """Where the bound is missed."""
     if not certificate.samples:
-        return "for want of any point at which floats and balls both gave a value"
+        return "as no value of it could be confirmed: an integral may diverge, or be too hard"
     missed = [sample for sample in certificate.samples if sample.error > certificate.bound]
     spans = []
     for name in (x for x, value in certificate.worst.point.items() if type(value) is not tuple):

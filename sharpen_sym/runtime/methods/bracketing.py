@@ -1,7 +1,7 @@
 """A root between two ends, which is kept in a bracket throughout.
 
 Export also prints this function in other languages, so it keeps to what
-`export.models.sources.translation` reads.
+`export.models.sources.transpiling` reads.
 """
 
 from collections.abc import Callable
@@ -47,7 +47,7 @@ def solver(residual: Callable[..., Any], place: Callable[..., Any]) -> Any:
             )
             x = a + t * (b - a)
             x = where(smooth & (((a < x) & (x < b)) | ((b < x) & (x < a))), x, middle)
-            f, doubt = residual(x, *given)
+            f, _ = residual(x, *given)
             same = (f < 0) == (fa < 0)
             c, fc = where(same, a, b), where(same, fa, fb)
             b, fb = where(same, b, a), where(same, fb, fa)

@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
 
 from sharpen_sym import numeric
 from sharpen_sym.runtime import threads
@@ -100,6 +101,15 @@ def test_an_objective_steps_back_from_bad_parameters_but_not_from_bad_data(regre
     assert (-regression.objective(X, Y))([0, 1, -1])[0] == math.inf
     with pytest.raises(ValueError, match="outside the domain"):
         regression.objective(X, [1, 2, math.inf])([0, 1, 1])
+
+
+@pytest.mark.parametrize("method", ["BFGS", "L-BFGS-B", "TNC"])
+def test_a_minimiser_that_leaves_the_domain_comes_back(regression, method):
+    x = np.linspace(-1, 1, 20)
+    y = 0.01 * np.cos(40 * x)
+    fit = minimize(-regression.objective(x, y), [0, 0, 1], jac=True, method=method)
+    residuals = y - np.polyval(np.polyfit(x, y, 1), x)
+    assert fit.x[2] == pytest.approx(residuals.std(), rel=1e-2)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from sharpen_sym.export.languages.layouts import Printed, comment
 from sharpen_sym.export.models.plans.stages import Plan, Quadrature, Solution, arguments_of
 from sharpen_sym.export.models.sources import transpiling
 from sharpen_sym.export.models.sources.constructs import SYNTAX
+from sharpen_sym.export.models.sources.phrasing import Phrasing
 from sharpen_sym.export.models.sources.stretches import Stretches
 from sharpen_sym.export.program.graph import ONE, Op, argument, call
 from sharpen_sym.export.search.autodiff import one_sided
@@ -64,7 +65,7 @@ def method(
             text = syntax.of_several(names[piece], [*parameters.values()], lines)
         texts.append(f"{comment([_PIECES[piece]], language)}\n{text}")
         roots += scope.roots
-    context = transpiling.Phrasing(language, [*given.values()], names)
+    context = Phrasing(language, [*given.values()], names)
     if isinstance(stage, Quadrature):
         constants = {"aim": plan.aim * _SHARPER, "cuts": len(stage.cuts)}
         texts += transpiling.translated(quadrature.integrator, context, constants)

@@ -15,8 +15,7 @@ import numpy as np
 from sharpen_sym.export.languages.dialects import JAX, PYTHON, fill, indented, literal
 from sharpen_sym.export.languages.layouts import comment
 from sharpen_sym.export.models.sources.constructs import SYNTAX
-from sharpen_sym.export.models.sources.phrasing import Phraser
-from sharpen_sym.export.models.sources.phrasing import Phrasing as Phrasing
+from sharpen_sym.export.models.sources.phrasing import Phraser, Phrasing
 
 
 def translated(
@@ -122,7 +121,8 @@ class _Translator:
         self._declared[found] = False
         yield self._syntax.gathered(found, len(targets), function, args)
         for place, target in enumerate(targets):
-            yield self._assignment(target, self._syntax.picked(found, place), False)
+            if ast.unparse(target) != "_":
+                yield self._assignment(target, self._syntax.picked(found, place), False)
 
     def _assignment(self, target: ast.expr, value: str, whole: bool) -> str:
         language, name = self._language, self._text(target)
