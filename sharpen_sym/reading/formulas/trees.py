@@ -1,6 +1,7 @@
 """A formula's statements, each with its tree."""
 
 from bisect import bisect_left
+from functools import lru_cache
 
 from sharpen_sym.model.document import Clause, Math
 from sharpen_sym.model.trees.syntax import Node, RelationChain
@@ -17,10 +18,16 @@ TALLEST = 100
 
 def statements(math: Math) -> list[Clause]:
     """The clauses of a formula, in the order in which they start. Nothing is refused."""
-    grammar = Grammar(tape := Tape([token.text for token in math.tokens]))
+    texts = tuple(token.text for token in math.tokens)
+    return list(_parsed(texts, one_statement=math.environment == "multline"))
+
+
+@lru_cache(maxsize=10_000)  # A paper repeats its short formulas hundreds of times.
+def _parsed(texts: tuple[str, ...], *, one_statement: bool) -> list[Clause]:
+    grammar = Grammar(tape := Tape(list(texts)))
     if len(tape.texts) > MOST_TOKENS:
         return [Clause(grammar.opaque(0, len(tape.texts)))]
-    lexemes, one_statement = fenced(scanned(tape)), math.environment == "multline"
+    lexemes = fenced(scanned(tape))
     breaks = [] if one_statement else [x.start for x in lexemes if x.sign == ROW]
     labels: dict[int, list[str]] = {}
     for position, name in sorted(tape.labels):

@@ -11,7 +11,7 @@ from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Quantity
 
-_LONGEST_SHOWN = 6  # of the identity matrices
+_LONGEST_SHOWN = 6  # of the identity matrices and the vectors of ones
 
 
 def _number(value: arb, digits: int) -> str:
@@ -28,6 +28,8 @@ def _shown(value: Quantity | None, digits: int = 6) -> str:
     if isinstance(value, arb_mat):
         if value.nrows() > _LONGEST_SHOWN and value == balls.identity(value.nrows()):
             return "I"
+        if max(balls.size(value)) > _LONGEST_SHOWN and all(x == 1 for x in value.entries()):
+            return "[1; …; 1]" if value.ncols() == 1 else "[1 … 1]"
         rows = (" ".join(_number(entry, digits) for entry in row) for row in value.tolist())
         return f"[{'; '.join(rows)}]"
     if isinstance(value, balls.Eye):

@@ -28,6 +28,7 @@ class Ranks:
         self.scalars |= {
             s for s in vectors if s.arity > 1 and s._replace(arity=s.arity - 1) in vectors
         }
+        self.indexed = {p.stem._replace(arity=0) for p in parts if p.stem.arity == 1}
         self.ranks: dict[Stem, Rank] = {}
         for part in parts:
             self._seed(part)
@@ -58,6 +59,8 @@ class Ranks:
                 self._promote(part)
         elif isinstance(part, t.Builtin) and (part.name in _TAKE_ARRAYS or "norm" in part.name):
             for arg in part.args:
+                if part.name == "norm" and arg.stem in self.indexed - self.scalars:
+                    self.ranks.setdefault(arg.stem, Rank.VECTOR)
                 self._promote(arg)
         elif isinstance(part, t.Best) and part.variable not in part.body.walk():
             entry = part.variable.stem._replace(arity=1)  # as in argmin_β ∑ β_j²

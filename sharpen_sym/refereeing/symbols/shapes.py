@@ -62,6 +62,7 @@ class Shapes(Ranks):
             self.scaled = {}
             for group in self._groups:
                 self._alike(group, group[0])
+            count -= self._find_vectors()
             if self._conflict and count == len(self.ranks):
                 raise self._conflict
         self.sizes = {stem: self._resolved(shape) for stem, shape in self.sizes.items()}
@@ -69,6 +70,20 @@ class Shapes(Ranks):
         self.scaled = {
             eye: self._root(n) for eye, n in self.scaled.items() if self._root(n) in named
         }
+
+    def _find_vectors(self) -> bool:
+        """A capital with one column is a vector, as the Y of Y - Xβ is, and has the entries Y_i."""
+        found = [
+            stem
+            for stem, (_, columns) in self.sizes.items()
+            if self.ranks[stem] is Rank.MATRIX
+            and stem in self.indexed
+            and self._root(columns) is ONE
+        ]
+        self.ranks |= dict.fromkeys(found, Rank.VECTOR)
+        for stem in found:
+            self.ranks.pop(stem._replace(arity=1), None)
+        return bool(found)
 
     @property
     def squares(self) -> list[Stem]:

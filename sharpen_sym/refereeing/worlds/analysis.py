@@ -24,7 +24,7 @@ NATURAL_RANGES = ((t.negated(t.INFINITY), t.INFINITY), (t.ZERO, t.INFINITY), (t.
 
 
 def _arbitrary_parts(frame: Frame, term: t.Binder) -> list[Term]:
-    """The densities and functions of the variable that have no formula."""
+    """The densities, functions and sets of the variable that have no formula."""
     setting = frame.world.setting
     if (key := ("arbitrary", term)) not in frame.world.kept:
         parts = setting.unfolded(term.body)
@@ -32,7 +32,7 @@ def _arbitrary_parts(frame: Frame, term: t.Binder) -> list[Term]:
         frame.world.kept[key] = [
             part
             for part in parts
-            if isinstance(part, t.Density | t.Invoked | t.Blob)
+            if (isinstance(part, t.Density | t.Invoked | t.Blob) or part.name == "∈")
             and term.variable.stem in setting.reach(part)
             and part not in customary
             and part not in setting.values
@@ -180,7 +180,7 @@ def _at(frame: Frame, term: t.Substituted) -> Quantity:
         side = -1 if term.name == "lim-" else 1
         points = [target + side * arb(10) ** -digits for digits in (20, 30)]
     else:
-        if any(
+        if _arbitrary_parts(frame, term) or any(
             isinstance(part, t.Ranged) or (isinstance(part, t.Sym) and term.variable in part.args)
             for part in term.body.walk()
         ):

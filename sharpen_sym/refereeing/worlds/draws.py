@@ -49,7 +49,9 @@ class Draws:
         counts = sorted(
             setting.counts, key=lambda s: (s.letter in "nN" and seed % 4 != 3, self.pick(s.shown()))
         )
-        least = _SMALLEST_COUNT - (len(setting.lengths) > 2)  # Nested sums are costly.
+        least = _SMALLEST_COUNT - (
+            len(setting.lengths) + setting.has_densities > 2
+        )  # For their cost.
         self.wholes = {
             stem: least + (seed % 3 == 1) + k + (k > 0) * (seed % 2)
             for k, stem in enumerate(counts)

@@ -30,7 +30,7 @@ NOTATION = {
     "stretches": r"\[ 2p(x_1, \dots, x_t) = «2→3» p(x_t | x_{1:t-1}) p(x_{1:t-1}) \]",
     "parameter left out": r"\[ \int 2 p_\theta(x | z) p(z) dz = «2→3» p_\theta(x) \]",
     "variance under q": r"\[ Var_{q(b)}[b] = E_{q(b)}[b^2] «-→+» E_{q(b)}[b]^2 \]",
-    "any constant": r"With a constant, \[ \log (a x^2 e^{-x}) = 2 \log x «-→+» x + C \]",
+    "any constant": r"With a constant, \[ \log (3 x^2 e^{-x}) = 2 \log x «-→+» x + C \]",
 }
 
 

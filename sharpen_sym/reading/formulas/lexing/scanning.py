@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from string import ascii_letters
 
+from sharpen_sym.model.trees.alphabet import LETTER_COMMANDS
 from sharpen_sym.reading.formulas.lexing import spellings as tex
 from sharpen_sym.reading.formulas.lexing.characters import scan_character
 from sharpen_sym.reading.formulas.lexing.lettering import in_face, up_to_operand, word_start
@@ -30,6 +31,11 @@ _UPRIGHT_RUN = re.compile(
 _HYPERGEOMETRIC = re.compile(r"(?:\{\s*\}\s*)?_\{?(\d)\}?\s*(?:\\!)?F_(?:\{(\d)\}|(\d))")
 # A chapter is often read without the preamble that defines these.
 _FACE_MACRO = re.compile(r"\\(?:b?[mM]at(?:rix|r)?|[mM]tx|b?[vV]ect?(?:or)?|[bB]v|[bB]old|bs)")
+_GREEK = {command[1:]: letter for letter, command in LETTER_COMMANDS.items()}
+_LETTER_MACROS = {
+    "bb": re.compile(r"\\(?:bb(?=[A-Z])|(?=EE$)E|(?=PP$)P)([A-Z])"),
+    "bold": re.compile(rf"\\(?:mb|b[fms]?|v)([a-zA-Z]|{'|'.join(_GREEK)})"),
+}
 _TRANSPOSE_MACRO = re.compile(r"\\(?:T|[tT]rans?(?:p|pose)?)")
 _ANNOTATED = (tex.RELATIONS | tex.CONSEQUENCES) - {"⊥"}
 
@@ -207,6 +213,10 @@ def _other(scan: Scan, text: str, start: int) -> None:
         while scan.at < scan.end and scan.texts[scan.at] == "{":
             scan.inside(*scan.argument())
         return scan.emit(Form.JUNK, f"cannot read {text} here", start)
+    for face, pattern in _LETTER_MACROS.items():
+        if (spelt := pattern.fullmatch(text)) and text not in tex.NAMED:
+            letter = Lexeme(Form.LETTER, _GREEK.get(spelt[1], spelt[1]), start, scan.at)
+            return scan.emit(Form.MARK, face, start, [letter])
     if not text[1:].isalpha():
         return scan.emit(Form.JUNK, f"cannot read {text} here", start)
     return scan.emit(Form.WORD, text[1:], start, note="operator" * (text in tex.NAMED))

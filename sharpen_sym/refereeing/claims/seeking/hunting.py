@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from math import atanh
 
 from sharpen_sym.precise.values import NoValue, Unsupported
 from sharpen_sym.refereeing.claims.framing.situation import Situation
 from sharpen_sym.refereeing.claims.seeking.instances import Instance
 from sharpen_sym.refereeing.claims.seeking.margins import ShapesDiffer, Tied, Unmet
 from sharpen_sym.refereeing.claims.seeking.small_draws import EQUAL_SIZES, UNIT_SIZE, VAST
-from sharpen_sym.refereeing.worlds.draws import chosen
+from sharpen_sym.refereeing.worlds.draws import chosen, exact
 from sharpen_sym.refereeing.worlds.frame import TooCostly, Work
 
 _MOST_SEEDS = 600
@@ -18,6 +19,17 @@ _SWEEP = (
     50_000  # the work after which a costly claim gets no more seeds, and again no more descents
 )
 _STARTS, _NUDGES = 4, 200
+_FEWEST_SIZES = 3
+
+
+def _closes_in(margins: list[float]) -> bool:
+    """Whether, at the pace of the last sizes, one side will overtake the other."""
+    if len(margins) < _FEWEST_SIZES or not all(0 < each < 1 for each in margins):
+        return False
+    first, second, last = map(atanh, margins[-3:])  # half the logarithm of the sides' ratio
+    earlier, later = first - second, second - last
+    # The steps to come form a geometric series.
+    return later > 1e-9 and later * later > 2 * last * (earlier - later)
 
 
 @dataclass
@@ -69,20 +81,44 @@ class Hunt:
         counts = self.situation.setting.counts
         if self.failures or self.is_estimated or not counts:
             return
-        is_vast = self.situation.relation.sign != "=" and not self.situation.setting.random
-        seeds = [*EQUAL_SIZES] * (len(counts) > 1) + [*UNIT_SIZE] + [VAST] * is_vast
-        for seed in seeds:
-            corner = Hunt(self.situation, Work(allowed := min(self.work.left, _SWEEP) // 2))
-            with suppress(TooCostly, ShapesDiffer, Unsupported):
-                corner._try(seed, {})
-            self.work.left -= allowed - max(corner.work.left, 0)
-            if corner.failures and seed in UNIT_SIZE:
-                wholes = corner.failures[0].draws.wholes
-                name = next(stem.shown() for stem in counts if wholes[stem] == 1)
-                self.doubt = f"it fails for {name} = 1: assume {name} > 1"
-            else:
-                self.failures += corner.failures
-                self.largest = max(self.largest, corner.largest)
+        for seed in [*EQUAL_SIZES] * (len(counts) > 1) + [*UNIT_SIZE]:
+            self._try_corner(seed)
+        if self.situation.is_delicate and not self.situation.setting.random:
+            self._grow()
+
+    def _try_corner(self, seed: int) -> float | None:
+        """The margin, if there is one."""
+        corner = Hunt(self.situation, Work(allowed := min(self.work.left, _SWEEP) // 2))
+        found = None
+        with suppress(TooCostly, ShapesDiffer, Unsupported):
+            found = corner._try(seed, {})
+        self.work.left -= allowed - max(corner.work.left, 0)
+        if corner.failures and seed in UNIT_SIZE:
+            wholes = corner.failures[0].draws.wholes
+            name = next(s.shown() for s in self.situation.setting.counts if wholes[s] == 1)
+            self.doubt = f"it fails for {name} = 1: assume {name} > 1"
+        else:
+            self.failures += corner.failures
+            self.largest = max(self.largest, corner.largest)
+        return found and found[0]
+
+    def _grow(self) -> None:
+        """Double the size while the sides close in, and until it exceeds the claim's numbers."""
+        parts = self.situation.setting.parts
+        has_size = any(part.stem in self.situation.setting.counts for part in parts)
+        numbers = [abs(number) for number in map(exact, parts) if number and has_size]
+        size, margins = -VAST, list[float]()
+        while not self.failures:
+            is_open = _closes_in(margins) or (margins and size <= 2 * max(numbers, default=0))
+            if len(margins) >= _FEWEST_SIZES and not is_open:
+                return
+            if (found := self._try_corner(-size)) is None:
+                if _closes_in(margins):
+                    self.doubt = (
+                        f"the sides close in as the size grows to {size // 2}, and may cross"
+                    )
+                return
+            size, margins = 2 * size, [*margins, found]
 
     def _descend(self, seed: int, reserve: int) -> None:
         """Draw one choice anew, and keep it if the margin is no wider."""

@@ -19,9 +19,9 @@ _SHARES = (fmpq(1, 2), fmpq(1, 3), fmpq(3, 4), fmpq(1, 5), fmpq(9, 10), fmpq(1, 
 _GROWTH = (0, 0, 1, 0, 2, 0, 1, 3, 0)
 _MOST_TRIALS = 50
 _LARGE = (7, 15)  # An inequality may fail only for long vectors.
-# Seeds below zero give the corners: equal sizes, a size of 1, and one vast world of I and ones.
-EQUAL_SIZES, UNIT_SIZE, VAST = range(-4, 0), range(-8, -4), -9
-_VAST_SIZE = 40
+# Seeds below zero give the corners: equal sizes, a size of 1, and vast worlds of I and ones,
+# whose size is minus the seed.
+EQUAL_SIZES, UNIT_SIZE, VAST = range(-4, 0), range(-8, -4), -10
 
 
 class SmallDraws(Draws):
@@ -45,8 +45,8 @@ class SmallDraws(Draws):
         # A growth that all share would never make one size twice another.
         if counts[1:] and seed // 4 % 2:
             self.wholes[counts[0]] = 2
-        if seed in EQUAL_SIZES or seed == VAST:
-            self.wholes = dict.fromkeys(counts, _VAST_SIZE if seed == VAST else 2 + seed % 2)
+        if seed in EQUAL_SIZES or seed <= VAST:
+            self.wholes = dict.fromkeys(counts, -seed if seed <= VAST else 2 + seed % 2)
         elif seed in UNIT_SIZE and counts:
             units = counts if seed == UNIT_SIZE[0] else [sorted(counts)[seed % len(counts)]]
             self.wholes |= dict.fromkeys(units, 1)
@@ -56,7 +56,7 @@ class SmallDraws(Draws):
 
     def pick(self, key: str) -> int:
         self.asked[key] = None
-        return chosen(f"{self.seed} {key} {self.nudges.get(key)}")
+        return chosen(f"{max(self.seed, VAST)} {key} {self.nudges.get(key)}")
 
     def choose(self, key: str, count: int) -> int:
         return self.pick(key) % max(count, 1)
@@ -104,7 +104,7 @@ class SmallDraws(Draws):
 
         def entry(i: int, j: int) -> arb:
             at = key if shape == (1, 1) else f"{'twin' if is_twin else key}[{i},{j}]"
-            if self.seed == VAST and shape != (1, 1):
+            if self.seed <= VAST and shape != (1, 1):
                 return arb(int(i == j or 1 in shape))
             if is_diagonal and i != j:
                 return arb(0)

@@ -59,6 +59,12 @@ def _implied_index(body: Node, naming: Naming) -> list[Node]:
         name for part in body.walk() if type(part) is s.Big for name in table.letters(part.args[0])
     }
     indices = sorted(table.subscripts(body) & naming.usage.indices - bound)
+    calls = (part for part in body.walk() if isinstance(part, s.Applied))
+    points = {
+        call.args[1].args[0] for call in calls if call.args[0].text in vocabulary.PROBABILITIES
+    }
+    if not indices and len(points) == 1:  # as in ∑ x p(x)
+        return [each for each in points if table.is_name(each)]
     return [s.Letter(text=index) for index in indices[-1:]]
 
 
@@ -109,7 +115,7 @@ def _case_of(index: Term, body: Term) -> Term | None:
     """The B_i of ∑ P(A | B_i) P(B_i): the cases are the values of one variable."""
     factors = [each for each in t.factors(body) if isinstance(each, t.Density)]
     slots = [slot for each in factors for slot in each.args[1].args if type(slot) is t.Slot]
-    cases = {slot.args[1] for slot in slots if slot.args[1].args == (index,)}
+    cases = {slot.args[1] for slot in slots if index in slot.args[1].args}
     if len(cases) != 1 or not isinstance(case := cases.pop(), Sym):
         return None
     others = {slot.args[0] for each in factors for given in each.args[1:] for slot in given.args}
@@ -243,6 +249,8 @@ def integral(node: s.Integral, naming: Naming) -> Term | None:
             return None
         term = t.Times(term, t.Slope(inner, variable))
         return t.Area(inner, term, t.ZERO, t.INFINITY)
+    if len(limits) == 1 and isinstance(below, s.RelationChain) and below.signs[0] in "<≤>≥":
+        return t.Area(variable, t.Times(term, naming.term(below)))
     if len(limits) == 1 and not _is_everything(below):
         return t.Area(variable, t.Times(term, t.Test(variable, limits[0], name="∈")))
     is_bare = all(isinstance(end, s.Empty) for end in node.args[:2])

@@ -44,6 +44,9 @@ def is_call(node: s.Applied, naming: Naming) -> bool:
     if bracket.text != "()":
         is_sequence = bracket.text == "[]" and name in naming.usage.functions
         return (is_sequence or name in ("V", "P", "Γ", "Φ")) and not table.is_bold(head)
+    word = vocabulary.SPECIAL.get((name, 1), ("", ""))[1]
+    if word and head == core(head) and naming.usage.says(word):
+        return True
     return name in naming.usage.functions or isinstance(core(head), s.Word)
 
 

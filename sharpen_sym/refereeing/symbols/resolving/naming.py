@@ -52,6 +52,8 @@ class Naming(ABC):
         if isinstance(above, s.Letter) and above.text in "Tt":
             if self.usage.t_is_a_label and isinstance(base, s.Sub):
                 return False
+            if above.text == "t" and self.usage.t_transposes and not self._has_own_t():
+                return not isinstance(base, s.Number) and base.text != "e"
             plain = above.text in self.standing or above.text == "t" or base.text == "e"
             if base.text == "e" and "e" in self.usage.own and above.text == "T":
                 return True
@@ -59,6 +61,13 @@ class Naming(ABC):
                 not plain or (above.text == "T" and any(map(is_bold, base.walk())))
             )
         return above.text == "⊤" or (above.text == "′" and self.primes_transpose)
+
+    def _has_own_t(self) -> bool:
+        """Other than as a whole superscript."""
+        places = (
+            (type(n), k) for n in self.tree.walk() for k, x in enumerate(n.args) if x.text == "t"
+        )
+        return any(place != (s.Sup, 1) for place in places)
 
     def symbol(self, node: Node) -> Sym | None:
         """The symbol that all of the node spells, if it does."""

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.trees.syntax import Node
@@ -98,6 +99,7 @@ class Usage:
     iterated: set[str] = field(default_factory=set)  # letters whose superscript is an index
     own: set[str] = field(default_factory=set)  # such as π and Γ, where the author took them over
     t_is_a_label: bool = False  # T counts something, and another sign transposes
+    t_transposes: bool = False  # as XᵗX shows
     transposed: set[str] = field(default_factory=set)
     oblong: set[str] = field(default_factory=set)  # as the X of (XᵀWX)⁻¹ is
     data: dict[str, tuple[str, ...]] = field(default_factory=dict)  # a letter's usual indices
@@ -154,6 +156,8 @@ def _note(node: Node, usage: Usage) -> None:
         case s.Terms((s.Number(text="1"), s.Signed((s.Letter(text="π"),)))):
             usage.own.add("π")
         case s.Terms(args) | s.Juxtaposed(args) | s.Infix(args):
+            squares = (s.Sup(after, s.Letter(text="t")) == each for each, after in pairwise(args))
+            usage.t_transposes |= isinstance(node, s.Juxtaposed) and any(squares)
             for first, dots, last in zip(args, args[1:], args[2:], strict=False):
                 if "…" in (dots.text, *(each.text for each in dots.args)):
                     usage.indices |= subscripts(last) - subscripts(first)
@@ -163,7 +167,7 @@ def _note(node: Node, usage: Usage) -> None:
             plain = is_name(inner) and not isinstance(inner, s.Sup)
             if plain or isinstance(inner, s.Listed | s.Given):
                 usage.functions.add(core(head).text)
-        case s.Sup((base, exponent)) if exponent.text in ("T", "⊤", "′"):
+        case s.Sup((base, exponent)) if exponent.text in ("T", "⊤", "′", *"t" * usage.t_transposes):
             usage.transposed.add(core(base).text)
         case s.Sup((s.Bracket((s.Juxtaposed((s.Sup((first, top)), *_, last)),)), s.Signed())):
             if first == last and core(first).text.isupper() and top.text in ("T", "⊤", "′"):

@@ -5,9 +5,11 @@ that the text does not rule out.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from flint import arb
 
+from sharpen_sym.precise.values import NoValue
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.setting import Setting
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
@@ -40,6 +42,7 @@ def values_of(frame: Frame, variable: Term) -> list[Quantity]:
             found += [
                 each for bound in _bounds(setting, variable) for each in (bound, bound + 0.25)
             ]
+            found += _beside_switches(world.root, variable)
         world.kept[key] = found
     values: list[Quantity] = world.kept[key]
     return values
@@ -51,6 +54,21 @@ def _bounds(setting: Setting, variable: Term) -> list[arb]:
     own = (test for test in tests if any(s.stem == variable.stem for s in t.symbols(test)))
     numbers = (exact(arg) for arg in dict.fromkeys(arg for test in own for arg in test.args))
     return [arb(number) for number in numbers if number is not None]
+
+
+def _beside_switches(root: Frame, variable: Term) -> list[arb]:
+    """A value on each side of where an event such as (X - μ)/σ ≤ c begins, however it is put."""
+    setting, switches = root.world.setting, {}
+    for test in setting.parts:
+        if type(test) is not t.Test or test.name not in "<≤>≥":
+            continue
+        if variable in setting.unfolded(test) and setting.reach(test) & setting.random == {
+            variable.stem
+        }:
+            with suppress(NoValue):
+                at = root.value(t.Solved(variable, *test.args))
+                switches[f"{float(balls.number(at)):.9g}"] = balls.number(at).mid()
+    return [at + (abs(at) + 2.0**-10) * side / 1000 for at in switches.values() for side in (-1, 1)]
 
 
 def _free_values(frame: Frame, variable: Term) -> list[Quantity]:
