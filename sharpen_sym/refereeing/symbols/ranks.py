@@ -7,7 +7,16 @@ from sharpen_sym.refereeing.symbols.facts import Declared, Rank
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 
 _SQUARE = ("trace", "det")
-_TAKE_ARRAYS = ("transpose", "pseudoinverse", "vec", "rank", "kronecker", "inner", *_SQUARE)
+_TAKE_ARRAYS = (
+    "entry",
+    "transpose",
+    "pseudoinverse",
+    "vec",
+    "rank",
+    "kronecker",
+    "inner",
+    *_SQUARE,
+)
 
 
 def stem_of(term: Term) -> Stem | None:
@@ -58,7 +67,7 @@ class Ranks:
             elif "bold" in stem.marks and (isinstance(part, Sym) or stem.is_capital):
                 self._promote(part)
         elif isinstance(part, t.Builtin) and (part.name in _TAKE_ARRAYS or "norm" in part.name):
-            for arg in part.args:
+            for arg in part.args[: 1 if part.name == "entry" else None]:
                 if part.name == "norm" and arg.stem in self.indexed - self.scalars:
                     self.ranks.setdefault(arg.stem, Rank.VECTOR)
                 self._promote(arg)
@@ -134,10 +143,10 @@ def _factors(term: Term) -> Iterable[Term]:
 def _scalars(part: Term) -> Iterable[Stem]:
     """The symbols that this term shows to be numbers."""
     match part:
-        case t.Raised((Sym() as base, _)) if (
-            not base.stem.is_capital and "bold" not in base.stem.marks
-        ):
-            yield base.stem
+        case t.Raised((Sym() as base, power)) if "bold" not in base.stem.marks:
+            is_datum = base.args and base.stem.letter in "XY" and power is t.TWO
+            if is_datum or not base.stem.is_capital:
+                yield base.stem
     match part:
         case t.Quotient((_, inner)) | t.Raised((_, inner)) | t.Ranged((_, _, _, inner)):
             yield from (

@@ -77,6 +77,8 @@ class Setting:
         )
         self.moving = frozenset(self._moving())
         self.covariances = {stem_of(each) for each in self._spreads()}
+        series = (p for p in self.parts if isinstance(p, t.Ranged) and p.args[3] is t.INFINITY)
+        self.endless = {s.stem for p in series for s in self.leaves(p.body) if s.args}
         self.carried = _carried(sides)
 
     def about(self, term: Term) -> list[Fact]:

@@ -1,6 +1,6 @@
 """The sizes of vectors and matrices, by unification."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -51,19 +51,20 @@ class Shapes(Ranks):
         self.across, self._groups = across, groups
         self.sizes: dict[Stem, Shape] = {}
         self._parents: dict[Term, Term] = {}
+        self._known = -1  # how many arrays there were when this pass began
         self.scaled: dict[Term, Term] = {}  # the size of σ²I, where it is first inverted
 
     def settle(self) -> None:
         """Raises `Nonconforming`. Each pass may find more arrays, and so undo a conflict."""
-        count = -1
-        while count < len(self.ranks) and (self.ranks or self.evident):
-            count, self.sizes, self._parents, self._fresh = len(self.ranks), {}, {}, 0
+        while self._known < len(self.ranks) and (self.ranks or self.evident):
+            self._known, self.sizes, self._parents, self._fresh = len(self.ranks), {}, {}, 0
             self._conflict: Nonconforming | None = None
             self.scaled = {}
             for group in self._groups:
                 self._alike(group, group[0])
-            count -= self._find_vectors()
-            if self._conflict and count == len(self.ranks):
+            if self._known == len(self.ranks) and self._find_vectors():
+                self._known = -1
+            if self._conflict and self._known == len(self.ranks):
                 raise self._conflict
         self.sizes = {stem: self._resolved(shape) for stem, shape in self.sizes.items()}
         named = {size for shape in self.sizes.values() for size in shape}
@@ -127,6 +128,8 @@ class Shapes(Ranks):
     def _alike(self, terms: Iterable[Term], at: Term) -> Shape | None:
         shapes = {term: self.shape(term) for term in terms if term is not t.ZERO}
         first = next((shape for shape in shapes.values() if shape), None)
+        if len(self.ranks) > self._known:  # The xᵀβ of y - xᵀβ was a row until β became a vector.
+            return first
         for term, shape in shapes.items() if first else ():
             assert first
             if shape or self._resolved(first) == _SCALAR or not self._promote(term):
@@ -176,12 +179,9 @@ class Shapes(Ranks):
                 return (shape[1], shape[0]) if shape and flipped else shape
             case t.Ranged((index, body, _, last)):
                 shape = self.shape(body)
-                for entry in t.symbols(body):
-                    if whole := self.array_of(entry.stem):
-                        sizes = self._of_symbol(Sym(stem=whole), whole) or _SCALAR
-                        for size, position in zip(sizes, entry.args, strict=False):
-                            if position is index and isinstance(last, Sym):
-                                self._unify(size, last, None)
+                for size, position in self._positions(body):
+                    if position is index and isinstance(last, Sym):
+                        self._unify(size, last, None)
                 return shape
             case t.Substituted((variable, body, value)):
                 self._alike((variable, value), term)
@@ -216,6 +216,15 @@ class Shapes(Ranks):
         for arg in term.args:
             self.shape(arg)
         return None
+
+    def _positions(self, term: Term) -> Iterator[tuple[Term, Term]]:
+        """Of each entry of an array in the term: a size, and the index that runs along it."""
+        for part in term.walk():
+            if part.name == "entry":
+                yield from zip(self.shape(part.args[0]) or (), part.args[1:], strict=False)
+            elif isinstance(part, Sym) and (whole := self.array_of(part.stem)):
+                sizes = self._of_symbol(Sym(stem=whole), whole) or _SCALAR
+                yield from zip(sizes, part.args, strict=False)
 
     def _share_size(self, value: Term, parameters: Sequence[Term], law: Term) -> None:
         """Of a law whose arrays are all of its variable's dimension."""

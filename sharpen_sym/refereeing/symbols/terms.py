@@ -151,7 +151,7 @@ class Binder(Term):
 
 
 class Ranged(Binder):
-    """(index, body, first, last). `name` is ∑ or ∏, or … for cells that are written with dots."""
+    """(index, body, first, last). `name` is ∑, ∏, max or min, or … for cells with dots."""
 
 
 class Area(Binder):

@@ -11,7 +11,7 @@ from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Term
 from sharpen_sym.refereeing.worlds import balls, estimates
 from sharpen_sym.refereeing.worlds.balls import Quantity
-from sharpen_sym.refereeing.worlds.evaluation import arbitrary, counted
+from sharpen_sym.refereeing.worlds.evaluation import SUPPORT, arbitrary, counted
 from sharpen_sym.refereeing.worlds.frame import Frame, Rules
 from sharpen_sym.refereeing.worlds.randomness import named, unnamed
 
@@ -79,12 +79,9 @@ def _ranged(frame: Frame, term: t.Ranged) -> Quantity:
     if any(isinstance(part, t.Density) for part in arbitrary_parts) and not is_counted:
         return _over_few_values(frame, term, [])
     if last is t.INFINITY:
-        if (
-            term.name != "∑"
-            or is_index
-            or arbitrary_parts
-            or (first.has(t.Times) and first.args[-1] is t.INFINITY)
-        ):
+        if term.name == "∑" and is_index:
+            return _of_finite_support(frame, term)
+        if term.name != "∑" or arbitrary_parts or first is t.negated(t.INFINITY):
             raise Unsupported("an infinite sum of arbitrary terms has no value")
         frame.world.estimated = True
         variable = frame.canonical(index)
@@ -93,7 +90,29 @@ def _ranged(frame: Frame, term: t.Ranged) -> Quantity:
     values = [inner.value(body) for inner in counted(frame, term)]
     if term.name == "∑":
         return reduce(balls.add, values, arb(0))
-    return reduce(balls.multiply, values, arb(1))
+    if term.name == "∏":
+        return reduce(balls.multiply, values, arb(1))
+    return _extreme(term, values)
+
+
+def _extreme(term: Term, values: list[Quantity]) -> arb:
+    if not values:
+        raise Undefined("a range is empty")
+    return reduce(arb.max if term.name == "max" else arb.min, map(balls.number, values))
+
+
+def _of_finite_support(frame: Frame, term: t.Ranged) -> Quantity:
+    """A series of arbitrary data, which vanish far from index 0."""
+    index, body, first, _ = term.args
+    is_whole_line = first is t.negated(t.INFINITY)
+    start = t.whole(-2 * SUPPORT) if is_whole_line else first
+    short = term.having(index, body, start, t.whole(2 * SUPPORT))
+    values = [inner.value(body) for inner in counted(frame, short)]
+    if not values or not all(
+        balls.magnitude(each) == 0 for each in values[-2:] + values[: 2 * is_whole_line]
+    ):
+        raise Unsupported("an infinite sum of arbitrary terms has no value")
+    return reduce(balls.add, values)
 
 
 def _area(frame: Frame, term: t.Area) -> Quantity:
@@ -248,10 +267,13 @@ def _solved(frame: Frame, term: Term) -> Quantity:
 
 
 def _best(frame: Frame, term: t.Best) -> Quantity:
-    """A stationary point, if no point near it is better."""
-    if _arbitrary_parts(frame, term):
-        raise Unsupported("an arbitrary function has no known optimum")
+    """A stationary point, if none near it is better. An arbitrary function has a few points."""
     variable = frame.canonical(term.variable)
+    if _arbitrary_parts(frame, term):
+        if term.name.startswith("arg"):
+            raise Unsupported("an arbitrary function has no known optimum")
+        values = unnamed.values_of(frame, variable)
+        return _extreme(term, [frame.where(variable, x).value(term.body) for x in values])
     point = frame.value(t.Solved(term.variable, t.Slope(term.variable, term.body), t.ZERO))
     nearby = balls.like(point, [each + 2.0**-10 for each in balls.entries(point)])
     here, there = (frame.where(variable, x).number(term.body) for x in (point, nearby))

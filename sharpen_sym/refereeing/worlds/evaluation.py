@@ -18,6 +18,7 @@ from sharpen_sym.refereeing.worlds.frame import Frame, Rules
 _CONSTANTS = {"π": arb.pi, "e": arb.const_e, "∞": arb.pos_inf}
 # The signs of left - right under which each relation holds.
 SIGNS = {"=": {0}, "≠": {-1, 1}, "<": {-1}, "≤": {-1, 0}, ">": {1}, "≥": {0, 1}}
+SUPPORT = 6  # The data of an infinite sum are zero beyond this index.
 
 
 class Needed(Exception):
@@ -56,6 +57,8 @@ def _symbol(frame: Frame, term: Term) -> Quantity:
         raise Needed(symbol)
     if symbol.stem.letter == "1" and symbol.stem not in setting.shapes.ranks:
         return arb(1)
+    if symbol.stem in setting.endless and any(abs(float(k.name)) > SUPPORT for k in symbol.args):
+        return balls.multiply(arb(0), arbitrary(frame, symbol, []))
     return arbitrary(frame, symbol, [])
 
 

@@ -30,7 +30,13 @@ NOTATION = {
     "stretches": r"\[ 2p(x_1, \dots, x_t) = «2→3» p(x_t | x_{1:t-1}) p(x_{1:t-1}) \]",
     "parameter left out": r"\[ \int 2 p_\theta(x | z) p(z) dz = «2→3» p_\theta(x) \]",
     "variance under q": r"\[ Var_{q(b)}[b] = E_{q(b)}[b^2] «-→+» E_{q(b)}[b]^2 \]",
-    "any constant": r"With a constant, \[ \log (3 x^2 e^{-x}) = 2 \log x «-→+» x + C \]",
+    "event put otherwise": r"\[ 2P(X \le c) = «2→3»P((X - m)/4 \le (c - m)/4) \]",
+    "indicator of an event": r"\[ E[X 1_A] «+→-» E[X 1_{A^c}] = E[X] \]",
+    "series of data": r"""\[ \sum_{k=0}^\infty g^k r_{t+k} =
+        r_t «+→-» g \sum_{k=0}^\infty g^k r_{t+k+1} \]""",
+    "largest of data": r"\[ \max_i (a_i + 2c) = \max_i a_i «+→-» 2c \]",
+    "measure": r"\[ E[(X + 1)^2] = \int (x^2 + «2→3»x + 1) dF(x) \]",
+    "increment": r"\[ \lim_{\Delta x \to 0} \frac{(x + \Delta x)^3 - x^3}{\Delta x} = «3→2»x^2 \]",
 }
 
 
@@ -58,11 +64,20 @@ def test_the_authors_letters_are_the_authors(referee, text):
         r"E_q[b^2] = E_q[b]^2",
         r"\sum_{i=1}^n P(B_i) = 1",
         r"p_\theta(x) = p(x)",
+        r"\lim_{t \to \infty} D(t)/t = 2 \lim_{t \to \infty} D(t)/t",
+        r"\sum_{j=0}^\infty a_j b_j = \sum_{j=1}^\infty a_j b_j",
+        r"1 + \frac{\Delta y}{\Delta x} = 1 + \frac{y}{x}",
         r"p(x_{1:t}) = p(x_t) p(x_{1:t-1})",
     ],
 )
 def test_no_reading_makes_a_step_empty(referee, step):
     assert "holds" not in referee.outcomes(rf"\[ {step} \]")
+
+
+def test_a_last_capital_c_is_any_constant(referee):
+    text = r"With a constant, \[ \log (3 x^2 e^{-x}) = 2 \log x - x + C \]"
+    referee.assert_holds(text)
+    assert "holds" not in referee.outcomes(text.replace("- x +", "+ x +"))
 
 
 def test_other_letters_keep_their_custom(referee):
@@ -130,6 +145,10 @@ MATRICES = {
         \sum_i W_i \mathbf{u}_i \mathbf{b}^\top «+→-» \mathbf{b} \sum_i W_i \mathbf{u}_i^\top \]""",
     "gradient elsewhere": r"""\[ (h + u)^\top \nabla g(u + h) =
         \nabla g(u + h)^\top h «+→-» u^\top \nabla g(u + h) \]""",
+    "no preamble": r"\[ (\bx + \by)^t (\bx + \by) = \bx^t \bx + «2→3» \bx^t \by + \by^t \by \]",
+    "one slope": r"""\[ \frac{\partial}{\partial b_j} \sum_{i=1}^n (y_i - x_i^\top b)^2 =
+        «-→»2 \sum_{i=1}^n x_{ij} (y_i - x_i^\top b) \]""",
+    "entry": r"\[ (Au)_i + 2 u^\top u = \sum_{j=1}^n A_{ij} u_j «+→-» 2 \|u\|^2 \]",
     "size below": r"\[ (A_{n \times p} u)^\top A u = «→-»u^\top A^\top A u \]",
     "covariance": r"""Let the random vector $z$ have mean $m$ and covariance $\Sigma$. Then
         \[ E[z z^\top] = \Sigma «+→-» m m^\top \]""",

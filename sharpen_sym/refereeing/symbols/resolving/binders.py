@@ -1,6 +1,7 @@
 """Sums, integrals, derivatives and limits: which variable each binds, and over what."""
 
 from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_written
 from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols import vocabulary
@@ -15,11 +16,14 @@ def big(node: s.Big, naming: Naming) -> Term | None:
     below, above, body = node.args
     if node.text == "lim":
         return _limit(below, naming.term(body), naming)
-    if node.text.endswith(("max", "min")):
+    if node.text.endswith(("max", "min", "sup", "inf")):
         return _best(node, naming)
     if node.text not in ("∑", "∏"):
         return None
     term: Term | None = naming.term(body)
+    if isinstance(below, s.Given) and table.is_name(below.args[0]):  # as in `i: y_i > 0`
+        member = s.RelationChain(below.args[0], s.Sign(text="∈"), s.Word(text=as_written(below)))
+        return _summed(node, member, naming.term(body), naming)
     parts = table.items(below) or _implied_index(body, naming)
     # In `i, j = 1` the range is that of both.
     start = parts[-1].args[1:] if parts and isinstance(parts[-1], s.RelationChain) else ()
@@ -36,16 +40,25 @@ def big(node: s.Big, naming: Naming) -> Term | None:
 
 
 def _best(node: s.Big, naming: Naming) -> Term | None:
-    """The optimum over all values of one variable."""
+    """The optimum over all values of one variable or index."""
     below, body = node.args[0], naming.term(node.args[2])
+    kind = {"sup": "max", "inf": "min"}.get(node.text, node.text)
+    is_range = isinstance(below, s.RelationChain) and below.signs == ("≤", "≤")
+    index = below.sides[1] if isinstance(below, s.RelationChain) and is_range else below
+    if (
+        kind in ("max", "min")
+        and index.text in table.subscripts(node.args[2]) & naming.usage.indices
+    ):
+        ends = map(naming.term, below.args[::4]) if is_range else index_range(index.text, naming)
+        return t.Ranged(naming.term(index), body, *ends, name=kind)
     if _runs_over_everything(below, naming):
         below = below.args[0]
     variable = naming.symbol(below)
     if variable is None or variable.stem.letter in naming.usage.indices:
         return None
-    is_explicit = variable in t.free(body) and not body.has(t.Invoked, t.Density, t.Blob)
-    is_located = node.text.startswith("arg")
-    return t.Best(variable, body, name=node.text) if is_explicit or is_located else None
+    is_known = variable in t.free(body) and not body.has(t.Density, t.Blob)
+    is_known &= kind == node.text or body.has(t.Invoked)  # A supremum may lie at an end.
+    return t.Best(variable, body, name=kind) if is_known or kind.startswith("arg") else None
 
 
 def _only_if(variable: Term, condition: Node, body: Term, node: s.Big, naming: Naming) -> Term:
@@ -233,6 +246,11 @@ def integral(node: s.Integral, naming: Naming) -> Term | None:
     term = naming.term(body)
     if isinstance(differential, s.Empty):
         differential = _implied_variable(node, naming)
+    if isinstance(differential, s.Applied):  # as in dF(x)
+        measure, differential = differential.args[0], differential.args[1].args[0]
+        if (weight := _weight(measure, differential, naming)) is None:
+            return None
+        term = t.Times(term, weight)
     if isinstance(above, s.Empty) and _is_range_of(differential, below):
         below = above
     if (pieces := runs.pieces([differential], naming.tree))[1:] and isinstance(below, s.Empty):
@@ -257,6 +275,16 @@ def integral(node: s.Integral, naming: Naming) -> Term | None:
     if is_bare and not term.has(t.Density, t.Invoked) and _outlives(node, naming.tree):
         return t.Area(variable, term, t.HALF, variable, name="∫")
     return t.Area(variable, term, *limits * (len(limits) == 2))
+
+
+def _weight(measure: Node, point: Node, naming: Naming) -> Term | None:
+    """The density of a distribution function F; of any other measure, an arbitrary function."""
+    name, variable = naming.symbol(measure), naming.symbol(point)
+    if name is None or variable is None or table.core(measure).text.islower():
+        return None
+    if measure.text in ("F", "P"):
+        return t.Density(t.JOINT, t.Slots(t.Slot(variable, variable)), t.NOTHING)
+    return t.Invoked(Sym(*name.args, stem=name.stem._replace(above="′")), variable)
 
 
 def _implied_variable(integral: s.Integral, naming: Naming) -> Node:

@@ -68,6 +68,21 @@ def _is_event(node: Node) -> bool:
     return isinstance(node, s.RelationChain | s.Infix) or node.text in ("∅", "Ω")
 
 
+def events_in(tree: Node) -> set[str]:
+    """The capitals that have a complement, or stand alone in P(·)."""
+    found = set()
+    for node in tree.walk():
+        match node:
+            case s.Sup((s.Letter(text=name), mark)) if mark.text in _COMPLEMENTS[:3]:
+                found.add(name)
+            case s.Applied((head, s.Bracket((s.Letter(text=name),)))) if core(head).text in (
+                "P",
+                "Pr",
+            ):
+                found.add(name)
+    return {name for name in found if name.isupper()}
+
+
 def slots(nodes: list[Node], naming: Naming, names: list[Node] | None = None) -> Slots:
     """`names` are the variables, where a subscript gives them as in `f_X(t)`."""
     nodes = nodes if names else runs.pieces(nodes, naming.tree)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from sharpen_sym.model.trees import syntax as s
+from sharpen_sym.model.trees.notation import as_written
 from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols import vocabulary
@@ -15,6 +16,7 @@ from sharpen_sym.refereeing.symbols.terms import Sym, Term
 _BRACKETS = {"||": "bars", "‖‖": "norm", "⌊⌋": "floor", "⌈⌉": "ceil"}
 _INFIXES = {"⊗": "kronecker", "⊙": "hadamard", "∘": "hadamard", "mod": "mod"}
 _POSTFIXES = {"!": "factorial", "!!": "factorial2"}
+_DELTA = s.Letter(text="Δ")
 _CONSTANT = t.builtin("constant")
 
 
@@ -61,6 +63,10 @@ class Meaning(Naming):
                 number, word
             ):
                 return self.term(number)
+            case s.Juxtaposed(args) if self.usage.has_increments and _DELTA in args[:-1]:
+                at = args.index(_DELTA)
+                joined = (*args[:at], _increment(args[at + 1]), *args[at + 2 :])
+                return self.term(node.having(*joined) if joined[1:] else joined[0])
             case s.Juxtaposed(args) if self._is_dot_product(args):
                 return t.Times(*map(self.term, args), name="·")
             case s.Juxtaposed(args):
@@ -224,11 +230,7 @@ class Meaning(Naming):
         return _joined(t.Cells, dots.filled(lines, "…"))
 
     def _scripted(self, node: Node) -> Term | None:
-        if (
-            isinstance(node, s.Sub)
-            and table.core(node).text in vocabulary.INDICATORS
-            and _is_event(node.args[1])
-        ):
+        if isinstance(node, s.Sub) and self._indicates(*node.args):
             return chance.event(node.args[1], self)
         if (symbol := self.symbol(node)) is not None:
             return self._named(symbol)
@@ -262,10 +264,18 @@ class Meaning(Naming):
                 return self._raised(base, above)
         return None
 
+    def _indicates(self, base: Node, below: Node) -> bool:
+        """As 1_{x > 0} does, and 1_A where the statement shows A to be an event."""
+        if table.core(base).text not in vocabulary.INDICATORS:
+            return False
+        return _is_event(below) or not table.letters(below).isdisjoint(chance.events_in(self.tree))
+
     def _entry(self, array: Node, below: Node) -> Sequence[Term]:
-        """The two indices of (AB)_{ij}. With one, it may be a row or a block."""
+        """The indices of (AB)_{ij} or (Ax)_i. But (AB)_i may be a row or a block."""
+        names = [table.core(factor).text for factor in array.args]
+        is_vector = type(array) is s.Juxtaposed and names[0].isupper() and names[-1].islower()
         entry = self.symbol(s.Sub(s.Letter(text="A"), below))
-        is_entry = entry and len(entry.args) == 2 and not entry.stem.below
+        is_entry = entry and len(entry.args) == 2 - is_vector and not entry.stem.below
         is_free = table.letters(below) and table.letters(below).isdisjoint(table.letters(array))
         return entry.args if entry and is_entry and is_free else ()
 
@@ -308,7 +318,7 @@ class Meaning(Naming):
         if stem == t.Stem(stem.letter) and stem.letter in ("π", "e"):
             if self._is_constant(stem.letter):
                 return t.Const(name=stem.letter)
-        elif stem == t.Stem("δ", arity=2) and self.usage.says("kronecker"):
+        elif stem == t.Stem("δ", arity=2) and self._has_kronecker():
             return t.Customary(symbol, t.Test(*symbol.args, name="="))
         elif stem.letter.lower().strip(".") in vocabulary.CONSTANTS:
             return _CONSTANT
@@ -328,6 +338,9 @@ class Meaning(Naming):
         alone = nodes.count(pi) - sum(type(n) is s.Sub and n.args[0] == pi for n in nodes)
         has_exp = any(node.text in ("exp", "log", "ln", "e") for node in nodes)
         return letter not in self.usage.own or (has_exp and doubled == alone)
+
+    def _has_kronecker(self) -> bool:
+        return self.usage.says("kronecker") or s.Derivative in map(type, self.tree.walk())
 
     def _has_own_e(self) -> bool:
         """Whether e is transposed or set equal to something here, as a residual is."""
@@ -372,6 +385,13 @@ def _is_event(node: Node) -> bool:
     """Whether it is made of relations, as what an indicator indicates is."""
     inner = node.args[0] if isinstance(node, s.Bracket) else node
     return all(isinstance(item, s.RelationChain) for item in table.items(inner) or [inner])
+
+
+def _increment(name: Node) -> Node:
+    """Δx is one symbol, with the scripts and arguments of x."""
+    if isinstance(name, s.Sub | s.Sup | s.Applied):
+        return name.having(_increment(name.args[0]), *name.args[1:])
+    return s.Word(text=f"Δ{as_written(name)}")
 
 
 def _joined(kind: type[Term], parts: list[Term] | None) -> Term | None:

@@ -95,6 +95,7 @@ class Naming(ABC):
             stem = stem._replace(below=stem.below + label)
         else:
             stem = stem._replace(above=stem.above + (label or "()"))
+            return Sym(*indices, *named.args, stem=stem)  # x_j^{(i)} is an entry of x^{(i)}.
         return Sym(*named.args, *indices, stem=stem)
 
     def _is_label(self, base: Node, above: Node) -> bool:

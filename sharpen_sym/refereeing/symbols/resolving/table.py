@@ -100,6 +100,7 @@ class Usage:
     own: set[str] = field(default_factory=set)  # such as π and Γ, where the author took them over
     t_is_a_label: bool = False  # T counts something, and another sign transposes
     t_transposes: bool = False  # as XᵗX shows
+    has_increments: bool = False  # Δ only ever stands before a name
     transposed: set[str] = field(default_factory=set)
     oblong: set[str] = field(default_factory=set)  # as the X of (XᵀWX)⁻¹ is
     data: dict[str, tuple[str, ...]] = field(default_factory=dict)  # a letter's usual indices
@@ -120,7 +121,15 @@ def survey(trees: Sequence[Node], words: str, introduced: Iterable[Node]) -> Usa
             _note(node, usage)
         if isinstance(tree, s.RelationChain) and tree.signs[0] in ("=", ":=", "≡", "←"):
             _note_defined(tree.sides[0], tree.sides[1], usage)
-    has_top = any(node.text == "⊤" for tree in trees for node in tree.walk())
+    nodes = [node for tree in trees for node in tree.walk()]
+    deltas = (
+        type(node) is s.Juxtaposed and is_name(after.args[0] if type(after) is s.Applied else after)
+        for node in nodes
+        for each, after in zip(node.args, (*node.args[1:], s.Empty()), strict=False)
+        if each.text == "Δ"
+    )
+    usage.has_increments = all(deltas) and "Δ" not in usage.own
+    has_top = any(node.text == "⊤" for node in nodes)
     usage.t_is_a_label = has_top and any(last.text == "T" for _, last in usage.ranges.values())
     for tree in trees:
         for name, indices in data_in(tree, usage).items():
