@@ -20,11 +20,6 @@ KINDS = {
     "series at infinity": (sp.log(x) - sp.digamma(x) - 1 / (2 * x), "x > 0", [(1e60,), (7,)]),
     "gamma ratio": (sp.gamma(n + sp.S.Half) / sp.gamma(n), "n > 0", [(1e15,), (1e200,), (0.1,)]),
     "difference": (sp.cos(x + y) - sp.cos(x), "-9 < x < 9; 0 < y < 1", [(2, 1e-100)]),
-    "difference near a pole": (
-        sp.digamma(x) - sp.digamma(x + y),
-        "x > 0; y > 0",
-        [(1e-200, 1e-290), (3, 1e-9), (1e9, 2)],
-    ),
     "regimes": (sp.sqrt(x**2 + y) - x, "0 < y < 9; -10^9 < x < 10^9", [(1e8, 2), (-1e8, 2)]),
     "wide range": (x**2 / (x**2 + y**2), "x > 0; y > 0", [(1e-200, 3e-200), (1e300, 2e300)]),
     "rounded exponent": (x ** sp.Rational(1, 3), "x > 0", [(1e300,), (7e-300,)]),

@@ -19,6 +19,7 @@ from sharpen_sym.export.search.rewrites import (
     taylor,
     truncation,
 )
+from sharpen_sym.export.search.rewrites.gamma_differences import by_recurrence
 from sharpen_sym.model.expressions import written
 
 Bindings = dict[sp.Expr, sp.Expr]
@@ -175,7 +176,7 @@ class Rewriter:
         for pair in pairs[:_MOST_PAIRS]:
             shared = algebra.common_factor(*pair)
             upper, below = sorted((term / shared for term in pair), key=_has_minus)
-            for method in (taylor.by_slopes, taylor.by_recurrence) if self.thorough else ():
+            for method in (taylor.by_slopes, by_recurrence) if self.thorough else ():
                 if (difference := method(upper, -below)) is not None:
                     yield total - sp.Add(*pair) + shared * difference
             for (first, second), rule in product((pair, pair[::-1]), rules.DIFFERENCES):

@@ -68,21 +68,6 @@ def by_slopes(upper: sp.Expr, lower: sp.Expr) -> sp.Expr | None:
     return gap * hold(sp.Add(*steps))
 
 
-def by_recurrence(upper: sp.Expr, lower: sp.Expr) -> sp.Expr | None:
-    """f(a) - f(b) for log Γ or ψ. A step away from the pole, Gauss's rule reaches further."""
-    if (name := forms.name_of(upper)) not in ("lgamma", "digamma") or name != forms.name_of(lower):
-        return None
-    (a,), (b,) = upper.args, lower.args
-    gap, least = hold(algebra.simple(a - b)), apply("minimum", a, b)
-    log_ratio = apply("sign", gap) * apply("log1p", apply("abs", gap) / least)
-    if name == "lgamma":
-        step, far = -log_ratio, upper - lower
-    else:
-        step, far = gap / (a * b), log_ratio + apply("digamma_gap", b) - apply("digamma_gap", a)
-    close = by_slopes(apply(name, a + 1), apply(name, b + 1))
-    return apply("where", apply("less", 2 * apply("abs", gap), 1 + least), close + step, far)
-
-
 @cache
 def _derivative(name: str) -> sp.Expr:
     return forms.from_expression(HEADS[name](_Y).diff(_Y))
