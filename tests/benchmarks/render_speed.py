@@ -1,6 +1,7 @@
 """Our formula printer beside SymPy's."""
 
 import time
+from itertools import count
 
 import sympy as sp
 
@@ -28,11 +29,10 @@ def seconds(printer, expr):
 
 
 def rows():
-    ours, theirs = ([formulas(tag) for tag in range(start, start + 15)] for start in (10, 30))
-    for task in ours[0]:
-        yield (
-            task,
-            min(seconds(to_latex, each[task]) for each in ours),
-            "sympy.latex",
-            min(seconds(sp.latex, each[task]) for each in theirs),
-        )
+    tags = count(100)
+    for task in formulas(0):
+        exprs = [formulas(next(tags))[task] for _ in range(20)]
+        pairs = zip(exprs[::2], exprs[1::2], strict=True)
+        times = [(seconds(to_latex, one), seconds(sp.latex, other)) for one, other in pairs]
+        ours, theirs = map(min, zip(*times, strict=True))
+        yield task, ours, "sympy.latex", theirs

@@ -1,10 +1,6 @@
 """Functions, definitions and expectations, for the formula printer."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -21,9 +17,7 @@ from sharpen_sym.rendering.math.lines import width
 from sharpen_sym.rendering.math.names import script, upright
 from sharpen_sym.rendering.math.ordering import is_decimal
 from sharpen_sym.rendering.math.pieces import Grip, TexPiece, called
-
-if TYPE_CHECKING:
-    from sharpen_sym.rendering.math.printer import Printer
+from sharpen_sym.rendering.math.typesetter import Typesetter
 
 _WIDEST_EXPONENT = 7
 # By the names of the classes, since sympy.stats is slow to import.
@@ -35,7 +29,7 @@ MOMENTS = {
 }
 
 
-def filled(printer: Printer, template: str, args: Sequence[sp.Basic]) -> TexPiece:
+def filled(printer: Typesetter, template: str, args: Sequence[sp.Basic]) -> TexPiece:
     if any(arg.is_Rational and is_decimal(arg, least=5) for arg in args):  # Then 1/2 was 0.5.
         args = [Rounded(as_decimal(arg) or "") if _is_half_or_quarter(arg) else arg for arg in args]
 
@@ -49,25 +43,25 @@ def _is_half_or_quarter(arg: sp.Basic) -> bool:
     return bool(arg.is_Rational and arg.q in (2, 4))
 
 
-def custom(printer: Printer, expr: sp.Basic) -> customs.Custom | None:
+def custom(printer: Typesetter, expr: sp.Basic) -> customs.Custom | None:
     """The customary way to write this call that clashes with no name of the author's."""
     found = [*customs.of_law(expr, printer.unsigned)]
     found += customs.of_function(expr) if printer.explains else ()
     return next((each for each in found if each.needs not in printer.letters), None)
 
 
-def exponential(printer: Printer, expr: sp.exp) -> TexPiece:
-    e = printer.tex(sp.E)
+def exponential(printer: Typesetter, expr: sp.exp) -> TexPiece:
     if expr.exp is sp.S.Half:
-        return TexPiece(rf"\sqrt{{{e}}}", Grip.FACTOR)
-    if not (printer.small or expr.exp.has(sp.exp)):
+        return TexPiece(rf"\sqrt{{{printer.tex(sp.E)}}}", Grip.FACTOR)
+    if not printer.small:
         exponent = printer.scripted(expr.exp)
-        if not pieces.is_tall(exponent) and width(exponent) <= _WIDEST_EXPONENT:
-            return TexPiece(e + script("^", exponent), Grip.FACTOR)
-    return TexPiece(called(r"\exp", replace(printer, inner=False).tex(expr.exp)), Grip.FACTOR)
+        is_small = not pieces.is_tall(exponent) and width(exponent) <= _WIDEST_EXPONENT
+        if is_small and not expr.exp.has(sp.exp):
+            return TexPiece(printer.tex(sp.E) + script("^", exponent), Grip.FACTOR)
+    return TexPiece(called(r"\exp", printer.but(inner=False).tex(expr.exp)), Grip.FACTOR)
 
 
-def function(printer: Printer, expr: sp.Basic) -> TexPiece:
+def function(printer: Typesetter, expr: sp.Basic) -> TexPiece:
     row, args = ROWS.get(expr.func), expr.args
     if found := custom(printer, expr):
         return filled(printer, found.template, found.args)
@@ -88,7 +82,7 @@ def function(printer: Printer, expr: sp.Basic) -> TexPiece:
     return TexPiece(called(head, printer.listed(args)))
 
 
-def named(printer: Printer, expr: AppliedUndef) -> TexPiece:
+def named(printer: Typesetter, expr: AppliedUndef) -> TexPiece:
     if found := custom(printer, expr):
         return filled(printer, found.template, found.args)
     if definition := definition_of(expr):
@@ -101,7 +95,7 @@ def named(printer: Printer, expr: AppliedUndef) -> TexPiece:
     return TexPiece(called(head, printer.listed(expr.args)))
 
 
-def _use(printer: Printer, definition: Definition, args: Sequence[sp.Basic]) -> TexPiece:
+def _use(printer: Typesetter, definition: Definition, args: Sequence[sp.Basic]) -> TexPiece:
     template = definition.latex or printer.name(definition.name).tex
     if definition.shown and not pieces.slots(template):
         template += f"({', '.join(f'#{k + 1}' for k in range(definition.shown))})"
@@ -113,7 +107,7 @@ def _use(printer: Printer, definition: Definition, args: Sequence[sp.Basic]) -> 
     return operators.at(printer, filled(printer, template, args), replaced)
 
 
-def moment(printer: Printer, expr: sp.Expr) -> TexPiece:
+def moment(printer: Typesetter, expr: sp.Expr) -> TexPiece:
     """An argument beyond those that it needs is a condition."""
     kind = next(each.__name__ for each in type(expr).__mro__ if each.__name__ in MOMENTS)
     (name, pair), count = MOMENTS[kind], 1 + (kind == "Covariance")
@@ -130,13 +124,13 @@ def _variable_first(event: sp.Basic) -> sp.Basic:
     return event
 
 
-def order(printer: Printer, expr: sp.Order) -> TexPiece:
+def order(printer: Typesetter, expr: sp.Order) -> TexPiece:
     """Where the variable goes is said beside the formula; see `limits_of_orders`."""
     is_plain_power = expr.expr.is_Pow and not expr.expr.base.is_Add
-    term = replace(printer, as_written=True) if is_plain_power else printer.inside
+    term = printer.but(as_written=True) if is_plain_power else printer.inside
     return TexPiece(called(r"\mathrm{O}" if "O" in printer.letters else "O", term.tex(expr.expr)))
 
 
-def limits_of_orders(printer: Printer, expr: sp.Basic) -> list[str]:
+def limits_of_orders(printer: Typesetter, expr: sp.Basic) -> list[str]:
     pairs = (pair for each in expr.atoms(sp.Order) for pair in each.args[1:])
     return sorted({rf"{printer.tex(x)} \to {printer.scripted(point)}" for x, point in pairs})

@@ -34,8 +34,8 @@ def mathml(tex: str, display: bool = False) -> str:
         spelled = re.sub(pattern, replacement, spelled)
     try:
         root = convert_to_element(spelled, display="block" if display else "inline")
-    except Exception as failure:
-        raise InputError(f"cannot typeset {tex}: {type(failure).__name__}") from None
+    except Exception as failure:  # Only the converter runs here, and its errors share no base.
+        raise InputError(f"cannot typeset {tex}: {type(failure).__name__}") from failure
     root.attrib = {"displaystyle": "true"} if display else {}
     for element in root.iter():
         # The converter's text holds entities. Its own serialiser would let markup through.

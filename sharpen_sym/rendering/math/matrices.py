@@ -1,10 +1,5 @@
 """Matrix expressions, for the formula printer. Their factors never change places."""
 
-from __future__ import annotations
-
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
@@ -14,14 +9,12 @@ from sharpen_sym.rendering.math import pieces
 from sharpen_sym.rendering.math.lines import unbroken
 from sharpen_sym.rendering.math.names import script
 from sharpen_sym.rendering.math.pieces import Grip, TexPiece
-
-if TYPE_CHECKING:
-    from sharpen_sym.rendering.math.printer import Printer
+from sharpen_sym.rendering.math.typesetter import Typesetter
 
 SIGNS = {sp.HadamardProduct: r"\odot", sp.KroneckerProduct: r"\otimes"}
 
 
-def signed(printer: Printer, term: sp.Expr) -> tuple[bool, TexPiece]:
+def signed(printer: Typesetter, term: sp.Expr) -> tuple[bool, TexPiece]:
     """A product, with its numbers in front and its sign apart."""
     factors = _factors(term)
     negative, size = split_sign(sp.Mul(*(each for each in factors if not each.is_Matrix)))
@@ -45,42 +38,42 @@ def _as_typed(factor: sp.Expr) -> sp.Expr:
     return sp.Transpose(factor.T) if turned and all(turned) else factor
 
 
-def _raised(printer: Printer, base: sp.Expr, mark: str) -> TexPiece:
+def _raised(printer: Typesetter, base: sp.Expr, mark: str) -> TexPiece:
     piece = printer.piece(base)
     tex = piece.tex if piece.rank is Grip.ATOM else pieces.bracketed(piece.tex)
     return TexPiece(tex + script("^", mark), Grip.FACTOR)
 
 
-def transpose(printer: Printer, expr: sp.Transpose) -> TexPiece:
+def transpose(printer: Typesetter, expr: sp.Transpose) -> TexPiece:
     return _raised(printer, expr.arg, r"\top")
 
 
-def power(printer: Printer, expr: sp.MatPow) -> TexPiece:
+def power(printer: Typesetter, expr: sp.MatPow) -> TexPiece:
     return _raised(printer, expr.base, printer.scripted(expr.exp))
 
 
-def identity(printer: Printer, expr: sp.Identity) -> TexPiece:
+def identity(printer: Typesetter, expr: sp.Identity) -> TexPiece:
     letter = r"\mathrm{I}" if "I" in printer.letters else "I"
     return TexPiece(letter + script("_", printer.scripted(expr.rows)))
 
 
-def ones(printer: Printer, expr: sp.OneMatrix) -> TexPiece:
+def ones(printer: Typesetter, expr: sp.OneMatrix) -> TexPiece:
     shape = expr.shape[:1] if expr.cols == 1 else expr.shape
     sizes = (printer.in_script.piece(n).at_least(Grip.PRODUCT).tex for n in shape)
     return TexPiece(r"\mathbf{1}" + script("_", r" \times ".join(sizes)))
 
 
-def operator(printer: Printer, expr: sp.Trace | sp.Determinant) -> TexPiece:
+def operator(printer: Typesetter, expr: sp.Trace | sp.Determinant) -> TexPiece:
     head = r"\operatorname{tr}" if isinstance(expr, sp.Trace) else r"\det"
     return TexPiece(pieces.called(head, printer.tex(expr.arg)), Grip.FACTOR)
 
 
-def infix(printer: Printer, expr: sp.MatrixExpr) -> TexPiece:
+def infix(printer: Typesetter, expr: sp.MatrixExpr) -> TexPiece:
     factors = (printer.piece(arg).at_least(Grip.FACTOR).tex for arg in expr.args)
     return TexPiece(f" {SIGNS[expr.func]} ".join(factors), Grip.SUM)
 
 
-def element(printer: Printer, expr: MatrixElement) -> TexPiece:
+def element(printer: Typesetter, expr: MatrixElement) -> TexPiece:
     matrix = expr.parent
     if matrix.shape == (1, 1):
         return printer.piece(matrix)
@@ -92,9 +85,9 @@ def element(printer: Printer, expr: MatrixElement) -> TexPiece:
     return TexPiece(pieces.bracketed(printer.tex(matrix), "[]") + script("_", indices))
 
 
-def entries(printer: Printer, expr: sp.MatrixBase | sp.BlockMatrix) -> TexPiece:
+def entries(printer: Typesetter, expr: sp.MatrixBase | sp.BlockMatrix) -> TexPiece:
     grid = expr.blocks if isinstance(expr, sp.BlockMatrix) else expr
-    cell = replace(printer, inner=True)
+    cell = printer.but(inner=True)
     rows = [[unbroken(cell.tex(entry)) for entry in row] for row in grid.tolist()]
     # A matrix would set its fractions small, and close above one another.
     tall = any(pieces.is_tall(tex) for row in rows for tex in row)

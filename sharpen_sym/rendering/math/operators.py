@@ -1,9 +1,6 @@
 """Sums, integrals, limits, derivatives, evaluation bars and cases, for the formula printer."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import sympy as sp
 
@@ -15,20 +12,20 @@ from sharpen_sym.rendering.math import pieces
 from sharpen_sym.rendering.math.lines import BEFORE_SIGN, unbroken
 from sharpen_sym.rendering.math.names import script
 from sharpen_sym.rendering.math.pieces import Grip, TexPiece
-
-if TYPE_CHECKING:
-    from sharpen_sym.rendering.math.printer import Printer
+from sharpen_sym.rendering.math.typesetter import Typesetter
 
 _SIDES = {"+": "^{+}", "-": "^{-}", "+-": ""}
 
 
-def at(printer: Printer, body: TexPiece, values: Iterable[tuple[sp.Basic, sp.Basic]]) -> TexPiece:
+def at(
+    printer: Typesetter, body: TexPiece, values: Iterable[tuple[sp.Basic, sp.Basic]]
+) -> TexPiece:
     where = r",\,".join(f"{printer.scripted(x)} = {printer.scripted(value)}" for x, value in values)
     tex = rf"\left. {body.at_least(Grip.SLASH).tex} \right|_{{{where}}}"
     return TexPiece(tex, Grip.OPEN) if where else body
 
 
-def substitution(printer: Printer, expr: sp.Subs) -> TexPiece:
+def substitution(printer: Typesetter, expr: sp.Subs) -> TexPiece:
     body = printer.piece(expr.expr)
     if not written.names(expr.point) & {x.name for x in expr.variables}:
         return at(printer, body, zip(expr.variables, expr.point, strict=True))
@@ -37,7 +34,9 @@ def substitution(printer: Printer, expr: sp.Subs) -> TexPiece:
     return body
 
 
-def _operated(printer: Printer, operator: str, body: sp.Expr, enclosed: bool = False) -> TexPiece:
+def _operated(
+    printer: Typesetter, operator: str, body: sp.Expr, enclosed: bool = False
+) -> TexPiece:
     piece = printer.last(body)
     fits = printer.fits(piece.tex)
     # A reader takes a dot, a line's end or a second operator to end the reach of the first.
@@ -47,7 +46,7 @@ def _operated(printer: Printer, operator: str, body: sp.Expr, enclosed: bool = F
     return TexPiece(f"{operator} {unbroken(tex) if fits else tex}", Grip.OPEN)
 
 
-def series(printer: Printer, expr: sp.Sum | sp.Product) -> TexPiece:
+def series(printer: Typesetter, expr: sp.Sum | sp.Product) -> TexPiece:
     operator = r"\sum" if isinstance(expr, sp.Sum) else r"\prod"
     signs = (
         f"{operator}_{{{printer.scripted(k)}={printer.scripted(low)}}}^{{{printer.scripted(high)}}}"
@@ -56,7 +55,7 @@ def series(printer: Printer, expr: sp.Sum | sp.Product) -> TexPiece:
     return _operated(printer, " ".join(signs), expr.function)
 
 
-def integral(printer: Printer, expr: sp.Integral) -> TexPiece:
+def integral(printer: Typesetter, expr: sp.Integral) -> TexPiece:
     body = printer.last(expr.function).at_least(Grip.OPEN).tex
     for x, *ends in expr.limits:
         scripts = zip("_^"[2 - len(ends) :], map(printer.scripted, ends), strict=False)
@@ -65,14 +64,14 @@ def integral(printer: Printer, expr: sp.Integral) -> TexPiece:
     return TexPiece(body, Grip.OPEN)
 
 
-def limit(printer: Printer, expr: sp.Limit) -> TexPiece:
+def limit(printer: Typesetter, expr: sp.Limit) -> TexPiece:
     body, x, point, side = expr.args
     mark = "" if point.is_infinite else _SIDES[str(side)]
     target = printer.in_script.piece(point).at_least(Grip.ATOM if mark else Grip.SUM)
     return _operated(printer, rf"\lim_{{{printer.scripted(x)} \to {target.tex}{mark}}}", body)
 
 
-def derivative(printer: Printer, expr: sp.Derivative) -> TexPiece:
+def derivative(printer: Typesetter, expr: sp.Derivative) -> TexPiece:
     d = r"\partial" if len(written.names(expr)) > 1 or expr.has(sp.MatrixSymbol) else r"\mathrm{d}"
 
     def power(order: sp.Expr) -> str:
@@ -91,7 +90,7 @@ def derivative(printer: Printer, expr: sp.Derivative) -> TexPiece:
     return _operated(printer, operator, expr.expr, enclosed=True)
 
 
-def root(printer: Printer, expr: Root) -> TexPiece:
+def root(printer: Typesetter, expr: Root) -> TexPiece:
     ((x, low, high),) = expr.limits
     named = printer.tex(x)
     if high is not sp.oo:
@@ -108,7 +107,7 @@ def root(printer: Printer, expr: Root) -> TexPiece:
     return TexPiece(rf"\text{{the }} {named} \text{{ with }} {BEFORE_SIGN}{equation}", Grip.SUM)
 
 
-def cases(printer: Printer, expr: sp.Piecewise) -> TexPiece:
+def cases(printer: Typesetter, expr: sp.Piecewise) -> TexPiece:
     rows = (
         f"{printer.tex(value)} & "
         + (r"\text{otherwise}" if when is sp.true else rf"\text{{if }} {printer.tex(when)}")

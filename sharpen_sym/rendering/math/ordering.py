@@ -4,9 +4,8 @@ SymPy sorts arguments for its own ends. Those found in any other order were put 
 and stay.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import pairwise
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
@@ -32,13 +31,18 @@ _PLACES = (
 
 def sorted_by_sympy(expr: sp.Expr) -> bool:
     rest = expr.args[expr.args[0].is_Number :]
-    if any(arg.is_Number or arg.func is expr.func for arg in rest):
+    if any(arg.is_Number or type(arg) is type(expr) for arg in rest):
         return False
-    return all(a.compare(b) < 0 for a, b in pairwise(rest))
+    return all(map(_precedes, rest, rest[1:]))
+
+
+@lru_cache(maxsize=4096)
+def _precedes(first: sp.Expr, second: sp.Expr) -> bool:
+    return bool(first.compare(second) < 0)
 
 
 def base_and_exponent(factor: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-    return tuple(factor.args) if factor.is_Pow else (factor, sp.S.One)
+    return factor.args if factor.is_Pow else (factor, sp.S.One)
 
 
 @lru_cache(maxsize=4096)
@@ -57,18 +61,17 @@ def factor_key(factor: sp.Expr) -> tuple[int, bool, str]:
 
 
 def _term_key(term: sp.Expr, rising: bool) -> tuple[float, float, list[tuple[str, float]]]:
-    factors = sp.Mul.make_args(term)
-    powers = sorted(
-        (base.name, -float(exponent))
-        for base, exponent in map(base_and_exponent, factors)
-        if base.is_Symbol and exponent.is_Rational
-    )
-    place: float = max(3, *(factor_key(factor)[0] for factor in factors))
-    if any(
-        exponent == -1 and not base.is_Number for base, exponent in map(base_and_exponent, factors)
-    ):
-        place += 0.5  # A fraction follows the plain terms of its kind.
-    return place, -rising * sum(power for _, power in powers), [*powers, ("\U0010ffff", 0)]
+    place, is_fraction, degree, powers = 3, False, 0.0, []
+    for factor in term.args if term.is_Mul else [term]:
+        base, exponent = base_and_exponent(factor)
+        if not factor.is_Number:
+            place = max(place, factor_key(factor)[0])
+            is_fraction |= exponent is sp.S.NegativeOne and not base.is_Number
+        if base.is_Symbol and exponent.is_Rational:
+            degree += (power := exponent.p / exponent.q)
+            powers.append((base.name, -power))
+    # A fraction follows the plain terms of its kind.
+    return place + is_fraction / 2, rising * degree, [*sorted(powers), ("\U0010ffff", 0)]
 
 
 def _is_parameter(term: sp.Expr) -> bool:
@@ -80,6 +83,8 @@ def _is_parameter(term: sp.Expr) -> bool:
 
 def _is_polynomial(terms: list[sp.Expr]) -> bool:
     """Such as x² + 2x; the fractions of x + x²/2 make that a series."""
+    if any(term.is_Mul and term.args[2:] for term in terms):
+        return False
     parts = [term.as_coeff_Mul() for term in terms]
     bases = {base_and_exponent(power)[0] for _, power in parts}
     whole = all(
@@ -88,23 +93,32 @@ def _is_polynomial(terms: list[sp.Expr]) -> bool:
     return len(terms) > 1 and whole and len(bases) == 1 and bool(bases.pop().is_Symbol)
 
 
-def terms(total: sp.Add) -> list[sp.Expr]:
+@lru_cache(maxsize=4096)
+def terms(total: sp.Add) -> Sequence[sp.Expr]:
     """Powers fall, unless they follow a leading 1; and the first term is positive if any is."""
     found = list(total.args)
     if total.is_Matrix:  # Authors put a multiple of I last, but write I - A.
         return sorted(found, key=lambda term: (split_sign(term)[0], _is_identity(term)))
     if sorted_by_sympy(total):
-        if series := _as_series(found):
+        is_whole = all(map(_has_whole_coefficient, found))
+        if (not is_whole or any(t.is_Order for t in found)) and (series := _as_series(found)):
             return series
         constant = [found.pop(0)] if found[0].is_Number else []
-        leads = constant == [1] and not (all(map(_is_parameter, found)) or _is_polynomial(found))
+        leads = total.args[0] is sp.S.One and not (
+            all(map(_is_parameter, found)) or _is_polynomial(found)
+        )
         if found[1:]:
             found.sort(key=lambda term: _term_key(term, rising=leads))
         found = constant + found if leads else found + constant
-        found = _over_common_denominators(found)
+        found = found if is_whole else _over_common_denominators(found)
     elif not found[0].is_Number:
         return found
     return _positive_first(found)
+
+
+def _has_whole_coefficient(term: sp.Expr) -> bool:
+    first = term.args[0] if term.is_Mul else term
+    return bool(first.is_Integer or not first.is_Number)
 
 
 def _is_identity(term: sp.Expr) -> bool:
@@ -118,8 +132,6 @@ def _as_series(found: list[sp.Expr]) -> list[sp.Expr] | None:
         x, point = orders[0].args[-1]
         sign = -1 if point.is_infinite else 1
         return sorted(rest, key=lambda t: (sign * _degree(t, x), not t.has(sp.log))) + orders
-    if all(term.as_coeff_Mul()[0].is_Integer for term in found):
-        return None
     bases = [{base_and_exponent(f)[0] for f in sp.Mul.make_args(term)} for term in found]
     for x in sorted((x for x in set.intersection(*bases) if x.is_Symbol), key=str):
         degrees = {_degree(term, x): term for term in found}

@@ -1,11 +1,9 @@
 """Expressions as the LaTeX that a careful author would write, and that `from_latex` reads back."""
 
-import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
 from decimal import Decimal
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import sympy as sp
@@ -14,19 +12,14 @@ from sympy.core.relational import Relational
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.expressions import sample, written
-from sharpen_sym.model.expressions.definition import definition_of
+from sharpen_sym.model.expressions import sample
 from sharpen_sym.model.expressions.printing import as_decimal
 from sharpen_sym.model.expressions.relations import (
-    SIGNS,
-    Proportional,
     Rounded,
     Statement,
     as_typed,
 )
 from sharpen_sym.model.expressions.root import Root
-from sharpen_sym.model.functions import ROWS
-from sharpen_sym.rendering.escaping import GREEK, MATH_CHARACTERS
 from sharpen_sym.rendering.math import (
     applications,
     matrices,
@@ -35,13 +28,12 @@ from sharpen_sym.rendering.math import (
     pieces,
     quotients,
 )
-from sharpen_sym.rendering.math.lines import BEFORE_SIGN, unbroken, width
-from sharpen_sym.rendering.math.names import name_latex, numbered, script
-from sharpen_sym.rendering.math.pieces import Grip, TexPiece, given
+from sharpen_sym.rendering.math.lines import BEFORE_SIGN, unbroken
+from sharpen_sym.rendering.math.names import script
+from sharpen_sym.rendering.math.pieces import Grip, TexPiece
+from sharpen_sym.rendering.math.typesetter import NAMED, Typesetter
 
 _CONSTANTS = {sp.pi: r"\pi", sp.oo: r"\infty", sp.true: r"\text{true}", sp.false: r"\text{false}"}
-_NAMED = (sp.Symbol, sp.MatrixSymbol)
-_PLAIN_OPERATOR = re.compile(r"(\\(?:ln|sin|cos|tan))\(#1\)")
 
 
 def to_latex(expr: sp.Basic, notation: Mapping[str, str] | None = None) -> str:
@@ -61,92 +53,9 @@ def number(text: str) -> TexPiece:
     return TexPiece(tex, Grip.SUM if digits[0] in "+-" else Grip.SLASH)
 
 
-@dataclass(frozen=True)
-class Printer:
-    notation: Mapping[str, str] = field(default_factory=dict)
-    as_written: bool = False  # nothing moves, as when a document is quoted
-    room: float = math.inf  # a fraction or root wider than this is set so that it can be broken
-    names: frozenset[str] = frozenset()  # in use, which nothing else may look like
-    letters: frozenset[str] = frozenset()  # how those and the definitions are typeset, as "phi"
-    unsigned: frozenset[str] = frozenset()  # the names that the domain allows to be negative
-    explains: bool = False  # a legend goes with the formulas, so a function may go by its letter
-    small: bool = False  # in a script, where fractions take a slash
-    inner: bool = False  # in a fraction or an argument, where short ones do
-
-    def knowing(self, exprs: Iterable[sp.Basic]) -> "Printer":
-        nodes = {node for expr in exprs for node in written.nodes(expr)}
-        names = frozenset(node.name for node in nodes if isinstance(node, _NAMED))
-        defined = filter(None, map(definition_of, nodes))
-        spellings = [self.notation.get(name, name) for name in names]
-        spellings += [each.latex or self.notation.get(each.name, each.name) for each in defined]
-        letters = frozenset(GREEK.get(s, s).partition("(")[0].lstrip("\\") for s in spellings)
-        return replace(self, names=names, letters=letters - {""})
-
-    def tex(self, expr: sp.Basic) -> str:
-        """With the marks that `lines` breaks at."""
-        return self.last(expr).tex
-
-    def piece(self, expr: sp.Basic) -> TexPiece:
-        if (found := self._known.get(expr)) is None:
-            found = self._known[expr] = _rule(expr.__class__)(self, expr)
-        return found
-
-    @cached_property
-    def _known(self) -> dict[sp.Basic, TexPiece]:
-        return {}
-
-    def conditions(self, conditions: Iterable[sp.Basic]) -> list[str]:
-        return [self._chain(chain) for chain in ordering.linked(conditions)]
-
-    def _chain(self, links: list[sp.Basic]) -> str:
-        if isinstance(links[0], sp.Or):
-            return pieces.bracketed(self.tex(links[0]))
-        return self.tex(links[0]) + "".join(f" {self.sign(x)} {self.tex(x.rhs)}" for x in links[1:])
-
-    def scripted(self, expr: sp.Basic) -> str:
-        return self.in_script.tex(expr)
-
-    def listed(self, args: Sequence[sp.Basic]) -> str:
-        return ", ".join(map(self.inside.tex, args))
-
-    @cached_property
-    def in_script(self) -> "Printer":
-        return self if self.small else replace(self, small=True)
-
-    @cached_property
-    def inside(self) -> "Printer":
-        return self if self.inner or self.as_written else replace(self, inner=True)
-
-    def fits(self, tex: str) -> bool:
-        return self.room == math.inf or self.small or width(tex) <= self.room
-
-    def last(self, expr: sp.Basic) -> TexPiece:
-        r"""With nothing after it, `\ln x` needs no brackets."""
-        row = ROWS.get(expr.func)
-        plain = row and len(expr.args) == 1 and _PLAIN_OPERATOR.fullmatch(row.latex or "")
-        if plain:
-            argument = self.piece(expr.args[0])
-            defined = definition_of(expr.args[0]) or isinstance(expr.args[0], sp.gamma)
-            is_named = defined or expr.args[0].is_Atom or expr.args[0].is_Indexed
-            if is_named and argument.rank is Grip.ATOM and (defined or "(" not in argument.tex):
-                return TexPiece(f"{plain[1]} {argument.tex}", Grip.OPEN)
-        return self.piece(expr)
-
-    def name(self, name: str, indices: str = "") -> TexPiece:
-        if name.endswith("'") and name.strip("'"):
-            return TexPiece(
-                self.name(name[:-1], indices).at_least(Grip.ATOM).tex + "'", Grip.FACTOR
-            )
-        if name not in self.notation:
-            spelled = name if numbered(name) in self.names else numbered(name)
-            tex = name_latex(spelled, indices)
-            return TexPiece(tex, Grip.FACTOR if "^" in tex else Grip.ATOM)
-        own = given(self.notation[name])
-        if not indices:
-            return own
-        tex = own.at_least(Grip.FACTOR).tex
-        base = f"{{{tex}}}" if "_" in tex else tex
-        return TexPiece(base + script("_", indices), max(own.rank, Grip.FACTOR))
+class Printer(Typesetter):
+    def by_rule(self, expr: sp.Basic) -> TexPiece:
+        return _rule(expr.__class__)(self, expr)
 
     def _symbol(self, expr: sp.Symbol) -> TexPiece:
         return self.name(expr.name)
@@ -169,6 +78,8 @@ class Printer:
         return TexPiece(_CONSTANTS[expr]) if expr in _CONSTANTS else self.by_sympy(expr)
 
     def _number(self, expr: sp.Number) -> TexPiece:
+        if expr.is_Integer and 0 <= expr.p < 10**7:
+            return TexPiece(str(expr.p))
         if expr.is_Float:
             return self._number(as_typed(expr))
         if expr.is_extended_negative:
@@ -207,23 +118,14 @@ class Printer:
             base.at_least(Grip.ATOM).tex + script("^", self.scripted(expr.exp)), Grip.FACTOR
         )
 
-    def sign(self, relation: sp.Basic) -> str:
-        tex = MATH_CHARACTERS.get(SIGNS[relation.func], SIGNS[relation.func])
-        variables = relation.variables if isinstance(relation, Proportional) else ()
-        return tex + (script("_", ",".join(map(self.scripted, variables))) if variables else "")
-
     def _relation(self, expr: sp.Basic) -> TexPiece:
         tex = f"{self.tex(expr.lhs)} {BEFORE_SIGN}{self.sign(expr)} {self.tex(expr.rhs)}"
         return TexPiece(tex, Grip.SUM)
 
-    def by_sympy(self, expr: sp.Basic) -> TexPiece:
-        names = {symbol: self.tex(symbol) for symbol in expr.atoms(sp.Symbol)}
-        return given(sp.latex(expr, symbol_names=names))
-
 
 # The first that fits.
 _RULES: list[tuple[Any, Callable[[Printer, Any], TexPiece]]] = [
-    (_NAMED, Printer._symbol),
+    (NAMED, Printer._symbol),
     (sp.MatrixBase | sp.BlockMatrix, matrices.entries),
     (sp.Transpose, matrices.transpose),
     (sp.MatPow, matrices.power),

@@ -1,10 +1,7 @@
 """Products and fractions, for the formula printer."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
 import sympy as sp
 
@@ -20,20 +17,18 @@ from sharpen_sym.rendering.math.ordering import (
     terms,
 )
 from sharpen_sym.rendering.math.pieces import Grip, TexPiece
-
-if TYPE_CHECKING:
-    from sharpen_sym.rendering.math.printer import Printer
+from sharpen_sym.rendering.math.typesetter import Typesetter
 
 
-def product(printer: Printer, expr: sp.Expr) -> TexPiece:
+def product(printer: Typesetter, expr: sp.Expr) -> TexPiece:
     negative, size = signed(printer, expr)
     return TexPiece("-" + size.at_least(Grip.OPEN).tex, Grip.SUM) if negative else size
 
 
-def signed(printer: Printer, term: sp.Expr) -> tuple[bool, TexPiece]:
+def signed(printer: Typesetter, term: sp.Expr) -> tuple[bool, TexPiece]:
     if term.is_Matrix:
         return matrices.signed(printer, term)
-    negative, size = split_sign(term)
+    negative, size = split_sign(term) if term.is_Mul or term.is_Number else (False, term)
     if not (size.is_Mul or is_reciprocal(printer, size)):
         return negative, printer.last(size)
     if split_sign(size)[0]:
@@ -50,17 +45,17 @@ def signed(printer: Printer, term: sp.Expr) -> tuple[bool, TexPiece]:
         plain = all(factor.is_Number for factor in below)
         while top and pieces.is_large(top[-1], plain):
             beside.insert(0, top.pop())
-    outer = replace(printer, inner=False) if beside else printer
+    outer = printer.but(inner=False) if beside else printer
     stacked = fraction(outer, pieces.product(top), pieces.product(bottom))
     return negative, pieces.product([stacked, *beside])
 
 
-def is_reciprocal(printer: Printer, expr: sp.Expr) -> bool:
+def is_reciprocal(printer: Typesetter, expr: sp.Expr) -> bool:
     negative = expr.is_Pow and expr.exp.is_Rational and expr.exp.p < 0
     return bool(negative and (expr.exp is sp.S.NegativeOne or not printer.as_written))
 
 
-def _written_product(printer: Printer, expr: sp.Expr) -> TexPiece:
+def _written_product(printer: Typesetter, expr: sp.Expr) -> TexPiece:
     done: list[TexPiece] = []
     above: list[sp.Expr] = []
     for factor in sp.Mul.make_args(expr):
@@ -76,11 +71,11 @@ def _written_product(printer: Printer, expr: sp.Expr) -> TexPiece:
     return pieces.product(done + _factors(printer, above))
 
 
-def _factors(printer: Printer, factors: Sequence[sp.Expr]) -> list[TexPiece]:
+def _factors(printer: Typesetter, factors: Sequence[sp.Expr]) -> list[TexPiece]:
     return [*map(printer.piece, factors[:-1]), *map(printer.last, factors[-1:])]
 
 
-def fraction(printer: Printer, top: TexPiece, bottom: TexPiece) -> TexPiece:
+def fraction(printer: Typesetter, top: TexPiece, bottom: TexPiece) -> TexPiece:
     stacked = rf"\frac{{{top.tex}}}{{{bottom.tex}}}"
     above, below = top.at_least(Grip.PRODUCT).tex, bottom.at_least(Grip.FACTOR).tex
     flat = f"{above}/{below}"
@@ -91,7 +86,8 @@ def fraction(printer: Printer, top: TexPiece, bottom: TexPiece) -> TexPiece:
     return TexPiece(rf"{above} {BEFORE_SIGN}\big/ {below}", Grip.SLASH)
 
 
-def _quotient(term: sp.Expr) -> tuple[bool, list[sp.Expr], list[sp.Expr]]:
+@lru_cache(maxsize=4096)
+def _quotient(term: sp.Expr) -> tuple[bool, Sequence[sp.Expr], Sequence[sp.Expr]]:
     """Whether the term has a minus sign, and its factors above and below the line."""
     above: list[sp.Expr] = []
     below: list[sp.Expr] = []
@@ -109,11 +105,11 @@ def _quotient(term: sp.Expr) -> tuple[bool, list[sp.Expr], list[sp.Expr]]:
     for factor in factors:
         base, exponent = base_and_exponent(factor)
         if factor.is_Rational and factor.p > 0 and not is_decimal(factor, least=20):
-            above.append(sp.Integer(factor.p))
-            below.append(sp.Integer(factor.q))
+            above.append(factor if factor.q == 1 else sp.Integer(factor.p))
+            below.append(sp.S.One if factor.q == 1 else sp.Integer(factor.q))
         elif exponent.is_Rational and exponent.p < 0:
             below.append(base if exponent is sp.S.NegativeOne else written.power(base, -exponent))
-        elif factor == sp.exp(-1):
+        elif type(factor) is sp.exp and factor.exp is sp.S.NegativeOne:
             below.append(sp.E)
         else:
             above.append(factor)
@@ -123,13 +119,16 @@ def _quotient(term: sp.Expr) -> tuple[bool, list[sp.Expr], list[sp.Expr]]:
         if exponent.is_Mul and (flipped := split_sign(exponent))[0]:
             above.remove(factor)
             below.append(written.power(base, written.evaluated(flipped[1])))
-    _lower_root(above, below)
+    has_roots = any(f.is_Pow and f.exp is sp.S.Half for f in above + below)
+    if has_roots:
+        _lower_root(above, below)
     above, below = ([f for f in part if f is not sp.S.One] for part in (above, below))
-    _share_root(above, below)
-    above, below = (
-        _joined_roots(sorted(part, key=factor_key) if natural and part[1:] else part)
-        for part in (above, below)
-    )
+    if has_roots:
+        _share_root(above, below)
+    if natural:
+        above, below = (sorted(p, key=factor_key) if p[1:] else p for p in (above, below))
+    if has_roots:
+        above, below = _joined_roots(above), _joined_roots(below)
     return negative, above, below
 
 
