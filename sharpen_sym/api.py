@@ -13,7 +13,6 @@ from sharpen_sym.authoring.inputs import Conditions
 from sharpen_sym.authoring.inputs import rounded as rounded
 from sharpen_sym.authoring.running import Progress
 from sharpen_sym.checking.pool.service import Pending
-from sharpen_sym.model.certificate import Certificate
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError, Refused
 from sharpen_sym.model.expressions import written
@@ -107,22 +106,17 @@ def render(
 
     Only our own unedited output is replaced, unless `force` is given. An input never is.
     """
+    from sharpen_sym.measurements import measured
     from sharpen_sym.rendering import output
 
     output.require_format(path := Path(to), fragment=fragment)
     require_output(path, sources.files(what)[0], force=force)
     report = check(*what, assume=assume, on_progress=on_progress)
-    output.write(report, path, fragment=fragment, marks=marks, certify=_certificate, force=force)
+    output.write(report, path, fragment=fragment, marks=marks, certify=measured, force=force)
     return report
 
 
-def _built(
-    export: ExportEntry,
-    strict: bool,
-    assume: Conditions = (),
-    bound: float | None = None,
-    wrt: Names = (),
-) -> "Exported":
+def _built(export: ExportEntry, assume: Conditions, bound: float | None, wrt: Names) -> "Exported":
     from sharpen_sym.export.building import build
 
     names = [arg.name for arg in export.args]
@@ -132,13 +126,8 @@ def _built(
         export.domain & read_domain(assume, names),
         name=export.name,
         bound=bound,
-        strict=strict,
         wrt=[str(x) for x in _listed(wrt)],
     )
-
-
-def _certificate(export: ExportEntry) -> Certificate:
-    return _built(export, strict=False).certificate
 
 
 def exported(
@@ -168,7 +157,7 @@ def exported(
         raise InputError(
             f"there is no export{f' named {name}' if name else ''}: the derivation exports {listed}"
         )
-    return [_built(export, True, assume, bound, wrt) for export in chosen]
+    return [_built(export, assume, bound, wrt) for export in chosen]
 
 
 def from_latex(text: str) -> sp.Basic:

@@ -99,8 +99,7 @@ class Tabular:
 @dataclass(frozen=True, eq=False)
 class Picture:
     caption: Words
-    draw: Callable[[Any], None]  # on Matplotlib axes
-    inches: tuple[float, float] = (5.0, 3.0)
+    draw: Callable[[Any], None] | str  # on Matplotlib axes; or, only for HTML, finished SVG
 
 
 class EditedLine(NamedTuple):

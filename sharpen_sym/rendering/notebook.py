@@ -39,7 +39,8 @@ def as_html(result: Verdict | Certificate | CheckedDerivation | Report, titled: 
         printer = printer.knowing([] if result.claim is None else [result.claim])
         return fragment([verdicts.card(result, printer, ROOM)])
     if isinstance(result, Certificate):
-        return fragment([certificates.card(result, printer.knowing([result.formula]), ROOM)])
+        measured, printer = certificates.Measured.of(result), printer.knowing([result.formula])
+        return fragment([certificates.card(result.formula, result.domain, measured, printer, ROOM)])
     title, outcome, *body = outline(_as_report(result), ROOM)
     return fragment([title, outcome, *body] if titled else body)
 

@@ -6,6 +6,7 @@ from typing import Any
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.rendering.blocks import Picture, spelled
 
+_INCHES = (5.0, 3.0)
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -21,15 +22,17 @@ _UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 def drawn(picture: Picture, kind: str) -> bytes:
     """`kind` is "pdf", "svg" or "png"."""
+    if isinstance(picture.draw, str):
+        return picture.draw.encode()
     import matplotlib
     from matplotlib.figure import Figure
 
     with matplotlib.rc_context(_STYLE):
-        figure, file = Figure(picture.inches, layout="constrained"), io.BytesIO()
+        figure, file = Figure(_INCHES, layout="constrained"), io.BytesIO()
         try:
             picture.draw(figure.subplots())
             figure.savefig(file, format=kind, dpi=160, metadata=_UNDATED[kind])
-        except Exception as failure:
+        except Exception as failure:  # `draw` is the author's code, and chose what is saved.
             problem = f"{type(failure).__name__}: {failure}"
             caption = spelled(picture.caption)
             raise InputError(f"cannot draw the figure “{caption}”: {problem}") from failure

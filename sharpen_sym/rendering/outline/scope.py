@@ -3,15 +3,24 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from string import ascii_lowercase
 
 import sympy as sp
 
 from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.definition import unfold
+from sharpen_sym.model.expressions.definition import FoldedCall
 from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.expressions.moments import is_chance
-from sharpen_sym.model.report import Answer, Calculation, CheckedDerivation, Defined, Entry, Step
+from sharpen_sym.model.report import (
+    Answer,
+    Calculation,
+    CheckedDerivation,
+    Defined,
+    Entry,
+    ExportEntry,
+    Step,
+)
 from sharpen_sym.rendering.blocks import Inline, InlineMath, Words, joined, spelled
 from sharpen_sym.rendering.math import ordering
 from sharpen_sym.rendering.math.lines import unbroken
@@ -20,12 +29,20 @@ from sharpen_sym.rendering.math.printer import Printer
 _BEFORE_A_TRAIT = re.compile(r"^(\w+) (?=(full )|(?!is |has |are |and )[a-z]{2})")
 
 
+@lru_cache(maxsize=1024)
+def _unfolded(expr: sp.Basic) -> frozenset[sp.Basic]:
+    """Its parts, and those of the definitions that it uses."""
+    parts = frozenset(written.nodes(expr))
+    bodies = {part.definition.body for part in parts if isinstance(part, FoldedCall)}
+    return parts.union(*map(_unfolded, bodies))
+
+
 def _names(exprs: Iterable[sp.Basic]) -> set[str]:
     """Data counts by the names that conditions may give it, such as `y_i` and `y[j]`."""
     found: set[str] = set()
     for expr in exprs:
         found |= written.names(expr)
-        for data in unfold(expr).atoms(sp.IndexedBase):
+        for data in (node for node in _unfolded(expr) if isinstance(node, sp.IndexedBase)):
             found |= {*"ijk", *(f"{data.name}_{index}" for index in ascii_lowercase)}
     return found
 
@@ -33,9 +50,15 @@ def _names(exprs: Iterable[sp.Basic]) -> set[str]:
 def of_step(step: Step) -> Domain:
     relation = step.claim.relation
     domain = step.claim.domain.about(_names([relation]))
-    nodes = written.nodes(unfold(relation))
-    has_objects = any(isinstance(n, sp.MatrixExpr) or is_chance(n) for n in nodes)
+    has_objects = any(isinstance(n, sp.MatrixExpr) or is_chance(n) for n in _unfolded(relation))
     return domain if has_objects else replace(domain, objects=())
+
+
+def of_export(export: ExportEntry) -> Domain:
+    """The conditions on its arguments alone, which are those that it is measured under."""
+    names, domain = _names([export.expr, *export.args]), export.domain
+    conditions = (c for c in domain.conditions if written.names(c) <= names)
+    return Domain(tuple(conditions), domain.integers & names)
 
 
 def throughout(derivation: CheckedDerivation) -> Domain:

@@ -1,0 +1,97 @@
+"""Certificates for reports. One that was measured before needs no new search.
+
+Those of the bundled derivations ship with them; `python -m sharpen_sym.measurements` renews them.
+All others are kept in the user's cache.
+"""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import sympy as sp
+
+from sharpen_sym.authoring import loading
+from sharpen_sym.authoring.running import with_those_used
+from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions.definition import unfold
+from sharpen_sym.model.files import write_atomically
+from sharpen_sym.model.report import ExportEntry
+from sharpen_sym.rendering.outline.certificates import Measured
+from sharpen_sym.rendering.outline.error_plot import ErrorPlot
+
+SHIPPED = loading.bundled()[0].with_name("measurements.json")
+
+
+def measured(export: ExportEntry) -> Measured:
+    if record := shipped().get(key := digest(export)):
+        return _restored(record)
+    folder = os.environ.get("SHARPEN_SYM_CACHE") or platformdirs.user_cache_dir("sharpen-sym")
+    file = Path(folder, "measurements", f"{key}-{_version()}.json")
+    with suppress(OSError, ValueError, TypeError):  # It is missing, or damaged.
+        return _restored(json.loads(file.read_bytes()))
+    found = _searched(export)
+    with suppress(OSError, InputError):  # The cache may be read-only.
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(file, json.dumps(asdict(found)))
+    return found
+
+
+def digest(export: ExportEntry) -> str:
+    """Of all that the search is given: the formula as written, its arguments and its domain."""
+    conditions = sorted(_spelled(unfold(each)) for each in export.domain.conditions)
+    arguments = [arg.name for arg in export.args]
+    asked = [_spelled(unfold(export.expr)), arguments, conditions, sorted(export.domain.integers)]
+    return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:32]
+
+
+def _spelled(expr: sp.Basic) -> str:
+    """Unlike `srepr`, it keeps the order of terms."""
+    if not expr.args:
+        return str(sp.srepr(expr))
+    return f"{type(expr).__name__}({', '.join(map(_spelled, expr.args))})"
+
+
+@cache
+def _version() -> str:
+    """Other code may find, or measure, something else."""
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:16]
+
+
+@cache
+def shipped() -> dict[str, Any]:
+    return dict(json.loads(SHIPPED.read_bytes())) if SHIPPED.exists() else {}
+
+
+def _restored(record: dict[str, Any]) -> Measured:
+    fields = dict(record)
+    plot = fields.pop("plot", None)
+    return Measured(**fields, plot=ErrorPlot(**plot) if plot else None)
+
+
+def _searched(export: ExportEntry) -> Measured:
+    from sharpen_sym.export.building import build
+
+    names = [arg.name for arg in export.args]
+    built = build(unfold(export.expr), names, export.domain, name=export.name, strict=False)
+    return Measured.of(built.certificate)
+
+
+def renew() -> None:
+    """Measure the bundled exports that changed. To measure all afresh, delete the file."""
+    pages = with_those_used(loading.load(loading.bundled()).pages)
+    entries = (entry for page in pages for entry in page.entries)
+    exports = {digest(e): e for e in entries if isinstance(e, ExportEntry) and e.name[0] != "_"}
+    records = {key: shipped().get(key) or asdict(_searched(e)) for key, e in exports.items()}
+    lines = (f'"{key}":{json.dumps(each, separators=(",", ":"))}' for key, each in records.items())
+    write_atomically(SHIPPED, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    renew()
