@@ -179,7 +179,8 @@ class Reference:
             by = arb(math.nextafter(x, 0) - x) if abs(x) > 2.0**-1022 else arb(x) * -(2.0**-53)
             with suppress(NoValue):
                 value = ball(exact.steps(at | {name: at[name] + ulps * by}, steps, name)[-1])
-                if value.rel_accuracy_bits() > ENOUGH_BITS - 10 or value.rad() < SMALLEST_UNIT:
+                known = value.rel_accuracy_bits() > ENOUGH_BITS - 10 or value.rad() < SMALLEST_UNIT
+                if known or (value - true).rel_accuracy_bits() > 10:
                     return value
             return true
 
