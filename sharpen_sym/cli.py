@@ -102,10 +102,8 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Deriving", total=None)
-        yield lambda done, total: bar.update(
-            task, description="Checking", completed=done, total=total
-        )
+        task = bar.add_task("Checking", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def _worded(report: "Report", as_json: bool, everything: bool) -> str:

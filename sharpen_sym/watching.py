@@ -3,12 +3,13 @@
 import inspect
 import linecache
 import os
+import site
 import sys
+import sysconfig
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,11 @@ from sharpen_sym.model.report import Report
 
 Stamps = dict[Path, tuple[int, ...] | None]  # None, if the file is not there
 
+_UNKNOWN = ()  # a stamp that no file has
 _POLL_SECONDS = 0.03
 _GRACE_SECONDS = 0.5  # for a file that is gone or empty, as it is while some editors save it
-_LIBRARIES = [Path(p) for p in (sys.prefix, sys.base_prefix, Path(__file__).parent)]
+_INSTALLED = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
+_LIBRARIES = [*map(Path, _INSTALLED), Path(__file__).parent]
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:
@@ -54,14 +57,19 @@ class Watch:
         self, papers: Sequence[Path], assume: Domain, on_progress: Progress
     ) -> list[CheckedDocument]:
         # One after another, so that all go to the one worker that remembers them.
+        on_progress(0, len(papers))
         for done, path in enumerate(papers, 1):
             then, document = self._papers.get(path, ({}, None))
             if (now := _stamps([path, *then])) != then or document is None:
                 document, sought = refereeing.recheck(path, assume)
-                # A file that is new here may have changed since it was read, and so counts as such.
-                then = {each: now.get(each) for each in (path, *(sought or then))}
+                read = {os.path.realpath(file) for file in document.files}
+                # A file that was read for the first time may have changed since.
+                then = {
+                    each: now.get(each, _UNKNOWN if os.path.realpath(each) in read else None)
+                    for each in (path, *(sought or then))
+                }
             self._papers[path] = then, document
-            self._seen = then | self._seen
+            self._seen |= then | self._seen
             on_progress(done, len(papers))
         return refereeing.outermost({path: self._papers[path][1] for path in papers})
 
@@ -109,7 +117,8 @@ def _noting_reads(seen: Stamps, derivations: Sequence[Path]) -> Iterator[None]:
     written: set[Path] = set()
 
     def opened(path: Path, flags: int) -> None:
-        path = Path(source_from_cache(path)) if path.match("__pycache__/*.*.pyc") else path
+        if path.parent.name == "__pycache__":
+            path = path.parents[1] / f"{path.name.partition('.')[0]}.py"
         is_near = path.suffix == ".py" or any(map(path.is_relative_to, folders))
         if flags & (os.O_WRONLY | os.O_RDWR):
             written.add(path)

@@ -73,7 +73,8 @@ def test_a_derivation_with_its_modules_and_data():
         "d = Derivation('Mine')\nd.claim(left + ' = 2')"
     )
     Path("left.csv").write_text("1 + 1")
-    after = watching("watched.py")
+    Path("paper.md").touch()
+    after = watching("watched.py", "paper.md")
     assert "its_part" in after()
     assert "its_part.py:1" in after(writing("its_part.py", "left = ("))
     part = "import pathlib\nleft = pathlib.Path('left.csv').read_text()"
