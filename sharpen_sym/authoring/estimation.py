@@ -224,7 +224,7 @@ class Estimation(Arrays):
         domain = step.claim.domain.without(*map(str, values))
         # A step about a root is claimed wherever that exists.
         domain = replace(domain, where_defined=unfold(relation).has(Root))
-        return replace(step, claim=replace(step.claim, domain=domain, proof_first=step.needs_proof))
+        return replace(step, claim=replace(step.claim, domain=domain))
 
 
 def _joined(values: Values, x: sp.Symbol, value: sp.Expr) -> Values:

@@ -8,6 +8,7 @@ from sharpen_sym.checking import rulings
 from sharpen_sym.checking.pool import workers
 from sharpen_sym.checking.pool.service import Pending
 from sharpen_sym.model import report
+from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.refereeing.claims import submitted
@@ -30,7 +31,7 @@ def check_derivations(
     pages = list(dict.fromkeys(with_those_used(pages)))
     steps = [step for page in pages for entry in page.entries for step in entry.steps]
     pending = {
-        step: submitted(step.claim, timeout, timeout * _proof_share(step))
+        step: submitted(_claim(step), timeout, timeout * _proof_share(step))
         for step in steps
         if not step.problem
     }
@@ -54,6 +55,10 @@ def check_derivations(
 
 def _not_computed(step: report.Step) -> Verdict:
     return rulings.crashed(step.crash) if step.crash else rulings.undecided(step.problem)
+
+
+def _claim(step: report.Step) -> Claim:
+    return replace(step.claim, proof_first=step.needs_proof, is_computed=step.computed)
 
 
 def _proof_share(step: report.Step) -> float:

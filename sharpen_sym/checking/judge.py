@@ -40,7 +40,7 @@ def judge(claim: Claim, *, proof_seconds: float = 0, seconds: float = 60) -> Ver
         else:
             trial = Trial(prepared, domain)
             with attempt(seconds), ctx.workprec(128):
-                trial.run(proof_seconds, claim.proof_first)
+                trial.run(claim, proof_seconds)
             verdict = rulings.rule(relation, trial.evidence)
     except Unsupported as failure:
         return rulings.undecided(str(failure), relation)

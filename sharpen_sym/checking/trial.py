@@ -23,6 +23,7 @@ from sharpen_sym.checking.points.sampling import Sampler
 from sharpen_sym.checking.points.witness import simpler
 from sharpen_sym.checking.proof import proving
 from sharpen_sym.checking.rulings import Evidence
+from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.domain import Domain
@@ -33,7 +34,6 @@ from sharpen_sym.precise.work import spent
 
 _HAS_REGIONS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Le, sp.Lt, sp.Ge, sp.Gt)
 _UNCLEAR = (Outcome.TOO_CLOSE, Outcome.UNSETTLED)
-_POINTS_BESIDE_A_PROOF = 6
 _MOST_EXACT_POINTS, _SIMPLE_BITS = 8, 12
 
 
@@ -50,15 +50,15 @@ class Trial:
         self._seen: set[frozenset[object]] = set()
         self._exact_points = _MOST_EXACT_POINTS
 
-    def run(self, proof_seconds: float, proof_first: bool = False) -> None:
-        early, proof_seconds = (proof_seconds, 0.0) if proof_first else (0.0, proof_seconds)
-        refuted = self._fails(early)
+    def run(self, claim: Claim, proof_seconds: float) -> None:
+        early, proof_seconds = (proof_seconds, 0.0) if claim.proof_first else (0.0, proof_seconds)
+        refuted = self._fails(claim, early)
         self.evidence.finished = True
         settled = refuted or self.evidence.proof or self.evidence.is_certain
         if proof_seconds and not settled and any(each.agrees for each in self.comparisons):
             self.evidence.proof = proving.sympy_proof(self.relation, self.domain, proof_seconds)
 
-    def _fails(self, proof_seconds: float) -> bool:
+    def _fails(self, claim: Claim, proof_seconds: float) -> bool:
         first, start = self.sampler.draw("simple"), spent()
         if self._fails_at([first, *self._draws("negative", "generic")], ordinary=True):
             return True
@@ -66,11 +66,13 @@ class Trial:
             return False
         cost = (spent() - start) / len(self.comparisons)
         with attempt(1):
-            self.evidence.proof = proving.quick_proof(self.relation, self.domain)
+            # An integral that we computed came from the same table as its proof would.
+            if not (claim.is_computed and self.relation.has(sp.Integral)):
+                self.evidence.proof = proving.quick_proof(self.relation, self.domain)
         if proof_seconds and not self.evidence.proof:
             self.evidence.proof = proving.sympy_proof(self.relation, self.domain, proof_seconds)
         if self.evidence.proof:
-            return self._fails_at(islice(self._hard_points(first), _POINTS_BESIDE_A_PROOF))
+            return self._fails_at(islice(self._hard_points(first), self.effort.beside_a_proof))
         if self._fails_in_depth():
             return True
         if self.evidence.is_closed:

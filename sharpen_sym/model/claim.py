@@ -22,3 +22,4 @@ class Claim:
     domain: Domain = field(default_factory=Domain)
     place: Place | None = None
     proof_first: bool = False  # only a proof will do, so a long hunt can wait for its failure
+    is_computed: bool = False  # we found the right side, so the same rules cannot vouch for it

@@ -1,6 +1,7 @@
 """What each node computes from the values of its arguments. No value comes out as NaN."""
 
 import math
+import operator
 from collections.abc import Callable
 from functools import cache, lru_cache
 
@@ -10,7 +11,6 @@ from flint import arb, ctx, fmpq
 from sharpen_sym.model.functions import ROWS, inverses, noncentral_laws
 from sharpen_sym.model.functions.row import Row
 from sharpen_sym.precise.values import Value, ball
-from sharpen_sym.precise.work import spend
 
 # Exact arithmetic stops where numbers would have more bits than this.
 EXACT_BITS = 20_000
@@ -40,7 +40,15 @@ _WEIGHTS |= {sp.Add: 0.02, sp.Mul: 0.02, sp.Pow: 0.3}
 
 def cost(head: type[sp.Basic]) -> float:
     """The work of one operation at the current precision."""
-    return 2 + _WEIGHTS[head] * math.pow(ctx.prec / 100, 1.5)
+    return 2 + at_this_precision(weight(head))
+
+
+def weight(head: type[sp.Basic]) -> float:
+    return _WEIGHTS.get(head, 0)
+
+
+def at_this_precision(weight: float) -> float:
+    return weight * math.pow(ctx.prec / 100, 1.5)
 
 
 class Offset:
@@ -59,7 +67,6 @@ class Offset:
 
 
 def add(*terms: Value) -> Value:
-    spend(1 + len(terms))
     if Offset not in map(type, terms):
         return sum(terms[1:], terms[0])
     origin, shift = fmpq(0), arb(0)
@@ -74,7 +81,6 @@ def add(*terms: Value) -> Value:
 
 
 def multiply(*factors: Value) -> Value:
-    spend(1 + len(factors))
     if Offset not in map(type, factors):
         return math.prod(factors[1:], start=factors[0])
     if arb in map(type, factors):
@@ -90,21 +96,24 @@ def multiply(*factors: Value) -> Value:
 
 
 def power(base: Value, exponent: Value) -> Value:
-    spend(2 + cost(sp.Pow))
     if type(exponent) is not fmpq:
         return ball(base) ** ball(exponent)
     if type(base) is fmpq and (exact := _exact_power(base, exponent)) is not None:
         return exact
     if type(base) is Offset and exponent in (2, 3, 4):
         return multiply(*[base] * int(exponent.p))
-    base = ball(base)
-    if exponent.q != 1:
-        return base.sqrt() ** exponent.p if exponent.q == 2 else base**exponent
-    if exponent.p > 0 and base.contains(0):
-        # Arb's own power is NaN on a ball around zero.
-        size = base.abs_upper() ** exponent.p
-        return arb(0, size.upper()) if exponent.p % 2 else size.union(arb(0))
-    return base**exponent.p
+    return _rational_power(ball(base), exponent)
+
+
+def _rational_power(base: arb, exponent: fmpq) -> arb:
+    top, bottom = exponent.p, exponent.q
+    if bottom != 1:
+        return base.sqrt() ** top if bottom == 2 else base**exponent
+    if top <= 0 or not base.contains(0):
+        return base**top
+    # Arb's own power is NaN on a ball around zero.
+    size = base.abs_upper() ** top
+    return arb(0, size.upper()) if top % 2 else size.union(arb(0))
 
 
 def _exact_power(base: fmpq, exponent: fmpq) -> Value | None:
@@ -127,7 +136,6 @@ def _applying(row: Row) -> Callable[..., Value]:
         return row.enclose(*map(arb, args)) if exact is None else exact
 
     def apply(*args: Value) -> Value:
-        spend(2 + cost(row.head))
         if all(type(arg) is fmpq for arg in args):
             return at_rationals(ctx.prec, *args)
         return row.enclose(*[arg if type(arg) is tuple else ball(arg) for arg in args])
@@ -142,3 +150,14 @@ def operation(head: type[sp.Basic]) -> Callable[..., Value] | None:
         return lambda *args: tuple(map(ball, args))
     basic = {sp.Add: add, sp.Mul: multiply, sp.Pow: power}
     return _applying(ROWS[head]) if head in ROWS else basic.get(head)
+
+
+def on_balls(node: sp.Basic) -> Callable[..., Value] | None:
+    """`operation`, but quicker, for arguments that are balls. An exponent may be rational."""
+    if node.is_Add:
+        return operator.add if len(node.args) == 2 else lambda first, *rest: sum(rest, first)
+    if node.is_Mul:
+        return operator.mul if len(node.args) == 2 else lambda *factors: math.prod(factors)
+    if node.is_Pow:
+        return lambda x, y: x**y if type(y) is arb else _rational_power(x, y)
+    return ROWS[node.func].enclose if node.func in ROWS else operation(node.func)

@@ -19,6 +19,7 @@ _PATIENCE = 20_000
 _HIGHEST_DEGREE = 1_000_000
 # What SymPy does once in a process must not count against the first claim that needs it.
 _ONCE = {"_find_and_load", "_create_lookup_table", "add_formulae", "add_meijerg_formulae"}
+_WATCHED = {*_ONCE, "dup_from_dict"}
 
 
 class _TooManyCalls(BaseException):
@@ -38,7 +39,9 @@ def ask(seconds: float, function: Callable[..., T], *args: Any) -> T | None:
     def count(frame: FrameType, event: str, arg: object) -> Any:
         nonlocal left
         left -= 1
-        if frame.f_code.co_name in _ONCE:
+        if (code := frame.f_code).co_name not in _WATCHED and left >= 0:
+            return None
+        if code.co_name in _ONCE:
             before, left = left, sys.maxsize
 
             def resume(frame: FrameType, event: str, arg: object) -> Any:
@@ -49,7 +52,6 @@ def ask(seconds: float, function: Callable[..., T], *args: Any) -> T | None:
             return resume
         # An exception could be lost in a generator, or cut a clean-up short, so it waits a while
         # for a constructor.
-        code = frame.f_code
         if code.co_name == "dup_from_dict" and _degree(frame) > _HIGHEST_DEGREE:
             raise _TooManyCalls
         if left < 0 and (

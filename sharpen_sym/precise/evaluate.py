@@ -1,16 +1,26 @@
 """Evaluate an expression, as written, at an exact point and at Arb's current precision."""
 
-from collections.abc import Callable
-from functools import singledispatch
+from collections.abc import Callable, Sequence
+from functools import lru_cache, singledispatch
+from itertools import repeat
+from operator import itemgetter
+from typing import NamedTuple
 
 import sympy as sp
 from flint import arb, fmpq
 from sympy.core.relational import Relational
 
-from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.relations import Rounded, as_typed
 from sharpen_sym.model.functions import needs
-from sharpen_sym.precise.arithmetic import CONSTANTS, Offset, add, multiply, operation
+from sharpen_sym.precise.arithmetic import (
+    CONSTANTS,
+    Offset,
+    add,
+    at_this_precision,
+    multiply,
+    operation,
+    weight,
+)
 from sharpen_sym.precise.values import (
     Divergent,
     NoValue,
@@ -29,25 +39,82 @@ HOLDS_FOR = {sp.Eq: {0}, sp.Ne: {-1, 1}, sp.Lt: {-1}, sp.Le: {-1, 0}, sp.Gt: {1}
 _INFINITE = {sp.oo: 1, -sp.oo: -1}
 
 
+class Step(NamedTuple):
+    """A node, with what picks its arguments from the values of the steps before it."""
+
+    node: sp.Basic
+    operate: Callable[..., Value] | None
+    places: tuple[int, ...]
+    pick: Callable[[list[Value]], Sequence[Value]]
+
+
+class Steps(NamedTuple):
+    """An expression in the order of its evaluation. A part that recurs is one step."""
+
+    steps: list[Step]
+    overhead: int
+    weight: float
+
+    @staticmethod
+    def of(steps: list[Step]) -> "Steps":
+        overhead = sum(4 + len(step.places) for step in steps if step.node.args)
+        return Steps(steps, overhead, sum(weight(step.node.func) for step in steps))
+
+    def charge(self) -> None:
+        spend(self.overhead + at_this_precision(self.weight))
+
+
+def steps_of(expr: sp.Basic) -> Steps:
+    return _steps(id(expr), expr)  # To compare a tree with an equal one takes long.
+
+
+@lru_cache(maxsize=5_000)
+def _steps(identity: int, expr: sp.Basic) -> Steps:
+    steps: list[Step] = []
+    known: dict[sp.Basic, int] = {}
+
+    def place(node: sp.Basic) -> int:
+        if (found := known.get(node)) is None:
+            operate = operation(node.func)
+            places = tuple(map(place, node.args)) if operate else ()
+            operate = repeat(fmpq(node.p, node.q)).__next__ if node.is_Rational else operate
+            # Of a single place, `itemgetter` would give the value and not a sequence.
+            keys = places if places[1:] else [slice(sum(places), sum(places) + len(places))]
+            steps.append(Step(node, operate, places, itemgetter(*keys)))
+            known[node] = found = len(steps) - 1
+        return found
+
+    place(expr)
+    return Steps.of(steps)
+
+
 def evaluate(expr: sp.Basic, point: Point) -> Value:
     """A rational or a finite ball. Raises `Undefined` or `Unsettled` where there is neither."""
     if expr.is_Symbol:
         return point.values[expr.name]
     if expr.is_Rational:
         return fmpq(expr.p, expr.q)
-    spend(2)
-    if (operate := operation(expr.func)) is None:
-        return evaluate_node(expr, point)
+    (program := steps_of(expr)).charge()
+    values: list[Value] = []
     try:
-        value = operate(*[evaluate(arg, point) for arg in expr.args])
+        for node, operate, _, pick in program.steps:
+            if operate is None:
+                value = point.values[node.name] if node.is_Symbol else evaluate_node(node, point)
+            elif type(value := operate(*pick(values))) is arb and not value.is_finite():
+                raise _why_not_finite(node, point)
+            values.append(value)
     except Divergent as failure:
+        if node is expr:
+            raise
         raise Divergent(str(failure), _sign_of_whole(expr, point)) from None
-    if type(value) is arb and not value.is_finite():
-        if any(holds(condition, point) is False for condition in needs(expr)):
-            name = "a power or quotient" if expr.is_Pow else expr.func.__name__
-            raise Undefined(f"{name} has no finite real value")
-        raise Unsettled(f"{expr.func.__name__} could not be enclosed")
     return value
+
+
+def _why_not_finite(node: sp.Expr, point: Point) -> NoValue:
+    if any(holds(condition, point) is False for condition in needs(node)):
+        name = "a power or quotient" if node.is_Pow else node.func.__name__
+        return Undefined(f"{name} has no finite real value")
+    return Unsettled(f"{node.func.__name__} could not be enclosed")
 
 
 def _sign_of_whole(expr: sp.Expr, point: Point) -> int:
@@ -119,8 +186,9 @@ def signs(value: Value) -> set[int]:
     """The signs that a value may have."""
     if type(value) is fmpq:
         return {int(value > 0) - int(value < 0)}
-    value = ball(value)
-    possible = {-1: not value >= 0, 0: value.contains(0), 1: not value <= 0}
+    if not (value := ball(value)).contains(0):
+        return {1 if value > 0 else -1}
+    possible = {-1: not value >= 0, 0: True, 1: not value <= 0}
     return {sign for sign, can in possible.items() if can}
 
 
@@ -158,27 +226,10 @@ def _compare(relation: Relational, point: Point) -> bool | None:
         raise
     except Unsettled:
         return None
+    return holds_for(found, relation)
+
+
+def holds_for(found: set[int], relation: Relational) -> bool | None:
+    """Whether the relation holds, if these are the signs that lhs - rhs may have."""
     wanted = HOLDS_FOR[relation.func]
     return True if found <= wanted else None if found & wanted else False
-
-
-def function_of(expr: sp.Basic, name: str, point: Point) -> Callable[[Value], Value]:
-    """`expr` as a quick function of one variable, which is NaN wherever it has no value."""
-    if expr.is_Symbol and expr.name == name:
-        return lambda value: value
-    if name not in written.names(expr):
-        constant = evaluate(expr, point)
-        return lambda value: constant
-    if (operate := operation(expr.func)) is None:
-
-        def in_full(value: Value) -> Value:
-            try:
-                return evaluate(expr, point.where(name, value))
-            except Unsupported:
-                raise
-            except NoValue:
-                return arb.nan()
-
-        return in_full
-    parts = [function_of(arg, name, point) for arg in expr.args]
-    return lambda value: operate(*[part(value) for part in parts])

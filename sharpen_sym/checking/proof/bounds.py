@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 
 import sympy as sp
@@ -44,6 +45,7 @@ def covering_bounds(domain: Domain) -> Iterator[Bounds]:
         }
 
 
+@lru_cache(maxsize=1_000)
 def _bounds(domain: Domain) -> Bounds:
     """No bound is circular. Of several, one in other variables wins, and else the tightest."""
     found: dict[str, dict[int, Bound]] = defaultdict(dict)

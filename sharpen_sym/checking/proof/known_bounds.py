@@ -42,6 +42,12 @@ def _shifted_gamma(x: sp.Expr) -> sp.Expr:
     return _call(sp.gamma, written.add(x, ONE))
 
 
+def _known_polygamma(order: sp.Expr, x: sp.Expr) -> sp.Expr | None:
+    if order not in (0, 1) or written.names(x) or not (x := written.evaluated(x)).is_Rational:
+        return None
+    return sp.polygamma(order, x) if x.q <= 2 and 0 < x < 30 else None
+
+
 # Identities that hold wherever the left side has a value.
 _OPENED: dict[type, Any] = {
     sp.factorial: _shifted_gamma,
@@ -50,6 +56,7 @@ _OPENED: dict[type, Any] = {
     sp.erfc: lambda x: subtract(ONE, _call(sp.erf, x)),
     sp.erfinv: lambda x: _call(sp.erfcinv, subtract(ONE, x)),
     sp.digamma: lambda x: _call(sp.polygamma, sp.S.Zero, x),
+    sp.polygamma: _known_polygamma,
     sp.trigamma: lambda x: _call(sp.polygamma, ONE, x),
     sp.sinh: lambda x: divide(subtract(_call(sp.exp, x), _call(sp.exp, negate(x))), sp.S(2)),
     sp.cosh: lambda x: divide(written.add(_call(sp.exp, x), _call(sp.exp, negate(x))), sp.S(2)),

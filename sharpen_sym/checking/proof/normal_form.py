@@ -20,6 +20,7 @@ from sharpen_sym.precise.work import spend
 
 Signs = frozenset[int]
 ANY, POSITIVE, NONNEGATIVE = frozenset({-1, 0, 1}), frozenset({1}), frozenset({0, 1})
+NEGATIVE = frozenset({-1})
 
 
 def signs_of_product(factors: Iterable[Signs]) -> Signs:
@@ -208,17 +209,16 @@ class NormalForm:
     def signs_of_polynomial(self, polynomial: fmpq_mpoly) -> Signs:
         """The signs that its terms allow."""
         spend(25 * len(polynomial))
-        return signs_of_sum(
-            signs_of_product(
-                [frozenset({1 if coefficient > 0 else -1})]
-                + [
-                    signs_of_power(self.generator_signs[i], int(k))
-                    for i, k in enumerate(powers)
-                    if k
-                ]
-            )
-            for powers, coefficient in polynomial.terms()
-        )
+        terms = [POSITIVE if each > 0 else NEGATIVE for each in polynomial.coeffs()]
+        used = zip(self.generator_signs, polynomial.degrees(), strict=False)
+        if doubtful := [(i, s) for i, (s, degree) in enumerate(used) if s != POSITIVE and degree]:
+            terms = [
+                signs_of_product(
+                    [sign, *(signs_of_power(s, int(k[i])) for i, s in doubtful if k[i])]
+                )
+                for sign, k in zip(terms, polynomial.monoms(), strict=True)
+            ]
+        return signs_of_sum(terms)
 
     def signs_of_ratio(self, ratio: Ratio) -> Signs:
         parts = []
@@ -226,7 +226,7 @@ class NormalForm:
             if (signs := self.signs_of_polynomial(polynomial)) == ANY:
                 content, factors = factored(polynomial)
                 signs = signs_of_product(
-                    [frozenset({1 if content > 0 else -1})]
+                    [POSITIVE if content > 0 else NEGATIVE]
                     + [signs_of_power(self.signs_of_polynomial(f), int(k)) for f, k in factors]
                 )
             parts.append(signs_of_power(signs, exponent))

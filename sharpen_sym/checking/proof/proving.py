@@ -8,7 +8,8 @@ from typing import final
 import sympy as sp
 from sympy.core.relational import Relational
 
-from sharpen_sym.checking.proof.derivatives import differentiated
+from sharpen_sym.checking.proof.calculus.derivatives import differentiated
+from sharpen_sym.checking.proof.calculus.working_out import worked_out
 from sharpen_sym.checking.proof.known_bounds import follows, has_value, without_cases
 from sharpen_sym.checking.proof.permitted import carried_out
 from sharpen_sym.checking.proof.plain_elements import without_elements
@@ -24,6 +25,12 @@ from sharpen_sym.model.functions.conditions import above, at_least
 from sharpen_sym.precise.asking import ask
 
 _SEAL = object()
+_RULES = {
+    "differentiation": (sp.Derivative,),
+    "integration": (sp.Integral,),
+    "sums": (sp.Sum, sp.Product),
+    "limits": (sp.Limit,),
+}
 
 
 @final
@@ -40,19 +47,23 @@ class Proof:
 
 
 def quick_proof(relation: sp.Basic, domain: Domain) -> Proof | None:
-    """By the normal form alone."""
-    if not isinstance(relation, Relational) or relation.has(sp.Integral, sp.Limit):
+    """By our own rules of calculus, and the normal form."""
+    if not isinstance(relation, Relational):
         return None
     words = (
         "the sides have the same normal form"
         if isinstance(relation, sp.Eq)
         else "the difference has that sign term by term"
     )
-    rules = {"differentiation": (sp.Derivative,), "sums": (sp.Sum, sp.Product)}
-    if used := [name for name, heads in rules.items() if relation.has(*heads)]:
+    if used := [name for name, heads in _RULES.items() if relation.has(*heads)]:
         words = f"by the rules of {' and '.join(used)}, {words}"
     with suppress(TooHard):
-        if any(_by_cases(*each, depth=3) for each in _in_scalars(relation, domain)):
+        claim = relation
+        if relation.has(sp.Integral, sp.Limit, sp.Sum) and not relation.has(sp.Indexed):
+            claim = worked_out(without_cases(relation, domain), domain)
+        if claim.has(sp.Integral, sp.Limit):
+            return None
+        if any(_by_cases(*each, depth=3) for each in _in_scalars(claim, domain)):
             return _proof(relation, domain, words)
     return None
 

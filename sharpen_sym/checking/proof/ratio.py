@@ -5,7 +5,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 from sharpen_sym.precise.work import spend
 
 RING = fmpq_mpoly_ctx.get(("g", 56), "lex")
-GENERATORS = RING.gens()
+GENERATORS, _NAMES = RING.gens(), RING.names()
 MOST_TERMS = 4_000
 _UNIT = RING.constant(1)
 
@@ -17,8 +17,10 @@ class TooHard(Exception):
 def factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
     """The content and the irreducible factors. FLINT is far quicker without unused generators."""
     spend(100 + 20 * len(polynomial))
-    used = [name for name, k in zip(RING.names(), polynomial.degrees(), strict=True) if k > 0]
-    small = fmpq_mpoly_ctx.get(used or RING.names()[:1], "lex")
+    if polynomial.is_constant():
+        return (polynomial.coeffs() or [fmpq(0)])[0], []
+    used = [name for name, k in zip(_NAMES, polynomial.degrees(), strict=True) if k > 0]
+    small = fmpq_mpoly_ctx.get(used, "lex")
     content, factors = polynomial.project_to_context(small).factor()
     return content, [(factor.project_to_context(RING), int(k)) for factor, k in factors]
 

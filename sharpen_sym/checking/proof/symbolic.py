@@ -5,8 +5,9 @@ from contextlib import suppress
 
 import sympy as sp
 
+from sharpen_sym.checking.proof.calculus.standard_integrals import standard_integral
 from sharpen_sym.checking.proof.known_bounds import follows
-from sharpen_sym.checking.proof.standard_integrals import standard_integral
+from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.domain import Domain
 
@@ -46,10 +47,10 @@ def carry_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
         }
         body = sp.expand_log(expr.function.xreplace(positive))
         expr = sp.Integral(body, *(limit.xreplace(positive) for limit in expr.limits))
-        known = standard_integral(
-            expr, lambda e: follows(sp.Gt(plain(sp.S(e)), 0, evaluate=False), domain)
-        )
-        expr = expr if known is None else known
+        if len(expr.limits) == 1:  # SymPy is slow at these, or fails.
+            with suppress(TooHard):
+                body, over = plain(expr).args
+                expr = informed(standard_integral(body, *over, domain), domain)
     return plain(expr.doit())
 
 

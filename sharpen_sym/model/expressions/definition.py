@@ -1,13 +1,16 @@
 """An author's definition. It stays folded, so that typeset steps show the author's symbols."""
 
 import copyreg
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef, UndefinedFunction
 
+from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.moments import random_variables
 from sharpen_sym.model.expressions.relations import expression
@@ -64,6 +67,19 @@ class FoldedCall(AppliedUndef):  # type: ignore[misc]
         has_known_data = any(isinstance(arg, sp.Tuple | sp.NDimArray) for arg in self.args)
         return self.value.doit(**hints) if has_known_data else super().doit(**hints)
 
+    def _eval_subs(self, old: sp.Basic, new: sp.Basic) -> sp.Expr | None:
+        """The elements of data are no arguments, so the call opens to let `subs` reach them."""
+        if not (isinstance(old, sp.Indexed) and old.base in self.args):
+            return None
+        body = unfold(self)
+        for element in body.atoms(sp.Indexed) - {old}:
+            if element.base == old.base and not written.names(element) <= written.names(body):
+                raise InputError(
+                    f"{self.definition.name} runs over {element}, in which {old} does not show; "
+                    f"replace {element}, or give {old.base} a tuple of values"
+                )
+        return self.value.subs(old, new) if body.has(old) else None
+
     def _eval_expand_func(self, **hints: Any) -> sp.Expr:
         return self.value
 
@@ -90,8 +106,12 @@ def definition_of(node: sp.Basic) -> Definition | None:
 
 def unfold(expr: sp.Basic) -> sp.Basic:
     """Replace each use of a definition by its body, as written."""
+    if isinstance(expr, FoldedCall):
+        return _opened(expr)
+    args = [unfold(arg) for arg in expr.args]
+    return expr if all(map(operator.is_, args, expr.args)) else written.build(expr.func, args)
 
-    def opened(node: sp.Basic) -> sp.Basic:
-        return node.definition.opened(node.args) if isinstance(node, FoldedCall) else node
 
-    return written.transform(expr, opened)
+@lru_cache(maxsize=2_000)
+def _opened(call: FoldedCall) -> sp.Basic:
+    return call.definition.opened([unfold(arg) for arg in call.args])

@@ -14,7 +14,8 @@ from sharpen_sym.precise.calculus.enclosure import enclosed_integral
 from sharpen_sym.precise.calculus.landmarks import landmarks
 from sharpen_sym.precise.calculus.smooth_integrals import DivergentAt, Gap, NotConverged, Piece
 from sharpen_sym.precise.calculus.waves import wave_tail
-from sharpen_sym.precise.evaluate import difference, evaluate, function_of, signs
+from sharpen_sym.precise.curves import function_of
+from sharpen_sym.precise.evaluate import difference, evaluate, signs
 from sharpen_sym.precise.values import Divergent, Point, Unsettled, Value, ball, rational
 
 MOST_PIECES = 60

@@ -15,7 +15,8 @@ from sharpen_sym.model.expressions import written
 from sharpen_sym.model.functions import ROWS, needs
 from sharpen_sym.model.functions.inverses import betaincinv, gammaincinv
 from sharpen_sym.precise.asking import sympy_may_fail
-from sharpen_sym.precise.evaluate import evaluate, function_of
+from sharpen_sym.precise.curves import function_of
+from sharpen_sym.precise.evaluate import evaluate
 from sharpen_sym.precise.values import NoValue, Point, Value, ball, rational
 from sharpen_sym.precise.work import spend
 
@@ -76,9 +77,8 @@ def steps(expr: sp.Basic, *points: Point) -> Iterator[sp.Expr]:
 
 
 @lru_cache(maxsize=1_000)
-def _slopes(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
-    """Expressions that are zero where an exponential, a kink's test or a mixture's term peaks."""
-    variable = sp.Symbol(name, real=True)
+def _humps(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
+    """Expressions that turn where an exponential, a kink's test or a mixture's term peaks."""
     found: list[sp.Expr] = []
     for node in written.nodes(expr):
         if name not in written.names(node) or not written.names(node) <= written.names(expr):
@@ -99,11 +99,20 @@ def _slopes(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
                 and term.has(sp.exp, sp.Pow)
                 and _is_hump(term, name)
             ]
-    slopes = []
-    for each in dict.fromkeys(found):
-        with sympy_may_fail():
-            slopes.append(sp.expand_log(written.real(each), force=True).diff(variable))
-    return tuple(slope for slope in slopes if not slope.has(sp.Derivative))
+    return tuple(dict.fromkeys(found))
+
+
+@lru_cache(maxsize=1_000)
+def _slope(hump: sp.Expr, name: str) -> sp.Expr:
+    """Zero, if SymPy finds none."""
+    slope = sp.S.Zero
+    with sympy_may_fail():
+        slope = sp.expand_log(written.real(hump), force=True).diff(sp.Symbol(name, real=True))
+    return sp.S.Zero if slope.has(sp.Derivative) else slope
+
+
+def _turns(top: fmpq_poly, bottom: fmpq_poly) -> list[fmpq]:
+    return _roots(top.derivative() * bottom - top * bottom.derivative())
 
 
 def _is_hump(term: sp.Expr, name: str) -> bool:
@@ -116,11 +125,13 @@ def landmarks(expr: sp.Basic, name: str, point: Point, span: Span = (None, None)
     moving = [switch for switch in switches(expr) if name in written.names(switch)]
     if None not in span:
         moving += steps(expr, *(point.where(name, end) for end in span))
-    found = [x for slope in _slopes(expr, name) for x in zeros(slope, name, point, span)]
+    found: list[fmpq] = []
+    for hump in _humps(expr, name):
+        ratio = rational_function(hump, name, point)
+        found += _turns(*ratio) if ratio else zeros(_slope(hump, name), name, point, span)
     for switch in moving:
         if (ratio := rational_function(switch, name, point)) is not None:
-            top, bottom = ratio
-            found += _roots(top.derivative() * bottom - top * bottom.derivative())
+            found += _turns(*ratio)
     found += [x for switch in moving for x in zeros(switch, name, point, span, found)]
     return _inside(found, span)
 

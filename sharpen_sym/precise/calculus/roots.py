@@ -10,7 +10,8 @@ from flint import arb, ctx, fmpq
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.precise.calculus.landmarks import kinks
-from sharpen_sym.precise.evaluate import evaluate, evaluate_node, function_of
+from sharpen_sym.precise.curves import function_of
+from sharpen_sym.precise.evaluate import evaluate, evaluate_node
 from sharpen_sym.precise.values import NoValue, Point, Unsettled, ball
 
 Curve = Callable[[arb], arb]

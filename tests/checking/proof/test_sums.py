@@ -4,7 +4,7 @@ import pytest
 import sympy as sp
 
 from sharpen_sym.checking.preparation import prepare
-from sharpen_sym.checking.proof.derivatives import SLOPES, differentiated
+from sharpen_sym.checking.proof.calculus.derivatives import SLOPES, differentiated
 from sharpen_sym.checking.proof.proving import quick_proof, sympy_proof
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.expressions import written

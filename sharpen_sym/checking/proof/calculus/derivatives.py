@@ -43,35 +43,37 @@ def differentiated(expr: sp.Basic) -> sp.Basic:
             if not (x.is_Symbol and order.is_Integer and len(stages) + order <= _HIGHEST_ORDER + 1):
                 raise TooHard
             for _ in range(order):
-                stages.append(_slope(stages[-1], x))
+                stages.append(slope(stages[-1], x))
         return add(stages[-1], multiply(sp.S.Zero, *stages[:-1]))
 
     return written.transform(expr, done)
 
 
-def _slope(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
+def slope(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
     spend(20)
     args = expr.args
     if not _moves(expr, x) or expr.is_Symbol:
         return sp.Integer(_moves(expr, x))
     if expr.is_Add:
-        return add(*(_slope(term, x) for term in args if _moves(term, x)))
+        return add(*(slope(term, x) for term in args if _moves(term, x)))
     if expr.is_Mul:
         moving = (k for k, factor in enumerate(args) if _moves(factor, x))
-        return add(*(multiply(*args[:k], _slope(args[k], x), *args[k + 1 :]) for k in moving))
+        return add(*(multiply(*args[:k], slope(args[k], x), *args[k + 1 :]) for k in moving))
     if isinstance(expr, sp.log) and len(args) == 1:
         return _growth(args[0], x)
     if isinstance(expr, sp.Product | sp.beta) or (expr.is_Pow and _moves(expr.exp, x)):
         return multiply(expr, _growth(expr, x))
+    if expr.is_Pow and expr.exp == 1:
+        return slope(expr.base, x)
     if expr.is_Pow:
-        return multiply(expr.exp, power(expr.base, expr.exp - 1), _slope(expr.base, x))
+        return multiply(expr.exp, power(expr.base, expr.exp - 1), slope(expr.base, x))
     if isinstance(expr, sp.Sum):
-        return _summed(_slope(expr.function, x), expr, x)
+        return _summed(slope(expr.function, x), expr, x)
     if isinstance(expr, sp.polygamma) and args[0].is_Integer and args[0] >= 0:
-        return multiply(written.build(sp.polygamma, [args[0] + 1, args[1]]), _slope(args[1], x))
+        return multiply(written.build(sp.polygamma, [args[0] + 1, args[1]]), slope(args[1], x))
     if expr.func not in SLOPES or len(args) > 1:
         raise TooHard
-    return multiply(written.substitute(SLOPES[expr.func], {_U: args[0]}), _slope(args[0], x))
+    return multiply(written.substitute(SLOPES[expr.func], {_U: args[0]}), slope(args[0], x))
 
 
 def _growth(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
@@ -80,17 +82,17 @@ def _growth(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
     if expr.is_Mul:
         return add(*(_growth(factor, x) for factor in args if _moves(factor, x)))
     if expr.is_Pow and _moves(expr.exp, x):
-        return _slope(multiply(expr.exp, written.build(sp.log, args[:1])), x)
+        return slope(multiply(expr.exp, written.build(sp.log, args[:1])), x)
     if expr.is_Pow:
         return multiply(expr.exp, _growth(expr.base, x))
     if isinstance(expr, sp.exp):
-        return _slope(args[0], x)
+        return slope(args[0], x)
     if isinstance(expr, sp.Product):
         return _summed(_growth(expr.function, x), expr, x)
     if isinstance(expr, sp.beta):
         a, b, both = (written.build(sp.gamma, [u]) for u in (args[0], args[-1], args[0] + args[-1]))
         return _growth(multiply(a, b, power(both, -sp.S.One)), x)
-    return written.divide(_slope(expr, x), expr)
+    return written.divide(slope(expr, x), expr)
 
 
 def _summed(term: sp.Expr, over: sp.Sum | sp.Product, x: sp.Symbol) -> sp.Expr:
