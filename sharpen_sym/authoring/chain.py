@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import sympy as sp
 
 from sharpen_sym.authoring.candidates.computing import closed_form
 from sharpen_sym.authoring.candidates.matrix_forms import matrix_form
 from sharpen_sym.authoring.cells import Run, current_run
-from sharpen_sym.authoring.inputs import Term, refuse_namesakes, rounded
+from sharpen_sym.authoring.inputs import Conditions, Term, refuse_namesakes, rounded
+from sharpen_sym.authoring.page import Page
 from sharpen_sym.authoring.unknown import Unknown
 from sharpen_sym.model import report
 from sharpen_sym.model.errors import InputError
@@ -18,14 +19,11 @@ from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.expressions.printing import as_text
 from sharpen_sym.model.expressions.relations import SIGNS, Approx, Proportional
 
-if TYPE_CHECKING:
-    from sharpen_sym.authoring.page import Page
-
 
 class Chain:
     """Each method adds a row and returns the chain. `result` is the last right side."""
 
-    def __init__(self, page: "Page", start: Term, where: Domain) -> None:
+    def __init__(self, page: Page, start: Term, where: Domain) -> None:
         self._page, self._entry = page, report.Calculation([], where)
         self.result: sp.Expr = page._side(start, where)
         self._runs: list[Run | None] = []  # the notebook cell of each row
@@ -128,3 +126,24 @@ class Chain:
         if isinstance(found, Unknown):  # The rows that follow start from the same side.
             return self
         return self._row(sp.Eq, found, reason, label, computed=True)
+
+
+class Calculations(Page):
+    def chain(self, start: Term, *, where: Conditions = ()) -> Chain:
+        """Start a calculation, as in `d.chain(a).eq(b, "why").le(c, "why")`."""
+        return Chain(self, start, self._where(where))
+
+    def claim(
+        self,
+        relation: sp.Basic | str,
+        reason: str = "",
+        *,
+        where: Conditions = (),
+        label: str | None = None,
+    ) -> None:
+        """One relation: a SymPy one, or text such as "exp(x) >= 1 + x"."""
+        whole = self._relation(relation)
+        for link in whole.args if isinstance(whole, sp.And) else [whole]:
+            self.chain(link.lhs, where=where)._row(
+                link.func, link.rhs, reason, label, *link.args[2:]
+            )

@@ -6,8 +6,8 @@ from itertools import combinations_with_replacement
 import sympy as sp
 
 from sharpen_sym.authoring.candidates.computing import expansion
+from sharpen_sym.authoring.chain import Calculations
 from sharpen_sym.authoring.inputs import Conditions, Term, variables_of
-from sharpen_sym.authoring.page import Page
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.relations import expression
 
@@ -35,7 +35,7 @@ def determinant(matrix: sp.Matrix) -> sp.Expr:
     return written.substitute(expanded, {symbol: entry for entry, symbol in symbols.items()})
 
 
-class Calculus(Page):
+class Calculus(Calculations):
     def integrate(
         self, expr: Term, *over: Range, where: Conditions = (), label: str | None = None
     ) -> sp.Expr:

@@ -8,6 +8,7 @@ import sympy as sp
 from sharpen_sym.authoring.estimation import Estimation
 from sharpen_sym.authoring.information import Information
 from sharpen_sym.authoring.inputs import Conditions, Term, places_of, refuse_namesakes, rounded
+from sharpen_sym.authoring.running import check_derivations
 from sharpen_sym.authoring.unknown import first_unknown
 from sharpen_sym.model import report
 from sharpen_sym.model.errors import InputError
@@ -162,8 +163,6 @@ class Derivation(Information, Estimation):
 
     def check(self, timeout: float = 30) -> report.CheckedDerivation:
         """Judge every step, on all cores. `timeout` is in seconds for each step."""
-        from sharpen_sym.authoring.running import check_derivations
-
         return check_derivations([self], timeout)[-1]
 
     def _repr_html_(self) -> str:

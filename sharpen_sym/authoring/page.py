@@ -8,8 +8,8 @@ import sympy as sp
 
 from sharpen_sym.authoring.candidates.computing import compute
 from sharpen_sym.authoring.cells import Entries
-from sharpen_sym.authoring.chain import Chain
 from sharpen_sym.authoring.inputs import Conditions, Term, here, refuse_namesakes
+from sharpen_sym.authoring.memory import Memo
 from sharpen_sym.authoring.unknown import Unknown, first_unknown
 from sharpen_sym.checking.pool import workers
 from sharpen_sym.checking.proof.known_bounds import without_cases
@@ -125,25 +125,6 @@ class Page:
         self.entries.append(report.Defined(definition, label))
         return definition if signature else definition()
 
-    def chain(self, start: Term, *, where: Conditions = ()) -> Chain:
-        """Start a calculation, as in `d.chain(a).eq(b, "why").le(c, "why")`."""
-        return Chain(self, start, self._where(where))
-
-    def claim(
-        self,
-        relation: sp.Basic | str,
-        reason: str = "",
-        *,
-        where: Conditions = (),
-        label: str | None = None,
-    ) -> None:
-        """One relation: a SymPy one, or text such as "exp(x) >= 1 + x"."""
-        whole = self._relation(relation)
-        for link in whole.args if isinstance(whole, sp.And) else [whole]:
-            self.chain(link.lhs, where=where)._row(
-                link.func, link.rhs, reason, label, *link.args[2:]
-            )
-
     def _html_of(self, entry: report.Entry) -> str:
         raise NotImplementedError("only a Derivation can be checked")
 
@@ -187,16 +168,21 @@ class Page:
         if not first_unknown(subject, *domain.about(written.names(subject)).conditions):
             named = [name for name in self._statistics() if name != subject]
             named *= unfold(subject).has(sp.Indexed, Root)
-            job = workers.submit(
-                compute, task, subject, domain, named, *args, timeout=COMPUTE_SECONDS
-            )
+            memo = Memo(*(question := (task, subject, domain, named, *args)))
+            if (found := memo.read()) is not None:
+                return found
+            job = workers.submit(compute, *question, timeout=COMPUTE_SECONDS)
             try:
-                return workers.result(job)
-            except workers.WorkerLost as failure:
+                found = workers.result(job)
+            except workers.OutOfTime as failure:
                 problem = f"SymPy failed: {failure}"
-                crash = None if isinstance(failure, workers.OutOfTime) else failure
-            except Exception as failure:
-                problem, crash = str(failure), None if isinstance(failure, InputError) else failure
+            except InputError as failure:
+                problem = str(failure)
+            except Exception as failure:  # A bug of ours: the step shows it, with its traceback.
+                problem, crash = repr(failure), failure
+            else:
+                memo.write(found)
+                return found
         return self._failed(subject if shown is None else shown, where, problem, crash)
 
     def _failed(

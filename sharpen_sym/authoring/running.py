@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
+from sharpen_sym.authoring.memory import Memo
 from sharpen_sym.authoring.page import Page
 from sharpen_sym.checking import rulings
 from sharpen_sym.checking.pool import workers
-from sharpen_sym.checking.pool.service import Pending
 from sharpen_sym.model import report
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError
@@ -30,11 +30,7 @@ def check_derivations(
     """Each derivation comes after those that it uses."""
     pages = list(dict.fromkeys(with_those_used(pages)))
     steps = [step for page in pages for entry in page.entries for step in entry.steps]
-    pending = {
-        step: submitted(_claim(step), timeout, timeout * _proof_share(step))
-        for step in steps
-        if not step.problem
-    }
+    pending = {step: started(step, timeout) for step in steps if not step.problem}
     verdicts = {step: _not_computed(step) for step in steps if step.problem}
     try:
         for step, waiting in pending.items():
@@ -53,6 +49,21 @@ def check_derivations(
     return list(checked.values())
 
 
+def started(step: report.Step, timeout: float) -> Callable[[], Verdict]:
+    """Set the check going, unless an earlier run has decided it. The function waits for it."""
+    memo = Memo(*(question := (_claim(step), timeout, timeout * _proof_share(step))))
+    if (known := memo.read()) is not None:
+        return lambda: known
+    pending = submitted(*question)
+
+    def verdict() -> Verdict:
+        if (found := pending.verdict()).status is not Status.UNDECIDED:
+            memo.write(found)
+        return found
+
+    return verdict
+
+
 def _not_computed(step: report.Step) -> Verdict:
     return rulings.crashed(step.crash) if step.crash else rulings.undecided(step.problem)
 
@@ -66,9 +77,9 @@ def _proof_share(step: report.Step) -> float:
     return 0 if step.computed else 0.4 if step.needs_proof else 0.02
 
 
-def _verdict(step: report.Step, waiting: Pending) -> Verdict:
+def _verdict(step: report.Step, waiting: Callable[[], Verdict]) -> Verdict:
     try:
-        verdict = waiting.verdict()
+        verdict = waiting()
     except InputError as failure:
         raise InputError(f"{step.place}: {failure}") from None
     if step.needs_proof and verdict.status is Status.TESTED:

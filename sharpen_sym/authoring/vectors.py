@@ -7,6 +7,7 @@ import sympy as sp
 from sharpen_sym.authoring.candidates.matrix_forms import vertex
 from sharpen_sym.authoring.inputs import Term
 from sharpen_sym.authoring.page import Page
+from sharpen_sym.authoring.running import started
 from sharpen_sym.authoring.unknown import Unknown
 from sharpen_sym.model import report
 from sharpen_sym.model.errors import InputError
@@ -14,6 +15,8 @@ from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.expressions.relations import expression
 from sharpen_sym.reading.objects.wording import assumptions_in
+
+_GLANCE_SECONDS = 5  # for a counterexample, before the stationary point is handed out
 
 
 class Arrays(Page):
@@ -84,9 +87,14 @@ class Arrays(Page):
         best = self._computed(vertex, expr, where, x)
         if isinstance(best, Unknown):
             return best
+        kind = "maximum" if head is sp.Le else "minimum"
+        bound = written.build(head, [expr, expr.subs(x, best)])
+        if (glance := started(self._step(bound, where), _GLANCE_SECONDS)()).witness:
+            problem = f"the stationary point over {x} is no {kind}: the Hessian must be definite"
+            return self._failed(expr, where, f"{problem}; it fails at {glance.witness.where}")
         latex = self.notation.get(x.name)
         named = self.define(f"{x.name}_hat", best, latex=latex and rf"\hat{{{latex}}}", label=label)
         bound = written.build(head, [expr, expr.subs(x, named)])
-        reason = f"the {'maximum' if head is sp.Le else 'minimum'} over {x}"
+        reason = f"the {kind} over {x}"
         self.entries.append(report.Calculation([self._step(bound, where, reason=reason)], where))
         return named

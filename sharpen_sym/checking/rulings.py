@@ -105,7 +105,7 @@ def rule(stated: sp.Basic, evidence: Evidence) -> Verdict:
     if sizes := [
         c.point.values[n] for c in agreeing for n in evidence.counts & c.point.values.keys()
     ]:
-        reason += f", with counts up to {max(map(abs, sizes))}"
+        reason += f", with counts up to {float(max(map(abs, sizes))):g}"
     if bits := [each.bits for each in agreeing if each.bits]:
         reason += f", to at least {int(min(bits) * 0.301)} digits"
     if others:

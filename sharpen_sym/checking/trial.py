@@ -13,9 +13,10 @@ import sympy as sp
 from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.comparison import Comparison, Outcome, compare, first_look, second_look
 from sharpen_sym.checking.points import hunts
-from sharpen_sym.checking.points.crossing import crossing
+from sharpen_sym.checking.points.crossing import crossing, whole_crossings
 from sharpen_sym.checking.points.descent import Descent
 from sharpen_sym.checking.points.effort import affordable, effort_for, share_of_a_hunt
+from sharpen_sym.checking.points.endless import endless
 from sharpen_sym.checking.points.exact_points import compare_exactly, is_closed_form
 from sharpen_sym.checking.points.irrationals import irrationals
 from sharpen_sym.checking.points.marks import at_marks
@@ -82,7 +83,16 @@ class Trial:
             or self._fails_in_a_hunt(first, share_of_a_hunt(cost))
             or self._fails_at_irrationals(first)
             or self._record(crossing(self.sampler, self.comparisons))
+            or self._fails_at_far_integers(first)
         )
+
+    def _fails_at_far_integers(self, base: Point) -> bool:
+        suspects = self._suspects(whole_crossings(self.sampler, [*self.comparisons]), 0.5)
+        if self._fails_among(suspects, ordinary=False):
+            return True
+        with attempt(0.5):
+            self._record(endless(self.sampler, base))
+        return False
 
     def _record(self, found: Comparison | None) -> bool:
         self.comparisons += [found] if found else []
@@ -139,7 +149,7 @@ class Trial:
 
     def _fails_in_a_hunt(self, first: Point, share: float) -> bool:
         base = next((each.point for each in self.comparisons if each.agrees), first)
-        for hunt in (hunts.ties, hunts.constants, hunts.data, hunts.counts, hunts.integers):
+        for hunt in hunts.ALL:
             suspects = self._suspects(hunt(self.sampler, base), share)
             if self._fails_among(suspects, ordinary=hunt is hunts.ties):
                 return True

@@ -1,6 +1,6 @@
 """An expression as a quick function of one variable, for quadrature and other long loops."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import sympy as sp
@@ -20,6 +20,8 @@ from sharpen_sym.precise.evaluate import (
 from sharpen_sym.precise.values import NoValue, Point, Unsupported, Value, ball
 
 Curve = Callable[[Value], Value]
+# Where a value goes, how it is computed, and what picks its arguments.
+_Instruction = tuple[int, Callable[..., Value], Callable[[list[Value]], Sequence[Value]]]
 
 
 def function_of(expr: sp.Basic, name: str, point: Point) -> Curve:
@@ -33,7 +35,8 @@ def function_of(expr: sp.Basic, name: str, point: Point) -> Curve:
     start: list[Value] = [None] * (len(steps) + 1)  # The variable comes last.
     for place in fixed:
         start[place] = evaluate(steps[place].node, point)
-    exact, quick = [], []
+    exact: list[_Instruction] = []
+    quick: list[_Instruction] = []
     for place, (node, operate, places, pick) in moving.items():
         if operate is None:
             inner = (lambda x: x) if node.is_Symbol else _as_a_whole(node, name, point)

@@ -67,8 +67,9 @@ def test_a_function_of_a_vector_may_use_a_named_matrix():
 def test_a_minimum_needs_a_definite_matrix():
     d = Derivation("A saddle")
     S, b = d.matrix("S", n, n, "symmetric"), d.vector("b", n)
-    d.argmin(b.T * S * b - 2 * d.vector("c", n).T * b, b)
-    assert [*d.check().statuses] == ["refuted"]
+    assert str(d.argmin(b.T * S * b - 2 * d.vector("c", n).T * b, b)) == "?"
+    (verdict,) = d.check().verdicts.values()
+    assert verdict.status == "undecided" and "is no minimum" in verdict.reason
 
 
 def test_series_and_double_integrals_are_steps():

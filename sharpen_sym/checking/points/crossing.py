@@ -1,6 +1,7 @@
 """Refute ≠ where the sides cross: a continuous gap that changes its sign is zero on the way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 
 import sympy as sp
 from flint import arb, fmpq
@@ -14,6 +15,7 @@ from sharpen_sym.precise.evaluate import difference, signs
 from sharpen_sym.precise.values import NoValue, Point, Unsettled
 
 _HALVINGS, _MOST_PAIRS = 56, 12
+_FAR = 2**16
 _CONTINUOUS = (sp.Abs, sp.Max, sp.Min)
 
 
@@ -36,6 +38,29 @@ def crossing(sampler: Sampler, seen: Sequence[Comparison]) -> Comparison | None:
         key=lambda pair: sum(abs(pair[0].values[n] - pair[1].values[n]) for n in sampler.names)
     )
     return next(filter(None, (_between(sampler, *pair) for pair in pairs[:_MOST_PAIRS])), None)
+
+
+def whole_crossings(sampler: Sampler, seen: Sequence[Comparison]) -> Iterator[Point]:
+    """Where the sides of ≠ change their order along an integer, they may well be equal."""
+    if not isinstance(sampler.expr, sp.Ne) or is_estimated(sampler.expr):
+        return
+    gap = written.subtract(*sampler.expr.args)
+
+    def order(start: Point, name: str, k: int) -> set[int] | None:
+        value = side_value(gap, start.where(name, fmpq(k)))
+        return None if isinstance(value, NoValue) else signs(value)
+
+    names = sorted(sampler.integers.intersection(sampler.names) - sampler.lengths)
+    for each, name, end in product(seen, names, (_FAR, -_FAR)):
+        start, near, far = each.point, int(each.point.values[name].p), end
+        if not sampler.admits(start.where(name, fmpq(far))):
+            continue
+        if (here := order(start, name, near)) != order(start, name, far):
+            while abs(far - near) > 1:
+                middle = (near + far) // 2
+                near, far = (middle, far) if order(start, name, middle) == here else (near, middle)
+            if 0 in (order(start, name, far) or ()):
+                yield from filter(None, [sampler.moved(start, {name: fmpq(far)})])
 
 
 def _between(sampler: Sampler, below: Point, above: Point) -> Comparison | None:

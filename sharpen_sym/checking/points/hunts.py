@@ -13,6 +13,7 @@ from sharpen_sym.checking.points.sampling import Sampler
 from sharpen_sym.precise.values import Point
 
 _COUNTS = (12, 21, 50, 101, 300, 1001, 3000, 10_001)
+_VAST_COUNTS = [fmpq(10) ** k for k in (6, 12, 40)]
 _LARGEST_SIMPLE, _LARGEST_SWEPT = 7, 64
 _SCALES = [fmpq(10) ** k for k in (1, -1, 3, -3, 6, -6, 40, -40)]
 
@@ -76,9 +77,21 @@ def counts(sampler: Sampler, base: Point) -> Iterator[Point]:
         yield from list(_tied_data(sampler, point))[:1]
 
 
+def vast_counts(sampler: Sampler, base: Point) -> Iterator[Point]:
+    """Sums that can only be bounded, which may be enough to refute an inequality."""
+    is_bounded = isinstance(sampler.expr, sp.Lt | sp.Le | sp.Gt | sp.Ge)
+    is_bounded &= not sampler.expr.has(sp.Indexed, sp.Product)
+    names = [name for name in sampler.names if name in sampler.lengths and is_bounded]
+    sizes = filter(sampler.in_reach, _VAST_COUNTS)
+    return _moves(sampler, base, ({name: size} for size in sizes for name in names))
+
+
 def data(sampler: Sampler, base: Point) -> Iterator[Point]:
     """Data that is large, small, or gathered around a number of the formula."""
     recasts = [partial(mul, scale) for scale in _SCALES if sampler.in_reach(scale)]
     recasts += [partial(add, x) for x in _near_constants(sampler)]
     for recast in recasts if sampler.elements else ():
         yield from filter(None, [sampler.moved(base, {}, recast)])
+
+
+ALL = (ties, constants, data, counts, vast_counts, integers)

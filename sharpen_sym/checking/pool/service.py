@@ -13,6 +13,7 @@ from sharpen_sym.checking import rulings
 from sharpen_sym.checking.pool import workers
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions import written
 from sharpen_sym.model.object_claim import ObjectClaim
 from sharpen_sym.model.verdict import Repair, Status, Verdict
 
@@ -60,7 +61,7 @@ class LazyRepairs(Sequence[Repair]):
             return workers.result(job)
         except workers.OutOfTime:
             pass
-        except Exception as failure:  # The verdict stands, whatever becomes of the search.
+        except Exception as failure:  # A bug of ours, which is shown. The verdict stands.
             warnings.warn(f"the search for repairs crashed: {failure!r}", RuntimeWarning, 2)
         return []
 
@@ -88,6 +89,13 @@ class Pending:
     shown: sp.Basic | None = None  # the author's relation, if the claim is a translation of it
 
     def __post_init__(self) -> None:
+        if isinstance(self.claim, Claim) and any(
+            map(written.is_confusable, written.nodes(self.claim.relation))
+        ):
+            raise InputError(
+                "SymPy may have confused a Subs whose coordinates coincide with another; "
+                "build it after `from sharpen_sym import verify`, which prevents that"
+            )
         self.job: Future[Verdict] = workers.submit(
             self.checker.judge,
             self.claim,

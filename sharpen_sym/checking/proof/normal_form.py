@@ -79,7 +79,7 @@ class NormalForm:
         if expr.is_Add or expr.is_Mul:
             return reduce(add if expr.is_Add else mul, map(self, expr.args))
         if expr is sp.E or isinstance(expr, sp.exp):
-            return self._exp(self(expr.args[0]) if expr.args else ONE)
+            return self._exp(self.merged(self(expr.args[0])) if expr.args else ONE)
         if expr.is_NumberSymbol:
             return self._generator(expr, POSITIVE)
         if (opened := self.rewrite(expr)) is not None:
@@ -119,7 +119,7 @@ class NormalForm:
         return self(near.value) + (t if low else -t)
 
     def _power(self, expr: sp.Pow) -> Ratio:
-        base, exponent = self(expr.base), self(expr.exp)
+        base, exponent = self(expr.base), self.merged(self(expr.exp))
         if (constant := exponent.constant) is not None and constant.q == 1:
             return base ** int(constant.p)
         if self.signs(expr.base) == POSITIVE:

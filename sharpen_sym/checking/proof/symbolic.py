@@ -47,10 +47,10 @@ def carry_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
         }
         body = sp.expand_log(expr.function.xreplace(positive))
         expr = sp.Integral(body, *(limit.xreplace(positive) for limit in expr.limits))
-        if len(expr.limits) == 1:  # SymPy is slow at these, or fails.
+        if [*map(len, expr.limits)] == [3]:  # SymPy is slow at these, or fails.
             with suppress(TooHard):
                 body, over = plain(expr).args
-                expr = informed(standard_integral(body, *over, domain), domain)
+                expr = informed(standard_integral(body, over, domain), domain)
     return plain(expr.doit())
 
 

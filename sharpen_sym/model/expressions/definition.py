@@ -10,7 +10,6 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef, UndefinedFunction
 
-from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.moments import random_variables
 from sharpen_sym.model.expressions.relations import expression
@@ -71,14 +70,7 @@ class FoldedCall(AppliedUndef):  # type: ignore[misc]
         """The elements of data are no arguments, so the call opens to let `subs` reach them."""
         if not (isinstance(old, sp.Indexed) and old.base in self.args):
             return None
-        body = unfold(self)
-        for element in body.atoms(sp.Indexed) - {old}:
-            if element.base == old.base and not written.names(element) <= written.names(body):
-                raise InputError(
-                    f"{self.definition.name} runs over {element}, in which {old} does not show; "
-                    f"replace {element}, or give {old.base} a tuple of values"
-                )
-        return self.value.subs(old, new) if body.has(old) else None
+        return None if (changed := self.value.subs(old, new)) == self.value else changed
 
     def _eval_expand_func(self, **hints: Any) -> sp.Expr:
         return self.value

@@ -25,6 +25,19 @@ class At(sp.Subs):  # type: ignore[misc]
         return tuple(self.args)
 
 
+def is_confusable(node: sp.Basic) -> bool:
+    return type(node) is sp.Subs and len(set(node.point)) < len(node.point)
+
+
+def _unconfusable(cls: type, *args: Any, **options: Any) -> sp.Subs:
+    node = _new_subs(cls, *args, **options)
+    return _new_subs(At, *node.args) if is_confusable(node) else node
+
+
+# SymPy's cache and its sums would exchange the two in an author's formula, before we see it.
+_new_subs, sp.Subs.__new__ = sp.Subs.__new__, staticmethod(_unconfusable)
+
+
 def build(head: type[sp.Basic], args: Iterable[sp.Basic]) -> sp.Basic:
     """The node `head(*args)`, unevaluated."""
     args = tuple(args)
@@ -192,7 +205,7 @@ def real(expr: sp.Basic) -> sp.Basic:
     return expr.func(*map(real, expr.args)) if expr.args else expr
 
 
-class _Pickler(pickle.Pickler):
+class AsWritten(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, sp.Basic) and obj.args and not isinstance(obj, sp.IndexedBase):
             return build, (obj.func, obj.args)
@@ -201,7 +214,7 @@ class _Pickler(pickle.Pickler):
 
 def dumps(value: object) -> bytes:
     """A pickle whose expressions load as written. SymPy's own simplify as they load."""
-    _Pickler(buffer := io.BytesIO()).dump(value)
+    AsWritten(buffer := io.BytesIO()).dump(value)
     return buffer.getvalue()
 
 

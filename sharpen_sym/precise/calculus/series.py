@@ -1,6 +1,5 @@
 """Finite and infinite sums and products."""
 
-from collections.abc import Callable
 from itertools import pairwise
 
 import sympy as sp
@@ -12,12 +11,14 @@ from sharpen_sym.precise.calculus.enclosure import enclosed_tail, roughness
 from sharpen_sym.precise.calculus.integrals import integrate, precise_function
 from sharpen_sym.precise.calculus.landmarks import kinks, landmarks, rational_function
 from sharpen_sym.precise.calculus.smooth_integrals import GUARD_BITS
+from sharpen_sym.precise.curves import Curve, function_of
 from sharpen_sym.precise.evaluate import evaluate
 from sharpen_sym.precise.values import Divergent, NoValue, Point, Unsettled, Value, ball, whole
 from sharpen_sym.precise.work import spend
 
 MOST_TERMS = 20_000
 MOST_EXACT_TERMS = 300
+_BLOCKS = 600
 _PROBES = [*(m * 2**j for j in range(3, 17) for m in (2, 3)), 2**24, 2**40, 2**64]
 
 
@@ -40,10 +41,24 @@ def total(body: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr, point: P
             total(body, index, sp.S.Zero, high, point),
         )
     first = whole(evaluate(low, point))
-    if high is not sp.oo:
-        return add(fmpq(0), *_terms(body, index, first, whole(evaluate(high, point)), point))
-    point.method.estimated = True
-    return _series(body, index, first, point)
+    if high is sp.oo:
+        point.method.estimated = True
+        return _series(body, index, first, point)
+    if (last := whole(evaluate(high, point))) - first >= MOST_TERMS:
+        return _in_blocks(function_of(body, index.name, point), first, last)
+    return add(fmpq(0), *_terms(body, index, first, last, point))
+
+
+def _in_blocks(term: Curve, first: int, last: int) -> arb:
+    """A sum too long to add up, to a digit or so. Blocks grow with their distance from an end."""
+    share, total, low = max(2, _BLOCKS // (last - first).bit_length()), arb(0), first
+    while low <= last:
+        high = low + min(low - first, last - low) // share
+        total += ball(term(arb(low).union(arb(high)))) * (high - low + 1)
+        if not total.is_finite():
+            raise Unsettled(f"there are more than {MOST_TERMS} terms")
+        low = high + 1
+    return total
 
 
 def product(body: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr, point: Point) -> Value:
@@ -123,7 +138,7 @@ def _envelope(body: sp.Expr, name: str, point: Point) -> sp.Expr:
     return written.multiply(*rest)
 
 
-def _pair(term: Callable[[Value], Value], k: int) -> arb:
+def _pair(term: Curve, k: int) -> arb:
     """A bound on the size of two terms in a row, since every other one may be zero."""
     with ctx.workprec(ctx.prec + 200):
         size = abs(ball(term(fmpq(k)))) + abs(ball(term(fmpq(k + 1))))

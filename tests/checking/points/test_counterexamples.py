@@ -27,6 +27,8 @@ FALSE = {
     "a distant peak": "integral(normal_pdf(x) + sech(x - 900), x, -oo, oo) = 1",
     "a distant term": "sum(2^-k + 1/(2^(k - 700) + 2^(700 - k)), k, 0, oo) = 2",
     "a large count": "sum(1/k, k, 1, n) < 6; n positive integer",
+    "a vast count": "sum(1/k, k, 1, n) < 15; n positive integer",
+    "scattered integers": "n^2 + m^2 != 625; n, m integer; n, m > 0",
     "large data": "sum(min(y_i, 1000), i, 1, n) = sum(y_i, i, 1, n)",
     "small data": "sum(p_i (1 - p_i), i, 1, n) >= n/100; 0 < p_i < 1",
     "a name that is no element": "sum(y_i^3, i, 1, n) + y_max >= 0; y_max > 0",
@@ -82,13 +84,17 @@ def test_a_peak_beyond_reach_decides_nothing():
         assert judged(f"sum(1/((k - 10^6)^2 + 1), k, -oo, oo) = {value}").status == "undecided"
 
 
+def test_what_fails_only_in_the_limit_does_not_pass():
+    assert "n → ∞" in judged("sum(1/k^2, k, 1, n) < 1.644934; n positive integer").reason
+
+
 def test_a_crossing_is_given_by_its_digits():
     assert float(judged("x^3 != 5").witness.point["x"]) == pytest.approx(5 ** (1 / 3))
 
 
 def test_the_reason_says_how_large_the_counts_were():
     reason = judged("sum(1/k^3, k, 1, n) < zeta(3); n positive integer").reason
-    assert int(reason.split("counts up to ")[1].split(",")[0]) >= 100
+    assert float(reason.split("counts up to ")[1].split(",")[0]) >= 100
 
 
 def test_an_order_that_is_also_a_variable_is_refused():

@@ -1,15 +1,22 @@
 import pickle
+import re
+from pathlib import Path
 
 import pytest
 import sympy as sp
+from flint import ctx
 
 from sharpen_sym import stats
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.definition import Definition, unfold
 from sharpen_sym.model.laws.distributions import families
+from sharpen_sym.precise.evaluate import evaluate
+from sharpen_sym.precise.values import Point, ball
+from sharpen_sym.reading.plain import read_formula
 
 x, a, b = sp.symbols("x a b")
 normal = stats.normal
+MANUAL = (Path(__file__).parents[3] / "docs" / "distributions.md").read_text(encoding="utf-8")
 
 
 def test_a_law_opens_to_its_formula_after_substitution_and_pickling():
@@ -33,3 +40,34 @@ def test_a_folded_call_has_a_value(module):
     tail = Definition("sin", (x, a), 1 - normal.cdf(x / a), shown=1)
     assert sp.lambdify((x, a), 2 * tail(x), module)(2, 2) == pytest.approx(0.3173105079)
     assert float(tail(2).subs(a, 2)) == pytest.approx(0.1586552539)
+
+
+def test_the_manual_lists_each_law_with_its_parameters_and_defaults():
+    listed = re.findall(r"(?m)^\| `(\w+)` \| `(.*?)` \|.*\| (yes|no) \|$", MANUAL)
+    expected = []
+    for name, family in families().items():
+        assert getattr(stats, name).family is family
+        defaults = [""] * len(family.parameters) + [f"={value}" for value in family.defaults]
+        pairs = zip(family.parameters, defaults[len(family.defaults) :], strict=True)
+        signature = ", ".join(each.name + default for each, default in pairs)
+        expected.append((name, signature, "no" if family.inverse is None else "yes"))
+    assert listed == expected
+
+
+def test_the_manual_gives_each_laws_mean():
+    for name, mean in re.findall(r"(?m)^\| `(\w+)` \|.*\| `(.*?)` \| \w+ \|$", MANUAL):
+        family = families()[name]
+        values = [
+            sp.Rational(2, 7) if p.name in ("p", "low") else 3 + k
+            for k, p in enumerate(family.parameters)
+        ]
+        named = {sp.Symbol(p.name): sp.S(v) for p, v in zip(family.parameters, values, strict=True)}
+        ends = (family.at(end, 0, *values) for end in family.support)
+        over = sp.Sum if family.discrete else sp.Integral
+        moment = written.build(over, [x * family.at(family.density, x, *values), (x, *ends)])
+        with ctx.workprec(48):
+            found, stated = (
+                ball(evaluate(e, Point({})))
+                for e in (moment, written.substitute(read_formula(mean), named))
+            )
+        assert found.overlaps(stated) and found.rad() < 1e-4 * (1 + abs(stated)), name

@@ -20,10 +20,9 @@ _A, _B = sp.symbols("A* B*")
 _MOST_LOGS, _HIGHEST_MOMENT = 3, 24
 
 
-def standard_integral(
-    body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain
-) -> sp.Expr:
+def standard_integral(body: sp.Expr, over: sp.Tuple, domain: Domain) -> sp.Expr:
     """Raises `TooHard` unless each term has a standard form, and certainly converges."""
+    x, low, high = over
     if low == 0:
         terms = Expander(x, domain, is_positive=True)
         return add(*(multiply(t.scale, _from_zero(t, high, terms)) for t in terms(body)))
@@ -34,7 +33,7 @@ def standard_integral(
         return add(*(multiply(t.scale, _normal(t, terms)) for t in terms(body)))
     except TooHard:
         both = add(body, written.substitute(body, {x: negate(x)}))
-        return standard_integral(both, x, ZERO, high, domain)
+        return standard_integral(both, sp.Tuple(x, ZERO, high), domain)
 
 
 def _from_zero(term: Monomial, high: sp.Expr, terms: Expander) -> sp.Expr:
@@ -43,7 +42,8 @@ def _from_zero(term: Monomial, high: sp.Expr, terms: Expander) -> sp.Expr:
         raise TooHard
     base = next(iter(bases), None)
     if type(base) is Binomial:
-        value, needs = _beta_prime(*base) if high is sp.oo else _beta(*base, high)
+        q, c = base
+        value, needs = _beta_prime(q, c) if high is sp.oo else _beta(q, c, high)
     elif term.rates and high is sp.oo:
         value, needs = _gamma(*next(iter(term.rates.items())))
     elif not (bases or term.rates or high is sp.oo):

@@ -19,10 +19,9 @@ from sharpen_sym.model.functions.conditions import at_least, between, integer, n
 _HIGHEST_POWER = 12
 
 
-def standard_series(
-    body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain
-) -> sp.Expr:
+def standard_series(body: sp.Expr, over: sp.Tuple, domain: Domain) -> sp.Expr:
     """Raises `TooHard` unless each term has a standard form, and certainly converges."""
+    k, low, high = over
     terms = Expander(k, domain, is_positive=False)
     if low in (sp.oo, -sp.oo) or high is -sp.oo:
         raise TooHard

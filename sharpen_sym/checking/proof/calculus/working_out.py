@@ -26,7 +26,7 @@ def worked_out(expr: sp.Basic, domain: Domain) -> sp.Basic:
         return written.build(expr.func, [worked_out(arg, domain) for arg in expr.args])
     with suppress(TooHard):
         if isinstance(expr, sp.Limit):
-            return _limit(*expr.args[:3], domain)
+            return _limit(expr, domain)
         if expr.func in _OVER_A_RANGE and len(expr.args[-1]) == 3:
             return _over_a_range(expr, domain)
     return expr
@@ -37,15 +37,16 @@ def _over_a_range(node: sp.Expr, domain: Domain) -> sp.Expr:
     body = written.build(node.func, [body, *inner]) if inner else body
     within = inside(written.build(node.func, [body, outer]), domain)
     body = worked_out(body, within)
-    value = _OVER_A_RANGE[node.func](body, *outer, domain)
+    value = _OVER_A_RANGE[node.func](body, outer, domain)
     ends = (end for end in outer[1:] if end not in (sp.oo, -sp.oo))
     if not (has_value(body, within) and all(has_value(end, domain) for end in ends)):
         raise TooHard
     return value
 
 
-def _limit(body: sp.Expr, x: sp.Symbol, target: sp.Expr, domain: Domain) -> sp.Expr:
+def _limit(node: sp.Limit, domain: Domain) -> sp.Expr:
     """By l'Hôpital's rule, for a ratio of functions that are smooth around a finite target."""
+    body, x, target, _ = node.args
 
     def there(expr: sp.Expr) -> sp.Expr:
         if not has_value(value := written.substitute(expr, {x: target}), domain):
