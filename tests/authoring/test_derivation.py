@@ -30,7 +30,7 @@ def test_computed_steps_return_their_results_and_are_checked(d):
     assert d.limit(sp.sin(x) / x, x, 0) == 1
     assert sp.simplify(d.entropy(normal.pdf(x), x) - sp.log(2 * sp.pi * sp.E) / 2) == 0
     assert d.argmax(n * sp.log(rate) - 3 * rate, rate) == n / 3
-    assert statuses(d)[:5] == ["tested", "proved", "proved", "tested", "tested"]
+    assert statuses(d)[:5] == ["tested", "proved", "proved", "proved", "tested"]
     assert set(statuses(d)[5:]) == {"proved"}
 
 
