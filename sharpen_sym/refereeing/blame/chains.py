@@ -17,7 +17,6 @@ from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import equations, likeness
-from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS
 from sharpen_sym.refereeing.trying.judgement import Judgement
 from sharpen_sym.refereeing.trying.trials import Result
 
@@ -120,23 +119,30 @@ def judged(links: Sequence[Link], context: Context) -> list[Judgement]:
     return found + _against_earlier(found, context)
 
 
+def _is_detour(before: Judgement, after: Judgement, context: Context) -> bool:
+    """Whether the side between two links was computed, and is about nothing that the ends lack."""
+    middle, ends = before.link.right, t.Plus(before.link.left.term, after.link.right.term)
+    known = (fact.right for fact in context.ledger.behind([ends], laws=False))
+    return (
+        all(j.attempt.outcome is Result.FAILS for j in (before, after) if j.attempt)
+        and likeness.atoms(middle.term) <= likeness.atoms(t.Plus(ends, *known))
+        and likeness.is_long(s.Listed(middle.node, after.link.right.node))
+    )
+
+
 def _between(before: Judgement, after: Judgement, context: Context) -> list[Judgement]:
     """A side that differs from both neighbours is at fault, if they agree with each other."""
-    middle, ends = before.link.right, t.Plus(before.link.left.term, after.link.right.term)
+    middle = before.link.right
     mends = [mend for each in (before, after) for mend in each.mends if mend.side is middle]
-    if Status.REFUTED not in (before.status, after.status):
-        known = (fact.right for fact in context.ledger.behind([ends], laws=False))
-        is_detour = likeness.atoms(middle.term) <= likeness.atoms(t.Plus(ends, *known))
-        mends = [mend for mend in mends if mend.edit.change.slip in OF_SYMBOLS]
-        is_close = any(m.edit.change.slip in OF_SYMBOLS for j in (before, after) for m in j.mends)
-        if not (
-            is_close
-            and all(j.attempt.outcome is Result.FAILS for j in (before, after) if j.attempt)
-            and is_detour
-            and likeness.is_long(s.Listed(middle.node, after.link.right.node))
-        ):
-            return [before, after]
-    if (across := passing(replace(after.link, left=before.link.left), context)) is None:
+    is_refuted = Status.REFUTED in (before.status, after.status)
+    is_close = is_refuted or bool(before.mends or after.mends)
+    # A misreading would look the same, but is unlikely in plain algebra.
+    is_plain = not middle.term.has(t.Blob, t.Invoked, t.Binder, t.Slope, *_CHANCE)
+    is_plain &= {before.cause, after.cause} <= {Cause.WORDS, Cause.UNDEFINED}
+    if not (is_refuted or ((is_close or is_plain) and _is_detour(before, after, context))):
+        return [before, after]
+    across = passing(replace(after.link, left=before.link.left), context)
+    if across is None or (not is_close and across.attempt and across.attempt.used):
         return [before, after]
     if before.status is not Status.REFUTED:
         reason = "this side differs from both of its neighbours, which agree with each other"

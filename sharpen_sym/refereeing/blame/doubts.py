@@ -56,6 +56,10 @@ class Case:
         link = self.link
         return (link.left if self.mend.side is link.right else link.right).term
 
+    @property
+    def mended(self) -> tuple[Term, Term]:
+        return self.after, self.other
+
 
 def is_substitution(case: Case) -> bool:
     """f(a) = f(b) says that a = b, for no author writes f(a) = f(a)."""
@@ -130,13 +134,14 @@ def _is_loose_notation(case: Case) -> bool:
     # vec yᵀ is read in two ways, and so is the layout of a derivative.
     if case.slip is Slip.TRANSPOSE and (is_operand or type(case.before) is t.Slope):
         return True
-    return all(map(_has_differential, (case.before, case.other)))
+    one, other = map(_differentials, (case.before, case.other))
+    return bool(one and other) and one != other
 
 
-def _has_differential(side: Term) -> bool:
+def _differentials(side: Term) -> set[Term]:
     products = (part.args for part in side.walk() if isinstance(part, t.Times))
     pairs = (pair for factors in products for pair in pairwise(factors))
-    return any(d.stem.letter in ("d", "∂") and not d.args and x.has(Sym) for d, x in pairs)
+    return {x for d, x in pairs if d.stem.letter in ("d", "∂") and not d.args and x.has(Sym)}
 
 
 def _is_an_approximation(case: Case) -> bool:
@@ -182,6 +187,15 @@ def _is_of_a_special_variable(case: Case) -> bool:
     return case.slip in (Slip.POWER, *OF_SYMBOLS[1:]) and cues.BINARY(said)
 
 
+def _confuses_two_letters(case: Case) -> bool:
+    """Words may equate σ₁ with σ₂, or bring in a name; hardly two letters that a step works with."""
+    edit = case.mend.edit
+    old, new = (table.core(node).text.lower() for node in (edit.node, edit.change.new))
+    kept = ({each.stem.letter.lower() for each in t.symbols(side)} for side in case.mended)
+    is_supposed = cues.POSED(case.link.mention.words) or cues.HYPOTHETICAL(case.link.mention.words)
+    return old != new and all({old, new} <= letters for letters in kept) and not is_supposed
+
+
 def _changes_what_it_is_about(case: Case) -> bool:
     """A symbol that comes or goes may be 0, 1 or equal to another; so may a sum or a mean."""
     if case.slip is Slip.INDEX and not isinstance(case.mend.edit.change.old, s.Number):
@@ -198,6 +212,8 @@ def _changes_what_it_is_about(case: Case) -> bool:
         old = case.mend.edit.node
         if isinstance(old, s.Sub) and case.context.usage.uses[old.args[0]] == 1:
             return False  # Words could not say much of a symbol that stands nowhere else.
+        if _confuses_two_letters(case):
+            return False
         areas = (p for p in case.other.walk() if isinstance(p, t.Area) and p.args[2:])
         escaped = {area.variable.stem for area in areas}
         return bool(changed) and not (changed & escaped)
@@ -245,9 +261,10 @@ def _states_anew(case: Case) -> bool:
 
 def _renames_a_variable(case: Case) -> bool:
     """p(y₀) is p(y = y₀); and a factor that loses the variable of its integral comes out of it."""
-    if case.slip is not Slip.SYMBOL or not case.before.has(t.Density):
-        return False
     edit, meaning = case.mend.edit, case.mend.side.meaning
+    is_called = any(type(parent) is s.Applied and not k for parent, k in edit.path[-1:])
+    if case.slip is not Slip.SYMBOL or is_called or not case.before.has(t.Density):
+        return False
     old, new = meaning.term(edit.node), meaning.term(edit.change.new)
     bound = {part.variable for part in case.before.walk() if isinstance(part, t.Area)}
     is_named = any(isinstance(parent, s.RelationChain) for parent, _ in edit.path)

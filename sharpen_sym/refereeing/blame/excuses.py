@@ -127,6 +127,7 @@ def _independence(hearing: Hearing, result: Attempt, setting: Setting) -> Judgem
         return None
     for model, words in _independences(result.model, setting):
         if not (again := hearing.again(result, model)).holds:
+            hearing.supposed += [(again, words)] * (again.outcome is Result.FAILS)
             continue
         if model.independent and hearing.denies_independence and not cues.POSED(link.mention.words):
             reason = f"it holds only if {words}, which the text denies"

@@ -17,6 +17,7 @@ from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.shapes import Shapes
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import likeness, printed, strangers, trials
+from sharpen_sym.refereeing.trying.edit import Slip
 from sharpen_sym.refereeing.trying.equations import is_solving
 from sharpen_sym.refereeing.trying.hearing import REVERSED, Hearing
 from sharpen_sym.refereeing.trying.judgement import Judgement, Mend, open_because
@@ -25,6 +26,7 @@ from sharpen_sym.refereeing.worlds.frame import TooCostly, Work
 
 _MOST_SUSPECTS = 3
 _WORK_FOR_EDITS = 16_000
+_OF_ARITHMETIC = (Slip.SIGN, Slip.NUMBER, Slip.POWER)
 
 
 def fault(hearing: Hearing) -> Judgement | None:
@@ -40,7 +42,9 @@ def fault(hearing: Hearing) -> Judgement | None:
         is_numbers = result.is_closed and result.outcome is Result.FAILS
         if found := (_arithmetic if is_numbers else _in_stated_domain)(hearing, result):
             return found
-    return _reversed(hearing) if link.sign in REVERSED else _by_an_edit(hearing)
+    if link.sign in REVERSED:
+        return _reversed(hearing)
+    return _never_true(hearing) or _by_an_edit(hearing) or _even_if_independent(hearing)
 
 
 def _refuted(hearing: Hearing, result: Attempt, reason: str, *mends: Mend) -> Judgement:
@@ -150,6 +154,30 @@ def _arithmetic(hearing: Hearing, result: Attempt) -> Judgement | None:
     return _refuted(hearing, result, "the two sides are different numbers", *mends)
 
 
+def _never_true(hearing: Hearing) -> Judgement | None:
+    """The symbols cancel and leave two different numbers, which no words could make equal."""
+    link = hearing.link
+    if link.sign != "=" or link.length == 1 or printed.digits_of(link.right.term) is None:
+        return None
+    for result in hearing.failures[:2]:
+        if result.outcome is not Result.FAILS or result.is_closed or result.world is None:
+            continue
+        # What these come to may be an accident of the worlds.
+        is_modelled = any(
+            isinstance(part, t.Slope | t.Substituted | t.Covariance | t.Test | t.Solved | t.Best)
+            for part in result.world.setting.parts
+        )
+        if is_modelled or not all(map(hearing.context.is_recent, result.used)):
+            continue
+        if not exemptions.is_exempt(link, result, hearing.context) and trials.is_constant(
+            result, Work(mending.CONFIRMATION)
+        ):
+            mends = (mend for mend in _mends(hearing, result) if mend.side is link.right)
+            reason = "the symbols cancel, and leave two different numbers"
+            return _refuted(hearing, result, reason, *islice(mends, 1))
+    return None
+
+
 def _reversed(hearing: Hearing) -> Judgement | None:
     """An inequality between means or sums, whose opposite is always true."""
     link, bare = hearing.link, hearing.failures[0]
@@ -215,6 +243,23 @@ def _by_an_edit(hearing: Hearing) -> Judgement | None:
             hearing, result, reason, mend, *_on_the_left(hearing, result, mend)
         )
     return doubtful
+
+
+def _even_if_independent(hearing: Hearing) -> Judgement | None:
+    """Words may give an independence, but then E(XY) is still not 2 E(X) E(Y)."""
+    link, context = hearing.link, hearing.context
+    for result, words in hearing.supposed[:1]:
+        if not _is_worth_mending(result) or exemptions.is_exempt(link, result, context):
+            continue
+        hearing.allow(1)
+        for mend in _mends(hearing, result):
+            if mend.edit.change.slip not in _OF_ARITHMETIC:
+                continue
+            case = doubts.Case(link, result, mend, context)
+            if not (doubts.is_substitution(case) or doubts.is_doubtful(case)):
+                reason = f"it fails even if {words}; one small edit then makes it hold"
+                return _refuted(hearing, result, reason, mend)
+    return None
 
 
 def _on_the_left(hearing: Hearing, result: Attempt, found: Mend) -> list[Mend]:

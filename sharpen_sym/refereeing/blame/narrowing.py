@@ -24,7 +24,8 @@ _SEALED = (s.Opaque, s.Given, s.RelationChain, s.Derivative, s.Sub, s.Marked)
 def _are_parallel(one: Node, other: Node) -> bool:
     is_like = type(one) is type(other) and one.text == other.text and bool(one.args)
     fits = isinstance(one, _RUNS) or len(one.args) == len(other.args)
-    return is_like and fits and not isinstance(one, _SEALED)
+    # Unlike terms often have one limit.
+    return is_like and fits and not isinstance(one, _SEALED) and one.text != "lim"
 
 
 def _aligned(one: Node, other: Node) -> Iterator[tuple[Run, Run]]:

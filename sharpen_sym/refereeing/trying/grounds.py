@@ -56,14 +56,24 @@ def needed(question: Question, context: Context) -> list[Fact]:
             side.update(dict.fromkeys(newest.right.walk()))
     if any(isinstance(part, _CHANCE) for part in (*left, *right)):
         found |= dict.fromkeys(filter(_is_law, ledger.behind([*left, *right])))
-    return sorted(found, key=ledger.serial)
+    return _without_kept_values(question, sorted(found, key=ledger.serial), ledger)
+
+
+def _without_kept_values(question: Question, found: list[Fact], ledger: Ledger) -> list[Fact]:
+    """A number is not put in for a symbol that both sides keep: a 0 or a 1 would hide a slip."""
+
+    def symbols(side: Term) -> set[Term]:
+        unfolded = (fact.right for fact in ledger.behind([side], laws=False) if fact in found)
+        return {each for term in (side, *unfolded) for each in t.free(term)}
+
+    kept = symbols(question.left) & symbols(question.right)
+    given = _about(kept, ledger) if any(map(is_value, found)) else {}
+    is_put_in = not all(map(t.free, question.sides))
+    return [fact for fact in found if is_put_in or not (is_value(fact) and fact in given)]
 
 
 def everything(question: Question, context: Context) -> list[Fact]:
-    """But a number is not put in for a symbol that both sides keep."""
-    kept = t.free(question.left).keys() & t.free(question.right).keys()
-    behind = context.ledger.behind(question.sides)
-    found = [fact for fact in behind if not (is_value(fact) and fact.left in kept)]
+    found = _without_kept_values(question, context.ledger.behind(question.sides), context.ledger)
     has_chance = any(term.has(*_CHANCE) for term in (*question.sides, *(f.right for f in found)))
     return [fact for fact in found if has_chance or not _is_law(fact)]
 

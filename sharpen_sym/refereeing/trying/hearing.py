@@ -84,6 +84,8 @@ class Hearing:
         self._per_world = _WORK_PER_WORLD * (_CALCULUS_ALLOWANCE if self.is_costly else 1)
         self.work = Work(0)
         self.failures: list[Attempt] = []
+        # It fails even on these suppositions, which the text does not make.
+        self.supposed: list[tuple[Attempt, str]] = []
 
     def allow(self, worlds: float) -> None:
         """For the next phase, as much work as so many worlds may take."""
@@ -133,7 +135,10 @@ class Hearing:
         for used in self._fact_sets():
             given = grounds.with_conditions(self.question, used, self.context)
             result = self.attempt(self.question, given, self.context.model)
-            if result.outcome is Result.NONCONFORMING:
+            has_arrays = result.world is not None and bool(result.world.setting.shapes.ranks)
+            if result.outcome is Result.NONCONFORMING or (
+                result.outcome is Result.UNSUPPORTED and has_arrays
+            ):
                 result = self._with_fewer_arrays(result)
             if found := self.as_printed(result):
                 return found

@@ -55,12 +55,14 @@ def ordered(term: Term) -> object:
 
 
 def is_idle(term: Term) -> bool:
-    """Whether a part cancels itself, as x - x, x/x and A ∪ A do."""
+    """Whether a part cancels, as x - x, x/x and A ∪ A do, or a sum ignores its index."""
     if isinstance(term, t.Quotient):
         return not set(_flat(term.args[0], t.Times)).isdisjoint(_flat(term.args[1], t.Times))
     if isinstance(term, t.Density):
         variables = [slot.args[0] for slots in term.args[1:] for slot in slots.args]
         return len(set(variables)) < len(variables)
+    if isinstance(term, t.Ranged):
+        return term.variable not in term.body.walk() and term.body.has(Sym)
     if isinstance(term, t.Raised):
         return term.args[1] is t.ONE or term.args[0] is t.ONE
     if isinstance(term, t.Times):

@@ -361,3 +361,14 @@ def fails_throughout(result: Attempt, work: Work) -> bool:
         if (failed := failed + 1) == FEWEST_WORLDS:
             break
     return True
+
+
+def is_constant(result: Attempt, work: Work) -> bool:
+    """Whether the left side is one number in all the usual worlds."""
+    assert result.world
+    found = worlds(result.world.setting, work, _USUAL[: 2 * FEWEST_WORLDS])
+    try:
+        values = [world.root.number(result.question.left) for world in found]
+        return len(values) > FEWEST_WORLDS and all(equal(values[0], each) for each in values)
+    except NoValue:
+        return False

@@ -15,6 +15,7 @@ from sharpen_sym.refereeing.trying.edit import Path
 class Material:
     naming: Naming
     symbols: Sequence[Node]
+    functions: Sequence[Node]  # the author's own, by name
     sizes: Sequence[Node]  # those of the symbols that count something
     indices: Sequence[Node]
     terms: Sequence[Node]  # of the other side
@@ -75,4 +76,6 @@ def material_of(
     long = (node for node in other.walk() if other is not side and len(table.letters(node)) > 2)
     # A density may be the very copy that is wrong.
     carried = frozenset(node for node in long if not _is_density(node, naming))
-    return Material(naming, list(symbols), counts, indices, unsigned, has_arrays, carried)
+    called = (n.args[0] for n in both.walk() if type(n) is s.Applied and calls.is_call(n, naming))
+    functions = [head for head in dict.fromkeys(called) if type(table.core(head)) is s.Letter]
+    return Material(naming, [*symbols], functions, counts, indices, unsigned, has_arrays, carried)

@@ -15,7 +15,7 @@ from sharpen_sym.refereeing.symbols.terms import Stem, Term
 from sharpen_sym.refereeing.trying import trials
 from sharpen_sym.refereeing.trying.edit import Emendation, Slip
 from sharpen_sym.refereeing.trying.judgement import Mend
-from sharpen_sym.refereeing.trying.likeness import idleness, orders
+from sharpen_sym.refereeing.trying.likeness import idleness, leaves, orders
 from sharpen_sym.refereeing.trying.strangers import is_stuck, lonely, whole
 from sharpen_sym.refereeing.trying.trials import Attempt, Question, Result
 from sharpen_sym.refereeing.worlds.frame import Work
@@ -118,7 +118,7 @@ def stages(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Ite
         if kinds in useful and side in sides:
             material, pose = sides[side]
             if side not in edits:
-                edits[side] = [*slips.edits(side.node, material)]
+                edits[side] = sorted(slips.edits(side.node, material), key=_lengthens)
             chosen = (edit for edit in edits[side] if edit.change.slip in kinds)
             if strangers and kinds in _OF_SYMBOLS:
                 chosen = (edit for edit in chosen if _moves(edit, side, strangers))
@@ -126,6 +126,11 @@ def stages(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Ite
 
     yield from (stage(kinds, side) for side in (right, left) for kinds in _STAGES[:-1])
     yield from (stage(_STAGES[-1], side) for side in (right, left))
+
+
+def _lengthens(edit: Emendation) -> bool:
+    """To take a stray 2 out is a likelier fix than to divide something by 2."""
+    return leaves(edit.change.new) > leaves(edit.node)
 
 
 def _moves(edit: Emendation, side: Side, strangers: set[Stem]) -> bool:

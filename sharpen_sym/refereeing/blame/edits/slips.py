@@ -66,7 +66,7 @@ def _numbers(node: Node, material: Material) -> Iterator[Change]:
     if isinstance(node, s.Number) and node.text.isdecimal() and len(node.text) < 6:
         n = int(node.text)
         for other in dict.fromkeys([n + 1, n - 1, 2 * n, n // 2, n * n, n + 2, n - 2, 1, 2, 6, 24]):
-            if other > 0 and other != n:
+            if other >= 0 and other != n:
                 yield Change(Slip.NUMBER, s.Number(text=str(other)), [str(other)])
         yield from (Change(Slip.NUMBER, size, [size]) for size in material.sizes if n == 1)
 
@@ -251,8 +251,10 @@ def _changes(
     if not is_symbol or isinstance(node, s.Word):
         yield from (change for finder in _FINDERS for change in finder(node, material))
     if is_symbol:
-        others = (each for each in material.symbols if each != node and not is_head)
-        yield from (Change(Slip.SYMBOL, each, [each]) for each in others)
+        # A function may be mistyped as one of the step's values.
+        is_stray = node in material.symbols
+        others = material.symbols if not is_head else material.functions if is_stray else ()
+        yield from (Change(Slip.SYMBOL, each, [each]) for each in others if each != node)
         yield from _index_changes(node, material)
     if is_head and not in_call:  # In brackets it stays a factor, whatever is done to it.
         yield from (c._replace(new=s.Bracket(c.new, text="()")) for c in _of_factor(node, material))
