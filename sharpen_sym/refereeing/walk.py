@@ -62,15 +62,12 @@ class Walk:
             self._check([link for link in links if link.sign in _JUDGED])
         else:
             self._assume(links)
+        names = (node for node in tree.walk() if isinstance(node, s.Letter | s.Sub))
+        self.context.met |= dict.fromkeys(names, mention.paragraph)
 
     def _move_to(self, mention: Mention) -> None:
         context, statement = self.context, mention.statement
-        if mention.scope.path[:2] != context.ledger.scope.path[:2]:
-            context.declared.seen_as.clear()
-            for stem in context.shown:
-                context.declared.structures.pop(stem, None)
-            context.shown.clear()
-        context.ledger.move_to(mention.scope, mention.paragraph)
+        context.move_to(mention.scope, mention.paragraph)
         prose = f"{mention.earlier} {mention.after}" if mention.math is not self._math else ""
         assumptions.hear(f"{prose} {statement.lead} {statement.remarks}", mention, context)
         self._math = mention.math

@@ -20,7 +20,7 @@ from sharpen_sym.refereeing.scopes.ledger import is_value
 from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.resolving import table
+from sharpen_sym.refereeing.symbols.resolving import calls, table
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import likeness
 from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS, Slip
@@ -144,6 +144,25 @@ def _differentials(side: Term) -> set[Term]:
     return {x for d, x in pairs if d.stem.letter in ("d", "∂") and not d.args and x.has(Sym)}
 
 
+def _may_call_a_function(case: Case) -> bool:
+    """A letter that only ever stands before brackets may be a function that words have given."""
+    link = case.link
+    standing = {node.text for node in table.standing(link.tree)}
+    products = (
+        {
+            node
+            for node in side.node.walk()
+            if type(node) is s.Applied
+            and type(table.core(node.args[0])) is s.Letter
+            and table.core(node.args[0]).text not in standing
+            and not calls.is_call(node, side.meaning)
+        }
+        for side in (link.left, link.right)
+    )
+    one, other = products
+    return any(a.args[0] == b.args[0] for a in one - other for b in other - one)
+
+
 def _is_an_approximation(case: Case) -> bool:
     """Short of an O(·), only a term of an expansion can be wrong."""
     if case.link.sign != "≈" or any(part.name == "order" for part in case.link.right.term.walk()):
@@ -188,7 +207,7 @@ def _is_of_a_special_variable(case: Case) -> bool:
 
 
 def _confuses_two_letters(case: Case) -> bool:
-    """Words may equate σ₁ with σ₂, or bring in a name; hardly two letters that a step works with."""
+    """Words may equate σ₁ with σ₂, or bring in a name; hardly two letters that are both in use."""
     edit = case.mend.edit
     old, new = (table.core(node).text.lower() for node in (edit.node, edit.change.new))
     kept = ({each.stem.letter.lower() for each in t.symbols(side)} for side in case.mended)
@@ -286,6 +305,7 @@ DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _sets_a_value,
     _is_of_a_special_variable,
     _is_loose_notation,
+    _may_call_a_function,
     _is_an_approximation,
     _states_a_law,
     _changes_parameters,

@@ -16,6 +16,8 @@ from sharpen_sym.refereeing.trying.trials import Attempt
 
 def _is_posed(link: Link, result: Attempt, context: Context) -> bool:
     """ "Solving 2x + 1 = 3x" """
+    if link.position == 0 and link.left.term is t.ZERO and type(link.right.term) is t.Slope:
+        return True
     if link.left.term.has(t.Slope, t.Area, t.Mean, t.Covariance) and t.free(link.right.term):
         return False
     is_consequence = is_solving(result.facts) or (

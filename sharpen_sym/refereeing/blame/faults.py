@@ -12,12 +12,13 @@ from sharpen_sym.refereeing.blame import doubts, excuses, exemptions
 from sharpen_sym.refereeing.blame.edits import mending
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.ledger import is_value
+from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.shapes import Shapes
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import likeness, printed, strangers, trials
-from sharpen_sym.refereeing.trying.edit import Slip
+from sharpen_sym.refereeing.trying.edit import OF_ARITHMETIC
 from sharpen_sym.refereeing.trying.equations import is_solving
 from sharpen_sym.refereeing.trying.hearing import REVERSED, Hearing
 from sharpen_sym.refereeing.trying.judgement import Judgement, Mend, open_because
@@ -26,7 +27,6 @@ from sharpen_sym.refereeing.worlds.frame import TooCostly, Work
 
 _MOST_SUSPECTS = 3
 _WORK_FOR_EDITS = 16_000
-_OF_ARITHMETIC = (Slip.SIGN, Slip.NUMBER, Slip.POWER)
 
 
 def fault(hearing: Hearing) -> Judgement | None:
@@ -103,6 +103,8 @@ def _in_stated_domain(hearing: Hearing, result: Attempt) -> Judgement | None:
 def _is_at_hand(fact: facts.Fact, hearing: Hearing, result: Attempt) -> bool:
     """A number is put in only near where it is given; a function, anywhere in its scope."""
     ledger = hearing.context.ledger
+    if isinstance(fact, facts.Follows) and fact.place is None:
+        return True
     entry = ledger.entries.get(fact)
     if entry is None or (
         is_value(fact) and facts.named(fact.left) is facts.named(hearing.question.left)
@@ -157,7 +159,7 @@ def _arithmetic(hearing: Hearing, result: Attempt) -> Judgement | None:
 def _never_true(hearing: Hearing) -> Judgement | None:
     """The symbols cancel and leave two different numbers, which no words could make equal."""
     link = hearing.link
-    if link.sign != "=" or link.length == 1 or printed.digits_of(link.right.term) is None:
+    if link.sign != "=" or link.length == 1 or not link.right.term.name.isdecimal():
         return None
     for result in hearing.failures[:2]:
         if result.outcome is not Result.FAILS or result.is_closed or result.world is None:
@@ -167,10 +169,14 @@ def _never_true(hearing: Hearing) -> Judgement | None:
             isinstance(part, t.Slope | t.Substituted | t.Covariance | t.Test | t.Solved | t.Best)
             for part in result.world.setting.parts
         )
-        if is_modelled or not all(map(hearing.context.is_recent, result.used)):
+        if (
+            is_modelled
+            or printed.has_decimals(result)
+            or not all(map(hearing.context.is_recent, result.used))
+        ):
             continue
         if not exemptions.is_exempt(link, result, hearing.context) and trials.is_constant(
-            result, Work(mending.CONFIRMATION)
+            result, link.left.term, Work(mending.CONFIRMATION)
         ):
             mends = (mend for mend in _mends(hearing, result) if mend.side is link.right)
             reason = "the symbols cancel, and leave two different numbers"
@@ -239,10 +245,18 @@ def _by_an_edit(hearing: Hearing) -> Judgement | None:
         ):
             return None
         reason = "the sides differ, and one small edit makes them agree in every world"
-        return excuses.structure(hearing, result, mend) or _refuted(
-            hearing, result, reason, mend, *_on_the_left(hearing, result, mend)
-        )
+        if excuse := excuses.structure(hearing, result, mend):
+            return excuse
+        mends = sorted([mend, *_on_the_left(hearing, result, mend)], key=lambda m: _gap(link, m))
+        return _refuted(hearing, result, reason, *mends)
     return doubtful
+
+
+def _gap(link: Link, mend: Mend) -> int:
+    """How many sums only one side has after the edit. The likelier fix leaves fewer."""
+    other = link.left if mend.side is link.right else link.right
+    one, another = ({*node.walk()} for node in (mend.edit.side, other.node))
+    return sum(isinstance(part, s.Terms) for part in one ^ another)
 
 
 def _even_if_independent(hearing: Hearing) -> Judgement | None:
@@ -253,7 +267,7 @@ def _even_if_independent(hearing: Hearing) -> Judgement | None:
             continue
         hearing.allow(1)
         for mend in _mends(hearing, result):
-            if mend.edit.change.slip not in _OF_ARITHMETIC:
+            if mend.edit.change.slip not in OF_ARITHMETIC:
                 continue
             case = doubts.Case(link, result, mend, context)
             if not (doubts.is_substitution(case) or doubts.is_doubtful(case)):

@@ -115,7 +115,7 @@ def _left_open(hearing: Hearing) -> Judgement:
         reason = f"no formula ties {' or '.join(names)} to the other side"
         remedy = f"sharpen: define {names[0]} = ..." * (len(names) == 1)
         return replace(open_because(link, Cause.UNDEFINED, reason), remedy=remedy)
-    if Result.NONCONFORMING in outcomes:
+    if failures[0].outcome is Result.NONCONFORMING:
         return open_because(link, Cause.SHAPES, "no shapes were found under which it conforms")
     if Result.FAILS not in outcomes:
         problem = next(result.problem for result in failures if result.outcome is not Result.COSTLY)

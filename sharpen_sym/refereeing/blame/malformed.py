@@ -1,8 +1,10 @@
 """Faults that a formula has on its own, whatever it is equal to."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
+from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame import misfits
 from sharpen_sym.refereeing.blame.edits import mending, slips
@@ -11,6 +13,7 @@ from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.links import Link, Side
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
+from sharpen_sym.refereeing.symbols.resolving import table
 from sharpen_sym.refereeing.symbols.terms import Term
 from sharpen_sym.refereeing.trying import grounds, likeness, trials
 from sharpen_sym.refereeing.trying.edit import Slip
@@ -25,6 +28,7 @@ _WORK_PER_DENSITY = 60_000
 def malformed(link: Link, context: Context) -> Judgement | None:
     checks = (
         idle_index,
+        _loose_index,
         misfits.against_sizes,
         misfits.against_use,
         misfits.lopsided_variance,
@@ -56,10 +60,13 @@ def _stray_index(total: t.Ranged, outer: frozenset[Term], context: Context) -> T
 
     if any(each.args for each in t.symbols(last)) or body.has(t.Blob) or has_index(body):
         return None
+    # A sum over the classes k of p(x, z) is one over the values of z.
+    if any(type(part) is t.Density and part.args[1].args[1:] for part in body.walk()):
+        return None
     # Data that have the sum's index elsewhere in the document, and here that of an inner sum.
     inner = {part.variable for part in body.walk() if isinstance(part, t.Ranged)}
-    data = (s for s in t.symbols(body) if context.usage.data.get(s.stem.letter) == (letter,))
-    if stray := next((s.args[0] for s in data if s.args and s.args[0] in inner), None):
+    data = (x for x in t.symbols(body) if context.usage.data.get(x.stem.letter) == (letter,))
+    if stray := next((x.args[0] for x in data if x.args and x.args[0] in inner), None):
         return stray
     if any(has_index(fact.right) for fact in context.ledger.behind([body], laws=False)):
         return None
@@ -82,6 +89,30 @@ def idle_index(link: Link, context: Context) -> Judgement | None:
                 f"{total.name} runs over {index!r}, but its term has {stray!r} and no {index!r}"
             )
             return Judgement(link, Status.REFUTED, reason, mends=mends[:1])
+    return None
+
+
+def _loose_index(link: Link, context: Context) -> Judgement | None:
+    """Within a sum over i, an x_j where the document has x_i, and nothing says what j is."""
+    side, usage, tree = link.right, context.usage, link.mention.statement.tree
+    ends = {last.text for _, last in usage.ranges.values()}
+    uses = Counter(node.text for node in tree.walk())
+    now = context.ledger.paragraph
+    loose = {
+        j
+        for j in usage.indices - ends
+        if uses[j] == 1 and context.met.get(s.Letter(text=j), -2) < now - 1
+    }
+    for edit in slips.of_kinds(side, Slip.INDEX) if loose & table.letters(side.node) else ():
+        old, (index, *_) = edit.change.old, edit.change.spelling or [""]
+        if old is None or old.text not in loose or not isinstance(index, s.Letter):
+            continue
+        sums = (above for above, k in edit.path if above.text in ("∑", "∏") and k == 2)
+        is_summed = any(index in total.args[0].walk() for total in sums)
+        is_usual = edit.change.new in context.met or edit.change.new in tree.walk()
+        if is_summed and is_usual and edit.node not in context.met:
+            reason = f"the sum runs over {index.text}, and nothing says what {old.text} is"
+            return Judgement(link, Status.REFUTED, reason, mends=(Mend(edit, side),))
     return None
 
 

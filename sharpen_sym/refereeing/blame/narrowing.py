@@ -3,6 +3,7 @@
 The rest may be too costly, may not be understood, or may put a name for what words have defined.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -125,7 +126,9 @@ class Narrowing:
 
     def _is_apart(self, edit: Emendation) -> bool:
         """Whether it lies in a term or an exponent of its own. A name can hold any factor."""
-        grafts = {node for ones, _ in self.grafts for node in ones}
+        # A name that stands twice for one part is pinned down by its other use.
+        uses = Counter((tuple(ones), tuple(others)) for ones, others in self.grafts)
+        grafts = {node for (ones, _), count in uses.items() if count == 1 for node in ones}
         steps = [*edit.path]
         if isinstance(edit.node, s.Terms) and edit.change.old in edit.node.args:
             steps.append((edit.node, edit.node.args.index(edit.change.old)))

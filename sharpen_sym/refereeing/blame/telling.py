@@ -61,11 +61,15 @@ def _witness(result: Attempt) -> Witness | None:
     return Witness(dict(drawn[:_MOST_VALUES]), left, right)
 
 
+def _is_customary_law(fact: facts.Fact) -> bool:
+    return isinstance(fact, facts.HasMean) and fact.place is None
+
+
 def _assumed(result: Attempt) -> Iterator[str]:
     yield from (
         fact.words
         for fact in result.facts
-        if fact in result.used or isinstance(fact, facts.Restricts)
+        if fact in result.used or isinstance(fact, facts.Restricts) or _is_customary_law(fact)
     )
     if result.world is None:
         return
@@ -78,6 +82,8 @@ def _assumed(result: Attempt) -> Iterator[str]:
         )
         if not is_usual and any(map(convention.bears_on, setting.parts)):
             yield convention.wording.format(choice)
+    structures = result.model.declared.structures.items()
+    yield from (f"{s.shown()} is {kind}" for s, kind in structures if s in setting.shapes.ranks)
     if result.needs_positive:
         yield "the symbols are positive"
     if result.model.scalar:
@@ -94,7 +100,7 @@ def _assumed(result: Attempt) -> Iterator[str]:
     }
     if arbitrary:
         yield f"{', '.join(sorted(arbitrary))}: any smooth function"
-    if random := sorted(stem.shown() for stem in setting.random):
+    if random := sorted({stem.shown() for stem in setting.random}):
         yield f"{', '.join(random)} random"
     if setting.has_densities:
         yield "the densities are those of one joint law"
@@ -118,7 +124,11 @@ def finding(judgement: Judgement) -> Finding:
     is_fault = judgement.status is Status.REFUTED
     fixes = tuple(patches.fix(m.edit, m.side.mention, _where(m, link)) for m in judgement.mends)
     reason, place = judgement.reason, link.place
-    if is_fault and judgement.mends and (mend := judgement.mends[0]).side is not link.left:
+    if (
+        is_fault
+        and judgement.mends
+        and ((mend := judgement.mends[0]).side is not link.left or link.position)
+    ):
         is_whole = mend.edit.node is mend.side.node and not mend.edit.change.old
         span = mend.side.node.span if is_whole else patches.span_of(mend.edit, mend.side.mention)
         place = mend.side.mention.place(span)

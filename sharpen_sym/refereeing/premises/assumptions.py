@@ -25,17 +25,12 @@ _NOT_PLAIN = (t.Blob, t.Invoked, t.Mean, t.Covariance, t.Density, t.Binder, t.Sl
 
 
 def hear(words: str, mention: Mention, context: Context) -> None:
-    """What the words say of independence."""
-    if cues.INDEPENDENT(words):
-        if not context.covers(context.independent):
-            context.independent = mention.scope
-    elif cues.UNCORRELATED(words):
-        if not context.covers(context.uncorrelated):
-            context.uncorrelated = mention.scope
-    elif cues.DEPENDENT(words):
+    """What the words say of independence and symmetry."""
+    for cue in (cues.INDEPENDENT, cues.UNCORRELATED, cues.IDENTICAL, cues.SYMMETRIC):
+        if cue(words) and not context.says(cue):
+            context.heard[cue] = mention.scope.section if cue is cues.SYMMETRIC else mention.scope
+    if cues.DEPENDENT(words):
         context.dependent = mention.paragraph
-    if cues.IDENTICAL(words) and not context.covers(context.identical):
-        context.identical = mention.scope
 
 
 def note_conventions(words: str, context: Context, subject: str) -> None:
@@ -94,7 +89,7 @@ def _declare(
         if len(sizes) == 2 and not any(each.has(t.Quotient, *_NOT_PLAIN) for each in sizes):
             shape = (sizes[0], sizes[1])
             context.sized[symbol.stem] = context.ledger.paragraph
-    declarations.declare(symbol.stem, words, shape, context.declared)
+    declarations.declare(symbol.stem, words, shape, context)
 
 
 def describe(description: Description, naming: Meaning, context: Context) -> list[Term]:

@@ -125,8 +125,7 @@ def _names_its_right(link: Link, context: Context) -> bool:
 def _take(link: Link, written: Term, context: Context) -> None:
     left, right = link.terms
     for matrix, structure in shown_structure.shown_by(link):
-        context.shown.add(matrix.stem)
-        context.declared.structures[matrix.stem] = structure
+        context.give(matrix.stem, structure)
     if is_identity(right) and isinstance(left, t.Times):  # Nothing defines I.
         fact = None
     elif _names_its_right(link, context):

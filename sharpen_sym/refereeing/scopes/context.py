@@ -1,12 +1,14 @@
 """All that a document has said up to some point."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from sharpen_sym.model.trees.syntax import Node
+from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.ledger import Ledger
 from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.scopes.mentions import Scope
 from sharpen_sym.refereeing.symbols.conventions import Choices, Convention
-from sharpen_sym.refereeing.symbols.facts import Declared, Fact
+from sharpen_sym.refereeing.symbols.facts import Declared, Fact, Structure
 from sharpen_sym.refereeing.symbols.resolving.table import Usage
 from sharpen_sym.refereeing.symbols.setting import Hub, Supposition
 from sharpen_sym.refereeing.symbols.terms import Stem, Term
@@ -26,18 +28,39 @@ class Context:
     claimed: dict[Term, Fact] = field(default_factory=dict)  # by a theorem, of this term
     origins: dict[Fact, Link] = field(default_factory=dict)
     verified: set[Fact] = field(default_factory=set)  # another form of it was found to agree
-    shown: set[Stem] = field(default_factory=set)  # matrices whose structure an equation gave
+    met: dict[Node, int] = field(default_factory=dict)  # each name, and its last paragraph
+    given: dict[Stem, Scope] = field(default_factory=dict)  # the section that gave a structure
+    former: dict[Stem, Structure] = field(default_factory=dict)  # those of sections that have ended
     squared: set[str] = field(default_factory=set)  # letters of matrices that a formula made square
     computed: set[Term] = field(default_factory=set)  # what a step has found a number for
     unmended: dict[Fact, Fact] = field(default_factory=dict)  # a fault as meant, and as written
-    independent: Scope | None = None  # where the text says so
-    uncorrelated: Scope | None = None
-    identical: Scope | None = None
+    heard: dict[cues.Cue, Scope] = field(default_factory=dict)  # where the text says so
     dependent: int = -1  # the paragraph that denies independence
     hub: tuple[Scope, Hub] | None = None
 
+    def move_to(self, scope: Scope, paragraph: int) -> None:
+        if scope.section != self.ledger.scope.section:
+            self.declared.seen_as.clear()
+        self.ledger.move_to(scope, paragraph)
+        structures = self.declared.structures
+        if ended := {s: kind for s, kind in structures.items() if not self.covers(self.given[s])}:
+            self.former |= ended
+            self._keep({stem: kind for stem, kind in structures.items() if stem not in ended})
+
+    def give(self, stem: Stem, structure: Structure) -> None:
+        self._keep(self.declared.structures | {stem: structure})
+        self.given[stem] = self.ledger.scope.section
+        self.former.pop(stem, None)
+
+    def _keep(self, structures: dict[Stem, Structure]) -> None:
+        """In a copy: the worlds of earlier steps are computed again for the report."""
+        self.declared = replace(self.declared, structures=structures)
+
     def covers(self, scope: Scope | None) -> bool:
         return scope is not None and scope.holds(self.ledger.scope)
+
+    def says(self, cue: cues.Cue) -> bool:
+        return self.covers(self.heard.get(cue))
 
     def is_recent(self, fact: Fact) -> bool:
         """Whether it was stated in this scope, and in this paragraph or the one before."""
@@ -50,5 +73,5 @@ class Context:
     def model(self) -> Supposition:
         hub = self.hub[1] if self.hub and self.covers(self.hub[0]) else None
         return Supposition(
-            self.declared, self.choices, identical=self.covers(self.identical), hub=hub
+            self.declared, self.choices, identical=self.says(cues.IDENTICAL), hub=hub
         )

@@ -71,6 +71,11 @@ DEPENDENT = Cue(
     fires="For any two random variables",
     silent="For uncorrelated variables",
 )
+SYMMETRIC = Cue(
+    r"symmetric|covariance|definite|hessian",
+    fires="a covariance matrix",
+    silent="an asymmetric one",
+)
 BINARY = Cue(
     r"binary|indicator|bernoulli|dummy|(0|zero) or (1|one)|idempotent|project(ion|or)",
     fires="Since it is 0 or 1,",

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.trees.syntax import Node
+from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.mentions import FORMULA, Mention
-from sharpen_sym.refereeing.symbols.facts import Declared, Rank, Structure
+from sharpen_sym.refereeing.symbols.facts import Rank, Structure
 from sharpen_sym.refereeing.symbols.resolving import table
 from sharpen_sym.refereeing.symbols.terms import ONE, Stem, Term
 
 _JOINS = re.compile(r"\s*(,|,? and)\s*")
-_IS = re.compile(r"\s*,?\s*(is|be|are|denotes?|represents?|as|being)\b((?:\s*[\w-]+,?){0,9})")
+_IS = re.compile(r"\s*,?\s*(is|be|are|denotes?|represents?|as|being)\b([\w\s,-]*)")
 _ENDS_PHRASE = re.compile(
     r"\b(of|for|with|that|which|in|on|from|to|by|at|as|whose|where|if|then|is|are|be|and the)\b"
 )
@@ -111,7 +112,8 @@ def moment_named(mention: Mention) -> str | None:
     return said and ("variance" if "variance" in said[1] else "mean")
 
 
-def declare(stem: Stem, words: str, size: tuple[Term, Term] | None, declared: Declared) -> None:
+def declare(stem: Stem, words: str, size: tuple[Term, Term] | None, context: Context) -> None:
+    declared = context.declared
     rank = next((rank for word, rank in _RANKS.items() if re.search(rf"\b{word}", words)), None)
     affirmed = _DENIED.sub("", words)
     found = (each for word, each in _STRUCTURES.items() if re.search(word, affirmed))
@@ -123,9 +125,9 @@ def declare(stem: Stem, words: str, size: tuple[Term, Term] | None, declared: De
         declared.sizes.pop(stem, None)
         declared.sizes |= {stem: size} if size else {}
     if structure and (stem.is_capital or rank is Rank.MATRIX) and rank is not Rank.VECTOR:
-        declared.structures[stem] = structure
+        context.give(stem, structure)
     if re.search(r"\bunit(-| )(length |norm )?vector", affirmed):
-        declared.structures[stem] = Structure.ORTHOGONAL
+        context.give(stem, Structure.ORTHOGONAL)
     if re.search(r"random (variable|vector|matri)|i\.?i\.?d", affirmed):
         declared.random.add(stem)
     if re.search(r"\breal\b", words) and "positive" not in words and "negative" not in words:

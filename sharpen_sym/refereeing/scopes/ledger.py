@@ -146,11 +146,11 @@ def _opposed(old: Fact, new: Fact) -> bool:
     (small, large), (new_small, new_large) = ordered(old), ordered(new)
     if (small, large) in ((new_large, new_small), (new_small, new_large)):
         return True
-    numbers = [each for each in (small, large, new_small, new_large) if isinstance(each, t.Const)]
-    if len(numbers) != 2 or not all(each.name[-1].isdigit() for each in numbers):
+    ends = (small, large, new_small, new_large)
+    numbers = {x: float(x.name) for x in ends if isinstance(x, t.Const) and x.name[-1].isdigit()}
+    if sum(end in numbers for end in ends) != 2:
         return False
     if large is new_small:  # a < x, and then x < b
-        return float(small.name or 0) >= float(new_large.name or 0)
-    return (small is new_large and float(new_small.name or 0) >= float(large.name or 0)) or (
-        type(small) is type(new_small)
-    )
+        return numbers.get(small, 0) >= numbers.get(new_large, 0)
+    is_crossed = small is new_large and numbers.get(new_small, 0) >= numbers.get(large, 0)
+    return is_crossed or type(small) is type(new_small)

@@ -25,6 +25,10 @@ class Scope:
     path: tuple[int, ...] = ()
     kind: str = ""  # "result", "proof" or "aside", if it lies in one
 
+    @property
+    def section(self) -> "Scope":
+        return Scope(self.path[:2])
+
     def holds(self, other: "Scope") -> bool:
         return other.path[: len(self.path)] == self.path
 

@@ -26,6 +26,7 @@ class Slip(Enum):
     MISSING = auto()
 
 
+OF_ARITHMETIC = (Slip.SIGN, Slip.NUMBER, Slip.POWER)
 OF_SYMBOLS = (Slip.SYMBOL, Slip.EXTRA, Slip.MISSING)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import Ledger, is_value
 from sharpen_sym.refereeing.symbols import facts, vocabulary
@@ -20,7 +21,8 @@ _OPERATORS = (t.Mean, t.Covariance, t.Slope, t.Area)
 
 def with_conditions(question: Question, used: Sequence[Fact], context: Context) -> list[Fact]:
     terms = [*question.sides, *(fact.right for fact in used)]
-    return [*used, *context.ledger.conditions(terms)]
+    # What is said of t is not about the t of an integral.
+    return [*used, *(context.ledger.conditions(terms) if any(map(t.free, terms)) else ())]
 
 
 def _is_law(fact: Fact) -> bool:
@@ -121,6 +123,33 @@ def moments(question: Question, used: Sequence[Fact], context: Context) -> Itera
             case "σ", [Sym() as x, Sym() as y]:
                 words = f"{symbol!r} = Cov({x!r}, {y!r})"
                 yield Defines(symbol, t.Covariance(t.NOTHING, x, y), None, words)
+
+
+def members(question: Question, context: Context) -> Iterator[Fact]:
+    """By custom Y is any one of a sample Y_1, ..., Y_n."""
+    both, ledger = t.Plus(*question.sides), context.ledger
+    moments = (part for part in both.walk() if isinstance(part, t.Mean | t.Covariance))
+    alone = (body for part in moments for body in part.args[1:] if type(body) is Sym)
+    stems = {each.stem for term in (both, *_rights(ledger, both)) for each in t.symbols(term)}
+    for y in dict.fromkeys(alone) if context.says(cues.IDENTICAL) else ():
+        if not y.args and (stem := y.stem._replace(arity=1)) in stems and not ledger.about(y):
+            member, words = Sym(i := t.letter("i"), stem=stem), f"{y!r} is any one of the sample"
+            mean, variance = t.Mean(t.NOTHING, y), t.Covariance(t.NOTHING, y, y)
+            yield facts.HasMean(member, mean, None, words, frozenset([i]))
+            yield facts.HasVariance(member, variance, None, words, frozenset([i]))
+
+
+def _rights(ledger: Ledger, term: Term) -> Iterator[Term]:
+    return (fact.right for fact in ledger.behind([term], laws=False))
+
+
+def distributions(question: Question, context: Context) -> Iterator[Fact]:
+    """By custom the Z beside a Φ is standard normal."""
+    both, z = t.Plus(*question.sides), t.letter("Z")
+    events = (part for part in both.walk() if type(part) is t.Test)
+    if any(z in event.args for event in events) and any(part.name == "Φ" for part in both.walk()):
+        law = t.Pdf(z, t.ZERO, t.ONE, name="normal")
+        yield facts.Follows(z, law, None, "Z is standard normal")
 
 
 def parts(question: Question, used: Sequence[Fact], context: Context) -> Iterator[Fact]:

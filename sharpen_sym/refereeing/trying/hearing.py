@@ -6,6 +6,7 @@ from itertools import islice
 
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.verdict import Status
+from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import facts
@@ -94,10 +95,8 @@ class Hearing:
     @property
     def denies_independence(self) -> bool:
         context = self.context
-        stated = (context.independent, context.uncorrelated)
-        return context.dependent == context.ledger.paragraph and not any(
-            map(context.covers, stated)
-        )
+        is_stated = context.says(cues.INDEPENDENT) or context.says(cues.UNCORRELATED)
+        return context.dependent == context.ledger.paragraph and not is_stated
 
     def attempt(self, question: Question, used: Sequence[Fact], model: Supposition) -> Attempt:
         """It gets a share of the work, so that one costly set of facts leaves some for others."""
@@ -144,14 +143,28 @@ class Hearing:
                 return found
             if self.link.sign == "≈" and not (result.holds or result.is_closed):
                 result = self.attempt(replace(self.question, sign="≈"), given, result.model)
+            if result.holds and self._is_degenerate(result):
+                continue
             if result.holds:
                 return self.passed(result)
             self.failures.append(result)
             if (result.is_closed or result.outcome is Result.COSTLY) and not used:
                 break
-            if strangers.is_near(result) and (found := self._on_a_guess(result)):
+            if strangers.is_near(result) and (
+                found := self._as_before(result) or self._on_a_guess(self.failures[-1])
+            ):
                 return found
         return None
+
+    def _is_degenerate(self, result: Attempt) -> bool:
+        """An equation may have a root such as σ = 0, at which any step holds."""
+        left, right = map(t.free, self.question.sides)
+        solved = [fact.left for fact in result.used if type(fact.right) is t.Solved]
+        return len(left.keys() | right.keys()) > len(solved) and any(
+            trials.is_constant(result, each, Work(_WORK_PER_ROOT * _MOST_SOLUTIONS))
+            for each in solved
+            if each in left and each in right
+        )
 
     def _fact_sets(self) -> Iterator[list[Fact]]:
         question, context = self.question, self.context
@@ -161,9 +174,12 @@ class Hearing:
         customary = [
             *grounds.moments(question, needed, context),
             *grounds.parts(question, needed, context),
+            *grounds.members(question, context),
+            *grounds.distributions(question, context),
         ]
         if customary:
-            yield [*needed, *customary]
+            given = {fact.left for fact in customary}
+            yield [*(fact for fact in needed if fact.left not in given), *customary]
         if (everything := grounds.everything(question, context)) and everything != needed:
             yield everything
         yield from grounds.dimensions(self.failures[-1])
@@ -195,7 +211,21 @@ class Hearing:
             p for p in parts if type(p) is t.Covariance or p.name.partition(" ")[0] in _TURNING
         )
         is_turned = any(each.stem in stems for part in turning for each in t.symbols(part))
-        return not is_turned and self.context.usage.says("symmetric|covariance|definite|hessian")
+        return not is_turned and self.context.says(cues.SYMMETRIC)
+
+    def _as_before(self, result: Attempt) -> Judgement | None:
+        """A letter may keep the structure that an earlier section gave it, or be used anew."""
+        stems = result.world.setting.shapes.ranks if result.world else {}
+        if not (kept := {s: kind for s, kind in self.context.former.items() if s in stems}):
+            return None
+        declared = replace(
+            result.model.declared, structures=result.model.declared.structures | kept
+        )
+        if (again := self.again(result, replace(result.model, declared=declared))).holds:
+            words = " and ".join(f"{stem.shown()} is still {kind}" for stem, kind in kept.items())
+            return open_because(self.link, Cause.INDEPENDENCE, f"it holds only if {words}", again)
+        self.failures[-1] = again if again.outcome is Result.FAILS else result
+        return None
 
     def _on_a_guess(self, result: Attempt) -> Judgement | None:
         """Custom makes a matrix symmetric if it is never transposed; words give independence."""
@@ -210,8 +240,8 @@ class Hearing:
         ]
         model = replace(result.model, symmetric=frozenset(stem.letter for stem in guessed))
         notes = [f"{', '.join(stem.shown() for stem in guessed)} symmetric"] * bool(guessed)
-        stated = "independent" * context.covers(context.independent)
-        if not stated and context.covers(context.uncorrelated) and is_of_second_order(setting):
+        stated = "independent" * context.says(cues.INDEPENDENT)
+        if not stated and context.says(cues.UNCORRELATED) and is_of_second_order(setting):
             stated = "uncorrelated"
         if stated and (setting.random or setting.has_densities) and not keeps_covariance(self.link):
             model = replace(model, independent=True)

@@ -47,8 +47,9 @@ def is_near(result: Attempt) -> bool:
 
 def _tally(term: Term, setting: Setting, found: Counter[str], weight: int = 1) -> None:
     """Count each letter. One that may cancel, or that a fact brings in, counts twice."""
-    weight = 2 if isinstance(term, _ELIMINATING) else weight
     about = setting.about(term)
+    is_given = bool(about) or facts.head(term) in setting.definitions
+    weight = 2 if isinstance(term, _ELIMINATING) or is_given else weight
     for part in (part for fact in about for part in (term, *setting.unfolded(fact.right))):
         found[part.stem.letter.lower()] += 2
     found[term.stem.letter.lower()] += weight

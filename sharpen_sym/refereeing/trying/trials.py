@@ -17,7 +17,7 @@ from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Quantity
 from sharpen_sym.refereeing.worlds.draws import Style
 from sharpen_sym.refereeing.worlds.evaluation import SIGNS
-from sharpen_sym.refereeing.worlds.frame import Frame, Work, World
+from sharpen_sym.refereeing.worlds.frame import Frame, TooCostly, Work, World
 from sharpen_sym.refereeing.worlds.making import worlds
 
 FEWEST_WORLDS = 3
@@ -363,12 +363,13 @@ def fails_throughout(result: Attempt, work: Work) -> bool:
     return True
 
 
-def is_constant(result: Attempt, work: Work) -> bool:
-    """Whether the left side is one number in all the usual worlds."""
+@recall.costly
+def is_constant(result: Attempt, term: Term, work: Work) -> bool:
+    """Whether the term is one number in all the usual worlds."""
     assert result.world
     found = worlds(result.world.setting, work, _USUAL[: 2 * FEWEST_WORLDS])
     try:
-        values = [world.root.number(result.question.left) for world in found]
+        values = [world.root.number(term) for world in found]
         return len(values) > FEWEST_WORLDS and all(equal(values[0], each) for each in values)
-    except NoValue:
+    except (NoValue, TooCostly):
         return False

@@ -158,6 +158,7 @@ DOUBTED = {
     "_sets_a_value": r"\[ \frac{w}{2w + 6} \cdot \frac{w + 3}{w^2} \cdot w^2 = 1/2 \]",
     "_is_of_a_special_variable": r"As $z$ is binary, \[ (z + c)^2 = z + 2zc + c^2 \]",
     "_is_loose_notation": r"\[ (a \pm b)^2 - a^2 = b^2 - 2 (\pm a) b \]",
+    "_may_call_a_function": r"\[ t = 1 - 2 s(-2a) = 1 - 2 (1 - s(2a)) \]",
     "_borrows_a_number": r"Let $c = 7$. \[ (a + 2)(a + 5) = a^2 + a + 3 + c \]",
     "_is_an_approximation": r"\[ \ln(1 + h) \approx h^2 \]",
     "_moves_an_event": r"\[ P(X^2 \le Y) = 1 - P(X > Y) \]",

@@ -10,10 +10,11 @@ from sharpen_sym.refereeing.blame.edits import slips
 from sharpen_sym.refereeing.blame.edits.material import Material, material_of
 from sharpen_sym.refereeing.blame.edits.readings import readings
 from sharpen_sym.refereeing.scopes.links import Side
+from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Stem, Term
 from sharpen_sym.refereeing.trying import trials
-from sharpen_sym.refereeing.trying.edit import Emendation, Slip
+from sharpen_sym.refereeing.trying.edit import OF_ARITHMETIC, Emendation, Slip
 from sharpen_sym.refereeing.trying.judgement import Mend
 from sharpen_sym.refereeing.trying.likeness import idleness, leaves, orders
 from sharpen_sym.refereeing.trying.strangers import is_stuck, lonely, whole
@@ -45,7 +46,7 @@ def mending(
         if (term := side.meaning.term(edit.side)) in seen:
             continue
         seen.add(term)
-        if _may_hold(pose(term), result, edit, work) and _holds(pose(term), result, work):
+        if _may_hold(pose(term), result, edit, work) and _holds(pose(term), result, edit, work):
             is_wider = edit.change.slip is not Slip.READING and orders(term) != orders(side.term)
             if not is_wider and idleness(term) <= idleness(side.term):
                 yield Mend(edit, side)
@@ -67,12 +68,15 @@ def _may_hold(question: Question, result: Attempt, edit: Emendation, work: Work)
         return False
 
 
-def _holds(question: Question, result: Attempt, work: Work) -> bool:
+def _holds(question: Question, result: Attempt, edit: Emendation, work: Work) -> bool:
     # Many edits are tried, so one of them may hold in a few worlds by chance.
     wanted, extra = trials.FEWEST_WORLDS * (1 if result.is_estimated else 2), Work(CONFIRMATION)
-    if not (holds := trials.attempt(question, result.facts, result.model, extra, wanted).holds):
+    if not (again := trials.attempt(question, result.facts, result.model, extra, wanted)).holds:
         work.spend(CONFIRMATION - extra.left)
-    return holds
+    # To write f(-x) for f(x) only cuts it loose from what was said of it.
+    escaped = (fact for fact in result.used if fact not in again.used)
+    is_loose = any(type(fact) is facts.Equals or type(fact.left) is t.Invoked for fact in escaped)
+    return again.holds and not (is_loose and edit.change.slip in OF_ARITHMETIC)
 
 
 def _escapes(side: Term, other: Term) -> bool:
