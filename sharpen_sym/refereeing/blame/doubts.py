@@ -5,14 +5,11 @@ words would do proves nothing.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 from sharpen_sym.model.trees import syntax as s
-from sharpen_sym.precise.values import NoValue
-from sharpen_sym.refereeing import recall
 from sharpen_sym.refereeing.blame import exemptions
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
@@ -22,12 +19,11 @@ from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.resolving import calls, table
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
-from sharpen_sym.refereeing.trying import likeness
+from sharpen_sym.refereeing.trying import likeness, trials
 from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS, Slip
+from sharpen_sym.refereeing.trying.equations import is_solving
 from sharpen_sym.refereeing.trying.judgement import Mend
 from sharpen_sym.refereeing.trying.trials import Attempt, Result
-from sharpen_sym.refereeing.worlds import balls
-from sharpen_sym.refereeing.worlds.frame import TooCostly, World
 
 _LAST_SENTENCES = 200  # characters
 
@@ -90,18 +86,11 @@ def _sets_a_value(case: Case) -> bool:
     return not _varies(case, case.other) and not case.before.has(t.Area)
 
 
-@recall.costly
-def _vanishes(world: World, side: Term) -> bool:
-    with suppress(NoValue, TooCostly):
-        return all(each.contains(0) for each in balls.entries(world.root.value(side)))
-    return False
-
-
 def _varies(case: Case, side: Term) -> bool:
     world = case.result.world
     if world is None or case.result.question.sign != "=":
         return True
-    if _vanishes(world, side):
+    if trials.vanishes(world, side):
         return False
     given = world.setting.values.get(side)
     if not given and side.has(t.Density):
@@ -121,7 +110,7 @@ def _is_loose_notation(case: Case) -> bool:
     if case.slip is Slip.SIGN and any(part.name == "±" for term in terms for part in term.walk()):
         return True
     if case.result.outcome is Result.UNDEFINED and case.slip not in (Slip.FUNCTION, Slip.SIGN):
-        return True
+        return likeness.idleness(case.after) >= likeness.idleness(case.before)
     # Where nothing has a value, only a transpose that was left out is sure.
     is_added = case.slip is Slip.TRANSPOSE and case.mend.edit.change.new.args[:1] == (
         case.mend.edit.node,
@@ -163,6 +152,35 @@ def _may_call_a_function(case: Case) -> bool:
     return any(a.args[0] == b.args[0] for a in one - other for b in other - one)
 
 
+def _undoes_a_guess(case: Case) -> bool:
+    """Such as that x_i is a row, that matrices are numbers, or what varies in a limit."""
+    result, edit = case.result, case.mend.edit
+    if case.slip in (Slip.TRANSPOSE, Slip.ORDER):
+        return any(fact.right.name == "part" for fact in result.used)
+    if case.slip is Slip.POWER:  # The worlds do not tie g⁻¹ to g.
+        is_inverse = any(each.stem.above == "-1" for each in t.symbols(case.before))
+        return result.model.scalar or is_inverse
+    in_a_run = any(item.text == "…" for parent, _ in edit.path for item in table.items(parent))
+    is_open = result.question.sign in ("arg", "≈") or (in_a_run and bool(result.used))
+    return is_open and case.slip in (*OF_SYMBOLS, Slip.INDEX)
+
+
+def _drops_terms(case: Case) -> bool:
+    """Words may say that the terms which go are 0, where an edit would make them cancel."""
+    is_shorter = likeness.summands(case.other) < likeness.summands(case.before)
+    cancels = likeness.idleness(case.after) > likeness.idleness(case.before)
+    return case.slip is Slip.SIGN and (cancels or (is_shorter and case.other is not t.ZERO))
+
+
+def _rescales_an_equation(case: Case) -> bool:
+    """A letter that stands for an operator or an identity drops out as an equation is solved."""
+    is_whole = case.slip is Slip.MISSING and not case.mend.edit.path and bool(case.result.world)
+    is_there = likeness.atoms(case.before) == likeness.atoms(case.after)
+    return (
+        is_whole and is_there and is_solving(case.result.facts) and type(case.after) is t.Quotient
+    )
+
+
 def _is_an_approximation(case: Case) -> bool:
     """Short of an O(·), only a term of an expansion can be wrong."""
     if case.link.sign != "≈" or any(part.name == "order" for part in case.link.right.term.walk()):
@@ -187,7 +205,8 @@ def _changes_parameters(case: Case) -> bool:
     call = facts.named(case.before)
     is_of_head = case.link.position == 0 and case.mend.side is case.link.left
     is_plain = isinstance(call, t.Invoked) and not any(arg.has(t.Plus) for arg in call.args)
-    return is_of_head and is_plain and case.slip is Slip.POWER
+    is_in_name = any(type(node) is s.Applied and not k for node, k in case.mend.edit.path[:1])
+    return is_of_head and (is_plain or is_in_name) and case.slip is Slip.POWER
 
 
 def _borrows_a_number(case: Case) -> bool:
@@ -204,6 +223,15 @@ def _is_of_a_special_variable(case: Case) -> bool:
     if case.slip is Slip.SIGN:
         return case.before.has(t.Mean, t.Density, t.Test) and cues.MIRRORED(said)
     return case.slip in (Slip.POWER, *OF_SYMBOLS[1:]) and cues.BINARY(said)
+
+
+def _binds_an_index(case: Case) -> bool:
+    """Whether it only takes away an index that the other side does not have."""
+    before, after, other = (
+        {index for each in t.free(side) for index in each.args} & t.free(side).keys()
+        for side in (case.before, *case.mended)
+    )
+    return after == other and after < before
 
 
 def _confuses_two_letters(case: Case) -> bool:
@@ -231,7 +259,7 @@ def _changes_what_it_is_about(case: Case) -> bool:
         old = case.mend.edit.node
         if isinstance(old, s.Sub) and case.context.usage.uses[old.args[0]] == 1:
             return False  # Words could not say much of a symbol that stands nowhere else.
-        if _confuses_two_letters(case):
+        if _confuses_two_letters(case) or _binds_an_index(case):
             return False
         areas = (p for p in case.other.walk() if isinstance(p, t.Area) and p.args[2:])
         escaped = {area.variable.stem for area in areas}
@@ -306,6 +334,9 @@ DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _is_of_a_special_variable,
     _is_loose_notation,
     _may_call_a_function,
+    _undoes_a_guess,
+    _drops_terms,
+    _rescales_an_equation,
     _is_an_approximation,
     _states_a_law,
     _changes_parameters,

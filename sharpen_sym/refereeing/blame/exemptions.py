@@ -1,7 +1,7 @@
 """Steps in which no edit would show a fault, so that none is sought."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
@@ -9,7 +9,7 @@ from sharpen_sym.refereeing.scopes.links import Link
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym
-from sharpen_sym.refereeing.trying import likeness
+from sharpen_sym.refereeing.trying import likeness, trials
 from sharpen_sym.refereeing.trying.equations import is_solving
 from sharpen_sym.refereeing.trying.trials import Attempt
 
@@ -55,6 +55,50 @@ def _moves_what_is_fixed(link: Link, result: Attempt, context: Context) -> bool:
     return any(origin.sign == "∝" and origin.left.term in moved for origin in origins)
 
 
+def _misses_a_dependence(link: Link, result: Attempt, context: Context) -> bool:
+    """A variance or a derivative of 0 shows that the worlds do not know what varies."""
+    world, parts = result.world, _variations(t.Plus(*link.terms))
+    return world is not None and any(trials.vanishes(world, part) for part in parts)
+
+
+def _variations(term: t.Term) -> Iterator[t.Term]:
+    if type(term) is t.Slope or (type(term) is t.Covariance and term.args[1] is term.args[2]):
+        yield term
+    elif not isinstance(term, t.Mean | t.Covariance | t.Binder):
+        yield from (part for arg in term.args for part in _variations(arg))
+
+
+def _is_a_limit_of_the_unknown(link: Link, result: Attempt, context: Context) -> bool:
+    """No world shows how an estimate, or a function that nothing defines, behaves in the end."""
+    limits = (part for part in t.Plus(*link.terms).walk() if part.name == "lim")
+    far = (limit for limit in limits if t.INFINITY in limit.args[2].walk())
+    parts = (part for limit in far for part in limit.walk())
+    return any(
+        isinstance(part, t.Invoked | t.Mean | t.Covariance) and not context.ledger.behind([part])
+        for part in parts
+    )
+
+
+def joins_laws(link: Link, result: Attempt, context: Context) -> bool:
+    """Two laws do not say how their variables go together, though a world must choose."""
+    laws = [fact for fact in result.used if isinstance(fact, facts.Follows)]
+    variables = {t.as_variable(fact.left).stem for fact in laws}
+    parents = {t.as_variable(x).stem for f in laws for a in f.right.args[1:] for x in t.symbols(a)}
+    has_covariance = any(
+        type(part) is t.Covariance and part.args[1] is not part.args[2]
+        for part in t.Plus(*link.terms).walk()
+    )
+    is_open = len(variables - parents) > 1 and not context.says(cues.INDEPENDENT)
+    return is_open and (has_covariance or not parents & variables)
+
+
+def _sets_in_passing(link: Link, result: Attempt, context: Context) -> bool:
+    """Running text gives a letter its meaning for the case at hand, whatever it had before."""
+    is_named = facts.head(link.left.term) is not None and not likeness.is_long(link.right.node)
+    is_far = not all(context.is_recent(fact) for fact in result.used if fact in context.origins)
+    return (is_named or is_far) and link.length == 1 and not link.mention.math.display
+
+
 def names_again(link: Link, fact: facts.Fact) -> bool:
     """Whether the step's left side is what the fact has defined."""
     name = facts.named(t.unsquared(link.left.term))
@@ -85,6 +129,10 @@ EXEMPTIONS: tuple[Callable[[Link, Attempt, Context], bool], ...] = (
     _guesses_a_range,
     _lists_cases,
     _moves_what_is_fixed,
+    _misses_a_dependence,
+    _is_a_limit_of_the_unknown,
+    joins_laws,
+    _sets_in_passing,
     _defines_anew,
 )
 

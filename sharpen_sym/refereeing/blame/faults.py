@@ -140,6 +140,8 @@ def _arithmetic(hearing: Hearing, result: Attempt) -> Judgement | None:
     is_loose = link.sign == "≈" or cues.ANOTHER_LAW(link.mention.before)
     if is_loose and any(isinstance(fact, facts.Follows) for fact in result.used):
         return open_because(link, Cause.WORDS, "it may come from another law than the stated one")
+    if exemptions.joins_laws(link, result, hearing.context):
+        return None
     if not all(_is_at_hand(fact, hearing, result) for fact in result.used):
         return None
     if (result.used or link.sign in REVERSED) and cues.POSED(link.mention.words):
@@ -151,7 +153,8 @@ def _arithmetic(hearing: Hearing, result: Attempt) -> Judgement | None:
     is_printed = printed.has_decimals(result)
     mends = () if is_printed else tuple(islice(_mends(hearing, result), 2))
     is_unsure = result.is_estimated and t.Plus(*link.terms).has(t.Binder, t.Slope)
-    if is_unsure and not (mends or is_printed):
+    has_dots = any(part.text == "…" for part in link.tree.walk())  # Their pattern is a guess.
+    if not mends and (has_dots or (is_unsure and not is_printed)):
         return None
     return _refuted(hearing, result, "the two sides are different numbers", *mends)
 

@@ -57,11 +57,12 @@ def ordered(term: Term) -> object:
 def is_idle(term: Term) -> bool:
     """Whether a part cancels, as x - x, x/x and A ∪ A do, or a sum ignores its index."""
     if isinstance(term, t.Quotient):
-        return not set(_flat(term.args[0], t.Times)).isdisjoint(_flat(term.args[1], t.Times))
+        top, bottom = ({*_flat(arg, t.Times)} for arg in term.args)
+        return not top.isdisjoint({t.ZERO, *bottom})
     if isinstance(term, t.Density):
         variables = [slot.args[0] for slots in term.args[1:] for slot in slots.args]
         return len(set(variables)) < len(variables)
-    if isinstance(term, t.Ranged):
+    if isinstance(term, t.Ranged | t.Area):
         return term.variable not in term.body.walk() and term.body.has(Sym)
     if isinstance(term, t.Raised):
         return term.args[1] is t.ONE or term.args[0] is t.ONE
@@ -76,9 +77,15 @@ def idleness(term: Term) -> int:
     return sum(map(is_idle, term.walk()))
 
 
-def orders(term: Term) -> list[Term]:
-    """A wider O(·) would mend anything."""
-    return [part for part in term.walk() if part.name == "order"]
+def is_vaguer_than(term: Term, other: Term) -> bool:
+    """Another O(·), or one more part that is not evaluated, could mend anything."""
+    orders = [[part for part in each.walk() if part.name == "order"] for each in (term, other)]
+    blobs = [sum(type(part) is t.Blob for part in each.walk()) for each in (term, other)]
+    return orders[0] != orders[1] or blobs[0] > blobs[1]
+
+
+def summands(term: Term) -> set[Term]:
+    return {*_flat(term, t.Plus)} - {t.ZERO}
 
 
 def _flat(term: Term, kind: type[Term]) -> list[Term]:

@@ -1,6 +1,7 @@
 """Compare the sides of a step in the worlds of one set of facts."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
@@ -371,5 +372,12 @@ def is_constant(result: Attempt, term: Term, work: Work) -> bool:
     try:
         values = [world.root.number(term) for world in found]
         return len(values) > FEWEST_WORLDS and all(equal(values[0], each) for each in values)
-    except (NoValue, TooCostly):
+    except (NoValue, TooCostly, RecursionError):
         return False
+
+
+@recall.costly
+def vanishes(world: World, term: Term) -> bool:
+    with suppress(NoValue, TooCostly, RecursionError):
+        return all(each.contains(0) for each in balls.entries(world.root.value(term)))
+    return False

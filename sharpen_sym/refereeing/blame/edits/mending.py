@@ -16,7 +16,7 @@ from sharpen_sym.refereeing.symbols.terms import Stem, Term
 from sharpen_sym.refereeing.trying import trials
 from sharpen_sym.refereeing.trying.edit import OF_ARITHMETIC, Emendation, Slip
 from sharpen_sym.refereeing.trying.judgement import Mend
-from sharpen_sym.refereeing.trying.likeness import idleness, leaves, orders
+from sharpen_sym.refereeing.trying.likeness import idleness, is_vaguer_than, leaves
 from sharpen_sym.refereeing.trying.strangers import is_stuck, lonely, whole
 from sharpen_sym.refereeing.trying.trials import Attempt, Question, Result
 from sharpen_sym.refereeing.worlds.frame import Work
@@ -47,8 +47,9 @@ def mending(
             continue
         seen.add(term)
         if _may_hold(pose(term), result, edit, work) and _holds(pose(term), result, edit, work):
-            is_wider = edit.change.slip is not Slip.READING and orders(term) != orders(side.term)
-            if not is_wider and idleness(term) <= idleness(side.term):
+            slip = edit.change.slip
+            is_vaguer = slip is not Slip.READING and is_vaguer_than(term, side.term)
+            if not is_vaguer and (slip is Slip.SIGN or idleness(term) <= idleness(side.term)):
                 yield Mend(edit, side)
 
 

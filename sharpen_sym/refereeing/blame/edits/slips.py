@@ -252,7 +252,7 @@ def _changes(
         yield from (change for finder in _FINDERS for change in finder(node, material))
     if is_symbol:
         # A function may be mistyped as one of the step's values.
-        is_stray = node in material.symbols
+        is_stray = table.core(node) in map(table.core, material.symbols)
         others = material.symbols if not is_head else material.functions if is_stray else ()
         yield from (Change(Slip.SYMBOL, each, [each]) for each in others if each != node)
         yield from _index_changes(node, material)
