@@ -172,7 +172,8 @@ def _against_earlier(found: list[Judgement], context: Context) -> list[Judgement
     is_derived = len(found) > 1 and last.status.holds
     is_refuted = first.status is Status.REFUTED
     is_proof = first.link.mention.scope.proves(origin.mention.scope)
-    if is_proof + is_derived + is_refuted < 2:
+    is_apart = origin.mention.scope.path != scope.path
+    if is_proof + is_derived + is_refuted < 2 or is_apart:
         return []
     judgement = judge(replace(origin, left=last.link.right, position=1, is_made_up=True), context)
     mends = tuple(mend for mend in judgement.mends if mend.side is origin.right)

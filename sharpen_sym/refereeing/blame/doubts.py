@@ -21,7 +21,6 @@ from sharpen_sym.refereeing.symbols.resolving import calls, table
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import likeness, trials
 from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS, Slip
-from sharpen_sym.refereeing.trying.equations import is_solving
 from sharpen_sym.refereeing.trying.judgement import Mend
 from sharpen_sym.refereeing.trying.trials import Attempt, Result
 
@@ -115,7 +114,7 @@ def _is_loose_notation(case: Case) -> bool:
     is_added = case.slip is Slip.TRANSPOSE and case.mend.edit.change.new.args[:1] == (
         case.mend.edit.node,
     )
-    is_added &= table.is_name(case.mend.edit.node)
+    is_added &= table.core(case.mend.edit.node).text in case.context.usage.transposed
     if case.result.outcome is Result.NONCONFORMING and not is_added:
         return True
     is_operand = any(type(parent) is s.Operation for parent, _ in case.mend.edit.path[-1:])
@@ -160,8 +159,8 @@ def _undoes_a_guess(case: Case) -> bool:
     if case.slip is Slip.POWER:  # The worlds do not tie g⁻¹ to g.
         is_inverse = any(each.stem.above == "-1" for each in t.symbols(case.before))
         return result.model.scalar or is_inverse
-    in_a_run = any(item.text == "…" for parent, _ in edit.path for item in table.items(parent))
-    is_open = result.question.sign in ("arg", "≈") or (in_a_run and bool(result.used))
+    in_a_run = any(item.text == "…" for parent, _ in edit.path for item in parent.args)
+    is_open = result.question.sign in ("arg", "≈") or in_a_run
     return is_open and case.slip in (*OF_SYMBOLS, Slip.INDEX)
 
 
@@ -170,15 +169,6 @@ def _drops_terms(case: Case) -> bool:
     is_shorter = likeness.summands(case.other) < likeness.summands(case.before)
     cancels = likeness.idleness(case.after) > likeness.idleness(case.before)
     return case.slip is Slip.SIGN and (cancels or (is_shorter and case.other is not t.ZERO))
-
-
-def _rescales_an_equation(case: Case) -> bool:
-    """A letter that stands for an operator or an identity drops out as an equation is solved."""
-    is_whole = case.slip is Slip.MISSING and not case.mend.edit.path and bool(case.result.world)
-    is_there = likeness.atoms(case.before) == likeness.atoms(case.after)
-    return (
-        is_whole and is_there and is_solving(case.result.facts) and type(case.after) is t.Quotient
-    )
 
 
 def _is_an_approximation(case: Case) -> bool:
@@ -231,7 +221,8 @@ def _binds_an_index(case: Case) -> bool:
         {index for each in t.free(side) for index in each.args} & t.free(side).keys()
         for side in (case.before, *case.mended)
     )
-    return after == other and after < before
+    old, new = map(table.core, (case.mend.edit.node, case.mend.edit.change.new))
+    return old == new and after == other and after < before
 
 
 def _confuses_two_letters(case: Case) -> bool:
@@ -336,7 +327,6 @@ DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _may_call_a_function,
     _undoes_a_guess,
     _drops_terms,
-    _rescales_an_equation,
     _is_an_approximation,
     _states_a_law,
     _changes_parameters,

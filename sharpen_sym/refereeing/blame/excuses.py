@@ -16,7 +16,7 @@ from sharpen_sym.refereeing.symbols.facts import Structure
 from sharpen_sym.refereeing.symbols.resolving import calls
 from sharpen_sym.refereeing.symbols.setting import Setting, Supposition
 from sharpen_sym.refereeing.symbols.terms import Sym
-from sharpen_sym.refereeing.trying import likeness, strangers, trials
+from sharpen_sym.refereeing.trying import strangers, trials
 from sharpen_sym.refereeing.trying.edit import Slip
 from sharpen_sym.refereeing.trying.hearing import Hearing, keeps_covariance
 from sharpen_sym.refereeing.trying.judgement import Judgement, Mend, open_because
@@ -130,7 +130,8 @@ def _independence(hearing: Hearing, result: Attempt, setting: Setting) -> Judgem
             hearing.supposed += [(again, words)] * (again.outcome is Result.FAILS)
             continue
         is_denied = hearing.denies_independence and not cues.POSED(link.mention.words)
-        if model.independent and is_denied and len({*map(likeness.atoms, link.terms)}) == 1:
+        left, right = ({each.stem for each in t.symbols(side)} for side in link.terms)
+        if model.independent and is_denied and left == right:
             reason = f"it holds only if {words}, which the text denies"
             return Judgement(link, Status.REFUTED, reason, result)
         return open_because(link, Cause.INDEPENDENCE, f"it holds only if {words}", again)

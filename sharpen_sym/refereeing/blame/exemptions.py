@@ -92,6 +92,12 @@ def joins_laws(link: Link, result: Attempt, context: Context) -> bool:
     return is_open and (has_covariance or not parents & variables)
 
 
+def _updates(link: Link, result: Attempt, context: Context) -> bool:
+    """w = w - a g is an assignment."""
+    left, right = link.terms
+    return link.position == 0 and type(left) is Sym and left in likeness.summands(right)
+
+
 def _sets_in_passing(link: Link, result: Attempt, context: Context) -> bool:
     """Running text gives a letter its meaning for the case at hand, whatever it had before."""
     is_named = facts.head(link.left.term) is not None and not likeness.is_long(link.right.node)
@@ -132,6 +138,7 @@ EXEMPTIONS: tuple[Callable[[Link, Attempt, Context], bool], ...] = (
     _misses_a_dependence,
     _is_a_limit_of_the_unknown,
     joins_laws,
+    _updates,
     _sets_in_passing,
     _defines_anew,
 )

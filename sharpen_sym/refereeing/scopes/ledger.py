@@ -147,7 +147,9 @@ def _opposed(old: Fact, new: Fact) -> bool:
     if (small, large) in ((new_large, new_small), (new_small, new_large)):
         return True
     ends = (small, large, new_small, new_large)
-    numbers = {x: float(x.name) for x in ends if isinstance(x, t.Const) and x.name[-1].isdigit()}
+    numbers: dict[Term, float] = {
+        x: float(x.name) for x in ends if isinstance(x, t.Const) and x.name[-1].isdigit()
+    }
     if sum(end in numbers for end in ends) != 2:
         return False
     if large is new_small:  # a < x, and then x < b

@@ -127,11 +127,17 @@ def _elsewhere(frame: Frame, variables: Iterable[Term]) -> Frame:
     return frame
 
 
+def _is_same(one: Quantity, other: Quantity) -> bool:
+    return all(each.contains(0) for each in balls.entries(balls.subtract(one, other)))
+
+
 def _constant_in(frame: Frame, question: Question, variables: Sequence[Term]) -> bool:
     there = _elsewhere(frame, variables)
     (left, right), (left_there, right_there) = (
         [at.value(side) for side in question.sides] for at in (frame, there)
     )
+    if _is_same(left, left_there) and _is_same(right, right_there):
+        raise Unsupported("neither side depends on its variable")
     if question.sign == "+c":
         return equal(balls.add(left, right_there), balls.add(left_there, right))
     if balls.number(left).contains(0) or balls.number(right).contains(0):
@@ -240,8 +246,9 @@ def answer(world: World, question: Question) -> bool:
 
 
 def _has_kink(setting: Setting) -> bool:
+    summed = {part.variable.stem for part in setting.parts if isinstance(part, t.Ranged)}
     return any(
-        isinstance(part, t.Test)
+        (isinstance(part, t.Test) and not {s.stem for s in t.symbols(part)} <= summed)
         or (
             part.name in _KINKS
             and not any(s.stem in setting.shapes.ranks for s in t.symbols(part))

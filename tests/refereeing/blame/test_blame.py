@@ -159,6 +159,16 @@ DOUBTED = {
     "_is_of_a_special_variable": r"As $z$ is binary, \[ (z + c)^2 = z + 2zc + c^2 \]",
     "_is_loose_notation": r"\[ (a \pm b)^2 - a^2 = b^2 - 2 (\pm a) b \]",
     "_may_call_a_function": r"\[ t = 1 - 2 s(-2a) = 1 - 2 (1 - s(2a)) \]",
+    "_undoes_a_guess": r"Let $g(u) = 1/u$ and $v = g(u)$. \[ u = g^{-1}(v) = 1/v \]",
+    "_drops_terms": r"\[ w = c^2 + a c / b + c b^{-1} a = c^2 \]",
+    "_misses_a_dependence": r"""\[ w = a^2 + a b + \frac{d^2}{dx^2} (b x)
+        = a (a + 2b) + 2 \frac{d^2}{dx^2} (x b) \]""",
+    "_is_a_limit_of_the_unknown": r"\[ \lim_{n \to \infty} E[n^{1/2} |f(U) - g(U)|] = 0 \]",
+    "joins_laws": r"""Let $U \sim \mathrm{Exp}(a)$ and $V \sim \mathrm{Exp}(a)$.
+        \[ E[UV] = \frac{2}{a^2} \]""",
+    "_updates": r"""\[ L(w) = \sum_{k=1}^n w_k^2 \]
+        \[ w_j = w_j - a \frac{\partial}{\partial w_j} L(w) \]""",
+    "_sets_in_passing": "\\[ c = \\frac{1}{2 w} \\]\n\nNext.\n\nThe penalty is $w = 1/c$.",
     "_borrows_a_number": r"Let $c = 7$. \[ (a + 2)(a + 5) = a^2 + a + 3 + c \]",
     "_is_an_approximation": r"\[ \ln(1 + h) \approx h^2 \]",
     "_moves_an_event": r"\[ P(X^2 \le Y) = 1 - P(X > Y) \]",
@@ -257,6 +267,50 @@ def test_an_ill_formed_definition_is_a_fault(referee, words, text):
     (fault,) = referee.faults(text)
     assert words in fault.verdict.reason
     assert not referee.faults(referee.fixed(text, fault))
+
+
+@pytest.mark.parametrize(
+    "passage",
+    [
+        r"\[ w = (1 - a) B K^a L^{-a} = (1 - a) B (K / «L→B»)^a \]",
+        r"\[ \Var[«g→X»(X)] = E[g(X)^2] - (E[g(X)])^2 \]",
+        r"\[ w = E[X - E[X]] = «0→1» \]",
+        r"\[ w = (a + b)^3 = a^3 + 3a^2 b «+ 3 a b^2→» + b^3 = a^3 + b^3 + 3ab(a + b) \]",
+        r"\[ w = \int_0^\infty e^{-r «t→r»} dt = 1/r \]",
+        r"Let $m = c \bar Y$ and $c = 1$. \[ \Var(m) = c«^2→» \Var(\bar Y) \]",
+        r"For a random sample $Y_1, \dots, Y_n$, \[ \Var(\bar Y) = \frac{\Var(Y)}{n«→^2»} \]",
+        r"For a normal score, \[ w = P(0 \le Z \le 1.5) = \Phi(«1.5→1.6») - \Phi(0) \]",
+    ],
+)
+def test_what_no_words_could_explain_is_a_fault(referee, passage):
+    referee.assert_refuted(passage)
+
+
+@pytest.mark.parametrize(
+    "passage",
+    [
+        r"\[ w = E[XY] = «→2 »E[X] E[Y] \]",
+        r"\[ m = \frac{k}{k + n} a + \frac{n}{k + n} b = \frac{«→2 »k}{K} a + \frac{n}{K} b \]",
+        r"For data $x_i$, \[ g = \sum_{i=1}^n (f(x_i) - y_i) x_«i→j» = X u \]",
+    ],
+)
+def test_a_slip_is_found_in_a_step_that_rests_on_words(referee, passage):
+    referee.assert_open(referee.meant(passage))
+    (fault,) = referee.faults(typed := referee.typed(passage))
+    assert referee.fixed(typed, fault).replace(" ", "") == referee.meant(passage).replace(" ", "")
+
+
+def test_a_structure_ends_with_its_section(referee):
+    step = r"\[ (A B)^\top u = B^\top A u \]"
+    here, later = referee.findings(
+        rf"\section{{One}} Let $A$ be a symmetric matrix. {step} \section{{Two}} {step}"
+    )
+    assert "A is symmetric" in here.assumed
+    assert later.verdict.reason == "it holds only if A is still symmetric"
+
+
+def test_a_root_at_which_all_vanishes_passes_nothing(referee):
+    referee.assert_open(r"\[ s (u + v) = s u^2 \] Hence \[ s u + s v^3 = 7 s^2 v \]")
 
 
 def test_a_variable_of_integration_may_not_escape(referee):
