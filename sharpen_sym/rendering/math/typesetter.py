@@ -105,10 +105,10 @@ class Typesetter(ABC):
         row = ROWS.get(type(expr))
         plain = row and len(expr.args) == 1 and _PLAIN_OPERATOR.fullmatch(row.latex or "")
         if plain:
-            argument = self.piece(expr.args[0])
             defined = definition_of(expr.args[0]) or isinstance(expr.args[0], sp.gamma)
             is_named = defined or expr.args[0].is_Atom or expr.args[0].is_Indexed
-            if is_named and argument.rank is Grip.ATOM and (defined or "(" not in argument.tex):
+            argument = self.piece(expr.args[0]) if is_named else None
+            if argument and argument.rank is Grip.ATOM and (defined or "(" not in argument.tex):
                 return TexPiece(f"{plain[1]} {argument.tex}", Grip.OPEN)
         return self.piece(expr)
 
