@@ -59,7 +59,9 @@ class Model(Exported):
         self.domain = self._planner.domain
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
-        return self._results(0, args, named)[0]
+        out = None if "out" in self.arguments else named.pop("out", None)
+        value = self._results(0, args, named)[0]
+        return value if out is None else np.positive(value, out=out)
 
     def gradient(self, /, *args: Any, **named: Any) -> Any:
         """Its first axis follows `wrt`."""

@@ -51,6 +51,12 @@ def test_roots_and_their_slopes(rate):
             assert slope == pytest.approx(float(true / (m * (1 - m + true))), rel=1e-12)
 
 
+def test_values_go_into_out(rate):
+    means = np.array([1.6, 900.0])
+    wanted = rate(means).tolist()
+    assert rate(means, out=means) is means and means.tolist() == wanted
+
+
 def test_outside_the_domain(rate):
     assert np.isnan(rate([2, math.nan])).tolist() == [False, True]
     with pytest.raises(ValueError, match=r"m = 0.5 \(at index 1\) is outside the domain"):
