@@ -324,8 +324,8 @@ def _read_assumption(text: str, variables: Collection[str]) -> Domain:
         return _read_conditions(chains, variables)
     if match := _KIND.fullmatch(text[: LONGEST // 50]):
         subject, kind = match.groups()
-        if _KIND.fullmatch(subject):  # as in "n positive integer"
-            return _read_conditions([subject, f"{subject.split()[0]} {kind}"], variables)
+        if inner := _KIND.fullmatch(subject):  # as in "n, m positive integer"
+            return _read_conditions([subject, f"{inner[1]} {kind}"], variables)
         symbols = list(read_formula(f"({subject},)", variables))
         if kind in _SIGNS:
             return Domain(tuple(_SIGNS[kind](symbol, 0, evaluate=False) for symbol in symbols))

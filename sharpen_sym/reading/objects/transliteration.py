@@ -138,6 +138,13 @@ class _Transliteration:
             return f"{token}{' '.join(self.items(_CLOSING[token]))}{_CLOSING[token]}"
         if token == "\\":
             raise InputError(f"{self.text[:200]!r} has a backslash: for LaTeX, pass latex=True")
+        if (
+            token == "~"
+            and self.next[1:].isalpha()
+            and self.tokens[1:]
+            and self.tokens[-2][0] == "("
+        ):
+            return f"{_SIGNS[token]} {self.operator(self.take())}"  # a law, such as InvGamma
         if token in _SIGNS or not (token[0].isascii() and token[0].isalpha()):
             return _SIGNS.get(token, token)
         if token not in self.names and self.next == "(" and any(token == n for n, _ in _CALLS):

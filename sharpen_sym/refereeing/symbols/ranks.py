@@ -71,6 +71,8 @@ class Ranks:
                 if part.name == "norm" and arg.stem in self.indexed - self.scalars:
                     self.ranks.setdefault(arg.stem, Rank.VECTOR)
                 self._promote(arg)
+        elif isinstance(part, t.Times) and _is_dot_product(*part.args):
+            self._promote(part.args[1])  # as the x of wᵀx
         elif isinstance(part, t.Best) and part.variable not in part.body.walk():
             entry = part.variable.stem._replace(arity=1)  # as in argmin_β ∑ β_j²
             if any(each.stem == entry and each.args[0].has(Sym) for each in t.symbols(part.body)):
@@ -122,6 +124,11 @@ class Ranks:
             ):
                 return self._promote(body)
         return isinstance(term, t.Cells) or term.name in ("transpose", "pseudoinverse", "diag")
+
+
+def _is_dot_product(first: Term, *rest: Term) -> bool:
+    pair = (*first.args, *rest) if first.name == "transpose" else ()
+    return len(pair) == 2 and all(type(each) is Sym and not each.stem.is_capital for each in pair)
 
 
 def _is_scalar_field(term: Term) -> bool:

@@ -70,6 +70,8 @@ class Setting:
         # Random vectors that need enough values for a covariance of full rank.
         self.spread_out = [f.left.stem for f in used if isinstance(f, facts.HasVariance)]
         self.counts, self.indices = self._wholes()
+        self.compared = [*self._compared()]
+        self.indices = list(dict.fromkeys([*self.indices, *(stem for stem, _ in self.compared)]))
         # A world is cheap only while these are small.
         lengths = [part.args[3] for part in self.parts if isinstance(part, t.Ranged)]
         self.lengths = self._summands(
@@ -210,6 +212,15 @@ class Setting:
             if stem not in used_as_index or stem.letter != "n"
         ]
         return larger, [stem for stem in self._summands(indices) if stem not in larger]
+
+    def _compared(self) -> Iterable[tuple[Stem, Stem]]:
+        """A letter, and an index that a condition equates it with."""
+        for part in self.parts:
+            if isinstance(part, t.Test) and part.name in ("=", "≠"):
+                for one, other in (part.args, part.args[::-1]):
+                    is_free = type(one) is Sym and not one.args and one.stem not in self.random
+                    if is_free and other.stem in self.indices and one.stem not in self.counts:
+                        yield one.stem, other.stem
 
     def _summands(self, terms: list[Term]) -> list[Stem]:
         found: dict[Term, None] = {}

@@ -57,6 +57,7 @@ USUALLY_INTEGRATED = "xtuyzsv"  # the likeliest first
 USUALLY_RANDOM = frozenset("εϵξ")
 INDICATORS = frozenset(["I", "1", "Ind", "δ", "χ"])
 AND, OR = frozenset("∩∧"), frozenset("∪∨")
+PSEUDOINVERSE = "pseudo.?inv|penrose|generali[sz]ed inv"
 COMPLEX_PARTS = frozenset(["Re", "Im", "ℜ", "ℑ", "arg"])
 
 MOMENTS = _spellings(
@@ -87,6 +88,7 @@ FAMILIES = _spellings(
         "t": "t student st mvt",
         "cauchy": "cauchy",
         "laplace": "laplace lap",
+        "logistic": "logistic",
         "weibull": "weibull",
         "bernoulli": "bern ber bernoulli",
         "binomial": "bin binom binomial",

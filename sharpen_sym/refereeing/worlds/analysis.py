@@ -16,8 +16,8 @@ from sharpen_sym.refereeing.worlds.frame import Frame, Rules
 from sharpen_sym.refereeing.worlds.randomness import named, unnamed
 
 # Arb keeps only 30 bits beyond a ball's radius, so a much finer step would magnify its rounding.
-_STEP = 2.0**-33
-_SLOPE_ERROR = 2.0**-52
+_STEP = 2.0**-34
+_SLOPE_ERROR = 2.0**-55
 _MOST_ITERATIONS = 14
 # An integral without limits is over the widest of these on which it has a value.
 NATURAL_RANGES = ((t.negated(t.INFINITY), t.INFINITY), (t.ZERO, t.INFINITY), (t.ZERO, t.ONE))

@@ -1,6 +1,6 @@
 """The seeded values of whatever a world leaves free."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from enum import Enum, auto
 from functools import lru_cache
 from hashlib import blake2b
@@ -8,12 +8,14 @@ from hashlib import blake2b
 from flint import arb, arb_mat, fmpq
 
 from sharpen_sym.model.expressions.relations import MOST_DIGITS
+from sharpen_sym.model.object_claim import Trait
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols import vocabulary
 from sharpen_sym.refereeing.symbols.facts import Structure
 from sharpen_sym.refereeing.symbols.setting import Setting
 from sharpen_sym.refereeing.symbols.terms import Stem, Term
 from sharpen_sym.refereeing.worlds import balls
+from sharpen_sym.refereeing.worlds.structures import structured
 from sharpen_sym.refereeing.worlds.tables import JointTable
 
 _SMALLEST_COUNT = 3
@@ -49,15 +51,15 @@ class Draws:
         counts = sorted(
             setting.counts, key=lambda s: (s.letter in "nN" and seed % 4 != 3, self.pick(s.shown()))
         )
-        least = _SMALLEST_COUNT - (
-            len(setting.lengths) + setting.has_densities > 2
-        )  # For their cost.
+        least = _SMALLEST_COUNT - (len(setting.lengths) > 2)  # Nested sums are costly.
         self.wholes = {
             stem: least + (seed % 3 == 1) + k + (k > 0) * (seed % 2)
             for k, stem in enumerate(counts)
         }
         indices = sorted(setting.indices, key=lambda stem: self.pick(stem.shown()))
         self.wholes |= {stem: 1 + (k + seed) % _SMALLEST_COUNT for k, stem in enumerate(indices)}
+        for one, other in setting.compared if seed % 3 == 1 else ():  # Or δ_ij would always be 0.
+            self.wholes[one] = self.wholes[other]
 
     def pick(self, key: str) -> int:
         return chosen(f"{self.seed} {key}")
@@ -132,9 +134,7 @@ class Draws:
             at = f"{key}[{i},{j}]"
             return varied((-2, -1, 1, 2, 3)[self.pick(at) % 5], at)
 
-        return _BUILDERS[self.structure(stem, rows == columns)](
-            balls.matrix_of(rows, columns, entry)
-        )
+        return _plainly(balls.matrix_of(*shape, entry), self.structure(stem, rows == columns))
 
     def structure(self, stem: Stem, is_square: bool) -> Structure | None:
         model = self.setting.model
@@ -145,34 +145,16 @@ class Draws:
         return Structure.DEFINITE if usual or stem in self.setting.covariances else None
 
 
-def _orthogonal(matrix: arb_mat) -> arb_mat:
-    """Part of a Cayley transform, so that its entries are rational."""
-    rows, columns = balls.size(matrix)
-    order = max(rows, columns)
-    full = balls.matrix_of(order, order, lambda i, j: matrix[i % rows, j % columns] * (i < j))
-    skew, eye = full - full.transpose(), balls.identity(order)
-    rotation = (eye + skew).solve(eye - skew)
-    return balls.matrix_of(rows, columns, lambda i, j: rotation[i, j])
-
-
-def _projection(matrix: arb_mat) -> arb_mat:
-    basis = _orthogonal(matrix)
-    kept = balls.matrix_of(basis.nrows(), basis.nrows() - 1, lambda i, j: basis[i, j])
-    return kept * kept.transpose()
-
-
-_BUILDERS: dict[Structure | None, Callable[[arb_mat], arb_mat]] = {
-    None: lambda m: m,
-    Structure.GENERAL: lambda m: m,
-    Structure.SYMMETRIC: lambda m: m + m.transpose(),
-    Structure.SKEW: lambda m: m - m.transpose(),
-    Structure.DEFINITE: lambda m: m * m.transpose() + balls.identity(m.nrows()),
-    Structure.DIAGONAL: lambda m: balls.matrix_of(
-        *balls.size(m), lambda i, j: (m[i, i] + 3 + 5 * i) * (i == j)
-    ),
-    Structure.ORTHOGONAL: _orthogonal,
-    Structure.IDEMPOTENT: _projection,
-}
+def _plainly(matrix: arb_mat, structure: Structure | None) -> arb_mat:
+    """With the structure and no more: the last option of each choice is the generic one."""
+    if structure is None:
+        return matrix
+    traits = {Trait(structure)}
+    if structure is Structure.IDEMPOTENT:  # In a document it is a projection.
+        traits.add(Trait.SYMMETRIC)
+    if structure is Structure.DIAGONAL:  # Its entries are positive, and differ.
+        matrix += balls.matrix_of(*balls.size(matrix), lambda i, _: 3 + 5 * i)
+    return structured(matrix, traits, lambda _, count: count - 1, is_extreme=False)
 
 
 def exact(term: Term) -> fmpq | None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from functools import lru_cache, reduce
+from math import prod
 
-from flint import arb
+from flint import arb, arb_mat
 
 from sharpen_sym.precise.values import Undefined, Unsupported
 from sharpen_sym.refereeing.symbols import conventions
@@ -154,6 +155,10 @@ def _raised(frame: Frame, term: Term) -> Quantity:
     return balls.power(base, exponent)
 
 
+def _bulk(value: Quantity) -> int:
+    return prod(balls.size(value)) if isinstance(value, arb_mat) else 1
+
+
 def _builtin(frame: Frame, term: Term) -> Quantity:
     draws = frame.world.draws
     if term.name == "occurs":
@@ -174,7 +179,7 @@ def _builtin(frame: Frame, term: Term) -> Quantity:
         size := draws.setting.shapes.scaled.get(term.args[0])
     ):
         args[0] = balls.multiply(args[0], balls.identity(balls.integer(frame.value(size))))
-    frame.world.work.spend(1)
+    frame.world.work.spend(1 + (prod(map(_bulk, args)) // 16 if term.name == "kronecker" else 0))
     return operations.apply(term.name, args)
 
 
@@ -224,7 +229,7 @@ def _cells(frame: Frame, term: Term) -> Quantity:
     ]
     if not rows or not all(rows):
         raise Undefined("a matrix has no entries")
-    frame.world.work.spend(2 * len(rows) * len(rows[0]))
+    frame.world.work.spend(sum(2 + _bulk(cell) // 4 for row in rows for cell in row))
     return balls.assemble(rows)
 
 

@@ -36,6 +36,8 @@ NOTATION = {
         r_t «+→-» g \sum_{k=0}^\infty g^k r_{t+k+1} \]""",
     "largest of data": r"\[ \max_i (a_i + 2c) = \max_i a_i «+→-» 2c \]",
     "measure": r"\[ E[(X + 1)^2] = \int (x^2 + «2→3»x + 1) dF(x) \]",
+    "positive part": r"\[ (a - b)^+ - (b - a)_+ = a «-→+» b \]",
+    "slope at a point": r"\[ \frac{d}{dx} [x^3]_{x = a} = «3→2» a^2 \]",
     "increment": r"\[ \lim_{\Delta x \to 0} \frac{(x + \Delta x)^3 - x^3}{\Delta x} = «3→2»x^2 \]",
 }
 
@@ -66,6 +68,7 @@ def test_the_authors_letters_are_the_authors(referee, text):
         r"p_\theta(x) = p(x)",
         r"\lim_{t \to \infty} D(t)/t = 2 \lim_{t \to \infty} D(t)/t",
         r"\sum_{j=0}^\infty a_j b_j = \sum_{j=1}^\infty a_j b_j",
+        r"\frac{\partial \log x_j}{\partial x_k} = x_j \delta_{jk}",
         r"1 + \frac{\Delta y}{\Delta x} = 1 + \frac{y}{x}",
         r"p(x_{1:t}) = p(x_t) p(x_{1:t-1})",
     ],
@@ -78,6 +81,11 @@ def test_a_last_capital_c_is_any_constant(referee):
     text = r"With a constant, \[ \log (3 x^2 e^{-x}) = 2 \log x - x + C \]"
     referee.assert_holds(text)
     assert "holds" not in referee.outcomes(text.replace("- x +", "+ x +"))
+
+
+def test_a_matrix_that_doubles_with_each_call_runs_out_of_work(referee):
+    text = r"Let $g(u) = (g(u + 1), g(u + 1))$. Then \[ g(1) + g(1) = 3 g(2) \]"
+    referee.assert_open(text)
 
 
 def test_other_letters_keep_their_custom(referee):

@@ -89,6 +89,9 @@ class LoneMeaning(Meaning):
         entry = self.symbol(s.Sub(s.Letter(text="A"), below))
         return entry.args if entry and not entry.stem.below else ()
 
+    def _may_invert(self) -> bool:
+        return bool(self.arrays) or super()._may_invert()
+
     def _is_array(self, node: Node) -> bool:
         return table.is_bold(node) or node in self.arrays
 
@@ -118,6 +121,12 @@ class LoneMeaning(Meaning):
 
     def in_factors(self, node: Node) -> Node:
         return super().in_factors(self._settled(node))
+
+    def law(self, node: Node, variable: Term) -> Term | None:
+        """Its name is no factor, even if it is the one letter of t(5)."""
+        if isinstance(node, s.Applied):
+            node = node.having(node.args[0], self.in_factors(node.args[1]))
+        return chance.law(node, self, variable)
 
     def _settled(self, node: Node) -> Node:
         """With what the declarations say of each name before a bracket."""

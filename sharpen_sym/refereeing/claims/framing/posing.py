@@ -123,7 +123,7 @@ def _as_law(subject: Node, law: Node, said: Stipulations) -> Posed:
         type(fact) is facts.Defines and fact.left is variable for fact in said.facts
     )
     is_derived |= variable.stem in said.sizes and not given
-    pdf = chance.law(meaning.in_factors(law), meaning, copy if is_derived else variable)
+    pdf = meaning.law(law, copy if is_derived else variable)
     if pdf is None or names[1:] or (is_derived and given):
         raise Unsupported(f"the law of {as_written(subject)} is not evaluated")
     if not is_derived:

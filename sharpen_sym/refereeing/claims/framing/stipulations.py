@@ -164,8 +164,7 @@ class Stipulations:
         for variable in (symbol for name in (*subjects, *given) for symbol in self._symbols(name)):
             self.traits[variable.stem].add(Trait.RANDOM)
         for variable in (symbol for name in subjects for symbol in self._symbols(name)):
-            law = self.meaning.in_factors(formula.args[2])
-            if (pdf := chance.law(law, self.meaning, variable)) is None:
+            if (pdf := self.meaning.law(law := formula.args[2], variable)) is None:
                 raise InputError(f"the law {as_written(law)} is not known")
             self.facts.append(facts.Follows(variable, pdf, indices=_running(variable)))
 

@@ -8,10 +8,11 @@ from math import atanh
 from sharpen_sym.precise.values import NoValue, Unsupported
 from sharpen_sym.refereeing.claims.framing.situation import Situation
 from sharpen_sym.refereeing.claims.seeking.instances import Instance
-from sharpen_sym.refereeing.claims.seeking.margins import ShapesDiffer, Tied, Unmet
+from sharpen_sym.refereeing.claims.seeking.margins import ShapesDiffer, Tied
 from sharpen_sym.refereeing.claims.seeking.small_draws import EQUAL_SIZES, UNIT_SIZE, VAST
 from sharpen_sym.refereeing.worlds.draws import chosen, exact
 from sharpen_sym.refereeing.worlds.frame import TooCostly, Work
+from sharpen_sym.refereeing.worlds.structures import Unmet
 
 _MOST_SEEDS = 600
 _FEW, _MANY = 10, 48  # worlds for an equation; a delicate claim gets all the seeds

@@ -10,7 +10,7 @@ from sharpen_sym.precise.values import NoValue, Undefined, Unsupported
 from sharpen_sym.refereeing.claims.framing.kinds import MOMENTS, outside_moments
 from sharpen_sym.refereeing.claims.framing.situation import Situation
 from sharpen_sym.refereeing.claims.framing.stipulations import Relation, covers
-from sharpen_sym.refereeing.claims.seeking.margins import Margin, Tied, Unmet, margin
+from sharpen_sym.refereeing.claims.seeking.margins import Margin, Tied, margin
 from sharpen_sym.refereeing.claims.seeking.small_draws import SmallDraws
 from sharpen_sym.refereeing.claims.seeking.tabling import Tabling
 from sharpen_sym.refereeing.symbols import terms as t
@@ -18,6 +18,7 @@ from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.worlds.balls import Quantity
 from sharpen_sym.refereeing.worlds.frame import Frame, Work, World
 from sharpen_sym.refereeing.worlds.making import RULES
+from sharpen_sym.refereeing.worlds.structures import Unmet
 from sharpen_sym.refereeing.worlds.tables import NoColumn
 
 _MOST_VARIABLES = 12

@@ -21,10 +21,6 @@ class Margin(NamedTuple):
     size: float = 1  # relative to the sides; a hunt makes it smaller
 
 
-class Unmet(Undefined):
-    """An assumption is false in this world."""
-
-
 class Tied(Undefined):
     """The sides of a strict relation agree in all their digits, but are not exact."""
 

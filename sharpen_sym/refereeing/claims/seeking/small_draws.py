@@ -6,12 +6,11 @@ from flint import arb, arb_mat, fmpq
 
 from sharpen_sym.model.object_claim import Trait
 from sharpen_sym.refereeing.claims.framing.situation import Situation
-from sharpen_sym.refereeing.claims.seeking.margins import Unmet
-from sharpen_sym.refereeing.claims.seeking.structures import structured
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Stem, Term
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.draws import Draws, Style, chosen, exact
+from sharpen_sym.refereeing.worlds.structures import Unmet, structured
 
 SIMPLE = 12  # So many seeds give the smallest entries.
 _ENTRIES = ((-1, 0, 1, 2), (-2, -1, 1, 2, 3), (-1, 0, 0, 1), range(-9, 10), (1, 1, 1, 2), (0, 1, 5))

@@ -321,6 +321,12 @@ def _outlives(integral: s.Integral, tree: Node) -> bool:
 
 def derivative(node: s.Derivative, naming: Naming) -> Term | None:
     body = naming.term(node.args[0])
+    match node.args[0], body:
+        case s.Sub((s.Bracket((formula,)), _)), t.Substituted((variable, _, point)) if (
+            variable is naming.term(node.args[1])
+        ):  # The point of d/dx [f]_{x = a} goes in last.
+            slope = derivative(node.having(formula, *node.args[1:]), naming)
+            return slope and t.Substituted(variable, slope, point)
     for written in node.args[1:]:
         across = isinstance(written, s.Sup) and naming.transposes(*written.args)
         if isinstance(written, s.Empty):

@@ -121,6 +121,10 @@ def _decorated(head: s.Sup, inner: Node, naming: Naming) -> Term | None:
         args = [naming.term(argument) for argument in arguments]
         slope = t.Substituted(t.ARGUMENT, t.Slope(t.ARGUMENT, plain), args[0])
         return t.Customary(t.Invoked(function, *args), slope)
+    if naming.transposes(base, above):  # as in 𝔼ᵀ[x]
+        return (plain := call(base, inner, naming)) and t.builtin("transpose", plain)
+    if base.text == "χ" and above.text == "2":
+        return chance.law(s.Applied(head, s.Bracket(inner)), naming)
     exponent = naming.term(above)
     if exponent is not t.MINUS_ONE:
         plain = call(base, inner, naming)

@@ -64,8 +64,12 @@ def filled(
     variable = letter(index)
     body = _pattern(before, after, variable)
     is_number = isinstance(first, Const) and first.name.isdecimal()
-    steps = [_step(*pair) for pair in _differences(parts[at - 2], before)] if at > 1 else []
-    step = steps[0] if len(steps) == 1 and steps[0] is not None else 1 if is_number else None
+    step = 1 if is_number else None
+    if at > 1:
+        changes = _differences(parts[at - 2], before) or {(first, first)}
+        earlier, later = changes.pop()
+        if not changes and later is first and _step(earlier, later) is not None:
+            step = _step(earlier, later)
     if step == -1:  # as in n(n - 1) … (n - k + 1)
         body = body.replaced({variable: minus(Plus(first, ONE), variable)})
         first, last = ONE, Plus(minus(first, last), ONE)

@@ -247,6 +247,10 @@ class Meaning(Naming):
             case s.Sub((s.Bracket(text="‖‖"), order)):
                 kind = order.text if order.text in ("1", "2", "F", "∞") else None
                 return t.builtin(f"norm {kind}", self.term(base.args[0])) if kind else None
+            case s.Sub((s.Bracket((s.Terms(),)), sign)) | s.Sup(
+                (s.Bracket((s.Terms(),)), sign)
+            ) if sign == s.Sign(text="+") and not self._may_invert():
+                return t.builtin("max", self.term(base), t.ZERO)
             case s.Sub((s.Bracket((inner,)), s.RelationChain() as below)):
                 return binders.evaluated(inner, below, s.Empty(), self)
             case s.Sub((s.Bracket((inner,), text="()" | "[]"), below)) if indices := self._entry(
@@ -263,6 +267,11 @@ class Meaning(Naming):
             case s.Sup((_, above)):
                 return self._raised(base, above)
         return None
+
+    def _may_invert(self) -> bool:
+        """Or else (a - b)⁺ is a positive part."""
+        has_arrays = any(node.text in ("bold", "⊤", "T") for node in self.tree.walk())
+        return has_arrays or self.usage.says(vocabulary.PSEUDOINVERSE)
 
     def _indicates(self, base: Node, below: Node) -> bool:
         """As 1_{x > 0} does, and 1_A where the statement shows A to be an event."""

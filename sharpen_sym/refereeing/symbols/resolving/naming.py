@@ -111,7 +111,7 @@ class Naming(ABC):
                 above.text in "+†"
                 and name.isupper()
                 and ("I", above) not in self.usage.labelled  # Nobody inverts the identity.
-                and self.usage.says("pseudo.?inv|penrose|generali[sz]ed inv")
+                and self.usage.says(vocabulary.PSEUDOINVERSE)
             )
             return above.text != "∞" and not is_inverse
         if isinstance(above, s.Bracket) and above.text in ("()", "[]"):

@@ -164,11 +164,11 @@ def _note(node: Node, usage: Usage) -> None:
             usage.indices.add(last.text)
         case s.Terms((s.Number(text="1"), s.Signed((s.Letter(text="π"),)))):
             usage.own.add("π")
-        case s.Terms(args) | s.Juxtaposed(args) | s.Infix(args):
+        case s.Terms(args) | s.Juxtaposed(args) | s.Infix(args) | s.GridRow(args) | s.Grid(args):
             squares = (s.Sup(after, s.Letter(text="t")) == each for each, after in pairwise(args))
             usage.t_transposes |= isinstance(node, s.Juxtaposed) and any(squares)
             for first, dots, last in zip(args, args[1:], args[2:], strict=False):
-                if "…" in (dots.text, *(each.text for each in dots.args)):
+                if "…" in (dots.text, *(each.text for each in dots.args[:1])):
                     usage.indices |= subscripts(last) - subscripts(first)
         case s.Sub((_, s.Terms((s.Letter() as index, _)))):
             usage.indices.add(index.text)

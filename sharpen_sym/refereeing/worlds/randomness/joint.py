@@ -202,6 +202,8 @@ def _mean(frame: Frame, term: Term) -> Quantity:
 
 def _covariance(frame: Frame, term: Term) -> Quantity:
     given, left, right = term.args
+    if blob := next((part for part in term.walk() if type(part) is t.Blob and part.args), None):
+        raise Unsupported(f"{blob.name} is not evaluated")  # It would count as a constant.
     both = _expected(frame, given, t.Times(left, t.builtin("transpose", right)))
     one, other = (frame.value(t.Mean(given, each)) for each in (left, right))
     return balls.subtract(both, balls.multiply(one, balls.transpose(other)))

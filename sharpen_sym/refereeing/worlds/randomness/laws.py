@@ -56,6 +56,9 @@ def law_of(pdf: Term, choices: Choices) -> Law:
             parameters = [shape, t.Quotient(t.ONE, second)]
         case "exponential", [only] if choices[conventions.EXPONENTIAL] == "mean":
             parameters = [t.Quotient(t.ONE, only)]
+        case "inverse gamma", [_, _]:
+            gamma = _law("gamma", t.Quotient(t.ONE, value), *parameters)
+            return gamma._replace(density=t.Quotient(gamma.density, t.Raised(value, t.TWO)))
         case "geometric", [_] if choices[conventions.GEOMETRIC] == "0":
             value, shift = t.Plus(value, t.ONE), t.ONE
     law = _law(pdf.name, value, *parameters)

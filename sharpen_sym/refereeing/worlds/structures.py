@@ -5,12 +5,16 @@ from collections.abc import Callable, Set
 from flint import arb, arb_mat
 
 from sharpen_sym.model.object_claim import SQUARE, Trait
-from sharpen_sym.refereeing.claims.seeking.margins import Unmet
+from sharpen_sym.precise.values import Undefined
 from sharpen_sym.refereeing.worlds.balls import identity, matrix_of, size
 
 _SYMMETRIC = {Trait.SYMMETRIC, Trait.DEFINITE, Trait.SEMIDEFINITE}
 
 Choose = Callable[[str, int], int]  # a seeded number below the count, for this purpose
+
+
+class Unmet(Undefined):
+    """An assumption is false in this world."""
 
 
 def _masked(matrix: arb_mat, keeps: Callable[[int, int], bool]) -> arb_mat:
