@@ -68,6 +68,7 @@ def test_a_typo_gets_its_column(text, cause, column):
         ("a, b > 0", {"a > 0", "b > 0"}),
         ("p in (0, 1]", {"p > 0", "p <= 1"}),
         ("n is a positive integer", {"n integer", "n > 0"}),
+        ("n, m positive integer", {"n integer", "n > 0", "m integer", "m > 0"}),
         ("n, k integers", {"n integer", "k integer"}),
         ("mu real", set()),
         ("x > 0, y != 1", {"x > 0", "y != 1"}),

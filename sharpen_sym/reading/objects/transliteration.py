@@ -138,12 +138,8 @@ class _Transliteration:
             return f"{token}{' '.join(self.items(_CLOSING[token]))}{_CLOSING[token]}"
         if token == "\\":
             raise InputError(f"{self.text[:200]!r} has a backslash: for LaTeX, pass latex=True")
-        if (
-            token == "~"
-            and self.next[1:].isalpha()
-            and self.tokens[1:]
-            and self.tokens[-2][0] == "("
-        ):
+        is_called = self.next[1:].isalpha() and [each[0] for each in self.tokens[-2:-1]] == ["("]
+        if token == "~" and is_called:
             return f"{_SIGNS[token]} {self.operator(self.take())}"  # a law, such as InvGamma
         if token in _SIGNS or not (token[0].isascii() and token[0].isalpha()):
             return _SIGNS.get(token, token)

@@ -11,8 +11,8 @@ from sharpen_sym.precise.values import NoValue, Undefined
 # It is given a point, and a key by which that point can be known again.
 Integrand = Callable[[arb, Hashable], arb]
 
-# By the number of infinite ends: the steps of 1/2 that come within 1e-60 of a finite one.
-_REACH = (9, 11, 9)
+# By the number of infinite ends: the steps of 1/2 that come within 1e-50 of a finite one.
+_REACH = (9, 10, 9)
 _LEVELS = 7
 _ACCURACY, _ROUGH = 1e-7, 1e-2
 _NEGLIGIBLE = 1e-13

@@ -30,7 +30,10 @@ _UPRIGHT_RUN = re.compile(
 )
 _HYPERGEOMETRIC = re.compile(r"(?:\{\s*\}\s*)?_\{?(\d)\}?\s*(?:\\!)?F_(?:\{(\d)\}|(\d))")
 # A chapter is often read without the preamble that defines these.
-_FACE_MACRO = re.compile(r"\\(?:b?[mM]at(?:rix|r)?|[mM]tx|b?[vV]ect?(?:or)?|[bB]v|[bB]old|bs)")
+_FACE_MACRO = re.compile(
+    r"\\(?:b?[mM]at(?:rix|r)?|[mM]tx|b?[vV]ect?(?:or)?|[bB]v|[bB]old|bs|m?bf?|bb)"
+)
+_NO_NUMBER_MACRO = re.compile(r"\\n(?:n|on|o?num|nb)")
 _GREEK = {command[1:]: letter for letter, command in LETTER_COMMANDS.items()}
 _LETTER_MACROS = {
     "bb": re.compile(r"\\(?:bb(?=[A-Z])|(?=EE$)E|(?=PP$)P)([A-Z])"),
@@ -204,7 +207,13 @@ def _other(scan: Scan, text: str, start: int) -> None:
     if text == r"\_" and scan.found and not scan.tape.match(_RUN, scan.at, scan.end)[0][1:]:
         return _script(scan, "_", start)
     if _FACE_MACRO.fullmatch(text) and scan.tape.next(scan.at) == "{":
-        return _face(scan, r"\mathbf", start)
+        is_blackboard = text == r"\bb" and "".join(scan.texts[scan.at : scan.at + 3]) in (
+            "{E}",
+            "{R}",
+        )
+        return _face(scan, r"\mathbb" if is_blackboard else r"\mathbf", start)
+    if _NO_NUMBER_MACRO.fullmatch(text):
+        return None
     if _TRANSPOSE_MACRO.fullmatch(text):
         sign = sign_at("⊤", start, scan.at)
         is_bare = bool(scan.found) and scan.found[-1].sign in ("", ")", "]")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import ONE, Blob, Const, Plus, Ranged, Term, letter, minus
 
 DOTS = Blob(name="…")
@@ -76,3 +77,14 @@ def filled(
     elif step != 1:
         return None
     return [*parts[: at - 1], Ranged(variable, body, first, last, name=kind), *parts[at + 2 :]]
+
+
+def continued(terms: Sequence[Term]) -> list[Term]:
+    """Of a sum that ends in dots: a series of data, or else an expansion with smaller terms."""
+    changes = _differences(*terms[-2:]) if terms[1:] else set()
+    if len(changes) == 1 and _step(*next(iter(changes))) == 1:
+        index = letter("κ′")
+        body = _pattern(terms[-2], terms[-1], index)
+        if any(index in each.args for each in t.symbols(body)):
+            return [*terms[:-1], Ranged(index, body, changes.pop()[1], t.INFINITY, name="∑")]
+    return [*terms, t.builtin("rest")]

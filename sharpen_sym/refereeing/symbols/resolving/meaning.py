@@ -46,7 +46,7 @@ class Meaning(Naming):
             case s.Computed():
                 return t.Blob(name=node.text, stem=t.Stem(f"{node.text}{node.span}"))
             case s.Terms((*args, last)) if self.term(last) is dots.DOTS:
-                return t.Plus(*map(self.term, args), t.builtin("rest"))
+                return t.Plus(*dots.continued([*map(self.term, args)]))
             case s.Terms((*args, s.Letter(text="C") as last)) if self._is_any_constant(last):
                 return t.Plus(self.term(s.Terms(*args) if args[1:] else args[0]), _CONSTANT)
             case s.Terms(args):
@@ -247,9 +247,7 @@ class Meaning(Naming):
             case s.Sub((s.Bracket(text="‖‖"), order)):
                 kind = order.text if order.text in ("1", "2", "F", "∞") else None
                 return t.builtin(f"norm {kind}", self.term(base.args[0])) if kind else None
-            case s.Sub((s.Bracket((s.Terms(),)), sign)) | s.Sup(
-                (s.Bracket((s.Terms(),)), sign)
-            ) if sign == s.Sign(text="+") and not self._may_invert():
+            case Node((s.Bracket((s.Terms(),)), s.Sign(text="+"))) if not self._may_invert():
                 return t.builtin("max", self.term(base), t.ZERO)
             case s.Sub((s.Bracket((inner,)), s.RelationChain() as below)):
                 return binders.evaluated(inner, below, s.Empty(), self)

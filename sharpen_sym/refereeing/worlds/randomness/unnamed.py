@@ -62,6 +62,8 @@ def _beside_switches(root: Frame, variable: Term) -> list[arb]:
     for test in setting.parts:
         if type(test) is not t.Test or test.name not in "<≤>≥":
             continue
+        if any(isinstance(p, t.Mean | t.Covariance | t.Density) for p in setting.unfolded(test)):
+            continue  # Those need the very values that are sought.
         if variable in setting.unfolded(test) and setting.reach(test) & setting.random == {
             variable.stem
         }:
