@@ -67,6 +67,7 @@ class Setting:
             if s.stem in self.random
         )
         self.observed = {t.as_variable(each).stem: each for each in (*compared, *seen)}
+        self.binary = _binary(self.parts)
         # Random vectors that need enough values for a covariance of full rank.
         self.spread_out = [f.left.stem for f in used if isinstance(f, facts.HasVariance)]
         self.counts, self.indices = self._wholes()
@@ -79,8 +80,14 @@ class Setting:
         )
         self.moving = frozenset(self._moving())
         self.covariances = {stem_of(each) for each in self._spreads()}
-        series = (p for p in self.parts if isinstance(p, t.Ranged) and p.args[3] is t.INFINITY)
-        self.endless = {s.stem for p in series for s in self.leaves(p.body) if s.args}
+        series = [p for p in self.parts if isinstance(p, t.Ranged) and p.args[3] is t.INFINITY]
+        # The data and functions that an infinite sum runs through.
+        self.endless = {s.stem for p in series for s in self.leaves(p.body) if s.args} | {
+            call.args[0].stem
+            for p in series
+            for call in self.unfolded(p.body)
+            if type(call) is t.Invoked and p.variable in call.args[1].walk()
+        }
         self.carried = _carried(sides)
 
     def about(self, term: Term) -> list[Fact]:
@@ -277,6 +284,20 @@ def _carried(sides: Sequence[Term]) -> frozenset[Term]:
     is_nested = all(found and found[0].body.has(t.Area) for found in areas)
     is_alike = len(ranges) == 1 and all(len(found) == len(*ranges) for found in areas)
     return frozenset().union(*areas) if is_nested and is_alike and sides[1:] else frozenset()
+
+
+def _binary(parts: Sequence[Term]) -> set[Stem]:
+    """The variables that are given as 0 and as 1, and that meet no other number."""
+    moments = (p.args[0] for p in parts if isinstance(p, t.Mean | t.Covariance))
+    conditions = (*moments, *(p.args[2] for p in parts if isinstance(p, t.Density)))
+    given = {slot for each in conditions for slot in each.args if isinstance(slot, t.Slot)}
+    found = {
+        s.args[0] for s in given if s.args[1] is t.ZERO and s.having(s.args[0], t.ONE) in given
+    }
+    for part in (p for p in parts if isinstance(p, t.Slot | t.Test)):
+        if part.name not in ("", "=") or part.args[1] not in (t.ZERO, t.ONE, part.args[0]):
+            found.discard(part.args[0])
+    return {t.as_variable(each).stem for each in found}
 
 
 def _outside_moments(term: Term) -> Iterable[Term]:

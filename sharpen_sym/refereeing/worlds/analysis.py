@@ -79,9 +79,9 @@ def _ranged(frame: Frame, term: t.Ranged) -> Quantity:
     if any(isinstance(part, t.Density) for part in arbitrary_parts) and not is_counted:
         return _over_few_values(frame, term, [])
     if last is t.INFINITY:
-        if term.name == "∑" and is_index:
+        if term.name == "∑" and (is_index or arbitrary_parts):
             return _of_finite_support(frame, term)
-        if term.name != "∑" or arbitrary_parts or first is t.negated(t.INFINITY):
+        if term.name != "∑" or first is t.negated(t.INFINITY):
             raise Unsupported("an infinite sum of arbitrary terms has no value")
         frame.world.estimated = True
         variable = frame.canonical(index)

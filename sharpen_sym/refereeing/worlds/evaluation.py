@@ -112,7 +112,10 @@ def _blob(frame: Frame, term: Term) -> Quantity:
 def _invoked(frame: Frame, term: Term) -> Quantity:
     if (value := frame.defined(term)) is not None:
         return value
-    return arbitrary(frame, frame.canonical(term.args[0]), [*map(frame.value, term.args[1:])])
+    args = [*map(frame.value, term.args[1:])]
+    value = arbitrary(frame, frame.canonical(term.args[0]), args)
+    is_far = term.args[0].stem in frame.world.setting.endless and balls.magnitude(args[0]) > SUPPORT
+    return balls.multiply(arb(0), value) if is_far else value
 
 
 def _customary(frame: Frame, term: Term) -> Quantity:

@@ -38,6 +38,7 @@ NOTATION = {
     "measure": r"\[ E[(X + 1)^2] = \int (x^2 + «2→3»x + 1) dF(x) \]",
     "positive part": r"\[ (a - b)^+ - (b - a)_+ = a «-→+» b \]",
     "slope at a point": r"\[ \frac{d}{dx} [x^3]_{x = a} = «3→2» a^2 \]",
+    "two classes": r"\[ E[Y] = E[Y | D = 1] P(D = 1) «+→-» E[Y | D = 0] P(D = 0) \]",
     "increment": r"\[ \lim_{\Delta x \to 0} \frac{(x + \Delta x)^3 - x^3}{\Delta x} = «3→2»x^2 \]",
 }
 
@@ -70,6 +71,7 @@ def test_the_authors_letters_are_the_authors(referee, text):
         r"\sum_{j=0}^\infty a_j b_j = \sum_{j=1}^\infty a_j b_j",
         r"\frac{\partial \log x_j}{\partial x_k} = x_j \delta_{jk}",
         r"a_1 u_1 + a_2 u_2 + \dots = b_1 u_2 + a_2 u_2 + \dots + a_m u_m",
+        r"P(X = 0) + P(X = 1) = 1",
         r"1 + \frac{\Delta y}{\Delta x} = 1 + \frac{y}{x}",
         r"p(x_{1:t}) = p(x_t) p(x_{1:t-1})",
     ],

@@ -70,6 +70,8 @@ def call(head: Node, inner: Node, naming: Naming) -> Term | None:
     ):
         return pdf
     items = table.items(inner) if _builtin_name(name) else _without_data(inner)
+    if name.lower() == "diag" and any(item.text == "…" for item in items):
+        return t.builtin("diag", naming.term(s.Bracket(inner, text="()")))
     if not items or any(isinstance(item, s.RelationChain) or item.text == "…" for item in items):
         return None
     args = [naming.term(item) for item in items]

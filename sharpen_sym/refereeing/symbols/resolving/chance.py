@@ -210,7 +210,7 @@ def moment(head: Node, inner: Node, naming: Naming) -> Term | None:
         if kind == "variance":
             gap = t.minus(values[0], mean)
             return _over(weights, t.Times(weights, gap, t.builtin("transpose", gap)))
-    if not table.letters(script) & table.letters(inner) and not isinstance(script, s.Empty):
+    if not isinstance(script, s.Empty) and not _is_averaged(script, inner, naming):
         label = _variable(script, naming)
         is_variable = any(
             table.letters(script) & table.letters(n.args[1])
@@ -235,6 +235,14 @@ def moment(head: Node, inner: Node, naming: Naming) -> Term | None:
             spread = t.Times(covariance(one, one), covariance(other, other))
             return t.Quotient(covariance(one, other), t.Raised(spread, t.HALF))
     return None
+
+
+def _is_averaged(script: Node, inner: Node, naming: Naming) -> bool:
+    """Whether the subscript of E names a variable inside it, here or elsewhere in the statement."""
+    calls = (node for node in naming.tree.walk() if isinstance(node, s.Applied | s.Operation))
+    operands = [inner, *(call.args[1] for call in calls if _script(call.args[0]) == script)]
+    inside = {each.text for operand in operands for each in table.standing(operand)}
+    return not table.letters(script).isdisjoint(inside.union(*map(table.subscripts, operands)))
 
 
 def is_bare_mean(node: Node, following: Node, naming: Naming) -> bool:

@@ -21,6 +21,7 @@ from sharpen_sym.refereeing.worlds.frame import Frame
 from sharpen_sym.refereeing.worlds.tables import coincide
 
 HIDDEN, NOISE = t.letter("hidden"), t.letter("noise")
+_BITS: list[Quantity] = [arb(0), arb(1)]
 
 
 def values_of(frame: Frame, variable: Term) -> list[Quantity]:
@@ -30,6 +31,8 @@ def values_of(frame: Frame, variable: Term) -> list[Quantity]:
     world.has_drawn = True
     if world.draws.table:
         return world.draws.table.values(spelt(setting, variable))
+    if t.as_variable(variable).stem in setting.binary and size == (1, 1):
+        return _BITS
     if (key := ("values", name, size)) not in world.kept:
         # The members of a sample are many, and two values leave three moments free.
         is_member = variable.args and t.as_variable(variable).stem not in setting.observed
