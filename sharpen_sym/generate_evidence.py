@@ -16,8 +16,6 @@ from sharpen_sym.model.files import write_atomically
 from sharpen_sym.model.report import CheckedDerivation, ExportEntry
 
 _FOLDER = Path(__file__).parent / "evidence"
-# The source of derivations/reported, whose exports have a module of their own.
-_REPORTED = "The R packages BayesFactor 0.9.12 and pCalibrate 0.2-1"
 # About 1e-9. What rounding could do to the logarithm of an integrand grows with the number of
 # predictors, and the usual bound would decline an F test with thousands.
 _INTEGRAL_BOUND = 2**22
@@ -26,10 +24,12 @@ _INTEGRAL_BOUND = 2**22
 def modules(derivations: Iterable[CheckedDerivation]) -> dict[Path, list[package.Export]]:
     found = defaultdict(list)
     for d in derivations:
-        path = _FOLDER / ("generated_factors.py" if d.source == _REPORTED else "generated.py")
         for e in (entry for entry in d.entries if isinstance(entry, ExportEntry)):
             formula = unfold(e.expr)
-            bound = _INTEGRAL_BOUND if formula.has(sp.Integral) else None
+            # Integrals are slow to search for, so a change to a closed form leaves them alone.
+            integral = formula.has(sp.Integral)
+            path = _FOLDER / ("generated_integrals.py" if integral else "generated.py")
+            bound = _INTEGRAL_BOUND if integral else None
             found[path].append(
                 package.Export(
                     e.name, formula, e.args, e.domain, e.defaults, e.summary, d.source, bound

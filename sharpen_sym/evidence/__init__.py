@@ -1,7 +1,7 @@
 """Ready-made measures of evidence. They are generated from checked derivations, and need no SymPy.
 
 Functions of p values and of statistics broadcast, pass NaN through, keep the labels of pandas and
-xarray, and raise a ValueError that names any value outside their domain.
+xarray, take `out=` as NumPy's do, and raise a ValueError that names any value outside their domain.
 """
 
 from sharpen_sym.evidence.fiducial import fiducial_posterior_null
@@ -9,6 +9,7 @@ from sharpen_sym.evidence.generated import (
     bayes_factor,
     bayes_factor_from_z,
     deviance_bound,
+    f_bound,
     false_report_probability,
     familywise_error,
     fiducial_bayes_factor,
@@ -19,20 +20,16 @@ from sharpen_sym.evidence.generated import (
     sellke_bound,
     shrinkage,
     sidak_level,
+    t_bound,
     t_p_value,
+    table_bayes_factor,
     two_point_bayes_factor,
     universal_bound,
     weight_of_evidence,
     weight_of_evidence_from_z,
     z_score,
 )
-from sharpen_sym.evidence.generated_factors import (
-    correlation_bayes_factor,
-    f_bayes_factor,
-    f_bound,
-    t_bound,
-    table_bayes_factor,
-)
+from sharpen_sym.evidence.generated_integrals import correlation_bayes_factor, f_bayes_factor
 from sharpen_sym.evidence.grades import evidence_grade, jeffreys_grade
 from sharpen_sym.evidence.mixtures import hyperprior_posterior_null, local_fdr, local_fdr_from_z
 from sharpen_sym.evidence.pooling import Pooling, partial_pooling

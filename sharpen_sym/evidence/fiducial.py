@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike
 
 from sharpen_sym.evidence import generated
@@ -16,7 +15,9 @@ _ENDS = np.array([*-(2.0 ** np.arange(11, -1, -1)), 0, *2.0 ** np.arange(8)])
 _BLOCK = 8192
 
 
-def fiducial_posterior_null(p: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLike = 1) -> Any:
+def fiducial_posterior_null(
+    p: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLike = 1, *, out: Any = None
+) -> Any:
     """The posterior probability of the null, averaged over the fiducial spread.
 
     Formula: the mean over Q ~ U(0, 1) of the posterior whose Bayes factor is σ_Q^kappa B(p; Q).
@@ -39,9 +40,8 @@ def fiducial_posterior_null(p: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLi
         result[chosen] = _interpolate(offsets[chosen].ravel(), float(value)).reshape(
             offsets[chosen].shape
         )
-    return like(
-        np.where((np.less(z, 1) | certain) & ~np.isnan(offsets), priors, result), (p, prior, kappa)
-    )
+    result = np.where((np.less(z, 1) | certain) & ~np.isnan(offsets), priors, result)
+    return like(result, (p, prior, kappa), out)
 
 
 def _interpolate(offsets: np.ndarray, kappa: float) -> np.ndarray:
@@ -65,6 +65,7 @@ def _interpolate(offsets: np.ndarray, kappa: float) -> np.ndarray:
 @lru_cache(maxsize=64)
 def _table(kappa: float) -> tuple[float, np.ndarray]:
     """The bend, and for each piece a polynomial for the logarithm of the posterior."""
+    from numpy.polynomial import chebyshev
     from scipy.integrate import tanhsinh
     from scipy.optimize.elementwise import find_root
     from scipy.special import log_expit

@@ -1,6 +1,8 @@
 """Words for the strength of evidence, on two scales."""
 
 import warnings
+from bisect import bisect_right
+from math import nextafter
 from typing import Any
 
 import numpy as np
@@ -8,17 +10,49 @@ from numpy.typing import ArrayLike
 
 from sharpen_sym.runtime.arrays import as_real, like
 
-_BICKEL = [
-    "favours the null",
-    "negligible",
-    "weak",
-    "moderate",
-    "strong",
-    "very strong",
-    "overwhelming",
-]
-_JEFFREYS = ["barely worth mentioning", "substantial", "strong", "very strong", "decisive"]
+_MANY = 500  # values, from which a comparison with each step is quicker than a search
+
+
+class _Scale:
+    """Each word but the first begins at its step. NaN has the word None."""
+
+    def __init__(self, steps: list[float], words: list[str]) -> None:
+        self._steps, self._words = steps, np.array([*words, None], dtype=object)
+        self._sorted = np.array([*steps, np.nan])
+
+    def __call__(self, name: str, given: Any, least: float = -np.inf) -> Any:
+        if type(given) is float and given >= least:
+            return self._words[bisect_right(self._steps, given)]
+        values = as_real(name, given)
+        if least > -np.inf and (below := values[values < least]).size:
+            need = f"{name} >= {least} is needed"
+            raise ValueError(f"{name} = {below[0]} is outside the domain: {need}")
+        if values.size < _MANY:
+            places = self._sorted.searchsorted(values, "right")
+        else:
+            places = np.full(values.shape, len(self._sorted), np.uint8)
+            places -= values == values
+            for step in self._sorted[:-1]:
+                places -= values < step
+        return like(np.asarray(self._words.take(places), object), [given])
+
+
+def _two_sided(small: str, large: str) -> _Scale:
+    words = [f"{word} {small} the null" for word in _STRENGTHS[:0:-1]]
+    words += [_STRENGTHS[0], *(f"{word} {large} the null" for word in _STRENGTHS[1:])]
+    # A step belongs to the stronger grade, on both sides.
+    inverses = [nextafter(1 / step, 1) for step in _HALF_POWERS[:0:-1]]
+    return _Scale([*inverses, *_HALF_POWERS[1:]], words)
+
+
+_BICKEL = _Scale(
+    [nextafter(-1, 0), 1, 2, 3, 5, 7],
+    ["favours the null", "negligible", "weak", "moderate", "strong", "very strong", "overwhelming"],
+)
+_STRENGTHS = ["barely worth mentioning", "substantial", "strong", "very strong", "decisive"]
 _HALF_POWERS = [10 ** (k / 2) for k in range(5)]
+_FOR_NULL, _AGAINST_NULL = _two_sided("against", "for"), _two_sided("for", "against")
+_ODDS = _Scale(_HALF_POWERS, ["negative", *_STRENGTHS])
 
 
 def evidence_grade(weight: ArrayLike) -> Any:
@@ -31,8 +65,7 @@ def evidence_grade(weight: ArrayLike) -> Any:
     Source: Bickel (2018), Table 1, whose first grade is mirrored below 0.
     Error: none, for these are comparisons.
     """
-    steps = [np.nextafter(-1, 0), 1, 2, 3, 5, 7]
-    return _graded(weight, as_real("weight", weight), steps, _BICKEL)
+    return _BICKEL("weight", weight)
 
 
 def jeffreys_grade(
@@ -54,33 +87,16 @@ def jeffreys_grade(
     Source: Jeffreys' scale, as in Wright (2023), with its last row restored.
     Error: none, for these are comparisons.
     """
-    offered = {"odds": odds, "for_null": for_null, "against_null": against_null}
-    given = [(name, factor) for name, factor in offered.items() if factor is not None]
-    if len(given) != 1:
+    if (odds is None) + (for_null is None) + (against_null is None) != 2:
         raise TypeError("jeffreys_grade needs exactly one of for_null= and against_null=")
-    ((name, factor),) = given
-    values = as_real(name, factor)
-    if (negative := values[values < 0]).size:
-        raise ValueError(f"{name} = {negative[0]} is outside the domain: {name} >= 0 is needed")
-    if name == "odds":
-        warnings.warn(
-            "say which way the odds point: jeffreys_grade(for_null=bayes_factor(p)), "
-            "or jeffreys_grade(against_null=odds)",
-            FutureWarning,
-            stacklevel=2,
-        )
-        return _graded(factor, values, _HALF_POWERS, ["negative", *_JEFFREYS])
-    small, large = ("against", "for") if name == "for_null" else ("for", "against")
-    words = [f"{word} {small} the null" for word in _JEFFREYS[:0:-1]]
-    words += [_JEFFREYS[0], *(f"{word} {large} the null" for word in _JEFFREYS[1:])]
-    # A step belongs to the stronger grade, on both sides.
-    inverses = [np.nextafter(1 / step, 1) for step in _HALF_POWERS[:0:-1]]
-    return _graded(factor, values, [*inverses, *_HALF_POWERS[1:]], words)
-
-
-def _graded(given: Any, values: np.ndarray, steps: list[Any], words: list[str]) -> Any:
-    # NaN passes no comparison, so it is left at the first place.
-    places = np.zeros(values.shape, np.uint8)
-    for step in (-np.inf, *steps):
-        places += values >= step
-    return like(np.asarray(np.array([None, *words], dtype=object).take(places), object), [given])
+    if for_null is not None:
+        return _FOR_NULL("for_null", for_null, 0)
+    if against_null is not None:
+        return _AGAINST_NULL("against_null", against_null, 0)
+    warnings.warn(
+        "say which way the odds point: jeffreys_grade(for_null=bayes_factor(p)), "
+        "or jeffreys_grade(against_null=odds)",
+        FutureWarning,
+        stacklevel=2,
+    )
+    return _ODDS("odds", odds, 0)

@@ -14,6 +14,8 @@ def hyperprior_posterior_null(
     priors: ArrayLike = (0.5, 1),
     weights: ArrayLike | None = None,
     kappa: ArrayLike = 1,
+    *,
+    out: Any = None,
 ) -> Any:
     """The posterior probability of the null, when its prior has a sharpened hyperprior.
 
@@ -31,17 +33,20 @@ def hyperprior_posterior_null(
         raise ValueError(
             f"there are {values.size} priors and {masses.size} weights; each prior needs one"
         )
-    if not (np.all(masses >= 0) and 0 < masses.sum() < np.inf):
+    if not (masses.min() >= 0 and 0 < masses.sum() < np.inf):
         raise ValueError(
             f"weights = {weights!r} is outside the domain: they must be >= 0, and not all 0"
         )
     sharpened = masses * generated.hyperprior_weight(values, as_real("kappa", kappa)[..., None])
-    if np.any((total := sharpened.sum(-1)) == 0) or np.any(np.isinf(total)):
+    if (((total := sharpened.sum(-1)) == 0) | (total == np.inf)).any():
         raise ValueError(f"kappa = {kappa!r} is too large in size for these priors")
-    return generated.posterior_null(p, like((sharpened * values).sum(-1) / total, [kappa]), 0.0)
+    prior = like((sharpened * values).sum(-1) / total, [kappa])
+    return generated.posterior_null(p, prior, 0.0, out=out)
 
 
-def local_fdr(p: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLike = 1) -> Any:
+def local_fdr(
+    p: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLike = 1, *, out: Any = None
+) -> Any:
     """The local false discovery rate of each of many tests. NaN counts as no test.
 
     Formula: the posterior of the null with B = σ^(1 + kappa) exp(-(1 - 1/σ²) z²/2), where σ is the
@@ -51,10 +56,12 @@ def local_fdr(p: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLike = 1) -> Any
     Source: Bickel (2018), appendix B.
     Error: under 1e-12 relative, against 40-digit values for p from 1e-100 to 1.
     """
-    return local_fdr_from_z(generated.z_score(p), prior, kappa)
+    return local_fdr_from_z(generated.z_score(p), prior, kappa, out=out)
 
 
-def local_fdr_from_z(z: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLike = 1) -> Any:
+def local_fdr_from_z(
+    z: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLike = 1, *, out: Any = None
+) -> Any:
     """`local_fdr` from z scores, for tests whose p values are too small for float64."""
     scores = as_real("z", z).astype(float, copy=False).ravel()
     if np.isnan(total := np.einsum("i,i", scores, scores)):
@@ -63,4 +70,6 @@ def local_fdr_from_z(z: ArrayLike, prior: ArrayLike = 0.5, kappa: ArrayLike = 1)
     if np.isinf(total):
         # It would make σ infinite, and every other test look null.
         raise ValueError("p = 0 is outside the domain: give finite z scores to local_fdr_from_z")
-    return generated.local_fdr_given_mean_square(z, total / max(scores.size, 1), prior, kappa)
+    return generated.local_fdr_given_mean_square(
+        z, total / max(scores.size, 1), prior, kappa, out=out
+    )

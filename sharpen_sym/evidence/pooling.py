@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sharpen_sym.evidence import generated, spreads
+from sharpen_sym.evidence import generated
 from sharpen_sym.runtime.arrays import as_real, like, paired
 
 _NEGLIGIBLE = 1e-18  # as a node's share of a moment
@@ -130,6 +130,8 @@ class _Model:
 
     def posterior(self, prior: Any) -> tuple[np.ndarray, np.ndarray]:
         """As `spreads.posterior`, without the nodes that count for nothing."""
+        from sharpen_sym.evidence import spreads  # its rules take time to set up
+
         scales = [np.ptp(self.y), self.se.max()]
         scales += [self.prior_sd, abs(self.y[0] - self.prior_mean)] * (self.prior_sd < np.inf)
         with np.errstate(all="ignore"):

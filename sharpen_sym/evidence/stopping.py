@@ -2,7 +2,6 @@
 
 import math
 import operator
-from statistics import NormalDist
 
 import numpy as np
 
@@ -19,7 +18,7 @@ def optional_stopping_rate(first: int, last: int, step: int = 1, alpha: float = 
     Source: Wright (2023), additional observations, with a known variance.
     Error: under 1e-10 against quadrature of two looks and three rates of about 100 looks.
     """
-    from scipy.special import ndtr, roots_legendre
+    from scipy.special import ndtr, ndtri, roots_legendre
 
     first, last, step = map(operator.index, (first, last, step))
     if not (1 <= first <= last and step >= 1):
@@ -30,7 +29,7 @@ def optional_stopping_rate(first: int, last: int, step: int = 1, alpha: float = 
         raise ValueError(f"alpha = {alpha} is outside the domain: 0 < alpha < 1 is needed")
     if last / step > MOST_LOOKS:
         raise ValueError(f"last/step = {last / step:g} is above the limit of {MOST_LOOKS}")
-    limits = -NormalDist().inv_cdf(alpha / 2) * np.sqrt(np.arange(first, last + 1, step) / step)
+    limits = -ndtri(alpha / 2) * np.sqrt(np.arange(first, last + 1, step) / step)
     # The density is even, so the positive half of a symmetric rule is enough.
     count = 12 + math.ceil(2.2 * limits[-1])
     nodes, weights = (array[count:] for array in roots_legendre(2 * count))

@@ -4,11 +4,16 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from sharpen_sym.evidence import generated_factors
+from sharpen_sym.evidence import generated_integrals
 
 
 def t_bayes_factor(
-    t: ArrayLike, n1: ArrayLike, n2: ArrayLike | None = None, scale: ArrayLike = 2**0.5 / 2
+    t: ArrayLike,
+    n1: ArrayLike,
+    n2: ArrayLike | None = None,
+    scale: ArrayLike = 2**0.5 / 2,
+    *,
+    out: Any = None,
 ) -> Any:
     """The JZS Bayes factor for the null: of n1 values or pairs, or of two groups of equal variance.
 
@@ -21,5 +26,5 @@ def t_bayes_factor(
     from 1e-3 to 1e3.
     """
     if n2 is None:
-        return generated_factors.one_sample_bayes_factor(t, n1, scale)
-    return generated_factors.two_sample_bayes_factor(t, n1, n2, scale)
+        return generated_integrals.one_sample_bayes_factor(t, n1, scale, out=out)
+    return generated_integrals.two_sample_bayes_factor(t, n1, n2, scale, out=out)

@@ -19,10 +19,11 @@ from sharpen_sym.export.languages.dialects import PYTHON, Language, language_nam
 from sharpen_sym.export.languages.layouts import Printed, Routine
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.exact import TURNS
-from sharpen_sym.export.program.graph import walk
+from sharpen_sym.export.program.graph import Op, walk
 from sharpen_sym.export.program.instructions import CODES, cost
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.export.search.synthesis import Synthesis
+from sharpen_sym.export.search.tiers import cheaper_tiers
 from sharpen_sym.model.certificate import Certificate, Sample
 from sharpen_sym.runtime import kernels
 from sharpen_sym.runtime.driver import Compiled, Interpreted, Need
@@ -72,16 +73,20 @@ class NumericFunction(Exported):
     @property
     def tuning(self) -> dict[str, Any]:
         """For `Compiled`. More vectors hide the waits of a long formula, but compile slowly."""
-        time = cost(self.shortcut or self.routine.program) + 1
+        time = cost(self.tiers.get("shortcut", self.routine.program)) + 1
         vectors = (
             8 if 100 < time < 260 and cost(self.routine.program) < 500 else 4 if time < 400 else 2
         )
         return {"piece": int(np.clip(2e6 / time, 1024, 65_536)), "vectors": vectors}
 
+    @cached_property
+    def tiers(self) -> dict[str, Op]:
+        return cheaper_tiers(self.routine.program, self.shortcut, self._space)
+
     def kernel_source(self, name: str) -> str:
-        """The functions that `Compiled` takes: `name`, `name_check`, perhaps `name_shortcut`."""
+        """The functions that `Compiled` takes: `name`, `name_check`, and one for each tier."""
         parts = {name: self.routine.program, f"{name}_check": self._check}
-        parts |= {f"{name}_shortcut": self.shortcut} if self.shortcut else {}
+        parts |= {f"{name}_{tier}": op for tier, op in self.tiers.items()}
         return "\n\n\n".join(
             layouts.kernel_source(n, self.arguments, op) for n, op in parts.items()
         )
@@ -96,8 +101,8 @@ class NumericFunction(Exported):
                 scope["formula_check"],
                 self.arguments,
                 self.needs,
-                shortcut=scope.get("formula_shortcut"),
                 version=text,
+                **{tier: scope[f"formula_{tier}"] for tier in self.tiers},
                 **self.tuning,
             )
         parts = {"formula": self.routine.program, "check": self._check}

@@ -71,6 +71,8 @@ def like(result: Any, args: Sequence[Any], out: Any = None) -> Any:
         return np.positive(_masked_like(result, args), out=out)
     if result.ndim == 0:
         return result.item()
+    if _PLAIN.issuperset(map(type, args)):
+        return result
     for arg in args:
         if _is_pandas(arg) and arg.shape == result.shape:
             return type(arg)(result, *arg.axes, dtype=result.dtype, copy=False)

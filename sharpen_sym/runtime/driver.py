@@ -43,8 +43,9 @@ class Compiled:
 
     All functions take the same floats. `check` returns 0.0 inside the domain, and elsewhere the
     number, from 1, of a need that fails. A `shortcut` is tried first, and gives NaN where the
-    formula must take over. Without a `version`, the cache follows the source files in the
-    formula's folder. `piece` values are worth a thread, and the loop takes `vectors` at a time.
+    formula must take over. Before it comes `easy`, which is nearly free where it gives a value.
+    Without a `version`, the cache follows the source files in the formula's folder. `piece` values
+    are worth a thread, and the loop takes `vectors` at a time.
     """
 
     def __init__(
@@ -55,12 +56,13 @@ class Compiled:
         needs: Sequence[Need],
         *,
         shortcut: Callable[..., Any] | None = None,
+        easy: Callable[..., Any] | None = None,
         version: str | None = None,
         piece: int = PIECE,
         vectors: int = 4,
     ) -> None:
-        self.formula, self.check, self.names, self.needs = formula, check, names, needs
-        self.shortcut, self._version = shortcut, version
+        self._tiers = loops.Tiers(formula, check, shortcut, easy)
+        self.names, self.needs, self._version = names, needs, version
         self._piece, self._vectors = piece, vectors
         self._loops: dict[str, Any] = {}  # by their kinds of arguments
         self._single: Callable[..., float | None] = lambda *args: None
@@ -111,7 +113,7 @@ class Compiled:
         given = [np.float64(x) if type(x) is float else x for x in args]  # these divide by 0
         try:
             with np.errstate(all="ignore"):
-                return self._written(_kinds(args))(len(out), out, *given)
+                return loops.elementwise(self._tiers, _kinds(args))(len(out), out, *given)
         except (ArithmeticError, ValueError):  # where machine code gives an infinity or NaN
             return self._loop(_kinds(args))(out, *args)
 
@@ -120,16 +122,14 @@ class Compiled:
         self._single, out[0] = single.attempt, single(*args)
         return out[0] != out[0] and self._loop(_kinds(args))(out, *args)
 
-    def _written(self, kinds: str) -> loops.Formula:
-        return loops.elementwise(self.formula, self.check, self.shortcut, kinds)
-
     def _loop(self, kinds: str) -> Any:
         if kinds not in self._loops:
             from sharpen_sym.runtime.machine_code import Native, version_of
 
-            functions = filter(None, (self.formula, self.check, self.shortcut))
-            version = self._version or version_of(*functions)
-            self._loops[kinds] = Native(self._written(kinds), kinds, version, self._vectors)
+            version = self._version or version_of(*filter(None, self._tiers))
+            self._loops[kinds] = Native(
+                loops.elementwise(self._tiers, kinds), kinds, version, self._vectors
+            )
             self._attempts += (self._loops[kinds].attempt,) * ("v" in kinds)
         return self._loops[kinds]
 
@@ -175,8 +175,8 @@ class Interpreted(Compiled):
 
     def _loop(self, kinds: str) -> Any:
         def loop(out: NDArray[np.float64], *args: Any) -> int:
-            out[:] = self.formula(*args)
-            needs, missing = self.check(*args), sum(np.isnan(x) for x in args) > 0
+            out[:] = self._tiers.formula(*args)
+            needs, missing = self._tiers.check(*args), sum(np.isnan(x) for x in args) > 0
             needs = np.where((needs == 0) & np.isnan(out), loops.NO_VALUE, needs)
             return int(np.where(missing, 0, needs).max(initial=0))
 

@@ -88,10 +88,10 @@ def _on_stack(context: Any, size: Any) -> Any:
     return types.CPointer(types.float64)(size), generate
 
 
-# Numba itself must inline this, or the room would be gone with the call that made it.
-overload(primitives.scratch, inline="always", strict=False, prefer_literal=True)(
-    lambda size: lambda size: numba.carray(_on_stack(size), size)
-)
+# Numba itself must inline these, or the room would be gone with the call that made it.
+_in_place = partial(overload, inline="always", strict=False, prefer_literal=True)
+_in_place(primitives.room)(lambda size: lambda size: _on_stack(size))
+_in_place(primitives.scratch)(lambda size: lambda size: numba.carray(_on_stack(size), size))
 # An unsigned index cannot count from the end, which would keep a loop from vectorising.
 overload(primitives.each, strict=False, jit_options=INLINED)(
     lambda count: lambda count: range(numba.uint64(count))

@@ -96,7 +96,7 @@ def version_of(*functions: Callable[..., Any]) -> str:
     codes = [function.__code__ for function in functions]
     constants = [c for code in codes for c in code.co_consts if not isinstance(c, CodeType)]
     steps = [(code.co_qualname, code.co_code, code.co_names) for code in codes]
-    return repr((_folder_digest(Path(codes[0].co_filename).parent), steps, constants))
+    return repr((_digest(Path(codes[0].co_filename).parent, "*.py"), steps, constants))
 
 
 def target_machine(cpu: str = "", features: str = "") -> Any:
@@ -139,12 +139,12 @@ def _surroundings() -> tuple[object, ...]:
     """All that object code depends on, besides its function."""
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     versions = sys.version, np.__version__, llvmlite.__version__
-    return _folder_digest(Path(__file__).parent), host(), sys.platform, versions, settings
+    return _digest(Path(__file__).parent, "**/*.py"), host(), sys.platform, versions, settings
 
 
 @cache
-def _folder_digest(folder: Path) -> str:
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.rglob("*.py"))))).hexdigest()
+def _digest(folder: Path, pattern: str) -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob(pattern))))).hexdigest()
 
 
 def _sealed(path: Path, code: bytes) -> bytes:

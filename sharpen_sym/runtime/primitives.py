@@ -99,6 +99,11 @@ def scratch(size: int) -> Any:
     return np.zeros(size)
 
 
+def room(size: int) -> Any:
+    """The same as a bare pointer, which is how compiled code gets an array."""
+    return np.zeros(size)
+
+
 def each(count: int) -> range:
     """For a loop whose turns are independent, but for running sums and maxima."""
     return range(count)

@@ -3,11 +3,10 @@
 import os
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
@@ -25,8 +24,10 @@ def _cores() -> int:
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
+def _pool(process: int) -> Any:
     """A child of a fork has none of its parent's threads, so each process has its own pool."""
+    from concurrent.futures import ThreadPoolExecutor  # slow to import
+
     return ThreadPoolExecutor(_cores() - 1, thread_name_prefix="sharpen-sym")
 
 

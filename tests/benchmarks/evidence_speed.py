@@ -146,7 +146,7 @@ def race(sizes):
         for size, sample in zip(sizes, samples, strict=True):
             args = (float(sample[kind][0]) if size == 1 else sample[kind], *more)
             ours = BY_KEYWORD.get(name, getattr(evidence, name))
-            ours(*args)  # It compiles on the first large call.
+            best(ours, args, size)  # it compiles once Python has given the first few values
             times.append((best(ours, args, size), best(rival, args, size)))
         yield name, times
 

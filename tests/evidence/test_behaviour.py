@@ -42,6 +42,27 @@ def test_arrays_series_nan_and_pickling(name):
     assert type(function(0.01)) is float
 
 
+@pytest.mark.parametrize("name", [*OF_P, "t_bayes_factor"])
+def test_out(name):
+    function, more = getattr(evidence, name), [20] * (name not in OF_P)
+    wanted = function(p := np.array([0.001, 0.2, 0.9]), *more)
+    assert function(p, *more, out=p) is p
+    assert (p == wanted).all()
+
+
+@pytest.mark.parametrize("name", ["bayes_factor", "posterior_null"])
+def test_a_value_is_the_same_whether_or_not_easy_ones_are_set_aside(name):
+    function, rng = getattr(evidence, name), np.random.default_rng(0)
+    shares = np.repeat([0, 0.002, 0.4, 0.7, 1], 2_100)  # of hard points, in blocks
+    p = np.where(rng.random(shares.size) < shares, 0.3, 0) * rng.random(shares.size) ** 9
+    p = np.where(p > 0, p, rng.uniform(0.3, 1, p.size))
+    p[4_500::500], p[4_501::500] = 5e-324, np.nan
+    np.testing.assert_array_equal(function(p), [function(value) for value in p.tolist()])
+    p[5_555] = 2
+    with pytest.raises(ValueError, match="index 5555"):
+        function(p)
+
+
 @pytest.mark.parametrize("name", OF_P)
 def test_a_value_outside_the_domain_is_named(name):
     with pytest.raises(ValueError, match=r"1\.5"):
@@ -75,14 +96,15 @@ def test_docstrings_give_formula_domain_source_and_error(name):
     assert all(word in text for word in ("formula", "domain", "source", "error"))
 
 
-def test_they_work_without_sympy():
-    code = (
-        "import sys; sys.modules['sympy'] = None; from sharpen_sym import evidence; "
-        "print(evidence.z_score(0.05))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).startswith(
-        "1.95996398454005"
-    )
+def test_cached_code_runs_without_sympy_or_numba():
+    calls = "[e.z_score(0.05), e.z_score([0.05] * 200)[0].item(), e.t_bayes_factor(2.1, 20)]"
+    code = "import sys; sys.modules.update(sympy=None, numba=None); "
+    code += f"from sharpen_sym import evidence as e; print({calls})"
+    many = evidence.z_score([0.05] * 200)[0].item()
+    factor = evidence.t_bayes_factor(2.1, 20)
+    assert many == pytest.approx(1.959963984540054, rel=1e-15)
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.strip() == str([many, many, factor])
 
 
 def test_the_generated_modules_are_current(bundled_report):

@@ -244,9 +244,24 @@ def test_grades():
     ]
 
 
+def test_a_grade_does_not_depend_on_how_many_are_asked_for():
+    weights = [-np.inf, -1.0, np.nextafter(-1, 0), 1.0, 2.5, 7.0, np.inf, np.nan]
+    each = [evidence.evidence_grade(float(weight)) for weight in weights]
+    assert evidence.evidence_grade(weights).tolist() == each
+    assert evidence.evidence_grade(weights * 100).tolist() == each * 100
+
+
 def test_a_large_p_has_one_grade():
     weights = evidence.weight_of_evidence(np.linspace(0.05, 1, 96))
     assert set(evidence.evidence_grade(weights)) == {"negligible"}
+    assert repr(evidence.weight_of_evidence(0.9)) == "0.0"
+
+
+def test_the_weight_is_accurate_where_it_is_least():
+    z, kappa = 1.0000026350833378, 5.270173600232143e-06
+    with mp.workdps(40):
+        wanted = ((mp.mpf(z) ** 2 - 1) / 2 - (1 + mp.mpf(kappa)) * mp.log(z)) / mp.ln2
+    assert abs(evidence.weight_of_evidence_from_z(z, kappa) / wanted - 1) < 1e-14
 
 
 def test_jeffreys_grades_say_their_direction():

@@ -1,10 +1,13 @@
 """A generated module, and the cache on disk behind it."""
 
 import os
+import runpy
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 import sympy as sp
 
@@ -17,10 +20,10 @@ DOMAIN = Domain((p >= 0, p <= 1, tests >= 1))
 EXPORT = Export("any_of", 1 - (1 - p) ** tests, (p, tests), DOMAIN, {"tests": 2}, 'A """sum\\')
 USE = """
 import pickle, sys, made
-assert not {"sympy", "numba"} & set(sys.modules)
 assert pickle.loads(pickle.dumps(made.any_of))(0.5) == 0.75
-assert "sympy" not in sys.modules and "Worst error" in made.any_of.__doc__
-made.any_of([0.5] * 1000)
+assert not {"sympy", "numba", "llvmlite"} & set(sys.modules)
+assert "Worst error" in made.any_of.__doc__
+assert made.any_of([0.5] * 1000).tolist() == [0.75] * 1000
 print(int("numba" not in sys.modules))
 """
 
@@ -39,6 +42,7 @@ def start(folder, cache, preamble=""):
 
 
 def cache_hits(process):
+    """1 if it ran its loop without Numba."""
     output, _ = process.communicate(timeout=120)
     assert process.returncode == 0
     return int(output)
@@ -66,9 +70,10 @@ def test_two_processes_fill_the_cache_and_damage_is_survived(folder, tmp_path):
         cache_hits(process)
     assert cache_hits(start(folder, tmp_path)) == 1
     assert [path.name for path in folder.iterdir()] == ["made.py"]
-    for path in tmp_path.iterdir():
-        path.write_bytes(path.read_bytes()[:40])
+    (path,) = tmp_path.iterdir()
+    path.write_bytes(damaged := path.read_bytes()[:-1] + b"?")
     assert cache_hits(start(folder, tmp_path)) == 0
+    assert path.read_bytes() != damaged
 
 
 def test_a_cache_that_cannot_be_written(folder, tmp_path):
@@ -76,3 +81,14 @@ def test_a_cache_that_cannot_be_written(folder, tmp_path):
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
     for process in [start(folder, tmp_path / "file" / "cache"), start(folder, tmp_path, full)]:
         assert cache_hits(process) == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]
+
+
+def test_a_module_that_the_first_release_wrote(tmp_path):
+    source = Path(__file__).with_name("released_module.txt").read_text(encoding="utf-8")
+    (path := tmp_path / "released.py").write_text(source, encoding="utf-8")
+    bayes_factor = runpy.run_path(path)["bayes_factor"]
+    assert bayes_factor(0.01) == pytest.approx(0.3964896995353, rel=1e-12)
+    assert (bayes_factor(np.full(200, 0.01)) == bayes_factor(0.01)).all()
+    with pytest.raises(ValueError, match="p <= 1"):
+        bayes_factor(2)

@@ -91,7 +91,8 @@ def test_a_value_does_not_depend_on_its_company(f):
     mixed = MANY.copy()
     mixed[::5000] = 1e-200
     whole = f(mixed, 0.5)
-    assert [f(value, 0.5) for value in mixed[:70].tolist()] == whole[:70].tolist()
+    # The first of these come from Python, and the rest from machine code.
+    assert [f(value, 0.5) for value in mixed[:170].tolist()] == whole[:170].tolist()
     for start, stop in [(1, 8), (3, 100), (4000, 9001)]:
         assert (f(mixed[start:stop], 0.5) == whole[start:stop]).all()
 
@@ -104,6 +105,40 @@ def test_nothing_is_allocated_but_the_output(f):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 1.15 * MANY.nbytes
+
+
+@pytest.mark.parametrize("size", [3, 300_001])
+def test_out_may_overlap_an_input(f, size):
+    given = np.where(np.arange(size) % 3, MANY[:size], 1e-200)  # these are read twice
+    wanted = f(given, 0.5)
+    assert f(out := given.copy(), 0.5, out=out) is out
+    assert (out == wanted).all()
+    shifted = np.append(given, 1)
+    assert (f(shifted[:-1], y=0.5, out=shifted[1:]) == wanted).all()
+
+
+def test_out_is_taken_as_numpy_takes_it(f):
+    given = MANY[:4]
+    for out in (np.empty(8)[::2], np.empty((2, 4)), np.empty(4, "f4"), np.empty(4, ">f8")):
+        assert f(given, 3, out=(out,)) is f(given, 3, out=out) is out
+        assert (out == f(given, 3).astype(out.dtype)).all()
+    assert f(2, 3, out=np.empty(())) == f(2, 3)
+    masked = f(np.ma.masked_less([2, -1], 0), 3, out=np.ma.zeros(2))
+    assert masked.mask.tolist() == [False, True]
+    for wrong in (np.empty(3), np.empty(4, int), [0.0] * 4, np.frombuffer(bytes(32))):
+        with pytest.raises((TypeError, ValueError)) as by_numpy:
+            np.sqrt(given, out=wrong)
+        with pytest.raises(by_numpy.type):
+            f(given, 3, out=wrong)
+
+
+def test_out_saves_the_allocation(f):
+    f(MANY, 2, out=(out := np.empty_like(MANY)))
+    tracemalloc.start()
+    f(MANY, 2, out=out)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.1 * MANY.nbytes
 
 
 def test_threads(f):

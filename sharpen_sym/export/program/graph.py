@@ -110,6 +110,11 @@ def call(name: str, *operands: Op | float) -> Op:
     return args[1] if name == "multiply" and args[0] is ONE else Op(name, args)
 
 
+def rebuilt(op: Op, args: tuple[Op, ...]) -> Op:
+    """The same operation on other arguments, simplified as by `call`."""
+    return call(op.name, *args) if op.data is None else Op(op.name, args, op.data)
+
+
 def where(condition: Op, chosen: Op | float, other: Op | float) -> Op:
     return call("where", condition, chosen, other)
 

@@ -2,18 +2,28 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export.accuracy.floats import Values, performed
+from sharpen_sym.export.accuracy.floats import Values
 from sharpen_sym.export.accuracy.space import MODERATE, Edge, Space
 from sharpen_sym.export.accuracy.truth import Reference
-from sharpen_sym.export.program.graph import ONE, ZERO, Op, argument, call, number, walk, where
+from sharpen_sym.export.program.graph import (
+    ONE,
+    ZERO,
+    Op,
+    argument,
+    call,
+    number,
+    rebuilt,
+    walk,
+    where,
+)
 from sharpen_sym.export.program.instructions import CONDITIONS
 from sharpen_sym.export.program.lowering import lower
+from sharpen_sym.export.search.pruning import folded
 from sharpen_sym.export.search.synthesis import synthesise
 from sharpen_sym.model.errors import InputError, Refused
 from sharpen_sym.model.expressions import written
@@ -30,14 +40,10 @@ def plain_first(program: Op) -> Op:
         if op.name in ("mantissa", "exponent"):
             new[op] = args[0] if op.name == "mantissa" else ZERO
         else:
-            new[op] = op if args == op.args else _rebuilt(op, args)
+            new[op] = op if args == op.args else rebuilt(op, args)
     if (plain := new[program]) is program:
         return program
     return where(abs(plain - program) <= call("finite", abs(plain)) * _AGREEMENT, plain, program)
-
-
-def _rebuilt(op: Op, args: tuple[Op, ...]) -> Op:
-    return call(op.name, *args) if op.data is None else Op(op.name, args, op.data)
 
 
 def one_sided(program: Op, values: Values, *, keep_sign: bool = False) -> Op:
@@ -90,15 +96,15 @@ def with_edge_slopes(program: Op, expr: sp.Expr, space: Space) -> Op:
     for edge in space.edges:
         if edge.test in tests and edge.name not in space.domain.integers:
             x, place = argument(edge.name), lower(edge.place)
-            value = _folded(program, {x: place, edge.test: ONE})
+            value = folded(program, {x: place, edge.test: ONE})
             if not (value.name == "number" and math.isnan(value.data[0])):
-                slope = _folded(_slope(expr, space, edge), {x: place, edge.test: ONE})
+                slope = folded(_slope(expr, space, edge), {x: place, edge.test: ONE})
                 # A root has an infinite slope, and 0 times a root has NaN for one.
                 side = float(edge.side or 1)
                 sign = where(slope > 0, side, where(slope < 0, -side, 0.0))
                 steep = sign * call("sqrt", side * (x - place))
-                rise = _folded(where(abs(slope) < math.inf, slope * (x - place), steep), {})
-                program = where(edge.test, value + rise, _folded(program, {edge.test: ZERO}))
+                rise = folded(where(abs(slope) < math.inf, slope * (x - place), steep), {})
+                program = where(edge.test, value + rise, folded(program, {edge.test: ZERO}))
     return program
 
 
@@ -118,22 +124,3 @@ def _slope(expr: sp.Expr, space: Space, edge: Edge) -> Op:
         if len(here) and here.errors(found.program).max() <= _SLOPE_BOUND:
             return found.program
     return number(math.nan)
-
-
-def _folded(program: Op, changes: Mapping[Op, Op]) -> Op:
-    """With the changes made, and all worked out that is then constant. A true test is 1."""
-    new = dict(changes)
-    for op in walk(program, known=changes):
-        args = tuple(new[arg] for arg in op.args)
-        known = [arg.data[0] for arg in args if arg.name == "number"]
-        if op.name == "where" and args[0].name == "number":
-            new[op] = args[1 if known[0] else 2]
-        elif op.name in ("both", "either") and known:
-            constant, other = sorted(args, key=lambda arg: arg.name != "number")
-            new[op] = other if bool(known[0]) == (op.name == "both") else constant
-        elif args and len(known) == len(args):
-            with np.errstate(all="ignore"):
-                new[op] = number(performed(op, [np.float64(x) for x in known]))
-        else:
-            new[op] = _rebuilt(op, args)
-    return new[program]

@@ -1,9 +1,13 @@
-"""Drop the choices that the bounds of the arguments already make."""
+"""Drop the choices that are already made: by the bounds of the arguments, or by a constant."""
 
 import math
+from collections.abc import Mapping
 
+import numpy as np
+
+from sharpen_sym.export.accuracy.floats import performed
 from sharpen_sym.export.accuracy.space import Space
-from sharpen_sym.export.program.graph import Op, walk
+from sharpen_sym.export.program.graph import Op, number, rebuilt, walk
 
 Span = tuple[float, float]
 
@@ -18,6 +22,28 @@ def pruned(program: Op, space: Space) -> Op:
         spans[op] = space.span(op.data) if op.name == "argument" else _span(op, known)
         kept = _decided(op.name, known)
         new[op] = Op(op.name, tuple(args), op.data) if kept is None else args[kept]
+    return new[program]
+
+
+def folded(program: Op, changes: Mapping[Op, Op], *, exactly: bool = False) -> Op:
+    """With the changes made, and all worked out that is then constant. A true test is 1.
+
+    Unless `exactly`, 0 - x becomes -x, and the like, which may change the sign of a zero.
+    """
+    new = dict(changes)
+    for op in walk(program, known=changes):
+        args = tuple(new[arg] for arg in op.args)
+        known = [arg.data[0] for arg in args if arg.name == "number"]
+        if op.name == "where" and args[0].name == "number":
+            new[op] = args[1 if known[0] else 2]
+        elif op.name in ("both", "either") and known:
+            constant, other = sorted(args, key=lambda arg: arg.name != "number")
+            new[op] = other if bool(known[0]) == (op.name == "both") else constant
+        elif args and len(known) == len(args):
+            with np.errstate(all="ignore"):
+                new[op] = number(performed(op, [np.float64(x) for x in known]))
+        else:
+            new[op] = Op(op.name, args, op.data) if exactly else rebuilt(op, args)
     return new[program]
 
 

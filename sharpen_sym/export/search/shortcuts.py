@@ -3,16 +3,19 @@
 import math
 from collections.abc import Iterator
 from functools import reduce
-from operator import and_, or_
+from operator import add, and_, or_
 
 import numpy as np
 
-from sharpen_sym.export.accuracy.floats import Values
-from sharpen_sym.export.accuracy.truth import SMALLEST_UNIT
-from sharpen_sym.export.program.graph import Op, call, walk, where
+from sharpen_sym.export.accuracy.floats import Mask, Values
+from sharpen_sym.export.accuracy.truth import SMALLEST_UNIT, Probe
+from sharpen_sym.export.program.graph import ZERO, Op, call, walk, where
 from sharpen_sym.export.program.instructions import NEAR
 from sharpen_sym.export.program.wide import GROWING
+from sharpen_sym.export.search.pruning import folded
 from sharpen_sym.runtime.special import trigonometry
+
+_MOST_CANCELLED = 32  # the terms' sizes over that of their sum
 
 
 def guarded(plain: Op, wide: Op, values: Values) -> Op:
@@ -22,15 +25,27 @@ def guarded(plain: Op, wide: Op, values: Values) -> Op:
         agrees = (got == wanted) | (
             abs(got - wanted) <= abs(got).clip(max=1e308) * 1e-15 + SMALLEST_UNIT
         )
-    differs = ~agrees & ~np.isnan(got)
-    tests, kept = list(_in_range(plain)), []
+    return _behind([*_in_range(plain)], plain, ~agrees & ~np.isnan(got), values)
+
+
+def uncompensated(program: Op, probe: Probe, allowed: float) -> Op:
+    """Without its rounding errors, behind the few tests that no sum cancels which that takes."""
+    # Each correction enters by `finite`.
+    rough = folded(program, {op: ZERO for op in walk(program) if op.name == "finite"})
+    tests = sorted(_uncancelled(rough), key=lambda test: -probe.values(test).sum())
+    wrong = (probe.errors(rough) > allowed) & ~np.isnan(probe.values(rough))
+    return _behind(tests, rough, wrong, probe.values)
+
+
+def _behind(tests: list[Op], program: Op, wrong: Mask, values: Values) -> Op:
+    kept = []
     while tests:
-        caught = [(differs & ~values(test)).sum() for test in tests]
+        caught = [(wrong & ~values(test)).sum() for test in tests]
         if not max(caught):
             break
         kept.append(tests.pop(int(np.argmax(caught))))
-        differs &= values(kept[-1])
-    return where(reduce(and_, kept), plain, math.nan) if kept else plain
+        wrong &= values(kept[-1])
+    return where(reduce(and_, kept), program, math.nan) if kept else program
 
 
 def with_near_kernels(program: Op) -> Op:
@@ -40,6 +55,14 @@ def with_near_kernels(program: Op) -> Op:
         new[op] = Op(NEAR.get(op.name, op.name), tuple(new[arg] for arg in op.args), op.data)
     tests = [abs(new[op.args[0]]) < trigonometry.NEAR for op in new if op.name in NEAR]
     return where(reduce(and_, tests), new[program], math.nan) if tests else program
+
+
+def _uncancelled(program: Op) -> Iterator[Op]:
+    sizes: dict[Op, Op] = {}
+    for op in walk(program):
+        if op.name in ("add", "subtract"):
+            sizes[op] = reduce(add, (sizes.get(term, abs(term)) for term in op.args))
+            yield sizes[op] <= _MOST_CANCELLED * abs(op)
 
 
 def _in_range(program: Op) -> Iterator[Op]:

@@ -1,7 +1,7 @@
 """Search, try the result on fresh points, and search again with whatever went wrong."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import sympy as sp
@@ -9,8 +9,8 @@ import sympy as sp
 from sharpen_sym.export.accuracy import fresh_points, hunt
 from sharpen_sym.export.accuracy.floats import Floats, Mask, affordable, joined, values_at
 from sharpen_sym.export.accuracy.singularities import where_defined
-from sharpen_sym.export.accuracy.space import Space
-from sharpen_sym.export.accuracy.truth import Probe
+from sharpen_sym.export.accuracy.space import MODERATE, Space
+from sharpen_sym.export.accuracy.truth import Probe, Reference
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.graph import Op, call, number, walk, where
 from sharpen_sym.export.program.instructions import cost
@@ -20,7 +20,7 @@ from sharpen_sym.export.search import edges
 from sharpen_sym.export.search.best_first import Search
 from sharpen_sym.export.search.pool import Pool
 from sharpen_sym.export.search.pruning import pruned
-from sharpen_sym.export.search.shortcuts import guarded, with_near_kernels
+from sharpen_sym.export.search.shortcuts import guarded, uncompensated, with_near_kernels
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.functions import needs
@@ -88,7 +88,32 @@ def synthesise(
         wrong += trial[np.argsort(-errors)[:10]]
         known += wrong + reference.probe(space.near(wrong.columns, 150 // len(wrong), rng))
     assert best is not None
-    return best
+    return _hastened(best, known, lower(start), reference, bound, rng)
+
+
+def _hastened(
+    found: Synthesis,
+    known: Probe,
+    formula: Op,
+    reference: Reference,
+    bound: float,
+    rng: np.random.Generator,
+) -> Synthesis:
+    """With a shortcut that tracks no rounding errors, if that halves the time and is as good."""
+    program, usual = found.program, found.shortcut or found.program
+    if not (found.space.names and any(op.name == "finite" for op in walk(usual))):
+        return found
+    worst = hunt.errors(found.trial, program, found.shortcut).max()
+    allowed = np.clip(2 * worst, bound / 2, bound * _MARGIN)
+    quick = uncompensated(usual, known := known + found.trial, allowed)
+    everyday = values_at(found.space.draw(_SEARCHED, rng, MODERATE))
+    time = cost(quick) + np.isnan(everyday(quick)).sum() / _SEARCHED * cost(program)
+    if 2 * time > cost(usual) or hunt.errors(known, program, quick).max() > allowed:
+        return found
+    trial = found.trial + hunt.hunted(program, quick, formula, reference, bound, rng)
+    # A point at which the program itself does worse counts in any case.
+    sound = _shortcut_errors(quick, trial).max() <= allowed
+    return replace(found, shortcut=quick if sound else found.shortcut, trial=trial)
 
 
 def _inner(known: Probe, formula: Op, space: Space) -> Probe:

@@ -45,12 +45,16 @@ def test_accuracy(name):
     sizes = 10 ** np.concatenate([rng.uniform(-323, 308, 400), rng.uniform(-3, 3, 600)])
     points = np.concatenate([sizes, -sizes, np.nextafter([low, high], [high, low])])
     points = points[(points > low) & (points < high)]
+    values = compiled(name)(points).tolist()
     with ctx.workprec(200):
         errors = [
             abs(float((reference(arb(x)) - got) / math.ulp(got)))
-            for x, got in zip(points.tolist(), compiled(name)(points).tolist(), strict=True)
+            for x, got in zip(points.tolist(), values, strict=True)
         ]
     assert np.max(errors) <= allowed
+    with np.errstate(all="ignore"):
+        in_python = [getattr(kernels, name)(x) for x in points[::5]]
+    assert in_python == values[::5]
 
 
 def test_powers_and_logarithms_at_special_values():
