@@ -11,6 +11,7 @@ from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.findings import Cause, CheckedDocument, Finding
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.reading.files import Document, read_document
+from sharpen_sym.refereeing import recall
 from sharpen_sym.refereeing.blame import telling
 from sharpen_sym.refereeing.premises import assumptions, comments
 from sharpen_sym.refereeing.reported import check_test
@@ -53,7 +54,7 @@ def best_walk(
     usage = table.survey([mention.statement.tree for mention in found], words, own)
 
     def walked(choices: conventions.Choices) -> tuple[Walk, list[Finding]]:
-        context = Context(usage, choices)
+        context = Context(recall.viewed(usage), choices)
         assumptions.note_conventions(usage.words, context, conventions.BASE.subject)
         comments.assume(assume, context)
         walk = Walk(context, described)
@@ -79,6 +80,7 @@ def best_walk(
 
 def _step(walk: Walk, item: Mention | Instruction) -> Iterator[Finding]:
     """Findings for what goes wrong with the walk itself."""
+    walk.context.usage = recall.viewed(walk.context.usage)
     if isinstance(item, Instruction):
         directive = item.directive
         walk.context.ledger.move_to(item.section, walk.context.ledger.paragraph)

@@ -1,7 +1,8 @@
 """Reuse the costly searches of an earlier check, when a document is checked again after an edit.
 
 Every step is judged again, in its new context. Only the calls that are marked `costly` are not
-repeated. These see nothing but their arguments, so the key of one is all that its arguments hold.
+repeated. These see nothing but their arguments, so the key of one is all that its arguments hold;
+but of the document's usage, only what was looked up must still be so.
 They share worlds, whose kept values bear on the work that is counted, so the key also holds the
 calls before it in the step. If one call of a step is new, the whole step is computed afresh.
 """
@@ -10,14 +11,14 @@ import io
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from enum import Enum
 from functools import partial, wraps
 from itertools import count
 from types import FunctionType, NoneType
-from typing import Any, NamedTuple, NoReturn, ParamSpec, TypeVar
+from typing import Any, NamedTuple, NoReturn, ParamSpec, TypeVar, cast
 
 from sharpen_sym.model.trees.syntax import Node
+from sharpen_sym.refereeing.lookups import Lookup, UsageView
 from sharpen_sym.refereeing.scopes.links import Side
 from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.resolving.meaning import Meaning
@@ -32,9 +33,8 @@ T = TypeVar("T")
 UNREAD: dict[type, tuple[str, ...]] = {
     Fact: ("place", "words"),
     Side: ("mention",),
-    Usage: ("uses", "words"),
 }
-_CACHES: dict[type, tuple[str, ...]] = {Meaning: ("_known",), Usage: ("_says",)}
+_CACHES: dict[type, tuple[str, ...]] = {Meaning: ("_known",)}
 _IMMUTABLE = (Term, Stem, str, int, float, NoneType, Enum, type, FunctionType)
 _MOST_CALLS = 100_000
 
@@ -44,25 +44,10 @@ class _Call(NamedTuple):
     outcome: bytes  # pickled, with references to the arguments and to the constants
     constants: list[object]
     work_left: list[int]
+    answers: dict[Lookup, object]  # that it rests on, beyond those of the calls before it
 
 
-@dataclass
-class Memory:
-    calls: dict[object, _Call] = field(default_factory=dict)
-    usages: list[tuple[object, Usage]] = field(default_factory=list)
-
-    def number_of(self, usage: Usage) -> int:
-        """The same for two that have the same tables, and whose prose gives the same answers."""
-        for number, (_, known) in enumerate(self.usages):
-            if known is usage:
-                return number
-        tables = _Tape(self, replays=False).fields(usage)
-        for number, (key, known) in enumerate(self.usages):
-            if key == tables and all(usage.says(p) == said for p, said in known._says.items()):
-                self.usages[number] = key, usage
-                return number
-        self.usages.append((tables, usage))
-        return len(self.usages) - 1
+Memory = dict[object, _Call]
 
 
 class _New(BaseException):
@@ -107,6 +92,8 @@ class _Tape:
         self.objects: list[object] = []  # that the calls have been given, in order
         self.numbers: dict[int, int] = {}  # by their `id`
         self.works: list[Work] = []
+        self.views: list[UsageView] = []
+        self.covered: set[Lookup] = set()  # by the calls so far
         self.last = 0
         self.is_busy = False
 
@@ -129,8 +116,9 @@ class _Tape:
         self.note(value)
         if isinstance(value, Node):
             return type(value), value.text, value.span, *map(self.key, value.args)
-        if isinstance(value, Usage):
-            return Usage, self.memory.number_of(value)
+        if isinstance(value, UsageView):
+            self.views.append(value)
+            return UsageView
         if isinstance(value, Work):
             self.works.append(value)
         return self.fields(value)
@@ -146,13 +134,18 @@ class _Tape:
         key = self.last, self.key(inputs), *(work.left for work in self.works)
         if not self.replays:
             kind, result = self._made(run, key)
-        elif known := self.memory.calls.get(key):
+        elif known := self._known(key):
             kind, result = self._replayed(known)
         else:
             raise _New
         if kind is TooCostly:
             raise TooCostly
         return self._lazily(result, self.last) if kind is Iterator else result
+
+    def _known(self, key: object) -> _Call | None:
+        call = self.memory.get(key)
+        answers = call.answers.items() if call else ()
+        return call if all(q.still_gives(a, self.views[0].usage) for q, a in answers) else None
 
     def _lazily(self, items: Iterator[object], serial: int) -> Iterator[object]:
         """Each item of a search is a call of its own."""
@@ -173,8 +166,12 @@ class _Tape:
         with suppress(pickle.PicklingError, TypeError):  # What cannot be kept is made every time.
             recorder.dump((kind, None if kind else result))
             left = [work.left for work in self.works]
-            call = _Call(self.last, file.getvalue(), recorder.constants, left)
-            self.last = self.memory.calls.setdefault(key, call).serial
+            asked = (pair for view in self.views for pair in view.answers.items())
+            answers = {lookup: answer for lookup, answer in asked if lookup not in self.covered}
+            new = _Call(self.last, file.getvalue(), recorder.constants, left, answers)
+            self.memory[key] = call = self._known(key) or new
+            self.last = call.serial
+            self.covered.update(call.answers)
         return kind, result
 
     def _replayed(self, call: _Call) -> Any:
@@ -203,13 +200,20 @@ _tape: _Tape | None = None
 def using(memory: Memory) -> Iterator[None]:
     """Outside this block nothing is kept or reused."""
     global _memory
-    if len(memory.calls) > _MOST_CALLS:
-        memory.calls, memory.usages = {}, []
+    if len(memory) > _MOST_CALLS:
+        memory.clear()
     _memory = memory
     try:
         yield
     finally:
         _memory = None
+
+
+def viewed(usage: Usage) -> Usage:
+    """For one statement, whose costly calls then rest only on what it looks up."""
+    if _memory is None:
+        return usage
+    return cast(Usage, UsageView(usage.usage if isinstance(usage, UsageView) else usage))
 
 
 def step(function: Callable[P, T]) -> Callable[P, T]:

@@ -3,6 +3,7 @@
 import pytest
 
 from sharpen_sym.refereeing import recall
+from sharpen_sym.refereeing.symbols.resolving.table import Usage
 from sharpen_sym.refereeing.symbols.setting import Setting
 
 PAPER = r"""Let $w = 1/(v + \tau^2)$ and $u = 2v$. Then
@@ -41,11 +42,27 @@ def test_after_an_edit(referee, memory, edit):
         assert referee.document(edited) == fresh
 
 
-def test_steps_that_only_moved_are_not_computed(referee, memory, monkeypatch):
+def test_steps_that_an_edit_does_not_bear_on_are_not_computed(referee, memory, monkeypatch):
     monkeypatch.setattr(Setting, "__init__", None)
     with recall.using(memory):
-        faults = referee.faults("Some words.\n\n" + PAPER)
+        faults = referee.faults("Some words on $\\zeta(b)$.\n\n" + PAPER)
     assert faults[0].assumed == ("w = 1/(v + τ²) (line 3)",)
+
+
+def test_a_search_is_not_reused_if_it_looked_up_what_has_changed():
+    searches = []
+
+    @recall.step
+    @recall.costly
+    def is_called(usage):
+        searches.append(usage)
+        return "q" in usage.functions and {"q"} <= usage.functions and usage.says("call")
+
+    asked = [("call", "q"), ("a call", "qr"), ("call", "r"), ("none", "q")]
+    with recall.using(recall.Memory()):
+        usages = (recall.viewed(Usage(words, functions=set(names))) for words, names in asked)
+        assert [*map(is_called, usages)] == [True, True, False, False]
+    assert len(searches) == 3
 
 
 def test_costly_calls_read_nothing_that_their_keys_lack(referee, monkeypatch):
