@@ -105,13 +105,14 @@ def rows():
                 "a SymPy script",
                 by_sympy,
             ),
-            ("`check`, the bundled derivations", [*COMMAND, "check"]),
+            ("`check`, the bundled derivations, cold cache", [*COMMAND, "check"]),
+            ("The same, warm cache", [*COMMAND, "check"]),
             *(
                 (f"`check`, a paper of {n} steps", [*COMMAND, "check", folder / f"{n}.md"])
                 for n in (10, 100, 1000)
             ),
             (
-                "`render`, the bundled derivations to LaTeX",
+                "`render`, the bundled derivations to LaTeX, warm cache",
                 [*COMMAND, "render", "-o", folder / "all.tex"],
             ),
             *(
