@@ -62,7 +62,7 @@ class Walk:
             self._check([link for link in links if link.sign in _JUDGED])
         else:
             self._assume(links)
-        names = (node for node in tree.walk() if isinstance(node, s.Letter | s.Sub))
+        names = (node for node in tree.walk() if isinstance(node, s.Letter | s.Sub | s.Sup))
         self.context.met |= dict.fromkeys(names, mention.paragraph)
 
     def _move_to(self, mention: Mention) -> None:

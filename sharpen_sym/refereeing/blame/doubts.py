@@ -156,6 +156,10 @@ def _undoes_a_guess(case: Case) -> bool:
     result, edit = case.result, case.mend.edit
     if case.slip in (Slip.TRANSPOSE, Slip.ORDER):
         return any(fact.right.name == "part" for fact in result.used)
+    if case.slip is Slip.EXTRA and any(
+        type(p) is s.Opaque for p in (edit.change.old or edit.node).walk()
+    ):
+        return True  # What was not read may be an identity matrix.
     if case.slip is Slip.POWER:  # The worlds do not tie g⁻¹ to g.
         is_inverse = any(each.stem.above == "-1" for each in t.symbols(case.before))
         return result.model.scalar or is_inverse

@@ -52,7 +52,10 @@ def _moves_what_is_fixed(link: Link, result: Attempt, context: Context) -> bool:
     """A derivative is taken in a free variable, whatever value that was given before."""
     moved = {part.args[0] for part in t.Plus(*link.terms).walk() if type(part) is t.Slope}
     origins = filter(None, map(context.origins.get, result.used))
-    return any(origin.sign == "∝" and origin.left.term in moved for origin in origins)
+    frozen = (fact.left for fact in result.used if type(fact) is facts.Equals)
+    return any(origin.sign == "∝" and origin.left.term in moved for origin in origins) or any(
+        not part.has(t.Slope, t.Invoked) and not moved.isdisjoint(part.walk()) for part in frozen
+    )
 
 
 def _misses_a_dependence(link: Link, result: Attempt, context: Context) -> bool:

@@ -45,6 +45,14 @@ def _unsigned(node: Node) -> Node:
     return node.args[0] if isinstance(node, s.Signed) else node
 
 
+def _is_scaled(node: Node) -> bool:
+    return type(node) is s.Juxtaposed and [*map(type, node.args)] == [s.Number, s.Applied]
+
+
+def _unscaled(node: Node) -> Node:
+    return node.args[1] if _is_scaled(node) else node
+
+
 class Narrowing:
     """The right side, with the left side's parts wherever it is about other things."""
 
@@ -66,6 +74,9 @@ class Narrowing:
         if isinstance(one, s.Signed) != isinstance(other, s.Signed):
             inner = self._grafted(_unsigned(one), _unsigned(other))
             return other.having(inner) if isinstance(other, s.Signed) else inner
+        if _is_scaled(one) != _is_scaled(other):
+            inner = self._grafted(_unscaled(one), _unscaled(other))
+            return other.having(other.args[0], inner) if _is_scaled(other) else inner
         if not _are_parallel(one, other) or self.link.right.meaning.symbol(other):
             return self._taken((one,), (other,))[0]
         args: list[Node] = []
@@ -129,6 +140,8 @@ class Narrowing:
         # A name that stands twice for one part is pinned down by its other use.
         uses = Counter((tuple(ones), tuple(others)) for ones, others in self.grafts)
         grafts = {node for (ones, _), count in uses.items() if count == 1 for node in ones}
+        if not grafts:
+            return True
         steps = [*edit.path]
         if isinstance(edit.node, s.Terms) and edit.change.old in edit.node.args:
             steps.append((edit.node, edit.node.args.index(edit.change.old)))

@@ -63,9 +63,10 @@ def question_of(link: Link) -> Question:
     is_of_first = not letters or any(
         each.stem.letter.lower() in letters for each in arguments[:count]
     )
-    return Question(
-        left, right, sign, tuple(arguments[:count] if is_of_first else arguments[count:])
-    )
+    first, given = tuple(arguments[:count]), tuple(arguments[count:])
+    is_of_data = link.position > 0 and all(each.stem.letter.isascii() for each in first)
+    parameters = tuple(each for each in given if is_of_data and not each.stem.letter.isascii())
+    return Question(left, right, sign, first if is_of_first else given, parameters)
 
 
 def keeps_covariance(link: Link) -> bool:

@@ -43,6 +43,7 @@ class Question:
     right: Term
     sign: str = "="
     variables: tuple[Term, ...] = ()  # those in which a ratio or a difference is constant
+    instead: tuple[Term, ...] = ()  # or else these
 
     @property
     def sides(self) -> tuple[Term, Term]:
@@ -226,7 +227,7 @@ def answer(world: World, question: Question) -> bool:
     frame, sign = world.root, question.sign
     if sign in ("∝", "+c"):
         choices = (
-            [question.variables]
+            [*filter(None, (question.variables, question.instead))]
             if question.variables
             else [[each] for each in _likeliest(question)]
         )

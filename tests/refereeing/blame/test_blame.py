@@ -275,11 +275,13 @@ def test_an_ill_formed_definition_is_a_fault(referee, words, text):
         r"\[ w = (1 - a) B K^a L^{-a} = (1 - a) B (K / «L→B»)^a \]",
         r"\[ \Var[«g→X»(X)] = E[g(X)^2] - (E[g(X)])^2 \]",
         r"\[ w = E[X - E[X]] = «0→1» \]",
+        r"\[ w = \frac{d}{dx} (x f'(x)) = f'(x) + x f'«'→»(x) \]",
+        r"\[ w = \sum_{i=1}^n (x^{(i)} + 1)^2 = \sum_{i=1}^n x^{(i)} (x^{(«i→j»)} + 2) + n \]",
         r"\[ w = (a + b)^3 = a^3 + 3a^2 b «+ 3 a b^2→» + b^3 = a^3 + b^3 + 3ab(a + b) \]",
         r"\[ w = \int_0^\infty e^{-r «t→r»} dt = 1/r \]",
         r"Let $m = c \bar Y$ and $c = 1$. \[ \Var(m) = c«^2→» \Var(\bar Y) \]",
         r"For a random sample $Y_1, \dots, Y_n$, \[ \Var(\bar Y) = \frac{\Var(Y)}{n«→^2»} \]",
-        r"For a normal score, \[ w = P(0 \le Z \le 1.5) = \Phi(«1.5→1.6») - \Phi(0) \]",
+        r"For a normal score, \[ w = P(-1 \le Z \le 1) = \Phi(«1→2») - \Phi(-1) \]",
     ],
 )
 def test_what_no_words_could_explain_is_a_fault(referee, passage):
@@ -290,6 +292,7 @@ def test_what_no_words_could_explain_is_a_fault(referee, passage):
     "passage",
     [
         r"\[ w = E[XY] = «→2 »E[X] E[Y] \]",
+        r"\[ w = E[x (x + c) + c^2] = «→2 »E[(a z + v) ((a z + v) + c) + c^2] \]",
         r"\[ m = \frac{k}{k + n} a + \frac{n}{k + n} b = \frac{«→2 »k}{K} a + \frac{n}{K} b \]",
         r"For data $x_i$, \[ g = \sum_{i=1}^n (f(x_i) - y_i) x_«i→j» = X u \]",
     ],

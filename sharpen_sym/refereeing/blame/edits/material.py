@@ -63,9 +63,11 @@ def material_of(
     both = s.Listed(side, other)
     counts = [s.Letter(text=size) for size in sizes]
     symbols = dict.fromkeys((*_symbols(both, naming), *counts))
-    scripts = (
+    scripts = [
         part for node in both.walk() if type(node) is s.Sub for part in script_parts(node.args[1])
-    )
+    ]
+    raised = (n.args[1] for n in both.walk() if type(n) is s.Sup and naming.symbol(n) is not None)
+    scripts += (above.args[0] for above in raised if type(above) is s.Bracket)
     indices = [
         each
         for each in dict.fromkeys(scripts)

@@ -11,7 +11,7 @@ from sharpen_sym.refereeing.blame.edits.material import Material, material_of, p
 from sharpen_sym.refereeing.scopes.links import Side
 from sharpen_sym.refereeing.symbols.resolving import calls, table
 from sharpen_sym.refereeing.symbols.terms import Density
-from sharpen_sym.refereeing.trying.edit import Change, Emendation, Slip
+from sharpen_sym.refereeing.trying.edit import Change, Emendation, Path, Slip
 
 _ONE, _TWO = s.Number(text="1"), s.Number(text="2")
 _MINUS_ONE = s.Signed(_ONE, text="-")
@@ -89,6 +89,14 @@ def _powers(node: Node, material: Material) -> Iterator[Change]:
         yield Change(Slip.POWER, s.Bracket(node.args[0], text="()"), _bracketed(node.args[0]))
     if isinstance(node, s.Sup) and node.args[1] == _TWO:
         yield Change(Slip.POWER, node.having(node.args[0], _MINUS_ONE), [node.args[0], "^{-1}"])
+
+
+def _primes(node: Node, material: Material) -> Iterator[Change]:
+    """A derivative of one order too many or too few."""
+    if type(node) is s.Applied and table.is_primed(head := node.args[0]):
+        yield Change(Slip.POWER, _with(node, 0, s.Sup(head, head.args[1])), [head, "'"], head)
+        if table.is_primed(lower := head.args[0]):
+            yield Change(Slip.POWER, _with(node, 0, lower), [lower], head)
 
 
 def _of_factor(node: Node, material: Material) -> Iterator[Change]:
@@ -232,6 +240,7 @@ _FINDERS: tuple[Finder, ...] = (
     _signs,
     _numbers,
     _powers,
+    _primes,
     _orders,
     _functions,
     _densities,
@@ -283,16 +292,23 @@ def _changes(
         yield from _complements(node, material)
 
 
+def _scripted(node: Node, indices: Sequence[Node], path: Path = ()) -> Iterator[tuple[Node, Path]]:
+    """The indices in the scripts of a name, however deep."""
+    if node in indices and any(k for _, k in path):
+        yield node, path
+    else:
+        for k, arg in enumerate(node.args):
+            yield from _scripted(arg, indices, (*path, (node, k)))
+
+
 def _index_changes(node: Node, material: Material) -> Iterator[Change]:
+    for part, path in _scripted(node, material.indices):
+        for index in (each for each in material.indices if each != part):
+            new = Emendation(Change(Slip.INDEX, index), part, path).side
+            yield Change(Slip.INDEX, new, [index], part)
     if isinstance(node, s.Sub):
         base, script = node.args
         parts = script_parts(script)
-        for k, part in enumerate(parts):
-            for index in (
-                each for each in material.indices if each != part and part in material.indices
-            ):
-                new = _with(script, k, index) if parts[1:] else index
-                yield Change(Slip.INDEX, node.having(base, new), [index], part)
         if script.text in _NEXT and type(script) is s.Number:
             following = s.Number(text=_NEXT[script.text])
             yield Change(Slip.INDEX, node.having(base, following), [following], script)
