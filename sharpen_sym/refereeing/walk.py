@@ -80,8 +80,8 @@ class Walk:
                 assumptions.has_moment(variable, kind, first, self.context)
         if mention in self.described:
             named = assumptions.describe(self.described[mention], first.meaning, self.context)
-            is_parameter = any(each.stem.letter in "μσΣ" for each in named)
-            self._subject = self._subject if kind else [] if is_parameter else named
+            if not kind:
+                self._subject = [] if declarations.is_moment(self.described[mention]) else named
         elif FORMULA not in mention.sentence:
             self._subject = []
 

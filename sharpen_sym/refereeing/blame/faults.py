@@ -12,7 +12,7 @@ from sharpen_sym.refereeing.blame import doubts, excuses, exemptions
 from sharpen_sym.refereeing.blame.edits import mending
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.ledger import is_value
-from sharpen_sym.refereeing.scopes.links import Link
+from sharpen_sym.refereeing.scopes.links import Link, Side
 from sharpen_sym.refereeing.symbols import facts, vocabulary
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.shapes import Shapes
@@ -59,9 +59,11 @@ def _refuted(hearing: Hearing, result: Attempt, reason: str, *mends: Mend) -> Ju
     return Judgement(hearing.link, Status.REFUTED, reason, result, mends=mends)
 
 
-def _mends(hearing: Hearing, result: Attempt) -> Iterator[Mend]:
+def _mends(hearing: Hearing, result: Attempt, only: Side | None = None) -> Iterator[Mend]:
     with suppress(TooCostly):
-        for mends in mending.stages(result, hearing.link.left, hearing.link.right, hearing.work):
+        for mends in mending.stages(
+            result, hearing.link.left, hearing.link.right, hearing.work, only
+        ):
             yield from mends
 
 
@@ -181,7 +183,7 @@ def _never_true(hearing: Hearing) -> Judgement | None:
         if not exemptions.is_exempt(link, result, hearing.context) and trials.is_constant(
             result, link.left.term, Work(mending.CONFIRMATION)
         ):
-            mends = (mend for mend in _mends(hearing, result) if mend.side is link.right)
+            mends = _mends(hearing, result, link.right)
             reason = "the symbols cancel, and leave two different numbers"
             return _refuted(hearing, result, reason, *islice(mends, 1))
     return None
@@ -285,7 +287,7 @@ def _on_the_left(hearing: Hearing, result: Attempt, found: Mend) -> list[Mend]:
     if found.side is link.left or not likeness.is_long(link.left.node):
         return []
     hearing.allow(2)
-    mends = (mend for mend in _mends(hearing, result) if mend.side is link.left)
+    mends = _mends(hearing, result, link.left)
     cases = (doubts.Case(link, result, mend, hearing.context) for mend in mends)
     return [case.mend for case in islice(cases, 1) if not doubts.is_doubtful(case)]
 

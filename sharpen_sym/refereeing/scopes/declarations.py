@@ -112,6 +112,11 @@ def moment_named(mention: Mention) -> str | None:
     return said and ("variance" if "variance" in said[1] else "mean")
 
 
+def is_moment(description: Description) -> bool:
+    """In "the mean μ and variance v", v is not the variance of μ."""
+    return re.search(r"\b(mean|expect\w+|(co)?variance)\b", description.words) is not None
+
+
 def declare(stem: Stem, words: str, size: tuple[Term, Term] | None, context: Context) -> None:
     declared = context.declared
     rank = next((rank for word, rank in _RANKS.items() if re.search(rf"\b{word}", words)), None)

@@ -48,6 +48,7 @@ class Mention:
     rest: str = ""  # the words up to the next full stop
     earlier: str = ""  # all the words since the last formula
     directives: tuple[Directive, ...] = ()
+    has_cases: bool = False  # a statement of its formula is a side condition
 
     @property
     def words(self) -> str:
@@ -58,10 +59,6 @@ class Mention:
     def lately(self) -> str:
         """The last few of those words."""
         return " ".join([*self.before.split()[-6:], self.statement.lead])
-
-    @property
-    def has_cases(self) -> bool:
-        return any(cues.SIDE_CONDITION(each.lead) for each in statements(self.math))
 
     def place(self, span: Span) -> Place:
         token = self.math.tokens[min(span[0], len(self.math.tokens) - 1)]
@@ -189,7 +186,9 @@ def _in_order(parts: Sequence[Part]) -> Iterator[list[Mention] | Instruction]:
                 earlier,
                 tuple(waiting),
             )
-            if found := [Mention(each, part, *around) for each in statements(part)]:
+            clauses = [*statements(part)]
+            has_cases = any(cues.SIDE_CONDITION(each.lead) for each in clauses)
+            if found := [Mention(each, part, *around, has_cases) for each in clauses]:
                 yield found
             # A display is doubled, so that it can be found again.
             sentence = "" if ends else sentence + FORMULA * (1 + part.display)

@@ -143,13 +143,31 @@ def _rights(ledger: Ledger, term: Term) -> Iterator[Term]:
     return (fact.right for fact in ledger.behind([term], laws=False))
 
 
-def distributions(question: Question, context: Context) -> Iterator[Fact]:
+def distributions(question: Question) -> Iterator[Fact]:
     """By custom the Z beside a Φ is standard normal."""
     both, z = t.Plus(*question.sides), t.letter("Z")
     events = (part for part in both.walk() if type(part) is t.Test)
     if any(z in event.args for event in events) and any(part.name == "Φ" for part in both.walk()):
         law = t.Pdf(z, t.ZERO, t.ONE, name="normal")
         yield facts.Follows(z, law, None, "Z is standard normal")
+
+
+def chain_rule(question: Question, context: Context) -> Iterator[Fact]:
+    """Whoever multiplies ∂L/∂z by ∂z/∂w takes L to depend on w through z."""
+    products = (part for part in t.Plus(*question.sides).walk() if type(part) is t.Times)
+    through: dict[Term, dict[Term, None]] = {}
+    for product in products:
+        slopes = [each.args for each in product.args if type(each) is t.Slope]
+        inner = {body for _, body in slopes}
+        for variable, body in slopes if len(slopes) > 1 else ():
+            is_plain = type(body) is type(variable) is Sym and not (body.args or variable.args)
+            is_link = variable in inner or any(body is other for other, _ in slopes)
+            if is_plain and is_link and not context.ledger.about(body):
+                through.setdefault(body, {})[variable] = None
+    for body, variables in through.items():
+        function = Sym(stem=body.stem._replace(marks=(*body.stem.marks, "breve")))
+        words = f"{body!r} depends on {', '.join(map(repr, variables))} alone"
+        yield Defines(body, t.Invoked(function, *variables), None, words)
 
 
 def parts(question: Question, used: Sequence[Fact], context: Context) -> Iterator[Fact]:

@@ -176,7 +176,8 @@ class Hearing:
             *grounds.moments(question, needed, context),
             *grounds.parts(question, needed, context),
             *grounds.members(question, context),
-            *grounds.distributions(question, context),
+            *grounds.distributions(question),
+            *grounds.chain_rule(question, context),
         ]
         if customary:
             given = {fact.left for fact in customary}

@@ -275,6 +275,7 @@ def test_an_ill_formed_definition_is_a_fault(referee, words, text):
         r"\[ w = (1 - a) B K^a L^{-a} = (1 - a) B (K / «L→B»)^a \]",
         r"\[ \Var[«g→X»(X)] = E[g(X)^2] - (E[g(X)])^2 \]",
         r"\[ w = E[X - E[X]] = «0→1» \]",
+        r"\[ g = \frac{dL}{dw} = «→2 »\frac{dL}{dz} \frac{dz}{dw} \]",
         r"\[ w = \frac{d}{dx} (x f'(x)) = f'(x) + x f'«'→»(x) \]",
         r"\[ w = \sum_{i=1}^n (x^{(i)} + 1)^2 = \sum_{i=1}^n x^{(i)} (x^{(«i→j»)} + 2) + n \]",
         r"\[ w = (a + b)^3 = a^3 + 3a^2 b «+ 3 a b^2→» + b^3 = a^3 + b^3 + 3ab(a + b) \]",

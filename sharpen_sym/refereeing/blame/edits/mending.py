@@ -111,7 +111,9 @@ def by_reading(result: Attempt, left: Side, right: Side, work: Work) -> Iterator
 
 
 @recall.costly
-def stages(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Iterator[Mend]]:
+def stages(
+    result: Attempt, left: Side, right: Side, work: Work, only: Side | None = None
+) -> Iterator[Iterator[Mend]]:
     """Edits of signs, numbers and powers are few and telling, so they come first."""
     strangers = set().union(*lonely(result))
     sides = {side: (material, pose) for side, material, pose in _sides(result, left, right)}
@@ -120,7 +122,7 @@ def stages(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Ite
     useful = _OF_SYMBOLS[:1] if all(lonely(result)) or is_stuck(result) else _STAGES
 
     def stage(kinds: Sequence[Slip], side: Side) -> Iterator[Mend]:
-        if kinds in useful and side in sides:
+        if kinds in useful and side in sides and only in (side, None):
             material, pose = sides[side]
             if side not in edits:
                 edits[side] = sorted(slips.edits(side.node, material), key=_lengthens)
