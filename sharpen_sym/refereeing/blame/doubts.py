@@ -114,6 +114,7 @@ def _is_loose_notation(case: Case) -> bool:
     is_added = case.slip is Slip.TRANSPOSE and case.mend.edit.change.new.args[:1] == (
         case.mend.edit.node,
     )
+    is_added &= table.is_name(case.mend.edit.node)
     is_added &= table.core(case.mend.edit.node).text in case.context.usage.transposed
     if case.result.outcome is Result.NONCONFORMING and not is_added:
         return True
@@ -310,7 +311,12 @@ def _renames_a_variable(case: Case) -> bool:
     old, new = meaning.term(edit.node), meaning.term(edit.change.new)
     bound = {part.variable for part in case.before.walk() if isinstance(part, t.Area)}
     is_named = any(isinstance(parent, s.RelationChain) for parent, _ in edit.path)
-    return (old in bound and new not in bound) or (is_named and old.stem.letter == new.stem.letter)
+    is_index = any(type(parent) is s.Big and not k for parent, k in edit.path)
+    return (
+        is_index
+        or (old in bound and new not in bound)
+        or (is_named and old.stem.letter == new.stem.letter)
+    )
 
 
 def _moves_an_event(case: Case) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame.edits import mending, slips
 from sharpen_sym.refereeing.scopes.context import Context
@@ -63,7 +64,7 @@ def against_use(link: Link, context: Context) -> Judgement | None:
     both = t.Plus(*link.terms)
     oblong = context.usage.oblong - context.squared
     matrices = {
-        s.stem: Rank.MATRIX for s in t.symbols(both) if s.stem.letter in oblong and s.stem.arity < 2
+        x.stem: Rank.MATRIX for x in t.symbols(both) if x.stem.letter in oblong and x.stem.arity < 2
     }
     if not matrices:
         return None
@@ -73,13 +74,16 @@ def against_use(link: Link, context: Context) -> Judgement | None:
 
     def squared(sides: tuple[Term, Term]) -> list[Stem] | None:
         shapes = _shapes([sides, *defined], declared)
-        return [s for s in shapes.squares if s.letter in oblong] if type(shapes) is Shapes else None
+        return [x for x in shapes.squares if x.letter in oblong] if type(shapes) is Shapes else None
 
     if not (stems := squared(link.terms)) or stems[0] in context.declared.structures:
         return None
     for mend, sides in _edited(link, Slip.TRANSPOSE):
         is_its_own = table.core(mend.edit.node).text == stems[0].letter
-        if is_its_own and squared(sides) == []:
+        # Where ⊤ transposes, a prime only names another matrix.
+        turned = s.Sup(table.core(mend.edit.node), s.Sign(text="⊤"))
+        is_named = table.is_primed(mend.edit.node) and turned in context.met
+        if is_its_own and not is_named and squared(sides) == []:
             name = stems[0].letter
             reason = f"the shapes conform only if {name} is square, unlike in ({name}ᵀ…{name})⁻¹"
             return Judgement(link, Status.REFUTED, reason, mends=(mend,))
