@@ -148,6 +148,7 @@ def _arithmetic(hearing: Hearing, result: Attempt) -> Judgement | None:
         return None
     if (result.used or link.sign in REVERSED) and cues.POSED(link.mention.words):
         return None
+    hearing.allow(4)
     if result.is_arithmetic and (
         why := printed.Worked(result, link.sign == "≈", hearing.work).excuse()
     ):

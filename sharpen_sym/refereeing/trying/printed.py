@@ -78,7 +78,7 @@ class Worked:
         if digits_of(self.printed) is None and digits_of(self.formula) is not None:
             self.formula, self.printed = self.printed, self.formula
 
-    def _meet(self, inputs: Callable[[Term], bool], printed: Term, scale: arb | int = 1) -> bool:
+    def _meet(self, inputs: Callable[[Term], bool], printed: Term, *scales: arb | int) -> bool:
         facts: Sequence[Fact] = [
             replace(f, right=_blurred(f.right, inputs)) for f in self.result.facts
         ]
@@ -86,10 +86,10 @@ class Worked:
         world = next(worlds(Setting(sides, facts, self.result.model), self.work, [Style.UNIT]))
         try:
             left, right = map(world.root.value, sides)
-            gap = balls.subtract(left, balls.multiply(arb(scale), right))
+            gaps = [balls.subtract(left, balls.multiply(arb(k), right)) for k in scales or [1]]
         except NoValue:  # A rounded denominator may be zero.
             return True
-        return all(each.contains(0) for each in balls.entries(gap))
+        return any(all(each.contains(0) for each in balls.entries(gap)) for gap in gaps)
 
     def _shown(self, units: str = "0.5") -> Term:
         if (number := digits_of(self.printed)) is None:
@@ -119,7 +119,7 @@ class Worked:
         ):
             return "the last digit is cut off or rounded up, not rounded to the nearest"
         scales = (scale for unit in _UNITS for scale in (arb(unit), 1 / arb(unit)))
-        if any(self._meet(_may_be_rounded, self._shown(), scale) for scale in scales):
+        if self._meet(_may_be_rounded, self._shown(), *scales):
             return "the sides differ by a change of unit"
         if self.approximate and digits_of(self.printed) is None:
             return "≈ states no accuracy here"
