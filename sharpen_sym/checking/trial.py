@@ -35,6 +35,7 @@ from sharpen_sym.precise.work import spent
 
 _HAS_REGIONS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Le, sp.Lt, sp.Ge, sp.Gt)
 _UNCLEAR = (Outcome.TOO_CLOSE, Outcome.UNSETTLED)
+_POINTS_BESIDE_A_PROOF = 6
 _MOST_EXACT_POINTS, _SIMPLE_BITS = 8, 12
 
 
@@ -70,10 +71,13 @@ class Trial:
             # An integral that we computed came from the same table as its proof would.
             if not (claim.is_computed and self.relation.has(sp.Integral)):
                 self.evidence.proof = proving.quick_proof(self.relation, self.domain)
+        agrees = any(each.agrees for each in self.comparisons)
+        if self.evidence.proof and agrees and is_estimated(self.relation):
+            return False  # Our own rules take nothing on trust, and each further point is costly.
         if proof_seconds and not self.evidence.proof:
             self.evidence.proof = proving.sympy_proof(self.relation, self.domain, proof_seconds)
         if self.evidence.proof:
-            return self._fails_at(islice(self._hard_points(first), self.effort.beside_a_proof))
+            return self._fails_at(islice(self._hard_points(first), _POINTS_BESIDE_A_PROOF))
         if self._fails_in_depth():
             return True
         if self.evidence.is_closed:

@@ -9,7 +9,7 @@ from flint import arb, fmpq
 from sharpen_sym.model.expressions import written
 from sharpen_sym.precise.arithmetic import Offset, on_balls
 from sharpen_sym.precise.evaluate import (
-    Steps,
+    Schedule,
     difference,
     evaluate,
     holds,
@@ -49,7 +49,7 @@ def function_of(expr: sp.Basic, name: str, point: Point) -> Curve:
         is_plain = as_is or all(k in moving or type(start[k]) is arb for k in places)
         quick.append((place, (is_plain and on_balls(node)) or operate, pick))
     has_offset = Offset in map(type, start)
-    charge = Steps.of([*moving.values()]).charge
+    charge = Schedule.of([*moving.values()]).charge
 
     def curve(x: Value) -> Value:
         charge()

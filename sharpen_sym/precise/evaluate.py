@@ -39,7 +39,7 @@ HOLDS_FOR = {sp.Eq: {0}, sp.Ne: {-1, 1}, sp.Lt: {-1}, sp.Le: {-1, 0}, sp.Gt: {1}
 _INFINITE = {sp.oo: 1, -sp.oo: -1}
 
 
-class Step(NamedTuple):
+class Operation(NamedTuple):
     """A node, with what picks its arguments from the values of the steps before it."""
 
     node: sp.Basic
@@ -48,29 +48,29 @@ class Step(NamedTuple):
     pick: Callable[[list[Value]], Sequence[Value]]
 
 
-class Steps(NamedTuple):
+class Schedule(NamedTuple):
     """An expression in the order of its evaluation. A part that recurs is one step."""
 
-    steps: list[Step]
+    steps: list[Operation]
     overhead: int
     weight: float
 
     @staticmethod
-    def of(steps: list[Step]) -> "Steps":
+    def of(steps: list[Operation]) -> "Schedule":
         overhead = sum(4 + len(step.places) for step in steps if step.node.args)
-        return Steps(steps, overhead, sum(weight(step.node.func) for step in steps))
+        return Schedule(steps, overhead, sum(weight(step.node.func) for step in steps))
 
     def charge(self) -> None:
         spend(self.overhead + at_this_precision(self.weight))
 
 
-def steps_of(expr: sp.Basic) -> Steps:
+def steps_of(expr: sp.Basic) -> Schedule:
     return _steps(id(expr), expr)  # To compare a tree with an equal one takes long.
 
 
 @lru_cache(maxsize=5_000)
-def _steps(identity: int, expr: sp.Basic) -> Steps:
-    steps: list[Step] = []
+def _steps(identity: int, expr: sp.Basic) -> Schedule:
+    steps: list[Operation] = []
     known: dict[sp.Basic, int] = {}
 
     def place(node: sp.Basic) -> int:
@@ -80,12 +80,12 @@ def _steps(identity: int, expr: sp.Basic) -> Steps:
             operate = repeat(fmpq(node.p, node.q)).__next__ if node.is_Rational else operate
             # Of a single place, `itemgetter` would give the value and not a sequence.
             keys = places if places[1:] else [slice(sum(places), sum(places) + len(places))]
-            steps.append(Step(node, operate, places, itemgetter(*keys)))
+            steps.append(Operation(node, operate, places, itemgetter(*keys)))
             known[node] = found = len(steps) - 1
         return found
 
     place(expr)
-    return Steps.of(steps)
+    return Schedule.of(steps)
 
 
 def evaluate(expr: sp.Basic, point: Point) -> Value:

@@ -24,7 +24,6 @@ class Effort:
     points: int  # beyond the first three
     largest: int  # extreme magnitudes go up to this power of ten
     reach: int  # and a hunt goes up to this one
-    beside_a_proof: int = 6  # points beyond the first three, which only guard against our own slips
 
 
 def share_of_a_hunt(cost_of_a_point: float) -> float:
@@ -46,14 +45,14 @@ def effort_for(relation: sp.Basic) -> Effort:
     quick = all(isinstance(call, QUICK) for call in special)
     integrals = relation.atoms(sp.Integral)
     if any(each.function.has(sp.Integral) or len(each.limits) > 1 for each in integrals):
-        return Effort((96, 144), (96, 144), points=1, largest=2, reach=2, beside_a_proof=0)
+        return Effort((96, 144), (96, 144), points=1, largest=2, reach=2)
     if is_estimated(relation) or relation.has(Root):
         usual = 80 + min(spelled, 300)
         deep = usual + (
             0 if isinstance(relation, Approx) else 56 if written.names(relation) else 120
         )
         ladders = (deep, deep + 64), (usual, usual + 64)
-        return Effort(*ladders, points=24, largest=2, reach=6 if quick else 3, beside_a_proof=1)
+        return Effort(*ladders, points=24, largest=2, reach=6 if quick else 3)
     bits = 192 + 2 * min(spelled, 4_000)
     ladder = (5 * bits, 20 * bits, 80 * bits) if special else (8_000 + bits, 32_000 + bits)
     largest, reach = (40, 40) if quick else (3, 3)

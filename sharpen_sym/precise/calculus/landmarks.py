@@ -99,7 +99,15 @@ def _humps(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
                 and term.has(sp.exp, sp.Pow)
                 and _is_hump(term, name)
             ]
-    return tuple(dict.fromkeys(found))
+    return tuple(dict.fromkeys(_core(each, name) for each in found if not each.has(*STEPPED)))
+
+
+def _core(hump: sp.Expr, name: str) -> sp.Expr:
+    """The part that turns where the whole does, but for the zeros that are switches anyway."""
+    moving = [arg for arg in hump.args if name in written.names(arg)]
+    is_power = hump.is_Pow and not isinstance(hump.base, sp.sin | sp.cos)
+    keeps_turns = hump.is_Add or hump.is_Mul or is_power or isinstance(hump, sp.Abs)
+    return _core(moving[0], name) if keeps_turns and len(moving) == 1 else hump
 
 
 @lru_cache(maxsize=1_000)

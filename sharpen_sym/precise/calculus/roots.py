@@ -1,6 +1,5 @@
 """Enclose a root: scan for a change of sign, close in on it, and confirm it with balls."""
 
-from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 
@@ -10,11 +9,10 @@ from flint import arb, ctx, fmpq
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.precise.calculus.landmarks import kinks
-from sharpen_sym.precise.curves import function_of
+from sharpen_sym.precise.curves import Curve, function_of
 from sharpen_sym.precise.evaluate import evaluate, evaluate_node
 from sharpen_sym.precise.values import NoValue, Point, Unsettled, ball
 
-Curve = Callable[[arb], arb]
 # Places on the line that `_stretched` maps onto the range. The far ones are a last resort.
 _NEAR = (-8.1, -4.1, -2.1, -1.1, -0.1, 0.9, 1.9, 3.9, 7.9)
 _FAR = (-700, -256, -64, -32, -16, *_NEAR, 16, 32, 64, 256, 700)

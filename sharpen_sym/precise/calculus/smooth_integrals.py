@@ -92,7 +92,9 @@ class Piece:
             masses, value = [first.abs_upper()] * 2, first
             for reach in _REACH:
                 self.negligible = max(self.negligible, (masses[-1] * self.tolerance).upper())
-                fading = masses[-1] < self.negligible and masses[-1] <= masses[-2]
+                # A ball around zero shows no growth, only that exp(-huge) has a loose bound.
+                falls = masses[-1] <= masses[-2] or (reach > _ALWAYS_TO and value.contains(0))
+                fading = masses[-1] < self.negligible and falls
                 if (fading or not masses[-1]) and reach > (8 if self.costly else _ALWAYS_TO):
                     break
                 found = self.at(u := arb(side * reach), 8)

@@ -20,15 +20,15 @@ ZERO, ONE = sp.S.Zero, sp.S.One
 _MOST_TERMS, _HIGHEST_POWER = 64, 12
 
 
-class Binomial(sp.Tuple):  # type: ignore[misc]
-    """`Binomial(q, c)` is the base 1 + q x^c. A rule that takes it must see that it is positive."""
+class TwoTerms(sp.Tuple):  # type: ignore[misc]
+    """`TwoTerms(q, c)` is the base 1 + q x^c. A rule that takes it must see that it is positive."""
 
 
 @dataclass(frozen=True)
 class Monomial:
     """scale · Π base^power · Π ln(base) · exp(Σ rate x^degree)
 
-    A base is x, a `Binomial`, or any other part that moves with x.
+    A base is x, a `TwoTerms`, or any other part that moves with x.
     """
 
     scale: sp.Expr = ONE
@@ -48,7 +48,7 @@ class Monomial:
 
 
 @dataclass(frozen=True)
-class Expander:
+class Multiplier:
     """Each step is an identity where the expression has a value. Others raise `TooHard`."""
 
     x: sp.Symbol
@@ -113,12 +113,12 @@ class Expander:
         if len(others) > 1 or (others and i != 0 and not self.is_positive):
             raise TooHard
         self.require(*[above(u)] * len(others))
-        bases = {Binomial(written.evaluated(written.divide(v, u)), j - i): ONE for j, v in others}
+        bases = {TwoTerms(written.evaluated(written.divide(v, u)), j - i): ONE for j, v in others}
         return Monomial(u, bases | ({self.x: i} if i != 0 else {}))
 
     def _positive(self, term: Monomial) -> Monomial:
         """The term, if each of its factors is positive."""
-        known = (self.is_positive and (b == self.x or type(b) is Binomial) for b in term.powers)
+        known = (self.is_positive and (b == self.x or type(b) is TwoTerms) for b in term.powers)
         if term.logs or not all(known):
             raise TooHard
         self.require(above(term.scale))

@@ -8,7 +8,7 @@ from math import comb, prod
 import sympy as sp
 
 from sharpen_sym.checking.proof.calculus.derivatives import slope
-from sharpen_sym.checking.proof.calculus.monomials import ONE, ZERO, Binomial, Expander, Monomial
+from sharpen_sym.checking.proof.calculus.monomials import ONE, ZERO, Monomial, Multiplier, TwoTerms
 from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.domain import Domain
@@ -24,24 +24,24 @@ def standard_integral(body: sp.Expr, over: sp.Tuple, domain: Domain) -> sp.Expr:
     """Raises `TooHard` unless each term has a standard form, and certainly converges."""
     x, low, high = over
     if low == 0:
-        terms = Expander(x, domain, is_positive=True)
+        terms = Multiplier(x, domain, is_positive=True)
         return add(*(multiply(t.scale, _from_zero(t, high, terms)) for t in terms(body)))
     if high is not sp.oo or low is not -sp.oo:
         raise TooHard
     try:
-        terms = Expander(x, domain, is_positive=False)
+        terms = Multiplier(x, domain, is_positive=False)
         return add(*(multiply(t.scale, _normal(t, terms)) for t in terms(body)))
     except TooHard:
         both = add(body, written.substitute(body, {x: negate(x)}))
         return standard_integral(both, sp.Tuple(x, ZERO, high), domain)
 
 
-def _from_zero(term: Monomial, high: sp.Expr, terms: Expander) -> sp.Expr:
+def _from_zero(term: Monomial, high: sp.Expr, terms: Multiplier) -> sp.Expr:
     x, bases = terms.x, {*term.powers, *term.logs} - {terms.x}
     if len(bases) + len(term.rates) > 1 or len(term.logs) > _MOST_LOGS:
         raise TooHard
     base = next(iter(bases), None)
-    if type(base) is Binomial:
+    if type(base) is TwoTerms:
         q, c = base
         value, needs = _beta_prime(q, c) if high is sp.oo else _beta(q, c, high)
     elif term.rates and high is sp.oo:
@@ -79,7 +79,7 @@ def _beta(q: sp.Expr, c: sp.Expr, high: sp.Expr) -> tuple[sp.Expr, list[sp.Basic
     return value, [*positive(*shapes, c, high), equal(multiply(q, power(high, c)), -1)]
 
 
-def _normal(term: Monomial, terms: Expander) -> sp.Expr:
+def _normal(term: Monomial, terms: Multiplier) -> sp.Expr:
     order = term.powers.get(terms.x, ZERO)
     is_moment = order.is_Integer and 0 <= order.p <= _HIGHEST_MOMENT and not term.logs
     if not is_moment or term.powers.keys() - {terms.x} or term.rates.keys() - {1} != {2}:

@@ -9,7 +9,7 @@ from math import factorial
 import sympy as sp
 from flint import fmpz
 
-from sharpen_sym.checking.proof.calculus.monomials import ONE, ZERO, Expander, Monomial
+from sharpen_sym.checking.proof.calculus.monomials import ONE, ZERO, Monomial, Multiplier
 from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.domain import Domain
@@ -22,7 +22,7 @@ _HIGHEST_POWER = 12
 def standard_series(body: sp.Expr, over: sp.Tuple, domain: Domain) -> sp.Expr:
     """Raises `TooHard` unless each term has a standard form, and certainly converges."""
     k, low, high = over
-    terms = Expander(k, domain, is_positive=False)
+    terms = Multiplier(k, domain, is_positive=False)
     if low in (sp.oo, -sp.oo) or high is -sp.oo:
         raise TooHard
     if high is not sp.oo:
@@ -30,7 +30,7 @@ def standard_series(body: sp.Expr, over: sp.Tuple, domain: Domain) -> sp.Expr:
     return add(*(multiply(term.scale, _total(term, low, high, terms)) for term in terms(body)))
 
 
-def _total(term: Monomial, low: sp.Expr, high: sp.Expr, terms: Expander) -> sp.Expr:
+def _total(term: Monomial, low: sp.Expr, high: sp.Expr, terms: Multiplier) -> sp.Expr:
     k, weights = terms.x, dict(term.powers)
     order = weights.pop(k, ZERO)
     ratios = [written.build(sp.exp, [rate]) for rate in term.rates.values()]
@@ -60,7 +60,7 @@ def _total(term: Monomial, low: sp.Expr, high: sp.Expr, terms: Expander) -> sp.E
 
 
 def _generating(
-    weights: dict[sp.Basic, sp.Expr], z: sp.Expr, high: sp.Expr, terms: Expander
+    weights: dict[sp.Basic, sp.Expr], z: sp.Expr, high: sp.Expr, terms: Multiplier
 ) -> Callable[[int], sp.Expr]:
     """The derivatives in z of the sum from 0, whose first term is 1."""
     if high is sp.oo and not weights:
