@@ -39,7 +39,7 @@ HOLDS_FOR = {sp.Eq: {0}, sp.Ne: {-1, 1}, sp.Lt: {-1}, sp.Le: {-1, 0}, sp.Gt: {1}
 _INFINITE = {sp.oo: 1, -sp.oo: -1}
 
 
-class Operation(NamedTuple):
+class Evaluation(NamedTuple):
     """A node, with what picks its arguments from the values of the steps before it."""
 
     node: sp.Basic
@@ -51,12 +51,12 @@ class Operation(NamedTuple):
 class Schedule(NamedTuple):
     """An expression in the order of its evaluation. A part that recurs is one step."""
 
-    steps: list[Operation]
+    steps: list[Evaluation]
     overhead: int
     weight: float
 
     @staticmethod
-    def of(steps: list[Operation]) -> "Schedule":
+    def of(steps: list[Evaluation]) -> "Schedule":
         overhead = sum(4 + len(step.places) for step in steps if step.node.args)
         return Schedule(steps, overhead, sum(weight(step.node.func) for step in steps))
 
@@ -70,7 +70,7 @@ def steps_of(expr: sp.Basic) -> Schedule:
 
 @lru_cache(maxsize=5_000)
 def _steps(identity: int, expr: sp.Basic) -> Schedule:
-    steps: list[Operation] = []
+    steps: list[Evaluation] = []
     known: dict[sp.Basic, int] = {}
 
     def place(node: sp.Basic) -> int:
@@ -80,7 +80,7 @@ def _steps(identity: int, expr: sp.Basic) -> Schedule:
             operate = repeat(fmpq(node.p, node.q)).__next__ if node.is_Rational else operate
             # Of a single place, `itemgetter` would give the value and not a sequence.
             keys = places if places[1:] else [slice(sum(places), sum(places) + len(places))]
-            steps.append(Operation(node, operate, places, itemgetter(*keys)))
+            steps.append(Evaluation(node, operate, places, itemgetter(*keys)))
             known[node] = found = len(steps) - 1
         return found
 
