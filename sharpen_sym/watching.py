@@ -81,6 +81,7 @@ class Watch:
 
     def wait(self) -> None:
         """Until a file has changed, and has come to rest."""
+        refereeing.tidy_up()
         while (now := self._poll()) == self._seen:
             pass
         deadline = time.monotonic() + _GRACE_SECONDS
