@@ -25,7 +25,7 @@ FEWEST_WORLDS = 3
 _USUAL = (Style.UNIT, Style.UNIT, Style.WIDE, Style.UNIT, *[Style.WIDE, Style.UNIT] * 4)
 _MOST_UNDEFINED = 6
 _GROWTH = 4
-_SEARCHING = (Style.WIDE, Style.SIGNED, Style.LARGE, Style.UNIT) * 6
+_SEARCHING = (Style.WIDE, Style.SIGNED, Style.LARGE, Style.UNIT) * 5 + (Style.SMALL,) * 4
 _SEARCH_WORK = 30_000
 _KINKS = ("bars", "max", "min", "sgn", "floor", "ceil", "mod")
 # Balls that overlap agree only if they are narrow enough to have shown a difference.

@@ -26,6 +26,7 @@ class Style(Enum):
     WIDE = auto()
     SIGNED = auto()
     LARGE = auto()
+    SMALL = auto()
 
 
 @lru_cache(maxsize=200_000)
@@ -87,6 +88,8 @@ class Draws:
             return high * share
         if self.style is Style.LARGE and luck % 3:
             share *= 1000
+        elif self.style is Style.SMALL:
+            share /= 1000 if self.pick(f"{stem} small") % 3 else 1
         elif self.style is not Style.UNIT and luck % 2:
             share = fmpq(11 + luck // 2 % 39, 10)
         if low is not None or high is not None:

@@ -72,6 +72,7 @@ def test_the_authors_letters_are_the_authors(referee, text):
         r"\frac{\partial \log x_j}{\partial x_k} = x_j \delta_{jk}",
         r"a_1 u_1 + a_2 u_2 + \dots = b_1 u_2 + a_2 u_2 + \dots + a_m u_m",
         r"P(X = 0) + P(X = 1) = 1",
+        r"1 + u^\top \Sigma u \ge 1.01",
         r"1 + \frac{\Delta y}{\Delta x} = 1 + \frac{y}{x}",
         r"p(x_{1:t}) = p(x_t) p(x_{1:t-1})",
     ],

@@ -98,7 +98,7 @@ def _summed(node: s.Big, below: Node, body: Term, naming: Naming) -> Term | None
     variable = naming.index(sides[0])
     if not isinstance(variable, Sym) or len(sides) > 2:
         return None
-    if node.text == "∑" and signs in ((), ("=",)) and (case := _case_of(variable, body)):
+    if node.text == "∑" and signs in ((), ("=",)) and (case := _case_of(variable, body, naming)):
         return t.Area(case, body, name="∑")
     if signs == ("=",):
         if isinstance(above, s.Empty):
@@ -124,7 +124,7 @@ def _summed(node: s.Big, below: Node, body: Term, naming: Naming) -> Term | None
     return result
 
 
-def _case_of(index: Term, body: Term) -> Term | None:
+def _case_of(index: Term, body: Term, naming: Naming) -> Term | None:
     """The B_i of ∑ P(A | B_i) P(B_i): the cases are the values of one variable."""
     factors = [each for each in t.factors(body) if isinstance(each, t.Density)]
     slots = [slot for each in factors for slot in each.args[1].args if type(slot) is t.Slot]
@@ -134,7 +134,8 @@ def _case_of(index: Term, body: Term) -> Term | None:
     others = {slot.args[0] for each in factors for given in each.args[1:] for slot in given.args}
     is_only_use = index not in body.replaced({case: t.ONE}).walk()
     is_marginal = len(slots) > 1 and any(each.stem != case.stem for each in others)
-    return case if is_only_use and is_marginal else None
+    is_prior = len(others) == 1 and s.Given in map(type, naming.tree.walk())  # beside such a sum
+    return case if is_only_use and (is_marginal or is_prior) else None
 
 
 def _is_everything(values: Node) -> bool:

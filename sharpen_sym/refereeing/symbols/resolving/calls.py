@@ -26,8 +26,8 @@ def is_call(node: s.Applied, naming: Naming) -> bool:
         return True
     if inner.text in vocabulary.AND | vocabulary.OR or chance.is_mean_at(head, naming):
         return True
-    if inner == head and isinstance(core(head), s.Letter):  # as in x(x)ᵀ
-        return False
+    if inner == head and name not in vocabulary.PROBABILITIES and type(core(head)) is s.Letter:
+        return False  # as in x(x)ᵀ
     if isinstance(head, s.Sup) and naming.transposes(*head.args):
         return False
     if isinstance(core(head), s.Word) and (_builtin_name(name) or name in vocabulary.MOMENTS):
