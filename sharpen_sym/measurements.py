@@ -6,14 +6,12 @@ All others are kept in the user's cache.
 
 import hashlib
 import json
-import os
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 import sympy as sp
 
 from sharpen_sym.authoring import loading
@@ -22,17 +20,17 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions.definition import unfold
 from sharpen_sym.model.files import write_atomically
 from sharpen_sym.model.report import ExportEntry
-from sharpen_sym.rendering.outline.certificates import Measured
+from sharpen_sym.rendering.outline.certificates import Measurement
 from sharpen_sym.rendering.outline.error_plot import ErrorPlot
+from sharpen_sym.runtime.cache_folder import cache_folder
 
 SHIPPED = loading.bundled()[0].with_name("measurements.json")
 
 
-def measured(export: ExportEntry) -> Measured:
+def measured(export: ExportEntry) -> Measurement:
     if record := shipped().get(key := digest(export)):
         return _restored(record)
-    folder = os.environ.get("SHARPEN_SYM_CACHE") or platformdirs.user_cache_dir("sharpen-sym")
-    file = Path(folder, "measurements", f"{key}-{_version()}.json")
+    file = cache_folder() / "measurements" / f"{key}-{_version()}.json"
     with suppress(OSError, ValueError, TypeError):  # It is missing, or damaged.
         return _restored(json.loads(file.read_bytes()))
     found = _searched(export)
@@ -69,18 +67,18 @@ def shipped() -> dict[str, Any]:
     return dict(json.loads(SHIPPED.read_bytes())) if SHIPPED.exists() else {}
 
 
-def _restored(record: dict[str, Any]) -> Measured:
+def _restored(record: dict[str, Any]) -> Measurement:
     fields = dict(record)
     plot = fields.pop("plot", None)
-    return Measured(**fields, plot=ErrorPlot(**plot) if plot else None)
+    return Measurement(**fields, plot=ErrorPlot(**plot) if plot else None)
 
 
-def _searched(export: ExportEntry) -> Measured:
+def _searched(export: ExportEntry) -> Measurement:
     from sharpen_sym.export.building import build
 
     names = [arg.name for arg in export.args]
     built = build(unfold(export.expr), names, export.domain, name=export.name, strict=False)
-    return Measured.of(built.certificate)
+    return Measurement.of(built.certificate)
 
 
 def renew() -> None:

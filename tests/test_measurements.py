@@ -7,7 +7,7 @@ from sharpen_sym import measurements
 from sharpen_sym.model.expressions.relations import Rounded
 from sharpen_sym.model.report import ExportEntry
 from sharpen_sym.reading.plain import read_domain, read_formula
-from sharpen_sym.rendering.outline.certificates import Measured
+from sharpen_sym.rendering.outline.certificates import Measurement
 
 x, y = sp.symbols("x y")
 EXPORT = ExportEntry("f", read_formula("1 + x - y"), (x, y), read_domain("x > 0"))
@@ -18,7 +18,7 @@ def test_a_certificate_is_reused_only_for_the_same_question(tmp_path, monkeypatc
 
     def search(export):
         searched.append(export)
-        return Measured(True, 16, len(searched), 0)
+        return Measurement(True, 16, len(searched), 0)
 
     monkeypatch.setattr(measurements, "_searched", search)
     monkeypatch.setenv("SHARPEN_SYM_CACHE", str(tmp_path))

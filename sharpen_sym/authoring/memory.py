@@ -12,13 +12,13 @@ from typing import Any
 
 import flint
 import mpmath
-import platformdirs
 import sympy as sp
 
 from sharpen_sym.model.claim import Place
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.files import write_atomically
+from sharpen_sym.runtime.cache_folder import cache_folder
 
 _JUDGES = ("authoring", "checking", "model", "precise", "reading", "refereeing")
 _VERSIONED = ("sharpen_sym", "sympy", "mpmath", "builtins")
@@ -66,8 +66,8 @@ class Memo:
         (asking := _Asking(buffer := io.BytesIO())).dump(question)
         self._passing = asking.passing
         self._key = hashlib.sha256(_ENGINE + buffer.getvalue())
-        root = os.environ.get("SHARPEN_SYM_CACHE") or platformdirs.user_cache_dir("sharpen-sym")
-        self._file = Path(root, "steps", self._key.hexdigest()) if asking.is_whole else None
+        file = cache_folder() / "steps" / self._key.hexdigest()
+        self._file = file if asking.is_whole else None
 
     def read(self) -> Any:
         """None, unless this user wrote an answer and it is undamaged: a pickle can run code."""

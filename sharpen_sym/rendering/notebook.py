@@ -39,7 +39,7 @@ def as_html(result: Verdict | Certificate | CheckedDerivation | Report, titled: 
         printer = printer.knowing([] if result.claim is None else [result.claim])
         return fragment([verdicts.card(result, printer, ROOM)])
     if isinstance(result, Certificate):
-        measured, printer = certificates.Measured.of(result), printer.knowing([result.formula])
+        measured, printer = certificates.Measurement.of(result), printer.knowing([result.formula])
         return fragment([certificates.card(result.formula, result.domain, measured, printer, ROOM)])
     title, outcome, *body = outline(_as_report(result), ROOM)
     return fragment([title, outcome, *body] if titled else body)

@@ -16,8 +16,8 @@ from numba.extending import intrinsic, overload, register_jitable, typeof_impl
 
 from sharpen_sym.runtime import kernels, primitives
 from sharpen_sym.runtime.doorway import doorway
-from sharpen_sym.runtime.machine_code import ENTRY, Apart, host, target_machine
 from sharpen_sym.runtime.special import beta, exponentials, trigonometry
+from sharpen_sym.runtime.target import ENTRY, Apart, host, target_machine
 
 # No fastmath: a value must be the same in a vector and in the scalar rest of a loop.
 INLINED = {"error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}

@@ -9,22 +9,19 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import llvmlite
 import numpy as np
-import platformdirs
 from llvmlite import binding
 
 from sharpen_sym.runtime import kernels
+from sharpen_sym.runtime.cache_folder import cache_folder
+from sharpen_sym.runtime.target import ENTRY, Apart, host, target_machine
 
-ENTRY = "sharpen_sym_entry"  # the one name that object code defines
 _SEAL = hashlib.sha256().digest_size
 _FASTCALL = 0x80  # METH_FASTCALL
 _ALIVE: list[object] = []  # what machine code rests on, which any thread may be running
-
-binding.initialize_native_target()
-binding.initialize_native_asmprinter()
 
 
 class _Method(ctypes.Structure):
@@ -69,13 +66,6 @@ class Native:
         return result
 
 
-class Apart(NamedTuple):
-    """A function of floats that compiled code calls by its name."""
-
-    symbol: str
-    arity: int
-
-
 def kernels_apart(names: Iterable[str]) -> ModuleType:
     """The kernels, with these compiled once and only called. A copy at each call takes seconds."""
     module = ModuleType(kernels.__name__)
@@ -99,28 +89,12 @@ def version_of(*functions: Callable[..., Any]) -> str:
     return repr((_digest(Path(codes[0].co_filename).parent, "*.py"), steps, constants))
 
 
-def target_machine(cpu: str = "", features: str = "") -> Any:
-    target = binding.Target.from_triple(binding.get_process_triple())
-    # LLVM's loader needs these, as it does for Numba.
-    reloc = {"x86": "static", "ppc": "pic"}.get(target.name[:3], "default")
-    return target.create_target_machine(cpu, features, opt=3, reloc=reloc, jit=True)
-
-
-def host() -> tuple[str, str]:
-    """This CPU's name and features."""
-    try:
-        return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
-    except RuntimeError:  # LLVM cannot ask every system
-        return binding.get_host_cpu_name(), ""
-
-
 def _address(
     function: Callable[..., Any], kinds: str, version: str, vectors: int, *, for_python: bool
 ) -> int:
     asked = (function.__qualname__, kinds, version, vectors, for_python)
     key = hashlib.sha256(repr((asked, _surroundings())).encode()).hexdigest()[:32]
-    folder = os.environ.get("SHARPEN_SYM_CACHE") or platformdirs.user_cache_dir("sharpen-sym")
-    path = Path(folder, f"{key}.code")
+    path = cache_folder() / f"{key}.code"
     if (code := _read(path)) is None:
         from sharpen_sym.runtime import jit
 

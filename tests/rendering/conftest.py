@@ -14,7 +14,7 @@ from sharpen_sym.model.report import Report
 from sharpen_sym.model.trees.syntax import Fraction, Letter, Number, RelationChain, Sign, Sup, Terms
 from sharpen_sym.model.verdict import Repair, Status, Verdict, Witness
 from sharpen_sym.rendering import output
-from sharpen_sym.rendering.outline.certificates import Measured
+from sharpen_sym.rendering.outline.certificates import Measurement
 
 AWKWARD = r"50% a_b & \input{x} <script>alert(1)</script> $\input{y}$ *z* σ̂ ≥ χ² é 漢"
 
@@ -37,7 +37,7 @@ def program():
 
 def _measured(export):
     samples = (Sample({"x": 10.0**k}, 0.5, float("inf") if k > 200 else 3) for k in range(300))
-    return Measured.of(Certificate(export.expr, export.domain, "python", 16, tuple(samples)))
+    return Measurement.of(Certificate(export.expr, export.domain, "python", 16, tuple(samples)))
 
 
 @pytest.fixture

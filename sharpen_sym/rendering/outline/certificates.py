@@ -36,7 +36,7 @@ _CAPTION = (
 
 
 @dataclass(frozen=True)
-class Measured:
+class Measurement:
     """What a report shows of a certificate. It holds only numbers and text, and so can be kept."""
 
     passed: bool
@@ -59,7 +59,7 @@ class Measured:
         return cls(certificate.passed, *counts, *errors, plot)
 
 
-Certify: TypeAlias = Callable[[ExportEntry], Measured]
+Certify: TypeAlias = Callable[[ExportEntry], Measurement]
 
 
 def exports(
@@ -77,7 +77,7 @@ def exports(
 
 
 def card(
-    formula: sp.Expr, domain: Domain, measured: Measured, printer: Printer, room: float
+    formula: sp.Expr, domain: Domain, measured: Measurement, printer: Printer, room: float
 ) -> Card:
     items: list[tuple[str, Words | Display]] = [
         ("formula", display([StepRow("", "", printer.tex(formula))], room - LABEL_WIDTH)),
