@@ -132,7 +132,7 @@ def _case_of(index: Term, body: Term, naming: Naming) -> Term | None:
     if len(cases) != 1 or not isinstance(case := cases.pop(), Sym):
         return None
     others = {slot.args[0] for each in factors for given in each.args[1:] for slot in given.args}
-    is_only_use = index not in body.replaced({case: t.ONE}).walk()
+    is_only_use = index not in body.rewritten(lambda p: t.ONE if p is case else p).walk()
     is_marginal = len(slots) > 1 and any(each.stem != case.stem for each in others)
     is_prior = len(others) == 1 and s.Given in map(type, naming.tree.walk())  # beside such a sum
     return case if is_only_use and (is_marginal or is_prior) else None
