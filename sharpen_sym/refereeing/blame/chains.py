@@ -11,13 +11,13 @@ from sharpen_sym.refereeing.blame.judging import judge, passing
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import is_value
-from sharpen_sym.refereeing.scopes.links import ORDERS, Link
+from sharpen_sym.refereeing.scopes.links import ORDERS, Link, Side
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying import equations, likeness
-from sharpen_sym.refereeing.trying.judgement import Judgement
+from sharpen_sym.refereeing.trying.judgement import Judgement, open_because
 from sharpen_sym.refereeing.trying.trials import Result
 
 _CHANCE = (t.Density, t.Mean, t.Covariance)
@@ -130,6 +130,10 @@ def _is_detour(before: Judgement, after: Judgement, context: Context) -> bool:
     )
 
 
+def _blames(judgement: Judgement, side: Side) -> bool:
+    return judgement.status is Status.REFUTED and any(m.side is side for m in judgement.mends)
+
+
 def _between(before: Judgement, after: Judgement, context: Context) -> list[Judgement]:
     """A side that differs from both neighbours is at fault, if they agree with each other."""
     middle = before.link.right
@@ -142,6 +146,9 @@ def _between(before: Judgement, after: Judgement, context: Context) -> list[Judg
     if not (is_refuted or ((is_close or is_plain) and _is_detour(before, after, context))):
         return [before, after]
     across = passing(replace(after.link, left=before.link.left), context)
+    if across is None and all(_blames(each, middle) for each in (before, after)):
+        reason = "its left side is at fault in the step before"
+        return [before, open_because(after.link, Cause.ECHO, reason)]
     if across is None or (not is_close and across.attempt and across.attempt.used):
         return [before, after]
     if before.status is not Status.REFUTED:

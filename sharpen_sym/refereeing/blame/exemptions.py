@@ -104,7 +104,9 @@ def _updates(link: Link, result: Attempt, context: Context) -> bool:
 def _sets_in_passing(link: Link, result: Attempt, context: Context) -> bool:
     """Running text gives a letter its meaning for the case at hand, whatever it had before."""
     is_named = facts.head(link.left.term) is not None and not likeness.is_long(link.right.node)
-    is_far = not all(context.is_recent(fact) for fact in result.used if fact in context.origins)
+    given = [fact for fact in result.used if fact in context.origins]
+    is_far = not all(map(context.is_recent, given))
+    is_far |= bool(given) and cues.ANOTHER_CASE(link.mention.words)
     return (is_named or is_far) and link.length == 1 and not link.mention.math.display
 
 

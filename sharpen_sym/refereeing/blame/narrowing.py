@@ -137,9 +137,10 @@ class Narrowing:
 
     def _is_apart(self, edit: Emendation) -> bool:
         """Whether it lies in a term or an exponent of its own. A name can hold any factor."""
-        # A name that stands twice for one part is pinned down by its other use.
+        # But a name that stands twice for one part would bring a sign or a number twice.
         uses = Counter((tuple(ones), tuple(others)) for ones, others in self.grafts)
-        grafts = {node for (ones, _), count in uses.items() if count == 1 for node in ones}
+        most = 1 if edit.change.slip in (Slip.SIGN, Slip.NUMBER) else len(self.grafts)
+        grafts = {node for (ones, _), count in uses.items() if count <= most for node in ones}
         if not grafts:
             return True
         steps = [*edit.path]

@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import filterfalse
 
 from sharpen_sym.refereeing.scopes.mentions import Scope
 from sharpen_sym.refereeing.symbols import facts
@@ -93,6 +94,8 @@ class Ledger:
             keys = [_filed_under(fact)]
             if type(fact) in (Defines, Equals):
                 self._break_circles(fact)
+            elif values := self._filed.get(facts.head(fact.left)):
+                values[:] = filterfalse(is_value, values)  # X = 0 was only one of its outcomes.
         for key in dict.fromkeys(keys):
             kept = self._filed.setdefault(key, [])
             kept[:] = [*kept[-_MOST_FACTS:], fact]

@@ -304,6 +304,14 @@ def test_a_slip_is_found_in_a_step_that_rests_on_words(referee, passage):
     assert referee.fixed(typed, fault).replace(" ", "") == referee.meant(passage).replace(" ", "")
 
 
+def test_a_law_ends_a_value_of_its_variable(referee):
+    referee.assert_holds(r"A miss is $X = 0$. Let $X \sim \mathrm{Bern}(r)$. \[ E[X^2] = r \]")
+
+
+def test_a_name_may_hold_a_matrix(referee):
+    referee.assert_open(r"\[ w = c + m^\top B^{-1} m = c + (u + v)^\top B (u + v) \]")
+
+
 def test_a_structure_ends_with_its_section(referee):
     step = r"\[ (A B)^\top u = B^\top A u \]"
     here, later = referee.findings(
