@@ -124,7 +124,8 @@ def _is_loose_notation(case: Case) -> bool:
     if case.slip is Slip.TRANSPOSE and (is_operand or type(case.before) is t.Slope):
         return True
     one, other = map(_differentials, (case.before, case.other))
-    return bool(one and other) and one != other
+    divisors = (part.args[1] for part in case.before.walk() if type(part) is t.Quotient)
+    return bool(one and other) and (one != other or any(map(_differentials, divisors)))
 
 
 def _differentials(side: Term) -> set[Term]:
@@ -165,7 +166,9 @@ def _undoes_a_guess(case: Case) -> bool:
         is_inverse = any(each.stem.above == "-1" for each in t.symbols(case.before))
         return result.model.scalar or is_inverse
     in_a_run = any(item.text == "…" for parent, _ in edit.path for item in parent.args)
-    is_open = result.question.sign in ("arg", "≈") or in_a_run
+    in_a_slope = any(type(parent) is s.Derivative and not k for parent, k in edit.path)
+    is_moved = in_a_slope and result.world is not None and bool(result.world.setting.moving)
+    is_open = result.question.sign in ("arg", "≈") or in_a_run or is_moved
     return is_open and case.slip in (*OF_SYMBOLS, Slip.INDEX)
 
 
