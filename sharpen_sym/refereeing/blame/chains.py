@@ -142,6 +142,7 @@ def _between(before: Judgement, after: Judgement, context: Context) -> list[Judg
     is_close = is_refuted or bool(before.mends or after.mends)
     # A misreading would look the same, but is unlikely in plain algebra.
     is_plain = not middle.term.has(t.Blob, t.Invoked, t.Binder, t.Slope, *_CHANCE)
+    is_plain &= all(part.name != "transpose" for part in middle.term.walk())
     is_plain &= {before.cause, after.cause} <= {Cause.WORDS, Cause.UNDEFINED}
     if not (is_refuted or ((is_close or is_plain) and _is_detour(before, after, context))):
         return [before, after]

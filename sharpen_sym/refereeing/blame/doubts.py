@@ -156,7 +156,8 @@ def _may_call_a_function(case: Case) -> bool:
 def _undoes_a_guess(case: Case) -> bool:
     """Such as that x_i is a row, that matrices are numbers, or what varies in a limit."""
     result, edit = case.result, case.mend.edit
-    if case.slip in (Slip.TRANSPOSE, Slip.ORDER):
+    is_turned = case.slip is Slip.INDEX and not edit.change.spelling  # x_{ji} for x_{ij}
+    if case.slip in (Slip.TRANSPOSE, Slip.ORDER) or is_turned:
         return any(fact.right.name == "part" for fact in result.used)
     if case.slip is Slip.EXTRA and any(
         type(p) is s.Opaque for p in (edit.change.old or edit.node).walk()
@@ -239,7 +240,16 @@ def _confuses_two_letters(case: Case) -> bool:
     old, new = (table.core(node).text.lower() for node in (edit.node, edit.change.new))
     kept = ({each.stem.letter.lower() for each in t.symbols(side)} for side in case.mended)
     is_supposed = cues.POSED(case.link.mention.words) or cues.HYPOTHETICAL(case.link.mention.words)
-    return old != new and all({old, new} <= letters for letters in kept) and not is_supposed
+    # But they may well say that μ is the mean of X.
+    random = case.result.world.setting.random if case.result.world else ()
+    was, now = (case.mend.side.meaning.term(node).stem for node in (edit.node, edit.change.new))
+    is_mean = was in random and now not in random and type(case.before) is t.Mean
+    return (
+        old != new
+        and not is_mean
+        and all({old, new} <= letters for letters in kept)
+        and not is_supposed
+    )
 
 
 def _changes_what_it_is_about(case: Case) -> bool:

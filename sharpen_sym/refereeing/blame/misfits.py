@@ -36,7 +36,9 @@ def _shapes(groups: Sequence[Sequence[Term]], declared: Declared) -> Shapes | No
 def _edited(link: Link, *kinds: Slip) -> Iterator[tuple[Mend, tuple[Term, Term]]]:
     for side, other in ((link.right, link.left), (link.left, link.right)):
         for edit in slips.of_kinds(side, *kinds):
-            if (term := side.meaning.term(edit.side)).has(t.Quotient) <= side.term.has(t.Quotient):
+            term = side.meaning.term(edit.side)
+            is_plain = not any(type(parent) is s.Big and k < 2 for parent, k in edit.path)
+            if is_plain and term.has(t.Quotient) <= side.term.has(t.Quotient):
                 yield Mend(edit, side), (term, other.term)
 
 

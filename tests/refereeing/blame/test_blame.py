@@ -115,6 +115,7 @@ NO_IDENTITIES = [
     r"The errors have mean zero: \[ v = \E[X^2] - \E[X]^2 = \E[X^2] \]",
     r"\begin{align} x + 2y + z &= 3 \\ x - 2y + z &= 3 \\ x + 2y - z &= 3 \end{align}",
     r"\[ f(x+y) = f(x) + f(y) \]",
+    r"\[ w = E[X^2 - 2 a X + a^2] = a^2 - 2 a m + E[X^2] \]",
     r"By symmetry, \[ g(a - b) = g(b - a) \]",
     r"It is tempting to write \[ (a + b)^2 = a^2 + ab + b^2 \]",
 ]
@@ -131,6 +132,7 @@ def test_what_is_no_identity_is_left_open(referee, text):
         r"\[ L = -\frac{(y-t)^2}{2} - \frac{t^2}{2} + C = -t^2 + yt + C \]",
         r"\[ \frac{d}{dx}\left(x^2+y^2\right) = 2x + 2y\frac{dy}{dx} \]",
         r"\[ \sum_{i=1}^n c = n c \]",
+        r"\[ w = X b \] where $X$ is the $n \times p$ design matrix and $b$ holds the slopes.",
         r"\[ \mathrm{Re}\{u\} = \mathrm{Re}\{v\}, \quad \mathrm{Im}\{u\} = -\mathrm{Im}\{v\} \]",
         r"\[ 0.5 \quad 0.25 + 0.5 = 0.75 \]",
         "\\[ v = 0.8^2 = 0.64. \\]\n\nNext, take the upper limit ($= 9$ if none is given).",
