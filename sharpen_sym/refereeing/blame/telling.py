@@ -102,6 +102,9 @@ def _assumed(result: Attempt) -> Iterator[str]:
         yield f"{', '.join(sorted(arbitrary))}: any smooth function"
     if random := sorted({stem.shown() for stem in setting.random}):
         yield f"{', '.join(random)} random"
+    yield from (f"{stem.shown()} is 0 or 1" for stem in sorted(setting.binary))
+    cases = (p.variable for p in setting.parts if type(p) is t.Area and p.name == "∑")
+    yield from (f"the {each!r} are all the cases" for each in cases if each.args)
     if setting.has_densities:
         yield "the densities are those of one joint law"
     for part in setting.parts:

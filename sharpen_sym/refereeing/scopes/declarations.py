@@ -15,7 +15,8 @@ from sharpen_sym.refereeing.symbols.terms import ONE, Stem, Term
 _JOINS = re.compile(r"\s*(,|,? and)\s*")
 _IS = re.compile(r"\s*,?\s*(is|be|are|denotes?|represents?|as|being)\b([\w\s,-]*)")
 _ENDS_PHRASE = re.compile(
-    r"\b(of|for|with|that|which|in|on|from|to|by|at|as|whose|where|if|then|is|are|be|and the|and(?=\s*$))\b"
+    r"\b(of|for|with|that|which|in|on|from|to|by|at|as|whose|where|if|then|is|are|be|"
+    r"and the|and(?=\s*$))\b"
 )
 _MEANINGS = re.compile(r"euler|base|constant|gamma|beta f|normal|digamma|logistic|sigmoid")
 _RANKS = {"matri": Rank.MATRIX, "vector": Rank.VECTOR, "scalar": Rank.SCALAR}

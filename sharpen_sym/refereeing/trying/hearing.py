@@ -64,7 +64,7 @@ def question_of(link: Link) -> Question:
         each.stem.letter.lower() in letters for each in arguments[:count]
     )
     first, given = tuple(arguments[:count]), tuple(arguments[count:])
-    is_of_data = link.position > 0 and all(each.stem.letter.isascii() for each in first)
+    is_of_data = all(each.stem.letter.isascii() for each in first)
     parameters = tuple(each for each in given if is_of_data and not each.stem.letter.isascii())
     return Question(left, right, sign, first if is_of_first else given, parameters)
 

@@ -132,13 +132,14 @@ def _is_same(one: Quantity, other: Quantity) -> bool:
     return all(each.contains(0) for each in balls.entries(balls.subtract(one, other)))
 
 
-def _constant_in(frame: Frame, question: Question, variables: Sequence[Term]) -> bool:
+def _constant_in(frame: Frame, question: Question, variables: Sequence[Term]) -> bool | None:
+    """None if neither side depends on them."""
     there = _elsewhere(frame, variables)
     (left, right), (left_there, right_there) = (
         [at.value(side) for side in question.sides] for at in (frame, there)
     )
     if _is_same(left, left_there) and _is_same(right, right_there):
-        raise Unsupported("neither side depends on its variable")
+        return None
     if question.sign == "+c":
         return equal(balls.add(left, right_there), balls.add(left_there, right))
     if balls.number(left).contains(0) or balls.number(right).contains(0):
@@ -233,7 +234,10 @@ def answer(world: World, question: Question) -> bool:
         )
         if not choices:
             raise Unsupported("its variable is unclear")
-        return any(_constant_in(frame, question, variables) for variables in choices)
+        answers = [_constant_in(frame, question, variables) for variables in choices]
+        if all(each is None for each in answers):
+            raise Unsupported("neither side depends on its variable")
+        return any(answers)
     if sign == "arg":
         return _same_optimum(frame, question)
     if sign == "≈":
