@@ -90,12 +90,19 @@ def region(certificate: Certificate) -> str:
     spans = []
     for name in (x for x, value in certificate.worst.point.items() if type(value) is not tuple):
         low, high = (extreme(sample.point[name] for sample in missed) for extreme in (min, max))
-        spans.append(f"{name} = {low:.6g}" if low == high else f"{low:.6g} <= {name} <= {high:.6g}")
+        spans.append(_span(name, low, high))
     within = f", all with {', '.join(spans)}" * bool(spans)
     return (
         f"at {len(missed)} of {len(certificate.samples)} points{within}; "
         f"the worst is {certificate.worst.error:.2g} units at {_place(certificate.worst)}"
     )
+
+
+def _span(name: str, low: float, high: float) -> str:
+    ends = f"{low:.6g}", f"{high:.6g}"
+    if ends[0] != ends[1]:
+        return f"{ends[0]} <= {name} <= {ends[1]}"
+    return f"{name} {'=' if low == high else 'near'} {ends[0]}"
 
 
 def wrapped(paragraphs: Iterable[str], width: int) -> list[str]:

@@ -1,5 +1,6 @@
 """Values to more bits than a float has, at whatever precision that takes."""
 
+import os
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,9 +15,28 @@ from sharpen_sym.precise.values import NoValue, Point, Unsettled, ball
 
 PRECISIONS = (128, 400, 1250, 2400, 5000)
 ENOUGH_BITS = 66
-# Arb has one precision for the whole process, so its users take turns.
-TURNS = threading.RLock()
 _NEGLIGIBLE, _HUGE = arb(2) ** -1130, arb(2) ** 1030
+
+
+class _Turns:
+    """Arb has one precision for the whole process, so its users take turns."""
+
+    def __init__(self) -> None:
+        self._renew()
+        if hasattr(os, "register_at_fork"):  # or a child waits for a thread that it does not have
+            os.register_at_fork(after_in_child=self._renew)
+
+    def _renew(self) -> None:
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *failure: object) -> None:
+        self._lock.release()
+
+
+TURNS = _Turns()
 
 
 class Exact:

@@ -20,6 +20,7 @@ from sharpen_sym.export.search import edges
 from sharpen_sym.export.search.best_first import Search
 from sharpen_sym.export.search.pool import Pool
 from sharpen_sym.export.search.pruning import pruned
+from sharpen_sym.export.search.rewrites import taylor
 from sharpen_sym.export.search.shortcuts import guarded, uncompensated, with_near_kernels
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.domain import Domain
@@ -88,6 +89,8 @@ def synthesise(
         wrong += trial[np.argsort(-errors)[:10]]
         known += wrong + reference.probe(space.near(wrong.columns, 150 // len(wrong), rng))
     assert best is not None
+    if (_shortcut_errors(best.shortcut, best.trial) > bound).any():
+        best = replace(best, shortcut=None)  # Slow is better than refused.
     return _hastened(best, known, lower(start), reference, bound, rng)
 
 
@@ -187,12 +190,17 @@ def _on_edges(
     """Programs for each edge that fails. There SymPy drops a term such as 0 log 0."""
     for edge in space.edges:
         here = known.values(edge.test) & known.has_value
-        place = {space.symbols.get(edge.name, sp.Symbol(edge.name)): edge.place}
-        fixed = [forms.substitute(form, place) for form in starts] if wrong[here].any() else []
+        x = space.symbols.get(edge.name, sp.Symbol(edge.name))
+        fixed = [_at(form, x, edge.place) for form in starts] if wrong[here].any() else []
         fixed = [form for form in fixed if not form.has(sp.nan, sp.zoo, sp.I)]
         yield from map(lower, fixed)
         if fixed and (here := here & np.isfinite(known.truth[:, 0])).sum() > 10:
             yield Search(fixed, Pool(known[here], bound, cautious=True), _EDGE_BUDGET).run()
+
+
+def _at(form: sp.Expr, x: sp.Symbol, place: sp.Expr) -> sp.Expr:
+    there = forms.substitute(form, {x: place})
+    return taylor.limit(form, x, place) if there.has(sp.nan, sp.zoo) else there
 
 
 def _without_value(expr: sp.Expr) -> Iterator[Op]:

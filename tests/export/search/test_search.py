@@ -51,6 +51,11 @@ def test_limits_at_the_ends_of_the_domain():
     assert logit([0, 1]).tolist() == [-np.inf, np.inf]
 
 
+def test_a_limit_that_no_nearby_float_shows():
+    time = numeric(sp.tanh(x * y) / x, [x, y], ["y > 0"])
+    assert time(0, [2, 1e305]).tolist() == [2, 1e305]
+
+
 def test_an_infinite_limit_that_is_slow_to_show():
     odds = numeric(sp.log(p / (1 - p)) - x**4, [p, x], ["0 <= p <= 1", "x >= 1"])
     assert odds([1, 1, 0], [2, 70, 2]).tolist() == [np.inf, np.inf, -np.inf]

@@ -190,14 +190,20 @@ class Rewriter:
                         yield total - first - second + new
 
     def _taylor(self, total: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
-        """A series in each argument that is often tiny, or huge, where most digits cancel."""
+        """A series in each argument that is often near 0, 1, infinity or another argument,
+        where most digits cancel.
+        """
         hopeless = wrong & (self.lost_bits(total) > 30)
-        if len(total.free_symbols) > 1 and hopeless.any() and self.thorough:
-            for symbol in sorted(total.free_symbols, key=str):
-                size = abs(self._values(lower(symbol))[hopeless])
-                for at_infinity, extreme in enumerate((size < 1e-6, size > 1e6)):
-                    if extreme.mean() > 0.3:
-                        yield taylor.expansion(total, symbol, bool(at_infinity)) or total
+        if len(total.free_symbols) < 2 or not (hopeless.any() and self.thorough):
+            return
+        symbols = sorted(total.free_symbols, key=str)
+        for k, symbol in enumerate(symbols):
+            x = self._values(lower(symbol))[hopeless]
+            near = {sp.S.Zero: abs(x) < 1e-6, sp.oo: abs(x) > 1e6}
+            for centre in (sp.S.One, *symbols[:k]):
+                near[centre] = np.isclose(x, self._values(lower(centre))[hopeless], 1e-6, 0)
+            for centre in (centre for centre in near if near[centre].mean() > 0.3):
+                yield taylor.expansion(total, symbol, centre) or total
 
     def _series(self, node: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
         """Polynomials for the node, for its terms in some arguments, or for it less a factor."""

@@ -32,11 +32,11 @@ class _Series(NamedTuple):
 
 
 @lru_cache(maxsize=500)
-def expansion(node: sp.Expr, symbol: sp.Symbol, at_infinity: bool) -> sp.Expr | None:
+def expansion(node: sp.Expr, symbol: sp.Symbol, centre: sp.Expr) -> sp.Expr | None:
     """The node, replaced by its series wherever the last terms are negligible."""
-    small = hold(1 / symbol) if at_infinity else symbol
+    small = (expander := _Expander(symbol, centre)).small
     try:
-        order, terms = _Expander(symbol, small, -1 if at_infinity else 1).series(node)
+        order, terms = expander.series(node)
     except _NoSeries:
         return None
     if sum(term != 0 for term in terms) < 3:
@@ -48,6 +48,15 @@ def expansion(node: sp.Expr, symbol: sp.Symbol, at_infinity: bool) -> sp.Expr | 
     last = [apply("abs", term * small**k) for k, term in enumerate(terms) if term != 0][-1]
     converged = apply("at_most", last, apply("abs", total) / 2**46)
     return apply("where", converged, small**order * total, node)
+
+
+def limit(node: sp.Expr, symbol: sp.Symbol, centre: sp.Expr) -> sp.Expr:
+    """The first term of its series, if that is a constant, and otherwise NaN."""
+    try:
+        order, terms = _Expander(symbol, centre).series(node)
+    except _NoSeries:
+        return sp.nan
+    return terms[0] if order == 0 and symbol not in terms[0].free_symbols else sp.nan
 
 
 def by_slopes(upper: sp.Expr, lower: sp.Expr) -> sp.Expr | None:
@@ -74,9 +83,13 @@ def _derivative(name: str) -> sp.Expr:
 
 
 class _Expander:
-    def __init__(self, symbol: sp.Symbol, small: sp.Expr, power: int) -> None:
-        self._symbol, self._small = symbol, small
-        self._known = {symbol: _Series(power, _padded(sp.S.One))}
+    def __init__(self, symbol: sp.Symbol, centre: sp.Expr) -> None:
+        self._symbol = symbol
+        self.small = hold(1 / symbol if centre is sp.oo else symbol - centre)
+        own = _Series(-1 if centre is sp.oo else 1, _padded(sp.S.One))
+        if centre not in (0, sp.oo):
+            own = _sum(own, _Series(0, _padded(centre)))
+        self._known = {symbol: own}
 
     def series(self, node: sp.Expr) -> _Series:
         if node not in self._known:
@@ -104,13 +117,13 @@ class _Expander:
             _, *rest = _power_sum(
                 relative, [-sp.Rational((-1) ** k, k or 1) for k in range(_TERMS)]
             )
-            return _Series(0, [apply("log", lead) + first.order * apply("log", self._small), *rest])
+            return _Series(0, [apply("log", lead) + first.order * apply("log", self.small), *rest])
         weights = [
             sp.Mul(*(node.exp - i for i in range(k))) / sp.factorial(k) for k in range(_TERMS)
         ]
         order = first.order * node.exp
         # A power that is not whole varies slowly enough to count as a coefficient.
-        factor = lead**node.exp * (1 if order.is_Integer else self._small**order)
+        factor = lead**node.exp * (1 if order.is_Integer else self.small**order)
         return _Series(
             int(order) if order.is_Integer else 0,
             [factor * c for c in _power_sum(relative, weights)],
