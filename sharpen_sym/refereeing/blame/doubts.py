@@ -173,6 +173,12 @@ def _undoes_a_guess(case: Case) -> bool:
     return is_open and case.slip in (*OF_SYMBOLS, Slip.INDEX)
 
 
+def _may_be_implicit(case: Case) -> bool:
+    """The chain rule is only a guess: on a surface, ∂x/∂y = -(∂x/∂z)(∂z/∂y)."""
+    guessed = (fact.right for fact in case.result.used if fact.place is None)
+    return case.slip is Slip.SIGN and any(type(each) is t.Invoked for each in guessed)
+
+
 def _drops_terms(case: Case) -> bool:
     """Words may say that the terms which go are 0, where an edit would make them cancel."""
     is_shorter = likeness.summands(case.other) < likeness.summands(case.before)
@@ -349,6 +355,7 @@ DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _is_loose_notation,
     _may_call_a_function,
     _undoes_a_guess,
+    _may_be_implicit,
     _drops_terms,
     _is_an_approximation,
     _states_a_law,

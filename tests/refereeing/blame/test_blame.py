@@ -162,6 +162,7 @@ DOUBTED = {
     "_is_loose_notation": r"\[ (a \pm b)^2 - a^2 = b^2 - 2 (\pm a) b \]",
     "_may_call_a_function": r"\[ t = 1 - 2 s(-2a) = 1 - 2 (1 - s(2a)) \]",
     "_undoes_a_guess": r"Let $g(u) = 1/u$ and $v = g(u)$. \[ u = g^{-1}(v) = 1/v \]",
+    "_may_be_implicit": r"\[ \frac{dx}{dy} = -\frac{dx}{dz} \frac{dz}{dy} \]",
     "_drops_terms": r"\[ w = c^2 + a c / b + c b^{-1} a = c^2 \]",
     "_misses_a_dependence": r"""\[ w = a^2 + a b + \frac{d^2}{dx^2} (b x)
         = a (a + 2b) + 2 \frac{d^2}{dx^2} (x b) \]""",
