@@ -14,6 +14,7 @@ import flint
 import mpmath
 import sympy as sp
 
+from sharpen_sym.checking.pool.workers import UNPICKLABLE
 from sharpen_sym.model.claim import Place
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
@@ -63,7 +64,11 @@ class Memo:
     """The answer to a question, which must hold all that the answer depends on."""
 
     def __init__(self, *question: object) -> None:
-        (asking := _Asking(buffer := io.BytesIO())).dump(question)
+        asking = _Asking(buffer := io.BytesIO())
+        try:
+            asking.dump(question)
+        except UNPICKLABLE:
+            asking.is_whole = False
         self._passing = asking.passing
         self._key = hashlib.sha256(_ENGINE + buffer.getvalue())
         file = cache_folder() / "steps" / self._key.hexdigest()

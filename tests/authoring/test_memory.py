@@ -77,3 +77,13 @@ def test_a_folder_that_cannot_be_made_costs_only_time(steps):
     steps.touch()
     Memo("q").write(1)
     assert Memo("q").read() is None
+
+
+def test_code_that_cannot_be_sent_to_a_worker_is_named_as_the_cause():
+    class Own(sp.Function):
+        pass
+
+    d = Derivation("Own code")
+    d.chain(Own(x := d.symbol("x"))).eq(3 * x)
+    with pytest.raises(ValueError, match="Python code of your own"):
+        d.check()

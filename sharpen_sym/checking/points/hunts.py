@@ -10,6 +10,7 @@ from flint import fmpq
 
 from sharpen_sym.checking.points.data import Values
 from sharpen_sym.checking.points.sampling import Sampler
+from sharpen_sym.precise.calculus.integrals import is_estimated
 from sharpen_sym.precise.values import Point
 
 _COUNTS = (12, 21, 50, 101, 300, 1001, 3000, 10_001)
@@ -54,6 +55,15 @@ def ties(sampler: Sampler, base: Point) -> Iterator[Point]:
     yield from _tied_data(sampler, base)
 
 
+def corners(sampler: Sampler, base: Point) -> Iterator[Point]:
+    """Two variables at once near the ends of their ranges, where a series or integral diverges."""
+    if not is_estimated(sampler.expr):
+        return
+    for one, other in combinations(sampler.names, 2):
+        for point in sampler.outermost(one, base):
+            yield from sampler.outermost(other, point)
+
+
 def constants(sampler: Sampler, base: Point) -> Iterator[Point]:
     scalars = [name for name in sampler.names if name not in sampler.lengths]
     return _moves(sampler, base, ({n: x} for x in _near_constants(sampler) for n in scalars))
@@ -94,4 +104,4 @@ def data(sampler: Sampler, base: Point) -> Iterator[Point]:
         yield from filter(None, [sampler.moved(base, {}, recast)])
 
 
-ALL = (ties, constants, data, counts, vast_counts, integers)
+ALL = (ties, corners, constants, data, counts, vast_counts, integers)

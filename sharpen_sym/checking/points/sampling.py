@@ -228,6 +228,11 @@ class Sampler:
         others = {other: value for other, value in base.values.items() if other != name}
         return self.along(name, base, self._edges(name, others))
 
+    def outermost(self, name: str, base: Point) -> list[Point]:
+        """The highest and the lowest of the `edges`."""
+        found = sorted(self.edges(name, base), key=lambda point: point.values[name])
+        return found[-1:] + found[:1]
+
 
 def _with_element_symbols(condition: sp.Basic) -> sp.Basic:
     """Plain symbols throughout, and `y_i` for an element `y[i]` with a free index."""

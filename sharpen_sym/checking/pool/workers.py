@@ -24,6 +24,7 @@ from typing import IO, Any, TypeVar
 from sharpen_sym.checking.pool import lifetime
 from sharpen_sym.model.errors import InputError
 
+UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError)
 T = TypeVar("T")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -168,7 +169,11 @@ def warm_up(count: int = 1) -> None:
 def submit(function: Callable[..., T], *args: Any, timeout: float) -> Future[T]:
     """Call a module-level function in a worker. `timeout` is in seconds of processor time."""
     future: Future[T] = Future()
-    _pool().jobs.put((future, min(timeout, 1e6), _dumps((Path.cwd(), function, args))))
+    try:
+        _pool().jobs.put((future, min(timeout, 1e6), _dumps((Path.cwd(), function, args))))
+    except UNPICKLABLE as failure:
+        why = f"a formula holds Python code of your own; write it as a definition ({failure})"
+        future.set_exception(InputError(why))
     return future
 
 

@@ -113,7 +113,8 @@ def _assumed(result: Attempt) -> Iterator[str]:
             and isinstance(part.args[0], t.Sym)
             and part.args[0].stem not in setting.definitions
         ):
-            yield f"{part.args[0]!r} is the mean of its data"
+            meaning = "Kronecker's" if type(part.args[1]) is t.Test else "the mean of its data"
+            yield f"{part.args[0]!r} is {meaning}"
 
 
 def _where(mend: Mend, link: Link) -> str:

@@ -13,7 +13,7 @@ from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.declarations import Description
 from sharpen_sym.refereeing.scopes.ledger import Lasts
 from sharpen_sym.refereeing.scopes.links import ORDERS, Link, Side
-from sharpen_sym.refereeing.scopes.mentions import Mention
+from sharpen_sym.refereeing.scopes.mentions import FORMULA, Mention
 from sharpen_sym.refereeing.symbols import conventions, facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.resolving import chance, table
@@ -96,8 +96,16 @@ def describe(description: Description, naming: Meaning, context: Context) -> lis
     """Returns the symbols that were described."""
     heads = (name.args[0] if isinstance(name, s.Applied) else name for name in description.names)
     symbols: list[Term] = [*filter(None, map(naming.symbol, heads))]
+    mention = description.mention
+    is_alone = not isinstance(mention.statement.tree, s.RelationChain)
     for symbol in symbols:
         _declare(symbol, description.words, description.size, naming, context)
+        if is_alone and cues.INTRODUCED(
+            f"{mention.before.strip()} {FORMULA} {mention.after.strip()}"
+        ):
+            context.ledger.undefine(symbol)
+        if is_alone and cues.UNIVERSAL(f"for {description.words}"):
+            context.ledger.generalise(symbol)
     return symbols
 
 

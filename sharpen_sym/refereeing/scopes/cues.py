@@ -97,6 +97,11 @@ DECOMPOSED = Cue(
     silent="By the Cholesky decomposition",
 )
 UNIVERSAL = Cue(r"for (all|any|every)|∀", fires="For any real", silent="For some")
+INTRODUCED = Cue(
+    r"let □ (now )?(denote|stand for|represent|be the)|(re)?define □ (as|to be)|□ now denotes",
+    fires="Now let □ denote the",
+    silent="Let □ be as above",
+)
 WHERE = Cue(r"^\W*(where|with|here|in which)\b", fires=", where", silent="Elsewhere")
 SIDE_CONDITION = Cue(
     r"for\b|if\b|when|unless|s\.?t\b|such that|subject|provided|as\b|∀",

@@ -100,6 +100,15 @@ class Ledger:
             kept = self._filed.setdefault(key, [])
             kept[:] = [*kept[-_MOST_FACTS:], fact]
 
+    def undefine(self, symbol: Term) -> None:
+        self._filed.pop(facts.head(symbol), None)
+
+    def generalise(self, symbol: Term) -> None:
+        """A case such as i ≠ j ends."""
+        cases = [f for f in self._under(("condition", symbol.stem)) if f.left.name == "≠"]
+        for filed in self._filed.values() if cases else ():
+            filed[:] = (fact for fact in filed if fact not in cases)
+
     def _break_circles(self, new: Fact) -> None:
         """A fact that gave a part of the new one in terms of its left side is turned around."""
         key = _filed_under(new)

@@ -24,6 +24,7 @@ FALSE = {
     "a derivative of order n": "diff(exp(3x), x, n) = 0; n positive integer",
     "mass between integers": "poisson_pmf(k, 3) = 3^k exp(-3)/k!; k >= 0",
     "a variable named e": "e > 1; e > 0",
+    "divergence in a corner": "sum((a b)^k, k, 0, oo) = 1/(1 - a b); 0 < a < 1; 0 < b < 2",
     "a distant peak": "integral(normal_pdf(x) + sech(x - 900), x, -oo, oo) = 1",
     "a distant term": "sum(2^-k + 1/(2^(k - 700) + 2^(700 - k)), k, 0, oo) = 2",
     "a large count": "sum(1/k, k, 1, n) < 6; n positive integer",

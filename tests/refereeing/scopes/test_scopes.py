@@ -129,3 +129,16 @@ def test_premises_are_listed_and_are_no_steps(referee):
 
 def test_a_step_does_not_pass_by_being_repeated(referee):
     assert "holds" not in referee.outcomes(r"\[ a^2 + b = c^3 - a \] So \[ a^2 + b = c^3 - a \]")
+
+
+@pytest.mark.parametrize("words", ["We redefine $s$ as the gap.", "Now let $s$ denote the gap."])
+def test_words_can_give_a_letter_a_new_meaning(referee, words):
+    text = r"Put $s = u + v$. WORDS Hence \[ s^2 = u^2 - 2uv + v^2 \]"
+    assert referee.faults(text.replace("WORDS", ""))
+    assert not referee.faults(text.replace("WORDS", words))
+
+
+def test_a_case_ends_where_all_indices_are_meant(referee):
+    text = r"Take $i \neq j$. WORDS \[ \frac{\partial z_i^2}{\partial z_j} = 3 z_i \delta_{ij} \]"
+    referee.assert_holds(text.replace("WORDS", ""))
+    referee.assert_open(text.replace("WORDS", "For all $i$ and $j$,"))
