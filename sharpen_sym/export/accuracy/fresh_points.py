@@ -9,21 +9,24 @@ from sharpen_sym.export.program.graph import Op, walk
 from sharpen_sym.export.program.instructions import CONDITIONS
 
 _UNUSUAL = 150
-_ENDS = 2.0 ** np.array([1023, 1023, 1023, 1021, 1000, 512, -512, -1000, -1060, -1074])
+_TOP = (1023, 1023, 1023, 1021)  # powers of two
+_ENDS = (*_TOP, 1000, 512, -512, -1000, -1060, -1074)
 
 
 def typical(space: Space, count: int, rng: np.random.Generator) -> dict[str, Floats]:
     """Points of every magnitude, everyday values, ends and corners."""
     ends = space.draw(20 + 12 * len(space.edges), rng, AT_ENDS)
-    rare = ends, corners(space, rng, count // 6), *on_each_edge(space, count // 3, rng)
+    rare = ends, corners(space, rng, count // 6, _TOP), *on_each_edge(space, count // 3, rng)
     return joined(space.draw(count, rng), *rare)
 
 
-def corners(space: Space, rng: np.random.Generator, count: int = 600) -> dict[str, Floats]:
+def corners(
+    space: Space, rng: np.random.Generator, count: int = 600, ends: tuple[int, ...] = _ENDS
+) -> dict[str, Floats]:
     """Points with arguments at the ends of the range of floats, where even a sum overflows."""
     drawn = space.draw(count, rng)
     for name, column in drawn.items():
-        sizes = rng.choice(_ENDS, len(column)) * rng.uniform(1, 2, len(column))
+        sizes = 2.0 ** rng.choice(ends, len(column)) * rng.uniform(1, 2, len(column))
         moved = drawn | {
             name: np.where(rng.random(len(column)) < 0.6, np.copysign(sizes, column), column)
         }

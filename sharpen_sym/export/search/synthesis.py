@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export.accuracy import fresh_points, hunt
+from sharpen_sym.export.accuracy import ceilings, fresh_points, hunt
 from sharpen_sym.export.accuracy.floats import Floats, Mask, affordable, joined, values_at
 from sharpen_sym.export.accuracy.singularities import where_defined
 from sharpen_sym.export.accuracy.space import MODERATE, Space
@@ -70,6 +70,10 @@ def synthesise(
         if attempt > 1 and best and (best.program, best.shortcut) == (program, shortcut):
             break
         say(f"{stage}, hunting for the worst point")
+        missed = known[hunt.errors(known, program, shortcut) > bound]
+        if (lower_space := ceilings.below(space, missed, ceilings.POWERS[0])) is not space:
+            space, reference = lower_space, Reference(expr, lower_space)
+            known = known[space.contains(known.columns)]
         # A failure counts against the certificate, even if no hunt finds it again.
         unmended = (left := hunt.errors(known, program, shortcut)) > bound
         if (left > _HOPELESS * bound).any():
@@ -91,7 +95,28 @@ def synthesise(
     assert best is not None
     if (_shortcut_errors(best.shortcut, best.trial) > bound).any():
         best = replace(best, shortcut=None)  # Slow is better than refused.
+    if missed := best.trial[hunt.errors(best.trial, best.program, best.shortcut) > bound]:
+        return _under_a_ceiling(best, missed, expr, lower(start), bound, rng)
     return _hastened(best, known, lower(start), reference, bound, rng)
+
+
+def _under_a_ceiling(
+    found: Synthesis,
+    missed: Probe,
+    expr: sp.Expr,
+    formula: Op,
+    bound: float,
+    rng: np.random.Generator,
+) -> Synthesis:
+    """On a narrower domain, if it misses the bound at vast arguments only."""
+    for power in [power for power in ceilings.POWERS if ceilings.is_beyond(missed, power)][:1]:
+        space = ceilings.below(found.space, missed, power)
+        trial = found.trial[space.contains(found.trial.columns)]
+        programs = found.program, found.shortcut
+        trial += hunt.hunted(*programs, formula, Reference(expr, space), bound, rng)
+        if hunt.errors(trial, *programs).max() <= bound:
+            return replace(found, space=space, trial=trial)
+    return found
 
 
 def _hastened(
