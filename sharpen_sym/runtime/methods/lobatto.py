@@ -6,7 +6,7 @@ from numpy.polynomial.legendre import Legendre
 NODES = 32
 
 _LAST = Legendre.basis(NODES - 1)
-_ROOTS = _LAST.deriv().roots()
+_ROOTS = _LAST.deriv().roots().real  # From NumPy 2.5 on, their type is complex.
 _ROOTS = _ROOTS - _LAST.deriv()(_ROOTS) / _LAST.deriv(2)(_ROOTS)
 _NODES = np.array([-1, *(_ROOTS - _ROOTS[::-1]) / 2, 1])
 
