@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.precise.values import NoValue
 from sharpen_sym.refereeing import recall
@@ -125,7 +126,7 @@ def stages(
         if kinds in useful and side in sides and only in (side, None):
             material, pose = sides[side]
             if side not in edits:
-                edits[side] = sorted(slips.edits(side.node, material), key=_lengthens)
+                edits[side] = sorted(slips.edits(side.node, material), key=_oddness)
             chosen = (edit for edit in edits[side] if edit.change.slip in kinds)
             if strangers and kinds in _OF_SYMBOLS:
                 chosen = (edit for edit in chosen if _moves(edit, side, strangers))
@@ -135,9 +136,11 @@ def stages(
     yield from (stage(_STAGES[-1], side) for side in (right, left))
 
 
-def _lengthens(edit: Emendation) -> bool:
-    """To take a stray 2 out is a likelier fix than to divide something by 2."""
-    return leaves(edit.change.new) > leaves(edit.node)
+def _oddness(edit: Emendation) -> int:
+    """To take a stray 2 out is a likelier fix than to put one in, and 2 E[X] than E[2X]."""
+    in_a_call = any(type(parent) is s.Applied for parent, _ in edit.path)
+    lengthens = leaves(edit.change.new) > leaves(edit.node)
+    return lengthens * (1 + (in_a_call and edit.change.slip is Slip.NUMBER))
 
 
 def _moves(edit: Emendation, side: Side, strangers: set[Stem]) -> bool:

@@ -211,7 +211,7 @@ def _typed(node: Node) -> str | Node:
 
 def _of_term(node: Node, material: Material) -> Iterator[Change]:
     """A term, a side or an argument that has lost a factor or a divisor."""
-    inner = s.Bracket(node, text="()")
+    inner = node if type(node) in (s.Letter, s.Applied) else s.Bracket(node, text="()")
     for factor in (_TWO, *material.symbols):
         slip, typed = Slip.NUMBER if factor is _TWO else Slip.MISSING, _typed(factor)
         yield Change(slip, s.Infix(factor, inner, text="·"), [typed, " ", *_bracketed(node)])
