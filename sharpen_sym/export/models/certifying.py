@@ -29,7 +29,7 @@ _DRAWN, _MOST_JUDGED = 300, 150  # of each of the three kinds
 _FEWEST = 15  # in all, whatever they cost
 _SECONDS, _SECONDS_EACH = 1.7, 0.25  # of counted work, for a kind and for a case
 _MOST_ROWS = 8  # of data, beyond the least that the domain allows
-_ULP, _NUDGE = 2.0**-52, 2.0**-26
+_ULP = 2.0**-52
 
 
 @dataclass(frozen=True)
@@ -108,10 +108,12 @@ class ModelHunt:
         with np.errstate(all="ignore"):
             gaps = np.nan_to_num(abs(got[given] - high - low), nan=np.inf, posinf=np.inf)
             units = (abs(high).clip(max=1e308) + slacks[given] + self.floor) * _ULP
-            for moved in _nudged(case) if (gaps > excusable / 64 * units).any() else ():
+            # Beside a pole only a short step shows the slope, but an integral has too few digits.
+            nudge = 2.0**-26 if self.formula.has(sp.Integral) else 4 * _ULP
+            for moved in _nudged(case, nudge) if (gaps > excusable / 64 * units).any() else ():
                 with suppress(NoValue):
                     other = np.transpose(self.engine.truth.values(moved, scales, _SECONDS_EACH))[0]
-                    units += abs(other - high) / _NUDGE * _ULP
+                    units += abs(other - high) / nudge * _ULP
             return float((gaps / units).max())
 
     def _drawn(self, count: int, rng: np.random.Generator, shares: Sequence[int]) -> list[Case]:
@@ -128,13 +130,13 @@ class ModelHunt:
         return cases
 
 
-def _nudged(case: Case) -> Iterator[Case]:
+def _nudged(case: Case, nudge: float) -> Iterator[Case]:
     """Each argument in turn. Elements move up and down by turns, or their effects might cancel."""
     for name, x in case.items():
         if type(x) is tuple:
-            yield {**case, name: tuple(v * (1 - _NUDGE * (k % 2)) for k, v in enumerate(x, 1))}
+            yield {**case, name: tuple(v * (1 - nudge * (k % 2)) for k, v in enumerate(x, 1))}
         else:
-            yield {**case, name: x * (1 - _NUDGE)}
+            yield {**case, name: x * (1 - nudge)}
 
 
 def _with_short(space: Space, lengths: Sequence[str]) -> Space:
