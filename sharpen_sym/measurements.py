@@ -22,7 +22,7 @@ from sharpen_sym.model.files import write_atomically
 from sharpen_sym.model.report import ExportEntry
 from sharpen_sym.rendering.outline.certificates import Measurement
 from sharpen_sym.rendering.outline.error_plot import ErrorPlot
-from sharpen_sym.runtime.cache_folder import cache_folder
+from sharpen_sym.runtime.cache_folder import cache_folder, source_digest
 
 SHIPPED = loading.bundled()[0].with_name("measurements.json")
 
@@ -30,7 +30,8 @@ SHIPPED = loading.bundled()[0].with_name("measurements.json")
 def measured(export: ExportEntry) -> Measurement:
     if record := shipped().get(key := digest(export)):
         return _restored(record)
-    file = cache_folder() / "measurements" / f"{key}-{_version()}.json"
+    version = source_digest(Path(__file__).parent)[:16]  # Other code may measure something else.
+    file = cache_folder() / "measurements" / f"{key}-{version}.json"
     with suppress(OSError, ValueError, TypeError):  # It is missing, or damaged.
         return _restored(json.loads(file.read_bytes()))
     found = _searched(export)
@@ -53,13 +54,6 @@ def _spelled(expr: sp.Basic) -> str:
     if not expr.args:
         return str(sp.srepr(expr))
     return f"{type(expr).__name__}({', '.join(map(_spelled, expr.args))})"
-
-
-@cache
-def _version() -> str:
-    """Other code may find, or measure, something else."""
-    files = sorted(Path(__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:16]
 
 
 @cache

@@ -19,7 +19,7 @@ from sharpen_sym.model.claim import Place
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.files import write_atomically
-from sharpen_sym.runtime.cache_folder import cache_folder
+from sharpen_sym.runtime.cache_folder import cache_folder, source_digest
 
 _JUDGES = ("authoring", "checking", "model", "precise", "reading", "refereeing")
 _VERSIONED = ("sharpen_sym", "sympy", "mpmath", "builtins")
@@ -28,10 +28,8 @@ _VERSIONED = ("sharpen_sym", "sympy", "mpmath", "builtins")
 def _engine() -> bytes:
     package = Path(__file__).parent.parent
     versions = [sys.version, sp.__version__, mpmath.__version__, flint.__version__]
-    files = sorted(file for folder in _JUDGES for file in (package / folder).rglob("*.py"))
-    return hashlib.sha256(
-        b"\0".join([repr(versions).encode(), *map(Path.read_bytes, files)])
-    ).digest()
+    sources = [source_digest(package / folder) for folder in _JUDGES]
+    return hashlib.sha256(repr((versions, sources)).encode()).digest()
 
 
 # At import, so that an upgrade does not lend its name to the code that is still running.

@@ -16,7 +16,7 @@ import numpy as np
 from llvmlite import binding
 
 from sharpen_sym.runtime import kernels
-from sharpen_sym.runtime.cache_folder import cache_folder
+from sharpen_sym.runtime.cache_folder import cache_folder, source_digest
 from sharpen_sym.runtime.target import ENTRY, Apart, host, target_machine
 
 _SEAL = hashlib.sha256().digest_size
@@ -86,7 +86,7 @@ def version_of(*functions: Callable[..., Any]) -> str:
     codes = [function.__code__ for function in functions]
     constants = [c for code in codes for c in code.co_consts if not isinstance(c, CodeType)]
     steps = [(code.co_qualname, code.co_code, code.co_names) for code in codes]
-    return repr((_digest(Path(codes[0].co_filename).parent, "*.py"), steps, constants))
+    return repr((source_digest(Path(codes[0].co_filename).parent, "*.py"), steps, constants))
 
 
 def _address(
@@ -113,12 +113,7 @@ def _surroundings() -> tuple[object, ...]:
     """All that object code depends on, besides its function."""
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     versions = sys.version, np.__version__, llvmlite.__version__
-    return _digest(Path(__file__).parent, "**/*.py"), host(), sys.platform, versions, settings
-
-
-@cache
-def _digest(folder: Path, pattern: str) -> str:
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob(pattern))))).hexdigest()
+    return source_digest(Path(__file__).parent), host(), sys.platform, versions, settings
 
 
 def _sealed(path: Path, code: bytes) -> bytes:
