@@ -109,14 +109,14 @@ def _under_a_ceiling(
     rng: np.random.Generator,
 ) -> Synthesis:
     """On a narrower domain, if it misses the bound at vast arguments only."""
-    for power in [power for power in ceilings.POWERS if ceilings.is_beyond(missed, power)][:1]:
-        space = ceilings.below(found.space, missed, power)
-        trial = found.trial[space.contains(found.trial.columns)]
-        programs = found.program, found.shortcut
-        trial += hunt.hunted(*programs, formula, Reference(expr, space), bound, rng)
-        if hunt.errors(trial, *programs).max() <= bound:
-            return replace(found, space=space, trial=trial)
-    return found
+    power = next((power for power in ceilings.POWERS if ceilings.is_beyond(missed, power)), None)
+    if power is None:
+        return found
+    space, programs = ceilings.below(found.space, missed, power), (found.program, found.shortcut)
+    trial = found.trial[space.contains(found.trial.columns)]
+    trial += hunt.hunted(*programs, formula, Reference(expr, space), bound, rng)
+    passes = hunt.errors(trial, *programs).max() <= bound
+    return replace(found, space=space, trial=trial) if passes else found
 
 
 def _hastened(
