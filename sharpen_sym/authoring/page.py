@@ -11,6 +11,7 @@ from sharpen_sym.authoring.cells import Entries
 from sharpen_sym.authoring.inputs import Conditions, Term, here, refuse_namesakes
 from sharpen_sym.authoring.memory import Memo
 from sharpen_sym.authoring.unknown import Unknown, first_unknown
+from sharpen_sym.checking.elements import with_elements
 from sharpen_sym.checking.pool import workers
 from sharpen_sym.checking.proof.known_bounds import without_cases
 from sharpen_sym.model import report
@@ -36,11 +37,10 @@ def _inside_supports(term: Term, domain: Domain) -> sp.Expr:
         return isinstance(node, sp.Piecewise) and node.args[-1].expr in (0, sp.nan, sp.zoo)
 
     expr = expression(term)
-    return (
-        expr
-        if (inside := without_cases(expr, domain, is_density)) is expr
-        else written.evaluated(inside)
-    )
+    if not any(map(is_density, written.nodes(expr))):
+        return expr
+    inside = without_cases(expr, with_elements(expr, domain)[1], is_density)
+    return expr if inside is expr else written.evaluated(inside)
 
 
 class Page:

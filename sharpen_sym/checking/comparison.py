@@ -92,7 +92,7 @@ def compare(
                 and not (other.method.fallible and _is_stark(first))
             ):
                 return second
-    return _disputed(point)
+    return disputed(point)
 
 
 def first_look(
@@ -112,7 +112,7 @@ def second_look(relation: sp.Basic, agreeing: Comparison) -> Comparison:
         return agreeing
     if not (second := _climb(relation, other, _ROUGH, where_defined=True)).refutes:
         return agreeing
-    return _disputed(other) if other.method.fallible else second
+    return disputed(other) if other.method.fallible else second
 
 
 def _is_stark(found: Comparison) -> bool:
@@ -123,8 +123,10 @@ def _is_stark(found: Comparison) -> bool:
     return not abs(left - right) < (left.rad() + right.rad()) * 2**16
 
 
-def _disputed(point: Point) -> Comparison:
-    doubt = Unsettled("one method found a difference that a second did not confirm")
+def disputed(
+    point: Point, why: str = "one method found a difference that a second did not confirm"
+) -> Comparison:
+    doubt = Unsettled(why)
     return Comparison(Outcome.DISPUTED, point, doubt, doubt)
 
 

@@ -5,12 +5,14 @@ from dataclasses import replace
 import sympy as sp
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
+from sharpen_sym.checking.elements import single_elements, with_elements
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.definition import unfold
 from sharpen_sym.model.expressions.domain import Domain, declared_by
 from sharpen_sym.model.expressions.moments import as_integrals
 from sharpen_sym.model.expressions.relations import as_typed
+from sharpen_sym.model.functions.conditions import at_least, at_most
 from sharpen_sym.precise.calculus.landmarks import kinks
 
 
@@ -18,16 +20,15 @@ def prepare(claim: Claim) -> tuple[sp.Basic, Domain, str]:
     """The relation, the part of the domain that bears on it, and words for what was assumed."""
     relation = as_integrals(unfold(claim.relation))
     domain = claim.domain & declared_by(relation)
-    relation = _with_elements(written.transform(relation, _plain))
-    relation = written.transform(relation, lambda node: _as_sequence(node, domain))
-    domain = replace(
-        domain, conditions=tuple(written.transform(unfold(c), _plain) for c in domain.conditions)
+    conditions = tuple(written.transform(unfold(c), _plain) for c in domain.conditions)
+    relation, domain = with_elements(
+        written.transform(relation, _plain), replace(domain, conditions=conditions)
     )
-    lengths = _lengths(relation, domain)
-    data = {base.name for base in relation.atoms(sp.IndexedBase)}
-    elements = {name for name in domain.names if name.rpartition("_")[0] in data}
-    elements |= {n for c in domain.conditions if c.has(sp.Indexed) for n in written.names(c)}
-    domain = (domain & lengths).about(written.names(relation) | elements)
+    relation = written.transform(relation, lambda node: _as_sequence(node, domain))
+    lengths = _lengths(relation, domain) & _indices_in_range(relation, domain)
+    every_element = {f"{base.name}_i" for base in relation.atoms(sp.IndexedBase)}
+    of_data = (written.names(c) for c in domain.conditions if c.has(sp.Indexed))
+    domain = (domain & lengths).about(written.names(relation).union(every_element, *of_data))
     assumed = [f"{name} integer" for name in sorted(lengths.integers)] + [
         *map(str, lengths.conditions)
     ]
@@ -52,18 +53,6 @@ def _as_sequence(node: sp.Basic, domain: Domain) -> sp.Basic:
     return node
 
 
-def _with_elements(relation: sp.Basic) -> sp.Basic:
-    """Beside a sum of y_i, the symbols y_1 and y_n are elements of the same data."""
-    data = {e.base.name for e in relation.atoms(sp.Indexed) if len(e.indices) == 1}
-    free, changes = written.names(relation), {}
-    for name in free:
-        stem, _, index = name.rpartition("_")
-        if stem in data and ((index.isdigit() and int(index) > 0) or index in free):
-            position = sp.Integer(int(index)) if index.isdigit() else sp.Symbol(index)
-            changes[sp.Symbol(name)] = sp.IndexedBase(stem)[position]
-    return written.substitute(relation, changes) if changes else relation
-
-
 def _lengths(relation: sp.Basic, domain: Domain) -> Domain:
     """A bound of a sum, or an index, that nobody declared: an integer, with the sum not empty."""
     free, found = written.names(relation) - domain.integers, Domain()
@@ -81,6 +70,28 @@ def _lengths(relation: sp.Basic, domain: Domain) -> Domain:
                     found = found.given(ordered)
                 elif limit[1].is_Symbol and ends.has(sp.oo):
                     found = found.given(sp.Ge(limit[1], 0, evaluate=False))
+    return found
+
+
+def _indices_in_range(relation: sp.Basic, domain: Domain) -> Domain:
+    """Beside a sum over all of y, an undeclared j in y[j] names one of those elements."""
+    sums = sorted(relation.atoms(sp.Sum, sp.Product), key=str)
+    ranges = {
+        (element.base.name, place): (low, high)
+        for node in sums
+        for index, low, high in node.limits
+        for element in node.function.atoms(sp.Indexed)
+        for place, own in enumerate(element.indices)
+        if own == index and written.names(sp.Tuple(low, high)) <= written.names(relation)
+    }
+    ends = (end for node in sums for limit in node.limits for end in limit[1:])
+    declared = domain.integers.union(*map(written.names, ends))
+    found = Domain()
+    for element in single_elements(relation):
+        for place, index in enumerate(element.indices):
+            span = ranges.get((element.base.name, place))
+            if span and index.is_Symbol and index.name not in declared:
+                found = found.given(at_least(index, span[0]), at_most(index, span[1]))
     return found
 
 

@@ -11,7 +11,14 @@ from itertools import combinations, islice, zip_longest
 import sympy as sp
 
 from sharpen_sym.checking.budget import attempt
-from sharpen_sym.checking.comparison import Comparison, Outcome, compare, first_look, second_look
+from sharpen_sym.checking.comparison import (
+    Comparison,
+    Outcome,
+    compare,
+    disputed,
+    first_look,
+    second_look,
+)
 from sharpen_sym.checking.points import hunts
 from sharpen_sym.checking.points.crossing import crossing, whole_crossings
 from sharpen_sym.checking.points.descent import Descent
@@ -21,13 +28,14 @@ from sharpen_sym.checking.points.exact_points import compare_exactly, is_closed_
 from sharpen_sym.checking.points.irrationals import irrationals
 from sharpen_sym.checking.points.marks import at_marks
 from sharpen_sym.checking.points.sampling import Sampler
-from sharpen_sym.checking.points.witness import simpler
+from sharpen_sym.checking.points.witness import broken_assumption, simpler
 from sharpen_sym.checking.proof import proving
 from sharpen_sym.checking.rulings import Evidence
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.printing import as_text
 from sharpen_sym.precise.calculus.integrals import is_estimated
 from sharpen_sym.precise.evaluate import difference, signs
 from sharpen_sym.precise.values import NoValue, Point, to_sympy
@@ -99,8 +107,18 @@ class Trial:
         return False
 
     def _record(self, found: Comparison | None) -> bool:
-        self.comparisons += [found] if found else []
-        return found is not None and found.refutes
+        if found is None:
+            return False
+        self.comparisons.append(self._admitted(found))
+        return self.comparisons[-1].refutes
+
+    def _admitted(self, found: Comparison) -> Comparison:
+        """A failure refutes only at a point that meets every assumption."""
+        broken = broken_assumption(self.domain, found.point) if found.refutes else None
+        if broken is None:
+            return found
+        why = f"it fails at some points, but none of them was shown to meet {as_text(broken)}"
+        return disputed(found.point, why)
 
     def _compare(self, point: Point, ladder: Sequence[int] = ()) -> Comparison:
         return compare(self.relation, point, ladder or self.effort.usual, self.domain.where_defined)
@@ -149,6 +167,7 @@ class Trial:
         if self.comparisons[0].agrees and point.method.estimated:
             with attempt(0.3):
                 self.comparisons[0] = second_look(self.relation, self.comparisons[0])
+        self.comparisons[0] = self._admitted(self.comparisons[0])
         return self.comparisons[0].refutes
 
     def _fails_in_a_hunt(self, first: Point, share: float) -> bool:
@@ -195,7 +214,7 @@ class Trial:
         with attempt(0.2):
             for name in () if is_estimated(self.relation) else self.sampler.names:
                 found = map(self._compare, simpler(self.sampler, name, self.comparisons[-1].point))
-                failing = (each for each in found if each.refutes)
+                failing = (each for each in map(self._admitted, found) if each.refutes)
                 self.comparisons[-1] = next(failing, self.comparisons[-1])
 
     def _fails_at_irrationals(self, base: Point) -> bool:

@@ -10,15 +10,18 @@ from sharpen_sym.precise.values import Unsettled
 from sharpen_sym.precise.work import spend
 
 Values = dict[str, fmpq]
+INDEX = "[]"  # the name of an element's own index, which a condition such as x_i >= i needs
 
 
 @dataclass(eq=False)
 class Data:
     """Each element is drawn when it is first used. A change that the domain forbids is not made."""
 
-    draw: Callable[[random.Random], Values | None]  # one element of each array, named like "y[]"
+    # Adds to the values an element of each array that they lack, named like "y[]".
+    draw: Callable[[Values, random.Random], Values | None]
     allows: Callable[[Values], bool]
     seed: int
+    given: dict[tuple[int, ...], Values]  # by their indices, elements that are not to be drawn
     recast: Callable[[fmpq], fmpq] | None = None  # changes every element
     pinned: Values = field(default_factory=dict)  # sets some, named like "y_2"
 
@@ -30,15 +33,16 @@ class Data:
         spend(8)
         subscript = "_" + ",".join(map(str, indices))
         if indices not in self.rows:
-            self.rows[indices] = self._row(subscript, random.Random(f"{self.seed} {indices}"))
+            self.rows[indices] = self._row(indices, subscript)
         self.used[name + subscript] = value = self.rows[indices][f"{name}[]"]
         return value
 
-    def _row(self, subscript: str, rng: random.Random) -> Values:
-        if (row := self.draw(rng)) is None:
+    def _row(self, indices: tuple[int, ...], subscript: str) -> Values:
+        known = self.given.get(indices, {}) | {INDEX: fmpq(indices[0])}
+        if (row := self.draw(known, random.Random(f"{self.seed} {indices}"))) is None:
             raise Unsettled("no data satisfies the assumptions")
         for name, drawn in row.items():
-            if name.endswith("[]"):
+            if name.endswith("[]") and name not in known:
                 value = self.recast(drawn) if self.recast else drawn
                 value = self.pinned.get(name.removesuffix("[]") + subscript, value)
                 if value != drawn and self.allows(row | {name: value}):

@@ -5,11 +5,11 @@ from functools import partial
 import sympy as sp
 from flint import fmpq
 
-from sharpen_sym.checking.comparison import Comparison, Outcome, first_look
+from sharpen_sym.checking.comparison import Comparison, disputed, first_look
 from sharpen_sym.checking.points.effort import effort_for
 from sharpen_sym.checking.points.sampling import Sampler
 from sharpen_sym.model.expressions import written
-from sharpen_sym.precise.values import Divergent, NoValue, Point, Unsettled
+from sharpen_sym.precise.values import Divergent, NoValue, Point
 
 _WITHOUT_BOUND = fmpq(10) ** 1_000
 
@@ -26,8 +26,9 @@ def endless(sampler: Sampler, base: Point) -> Comparison | None:
         lacking = [side for side in (found.left, found.right) if isinstance(side, NoValue)]
         is_ordered = len(lacking) < 2 and all(isinstance(x, Divergent) and x.sign for x in lacking)
         if found.refutes and is_ordered:
-            doubt = Unsettled(f"it seems to fail as {name} → ∞, beyond the counts that were tried")
-            return Comparison(Outcome.DISPUTED, base, doubt, doubt)
+            return disputed(
+                base, f"it seems to fail as {name} → ∞, beyond the counts that were tried"
+            )
     return None
 
 

@@ -1,20 +1,21 @@
 """Exact points of a domain: simple ones first, then those where claims tend to fail."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import sympy as sp
 from flint import fmpq
 
-from sharpen_sym.checking.points.data import Data, Values
+from sharpen_sym.checking.elements import single_elements
+from sharpen_sym.checking.points.data import INDEX, Data, Values
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.precise.calculus.landmarks import borders, zeros
-from sharpen_sym.precise.evaluate import holds
-from sharpen_sym.precise.values import Point
+from sharpen_sym.precise.evaluate import evaluate, holds
+from sharpen_sym.precise.values import Point, whole
 from sharpen_sym.precise.work import spend
 
 SIMPLE = [fmpq(n) for n in (2, 3, 5, 4, 7, 6)] + [fmpq(1, 2), fmpq(1, 3), fmpq(1, 4), fmpq(3, 4)]
@@ -36,23 +37,18 @@ class Sampler:
             for part in (self.expr, *domain.conditions)
             for base in part.atoms(sp.IndexedBase)
         }
-        conditions = [_with_element_symbols(condition) for condition in domain.conditions]
-        # "y_i > 0" speaks of every element of y, which is drawn as "y[]". y_max is no element.
-        named = domain.integers.union(*map(written.names, conditions))
-        element = {
-            n: f"{stem}[]"
-            for n in named
-            for stem, _, i in [n.rpartition("_")]
-            if stem in data and len(i) == 1 and i.isalpha()
-        }
-        renaming = {sp.Symbol(old): sp.Symbol(new) for old, new in element.items()}
-        self.elements = sorted(f"{name}[]" for name in data)
-        self.integers = domain.integers | {element[n] for n in domain.integers & element.keys()}
-        self.conditions = [c for c in conditions if written.names(c) & element.keys() <= free]
-        self.conditions += [
-            written.substitute(c, renaming) for c in conditions if written.names(c) & element.keys()
-        ]
-        self.names = sorted(free | (named - element.keys()))
+        # "y_i > 0" speaks of every element of y, which is drawn as "y[]".
+        element = {f"{name}_i": f"{name}[]" for name in data}
+        self.elements = sorted(element.values())
+        # An element that a condition singles out, such as y[n], is drawn with the scalars.
+        singles = single_elements(sp.Tuple(*domain.conditions))
+        self.singles = {_name_of(each): each for each in singles}
+        self.integers = frozenset(element.get(name, name) for name in domain.integers)
+        self.integers |= {n for n, e in self.singles.items() if f"{e.base}_i" in domain.integers}
+        self.integers |= written.names(sp.Tuple(*singles))
+        self.conditions = _in_plain_symbols(domain.conditions, element, self.singles)
+        named = self.integers.union(self.singles, *map(written.names, self.conditions))
+        self.names = sorted(free | (named - {INDEX, *self.elements}))
         ranges = (limit for node in self.expr.atoms(sp.Sum, sp.Product) for limit in node.limits)
         # Sums this long are added up term by term.
         self.lengths = frozenset().union(
@@ -156,18 +152,26 @@ class Sampler:
     def _data(self, scalars: Values, seed: int) -> Data | None:
         style = ("simple", "signed", "generic")[min(seed, 2)]
 
-        def draw(rng: random.Random) -> Values | None:
-            return self.fill(scalars, self.elements, rng, style)
+        if not self.elements:
+            return None
+        given: dict[tuple[int, ...], Values] = {}
+        for name, element in self.singles.items():
+            indices = tuple(whole(evaluate(index, Point(scalars))) for index in element.indices)
+            given.setdefault(indices, {})[f"{element.base.name}[]"] = scalars[name]
 
-        return Data(draw, lambda row: self.admits(Point(row)), seed) if self.elements else None
+        def draw(known: Values, rng: random.Random) -> Values | None:
+            missing = [name for name in self.elements if name not in known]
+            return self.fill(scalars | known, missing, rng, style)
+
+        return Data(draw, lambda row: self.admits(Point(row)), seed, given)
 
     def admits(self, point: Point) -> bool:
         """Whether the conditions hold that are about the names in this point, and its data."""
         spend(15 + 10 * len(self.conditions))
         known = point.values.keys()
-        whole = (point.values[name] for name in self.integers & known)
+        counts = (point.values[name] for name in self.integers & known)
         bearing = (c for c in self.conditions if point.data or not c.has(sp.Indexed))
-        return all(x.q == 1 for x in whole) and all(
+        return all(x.q == 1 for x in counts) and all(
             holds(c, point) for c in bearing if written.names(c) <= known
         )
 
@@ -234,11 +238,32 @@ class Sampler:
         return found[-1:] + found[:1]
 
 
-def _with_element_symbols(condition: sp.Basic) -> sp.Basic:
-    """Plain symbols throughout, and `y_i` for an element `y[i]` with a free index."""
-    elements = (
-        e for e in condition.atoms(sp.Indexed) if written.names(e) & written.names(condition)
-    )
-    changes = {e: sp.Symbol(f"{e.base.name}_i") for e in elements}
-    changes |= {s: sp.Symbol(s.name) for s in condition.atoms(sp.Symbol) if s.is_real}
-    return written.substitute(condition, changes)
+def _name_of(element: sp.Indexed) -> str:
+    if all(index.is_Atom for index in element.indices):
+        return f"{element.base.name}_{','.join(map(str, element.indices))}"
+    return str(element)
+
+
+def _in_plain_symbols(
+    stated: Sequence[sp.Basic], element: Mapping[str, str], singles: Mapping[str, sp.Indexed]
+) -> list[sp.Basic]:
+    """The conditions on the names that are drawn: scalars, single elements, and any element."""
+    symbols = {each: sp.Symbol(name) for name, each in singles.items()}
+    conditions = [written.substitute(condition, symbols) for condition in stated]
+    general = [c for c in conditions if written.names(c) & element.keys()]
+    found = [c for c in conditions if c not in general]
+    any_element = {sp.Symbol(old): sp.Symbol(new) for old, new in element.items()}
+    any_element[sp.Symbol("i")] = sp.Symbol(INDEX)
+    found += [written.substitute(condition, any_element) for condition in general]
+    for indices in dict.fromkeys(each.indices for each in symbols):
+        own = {sp.Symbol(f"{e.base}_i"): s for e, s in symbols.items() if e.indices == indices}
+        instances = (written.substitute(c, own | {sp.Symbol("i"): indices[0]}) for c in general)
+        found += [c for c in instances if not written.names(c) & element.keys()]
+    # At n = 1, y[1] and y[n] are one element.
+    for one, other in combinations(symbols, 2):
+        if one.base.name == other.base.name:
+            pairs = zip(one.indices, other.indices, strict=True)
+            apart = [sp.Ne(*pair, evaluate=False) for pair in pairs]
+            same = sp.Eq(symbols[one], symbols[other], evaluate=False)
+            found.append(written.build(sp.Or, [*apart, same]))
+    return found

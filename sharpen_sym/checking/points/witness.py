@@ -1,11 +1,54 @@
-"""Make a counterexample easier to check by hand."""
+"""Hold a counterexample against the assumptions, and make it easier to check by hand."""
 
 from collections.abc import Iterator
+from itertools import product
 
+import sympy as sp
 from flint import fmpq
 
+from sharpen_sym.checking.elements import single_elements
 from sharpen_sym.checking.points.sampling import SIMPLE, SMALL, Sampler
-from sharpen_sym.precise.values import Point
+from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.domain import Domain, ForAll
+from sharpen_sym.precise.evaluate import evaluate, holds
+from sharpen_sym.precise.values import Point, whole
+
+
+def broken_assumption(domain: Domain, point: Point) -> sp.Basic | None:
+    """A condition that fails at the point, or at an element of its data that was used."""
+    if any(isinstance(value, sp.Basic) for value in point.values.values()):
+        return None  # `compare_exactly` has checked them by algebra.
+    rows = dict(point.data.rows) if point.data else {}
+    for condition in domain.conditions:
+        places = [point]
+        if not written.names(condition) <= point.values.keys():
+            places = [_at_row(point, indices, row) for indices, row in rows.items()]
+        if any(holds(condition, place) is False for place in places):
+            return condition
+    for each in domain.between_elements if rows else ():
+        if not _holds_for_all(each, point, set(rows)):
+            return each.condition
+    return None
+
+
+def _at_row(point: Point, indices: tuple[int, ...], row: dict[str, fmpq]) -> Point:
+    elements = {name.replace("[]", "_i"): x for name, x in row.items() if name.endswith("[]")}
+    return Point(point.values | elements | {"i": fmpq(indices[0])}, point.data)
+
+
+def _holds_for_all(stated: ForAll, point: Point, used: set[tuple[int, ...]]) -> bool:
+    if not written.names(stated.condition) <= {*point.values, *stated.indices}:
+        return False
+    elements = single_elements(stated.condition)
+    positions = sorted({fmpq(k) for indices in used for k in indices})
+    for chosen in product(positions, repeat=len(stated.indices)):
+        at = Point(point.values | dict(zip(stated.indices, chosen, strict=True)), point.data)
+        met = {(e.base, tuple(whole(evaluate(k, at)) for k in e.indices)) for e in elements}
+        # As in y_i != y_j, it speaks of different elements.
+        applies = len(met) == len(elements) and all(indices in used for _, indices in met)
+        if applies and not holds(stated.condition, at):
+            return False
+    return True
 
 
 def simpler(sampler: Sampler, name: str, base: Point) -> Iterator[Point]:

@@ -2,10 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import sympy as sp
 
 from sharpen_sym.model.expressions import written
+
+
+class ForAll(NamedTuple):
+    """A condition that relates different elements of data, such as `y[i] <= y[i + 1]`."""
+
+    indices: tuple[str, ...]
+    condition: sp.Basic
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,7 @@ class Domain:
     where_defined: bool = False  # points where either side has no value are left out
     reals: frozenset[str] = frozenset()  # said to be real; a paper's others may be positive
     objects: tuple[str | sp.Basic, ...] = ()  # what is assumed of matrices and random variables
+    between_elements: tuple[ForAll, ...] = ()  # no proof uses these, but a witness must meet them
 
     def __and__(self, other: "Domain") -> "Domain":
         return Domain(
@@ -29,6 +38,7 @@ class Domain:
             self.where_defined or other.where_defined,
             self.reals | other.reals,
             tuple(dict.fromkeys(self.objects + other.objects)),
+            tuple(dict.fromkeys(self.between_elements + other.between_elements)),
         )
 
     def given(self, *conditions: sp.Basic) -> "Domain":
