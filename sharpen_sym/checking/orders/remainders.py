@@ -1,5 +1,6 @@
 """The error of an expansion, as a multiple of its O(...), on the way to the limit."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,16 +9,27 @@ from itertools import pairwise
 import sympy as sp
 from flint import arb, ctx, fmpq
 
+from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.points.sampling import SMALL, Sampler
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.precise.calculus.integrals import is_estimated
 from sharpen_sym.precise.evaluate import evaluate
-from sharpen_sym.precise.values import NoValue, Point, Undefined, Unsettled, Unsupported, ball
+from sharpen_sym.precise.values import (
+    Method,
+    NoValue,
+    Point,
+    Undefined,
+    Unsettled,
+    Unsupported,
+    ball,
+)
 
 # The powers of ten at which to look. Sums and integrals can afford only the near ones.
 _FAR, _NEAR = (8, 16, 32, 64), (1, 2, 3, 4)
 _MOST_DIGITS = 400
+# Further out, in powers of two, a rough ratio is enough. Long sums and integrals are only bounded.
+_BEYOND_FAR, _BEYOND_NEAR = [2**k for k in range(4, 62)], [22, 44, 88]
 _SETTLING = 0.6  # Each change must be this much of the last at most, which log log n is not.
 _SHARPNESS, _LARGEST = 1e-9, arb(10) ** 20_000
 
@@ -37,8 +49,16 @@ class Approach:
         return bool(last.contains(0) or last < before * _SETTLING)
 
     @property
+    def has_a_limit(self) -> bool:
+        """Whether the ratio levels off, or falls by a steady power, and so is not about to turn."""
+        _, first, middle, last = map(abs, self.ratios)
+        levels_off = abs(last - middle) < last / 20
+        return bool(last.contains(0) or levels_off or last / middle < (middle / first) ** 0.75)
+
+    @property
     def grows(self) -> bool:
-        return all(abs(b) > abs(a) * 1.1 for a, b in pairwise(self.ratios[1:]))
+        """Over its last three points."""
+        return all(abs(b) > abs(a) * 1.1 for a, b in pairwise(self.ratios[-3:]))
 
 
 class Remainder:
@@ -64,8 +84,12 @@ class Remainder:
         whole = sp.Tuple(self.lefts[0], self.bound, self.variable, self.target)
         self.sampler = Sampler(whole, domain)
         self.is_costly = is_estimated(whole) or whole.has(sp.Sum, sp.Product)
-        # A constant of the formula may hold the limit off until the variable has passed it.
-        self.digits = max(_digits_of_constants(whole), default=0)
+        self._digits = max(_digits_of_constants(whole), default=0)
+
+    def digits(self, point: Point) -> int:
+        """A constant or a parameter may hold the limit off until the variable has passed it."""
+        others = (x for name, x in point.values.items() if name != self.variable.name)
+        return max([self._digits, *(len(str(max(abs(x.p), x.q))) for x in others)])
 
     def error(self, left: sp.Expr) -> sp.Expr:
         return written.subtract(left, self.centre)
@@ -78,9 +102,9 @@ class Remainder:
         if others or first.data:
             yield from map(self.sampler.draw, styles[1 : 3 if self.is_costly else None])
         for name in others * (not self.is_costly):
-            yield from self.sampler.along(
-                name, first, SMALL + self.sampler.ends(name, first.values)
-            )
+            ends = self.sampler.ends(name, first.values)
+            inside = [end + side * abs(end) / 10**4 for end in ends for side in (1, -1)]
+            yield from self.sampler.along(name, first, SMALL + ends + inside)
 
     def approaches(self, left: sp.Expr, base: Point) -> Iterator[Approach]:
         """From each side that the domain allows, and on which the formula has values."""
@@ -105,8 +129,36 @@ class Remainder:
             else:
                 raise Unsettled(str(failure))
 
+    def extended(self, left: sp.Expr, approach: Approach) -> Approach:
+        """With points ever further on, for as long as the ratio can be told roughly."""
+        points, errors, ratios = [*approach.points], [*approach.errors], [*approach.ratios]
+        base, name = points[-1], self.variable.name
+        with attempt(0.5), suppress(NoValue):
+            for power in _BEYOND_NEAR if self.is_costly else _BEYOND_FAR:
+                if power * math.log10(2) < 1.5 * self.nearness(points[-1]):
+                    continue
+                with ctx.workprec(48 if self.is_costly else 1024):
+                    far = approach.side * arb(2) ** power
+                    place = self.target_at(base) + 1 / far if self.target.is_finite else far
+                    point = Point(base.values | {name: place}, base.data, Method(second=True))
+                    error = ball(evaluate(self.error(left), point))
+                    ratio = error / ball(evaluate(self.bound, point))
+                if not (place.is_exact() and ratio.rad() < abs(ratio.mid()) / 2):
+                    break
+                points.append(point)
+                errors.append(error)
+                ratios.append(ratio)
+        return Approach(approach.side, points, errors, ratios)
+
+    def nearness(self, point: Point) -> float:
+        """Of the point to the limit, in powers of ten."""
+        value = point.values[self.variable.name]
+        if self.target.is_finite:
+            value = 1 / (value - self.target_at(point))
+        return float(abs(ball(value)).log_base(10))
+
     def _near(self, base: Point, side: int, power: int, offset: int) -> Point:
-        stretch = 1 + min(self.digits, _MOST_DIGITS) // 4 * (power >= _FAR[0])
+        stretch = 1 + min(self.digits(base), _MOST_DIGITS) // 4 * (power >= _FAR[0])
         far = fmpq(10 ** (power * stretch))
         # Round numbers would all meet a period at the same phase.
         far = far + offset if self.variable.name in self.domain.integers else far * fmpq(8, 7)
