@@ -11,6 +11,7 @@ from sharpen_sym.authoring.candidates.matrix_forms import matrix_form
 from sharpen_sym.authoring.cells import Run, current_run
 from sharpen_sym.authoring.inputs import Conditions, Term, refuse_namesakes, rounded
 from sharpen_sym.authoring.page import Page
+from sharpen_sym.authoring.text_claims import object_claims
 from sharpen_sym.authoring.unknown import Unknown
 from sharpen_sym.model import report
 from sharpen_sym.model.errors import InputError
@@ -142,8 +143,24 @@ class Calculations(Page):
         label: str | None = None,
     ) -> None:
         """One relation: a SymPy one, or text such as "exp(x) >= 1 + x"."""
+        if isinstance(relation, str) and self._claim_of_objects(relation, reason, where, label):
+            return
         whole = self._relation(relation)
         for link in whole.args if isinstance(whole, sp.And) else [whole]:
             self.chain(link.lhs, where=where)._row(
                 link.func, link.rhs, reason, label, *link.args[2:]
             )
+
+    def _claim_of_objects(
+        self, text: str, reason: str, where: Conditions, label: str | None
+    ) -> bool:
+        """Record the text, if it speaks of random variables or matrices."""
+        extra = self._where(where)
+        claims = list(
+            object_claims(text, self.domain & extra, self._declared, self._defined, self._matrices)
+        )
+        for each in claims:
+            step = self._step(self._relation(each.relation), extra, reason=reason, label=label)
+            step = replace(step, claim=replace(step.claim, objects=each))
+            self.entries.append(report.Calculation([step], extra))
+        return bool(claims)

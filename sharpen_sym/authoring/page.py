@@ -10,6 +10,7 @@ from sharpen_sym.authoring.candidates.computing import compute
 from sharpen_sym.authoring.cells import Entries
 from sharpen_sym.authoring.inputs import Conditions, Term, here, refuse_namesakes
 from sharpen_sym.authoring.memory import Memo
+from sharpen_sym.authoring.text_claims import with_definitions
 from sharpen_sym.authoring.unknown import Unknown, first_unknown
 from sharpen_sym.checking.elements import with_elements
 from sharpen_sym.checking.pool import workers
@@ -54,6 +55,10 @@ class Page:
         self._declared: dict[str, Domain] = {
             n: d for page in uses for n, d in page._declared.items()
         }
+        self._defined: dict[str, Definition] = {
+            n: d for page in uses for n, d in page._defined.items()
+        }
+        self._arrays: set[str] = set().union(*(page._arrays for page in uses))
 
     @property
     def domain(self) -> Domain:
@@ -69,7 +74,8 @@ class Page:
         """
         if not (isinstance(name, str) and name.isidentifier()):
             raise InputError(f"{name!r} cannot name a symbol; give its LaTeX with latex=")
-        self._declared[name] = read_assumptions(conditions, {name, *self._declared})
+        self._defined.pop(name, None)
+        self._declared[name] = self._where(conditions, name)
         if latex is not None:
             self.notation[name] = latex
         return sp.Symbol(name)
@@ -123,16 +129,29 @@ class Page:
             definition = Definition.of(name, shown, body, latex)
         definition = replace(definition, notation=self.notation)
         self.entries.append(report.Defined(definition, label))
+        # In text, p stays the symbol beside a function p(x).
+        if not (shown and name in self._declared):
+            self._defined[name] = definition
         return definition if signature else definition()
 
     def _html_of(self, entry: report.Entry) -> str:
         raise NotImplementedError("only a Derivation can be checked")
 
-    def _where(self, conditions: Conditions) -> Domain:
-        return read_assumptions(conditions, self._declared)
+    def _where(self, conditions: Conditions, *new: str) -> Domain:
+        domain = read_assumptions(conditions, {*new, *self._declared, *self._defined})
+        return with_definitions(domain, self._defined)
+
+    @property
+    def _matrices(self) -> set[str]:
+        return self._arrays | {name for name, each in self._defined.items() if each.body.is_Matrix}
 
     def _relation(self, given: sp.Basic | str) -> sp.Basic:
-        relation = read_formula(given, self._declared) if isinstance(given, str) else given
+        relation = given
+        if isinstance(given, str):
+            numbers = {n: each for n, each in self._defined.items() if n not in self._matrices}
+            relation = read_formula(given, self._declared, numbers)
+            for name in sorted(written.names(relation) & self._matrices):
+                raise InputError(f"{name} is a matrix, so write this claim as a chain, not as text")
         if not all(map(is_relation, relation.args if isinstance(relation, sp.And) else [relation])):
             raise InputError(
                 f"{given} is not a relation; write d.chain(left).eq(right), for == compares at once"

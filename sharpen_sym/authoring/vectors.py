@@ -1,7 +1,5 @@
 """Vectors and matrices of any size, and the steps that are taken in a vector."""
 
-from functools import cached_property
-
 import sympy as sp
 
 from sharpen_sym.authoring.candidates.matrix_forms import vertex
@@ -20,19 +18,6 @@ _GLANCE_SECONDS = 5  # for a counterexample, before the stationary point is hand
 
 
 class Arrays(Page):
-    @cached_property
-    def _arrays(self) -> set[str]:
-        return set().union(*(page._arrays for page in self.uses if isinstance(page, Arrays)))
-
-    def _relation(self, given: sp.Basic | str) -> sp.Basic:
-        """Text is read as numbers, which would commute."""
-        relation = super()._relation(given)
-        defined = (each.definition for each in self.entries if isinstance(each, report.Defined))
-        arrays = self._arrays | {each.name for each in defined if each.body.is_Matrix}
-        for name in sorted(written.names(relation) & arrays) if isinstance(given, str) else ():
-            raise InputError(f"{name} is a matrix, so write this claim as a chain, and not as text")
-        return relation
-
     def matrix(
         self, name: str, rows: Term, columns: Term, *traits: str, latex: str | None = None
     ) -> sp.MatrixSymbol:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import sympy as sp
 
 from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.object_claim import ObjectClaim
 
 
 @dataclass(frozen=True, order=True)
@@ -23,3 +24,4 @@ class Claim:
     place: Place | None = None
     proof_first: bool = False  # only a proof will do, so a long hunt can wait for its failure
     is_computed: bool = False  # we found the right side, so the same rules cannot vouch for it
+    objects: ObjectClaim | None = None  # if given, this is judged, and `relation` only shows it

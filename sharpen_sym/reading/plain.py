@@ -4,7 +4,7 @@ import difflib
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
@@ -12,6 +12,7 @@ import sympy as sp
 
 from sharpen_sym.model.errors import FormulaError, InputError
 from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.definition import Definition
 from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.expressions.relations import RELATIONS, Approx, Rounded, exact_decimal
 from sharpen_sym.reading.plain_names import CONSTANTS, GREEK, NUMBERS, builder, function_names
@@ -56,13 +57,16 @@ def _tokens(text: str) -> Iterator[PlainToken]:
 
 
 class _Parser:
-    def __init__(self, text: str, variables: Collection[str]) -> None:
+    def __init__(
+        self, text: str, variables: Collection[str], defined: Mapping[str, Definition] = {}
+    ) -> None:
         if len(text) > LONGEST:
             raise InputError(f"a formula may have {LONGEST} characters; this has {len(text)}")
         self.text, self.tokens, self.index = text, list(_tokens(text)), 0
         self.depth = self.open_bars = 0
         self.rounding = False
         self.constants = {name: c for name, c in CONSTANTS.items() if name not in variables}
+        self.defined = defined
 
     @property
     def next(self) -> PlainToken:
@@ -233,6 +237,10 @@ class _Parser:
         name = token.text
         touching = not self.text[: self.next.offset][-1:].isspace()
         is_greek = name in GREEK.values()
+        if name in self.defined:
+            return self.use_of(self.defined[name], token)
+        if name == "E" and name in self.constants and touching and self.next.text in ("(", "["):
+            self.fail("a mean cannot stand here; for Euler's number, write e*(...)", token)
         build = builder(name)
         if build and (touching or not is_greek) and self.take("("):
             args, _ = self.items(")")
@@ -251,6 +259,14 @@ class _Parser:
                 sp.IndexedBase(name)[tuple(indices)] if indices else self.fail("expected an index")
             )
         return self.constants.get(name, sp.Symbol(name))
+
+    def use_of(self, definition: Definition, token: PlainToken) -> sp.Expr:
+        if not (definition.shown and self.take("(")):
+            return definition()
+        args, _ = self.items(")")
+        if len(args) > definition.shown:
+            self.fail(f"cannot call {token.text}: too many arguments", token)
+        return definition(*(self.numeric(token, arg) for arg in args))
 
     def refuse_unknown_call(self, token: PlainToken) -> None:
         """`n(n + 1)` is a product, but `f(x)` and `sqr(x + 1)` were meant as calls."""
@@ -274,12 +290,14 @@ def _digits(expr: sp.Expr) -> float:
     return sum(map(_digits, expr.args)) if expr.is_Mul else 0
 
 
-def read_formula(text: str, variables: Collection[str] = ()) -> sp.Basic:
+def read_formula(
+    text: str, variables: Collection[str] = (), defined: Mapping[str, Definition] = {}
+) -> sp.Basic:
     """An expression, a relation, or the `And` of the links of a chain such as `a < b < c`.
 
     A name such as `pi` is a constant unless it is among the `variables`.
     """
-    return _Parser(text, variables).whole()
+    return _Parser(text, variables, defined).whole()
 
 
 _KIND = re.compile(

@@ -25,6 +25,8 @@ IN_WORLDS = Checker(_judge, _repair)
 
 def submitted(claim: Claim, seconds: float, proof_seconds: float) -> Pending:
     """A SymPy relation, to the checker that can judge it."""
+    if claim.objects:
+        return Pending(claim.objects, seconds, 0, IN_WORLDS)
     try:
         require_no_disguise(claim)
         if not has_objects(claim.relation):
