@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import combinations
+from itertools import combinations, permutations
 from operator import add, mul
 
 import sympy as sp
-from flint import fmpq
+from flint import arb, ctx, fmpq
 
 from sharpen_sym.checking.points.data import Values
 from sharpen_sym.checking.points.sampling import Sampler
 from sharpen_sym.precise.calculus.integrals import is_estimated
-from sharpen_sym.precise.values import Point
+from sharpen_sym.precise.evaluate import evaluate, holds_for, signs
+from sharpen_sym.precise.values import NoValue, Point, ball
 
 _COUNTS = (12, 21, 50, 101, 300, 1001, 3000, 10_001)
 _VAST_COUNTS = [fmpq(10) ** k for k in (6, 12, 40)]
 _LARGEST_SIMPLE, _LARGEST_SWEPT = 7, 64
+_FARTHEST = 6  # in powers of ten
+_ROUGH_BITS = 64
 _SCALES = [fmpq(10) ** k for k in (1, -1, 3, -3, 6, -6, 40, -40)]
 
 
@@ -87,6 +90,16 @@ def counts(sampler: Sampler, base: Point) -> Iterator[Point]:
         yield from list(_tied_data(sampler, point))[:1]
 
 
+def outliers(sampler: Sampler, base: Point) -> Iterator[Point]:
+    """Ever longer data that are all equal but for the first element."""
+    lengths = [name for name in sampler.names if name in sampler.lengths]
+    first = [name.replace("[]", "_1") for name in sampler.elements]
+    for size in _COUNTS:
+        for shared, own in permutations(sampler.element_values(base)[:2]):
+            changes = dict.fromkeys(lengths, fmpq(size)) | dict.fromkeys(first, own)
+            yield from filter(None, [sampler.moved(base, changes, _always(shared))])
+
+
 def vast_counts(sampler: Sampler, base: Point) -> Iterator[Point]:
     """Sums that can only be bounded, which may be enough to refute an inequality."""
     is_bounded = isinstance(sampler.expr, sp.Lt | sp.Le | sp.Gt | sp.Ge)
@@ -94,6 +107,36 @@ def vast_counts(sampler: Sampler, base: Point) -> Iterator[Point]:
     names = [name for name in sampler.names if name in sampler.lengths and is_bounded]
     sizes = filter(sampler.in_reach, _VAST_COUNTS)
     return _moves(sampler, base, ({name: size} for size in sizes for name in names))
+
+
+def closing_in(sampler: Sampler, base: Point) -> Iterator[Point]:
+    """Beyond the usual extremes of a costly function, while an inequality's sides close in."""
+    relation = sampler.expr
+    if not isinstance(relation, sp.Lt | sp.Le | sp.Gt | sp.Ge) or is_estimated(relation):
+        return
+    sizes = [fmpq(10) ** k for k in range(sampler.largest - 1, _FARTHEST + 1)]
+    for name in sorted(set(sampler.names) - sampler.lengths):
+        for sign in (1, -1):
+            points = _moves(sampler, base, ({name: sign * size} for size in sizes))
+            yield from _failure_while_closing(relation, points)
+
+
+def _failure_while_closing(relation: sp.Basic, points: Iterable[Point]) -> list[Point]:
+    """The first point at which a rough look does not show the relation to hold."""
+    before = arb.pos_inf()
+    for point in points:
+        with ctx.workprec(_ROUGH_BITS):
+            try:
+                left, right = (ball(evaluate(side, point)) for side in relation.args)
+            except NoValue:
+                return [point] if before.is_finite() else []
+            if not holds_for(signs(left - right), relation):
+                return [point]
+            margin = abs(left - right) / (abs(left) + abs(right))
+        if not margin < before / 2:
+            break
+        before = margin
+    return []
 
 
 def data(sampler: Sampler, base: Point) -> Iterator[Point]:
@@ -104,4 +147,4 @@ def data(sampler: Sampler, base: Point) -> Iterator[Point]:
         yield from filter(None, [sampler.moved(base, {}, recast)])
 
 
-ALL = (ties, corners, constants, data, counts, vast_counts, integers)
+ALL = (ties, corners, constants, data, counts, outliers, vast_counts, integers, closing_in)

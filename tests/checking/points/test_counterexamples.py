@@ -36,6 +36,8 @@ FALSE = {
     "tied data": "sum(y_i, i, 1, n)/n > product(y_i, i, 1, n)^(1/n); y_i > 0; n >= 2",
     "tied variables": "x^2 + y^2 + z^2 > x y + y z + z x; x, y, z > 0",
     "a constraint": "x y z < 1/27; x + y + z = 1; x, y, z > 0",
+    "an outlier": "(y_1 - sum(y_i, i, 1, n)/n)^2 <= 0.96 sum(y_i^2, i, 1, n); n positive integer",
+    "a limit that is passed late": "f_quantile(0.95, 3, m) > 2.605; m >= 1",
     "a small region": "(x - 70)^2 + (y + 110)^2 > 1",
     "a curved valley": "100(y - x^2)^2 + (1 - x)^2 > 1/100",
     "a far parameter": "integral(1/sqrt(t), t, 1, x) < 100; x > 1",
