@@ -12,12 +12,14 @@ from flint import arb, ctx, fmpq
 from sharpen_sym.checking.budget import attempt
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.relations import Approx, Rounded
+from sharpen_sym.precise.calculus.sign_changes import has_only_single_roots
 from sharpen_sym.precise.evaluate import HOLDS_FOR, difference, evaluate, signs
 from sharpen_sym.precise.values import (
     Divergent,
     Method,
     NoValue,
     Point,
+    SeveralRoots,
     Undefined,
     Unsettled,
     Unsupported,
@@ -115,6 +117,19 @@ def second_look(relation: sp.Basic, agreeing: Comparison) -> Comparison:
     return disputed(other) if other.method.fallible else second
 
 
+def with_roots_examined(relation: sp.Basic, found: Comparison) -> Comparison:
+    """The value of a root is enclosed by one change of sign. This looks for a second."""
+    if not (found.agrees or found.refutes):
+        return found
+    try:
+        if has_only_single_roots(relation, found.point):
+            return found
+    except SeveralRoots as failure:
+        return disputed(found.point, str(failure))
+    found.point.method.unsure_root = True
+    return replace(found, outcome=Outcome.AGREE) if found.agrees else found
+
+
 def _is_stark(found: Comparison) -> bool:
     """Whether the sides differ by more than an estimate that is too sure of its last digits."""
     if isinstance(found.left, NoValue) or isinstance(found.right, NoValue):
@@ -196,6 +211,8 @@ def _without_value(
     sides = (left, right)
     if where_defined and any(type(side) is Undefined for side in sides):
         return Outcome.OUTSIDE
+    if any(isinstance(side, SeveralRoots) for side in sides) and not where_defined:
+        return Outcome.DISPUTED
     if any(isinstance(side, Unsettled) for side in sides):
         return Outcome.UNSETTLED
     infinities = [side.sign if isinstance(side, Divergent) else 0 for side in sides]

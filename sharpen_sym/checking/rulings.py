@@ -71,6 +71,10 @@ def rule(stated: sp.Basic, evidence: Evidence) -> Verdict:
 
     def verdict(status: Status, reason: str, witness: Witness | None = None) -> Verdict:
         reason += "; mpmath gives the same digits" if recomputed else ""
+        if status in (Status.TESTED, Status.REFUTED) and any(
+            each.point.method.unsure_root for each in comparisons
+        ):
+            reason += "; a search found no second root, but did not rule one out"
         return Verdict(status, reason, witness, value=value, claim=stated)
 
     if recomputed is False:

@@ -18,6 +18,7 @@ from sharpen_sym.checking.comparison import (
     disputed,
     first_look,
     second_look,
+    with_roots_examined,
 )
 from sharpen_sym.checking.points import hunts
 from sharpen_sym.checking.points.crossing import crossing, whole_crossings
@@ -36,6 +37,7 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.expressions.printing import as_text
+from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.precise.calculus.integrals import is_estimated
 from sharpen_sym.precise.evaluate import difference, signs
 from sharpen_sym.precise.values import NoValue, Point, to_sympy
@@ -43,7 +45,7 @@ from sharpen_sym.precise.work import spent
 
 _HAS_REGIONS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Le, sp.Lt, sp.Ge, sp.Gt)
 _UNCLEAR = (Outcome.TOO_CLOSE, Outcome.UNSETTLED)
-_POINTS_BESIDE_A_PROOF = 6
+_ORDINARY_POINTS, _POINTS_BESIDE_A_PROOF = 3, 6
 _MOST_EXACT_POINTS, _SIMPLE_BITS = 8, 12
 
 
@@ -113,7 +115,9 @@ class Trial:
         return self.comparisons[-1].refutes
 
     def _admitted(self, found: Comparison) -> Comparison:
-        """A failure refutes only at a point that meets every assumption."""
+        """A failure refutes only at a point that meets every assumption, and has single roots."""
+        if self.relation.has(Root) and (found.refutes or len(self.comparisons) <= _ORDINARY_POINTS):
+            found = with_roots_examined(self.relation, found)
         broken = broken_assumption(self.domain, found.point) if found.refutes else None
         if broken is None:
             return found

@@ -30,6 +30,10 @@ class Unsettled(NoValue):
     """There may be a value, but this precision and method did not find it."""
 
 
+class SeveralRoots(Unsettled):
+    """An equation that was to have one root has more."""
+
+
 class Unsupported(Unsettled):
     """No precision would help."""
 
@@ -42,6 +46,7 @@ class Method:
     by_sympy: bool = False  # as the second method, use SymPy for integrals and sums too
     estimated: bool = False  # set once a value needs one of these methods
     fallible: bool = False  # set once a second method has given less than a bound
+    unsure_root: bool = False  # set once a root is not shown to be the only one
     roots: dict[object, arb | NoValue] = field(default_factory=dict)  # those sought so far
 
 

@@ -79,7 +79,7 @@ def test_a_solution_without_a_closed_form_is_a_root(d):
     d.chain(root.subs(s, sp.Rational(1, 2))).approx("1.138")
     d.chain(root.subs(s, sp.Rational(1, 2))).approx("1.139")
     d.chain(sp.Derivative(root, s).subs(s, sp.EulerGamma)).approx("-1.5505")  # 1/(1 - π²/6)
-    assert statuses(d) == ["proved", "proved", "refuted", "proved"]
+    assert statuses(d) == ["proved", "tested", "refuted", "tested"]
 
 
 @pytest.mark.parametrize("gap", [lambda x: sp.cos(x) - x / 9, lambda x: sp.floor(x) + x - 1.5])

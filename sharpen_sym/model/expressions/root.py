@@ -7,6 +7,9 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from sharpen_sym.model.expressions import written
 
+# No author can name a symbol so, which keeps the parameters out of its reach.
+QUANTILE = sp.Symbol("x*")
+
 
 class Root(ExprWithLimits):  # type: ignore[misc]
     """`Root(f, (x, low, high))` is the one x between the ends at which f changes sign."""
@@ -16,6 +19,11 @@ class Root(ExprWithLimits):  # type: ignore[misc]
     def __new__(cls, body: sp.Expr, over: Any) -> "Root":
         root: Root = written.build(cls, [body, over])
         return root
+
+    @property
+    def is_quantile(self) -> bool:
+        """A distribution function rises, so it has no second root."""
+        return bool(self.variables[0] == QUANTILE)
 
     def doit(self, **hints: bool) -> "Root":
         return self

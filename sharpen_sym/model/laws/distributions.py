@@ -10,7 +10,7 @@ from sympy import Abs, Piecewise, binomial, erfc, exp, factorial, floor, gamma, 
 
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.relations import expression
-from sharpen_sym.model.expressions.root import Root
+from sharpen_sym.model.expressions.root import QUANTILE, Root
 from sharpen_sym.model.functions.conditions import integer
 from sharpen_sym.model.functions.inverses import betaincinv, gammaincinv
 from sharpen_sym.model.functions.noncentral_laws import chndtr, ncfdtr, nctdtr, t_density
@@ -276,9 +276,7 @@ def _noncentral(chi2: Family, f: Family) -> Iterator[Family]:
             ncfdtr(df, df2, nc, X),
         ),
     ):
-        # No author can name a symbol so, which keeps the parameters out of its reach.
-        x = sp.Symbol("x*")
-        inverse = Root(distribution.xreplace({X: x}) - P, (x, *support))
+        inverse = Root(distribution.xreplace({X: QUANTILE}) - P, (QUANTILE, *support))
         yield Family(
             f"noncentral_{name}", (*parameters, nc), valid, support, density, distribution, inverse
         )

@@ -87,7 +87,7 @@ def _derivative(node: sp.Derivative, point: Point) -> Value:
         moves = not written.names(kink).isdisjoint(str(v) for v, _ in node.variable_count)
         if moves and written.names(kink) <= free and 0 in signs(evaluate(kink, point)):
             raise Unsettled("the derivative is taken at a kink")
-    if (formula := _differentiated(node)) is not None:
+    if (formula := derivative_formula(node)) is not None:
         try:
             return evaluate(formula, point)
         except Unsupported:
@@ -99,7 +99,7 @@ def _derivative(node: sp.Derivative, point: Point) -> Value:
 
 
 @lru_cache(maxsize=1_000)
-def _differentiated(node: sp.Derivative) -> sp.Expr | None:
+def derivative_formula(node: sp.Derivative) -> sp.Expr | None:
     # Differentiating under an integral or a series is not always valid.
     if integrals.is_estimated(node.expr):
         return None

@@ -11,11 +11,11 @@ from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.precise.calculus.landmarks import kinks
 from sharpen_sym.precise.curves import Curve, function_of
 from sharpen_sym.precise.evaluate import evaluate, evaluate_node
-from sharpen_sym.precise.values import NoValue, Point, Unsettled, ball
+from sharpen_sym.precise.values import NoValue, Point, SeveralRoots, Unsettled, ball
 
-# Places on the line that `_stretched` maps onto the range. The far ones are a last resort.
+# Places on the line that `stretched` maps onto the range. The far ones are a last resort.
 _NEAR = (-8.1, -4.1, -2.1, -1.1, -0.1, 0.9, 1.9, 3.9, 7.9)
-_FAR = (-700, -256, -64, -32, -16, *_NEAR, 16, 32, 64, 256, 700)
+FAR = (-700, -256, -64, -32, -16, *_NEAR, 16, 32, 64, 256, 700)
 _MOST_STEPS = 60
 
 
@@ -34,10 +34,17 @@ def _root(node: Root, point: Point) -> arb:
     return found
 
 
-def _enclosed(node: Root, point: Point) -> arb:
-    ((x, *ends),) = node.limits
+def ends_of(node: Root, point: Point) -> tuple[arb | None, arb | None]:
+    """None for an infinite one."""
+    ((_, *ends),) = node.limits
     low, high = (None if end in (sp.oo, -sp.oo) else ball(evaluate(end, point)) for end in ends)
-    f, place = function_of(node.function, x.name, point), _stretched(low, high)
+    return low, high
+
+
+def _enclosed(node: Root, point: Point) -> arb:
+    (x,) = node.variables
+    f = function_of(node.function, x.name, point)
+    place = stretched(*ends_of(node, point))
 
     def miss(u: arb) -> arb:
         return ball(f(place(u)))
@@ -64,7 +71,7 @@ def _jumps(node: Root, around: Point) -> bool:
     )
 
 
-def _stretched(low: arb | None, high: arb | None) -> Curve:
+def stretched(low: arb | None, high: arb | None) -> Curve:
     """A rising map of the line onto the range."""
     if low is None:
         return arb.sinh if high is None else lambda u: high - (-u).exp()
@@ -76,11 +83,11 @@ def _stretched(low: arb | None, high: arb | None) -> Curve:
 def _bracket(miss: Curve) -> tuple[arb, arb]:
     """Places at which the function is negative and positive."""
     at = cache(lambda u: miss(arb(u)))
-    for places in (_NEAR, _FAR):
+    for places in (_NEAR, FAR):
         signed = [u for u in places if at(u) < 0 or at(u) > 0]
         changes = [(u, v) for u, v in pairwise(signed) if at(u) * at(v) < 0]
         if len(changes) > 1:
-            raise Unsettled("the equation seems to have several roots")
+            raise SeveralRoots("the equation changes sign several times")
         for u, v in changes:
             return (arb(u), arb(v)) if at(u) < 0 else (arb(v), arb(u))
     raise Unsettled("no root was found")

@@ -8,6 +8,7 @@ from sharpen_sym.export.accuracy.space import LIKELY, Space, space_of
 from sharpen_sym.export.models.formulas import interval_maps
 from sharpen_sym.export.models.pieces import smooth
 from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
+from sharpen_sym.export.models.pieces.turning_points import require_no_fold
 from sharpen_sym.export.models.plans.running_bound import doubt_of
 from sharpen_sym.export.models.plans.stages import VARIABLE, Solution
 from sharpen_sym.export.program import forms
@@ -35,7 +36,9 @@ def solution(name: str, node: Root, domain: Domain, budget: float) -> tuple[Solu
     place = lower(smooth.spelt(_place(*map(forms.from_expression, (low, high)))))
     stage = Solution(name, replace(residual, {argument(x.name): argument(VARIABLE)}), place)
     domain &= survey.space.domain.without(x.name)
-    _require_one(stage, x.name, space_of(written.names(node), domain))
+    space = space_of(written.names(node), domain)
+    _require_one(stage, x.name, space)
+    require_no_fold(node, space)
     return stage, domain
 
 
