@@ -21,6 +21,7 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.definition import Definition, unfold
 from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.model.expressions.erfcinv import with_own_erfcinv
 from sharpen_sym.model.expressions.folded_matrix import MatrixDefinition
 from sharpen_sym.model.expressions.relations import expression, is_relation
 from sharpen_sym.model.expressions.root import Root
@@ -189,7 +190,7 @@ class Page:
             named *= unfold(subject).has(sp.Indexed, Root)
             memo = Memo(*(question := (task, subject, domain, named, *args)))
             if (found := memo.read()) is not None:
-                return found
+                return with_own_erfcinv(found)
             job = workers.submit(compute, *question, timeout=COMPUTE_SECONDS)
             try:
                 found = workers.result(job)
@@ -201,7 +202,7 @@ class Page:
                 problem, crash = repr(failure), failure
             else:
                 memo.write(found)
-                return found
+                return with_own_erfcinv(found)
         return self._failed(subject if shown is None else shown, where, problem, crash)
 
     def _failed(

@@ -1,7 +1,6 @@
 """Give `evalf` and `lambdify` the values that SymPy lacks or gets wrong, by ball arithmetic."""
 
 import math
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -9,18 +8,29 @@ from typing import Any
 import mpmath
 import sympy as sp
 from flint import arb, ctx, fmpq
-from sympy.core.evalf import _create_evalf_table, evalf, evalf_sum
 from sympy.printing.numpy import SciPyPrinter
 
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.definition import FoldedCall, unfold
+from sharpen_sym.model.expressions.erfcinv import erfcinv, with_own_erfcinv
 from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.model.expressions.sample import Observations, listed, observation_at
+from sharpen_sym.model.expressions.sums import ByBalls
 from sharpen_sym.model.functions import NOT_SYMPYS
 from sharpen_sym.precise.arithmetic import is_special
 from sharpen_sym.precise.calculus.integrals import is_estimated
+from sharpen_sym.precise.calculus.sign_changes import has_only_single_roots
 from sharpen_sym.precise.evaluate import evaluate, evaluate_node
-from sharpen_sym.precise.values import NoValue, Point, Undefined, Value, ball, rational, whole
+from sharpen_sym.precise.values import (
+    NoValue,
+    Point,
+    SeveralRoots,
+    Undefined,
+    Value,
+    ball,
+    rational,
+    whole,
+)
 
 _METHODS = ("_pythoncode", "_lambdacode", "_numpycode", "_mpmathcode")
 _GUARD_BITS = 30
@@ -33,15 +43,13 @@ _PRINTED: dict[sp.Basic, int] = {}
 _CALLS: list[tuple[sp.Basic, list[sp.Basic]]] = []
 
 
-class _ByBalls(sp.Expr):  # type: ignore[misc]
-    """Marks a part of a definition that SymPy must not print."""
-
-    is_commutative = True
-
-
 def _accurate(expr: sp.Basic, point: Callable[[], Point], bits: int) -> arb | None:
     """The value to so many bits, or the closest ball around 0; None if there is none."""
     found = None
+    try:
+        has_only_single_roots(expr, point())
+    except SeveralRoots:
+        return None
     for factor in (1, 2) if is_estimated(expr) else (1, 2, 8, 32):
         with ctx.workprec(factor * (bits + _GUARD_BITS)), suppress(NoValue):
             if (found := ball(evaluate(expr, point()))).rel_accuracy_bits() >= bits:
@@ -54,7 +62,7 @@ def _as_mpf(value: arb) -> Any:
 
 
 def _evalf(node: sp.Expr, prec: int) -> sp.Expr | None:
-    expr = unfold(node)
+    expr = unfold(node.args[0] if isinstance(node, ByBalls) else node)
     if written.names(expr) or expr.has(sp.Indexed):
         return None
     if (value := _accurate(expr, lambda: Point({}), prec)) is not None:
@@ -62,16 +70,6 @@ def _evalf(node: sp.Expr, prec: int) -> sp.Expr | None:
             return sp.Float(_as_mpf(value), precision=prec)
     # It may be complex or infinite.
     return node.value._eval_evalf(prec) if isinstance(node, FoldedCall) else None
-
-
-def _evalf_of_sum(total: sp.Sum, prec: int, options: dict[str, Any]) -> Any:
-    """SymPy's own stops at the first tiny term, even of a finite sum."""
-    if not (given := total.subs(options.get("subs", {}))).has(listed, FoldedCall):
-        return evalf_sum(total, prec, options)
-    # Written out, it may be complex, or show that the data is too short.
-    if (value := _evalf(given, prec)) is None and (value := given.doit()).has(sp.Sum):
-        raise NotImplementedError  # which tells SymPy to leave the sum as it is
-    return evalf(value, prec, options)
 
 
 def _exact(number: Any) -> fmpq:
@@ -104,7 +102,7 @@ def by_balls(key: int, in_mpmath: bool, *args: Any) -> Any:
 
 
 def _call_of_ours(node: sp.Expr, printer: Any) -> str:
-    expr = unfold(node.args[0] if isinstance(node, _ByBalls) else node)
+    expr = unfold(node.args[0] if isinstance(node, ByBalls) else node)
     free = [s for s in expr.atoms(sp.Symbol) if s.name in written.names(expr)]
     parts = sorted([*free, *expr.atoms(sp.IndexedBase)], key=str)
     if expr not in _PRINTED:
@@ -134,13 +132,13 @@ def _definition_code(call: FoldedCall, printer: Any) -> str:
 
     def marked(node: sp.Basic) -> sp.Basic:
         if is_unreliable(node):
-            return _ByBalls(node)
+            return ByBalls(node)
         parts = [marked(arg) for arg in node.args]
         if isinstance(node, sp.Sum):  # Its constructor would make log(0) of a density's last case.
             return written.build(sp.Sum, parts)
         return node.func(*parts) if parts else node
 
-    return f"({printer._print(marked(unfold(call)))})"
+    return f"({printer._print(with_own_erfcinv(marked(unfold(call))))})"
 
 
 @evaluate_node.register
@@ -159,12 +157,9 @@ def _teach(head: type, code: Callable[[Any, Any], str]) -> None:
         setattr(head, method, code)
 
 
-# A sum asks this table, and never its terms, how to find its value.
-_create_evalf_table()
-sys.modules[evalf.__module__].evalf_table[sp.Sum] = _evalf_of_sum
 _teach(FoldedCall, _definition_code)
 _teach(Root, _call_of_ours)
-_teach(_ByBalls, _call_of_ours)
-# SymPy has no value at all for erfcinv, which is in every normal quantile.
-for _head in (sp.erfcinv, *NOT_SYMPYS):
+_teach(ByBalls, _call_of_ours)
+_teach(erfcinv, _function_code)
+for _head in NOT_SYMPYS:
     _teach(_head, _function_code)

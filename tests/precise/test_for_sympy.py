@@ -26,7 +26,7 @@ density = stats.gamma.pdf(y[i], 2, rate)
         (d.define("I", sp.Integral(sp.exp(-(x**4)), (x, -2 * rate, 1))), 1.68967718951420),
         (1 / stats.gamma.cdf(2, rate), 1 / scipys.gamma.cdf(2, 0.5)),
         (stats.beta.cdf(rate, 2, 5), 0.890625),
-        (sp.erfcinv(rate), special.erfcinv(0.5)),
+        (stats.normal.quantile(rate / 5).doit(), special.ndtri(0.1)),
         (stats.t.quantile(rate / 5, n), scipys.t.ppf(0.1, 3)),
     ],
 )

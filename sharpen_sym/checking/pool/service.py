@@ -94,7 +94,7 @@ class Pending:
         ):
             raise InputError(
                 "SymPy may have confused a Subs whose coordinates coincide with another; "
-                "build it after `from sharpen_sym import verify`, which prevents that"
+                "give each coordinate a symbol of its own, or call .doit() on the Subs at once"
             )
         self.job: Future[Verdict] = workers.submit(
             self.checker.judge,

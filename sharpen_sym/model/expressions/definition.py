@@ -11,8 +11,10 @@ import sympy as sp
 from sympy.core.function import AppliedUndef, UndefinedFunction
 
 from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.erfcinv import erfcinv, with_own_erfcinv
 from sharpen_sym.model.expressions.moments import random_variables
 from sharpen_sym.model.expressions.relations import expression
+from sharpen_sym.model.expressions.sums import OwnTerm, hook_into_sums
 
 
 @dataclass(frozen=True)
@@ -53,14 +55,14 @@ class Definition:
         return written.substitute(unfold(self.body), {p: a for p, a in pairs if p != a})
 
 
-class FoldedCall(AppliedUndef):  # type: ignore[misc]
+class FoldedCall(AppliedUndef, OwnTerm):  # type: ignore[misc]
     """A use of a definition. It opens when SymPy wants a number or code."""
 
     definition: Definition
 
     @property
     def value(self) -> sp.Expr:
-        return written.evaluated(unfold(self))
+        return with_own_erfcinv(written.evaluated(unfold(self)))
 
     def doit(self, **hints: Any) -> sp.Expr:
         has_known_data = any(isinstance(arg, sp.Tuple | sp.NDimArray) for arg in self.args)
@@ -86,6 +88,7 @@ class _Head(UndefinedFunction):  # type: ignore[misc]
 
 
 def _head(definition: Definition) -> _Head:
+    hook_into_sums()
     return _Head(definition.name, (definition.kind_of_call,), definition=definition)
 
 
@@ -101,6 +104,8 @@ def unfold(expr: sp.Basic) -> sp.Basic:
     if isinstance(expr, FoldedCall):
         return _opened(expr)
     args = [unfold(arg) for arg in expr.args]
+    if isinstance(expr, erfcinv):
+        return written.build(sp.erfcinv, args)
     return expr if all(map(operator.is_, args, expr.args)) else written.build(expr.func, args)
 
 

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import sympy as sp
-from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
+from sharpen_sym.model.expressions.sums import Element, OwnTerm, hook_into_sums
 
 
 class Observations(sp.IndexedBase):  # type: ignore[misc]
@@ -15,8 +14,9 @@ class Observations(sp.IndexedBase):  # type: ignore[misc]
         return Observation(self, *(indices if isinstance(indices, Iterable) else [indices]))
 
 
-class Observation(sp.Indexed):  # type: ignore[misc]
+class Observation(sp.Indexed, Element, OwnTerm):  # type: ignore[misc]
     def __new__(cls, base: Any, *indices: Any) -> sp.Expr:
+        hook_into_sums()
         if isinstance(base, sp.Tuple | sp.NDimArray):  # from `subs`
             return listed(_nested(base), *indices)
         return super().__new__(cls, Observations(base) if base.is_Symbol else base, *indices)
@@ -28,24 +28,7 @@ class Observation(sp.Indexed):  # type: ignore[misc]
     _lambdacode = _numpycode = _mpmathcode = _jaxcode = _pythoncode
 
 
-def _subs_in_range(node: sp.Sum | sp.Product, old: sp.Basic, new: sp.Basic) -> sp.Expr:
-    """SymPy's own passes over an element whose index the sum binds, and says nothing."""
-    elements = node.function.atoms(Observation) if isinstance(old, Observation) else ()
-    running = [e for e in elements if e.base == old.base and e.has(*node.variables)]
-    if others := sorted(map(str, {*running} - {old})):
-        raise InputError(
-            f"a sum runs over {others[0]}, which replacing {old} would miss; "
-            f"use one index for {old.base} throughout, or give {old.base} a tuple of values"
-        )
-    if running:
-        return node.func(node.function.subs(old, new), *node.limits)
-    return ExprWithLimits._eval_subs(node, old, new)
-
-
-sp.Sum._eval_subs = sp.Product._eval_subs = _subs_in_range
-
-
-class listed(sp.Function):  # type: ignore[misc]
+class listed(sp.Function, OwnTerm):  # type: ignore[misc]
     """`listed((5, 7), i)`: an element of data whose values are known."""
 
     is_commutative = True

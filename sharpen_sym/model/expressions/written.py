@@ -29,15 +29,6 @@ def is_confusable(node: sp.Basic) -> bool:
     return type(node) is sp.Subs and len(set(node.point)) < len(node.point)
 
 
-def _unconfusable(cls: type, *args: Any, **options: Any) -> sp.Subs:
-    node = _new_subs(cls, *args, **options)
-    return _new_subs(At, *node.args) if is_confusable(node) else node
-
-
-# SymPy's cache and its sums would exchange the two in an author's formula, before we see it.
-_new_subs, sp.Subs.__new__ = sp.Subs.__new__, staticmethod(_unconfusable)
-
-
 def build(head: type[sp.Basic], args: Iterable[sp.Basic]) -> sp.Basic:
     """The node `head(*args)`, unevaluated."""
     args = tuple(args)

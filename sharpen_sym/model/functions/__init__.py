@@ -22,6 +22,11 @@ BY_NAME: dict[str, Row] = {name: row for row in ROWS.values() for name in row.na
 NOT_SYMPYS = [head for head in ROWS if not head.__module__.startswith("sympy.")]
 
 
+def row_of(head: type) -> Row | None:
+    """Also for a subclass."""
+    return next((ROWS[each] for each in head.__mro__ if each in ROWS), None)
+
+
 def needs(node: sp.Basic) -> list[sp.Basic]:
     """The conditions for this node to have a finite real value, given that its arguments do."""
     if node.is_Pow:

@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 
 from sharpen_sym.model.expressions.definition import Definition, FoldedCall
+from sharpen_sym.model.expressions.erfcinv import with_own_erfcinv
 from sharpen_sym.model.laws.distributions import Family, X, families
 
 
@@ -19,10 +20,10 @@ class LawCall(FoldedCall):
         return all(arg.is_number for arg in self.args)
 
     def doit(self, **hints: Any) -> sp.Expr:
-        return self.definition.opened(self.args).doit(**hints)
+        return with_own_erfcinv(self.definition.opened(self.args).doit(**hints))
 
     def _eval_derivative(self, x: sp.Symbol) -> sp.Expr:
-        return self.definition.opened(self.args).diff(x)
+        return with_own_erfcinv(self.definition.opened(self.args).diff(x))
 
     def _eval_nseries(self, *args: Any, **options: Any) -> sp.Expr:
         return self.value._eval_nseries(*args, **options)

@@ -11,7 +11,7 @@ from sharpen_sym.model.expressions.definition import Definition, definition_of
 from sharpen_sym.model.expressions.moments import random_variables
 from sharpen_sym.model.expressions.printing import as_decimal
 from sharpen_sym.model.expressions.relations import Rounded
-from sharpen_sym.model.functions import ROWS
+from sharpen_sym.model.functions import row_of
 from sharpen_sym.rendering.math import customs, operators, pieces
 from sharpen_sym.rendering.math.lines import width
 from sharpen_sym.rendering.math.names import script, upright
@@ -62,7 +62,7 @@ def exponential(printer: Typesetter, expr: sp.exp) -> TexPiece:
 
 
 def function(printer: Typesetter, expr: sp.Basic) -> TexPiece:
-    row, args = ROWS.get(expr.func), expr.args
+    row, args = row_of(type(expr)), expr.args
     if found := custom(printer, expr):
         return filled(printer, found.template, found.args)
     if isinstance(expr, sp.log) and len(args) == 2:

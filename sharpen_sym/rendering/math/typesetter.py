@@ -14,7 +14,7 @@ from sharpen_sym.model.expressions.relations import (
     SIGNS,
     Proportional,
 )
-from sharpen_sym.model.functions import ROWS
+from sharpen_sym.model.functions import row_of
 from sharpen_sym.rendering.escaping import GREEK, MATH_CHARACTERS
 from sharpen_sym.rendering.math import ordering, pieces
 from sharpen_sym.rendering.math.lines import width
@@ -102,7 +102,7 @@ class Typesetter(ABC):
 
     def last(self, expr: sp.Basic) -> TexPiece:
         r"""With nothing after it, `\ln x` needs no brackets."""
-        row = ROWS.get(type(expr))
+        row = row_of(type(expr))
         plain = row and len(expr.args) == 1 and _PLAIN_OPERATOR.fullmatch(row.latex or "")
         if plain:
             defined = definition_of(expr.args[0]) or isinstance(expr.args[0], sp.gamma)

@@ -10,15 +10,15 @@ x, y, a, i, j, n = sp.symbols("x y a i j n")
 
 
 def test_two_derivatives_differ_at_a_point_whose_coordinates_coincide():
-    by_x, by_y = (2 * sp.Subs(sp.Derivative(x**2 * y, v), (x, y), (a, a)) for v in (x, y))
+    by_x, by_y = (2 * written.At(sp.Derivative(x**2 * y, v), (x, y), (a, a)) for v in (x, y))
     assert (by_x - by_y).doit() == 2 * a**2
     assert verify(sp.Eq(by_x, by_y, evaluate=False)).status == "refuted"
 
 
-def test_a_subs_from_before_the_import_is_refused():
-    early = written._new_subs(sp.Subs, sp.Derivative(x * y**2, x), (x, y), (a, a))
+def test_a_subs_that_sympy_may_have_confused_is_refused():
+    theirs = sp.Subs(sp.Derivative(x * y**2, x), (x, y), (a, a))
     with pytest.raises(ValueError, match="may have confused"):
-        verify(sp.Eq(early, a**2, evaluate=False))
+        verify(sp.Eq(theirs, a**2, evaluate=False))
 
 
 def test_subs_reaches_the_elements_of_a_statistic_and_of_a_sum():
