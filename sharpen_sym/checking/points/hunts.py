@@ -95,7 +95,7 @@ def outliers(sampler: Sampler, base: Point) -> Iterator[Point]:
     lengths = [name for name in sampler.names if name in sampler.lengths]
     first = [name.replace("[]", "_1") for name in sampler.elements]
     for size in _COUNTS:
-        for shared, own in permutations(sampler.element_values(base)[:2]):
+        for shared, own in permutations(sampler.element_values(base)[:2], 2):
             changes = dict.fromkeys(lengths, fmpq(size)) | dict.fromkeys(first, own)
             yield from filter(None, [sampler.moved(base, changes, _always(shared))])
 
