@@ -7,7 +7,7 @@ from sharpen_sym.model.document import Source
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.reading.tex.lexing import source_of
 
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"(?P<key>\s*:)?')
+_STRING = re.compile(r'"(?>[^"\\]++|\\.)*+"(?P<key>\s*:)?')
 
 
 def _source_lines(text: str) -> list[list[int]]:

@@ -3,6 +3,9 @@
 markdown-it's inline tokens have no offsets, and its plugins find no display that starts in the
 middle of a paragraph, so these are found here. Each pattern stops at its own next opener, which
 keeps the search linear.
+
+A group under `*+` or `++` must be atomic, `(?>...)`: before Python 3.11.5, a plain group that fails
+halfway keeps the characters that it took.
 """
 
 import re
@@ -28,27 +31,27 @@ _OPENER = re.compile(r"[$`\\<{]|:(?:eq|math|num|label|ref|cite)")
 _SPAN = re.compile(
     rf"""(?P<comment><!--.*?(?:-->|\Z))
     | (?P<hidden>\{{%-?\s*comment\s*-?%\}}.*?(?:\{{%-?\s*endcomment\s*-?%\}}|\Z))
-    | (?P<listing><(?P<tag>pre|code|script|style)\b(?:(?!</?(?P=tag)\b).)*+</(?P=tag)>
-        | \{{%\s*highlight\b(?:(?!\{{%).)*+\{{%\s*endhighlight\s*%\}}
-        | \\begin\{{verbatim\}}(?:(?!\{{verbatim\}}).)*+\{{verbatim\}})
+    | (?P<listing><(?P<tag>pre|code|script|style)\b(?>(?!</?(?P=tag)\b).)*+</(?P=tag)>
+        | \{{%\s*highlight\b(?>(?!\{{%).)*+\{{%\s*endhighlight\s*%\}}
+        | \\begin\{{verbatim\}}(?>(?!\{{verbatim\}}).)*+\{{verbatim\}})
     | \$`(?!r[ ])(?P<github>[^`\n]+)`\$
     | [{{:](?P<role>[\w:-]{{1,30}})[}}:]`(?P<argument>[^`]{{1,2000}})`
     | (?<!`)(?P<ticks>`{{1,4}})(?!`)
-        (?P<code>(?:[^`\n]++|{_SAME_PARAGRAPH}|(?!(?P=ticks)(?!`))`++)*+)(?P=ticks)
-    | \$\$(?P<dollars>(?:{_IN_DISPLAY}|\$(?!\$))*+)\$\$
-    | \{{%\s*math\s*%\}}(?P<liquid>(?:(?!\{{%).)*+)\{{%\s*endmath\s*%\}}
-    | \{{%\s*m\s*%\}}(?P<liquid_inline>(?:(?!\{{%).)*+)\{{%\s*em\s*%\}}
+        (?P<code>(?>[^`\n]++|{_SAME_PARAGRAPH}|(?!(?P=ticks)(?!`))`++)*+)(?P=ticks)
+    | \$\$(?P<dollars>(?>{_IN_DISPLAY}|\$(?!\$))*+)\$\$
+    | \{{%\s*math\s*%\}}(?P<liquid>(?>(?!\{{%).)*+)\{{%\s*endmath\s*%\}}
+    | \{{%\s*m\s*%\}}(?P<liquid_inline>(?>(?!\{{%).)*+)\{{%\s*em\s*%\}}
     | (?P<environment>\\begin\{{(?P<name>(?:{_ENVIRONMENTS})\*?)\}}
-        (?:(?!\\(?:begin|end)\{{(?P=name)\}})(?:[^\n]|{_SAME_DISPLAY}))*+\\end\{{(?P=name)\}})
-    | \\\\\[(?P<doubled_brackets>(?:(?!\\\\[][])(?:{_IN_DISPLAY}|\$))*+)\\\\\]
-    | \\\[(?P<brackets>(?:(?!\\[][])(?:{_IN_DISPLAY}|\$))*+)\\\]
-    | \\\\\((?P<doubled_parentheses>(?:(?!\\\\[()])(?:{_IN_LINE}))*+)\\\\\)
-    | \\\((?P<parentheses>(?:(?!\\[()])(?:{_IN_LINE}))*+)\\\)
+        (?>(?!\\(?:begin|end)\{{(?P=name)\}})(?:[^\n]|{_SAME_DISPLAY}))*+\\end\{{(?P=name)\}})
+    | \\\\\[(?P<doubled_brackets>(?>(?!\\\\[][])(?:{_IN_DISPLAY}|\$))*+)\\\\\]
+    | \\\[(?P<brackets>(?>(?!\\[][])(?:{_IN_DISPLAY}|\$))*+)\\\]
+    | \\\\\((?P<doubled_parentheses>(?>(?!\\\\[()])(?:{_IN_LINE}))*+)\\\\\)
+    | \\\((?P<parentheses>(?>(?!\\[()])(?:{_IN_LINE}))*+)\\\)
     | (?P<unclosed>\$\$ | \\begin\{{(?:{_ENVIRONMENTS})\*?\}} | \\\[(?=[ \t]*\n)
         | \{{%\s*math\s*%\}})
-    | \$(?P<dollar>(?:{_IN_LINE})++)\$(?!\d)
+    | \$(?P<dollar>(?>{_IN_LINE})++)\$(?!\d)
     | (?P<command>\\(?:{_DEFINERS})\b\*?(?:[ =]*\\[a-zA-Z]+){{0,2}}
-        (?:[ \t]*(?:\n[ \t]*)?{braced(12)}|[ ]?\[[^]\n]{{0,100}}\]|\#\d)*+)
+        (?>[ \t]*(?:\n[ \t]*)?{braced(12)}|[ ]?\[[^]\n]{{0,100}}\]|\#\d)*+)
     | \\(?P<edge>begin|end)\{{(?P<block>[\w*]+)\}}
     | \{{\{{<\s*include\s+["']?(?P<include>[^\n"'>]{{1,300}}?)["']?\s*>\}}\}}
     | \{{%-?\s*include(?:_relative)?\s+(?P<jekyll>[\w./-]+\.(?:md|markdown|tex))\s*-?%\}}

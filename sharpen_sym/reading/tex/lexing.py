@@ -13,7 +13,7 @@ PAR = r"\par"
 def braced(depth: int) -> str:
     """A pattern for a group with others inside, this deep at most."""
     inner = f"|{braced(depth - 1)}" if depth > 1 else ""
-    return rf"\{{(?:[^\\{{}}]++|\\.{inner})*+\}}"
+    return rf"\{{(?>[^\\{{}}]++|\\.{inner})*+\}}"
 
 
 _TEX = rf"""
@@ -50,8 +50,8 @@ _SPELLINGS = {
     "blank": "\\ ",
     "code": r"\relax",
 }
-_WORDS = re.compile(r"(?:[^\\{}$%&~<\n\0]++|\n(?![ \t]*\n))++")
-_SIGNS = re.compile(r"(?:(?:[^\\\s%<`\0&{}$(]++|\((?!\\\#))(?: (?![\s\0]))?)++")
+_WORDS = re.compile(r"(?>[^\\{}$%&~<\n\0]++|\n(?![ \t]*\n))++")
+_SIGNS = re.compile(r"(?>(?:[^\\\s%<`\0&{}$(]++|\((?!\\\#))(?: (?![\s\0]))?)++")
 _new = tuple.__new__  # three times as fast as calling `Token`
 _CHILD = re.compile(r"""\bchild\s*[=:]\s*(c\([^()]*\)|\[[^][]*\]|"[^"]*"|'[^']*'|[^\s,}]+)""")
 _NEVER_RUN = re.compile(r"\beval\s*[=:]\s*(?:F|FALSE|false)\b")

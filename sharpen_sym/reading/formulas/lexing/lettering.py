@@ -25,7 +25,7 @@ _TRANSPOSED = re.compile(r"[}$]*(?:'|\^\{?[-T\\])")
 _LONGEST_SEARCHED = 2000
 _SYLLABLES = re.compile(
     r"(?:[bcdfghj-np-tvwz]|[bcfgps]l|[bcdfgpt]r|[cpstw]h|s[ckmnptw]|s[cpt]r|thr|tw|qu)?"
-    r"(?:[aeiouy]{1,3}[bcdfghj-np-tvwxz]{1,4}(?=[aeiouy]))*+[aeiouy]{1,3}"
+    r"(?>[aeiouy]{1,3}[bcdfghj-np-tvwxz]{1,4}(?=[aeiouy]))*+[aeiouy]{1,3}"
     r"(?:[bcdfgk-nprtwx]|[lr][dfkmnpt]|n[dgkt]|[cfpsx]t|ck|[cpst]h|ght|[nrt]ch|n?gth|mp|ll|ff|s)?s?"
 )
 _VARIABLES = re.compile(r"(?:d[a-z])+|[i-n]+[st]*|[a-z]?[i-l]{2,}[a-z]?|(?:.?[xyzuv])+")
