@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import re
 import sys
 import time
@@ -70,6 +71,11 @@ def main() -> None:
     # Imports make many objects and no garbage, and at exit there is no need to look for any.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # On Windows, a pipe's own encoding has no mathematical symbols.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def _start_worker() -> None:
@@ -88,7 +94,6 @@ def _as_text(parts: Iterable["RenderableType"]) -> str:
 
 
 def _show(text: str) -> None:
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     click.echo(text, color=True)  # Rich has seen to whether there is any.
 
 
@@ -161,7 +166,7 @@ def check(
 ) -> None:
     """Check papers, derivation files or folders.
 
-    Papers are .tex, .Rnw, .md, .qmd, .Rmd, .ipynb or .txt, or a .zip, .tar.gz or .tgz of them. A
+    Papers are .tex, .Rnw, .md, .qmd, .Rmd, .ipynb or .txt, or a .zip, .tar, .gz or .tgz of them. A
     derivation is a .py file, and is run. Of a folder, only the papers are checked: name its
     derivations and archives. With no path, the bundled derivations are checked.
     """

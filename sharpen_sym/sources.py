@@ -1,6 +1,7 @@
 """Turn what a user names, be it a file, a folder or a derivation, into one checked report."""
 
 import os
+import subprocess
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -14,18 +15,17 @@ from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.findings import CheckedDocument
 from sharpen_sym.model.report import LeftOut, Report
 from sharpen_sym.model.seals import Origin, origin
+from sharpen_sym.reading.files import ARCHIVES, require_readable
 
 Source = Page | Path | str
 Referee = Callable[[Sequence[Path], Domain, Progress], list[CheckedDocument]]
 
-# An archive is read only if it is named: one that lies in a folder may hold anything.
-_ARCHIVES = (".zip", ".tar.gz", ".tgz")
 _DOCUMENTS = {suffix.lower() for suffix in refereeing.SUFFIXES}
 _MOST_BYTES = 50_000_000  # that are looked at, to tell what a file is
 
 
 def _is_archive(path: Path) -> bool:
-    return path.name.lower().endswith(_ARCHIVES)
+    return path.name.lower().endswith(ARCHIVES)
 
 
 def _is_document(path: Path) -> bool:
@@ -36,22 +36,42 @@ def _is_input(path: Path) -> bool:
     return path.suffix == ".py" or _is_document(path) or _is_archive(path)
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _ignored_by_git(folder: Path) -> set[Path]:
+    """The files and folders in it that Git ignores. Empty without Git, or outside a repository."""
+    # A repository's settings may name a program as its monitor of files, and none may be run.
+    git = ["git", "-c", "core.fsmonitor=false"]
+    listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+    try:
+        run = subprocess.run([*git, *listing], cwd=folder, capture_output=True)
+    except OSError:
+        return set()
+    return {folder / os.fsdecode(name) for name in run.stdout.split(b"\0") if name}
+
+
+def _walk(folder: Path, *, ask_git: bool) -> Iterator[Path]:
     """Its files, and the folders in it that cannot be listed."""
     failures: list[OSError] = []
+    ignored: set[Path] = set()
+
+    def is_wanted(path: Path) -> bool:
+        return not path.name.startswith(".") and path not in ignored
+
     for parent, children, names in os.walk(folder, onerror=failures.append):
+        here = Path(parent)
+        if ask_git and (here == folder or ".git" in (*children, *names)):
+            ignored.update(_ignored_by_git(here))
         children[:] = [
-            c
-            for c in children
-            if not c.startswith(".") and not Path(parent, c, "pyvenv.cfg").exists()
+            c for c in children if is_wanted(here / c) and not (here / c / "pyvenv.cfg").exists()
         ]
-        yield from (Path(parent, name) for name in names if not name.startswith("."))
+        yield from filter(is_wanted, (here / name for name in names))
     yield from (Path(failure.filename) for failure in failures)
 
 
 def _sorted_out(path: Path) -> Path | LeftOut | None:
     """What becomes of a file that is found in a folder."""
-    if _is_archive(path):
+    if path.suffix.lower() == ".gz" and not path.name.lower().endswith(".tar.gz"):
+        return None  # such as data, or `paper.synctex.gz`
+    if _is_archive(path):  # It may hold anything.
         return LeftOut(path, "an archive is read only if it is named", fails_strict=False)
     if not (_is_input(path) or path.is_dir()):
         return None
@@ -64,13 +84,17 @@ def _sorted_out(path: Path) -> Path | LeftOut | None:
         return LeftOut(path, reason) if b"Derivation(" in content else None
     if origin(content) in (Origin.OURS, Origin.EARLIER):
         return LeftOut(path, "sharpen-sym wrote it", fails_strict=False)
+    try:
+        require_readable(path)
+    except InputError as failure:
+        return LeftOut(path, str(failure).replace(str(path), "it", 1))
     return path
 
 
 def _found(sources: Iterable[Source]) -> Iterator[Path | LeftOut]:
     for path in (Path(source) for source in sources if not isinstance(source, Page)):
         if path.is_dir():
-            yield from filter(None, map(_sorted_out, sorted(_walk(path))))
+            yield from filter(None, map(_sorted_out, sorted(_walk(path, ask_git=True))))
         elif not path.is_file():
             raise InputError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
         elif _is_input(path):
@@ -78,14 +102,14 @@ def _found(sources: Iterable[Source]) -> Iterator[Path | LeftOut]:
         else:
             raise InputError(
                 f"{path} is neither a derivation (.py), a document (.tex, .Rnw, .md, .qmd, .Rmd, "
-                f".ipynb, .txt) nor an archive ({', '.join(_ARCHIVES)})"
+                f".ipynb, .txt) nor an archive ({', '.join(ARCHIVES)})"
             )
 
 
 def candidates(paths: Iterable[Path]) -> Iterator[Path]:
-    """All that `files` would look at. None is opened, and none need exist."""
+    """All that `files` might look at. None is opened, and none need exist."""
     for path in paths:
-        yield from filter(_is_input, _walk(path)) if path.is_dir() else [path]
+        yield from filter(_is_input, _walk(path, ask_git=False)) if path.is_dir() else [path]
 
 
 def files(sources: Sequence[Source]) -> tuple[list[Path], list[LeftOut]]:

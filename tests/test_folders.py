@@ -1,6 +1,7 @@
 """What is taken from a folder, and what is listed as left out."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from sharpen_sym import refereeing
 from sharpen_sym.model.claim import Place
 from sharpen_sym.model.findings import CheckedDocument, Finding
 from sharpen_sym.model.verdict import Status, Verdict
+from sharpen_sym.reading.files import shelves
 
 DERIVATION = """from pathlib import Path
 from sharpen_sym import Derivation
@@ -78,3 +80,43 @@ def test_a_broken_link_is_listed(command):
     Path("paper.tex").touch()
     Path("gone.tex").symlink_to("nowhere")
     assert left_out(command("check", "--json", ".")) == ["gone.tex", "mine.py"]
+
+
+@pytest.mark.parametrize(("name", "content"), [("new.ipynb", b""), ("dump.txt", b"a\0b")])
+def test_an_unreadable_file_is_listed_unless_it_is_named(command, papers, name, content):
+    Path("paper.tex").touch()
+    Path(name).write_bytes(content)
+    result = command("check", "--json", ".")
+    assert (result.exit_code, papers) == (0, ["paper.tex"])
+    assert name in left_out(result)
+    command("check", ".", name)
+    assert papers[1:] == ["paper.tex", name]
+
+
+def test_a_file_that_is_too_large_is_listed(command, monkeypatch):
+    monkeypatch.setattr(shelves, "LARGEST_BYTES", 10)
+    Path("paper.tex").touch()
+    Path("paper.synctex.gz").touch()
+    Path("data.txt").write_text("1 " * 10)
+    assert left_out(command("check", "--json", ".")) == ["data.txt", "mine.py"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "checked"),
+    [
+        (".", ["repo/a/paper.tex", "repo/kept.md"]),
+        ("repo", ["repo/a/paper.tex", "repo/kept.md"]),
+        ("repo/a", ["repo/a/paper.tex"]),
+        ("repo/build", ["repo/build/more/copy.tex"]),
+        ("repo/build/more", ["repo/build/more/copy.tex"]),
+    ],
+)
+def test_what_git_ignores_is_passed_over_unless_it_is_named(command, papers, folder, checked):
+    for name in ["a/paper.tex", "a/knitted é.md", "kept.md", "build/more/copy.tex"]:
+        Path("repo", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("repo", name).touch()
+    Path("repo/.gitignore").write_text("build/\n*.md\n")
+    for arguments in (["init", "-q"], ["add", "-f", "kept.md"]):
+        subprocess.run(["git", *arguments], cwd="repo", check=True)
+    command("check", folder)
+    assert papers == checked

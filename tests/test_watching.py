@@ -62,7 +62,7 @@ def test_a_folder_gains_papers_and_runs_no_script():
     assert "holds no document" in after()
     assert after(writing("a.md", RIGHT)) == [True]
     assert after(writing("script.py", "open('ran', 'w')")) == [True]
-    assert "not UTF-8" in after(writing("more/b.md", "\0"))
+    assert after(writing("more/b.md", "\0")) == [True]
     assert after(writing("more/b.md", WRONG)) == [True, False]
     assert not Path("ran").exists()
 
@@ -104,7 +104,7 @@ def test_the_command_goes_on_until_it_is_interrupted():
         try:
             assert json.loads(shown())["passed"]
             writing("paper.tex", "\0")()
-            assert shown().startswith("error: paper.tex is not UTF-8")
+            assert shown().startswith("error: paper.tex is not text")
             writing("paper.tex", WRONG)()
             assert not json.loads(shown())["passed"]
         finally:

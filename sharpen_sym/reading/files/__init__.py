@@ -6,19 +6,19 @@ from pathlib import Path
 from sharpen_sym.model.claim import Place
 from sharpen_sym.model.document import Omission, Part
 from sharpen_sym.model.errors import InputError
-from sharpen_sym.reading.files.archives import main_files, unpack
+from sharpen_sym.reading.files.archives import Archive
 from sharpen_sym.reading.files.reported_tests import reported_tests
 from sharpen_sym.reading.files.results import ReportedTest
-from sharpen_sym.reading.files.shelves import Archive, Repository, Store
+from sharpen_sym.reading.files.shelves import Repository, Store
 from sharpen_sym.reading.tex import read_tex
 from sharpen_sym.reading.tex.transcript import Transcript
 
-__all__ = ["SUFFIXES", "Document", "ReportedTest", "read_document"]
+__all__ = ["ARCHIVES", "SUFFIXES", "Document", "ReportedTest", "read_document", "require_readable"]
 
 _TEX = (".tex", ".Rnw")
 _MARKDOWN = (".md", ".markdown", ".qmd", ".Rmd", ".ipynb", ".txt")
-_ARCHIVES = (".zip", ".tar.gz", ".tgz")
-SUFFIXES = (*_TEX, *_MARKDOWN, *_ARCHIVES)
+ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".gz")
+SUFFIXES = (*_TEX, *_MARKDOWN, *ARCHIVES)
 
 
 @dataclass(frozen=True)
@@ -30,19 +30,36 @@ class Document:
     sought: frozenset[Path] = frozenset()  # as includes, whether they were found or not
 
 
+def _lowered(suffixes: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(suffix.lower() for suffix in suffixes)
+
+
 def _is(path: Path, suffixes: tuple[str, ...]) -> bool:
-    return path.name.lower().endswith(tuple(suffix.lower() for suffix in suffixes))
+    return path.name.lower().endswith(_lowered(suffixes))
+
+
+def require_readable(path: Path) -> None:
+    """Raise the `InputError` that `read_document` would, for a file that is no archive."""
+    Repository(path).open(path)
 
 
 def read_document(path: Path) -> Document:
-    if not _is(path, _ARCHIVES):
+    if not _is(path, ARCHIVES):
         return _read(path, Repository(path))
-    members = unpack(path)
-    mains = main_files(members, [suffix.lower() for suffix in (*_TEX, *_MARKDOWN)])
+    try:
+        file = path.open("rb")
+    except OSError as failure:
+        raise InputError(f"cannot read {path}: {failure.strerror}") from None
+    with file:
+        return _read_archive(path, Archive(path, file, _lowered(_TEX + _MARKDOWN)))
+
+
+def _read_archive(path: Path, archive: Archive) -> Document:
+    mains = archive.main_files(_lowered(_TEX))
     if not mains:
         raise InputError(f"{path} holds no TeX or Markdown file")
     main, *others = (path / name for name in mains)
-    document = _read(main, Archive(path, members))
+    document = _read(main, archive)
     reason = f"it is a document of its own beside {mains[0]}; unpack the archive to check it"
     unread = [
         Omission(Place(str(other), 1), other.name, reason)

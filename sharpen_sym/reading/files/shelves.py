@@ -3,7 +3,7 @@
 import io
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -19,10 +19,14 @@ MOST_REPEATS, MOST_REPEATED_BYTES = 1_000, 1_000_000  # of files that are read a
 
 
 def text_of(file: str, content: bytes) -> str:
-    # An accent in an older encoding harms no formula: at worst, one is not read.
-    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
+    """The one place where a user's bytes become text. A byte order mark overrides the list."""
+    from bs4.dammit import UnicodeDammit  # slow to import
+
+    # Latin-1 takes any bytes, so the result never depends on which detectors are installed.
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    text = io.StringIO(decoded.unicode_markup, newline=None).read()
     if "\0" in text:
-        raise InputError(f"{file} is not UTF-8 text; save it as UTF-8")
+        raise InputError(f"{file} is not text in a known encoding; save it as UTF-8")
     return text
 
 
@@ -117,18 +121,3 @@ class Repository(Store):
 
     def _bytes(self, path: Path) -> bytes:
         return bytes_of(path)
-
-
-class Archive(Store):
-    def __init__(self, path: Path, members: Mapping[str, bytes]) -> None:
-        super().__init__(self._real(path), "archive")
-        self._members = {self._real(path / name): content for name, content in members.items()}
-
-    def _real(self, path: Path) -> Path:
-        return Path(os.path.normpath(path))
-
-    def _exists(self, real: Path) -> bool:
-        return real in self._members
-
-    def _bytes(self, path: Path) -> bytes:
-        return self._members[self._real(path)]

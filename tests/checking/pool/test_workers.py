@@ -41,7 +41,9 @@ def test_a_claim_that_takes_too_long_is_undecided():
 def test_a_script_without_a_guard_works_and_ctrl_c_leaves_no_worker(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
-        "import os\n"
+        "import os, signal\n"
+        # A suite that is started in the background passes on that SIGINT is ignored.
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from sharpen_sym import verify\n"
         "from sharpen_sym.checking.pool import workers\n"
         "print(verify('x + x = 2x').status, workers.submit(os.getpid, "

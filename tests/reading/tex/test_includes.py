@@ -87,7 +87,7 @@ def pack(name, files):
             for member, text in files.items():
                 archive.writestr(member, text)
         return Path(name)
-    with tarfile.open(name, "w:gz") as archive:
+    with tarfile.open(name, "w" if name.endswith(".tar") else "w:gz") as archive:
         for member, text in files.items():
             info = tarfile.TarInfo(member)
             info.size = len(text)
@@ -95,7 +95,7 @@ def pack(name, files):
     return Path(name)
 
 
-@pytest.mark.parametrize("name", ["p.zip", "p.tar.gz", "p.tgz"])
+@pytest.mark.parametrize("name", ["p.zip", "p.tar.gz", "p.tgz", "p.tar", "2101.00001v2.gz"])
 def test_an_archive_is_read_from_its_main_file(name):
     write({"outside.tex": "$o$"})
     files = {
@@ -110,9 +110,57 @@ def test_an_archive_is_read_from_its_main_file(name):
     assert [each.typed for each in document.omissions] == [r"\input{../outside}", "supplement.tex"]
 
 
-def test_a_lone_file_that_arxiv_compressed():
-    Path("p.tar.gz").write_bytes(gzip.compress(b"$a$"))
-    assert found(read_document(Path("p.tar.gz"))) == [("a", "p.tar.gz/main.tex")]
+@pytest.mark.parametrize(
+    ("name", "inner"), [("p.tar.gz", "main.tex"), ("2101.1v2.gz", "main.tex"), ("p.md.gz", "p.md")]
+)
+def test_a_lone_file_that_arxiv_compressed(name, inner):
+    Path(name).write_bytes(gzip.compress(b"$a$"))
+    assert found(read_document(Path(name))) == [("a", f"{name}/{inner}")]
+
+
+@pytest.mark.parametrize(("packed", "named"), [("p.tar", "p.tar.gz"), ("p.tgz", "p.tar")])
+def test_a_tar_that_a_browser_renamed(packed, named):
+    path = pack(packed, {"a.tex": "$a$"}).rename(named)
+    assert found(read_document(path)) == [("a", f"{named}/a.tex")]
+
+
+@pytest.mark.parametrize(
+    ("readme", "text", "main"),
+    [
+        ("00README.json", '{"sources": [{"filename": "b.tex", "usage": "toplevel"}]}', "b"),
+        (
+            "00README.json",
+            '{"sources": [{"filename": "main.tex", "usage": "ignore"}, {"filename": "./b.tex"}]}',
+            "b",
+        ),
+        ("00README.XXX", "nostamp\nb.tex toplevelfile\n", "b"),
+        ("00README.json", '{"sources": [{"filename": "gone.tex", "usage": "toplevel"}]}', "m"),
+        ("00README.json", '{"sources": 1', "m"),
+    ],
+)
+def test_arxiv_names_the_main_file(readme, text, main):
+    files = {"main.tex": r"\documentclass{article} $m$", "b.tex": "$b$", readme: text}
+    assert [text for text, _ in found(read_document(pack("p.tar", files)))] == [main]
+
+
+@pytest.mark.parametrize("name", ["p.zip", "p.tar", "p.tgz"])
+@pytest.mark.parametrize("paper", ["a.tex", "a.md"])
+def test_data_in_an_archive_is_not_unpacked(name, paper, monkeypatch):
+    monkeypatch.setattr(archives, "LARGEST_BYTES", 1_000)
+    files = {"data.csv": "1," * 900, "data.txt": "1 " * 900, paper: "$a$"}
+    assert found(read_document(pack(name, files))) == [("a", f"{name}/{paper}")]
+
+
+@pytest.mark.parametrize("name", ["a.tex", "a.md"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
+def test_another_encoding_reads_as_utf8_does(name, encoding):
+    text = "Lévy’s t(28) = –2.20, p = .30\r\n\r\n$17 × 23 = 381$"
+    Path(name).write_bytes(text.encode())
+    twin = read_document(Path(name))
+    Path(name).write_bytes(text.encode(encoding))
+    document = read_document(Path(name))
+    assert found(document) == found(twin) != []
+    assert repr(document.tests) == repr(twin.tests) != "()"
 
 
 @pytest.mark.parametrize("name", ["p.zip", "p.tgz"])
@@ -125,7 +173,7 @@ def test_an_archive_has_a_limit(name, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.tex", "$x$".encode("utf-16"), "UTF-8"),
+        ("a.tex", "$x$".encode("utf-16-le"), "save it as UTF-8"),
         ("a.ipynb", b"[]", "not a Jupyter notebook"),
         ("a.ipynb", b'{"cells": [{"cell_type": "markdown", "source": [1]}]}', "not a Jupyter"),
         ("a.zip", b"text", "not an archive"),
