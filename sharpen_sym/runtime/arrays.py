@@ -6,17 +6,20 @@ pandas and xarray are never imported here: whoever passes their arrays has done 
 import sys
 from collections.abc import Sequence
 from itertools import combinations
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_PLAIN = frozenset({float, int, list, np.ndarray})
+_PLAIN = frozenset({float, int, np.ndarray})
+_EXACT = 2**53  # Floats hold all integers up to this, and only some beyond.
 
 
 def as_real(name: str, value: Any) -> NDArray[Any]:
     """An array of real numbers, with NaN for what is masked or missing. Most are not copied."""
     try:
+        value = _with_masks(value)
         array = np.asarray(value)
         if array.dtype.kind == "O" and value is not None:
             if pandas := sys.modules.get("pandas"):
@@ -26,7 +29,38 @@ def as_real(name: str, value: Any) -> NDArray[Any]:
         raise ValueError(f"{name} must hold real numbers: {failure}") from None
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, not {value!r:.60}")
-    return np.where(value.mask, np.nan, array) if _is_masked(value) else array
+    if _is_masked(value):
+        array = np.where(value.mask, np.nan, array)
+    if (integer := _inexact_integer(value, array)) is not None:
+        raise ValueError(
+            f"{name} holds the integer {integer}, which a float cannot hold exactly: "
+            "subtract an offset first, or convert it to float if rounding does no harm"
+        )
+    return array
+
+
+def _inexact_integer(value: Any, array: NDArray[Any]) -> int | None:
+    """An integer of `value` that no float equals. `array` may have rounded it already."""
+    if getattr(getattr(value, "dtype", None), "kind", "") == "f" or not array.size:
+        return None
+    if -_EXACT < array.min().item() and array.max().item() < _EXACT:
+        return None
+    is_large = np.abs(array, dtype=float) >= _EXACT
+    # NumPy would take a table's integer columns through the type of its float columns.
+    as_given = np.asarray(value.astype(object) if _is_pandas(value) else value, dtype=object)
+    integers = (int(x) for x in as_given[is_large] if isinstance(x, Integral))
+    return next((n for n in integers if float(n) != n), None)
+
+
+def _with_masks(value: Any) -> Any:
+    """Lists that hold masked arrays, as one masked array. NumPy would drop the masks."""
+    if not isinstance(value, list | tuple) or _PLAIN.issuperset(map(type, value)):
+        return value
+    items = [_with_masks(item) for item in value]
+    if not any(map(_is_masked, items)):
+        return value
+    # As objects, so that integers beside floats are not rounded.
+    return np.ma.stack([np.ma.array(item, dtype=object) for item in items])
 
 
 def prepared(names: Sequence[str], args: Sequence[Any]) -> tuple[list[Any], tuple[int, ...]]:
@@ -45,6 +79,7 @@ def paired(names: Sequence[str], args: Sequence[Any]) -> Sequence[Any]:
     """The arguments, such that to broadcast them by position pairs only equal labels."""
     if _PLAIN.issuperset(map(type, args)):
         return args
+    args = [_with_masks(arg) for arg in args]
     if len(named := [k for k, arg in enumerate(args) if _is_xarray(arg)]) > 1:
         xarray = sys.modules["xarray"]
         try:

@@ -24,6 +24,7 @@ _FIELDS = {
     "type_num": (_HEAD + _WORD + 4, _INT),
 }
 _NPY_DOUBLE, _PACKED, _WRITEABLE = 12, 0x101, 0x400
+_LARGEST_INT = min(2**53, sys.maxsize // 2)
 _SWAPPED = ord(">" if sys.byteorder == "little" else "<")
 
 
@@ -64,7 +65,11 @@ class _Doorway:
 
     def _float(self, given: Any) -> Any:
         code, own = self._code, self._field(given, "type")
-        with code.if_then(code.icmp_unsigned("!=", own, self._global("PyLong_Type"))):
+        is_other = code.icmp_unsigned("!=", own, self._global("PyLong_Type"))
+        with code.if_then(code.not_(is_other)):  # A float may not hold a large one.
+            shifted = code.add(self._integer(given), _SIZE(_LARGEST_INT))
+            self._require(shifted, "<=", _SIZE(2 * _LARGEST_INT))
+        with code.if_then(is_other):
             is_float = self._call("PyType_IsSubtype", _INT, own, self._global("PyFloat_Type"))
             self._require(is_float, "!=", _INT(0))
         return self._converted("PyFloat_AsDouble", _DOUBLE, given)

@@ -43,8 +43,8 @@ _new_builtin = ctypes.PYFUNCTYPE(
 class Native:
     """A compiled function, which gives a float. Each argument is of one of the `kinds`:
 
-    f, a float or an int; i, an int; v, a packed vector of float64; w, such a vector to write to;
-    t, a packed array of float64 of any shape, whose size the caller answers for.
+    f, a float, or an int up to 2^53; i, an int; v, a packed vector of float64; w, such a vector to
+    write to; t, a packed array of float64 of any shape, whose size the caller answers for.
 
     The function gets arrays as pointers, and first the length that its vectors share, if it has
     any. Arrays release the GIL. It must not raise. `version` must change with the function and

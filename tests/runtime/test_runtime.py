@@ -161,3 +161,67 @@ def test_a_function_that_only_scipy_has():
     assert np.isnan(function([np.nan, 1])).tolist() == [True, False]
     with pytest.raises(ValueError, match=r"x = 0.0 \(at index 1\)"):
         function([1, 0])
+
+
+LARGE = 2**60 + 100
+
+
+@pytest.fixture(scope="module")
+def difference():
+    """With its quick paths for scalars and short vectors in use."""
+    function = numeric("x - y")
+    function(np.ones(200), 1.0)
+    for _ in range(200):
+        function(1.0, 1.0)
+    return function
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        LARGE,
+        -LARGE,
+        2**53 + 1,
+        10**30,
+        np.int64(LARGE),
+        np.array([1, LARGE]),
+        np.array([2**63 - 1]),
+        np.array([2**64 - 1], np.uint64),
+        [0.5, LARGE],
+        [np.nan, LARGE],
+        [np.array([0.5]), np.array([LARGE])],
+        [np.ma.array([0.5]), np.ma.array([LARGE])],
+        np.ma.array([1, LARGE], mask=[True, False]),
+        pd.Series([LARGE]),
+        pd.Series([None, LARGE], dtype="Int64"),
+        pd.DataFrame({"a": [0.5], "b": [LARGE]}),
+    ],
+)
+def test_an_integer_is_never_rounded(difference, given):
+    with pytest.raises(ValueError, match=r"x holds the integer -?\d+, which a float cannot hold"):
+        difference(given, 1.0)
+
+
+def test_an_integer_is_not_rounded_beside_a_vector_or_as_data(difference):
+    with pytest.raises(ValueError, match=f"y holds the integer {LARGE}"):
+        difference(np.ones(3), LARGE)
+    total = numeric("sum(x[i] - m, i, 1, n)", "x, m")
+    assert total(np.array([2.0**60 + 256]), 2**60) == 256
+    for args in [(np.array([LARGE]), 2**60), (np.array([2.0**60]), LARGE)]:
+        with pytest.raises(ValueError, match="holds the integer"):
+            total(*args)
+
+
+def test_large_integers_that_floats_hold(difference):
+    assert difference(10**18 + 128, 10**18) == 128
+    assert difference(2**70, 2**69) == 2.0**69
+    assert difference(np.array([10**18 + 128, -(2**63)]), 0).tolist() == [10**18 + 128, -(2**63)]
+    assert difference([1e300, 0.5], 0).tolist() == [1e300, 0.5]
+    assert difference(np.ma.array([3, LARGE], mask=[False, True]), 1).tolist() == [2, None]
+
+
+def test_a_list_keeps_the_masks_of_its_items(difference):
+    row = np.ma.array([3, -999], mask=[False, True])
+    assert difference([row, [5, 6]], 1).tolist() == [[2, None], [4, 5]]
+    assert difference(([row], [row]), 1).tolist() == [[[2, None]]] * 2
+    assert difference([3.0, np.ma.masked], 1).tolist() == [2, None]
