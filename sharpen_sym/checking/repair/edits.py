@@ -13,8 +13,10 @@ from sharpen_sym.model.expressions.printing import as_text
 from sharpen_sym.model.expressions.relations import Rounded
 from sharpen_sym.model.expressions.sample import listed
 from sharpen_sym.model.expressions.written import add, multiply, negate, power
+from sharpen_sym.precise.work import spend
 
 ONE, TWO, HALF = sp.S.One, sp.Integer(2), sp.S.Half
+_WORK_PER_EDIT = 10
 _ROLES = {sp.Add: "term", sp.Mul: "factor"}
 _CONFUSED = [
     (sp.sin, sp.cos),
@@ -168,4 +170,6 @@ def sites(side: sp.Expr, symbols: Sequence[sp.Expr]) -> Iterator[Site]:
 def edits(side: sp.Expr, symbols: Sequence[sp.Expr]) -> Iterator[Edit]:
     for site in sites(side, symbols):
         if not isinstance(site.node, Rounded):
-            yield from (Edit(cost, site, new) for cost, new in _alternatives(site))
+            for cost, new in _alternatives(site):
+                spend(_WORK_PER_EDIT + len(new.args))
+                yield Edit(cost, site, new)

@@ -31,6 +31,7 @@ from sharpen_sym.precise.values import NoValue, Point, Value, to_sympy
 from sharpen_sym.precise.work import spend
 
 _MOST_EDITS = 6_000
+_WORK_PER_NODE = 10  # to look for the landmarks of one symbol
 _STRICT = {sp.Ge: sp.Gt, sp.Le: sp.Lt}
 _OTHER_SIGNS = {
     sp.Lt: (sp.Le, sp.Gt, sp.Ge),
@@ -124,7 +125,9 @@ class _Search:
 
     def regions(self) -> Iterator[Repair]:
         pairs = []
+        size = sum(1 for _ in written.nodes(self.prepared))
         for x in self.symbols:
+            spend(_WORK_PER_NODE * size)
             marks = [
                 to_sympy(m)
                 for m in landmarks(self.prepared, x.name, self.witness)

@@ -20,7 +20,7 @@ from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.resolving import table
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming
 from sharpen_sym.refereeing.symbols.terms import Stem, Term
-from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS, Slip
+from sharpen_sym.refereeing.trying.edit import OF_SYMBOLS, Emendation, Slip
 from sharpen_sym.refereeing.trying.likeness import is_idle
 from sharpen_sym.refereeing.worlds.balls import precision
 from sharpen_sym.refereeing.worlds.frame import Work
@@ -48,8 +48,12 @@ def find_remedies(claim: ObjectClaim, seconds: float) -> list[Repair]:
     return []
 
 
+def _size(link: Node) -> int:
+    return sum(1 for _ in link.walk())
+
+
 def _holds(link: Node, said: Stipulations, work: Work) -> bool:
-    work.left -= _SETTING_UP
+    work.left -= max(_SETTING_UP, 2 * _size(link))
     if work.left <= 0 or not on_link(link, said, work, _GLANCE).status.holds:
         return False
     return on_link(link, said, Work(WORK_PER_SECOND)).status.holds
@@ -70,13 +74,21 @@ def _edited(link: Node, said: Stipulations, work: Work) -> Iterator[Repair]:
         return sum(is_idle(part) for side in sides for part in side.walk())
 
     seen = {written := tuple(map(said.term, link.args[::2]))}
-    for edited, description in _edits(link, said):
+    left, sign, right = link.args
+    size = _size(link)
+    for where, edit in _edits(link, said):
+        work.left -= size // 2  # The whole claim is read again.
+        if work.left <= 0:
+            return
+        pair = (left, edit.side) if where == "right" else (edit.side, right)
+        edited = s.RelationChain(pair[0], sign, pair[1])
         sides = tuple(map(said.term, edited.args[::2]))
         is_empty = sides[0] is sides[1] and not _is_multiplied_out(sides[0], written)
         if sides not in seen and not is_empty and idleness(sides) <= idleness(written):
             seen.add(sides)
             if _holds(edited, said, work):
-                yield Repair(as_relation(edited), description)
+                words = f"{as_written(edit.node)} on the {where} is {as_written(edit.change.new)}"
+                yield Repair(as_relation(edited), words)
 
 
 def _is_multiplied_out(side: Term, written: tuple[Term, ...]) -> bool:
@@ -85,8 +97,8 @@ def _is_multiplied_out(side: Term, written: tuple[Term, ...]) -> bool:
     return is_reordered and all(type(f) is t.Raised or f.name == "transpose" for f in side.args)
 
 
-def _edits(link: Node, said: Stipulations) -> list[tuple[Node, str]]:
-    """Those that bring no symbol in come first."""
+def _edits(link: Node, said: Stipulations) -> list[tuple[str, Emendation]]:
+    """Each with its side. Those that bring no symbol in come first."""
     left, sign, right = link.args
     letters = sorted({size.stem.letter for pair in said.sizes.values() for size in pair} - {""})
     has_arrays = bool(said.meaning.arrays) or any(map(table.is_bold, link.walk()))
@@ -101,10 +113,8 @@ def _edits(link: Node, said: Stipulations) -> list[tuple[Node, str]]:
                 continue
             if edit.path and edit.path[-1][1] and _is_transpose(edit.path[-1][0], said):
                 continue
-            sides = (left, edit.side) if side is right else (edit.side, right)
-            words = f"{as_written(edit.node)} on the {where} is {as_written(change.new)}"
             turn = change.slip in OF_SYMBOLS, side is left, change.old is None, change.slip.value
-            found.append((turn, s.RelationChain(sides[0], sign, sides[1]), words))
+            found.append((turn, where, edit))
     return [each[1:] for each in sorted(found, key=lambda each: each[0])]
 
 
@@ -114,6 +124,8 @@ def _is_transpose(node: Node, said: Stipulations) -> bool:
 
 def _assumed(claim: ObjectClaim, said: Stipulations, work: Work) -> Iterator[Repair]:
     for more, words in _candidates(claim.tree, said):
+        if work.left <= 0:
+            return
         stronger = Stipulations(replace(claim, assumptions=(*claim.assumptions, *more)))
         if _holds(claim.tree, stronger, work):
             yield Repair(as_relation(claim.tree), words)

@@ -1,5 +1,6 @@
 """A repair must not hold for want of anything to check."""
 
+import pytest
 import sympy as sp
 
 from sharpen_sym import Derivation
@@ -7,6 +8,7 @@ from sharpen_sym.checking.repair.edits import edits
 from sharpen_sym.checking.repair.repairs import find_repairs
 from sharpen_sym.model.claim import Claim
 from sharpen_sym.model.expressions.printing import as_text
+from sharpen_sym.precise.work import OutOfWork, allowance
 from sharpen_sym.reading.objects.sympy_claims import read_assumptions
 
 i, n, p, x = sp.symbols("i n p x")
@@ -36,3 +38,9 @@ def test_known_data_is_not_edited_or_overrun():
     known = sp.Sum(y[i], (i, 1, 2)).subs(y, (3, 5))
     assert as_text(known) == "Sum((3, 5)[i], (i, 1, 2))"
     assert not [words for words in repairs(known, 9) if "in (3, 5)" in words]
+
+
+def test_making_edits_counts_as_work():
+    symbols = sp.symbols("x:60")
+    with pytest.raises(OutOfWork), allowance(0.01):
+        list(edits(sp.Add(*symbols), symbols))

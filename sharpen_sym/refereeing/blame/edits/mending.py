@@ -7,7 +7,7 @@ from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.precise.values import NoValue
 from sharpen_sym.refereeing import recall
-from sharpen_sym.refereeing.blame.edits import slips
+from sharpen_sym.refereeing.blame.edits import costs, slips
 from sharpen_sym.refereeing.blame.edits.material import Material, material_of
 from sharpen_sym.refereeing.blame.edits.readings import readings
 from sharpen_sym.refereeing.scopes.links import Side
@@ -43,7 +43,7 @@ def mending(
     for edit in edits:
         if result.outcome is Result.NONCONFORMING and edit.change.slip not in _RESHAPING:
             continue
-        work.spend(_EDIT_COST * (1 + len(edit.path)))
+        work.spend(_EDIT_COST * (1 + len(edit.path)) + costs.as_work(edit))
         if (term := side.meaning.term(edit.side)) in seen:
             continue
         seen.add(term)

@@ -41,9 +41,10 @@ def _readings(node: Node, material: Material) -> Iterator[Change]:
     if isinstance(node, s.Terms | s.Juxtaposed | s.Infix):
         for k, part in enumerate(node.args[:-1]):
             for end in range(k + 2, len(node.args) + 1):
-                if (wider := _extended(part, node, node.args[k + 1 : end])) is not None:
-                    args = (*node.args[:k], wider, *node.args[end:])
-                    yield Change(Slip.READING, node.having(*args) if args[1:] else wider)
+                if (wider := _extended(part, node, node.args[k + 1 : end])) is None:
+                    break  # The part ends in no operator.
+                args = (*node.args[:k], wider, *node.args[end:])
+                yield Change(Slip.READING, node.having(*args) if args[1:] else wider)
 
 
 def _extended(part: Node, whole: Node, more: Sequence[Node]) -> Node | None:

@@ -7,6 +7,7 @@ from itertools import product
 
 from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.trees.syntax import Node
+from sharpen_sym.refereeing.blame.edits import costs
 from sharpen_sym.refereeing.blame.edits.material import Material, material_of, places, script_parts
 from sharpen_sym.refereeing.scopes.links import Side
 from sharpen_sym.refereeing.symbols.resolving import calls, table
@@ -317,6 +318,11 @@ def _index_changes(node: Node, material: Material) -> Iterator[Change]:
 
 
 def edits(side: Node, material: Material) -> Iterator[Emendation]:
+    """Of a very long side, only the first."""
+    return costs.affordable(_all_edits(side, material), costs.to_make)
+
+
+def _all_edits(side: Node, material: Material) -> Iterator[Emendation]:
     for node, path in places(side, material):
         parent, position = path[-1] if path else (None, 0)
         changes = _changes(node, parent, position, material)
@@ -346,4 +352,5 @@ def of_kinds(side: Side, *kinds: Slip, index: str = "") -> Iterator[Emendation]:
     material = material_of(side.node, side.node, side.meaning, Slip.TRANSPOSE in kinds)
     if index:
         material = replace(material, indices=[*material.indices, s.Letter(text=index)])
-    return (edit for edit in edits(side.node, material) if edit.change.slip in kinds)
+    chosen = (edit for edit in edits(side.node, material) if edit.change.slip in kinds)
+    return costs.affordable(chosen, costs.to_apply)
