@@ -43,7 +43,7 @@ def _inexact_integer(value: Any, array: NDArray[Any]) -> int | None:
     """An integer of `value` that no float equals. `array` may have rounded it already."""
     if getattr(getattr(value, "dtype", None), "kind", "") == "f" or not array.size:
         return None
-    if -_EXACT < array.min().item() and array.max().item() < _EXACT:
+    if array.min().item() > -_EXACT and array.max().item() < _EXACT:
         return None
     is_large = np.abs(array, dtype=float) >= _EXACT
     # NumPy would take a table's integer columns through the type of its float columns.

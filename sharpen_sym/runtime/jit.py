@@ -128,7 +128,7 @@ def object_code(
     """Code that defines `ENTRY`, and whether a process without Numba can run it."""
     parameters = [types.intp] * ("v" in kinds or "w" in kinds)
     parameters += [_SCALARS.get(kind, types.CPointer(types.float64)) for kind in kinds]
-    with _interleaved(vectors):
+    with _interleaved(vectors), _enabled():
         compiled = numba.cfunc(types.float64(*parameters), error_model="numpy")(_linked(function))
     module = binding.parse_assembly(compiled.inspect_llvm())
     if for_python:
@@ -153,6 +153,16 @@ def _interleaved(vectors: int) -> Iterator[None]:
             yield
         finally:
             binding.set_option("", "-force-vector-interleave=0")
+
+
+@contextmanager
+def _enabled() -> Iterator[None]:
+    """`NUMBA_DISABLE_JIT` is for debugging the user's own code. Our loops need machine code."""
+    disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+    try:
+        yield
+    finally:
+        numba.config.DISABLE_JIT = disabled
 
 
 def _pruned(module: Any, machine: Any) -> list[str]:

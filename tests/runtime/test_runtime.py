@@ -1,5 +1,8 @@
 import multiprocessing
+import os
 import pickle
+import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
@@ -225,3 +228,13 @@ def test_a_list_keeps_the_masks_of_its_items(difference):
     assert difference([row, [5, 6]], 1).tolist() == [[2, None], [4, 5]]
     assert difference(([row], [row]), 1).tolist() == [[[2, None]]] * 2
     assert difference([3.0, np.ma.masked], 1).tolist() == [2, None]
+
+
+def test_arrays_work_where_numba_is_disabled():
+    script = (
+        "import numba, numpy, sharpen_sym\n"
+        "print(sharpen_sym.numeric('2x')(numpy.arange(500.0))[-1], numba.config.DISABLE_JIT)"
+    )
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    run = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+    assert run.stdout.split() == [b"998.0", b"1"], run.stderr
