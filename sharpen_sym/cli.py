@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from sharpen_sym.model import interrupts
 from sharpen_sym.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,7 +52,8 @@ class _TakesFormula(click.Command):
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with interrupts.remembered():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise
         except (InputError, OSError) as failure:

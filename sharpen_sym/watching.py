@@ -15,6 +15,7 @@ from typing import Any
 
 from sharpen_sym import refereeing, sources
 from sharpen_sym.authoring.running import Progress
+from sharpen_sym.model import interrupts
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.findings import CheckedDocument
@@ -74,6 +75,7 @@ class Watch:
         return refereeing.outermost({path: self._papers[path][1] for path in papers})
 
     def _poll(self) -> Stamps:
+        interrupts.raise_if_lost()
         start = time.process_time()
         found = _stamps({*self._seen, *sources.candidates(self.paths)})
         time.sleep(max(_POLL_SECONDS, 20 * (time.process_time() - start)))

@@ -1,6 +1,9 @@
 import json
+import os
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -84,3 +87,46 @@ def test_render_refuses_a_bad_output(command, tmp_path, output, cause):
 def test_help_does_not_import_sympy():
     code = "import sys, sharpen_sym.cli; sys.exit('sympy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_pipe_gets_utf8_whatever_its_encoding(tmp_path):
+    (tmp_path / "a.md").write_text(r"The test gave $\chi^2(1) = 2.2$, p = .01.")
+    arguments = [sys.executable, "-m", "sharpen_sym", "check", tmp_path / "a.md"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "χ" in subprocess.run(arguments, env=environment, capture_output=True).stdout.decode()
+
+
+@pytest.fixture
+def lose_ctrl_c(monkeypatch):
+    """Press Ctrl-C as a function is called, and drop the exception as a library might."""
+
+    def within(module, name):
+        function = getattr(module, name)
+
+        def interrupted(*args, **named):
+            with suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+            return function(*args, **named)
+
+        monkeypatch.setattr(module, name, interrupted)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield within
+    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+
+
+def test_a_lost_ctrl_c_still_ends_an_export(command, lose_ctrl_c, tmp_path):
+    from sharpen_sym.export import exported
+
+    lose_ctrl_c(exported, "source_file")
+    result = command("export", "x + 1", "--to", "python", "-o", tmp_path / "f.py")
+    assert (result.exit_code, (tmp_path / "f.py").exists()) == (130, False)
+
+
+def test_a_lost_ctrl_c_still_ends_numeric(lose_ctrl_c):
+    from sharpen_sym import numeric
+    from sharpen_sym.export import building
+
+    lose_ctrl_c(building, "synthesise")
+    with pytest.raises(KeyboardInterrupt):
+        numeric("x + 1")

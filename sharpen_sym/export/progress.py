@@ -4,11 +4,25 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from sharpen_sym.model import interrupts
+
 Say = Callable[[str], None]
 
 
 @contextmanager
 def shown(name: str) -> Iterator[Say]:
+    """Gives a function that names the stage. A Ctrl-C that was lost takes effect at the next."""
+    with interrupts.remembered(), _line(name) as show:
+
+        def say(stage: str) -> None:
+            interrupts.raise_if_lost()
+            show(stage)
+
+        yield say
+
+
+@contextmanager
+def _line(name: str) -> Iterator[Say]:
     """A line that each call replaces, and that goes away at the end. Nothing in a pipe."""
     if not (sys.stderr and sys.stderr.isatty()):
         yield lambda stage: None

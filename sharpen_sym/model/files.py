@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from sharpen_sym.model import interrupts
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.seals import Origin, origin
 
@@ -15,6 +16,7 @@ _OBJECTIONS = {
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    interrupts.raise_if_lost()
     path = path.resolve()
     scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
