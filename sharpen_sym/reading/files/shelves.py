@@ -22,6 +22,8 @@ def text_of(file: str, content: bytes) -> str:
     """The one place where a user's bytes become text. A byte order mark overrides the list."""
     from bs4.dammit import UnicodeDammit  # slow to import
 
+    if not content:
+        return ""  # It would warn that it could not decode it.
     # Latin-1 takes any bytes, so the result never depends on which detectors are installed.
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"])
     text = io.StringIO(decoded.unicode_markup, newline=None).read()

@@ -185,3 +185,8 @@ def test_names_the_cause_of_an_unreadable_file(name, content, cause):
     Path(name).write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read_document(Path(name))
+
+
+def test_an_empty_file_is_read_without_a_warning(caplog):
+    Path("a.tex").touch()
+    assert (found(read_document(Path("a.tex"))), caplog.text) == ([], "")
