@@ -5,6 +5,7 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sharpen_sym import verify
 from sharpen_sym.model.errors import FormulaError, InputError
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.printing import as_text, domain_as_text
@@ -130,3 +131,10 @@ def test_printed_text_reads_back_to_the_same_value(expr):
     point = {x: sp.Rational(5, 7), y: sp.Rational(11, 13)}
     before, after = (written.evaluated(e).subs(point) for e in (expr, read_formula(as_text(expr))))
     assert before == after or abs(complex(before) - complex(after)) < 1e-9 * abs(complex(before))
+
+
+@pytest.mark.parametrize("opener", ["(", "{", "E[", "exp(", "x^"])
+@pytest.mark.parametrize("assume", [[], ["A is n by n"]])
+def test_deep_nesting_is_refused(opener, assume):
+    with pytest.raises(ValueError, match="nested 60 deep"):
+        verify(opener * 1500 + "x = 1", assume)

@@ -104,10 +104,14 @@ class _Transliteration:
             self.take()
         return found
 
-    def scripted(self) -> str:
-        if (depth := self.depth + 1) > DEEPEST:
+    def descend(self) -> None:
+        self.depth += 1
+        if self.depth > DEEPEST:
             raise InputError(f"a formula may be nested {DEEPEST} deep; this one is deeper")
-        self.depth, found = depth, self.atom()
+
+    def scripted(self) -> str:
+        self.descend()
+        found = self.atom()
         while self.next in ("_", "^", "**", "'"):
             if (sign := self.take()) == "'":
                 found += sign
@@ -125,9 +129,12 @@ class _Transliteration:
             word = self.take()
             return _LETTERS.get(word, rf"\mathrm{{{word}}}" if word[2:] else word)
         sign = self.take() if self.next == "-" else ""
+        self.descend()
         found = self.atom()
-        is_tower = self.next in ("^", "**") and found != "T"
-        return sign + found + (f"^{{{self.script(self.take() == '_')}}}" if is_tower else "")
+        if self.next in ("^", "**") and found != "T":
+            found += f"^{{{self.script(self.take() == '_')}}}"
+        self.depth -= 1
+        return sign + found
 
     def atom(self) -> str:
         token = self.take()

@@ -69,7 +69,7 @@ def is_idle(term: Term) -> bool:
     if isinstance(term, t.Times):
         events = [arg for arg in term.args if any(part.name == "occurs" for part in arg.walk())]
         return t.ZERO in term.args or t.ONE in term.args or len({*events}) < len(events)
-    terms = _flat(term, t.Plus)
+    terms = set(_flat(term, t.Plus))
     return any(t.negated(each) in terms for each in terms)
 
 
