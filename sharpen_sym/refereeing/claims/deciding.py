@@ -24,6 +24,7 @@ from sharpen_sym.refereeing.worlds.balls import precision
 from sharpen_sym.refereeing.worlds.frame import Work
 
 WORK_PER_SECOND = 40_000
+NO_MOMENT = "at these values one side has a moment that does not exist, and the other is finite"
 
 
 def links_of(chain: Node) -> list[Node]:
@@ -99,8 +100,8 @@ def _on_option(option: Posed, work: Work, share: int, most: int | None) -> Verdi
     doubts = [*(caveats.doubts_of_failing if failure else caveats.doubts_of_holding)(situation)]
     if hunt.failures and not failure:
         doubts.append("it fails in one world, by an estimate that no other confirms")
-    if hunt.doubt and not failure:
-        doubts.append(hunt.doubt)
+    if not failure:
+        doubts += filter(None, (hunt.doubt, option.doubt))
     is_partial = hunt.lopsided and not failure
     # Who writes a rank or a pseudoinverse has singular matrices in mind.
     if is_partial and any(p.name in ("rank", "pseudoinverse") for p in situation.setting.parts):
@@ -109,7 +110,7 @@ def _on_option(option: Posed, work: Work, share: int, most: int | None) -> Verdi
         doubts.append("a repair must leave the sides a value")
     doubt = doubts[0] if doubts else ""
     if failure:
-        failure.world.work = Work(10**8)
+        failure.work = failure.world.work = Work(10**8)
     trial = rulings.WorldEvidence(
         hunt.agreed,
         hunt.skipped,
@@ -121,6 +122,8 @@ def _on_option(option: Posed, work: Work, share: int, most: int | None) -> Verdi
         hunt.obstacle,
     )
     verdict = rulings.rule_on_worlds(trial)
+    if verdict.status is Status.REFUTED and failure and failure.lacks_moment():
+        verdict = replace(verdict, reason=NO_MOMENT)
     sense = f"{option.sense}: " * bool(option.sense and not doubt)
     guesses = "; ".join(
         [*caveats.guesses(situation), *["that each inverse exists"] * bool(is_partial)]

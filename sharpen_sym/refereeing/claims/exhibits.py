@@ -5,6 +5,7 @@ from fractions import Fraction
 from flint import arb, arb_mat
 
 from sharpen_sym.model.verdict import Witness
+from sharpen_sym.precise.values import Divergent
 from sharpen_sym.refereeing.claims.framing.kinds import outside_moments
 from sharpen_sym.refereeing.claims.seeking.instances import Instance
 from sharpen_sym.refereeing.symbols import terms as t
@@ -12,6 +13,7 @@ from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Quantity
 
 _LONGEST_SHOWN = 6  # of the identity matrices and the vectors of ones
+_NOT_FINITE = {1: "∞", -1: "-∞", 0: "undefined"}
 
 
 def _number(value: arb, digits: int) -> str:
@@ -24,7 +26,9 @@ def _number(value: arb, digits: int) -> str:
     return str(near) if is_exact and near else f"{float(value):.{digits}g}"
 
 
-def _shown(value: Quantity | None, digits: int = 6) -> str:
+def _shown(value: Quantity | Divergent | None, digits: int = 6) -> str:
+    if isinstance(value, Divergent):
+        return _NOT_FINITE[value.sign]
     if isinstance(value, arb_mat):
         if value.nrows() > _LONGEST_SHOWN and value == balls.identity(value.nrows()):
             return "I"

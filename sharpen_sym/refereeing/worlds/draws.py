@@ -47,7 +47,7 @@ class Draws:
 
     def __init__(self, setting: Setting, seed: int, style: Style) -> None:
         self.setting, self.seed, self.style = setting, seed, style
-        self.bounds = _bounds(setting)
+        self.bounds = bounds_in(fact.left for fact in setting.conditions)
         # Sizes differ, so that no two can stand in for each other. By custom n is the largest.
         counts = sorted(
             setting.counts, key=lambda s: (s.letter in "nN" and seed % 4 != 3, self.pick(s.shown()))
@@ -173,14 +173,16 @@ def exact(term: Term) -> fmpq | None:
     return fmpq(int(whole + decimals)) * fmpq(10) ** shift if abs(shift) < MOST_DIGITS else None
 
 
-def _bounds(setting: Setting) -> dict[Stem, tuple[fmpq | None, fmpq | None]]:
-    found: dict[Stem, tuple[fmpq | None, fmpq | None]] = {}
-    for fact in setting.conditions:
-        small, large = fact.left.args if fact.left.name in "<≤" else fact.left.args[::-1]
-        if fact.left.name not in "<≤>≥":
+def bounds_in(tests: Iterable[Term]) -> dict[Stem, tuple[fmpq | None, fmpq | None]]:
+    """The tightest numbers that the conditions put below and above each symbol."""
+    lows: dict[Stem, fmpq] = {}
+    highs: dict[Stem, fmpq] = {}
+    for test in tests:
+        if test.name not in "<≤>≥":
             continue
+        small, large = test.args if test.name in "<≤" else test.args[::-1]
         if isinstance(large, t.Sym) and (low := exact(small)) is not None:
-            found[large.stem] = (low, found.get(large.stem, (None, None))[1])
+            lows[large.stem] = max(low, lows.get(large.stem, low))
         elif isinstance(small, t.Sym) and (high := exact(large)) is not None:
-            found[small.stem] = (found.get(small.stem, (None, None))[0], high)
-    return found
+            highs[small.stem] = min(high, highs.get(small.stem, high))
+    return {stem: (lows.get(stem), highs.get(stem)) for stem in lows | highs}

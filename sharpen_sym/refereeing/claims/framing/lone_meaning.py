@@ -82,7 +82,9 @@ class LoneMeaning(Meaning):
         variable, _, value = equation.args
         name = table.core(variable).text
         own = {name.lower()} if name.isupper() else set()  # the x of X = x
-        return not table.is_name(variable) or bool(self.random & table.letters(value) - own)
+        if variable == value or not table.is_name(variable):  # P(y = y) is 1.
+            return True
+        return bool(self.random & table.letters(value) - own)
 
     def _entry(self, array: Node, below: Node) -> Sequence[Term]:
         """Sizes are known here, so (Ax)_i is an entry too."""

@@ -1,5 +1,6 @@
 """Each kind of relation, as equations and inequalities between terms."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from sharpen_sym.model.trees import syntax as s
@@ -12,13 +13,15 @@ from sharpen_sym.refereeing.claims.framing.stipulations import SIGNS, Relation, 
 from sharpen_sym.refereeing.symbols import conventions, facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.resolving import chance, table
+from sharpen_sym.refereeing.symbols.setting import Setting
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
-from sharpen_sym.refereeing.worlds.randomness import laws
+from sharpen_sym.refereeing.worlds.randomness import laws, named
 
 
 class Posed(NamedTuple):
     situation: Situation
     sense: str = ""  # what was compared, if that is not the two sides
+    doubt: str = ""  # why agreement would not settle the claim
 
 
 def posed(link: Node, said: Stipulations) -> list[Posed]:
@@ -59,9 +62,7 @@ def _require_meaningful(link: Node, situation: Situation) -> None:
             raise Unsupported("⁺ is evaluated only as the pseudoinverse of a matrix: give its size")
     pdfs = (fact.right for fact in setting.facts if type(fact) is facts.Follows)
     is_scalar = (pdf for pdf in pdfs if pdf.args[0].stem not in setting.shapes.ranks)
-    continuous = {
-        p.args[0].stem for p in is_scalar if not laws.law_of(p, conventions.USUAL).discrete
-    }
+    continuous = {pdf.args[0].stem for pdf in is_scalar if not _is_discrete(pdf)}
     for node in link.walk():
         if type(node) is s.Applied and table.core(node.args[0]).text in ("P", "Pr"):
             term = meaning.term(node)
@@ -130,21 +131,50 @@ def _as_law(subject: Node, law: Node, said: Stipulations) -> Posed:
         density = t.Density(t.JOINT, chance.slots(names, meaning), chance.slots(given, meaning))
         if variable.stem in said.sizes:  # A vector cannot be integrated out.
             return _up_to(density, pdf, [variable], False, said)
-        return Posed(Situation(Relation(density, "=", pdf), said), "comparing densities")
-    slope, shift = t.letter("u″"), t.letter("v″")
-
-    def probe(value: Term) -> Term:
-        if pdf.name == "normal":
-            form = t.Plus(
-                t.Times(t.builtin("transpose", slope), value) if is_vector else value, shift
-            )
-            return t.Mean(t.NOTHING, t.Raised(form, t.whole(4)))
-        return t.Mean(
-            t.NOTHING, t.builtin("exp", t.negated(t.Raised(t.minus(value, shift), t.TWO)))
-        )
-
+        own = (f.right for f in said.facts if type(f) is facts.Follows and f.left is variable)
+        if given or all(_is_discrete(each) == _is_discrete(pdf) for each in own):
+            return Posed(Situation(Relation(density, "=", pdf), said), "comparing densities")
+        pdf = pdf.having(copy, *pdf.args[1:])  # A mass may equal a density by chance.
     law_of_copy = [facts.Follows(copy, pdf), facts.Fact(copy, variable)]
-    is_vector = copy.stem in Situation(Relation(copy, "=", variable), said).setting.shapes.ranks
-    situation = Situation(Relation(probe(variable), "=", probe(copy)), said, law_of_copy)
-    what = "fourth moments" if pdf.name == "normal" else "means of a bell curve"
-    return Posed(situation, f"comparing {what} about any centre")
+    setting = Situation(Relation(copy, "=", variable), said).setting
+    slope, shift = t.letter("u″"), t.letter("v″")
+    is_vector = copy.stem in setting.shapes.ranks
+
+    def comparing(probe: Callable[[Term], Term]) -> Situation:
+        means = [t.Mean(t.NOTHING, probe(each)) for each in (variable, copy)]
+        return Situation(Relation(means[0], "=", means[1]), said, law_of_copy)
+
+    def fourth_power(value: Term) -> Term:
+        along = t.Times(t.builtin("transpose", slope), value) if is_vector else value
+        return t.Raised(t.Plus(along, shift), t.whole(4))
+
+    def bell_curve(value: Term) -> Term:
+        """Its means about all centres determine a law."""
+        centre, spread = laws.law_of(pdf, conventions.USUAL).bulk
+        standard = t.Quotient(t.minus(value, centre), spread)
+        return t.builtin("exp", t.negated(t.Raised(t.minus(standard, shift), t.TWO)))
+
+    by_moments = Posed(comparing(fourth_power), "comparing fourth moments about any centre")
+    if pdf.name == "normal" and _is_normal(variable, by_moments.situation.setting):
+        return by_moments
+    if is_vector:
+        return by_moments._replace(doubt="four moments agree, but they do not determine a law")
+    return Posed(comparing(bell_curve), "comparing means of a bell curve about any centre")
+
+
+def _is_discrete(pdf: Term) -> bool:
+    return laws.law_of(pdf, conventions.USUAL).discrete
+
+
+def _is_normal(variable: Term, setting: Setting) -> bool:
+    """Whether it is linear in normal variables, so that two moments determine its law."""
+    if named.degree_of(setting, variable) > 1:
+        return False
+    for stem in setting.reach(variable) & setting.random:
+        pdfs = [f.right for f in setting.facts if type(f) is facts.Follows and f.left.stem == stem]
+        if not pdfs or any(pdf.name != "normal" or len(pdf.args) != 3 for pdf in pdfs):
+            return False
+        for _, mean, variance in (pdf.args for pdf in pdfs):
+            if named.degree_of(setting, mean) > 1 or named.degree_of(setting, variance) > 0:
+                return False
+    return True

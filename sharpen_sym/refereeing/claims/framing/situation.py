@@ -1,6 +1,7 @@
 """One relation under its assumptions: all that a world must know to try it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from sharpen_sym.model.object_claim import OF_MATRICES, Trait
@@ -12,9 +13,10 @@ from sharpen_sym.refereeing.claims.framing.kinds import (
     setting_of,
 )
 from sharpen_sym.refereeing.claims.framing.stipulations import Relation, Stipulations, covers
-from sharpen_sym.refereeing.symbols import facts
+from sharpen_sym.refereeing.symbols import conventions, facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
+from sharpen_sym.refereeing.worlds.randomness import laws
 
 _JUMPY = ("rank", "pseudoinverse", "max", "min", "sgn", "floor", "ceil")
 _OF_VARIANCES = {Trait.MATRIX, Trait.SQUARE, Trait.SYMMETRIC, Trait.SEMIDEFINITE}
@@ -83,6 +85,36 @@ class Situation:
     def named(self) -> set[Stem]:
         """The variables that have a named law."""
         return {fact.left.stem for fact in self.setting.facts if type(fact) is facts.Follows}
+
+    @cached_property
+    def range_conditions(self) -> list[Term]:
+        """What is assumed of all the members of a symbol, and what laws ask of their parameters."""
+        setting, said = self.setting, self.said
+        found = [
+            fact.left
+            for fact in setting.conditions
+            if all(said.running(each) == {*each.args} for each in t.symbols(fact.left))
+        ]
+        wholes = {*setting.counts, *setting.indices}
+        for fact in (each for each in setting.facts if type(each) is facts.Follows):
+            with suppress(Unsupported):  # such as the law of a matrix
+                valid = laws.law_of(fact.right, conventions.USUAL).valid
+                found += [test for test in valid if setting.reach(test).isdisjoint(wholes)]
+        return found
+
+    @cached_property
+    def has_extremes(self) -> bool:
+        """Whether extreme parameters and rare outcomes may matter, and can be evaluated."""
+        parts = self.setting.parts
+        has_calculus = any(
+            type(part) is t.Slope
+            or (type(part) is t.Area and part.args[2:])
+            or (type(part) is t.Ranged and part.args[3] is t.INFINITY)
+            or part.name.startswith("lim")
+            for part in parts
+        )
+        is_random = self.setting.random or self.setting.has_densities
+        return bool(self.named or (is_random and self.is_delicate)) and not has_calculus
 
     @cached_property
     def variables(self) -> list[Term]:

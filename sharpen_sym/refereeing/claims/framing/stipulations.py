@@ -16,6 +16,7 @@ from sharpen_sym.refereeing.symbols.resolving import chance, table
 from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 
 SIGNS = ("=", "≠", "<", "≤", ">", "≥", "≺", "⪯", "≻", "⪰")
+_USUALLY_RUNNING = frozenset("ijklt")
 _OF_ARRAYS = OF_MATRICES | {Trait.VECTOR}
 _ABOVE_ZERO = {"≻": Trait.DEFINITE, ">": Trait.DEFINITE, "⪰": Trait.SEMIDEFINITE}
 _AS_NUMBERS = {"⊂": "≤", "⊆": "≤", "⊃": "≥", "⊇": "≥", ":=": "="}  # An event is 1 if it occurs.
@@ -92,6 +93,19 @@ class Stipulations:
     def term(self, node: Node) -> Term:
         return self.meaning.term(self.meaning.in_factors(node))
 
+    def running(self, member: Term) -> frozenset[Term]:
+        """The indices that stand for any value: the i of x_i, but not the n of x_n."""
+        ranges = self.meaning.usage.ranges
+        ends = {letter for _, last in ranges.values() for letter in table.letters(last)}
+        ends |= {size.stem.letter for pair in self.sizes.values() for size in pair}
+        letters = {*ranges} | (_USUALLY_RUNNING - ends)
+        return frozenset(each for each in _index_symbols(member) if each.stem.letter in letters)
+
+    def _defined_for(self, member: Term, value: Term) -> frozenset[Term]:
+        """A formula in n, as in S_n = n or x_n = 2 x_{n-1}, is one for every n."""
+        parameters = t.Plus(*value.args[1:]) if type(value) is t.Pdf else value
+        return self.running(member) | (_index_symbols(member) & {*t.symbols(parameters)})
+
     def _symbols(self, node: Node) -> Iterator[Term]:
         for name in table.items(node):
             if (symbol := self.meaning.symbol(name)) is None:
@@ -135,9 +149,8 @@ class Stipulations:
         elif relation.sign != "=":
             self.conditions.append(relation)
         elif self.is_definable(left, relation.right):
-            self.facts.append(
-                facts.Defines(facts.named(left), relation.right, indices=_running(left))
-            )
+            indices = self._defined_for(left, relation.right)
+            self.facts.append(facts.Defines(facts.named(left), relation.right, indices=indices))
         else:
             self.equations.append(relation)
         if sign.text in "⊂⊆⊃⊇":
@@ -166,7 +179,8 @@ class Stipulations:
         for variable in (symbol for name in subjects for symbol in self._symbols(name)):
             if (pdf := self.meaning.law(law := formula.args[2], variable)) is None:
                 raise InputError(f"the law {as_written(law)} is not known")
-            self.facts.append(facts.Follows(variable, pdf, indices=_running(variable)))
+            indices = self._defined_for(variable, pdf)
+            self.facts.append(facts.Follows(variable, pdf, indices=indices))
 
 
 def _random_letters(tree: Node, said: list[Attribution], formulas: list[Node]) -> set[str]:
@@ -190,5 +204,5 @@ def _is_sign(formula: Node) -> bool:
     return table.is_name(formula.args[0]) and table.core(formula.args[2]).text == "0"
 
 
-def _running(symbol: Term) -> frozenset[Term]:
-    return frozenset(each for index in facts.indices(symbol) for each in t.symbols(index))
+def _index_symbols(member: Term) -> frozenset[Term]:
+    return frozenset(each for index in facts.indices(member) for each in t.symbols(index))

@@ -1,15 +1,20 @@
 """Look for a world in which a relation fails."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from math import atanh
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import cycle, islice
+from math import atanh, ceil, log10
+from typing import NamedTuple
+
+from flint import fmpq
 
 from sharpen_sym.precise.values import NoValue, Unsupported
 from sharpen_sym.refereeing.claims.framing.situation import Situation
 from sharpen_sym.refereeing.claims.seeking.instances import Instance
 from sharpen_sym.refereeing.claims.seeking.margins import ShapesDiffer, Tied
-from sharpen_sym.refereeing.claims.seeking.small_draws import EQUAL_SIZES, UNIT_SIZE, VAST
+from sharpen_sym.refereeing.claims.seeking.small_draws import EQUAL_SIZES, UNIT_SIZE, VAST, Recipe
 from sharpen_sym.refereeing.worlds.draws import chosen, exact
 from sharpen_sym.refereeing.worlds.frame import TooCostly, Work
 from sharpen_sym.refereeing.worlds.structures import Unmet
@@ -21,6 +26,22 @@ _SWEEP = (
 )
 _STARTS, _NUDGES = 4, 200
 _FEWEST_SIZES = 3
+_EXTREME_SEEDS = range(1000, 1200)
+_REACHES = (1, 0, 2, 0, 3)  # in powers of ten
+_EXACT_REACH, _FARTHEST_REACH = 6, 30
+_SLIDES, _LEAST_STEP = 4, fmpq(1, 1000)
+
+
+class Trial(NamedTuple):
+    margin: float
+    recipe: Recipe
+    choices: list[str]  # that can be drawn anew
+    numbers: list[str]  # that can be shifted
+
+
+def _closest(trials: list[Trial], count: int) -> list[Trial]:
+    """Where the sides are equal there is often no way down, so those worlds come last."""
+    return sorted(trials, key=lambda trial: (abs(trial.margin) < 1e-20, trial.margin))[:count]
 
 
 def _closes_in(margins: list[float]) -> bool:
@@ -54,88 +75,140 @@ class Hunt:
 
     def run(self, most: int | None = None) -> "Hunt":
         """With `most`, it ends once so many worlds agree."""
-        is_equation, start, closest = self.situation.relation.sign == "=", self.work.left, []
+        situation, start, trials = self.situation, self.work.left, list[Trial]()
         with suppress(TooCostly):
             for seed in range(_MOST_SEEDS):
-                if (found := self._try(seed, {})) is not None:
-                    closest.append((found[0], seed))
+                if (trial := self._try(Recipe(seed))) is not None:
+                    trials.append(trial)
                 is_ample = start - self.work.left > min(_SWEEP, start // 2) and self.agreed >= _FEW
                 wanted = most or (
-                    _MOST_SEEDS
-                    if self.situation.is_delicate
-                    else _FEW
-                    if self.is_estimated
-                    else _MANY
+                    _MOST_SEEDS if situation.is_delicate else _FEW if self.is_estimated else _MANY
                 )
                 if self.has_failed or self.is_closed or is_ample or self.agreed >= wanted:
                     break
-            if self.agreed >= _FEW and not most:
-                self._try_corners()
-            # Where the sides are equal there is often no way down, so those worlds start last.
-            closest.sort(key=lambda pair: (abs(pair[0]) < 1e-20, pair))
-            for _, seed in closest[:_STARTS] if not (is_equation or most) else ():
-                self._descend(seed, self.work.left - _SWEEP // _STARTS)
+            if most:
+                return self
+            extremes = self._try_extremes() if situation.has_extremes else []
+            if self.agreed >= _FEW:
+                self._try_corners(trials)
+            if situation.relation.sign != "=":
+                for trial in _closest(extremes, _SLIDES):
+                    self._slide(trial, self.work.left - 2 * _SWEEP // _SLIDES)
+                for trial in _closest(trials, _STARTS):
+                    self._descend(trial, self.work.left - _SWEEP // _STARTS)
+            if self.failures:
+                self._confirm(self.failures[0])
         return self
 
-    def _try_corners(self) -> None:
-        """A failure at size 1 is only a doubt, for few who speak of a matrix mean that one."""
-        counts = self.situation.setting.counts
-        if self.failures or self.is_estimated or not counts:
-            return
-        for seed in [*EQUAL_SIZES] * (len(counts) > 1) + [*UNIT_SIZE]:
-            self._try_corner(seed)
-        if self.situation.is_delicate and not self.situation.setting.random:
-            self._grow()
+    def _try_extremes(self) -> list[Trial]:
+        """Large and tiny parameters, and distributions with rare outcomes."""
+        numbers = (abs(number) for number in map(exact, self.situation.setting.parts) if number)
+        digits = max((abs(log10(int(n.p)) - log10(int(n.q))) for n in numbers), default=0)
+        reaches = [*_REACHES, min(ceil(digits) + 1, _FARTHEST_REACH)]
+        if not self.is_estimated:  # A bound on √n is met only at the square of its number.
+            reaches += [_EXACT_REACH, min(2 * ceil(digits) + 2, _FARTHEST_REACH)]
+        seeds = _EXTREME_SEEDS if self.situation.is_delicate else _EXTREME_SEEDS[:_MANY]
+        reserve, trials = self.work.left - 2 * _SWEEP, []
+        for seed, reach in zip(seeds, cycle(reaches)):
+            if self.has_failed or self.is_closed or self.work.left <= max(reserve, 0):
+                break
+            if (trial := self._try_corner(Recipe(seed, reach=reach))) is not None:
+                trials.append(trial)
+        if not self.failures:
+            self.agreed += len(trials)
+        return trials
 
-    def _try_corner(self, seed: int) -> float | None:
-        """The margin, if there is one."""
+    def _try_corners(self, trials: list[Trial]) -> None:
+        situation, setting = self.situation, self.situation.setting
+        if self.failures or self.is_estimated or not setting.counts:
+            return
+        for seed in [*EQUAL_SIZES] * (len(setting.counts) > 1) + [*UNIT_SIZE]:
+            self._try_corner(Recipe(seed))
+        if situation.is_delicate and not setting.random:
+            self._grow(-VAST, lambda size: Recipe(-size))
+        elif situation.is_delicate and not {*setting.counts}.isdisjoint(setting.lengths):
+            for trial in _closest(trials, 1):  # A sample costs far more than an array.
+                self._grow(1, partial(_with_size, trial.recipe))
+
+    def _try_corner(self, recipe: Recipe) -> Trial | None:
+        """A failure at size 1 is only a doubt, for few who speak of a matrix mean that one."""
         corner = Hunt(self.situation, Work(allowed := min(self.work.left, _SWEEP) // 2))
         found = None
         with suppress(TooCostly, ShapesDiffer, Unsupported):
-            found = corner._try(seed, {})
+            found = corner._try(recipe)
         self.work.left -= allowed - max(corner.work.left, 0)
-        if corner.failures and seed in UNIT_SIZE:
+        is_unit = recipe.seed in UNIT_SIZE or recipe.size == 1
+        if corner.failures and is_unit:
             wholes = corner.failures[0].draws.wholes
             name = next(s.shown() for s in self.situation.setting.counts if wholes[s] == 1)
             self.doubt = f"it fails for {name} = 1: assume {name} > 1"
         else:
-            self.failures += corner.failures
+            for failure in corner.failures:
+                self._note_failure(failure)
             self.largest = max(self.largest, corner.largest)
-        return found and found[0]
+            self.is_estimated |= corner.is_estimated
+        return found
 
-    def _grow(self) -> None:
+    def _grow(self, size: int, recipe_of: Callable[[int], Recipe]) -> None:
         """Double the size while the sides close in, and until it exceeds the claim's numbers."""
         parts = self.situation.setting.parts
         has_size = any(part.stem in self.situation.setting.counts for part in parts)
         numbers = [abs(number) for number in map(exact, parts) if number and has_size]
-        size, margins = -VAST, list[float]()
+        margins = list[float]()
         while not self.failures:
             is_open = _closes_in(margins) or (margins and size <= 2 * max(numbers, default=0))
             if len(margins) >= _FEWEST_SIZES and not is_open:
                 return
-            if (found := self._try_corner(-size)) is None:
+            if (trial := self._try_corner(recipe_of(size))) is not None:
+                margins.append(trial.margin)
+            elif size > 1:
                 if _closes_in(margins):
                     self.doubt = (
                         f"the sides close in as the size grows to {size // 2}, and may cross"
                     )
                 return
-            size, margins = 2 * size, [*margins, found]
+            size *= 2
 
-    def _descend(self, seed: int, reserve: int) -> None:
+    def _descend(self, best: Trial, reserve: int) -> None:
         """Draw one choice anew, and keep it if the margin is no wider."""
-        nudges: Mapping[str, int] = {}
-        best = None if self.has_failed or self.is_closed else self._try(seed, nudges)
         for step in range(_NUDGES):
-            if best is None or self.has_failed or not best[1] or self.work.left < reserve:
+            if self.has_failed or self.is_closed or not best.choices or self.work.left < reserve:
                 return
-            key = best[1][chosen(f"{seed} {step}") % len(best[1])]
-            found = self._try(seed, trial := {**nudges, key: step})
-            if found is not None and found[0] <= best[0] and abs(found[0]) > 1e-20:
-                best, nudges = found, trial
+            trial = self._try(_nudged(best.recipe, best.choices, step))
+            if trial is not None and trial.margin <= best.margin and abs(trial.margin) > 1e-20:
+                best = trial
 
-    def _try(self, seed: int, nudges: Mapping[str, int]) -> tuple[float, list[str]] | None:
-        """The margin, and the choices that it rests on."""
-        instance = Instance(self.situation, seed, nudges, self.work)
+    def _slide(self, best: Trial, reserve: int) -> None:
+        """Shift each value and weight in turn. A step that helps is doubled; another turns back."""
+        steps = dict.fromkeys(best.numbers, fmpq(1, 2))
+        for key in islice(cycle(best.numbers), _NUDGES):
+            if self.has_failed or self.work.left < max(reserve, 1):
+                return
+            if abs(steps[key]) < _LEAST_STEP:
+                continue
+            shifts = best.recipe.shifts
+            shifts = {**shifts, key: shifts.get(key, fmpq(0)) + steps[key]}
+            trial = self._try_corner(replace(best.recipe, shifts=shifts))
+            if trial is not None and trial.margin < best.margin - 1e-12:
+                best = trial
+                steps[key] *= 2
+            else:
+                steps[key] /= -2
+
+    def _confirm(self, failure: Instance) -> None:
+        """Look for a second failure beside the first."""
+        for step in range(_MANY if failure.draws.asked else 0):
+            if self.has_failed or self.work.left <= 0:
+                return
+            self._try_corner(_nudged(failure.draws.recipe, [*failure.draws.asked], step))
+
+    def _note_failure(self, failure: Instance) -> None:
+        """The same values again confirm nothing."""
+        if all(failure.fingerprint() != other.fingerprint() for other in self.failures):
+            self.failures.append(failure)
+
+    def _try(self, recipe: Recipe) -> Trial | None:
+        instance = Instance(self.situation, recipe, self.work)
         try:
             found = instance.margin()
         except Unsupported:
@@ -152,8 +225,20 @@ class Hunt:
         finally:
             self.is_estimated |= instance.world.estimated
         self.is_closed = not instance.world.has_drawn and not instance.table.columns
-        self.agreed += found.holds
-        self.failures += [instance] * (not found.holds)
-        sizes = (instance.draws.wholes[stem] for stem in self.situation.setting.counts)
+        if found.holds:
+            self.agreed += 1
+        else:
+            self._note_failure(instance)
+        draws = instance.draws
+        sizes = (draws.wholes[stem] for stem in self.situation.setting.counts)
         self.largest = max([self.largest, *sizes])
-        return found.size, [*instance.draws.asked]
+        return Trial(found.size, recipe, [*draws.asked], [*draws.shiftable])
+
+
+def _with_size(recipe: Recipe, size: int) -> Recipe:
+    return replace(recipe, size=size)
+
+
+def _nudged(recipe: Recipe, choices: list[str], step: int) -> Recipe:
+    key = choices[chosen(f"{recipe.seed} {step}") % len(choices)]
+    return replace(recipe, nudges={**recipe.nudges, key: step})

@@ -1,17 +1,18 @@
 """Worlds in which all the assumptions of a lone claim are true."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import product
 
 from flint import arb
 
-from sharpen_sym.precise.values import NoValue, Undefined, Unsupported
+from sharpen_sym.precise.values import Divergent, NoValue, Undefined, Unsupported
 from sharpen_sym.refereeing.claims.framing.kinds import MOMENTS, outside_moments
 from sharpen_sym.refereeing.claims.framing.situation import Situation
 from sharpen_sym.refereeing.claims.framing.stipulations import Relation, covers
-from sharpen_sym.refereeing.claims.seeking.margins import Margin, Tied, margin
-from sharpen_sym.refereeing.claims.seeking.small_draws import SmallDraws
+from sharpen_sym.refereeing.claims.seeking.clipping import clip
+from sharpen_sym.refereeing.claims.seeking.margins import Margin, Tied, margin, side_value
+from sharpen_sym.refereeing.claims.seeking.small_draws import Recipe, SmallDraws
 from sharpen_sym.refereeing.claims.seeking.tabling import Tabling
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
@@ -25,9 +26,9 @@ _MOST_VARIABLES = 12
 
 
 class Instance:
-    def __init__(self, situation: Situation, seed: int, nudges: Mapping[str, int], work: Work):
+    def __init__(self, situation: Situation, recipe: Recipe, work: Work):
         self.situation, self.work = situation, work
-        self.draws = SmallDraws(situation, seed, nudges)
+        self.draws = SmallDraws(situation, recipe)
         self.fixed: dict[Term, Quantity] = {}
         self.world = self._world()
 
@@ -40,6 +41,8 @@ class Instance:
                 found = margin(self.world.root, self.situation.relation, self.situation.is_rough)
                 if any(symbol.stem in self.situation.setting.arrays for symbol in self.world.drawn):
                     raise Undefined("an index lies outside its array")
+                if not found.holds:  # Only now is it known which members the claim reaches.
+                    self._require_assumptions()
                 return found
             except NoColumn as missing:
                 (variable,) = missing.args
@@ -47,13 +50,21 @@ class Instance:
                 variables[variable] = None
         raise Undefined("the claim has too many random variables")
 
-    def values(self) -> list[Quantity | None]:
+    def values(self) -> list[Quantity | Divergent | None]:
         """Of the two sides."""
-        found: list[Quantity | None] = [None, None]
+        found: list[Quantity | Divergent | None] = [None, None]
+        root = self._world().root  # One that has failed before no longer says why.
         for position, side in enumerate(self.situation.setting.sides):
             with suppress(NoValue, NoColumn):
-                found[position] = self.world.root.value(side)
+                found[position] = side_value(root, side)
         return found
+
+    def lacks_moment(self) -> bool:
+        return any(isinstance(value, Divergent) for value in self.values())
+
+    def fingerprint(self) -> str:
+        """Equal for two worlds that have the same values."""
+        return repr((self.world.drawn, self.table.columns, self.table.masses(t.JOINT)))
 
     def _world(self) -> World:
         world = World(self.draws, RULES, self.work)
@@ -65,9 +76,11 @@ class Instance:
         tabling = Tabling(self.draws, variables)
         self.work.spend(60 + 2 * len(tabling.rows) * len(variables))
         self.draws.table = self.table = tabling.table(self._world().root.size)
-        equations = [*self._by_member(situation.said.equations)]
+        self.world = self._world()
+        for condition in self._by_member(situation.conditions) if self.draws.is_extreme else ():
+            clip(condition, self._world().root, self.table, self.fixed)
         try:
-            for equation in sorted(equations, key=_turn):
+            for equation in sorted(self._by_member(situation.said.equations), key=_turn):
                 self._meet(equation)
         except Undefined as problem:
             raise Unmet(
@@ -78,23 +91,37 @@ class Instance:
         self.world = self._world()
         if not tabling.is_faithful(self.table):
             raise Unmet("no table was found with all the independences that are assumed")
-        for relation in (*self._by_member(situation.conditions), *equations):
+        self._require_assumptions()
+
+    def _require_assumptions(self) -> None:
+        situation = self.situation
+        for relation in self._by_member([*situation.conditions, *situation.said.equations]):
             with suppress(Tied):
                 if all(margin(frame, relation).holds for frame in self._frames(relation)):
                     continue
             raise Unmet("no values were found that meet all the assumptions")
 
     def _by_member(self, relations: Iterable[Relation]) -> Iterator[Relation]:
-        """An assumption on x_i is made of each x_i. Those on X_i are for members of the table."""
-        setting = self.situation.setting
+        """An assumption on x_i is made of each x_i, and one on x_n of that one alone.
+
+        Those on X_i are for members of the table.
+        """
+        setting, root = self.situation.setting, self.world.root
         longest = max((self.draws.wholes.get(stem, 1) for stem in setting.lengths), default=3)
+        reached = {index: None for s in (*self.world.drawn, *self.table.columns) for index in s.args}
+        numbers = [*dict.fromkeys(map(t.whole, range(1, longest + 1))) | reached]
         for relation in relations:
             members = [s for s in t.free(t.Plus(relation.left, relation.right)) if s.args]
-            indices = [*{i: None for member in members for i in member.args if type(i) is Sym}]
-            for values in product(map(t.whole, range(1, longest + 1)), repeat=len(indices)):
+            indices = [*{i: None for m in members for i in self.situation.said.running(m)}]
+            # Cov(X_i, X_j) = 0 is said of different members, but a_ij > 0 of the diagonal too.
+            may_coincide = any(len(member.args) > 1 for member in members)
+            for values in product(numbers, repeat=len(indices)):
+                if len({*values}) < len(values) and not may_coincide:
+                    continue
                 at: dict[Term, Term] = dict(zip(indices, values, strict=True))
-                random = (m.replaced(at) for m in members if m.stem in setting.random)
-                if len({*values}) == len(values) and all(m in self.table.columns for m in random):
+                at |= {m: root.canonical(m.replaced(at)) for m in members}
+                random = (at[m] for m in members if m.stem in setting.random)
+                if all(member in self.table.columns for member in random):
                     yield relation.replaced(at)
 
     def _frames(self, relation: Relation) -> list[Frame]:

@@ -5,15 +5,19 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb, arb_mat
 
-from sharpen_sym.precise.values import Undefined, Unsupported
+from sharpen_sym.precise.values import Divergent, Undefined, Unsupported
 from sharpen_sym.refereeing.claims.framing.stipulations import Relation
+from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.trying.trials import equal
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Quantity
 from sharpen_sym.refereeing.worlds.frame import Frame
+from sharpen_sym.refereeing.worlds.randomness.tails import NoMoment, NotIntegrable
 
 # Values that come from an iteration or an estimate must differ by this share to count as different.
 _CLEAR = 1e-6
+_CONVERGED = 1e-4  # An estimate with a larger error may have missed a peak.
+_HUGE = 2.0**200  # stands in for an infinite moment
 
 
 class Margin(NamedTuple):
@@ -31,7 +35,47 @@ class ShapesDiffer(Exception):
 
 def margin(frame: Frame, relation: Relation, is_rough: bool = False) -> Margin:
     """Raises `NoValue` if the world cannot tell."""
-    left, right = frame.value(relation.left), frame.value(relation.right)
+    left, right = (side_value(frame, side) for side in (relation.left, relation.right))
+    if isinstance(left, Divergent) and isinstance(right, Divergent):
+        raise left
+    for missing in (left, right):
+        if isinstance(missing, Divergent):
+            return _without_moment(frame, relation, missing)
+    return _compared(frame, relation, left, right, is_rough)
+
+
+def side_value(frame: Frame, side: t.Term) -> Quantity | Divergent:
+    """The value, or else the moment that it lacks."""
+    try:
+        return frame.value(side)
+    except (NoMoment, NotIntegrable) as missing:
+        return missing
+
+
+def _without_moment(frame: Frame, relation: Relation, missing: Divergent) -> Margin:
+    """One side is finite and the other is not. An inequality may still hold, as ∞ ≥ 1 does."""
+    if relation.sign == "=" or not missing.sign:
+        return Margin(False)
+    if not isinstance(missing, NoMoment) or relation.sign == "≠":
+        raise missing
+    world = frame.world.again(frame.world.work)
+    world.drawn |= frame.world.drawn
+    world.root.memo[missing.moment] = arb(missing.sign * _HUGE)
+    left, right = world.root.value(relation.left), world.root.value(relation.right)
+    return Margin(_compared(world.root, relation, left, right, is_rough=True).holds)
+
+
+def _is_sharp(value: Quantity) -> bool:
+    return bool(balls.radius(value) < _CLEAR * balls.magnitude(value))
+
+
+def _is_unconverged(value: Quantity) -> bool:
+    return bool(balls.radius(value) > _CONVERGED * balls.magnitude(value) + _CLEAR / 10)
+
+
+def _compared(
+    frame: Frame, relation: Relation, left: Quantity, right: Quantity, is_rough: bool
+) -> Margin:
     try:
         gap = (
             balls.subtract(right, left) if relation.sign in "<≤≺⪯" else balls.subtract(left, right)
@@ -44,6 +88,10 @@ def margin(frame: Frame, relation: Relation, is_rough: bool = False) -> Margin:
     elif relation.sign not in "=≠" and isinstance(gap, arb_mat):
         raise Unsupported("matrices have two orders: write ⪰ for the one by definiteness")
     is_faint = (is_rough or frame.world.estimated) and balls.magnitude(gap) < _CLEAR * (1 + scale)
+    if frame.world.estimated and not is_rough:
+        if _is_sharp(left) and _is_sharp(right):  # Two tiny chances can still be told apart.
+            is_faint = is_faint and balls.magnitude(gap) < _CONVERGED * scale
+        is_faint = is_faint or _is_unconverged(left) or _is_unconverged(right)
     is_zero = all(each.is_zero() for each in balls.entries(gap))
     if relation.sign in "=≠":
         holds = equal(left, right) == (relation.sign == "=")
@@ -57,7 +105,7 @@ def margin(frame: Frame, relation: Relation, is_rough: bool = False) -> Margin:
     if not (holds or is_sure):
         is_tied = not frame.world.estimated and relation.sign in "<>≺≻≠" and equal(left, right)
         raise (Tied if is_tied else Undefined)("the sides are too close to tell apart")
-    if not (balls.magnitude(left) > 0 and balls.magnitude(right) > 0):
+    if t.ZERO in (relation.left, relation.right) or not scale > 0:
         # Beside zero, only the parts of the other side can say how small it is.
         scale = max(map(balls.magnitude, frame.memo.values()))
     return Margin(bool(holds), float(size / scale) if scale > 0 else 1)

@@ -1,15 +1,17 @@
 """Values of both signs that a reader can compute with. Later seeds reach further."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from flint import arb, arb_mat, fmpq
 
 from sharpen_sym.model.object_claim import Trait
+from sharpen_sym.refereeing.claims.framing.kinds import is_ours
 from sharpen_sym.refereeing.claims.framing.situation import Situation
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Stem, Term
 from sharpen_sym.refereeing.worlds import balls
-from sharpen_sym.refereeing.worlds.draws import Draws, Style, chosen, exact
+from sharpen_sym.refereeing.worlds.draws import Draws, Style, bounds_in, chosen, exact
 from sharpen_sym.refereeing.worlds.structures import Unmet, structured
 
 SIMPLE = 12  # So many seeds give the smallest entries.
@@ -21,22 +23,37 @@ _LARGE = (7, 15)  # An inequality may fail only for long vectors.
 # Seeds below zero give the corners: equal sizes, a size of 1, and vast worlds of I and ones,
 # whose size is minus the seed.
 EQUAL_SIZES, UNIT_SIZE, VAST = range(-4, 0), range(-8, -4), -10
+_DIGITS = (1, 2, 3, 5)  # that lead an extreme number
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that determines a world. A hunt changes a little of it at a time."""
+
+    seed: int
+    nudges: Mapping[str, int] = field(default_factory=dict)  # the choices that are drawn anew
+    shifts: Mapping[str, fmpq] = field(default_factory=dict)  # of numbers and weights, in shares
+    # An extreme world has rare outcomes, and numbers so many powers of ten from the usual.
+    reach: int | None = None
+    size: int | None = None  # of every sample and array
 
 
 class SmallDraws(Draws):
-    """`nudges` draw some of the choices of a seed anew, so that a hunt can move in small steps."""
-
-    def __init__(self, situation: Situation, seed: int, nudges: Mapping[str, int]) -> None:
-        self.situation, self.nudges, self.asked = situation, nudges, dict[str, None]()
+    def __init__(self, situation: Situation, recipe: Recipe) -> None:
+        self.situation, self.recipe, seed = situation, recipe, recipe.seed
+        self.asked: dict[str, None] = {}  # the choices that the world rests on
+        self.shiftable: dict[str, None] = {}
+        self.is_extreme = recipe.reach is not None
         setting = situation.setting
         super().__init__(setting, seed, Style.SIGNED if seed % 2 else Style.UNIT)
+        self.bounds = bounds_in(situation.range_conditions)
         self.is_simple = seed < SIMPLE
         self.entries = _ENTRIES[seed % 2 if self.is_simple else seed % len(_ENTRIES)]
         self.is_cheap = not any(
             isinstance(p, t.Mean | t.Covariance | t.Slope) for p in setting.parts
         )
         self.is_bounded = self.is_simple or any(type(p) in (t.Pdf, t.Area) for p in setting.parts)
-        growth = _GROWTH[seed // 2 % len(_GROWTH)]
+        growth = 0 if self.is_extreme else _GROWTH[seed // 2 % len(_GROWTH)]
         if self.is_cheap and situation.relation.sign != "=" and seed % 17 == 16:
             growth = _LARGE[seed // 34 % len(_LARGE)]
         counts = sorted(setting.counts, key=lambda stem: self.pick(f"size {stem}"))
@@ -49,13 +66,18 @@ class SmallDraws(Draws):
         elif seed in UNIT_SIZE and counts:
             units = counts if seed == UNIT_SIZE[0] else [sorted(counts)[seed % len(counts)]]
             self.wholes |= dict.fromkeys(units, 1)
-        least = min(self.wholes.values(), default=4)
+        if recipe.size:
+            self.wholes |= {stem: recipe.size for stem in counts if stem in setting.lengths}
+        for stem in counts if self.is_extreme else ():
+            if stem not in setting.lengths:
+                self.wholes[stem] = self._large(f"count {stem}", self.choose(f"far {stem}", 3) > 0)
+        least = min(self.wholes.values(), default=4 * 10 ** min(recipe.reach or 0, 2))
         self.wholes |= {stem: 1 + self.choose(f"index {stem}", least) for stem in setting.indices}
         self.asked.clear()
 
     def pick(self, key: str) -> int:
         self.asked[key] = None
-        return chosen(f"{max(self.seed, VAST)} {key} {self.nudges.get(key)}")
+        return chosen(f"{max(self.seed, VAST)} {key} {self.recipe.nudges.get(key)}")
 
     def choose(self, key: str, count: int) -> int:
         return self.pick(key) % max(count, 1)
@@ -64,8 +86,36 @@ class SmallDraws(Draws):
         is_scaled = not self.is_bounded and self.seed % 5 == 4
         return fmpq(10) ** (self.choose(f"scale {stem}", 7) - 3) if is_scaled else fmpq(1)
 
+    def shift(self, key: str) -> fmpq:
+        self.shiftable[key] = None
+        return self.recipe.shifts.get(key, fmpq(0))
+
     def number(self, stem: Stem, key: str) -> fmpq:
         stem = stem._replace(above=stem.above.removesuffix("″"))
+        if stem in self.wholes or stem in self.setting.shapes.ranks or is_ours(stem):
+            return self._usual(stem, key)
+        is_far = self.is_extreme and self.choose(f"{key} is far", 3) > 0
+        value = self._far(stem, key) if is_far else self._usual(stem, key)
+        return value + self.shift(key) * (abs(value) or 1)
+
+    def _large(self, key: str, is_far: bool = True) -> int:
+        digit = _DIGITS[self.choose(f"{key} digit", len(_DIGITS))]
+        return digit * int(10 ** (self.recipe.reach or 0)) if is_far else digit
+
+    def _far(self, stem: Stem, key: str) -> fmpq:
+        """Large, or near to 0 or to an end of its range."""
+        low, high = self.bounds.get(stem, (None, None))
+        large, is_near = fmpq(self._large(key)), self.choose(f"{key} is near", 2)
+        if low is not None and high is not None:
+            return low + (high - low) / large if is_near else high - (high - low) / large
+        distance = 1 / large if is_near else large
+        if low is not None:
+            return low + distance
+        if high is not None:
+            return high - distance
+        return distance if self.choose(f"{key} is positive", 3) else -distance
+
+    def _usual(self, stem: Stem, key: str) -> fmpq:
         low, high = self.bounds.get(stem, (None, None))
         if stem in self.wholes:
             is_declared = (
@@ -142,5 +192,5 @@ class SmallDraws(Draws):
         marks += [fmpq(0)] * (not self.is_simple and stem not in self.bounds and self.seed % 3 == 0)
         if marks and shape == (1, 1) and self.choose(f"{key} marked", 2):
             mark = marks[self.choose(f"{key} mark", len(marks))]
-            return arb(mark + (0, 0, 1, -1)[self.choose(f"{key} beside", 4)])
+            return arb(mark + (0, 0, 1, -1)[self.choose(f"{key} beside", 4)] + self.shift(key))
         return self.value(stem, key, shape, [])

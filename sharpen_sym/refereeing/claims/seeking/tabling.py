@@ -19,6 +19,7 @@ from sharpen_sym.refereeing.worlds.tables import JointTable, coincide
 
 _MOST_ROWS, _ENOUGH_ROWS = 260, 16
 _WEIGHTS = ((1, 1, 0), (1, 2), (1, 1, 2, 0), (1, 2, 3), (1, 1, 30, 0), (1, 4, 20), (1, 2000))
+_ODDS = (1, 2, 3, 5, 8, 12, 20, 40, 100, 1000, 10**5, 10**9)  # against a rare outcome
 _MOST_VALUES = {1: 40, 2: 8}  # by the number of variables
 Rows = dict[tuple[int, ...], Fraction]  # For each variable, which of its values it has.
 
@@ -34,6 +35,8 @@ class Tabling:
         is_degenerate = draws.situation.is_strict and draws.seed >= 4
         self.has_constants = is_degenerate and draws.seed % 6 == 5
         self.is_product = is_degenerate and draws.seed % 6 == 4
+        # Bounds on a tail are tight for one rare outcome, or for two that mirror each other.
+        self.is_mirrored = draws.is_extreme and draws.choose("mirrored", 3) == 0
         self.rows: Rows = {(): Fraction(1)}
         self.counts: dict[Term, int] = {}
         tied = sum(map(self._is_named, self.order))
@@ -65,8 +68,10 @@ class Tabling:
         is_spread = seed % 4 >= 2 or any(e.left.has(t.Covariance) for e in situation.said.equations)
         if variable.stem in draws.setting.shapes.ranks and is_spread:
             return situation.length(variable, draws.wholes) + 1 + seed % 2
-        if variable.stem in situation.events or len(self.order) > 4 or seed < 4:
+        if variable.stem in situation.events or len(self.order) > 4 or seed < 4 or draws.recipe.size:
             return 2
+        if draws.is_extreme:
+            return 3 if self.is_mirrored or seed % 5 == 3 else 2
         is_wide = not draws.is_simple and seed % 5 == 3
         most = _MOST_VALUES.get(len(self.order), 3) if is_wide else 3 + (len(self.order) < 3)
         return 2 + draws.choose(f"{self.name(variable)} count", most - 1)
@@ -85,17 +90,32 @@ class Tabling:
         branched: Rows = {}
         for row, mass in self.rows.items():
             key = f"{name} given {[row[k] for k in parents]}"
-            options = [each for each in self.weights if each or parents]
-            weights = [options[draws.choose(f"{key} {k}", len(options))] for k in range(count)]
+            weights = self._weights(key, count, may_vanish=bool(parents))
             if is_constant:
-                weights = [k == draws.choose(name, count) for k in range(count)]
+                weights = [Fraction(k == draws.choose(name, count)) for k in range(count)]
             elif is_copy or is_determined or not any(weights):
                 only = row[parents[-1]] % count if is_copy else draws.choose(key, count)
-                weights = [k == only for k in range(count)]
+                weights = [Fraction(k == only) for k in range(count)]
             branched |= {(*row, k): mass * w / sum(weights) for k, w in enumerate(weights) if w}
         if len(branched) > _MOST_ROWS:
             raise Undefined("the joint table is too large")
         self.rows = branched
+
+    def _weights(self, key: str, count: int, may_vanish: bool) -> list[Fraction]:
+        draws = self.draws
+        if draws.is_extreme:
+            common = 1 if self.is_mirrored else draws.choose(f"{key} common", count)
+            odds = _ODDS[draws.choose(f"{key} odds", len(_ODDS))]
+            weights = [odds if k == common else 1 for k in range(count)]
+        else:
+            options = [each for each in self.weights if each or may_vanish]
+            weights = [options[draws.choose(f"{key} {k}", len(options))] for k in range(count)]
+        shifted = [Fraction(weight) for weight in weights]
+        for k in [1] if self.is_mirrored else range(1, count):
+            shift = draws.shift(f"{key} weight {k}")
+            factor = 1 + abs(Fraction(int(shift.p), int(shift.q)))
+            shifted[k] *= factor if shift > 0 else 1 / factor
+        return shifted
 
     def _interact(self) -> None:
         """Variables that are independent in pairs may still depend on each other all together."""
@@ -127,6 +147,8 @@ class Tabling:
             else:
                 value = balls.like(value, [each + k for each in balls.entries(value)])
             found.append(value)
+        if self.is_mirrored and len(found) == 3 and shape == (1, 1):
+            found[1] = (found[0] + found[2]) / 2
         return found
 
     def _masses(self, law: Term | None) -> list[arb]:
@@ -141,12 +163,9 @@ class Tabling:
 
     def _meets(self, statement: Independence, table: JointTable) -> bool:
         def seen(variables: Sequence[Term]) -> list[Hashable]:
+            columns = [table.columns[variable] for variable in variables]
             return [
-                tuple(
-                    round(float(x), 9)
-                    for v in variables
-                    for x in balls.entries(table.columns[v][k])
-                )
+                tuple(_rounded(x) for column in columns for x in balls.entries(column[k]))
                 for k in range(len(self.rows))
             ]
 
@@ -171,6 +190,10 @@ class Tabling:
             == prod(single[c, value] for single, value in zip(singles, values, strict=True))
             for (c, *values), mass in law(given, *groups).items()
         )
+
+
+def _rounded(value: arb) -> str:
+    return "0" if value.contains(0) else f"{float(value):.14g}"
 
 
 def _is_given(statement: Independence, variable: Term) -> bool:

@@ -18,6 +18,8 @@ from sharpen_sym.refereeing.worlds.frame import Frame, Rules
 from sharpen_sym.refereeing.worlds.randomness import laws, named, unnamed
 from sharpen_sym.refereeing.worlds.randomness.multivariate import LOG_DENSITIES
 from sharpen_sym.refereeing.worlds.randomness.named import ANY_DEGREE
+from sharpen_sym.refereeing.worlds.randomness.switches import switches
+from sharpen_sym.refereeing.worlds.randomness.tails import NoMoment, NotIntegrable
 
 Observable = Callable[[Frame], Quantity]
 
@@ -45,16 +47,38 @@ def _total(frame: Frame, f: Observable, degree: int, body: Term = t.ONE) -> Quan
         except Needed as need:  # What it depends on is drawn first.
             (variable,) = need.args
     if nodes is not None:
+        if pdf and named.existing_degree(frame, pdf, degree) < degree:
+            _require_polynomial_mean(frame, pdf, variable, f, degree, body)
         frames = (frame.where(variable, x, ("node", k, degree)) for k, (x, _) in enumerate(nodes))
         means = (_total(at, f, degree, body) for at in frames)
         return _weighted(zip(means, (weight for _, weight in nodes), strict=True))
     assert pdf
+    weighted = _times_density(frame, pdf, f, degree, body)
+    return named.over_support(frame, pdf, variable, weighted, switches(frame, body, pdf))
+
+
+def _times_density(
+    frame: Frame, pdf: Term, f: Observable, degree: int, body: Term
+) -> Callable[[Frame], arb]:
+    """The integrand over one variable. The others are averaged out."""
     density = laws.law_of(pdf, frame.world.setting.model.choices).density
+    return lambda at: at.number(density) * balls.number(_total(at, f, degree, body))
 
-    def weighted(at: Frame) -> arb:
-        return at.number(density) * balls.number(_total(at, f, degree, body))
 
-    return named.over_support(frame, pdf, variable, weighted, named.kinks_in(frame, body, variable))
+def _require_polynomial_mean(
+    frame: Frame, pdf: Term, variable: Term, f: Observable, degree: int, body: Term
+) -> None:
+    """The law lacks a moment of the polynomial's degree, which this variable may not reach."""
+
+    def size(at: Frame) -> arb:
+        return sum(map(abs, balls.entries(f(at))), arb(0))
+
+    try:
+        named.require_mean(frame, pdf, variable, _times_density(frame, pdf, size, degree, body))
+    except NotIntegrable:
+        # Only f itself can tell whether its mean is +∞ or -∞.
+        named.require_mean(frame, pdf, variable, _times_density(frame, pdf, f, degree, body))
+        raise NotIntegrable(0) from None
 
 
 def _with_moments(frame: Frame, variable: Term) -> Nodes:
@@ -193,7 +217,10 @@ def _once(rule: Callable[[Frame, Term], Quantity]) -> Callable[[Frame, Term], Qu
 
 
 def _mean(frame: Frame, term: Term) -> Quantity:
-    value = _expected(frame, *term.args)
+    try:
+        value = _expected(frame, *term.args)
+    except NotIntegrable as divergence:
+        raise NoMoment(term, divergence.sign) from None
     is_sure = term.name == "chance" and any(balls.number(value).contains(end) for end in (0, 1))
     if is_sure and term.has(t.Test) and not (frame.world.setting.laws or frame.world.draws.table):
         raise Undefined("the few values of a variable do not tell an event from a sure one")
@@ -204,7 +231,10 @@ def _covariance(frame: Frame, term: Term) -> Quantity:
     given, left, right = term.args
     if blob := next((part for part in term.walk() if type(part) is t.Blob and part.args), None):
         raise Unsupported(f"{blob.name} is not evaluated")  # It would count as a constant.
-    both = _expected(frame, given, t.Times(left, t.builtin("transpose", right)))
+    try:
+        both = _expected(frame, given, t.Times(left, t.builtin("transpose", right)))
+    except NotIntegrable as divergence:
+        raise NoMoment(term, divergence.sign if left is right else 0) from None
     one, other = (frame.value(t.Mean(given, each)) for each in (left, right))
     return balls.subtract(both, balls.multiply(one, balls.transpose(other)))
 

@@ -12,8 +12,10 @@ from sharpen_sym.refereeing.symbols import conventions
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.conventions import Choices
 from sharpen_sym.refereeing.symbols.terms import Term
+from sharpen_sym.refereeing.worlds.randomness import moments
 
 _CONSTANTS = {sp.pi: t.PI, sp.E: t.EULER, sp.oo: t.INFINITY, -sp.oo: t.negated(t.INFINITY)}
+_PLACEHOLDERS = (sp.Dummy("first"), sp.Dummy("second"))
 
 
 class Law(NamedTuple):
@@ -22,6 +24,42 @@ class Law(NamedTuple):
     high: Term
     valid: tuple[Term, ...]  # each is 1 where the parameters are allowed
     discrete: bool
+    family: str
+    parameters: tuple[Term, ...]  # as `moments` takes them
+    shift: Term = t.ZERO  # The variable is the family's, less this.
+
+    def moment(self, order: int) -> Term:
+        """Of the family's variable."""
+        return _filled(_formulas(self.family, len(self.parameters), order), self.parameters)[0]
+
+    @property
+    def tail_index(self) -> Term:
+        """The moments of this order and above do not exist."""
+        index = moments.TAIL_INDEX.get(self.family)
+        if index is None:
+            return t.INFINITY
+        return _filled((index(*_PLACEHOLDERS[: len(self.parameters)]),), self.parameters)[0]
+
+    @property
+    def bulk(self) -> tuple[Term, ...]:
+        """A centre of the mass, and its spread about that."""
+        return _filled(_bulk(self.family, len(self.parameters)), self.parameters)
+
+
+@cache
+def _formulas(family: str, count: int, order: int) -> tuple[sp.Expr]:
+    return (moments.RAW[family](order, *_PLACEHOLDERS[:count]),)
+
+
+@cache
+def _bulk(family: str, count: int) -> tuple[sp.Expr, ...]:
+    return moments.bulk(family, _PLACEHOLDERS[:count])
+
+
+@cache
+def _filled(formulas: tuple[sp.Expr, ...], parameters: tuple[Term, ...]) -> tuple[Term, ...]:
+    values = _CONSTANTS | dict(zip(_PLACEHOLDERS, parameters, strict=False))
+    return tuple(_term(formula, values) for formula in formulas)
 
 
 def _term(expr: sp.Basic, values: dict[sp.Basic, Term]) -> Term:
@@ -58,11 +96,12 @@ def law_of(pdf: Term, choices: Choices) -> Law:
             parameters = [t.Quotient(t.ONE, only)]
         case "inverse gamma", [_, _]:
             gamma = _law("gamma", t.Quotient(t.ONE, value), *parameters)
-            return gamma._replace(density=t.Quotient(gamma.density, t.Raised(value, t.TWO)))
+            density = t.Quotient(gamma.density, t.Raised(value, t.TWO))
+            return gamma._replace(density=density, family=pdf.name)
         case "geometric", [_] if choices[conventions.GEOMETRIC] == "0":
             value, shift = t.Plus(value, t.ONE), t.ONE
     law = _law(pdf.name, value, *parameters)
-    return law if shift is t.ZERO else law._replace(low=t.minus(law.low, shift))
+    return law if shift is t.ZERO else law._replace(low=t.minus(law.low, shift), shift=shift)
 
 
 @cache
@@ -75,7 +114,7 @@ def _law(name: str, value: Term, *parameters: Term) -> Law:
     )
     low, high = (_term(sp.S(end), values) for end in family.support)
     valid = tuple(_term(condition, values) for condition in family.valid)
-    return Law(_term(family.density, values), low, high, valid, family.discrete)
+    return Law(_term(family.density, values), low, high, valid, family.discrete, name, parameters)
 
 
 def normal_density(pdf: Term, choices: Choices, dimension: int) -> Term:

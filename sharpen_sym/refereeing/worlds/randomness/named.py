@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from itertools import product
+from math import comb, prod
 
 from flint import arb, arb_mat
 
@@ -13,9 +14,13 @@ from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.worlds import balls, estimates
 from sharpen_sym.refereeing.worlds.balls import Nodes
 from sharpen_sym.refereeing.worlds.frame import Frame
-from sharpen_sym.refereeing.worlds.randomness import laws
+from sharpen_sym.refereeing.worlds.randomness import laws, moments
+from sharpen_sym.refereeing.worlds.randomness.tails import NotIntegrable, require_integrable
 
 ANY_DEGREE = 99
+_HIGHEST_DEGREE = 12  # for which moments in closed form are cheaper than an integral
+_MOST_TERMS = 1000
+_NEGLIGIBLE_MASS = 1e-15
 
 
 def stated(frame: Frame, kind: type, variable: Term) -> Term | None:
@@ -50,10 +55,64 @@ def over_support(
         counts = range(balls.integer(low), balls.integer(high) + 1)
         return sum((at(arb(k), k) for k in counts), arb(0))
     frame.world.estimated = True
-    if law.discrete:
-        return estimates.series(at, balls.integer(low))
-    centre = [frame.number(pdf.args[1])] if pdf.name in ("normal", "laplace", "cauchy") else []
-    return estimates.integral(at, low, high, [*kinks, *centre], frame.world.is_rough)
+    require_mean(frame, pdf, variable, f)
+    centre, spread = map(frame.number, law.bulk)
+    try:
+        if law.discrete:
+            density = law.density.replaced({pdf.args[0]: variable})
+            end = _end_of_mass(frame, density, variable, centre, spread)
+            return _series(at, balls.integer(low), end)
+        return _integral(frame, at, low, high, centre, spread, kinks)
+    except NotIntegrable:  # An inner mean may lack a value at one point, which has no mass.
+        raise Undefined("an inner mean does not exist everywhere") from None
+
+
+def require_mean(frame: Frame, pdf: Term, variable: Term, f: Callable[[Frame], arb]) -> None:
+    """Raises `NotIntegrable` if the sum or the integral of f over the support diverges."""
+    if variable.stem in frame.world.setting.counts:
+        return  # A sum of so many terms cannot be evaluated far out.
+    law, low, high = support(frame, pdf)
+    ends = [(high, -1)] if law.discrete else [(low, 1), (high, -1)]
+    if low < 0 < high:  # as for the mean of 1/X
+        ends += [(arb(0), 1), (arb(0), -1)]
+    require_integrable(lambda x: f(frame.where(variable, x)), ends)
+
+
+def _end_of_mass(frame: Frame, density: Term, variable: Term, centre: arb, spread: arb) -> int:
+    """A count beyond which the mass is negligible."""
+    step = spread + 1
+    while centre + step < _MOST_TERMS:
+        count = int(float(centre + step))
+        if frame.where(variable, arb(count), count).number(density) < _NEGLIGIBLE_MASS:
+            return count
+        step *= 1.25
+    raise Undefined("a series does not converge quickly")
+
+
+def _series(term: estimates.Integrand, first: int, end: int) -> arb:
+    """No term before `end` is left out: an event may skip many counts, and then go on."""
+    head = sum((term(arb(k), k) for k in range(first, end + 1)), arb(0))
+    return estimates.series(lambda k, key: head if k == end else term(k, key), end)
+
+
+def _integral(
+    frame: Frame,
+    f: estimates.Integrand,
+    low: arb,
+    high: arb,
+    centre: arb,
+    spread: arb,
+    kinks: Sequence[arb],
+) -> arb:
+    """In units of the law's spread, and split at its centre, so that no scale is special."""
+    unit = arb(2) ** round(float(spread.log()) / float(arb(2).log())) if spread > 0 else arb(1)
+    is_apart = centre - low > 4 * spread and high - centre > 4 * spread
+    splits = [each / unit for each in ([*kinks, centre] if is_apart else kinks)]
+
+    def scaled(x: arb, key: Hashable) -> arb:
+        return f(x * unit, (key, unit.mid().man_exp())) * unit
+
+    return estimates.integral(scaled, low / unit, high / unit, splits, frame.world.is_rough)
 
 
 def kinks_in(frame: Frame, body: Term, variable: Term) -> list[arb]:
@@ -113,25 +172,45 @@ def _normal_nodes(frame: Frame, pdf: Term, degree: int) -> Nodes:
     return [(balls.add(mean, shift), weight) for shift, weight in shifts]
 
 
-def _two_nodes(frame: Frame, pdf: Term, degree: int) -> Nodes:
-    """With the law's mean and variance, and so exact up to degree 2."""
-    variable, kept = pdf.args[0], frame.world.kept
-    density = laws.law_of(pdf, frame.world.setting.model.choices).density
+def _matching_nodes(frame: Frame, law: laws.Law, degree: int) -> Nodes:
+    """With the law's moments up to this degree. Above degree 2, a weight may be negative."""
+    raw = [arb(1), *(frame.number(law.moment(order)) for order in range(1, degree + 1))]
+    if not degree:
+        return [(frame.number(law.bulk[0]), arb(1))]
+    mean = raw[1] - frame.number(law.shift)
+    if degree == 1:
+        return [(mean, arb(1))]
+    spread = balls.number(balls.power(raw[2] - raw[1] * raw[1], arb(0.5)))
+    if degree == 2:
+        return [(mean + sign * spread, arb(0.5)) for sign in (1, -1)]
+    if not spread > 0:
+        raise Undefined("a law is too narrow for this precision")
 
-    def moment(order: Term) -> arb:
-        key = (pdf.name, order, *(frame.number(each).mid().man_exp() for each in pdf.args[1:]))
-        if key not in kept:
-            weighted = t.Times(density, t.Raised(variable, order))
-            kept[key] = over_support(frame, pdf, variable, lambda at: at.number(weighted))
-        return kept[key]
+    def standardised(order: int) -> arb:
+        terms = (comb(order, j) * raw[j] * prod([-raw[1]] * (order - j)) for j in range(order + 1))
+        return sum(terms, arb(0)) / spread**order
 
-    mean = moment(t.ONE)
-    spread = (moment(t.TWO) - mean * mean).sqrt() if degree == 2 else arb(0)
-    return [(mean + sign * spread, arb(0.5)) for sign in (1, -1)]
+    frame.world.work.spend(degree**2)
+    orders = range(degree + 1)
+    points = [k - degree // 2 for k in orders]
+    powers = arb_mat([[point**order for point in points] for order in orders])
+    weights = powers.solve(arb_mat([[standardised(order)] for order in orders])).entries()
+    return [(mean + point * spread, weight) for point, weight in zip(points, weights, strict=True)]
+
+
+def existing_degree(frame: Frame, pdf: Term, degree: int) -> int:
+    """The highest order, up to this one, of which the law has a moment."""
+    if pdf.name not in moments.TAIL_INDEX:
+        return degree
+    index = frame.number(support(frame, pdf)[0].tail_index)
+    return max(order for order in range(degree + 1) if order < index)
 
 
 def nodes(frame: Frame, pdf: Term, degree: int) -> Nodes | None:
-    """For a polynomial of this degree. None, if only the whole support will do."""
+    """For a polynomial of this degree. None, if only the whole support will do.
+
+    They take for granted that its mean exists.
+    """
     setting, stem = frame.world.setting, pdf.args[0].stem
     for parameter in pdf.args[1:]:
         frame.value(parameter)  # What it depends on is drawn first.
@@ -148,4 +227,8 @@ def nodes(frame: Frame, pdf: Term, degree: int) -> Nodes | None:
         return _normal_nodes(frame, pdf, degree)
     if frame.size(stem) != (1, 1):
         raise Unsupported("this mean of a random vector has no closed form here")
-    return _two_nodes(frame, pdf, degree) if keeps_degree and degree <= 2 else None
+    law, low, high = support(frame, pdf)
+    has_few_values = law.discrete and high - low < degree
+    if not keeps_degree or degree > _HIGHEST_DEGREE or has_few_values:
+        return None
+    return _matching_nodes(frame, law, existing_degree(frame, pdf, degree))
