@@ -15,9 +15,10 @@ def _judge(claim: ObjectClaim, seconds: float, proof_seconds: float) -> Verdict:
 
 
 def _repair(claim: ObjectClaim, seconds: float) -> list[Repair]:
+    from sharpen_sym.refereeing.claims.existence import find_conditions
     from sharpen_sym.refereeing.claims.remedies import find_remedies
 
-    return find_remedies(claim, seconds)
+    return find_conditions(claim, seconds) or find_remedies(claim, seconds)
 
 
 IN_WORLDS = Checker(_judge, _repair)

@@ -93,6 +93,10 @@ def _may_be_no_product(node: Node, said: Stipulations) -> bool:
 
 
 def _on_option(option: Posed, work: Work, share: int, most: int | None) -> Verdict:
+    if option.screen:
+        screened = _on_option(option.screen, work, share // 8, most)
+        if screened.status is Status.REFUTED:
+            return screened
     situation = option.situation
     hunt = Hunt(situation, Work(share)).run(most)
     work.left -= share - hunt.work.left

@@ -13,6 +13,7 @@ from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Quantity
 
 _LONGEST_SHOWN = 6  # of the identity matrices and the vectors of ones
+_POINT_DIGITS = 15  # A value beside a bound must not be shown on it.
 _NOT_FINITE = {1: "∞", -1: "-∞", 0: "undefined"}
 
 
@@ -57,7 +58,7 @@ def witness(instance: Instance) -> Witness:
     hidden = (setting.random | bound) - valued | instance.situation.events
     variables = sorted(table.columns, key=repr)
     point = {
-        repr(symbol): _shown(value)
+        repr(symbol): _shown(value, _POINT_DIGITS)
         for symbol, value in sorted(instance.world.drawn.items(), key=lambda item: repr(item[0]))
         if symbol.stem.letter not in ("size", "1")
         and symbol.stem not in hidden
@@ -67,8 +68,11 @@ def witness(instance: Instance) -> Witness:
     for law in laws if variables else ():
         masses: dict[str, arb] = {}
         for row, mass in enumerate(table.masses(law)):
-            outcome = _listed([_shown(table.columns[each][row]) for each in variables])
+            outcome = _listed(
+                [_shown(table.columns[each][row], _POINT_DIGITS) for each in variables]
+            )
             masses[outcome] = masses.get(outcome, 0) + mass
-        rows = ", ".join(f"{outcome}: {_shown(mass)}" for outcome, mass in sorted(masses.items()))
+        cells = sorted(masses.items())
+        rows = ", ".join(f"{outcome}: {_shown(mass, _POINT_DIGITS)}" for outcome, mass in cells)
         point[f"{law!r}({', '.join(map(repr, variables))})"] = f"{{{rows}}}"
     return Witness(point, left, right)

@@ -1,7 +1,7 @@
 """What a verdict on a lone claim takes for granted, and when that is too much."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 
 from sharpen_sym.model.object_claim import Trait
 from sharpen_sym.refereeing.claims.framing.kinds import MOMENTS, is_ours
@@ -48,8 +48,9 @@ def doubts_of_failing(situation: Situation) -> Iterator[str]:
 def doubts_of_holding(situation: Situation) -> Iterator[str]:
     for equation in situation.said.equations:
         is_moment = isinstance(equation.left, MOMENTS) and type(equation.left.args[-1]) is Sym
-        if not is_moment and situation.named_by(equation) is None:
+        if not (is_moment or situation.sets_entry(equation) or situation.named_by(equation)):
             yield "an assumed equation is met only by chance: define a symbol, or name the property"
+    yield from _overreaching(situation)
     # Named laws are evaluated as independent.
     setting, statements = situation.setting, situation.said.independences
     moments = (part for part in setting.parts if isinstance(part, (*MOMENTS, t.Density)))
@@ -62,6 +63,22 @@ def doubts_of_holding(situation: Situation) -> Iterator[str]:
             if not (is_tied or situation.named.isdisjoint((one.stem, other.stem))):
                 pair = f"{one!r} and {other!r}"
                 yield f"it was tried only with {pair} independent, which no assumption says"
+
+
+def _overreaching(situation: Situation) -> Iterator[str]:
+    """Where what is assumed of one member of a family has narrowed the others too."""
+    setting, said = situation.setting, situation.said
+    moments = [part for part in setting.parts if isinstance(part, MOMENTS)]
+    averaged = {each for moment in moments for each in t.symbols(moment) if each.stem.is_capital}
+    # A family with a defined member is not drawn at random.
+    defined = [f for f in said.facts if type(f) is facts.Defines and type(f.left) is Sym]
+    formulas = {fact.left.stem for fact in defined if fact.indices}
+    fixed = [fact.left for fact in defined if fact.left.stem not in formulas]
+    members = {each for side in setting.sides for each in t.symbols(side)}
+    for singles, others in ((said.singled_out, members), (fixed, averaged)):
+        for single, other in product(singles, sorted(others - {*singles}, key=repr)):
+            if single.stem == other.stem:
+                yield f"what is assumed of {single!r} cannot be kept apart from {other!r}"
 
 
 def _variables(situation: Situation, term: Term) -> Iterator[Term]:

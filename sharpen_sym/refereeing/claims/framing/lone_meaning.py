@@ -64,6 +64,10 @@ class LoneMeaning(Meaning):
             usage.indices |= {n.args[1].text for n in self.written if type(n) is s.Sub} - {""}
         for index, last in _ranges(trees[0], arrays):
             usage.ranges.setdefault(index, (s.Number(text="1"), last))
+        for node in (each for each in self.written if type(each) is s.Sub):
+            size = arrays.get(node.args[0])  # x_n is the last entry of a vector of length n.
+            if size and size[1].text == "1" and node.args[1] == size[0] and node not in arrays:
+                usage.indices |= table.letters(size[0])
         self.families = {table.core(name) for name in self.names if is_family(name)}
         super().__init__(usage, trees[0], frozenset(table.core(name).text for name in arrays))
 

@@ -22,6 +22,7 @@ class Posed(NamedTuple):
     situation: Situation
     sense: str = ""  # what was compared, if that is not the two sides
     doubt: str = ""  # why agreement would not settle the claim
+    screen: "Posed | None" = None  # a cheaper comparison, which can only refute
 
 
 def posed(link: Node, said: Stipulations) -> list[Posed]:
@@ -159,7 +160,9 @@ def _as_law(subject: Node, law: Node, said: Stipulations) -> Posed:
         return by_moments
     if is_vector:
         return by_moments._replace(doubt="four moments agree, but they do not determine a law")
-    return Posed(comparing(bell_curve), "comparing means of a bell curve about any centre")
+    is_polynomial = named.degree_of(by_moments.situation.setting, variable) < named.ANY_DEGREE
+    sense = "comparing means of a bell curve about any centre"
+    return Posed(comparing(bell_curve), sense, screen=by_moments if is_polynomial else None)
 
 
 def _is_discrete(pdf: Term) -> bool:

@@ -114,7 +114,9 @@ class Situation:
             for part in parts
         )
         is_random = self.setting.random or self.setting.has_densities
-        return bool(self.named or (is_random and self.is_delicate)) and not has_calculus
+        bounds_member = any(s.args for f in self.setting.conditions for s in t.symbols(f.left))
+        is_sensitive = self.named or (self.is_delicate and (is_random or bounds_member))
+        return bool(is_sensitive) and not (has_calculus or self.is_rough)
 
     @cached_property
     def variables(self) -> list[Term]:
@@ -183,6 +185,23 @@ class Situation:
     def length(self, variable: Term, wholes: Mapping[Stem, int]) -> int:
         rows, _ = self.setting.shapes.sizes.get(variable.stem, (t.ONE, t.ONE))
         return int(rows.name) if rows.name.isdecimal() else wholes.get(rows.stem, 2)
+
+    def is_free_number(self, symbol: Term) -> bool:
+        """Whether it is a real number or an entry that can change without breaking a trait."""
+        setting, stem = self.setting, symbol.stem
+        if type(symbol) is not Sym or stem in (*setting.counts, *setting.indices):
+            return False
+        if stem in setting.shapes.ranks or setting.definitions.get(stem):
+            return False
+        if (array := setting.arrays.get(stem)) is None:
+            return True
+        traits = self.said.traits.get(array, set()) - {Trait.VECTOR, Trait.MATRIX, Trait.SQUARE}
+        has_role = array in (*setting.random, *self.spreads, *self.totals)
+        return not (traits or has_role or setting.definitions.get(array))
+
+    def sets_entry(self, equation: Relation) -> bool:
+        """As x_1 = 0 does, of a vector x."""
+        return equation.left.stem in self.setting.arrays and self.is_free_number(equation.left)
 
     def named_by(self, equation: Relation) -> Term | None:
         """The μ of E[X] = μ or the σ of Var(X) = σ², if it is free to take any value."""

@@ -17,6 +17,7 @@ from sharpen_sym.refereeing.symbols.terms import Stem, Sym, Term
 
 SIGNS = ("=", "≠", "<", "≤", ">", "≥", "≺", "⪯", "≻", "⪰")
 _USUALLY_RUNNING = frozenset("ijklt")
+_OF_ALL_MEMBERS = {Trait.CONSTANT, Trait.INTEGER, Trait.EVENT}
 _OF_ARRAYS = OF_MATRICES | {Trait.VECTOR}
 _ABOVE_ZERO = {"≻": Trait.DEFINITE, ">": Trait.DEFINITE, "⪰": Trait.SEMIDEFINITE}
 _AS_NUMBERS = {"⊂": "≤", "⊆": "≤", "⊃": "≥", "⊇": "≥", ":=": "="}  # An event is 1 if it occurs.
@@ -71,6 +72,7 @@ class Stipulations:
         self.traits: dict[Stem, set[Trait]] = defaultdict(set)
         self.sizes: dict[Stem, tuple[Term, Term]] = {}
         self.independences: list[Independence] = []
+        self.singled_out: list[Term] = []  # members with a trait, which worlds give to them all
         self.facts: list[facts.Fact] = []
         self.conditions: list[Relation] = []
         self.equations: list[Relation] = []  # that define no symbol
@@ -127,6 +129,9 @@ class Stipulations:
             self.traits[symbol.stem].add(Trait.RANDOM)
         for symbol in (each for group in groups for each in group):
             self.traits[symbol.stem] |= said.traits | ({Trait.RANDOM} if is_independent else set())
+            is_spread = said.traits & _OF_ALL_MEMBERS or (is_independent and _index_symbols(symbol))
+            if is_spread and symbol.args and not self.running(symbol):
+                self.singled_out.append(symbol)
             if said.size:
                 size = self.term(said.size[0]), self.term(said.size[1])
                 if self.sizes.setdefault(symbol.stem, size) != size:
@@ -163,6 +168,8 @@ class Stipulations:
         head = facts.head(left)
         if head is None or isinstance(left, t.Density):
             return False
+        if type(left) is Sym and left.args and self._is_entry(left):
+            return False
         kinds = {Trait.MATRIX, Trait.VECTOR, Trait.NUMBER, Trait.RANDOM, Trait.CONSTANT}
         # A recursion gives each member in terms of others.
         used = {s.stem for s in t.symbols(right) if s is left or not (s.args and s.stem == head)}
@@ -171,6 +178,11 @@ class Stipulations:
                 used |= {each.stem for each in t.symbols(fact.right)}
         is_taken = any(fact.left is left for fact in self.facts)
         return not (head in used or is_taken or self.traits.get(head, set()) - kinds)
+
+    def _is_entry(self, member: Term) -> bool:
+        """Of a declared array, which a definition of the entry alone would not change."""
+        size = self.sizes.get(member.stem._replace(arity=0))
+        return size is not None and len(member.args) == (1 if size[1] is t.ONE else 2)
 
     def _follow(self, formula: Node) -> None:
         subjects, given = chance.split_given(formula.args[0])

@@ -27,7 +27,7 @@ _SWEEP = (
 _STARTS, _NUDGES = 4, 200
 _FEWEST_SIZES = 3
 _EXTREME_SEEDS = range(1000, 1200)
-_REACHES = (1, 0, 2, 0, 3)  # in powers of ten
+_REACHES = (0, 1, 0, 2, 3)  # in powers of ten
 _EXACT_REACH, _FARTHEST_REACH = 6, 30
 _SLIDES, _LEAST_STEP = 4, fmpq(1, 1000)
 

@@ -78,7 +78,7 @@ class Instance:
         self.draws.table = self.table = tabling.table(self._world().root.size)
         self.world = self._world()
         for condition in self._by_member(situation.conditions) if self.draws.is_extreme else ():
-            clip(condition, self._world().root, self.table, self.fixed)
+            clip(condition, situation, self._world().root, self.fixed)
         try:
             for equation in sorted(self._by_member(situation.said.equations), key=_turn):
                 self._meet(equation)
@@ -108,7 +108,9 @@ class Instance:
         """
         setting, root = self.situation.setting, self.world.root
         longest = max((self.draws.wholes.get(stem, 1) for stem in setting.lengths), default=3)
-        reached = {index: None for s in (*self.world.drawn, *self.table.columns) for index in s.args}
+        reached = {
+            index: None for s in (*self.world.drawn, *self.table.columns) for index in s.args
+        }
         numbers = [*dict.fromkeys(map(t.whole, range(1, longest + 1))) | reached]
         for relation in relations:
             members = [s for s in t.free(t.Plus(relation.left, relation.right)) if s.args]
@@ -145,10 +147,12 @@ class Instance:
         return frames
 
     def _meet(self, equation: Relation) -> None:
-        """A symbol takes the value of a moment, or else a variable is moved to have the moment."""
+        """An entry is set, a symbol takes the value of a moment, or a variable is moved."""
         moment, _, value = equation
         world, name = self._world(), self.situation.named_by(equation)
-        if name is not None and name not in self.fixed:
+        if self.situation.sets_entry(equation):
+            self.fixed |= world.root.where(moment, world.root.value(value)).bound
+        elif name is not None and name not in self.fixed:
             found = world.root.value(moment if name is value else t.Raised(moment, t.HALF))
             self.fixed[name] = found
         elif isinstance(moment, MOMENTS) and (variable := moment.args[-1]) in self.table.columns:

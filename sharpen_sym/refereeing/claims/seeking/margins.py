@@ -36,11 +36,12 @@ class ShapesDiffer(Exception):
 def margin(frame: Frame, relation: Relation, is_rough: bool = False) -> Margin:
     """Raises `NoValue` if the world cannot tell."""
     left, right = (side_value(frame, side) for side in (relation.left, relation.right))
-    if isinstance(left, Divergent) and isinstance(right, Divergent):
-        raise left
-    for missing in (left, right):
-        if isinstance(missing, Divergent):
-            return _without_moment(frame, relation, missing)
+    if isinstance(left, Divergent):
+        if isinstance(right, Divergent):
+            raise left
+        return _without_moment(frame, relation, relation.left, left)
+    if isinstance(right, Divergent):
+        return _without_moment(frame, relation, relation.right, right)
     return _compared(frame, relation, left, right, is_rough)
 
 
@@ -52,17 +53,24 @@ def side_value(frame: Frame, side: t.Term) -> Quantity | Divergent:
         return missing
 
 
-def _without_moment(frame: Frame, relation: Relation, missing: Divergent) -> Margin:
+def _without_moment(frame: Frame, relation: Relation, side: t.Term, missing: Divergent) -> Margin:
     """One side is finite and the other is not. An inequality may still hold, as ∞ ≥ 1 does."""
     if relation.sign == "=" or not missing.sign:
         return Margin(False)
     if not isinstance(missing, NoMoment) or relation.sign == "≠":
         raise missing
-    world = frame.world.again(frame.world.work)
-    world.drawn |= frame.world.drawn
-    world.root.memo[missing.moment] = arb(missing.sign * _HUGE)
-    left, right = world.root.value(relation.left), world.root.value(relation.right)
-    return Margin(_compared(world.root, relation, left, right, is_rough=True).holds)
+
+    def side_at(stand_in: float) -> arb:
+        world = frame.world.again(frame.world.work)
+        world.drawn |= frame.world.drawn
+        world.root.memo[missing.moment] = arb(missing.sign * stand_in)
+        return world.root.number(side)
+
+    growth = side_at(_HUGE**2) - side_at(_HUGE)
+    if not abs(growth) > 1:  # The side has a finite limit, as 1/Var(X) has.
+        raise missing
+    is_larger_side = (side is relation.left) == (relation.sign in ">≥≻⪰")
+    return Margin(is_larger_side == (growth > 0))
 
 
 def _is_sharp(value: Quantity) -> bool:

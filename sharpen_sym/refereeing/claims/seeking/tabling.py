@@ -68,7 +68,12 @@ class Tabling:
         is_spread = seed % 4 >= 2 or any(e.left.has(t.Covariance) for e in situation.said.equations)
         if variable.stem in draws.setting.shapes.ranks and is_spread:
             return situation.length(variable, draws.wholes) + 1 + seed % 2
-        if variable.stem in situation.events or len(self.order) > 4 or seed < 4 or draws.recipe.size:
+        if (
+            variable.stem in situation.events
+            or len(self.order) > 4
+            or seed < 4
+            or draws.recipe.size
+        ):
             return 2
         if draws.is_extreme:
             return 3 if self.is_mirrored or seed % 5 == 3 else 2
