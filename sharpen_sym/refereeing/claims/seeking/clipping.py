@@ -1,5 +1,8 @@
 """Move values that break a condition to its boundary, where claims most often fail."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from flint import arb
 
 from sharpen_sym.refereeing.claims.framing.situation import Situation
@@ -12,39 +15,59 @@ from sharpen_sym.refereeing.worlds.frame import Frame
 _INSET = 10_000  # A strict bound is met to one part in so many.
 
 
-def clip(
-    condition: Relation, situation: Situation, root: Frame, fixed: dict[Term, Quantity]
-) -> None:
-    """For a bound on one symbol or its size, such as X ≤ b, |X| ≤ 1 or t < λ/2."""
+class Bound(NamedTuple):
+    symbol: Term
+    edge: arb
+    side: int  # 1 for an upper bound, and -1 for a lower one
+    is_strict: bool
+
+    def clipped(self, value: arb) -> arb:
+        if self.side * (self.edge - value) > 0:
+            return value
+        if not self.is_strict:
+            return self.edge
+        size = arb(1) if self.edge.contains(0) else abs(self.edge)
+        return self.edge - self.side * size / _INSET
+
+
+def bounds(condition: Relation, situation: Situation, root: Frame) -> Iterator[Bound]:
+    """On one symbol or its size, such as X ≤ b, |X| ≤ 1 or t < λ/2."""
     left, sign, right = condition
     if sign not in "<≤>≥":
         return
-    setting, table = situation.setting, root.world.draws.table
+    setting = situation.setting
     small, large = (left, right) if sign in "<≤" else (right, left)
     if small.name == "bars":
         options = [(small.args[0], large, 1), (small.args[0], t.negated(large), -1)]
     else:
         options = [(small, large, 1), (large, small, -1)]
-    for symbol, bound, side in options:
-        if not situation.is_free_number(symbol) or bound.has(t.Mean, t.Covariance, t.Density):
+    for symbol, limit, side in options:
+        if not situation.is_free_number(symbol) or limit.has(t.Mean, t.Covariance, t.Density):
             continue
-        if symbol in bound.walk() or not setting.reach(bound).isdisjoint(setting.random):
+        if symbol in limit.walk() or not setting.reach(limit).isdisjoint(setting.random):
             continue
-        if not isinstance(edge := root.value(bound), arb):
-            continue
-        if table and symbol in table.columns:
-            table.columns[symbol] = [_clipped(x, edge, side, sign) for x in table.columns[symbol]]
-        elif symbol.stem not in setting.random:
-            value = root.number(symbol)
-            if (moved := _clipped(value, edge, side, sign)) is not value:
-                fixed |= root.where(symbol, moved).bound
+        if isinstance(edge := root.value(limit), arb):
+            yield Bound(symbol, edge, side, sign in "<>")
+            if small.name != "bars":  # Of a < b, one symbol is enough to move.
                 return
 
 
-def _clipped(value: Quantity, edge: arb, side: int, sign: str) -> Quantity:
-    """`side` is 1 if the edge is an upper bound, and else -1."""
-    if side * (edge - value) > 0:
-        return value
-    if sign in "≤≥":
-        return edge
-    return edge - side * (arb(1) if edge.contains(0) else abs(edge)) / _INSET
+def stretched(column: list[Quantity], limits: list[Bound]) -> list[Quantity]:
+    """The values of a variable, moved so that the least and the largest lie on their bounds."""
+    least, largest = min(column, key=arb.mid), max(column, key=arb.mid)
+    edges = {bound.side: bound.edge for bound in limits}
+    if not largest > least:
+        return column
+    factor = (edges[1] - edges[-1]) / (largest - least) if len(edges) == 2 else arb(1)
+    old, new = (least, edges[-1]) if -1 in edges else (largest, edges[1])
+    return [new + factor * (value - old) for value in column]
+
+
+def shrunk(column: list[Quantity], masses: list[arb], bound: Bound) -> list[Quantity]:
+    """The values of a variable, drawn toward their mean until they all meet the bound."""
+    mean = sum((mass * value for mass, value in zip(masses, column, strict=True)), arb(0))
+    farthest = max(column, key=lambda value: bound.side * value.mid())
+    if not (bound.side * (farthest - bound.edge) > 0 and bound.side * (bound.edge - mean) > 0):
+        return column
+    factor = (bound.clipped(farthest) - mean) / (farthest - mean)
+    return [mean + factor * (value - mean) for value in column]

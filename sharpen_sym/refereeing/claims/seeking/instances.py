@@ -10,12 +10,12 @@ from sharpen_sym.precise.values import Divergent, NoValue, Undefined, Unsupporte
 from sharpen_sym.refereeing.claims.framing.kinds import MOMENTS, outside_moments
 from sharpen_sym.refereeing.claims.framing.situation import Situation
 from sharpen_sym.refereeing.claims.framing.stipulations import Relation, covers
-from sharpen_sym.refereeing.claims.seeking.clipping import clip
+from sharpen_sym.refereeing.claims.seeking.clipping import Bound, bounds, shrunk, stretched
 from sharpen_sym.refereeing.claims.seeking.margins import Margin, Tied, margin, side_value
 from sharpen_sym.refereeing.claims.seeking.small_draws import Recipe, SmallDraws
 from sharpen_sym.refereeing.claims.seeking.tabling import Tabling
 from sharpen_sym.refereeing.symbols import terms as t
-from sharpen_sym.refereeing.symbols.terms import Sym, Term
+from sharpen_sym.refereeing.symbols.terms import Term
 from sharpen_sym.refereeing.worlds.balls import Quantity
 from sharpen_sym.refereeing.worlds.frame import Frame, Work, World
 from sharpen_sym.refereeing.worlds.making import RULES
@@ -77,8 +77,9 @@ class Instance:
         self.work.spend(60 + 2 * len(tabling.rows) * len(variables))
         self.draws.table = self.table = tabling.table(self._world().root.size)
         self.world = self._world()
-        for condition in self._by_member(situation.conditions) if self.draws.is_extreme else ():
-            clip(condition, situation, self._world().root, self.fixed)
+        for bound in self._bounds():
+            self._clip_number(bound)
+        self._reach_bounds()
         try:
             for equation in sorted(self._by_member(situation.said.equations), key=_turn):
                 self._meet(equation)
@@ -86,12 +87,39 @@ class Instance:
             raise Unmet(
                 f"no table was found with the moments that are assumed: {problem}"
             ) from None
+        for bound in self._bounds() if situation.said.equations else ():
+            if column := self.table.columns.get(bound.symbol):  # Its mean must stay as it is.
+                self.table.columns[bound.symbol] = shrunk(column, self.table.masses(t.JOINT), bound)
         for variable in variables:
             self._observe(variable)
         self.world = self._world()
         if not tabling.is_faithful(self.table):
             raise Unmet("no table was found with all the independences that are assumed")
         self._require_assumptions()
+
+    def _bounds(self) -> Iterator[Bound]:
+        """Those that an extreme world moves its values to."""
+        if self.draws.is_extreme:
+            for condition in self._by_member(self.situation.conditions):
+                yield from bounds(condition, self.situation, self._world().root)
+
+    def _clip_number(self, bound: Bound) -> None:
+        if bound.symbol.stem not in self.situation.setting.random:
+            root = self._world().root
+            value = root.number(bound.symbol)
+            if (clipped := bound.clipped(value)) is not value:
+                self.fixed |= root.where(bound.symbol, clipped).bound
+
+    def _reach_bounds(self) -> None:
+        """In half of the extreme worlds, a variable takes the values at the ends of its range."""
+        limits = [*self._bounds()]
+        for variable, column in self.table.columns.items():
+            own = [bound for bound in limits if bound.symbol is variable]
+            if own and self.draws.choose(f"{variable.stem} reaches its bounds", 2):
+                self.table.columns[variable] = stretched(column, own)
+        for bound in limits:
+            if column := self.table.columns.get(bound.symbol):
+                self.table.columns[bound.symbol] = [*map(bound.clipped, column)]
 
     def _require_assumptions(self) -> None:
         situation = self.situation

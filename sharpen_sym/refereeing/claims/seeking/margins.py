@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb, arb_mat
 
-from sharpen_sym.precise.values import Divergent, Undefined, Unsupported
+from sharpen_sym.precise.values import Divergent, NoValue, Undefined, Unsupported
 from sharpen_sym.refereeing.claims.framing.stipulations import Relation
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.trying.trials import equal
@@ -17,6 +17,7 @@ from sharpen_sym.refereeing.worlds.randomness.tails import NoMoment, NotIntegrab
 # Values that come from an iteration or an estimate must differ by this share to count as different.
 _CLEAR = 1e-6
 _CONVERGED = 1e-4  # An estimate with a larger error may have missed a peak.
+_ERRORS = 100  # An estimate's error is itself estimated, so a gap must be so many times as large.
 _HUGE = 2.0**200  # stands in for an infinite moment
 
 
@@ -55,22 +56,30 @@ def side_value(frame: Frame, side: t.Term) -> Quantity | Divergent:
 
 def _without_moment(frame: Frame, relation: Relation, side: t.Term, missing: Divergent) -> Margin:
     """One side is finite and the other is not. An inequality may still hold, as ∞ ≥ 1 does."""
+    growth = _growth(frame, side, missing) if isinstance(missing, NoMoment) else None
+    if growth is not None and growth.contains(0):  # as in 0·Var(X)
+        raise missing
     if relation.sign == "=" or not missing.sign:
         return Margin(False)
-    if not isinstance(missing, NoMoment) or relation.sign == "≠":
-        raise missing
-
-    def side_at(stand_in: float) -> arb:
-        world = frame.world.again(frame.world.work)
-        world.drawn |= frame.world.drawn
-        world.root.memo[missing.moment] = arb(missing.sign * stand_in)
-        return world.root.number(side)
-
-    growth = side_at(_HUGE**2) - side_at(_HUGE)
-    if not abs(growth) > 1:  # The side has a finite limit, as 1/Var(X) has.
+    # The side may have a finite limit, as 1/Var(X) has.
+    if growth is None or not abs(growth) > 1 or relation.sign == "≠":
         raise missing
     is_larger_side = (side is relation.left) == (relation.sign in ">≥≻⪰")
     return Margin(is_larger_side == (growth > 0))
+
+
+def _growth(frame: Frame, side: t.Term, missing: NoMoment) -> arb | None:
+    """How much the side gains as a huge number, put in for the moment, grows further."""
+    values = []
+    for stand_in in (_HUGE, _HUGE**2):
+        world = frame.world.again(frame.world.work)
+        world.drawn |= frame.world.drawn
+        world.root.memo[missing.moment] = arb((missing.sign or 1) * stand_in)
+        try:
+            values.append(world.root.number(side))
+        except NoValue:
+            return None
+    return values[1] - values[0]
 
 
 def _is_sharp(value: Quantity) -> bool:
@@ -99,6 +108,7 @@ def _compared(
     if frame.world.estimated and not is_rough:
         if _is_sharp(left) and _is_sharp(right):  # Two tiny chances can still be told apart.
             is_faint = is_faint and balls.magnitude(gap) < _CONVERGED * scale
+        is_faint = is_faint or balls.magnitude(gap) < _ERRORS * balls.radius(gap)
         is_faint = is_faint or _is_unconverged(left) or _is_unconverged(right)
     is_zero = all(each.is_zero() for each in balls.entries(gap))
     if relation.sign in "=≠":

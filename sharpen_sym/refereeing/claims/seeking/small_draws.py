@@ -107,8 +107,6 @@ class SmallDraws(Draws):
         low, high = self.bounds.get(stem, (None, None))
         large, is_near = fmpq(self._large(key)), self.choose(f"{key} is near", 2)
         if low is not None and high is not None:
-            if stem in self.setting.random and self.choose(f"{key} at an end", 3):
-                return low if is_near else high
             return low + (high - low) / large if is_near else high - (high - low) / large
         distance = 1 / large if is_near else large
         if low is not None:

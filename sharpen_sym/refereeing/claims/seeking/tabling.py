@@ -19,7 +19,7 @@ from sharpen_sym.refereeing.worlds.tables import JointTable, coincide
 
 _MOST_ROWS, _ENOUGH_ROWS = 260, 16
 _WEIGHTS = ((1, 1, 0), (1, 2), (1, 1, 2, 0), (1, 2, 3), (1, 1, 30, 0), (1, 4, 20), (1, 2000))
-_ODDS = (1, 2, 3, 5, 8, 12, 20, 40, 100, 1000, 10**5, 10**9)  # against a rare outcome
+_ODDS = (1, 1, 1, 2, 3, 5, 8, 12, 20, 40, 100, 1000, 10**5, 10**9)  # against a rare outcome
 _MOST_VALUES = {1: 40, 2: 8}  # by the number of variables
 Rows = dict[tuple[int, ...], Fraction]  # For each variable, which of its values it has.
 

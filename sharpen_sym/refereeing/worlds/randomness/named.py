@@ -19,8 +19,9 @@ from sharpen_sym.refereeing.worlds.randomness.tails import NotIntegrable, requir
 
 ANY_DEGREE = 99
 _HIGHEST_DEGREE = 12  # for which moments in closed form are cheaper than an integral
+_LOCATED = ("normal", "cauchy", "laplace", "logistic")
 _MOST_TERMS = 1000
-_NEGLIGIBLE_MASS = 1e-15
+_NEGLIGIBLE_MASS, _LOST_MASS = 1e-15, 1e-7
 
 
 def stated(frame: Frame, kind: type, variable: Term) -> Term | None:
@@ -56,13 +57,13 @@ def over_support(
         return sum((at(arb(k), k) for k in counts), arb(0))
     frame.world.estimated = True
     require_mean(frame, pdf, variable, f)
-    centre, spread = map(frame.number, law.bulk)
+    density = law.density.replaced({pdf.args[0]: variable})
     try:
         if law.discrete:
-            density = law.density.replaced({pdf.args[0]: variable})
-            end = _end_of_mass(frame, density, variable, centre, spread)
+            end = _end_of_mass(frame, density, variable, *map(frame.number, law.bulk))
             return _series(at, balls.integer(low), end)
-        return _integral(frame, at, low, high, centre, spread, kinks)
+        _require_whole_mass(frame, pdf, variable, density)
+        return _integral(frame, pdf, at, kinks)
     except NotIntegrable:  # An inner mean may lack a value at one point, which has no mass.
         raise Undefined("an inner mean does not exist everywhere") from None
 
@@ -95,16 +96,24 @@ def _series(term: estimates.Integrand, first: int, end: int) -> arb:
     return estimates.series(lambda k, key: head if k == end else term(k, key), end)
 
 
-def _integral(
-    frame: Frame,
-    f: estimates.Integrand,
-    low: arb,
-    high: arb,
-    centre: arb,
-    spread: arb,
-    kinks: Sequence[arb],
-) -> arb:
+def _require_whole_mass(frame: Frame, pdf: Term, variable: Term, density: Term) -> None:
+    """A law can spread over more powers of ten than the quadrature reaches."""
+    kept = frame.world.kept
+    # The quadrature follows the location, which is often drawn anew inside another mean.
+    parameters = pdf.args[2:] if pdf.name in _LOCATED else pdf.args[1:]
+    key = ("mass", pdf.name, *(frame.number(each).mid().man_exp() for each in parameters))
+    if key not in kept:
+        kept[key] = _integral(
+            frame, pdf, lambda x, at: frame.where(variable, x, at).number(density)
+        )
+    if abs(kept[key] - 1) > _LOST_MASS:
+        raise Undefined("an integral misses some of a law's mass")
+
+
+def _integral(frame: Frame, pdf: Term, f: estimates.Integrand, kinks: Sequence[arb] = ()) -> arb:
     """In units of the law's spread, and split at its centre, so that no scale is special."""
+    law, low, high = support(frame, pdf)
+    centre, spread = map(frame.number, law.bulk)
     unit = arb(2) ** round(float(spread.log()) / float(arb(2).log())) if spread > 0 else arb(1)
     is_apart = centre - low > 4 * spread and high - centre > 4 * spread
     splits = [each / unit for each in ([*kinks, centre] if is_apart else kinks)]

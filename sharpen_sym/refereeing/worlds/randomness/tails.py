@@ -1,16 +1,17 @@
 """Whether a mean exists, from how its integrand behaves at the ends of the support."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from contextlib import suppress
 
 from flint import arb
 
 from sharpen_sym.precise.values import Divergent, NoValue
 from sharpen_sym.refereeing.symbols.terms import Term
 
-# An end is approached to these powers of two, as far as the arithmetic reaches.
-_DEPTHS = (64, 100, 1000, 20_000)
-_SLACK = 1e-9  # 1/x diverges, though its lower-order terms may fall a little
+# An end is approached to these powers of two, in equal steps.
+_DEPTHS = (64, 82, 100)
+_DEEPEST = 2**120  # where even a slow decay has won, if the arithmetic reaches so far
+_SLACK = 1e-14  # 1/x diverges, though its lower-order terms may fall a little
 
 
 class NotIntegrable(Divergent):
@@ -38,27 +39,36 @@ def _divergence(f: Callable[[arb], arb], end: arb, side: int) -> int | None:
 
     The integral is infinite if each doubling of the approach adds no less than the last.
     """
+
+    def share(distance: arb) -> arb:
+        if end.is_finite():
+            return f(end + side * distance) * distance
+        return f(-side / distance) / distance
+
     shares: list[arb] = []
     for depth in _DEPTHS:
-        if end.is_finite():
-            distance = arb(2) ** -depth
-            point = end + side * distance
-        else:
-            distance = arb(2) ** depth
-            point = -side * distance
         try:
-            share = f(point) * distance
+            shares.append(share(arb(2) ** -depth))
         except NotIntegrable as inner:
             return inner.sign
         except NoValue:
-            break
-        if shares and abs(share) < abs(shares[-1]) * (1 - _SLACK):
             return None
-        if share.contains(0) or not share.rad() < abs(share) * _SLACK:
-            break
-        shares.append(share)
-    if len(shares) < 2:
+        if shares[1:] and not _is_no_less(shares[-1], shares[-2]):
+            return None
+    first, second, third = shares
+    # Growth that slows down may still turn into decay.
+    diverges = _is_no_less(third / second, second / first)
+    with suppress(NoValue):
+        # The point is not exact, so that nothing takes it for an integer and writes it out.
+        deepest = share(arb(2) ** -_DEEPEST / 3)
+        diverges = _is_no_less(deepest, third) or (diverges and not abs(deepest) < abs(third) / 2)
+    if not diverges:
         return None
-    if any(one * other < 0 for one, other in pairwise(shares)):
+    if first * second < 0 or second * third < 0:
         return 0
-    return 1 if shares[0] > 0 else -1
+    return 1 if first > 0 else -1
+
+
+def _is_no_less(one: arb, other: arb) -> bool:
+    """In size, and certainly."""
+    return not other.contains(0) and bool(abs(one) > abs(other) * (1 - _SLACK))
