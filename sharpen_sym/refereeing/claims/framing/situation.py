@@ -104,19 +104,24 @@ class Situation:
 
     @cached_property
     def has_extremes(self) -> bool:
-        """Whether extreme parameters and rare outcomes may matter, and can be evaluated."""
-        parts = self.setting.parts
-        has_calculus = any(
+        """Whether extreme parameters or rare outcomes may matter."""
+        setting = self.setting
+        if not self.is_delicate:
+            return bool(self.named) and not self.is_fragile
+        has_law = any(isinstance(part, t.Pdf | t.Density) for part in setting.parts)
+        bounds_member = any(s.args for f in setting.conditions for s in t.symbols(f.left))
+        return bool(setting.random or has_law or bounds_member) and not self.is_rough
+
+    @cached_property
+    def is_fragile(self) -> bool:
+        """Whether it has estimates that are made for values of the usual size."""
+        return self.is_rough or any(
             type(part) is t.Slope
             or (type(part) is t.Area and part.args[2:])
             or (type(part) is t.Ranged and part.args[3] is t.INFINITY)
             or part.name.startswith("lim")
-            for part in parts
+            for part in self.setting.parts
         )
-        is_random = self.setting.random or self.setting.has_densities
-        bounds_member = any(s.args for f in self.setting.conditions for s in t.symbols(f.left))
-        is_sensitive = self.named or (self.is_delicate and (is_random or bounds_member))
-        return bool(is_sensitive) and not (has_calculus or self.is_rough)
 
     @cached_property
     def variables(self) -> list[Term]:

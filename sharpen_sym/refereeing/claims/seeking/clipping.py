@@ -9,7 +9,6 @@ from sharpen_sym.refereeing.claims.framing.situation import Situation
 from sharpen_sym.refereeing.claims.framing.stipulations import Relation
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Term
-from sharpen_sym.refereeing.worlds.balls import Quantity
 from sharpen_sym.refereeing.worlds.frame import Frame
 
 _INSET = 10_000  # A strict bound is met to one part in so many.
@@ -52,7 +51,7 @@ def bounds(condition: Relation, situation: Situation, root: Frame) -> Iterator[B
                 return
 
 
-def stretched(column: list[Quantity], limits: list[Bound]) -> list[Quantity]:
+def stretched(column: list[arb], limits: list[Bound]) -> list[arb]:
     """The values of a variable, moved so that the least and the largest lie on their bounds."""
     least, largest = min(column, key=arb.mid), max(column, key=arb.mid)
     edges = {bound.side: bound.edge for bound in limits}
@@ -63,7 +62,7 @@ def stretched(column: list[Quantity], limits: list[Bound]) -> list[Quantity]:
     return [new + factor * (value - old) for value in column]
 
 
-def shrunk(column: list[Quantity], masses: list[arb], bound: Bound) -> list[Quantity]:
+def shrunk(column: list[arb], masses: list[arb], bound: Bound) -> list[arb]:
     """The values of a variable, drawn toward their mean until they all meet the bound."""
     mean = sum((mass * value for mass, value in zip(masses, column, strict=True)), arb(0))
     farthest = max(column, key=lambda value: bound.side * value.mid())

@@ -142,6 +142,8 @@ class Hunt:
             wholes = corner.failures[0].draws.wholes
             name = next(s.shown() for s in self.situation.setting.counts if wholes[s] == 1)
             self.doubt = f"it fails for {name} = 1: assume {name} > 1"
+        elif corner.failures and recipe.reach is not None and self.situation.is_fragile:
+            self.doubt = "it fails at extreme values, by an estimate that is not reliable there"
         else:
             for failure in corner.failures:
                 self._note_failure(failure)

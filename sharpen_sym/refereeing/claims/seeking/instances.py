@@ -53,10 +53,11 @@ class Instance:
     def values(self) -> list[Quantity | Divergent | None]:
         """Of the two sides."""
         found: list[Quantity | Divergent | None] = [None, None]
-        root = self._world().root  # One that has failed before no longer says why.
+        world = self._world()  # One that has failed before no longer says why.
+        world.drawn = self.world.drawn
         for position, side in enumerate(self.situation.setting.sides):
             with suppress(NoValue, NoColumn):
-                found[position] = side_value(root, side)
+                found[position] = side_value(world.root, side)
         return found
 
     def lacks_moment(self) -> bool:
@@ -113,13 +114,14 @@ class Instance:
     def _reach_bounds(self) -> None:
         """In half of the extreme worlds, a variable takes the values at the ends of its range."""
         limits = [*self._bounds()]
-        for variable, column in self.table.columns.items():
+        for variable, drawn in self.table.columns.items():
+            column = drawn
             own = [bound for bound in limits if bound.symbol is variable]
             if own and self.draws.choose(f"{variable.stem} reaches its bounds", 2):
-                self.table.columns[variable] = stretched(column, own)
-        for bound in limits:
-            if column := self.table.columns.get(bound.symbol):
-                self.table.columns[bound.symbol] = [*map(bound.clipped, column)]
+                column = stretched(column, own)
+            for bound in own:
+                column = [*map(bound.clipped, column)]
+            self.table.columns[variable] = column
 
     def _require_assumptions(self) -> None:
         situation = self.situation

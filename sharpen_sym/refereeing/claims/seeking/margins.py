@@ -12,7 +12,11 @@ from sharpen_sym.refereeing.trying.trials import equal
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Quantity
 from sharpen_sym.refereeing.worlds.frame import Frame
-from sharpen_sym.refereeing.worlds.randomness.tails import NoMoment, NotIntegrable
+from sharpen_sym.refereeing.worlds.randomness.tails import (
+    NoMoment,
+    NotIntegrable,
+    require_integrable,
+)
 
 # Values that come from an iteration or an estimate must differ by this share to count as different.
 _CLEAR = 1e-6
@@ -49,9 +53,25 @@ def margin(frame: Frame, relation: Relation, is_rough: bool = False) -> Margin:
 def side_value(frame: Frame, side: t.Term) -> Quantity | Divergent:
     """The value, or else the moment that it lacks."""
     try:
-        return frame.value(side)
+        try:
+            return frame.value(side)
+        except Undefined:
+            _require_integrable_parts(frame, side)
+            raise
     except (NoMoment, NotIntegrable) as missing:
         return missing
+
+
+def _require_integrable_parts(frame: Frame, term: t.Term) -> None:
+    """A moment may be written out as an integral or a series."""
+    if not isinstance(term, t.Binder):
+        for arg in term.args if isinstance(term, t.Plus | t.Times | t.Quotient) else ():
+            _require_integrable_parts(frame, arg)
+    elif term.has(t.Density, t.Pdf) and term.args[3:] and term.name in ("", "∑"):
+        low, high = map(frame.number, term.args[2:])
+        ends = [(low, 1), (high, -1)] if type(term) is t.Area else [(high, -1)]
+        if low < high and (type(term) is t.Area or not high.is_finite()):
+            require_integrable(lambda x: frame.where(term.variable, x).number(term.body), ends)
 
 
 def _without_moment(frame: Frame, relation: Relation, side: t.Term, missing: Divergent) -> Margin:

@@ -153,7 +153,7 @@ class Tabling:
                 value = balls.like(value, [each + k for each in balls.entries(value)])
             found.append(value)
         if self.is_mirrored and len(found) == 3 and shape == (1, 1):
-            found[1] = (found[0] + found[2]) / 2
+            found[1] = balls.number(balls.add(found[0], found[2])) / 2
         return found
 
     def _masses(self, law: Term | None) -> list[arb]:

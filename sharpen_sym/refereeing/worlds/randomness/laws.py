@@ -1,5 +1,6 @@
 """The named families, as terms in their parameters."""
 
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -30,36 +31,25 @@ class Law(NamedTuple):
 
     def moment(self, order: int) -> Term:
         """Of the family's variable."""
-        return _filled(_formulas(self.family, len(self.parameters), order), self.parameters)[0]
+        return _filled(moments.RAW[self.family], self.parameters, order)
+
+    def looked_up(self, table: Mapping[str, Callable[..., sp.Expr]]) -> Term:
+        """This law's entry in one of the tables of `moments`."""
+        return _filled(table[self.family], self.parameters)
 
     @property
-    def tail_index(self) -> Term:
-        """The moments of this order and above do not exist."""
-        index = moments.TAIL_INDEX.get(self.family)
-        if index is None:
-            return t.INFINITY
-        return _filled((index(*_PLACEHOLDERS[: len(self.parameters)]),), self.parameters)[0]
-
-    @property
-    def bulk(self) -> tuple[Term, ...]:
+    def bulk(self) -> tuple[Term, Term]:
         """A centre of the mass, and its spread about that."""
-        return _filled(_bulk(self.family, len(self.parameters)), self.parameters)
+        if self.family in moments.CENTRE:
+            return self.looked_up(moments.CENTRE), self.looked_up(moments.SPREAD)
+        mean, square = self.moment(1), self.moment(2)
+        return mean, t.Raised(t.minus(square, t.Times(mean, mean)), t.HALF)
 
 
 @cache
-def _formulas(family: str, count: int, order: int) -> tuple[sp.Expr]:
-    return (moments.RAW[family](order, *_PLACEHOLDERS[:count]),)
-
-
-@cache
-def _bulk(family: str, count: int) -> tuple[sp.Expr, ...]:
-    return moments.bulk(family, _PLACEHOLDERS[:count])
-
-
-@cache
-def _filled(formulas: tuple[sp.Expr, ...], parameters: tuple[Term, ...]) -> tuple[Term, ...]:
-    values = _CONSTANTS | dict(zip(_PLACEHOLDERS, parameters, strict=False))
-    return tuple(_term(formula, values) for formula in formulas)
+def _filled(formula: Callable[..., sp.Expr], parameters: tuple[Term, ...], *leading: int) -> Term:
+    values = dict(zip(_PLACEHOLDERS, parameters, strict=False))
+    return _term(formula(*leading, *values), _CONSTANTS | values)
 
 
 def _term(expr: sp.Basic, values: dict[sp.Basic, Term]) -> Term:

@@ -1,6 +1,6 @@
 """The moments of the named families in closed form, and where their mass lies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from math import comb
 
 import sympy as sp
@@ -67,19 +67,25 @@ TAIL_INDEX: dict[str, Callable[..., sp.Expr]] = {
     "cauchy": lambda mu, scale: sp.S.One,
     "inverse gamma": lambda a, scale: a,
 }
-# For families whose mean and standard deviation do not exist, or lie far out in a tail.
-_BULK: dict[str, Callable[..., tuple[sp.Expr, sp.Expr]]] = {
-    "t": lambda df: (sp.S.Zero, sp.S.One),
-    "cauchy": lambda mu, scale: (mu, scale),
-    "inverse gamma": lambda a, scale: (scale / a, scale / (a * sp.sqrt(a))),
-    "lognormal": lambda mu, sd: (exp(mu), exp(mu) * sd),
-    "weibull": lambda a, scale: (scale, scale / a),
+# The mass below a small x goes as x to this power.
+POWER_AT_ZERO: dict[str, Callable[..., sp.Expr]] = {
+    "gamma": lambda a, rate: a,
+    "chi2": lambda df: df / 2,
+    "beta": lambda a, b: a,
+    "weibull": lambda a, scale: a,
 }
-
-
-def bulk(family: str, parameters: Sequence[sp.Expr]) -> tuple[sp.Expr, sp.Expr]:
-    """A centre of the mass, and its spread about that."""
-    if family in _BULK:
-        return _BULK[family](*parameters)
-    mean, square = (RAW[family](k, *parameters) for k in (1, 2))
-    return mean, sp.sqrt(square - mean**2)
+# For families whose mean and standard deviation do not exist, or lie far out in a tail.
+CENTRE: dict[str, Callable[..., sp.Expr]] = {
+    "t": lambda df: sp.S.Zero,
+    "cauchy": lambda mu, scale: mu,
+    "inverse gamma": lambda a, scale: scale / a,
+    "lognormal": lambda mu, sd: exp(mu),
+    "weibull": lambda a, scale: scale,
+}
+SPREAD: dict[str, Callable[..., sp.Expr]] = {
+    "t": lambda df: sp.S.One,
+    "cauchy": lambda mu, scale: scale,
+    "inverse gamma": lambda a, scale: scale / (a * sp.sqrt(a)),
+    "lognormal": lambda mu, sd: exp(mu) * sd,
+    "weibull": lambda a, scale: scale / a,
+}

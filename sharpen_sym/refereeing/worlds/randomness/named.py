@@ -21,6 +21,7 @@ ANY_DEGREE = 99
 _HIGHEST_DEGREE = 12  # for which moments in closed form are cheaper than an integral
 _LOCATED = ("normal", "cauchy", "laplace", "logistic")
 _MOST_TERMS = 1000
+_SMALL_SHAPE = 0.2
 _NEGLIGIBLE_MASS, _LOST_MASS = 1e-15, 1e-7
 
 
@@ -114,14 +115,30 @@ def _integral(frame: Frame, pdf: Term, f: estimates.Integrand, kinks: Sequence[a
     """In units of the law's spread, and split at its centre, so that no scale is special."""
     law, low, high = support(frame, pdf)
     centre, spread = map(frame.number, law.bulk)
-    unit = arb(2) ** round(float(spread.log()) / float(arb(2).log())) if spread > 0 else arb(1)
+    if not spread > 0:
+        raise Undefined("a law is too narrow for this precision")
+    unit = arb(2) ** round(float(spread.log() / arb(2).log()))
     is_apart = centre - low > 4 * spread and high - centre > 4 * spread
-    splits = [each / unit for each in ([*kinks, centre] if is_apart else kinks)]
+    splits = [*kinks, centre] if is_apart else [*kinks]
+    # A small shape spreads the mass over many powers of ten, which x = u^(1/shape) undoes.
+    shape = arb(1)
+    if law.family in moments.POWER_AT_ZERO:
+        power = frame.number(law.looked_up(moments.POWER_AT_ZERO))
+        if power < _SMALL_SHAPE:
+            shape, splits = power.mid(), [*kinks, unit]
+    name = (unit.mid().man_exp(), shape.man_exp())
 
-    def scaled(x: arb, key: Hashable) -> arb:
-        return f(x * unit, (key, unit.mid().man_exp())) * unit
+    def scaled(u: arb, key: Hashable) -> arb:
+        if shape == 1:
+            return f(u * unit, (key, name)) * unit
+        x = u ** (1 / shape) * unit
+        return f(x, (key, name)) * x / (u * shape)
 
-    return estimates.integral(scaled, low / unit, high / unit, splits, frame.world.is_rough)
+    def inverse(x: arb) -> arb:
+        return (x / unit) ** shape if x > 0 and x.is_finite() else x / unit
+
+    points = [inverse(each) for each in splits]
+    return estimates.integral(scaled, inverse(low), inverse(high), points, frame.world.is_rough)
 
 
 def kinks_in(frame: Frame, body: Term, variable: Term) -> list[arb]:
@@ -211,7 +228,7 @@ def existing_degree(frame: Frame, pdf: Term, degree: int) -> int:
     """The highest order, up to this one, of which the law has a moment."""
     if pdf.name not in moments.TAIL_INDEX:
         return degree
-    index = frame.number(support(frame, pdf)[0].tail_index)
+    index = frame.number(support(frame, pdf)[0].looked_up(moments.TAIL_INDEX))
     return max(order for order in range(degree + 1) if order < index)
 
 
