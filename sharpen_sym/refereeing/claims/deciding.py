@@ -24,7 +24,7 @@ from sharpen_sym.refereeing.worlds.balls import precision
 from sharpen_sym.refereeing.worlds.frame import Work
 
 WORK_PER_SECOND = 40_000
-NO_MOMENT = "at these values one side has a moment that does not exist, and the other is finite"
+NO_MOMENT = "at these values one side has a moment that does not exist"
 
 
 def links_of(chain: Node) -> list[Node]:

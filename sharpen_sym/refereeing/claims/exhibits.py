@@ -18,6 +18,8 @@ _NOT_FINITE = {1: "∞", -1: "-∞", 0: "undefined"}
 
 
 def _number(value: arb, digits: int) -> str:
+    if not value.is_finite():
+        return "∞" if value > 0 else "-∞"
     if value.contains(0):
         return "0"
     if not 1e-300 < abs(value) < 1e300:

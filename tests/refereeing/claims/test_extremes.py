@@ -81,6 +81,7 @@ def test_no_bound_repairs_a_wrong_formula():
         ("P((X - 5)^2 < 1) = Phi(6/s) - Phi(4/s)", ["X ~ N(0, s^2)", "s > 0"]),
         ("P(X = 0 or X > 20) = P(X = 0) + P(X > 20)", ["X ~ Poisson(a)"]),
         ("Var(X) <= 0.21", ["0 <= X <= 1", "E[X] = 0.3"]),
+        ("sum(w_i x_i, i, 1, n)^2 <= x'x", ["x is a vector of length n", "w_i = 1/n"]),
     ],
 )
 def test_true_claims_survive_all_extreme_worlds(claim, assumptions):
@@ -103,8 +104,8 @@ def test_a_rare_outcome_is_a_witness_that_a_reader_can_check():
         ("Var(X_2) = 0", ["X_1 constant"], "cannot be kept apart"),
         ("Var(X_2) = 0", ["X_1 = 0"], "cannot be kept apart"),
         (
-            "(2Y - 1) x ~ N(0, I)",
-            ["x is a vector of length 2", "x ~ N(0, I)", "Y ~ Bernoulli(1/2)", "x, Y independent"],
+            "x + y - y ~ N(0, I)",
+            ["x, y are random vectors of length 2", "x ~ N(0, I)", "x, y independent"],
             "do not determine",
         ),
     ],

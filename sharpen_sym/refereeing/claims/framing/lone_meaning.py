@@ -64,10 +64,7 @@ class LoneMeaning(Meaning):
             usage.indices |= {n.args[1].text for n in self.written if type(n) is s.Sub} - {""}
         for index, last in _ranges(trees[0], arrays):
             usage.ranges.setdefault(index, (s.Number(text="1"), last))
-        for node in (each for each in self.written if type(each) is s.Sub):
-            size = arrays.get(node.args[0])  # x_n is the last entry of a vector of length n.
-            if size and size[1].text == "1" and node.args[1] == size[0] and node not in arrays:
-                usage.indices |= table.letters(size[0])
+        usage.indices |= {*_last_indices(self.written, arrays)}
         self.families = {table.core(name) for name in self.names if is_family(name)}
         super().__init__(usage, trees[0], frozenset(table.core(name).text for name in arrays))
 
@@ -208,6 +205,19 @@ class LoneMeaning(Meaning):
             for each in given:
                 if isinstance(each, s.Sup) and isinstance(each.args[1], s.Number):
                     raise Unsupported(f"conditioning on {as_written(each)} is not evaluated")
+
+
+def _last_indices(written: Collection[Node], arrays: Mapping[Node, Size | None]) -> Iterator[str]:
+    """The n of X_n beside X_i, or of x_n in a vector of length n: it is no label."""
+    members = [node for node in written if type(node) is s.Sub and node not in arrays]
+    families = {node.args[0] for node in members if is_family(node)}
+    for base, script in (node.args for node in members):
+        size = arrays.get(base)
+        is_length = size is not None and size[1].text == "1" and script == size[0]
+        # The x_m beside data x_i is more often a parameter, such as their least value.
+        is_last = script.text == "n" or (script.text == "m" and base.text.isupper())
+        if is_length or (is_last and base in families):
+            yield from table.letters(script)
 
 
 def _ranges(tree: Node, arrays: Mapping[Node, Size | None]) -> Iterator[tuple[str, Node]]:

@@ -23,6 +23,7 @@ from sharpen_sym.refereeing.worlds.structures import Unmet
 from sharpen_sym.refereeing.worlds.tables import NoColumn
 
 _MOST_VARIABLES = 12
+_MOST_DEFINED = 12  # A frame leaves the members beyond this index free.
 
 
 class Instance:
@@ -39,8 +40,7 @@ class Instance:
             try:
                 self._settle([*variables])
                 found = margin(self.world.root, self.situation.relation, self.situation.is_rough)
-                if any(symbol.stem in self.situation.setting.arrays for symbol in self.world.drawn):
-                    raise Undefined("an index lies outside its array")
+                self._require_indices_in_range()
                 if not found.holds:  # Only now is it known which members the claim reaches.
                     self._require_assumptions()
                 return found
@@ -49,6 +49,15 @@ class Instance:
                 self.situation.require_tabled(variable)
                 variables[variable] = None
         raise Undefined("the claim has too many random variables")
+
+    def _require_indices_in_range(self) -> None:
+        setting = self.situation.setting
+        for symbol in self.world.drawn:
+            if symbol.stem in setting.arrays:
+                raise Undefined("an index lies outside its array")
+            is_far = any(float(index.name) > _MOST_DEFINED for index in symbol.args)
+            if is_far and any(fact.indices for fact in setting.definitions.get(symbol.stem, ())):
+                raise Undefined("a definition is not followed to so large an index")
 
     def values(self) -> list[Quantity | Divergent | None]:
         """Of the two sides."""

@@ -44,9 +44,9 @@ def margin(frame: Frame, relation: Relation, is_rough: bool = False) -> Margin:
     if isinstance(left, Divergent):
         if isinstance(right, Divergent):
             raise left
-        return _without_moment(frame, relation, relation.left, left)
+        return _without_moment(frame, relation, relation.left, left, right)
     if isinstance(right, Divergent):
-        return _without_moment(frame, relation, relation.right, right)
+        return _without_moment(frame, relation, relation.right, right, left)
     return _compared(frame, relation, left, right, is_rough)
 
 
@@ -74,11 +74,18 @@ def _require_integrable_parts(frame: Frame, term: t.Term) -> None:
             require_integrable(lambda x: frame.where(term.variable, x).number(term.body), ends)
 
 
-def _without_moment(frame: Frame, relation: Relation, side: t.Term, missing: Divergent) -> Margin:
+def _without_moment(
+    frame: Frame, relation: Relation, side: t.Term, missing: Divergent, other: Quantity
+) -> Margin:
     """One side is finite and the other is not. An inequality may still hold, as ∞ ≥ 1 does."""
     growth = _growth(frame, side, missing) if isinstance(missing, NoMoment) else None
     if growth is not None and growth.contains(0):  # as in 0·Var(X)
         raise missing
+    if isinstance(other, arb) and not other.is_finite():  # as in E[X²] = ∞ and E[X²] < ∞
+        if growth is None or not abs(growth) > 1 or not missing.sign:
+            raise missing
+        if growth * other > 0:
+            return Margin(relation.sign in "=≤≥")
     if relation.sign == "=" or not missing.sign:
         return Margin(False)
     # The side may have a finite limit, as 1/Var(X) has.
