@@ -109,12 +109,17 @@ def _growth(frame: Frame, side: t.Term, missing: NoMoment) -> arb | None:
     return values[1] - values[0]
 
 
-def _is_sharp(value: Quantity) -> bool:
-    return bool(balls.radius(value) < _CLEAR * balls.magnitude(value))
-
-
-def _is_unconverged(value: Quantity) -> bool:
-    return bool(balls.radius(value) > _CONVERGED * balls.magnitude(value) + _CLEAR / 10)
+def _estimates_differ(left: Quantity, right: Quantity, gap: Quantity) -> bool:
+    """By more than their errors could explain."""
+    sides, size = (left, right), balls.magnitude(gap)
+    if any(balls.radius(x) > _CONVERGED * balls.magnitude(x) + _CLEAR / 10 for x in sides):
+        return False
+    if size < _ERRORS * balls.radius(gap):
+        return False
+    scale = balls.magnitude(left) + balls.magnitude(right)
+    # Two tiny chances can be told apart, if each is known to many digits.
+    are_sharp = all(balls.radius(x) < _CLEAR * balls.magnitude(x) for x in sides)
+    return bool(size >= _CLEAR * (1 + scale) or (are_sharp and size >= _CONVERGED * scale))
 
 
 def _compared(
@@ -131,12 +136,10 @@ def _compared(
         gap = _least_form(balls.square(gap))
     elif relation.sign not in "=≠" and isinstance(gap, arb_mat):
         raise Unsupported("matrices have two orders: write ⪰ for the one by definiteness")
-    is_faint = (is_rough or frame.world.estimated) and balls.magnitude(gap) < _CLEAR * (1 + scale)
-    if frame.world.estimated and not is_rough:
-        if _is_sharp(left) and _is_sharp(right):  # Two tiny chances can still be told apart.
-            is_faint = is_faint and balls.magnitude(gap) < _CONVERGED * scale
-        is_faint = is_faint or balls.magnitude(gap) < _ERRORS * balls.radius(gap)
-        is_faint = is_faint or _is_unconverged(left) or _is_unconverged(right)
+    if is_rough:
+        is_faint = balls.magnitude(gap) < _CLEAR * (1 + scale)
+    else:
+        is_faint = frame.world.estimated and not _estimates_differ(left, right, gap)
     is_zero = all(each.is_zero() for each in balls.entries(gap))
     if relation.sign in "=≠":
         holds = equal(left, right) == (relation.sign == "=")
