@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export import editions
+from sharpen_sym.export import editions, select_program
 from sharpen_sym.export.accuracy import hunt
 from sharpen_sym.export.accuracy.floats import Floats
 from sharpen_sym.export.accuracy.truth import Probe, Reference
-from sharpen_sym.export.editions import Draft
 from sharpen_sym.export.exported import Exported, by_position
-from sharpen_sym.export.languages import layouts, runners
+from sharpen_sym.export.languages import description, layouts, runners
 from sharpen_sym.export.languages.dialects import PYTHON, Language, language_named
 from sharpen_sym.export.languages.layouts import Printed, Routine
 from sharpen_sym.export.program import forms
@@ -24,6 +23,7 @@ from sharpen_sym.export.program.instructions import CODES, cost
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.export.search.synthesis import Synthesis
 from sharpen_sym.export.search.tiers import cheaper_tiers
+from sharpen_sym.export.select_program import Selected
 from sharpen_sym.model.certificate import Certificate, Sample
 from sharpen_sym.runtime import kernels
 from sharpen_sym.runtime.driver import Compiled, Interpreted, Need
@@ -42,7 +42,7 @@ class NumericFunction(Exported):
         self._check, self.shortcut = found.space.check, found.shortcut
         self._trial, self._plain_forms = found.trial, found.plain_forms
         self._space = found.space
-        self._editions: dict[str, tuple[Draft, Certificate | None]] = {}
+        self._editions: dict[str, tuple[Selected, Certificate | None]] = {}
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
         """`out=` is as for NumPy's functions, unless an argument has that name."""
@@ -129,20 +129,33 @@ class NumericFunction(Exported):
     def certificate_in(self, language: str) -> Certificate | None:
         return self._edition(language)[1]
 
-    def _edition(self, language: str) -> tuple[Draft, Certificate | None]:
+    def derivative_certificates(self, language: str) -> dict[tuple[str, ...], Certificate]:
+        """What running its JAX or Stan source gave, for each derivative that the source has.
+
+        A key names the arguments that the derivative is by. NaN is no error, and no sample.
+        """
+        return self._edition(language)[0].certificates
+
+    def header(self, language: str) -> list[str]:
+        lines, target = super().header(language), language_named(language)
+        if target.differentiates and self.arguments:
+            selected = self._edition(language)[0]
+            lines += description.derivatives(selected.certificates, selected.lacking, target)
+        return lines
+
+    def _edition(self, language: str) -> tuple[Selected, Certificate | None]:
         """The first program that is within the bound in that language, or else the closest."""
         target = language_named(language)
         if target.column not in self._editions:
-            with TURNS:
-                drafts = self.drafts.of(target)
+            selector = select_program.Selector(self.drafts, target)
             try:
-                chosen, got = editions.measured(drafts, target, self.bound)
+                selected, got = selector.measured()
             except runners.NotRun as failure:
                 self.not_run[target.column] = str(failure)
-                self._editions[target.column] = editions.unmeasured(drafts), None
+                self._editions[target.column] = selector.unmeasured(), None
             else:
-                certificate = self._certify(target.column, chosen.trial, got)
-                self._editions[target.column] = chosen, certificate
+                certificate = self._certify(target.column, selected.draft.trial, got)
+                self._editions[target.column] = selected, certificate
         return self._editions[target.column]
 
     def _certify(self, language: str, trial: Probe, got: Floats) -> Certificate:
@@ -155,7 +168,8 @@ class NumericFunction(Exported):
         )
 
     def printed(self, language: Language, name: str, taken: Sequence[str]) -> Printed:
-        return layouts.printed(self._edition(language.column)[0].routine, name, taken, language)
+        routine = self._edition(language.column)[0].draft.routine
+        return layouts.printed(routine, name, taken, language)
 
     @cached_property
     def drafts(self) -> editions.Drafts:

@@ -149,6 +149,10 @@ class Reference:
         found = self.probe({name: np.array([x]) for name, x in point.items()}).truth
         return float(found[0, 0]) if len(found) else None
 
+    def beside(self, point: dict[str, float], steps: dict[str, int]) -> Truth:
+        """So many tiny steps from the point, along each of some arguments. Raises `NoValue`."""
+        return self._at(point, {name: fmpq(k, 2 ** _depth(point)) for name, k in steps.items()})
+
     def _settle(self, point: dict[str, Any], ladder: Sequence[int]) -> tuple[Exact, Any, int]:
         for bits in ladder:
             for exact in self._spellings:
@@ -210,7 +214,7 @@ class Reference:
 
     def _removed(self, point: dict[str, float], edges: list[Edge], shifts: Shifts) -> Truth | None:
         """The value at a removable singularity: the one that both sides have, very close to it."""
-        depth = 100 + min(2 * sum(abs(math.frexp(x)[1]) for x in point.values()), 1_400)
+        depth = _depth(point)
         for edge in edges if len(edges) == 1 and not edges[0].side else ():
             steps = (fmpq(1, 2**depth), fmpq(-1, 2 ** (depth + 20)))
             with suppress(NoValue):
@@ -226,6 +230,11 @@ class Reference:
             return None
         unit = max(math.ulp(min(abs(limit), LARGEST)) * 2, SMALLEST_UNIT)
         return _NO_VALUE if math.isnan(limit) else (limit, 0.0, unit)
+
+
+def _depth(point: dict[str, float]) -> int:
+    """A step of 2^-depth is tiny beside all that the point's arguments can make."""
+    return 100 + min(2 * sum(abs(math.frexp(x)[1]) for x in point.values()), 1_400)
 
 
 def _exactly(point: dict[str, float], shifts: Shifts) -> dict[str, fmpq]:

@@ -1,8 +1,9 @@
 """Put a certificate into words, for headers, docstrings and refusals."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
+from sharpen_sym.export.languages.dialects import JAX, Language
 from sharpen_sym.model.certificate import Certificate, Sample
 from sharpen_sym.model.expressions.printing import as_text, domain_as_text
 
@@ -13,10 +14,9 @@ _UNIT = (
 
 _SCOPES = {
     "jax": [
-        "That is of values under jit on a CPU, where XLA takes numbers below 2.2e-308 for 0: no "
-        "such argument was tried, and no unit is smaller. Gradients are not certified."
+        "That is under jit on a CPU, where XLA takes numbers below 2.2e-308 for 0: no "
+        "such argument was tried, and no unit is smaller."
     ],
-    "stan": ["That is of values. Gradients are not certified."],
 }
 
 
@@ -76,6 +76,31 @@ def summary(certificate: Certificate) -> list[str]:
         "effect of an ulp in each argument. Measured, not a proof.",
         *_SCOPES.get(certificate.language, []),
     ]
+
+
+def derivatives(
+    certificates: Mapping[tuple[str, ...], Certificate],
+    lacking: Sequence[tuple[str, ...]],
+    language: Language,
+) -> list[str]:
+    """What was measured of the derivatives, each of which is named by the arguments it is by."""
+    ways = ("jax.grad", "jax.hessian") if language is JAX else ("Stan's gradient",)
+    lines = []
+    for order, way in enumerate(ways, 1):
+        if own := [found for by, found in certificates.items() if len(by) == order]:
+            line = (
+                f"Worst error of {way} on {min(len(found.samples) for found in own)} points or "
+                f"more: {max(found.worst.error for found in own):.2g} units, within the bound of "
+                f"{own[0].bound:.2g} (a relative error of {own[0].bound * 2.0**-52:.0e})."
+            )
+            if declined := max(found.declined or 0 for found in own):
+                line += f" It is NaN at up to {max(declined, 0.01):.0%} of the everyday points."
+            lines.append(line)
+    if lacking:
+        listed = "; ".join(" and ".join(by) for by in lacking)
+        result = "raises NotImplementedError" if language is JAX else "is NaN"
+        lines.append(f"No accurate code was found for the derivative by {listed}. It {result}.")
+    return [*lines, "A derivative may be NaN at extreme arguments. No higher order is certified."]
 
 
 def absence(reason: str) -> str:

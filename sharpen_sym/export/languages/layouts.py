@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from sharpen_sym.export.languages import description, reserved
+from sharpen_sym.export.languages import description, differentiable, reserved
 from sharpen_sym.export.languages.captions import identifiers
 from sharpen_sym.export.languages.dialects import (
     JAX,
@@ -20,6 +20,7 @@ from sharpen_sym.export.languages.dialects import (
     fill,
     indented,
 )
+from sharpen_sym.export.languages.differentiable import Entry
 from sharpen_sym.export.languages.statements import (
     CodeListing,
     helpers,
@@ -47,17 +48,6 @@ _R_WHERE = """\
 # As ifelse, but a comparison with NaN is false, and the test is recycled too.
 .where <- function(test, a, b) ifelse(rep_len(test %in% TRUE, length(test + a + b)), a, b)\
 """
-_FORWARDS = """\
-# Slopes are taken forwards, where a branch that is not taken cannot make them NaN.
-def _forwards(f):
-    def rule(x, dx):
-        def slope(i):
-            return jax.jvp(lambda u: f(*x[:i], u, *x[i + 1:]), [x[i]], [jnp.ones_like(x[i])])[1]
-        fixed = jax.custom_derivatives.SymbolicZero
-        return f(*x), sum(d * slope(i) for i, d in enumerate(dx) if not isinstance(d, fixed))
-    g = jax.custom_jvp(f)
-    g.defjvp(rule, symbolic_zeros=True)
-    return g"""
 # What a file needs if its code holds these words.
 _IMPORTS = {
     PYTHON: {"": "import numpy as np", "special.": "from scipy import special"},
@@ -69,7 +59,8 @@ _IMPORTS = {
 }
 _SUPPORT = {
     C: {"ss_polynomial(": _C_POLYNOMIAL},
-    STAN: {"ss_polynomial(": _STAN_POLYNOMIAL},
+    JAX: differentiable.SUPPORT[JAX],
+    STAN: {"ss_polynomial(": _STAN_POLYNOMIAL} | differentiable.SUPPORT[STAN],
     R: {".polynomial(": _R_POLYNOMIAL, ".where(": _R_WHERE},
 }
 _OPENINGS = {
@@ -86,12 +77,18 @@ if not jax.config.jax_enable_x64:
 
 @dataclass(frozen=True)
 class Routine:
-    """A program with its name, its arguments, and the conditions of its domain by their text."""
+    """A program with its name, its arguments, and the conditions of its domain by their text.
+
+    JAX and Stan take their derivatives from `derivatives`, or if that is None from the program
+    itself; with `in_range`, only where the arguments are of moderate size.
+    """
 
     name: str
     arguments: tuple[str, ...]
     program: Op
     needs: Mapping[str, Op]
+    derivatives: Mapping[Entry, Op] | None = None
+    in_range: bool = False
 
     @property
     def limits(self) -> dict[str, Op]:
@@ -154,6 +151,8 @@ def printed(
     routine: Routine, name: str, others: Sequence[str], language: Language, raising: bool = True
 ) -> Printed:
     """`others` are the names of the file's functions, which in Stan no variable can have."""
+    if routine.derivatives is not None:
+        return _with_derivatives(routine, routine.derivatives, name, others, language)
     write: dict[Language, Callable[[Routine, str, CodeListing, list[str]], str]] = {
         PYTHON: partial(_python, raising=raising),
         JAX: _jax,
@@ -174,7 +173,7 @@ def printed(
     ways = [Printed(text(True), roots)]
     if language is JAX:  # it has two ways to keep NaN out of gradients
         bare = helpers(roots, JAX, sheltered=False).values()
-        ways.append(Printed(f"@_forwards\n{text(False)}", [], [_FORWARDS, *bare]))
+        ways.append(Printed(f"@_forwards\n{text(False)}", [], [differentiable.FORWARDS, *bare]))
     return min(ways, key=lambda way: len(file_of([way], [[]], language)))
 
 
@@ -226,8 +225,8 @@ def conjuncts(needs: Iterable[Op], listing: CodeListing, language: Language) -> 
     ]
 
 
-def _value(routine: Routine, listing: CodeListing) -> str:
-    (value,) = listing.expressions(routine.program)
+def _value(program: Op, listing: CodeListing) -> str:
+    (value,) = listing.expressions(program)
     return value if value.isidentifier() else listing.let("value", value)
 
 
@@ -238,7 +237,7 @@ def _python(
     unpacked = f"{listed}{',' * (len(args) == 1)} = " * bool(args)
     listing.add(f"{unpacked}{point} = np.array(np.broadcast_arrays({listed}), dtype=float)")
     missing = listing.let("missing", f"np.isnan({point}).any(axis=0)")
-    value = _value(routine, listing)
+    value = _value(routine.program, listing)
     if raising:
         tests = conjuncts(routine.limits.values(), listing, PYTHON)
         tests += [f"np.isfinite({point}).all(axis=0)", f"~np.isnan({value})"]
@@ -250,15 +249,107 @@ def _python(
 
 def _jax(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> str:
     listed = ", ".join(args)
-    listing.add(NEEDS_X64)
-    if len(args) > 1:
-        listing.add(f"{listed} = (jnp.asarray(given, float) for given in ({listed}))")
-    elif args:
-        listing.add(f"{listed} = jnp.asarray({listed}, float)")
-    value = _value(routine, listing)
-    inside = " & ".join(conjuncts(routine.needs.values(), listing, JAX)) or "True"
-    listing.add(folded(f"return jnp.where({inside}, {value}, jnp.nan)", JAX))
+    listing.lines += _jax_opening(args)
+    result = _jax_result(routine, listing)
+    if routine.in_range:
+        result = f"_in_range({result}, {listed})"
+    listing.add(folded(f"return {result}", JAX))
     return f"def {name}({listed}):\n{indented(listing.lines, JAX)}"
+
+
+def _jax_opening(args: Sequence[str]) -> list[str]:
+    listed = ", ".join(args)
+    if len(args) > 1:
+        return [NEEDS_X64, f"{listed} = (jnp.asarray(given, float) for given in ({listed}))"]
+    return [NEEDS_X64, *(f"{x} = jnp.asarray({x}, float)" for x in args)]
+
+
+def _jax_result(routine: Routine, listing: CodeListing) -> str:
+    """A factor of NaN outside the domain makes the derivatives NaN too."""
+    value = _value(routine.program, listing)
+    inside = " & ".join(conjuncts(routine.needs.values(), listing, JAX)) or "True"
+    return f"{value} * jnp.where({inside}, 1.0, jnp.nan)"
+
+
+def _with_derivatives(
+    routine: Routine,
+    derivatives: Mapping[Entry, Op],
+    name: str,
+    others: Sequence[str],
+    language: Language,
+) -> Printed:
+    """Nothing differentiates these programs, so their branches need no shelter."""
+    taken = {*others, *language.reserved}
+    spellings = identifiers(routine.arguments, taken)
+    args = list(spellings.values())
+
+    def listing() -> CodeListing:
+        fresh = CodeListing(spellings, language, sheltered=False)
+        fresh.taken |= taken
+        return fresh
+
+    write = _jax_with_derivatives if language is JAX else _stan_with_derivatives
+    text = write(routine, derivatives, name, listing, args)
+    roots = [routine.program, *routine.needs.values(), *derivatives.values()]
+    if language is JAX:
+        return Printed(text, [], [*helpers(roots, JAX, sheltered=False).values()])
+    return Printed(text, roots)
+
+
+def _jax_with_derivatives(
+    routine: Routine,
+    derivatives: Mapping[Entry, Op],
+    name: str,
+    listing: Callable[[], CodeListing],
+    args: list[str],
+) -> str:
+    listed, outer, table = ", ".join(args), listing(), []
+    outer.lines += _jax_opening(args)
+    for entry in [(), *derivatives]:
+        inner = listing()
+        if entry:
+            result = f"jnp.full({args[0]}.shape, {_value(derivatives[entry], inner)}, float)"
+        else:
+            result = f"jnp.full({args[0]}.shape, {_jax_result(routine, inner)})"
+        inner.add(folded(f"return {result}", JAX))
+        own = outer.fresh("_".join(["by", *(args[i] for i in entry)]) if entry else "itself")
+        outer.add(f"\ndef {own}({listed}):\n{indented(inner.lines, JAX)}")
+        table.append(f"{entry}:\0{own}".replace(" ", "\0"))
+    lines = textwrap.fill(", ".join(table), 88).replace("\0", " ")
+    own = outer.fresh("table")
+    outer.add(f"\n{own} = {{\n{indented([lines], JAX)}\n}}")
+    outer.add(f"return _differentiable({own})(*jnp.broadcast_arrays({listed}))")
+    return f"def {name}({listed}):\n{indented(outer.lines, JAX)}"
+
+
+def _stan_with_derivatives(
+    routine: Routine,
+    derivatives: Mapping[Entry, Op],
+    name: str,
+    listing: Callable[[], CodeListing],
+    args: list[str],
+) -> str:
+    """Stan has no custom derivatives. It gets a linear function with the right value and slopes."""
+    parameters, outer, texts = ", ".join(f"real {x}" for x in args), listing(), []
+
+    def helper(word: str, program: Op) -> str:
+        """Define it, and give its name, which cannot end as a special function of Stan does."""
+        inner, own = listing(), f"ss_{name}_{word}"
+        inner.add(fill(STAN.result, *inner.expressions(program)))
+        texts.append(fill(STAN.helper, own, parameters, indented(inner.lines, STAN)))
+        return own
+
+    _stan_check(routine, name, outer, args)
+    constants = [outer.let(f"{x}0", f"ss_constant({x})") for x in args]
+    at = ", ".join(constants)
+    terms = [f"{helper('value', routine.program)}({at})"]
+    for i, (x, constant) in enumerate(zip(args, constants, strict=True)):
+        slope = STAN.nan
+        if (i,) in derivatives:
+            slope = f"{helper(f'slope{i + 1}', derivatives[i,])}({at})"
+        terms.append(f"ss_with_slope({x} - {constant}, {slope})")
+    outer.add(fill(STAN.result, "\n  + ".join(terms)))
+    return "\n\n".join([*texts, fill(STAN.helper, name, parameters, indented(outer.lines, STAN))])
 
 
 def _c(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> str:
@@ -269,13 +360,21 @@ def _c(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> st
     return f"double {name}({parameters}) {{\n{indented(listing.lines, C)}\n}}"
 
 
-def _stan(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> str:
+def _stan_check(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> None:
     # Zero times an infinity is NaN.
     finite = [f"!is_nan({' * '.join(['0', *args])})"] * bool(args)
     if tests := [*conjuncts(routine.limits.values(), listing, STAN), *finite]:
         listing.add(folded(f"if (!({' && '.join(tests)}))", STAN))
         listing.add(f'  reject("{name} {routine.demand}, but got ", [{", ".join(args)}]);')
-    listing.add(fill(STAN.result, *listing.expressions(routine.program)))
+
+
+def _stan(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> str:
+    _stan_check(routine, name, listing, args)
+    if routine.in_range:
+        result = f"ss_in_range({_value(routine.program, listing)}, [{', '.join(args)}])"
+    else:
+        (result,) = listing.expressions(routine.program)
+    listing.add(fill(STAN.result, result))
     parameters = ", ".join(f"real {x}" for x in args)
     return f"real {name}({parameters}) {{\n{indented(listing.lines, STAN)}\n}}"
 
@@ -288,7 +387,7 @@ def _r(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> st
         listing.add(f'stopifnot("lengths must be equal, or 1" = {check})')
     if args:
         listing.add("; ".join(f"{x} <- as.double({x})" for x in args))
-    value = _value(routine, listing)
+    value = _value(routine.program, listing)
     if tests := conjuncts(routine.limits.values(), listing, R):
         value = f".where({' & '.join(tests)}, {value}, NaN)"
     listing.add(folded(f"{blank} + ifelse(is.na({blank}), 0, {value})", R))

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sharpen_sym.export.languages.dialects import JAX, PYTHON, STAN, C, Language, R
+from sharpen_sym.export.languages.differentiable import Entry
 
 Floats = NDArray[np.float64]
 
@@ -58,6 +59,24 @@ _AT_POINTS = {
     R: "put(do.call({name}, lapply(seq_len({count}), function(i) matrix(given, {count})[i, ])))",
     JAX: "put(jax.jit({name})(*given.reshape({size}, {count}).T))",
 }
+# The same for derivatives. jax.hessian is jacfwd of the gradient.
+_JAX_DERIVATIVES = """\
+def derivatives(*x):
+    found = []
+    for entry in {entries}:
+        function = jax.grad({name}, entry[0])
+        found.append((jax.jacfwd(function, entry[1]) if entry[1:] else function)(*x))
+    return found
+put(jax.jit(jax.vmap(derivatives))(*given.reshape({size}, {count}).T))"""
+_STAN_DERIVATIVE = """\
+for (double *at = given, i = 0; i < {size}; i++, at += {count}) {{
+    std::vector<stan::math::var> x(at, at + {count});
+    try {{
+        exported_model_namespace::{name}({arguments}, nullptr).grad();
+        put(x[{place}].adj());
+    }} catch (const std::domain_error&) {{ put(NAN); }}
+    stan::math::recover_memory();
+}}"""
 # The name under which source is run, so that it cannot clash with the code that calls it.
 ENTRY = "exported"
 _LONGEST = 600  # seconds, against a hang: XLA can take hours to compile a long program
@@ -78,24 +97,38 @@ def tool(language: Language) -> str | None:
     return next(filter(None, map(shutil.which, names)), None)
 
 
+def require(language: Language) -> str:
+    """`tool`, or else `NotRun`."""
+    if (program := tool(language)) is not None:
+        return program
+    if language is STAN:
+        raise NotRun("CMDSTAN does not name a folder of CmdStan.")
+    raise NotRun(f"{language.title} is not installed.")
+
+
 def run(source: str, language: Language, points: Floats, name: str = ENTRY) -> Floats:
     """The function's value at each row of `points`."""
-    return np.asarray(run_each(source, language, points, [name])[0])
+    return np.asarray(run_each(source, language, points, {name: []})[0])
 
 
-def run_each(source: str, language: Language, points: Floats, names: Sequence[str]) -> Floats:
-    """A row of values for each of the functions, from one build."""
+def run_each(
+    source: str, language: Language, points: Floats, wanted: Mapping[str, Sequence[Entry]]
+) -> Floats:
+    """From one build, for each function: a row of values, and a row for each derivative wanted."""
     size, count = points.shape
     if language is PYTHON:
         scope: dict[str, Any] = {}
         exec(source, scope)
-        return np.array([np.broadcast_to(scope[name](*points.T), size) for name in names])
-    arguments = ", ".join(f"x[{i}]" for i in range(count))
-    calls = (
-        _AT_POINTS[language].format(name=name, size=size, count=count, arguments=arguments)
-        for name in names
-    )
-    return drive(source, language, "\n".join(calls), points).reshape(len(names), size)
+        return np.array([np.broadcast_to(scope[name](*points.T), size) for name in wanted])
+    arguments, calls = ", ".join(f"x[{i}]" for i in range(count)), []
+    for name, entries in wanted.items():
+        words = {"name": name, "size": size, "count": count, "arguments": arguments}
+        calls.append(_AT_POINTS[language].format(**words))
+        if language is STAN:
+            calls += [_STAN_DERIVATIVE.format(place=place, **words) for (place,) in entries]
+        elif entries:
+            calls.append(_JAX_DERIVATIVES.format(entries=entries, **words))
+    return drive(source, language, "\n".join(calls), points).reshape(-1, size)
 
 
 def drive(source: str, language: Language, driver: str, given: Floats) -> Floats:
@@ -103,9 +136,7 @@ def drive(source: str, language: Language, driver: str, given: Floats) -> Floats
 
     They find the doubles in the flat array `given`. For Stan they are C++.
     """
-    if (program := tool(language)) is None:
-        missing = "CMDSTAN does not name a folder of CmdStan." * (language is STAN)
-        raise NotRun(missing or f"{language.title} is not installed.")
+    program = require(language)
     with tempfile.TemporaryDirectory() as temporary:
         folder, built = Path(temporary), str(Path(temporary, "main"))
         np.asarray(given, float).tofile(folder / "given")

@@ -44,7 +44,12 @@ class Synthesis:
 
 
 def synthesise(
-    expr: sp.Expr, names: list[str], domain: Domain, bound: float, say: Say
+    expr: sp.Expr,
+    names: list[str],
+    domain: Domain,
+    bound: float,
+    say: Say,
+    budgets: Sequence[int] = _BUDGETS,
 ) -> Synthesis:
     rng = np.random.default_rng(2018)
     say("computing true values")
@@ -53,8 +58,8 @@ def synthesise(
     start = forms.with_gaps(forms.from_expression(expr, space.symbols, decide=space.decides))
     starts, tolerance, work = [start], bound * _MARGIN, 0.0
     best: Synthesis | None = None
-    for attempt, budget in enumerate(_BUDGETS):
-        stage = f"round {attempt + 1} of at most {len(_BUDGETS)}"
+    for attempt, budget in enumerate(budgets):
+        stage = f"round {attempt + 1} of at most {len(budgets)}"
         say(f"{stage}, searching for accurate code")
         searched = _inner(known, lower(start), space)
         search = Search(starts, Pool(searched, bound, cautious=attempt > 0), budget)
