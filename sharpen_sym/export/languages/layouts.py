@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from sharpen_sym.export.languages import description, differentiable, reserved
+from sharpen_sym.export.languages import description, differentiable, inputs, reserved
 from sharpen_sym.export.languages.captions import identifiers
 from sharpen_sym.export.languages.dialects import (
     JAX,
@@ -59,9 +59,10 @@ _IMPORTS = {
 }
 _SUPPORT = {
     C: {"ss_polynomial(": _C_POLYNOMIAL},
-    JAX: differentiable.SUPPORT[JAX],
+    PYTHON: inputs.SUPPORT[PYTHON],
+    JAX: inputs.SUPPORT[JAX] | differentiable.SUPPORT[JAX],
     STAN: {"ss_polynomial(": _STAN_POLYNOMIAL} | differentiable.SUPPORT[STAN],
-    R: {".polynomial(": _R_POLYNOMIAL, ".where(": _R_WHERE},
+    R: {".polynomial(": _R_POLYNOMIAL, ".where(": _R_WHERE} | inputs.SUPPORT[R],
 }
 _OPENINGS = {
     PYTHON: "Raises ValueError outside the domain.",
@@ -234,6 +235,8 @@ def _python(
     routine: Routine, name: str, listing: CodeListing, args: list[str], raising: bool
 ) -> str:
     listed, point = ", ".join(args), listing.fresh("point")
+    if args and raising:
+        listing.add(f"_check_plain({listed})")
     unpacked = f"{listed}{',' * (len(args) == 1)} = " * bool(args)
     listing.add(f"{unpacked}{point} = np.array(np.broadcast_arrays({listed}), dtype=float)")
     missing = listing.let("missing", f"np.isnan({point}).any(axis=0)")
@@ -249,7 +252,7 @@ def _python(
 
 def _jax(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> str:
     listed = ", ".join(args)
-    listing.lines += _jax_opening(args)
+    listing.lines += jax_opening(args)
     result = _jax_result(routine, listing)
     if routine.in_range:
         result = f"_in_range({result}, {listed})"
@@ -257,11 +260,11 @@ def _jax(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> 
     return f"def {name}({listed}):\n{indented(listing.lines, JAX)}"
 
 
-def _jax_opening(args: Sequence[str]) -> list[str]:
+def jax_opening(args: Sequence[str]) -> list[str]:
     listed = ", ".join(args)
     if len(args) > 1:
-        return [NEEDS_X64, f"{listed} = (jnp.asarray(given, float) for given in ({listed}))"]
-    return [NEEDS_X64, *(f"{x} = jnp.asarray({x}, float)" for x in args)]
+        return [NEEDS_X64, f"{listed} = (_as_floats(given) for given in ({listed}))"]
+    return [NEEDS_X64, *(f"{x} = _as_floats({x})" for x in args)]
 
 
 def _jax_result(routine: Routine, listing: CodeListing) -> str:
@@ -304,7 +307,7 @@ def _jax_with_derivatives(
     args: list[str],
 ) -> str:
     listed, outer, table = ", ".join(args), listing(), []
-    outer.lines += _jax_opening(args)
+    outer.lines += jax_opening(args)
     for entry in [(), *derivatives]:
         inner = listing()
         if entry:
@@ -381,6 +384,8 @@ def _stan(routine: Routine, name: str, listing: CodeListing, args: list[str]) ->
 
 def _r(routine: Routine, name: str, listing: CodeListing, args: list[str]) -> str:
     listed = ", ".join(args)
+    if args:
+        listing.add(f".check_plain({listed})")
     blank = listing.let("blank", " * ".join(["0", *args]), "keeps names, dimensions and NA")
     if len(args) > 1:
         check = f"all(lengths(list({listed})) %in% c(1, length({blank})))"

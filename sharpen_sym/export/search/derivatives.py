@@ -11,18 +11,19 @@ from sharpen_sym.export.accuracy.derivatives import AIM, TrueDerivatives
 from sharpen_sym.export.accuracy.space import Space
 from sharpen_sym.export.accuracy.truth import Probe, Reference
 from sharpen_sym.export.languages import xla
-from sharpen_sym.export.languages.dialects import Language
+from sharpen_sym.export.languages.dialects import JAX, Language
 from sharpen_sym.export.languages.differentiable import Entry
 from sharpen_sym.export.languages.statements import statements
 from sharpen_sym.export.program import forms
-from sharpen_sym.export.program.graph import Op, where
+from sharpen_sym.export.program.graph import Op, walk, where
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.export.search.pruning import pruned
 from sharpen_sym.export.search.synthesis import synthesise
 from sharpen_sym.model.errors import InputError, Refused
 from sharpen_sym.precise.values import NoValue
 
-_BUDGETS = (300, 200, 100)  # forms for each round
+_BUDGETS = (150, 100, 50)  # forms for each round
+_LONGEST = 400  # steps: XLA can take many minutes to compile more
 _POWERS = (100, 50, 20, 10, 5, 3)  # of ten: ever narrower ranges for the sizes of the arguments
 
 
@@ -33,6 +34,8 @@ def fitted(truth: TrueDerivatives, entry: Entry, language: Language) -> Op | Non
         found = synthesise(derivative, [*space.names], space.domain, AIM, lambda _: None, _BUDGETS)
         statements([found.program], {x: x for x in space.names}, language)  # it may lack a function
     except (InputError, Refused, NoValue):
+        return None
+    if language is JAX and len([*walk(found.program)]) > _LONGEST:
         return None
 
     def misses(program: Op, hunted: Probe) -> Probe:

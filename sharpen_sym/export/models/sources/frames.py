@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from sharpen_sym.export.languages.captions import identifiers
-from sharpen_sym.export.languages.dialects import JAX, PYTHON, STAN, C, Language, R, indented
-from sharpen_sym.export.languages.layouts import NEEDS_X64, comment, folded
+from sharpen_sym.export.languages.dialects import JAX, PYTHON, STAN, C, Language, R, fill, indented
+from sharpen_sym.export.languages.layouts import comment, folded, jax_opening
 from sharpen_sym.export.models.formulas import observations
 
 
@@ -40,7 +40,7 @@ class Skeleton(ABC):
             names[n]: [names[x] for x in lengths if lengths[x] == n] for n in lengths.values()
         }
         self._elements = {names[observations.element(x)]: names[x] for x in lengths}
-        self._listed, self._iterates = ", ".join(self._args), iterates
+        self._listed = ", ".join(self._args)
 
     @abstractmethod
     def opening(self) -> list[str]: ...
@@ -55,6 +55,13 @@ class Skeleton(ABC):
 
     @abstractmethod
     def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]: ...
+
+    def _of_autodiff(self) -> str:
+        """For the languages that differentiate."""
+        text = "It has no derivatives: to get them, export it with wrt."
+        if self._wrt:
+            text = f"It has certified first derivatives by {', '.join(self._wrt)}, and no others."
+        return comment([text], self.language)
 
     def _of_gradient(self) -> str:
         where = "" if self._vectors else ", at one point"
@@ -90,11 +97,18 @@ class _Python(Skeleton):
         return [*lines, *(f"{name} = {self._np}.sum({term})" for name, term in sums.items())]
 
     def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]:
-        spread = "@np.vectorize(otypes=[float])\n" * bool(self._args and not self._vectors)
         quiet = '@np.errstate(all="ignore")\n'
-        texts = [spread + quiet + self._function(name, value.lines, f"float({value.values[0]})")]
+        groups = [*self._vectors.values(), self._numbers]  # each is paired element by element
+        checks = [f"_check_plain({', '.join(group)})" for group in groups if group]
+        lines, result = value.lines, f"float({value.values[0]})"
+        if self._args and not self._vectors:  # the checks must see the arrays whole
+            at_point = self._function(f"_{name}_at_point", lines, result)
+            lines = [f"@np.vectorize(otypes=[float])\n{at_point}\n"]
+            result = f"_{name}_at_point({self._listed})"
+        texts = [quiet + self._function(name, checks + lines, result)]
         if gradient:
-            own = self._function(f"{name}_gradient", gradient.lines, self._vector(gradient))
+            lines = checks + gradient.lines
+            own = self._function(f"{name}_gradient", lines, self._vector(gradient))
             texts.append(f"{self._of_gradient()}\n{quiet}{own}")
         return texts
 
@@ -109,24 +123,31 @@ class _Jax(_Python):
     language, _np = JAX, "jnp"
 
     def opening(self) -> list[str]:
-        return [NEEDS_X64, *super().opening(), "inside = True"]
+        return [*super().opening(), "inside = True"]
 
     def refusal(self, tests: Sequence[str], demand: str) -> str:
         return folded(f"inside &= jnp.all({' & '.join(tests)})", JAX)
 
     def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]:
-        spread = "@jnp.vectorize\n" * bool(self._args and not self._vectors)
+        """JAX is given the certified gradient, for its own of the value's code may be wrong."""
+        opening, table = jax_opening(self._args), [f"(): _{name}_value,"]
+        for k, x in enumerate(self._wrt):
+            table.append(f"({self._args.index(x)},): lambda *x: _{name}_gradient(*x)[{k}],")
+        function = f"_differentiable({{\n{indented(table, JAX)}\n}})"
+        if self._args and not self._vectors:
+            function = f"jnp.vectorize({function})"
         texts = [
-            spread
-            + self._function(
-                name, value.lines, f"{value.values[0]} * jnp.where(inside, 1, jnp.nan)"
-            )
+            f"{self._of_autodiff()}\n{self._function(name, opening, f'{function}({self._listed})')}"
         ]
+        result = f"{value.values[0]} * jnp.where(inside, 1, jnp.nan)"
+        inner = [self._function(f"_{name}_value", value.lines, result)]
         if gradient:
-            result = f"jnp.where(inside, {self._vector(gradient)}, jnp.nan)"
-            own = self._function(f"{name}_gradient", gradient.lines, result)
+            result = f"_differentiable({{(): _{name}_gradient}})({self._listed})"
+            own = self._function(f"{name}_gradient", opening, result)
             texts.append(f"{self._of_gradient()}\n{own}")
-        return texts
+            result = f"jnp.where(inside, {self._vector(gradient)}, jnp.nan)"
+            inner.append(f"@jax.jit\n{self._function(f'_{name}_gradient', gradient.lines, result)}")
+        return texts + inner
 
 
 class _R(Skeleton):
@@ -152,13 +173,20 @@ class _R(Skeleton):
         def function(lines: Sequence[str]) -> str:
             return f"function({self._listed}) suppressWarnings({{\n{indented(lines, R)}\n}})"
 
-        own = function([*value.lines, *value.values])
-        texts = [f"{name} <- {own if self._vectors else f'Vectorize({own})'}"]
+        checks = [f".check_plain({self._listed})"] if self._args else []
+        lines = [*value.lines, *value.values]
+        if self._args and not self._vectors:  # the checks must see the vectors whole
+            sizes = f"lengths(list({self._listed}))"
+            lines = [
+                f'stopifnot("lengths must be equal, or 1" = length(setdiff({sizes}, 1)) < 2)',
+                f"Vectorize({function(lines)})({self._listed})",
+            ]
+        texts = [f"{name} <- {function(checks + lines)}"]
         if gradient:
             entries = ", ".join(
                 f"{x} = {y}" for x, y in zip(self._wrt, gradient.values, strict=True)
             )
-            own = function([*gradient.lines, f"c({entries})"])
+            own = function([*checks, *gradient.lines, f"c({entries})"])
             texts.append(f"{self._of_gradient()}\n{name}_gradient <- {own}")
         return texts
 
@@ -238,20 +266,22 @@ class _Stan(_C):
             return f"{head}({parameters}) {{\n{indented(lines, STAN)}\n}}"
 
         lines = [*value.lines, f"return {value.values[0]};"]
-        texts, fixed = [], [x for x in self._args if self._iterates and x not in self._wrt]
+        texts, fixed = [], [x for x in self._args if x not in self._wrt]
         if gradient:
             entries = ", ".join(gradient.values)
             own = function(f"vector {name}_gradient", [*gradient.lines, f"return [{entries}]';"])
             texts.append(f"{self._of_gradient()}\n{own}")
-        if gradient and self._iterates:
             texts.append(function(f"real ss_{name}_value", lines))
-            held = ", ".join(f"ss_held({x})" if x in self._wrt else x for x in self._args)
-            moves = ", ".join(f"{x} - ss_held({x})" for x in self._wrt)
+            held = ", ".join(f"ss_constant({x})" if x in self._wrt else x for x in self._args)
+            terms = [f"ss_{name}_value({held})"]
+            for k, x in enumerate(self._wrt, 1):
+                terms.append(f"ss_with_slope({x} - ss_constant({x}), gradient[{k}])")
             lines = [
-                "// Stan cannot differentiate through the iterations, so it is given the gradient.",
-                f"return ss_{name}_value({held})\n  + [{moves}] * {name}_gradient({held});",
+                "// Stan is given the certified gradient, for its own of the value may be wrong.",
+                f"vector[{len(self._wrt)}] gradient = {name}_gradient({held});",
+                fill(STAN.result, "\n  + ".join(terms)),
             ]
-        return [*texts, function(f"real {name}", lines, fixed)]
+        return [*texts, f"{self._of_autodiff()}\n{function(f'real {name}', lines, fixed)}"]
 
 
 FRAMES: dict[Language, type[Skeleton]] = {x.language: x for x in (_Python, _Jax, _R, _C, _Stan)}

@@ -65,7 +65,7 @@ class Rewriter:
         """How many bits cancel in a sum, at each point."""
         if total not in self._lost:
             sizes = [self._widener.log2_size(lower(part)) for part in (total, *total.args)]
-            with np.errstate(invalid="ignore"):
+            with np.errstate(invalid="ignore", over="ignore"):
                 lost = np.nan_to_num(np.max(sizes[1:], axis=0) - sizes[0], nan=0)
             self._lost[total] = lost.clip(0, _ALL_BITS)
         return self._lost[total]
