@@ -24,7 +24,7 @@ from sharpen_sym.export.languages.layouts import Routine
 from sharpen_sym.export.languages.statements import helpers
 from sharpen_sym.export.program.exact import TURNS
 from sharpen_sym.export.program.graph import Op, walk
-from sharpen_sym.export.search.derivatives import fitted
+from sharpen_sym.export.search.derivatives import avoiding, fitted
 from sharpen_sym.model.certificate import Certificate, Sample
 
 _MOST_FOR_HESSIAN = 8  # arguments that are not integers
@@ -133,12 +133,19 @@ class Selector:
             run = self._run(way)
             if self._is_right(run, way.routine.in_range):
                 return run
-        run = self._run(way)
-        # Each has a function of its own, so those that are right stay as they were run.
-        passed = [by for by in run.derivatives if self._certificate(by, run).passed]
-        right = {by: run.derivatives[by] for by in passed if all((i,) in passed for i in by)}
-        programs = {by: self._programs[by] for by in right}
-        return Run(_changed(draft, derivatives=programs), run.values, right)
+        run, programs = self._run(way), dict(self._programs)
+        for entry, found in run.derivatives.items():  # the language may fail where NumPy did not
+            probe, got = self._truth.selected(entry, found)
+            if len(missed := probe[~np.isnan(got) & (probe.errors_of(got) > BOUND)]):
+                programs[entry] = avoiding(programs[entry], missed, self._space)
+        return self._without_failures(self._run(_changed(draft, derivatives=programs)), programs)
+
+    def _without_failures(self, run: Run, programs: dict[Entry, Op]) -> Run:
+        """Each derivative has a function of its own, so the others stay as they were run."""
+        passed = [by for by in programs if self._certificate(by, run).passed]
+        kept = [by for by in passed if all((i,) in passed for i in by)]
+        draft = _changed(run.draft, derivatives={by: programs[by] for by in kept})
+        return Run(draft, run.values, {by: run.derivatives[by] for by in kept})
 
     def _may_help_in_range(self, draft: Draft) -> bool:
         """False if a run of the program as it is has failed at moderate arguments."""

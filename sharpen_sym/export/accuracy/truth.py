@@ -68,7 +68,7 @@ class Probe:
     @property
     def points(self) -> Floats:
         """A row for each."""
-        return np.array([*self.columns.values()]).T.reshape(len(self), -1)
+        return np.array([*self.columns.values()]).T.reshape(len(self), len(self.columns))
 
     def without_subnormals(self) -> "Probe":
         """For a machine that takes them for 0: none as an argument, and no smaller unit."""

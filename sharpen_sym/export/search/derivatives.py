@@ -2,12 +2,13 @@
 
 import math
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 
 from sharpen_sym.export.accuracy import hunt
-from sharpen_sym.export.accuracy.derivatives import AIM, TrueDerivatives
+from sharpen_sym.export.accuracy.derivatives import AIM, BOUND, TrueDerivatives
 from sharpen_sym.export.accuracy.space import Space
 from sharpen_sym.export.accuracy.truth import Probe, Reference
 from sharpen_sym.export.languages import xla
@@ -17,22 +18,31 @@ from sharpen_sym.export.languages.statements import statements
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.graph import Op, walk, where
 from sharpen_sym.export.program.lowering import lower
-from sharpen_sym.export.search.pruning import pruned
 from sharpen_sym.export.search.synthesis import synthesise
 from sharpen_sym.model.errors import InputError, Refused
 from sharpen_sym.precise.values import NoValue
 
 _BUDGETS = (150, 100, 50)  # forms for each round
-_LONGEST = 400  # steps: XLA can take many minutes to compile more
-_POWERS = (100, 50, 20, 10, 5, 3)  # of ten: ever narrower ranges for the sizes of the arguments
+_LONGEST = 800  # steps: XLA can take many minutes to compile more
+_POWERS = (100, 50, 20, 10, 7, 5, 4, 3, 2)  # of ten: ever closer limits to an argument's size
+_HUNTS = 5
+_TOLERANCE = BOUND / 4  # for a hunt's worst point
+
+
+class Limit(NamedTuple):
+    """To the size of an argument."""
+
+    name: str
+    from_above: bool
 
 
 def fitted(truth: TrueDerivatives, entry: Entry, language: Language) -> Op | None:
     """On the widest range of arguments where it is accurate. None if there is no such range."""
     derivative, space = truth.formulas[entry], truth.space
     try:
-        found = synthesise(derivative, [*space.names], space.domain, AIM, lambda _: None, _BUDGETS)
-        statements([found.program], {x: x for x in space.names}, language)  # it may lack a function
+        names = list(space.names)
+        found = synthesise(derivative, names, space.domain, AIM, lambda _: None, _BUDGETS)
+        statements([found.program], {x: x for x in names}, language)  # it may lack a function
     except (InputError, Refused, NoValue):
         return None
     if language is JAX and len([*walk(found.program)]) > _LONGEST:
@@ -45,26 +55,32 @@ def fitted(truth: TrueDerivatives, entry: Entry, language: Language) -> Op | Non
             program, hunted = xla.flushed(program), hunted.without_subnormals()
         probe, got = truth.selected(entry, truth.at.values(program))
         probe, got = probe + hunted, np.concatenate([got, hunted.values(program)])
-        return probe[~np.isnan(got) & (probe.errors_of(got) > AIM)]
+        return probe[~np.isnan(got) & (probe.errors_of(got) > _TOLERANCE)]
 
     program = _only_in(found.space, space, found.program)
     missed = misses(program, found.trial)
-    if len(missed) and missed.values(truth.at_kink).any():
+    if missed.values(truth.at_kink).any():
         program = where(truth.at_kink, math.nan, program)
         missed = misses(program, found.trial)
     if not len(missed):
         return program
-    plain = lower(forms.from_expression(derivative))
-    for power in _POWERS:
-        narrow = _narrowed(found.space, power)
-        if not narrow.contains(missed.columns).any():
-            guarded = pruned(_only_in(narrow, found.space, program), space)
-            reference, rng = Reference(derivative, narrow), np.random.default_rng(0)
-            with suppress(InputError):  # the domain may have no such arguments
-                fresh = hunt.hunted(found.program, None, plain, reference, AIM, rng)
-                if not len(misses(guarded, fresh)):
-                    return guarded
+    plain, rng = lower(forms.from_expression(derivative)), np.random.default_rng(0)
+    for _ in range(_HUNTS):
+        if (narrow := _excluding(missed, space)) is None:
+            break
+        guarded = _only_in(narrow, space, program)
+        with suppress(InputError):  # the domain may have no such arguments
+            fresh = hunt.hunted(found.program, None, plain, Reference(derivative, narrow), AIM, rng)
+            if not len(more := misses(guarded, fresh)):
+                return guarded
+            missed += more
     return None
+
+
+def avoiding(program: Op, missed: Probe, space: Space) -> Op:
+    """With NaN at arguments as extreme as those of the points, if they are all extreme."""
+    narrow = _excluding(missed, space)
+    return program if narrow is None else _only_in(narrow, space, program)
 
 
 def _only_in(narrow: Space, space: Space, program: Op) -> Op:
@@ -75,11 +91,29 @@ def _only_in(narrow: Space, space: Space, program: Op) -> Op:
     return program
 
 
-def _narrowed(space: Space, power: int) -> Space:
-    """Each argument is 0, or within so many powers of ten of 1 in size."""
-    conditions = []
-    for x in map(sp.Symbol, space.names):
-        large, small = abs(x) < sp.Integer(10) ** power, abs(x) > sp.Integer(10) ** -power
-        conditions.append(sp.And(large, sp.Or(small, sp.Eq(x, 0))))
+def _excluding(missed: Probe, space: Space) -> Space | None:
+    """The space, with as few and as wide limits to the arguments' sizes as keep the points out."""
+
+    def keeps_out(powers: dict[Limit, int]) -> bool:
+        inside = np.full(len(missed), True)
+        for limit, power in powers.items():
+            inside &= missed.values(lower(forms.from_expression(_condition(limit, power))))
+        return not inside.any()
+
+    # Tiny arguments are the more common, so their limits are the first to go.
+    powers = {Limit(name, above): _POWERS[-1] for above in (False, True) for name in space.names}
+    if not keeps_out(powers):
+        return None
+    for limit in list(powers):
+        if keeps_out(others := {key: power for key, power in powers.items() if key != limit}):
+            powers = others
+    for limit in powers:
+        powers[limit] = next(power for power in _POWERS if keeps_out(powers | {limit: power}))
+    conditions = [_condition(limit, power) for limit, power in powers.items()]
     gaps = [edge for edge in space.edges if not edge.side]
     return Space(space.names, space.domain.given(*conditions), gaps)
+
+
+def _condition(limit: Limit, power: int) -> sp.Basic:
+    x, size = sp.Symbol(limit.name), sp.Integer(10) ** power
+    return abs(x) < size if limit.from_above else sp.Or(abs(x) > 1 / size, sp.Eq(x, 0))
