@@ -1,7 +1,7 @@
 """Choose the source that a language prints, by running the candidates in that language.
 
 JAX and Stan must get the derivatives right too. They differentiate the program itself if that is
-measured to be right, if need be for moderate arguments only. Otherwise each derivative has a program.
+measured to be right, if need be for moderate arguments only. If not, each derivative has a program.
 """
 
 import math

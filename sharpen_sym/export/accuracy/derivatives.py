@@ -124,9 +124,7 @@ def _at_kink(formula: sp.Expr) -> Op:
     return reduce(or_, tests) if tests else ONE < ZERO
 
 
-def _on_each_side(
-    reference: Reference, probe: Probe, names: list[str]
-) -> Iterator[Truth]:
+def _on_each_side(reference: Reference, probe: Probe, names: list[str]) -> Iterator[Truth]:
     """The truth just beside one point, along these arguments, as far as the domain allows."""
     point = {name: float(column[0]) for name, column in probe.columns.items()}
     for side in (1, -1):

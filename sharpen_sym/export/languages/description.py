@@ -14,8 +14,8 @@ _UNIT = (
 
 _SCOPES = {
     "jax": [
-        "That is under jit on a CPU, where XLA takes numbers below 2.2e-308 for 0: no "
-        "such argument was tried, and no unit is smaller."
+        "That is under jit on a CPU, where XLA takes numbers below 2.2e-308 for 0: such an "
+        "argument gives NaN, and no unit is smaller."
     ],
 }
 
@@ -100,7 +100,9 @@ def derivatives(
         listed = "; ".join(" and ".join(by) for by in lacking)
         result = "raises NotImplementedError" if language is JAX else "is NaN"
         lines.append(f"No accurate code was found for the derivative by {listed}. It {result}.")
-    return [*lines, "A derivative may be NaN at extreme arguments. No higher order is certified."]
+    if certificates:
+        lines.append("Where they would be inaccurate, they are NaN. No higher order is certified.")
+    return lines
 
 
 def absence(reason: str) -> str:

@@ -19,13 +19,15 @@ def _check_plain(*args):
     if any([*map(list, axes)] != [*map(list, labels[0])] for axes in labels[1:]):
         raise ValueError("the arguments have different labels: align them first")"""
 _JAX = """\
-# An integer of 2^53 or more may lose digits, so it gives NaN.
+# NaN for an integer from 2^53, which may lose digits, and for a subnormal: XLA takes it for 0.
 def _as_floats(x):
     parts = jax.tree.leaves(x)
     if any(hasattr(p, "mask") or hasattr(p, "dims") or jnp.iscomplexobj(p) for p in parts):
         raise TypeError("arguments must be real numbers, with no labels or masks")
     whole, x = any(jnp.result_type(p).kind in "iu" for p in parts), jnp.asarray(x, float)
-    return jnp.where(jnp.abs(x) < 2.0**53, x, jnp.nan) if whole else x"""
+    bits = jax.lax.bitcast_convert_type(x, jnp.int64) & (2**63 - 1)
+    lost = (bits > 0) & (bits < 2**52) | whole & (jnp.abs(x) >= 2.0**53)
+    return x * jnp.where(lost, jnp.nan, 1.0)"""
 _R = """\
 # as.double would misread a factor, a date, an integer64 and the like.
 .check_plain <- function(...) for (x in list(...))

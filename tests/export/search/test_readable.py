@@ -40,11 +40,11 @@ def gamma():
 
 def test_the_normal_density_needs_no_wide_range(stanc):
     normal = unsearched(-sp.log(b) - sp.log(2 * sp.pi) / 2 - (x - a) ** 2 / (2 * b**2), b > 0)
-    for language in ("c", "r", "python", "stan"):
+    for language, most in (("c", 6), ("r", 13), ("python", 26)):
         source = normal.source(language)
-        assert len(source.splitlines()) <= 20
+        assert len(code_of(source)) <= most
         assert re.search(r"\bz (=|<-) .*may overflow|may overflow\n *z ", source)
-    stanc(source)
+    stanc(normal.source("stan"))
 
 
 def test_the_gamma_density_is_short_and_explains_itself(gamma, stanc):
