@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,18 +13,18 @@ from sharpen_sym.export.accuracy.derivatives import AIM, BOUND, TrueDerivatives
 from sharpen_sym.export.accuracy.space import Space
 from sharpen_sym.export.accuracy.truth import Probe, Reference
 from sharpen_sym.export.languages import xla
-from sharpen_sym.export.languages.dialects import JAX, Language
+from sharpen_sym.export.languages.dialects import JAX, Lacking, Language
 from sharpen_sym.export.languages.differentiable import Entry
 from sharpen_sym.export.languages.statements import statements
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.graph import Op, walk, where
 from sharpen_sym.export.program.lowering import lower
-from sharpen_sym.export.search.synthesis import synthesise
+from sharpen_sym.export.search.synthesis import Synthesis, synthesise
 from sharpen_sym.model.errors import InputError, Refused
 from sharpen_sym.precise.values import NoValue
 
 _BUDGETS = (150, 100, 50)  # forms for each round
-_LONGEST = 800  # steps: XLA can take many minutes to compile more
+_LONGEST = {1: 600, 2: 300}  # steps, for each order: XLA is slow to compile more
 _POWERS = (100, 50, 20, 10, 7, 5, 4, 3, 2)  # of ten: ever closer limits to an argument's size
 _HUNTS = 5
 _TOLERANCE = BOUND / 4  # for a hunt's worst point
@@ -40,13 +41,31 @@ def fitted(truth: TrueDerivatives, entry: Entry, language: Language) -> Op | Non
     """On the widest range of arguments where it is accurate. None if there is no such range."""
     derivative, space = truth.formulas[entry], truth.space
     try:
-        names = list(space.names)
-        found = synthesise(derivative, names, space.domain, AIM, lambda _: None, _BUDGETS)
-        statements([found.program], {x: x for x in names}, language)  # it may lack a function
+        found = synthesise(derivative, [*space.names], space.domain, AIM, lambda _: None, _BUDGETS)
     except (InputError, Refused, NoValue):
         return None
-    if language is JAX and len([*walk(found.program)]) > _LONGEST:
-        return None
+    plain = lower(forms.from_expression(derivative, space.symbols, decide=space.decides))
+    for program in (found.program, plain):
+        if _is_printable(program, len(entry), space, language):
+            guarded = _guarded(replace(found, program=program), plain, truth, entry, language)
+            if guarded is not None:
+                return guarded
+    return None
+
+
+def _is_printable(program: Op, order: int, space: Space, language: Language) -> bool:
+    try:
+        statements([program], {name: name for name in space.names}, language)
+    except Lacking:
+        return False
+    return language is not JAX or len([*walk(program)]) <= _LONGEST[order]
+
+
+def _guarded(
+    found: Synthesis, plain: Op, truth: TrueDerivatives, entry: Entry, language: Language
+) -> Op | None:
+    """The program, with NaN at kinks or at extreme arguments if it fails there."""
+    derivative, space = truth.formulas[entry], truth.space
 
     def misses(program: Op, hunted: Probe) -> Probe:
         """The points with a wrong number. A hunt knows nothing of the two sides of a kink."""
@@ -64,7 +83,7 @@ def fitted(truth: TrueDerivatives, entry: Entry, language: Language) -> Op | Non
         missed = misses(program, found.trial)
     if not len(missed):
         return program
-    plain, rng = lower(forms.from_expression(derivative)), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     for _ in range(_HUNTS):
         if (narrow := _excluding(missed, space)) is None:
             break
