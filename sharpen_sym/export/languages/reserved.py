@@ -5,6 +5,12 @@ from pathlib import Path
 
 PYTHON = frozenset([*keyword.kwlist, "abs", "float", "np", "special", "fn", "ValueError"])
 JAX = PYTHON | {"jax", "jnp", "int", "rounded", "given", "RuntimeError"}
+_CALLED_BY_HELPERS = frozenset(
+    """
+    any enumerate getattr hasattr isinstance list map sorted sum tuple type TypeError
+    NotImplementedError
+    """.split()  # noqa: SIM905
+)
 
 _C_WORDS = """
     alignas alignof asm auto bool break case char const constexpr continue default do double else
@@ -52,5 +58,7 @@ STAN_ENDINGS = ("_lpmf", "_lupmf", "_lupdf", "_rng", "_lp", "_jacobian")
 
 def in_use(language: str) -> frozenset[str]:
     """The language's own functions. One of ours would mask them, as with t() in R, or clash."""
+    if language in ("python", "jax"):
+        return _CALLED_BY_HELPERS
     listed = Path(__file__).with_name(f"names_in_{language}.txt")
     return frozenset(listed.read_text("ascii").split() if listed.exists() else ())

@@ -82,6 +82,11 @@ def test_python(source):
         assert np.sum(function([1e30], [0])) == 1e30
 
 
+def test_a_function_does_not_hide_a_built_in_from_the_check():
+    exec(numeric("x - y", "x, y", name="map").source("python"), scope := {})
+    assert list(scope["map_"](SERIES, SERIES - 2)) == [2, 2]
+
+
 def test_r(source, tmp_path):
     (script := tmp_path / "use.R").write_text(source(R) + IN_R, encoding="utf-8")
     done = subprocess.run([runners.tool(R), "--vanilla", script], capture_output=True, text=True)
