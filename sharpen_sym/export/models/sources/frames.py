@@ -28,7 +28,6 @@ class Skeleton(ABC):
         lengths: Mapping[str, str],
         wrt: Sequence[str],
         taken: Collection[str],
-        iterates: bool,
     ) -> None:
         own = [*arguments, *dict.fromkeys(lengths.values()), *map(observations.element, lengths)]
         self.names = names = identifiers(own, taken)

@@ -30,9 +30,7 @@ class Outline:
             for stage in plan.stages
             if not isinstance(stage, Summation)
         ]
-        frame = frames.FRAMES[language](
-            self.arguments, self.lengths, self.wrt, taken, bool(methods)
-        )
+        frame = frames.FRAMES[language](self.arguments, self.lengths, self.wrt, taken)
         roots: list[Op] = [op for method in methods for op in method.roots]
 
         def body(outputs: Sequence[Op]) -> frames.Body:

@@ -26,8 +26,6 @@ _PIECES = {
     "place": "A map of the whole line onto the interval of the root.",
 }
 _ENTRIES = {Quadrature: "integral", Solution: "root"}
-# How JAX differentiates each, from its name and that of its first piece.
-_RULES = {Quadrature: "#1 = _forward(#1)", Solution: "#1 = _implicit(#1, #2)"}
 _SHARPER = 1 / 16  # the bound of source is wide, but its quadrature need not be
 
 
@@ -71,9 +69,6 @@ def method(
         texts += transpiling.translated(quadrature.integrator, context, constants)
     else:
         texts += transpiling.translated(bracketing.solver, context, {})
-    if language is JAX:
-        entry = helper_name(stage, language, owner)
-        texts.append(fill(_RULES[type(stage)], entry, names[next(iter(pieces))]))
     return Printed(("\n\n\n" if language in (PYTHON, JAX) else "\n\n").join(texts), roots)
 
 
