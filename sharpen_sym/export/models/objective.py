@@ -1,44 +1,26 @@
 """A model as a function of one vector, as optimisers want it."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from sharpen_sym.runtime.driver import NoResult
+from sharpen_sym.runtime.driver import NoResult, point_text
 
-
-class _Wall:
-    """Stands where the model has no value, higher than its last values.
-
-    At an infinite value L-BFGS-B stops, far from the minimum, and reports success.
-    """
-
-    def __init__(self) -> None:
-        # A line search starts from one of the last values. An older one may be absurdly high.
-        self._recent: deque[tuple[Any, float, Any]] = deque(maxlen=3)
-
-    def remember(self, point: Any, value: float, gradient: Any) -> None:
-        if math.isfinite(value) and np.isfinite(gradient).all():
-            self._recent.append((point, value, gradient))
-
-    def at(self, point: Any) -> tuple[float, Any]:
-        """The end of a parabola, on which a line search steps back by a good part of its step."""
-        if not self._recent:
-            return math.inf, np.full(len(point), math.nan)
-        start, value, gradient = self._recent[-1]
-        step = point - start
-        fall = abs(gradient @ step)
-        height = math.nextafter(max(seen for _, seen, _ in self._recent) + fall, math.inf)
-        return height, (2 * (height - value) + fall) * step / (step @ step)
+_MOST_RESTARTS = 20
+_LINE_SEARCH_FAILED = 2  # a status of BFGS
+_ADVICE = "Use objective.minimize(start), which steps back from such points, or give bounds"
 
 
 @dataclass(frozen=True)
 class Objective:
-    """Gives the value and the gradient, for `jac=True`. Negate it to maximise."""
+    """Gives the value and the gradient, for `jac=True`. Negate it to maximise.
+
+    Where they are not finite it raises `ValueError`. No number would be safe: given infinity or
+    NaN, L-BFGS-B or SLSQP can stop far from the minimum and report success.
+    """
 
     value_and_gradient: Callable[..., tuple[Any, Any]]
     curvature: Callable[..., Any]
@@ -46,25 +28,58 @@ class Objective:
     fixed: Mapping[str, Any]
     wrt: tuple[str, ...]
     sign: float = 1
-    _wall: _Wall = field(default_factory=_Wall, init=False, repr=False, compare=False)
 
     def __neg__(self) -> "Objective":
         return replace(self, sign=-self.sign)
 
     def __call__(self, parameters: Any) -> tuple[float, Any]:
-        point = np.array(parameters, float)
         try:
-            value, gradient = self.value_and_gradient(*self._arguments(parameters))
+            return self._finite(parameters)
         except NoResult as failure:
-            if set(failure.names).isdisjoint(self.wrt):
+            if set(failure.names).isdisjoint(self.wrt):  # the data are at fault
                 raise
-            return self._wall.at(point)
-        value, gradient = self.sign * value, self.sign * gradient
-        self._wall.remember(point, value, gradient.copy())
-        return value, gradient
+            raise NoResult(f"{failure}. {_ADVICE}", failure.names) from None
 
     def hessian(self, parameters: Any) -> Any:
         return self.sign * self.curvature(*self._arguments(parameters))
+
+    def minimize(self, start: Any, **options: Any) -> Any:
+        """SciPy's result for BFGS with these options, kept to where the model has a value.
+
+        BFGS steps back from infinity, and reports success only where the gradient is small.
+        """
+        from scipy.optimize import minimize
+
+        best, lowest = start, self._finite(start)[0]
+
+        def or_infinity(parameters: Any) -> tuple[float, Any]:
+            nonlocal best, lowest
+            try:
+                value, gradient = self._finite(parameters)
+            except NoResult:
+                return math.inf, np.full(len(self.wrt), math.nan)
+            if value < lowest:
+                best, lowest = np.array(parameters), value
+            return value, gradient
+
+        # A line search that meets infinity may give up, though it has seen a better point.
+        for _ in range(_MOST_RESTARTS):
+            before = lowest
+            with np.errstate(invalid="ignore"):
+                fit = minimize(or_infinity, best, jac=True, method="BFGS", options=options)
+            if fit.status != _LINE_SEARCH_FAILED or lowest == before:
+                break
+        return fit
+
+    def _finite(self, parameters: Any) -> tuple[float, Any]:
+        value, gradient = self.value_and_gradient(*self._arguments(parameters))
+        if not np.isfinite([value, *gradient]).all():
+            point = dict(zip(self.wrt, map(float, parameters), strict=True))
+            raise NoResult(
+                f"the value is {value} and the gradient {gradient} at {point_text(point, ())}",
+                point,
+            )
+        return self.sign * value, self.sign * gradient
 
     def _arguments(self, parameters: Any) -> list[Any]:
         wrt = self.wrt

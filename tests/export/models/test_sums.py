@@ -97,19 +97,33 @@ def test_bad_calls_name_their_cause(regression, args, message):
         regression.gradient(*args)
 
 
-def test_an_objective_steps_back_from_bad_parameters_but_not_from_bad_data(regression):
-    assert (-regression.objective(X, Y))([0, 1, -1])[0] == math.inf
-    with pytest.raises(ValueError, match="outside the domain"):
+def test_an_objective_makes_up_no_value(regression):
+    objective = -regression.objective(X, Y)
+    assert objective([0, 1, 1])[0] == -regression(X, Y, 0, 1, 1)
+    with pytest.raises(ValueError, match=r"s = -1.0 is outside the domain.*objective.minimize"):
+        objective([0, 1, -1])
+    with pytest.raises(ValueError, match="the value is -inf"):
+        objective([0, 1, 1e-200])
+    with pytest.raises(ValueError, match=r"s = -1.0 is outside the domain"):
+        objective.minimize([0, 1, -1])
+    with pytest.raises(ValueError, match=r"outside the domain, which needs y.* to be finite$"):
         regression.objective(X, [1, 2, math.inf])([0, 1, 1])
 
 
-@pytest.mark.parametrize("method", ["BFGS", "L-BFGS-B", "TNC"])
-def test_a_minimiser_that_leaves_the_domain_comes_back(regression, method):
-    x = np.linspace(-1, 1, 20)
-    y = 0.01 * np.cos(40 * x)
-    fit = minimize(-regression.objective(x, y), [0, 0, 1], jac=True, method=method)
-    residuals = y - np.polyval(np.polyfit(x, y, 1), x)
-    assert fit.x[2] == pytest.approx(residuals.std(), rel=1e-2)
+GRID = np.linspace(-1, 1, 20)
+SMALL = 0.01 * np.cos(40 * GRID)  # so that a first step from s = 1 leaves the domain
+
+
+@pytest.mark.parametrize("method", ["BFGS", "L-BFGS-B", "TNC", "SLSQP"])
+def test_a_minimiser_that_leaves_the_domain_reports_no_success(regression, method):
+    with pytest.raises(ValueError, match="outside the domain"):
+        minimize(-regression.objective(GRID, SMALL), [0, 0, 1], jac=True, method=method)
+
+
+def test_an_objective_is_minimised_within_its_domain(regression):
+    fit = (-regression.objective(GRID, SMALL)).minimize([0, 0, 1])
+    residuals = SMALL - np.polyval(np.polyfit(GRID, SMALL, 1), GRID)
+    assert fit.success and fit.x[2] == pytest.approx(residuals.std(), rel=1e-6)
 
 
 @pytest.mark.parametrize(
