@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from sharpen_sym.export.accuracy.space import ANYWHERE, LIKELY, MODERATE, Space
 from sharpen_sym.export.models.formulas import observations
 from sharpen_sym.export.models.plans.running_bound import FLOOR
 from sharpen_sym.export.models.running.engines import Engine
-from sharpen_sym.export.models.running.exactly import Case
+from sharpen_sym.export.models.running.exactly import Case, Truth
 from sharpen_sym.model.certificate import Certificate, Sample
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
@@ -28,6 +29,7 @@ Run = Callable[[Sequence[Case]], Floats]  # a row of outputs for each case, with
 _DRAWN, _MOST_JUDGED = 300, 150  # of each of the three kinds
 _FEWEST = 15  # in all, whatever they cost
 _SECONDS, _SECONDS_EACH = 1.7, 0.25  # of counted work, for a kind and for a case
+_SECONDS_TO_ENCLOSE = 0.9
 _MOST_ROWS = 8  # of data, beyond the least that the domain allows
 _ULP = 2.0**-52
 
@@ -62,7 +64,12 @@ class ModelHunt:
             slacks = np.nan_to_num(scales - abs(got), posinf=0).clip(0)
         errors: dict[int, float | None] = {}
         for k in self._judged(risks.max(axis=1), len(everyday), rng):
-            errors[k] = self._error(cases[k], got[k], slacks[k], bound if run else math.inf)
+            measure = partial(self._error, cases[k], got[k], slacks[k], bound if run else math.inf)
+            errors[k] = measure(self._estimates)
+            # The floats rule out a missed peak, but the estimate that they disagree with does not.
+            if self.engine.truth.enclosed and (errors[k] or 0) > bound:
+                confirmed = measure(self.engine.truth)
+                errors[k] = errors[k] if confirmed is None else confirmed
         names = dict(zip(self.engine.space.names, self.engine.arguments, strict=False))
         samples = tuple(
             Sample({names[x]: cases[k][x] for x in names}, error, math.nan)
@@ -72,6 +79,11 @@ class ModelHunt:
         declined = float(np.isnan(got[: len(everyday) or None]).any(axis=1).mean())
         domain, unsettled = self.engine.space.domain, len(errors) - len(samples)
         return Certificate(self.formula, domain, language, bound, samples, unsettled, declined)
+
+    @property
+    def _estimates(self) -> Truth:
+        """True values whose integrals are estimated, which is much quicker than bounding them."""
+        return replace(self.engine.truth, enclosed=False)
 
     @property
     def _is_slow(self) -> bool:
@@ -93,16 +105,19 @@ class ModelHunt:
     def _explain(self, case: Case) -> None:
         """Why no case had an answer, if balls can tell."""
         try:
-            self.engine.truth.values(case, {0: 0.0}, 4 * _SECONDS_EACH)
+            self._estimates.values(case, {0: 0.0}, 4 * _SECONDS_EACH)
         except NoValue as failure:
             raise InputError(f"no value was found at any point tried: {failure}") from None
 
-    def _error(self, case: Case, got: Floats, slacks: Floats, excusable: float) -> float | None:
+    def _error(
+        self, case: Case, got: Floats, slacks: Floats, excusable: float, truth: Truth
+    ) -> float | None:
         """None if the true value is out of reach. The effect of the arguments is found on need."""
+        seconds = _SECONDS_TO_ENCLOSE if truth.enclosed else _SECONDS_EACH
         given = np.flatnonzero(~np.isnan(got))
         scales = dict(zip(given.tolist(), (slacks[given] + self.floor).tolist(), strict=True))
         try:
-            high, low = np.transpose(self.engine.truth.values(case, scales, _SECONDS_EACH))
+            high, low = np.transpose(truth.values(case, scales, seconds))
         except NoValue as failure:
             return math.inf if isinstance(failure, Undefined) else None
         with np.errstate(all="ignore"):
@@ -112,7 +127,7 @@ class ModelHunt:
             nudge = 2.0**-26 if self.formula.has(sp.Integral) else 4 * _ULP
             for moved in _nudged(case, nudge) if (gaps > excusable / 64 * units).any() else ():
                 with suppress(NoValue):
-                    other = np.transpose(self.engine.truth.values(moved, scales, _SECONDS_EACH))[0]
+                    other = np.transpose(truth.values(moved, scales, seconds))[0]
                     units += abs(other - high) / nudge * _ULP
             return float((gaps / units).max())
 

@@ -135,7 +135,7 @@ class Model(Exported):
 
     def _engine(self, order: int) -> Engine:
         if order not in self._engines:
-            truth = Truth(self._as_written, order, self.domain)
+            truth = Truth(self._as_written, order, self.domain, self.plan(order).may_hide_peaks)
             common = (
                 self.plan(order),
                 self.arguments,

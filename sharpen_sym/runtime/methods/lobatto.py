@@ -17,3 +17,8 @@ EVEN, ODD = (
     WEIGHTS * Legendre.basis(degree)(_NODES) * np.sqrt(2 * degree + 1)
     for degree in (NODES - 2, NODES - 1)
 )
+
+# Between the nodes, the integrand is bounded on cells of equal width.
+CELLS = 8
+LEFT = np.arange(CELLS) / CELLS
+RIGHT = LEFT + 1 / CELLS

@@ -9,20 +9,42 @@ from math import copysign, inf, nan
 from typing import Any
 
 from sharpen_sym.runtime.methods import EPSILON
-from sharpen_sym.runtime.methods.lobatto import EVEN, NODES, ODD, PLACES, WEIGHTS
+from sharpen_sym.runtime.methods.lobatto import (
+    CELLS,
+    EVEN,
+    LEFT,
+    NODES,
+    ODD,
+    PLACES,
+    RIGHT,
+    WEIGHTS,
+)
 from sharpen_sym.runtime.primitives import each, highest, larger, loose_sum, scratch, where
 from sharpen_sym.runtime.special.exponentials import exp
 
 MOST_PANELS, LAST = 400, NODES - 1
 STEEP = 2  # more than the logarithm of an integrable pole gains from one node to the next
 LOWEST = -1e300  # the logarithm of nothing
+FADED = 1e-20  # of the highest node of a panel
+FLAT = 1e-6  # a smaller relative fall from one node to the next may be rounding
+MARGIN = 2.0**-30  # of a panel: how far its cells keep from an end where the integrand has no value
 
 
-def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: float) -> Any:
+def _nothing_unseen(start: float, end: float, left: float, right: float, *given: float) -> float:
+    return -inf
+
+
+def integrator(
+    integrand: Callable[..., Any],
+    cuts: Callable[..., Any],
+    aim: float,
+    unseen: Callable[..., float] = _nothing_unseen,
+) -> Any:
     """`integrand(u, *given)` is exp(log) factor, and gives both, each followed by its doubt.
 
     `cuts(*given)` mark where it may peak or bend, and rise to infinity. `aim` is the relative error
-    to reach.
+    to reach. `unseen(start, end, left, right, *given)` is the logarithm of the mass that nodes
+    could miss between the shares `left` and `right` of a panel.
     """
 
     def panel(start: float, end: float, *given: float) -> tuple[float, ...]:
@@ -55,7 +77,9 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
             heights[j] = heights[j] * scale
             mass = loose_sum(mass, WEIGHTS[j] * heights[j])
             size = loose_sum(size, WEIGHTS[j] * abs(heights[j]))
-            noise = loose_sum(noise, where(scale > 0, WEIGHTS[j] * doubts[j] * scale, 0.0))
+            # A doubt overflows a little before its value does, where the integrand has faded.
+            has_noise = scale > where(doubts[j] < inf, 0.0, FADED)
+            noise = loose_sum(noise, where(has_noise, WEIGHTS[j] * doubts[j] * scale, 0.0))
             even = loose_sum(even, EVEN[j] * heights[j])
             odd = loose_sum(odd, ODD[j] * heights[j])
             bends = loose_sum(bends, EVEN[j] * scale)
@@ -66,14 +90,28 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
         # Where the integrand has no value between the ends, it must have faded already.
         error = error + where(gaps > 0, 1000 * size * (1 + abs(width)), 0.0)
         last = abs(heights[LAST])
-        beyond = where(last > abs(heights[LAST - 1]), inf, 100 * last * abs(width))
+        # A tail that hardly falls may be very long, however large the rest of the integral is.
+        fall = abs(heights[LAST - 1]) - last
+        length = abs(width) * (100 + where(fall > 0, PLACES[1] * last / fall, 0.0))
+        beyond = where(fall >= FLAT * last, last * length, inf)
         error = error + where(abs(end) < inf, 0.0, beyond)
         veiled = where((zero_first | zero_last) & (abs(bends) > 1e-9), abs(bends), 0.0)
         # If the zero is in exp(log) itself, nothing limits a peak that the nodes rise towards.
         rises_first = (blurs[0] > 0) & (logs[1] > logs[2] + STEEP)
         rises_last = (blurs[LAST] > 0) & (logs[LAST - 1] > logs[LAST - 2] + STEEP)
         veiled = where(rises_first | rises_last, inf, veiled)
-        return top, mass * abs(width), size * abs(width), noise * abs(width), error, veiled, width
+        inner_start = start + where(blurs[0] > 0, MARGIN * width, 0.0)
+        inner_end = end - where(blurs[LAST] > 0, MARGIN * width, 0.0)
+        missed = LOWEST
+        for j in each(CELLS):
+            bound = unseen(inner_start, inner_end, LEFT[j], RIGHT[j], *given)
+            missed = larger(missed, where(abs(bound) < -LOWEST, bound, copysign(LOWEST, bound)))
+        # What the nodes could miss counts as an error, and may be far above all that they show.
+        peak = where(missed > top, missed, top)
+        shrink = exp(top - peak)
+        error = error * shrink + where(missed > LOWEST, CELLS * exp(missed - peak), 0.0)
+        span = abs(width) * shrink
+        return peak, mass * span, size * span, noise * span, error, veiled * shrink, width
 
     def integral(*given: float) -> tuple[float, ...]:
         """The integral is exp(level) mass. The panel with the largest error is halved.
@@ -121,7 +159,8 @@ def integrator(integrand: Callable[..., Any], cuts: Callable[..., Any], aim: flo
             # The level can fall too, if the halves of a panel miss a peak that it had hit.
             level = LOWEST
             for j in each(done):
-                tops[j] = where((sizes[j] + veils[j] > 0) | (noises[j] > 0), tops[j], LOWEST)
+                matters = (sizes[j] + veils[j] + errors[j] > 0) | (noises[j] > 0)
+                tops[j] = where(matters, tops[j], LOWEST)
                 level = larger(level, tops[j])
             risks = scratch(MOST_PANELS)
             mass, size, noise, error = 0.0, 0.0, 0.0, 0.0

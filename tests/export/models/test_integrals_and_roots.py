@@ -32,6 +32,16 @@ def test_a_zero_at_a_peak_hides_neither_side(width, in_log):
     assert mass * math.exp(level) == pytest.approx(2 * width**2, rel=1e-12, abs=0)
 
 
+@pytest.mark.parametrize("width", [1e9, 1e20, 1e50])
+def test_a_wide_peak_keeps_both_of_its_sides(width):
+    def integrand(u):
+        return -((u / width) ** 2), 0.0, 1.0, 0.0
+
+    with np.errstate(all="ignore"):
+        mass, _, _, level = quadrature.integrator(integrand, lambda: (0.0, math.inf), 1e-13)()
+    assert mass * math.exp(level) == pytest.approx(width * math.sqrt(math.pi), rel=1e-12)
+
+
 def test_a_factor_that_overflows_is_not_taken_for_nothing():
     def integrand(u):
         return -u * u / 2, 0.0, math.inf if u > 1 else 1.0, 0.0

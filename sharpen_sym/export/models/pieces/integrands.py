@@ -7,10 +7,12 @@ from functools import reduce
 import sympy as sp
 
 from sharpen_sym.export.accuracy.space import space_of
+from sharpen_sym.export.models.bounds.concavity import CONCAVE, curves, is_linear
+from sharpen_sym.export.models.bounds.unseen_mass import log_of_unseen_mass
 from sharpen_sym.export.models.formulas import interval_maps
 from sharpen_sym.export.models.pieces import smooth
 from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
-from sharpen_sym.export.models.plans.stages import VARIABLE, Quadrature
+from sharpen_sym.export.models.plans.stages import NOTHING_UNSEEN, VARIABLE, Quadrature
 from sharpen_sym.export.program import algebra, forms
 from sharpen_sym.export.program.forms import name_of
 from sharpen_sym.export.program.graph import ZERO, Op, call, number
@@ -55,8 +57,26 @@ class Integrand:
         log = self._on_line(self._log) + self._stretch
         if log not in self._programs:
             self._programs[log] = self._fitter.fitted([algebra.cancelled(log), log], EPSILON)
-        factor = self._fitter.fitted([self._on_line(reduce(by, orders, self._factor))])
-        return Quadrature(name, self._programs[log], factor, self._cuts())
+        factor = reduce(by, orders, self._factor)
+        program = self._fitter.fitted([self._on_line(factor)])
+        unseen = self._unseen(log, factor)
+        return Quadrature(name, self._programs[log], program, self._cuts(), unseen)
+
+    def _unseen(self, log_on_line: sp.Expr, factor: sp.Expr) -> Op:
+        """A polynomial times a function with one peak needs no bounds between the nodes."""
+        if factor.is_polynomial(self._x) and (
+            curves(self._log, self._x, CONCAVE, self._is_nonnegative)
+            or curves(log_on_line, _U, CONCAVE, self._is_nonnegative)
+        ):
+            return NOTHING_UNSEEN
+        in_logs = (self._low, self._high) != (-sp.oo, sp.oo)
+        return log_of_unseen_mass(log_on_line, self._on_line(factor), in_logs=in_logs)
+
+    def _is_nonnegative(self, form: sp.Expr) -> bool:
+        if form.is_nonnegative is not None:
+            return bool(form.is_nonnegative)
+        condition = sp.Ge(forms.meaning(smooth.spelt(form)), 0, evaluate=False)
+        return bool(self._survey.space.decides(condition))
 
     def _split(self, form: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         log, factor = sp.S.Zero, sp.S.One
@@ -75,7 +95,7 @@ class Integrand:
         inner = base.args[0] if name_of(base) == "abs" else part
         switches = any(name_of(node) in _SWITCHING for node in forms.parts(inner))
         is_difference = base.is_Add and len(set(map(sign, base.args)) | {sign(base)}) > 1
-        may_dip = is_difference and power.is_Integer and not _is_linear(base, x)
+        may_dip = is_difference and power.is_Integer and not is_linear(base, x)
         return sign(part) > 0 and not switches and not may_dip
 
     @property
@@ -101,7 +121,7 @@ class Integrand:
             return forms.substitute(form, {x: place if low is -sp.oo else low + f.exp(_U)})
         shares = {low: f.exp(-f.log_sum(sp.S.Zero, _U)), high: f.exp(-f.log_sum(sp.S.Zero, -_U))}
         # What is linear in x is a mean of its values at the ends, so that 1 - x keeps its digits.
-        linear = [x, *(n for n in forms.parts(form) if n.is_Add and n.has(x) and _is_linear(n, x))]
+        linear = [x, *(n for n in forms.parts(form) if n.is_Add and n.has(x) and is_linear(n, x))]
         means = {
             node: sp.Add(*(forms.substitute(node, {x: end}) * p for end, p in shares.items()))
             for node in linear
@@ -143,10 +163,6 @@ class Integrand:
             yield from _solutions(gap, x, sp.S.Zero)
 
 
-def _is_linear(form: sp.Expr, x: sp.Symbol) -> bool:
-    return bool(form.is_polynomial(x)) and not smooth.derivative(form, x.name).has(x)
-
-
 def _solutions(form: sp.Expr, x: sp.Symbol, value: sp.Expr) -> Iterator[sp.Expr]:
     """Of form = value, as far as undoing its operations leads. Some may not be real."""
     moving = [arg for arg in form.args if arg.has(x)]
@@ -155,7 +171,7 @@ def _solutions(form: sp.Expr, x: sp.Symbol, value: sp.Expr) -> Iterator[sp.Expr]
     elif len(moving) == 1 and (form.is_Add or form.is_Mul):
         undone = value - (form - moving[0]) if form.is_Add else value * moving[0] / form
         yield from _solutions(moving[0], x, undone)
-    elif form.is_Add and _is_linear(form, x) and (slope := form.diff(x)):
+    elif form.is_Add and is_linear(form, x) and (slope := form.diff(x)):
         yield (value - forms.substitute(form, {x: sp.S.Zero})) / slope
     elif form.is_Pow and moving == [form.base] and not value.is_negative:
         sides = (1, -1) if form.exp.is_even and not form.base.is_positive else (1,)

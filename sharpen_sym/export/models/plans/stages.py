@@ -5,6 +5,7 @@ that of all its terms, had none cancelled.
 """
 
 import dataclasses
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,10 +19,14 @@ from sharpen_sym.export.models.plans.running_bound import (
     in_full,
     size,
 )
-from sharpen_sym.export.program.graph import ZERO, Op, argument, replace, walk
+from sharpen_sym.export.program.graph import ZERO, Op, argument, number, replace, walk
 from sharpen_sym.runtime.methods import EPSILON
 
 VARIABLE = "u "  # of an integral or a root. No user's name has a space
+# The ends of a panel of quadrature, and the shares of it at which one of its cells starts and ends.
+CELL = ("start ", "end ", "left ", "right ")
+NOTHING_UNSEEN = number(-math.inf)
+ONE_RESULT = ("place", "unseen")  # the pieces that give a number, and not a tuple
 
 
 @dataclass(frozen=True)
@@ -54,14 +59,15 @@ class Quadrature:
     log: Op
     factor: Op
     cuts: tuple[Op, ...]
+    unseen: Op  # the logarithm of the mass that nodes could miss on a cell
 
     @property
     def results(self) -> list[str]:
         return [self.name, *(f"{self.name} {word}" for word in ("doubt", "size", "level"))]
 
     def with_programs(self, change: Callable[[Op], Op]) -> "Quadrature":
-        log, factor, *cuts = map(change, (self.log, self.factor, *self.cuts))
-        return Quadrature(self.name, log, factor, tuple(cuts))
+        log, factor, unseen, *cuts = map(change, (self.log, self.factor, self.unseen, *self.cuts))
+        return Quadrature(self.name, log, factor, tuple(cuts), unseen)
 
 
 @dataclass(frozen=True)
@@ -119,6 +125,12 @@ class Plan:
         """The share of an integral that its quadrature may miss."""
         return self.limit * EPSILON / 16
 
+    @property
+    def may_hide_peaks(self) -> bool:
+        """Whether an integrand was not shown to have only one peak."""
+        integrals = (stage for stage in self.stages if isinstance(stage, Quadrature))
+        return any(stage.unseen is not NOTHING_UNSEEN for stage in integrals)
+
     def doubt(self, program: Op, uncertain: Mapping[Op, Op] = {}) -> Op:
         doubt = doubt_of(program, {**self._doubts, **uncertain}, self.counts)
         return doubt + size(program) if self.counts is refining.left_of else doubt
@@ -136,7 +148,11 @@ class Plan:
         integrand = [
             x for op in (stage.log, stage.factor) for x in (self.value(op), self.doubt(op, rounded))
         ]
-        return {"integrand": ([VARIABLE], integrand), "cuts": ([], list(stage.cuts))}
+        return {
+            "integrand": ([VARIABLE], integrand),
+            "cuts": ([], list(stage.cuts)),
+            "unseen": (list(CELL), [stage.unseen]),
+        }
 
     def given(self, stage: Stage) -> list[str]:
         """The scalars that the stage needs."""
@@ -185,7 +201,7 @@ class Plan:
 
 def arguments_of(programs: Iterable[Op], *, with_variable: bool = False) -> list[str]:
     names = {op.data for op in walk(*programs) if op.name == "argument"}
-    return sorted(names if with_variable else names - {VARIABLE})
+    return sorted(names if with_variable else names - {VARIABLE, *CELL})
 
 
 def moving(program: Op, varying: Collection[str]) -> list[Op]:

@@ -12,6 +12,7 @@ from sharpen_sym.export.languages.dialects import KERNEL, indented
 from sharpen_sym.export.languages.layouts import kernel_source, signature
 from sharpen_sym.export.languages.statements import statements
 from sharpen_sym.export.models.plans.stages import (
+    ONE_RESULT,
     Plan,
     Solution,
     Summation,
@@ -74,9 +75,11 @@ def pointwise_source(
         own = f"{name}_{names[stage.name]}"
         pieces, given = plan.pieces(stage), plan.given(stage)
         for piece, (takes, roots) in pieces.items():
-            texts.append(_function(f"{own}_{piece}", [*takes, *given], roots, piece != "place"))
+            several = piece not in ONE_RESULT
+            texts.append(_function(f"{own}_{piece}", [*takes, *given], roots, several))
         method, aim = ("solver", []) if isinstance(stage, Solution) else ("integrator", [plan.aim])
-        parts = "".join(f"    {x},\n" for x in (*(f"{own}_{piece}" for piece in pieces), *aim))
+        keywords = [f"{piece}={own}_{piece}" for piece in pieces] + [f"aim={x}" for x in aim]
+        parts = "".join(f"    {x},\n" for x in keywords)
         texts.append(f"{own} = {method}(\n{parts})")
         targets = ", ".join(names[x] for x in stage.results)
         inputs = "".join(f"    {names[x]},\n" for x in given)

@@ -48,6 +48,7 @@ class Truth:
     breakdown: Breakdown
     order: int
     domain: Domain
+    enclosed: bool = False  # whether integrals are bounded on whole ranges, which misses no peak
 
     def filled(self, got: Floats, case: Case, place: str) -> Floats:
         """The outputs, with true values in place of NaN."""
@@ -114,9 +115,10 @@ class Truth:
             node = written.build(
                 part.node.func, [_spelt(part.body, spelling).expr, *part.node.limits]
             )
+            bounded = self.enclosed and isinstance(node, sp.Integral)
             with allowance(seconds):
                 try:
-                    known[name] = evaluate(node, Point(known))
+                    known[name] = evaluate(node, Point(known, method=Method(second=bounded)))
                 except Divergent:  # mass beyond the reach of the first method looks the same
                     if seconds < _HURRIED:  # SymPy can take minutes to tell them apart
                         raise Unsettled("the integral may diverge") from None

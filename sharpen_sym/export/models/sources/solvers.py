@@ -9,7 +9,13 @@ from sharpen_sym.export.accuracy.space import LIKELY, space_of
 from sharpen_sym.export.languages.captions import identifiers
 from sharpen_sym.export.languages.dialects import JAX, PYTHON, Language, fill, indented
 from sharpen_sym.export.languages.layouts import Printed, comment
-from sharpen_sym.export.models.plans.stages import Plan, Quadrature, Solution, arguments_of
+from sharpen_sym.export.models.plans.stages import (
+    ONE_RESULT,
+    Plan,
+    Quadrature,
+    Solution,
+    arguments_of,
+)
 from sharpen_sym.export.models.sources import transpiling
 from sharpen_sym.export.models.sources.constructs import SYNTAX
 from sharpen_sym.export.models.sources.phrasing import Phrasing
@@ -22,6 +28,7 @@ from sharpen_sym.runtime.methods import bracketing, quadrature
 _PIECES = {
     "integrand": "The integrand on the whole line is exp(log) factor. Each comes with its doubt.",
     "cuts": "Where the integrand may peak or bend.",
+    "unseen": "The log of the mass that nodes could miss on a cell, by interval arithmetic.",
     "residual": "What the root makes zero, and its doubt.",
     "place": "A map of the whole line onto the interval of the root.",
 }
@@ -51,10 +58,12 @@ def method(
     }
     texts, roots = [], [call("copysign", ONE, argument("x"))]  # which the methods call
     for piece, (takes, results) in pieces.items():
-        parameters = dict.fromkeys(takes, "u") | given
+        parameters = _variables(takes, {*language.reserved, *given.values()}) | given
         scope = Stretches(language, parameters, taken)
-        lines, values = scope.printed(sided(results, domain, language))
-        if piece == "place":
+        if piece != "unseen":  # which no derivative passes through
+            results = sided(results, domain, language)
+        lines, values = scope.printed(results)
+        if piece in ONE_RESULT:
             listed = ", ".join(fill(language.parameter, x) for x in parameters.values())
             body = indented([*lines, fill(language.result, *values)], language)
             text = fill(language.helper, names[piece], listed, body)
@@ -70,6 +79,11 @@ def method(
     else:
         texts += transpiling.translated(bracketing.solver, context, {})
     return Printed(("\n\n\n" if language in (PYTHON, JAX) else "\n\n").join(texts), roots)
+
+
+def _variables(keys: Sequence[str], taken: Collection[str]) -> dict[str, str]:
+    names = identifiers([key.strip() for key in keys], taken)
+    return dict(zip(keys, names.values(), strict=True))
 
 
 def sided(programs: Sequence[Op], domain: Domain, language: Language) -> list[Op]:
