@@ -11,6 +11,8 @@ Curve = Callable[[np.ndarray], np.ndarray]
 
 _POWERS = np.arange(3)[:, None]  # of τ, whose means are wanted
 _TOLERANCE = 1e-11  # of a panel, as a share of the whole
+_UNSEEN = 1e-7  # of the prior's mass, in a panel. SciPy integrates some cdfs to only 1e-8
+_MOST_CUTS = 2_000
 _WIDEST, _NARROWEST = 8, 1e-13  # panel, in ln τ
 _BELOW, _ABOVE = 25, 60  # how far the panels reach beyond the scales of data and prior, in ln τ
 _MARGIN = 1e-8  # of an end of the prior's support, where its density may be infinite
@@ -49,6 +51,8 @@ def posterior(
     high = min(most * (1 - margin), max([largest, *landmarks[:4]]) * np.exp(_ABOVE), 1e150)
     inner = np.log(landmarks[(low < landmarks) & (landmarks < high)])
     cuts = np.unique([*np.arange(np.log(low), np.log(high), _WIDEST), *inner, np.log(high)])
+    if prior is not None:
+        cuts = _with_hidden_peaks(prior, cuts)
     u, logs = _refined(log_density, cuts)
 
     def lump(tau: float, start: float, stop: float) -> float:
@@ -78,6 +82,21 @@ def _landmarks(prior: Any) -> np.ndarray:
     """Quantiles, which show where a narrow prior lies."""
     found = np.asarray((prior.ppf if hasattr(prior, "ppf") else prior.icdf)(_QUANTILES))
     return found[(found > 0) & (found < np.inf)]
+
+
+def _with_hidden_peaks(prior: Any, cuts: np.ndarray) -> np.ndarray:
+    """More cuts, until the nodes of each panel find the mass that the prior's cdf gives it."""
+    while len(cuts) < _MOST_CUTS:
+        widths = np.diff(cuts)
+        u = cuts[:-1, None] + widths[:, None] * _NODES
+        found = np.exp(u + prior.logpdf(np.exp(u))) @ _FINE * widths
+        hides = abs(np.diff(prior.cdf(np.exp(cuts))) - found) > _UNSEEN
+        if not hides.any():
+            return cuts
+        if (widths[hides] < _NARROWEST).any():
+            break
+        cuts = np.union1d(cuts, cuts[:-1][hides] + widths[hides] / 2)
+    raise ValueError("the prior of tau has a peak too narrow to integrate, or a cdf that is off")
 
 
 def _refined(log_density: Curve, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
