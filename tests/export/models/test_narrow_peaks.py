@@ -11,9 +11,9 @@ from sharpen_sym import numeric
 from sharpen_sym.export.accuracy.floats import values_at
 from sharpen_sym.export.languages import runners
 from sharpen_sym.export.languages.dialects import LANGUAGES
-from sharpen_sym.export.models.bounds.concavity import CONCAVE, curves
-from sharpen_sym.export.models.bounds.of_forms import Cell
 from sharpen_sym.export.models.pieces import smooth
+from sharpen_sym.export.models.pieces.bounds.concavity import CONCAVE, curves
+from sharpen_sym.export.models.pieces.bounds.of_forms import Cell
 from sharpen_sym.export.models.sources import drivers
 from sharpen_sym.export.program.graph import argument
 from sharpen_sym.export.program.lowering import lower

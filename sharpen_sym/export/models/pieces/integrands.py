@@ -7,10 +7,10 @@ from functools import reduce
 import sympy as sp
 
 from sharpen_sym.export.accuracy.space import space_of
-from sharpen_sym.export.models.bounds.concavity import CONCAVE, curves, is_linear
-from sharpen_sym.export.models.bounds.unseen_mass import log_of_unseen_mass
 from sharpen_sym.export.models.formulas import interval_maps
 from sharpen_sym.export.models.pieces import smooth
+from sharpen_sym.export.models.pieces.bounds.concavity import CONCAVE, curves, is_linear
+from sharpen_sym.export.models.pieces.bounds.unseen_mass import log_of_unseen_mass
 from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
 from sharpen_sym.export.models.plans.stages import NOTHING_UNSEEN, VARIABLE, Quadrature
 from sharpen_sym.export.program import algebra, forms

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from sharpen_sym.export.models.bounds import ranges
-from sharpen_sym.export.models.bounds.ranges import Range, larger, smaller
 from sharpen_sym.export.models.pieces import smooth
+from sharpen_sym.export.models.pieces.bounds import ranges
+from sharpen_sym.export.models.pieces.bounds.ranges import Range, larger, smaller
 from sharpen_sym.export.program import forms
 from sharpen_sym.export.program.graph import ZERO, Op, argument, call, number, replace, where
 from sharpen_sym.export.program.lowering import lower

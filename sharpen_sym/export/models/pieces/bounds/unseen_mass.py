@@ -4,8 +4,8 @@ import math
 
 import sympy as sp
 
-from sharpen_sym.export.models.bounds.of_forms import Cell
-from sharpen_sym.export.models.bounds.ranges import STEEP, Range, at_most, larger, smaller
+from sharpen_sym.export.models.pieces.bounds.of_forms import Cell
+from sharpen_sym.export.models.pieces.bounds.ranges import STEEP, Range, at_most, larger, smaller
 from sharpen_sym.export.models.plans.stages import CELL, VARIABLE
 from sharpen_sym.export.program.graph import ONE, ZERO, Op, argument, call, number, where
 
