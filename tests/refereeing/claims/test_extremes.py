@@ -114,3 +114,8 @@ def test_what_no_world_settles_is_undecided(claim, assumptions, reason):
     verdict = judged(claim, *assumptions)
     assert verdict.status == "undecided"
     assert reason in verdict.reason
+
+
+def test_a_law_cannot_depend_on_its_own_variable():
+    with pytest.raises(ValueError, match="its own variable"):
+        judged("E[X] = 0", "X ~ Normal(E[X], 1)")
