@@ -156,9 +156,8 @@ class Calculations(Page):
     ) -> bool:
         """Record the text, if it speaks of random variables or matrices."""
         extra = self._where(where)
-        claims = list(
-            object_claims(text, self.domain & extra, self._declared, self._defined, self._matrices)
-        )
+        domain, arrays = self.domain & extra, self._matrices | self._data
+        claims = list(object_claims(text, domain, self._declared, self._defined, arrays))
         for each in claims:
             step = self._step(self._relation(each.relation), extra, reason=reason, label=label)
             step = replace(step, claim=replace(step.claim, objects=each))

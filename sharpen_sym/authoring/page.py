@@ -10,7 +10,7 @@ from sharpen_sym.authoring.candidates.computing import compute
 from sharpen_sym.authoring.cells import Entries
 from sharpen_sym.authoring.inputs import Conditions, Term, here, refuse_namesakes
 from sharpen_sym.authoring.memory import Memo
-from sharpen_sym.authoring.text_claims import with_definitions
+from sharpen_sym.authoring.text_claims import functions_called, with_definitions
 from sharpen_sym.authoring.unknown import Unknown, first_unknown
 from sharpen_sym.checking.elements import with_elements
 from sharpen_sym.checking.pool import workers
@@ -59,6 +59,7 @@ class Page:
         self._defined: dict[str, Definition] = {
             n: d for page in uses for n, d in page._defined.items()
         }
+        self._data: set[str] = set().union(*(page._data for page in uses))
         self._arrays: set[str] = set().union(*(page._arrays for page in uses))
 
     @property
@@ -76,6 +77,7 @@ class Page:
         if not (isinstance(name, str) and name.isidentifier()):
             raise InputError(f"{name!r} cannot name a symbol; give its LaTeX with latex=")
         self._defined.pop(name, None)
+        self._data.discard(name)
         self._declared[name] = self._where(conditions, name)
         if latex is not None:
             self.notation[name] = latex
@@ -85,7 +87,9 @@ class Page:
         self, name: str, *conditions: str | sp.Basic, latex: str | None = None
     ) -> sp.IndexedBase:
         """Indexed data, as in `y = d.data("y", "y_i > 0")`, whose elements are `y[i]`."""
-        return Observations(self.symbol(name, *conditions, latex=latex))
+        symbol = self.symbol(name, *conditions, latex=latex)
+        self._data.add(name)
+        return Observations(symbol)
 
     def text(self, text: str) -> None:
         """A paragraph of plain text."""
@@ -139,8 +143,12 @@ class Page:
         raise NotImplementedError("only a Derivation can be checked")
 
     def _where(self, conditions: Conditions, *new: str) -> Domain:
-        domain = read_assumptions(conditions, {*new, *self._declared, *self._defined})
-        return with_definitions(domain, self._defined)
+        names = {*new, *self._declared, *self._defined}
+        listed = [conditions] if isinstance(conditions, str | sp.Basic) else list(conditions)
+        for place, each in enumerate(listed):
+            if isinstance(each, str) and functions_called(each, self._defined):
+                listed[place] = read_formula(each, names, self._defined)
+        return with_definitions(read_assumptions(listed, names), self._defined)
 
     @property
     def _matrices(self) -> set[str]:

@@ -24,7 +24,8 @@ def with_elements(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, Domain]:
     if not ranks:
         return expr, domain
     ranges = [limit for node in expr.atoms(sp.Sum, sp.Product) for limit in node.limits]
-    first = 0 if any(limit[1] == 0 for limit in ranges) else 1
+    has_lag = any(index.is_Add for each in expr.atoms(sp.Indexed) for index in each.indices)
+    first = 0 if has_lag or any(limit[1] == 0 for limit in ranges) else 1
     expr = _joined(expr, ranks, written.names(expr) | set("ijk"), first)
 
     free = written.names(expr)
@@ -93,17 +94,26 @@ def _as_domain(condition: sp.Basic, running: Collection[str]) -> Domain:
 
 def _for_numbered_symbols(domain: Domain, free: frozenset[str], data: Collection[str]) -> Domain:
     """Where no sum makes x data, `x_i > 0` still speaks of x_1 and x_2."""
-    general = {name[:-2] for name in domain.names - free if name.endswith("_i")}.difference(data)
-    parted = (name.rpartition("_") for name in free)
-    numbers = {number for stem, _, number in parted if stem in general and number.isdecimal()}
+    numbered = [name.rpartition("_")[::2] for name in sorted(free)]
     found = domain
-    for number in sorted(numbers):
-        new = {f"{stem}_i": f"{stem}_{number}" for stem in general}
-        changes = {sp.Symbol(old): sp.Symbol(name) for old, name in new.items()}
-        changes[_I] = sp.Integer(int(number))
-        about_them = (c for c in domain.conditions if written.names(c) & new.keys())
-        found &= Domain(
-            tuple(written.substitute(condition, changes) for condition in about_them),
-            frozenset(new[name] for name in domain.integers & new.keys()),
-        )
+    for letter in "ijk":
+        stems = {name[:-2] for name in domain.names - free if name.endswith(f"_{letter}")}
+        stems = stems.difference(data)
+        for number in sorted({k for stem, k in numbered if stem in stems and k.isdecimal()}):
+            new = {f"{stem}_{letter}": f"{stem}_{number}" for stem in stems}
+            changes = {sp.Symbol(old): sp.Symbol(name) for old, name in new.items()}
+            changes[sp.Symbol(letter)] = sp.Integer(int(number))
+            about_them = (c for c in domain.conditions if written.names(c) & new.keys())
+            found &= Domain(
+                tuple(written.substitute(condition, changes) for condition in about_them),
+                frozenset(new[name] for name in domain.integers & new.keys()),
+            )
     return found
+
+
+def has_order_statistics(expr: sp.Basic) -> bool:
+    """LaTeX's y_{(1)} is read as y_order[1], which is drawn as any other data is."""
+    bases = (base.name for base in expr.atoms(sp.IndexedBase))
+    return any(name.endswith("_order") for name in bases) or any(
+        "_order_" in name for name in written.names(expr)
+    )

@@ -8,6 +8,7 @@ from flint import ctx
 
 from sharpen_sym.checking import rulings
 from sharpen_sym.checking.budget import attempt
+from sharpen_sym.checking.elements import has_order_statistics
 from sharpen_sym.checking.orders.bounding import examined
 from sharpen_sym.checking.preparation import prepare, proportion_as_equation
 from sharpen_sym.checking.trial import Trial
@@ -44,6 +45,8 @@ def judge(claim: Claim, *, proof_seconds: float = 0, seconds: float = 60) -> Ver
             verdict = rulings.rule(relation, trial.evidence)
     except Unsupported as failure:
         return rulings.undecided(str(failure), relation)
+    if verdict.status is Status.REFUTED and has_order_statistics(prepared):
+        return rulings.undecided("order statistics are not evaluated as sorted data", relation)
     return replace(verdict, reason=verdict.reason + remarks)
 
 

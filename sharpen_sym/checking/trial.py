@@ -41,11 +41,12 @@ from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.precise.calculus.integrals import is_estimated
 from sharpen_sym.precise.evaluate import difference, signs
 from sharpen_sym.precise.values import NoValue, Point, to_sympy
-from sharpen_sym.precise.work import spent
+from sharpen_sym.precise.work import SECOND, spent
 
 _HAS_REGIONS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Le, sp.Lt, sp.Ge, sp.Gt)
 _UNCLEAR = (Outcome.TOO_CLOSE, Outcome.UNSETTLED)
-_ORDINARY_POINTS, _POINTS_BESIDE_A_PROOF = 3, 6
+_POINTS_BESIDE_A_PROOF = 6
+_ROOT_WORK = 0.3 * SECOND  # on the search for second roots, at the points that agree
 _MOST_EXACT_POINTS, _SIMPLE_BITS = 8, 12
 
 
@@ -61,6 +62,7 @@ class Trial:
         self._names = sorted(written.names(relation))
         self._seen: set[frozenset[object]] = set()
         self._exact_points = _MOST_EXACT_POINTS
+        self._root_work = _ROOT_WORK
 
     def run(self, claim: Claim, proof_seconds: float) -> None:
         early, proof_seconds = (proof_seconds, 0.0) if claim.proof_first else (0.0, proof_seconds)
@@ -116,8 +118,10 @@ class Trial:
 
     def _admitted(self, found: Comparison) -> Comparison:
         """A failure refutes only at a point that meets every assumption, and has single roots."""
-        if self.relation.has(Root) and (found.refutes or len(self.comparisons) <= _ORDINARY_POINTS):
+        if self.relation.has(Root) and (found.refutes or self._root_work > 0):
+            start = spent()
             found = with_roots_examined(self.relation, found)
+            self._root_work -= spent() - start
         broken = broken_assumption(self.domain, found.point) if found.refutes else None
         if broken is None:
             return found
@@ -171,6 +175,7 @@ class Trial:
         if self.comparisons[0].agrees and point.method.estimated:
             with attempt(0.3):
                 self.comparisons[0] = second_look(self.relation, self.comparisons[0])
+        self._root_work = _ROOT_WORK
         self.comparisons[0] = self._admitted(self.comparisons[0])
         return self.comparisons[0].refutes
 

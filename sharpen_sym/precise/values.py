@@ -44,6 +44,7 @@ class Method:
 
     second: bool = False  # use the second method of each: a bound if there is one, else SymPy
     by_sympy: bool = False  # as the second method, use SymPy for integrals and sums too
+    horizon: int = 64  # an integral is bounded to e^±horizon from each cut: e^64 is 6e27
     estimated: bool = False  # set once a value needs one of these methods
     fallible: bool = False  # set once a second method has given less than a bound
     unsure_root: bool = False  # set once a root is not shown to be the only one

@@ -62,3 +62,43 @@ def test_a_declared_e_is_a_factor():
     d.symbol("E"), d.symbol("X")
     d.claim("E(X + 1) = E*X + E")
     assert statuses(d) == ["proved"]
+
+
+def test_what_an_assumption_names_brings_its_conditions_and_definition():
+    d = Derivation("Assumptions")
+    p = d.symbol("p", "0 < p < 1")
+    d.define("v", p * (1 - p))
+    d.symbol("mu"), d.symbol("sigma", "sigma > 0")
+    d.claim("E[X] < 1", where="E[X] = p")
+    d.claim("Var(X) <= 1/4", where="Var(X) = v")
+    d.claim("Var((x - mu)/sigma) = Var(x)/sigma^2")
+    assert statuses(d) == ["tested"] * 3
+
+
+@pytest.mark.parametrize("claim", ["E[y_1] > 0", "E[y_bar] = y_bar", "E[gamma(X)] >= 0"])
+def test_a_mean_of_data_or_of_a_defined_function_is_refused(claim):
+    d = Derivation("Data")
+    y, i, n, x = d.data("y", "y_i > 0"), d.symbol("i"), d.symbol("n"), d.symbol("x")
+    d.define("y_bar", Sum(y[i], (i, 1, n)) / n)
+    d.define("gamma", x, x**2)
+    with pytest.raises(ValueError, match="cannot use the derivation's"):
+        d.claim(claim)
+
+
+def test_a_condition_calls_the_derivations_own_function():
+    d = Derivation("Own")
+    x = d.symbol("x")
+    d.define("gamma", x, x**3)
+    d.claim("x > 0", where="gamma(x) > 0")
+    assert d.check().passed
+
+
+def test_the_conditions_of_text_are_typeset(tmp_path):
+    d = Derivation("Conditions")
+    d.data("y")
+    d.claim("sum(y_i^2, i, 1, n) > 0", where="y_1 > 0")
+    d.claim("Var(X) = E[X^2]", where="E[X] = 0")
+    render(d, to=tmp_path / "page.md")
+    page = (tmp_path / "page.md").read_text()
+    assert "y _ 1 > 0" in page
+    assert "for E&#91;X&#93; = 0" in page

@@ -34,6 +34,8 @@ TOTAL = "sum(y_i, i, 1, n)"
         (f"y_j <= {TOTAL}", "y_i > 0", "tested"),
         (f"sum(y_i, i, 0, n) = y_0 + {TOTAL}", "n >= 1", "tested"),
         ("sum(sum(x_ij, j, 1, m), i, 1, n) > 0", "x_ij > 0", "proved"),
+        ("sum(y[t] - y[t - 1], t, 1, T) = y_T - y_0", "T >= 1", "tested"),
+        ("sum(b_0 + b_1*y_i, i, 1, n) > 0", "b_j > 0 and y_i > 0", "proved"),
         ("x_1*x_2 > 0", "x_i > 0", "proved"),
         (f"{TOTAL} <= n*y_n", "y[i] <= y[i + 1]", "undecided"),
         (f"{TOTAL} >= n*y_n", "y[i] <= y[i + 1]", "refuted"),
@@ -47,6 +49,11 @@ def test_the_witness_meets_a_condition_on_its_last_element():
     point = verify(f"{TOTAL} >= n*y_n", "y_i <= y_n").witness.point
     values = [point[f"y_{k}"] for k in range(1, point["n"] + 1)]
     assert min(values) < max(values) == values[-1]
+
+
+@pytest.mark.parametrize("claim", [r"y_{(1)} \le y_{(n)}", r"\sum_{i=1}^n y_{(i)} \ge n y_{(1)}"])
+def test_order_statistics_are_not_refuted_by_unsorted_data(claim):
+    assert verify(claim, latex=True).status == "undecided"
 
 
 def test_a_point_outside_the_domain_is_no_witness():

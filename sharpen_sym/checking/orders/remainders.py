@@ -70,6 +70,9 @@ class Remainder:
             raise Unsupported("O(...) needs one variable and one limit, as in O(1/n, (n, oo))")
         if not (isinstance(relation, sp.Eq) and relation.rhs.has(sp.Order)):
             raise Unsupported("O(...) is judged only in an equation whose right side has one")
+        divisors = (power.base for power in relation.atoms(sp.Pow) if power.exp.is_negative)
+        if any(factor.is_Order for divisor in divisors for factor in sp.Mul.make_args(divisor)):
+            raise Unsupported("O(...) bounds a term only from above, so nothing is divided by it")
         ((self.variable, self.target),) = limits
         self.relation, self.domain, name = relation, domain, self.variable.name
         if name in domain.integers and self.target.is_finite:
@@ -101,10 +104,13 @@ class Remainder:
         yield (first := self.sampler.draw(styles[0]))
         if others or first.data:
             yield from map(self.sampler.draw, styles[1 : 3 if self.is_costly else None])
-        for name in others * (not self.is_costly):
-            ends = self.sampler.ends(name, first.values)
-            inside = [end + side * abs(end) / 10**4 for end in ends for side in (1, -1)]
-            yield from self.sampler.along(name, first, SMALL + ends + inside)
+        numbers = sorted(fmpq(n.p, n.q) for n in self.relation.atoms(sp.Rational))
+        for name in others:
+            values = self.sampler.ends(name, first.values)
+            if not self.is_costly:
+                inside = [end + side * abs(end) / 10**4 for end in values for side in (1, -1)]
+                values += [*SMALL, *inside, *map(abs, numbers)]
+            yield from self.sampler.along(name, first, values)
 
     def approaches(self, left: sp.Expr, base: Point) -> Iterator[Approach]:
         """From each side that the domain allows, and on which the formula has values."""

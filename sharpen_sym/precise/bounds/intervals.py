@@ -14,6 +14,7 @@ from sharpen_sym.precise.work import spend
 
 Interval = tuple[arb, arb]
 _MOST_BITS = 4_000
+_LOGARITHMIC = (sp.digamma, sp.trigamma, sp.polygamma)  # slow at many bits, and in no need of them
 # Above this value of its last argument, each of these is monotone on either side of zero.
 _MONOTONE = {
     BY_NAME[name].head: least
@@ -60,6 +61,8 @@ def apply(head: type[sp.Basic], *args: Interval) -> Interval:
         return hull(ROWS[head].enclose(*ends) for ends in zip(*args, strict=True))
     # Arb takes the exponential of a huge number only with as many bits as it has.
     size = max(end.man_exp()[1] + end.bits() for end in args[-1])
+    if head in _LOGARITHMIC:
+        size = 0
     with ctx.workprec(ctx.prec + int(min(max(size, 0), _MOST_BITS))):
         return hull(_power(*args) if head is sp.Pow else _call(head, *args))
 

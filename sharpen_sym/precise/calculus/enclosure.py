@@ -17,7 +17,6 @@ from sharpen_sym.precise.bounds.ranges import Unbounded, over_ranges
 from sharpen_sym.precise.calculus.smooth_integrals import Piece
 from sharpen_sym.precise.values import Point, Unsettled, Value, ball
 
-_HORIZON = 64  # on the u line of a piece: e^64 is 6e27
 _LAST_TERM = 2**40
 _MOST_CELLS, _MOST_BLOCKS = 500, 4_000
 _SPARE_BITS, _MOST_BITS = 96, 2_000
@@ -30,9 +29,10 @@ def enclosed_integral(piece: Piece, body: sp.Expr, name: str, point: Point) -> a
         real, analytic = (over_ranges(body, name, point, using) for using in (intervals, boxes))
     sizes, beyond = piece.explore()
     large = [abs(u) for u, size in sizes.items() if size * (1 + abs(u)) > piece.negligible]
-    reach = max([arb(_HORIZON), *(2 * u for u in large)])
+    horizon = arb(point.method.horizon)
+    reach = max([horizon, *(2 * u for u in large)])
     beyond += sum(size * abs(u) for u, size in sizes.items() if abs(u) > reach)
-    nodes = {u.mid() for u in (*sizes, arb(_HORIZON), arb(-_HORIZON)) if abs(u) <= reach}
+    nodes = {u.mid() for u in (*sizes, horizon, -horizon) if abs(u) <= reach}
     order = count()
 
     def cell(low: arb, high: arb) -> tuple[arb, int, arb, arb, arb]:

@@ -16,19 +16,19 @@ from sharpen_sym.reading.tex.shelf import NoSuchFile
 LARGEST_BYTES = 50_000_000
 DEEPEST_INCLUDE = 30
 MOST_REPEATS, MOST_REPEATED_BYTES = 1_000, 1_000_000  # of files that are read again
+# Latin-1 takes any bytes, so the result never depends on which detectors are installed.
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 
 
 def text_of(file: str, content: bytes) -> str:
-    """The one place where a user's bytes become text. A byte order mark overrides the list."""
+    """The one place where a user's bytes become text."""
     from bs4.dammit import UnicodeDammit  # slow to import
 
-    if not content:
-        return ""  # It would warn that it could not decode it.
-    # Latin-1 takes any bytes, so the result never depends on which detectors are installed.
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"])
-    text = io.StringIO(decoded.unicode_markup, newline=None).read()
+    # By lines, for one accent in an older encoding must not garble the formulas of a UTF-8 file.
+    lines = (UnicodeDammit(line, _ENCODINGS).unicode_markup for line in io.BytesIO(content))
+    text = io.StringIO("".join(map(str, lines)), newline=None).read()
     if "\0" in text:
-        raise InputError(f"{file} is not text in a known encoding; save it as UTF-8")
+        raise InputError(f"{file} is not text in UTF-8 or Windows-1252; save it as UTF-8")
     return text
 
 

@@ -11,7 +11,7 @@ from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.reading.objects import wording
 from sharpen_sym.reading.objects.sympy_claims import is_of_objects, read_assumptions, stated_in
 from sharpen_sym.reading.objects.sympy_trees import tree_from
-from sharpen_sym.reading.objects.telltales import reads_as_numbers, shows_objects
+from sharpen_sym.reading.objects.telltales import has_mean, reads_as_numbers, shows_objects
 from sharpen_sym.reading.objects.transliteration import latex_tree, plain_tree
 from sharpen_sym.reading.plain import read_formula
 
@@ -28,7 +28,7 @@ def read_objects(
     try:
         tree = latex_tree(claim) if latex else plain_tree(claim, names)
     except InputError:
-        if is_declared:
+        if is_declared or has_mean(claim):
             raise
         return None  # The reader of numbers says what is wrong, and where.
     if not (is_declared or shows_objects(tree, set())):

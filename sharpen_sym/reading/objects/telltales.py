@@ -28,12 +28,16 @@ _T = s.Letter(text="T")
 
 
 def reads_as_numbers(text: str, read: Callable[[str], object]) -> bool:
-    """The plain reader refuses all this notation, but for a transpose and a mean."""
+    """The plain reader refuses all this notation, but for a transpose."""
     try:
         read(text)
     except InputError:
         return False
-    return not re.search(r"\^[-({]*T|(?<![A-Za-z_])E[(\[]", text)
+    return not re.search(r"\^[-({]*T", text)
+
+
+def has_mean(text: str) -> bool:
+    return bool(re.search(r"(?<![A-Za-z_])E\[", text))
 
 
 def shows_objects(tree: Node, numbers: Set[Node]) -> bool:

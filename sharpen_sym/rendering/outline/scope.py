@@ -48,8 +48,12 @@ def _names(exprs: Iterable[sp.Basic]) -> set[str]:
 
 
 def of_step(step: Step) -> Domain:
-    relation = step.claim.relation
-    domain = step.claim.domain.about(_names([relation]))
+    relation, domain = step.claim.relation, step.claim.domain
+    if step.claim.objects:  # Its symbols are not SymPy's.
+        return domain
+    data = {node.name for node in _unfolded(relation) if isinstance(node, sp.IndexedBase)}
+    elements = {name for name in domain.names if name.rpartition("_")[0] in data}
+    domain = domain.about(_names([relation]) | elements)
     has_objects = any(isinstance(n, sp.MatrixExpr) or is_chance(n) for n in _unfolded(relation))
     return domain if has_objects else replace(domain, objects=())
 

@@ -47,6 +47,8 @@ def test_right_orders_hold(text):
         "n^(10^-9) = O(ln(n))",
         "exp(n^0.001) = O(n^3)",
         "1.000001^n = O(n)",
+        "sum(r^k, k, 1, n) = O(1, n, oo) :: 0 < r <= 1",
+        "exp(-n*(p - 0.05)^2) = O(1/n) :: 0 < p < 1",
         "n^a = O(n) :: 0 < a < 1.001",
         "sum(k^(-2/3), k, 1, n) = O(ln(n)^4)",
         "integral(1/sqrt(x), x, 1, n) = O(ln(n)^6)",
@@ -65,6 +67,7 @@ def test_wrong_orders_are_refuted(text):
         "exp(O(ln(n), n, oo)) = O(n)",
         "x + O(x^2) = x",
         "x <= O(x)",
+        "1/O(1/n) = O(n)",
     ],
 )
 def test_what_is_doubtful_never_passes(text):

@@ -11,14 +11,18 @@ from sharpen_sym import numeric
 from sharpen_sym.export.accuracy.floats import values_at
 from sharpen_sym.export.languages import runners
 from sharpen_sym.export.languages.dialects import LANGUAGES
+from sharpen_sym.export.models.formulas.parts import Breakdown
 from sharpen_sym.export.models.pieces import smooth
 from sharpen_sym.export.models.pieces.bounds.concavity import CONCAVE, curves
 from sharpen_sym.export.models.pieces.bounds.of_forms import Cell
+from sharpen_sym.export.models.running.exactly import Truth
 from sharpen_sym.export.models.sources import drivers
 from sharpen_sym.export.program.graph import argument
 from sharpen_sym.export.program.lowering import lower
 from sharpen_sym.export.search.rewrites.rules import f
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.reading.plain import read_formula
 
 pytestmark = pytest.mark.xdist_group("models")
 x = sp.Symbol("x")
@@ -65,6 +69,13 @@ def test_the_second_of_two_peaks_is_found():
     model = numeric("integral(normal_pdf(y, exp(x) - x, 1/1000), x, -9, 9)", "y", ["2 < y < 6"])
     places = [-3 - lambertw(-math.exp(-3), branch).real for branch in (0, -1)]
     assert model(3) == pytest.approx(sum(1 / abs(math.expm1(t)) for t in places), rel=1e-5)
+
+
+def test_balls_find_a_peak_of_any_width():
+    formula = read_formula("integral(exp(-x^2) + exp(-((x - 2)/s)^2)/s, x, -oo, oo)")
+    truth = Truth(Breakdown(formula, []), 0, Domain(), enclosed=True)
+    ((value, _),) = truth.values({"s": 1e-70}, {0: 0.0})
+    assert value == pytest.approx(2 * math.sqrt(math.pi), rel=1e-12)
 
 
 FORMS = [

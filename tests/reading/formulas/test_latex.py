@@ -149,13 +149,3 @@ def test_any_text_is_read_or_refused(text):
         assert isinstance(from_latex(text), sp.Basic)
     except FormulaError as refusal:
         assert 0 <= refusal.offset <= len(text)
-
-
-@pytest.mark.parametrize("meant", ["x² + 1", "5 − 3", "2 · x", "σ + 1", "x ÷ 2", "2\xa0x"])
-def test_garbled_characters_are_not_read_as_accents(meant):
-    with pytest.raises(ValueError, match="cannot read"):
-        from_latex(meant.encode().decode("cp1252"))
-
-
-def test_an_accent_before_a_power_is_not_garbled():
-    assert from_latex("â² + Â") == from_latex(r"\hat{a}^2 + \hat{A}")

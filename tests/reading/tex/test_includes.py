@@ -152,7 +152,7 @@ def test_data_in_an_archive_is_not_unpacked(name, paper, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["a.tex", "a.md"])
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig"])
 def test_another_encoding_reads_as_utf8_does(name, encoding):
     text = "Lévy’s t(28) = –2.20, p = .30\r\n\r\n$17 × 23 = 381$"
     Path(name).write_bytes(text.encode())
@@ -173,7 +173,7 @@ def test_an_archive_has_a_limit(name, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.tex", "$x$".encode("utf-16-le"), "save it as UTF-8"),
+        ("a.tex", "$x$".encode("utf-16"), "save it as UTF-8"),
         ("a.ipynb", b"[]", "not a Jupyter notebook"),
         ("a.ipynb", b'{"cells": [{"cell_type": "markdown", "source": [1]}]}', "not a Jupyter"),
         ("a.zip", b"text", "not an archive"),
@@ -185,6 +185,11 @@ def test_names_the_cause_of_an_unreadable_file(name, content, cause):
     Path(name).write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read_document(Path(name))
+
+
+def test_one_line_in_another_encoding_garbles_no_other():
+    Path("a.tex").write_bytes("% Lévy\n".encode("cp1252") + "$x − 1$".encode())
+    assert found(read_document(Path("a.tex"))) == [("x − 1", "a.tex")]
 
 
 def test_an_empty_file_is_read_without_a_warning(caplog):

@@ -102,6 +102,7 @@ def test_a_rare_outcome_is_a_witness_that_a_reader_can_check():
     [
         ("Var(sum(X_i, i, 1, n)) <= 50", ["X_i iid N(0, 1)"], "may cross"),
         ("Var(X_2) = 0", ["X_1 constant"], "cannot be kept apart"),
+        ("E[sum(y_i, i, 1, n)] = sum(y_i, i, 1, n)", [], "nothing is taken as random"),
         ("Var(X_2) = 0", ["X_1 = 0"], "cannot be kept apart"),
         (
             "x + y - y ~ N(0, I)",

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
 from typing import Any
@@ -37,6 +37,7 @@ from sharpen_sym.runtime.driver import NoResult
 Case = Mapping[str, Any]  # floats, and for each element a sequence of them
 
 _WITH_INTEGRALS = (76, 130, 260)  # bits; an integral loses about 30
+_HORIZON = 750  # e^750 is beyond the range of floats
 _NEGLIGIBLE = arb(2) ** -1080
 _SECONDS, _HURRIED = 20, 1  # of counted work, for an integral or a root
 
@@ -116,13 +117,14 @@ class Truth:
                 part.node.func, [_spelt(part.body, spelling).expr, *part.node.limits]
             )
             bounded = self.enclosed and isinstance(node, sp.Integral)
+            method = Method(second=bounded, horizon=_HORIZON)
             with allowance(seconds):
                 try:
-                    known[name] = evaluate(node, Point(known, method=Method(second=bounded)))
+                    known[name] = evaluate(node, Point(known, method=method))
                 except Divergent:  # mass beyond the reach of the first method looks the same
                     if seconds < _HURRIED:  # SymPy can take minutes to tell them apart
                         raise Unsettled("the integral may diverge") from None
-                    known[name] = evaluate(node, Point(known, method=Method(second=True)))
+                    known[name] = evaluate(node, Point(known, method=replace(method, second=True)))
         return [self._or_limit(expr, spelling, known) for expr in outputs]
 
     def _over_data(self, part: Part, spelling: int, known: Mapping[str, Any], case: Case) -> arb:

@@ -1,6 +1,5 @@
 """Mathematics that is typed in Unicode: x², ½, 𝐱 and ŷ."""
 
-import re
 import unicodedata
 
 from sharpen_sym.reading.formulas.lexing import spellings as tex
@@ -11,11 +10,6 @@ from sharpen_sym.reading.formulas.lexing.lexemes import (
 )
 from sharpen_sym.reading.formulas.lexing.scan import Scan
 from sharpen_sym.reading.formulas.lexing.tape import Tape
-
-# UTF-8 that was once taken for Windows-1252, such as Â² for ², must not be read as accents.
-_LATER_BYTES = bytes(range(0x80, 0xC0))
-_LATER = f"[{_LATER_BYTES.decode('cp1252', 'ignore')}{_LATER_BYTES.decode('latin-1')}]"
-_GARBLED = re.compile(f"[ÂÃÎÏ]{_LATER}|â{_LATER}{{2}}|Â ")
 
 
 def scan_character(scan: Scan, text: str, start: int) -> None:
@@ -32,8 +26,6 @@ def scan_character(scan: Scan, text: str, start: int) -> None:
     elif shape == "<font>":
         inner, face = _respelled(scan, plain, start), unicode_face(text)
         scan.unwrap(in_face(face, inner) if face else inner, start)
-    elif _GARBLED.match("".join(scan.texts[start : start + 3])):
-        scan.sign(text, start)
     elif (parts_of := unicodedata.normalize("NFD", text))[1:] in tex.ACCENTS:
         scan.emit(Form.MARK, tex.ACCENTS[parts_of[1]], start, _respelled(scan, text, start, 1))
     elif text.isalpha():

@@ -51,6 +51,7 @@ def doubts_of_holding(situation: Situation) -> Iterator[str]:
         if not (is_moment or situation.sets_entry(equation) or situation.named_by(equation)):
             yield "an assumed equation is met only by chance: define a symbol, or name the property"
     yield from _overreaching(situation)
+    yield from _nothing_random(situation)
     # Named laws are evaluated as independent.
     setting, statements = situation.setting, situation.said.independences
     moments = (part for part in setting.parts if isinstance(part, (*MOMENTS, t.Density)))
@@ -63,6 +64,16 @@ def doubts_of_holding(situation: Situation) -> Iterator[str]:
             if not (is_tied or situation.named.isdisjoint((one.stem, other.stem))):
                 pair = f"{one!r} and {other!r}"
                 yield f"it was tried only with {pair} independent, which no assumption says"
+
+
+def _nothing_random(situation: Situation) -> Iterator[str]:
+    """E[y] = y holds only because a y that stands outside a mean is taken to be constant."""
+    setting = situation.setting
+    fixed = {*situation.said.having(Trait.CONSTANT), *setting.counts, *setting.indices}
+    moments = [part for part in setting.parts if isinstance(part, MOMENTS)]
+    stems = {each.stem for moment in moments for each in t.free(moment.args[-1])}
+    if not setting.random and (loose := sorted(stems - fixed)):
+        yield f"nothing is taken as random: say whether {loose[0].shown()} is random or constant"
 
 
 def _overreaching(situation: Situation) -> Iterator[str]:
