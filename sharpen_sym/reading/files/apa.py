@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 
 from sharpen_sym.model.claim import Place
@@ -21,7 +22,11 @@ _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉₍₎", "0123456789(
 
 _GAP = r"[^\S\v\f]{0,40}+"
 _SIGN = r"<=|>=|[=<>≤≥]"
-_FREEDOM = rf"(?:df{_GAP}={_GAP})?(?P<df>{DEGREES})(?:{_GAP}[,;]{_GAP}(?P<df2>{DEGREES}))?"
+_THOUSANDS = r"[,'’\ \u00a0\u2009\u202f]"
+_GROUPED = rf"[1-9]\d{{0,2}}(?:{_THOUSANDS}\d{{3}}){{1,5}}(?:\.\d{{1,30}})?"
+_COMMA = re.compile(rf"{_GAP}[,;]{_GAP}")
+_DEGREE = re.compile(rf"(?:{_GROUPED}|(?!0\d){DEGREES})")
+_FREEDOM = rf"(?:df{_GAP}={_GAP})?(?P<df>{_DEGREE.pattern}(?:{_COMMA.pattern}{_DEGREE.pattern})?)"
 _POWER = (
     rf"10{_GAP}(?:(?:\^|\*\*){_GAP}\(?{_GAP}[-−–]{_GAP}\d{{1,3}}|[−–-]\d{{1,3}}|⁻[⁰¹²³⁴-⁹]{{1,3}})"
 )
@@ -30,11 +35,11 @@ _APA = re.compile(
         (?: (?P<t>t) | (?P<r>r) | (?P<F>F) | (?P<Q>Q(?:_?(?:[bwBWEM]|between|within))?)
           | (?P<chi2>(?:χ|[Cc]hi|X){_GAP}(?:\^?{_GAP}2\^?|²|[- ]squared?)) )
         {_GAP}(?P<opener>[_~]?[(\[]|[_~]|(?<=[tF²])(?=\d)){_GAP}{_FREEDOM}
-        (?:{_GAP},{_GAP}[Nn]{_GAP}={_GAP}[\d,\ ]{{1,20}})?{_GAP}[)\]]?(?:~|\^2)?
-      | (?P<late>χ)_\(?(?P<late_df>\d{{1,9}})\)?(?:\^2|²)
+        (?P<size>{_GAP},{_GAP}[Nn]{_GAP}={_GAP}(?:\d|{_THOUSANDS}){{1,20}})?{_GAP}[)\]]?(?:~|\^2)?
+      | (?P<late>χ)_\(?(?P<late_df>{_GROUPED}|\d{{1,9}})\)?(?:\^2|²)
       | (?P<z>[zZ])
     ){_GAP}(?P<statistic_sign>{_SIGN}){_GAP}
-    (?P<statistic>-?\d{{1,3}}(?:,\d{{3}}){{1,5}}(?:\.\d{{1,30}})?|{NUMBER}){_GAP}[,;]{_GAP}
+    (?P<statistic>[-−–]?{_GROUPED}|{NUMBER}){_GAP}[,;]{_GAP}
     (?:[^\s=,;.]{{1,12}}{_GAP}={_GAP}{NUMBER}{_GAP}[,;]{_GAP}){{0,2}}?
     (?: (?P<ns>n\.?\ ?s\b\.?|N\.?S\b\.?|[pP]{_GAP}={_GAP}n\.?s\b\.?)(?!{_GAP}[=<>≤≥])
       | [pP](?:[- ]value)?{_GAP}(?P<sign>{_SIGN}){_GAP}
@@ -51,6 +56,12 @@ _ADJUSTED = re.compile(
 )
 _LEVEL = re.compile(r"(?:α|alpha|significance level)(?: level)?(?: of| was| =|=) ?(0?\.\d{1,6})")
 _NEARBY = 250
+
+
+@dataclass(frozen=True)
+class ProseTest(ReportedTest):
+    # A comma may part thousands or two numbers, so that χ²(1,234) has a second reading.
+    other_degrees: tuple[tuple[str, ...], ...] = ()
 
 
 def _spelled(text: str) -> str:
@@ -71,16 +82,38 @@ def _p_value(match: re.Match[str]) -> str:
     return f"{plain_number(match['factor'] or '1')}e-{exponent}"
 
 
-def _degrees(match: re.Match[str], kind: str) -> tuple[str, ...] | None:
-    """None if these cannot be its degrees of freedom."""
-    degrees = tuple(filter(None, match.group("df", "df2", "late_df")))
-    if kind == "chi2":
-        degrees = degrees[:1]  # The second is the sample's size.
+def _ungrouped(number: str) -> str:
+    return plain_number(re.sub(_THOUSANDS, "", number))
+
+
+def _pairs(text: str) -> Iterator[tuple[str, str]]:
+    """Each way to read the text as two numbers."""
+    for comma in _COMMA.finditer(text):
+        first, second = text[: comma.start()], text[comma.end() :]
+        if _DEGREE.fullmatch(first) and _DEGREE.fullmatch(second):
+            yield _ungrouped(first), _ungrouped(second)
+
+
+def _degrees(match: re.Match[str], kind: str) -> list[tuple[str, ...]]:
+    """Each reading of its degrees of freedom, the likeliest first."""
+    if kind == "z":
+        return [()]
+    text = match["df"] or match["late_df"]
+    readings: list[tuple[str, ...]] = []
+    if kind == "F":
+        readings += _pairs(text)
+    elif _DEGREE.fullmatch(text):
+        readings.append((_ungrouped(text),))
+    if kind == "chi2" and not match["size"]:  # The second number may be the sample's size.
+        readings += ((degrees,) for degrees, _ in _pairs(text))
+    if kind == "t" and readings:  # Some write t(1,128), as they would for F.
+        readings += ((degrees,) for one, degrees in _pairs(text) if one == "1")
     # A subscript of r or Q names a variable, and that of t may be a level or number the tests.
-    subscript = match["opener"] in ("_", "~", "") and (
-        kind in "rQ" or float(match["df"]) < (3 if kind == "t" else 1)
-    )
-    return None if subscript or len(degrees) != {"F": 2, "z": 0}.get(kind, 1) else degrees
+    if readings and match["opener"] in ("_", "~", ""):
+        least = 3 if kind == "t" else 1
+        if kind in "rQ" or float(readings[0][0]) < least:
+            return []
+    return readings
 
 
 def in_prose(trail: Sequence[Token]) -> Iterator[ReportedTest]:
@@ -93,20 +126,21 @@ def in_prose(trail: Sequence[Token]) -> Iterator[ReportedTest]:
     for match in matches:
         kind = next((kind for kind in _KINDS if match[kind]), "chi2")
         before = text[max(0, match.start() - _NEARBY) : match.start()]
-        degrees = _degrees(match, kind)
-        if degrees is None or (kind == "z" and _COORDINATES.search(before[-60:])):
+        readings = _degrees(match, kind)
+        if not readings or (kind == "z" and _COORDINATES.search(before[-60:])):
             continue
         signs = [{"<=": "≤", ">=": "≥"}.get(s, s) for s in match.group("statistic_sign", "sign")]
         position = bisect_right(starts, match.start()) - 1
-        yield ReportedTest(
+        yield ProseTest(
             _place(trail[position], match.start() - starts[position]),
             " ".join(match[0].split()),
             kind,
-            degrees,
+            readings[0],
             signs[0],
-            plain_number(match["statistic"]),
+            _ungrouped(match["statistic"]),
             ">" if match["ns"] else signs[1],
             level if match["ns"] else _p_value(match),
             sidedness.tails(match) if kind in ("t", "r", "z") else ("upper",),
             bool(_ADJUSTED.search(before + text[match.start() : match.end() + _NEARBY])),
+            other_degrees=tuple(readings[1:]),
         )

@@ -1,6 +1,7 @@
 """Reported tests: do the statistic and the p value agree, for some values that round to them?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sharpen_sym.checking.rulings import undecided
 from sharpen_sym.model.expressions.relations import Rounded
@@ -8,6 +9,7 @@ from sharpen_sym.model.findings import Cause, Finding
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.precise.values import NoValue
 from sharpen_sym.reading.files import ReportedTest
+from sharpen_sym.reading.files.apa import ProseTest
 from sharpen_sym.refereeing.reported.confidence import check_interval
 from sharpen_sym.refereeing.reported.p_values import as_read, check_p
 
@@ -19,8 +21,10 @@ _TAILS |= {"nearer": "one-sided", "farther": "one-sided, with the effect against
 
 
 def check_test(test: ReportedTest) -> Iterator[Finding]:
+    others = test.other_degrees if isinstance(test, ProseTest) else ()
+    readings = [test, *(replace(test, degrees=degrees) for degrees in others)]
     try:
-        verdicts = [(check_p(test, tail), tail) for tail in test.tails]
+        verdicts = [(check_p(each, tail), tail) for each in readings for tail in test.tails]
     except NoValue as failure:
         reason = f"its p value could not be computed: {failure}"
         verdicts = [(undecided(reason, as_read(test)), test.tails[0])]

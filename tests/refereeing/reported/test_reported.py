@@ -66,11 +66,38 @@ def test_degrees_of_freedom(check, test):
 
 
 @pytest.mark.parametrize(
+    ("test", "p"),
+    [
+        ("χ²(2,050, N = 9,000) = 2,150.0", ".061"),
+        (r"$\chi^2(2{,}050) = 2150.0$", ".061"),
+        (r"$\chi^2_{2\,050} = 2\,150.0$", ".061"),
+        ("χ²(2,500) = 2600.0", ".080"),  # 2500 degrees
+        ("χ²(2,500) = 5.00", ".082"),  # 2 degrees, and a sample of 500
+        ("Q(2,500) = 2600.0", ".080"),
+        ("t(3,004) = 1.70", ".089"),
+        ("t(1,100) = 1.70", ".092"),
+        ("r(2,498) = .0300", ".134"),
+        ("F(2, 1,500) = 2.50", ".082"),
+        ("F(2,1,500) = 2.50", ".082"),
+        ("F(1,100) = 2.89", ".092"),
+    ],
+)
+def test_thousands(check, test, p):
+    assert statuses(check(f"{test}, p = {p}")) == ["proved"]
+    assert statuses(check(f"{test}, p = .6")) == ["refuted"]
+
+
+def test_a_stated_size_leaves_one_reading(check):
+    assert statuses(check("χ²(2,500, N = 9,000) = 5.00, p = .082")) == ["refuted"]
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "A peak (x = 12 mm, y = −8 mm, z = 1, p < .001).",
         "$t_1 = 0.5$, $p = 0.1$, and $r_{12} = .10$, $p = .01$",
         "t(9) = 1.0, p = 1/3",
+        "F(1,024) = 4.00, p = .046",
         "`t(9) = 1.0, p = .01` <!-- t = 1, df = 9, p-value = 0.01 -->",
         "<!-- sharpen: skip -->\nt(9) = 1.0, p = .01",
     ],
