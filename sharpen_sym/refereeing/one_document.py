@@ -20,6 +20,7 @@ from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.mentions import Instruction, Mention, mentions
 from sharpen_sym.refereeing.symbols import conventions
 from sharpen_sym.refereeing.symbols.resolving import table
+from sharpen_sym.refereeing.trying.expansions import stated_limits
 from sharpen_sym.refereeing.trying.judgement import Judgement
 from sharpen_sym.refereeing.walk import Walk
 from sharpen_sym.refereeing.worlds.balls import precision
@@ -54,7 +55,7 @@ def best_walk(
     usage = table.survey([mention.statement.tree for mention in found], words, own)
 
     def walked(choices: conventions.Choices) -> tuple[Walk, list[Finding]]:
-        context = Context(recall.viewed(usage), choices)
+        context = Context(recall.viewed(usage), choices, stated_limits(found))
         assumptions.note_conventions(usage.words, context, conventions.BASE.subject)
         comments.assume(assume, context)
         walk = Walk(context, described)

@@ -8,6 +8,7 @@ from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.verdict import Status
 from sharpen_sym.refereeing.blame import malformed
 from sharpen_sym.refereeing.blame.judging import judge, passing
+from sharpen_sym.refereeing.blame.witnesses import confirmed
 from sharpen_sym.refereeing.scopes import cues
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.ledger import is_value
@@ -110,7 +111,7 @@ def judged(links: Sequence[Link], context: Context) -> list[Judgement]:
     """One for each link; and one more, if the chain shows an earlier statement to be wrong."""
     found: list[Judgement] = []
     for link in links:
-        found.append(_one(link, context))
+        found.append(confirmed(_one(link, context), context))
         if len(found) > 1 and found[-2].status.holds and found[-1].mends[1:]:
             own = [mend for mend in found[-1].mends if mend.side is link.right]
             found[-1] = replace(found[-1], mends=(*(own or found[-1].mends),))
@@ -154,7 +155,10 @@ def _between(before: Judgement, after: Judgement, context: Context) -> list[Judg
         return [before, after]
     if before.status is not Status.REFUTED:
         reason = "this side differs from both of its neighbours, which agree with each other"
-        before = Judgement(before.link, Status.REFUTED, reason, before.attempt, mends=(*mends[:1],))
+        fault = Judgement(before.link, Status.REFUTED, reason, before.attempt, mends=(*mends[:1],))
+        if (fault := confirmed(fault, context)).status is not Status.REFUTED:
+            return [before, after]
+        before = fault
     note = "compared with the last side before the one that is wrong"
     return [before, replace(across, notes=(*across.notes, note))]
 
@@ -169,7 +173,7 @@ def _against_earlier(found: list[Judgement], context: Context) -> list[Judgement
     )
     fact = stated if is_claimed else _earlier(first.link, context)
     origin = fact and context.origins.get(fact)
-    if not fact or not origin or fact in context.verified or fact in context.unmended:
+    if not fact or not origin or fact in context.verified or fact in context.faults:
         return []
     if {origin.sign, *(each.link.sign for each in found)} != {"="}:
         return []
@@ -183,11 +187,12 @@ def _against_earlier(found: list[Judgement], context: Context) -> list[Judgement
     is_apart = origin.mention.scope.path != scope.path
     if is_proof + is_derived + is_refuted < 2 or is_apart:
         return []
-    judgement = judge(replace(origin, left=last.link.right, position=1, is_made_up=True), context)
+    compared = replace(origin, left=last.link.right, position=1, is_made_up=True)
+    judgement = confirmed(judge(compared, context), context)
     mends = tuple(mend for mend in judgement.mends if mend.side is origin.right)
     if judgement.status is not Status.REFUTED or not mends:
         return []
     found[0] = _premise(first.link) if is_refuted else first
-    context.unmended[fact] = fact  # It is reported once.
+    context.faults.append(fact)  # It is reported once.
     reason = f"line {last.link.place.line} derives another result, and one small edit gives that"
     return [replace(judgement, link=origin, mends=mends, reason=reason)]

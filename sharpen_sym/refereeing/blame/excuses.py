@@ -16,7 +16,7 @@ from sharpen_sym.refereeing.symbols.facts import Structure
 from sharpen_sym.refereeing.symbols.resolving import calls
 from sharpen_sym.refereeing.symbols.setting import Setting, Supposition
 from sharpen_sym.refereeing.symbols.terms import Sym
-from sharpen_sym.refereeing.trying import strangers, trials
+from sharpen_sym.refereeing.trying import expansions, strangers, trials
 from sharpen_sym.refereeing.trying.edit import Slip
 from sharpen_sym.refereeing.trying.hearing import Hearing, keeps_covariance
 from sharpen_sym.refereeing.trying.judgement import Judgement, Mend, open_because
@@ -62,8 +62,11 @@ def is_idle(excuse: Judgement) -> bool:
 def _another_reading(hearing: Hearing, result: Attempt) -> Judgement | None:
     link = hearing.link
     for mend in mending.by_reading(result, link.left, link.right, hearing.work):
-        if mend.side.meaning.term(mend.edit.side) in link.terms:  # No step restates itself.
+        reread = mend.side.meaning.term(mend.edit.side)
+        if reread in link.terms:  # No step restates itself.
             continue
+        if expansions.orders_in(mend.side.term) and not expansions.orders_in(reread):
+            continue  # The step was tried in a limit only because of its O(·).
         old, new = mend.edit.node, mend.edit.change.new
         is_sense = new.text in (calls.CALL, calls.PRODUCT)
         note = f"{as_written(old)} is " + (f"a {new.text}" if is_sense else as_written(new))

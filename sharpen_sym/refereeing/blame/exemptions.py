@@ -71,17 +71,6 @@ def _variations(term: t.Term) -> Iterator[t.Term]:
         yield from (part for arg in term.args for part in _variations(arg))
 
 
-def _is_a_limit_of_the_unknown(link: Link, result: Attempt, context: Context) -> bool:
-    """No world shows how an estimate, or a function that nothing defines, behaves in the end."""
-    limits = (part for part in t.Plus(*link.terms).walk() if part.name == "lim")
-    far = (limit for limit in limits if t.INFINITY in limit.args[2].walk())
-    parts = (part for limit in far for part in limit.walk())
-    return any(
-        isinstance(part, t.Invoked | t.Mean | t.Covariance) and not context.ledger.behind([part])
-        for part in parts
-    )
-
-
 def joins_laws(link: Link, result: Attempt, context: Context) -> bool:
     """Two laws do not say how their variables go together, though a world must choose."""
     laws = [fact for fact in result.used if isinstance(fact, facts.Follows)]
@@ -141,7 +130,6 @@ EXEMPTIONS: tuple[Callable[[Link, Attempt, Context], bool], ...] = (
     _lists_cases,
     _moves_what_is_fixed,
     _misses_a_dependence,
-    _is_a_limit_of_the_unknown,
     joins_laws,
     _updates,
     _sets_in_passing,

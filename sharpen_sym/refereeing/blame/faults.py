@@ -47,15 +47,29 @@ def fault(hearing: Hearing) -> Judgement | None:
     return _never_true(hearing) or _by_an_edit(hearing) or _even_if_independent(hearing)
 
 
+def _carried_on(hearing: Hearing, result: Attempt) -> facts.Fact | None:
+    """An earlier fault from which the step follows."""
+    if result.world is None:
+        return None
+    parts = result.world.setting.parts
+    heads = set(map(facts.head, parts)) - {None}
+    earlier = reversed(hearing.context.faults)
+    related = (f for f in earlier if f.left in parts or facts.head(f.left) in heads)
+    for fault in islice(related, _MOST_SUSPECTS):
+        behind = hearing.context.ledger.behind([fault.right], laws=False)
+        for given in dict.fromkeys([(*result.facts, fault), (*behind, *result.facts, fault)]):
+            hearing.allow(2)
+            again = hearing.attempt(result.question, [*dict.fromkeys(given)], result.model)
+            if fault in again.used and (again.holds or hearing.as_printed(again)):
+                return fault
+    return None
+
+
 def _refuted(hearing: Hearing, result: Attempt, reason: str, *mends: Mend) -> Judgement:
     """Unless it only carries on a fault that was made before."""
-    unmended = hearing.context.unmended
-    if mended := [fact for fact in result.used if fact in unmended]:
-        written = [unmended.get(fact, fact) for fact in result.facts]
-        again = hearing.attempt(result.question, written, result.model)
-        if again.holds or hearing.as_printed(again):
-            reason = f"it carries on the fault at {mended[0].words}"
-            return open_because(hearing.link, Cause.ECHO, reason, result)
+    if fault := _carried_on(hearing, result):
+        reason = f"it carries on the fault at {fault.words}"
+        return open_because(hearing.link, Cause.ECHO, reason, result)
     return Judgement(hearing.link, Status.REFUTED, reason, result, mends=mends)
 
 
@@ -155,7 +169,10 @@ def _arithmetic(hearing: Hearing, result: Attempt) -> Judgement | None:
         return open_because(link, Cause.APPROXIMATE, why, result)
     is_printed = printed.has_decimals(result)
     mends = () if is_printed else tuple(islice(_mends(hearing, result), 2))
-    is_unsure = result.is_estimated and t.Plus(*link.terms).has(t.Binder, t.Slope)
+    both = t.Plus(*link.terms)
+    has_no_limits = any(type(part) is t.Area and not part.args[2:] for part in both.walk())
+    is_enclosed = result.is_precise and not result.used and not has_no_limits
+    is_unsure = result.is_estimated and both.has(t.Binder, t.Slope) and not is_enclosed
     has_dots = any(part.text == "…" for part in link.tree.walk())  # Their pattern is a guess.
     if not mends and (has_dots or (is_unsure and not is_printed)):
         return None

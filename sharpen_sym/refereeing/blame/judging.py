@@ -16,6 +16,7 @@ from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 from sharpen_sym.refereeing.trying.hearing import REVERSED, Hearing
 from sharpen_sym.refereeing.trying.judgement import Judgement, open_because
+from sharpen_sym.refereeing.trying.second_opinion import Unconfirmed
 from sharpen_sym.refereeing.trying.trials import Result
 from sharpen_sym.refereeing.worlds.frame import TooCostly
 
@@ -104,11 +105,14 @@ def _left_open(hearing: Hearing) -> Judgement:
         return replace(regional, remedy="sharpen: assume ...")
     if outcomes <= {Result.COSTLY}:
         return open_because(link, Cause.EFFORT, "it needs more work than a step is allowed")
+    if doubts := [each.problem for each in failures if isinstance(each.problem, Unconfirmed)]:
+        return open_because(link, Cause.EFFORT, str(doubts[-1]))
     if link.sign == "≈":
         return open_because(link, Cause.APPROXIMATE, "the sides differ, as ≈ allows")
     if blobs := _lonely(hearing, t.Blob):
         return open_because(link, Cause.UNSUPPORTED, f"{blobs[0].name} is not evaluated")
-    names = [*dict.fromkeys(map(repr, _lonely(hearing, Sym)))]
+    lonely = _lonely(hearing, Sym)
+    names = [] if any(map(t.is_supplied, lonely)) else [*dict.fromkeys(map(repr, lonely))]
     if 0 < len(names) <= _MOST_NAMES and not t.Plus(*link.terms).has(
         t.Mean, t.Covariance, t.Density
     ):

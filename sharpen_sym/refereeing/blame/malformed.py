@@ -15,7 +15,7 @@ from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.resolving import table
 from sharpen_sym.refereeing.symbols.terms import Term
-from sharpen_sym.refereeing.trying import grounds, likeness, trials
+from sharpen_sym.refereeing.trying import confirmation, grounds, likeness, trials
 from sharpen_sym.refereeing.trying.edit import Slip
 from sharpen_sym.refereeing.trying.judgement import Judgement, Mend
 from sharpen_sym.refereeing.trying.trials import Attempt, Question, Result
@@ -42,7 +42,7 @@ def _sums(term: Term, outer: frozenset[Term]) -> Iterator[tuple[t.Ranged, frozen
 
     A sum that normalises, in a denominator or a logarithm, is never meant to be idle.
     """
-    if isinstance(term, t.Ranged) and term.name != "…":
+    if isinstance(term, t.Ranged) and not t.is_supplied(term.variable):
         yield term, outer
     inner = outer | {term.variable} if isinstance(term, t.Binder) else outer
     for k, arg in enumerate(term.args):
@@ -65,12 +65,14 @@ def _stray_index(total: t.Ranged, outer: frozenset[Term], context: Context) -> T
         return None
     # Data that have the sum's index elsewhere in the document, and here that of an inner sum.
     inner = {part.variable for part in body.walk() if isinstance(part, t.Ranged)}
+    inner = {each for each in inner if not t.is_supplied(each)}
     data = (x for x in t.symbols(body) if context.usage.data.get(x.stem.letter) == (letter,))
     if stray := next((x.args[0] for x in data if x.args and x.args[0] in inner), None):
         return stray
     if any(has_index(fact.right) for fact in context.ledger.behind([body], laws=False)):
         return None
     used = [each for symbol in t.free(body) for each in symbol.args if each in t.free(body)]
+    used = [each for each in used if not t.is_supplied(each)]
     return next((each for each in reversed(used) if each not in outer and each is not last), None)
 
 
@@ -166,6 +168,9 @@ def _wrong_mass(link: Link, context: Context) -> Judgement | None:
             results.append(result)
         for result in sorted(results, key=lambda each: each.outcome is not Result.FAILS)[:2]:
             if mend := _mend_of_mass(link.right, result, work):
+                others = (r for r in results if r is not result and r.outcome is Result.FAILS)
+                if not all(map(confirmation.confirmed, others)):
+                    return None
                 reason = (
                     f"as a density of {variable!r} its mass is not 1, and one small edit makes it 1"
                 )

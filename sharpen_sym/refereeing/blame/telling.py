@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from flint import arb_mat
-
 from sharpen_sym.model.findings import Finding
 from sharpen_sym.model.verdict import Status, Verdict, Witness
 from sharpen_sym.precise.values import NoValue
@@ -20,21 +18,6 @@ from sharpen_sym.refereeing.worlds.frame import Work
 _MOST_VALUES = 24
 
 
-def _digits(value: Quantity, digits: int = 6) -> str:
-    if isinstance(value, arb_mat):
-        rows = (" ".join(_digits(entry, digits) for entry in row) for row in value.tolist())
-        return f"[{'; '.join(rows)}]"
-    if isinstance(value, balls.Eye):
-        return f"{_digits(value.scale, digits)} I"
-    if value.contains(0):
-        return "0"
-    return (
-        f"{float(value):.{digits}g}"
-        if 1e-300 < abs(value) < 1e300
-        else value.str(digits, radius=False)
-    )
-
-
 def _witness(result: Attempt) -> Witness | None:
     if result.world is None:
         return None
@@ -49,14 +32,11 @@ def _witness(result: Attempt) -> Witness | None:
             )
         except NoValue:
             values.append(None)
-    for digits in (6, 10, 15):
-        left, right = ("undefined" if each is None else _digits(each, digits) for each in values)
-        if left != right:
-            break
+    left, right = result.values or balls.told_apart(*values)
     drawn = sorted(
-        (repr(symbol), _digits(value))
+        (repr(symbol), balls.shown(value))
         for symbol, value in world.drawn.items()
-        if symbol.stem.letter != "size"
+        if symbol.stem.letter != "size" and not t.is_supplied(symbol)
     )
     return Witness(dict(drawn[:_MOST_VALUES]), left, right)
 
@@ -100,7 +80,8 @@ def _assumed(result: Attempt) -> Iterator[str]:
     }
     if arbitrary:
         yield f"{', '.join(sorted(arbitrary))}: any smooth function"
-    if random := sorted({stem.shown() for stem in setting.random}):
+    written = (stem for stem in setting.random if not t.is_supplied(t.Sym(stem=stem)))
+    if random := sorted({stem.shown() for stem in written}):
         yield f"{', '.join(random)} random"
     yield from (f"{stem.shown()} is 0 or 1" for stem in sorted(setting.binary))
     cases = (p.variable for p in setting.parts if type(p) is t.Area and p.name == "∑")

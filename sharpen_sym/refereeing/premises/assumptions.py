@@ -7,7 +7,7 @@ from sharpen_sym.model.claim import Place
 from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.trees.notation import as_written
 from sharpen_sym.model.trees.syntax import Node
-from sharpen_sym.refereeing.premises.definitions import lifetime, running_indices
+from sharpen_sym.refereeing.premises.definitions import general_indices, lifetime, running_indices
 from sharpen_sym.refereeing.scopes import cues, declarations
 from sharpen_sym.refereeing.scopes.context import Context
 from sharpen_sym.refereeing.scopes.declarations import Description
@@ -21,7 +21,8 @@ from sharpen_sym.refereeing.symbols.resolving.meaning import Meaning
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming, Shapes
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
 
-_NOT_PLAIN = (t.Blob, t.Invoked, t.Mean, t.Covariance, t.Density, t.Binder, t.Slope)
+_NOT_EVALUATED = (t.Blob, t.Mean, t.Covariance, t.Density, t.Slope)
+_NOT_PLAIN = (*_NOT_EVALUATED, t.Invoked, t.Binder)
 
 
 def hear(words: str, mention: Mention, context: Context) -> None:
@@ -137,8 +138,11 @@ def restrict(link: Link, context: Context, place: Place | None) -> None:
         elif isinstance(term, Sym):
             tests += _membership(term, link.right.node, naming, context)
     for test in tests:
-        if test.has(Sym) and not test.has(*_NOT_PLAIN) and t.INFINITY not in test.walk():
-            fact = facts.Restricts(test, t.ONE, place, as_written(link.tree))
+        if test.has(Sym) and not test.has(*_NOT_EVALUATED) and t.INFINITY not in test.walk():
+            elements = [each for each in t.symbols(test) if each.args]
+            is_of_one = any({*x.args} != general_indices(x, context) for x in elements)
+            words, is_plain = as_written(link.tree), not test.has(*_NOT_PLAIN)
+            fact = facts.Restricts(test, t.ONE, place, words, is_of_one, is_plain)
             context.ledger.add(fact, lifetime(fact, link) if place else Lasts.SCOPE)
 
 

@@ -32,6 +32,12 @@ def running_indices(head: Term, context: Context) -> frozenset[Term]:
     return frozenset(each for each in found if not each.args and each.stem.letter not in ends)
 
 
+def general_indices(head: Term, context: Context) -> frozenset[Term]:
+    """Of a symbol that gets a number or a bound. The m of y_m = 0 is a count, unless it runs."""
+    counts = vocabulary.USUALLY_SIZES - vocabulary.USUALLY_INDICES - context.usage.ranges.keys()
+    return frozenset(i for i in running_indices(head, context) if i.stem.letter not in counts)
+
+
 def _is_general(head: Term, right: Term) -> bool:
     """Whether f(x) = ... is meant for every x, as f(x̂) = ... and f(x) = 0 are not."""
     arguments = [t.unsquared(each) for each in facts.arguments(head)]
@@ -75,7 +81,8 @@ def fact_of(
         context.declared.random.add(variable.stem)
         return kind(variable, right, place, words, running_indices(variable, context))
     if facts.head(head) is not None and _is_general(head, right):
-        return Defines(head, right, place, words, running_indices(head, context))
+        indices = running_indices if right.has(Sym) else general_indices
+        return Defines(head, right, place, words, indices(head, context))
     is_log_of_open = head.name in ("ln", "any log") and head.has(t.Density, t.Invoked)
     is_open = isinstance(head, _OPEN) or is_log_of_open or head.name in ("bars", "det", "rank")
     return Equals(head, right, place, words) if is_open else None
@@ -92,23 +99,22 @@ def lifetime(fact: Fact, link: Link) -> Lasts:
     return Lasts.PARAGRAPH if is_case else Lasts.SCOPE
 
 
-def _define(link: Link, written: Term, context: Context) -> Fact | None:
-    """`written` is the right side as the author has it, if `link` has it as it was meant."""
+def _fact(link: Link, context: Context) -> Fact | None:
     left, right = link.terms
     is_inexact = any(part.name in ("constant", "order", "rest") for part in right.walk())
     if link.sign == "∝":
         right = t.Times(Sym(stem=t.Stem("constant", below=str(link.place.line))), right)
     elif is_inexact or (link.sign == "≈" and right.has(Sym)):
         return None
-    if (fact := fact_of(left, right, link.place, link.cited, context)) is not None:
+    return fact_of(left, right, link.place, link.cited, context)
+
+
+def _define(link: Link, context: Context) -> Fact | None:
+    if (fact := _fact(link, context)) is not None:
         context.ledger.add(fact, lifetime(fact, link))
         context.origins[fact] = link
         if link.mention.scope.kind == "result":
             context.claimed[fact.left] = fact
-        if written is not link.right.term:
-            context.unmended[fact] = replace(
-                fact, right=fact.right.replaced({link.right.term: written})
-            )
     return fact
 
 
@@ -122,18 +128,18 @@ def _names_its_right(link: Link, context: Context) -> bool:
     return not _moment(left, right, context) and bool(link.position or not facts.head(left))
 
 
-def _take(link: Link, written: Term, context: Context) -> None:
+def _take(link: Link, context: Context) -> None:
     left, right = link.terms
     for matrix, structure in shown_structure.shown_by(link):
         context.give(matrix.stem, structure)
     if is_identity(right) and isinstance(left, t.Times):  # Nothing defines I.
         fact = None
     elif _names_its_right(link, context):
-        fact = _define(replace(link, left=link.right, right=link.left), left, context)
+        fact = _define(replace(link, left=link.right, right=link.left), context)
     elif right is t.ZERO and isinstance(left, t.Slope | t.Ranged):  # a score that is set to zero
         fact = None
     else:
-        fact = _define(link, written, context)
+        fact = _define(link, context)
     both = t.Plus(left, right)
     is_solvable = both.has(Sym) and not both.has(t.Blob, t.Area, *_CHANCE)
     is_solvable &= all(part.name != "rank" for part in both.walk())
@@ -141,19 +147,28 @@ def _take(link: Link, written: Term, context: Context) -> None:
         context.equations.append(link)
 
 
-def _as_meant(judgement: Judgement) -> Link | None:
-    """A fault is taken in as it was meant, so that what follows from it is judged fairly."""
-    link = judgement.link
-    if judgement.status is not Status.REFUTED:
-        return link
-    mend = next((each for each in judgement.mends if each.side is link.right), None)
-    return mend and replace(link, right=link.right.edited(mend.edit.side))
+def _is_faulty(judgement: Judgement) -> bool:
+    return judgement.status is Status.REFUTED or judgement.cause is Cause.ECHO
+
+
+def _set_aside(link: Link, context: Context) -> Fact | None:
+    """A fault is no premise. It is kept as written, to tell which later steps carry it on."""
+    if (fact := _fact(link, context)) is not None:
+        context.faults.append(fact)
+    return fact
+
+
+def _take_fault(judgement: Judgement, context: Context) -> None:
+    """If it was a new definition, the old one ends all the same."""
+    if judgement.link.position or (fact := _set_aside(judgement.link, context)) is None:
+        return
+    used = judgement.attempt.used if judgement.attempt else {}
+    if type(fact) is Defines and all(facts.head(f.left) != facts.head(fact.left) for f in used):
+        context.ledger.undefine(fact.left)
 
 
 def _is_news(judgement: Judgement, context: Context) -> bool:
     link = judgement.link
-    if judgement.status is Status.REFUTED:
-        return link.position == 0
     if not judgement.status.holds or judgement.is_premise:
         return True
     head, used = link.left.term, judgement.attempt.used if judgement.attempt else {}
@@ -176,8 +191,10 @@ def absorb(judged: Sequence[Judgement], context: Context) -> None:
         attempt = judgement.attempt
         if judgement.cause is Cause.INDEPENDENCE and attempt and attempt.model.hub:
             context.hub = (judgement.link.mention.scope, attempt.model.hub)
-        if _is_news(judgement, context) and (link := _as_meant(judgement)):
-            _take(link, judgement.link.right.term, context)
+        if _is_faulty(judgement):
+            _take_fault(judgement, context)
+        elif _is_news(judgement, context):
+            _take(judgement.link, context)
     first = judged[0]
     if first.link.position:
         return
@@ -190,10 +207,13 @@ def absorb(judged: Sequence[Judgement], context: Context) -> None:
 
 def _conclude(judged: Sequence[Judgement], context: Context) -> None:
     """Past a link that could not be followed, the chain's first side is known by its last."""
-    first, last = judged[0].link, _as_meant(judged[-1]) or judged[-1].link
-    if all(each.status.holds for each in judged[1:]):
+    first, last = judged[0].link, judged[-1].link
+    if any(map(_is_faulty, judged)):
+        if all(each.link.sign in EQUALS for each in judged):
+            _set_aside(replace(first, right=last.right), context)
+    elif all(each.status.holds for each in judged[1:]):
         latest = next(reversed(context.origins), None)
         context.verified |= {latest} if latest and context.origins[latest] is first else set()
     elif last.right.term is not t.ZERO and facts.head(last.right.term) is None:
         sign = "∝" if any(each.link.sign == "∝" for each in judged) else "="
-        _take(replace(first, sign=sign, right=last.right), judged[-1].link.right.term, context)
+        _take(replace(first, sign=sign, right=last.right), context)

@@ -18,6 +18,8 @@ from sharpen_sym.refereeing.symbols.terms import Stem, Term
 class Context:
     usage: Usage
     choices: Choices
+    # By paragraph: the letter and the target of each `n → ∞` in it.
+    limits: dict[int, tuple[tuple[str, str], ...]] = field(default_factory=dict)
     ledger: Ledger = field(default_factory=Ledger)
     declared: Declared = field(default_factory=Declared)
     stated: set[Convention] = field(default_factory=set)  # by the text, in words
@@ -33,7 +35,7 @@ class Context:
     former: dict[Stem, Structure] = field(default_factory=dict)  # those of sections that have ended
     squared: set[str] = field(default_factory=set)  # letters of matrices that a formula made square
     computed: set[Term] = field(default_factory=set)  # what a step has found a number for
-    unmended: dict[Fact, Fact] = field(default_factory=dict)  # a fault as meant, and as written
+    faults: list[Fact] = field(default_factory=list)  # what refuted steps say, as written
     heard: dict[cues.Cue, Scope] = field(default_factory=dict)  # where the text says so
     dependent: int = -1  # the paragraph that denies independence
     hub: tuple[Scope, Hub] | None = None

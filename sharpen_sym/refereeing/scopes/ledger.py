@@ -143,12 +143,17 @@ class Ledger:
         return sorted(found, key=self.serial)
 
     def conditions(self, terms: Sequence[Term]) -> Iterator[Fact]:
-        """Those whose symbols all occur in the terms."""
+        """The plain ones whose symbols all occur in the terms."""
         stems = dict.fromkeys(each.stem for term in terms for each in t.symbols(term))
         found = (fact for stem in stems for fact in self._under(("condition", stem)))
         for fact in dict.fromkeys(found):
-            if all(each.stem in stems for each in t.symbols(fact.left)):
+            is_plain = isinstance(fact, Restricts) and fact.is_plain
+            if is_plain and all(each.stem in stems for each in t.symbols(fact.left)):
                 yield fact
+
+    def all_conditions(self) -> list[Restricts]:
+        filed = (fact for listed in self._filed.values() for fact in listed)
+        return [f for f in dict.fromkeys(filed) if isinstance(f, Restricts) and self.in_force(f)]
 
 
 def _opposed(old: Fact, new: Fact) -> bool:
@@ -162,7 +167,7 @@ def _opposed(old: Fact, new: Fact) -> bool:
     numbers: dict[Term, float] = {
         x: float(x.name) for x in ends if isinstance(x, t.Const) and x.name[-1].isdigit()
     }
-    if sum(end in numbers for end in ends) != 2:
+    if sum(end in numbers for end in ends) != 2 or len({*ends} - {*numbers}) != 1:
         return False
     if large is new_small:  # a < x, and then x < b
         return numbers.get(small, 0) >= numbers.get(new_large, 0)

@@ -48,6 +48,10 @@ class Equals(Fact):
 class Restricts(Fact):
     """A condition. The left side is a `Test`."""
 
+    is_of_one: bool = False  # It names one element of some data, as y_n > 0 does.
+    is_plain: bool = True  # It has no call and no sum.
+    indices: frozenset[Term] = frozenset()  # A world must meet it for all their values.
+
 
 class Structure(StrEnum):
     GENERAL = "square"  # and said not to be symmetric

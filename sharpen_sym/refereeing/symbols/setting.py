@@ -36,7 +36,9 @@ class Setting:
         self.definitions: dict[Stem | None, list[Defines]] = defaultdict(list)
         self.laws: dict[tuple[type, Stem], list[Defines]] = defaultdict(list)
         self.values = {fact.left: fact for fact in used if isinstance(fact, Equals)}
-        self.conditions = [fact for fact in used if isinstance(fact, Restricts)]
+        self.restrictions = [fact for fact in used if isinstance(fact, Restricts)]
+        # Those that bound all the elements of a symbol alike.
+        self.conditions = [fact for fact in self.restrictions if not fact.is_of_one]
         for fact in reversed(used):
             if type(fact) is Defines:
                 self.definitions[facts.head(fact.left)].append(fact)

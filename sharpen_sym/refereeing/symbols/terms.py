@@ -64,7 +64,7 @@ class Term:
 
     def __repr__(self) -> str:
         if isinstance(self, Sym):
-            self._shown = self._shown or self.stem.shown(*map(repr, self.args))
+            self._shown = self._shown or self.stem.shown(*map(_as_index, self.args))
             return self._shown
         if isinstance(self, Const):
             return self.name
@@ -213,6 +213,16 @@ class Pdf(Term):
     """(value, parameter, ...): the density of the family `name`."""
 
 
+def _as_index(term: Term) -> str:
+    """Such as t-1 or 2k."""
+    if isinstance(term, Plus):
+        return "+".join(map(_as_index, term.args)).replace("+-", "-")
+    if isinstance(term, Times):
+        factors = (f"({_as_index(f)})" if isinstance(f, Plus) else _as_index(f) for f in term.args)
+        return "".join("-" if factor == "-1" else factor for factor in factors)
+    return repr(term)
+
+
 def whole(number: int) -> Const:
     return Const(name=str(number))
 
@@ -227,6 +237,12 @@ NOTHING = Slots()
 # The law that p, P, Pr and E refer to.
 JOINT = letter("p")
 ARGUMENT = letter("ξ′")  # in which f′ and ∇f are taken
+
+
+def is_supplied(term: Term) -> bool:
+    """Whether it has a letter of ours, such as the index of the sum behind ȳ or behind dots."""
+    letters = (part.stem.letter for part in term.walk())
+    return any(letter in ("κ′", "ξ′", "constant") or letter.endswith("″") for letter in letters)
 
 
 def negated(term: Term) -> Term:

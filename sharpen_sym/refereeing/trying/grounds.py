@@ -22,7 +22,13 @@ _OPERATORS = (t.Mean, t.Covariance, t.Slope, t.Area)
 def with_conditions(question: Question, used: Sequence[Fact], context: Context) -> list[Fact]:
     terms = [*question.sides, *(fact.right for fact in used)]
     # What is said of t is not about the t of an integral.
-    return [*used, *(context.ledger.conditions(terms) if any(map(t.free, terms)) else ())]
+    if not any(map(t.free, terms)):
+        return [*used]
+    # Nor is what is said of k about the k of a sum.
+    both = t.Plus(*question.sides)
+    summed = {part.variable for part in both.walk() if type(part) is t.Ranged} - {*t.free(both)}
+    stated = context.ledger.conditions(terms)
+    return [*used, *(fact for fact in stated if summed.isdisjoint(fact.left.args))]
 
 
 def _is_law(fact: Fact) -> bool:

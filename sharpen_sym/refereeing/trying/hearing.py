@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from math import log10
 
 from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.verdict import Status
@@ -80,7 +81,8 @@ class Hearing:
 
     def __init__(self, link: Link, context: Context) -> None:
         self.link, self.context = link, context
-        self.question = question_of(link)
+        limits = context.limits.get(link.mention.paragraph, ())
+        self.question = replace(question_of(link), limits=limits)
         costly = (t.Area, t.Mean, t.Covariance, t.Density)
         self.is_costly = any(side.has(*costly) for side in self.question.sides)
         self._per_world = _WORK_PER_WORLD * (_CALCULUS_ALLOWANCE if self.is_costly else 1)
@@ -117,7 +119,14 @@ class Hearing:
         return self.attempt(result.question, result.facts, model)
 
     def passed(self, result: Attempt, *notes: str) -> Judgement:
-        how = "by ball arithmetic" if result.is_closed else f"in {result.agreed} seeded worlds"
+        if not result.is_closed:
+            how = f"in {result.agreed} seeded worlds"
+        elif result.bits is not None:
+            how = f"to {int(result.bits * log10(2))} digits"
+        else:
+            how = "numerically" if result.is_estimated else "by ball arithmetic"
+        if result.is_estimated:
+            how += "; derivatives, integrals and series are estimated"
         return Judgement(self.link, Status.TESTED, f"holds {how}", result, notes=notes)
 
     def as_printed(self, result: Attempt) -> Judgement | None:

@@ -4,20 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from flint import arb
-
-from sharpen_sym.precise.values import NoValue
+from sharpen_sym.precise.values import NoValue, Unsettled
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.setting import Setting
 from sharpen_sym.refereeing.symbols.terms import Const, Term
+from sharpen_sym.refereeing.trying import second_opinion
 from sharpen_sym.refereeing.trying.trials import Attempt
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.draws import Style
-from sharpen_sym.refereeing.worlds.frame import Work
+from sharpen_sym.refereeing.worlds.frame import TooCostly, Work, World
 from sharpen_sym.refereeing.worlds.making import worlds
 
-_UNITS = (100, 1000, 10**6, 10**9)
+_HUNDRED = t.whole(100)
+_UNITS = (_HUNDRED, t.whole(1000), t.whole(10**6), t.whole(10**9))
 
 
 def _is_number(term: Term) -> bool:
@@ -78,18 +78,29 @@ class Worked:
         if digits_of(self.printed) is None and digits_of(self.formula) is not None:
             self.formula, self.printed = self.printed, self.formula
 
-    def _meet(self, inputs: Callable[[Term], bool], printed: Term, *scales: arb | int) -> bool:
+    def _meet(self, inputs: Callable[[Term], bool], printed: Term, *scales: Term) -> bool:
         facts: Sequence[Fact] = [
             replace(f, right=_blurred(f.right, inputs)) for f in self.result.facts
         ]
         sides = (_blurred(self.formula, inputs), printed)
+        if sides == (self.formula, self.printed) and not scales and not has_decimals(self.result):
+            return False
         world = next(worlds(Setting(sides, facts, self.result.model), self.work, [Style.UNIT]))
+        return any(self._may_vanish(world, *sides, scale) for scale in scales or [t.ONE])
+
+    def _may_vanish(self, world: World, formula: Term, printed: Term, scale: Term) -> bool:
+        difference = t.minus(formula, t.Times(scale, printed))
         try:
-            left, right = map(world.root.value, sides)
-            gaps = [balls.subtract(left, balls.multiply(arb(k), right)) for k in scales or [1]]
+            return bool(second_opinion.value(world, difference).contains(0))
+        except Unsettled:
+            if self.result.is_precise:  # The world's own value was not to be trusted.
+                raise TooCostly from None
+        except NoValue:
+            pass
+        try:
+            return all(each.contains(0) for each in balls.entries(world.root.value(difference)))
         except NoValue:  # A rounded denominator may be zero.
             return True
-        return any(all(each.contains(0) for each in balls.entries(gap)) for gap in gaps)
 
     def _shown(self, units: str = "0.5") -> Term:
         if (number := digits_of(self.printed)) is None:
@@ -106,8 +117,8 @@ class Worked:
             return ""
         if self._meet(_is_long, self._shown()):
             return "inputs of three digits or more are rounded"
-        is_scaled = t.whole(100) in self.formula.walk()
-        if self.printed.name == "%" and is_scaled and self._meet(_is_long, self._shown(), 100):
+        is_scaled = _HUNDRED in self.formula.walk()
+        if self.printed.name == "%" and is_scaled and self._meet(_is_long, self._shown(), _HUNDRED):
             return "the left side is in per cent"
         return None
 
@@ -118,7 +129,7 @@ class Worked:
             _may_be_rounded, self._shown("0.999")
         ):
             return "the last digit is cut off or rounded up, not rounded to the nearest"
-        scales = (scale for unit in _UNITS for scale in (arb(unit), 1 / arb(unit)))
+        scales = (scale for unit in _UNITS for scale in (unit, t.Quotient(t.ONE, unit)))
         if self._meet(_may_be_rounded, self._shown(), *scales):
             return "the sides differ by a change of unit"
         if self.approximate and digits_of(self.printed) is None:

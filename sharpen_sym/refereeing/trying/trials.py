@@ -1,6 +1,6 @@
 """Compare the sides of a step in the worlds of one set of facts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -14,6 +14,8 @@ from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.setting import Setting, Supposition
 from sharpen_sym.refereeing.symbols.shapes import Nonconforming
 from sharpen_sym.refereeing.symbols.terms import Sym, Term
+from sharpen_sym.refereeing.trying import expansions
+from sharpen_sym.refereeing.trying.second_opinion import Unconfirmed, as_they_stand, opinion
 from sharpen_sym.refereeing.worlds import balls
 from sharpen_sym.refereeing.worlds.balls import Quantity
 from sharpen_sym.refereeing.worlds.draws import Style
@@ -44,6 +46,11 @@ class Question:
     sign: str = "="
     variables: tuple[Term, ...] = ()  # those in which a ratio or a difference is constant
     instead: tuple[Term, ...] = ()  # or else these
+    limits: tuple[tuple[str, str], ...] = ()  # that the text states, such as ("n", "∞")
+
+    @property
+    def expansion(self) -> expansions.Expansion:
+        return expansions.Expansion(self.left, self.right, dict(self.limits))
 
     @property
     def sides(self) -> tuple[Term, Term]:
@@ -73,6 +80,9 @@ class Attempt:
     needs_positive: bool = False
     is_estimated: bool = False
     is_closed: bool = False  # nothing was left to draw
+    is_precise: bool = False  # a second opinion has decided it in some world
+    bits: int | None = None  # to which that found the sides to agree
+    values: tuple[str, str] | None = None  # of the sides, once a difference is confirmed
 
     @property
     def holds(self) -> bool:
@@ -108,7 +118,7 @@ def equal(left: Quantity, right: Quantity, transposable: bool = False) -> bool:
     raise TooWide("the values are too uncertain to compare")
 
 
-def _elsewhere(frame: Frame, variables: Iterable[Term]) -> Frame:
+def elsewhere(frame: Frame, variables: Iterable[Term]) -> Frame:
     """Where these variables have other values."""
     setting = frame.world.setting
     for variable in variables:
@@ -134,7 +144,7 @@ def _is_same(one: Quantity, other: Quantity) -> bool:
 
 def _constant_in(frame: Frame, question: Question, variables: Sequence[Term]) -> bool | None:
     """None if neither side depends on them."""
-    there = _elsewhere(frame, variables)
+    there = elsewhere(frame, variables)
     (left, right), (left_there, right_there) = (
         [at.value(side) for side in question.sides] for at in (frame, there)
     )
@@ -153,8 +163,8 @@ def _same_optimum(frame: Frame, question: Question) -> bool:
         return False
     frames = [
         frame,
-        there := _elsewhere(frame, question.variables),
-        _elsewhere(there, question.variables),
+        there := elsewhere(frame, question.variables),
+        elsewhere(there, question.variables),
     ]
     (first, *_), (second, *_) = lefts, rights = [_rises(frames, side) for side in question.sides]
     pairs = [(first, each) for each in rights] + [(each, second) for each in lefts[1:]]
@@ -182,57 +192,17 @@ def _likeliest(question: Question) -> list[Term]:
     return [each for each in shared if uses[each] == max(uses.values())]
 
 
-def _summands(term: Term) -> Iterator[Term]:
-    if isinstance(term, t.Plus):
-        for arg in term.args:
-            yield from _summands(arg)
-    elif term.name != "rest":
-        yield term
-
-
-def _in_a_limit(frame: Frame, question: Question) -> bool:
-    """Whether the gap is O(·) as stated, or else smaller than every term of the expansion."""
-    orders = [part for side in question.sides for part in side.walk() if part.name == "order"]
-    gap = t.minus(*question.sides).replaced(dict.fromkeys(orders, t.ZERO))
-    sizes = [order.args[0] for order in orders] or list(_summands(question.right))
-    symbols = [each for size in sizes for each in t.free(size) if isinstance(each, Sym)]
-    for symbol in dict.fromkeys(symbols):
-        if symbol.stem in frame.world.setting.shapes.ranks or any(
-            symbol in p.args[2:] for p in gap.walk() if type(p) is t.Ranged
-        ):
-            continue
-        for power in (-4, 4):
-            try:
-                ratios = []
-                for k in (1, 2):
-                    at = frame.where(frame.canonical(symbol), arb(10) ** (power * k), (power, k))
-                    scales = [balls.magnitude(at.value(size)) for size in sizes]
-                    miss = at.value(gap)
-                    vanishes = all(each.contains(0) for each in balls.entries(miss))
-                    ratios.append(
-                        (0 if vanishes else balls.magnitude(miss))
-                        / (max(scales) if orders else min(scales))
-                    )
-                    ratios.append(max(scales))
-            except Undefined:
-                continue
-            near, size, nearer, smaller = ratios
-            if orders and smaller < size and nearer <= 2 * near:
-                return True
-            if not orders and nearer < 1e-3 and nearer <= near / 50:
-                return True
-    return False
+def variable_choices(question: Question) -> list[Sequence[Term]]:
+    """The sets of variables in which a ratio or a difference may be meant to be constant."""
+    if question.variables:
+        return [*filter(None, (question.variables, question.instead))]
+    return [[each] for each in _likeliest(question)]
 
 
 def answer(world: World, question: Question) -> bool:
     frame, sign = world.root, question.sign
     if sign in ("∝", "+c"):
-        choices = (
-            [*filter(None, (question.variables, question.instead))]
-            if question.variables
-            else [[each] for each in _likeliest(question)]
-        )
-        if not choices:
+        if not (choices := variable_choices(question)):
             raise Unsupported("its variable is unclear")
         answers = [_constant_in(frame, question, variables) for variables in choices]
         if all(each is None for each in answers):
@@ -241,13 +211,62 @@ def answer(world: World, question: Question) -> bool:
     if sign == "arg":
         return _same_optimum(frame, question)
     if sign == "≈":
-        return _in_a_limit(frame, question)
+        return expansions.holds_in_a_limit(world, question.expansion)
     left, right = frame.value(question.left), frame.value(question.right)
     if sign == "=":
         loose = any(p.name == "tuple" or isinstance(p, t.Slope) for p in world.setting.parts)
         return equal(left, right, loose)
     gap = balls.number(balls.subtract(left, right))
+    if gap.contains(0):
+        equal(left, right)  # A tie counts only if the balls are narrow.
     return (gap > 0) - (gap < 0) in SIGNS[sign]
+
+
+def is_tied(world: World, question: Question) -> bool:
+    """Whether the sides are numbers that may differ by less than the world can see."""
+    gap = balls.subtract(*map(world.root.value, question.sides))
+    return isinstance(gap, arb) and gap.contains(0) and not gap.is_zero()
+
+
+def _checked_answer(result: Attempt, world: World) -> bool:
+    """The world's answer, unless a second opinion is called for and knows better.
+
+    A step that holds gets one in its first world, and an estimated failure if nothing is free
+    in it. A failure is confirmed only if it is to be reported, in `confirmation`.
+    """
+    question = result.question
+    if question.sign not in SIGNS:
+        agrees = answer(world, question)
+        is_new_limit = agrees and question.sign == "≈" and not result.agreed
+        if is_new_limit and not expansions.is_confirmed(world, question.expansion, holds=True):
+            raise Unconfirmed("the error is not shown to stay within its O(·)")
+        return agrees
+    problem = None
+    try:
+        agrees = answer(world, question)
+    except Unsupported:
+        raise
+    except NoValue as failure:
+        agrees, problem = False, failure
+        is_needed = result.is_precise or result.problem is None
+    else:
+        if agrees:
+            is_needed = not result.agreed and (world.estimated or is_tied(world, question))
+        else:
+            is_closed_estimate = world.estimated and not world.has_drawn
+            is_needed = is_closed_estimate or (question.sign in "<>" and is_tied(world, question))
+    if is_needed:
+        found = opinion(world, question.sign, as_they_stand(*question.sides), confirm=False)
+        if found.doubt and agrees:
+            raise Unconfirmed(found.doubt)
+        if found.holds is not None and found.world:
+            world.used |= found.world.used
+            world.has_drawn |= found.world.has_drawn
+            result.is_precise, result.bits = True, found.bits
+            return found.holds
+    if problem:
+        raise problem
+    return agrees
 
 
 def _has_kink(setting: Setting) -> bool:
@@ -294,7 +313,7 @@ def _run(result: Attempt, candidates: Iterable[World], wanted: int) -> None:
             return
         result.world, allowed = result.world or world, world.work.left
         try:
-            agrees = answer(world, result.question)
+            agrees = _checked_answer(result, world)
         except Unsupported:
             raise
         except NoValue as problem:

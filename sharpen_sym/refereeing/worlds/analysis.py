@@ -5,7 +5,7 @@ from functools import reduce
 
 from flint import arb, arb_mat
 
-from sharpen_sym.precise.values import Undefined, Unsupported
+from sharpen_sym.precise.values import Undefined, Unsettled, Unsupported
 from sharpen_sym.refereeing.symbols import facts
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Term
@@ -17,13 +17,14 @@ from sharpen_sym.refereeing.worlds.randomness import named, unnamed
 
 # Arb keeps only 30 bits beyond a ball's radius, so a much finer step would magnify its rounding.
 _STEP = 2.0**-34
+_OTHER_STEP = 0.7 * 2.0**-31
 _SLOPE_ERROR = 2.0**-55
 _MOST_ITERATIONS = 14
 # An integral without limits is over the widest of these on which it has a value.
 NATURAL_RANGES = ((t.negated(t.INFINITY), t.INFINITY), (t.ZERO, t.INFINITY), (t.ZERO, t.ONE))
 
 
-def _arbitrary_parts(frame: Frame, term: t.Binder) -> list[Term]:
+def arbitrary_parts(frame: Frame, term: t.Binder) -> list[Term]:
     """The densities, functions and sets of the variable that have no formula."""
     setting = frame.world.setting
     if (key := ("arbitrary", term)) not in frame.world.kept:
@@ -50,7 +51,7 @@ def _arbitrary_parts(frame: Frame, term: t.Binder) -> list[Term]:
     return found
 
 
-def _random_variable(frame: Frame, term: t.Binder) -> Term:
+def random_variable(frame: Frame, term: t.Binder) -> Term:
     """The one whose values the bound variable runs through."""
     slots = (p for p in term.body.walk() if isinstance(p, t.Slot) and p.args[1] is term.variable)
     variable = next((slot.args[0] for slot in slots), term.variable)
@@ -60,7 +61,7 @@ def _random_variable(frame: Frame, term: t.Binder) -> Term:
 def _over_few_values(frame: Frame, term: t.Binder, ends: list[arb]) -> Quantity:
     """A sum stands in for an integral of something arbitrary: both are linear."""
     variable, total = frame.canonical(term.variable), arb(0)
-    values = unnamed.values_of(frame, _random_variable(frame, term))
+    values = unnamed.values_of(frame, random_variable(frame, term))
     for k, value in enumerate(values):
         if not (ends and isinstance(value, arb) and (value < ends[0] or value > ends[1])):
             total = balls.add(
@@ -73,13 +74,13 @@ def _over_few_values(frame: Frame, term: t.Binder, ends: list[arb]) -> Quantity:
 
 def _ranged(frame: Frame, term: t.Ranged) -> Quantity:
     index, body, first, last = term.args
-    arbitrary_parts = _arbitrary_parts(frame, term) if term.name == "∑" else []
+    unknown = arbitrary_parts(frame, term) if term.name == "∑" else []
     is_index = any(index in arg.walk() for symbol in t.symbols(body) for arg in symbol.args)
     is_counted = is_index or first is last
-    if any(isinstance(part, t.Density) for part in arbitrary_parts) and not is_counted:
+    if any(isinstance(part, t.Density) for part in unknown) and not is_counted:
         return _over_few_values(frame, term, [])
     if last is t.INFINITY:
-        if term.name == "∑" and (is_index or arbitrary_parts):
+        if term.name == "∑" and (is_index or unknown):
             return _of_finite_support(frame, term)
         if term.name != "∑" or first is t.negated(t.INFINITY):
             raise Unsupported("an infinite sum of arbitrary terms has no value")
@@ -118,9 +119,11 @@ def _of_finite_support(frame: Frame, term: t.Ranged) -> Quantity:
 def _area(frame: Frame, term: t.Area) -> Quantity:
     variable, body = frame.canonical(term.variable), term.body
     ends = [frame.number(end) for end in term.args[2:]]
+    parts = arbitrary_parts(frame, term)
     if ends and term in frame.world.setting.carried:
+        if frame.world.is_careful and not parts:
+            raise Unsettled("different integrands may have the same integral")
         return estimates.stand_in(lambda x, key: frame.where(variable, x, key).number(body), *ends)
-    parts = _arbitrary_parts(frame, term)
     is_finite = bool(ends) and all(end.is_finite() for end in ends)
     has_density = any(isinstance(part, t.Density) for part in parts)
     if has_density or (parts and not is_finite) or frame.size(variable.stem) != (1, 1):
@@ -131,11 +134,14 @@ def _area(frame: Frame, term: t.Area) -> Quantity:
         return frame.where(variable, x, key).number(body)
 
     kinks = named.kinks_in(frame, body, term.variable)
-    pdf = named.stated(frame, facts.Follows, _random_variable(frame, term))
+    pdf = named.stated(frame, facts.Follows, random_variable(frame, term))
     if not ends and pdf:
         return named.over_support(frame, pdf, variable, lambda at: at.number(body), kinks)
     if term.name == "∑":
         return _over_few_values(frame, term, [])
+    has_cases = any(isinstance(part, t.Test) for part in frame.world.setting.unfolded(body))
+    if frame.world.is_careful and is_finite and not has_cases:
+        return estimates.enclosure(integrand, *ends)
     frame.world.estimated = True
     if ends:
         for each in frame.world.setting.unfolded(body):
@@ -144,12 +150,13 @@ def _area(frame: Frame, term: t.Area) -> Quantity:
         kinks += named.support(frame, pdf)[1:] if pdf and body.has(t.Density) else ()
         return estimates.integral(integrand, ends[0], ends[1], kinks, frame.world.is_rough)
     for low, high in NATURAL_RANGES:
+        frame.world.ranges[term] = low, high
         try:
             return estimates.integral(
                 integrand, frame.number(low), frame.number(high), kinks, frame.world.is_rough
             )
         except Undefined:
-            continue
+            del frame.world.ranges[term]
     return _over_few_values(frame, term, [])
 
 
@@ -165,19 +172,29 @@ def _moved(frame: Frame, variable: Term, entry: int, step: float) -> Frame:
     return inner
 
 
-def _difference(frame: Frame, variable: Term, entry: int, body: Term) -> Quantity:
-    above, below = (_moved(frame, variable, entry, h).value(body) for h in (_STEP, -_STEP))
-    slope = balls.multiply(balls.subtract(above, below), arb(0.5 / _STEP))
+def _difference(frame: Frame, variable: Term, entry: int, body: Term, step: float) -> Quantity:
+    above, below = (_moved(frame, variable, entry, h).value(body) for h in (step, -step))
+    slope = balls.multiply(balls.subtract(above, below), 1 / arb(2 * step))
     # What is uncertain in the body varies smoothly, so it is not divided by the step.
     scale = balls.magnitude(above) + balls.magnitude(slope)
     return balls.widened(slope, scale * _SLOPE_ERROR + 100 * balls.radius(above))
 
 
+def _partial(frame: Frame, variable: Term, entry: int, body: Term) -> Quantity:
+    slope = _difference(frame, variable, entry, body, _STEP)
+    if not frame.world.is_careful:
+        frame.world.estimated = True
+        return slope
+    change = balls.subtract(slope, _difference(frame, variable, entry, body, _OTHER_STEP))
+    if not all(each.contains(0) for each in balls.entries(change)):
+        raise Unsettled("two estimates of a derivative differ")
+    return slope
+
+
 def _slope(frame: Frame, term: Term) -> Quantity:
-    frame.world.estimated = True
     variable, body = frame.canonical(term.args[0]), term.args[1]
     at = frame.value(variable)
-    slopes = [_difference(frame, variable, k, body) for k in range(len(balls.entries(at)))]
+    slopes = [_partial(frame, variable, k, body) for k in range(len(balls.entries(at)))]
     if not isinstance(at, arb_mat):
         return slopes[0]
     if isinstance(slopes[0], arb):
@@ -197,22 +214,23 @@ def _at(frame: Frame, term: t.Substituted) -> Quantity:
     target = balls.number(target)
     if target.is_finite():
         side = -1 if term.name == "lim-" else 1
-        points = [target + side * arb(10) ** -digits for digits in (20, 30)]
+        powers = (20, 45) if frame.world.is_careful else (20, 30)
+        points = [target + side * arb(10) ** -power for power in powers]
     else:
-        if _arbitrary_parts(frame, term) or any(
+        if arbitrary_parts(frame, term) or any(
             isinstance(part, t.Ranged) or (isinstance(part, t.Sym) and term.variable in part.args)
             for part in term.body.walk()
         ):
             raise Unsupported("a limit of arbitrary data has no value")
         points = [(1 if target > 0 else -1) * arb(10) ** digits for digits in (20, 30)]
-    frame.world.estimated = True
+    frame.world.estimated |= not (frame.world.is_careful and target.is_finite())
     near, nearer = (
         frame.where(variable, x, ("near", term.args[2], term.name, k)).value(term.body)
         for k, x in enumerate(points)
     )
     change = balls.magnitude(balls.subtract(near, nearer))
     if not change <= 1e-3 * (1 + balls.magnitude(nearer)):
-        raise Undefined("a limit does not exist")
+        raise Undefined("a limit was not found")
     return balls.widened(nearer, change + balls.radius(nearer) + balls.magnitude(nearer) * 1e-25)
 
 
@@ -269,7 +287,7 @@ def _solved(frame: Frame, term: Term) -> Quantity:
 def _best(frame: Frame, term: t.Best) -> Quantity:
     """A stationary point, if none near it is better. An arbitrary function has a few points."""
     variable = frame.canonical(term.variable)
-    if _arbitrary_parts(frame, term):
+    if arbitrary_parts(frame, term):
         if term.name.startswith("arg"):
             raise Unsupported("an arbitrary function has no known optimum")
         values = unnamed.values_of(frame, variable)

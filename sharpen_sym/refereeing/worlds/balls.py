@@ -1,5 +1,6 @@
 """Arithmetic on the values of a world: balls, matrices of balls, and multiples of I."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, TypeAlias
@@ -89,6 +90,30 @@ def magnitude(value: Quantity) -> arb:
 
 def radius(value: Quantity) -> arb:
     return max(each.rad() for each in entries(value))
+
+
+def shown(value: Quantity | None, digits: int = 6) -> str:
+    if value is None:
+        return "undefined"
+    if isinstance(value, arb_mat):
+        rows = (" ".join(shown(entry, digits) for entry in row) for row in value.tolist())
+        return f"[{'; '.join(rows)}]"
+    if isinstance(value, Eye):
+        return f"{shown(value.scale, digits)} I"
+    if value.contains(0):
+        return "0"
+    if digits <= 15 and 1e-300 < abs(value) < 1e300:
+        return f"{float(value):.{digits}g}"
+    text: str = value.str(digits, radius=False)
+    return re.sub(r"\.?0+$", "", text) if "." in text and "e" not in text else text
+
+
+def told_apart(one: Quantity | None, other: Quantity | None) -> tuple[str, str]:
+    """With as many digits as show a difference, if any do."""
+    for digits in (6, 10, 15, 30, 60):
+        if shown(one, digits) != shown(other, digits):
+            return shown(one, digits), shown(other, digits)
+    return shown(one), shown(other)
 
 
 def add(one: Quantity, other: Quantity) -> Quantity:

@@ -6,7 +6,7 @@ from itertools import count, pairwise
 
 from flint import arb
 
-from sharpen_sym.precise.values import NoValue, Undefined
+from sharpen_sym.precise.values import NoValue, Undefined, Unsettled
 
 # It is given a point, and a key by which that point can be known again.
 Integrand = Callable[[arb, Hashable], arb]
@@ -17,6 +17,7 @@ _LEVELS = 7
 _ACCURACY, _ROUGH = 1e-7, 1e-2
 _NEGLIGIBLE = 1e-13
 _MOST_TERMS = 600
+_CELLS = 512
 
 
 @cache
@@ -39,6 +40,13 @@ def integral(f: Integrand, low: arb, high: arb, kinks: Sequence[arb], is_rough: 
         (_smooth(f, a, b, _ROUGH if is_rough else _ACCURACY) for a, b in pairwise(ends) if a < b),
         arb(0),
     )
+
+
+def enclosure(f: Integrand, low: arb, high: arb) -> arb:
+    """From bounds on equal cells: it has only a digit or two, but misses no peak."""
+    width = (high - low) / _CELLS
+    cells = (low + width * arb(k + 0.5, 0.5) for k in range(_CELLS))
+    return width * sum((f(cell, None) for cell in cells), arb(0))
 
 
 def stand_in(f: Integrand, low: arb, high: arb) -> arb:
@@ -98,6 +106,10 @@ def _smooth(f: Integrand, low: arb, high: arb, accuracy: float) -> arb:
         error, total = abs(refined - total) + tails + mass * step * _NEGLIGIBLE * 100, refined
         if (level or accuracy == _ROUGH) and error.mid() < mass * step * accuracy:
             break
+    else:
+        # The samples may all lie on the far flank of a peak, where the error says nothing.
+        if not error.mid() < mass * step * _ROUGH:
+            raise Unsettled("an integral could not be estimated")
     return total + arb(0, error.upper())
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import arb
 
@@ -36,6 +36,14 @@ class Work:
             raise TooCostly
 
 
+class Application(NamedTuple):
+    """A definition, at the indices and arguments of one use."""
+
+    fact: Fact
+    body: Term
+    arguments: list[tuple[Term, Term]]  # each parameter, and what is put in for it
+
+
 class World:
     def __init__(self, draws: Draws, rules: Rules, work: Work) -> None:
         self.draws, self.setting, self.rules, self.work = draws, draws.setting, rules, work
@@ -45,6 +53,8 @@ class World:
         self.pending: set[Term] = set()  # A term that is given in terms of itself is computed.
         self.is_rough = False  # A few digits are enough to dismiss most edits.
         self.estimated = False  # some value has an error that is not a rigorous bound
+        self.is_careful = False  # An estimate is checked where it can be, and then is not flagged.
+        self.ranges: dict[Term, tuple[Term, Term]] = {}  # chosen for integrals without limits
         self.kept: dict[Hashable, Any] = {}
         self.root = Frame(self, None, frozenset(), {})
 
@@ -197,41 +207,41 @@ class Frame:
         sides: tuple[Term, Term] = self.world.kept[key]
         return sides
 
-    def defined(self, term: Term) -> Quantity | None:
-        """The value that a definition gives to a symbol, a call or a density."""
+    def definition(self, term: Term) -> Application | None:
+        """The one that covers a symbol, a call or a density."""
         definitions = self.world.setting.definitions
         for fact in definitions.get(facts.head(term), ()) if definitions else ():
             if (sides := self.instance(fact, term)) is None:
                 continue
             parameters, arguments = facts.arguments(sides[0]), facts.arguments(term)
-            frame = self
-            pairs = zip(parameters, arguments, strict=False)
+            pairs = list(zip(parameters, arguments, strict=False))
             if any(type(p) is t.Raised and type(a) is Sym for p, a in pairs):
                 continue  # L(μ, φ) after L(μ, σ²) is another function.
             if len(parameters) == len(arguments):
-                for parameter, argument in zip(parameters, arguments, strict=True):
-                    if parameter is not argument:
-                        frame = frame._given(parameter, self.value(argument))
-            elif not all(each in t.free(sides[1]) or each in parameters for each in arguments):
-                # U(0), where U was given as a formula in one symbol.
-                only = self.world.setting.leaves(sides[1])
-                if (
-                    parameters
-                    or len(only) != 1
-                    or len(arguments) != 1
-                    or type(term) is not t.Invoked
-                ):
-                    continue
-                frame = self._given(only[0], self.value(arguments[0]))
-            self.world.used[fact] = None
-            if (key := (fact, sides[1])) in self.notes:
-                raise Unsupported(f"{term!r} is defined by itself")
-            self.notes[key] = True
-            try:
-                return frame.value(sides[1])
-            finally:
-                del self.notes[key]
+                return Application(fact, sides[1], [(p, a) for p, a in pairs if p is not a])
+            if all(each in t.free(sides[1]) or each in parameters for each in arguments):
+                return Application(fact, sides[1], [])
+            # U(0), where U was given as a formula in one symbol.
+            only = self.world.setting.leaves(sides[1])
+            if not parameters and len(only) == len(arguments) == 1 and type(term) is t.Invoked:
+                return Application(fact, sides[1], [(only[0], arguments[0])])
         return None
+
+    def defined(self, term: Term) -> Quantity | None:
+        """The value that its definition gives to a symbol, a call or a density."""
+        if (found := self.definition(term)) is None:
+            return None
+        frame = self
+        for parameter, argument in found.arguments:
+            frame = frame._given(parameter, self.value(argument))
+        self.world.used[found.fact] = None
+        if (key := (found.fact, found.body)) in self.notes:
+            raise Unsupported(f"{term!r} is defined by itself")
+        self.notes[key] = True
+        try:
+            return frame.value(found.body)
+        finally:
+            del self.notes[key]
 
     def _given(self, parameter: Term, value: Quantity) -> "Frame":
         if isinstance(parameter, t.Raised):  # as in f(μ, σ²)

@@ -166,9 +166,8 @@ DOUBTED = {
     "_drops_terms": r"\[ w = c^2 + a c / b + c b^{-1} a = c^2 \]",
     "_misses_a_dependence": r"""\[ w = a^2 + a b + \frac{d^2}{dx^2} (b x)
         = a (a + 2b) + 2 \frac{d^2}{dx^2} (x b) \]""",
-    "_is_a_limit_of_the_unknown": r"\[ \lim_{n \to \infty} E[n^{1/2} |f(U) - g(U)|] = 0 \]",
-    "joins_laws": r"""Let $U \sim \mathrm{Exp}(a)$ and $V \sim \mathrm{Exp}(a)$.
-        \[ E[UV] = \frac{2}{a^2} \]""",
+    "joins_laws": r"""Let $U \sim N(a, 1)$ and $V \sim N(a, 1)$.
+        \[ E[UV] = 2 a^2 \]""",
     "_updates": r"""\[ L(w) = \sum_{k=1}^n w_k^2 \]
         \[ w_j = w_j - a \frac{\partial}{\partial w_j} L(w) \]""",
     "_sets_in_passing": "\\[ c = \\frac{1}{2 w} \\]\n\nNext.\n\nThe penalty is $w = 1/c$.",

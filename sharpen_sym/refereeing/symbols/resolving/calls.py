@@ -61,7 +61,7 @@ def call(head: Node, inner: Node, naming: Naming) -> Term | None:
     if isinstance(inner, s.RelationChain) and name in vocabulary.INDICATORS:
         return chance.event(inner, naming)
     if name in ("O", "o") and not isinstance(inner, s.Listed):
-        return t.builtin("order", naming.term(inner))
+        return t.Builtin(naming.term(inner), name="order", stem=t.Stem(name))
     for read in (chance.moment, chance.information, chance.density):
         if (term := read(head, inner, naming)) is not None:
             return term
