@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 
 from sharpen_sym.model.claim import Place
@@ -56,12 +55,6 @@ _ADJUSTED = re.compile(
 )
 _LEVEL = re.compile(r"(?:α|alpha|significance level)(?: level)?(?: of| was| =|=) ?(0?\.\d{1,6})")
 _NEARBY = 250
-
-
-@dataclass(frozen=True)
-class ProseTest(ReportedTest):
-    # A comma may part thousands or two numbers, so that χ²(1,234) has a second reading.
-    other_degrees: tuple[tuple[str, ...], ...] = ()
 
 
 def _spelled(text: str) -> str:
@@ -131,7 +124,7 @@ def in_prose(trail: Sequence[Token]) -> Iterator[ReportedTest]:
             continue
         signs = [{"<=": "≤", ">=": "≥"}.get(s, s) for s in match.group("statistic_sign", "sign")]
         position = bisect_right(starts, match.start()) - 1
-        yield ProseTest(
+        yield ReportedTest(
             _place(trail[position], match.start() - starts[position]),
             " ".join(match[0].split()),
             kind,

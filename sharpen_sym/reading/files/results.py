@@ -40,3 +40,5 @@ class ReportedTest:
     tails: tuple[str, ...]
     adjusted: bool = False  # the text nearby speaks of a correction
     interval: ConfidenceInterval | None = None
+    # A comma may part thousands or two numbers, so that χ²(1,234) has a second reading.
+    other_degrees: tuple[tuple[str, ...], ...] = ()

@@ -21,8 +21,7 @@ _TAILS |= {"nearer": "one-sided", "farther": "one-sided, with the effect against
 
 
 def check_test(test: ReportedTest) -> Iterator[Finding]:
-    others = test.other_degrees if isinstance(test, ProseTest) else ()
-    readings = [test, *(replace(test, degrees=degrees) for degrees in others)]
+    readings = [test, *(replace(test, degrees=degrees) for degrees in test.other_degrees)]
     try:
         verdicts = [(check_p(each, tail), tail) for each in readings for tail in test.tails]
     except NoValue as failure:

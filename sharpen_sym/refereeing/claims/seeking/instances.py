@@ -16,11 +16,13 @@ from sharpen_sym.refereeing.claims.seeking.small_draws import Recipe, SmallDraws
 from sharpen_sym.refereeing.claims.seeking.tabling import Tabling
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.terms import Term
+from sharpen_sym.refereeing.trying.second_opinion import as_they_stand, opinion
 from sharpen_sym.refereeing.worlds.balls import Quantity
 from sharpen_sym.refereeing.worlds.frame import Frame, Work, World
 from sharpen_sym.refereeing.worlds.making import RULES
 from sharpen_sym.refereeing.worlds.structures import Unmet
 from sharpen_sym.refereeing.worlds.tables import NoColumn
+from sharpen_sym.refereeing.worlds.translation import RELATIONS
 
 _MOST_VARIABLES = 12
 _MOST_DEFINED = 12  # A frame leaves the members beyond this index free.
@@ -39,7 +41,7 @@ class Instance:
         while len(variables) <= _MOST_VARIABLES:
             try:
                 self._settle([*variables])
-                found = margin(self.world.root, self.situation.relation, self.situation.is_rough)
+                found = self._checked_margin()
                 self._require_indices_in_range()
                 if not found.holds:  # Only now is it known which members the claim reaches.
                     self._require_assumptions()
@@ -49,6 +51,17 @@ class Instance:
                 self.situation.require_tabled(variable)
                 variables[variable] = None
         raise Undefined("the claim has too many random variables")
+
+    def _checked_margin(self) -> Margin:
+        """An estimate in which nothing is free is put to `checking` too."""
+        relation, world = self.situation.relation, self.world
+        found = margin(world.root, relation, self.situation.is_rough)
+        if world.estimated and not world.has_drawn and relation.sign in RELATIONS:
+            sides = as_they_stand(relation.left, relation.right)
+            second = opinion(world, relation.sign, sides, confirm=True)
+            if second.doubt or second.holds not in (None, found.holds):
+                raise Undefined(second.doubt or "a second method does not confirm the estimate")
+        return found
 
     def _require_indices_in_range(self) -> None:
         setting = self.situation.setting
