@@ -9,7 +9,6 @@ from sharpen_sym.model.findings import Cause, Finding
 from sharpen_sym.model.verdict import Status, Verdict
 from sharpen_sym.precise.values import NoValue
 from sharpen_sym.reading.files import ReportedTest
-from sharpen_sym.reading.files.apa import ProseTest
 from sharpen_sym.refereeing.reported.confidence import check_interval
 from sharpen_sym.refereeing.reported.p_values import as_read, check_p
 
