@@ -191,7 +191,7 @@ class Stipulations:
         for variable in (symbol for name in subjects for symbol in self._symbols(name)):
             if (pdf := self.meaning.law(law := formula.args[2], variable)) is None:
                 raise InputError(f"the law {as_written(law)} is not known")
-            if variable in t.symbols(t.Plus(*pdf.args[1:])):
+            if variable in t.Plus(*pdf.args[1:]).walk():
                 raise InputError(f"the law {as_written(law)} depends on its own variable")
             indices = self._defined_for(variable, pdf)
             self.facts.append(facts.Follows(variable, pdf, indices=indices))
