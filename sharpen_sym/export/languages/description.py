@@ -82,8 +82,12 @@ def derivatives(
     certificates: Mapping[tuple[str, ...], Certificate],
     lacking: Sequence[tuple[str, ...]],
     language: Language,
+    in_stan: str = "is NaN",
 ) -> list[str]:
-    """What was measured of the derivatives, each of which is named by the arguments it is by."""
+    """What was measured of the derivatives, each of which is named by the arguments it is by.
+
+    `in_stan` says what becomes of one that is lacking.
+    """
     ways = ("jax.grad", "jax.hessian") if language is JAX else ("Stan's gradient",)
     lines = []
     for order, way in enumerate(ways, 1):
@@ -98,7 +102,7 @@ def derivatives(
             lines.append(line)
     if lacking:
         listed = "; ".join(" and ".join(by) for by in lacking)
-        result = "raises NotImplementedError" if language is JAX else "is NaN"
+        result = "raises NotImplementedError" if language is JAX else in_stan
         lines.append(f"No accurate code was found for the derivative by {listed}. It {result}.")
     if certificates:
         lines.append("Where they would be inaccurate, they are NaN. No higher order is certified.")

@@ -1,11 +1,11 @@
 """Measure a model on fresh cases, against its true values."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -24,14 +24,17 @@ from sharpen_sym.precise import work
 from sharpen_sym.precise.arithmetic import QUICK, is_special
 from sharpen_sym.precise.values import NoValue, Undefined
 
-Run = Callable[[Sequence[Case]], Floats]  # a row of outputs for each case, with NaN for no answer
-
 _DRAWN, _MOST_JUDGED = 300, 150  # of each of the three kinds
 _FEWEST = 15  # in all, whatever they cost
 _SECONDS, _SECONDS_EACH = 1.7, 0.25  # of counted work, for a kind and for a case
 _SECONDS_TO_ENCLOSE = 0.9
-_MOST_ROWS = 8  # of data, beyond the least that the domain allows
+MOST_ROWS = 8  # of data, beyond the least that the domain allows
 _ULP = 2.0**-52
+
+
+class Cases(NamedTuple):
+    all: list[Case]
+    everyday: int  # how many of them, from the first
 
 
 @dataclass(frozen=True)
@@ -42,41 +45,79 @@ class ModelHunt:
     engine: Engine
     lengths: Mapping[str, str]
     floor: float = FLOOR  # the least size against which an error is judged
+    most_rows: int = MOST_ROWS
 
     def of_compiled(self, bound: float, *, careful: bool) -> Certificate:
-        return self._measured("numba", bound, careful, None)
-
-    def of_source(self, language: str, bound: float, run: Run) -> Certificate:
-        """Source has no balls to fall back on, so its unit includes the effect of its arguments."""
-        return self._measured(language, bound, False, run)
-
-    def _measured(self, language: str, bound: float, careful: bool, run: Run | None) -> Certificate:
         rng = np.random.default_rng(1)
-        count = _DRAWN // 3 if self._is_slow or (run and self.formula.has(sp.Integral)) else _DRAWN
+        cases = self._cases(_DRAWN // 3 if self._is_slow else _DRAWN, rng)
+        own = self.engine.in_floats(cases.all, careful=careful)
+        if np.isnan(got := own[:, 0]).all() and not careful:
+            self._explain(cases.all[0])
+        errors = self._errors(cases, got, own, bound, math.inf, rng)
+        return self._certificate("numba", bound, cases, got, errors)
+
+    def cases_for_source(self) -> Cases:
+        count = _DRAWN // 3 if self.formula.has(sp.Integral) else _DRAWN
+        return self._cases(count, np.random.default_rng(1))
+
+    def of_source(self, language: str, bound: float, cases: Cases, got: Floats) -> Certificate:
+        """`got` has a row of outputs for each case, with NaN for no answer."""
+        errors = self._errors_of_source(bound, cases, got)
+        return self._certificate(language, bound, cases, got, errors)
+
+    def of_each_output(
+        self, language: str, bound: float, cases: Cases, got: Floats
+    ) -> list[Certificate]:
+        errors, found = self._errors_of_source(bound, cases, got), []
+        for j in range(got.shape[1]):
+            own = {k: row[[j]] for k, row in errors.items() if not np.isnan(got[k, j])}
+            found.append(self._certificate(language, bound, cases, got[:, [j]], own))
+        return found
+
+    def _cases(self, count: int, rng: np.random.Generator) -> Cases:
         everyday = self._drawn(count, rng, MODERATE)
-        cases = everyday + self._drawn(count, rng, LIKELY) + self._drawn(count, rng, ANYWHERE)
-        own, doubts, scales = self.engine.in_floats(cases, careful=careful).transpose(1, 0, 2)
-        got = run(cases) if run else own
-        if np.isnan(got).all() and not (run or careful):
-            self._explain(cases[0])
+        others = self._drawn(count, rng, LIKELY) + self._drawn(count, rng, ANYWHERE)
+        return Cases(everyday + others, len(everyday))
+
+    def _errors_of_source(self, bound: float, cases: Cases, got: Floats) -> dict[int, Floats]:
+        """Source has no balls to fall back on, so its unit includes the effect of its arguments."""
+        own = self.engine.in_floats(cases.all, careful=False)
+        return self._errors(cases, got, own, bound, bound, np.random.default_rng(1))
+
+    def _errors(
+        self,
+        cases: Cases,
+        got: Floats,
+        own: Floats,
+        bound: float,
+        excusable: float,
+        rng: np.random.Generator,
+    ) -> dict[int, Floats]:
+        """For each case that is judged, the error of each output. `own` is from `in_floats`."""
+        _, doubts, scales = own.transpose(1, 0, 2)
         with np.errstate(all="ignore"):
             risks = np.where(np.isnan(got), -1, np.nan_to_num(doubts / scales, nan=np.inf))
             slacks = np.nan_to_num(scales - abs(got), posinf=0).clip(0)
-        errors: dict[int, float | None] = {}
-        for k in self._judged(risks.max(axis=1), len(everyday), rng):
-            measure = partial(self._error, cases[k], got[k], slacks[k], bound if run else math.inf)
+        errors = {}
+        for k in self._judged(risks.max(axis=1), cases.everyday, rng):
+            measure = partial(self._error, cases.all[k], got[k], slacks[k], excusable)
             errors[k] = measure(self._estimates)
             # The floats rule out a missed peak, but the estimate that they disagree with does not.
-            if self.engine.truth.enclosed and (errors[k] or 0) > bound:
+            if self.engine.truth.enclosed and (errors[k] > bound).any():
                 confirmed = measure(self.engine.truth)
-                errors[k] = errors[k] if confirmed is None else confirmed
+                errors[k] = np.where(np.isnan(confirmed), errors[k], confirmed)
+        return errors
+
+    def _certificate(
+        self, language: str, bound: float, cases: Cases, got: Floats, errors: Mapping[int, Floats]
+    ) -> Certificate:
         names = dict(zip(self.engine.space.names, self.engine.arguments, strict=False))
         samples = tuple(
-            Sample({names[x]: cases[k][x] for x in names}, error, math.nan)
-            for k, error in errors.items()
-            if error is not None
+            Sample({names[x]: cases.all[k][x] for x in names}, float(np.nanmax(row)), math.nan)
+            for k, row in errors.items()
+            if not np.isnan(row).all()
         )
-        declined = float(np.isnan(got[: len(everyday) or None]).any(axis=1).mean())
+        declined = float(np.isnan(got[: cases.everyday or None]).any(axis=1).mean())
         domain, unsettled = self.engine.space.domain, len(errors) - len(samples)
         return Certificate(self.formula, domain, language, bound, samples, unsettled, declined)
 
@@ -111,15 +152,22 @@ class ModelHunt:
 
     def _error(
         self, case: Case, got: Floats, slacks: Floats, excusable: float, truth: Truth
-    ) -> float | None:
-        """None if the true value is out of reach. The effect of the arguments is found on need."""
+    ) -> Floats:
+        """NaN with no answer or no true value. The effect of the arguments is found on need."""
+        errors = np.full(len(got), np.nan)
         seconds = _SECONDS_TO_ENCLOSE if truth.enclosed else _SECONDS_EACH
         given = np.flatnonzero(~np.isnan(got))
         scales = dict(zip(given.tolist(), (slacks[given] + self.floor).tolist(), strict=True))
         try:
             high, low = np.transpose(truth.values(case, scales, seconds))
         except NoValue as failure:
-            return math.inf if isinstance(failure, Undefined) else None
+            if isinstance(failure, Undefined) and len(given) == 1:
+                errors[given] = math.inf
+            elif isinstance(failure, Undefined):  # find the outputs that are at fault
+                for j in given:
+                    alone = np.where(np.arange(len(got)) == j, got, np.nan)
+                    errors[j] = self._error(case, alone, slacks, excusable, truth)[j]
+            return errors
         with np.errstate(all="ignore"):
             gaps = np.nan_to_num(abs(got[given] - high - low), nan=np.inf, posinf=np.inf)
             units = (abs(high).clip(max=1e308) + slacks[given] + self.floor) * _ULP
@@ -129,12 +177,13 @@ class ModelHunt:
                 with suppress(NoValue):
                     other = np.transpose(truth.values(moved, scales, seconds))[0]
                     units += abs(other - high) / nudge * _ULP
-            return float((gaps / units).max())
+            errors[given] = np.nan_to_num(gaps / units, nan=np.inf, posinf=np.inf)
+        return errors
 
     def _drawn(self, count: int, rng: np.random.Generator, shares: Sequence[int]) -> list[Case]:
         """Up to `count` cases. Data are short."""
         counts = sorted(set(self.lengths.values()))
-        space = _with_short(self.engine.space, counts)
+        space = _with_short(self.engine.space, counts, self.most_rows)
         points, cases = space.draw(count, rng, shares), list[Case]()
         for k in range(size_of(points)):
             case: dict[str, Any] = {name: float(column[k]) for name, column in points.items()}
@@ -154,11 +203,11 @@ def _nudged(case: Case, nudge: float) -> Iterator[Case]:
             yield {**case, name: x * (1 - nudge)}
 
 
-def _with_short(space: Space, lengths: Sequence[str]) -> Space:
+def _with_short(space: Space, lengths: Sequence[str], most_rows: int) -> Space:
     domain = space.domain & Domain(integers=frozenset(lengths))
     for length in lengths:
         least, n = math.ceil(max(space.span(length)[0], 1)), sp.Symbol(length)
-        domain = domain.given(n >= least, n <= least + _MOST_ROWS)
+        domain = domain.given(n >= least, n <= least + most_rows)
     return Space(space.names, domain)
 
 

@@ -1,7 +1,7 @@
 """A model as a certified function, with its gradient and Hessian."""
 
 import pickle
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -12,12 +12,14 @@ import sympy as sp
 from sharpen_sym.export.accuracy.floats import Floats
 from sharpen_sym.export.accuracy.space import Space
 from sharpen_sym.export.exported import Exported, by_position
-from sharpen_sym.export.languages.dialects import Language, language_named
+from sharpen_sym.export.languages import description
+from sharpen_sym.export.languages.dialects import JAX, Language, language_named
 from sharpen_sym.export.languages.layouts import Printed
 from sharpen_sym.export.languages.runners import NotRun
-from sharpen_sym.export.models.certifying import ModelHunt
+from sharpen_sym.export.models.certifying import MOST_ROWS, ModelHunt
+from sharpen_sym.export.models.derivatives import DerivativePlans
 from sharpen_sym.export.models.formulas import observations
-from sharpen_sym.export.models.formulas.parts import Breakdown
+from sharpen_sym.export.models.formulas.parts import Breakdown, By
 from sharpen_sym.export.models.objective import Objective
 from sharpen_sym.export.models.planning import Planner
 from sharpen_sym.export.models.plans.stages import Plan
@@ -34,6 +36,7 @@ from sharpen_sym.runtime.driver import Need
 
 # In units: about 1e-12, 1e-11 and 1e-9 of the value.
 BOUND, INTEGRAL_BOUND, SOURCE_BOUND = 2**12, 2**16, 2**22
+_MOST_ROWS_IN_JAX = 2  # as MOST_ROWS. XLA compiles the source again for each length of the data
 
 
 class Model(Exported):
@@ -55,6 +58,8 @@ class Model(Exported):
         self._assumed, self._source_bound = domain, bound or SOURCE_BOUND
         self._plans: list[Plan] = []
         self._certificates: dict[tuple[str, int], Certificate] = {}
+        # For each language: under () that of f and f_gradient, and one for each derivative.
+        self._measured: dict[str, dict[By, Certificate]] = {}
         self.plan(int(bool(wrt)))
         self.domain = self._planner.domain
 
@@ -97,25 +102,47 @@ class Model(Exported):
         return self._certified(2)
 
     def certificate_in(self, language: str) -> Certificate | None:
-        target, order = language_named(language), int(bool(self.wrt))
-        if (key := (target.column, order)) not in self._certificates and key[0] not in self.not_run:
-            run = partial(drivers.run, self._outline, target)
+        target = language_named(language)
+        if target.column not in self._measured and target.column not in self.not_run:
             try:
-                hunt = replace(self._hunt(order), floor=self._outline.plan.floor)
-                self._certificates[key] = hunt.of_source(key[0], self._source_bound, run)
+                self._measured[target.column] = self._measure(target)
             except NotRun as failure:
                 self.not_run[target.column] = str(failure)
-        return self._certificates.get(key)
+        return self._measured.get(target.column, {}).get(())
+
+    def derivative_certificates(self, language: str) -> dict[tuple[str, ...], Certificate]:
+        """What running its JAX or Stan source gave, for each derivative that the source has.
+
+        A key names the arguments that the derivative is by. NaN is no error, and no sample.
+        """
+        if self.certificate_in(language) is None:
+            return {}
+        target = language_named(language)
+        found = self._measured[target.column]
+        return {self._as_arguments(by): found[by] for by in self._certified_outline(target).given}
+
+    def header(self, language: str) -> list[str]:
+        lines, target = super().header(language), language_named(language)
+        if target.differentiates:
+            lacking = self._derivative_plans(target).lacking(self._certified_outline(target).given)
+            lines += description.derivatives(
+                self.derivative_certificates(language),
+                [*map(self._as_arguments, lacking)],
+                target,
+                in_stan="is left out, so that argument must be data",
+            )
+        return lines
 
     def printed(self, language: Language, name: str, taken: Sequence[str]) -> Printed:
-        return self._outline.printed(language, name, taken)
+        return self._certified_outline(language).printed(language, name, taken)
 
     def plan(self, order: int) -> Plan:
         if order and not self.wrt:
             raise InputError(f"{self.name} has no derivatives: name their variables in wrt")
         if order >= len(self._plans):
             with TURNS:
-                plans = [self._planner.plan(k, self.bound) for k in range(order + 1)]
+                up_to = self._planner.breakdown.up_to
+                plans = [self._planner.plan(up_to(k), self.bound) for k in range(order + 1)]
                 self._plans += plans[len(self._plans) :]
         return self._plans[order]
 
@@ -135,21 +162,16 @@ class Model(Exported):
 
     def _engine(self, order: int) -> Engine:
         if order not in self._engines:
-            truth = Truth(self._as_written, order, self.domain, self.plan(order).may_hide_peaks)
-            common = (
-                self.plan(order),
-                self.arguments,
-                self.space,
-                truth,
-                partial(self._trusts, order),
-            )
-            engine = (
-                DataEngine(*common, self.lengths, self._true_terms)
-                if self.lengths
-                else PointEngine(*common)
-            )
-            self._engines[order] = engine
+            plan, wanted = self.plan(order), self._as_written.up_to(order)
+            self._engines[order] = self._new_engine(plan, wanted, partial(self._trusts, order))
         return self._engines[order]
+
+    def _new_engine(self, plan: Plan, wanted: Sequence[By], trusted: Callable[[], bool]) -> Engine:
+        truth = Truth(self._as_written, wanted, self.domain, plan.may_hide_peaks)
+        common = (plan, self.arguments, self.space, truth, trusted)
+        if self.lengths:
+            return DataEngine(*common, self.lengths, self._true_terms)
+        return PointEngine(*common)
 
     def _trusts(self, order: int) -> bool:
         return self._certified(order, careful=True).passed
@@ -162,17 +184,67 @@ class Model(Exported):
     def _hunt(self, order: int) -> ModelHunt:
         return ModelHunt(self.formula, self._engine(order), self.lengths)
 
+    def _measure(self, language: Language) -> dict[By, Certificate]:
+        """Run the source once, for its functions and for the derivatives that its language takes."""
+        outline, column, bound = self._outline_in(language), language.column, self._source_bound
+        hunt = replace(
+            self._hunt(int(bool(self.wrt))),
+            floor=outline.plan.floor,
+            most_rows=_MOST_ROWS_IN_JAX if language is JAX else MOST_ROWS,
+        )
+        cases = hunt.cases_for_source()
+        own, taken = np.hsplit(drivers.run(outline, language, cases.all), [1 + len(self.wrt)])
+        found: dict[By, Certificate] = {(): hunt.of_source(column, bound, cases, own)}
+        if outline.given:
+            plan = self._derivative_plans(language).plan(outline.given)
+            hunt = replace(hunt, engine=self._new_engine(plan, outline.given, lambda: False))
+            each = hunt.of_each_output(column, bound, cases, taken)
+            found |= zip(outline.given, each, strict=True)
+        return found
+
+    def _outline_in(self, language: Language) -> Outline:
+        """With all derivatives that have code, if the language differentiates."""
+        if not language.differentiates:
+            return self._outline
+        return replace(self._outline, derivatives=self._derivative_plans(language).orders)
+
+    def _certified_outline(self, language: Language) -> Outline:
+        """Without the derivatives that were measured, and not found within the bound."""
+        measured = self._measured.get(language.column, {})
+        missed = [by for by, certificate in measured.items() if by and not certificate.passed]
+        return self._outline_in(language).without(missed)
+
+    def _derivative_plans(self, language: Language) -> DerivativePlans:
+        if language not in self._derivatives:
+            planner = self._new_planner()  # what it finds must not change the model's own plans
+            with TURNS:
+                self._derivatives[language] = DerivativePlans(
+                    planner, self._as_written, self._outline, language, self._source_bound
+                )
+        return self._derivatives[language]
+
+    def _as_arguments(self, by: Iterable[str]) -> tuple[str, ...]:
+        return tuple(self.arguments[self.space.names.index(x)] for x in by)
+
     def _true_terms(self, name: str, known: Case, size: int) -> Floats:
         with TURNS:
-            self._planner.breakdown.outputs(len(self._plans) - 1)  # which names the parts
-        return true_terms(self._planner.breakdown.parts[name].body, known, size, self.domain)
+            breakdown = self._planner.breakdown
+            breakdown.outputs(breakdown.up_to(len(self._plans) - 1))  # which names the parts
+        return true_terms(breakdown.parts[name].body, known, size, self.domain)
 
     @cached_property
     def _engines(self) -> dict[int, Engine]:
         return {}
 
     @cached_property
+    def _derivatives(self) -> dict[Language, DerivativePlans]:
+        return {}
+
+    @cached_property
     def _planner(self) -> Planner:
+        return self._new_planner()
+
+    def _new_planner(self) -> Planner:
         space = Space(observations.scalars(self.arguments, self.lengths), self._assumed)
         return Planner(observations.in_symbols(self.formula), self.lengths, space, self.wrt)
 

@@ -8,7 +8,7 @@ import sympy as sp
 from sharpen_sym.export.accuracy.space import Space, space_of
 from sharpen_sym.export.models.formulas import interval_maps, observations
 from sharpen_sym.export.models.formulas.folding import folded
-from sharpen_sym.export.models.formulas.parts import Breakdown, Part
+from sharpen_sym.export.models.formulas.parts import Breakdown, By, Part
 from sharpen_sym.export.models.pieces import residuals, smooth
 from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
 from sharpen_sym.export.models.pieces.integrands import Integrand
@@ -43,8 +43,8 @@ class Planner:
         self._areas: dict[sp.Symbol, sp.Expr] = {}  # each integral, as a form of its results
         self._positive: set[str] = set()  # the integrals of an exponential alone
 
-    def plan(self, order: int, bound: float) -> Plan:
-        outputs = self.breakdown.outputs(order)
+    def plan(self, wanted: Sequence[By], bound: float) -> Plan:
+        outputs = self.breakdown.outputs(wanted)
         parts = self.breakdown.needed(outputs)
         jobs: dict[sp.Expr, dict[str, Part]] = defaultdict(dict)
         for name, part in parts.items():
@@ -151,12 +151,9 @@ class Planner:
         others = {observations.element(name) for name in self._lengths}.difference(elements)
         needs = space_of(self._names - others, self.domain).needs
         parts = {name: self.breakdown.parts[name] for name in names}
-        words = {
-            name: "_".join(["slope", *p.orders]) if p.orders else "total"
-            for name, p in parts.items()
-        }
+        orders = {name: part.orders for name, part in parts.items()}
         predictors = {
             op: None for part in parts.values() for op in self._terms[part.node].predictors
         }
         terms, quick = ({name: self._summands[name][k] for name in names} for k in (0, 1))
-        return Summation(length, tuple(elements), terms, quick, needs, words, tuple(predictors))
+        return Summation(length, tuple(elements), terms, quick, needs, orders, tuple(predictors))

@@ -14,6 +14,9 @@ from sharpen_sym.model.expressions.printing import as_text
 from sharpen_sym.model.expressions.root import Root
 from sharpen_sym.precise.calculus.landmarks import STEPPED, kinks
 
+# The variables of a derivative. By an element, such as x_i, it is the sum of those by each element.
+By = tuple[str, ...]
+
 _NOUNS = {sp.Sum: "total", sp.Product: "product", sp.Integral: "area", Root: "root"}
 _JUMPING = (sp.Piecewise, sp.sign, sp.Heaviside, *STEPPED)
 
@@ -54,10 +57,12 @@ class Breakdown:
         self._wrt = wrt
         self._outputs = {(): written.transform(formula, self._named)}
 
-    def outputs(self, order: int) -> list[sp.Expr]:
+    def up_to(self, order: int) -> list[By]:
         """The value; then the gradient; then the upper triangle of the Hessian, by rows."""
-        wanted = (combinations_with_replacement(self._wrt, k) for k in range(order + 1))
-        return [self._output(names) for some in wanted for names in some]
+        return [by for k in range(order + 1) for by in combinations_with_replacement(self._wrt, k)]
+
+    def outputs(self, wanted: Iterable[By]) -> list[sp.Expr]:
+        return [self._output(by) for by in wanted]
 
     def needed(self, outputs: Iterable[sp.Expr]) -> dict[str, Part]:
         """The parts behind the outputs, each after those that it uses."""

@@ -11,6 +11,7 @@ from sharpen_sym.export.models.pieces.fitting import Fitter, Survey
 from sharpen_sym.export.program import algebra, forms
 from sharpen_sym.export.program.graph import Op, argument, replace
 from sharpen_sym.export.program.lowering import lower
+from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.domain import Domain
 
@@ -22,6 +23,7 @@ class Summand:
 
     def __init__(self, body: sp.Expr, domain: Domain, elements: Collection[str]) -> None:
         self.survey = survey = Survey(body, domain)
+        self._elements = frozenset(elements)
         self._predictors: dict[sp.Symbol, sp.Expr] = {}
         self._starts = list(dict.fromkeys([survey.by_cases(elements), survey.form]))
         while self._take_predictor(elements):
@@ -43,13 +45,23 @@ class Summand:
         fresh = sorted({o for joint in joints for o in _orders(joint)} - self._pieces.keys())
         for orders in sorted(fresh, key=len):
             self._fitter.budget = budget / max(len(fresh), 3)
-            starts = [reduce(smooth.derivative, orders, start) for start in self._starts]
+            starts = [
+                reduce(smooth.derivative, orders, start) for start in self._starts_for(orders)
+            ]
             self._pieces[orders] = self._fitter.fitted([*starts, algebra.cancelled(starts[-1])])
             if not orders and (best := self._fitter.best_form) and smooth.is_smooth(best):
                 self._starts.append(best)  # its derivatives share its work
         pieces = {argument(_piece(orders).name): op for orders, op in self._pieces.items()}
         quick = {piece: self._fitter.quicker.get(op, op) for piece, op in pieces.items()}
         return [(self._joined(joint, pieces), self._joined(joint, quick)) for joint in joints]
+
+    def _starts_for(self, orders: Orders) -> list[sp.Expr]:
+        """A case for one value of an element, such as 0 for 0 log 0, has no slope by it."""
+        moving = self._elements.intersection(orders)
+        starts = [start for start in self._starts if not moving & _tested_as_equal(start)]
+        if not starts:
+            raise InputError(f"the term has a case for one value of {min(moving)}")
+        return starts
 
     def _joined(self, joint: sp.Expr, pieces: Mapping[Op, Op]) -> Op:
         inner = {argument(v.name): lower(form) for v, form in self._predictors.items()}
@@ -103,6 +115,11 @@ def _put(form: sp.Expr, symbol: sp.Symbol, value: sp.Expr) -> sp.Expr:
     new = forms.rebuild(form, [_put(arg, symbol, value) for arg in form.args])
     flat = sp.Add(*algebra.terms_of(new)) if new.is_Add else new
     return flat if flat.free_symbols < new.free_symbols else new
+
+
+def _tested_as_equal(form: sp.Expr) -> set[str]:
+    tests = (node for node in forms.parts(form) if forms.name_of(node) == "equal")
+    return {name for test in tests for name in written.names(test)}
 
 
 def _piece(orders: Orders) -> sp.Symbol:

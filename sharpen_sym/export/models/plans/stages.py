@@ -38,7 +38,7 @@ class Summation:
     terms: Mapping[str, Op]
     quick_terms: Mapping[str, Op]  # which are beyond the bound more often
     needs: Mapping[str, Op]  # conditions on the elements and the scalars, by their text
-    words: Mapping[str, str]  # what a reader would call each sum
+    orders: Mapping[str, tuple[str, ...]]  # by what the term of each sum is differentiated
     predictors: tuple[Op, ...]
 
     @property

@@ -16,7 +16,7 @@ from sharpen_sym.export.accuracy.floats import Floats
 from sharpen_sym.export.accuracy.respelling import by_tails
 from sharpen_sym.export.accuracy.space import space_of
 from sharpen_sym.export.accuracy.truth import Reference
-from sharpen_sym.export.models.formulas.parts import Breakdown, Part
+from sharpen_sym.export.models.formulas.parts import Breakdown, By, Part
 from sharpen_sym.export.program.exact import PRECISIONS, TURNS, Exact, split
 from sharpen_sym.model.expressions import written
 from sharpen_sym.model.expressions.domain import Domain
@@ -44,10 +44,10 @@ _SECONDS, _HURRIED = 20, 1  # of counted work, for an integral or a root
 
 @dataclass(frozen=True)
 class Truth:
-    """Of the formula as written, and of its derivatives up to an order."""
+    """Of the formula as written, and of its derivatives. One by data is by their last element."""
 
     breakdown: Breakdown
-    order: int
+    wanted: Sequence[By]
     domain: Domain
     enclosed: bool = False  # whether integrals are bounded on whole ranges, which misses no peak
 
@@ -69,7 +69,7 @@ class Truth:
     ) -> list[tuple[float, float]]:
         """Two floats for each output that has a scale, far below which an error is harmless."""
         with TURNS:
-            outputs = [self.breakdown.outputs(self.order)[k] for k in scales]
+            outputs = self.breakdown.outputs(self.wanted[k] for k in scales)
             parts = self.breakdown.needed(outputs)
             integrates = any(isinstance(part.node, sp.Integral) for part in parts.values())
             ladder = (
@@ -131,6 +131,9 @@ class Truth:
         """Equal observations are computed once."""
         elements = sorted(written.names(part.node.function) - known.keys())
         scalars = {name: ball(x) for name, x in known.items()}
+        rows = list(zip(*(case[x] for x in elements), strict=True))
+        if set(part.orders).intersection(elements):
+            rows = rows[-1:]
         terms = (
             (
                 self._or_limit(
@@ -138,7 +141,7 @@ class Truth:
                 ),
                 count,
             )
-            for row, count in Counter(zip(*(case[x] for x in elements), strict=True)).items()
+            for row, count in Counter(rows).items()
         )
         if isinstance(part.node, sp.Product):
             return math.prod((term for term, count in terms for _ in range(count)), start=arb(1))

@@ -9,6 +9,7 @@ from sharpen_sym.export.languages import layouts
 from sharpen_sym.export.languages.dialects import C, fill
 from sharpen_sym.export.languages.statements import tested_as_finite
 from sharpen_sym.export.models.formulas import observations
+from sharpen_sym.export.models.formulas.parts import By
 from sharpen_sym.export.models.plans.stages import (
     Plan,
     Quadrature,
@@ -22,7 +23,7 @@ from sharpen_sym.export.models.sources import solvers
 from sharpen_sym.export.models.sources.constructs import SYNTAX
 from sharpen_sym.export.models.sources.frames import Body, Skeleton
 from sharpen_sym.export.models.sources.stretches import Stretches
-from sharpen_sym.export.program.graph import ZERO, Op, argument, replace, walk
+from sharpen_sym.export.program.graph import ZERO, Op, argument, replace, walk, where
 from sharpen_sym.export.program.instructions import CONDITIONS, cost
 
 _WORTH_A_LINE = 10  # the cost from which a step leaves the loop
@@ -45,25 +46,61 @@ class BodyWriter:
     def body(self, outputs: Sequence[Op]) -> Body:
         plan, scope = self._plan, self.scope
         guards = [plan.accepts(op) for op in outputs if plan.doubt(op) is not ZERO]
-        stages, wanted = _needed(plan, [*outputs, *guards])
+        lines = self._prepared([*outputs, *guards])
+        results = {op: op for op in outputs if op.name == "argument"}
+        for op in outputs:
+            if op not in results:
+                results[op] = argument(key := f"output {len(results)}")
+                lines += scope.assigned(key, op, "value")
+        tests = [replace(op, results) for op in (*(abs(x) < math.inf for x in outputs), *guards)]
+        lines += self._refusal(tests, "has left the range or the accuracy of floats")
+        return Body(lines, [scope.names[results[op].data] for op in outputs])
+
+    def derivatives(self, outputs: Mapping[By, Op]) -> Body:
+        """Each is NaN on its own where it is not accurate. One by data is a vector."""
+        data = {observations.element(x): n for x, n in self._lengths.items()}
+        programs = {
+            by: self._or_nan(op, by[0] if by[0] in data else "") for by, op in outputs.items()
+        }
+        lines, names = self._prepared([*programs.values()]), []
+        for by, program in programs.items():
+            own, (text,) = self.scope.printed([program])
+            names.append(name := self.scope.bind(f"by {by}", "_".join(["by", *by])))
+            if by[0] in data:
+                lines += self._frame.for_each(self._frame.names[data[by[0]]], own, name, text)
+            else:
+                lines += [*own, fill(self._language.assignment, name, text)]
+        return Body(lines, names)
+
+    def _or_nan(self, output: Op, element: str) -> Op:
+        """A derivative by an element is linear in the sums that are by it. With one observation's
+        terms in their place, it is the derivative by that observation alone."""
+        plan, terms = self._plan, {}
+        for stage in plan.stages:
+            if isinstance(stage, Summation):
+                sums = plan.accumulated(stage)
+                for name in (name for name, by in stage.orders.items() if element in by):
+                    terms |= {argument(x): sums[x] for x in (name, f"{name} doubt")}
+        value, doubt = replace(output, terms), replace(plan.doubt(output), terms)
+        accepted = abs(value) < math.inf
+        if doubt is not ZERO:
+            accepted &= doubt <= plan.limit * plan.scale(output)
+        return where(accepted, value, math.nan)
+
+    def _prepared(self, programs: Sequence[Op]) -> list[str]:
+        """The checks, and the stages that the programs need."""
+        stages, wanted = _needed(self._plan, programs)
         counted = [n for n in dict.fromkeys(self._lengths.values()) if n in wanted]
         lines = self._frame.opening()
         for n in counted if self._language is C else ():  # or its arithmetic is unsigned
-            lines += scope.assigned(n, argument(n), "count")
+            lines += self.scope.assigned(n, argument(n), "count")
         lines += self._checks(counted)
         for stage in stages:
             if isinstance(stage, Summation):
                 lines += self._summation(stage, wanted)
             else:
                 lines += self._call(stage, wanted)
-        results = {op: op for op in outputs if op.name == "argument"}
-        for op, shown in zip(outputs, self._sided(outputs), strict=True):
-            if op not in results:
-                results[op] = argument(key := f"output {len(results)}")
-                lines += scope.assigned(key, shown, "value")
-        tests = [replace(op, results) for op in (*(abs(x) < math.inf for x in outputs), *guards)]
-        lines += self._refusal(tests, "has left the range or the accuracy of floats")
-        return Body(lines, [scope.names[results[op].data] for op in outputs])
+        return lines
 
     def _checks(self, counted: Sequence[str]) -> list[str]:
         """Of the numbers, and then of each length's elements."""
@@ -110,7 +147,7 @@ class BodyWriter:
     def _summation(self, stage: Summation, wanted: set[str]) -> list[str]:
         scope, varying = self.scope, list(stage.elements)
         sums = {x: op for x, op in self._plan.accumulated(stage).items() if x in wanted}
-        terms, before, inside = self._sided([*sums.values()]), list[str](), list[str]()
+        terms, before, inside = [*sums.values()], list[str](), list[str]()
         for predictor in stage.predictors:
             if predictor in set(walk(*terms)) and _varies(predictor, varying):
                 varying.append(key := f"predictor {len(varying)}")
@@ -121,7 +158,8 @@ class BodyWriter:
         else:
             fixed, terms = hoisted(terms, varying, _is_worth_a_line)
             before += [line for key, op in fixed.items() for line in scope.assigned(key, op)]
-        words = (word + end for word in stage.words.values() for end in ("", " doubt", " size"))
+        stems = ("_".join(["slope", *by]) if by else "total" for by in stage.orders.values())
+        words = (stem + end for stem in stems for end in ("", " doubt", " size"))
         named = dict(zip(stage.results, words, strict=True))
         targets = [scope.bind(x, named[x]) for x in sums]
         lines, texts = scope.printed(terms)
@@ -129,9 +167,6 @@ class BodyWriter:
         return before + self._frame.summed(
             length, inside + lines, dict(zip(targets, texts, strict=True))
         )
-
-    def _sided(self, programs: Sequence[Op]) -> list[Op]:
-        return solvers.sided(programs, self._space.domain, self._language)
 
 
 def _varies(program: Op, names: Collection[str]) -> bool:

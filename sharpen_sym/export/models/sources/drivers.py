@@ -13,8 +13,7 @@ from sharpen_sym.export.models.sources.outline import Outline
 
 # `given` holds each argument of each case as its length and then its numbers.
 _IN_PYTHON = """\
-calls = [({compiled}(exported), 1)]
-calls += [({compiled}(exported_gradient), {slopes})] if {slopes} else []
+{calls}
 rest = iter(given)
 for _ in range({count}):
     args = [[next(rest) for _ in range(int(next(rest)))] for _ in {vectors}]
@@ -26,6 +25,20 @@ for _ in range({count}):
             assert str(failure).startswith("no value here"), failure
             put([numpy.nan] * size)
 """
+_PYTHON_CALLS = """\
+calls = [(exported, 1)]
+calls += [(exported_gradient, {slopes})] if {slopes} else []"""
+# One function, for XLA compiles it again for each length of the data.
+_JAX_CALLS = """\
+def everything(*x):
+    found = [exported(*x), *(exported_gradient(*x) if {slopes} else ())]
+    if first := {first}:
+        found += [jnp.ravel(slope)[-1] for slope in jax.grad(exported, first)(*x)]
+    if twice := {twice}:
+        rows = jax.hessian(exported, twice)(*x)
+        found += [entry for k, row in enumerate(rows) for entry in row[k:]]
+    return jnp.stack(found)
+calls = [(jax.jit(everything), {width})]"""
 _IN_R = """\
 at <- 1
 take <- function(k) {{
@@ -45,6 +58,7 @@ for (int k = 0; k < {count}; k++) {{
     for (int j = 0; j < {arity}; j++) x[j] = at + 1, at += 1 + (int)*at;
     {calls}
     for (int j = 0; j < {slopes}; j++) put(slopes[j]);
+    {derivatives}
 }}"""
 # An argument that is a vector, and the statements for the value and for the gradient.
 _CALLS = {
@@ -57,10 +71,21 @@ _CALLS = {
         "catch (const std::domain_error&) {{ found.setConstant(NAN); }}",
     ),
 }
+_STAN_GRADIENT = """\
+Eigen::Matrix<stan::math::var, -1, 1> v[{arity}];
+for (int j = 0; j < {arity}; j++) v[j] = Eigen::Map<Eigen::VectorXd>(x[j], (int)x[j][-1]);
+try {{
+    exported_model_namespace::exported({args}, nullptr).grad();
+    for (int j : {{{places}}}) put(v[j](v[j].size() - 1).adj());
+}} catch (const std::domain_error&) {{ for (int j : {{{places}}}) put(NAN); }}
+stan::math::recover_memory();"""
 
 
 def run(outline: Outline, language: Language, cases: Sequence[Case]) -> Floats:
-    """A row for each case: the value, and then the gradient."""
+    """A row for each case: the value, `f_gradient`, and the derivatives that the language takes.
+
+    Of a derivative by data it has the last element.
+    """
     printed = outline.printed(language, runners.ENTRY, [runners.ENTRY])
     source = layouts.assembled([(printed.text, [])], printed.roots, language, printed.support)
     names = observations.scalars(outline.arguments, outline.lengths)[: len(outline.arguments)]
@@ -84,12 +109,24 @@ def _driver(outline: Outline, language: Language, count: int) -> str:
     sizes = {"count": count, "arity": len(vectors), "slopes": slopes, "vectors": vectors}
     if language is R:
         return _IN_R.format(**sizes)
+    place_of = observations.scalars(outline.arguments, outline.lengths).index
+    first = tuple(place_of(by[0]) for by in outline.given if len(by) == 1)
     if language in (PYTHON, JAX):
-        return _IN_PYTHON.format(compiled="jax.jit" * (language is JAX), **sizes)
+        twice = tuple(dict.fromkeys(place_of(by[0]) for by in outline.given if len(by) == 2))
+        width = 1 + slopes + len(outline.given)
+        template = _JAX_CALLS if language is JAX else _PYTHON_CALLS
+        calls = template.format(first=first, twice=twice, width=width, **sizes)
+        return _IN_PYTHON.format(calls=calls, **sizes)
     vector, value, gradient = _CALLS[language]
     args = [(vector if is_vector else "*x[{0}]").format(k) for k, is_vector in enumerate(vectors)]
     if language is C:
         places = {n: outline.arguments.index(x) for x, n in outline.lengths.items()}
         args[:0] = [f"x[{place}][-1]" for place in places.values()]
     calls = (value + gradient * bool(slopes)).format(args=", ".join(args), slopes=slopes)
-    return _IN_C.format(calls=calls, **sizes)
+    derivatives = ""
+    if first:
+        for k in first:
+            args[k] = f"v[{k}]" if vectors[k] else f"v[{k}](0)"
+        listed = ", ".join(map(str, first))
+        derivatives = _STAN_GRADIENT.format(args=", ".join(args), places=listed, **sizes)
+    return _IN_C.format(calls=calls, derivatives=derivatives, **sizes)

@@ -3,12 +3,16 @@
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from sharpen_sym.export.languages.captions import identifiers
 from sharpen_sym.export.languages.dialects import JAX, PYTHON, STAN, C, Language, R, fill, indented
 from sharpen_sym.export.languages.layouts import comment, folded, jax_opening
 from sharpen_sym.export.models.formulas import observations
+from sharpen_sym.export.models.formulas.parts import By
+
+ORDER_WORDS = {1: "slopes", 2: "curvatures"}  # in the name of the function for each order
 
 
 class Body(NamedTuple):
@@ -17,7 +21,10 @@ class Body(NamedTuple):
 
 
 class Skeleton(ABC):
-    """`names` spells the arguments, the lengths, and the current element of each of the data."""
+    """`names` spells the arguments, the lengths, and the current element of each of the data.
+
+    `derivatives` are those that JAX or Stan is given.
+    """
 
     language: Language
     first_output = 1  # that the function for the gradient gives
@@ -28,6 +35,7 @@ class Skeleton(ABC):
         lengths: Mapping[str, str],
         wrt: Sequence[str],
         taken: Collection[str],
+        derivatives: Sequence[By] = (),
     ) -> None:
         own = [*arguments, *dict.fromkeys(lengths.values()), *map(observations.element, lengths)]
         self.names = names = identifiers(own, taken)
@@ -40,6 +48,8 @@ class Skeleton(ABC):
         }
         self._elements = {names[observations.element(x)]: names[x] for x in lengths}
         self._listed = ", ".join(self._args)
+        spelt = dict(zip(observations.scalars(arguments, lengths), self._args, strict=False))
+        self._derivatives = [[spelt[x] for x in by] for by in derivatives]
 
     @abstractmethod
     def opening(self) -> list[str]: ...
@@ -55,12 +65,18 @@ class Skeleton(ABC):
     @abstractmethod
     def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]: ...
 
+    def for_each(self, length: str, lines: list[str], name: str, term: str) -> list[str]:
+        """Run the lines for each observation, and keep its term in the vector `name`."""
+        return [*lines, fill(self.language.assignment, name, term)]
+
     def _of_autodiff(self) -> str:
         """For the languages that differentiate."""
-        text = "It has no derivatives: to get them, export it with wrt."
-        if self._wrt:
-            text = f"It has certified first derivatives by {', '.join(self._wrt)}, and no others."
-        return comment([text], self.language)
+        first = ", ".join(by[0] for by in self._derivatives if len(by) == 1)
+        second = ", ".join(dict.fromkeys(x for by in self._derivatives if by[1:] for x in by))
+        text = f"It has first derivatives by {first}" if first else "It has no derivatives"
+        if second:
+            text += f", and second derivatives by {second}"
+        return comment([f"{text}."], self.language)
 
     def _of_gradient(self) -> str:
         where = "" if self._vectors else ", at one point"
@@ -128,11 +144,11 @@ class _Jax(_Python):
         return folded(f"inside &= jnp.all({' & '.join(tests)})", JAX)
 
     def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]:
-        """JAX is given the certified gradient, for its own of the value's code may be wrong."""
-        opening, table = jax_opening(self._args), [f"(): _{name}_value,"]
-        for k, x in enumerate(self._wrt):
-            table.append(f"({self._args.index(x)},): lambda *x: _{name}_gradient(*x)[{k}],")
-        function = f"_differentiable({{\n{indented(table, JAX)}\n}})"
+        """JAX is given certified derivatives, for its own of the value's code may be wrong."""
+        opening = jax_opening(self._args)
+        orders = sorted({len(by) for by in self._derivatives})
+        higher = ", ".join(f"_{name}_{ORDER_WORDS[order]}" for order in orders)
+        function = f"_with_derivatives(_{name}_value, [{higher}])"
         if self._args and not self._vectors:
             function = f"jnp.vectorize({function})"
         texts = [
@@ -141,12 +157,23 @@ class _Jax(_Python):
         result = f"{value.values[0]} * jnp.where(inside, 1, jnp.nan)"
         inner = [self._function(f"_{name}_value", value.lines, result)]
         if gradient:
-            result = f"_differentiable({{(): _{name}_gradient}})({self._listed})"
+            result = f"_with_derivatives(_{name}_gradient, [])({self._listed})"
             own = self._function(f"{name}_gradient", opening, result)
             texts.append(f"{self._of_gradient()}\n{own}")
             result = f"jnp.where(inside, {self._vector(gradient)}, jnp.nan)"
             inner.append(f"@jax.jit\n{self._function(f'_{name}_gradient', gradient.lines, result)}")
         return texts + inner
+
+
+class _JaxDerivatives(_Jax):
+    def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]:
+        """`value` has the derivatives of one order."""
+        entries = []
+        for by, text in zip(self._derivatives, value.values, strict=True):
+            places = tuple(sorted(map(self._args.index, by)))
+            entries.append(f"{places}: jnp.where(inside, {text}, jnp.nan),")
+        result = f"{{\n{indented(entries, JAX)}\n}}"
+        return [f"@jax.jit\n{self._function(f'_{name}', value.lines, result)}"]
 
 
 class _R(Skeleton):
@@ -201,15 +228,18 @@ class _C(Skeleton):
         return folded(f"if (!({' && '.join(tests)})) return NAN;", C)
 
     def summed(self, length: str, lines: list[str], sums: Mapping[str, str]) -> list[str]:
-        body = "\n".join([*lines, *(f"{name} += {term};" for name, term in sums.items())])
+        loop = self._over(length, [*lines, *(f"{name} += {term};" for name, term in sums.items())])
+        starts = textwrap.wrap(", ".join(f"{name}=0" for name in sums), 72)
+        return [*(f"{self._total} {x.rstrip(',').replace('=', ' = ')};" for x in starts), loop]
+
+    def _over(self, length: str, lines: Sequence[str]) -> str:
+        body = "\n".join(lines)
         current = [
             f"{self._real} {element} = {vector}[i];"
             for element, vector in self._elements.items()
             if vector in self._vectors[length] and element in body
         ]
-        loop = f"{self._loop(length)} {{\n{indented([*current, body], self.language)}\n}}"
-        starts = textwrap.wrap(", ".join(f"{name}=0" for name in sums), 72)
-        return [*(f"{self._total} {x.rstrip(',').replace('=', ' = ')};" for x in starts), loop]
+        return f"{self._loop(length)} {{\n{indented([*current, body], self.language)}\n}}"
 
     def _loop(self, length: str) -> str:
         return f"for (size_t i = 0; i < {length}; i++)"
@@ -255,32 +285,70 @@ class _Stan(_C):
     def _loop(self, length: str) -> str:
         return f"for (i in 1:rows({self._vectors[length][0]}))"
 
-    def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]:
-        def function(head: str, lines: Sequence[str], fixed: Collection[str] = ()) -> str:
-            kinds = (
-                "data " * (x in fixed) + ("real" if x in self._numbers else "vector")
-                for x in self._args
-            )
-            parameters = ", ".join(f"{kind} {x}" for kind, x in zip(kinds, self._args, strict=True))
-            return f"{head}({parameters}) {{\n{indented(lines, STAN)}\n}}"
+    def for_each(self, length: str, lines: list[str], name: str, term: str) -> list[str]:
+        loop = self._over(length, [*lines, f"{name}[i] = {term};"])
+        return [f"vector[rows({self._vectors[length][0]})] {name};", loop]
 
-        lines = [*value.lines, f"return {value.values[0]};"]
-        texts, fixed = [], [x for x in self._args if x not in self._wrt]
+    def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]:
+        texts, lines = [], [*value.lines, f"return {value.values[0]};"]
         if gradient:
-            entries = ", ".join(gradient.values)
-            own = function(f"vector {name}_gradient", [*gradient.lines, f"return [{entries}]';"])
+            result = f"return [{', '.join(gradient.values)}]';"
+            own = self._function(f"vector {name}_gradient", [*gradient.lines, result])
             texts.append(f"{self._of_gradient()}\n{own}")
-            texts.append(function(f"real ss_{name}_value", lines))
-            held = ", ".join(f"ss_constant({x})" if x in self._wrt else x for x in self._args)
-            terms = [f"ss_{name}_value({held})"]
-            for k, x in enumerate(self._wrt, 1):
-                terms.append(f"ss_with_slope({x} - ss_constant({x}), gradient[{k}])")
-            lines = [
-                "// Stan is given the certified gradient, for its own of the value may be wrong.",
-                f"vector[{len(self._wrt)}] gradient = {name}_gradient({held});",
-                fill(STAN.result, "\n  + ".join(terms)),
-            ]
-        return [*texts, f"{self._of_autodiff()}\n{function(f'real {name}', lines, fixed)}"]
+        if self._derivatives:
+            texts.append(self._function(f"real ss_{name}_value", lines))
+            lines = self._with_slopes(name)
+        fixed = [x for x in self._args if [x] not in self._derivatives]
+        return [*texts, f"{self._of_autodiff()}\n{self._function(f'real {name}', lines, fixed)}"]
+
+    def _with_slopes(self, name: str) -> list[str]:
+        held = {x: x for x in self._args}
+        terms = []
+        for k, (x,) in enumerate(self._derivatives):
+            start = self._size(self._derivatives[:k], 1)
+            if x in self._numbers:
+                held[x] = f"ss_constant({x})"
+                terms.append(f"ss_with_slope({x} - {held[x]}, slopes[{start}])")
+            else:
+                held[x] = f"ss_constants({x})"
+                terms.append(
+                    f"ss_with_slopes({x} - {held[x]}, segment(slopes, {start}, rows({x})))"
+                )
+        at = ", ".join(held.values())
+        return [
+            "// Stan is given certified slopes, for its own of the value's code may be wrong.",
+            f"vector[{self._size(self._derivatives)}] slopes = ss_{name}_{ORDER_WORDS[1]}({at});",
+            fill(STAN.result, "\n  + ".join([f"ss_{name}_value({at})", *terms])),
+        ]
+
+    def _size(self, derivatives: Sequence[Sequence[str]], more: int = 0) -> str:
+        """How many numbers these derivatives are."""
+        vectors = [f"rows({x})" for (x,) in derivatives if x not in self._numbers]
+        return " + ".join([str(len(derivatives) - len(vectors) + more), *vectors])
+
+    def _function(self, head: str, lines: Sequence[str], fixed: Collection[str] = ()) -> str:
+        parameters = []
+        for x in self._args:
+            kind = "real" if x in self._numbers else "vector"
+            parameters.append(f"data {kind} {x}" if x in fixed else f"{kind} {x}")
+        return f"{head}({', '.join(parameters)}) {{\n{indented(lines, STAN)}\n}}"
+
+
+class _StanDerivatives(_Stan):
+    def refusal(self, tests: Sequence[str], demand: str) -> str:
+        """To reject would lose the value too."""
+        result = f"rep_vector({STAN.nan}, {self._size(self._derivatives)})"
+        return folded(f"if (!({' && '.join(tests)}))", STAN) + f"\n  return {result};"
+
+    def functions(self, name: str, value: Body, gradient: Body | None) -> list[str]:
+        """`value` has the first derivatives, by numbers and then by vectors. It joins them."""
+        count = sum(x in self._numbers for (x,) in self._derivatives)
+        numbers, vectors = value.values[:count], value.values[count:]
+        if numbers:
+            vectors.insert(0, f"[{', '.join(numbers)}]'")
+        joined = reduce(lambda first, second: f"append_row({first}, {second})", vectors)
+        return [self._function(f"vector ss_{name}", [*value.lines, f"return {joined};"])]
 
 
 FRAMES: dict[Language, type[Skeleton]] = {x.language: x for x in (_Python, _Jax, _R, _C, _Stan)}
+DERIVATIVE_FRAMES: dict[Language, type[Skeleton]] = {JAX: _JaxDerivatives, STAN: _StanDerivatives}

@@ -2,27 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
-import numpy as np
-
-from sharpen_sym.export.accuracy.floats import values_at
-from sharpen_sym.export.accuracy.space import LIKELY, space_of
 from sharpen_sym.export.languages.captions import identifiers
 from sharpen_sym.export.languages.dialects import JAX, PYTHON, Language, fill, indented
 from sharpen_sym.export.languages.layouts import Printed, comment
-from sharpen_sym.export.models.plans.stages import (
-    ONE_RESULT,
-    Plan,
-    Quadrature,
-    Solution,
-    arguments_of,
-)
+from sharpen_sym.export.models.plans.stages import ONE_RESULT, Plan, Quadrature, Solution
 from sharpen_sym.export.models.sources import transpiling
 from sharpen_sym.export.models.sources.constructs import SYNTAX
 from sharpen_sym.export.models.sources.phrasing import Phrasing
 from sharpen_sym.export.models.sources.stretches import Stretches
 from sharpen_sym.export.program.graph import ONE, Op, argument, call
-from sharpen_sym.export.search.autodiff import one_sided
-from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.runtime.methods import bracketing, quadrature
 
 _PIECES = {
@@ -46,7 +34,6 @@ def helper_name(
 def method(
     plan: Plan,
     stage: Quadrature | Solution,
-    domain: Domain,
     language: Language,
     owner: str,
     taken: Collection[str],
@@ -60,8 +47,6 @@ def method(
     for piece, (takes, results) in pieces.items():
         parameters = _variables(takes, {*language.reserved, *given.values()}) | given
         scope = Stretches(language, parameters, taken)
-        if piece != "unseen":  # which no derivative passes through
-            results = sided(results, domain, language)
         lines, values = scope.printed(results)
         if piece in ONE_RESULT:
             listed = ", ".join(fill(language.parameter, x) for x in parameters.values())
@@ -84,12 +69,3 @@ def method(
 def _variables(keys: Sequence[str], taken: Collection[str]) -> dict[str, str]:
     names = identifiers([key.strip() for key in keys], taken)
     return dict(zip(keys, names.values(), strict=True))
-
-
-def sided(programs: Sequence[Op], domain: Domain, language: Language) -> list[Op]:
-    """For languages that differentiate: kinks that cancel must agree about a tie."""
-    if not language.differentiates:
-        return list(programs)
-    space = space_of(arguments_of(programs, with_variable=True), domain)
-    values = values_at(space.draw(500, np.random.default_rng(0), LIKELY))
-    return [one_sided(program, values) for program in programs]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from sharpen_sym.export.languages import captions, layouts
-from sharpen_sym.export.languages.dialects import Language, fill
+from sharpen_sym.export.languages.dialects import STAN, Language, fill
 from sharpen_sym.export.languages.statements import CodeListing
 from sharpen_sym.export.program.graph import Op, argument
 
@@ -45,6 +45,7 @@ class Stretches:
         return listing.lines, texts
 
     def _listing(self) -> CodeListing:
-        listing = CodeListing(self.names, self.language)
+        # Nothing differentiates this code, but in Stan a branch that is not taken can reject.
+        listing = CodeListing(self.names, self.language, sheltered=self.language is STAN)
         listing.taken |= self._taken
         return listing
