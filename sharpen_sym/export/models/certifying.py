@@ -28,7 +28,7 @@ _DRAWN, _MOST_JUDGED = 300, 150  # of each of the three kinds
 _FEWEST = 15  # in all, whatever they cost
 _SECONDS, _SECONDS_EACH = 1.7, 0.25  # of counted work, for a kind and for a case
 _SECONDS_TO_ENCLOSE = 0.9
-MOST_ROWS = 8  # of data, beyond the least that the domain allows
+_MOST_ROWS = 8  # of data, beyond the least that the domain allows
 _ULP = 2.0**-52
 
 
@@ -45,7 +45,7 @@ class ModelHunt:
     engine: Engine
     lengths: Mapping[str, str]
     floor: float = FLOOR  # the least size against which an error is judged
-    most_rows: int = MOST_ROWS
+    one_length: bool = False  # whether the data of all cases are equally long
 
     def of_compiled(self, bound: float, *, careful: bool) -> Certificate:
         rng = np.random.default_rng(1)
@@ -183,7 +183,7 @@ class ModelHunt:
     def _drawn(self, count: int, rng: np.random.Generator, shares: Sequence[int]) -> list[Case]:
         """Up to `count` cases. Data are short."""
         counts = sorted(set(self.lengths.values()))
-        space = _with_short(self.engine.space, counts, self.most_rows)
+        space = _with_short(self.engine.space, counts, self.one_length)
         points, cases = space.draw(count, rng, shares), list[Case]()
         for k in range(size_of(points)):
             case: dict[str, Any] = {name: float(column[k]) for name, column in points.items()}
@@ -203,11 +203,14 @@ def _nudged(case: Case, nudge: float) -> Iterator[Case]:
             yield {**case, name: x * (1 - nudge)}
 
 
-def _with_short(space: Space, lengths: Sequence[str], most_rows: int) -> Space:
+def _with_short(space: Space, lengths: Sequence[str], one_length: bool) -> Space:
     domain = space.domain & Domain(integers=frozenset(lengths))
     for length in lengths:
         least, n = math.ceil(max(space.span(length)[0], 1)), sp.Symbol(length)
-        domain = domain.given(n >= least, n <= least + most_rows)
+        most = least + _MOST_ROWS
+        if one_length:
+            least = most = math.floor(min(least + _MOST_ROWS / 2, space.span(length)[1]))
+        domain = domain.given(n >= least, n <= most)
     return Space(space.names, domain)
 
 

@@ -16,7 +16,7 @@ from sharpen_sym.export.languages import description
 from sharpen_sym.export.languages.dialects import JAX, Language, language_named
 from sharpen_sym.export.languages.layouts import Printed
 from sharpen_sym.export.languages.runners import NotRun
-from sharpen_sym.export.models.certifying import MOST_ROWS, ModelHunt
+from sharpen_sym.export.models.certifying import ModelHunt
 from sharpen_sym.export.models.derivatives import DerivativePlans
 from sharpen_sym.export.models.formulas import observations
 from sharpen_sym.export.models.formulas.parts import Breakdown, By
@@ -36,7 +36,6 @@ from sharpen_sym.runtime.driver import Need
 
 # In units: about 1e-12, 1e-11 and 1e-9 of the value.
 BOUND, INTEGRAL_BOUND, SOURCE_BOUND = 2**12, 2**16, 2**22
-_MOST_ROWS_IN_JAX = 2  # as MOST_ROWS. XLA compiles the source again for each length of the data
 
 
 class Model(Exported):
@@ -190,7 +189,7 @@ class Model(Exported):
         hunt = replace(
             self._hunt(int(bool(self.wrt))),
             floor=outline.plan.floor,
-            most_rows=_MOST_ROWS_IN_JAX if language is JAX else MOST_ROWS,
+            one_length=language is JAX,  # XLA compiles again for each length
         )
         cases = hunt.cases_for_source()
         own, taken = np.hsplit(drivers.run(outline, language, cases.all), [1 + len(self.wrt)])

@@ -28,7 +28,6 @@ for _ in range({count}):
 _PYTHON_CALLS = """\
 calls = [(exported, 1)]
 calls += [(exported_gradient, {slopes})] if {slopes} else []"""
-# One function, for XLA compiles it again for each length of the data.
 _JAX_CALLS = """\
 def everything(*x):
     found = [exported(*x), *(exported_gradient(*x) if {slopes} else ())]
