@@ -184,7 +184,7 @@ class Model(Exported):
         return ModelHunt(self.formula, self._engine(order), self.lengths)
 
     def _measure(self, language: Language) -> dict[By, Certificate]:
-        """Run the source once, for its functions and for the derivatives that its language takes."""
+        """Run the source once, for its functions and the derivatives that its language takes."""
         outline, column, bound = self._outline_in(language), language.column, self._source_bound
         hunt = replace(
             self._hunt(int(bool(self.wrt))),

@@ -86,15 +86,21 @@ def test_a_derivative_that_measures_wrong_is_left_out(monkeypatch):
     np.testing.assert_allclose(in_jax(source, "jax.grad(f)(1.5, 2)", *calls), [13.5, True, True])
 
 
-def test_a_model_has_only_its_certified_derivatives(stanc):
+def test_a_model_has_derivatives_by_its_data_and_a_hessian(stanc):
     model = numeric("sum(log(1 + a*x_i)/a, i, 1, n)", "x, a", ["a > 0", "x_i > 0"], wrt="a")
-    slopes = [f"jax.grad(f, 1)(jnp.ones(2), {a})" for a in (1.0, 1e-20)]
-    others = [f"raises({g}, jnp.ones(2), 1.0)" for g in ("jax.grad(f)", "jax.hessian(f, 1)")]
-    usual, tiny, *refused = in_jax(model.source("jax"), *slopes, *others)
-    assert usual == pytest.approx(1 - 2 * np.log(2)) and all(refused)
-    assert np.isnan(tiny) or tiny == pytest.approx(-1)
+    by_data, usual, tiny, no_third = in_jax(
+        model.source("jax"),
+        "jax.grad(f)(jnp.array([1.0, 3.0]), 1.0)[1]",
+        "jax.hessian(f, 1)(jnp.ones(2), 1.0)",
+        "jax.hessian(f, 1)(jnp.ones(2), 1e-20)",
+        "raises(jax.grad(jax.hessian(f, 1), 1), jnp.ones(2), 1.0)",
+    )
+    assert by_data == pytest.approx(1 / 4)
+    assert usual == pytest.approx(4 * np.log(2) - 2.5)
+    assert np.isnan(tiny) or tiny == pytest.approx(4 / 3)
+    assert no_third
     stanc(source := model.source("stan"))
-    assert "real f(data vector x, real a)" in source and "ss_with_slope(a - " in source
+    assert "real f(vector x, real a)" in source and "ss_with_slope(a - " in source
 
 
 def test_stan_that_was_not_run_is_given_its_slopes(functions, stanc):

@@ -75,7 +75,8 @@ class BodyWriter:
     def _or_nan(self, output: Op, element: str) -> Op:
         """A derivative by an element is linear in the sums that are by it. With one observation's
         terms in their place, it is the derivative by that observation alone."""
-        plan, terms = self._plan, {}
+        plan = self._plan
+        terms: dict[str, Op] = {}
         for stage in plan.stages:
             if isinstance(stage, Summation):
                 sums = plan.accumulated(stage)

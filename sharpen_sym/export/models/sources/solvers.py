@@ -10,7 +10,7 @@ from sharpen_sym.export.models.sources import transpiling
 from sharpen_sym.export.models.sources.constructs import SYNTAX
 from sharpen_sym.export.models.sources.phrasing import Phrasing
 from sharpen_sym.export.models.sources.stretches import Stretches
-from sharpen_sym.export.program.graph import ONE, Op, argument, call
+from sharpen_sym.export.program.graph import ONE, argument, call
 from sharpen_sym.runtime.methods import bracketing, quadrature
 
 _PIECES = {
