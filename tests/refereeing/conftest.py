@@ -10,6 +10,10 @@ from sharpen_sym.refereeing.one_document import check_document
 SLIP = re.compile(r"«(.*?)→(.*?)»")
 
 
+def _outcome(finding):
+    return "holds" if finding.verdict.status.holds else finding.verdict.status.value
+
+
 class Referee:
     """Checks passages in this process. A crash of the checker fails the test."""
 
@@ -27,8 +31,7 @@ class Referee:
 
     def outcomes(self, text, **options):
         """Of each step: "holds", "refuted" or "undecided"."""
-        statuses = (finding.verdict.status for finding in self.findings(text, **options))
-        return ["holds" if status.holds else status.value for status in statuses]
+        return [_outcome(finding) for finding in self.findings(text, **options)]
 
     def faults(self, text, **options):
         return [f for f in self.findings(text, **options) if f.verdict.status == "refuted"]
@@ -39,9 +42,22 @@ class Referee:
         assert outcomes[:posed] == ["undecided"] * posed
         assert set(outcomes[posed:]) == {"holds"}
 
+    def read_outcomes(self, text, **options):
+        """As `outcomes`, of a text that was read whole and has a step or a premise."""
+        document = self.document(text, **options)
+        assert [f.place.line for f in document.findings if f.cause is Cause.UNREAD] == []
+        assert document.findings or document.premises
+        return [_outcome(finding) for finding in document.findings]
+
+    def assert_no_fault(self, text, **options):
+        assert "refuted" not in self.read_outcomes(text, **options)
+
+    def assert_no_pass(self, text, **options):
+        assert "holds" not in self.read_outcomes(text, **options)
+
     def assert_open(self, text, **options):
         """Nothing is a fault, and the last step, if there is one, does not pass."""
-        outcomes = self.outcomes(text, **options)
+        outcomes = self.read_outcomes(text, **options)
         assert "refuted" not in outcomes
         assert outcomes[-1:] != ["holds"]
 

@@ -150,7 +150,7 @@ def test_what_is_no_identity_is_left_open(referee, text):
     ],
 )
 def test_what_is_loosely_right_is_no_fault(referee, text):
-    assert not referee.faults(text)
+    referee.assert_no_fault(text)
 
 
 # For each doubt, a text that would be refuted but for it.
@@ -268,7 +268,7 @@ ILL_FORMED = {
 def test_an_ill_formed_definition_is_a_fault(referee, words, text):
     (fault,) = referee.faults(text)
     assert words in fault.verdict.reason
-    assert not referee.faults(referee.fixed(text, fault))
+    referee.assert_no_fault(referee.fixed(text, fault))
 
 
 @pytest.mark.parametrize(

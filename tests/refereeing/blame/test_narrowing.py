@@ -15,7 +15,7 @@ def test_what_a_step_only_carries_along_may_not_change(referee, step):
     typed = referee.typed(rf"\[ {step} \]")
     (fault,) = referee.faults(typed)
     assert "carried along" in fault.verdict.reason
-    assert not referee.faults(referee.fixed(typed, fault))
+    referee.assert_no_fault(referee.fixed(typed, fault))
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_conditions_hold_together(referee, text):
     ],
 )
 def test_no_witness_breaks_a_condition(referee, text):
-    assert referee.faults(text, assume=["x > 0", "n > 0"]) == []
+    referee.assert_no_fault(text, assume=["x > 0", "n > 0"])
 
 
 def test_a_witness_meets_a_condition_on_every_element(referee):
@@ -58,7 +58,7 @@ def test_a_witness_meets_a_condition_on_every_element(referee):
 def test_the_sum_behind_a_mean_is_not_blamed(referee):
     text = r"""We see $w_{ij}$ for $i = 1, \dots, r_l$ and $j = 1, \dots, q$.
     Let \[ c = \bar w + d \]"""
-    assert referee.faults(text) == []
+    referee.assert_no_fault(text)
 
 
 @pytest.mark.parametrize(

@@ -144,7 +144,7 @@ def test_define_holds_to_the_end_of_its_section(referee):
     ],
 )
 def test_a_step_must_hold_in_all_of_an_assumed_domain(referee, condition, step):
-    assert not referee.faults(step)
+    referee.assert_no_fault(step)
     assert referee.outcomes(step, assume=[condition]) == ["refuted"]
     assert referee.outcomes(f"% sharpen: assume {condition}\n{step}") == ["refuted"]
 

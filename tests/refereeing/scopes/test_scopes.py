@@ -47,7 +47,7 @@ def test_a_fact_flows_forward_in_its_scope(referee, layout, fact):
 @pytest.mark.parametrize("fact", FACTS.values(), ids=FACTS)
 @pytest.mark.parametrize("layout", APART.values(), ids=APART)
 def test_a_fact_ends_with_its_scope(referee, layout, fact):
-    assert "holds" not in referee.outcomes(laid_out(layout, fact))
+    referee.assert_no_pass(laid_out(layout, fact))
 
 
 @pytest.mark.parametrize("layout", APART.values(), ids=APART)
@@ -128,14 +128,14 @@ def test_premises_are_listed_and_are_no_steps(referee):
 
 
 def test_a_step_does_not_pass_by_being_repeated(referee):
-    assert "holds" not in referee.outcomes(r"\[ a^2 + b = c^3 - a \] So \[ a^2 + b = c^3 - a \]")
+    referee.assert_no_pass(r"\[ a^2 + b = c^3 - a \] So \[ a^2 + b = c^3 - a \]")
 
 
 @pytest.mark.parametrize("words", ["We redefine $s$ as the gap.", "Now let $s$ denote the gap."])
 def test_words_can_give_a_letter_a_new_meaning(referee, words):
     text = r"Put $s = u + v$. WORDS Hence \[ s^2 = u^2 - 2uv + v^2 \]"
     assert referee.faults(text.replace("WORDS", ""))
-    assert not referee.faults(text.replace("WORDS", words))
+    referee.assert_no_fault(text.replace("WORDS", words))
 
 
 def test_a_case_ends_where_all_indices_are_meant(referee):

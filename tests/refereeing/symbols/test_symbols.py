@@ -51,8 +51,8 @@ def test_notation(referee, passage):
 @pytest.mark.parametrize(
     "text",
     [
-        r"Let $\pi$ be the share of smokers. Here $2\pi = 0.6$.",
-        r"The error $e$ is small, and $10 e = 0.3$.",
+        r"Let $\pi$ be the share of smokers. Here \[ 2\pi = 0.6. \]",
+        r"The error $e$ is small, and \[ 10 e = 0.3. \]",
         r"Let $\Gamma(k)$ be the lagged covariance. We find $\Gamma(2) = 0.3$.",
         r"\[ c = \frac{1}{1-it} = \frac{1+it}{1+t^2} \]",
     ],
@@ -78,13 +78,13 @@ def test_the_authors_letters_are_the_authors(referee, text):
     ],
 )
 def test_no_reading_makes_a_step_empty(referee, step):
-    assert "holds" not in referee.outcomes(rf"\[ {step} \]")
+    referee.assert_no_pass(rf"\[ {step} \]")
 
 
 def test_a_last_capital_c_is_any_constant(referee):
     text = r"With a constant, \[ \log (3 x^2 e^{-x}) = 2 \log x - x + C \]"
     referee.assert_holds(text)
-    assert "holds" not in referee.outcomes(text.replace("- x +", "+ x +"))
+    referee.assert_no_pass(text.replace("- x +", "+ x +"))
 
 
 def test_a_matrix_that_doubles_with_each_call_runs_out_of_work(referee):

@@ -43,7 +43,7 @@ def test_numbers_that_a_world_cannot_see(referee, formula):
     ],
 )
 def test_an_estimate_refutes_nothing(referee, formula):
-    assert referee.faults(display(formula)) == []
+    referee.assert_no_fault(display(formula))
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_an_estimate_refutes_nothing(referee, formula):
     ],
 )
 def test_does_not_pass(referee, formula):
-    assert "holds" not in referee.outcomes(display(formula))
+    referee.assert_no_pass(display(formula))
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_only_the_stated_independences_hold(referee, words, outcome):
     ],
 )
 def test_a_lucky_world_passes_nothing(referee, step):
-    assert "holds" not in referee.outcomes(rf"\[ {step} \]")
+    referee.assert_no_pass(rf"\[ {step} \]")
 
 
 def formulas(atoms, shapes):
@@ -125,7 +125,7 @@ SIGNS = st.sampled_from(["=", "=", "=", r"\approx", r"\le", r"\propto", r"\sim",
 @given(st.sampled_from(IDENTITIES), POSITIVE, POSITIVE)
 def test_a_true_identity_is_never_refuted(referee, identity, one, other):
     step = identity.replace("#1", one).replace("#2", other)
-    assert not referee.faults(rf"\[ {step} \]")
+    referee.assert_no_fault(rf"\[ {step} \]")
 
 
 @given(st.lists(st.tuples(ANYTHING, SIGNS, ANYTHING), min_size=1, max_size=3))

@@ -1,0 +1,169 @@
+"""A formula gets the same verdict as plain text, as LaTeX, in a document and in a derivation."""
+
+from fnmatch import fnmatch
+from typing import NamedTuple
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sharpen_sym import Derivation, check, verify
+
+IDLE = ["w > 0", "W is m by m", "U and V independent"]
+few = settings(max_examples=settings().max_examples // 4)
+
+
+class Formula(NamedTuple):
+    plain: str
+    latex: str
+
+    def of(self, *parts):
+        plain, latex = self
+        for k, part in enumerate(parts, 1):
+            plain, latex = plain.replace(f"#{k}", part.plain), latex.replace(f"#{k}", part.latex)
+        return Formula(plain, latex)
+
+
+def outcome(statuses):
+    if len(statuses) != 1:
+        return f"{len(statuses)} steps"
+    return "holds" if statuses[0].holds else statuses[0].value
+
+
+def as_plain_text(formula, assume, folder):
+    return [verify(formula.plain, assume).status]
+
+
+def as_latex(formula, assume, folder):
+    return [verify(formula.latex, assume, latex=True).status]
+
+
+def in_a_document(formula, assume, folder):
+    (folder / "step.tex").write_text(rf"\[ {formula.latex} \]", "utf-8")
+    return [*check(folder / "step.tex", assume=assume).statuses]
+
+
+def in_a_derivation(formula, assume, folder):
+    d = Derivation("One claim")
+    d.claim(formula.plain, where=assume)
+    return [*d.check().statuses]
+
+
+ENTRIES = [as_plain_text, as_latex, in_a_document, in_a_derivation]
+
+
+@pytest.fixture(scope="module")
+def judged(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("steps")
+
+    def at(entry, formula, assume):
+        try:
+            return outcome(entry(formula, assume, folder))
+        except ValueError:
+            return "refused"
+
+    return at
+
+
+def combined(templates, *parts):
+    return st.builds(Formula.of, st.sampled_from([Formula(*each) for each in templates]), *parts)
+
+
+# Each of these is positive where its parts are.
+LEAVES = [("x", "x"), ("y", "y"), ("theta", r"\theta"), ("3", "3"), ("1/2", r"\frac{1}{2}")]
+UNARY = [
+    ("sqrt(#1)", r"\sqrt{#1}"),
+    ("exp(-(#1))", r"\exp(-(#1))"),
+    ("log(1 + #1)", r"\ln(1 + #1)"),
+    ("(#1)^2", "(#1)^2"),
+    ("Phi(#1)", r"\Phi(#1)"),
+]
+BINARY = [
+    ("(#1 + #2)", "(#1 + #2)"),
+    ("(#1)*(#2)", r"(#1) \cdot (#2)"),
+    ("(#1)/(#2)", r"\frac{#1}{#2}"),
+]
+terms = st.recursive(
+    combined(LEAVES),
+    lambda inner: combined(UNARY, inner) | combined(BINARY, inner, inner),
+    max_leaves=3,
+)
+# With 2 for #3 they are true, and with 3 false.
+IDENTITIES = [
+    (
+        "(#1 + #2)^2 - (#1)^2 = (#2)^2 + #3*(#1)*(#2)",
+        r"(#1 + #2)^2 - (#1)^2 = (#2)^2 + #3 \cdot (#1) \cdot (#2)",
+    ),
+    ("log((#1)^2*(#2)) = #3*log(#1) + log(#2)", r"\ln((#1)^2 \cdot (#2)) = #3 \ln(#1) + \ln(#2)"),
+    (
+        "integral(#3*t*(#2), t, 0, #1) = (#2)*(#1)^2",
+        r"\int_0^{#1} #3 t \cdot (#2) \, dt = (#2) \cdot (#1)^2",
+    ),
+]
+POSITIVE = ["x > 0", "y > 0", "theta > 0"]
+
+
+@few
+@given(st.sampled_from(IDENTITIES), terms, terms, st.sampled_from("23"))
+def test_every_entry_gives_the_same_verdict(judged, identity, one, other, factor):
+    formula = Formula(*identity).of(one, other, Formula(factor, factor))
+    wanted = "holds" if factor == "2" else "refuted"
+    found = {entry.__name__: judged(entry, formula, POSITIVE) for entry in ENTRIES}
+    assert found == dict.fromkeys(found, wanted)
+
+
+@few
+@given(st.sampled_from(IDENTITIES), terms, st.sampled_from("23"), st.sampled_from(IDLE))
+def test_an_idle_assumption_reverses_no_verdict(judged, identity, term, factor, idle):
+    formula = Formula(*identity).of(term, Formula("y", "y"), Formula(factor, factor))
+    opposite = "refuted" if factor == "2" else "holds"
+    for entry in (as_plain_text, as_latex):
+        assert judged(entry, formula, [*POSITIVE, idle]) not in (opposite, "refused")
+
+
+# A formula, its assumptions and its verdict.
+CASES = {
+    "series": (
+        ("sum(1/k^2, k, 1, oo) = pi^2/6", r"\sum_{k=1}^\infty \frac{1}{k^2} = \frac{\pi^2}{6}"),
+        [],
+        "holds",
+    ),
+    "limit": (("limit(sin(x)/x, x, 0) = 1", r"\lim_{x \to 0} \frac{\sin x}{x} = 1"), [], "holds"),
+    "name": (("income = 2*income/2", r"\mathrm{income} = 2 \cdot \mathrm{income}/2"), [], "holds"),
+    "root": (("sqrt(x^2) = x", r"\sqrt{x^2} = x"), ["x real"], "refuted"),
+    "data": (
+        (
+            "sum(y_i + c, i, 1, n) = sum(y_i, i, 1, n) + c",
+            r"\sum_{i=1}^n (y_i + c) = \sum_{i=1}^n y_i + c",
+        ),
+        [],
+        "refuted",
+    ),
+    "variance": (("Var(2X) = 4Var(X)", r"\mathrm{Var}(2X) = 4 \mathrm{Var}(X)"), [], "holds"),
+    "density": (("E[X]*normal_pdf(0) = 0", r"E[X] \phi(0) = 0"), ["X ~ N(0, 1)"], "holds"),
+    "transpose": (("(AB)' = B'A'", r"(AB)^\top = B^\top A^\top"), ["A, B are n by n"], "holds"),
+}
+# Where an entry still has a reading of its own. Each of these must go on failing until it is mended.
+DIFFERENT = [
+    "*-in_a_document-idle",
+    "series-as_*-idle",
+    "limit-as_plain_text-idle",
+    "density-*",
+    "transpose-in_a_document",
+]
+
+
+def cases():
+    for name in CASES:
+        for entry in ENTRIES:
+            for idle in ("", "W is m by m"):
+                label = "-".join(filter(None, [name, entry.__name__, idle and "idle"]))
+                differs = any(fnmatch(label, pattern) for pattern in DIFFERENT)
+                marks = [pytest.mark.xfail(strict=True)] if differs else []
+                yield pytest.param(name, entry, idle, id=label, marks=marks)
+
+
+@pytest.mark.parametrize(("name", "entry", "idle"), [*cases()])
+def test_a_formula_of_each_kind(judged, name, entry, idle):
+    formula, assume, wanted = CASES[name]
+    assert judged(entry, Formula(*formula), [*assume, *filter(None, [idle])]) == wanted
