@@ -3,10 +3,11 @@
 import atexit
 import gc
 import io
+import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -92,7 +93,8 @@ def _as_text(parts: Iterable["RenderableType"]) -> str:
 
     from sharpen_sym.rendering.terminal import printed
 
-    return printed(parts, Console(highlight=False, width=None if sys.stdout.isatty() else 110))
+    is_terminal = sys.stdout.isatty() or "FORCE_COLOR" in os.environ
+    return printed(parts, Console(highlight=False, width=None if is_terminal else 110))
 
 
 def _show(text: str) -> None:
@@ -123,21 +125,59 @@ def _worded(report: "Report", as_json: bool, everything: bool) -> str:
     return _as_text(report_parts(report, everything))
 
 
-def _keep_checking(watch: "Watch", as_json: bool, everything: bool) -> NoReturn:
-    """A terminal shows the latest report. A pipe gets each that differs from the one before."""
+def _keep_checking(watch: "Watch", run: Callable[[], tuple[str, bool]]) -> NoReturn:
+    """A terminal shows the latest report. A pipe gets each that differs from the one before.
+
+    `run` gives the text, and whether that is an error.
+    """
     last, is_terminal = "", sys.stdout.isatty()
     while True:
-        try:
-            with _progress() as on_progress:
-                text, failed = _worded(watch.check(on_progress), as_json, everything), False
-        except (InputError, OSError) as failure:
-            text, failed = f"error: {failure}", True
+        text, failed = run()
         if is_terminal or text != last:
             click.clear()
             click.echo(text, err=True) if failed else _show(text)
             click.secho(f"\n[{time.strftime('%X')}] Watching; Ctrl-C ends.", err=True, dim=True)
         last = text
         watch.wait()
+
+
+def _watch_papers(
+    paths: Sequence[Path], assume: Sequence[str], strict: bool, as_json: bool, everything: bool
+) -> NoReturn:
+    from sharpen_sym.reading.plain import read_domain
+    from sharpen_sym.watching import PaperWatch
+
+    watch = PaperWatch(paths, read_domain(assume), strict)
+
+    def run() -> tuple[str, bool]:
+        try:
+            with _progress() as on_progress:
+                return _worded(watch.check(on_progress), as_json, everything), False
+        except (InputError, OSError) as failure:
+            return f"error: {failure}", True
+
+    _keep_checking(watch, run)
+
+
+def _watch_derivations(paths: Sequence[Path], options: Sequence[str]) -> NoReturn:
+    """Each run has a fresh process, so that no module of the last one lingers."""
+    import shutil
+    import subprocess
+
+    from sharpen_sym.watching import DerivationWatch
+
+    watch, environment = DerivationWatch(paths), dict(os.environ)
+    if sys.stdout.isatty():
+        environment |= {"FORCE_COLOR": "1", "COLUMNS": str(shutil.get_terminal_size().columns)}
+    command = [sys.executable, "-P", "-m", "sharpen_sym", "check", *options, "--", *map(str, paths)]
+
+    def run() -> tuple[str, bool]:
+        watch.before_run()
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment)
+        watch.after_run()
+        return (done.stdout or done.stderr).rstrip("\n"), not done.stdout
+
+    _keep_checking(watch, run)
 
 
 @main.command()
@@ -177,14 +217,15 @@ def check(
         raise click.UsageError("--github goes with neither --watch nor --json")
     if (watch or github) and not paths:
         raise click.UsageError("name the files to check, or . for the current folder")
+    if watch and any(path.suffix == ".py" for path in paths):
+        flags = {"--json": as_json, "--strict": strict, "--all": everything}
+        options = [flag for flag, is_set in flags.items() if is_set]
+        _watch_derivations(paths, options + [f"--assume={each}" for each in assume])
     _start_worker()
     from sharpen_sym import api
 
     if watch:
-        from sharpen_sym.reading.plain import read_domain
-        from sharpen_sym.watching import Watch
-
-        _keep_checking(Watch(paths, read_domain(assume), strict), as_json, everything)
+        _watch_papers(paths, assume, strict, as_json, everything)
     with _progress() as on_progress:
         report = api.check(*paths, assume=assume, strict=strict, on_progress=on_progress)
     text = _worded(report, as_json, everything)

@@ -6,7 +6,6 @@ All others are kept in the user's cache.
 
 import hashlib
 import json
-from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -16,13 +15,12 @@ import sympy as sp
 
 from sharpen_sym.authoring import loading
 from sharpen_sym.authoring.running import with_those_used
-from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions.definition import unfold
 from sharpen_sym.model.files import write_atomically
 from sharpen_sym.model.report import ExportEntry
 from sharpen_sym.rendering.outline.certificates import Measurement
 from sharpen_sym.rendering.outline.error_plot import ErrorPlot
-from sharpen_sym.runtime.cache_folder import cache_folder, source_digest
+from sharpen_sym.runtime import cache as disk
 
 SHIPPED = loading.bundled()[0].with_name("measurements.json")
 
@@ -30,14 +28,11 @@ SHIPPED = loading.bundled()[0].with_name("measurements.json")
 def measured(export: ExportEntry) -> Measurement:
     if record := shipped().get(key := digest(export)):
         return _restored(record)
-    version = source_digest(Path(__file__).parent)[:16]  # Other code may measure something else.
-    file = cache_folder() / "measurements" / f"{key}-{version}.json"
-    with suppress(OSError, ValueError, TypeError):  # It is missing, or damaged.
-        return _restored(json.loads(file.read_bytes()))
+    version = disk.source_digest(Path(__file__).parent)  # Other code may measure something else.
+    if content := disk.read(entry := f"measurement {key} {version}".encode()):
+        return _restored(json.loads(content))
     found = _searched(export)
-    with suppress(OSError, InputError):  # The cache may be read-only.
-        file.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(file, json.dumps(asdict(found)))
+    disk.write(entry, json.dumps(asdict(found)).encode())
     return found
 
 

@@ -48,7 +48,7 @@ def _ignored_by_git(folder: Path) -> set[Path]:
     return {folder / os.fsdecode(name) for name in run.stdout.split(b"\0") if name}
 
 
-def _walk(folder: Path, *, ask_git: bool) -> Iterator[Path]:
+def walk(folder: Path, *, ask_git: bool) -> Iterator[Path]:
     """Its files, and the folders in it that cannot be listed."""
     failures: list[OSError] = []
     ignored: set[Path] = set()
@@ -94,7 +94,7 @@ def _sorted_out(path: Path) -> Path | LeftOut | None:
 def _found(sources: Iterable[Source]) -> Iterator[Path | LeftOut]:
     for path in (Path(source) for source in sources if not isinstance(source, Page)):
         if path.is_dir():
-            yield from filter(None, map(_sorted_out, sorted(_walk(path, ask_git=True))))
+            yield from filter(None, map(_sorted_out, sorted(walk(path, ask_git=True))))
         elif not path.is_file():
             raise InputError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
         elif _is_input(path):
@@ -109,7 +109,7 @@ def _found(sources: Iterable[Source]) -> Iterator[Path | LeftOut]:
 def candidates(paths: Iterable[Path]) -> Iterator[Path]:
     """All that `files` might look at. None is opened, and none need exist."""
     for path in paths:
-        yield from filter(_is_input, _walk(path, ask_git=False)) if path.is_dir() else [path]
+        yield from filter(_is_input, walk(path, ask_git=False)) if path.is_dir() else [path]
 
 
 def files(sources: Sequence[Source]) -> tuple[list[Path], list[LeftOut]]:

@@ -1,22 +1,14 @@
-"""Check files again whenever they change. Polling works on every system and every kind of disk."""
+"""Notice when the files of a check change. Polling works on every system and every kind of disk."""
 
-import inspect
-import linecache
 import os
-import site
-import sys
-import sysconfig
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from sharpen_sym import refereeing, sources
 from sharpen_sym.authoring.running import Progress
 from sharpen_sym.model import interrupts
-from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.findings import CheckedDocument
 from sharpen_sym.model.report import Report
@@ -26,8 +18,7 @@ Stamps = dict[Path, tuple[int, ...] | None]  # None, if the file is not there
 _UNKNOWN = ()  # a stamp that no file has
 _POLL_SECONDS = 0.03
 _GRACE_SECONDS = 0.5  # for a file that is gone or empty, as it is while some editors save it
-_INSTALLED = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
-_LIBRARIES = [*map(Path, _INSTALLED), Path(__file__).parent]
+_MOST_NEIGHBOURS = 5_000  # in each folder, with those below it
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:
@@ -43,47 +34,22 @@ def _stamps(paths: Iterable[Path]) -> Stamps:
 
 
 class Watch:
-    def __init__(self, paths: Sequence[Path], assume: Domain, strict: bool) -> None:
-        self.paths, self.assume, self.strict = tuple(paths), assume, strict
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.paths = tuple(paths)
         self._seen: Stamps = {}  # each as it was before it was read
-        self._papers: dict[Path, tuple[Stamps, CheckedDocument]] = {}
 
-    def check(self, on_progress: Progress) -> Report:
-        """As `sources.checked`, whose errors it raises."""
-        self._seen = _stamps(sources.candidates(self.paths))
-        with _noting_reads(self._seen, [path for path in self.paths if path.suffix == ".py"]):
-            return sources.checked(self.paths, self.assume, self.strict, on_progress, self._referee)
-
-    def _referee(
-        self, papers: Sequence[Path], assume: Domain, on_progress: Progress
-    ) -> list[CheckedDocument]:
-        # One after another, so that all go to the one worker that remembers them.
-        on_progress(0, len(papers))
-        for done, path in enumerate(papers, 1):
-            then, document = self._papers.get(path, ({}, None))
-            if (now := _stamps([path, *then])) != then or document is None:
-                document, sought = refereeing.recheck(path, assume)
-                read = {os.path.realpath(file) for file in document.files}
-                # A file that was read for the first time may have changed since.
-                then = {
-                    each: now.get(each, _UNKNOWN if os.path.realpath(each) in read else None)
-                    for each in (path, *(sought or then))
-                }
-            self._papers[path] = then, document
-            self._seen |= then | self._seen
-            on_progress(done, len(papers))
-        return refereeing.outermost({path: self._papers[path][1] for path in papers})
+    def _files(self) -> Iterable[Path]:
+        return sources.candidates(self.paths)
 
     def _poll(self) -> Stamps:
         interrupts.raise_if_lost()
         start = time.process_time()
-        found = _stamps({*self._seen, *sources.candidates(self.paths)})
+        found = _stamps({*self._seen, *self._files()})
         time.sleep(max(_POLL_SECONDS, 20 * (time.process_time() - start)))
         return found
 
     def wait(self) -> None:
         """Until a file has changed, and has come to rest."""
-        refereeing.tidy_up()
         while (now := self._poll()) == self._seen:
             pass
         deadline = time.monotonic() + _GRACE_SECONDS
@@ -95,55 +61,51 @@ class Watch:
             time.sleep(_POLL_SECONDS)
 
 
-_listeners: list[Callable[[Path, int], None]] = []
+class PaperWatch(Watch):
+    """Checks papers in this process, and again only those whose files have changed."""
+
+    def __init__(self, paths: Sequence[Path], assume: Domain, strict: bool) -> None:
+        super().__init__(paths)
+        self.assume, self.strict = assume, strict
+        self._papers: dict[Path, tuple[Stamps, CheckedDocument]] = {}
+
+    def check(self, on_progress: Progress) -> Report:
+        """As `sources.checked`, whose errors it raises."""
+        self._seen = _stamps(self._files())
+        return sources.checked(self.paths, self.assume, self.strict, on_progress, self._referee)
+
+    def _referee(
+        self, papers: Sequence[Path], assume: Domain, on_progress: Progress
+    ) -> list[CheckedDocument]:
+        on_progress(0, len(papers))
+        for done, path in enumerate(papers, 1):
+            then, document = self._papers.get(path, ({}, None))
+            if (now := _stamps([path, *then])) != then or document is None:
+                (document,) = refereeing.check_documents([path], assume, lambda *_: None)
+                read = {os.path.realpath(file) for file in document.files}
+                # A file that was read for the first time may have changed since.
+                then = {
+                    each: now.get(each, _UNKNOWN if os.path.realpath(each) in read else None)
+                    for each in (path, *(document.sought or then))
+                }
+            self._papers[path] = then, document
+            self._seen |= then | self._seen
+            on_progress(done, len(papers))
+        return refereeing.outermost({path: self._papers[path][1] for path in papers})
 
 
-@cache
-def _listen() -> None:
-    """An audit hook cannot be removed, so there is one for all."""
+class DerivationWatch(Watch):
+    """A derivation may import or open anything, so all the files around it are watched."""
 
-    def heard(event: str, args: tuple[Any, ...]) -> None:
-        if _listeners and event == "open" and not isinstance(args[0], int):
-            _listeners[-1](Path(os.fsdecode(args[0])).absolute(), args[2])
+    def _files(self) -> Iterable[Path]:
+        named = (path if path.is_dir() else path.parent for path in self.paths)
+        for folder in {Path.cwd(), *(each.resolve() for each in named)}:
+            yield from islice(sources.walk(folder, ask_git=False), _MOST_NEIGHBOURS)
 
-    sys.addaudithook(heard)
+    def before_run(self) -> None:
+        inputs = (path.resolve() for path in sources.candidates(self.paths))
+        self._seen = _stamps([*inputs, *(path for path in self._files() if path.suffix == ".py")])
 
-
-@contextmanager
-def _noting_reads(seen: Stamps, derivations: Sequence[Path]) -> Iterator[None]:
-    """Add the modules that derivations import and the data that they read, even if they fail."""
-    if not derivations:
-        yield
-        return
-    folders = [Path.cwd(), *(path.resolve().parent for path in derivations)]
-    read: Stamps = {}
-    written: set[Path] = set()
-
-    def opened(path: Path, flags: int) -> None:
-        if path.parent.name == "__pycache__":
-            path = path.parents[1] / f"{path.name.partition('.')[0]}.py"
-        is_near = path.suffix == ".py" or any(map(path.is_relative_to, folders))
-        if flags & (os.O_WRONLY | os.O_RDWR):
-            written.add(path)
-        elif is_near and not any(map(path.is_relative_to, _LIBRARIES)) and not path.is_dir():
-            read.setdefault(path, _stamp(path))
-
-    _listen()
-    linecache.clearcache()
-    modules, search_path = set(sys.modules), list(sys.path)
-    _listeners.append(opened)
-    try:
-        yield
-    except InputError as failure:
-        # A module that was missing may appear beside them.
-        if isinstance(failure.__cause__, ImportError):
-            read |= _stamps(folders[1:])
-        raise
-    finally:
-        _listeners.pop()
-        seen |= {path: stamp for path, stamp in read.items() if path not in {*written, *seen}}
-        sys.path[:] = search_path
-        for name in set(sys.modules) - modules:
-            file = inspect.getattr_static(sys.modules[name], "__file__", None)
-            if isinstance(file, str) and Path(file).absolute() in read:
-                del sys.modules[name]
+    def after_run(self) -> None:
+        """Other files are noted only now, or one that the run writes would start another."""
+        self._seen = _stamps(self._files()) | self._seen

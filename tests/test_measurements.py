@@ -27,7 +27,7 @@ def test_a_certificate_is_reused_only_for_the_same_question(tmp_path, monkeypatc
     others += [replace(EXPORT, domain=read_domain(a)) for a in ("x >= 0", ["x > 0", "x integer"])]
     asked = [EXPORT, *others, replace(EXPORT, name="g")]
     assert [measurements.measured(each).points for each in asked] == [1, 2, 3, 4, 5, 6, 7, 1]
-    for file in tmp_path.glob("*/*.json"):
+    for file in tmp_path.glob("*/*"):
         file.write_text("[1")
     assert measurements.measured(EXPORT).points == 8
 

@@ -143,7 +143,7 @@ CASES = {
     "density": (("E[X]*normal_pdf(0) = 0", r"E[X] \phi(0) = 0"), ["X ~ N(0, 1)"], "holds"),
     "transpose": (("(AB)' = B'A'", r"(AB)^\top = B^\top A^\top"), ["A, B are n by n"], "holds"),
 }
-# Where an entry still has a reading of its own. Each of these must go on failing until it is mended.
+# Where an entry still has a reading of its own. Each must go on failing until it is mended.
 DIFFERENT = [
     "*-in_a_document-idle",
     "series-as_*-idle",

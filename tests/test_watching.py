@@ -3,13 +3,14 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.watching import Watch
+from sharpen_sym.watching import PaperWatch
 
 RIGHT, WRONG = "$$ 17 \\times 23 = 391 $$\n", "$$ 17 \\times 23 = 381 $$\n"
 
@@ -21,7 +22,7 @@ def in_a_folder(tmp_path, monkeypatch):
 
 def watching(*paths):
     """Gives a function that makes a change, sees that it is noticed, and checks again."""
-    watch = Watch([*map(Path, paths)], Domain(), strict=False)
+    watch = PaperWatch([*map(Path, paths)], Domain(), strict=False)
 
     def after(change=None):
         if change:
@@ -67,26 +68,11 @@ def test_a_folder_gains_papers_and_runs_no_script():
     assert not Path("ran").exists()
 
 
-def test_a_derivation_with_its_modules_and_data():
-    Path("watched.py").write_text(
-        "from sharpen_sym import Derivation\nfrom its_part import left\n"
-        "d = Derivation('Mine')\nd.claim(left + ' = 2')"
-    )
-    Path("left.csv").write_text("1 + 1")
-    Path("paper.md").touch()
-    after = watching("watched.py", "paper.md")
-    assert "its_part" in after()
-    assert "its_part.py:1" in after(writing("its_part.py", "left = ("))
-    part = "import pathlib\nleft = pathlib.Path('left.csv').read_text()"
-    assert after(writing("its_part.py", part)) == [True]
-    assert after(writing("left.csv", "1 + 2")) == [False]
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs signals and process groups")
-def test_the_command_goes_on_until_it_is_interrupted():
-    Path("paper.tex").write_text(RIGHT)
+@contextmanager
+def watched(*names):
+    """Run the command until Ctrl-C. Gives a function that waits for its next output."""
     process = subprocess.Popen(
-        [sys.executable, "-m", "sharpen_sym", "check", "--watch", "--json", "paper.tex"],
+        [sys.executable, "-m", "sharpen_sym", "check", "--watch", "--json", *names],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -102,13 +88,38 @@ def test_the_command_goes_on_until_it_is_interrupted():
 
     with process:
         try:
-            assert json.loads(shown())["passed"]
-            writing("paper.tex", "\0")()
-            assert shown().startswith("error: paper.tex is not text")
-            writing("paper.tex", WRONG)()
-            assert not json.loads(shown())["passed"]
+            yield shown
         finally:
             process.send_signal(signal.SIGINT)
         assert (process.wait(60), shown()) == (130, "")
     with pytest.raises(ProcessLookupError):
         os.killpg(process.pid, 0)
+
+
+needs_signals = pytest.mark.skipif(os.name != "posix", reason="needs signals and process groups")
+
+
+@needs_signals
+def test_the_command_goes_on_until_it_is_interrupted():
+    Path("paper.tex").write_text(RIGHT)
+    with watched("paper.tex") as shown:
+        assert json.loads(shown())["passed"]
+        writing("paper.tex", "\0")()
+        assert shown().startswith("error: paper.tex is not text")
+        writing("paper.tex", WRONG)()
+        assert not json.loads(shown())["passed"]
+
+
+@needs_signals
+def test_a_derivation_with_its_modules_and_data():
+    Path("watched.py").write_text(
+        "from sharpen_sym import Derivation\nfrom its_part import left\n"
+        "d = Derivation('Mine')\nd.claim(left + ' = 2')"
+    )
+    writing("data/left.csv", "1 + 1")()
+    with watched("watched.py") as shown:
+        assert "its_part" in shown()
+        writing("its_part.py", "import pathlib\nleft = pathlib.Path('data/left.csv').read_text()")()
+        assert json.loads(shown())["passed"]
+        writing("data/left.csv", "1 + 2")()
+        assert not json.loads(shown())["passed"]

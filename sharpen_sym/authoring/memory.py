@@ -2,10 +2,8 @@
 
 import hashlib
 import io
-import os
 import pickle
 import sys
-from contextlib import suppress
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -16,10 +14,8 @@ import sympy as sp
 
 from sharpen_sym.checking.pool.workers import UNPICKLABLE
 from sharpen_sym.model.claim import Place
-from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions import written
-from sharpen_sym.model.files import write_atomically
-from sharpen_sym.runtime.cache_folder import cache_folder, source_digest
+from sharpen_sym.runtime import cache
 
 _JUDGES = ("authoring", "checking", "model", "precise", "reading", "refereeing")
 _VERSIONED = ("sharpen_sym", "sympy", "mpmath", "builtins")
@@ -28,7 +24,7 @@ _VERSIONED = ("sharpen_sym", "sympy", "mpmath", "builtins")
 def _engine() -> bytes:
     package = Path(__file__).parent.parent
     versions = [sys.version, sp.__version__, mpmath.__version__, flint.__version__]
-    sources = [source_digest(package / folder) for folder in _JUDGES]
+    sources = [cache.source_digest(package / folder) for folder in _JUDGES]
     return hashlib.sha256(repr((versions, sources)).encode()).digest()
 
 
@@ -68,38 +64,22 @@ class Memo:
         except UNPICKLABLE:
             asking.is_whole = False
         self._passing = asking.passing
-        self._key = hashlib.sha256(_ENGINE + buffer.getvalue())
-        file = cache_folder() / "steps" / self._key.hexdigest()
-        self._file = file if asking.is_whole else None
+        self._key = _ENGINE + buffer.getvalue() if asking.is_whole else None
 
     def read(self) -> Any:
-        """None, unless this user wrote an answer and it is undamaged: a pickle can run code."""
-        if self._file is None:
-            return None
-        try:
-            with self._file.open("rb") as file:
-                is_own = sys.platform == "win32" or os.fstat(file.fileno()).st_uid == os.getuid()
-                seal, content = file.read(self._key.digest_size), file.read()
-        except OSError:
-            return None
-        if not is_own or seal != self._seal(content):
+        if self._key is None or (content := cache.read(self._key)) is None:
             return None
         unpickler = _Reading(io.BytesIO(content))
         unpickler.passing = list(self._passing)
         return unpickler.load()
 
     def write(self, answer: object) -> None:
-        if self._file is None:
+        if self._key is None:
             return
         pickler = _Writing(buffer := io.BytesIO())
         pickler.passing = self._passing
         pickler.dump(answer)
-        with suppress(OSError, InputError):  # A folder that is full or read-only costs only time.
-            self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
-            write_atomically(self._file, self._seal(buffer.getvalue()) + buffer.getvalue())
-
-    def _seal(self, content: bytes) -> bytes:
-        return hashlib.sha256(self._key.digest() + content).digest()
+        cache.write(self._key, buffer.getvalue())
 
 
 class _Writing(written.AsWritten):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 from sharpen_sym.model.claim import Place
 from sharpen_sym.model.document import Omission
@@ -68,3 +69,4 @@ class CheckedDocument:
     premises: tuple[Premise, ...] = ()
     omissions: tuple[Omission, ...] = ()
     files: tuple[str, ...] = ()  # all that were read
+    sought: frozenset[Path] = frozenset()  # as includes, whether they were found or not

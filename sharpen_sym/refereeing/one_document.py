@@ -10,8 +10,7 @@ from sharpen_sym.model.errors import InputError
 from sharpen_sym.model.expressions.domain import Domain
 from sharpen_sym.model.findings import Cause, CheckedDocument, Finding
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.reading.files import Document, read_document
-from sharpen_sym.refereeing import recall
+from sharpen_sym.reading.files import read_document
 from sharpen_sym.refereeing.blame import telling
 from sharpen_sym.refereeing.premises import assumptions, comments
 from sharpen_sym.refereeing.reported import check_test
@@ -27,10 +26,7 @@ from sharpen_sym.refereeing.worlds.balls import precision
 
 
 def check_document(path: Path, assume: Domain) -> CheckedDocument:
-    return refereed(read_document(path), assume)
-
-
-def refereed(document: Document, assume: Domain) -> CheckedDocument:
+    document = read_document(path)
     words = " ".join(part.text for part in document.parts if isinstance(part, Words))
     with precision():
         walk, others = best_walk(mentions(document.parts), words, assume)
@@ -39,7 +35,12 @@ def refereed(document: Document, assume: Domain) -> CheckedDocument:
     order = {file: position for position, file in enumerate(document.files)}
     findings.sort(key=lambda finding: (order.get(finding.place.file, 0), finding.place.line))
     return CheckedDocument(
-        document.files[0], tuple(findings), tuple(walk.premises), document.omissions, document.files
+        document.files[0],
+        tuple(findings),
+        tuple(walk.premises),
+        document.omissions,
+        document.files,
+        document.sought,
     )
 
 
@@ -55,7 +56,7 @@ def best_walk(
     usage = table.survey([mention.statement.tree for mention in found], words, own)
 
     def walked(choices: conventions.Choices) -> tuple[Walk, list[Finding]]:
-        context = Context(recall.viewed(usage), choices, stated_limits(found))
+        context = Context(usage, choices, stated_limits(found))
         assumptions.note_conventions(usage.words, context, conventions.BASE.subject)
         comments.assume(assume, context)
         walk = Walk(context, described)
@@ -81,7 +82,6 @@ def best_walk(
 
 def _step(walk: Walk, item: Mention | Instruction) -> Iterator[Finding]:
     """Findings for what goes wrong with the walk itself."""
-    walk.context.usage = recall.viewed(walk.context.usage)
     if isinstance(item, Instruction):
         directive = item.directive
         walk.context.ledger.move_to(item.section, walk.context.ledger.paragraph)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _PLAIN = frozenset({float, int, np.ndarray})
+_FLOAT = np.dtype(float)
 _EXACT = 2**53  # Floats hold all integers up to this, and only some beyond.
 
 
@@ -37,6 +38,18 @@ def as_real(name: str, value: Any) -> NDArray[Any]:
             "subtract an offset first, or convert it to float if rounding does no harm"
         )
     return array
+
+
+def are_plain(args: Sequence[Any], size: int | None) -> bool:
+    """Whether compiled code takes them as they are: numbers, and packed vectors of this size."""
+    for arg in args:
+        kind = type(arg)
+        if kind is np.ndarray:
+            if arg.shape != (size,) or arg.dtype != _FLOAT or not arg.flags.carray:
+                return False
+        elif not (isinstance(arg, float) or (kind is int and -_EXACT <= arg <= _EXACT)):
+            return False
+    return True
 
 
 def _inexact_integer(value: Any, array: NDArray[Any]) -> int | None:

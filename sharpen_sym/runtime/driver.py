@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sharpen_sym.runtime import loops
-from sharpen_sym.runtime.arrays import like, paired, prepared
+from sharpen_sym.runtime.arrays import are_plain, like, paired, prepared
 from sharpen_sym.runtime.threads import PIECE, spread
 
 _FLOAT = np.dtype(float)
-_FEW = 100  # values, which Python gives in less time than machine code takes even to load
+_FEW = 2_000  # values, which Python gives in less time than Numba takes even to load
 
 
 class Need(NamedTuple):
@@ -65,8 +65,7 @@ class Compiled:
         self.names, self.needs, self._version = names, needs, version
         self._piece, self._vectors = piece, vectors
         self._loops: dict[str, Any] = {}  # by their kinds of arguments
-        self._single: Callable[..., float | None] = lambda *args: None
-        self._attempts: tuple[Callable[..., float | None], ...] = ()
+        self._by_types: dict[tuple[type, ...], Any] = {}  # the same, by the types last given
         self._by_python = 0  # values so far
 
     def __call__(self, *args: Any) -> Any:
@@ -74,17 +73,10 @@ class Compiled:
 
     def values(self, out: Any, *args: Any) -> Any:
         """`out` is None, or as for NumPy's functions."""
-        # The general path would cost more than floats and short plain vectors do.
-        if out is None:
-            if (value := self._single(*args)) is not None and value == value:
-                return value
-            for arg in args:
-                if type(arg) is np.ndarray and (size := arg.size) < 2 * self._piece:
-                    result = np.empty(size)
-                    for attempt in self._attempts:
-                        if attempt(result, *args) == 0:
-                            return result
-                    break
+        types = tuple(map(type, args))
+        loop = self._by_types.get(types) if out is None else None
+        if loop and (found := self._at_once(loop, args)) is not None:
+            return found
         given = paired(self.names, args)
         inputs, shape = prepared(self.names, given)
         if direct := _can_hold(out, shape):
@@ -94,7 +86,24 @@ class Compiled:
         loop = self._chosen(_kinds(inputs), result.size)
         if self._fill(loop, result, inputs):
             raise self._complaint(loop, inputs, shape)
+        self._remember(types)
         return out if direct else like(result, given, out)
+
+    def _at_once(self, loop: Any, args: Sequence[Any]) -> Any:
+        """Serve floats and short plain vectors, for which the general path would cost more."""
+        for arg in args:
+            if type(arg) is np.ndarray:
+                if arg.size >= 2 * self._piece or not are_plain(args, arg.size):
+                    return None
+                result = np.empty(arg.size)
+                return None if loop(result, *args) else result
+        if are_plain(args, None) and (value := loop(*args)) == value:
+            return value
+        return None
+
+    def _remember(self, types: tuple[type, ...]) -> None:
+        kinds = "".join("v" if kind is np.ndarray else "f" for kind in types)
+        self._by_types[types] = self._loops.get(f"w{kinds}" if "v" in kinds else kinds)
 
     def unchecked(self, *args: Any) -> NDArray[np.float64]:
         """The values of the compiled loop as a vector, with NaN where the formula has none."""
@@ -118,19 +127,16 @@ class Compiled:
             return self._loop(_kinds(args))(out, *args)
 
     def _at_one_point(self, out: NDArray[np.float64], *args: float) -> Any:
-        single = self._loop("f" * len(args))
-        self._single, out[0] = single.attempt, single(*args)
+        out[0] = self._loop("f" * len(args))(*args)
         return out[0] != out[0] and self._loop(_kinds(args))(out, *args)
 
     def _loop(self, kinds: str) -> Any:
         if kinds not in self._loops:
-            from sharpen_sym.runtime.machine_code import Native, version_of
+            from sharpen_sym.runtime import native  # Numba is slow to import.
 
-            version = self._version or version_of(*filter(None, self._tiers))
-            self._loops[kinds] = Native(
-                loops.elementwise(self._tiers, kinds), kinds, version, self._vectors
-            )
-            self._attempts += (self._loops[kinds].attempt,) * ("v" in kinds)
+            version = self._version or native.version_of(*filter(None, self._tiers))
+            loop = loops.elementwise(self._tiers, kinds)
+            self._loops[kinds] = native.compiled(loop, kinds, version, self._vectors)
         return self._loops[kinds]
 
     def _fill(self, loop: Any, out: NDArray[np.float64], inputs: list[Any]) -> int:

@@ -1,6 +1,5 @@
-"""Compile a function to object code, with Numba. Importing this teaches Numba the kernels."""
+"""Teaches Numba the kernels and the primitives, when it is imported."""
 
-import ctypes
 import inspect
 import threading
 from collections.abc import Callable, Iterator
@@ -12,18 +11,15 @@ from typing import Any
 import numba
 from llvmlite import binding, ir
 from numba import types
-from numba.extending import intrinsic, overload, register_jitable, typeof_impl
+from numba.extending import intrinsic, overload, register_jitable
 
 from sharpen_sym.runtime import kernels, primitives
-from sharpen_sym.runtime.doorway import doorway
 from sharpen_sym.runtime.special import beta, exponentials, trigonometry
-from sharpen_sym.runtime.target import ENTRY, Apart, host, target_machine
 
 # No fastmath: a value must be the same in a vector and in the scalar rest of a loop.
 INLINED = {"error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
 _DOUBLE = ir.DoubleType()
-_SCALARS = {"f": types.float64, "i": types.intp}
-_INTERLEAVING = threading.Lock()
+_OPTIONS = threading.Lock()
 
 
 def _instruction(primitive: Callable[..., Any], result: Any, emit: Callable[..., Any]) -> None:
@@ -73,9 +69,16 @@ _instruction(
 _instruction(primitives.gamma, types.float64, partial(_in_c, "tgamma"))
 _instruction(primitives.lgamma, types.float64, partial(_in_c, "lgamma"))
 _instruction(primitives.hypot, types.float64, partial(_in_c, "hypot"))
-typeof_impl.register(Apart)(
-    lambda f, _: types.ExternalFunction(f.symbol, types.float64(*[types.float64] * f.arity))
-)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def pointer(context: Any, array: Any) -> Any:
+    """To the first element of an array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.make_array(signature.args[0])(context, builder, values[0]).data
+
+    return types.CPointer(types.float64)(array), generate
 
 
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
@@ -122,65 +125,18 @@ def _linked(function: Callable[..., Any]) -> Any:
     return FunctionType(code, scope | called, closure=cells)
 
 
-def object_code(
-    function: Callable[..., Any], kinds: str, vectors: int, *, for_python: bool
-) -> tuple[bytes, bool]:
-    """Code that defines `ENTRY`, and whether a process without Numba can run it."""
-    parameters = [types.intp] * ("v" in kinds or "w" in kinds)
-    parameters += [_SCALARS.get(kind, types.CPointer(types.float64)) for kind in kinds]
-    with _interleaved(vectors), _enabled():
-        compiled = numba.cfunc(types.float64(*parameters), error_model="numpy")(_linked(function))
-    module = binding.parse_assembly(compiled.inspect_llvm())
-    if for_python:
-        module.link_in(binding.parse_assembly(doorway(ENTRY, compiled.native_name, kinds)))
-    else:
-        module.get_function(compiled.native_name).name = ENTRY
-    chosen = numba.config.CPU_NAME, numba.config.CPU_FEATURES
-    machine = target_machine(*(x if y is None else y for x, y in zip(host(), chosen, strict=True)))
-    needed = _pruned(module, machine)
-    return machine.emit_object(module), all(map(_is_at_hand, needed))
-
-
 @contextmanager
-def _interleaved(vectors: int) -> Iterator[None]:
-    """Work on several vectors at once, as one long formula waits mostly for its own results.
+def compiling(vectors: int) -> Iterator[None]:
+    """Set two options of the whole process, for no longer than we compile.
 
-    LLVM's option holds for the whole process, so it is set for no longer than we compile.
+    Loops work on several `vectors` at once, as one long formula waits mostly for its own results.
+    `NUMBA_DISABLE_JIT` is for debugging the user's own code, and our loops need machine code.
     """
-    with _INTERLEAVING:
+    with _OPTIONS:
+        disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
         binding.set_option("", f"-force-vector-interleave={vectors}")
         try:
             yield
         finally:
             binding.set_option("", "-force-vector-interleave=0")
-
-
-@contextmanager
-def _enabled() -> Iterator[None]:
-    """`NUMBA_DISABLE_JIT` is for debugging the user's own code. Our loops need machine code."""
-    disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
-    try:
-        yield
-    finally:
-        numba.config.DISABLE_JIT = disabled
-
-
-def _pruned(module: Any, machine: Any) -> list[str]:
-    """Drop what `ENTRY` never reaches, such as Numba's report of errors. Name what it imports."""
-    for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name != ENTRY:
-            value.linkage = "internal"
-    passes = binding.create_new_module_pass_manager()
-    passes.add_ipsccp_pass()
-    passes.add_global_dead_code_eliminate_pass()
-    tuning = binding.create_pipeline_tuning_options()
-    passes.run(module, binding.create_pass_builder(machine, tuning))
-    return [x.name for x in (*module.functions, *module.global_variables) if x.is_declaration]
-
-
-def _is_at_hand(symbol: str) -> bool:
-    """Whether it is LLVM's, ours, Python's or C's."""
-    libraries = ctypes.pythonapi, primitives.C_LIBRARY
-    return symbol.startswith(("llvm.", "sharpen_sym_")) or any(
-        hasattr(library, symbol) for library in libraries
-    )
+            numba.config.DISABLE_JIT = disabled

@@ -1,4 +1,4 @@
-"""Loops around a formula. They run as plain Python, or compiled as a `machine_code.Native`.
+"""Loops around a formula. They run as plain Python, or compiled by `native.compiled`.
 
 In each, `check` gives 0.0 inside the domain, and elsewhere the number of a need that fails.
 """

@@ -15,7 +15,7 @@ from sharpen_sym.model.claim import Place
 @pytest.fixture(autouse=True)
 def steps(tmp_path, monkeypatch):
     monkeypatch.setenv("SHARPEN_SYM_CACHE", str(tmp_path))
-    return tmp_path / "steps"
+    return tmp_path / "entries"
 
 
 def verdicts(condition):

@@ -96,15 +96,13 @@ def test_docstrings_give_formula_domain_source_and_error(name):
     assert all(word in text for word in ("formula", "domain", "source", "error"))
 
 
-def test_cached_code_runs_without_sympy_or_numba():
-    calls = "[e.z_score(0.05), e.z_score([0.05] * 200)[0].item(), e.t_bayes_factor(2.1, 20)]"
-    code = "import sys; sys.modules.update(sympy=None, numba=None); "
-    code += f"from sharpen_sym import evidence as e; print({calls})"
-    many = evidence.z_score([0.05] * 200)[0].item()
-    factor = evidence.t_bayes_factor(2.1, 20)
+def test_a_first_value_needs_no_numba_and_none_needs_sympy():
+    code = "import sys; sys.modules['sympy'] = None; from sharpen_sym import evidence as e; "
+    code += "print([e.z_score(0.05), 'numba' in sys.modules, e.z_score([0.05] * 3000)[0].item()])"
+    many = evidence.z_score([0.05] * 3000)[0].item()
     assert many == pytest.approx(1.959963984540054, rel=1e-15)
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
-    assert printed.strip() == str([many, many, factor])
+    assert printed.strip() == str([many, False, many])
 
 
 def test_the_generated_modules_are_current(bundled_report):

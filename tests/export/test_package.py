@@ -23,8 +23,8 @@ import pickle, sys, made
 assert pickle.loads(pickle.dumps(made.any_of))(0.5) == 0.75
 assert not {"sympy", "numba", "llvmlite"} & set(sys.modules)
 assert "Worst error" in made.any_of.__doc__
-assert made.any_of([0.5] * 1000).tolist() == [0.75] * 1000
-print(int("numba" not in sys.modules))
+assert made.any_of([0.5] * 3000).tolist() == [0.75] * 3000
+print(len(made._ANY_OF._loops["wvf"].stats.cache_hits))
 """
 
 
@@ -42,7 +42,7 @@ def start(folder, cache, preamble=""):
 
 
 def cache_hits(process):
-    """1 if it ran its loop without Numba."""
+    """1 if it did not compile its loop."""
     output, _ = process.communicate(timeout=120)
     assert process.returncode == 0
     return int(output)
@@ -70,7 +70,7 @@ def test_two_processes_fill_the_cache_and_damage_is_survived(folder, tmp_path):
         cache_hits(process)
     assert cache_hits(start(folder, tmp_path)) == 1
     assert [path.name for path in folder.iterdir()] == ["made.py"]
-    (path,) = tmp_path.iterdir()
+    (path,) = tmp_path.glob("*/*")
     path.write_bytes(damaged := path.read_bytes()[:-1] + b"?")
     assert cache_hits(start(folder, tmp_path)) == 0
     assert path.read_bytes() != damaged
@@ -89,6 +89,6 @@ def test_a_module_that_the_first_release_wrote(tmp_path):
     (path := tmp_path / "released.py").write_text(source, encoding="utf-8")
     bayes_factor = runpy.run_path(path)["bayes_factor"]
     assert bayes_factor(0.01) == pytest.approx(0.3964896995353, rel=1e-12)
-    assert (bayes_factor(np.full(200, 0.01)) == bayes_factor(0.01)).all()
+    assert (bayes_factor(np.full(3000, 0.01)) == bayes_factor(0.01)).all()
     with pytest.raises(ValueError, match="p <= 1"):
         bayes_factor(2)

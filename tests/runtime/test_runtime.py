@@ -173,9 +173,10 @@ LARGE = 2**60 + 100
 def difference():
     """With its quick paths for scalars and short vectors in use."""
     function = numeric("x - y")
-    function(np.ones(200), 1.0)
-    for _ in range(200):
-        function(1.0, 1.0)
+    function(np.ones(3000), 1.0)
+    for given in (1.0, 1):
+        function(given, 1.0)
+        function(np.ones(3), given)
     return function
 
 
@@ -233,7 +234,7 @@ def test_a_list_keeps_the_masks_of_its_items(difference):
 def test_arrays_work_where_numba_is_disabled():
     script = (
         "import numba, numpy, sharpen_sym\n"
-        "print(sharpen_sym.numeric('2x')(numpy.arange(500.0))[-1], numba.config.DISABLE_JIT)"
+        "print(sharpen_sym.numeric('2x')(numpy.arange(3000.0))[499], numba.config.DISABLE_JIT)"
     )
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     run = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)

@@ -7,7 +7,6 @@ from sharpen_sym.model.findings import Cause
 from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.trees.notation import as_written
 from sharpen_sym.model.verdict import Status
-from sharpen_sym.refereeing import recall
 from sharpen_sym.refereeing.blame import excuses, faults
 from sharpen_sym.refereeing.blame.narrowing import Narrowing
 from sharpen_sym.refereeing.scopes.context import Context
@@ -23,7 +22,6 @@ from sharpen_sym.refereeing.worlds.frame import TooCostly
 _MOST_NAMES = 3
 
 
-@recall.step
 def judge(link: Link, context: Context) -> Judgement:
     hearing = Hearing(link, context)
     with suppress(TooCostly):

@@ -8,7 +8,6 @@ import sympy as sp
 
 from sharpen_sym.model.expressions import written
 from sharpen_sym.precise.values import NoValue
-from sharpen_sym.refereeing import recall
 from sharpen_sym.refereeing.symbols.terms import Term
 from sharpen_sym.refereeing.trying import expansions, trials
 from sharpen_sym.refereeing.trying.second_opinion import Sides, as_they_stand, opinion
@@ -21,7 +20,6 @@ _WORK = 500_000
 _FAILURES = (NoValue, TooCostly, RecursionError)
 
 
-@recall.costly
 def confirmed(result: Attempt) -> Attempt | None:
     """The failed attempt, with the best values of its sides; None if it is not confirmed."""
     question = result.question

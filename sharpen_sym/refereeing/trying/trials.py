@@ -8,7 +8,6 @@ from enum import Enum, auto
 from flint import arb, arb_mat
 
 from sharpen_sym.precise.values import NoValue, Undefined, Unsupported
-from sharpen_sym.refereeing import recall
 from sharpen_sym.refereeing.symbols import terms as t
 from sharpen_sym.refereeing.symbols.facts import Fact
 from sharpen_sym.refereeing.symbols.setting import Setting, Supposition
@@ -282,7 +281,6 @@ def _has_kink(setting: Setting) -> bool:
     )
 
 
-@recall.costly
 def attempt(
     question: Question,
     facts: Sequence[Fact],
@@ -378,7 +376,6 @@ def is_stated(result: Attempt) -> bool:
     return result.world is not None and _is_stated(result.world.setting)
 
 
-@recall.costly
 def fails_throughout(result: Attempt, work: Work) -> bool:
     """Whether it fails in every usual world in which it has a value."""
     if result.world is None:
@@ -395,7 +392,6 @@ def fails_throughout(result: Attempt, work: Work) -> bool:
     return True
 
 
-@recall.costly
 def is_constant(result: Attempt, term: Term, work: Work) -> bool:
     """Whether the term is one number in all the usual worlds."""
     assert result.world
@@ -407,7 +403,6 @@ def is_constant(result: Attempt, term: Term, work: Work) -> bool:
         return False
 
 
-@recall.costly
 def vanishes(world: World, term: Term) -> bool:
     with suppress(NoValue, TooCostly, RecursionError):
         return all(each.contains(0) for each in balls.entries(world.root.value(term)))

@@ -69,7 +69,7 @@ class Pointwise:
         """The results, and then the number of a need that fails."""
         table = np.empty((self._width + 1, *points.shape[1:]))
         size, points = table[0].size, np.require(points, float, ["C", "A", "W"])
-        spread(partial(self._loop, table, points, size), size, _PIECE)
+        spread(partial(self._loop, table.ravel(), points.ravel(), size), size, _PIECE)
         return table
 
     def _text(self, points: Floats, index: Any) -> str:
@@ -77,10 +77,10 @@ class Pointwise:
 
     @cached_property
     def _loop(self) -> Any:
-        from sharpen_sym.runtime.machine_code import Native, version_of
+        from sharpen_sym.runtime.native import compiled, version_of  # Numba is slow to import.
 
         version = self._version or version_of(self.formula, self.check)
-        return Native(loops.pointwise(self.formula, self.check, self._width), "ttiii", version)
+        return compiled(loops.pointwise(self.formula, self.check, self._width), "ttiii", version)
 
 
 def unanswered(values: Floats, points: Floats) -> NDArray[np.bool_]:

@@ -21,8 +21,8 @@ from sharpen_sym.export.models.plans.stages import (
 from sharpen_sym.export.program.graph import ZERO, Op, walk, where
 from sharpen_sym.export.program.instructions import CODES, price
 from sharpen_sym.model.errors import InputError
+from sharpen_sym.runtime import native
 from sharpen_sym.runtime.driver import Need
-from sharpen_sym.runtime.machine_code import Native, kernels_apart
 from sharpen_sym.runtime.methods import bracketing, quadrature, summation
 from sharpen_sym.runtime.methods.pointwise import Pointwise
 from sharpen_sym.runtime.primitives import each, loose_sum, scratch
@@ -109,7 +109,7 @@ def pointwise(
     )
 
 
-def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Native:
+def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Any:
     """The loop that `summation.totals` takes. Its arguments are the elements, then the scalars.
 
     It counts a fault for each observation outside the domain, and returns whether all is well.
@@ -141,12 +141,12 @@ def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Native:
     exec(text, scope := _scope(text))
     kinds = "tii" + "v" * len(data) + "f" * len(scalars)
     vectors = 4 if sum(map(price, walk(*roots))) < 600 else 2  # more hide waits, but compile slowly
-    return Native(scope["run"], kinds, text, vectors)
+    return native.compiled(scope["run"], kinds, text, vectors)
 
 
 def _scope(text: str) -> dict[str, Any]:
     long = (code.kernel for code in CODES.values() if code.kernel and code.cost >= _LONG)
-    called = kernels_apart(name for name in long if f"fn.{name}(" in text)
+    called = native.kernels_apart(name for name in long if f"fn.{name}(" in text)
     return {**_SCOPE, "fn": called, "__name__": __name__}
 
 

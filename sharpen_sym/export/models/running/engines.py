@@ -15,7 +15,7 @@ from sharpen_sym.export.models.plans.stages import Plan
 from sharpen_sym.export.models.running import compiling
 from sharpen_sym.export.models.running.exactly import Case, Truth
 from sharpen_sym.export.models.running.over_data import Known, Mend, Missing, Pipeline
-from sharpen_sym.runtime.arrays import as_real, like, paired, prepared
+from sharpen_sym.runtime.arrays import are_plain, as_real, like, paired, prepared
 from sharpen_sym.runtime.driver import point_text
 from sharpen_sym.runtime.methods.pointwise import Pointwise, unanswered
 from sharpen_sym.runtime.methods.summation import CHUNK
@@ -91,6 +91,7 @@ class DataEngine(Engine):
             self._loop, names = self._pipeline(False).loop(0)
             places = {x: k for k, x in enumerate(self.space.names[: len(self.arguments)])}
             self._places = [places.get(x, -1) for x in names]  # the data come first
+            self._are_data = [k >= 0 and self.arguments[k] in self.lengths for k in self._places]
 
     def __call__(self, args: Sequence[Any]) -> Sequence[Any]:
         if found := self._at_once(args):
@@ -118,8 +119,10 @@ class DataEngine(Engine):
         if type(first) is not np.ndarray or not 0 < (size := first.size) <= CHUNK:
             return None
         inputs = [args[k] if k >= 0 else size for k in self._places]
+        if [type(x) is np.ndarray for x in inputs] != self._are_data or not are_plain(inputs, size):
+            return None
         out = np.empty(1 + 4 * len(self.plan.outputs))
-        return out[1::4].tolist() if self._loop.attempt(out, 0, size, *inputs) else None
+        return out[1::4].tolist() if self._loop(out, 0, size, *inputs) else None
 
     def _observed(self, given: Mapping[str, Any]) -> Known:
         known: Known = {}

@@ -6,7 +6,6 @@ from dataclasses import replace
 from sharpen_sym.model.trees import syntax as s
 from sharpen_sym.model.trees.syntax import Node
 from sharpen_sym.precise.values import NoValue
-from sharpen_sym.refereeing import recall
 from sharpen_sym.refereeing.blame.edits import costs, slips
 from sharpen_sym.refereeing.blame.edits.material import Material, material_of
 from sharpen_sym.refereeing.blame.edits.readings import readings
@@ -105,13 +104,11 @@ def _sides(result: Attempt, left: Side, right: Side) -> Iterator[tuple[Side, Mat
             yield side, material, pose
 
 
-@recall.costly
 def by_reading(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Mend]:
     for side, material, pose in _sides(result, left, right):
         yield from mending(result, side, readings(side.node, material), pose, work)
 
 
-@recall.costly
 def stages(
     result: Attempt, left: Side, right: Side, work: Work, only: Side | None = None
 ) -> Iterator[Iterator[Mend]]:
