@@ -7,31 +7,31 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import sympy as sp
 
 from sharpen_sym import sources
-from sharpen_sym.authoring.computed_steps import entropy as entropy
-from sharpen_sym.authoring.derivation import Derivation as Derivation
-from sharpen_sym.authoring.inputs import Conditions
-from sharpen_sym.authoring.inputs import rounded as rounded
-from sharpen_sym.authoring.running import Progress
-from sharpen_sym.checking.pool.service import Pending
-from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.errors import InputError, Refused
-from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.definition import unfold
-from sharpen_sym.model.expressions.domain import declared_by
-from sharpen_sym.model.expressions.relations import Approx as Approx
-from sharpen_sym.model.expressions.relations import Proportional as Proportional
-from sharpen_sym.model.expressions.relations import is_relation
-from sharpen_sym.model.expressions.sample import inputs_of
-from sharpen_sym.model.files import require_output
-from sharpen_sym.model.report import ExportEntry, Report
-from sharpen_sym.model.verdict import Verdict
-from sharpen_sym.reading.objects import read_objects
-from sharpen_sym.reading.objects.sympy_claims import read_assumptions
-from sharpen_sym.reading.plain import read_domain, read_formula
-from sharpen_sym.reading.plain_names import CONSTANTS, NUMBERS
-from sharpen_sym.refereeing.claims import IN_WORLDS, submitted
-from sharpen_sym.rendering import notebook
+from sharpen_sym.checking.service import Pending
+from sharpen_sym.derivation.computed_steps import entropy as entropy
+from sharpen_sym.derivation.derivation import Derivation as Derivation
+from sharpen_sym.derivation.inputs import Conditions
+from sharpen_sym.derivation.inputs import rounded as rounded
+from sharpen_sym.derivation.running import Progress
+from sharpen_sym.errors import InputError, Refused
+from sharpen_sym.expr.objects import read_objects
+from sharpen_sym.expr.plain import read_domain, read_formula
+from sharpen_sym.expr.plain_names import CONSTANTS, NUMBERS
+from sharpen_sym.expr.sympy_claims import read_assumptions
+from sharpen_sym.output_files import require_output
+from sharpen_sym.papers.claims import IN_WORLDS, submitted
+from sharpen_sym.report import notebook
+from sharpen_sym.results.claim import Claim
+from sharpen_sym.results.report import ExportEntry, Report
+from sharpen_sym.results.verdict import Verdict
 from sharpen_sym.sources import Source
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.definition import unfold
+from sharpen_sym.symbolic.domain import declared_by
+from sharpen_sym.symbolic.nodes import Approx as Approx
+from sharpen_sym.symbolic.nodes import Proportional as Proportional
+from sharpen_sym.symbolic.nodes import is_relation
+from sharpen_sym.symbolic.sample import inputs_of
 
 if TYPE_CHECKING:
     from sharpen_sym.export.exported import Exported
@@ -107,7 +107,7 @@ def render(
     Only our own unedited output is replaced, unless `force` is given. An input never is.
     """
     from sharpen_sym.measurements import measured
-    from sharpen_sym.rendering import output
+    from sharpen_sym.report import output
 
     output.require_format(path := Path(to), fragment=fragment)
     require_output(path, sources.files(what)[0], force=force)
@@ -162,14 +162,14 @@ def exported(
 
 def from_latex(text: str) -> sp.Basic:
     """The expression or relation that LaTeX spells, as written. Raises a ValueError if unsure."""
-    from sharpen_sym.reading import formulas
+    from sharpen_sym.expr import latex
 
-    return formulas.from_latex(text)
+    return latex.from_latex(text)
 
 
 def to_latex(formula: sp.Basic | str, notation: Mapping[str, str] | None = None) -> str:
     """LaTeX for a SymPy expression or plain text. `notation` gives LaTeX for symbols' names."""
-    from sharpen_sym.rendering.math import printer
+    from sharpen_sym.report.math import printer
 
     return printer.to_latex(
         read_formula(formula) if isinstance(formula, str) else formula, notation

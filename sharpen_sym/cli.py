@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from sharpen_sym.model import interrupts
-from sharpen_sym.model.errors import InputError
+from sharpen_sym import interrupts
+from sharpen_sym.errors import InputError
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from sharpen_sym.model.report import Report
+    from sharpen_sym.results.report import Report
     from sharpen_sym.watching import Watch
 
 PATHS = click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
@@ -83,7 +83,7 @@ def main() -> None:
 
 def _start_worker() -> None:
     """It imports SymPy while this process does."""
-    from sharpen_sym.checking.pool import workers
+    from sharpen_sym.checking import workers
 
     workers.warm_up()
 
@@ -91,7 +91,7 @@ def _start_worker() -> None:
 def _as_text(parts: Iterable["RenderableType"]) -> str:
     from rich.console import Console
 
-    from sharpen_sym.rendering.terminal import printed
+    from sharpen_sym.report.terminal import printed
 
     is_terminal = sys.stdout.isatty() or "FORCE_COLOR" in os.environ
     return printed(parts, Console(highlight=False, width=None if is_terminal else 110))
@@ -117,10 +117,10 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
 
 def _worded(report: "Report", as_json: bool, everything: bool) -> str:
     if as_json:
-        from sharpen_sym.rendering.formats.json_report import report_json
+        from sharpen_sym.report.json_report import report_json
 
         return report_json(report)
-    from sharpen_sym.rendering.terminal import report_parts
+    from sharpen_sym.report.terminal import report_parts
 
     return _as_text(report_parts(report, everything))
 
@@ -144,7 +144,7 @@ def _keep_checking(watch: "Watch", run: Callable[[], tuple[str, bool]]) -> NoRet
 def _watch_papers(
     paths: Sequence[Path], assume: Sequence[str], strict: bool, as_json: bool, everything: bool
 ) -> NoReturn:
-    from sharpen_sym.reading.plain import read_domain
+    from sharpen_sym.expr.plain import read_domain
     from sharpen_sym.watching import PaperWatch
 
     watch = PaperWatch(paths, read_domain(assume), strict)
@@ -230,7 +230,7 @@ def check(
         report = api.check(*paths, assume=assume, strict=strict, on_progress=on_progress)
     text = _worded(report, as_json, everything)
     if github:
-        from sharpen_sym.rendering.terminal.annotations import annotated
+        from sharpen_sym.report.terminal.annotations import annotated
 
         text = annotated(text, report)
     _show(text)
@@ -250,11 +250,11 @@ def verify(claim: str, assume: tuple[str, ...], latex: bool, as_json: bool, time
 
     verdict = api.verify(claim, assume, timeout, latex=latex)
     if as_json:
-        from sharpen_sym.rendering.formats import json_report
+        from sharpen_sym.report import json_report
 
         click.echo(json_report.as_json([json_report.verdict_record(verdict)], verdict.status.holds))
     else:
-        from sharpen_sym.rendering.terminal.verdict_text import describe
+        from sharpen_sym.report.terminal.verdict import describe
 
         _show(_as_text([describe(verdict, assumed=assume)]))
     sys.exit(not verdict.status.holds)
@@ -328,10 +328,9 @@ def export(
 ) -> None:
     """Write a formula, or the exports of a derivation file, as certified code."""
     from sharpen_sym import api
+    from sharpen_sym.export.backends.description import absence, measurement
     from sharpen_sym.export.exported import source_file
-    from sharpen_sym.export.languages.description import absence, measurement
-    from sharpen_sym.model.files import require_output, write_atomically
-    from sharpen_sym.model.seals import sealed
+    from sharpen_sym.output_files import require_output, sealed, write_atomically
 
     inputs = [Path(source)] if source.endswith(".py") else []
     require_output(output, inputs, force=force)

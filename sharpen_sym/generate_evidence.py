@@ -11,9 +11,9 @@ import sympy as sp
 
 from sharpen_sym import api
 from sharpen_sym.export import package
-from sharpen_sym.model.expressions.definition import unfold
-from sharpen_sym.model.files import write_atomically
-from sharpen_sym.model.report import CheckedDerivation, ExportEntry
+from sharpen_sym.output_files import write_atomically
+from sharpen_sym.results.report import CheckedDerivation, ExportEntry
+from sharpen_sym.symbolic.definition import unfold
 
 _FOLDER = Path(__file__).parent / "evidence"
 # About 1e-9. What rounding could do to the logarithm of an integrand grows with the number of

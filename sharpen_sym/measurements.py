@@ -13,14 +13,13 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.authoring import loading
-from sharpen_sym.authoring.running import with_those_used
-from sharpen_sym.model.expressions.definition import unfold
-from sharpen_sym.model.files import write_atomically
-from sharpen_sym.model.report import ExportEntry
-from sharpen_sym.rendering.outline.certificates import Measurement
-from sharpen_sym.rendering.outline.error_plot import ErrorPlot
+from sharpen_sym.derivation import loading
+from sharpen_sym.derivation.running import with_those_used
+from sharpen_sym.output_files import write_atomically
+from sharpen_sym.report.outline.certificates import ErrorPlot, Measurement
+from sharpen_sym.results.report import ExportEntry
 from sharpen_sym.runtime import cache as disk
+from sharpen_sym.symbolic.definition import unfold
 
 SHIPPED = loading.bundled()[0].with_name("measurements.json")
 

@@ -5,17 +5,17 @@ import subprocess
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from sharpen_sym import refereeing
-from sharpen_sym.authoring import loading
-from sharpen_sym.authoring.page import Page
-from sharpen_sym.authoring.running import Progress, check_derivations
-from sharpen_sym.checking.pool import workers
-from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.model.findings import CheckedDocument
-from sharpen_sym.model.report import LeftOut, Report
-from sharpen_sym.model.seals import Origin, origin
-from sharpen_sym.reading.files import ARCHIVES, require_readable
+from sharpen_sym.checking import workers
+from sharpen_sym.derivation import loading
+from sharpen_sym.derivation.page import Page
+from sharpen_sym.derivation.running import Progress, check_derivations
+from sharpen_sym.documents.reading import ARCHIVES, require_readable
+from sharpen_sym.errors import InputError
+from sharpen_sym.output_files import Origin, origin
+from sharpen_sym.papers import referee as refereeing
+from sharpen_sym.results.findings import CheckedDocument
+from sharpen_sym.results.report import LeftOut, Report
+from sharpen_sym.symbolic.domain import Domain
 
 Source = Page | Path | str
 Referee = Callable[[Sequence[Path], Domain, Progress], list[CheckedDocument]]

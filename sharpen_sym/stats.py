@@ -4,9 +4,9 @@ Each family has `pdf(x, ...)`, `cdf(x, ...)` and `quantile(p, ...)`. They stay f
 and `.doit()` opens them. docs/distributions.md lists their parameters.
 """
 
-from sharpen_sym import precise as precise  # which gives the laws their values
-from sharpen_sym.model.laws.distributions import families
-from sharpen_sym.model.laws.folded_laws import FoldedLaw
+from sharpen_sym import numerics as numerics  # which gives the laws their values
+from sharpen_sym.catalog.distributions import families
+from sharpen_sym.catalog.folded_distributions import FoldedLaw
 
 _table = {name: FoldedLaw(family) for name, family in families().items()}
 normal = _table["normal"]

@@ -14,16 +14,16 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from sharpen_sym import api
-from sharpen_sym.authoring.inputs import Conditions
-from sharpen_sym.model.claim import Place
-from sharpen_sym.model.findings import Cause
-from sharpen_sym.model.report import Calculation, Entry, Report
-from sharpen_sym.model.verdict import Status
-from sharpen_sym.rendering.terminal import printed
-from sharpen_sym.rendering.terminal.derivation_text import faults
-from sharpen_sym.rendering.terminal.document_text import in_full, left_out
-from sharpen_sym.rendering.wording import summary
+from sharpen_sym.derivation.inputs import Conditions
+from sharpen_sym.report import wording
+from sharpen_sym.report.terminal import printed
+from sharpen_sym.report.terminal.derivation import faults
+from sharpen_sym.report.terminal.document import in_full, left_out
+from sharpen_sym.results.findings import Cause
+from sharpen_sym.results.report import Calculation, Entry, Report
+from sharpen_sym.results.verdict import Status
 from sharpen_sym.sources import Source
+from sharpen_sym.syntax.source import Place
 
 # The name of a case, what is wrong with it, and why it is skipped if it is.
 _Case = tuple[str, list[RenderableType], str]
@@ -37,9 +37,9 @@ def as_test(*what: Source, assume: Conditions = (), strict: bool = False) -> Cal
     folder = Path(inspect.stack(0)[1].filename).parent
     sources = [folder / each if isinstance(each, str | Path) else each for each in what]
     report = api.check(*sources, assume=assume, strict=strict)
-    if crashes := summary.crashed(report):
+    if crashes := wording.crashed(report):
         places = ", ".join(_name(finding.place) for finding in crashes)
-        warnings.warn(f"{summary.bug_notice(len(crashes))}: {places}", stacklevel=2)
+        warnings.warn(f"{wording.bug_notice(len(crashes))}: {places}", stacklevel=2)
     cases = [
         pytest.param(
             problems,
@@ -72,7 +72,7 @@ def _cases(report: Report) -> Iterator[_Case]:
     for finding in report.findings:
         verdict = finding.verdict
         skipped = verdict.status is Status.UNDECIDED and not report.strict
-        reason = f"{summary.bug_notice(1)}: " * (finding.cause is Cause.CRASH) + verdict.reason
+        reason = f"{wording.bug_notice(1)}: " * (finding.cause is Cause.CRASH) + verdict.reason
         problems: list[RenderableType] = [] if verdict.status.holds else [in_full(finding)]
         yield _name(finding.place), problems, (reason or "undecided") * skipped
     gaps = [(f"{_name(each.place)}-left-out", left_out(each), True) for each in report.omissions]

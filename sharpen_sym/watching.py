@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
-from sharpen_sym import refereeing, sources
-from sharpen_sym.authoring.running import Progress
-from sharpen_sym.model import interrupts
-from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.model.findings import CheckedDocument
-from sharpen_sym.model.report import Report
+from sharpen_sym import interrupts, sources
+from sharpen_sym.derivation.running import Progress
+from sharpen_sym.papers import referee
+from sharpen_sym.results.findings import CheckedDocument
+from sharpen_sym.results.report import Report
+from sharpen_sym.symbolic.domain import Domain
 
 Stamps = dict[Path, tuple[int, ...] | None]  # None, if the file is not there
 
@@ -81,7 +81,7 @@ class PaperWatch(Watch):
         for done, path in enumerate(papers, 1):
             then, document = self._papers.get(path, ({}, None))
             if (now := _stamps([path, *then])) != then or document is None:
-                (document,) = refereeing.check_documents([path], assume, lambda *_: None)
+                (document,) = referee.check_documents([path], assume, lambda *_: None)
                 read = {os.path.realpath(file) for file in document.files}
                 # A file that was read for the first time may have changed since.
                 then = {
@@ -91,7 +91,7 @@ class PaperWatch(Watch):
             self._papers[path] = then, document
             self._seen |= then | self._seen
             on_progress(done, len(papers))
-        return refereeing.outermost({path: self._papers[path][1] for path in papers})
+        return referee.outermost({path: self._papers[path][1] for path in papers})
 
 
 class DerivationWatch(Watch):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from sharpen_sym import refereeing
-from sharpen_sym.model.claim import Place
-from sharpen_sym.model.findings import CheckedDocument, Finding
-from sharpen_sym.model.verdict import Status, Verdict
-from sharpen_sym.reading.files import shelves
+from sharpen_sym.documents import file_access
+from sharpen_sym.papers import referee
+from sharpen_sym.results.findings import CheckedDocument, Finding
+from sharpen_sym.results.verdict import Status, Verdict
+from sharpen_sym.syntax.source import Place
 
 DERIVATION = """from pathlib import Path
 from sharpen_sym import Derivation
@@ -30,7 +30,7 @@ def papers(tmp_path, monkeypatch):
         step = Finding(Place(seen[0], 1), "1 = 1", Verdict(Status.PROVED, "alike"))
         return [CheckedDocument(seen[0], (step,))]
 
-    monkeypatch.setattr(refereeing, "check_documents", check_documents)
+    monkeypatch.setattr(referee, "check_documents", check_documents)
     monkeypatch.chdir(tmp_path)
     Path("mine.py").write_text(DERIVATION)
     return seen
@@ -94,7 +94,7 @@ def test_an_unreadable_file_is_listed_unless_it_is_named(command, papers, name, 
 
 
 def test_a_file_that_is_too_large_is_listed(command, monkeypatch):
-    monkeypatch.setattr(shelves, "LARGEST_BYTES", 10)
+    monkeypatch.setattr(file_access, "LARGEST_BYTES", 10)
     Path("paper.tex").touch()
     Path("paper.synctex.gz").touch()
     Path("data.txt").write_text("1 " * 10)

@@ -4,10 +4,10 @@ import pytest
 import sympy as sp
 
 from sharpen_sym import measurements
-from sharpen_sym.model.expressions.relations import Rounded
-from sharpen_sym.model.report import ExportEntry
-from sharpen_sym.reading.plain import read_domain, read_formula
-from sharpen_sym.rendering.outline.certificates import Measurement
+from sharpen_sym.expr.plain import read_domain, read_formula
+from sharpen_sym.report.outline.certificates import Measurement
+from sharpen_sym.results.report import ExportEntry
+from sharpen_sym.symbolic.nodes import Rounded
 
 x, y = sp.symbols("x y")
 EXPORT = ExportEntry("f", read_formula("1 + x - y"), (x, y), read_domain("x > 0"))

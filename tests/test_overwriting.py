@@ -7,10 +7,10 @@ import pytest
 from matplotlib.image import imread
 
 import sharpen_sym
-from sharpen_sym import refereeing
-from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.findings import CheckedDocument
-from sharpen_sym.model.seals import Origin, origin, sealed
+from sharpen_sym.errors import InputError
+from sharpen_sym.output_files import Origin, origin, sealed
+from sharpen_sym.papers import referee
+from sharpen_sym.results.findings import CheckedDocument
 
 DERIVATION = """from sharpen_sym import Derivation
 d = Derivation("Squares")
@@ -85,7 +85,7 @@ def test_an_included_chapter_is_never_replaced(command, monkeypatch):
     Path("main.tex").write_text(r"\input{one}")
     Path("one.tex").write_text("My chapter")
     document = CheckedDocument("main.tex", (), files=("main.tex", "one.tex"))
-    monkeypatch.setattr(refereeing, "check_documents", lambda *_: [document])
+    monkeypatch.setattr(referee, "check_documents", lambda *_: [document])
     assert "also an input" in command("render", "main.tex", "-o", "one.tex", "--force").stderr
     assert Path("one.tex").read_text() == "My chapter"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.errors import InputError
+from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.watching import PaperWatch
 
 RIGHT, WRONG = "$$ 17 \\times 23 = 391 $$\n", "$$ 17 \\times 23 = 381 $$\n"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sharpen_sym.precise.work import OutOfWork, allowance, exhausted
+from sharpen_sym.numerics.work import OutOfWork, allowance, exhausted
 
 
 @contextmanager

@@ -10,11 +10,9 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from sharpen_sym.checking.budget import attempt
-from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.relations import Approx, Rounded
-from sharpen_sym.precise.calculus.sign_changes import has_only_single_roots
-from sharpen_sym.precise.evaluate import HOLDS_FOR, difference, evaluate, signs
-from sharpen_sym.precise.values import (
+from sharpen_sym.numerics.evaluate import HOLDS_FOR, difference, evaluate, signs
+from sharpen_sym.numerics.sign_changes import has_only_single_roots
+from sharpen_sym.numerics.values import (
     Divergent,
     Method,
     NoValue,
@@ -26,7 +24,9 @@ from sharpen_sym.precise.values import (
     Value,
     ball,
 )
-from sharpen_sym.precise.work import spend
+from sharpen_sym.numerics.work import spend
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.nodes import Approx, Rounded
 
 FEWEST_BITS = 33  # agreement to fewer than ten digits counts for nothing
 _CELLS = 64

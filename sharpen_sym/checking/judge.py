@@ -6,18 +6,17 @@ from dataclasses import replace
 import sympy as sp
 from flint import ctx
 
-from sharpen_sym.checking import rulings
+from sharpen_sym.checking import verdicts as rulings
 from sharpen_sym.checking.budget import attempt
-from sharpen_sym.checking.elements import has_order_statistics
-from sharpen_sym.checking.orders.bounding import examined
-from sharpen_sym.checking.preparation import prepare, proportion_as_equation
+from sharpen_sym.checking.orders import examined
+from sharpen_sym.checking.preparation import has_order_statistics, prepare, proportion_as_equation
 from sharpen_sym.checking.trial import Trial
-from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.relations import Approx, Proportional, Rounded
-from sharpen_sym.model.verdict import Status, Verdict
-from sharpen_sym.precise.values import Unsupported
-from sharpen_sym.precise.work import SECOND, spent
+from sharpen_sym.numerics.values import Unsupported
+from sharpen_sym.numerics.work import SECOND, spent
+from sharpen_sym.results.claim import Claim
+from sharpen_sym.results.verdict import Status, Verdict
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.nodes import Approx, Proportional, Rounded
 
 
 def judge(claim: Claim, *, proof_seconds: float = 0, seconds: float = 60) -> Verdict:

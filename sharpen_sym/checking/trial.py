@@ -20,28 +20,26 @@ from sharpen_sym.checking.comparison import (
     second_look,
     with_roots_examined,
 )
-from sharpen_sym.checking.points import hunts
-from sharpen_sym.checking.points.crossing import crossing, whole_crossings
-from sharpen_sym.checking.points.descent import Descent
+from sharpen_sym.checking.points import search
 from sharpen_sym.checking.points.effort import affordable, effort_for, share_of_a_hunt
-from sharpen_sym.checking.points.endless import endless
 from sharpen_sym.checking.points.exact_points import compare_exactly, is_closed_form
-from sharpen_sym.checking.points.irrationals import irrationals
-from sharpen_sym.checking.points.marks import at_marks
+from sharpen_sym.checking.points.indirect import crossing, endless, whole_crossings
 from sharpen_sym.checking.points.sampling import Sampler
+from sharpen_sym.checking.points.search import Descent
+from sharpen_sym.checking.points.special_points import at_marks, irrationals
 from sharpen_sym.checking.points.witness import broken_assumption, simpler
 from sharpen_sym.checking.proof import proving
-from sharpen_sym.checking.rulings import Evidence
-from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.model.expressions.printing import as_text
-from sharpen_sym.model.expressions.root import Root
-from sharpen_sym.precise.calculus.integrals import is_estimated
-from sharpen_sym.precise.evaluate import difference, signs
-from sharpen_sym.precise.values import NoValue, Point, to_sympy
-from sharpen_sym.precise.work import SECOND, spent
+from sharpen_sym.checking.verdicts import Evidence
+from sharpen_sym.errors import InputError
+from sharpen_sym.numerics.evaluate import difference, signs
+from sharpen_sym.numerics.integrals import is_estimated
+from sharpen_sym.numerics.values import NoValue, Point, to_sympy
+from sharpen_sym.numerics.work import SECOND, spent
+from sharpen_sym.results.claim import Claim
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.domain import Domain
+from sharpen_sym.symbolic.nodes import Root
+from sharpen_sym.symbolic.printing import as_text
 
 _HAS_REGIONS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Le, sp.Lt, sp.Ge, sp.Gt)
 _UNCLEAR = (Outcome.TOO_CLOSE, Outcome.UNSETTLED)
@@ -181,9 +179,9 @@ class Trial:
 
     def _fails_in_a_hunt(self, first: Point, share: float) -> bool:
         base = next((each.point for each in self.comparisons if each.agrees), first)
-        for hunt in hunts.ALL:
+        for hunt in search.ALL:
             suspects = self._suspects(hunt(self.sampler, base), share)
-            if self._fails_among(suspects, ordinary=hunt is hunts.ties):
+            if self._fails_among(suspects, ordinary=hunt is search.ties):
                 return True
         for descent, start in self._descents():
             with attempt(2 * share):

@@ -1,28 +1,63 @@
 """Check what was asked for, and build it as a function of numbers or as a model."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
+from sharpen_sym.catalog.functions import BY_NAME
+from sharpen_sym.errors import InputError
 from sharpen_sym.export import progress
-from sharpen_sym.export.accuracy.truth import Reference
+from sharpen_sym.export.error.space import space_of
+from sharpen_sym.export.error.truth import Reference
 from sharpen_sym.export.exported import repeated
 from sharpen_sym.export.function import NumericFunction
-from sharpen_sym.export.models.formulas import euler, interval_maps, observations
+from sharpen_sym.export.ir import forms
+from sharpen_sym.export.ir.exact import TURNS
+from sharpen_sym.export.models import intervals, observations
 from sharpen_sym.export.models.model_function import Model
-from sharpen_sym.export.program import forms
-from sharpen_sym.export.program.exact import TURNS
-from sharpen_sym.export.search.synthesis import synthesise
-from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.definition import unfold
-from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.model.expressions.printing import as_text
-from sharpen_sym.model.expressions.sample import inputs_of
-from sharpen_sym.model.functions import BY_NAME
+from sharpen_sym.export.rewrite.synthesis import synthesise
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.definition import unfold
+from sharpen_sym.symbolic.domain import Domain
+from sharpen_sym.symbolic.printing import as_text
+from sharpen_sym.symbolic.sample import inputs_of
+
+# By the numbers of parameters: what remains without one upper and one lower.
+_KERNELS: dict[tuple[int, int], Callable[..., sp.Expr]] = {
+    (1, 1): sp.exp,
+    (2, 1): lambda z, a: (1 - z) ** -a,
+}
+
+
+def as_integrals(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Each 1F1 and 2F1 whose lower parameter c and an upper one b have c > b > 0 on the domain."""
+
+    def integral(node: sp.Basic) -> sp.Basic:
+        if not isinstance(node, sp.hyper) or (len(node.ap), len(node.bq)) not in _KERNELS:
+            return node
+        (c,), name = node.bq, "x"
+        while name in written.names(expr) | domain.names:
+            name += "x"
+        x = sp.Symbol(name)
+        for k, b in enumerate(map(written.evaluated, node.ap)):
+            rest = sp.expand(written.evaluated(c) - b)
+            if _is_positive(b, domain) and _is_positive(rest, domain):
+                others = (*node.ap[:k], *node.ap[k + 1 :])
+                kernel = _KERNELS[len(node.ap), 1](node.argument * x, *others)
+                weight = x ** (b - 1) * (1 - x) ** (rest - 1)
+                return sp.Integral(weight * kernel, (x, 0, 1)) / sp.beta(b, rest)
+        return node
+
+    return written.transform(expr, integral)
+
+
+def _is_positive(expr: sp.Expr, domain: Domain) -> bool:
+    condition = sp.Gt(expr.as_content_primitive()[1], 0, evaluate=False)
+    return bool(space_of(written.names(expr), domain).decides(condition))
+
 
 MOST_NODES, MOST_DEPTH, MOST_ARGUMENTS, MOST_TERMS = 1_000, 40, 20, 100
 MOST_WITH_DATA = 100  # arguments
@@ -46,7 +81,7 @@ def build(
         raise InputError(f"the bound must be a positive number, not {bound}")
     expr = _small(written.transform(_small(expr), _in_our_terms))
     domain = replace(domain, conditions=tuple(map(unfold, domain.conditions)))
-    expr = interval_maps.with_ends(euler.as_integrals(expr, domain), domain)
+    expr = intervals.with_ends(as_integrals(expr, domain), domain)
     observations.in_symbols(expr)  # refuses what has no single loop
     lengths = observations.lengths_of(expr)
     _validate(expr, names, wrt, lengths)

@@ -9,14 +9,14 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.export.languages import description, layouts
-from sharpen_sym.export.languages.captions import identifiers
-from sharpen_sym.export.languages.dialects import LANGUAGES, PYTHON, Language, language_named
-from sharpen_sym.export.languages.layouts import Printed
-from sharpen_sym.model.certificate import Certificate
-from sharpen_sym.model.errors import InputError, Refused
-from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.model.expressions.printing import as_text
+from sharpen_sym.errors import InputError, Refused
+from sharpen_sym.export.backends import description, layouts
+from sharpen_sym.export.backends.captions import identifiers
+from sharpen_sym.export.backends.dialects import LANGUAGES, PYTHON, Language, language_named
+from sharpen_sym.export.backends.layouts import Printed
+from sharpen_sym.results.certificate import Certificate
+from sharpen_sym.symbolic.domain import Domain
+from sharpen_sym.symbolic.printing import as_text
 
 
 class BoundMissed(Refused):

@@ -8,23 +8,23 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export import editions, select_program
-from sharpen_sym.export.accuracy import hunt
-from sharpen_sym.export.accuracy.floats import Floats
-from sharpen_sym.export.accuracy.truth import Probe, Reference
+from sharpen_sym.export import candidates, select_program
+from sharpen_sym.export.backends import description, layouts, runners
+from sharpen_sym.export.backends.dialects import PYTHON, Language, language_named
+from sharpen_sym.export.backends.layouts import Printed, Routine
+from sharpen_sym.export.error import worst_point
+from sharpen_sym.export.error.floats import Floats
+from sharpen_sym.export.error.truth import Probe, Reference
 from sharpen_sym.export.exported import Exported, by_position
-from sharpen_sym.export.languages import description, layouts, runners
-from sharpen_sym.export.languages.dialects import PYTHON, Language, language_named
-from sharpen_sym.export.languages.layouts import Printed, Routine
-from sharpen_sym.export.program import forms
-from sharpen_sym.export.program.exact import TURNS
-from sharpen_sym.export.program.graph import Op, walk
-from sharpen_sym.export.program.instructions import CODES, cost
-from sharpen_sym.export.program.lowering import lower
-from sharpen_sym.export.search.synthesis import Synthesis
-from sharpen_sym.export.search.tiers import cheaper_tiers
+from sharpen_sym.export.ir import forms
+from sharpen_sym.export.ir.exact import TURNS
+from sharpen_sym.export.ir.graph import Op, walk
+from sharpen_sym.export.ir.instructions import CODES, cost
+from sharpen_sym.export.ir.lowering import lower
+from sharpen_sym.export.rewrite.fast_paths import cheaper_tiers
+from sharpen_sym.export.rewrite.synthesis import Synthesis
 from sharpen_sym.export.select_program import Selected
-from sharpen_sym.model.certificate import Certificate, Sample
+from sharpen_sym.results.certificate import Certificate, Sample
 from sharpen_sym.runtime import kernels
 from sharpen_sym.runtime.driver import Compiled, Interpreted, Need
 
@@ -59,7 +59,7 @@ class NumericFunction(Exported):
     @cached_property
     def expr(self) -> sp.Expr | None:
         """The stable form in SymPy; None if only the compiled code is within the bound."""
-        from sharpen_sym.export.search.stable_form import stable_form  # SciPy is slow to import
+        from sharpen_sym.export.rewrite.stable_form import stable_form  # SciPy is slow to import
 
         with TURNS:
             return stable_form(self._plain_forms, self._trial, self.bound)
@@ -119,7 +119,7 @@ class NumericFunction(Exported):
             return probe.errors_of(self._driver.unchecked(*probe.columns.values()))
 
         rng = np.random.default_rng(0)
-        self._trial = hunt.climbed(self._trial, errors, reference, self.bound, rng)
+        self._trial = worst_point.climbed(self._trial, errors, reference, self.bound, rng)
 
     @cached_property
     def certificate(self) -> Certificate:
@@ -172,8 +172,8 @@ class NumericFunction(Exported):
         return layouts.printed(routine, name, taken, language)
 
     @cached_property
-    def drafts(self) -> editions.Drafts:
+    def drafts(self) -> candidates.Drafts:
         """The programs from which source is chosen."""
         program, plain = self.routine.program, self._plain_forms
         found = Synthesis(program, self.shortcut, self._space, self._trial, plain)
-        return editions.Drafts(self.name, self.formula, found, self.bound)
+        return candidates.Drafts(self.name, self.formula, found, self.bound)

@@ -18,19 +18,19 @@ from dataclasses import dataclass, field
 
 import sympy as sp
 
+from sharpen_sym.errors import InputError
+from sharpen_sym.export.backends import description
+from sharpen_sym.export.backends.dialects import KERNEL, indented
+from sharpen_sym.export.backends.layouts import signature
 from sharpen_sym.export.building import build
 from sharpen_sym.export.function import NumericFunction
-from sharpen_sym.export.languages import description
-from sharpen_sym.export.languages.dialects import KERNEL, indented
-from sharpen_sym.export.languages.layouts import signature
+from sharpen_sym.export.ir.graph import Op, where
+from sharpen_sym.export.models import compiling
 from sharpen_sym.export.models.model_function import Model
-from sharpen_sym.export.models.plans.stages import Plan
-from sharpen_sym.export.models.running import compiling
-from sharpen_sym.export.program.graph import Op, where
-from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.model.expressions.printing import as_text, domain_as_text
+from sharpen_sym.export.models.stages import Plan
 from sharpen_sym.runtime.methods import EPSILON
+from sharpen_sym.symbolic.domain import Domain
+from sharpen_sym.symbolic.printing import as_text, domain_as_text
 
 _IMPORTS = """\
 from typing import Any

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from sharpen_sym.model import interrupts
+from sharpen_sym import interrupts
 
 Say = Callable[[str], None]
 

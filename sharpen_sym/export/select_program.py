@@ -13,19 +13,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sharpen_sym.export.accuracy.derivatives import AIM, BOUND, TrueDerivatives
-from sharpen_sym.export.accuracy.floats import Floats, Mask
-from sharpen_sym.export.accuracy.truth import Probe
-from sharpen_sym.export.editions import Draft, Drafts
-from sharpen_sym.export.languages import layouts, runners
-from sharpen_sym.export.languages.dialects import JAX, PYTHON, STAN, Language
-from sharpen_sym.export.languages.differentiable import RANGE, Entry
-from sharpen_sym.export.languages.layouts import Routine
-from sharpen_sym.export.languages.statements import helpers
-from sharpen_sym.export.program.exact import TURNS
-from sharpen_sym.export.program.graph import Op, walk
-from sharpen_sym.export.search.derivatives import avoiding, fitted
-from sharpen_sym.model.certificate import Certificate, Sample
+from sharpen_sym.export.backends import layouts, runners
+from sharpen_sym.export.backends.dialects import JAX, PYTHON, STAN, Language
+from sharpen_sym.export.backends.differentiable import RANGE, Entry
+from sharpen_sym.export.backends.layouts import Routine
+from sharpen_sym.export.backends.statements import helpers
+from sharpen_sym.export.candidates import Draft, Drafts
+from sharpen_sym.export.error.derivatives import AIM, BOUND, TrueDerivatives
+from sharpen_sym.export.error.floats import Floats, Mask
+from sharpen_sym.export.error.truth import Probe
+from sharpen_sym.export.ir.exact import TURNS
+from sharpen_sym.export.ir.graph import Op, walk
+from sharpen_sym.export.rewrite.derivatives import avoiding, fitted
+from sharpen_sym.results.certificate import Certificate, Sample
 
 _MOST_FOR_HESSIAN = 8  # arguments that are not integers
 _LONGEST_PLAIN = 2_500  # characters of helpers: XLA is too slow on the Hessian of more

@@ -5,7 +5,7 @@ from itertools import count
 
 import sympy as sp
 
-from sharpen_sym.rendering.math.printer import to_latex
+from sharpen_sym.report.math.printer import to_latex
 
 
 def formulas(tag):

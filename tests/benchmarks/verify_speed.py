@@ -8,7 +8,7 @@ import sympy as sp
 
 from sharpen_sym import verify
 from sharpen_sym.checking.proof.symbolic import informed
-from sharpen_sym.reading.plain import read_domain, read_formula
+from sharpen_sym.expr.plain import read_domain, read_formula
 
 CLAIMS = {
     "algebra": [

@@ -11,17 +11,16 @@ import pytest
 import sympy as sp
 
 from sharpen_sym import Derivation, verify
-from sharpen_sym.checking import rulings
+from sharpen_sym.checking import verdicts, workers
 from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.checking.pool import workers
 from sharpen_sym.checking.proof.proving import Proof, quick_proof
-from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.precise import reference
-from sharpen_sym.precise.asking import ask
-from sharpen_sym.precise.work import OutOfWork, allowance, spend, spent
-from sharpen_sym.reading.plain import read_domain, read_formula
+from sharpen_sym.expr.plain import read_domain, read_formula
+from sharpen_sym.numerics import mpmath_values
+from sharpen_sym.numerics.external import ask
+from sharpen_sym.numerics.work import OutOfWork, allowance, spend, spent
+from sharpen_sym.results.claim import Claim
+from sharpen_sym.symbolic.domain import Domain
 
 TRUE, FALSE = read_formula("x + x = 2x"), read_formula("x + x = 3x")
 
@@ -42,7 +41,7 @@ def test_a_proof_cannot_be_made_or_edited():
 )
 def test_the_kernel_takes_only_a_proof_of_this_very_claim(proof):
     with pytest.raises(TypeError, match="not a proof of this claim"):
-        rulings.rule(FALSE, rulings.Evidence(FALSE, Domain(), proof=proof))
+        verdicts.rule(FALSE, verdicts.Evidence(FALSE, Domain(), proof=proof))
 
 
 def test_less_work_gives_the_same_verdict_or_none():
@@ -86,7 +85,7 @@ def test_a_crash_is_shown_as_one(monkeypatch):
 def test_a_printed_number_does_not_pass_if_mpmath_disagrees(monkeypatch):
     claim = Claim(read_formula("sqrt(2) ≈ 1.414"))
     assert "mpmath gives the same" in judge(claim).reason
-    monkeypatch.setattr(reference, "_value", lambda node, values: 1.4142)
+    monkeypatch.setattr(mpmath_values, "_value", lambda node, values: 1.4142)
     assert judge(claim).status == "undecided"
 
 

@@ -11,12 +11,12 @@ from sharpen_sym.checking.comparison import first_look, side_value
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.proof.known_bounds import cases, has_value
 from sharpen_sym.checking.proof.proving import quick_proof, sympy_proof
-from sharpen_sym.model.claim import Claim
-from sharpen_sym.model.expressions import written
-from sharpen_sym.precise.asking import ask
-from sharpen_sym.precise.evaluate import holds, signs
-from sharpen_sym.precise.values import NoValue, Point, Undefined
-from sharpen_sym.reading.plain import read_domain, read_formula
+from sharpen_sym.expr.plain import read_domain, read_formula
+from sharpen_sym.numerics.evaluate import holds, signs
+from sharpen_sym.numerics.external import ask
+from sharpen_sym.numerics.values import NoValue, Point, Undefined
+from sharpen_sym.results.claim import Claim
+from sharpen_sym.symbolic import written
 
 few = settings(max_examples=settings().max_examples // 4)
 XS = [fmpq(k, 2) for k in (-81, -80, -7, -4, -2, -1, 0, 1, 2, 3, 4, 6, 9, 80, 83)]

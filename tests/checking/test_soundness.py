@@ -4,12 +4,12 @@ import sympy as sp
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from sharpen_sym.checking.edits import edits
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.proof.known_bounds import cases
 from sharpen_sym.checking.proof.proving import quick_proof
-from sharpen_sym.checking.repair.edits import edits
-from sharpen_sym.model.claim import Claim
-from sharpen_sym.reading.plain import read_domain
+from sharpen_sym.expr.plain import read_domain
+from sharpen_sym.results.claim import Claim
 
 x, y = sp.symbols("x y")
 DOMAIN = read_domain(["x > 0", "0 < y < 1"])

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from sharpen_sym.export.languages import runners
-from sharpen_sym.export.languages.dialects import STAN
+from sharpen_sym.export.backends import runners
+from sharpen_sym.export.backends.dialects import STAN
 
 STANC = runners.tool(STAN) or shutil.which("stanc")
 

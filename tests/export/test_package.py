@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 import sympy as sp
 
+from sharpen_sym.errors import InputError
 from sharpen_sym.export.package import Export, is_current, module_source
-from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.symbolic.domain import Domain
 
 p, tests = sp.symbols("p tests")
 DOMAIN = Domain((p >= 0, p <= 1, tests >= 1))

@@ -5,8 +5,8 @@ import pytest
 import sympy as sp
 
 from sharpen_sym import numeric
-from sharpen_sym.export.languages import runners
-from sharpen_sym.export.languages.dialects import LANGUAGES
+from sharpen_sym.export.backends import runners
+from sharpen_sym.export.backends.dialects import LANGUAGES
 
 x, y, p = sp.symbols("x y p")
 Z = sp.sqrt(2) * sp.erfinv(1 - p)

@@ -7,19 +7,19 @@ import pytest
 import sympy as sp
 from flint import arb, ctx
 
-from sharpen_sym.export import editions
-from sharpen_sym.export.accuracy.space import Space
-from sharpen_sym.export.accuracy.truth import Reference
+from sharpen_sym.catalog.enclosures import lower_beta
+from sharpen_sym.catalog.functions import ROWS
+from sharpen_sym.errors import InputError
+from sharpen_sym.export import candidates
+from sharpen_sym.export.backends.dialects import Lacking
+from sharpen_sym.export.error.space import Space
+from sharpen_sym.export.error.truth import Reference
 from sharpen_sym.export.function import NumericFunction
-from sharpen_sym.export.languages.dialects import Lacking
-from sharpen_sym.export.program import forms
-from sharpen_sym.export.program.lowering import lower
-from sharpen_sym.export.search.synthesis import Synthesis
-from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.model.functions import ROWS
-from sharpen_sym.model.functions.enclosures.incomplete_beta import lower_beta
+from sharpen_sym.export.ir import forms
+from sharpen_sym.export.ir.lowering import lower
+from sharpen_sym.export.rewrite.synthesis import Synthesis
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.domain import Domain
 
 x, y, z = sp.symbols("x y z")
 HALF = sp.S.Half
@@ -68,7 +68,7 @@ def call_of(row):
 
 @pytest.mark.parametrize("row", ROWS.values(), ids=lambda row: row.name)
 def test_row(row, monkeypatch):
-    monkeypatch.setattr(editions, "may_be_short", lambda expr: False)  # the row's own code
+    monkeypatch.setattr(candidates, "may_be_short", lambda expr: False)  # the row's own code
     if row.name in NOT_EXPORTED:
         assert row.code is None
         return

@@ -6,13 +6,12 @@ from itertools import takewhile
 
 import sympy as sp
 
-from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.relations import Approx, Rounded
-from sharpen_sym.model.expressions.root import Root
-from sharpen_sym.precise.arithmetic import QUICK, is_special
-from sharpen_sym.precise.calculus.integrals import is_estimated
-from sharpen_sym.precise.values import Point
-from sharpen_sym.precise.work import SECOND, spent
+from sharpen_sym.numerics.arithmetic import QUICK, is_special
+from sharpen_sym.numerics.integrals import is_estimated
+from sharpen_sym.numerics.values import Point
+from sharpen_sym.numerics.work import SECOND, spent
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.nodes import Approx, Root, Rounded
 
 _SWEEP = 1.5 * SECOND
 

@@ -9,13 +9,12 @@ from sharpen_sym.checking.comparison import Comparison, Outcome, compare, side_v
 from sharpen_sym.checking.proof.known_bounds import Facts
 from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.checking.proof.symbolic import CALCULUS
-from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.model.expressions.relations import Approx
-from sharpen_sym.model.expressions.root import Root
-from sharpen_sym.precise.asking import consult
-from sharpen_sym.precise.evaluate import HOLDS_FOR, holds
-from sharpen_sym.precise.values import NoValue, Point, Undefined, to_sympy
+from sharpen_sym.numerics.evaluate import HOLDS_FOR, holds
+from sharpen_sym.numerics.external import consult
+from sharpen_sym.numerics.values import NoValue, Point, Undefined, to_sympy
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.domain import Domain
+from sharpen_sym.symbolic.nodes import Approx, Root
 
 
 def is_closed_form(relation: sp.Basic) -> bool:

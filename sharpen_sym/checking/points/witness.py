@@ -6,12 +6,12 @@ from itertools import product
 import sympy as sp
 from flint import fmpq
 
-from sharpen_sym.checking.elements import single_elements
 from sharpen_sym.checking.points.sampling import SIMPLE, SMALL, Sampler
-from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.domain import Domain, ForAll
-from sharpen_sym.precise.evaluate import evaluate, holds
-from sharpen_sym.precise.values import Point, whole
+from sharpen_sym.checking.preparation import single_elements
+from sharpen_sym.numerics.evaluate import evaluate, holds
+from sharpen_sym.numerics.values import Point, whole
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.domain import Domain, ForAll
 
 
 def broken_assumption(domain: Domain, point: Point) -> sp.Basic | None:

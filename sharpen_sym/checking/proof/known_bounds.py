@@ -8,7 +8,13 @@ from typing import Any
 import sympy as sp
 from sympy.core.relational import Relational
 
-from sharpen_sym.checking.proof.bounds import Bounds, covering_bounds
+from sharpen_sym.catalog.functions import ROWS, needs
+from sharpen_sym.checking.proof.bounds import (
+    Bounds,
+    covering_bounds,
+    element_symbols,
+    without_elements,
+)
 from sharpen_sym.checking.proof.normal_form import (
     ANY,
     NONNEGATIVE,
@@ -19,17 +25,15 @@ from sharpen_sym.checking.proof.normal_form import (
     signs_of_product,
     signs_of_sum,
 )
-from sharpen_sym.checking.proof.plain_elements import element_symbols, without_elements
 from sharpen_sym.checking.proof.ratio import TooHard
-from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.model.expressions.written import divide, multiply, negate, subtract
-from sharpen_sym.model.functions import ROWS, needs
-from sharpen_sym.precise import evaluate as exactly
-from sharpen_sym.precise.calculus.integrals import is_estimated
-from sharpen_sym.precise.calculus.landmarks import kinks
-from sharpen_sym.precise.values import NoValue, Point
-from sharpen_sym.precise.work import spend
+from sharpen_sym.numerics import evaluate as exactly
+from sharpen_sym.numerics.breakpoints import kinks
+from sharpen_sym.numerics.integrals import is_estimated
+from sharpen_sym.numerics.values import NoValue, Point
+from sharpen_sym.numerics.work import spend
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.domain import Domain
+from sharpen_sym.symbolic.written import divide, multiply, negate, subtract
 
 ONE = sp.S.One
 

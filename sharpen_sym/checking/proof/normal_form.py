@@ -13,10 +13,10 @@ from operator import add, mul
 import sympy as sp
 from flint import fmpq, fmpq_mpoly
 
+from sharpen_sym.catalog.functions import ROWS
 from sharpen_sym.checking.proof.bounds import Bounds
 from sharpen_sym.checking.proof.ratio import GENERATORS, ONE, RING, ZERO, Ratio, TooHard, factored
-from sharpen_sym.model.functions import ROWS
-from sharpen_sym.precise.work import spend
+from sharpen_sym.numerics.work import spend
 
 Signs = frozenset[int]
 ANY, POSITIVE, NONNEGATIVE = frozenset({-1, 0, 1}), frozenset({1}), frozenset({0, 1})

@@ -2,7 +2,7 @@
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
-from sharpen_sym.precise.work import spend
+from sharpen_sym.numerics.work import spend
 
 RING = fmpq_mpoly_ctx.get(("g", 56), "lex")
 GENERATORS, _NAMES = RING.gens(), RING.names()

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 import sympy as sp
 
-from sharpen_sym.checking.proof.calculus.standard_integrals import standard_integral
 from sharpen_sym.checking.proof.known_bounds import follows
 from sharpen_sym.checking.proof.ratio import TooHard
-from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.checking.proof.standard_forms import standard_integral
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.domain import Domain
 
 CALCULUS = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Derivative, sp.Subs)
 

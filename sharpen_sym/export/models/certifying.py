@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export.accuracy.floats import Columns, Floats, rows, size_of
-from sharpen_sym.export.accuracy.space import ANYWHERE, LIKELY, MODERATE, Space
-from sharpen_sym.export.models.formulas import observations
-from sharpen_sym.export.models.plans.running_bound import FLOOR
-from sharpen_sym.export.models.running.engines import Engine
-from sharpen_sym.export.models.running.exactly import Case, Truth
-from sharpen_sym.model.certificate import Certificate, Sample
-from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.precise import work
-from sharpen_sym.precise.arithmetic import QUICK, is_special
-from sharpen_sym.precise.values import NoValue, Undefined
+from sharpen_sym.errors import InputError
+from sharpen_sym.export.error.floats import Columns, Floats, rows, size_of
+from sharpen_sym.export.error.space import ANYWHERE, LIKELY, MODERATE, Space
+from sharpen_sym.export.models import observations
+from sharpen_sym.export.models.engines import Engine
+from sharpen_sym.export.models.running_bound import FLOOR
+from sharpen_sym.export.models.true_values import Case, Truth
+from sharpen_sym.numerics import work
+from sharpen_sym.numerics.arithmetic import QUICK, is_special
+from sharpen_sym.numerics.values import NoValue, Undefined
+from sharpen_sym.results.certificate import Certificate, Sample
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.domain import Domain
 
 _DRAWN, _MOST_JUDGED = 300, 150  # of each of the three kinds
 _FEWEST = 15  # in all, whatever they cost

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
 
-from sharpen_sym.export.languages.dialects import JAX, Language
-from sharpen_sym.export.models.formulas import observations
-from sharpen_sym.export.models.formulas.parts import Breakdown, By
+from sharpen_sym.errors import InputError
+from sharpen_sym.export.backends.dialects import JAX, Language
+from sharpen_sym.export.ir.graph import walk
+from sharpen_sym.export.ir.instructions import CODES
+from sharpen_sym.export.models import observations
+from sharpen_sym.export.models.parts import Breakdown, By
 from sharpen_sym.export.models.planning import Planner
-from sharpen_sym.export.models.plans.stages import Plan, Summation
 from sharpen_sym.export.models.sources import guards
 from sharpen_sym.export.models.sources.outline import Derivatives, Outline
-from sharpen_sym.export.program.graph import walk
-from sharpen_sym.export.program.instructions import CODES
-from sharpen_sym.model.errors import InputError
+from sharpen_sym.export.models.stages import Plan, Summation
 
 _MOST_TWICE = 12  # variables of a Hessian
 

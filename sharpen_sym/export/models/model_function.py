@@ -9,30 +9,30 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export.accuracy.floats import Floats
-from sharpen_sym.export.accuracy.space import Space
+from sharpen_sym.errors import InputError
+from sharpen_sym.export.backends import description
+from sharpen_sym.export.backends.dialects import JAX, Language, language_named
+from sharpen_sym.export.backends.layouts import Printed
+from sharpen_sym.export.backends.runners import NotRun
+from sharpen_sym.export.error.floats import Floats
+from sharpen_sym.export.error.space import Space
 from sharpen_sym.export.exported import Exported, by_position
-from sharpen_sym.export.languages import description
-from sharpen_sym.export.languages.dialects import JAX, Language, language_named
-from sharpen_sym.export.languages.layouts import Printed
-from sharpen_sym.export.languages.runners import NotRun
+from sharpen_sym.export.ir.exact import TURNS
+from sharpen_sym.export.models import observations
 from sharpen_sym.export.models.certifying import ModelHunt
 from sharpen_sym.export.models.derivatives import DerivativePlans
-from sharpen_sym.export.models.formulas import observations
-from sharpen_sym.export.models.formulas.parts import Breakdown, By
+from sharpen_sym.export.models.engines import DataEngine, Engine, PointEngine
 from sharpen_sym.export.models.objective import Objective
+from sharpen_sym.export.models.parts import Breakdown, By
 from sharpen_sym.export.models.planning import Planner
-from sharpen_sym.export.models.plans.stages import Plan
-from sharpen_sym.export.models.running.engines import DataEngine, Engine, PointEngine
-from sharpen_sym.export.models.running.exactly import Case, Truth, true_terms
 from sharpen_sym.export.models.sources import drivers, guards
 from sharpen_sym.export.models.sources.outline import Outline
-from sharpen_sym.export.program.exact import TURNS
-from sharpen_sym.model.certificate import Certificate
-from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.expressions import written
-from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.export.models.stages import Plan
+from sharpen_sym.export.models.true_values import Case, Truth, true_terms
+from sharpen_sym.results.certificate import Certificate
 from sharpen_sym.runtime.driver import Need
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.domain import Domain
 
 # In units: about 1e-12, 1e-11 and 1e-9 of the value.
 BOUND, INTEGRAL_BOUND, SOURCE_BOUND = 2**12, 2**16, 2**22

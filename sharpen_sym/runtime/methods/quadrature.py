@@ -8,19 +8,33 @@ from collections.abc import Callable
 from math import copysign, inf, nan
 from typing import Any
 
+import numpy as np
+from numpy.polynomial.legendre import Legendre
+
 from sharpen_sym.runtime.methods import EPSILON
-from sharpen_sym.runtime.methods.lobatto import (
-    CELLS,
-    EVEN,
-    LEFT,
-    NODES,
-    ODD,
-    PLACES,
-    RIGHT,
-    WEIGHTS,
-)
 from sharpen_sym.runtime.primitives import each, highest, larger, loose_sum, scratch, where
 from sharpen_sym.runtime.special.exponentials import exp
+
+NODES = 32
+
+_LAST = Legendre.basis(NODES - 1)
+_ROOTS = _LAST.deriv().roots().real  # From NumPy 2.5 on, their type is complex.
+_ROOTS = _ROOTS - _LAST.deriv()(_ROOTS) / _LAST.deriv(2)(_ROOTS)
+_NODES = np.array([-1, *(_ROOTS - _ROOTS[::-1]) / 2, 1])
+
+PLACES = (1 + _NODES) / 2
+WEIGHTS = 1 / (NODES * (NODES - 1) * _LAST(_NODES) ** 2)
+# These give the two highest coefficients of the polynomial through the nodes.
+EVEN, ODD = (
+    WEIGHTS * Legendre.basis(degree)(_NODES) * np.sqrt(2 * degree + 1)
+    for degree in (NODES - 2, NODES - 1)
+)
+
+# Between the nodes, the integrand is bounded on cells of equal width.
+CELLS = 8
+LEFT = np.arange(CELLS) / CELLS
+RIGHT = LEFT + 1 / CELLS
+
 
 MOST_PANELS, LAST = 400, NODES - 1
 STEEP = 2  # more than the logarithm of an integrable pole gains from one node to the next

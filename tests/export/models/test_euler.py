@@ -4,8 +4,8 @@ import mpmath as mp
 import pytest
 import sympy as sp
 
-from sharpen_sym.export.models.formulas.euler import as_integrals
-from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.export.building import as_integrals
+from sharpen_sym.symbolic.domain import Domain
 
 n, x = sp.symbols("n x")
 DOMAIN = Domain((n >= 3, x < 1))

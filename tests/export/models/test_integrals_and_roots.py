@@ -4,11 +4,11 @@ import mpmath
 import numpy as np
 import pytest
 
-from sharpen_sym.export.models.formulas.parts import Breakdown
-from sharpen_sym.export.models.running.exactly import Truth
-from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.reading.plain import read_formula
+from sharpen_sym.export.models.parts import Breakdown
+from sharpen_sym.export.models.true_values import Truth
+from sharpen_sym.expr.plain import read_formula
 from sharpen_sym.runtime.methods import bracketing, quadrature
+from sharpen_sym.symbolic.domain import Domain
 
 pytestmark = pytest.mark.xdist_group("models")
 
@@ -82,7 +82,8 @@ def test_a_pole_or_a_jump_is_no_root(residual):
 
 def test_derivatives_pass_through_the_ends_of_an_integral():
     breakdown = Breakdown(read_formula("log(integral(exp(-a*t^2), t, 0, a))"), ["a"])
-    found = Truth(breakdown, 2, Domain()).values({"a": 1.5}, {0: 0, 1: 0, 2: 0})
+    truth = Truth(breakdown, [(), ("a",), ("a", "a")], Domain())
+    found = truth.values({"a": 1.5}, {0: 0, 1: 0, 2: 0})
 
     def closed(a):
         return mpmath.log(mpmath.sqrt(mpmath.pi / a) * mpmath.erf(a**1.5) / 2)

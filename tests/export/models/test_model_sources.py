@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from sharpen_sym import numeric
-from sharpen_sym.export.languages import runners
-from sharpen_sym.export.languages.dialects import LANGUAGES, STAN, R
+from sharpen_sym.export.backends import runners
+from sharpen_sym.export.backends.dialects import LANGUAGES, STAN, R
 from sharpen_sym.export.models.sources import drivers
 
 pytestmark = pytest.mark.xdist_group("models")

@@ -8,21 +8,20 @@ import sympy as sp
 from scipy.special import lambertw
 
 from sharpen_sym import numeric
-from sharpen_sym.export.accuracy.floats import values_at
-from sharpen_sym.export.languages import runners
-from sharpen_sym.export.languages.dialects import LANGUAGES
-from sharpen_sym.export.models.formulas.parts import Breakdown
-from sharpen_sym.export.models.pieces import smooth
-from sharpen_sym.export.models.pieces.bounds.concavity import CONCAVE, curves
-from sharpen_sym.export.models.pieces.bounds.of_forms import Cell
-from sharpen_sym.export.models.running.exactly import Truth
+from sharpen_sym.errors import InputError
+from sharpen_sym.export.backends import runners
+from sharpen_sym.export.backends.dialects import LANGUAGES
+from sharpen_sym.export.error.floats import values_at
+from sharpen_sym.export.ir.graph import argument
+from sharpen_sym.export.ir.lowering import lower
+from sharpen_sym.export.models import smooth
+from sharpen_sym.export.models.integrand_bounds import CONCAVE, Cell, curves
+from sharpen_sym.export.models.parts import Breakdown
 from sharpen_sym.export.models.sources import drivers
-from sharpen_sym.export.program.graph import argument
-from sharpen_sym.export.program.lowering import lower
-from sharpen_sym.export.search.rewrites.rules import f
-from sharpen_sym.model.errors import InputError
-from sharpen_sym.model.expressions.domain import Domain
-from sharpen_sym.reading.plain import read_formula
+from sharpen_sym.export.models.true_values import Truth
+from sharpen_sym.export.rewrite.rules import f
+from sharpen_sym.expr.plain import read_formula
+from sharpen_sym.symbolic.domain import Domain
 
 pytestmark = pytest.mark.xdist_group("models")
 x = sp.Symbol("x")
@@ -73,7 +72,7 @@ def test_the_second_of_two_peaks_is_found():
 
 def test_balls_find_a_peak_of_any_width():
     formula = read_formula("integral(exp(-x^2) + exp(-((x - 2)/s)^2)/s, x, -oo, oo)")
-    truth = Truth(Breakdown(formula, []), 0, Domain(), enclosed=True)
+    truth = Truth(Breakdown(formula, []), [()], Domain(), enclosed=True)
     ((value, _),) = truth.values({"s": 1e-70}, {0: 0.0})
     assert value == pytest.approx(2 * math.sqrt(math.pi), rel=1e-12)
 

@@ -1,18 +1,17 @@
 import numpy as np
 import pytest
 
-from sharpen_sym.export.accuracy.space import LIKELY, space_of
-from sharpen_sym.export.accuracy.truth import Reference
-from sharpen_sym.export.models.formulas.parts import partial_slope
-from sharpen_sym.export.models.pieces import smooth
-from sharpen_sym.export.models.pieces.fitting import Survey
-from sharpen_sym.export.models.plans import refining
-from sharpen_sym.export.models.plans.running_bound import doubt_of, size
-from sharpen_sym.export.program import forms
-from sharpen_sym.export.program.lowering import lower
-from sharpen_sym.model.expressions.definition import unfold
-from sharpen_sym.reading.plain import read_domain, read_formula
+from sharpen_sym.export.error.space import LIKELY, space_of
+from sharpen_sym.export.error.truth import Reference
+from sharpen_sym.export.ir import forms
+from sharpen_sym.export.ir.lowering import lower
+from sharpen_sym.export.models import smooth, stages
+from sharpen_sym.export.models.fitting import Survey
+from sharpen_sym.export.models.parts import partial_slope
+from sharpen_sym.export.models.running_bound import doubt_of, size
+from sharpen_sym.expr.plain import read_domain, read_formula
 from sharpen_sym.runtime.methods import EPSILON
+from sharpen_sym.symbolic.definition import unfold
 
 POSITIVE = read_domain("x, y > 0")
 
@@ -37,12 +36,12 @@ def probed(expr):
 )
 def test_the_doubt_bounds_the_error(formula, careful):
     probe = probed(expr := read_formula(formula))
-    program = refining.unrolled(lower(forms.from_expression(expr)))
+    program = stages.unrolled(lower(forms.from_expression(expr)))
     doubt = doubt_of(program, {})
     if careful:
-        program = refining.far_series(program)
-        doubt = doubt_of(program, {}, refining.left_of) + size(program)
-        program = refining.refined(program)
+        program = stages.far_series(program)
+        doubt = doubt_of(program, {}, stages.left_of) + size(program)
+        program = stages.refined(program)
     high, low, _ = probe.truth.T
     errors, bounds = abs(probe.values(program) - high - low), probe.values(doubt) * EPSILON
     vouched = bounds < 1e-6 * abs(high)

@@ -7,15 +7,13 @@ from flint import arb, ctx
 
 from sharpen_sym import numeric
 from sharpen_sym.api import read_domain, read_formula
-from sharpen_sym.export.accuracy.space import Space
-from sharpen_sym.export.accuracy.truth import Reference
-from sharpen_sym.export.languages import runners
-from sharpen_sym.export.languages.dialects import C
-from sharpen_sym.export.program import forms
-from sharpen_sym.export.program.lowering import lower
-from sharpen_sym.model.functions.enclosures.incomplete_beta import lower_beta
-from sharpen_sym.model.functions.enclosures.incomplete_gamma import gamma_tail
-from sharpen_sym.model.functions.enclosures.scaled_bessel import scaled_i, scaled_k
+from sharpen_sym.catalog.enclosures import gamma_tail, lower_beta, scaled_i, scaled_k
+from sharpen_sym.export.backends import runners
+from sharpen_sym.export.backends.dialects import C
+from sharpen_sym.export.error.space import Space
+from sharpen_sym.export.error.truth import Reference
+from sharpen_sym.export.ir import forms
+from sharpen_sym.export.ir.lowering import lower
 
 KERNELS = {
     "log_gammainc(a, x)": "a, x > 0",

@@ -4,13 +4,19 @@ import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from sharpen_sym.export.accuracy.space import Space
-from sharpen_sym.export.languages import layouts
-from sharpen_sym.export.languages.dialects import C, fill
-from sharpen_sym.export.languages.statements import tested_as_finite
-from sharpen_sym.export.models.formulas import observations
-from sharpen_sym.export.models.formulas.parts import By
-from sharpen_sym.export.models.plans.stages import (
+from sharpen_sym.export.backends import layouts
+from sharpen_sym.export.backends.dialects import C, fill
+from sharpen_sym.export.backends.statements import tested_as_finite
+from sharpen_sym.export.error.space import Space
+from sharpen_sym.export.ir.graph import ZERO, Op, argument, replace, walk, where
+from sharpen_sym.export.ir.instructions import CONDITIONS, cost
+from sharpen_sym.export.models import observations
+from sharpen_sym.export.models.parts import By
+from sharpen_sym.export.models.sources import solvers
+from sharpen_sym.export.models.sources.constructs import SYNTAX
+from sharpen_sym.export.models.sources.frames import Body, Skeleton
+from sharpen_sym.export.models.sources.stretches import Stretches
+from sharpen_sym.export.models.stages import (
     Plan,
     Quadrature,
     Solution,
@@ -19,12 +25,6 @@ from sharpen_sym.export.models.plans.stages import (
     arguments_of,
     hoisted,
 )
-from sharpen_sym.export.models.sources import solvers
-from sharpen_sym.export.models.sources.constructs import SYNTAX
-from sharpen_sym.export.models.sources.frames import Body, Skeleton
-from sharpen_sym.export.models.sources.stretches import Stretches
-from sharpen_sym.export.program.graph import ZERO, Op, argument, replace, walk, where
-from sharpen_sym.export.program.instructions import CONDITIONS, cost
 
 _WORTH_A_LINE = 10  # the cost from which a step leaves the loop
 
@@ -76,7 +76,7 @@ class BodyWriter:
         """A derivative by an element is linear in the sums that are by it. With one observation's
         terms in their place, it is the derivative by that observation alone."""
         plan = self._plan
-        terms: dict[str, Op] = {}
+        terms: dict[Op, Op] = {}
         for stage in plan.stages:
             if isinstance(stage, Summation):
                 sums = plan.accumulated(stage)

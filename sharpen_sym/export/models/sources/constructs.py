@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sharpen_sym.export.languages.dialects import JAX, PYTHON, STAN, C, Language, R, fill, indented
+from sharpen_sym.export.backends.dialects import JAX, PYTHON, STAN, C, Language, R, fill, indented
 
 
 @dataclass(frozen=True)

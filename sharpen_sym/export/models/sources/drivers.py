@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sharpen_sym.export.accuracy.floats import Floats
-from sharpen_sym.export.languages import layouts, runners
-from sharpen_sym.export.languages.dialects import JAX, PYTHON, STAN, C, Language, R
-from sharpen_sym.export.models.formulas import observations
-from sharpen_sym.export.models.running.exactly import Case
+from sharpen_sym.export.backends import layouts, runners
+from sharpen_sym.export.backends.dialects import JAX, PYTHON, STAN, C, Language, R
+from sharpen_sym.export.error.floats import Floats
+from sharpen_sym.export.models import observations
 from sharpen_sym.export.models.sources.outline import Outline
+from sharpen_sym.export.models.true_values import Case
 
 # `given` holds each argument of each case as its length and then its numbers.
 _IN_PYTHON = """\

@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from sharpen_sym.export.languages.captions import identifiers
-from sharpen_sym.export.languages.dialects import JAX, PYTHON, STAN, C, Language, R, fill, indented
-from sharpen_sym.export.languages.layouts import comment, folded, jax_opening
-from sharpen_sym.export.models.formulas import observations
-from sharpen_sym.export.models.formulas.parts import By
+from sharpen_sym.export.backends.captions import identifiers
+from sharpen_sym.export.backends.dialects import JAX, PYTHON, STAN, C, Language, R, fill, indented
+from sharpen_sym.export.backends.layouts import comment, folded, jax_opening
+from sharpen_sym.export.models import observations
+from sharpen_sym.export.models.parts import By
 
 ORDER_WORDS = {1: "slopes", 2: "curvatures"}  # in the name of the function for each order
 

@@ -5,23 +5,15 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from sharpen_sym.export.accuracy import borders
-from sharpen_sym.export.accuracy.floats import (
-    Columns,
-    Floats,
-    Mask,
-    Values,
-    joined,
-    rows,
-    values_at,
-)
-from sharpen_sym.export.accuracy.screening import Doubts
-from sharpen_sym.export.accuracy.space import LIKELY, Space, space_of
-from sharpen_sym.export.models.plans.running_bound import RANGE, ROUNDING, doubt_of
-from sharpen_sym.export.models.plans.stages import Plan, Quadrature, Summation, arguments_of
-from sharpen_sym.export.program.graph import Op, argument, call, walk
-from sharpen_sym.model.expressions.domain import Domain
+from sharpen_sym.export.error import borders
+from sharpen_sym.export.error.floats import Columns, Floats, Mask, Values, joined, rows, values_at
+from sharpen_sym.export.error.space import LIKELY, Space, space_of
+from sharpen_sym.export.error.worst_point import Doubts
+from sharpen_sym.export.ir.graph import Op, argument, call, walk
+from sharpen_sym.export.models.running_bound import RANGE, ROUNDING, doubt_of
+from sharpen_sym.export.models.stages import Plan, Quadrature, Summation, arguments_of
 from sharpen_sym.runtime.methods import EPSILON
+from sharpen_sym.symbolic.domain import Domain
 
 Source = tuple[Op, str]
 

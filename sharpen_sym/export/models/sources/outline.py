@@ -4,15 +4,15 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sharpen_sym.export.accuracy.space import Space
-from sharpen_sym.export.languages.dialects import JAX, PYTHON, Language
-from sharpen_sym.export.languages.layouts import Printed
-from sharpen_sym.export.models.formulas.parts import By
-from sharpen_sym.export.models.plans.stages import Plan, Summation
+from sharpen_sym.export.backends.dialects import JAX, PYTHON, Language
+from sharpen_sym.export.backends.layouts import Printed
+from sharpen_sym.export.error.space import Space
+from sharpen_sym.export.ir.graph import Op
+from sharpen_sym.export.models.parts import By
 from sharpen_sym.export.models.sources import frames, solvers
 from sharpen_sym.export.models.sources.bodies import BodyWriter
 from sharpen_sym.export.models.sources.support import SUPPORT
-from sharpen_sym.export.program.graph import Op
+from sharpen_sym.export.models.stages import Plan, Summation
 
 _OURS = ("i", "u", "inside", "gradient", "results", "slopes")
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sharpen_sym.export.languages.dialects import Language, R, fill, literal, template_of
+from sharpen_sym.export.backends.dialects import Language, R, fill, literal, template_of
 from sharpen_sym.export.models.sources.constructs import SYNTAX
 
 Phrase = tuple[str, int]  # and how tightly it binds

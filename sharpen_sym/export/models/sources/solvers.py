@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
-from sharpen_sym.export.languages.captions import identifiers
-from sharpen_sym.export.languages.dialects import JAX, PYTHON, Language, fill, indented
-from sharpen_sym.export.languages.layouts import Printed, comment
-from sharpen_sym.export.models.plans.stages import ONE_RESULT, Plan, Quadrature, Solution
+from sharpen_sym.export.backends.captions import identifiers
+from sharpen_sym.export.backends.dialects import JAX, PYTHON, Language, fill, indented
+from sharpen_sym.export.backends.layouts import Printed, comment
+from sharpen_sym.export.ir.graph import ONE, argument, call
 from sharpen_sym.export.models.sources import transpiling
 from sharpen_sym.export.models.sources.constructs import SYNTAX
 from sharpen_sym.export.models.sources.phrasing import Phrasing
 from sharpen_sym.export.models.sources.stretches import Stretches
-from sharpen_sym.export.program.graph import ONE, argument, call
+from sharpen_sym.export.models.stages import ONE_RESULT, Plan, Quadrature, Solution
 from sharpen_sym.runtime.methods import bracketing, quadrature
 
 _PIECES = {

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from sharpen_sym.export.languages import captions, layouts
-from sharpen_sym.export.languages.dialects import STAN, Language, fill
-from sharpen_sym.export.languages.statements import CodeListing
-from sharpen_sym.export.program.graph import Op, argument
+from sharpen_sym.export.backends import captions, layouts
+from sharpen_sym.export.backends.dialects import STAN, Language, fill
+from sharpen_sym.export.backends.statements import CodeListing
+from sharpen_sym.export.ir.graph import Op, argument
 
 
 class Stretches:

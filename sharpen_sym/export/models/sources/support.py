@@ -1,6 +1,6 @@
 """Helpers that only models need."""
 
-from sharpen_sym.export.languages.dialects import JAX, STAN, C
+from sharpen_sym.export.backends.dialects import JAX, STAN, C
 
 # What a file needs if its code holds these words.
 SUPPORT = {

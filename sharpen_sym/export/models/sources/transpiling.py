@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from sharpen_sym.export.languages.dialects import JAX, PYTHON, fill, indented, literal
-from sharpen_sym.export.languages.layouts import comment
+from sharpen_sym.export.backends.dialects import JAX, PYTHON, fill, indented, literal
+from sharpen_sym.export.backends.layouts import comment
 from sharpen_sym.export.models.sources.constructs import SYNTAX
 from sharpen_sym.export.models.sources.phrasing import Phraser, Phrasing
 

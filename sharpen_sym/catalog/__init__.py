@@ -1,0 +1,1 @@
+"""One row for each function, distribution and property of matrices."""

@@ -1,1 +1,0 @@
-"""Claims with O(...): whether the error stays within a multiple of it."""

@@ -1,1 +1,0 @@
-"""Worker processes, in which claims are judged side by side and a hang can be ended."""

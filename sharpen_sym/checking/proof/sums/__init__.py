@@ -1,1 +1,0 @@
-"""Claims about data, as claims about a few numbers."""

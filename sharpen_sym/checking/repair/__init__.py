@@ -1,1 +1,0 @@
-"""What would make a refuted claim hold."""

@@ -1,0 +1,244 @@
+"""Search for the edits and conditions under which a refuted claim holds. Each is checked."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import combinations, islice
+
+import sympy as sp
+from flint import ctx
+
+from sharpen_sym.checking.budget import attempt
+from sharpen_sym.checking.comparison import side_value
+from sharpen_sym.checking.edits import edits
+from sharpen_sym.checking.judge import judge
+from sharpen_sym.checking.order_repairs import corrections
+from sharpen_sym.checking.points.sampling import Sampler
+from sharpen_sym.checking.preparation import prepare
+from sharpen_sym.checking.proof.symbolic import carry_out, informed, plain
+from sharpen_sym.errors import InputError
+from sharpen_sym.numerics.breakpoints import landmarks
+from sharpen_sym.numerics.evaluate import difference, holds, signs
+from sharpen_sym.numerics.external import ask, sympy_may_fail
+from sharpen_sym.numerics.integrals import is_estimated
+from sharpen_sym.numerics.values import NoValue, Point, Value, to_sympy
+from sharpen_sym.numerics.work import spend
+from sharpen_sym.results.claim import Claim
+from sharpen_sym.results.verdict import Repair, Witness
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.definition import unfold
+from sharpen_sym.symbolic.nodes import SIGNS, Approx, Rounded
+from sharpen_sym.symbolic.printing import as_text
+
+_MOST_EDITS = 6_000
+_WORK_PER_NODE = 10  # to look for the landmarks of one symbol
+_STRICT = {sp.Ge: sp.Gt, sp.Le: sp.Lt}
+_OTHER_SIGNS = {
+    sp.Lt: (sp.Le, sp.Gt, sp.Ge),
+    sp.Gt: (sp.Ge, sp.Lt, sp.Le),
+    sp.Le: (sp.Ge,),
+    sp.Ge: (sp.Le,),
+}
+
+
+def find_repairs(claim: Claim, seconds: float = 5) -> list[Repair]:
+    """Best first: a region in which it holds, then small edits, then special values."""
+    found: list[Repair] = []
+    with attempt(seconds), ctx.workprec(96):
+        verdict = judge(claim, seconds=seconds)
+        if verdict.witness is None:
+            return []
+        if verdict.claim is not None and verdict.claim.has(sp.Order):
+            with suppress(NoValue):
+                for relation, words in corrections(replace(claim, relation=verdict.claim)):
+                    if judge(replace(claim, relation=relation), seconds=seconds).status.holds:
+                        found.append(Repair(relation, words))
+            return found
+        search = _Search(replace(claim, relation=verdict.claim), verdict.witness)
+        # Each kind, how many of it are wanted, and its share of the work.
+        for repairs, most, share in (
+            (search.regions(), 1, 0.2),
+            (search.rewritings(verdict.value), 4, 0.7),
+            (search.special_values(), 1, 0.2),
+        ):
+            with attempt(seconds * share), suppress(NoValue), sympy_may_fail():
+                found.extend(islice(repairs, most))
+    return found
+
+
+class _Search:
+    def __init__(self, claim: Claim, witness: Witness) -> None:
+        self.claim, self.relation = claim, claim.relation
+        self.prepared, self.domain, _ = prepare(claim)
+        sampler = Sampler(self.prepared, self.domain)
+        # Coincidences are rare at generic points, and the last ones drawn have generic data.
+        self.points = [sampler.draw("generic") for _ in range(5)][::-1]
+        values = {name: side_value(x, Point({})) for name, x in witness.point.items()}
+        self.witness = Point(values, self.points[0].data)
+        free = written.names(self.relation) & values.keys()
+        self.symbols = sorted(
+            (s for s in self.relation.atoms(sp.Symbol) if s.name in free), key=str
+        )
+        self.tried: set[object] = set()
+
+    def _checked(self, relation: sp.Basic, words: str, *conditions: sp.Basic) -> Iterator[Repair]:
+        """The repair, if it is new and holds."""
+        if (
+            key := (relation.func, *map(written.evaluated, relation.args), conditions)
+        ) not in self.tried:
+            self.tried.add(key)
+            with suppress(InputError):
+                if judge(
+                    Claim(relation, self.claim.domain.given(*conditions)), seconds=2
+                ).status.holds:
+                    yield Repair(relation, words, conditions)
+
+    def _has_value(self, *conditions: sp.Basic) -> bool:
+        point = Sampler(self.prepared, self.domain.given(*conditions)).draw("negative")
+        return not isinstance(side_value(self.prepared.lhs, point), NoValue)
+
+    def _lacks_value(self, end: sp.Basic) -> bool:
+        with suppress(InputError):  # The end may lie outside the domain.
+            return not self._has_value(end)
+        return False
+
+    def _restricted(self, *conditions: sp.Basic) -> Iterator[Repair]:
+        if all(holds(condition, self.witness) for condition in conditions):
+            return
+        with suppress(InputError):
+            # A closed condition that leaves only an end of the domain is no region.
+            strict = [written.build(_STRICT.get(c.func, c.func), c.args) for c in conditions]
+            ends = (sp.Eq(*c.args, evaluate=False) for c in conditions if c.func in _STRICT)
+            if self._has_value(*strict) or self.domain.where_defined:
+                if any(map(self._lacks_value, ends)):
+                    conditions = tuple(strict)
+                yield from self._checked(
+                    self.relation, " and ".join(map(as_text, conditions)), *conditions
+                )
+
+    def _comparisons(
+        self, heads: Iterable[type], pairs: list[tuple[sp.Expr, sp.Expr]]
+    ) -> Iterator[Repair]:
+        for head in heads:
+            for pair in [*pairs, *combinations(self.symbols[:5], 2)]:
+                yield from self._restricted(written.build(head, pair))
+
+    def regions(self) -> Iterator[Repair]:
+        pairs = []
+        size = sum(1 for _ in written.nodes(self.prepared))
+        for x in self.symbols:
+            spend(_WORK_PER_NODE * size)
+            marks = [
+                to_sympy(m)
+                for m in landmarks(self.prepared, x.name, self.witness)
+                if m.height_bits() < 12
+            ]
+            pairs += [(x, mark) for mark in dict.fromkeys([sp.S.Zero, *marks[:3], sp.S.One])]
+        # Weaker conditions come before stronger ones.
+        yield from self._comparisons((sp.Ne, sp.Ge, sp.Le, sp.Gt, sp.Lt), pairs)
+        yield from self._restricted(*(sp.Gt(x, 0, evaluate=False) for x in self.symbols))
+
+    def special_values(self) -> Iterator[Repair]:
+        if len(self.symbols) > 1:
+            pairs = [(x, value) for value in (sp.S.One, sp.S.Zero) for x in self.symbols]
+            yield from self._comparisons([sp.Eq], pairs)
+
+    def rewritings(self, value: str | None) -> Iterator[Repair]:
+        head, args = self.relation.func, self.relation.args
+        if head in _OTHER_SIGNS:
+            # Countless edits make an inequality true, so only its sign is varied.
+            for other in _OTHER_SIGNS[head]:
+                yield from self._checked(
+                    written.build(other, args), f"{SIGNS[head]} is {SIGNS[other]}"
+                )
+            return
+        if value is not None and not self.symbols:
+            yield from self._digits(value)
+        yield from self._edits()
+        if head is sp.Eq:
+            yield from self._missing_part()
+
+    def _digits(self, value: str) -> Iterator[Repair]:
+        """The right digits for a printed number, or ≈ for a decimal that is only rounded."""
+        left, right = self.relation.args[:2]
+        if isinstance(right, Rounded):
+            yield from self._checked(
+                Approx(left, better := right.like(value)), f"{right} is {better}"
+            )
+        elif right.is_Rational and right.q > 1 and 10**30 % right.q == 0:
+            number = Rounded(str(sp.Float(right, 50)).rstrip("0"))
+            yield from self._checked(Approx(left, number), f"= is ≈, for {number} is rounded")
+
+    def _edits(self) -> Iterator[Repair]:
+        sides = self.relation.args[:2]
+        # The right side is the newer line, so the slip is more likely there.
+        handicap = [5 if is_estimated(sides[0]) > is_estimated(sides[1]) else 3, 0]
+        found = [
+            (e.cost + handicap[i], i, e) for i in (1, 0) for e in edits(sides[i], self.symbols)
+        ]
+        targets = [self._target(side) for side in sides[::-1]]
+        cheapest = None
+        for cost, index, edit in sorted(found, key=lambda each: each[0])[:_MOST_EDITS]:
+            if cheapest is not None and cost > cheapest + 3:
+                return
+            args = list(self.relation.args)
+            args[index] = edit.site.put(edit.new)
+            if (target := targets[index]) and self._meets(args[index], *target):
+                if self._empty_ranges(args[index]) > self._empty_ranges(sides[index]):
+                    continue
+                words = edit.describe(("left", "right")[index])
+                for repair in self._checked(written.build(self.relation.func, args), words):
+                    cheapest = cheapest or cost
+                    yield repair
+
+    def _empty_ranges(self, side: sp.Expr) -> int:
+        """How many of its sums and products have no terms, at any point tried."""
+        ranges = (r for node in unfold(side).atoms(sp.Sum, sp.Product) for r in node.limits)
+        tests = (sp.Lt(last, first, evaluate=False) for _, first, last in ranges)
+        free = (test for test in tests if written.names(test) <= written.names(side))
+        return sum(all(holds(test, point) for point in self.points) for test in free)
+
+    def _value(self, side: sp.Expr, point: Point) -> Value | NoValue:
+        if self.prepared != self.relation:
+            side = prepare(Claim(sp.Tuple(side, self.relation)))[0][0]
+        return side_value(side, point)
+
+    def _target(self, side: sp.Expr) -> tuple[Point, Value] | None:
+        """A point at which the side that stays has a value, and that value."""
+        values = ((point, self._value(side, point)) for point in [*self.points, self.witness])
+        return next(((point, x) for point, x in values if not isinstance(x, NoValue)), None)
+
+    def _meets(self, side: sp.Expr, point: Point, target: Value) -> bool:
+        """A quick test at one point, which spares most edits the full check."""
+        spend(300)
+        with suppress(NoValue, KeyError), attempt(0.5):
+            if not isinstance(value := self._value(side, point), NoValue):
+                return self.relation.func is not sp.Eq or 0 in signs(difference(value, target))
+        return False
+
+    def _short_parts(self) -> Iterator[tuple[sp.Expr, type[sp.Basic], str]]:
+        left, right = (
+            informed(carry_out(side, self.domain), self.domain) for side in self.prepared.args
+        )
+        for part, head, role in ((left / right, sp.Mul, "factor"), (left - right, sp.Add, "term")):
+            if sp.count_ops(part := plain(sp.simplify(part))) <= 4:
+                yield part, head, role
+
+    def _missing_part(self) -> Iterator[Repair]:
+        """The ratio or the difference of the sides, if that is a single short term."""
+        lhs, rhs = self.relation.args
+        # SymPy's simplification can hang in C on long formulas or large numbers.
+        largest = max((max(abs(n.p), n.q) for n in self.prepared.atoms(sp.Rational)), default=0)
+        if (
+            rhs.is_number
+            or self.prepared.has(sp.Indexed)
+            or sp.count_ops(self.prepared) > 60
+            or largest > 1000
+        ):
+            return
+        for part, head, role in ask(1, lambda: list(self._short_parts())) or ():
+            if not part.is_Add:
+                repaired = sp.Eq(lhs, written.build(head, [rhs, part]), evaluate=False)
+                yield from self._checked(
+                    repaired, f"the right side gains the {role} {as_text(part)}"
+                )

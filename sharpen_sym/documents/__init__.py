@@ -1,0 +1,1 @@
+"""Files, archives, TeX and Markdown, to words and formulas."""

@@ -1,0 +1,205 @@
+"""Conditionals. One that cannot be decided is false, and says so if that hides mathematics."""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from sharpen_sym.documents.tex.engine import Action, Expander, Meaning
+from sharpen_sym.documents.tex.environments import OPENERS
+from sharpen_sym.documents.tex.stream import spanning, spelled
+from sharpen_sym.syntax.source import Token
+
+_Test = Callable[[Expander], bool | None]  # None if it cannot be decided
+
+_ORDERS = {"<": operator.lt, "=": operator.eq, ">": operator.gt}
+_COMPARISON = re.compile(r"(-?\d{1,18})\s*([<=>])\s*(-?\d{1,18})")
+_MATHEMATICS = OPENERS | {r"\input", r"\include"}
+_TAKES_A_NAME = (r"\newif", r"\let", r"\ifx", r"\def", r"\ifdefined")
+_UNDECIDED = "the condition could not be decided, so the mathematics under it was left out"
+
+
+def _is_conditional(engine: Expander, text: str) -> bool:
+    meaning = engine.meaning(text)
+    if not isinstance(meaning, str) or not meaning.startswith(r"\if"):
+        return False
+    # Those of packages that take their branches as arguments have no `\fi`.
+    return meaning in _TESTS or (meaning not in _NO_FI and engine.stream.peek() != "{")
+
+
+def _skip(engine: Expander, at: Token, stops: Sequence[str], decided: bool = True) -> str:
+    r"""Pass over a branch, and say which of `\else`, `\or` and `\fi` ended it."""
+    depth, previous = 0, ""
+    while token := engine.stream.take():
+        text = token.text
+        if not decided and text in _MATHEMATICS:
+            engine.out.omit(at, _UNDECIDED)
+        if text[0] == "\\":
+            meaning = engine.meaning(text)
+            if not depth and isinstance(meaning, str) and meaning in (r"\fi", *stops):
+                if at.source is token.source and not engine.stream.pending:
+                    engine.out.forget_comments(after=at)
+                return meaning
+            opens = previous not in _TAKES_A_NAME and _is_conditional(engine, text)
+            depth += opens - (meaning == r"\fi")
+        previous = text
+    if engine.stream.lexer.text:
+        engine.out.omit(at, r"no \fi ends this conditional, so the rest of the file was left out")
+    return r"\fi"
+
+
+def _branch(engine: Expander, token: Token, test: _Test) -> None:
+    if not (holds := test(engine)):
+        _skip(engine, token, [r"\else"], decided=holds is not None)
+
+
+def _unknown(engine: Expander, token: Token) -> Token | None:
+    if not _is_conditional(engine, token.text):
+        return token
+    _skip(engine, token, [r"\else"], decided=False)
+    return None
+
+
+def _unless(engine: Expander, token: Token) -> None:
+    meaning = engine.meaning(engine.stream.name())
+    holds = _TESTS[meaning](engine) if isinstance(meaning, str) and meaning in _TESTS else None
+    _branch(engine, token, lambda _: None if holds is None else not holds)
+
+
+def _end_branch(engine: Expander, token: Token) -> None:
+    _skip(engine, token, [])
+
+
+def _case(engine: Expander, token: Token) -> None:
+    number = _number(engine)
+    while number != 0 and _skip(engine, token, [r"\or", r"\else"], number is not None) == r"\or":
+        number = None if number is None else number - 1
+
+
+def _number(engine: Expander) -> int | None:
+    digits = ""
+    while token := engine.expanded():
+        if token.text in ("-", *"0123456789"):
+            digits += token.text
+        elif token.text != " " or digits:
+            engine.stream.push([token] if token.text != " " else [])
+            break
+    return int(digits) if re.fullmatch(r"-?\d{1,18}", digits) else None
+
+
+def _numbers(engine: Expander) -> bool | None:
+    if (left := _number(engine)) is None:
+        return None
+    order, right = _ORDERS.get(engine.stream.name()), _number(engine)
+    return None if order is None or right is None else bool(order(left, right))
+
+
+def _odd(engine: Expander) -> bool | None:
+    return None if (number := _number(engine)) is None else number % 2 == 1
+
+
+def _same_character(engine: Expander) -> bool:
+    texts = [token.text if (token := engine.expanded()) else "" for _ in range(2)]
+    return texts[0] == texts[1] or all(len(text) > 1 for text in texts)
+
+
+def _same_meaning(engine: Expander) -> bool:
+    names = [token.text if (token := engine.stream.take()) else "" for _ in range(2)]
+    meanings: list[Meaning] = [engine.meaning(name) for name in names]
+    for probe, other in (names, names[::-1]):
+        # A name that `\csname` made is `\relax` until it is defined.
+        if probe in (r"\undefined", r"\@undefined", r"\relax") and other.startswith("\\"):
+            known = engine.is_defined(other) or (probe == r"\relax" and other in engine.prelude)
+            return other == probe or not known
+    return meanings[0] == meanings[1]
+
+
+def _named(engine: Expander) -> bool:
+    name = engine.expand_all(engine.stream.until(r"\endcsname") or [])
+    return engine.is_defined("\\" + spelled(name))
+
+
+def _choose(engine: Expander, token: Token, test: _Test) -> None:
+    """A conditional whose branches are two arguments."""
+    holds = test(engine)
+    yes, no = engine.stream.argument(), engine.stream.argument()
+    if holds is None and any(each.text in _MATHEMATICS for each in yes):
+        engine.out.omit(token, _UNDECIDED)
+    engine.stream.push(yes if holds else no)
+
+
+def _equal(engine: Expander) -> bool:
+    return engine.stream.name() == engine.stream.name()
+
+
+def _ifthen(engine: Expander) -> bool | None:
+    tokens = [token for token in engine.stream.argument() if token.text != " "]
+    negated = bool(tokens) and tokens[0].text.lower() == r"\not"
+    test = spelled(tokens[negated:])
+    if asked := re.fullmatch(r"\\(boolean|isundefined|isempty)\{([^{}]*)\}", test):
+        flag = engine.meaning(rf"\if{asked[2]}")
+        holds = {
+            "boolean": flag == r"\iftrue" if flag in (r"\iftrue", r"\iffalse") else None,
+            "isundefined": not engine.is_defined(asked[2]),
+            "isempty": not asked[2],
+        }[asked[1]]
+    else:
+        holds = _compared(spelled(engine.expand_all(tokens[negated:])))
+    return None if holds is None else holds != negated
+
+
+def _compared(test: str) -> bool | None:
+    if numbers := _COMPARISON.fullmatch(test):
+        return bool(_ORDERS[numbers[2]](int(numbers[1]), int(numbers[3])))
+    if not test.startswith(r"\equal{") or re.search(r"\\(?:and|or|AND|OR)\\", test):
+        return None
+    pair = test.removeprefix(r"\equal")
+    return pair[: len(pair) // 2] == pair[len(pair) // 2 :]
+
+
+def _next_is(engine: Expander, _: Token) -> None:
+    stream = engine.stream
+    wanted, yes, no = engine.meaning(stream.name()), stream.argument(), stream.argument()
+    following = stream.solid()
+    stream.push([following] if following else [])
+    stream.push(yes if following and engine.meaning(following.text) == wanted else no)
+
+
+def _only(engine: Expander, token: Token) -> None:
+    """Of Beamer's alternatives for one spot in a formula, the last is read."""
+    stream = engine.stream
+    slides, shown = spelled(stream.between("<", ">") or []), stream.argument()
+    use = spanning(token, stream.reach)
+    if engine.in_math and not slides.endswith("-") and stream.accept(r"\only"):
+        stream.push([stream.reach])
+        engine.out.omit(use, "a later slide replaces this part of the formula")
+    else:
+        stream.push(shown)
+
+
+_TESTS: dict[str, _Test] = {
+    r"\iftrue": lambda _: True,
+    r"\iffalse": lambda _: False,
+    r"\ifmmode": lambda engine: engine.in_math,
+    r"\if": _same_character,
+    r"\ifx": _same_meaning,
+    r"\ifnum": _numbers,
+    r"\ifodd": _odd,
+    r"\ifdefined": lambda engine: engine.is_defined(engine.stream.name()),
+    r"\ifcsname": _named,
+}
+_NO_FI = (r"\iff", r"\ifthenelse")
+
+EXPANDERS: dict[str, Action] = {
+    **{name: partial(_branch, test=test) for name, test in _TESTS.items()},
+    "unknown conditional": _unknown,
+    r"\unless": _unless,
+    r"\ifcase": _case,
+    r"\else": _end_branch,
+    r"\or": _end_branch,
+    r"\fi": lambda engine, token: None,
+    r"\ifthenelse": partial(_choose, test=_ifthen),
+    r"\@ifequal": partial(_choose, test=_equal),
+    r"\@ifpackageloaded": partial(_choose, test=lambda e: e.stream.name() in e.packages),
+}
+COMMANDS: dict[str, Action] = {r"\@ifnextchar": _next_is, r"\only": _only}

@@ -1,1 +1,0 @@
-"""A model in SymPy: its data, its intervals, and its parts with their derivatives."""

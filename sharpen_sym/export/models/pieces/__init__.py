@@ -1,1 +1,0 @@
-"""Programs for the scalar pieces of a model: terms, integrands, residuals and what joins them."""

@@ -1,1 +1,0 @@
-"""Bounds on an integrand between the nodes of its quadrature, so that no peak is missed."""

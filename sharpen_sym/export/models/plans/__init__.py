@@ -1,1 +1,0 @@
-"""A model as programs in stages, with the bounds on their errors."""

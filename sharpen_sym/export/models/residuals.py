@@ -1,0 +1,142 @@
+"""The equation of a root, as an accurate residual."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+import numpy as np
+import sympy as sp
+from flint import arb, ctx, fmpq
+
+from sharpen_sym.errors import InputError
+from sharpen_sym.export.error.floats import size_of, values_at
+from sharpen_sym.export.error.space import ANYWHERE, LIKELY, Space, space_of
+from sharpen_sym.export.ir import forms
+from sharpen_sym.export.ir.graph import argument, replace
+from sharpen_sym.export.ir.lowering import lower
+from sharpen_sym.export.models import intervals, smooth
+from sharpen_sym.export.models.fitting import Fitter, Survey
+from sharpen_sym.export.models.running_bound import doubt_of
+from sharpen_sym.export.models.stages import VARIABLE, Solution
+from sharpen_sym.export.rewrite.rules import f
+from sharpen_sym.numerics.sign_changes import sign_changes, slope_of
+from sharpen_sym.numerics.univariate import function_of
+from sharpen_sym.numerics.values import NoValue, Point, ball
+from sharpen_sym.runtime.methods import EPSILON
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.domain import Domain
+from sharpen_sym.symbolic.nodes import Root
+
+_POINTS, _SEARCHES, _SECONDS = 100, 24, 0.02
+Case = Mapping[str, float]
+
+
+def require_no_fold(root: Root, space: Space) -> None:
+    """Refuses an equation that has several roots at a drawn point, or between two such points."""
+    (x,) = root.variables
+    slope = slope_of(root.function, x)
+    searched = root if slope is None else Root(slope, *root.limits)
+    names = sorted(written.names(searched))
+    found: dict[tuple[float, ...], list[arb]] = {}
+    first_signs: dict[int, tuple[Case, list[bool]]] = {}  # by the number of turning points
+    for case in _cases(space):
+        point = Point({name: fmpq(*value.as_integer_ratio()) for name, value in case.items()})
+        if (key := tuple(case[name] for name in names)) not in found:
+            if len(found) == _SEARCHES:
+                continue
+            found[key] = sign_changes(searched, point, _SECONDS if names else 5 * _SECONDS).places
+            if slope is None or found[key]:
+                roots = sign_changes(root, point, _SECONDS).places
+                if len(roots) > 1:
+                    _refuse(root, roots[1], _words(case))
+        if slope is None or (signs := _are_positive(root, found[key], point)) is None:
+            continue
+        other, expected = first_signs.setdefault(len(signs), (case, signs))
+        for place, own, theirs in zip(found[key], signs, expected, strict=True):
+            if own != theirs:
+                _refuse(root, place, f"arguments between {_words(other)} and {_words(case)}")
+
+
+def _cases(space: Space) -> Iterator[Case]:
+    """Likely points and points of any size, in turn."""
+    if not space.names:
+        yield {}
+        return
+    rng = np.random.default_rng(0)
+    batches = [space.draw(_POINTS, rng, shares) for shares in (LIKELY, ANYWHERE)]
+    for k in range(min(map(size_of, batches))):
+        for batch in batches:
+            yield {name: float(column[k]) for name, column in batch.items()}
+
+
+def _are_positive(root: Root, places: Sequence[arb], point: Point) -> list[bool] | None:
+    """For the function at each place; None if a sign is not certain."""
+    with ctx.workprec(128), suppress(NoValue):
+        function = function_of(root.function, root.variables[0].name, point)
+        values = [ball(function(place)) for place in places]
+        if not any(value.contains(0) for value in values):
+            return [bool(value > 0) for value in values]
+    return None
+
+
+def _words(case: Case) -> str:
+    return ", ".join(f"{name} = {value:.6g}" for name, value in case.items()) or "all arguments"
+
+
+def _refuse(root: Root, near: arb, where: str) -> NoReturn:
+    (x,) = root.variables
+    raise InputError(
+        f"the equation has more than one root, one near {x} = {float(near):.4g}, at {where}; "
+        f"add bounds on {x} that leave one root"
+    )
+
+
+_SCANNED, _PLACES = 150, np.sinh(np.linspace(-4.5, 4.5, 301))
+
+
+def solution(name: str, node: Root, domain: Domain, budget: float) -> tuple[Solution, Domain]:
+    """The stage, and the domain on which the equation has a meaning."""
+    ((x, low, high),) = node.limits
+    if x.name not in written.names(node.function):
+        raise InputError(f"the equation of the root does not mention {x}")
+    outer = space_of(written.names(node), domain)
+    survey = Survey(node.function, intervals.inside(x, low, high, outer))
+    residual = Fitter(survey.space, {x.name}, budget).fitted([survey.form, survey.plain])
+    residual = survey.guarded(residual, domain)
+    place = lower(smooth.spelt(_place(*map(forms.from_expression, (low, high)))))
+    stage = Solution(name, replace(residual, {argument(x.name): argument(VARIABLE)}), place)
+    domain &= survey.space.domain.without(x.name)
+    space = space_of(written.names(node), domain)
+    _require_one(stage, x.name, space)
+    require_no_fold(node, space)
+    return stage, domain
+
+
+def _place(low: sp.Expr, high: sp.Expr) -> sp.Expr:
+    u = sp.Symbol(VARIABLE)
+    if low is -sp.oo:
+        return f.sinh(u) if high is sp.oo else high - f.exp(u)
+    return low + f.exp(u) if high is sp.oo else low * f.expit(-u) + high * f.expit(u)
+
+
+def _require_one(stage: Solution, name: str, space: Space) -> None:
+    """A scan of likely points must find some root, and nowhere two."""
+    drawn = space.draw(_SCANNED, np.random.default_rng(0), LIKELY)
+    grid = {arg: np.repeat(column, len(_PLACES)) for arg, column in drawn.items()}
+    places = values_at(grid | {VARIABLE: np.tile(_PLACES, size_of(drawn))})(stage.place)
+    values = values_at(grid | {VARIABLE: places})
+    got, doubt = values(stage.residual), values(doubt_of(stage.residual, {}))
+    signs = np.where(abs(got) > 16 * EPSILON * doubt, np.sign(got), 0).reshape(-1, len(_PLACES))
+    crossings = [
+        row[np.flatnonzero(sign)[1:][np.diff(sign[sign != 0]) != 0]]
+        for row, sign in zip(places.reshape(signs.shape), signs, strict=True)
+    ]
+    for k, found in enumerate(crossings):
+        if len(found) > 1:
+            point = "".join(f", at {arg} = {column[k]:.6g}" for arg, column in drawn.items())
+            raise InputError(
+                f"the equation changes sign both near {name} = {found[0]:.3g} and near "
+                f"{found[1]:.3g}{point}; add bounds on {name} that leave one root"
+            )
+    if not any(map(len, crossings)):
+        raise InputError(f"no {name} was found at which the equation changes sign")

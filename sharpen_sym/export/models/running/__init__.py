@@ -1,1 +1,0 @@
-"""Compute a plan: in compiled floats, and in balls where those fail."""

@@ -1,0 +1,131 @@
+"""The term of a sum over data, and its derivatives."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
+
+import sympy as sp
+
+from sharpen_sym.errors import InputError
+from sharpen_sym.export.error.space import space_of
+from sharpen_sym.export.ir import algebra, forms
+from sharpen_sym.export.ir.graph import Op, argument, replace
+from sharpen_sym.export.ir.lowering import lower
+from sharpen_sym.export.models import smooth
+from sharpen_sym.export.models.fitting import Fitter, Survey
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.domain import Domain
+
+Orders = tuple[str, ...]
+
+
+class Summand:
+    """A predictor such as a + b x_i counts as one variable, so one search serves all its slopes."""
+
+    def __init__(self, body: sp.Expr, domain: Domain, elements: Collection[str]) -> None:
+        self.survey = survey = Survey(body, domain)
+        self._elements = frozenset(elements)
+        self._predictors: dict[sp.Symbol, sp.Expr] = {}
+        self._starts = list(dict.fromkeys([survey.by_cases(elements), survey.form]))
+        while self._take_predictor(elements):
+            pass
+        self._mirror()
+        varying = {*elements, *map(str, self._predictors)}
+        self._fitter = Fitter(
+            space_of(written.names(self._starts[-1]), survey.space.domain), varying, 0
+        )
+        self._pieces: dict[Orders, Op] = {}
+
+    @property
+    def predictors(self) -> list[Op]:
+        return [lower(form) for form in self._predictors.values()]
+
+    def programs(self, wanted: Sequence[Orders], budget: float) -> list[tuple[Op, Op]]:
+        """A thorough and a quick program for the derivative by each tuple of names."""
+        joints = [reduce(self._chained, orders, _piece(())) for orders in wanted]
+        fresh = sorted({o for joint in joints for o in _orders(joint)} - self._pieces.keys())
+        for orders in sorted(fresh, key=len):
+            self._fitter.budget = budget / max(len(fresh), 3)
+            starts = [
+                reduce(smooth.derivative, orders, start) for start in self._starts_for(orders)
+            ]
+            self._pieces[orders] = self._fitter.fitted([*starts, algebra.cancelled(starts[-1])])
+            if not orders and (best := self._fitter.best_form) and smooth.is_smooth(best):
+                self._starts.append(best)  # its derivatives share its work
+        pieces = {argument(_piece(orders).name): op for orders, op in self._pieces.items()}
+        quick = {piece: self._fitter.quicker.get(op, op) for piece, op in pieces.items()}
+        return [(self._joined(joint, pieces), self._joined(joint, quick)) for joint in joints]
+
+    def _starts_for(self, orders: Orders) -> list[sp.Expr]:
+        """A case for one value of an element, such as 0 for 0 log 0, has no slope by it."""
+        moving = self._elements.intersection(orders)
+        starts = [start for start in self._starts if not moving & _tested_as_equal(start)]
+        if not starts:
+            raise InputError(f"the term has a case for one value of {min(moving)}")
+        return starts
+
+    def _joined(self, joint: sp.Expr, pieces: Mapping[Op, Op]) -> Op:
+        inner = {argument(v.name): lower(form) for v, form in self._predictors.items()}
+        return replace(replace(lower(smooth.spelt(joint)), pieces), inner)
+
+    def _chained(self, joint: sp.Expr, by: str) -> sp.Expr:
+        rates = {v.name: smooth.derivative(form, by) for v, form in self._predictors.items()}
+        rates[by] = sp.Integer(by in self._fitter.space.names)
+        terms = (
+            joint.diff(_piece(orders)) * _piece(tuple(sorted([*orders, name]))) * rate
+            for orders in _orders(joint)
+            for name, rate in rates.items()
+        )
+        return sp.Add(smooth.derivative(joint, by), *terms)
+
+    def _mirror(self) -> None:
+        """If two cases differ only in the sign of a predictor, the predictor takes the sign."""
+        if forms.name_of(cases := self._starts[0]) == "where":
+            test, first, second = cases.args
+            for symbol, meaning in self._predictors.items():
+                if not test.has(symbol) and forms.substitute(first, {symbol: -symbol}) == second:
+                    sign = forms.apply("where", test, -sp.S.One, sp.S.One)
+                    self._starts, self._predictors[symbol] = [second], sign * forms.hold(meaning)
+                    return
+
+    def _take_predictor(self, elements: Collection[str]) -> bool:
+        """Solve an inner sum for one of its parameters, if the others then vanish too."""
+        form, new = self._starts[-1], sp.Symbol(f"predictor {len(self._predictors) + 1}")
+        sums = (node for node in forms.parts(form) if node.is_Add and node is not form)
+        linear = (sp.Add(*(t for t in total.args if t.is_polynomial())) for total in sums)
+        for total in sorted(filter(lambda x: x.is_Add, linear), key=forms.size):
+            parameters = {s for s in total.free_symbols if s.name not in elements}
+            if parameters & self._predictors.keys():
+                continue
+            for symbol in sorted(parameters, key=str):
+                if (weight := total.diff(symbol)).free_symbols:
+                    continue
+                meaning = sp.expand_mul(total / weight)
+                starts = [_put(start, symbol, symbol + new - meaning) for start in self._starts]
+                left = set().union(*(start.free_symbols for start in starts))
+                if len(left) < len(form.free_symbols) and not left & parameters:
+                    self._starts, self._predictors[new] = starts, meaning
+                    return True
+        return False
+
+
+def _put(form: sp.Expr, symbol: sp.Symbol, value: sp.Expr) -> sp.Expr:
+    """Substitute, and multiply out each sum from which a variable then vanishes."""
+    if not form.has(symbol) or form == symbol:
+        return value if form == symbol else form
+    new = forms.rebuild(form, [_put(arg, symbol, value) for arg in form.args])
+    flat = sp.Add(*algebra.terms_of(new)) if new.is_Add else new
+    return flat if flat.free_symbols < new.free_symbols else new
+
+
+def _tested_as_equal(form: sp.Expr) -> set[str]:
+    tests = (node for node in forms.parts(form) if forms.name_of(node) == "equal")
+    return {name for test in tests for name in written.names(test)}
+
+
+def _piece(orders: Orders) -> sp.Symbol:
+    return sp.Symbol("|".join(["piece ", *orders]))
+
+
+def _orders(joint: sp.Expr) -> list[Orders]:
+    names = sorted(name for name in written.names(joint) if name.startswith("piece "))
+    return [tuple(name.split("|")[1:]) for name in names]

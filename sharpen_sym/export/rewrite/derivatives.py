@@ -1,0 +1,140 @@
+"""Find a program for a derivative that is accurate wherever it does not give NaN."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from sharpen_sym.errors import InputError, Refused
+from sharpen_sym.export.backends import xla
+from sharpen_sym.export.backends.dialects import JAX, Lacking, Language
+from sharpen_sym.export.backends.differentiable import Entry
+from sharpen_sym.export.backends.statements import statements
+from sharpen_sym.export.error import worst_point
+from sharpen_sym.export.error.derivatives import AIM, BOUND, TrueDerivatives
+from sharpen_sym.export.error.space import Space
+from sharpen_sym.export.error.truth import Probe, Reference
+from sharpen_sym.export.ir import forms
+from sharpen_sym.export.ir.graph import Op, walk, where
+from sharpen_sym.export.ir.lowering import lower
+from sharpen_sym.export.rewrite.synthesis import Synthesis, synthesise
+from sharpen_sym.numerics.values import NoValue
+
+_BUDGETS = (150, 100, 50)  # forms for each round
+_LONGEST = {1: 600, 2: 300}  # steps, for each order: XLA is slow to compile more
+_POWERS = (100, 50, 20, 10, 7, 5, 4, 3, 2)  # of ten: ever closer limits to an argument's size
+_HUNTS = 5
+_TOLERANCE = BOUND / 4  # for a hunt's worst point
+
+
+class Limit(NamedTuple):
+    """To the size of an argument."""
+
+    name: str
+    from_above: bool
+
+
+def fitted(truth: TrueDerivatives, entry: Entry, language: Language) -> Op | None:
+    """On the widest range of arguments where it is accurate. None if there is no such range."""
+    derivative, space = truth.formulas[entry], truth.space
+    try:
+        found = synthesise(derivative, [*space.names], space.domain, AIM, lambda _: None, _BUDGETS)
+    except (InputError, Refused, NoValue):
+        return None
+    plain = lower(forms.from_expression(derivative, space.symbols, decide=space.decides))
+    for program in (found.program, plain):
+        if _is_printable(program, len(entry), space, language):
+            guarded = _guarded(replace(found, program=program), plain, truth, entry, language)
+            if guarded is not None:
+                return guarded
+    return None
+
+
+def _is_printable(program: Op, order: int, space: Space, language: Language) -> bool:
+    try:
+        statements([program], {name: name for name in space.names}, language)
+    except Lacking:
+        return False
+    return language is not JAX or len([*walk(program)]) <= _LONGEST[order]
+
+
+def _guarded(
+    found: Synthesis, plain: Op, truth: TrueDerivatives, entry: Entry, language: Language
+) -> Op | None:
+    """The program, with NaN at kinks or at extreme arguments if it fails there."""
+    derivative, space = truth.formulas[entry], truth.space
+
+    def misses(program: Op, hunted: Probe) -> Probe:
+        """The points with a wrong number. A hunt knows nothing of the two sides of a kink."""
+        hunted = hunted[~hunted.values(truth.at_kink)]
+        if language.flushes:
+            program, hunted = xla.flushed(program), hunted.without_subnormals()
+        probe, got = truth.selected(entry, truth.at.values(program))
+        probe, got = probe + hunted, np.concatenate([got, hunted.values(program)])
+        return probe[~np.isnan(got) & (probe.errors_of(got) > _TOLERANCE)]
+
+    program = _only_in(found.space, space, found.program)
+    missed = misses(program, found.trial)
+    if missed.values(truth.at_kink).any():
+        program = where(truth.at_kink, math.nan, program)
+        missed = misses(program, found.trial)
+    if not len(missed):
+        return program
+    rng = np.random.default_rng(0)
+    for _ in range(_HUNTS):
+        if (narrow := _excluding(missed, space)) is None:
+            break
+        guarded = _only_in(narrow, space, program)
+        with suppress(InputError):  # the domain may have no such arguments
+            fresh = worst_point.hunted(
+                found.program, None, plain, Reference(derivative, narrow), AIM, rng
+            )
+            if not len(more := misses(guarded, fresh)):
+                return guarded
+            missed += more
+    return None
+
+
+def avoiding(program: Op, missed: Probe, space: Space) -> Op:
+    """With NaN at arguments as extreme as those of the points, if they are all extreme."""
+    narrow = _excluding(missed, space)
+    return program if narrow is None else _only_in(narrow, space, program)
+
+
+def _only_in(narrow: Space, space: Space, program: Op) -> Op:
+    """With NaN in the rest of `space`."""
+    for text, need in narrow.needs.items():
+        if text not in space.needs:
+            program = where(need, program, math.nan)
+    return program
+
+
+def _excluding(missed: Probe, space: Space) -> Space | None:
+    """The space, with as few and as wide limits to the arguments' sizes as keep the points out."""
+
+    def keeps_out(powers: dict[Limit, int]) -> bool:
+        inside = np.full(len(missed), True)
+        for limit, power in powers.items():
+            inside &= missed.values(lower(forms.from_expression(_condition(limit, power))))
+        return not inside.any()
+
+    # Tiny arguments are the more common, so their limits are the first to go.
+    powers = {Limit(name, above): _POWERS[-1] for above in (False, True) for name in space.names}
+    if not keeps_out(powers):
+        return None
+    for limit in list(powers):
+        if keeps_out(others := {key: power for key, power in powers.items() if key != limit}):
+            powers = others
+    for limit in powers:
+        powers[limit] = next(power for power in _POWERS if keeps_out(powers | {limit: power}))
+    conditions = [_condition(limit, power) for limit, power in powers.items()]
+    gaps = [edge for edge in space.edges if not edge.side]
+    return Space(space.names, space.domain.given(*conditions), gaps)
+
+
+def _condition(limit: Limit, power: int) -> sp.Basic:
+    x, size = sp.Symbol(limit.name), sp.Integer(10) ** power
+    return abs(x) < size if limit.from_above else sp.Or(abs(x) > 1 / size, sp.Eq(x, 0))

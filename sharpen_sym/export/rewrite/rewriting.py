@@ -1,0 +1,250 @@
+"""Propose forms that equal a given one, aimed at the points where it is wrong."""
+
+from collections.abc import Iterator
+from itertools import combinations, product
+
+import numpy as np
+import sympy as sp
+
+from sharpen_sym.export.error.floats import Floats, Mask, Values
+from sharpen_sym.export.ir import algebra, forms
+from sharpen_sym.export.ir.forms import apply, hold, name_of
+from sharpen_sym.export.ir.lowering import lower
+from sharpen_sym.export.ir.wide import Widener
+from sharpen_sym.export.rewrite import polynomials, rules, saddle_point, special_forms, taylor
+from sharpen_sym.export.rewrite.special_forms import by_recurrence
+from sharpen_sym.symbolic import written
+
+Bindings = dict[sp.Expr, sp.Expr]
+Change = dict[sp.Expr, sp.Expr]
+
+_ALL_BITS = 53
+_MOST_PAIRS = 6
+
+
+def matches(pattern: sp.Expr, node: sp.Expr, known: Bindings) -> Iterator[Bindings]:
+    """Each way to give the pattern's symbols values. `a + b` takes one term, and the rest."""
+    if pattern.is_Symbol:
+        if known.get(pattern, node) == node:
+            yield {**known, pattern: node}
+    elif not pattern.args:
+        if pattern == node:
+            yield known
+    elif pattern.is_Mul:
+        if node.could_extract_minus_sign():  # the only product in a pattern is a minus sign
+            yield from matches(-pattern, -node, known)
+    elif pattern.func == node.func:
+        splits = [(term, node - term) for term in node.args] if node.is_Add else [node.args]
+        if pattern.is_Pow and pattern.exp.is_Symbol and node.exp.is_Rational and abs(node.exp) < 8:
+            return  # a low power is as good as a product
+        for split in splits:
+            ways = [known]
+            for part, arg in zip(pattern.args, split, strict=True):
+                ways = [more for way in ways for more in matches(part, arg, way)]
+            yield from ways
+
+
+class Rewriter:
+    def __init__(self, values: Values, widener: Widener, *, approximate: bool) -> None:
+        self._values, self._widener, self._approximate = values, widener, approximate
+        self.thorough = False  # whether to try slow proposals too
+        self._lost: dict[sp.Expr, Floats] = {}
+
+    def sign(self, form: sp.Expr) -> int:
+        mantissa = self._values(self._widener.pair(lower(form))[0])
+        return 1 if not (mantissa < 0).any() else -1 if not (mantissa > 0).any() else 0
+
+    def lost_bits(self, total: sp.Expr) -> Floats:
+        """How many bits cancel in a sum, at each point."""
+        if total not in self._lost:
+            sizes = [self._widener.log2_size(lower(part)) for part in (total, *total.args)]
+            with np.errstate(invalid="ignore", over="ignore"):
+                lost = np.nan_to_num(np.max(sizes[1:], axis=0) - sizes[0], nan=0)
+            self._lost[total] = lost.clip(0, _ALL_BITS)
+        return self._lost[total]
+
+    def _cancels(self, total: sp.Expr, wrong: Mask) -> int:
+        return int((self.lost_bits(total)[wrong] > 1.5).sum()) if total.is_Add else 0
+
+    def proposals(self, form: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
+        nodes = [node for node in forms.parts(form) if written.names(node)]
+        for change in self._changes(form, nodes, wrong):
+            yield forms.substitute(form, change)
+            if any(new.is_Add for new in change.values()):
+                yield from (_distributed(form, change, gather) for gather in (False, True))
+        yield from _cases(form, nodes)
+        yield self._with_merged_products(form)
+
+    def _with_merged_products(self, form: sp.Expr) -> sp.Expr:
+        """One exponential in every product at once, so that equal parts stay equal."""
+        new = forms.rebuild(form, [self._with_merged_products(arg) for arg in form.args])
+        if new.is_Pow and written.names(new.exp) and self.sign(new.base) > 0:
+            return apply("exp", new.exp * algebra.logs(new.base, self.sign))
+        return algebra.merged(new) if new.is_Mul else new
+
+    def _changes(self, form: sp.Expr, nodes: list[sp.Expr], wrong: Mask) -> Iterator[Change]:
+        for rule in rules.SINGLE:
+            ways = ((node, way) for node in nodes for way in matches(rule.left, node, {}))
+            found = [(node, algebra.tidied(rule.right, way, self.sign)) for node, way in ways]
+            yield from ({node: new} for node, new in found)
+            if len(found) > 1:
+                yield dict(found)
+        for node in nodes:
+            yield from ({node: new} for new in self._rearranged(node, wrong))
+            # A large part in fewer arguments than the whole may be a function of one quantity.
+            apart = node.free_symbols < form.free_symbols and forms.size(node) > 8
+            suspect = node is form or apart or self._cancels(node, wrong)
+            if self._approximate and (suspect or name_of(node) == "lgamma"):
+                yield from ({node: new} for new in self._series(node, wrong))
+            if name_of(node) == "log" or node.is_Pow:
+                # A scaled quantity is rounded once, and then the same everywhere.
+                constant, rest = node.args[0].as_independent(*node.free_symbols, as_Add=False)
+                if abs(constant) != 1 and name_of(rest):
+                    yield {rest: hold(node.args[0]) / constant}
+
+    def _rearranged(self, node: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
+        if node.is_Add or node.is_Mul:
+            yield from special_forms.by_moments(node)
+        if node.is_Add:
+            yield algebra.simple(node)
+            yield sp.Mul(*algebra.factored(node))
+            if self._cancels(node, wrong):
+                yield algebra.expanded(node)
+                yield algebra.gathered(node)
+                yield algebra.grouped(node, self.sign)
+                yield from self._differences(node, wrong)
+                yield from self._by_stirling(node)
+                yield algebra.factorised(node)
+                yield from self._taylor(node, wrong)
+            if len(node.args) == 2 and "exp" in map(name_of, forms.parts(node)):
+                for first, second in (node.args, node.args[::-1]):
+                    yield first * (1 + algebra.merged(second / first))
+        if node.is_Mul:
+            yield from special_forms.by_density(node, self.sign)
+        if node.is_Mul or node.is_Pow:
+            yield algebra.merged(node)
+            yield from self._in_logs(node)
+        if node.is_Pow and node.exp.is_Add:
+            yield sp.Mul(*(hold(node.base**term) for term in node.exp.args))
+        if name_of(node) == "exp":
+            yield from (algebra.pulled(node.args[0], powers) for powers in (False, True))
+        if name_of(node) == "log" and node.args[0].is_Mul:
+            yield from self._by_stirling(algebra.logs(node.args[0], self.sign))
+            yield apply("log", sp.Add(*map(algebra.merged, algebra.terms_of(node.args[0]))))
+        if name_of(node) == "hold":
+            yield node.args[0]
+
+    def _in_logs(self, node: sp.Expr) -> Iterator[sp.Expr]:
+        """A product with its fast-growing factors as one exponential, and with all of them."""
+        factors = [f for f in sp.Mul.make_args(node) if self.sign(f) > 0]
+        fast = [
+            f for f in factors
+            if name_of(f.as_base_exp()[0]) in ("exp", "gamma") or not f.as_base_exp()[1].is_Rational
+        ]  # fmt: skip
+        for chosen in (fast, factors) if len(fast) > 1 else ():
+            inside = sp.Mul(*chosen)
+            exponent = algebra.logs(inside, self.sign)
+            for total in (exponent, *self._by_stirling(exponent)):
+                yield node / inside * apply("exp", total)
+                yield node / inside * algebra.pulled(total, powers=False)
+
+    def _by_stirling(self, total: sp.Expr) -> Iterator[sp.Expr]:
+        yield from saddle_point.saddle_forms(total, self.sign)
+        for family in (rules.STIRLING, rules.NEAR_ZERO):
+            changes = {
+                node: algebra.tidied(rule.right, way, self.sign)
+                for node, rule in product(forms.parts(total), family)
+                for way in matches(rule.left, node, {})
+                if written.names(node)
+            }
+            if changes:
+                yield (spelt := forms.substitute(total, changes))
+                yield algebra.grouped(spelt, self.sign)
+
+    def _differences(self, total: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
+        pairs = [(a, b) for a, b in combinations(total.args, 2) if self._cancels(a + b, wrong)]
+        pairs.sort(key=lambda pair: -self._cancels(sp.Add(*pair), wrong))
+        if len(total.args) > 2:
+            pairs += [(t, total - t) for t in total.args if t.is_Pow or t.is_Mul][:2]
+        for pair in pairs[:_MOST_PAIRS]:
+            shared = algebra.common_factor(*pair)
+            upper, below = sorted((term / shared for term in pair), key=_has_minus)
+            for method in (taylor.by_slopes, by_recurrence) if self.thorough else ():
+                if (difference := method(upper, -below)) is not None:
+                    yield total - sp.Add(*pair) + shared * difference
+            for (first, second), rule in product((pair, pair[::-1]), rules.DIFFERENCES):
+                factor = -shared if first.could_extract_minus_sign() else shared
+                if rule.left == rules.a - rules.b and self.sign(first / factor) < 0:
+                    factor = -factor
+                left, right = sorted(rule.left.args, key=_has_minus)
+                for half in matches(left, first / factor, {}):
+                    for way in matches(-right, -second / factor, half):
+                        new = factor * algebra.tidied(rule.right, way, self.sign)
+                        yield total - first - second + new
+
+    def _taylor(self, total: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
+        """A series in each argument that is often near 0, 1, infinity or another argument,
+        where most digits cancel.
+        """
+        hopeless = wrong & (self.lost_bits(total) > 30)
+        if len(total.free_symbols) < 2 or not (hopeless.any() and self.thorough):
+            return
+        symbols = sorted(total.free_symbols, key=str)
+        for k, symbol in enumerate(symbols):
+            x = self._values(lower(symbol))[hopeless]
+            near = {sp.S.Zero: abs(x) < 1e-6, sp.oo: abs(x) > 1e6}
+            for centre in (sp.S.One, *symbols[:k]):
+                near[centre] = np.isclose(x, self._values(lower(centre))[hopeless], 1e-6, 0)
+            for centre in (centre for centre in near if near[centre].mean() > 0.3):
+                yield taylor.expansion(total, symbol, centre) or total
+
+    def _series(self, node: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
+        """Polynomials for the node, for its terms in some arguments, or for it less a factor."""
+        pieces = {node: (1, 0)}
+        if node.is_Add and len(node.free_symbols) > 1:
+            shared, rest = algebra.factored(node)
+            pieces[rest] = (shared, 0)
+            for symbols in (term.free_symbols for term in node.args):
+                alike = sp.Add(*(term for term in node.args if term.free_symbols <= symbols))
+                if symbols:
+                    pieces.setdefault(alike, (1, node - alike))
+        for piece, (factor, others) in pieces.items():
+            found = polynomials.approximations(piece, self._values, wrong, thorough=self.thorough)
+            yield from (factor * new + others for new in found)
+
+
+def _has_minus(term: sp.Expr) -> bool:
+    return bool(term.could_extract_minus_sign())
+
+
+def _distributed(form: sp.Expr, change: Change, gather: bool) -> sp.Expr:
+    """Substitute, and multiply out the products just above, so that terms can cancel."""
+    done = dict(change)
+    opened = {old for old, new in change.items() if new.is_Add}
+
+    def visit(node: sp.Expr) -> sp.Expr:
+        if node not in done:
+            done[node] = forms.rebuild(node, [visit(arg) for arg in node.args])
+            if (node.is_Mul or node.is_Pow) and opened.intersection(node.args):
+                done[node] = sp.Add(*algebra.terms_of(done[node], 2))
+                opened.add(node)
+            elif gather and node.is_Add and opened.intersection(node.args):
+                done[node] = algebra.gathered(done[node])
+        return done[node]
+
+    return visit(form)
+
+
+def _cases(form: sp.Expr, nodes: list[sp.Expr]) -> Iterator[sp.Expr]:
+    """The form with an inner choice made first, which lets each case simplify."""
+    for node in nodes:
+        name = name_of(node)
+        if name in ("maximum", "minimum"):
+            test = apply("less", *node.args)
+            branches = node.args if name == "minimum" else node.args[::-1]
+        elif name == "where" and "polynomial" not in map(name_of, forms.parts(node)):
+            test, *branches = node.args
+        else:
+            continue
+        if node is not form:
+            yield apply("where", test, *(forms.substitute(form, {node: b}) for b in branches))

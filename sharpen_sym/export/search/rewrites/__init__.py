@@ -1,1 +1,0 @@
-"""Forms that equal a given one."""

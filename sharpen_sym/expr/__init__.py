@@ -1,0 +1,1 @@
+"""What a formula means: names, shapes and assumptions, to and from SymPy."""

@@ -1,1 +1,0 @@
-"""Plain data: claims, domains, verdicts, derivations' entries, and the table of functions."""

@@ -1,1 +1,0 @@
-"""Balls for the functions at which Arb's own are slow or give up."""

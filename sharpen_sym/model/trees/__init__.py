@@ -1,1 +1,0 @@
-"""Syntax trees, and their spelling."""

@@ -1,0 +1,235 @@
+"""Evaluate an expression, as written, at an exact point and at Arb's current precision."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, singledispatch
+from itertools import repeat
+from operator import itemgetter
+from typing import NamedTuple
+
+import sympy as sp
+from flint import arb, fmpq
+from sympy.core.relational import Relational
+
+from sharpen_sym.catalog.functions import needs
+from sharpen_sym.numerics.arithmetic import (
+    CONSTANTS,
+    Offset,
+    add,
+    at_this_precision,
+    multiply,
+    operation,
+    weight,
+)
+from sharpen_sym.numerics.values import (
+    Divergent,
+    NoValue,
+    Point,
+    Undefined,
+    Unsettled,
+    Unsupported,
+    Value,
+    ball,
+    whole,
+)
+from sharpen_sym.numerics.work import spend
+from sharpen_sym.symbolic.nodes import Rounded, as_typed
+
+# The signs of lhs - rhs under which each relation holds.
+HOLDS_FOR = {sp.Eq: {0}, sp.Ne: {-1, 1}, sp.Lt: {-1}, sp.Le: {-1, 0}, sp.Gt: {1}, sp.Ge: {0, 1}}
+_INFINITE = {sp.oo: 1, -sp.oo: -1}
+
+
+class Evaluation(NamedTuple):
+    """A node, with what picks its arguments from the values of the steps before it."""
+
+    node: sp.Basic
+    operate: Callable[..., Value] | None
+    places: tuple[int, ...]
+    pick: Callable[[list[Value]], Sequence[Value]]
+
+
+class Schedule(NamedTuple):
+    """An expression in the order of its evaluation. A part that recurs is one step."""
+
+    steps: list[Evaluation]
+    overhead: int
+    weight: float
+
+    @staticmethod
+    def of(steps: list[Evaluation]) -> "Schedule":
+        overhead = sum(4 + len(step.places) for step in steps if step.node.args)
+        return Schedule(steps, overhead, sum(weight(step.node.func) for step in steps))
+
+    def charge(self) -> None:
+        spend(self.overhead + at_this_precision(self.weight))
+
+
+def steps_of(expr: sp.Basic) -> Schedule:
+    return _steps(id(expr), expr)  # To compare a tree with an equal one takes long.
+
+
+@lru_cache(maxsize=5_000)
+def _steps(identity: int, expr: sp.Basic) -> Schedule:
+    steps: list[Evaluation] = []
+    known: dict[sp.Basic, int] = {}
+
+    def place(node: sp.Basic) -> int:
+        if (found := known.get(node)) is None:
+            operate = operation(node.func)
+            places = tuple(map(place, node.args)) if operate else ()
+            operate = repeat(fmpq(node.p, node.q)).__next__ if node.is_Rational else operate
+            # Of a single place, `itemgetter` would give the value and not a sequence.
+            keys = places if places[1:] else [slice(sum(places), sum(places) + len(places))]
+            steps.append(Evaluation(node, operate, places, itemgetter(*keys)))
+            known[node] = found = len(steps) - 1
+        return found
+
+    place(expr)
+    return Schedule.of(steps)
+
+
+def evaluate(expr: sp.Basic, point: Point) -> Value:
+    """A rational or a finite ball. Raises `Undefined` or `Unsettled` where there is neither."""
+    if expr.is_Symbol:
+        return point.values[expr.name]
+    if expr.is_Rational:
+        return fmpq(expr.p, expr.q)
+    (program := steps_of(expr)).charge()
+    values: list[Value] = []
+    try:
+        for node, operate, _, pick in program.steps:
+            if operate is None:
+                value = point.values[node.name] if node.is_Symbol else evaluate_node(node, point)
+            elif type(value := operate(*pick(values))) is arb and not value.is_finite():
+                raise _why_not_finite(node, point)
+            values.append(value)
+    except Divergent as failure:
+        if node is expr:
+            raise
+        raise Divergent(str(failure), _sign_of_whole(expr, point)) from None
+    return value
+
+
+def _why_not_finite(node: sp.Expr, point: Point) -> NoValue:
+    if any(holds(condition, point) is False for condition in needs(node)):
+        name = "a power or quotient" if node.is_Pow else node.func.__name__
+        return Undefined(f"{name} has no finite real value")
+    return Unsettled(f"{node.func.__name__} could not be enclosed")
+
+
+def _sign_of_whole(expr: sp.Expr, point: Point) -> int:
+    """Whether a sum or product with divergent parts is +∞, -∞ or neither."""
+    if not (expr.is_Add or expr.is_Mul):
+        return 0
+    infinite, finite = [], []
+    for arg in expr.args:
+        try:
+            finite.append(evaluate(arg, point))
+        except Divergent as failure:
+            infinite.append(failure.sign)
+    if expr.is_Add:
+        return infinite[0] if len(set(infinite)) == 1 else 0
+    product = multiply(*finite, *map(fmpq, infinite))
+    return int(ball(product) > 0) - int(ball(product) < 0)
+
+
+@singledispatch
+def evaluate_node(expr: sp.Basic, point: Point) -> Value:
+    """Leaves, and nodes that choose or bind their arguments. `calculus` adds the latter."""
+    if expr in CONSTANTS:
+        return CONSTANTS[expr]()
+    if expr in (sp.oo, -sp.oo):
+        raise Divergent("it is infinite", 1 if expr is sp.oo else -1)
+    if expr in (sp.nan, sp.zoo):
+        raise Undefined("it has no finite real value")
+    name = "a complex number" if expr is sp.I else expr.func.__name__
+    raise Unsupported(f"{name} cannot be evaluated")
+
+
+@evaluate_node.register
+def _float(number: sp.Float, point: Point) -> Value:
+    return evaluate(as_typed(number), point)
+
+
+@evaluate_node.register
+def _rounded(number: Rounded, point: Point) -> Value:
+    return evaluate(number.centre, point) + ball(evaluate(number.radius, point)) * arb(0, 1)
+
+
+@evaluate_node.register
+def _element(element: sp.Indexed, point: Point) -> Value:
+    indices = tuple(whole(evaluate(index, point)) for index in element.indices)
+    if point.data is None:
+        raise Unsupported(f"the data {element.base} has no values")
+    return point.data(element.base.name, indices)
+
+
+@evaluate_node.register
+def _cases(cases: sp.Piecewise, point: Point) -> Value:
+    for value, condition in cases.args:
+        if (chosen := holds(condition, point)) is None:
+            raise Unsettled("the point lies too close to the border between two cases")
+        if chosen:
+            return evaluate(value, point)
+    raise Undefined("none of the cases applies")
+
+
+@evaluate_node.register
+def _substitution(node: sp.Subs, point: Point) -> Value:
+    inner = point
+    for variable, value in zip(node.variables, node.point, strict=True):
+        inner = inner.where(variable.name, evaluate(value, point))
+    return evaluate(node.expr, inner)
+
+
+def signs(value: Value) -> set[int]:
+    """The signs that a value may have."""
+    if type(value) is fmpq:
+        return {int(value > 0) - int(value < 0)}
+    if not (value := ball(value)).contains(0):
+        return {1 if value > 0 else -1}
+    possible = {-1: not value >= 0, 0: True, 1: not value <= 0}
+    return {sign for sign, can in possible.items() if can}
+
+
+def difference(left: Value, right: Value) -> Value:
+    return add(left, multiply(fmpq(-1), right) if type(right) is Offset else -right)
+
+
+def holds(condition: sp.Basic, point: Point) -> bool | None:
+    """Whether a condition holds; None if the balls do not settle it."""
+    if isinstance(condition, Relational):
+        return _compare(condition, point)
+    if isinstance(condition, sp.And | sp.Or):
+        decisive = isinstance(condition, sp.Or)
+        parts = {holds(part, point) for part in condition.args}
+        return decisive if decisive in parts else None if None in parts else not decisive
+    if isinstance(condition, sp.Not):
+        return None if (inner := holds(condition.args[0], point)) is None else not inner
+    if isinstance(condition, sp.ITE):
+        return holds(condition.to_nnf(), point)
+    if condition in (sp.true, sp.false):
+        return bool(condition)
+    raise Unsupported(f"{condition.func.__name__} cannot be used as a condition")
+
+
+def _compare(relation: Relational, point: Point) -> bool | None:
+    left, right = relation.args
+    try:
+        if left in _INFINITE or right in _INFINITE:
+            found = {int(sp.sign(_INFINITE.get(left, 0) - _INFINITE.get(right, 0)))}
+        else:
+            found = signs(difference(evaluate(left, point), evaluate(right, point)))
+    except Undefined:
+        return False
+    except Unsupported:
+        raise
+    except Unsettled:
+        return None
+    return holds_for(found, relation)
+
+
+def holds_for(found: set[int], relation: Relational) -> bool | None:
+    """Whether the relation holds, if these are the signs that lhs - rhs may have."""
+    wanted = HOLDS_FOR[relation.func]
+    return True if found <= wanted else None if found & wanted else False

@@ -1,0 +1,152 @@
+"""Where a function changes sign. Interval bounds rule out the changes that samples would miss."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import cycle, pairwise
+
+import sympy as sp
+from flint import arb, ctx
+
+from sharpen_sym.numerics import intervals
+from sharpen_sym.numerics.binding_nodes import derivative_formula
+from sharpen_sym.numerics.breakpoints import kinks
+from sharpen_sym.numerics.intervals import Interval
+from sharpen_sym.numerics.ranges import over_ranges
+from sharpen_sym.numerics.roots import FAR, ends_of, stretched
+from sharpen_sym.numerics.univariate import function_of
+from sharpen_sym.numerics.values import NoValue, Point, SeveralRoots, ball
+from sharpen_sym.numerics.work import SECOND, spend, spent
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.nodes import Root
+
+_BITS = 96
+Piece = tuple[float, float]  # of the line that `stretched` maps onto the range
+
+
+@dataclass
+class SignChanges:
+    places: list[arb] = field(default_factory=list)  # each to about ten digits
+    is_complete: bool = False  # bounds on the whole range show that there is no other
+
+
+def has_only_single_roots(expr: sp.Basic, point: Point) -> bool:
+    """Whether each root in it is shown to be the only one. Raises `SeveralRoots` if one is not."""
+    shown = True
+    for root in dict.fromkeys(node for node in written.nodes(expr) if isinstance(node, Root)):
+        if root.is_quantile:
+            continue
+        found = SignChanges()
+        if written.names(root) <= point.values.keys():
+            found = sign_changes(root, point, seconds=0.1)
+        if len(found.places) > 1:
+            near = " and ".join(f"{float(place):.6g}" for place in found.places[:2])
+            raise SeveralRoots(f"the equation has several roots, near {near}")
+        shown = shown and found.is_complete
+    return shown
+
+
+def sign_changes(root: Root, point: Point, seconds: float) -> SignChanges:
+    """Those of the root's function that this much work finds."""
+    with ctx.workprec(_BITS), suppress(NoValue):
+        return _Search(root, point).run(spent() + seconds * SECOND)
+    return SignChanges()
+
+
+def slope_of(body: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
+    """None if the function may jump, or SymPy has no formula."""
+    tests = (test for node in written.nodes(body) for test in kinks(node))
+    if any(x.name in written.names(test) for test in tests):
+        return None
+    return derivative_formula(sp.Derivative(body, x))
+
+
+class _Search:
+    """Halves the pieces of the range until each is free of zeros, or monotone."""
+
+    def __init__(self, root: Root, point: Point) -> None:
+        (x,) = root.variables
+        self.low, self.high = ends_of(root, point)
+        self.place = cache(self._place)
+        function = function_of(root.function, x.name, point)
+        self.value = cache(lambda u: ball(function(self.place(u))))
+        # Bounds on the function, and on as many of its first two derivatives as have any.
+        self.bounds: list[Callable[[Interval], Interval]] = []
+        formula = root.function
+        with suppress(NoValue):
+            while formula is not None and len(self.bounds) < 3:
+                self.bounds.append(over_ranges(formula, x.name, point, intervals))
+                formula = slope_of(formula, x) if len(self.bounds) < 3 else None
+        self.cuts = set(map(float, FAR))
+        if self.low is not None:
+            self.cuts.add(-math.inf)
+        if self.high is not None:
+            self.cuts.add(math.inf)
+
+    def _place(self, u: float) -> arb:
+        if math.isinf(u):
+            return self.low if u < 0 else self.high
+        return stretched(self.low, self.high)(arb(u))
+
+    def run(self, stop: float) -> SignChanges:
+        if not self.bounds:
+            return SignChanges()
+        # The stretches take turns, or one that no bound clears would use up the work.
+        stretches = [[piece] for piece in pairwise(sorted(self.cuts)) if not self._is_clear(piece)]
+        crossed = [each for each in stretches if self._crosses(each[0])]
+        for pieces in cycle(stretches + 4 * crossed):
+            if spent() > stop or not any(stretches):
+                break
+            if pieces:
+                pieces.remove(piece := min(pieces, key=self._least_size))
+                pieces += [half for half in self._halves(piece) if not self._is_clear(half)]
+        signed = [u for u in sorted(self.cuts) if not self.value(u).contains(0)]
+        places = [self._crossing(piece) for piece in pairwise(signed) if self._crosses(piece)]
+        is_finite = self.low is not None and self.high is not None
+        return SignChanges(places, is_finite and not any(stretches))
+
+    def _halves(self, piece: Piece) -> list[Piece]:
+        spend(20)
+        self.cuts.add(middle := _middle(piece))
+        return [(piece[0], middle), (middle, piece[1])]
+
+    def _crosses(self, piece: Piece) -> bool:
+        return bool(self.value(piece[0]) * self.value(piece[1]) < 0)
+
+    def _least_size(self, piece: Piece) -> float:
+        sizes = [float(abs(self.value(u))) for u in piece]
+        return min((size for size in sizes if not math.isnan(size)), default=math.inf)
+
+    def _crossing(self, piece: Piece) -> arb:
+        for _ in range(40):
+            middle = _middle(piece)
+            lower = piece[0], middle
+            piece = lower if self._crosses(lower) else (middle, piece[1])
+            if self.value(middle).contains(0):
+                break
+        return self.place(middle)
+
+    def _is_clear(self, piece: Piece) -> bool:
+        """Whether the function has no zero on it, or is strictly monotone."""
+        with suppress(NoValue):
+            whole = intervals.hull(map(self.place, piece))
+            if any(0 not in intervals.signs(bound(whole)) for bound in self.bounds[:2]):
+                return True
+            if len(self.bounds) == 3:
+                # Taylor's formula about the centre is far tighter on a short piece.
+                centre = intervals.as_ball(whole).mid()
+                value, slope = (intervals.as_ball(b((centre, centre))) for b in self.bounds[:2])
+                step = intervals.as_ball(whole) - centre
+                bend = intervals.as_ball(self.bounds[2](whole)) * step
+                is_monotone = not (slope + bend).contains(0)
+                return is_monotone or not (value + (slope + bend / 2) * step).contains(0)
+        return False
+
+
+def _middle(piece: Piece) -> float:
+    low, high = piece
+    if math.isinf(low) or math.isinf(high):
+        return 2 * (high if math.isinf(low) else low)
+    return (low + high) / 2

@@ -1,0 +1,1 @@
+"""Check whole documents: settle what each means, and then compute its steps."""

@@ -1,0 +1,161 @@
+"""Check whole documents: settle what each means, and then compute its steps."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from sharpen_sym.checking import workers
+from sharpen_sym.checking.verdicts import crashed, undecided
+from sharpen_sym.documents.document import Words
+from sharpen_sym.documents.reading import SUFFIXES, read_document
+from sharpen_sym.errors import InputError
+from sharpen_sym.papers.blame import telling
+from sharpen_sym.papers.premises import assumptions, comments
+from sharpen_sym.papers.reported import check_test
+from sharpen_sym.papers.scopes import declarations
+from sharpen_sym.papers.scopes.context import Context
+from sharpen_sym.papers.scopes.mentions import Instruction, Mention, mentions
+from sharpen_sym.papers.symbols import conventions
+from sharpen_sym.papers.symbols.resolving import table
+from sharpen_sym.papers.trying.expansions import stated_limits
+from sharpen_sym.papers.trying.judgement import Judgement
+from sharpen_sym.papers.walk import Walk
+from sharpen_sym.papers.worlds.balls import precision
+from sharpen_sym.results.findings import Cause, CheckedDocument, Finding
+from sharpen_sym.results.verdict import Status
+from sharpen_sym.symbolic.domain import Domain
+from sharpen_sym.syntax.source import Place
+
+__all__ = ["SUFFIXES", "check_documents", "outermost"]
+
+# Work is counted, so this only ends a hang inside a library.
+_KILL_SECONDS = 3600
+
+
+def _check(path: Path, assume: Domain) -> CheckedDocument:
+
+    return check_document(path, assume)
+
+
+def check_documents(
+    paths: Sequence[Path], assume: Domain, on_progress: Callable[[int, int], None]
+) -> list[CheckedDocument]:
+    jobs = {path: workers.submit(_check, path, assume, timeout=_KILL_SECONDS) for path in paths}
+    documents = {}
+    for done, (path, job) in enumerate(jobs.items(), 1):
+        try:
+            documents[path] = workers.result(job)
+        except workers.WorkerLost as failure:
+            documents[path] = _lost(path, failure)
+        on_progress(done, len(jobs))
+    return outermost(documents)
+
+
+def outermost(documents: Mapping[Path, CheckedDocument]) -> list[CheckedDocument]:
+    """A file that another of the files includes is reported only as a part of that one."""
+    covered: set[Path] = set()
+    kept = set()
+    for path, document in sorted(documents.items(), key=lambda item: -len(item[1].files)):
+        if path.resolve() not in covered:
+            kept.add(path)
+            covered.update(Path(file).resolve() for file in document.files)
+    return [document for path, document in documents.items() if path in kept]
+
+
+def _lost(path: Path, failure: workers.WorkerLost) -> CheckedDocument:
+    verdict = undecided(f"the document was not checked: {failure}")
+    lost = Finding(Place(str(path), 1), "", verdict, "document", cause=Cause.CRASH)
+    return CheckedDocument(str(path), (lost,), files=(str(path),))
+
+
+def check_document(path: Path, assume: Domain) -> CheckedDocument:
+    document = read_document(path)
+    words = " ".join(part.text for part in document.parts if isinstance(part, Words))
+    with precision():
+        walk, others = best_walk(mentions(document.parts), words, assume)
+        findings = [*_once_each(walk.judgements), *others]
+    findings += (finding for test in document.tests for finding in check_test(test))
+    order = {file: position for position, file in enumerate(document.files)}
+    findings.sort(key=lambda finding: (order.get(finding.place.file, 0), finding.place.line))
+    return CheckedDocument(
+        document.files[0],
+        tuple(findings),
+        tuple(walk.premises),
+        document.omissions,
+        document.files,
+        document.sought,
+    )
+
+
+def best_walk(
+    items: Sequence[Mention | Instruction], words: str, assume: Domain
+) -> tuple[Walk, list[Finding]]:
+    """What the text leaves open is settled by the reading under which most steps hold."""
+    found = [item for item in items if isinstance(item, Mention)]
+    described = {each.mention: each for each in declarations.descriptions(found)}
+    own = (
+        name for each in described.values() if declarations.taken_over(each) for name in each.names
+    )
+    usage = table.survey([mention.statement.tree for mention in found], words, own)
+
+    def walked(choices: conventions.Choices) -> tuple[Walk, list[Finding]]:
+        context = Context(usage, choices, stated_limits(found))
+        assumptions.note_conventions(usage.words, context, conventions.BASE.subject)
+        comments.assume(assume, context)
+        walk = Walk(context, described)
+        return walk, [finding for item in items for finding in _step(walk, item)]
+
+    def held(walk: Walk) -> int:
+        return sum(judgement.status.holds for judgement in walk.judgements)
+
+    best = walked(conventions.USUAL)
+    wished = (
+        j.attempt.model.choices
+        for j in best[0].judgements
+        if j.attempt and j.cause is Cause.CONVENTION
+    )
+    choices = conventions.USUAL
+    for convention, option in dict.fromkeys(pair for each in wished for pair in each.items()):
+        if option != choices[convention] and held(
+            (other := walked(choices | {convention: option}))[0]
+        ) > held(best[0]):
+            best, choices = other, choices | {convention: option}
+    return best
+
+
+def _step(walk: Walk, item: Mention | Instruction) -> Iterator[Finding]:
+    """Findings for what goes wrong with the walk itself."""
+    if isinstance(item, Instruction):
+        directive = item.directive
+        walk.context.ledger.move_to(item.section, walk.context.ledger.paragraph)
+        try:
+            comments.obey(directive, walk.context)
+        except InputError as failure:
+            typed = f"sharpen: {directive.verb} {directive.text}"
+            yield Finding(
+                directive.place, typed, undecided(str(failure)), "comment", cause=Cause.COMMENT
+            )
+        return
+    try:
+        walk.see(item)
+    except Exception as failure:  # It is reported as a bug of ours, and costs only this statement.
+        tree = item.statement.tree
+        verdict = crashed(failure)
+        yield Finding(
+            item.place(tree.span), item.typed(tree.span), verdict, step=tree, cause=Cause.CRASH
+        )
+
+
+def _once_each(judgements: Sequence[Judgement]) -> Iterator[Finding]:
+    """A fault is reported where it is first made, and not where it is copied."""
+    lines: dict[object, int] = {}
+    for judgement in judgements:
+        link = judgement.link
+        if judgement.status is Status.REFUTED:
+            line = lines.setdefault(link.tree, link.place.line)
+            if line != link.place.line:
+                reason = f"it repeats the fault on line {line}"
+                judgement = replace(
+                    judgement, status=Status.UNDECIDED, reason=reason, cause=Cause.ECHO, mends=()
+                )
+        yield telling.finding(judgement)

@@ -1,1 +1,0 @@
-"""Values on whole ranges of a variable, which no sample can miss."""

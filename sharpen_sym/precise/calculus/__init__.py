@@ -1,1 +1,0 @@
-"""Integrals, sums, limits and roots."""

@@ -1,1 +1,0 @@
-"""Text to claims: plain formulas, LaTeX formulas and documents."""

@@ -1,1 +1,0 @@
-"""Tokens to lexemes, nested as the braces and the brackets nest."""

@@ -1,1 +1,0 @@
-"""Lexemes to trees."""

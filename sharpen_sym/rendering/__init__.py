@@ -1,1 +1,0 @@
-"""Verdicts and derivations as something to read."""

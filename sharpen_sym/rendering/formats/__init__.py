@@ -1,1 +1,0 @@
-"""Blocks as LaTeX, PDF, HTML or Markdown, and a report as JSON."""

@@ -1,1 +1,0 @@
-"""One derivation as notes: its words, its assumptions and its steps."""

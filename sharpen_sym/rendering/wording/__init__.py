@@ -1,1 +1,0 @@
-"""What every kind of report says alike."""

@@ -1,0 +1,125 @@
+"""Reports for other programs to read."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from sharpen_sym.report.wording import Coverage, only_as_rounded, reading
+from sharpen_sym.results.findings import Cause, Finding, Fix
+from sharpen_sym.results.report import CheckedDerivation, Erratum, Report, Table
+from sharpen_sym.results.verdict import Verdict
+from sharpen_sym.symbolic.nodes import Rounded
+from sharpen_sym.symbolic.printing import as_text
+from sharpen_sym.syntax.source import Place
+
+Record = dict[str, Any]
+
+
+def _placed(place: Place | None) -> Record:
+    return {"file": place and place.file, "line": place and place.line}
+
+
+def verdict_record(verdict: Verdict, place: Place | None = None, *, repairs: bool = True) -> Record:
+    witness = verdict.witness
+    record: Record = {
+        **_placed(place),
+        "status": str(verdict.status),
+        "claim": None if verdict.claim is None else as_text(verdict.claim),
+        "reason": verdict.reason,
+    }
+    if isinstance(printed := getattr(verdict.claim, "rhs", None), Rounded):
+        record["printed"] = printed.text
+    if verdict.value is not None:
+        record["value"] = verdict.value
+    if witness:
+        point = {name: str(value) for name, value in witness.point.items()}
+        record["witness"] = {"point": point, "left": witness.left, "right": witness.right}
+    if witness and repairs:
+        record["repairs"] = [
+            {"description": r.description, "claim": as_text(r.claim)} for r in verdict.repairs
+        ]
+    return record
+
+
+def _derivation_records(derivation: CheckedDerivation) -> Iterator[Record]:
+    for entry in derivation.entries:
+        if isinstance(entry, Erratum):
+            # One record, so that "refuted" always means that something failed.
+            printed, corrected = (
+                verdict_record(derivation.verdicts[step], repairs=False) for step in entry.steps
+            )
+            forms = {"printed": printed, "corrected": corrected}
+            erratum = {
+                name: {k: v for k, v in form.items() if k not in ("file", "line")}
+                for name, form in forms.items()
+            }
+            yield verdict_record(derivation.verdicts[entry.corrected], entry.corrected.place) | {
+                "status": str(derivation.status(entry)),
+                "derivation": derivation.title,
+                "erratum": {"at": entry.at, "note": entry.note, **erratum},
+            }
+            continue
+        for step in entry.steps:
+            verdict = derivation.verdicts[step]
+            record = verdict_record(verdict, step.place) | {"derivation": derivation.title}
+            if isinstance(entry, Table):
+                record |= {
+                    "table": entry.title,
+                    "only_as_rounded": only_as_rounded(step, verdict, entry.bound),
+                }
+            details = {
+                "label": step.label,
+                "at": getattr(entry, "at", ""),
+                "name": getattr(entry, "name", ""),
+            }
+            yield record | {key: value for key, value in details.items() if value}
+
+
+def as_json(records: list[Record], passed: bool, **more: Any) -> str:
+    counts = Counter(record["status"] for record in records)
+    return json.dumps({"passed": passed, "counts": counts, "claims": records, **more}, indent=1)
+
+
+def _finding_record(finding: Finding) -> Record:
+    record: Record = verdict_record(finding.verdict, finding.place) | {
+        # A step that was read has a claim, even if all that is left of it is its source.
+        "claim": None if finding.cause is Cause.UNREAD else reading(finding) or finding.source,
+        "what": finding.what,
+        "source": finding.source,
+        "assumed": finding.assumed,
+        "cause": finding.cause and finding.cause.name.lower(),
+    }
+    if finding.fixes:
+        record["repairs"] = record.get("repairs", []) + list(map(_fix_record, finding.fixes))
+    return record | ({"remedy": finding.remedy} if finding.remedy else {})
+
+
+def _fix_record(fix: Fix) -> Record:
+    edit = (
+        {"before": fix.before, "after": fix.after}
+        if fix.place
+        else dict.fromkeys(["before", "after"])
+    )
+    return {"description": fix.description, **_placed(fix.place), **edit}
+
+
+def report_json(report: Report) -> str:
+    records = [record for each in report.derivations for record in _derivation_records(each)]
+    records += map(_finding_record, report.findings)
+    premises = [
+        _placed(premise.place) | {"source": premise.source, "what": premise.what}
+        for document in report.documents
+        for premise in document.premises
+    ]
+    left_out = [
+        _placed(e.place) | {"source": e.typed, "reason": e.reason} for e in report.omissions
+    ]
+    left_out += [
+        {"file": str(each.file), "line": None, "source": None, "reason": each.reason}
+        for each in report.left_out
+    ]
+    coverage = Coverage.of(report)
+    summary = {"text": str(coverage), **asdict(coverage)}
+    return as_json(records, report.passed, summary=summary, premises=premises, left_out=left_out)

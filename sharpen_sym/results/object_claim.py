@@ -1,0 +1,115 @@
+"""A claim about matrices or random variables. It stays a syntax tree, for order matters in it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import sympy as sp
+
+from sharpen_sym.symbolic.nodes import RELATIONS
+from sharpen_sym.syntax.printer import as_latex, as_written
+from sharpen_sym.syntax.tree import Node
+
+
+class Trait(StrEnum):
+    """What an assumption can say of a symbol, in the words that a report uses."""
+
+    MATRIX = "a matrix"
+    VECTOR = "a vector"
+    NUMBER = "a number"
+    SQUARE = "square"
+    SYMMETRIC = "symmetric"
+    DEFINITE = "positive definite"
+    SEMIDEFINITE = "positive semidefinite"
+    SKEW = "skew-symmetric"
+    ORTHOGONAL = "orthogonal"
+    IDEMPOTENT = "idempotent"
+    DIAGONAL = "diagonal"
+    LOWER = "lower triangular"
+    UPPER = "upper triangular"
+    INVERTIBLE = "invertible"
+    FULL_COLUMN_RANK = "of full column rank"
+    FULL_ROW_RANK = "of full row rank"
+    FULL_RANK = "of full rank"
+    RANDOM = "random"
+    CONSTANT = "constant"
+    EVENT = "an event"
+    INDEPENDENT = "independent"
+    IDENTICAL = "identically distributed"
+    CONVEX = "convex"
+    CONCAVE = "concave"
+    INTEGER = "an integer"
+
+
+SQUARE = frozenset(
+    {
+        Trait.SQUARE,
+        Trait.SYMMETRIC,
+        Trait.DEFINITE,
+        Trait.SEMIDEFINITE,
+        Trait.SKEW,
+        Trait.IDEMPOTENT,
+        Trait.DIAGONAL,
+        Trait.LOWER,
+        Trait.UPPER,
+        Trait.INVERTIBLE,
+    }
+)
+_RANKS = {Trait.FULL_RANK, Trait.FULL_COLUMN_RANK, Trait.FULL_ROW_RANK}
+OF_MATRICES = SQUARE | _RANKS | {Trait.MATRIX, Trait.ORTHOGONAL}
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """Such as "A, B are n by n symmetric". In independence a name may be a `Listed` group."""
+
+    names: tuple[Node, ...]
+    traits: frozenset[Trait]
+    size: tuple[Node, Node] | None = None
+    given: tuple[Node, ...] = ()  # on which independence is conditional
+
+
+Assumption = Attribution | Node  # A node is a relation, such as x > 0 or X ~ N(0, 1).
+
+
+@dataclass(frozen=True)
+class ObjectClaim:
+    tree: Node  # a chain
+    assumptions: tuple[Assumption, ...] = ()
+
+    @property
+    def relation(self) -> sp.Basic:
+        return as_relation(self.tree)
+
+
+class Notation(sp.AtomicExpr):  # type: ignore[misc]
+    """A syntax tree where a report expects SymPy. It can only be shown."""
+
+    is_commutative = True
+    __slots__ = ("tree",)
+    tree: Node
+
+    def __new__(cls, tree: Node) -> "Notation":
+        shown: Notation = super().__new__(cls)
+        shown.tree = tree
+        return shown
+
+    def __getnewargs__(self) -> tuple[Node]:
+        return (self.tree,)
+
+    def _hashable_content(self) -> tuple[str]:
+        return (repr(self.tree),)
+
+    def _sympystr(self, printer: Any) -> str:
+        return as_written(self.tree)
+
+    def _latex(self, printer: Any) -> str:
+        return as_latex(self.tree)
+
+
+def as_relation(chain: Node) -> sp.Basic:
+    left, sign, right, *more = chain.args
+    if more or sign.text not in RELATIONS:
+        return Notation(chain)
+    with sp.evaluate(False):
+        return RELATIONS[sign.text](Notation(left), Notation(right))

@@ -1,0 +1,160 @@
+"""An author's definitions. They stay folded, so that typeset steps show the author's symbols."""
+
+import copyreg
+import operator
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef, UndefinedFunction
+from sympy.core.symbol import Str
+
+from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.moments import random_variables
+from sharpen_sym.symbolic.nodes import erfcinv, expression, with_own_erfcinv
+from sharpen_sym.symbolic.sums import OwnTerm, hook_into_sums
+
+
+@dataclass(frozen=True)
+class Definition:
+    """`name(parameters) = body`. Each use is a call that carries its definition with it."""
+
+    name: str
+    parameters: tuple[sp.Symbol, ...]  # every free symbol of the body, and its data
+    body: sp.Expr
+    shown: int  # how many of the parameters, from the first, are typeset as arguments
+    latex: str | None = None  # "#1" places the first argument, as in r"\widehat{B}_{#2}(#1)"
+    # The author's LaTeX for the symbols, for when it is displayed by itself.
+    notation: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+
+    @staticmethod
+    def of(name: str, shown: Sequence[sp.Symbol], body: sp.Expr, latex: str | None) -> "Definition":
+        """The body's other symbols, and its data, are parameters too, for `subs` to reach."""
+        # `Expectation` drops what shows no random symbol.
+        random = {each.name: each for each in random_variables(body)}
+        names = sorted(written.names(body) - {each.name for each in shown})
+        hidden = (random.get(each, sp.Symbol(each)) for each in names)
+        data = sorted(body.atoms(sp.IndexedBase), key=str)
+        return Definition(name, (*shown, *hidden, *data), body, len(shown), latex)
+
+    def __call__(self, *args: sp.Expr | float | str) -> sp.Expr:
+        """The folded call. Parameters that are left out stand for themselves."""
+        if len(args) > len(self.parameters):
+            raise TypeError(f"{self.name} takes {len(self.parameters)} arguments, not {len(args)}")
+        return _head(self)(*map(expression, args), *self.parameters[len(args) :])
+
+    @property
+    def kind_of_call(self) -> type["FoldedCall"]:
+        return FoldedCall
+
+    def opened(self, args: Sequence[sp.Basic]) -> sp.Basic:
+        """The body at these arguments, as written."""
+        pairs = zip(self.parameters, args, strict=True)
+        return written.substitute(unfold(self.body), {p: a for p, a in pairs if p != a})
+
+
+class FoldedCall(AppliedUndef, OwnTerm):  # type: ignore[misc]
+    """A use of a definition. It opens when SymPy wants a number or code."""
+
+    definition: Definition
+
+    @property
+    def value(self) -> sp.Expr:
+        return with_own_erfcinv(written.evaluated(unfold(self)))
+
+    def doit(self, **hints: Any) -> sp.Expr:
+        has_known_data = any(isinstance(arg, sp.Tuple | sp.NDimArray) for arg in self.args)
+        return self.value.doit(**hints) if has_known_data else super().doit(**hints)
+
+    def _eval_subs(self, old: sp.Basic, new: sp.Basic) -> sp.Expr | None:
+        """The elements of data are no arguments, so the call opens to let `subs` reach them."""
+        if not (isinstance(old, sp.Indexed) and old.base in self.args):
+            return None
+        return None if (changed := self.value.subs(old, new)) == self.value else changed
+
+    def _eval_expand_func(self, **hints: Any) -> sp.Expr:
+        return self.value
+
+    def _code(self, printer: Any) -> str:
+        return f"({printer._print(self.value)})"
+
+    _jaxcode = _ccode = _rcode = _code  # `numerics.for_sympy` adds evalf, and Python's code
+
+
+class _Head(UndefinedFunction):  # type: ignore[misc]
+    """SymPy's own heads lose their base class in a pickle."""
+
+
+def _head(definition: Definition) -> _Head:
+    hook_into_sums()
+    return _Head(definition.name, (definition.kind_of_call,), definition=definition)
+
+
+copyreg.pickle(_Head, lambda head: (_head, (head.definition,)))
+
+
+def definition_of(node: sp.Basic) -> Definition | None:
+    return node.definition if isinstance(node, FoldedCall) else None
+
+
+def unfold(expr: sp.Basic) -> sp.Basic:
+    """Replace each use of a definition by its body, as written."""
+    if isinstance(expr, FoldedCall):
+        return _opened(expr)
+    args = [unfold(arg) for arg in expr.args]
+    if isinstance(expr, erfcinv):
+        return written.build(sp.erfcinv, args)
+    return expr if all(map(operator.is_, args, expr.args)) else written.build(expr.func, args)
+
+
+@lru_cache(maxsize=2_000)
+def _opened(call: FoldedCall) -> sp.Basic:
+    return call.definition.opened([unfold(arg) for arg in call.args])
+
+
+class FoldedMatrix(sp.MatrixSymbol):  # type: ignore[misc]
+    def __new__(cls, name: Str, rows: sp.Expr, columns: sp.Expr, body: sp.Expr) -> "FoldedMatrix":
+        folded: FoldedMatrix = sp.Basic.__new__(cls, name, rows, columns, body)
+        return folded
+
+    @property
+    def body(self) -> sp.Expr:
+        return self.args[3]
+
+    @property
+    def free_symbols(self) -> set[sp.Basic]:
+        """`Expectation` keeps only what has a random symbol."""
+        return set(self.body.free_symbols)
+
+    def doit(self, **hints: Any) -> "FoldedMatrix":
+        return self
+
+    def _eval_derivative(self, x: sp.Basic) -> sp.Expr:
+        return self.body.diff(x)
+
+    def _eval_derivative_matrix_lines(self, x: sp.Basic) -> Any:
+        return self.body._eval_derivative_matrix_lines(x)
+
+    def _eval_subs(self, old: sp.Basic, new: sp.Basic) -> sp.Expr:
+        """At other values it is no longer what the name stands for."""
+        return self.body.subs(old, new) if self.body.has(old) else self
+
+    def _code(self, printer: Any) -> str:
+        return f"({printer._print(self.body)})"
+
+    _pythoncode = _lambdacode = _numpycode = _scipycode = _jaxcode = _code
+
+
+@dataclass(frozen=True)
+class MatrixDefinition(Definition):
+    def __call__(self, *args: Any) -> sp.Expr:
+        rows, columns = sp.Tuple(*self.body.shape)
+        return FoldedMatrix(Str(self.name), rows, columns, self.body)
+
+
+def opened_matrices(expr: sp.Basic) -> sp.Basic:
+    while named := expr.atoms(FoldedMatrix):
+        expr = expr.xreplace({each: each.body for each in named})
+    return expr

@@ -1,0 +1,182 @@
+"""The two ways to spell the parts of a tree: plain Unicode, and LaTeX."""
+
+import re
+import unicodedata
+from contextlib import suppress
+
+from sharpen_sym.syntax import tree
+from sharpen_sym.syntax.spellings import LETTER_COMMANDS
+from sharpen_sym.syntax.tree import Node
+
+
+def _table(pairs: str) -> dict[str, str]:
+    words = pairs.split()
+    return dict(zip(words[::2], words[1::2], strict=True))
+
+
+_SMALL = {
+    "^": dict(zip("0123456789-⊤T", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ᵀᵀ", strict=True)),
+    "_": dict(zip("0123456789", "₀₁₂₃₄₅₆₇₈₉", strict=True)),
+}
+_COMBINING = _table(
+    "hat \u0302 bar \u0304 tilde \u0303 dot \u0307 ddot \u0308 check \u030c breve \u0306 "
+    "under \u0332"
+)
+_FACE_NAMES = {"bold": "BOLD", "cal": "SCRIPT", "bb": "DOUBLE-STRUCK", "frak": "FRAKTUR"}
+_MARKS = _table(r"under \underline bold \boldsymbol cal \mathcal bb \mathbb frak \mathfrak")
+_WIDE_MARKS = _table(r"hat \widehat bar \overline tilde \widetilde")
+_SIGNS = _table(
+    r"""≠ \ne ≤ \le ≥ \ge ≈ \approx ∝ \propto ≡ \equiv ≢ \not\equiv ~ \sim ≁ \not\sim ∈ \in
+    ∉ \notin ∋ \ni ⊂ \subset ⊃ \supset → \to ← \leftarrow ↔ \leftrightarrow ↦ \mapsto ↑ \uparrow
+    ↓ \downarrow ⊥ \perp ⊥̸ \not\perp ≪ \ll ≫ \gg ≲ \lesssim ≳ \gtrsim ≍ \asymp ≺ \prec ≻ \succ
+    ⪯ \preceq ⪰ \succeq · \cdot × \times ⊗ \otimes ⊙ \odot ∘ \circ ⊕ \oplus ∪ \cup ∩ \cap ÷ \div
+    ∖ \setminus ∧ \wedge ∨ \vee mod \bmod ± \pm ∓ \mp ∞ \infty … \dots ∅ \emptyset ⊤ \top
+    † \dagger ′ \prime % \% | \mid ‖ \| ∫ \int ∂ \partial ∇ \nabla"""
+) | {sign: sign for sign in ("=", "<", ">", ":=", "=:", "+", "-", "*", "/", "!", "!!", "d")}
+_BIG = _table(
+    r"""∑ \sum ∏ \prod ⋃ \bigcup ⋂ \bigcap ⊕ \bigoplus ⊗ \bigotimes lim \lim max \max min \min
+    sup \sup inf \inf argmax \arg\max argmin \arg\min"""
+)
+_FENCES = _table(r"{ \{ } \} ⟨ \langle ⟩ \rangle ⌊ \lfloor ⌋ \rfloor ⌈ \lceil ⌉ \rceil ‖ \|")
+_NAMED = frozenset(
+    "exp log ln sin cos tan cot sinh cosh tanh arcsin arccos arctan det Pr max min".split()  # noqa: SIM905
+)
+_ESCAPES = {c: "\\" + c for c in "{}$&#%_"} | {"\\": "∖", "^": "ˆ", "~": "∼"}
+_TALL = re.compile(r"\\(?:frac|sum|prod|int|binom|begin)(?![a-z])")
+_ENDS_IN_COMMAND = re.compile(r"\\[a-zA-Z]+$")
+_ENDS_IN_SCRIPT = re.compile(r"[_^][^\s{}()]+$")
+
+
+class Spelling:
+    """Plain Unicode."""
+
+    stacks = False  # fractions and roots hold their parts together
+    prime = "′"
+    space = " "
+
+    def leaf(self, node: Node) -> str:
+        if isinstance(node, tree.Computed):
+            return "?"
+        return "".join(c if c.isprintable() else " " for c in node.text)
+
+    def sign(self, text: str) -> str:
+        return text
+
+    def big(self, text: str) -> str:
+        return text
+
+    def joined(self, parts: list[str]) -> str:
+        return "".join(parts)
+
+    def beside(self, left: str, right: str, wordy: bool) -> str:
+        return left + " " * (wordy or bool(_ENDS_IN_SCRIPT.search(left[-20:]))) + right
+
+    def marked(self, mark: str, text: str, inner: Node) -> str:
+        single = sum(not unicodedata.combining(c) for c in text) == 1
+        if single and mark in _COMBINING:
+            return text + _COMBINING[mark]
+        if single and mark in _FACE_NAMES:
+            name = re.sub(r"LATIN |GREEK |LETTER |LUNATE ", "", unicodedata.name(text[0], ""))
+            for spelled in (f"MATHEMATICAL {_FACE_NAMES[mark]}", _FACE_NAMES[mark]):
+                with suppress(KeyError):
+                    return unicodedata.lookup(f"{spelled} {name}") + text[1:]
+        return f"{mark}({text})"
+
+    def script(self, place: str, text: str) -> str:
+        if all(c in _SMALL[place] for c in text) and text != "-":
+            return "".join(_SMALL[place][c] for c in text)
+        text = re.sub(r" ?([-+=<>≤≥∈→|]) ?|(,) ", r"\1\2", text)
+        return place + (text if len(text) == 1 else f"{{{text}}}")
+
+    def bracket(self, pair: str, text: str) -> str:
+        return pair[0].strip(".") + text + pair[1]
+
+    def command(self, name: str, *parts: str) -> str:
+        return f"{name}({', '.join(parts)})"
+
+    def quotient(self, top: str, bottom: str) -> str:
+        return f"{top}/{bottom.replace(' ', '')}"
+
+    def root(self, radicand: str, degree: str) -> str:
+        return (self.script("^", degree) if degree else "") + "√" + radicand
+
+    def grid(self, rows: list[list[str]]) -> str:
+        return "[" + "; ".join(", ".join(row) for row in rows) + "]"
+
+    def cases(self, rows: list[list[str]]) -> str:
+        said = [f"{row[0]} if {row[-1]}" if row[-1] else f"{row[0]} otherwise" for row in rows]
+        return "{" + "; ".join(said) + "}"
+
+
+class _TexSpelling(Spelling):
+    stacks = True
+    prime = "'"
+    space = r"\,"
+
+    def leaf(self, node: Node) -> str:
+        text = super().leaf(node)
+        if isinstance(node, tree.Sign):
+            return self.sign(text)
+        if isinstance(node, tree.Word) and text in _NAMED:
+            return "\\" + text
+        if isinstance(node, tree.Word) and text.isascii() and text.isalnum():
+            return rf"\mathrm{{{text}}}"
+        if isinstance(node, tree.Letter) and text.isalpha():
+            return LETTER_COMMANDS.get(text, text)
+        plain = isinstance(node, tree.Number) and re.fullmatch(r"[-+.\deE]+", text)
+        return text if plain or not text else _quoted(text)
+
+    def sign(self, text: str) -> str:
+        return _SIGNS.get(text) or _quoted(text)
+
+    def big(self, text: str) -> str:
+        return _BIG.get(text) or _quoted(text)
+
+    def joined(self, parts: list[str]) -> str:
+        return "".join(part + " " * bool(_ENDS_IN_COMMAND.search(part)) for part in parts).strip()
+
+    def beside(self, left: str, right: str, wordy: bool) -> str:
+        return f"{left} {right}"
+
+    def marked(self, mark: str, text: str, inner: Node) -> str:
+        narrow = isinstance(inner, tree.Letter | tree.Marked)
+        command = (not narrow and _WIDE_MARKS.get(mark)) or _MARKS.get(mark, "\\" + mark)
+        if mark == "bold" and text.isascii() and text.isalnum():
+            command = r"\mathbf"
+        return f"{command}{{{text}}}"
+
+    def script(self, place: str, text: str) -> str:
+        return place + (text if len(text) == 1 else f"{{{text}}}")
+
+    def bracket(self, pair: str, text: str) -> str:
+        left, right = (_FENCES.get(side, side) for side in pair)
+        if left == "." or _TALL.search(text):
+            left, right = r"\left" + left, r"\right" + right
+        return self.joined([left, text, right])
+
+    def command(self, name: str, *parts: str) -> str:
+        return "\\" + name + "".join(f"{{{part}}}" for part in parts)
+
+    def quotient(self, top: str, bottom: str) -> str:
+        return self.command("frac", top, bottom)
+
+    def root(self, radicand: str, degree: str) -> str:
+        return self.command(f"sqrt[{degree}]" if degree else "sqrt", radicand)
+
+    def grid(self, rows: list[list[str]]) -> str:
+        return _environment("pmatrix", rows)
+
+    def cases(self, rows: list[list[str]]) -> str:
+        return _environment("cases", [[row[0], row[-1] or r"\text{otherwise}"] for row in rows])
+
+
+def _quoted(text: str) -> str:
+    return r"\text{" + "".join(_ESCAPES.get(c, c) for c in text) + "}"
+
+
+def _environment(name: str, rows: list[list[str]]) -> str:
+    body = r" \\ ".join(" & ".join(row) for row in rows)
+    return rf"\begin{{{name}}} {body} \end{{{name}}}"
+
+
+UNICODE, LATEX = Spelling(), _TexSpelling()

@@ -1,0 +1,36 @@
+import pytest
+from flint import acb, arb
+
+from sharpen_sym.expr.plain import read_formula
+from sharpen_sym.numerics import boxes, intervals
+from sharpen_sym.numerics.ranges import Unbounded, over_ranges
+from sharpen_sym.numerics.values import Point
+
+
+def bounded(text, using):
+    return over_ranges(read_formula(text), "x", Point({}), using)
+
+
+@pytest.mark.parametrize(
+    ("text", "ends", "hull"),
+    [
+        ("x^2", (-1, 2), (0, 4)),
+        ("1/x", (2.0**-200, 2.0**200), (2.0**-200, 2.0**200)),
+        ("cases((5, x > 1), (x, otherwise))", (0, 2), (0, 5)),
+        ("cases((5, x > 3), (x, otherwise))", (0, 2), (0, 2)),
+    ],
+)
+def test_an_interval_is_the_range(text, ends, hull):
+    assert [*map(float, bounded(text, intervals)(tuple(map(arb, ends))))] == [*hull]
+
+
+def test_a_pole_has_no_bound():
+    with pytest.raises(Unbounded):
+        bounded("1/x", intervals)((arb(-1), arb(1)))
+
+
+@pytest.mark.parametrize("text", ["1/x", "sqrt(x)", "ln(x)", "abs(x)"])
+def test_a_box_is_bounded_only_where_the_function_is_analytic(text):
+    assert bounded(text, boxes)(acb(arb(3, 1), arb(0, 1))).is_finite()
+    with pytest.raises(Unbounded):
+        bounded(text, boxes)(acb(arb(0, 1), arb(0, 1)))

@@ -1,0 +1,24 @@
+"""The manual's table of distributions is the one that the checker has."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from sharpen_sym import verify
+from sharpen_sym.papers.symbols.vocabulary import FAMILIES
+
+PAGE = Path(__file__).parents[3] / "docs" / "matrices-and-probability.md"
+SECTION = PAGE.read_text("utf-8").partition("## Distributions")[2].partition("\n## ")[0]
+ROWS = [line.split("|")[1:-1] for line in SECTION.splitlines() if line.startswith("|")][2:]
+EXAMPLES = [(law.strip(" `"), claim.strip(" `")) for *_, law, claim in ROWS if law.strip()]
+
+
+def test_each_law_has_one_row():
+    listed = [{FAMILIES[name.lower()] for name in re.findall("`(.*?)`", row[1])} for row in ROWS]
+    assert sorted(family for (family,) in listed) == sorted(set(FAMILIES.values()))
+
+
+@pytest.mark.parametrize(("law", "claim"), EXAMPLES)
+def test_parameters_are_as_listed(law, claim):
+    assert verify(claim, [f"X ~ {law}"]).status.holds
