@@ -13,7 +13,8 @@ settings.register_profile(
     max_examples=40,
     suppress_health_check=list(HealthCheck),
 )
-# For a long run: pytest --hypothesis-profile long tests/checking tests/precise
+# For the properties on which soundness rests: CI runs them with the first of these.
+settings.register_profile("longer", settings.get_profile("quick"), max_examples=300)
 settings.register_profile("long", settings.get_profile("quick"), max_examples=4_000)
 settings.load_profile("quick")
 
