@@ -1,7 +1,7 @@
 """A formula as it was written. What the notation leaves open stays open, as a node."""
 
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, Generic, Self, TypeVar
 
 Span = tuple[int, int]
 NOWHERE: Span = (0, 0)
@@ -31,7 +31,7 @@ class Node:
         )
 
     def __repr__(self) -> str:
-        parts = [repr(self.text)] * bool(self.text) + [*map(repr, self.args)]
+        parts = [repr(part) for part in (self.text, *self.args) if part]
         return f"{type(self).__name__}({', '.join(parts)})"
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -51,6 +51,19 @@ class Node:
 
 def _restored(kind: type[Node], args: tuple[Node, ...], text: str, span: Span) -> Node:
     return kind(*args, text=text, span=span)
+
+
+T = TypeVar("T")
+
+
+class Child(Generic[T]):
+    """A name for one of the `args` of a node."""
+
+    def __init__(self, position: int) -> None:
+        self._position = position
+
+    def __get__(self, node: Any, owner: type) -> T:
+        return node.args[self._position]  # type: ignore[no-any-return]
 
 
 class Empty(Node):
@@ -85,18 +98,27 @@ class Sign(Node):
 
 
 class Marked(Node):
-    """(inner). `text` is hat, bar, tilde, dot, ddot, check, breve, under, bold, cal, bb or frak."""
+    """A letter with an accent or a type face. `text` is hat, bar, tilde, dot, ddot, check, breve,
+    under, bold, cal, bb or frak."""
+
+    inner = Child[Node](0)
 
 
 class Sub(Node):
-    """(base, subscript): an index or a label. `x_{ij}` has the subscript `Juxtaposed(i, j)`."""
+    """An index or a label. `x_{ij}` has the subscript `Juxtaposed(i, j)`."""
+
+    base = Child[Node](0)
+    script = Child[Node](1)
 
 
 class Sup(Node):
-    """(base, superscript): a power, transpose, derivative or label. It stands outside a `Sub`.
+    """A power, transpose, derivative or label. It stands outside a `Sub`.
 
     Each prime is a `Sup` of its own, with the sign ′.
     """
+
+    base = Child[Node](0)
+    script = Child[Node](1)
 
 
 class Terms(Node):
@@ -104,7 +126,9 @@ class Terms(Node):
 
 
 class Signed(Node):
-    """(operand). `text` is -, ± or ∓; the span starts at the sign."""
+    """A term after its sign. `text` is -, ± or ∓; the span starts at the sign."""
+
+    operand = Child[Node](0)
 
 
 class Juxtaposed(Node):
@@ -116,23 +140,35 @@ class Infix(Node):
 
 
 class Postfix(Node):
-    """(operand). `text` is !, !! or %."""
+    """`text` is !, !! or %."""
+
+    operand = Child[Node](0)
 
 
 class Fraction(Node):
-    r"""(top, bottom). `text` is "/" for a slash, whose reach is in doubt, and "" for `\frac`."""
+    r"""`text` is "/" for a slash, whose reach is in doubt, and "" for `\frac`."""
+
+    top = Child[Node](0)
+    bottom = Child[Node](1)
 
 
 class Radical(Node):
-    """(radicand) or (radicand, degree)."""
+    """A root. Its degree is a second arg, if it is written."""
+
+    radicand = Child[Node](0)
 
 
 class Binomial(Node):
-    """(top, bottom). The bottom of a multinomial coefficient is `Listed`."""
+    """The bottom of a multinomial coefficient is `Listed`."""
+
+    top = Child[Node](0)
+    bottom = Child[Node](1)
 
 
 class Bracket(Node):
-    """(inner). `text` is the pair: (), [], {}, (], [), ⟨⟩, ⌊⌋, ⌈⌉, || or ‖‖."""
+    """`text` is the pair: (), [], {}, (], [), ⟨⟩, ⌊⌋, ⌈⌉, || or ‖‖."""
+
+    inner = Child[Node](0)
 
 
 class Listed(Node):
@@ -140,10 +176,13 @@ class Listed(Node):
 
 
 class Given(Node):
-    """(left, right), in a bracket, a script or before `~`. `text` is |, ‖ or ":".
+    """A bar in a bracket, a script or before `~`. `text` is |, ‖ or ":".
 
     It binds less tightly than `Listed`, and that less tightly than `RelationChain`.
     """
+
+    left = Child[Node](0)
+    right = Child[Node](1)
 
 
 class RelationChain(Node):
@@ -159,33 +198,58 @@ class RelationChain(Node):
 
 
 class Applied(Node):
-    """(name, Bracket): a call or a product. The name may have marks and scripts.
+    """A call or a product. The name may have marks and scripts.
 
     The bracket is (), [] or {}. `text` is " " if the author put a space command between the two.
     """
 
+    name = Child[Node](0)
+    bracket = Child[Bracket](1)
+
 
 class Operation(Node):
-    r"""(name, operand): a name such as `\log`, `\det` or `\mathbb{E}_q`, with no bracket."""
+    r"""A name such as `\log`, `\det` or `\mathbb{E}_q`, with no bracket."""
+
+    name = Child[Node](0)
+    operand = Child[Node](1)
 
 
 class Big(Node):
-    """(below, above, body). `text` is ∑, ∏, lim, max, min, sup, inf, argmax, argmin, ⋃, ⋂, ⊕, ⊗."""
+    """An operator with limits. `text` is ∑, ∏, lim, max, min, sup, inf, argmax, argmin, ⋃, ⋂, ⊕, ⊗."""
+
+    below = Child[Node](0)
+    above = Child[Node](1)
+    body = Child[Node](2)
 
 
 class Integral(Node):
-    """(below, above, variable, body). The variable is what follows d, and may be `Empty`."""
+    """The variable is what follows d, and may be `Empty`."""
+
+    below = Child[Node](0)
+    above = Child[Node](1)
+    variable = Child[Node](2)
+    body = Child[Node](3)
 
 
 class Derivative(Node):
-    """(body, variable, ...), a variable for each order. `text` is d, ∂ or ∇.
+    """A body, and a variable for each order. `text` is d, ∂ or ∇.
 
     The variable of ∇ may be `Empty`. An order that is no number stays a `Sup` on its variable.
     """
 
+    body = Child[Node](0)
+
+    @property
+    def variables(self) -> tuple[Node, ...]:
+        return self.args[1:]
+
 
 class Evaluated(Node):
-    """(body, below, above): a bar with scripts after an expression. `[F]_a^b` is `Sup` of `Sub`."""
+    """A bar with scripts after an expression. `[F]_a^b` is `Sup` of `Sub`."""
+
+    body = Child[Node](0)
+    below = Child[Node](1)
+    above = Child[Node](2)
 
 
 class Cases(Node):
