@@ -6,21 +6,20 @@ from pathlib import Path
 
 from sharpen_sym.checking import workers
 from sharpen_sym.checking.verdicts import crashed, undecided
+from sharpen_sym.checking.worlds.balls import precision
 from sharpen_sym.documents.document import Words
 from sharpen_sym.documents.reading import SUFFIXES, read_document
 from sharpen_sym.errors import InputError
-from sharpen_sym.papers.blame import telling
-from sharpen_sym.papers.premises import assumptions, comments
+from sharpen_sym.expr import conventions
+from sharpen_sym.expr.usage import survey
+from sharpen_sym.papers.context import assumptions, comments, declarations
+from sharpen_sym.papers.context.context import Context
+from sharpen_sym.papers.context.mentions import Instruction, Mention, mentions
+from sharpen_sym.papers.faults import findings as telling
 from sharpen_sym.papers.reported import check_test
-from sharpen_sym.papers.scopes import declarations
-from sharpen_sym.papers.scopes.context import Context
-from sharpen_sym.papers.scopes.mentions import Instruction, Mention, mentions
-from sharpen_sym.papers.symbols import conventions
-from sharpen_sym.papers.symbols.resolving import table
-from sharpen_sym.papers.trying.expansions import stated_limits
-from sharpen_sym.papers.trying.judgement import Judgement
+from sharpen_sym.papers.steps.expansions import stated_limits
+from sharpen_sym.papers.steps.judgement import Judgement
 from sharpen_sym.papers.walk import Walk
-from sharpen_sym.papers.worlds.balls import precision
 from sharpen_sym.results.findings import Cause, CheckedDocument, Finding
 from sharpen_sym.results.verdict import Status
 from sharpen_sym.symbolic.domain import Domain
@@ -96,7 +95,7 @@ def best_walk(
     own = (
         name for each in described.values() if declarations.taken_over(each) for name in each.names
     )
-    usage = table.survey([mention.statement.tree for mention in found], words, own)
+    usage = survey([mention.statement.tree for mention in found], words, own)
 
     def walked(choices: conventions.Choices) -> tuple[Walk, list[Finding]]:
         context = Context(usage, choices, stated_limits(found))

@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
-from sharpen_sym.papers.blame import chains
-from sharpen_sym.papers.blame.posteriors import derived_law
-from sharpen_sym.papers.premises import assumptions, definitions
-from sharpen_sym.papers.scopes import cues, declarations
-from sharpen_sym.papers.scopes.context import Context
-from sharpen_sym.papers.scopes.declarations import Description
-from sharpen_sym.papers.scopes.links import EQUALS, ORDERS, Link, Side
-from sharpen_sym.papers.scopes.mentions import FORMULA, Mention
-from sharpen_sym.papers.symbols import facts
-from sharpen_sym.papers.symbols import terms as t
-from sharpen_sym.papers.symbols.resolving.meaning import Meaning
-from sharpen_sym.papers.symbols.terms import Sym, Term
-from sharpen_sym.papers.trying.judgement import Judgement
+from sharpen_sym.expr import facts
+from sharpen_sym.expr import terms as t
+from sharpen_sym.expr.resolver import Resolver
+from sharpen_sym.expr.terms import Sym, Term
+from sharpen_sym.papers.context import assumptions, cues, declarations, definitions
+from sharpen_sym.papers.context.context import Context
+from sharpen_sym.papers.context.declarations import Description
+from sharpen_sym.papers.context.links import EQUALS, ORDERS, Link, Side
+from sharpen_sym.papers.context.mentions import FORMULA, Mention
+from sharpen_sym.papers.faults import chains
+from sharpen_sym.papers.faults.posteriors import derived_law
+from sharpen_sym.papers.steps.judgement import Judgement
 from sharpen_sym.results.findings import Premise
 from sharpen_sym.results.verdict import Status
 from sharpen_sym.syntax import tree as s
@@ -41,7 +40,7 @@ class Walk:
             isinstance(tree, s.RelationChain) and type(tree.args[0]) is s.Empty and self._last
         )
         whole = s.RelationChain(self._last[-1].node, *tree.args[1:]) if continues else tree
-        meaning = Meaning(self.context.usage, whole, self.context.declared.arrays)
+        meaning = Resolver(self.context.usage, whole, self.context.declared.arrays)
         nodes, signs = (
             (tree.sides, tree.signs) if isinstance(tree, s.RelationChain) else ((tree,), ())
         )
@@ -124,7 +123,7 @@ class Walk:
 
 
 def _is_simple(term: Term) -> bool:
-    return isinstance(facts.named(term), Sym | t.Const | t.Invoked | t.Blob)
+    return isinstance(facts.named(term), Sym | t.Const | t.Call | t.Opaque)
 
 
 def _is_claim(link: Link) -> bool:
@@ -136,7 +135,7 @@ def _is_claim(link: Link) -> bool:
         return False
     if link.sign not in ORDERS:
         return True
-    varying = [term.has(Sym, t.Blob) for term in terms]
+    varying = [term.has(Sym, t.Opaque) for term in terms]
     if not any(varying):
         return not all(map(_is_simple, terms))
     is_posed = not mention.math.display and cues.POSED(mention.before)

@@ -215,7 +215,7 @@ class Operation(Node):
 
 
 class Big(Node):
-    """An operator with limits. `text` is ∑, ∏, lim, max, min, sup, inf, argmax, argmin, ⋃, ⋂, ⊕, ⊗."""
+    """`text` is ∑, ∏, lim, max, min, sup, inf, argmax, argmin, ⋃, ⋂, ⊕ or ⊗."""
 
     below = Child[Node](0)
     above = Child[Node](1)

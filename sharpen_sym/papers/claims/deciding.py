@@ -4,21 +4,20 @@ from dataclasses import replace
 from functools import partial
 
 from sharpen_sym.checking import verdicts as rulings
+from sharpen_sym.checking.worlds.balls import precision
+from sharpen_sym.checking.worlds.frame import Work
+from sharpen_sym.expr.formula_resolver import unbolded
+from sharpen_sym.expr.shapes import Nonconforming
+from sharpen_sym.expr.terms import ZERO, Matrix, Sym
 from sharpen_sym.numerics.values import Unsupported
-from sharpen_sym.papers.claims import exhibits
-from sharpen_sym.papers.claims.framing import caveats
-from sharpen_sym.papers.claims.framing.lone_meaning import unbolded
-from sharpen_sym.papers.claims.framing.posing import Posed, posed
-from sharpen_sym.papers.claims.framing.stipulations import Stipulations
-from sharpen_sym.papers.claims.seeking.hunting import Hunt
-from sharpen_sym.papers.claims.seeking.margins import ShapesDiffer
-from sharpen_sym.papers.symbols.resolving import table
-from sharpen_sym.papers.symbols.shapes import Nonconforming
-from sharpen_sym.papers.symbols.terms import ZERO, Cells, Sym
-from sharpen_sym.papers.worlds.balls import precision
-from sharpen_sym.papers.worlds.frame import Work
+from sharpen_sym.papers.claims import caveats, exhibits
+from sharpen_sym.papers.claims.hunting import Hunt
+from sharpen_sym.papers.claims.margins import ShapesDiffer
+from sharpen_sym.papers.claims.posing import Posed, posed
+from sharpen_sym.papers.claims.stipulations import Stipulations
 from sharpen_sym.results.object_claim import ObjectClaim, as_relation
 from sharpen_sym.results.verdict import Status, Verdict
+from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_written
 from sharpen_sym.syntax.tree import Node
@@ -55,7 +54,7 @@ def on_link(link: Node, said: Stipulations, work: Work, most: int | None = None)
         one, other = ("another" if "size" in repr(n) else repr(n) for n in conflict.args[1:])
         return _misshapen(f"a size of {one} meets one of {other}", link, said)
     except ShapesDiffer as conflict:
-        if any(type(p) is Cells and ZERO in p.args for p in options[0].situation.setting.parts):
+        if any(type(p) is Matrix and ZERO in p.args for p in options[0].situation.setting.parts):
             return rulings.undecided("the size of a block of zeros is unclear", stated)
         return _misshapen(str(conflict), link, said)
     except Unsupported as failure:
@@ -85,11 +84,13 @@ def _misshapen(how: str, link: Node, said: Stipulations) -> Verdict:
 def _may_be_no_product(node: Node, said: Stipulations) -> bool:
     """As the blocks [X Z] may not be, or the spectral radius ρ(AB)."""
     if isinstance(node, s.Bracket) and node.text == "[]" and type(node.args[0]) is s.Juxtaposed:
-        return all(table.is_name(each) and type(each) is not s.Sup for each in node.args[0].args)
+        return all(queries.is_name(each) and type(each) is not s.Sup for each in node.args[0].args)
     if not isinstance(node, s.Applied) or type(head := node.args[0]) is s.Sup:
         return False
-    is_known = head.text in said.meaning.standing or type(table.core(head)) is s.Word
-    return not (is_known or table.core(head).text.isupper() or unbolded(head) in said.meaning.names)
+    is_known = head.text in said.meaning.standing or type(queries.core(head)) is s.Word
+    return not (
+        is_known or queries.core(head).text.isupper() or unbolded(head) in said.meaning.names
+    )
 
 
 def _on_option(option: Posed, work: Work, share: int, most: int | None) -> Verdict:

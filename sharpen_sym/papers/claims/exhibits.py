@@ -4,12 +4,12 @@ from fractions import Fraction
 
 from flint import arb, arb_mat
 
+from sharpen_sym.checking.worlds import balls
+from sharpen_sym.checking.worlds.balls import Quantity
+from sharpen_sym.expr import terms as t
 from sharpen_sym.numerics.values import Divergent
-from sharpen_sym.papers.claims.framing.kinds import outside_moments
-from sharpen_sym.papers.claims.seeking.instances import Instance
-from sharpen_sym.papers.symbols import terms as t
-from sharpen_sym.papers.worlds import balls
-from sharpen_sym.papers.worlds.balls import Quantity
+from sharpen_sym.papers.claims.instances import Instance
+from sharpen_sym.papers.claims.kinds import outside_moments
 from sharpen_sym.results.verdict import Witness
 
 _LONGEST_SHOWN = 6  # of the identity matrices and the vectors of ones

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from sharpen_sym.checking.worlds.balls import precision
+from sharpen_sym.checking.worlds.frame import Work
+from sharpen_sym.expr import facts
+from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.transliteration import latex_tree
 from sharpen_sym.papers.claims.deciding import NO_MOMENT, WORK_PER_SECOND, links_of, on_link
-from sharpen_sym.papers.claims.framing.stipulations import Stipulations
-from sharpen_sym.papers.symbols import facts
-from sharpen_sym.papers.symbols import terms as t
-from sharpen_sym.papers.symbols.resolving import table
-from sharpen_sym.papers.worlds.balls import precision
-from sharpen_sym.papers.worlds.frame import Work
+from sharpen_sym.papers.claims.stipulations import Stipulations
 from sharpen_sym.results.object_claim import ObjectClaim, as_relation
 from sharpen_sym.results.verdict import Repair
+from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_latex, as_written
 from sharpen_sym.syntax.tree import Node
@@ -60,20 +60,20 @@ def _candidates(claim: ObjectClaim, said: Stipulations) -> Iterator[Node]:
         pdf, parameters = said.meaning.law(law, t.ARGUMENT), _parameters(law)
         if pdf is None or len(parameters) != len(pdf.args[1:]):
             continue
-        texts = [as_latex(p) if table.is_name(p) else f"({as_latex(p)})" for p in parameters]
+        texts = [as_latex(p) if queries.is_name(p) else f"({as_latex(p)})" for p in parameters]
         if pdf.name in _GENERATING:
             for name in _in_exponents(claim.tree, said):
                 yield latex_tree(_GENERATING[pdf.name].format(*texts, t=as_latex(name)))
         for order in _ORDERS:
             for shape in (parameters[k] for k in _SHAPES.get(pdf.name, ())):
-                if table.is_name(shape):
+                if queries.is_name(shape):
                     yield s.RelationChain(shape, s.Sign(text=">"), s.Number(text=str(order)))
 
 
 def _parameters(law: Node) -> list[Node]:
     """As they are written, in t(ν) or in t_ν."""
     if isinstance(law, s.Applied):
-        return table.items(law.args[1].args[0])
+        return queries.items(law.args[1].args[0])
     return [node.args[1] for node in law.walk() if isinstance(node, s.Sub)][:1]
 
 
@@ -81,9 +81,9 @@ def _in_exponents(chain: Node, said: Stipulations) -> Iterator[Node]:
     """The t of E[exp(tX)]."""
     parts = [part for side in chain.args[::2] for part in said.term(side).walk()]
     bodies = [part.args[1] for part in parts if type(part) is t.Mean]
-    powers = [p for body in bodies for p in body.walk() if p.name == "exp" or type(p) is t.Raised]
+    powers = [p for body in bodies for p in body.walk() if p.name == "exp" or type(p) is t.Power]
     symbols = {each for power in powers for each in t.symbols(power.args[-1])}
-    for node in filter(table.is_name, chain.walk()):
+    for node in filter(queries.is_name, chain.walk()):
         symbol = said.meaning.symbol(node)
-        if symbol in symbols and table.core(node).text not in said.meaning.random:
+        if symbol in symbols and queries.core(node).text not in said.meaning.random:
             yield node

@@ -4,21 +4,20 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 from itertools import combinations, islice, product
 
+from sharpen_sym.checking.worlds.balls import precision
+from sharpen_sym.checking.worlds.frame import Work
+from sharpen_sym.expr import terms as t
+from sharpen_sym.expr.formula_resolver import is_family
+from sharpen_sym.expr.shapes import Nonconforming
+from sharpen_sym.expr.terms import Stem, Term
 from sharpen_sym.numerics.values import Unsupported
-from sharpen_sym.papers.blame.edits import slips
-from sharpen_sym.papers.blame.edits.material import material_of
 from sharpen_sym.papers.claims.deciding import WORK_PER_SECOND, links_of, on_link
-from sharpen_sym.papers.claims.framing.lone_meaning import is_family
-from sharpen_sym.papers.claims.framing.posing import posed
-from sharpen_sym.papers.claims.framing.stipulations import Stipulations
-from sharpen_sym.papers.symbols import terms as t
-from sharpen_sym.papers.symbols.resolving import table
-from sharpen_sym.papers.symbols.shapes import Nonconforming
-from sharpen_sym.papers.symbols.terms import Stem, Term
-from sharpen_sym.papers.trying.edit import OF_SYMBOLS, Emendation, Slip
-from sharpen_sym.papers.trying.likeness import is_idle
-from sharpen_sym.papers.worlds.balls import precision
-from sharpen_sym.papers.worlds.frame import Work
+from sharpen_sym.papers.claims.posing import posed
+from sharpen_sym.papers.claims.stipulations import Stipulations
+from sharpen_sym.papers.faults import slips
+from sharpen_sym.papers.faults.material import material_of
+from sharpen_sym.papers.steps.edit import OF_SYMBOLS, Edit, Slip
+from sharpen_sym.papers.steps.likeness import is_idle
 from sharpen_sym.results.object_claim import (
     Assumption,
     Attribution,
@@ -27,6 +26,7 @@ from sharpen_sym.results.object_claim import (
     as_relation,
 )
 from sharpen_sym.results.verdict import Repair, Status
+from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_written
 from sharpen_sym.syntax.tree import Node
@@ -100,14 +100,14 @@ def _edited(link: Node, said: Stipulations, work: Work) -> Iterator[Repair]:
 def _is_multiplied_out(side: Term, written: tuple[Term, ...]) -> bool:
     """SymPy turns (AB)⁻¹ into B⁻¹A⁻¹ at once, so a right step has the same two sides."""
     is_reordered = all(type(each) is t.Times and {*each.args} == {*side.args} for each in written)
-    return is_reordered and all(type(f) is t.Raised or f.name == "transpose" for f in side.args)
+    return is_reordered and all(type(f) is t.Power or f.name == "transpose" for f in side.args)
 
 
-def _edits(link: Node, said: Stipulations) -> list[tuple[str, Emendation]]:
+def _edits(link: Node, said: Stipulations) -> list[tuple[str, Edit]]:
     """Each with its side. Those that bring no symbol in come first."""
     left, sign, right = link.args
     letters = sorted({size.stem.letter for pair in said.sizes.values() for size in pair} - {""})
-    has_arrays = bool(said.meaning.arrays) or any(map(table.is_bold, link.walk()))
+    has_arrays = bool(said.meaning.arrays) or any(map(queries.is_bold, link.walk()))
     has_arrays |= any(part.name == "transpose" for part in said.term(left).walk())
     found = []
     for where, side, other_side in (("right", right, left), ("left", left, right)):
@@ -156,7 +156,7 @@ def _candidates(link: Node, said: Stipulations) -> Iterator[Candidate]:
         setting = posed(link, said)[0].situation.setting
     except (Nonconforming, Unsupported):
         return
-    nodes = sorted(filter(table.is_name, said.meaning.written), key=repr)
+    nodes = sorted(filter(queries.is_name, said.meaning.written), key=repr)
     names = {symbol.stem: node for node in nodes if (symbol := said.meaning.symbol(node))}
 
     def named(stems: Container[Stem]) -> list[Node]:
@@ -177,7 +177,7 @@ def _candidates(link: Node, said: Stipulations) -> Iterator[Candidate]:
     yield from (_attributed(group, Trait.INDEPENDENT) for group in groups)
     for group, other in product(groups, random):
         yield from [_attributed(group, Trait.INDEPENDENT, other)] * (other not in group)
-    functions = {part.args[0].stem for part in setting.parts if type(part) is t.Invoked}
+    functions = {part.args[0].stem for part in setting.parts if type(part) is t.Call}
     for name in named(functions - setting.definitions.keys()):
         yield from (_attributed((name,), trait) for trait in (Trait.CONVEX, Trait.CONCAVE))
     taken = {*setting.shapes.ranks, *setting.counts, *setting.indices, *slots, *functions}

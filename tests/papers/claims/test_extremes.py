@@ -5,12 +5,12 @@ from fractions import Fraction
 import pytest
 from scipy import stats
 
+from sharpen_sym.checking.worlds import moments
+from sharpen_sym.checking.worlds.multivariate import LOG_DENSITIES
 from sharpen_sym.expr.objects import read_objects
+from sharpen_sym.expr.vocabulary import FAMILIES
 from sharpen_sym.papers.claims.deciding import decide
 from sharpen_sym.papers.claims.existence import find_conditions
-from sharpen_sym.papers.symbols.vocabulary import FAMILIES
-from sharpen_sym.papers.worlds.randomness import moments
-from sharpen_sym.papers.worlds.randomness.multivariate import LOG_DENSITIES
 
 LAWS = {
     "N(1, 4)": stats.norm(1, 2),

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sharpen_sym import verify
-from sharpen_sym.papers.symbols.vocabulary import FAMILIES
+from sharpen_sym.expr.vocabulary import FAMILIES
 
 PAGE = Path(__file__).parents[3] / "docs" / "matrices-and-probability.md"
 SECTION = PAGE.read_text("utf-8").partition("## Distributions")[2].partition("\n## ")[0]

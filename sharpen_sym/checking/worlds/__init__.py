@@ -1,0 +1,1 @@
+"""Small seeded models, in which formulas with matrices and random variables have values."""

@@ -1,0 +1,141 @@
+"""A name before a bracket or an operand: a known function, the author's own, or a factor."""
+
+from sharpen_sym.expr import probability, vocabulary
+from sharpen_sym.expr import terms as t
+from sharpen_sym.expr.symbols import SymbolResolver
+from sharpen_sym.expr.terms import Sym, Term
+from sharpen_sym.syntax import queries
+from sharpen_sym.syntax import tree as s
+from sharpen_sym.syntax.queries import core, is_primed
+from sharpen_sym.syntax.tree import Node
+
+# An edit sets one of these as the text of an `Applied`, to try the other reading.
+CALL, PRODUCT = "call", "product"
+
+
+def is_call(node: s.Applied, naming: SymbolResolver) -> bool:
+    head, bracket = node.args
+    inner, name = bracket.args[0], core(head).text
+    if node.text in (CALL, PRODUCT):
+        return node.text == CALL
+    if not queries.is_name(head):  # An edit has put a bracket round it.
+        return False
+    if name == "E" and any(part.text == "bb" for part in head.walk()):
+        return True
+    if isinstance(inner, s.Listed | s.Given | s.RelationChain | s.Empty):
+        return True
+    if inner.text in vocabulary.AND | vocabulary.OR or probability.is_mean_at(head, naming):
+        return True
+    if inner == head and name not in vocabulary.PROBABILITIES and type(core(head)) is s.Letter:
+        return False  # as in x(x)ᵀ
+    if isinstance(head, s.Sup) and naming.transposes(*head.args):
+        return False
+    if isinstance(core(head), s.Word) and (_builtin_name(name) or name in vocabulary.MOMENTS):
+        return True
+    if name in ("E", "O", "o") and name not in naming.standing and not queries.is_bold(head):
+        return True
+    is_power = isinstance(head, s.Sup) and naming.symbol(head) is None and not is_primed(head)
+    if is_power and name in naming.standing:
+        return False
+    if naming.symbol(inner) is not None or isinstance(inner, s.Number):
+        return True
+    if name in naming.standing or (name in ("p", "q") and isinstance(inner, s.Terms)):
+        return False
+    if bracket.text != "()":
+        is_sequence = bracket.text == "[]" and name in naming.usage.functions
+        return (is_sequence or name in ("V", "P", "Γ", "Φ")) and not queries.is_bold(head)
+    word = vocabulary.SPECIAL.get((name, 1), ("", ""))[1]
+    if word and head == core(head) and naming.usage.says(word):
+        return True
+    return name in naming.usage.functions or isinstance(core(head), s.Word)
+
+
+def _builtin_name(word: str) -> str | None:
+    return vocabulary.FUNCTIONS.get(word.lower()) if len(word) > 1 else None
+
+
+def call(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
+    if isinstance(head, s.Sup) and (is_primed(head) or naming.symbol(head) is None):
+        return _decorated(head, inner, naming)
+    name = core(head).text
+    if isinstance(inner, s.RelationChain) and name in vocabulary.INDICATORS:
+        return probability.event(inner, naming)
+    if name in ("O", "o") and not isinstance(inner, s.Listed):
+        return t.Builtin(naming.term(inner), name="order", stem=t.Stem(name))
+    for read in (probability.moment, probability.information, probability.density):
+        if (term := read(head, inner, naming)) is not None:
+            return term
+    if probability.split_given(inner)[1] and (
+        pdf := probability.law(s.Applied(head, s.Bracket(inner)), naming)
+    ):
+        return pdf
+    items = queries.items(inner) if _builtin_name(name) else _without_data(inner)
+    if name.lower() == "diag" and any(item.text == "…" for item in items):
+        return t.builtin("diag", naming.term(s.Bracket(inner, text="()")))
+    if not items or any(isinstance(item, s.RelationChain) or item.text == "…" for item in items):
+        return None
+    args = [naming.term(item) for item in items]
+    if known := _builtin_name(name) if isinstance(core(head), s.Word) else None:
+        if isinstance(head, s.Word):
+            return t.builtin(known, *args)
+        if known == "any log" and isinstance(head, s.Sub):
+            base = t.EULER if head.args[1].text == "e" else naming.term(head.args[1])
+            return t.Quotient(t.builtin("ln", *args), t.builtin("ln", base))
+    if (function := naming.symbol(head)) is None:
+        return None
+    invoked = t.Call(function, *args)
+    custom = probability.of_variable(head, inner, naming) or _special(head, args, naming)
+    return invoked if custom is None else t.Customary(invoked, custom)
+
+
+def _without_data(inner: Node) -> list[Node]:
+    """The θ of L(θ; x_1, …, x_n): a formula for it names the data itself."""
+    first, rest = probability.split_given(inner)
+    is_sample = any(part.text in ("…", "{}") for item in rest for part in item.walk())
+    return first if is_sample else first + rest
+
+
+def _special(head: Node, args: list[Term], naming: SymbolResolver) -> Term | None:
+    name, usage = core(head).text, naming.usage
+    if isinstance(head, s.Sub) and name in vocabulary.BESSEL and len(args) == 1:
+        known = t.builtin(vocabulary.BESSEL[name], naming.term(head.args[1]), *args)
+        return known if usage.says("bessel") else None
+    function, word = vocabulary.SPECIAL.get((name, len(args)), (None, ""))
+    # In a formula, the usual meaning of a letter that the author has described does no harm.
+    if function is None or head != core(head) or (name in usage.own and not t.Plus(*args).has(Sym)):
+        return None
+    stated = usage.says(word) or (function == "beta" and "Γ" in queries.letters(naming.tree))
+    return t.builtin(function, *args) if stated else None
+
+
+def _decorated(head: s.Sup, inner: Node, naming: SymbolResolver) -> Term | None:
+    """f′(x), f⁻¹(x) or f²(x)."""
+    base, above = head.args
+    arguments = queries.items(inner)
+    if is_primed(head):
+        function = naming.symbol(head)
+        dummy = s.Letter(text=t.ARGUMENT.stem.letter)
+        plain = call(
+            base, s.Listed(dummy, *arguments[1:], text=",") if arguments[1:] else dummy, naming
+        )
+        if plain is None or function is None or not arguments:
+            return None
+        args = [naming.term(argument) for argument in arguments]
+        slope = t.Substituted(t.ARGUMENT, t.Derivative(t.ARGUMENT, plain), args[0])
+        return t.Customary(t.Call(function, *args), slope)
+    if naming.transposes(base, above):  # as in 𝔼ᵀ[x]
+        return (plain := call(base, inner, naming)) and t.builtin("transpose", plain)
+    if base.text == "χ" and above.text == "2":
+        return probability.law(s.Applied(head, s.Bracket(inner)), naming)
+    exponent = naming.term(above)
+    if exponent is not t.MINUS_ONE:
+        plain = call(base, inner, naming)
+        return plain and t.Power(plain, exponent)
+    args = [naming.term(argument) for argument in arguments]
+    if base.text in vocabulary.INVERSES and (base.text[1:] or base.text not in naming.usage.own):
+        return t.builtin(vocabulary.INVERSES[base.text], *args)
+    if (function := naming.symbol(base)) is None:
+        return None
+    if core(base).text.isupper() and core(base).text not in "FGΦ":  # a matrix that has arguments
+        return t.Power(t.Call(function, *args), exponent)
+    return t.Call(Sym(*function.args, stem=function.stem._replace(above="-1")), *args)

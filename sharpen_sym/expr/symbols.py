@@ -1,0 +1,207 @@
+"""Letters with their marks and scripts, as symbols."""
+
+from abc import ABC, abstractmethod
+
+from sharpen_sym.expr import vocabulary
+from sharpen_sym.expr.terms import Const, Opaque, Stem, Sym, Term, letter
+from sharpen_sym.expr.usage import Usage
+from sharpen_sym.syntax import queries
+from sharpen_sym.syntax import tree as s
+from sharpen_sym.syntax.printer import as_written
+from sharpen_sym.syntax.queries import core, is_bold, is_primed
+from sharpen_sym.syntax.tree import Node
+
+
+class SymbolResolver(ABC):
+    """The symbols of one statement. A prime, a T or a 0 may mean several things in a document."""
+
+    def __init__(self, usage: Usage, tree: Node, arrays: frozenset[str]) -> None:
+        self.usage, self.tree = usage, tree
+        self.standing = {each.text for each in queries.standing(tree)}
+        nodes = list(tree.walk())
+        self.primes_transpose = any(_shows_transposing(node, arrays, usage) for node in nodes)
+        self.raised = {
+            node.args[0]
+            for node in nodes
+            if isinstance(node, s.Sup)
+            and node.args[1].text not in ("0", "1", "′")
+            and (isinstance(node.args[1], s.Number) or not isinstance(node.args[0], s.Sub))
+        }
+
+    @abstractmethod
+    def term(self, node: Node) -> Term:
+        """What the node means. It never fails: what is not understood is a `Opaque`."""
+
+    def blob(self, node: Node) -> Term:
+        """It depends on the letters in it, so that it varies in a sum or an integral."""
+        text = as_written(node)
+        return Opaque(*map(letter, sorted(queries.letters(node))), name=text, stem=Stem(text))
+
+    def fresh(self, node: Node) -> Sym:
+        """A symbol for a whole expression, such as the one under a long bar."""
+        indices = sorted(queries.subscripts(node) & self.usage.indices)
+        return Sym(*map(letter, indices), stem=Stem(as_written(node), arity=len(indices)))
+
+    def compares_variables(self, equation: Node) -> bool:
+        """Whether it is an event such as X = Y, and not a variable with one of its values."""
+        return all(
+            queries.is_name(side) and core(side).text in vocabulary.USUALLY_VARIABLES
+            for side in equation.args[::2]
+        )
+
+    def transposes(self, base: Node, above: Node) -> bool:
+        if isinstance(above, s.Letter) and above.text in "Tt":
+            if self.usage.t_is_a_label and isinstance(base, s.Sub):
+                return False
+            if above.text == "t" and self.usage.t_transposes and not self._has_own_t():
+                return not isinstance(base, s.Number) and base.text != "e"
+            plain = above.text in self.standing or above.text == "t" or base.text == "e"
+            if base.text == "e" and "e" in self.usage.own and above.text == "T":
+                return True
+            return not isinstance(base, s.Number) and (
+                not plain or (above.text == "T" and any(map(is_bold, base.walk())))
+            )
+        return above.text == "⊤" or (above.text == "′" and self.primes_transpose)
+
+    def _has_own_t(self) -> bool:
+        """Other than as a whole superscript."""
+        places = (
+            (type(n), k) for n in self.tree.walk() for k, x in enumerate(n.args) if x.text == "t"
+        )
+        return any(place != (s.Sup, 1) for place in places)
+
+    def symbol(self, node: Node) -> Sym | None:
+        """The symbol that all of the node spells, if it does."""
+        if isinstance(node, s.Letter | s.Word):
+            return Sym(stem=Stem(node.text))
+        if not isinstance(node, s.Marked | s.Sub | s.Sup):
+            return None
+        base = node.args[0]
+        if isinstance(node, s.Marked):
+            inner = self.symbol(base) or self.fresh(base)
+            marks = tuple(sorted({*inner.stem.marks, node.text}))
+            return Sym(*inner.args, stem=inner.stem._replace(marks=marks))
+        if (named := self.symbol(base)) is None:
+            return None
+        script = node.args[1]
+        if isinstance(node, s.Sub) and queries.is_size(script) and queries.is_name(base):
+            return named
+        if isinstance(node, s.Sup):
+            if not self._is_label(base, script):
+                return None
+            script = script.args[0] if isinstance(script, s.Bracket) else script
+        indices, label = self._split(script)
+        stem = named.stem._replace(arity=len(named.args) + len(indices))
+        if isinstance(node, s.Sub):
+            stem = stem._replace(below=stem.below + label)
+        else:
+            stem = stem._replace(above=stem.above + (label or "()"))
+            return Sym(*indices, *named.args, stem=stem)  # x_j^{(i)} is an entry of x^{(i)}.
+        return Sym(*named.args, *indices, stem=stem)
+
+    def _is_label(self, base: Node, above: Node) -> bool:
+        name = core(base).text
+        if self.transposes(base, above) or (base.text == "e" and isinstance(base, s.Letter)):
+            return False
+        if isinstance(above, s.Word) or (
+            above.text == "T" and isinstance(base, s.Sub) and self.usage.t_is_a_label
+        ):
+            return True
+        if isinstance(above, s.Sign):
+            is_inverse = (
+                above.text in "+†"
+                and name.isupper()
+                and ("I", above) not in self.usage.labelled  # Nobody inverts the identity.
+                and self.usage.says(vocabulary.PSEUDOINVERSE)
+            )
+            return above.text != "∞" and not is_inverse
+        if isinstance(above, s.Bracket) and above.text in ("()", "[]"):
+            inner = above.args[0]
+            counts = queries.letters(inner) <= self.usage.indices and not any(
+                isinstance(part, s.Fraction | s.Juxtaposed) for part in inner.walk()
+            )
+            return isinstance(inner, s.Letter | s.Word | s.Number | s.Listed) or (
+                counts and not isinstance(inner, s.Signed)
+            )
+        if isinstance(above, s.Number):
+            return above.text in ("0", "1") and base not in self.raised and not self._counts(above)
+        if name in self.usage.iterated and queries.letters(above) <= self.usage.indices:
+            return bool(queries.letters(above))
+        return (name, above) in self.usage.labelled
+
+    def _counts(self, above: Node) -> bool:
+        """Whether this 0 or 1 stands among other powers, as in p⁰(1 - p)³."""
+        return any(
+            isinstance(node, s.Sup)
+            and isinstance(node.args[0], s.Bracket | s.Applied)
+            and isinstance(node.args[1], s.Number)
+            and node.args[1].text != "2"
+            for node in self.tree.walk()
+        )
+
+    def _split(self, script: Node) -> tuple[list[Term], str]:
+        """The indices of a script, and the rest of it as text."""
+        indices: list[Term] = []
+        label = ""
+        for item in queries.items(script):
+            pieces = item.args if isinstance(item, s.Juxtaposed) else (item,)
+            others = [p for p in pieces if isinstance(p, s.Letter) and not self._is_index(p)]
+            if len(others) > 1:  # a word such as "tot"
+                label += as_written(item)
+                continue
+            for piece in pieces:
+                if isinstance(piece, s.Number) and piece.text.isdecimal():
+                    digits = piece.text if len(piece.text) == 2 else [piece.text]
+                    indices += [Const(name=digit) for digit in digits]
+                elif self._is_index(piece):
+                    index = self.index(piece)
+                    label += as_written(piece) * index.has(Opaque)
+                    indices += [index] * (not index.has(Opaque))
+                else:
+                    # The means y_{i·} and y_{·i} differ.
+                    label += "·" * (len(indices) if piece.text == "·" else 0) + as_written(piece)
+        return indices, label
+
+    def index(self, node: Node) -> Term:
+        if is_primed(node) and isinstance(inner := self.index(node.args[0]), Sym):
+            return Sym(*inner.args, stem=inner.stem._replace(above=inner.stem.above + "′"))
+        return self.term(node)
+
+    def _is_index(self, node: Node) -> bool:
+        if isinstance(node, s.Terms):
+            plain = (s.Terms, s.Signed, s.Letter, s.Number)
+            return all(isinstance(part, plain) and "." not in part.text for part in node.walk())
+        if isinstance(node, s.Sub) or is_primed(node):
+            return self._is_index(node.args[0])
+        return isinstance(node, s.Letter) and node.text in self.usage.indices
+
+
+def _shows_transposing(node: Node, arrays: frozenset[str], usage: Usage) -> bool:
+    """Whether a prime here can only be a transpose, as in X'X."""
+
+    def is_array(factor: Node) -> bool:
+        return is_bold(factor) or core(factor).text in arrays
+
+    if not isinstance(node, s.Juxtaposed | s.Infix):
+        return (
+            is_primed(node)
+            and isinstance(node.args[0], s.Bracket)
+            and any(is_array(part) or isinstance(part, s.Grid) for part in node.walk())
+        )
+    for first, second in zip(node.args, node.args[1:], strict=False):
+        for primed, other in ((first, second), (second, first)):
+            primed = (
+                primed.args[0]
+                if isinstance(primed, s.Applied) and is_array(primed.args[0])
+                else primed
+            )
+            if not is_primed(primed):
+                continue
+            name, beside = core(primed), core(other)
+            if name.text.islower() and name.text in usage.functions and not is_array(primed):
+                continue
+            capital = name.text.isupper() or (beside.text.isupper() and primed is first)
+            bracketed = isinstance(name, s.Bracket) and not isinstance(beside, s.Number)
+            if is_array(primed) or capital or bracketed or name == beside:
+                return True
+    return False

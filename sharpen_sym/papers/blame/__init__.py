@@ -1,1 +1,0 @@
-"""Whether a step that fails is a fault, and what would mend it."""

@@ -1,1 +1,0 @@
-"""The small edits that may mend a step."""

@@ -1,1 +1,0 @@
-"""What a lone claim and its assumptions mean, as terms and facts."""

@@ -1,0 +1,91 @@
+"""What the author or the user tells the checker: `% sharpen:` comments, and `--assume`."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from sharpen_sym.documents.document import Directive
+from sharpen_sym.documents.tex import tokens_of
+from sharpen_sym.errors import InputError
+from sharpen_sym.expr import facts
+from sharpen_sym.expr.plain import read_domain, read_formula
+from sharpen_sym.expr.resolver import Resolver
+from sharpen_sym.papers.context import assumptions, definitions
+from sharpen_sym.papers.context.context import Context
+from sharpen_sym.papers.context.ledger import Lasts
+from sharpen_sym.papers.context.links import ORDERS, Link, Side
+from sharpen_sym.papers.context.mentions import Mention
+from sharpen_sym.report.math.printer import to_latex
+from sharpen_sym.symbolic.definition import unfold
+from sharpen_sym.symbolic.domain import Domain
+from sharpen_sym.syntax import tree as s
+from sharpen_sym.syntax.printer import as_written
+from sharpen_sym.syntax.source import Math
+from sharpen_sym.syntax.statements import statements
+
+
+def _links(latex: str, context: Context) -> Iterator[Link]:
+    math, ledger = Math(tokens_of(latex.strip().strip("$")), display=False), context.ledger
+    for statement in statements(math):
+        tree = statement.tree
+        if not isinstance(tree, s.RelationChain) or any(
+            isinstance(part, s.Opaque) or (type(part) is s.Empty and part in tree.args)
+            for part in tree.walk()
+        ):
+            raise InputError(f"{latex!r} is no relation that can be read")
+        mention = Mention(statement, math, ledger.scope, ledger.paragraph)
+        meaning = Resolver(context.usage, tree)
+        sides = [Side(node, mention, meaning) for node in tree.sides]
+        for k, sign in enumerate(tree.signs):
+            yield Link(sides[k], sign, sides[k + 1], sides[0], k, len(tree.signs))
+
+
+def assume(domain: Domain, context: Context) -> None:
+    for condition in domain.conditions:
+        _assume(to_latex(condition), context)
+    for names, numbers in ((domain.reals, "R"), (domain.integers, "Z")):
+        for name in sorted(names):
+            _assume(rf"{to_latex(sp.Symbol(name))} \in \mathbb{{{numbers}}}", context)
+
+
+def _assume(latex: str, context: Context) -> None:
+    for link in _links(latex, context):
+        if link.sign == "=" and facts.head(link.left.term):
+            _define(link, context)
+        elif link.sign == "=":
+            context.assumed.append(link)
+        elif link.sign in (*ORDERS, "∈"):
+            assumptions.restrict(link, context, None)
+        else:
+            raise InputError(f"{as_written(link.tree)} is no condition")
+
+
+def _define(link: Link, context: Context) -> None:
+    words = as_written(link.tree)
+    fact = definitions.fact_of(link.left.term, link.right.term, None, words, context)
+    if fact is None or link.sign not in ("=", ":="):
+        raise InputError(f"{words} defines no symbol and no function")
+    context.ledger.add(fact, Lasts.SCOPE)
+
+
+def obey(directive: Directive, context: Context) -> None:
+    """Its text is plain or LaTeX. Raises an `InputError` if it is not understood."""
+    text = directive.text
+    if directive.verb == "assume":
+        if not text:
+            raise InputError("assume needs a condition, such as x > 0")
+        try:
+            domain = read_domain(text)
+        except InputError:
+            _assume(text, context)
+        else:
+            assume(domain, context)
+    elif directive.verb == "define":
+        try:
+            text = to_latex(unfold(read_formula(text)))
+        except InputError:
+            text = directive.text
+        for link in _links(text, context):
+            _define(link, context)
+    else:
+        raise InputError(f"{directive.verb!r} is not assume, define or skip")

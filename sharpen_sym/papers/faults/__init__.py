@@ -1,0 +1,1 @@
+"""Whether a step that fails is a fault, and what would fix it."""

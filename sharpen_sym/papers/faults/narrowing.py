@@ -1,0 +1,158 @@
+"""Find the part in which two sides differ, so that it can be judged without the rest.
+
+The rest may be too costly, may not be understood, or may put a name for what words have defined.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from sharpen_sym.papers.context.links import Link, Side
+from sharpen_sym.papers.steps import likeness
+from sharpen_sym.papers.steps.edit import Edit, Path, Slip
+from sharpen_sym.papers.steps.judgement import Mend
+from sharpen_sym.syntax import tree as s
+from sharpen_sym.syntax.tree import Node
+
+_FEWEST_KEPT = 4  # symbols and numbers
+Run = Sequence[Node]
+_RUNS = (s.Terms, s.Juxtaposed, s.Infix)
+# What stands in these is not a value on its own.
+_SEALED = (s.Opaque, s.Given, s.RelationChain, s.Derivative, s.Sub, s.Marked)
+
+
+def _are_parallel(one: Node, other: Node) -> bool:
+    is_like = type(one) is type(other) and one.text == other.text and bool(one.args)
+    fits = isinstance(one, _RUNS) or len(one.args) == len(other.args)
+    # Unlike terms often have one limit.
+    return is_like and fits and not isinstance(one, _SEALED) and one.text != "lim"
+
+
+def _aligned(one: Node, other: Node) -> Iterator[tuple[Run, Run]]:
+    """The args of two parallel nodes, in runs that correspond."""
+    if not isinstance(one, _RUNS):
+        yield from (((a,), (b,)) for a, b in zip(one.args, other.args, strict=True))
+        return
+    for _, i, j, k, m in SequenceMatcher(None, one.args, other.args, autojunk=False).get_opcodes():
+        if j - i == m - k:
+            yield from (((a,), (b,)) for a, b in zip(one.args[i:j], other.args[k:m], strict=True))
+        else:
+            yield one.args[i:j], other.args[k:m]
+
+
+def _unsigned(node: Node) -> Node:
+    return node.args[0] if isinstance(node, s.Signed) else node
+
+
+def _is_scaled(node: Node) -> bool:
+    return type(node) is s.Juxtaposed and [*map(type, node.args)] == [s.Number, s.Applied]
+
+
+def _unscaled(node: Node) -> Node:
+    return node.args[1] if _is_scaled(node) else node
+
+
+class Narrowing:
+    """The right side, with the left side's parts wherever it is about other things."""
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.grafts: list[tuple[Run, Run]] = []
+        self.left, right = (side.meaning.in_factors(side.node) for side in (link.left, link.right))
+        self.right = self._grafted(self.left, right)
+        self.paths: tuple[Path, Path] = ((), ())
+        while self._descend():
+            pass
+
+    def _atoms(self, side: Side, run: Run) -> frozenset[object]:
+        return frozenset().union(*(likeness.atoms(side.meaning.term(node)) for node in run))
+
+    def _grafted(self, one: Node, other: Node) -> Node:
+        if one == other:
+            return other
+        if isinstance(one, s.Signed) != isinstance(other, s.Signed):
+            inner = self._grafted(_unsigned(one), _unsigned(other))
+            return other.having(inner) if isinstance(other, s.Signed) else inner
+        if _is_scaled(one) != _is_scaled(other):
+            inner = self._grafted(_unscaled(one), _unscaled(other))
+            return other.having(other.args[0], inner) if _is_scaled(other) else inner
+        if not _are_parallel(one, other) or self.link.right.meaning.symbol(other):
+            return self._taken((one,), (other,))[0]
+        args: list[Node] = []
+        for ones, others in _aligned(one, other):
+            is_pair = len(ones) == len(others) == 1
+            args += [self._grafted(ones[0], others[0])] if is_pair else self._taken(ones, others)
+        return other.having(*args) if args[1:] or not isinstance(other, _RUNS) else args[0]
+
+    def _taken(self, ones: Run, others: Run) -> Run:
+        if self._atoms(self.link.left, ones) == self._atoms(self.link.right, others):
+            return others
+        self.grafts.append((ones, others))
+        return ones
+
+    def _descend(self) -> bool:
+        one, other = self.left, self.right
+        is_monotone = self.link.sign == "=" or (isinstance(one, s.Big) and one.text == "∑")
+        if not (is_monotone and _are_parallel(one, other) and len(one.args) == len(other.args)):
+            return False
+        differing = [k for k, arg in enumerate(one.args) if arg != other.args[k]]
+        # The limits of a sum, a name and a list of arguments stay with what they belong to.
+        if len(differing) != 1 or (isinstance(one, s.Big | s.Integral) and differing[0] < 2):
+            return False
+        (k,) = differing
+        is_name = isinstance(one, s.Applied | s.Operation) and k == 0
+        if is_name or any(
+            isinstance(each.args[k], s.Given | s.Listed | s.RelationChain) for each in (one, other)
+        ):
+            return False
+        self.paths = ((*self.paths[0], (one, k)), (*self.paths[1], (other, k)))
+        self.left, self.right = one.args[k], other.args[k]
+        return True
+
+    @property
+    def part(self) -> Link | None:
+        """The step that is left, if the sides have much in common and it is another."""
+        link = self.link
+        taken = sum(likeness.leaves(node) for _, others in self.grafts for node in others)
+        kept = likeness.leaves(link.right.node) - taken
+        if not all(ones and others for ones, others in self.grafts):
+            return None  # What has come or gone may have been moved into the rest.
+        if self.left == self.right or not (self.grafts or self.paths[0]) or kept < _FEWEST_KEPT:
+            return None
+        left, right = link.left.edited(self.left), link.right.edited(self.right)
+        return replace(link, left=left, right=right, position=1, is_made_up=bool(self.grafts))
+
+    def lifted(self, mend: Mend, part: Link) -> Mend | None:
+        """As an edit of the whole step, unless a graft could have taken up what it changes."""
+        is_right = mend.side is part.right
+        edit = replace(mend.edit, path=(*self.paths[is_right], *mend.edit.path))
+        if self.grafts:
+            other = part.left if is_right else part.right
+            mended = mend.side.meaning.term(mend.edit.side)
+            is_copy = likeness.ordered(mended) == likeness.ordered(other.term)
+            if not (is_copy and (edit.change.slip is Slip.TRANSPOSE or self._is_apart(edit))):
+                return None
+        return Mend(edit, self.link.right if is_right else self.link.left)
+
+    def _is_apart(self, edit: Edit) -> bool:
+        """Whether it lies in a term or an exponent of its own. A name can hold any factor."""
+        # But a name that stands twice for one part would bring a sign or a number twice.
+        uses = Counter((tuple(ones), tuple(others)) for ones, others in self.grafts)
+        most = 1 if edit.change.slip in (Slip.SIGN, Slip.NUMBER) else len(self.grafts)
+        grafts = {node for (ones, _), count in uses.items() if count <= most for node in ones}
+        if not grafts:
+            return True
+        steps = [*edit.path]
+        if isinstance(edit.node, s.Terms) and edit.change.old in edit.node.args:
+            steps.append((edit.node, edit.node.args.index(edit.change.old)))
+        for parent, k in reversed(steps):
+            if isinstance(parent, s.Terms) or (
+                isinstance(parent, s.Sup) and k and parent.args[k].args
+            ):
+                is_whole_term = any(
+                    _unsigned(term) in grafts or term in grafts for term in parent.args
+                )
+                is_sum = isinstance(parent, s.Terms)
+                return not (is_sum and is_whole_term) and grafts.isdisjoint(parent.args[k].walk())
+        return False

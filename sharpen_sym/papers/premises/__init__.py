@@ -1,1 +1,0 @@
-"""What a document states without deriving it, taken into its context."""

@@ -1,1 +1,0 @@
-"""What a document means by its notation."""

@@ -1,1 +1,0 @@
-"""Syntax trees to terms: what each piece of notation stands for."""

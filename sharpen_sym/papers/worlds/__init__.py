@@ -1,1 +1,0 @@
-"""Small seeded models of a scope, in which its formulas have values."""

@@ -1,1 +1,0 @@
-"""The random variables of a world."""
