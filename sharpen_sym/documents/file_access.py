@@ -10,9 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Protocol
 
-from sharpen_sym.documents.tex.lexer import source_of
 from sharpen_sym.errors import InputError
-from sharpen_sym.syntax.source import Source
+from sharpen_sym.syntax.source import Source, source_of
 
 _STRING = re.compile(r'"(?>[^"\\]++|\\.)*+"(?P<key>\s*:)?')
 

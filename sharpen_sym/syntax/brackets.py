@@ -1,116 +1,66 @@
-"""Pair the brackets among the lexemes of one group."""
+r"""Pairs the brackets among the lexemes of one group.
+
+`fenced` pairs ordinary brackets first. Within each pair it then resolves `\over`, separators of
+thousands, and bars, which need their context because one sign both opens and closes.
+Both kinds of pairing keep a stack, `levels`. Its first list holds the result, and each later list
+starts with a bracket that is still open.
+"""
 
 import re
 
 from sharpen_sym.syntax import spellings as tex
-from sharpen_sym.syntax.lexemes import DEEPEST, TOO_DEEP, Form, Lexeme, Lexemes, sign_at, trimmed
+from sharpen_sym.syntax.lexemes import MAX_DEPTH, TOO_DEEP, Form, Lexeme, Lexemes, sign_at, trimmed
 from sharpen_sym.syntax.spellings import CELL, QUAD, RELATIONS, ROW, SIDES
 
-_SHAPES = {"|": "|", tex.GIVEN: "|", "‖": "‖", tex.AGAINST: "‖"}
-_ALONE = {"|": tex.GIVEN, "‖": tex.AGAINST}
-_DOUBLES = re.compile(r"\|x+\||(\|\|)x+(\|\|)|^x+(\|\|)x+$")
-_BOUNDARIES = tex.RELATIONS | tex.CONSEQUENCES | {",", ";", ":", tex.QUAD}
-_BEFORE_OPERAND = tex.OPERATORS | tex.LAYOUT | tex.LARGE | {tex.GIVEN, tex.AGAINST, "∫"}
-
-
-def with_bars_paired(lexemes: Lexemes) -> Lexemes:
-    """No pair of bars reaches across a relation or a comma."""
-    found: Lexemes = []
-    start = 0
-    for end, lexeme in enumerate(lexemes):
-        if lexeme.sign in _BOUNDARIES:
-            found += [*_paired(_with_doubles(lexemes[start:end])), lexeme]
-            start = end + 1
-    return found + _paired(_with_doubles(lexemes[start:]))
-
-
-def _with_doubles(lexemes: Lexemes) -> Lexemes:
-    """`||` is one sign in ||x|| and q || p, but two in |a||b| and |x - |y||."""
-    shapes = "".join("|" if _SHAPES.get(x.sign) == "|" else "x" for x in lexemes)
-    found: Lexemes = []
-    done = 0
-    for match in _DOUBLES.finditer(shapes) if "||" in shapes else ():
-        for at in filter((-1).__lt__, map(match.start, (1, 2, 3))):
-            found += [*lexemes[done:at], sign_at("‖", lexemes[at].start, lexemes[at + 1].end)]
-            found[-1].spaced, done = lexemes[at].spaced, at + 2
-    return found + lexemes[done:]
-
-
-def _paired(lexemes: Lexemes) -> Lexemes:
-    ahead = {shape: sum(_SHAPES.get(x.sign) == shape for x in lexemes) for shape in "|‖"}
-    levels: list[Lexemes] = [[]]  # each but the first starts with its open bar
-    for position, bar in enumerate(lexemes):
-        level = levels[-1]
-        if not (shape := _SHAPES.get(bar.sign)):
-            level.append(bar)
-            continue
-        ahead[shape] -= 1
-        before = level[-1] if len(level) > (len(levels) > 1) else None
-        wants_operand = before is None or (before.sign in _BEFORE_OPERAND and len(level) != 2)
-        wants_operand = wants_operand or (before is not None and _is_waiting(before, levels))
-        scripted = [x.form for x in lexemes[position + 1 : position + 2]] == [Form.SCRIPT]
-        inside = len(levels) > 1 and _SHAPES[level[0].sign] == shape
-        lone = bar.sign != shape or bar.note == "m"
-        if inside and not wants_operand and bar.note != "l" and (level[0].sign == bar.sign):
-            opener, *inner = levels.pop()
-            fence = Lexeme(Form.FENCE, shape * 2, opener.start, bar.end, (inner,))
-            fence.spaced = opener.spaced
-            levels[-1].append(fence)
-        elif scripted and shape == "|":
-            level.append(sign_at(tex.AT, bar.start, bar.end))
-        elif ahead[shape] and (wants_operand or (not lone and (ahead[shape] % 2 or inside))):
-            levels.append([bar])
-        else:
-            level.append(sign_at(_ALONE[shape], bar.start, bar.end))
-    for opener, *inner in levels[1:]:
-        levels[0] += [sign_at(_ALONE[_SHAPES[opener.sign]], opener.start, opener.end), *inner]
-    return levels[0]
-
-
-def _is_waiting(before: Lexeme, levels: list[Lexemes]) -> bool:
-    r"""After a sign or a function, an operand is due. But the dot of `|\cdot|` is one."""
-    if before.sign in _BEFORE_OPERAND:
-        return len(levels) == 1 or before.sign not in ("·", "*")
-    return before.form is Form.WORD and before.text in tex.FUNCTIONS
+_BAR_SHAPES = {"|": "|", tex.GIVEN: "|", "‖": "‖", tex.PARALLEL: "‖"}
+_LONE_BARS = {"|": tex.GIVEN, "‖": tex.PARALLEL}
+# Matched against one character for each lexeme: "|" for a bar and "x" for any other. The groups are
+# the double bars. The first alternative only skips `|a||`.
+_DOUBLE_BARS = re.compile(r"\|x+\||(\|\|)x+(\|\|)|^x+(\|\|)x+$")
+_BOUNDARIES = tex.RELATIONS | tex.IMPLICATIONS | {",", ";", ":", tex.QUAD}
+_BEFORE_OPERAND = tex.OPERATORS | tex.LAYOUT | tex.BIG_OPERATORS | {tex.GIVEN, tex.PARALLEL, "∫"}
 
 
 _CLOSERS = {"(": ")", "[": "]", r"\{": r"\}", "⟨": "⟩", "⌊": "⌋", "⌈": "⌉"}
+# `_resolve_left_right` gives these signs to sized bars, so that they pair as brackets do.
 _CLOSERS |= {"left|": "right|", "left‖": "right‖", "left.": "right.|"}
 _CLOSING = frozenset(_CLOSERS.values())
 _HALF_OPEN = (("(", "]"), ("[", ")"))
 _ANGLES = {"<": "⟨", ">": "⟩"}
+# Without one of these signs there is nothing to do.
 _NOTABLE = frozenset([*_CLOSERS, *_CLOSING, *"|‖∣∥.<>,", r"\over", r"\choose", r"\atop"])
 _STACKS = {r"\over": "frac", r"\choose": "binom", r"\atop": "atop"}
 
 
 def fenced(lexemes: Lexemes, *, in_script: bool = False) -> Lexemes:
-    """Each pair of brackets becomes one lexeme. Groups are left for when they are read."""
+    """Replace each pair of brackets by one lexeme. Those in the `parts` of a lexeme are left."""
     notable = _NOTABLE.intersection([lexeme.sign for lexeme in lexemes])
     if not notable:
         return lexemes
-    levels: list[Lexemes] = [[]]  # each but the first starts with its open bracket
-    lexemes = _with_sized_pairs(lexemes)
+    levels: list[Lexemes] = [[]]
+    lexemes = _resolve_left_right(lexemes)
     for position, lexeme in enumerate(lexemes):
-        if lexeme.sign in _CLOSERS and len(levels) == DEEPEST:
-            levels[-1].append(Lexeme(Form.STRAY, TOO_DEEP, lexeme.start, lexeme.end))
+        if lexeme.sign in _CLOSERS and len(levels) == MAX_DEPTH:
+            levels[-1].append(Lexeme(Form.UNMATCHED, TOO_DEEP, lexeme.start, lexeme.end))
         elif lexeme.sign in _CLOSERS:
             levels.append([lexeme])
         elif lexeme.sign in _CLOSING:
-            _close(levels, lexeme)
+            _close_bracket(levels, lexeme)
         else:
             if lexeme.sign == ROW and _starts_step(lexemes[position + 1 : position + 5]):
-                _abandon(levels, 1)
+                _mark_unclosed(levels, 1)
             levels[-1].append(lexeme)
-    _abandon(levels, 1)
-    return _finished(levels[0], listing=in_script) if notable - _CLOSERS.keys() else levels[0]
+    _mark_unclosed(levels, 1)
+    return _finish_content(levels[0], in_list=in_script) if notable - _CLOSERS.keys() else levels[0]
 
 
 def _starts_step(row: Lexemes) -> bool:
+    """Whether a row starts with a relation. No bracket stays open across such a row."""
     return next((x.sign in RELATIONS for x in row if x.sign not in (CELL, QUAD)), False)
 
 
-def _with_sized_pairs(lexemes: Lexemes) -> Lexemes:
-    r"""Settle `\left` and `\right`. An unprinted bracket mostly just breaks a row, and goes."""
+def _resolve_left_right(lexemes: Lexemes) -> Lexemes:
+    r"""Resolve `\left` and `\right`. An invisible bracket mostly breaks a row, and is dropped."""
     found: Lexemes = []
     opened: list[int] = []
     for position, lexeme in enumerate(lexemes):
@@ -120,12 +70,14 @@ def _with_sized_pairs(lexemes: Lexemes) -> Lexemes:
         if lexeme.note == "left":
             opened.append(len(found) - 1)
         elif lexeme.note == "right" and opened:
-            left = found[first := opened.pop()]
+            first = opened.pop()
+            left = found[first]
             pair = left.sign + lexeme.sign
-            scripted = [x.form for x in lexemes[position + 1 : position + 2]] == [Form.SCRIPT]
-            if pair in ("||", "‖‖") or (pair == ".|" and scripted):
-                left.sign, lexeme.sign = "left" + left.sign, "right" + pair.removeprefix(pair[1])
+            if pair in ("||", "‖‖") or (pair == ".|" and _has_script(lexemes, position)):
+                left.sign = "left" + left.sign
+                lexeme.sign = _CLOSERS[left.sign]
             elif pair in (r"\{.", r".\}") and len(found) - first < 8:
+                # A table with a brace on one side only is a list of cases.
                 inner = trimmed(found[first + 1 : -1])
                 if [x.form for x in inner] == [Form.TABLE]:
                     found[first:] = [
@@ -134,56 +86,132 @@ def _with_sized_pairs(lexemes: Lexemes) -> Lexemes:
     return [x for x in found if x.sign != "." or x.note not in SIDES]
 
 
-def _close(levels: list[Lexemes], closer: Lexeme) -> None:
+def _close_bracket(levels: list[Lexemes], closer: Lexeme) -> None:
+    """Pair a closing bracket with one of the last three open ones, or mark it as unmatched."""
     top = levels[-1]
     half_open = len(levels) > 1 and (top[0].sign, closer.sign) in _HALF_OPEN
     if not (half_open and sum(lexeme.sign == "," for lexeme in top) == 1):
         nearest = range(len(levels) - 1, max(len(levels) - 4, 0), -1)
         depth = next((k for k in nearest if _CLOSERS[levels[k][0].sign] == closer.sign), 0)
         if not depth:
-            stray = Lexeme(Form.STRAY, "this bracket closes nothing", closer.start, closer.end)
+            stray = Lexeme(Form.UNMATCHED, "this bracket closes nothing", closer.start, closer.end)
             return top.append(stray)
-        _abandon(levels, depth + 1)
+        _mark_unclosed(levels, depth + 1)
     opener, *inner = levels.pop()
     pair = opener.text[-1] + closer.text[-1]
-    inner = _finished(inner, listing=True)
+    inner = _finish_content(inner, in_list=True)
     return levels[-1].append(
-        Lexeme(Form.FENCE, pair, opener.start, closer.end, (inner,), "", opener.spaced)
+        Lexeme(Form.BRACKETS, pair, opener.start, closer.end, (inner,), "", opener.spaced)
     )
 
 
-def _abandon(levels: list[Lexemes], keep: int) -> None:
+def _mark_unclosed(levels: list[Lexemes], keep: int) -> None:
+    """Keep this many levels, and mark the brackets that opened the others as unmatched."""
     for opener, *inner in levels[keep:]:
-        stray = Lexeme(Form.STRAY, "this bracket is never closed", opener.start, opener.end)
+        stray = Lexeme(Form.UNMATCHED, "this bracket is never closed", opener.start, opener.end)
         levels[keep - 1] += [stray, *inner]
     del levels[keep:]
 
 
-def _finished(lexemes: Lexemes, *, listing: bool) -> Lexemes:
+def _finish_content(lexemes: Lexemes, *, in_list: bool) -> Lexemes:
+    r"""Resolve `\over`, thousands and bars in the content of a group or a pair of brackets."""
     signs = {lexeme.sign for lexeme in lexemes}
     if not signs.isdisjoint(_STACKS):
         middle = next(k for k, lexeme in enumerate(lexemes) if lexeme.sign in _STACKS)
         parts, name = (lexemes[:middle], lexemes[middle + 1 :]), _STACKS[lexemes[middle].sign]
         return [Lexeme(Form.COMMAND, name, lexemes[0].start, lexemes[-1].end, parts)]
     if "," in signs:
-        lexemes = _with_thousands(lexemes, listing=listing)
-    return lexemes if signs.isdisjoint("|‖∣∥") else with_bars_paired(lexemes)
+        lexemes = _join_thousands(lexemes, in_list=in_list)
+    return lexemes if signs.isdisjoint("|‖∣∥") else _pair_bars(lexemes)
 
 
-def _with_thousands(lexemes: Lexemes, *, listing: bool) -> Lexemes:
-    """`78,100` is one number, but `(10,100)` and `1,10,100` are lists."""
+def _pair_bars(lexemes: Lexemes) -> Lexemes:
+    """Pair the bars. No pair reaches across a relation or a comma."""
+    found: Lexemes = []
+    start = 0
+    for end, lexeme in enumerate(lexemes):
+        if lexeme.sign in _BOUNDARIES:
+            found += [*_pair_bars_in_run(_join_double_bars(lexemes[start:end])), lexeme]
+            start = end + 1
+    return found + _pair_bars_in_run(_join_double_bars(lexemes[start:]))
+
+
+def _join_double_bars(lexemes: Lexemes) -> Lexemes:
+    """Make one sign of the `||` in ||x|| and q || p, but not in |a||b| and |x - |y||."""
+    shapes = "".join("|" if _BAR_SHAPES.get(x.sign) == "|" else "x" for x in lexemes)
+    if "||" not in shapes:
+        return lexemes
+    found: Lexemes = []
+    done = 0
+    for match in _DOUBLE_BARS.finditer(shapes):
+        for at in [match.start(group) for group in (1, 2, 3) if match[group]]:
+            double = sign_at("‖", lexemes[at].start, lexemes[at + 1].end)
+            double.spaced = lexemes[at].spaced
+            found += [*lexemes[done:at], double]
+            done = at + 2
+    return found + lexemes[done:]
+
+
+def _pair_bars_in_run(lexemes: Lexemes) -> Lexemes:
+    """Decide whether each bar closes a pair, means "evaluated at", opens a pair or stands alone."""
+    ahead = {shape: sum(_BAR_SHAPES.get(x.sign) == shape for x in lexemes) for shape in "|‖"}
+    levels: list[Lexemes] = [[]]
+    for position, bar in enumerate(lexemes):
+        level = levels[-1]
+        if not (shape := _BAR_SHAPES.get(bar.sign)):
+            level.append(bar)
+            continue
+        ahead[shape] -= 1
+        wants_operand = _wants_operand(levels)
+        inside = len(levels) > 1 and _BAR_SHAPES[level[0].sign] == shape
+        is_middle = bar.sign != shape or bar.note == "m"  # typed as `\mid` or `\middle|`
+        if inside and not wants_operand and bar.note != "l" and level[0].sign == bar.sign:
+            opener, *inner = levels.pop()
+            brackets = Lexeme(Form.BRACKETS, shape * 2, opener.start, bar.end, (inner,))
+            brackets.spaced = opener.spaced
+            levels[-1].append(brackets)
+        elif shape == "|" and _has_script(lexemes, position):
+            level.append(sign_at(tex.EVALUATED_AT, bar.start, bar.end))
+        elif ahead[shape] and (wants_operand or (not is_middle and (ahead[shape] % 2 or inside))):
+            levels.append([bar])
+        else:
+            level.append(_lone_bar(bar))
+    for opener, *inner in levels[1:]:
+        levels[0] += [_lone_bar(opener), *inner]
+    return levels[0]
+
+
+def _wants_operand(levels: list[Lexemes]) -> bool:
+    """Whether an operand must come next: at the start, or after an operator or a function."""
+    level, in_bars = levels[-1], len(levels) > 1
+    if len(level) <= (1 if in_bars else 0):
+        return True
+    before = level[-1]
+    if before.sign in _BEFORE_OPERAND:
+        is_placeholder = in_bars and len(level) == 2 and before.sign in ("·", "*")  # as in |·|
+        return not is_placeholder
+    return before.form is Form.WORD and before.text in tex.FUNCTIONS
+
+
+def _has_script(lexemes: Lexemes, position: int) -> bool:
+    return position + 1 < len(lexemes) and lexemes[position + 1].form is Form.SCRIPT
+
+
+def _lone_bar(bar: Lexeme) -> Lexeme:
+    return sign_at(_LONE_BARS[_BAR_SHAPES[bar.sign]], bar.start, bar.end)
+
+
+def _join_thousands(lexemes: Lexemes, *, in_list: bool) -> Lexemes:
+    """Make one number of `78,100`, but not of the lists `(10,100)` and `1,10,100`."""
     found: Lexemes = []
     position = 0
     while position < len(lexemes):
         first, end = lexemes[position], position + 1
-        while _goes_on(lexemes[end - 1 : end + 2]):
+        while _is_tight_comma(lexemes[end - 1 : end + 2]):
             end += 2
         head, *groups = [number.text for number in lexemes[position:end:2]]
-        plain = bool(groups) and head.isdecimal() and len(head) < 4 and head[0] != "0"
-        plain = plain and all(len(group.partition(".")[0]) == 3 for group in groups)
-        plain = plain and "".join([head, *groups[:-1]]).isdecimal()
-        plain = plain and [x.sign for x in lexemes[end + 1 : end + 2]] != ["…"]
-        if plain and (not listing or any(group[0] == "0" for group in groups)):
+        before_dots = end + 1 < len(lexemes) and lexemes[end + 1].sign == "…"
+        if groups and not before_dots and _is_one_number(head, groups, in_list=in_list):
             digits, last = "".join([head, *groups]), lexemes[end - 1]
             found.append(Lexeme(Form.NUMBER, digits, first.start, last.end, (), "", first.spaced))
         else:
@@ -192,7 +220,20 @@ def _with_thousands(lexemes: Lexemes, *, listing: bool) -> Lexemes:
     return found
 
 
-def _goes_on(three: Lexemes) -> bool:
+def _is_one_number(head: str, groups: list[str], *, in_list: bool) -> bool:
+    """Whether these are groups of thousands. Where a list may stand, one must start with 0."""
+    return (
+        len(head) <= 3
+        and head.isdecimal()
+        and head[0] != "0"
+        and all(len(group.partition(".")[0]) == 3 for group in groups)
+        and "".join([head, *groups[:-1]]).isdecimal()
+        and (not in_list or any(group[0] == "0" for group in groups))
+    )
+
+
+def _is_tight_comma(three: Lexemes) -> bool:
+    """Whether these are two numbers with only a comma between them."""
     if len(three) < 3 or three[1].sign != ",":
         return False
     before, _, after = three

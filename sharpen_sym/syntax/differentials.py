@@ -1,20 +1,23 @@
-"""The d and ∂ of derivatives and integrals."""
+"""Recognises the d and ∂ of derivatives and integrals. A d may also be an ordinary variable.
+
+Three functions find a `Quotient`, one for each way to write it: stacked, with a slash, or in
+brackets. `derivative_parts` then parses its body and variables.
+"""
 
 from typing import NamedTuple
 
 from sharpen_sym.syntax import spellings as tex
 from sharpen_sym.syntax.brackets import fenced
 from sharpen_sym.syntax.lexemes import Form, Lexeme, Lexemes
-from sharpen_sym.syntax.parser_state import TreeReader
-from sharpen_sym.syntax.primaries import scripts_end
+from sharpen_sym.syntax.primaries import BaseParser, scripts_end
 from sharpen_sym.syntax.tree import Bracket, Derivative, Empty, Juxtaposed, Node, Number, Sup
 
-_HIGHEST_ORDER = 20
-_LONGEST_TOP = 12
+_MAX_ORDER = 20
+_MAX_TOP_LEXEMES = 12
 
 
-class Halves(NamedTuple):
-    """The two halves of a derivative, each starting with its d or ∂."""
+class Quotient(NamedTuple):
+    """The top and bottom of a derivative, each starting with its d or ∂."""
 
     top: Lexemes
     bottom: Lexemes
@@ -25,10 +28,11 @@ def is_d(lexeme: Lexeme) -> bool:
 
 
 def starts_differential(lexemes: Lexemes, at: int) -> bool:
+    """Whether the lexeme at `at` is the d of a differential, such as dx."""
     if at + 1 >= len(lexemes) or not is_d(lexemes[at]):
         return False
     name = lexemes[at + 1]
-    if name.form is Form.FENCE:
+    if name.form is Form.BRACKETS:
         # In `\int f \, d(x + 1)`, d is set apart and nothing more follows.
         apart = lexemes[at].spaced or lexemes[at].note == "upright"
         return apart and all(x.sign in tex.PLUSES for x in lexemes[at + 2 : at + 3])
@@ -36,29 +40,31 @@ def starts_differential(lexemes: Lexemes, at: int) -> bool:
     return named and (lexemes[at].note == "upright" or not name.spaced or at + 2 == len(lexemes))
 
 
-def stacked_quotient(fraction: Lexeme) -> Halves | None:
+def stacked_quotient(fraction: Lexeme) -> Quotient | None:
+    r"""Return the derivative that a fraction such as `\frac{dy}{dx}` is, or None."""
     top, bottom = fraction.parts
-    if not (top and bottom[1:] and top[0].text == bottom[0].text):
+    if not (top and len(bottom) > 1 and top[0].text == bottom[0].text):
         return None
     if top[0].sign != "∂" and not (is_d(top[0]) and is_d(bottom[0])):
         return None
     top, bottom = fenced(top), fenced(bottom)
+    # These show that d is a variable: d + 1, d_1 or d².
     if not top[0].sign and (
         any(x.sign in tex.OPERATORS or x.text == "_" for x in top[1:2])
         or any(x.sign in tex.OPERATORS for x in bottom)
         or all(x.form in (Form.SCRIPT, Form.NUMBER) for x in bottom[1:])
         or bottom[1].text == "_"
         # d/(d(d+1)) has a number called d.
-        or (bottom[1].form is Form.FENCE and any(map(is_d, bottom[1].parts[0])))
+        or (bottom[1].form is Form.BRACKETS and any(map(is_d, bottom[1].parts[0])))
     ):
         return None
-    return Halves(top, bottom)
+    return Quotient(top, bottom)
 
 
-def slashed_quotient(lexemes: Lexemes, at: int) -> Halves | None:
-    r"""`\partial f / \partial x` or `dy/dx`, from here on."""
+def slashed_quotient(lexemes: Lexemes, at: int) -> Quotient | None:
+    r"""Return the derivative such as `\partial f / \partial x` that starts at `at`, or None."""
     mark = lexemes[at].text
-    for slash in range(at + 1, min(at + _LONGEST_TOP, len(lexemes))):
+    for slash in range(at + 1, min(at + _MAX_TOP_LEXEMES, len(lexemes))):
         if lexemes[slash].sign in tex.OPERATORS or lexemes[slash].text == mark:
             break
     else:
@@ -73,13 +79,13 @@ def slashed_quotient(lexemes: Lexemes, at: int) -> Halves | None:
         end = min(scripts_end(lexemes, name + 1), len(lexemes))
         if lexemes[at + 1].text != "^":
             break
-    return Halves(lexemes[at:slash], lexemes[slash + 1 : end]) if end > slash + 1 else None
+    return Quotient(lexemes[at:slash], lexemes[slash + 1 : end]) if end > slash + 1 else None
 
 
-def bracketed_operator(fence: Lexeme) -> Halves | None:
-    r"""The operator of `(\partial/\partial x) f`."""
-    inner = fence.parts[0]
-    if fence.text != "()" or not inner or inner[0].text not in ("d", "∂"):
+def bracketed_operator(brackets: Lexeme) -> Quotient | None:
+    r"""Return the operator of `(\partial/\partial x) f`, or None if the brackets hold no such."""
+    inner = brackets.parts[0]
+    if brackets.text != "()" or not inner or inner[0].text not in ("d", "∂"):
         return None
     quotient = slashed_quotient(inner, 0)
     if not quotient or len(quotient.top) + len(quotient.bottom) + 1 < len(inner):
@@ -87,45 +93,54 @@ def bracketed_operator(fence: Lexeme) -> Halves | None:
     return quotient if scripts_end(quotient.top, 1) == len(quotient.top) else None
 
 
-def derivative_parts(quotient: Halves, reader: TreeReader) -> tuple[Node, list[Node]] | None:
-    """The body, which may be `Empty`, and a variable for each order; unless the orders disagree."""
+def derivative_parts(quotient: Quotient, parser: BaseParser) -> tuple[Node, list[Node]] | None:
+    """Return the body, perhaps `Empty`, and a variable for each order; None if orders differ."""
     top, bottom = quotient
-    order, top = _ordered(top, reader)
+    order, top = _split_order(top, parser)
     starts = [k for k, x in enumerate(bottom) if x.text == bottom[0].text]
     written: list[Node] = []
     for start, end in zip(starts, [*starts[1:], len(bottom)], strict=True):
-        repeats, name = _ordered(bottom[start:end], reader)
-        if not name or not (copies := repeated(reader.content(name, 0), repeats)):
+        repeats, name = _split_order(bottom[start:end], parser)
+        copies = repeat_variable(parser.content(name, 0), repeats) if name else None
+        if not copies:
             return None
         written += copies
-    variables = _variables(written, order)
-    return None if variables is None else (reader.content(top, quotient.top[-1].end), variables)
+    variables = _match_order(written, order)
+    return None if variables is None else (parser.content(top, quotient.top[-1].end), variables)
 
 
-def _ordered(lexemes: Lexemes, reader: TreeReader) -> tuple[Node, Lexemes]:
-    """The power of the first lexeme, and what follows that."""
-    if lexemes[1:] and lexemes[1].text == "^" and lexemes[1].form is Form.SCRIPT:
-        return reader.group(lexemes[1].parts[0], lexemes[1].end), lexemes[2:]
+def _split_order(lexemes: Lexemes, parser: BaseParser) -> tuple[Node, Lexemes]:
+    """Return the power of the leading d or ∂, and the lexemes after it."""
+    if len(lexemes) > 1 and lexemes[1].text == "^" and lexemes[1].form is Form.SCRIPT:
+        return parser.group(lexemes[1].parts[0], lexemes[1].end), lexemes[2:]
     return Empty(), lexemes[1:]
 
 
-def _count(order: Node) -> int | None:
+def _order_as_int(order: Node) -> int | None:
+    """Return an order as a number, or None if it is not a small positive integer."""
     if isinstance(order, Empty):
         return 1
     whole = isinstance(order, Number) and order.text.isdecimal() and len(order.text) < 3
-    return int(order.text) if whole and 0 < int(order.text) <= _HIGHEST_ORDER else None
+    return int(order.text) if whole and 0 < int(order.text) <= _MAX_ORDER else None
 
 
-def repeated(variable: Node, order: Node) -> list[Node] | None:
-    """The variable once for each order. Derivatives in it would make the tree grow as a power."""
+def repeat_variable(variable: Node, order: Node) -> list[Node] | None:
+    """Return the variable once for each order, or None if that cannot be done.
+
+    A variable that holds derivatives is refused, as the tree would grow exponentially.
+    """
     if any(isinstance(part, Derivative) for part in variable.walk()):
         return None
-    return [variable] * (_count(order) or 0) or None
+    count = _order_as_int(order)
+    return [variable] * count if count else None
 
 
-def _variables(written: list[Node], order: Node) -> list[Node] | None:
-    """In ∂σ² the power is an order only if the top asks for one."""
-    count = _count(order)
+def _match_order(written: list[Node], order: Node) -> list[Node] | None:
+    """Return as many variables as the top's order asks for, or None if there are not as many.
+
+    The power in ∂σ² is an order only if the top asks for one.
+    """
+    count = _order_as_int(order)
     if count is None:
         return written if all(isinstance(variable, Sup) for variable in written) else None
     if len(written) < count:
@@ -135,11 +150,11 @@ def _variables(written: list[Node], order: Node) -> list[Node] | None:
             for factor in (variable.args if isinstance(variable, Juxtaposed) else [variable])
         ]
     variables: list[Node] = []
-    spare = count - len(written)
+    missing = count - len(written)
     for variable in written:
-        copies = repeated(*variable.args) if isinstance(variable, Sup) else None
-        if not copies or len(copies) - 1 > spare:
+        copies = repeat_variable(*variable.args) if isinstance(variable, Sup) else None
+        if not copies or len(copies) - 1 > missing:
             copies = [variable]
-        spare -= len(copies) - 1
-        variables += [x.args[0] if isinstance(x, Bracket) and x.text == "()" else x for x in copies]
-    return None if spare else variables
+        missing -= len(copies) - 1
+        variables += [x.inner if isinstance(x, Bracket) and x.text == "()" else x for x in copies]
+    return None if missing else variables

@@ -1,4 +1,8 @@
-"""The smallest parts of a formula that mean something."""
+"""Lexemes: the smallest parts of a formula that have a meaning.
+
+A token is one character or command. A lexeme is a whole number, word or sign, or a construct such
+as a fraction, whose `parts` are lists of further lexemes.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -6,32 +10,34 @@ from enum import Enum, auto
 
 from sharpen_sym.syntax.spellings import CONNECTIVES, LAYOUT, PUNCTUATION
 
-MOST_TOKENS = 100_000
-DEEPEST = 40
-TOO_DEEP = f"the formula nests more than {DEEPEST} deep"
+MAX_TOKENS = 100_000
+MAX_DEPTH = 40
+TOO_DEEP = f"the formula nests more than {MAX_DEPTH} deep"
 
 
 class Form(Enum):
-    LETTER = auto()
+    """The kinds of lexeme, with what each keeps in the fields of `Lexeme`."""
+
+    LETTER = auto()  # `note` is "upright" if it is in upright type
     WORD = auto()  # `note` is "operator" if it takes an operand
     TEXT = auto()  # a word from text mode; `note` has "<" and ">" for a space before and after it
     NUMBER = auto()
-    UNKNOWN = auto()
-    SIGN = auto()  # `note` is its size, or the words above it
+    COMPUTED = auto()  # inline code, such as `\Sexpr{...}`
+    SIGN = auto()  # `note` is its side (see `spellings.SIZES`), or the words above it
     SYMBOL = auto()  # a sign that is an operand
-    SCRIPT = auto()  # `text` is ^ or _
-    MARK = auto()
-    COMMAND = auto()  # frac, binom or sqrt
-    GROUP = auto()
-    FENCE = auto()  # `text` is its pair of brackets
+    SCRIPT = auto()  # `text` is ^ or _; `note` is "closed" if `{}` follows it
+    MARK = auto()  # `text` is an accent or a type face
+    COMMAND = auto()  # `text` is frac, binom, atop or sqrt
+    GROUP = auto()  # braces that affect the meaning
+    BRACKETS = auto()  # `text` is the pair, such as "()"
     TABLE = auto()  # `text` is its environment
-    JUNK = auto()  # `text` is what is wrong with it
-    STRAY = auto()  # junk that leaves all of its sum in doubt, as a lone bracket does
+    ERROR = auto()  # `text` is what is wrong with it
+    UNMATCHED = auto()  # an error that makes its whole sum unreadable, such as a lone bracket
 
 
 @dataclass(slots=True)
 class Lexeme:
-    """`start` and `end` are positions among the tokens. Only a SIGN has a `sign`: its text."""
+    """One lexeme, which covers the tokens from `start` up to `end`."""
 
     form: Form
     text: str
@@ -40,7 +46,7 @@ class Lexeme:
     parts: tuple[list["Lexeme"], ...] = ()
     note: str = ""
     spaced: bool = False  # it follows a space command
-    sign: str = ""
+    sign: str = ""  # the text of a SIGN, and empty for every other form
 
     @property
     def is_connective(self) -> bool:
@@ -57,11 +63,12 @@ Lexemes = list[Lexeme]
 
 
 def sign_at(text: str, start: int, end: int, note: str = "") -> Lexeme:
+    """Make a lexeme of the form SIGN."""
     return Lexeme(Form.SIGN, text, start, end, (), note, False, text)
 
 
-def cut(lexemes: Lexemes, signs: Collection[str]) -> list[Lexemes]:
-    """The runs between these signs."""
+def split_at(lexemes: Lexemes, signs: Collection[str]) -> list[Lexemes]:
+    """Split the lexemes at these signs, as `str.split` does."""
     runs: list[Lexemes] = [[]]
     for lexeme in lexemes:
         if lexeme.sign in signs:
@@ -72,7 +79,7 @@ def cut(lexemes: Lexemes, signs: Collection[str]) -> list[Lexemes]:
 
 
 def trimmed(lexemes: Lexemes, signs: Collection[str] = LAYOUT | PUNCTUATION) -> Lexemes:
-    """Without these signs at either end."""
+    """Remove these signs from both ends, as `str.strip` does."""
     start, end = 0, len(lexemes)
     while start < end and lexemes[start].sign in signs:
         start += 1

@@ -1,19 +1,22 @@
-"""The loosest bonds of a formula: "given", lists and chains of relations."""
+"""The top level of the parser: "given", lists and chains of relations.
+
+It splits the lexemes at the sign that binds least, and parses each piece in the same way. A piece
+with no such sign is a sum, and goes to `operands` and `terms`. Add a separator to `_SEPARATORS`.
+"""
 
 import re
 
 from sharpen_sym.syntax import spellings as tex
 from sharpen_sym.syntax.brackets import fenced
-from sharpen_sym.syntax.lexemes import DEEPEST, TOO_DEEP, Form, Lexemes, sign_at
-from sharpen_sym.syntax.operands import operands
-from sharpen_sym.syntax.parser_state import TreeReader
-from sharpen_sym.syntax.primaries import primary
-from sharpen_sym.syntax.terms import Reach
+from sharpen_sym.syntax.lexemes import MAX_DEPTH, TOO_DEEP, Form, Lexemes, sign_at
+from sharpen_sym.syntax.operands import read_operands
+from sharpen_sym.syntax.primaries import BaseParser, parse_primary
+from sharpen_sym.syntax.terms import TermParser
 from sharpen_sym.syntax.tree import Empty, Given, Infix, Listed, Node, RelationChain, Sign
 
-# From the loosest to the tightest.
+# The sign, and the class and text of its node, from the loosest to the tightest.
 _SEPARATORS: list[tuple[str, type[Node], str]] = [
-    (tex.AGAINST, Given, "‖"),
+    (tex.PARALLEL, Given, "‖"),
     (tex.GIVEN, Given, "|"),
     (":", Given, ":"),
     (";", Listed, ";"),
@@ -21,15 +24,19 @@ _SEPARATORS: list[tuple[str, type[Node], str]] = [
     ("or", Infix, "∨"),
     ("and", Infix, "∧"),
 ]
-_LOOSE = tex.RELATIONS | tex.LAYOUT | {sign for sign, _, _ in _SEPARATORS} | {"mod"}
+_LOOSER_THAN_SUM = tex.RELATIONS | tex.LAYOUT | {sign for sign, _, _ in _SEPARATORS} | {"mod"}
 _PLAIN = (Form.LETTER, Form.NUMBER)
 _LOGIC = frozenset("∩∪∧∨")
 _COMPARISONS = frozenset("=≠<≤>≥∈∉")
+# Comparisons with the same logical sign between each two. It matches an `_outline`.
 _EVENTS = re.compile(r"=+([∩∪∧∨])=+(?:\1=+)*")
+# Signs that may be a whole expression, as in `x^+` and `f(.)`.
 _ALONE = tex.OPERATORS | tex.RELATIONS | {"′", "."}
 
 
-class Grammar(TreeReader):
+class Grammar(BaseParser):
+    """The parser of one formula. `BaseParser` describes its public methods."""
+
     def group(self, lexemes: Lexemes, at: int, *, in_script: bool = False) -> Node:
         if len(lexemes) > 1:
             lexemes = fenced(lexemes, in_script=in_script)
@@ -39,51 +46,52 @@ class Grammar(TreeReader):
         if not lexemes:
             return Empty(span=(at, at))
         if len(lexemes) == 1 and lexemes[0].form in _PLAIN:
-            return primary(lexemes[0], self)
-        if self.depth > DEEPEST:
+            return parse_primary(lexemes[0], self)
+        if self.depth > MAX_DEPTH:
             return self.opaque(lexemes[0].start, lexemes[-1].end, TOO_DEEP)
         self.depth += 1
         signs = {x.text if x.form is Form.TEXT else x.sign for x in lexemes}
-        if signs.isdisjoint(_LOOSE):
-            node = self._sum(lexemes)
+        if signs.isdisjoint(_LOOSER_THAN_SUM):
+            node = self._parse_sum(lexemes)
         else:
-            node = self._separated(_without_layout(lexemes), signs, at)
+            node = self._split_at_loosest(_without_layout(lexemes), signs, at)
         self.depth -= 1
         return node
 
     def clause(self, lexemes: Lexemes) -> Node:
         """Outside any bracket, relations bind least: `a, b > 0` and `x | y ~ N(0, 1)`."""
         lexemes = _without_layout(lexemes)
-        links = [k for k, lexeme in enumerate(lexemes) if lexeme.sign in tex.RELATIONS]
+        relations = [k for k, lexeme in enumerate(lexemes) if lexeme.sign in tex.RELATIONS]
         signs = [lexeme.sign for lexeme in lexemes]
-        if "~" in signs and tex.GIVEN in signs[: (law := signs.index("~"))]:
-            links = [k for k in links if k >= law or k < signs.index(tex.GIVEN)]
-        if len(lexemes) == 1 or not links:
+        if "~" in signs and tex.GIVEN in signs:
+            # In `x | y = 1 ~ N(0, 1)`, a relation between the two belongs to the condition.
+            bar, tilde = signs.index(tex.GIVEN), signs.index("~")
+            relations = [k for k in relations if not bar <= k < tilde]
+        if len(lexemes) == 1 or not relations:
             return self.content(lexemes, 0)
-        return self._chain(lexemes, links)
+        return self._parse_chain(lexemes, relations)
 
-    def _separated(self, lexemes: Lexemes, signs: set[str], at: int) -> Node:
+    def _split_at_loosest(self, lexemes: Lexemes, signs: set[str], at: int) -> Node:
         if len(lexemes) < 2:
-            return self._sum(lexemes) if lexemes else Empty(span=(at, at))
+            return self._parse_sum(lexemes) if lexemes else Empty(span=(at, at))
         for separator, kind, text in _SEPARATORS:
             if separator in signs:
-                return self._joined(lexemes, separator, kind, text)
-        if links := [k for k, lexeme in enumerate(lexemes) if lexeme.sign in tex.RELATIONS]:
+                return self._split_at_separator(lexemes, separator, kind, text)
+        if relations := [k for k, lexeme in enumerate(lexemes) if lexeme.sign in tex.RELATIONS]:
             # X = x ∩ Y = y is two events.
-            order = "".join(
-                x.sign if x.sign in _LOGIC else "=" * (x.sign in _COMPARISONS) for x in lexemes
-            )
-            if events := _EVENTS.fullmatch(order):
-                return self._joined(lexemes, events[1], Infix, events[1])
-            return self._chain(lexemes, links)
+            if events := _EVENTS.fullmatch(_outline(lexemes)):
+                return self._split_at_separator(lexemes, events[1], Infix, events[1])
+            return self._parse_chain(lexemes, relations)
         if "mod" in signs:
-            return self._joined(lexemes, "mod", Infix, "mod")
-        return self._sum(lexemes)
+            return self._split_at_separator(lexemes, "mod", Infix, "mod")
+        return self._parse_sum(lexemes)
 
-    def _joined(self, lexemes: Lexemes, separator: str, kind: type[Node], text: str) -> Node:
+    def _split_at_separator(
+        self, lexemes: Lexemes, separator: str, kind: type[Node], text: str
+    ) -> Node:
         span = lexemes[0].start, lexemes[-1].end
         if separator == ",":
-            lexemes = _with_commas_at_dots(lexemes)
+            lexemes = _add_commas_at_dots(lexemes)
         cuts = [
             k
             for k, lexeme in enumerate(lexemes)
@@ -99,58 +107,71 @@ class Grammar(TreeReader):
             items.pop()
         if text != ";" and any(isinstance(item, Empty) for item in items):
             return self.opaque(*span)
-        return kind(*items, text=text, span=span) if items[1:] else items[0]
+        return kind(*items, text=text, span=span) if len(items) > 1 else items[0]
 
-    def _chain(self, lexemes: Lexemes, links: list[int]) -> Node:
-        parts = [self.content(lexemes[: links[0]], lexemes[0].start)]
-        for link, end in zip(links, [*links[1:], len(lexemes)], strict=True):
-            sign = lexemes[link]
+    def _parse_chain(self, lexemes: Lexemes, relations: list[int]) -> Node:
+        parts = [self.content(lexemes[: relations[0]], lexemes[0].start)]
+        for position, end in zip(relations, [*relations[1:], len(lexemes)], strict=True):
+            sign = lexemes[position]
             parts.append(Sign(text=sign.sign, span=(sign.start, sign.end)))
-            parts.append(self.content(lexemes[link + 1 : end], sign.end))
+            parts.append(self.content(lexemes[position + 1 : end], sign.end))
         return RelationChain(*parts, span=(lexemes[0].start, lexemes[-1].end))
 
-    def _sum(self, lexemes: Lexemes) -> Node:
+    def _parse_sum(self, lexemes: Lexemes) -> Node:
         first, span = lexemes[0], (lexemes[0].start, lexemes[-1].end)
         if len(lexemes) == 1 and first.sign in _ALONE:
             return Sign(text="·" if first.sign == "." else first.sign, span=span)
         for lexeme in lexemes:
-            if lexeme.form is Form.STRAY:
-                stray = next((x for x in lexemes if x.text == TOO_DEEP), lexeme)
-                return self.opaque(*span, stray.text, stray.start)
+            if lexeme.form is Form.UNMATCHED:
+                unmatched = next((x for x in lexemes if x.text == TOO_DEEP), lexeme)
+                return self.opaque(*span, unmatched.text, unmatched.start)
             if lexeme.form is Form.TEXT and len(lexemes) > 1 and lexeme.is_connective:
                 return self.opaque(*span, "words are not read inside a formula", lexeme.start)
-        found = operands(lexemes, self)
+        found = read_operands(lexemes, self)
         if len(found) == 1 and found[0].is_value:
             return found[0].node
-        return Reach(found, self).whole()
+        return TermParser(found, self).parse()
+
+
+def _outline(lexemes: Lexemes) -> str:
+    """Return the logical signs and comparisons in order, with "=" for each comparison."""
+    outline = ""
+    for lexeme in lexemes:
+        if lexeme.sign in _LOGIC:
+            outline += lexeme.sign
+        elif lexeme.sign in _COMPARISONS:
+            outline += "="
+    return outline
 
 
 def _without_layout(lexemes: Lexemes) -> Lexemes:
-    """A sign that ends a row may be repeated on the next."""
+    """Drop rows, cells and wide spaces, and a sign at a row's end that the next row repeats."""
     kept: Lexemes = []
-    broken = apart = False
+    new_row = apart = False
     for lexeme in lexemes:
         if lexeme.sign in tex.LAYOUT:
-            broken, apart = broken or lexeme.sign == tex.ROW, True
+            new_row = new_row or lexeme.sign == tex.ROW
+            apart = True
             continue
-        pair = {kept[-1].sign, lexeme.sign} if broken and kept else {""}
-        repeated = len(pair) == 1 and pair <= tex.OPERATORS | tex.RELATIONS
-        if repeated or pair <= {"·", "×", "*"}:
-            kept.pop()
+        if new_row and kept:
+            pair = {kept[-1].sign, lexeme.sign}
+            repeated = len(pair) == 1 and pair <= tex.OPERATORS | tex.RELATIONS
+            if repeated or pair <= {"·", "×", "*"}:
+                kept.pop()
         lexeme.spaced = lexeme.spaced or apart
         kept.append(lexeme)
-        broken = apart = False
+        new_row = apart = False
     return kept
 
 
-def _with_commas_at_dots(lexemes: Lexemes) -> Lexemes:
-    r"""In `1, 2, \ldots n` a comma is left out."""
+def _add_commas_at_dots(lexemes: Lexemes) -> Lexemes:
+    r"""Add the comma that is left out beside the dots of `1, 2, \ldots n`."""
     found: Lexemes = []
     for position, lexeme in enumerate(lexemes):
         found.append(lexeme)
         if lexeme.sign == "…" and 0 < position < len(lexemes) - 1:
             before, after = lexemes[position - 1].sign, lexemes[position + 1].sign
             if {before, after} == {",", ""}:
-                place = len(found) - (after == ",")
+                place = len(found) - 1 if after == "," else len(found)
                 found.insert(place, sign_at(",", lexeme.start, lexeme.start))
     return found

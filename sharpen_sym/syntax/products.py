@@ -1,10 +1,14 @@
-"""Terms to one sum, and factors to one product by the precedence of the signs between them."""
+"""Builds products and sums from factors, and decides which factors an operator covers.
+
+`multiply` nests factors by the precedence of the signs between them (`_LEVELS`). The functions at
+the end are the heuristics that `terms` uses to find where a sum, a derivative or a bar ends.
+"""
 
 from typing import NamedTuple
 
 from sharpen_sym.syntax import tree
 from sharpen_sym.syntax.binding import bound_by, mentions
-from sharpen_sym.syntax.parser_state import Operand
+from sharpen_sym.syntax.operands import Operand
 from sharpen_sym.syntax.primaries import stem
 from sharpen_sym.syntax.tree import (
     Applied,
@@ -21,10 +25,12 @@ from sharpen_sym.syntax.tree import (
 
 # From the loosest to the tightest. Slashes and juxtaposition are tighter still.
 _LEVELS = (frozenset("∪∨∖⊕"), frozenset("∩∧"), frozenset("·×⊗⊙∘"))
+# The likeliest variables of a bar that names none, in order.
+_USUAL_VARIABLES = [Letter(text=letter) for letter in "xtuzyswvrθ"]
 
 
-class Joined(NamedTuple):
-    """A factor, with the sign before it and the range of its tokens."""
+class Factor(NamedTuple):
+    """A factor or a term, with the range of its tokens and the infix sign before it."""
 
     node: Node
     start: int
@@ -33,98 +39,106 @@ class Joined(NamedTuple):
     spaced: bool = False
 
 
-def multiplied(factors: list[Joined]) -> Joined:
-    return Joined(_product(factors), factors[0].start, factors[-1].end)
+def multiply(factors: list[Factor]) -> Factor:
+    return Factor(_parse_level(factors), factors[0].start, factors[-1].end)
 
 
-def added(terms: list[Joined]) -> Joined:
+def add_terms(terms: list[Factor]) -> Factor:
     if len(terms) == 1:
         return terms[0]
     span = terms[0].start, terms[-1].end
-    return Joined(tree.Terms(*(term.node for term in terms), span=span), *span)
+    return Factor(tree.Terms(*(term.node for term in terms), span=span), *span)
 
 
-def signed(sign: Operand | None, term: Joined) -> Joined:
+def apply_sign(sign: Operand | None, term: Factor) -> Factor:
     if sign is None or sign.text == "+":
         return term
     span = sign.start, term.end
-    return Joined(tree.Signed(term.node, text=sign.text, span=span), *span)
+    return Factor(tree.Signed(term.node, text=sign.text, span=span), *span)
 
 
-def _product(factors: list[Joined], level: int = 0) -> Node:
+def _parse_level(factors: list[Factor], level: int = 0) -> Node:
+    """Split the factors at the signs of one level. A run of the same sign makes one `Infix`."""
     if len(factors) == 1:
         return factors[0].node
     if level == len(_LEVELS) or not any(factor.sign for factor in factors[1:]):
-        return _quotient(factors)
+        return _parse_slashes(factors)
     cuts = [k for k in range(1, len(factors)) if factors[k].sign in _LEVELS[level]]
-    parts = [_product(factors[: cuts[0]] if cuts else factors, level + 1)]
+    parts = [_parse_level(factors[: cuts[0]] if cuts else factors, level + 1)]
     for k, (start, end) in enumerate(zip(cuts, [*cuts[1:], len(factors)], strict=False)):
-        parts.append(_product(factors[start:end], level + 1))
+        parts.append(_parse_level(factors[start:end], level + 1))
         if k + 1 == len(cuts) or factors[end].sign != factors[start].sign:
             span = factors[0].start, factors[end - 1].end
             parts = [Infix(*parts, text=factors[start].sign, span=span)]
     return parts[0]
 
 
-def _quotient(factors: list[Joined]) -> Node:
+def _parse_slashes(factors: list[Factor]) -> Node:
+    """Build a product whose only signs are slashes. All that precedes a slash is its numerator."""
     row, position = factors[:1], 1
     while position < len(factors):
         factor, end = factors[position], position + 1
         if factor.sign:
-            while end < len(factors) and _divides_too(factors[end], factor.sign):
+            while end < len(factors) and _extends_denominator(factors[end], factor.sign):
                 end += 1
             span = row[0].start, factors[end - 1].end
-            parts = _side_by_side(row), _side_by_side(factors[position:end])
-            row = [Joined(Fraction(*parts, text="/", span=span), *span)]
+            parts = _juxtapose(row), _juxtapose(factors[position:end])
+            row = [Factor(Fraction(*parts, text="/", span=span), *span)]
         else:
             row.append(factor)
         position = end
-    return _side_by_side(row)
+    return _juxtapose(row)
 
 
-def _side_by_side(row: list[Joined]) -> Node:
+def _juxtapose(row: list[Factor]) -> Node:
     if len(row) == 1:
         return row[0].node
     return Juxtaposed(*(factor.node for factor in row), span=(row[0].start, row[-1].end))
 
 
-def _divides_too(factor: Joined, slash: str) -> bool:
-    r"""`1/2\pi` is 1/(2π), but `1/2 \, x` and `1/2 \ln x` are halves."""
+def _extends_denominator(factor: Factor, slash: str) -> bool:
+    r"""Whether a factor is still under the slash: `1/2\pi` is 1/(2π), but `1/2 \ln x` is a half.
+
+    A space ends the denominator too, as in `1/2 \, x`.
+    """
     if factor.sign or factor.spaced or is_exponential(factor.node):
         return False
     node = factor.node
     while isinstance(node, tree.Applied | tree.Postfix | Sup):
-        node = node.args[0]
+        node, *_ = node.args  # the name, operand or base
     return slash == "÷" or isinstance(stem(node), Letter | tree.Radical)
 
 
 def is_exponential(node: Node) -> bool:
-    node = node.args[0] if isinstance(node, tree.Applied) else node
-    return isinstance(node, Sup) and node.args[0] == Letter(text="e")
+    """Whether it is a power of e, perhaps with a bracket after it."""
+    node = node.name if isinstance(node, tree.Applied) else node
+    return isinstance(node, Sup) and node.base == Letter(text="e")
 
 
-_USUAL_VARIABLES = [Letter(text=letter) for letter in "xtuzyswvrθ"]
-
-
-def head(node: Node) -> Node:
+def function_name(node: Node) -> Node:
+    """Return the bare name of a call or an operation, or the `stem` of any other node."""
     node = stem(node)
-    return stem(node.args[0]) if isinstance(node, Applied | tree.Operation) else node
+    return stem(node.name) if isinstance(node, Applied | tree.Operation) else node
 
 
-def is_apart(factor: Joined, after_index: bool) -> bool:
+def ends_big_operator(factor: Factor, after_index: bool) -> bool:
     """Whether a sum or product ends before this factor, which has none of its indices."""
     return isinstance(factor.node, Big) or (after_index and factor.sign not in ("", "/"))
 
 
-def covered_by_slope(operator: Operand, factors: list[Joined]) -> int:
-    """d/dx covers the product. ∇ and ∂ₓ cover one function, or the factors with their variable."""
+def count_differentiated(operator: Operand, factors: list[Factor]) -> int:
+    """Return how many of the factors a derivative covers.
+
+    d/dx covers the product. ∇ and ∂ₓ cover one function, or the factors with their variable.
+    """
     first = factors[0].node
     closed = isinstance(stem(first), Applied | tree.Operation | Derivative)
-    if operator.paired:
+    if operator.subscripted:
         variables = [x for x in operator.extras if not isinstance(x, tree.Empty)]
         uses = [k for k, factor in enumerate(factors) if mentions(factor.node, variables)]
-        scaled = isinstance(first, Number | tree.Fraction) and not uses
-        return len(factors) if scaled else 1 if closed or not uses else uses[-1] + 1
+        if uses:
+            return 1 if closed else uses[-1] + 1
+        return len(factors) if isinstance(first, Number | tree.Fraction) else 1
     closed = closed or isinstance(first, tree.Bracket)
     for count, factor in enumerate(factors[1:], 1):
         apart = count == 1 and closed and (factor.spaced or factor.sign in ("·", "×"))
@@ -133,12 +147,12 @@ def covered_by_slope(operator: Operand, factors: list[Joined]) -> int:
     return len(factors)
 
 
-def widen_bar(terms: list[Joined]) -> None:
-    """A bar that ends a term also covers the terms before it that hold its variable."""
+def widen_evaluation(terms: list[Factor]) -> None:
+    """If a bar ends the last term, extend it over the terms before it that hold its variable."""
     last = terms[-1]
     sign = last.node if isinstance(last.node, tree.Signed) else None
-    bar = sign.args[0] if sign else last.node
-    if not isinstance(bar, tree.Evaluated) or isinstance(bar.args[0], Derivative):
+    bar = sign.operand if sign else last.node
+    if not isinstance(bar, tree.Evaluated) or isinstance(bar.body, Derivative):
         return
     body, below, above = bar.args
     if bar.span[0] < body.span[0]:  # its own bracket says where it starts
@@ -153,6 +167,6 @@ def widen_bar(terms: list[Joined]) -> None:
     if first < len(terms) - 1:
         span = last.start, body.span[1]
         inner = tree.Signed(body, text=sign.text, span=span) if sign else body
-        total = added([*terms[first:-1], Joined(inner, *span)])
+        total = add_terms([*terms[first:-1], Factor(inner, *span)])
         node = tree.Evaluated(total.node, below, above, span=(total.start, last.end))
-        terms[first:] = [Joined(node, total.start, last.end)]
+        terms[first:] = [Factor(node, total.start, last.end)]

@@ -1,12 +1,16 @@
 """What was typed, and where: files, places, tokens and formulas."""
 
+import re
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 
 @dataclass(frozen=True, order=True)
 class Place:
+    """A line of a file."""
+
     file: str
     line: int
 
@@ -16,15 +20,25 @@ class Place:
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """One file. Of a notebook, `typed` is the Markdown cells, with their lines in the file."""
+    """The text of one file.
+
+    For a notebook, `typed` holds only the Markdown cells, and `line_numbers` gives the line of the
+    file on which each of their lines stands.
+    """
 
     file: str
     typed: str
-    line_starts: tuple[int, ...]
+    line_starts: tuple[int, ...]  # offsets in `typed`
     line_numbers: tuple[int, ...]
 
     def place(self, offset: int) -> Place:
         return Place(self.file, self.line_numbers[bisect_right(self.line_starts, offset) - 1])
+
+
+def source_of(file: str, text: str, numbers: Sequence[int] = ()) -> Source:
+    """Make a `Source`, whose lines count from 1 unless `numbers` is given."""
+    starts = (0, *(newline.end() for newline in re.finditer("\n", text)))
+    return Source(file, text, starts, tuple(numbers or range(1, len(starts) + 1)))
 
 
 class Token(NamedTuple):

@@ -1,6 +1,10 @@
-"""What LaTeX's commands and Unicode's characters stand for."""
+"""What LaTeX's commands and Unicode's characters stand for.
 
-_NAMES = (
+Most tables map the form that a tree holds to its other spellings, separated by spaces. To accept a
+new spelling, add it to its row. A new sign also needs its LaTeX in `styles._SIGNS`.
+"""
+
+_LETTER_NAMES = (
     "alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa varkappa lambda "
     "mu nu xi pi varpi rho varrho sigma varsigma tau upsilon phi varphi chi psi omega ell hbar "
     "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
@@ -8,12 +12,13 @@ _NAMES = (
 LETTER_COMMANDS = {
     letter: "\\" + name
     for letter, name in zip(
-        "αβγδϵεζηθϑικϰλμνξπϖρϱσςτυϕφχψωℓℏΓΔΘΛΞΠΣΥΦΨΩ", _NAMES.split(), strict=True
+        "αβγδϵεζηθϑικϰλμνξπϖρϱσςτυϕφχψωℓℏΓΔΘΛΞΠΣΥΦΨΩ", _LETTER_NAMES.split(), strict=True
     )
 }
 
 
 def _spellings(table: dict[str, str]) -> dict[str, str]:
+    """Invert a table, so that each spelling maps to what it stands for."""
     return {spelling: sign for sign, listed in table.items() for spelling in listed.split()}
 
 
@@ -31,7 +36,8 @@ LETTERS |= {"\\var" + command[1:]: c for c, command in LETTER_COMMANDS.items() i
 LETTERS |= {r"\imath": "i", r"\jmath": "j", "µ": "μ", "∆": "Δ", r"\triangle": "Δ"}
 
 ROW, CELL, QUAD = "\\\\", "&", r"\quad"
-GIVEN, AGAINST, AT = "∣", "∥", r"\at"  # what a bar is, if it has no partner
+# What a bar with no partner means: P(A | B), KL(q ‖ p) and F(x)|_0^1.
+GIVEN, PARALLEL, EVALUATED_AT = "∣", "∥", r"\at"
 
 _RELATIONS = {
     "=": r"\eq \xlongequal",
@@ -96,7 +102,7 @@ _SYMBOLS = {
     "⊤": r"\top \intercal",
     "†": r"\dagger \dag",
 }
-_LARGE = {
+_BIG_OPERATORS = {
     "∑": r"\sum",
     "∏": r"\prod",
     "⋃": r"\bigcup",
@@ -104,7 +110,7 @@ _LARGE = {
     "⨁": r"\bigoplus",
     "⨂": r"\bigotimes",
 }
-_CONSEQUENCES = {
+_IMPLICATIONS = {
     "⇒": r"\Rightarrow \Longrightarrow \implies \therefore \Downarrow ⟹ ∴",
     "⇔": r"\Leftrightarrow \Longleftrightarrow \iff \Updownarrow ⟺",
     "⇐": r"\Leftarrow \Longleftarrow \impliedby",
@@ -123,7 +129,7 @@ _OTHERS = {
     "|": r"\vert \lvert \rvert \textbar",
     "‖": r"\| \Vert \lVert \rVert",
     GIVEN: r"\mid",
-    AGAINST: r"\parallel",
+    PARALLEL: r"\parallel",
     "[": r"\lbrack",
     "]": r"\rbrack",
     r"\{": r"\lbrace",
@@ -145,16 +151,16 @@ _OTHERS = {
     r"\choose": r"\choose",
     r"\atop": r"\atop",
 }
-SIGNS = _spellings(_RELATIONS | _INFIXES | _SYMBOLS | _LARGE | _CONSEQUENCES | _OTHERS)
-RELATIONS, INFIXES, SYMBOLS, LARGE, CONSEQUENCES = map(
-    frozenset, (_RELATIONS, _INFIXES, _SYMBOLS, _LARGE, _CONSEQUENCES)
+SIGNS = _spellings(_RELATIONS | _INFIXES | _SYMBOLS | _BIG_OPERATORS | _IMPLICATIONS | _OTHERS)
+RELATIONS, INFIXES, SYMBOLS, BIG_OPERATORS, IMPLICATIONS = map(
+    frozenset, (_RELATIONS, _INFIXES, _SYMBOLS, _BIG_OPERATORS, _IMPLICATIONS)
 )
 PLUSES = _set("+ - ± ∓")
 OPERATORS = PLUSES | INFIXES
 LAYOUT = frozenset([ROW, CELL, QUAD])
 PUNCTUATION = _set(", ; .")
 
-# Signs that are typed as two.
+# Pairs of signs that are read as one.
 LIGATURES = {
     (":", "="): ":=",
     ("=", ":"): "=:",
@@ -200,7 +206,8 @@ FACES = _spellings(
 )
 # A switch lasts to the end of its group.
 SWITCHES = _spellings({"bold": r"\bf \boldmath \bfseries", "cal": r"\cal", "": r"\rm \sf \tt \sc"})
-PAIRED = _spellings(
+# Commands that set one argument above another.
+FRACTIONS = _spellings(
     {"frac": r"\frac \dfrac \tfrac \cfrac \nicefrac \sfrac", "binom": r"\binom \dbinom \tbinom"}
 )
 UPRIGHT = _commands("mathrm mathsf mathit mathtt mathup")
@@ -208,6 +215,7 @@ OPERATOR_MAKERS = _commands("operatorname operatornamewithlimits mathop")
 TEXTS = _commands(
     "text textrm textit textsf texttt textsc textnormal textup textsl textbf textmd mbox hbox emph"
 )
+# Narrow spaces. The wide ones are spellings of `QUAD`.
 SPACES = _commands(", ; : > thinspace medspace thickspace enspace enskip space") | {"\\ ", "~"}
 SPACES |= {"\\\n", "\u00a0", "\u2009"}
 # The side that a sized bracket takes: "l" or "r" as a hint, and "left" or "right" for certain.
@@ -215,7 +223,9 @@ SIZES = {
     f"\\{size}{side}": side for size in ("big", "Big", "bigg", "Bigg") for side in ("", *"lrm")
 } | _spellings({"left": r"\left \mleft", "right": r"\right \mright", "m": r"\middle"})
 SIDES = _set("left right l r m")
+# Bars whose names say which side they take.
 SIDED = _spellings({"l": r"\lvert \lVert", "r": r"\rvert \rVert"})
+# Tokens that are dropped, because they change only the look.
 IGNORED = _commands(
     "! / - $ displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits nonumber notag "
     "negthinspace negmedspace negthickspace allowbreak displaybreak qedhere mathstrut strut relax "
@@ -224,14 +234,17 @@ IGNORED = _commands(
     "large Large normalsize it em mit normalfont upshape itshape rmfamily sffamily unboldmath "
     "mathnormal cancel bcancel xcancel hline qed square blacksquare Box checkmark nobreak pounds"
 ) | {" ", "$", "\u200b"}
+# Environments that only arrange the rows of a formula.
+ARRANGEMENTS = _set("aligned alignedat split gathered multlined multline")
 
-# Functions whose operand needs no bracket. Those that are `WIDE` take the rest of the product.
-WIDE = _set("tr Tr trace Var var Cov cov")
-FUNCTIONS = WIDE | _set(
+# Functions whose operand needs no bracket. The wide ones take the rest of the product.
+WIDE_FUNCTIONS = _set("tr Tr trace Var var Cov cov")
+FUNCTIONS = WIDE_FUNCTIONS | _set(
     "exp log ln lg sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan det Pr logit "
     "expit diag Diag vec vech rank sgn sign erf erfc dim arg Re Im logdet"
 )
 EXTREMES = _set("lim max min sup inf argmax argmin")
+# Commands that LaTeX or its packages set as the name of an operator.
 NAMED = _commands("gcd ker deg liminf limsup") | {"\\" + name for name in FUNCTIONS | EXTREMES}
 
 # Words that join formulas and name nothing.

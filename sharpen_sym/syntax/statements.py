@@ -1,20 +1,20 @@
-"""A formula's statements, each with its tree."""
+"""The entry point of the package: a formula to its clauses, each with its tree."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
 from functools import lru_cache
 
 from sharpen_sym.syntax.brackets import fenced
-from sharpen_sym.syntax.clauses import Sentence, clauses
+from sharpen_sym.syntax.clauses import RawClause, clauses
 from sharpen_sym.syntax.latex_lexer import scanned
-from sharpen_sym.syntax.lexemes import MOST_TOKENS, TOO_DEEP
+from sharpen_sym.syntax.lexemes import MAX_TOKENS, TOO_DEEP
 from sharpen_sym.syntax.parser import Grammar
 from sharpen_sym.syntax.scanner import Tape
 from sharpen_sym.syntax.source import Math
 from sharpen_sym.syntax.spellings import ROW
 from sharpen_sym.syntax.tree import Node, RelationChain
 
-TALLEST = 100
+MAX_HEIGHT = 100  # of a tree
 
 
 @dataclass(frozen=True)
@@ -28,57 +28,64 @@ class Clause:
 
 
 def statements(math: Math) -> list[Clause]:
-    """The clauses of a formula, in the order in which they start. Nothing is refused."""
+    """Return the clauses of a formula, in the order in which they start. This never raises."""
     texts = tuple(token.text for token in math.tokens)
-    return list(_parsed(texts, one_statement=math.environment == "multline"))
+    return list(_parse(texts, one_statement=math.environment == "multline"))
 
 
 @lru_cache(maxsize=10_000)  # A paper repeats its short formulas hundreds of times.
-def _parsed(texts: tuple[str, ...], *, one_statement: bool) -> list[Clause]:
-    grammar = Grammar(tape := Tape(list(texts)))
-    if len(tape.texts) > MOST_TOKENS:
+def _parse(texts: tuple[str, ...], *, one_statement: bool) -> list[Clause]:
+    tape = Tape(list(texts))
+    grammar = Grammar(tape)
+    if len(tape.texts) > MAX_TOKENS:
         return [Clause(grammar.opaque(0, len(tape.texts)))]
     lexemes = fenced(scanned(tape))
     breaks = [] if one_statement else [x.start for x in lexemes if x.sign == ROW]
-    labels: dict[int, list[str]] = {}
+    labels: dict[int, list[str]] = {}  # by row
     for position, name in sorted(tape.labels):
         labels.setdefault(bisect_left(breaks, position), []).append(name)
-    sentences = clauses(lexemes, one_statement=one_statement)
-    trees = finished([grammar.clause(sentence.lexemes) for sentence in sentences], grammar)
+    raw_clauses = clauses(lexemes, one_statement=one_statement)
+    trees = finished([grammar.clause(raw.lexemes) for raw in raw_clauses], grammar)
     return [
         Clause(tree, each.lead, " ".join(each.remarks), _labels(each, breaks, labels))
-        for tree, each in zip(trees, sentences, strict=True)
+        for tree, each in zip(trees, raw_clauses, strict=True)
     ]
 
 
-def _labels(sentence: Sentence, breaks: list[int], labels: dict[int, list[str]]) -> tuple[str, ...]:
+def _labels(raw: RawClause, breaks: list[int], labels: dict[int, list[str]]) -> tuple[str, ...]:
+    """Return the labels of the rows that the clause covers."""
     if not labels:
         return ()
-    rows = {bisect_left(breaks, x.start) for x in sentence.lexemes if x.sign != ROW}
+    rows = {bisect_left(breaks, x.start) for x in raw.lexemes if x.sign != ROW}
     return tuple(name for row in sorted(rows) for name in labels.get(row, ()))
 
 
 def finished(trees: list[Node], grammar: Grammar) -> list[Node]:
-    if len(grammar.tape.texts) > TALLEST:
-        trees = [_pruned(tree, grammar) for tree in trees]
+    """Finish newly parsed trees: limit their height, and widen their spans over dropped braces."""
+    if len(grammar.tape.texts) > MAX_HEIGHT:
+        trees = [_limit_height(tree, grammar) for tree in trees]
     if grammar.tape.wrappers:
-        _balance(trees, grammar.tape)
+        _widen_spans(trees, grammar.tape)
     return trees
 
 
-def _pruned(tree: Node, grammar: Grammar) -> Node:
-    """`a/b/c/…` is tall without any bracket. Those who walk a tree may recurse."""
+def _limit_height(tree: Node, grammar: Grammar) -> Node:
+    """Make a tree opaque if it is too tall, so that other code may recurse on it.
+
+    The limit on nesting is not enough, as `a/b/c/…` is tall without any bracket.
+    """
     level = [tree]
-    for _ in range(TALLEST):
-        if not (level := [child for node in level for child in node.args]):
+    for _ in range(MAX_HEIGHT):
+        level = [child for node in level for child in node.args]
+        if not level:
             return tree
     if isinstance(tree, RelationChain):
-        return tree.having(*(_pruned(side, grammar) for side in tree.args))
+        return tree.having(*(_limit_height(side, grammar) for side in tree.args))
     return grammar.opaque(*tree.span, TOO_DEEP)
 
 
-def _balance(trees: list[Node], tape: Tape) -> None:
-    """A node that reaches out of dropped braces takes them in: all of `{a}b`, and not `a}b`."""
+def _widen_spans(trees: list[Node], tape: Tape) -> None:
+    """Widen a span that crosses a dropped brace to include its partner: `{a}b`, and not `a}b`."""
     starts: dict[int, list[tuple[int, int]]] = {}
     ends: dict[int, list[tuple[int, int]]] = {}
     for outer_start, start, end, outer_end in tape.wrappers:
@@ -88,7 +95,7 @@ def _balance(trees: list[Node], tape: Tape) -> None:
         for node in tree.walk():
             start, end = node.span
             if start in starts or end in ends:
-                # The nodes are still ours alone, and their spans are no part of their value.
+                # Safe to mutate: the nodes are not shared yet, and equality ignores spans.
                 node.span = (
                     min([start, *(outer for stop, outer in starts.get(start, ()) if stop < end)]),
                     max([end, *(outer for first, outer in ends.get(end, ()) if first > start)]),

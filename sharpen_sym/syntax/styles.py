@@ -1,4 +1,7 @@
-"""The two ways to spell the parts of a tree: plain Unicode, and LaTeX."""
+"""How `printer` writes each part of a tree, in plain Unicode or in LaTeX.
+
+The printer decides the order of the parts and where brackets go. A style only joins strings.
+"""
 
 import re
 import unicodedata
@@ -10,11 +13,12 @@ from sharpen_sym.syntax.tree import Node
 
 
 def _table(pairs: str) -> dict[str, str]:
+    """Make a dictionary from keys and values that alternate, separated by white space."""
     words = pairs.split()
     return dict(zip(words[::2], words[1::2], strict=True))
 
 
-_SMALL = {
+_SCRIPT_CHARACTERS = {
     "^": dict(zip("0123456789-⊤T", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ᵀᵀ", strict=True)),
     "_": dict(zip("0123456789", "₀₁₂₃₄₅₆₇₈₉", strict=True)),
 }
@@ -37,7 +41,7 @@ _BIG = _table(
     r"""∑ \sum ∏ \prod ⋃ \bigcup ⋂ \bigcap ⊕ \bigoplus ⊗ \bigotimes lim \lim max \max min \min
     sup \sup inf \inf argmax \arg\max argmin \arg\min"""
 )
-_FENCES = _table(r"{ \{ } \} ⟨ \langle ⟩ \rangle ⌊ \lfloor ⌋ \rfloor ⌈ \lceil ⌉ \rceil ‖ \|")
+_BRACKETS = _table(r"{ \{ } \} ⟨ \langle ⟩ \rangle ⌊ \lfloor ⌋ \rfloor ⌈ \lceil ⌉ \rceil ‖ \|")
 _NAMED = frozenset(
     "exp log ln sin cos tan cot sinh cosh tanh arcsin arccos arctan det Pr max min".split()  # noqa: SIM905
 )
@@ -47,10 +51,10 @@ _ENDS_IN_COMMAND = re.compile(r"\\[a-zA-Z]+$")
 _ENDS_IN_SCRIPT = re.compile(r"[_^][^\s{}()]+$")
 
 
-class Spelling:
-    """Plain Unicode."""
+class Style:
+    """Plain Unicode on one line. The LaTeX style overrides every method."""
 
-    stacks = False  # fractions and roots hold their parts together
+    stacks = False  # whether the parts of fractions and roots need no brackets
     prime = "′"
     space = " "
 
@@ -66,25 +70,30 @@ class Spelling:
         return text
 
     def joined(self, parts: list[str]) -> str:
+        """Join the parts with no visible space."""
         return "".join(parts)
 
     def beside(self, left: str, right: str, wordy: bool) -> str:
-        return left + " " * (wordy or bool(_ENDS_IN_SCRIPT.search(left[-20:]))) + right
+        """Join two factors. `wordy` says that one would run into the other without a space."""
+        needs_space = wordy or _ENDS_IN_SCRIPT.search(left[-20:])
+        return f"{left} {right}" if needs_space else left + right
 
     def marked(self, mark: str, text: str, inner: Node) -> str:
+        """Put an accent or a face on `text`, which is the printed form of `inner`."""
         single = sum(not unicodedata.combining(c) for c in text) == 1
         if single and mark in _COMBINING:
             return text + _COMBINING[mark]
         if single and mark in _FACE_NAMES:
             name = re.sub(r"LATIN |GREEK |LETTER |LUNATE ", "", unicodedata.name(text[0], ""))
-            for spelled in (f"MATHEMATICAL {_FACE_NAMES[mark]}", _FACE_NAMES[mark]):
+            for prefix in (f"MATHEMATICAL {_FACE_NAMES[mark]}", _FACE_NAMES[mark]):
                 with suppress(KeyError):
-                    return unicodedata.lookup(f"{spelled} {name}") + text[1:]
+                    return unicodedata.lookup(f"{prefix} {name}") + text[1:]
         return f"{mark}({text})"
 
     def script(self, place: str, text: str) -> str:
-        if all(c in _SMALL[place] for c in text) and text != "-":
-            return "".join(_SMALL[place][c] for c in text)
+        """Write a script. `place` is ^ or _."""
+        if all(c in _SCRIPT_CHARACTERS[place] for c in text) and text != "-":
+            return "".join(_SCRIPT_CHARACTERS[place][c] for c in text)
         text = re.sub(r" ?([-+=<>≤≥∈→|]) ?|(,) ", r"\1\2", text)
         return place + (text if len(text) == 1 else f"{{{text}}}")
 
@@ -104,11 +113,11 @@ class Spelling:
         return "[" + "; ".join(", ".join(row) for row in rows) + "]"
 
     def cases(self, rows: list[list[str]]) -> str:
-        said = [f"{row[0]} if {row[-1]}" if row[-1] else f"{row[0]} otherwise" for row in rows]
-        return "{" + "; ".join(said) + "}"
+        cases = [f"{row[0]} if {row[-1]}" if row[-1] else f"{row[0]} otherwise" for row in rows]
+        return "{" + "; ".join(cases) + "}"
 
 
-class _TexSpelling(Spelling):
+class _LatexStyle(Style):
     stacks = True
     prime = "'"
     space = r"\,"
@@ -124,32 +133,36 @@ class _TexSpelling(Spelling):
         if isinstance(node, tree.Letter) and text.isalpha():
             return LETTER_COMMANDS.get(text, text)
         plain = isinstance(node, tree.Number) and re.fullmatch(r"[-+.\deE]+", text)
-        return text if plain or not text else _quoted(text)
+        return text if plain or not text else _as_text(text)
 
     def sign(self, text: str) -> str:
-        return _SIGNS.get(text) or _quoted(text)
+        return _SIGNS.get(text) or _as_text(text)
 
     def big(self, text: str) -> str:
-        return _BIG.get(text) or _quoted(text)
+        return _BIG.get(text) or _as_text(text)
 
     def joined(self, parts: list[str]) -> str:
-        return "".join(part + " " * bool(_ENDS_IN_COMMAND.search(part)) for part in parts).strip()
+        spaced = (part + " " if _ENDS_IN_COMMAND.search(part) else part for part in parts)
+        return "".join(spaced).strip()
 
     def beside(self, left: str, right: str, wordy: bool) -> str:
         return f"{left} {right}"
 
     def marked(self, mark: str, text: str, inner: Node) -> str:
         narrow = isinstance(inner, tree.Letter | tree.Marked)
-        command = (not narrow and _WIDE_MARKS.get(mark)) or _MARKS.get(mark, "\\" + mark)
         if mark == "bold" and text.isascii() and text.isalnum():
             command = r"\mathbf"
+        elif mark in _WIDE_MARKS and not narrow:
+            command = _WIDE_MARKS[mark]
+        else:
+            command = _MARKS.get(mark, "\\" + mark)
         return f"{command}{{{text}}}"
 
     def script(self, place: str, text: str) -> str:
         return place + (text if len(text) == 1 else f"{{{text}}}")
 
     def bracket(self, pair: str, text: str) -> str:
-        left, right = (_FENCES.get(side, side) for side in pair)
+        left, right = (_BRACKETS.get(side, side) for side in pair)
         if left == "." or _TALL.search(text):
             left, right = r"\left" + left, r"\right" + right
         return self.joined([left, text, right])
@@ -170,7 +183,7 @@ class _TexSpelling(Spelling):
         return _environment("cases", [[row[0], row[-1] or r"\text{otherwise}"] for row in rows])
 
 
-def _quoted(text: str) -> str:
+def _as_text(text: str) -> str:
     return r"\text{" + "".join(_ESCAPES.get(c, c) for c in text) + "}"
 
 
@@ -179,4 +192,4 @@ def _environment(name: str, rows: list[list[str]]) -> str:
     return rf"\begin{{{name}}} {body} \end{{{name}}}"
 
 
-UNICODE, LATEX = Spelling(), _TexSpelling()
+UNICODE, LATEX = Style(), _LatexStyle()

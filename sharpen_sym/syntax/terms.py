@@ -1,20 +1,26 @@
-"""Terms and factors: how far each sum, integral, derivative and function reaches."""
+"""Nests a flat list of operands into terms and factors, by recursive descent.
+
+Authors do not mark where the body of a sum, integral, derivative or function ends. So the method
+for each (see `_OPERATOR_PARSERS`) mostly reads the rest of the product, and then decides how many
+factors the operator covers. It returns the operator's node followed by the factors left over, or
+an empty list if the body is missing.
+"""
 
 from sharpen_sym.syntax import tree
 from sharpen_sym.syntax.binding import bound_by, mentions, subscript_letters
-from sharpen_sym.syntax.lexemes import DEEPEST, TOO_DEEP
-from sharpen_sym.syntax.parser_state import ENDS_TOO_SOON, Operand, Role, TreeReader
-from sharpen_sym.syntax.primaries import stem
+from sharpen_sym.syntax.lexemes import MAX_DEPTH, TOO_DEEP
+from sharpen_sym.syntax.operands import Operand, Role
+from sharpen_sym.syntax.primaries import ENDS_TOO_SOON, BaseParser, stem
 from sharpen_sym.syntax.products import (
-    Joined,
-    added,
-    covered_by_slope,
-    head,
-    is_apart,
+    Factor,
+    add_terms,
+    apply_sign,
+    count_differentiated,
+    ends_big_operator,
+    function_name,
     is_exponential,
-    multiplied,
-    signed,
-    widen_bar,
+    multiply,
+    widen_evaluation,
 )
 from sharpen_sym.syntax.tree import Big, Derivative, Empty, Letter, Node, Number, Sup
 
@@ -23,131 +29,139 @@ _NO_FACTOR = (*_STOPS, Role.TIMES, Role.BAR)
 _MULTIPLYING = frozenset(["∏", "⊗", "⋂", "⋃"])
 
 
-class Reach:
-    def __init__(self, operands: list[Operand], reader: TreeReader) -> None:
+class TermParser:
+    """Parses the operands of one sum. `next` is the first that is not yet taken."""
+
+    def __init__(self, operands: list[Operand], parser: BaseParser) -> None:
         end = operands[-1].end
         self.operands = [*operands, Operand(Role.END, Empty(), end, end)]
-        self.reader, self.at, self.next = reader, 0, operands[0]
+        self.parser, self.at, self.next = parser, 0, operands[0]
 
     def _take(self) -> Operand:
-        taken, self.at = self.next, self.at + 1
+        taken = self.next
+        self.at += 1
         self.next = self.operands[self.at]
         return taken
 
-    def whole(self) -> Node:
+    def parse(self) -> Node:
         total = self._sum()
         if self.next.role is Role.END:
             return total.node
         problem = "the integral needs one differential, such as dx"
-        return self.reader.opaque(total.start, self.operands[-1].end, problem, self.next.start)
+        return self.parser.opaque(total.start, self.operands[-1].end, problem, self.next.start)
 
-    def _sum(self) -> Joined:
+    def _sum(self) -> Factor:
         terms = [self._term()]
         while self.next.role is Role.PLUS:
             terms.append(self._term())
-            widen_bar(terms)
-        return added(terms)
+            widen_evaluation(terms)
+        return add_terms(terms)
 
-    def _term(self) -> Joined:
+    def _term(self) -> Factor:
         signs = []
         while self.next.role is Role.PLUS:
             signs.append(self._take())
         if not (factors := self._factors()):
             start = signs[0].start if signs else self.next.start
-            return self._unread(start, ENDS_TOO_SOON, self.next.start)
-        term = multiplied(factors)
+            return self._opaque(start, ENDS_TOO_SOON, self.next.start)
+        term = multiply(factors)
         for sign in reversed(signs):
-            term = signed(sign, term)
+            term = apply_sign(sign, term)
         return term
 
-    def _unread(self, start: int, problem: str = "", at: int | None = None) -> Joined:
-        """From `start` to the last operand that was taken."""
+    def _opaque(self, start: int, problem: str = "", at: int | None = None) -> Factor:
+        """Give up on the tokens from `start` to the end of the last operand that was taken."""
         end = max(start, self.operands[self.at - 1].end if self.at else start)
-        return Joined(self.reader.opaque(start, end, problem, at), start, end)
+        return Factor(self.parser.opaque(start, end, problem, at), start, end)
 
-    def _factors(self, *, to_bar: bool = False) -> list[Joined]:
-        """Up to the end of the term. An operator may leave some outside itself."""
-        found: list[Joined] = []
+    def _factors(self, *, to_bar: bool = False) -> list[Factor]:
+        """Read the factors up to the end of the term, or with `to_bar` up to an evaluation bar."""
+        found: list[Factor] = []
         while (first := self.next).role not in _STOPS:
             if first.role is Role.BAR and to_bar:
                 break
             if first.role is Role.BAR:
-                self._evaluate(found)
+                self._apply_bar(found)
                 continue
             sign = self._take().text if first.role is Role.TIMES else ""
             more = self._signed_factor() if sign else self._factor()
-            if not more or (sign and not found):
-                problem, at = ("", None) if more else (ENDS_TOO_SOON, self.next.start)
-                found.append(self._unread(first.start, problem, at))
+            if not more:
+                found.append(self._opaque(first.start, ENDS_TOO_SOON, self.next.start))
+            elif sign and not found:
+                found.append(self._opaque(first.start))
             elif found and not sign and _both_numbers(found[-1], more[0]):
                 found.append(
-                    self._unread(found.pop().start, "two numbers stand side by side", first.start)
+                    self._opaque(found.pop().start, "two numbers stand side by side", first.start)
                 )
             else:
                 node, start, end, _, _ = more[0]
-                found += [Joined(node, start, end, sign, first.spaced), *more[1:]]
+                found += [Factor(node, start, end, sign, first.spaced), *more[1:]]
         return found
 
-    def _signed_factor(self) -> list[Joined]:
+    def _signed_factor(self) -> list[Factor]:
         sign = self._take() if self.next.role is Role.PLUS else None
         found = [] if self.next.role in _NO_FACTOR else self._factor()
-        return [signed(sign, found[0]), *found[1:]] if sign and found else found
+        return [apply_sign(sign, found[0]), *found[1:]] if sign and found else found
 
-    def _factor(self) -> list[Joined]:
-        """One factor, and then those that had to be read to see that it does not cover them."""
-        first, reader = self._take(), self.reader
+    def _factor(self) -> list[Factor]:
+        """Read one factor. An operator also returns the factors that it read but does not cover."""
+        first, parser = self._take(), self.parser
         if first.role is Role.VALUE:
-            return [Joined(first.node, first.start, first.end)]
-        if reader.depth > DEEPEST:
+            return [Factor(first.node, first.start, first.end)]
+        if parser.depth > MAX_DEPTH:
             while self.next.role is not Role.END:
                 self._take()
-            return [self._unread(first.start, TOO_DEEP)]
-        reader.depth += 1
-        found = _PREFIXES[first.role](self, first)
-        reader.depth -= 1
-        return found or [self._unread(first.start, ENDS_TOO_SOON, self.next.start)]
+            return [self._opaque(first.start, TOO_DEEP)]
+        parser.depth += 1
+        found = _OPERATOR_PARSERS[first.role](self, first)
+        parser.depth -= 1
+        return found or [self._opaque(first.start, ENDS_TOO_SOON, self.next.start)]
 
-    def _body(self, *, to_bar: bool = False) -> tuple[Operand | None, list[Joined]]:
-        """The rest of the product, which may start with a sign."""
+    def _body(self, *, to_bar: bool = False) -> tuple[Operand | None, list[Factor]]:
+        """Read the rest of the product, and the sign that it may start with."""
         sign = self._take() if self.next.role is Role.PLUS and self.next.text != "+" else None
         return sign, self._factors(to_bar=to_bar)
 
-    def _big(self, operator: Operand) -> list[Joined]:
+    def _big_operator(self, operator: Operand) -> list[Factor]:
+        """Read the body of ∑, ∏, lim or the like, at least as far as its index is used."""
         sign, factors = self._body()
         if not factors:
             return []
-        indices = bound_by(operator.extras[0])
+        below, above = operator.extras
+        indices = bound_by(below)
         named = bool(indices)
         indices = indices or subscript_letters(factors[0].node)
         uses = [k for k, factor in enumerate(factors) if mentions(factor.node, indices)]
         count = uses[-1] + 1 if uses else 1
-        while count < len(factors) and not is_apart(factors[count], bool(uses)):
+        while count < len(factors) and not ends_big_operator(factors[count], bool(uses)):
             count += 1
-        terms = [signed(sign, multiplied(factors[:count]))]
+        terms = [apply_sign(sign, multiply(factors[:count]))]
         if count == len(factors) and named and operator.text not in _MULTIPLYING:
             while self.next.role is Role.PLUS and self._next_term_mentions(indices):
                 terms.append(self._term())
-        body, span = added(terms), (operator.start, terms[-1].end)
-        big = Big(*operator.extras, body.node, text=operator.text, span=span)
-        return [Joined(big, *span), *factors[count:]]
+        body, span = add_terms(terms), (operator.start, terms[-1].end)
+        big = Big(below, above, body.node, text=operator.text, span=span)
+        return [Factor(big, *span), *factors[count:]]
 
     def _next_term_mentions(self, indices: list[Node]) -> bool:
-        r"""In `\sum_i x_i + y_i`, the second term is meaningless outside the sum."""
+        r"""Whether the next term uses an index, and so belongs to the sum: `\sum_i x_i + y_i`."""
         for position in range(self.at + 1, len(self.operands)):
             operand = self.operands[position]
             if operand.role in _STOPS:
                 break
             if operand.role is Role.BIG:
-                inner = bound_by(operand.extras[0])
+                below, _ = operand.extras
+                inner = bound_by(below)
                 indices = [index for index in indices if inner and index not in inner]
             if mentions(operand.node, indices):
                 return True
         return False
 
-    def _integral(self, sign: Operand) -> list[Joined]:
+    def _integral(self, sign: Operand) -> list[Factor]:
         leading = self.next.role is Role.DIFFERENTIAL
         body = self._sum() if sign.paired and not leading else None
         variables: list[Operand] = []
+        # Take its own differential, and any further ones that have no integral sign of their own.
         while self.next.role is Role.DIFFERENTIAL and (
             not self.next.paired if variables else sign.paired
         ):
@@ -155,7 +169,7 @@ class Reach:
         if variables and self.next.node.text == "…":
             while self.next.role in (Role.VALUE, Role.DIFFERENTIAL):
                 self._take()
-            return [self._unread(sign.start, "cannot tell what the dots stand for")]
+            return [self._opaque(sign.start, "cannot tell what the dots stand for")]
         if body is None or (variables and variables[-1].text == "inside"):
             body = self._rest_of_integrand(body, variables)
         if body is None:
@@ -166,66 +180,77 @@ class Reach:
         for variable in inner:
             node = tree.Integral(nothing, nothing, variable, node, span=(body.start, end))
         integral = tree.Integral(*sign.extras, outer, node, span=(sign.start, end))
-        return [Joined(integral, sign.start, end)]
+        return [Factor(integral, sign.start, end)]
 
-    def _rest_of_integrand(self, body: Joined | None, variables: list[Operand]) -> Joined | None:
-        r"""What follows the differential, in `\int dx \, f(x)` or `\int \frac{dx}{x} f(x)`."""
+    def _rest_of_integrand(self, body: Factor | None, variables: list[Operand]) -> Factor | None:
+        r"""Add what follows the differential, in `\int dx \, f(x)` or `\int \frac{dx}{x} f(x)`."""
         if body is None and variables and self.next.role in _NO_FACTOR:
             end = variables[-1].end
-            body = Joined(Number(text="1", span=(end, end)), end, end)
+            body = Factor(Number(text="1", span=(end, end)), end, end)
         if body is None:
             sign, factors = self._body()
-            return signed(sign, multiplied(factors)) if factors else None
+            return apply_sign(sign, multiply(factors)) if factors else None
         if self.next.role in _STOPS or isinstance(body.node, tree.Terms):
             return body
         sign_after = self._take().text if self.next.role is Role.TIMES else ""
         factors = self._factors()
         if not factors:
             return None
-        return multiplied([body, factors[0]._replace(sign=sign_after), *factors[1:]])
+        return multiply([body, factors[0]._replace(sign=sign_after), *factors[1:]])
 
-    def _slope(self, operator: Operand) -> list[Joined]:
+    def _derivative(self, operator: Operand) -> list[Factor]:
         sign, factors = self._body(to_bar=True)
         if not factors:
             return []
-        count = covered_by_slope(operator, factors)
-        body = signed(sign, multiplied(factors[:count]))
+        count = count_differentiated(operator, factors)
+        body = apply_sign(sign, multiply(factors[:count]))
         node, span = body.node, (operator.start, body.end)
         # ∇f(x)ᵀ is the transpose of the gradient.
-        turned = isinstance(node, Sup) and node.args[0] not in operator.extras
-        if turned and operator.text == "∇" and node.args[1].text in ("⊤", "T", "′"):
-            inner = (operator.start, node.args[0].span[1])
-            slope = Derivative(node.args[0], *operator.extras, text="∇", span=inner)
-            node = Sup(slope, node.args[1], span=span)
+        if (
+            operator.text == "∇"
+            and isinstance(node, Sup)
+            and node.base not in operator.extras
+            and node.script.text in ("⊤", "T", "′")
+        ):
+            inner = (operator.start, node.base.span[1])
+            gradient = Derivative(node.base, *operator.extras, text="∇", span=inner)
+            node = Sup(gradient, node.script, span=span)
         else:
             node = Derivative(node, *operator.extras, text=operator.text, span=span)
-        return [Joined(node, *span), *factors[count:]]
+        return [Factor(node, *span), *factors[count:]]
 
-    def _function(self, name: Operand) -> list[Joined]:
+    def _function(self, name: Operand) -> list[Factor]:
         negated = self.next.text == "-" and name.node.text == "exp"
         if self.next.role in _NO_FACTOR and not negated:
-            return [Joined(name.node, name.start, name.end)] if name.text != "√" else []
+            return [Factor(name.node, name.start, name.end)] if name.text != "√" else []
         if name.text == "wide" or negated:
             sign, factors = self._body()
-            others = [k for k, x in enumerate(factors) if k and head(x.node) == stem(name.node)]
+            # The operand ends where the same function is applied again.
+            others = [
+                k for k, x in enumerate(factors) if k and function_name(x.node) == stem(name.node)
+            ]
             count = others[0] if others else len(factors)
         else:
             sign, factors, count = None, self._factor(), 1
-            while name.text == "narrow" and len(factors) == count and self._joins(factors[-1].node):
+            is_narrow = name.text == "narrow"
+            while is_narrow and len(factors) == count and self._extends_operand(factors[-1].node):
                 slash = self._take().text if self.next.role is Role.TIMES else ""
                 factors.append(self._factor()[0]._replace(sign=slash))
                 count += 1
         if not factors:
             return []
-        operand = signed(sign, multiplied(factors[:count]))
+        operand = apply_sign(sign, multiply(factors[:count]))
         span = name.start, operand.end
         if name.text == "√":
-            return [Joined(tree.Radical(operand.node, span=span), *span), *factors[count:]]
+            return [Factor(tree.Radical(operand.node, span=span), *span), *factors[count:]]
         node = tree.Operation(name.node, operand.node, span=span)
-        return [Joined(node, *span), *factors[count:]]
+        return [Factor(node, *span), *factors[count:]]
 
-    def _joins(self, last: Node) -> bool:
-        r"""`\ln 2\pi` is ln(2π), and `\ln 1/p` is ln(1/p). But `\ln x \, y` is y ln x."""
+    def _extends_operand(self, last: Node) -> bool:
+        r"""Whether the next factor is part of a narrow function's operand, which ends with `last`.
+
+        `\ln 2\pi` is ln(2π), and `\ln 1/p` is ln(1/p). But `\ln x \, y` is y ln x.
+        """
         following = self.next
         if following.text == "/" and last == Number(text="1"):
             return self.operands[self.at + 1].is_value
@@ -235,26 +260,26 @@ class Reach:
         plain = following.is_value and not following.spaced and not is_exponential(following.node)
         return simple and plain and isinstance(stem(following.node), Letter)
 
-    def _evaluate(self, found: list[Joined]) -> None:
-        """A bar covers the derivative before it, or else the whole product."""
+    def _apply_bar(self, found: list[Factor]) -> None:
+        """Apply an evaluation bar to the derivative before it, or else to the whole product."""
         bar = self._take()
         if not found:
-            return found.append(self._unread(bar.start))
+            found.append(self._opaque(bar.start))
+            return
         first = len(found) - 1 if isinstance(found[-1].node, Derivative) else 0
-        body = multiplied(found[first:])
+        body = multiply(found[first:])
         node = tree.Evaluated(body.node, *bar.extras, span=(body.start, bar.end))
         found[first:] = [found[first]._replace(node=node, end=bar.end)]
-        return None
 
 
-_PREFIXES = {
-    Role.BIG: Reach._big,
-    Role.INTEGRAL: Reach._integral,
-    Role.SLOPE: Reach._slope,
-    Role.FUNCTION: Reach._function,
+_OPERATOR_PARSERS = {
+    Role.BIG: TermParser._big_operator,
+    Role.INTEGRAL: TermParser._integral,
+    Role.DERIVATIVE: TermParser._derivative,
+    Role.FUNCTION: TermParser._function,
 }
 
 
-def _both_numbers(left: Joined, right: Joined) -> bool:
+def _both_numbers(left: Factor, right: Factor) -> bool:
     plain = isinstance(left.node, Number) and isinstance(right.node, Number)
     return plain and right.start - left.end <= 1

@@ -5,10 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sharpen_sym.documents.tex import tokens_of
-from sharpen_sym.documents.tex.lexer import source_of
 from sharpen_sym.syntax.printer import as_latex, as_written
-from sharpen_sym.syntax.source import Math, Token
-from sharpen_sym.syntax.statements import TALLEST, statements
+from sharpen_sym.syntax.source import Math, Token, source_of
+from sharpen_sym.syntax.statements import MAX_HEIGHT, statements
 from sharpen_sym.syntax.tree import Opaque
 
 
@@ -109,5 +108,5 @@ def height(node):
 )
 def test_what_nests_too_deep_is_opaque(before, after):
     (statement,) = from_texts(["y", "=", *before.split() * 2000, "x", *after.split() * 2000])
-    assert height(statement.tree) <= TALLEST + 1
+    assert height(statement.tree) <= MAX_HEIGHT + 1
     assert any(isinstance(node, Opaque) for node in statement.tree.walk())

@@ -2,12 +2,12 @@
 
 from sharpen_sym.documents.file_access import Shelf
 from sharpen_sym.documents.tex.formulas import Gatherer
-from sharpen_sym.documents.tex.lexer import Lexer, source_of
+from sharpen_sym.documents.tex.lexer import Lexer
 from sharpen_sym.documents.tex.primitives import start_engine
 from sharpen_sym.documents.tex.prose import ProseReader
 from sharpen_sym.documents.tex.transcript import Transcript
 from sharpen_sym.errors import InputError
-from sharpen_sym.syntax.source import Source, Token
+from sharpen_sym.syntax.source import Source, Token, source_of
 
 __all__ = ["read_tex", "tokens_of"]
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from sharpen_sym.documents.file_access import NoSuchFile
 from sharpen_sym.documents.tex.engine import Action, Expander
-from sharpen_sym.documents.tex.lexer import Lexer, source_of
+from sharpen_sym.documents.tex.lexer import Lexer
 from sharpen_sym.documents.tex.stream import spanning, spelled
 from sharpen_sym.errors import InputError
-from sharpen_sym.syntax.source import Source, Token
+from sharpen_sym.syntax.source import Source, Token, source_of
 
 # Packages whose names mean something else without them, so that the prelude cannot hold them.
 _BUNDLED = ("physics",)

@@ -1,7 +1,6 @@
 """Characters to tokens, one at a time, since what is run may change how the rest is read."""
 
 import re
-from collections.abc import Sequence
 
 from sharpen_sym.documents.tex.transcript import Transcript
 from sharpen_sym.syntax.source import Source, Token
@@ -55,11 +54,6 @@ _SIGNS = re.compile(r"(?>(?:[^\\\s%<`\0&{}$(]++|\((?!\\\#))(?: (?![\s\0]))?)++")
 _new = tuple.__new__  # three times as fast as calling `Token`
 _CHILD = re.compile(r"""\bchild\s*[=:]\s*(c\([^()]*\)|\[[^][]*\]|"[^"]*"|'[^']*'|[^\s,}]+)""")
 _NEVER_RUN = re.compile(r"\beval\s*[=:]\s*(?:F|FALSE|false)\b")
-
-
-def source_of(file: str, text: str, numbers: Sequence[int] = ()) -> Source:
-    starts = (0, *(newline.end() for newline in re.finditer("\n", text)))
-    return Source(file, text, starts, tuple(numbers or range(1, len(starts) + 1)))
 
 
 def children(options: str) -> list[str]:
