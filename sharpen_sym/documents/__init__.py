@@ -1,1 +1,6 @@
-"""Files, archives, TeX and Markdown, to words and formulas."""
+"""Reads files, archives, TeX and Markdown into words and formulas.
+
+`reading.read_document` opens a file through a store (`file_access`, `archives`) and gives it to
+`tex` or `markdown`. Both add what they find to a `document.DocumentBuilder`, in which
+`reported_tests` then looks for significance tests. Formulas stay tokens, for `syntax` to parse.
+"""

@@ -1,34 +1,15 @@
-"""A file, with all that it includes, as one document."""
+"""The entry point of the package: reads a file, with all that it includes, as one document."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sharpen_sym.documents.apa import in_prose
 from sharpen_sym.documents.archives import Archive
-from sharpen_sym.documents.document import Directive, Omission, Part
+from sharpen_sym.documents.document import DocumentBuilder, Omission, Part
 from sharpen_sym.documents.file_access import Repository, Store
-from sharpen_sym.documents.r_output import printouts
-from sharpen_sym.documents.reported_tests import ReportedTest
+from sharpen_sym.documents.reported_tests import ReportedTest, find_reported_tests
 from sharpen_sym.documents.tex import read_tex
-from sharpen_sym.documents.tex.transcript import Transcript
 from sharpen_sym.errors import InputError
 from sharpen_sym.syntax.source import Place
-
-
-def reported_tests(out: Transcript) -> Iterator[ReportedTest]:
-    """All but those on the line of a `sharpen: skip`, or on the line after it."""
-    skipped = {
-        Place(part.place.file, part.place.line + below)
-        for part in out.parts
-        if isinstance(part, Directive) and part.verb == "skip"
-        for below in (0, 1)
-    }
-    printed = list(printouts([*out.trail, *out.code]))
-    seen = {(test.place, test.statistic) for test in printed}
-    written = [test for test in in_prose(out.trail) if (test.place, test.statistic) not in seen]
-    return (test for test in (*written, *printed) if test.place not in skipped)
-
 
 __all__ = ["ARCHIVES", "SUFFIXES", "Document", "ReportedTest", "read_document", "require_readable"]
 
@@ -40,6 +21,8 @@ SUFFIXES = (*_TEX, *_MARKDOWN, *ARCHIVES)
 
 @dataclass(frozen=True)
 class Document:
+    """What was read from a file and from those that it includes."""
+
     files: tuple[str, ...]  # the first is the one that was asked for
     parts: tuple[Part, ...]
     tests: tuple[ReportedTest, ...]
@@ -47,12 +30,12 @@ class Document:
     sought: frozenset[Path] = frozenset()  # as includes, whether they were found or not
 
 
-def _lowered(suffixes: tuple[str, ...]) -> tuple[str, ...]:
+def _lower_case(suffixes: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(suffix.lower() for suffix in suffixes)
 
 
-def _is(path: Path, suffixes: tuple[str, ...]) -> bool:
-    return path.name.lower().endswith(_lowered(suffixes))
+def _has_suffix(path: Path, suffixes: tuple[str, ...]) -> bool:
+    return path.name.lower().endswith(_lower_case(suffixes))
 
 
 def require_readable(path: Path) -> None:
@@ -61,18 +44,20 @@ def require_readable(path: Path) -> None:
 
 
 def read_document(path: Path) -> Document:
-    if not _is(path, ARCHIVES):
+    """Read a TeX file, a Markdown file or an archive, as its suffix says."""
+    if not _has_suffix(path, ARCHIVES):
         return _read(path, Repository(path))
     try:
         file = path.open("rb")
     except OSError as failure:
         raise InputError(f"cannot read {path}: {failure.strerror}") from None
     with file:
-        return _read_archive(path, Archive(path, file, _lowered(_TEX + _MARKDOWN)))
+        return _read_archive(path, Archive(path, file, _lower_case(_TEX + _MARKDOWN)))
 
 
 def _read_archive(path: Path, archive: Archive) -> Document:
-    mains = archive.main_files(_lowered(_TEX))
+    """Read the likeliest main file, and list the archive's other documents as omissions."""
+    mains = archive.main_files(_lower_case(_TEX))
     if not mains:
         raise InputError(f"{path} holds no TeX or Markdown file")
     main, *others = (path / name for name in mains)
@@ -88,8 +73,8 @@ def _read_archive(path: Path, archive: Archive) -> Document:
 
 
 def _read(main: Path, store: Store) -> Document:
-    source, out = store.open(main), Transcript()
-    if _is(main, _MARKDOWN):
+    source, out = store.open(main), DocumentBuilder()
+    if _has_suffix(main, _MARKDOWN):
         from sharpen_sym.documents.markdown import read_markdown  # slow to import
 
         read_markdown(source, store, out)
@@ -97,5 +82,5 @@ def _read(main: Path, store: Store) -> Document:
         read_tex(source, store, out)
     out.finish()
     files = tuple(store.files.values())
-    tests = tuple(reported_tests(out))
+    tests = tuple(find_reported_tests(out))
     return Document(files, tuple(out.parts), tests, tuple(out.omissions), frozenset(store.sought))

@@ -1,16 +1,21 @@
-"""Markdown in its dialects: Pandoc, Quarto, R Markdown, MyST, Jekyll, GitHub and Jupyter."""
+"""Reads Markdown in its dialects: Pandoc, Quarto, R Markdown, MyST, Jekyll, GitHub and Jupyter.
 
-from sharpen_sym.documents.file_access import Shelf
+`blocks` parses a file into blocks, and finds the formulas in each paragraph. `pages` walks the
+blocks, `paragraphs` reads the prose, and `front_matter` loads macros. Formulas go to the TeX
+engine, so that macros work as they do in TeX.
+"""
+
+from sharpen_sym.documents.document import DocumentBuilder
+from sharpen_sym.documents.file_access import Store
 from sharpen_sym.documents.markdown.front_matter import read_project
 from sharpen_sym.documents.markdown.pages import PageReader, has_chunks
 from sharpen_sym.documents.tex.lexer import Lexer
 from sharpen_sym.documents.tex.primitives import start_engine
 from sharpen_sym.documents.tex.prose import ProseReader
-from sharpen_sym.documents.tex.transcript import Transcript
 from sharpen_sym.syntax.source import Source
 
 
-def read_markdown(source: Source, shelf: Shelf, out: Transcript) -> None:
-    engine = start_engine(Lexer(source, out, ""), shelf)
-    read_project(engine, shelf, has_chunks(source.file))
-    PageReader(source, ProseReader(engine), shelf).read()
+def read_markdown(source: Source, store: Store, out: DocumentBuilder) -> None:
+    engine = start_engine(Lexer(source, out, ""), store)
+    read_project(engine, store, has_chunks(source.file))
+    PageReader(source, ProseReader(engine), store).read()

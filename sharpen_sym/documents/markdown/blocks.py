@@ -1,8 +1,9 @@
-"""Markdown's blocks, by markdown-it, with rules that know of formulas and of fenced prose.
+"""Parses Markdown into blocks, by markdown-it with rules that know of formulas and fenced prose.
 
+A *span* is a part of a paragraph that is not prose: a formula, code, a comment or an include. Each
+kind is a named group of `_SPAN`, and `paragraphs` acts on that name. Spans are found here because
 markdown-it's inline tokens have no offsets, and its plugins find no display that starts in the
-middle of a paragraph, so these are found here. Each pattern stops at its own next opener, which
-keeps the search linear.
+middle of a paragraph. Each pattern stops at its own next opener, which keeps the search linear.
 
 A group under `*+` or `++` must be atomic, `(?>...)`: before Python 3.11.5, a plain group that fails
 halfway keeps the characters that it took.
@@ -20,15 +21,19 @@ from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 from mdit_py_plugins.myst_blocks import myst_block_plugin
 
-from sharpen_sym.documents.tex.environments import DISPLAYS, INNER, listed
-from sharpen_sym.documents.tex.lexer import braced
+from sharpen_sym.documents.tex.environments import DISPLAYS, INNER, name_set
+from sharpen_sym.documents.tex.lexer import braces_pattern
 
+# A line break that is followed by no blank line and no fence.
 _SAME_PARAGRAPH = r"\n(?![ \t>]*(?:\n|```|~~~))"
 # Authors leave blank lines in a display. Prose after one means that the closer is missing.
 _PROSE = r"\#+[ ]|\*\*|[^\W\d_]{3,}[,:\n]|[^\W\d_]+[ ][a-z]{2,}[ ,]"
 _SAME_DISPLAY = rf"\n(?![ \t>]*(?:```|\n[\s>]{{0,80}}+(?:{_PROSE})))"
+# Inline code whose value is printed.
 _COMPUTED = r"`(?:r|\{\w+\})[ ][^`\n]{1,500}`"
+# Pieces of a formula in which a dollar closes nothing.
 _ESCAPED = rf"\\(?:text\w{{0,6}}|mbox)\{{[^{{}}\n]{{0,300}}\}} | \\[^\n] | \\ | {_COMPUTED}"
+# One piece of an inline formula, and of a display.
 _IN_LINE = rf"[^\\$`\n]++ | {_ESCAPED} | {_SAME_PARAGRAPH}"
 _IN_DISPLAY = rf"[^\\$`\n{{]++ | {_ESCAPED} | [`{{] | {_SAME_DISPLAY}"
 _ENVIRONMENTS = "|".join(sorted(DISPLAYS | INNER))
@@ -36,7 +41,17 @@ _DEFINERS = (
     "(?:re)?new(?:command|environment)|providecommand|newtheorem|DeclareMathOperator"
     "|DeclarePairedDelimiter|(?:New|Renew)DocumentCommand|[gex]?def|let|input|include|usepackage"
 )
+# Where a span may start. This is much faster to search for than `_SPAN`.
 _OPENER = re.compile(r"[$`\\<{]|:(?:eq|math|num|label|ref|cite)")
+# The groups by which a span is known (its `lastgroup`):
+#   comment, hidden: a comment of HTML or of Liquid (Jekyll's templates)
+#   listing, code, argument: a block of code, inline code, or the argument of a MyST role
+#   dollars, liquid, environment, brackets, doubled_brackets: a display
+#   dollar, github, liquid_inline, parentheses, doubled_parentheses: an inline formula
+#   unclosed: the opener of a display that has no closer
+#   command, block: a TeX definition or include, or one end of any other environment
+#   include, jekyll: an include of Quarto or of Jekyll
+#   escape: an escaped character, which opens nothing
 _SPAN = re.compile(
     rf"""(?P<comment><!--.*?(?:-->|\Z))
     | (?P<hidden>\{{%-?\s*comment\s*-?%\}}.*?(?:\{{%-?\s*endcomment\s*-?%\}}|\Z))
@@ -60,7 +75,7 @@ _SPAN = re.compile(
         | \{{%\s*math\s*%\}})
     | \$(?P<dollar>(?>{_IN_LINE})++)\$(?!\d)
     | (?P<command>\\(?:{_DEFINERS})\b\*?(?:[ =]*\\[a-zA-Z]+){{0,2}}
-        (?>[ \t]*(?:\n[ \t]*)?{braced(12)}|[ ]?\[[^]\n]{{0,100}}\]|\#\d)*+)
+        (?>[ \t]*(?:\n[ \t]*)?{braces_pattern(12)}|[ ]?\[[^]\n]{{0,100}}\]|\#\d)*+)
     | \\(?P<edge>begin|end)\{{(?P<block>[\w*]+)\}}
     | \{{\{{<\s*include\s+["']?(?P<include>[^\n"'>]{{1,300}}?)["']?\s*>\}}\}}
     | \{{%-?\s*include(?:_relative)?\s+(?P<jekyll>[\w./-]+\.(?:md|markdown|tex))\s*-?%\}}
@@ -68,12 +83,14 @@ _SPAN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _TEX_COMMAND = re.compile(r"\\[a-zA-Z]")
+# These tell prose between two prices, or in escaped brackets, from a formula.
 _SENTENCE = re.compile(r"^\s*[\d.,;)]|[a-zA-Z]{3,}[.,]?\s+[a-zA-Z]{2}|^\W*$")
 _WORD = re.compile(r"\s[a-z]{2,}\s")
 _MATHEMATICAL = re.compile(r"[\\=^_<>+\n]")
 
 
-def _is_meant(span: re.Match[str]) -> bool:
+def _is_real_span(span: re.Match[str]) -> bool:
+    """Whether a match is a span, and not prose that only looks like one."""
     if span.lastgroup == "dollar":
         # Pandoc's rule keeps prices out. Jupyter and MathJax also allow spaces inside the dollars.
         inside = span["dollar"]
@@ -87,19 +104,21 @@ def _is_meant(span: re.Match[str]) -> bool:
 
 
 def spans_in(text: str, start: int, end: int, limit: int) -> Iterator[re.Match[str]]:
-    """Those that open between start and end, and close before the limit."""
+    """Yield the spans that open between `start` and `end`, and close before `limit`."""
     while opener := _OPENER.search(text, start, max(start, end)):
         span = _SPAN.match(text, opener.start(), limit)
-        if span and _is_meant(span):
+        if span and _is_real_span(span):
             yield span
             start = span.end()
         else:
             start = span.end() if span and span.lastgroup == "escape" else opener.start() + 1
 
 
-DEEPEST_BLOCK = 60
+MAX_BLOCK_DEPTH = 60
+# An option of a MyST directive, such as `:label: name`.
 OPTION = re.compile(r"[ \t>]*:([\w-]+):(?!`)(.*)")
 
+# The blocks that a fence may end without a blank line.
 _INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
 _UNDERLINE = re.compile(r"(?:(=+)|-+)[ \t]*")
 _DIVISION = re.compile(r":{3,}[ \t]*(.*?)[ \t:]*")
@@ -107,18 +126,18 @@ _DIRECTIVE = re.compile(r"\{([a-zA-Z][\w:-]*)")
 # Lists of other dialects and HTML indent their prose, and CommonMark would take it for code.
 _INDENTED_PROSE = re.compile(r"\$\$|\\\[|\\begin\{|[^$]*\$[^$]*\\[a-zA-Z]{2}[^$]*\$")
 # The chunks of knitr that hold prose, and the directives of MyST that do not.
-_PROSE_CHUNKS = listed(
+_PROSE_CHUNKS = name_set(
     "theorem lemma corollary proposition conjecture definition example exercise hypothesis proof"
     " remark solution block block2 asis"
 )
-_CODE_DIRECTIVES = listed(
+_CODE_DIRECTIVES = name_set(
     "math include code code-block code-cell sourcecode literalinclude raw eval-rst mermaid graphviz"
     " toctree bibliography tikz r python julia bash sh sql stan ojs dot"
 )
 
 
 def directive_in(info: str) -> str:
-    """The `note` of a fence that opens with `{note} Title`."""
+    """Return the `note` of a fence that opens with `{note} Title`, or ""."""
     return match[1].lower() if (match := _DIRECTIVE.match(info.strip())) else ""
 
 
@@ -126,9 +145,13 @@ def _line(state: StateBlock, line: int) -> str:
     return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
 
 
+# A rule of markdown-it returns whether its block starts at line `first`. Unless it is `silent`, it
+# also pushes the block and moves `state.line` past it.
+
+
 def _paragraph(state: StateBlock, first: int, end: int, silent: bool) -> bool:
-    """A paragraph runs on through a display, even if a row of it starts like a list."""
-    enders = state.md.block.ruler.getRules("paragraph")
+    """Match a paragraph. It runs on through a display, even if a row starts like a list."""
+    terminators = state.md.block.ruler.getRules("paragraph")
     parent, state.parentType = state.parentType, "paragraph"
     limit = state.eMarks[end - 1]
     spans: list[re.Match[str]] = []
@@ -146,25 +169,28 @@ def _paragraph(state: StateBlock, first: int, end: int, silent: bool) -> bool:
         if state.sCount[line] >= 0 and not state.is_code_block(line):
             if line == first + 1 and (underline := _UNDERLINE.fullmatch(_line(state, line))):
                 break
-            if any(ender(state, line, end, True) for ender in enders):
+            if any(terminator(state, line, end, True) for terminator in terminators):
                 break
     block = state.push("title" if underline else "prose", "", 0)
     lines = [(state.bMarks[n] + state.tShift[n], state.eMarks[n]) for n in range(first, line)]
     block.map = [first, line]
     block.meta = {"lines": lines, "spans": spans, "level": 1 if underline and underline[1] else 2}
-    state.line, state.parentType = line + bool(underline), parent
+    state.line = line + 1 if underline else line
+    state.parentType = parent
     return True
 
 
 def _indented(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """Match indented text that holds a formula as a paragraph, and not as code."""
     is_prose = state.is_code_block(first) and _INDENTED_PROSE.match(_line(state, first))
     return bool(is_prose) and _paragraph(state, first, end, silent)
 
 
 def _division(state: StateBlock, first: int, end: int, silent: bool) -> bool:
-    """Pandoc nests these with any number of colons, so each line is taken alone."""
+    """Match one `:::` line. Pandoc nests these with any number of colons, so none are paired."""
     text = _line(state, first)
-    if not (match := text.startswith(":::") and _DIVISION.fullmatch(text[:500])):
+    match = _DIVISION.fullmatch(text[:500]) if text.startswith(":::") else None
+    if not match:
         return False
     if not silent:
         is_code = directive_in(match[1]) in _CODE_DIRECTIVES
@@ -178,6 +204,7 @@ def _division(state: StateBlock, first: int, end: int, silent: bool) -> bool:
 
 
 def _after_options(state: StateBlock, line: int, end: int) -> int:
+    """Return the first line after a directive's options."""
     if line < end and _line(state, line).rstrip() == "---":
         closers = (n for n in range(line + 1, min(end, line + 30)) if _line(state, n) == "---")
         return next(closers, line) + 1
@@ -187,6 +214,7 @@ def _after_options(state: StateBlock, line: int, end: int) -> int:
 
 
 def _fence(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """Match a fence, and parse its content as Markdown if it is a directive that holds prose."""
     if not fence(state, first, end, silent):
         return False
     if silent:
@@ -195,7 +223,8 @@ def _fence(state: StateBlock, first: int, end: int, silent: bool) -> bool:
     name = directive_in(block.info)
     is_prose = name in _PROSE_CHUNKS if state.env["chunks"] else name not in _CODE_DIRECTIVES
     if name and is_prose:
-        last = after - (after - 1 > first and _line(state, after - 1).startswith(block.markup))
+        closed = after - 1 > first and _line(state, after - 1).startswith(block.markup)
+        last = after - 1 if closed else after
         block.type, state.level = "directive_open", state.level + 1
         outer, state.lineMax = state.lineMax, last
         state.md.block.tokenize(state, _after_options(state, first + 1, last), last)
@@ -206,7 +235,7 @@ def _fence(state: StateBlock, first: int, end: int, silent: bool) -> bool:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"maxNesting": DEEPEST_BLOCK + 2})
+    parser = MarkdownIt("commonmark", {"maxNesting": MAX_BLOCK_DEPTH + 2})
     parser.use(front_matter_plugin).use(footnote_plugin).use(admon_plugin).use(myst_block_plugin)
     rules = parser.block.ruler
     rules.disable(["html_block", "lheading", "reference"])
@@ -218,7 +247,10 @@ def _parser() -> MarkdownIt:
 
 
 def blocks_of(text: str, chunks: bool) -> list[Block]:
-    """With `chunks`, a fence such as `{name}` is knitr's or Quarto's, and not MyST's."""
+    """Parse the text. With `chunks`, a fence such as `{name}` is knitr's or Quarto's chunk.
+
+    Without, it is MyST's directive.
+    """
     parser, blocks = _parser(), list[Block]()
     parser.block.parse(text, parser, {"chunks": chunks}, blocks)
     return blocks

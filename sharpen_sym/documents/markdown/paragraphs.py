@@ -4,12 +4,15 @@ import html
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from sharpen_sym.documents.tex.environments import LOOKS
+from sharpen_sym.documents.document import RUN_IN, is_run_in
+from sharpen_sym.documents.tex.environments import FORMATTING
 from sharpen_sym.documents.tex.lexer import IGNORED, Lexer
 from sharpen_sym.documents.tex.prose import ProseReader
-from sharpen_sym.documents.tex.transcript import RUN_IN, is_run_in
 from sharpen_sym.syntax.source import Source, Token
 
+# Inline markup. The named groups are references, escapes, entities and tags that leave some text.
+# The other alternatives leave none: tags, footnotes and citations, the brackets and targets of
+# links, attributes, emphasis, and TeX's commands and braces.
 _MARKUP = re.compile(
     r"""(?: \\@ref\((?P<bookdown>[^()\s]+)\) | \\(?:eq|auto|c|C)?ref\{(?P<latex>[^{}]+)\}
         | (?<!\w)@(?P<quarto>(?:eq|thm|lem|cor|prp|def|exm|exr|sec)-[\w-]*\w)
@@ -30,7 +33,8 @@ _MARKUP = re.compile(
 _SIGNS = {"raised": "^", "lowered": "_", "gap": " "}
 
 
-def _said(markup: re.Match[str]) -> str:
+def _replacement(markup: re.Match[str]) -> str:
+    """Return the text that stands for a piece of markup."""
     match kind := markup.lastgroup:
         case None:
             return ""
@@ -42,32 +46,39 @@ def _said(markup: re.Match[str]) -> str:
 
 
 def plain_words(typed: Token) -> Iterator[Token]:
+    """Yield the pieces of the text without its markup, each with its range."""
     text, source, base, _ = typed
     start = 0
     for markup in _MARKUP.finditer(text):
         if start < markup.start():
             yield Token(text[start : markup.start()], source, base + start, base + markup.start())
-        if said := _said(markup):
-            yield Token(said, source, base + markup.start(), base + markup.end())
+        if replacement := _replacement(markup):
+            yield Token(replacement, source, base + markup.start(), base + markup.end())
         start = markup.end()
     if start < len(text):
         yield Token(text[start:], source, base + start, base + len(text))
 
 
+# Names of groups in `blocks._SPAN`.
 _DISPLAYS = ("dollars", "liquid", "environment", "brackets", "doubled_brackets")
 _INLINE = ("dollar", "github", "liquid_inline", "parentheses", "doubled_parentheses")
 _REFERENCES = ("eq", "eqref", "ref", "numref", "prf:ref")
+# Emphasis that may be a title: its opening mark, its text, and any stop after it.
 _RUN_IN = re.compile(
     r"(\*\*\*|\*\*|__|\*|_|<b>|<strong>)([^$`*_<\n]{1,100})(?:\1|</\w+>)[ ]?([.:]?)"
 )
+# A label after a display: `{#eq-x}` or `(name)`.
 _LABEL = re.compile(r"\s*\{\s*#([\w:.-]+)[^{}\n]*\}|[ \t]*\(([\w:.-]+)\)[ \t]*(?=\n|\Z)")
 _TABLE_RULE = re.compile(r"[ |:+=-]*--[ |:+=-]*")
 # Kramdown takes a backslash from these before MathJax sees them, except between double dollars.
 _ESCAPE = re.compile(r"\\(\\[{}]|[_*])|\\\\(\\\\)")
+# Kramdown also writes inline formulas between double dollars.
 _DOUBLE_DOLLARS = re.compile(r"\S[ \t]*\$\$[^$\n]+\$\$[ ,.]")
 
 
 class ParagraphReader:
+    """Reads the paragraphs of one file, whose dialect it guesses from the whole text."""
+
     def __init__(
         self, source: Source, tex: ProseReader, include: Callable[[str, Token], None]
     ) -> None:
@@ -77,13 +88,13 @@ class ParagraphReader:
         is_jekyll = "\nlayout:" in typed[:2000] or "{%" in typed
         self.kramdown = is_markdown and (is_jekyll or len(_DOUBLE_DOLLARS.findall(typed)) > 4)
         self.documenter = is_markdown and bool(re.search(r"```@\w|``[^`\n]{0,80}\\[a-z]", typed))
-        self._text, self._base = "", 0
+        self._text, self._base = "", 0  # the current paragraph, and its offset in the source
 
-    def _cut(self, start: int, end: int) -> Token:
+    def _slice(self, start: int, end: int) -> Token:
         return Token(self._text[start - self._base : end - self._base], self.source, start, end)
 
-    def look_at(self, lines: Sequence[tuple[int, int]]) -> Token:
-        """Join the lines, with spaces in place of the marks of quotes and lists."""
+    def join_lines(self, lines: Sequence[tuple[int, int]]) -> Token:
+        """Make these lines the current paragraph, with spaces for the marks of quotes and lists."""
         self._base = position = lines[0][0]
         pieces: list[str] = []
         for start, end in lines:
@@ -91,23 +102,26 @@ class ParagraphReader:
             pieces.append(self.source.typed[start:end])
             position = end
         self._text = "".join(pieces)
-        return self._cut(self._base, position)
+        return self._slice(self._base, position)
 
     def read(self, lines: Sequence[tuple[int, int]], spans: Sequence[re.Match[str]]) -> None:
-        whole = self.look_at(lines)
-        is_table = any(_TABLE_RULE.fullmatch(self._cut(*row).text[:300]) for row in lines[1:3])
-        if is_table := is_table and "|" in whole.text:
+        """Read a paragraph, given the ranges of its lines and the spans that `blocks` found."""
+        whole = self.join_lines(lines)
+        has_rule = any(_TABLE_RULE.fullmatch(self._slice(*row).text[:300]) for row in lines[1:3])
+        is_table = has_rule and "|" in whole.text
+        if is_table:
             self.out.begin("tabular", whole._replace(end=whole.start))
         position = self._title(whole)
         for span in spans:
-            self._words(self._cut(position, span.start()), is_table)
+            self._words(self._slice(position, span.start()), is_table)
             position = self._span(span, whole)
-        self._words(self._cut(position, whole.end), is_table)
+        self._words(self._slice(position, whole.end), is_table)
         self.out.paragraph()
         if is_table:
             self.out.end("tabular")
 
     def _title(self, whole: Token) -> int:
+        """Read any title that opens the paragraph, and return the offset after it."""
         if not (opening := _RUN_IN.match(whole.text)):
             return whole.start
         following = opening[3] or whole.text[opening.end() : opening.end() + 1].strip("\n")
@@ -128,14 +142,14 @@ class ParagraphReader:
             start += len(row) + 1
 
     def _span(self, span: re.Match[str], whole: Token) -> int:
-        """Read it, and give the offset at which the words go on."""
-        kind, typed = span.lastgroup or "", self._cut(*span.span())
-        inside = self._cut(*span.span(kind))
+        """Read a span, and return the offset at which the words go on."""
+        kind, typed = span.lastgroup or "", self._slice(*span.span())
+        inside = self._slice(*span.span(kind))
         if kind in _DISPLAYS:
             return self._display(inside, typed, whole, kind)
         match kind:
             case _ if kind in _INLINE or (span["ticks"] == "``" and self.documenter):
-                self.formula(inside if kind == "github" else self._unescaped(inside), typed, False)
+                self.formula(inside if kind == "github" else self._unescape(inside), typed, False)
             case "argument":
                 self._role(span["role"], inside, typed)
             case "code":
@@ -160,10 +174,11 @@ class ParagraphReader:
     def _environment(self, edge: str, name: str, at: Token) -> None:
         if edge == "end":
             self.out.end(name.lower())
-        elif name not in LOOKS:
+        elif name not in FORMATTING:
             self.out.begin(name.lower(), at)
 
     def _role(self, role: str, argument: Token, typed: Token) -> None:
+        """Read a MyST role, such as {math} or {eq}."""
         if role == "math":
             self.formula(argument, typed, False)
         elif role == "eqlabel":
@@ -175,6 +190,7 @@ class ParagraphReader:
             self.out.words(argument)
 
     def _display(self, inside: Token, typed: Token, whole: Token, kind: str) -> int:
+        """Read a display and any label after it, and return the offset after them."""
         start, end = typed.start - self._base, typed.end - self._base
         before = whole.text[max(0, start - 40) : start].rpartition("\n")[2]
         after = whole.text[end : end + 40].partition("\n")[0]
@@ -182,20 +198,22 @@ class ParagraphReader:
         self.formula(inside, typed, not (self.kramdown and kind == "dollars" and in_line))
         if not (label := _LABEL.match(whole.text, end)):
             return typed.end
-        at = self._cut(typed.end, self._base + label.end())
+        at = self._slice(typed.end, self._base + label.end())
         self.out.label(at._replace(text=rf"\label{{{label[1] or label[2]}}}"))
         return at.end
 
-    def _unescaped(self, inside: Token) -> Token:
+    def _unescape(self, inside: Token) -> Token:
         if not self.kramdown:
             return inside
         text = _ESCAPE.sub(lambda m: (m[1] or m[2]).rjust(len(m[0]), IGNORED), inside.text)
         return inside._replace(text=text)
 
     def formula(self, inside: Token, typed: Token, display: bool) -> None:
+        """Read the formula `inside`. `typed` also covers its delimiters."""
         lexer = Lexer(self.source, self.out, inside.text, inside.start, markdown=True)
         self.tex.formula(lexer, typed, display)
 
     def latex(self, typed: Token) -> None:
+        """Read a piece of raw LaTeX."""
         with self.tex.engine.reading(Lexer(typed.source, self.out, typed.text, typed.start)):
             self.tex.read()

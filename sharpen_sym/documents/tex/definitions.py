@@ -1,4 +1,8 @@
-"""The commands that define macros and environments."""
+"""The commands that define macros and environments. `_ACTIONS`, at the end, lists them.
+
+Each takes its arguments from the stream and gives a name a `Macro`. Some redefinitions are ignored,
+because the name says more than the new body would.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -7,67 +11,70 @@ from sharpen_sym.documents.tex.engine import Action, Expander, Meaning
 from sharpen_sym.documents.tex.environments import (
     CLOSE,
     CODE,
-    LOOKS,
+    FORMATTING,
     OPEN,
     OPENERS,
     STANDARD,
-    listed,
+    name_set,
 )
+from sharpen_sym.documents.tex.lexer import Stream, join_texts
 from sharpen_sym.documents.tex.macros import (
     MANDATORY,
     Macro,
     Parameter,
     body_of,
-    delimited,
-    specified,
+    def_parameters,
+    xparse_parameters,
 )
-from sharpen_sym.documents.tex.stream import Stream, spelled
 from sharpen_sym.syntax.source import Token
 
 # Styles redefine these to change their look, with internals that would hide their meaning.
-_KEPT = listed(
+_PROTECTED = name_set(
     r"""\part \chapter \section \subsection \subsubsection \paragraph \subparagraph \begin \end
     \item \par \\ \label \ref \eqref \cref \Cref \autoref \tag \left \right \frac \sqrt \input
     \include \usepackage \footnote \caption \cite \maketitle \intertext \boxed \text \mbox \textbf
     \emph \Sexpr"""
 )
 # A macro that draws its sign, such as a wide bar, says more by its name than by its body.
-_DRAWING = listed(r"\setbox \sbox \ooalign \ialign \mathpalette \mathaccent \put \tikz \mathchar")
+_DRAWING = name_set(r"\setbox \sbox \ooalign \ialign \mathpalette \mathaccent \put \tikz \mathchar")
 # An author may give these a new meaning. A style gives them a new look, with its internals.
-_KEPT_FROM_STYLES = listed(r"\[ \] \( \) \nonumber \notag \hspace \color \phantom \smash \bm")
+_PROTECTED_FROM_STYLES = name_set(
+    r"\[ \] \( \) \nonumber \notag \hspace \color \phantom \smash \bm"
+)
 _VERBATIM = {r"\verbatim", r"\VerbatimEnvironment", *(rf"\begin{{{name}}}" for name in CODE)}
 
 
-def _is_better_left(name: str, meaning: Meaning) -> bool:
+def _should_ignore(name: str, meaning: Meaning) -> bool:
+    """Whether this definition would hide what the name means."""
     body = meaning.body if isinstance(meaning, Macro) else (meaning,)
-    is_internal = name in _KEPT_FROM_STYLES and any("@" in str(item) for item in body)
-    return name in _KEPT or is_internal or not _DRAWING.isdisjoint(body)
+    is_internal = name in _PROTECTED_FROM_STYLES and any("@" in str(item) for item in body)
+    return name in _PROTECTED or is_internal or not _DRAWING.isdisjoint(body)
 
 
 def _define(engine: Expander, name: str, meaning: Meaning, provide: bool = False) -> None:
-    kept = bool(engine.prelude) and _is_better_left(name, meaning)
-    if name.startswith("\\") and not kept and not (provide and engine.is_defined(name)):
+    ignored = bool(engine.prelude) and _should_ignore(name, meaning)
+    if name.startswith("\\") and not ignored and not (provide and engine.is_defined(name)):
         engine.define(name, meaning)
     engine.globally = False
 
 
 def _def(engine: Expander, _: Token, expand: bool = False, globally: bool = False) -> None:
     stream = engine.stream
-    name = stream.solid()
+    name = stream.take_nonspace()
     pattern = stream.until("{", short=True)
     if name is None or pattern is None:
         return
-    stream.push([stream.reach])
-    prefix, parameters = delimited(pattern)
+    stream.push([stream.last_token])
+    prefix, parameters = def_parameters(pattern)
     body = engine.expand_all(stream.argument()) if expand else stream.argument()
     engine.globally |= globally
     _define(engine, name.text, Macro(body_of(body, len(parameters)), parameters, prefix))
 
 
 def _let(engine: Expander, _: Token) -> None:
-    name = engine.stream.solid()
+    name = engine.stream.take_nonspace()
     engine.stream.accept("=")
-    if (other := engine.stream.solid()) and name:
+    if (other := engine.stream.take_nonspace()) and name:
         _define(engine, name.text, engine.meaning(other.text))
 
 
@@ -77,9 +84,9 @@ def _global(engine: Expander, _: Token) -> None:
     engine.globally = following.endswith(("def", "let", "long", "true", "false", "expandafter"))
 
 
-def _counted(stream: Stream) -> tuple[Parameter, ...]:
-    """The parameters of `[2][default]`."""
-    count = spelled(stream.optional() or [])
+def _latex_parameters(stream: Stream) -> tuple[Parameter, ...]:
+    r"""Take the `[2][default]` of `\newcommand`, and return its parameters."""
+    count = join_texts(stream.optional() or [])
     parameters = [MANDATORY] * (int(count) if count in set("123456789") else 0)
     if (default := stream.optional()) is not None:
         parameters[:1] = [Parameter("between", ("[", "]"), body_of(default, 0))]
@@ -87,16 +94,20 @@ def _counted(stream: Stream) -> tuple[Parameter, ...]:
 
 
 def _parameters(stream: Stream, xparse: bool, environment: str = "") -> tuple[Parameter, ...]:
-    return tuple(specified(stream.argument(), environment))[:9] if xparse else _counted(stream)
+    return (
+        tuple(xparse_parameters(stream.argument(), environment))[:9]
+        if xparse
+        else _latex_parameters(stream)
+    )
 
 
-def _command(engine: Expander, _: Token, xparse: bool = False, provide: bool = False) -> None:
+def _newcommand(engine: Expander, _: Token, xparse: bool = False, provide: bool = False) -> None:
     stream = engine.stream
     stream.accept("*")
     overlay = stream.between("<", ">") is not None
     name = stream.name()
     parameters = _parameters(stream, xparse)
-    body = body_of(stream.argument(), len(parameters) + overlay)
+    body = body_of(stream.argument(), len(parameters) + 1 if overlay else len(parameters))
     if overlay:  # Beamer counts it as the last argument, though it is typed first.
         parameters = (Parameter("between", ("<", ">"), ()), *parameters)
         body = tuple((i + 1) % len(parameters) if isinstance(i, int) else i for i in body)
@@ -108,10 +119,11 @@ def _opens_formula(begin: Macro) -> bool:
 
 
 def _set_environment(engine: Expander, name: str, begin: Macro, end: Macro, kind: str = "") -> None:
+    r"""Define `\begin{name}` and `\end{name}`. `kind` names the block, if `name` should not."""
     if name.removesuffix("*") in STANDARD:
         return
     opener, closer = f"{OPEN}{{{kind or name}}}", f"{CLOSE}{{{kind or name}}}"
-    if name in LOOKS or _opens_formula(begin):
+    if name in FORMATTING or _opens_formula(begin):
         opener, closer = r"\begingroup", r"\endgroup"  # It is a part of its paragraph.
     body = (opener, *begin.body)
     if begin.parameters and begin.parameters[-1].marks == (rf"\end{{{name}}}",):
@@ -120,7 +132,7 @@ def _set_environment(engine: Expander, name: str, begin: Macro, end: Macro, kind
     engine.define(rf"\end{{{name}}}", Macro((*end.body, closer)))
 
 
-def _environment(engine: Expander, _: Token, xparse: bool = False) -> None:
+def _newenvironment(engine: Expander, _: Token, xparse: bool = False) -> None:
     stream = engine.stream
     stream.accept("*")
     stream.between("<", ">")
@@ -135,24 +147,26 @@ def _environment(engine: Expander, _: Token, xparse: bool = False) -> None:
         _set_environment(engine, name, Macro(begin, parameters), Macro(end))
 
 
-def _environ(engine: Expander, _: Token) -> None:
+def _newenviron(engine: Expander, _: Token) -> None:
+    r"""Run `\NewEnviron`, whose code has `\BODY` for the content."""
     name = engine.stream.name()
-    parameters = _counted(engine.stream)
+    parameters = _latex_parameters(engine.stream)
     body = body_of(engine.stream.argument(), len(parameters))
     body = tuple(len(parameters) if item == r"\BODY" else item for item in body)
     content = Parameter("until", (rf"\end{{{name}}}",))
     _set_environment(engine, name, Macro(body, (*parameters, content)), Macro(()))
 
 
-def _hide(engine: Expander, name: str, how: str) -> None:
-    engine.define(rf"\begin{{{name}}}", Macro((how, "{", *name, "}")))
+def _hide(engine: Expander, name: str, command: str) -> None:
+    r"""Have `prose` skip the environment's content. `command` is `\@code` or `\@comment`."""
+    engine.define(rf"\begin{{{name}}}", Macro((command, "{", *name, "}")))
 
 
-def _hidden(engine: Expander, _: Token, how: str) -> None:
-    _hide(engine, engine.stream.name(), how)
+def _hide_named(engine: Expander, _: Token, command: str) -> None:
+    _hide(engine, engine.stream.name(), command)
 
 
-def _theorem(engine: Expander, _: Token) -> None:
+def _newtheorem(engine: Expander, _: Token) -> None:
     stream = engine.stream
     stream.accept("*")
     name = stream.name()
@@ -188,17 +202,17 @@ _ACTIONS: dict[str, Action] = {
     "xdef protected@xdef": partial(_def, expand=True, globally=True),
     "let": _let,
     "global": _global,
-    "newcommand renewcommand DeclareRobustCommand newrobustcmd renewrobustcmd": _command,
-    "providecommand providerobustcmd": partial(_command, provide=True),
+    "newcommand renewcommand DeclareRobustCommand newrobustcmd renewrobustcmd": _newcommand,
+    "providecommand providerobustcmd": partial(_newcommand, provide=True),
     "NewDocumentCommand RenewDocumentCommand DeclareDocumentCommand"
-    " NewExpandableDocumentCommand": partial(_command, xparse=True),
-    "ProvideDocumentCommand": partial(_command, xparse=True, provide=True),
-    "newenvironment renewenvironment": _environment,
-    "NewDocumentEnvironment RenewDocumentEnvironment": partial(_environment, xparse=True),
-    "NewEnviron RenewEnviron": _environ,
-    "excludecomment excludeversion": partial(_hidden, how=r"\@comment"),
-    "@newverbatim": partial(_hidden, how=r"\@code"),
-    "newtheorem": _theorem,
+    " NewExpandableDocumentCommand": partial(_newcommand, xparse=True),
+    "ProvideDocumentCommand": partial(_newcommand, xparse=True, provide=True),
+    "newenvironment renewenvironment": _newenvironment,
+    "NewDocumentEnvironment RenewDocumentEnvironment": partial(_newenvironment, xparse=True),
+    "NewEnviron RenewEnviron": _newenviron,
+    "excludecomment excludeversion": partial(_hide_named, command=r"\@comment"),
+    "@newverbatim": partial(_hide_named, command=r"\@code"),
+    "newtheorem": _newtheorem,
     "newif": _newif,
     "makeatletter makeatother": _at_letter,
     "ExplSyntaxOn": _expl3,

@@ -1,33 +1,36 @@
-"""What LaTeX's environments are for."""
+"""LaTeX's environments, grouped by how they are read. Add a new one to its group."""
 
 
-def listed(names: str) -> frozenset[str]:
+def name_set(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-DISPLAYS = listed(
+# Displayed formulas.
+DISPLAYS = name_set(
     "equation align alignat xalignat xxalignat flalign gather multline eqnarray displaymath dmath"
     " dgroup IEEEeqnarray empheq subeqnarray"
 )
-OPENERS = listed(r"$ \[ \(") | {rf"\begin{{{n}{star}}}" for n in DISPLAYS for star in ("", "*")}
+# Tokens that open a formula.
+OPENERS = name_set(r"$ \[ \(") | {rf"\begin{{{n}{star}}}" for n in DISPLAYS for star in ("", "*")}
 # These belong inside a formula. MathJax also takes them for a display of their own.
-INNER = listed("aligned alignedat gathered split cases array matrix pmatrix bmatrix vmatrix")
-CODE = listed(
+INNER = name_set("aligned alignedat gathered split cases array matrix pmatrix bmatrix vmatrix")
+# The content of these three groups is not read as TeX.
+CODE = name_set(
     "verbatim Verbatim BVerbatim LVerbatim semiverbatim spverbatim lstlisting minted alltt Sinput"
     " Soutput Scode Code CodeInput CodeOutput Highlighting pycode"
 )
-COMMENTS = listed("comment filecontents CCSXML")
-DRAWINGS = listed("tikzpicture tikzcd picture pspicture circuitikz pgfpicture")
+COMMENTS = name_set("comment filecontents CCSXML")
+DRAWINGS = name_set("tikzpicture tikzcd picture pspicture circuitikz pgfpicture")
 # These change the look of their text, and so neither end a paragraph nor open a block.
-LOOKS = listed(
+FORMATTING = name_set(
     "document center flushleft flushright tiny scriptsize footnotesize small normalsize large Large"
     " em samepage sloppypar singlespace doublespace spacing subequations linenomath widetext"
     " knitrout kframe Schunk CodeChunk landscape fleqn"
 )
 # These keep their meaning, however a style redefines them.
-STANDARD = DISPLAYS | INNER | CODE | listed("document proof itemize enumerate subequations")
+STANDARD = DISPLAYS | INNER | CODE | name_set("document proof itemize enumerate subequations")
 # The arguments that only say how to set it: `o` is optional and `m` mandatory.
-SETTINGS = {
+LAYOUT_ARGUMENTS = {
     name: arguments
     for arguments, names in {
         "o": "figure table itemize enumerate description algorithm algorithmic columns frame"

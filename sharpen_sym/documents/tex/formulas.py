@@ -1,4 +1,7 @@
-"""Gathers the tokens of one formula, without what only says how to set it."""
+"""Collects the tokens of one formula, with macros expanded and layout arguments dropped.
+
+Most tokens are kept as they are. `_RULES`, at the end, lists those that need more.
+"""
 
 import re
 from collections.abc import Callable
@@ -7,30 +10,32 @@ from sharpen_sym.documents.tex.engine import Expander
 from sharpen_sym.documents.tex.environments import (
     CLOSE,
     DISPLAYS,
-    LOOKS,
+    FORMATTING,
+    LAYOUT_ARGUMENTS,
     OPEN,
-    SETTINGS,
-    listed,
     name_in,
+    name_set,
 )
-from sharpen_sym.documents.tex.lexer import PAR
+from sharpen_sym.documents.tex.lexer import PAR, Stream, extend_to, join_texts
 from sharpen_sym.documents.tex.macros import Macro
-from sharpen_sym.documents.tex.stream import Stream, spanning, spelled
 from sharpen_sym.syntax.source import Token
 
 INTERTEXT = r"\intertext"
-SKIPS = listed(r"\hspace \mspace \kern \mkern \hskip \mskip \vskip \raise \lower")
+# Commands that take a length.
+SKIPS = name_set(r"\hspace \mspace \kern \mkern \hskip \mskip \vskip \raise \lower")
 
-_TEXTS = listed(
+_TEXTS = name_set(
     r"\text \mbox \textrm \textnormal \textit \textbf \textsf \texttt \textup \textsc \emph"
 )
 _DOLLARS = ("$", r"\(", r"\)", r"\begin{math}", r"\end{math}")
 _SILENT = (r"\relax", r"\begingroup", r"\endgroup", r"\NoValue")
 # None of these can stand in a formula, so its closing delimiter must be missing.
-_OUTSIDE = listed(r"\[ \chapter \section \subsection \subsubsection \item")
+_OUTSIDE = name_set(r"\[ \chapter \section \subsection \subsubsection \item")
 _ARGUMENTS = {r"\frac": 2, r"\binom": 2} | dict.fromkeys(
-    listed(r"\sqrt \hat \widehat \bar \overline \tilde \widetilde \vec \dot \mathbf \boldsymbol"), 1
+    name_set(r"\sqrt \hat \widehat \bar \overline \tilde \widetilde \vec \dot \mathbf \boldsymbol"),
+    1,
 )
+# Any length, such as `-2pt`; and one whose size `_POINTS` can estimate.
 _LENGTH = re.compile(r"[-+ ]*(?:[\d.,]+ ?(?:[a-z]{2}|\\[a-zA-Z]+)|\\jot|\\[a-z]*skip[a-z]*)")
 _WIDTH = re.compile(r"(\d+\.?\d*|\.\d+) ?([a-z]{2}|\\[a-z]+width)")
 _POINTS = {
@@ -44,13 +49,17 @@ _POINTS = {
     "cm": 28,
     "in": 72,
 }
-_CLAUSE_GAP = 8  # points
+_MIN_QUAD_POINTS = 8  # a space this wide is read as `\quad`
+_POINTS_OF_OTHER_UNITS = 300  # such as `\textwidth`
 _POSITION = re.compile("[tbclr]")
 
 
-def skip_settings(stream: Stream, name: str) -> None:
-    for letter in SETTINGS.get(name, ""):
-        (stream.optional if letter == "o" else stream.argument)()
+def skip_layout_arguments(stream: Stream, name: str) -> None:
+    for letter in LAYOUT_ARGUMENTS.get(name, ""):
+        if letter == "o":
+            stream.optional()
+        else:
+            stream.argument()
 
 
 def skip_option(stream: Stream, pattern: re.Pattern[str] = _LENGTH) -> None:
@@ -58,41 +67,44 @@ def skip_option(stream: Stream, pattern: re.Pattern[str] = _LENGTH) -> None:
     if opener := stream.accept("["):
         stream.push([opener])
         option = stream.optional()
-        if option is not None and not pattern.fullmatch(spelled(option)):
-            stream.push([opener, *option, stream.reach])
+        if option is not None and not pattern.fullmatch(join_texts(option)):
+            stream.push([opener, *option, stream.last_token])
 
 
 def skip_length(stream: Stream) -> bool:
-    """Whether it is as wide as the gap between two clauses."""
+    """Drop a length, and return whether it is as wide as the gap between two clauses."""
     stream.accept("*")
-    length = _WIDTH.fullmatch(_length(stream))
-    return bool(length and float(length[1]) * _POINTS.get(length[2], 300) >= _CLAUSE_GAP)
+    length = _WIDTH.fullmatch(_take_length(stream))
+    if not length:
+        return False
+    number, unit = length.groups()
+    return float(number) * _POINTS.get(unit, _POINTS_OF_OTHER_UNITS) >= _MIN_QUAD_POINTS
 
 
-def _length(stream: Stream) -> str:
+def _take_length(stream: Stream) -> str:
     if (group := stream.between("{", "}")) is not None:
-        return spelled(group)
+        return join_texts(group)
     taken: list[Token] = []
-    while len(taken) < 12 and not _LENGTH.fullmatch(spelled(taken)) and (token := stream.take()):
+    while len(taken) < 12 and not _LENGTH.fullmatch(join_texts(taken)) and (token := stream.take()):
         taken.append(token)
-    if not _LENGTH.fullmatch(spelled(taken)):
+    if not _LENGTH.fullmatch(join_texts(taken)):
         stream.push(taken)
-    return spelled(taken)
+    return join_texts(taken)
 
 
-class Gatherer:
-    """Reads up to `closer`, or to the end of the text if that is empty."""
+class FormulaReader:
+    """Reads a formula into `tokens`, up to `closer` or, if that is empty, to the end."""
 
     def __init__(self, engine: Expander, closer: str = "", environment: str = "") -> None:
         self.engine, self.stream = engine, engine.stream
         self.closer, self.environment = closer, environment
         self.tokens: list[Token] = []
-        self._braces: list[tuple[bool, bool]] = []  # the two modes outside each open one
+        self._braces: list[tuple[bool, bool]] = []  # (in_math, _in_text) outside each open one
         self._in_text = False  # within `\text`, where a dollar does not end the formula
-        self._inner: list[str] = []
+        self._environments: list[str] = []  # those that are open inside the formula
 
-    def gather(self) -> Token | None:
-        r"""Give the token that ends it: the closer or `\intertext`, or None if there is none."""
+    def read(self) -> Token | None:
+        r"""Read on, and return the closer or the `\intertext` that ends the tokens, or None."""
         engine, stream, rules = self.engine, self.stream, _RULES
         self.tokens = tokens = []
         engine.in_math = True
@@ -129,25 +141,27 @@ class Gatherer:
         return text == self.closer or (self.closer in _DOLLARS and text in ("$", r"\)"))
 
     def _is_outside(self, text: str) -> bool:
+        """Whether the token shows that the formula was left without its closer."""
         if text == PAR:
             ends_soon = self.stream.peek().startswith(("$", "&", "=", r"\end{"))
             return self.closer in _DOLLARS or (self.closer == "$$" and not ends_soon)
         if text.startswith(r"\end{"):
-            return not self._inner and text not in _DOLLARS
-        return text in _OUTSIDE or text.replace("begin", "end", 1) == self.closer != text
+            return not self._environments and text not in _DOLLARS
+        begins_again = text != self.closer and text.replace("begin", "end", 1) == self.closer
+        return text in _OUTSIDE or begins_again
 
     def _space(self, token: Token) -> None:
         if self.tokens and self.tokens[-1].text != " ":
             self.tokens.append(token if token.text == " " else token._replace(text=" "))
 
-    def _open(self, token: Token) -> None:
+    def _open_brace(self, token: Token) -> None:
         self._braces.append((self.engine.in_math, self._in_text))
         last = [each.text for each in self.tokens[-2:] if each.text != " "]
         if last and last[-1] in _TEXTS:
             self.engine.in_math, self._in_text = False, True
         self.tokens.append(token)
 
-    def _close(self, token: Token) -> None:
+    def _close_brace(self, token: Token) -> None:
         self.engine.in_math, self._in_text = self._braces.pop() if self._braces else (True, False)
         self.tokens.append(token)
 
@@ -163,64 +177,65 @@ class Gatherer:
     def _skip(self, token: Token) -> None:
         is_wide = skip_length(self.stream) and token.text not in (r"\raise", r"\lower")
         if is_wide:
-            self.tokens.append(spanning(token, self.stream.reach)._replace(text=r"\quad"))
+            self.tokens.append(extend_to(token, self.stream.last_token)._replace(text=r"\quad"))
         else:
             self._space(token)
 
     def _begin(self, token: Token) -> None:
         name = name_in(token.text)
-        self._inner.append(name)
-        skip_settings(self.stream, name)
+        self._environments.append(name)
+        skip_layout_arguments(self.stream, name)
         skip_option(self.stream, _POSITION)
         if name in DISPLAYS:  # Markdown puts these between dollars.
             self.environment = name
             if any(each.text == "&" for each in self.tokens[-200:]):
                 self.tokens.append(token._replace(text="\\\\"))
-        elif name not in LOOKS:
+        elif name not in FORMATTING:
             self.tokens.append(token._replace(text=rf"\begin{{{name}}}"))
 
     def _end(self, token: Token) -> None:
         name = name_in(token.text)
-        del self._inner[-1:]
-        if name not in DISPLAYS | LOOKS:
+        del self._environments[-1:]
+        if name not in DISPLAYS | FORMATTING:
             self.tokens.append(token._replace(text=rf"\end{{{name}}}"))
 
-    def _command(self, token: Token) -> None:
-        r"""In `\frac\a\b`, each macro is a whole argument, however much it stands for."""
+    def _wrap_arguments(self, token: Token) -> None:
+        r"""Put braces around the macros in `\frac\a\b`, as each is a whole argument."""
         stream = self.stream
         arguments: list[Token] = []
         for remaining in reversed(range(_ARGUMENTS[token.text])):
-            if not (first := stream.solid()):
+            if not (first := stream.take_nonspace()):
                 break
             meaning = self.engine.meanings.get(first.text)
-            if isinstance(meaning, Macro) and not meaning.parameters and _is_whole(meaning):
+            if isinstance(meaning, Macro) and not meaning.parameters and _is_complete(meaning):
                 arguments += [first._replace(text="{"), first, first._replace(text="}")]
             elif first.text == "{" and remaining and (group := stream.until("}")) is not None:
-                arguments += [first, *group, stream.reach]
+                arguments += [first, *group, stream.last_token]
             else:
                 arguments.append(first)
         stream.push(arguments)
         self.tokens.append(token)
 
     def emit(self, opener: Token, last: Token, display: bool) -> None:
+        """Add the formula to the document, unless it is empty."""
         if self.tokens:
-            self.engine.out.math(self.tokens, spanning(opener, last), display, self.environment)
+            self.engine.out.math(self.tokens, extend_to(opener, last), display, self.environment)
 
 
-def _is_whole(macro: Macro) -> bool:
-    """It does not end with a command that waits for an argument."""
+def _is_complete(macro: Macro) -> bool:
+    """Whether the body has several tokens, and ends with no command that needs an argument."""
     return len(macro.body) > 1 and macro.body[-1] not in _ARGUMENTS
 
 
-_RULES: dict[str, Callable[[Gatherer, Token], None]] = {
-    **dict.fromkeys([" ", PAR], Gatherer._space),
-    **dict.fromkeys(_DOLLARS, Gatherer._dollar),
-    **dict.fromkeys(SKIPS, Gatherer._skip),
-    **dict.fromkeys(_ARGUMENTS, Gatherer._command),
-    **dict.fromkeys([*_SILENT, OPEN + "{}", CLOSE + "{}"], lambda gatherer, token: None),
-    "{": Gatherer._open,
-    "}": Gatherer._close,
-    "\\\\": Gatherer._row,
-    r"\begin{}": Gatherer._begin,
-    r"\end{}": Gatherer._end,
+_RULES: dict[str, Callable[[FormulaReader, Token], None]] = {
+    **dict.fromkeys([" ", PAR], FormulaReader._space),
+    **dict.fromkeys(_DOLLARS, FormulaReader._dollar),
+    **dict.fromkeys(SKIPS, FormulaReader._skip),
+    **dict.fromkeys(_ARGUMENTS, FormulaReader._wrap_arguments),
+    **dict.fromkeys([*_SILENT, OPEN + "{}", CLOSE + "{}"], lambda reader, token: None),
+    "{": FormulaReader._open_brace,
+    "}": FormulaReader._close_brace,
+    "\\\\": FormulaReader._row,
+    r"\begin{}": FormulaReader._begin,
+    r"\end{}": FormulaReader._end,
 }

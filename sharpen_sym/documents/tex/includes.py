@@ -1,4 +1,7 @@
-"""The commands that read other files."""
+r"""The commands that read other files, such as `\input`. `_ACTIONS`, at the end, lists them.
+
+An included file is read in place. A package or class is run only for its definitions.
+"""
 
 import re
 from collections.abc import Sequence
@@ -7,8 +10,7 @@ from pathlib import Path
 
 from sharpen_sym.documents.file_access import NoSuchFile
 from sharpen_sym.documents.tex.engine import Action, Expander
-from sharpen_sym.documents.tex.lexer import Lexer
-from sharpen_sym.documents.tex.stream import spanning, spelled
+from sharpen_sym.documents.tex.lexer import Lexer, extend_to, join_texts
 from sharpen_sym.errors import InputError
 from sharpen_sym.syntax.source import Source, Token, source_of
 
@@ -22,6 +24,7 @@ _DISTRIBUTED = re.compile(
 
 @cache
 def bundled(name: str) -> Source:
+    """Return a TeX file that ships in this folder."""
     return source_of(name, Path(__file__).with_name(f"{name}.tex").read_text("utf-8"))
 
 
@@ -35,34 +38,36 @@ def load(engine: Expander, source: Source, text: str | None = None) -> None:
 
 
 def _fetch(engine: Expander, names: Sequence[str], first: Sequence[Path] = ()) -> Source:
-    if engine.shelf is None:
+    """Open the first of the names that exists, looking in the folders `first` before the usual."""
+    if engine.store is None:
         raise NoSuchFile("no such file")
     stream = engine.stream
     here = stream.lexer.source
-    home, *above = engine.shelf.folders(engine.main.file)
+    home, *above = engine.store.folders(engine.main.file)
     # TeX looks where it is run, which is the main file's folder or, at times, one above it.
     folders = [*first, engine.imports.get(here, home), home, Path(here.file).parent, *above]
     reading = [here.file, *(lexer.source.file for lexer, _ in stream.outer)]
     paths = dict.fromkeys(folder / name for folder in folders for name in names)
-    return engine.shelf.fetch(paths, reading)
+    return engine.store.fetch(paths, reading)
 
 
-def _name(engine: Expander) -> str:
+def _take_file_name(engine: Expander) -> str:
     stream = engine.stream
     if (tokens := stream.between("{", "}")) is None:
         tokens = []
         while (text := stream.peek()) and len(text) == 1 and text not in " }":
             tokens += stream.argument()
-    return spelled(engine.expand_all(tokens)).replace('"', "").replace(r"\_", "_")
+    return join_texts(engine.expand_all(tokens)).replace('"', "").replace(r"\_", "_")
 
 
-def _enter(engine: Expander, use: Token, name: str, folders: Sequence[Path] = ()) -> None:
+def _enter_file(engine: Expander, use: Token, name: str, folders: Sequence[Path] = ()) -> None:
+    """Go on reading in the named file, or record why that is not possible."""
     endings = (".Rnw", "") if use.text == r"\SweaveInput" else (".tex", "", ".Rnw")
     try:
         source = _fetch(engine, [name + ending for ending in endings], folders)
     except InputError as failure:
         if not _DISTRIBUTED.fullmatch(name):
-            engine.out.omit(spanning(use, engine.stream.reach), str(failure))
+            engine.out.omit(extend_to(use, engine.stream.last_token), str(failure))
         return
     outer = engine.stream.lexer
     if folders:
@@ -74,28 +79,33 @@ def _enter(engine: Expander, use: Token, name: str, folders: Sequence[Path] = ()
 
 
 def _input(engine: Expander, token: Token) -> None:
-    _enter(engine, token, _name(engine))
+    _enter_file(engine, token, _take_file_name(engine))
 
 
-def _relative(engine: Expander, token: Token, has_folder: bool) -> None:
+def _import(engine: Expander, token: Token, has_folder: bool) -> None:
     """Read a file in whose own folder further files are looked for first."""
     engine.stream.accept("*")
-    name = str(Path(_name(engine), _name(engine))) if has_folder else _name(engine)
+    name = (
+        str(Path(_take_file_name(engine), _take_file_name(engine)))
+        if has_folder
+        else _take_file_name(engine)
+    )
     here = engine.main if token.text == r"\import" else engine.stream.lexer.source
-    _enter(engine, token, name, [Path(here.file).parent])
+    _enter_file(engine, token, name, [Path(here.file).parent])
 
 
 def _child(engine: Expander, token: Token) -> None:
+    """Read the first child of a knitr chunk, and put the others back."""
     name, _, others = token.text.removeprefix(r"\child{")[:-1].partition(",")
-    engine.stream.say([rf"\child{{{others}}}"] if others else [], token)
-    _enter(engine, token, name, [Path(token.source.file).parent])
+    engine.stream.push_texts([rf"\child{{{others}}}"] if others else [], token)
+    _enter_file(engine, token, name, [Path(token.source.file).parent])
 
 
-def _package(engine: Expander, token: Token, ending: str) -> None:
+def _load_package(engine: Expander, token: Token, ending: str) -> None:
     stream = engine.stream
-    options = [option.strip() for option in spelled(stream.optional() or []).split(",")]
-    names = [name.strip() for name in _name(engine).split(",")]
-    use = spanning(token, stream.reach)
+    options = [option.strip() for option in join_texts(stream.optional() or []).split(",")]
+    names = [name.strip() for name in _take_file_name(engine).split(",")]
+    use = extend_to(token, stream.last_token)
     for name in names:
         if name in engine.packages:
             continue
@@ -118,7 +128,7 @@ def _package(engine: Expander, token: Token, ending: str) -> None:
             engine.out.omissions.popitem()
 
 
-def _option(engine: Expander, _: Token) -> None:
+def _declare_option(engine: Expander, _: Token) -> None:
     name = "" if engine.stream.accept("*") else engine.stream.name()
     code = engine.stream.argument()
     engine.stream.push(code if name and name in engine.options else [])
@@ -126,19 +136,19 @@ def _option(engine: Expander, _: Token) -> None:
 
 def _if_exists(engine: Expander, token: Token) -> None:
     stream = engine.stream
-    name, yes, no = _name(engine), stream.argument(), stream.argument()
+    name, yes, no = _take_file_name(engine), stream.argument(), stream.argument()
     try:
         _fetch(engine, [name + ".tex", name])
     except InputError:
         stream.push(no)
         return
     if token.text == r"\InputIfFileExists":
-        stream.say([r"\input", "{", *name, "}"], token)
+        stream.push_texts([r"\input", "{", *name, "}"], token)
     stream.push(yes)
 
 
 def _endinput(engine: Expander, _: Token) -> None:
-    """TeX still reads the rest of the line."""
+    """End the file after the current line, as TeX does."""
     lexer = engine.stream.lexer
     line_end = lexer.text.find("\n", max(lexer.text.rfind(r"\endinput", 0, lexer.at), 0))
     if line_end >= 0:
@@ -147,14 +157,14 @@ def _endinput(engine: Expander, _: Token) -> None:
 
 _ACTIONS: dict[str, Action] = {
     "input include @input @@input SweaveInput": _input,
-    "subfile includestandalone": partial(_relative, has_folder=False),
+    "subfile includestandalone": partial(_import, has_folder=False),
     "import subimport inputfrom subinputfrom includefrom subincludefrom": partial(
-        _relative, has_folder=True
+        _import, has_folder=True
     ),
     "child{}": _child,
-    "usepackage RequirePackage RequirePackageWithOptions": partial(_package, ending=".sty"),
-    "documentclass LoadClass LoadClassWithOptions": partial(_package, ending=".cls"),
-    "DeclareOption": _option,
+    "usepackage RequirePackage RequirePackageWithOptions": partial(_load_package, ending=".sty"),
+    "documentclass LoadClass LoadClassWithOptions": partial(_load_package, ending=".cls"),
+    "DeclareOption": _declare_option,
     "IfFileExists InputIfFileExists": _if_exists,
     "endinput": _endinput,
 }

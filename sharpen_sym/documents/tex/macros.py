@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from sharpen_sym.documents.tex.stream import Stream, spanning
+from sharpen_sym.documents.tex.lexer import Stream, extend_to
 from sharpen_sym.syntax.source import Token
 
 NO_VALUE, TRUE, FALSE = r"\NoValue", r"\BooleanTrue", r"\BooleanFalse"
@@ -13,7 +13,15 @@ Body = tuple[str | int, ...]  # a number stands for that argument, counted from 
 
 
 class Parameter(NamedTuple):
-    kind: Literal["mandatory", "until", "between", "flag", "embellishment"]
+    """How a macro takes one argument. `marks` are the tokens that delimit or announce it."""
+
+    kind: Literal[
+        "mandatory",  # a group or one token
+        "until",  # all before the marks
+        "between",  # optional, between the two marks
+        "flag",  # whether the mark is there, such as a star
+        "embellishment",  # optional, after a mark such as ^
+    ]
     marks: tuple[str, ...] = ()
     default: Body = (NO_VALUE,)
     spaces: bool = True  # may stand before it
@@ -30,23 +38,26 @@ class Macro:
 
     def expand(self, use: Token, stream: Stream) -> None:
         """Take the arguments, and put the body in their place."""
-        stream.reach = use
+        stream.last_token = use
         for text in self.prefix:
             stream.accept(text)
-        given = [_take(parameter, stream) for parameter in self.parameters]
-        use = spanning(use, stream.reach)
+        given = [_take_argument(parameter, stream) for parameter in self.parameters]
+        use = extend_to(use, stream.last_token)
         arguments = [
-            _filled(parameter.default, [each or [] for each in given], use) if got is None else got
+            _substitute(parameter.default, [each or [] for each in given], use)
+            if got is None
+            else got
             for parameter, got in zip(self.parameters, given, strict=True)
         ]
         size = sum(len(arguments[item]) for item in self.body if isinstance(item, int))
-        if stream.work + size > stream.allowance:  # Refuse a bomb before it is built.
+        if stream.work + size > stream.allowance:  # Raise before a huge body is built.
             stream.work += size
             stream.push([])
-        stream.push(_filled(self.body, arguments, use))
+        stream.push(_substitute(self.body, arguments, use))
 
 
-def _filled(body: Body, arguments: Sequence[list[Token]], use: Token) -> list[Token]:
+def _substitute(body: Body, arguments: Sequence[list[Token]], use: Token) -> list[Token]:
+    """Return the body with its arguments filled in. Its own tokens get the range of the use."""
     _, source, start, end = use
     tokens: list[Token] = []
     for item in body:
@@ -57,35 +68,41 @@ def _filled(body: Body, arguments: Sequence[list[Token]], use: Token) -> list[To
     return tokens
 
 
-def _take(parameter: Parameter, stream: Stream) -> list[Token] | None:
+def _take_argument(parameter: Parameter, stream: Stream) -> list[Token] | None:
+    """Take the argument for this parameter. Return None if an optional one is absent."""
     match parameter.kind:
         case "mandatory":
             return stream.argument()
         case "until":
             found = stream.until(*parameter.marks) or []
             if parameter.marks[-1] == "{":
-                stream.push([stream.reach])
-            return _unbraced(found)
+                stream.push([stream.last_token])
+            return _strip_braces(found)
         case "between":
-            inside = stream.between(parameter.marks[0], parameter.marks[1], parameter.spaces)
-            return inside and _unbraced(inside)
+            opener, closer = parameter.marks
+            inside = stream.between(opener, closer, parameter.spaces)
+            return inside and _strip_braces(inside)
         case "flag":
             mark = stream.accept(parameter.marks[0], parameter.spaces)
             return [mark._replace(text=TRUE)] if mark else None
     return stream.argument() if stream.accept(parameter.marks[0]) else None
 
 
-def _unbraced(tokens: list[Token]) -> list[Token]:
+def _strip_braces(tokens: list[Token]) -> list[Token]:
+    """Remove the braces if the tokens are one group."""
     depth = 0
     for token in tokens[:-1]:
-        depth += (token.text == "{") - (token.text == "}")
+        if token.text == "{":
+            depth += 1
+        elif token.text == "}":
+            depth -= 1
         if not depth:
             return tokens
     return tokens[1:-1] if depth else tokens
 
 
 def body_of(tokens: Sequence[Token], count: int) -> Body:
-    """`#1` becomes an argument, and `##` becomes `#` for a definition inside."""
+    """Make a body with `count` parameters: `#1` becomes an argument, and `##` becomes `#`."""
     body: list[str | int] = []
     numbers = {str(number + 1): number for number in range(count)}
     texts = (token.text for token in tokens)
@@ -99,8 +116,8 @@ def body_of(tokens: Sequence[Token], count: int) -> Body:
     return tuple(body)
 
 
-def delimited(tokens: Sequence[Token]) -> tuple[tuple[str, ...], tuple[Parameter, ...]]:
-    r"""The prefix and the parameters that a `\def` spells out."""
+def def_parameters(tokens: Sequence[Token]) -> tuple[tuple[str, ...], tuple[Parameter, ...]]:
+    r"""Return the prefix and the parameters in the parameter text of a `\def`."""
     runs: list[list[str]] = [[]]
     texts = (token.text for token in tokens)
     for text in texts:
@@ -114,8 +131,8 @@ def delimited(tokens: Sequence[Token]) -> tuple[tuple[str, ...], tuple[Parameter
     return prefix, tuple(Parameter("until", each) if each else MANDATORY for each in marks)
 
 
-def specified(tokens: Sequence[Token], environment: str = "") -> Iterator[Parameter]:
-    """The parameters of an xparse specification, such as `s O{1} m`."""
+def xparse_parameters(tokens: Sequence[Token], environment: str = "") -> Iterator[Parameter]:
+    """Yield the parameters of an xparse specification, such as `s O{1} m`."""
     items = _items(tokens)
     spaces = True
 
@@ -147,13 +164,16 @@ def specified(tokens: Sequence[Token], environment: str = "") -> Iterator[Parame
 
 
 def _items(tokens: Sequence[Token]) -> Iterator[list[Token]]:
-    """Each group without its braces, and each other token that is not a space."""
+    """Yield each group without its braces, and each other token that is not a space."""
     depth = start = 0
     for position, token in enumerate(tokens):
         if token.text == "{":
-            depth, start = depth + 1, start if depth else position + 1
+            if not depth:
+                start = position + 1
+            depth += 1
         elif token.text == "}":
-            if not (depth := depth - 1):
+            depth -= 1
+            if not depth:
                 yield list(tokens[start:position])
         elif not depth and token.text != " ":
             yield [token]
