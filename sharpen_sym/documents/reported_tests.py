@@ -159,8 +159,10 @@ _THOUSANDS = r"[,'’\ \u00a0\u2009\u202f]"
 _GROUPED = rf"[1-9]\d{{0,2}}(?:{_THOUSANDS}\d{{3}}){{1,5}}(?:\.\d{{1,30}})?"
 _COMMA = re.compile(rf"{_GAP}[,;]{_GAP}")
 _DEGREE = re.compile(rf"(?:{_GROUPED}|(?!0\d){_DEGREES})")
+# One or two degrees of freedom.
 _DF = rf"(?:df{_GAP}={_GAP})?(?P<df>{_DEGREE.pattern}(?:{_COMMA.pattern}{_DEGREE.pattern})?)"
-_POWER_OF_TEN = (
+# A negative power of ten.
+_POWER = (
     rf"10{_GAP}(?:(?:\^|\*\*){_GAP}\(?{_GAP}[-−–]{_GAP}\d{{1,3}}|[−–-]\d{{1,3}}|⁻[⁰¹²³⁴-⁹]{{1,3}})"
 )
 # In order: the test's name with its degrees of freedom and sample size, the statistic, up to two
@@ -179,7 +181,7 @@ _APA = re.compile(
     (?:[^\s=,;.]{{1,12}}{_GAP}={_GAP}{_NUMBER}{_GAP}[,;]{_GAP}){{0,2}}?
     (?: (?P<ns>n\.?\ ?s\b\.?|N\.?S\b\.?|[pP]{_GAP}={_GAP}n\.?s\b\.?)(?!{_GAP}[=<>≤≥])
       | [pP](?:[- ]value)?{_GAP}(?P<sign>{_SIGN}){_GAP}
-        (?: (?:(?P<factor>{_NUMBER}){_GAP}[×x*·⋅∙]{_GAP})?(?P<power>{_POWER_OF_TEN}) | (?P<p>{_NUMBER}) )
+        (?: (?:(?P<factor>{_NUMBER}){_GAP}[×x*·⋅∙]{_GAP})?(?P<power>{_POWER}) | (?P<p>{_NUMBER}) )
         (?!\d|[.,]\d|{_GAP}(?:[%×/⁻]|[x*·]{_GAP}10)|(?(p){_GAP}\^|(?!))) )""",
     re.VERBOSE,
 )

@@ -15,7 +15,7 @@ from sharpen_sym.syntax.spellings import CELL, QUAD, RELATIONS, ROW, SIDES
 _BAR_SHAPES = {"|": "|", tex.GIVEN: "|", "‖": "‖", tex.PARALLEL: "‖"}
 _LONE_BARS = {"|": tex.GIVEN, "‖": tex.PARALLEL}
 # Matched against one character for each lexeme: "|" for a bar and "x" for any other. The groups are
-# the double bars. The first alternative only skips `|a||`.
+# the double bars. The first alternative skips a pair of single bars.
 _DOUBLE_BARS = re.compile(r"\|x+\||(\|\|)x+(\|\|)|^x+(\|\|)x+$")
 _BOUNDARIES = tex.RELATIONS | tex.IMPLICATIONS | {",", ";", ":", tex.QUAD}
 _BEFORE_OPERAND = tex.OPERATORS | tex.LAYOUT | tex.BIG_OPERATORS | {tex.GIVEN, tex.PARALLEL, "∫"}

@@ -44,6 +44,7 @@ _COMMANDS: dict[str, type[Node]] = {
     "binom": tree.Binomial,
     "sqrt": tree.Radical,
 }
+# Signs that are a superscript of their own, beside others.
 _DECORATIONS = frozenset("′*†⊤")
 _MAX_SCRIPTS = 8
 _INDEX_LOOKAHEAD = 20  # lexemes of a subscript that are searched, which keeps the time linear
@@ -203,18 +204,21 @@ def _as_index(inner: Lexemes, position: int) -> Lexemes:
     before = inner[position - 1].sign if position else ","
     after = inner[position + 1].sign if position + 1 < len(inner) else ","
     lacks_operand = after in (",", "+") or (before in (",", "+") and sign != "-")
-    placeholder = replace(lexeme, form=Form.SYMBOL, text="·", sign="")
     if sign == "…":  # Outside a list, each dot that was typed singly stands for one index.
         in_list = any(other.sign == "," for other in inner[:_INDEX_LOOKAHEAD])
         dots = 0 if in_list else lexeme.note.count(".")
-        return [placeholder] * dots if dots else [lexeme]
+        return [_placeholder(lexeme)] * dots if dots else [lexeme]
     if sign == "." or (sign in (":", "·") and lacks_operand):
-        return [placeholder]
+        return [_placeholder(lexeme)]
     if sign == "·" and not any(other.sign in _ARITHMETIC for other in inner[1:_INDEX_LOOKAHEAD]):
-        return [placeholder]
+        return [_placeholder(lexeme)]
     if sign in tex.OPERATORS and lacks_operand:
         return [replace(lexeme, form=Form.SYMBOL, sign="")]
     return [lexeme]
+
+
+def _placeholder(sign: Lexeme) -> Lexeme:
+    return replace(sign, form=Form.SYMBOL, text="·", sign="")
 
 
 def _parse_superscripts(script: Lexeme, parser: BaseParser) -> list[Node]:

@@ -85,11 +85,9 @@ def _input(engine: Expander, token: Token) -> None:
 def _import(engine: Expander, token: Token, has_folder: bool) -> None:
     """Read a file in whose own folder further files are looked for first."""
     engine.stream.accept("*")
-    name = (
-        str(Path(_take_file_name(engine), _take_file_name(engine)))
-        if has_folder
-        else _take_file_name(engine)
-    )
+    name = _take_file_name(engine)
+    if has_folder:  # The first argument was the folder.
+        name = str(Path(name, _take_file_name(engine)))
     here = engine.main if token.text == r"\import" else engine.stream.lexer.source
     _enter_file(engine, token, name, [Path(here.file).parent])
 

@@ -146,7 +146,8 @@ class ProseReader:
         while pending and pending[-1].text != closer:
             taken.append(pending.pop())
         if pending:
-            inside, closed = extend_to(token, pending.pop())._replace(text=join_texts(taken)), True
+            inside = extend_to(token, pending.pop())._replace(text=join_texts(taken))
+            closed = True
         else:
             inside, closed = self.stream.lexer.raw(closer)
         if not closed:
