@@ -1,4 +1,9 @@
-"""An author's definitions. They stay folded, so that typeset steps show the author's symbols."""
+"""An author's definitions, such as `q = 1 - p`, and their uses in expressions.
+
+A use is folded: it is one node that shows the name, so that typeset steps have the author's
+symbols. To unfold or open it is to put the body in its place. `FoldedCall` is the use of a scalar
+definition, and `FoldedMatrix` that of a matrix.
+"""
 
 import copyreg
 import operator
@@ -31,7 +36,11 @@ class Definition:
 
     @staticmethod
     def of(name: str, shown: Sequence[sp.Symbol], body: sp.Expr, latex: str | None) -> "Definition":
-        """The body's other symbols, and its data, are parameters too, for `subs` to reach."""
+        """Define a function of the `shown` symbols.
+
+        The body's other symbols, and its data, become hidden parameters, so that `subs` reaches
+        them.
+        """
         # `Expectation` drops what shows no random symbol.
         random = {each.name: each for each in random_variables(body)}
         names = sorted(written.names(body) - {each.name for each in shown})
@@ -47,6 +56,7 @@ class Definition:
 
     @property
     def kind_of_call(self) -> type["FoldedCall"]:
+        """The class of its uses, which a subclass may change."""
         return FoldedCall
 
     def opened(self, args: Sequence[sp.Basic]) -> sp.Basic:
@@ -84,7 +94,7 @@ class FoldedCall(AppliedUndef, OwnTerm):  # type: ignore[misc]
 
 
 class _Head(UndefinedFunction):  # type: ignore[misc]
-    """SymPy's own heads lose their base class in a pickle."""
+    """The function class of a `FoldedCall`. SymPy's own lose their base class in a pickle."""
 
 
 def _head(definition: Definition) -> _Head:
@@ -102,7 +112,7 @@ def definition_of(node: sp.Basic) -> Definition | None:
 def unfold(expr: sp.Basic) -> sp.Basic:
     """Replace each use of a definition by its body, as written."""
     if isinstance(expr, FoldedCall):
-        return _opened(expr)
+        return _unfold_call(expr)
     args = [unfold(arg) for arg in expr.args]
     if isinstance(expr, erfcinv):
         return written.build(sp.erfcinv, args)
@@ -110,11 +120,13 @@ def unfold(expr: sp.Basic) -> sp.Basic:
 
 
 @lru_cache(maxsize=2_000)
-def _opened(call: FoldedCall) -> sp.Basic:
+def _unfold_call(call: FoldedCall) -> sp.Basic:
     return call.definition.opened([unfold(arg) for arg in call.args])
 
 
 class FoldedMatrix(sp.MatrixSymbol):  # type: ignore[misc]
+    """A named matrix, which prints as its name and computes as its body."""
+
     def __new__(cls, name: Str, rows: sp.Expr, columns: sp.Expr, body: sp.Expr) -> "FoldedMatrix":
         folded: FoldedMatrix = sp.Basic.__new__(cls, name, rows, columns, body)
         return folded
@@ -155,6 +167,7 @@ class MatrixDefinition(Definition):
 
 
 def opened_matrices(expr: sp.Basic) -> sp.Basic:
+    """Replace each `FoldedMatrix` by its body."""
     while named := expr.atoms(FoldedMatrix):
         expr = expr.xreplace({each: each.body for each in named})
     return expr

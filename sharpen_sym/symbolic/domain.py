@@ -1,4 +1,4 @@
-"""Where a claim is meant to hold."""
+"""The domain of a claim: the conditions under which it is meant to hold."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -42,6 +42,7 @@ class Domain:
         )
 
     def given(self, *conditions: sp.Basic) -> "Domain":
+        """Return the domain with these conditions added."""
         parts = (
             part
             for condition in conditions
@@ -70,16 +71,26 @@ class Domain:
         return self.integers.union(*map(written.names, self.conditions))
 
 
+# SymPy's assumptions, strongest first, and the relation to 0 that each means.
+_SIGNS = {
+    "positive": sp.Gt,
+    "negative": sp.Lt,
+    "nonnegative": sp.Ge,
+    "nonpositive": sp.Le,
+    "nonzero": sp.Ne,
+}
+
+
 def declared_by(expr: sp.Basic) -> Domain:
     """What the symbols' own SymPy assumptions say, as in `Symbol("n", integer=True)`."""
-    signs = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
-    signs["nonzero"] = sp.Ne
     symbols = {
         s.name: s for s in expr.atoms(sp.Symbol) if s.name in written.names(expr) and s.is_real
     }
     symbols |= {f"{base.name}_i": base for base in expr.atoms(sp.IndexedBase)}
-    found = []
+    conditions = []
     for name, symbol in sorted(symbols.items()):
-        holding = [head for sign, head in signs.items() if getattr(symbol, f"is_{sign}")]
-        found += [head(sp.Symbol(name), 0, evaluate=False) for head in holding[:1]]
-    return Domain(tuple(found), frozenset(name for name, s in symbols.items() if s.is_integer))
+        holding = [head for sign, head in _SIGNS.items() if getattr(symbol, f"is_{sign}")]
+        if holding:
+            conditions.append(holding[0](sp.Symbol(name), 0, evaluate=False))
+    integers = frozenset(name for name, symbol in symbols.items() if symbol.is_integer)
+    return Domain(tuple(conditions), integers)

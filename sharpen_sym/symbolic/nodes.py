@@ -1,4 +1,7 @@
-"""What a paper can say that SymPy has no node for."""
+"""Nodes for what a paper can say and SymPy cannot: rounded numbers, ≈, ∝ and roots.
+
+Also the exact reading of decimals, and the table of relation signs.
+"""
 
 from decimal import Decimal, localcontext
 from typing import Any
@@ -26,7 +29,7 @@ def exact_decimal(text: str) -> Decimal:
 
 
 def expression(term: Any) -> sp.Expr:
-    """A SymPy expression as it is; a Python number, or a decimal such as "0.05", exactly."""
+    """Convert a Python number, or a decimal such as "0.05", exactly. An expression stays."""
     if isinstance(term, str | float):
         return sp.Rational(*exact_decimal(str(term)).as_integer_ratio())
     try:
@@ -37,7 +40,7 @@ def expression(term: Any) -> sp.Expr:
 
 
 def as_typed(number: sp.Float) -> sp.Rational:
-    """A user who writes 0.1 means one tenth."""
+    """Return the decimal that a float was typed as: a user who writes 0.1 means one tenth."""
     digits = repr(float(number)) if number._prec == 53 else str(number)
     return sp.Rational(*exact_decimal(digits).as_integer_ratio())
 
@@ -143,7 +146,7 @@ def is_relation(expr: object) -> bool:
     return isinstance(expr, Relational | Statement)
 
 
-# No author can name a symbol so, which keeps the parameters out of its reach.
+# The variable of a `Root` that is a quantile. No author's symbol can have this name and clash.
 QUANTILE = sp.Symbol("x*")
 
 
@@ -169,34 +172,44 @@ class Root(ExprWithLimits):  # type: ignore[misc]
         (x,) = self.variables
         if symbol == x:
             return sp.S.Zero
-        slope = -self.function.diff(symbol) / self.function.diff(x)
-        return written.substitute(slope, {x: self})
+        derivative = -self.function.diff(symbol) / self.function.diff(x)
+        return written.substitute(derivative, {x: self})
 
 
-_COUNTS = frozenset("nNmk")  # By custom they grow.
+_COUNT_NAMES = frozenset("nNmk")  # By custom they tend to infinity.
 
 
 def order(size: sp.Expr, *limit: sp.Basic) -> sp.Order:
-    """`O(x^2)` is at 0 and `O(1/x)` at infinity, for there they vanish; or give `x, oo`."""
-    limit = tuple(limit[0]) if len(limit) == 1 and isinstance(limit[0], sp.Tuple) else limit
+    """Build the term O(size), with its limit given as `x, oo` or else inferred.
+
+    The limit inferred is the one at which the size vanishes: `O(x^2)` is at 0 and `O(1/x)` at
+    infinity.
+    """
+    if len(limit) == 1 and isinstance(limit[0], sp.Tuple):
+        limit = tuple(limit[0])
     if len(limit) == 2 and limit[0].is_Symbol:
         return written.build(sp.Order, [size, sp.Tuple(*limit)])
     if not limit and len(names := written.names(size)) == 1:
         x = sp.Symbol(*names)
-        if x.name in _COUNTS:
+        if x.name in _COUNT_NAMES:
             return order(size, x, sp.oo)
-        for target, probes in ((sp.S.Zero, (1e-3, 1e-6)), (sp.oo, (1e3, 1e6))):
-            far, near = (abs(size.evalf(subs={x: probe})) for probe in probes)
+        for target, trial_values in ((sp.S.Zero, (1e-3, 1e-6)), (sp.oo, (1e3, 1e6))):
+            far, near = (abs(size.evalf(subs={x: value})) for value in trial_values)
             if far.is_Float and near.is_Float and near < min(far, 1):
                 return order(size, x, target)
     raise TypeError("say which variable tends where, as in O(exp(x), x, oo)")
 
 
 class erfcinv(sp.erfcinv):  # type: ignore[misc]
-    """`numerics.for_sympy` gives it a value and code. `unfold` turns it back into SymPy's."""
+    """SymPy's erfcinv, to which `numerics.for_sympy` adds a value and code.
+
+    `unfold` turns it back into SymPy's own.
+    """
 
 
 def with_own_erfcinv(expr: sp.Basic) -> sp.Basic:
+    """Replace SymPy's erfcinv by the subclass above."""
+
     def own(node: sp.Basic) -> sp.Basic:
         return written.build(erfcinv, node.args) if type(node) is sp.erfcinv else node
 

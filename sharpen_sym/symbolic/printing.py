@@ -22,58 +22,77 @@ def split_sign(term: sp.Expr) -> tuple[bool, sp.Expr]:
         return negative, written.multiply(first, *rest)
     if not (first.is_Number and first.is_extended_negative):
         return False, term
-    return True, written.multiply(*rest) if first == -1 and rest else written.multiply(
-        -first, *rest
-    )
+    if first == -1 and rest:
+        return True, written.multiply(*rest)
+    return True, written.multiply(-first, *rest)
+
+
+def _split_fraction(product: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """Return the factors of the numerator, and those of the denominator."""
+    factors, above, below = list(sp.Mul.make_args(product)), [], []
+    while factors:
+        factor = factors.pop(0)
+        if factor.is_Mul and not _has_minus_sign(factor):
+            factors[:0] = factor.args
+        elif factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
+            below.append(
+                factor.base if factor.exp == -1 else written.power(factor.base, -factor.exp)
+            )
+        elif factor.is_Rational and factor.q > 1:
+            if factor.p != 1:
+                above.append(sp.Integer(factor.p))
+            below.append(sp.Integer(factor.q))
+        else:
+            above.append(factor)
+    return above, below
+
+
+def _has_minus_sign(term: sp.Expr) -> bool:
+    negative, _ = split_sign(term)
+    return negative
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
+    """SymPy's printer calls `_print_X` for a node of class X. Add one to change how X prints."""
+
     _default_settings: ClassVar = {**StrPrinter._default_settings, "terms": None}
 
     def _operand(self, expr: sp.Expr, level: int) -> str:
+        """Print an operand, in brackets unless it binds tighter than this precedence."""
         quotient = (expr.is_Rational and expr.q > 1) or (expr.is_Pow and expr.exp == -1)
         rank = PRECEDENCE["Mul"] if quotient or expr.is_Mul else precedence(expr)
         if expr.is_Pow and expr.exp is sp.S.Half:
             rank = PRECEDENCE["Func"]
-        loose = split_sign(expr)[0] or rank <= level
-        return f"({self._print(expr)})" if loose else str(self._print(expr))
+        needs_brackets = _has_minus_sign(expr) or rank <= level
+        return f"({self._print(expr)})" if needs_brackets else str(self._print(expr))
 
     def _print_Add(self, expr: sp.Add, order: Any = None) -> str:
         terms = list(self._settings["terms"](expr))
-        if (
-            terms[1:]
-            and terms[0].is_Number
-            and not split_sign(terms[1])[0]
-            and split_sign(terms[0])[0]
-        ):
-            terms = [*terms[1:], terms[0]]
+        match terms:
+            case [first, second, *rest] if first.is_Number:
+                if not _has_minus_sign(second) and _has_minus_sign(first):
+                    terms = [second, *rest, first]  # x - 1 reads better than -1 + x.
         text = ""
-        for negative, size in map(split_sign, terms):
-            sign = (" - " if negative else " + ") if text else "-" * negative
-            text += sign + self._operand(size, PRECEDENCE["Add"])
+        for negative, magnitude in map(split_sign, terms):
+            if text:
+                text += " - " if negative else " + "
+            elif negative:
+                text = "-"
+            text += self._operand(magnitude, PRECEDENCE["Add"])
         return text
 
     def _print_Mul(self, expr: sp.Mul) -> str:
-        negative, size = split_sign(expr)
-        factors, above, below = list(sp.Mul.make_args(size)), [], []
-        while factors:
-            factor = factors.pop(0)
-            if factor.is_Mul and not split_sign(factor)[0]:
-                factors[:0] = factor.args
-            elif factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
-                below.append(
-                    factor.base if factor.exp == -1 else written.power(factor.base, -factor.exp)
-                )
-            elif factor.is_Rational and factor.q > 1:
-                above += [sp.Integer(factor.p)] * (factor.p != 1)
-                below.append(sp.Integer(factor.q))
-            else:
-                above.append(factor)
-        top, bottom = (
-            "*".join(self._operand(f, PRECEDENCE["Mul"]) for f in part) for part in (above, below)
-        )
-        bottom = f"/({bottom})" if len(below) > 1 else f"/{bottom}" * len(below)
-        return "-" * negative + (top or "1") + bottom
+        negative, magnitude = split_sign(expr)
+        above, below = _split_fraction(magnitude)
+        text = self._product(above) or "1"
+        if len(below) > 1:
+            text += f"/({self._product(below)})"
+        elif below:
+            text += f"/{self._product(below)}"
+        return f"-{text}" if negative else text
+
+    def _product(self, factors: list[sp.Expr]) -> str:
+        return "*".join(self._operand(factor, PRECEDENCE["Mul"]) for factor in factors)
 
     def _print_Pow(self, expr: sp.Pow, rational: bool = False) -> str:
         if expr.exp is sp.S.Half:
@@ -102,8 +121,9 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
     def _print(self, expr: Any, **options: Any) -> str:
         text = str(super()._print(expr, **options))
-        named = expr.variables if isinstance(expr, Proportional) else ()
-        return text + f" in {self.stringify(named, ', ')}" * bool(named)
+        if isinstance(expr, Proportional) and expr.variables:
+            return f"{text} in {self.stringify(expr.variables, ', ')}"
+        return text
 
     def _print_And(self, expr: sp.And) -> str:
         return " and ".join(
@@ -115,11 +135,13 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
     def _print_Function(self, expr: sp.Function) -> str:
         if isinstance(expr, AppliedUndef) and (definition := definition_of(expr)):
-            hidden = expr.args[definition.shown :] == definition.parameters[definition.shown :]
-            args = expr.args[: definition.shown] if hidden else expr.args
+            has_defaults = (
+                expr.args[definition.shown :] == definition.parameters[definition.shown :]
+            )
+            args = expr.args[: definition.shown] if has_defaults else expr.args
             if definition.name == "normal_cdf" and args[1:] == (0, 1):
                 return f"Phi({self._print(args[0])})"
-            return definition.name + f"({self.stringify(args, ', ')})" * bool(args)
+            return f"{definition.name}({self.stringify(args, ', ')})" if args else definition.name
         return str(super()._print_Function(expr))
 
     def _print_LatticeOp(self, expr: sp.Basic) -> str:
@@ -137,13 +159,14 @@ def as_decimal(number: sp.Rational) -> str | None:
     if places is None or number.q == 1:
         return None
     digits = str(abs(number.p) * 10**places // number.q).rjust(places + 1, "0")
-    return f"{'-' * (number.p < 0)}{digits[:-places]}.{digits[-places:]}"
+    sign = "-" if number.p < 0 else ""
+    return f"{sign}{digits[:-places]}.{digits[-places:]}"
 
 
 def as_text(
     expr: sp.Basic, terms: Callable[[sp.Expr], Iterable[sp.Expr]] = lambda total: total.args
 ) -> str:
-    """`terms` puts those of a sum in order."""
+    """Print an expression. `terms` gives the terms of a sum in the order to print them."""
     return str(_Printer({"order": "none", "terms": terms}).doprint(expr))
 
 

@@ -10,15 +10,19 @@ from sharpen_sym.symbolic.sums import Element, OwnTerm, hook_into_sums
 
 
 class Observations(sp.IndexedBase):  # type: ignore[misc]
+    """An array of data, `y`, whose elements are `Observation`s."""
+
     def __getitem__(self, indices: Any, **options: Any) -> sp.Expr:
         return Observation(self, *(indices if isinstance(indices, Iterable) else [indices]))
 
 
 class Observation(sp.Indexed, Element, OwnTerm):  # type: ignore[misc]
+    """An element `y[i]`. It becomes `listed` when `subs` gives y its values."""
+
     def __new__(cls, base: Any, *indices: Any) -> sp.Expr:
         hook_into_sums()
         if isinstance(base, sp.Tuple | sp.NDimArray):  # from `subs`
-            return listed(_nested(base), *indices)
+            return listed(_as_nested_tuple(base), *indices)
         return super().__new__(cls, Observations(base) if base.is_Symbol else base, *indices)
 
     def _pythoncode(self, printer: Any) -> str:
@@ -34,7 +38,8 @@ class listed(sp.Function, OwnTerm):  # type: ignore[misc]
     is_commutative = True
 
     def _sympystr(self, printer: Any) -> str:
-        return f"{printer._print(self.args[0])}[{printer.stringify(self.args[1:], ', ')}]"
+        values, *indices = self.args
+        return f"{printer._print(values)}[{printer.stringify(indices, ', ')}]"
 
     @classmethod
     def eval(cls, values: sp.Tuple, *indices: sp.Expr) -> sp.Expr | None:
@@ -42,28 +47,30 @@ class listed(sp.Function, OwnTerm):  # type: ignore[misc]
 
 
 def observation_at(values: Any, *indices: int) -> Any:
+    """Return the element of a list, array or pandas series at indices that count from 1."""
     for index in indices:
         if not 1 <= index <= len(values):
             raise IndexError(f"the data has the elements 1 to {len(values)}, and not {index}")
         values = getattr(values, "iloc", values)[int(index) - 1]
-    if getattr(getattr(values, "dtype", None), "kind", None) in ("b", "i", "u"):
+    dtype = getattr(values, "dtype", None)
+    if getattr(dtype, "kind", None) in ("b", "i", "u"):  # boolean, signed or unsigned
         return values.astype(float) if values.ndim else int(values)  # NumPy's integers overflow.
     return values
 
 
-def _nested(values: Any) -> sp.Basic:
-    return sp.Tuple(*map(_nested, values)) if isinstance(values, Iterable) else values
+def _as_nested_tuple(values: Any) -> sp.Basic:
+    return sp.Tuple(*map(_as_nested_tuple, values)) if isinstance(values, Iterable) else values
 
 
 def parameters_of(expr: sp.Basic) -> frozenset[str]:
-    """Its free names, but for the lengths of its sums. A statistic has none."""
+    """Return the free names, except for the lengths of sums. A statistic has none."""
     ranges = (limit for node in expr.atoms(sp.Sum, sp.Product) for limit in node.limits)
     lengths = (written.names(end) for _, *ends in ranges for end in ends)
     return written.names(expr).difference(*lengths)
 
 
 def inputs_of(expr: sp.Basic) -> list[str]:
-    """What a function for it takes: its data, and its free names but for their lengths."""
+    """Return what a function for the expression takes: data and free names, but no lengths."""
     over_data = (node for node in expr.atoms(sp.Sum, sp.Product) if node.has(sp.Indexed))
     lengths = (written.names(end) for node in over_data for end in node.limits[0][1:])
     data = {base.name for base in expr.atoms(sp.IndexedBase)}

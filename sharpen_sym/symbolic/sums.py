@@ -16,13 +16,13 @@ from sharpen_sym.errors import InputError
 
 
 class Element:
-    """An element of data, which `subs` can change throughout a sum."""
+    """Marks an element of data, which `subs` can change throughout a sum."""
 
     __slots__ = ()
 
 
 class OwnTerm:
-    """Data or a definition. A sum that holds one is computed with balls."""
+    """Marks data or a definition. A sum that holds one is computed by ball arithmetic."""
 
     __slots__ = ()
 
@@ -40,29 +40,30 @@ def hook_into_sums() -> None:
     sys.modules[evalf.__module__].evalf_table[sp.Sum] = _evalf_of_sum
 
 
-def _parts(expr: sp.Basic, kind: type) -> list[Any]:
+def _nodes_of_type(expr: sp.Basic, kind: type) -> list[Any]:
     return [node for node in sp.preorder_traversal(expr) if isinstance(node, kind)]
 
 
 def _subs_in_range(node: sp.Sum | sp.Product, old: sp.Basic, new: sp.Basic) -> sp.Expr:
-    """SymPy's own passes over an element whose index the sum binds, and says nothing."""
-    elements = _parts(node.function, Element) if isinstance(old, Element) else []
-    running = [e for e in elements if e.base == old.args[0] and e.has(*node.variables)]
-    if others := sorted(map(str, {*running} - {old})):
-        data = old.args[0]
-        raise InputError(
-            f"a sum runs over {others[0]}, which replacing {old} would miss; "
-            f"use one index for {data} throughout, or give {data} a tuple of values"
-        )
-    if running:
-        return node.func(node.function.subs(old, new), *node.limits)
+    """`subs` for sums. SymPy's own silently skips an element whose index the sum binds."""
+    if isinstance(old, Element):
+        data, *_ = old.args
+        elements = _nodes_of_type(node.function, Element)
+        summed = [each for each in elements if each.base == data and each.has(*node.variables)]
+        if others := sorted(map(str, {*summed} - {old})):
+            raise InputError(
+                f"a sum runs over {others[0]}, which replacing {old} would miss; "
+                f"use one index for {data} throughout, or give {data} a tuple of values"
+            )
+        if summed:
+            return node.func(node.function.subs(old, new), *node.limits)
     return ExprWithLimits._eval_subs(node, old, new)
 
 
 def _evalf_of_sum(total: sp.Sum, prec: int, options: dict[str, Any]) -> Any:
-    """SymPy's own stops at the first tiny term, even of a finite sum."""
-    given = total.subs(options.get("subs", {})) if _parts(total, OwnTerm) else total
-    if not _parts(given, OwnTerm) or given.has(sp.Indexed):
+    """`evalf` for sums. SymPy's own stops at the first tiny term, even of a finite sum."""
+    given = total.subs(options.get("subs", {})) if _nodes_of_type(total, OwnTerm) else total
+    if not _nodes_of_type(given, OwnTerm) or given.has(sp.Indexed):
         return evalf_sum(total, prec, options)
     value = ByBalls(given)._eval_evalf(prec)
     if value is None:

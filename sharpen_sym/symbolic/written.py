@@ -19,13 +19,17 @@ _TAKES_EVALUATE = (sp.Pow, sp.Function, Relational, BooleanFunction)
 
 
 class At(sp.Subs):  # type: ignore[misc]
-    """SymPy's own `Subs` finds ∂f/∂x and ∂f/∂y equal, at any point where x = y."""
+    """An expression at a point, like `Subs`.
+
+    SymPy's own `Subs` finds ∂f/∂x and ∂f/∂y equal, at any point where x = y. This class does not.
+    """
 
     def _hashable_content(self) -> tuple[sp.Basic, ...]:
         return tuple(self.args)
 
 
 def is_confusable(node: sp.Basic) -> bool:
+    """Whether this is a `Subs` with equal coordinates, which SymPy may take for another."""
     return type(node) is sp.Subs and len(set(node.point)) < len(node.point)
 
 
@@ -36,7 +40,8 @@ def build(head: type[sp.Basic], args: Iterable[sp.Basic]) -> sp.Basic:
         return head._from_args(args, is_commutative=True)
     if issubclass(head, ExprWithLimits):
         # The constructor would flatten nested sums and fold cases out of the body.
-        node = sp.Expr.__new__(head, args[0], *(sp.Tuple(*limit) for limit in args[1:]))
+        body, *limits = args
+        node = sp.Expr.__new__(head, body, *(sp.Tuple(*limit) for limit in limits))
         node.is_commutative = True
         return node
     if head in (sp.Max, sp.Min):
@@ -94,39 +99,49 @@ def substitute(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
     if not expr.args or isinstance(expr, sp.IndexedBase):
         return expr
     if isinstance(expr, sp.Derivative) and (at := [v for v in values if v in expr.variables]):
+        # The derivative is taken first, and the value of its variable is put in afterwards.
         inner = substitute(expr, {old: new for old, new in values.items() if old not in at})
         return At(inner, at, [values[variable] for variable in at])
     bound = set(bound_variables(expr))
-    inner = {old: new for old, new in values.items() if not old.free_symbols & bound}
+    in_body = {old: new for old, new in values.items() if not old.free_symbols & bound}
     body, *rest = expr.args
     if isinstance(expr, ExprWithLimits):
-        arriving = (names(new) for old, new in inner.items() if body.has(old))
-        for captured in sorted({str(v) for v in bound}.intersection(frozenset().union(*arriving))):
-            return substitute(_renamed(expr, captured), values)
+        if captured := _captured_names(body, bound, in_body):
+            return substitute(_rename_bound_variable(expr, min(captured)), values)
         rest = [sp.Tuple(v, *(substitute(end, values) for end in ends)) for v, *ends in rest]
-    elif bound:
-        rest[1] = substitute(rest[1], values)
+    elif bound:  # a Limit or a Subs
+        variable, point, *direction = rest
+        rest = [variable, substitute(point, values), *direction]
     else:
         rest = [substitute(arg, values) for arg in rest]
-    args = [substitute(body, inner), *rest]
+    args = [substitute(body, in_body), *rest]
     return expr if all(map(sp.Basic.__eq__, args, expr.args)) else build(expr.func, args)
 
 
-def _renamed(node: sp.Basic, name: str) -> sp.Basic:
-    """The same sum or integral, over a variable of another name."""
+def _captured_names(
+    body: sp.Basic, bound: set[sp.Symbol], values: Mapping[sp.Basic, sp.Basic]
+) -> set[str]:
+    """Return the bound names that also occur in a value that is put into the body."""
+    inserted = (names(new) for old, new in values.items() if body.has(old))
+    return {str(variable) for variable in bound}.intersection(frozenset().union(*inserted))
+
+
+def _rename_bound_variable(node: sp.Basic, name: str) -> sp.Basic:
+    """Return the same sum or integral, over a variable of another name."""
     taken, new = {symbol.name for symbol in node.atoms(sp.Symbol)}, f"{name}_"
     while new in taken:
         new += "_"
     body, *limits = node.args
-    (place, old), *_ = ((k, limit[0]) for k, limit in enumerate(limits) if str(limit[0]) == name)
+    position = [str(limit[0]) for limit in limits].index(name)
+    old, *ends = limits[position]
     renaming = {old: sp.Symbol(new)}
-    limits[:place] = [substitute(limit, renaming) for limit in limits[:place]]
-    limits[place] = (renaming[old], *limits[place][1:])
+    limits[:position] = [substitute(limit, renaming) for limit in limits[:position]]
+    limits[position] = (renaming[old], *ends)
     return build(node.func, [substitute(body, renaming), *limits])
 
 
 def evaluated(expr: sp.Basic) -> sp.Basic:
-    """The expression as SymPy would have built it."""
+    """Return the expression as SymPy would have built it, with its automatic simplification."""
     return expr.func(*map(evaluated, expr.args)) if expr.args else expr
 
 
@@ -135,7 +150,8 @@ def bound_variables(node: sp.Basic) -> tuple[sp.Symbol, ...]:
     if isinstance(node, ExprWithLimits):
         return tuple(limit[0] for limit in node.limits if len(limit) == 3)
     if isinstance(node, sp.Limit):
-        return (node.args[1],)
+        _, variable, _, _ = node.args
+        return (variable,)
     return tuple(node.variables) if isinstance(node, sp.Subs) else ()
 
 
@@ -157,9 +173,11 @@ def names(expr: sp.Basic) -> frozenset[str]:
         return frozenset()
     if not (bound := {variable.name for variable in bound_variables(expr)}):
         return frozenset().union(*map(names, expr.args))
-    found = names(expr.args[0])
-    if not isinstance(expr, ExprWithLimits):
-        return (found - bound) | names(expr.args[2])
+    body, *rest = expr.args
+    found = names(body)
+    if not isinstance(expr, ExprWithLimits):  # a Limit or a Subs
+        _, point, *_ = rest
+        return (found - bound) | names(point)
     for variable, *ends in expr.limits:
         found = (found - {variable.name}).union(*map(names, ends or [variable]))
     return found
@@ -190,13 +208,16 @@ def real(expr: sp.Basic) -> sp.Basic:
     if isinstance(expr, sp.Indexed):
         return expr.base.func(expr.base.name, real=True)[tuple(map(real, expr.indices))]
     if isinstance(expr, sp.Limit):
-        return sp.Limit(*map(real, expr.args[:3]), expr.args[3])
+        body, variable, target, direction = expr.args
+        return sp.Limit(real(body), real(variable), real(target), direction)
     if expr.is_Symbol:
         return sp.Symbol(expr.name, real=True)
     return expr.func(*map(real, expr.args)) if expr.args else expr
 
 
 class AsWritten(pickle.Pickler):
+    """A pickler that has each expression rebuilt by `build`."""
+
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, sp.Basic) and obj.args and not isinstance(obj, sp.IndexedBase):
             return build, (obj.func, obj.args)
@@ -205,7 +226,8 @@ class AsWritten(pickle.Pickler):
 
 def dumps(value: object) -> bytes:
     """A pickle whose expressions load as written. SymPy's own simplify as they load."""
-    AsWritten(buffer := io.BytesIO()).dump(value)
+    buffer = io.BytesIO()
+    AsWritten(buffer).dump(value)
     return buffer.getvalue()
 
 
