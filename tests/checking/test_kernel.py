@@ -137,7 +137,7 @@ def test_a_worker_that_hangs_in_c_ends_with_a_killed_parent(tmp_path):
     )
     script = (
         "import job, sys\n"
-        "from sharpen_sym.checking.pool import workers\n"
+        "from sharpen_sym.checking import workers\n"
         "workers.submit(job.hang, sys.argv[1], timeout=600).result()\n"
     )
     with (
