@@ -1,4 +1,10 @@
-"""Compare the two sides of a relation at one point, raising the precision until it is settled."""
+"""Compare the two sides of a relation at one point, raising the precision until it is settled.
+
+A value is an exact fraction or a ball, an interval that contains it. Integrals, series and limits
+are only estimated by the first method, so `compare` confirms a difference by a second one (see
+`numerics.values.Method`). `precisions` are the bits to try in turn. With `where_defined`, a point
+at which one side is undefined lies outside the claim and does not refute it.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -29,9 +35,10 @@ from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.nodes import Approx, Rounded
 
 FEWEST_BITS = 33  # agreement to fewer than ten digits counts for nothing
-_CELLS = 64
+_MOST_CELLS = 64  # into which the box of rounded numbers is cut
+_MOST_NUMBERS_FOR_CORNERS = 8  # with more rounded numbers, only the centre of the box is used
 _SECONDS_TO_CONFIRM = 1.5
-_ROUGH = (48,)  # enough bits for the second method to confirm most differences
+_ROUGH_PRECISIONS = (48,)  # enough bits for the second method to confirm most differences
 
 
 class Outcome(Enum):
@@ -47,6 +54,8 @@ class Outcome(Enum):
 
 @dataclass(frozen=True)
 class Comparison:
+    """The outcome at one point, and the values of the two sides there."""
+
     outcome: Outcome
     point: Point
     left: Value | NoValue
@@ -63,26 +72,31 @@ class Comparison:
 
     @property
     def obstacle(self) -> str:
+        """Why the comparison settled nothing, in words for the user."""
         failures = [side for side in (self.left, self.right) if isinstance(side, NoValue)]
         failures.sort(key=lambda failure: isinstance(failure, Undefined))
         return str(failures[0]) if failures else "the sides could not be told apart or shown equal"
 
 
 def compare(
-    relation: sp.Basic, point: Point, ladder: Sequence[int], where_defined: bool
+    relation: sp.Basic, point: Point, precisions: Sequence[int], where_defined: bool
 ) -> Comparison:
-    """A difference that rests on an estimate counts only if a second method finds it too."""
-    first = first_look(relation, point, ladder, where_defined)
+    """Compare the sides. An estimated difference counts only if a second method finds it too."""
+    first = first_look(relation, point, precisions, where_defined)
     if first.outcome is not Outcome.DIFFER or not first.point.method.estimated:
         return first
-    for rungs, by_sympy in ((_ROUGH, False), (ladder, False), (ladder, True)):
+    for second_precisions, by_sympy in (
+        (_ROUGH_PRECISIONS, False),
+        (precisions, False),
+        (precisions, True),
+    ):
         other = Point(point.values, point.data, Method(second=True, by_sympy=by_sympy))
         with attempt(_SECONDS_TO_CONFIRM):
-            second = _climb(relation, other, rungs, where_defined)
+            second = _compare_until_settled(relation, other, second_precisions, where_defined)
             if (
                 second.refutes
-                and _alike(first.left, second.left)
-                and _alike(first.right, second.right)
+                and _are_consistent(first.left, second.left)
+                and _are_consistent(first.right, second.right)
             ):
                 return replace(first, point=other)
             # A bound outranks an estimate, which may have missed a peak.
@@ -90,35 +104,43 @@ def compare(
                 return second
             if (
                 second.agrees
-                and rungs is ladder
-                and not (other.method.fallible and _is_stark(first))
+                and second_precisions is precisions
+                and not (other.method.fallible and _is_large_difference(first))
             ):
                 return second
     return disputed(point)
 
 
 def first_look(
-    relation: sp.Basic, point: Point, ladder: Sequence[int], where_defined: bool
+    relation: sp.Basic, point: Point, precisions: Sequence[int], where_defined: bool
 ) -> Comparison:
-    """By the first method alone, so a difference is only a suspicion."""
-    found = _climb(relation, Point(point.values, point.data), ladder, where_defined)
-    if found.refutes and found.point.method.estimated and not _is_stark(found):
-        return _climb(relation, found.point, [bits + 32 for bits in ladder], where_defined)
+    """Compare by the first method alone. An estimated difference is not confirmed."""
+    found = _compare_until_settled(
+        relation, Point(point.values, point.data), precisions, where_defined
+    )
+    if found.refutes and found.point.method.estimated and not _is_large_difference(found):
+        return _compare_until_settled(
+            relation, found.point, [bits + 32 for bits in precisions], where_defined
+        )
     return found
 
 
 def second_look(relation: sp.Basic, agreeing: Comparison) -> Comparison:
-    """A false claim may agree with an estimate that has missed the same peak."""
+    """Check an agreement by the second method, in case the estimate has missed a peak."""
     other = Point(agreeing.point.values, agreeing.point.data, Method(second=True))
     if relation.has(sp.Limit, sp.Derivative):
         return agreeing
-    if not (second := _climb(relation, other, _ROUGH, where_defined=True)).refutes:
+    second = _compare_until_settled(relation, other, _ROUGH_PRECISIONS, where_defined=True)
+    if not second.refutes:
         return agreeing
     return disputed(other) if other.method.fallible else second
 
 
-def with_roots_examined(relation: sp.Basic, found: Comparison) -> Comparison:
-    """The value of a root is enclosed by one change of sign. This looks for a second."""
+def check_roots(relation: sp.Basic, found: Comparison) -> Comparison:
+    """Weaken the comparison if an equation in it has, or may have, a second root.
+
+    The value of a `Root` is enclosed by one change of sign, which does not rule out another.
+    """
     if not (found.agrees or found.refutes):
         return found
     try:
@@ -130,7 +152,7 @@ def with_roots_examined(relation: sp.Basic, found: Comparison) -> Comparison:
     return replace(found, outcome=Outcome.AGREE) if found.agrees else found
 
 
-def _is_stark(found: Comparison) -> bool:
+def _is_large_difference(found: Comparison) -> bool:
     """Whether the sides differ by more than an estimate that is too sure of its last digits."""
     if isinstance(found.left, NoValue) or isinstance(found.right, NoValue):
         return True
@@ -141,17 +163,20 @@ def _is_stark(found: Comparison) -> bool:
 def disputed(
     point: Point, why: str = "one method found a difference that a second did not confirm"
 ) -> Comparison:
-    doubt = Unsettled(why)
-    return Comparison(Outcome.DISPUTED, point, doubt, doubt)
+    """Return a comparison that neither supports nor refutes the claim, for this reason."""
+    failure = Unsettled(why)
+    return Comparison(Outcome.DISPUTED, point, failure, failure)
 
 
-def _alike(first: Value | NoValue, second: Value | NoValue) -> bool:
+def _are_consistent(first: Value | NoValue, second: Value | NoValue) -> bool:
+    """Whether two methods' results for one side overlap, or are both undefined."""
     if isinstance(first, NoValue) or isinstance(second, NoValue):
         return isinstance(first, Undefined) and isinstance(second, Undefined)
     return bool(ball(first).overlaps(ball(second)))
 
 
 def side_value(side: sp.Expr, point: Point) -> Value | NoValue:
+    """Return the value, or the exception that says why there is none. `Unsupported` is raised."""
     try:
         return evaluate(side, point)
     except Unsupported:
@@ -160,54 +185,63 @@ def side_value(side: sp.Expr, point: Point) -> Value | NoValue:
         return failure
 
 
-def _climb(
-    relation: sp.Basic, point: Point, ladder: Sequence[int], where_defined: bool
+def _compare_until_settled(
+    relation: sp.Basic, point: Point, precisions: Sequence[int], where_defined: bool
 ) -> Comparison:
+    """Compare by the point's own method, at each precision until the outcome is clear."""
     spend(60)
-    radii: list[arb] = []
-    centred = (
-        written.substitute(relation, {n: n.centre for n in relation.atoms(Rounded)})
-        if isinstance(relation, Approx)
-        else relation
-    )
-    for precision in ladder:
+    radii: list[arb] = []  # of the difference of the sides, at each precision so far
+    centred = relation
+    if isinstance(relation, Approx):
+        centred = written.substitute(relation, {n: n.centre for n in relation.atoms(Rounded)})
+    for precision in precisions:
         with ctx.workprec(precision):
             left, right = (side_value(side, point) for side in centred.args)
+            lacks_value = isinstance(left, NoValue) or isinstance(right, NoValue)
             outcome, bits = Outcome.UNSETTLED, None
-            if isinstance(left, NoValue) or isinstance(right, NoValue):
-                outcome = _without_value(relation, left, right, where_defined)
+            if lacks_value:
+                outcome = _outcome_without_value(relation, left, right, where_defined)
             elif isinstance(relation, Approx):
-                outcome = _as_rounded(relation, point, (left, right))
-            elif not (found := signs(gap := difference(left, right))) & HOLDS_FOR[relation.func]:
-                outcome = Outcome.DIFFER
-            elif found <= HOLDS_FOR[relation.func]:
-                outcome = Outcome.AGREE if point.method.estimated else Outcome.CERTAIN
-            elif 0 not in HOLDS_FOR[relation.func]:
-                outcome = Outcome.TOO_CLOSE
+                outcome = _outcome_with_rounding(relation, point, (left, right))
             else:
-                radii.append(ball(gap).rad())
-                size = max(ball(left).abs_lower(), ball(right).abs_lower())
-                last = precision == ladder[-1]
-                # Sides that look like zero have no digits, so their balls must shrink instead.
-                bits = _bits(
-                    size / radii[-1] if size > radii[-1] * 2**8 else radii[0] / radii[-1] * last
-                )
-                if bits >= (FEWEST_BITS if last else ladder[0] // 2):
-                    outcome = Outcome.AGREE
+                gap = difference(left, right)
+                possible, allowed = signs(gap), HOLDS_FOR[relation.func]
+                if not possible & allowed:
+                    outcome = Outcome.DIFFER
+                elif possible <= allowed:
+                    outcome = Outcome.AGREE if point.method.estimated else Outcome.CERTAIN
+                elif 0 not in allowed:
+                    outcome = Outcome.TOO_CLOSE
+                else:
+                    radii.append(ball(gap).rad())
+                    is_last = precision == precisions[-1]
+                    bits = _bits_of_agreement(left, right, radii, is_last)
+                    if bits >= (FEWEST_BITS if is_last else precisions[0] // 2):
+                        outcome = Outcome.AGREE
         if outcome not in (Outcome.UNSETTLED, Outcome.TOO_CLOSE):
             break
-        if point.method.estimated and (isinstance(left, NoValue) or isinstance(right, NoValue)):
+        if point.method.estimated and lacks_value:
             break
     return Comparison(outcome, point, left, right, bits)
 
 
-def _bits(ratio: arb) -> int:
+def _bits_of_agreement(left: Value, right: Value, radii: list[arb], is_last: bool) -> int:
+    """Return to how many bits the sides agree, given that their difference may be zero."""
+    size = max(ball(left).abs_lower(), ball(right).abs_lower())
+    if size > radii[-1] * 2**8:
+        return _log2(size / radii[-1])
+    # Sides that look like zero have no digits, so their balls must shrink instead.
+    return _log2(radii[0] / radii[-1]) if is_last else 0
+
+
+def _log2(ratio: arb) -> int:
     return int(min(float(ratio.mid().log_base(2)), ctx.prec)) if ratio > 1 else 0
 
 
-def _without_value(
+def _outcome_without_value(
     relation: sp.Basic, left: Value | NoValue, right: Value | NoValue, where_defined: bool
 ) -> Outcome:
+    """Return the outcome when at least one side has no finite value."""
     sides = (left, right)
     if where_defined and any(type(side) is Undefined for side in sides):
         return Outcome.OUTSIDE
@@ -215,31 +249,35 @@ def _without_value(
         return Outcome.DISPUTED
     if any(isinstance(side, Unsettled) for side in sides):
         return Outcome.UNSETTLED
-    infinities = [side.sign if isinstance(side, Divergent) else 0 for side in sides]
-    stated = any(side in (sp.oo, -sp.oo) for side in relation.args)
-    ordered = all(
-        sign or not isinstance(side, NoValue) for side, sign in zip(sides, infinities, strict=True)
-    )
-    if ordered and not isinstance(relation, Approx):
-        if int(sp.sign(infinities[0] - infinities[1])) in HOLDS_FOR[relation.func]:
-            # Two integrals that both diverge say nothing about each other.
-            return Outcome.AGREE if stated or not all(infinities) else Outcome.OUTSIDE
-        return Outcome.DIFFER
+    infinities = [_sign_of_infinity(side) for side in sides]
+    states_infinity = any(side in (sp.oo, -sp.oo) for side in relation.args)
+    if all(map(_is_extended_real, sides)) and not isinstance(relation, Approx):
+        if int(sp.sign(infinities[0] - infinities[1])) not in HOLDS_FOR[relation.func]:
+            return Outcome.DIFFER
+        # Two integrals that both diverge say nothing about each other.
+        return Outcome.AGREE if states_infinity or not all(infinities) else Outcome.OUTSIDE
     if all(isinstance(side, Undefined) for side in sides):
-        return (
-            Outcome.DIFFER
-            if stated and all(isinstance(x, Divergent) for x in sides)
-            else Outcome.OUTSIDE
-        )
+        both_diverge = isinstance(left, Divergent) and isinstance(right, Divergent)
+        return Outcome.DIFFER if states_infinity and both_diverge else Outcome.OUTSIDE
     return Outcome.OUTSIDE if where_defined and not any(infinities) else Outcome.DIFFER
 
 
-def _as_rounded(relation: Approx, point: Point, centres: tuple[Value, Value]) -> Outcome:
-    """Whether the ranges of the two sides, over all that rounds to their numbers, meet."""
+def _sign_of_infinity(side: Value | NoValue) -> int:
+    """Return 1 for +∞, -1 for -∞, and 0 for anything else."""
+    return side.sign if isinstance(side, Divergent) else 0
+
+
+def _is_extended_real(side: Value | NoValue) -> bool:
+    """Whether it is a number, +∞ or -∞."""
+    return _sign_of_infinity(side) != 0 or not isinstance(side, NoValue)
+
+
+def _outcome_with_rounding(relation: Approx, point: Point, centres: tuple[Value, Value]) -> Outcome:
+    """Judge ≈: the sides must meet for some values that round to the printed numbers."""
 
     def values(corners: bool) -> list[list[Value]]:
         pairs = zip(relation.args, centres, strict=True)
-        return [[centre, *_over_rounding(side, point, corners)] for side, centre in pairs]
+        return [[centre, *_values_over_rounding(side, point, corners)] for side, centre in pairs]
 
     try:
         gaps = [signs(difference(left, right)) for left, right in product(*values(corners=True))]
@@ -255,20 +293,21 @@ def _as_rounded(relation: Approx, point: Point, centres: tuple[Value, Value]) ->
     return Outcome.UNSETTLED if left.overlaps(right) else Outcome.DIFFER
 
 
-def _over_rounding(side: sp.Expr, point: Point, corners: bool) -> Iterator[Value]:
-    """The side at the corners of the box of its rounded numbers, or over cells that fill it."""
-    if not (numbers := sorted(side.atoms(Rounded), key=str)):
+def _values_over_rounding(side: sp.Expr, point: Point, corners: bool) -> Iterator[Value]:
+    """Evaluate the side at the corners of its rounded numbers' box, or on cells that fill it."""
+    numbers = sorted(side.atoms(Rounded), key=str)
+    if not numbers:
         return
     body = written.substitute(side, {number: sp.Symbol(f"~{number}") for number in numbers})
+    # An offset is in units of the radius, from -1 to 1.
     if corners:
-        shares = [fmpq(-1), fmpq(1)] if len(numbers) <= 8 else [fmpq(0)]
+        offsets = [fmpq(-1), fmpq(1)] if len(numbers) <= _MOST_NUMBERS_FOR_CORNERS else [fmpq(0)]
     else:
-        count = int(_CELLS ** (1 / max(1, len(numbers))))
-        shares = [(2 * k + 1 - count + arb(0, 1)) / count for k in range(count)]
-    for chosen in product(shares, repeat=len(numbers)):
+        count = int(_MOST_CELLS ** (1 / max(1, len(numbers))))
+        offsets = [(2 * k + 1 - count + arb(0, 1)) / count for k in range(count)]
+    for chosen in product(offsets, repeat=len(numbers)):
         at = point
-        for number, share in zip(numbers, chosen, strict=True):
-            at = at.where(
-                f"~{number}", evaluate(number.centre, at) + share * evaluate(number.radius, at)
-            )
+        for number, offset in zip(numbers, chosen, strict=True):
+            value = evaluate(number.centre, at) + offset * evaluate(number.radius, at)
+            at = at.where(f"~{number}", value)
         yield evaluate(body, at)

@@ -17,10 +17,12 @@ from sharpen_sym.results.verdict import Repair, Status, Verdict
 from sharpen_sym.symbolic import written
 
 # The share of `timeout` that is allowed as work: the kill timer must not end an ordinary search.
-_WORK = 0.6
-_GRACE = 0.5
+_WORK_SHARE = 0.6
+_GRACE_SECONDS = 0.5
+_MOST_SECONDS_FOR_REPAIRS = 5
 
 
+# These two import late, so that only a worker pays for loading the checker.
 def _judge(claim: Claim, seconds: float, proof_seconds: float) -> Verdict:
     from sharpen_sym.checking.judge import judge
 
@@ -54,7 +56,7 @@ class LazyRepairs(Sequence[Repair]):
     @cached_property
     def found(self) -> list[Repair]:
         job = workers.submit(
-            self.checker.repair, self.claim, _WORK * self.seconds, timeout=2 * self.seconds
+            self.checker.repair, self.claim, _WORK_SHARE * self.seconds, timeout=2 * self.seconds
         )
         try:
             return workers.result(job)
@@ -79,7 +81,7 @@ class LazyRepairs(Sequence[Repair]):
 
 @dataclass
 class Pending:
-    """A claim on its way to a verdict."""
+    """A claim that is sent to a worker as this object is made. `verdict` waits for the result."""
 
     claim: Claim | ObjectClaim
     seconds: float
@@ -98,9 +100,9 @@ class Pending:
         self.job: Future[Verdict] = workers.submit(
             self.checker.judge,
             self.claim,
-            _WORK * self.seconds,
+            _WORK_SHARE * self.seconds,
             self.proof_seconds,
-            timeout=self.seconds + _GRACE,
+            timeout=self.seconds + _GRACE_SECONDS,
         )
 
     def verdict(self) -> Verdict:
@@ -114,7 +116,9 @@ class Pending:
             )
         except Exception as failure:
             return verdicts.crashed(failure, self.claim.relation)
-        verdict = verdict if self.shown is None else replace(verdict, claim=self.shown)
+        if self.shown is not None:
+            verdict = replace(verdict, claim=self.shown)
         if verdict.status is not Status.REFUTED:
             return verdict
-        return replace(verdict, repairs=LazyRepairs(self.claim, min(self.seconds, 5), self.checker))
+        seconds = min(self.seconds, _MOST_SECONDS_FOR_REPAIRS)
+        return replace(verdict, repairs=LazyRepairs(self.claim, seconds, self.checker))

@@ -1,6 +1,8 @@
 """A pool of processes that can be killed, one for each core.
 
-Workers are fresh interpreters: nothing is forked, and the caller's script is not imported.
+`submit` queues a call, and `result` waits for it. In the parent, one thread for each core takes
+jobs from the queue and exchanges pickles with a worker over its stdin and stdout. The worker runs
+`serve`. Workers are fresh interpreters: nothing is forked, and the caller's script is not imported.
 """
 
 import atexit
@@ -30,7 +32,10 @@ TIMED_OUT = -signal.SIGPROF if POSIX else 1  # the exit status after `end_after`
 
 
 def end_after(seconds: float | None) -> None:
-    """The one timer. It counts processor time, so that a busy machine does not set it off."""
+    """End this process after so many seconds, or cancel the timer if given None.
+
+    It counts processor time, so that a busy machine does not set it off.
+    """
     if POSIX:
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_PROF, seconds or 0)
@@ -40,7 +45,7 @@ def end_after(seconds: float | None) -> None:
         faulthandler.cancel_dump_traceback_later()
 
 
-def end_with_parent(lifeline: int) -> None:
+def end_with_parent(parent_pipe: int) -> None:
     """Have Linux send SIGIO, which is fatal, when the parent's end of this pipe closes.
 
     Elsewhere a worker ends when its job does, or at its timer.
@@ -49,11 +54,11 @@ def end_with_parent(lifeline: int) -> None:
         import fcntl
 
         # The signal's owner belongs to an open file, so each worker opens the pipe anew.
-        own = os.open(f"/dev/fd/{lifeline}", os.O_RDONLY | os.O_NONBLOCK)
+        own = os.open(f"/dev/fd/{parent_pipe}", os.O_RDONLY | os.O_NONBLOCK)
         signal.signal(signal.SIGIO, signal.SIG_DFL)
         fcntl.fcntl(own, fcntl.F_SETOWN, os.getpid())
         fcntl.fcntl(own, fcntl.F_SETFL, os.O_ASYNC)
-        if select.select([lifeline], [], [], 0)[0]:  # It has closed already.
+        if select.select([parent_pipe], [], [], 0)[0]:  # It has closed already.
             sys.exit()
 
 
@@ -81,9 +86,9 @@ def _send(stream: IO[bytes], value: object) -> None:
     stream.flush()
 
 
-def serve(lifeline: int) -> None:
-    """The worker's loop."""
-    end_with_parent(lifeline)
+def serve(parent_pipe: int) -> None:
+    """Run in a worker: read jobs from stdin, and reply (succeeded, result) on stdout."""
+    end_with_parent(parent_pipe)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(50_000)  # Trees and terms are many, and are seldom in a cycle.
     importlib.import_module("sharpen_sym.checking.judge")
@@ -112,12 +117,12 @@ class _Pool:
         self.idle: list[subprocess.Popen[bytes]] = []
         self.all: set[subprocess.Popen[bytes]] = set()
         # Nothing is written to this pipe. It closes when this process ends, in whatever way.
-        self.lifeline, self._held = os.pipe()
+        self.parent_pipe, self._write_end = os.pipe()
         for _ in range(CORES):
             threading.Thread(target=self._dispatch, daemon=True).start()
 
     def _worker(self) -> subprocess.Popen[bytes]:
-        """The one used last, whose caches are warm, or else a new one."""
+        """Return the worker used last, whose caches are warm, or else a new one."""
         with suppress(IndexError):
             while (worker := self.idle.pop()).poll() is not None:
                 self._discard(worker)
@@ -131,9 +136,9 @@ class _Pool:
                 sys.executable,
                 "-P",
                 "-c",
-                f"import {__name__} as workers; workers.serve({self.lifeline})",
+                f"import {__name__} as workers; workers.serve({self.parent_pipe})",
             ],
-            pass_fds=[self.lifeline] if POSIX else [],
+            pass_fds=[self.parent_pipe] if POSIX else [],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -145,7 +150,7 @@ class _Pool:
     def _discard(self, worker: subprocess.Popen[bytes]) -> None:
         self.all.discard(worker)
         worker.kill()
-        with suppress(OSError), worker:
+        with suppress(OSError), worker:  # Leaving the block closes its pipes and waits for it.
             pass
 
     def _dispatch(self) -> None:
@@ -156,7 +161,10 @@ class _Pool:
                     succeeded, result = pickle.loads(self._run(timeout, job))
                 except Exception as failure:
                     succeeded, result = False, failure
-                (future.set_result if succeeded else future.set_exception)(result)
+                if succeeded:
+                    future.set_result(result)
+                else:
+                    future.set_exception(result)
 
     def _run(self, timeout: float, job: bytes) -> bytes:
         worker = self._worker()
@@ -178,7 +186,8 @@ class _Pool:
     def stop(self) -> None:
         with suppress(queue.Empty):
             while True:
-                self.jobs.get_nowait()[0].cancel()
+                future, _, _ = self.jobs.get_nowait()
+                future.cancel()
         for worker in list(self.all):
             worker.kill()
             worker.wait()

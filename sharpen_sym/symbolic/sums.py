@@ -46,9 +46,9 @@ def _nodes_of_type(expr: sp.Basic, kind: type) -> list[Any]:
 
 def _subs_in_range(node: sp.Sum | sp.Product, old: sp.Basic, new: sp.Basic) -> sp.Expr:
     """`subs` for sums. SymPy's own silently skips an element whose index the sum binds."""
-    if isinstance(old, Element):
+    elements = _nodes_of_type(node.function, Element) if isinstance(old, Element) else []
+    if elements:
         data, *_ = old.args
-        elements = _nodes_of_type(node.function, Element)
         summed = [each for each in elements if each.base == data and each.has(*node.variables)]
         if others := sorted(map(str, {*summed} - {old})):
             raise InputError(

@@ -1,4 +1,4 @@
-"""Refute a claim without one point that shows it: by a change of sign, or by a series' limit."""
+"""Find failures that no sampled point shows: by a change of sign, or by a series' limit."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -13,15 +13,17 @@ from sharpen_sym.checking.points.sampling import Sampler
 from sharpen_sym.numerics.breakpoints import kinks
 from sharpen_sym.numerics.evaluate import difference, signs
 from sharpen_sym.numerics.integrals import is_estimated
-from sharpen_sym.numerics.values import Divergent, NoValue, Point, Unsettled
+from sharpen_sym.numerics.values import Divergent, NoValue, Point
 from sharpen_sym.symbolic import written
 
-_HALVINGS, _MOST_PAIRS = 56, 12
-_FAR = 2**16
+_BISECTION_STEPS, _MOST_PAIRS = 56, 12
+_FARTHEST_INTEGER = 2**16
+_HUGE_COUNT = fmpq(10) ** 1_000
 _CONTINUOUS = (sp.Abs, sp.Max, sp.Min)
 
 
-def crossing(sampler: Sampler, seen: Sequence[Comparison]) -> Comparison | None:
+def find_crossing(sampler: Sampler, seen: Sequence[Comparison]) -> Comparison | None:
+    """Refute a ≠ whose sides are continuous, and in different orders at two points seen."""
     relation = sampler.expr
     jumps = (node for node in written.nodes(relation) if not isinstance(node, _CONTINUOUS))
     if not isinstance(relation, sp.Ne) or sampler.elements or any(map(kinks, jumps)):
@@ -31,67 +33,82 @@ def crossing(sampler: Sampler, seen: Sequence[Comparison]) -> Comparison | None:
         [c.point for c in valued if signs(difference(c.left, c.right)) == {sign}]
         for sign in (-1, 1)
     )
-    whole = sampler.integers.intersection(sampler.names)
-    pairs = [(p, q) for p in below for q in above if all(p.values[n] == q.values[n] for n in whole)]
+    integers = sampler.integers.intersection(sampler.names)
+    pairs = [
+        (p, q) for p in below for q in above if all(p.values[n] == q.values[n] for n in integers)
+    ]
     if pairs and is_estimated(relation):
-        doubt = Unsettled("the sides change their order, and may well cross")
-        return Comparison(Outcome.DISPUTED, pairs[0][0], doubt, doubt)
-    pairs.sort(
-        key=lambda pair: sum(abs(pair[0].values[n] - pair[1].values[n]) for n in sampler.names)
-    )
-    return next(filter(None, (_between(sampler, *pair) for pair in pairs[:_MOST_PAIRS])), None)
+        point, _ = pairs[0]
+        return disputed(point, "the sides change their order, and may well cross")
+
+    def distance(pair: tuple[Point, Point]) -> fmpq:
+        p, q = pair
+        return sum(abs(p.values[name] - q.values[name]) for name in sampler.names)
+
+    pairs.sort(key=distance)
+    return next(filter(None, (_bisect(sampler, *pair) for pair in pairs[:_MOST_PAIRS])), None)
 
 
-def whole_crossings(sampler: Sampler, seen: Sequence[Comparison]) -> Iterator[Point]:
-    """Where the sides of ≠ change their order along an integer, they may well be equal."""
-    if not isinstance(sampler.expr, sp.Ne) or is_estimated(sampler.expr):
-        return
+def _bisect(sampler: Sampler, below: Point, above: Point) -> Comparison | None:
+    """Narrow the two points to a tiny box in which the sides cross, if there is one."""
     gap = written.subtract(*sampler.expr.args)
-
-    def order(start: Point, name: str, k: int) -> set[int] | None:
-        value = side_value(gap, start.where(name, fmpq(k)))
-        return None if isinstance(value, NoValue) else signs(value)
-
-    names = sorted(sampler.integers.intersection(sampler.names) - sampler.lengths)
-    for each, name, end in product(seen, names, (_FAR, -_FAR)):
-        start, near, far = each.point, int(each.point.values[name].p), end
-        if not sampler.admits(start.where(name, fmpq(far))):
-            continue
-        if (here := order(start, name, near)) != order(start, name, far):
-            while abs(far - near) > 1:
-                middle = (near + far) // 2
-                near, far = (middle, far) if order(start, name, middle) == here else (near, middle)
-            if 0 in (order(start, name, far) or ()):
-                yield from filter(None, [sampler.moved(start, {name: fmpq(far)})])
-
-
-def _between(sampler: Sampler, below: Point, above: Point) -> Comparison | None:
-    gap = written.subtract(*sampler.expr.args)
-    for _ in range(_HALVINGS):
+    for _ in range(_BISECTION_STEPS):
         share = fmpq(10, 21)  # Not a half, which would land on the zero itself, or on a pole.
         middle = Point({n: x + (above.values[n] - x) * share for n, x in below.values.items()})
-        if isinstance(value := side_value(gap, middle), NoValue) or 0 in signs(value):
+        value = side_value(gap, middle)
+        if isinstance(value, NoValue) or 0 in signs(value):
             break
-        below, above = (middle, above) if signs(value) == {-1} else (below, middle)
+        if signs(value) == {-1}:
+            below = middle
+        else:
+            above = middle
     ends = {name: (x, above.values[name]) for name, x in below.values.items()}
     box = Point({name: a if a == b else arb(a).union(arb(b)) for name, (a, b) in ends.items()})
     # Finite on the whole box, so there is no pole in it.
     left, right = (side_value(side, box) for side in sampler.expr.args)
-    if isinstance(left, NoValue) or isinstance(right, NoValue) or not sampler.admits(box):
+    if isinstance(left, NoValue) or isinstance(right, NoValue) or not sampler.is_in_domain(box):
         return None
     return Comparison(Outcome.CROSS, box, left, right)
 
 
-_WITHOUT_BOUND = fmpq(10) ** 1_000
+def integer_crossings(sampler: Sampler, seen: Sequence[Comparison]) -> Iterator[Point]:
+    """Yield points where the sides of ≠ may be equal, by bisection along each integer."""
+    if not isinstance(sampler.expr, sp.Ne) or is_estimated(sampler.expr):
+        return
+    gap = written.subtract(*sampler.expr.args)
+
+    def gap_signs(start: Point, name: str, k: int) -> set[int] | None:
+        value = side_value(gap, start.where(name, fmpq(k)))
+        return None if isinstance(value, NoValue) else signs(value)
+
+    names = sorted(sampler.integers.intersection(sampler.names) - sampler.lengths)
+    for each, name, end in product(seen, names, (_FARTHEST_INTEGER, -_FARTHEST_INTEGER)):
+        start, near, far = each.point, int(each.point.values[name].p), end
+        if not sampler.is_in_domain(start.where(name, fmpq(far))):
+            continue
+        here = gap_signs(start, name, near)
+        if here != gap_signs(start, name, far):
+            while abs(far - near) > 1:
+                middle = (near + far) // 2
+                if gap_signs(start, name, middle) == here:
+                    near = middle
+                else:
+                    far = middle
+            if 0 in (gap_signs(start, name, far) or ()):
+                yield from filter(None, [sampler.move(start, {name: fmpq(far)})])
 
 
-def endless(sampler: Sampler, base: Point) -> Comparison | None:
-    """Only a doubt, for it names no count."""
-    if sampler.elements or not isinstance(relation := sampler.expr, sp.Lt | sp.Le | sp.Gt | sp.Ge):
+def check_infinite_count(sampler: Sampler, base: Point) -> Comparison | None:
+    """Dispute an inequality that fails when its finite sums run to infinity.
+
+    This does not refute it, since no finite count is known at which it fails.
+    """
+    relation = sampler.expr
+    if sampler.elements or not isinstance(relation, sp.Lt | sp.Le | sp.Gt | sp.Ge):
         return None
     for name in sorted(sampler.lengths.intersection(sampler.names)):
         series = written.transform(relation, partial(_to_infinity, sp.Symbol(name)))
-        if name in written.names(series) or not sampler.admits(base.where(name, _WITHOUT_BOUND)):
+        if name in written.names(series) or not sampler.is_in_domain(base.where(name, _HUGE_COUNT)):
             continue
         found = first_look(series, base, effort_for(series).usual, where_defined=False)
         lacking = [side for side in (found.left, found.right) if isinstance(side, NoValue)]

@@ -1,4 +1,10 @@
-"""Exact points of a domain: simple ones first, then those where claims tend to fail."""
+"""Draw exact points of a domain: simple ones first, then those where claims tend to fail.
+
+A `Sampler` gives the scalars rational values one by one, each within the conditions on those drawn
+before it, and starts again if it gets stuck. Arrays are `Data`, drawn lazily. Inside this module
+"y[]" names any element of the array y. All draws are seeded. To add a style of point, see
+`Sampler._candidates`.
+"""
 
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,19 +29,22 @@ INDEX = "[]"  # the name of an element's own index, which a condition such as x_
 
 @dataclass(eq=False)
 class Data:
-    """Each element is drawn when it is first used. A change that the domain forbids is not made."""
+    """The arrays at one point. Each element is drawn when it is first used.
+
+    A `transform` or an override is skipped for an element where the domain forbids it.
+    """
 
     # Adds to the values an element of each array that they lack, named like "y[]".
     draw: Callable[[Values, random.Random], Values | None]
     allows: Callable[[Values], bool]
     seed: int
     given: dict[tuple[int, ...], Values]  # by their indices, elements that are not to be drawn
-    recast: Callable[[fmpq], fmpq] | None = None  # changes every element
-    pinned: Values = field(default_factory=dict)  # sets some, named like "y_2"
+    transform: Callable[[fmpq], fmpq] | None = None  # changes every element
+    overrides: Values = field(default_factory=dict)  # sets some, named like "y_2"
 
     def __post_init__(self) -> None:
-        self.rows: dict[tuple[int, ...], Values] = {}
-        self.used: Values = {}
+        self.rows: dict[tuple[int, ...], Values] = {}  # by indices, the element of each array
+        self.used: Values = {}  # the elements that were asked for, named like "y_2"
 
     def __call__(self, name: str, indices: tuple[int, ...]) -> fmpq:
         spend(8)
@@ -47,28 +56,34 @@ class Data:
 
     def _row(self, indices: tuple[int, ...], subscript: str) -> Values:
         known = self.given.get(indices, {}) | {INDEX: fmpq(indices[0])}
-        if (row := self.draw(known, random.Random(f"{self.seed} {indices}"))) is None:
+        row = self.draw(known, random.Random(f"{self.seed} {indices}"))
+        if row is None:
             raise Unsettled("no data satisfies the assumptions")
         for name, drawn in row.items():
             if name.endswith("[]") and name not in known:
-                value = self.recast(drawn) if self.recast else drawn
-                value = self.pinned.get(name.removesuffix("[]") + subscript, value)
+                value = self.transform(drawn) if self.transform else drawn
+                value = self.overrides.get(name.removesuffix("[]") + subscript, value)
                 if value != drawn and self.allows(row | {name: value}):
                     row[name] = value
         return row
 
 
-SIMPLE = [fmpq(n) for n in (2, 3, 5, 4, 7, 6)] + [fmpq(1, 2), fmpq(1, 3), fmpq(1, 4), fmpq(3, 4)]
+_SIMPLE_INTEGERS = [fmpq(n) for n in (2, 3, 5, 4, 7, 6)]
+_SIMPLE_FRACTIONS = [fmpq(1, 2), fmpq(1, 3), fmpq(1, 4), fmpq(3, 4)]
+SIMPLE = _SIMPLE_INTEGERS + _SIMPLE_FRACTIONS
 SMALL = [fmpq(n) for n in (0, 1, -1, 2, -2, 3)] + [fmpq(1, 2), fmpq(-1, 2)]
 _TRIES = 60
+_TRIES_IN_STYLE = 3  # After these, two generic tries alternate with one at the edges.
 
 
 @dataclass
 class Sampler:
+    """Draws points of the domain that give values to the symbols and data of `expr`."""
+
     expr: sp.Basic
     domain: Domain
-    largest: int = 40  # extreme magnitudes go up to this power of ten
-    reach: int = 40  # and the moves of a hunt up to this one
+    edge_exponent: int = 40  # the edge points go up to this power of ten
+    search_exponent: int = 40  # and a search goes up to this one
 
     def __post_init__(self) -> None:
         free, domain = written.names(self.expr), self.domain
@@ -88,17 +103,19 @@ class Sampler:
         self.integers |= written.names(sp.Tuple(*singles))
         self.conditions = _in_plain_symbols(domain.conditions, element, self.singles)
         named = self.integers.union(self.singles, *map(written.names, self.conditions))
+        # The scalars that a point gives values to.
         self.names = sorted(free | (named - {INDEX, *self.elements}))
         ranges = (limit for node in self.expr.atoms(sp.Sum, sp.Product) for limit in node.limits)
-        # Sums this long are added up term by term.
+        # The names in the bounds of sums. They are kept small, as sums are added up term by term.
         self.lengths = frozenset().union(
             *(written.names(end) for _, *ends in ranges for end in ends)
         )
         self.rng = random.Random(0)
-        self.drawn = 0
-        self.known_marks: dict[object, list[fmpq]] = {}
+        self.points_drawn = 0
+        self.landmark_cache: dict[object, list[fmpq]] = {}
 
     def conditions_on(self, name: str, values: Values) -> list[sp.Basic]:
+        """Return the conditions on this name that the values so far are enough to decide."""
         spend(5 + 10 * len(self.conditions))
         known = values.keys() | {name}
         return [
@@ -115,69 +132,74 @@ class Sampler:
                 if all(holds(condition, point) for condition in conditions):
                     yield value
 
-    def ends(self, name: str, values: Values) -> list[fmpq]:
+    def boundary_values(self, name: str, values: Values) -> list[fmpq]:
+        """Return the values of this name at which a condition may turn from true to false."""
         found = (b for condition in self.conditions_on(name, values) for b in borders(condition))
         return sorted({x for border in found for x in zeros(border, name, Point(values))})
 
-    def around(self, name: str, marks: list[fmpq], share: fmpq) -> list[fmpq]:
-        """A point in each stretch between the marks, and beyond the outermost ones."""
-        if not marks:
+    def values_between(self, name: str, cuts: list[fmpq], share: fmpq) -> list[fmpq]:
+        """Return a value at this share of each gap between the cuts, and one beyond each end."""
+        if not cuts:
             return []
-        found = [a + (b - a) * share for a, b in pairwise(marks)]
-        below, above = (max(1, abs(mark)) for mark in (marks[0], marks[-1]))
-        found += [marks[-1] + above * share / (1 - share), marks[0] - below * (1 - share) / share]
+        found = [a + (b - a) * share for a, b in pairwise(cuts)]
+        below, above = (max(1, abs(cut)) for cut in (cuts[0], cuts[-1]))
+        found += [cuts[-1] + above * share / (1 - share), cuts[0] - below * (1 - share) / share]
         if name in self.integers:
-            return [fmpq(x.floor() + k) for x in found + marks for k in (0, 1, -1)]
+            return [fmpq(x.floor() + k) for x in found + cuts for k in (0, 1, -1)]
         return found
 
     def _candidates(
         self, name: str, values: Values, rng: random.Random, style: str
     ) -> Iterator[Sequence[fmpq]]:
-        """Lists of values, each to be tried if the domain allows none of those before it."""
+        """Yield lists of values, each to be tried if the domain allows none of those before it."""
         if style == "edge":
-            edges = self._edges(name, values)
+            edges = self._edge_values(name, values)
             yield rng.sample(edges, len(edges))
         elif style == "generic":
             denominators = (1, 1, 1) if name in self.integers else (7, 11, 13)
             sizes = [fmpq(rng.randint(1, 5 * q), q) for q in denominators]
             yield [size * sign for size in sizes for sign in rng.choices((1, 1, -1), k=2)]
         else:
-            simple = SIMPLE if name not in self.elements else rng.sample(SIMPLE[:6], 6) + SIMPLE[6:]
+            simple = SIMPLE
+            if name in self.elements:
+                simple = rng.sample(_SIMPLE_INTEGERS, len(_SIMPLE_INTEGERS)) + _SIMPLE_FRACTIONS
             unused = [x for x in simple if x not in values.values()]
-            signed = style == "negative" or (style == "signed" and rng.random() < 0.5)
-            yield [-x for x in unused] * signed + unused + simple[:6]
-        ends = self.ends(name, values)
+            negative_first = style == "negative" or (style == "signed" and rng.random() < 0.5)
+            negatives = [-x for x in unused] if negative_first else []
+            yield negatives + unused + simple[: len(_SIMPLE_INTEGERS)]
+        ends = self.boundary_values(name, values)
         share = fmpq(1, 2) if style == "simple" else fmpq(rng.randint(2, 17), 19)
-        inside = self.around(name, ends, share)
+        inside = self.values_between(name, ends, share)
         yield inside if style == "simple" else rng.sample(inside, len(inside))
         yield ends + SMALL
 
-    def _edges(self, name: str, values: Values) -> list[fmpq]:
-        """The ends of the domain along this variable, small integers, and extremes."""
-        ends = self.ends(name, values)
+    def _edge_values(self, name: str, values: Values) -> list[fmpq]:
+        """Return the ends of the domain along this variable, small integers, and extremes."""
+        ends = self.boundary_values(name, values)
         if name in self.lengths:
-            return ends + self.around(name, ends, fmpq(1, 2)) + SMALL + [fmpq(9)]
+            return ends + self.values_between(name, ends, fmpq(1, 2)) + SMALL + [fmpq(9)]
         found = ends + SMALL
-        for digits in sorted({2, min(6, self.largest), self.largest}):
+        for digits in sorted({2, min(6, self.edge_exponent), self.edge_exponent}):
             tiny = fmpq(1, 10**digits)
-            found += self.around(name, ends, tiny) + self.around(name, ends, 1 - tiny)
+            found += self.values_between(name, ends, tiny) + self.values_between(
+                name, ends, 1 - tiny
+            )
             found += [1 / tiny, -1 / tiny, tiny, -tiny]
         return found
 
-    def fill(
+    def draw_values(
         self, given: Values, names: list[str], rng: random.Random, style: str, tries: int = _TRIES
     ) -> Values | None:
-        """Values for these names too, or None if none were found."""
+        """Return the given values with values for these names added, or None if none are found."""
         for tried in range(tries):
             spend(60 * len(names))
             values = dict(given)
+            if tried >= _TRIES_IN_STYLE:
+                style = "edge" if tried % 3 == 2 else "generic"
             for name in rng.sample(names, len(names)) if tried else names:
-                lists = self._candidates(
-                    name, values, rng, style if tried < 3 else ("generic", "edge")[tried % 3 // 2]
-                )
-                value = next(
-                    (x for options in lists for x in self._allowed(name, values, options)), None
-                )
+                lists = self._candidates(name, values, rng, style)
+                allowed = (x for options in lists for x in self._allowed(name, values, options))
+                value = next(allowed, None)
                 if value is None:
                     break
                 values[name] = value
@@ -186,14 +208,13 @@ class Sampler:
         return None
 
     def _point(self, values: Values) -> Point:
-        self.drawn += 1
-        return Point(values, self._data(values, self.drawn - 1))
+        self.points_drawn += 1
+        return Point(values, self._data(values, self.points_drawn - 1))
 
     def _data(self, scalars: Values, seed: int) -> Data | None:
-        style = ("simple", "signed", "generic")[min(seed, 2)]
-
         if not self.elements:
             return None
+        style = {0: "simple", 1: "signed"}.get(seed, "generic")
         given: dict[tuple[int, ...], Values] = {}
         for name, element in self.singles.items():
             indices = tuple(whole(evaluate(index, Point(scalars))) for index in element.indices)
@@ -201,59 +222,74 @@ class Sampler:
 
         def draw(known: Values, rng: random.Random) -> Values | None:
             missing = [name for name in self.elements if name not in known]
-            return self.fill(scalars | known, missing, rng, style)
+            return self.draw_values(scalars | known, missing, rng, style)
 
-        return Data(draw, lambda row: self.admits(Point(row)), seed, given)
+        return Data(draw, lambda row: self.is_in_domain(Point(row)), seed, given)
 
-    def admits(self, point: Point) -> bool:
+    def is_in_domain(self, point: Point) -> bool:
         """Whether the conditions hold that are about the names in this point, and its data."""
         spend(15 + 10 * len(self.conditions))
         known = point.values.keys()
         counts = (point.values[name] for name in self.integers & known)
-        bearing = (c for c in self.conditions if point.data or not c.has(sp.Indexed))
+        relevant = (c for c in self.conditions if point.data or not c.has(sp.Indexed))
         return all(x.q == 1 for x in counts) and all(
-            holds(c, point) for c in bearing if written.names(c) <= known
+            holds(c, point) for c in relevant if written.names(c) <= known
         )
 
-    def in_reach(self, value: fmpq) -> bool:
-        return bool(abs(value) <= 2 * 10**self.reach)
+    def is_in_search_range(self, value: fmpq) -> bool:
+        return bool(abs(value) <= 2 * 10**self.search_exponent)
 
-    def moved(
-        self, base: Point, changes: Values, recast: Callable[[fmpq], fmpq] | None = None
+    def move(
+        self, base: Point, changes: Values, transform: Callable[[fmpq], fmpq] | None = None
     ) -> Point | None:
-        """The point with these scalars or elements changed. Another scalar gives way if it must."""
+        """Return the point with these scalars or elements changed, or None if it is not allowed.
+
+        One other scalar is drawn again if the domain needs that. `transform` changes all the data.
+        """
         scalars = {name: x for name, x in changes.items() if name in base.values}
-        if not self.admits(Point(scalars)):
+        if not self.is_in_domain(Point(scalars)):
             return None
         values: Values | None = base.values | scalars
         others = [name for name in self.names if name not in scalars]
-        while values is None or not self.admits(Point(values)):
+        while values is None or not self.is_in_domain(Point(values)):
             if not others:
                 return None
             free = others.pop()
             kept = {name: x for name, x in (base.values | scalars).items() if name != free}
-            values = self.fill(kept, [free], self.rng, "simple", tries=1)
-            values = values if values and self.admits(Point(values)) else None
-        if data := base.data and self._data(values, base.data.seed):
-            data.recast = recast or base.data.recast
-            data.pinned = base.data.pinned | {n: x for n, x in changes.items() if n not in scalars}
+            values = self.draw_values(kept, [free], self.rng, "simple", tries=1)
+            if not (values and self.is_in_domain(Point(values))):
+                values = None
+        data = self._data(values, base.data.seed) if base.data else None
+        if data:
+            data.transform = transform or base.data.transform
+            data.overrides = base.data.overrides | {
+                n: x for n, x in changes.items() if n not in scalars
+            }
         point = Point(values, data)
-        return point if data is None or self.admits(point) else None
+        return point if data is None or self.is_in_domain(point) else None
 
     def element_values(self, base: Point) -> list[fmpq]:
-        """Values for all the data to share: an ordinary one, then the ends and small integers."""
+        """Return values for all the data to share: an ordinary one, the ends, small integers."""
         found: list[fmpq] = []
         for name in self.elements:
-            ends = self.ends(name, base.values)
-            options = [fmpq(2), *self.around(name, ends, fmpq(1, 2)), *ends, *SMALL[:3]]
+            ends = self.boundary_values(name, base.values)
+            options = [fmpq(2), *self.values_between(name, ends, fmpq(1, 2)), *ends, *SMALL[:3]]
             found += self._allowed(name, base.values, options)
         return list(dict.fromkeys(found))
 
     def draw(self, style: str) -> Point:
-        """`style` is "simple", "negative", "signed", "generic" or "edge"."""
+        """Draw a point in a style, or raise `InputError` if none is found.
+
+        - "simple": small positive integers and fractions, all different if possible
+        - "negative": their negatives, where the domain allows
+        - "signed": the same with random signs
+        - "generic": random fractions, at which coincidences are rare
+        - "edge": ends of the domain, and extreme magnitudes
+        """
+        # These conditions can be checked only once the whole point is drawn.
         overall = [c for c in self.conditions if c.has(sp.Indexed) or not written.names(c)]
         for tried in range(_TRIES if overall else 1):
-            values = self.fill({}, self.names, self.rng, "generic" if tried else style)
+            values = self.draw_values({}, self.names, self.rng, "generic" if tried else style)
             if values is None:
                 break
             point = self._point(values)
@@ -262,19 +298,20 @@ class Sampler:
         stated = ", ".join(map(str, self.domain.conditions))
         raise InputError(f"the domain is empty, or too thin to find a point in: {stated}")
 
-    def along(self, name: str, base: Point, candidates: Sequence[fmpq]) -> Iterator[Point]:
+    def points_along(self, name: str, base: Point, candidates: Sequence[fmpq]) -> Iterator[Point]:
+        """Yield the base point with this one name set to each candidate that the domain allows."""
         others = {other: value for other, value in base.values.items() if other != name}
         if not any(c.has(sp.Indexed) for c in self.conditions):
             for value in self._allowed(name, others, list(dict.fromkeys(candidates))):
                 yield self._point({**others, name: value})
 
-    def edges(self, name: str, base: Point) -> Iterator[Point]:
+    def edge_points(self, name: str, base: Point) -> Iterator[Point]:
         others = {other: value for other, value in base.values.items() if other != name}
-        return self.along(name, base, self._edges(name, others))
+        return self.points_along(name, base, self._edge_values(name, others))
 
-    def outermost(self, name: str, base: Point) -> list[Point]:
-        """The highest and the lowest of the `edges`."""
-        found = sorted(self.edges(name, base), key=lambda point: point.values[name])
+    def outermost_points(self, name: str, base: Point) -> list[Point]:
+        """Return the highest and the lowest of the `edge_points`."""
+        found = sorted(self.edge_points(name, base), key=lambda point: point.values[name])
         return found[-1:] + found[:1]
 
 
@@ -287,7 +324,7 @@ def _name_of(element: sp.Indexed) -> str:
 def _in_plain_symbols(
     stated: Sequence[sp.Basic], element: Mapping[str, str], singles: Mapping[str, sp.Indexed]
 ) -> list[sp.Basic]:
-    """The conditions on the names that are drawn: scalars, single elements, and any element."""
+    """Restate conditions in the names that are drawn: scalars, single elements and "y[]"."""
     symbols = {each: sp.Symbol(name) for name, each in singles.items()}
     conditions = [written.substitute(condition, symbols) for condition in stated]
     general = [c for c in conditions if written.names(c) & element.keys()]

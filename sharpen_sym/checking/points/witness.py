@@ -1,4 +1,4 @@
-"""Hold a counterexample against the assumptions, and make it easier to check by hand."""
+"""Check a counterexample (a witness) against the assumptions, and simplify its numbers."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -15,7 +15,7 @@ from sharpen_sym.symbolic.domain import Domain, ForAll
 
 
 def broken_assumption(domain: Domain, point: Point) -> sp.Basic | None:
-    """A condition that fails at the point, or at an element of its data that was used."""
+    """Return a condition that fails at the point, or at an element of its data that was used."""
     if any(isinstance(value, sp.Basic) for value in point.values.values()):
         return None  # `compare_exactly` has checked them by algebra.
     rows = dict(point.data.rows) if point.data else {}
@@ -32,39 +32,43 @@ def broken_assumption(domain: Domain, point: Point) -> sp.Basic | None:
 
 
 def _at_row(point: Point, indices: tuple[int, ...], row: dict[str, fmpq]) -> Point:
+    """Return the point with `y_i` and `i` set to the elements and index of one row of data."""
     elements = {name.replace("[]", "_i"): x for name, x in row.items() if name.endswith("[]")}
     return Point(point.values | elements | {"i": fmpq(indices[0])}, point.data)
 
 
 def _holds_for_all(stated: ForAll, point: Point, used: set[tuple[int, ...]]) -> bool:
+    """Whether a condition between elements holds for every choice among those that were used."""
     if not written.names(stated.condition) <= {*point.values, *stated.indices}:
         return False
     elements = single_elements(stated.condition)
     positions = sorted({fmpq(k) for indices in used for k in indices})
     for chosen in product(positions, repeat=len(stated.indices)):
         at = Point(point.values | dict(zip(stated.indices, chosen, strict=True)), point.data)
-        met = {(e.base, tuple(whole(evaluate(k, at)) for k in e.indices)) for e in elements}
+        touched = {(e.base, tuple(whole(evaluate(k, at)) for k in e.indices)) for e in elements}
         # As in y_i != y_j, it speaks of different elements.
-        applies = len(met) == len(elements) and all(indices in used for _, indices in met)
+        applies = len(touched) == len(elements) and all(indices in used for _, indices in touched)
         if applies and not holds(stated.condition, at):
             return False
     return True
 
 
-def simpler(sampler: Sampler, name: str, base: Point) -> Iterator[Point]:
-    """Points whose value of this variable is easier to check by hand."""
+def simpler_points(sampler: Sampler, name: str, base: Point) -> Iterator[Point]:
+    """Yield points whose value of this variable is easier to check by hand."""
     value = base.values[name]
     if value.height_bits() > 4 and base.data is None:
         options = [*SMALL, *SIMPLE, *_roundings(value)]
-        yield from sampler.along(name, base, [x for x in options if _length(x) < _length(value)])
+        yield from sampler.points_along(
+            name, base, [x for x in options if _complexity(x) < _complexity(value)]
+        )
 
 
-def _length(x: fmpq) -> int:
+def _complexity(x: fmpq) -> int:
     return len(str(x.p).rstrip("0")) * 2 + int(x.p.bit_length() + 2 * x.q.bit_length()) // 6
 
 
 def _roundings(x: fmpq) -> list[fmpq]:
-    """The number to ever more digits, up and down."""
+    """Return the number rounded down and up, to ever more digits."""
     leading = (x.p.bit_length() - x.q.bit_length()) * 3 // 10
     units = [fmpq(10) ** (leading - k) for k in (0, 1, 2, 3, 4, 5, 8)]
     return [((x / unit).floor() + up) * unit for unit in units for up in (0, 1)]

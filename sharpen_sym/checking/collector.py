@@ -1,6 +1,9 @@
-"""Gather the evidence on one relation: comparisons at points, and an argument for all of them.
+"""Gather the evidence on one relation: comparisons at points, and a proof for all of them.
 
-The plan depends on the claim alone. A larger allowance can only finish it, never change it.
+`EvidenceCollector._fails` is the plan: three ordinary points, our own proof rules, the first point
+at high precision, hard points (edges and landmarks), and then the searches of `points/`. Each
+`_fails...` method records its comparisons, and returns True once one refutes the claim. The plan
+depends on the claim alone. A larger allowance can only finish it, never change it.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,20 +17,28 @@ from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.comparison import (
     Comparison,
     Outcome,
+    check_roots,
     compare,
     disputed,
     first_look,
     second_look,
-    with_roots_examined,
 )
 from sharpen_sym.checking.points import search
-from sharpen_sym.checking.points.effort import affordable, effort_for, share_of_a_hunt
-from sharpen_sym.checking.points.exact_points import compare_exactly, is_closed_form
-from sharpen_sym.checking.points.indirect import crossing, endless, whole_crossings
+from sharpen_sym.checking.points.effort import effort_for, seconds_per_search, while_affordable
+from sharpen_sym.checking.points.indirect import (
+    check_infinite_count,
+    find_crossing,
+    integer_crossings,
+)
 from sharpen_sym.checking.points.sampling import Sampler
 from sharpen_sym.checking.points.search import Descent
-from sharpen_sym.checking.points.special_points import at_marks, irrationals
-from sharpen_sym.checking.points.witness import broken_assumption, simpler
+from sharpen_sym.checking.points.special_points import (
+    compare_exactly,
+    irrational_points,
+    is_closed_form,
+    points_at_landmarks,
+)
+from sharpen_sym.checking.points.witness import broken_assumption, simpler_points
 from sharpen_sym.checking.proof import proving
 from sharpen_sym.checking.verdicts import Evidence
 from sharpen_sym.errors import InputError
@@ -45,27 +56,32 @@ _HAS_REGIONS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Le, sp.Lt, sp.
 _UNCLEAR = (Outcome.TOO_CLOSE, Outcome.UNSETTLED)
 _POINTS_BESIDE_A_PROOF = 6
 _ROOT_WORK = 0.3 * SECOND  # on the search for second roots, at the points that agree
-_MOST_EXACT_POINTS, _SIMPLE_BITS = 8, 12
+_MOST_EXACT_POINTS = 8
+_SIMPLE_BITS = 12  # Algebra is tried only at values that are this short.
 
 
-class Trial:
-    """What has been gathered stands, even if the work runs out."""
+class EvidenceCollector:
+    """Fills `evidence` as it goes, so what was gathered stands even if the work runs out."""
 
     def __init__(self, relation: sp.Basic, domain: Domain) -> None:
         self.relation, self.domain = relation, domain
         self.effort = effort_for(relation)
-        self.sampler = Sampler(relation, domain, self.effort.largest, self.effort.reach)
+        self.sampler = Sampler(
+            relation, domain, self.effort.edge_exponent, self.effort.search_exponent
+        )
         self.evidence = Evidence(relation, domain, self.sampler.lengths)
         self.comparisons = self.evidence.comparisons
         self._names = sorted(written.names(relation))
         self._seen: set[frozenset[object]] = set()
-        self._exact_points = _MOST_EXACT_POINTS
-        self._root_work = _ROOT_WORK
+        self._exact_points_left = _MOST_EXACT_POINTS
+        self._root_work_left = _ROOT_WORK
 
     def run(self, claim: Claim, proof_seconds: float) -> None:
-        early, proof_seconds = (proof_seconds, 0.0) if claim.proof_first else (0.0, proof_seconds)
-        refuted = self._fails(claim, early)
+        """Follow the plan. SymPy is asked for a proof last, unless the claim asks for it first."""
+        refuted = self._fails(claim, proof_seconds if claim.proof_first else 0.0)
         self.evidence.finished = True
+        if claim.proof_first:
+            return
         settled = refuted or self.evidence.proof or self.evidence.is_certain
         if proof_seconds and not settled and any(each.agrees for each in self.comparisons):
             self.evidence.proof = proving.sympy_proof(self.relation, self.domain, proof_seconds)
@@ -76,7 +92,7 @@ class Trial:
             return True
         if self.evidence.is_certain:
             return False
-        cost = (spent() - start) / len(self.comparisons)
+        cost = (spent() - start) / len(self.comparisons)  # of one point
         with attempt(1):
             # An integral that we computed came from the same table as its proof would.
             if not (claim.is_computed and self.relation.has(sp.Integral)):
@@ -88,46 +104,51 @@ class Trial:
             self.evidence.proof = proving.sympy_proof(self.relation, self.domain, proof_seconds)
         if self.evidence.proof:
             return self._fails_at(islice(self._hard_points(first), _POINTS_BESIDE_A_PROOF))
-        if self._fails_in_depth():
+        if self._fails_at_high_precision():
             return True
         if self.evidence.is_closed:
             return False
         return (
-            self._fails_at(affordable(islice(self._hard_points(first), self.effort.points), cost))
-            or self._fails_in_a_hunt(first, share_of_a_hunt(cost))
+            self._fails_at(
+                while_affordable(islice(self._hard_points(first), self.effort.points), cost)
+            )
+            or self._fails_in_a_search(first, seconds_per_search(cost))
             or self._fails_at_irrationals(first)
-            or self._record(crossing(self.sampler, self.comparisons))
+            or self._record(find_crossing(self.sampler, self.comparisons))
             or self._fails_at_far_integers(first)
         )
 
     def _fails_at_far_integers(self, base: Point) -> bool:
-        suspects = self._suspects(whole_crossings(self.sampler, [*self.comparisons]), 0.5)
+        suspects = self._screen(integer_crossings(self.sampler, [*self.comparisons]), 0.5)
         if self._fails_among(suspects, ordinary=False):
             return True
         with attempt(0.5):
-            self._record(endless(self.sampler, base))
+            self._record(check_infinite_count(self.sampler, base))
         return False
 
     def _record(self, found: Comparison | None) -> bool:
+        """Add a comparison to the evidence, and return whether it refutes the claim."""
         if found is None:
             return False
-        self.comparisons.append(self._admitted(found))
+        self.comparisons.append(self._validate(found))
         return self.comparisons[-1].refutes
 
-    def _admitted(self, found: Comparison) -> Comparison:
-        """A failure refutes only at a point that meets every assumption, and has single roots."""
-        if self.relation.has(Root) and (found.refutes or self._root_work > 0):
+    def _validate(self, found: Comparison) -> Comparison:
+        """Let a failure refute only at a point that meets every assumption and has single roots."""
+        if self.relation.has(Root) and (found.refutes or self._root_work_left > 0):
             start = spent()
-            found = with_roots_examined(self.relation, found)
-            self._root_work -= spent() - start
+            found = check_roots(self.relation, found)
+            self._root_work_left -= spent() - start
         broken = broken_assumption(self.domain, found.point) if found.refutes else None
         if broken is None:
             return found
         why = f"it fails at some points, but none of them was shown to meet {as_text(broken)}"
         return disputed(found.point, why)
 
-    def _compare(self, point: Point, ladder: Sequence[int] = ()) -> Comparison:
-        return compare(self.relation, point, ladder or self.effort.usual, self.domain.where_defined)
+    def _compare(self, point: Point, precisions: Sequence[int] = ()) -> Comparison:
+        return compare(
+            self.relation, point, precisions or self.effort.usual, self.domain.where_defined
+        )
 
     def _unseen(self, points: Iterable[Point]) -> Iterator[Point]:
         for point in points:
@@ -139,11 +160,13 @@ class Trial:
         return self._fails_among(self._unseen(points), ordinary)
 
     def _fails_among(self, points: Iterable[Point], ordinary: bool) -> bool:
+        """Compare at each point. Only at `ordinary` ones is a near tie tried at high precision."""
         for point in points:
             found = self._compare(point)
             if found.outcome in _UNCLEAR and not found.point.method.estimated:
-                found = self._compare(point, self.effort.deep) if ordinary else found
-                found = self._by_algebra(found)
+                if ordinary:
+                    found = self._compare(point, self.effort.deep)
+                found = self._settle_by_algebra(found)
             # Far out, the sides of a strict inequality may well be too close to tell apart.
             if found.outcome is Outcome.TOO_CLOSE and not ordinary:
                 found = replace(found, outcome=Outcome.UNSETTLED)
@@ -152,18 +175,19 @@ class Trial:
                 return True
         return False
 
-    def _by_algebra(self, unclear: Comparison) -> Comparison:
+    def _settle_by_algebra(self, unclear: Comparison) -> Comparison:
+        """Try exact algebra where the balls left a comparison open, but only a few times."""
         values = unclear.point.values
         simple = all(x.height_bits() <= _SIMPLE_BITS for x in values.values())
-        if unclear.outcome in _UNCLEAR and simple and self._exact_points:
-            self._exact_points -= 1
+        if unclear.outcome in _UNCLEAR and simple and self._exact_points_left:
+            self._exact_points_left -= 1
             exact = {name: to_sympy(x) for name, x in values.items()}
             found = compare_exactly(self.relation, self.domain, exact, self.effort.usual)
             if found and found.outcome not in _UNCLEAR:
                 return replace(found, point=unclear.point)
         return unclear
 
-    def _fails_in_depth(self) -> bool:
+    def _fails_at_high_precision(self) -> bool:
         """Look at the first point again: for a gap that is tiny, and for mass that was missed."""
         point = self.comparisons[0].point
         if self.effort.deep != self.effort.usual:
@@ -173,27 +197,27 @@ class Trial:
         if self.comparisons[0].agrees and point.method.estimated:
             with attempt(0.3):
                 self.comparisons[0] = second_look(self.relation, self.comparisons[0])
-        self._root_work = _ROOT_WORK
-        self.comparisons[0] = self._admitted(self.comparisons[0])
+        self._root_work_left = _ROOT_WORK
+        self.comparisons[0] = self._validate(self.comparisons[0])
         return self.comparisons[0].refutes
 
-    def _fails_in_a_hunt(self, first: Point, share: float) -> bool:
+    def _fails_in_a_search(self, first: Point, seconds: float) -> bool:
         base = next((each.point for each in self.comparisons if each.agrees), first)
-        for hunt in search.ALL:
-            suspects = self._suspects(hunt(self.sampler, base), share)
-            if self._fails_among(suspects, ordinary=hunt is search.ties):
+        for search_from in search.SEARCHES:
+            suspects = self._screen(search_from(self.sampler, base), seconds)
+            if self._fails_among(suspects, ordinary=search_from is search.ties):
                 return True
         for descent, start in self._descents():
-            with attempt(2 * share):
+            with attempt(2 * seconds):
                 descent.run(start)
-            if self._fails_among(self._suspects(descent.lowest_points(), share), ordinary=False):
+            if self._fails_among(self._screen(descent.lowest_points(), seconds), ordinary=False):
                 return True
         return False
 
-    def _suspects(self, points: Iterable[Point], share: float) -> list[Point]:
-        """Look as far as this share of work reaches. A suspect is then followed up in full."""
+    def _screen(self, points: Iterable[Point], seconds: float) -> list[Point]:
+        """Compare quickly, within these nominal seconds. Return the points to compare in full."""
         suspects: list[Point] = []
-        with attempt(share):
+        with attempt(seconds):
             for point in self._unseen(points):
                 found = first_look(
                     self.relation, point, self.effort.usual, self.domain.where_defined
@@ -207,9 +231,11 @@ class Trial:
         return suspects[:_MOST_EXACT_POINTS]
 
     def _descents(self) -> Iterator[tuple[Descent, Point]]:
+        """Yield the descents to run on an inequality, each with its starting point."""
         if not self.relation.is_Relational or isinstance(self.relation, sp.Eq):
             return
-        for each in [each for each in self.comparisons if each.agrees][:2]:
+        agreeing = [each for each in self.comparisons if each.agrees]
+        for each in agreeing[:2]:
             if not any(isinstance(side, NoValue) for side in (each.left, each.right)):
                 sign = 1 if isinstance(self.relation, sp.Gt | sp.Ge) else -1
                 if isinstance(self.relation, sp.Ne):
@@ -218,39 +244,51 @@ class Trial:
                     yield Descent(self.relation, self.sampler, sign, relative), each.point
 
     def _simplify_witness(self) -> None:
+        """Replace the last comparison by one that also refutes, at simpler numbers."""
         with attempt(0.2):
-            for name in () if is_estimated(self.relation) else self.sampler.names:
-                found = map(self._compare, simpler(self.sampler, name, self.comparisons[-1].point))
-                failing = (each for each in map(self._admitted, found) if each.refutes)
+            if is_estimated(self.relation):
+                return
+            for name in self.sampler.names:
+                found = map(
+                    self._compare, simpler_points(self.sampler, name, self.comparisons[-1].point)
+                )
+                failing = (each for each in map(self._validate, found) if each.refutes)
                 self.comparisons[-1] = next(failing, self.comparisons[-1])
 
     def _fails_at_irrationals(self, base: Point) -> bool:
-        for values in irrationals(self.sampler, base) if is_closed_form(self.relation) else ():
+        if not is_closed_form(self.relation):
+            return False
+        for values in irrational_points(self.sampler, base):
             found = compare_exactly(self.relation, self.domain, values, self.effort.usual)
             if found and found.refutes:
                 return self._record(found)
         return False
 
     def _draws(self, *styles: str) -> Iterator[Point]:
-        for style in () if self.evidence.is_closed else styles:
+        if self.evidence.is_closed:
+            return
+        for style in styles:
             with suppress(InputError):  # The first point has shown that the domain has some.
                 yield self.sampler.draw(style)
 
     def _hard_points(self, base: Point) -> Iterator[Point]:
+        """Yield points at edges and landmarks, random ones, and corners of the domain."""
         sampler, names = self.sampler, self._names
-        sweeps = [sampler.edges(name, base) for name in names]
+        sweeps = [sampler.edge_points(name, base) for name in names]
         if not self.evidence.proof:
-            sweeps += [at_marks(sampler, name, base) for name in names]
+            sweeps += [points_at_landmarks(sampler, name, base) for name in names]
+        # The sweeps take turns, so that a plan that is cut short has tried every variable.
         yield from (point for points in zip_longest(*sweeps) for point in points if point)
         rounds = 1 if is_estimated(self.relation) else 3
         yield from self._draws(*["signed", "generic", "generic"] * rounds)
         if len(names) < 2:
             return
-        for corner in self._draws(*["edge"] * 4 * min(len(names), 4)):
+        corner_count = 4 * min(len(names), 4)
+        for corner in self._draws(*["edge"] * corner_count):
             yield corner
-            yield from islice(at_marks(sampler, sampler.rng.choice(names), corner), 4)
+            yield from islice(points_at_landmarks(sampler, sampler.rng.choice(names), corner), 4)
         if self.relation.has(*_HAS_REGIONS):
             # A small region may lie where the landmarks of two variables meet.
             for one, other in islice(combinations(names, 2), 6):
-                for point in islice(at_marks(sampler, one, base), 8):
-                    yield from at_marks(sampler, other, point)
+                for point in islice(points_at_landmarks(sampler, one, base), 8):
+                    yield from points_at_landmarks(sampler, other, point)
