@@ -249,6 +249,14 @@ def _outcome_without_value(
         return Outcome.DISPUTED
     if any(isinstance(side, Unsettled) for side in sides):
         return Outcome.UNSETTLED
+    return _outcome_if_undefined(relation, left, right, where_defined)
+
+
+def _outcome_if_undefined(
+    relation: sp.Basic, left: Value | NoValue, right: Value | NoValue, where_defined: bool
+) -> Outcome:
+    """Return the outcome when a side is certainly infinite or undefined, and none is unsettled."""
+    sides = (left, right)
     infinities = [_sign_of_infinity(side) for side in sides]
     states_infinity = any(side in (sp.oo, -sp.oo) for side in relation.args)
     if all(map(_is_extended_real, sides)) and not isinstance(relation, Approx):

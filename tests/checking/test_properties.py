@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sharpen_sym.checking.comparison import first_look, side_value
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.checking.proof.known_bounds import cases, has_value
+from sharpen_sym.checking.proof.known_bounds import covering_facts, has_value
 from sharpen_sym.checking.proof.proving import quick_proof, sympy_proof
 from sharpen_sym.expr.plain import read_domain, read_formula
 from sharpen_sym.numerics.evaluate import holds, signs
@@ -79,7 +79,7 @@ def test_facts_are_true_at_every_point(text, domain):
     expr = read(text)
     with ctx.workprec(96):
         total = has_value(expr, domain)
-        possible = set().union(*(facts.signs(expr) for facts in cases(domain)))
+        possible = set().union(*(facts.signs(expr) for facts in covering_facts(domain)))
         for point in grid(expr, domain):
             value = side_value(expr, point)
             assert not (total and isinstance(value, Undefined)), point.values

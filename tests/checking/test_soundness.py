@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sharpen_sym.checking.edits import edits
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.checking.proof.known_bounds import cases
+from sharpen_sym.checking.proof.known_bounds import covering_facts
 from sharpen_sym.checking.proof.proving import quick_proof
 from sharpen_sym.expr.plain import read_domain
 from sharpen_sym.results.claim import Claim
@@ -74,6 +74,6 @@ def test_a_real_mutation_is_never_proved(expr, choice):
 @given(real, real)
 def test_the_signs_found_include_the_true_ones(first, second):
     expr = first - second
-    (facts,) = cases(DOMAIN)
+    (facts,) = covering_facts(DOMAIN)
     found = [value(expr, point) for point in POINTS]
     assert {int(sp.sign(v)) for v in found if abs(v) > 1e-20} <= facts.signs(expr)

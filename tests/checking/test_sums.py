@@ -4,7 +4,7 @@ import pytest
 import sympy as sp
 
 from sharpen_sym.checking.preparation import prepare
-from sharpen_sym.checking.proof.derivatives import SLOPES, differentiated
+from sharpen_sym.checking.proof.derivatives import DERIVATIVES, expand_derivatives
 from sharpen_sym.checking.proof.proving import quick_proof, sympy_proof
 from sharpen_sym.expr.plain import read_domain, read_formula
 from sharpen_sym.results.claim import Claim
@@ -68,13 +68,13 @@ def test_what_fails_somewhere_is_not(text, assume):
     assert not is_proved(text, assume)
 
 
-@pytest.mark.parametrize("head", [*SLOPES, sp.log, lambda u: sp.beta(u, u**2), lambda u: u**u])
+@pytest.mark.parametrize("head", [*DERIVATIVES, sp.log, lambda u: sp.beta(u, u**2), lambda u: u**u])
 def test_each_derivative_agrees_with_a_difference_quotient(head):
     x, at, step = sp.Symbol("x"), sp.Float("0.3", 40), sp.Float("1e-12", 40)
     f = head(2 * x)
-    slope = written.evaluated(differentiated(sp.Derivative(f, x))).subs(x, at)
+    derivative = written.evaluated(expand_derivatives(sp.Derivative(f, x))).subs(x, at)
     quotient = (f.subs(x, at + step).evalf(40) - f.subs(x, at - step).evalf(40)) / (2 * step)
-    assert float(slope) == pytest.approx(float(quotient), rel=1e-12)
+    assert float(derivative) == pytest.approx(float(quotient), rel=1e-12)
 
 
 def test_an_argument_is_not_captured_by_a_sums_index():

@@ -186,7 +186,7 @@ def _simplify_exactly(node: sp.Basic) -> sp.Basic:
     with suppress(TooHard):
         form = Facts(Domain(), {}).form
         if not isinstance(value, NoValue):
-            constant = form.merged(form(node)).constant
+            constant = form.merge_exponentials(form(node)).constant
             if constant is not None:
                 return to_sympy(constant)
     return node

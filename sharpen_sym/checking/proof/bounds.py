@@ -1,10 +1,13 @@
-"""A lower and an upper bound for each variable, read off a domain's conditions."""
+"""A lower and an upper bound for each variable, read off a domain's conditions.
+
+Only scalars have bounds, so `without_elements` first gives each element of data a symbol.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import product
+from itertools import compress, product
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -25,11 +28,15 @@ class Bound:
     closed: bool
 
 
-Bounds = dict[str, tuple[Bound | None, Bound | None]]
+Bounds = dict[str, tuple[Bound | None, Bound | None]]  # the lower and the upper, by name
 
 
 def covering_bounds(domain: Domain) -> Iterator[Bounds]:
-    """Boxes that together cover the domain. A closed upper end is a box of its own."""
+    """Yield boxes that together cover the domain.
+
+    With both bounds, the normal form never reaches the upper one. So a closed upper end gets a box
+    of its own.
+    """
     # 0 <= k <= n says that n is not negative, too.
     spans = [(low, high) for low, high in _bounds(domain).values() if low and high]
     orders = (
@@ -41,14 +48,13 @@ def covering_bounds(domain: Domain) -> Iterator[Bounds]:
     if len(ends) > _MOST_CLOSED_ENDS:
         raise TooHard
     for chosen in product((False, True), repeat=len(ends)):
-        yield bounds | {
-            name: (ends[name],) * 2 for name, at in zip(ends, chosen, strict=True) if at
-        }
+        at_their_ends = compress(ends, chosen)
+        yield bounds | {name: (ends[name], ends[name]) for name in at_their_ends}
 
 
 @lru_cache(maxsize=1_000)
 def _bounds(domain: Domain) -> Bounds:
-    """No bound is circular. Of several, one in other variables wins, and else the tightest."""
+    """Choose bounds, none of them circular. One in other variables wins, else the tightest."""
     found: dict[str, dict[int, Bound]] = defaultdict(dict)
 
     def depends_on(expr: sp.Expr, name: str) -> bool:
@@ -62,35 +68,35 @@ def _bounds(domain: Domain) -> Bounds:
         if isinstance(c, Relational) and not c.has(sp.Ne, sp.Indexed, sp.oo, -sp.oo)
     ]
     for condition in sorted(usable, key=lambda c: len(written.names(c))):
-        for (symbol, value), direction in ((condition.args, 1), (condition.args[::-1], -1)):
-            if not symbol.is_Symbol or depends_on(value, symbol.name):
-                continue
-            signs, sides = (
-                {sign * direction for sign in HOLDS_FOR[condition.func]},
-                found[symbol.name],
-            )
-            for side in signs - {0} or (_LOWER, _UPPER):
-                bound = Bound(value, 0 in signs)
-                if symbol.name in domain.integers and value.is_Integer and not bound.closed:
-                    bound = Bound(value + side, True)
-                if side not in sides or not _is_tighter(sides[side], bound, side):
-                    sides[side] = bound
-            break
+        left, right = condition.args
+        for symbol, value, direction in ((left, right, 1), (right, left, -1)):
+            if symbol.is_Symbol and not depends_on(value, symbol.name):
+                signs = {sign * direction for sign in HOLDS_FOR[condition.func]}
+                _add_bound(found[symbol.name], value, signs, symbol.name in domain.integers)
+                break
     return {name: (sides.get(_LOWER), sides.get(_UPPER)) for name, sides in found.items()}
+
+
+def _add_bound(sides: dict[int, Bound], value: sp.Expr, signs: set[int], is_integer: bool) -> None:
+    """Record that the variable minus `value` has these signs. An equation bounds both sides."""
+    for side in signs - {0} or (_LOWER, _UPPER):
+        bound = Bound(value, closed=0 in signs)
+        if is_integer and value.is_Integer and not bound.closed:
+            bound = Bound(value + side, closed=True)
+        if side not in sides or not _is_tighter(sides[side], bound, side):
+            sides[side] = bound
 
 
 def _is_tighter(first: Bound, second: Bound, side: int) -> bool:
     if not (first.value.is_Rational and second.value.is_Rational):
         return False
-    return (
-        second.closed
-        if first.value == second.value
-        else bool((first.value - second.value) * side > 0)
-    )
+    if first.value == second.value:
+        return second.closed
+    return bool((first.value - second.value) * side > 0)
 
 
 def element_symbols(expr: sp.Basic) -> dict[sp.Basic, sp.Symbol]:
-    """A symbol for each element whose index is free."""
+    """Return a symbol for each element of data whose index is free."""
     return {each: _symbol(each.base.name, each.indices) for each in single_elements(expr)}
 
 
@@ -99,7 +105,10 @@ def _symbol(data: str, indices: tuple[sp.Expr, ...]) -> sp.Symbol:
 
 
 def without_elements(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, Domain]:
-    """The domain is in the form that `with_elements` gives."""
+    """Replace elements such as y[n] by symbols, and give each the conditions on `y_i`.
+
+    The domain must be in the form that `with_elements` gives.
+    """
     if not expr.has(sp.Indexed):
         return expr, domain
     symbols = element_symbols(sp.Tuple(expr, *domain.conditions))

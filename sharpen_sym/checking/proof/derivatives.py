@@ -1,4 +1,7 @@
-"""Derivatives by rules of our own, so that SymPy's result has an independent check."""
+"""Derivatives by rules of our own, so that SymPy's result has an independent check.
+
+To cover another function of one argument, add it to `DERIVATIVES`.
+"""
 
 import sympy as sp
 
@@ -9,9 +12,10 @@ from sharpen_sym.symbolic.written import add, multiply, power
 
 _HIGHEST_ORDER = 4
 _U = sp.Dummy("u")
-_BELL = 2 * sp.exp(-(_U**2)) / sp.sqrt(sp.pi)
-# Each function is differentiable wherever it and this formula have values.
-SLOPES: dict[type, sp.Expr] = {
+_ERF_DERIVATIVE = 2 * sp.exp(-(_U**2)) / sp.sqrt(sp.pi)
+# The derivative of each function at _U. A function may be listed only if it is differentiable
+# wherever it and this formula both have values.
+DERIVATIVES: dict[type, sp.Expr] = {
     sp.exp: sp.exp(_U),
     sp.sin: sp.cos(_U),
     sp.cos: -sp.sin(_U),
@@ -22,18 +26,22 @@ SLOPES: dict[type, sp.Expr] = {
     sp.cosh: sp.sinh(_U),
     sp.tanh: 1 - sp.tanh(_U) ** 2,
     sp.atanh: 1 / (1 - _U**2),
-    sp.erf: _BELL,
-    sp.erfc: -_BELL,
+    sp.erf: _ERF_DERIVATIVE,
+    sp.erfc: -_ERF_DERIVATIVE,
     sp.gamma: sp.gamma(_U) * sp.polygamma(0, _U),
     sp.loggamma: sp.polygamma(0, _U),
     sp.factorial: sp.factorial(_U) * sp.polygamma(0, _U + 1),
 }
 
 
-def differentiated(expr: sp.Basic) -> sp.Basic:
-    """With its derivatives carried out. Each keeps 0 times its function, which needs a value."""
+def expand_derivatives(expr: sp.Basic) -> sp.Basic:
+    """Carry out each `Derivative` and `Subs` in the expression.
 
-    def done(node: sp.Basic) -> sp.Basic:
+    The result keeps the term 0·f·f'·..., so that it has a value only where the function and its
+    lower derivatives do.
+    """
+
+    def expand(node: sp.Basic) -> sp.Basic:
         if isinstance(node, sp.Subs):
             return written.substitute(node.expr, dict(zip(node.variables, node.point, strict=True)))
         if not isinstance(node, sp.Derivative):
@@ -43,63 +51,73 @@ def differentiated(expr: sp.Basic) -> sp.Basic:
             if not (x.is_Symbol and order.is_Integer and len(stages) + order <= _HIGHEST_ORDER + 1):
                 raise TooHard
             for _ in range(order):
-                stages.append(slope(stages[-1], x))
+                stages.append(derivative(stages[-1], x))
         return add(stages[-1], multiply(sp.S.Zero, *stages[:-1]))
 
-    return written.transform(expr, done)
+    return written.transform(expr, expand)
 
 
-def slope(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
+def derivative(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """Return the derivative in x, unsimplified, or raise `TooHard` if no rule applies."""
     spend(20)
     args = expr.args
-    if not _moves(expr, x) or expr.is_Symbol:
-        return sp.Integer(_moves(expr, x))
+    if not _depends_on(expr, x):
+        return sp.S.Zero
+    if expr.is_Symbol:
+        return sp.S.One
     if expr.is_Add:
-        return add(*(slope(term, x) for term in args if _moves(term, x)))
+        return add(*(derivative(term, x) for term in args if _depends_on(term, x)))
     if expr.is_Mul:
-        moving = (k for k, factor in enumerate(args) if _moves(factor, x))
-        return add(*(multiply(*args[:k], slope(args[k], x), *args[k + 1 :]) for k in moving))
-    if isinstance(expr, sp.log) and len(args) == 1:
-        return _growth(args[0], x)
-    if isinstance(expr, sp.Product | sp.beta) or (expr.is_Pow and _moves(expr.exp, x)):
-        return multiply(expr, _growth(expr, x))
+        varying = (k for k, factor in enumerate(args) if _depends_on(factor, x))
+        return add(*(multiply(*args[:k], derivative(args[k], x), *args[k + 1 :]) for k in varying))
+    if isinstance(expr, sp.Product | sp.beta) or (expr.is_Pow and _depends_on(expr.exp, x)):
+        return multiply(expr, _log_derivative(expr, x))
     if expr.is_Pow and expr.exp == 1:
-        return slope(expr.base, x)
+        return derivative(expr.base, x)
     if expr.is_Pow:
-        return multiply(expr.exp, power(expr.base, expr.exp - 1), slope(expr.base, x))
+        return multiply(expr.exp, power(expr.base, expr.exp - 1), derivative(expr.base, x))
     if isinstance(expr, sp.Sum):
-        return _summed(slope(expr.function, x), expr, x)
-    if isinstance(expr, sp.polygamma) and args[0].is_Integer and args[0] >= 0:
-        return multiply(written.build(sp.polygamma, [args[0] + 1, args[1]]), slope(args[1], x))
-    if expr.func not in SLOPES or len(args) > 1:
-        raise TooHard
-    return multiply(written.substitute(SLOPES[expr.func], {_U: args[0]}), slope(args[0], x))
+        return _sum_over_range(derivative(expr.function, x), expr, x)
+    return _chain_rule(expr, x)
 
 
-def _growth(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    """The derivative of ln|expr|, which for a product is far shorter than its own."""
+def _chain_rule(call: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    match call.args:
+        case (u,) if isinstance(call, sp.log):
+            return _log_derivative(u, x)
+        case (order, u) if isinstance(call, sp.polygamma) and order.is_Integer and order >= 0:
+            return multiply(written.build(sp.polygamma, [order + 1, u]), derivative(u, x))
+        case (u,) if call.func in DERIVATIVES:
+            return multiply(written.substitute(DERIVATIVES[call.func], {_U: u}), derivative(u, x))
+    raise TooHard
+
+
+def _log_derivative(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """Return the derivative of ln|expr|, which for a product is far shorter than its own."""
     args = expr.args
     if expr.is_Mul:
-        return add(*(_growth(factor, x) for factor in args if _moves(factor, x)))
-    if expr.is_Pow and _moves(expr.exp, x):
-        return slope(multiply(expr.exp, written.build(sp.log, args[:1])), x)
+        return add(*(_log_derivative(factor, x) for factor in args if _depends_on(factor, x)))
+    if expr.is_Pow and _depends_on(expr.exp, x):
+        return derivative(multiply(expr.exp, written.build(sp.log, [expr.base])), x)
     if expr.is_Pow:
-        return multiply(expr.exp, _growth(expr.base, x))
+        return multiply(expr.exp, _log_derivative(expr.base, x))
     if isinstance(expr, sp.exp):
-        return slope(args[0], x)
+        return derivative(expr.exp, x)
     if isinstance(expr, sp.Product):
-        return _summed(_growth(expr.function, x), expr, x)
+        return _sum_over_range(_log_derivative(expr.function, x), expr, x)
     if isinstance(expr, sp.beta):
-        a, b, both = (written.build(sp.gamma, [u]) for u in (args[0], args[-1], args[0] + args[-1]))
-        return _growth(multiply(a, b, power(both, -sp.S.One)), x)
-    return written.divide(slope(expr, x), expr)
+        first, second = args[0], args[-1]  # beta(u) means beta(u, u).
+        a, b, both = (written.build(sp.gamma, [u]) for u in (first, second, first + second))
+        return _log_derivative(multiply(a, b, power(both, -sp.S.One)), x)
+    return written.divide(derivative(expr, x), expr)
 
 
-def _summed(term: sp.Expr, over: sp.Sum | sp.Product, x: sp.Symbol) -> sp.Expr:
-    if any(_moves(limit, x) or limit.has(sp.oo, -sp.oo) for limit in over.limits):
+def _sum_over_range(term: sp.Expr, over: sp.Sum | sp.Product, x: sp.Symbol) -> sp.Expr:
+    """Sum the term over the limits of `over`, which must be finite and free of x."""
+    if any(_depends_on(limit, x) or limit.has(sp.oo, -sp.oo) for limit in over.limits):
         raise TooHard
     return written.build(sp.Sum, [term, *over.limits])
 
 
-def _moves(expr: sp.Basic, x: sp.Symbol) -> bool:
+def _depends_on(expr: sp.Basic, x: sp.Symbol) -> bool:
     return x.name in written.names(expr)

@@ -1,4 +1,4 @@
-"""Multiply an integrand or a summand out, into terms whose factors a table can look up."""
+"""Multiply an integrand or a summand out, into terms that `standard_forms` can look up."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -28,7 +28,8 @@ class TwoTerms(sp.Tuple):  # type: ignore[misc]
 class Monomial:
     """scale · Π base^power · Π ln(base) · exp(Σ rate x^degree)
 
-    A base is x, a `TwoTerms`, or any other part that moves with x.
+    A base is x, a `TwoTerms`, or any other part that depends on x. `powers` is by base, and
+    `rates` by degree.
     """
 
     scale: sp.Expr = ONE
@@ -48,19 +49,24 @@ class Monomial:
 
 
 @dataclass(frozen=True)
-class Multiplier:
-    """Each step is an identity where the expression has a value. Others raise `TooHard`."""
+class Expander:
+    """Call it on an expression to get the monomials in x whose sum it is.
+
+    Each step is an identity where the expression has a value. If that is not sure, it raises
+    `TooHard`.
+    """
 
     x: sp.Symbol
     domain: Domain  # of the other symbols
-    is_positive: bool  # x is, on the whole range
+    is_positive: bool  # whether x > 0 on the whole range
 
     def require(self, *conditions: sp.Basic) -> None:
+        """Raise `TooHard` unless the conditions certainly hold on the domain."""
         if not all(follows(condition, self.domain) for condition in conditions):
             raise TooHard
 
     def __call__(self, expr: sp.Expr) -> list[Monomial]:
-        if not self._moves(expr):
+        if not self._depends_on_x(expr):
             return [Monomial(expr)]
         if expr.is_Symbol:
             return [Monomial(powers={self.x: ONE})]
@@ -70,25 +76,29 @@ class Multiplier:
             return reduce(_times, map(self, expr.args))
         if isinstance(expr, sp.exp):
             return [self._exp(expr.args[0])]
-        if expr.is_Pow and not self._moves(expr.exp):
-            is_small = expr.exp.is_Integer and 0 < expr.exp.p <= _HIGHEST_POWER
-            return (
-                reduce(_times, [self(expr.base)] * expr.exp.p) if is_small else [self._joined(expr)]
-            )
-        if expr.is_Pow and not self._moves(expr.base) and follows(above(expr.base), self.domain):
+        if expr.is_Pow and not self._depends_on_x(expr.exp):
+            if expr.exp.is_Integer and 0 < expr.exp.p <= _HIGHEST_POWER:
+                return reduce(_times, [self(expr.base)] * expr.exp.p)
+            return [self._as_one_term(expr)]
+        if (
+            expr.is_Pow
+            and not self._depends_on_x(expr.base)
+            and follows(above(expr.base), self.domain)
+        ):
             return [self._exp(multiply(written.build(sp.log, [expr.base]), expr.exp))]
         if isinstance(expr, sp.log) and len(expr.args) == 1:
-            return self._log(self._positive(self._joined(expr.args[0])))
+            return self._log(self._require_positive(self._as_one_term(*expr.args)))
         if isinstance(expr, sp.Abs):
-            term = self._joined(expr.args[0])
+            term = self._as_one_term(*expr.args)
             size = written.build(sp.Abs, [term.scale])
-            return [Monomial(size) * self._positive(replace(term, scale=ONE))]
+            return [Monomial(size) * self._require_positive(replace(term, scale=ONE))]
         return [Monomial(powers={expr: ONE})]
 
-    def _moves(self, expr: sp.Basic) -> bool:
+    def _depends_on_x(self, expr: sp.Basic) -> bool:
         return self.x.name in written.names(expr)
 
-    def _by_degree(self, terms: list[Monomial]) -> dict[sp.Expr, sp.Expr]:
+    def _coefficients_by_degree(self, terms: list[Monomial]) -> dict[sp.Expr, sp.Expr]:
+        """Collect terms that are plain powers of x, and raise `TooHard` for any other."""
         scales = defaultdict(list)
         for term in terms:
             if term.logs or term.rates or term.powers.keys() - {self.x}:
@@ -97,47 +107,54 @@ class Multiplier:
         return {degree: add(*each) for degree, each in scales.items()}
 
     def _exp(self, exponent: sp.Expr) -> Monomial:
-        rates = self._by_degree(self(exponent))
+        rates = self._coefficients_by_degree(self(exponent))
         scale = written.build(sp.exp, [rates.pop(ZERO)]) if ZERO in rates else ONE
         return Monomial(scale, rates=rates)
 
-    def _joined(self, expr: sp.Expr) -> Monomial:
-        """As one term: u x^i + v x^j is u x^i (1 + v/u x^(j - i))."""
-        if expr.is_Mul and self._moves(expr):
-            return reduce(Monomial.__mul__, map(self._joined, expr.args))
-        if expr.is_Pow and self._moves(expr.base) and not self._moves(expr.exp):
-            return self._raised(self._joined(expr.base), written.evaluated(expr.exp))
-        if len(terms := self(expr)) == 1:
+    def _as_one_term(self, expr: sp.Expr) -> Monomial:
+        """Write it as one monomial: u x^i + v x^j is u x^i (1 + v/u x^(j - i))."""
+        if expr.is_Mul and self._depends_on_x(expr):
+            return reduce(Monomial.__mul__, map(self._as_one_term, expr.args))
+        if expr.is_Pow and self._depends_on_x(expr.base) and not self._depends_on_x(expr.exp):
+            return self._power(self._as_one_term(expr.base), written.evaluated(expr.exp))
+        terms = self(expr)
+        if len(terms) == 1:
             return terms[0]
-        (i, u), *others = sorted(self._by_degree(terms).items(), key=lambda pair: pair[0] != 0)
+        coefficients = self._coefficients_by_degree(terms)
+        # A constant term, if there is one, comes first.
+        (i, u), *others = sorted(coefficients.items(), key=lambda pair: pair[0] != 0)
         if len(others) > 1 or (others and i != 0 and not self.is_positive):
             raise TooHard
-        self.require(*[above(u)] * len(others))
-        bases = {TwoTerms(written.evaluated(written.divide(v, u)), j - i): ONE for j, v in others}
-        return Monomial(u, bases | ({self.x: i} if i != 0 else {}))
+        powers = {}
+        if others:
+            ((j, v),) = others
+            self.require(above(u))
+            powers[TwoTerms(written.evaluated(written.divide(v, u)), j - i)] = ONE
+        if i != 0:
+            powers[self.x] = i
+        return Monomial(u, powers)
 
-    def _positive(self, term: Monomial) -> Monomial:
-        """The term, if each of its factors is positive."""
+    def _require_positive(self, term: Monomial) -> Monomial:
+        """Return the term if each of its factors is positive, and else raise `TooHard`."""
         known = (self.is_positive and (b == self.x or type(b) is TwoTerms) for b in term.powers)
         if term.logs or not all(known):
             raise TooHard
         self.require(above(term.scale))
         return term
 
-    def _raised(self, term: Monomial, exponent: sp.Expr) -> Monomial:
+    def _power(self, term: Monomial, exponent: sp.Expr) -> Monomial:
         if term.logs or not exponent.is_Integer:
-            self._positive(term)
+            self._require_positive(term)
         powers = {base: each * exponent for base, each in term.powers.items()}
         rates = {degree: multiply(rate, exponent) for degree, rate in term.rates.items()}
         scale = ONE if term.scale is ONE else power(term.scale, exponent)
         return Monomial(scale, powers, (), rates)
 
     def _log(self, term: Monomial) -> list[Monomial]:
-        return [
-            *[Monomial(written.build(sp.log, [term.scale]))] * (term.scale is not ONE),
-            *(Monomial(exponent, logs=(base,)) for base, exponent in term.powers.items()),
-            *(Monomial(rate, {self.x: degree}) for degree, rate in term.rates.items()),
-        ]
+        terms = [] if term.scale is ONE else [Monomial(written.build(sp.log, [term.scale]))]
+        terms += [Monomial(exponent, logs=(base,)) for base, exponent in term.powers.items()]
+        terms += [Monomial(rate, {self.x: degree}) for degree, rate in term.rates.items()]
+        return terms
 
 
 def _times(first: list[Monomial], second: list[Monomial]) -> list[Monomial]:

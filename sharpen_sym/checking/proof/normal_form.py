@@ -1,8 +1,9 @@
 """A normal form, in which equal expressions often become the same ratio of polynomials.
 
-Each step is an identity wherever the expression has a value. A bounded variable becomes a ratio
-in a non-negative generator, as x = 1 + t for x >= 1, so that signs can be read off coefficients.
-A call that no rule opens becomes one more generator.
+The variables of the polynomials are called generators, and each has known signs. A bounded variable
+becomes a ratio in a non-negative generator, as x = 1 + t for x >= 1, so that signs can be read off
+coefficients. A call that no rule covers becomes one more generator. Each step is an identity
+wherever the expression has a value. Rules for functions are in `NormalForm._function`.
 """
 
 import math
@@ -15,12 +16,13 @@ from flint import fmpq, fmpq_mpoly
 
 from sharpen_sym.catalog.functions import ROWS
 from sharpen_sym.checking.proof.bounds import Bounds
-from sharpen_sym.checking.proof.ratio import GENERATORS, ONE, RING, ZERO, Ratio, TooHard, factored
+from sharpen_sym.checking.proof.ratio import GENERATORS, ONE, RING, ZERO, Ratio, TooHard, factorize
 from sharpen_sym.numerics.work import spend
 
-Signs = frozenset[int]
+Signs = frozenset[int]  # the signs that a value may have, among -1, 0 and 1
 ANY, POSITIVE, NONNEGATIVE = frozenset({-1, 0, 1}), frozenset({1}), frozenset({0, 1})
 NEGATIVE = frozenset({-1})
+_CONSTANT_TERM = (0,) * len(GENERATORS)  # as the exponents of a monomial
 
 
 def signs_of_product(factors: Iterable[Signs]) -> Signs:
@@ -39,7 +41,10 @@ def signs_of_power(base: Signs, exponent: int) -> Signs:
 
 
 class NormalForm:
-    """`signs` answers for expressions, and `rewrite` opens those calls that it can."""
+    """Call it on an expression to get its `Ratio`. The generators are shared among the calls.
+
+    `signs` gives the signs of an expression, and `rewrite` gives it in simpler functions or None.
+    """
 
     def __init__(
         self,
@@ -48,14 +53,15 @@ class NormalForm:
         rewrite: Callable[[sp.Expr], sp.Expr | None],
     ) -> None:
         self.bounds, self.signs, self.rewrite = bounds, signs, rewrite
-        self.generators: dict[object, int] = {}
+        self.generators: dict[object, int] = {}  # the index of each, by what it stands for
         self.generator_signs: list[Signs] = []
         self.exponents: dict[int, Ratio] = {}  # of the generators that are exp(exponent)
-        self.logged: dict[int, fmpq_mpoly] = {}  # of those that are ln|polynomial|
-        self.gammas: list[Ratio] = []
+        self.logarithms: dict[int, fmpq_mpoly] = {}  # of those that are ln|polynomial|
+        self.gammas: list[Ratio] = []  # the arguments of those that are Γ(argument)
         self.forms: dict[sp.Basic, Ratio] = {}
 
     def _index(self, key: object, signs: Signs) -> int:
+        """Return the index of the generator for this key. A new one gets these signs."""
         if key not in self.generators:
             if len(self.generators) == len(GENERATORS):
                 raise TooHard
@@ -78,40 +84,45 @@ class NormalForm:
             return self._variable(expr.name)
         if expr.is_Add or expr.is_Mul:
             return reduce(add if expr.is_Add else mul, map(self, expr.args))
-        if expr is sp.E or isinstance(expr, sp.exp):
-            return self._exp(self.merged(self(expr.args[0])) if expr.args else ONE)
+        if expr is sp.E:
+            return self._exp(ONE)
+        if isinstance(expr, sp.exp):
+            return self._exp(self.merge_exponentials(self(expr.args[0])))
         if expr.is_NumberSymbol:
             return self._generator(expr, POSITIVE)
-        if (opened := self.rewrite(expr)) is not None:
-            return self(opened)
+        if (rewritten := self.rewrite(expr)) is not None:
+            return self(rewritten)
         if expr.is_Pow:
             return self._power(expr)
+        return self._function(expr)
+
+    def _function(self, expr: sp.Expr) -> Ratio:
         if isinstance(expr, sp.log):
-            inner = expr.args[0]
-            return self._log(
-                self.merged(self(inner.args[0] if isinstance(inner, sp.Abs) else inner))
-            )
+            (argument,) = expr.args  # `rewrite` has removed a base.
+            if isinstance(argument, sp.Abs):
+                (argument,) = argument.args
+            return self._log(self.merge_exponentials(self(argument)))
         if isinstance(expr, sp.gamma):
-            return self._gamma(expr.args[0])
-        if (
-            isinstance(expr, sp.polygamma)
-            and expr.args[0] == 1
-            and self.signs(expr.args[1]) == POSITIVE
-        ):
-            # ψ'(x) > 1/x, on which the information of a gamma or beta shape rests.
-            x = self.merged(self(expr.args[1]))
-            return ONE / x + self._generator(("trigamma", x.key), POSITIVE)
+            return self._gamma(*expr.args)
+        if isinstance(expr, sp.polygamma):
+            order, argument = expr.args
+            if order == 1 and self.signs(argument) == POSITIVE:
+                # ψ'(x) > 1/x, on which the information of a gamma or beta shape rests.
+                x = self.merge_exponentials(self(argument))
+                return ONE / x + self._generator(("trigamma", x.key), POSITIVE)
         if expr.func not in ROWS or isinstance(expr, sp.hyper):
             raise TooHard
         return self._opaque(expr)
 
     def _opaque(self, expr: sp.Expr) -> Ratio:
-        key = (expr.func, *(self.merged(self(arg)).key for arg in expr.args))
+        """Return a generator for a call, the same one for calls with equal arguments."""
+        key = (expr.func, *(self.merge_exponentials(self(arg)).key for arg in expr.args))
         return self._generator(key, self.signs(expr))
 
     def _variable(self, name: str) -> Ratio:
         low, high = self.bounds.get(name, (None, None))
-        if (near := low or high) is None:
+        near = low or high  # the bound at which t is 0
+        if near is None:
             return self._generator(name, ANY)
         t = self._generator(name, NONNEGATIVE if near.closed else POSITIVE)
         if low and high:  # This never reaches `high`; the caller deals with that point.
@@ -119,18 +130,18 @@ class NormalForm:
         return self(near.value) + (t if low else -t)
 
     def _power(self, expr: sp.Pow) -> Ratio:
-        base, exponent = self(expr.base), self.merged(self(expr.exp))
+        base, exponent = self(expr.base), self.merge_exponentials(self(expr.exp))
         if (constant := exponent.constant) is not None and constant.q == 1:
             return base ** int(constant.p)
         if self.signs(expr.base) == POSITIVE:
-            return self._exp(exponent * self._log(self.merged(base)))
+            return self._exp(exponent * self._log(self.merge_exponentials(base)))
         return self._opaque(expr)
 
     def _log(self, ratio: Ratio) -> Ratio:
         """ln|ratio|, as a sum over its irreducible factors and primes."""
         total = ZERO
         for polynomial, sign in ((ratio.top, 1), (ratio.bottom, -1)):
-            content, factors = factored(polynomial)
+            content, factors = factorize(polynomial)
             if not content or content.height_bits() > 120:
                 raise TooHard
             factors += [(RING.constant(p), k) for p, k in abs(content.p).factor()]
@@ -145,18 +156,17 @@ class NormalForm:
                 return exponent
         signs = self.signs_of_polynomial(factor - 1)
         index = self._index(("log", str(factor)), signs if signs <= NONNEGATIVE else ANY)
-        self.logged[index] = factor
+        self.logarithms[index] = factor
         return Ratio(GENERATORS[index])
 
     def _exp(self, exponent: Ratio) -> Ratio:
-        """Whole powers come out, as in exp(3/2 ln x) = x exp(1/2 ln x)."""
+        """Return exp(exponent). Whole powers come out, as in exp(3/2 ln x) = x exp(1/2 ln x)."""
         outside = ONE
-        for index, factor in self.logged.items():
+        for index, factor in self.logarithms.items():
             if not exponent.top.degrees()[index] > 0 or exponent.bottom.degrees()[index] > 0:
                 continue
-            power = (exponent.top.derivative(index) // exponent.bottom)[
-                (0,) * len(GENERATORS)
-            ].floor()
+            coefficient = exponent.top.derivative(index) // exponent.bottom  # of this logarithm
+            power = coefficient[_CONSTANT_TERM].floor()
             signs = self.signs_of_polynomial(factor) - {0}
             if power and len(signs) == 1 and abs(power) < 100:
                 outside *= Ratio(factor * min(signs)) ** int(power)
@@ -169,29 +179,30 @@ class NormalForm:
 
     def _gamma(self, argument: sp.Expr) -> Ratio:
         """Γ(x + k) = Γ(x) x (x + 1) ..., from the first argument seen that is k away."""
-        x, signs = self(argument), POSITIVE if self.signs(argument) == POSITIVE else ANY
+        x = self(argument)
+        signs = POSITIVE if self.signs(argument) == POSITIVE else ANY
         if (constant := x.constant) is not None and constant.q <= 2 and 0 < constant < 200:
             return self(sp.gamma(sp.Rational(int(constant.p), int(constant.q))))
         for base in self.gammas:
             if (k := (x - base).constant) is not None and k.q == 1 and abs(k) < 30:
                 steps = (base + Ratio.number(j) for j in range(min(0, int(k.p)), max(0, int(k.p))))
                 rising = math.prod(steps, start=ONE)
-                return self._generator(("gamma", base.key), ANY) * (
-                    rising if k >= 0 else ONE / rising
-                )
+                gamma_of_base = self._generator(("gamma", base.key), ANY)
+                return gamma_of_base * (rising if k >= 0 else ONE / rising)
         self.gammas.append(x)
         return self._generator(("gamma", x.key), signs)
 
-    def merged(self, ratio: Ratio) -> Ratio:
-        """The same ratio, with at most one exponential in each term."""
+    def merge_exponentials(self, ratio: Ratio) -> Ratio:
+        """Return the same ratio, with at most one exponential in each term."""
         degrees = [
             max(ratio.top.degrees()[i], 0) + ratio.bottom.degrees()[i] for i in self.exponents
         ]
         if sum(degrees) <= 1:
             return ratio
-        return self._merged(ratio.top) / self._merged(ratio.bottom)
+        return self._merge_in_polynomial(ratio.top) / self._merge_in_polynomial(ratio.bottom)
 
-    def _merged(self, polynomial: fmpq_mpoly) -> Ratio:
+    def _merge_in_polynomial(self, polynomial: fmpq_mpoly) -> Ratio:
+        # The terms without their exponentials, grouped by the powers of those.
         groups: dict[tuple[int, ...], dict[tuple[int, ...], fmpq]] = {}
         spend(30 * len(polynomial))
         exponents = dict(self.exponents)
@@ -211,20 +222,23 @@ class NormalForm:
         spend(25 * len(polynomial))
         terms = [POSITIVE if each > 0 else NEGATIVE for each in polynomial.coeffs()]
         used = zip(self.generator_signs, polynomial.degrees(), strict=False)
-        if doubtful := [(i, s) for i, (s, degree) in enumerate(used) if s != POSITIVE and degree]:
-            terms = [
-                signs_of_product(
-                    [sign, *(signs_of_power(s, int(k[i])) for i, s in doubtful if k[i])]
+        uncertain = [
+            (i, signs) for i, (signs, degree) in enumerate(used) if signs != POSITIVE and degree
+        ]
+        if uncertain:
+            for position, powers in enumerate(polynomial.monoms()):
+                factors = (
+                    signs_of_power(signs, int(powers[i])) for i, signs in uncertain if powers[i]
                 )
-                for sign, k in zip(terms, polynomial.monoms(), strict=True)
-            ]
+                terms[position] = signs_of_product([terms[position], *factors])
         return signs_of_sum(terms)
 
     def signs_of_ratio(self, ratio: Ratio) -> Signs:
+        """Return the signs by its terms, or by its factors where the terms allow any sign."""
         parts = []
         for polynomial, exponent in ((ratio.top, 1), (ratio.bottom, -1)):
             if (signs := self.signs_of_polynomial(polynomial)) == ANY:
-                content, factors = factored(polynomial)
+                content, factors = factorize(polynomial)
                 signs = signs_of_product(
                     [POSITIVE if content > 0 else NEGATIVE]
                     + [signs_of_power(self.signs_of_polynomial(f), int(k)) for f, k in factors]

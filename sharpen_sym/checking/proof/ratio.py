@@ -4,6 +4,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from sharpen_sym.numerics.work import spend
 
+# A generator is a variable of the ring. `normal_form` assigns a meaning to each as it needs one.
 RING = fmpq_mpoly_ctx.get(("g", 56), "lex")
 GENERATORS, _NAMES = RING.gens(), RING.names()
 MOST_TERMS = 4_000
@@ -11,26 +12,30 @@ _UNIT = RING.constant(1)
 
 
 class TooHard(Exception):
-    """The normal form cannot be had. This says nothing about the claim."""
+    """The rules of proof give up. This says nothing about the claim."""
 
 
-def factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
-    """The content and the irreducible factors. FLINT is far quicker without unused generators."""
+def factorize(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
+    """Return the content and the irreducible factors, each with its multiplicity."""
     spend(100 + 20 * len(polynomial))
     if polynomial.is_constant():
         return (polynomial.coeffs() or [fmpq(0)])[0], []
     used = [name for name, k in zip(_NAMES, polynomial.degrees(), strict=True) if k > 0]
+    # FLINT is far quicker without unused generators.
     small = fmpq_mpoly_ctx.get(used, "lex")
     content, factors = polynomial.project_to_context(small).factor()
     return content, [(factor.project_to_context(RING), int(k)) for factor, k in factors]
 
 
 class Ratio:
+    """A rational function `top/bottom`. It is false if it is zero."""
+
     def __init__(self, top: fmpq_mpoly, bottom: fmpq_mpoly = _UNIT) -> None:
         self.top, self.bottom = top, bottom
 
     @staticmethod
     def of(top: fmpq_mpoly, bottom: fmpq_mpoly) -> "Ratio":
+        """Return the ratio in lowest terms, with a denominator whose leading coefficient is 1."""
         spend(10 + 3 * (len(top) + len(bottom)))
         if bottom.is_zero() or len(top) + len(bottom) > MOST_TERMS:
             raise TooHard
@@ -77,6 +82,7 @@ class Ratio:
 
     @property
     def constant(self) -> fmpq | None:
+        """Its value if it is a number, and else None."""
         if not (self.bottom.is_one() and self.top.is_constant()):
             return None
         return self.top.leading_coefficient() if self else fmpq(0)

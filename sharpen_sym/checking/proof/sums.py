@@ -1,6 +1,9 @@
-"""Replace each sum of a simple term, and each root, by a symbol with what is known of it.
+"""Replace finite sums, products and roots by new symbols, with what is known of each.
 
-A claim that holds for all values of those symbols holds for the sums too.
+`Splitter` splits a summand into simple terms, whose coefficients are free of the index. `Reduction`
+then gives the sum of each simple term a symbol, named #0, #1 and so on, and records facts such as
+its sign. A product is the exponential of a sum. A claim that holds for all values of the new
+symbols that meet the facts holds for the sums too.
 """
 
 from collections import defaultdict
@@ -32,34 +35,40 @@ _MOST_TERMS, _HIGHEST_POWER = 200, 6
 
 
 def logarithm(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """The logarithm of a positive expression, with its products and powers opened."""
+    """Return the logarithm of a positive expression, expanded over its products and powers."""
     base, exponent = expr.as_base_exp()
     if expr.is_Mul and all(follows(above(factor), domain) for factor in expr.args):
         return sp.Add(*(logarithm(factor, domain) for factor in expr.args))
     if exponent != 1 and follows(above(base), domain):
         return exponent * logarithm(base, domain)
-    if isinstance(expr, sp.Product) and follows(above(expr.function), here := inside(expr, domain)):
-        return written.build(sp.Sum, [logarithm(expr.function, here), *expr.limits])
+    if isinstance(expr, sp.Product):
+        here = inside(expr, domain)
+        if follows(above(expr.function), here):
+            return written.build(sp.Sum, [logarithm(expr.function, here), *expr.limits])
     return sp.log(expr)
 
 
 @dataclass
 class Splitter:
-    """Each rule is an identity wherever the summand has a value."""
+    """Splits a summand into terms. Each rule is an identity wherever it has a value."""
 
-    moves: Callable[[sp.Expr], bool]  # with the index
+    depends_on_index: Callable[[sp.Expr], bool]
     domain: Domain
 
     def terms(self, expr: sp.Expr) -> Terms:
+        """Return the terms that depend on the index, or 1, each with its coefficient."""
         spend(100)
-        if not self.moves(expr):
+        if not self.depends_on_index(expr):
             return {sp.S.One: expr}
         if expr.is_Add:
-            return _collected(pair for part in expr.args for pair in self.terms(part).items())
+            return _collect(pair for part in expr.args for pair in self.terms(part).items())
         if expr.is_Mul:
             return reduce(_times, map(self.terms, expr.args))
-        if isinstance(expr, sp.log) and (opened := logarithm(expr.args[0], self.domain)) != expr:
-            return self.terms(opened)
+        if isinstance(expr, sp.log):
+            (argument,) = expr.args
+            expanded = logarithm(argument, self.domain)
+            if expanded != expr:
+                return self.terms(expanded)
         if isinstance(expr, sp.loggamma):
             return {sp.log(sp.gamma(*expr.args)): sp.S.One}
         base, exponent = expr.as_base_exp()
@@ -75,11 +84,13 @@ class Splitter:
             parts = self.terms(exponent).items()
             pairs = [factor.as_base_exp() for factor in factors]
             pairs = [(b, k) if self._is_positive(b) else (b**k, 1) for b, k in pairs]
-            powers = [b ** (k * term * size) for b, k in pairs for term, size in parts]
+            powers = [
+                b ** (k * term * coefficient) for b, k in pairs for term, coefficient in parts
+            ]
         else:
             powers = [base**exponent]
-        moving, fixed = sp.sift(powers, self.moves, binary=True)
-        return {_merged(sp.Mul(*moving)): sp.Mul(*fixed)}
+        moving, fixed = sp.sift(powers, self.depends_on_index, binary=True)
+        return {_merge_powers(sp.Mul(*moving)): sp.Mul(*fixed)}
 
     def _is_positive(self, expr: sp.Expr) -> bool:
         return follows(above(expr), self.domain)
@@ -88,59 +99,66 @@ class Splitter:
 def _times(first: Terms, second: Terms) -> Terms:
     if len(first) * len(second) > _MOST_TERMS:
         raise TooHard
-    return _collected((_merged(s * t), a * b) for s, a in first.items() for t, b in second.items())
+    return _collect(
+        (_merge_powers(s * t), a * b) for s, a in first.items() for t, b in second.items()
+    )
 
 
-def _merged(term: sp.Expr) -> sp.Expr:
-    """With one power of each base."""
+def _merge_powers(term: sp.Expr) -> sp.Expr:
+    """Return the product with one power of each base."""
     exponents: Terms = defaultdict(lambda: sp.S.Zero)
     for base, exponent in (factor.as_base_exp() for factor in sp.Mul.make_args(term)):
         exponents[base] += exponent
     return sp.Mul(*(base**exponent for base, exponent in exponents.items()))
 
 
-def _collected(pairs: Iterable[tuple[sp.Expr, sp.Expr]]) -> Terms:
+def _collect(pairs: Iterable[tuple[sp.Expr, sp.Expr]]) -> Terms:
     found: Terms = defaultdict(lambda: sp.S.Zero)
-    for term, size in pairs:
+    for term, coefficient in pairs:
         spend(100)
-        found[term] += size
-    return {term: size for term, size in found.items() if size != 0}
+        found[term] += coefficient
+    return {term: coefficient for term, coefficient in found.items() if coefficient != 0}
 
 
 Sign = type[sp.Basic] | None  # the relation that a value certainly has to 0
 
 
-def moved_by(node: sp.Basic) -> set[str]:
-    """The variables of an integral, a series, a limit or a derivative."""
+def calculus_variables(node: sp.Basic) -> set[str]:
+    """Return the variables of an integral, an infinite series, a limit or a derivative."""
     if isinstance(node, Root | sp.Sum | sp.Product) and not _is_series(node):
         return set()
     return {*map(str, getattr(node, "variables", written.bound_variables(node)))}
 
 
 class Reduction:
-    """Call it on expressions that share a domain. Raises `TooHard` for what it cannot reduce."""
+    """Call it on expressions that share a domain, to get them in the new symbols.
+
+    Raises `TooHard` for what it cannot reduce. In the methods, `here` is the domain at a node, with
+    the ranges of the indices around it.
+    """
 
     def __init__(self, domain: Domain) -> None:
         scalar = (c for c in domain.conditions if not c.has(sp.Sum, sp.Product))
         self.given = replace(domain, conditions=tuple(scalar))
-        self.meanings: dict[sp.Symbol, sp.Expr] = {}  # in the symbols that came before
+        # What each new symbol stands for, in terms of the symbols that came before it.
+        self.meanings: dict[sp.Symbol, sp.Expr] = {}
         self.sums: dict[sp.Symbol, sp.Sum] = {}  # those of them that are sums of simple terms
-        self.facts: list[sp.Basic] = []
+        self.facts: list[sp.Basic] = []  # conditions that the new symbols are known to meet
         self.bound: set[str] = set()  # the variables of integrals, limits and derivatives
-        self.letters: list[sp.Symbol] = []  # the indices as they were written
-        self._known: dict[sp.Basic, sp.Symbol] = {}
-        self._done: dict[tuple[sp.Basic, Domain], sp.Expr] = {}
+        self.index_letters: list[sp.Symbol] = []  # the indices as they were written
+        self._symbols: dict[sp.Basic, sp.Symbol] = {}  # the inverse of `meanings`
+        self._results: dict[tuple[sp.Basic, Domain], sp.Expr] = {}
 
     def __call__(self, expr: sp.Basic) -> sp.Basic:
-        return self._reduced(expr, self.given)
+        return self._reduce(expr, self.given)
 
-    def own(self, expr: sp.Basic) -> list[sp.Symbol]:
-        """Those of our symbols that it holds, the oldest first."""
+    def new_symbols_in(self, expr: sp.Basic) -> list[sp.Symbol]:
+        """Return the new symbols that it holds, the oldest first."""
         return [symbol for symbol in self.meanings if symbol.name in written.names(expr)]
 
     def depends_on(self, expr: sp.Basic) -> frozenset[str]:
-        """Its free names, with those that our symbols hide."""
-        hidden = (self.depends_on(self.meanings[symbol]) for symbol in self.own(expr))
+        """Return its free names, with those that the new symbols hide."""
+        hidden = (self.depends_on(self.meanings[symbol]) for symbol in self.new_symbols_in(expr))
         return written.names(expr).union(*hidden)
 
     def is_of_data_alone(self, node: sp.Expr) -> bool:
@@ -148,106 +166,123 @@ class Reduction:
         moving = (name for name in written.names(node) if name in self.bound or name[0] == "#")
         return not (parameters_of(node) or any(moving))
 
-    def bearing_on(self, expr: sp.Basic, facts: Iterable[sp.Basic]) -> list[sp.Basic]:
-        """The facts that need none of our symbols but the ones in it, since each slows a proof."""
+    def relevant_facts(self, expr: sp.Basic, facts: Iterable[sp.Basic]) -> list[sp.Basic]:
+        """Return the facts whose new symbols all occur in it. Any other would slow a proof."""
         absent = {symbol.name for symbol in self.meanings} - written.names(expr)
         return [fact for fact in facts if not written.names(fact) & absent]
 
-    def _reduced(self, node: sp.Basic, here: Domain) -> sp.Basic:
+    def _reduce(self, node: sp.Basic, here: Domain) -> sp.Basic:
         if not node.has(sp.Sum, sp.Product, Root):
             return node
         if isinstance(node, Root | sp.Sum | sp.Product) and not _is_series(node):
             here = self.given if self.is_of_data_alone(node) else here
-            if (node, here) not in self._done:
-                way = self._root if isinstance(node, Root) else self._over_a_range
-                self._done[node, here] = way(node, here)
-            return self._done[node, here]
-        self.bound |= (names := moved_by(node))
-        body = self._reduced(node.args[0], inside(node, here))
-        if any(self.depends_on(s) & names for s in self.own(body)):
+            if (node, here) not in self._results:
+                reduce_node = (
+                    self._reduce_root if isinstance(node, Root) else self._reduce_sum_or_product
+                )
+                self._results[node, here] = reduce_node(node, here)
+            return self._results[node, here]
+        names = calculus_variables(node)
+        self.bound |= names
+        body, *rest = node.args
+        body = self._reduce(body, inside(node, here))
+        # A symbol would hide that it depends on the variable of an integral, limit or derivative.
+        if any(self.depends_on(s) & names for s in self.new_symbols_in(body)):
             raise TooHard
-        return written.build(node.func, [body, *(self._reduced(x, here) for x in node.args[1:])])
+        return written.build(node.func, [body, *(self._reduce(x, here) for x in rest)])
 
-    def _symbol(self, meaning: sp.Expr) -> sp.Symbol:
-        symbol = self._known[meaning] = sp.Symbol(f"#{len(self.meanings)}")
+    def _new_symbol(self, meaning: sp.Expr) -> sp.Symbol:
+        symbol = self._symbols[meaning] = sp.Symbol(f"#{len(self.meanings)}")
         self.meanings[symbol] = meaning
         return symbol
 
-    def _root(self, node: Root, here: Domain) -> sp.Symbol:
+    def _reduce_root(self, node: Root, here: Domain) -> sp.Symbol:
+        """Return a symbol that is known to lie between the ends, and to solve the equation."""
         if not here.where_defined:  # There may be no root.
             raise TooHard
         inner = (r for r in written.nodes(node.function) if isinstance(r, Root))
         free = [r for r in inner if written.names(r) <= written.names(node)]
-        node = written.substitute(node, {r: self._reduced(r, here) for r in free})
-        if node not in self._known:
-            ((x, low, high),), symbol = node.limits, self._symbol(node)
-            pairs = (
-                pair for pair in [(low, symbol), (symbol, high)] if not {sp.oo, -sp.oo} & {*pair}
-            )
-            self.facts += [written.build(sp.Lt, [self._reduced(s, here) for s in p]) for p in pairs]
-            body = self._reduced(written.substitute(node.function, {x: symbol}), here)
+        node = written.substitute(node, {r: self._reduce(r, here) for r in free})
+        if node not in self._symbols:
+            ((x, low, high),) = node.limits
+            symbol = self._new_symbol(node)
+            pairs = [(low, symbol), (symbol, high)]
+            finite = [pair for pair in pairs if not {sp.oo, -sp.oo} & {*pair}]
+            self.facts += [
+                written.build(sp.Lt, [self._reduce(smaller, here), self._reduce(larger, here)])
+                for smaller, larger in finite
+            ]
+            body = self._reduce(written.substitute(node.function, {x: symbol}), here)
             self.facts.append(sp.Eq(body, 0, evaluate=False))
-        return self._known[node]
+        return self._symbols[node]
 
-    def _over_a_range(self, node: sp.Expr, here: Domain) -> sp.Expr:
+    def _reduce_sum_or_product(self, node: sp.Expr, here: Domain) -> sp.Expr:
         body, *inner, (variable, low, high) = node.args
         if not all(follows(c, here) for c in (integer(low), integer(high), at_least(high, low))):
             raise TooHard
-        self.letters.append(variable)
-        index = _index(low, high, self.depends_on(node))
+        self.index_letters.append(variable)
+        index = _index_symbol(low, high, self.depends_on(node))
         over = sp.Tuple(index, low, high)
         body = written.build(node.func, [body, *inner]) if inner else body
         body = written.substitute(body, {variable: index})
         here = inside(written.build(sp.Sum, [body, over]), here)
-        body = self._reduced(body, here)
+        body = self._reduce(body, here)
         facts = (fact for fact in self.facts if not self.depends_on(fact) & self.bound)
-        here = here.given(*self.bearing_on(body, facts))
+        here = here.given(*self.relevant_facts(body, facts))
         body = without_cases(body, here)
         if not (here.where_defined or has_value(body, here)):
             raise TooHard
         body = written.evaluated(body)
         splitter = Splitter(lambda part: index.name in self.depends_on(part), here)
         if isinstance(node, sp.Product):
-            return self._product(body, over, splitter)
+            return self._reduce_product(body, over, splitter)
         terms = splitter.terms(body)
-        total = sp.Add(*(size * self._sum(term, over, here) for term, size in terms.items()))
-        worth_a_look = len(terms) > 1 and (not body.is_Add or self.is_of_data_alone(node))
-        return self._whole(node, total, self._sign(body, here) if worth_a_look else None)
+        total = sp.Add(
+            *(
+                coefficient * self._sum_symbol(term, over, here)
+                for term, coefficient in terms.items()
+            )
+        )
+        check_sign = len(terms) > 1 and (not body.is_Add or self.is_of_data_alone(node))
+        return self._finish_sum(node, total, self._sign(body, here) if check_sign else None)
 
-    def _product(self, body: sp.Expr, over: sp.Tuple, splitter: Splitter) -> sp.Expr:
+    def _reduce_product(self, body: sp.Expr, over: sp.Tuple, splitter: Splitter) -> sp.Expr:
         if not follows(above(body), splitter.domain):
             raise TooHard
         terms = splitter.terms(logarithm(body, splitter.domain)).items()
         parts = (
-            (part, self._sum(term, over, splitter.domain))
-            for term, size in terms
-            for part in sp.Add.make_args(sp.expand_mul(size) if size.has(sp.log) else size)
+            (part, self._sum_symbol(term, over, splitter.domain))
+            for term, coefficient in terms
+            for part in sp.Add.make_args(
+                sp.expand_mul(coefficient) if coefficient.has(sp.log) else coefficient
+            )
         )
         return sp.Mul(*(_exponential(part, total) for part, total in parts))
 
-    def _sum(self, term: sp.Expr, over: sp.Tuple, here: Domain) -> sp.Expr:
+    def _sum_symbol(self, term: sp.Expr, over: sp.Tuple, here: Domain) -> sp.Expr:
+        """Return the symbol for the sum of a simple term. A new one inherits the term's bounds."""
+        index, low, high = over
         if term == 1:
-            return over[2] - over[1] + 1
-        own = {}
-        if not self.own(term):  # which might hide the index
-            own = {over[0]: _index(over[1], over[2], written.names(term) - {over[0].name})}
-        if (
-            meaning := written.build(sp.Sum, [term.xreplace(own), over.xreplace(own)])
-        ) not in self._known:
-            self.sums[symbol := self._symbol(meaning)] = meaning
-            for level in dict.fromkeys([sp.S.Zero, *_levels(term, here)]):
+            return high - low + 1
+        renaming = {}
+        if not self.new_symbols_in(term):  # which might hide the index
+            renaming = {index: _index_symbol(low, high, written.names(term) - {index.name})}
+        meaning = written.build(sp.Sum, [term.xreplace(renaming), over.xreplace(renaming)])
+        if meaning not in self._symbols:
+            symbol = self._new_symbol(meaning)
+            self.sums[symbol] = meaning
+            for level in dict.fromkeys([sp.S.Zero, *_numeric_bounds(term, here)]):
                 if sign := self._sign(term - level, here):
-                    self.facts.append(
-                        written.build(sign, [symbol, level * self._sum(sp.S.One, over, here)])
-                    )
-        return self._known[meaning]
+                    length = self._sum_symbol(sp.S.One, over, here)
+                    self.facts.append(written.build(sign, [symbol, level * length]))
+        return self._symbols[meaning]
 
-    def _whole(self, node: sp.Sum, total: sp.Expr, sign: Sign) -> sp.Expr:
-        """What stands for a sum that has come to this total."""
+    def _finish_sum(self, node: sp.Sum, total: sp.Expr, sign: Sign) -> sp.Expr:
+        """Record the sign of a sum that has come to this total, and return what stands for it."""
         if sign:
             # n - s > 0 is kept as n > s, which bounds s.
-            rest, own = total.as_independent(*self.meanings, as_Add=True)
-            sides = [rest, -own] if (-own).is_Symbol else [total, sp.S.Zero]
+            rest, dependent = total.as_independent(*self.meanings, as_Add=True)
+            sides = [rest, -dependent] if (-dependent).is_Symbol else [total, sp.S.Zero]
             self.facts.append(written.build(sign, sides))
         return total
 
@@ -260,29 +295,34 @@ class Reduction:
         return sign_of(term, here)
 
     def termwise(self, gap: sp.Expr) -> Iterator[tuple[sp.Expr, Domain]]:
-        """Expressions whose mean over an index is `gap`, which is linear in some of the sums."""
+        """Yield expressions whose mean over an index is `gap`, each with its domain.
+
+        A sum in which the gap is linear is replaced by its length times its summand.
+        """
         gap = written.evaluated(self(gap))
         sums = [*reversed(self.sums.items())]
         for over in dict.fromkeys(meaning.limits[0] for _, meaning in sums):
-            opened: dict[sp.Symbol, sp.Expr] = {}
+            _, low, high = over
+            summands: dict[sp.Symbol, sp.Expr] = {}
             for symbol, meaning in sums:
-                if meaning.limits[0] == over and not gap.diff(symbol).has(symbol, *opened):
-                    opened[symbol] = (over[2] - over[1] + 1) * meaning.function
-            term = gap.xreplace(opened)
+                if meaning.limits[0] == over and not gap.diff(symbol).has(symbol, *summands):
+                    summands[symbol] = (high - low + 1) * meaning.function
+            term = gap.xreplace(summands)
             domain = inside(written.build(sp.Sum, [term, over]), self.given)
-            yield term, domain.given(*self.bearing_on(term, self.facts))
+            yield term, domain.given(*self.relevant_facts(term, self.facts))
 
 
-def _index(low: sp.Expr, high: sp.Expr, taken: frozenset[str]) -> sp.Symbol:
-    """Equal sums get equal indices, and an index always has the same range."""
-    return next(sp.Symbol(name) for k in count() if (name := f"#{k} in {low}..{high}") not in taken)
+def _index_symbol(low: sp.Expr, high: sp.Expr, taken: frozenset[str]) -> sp.Symbol:
+    """Name an index so that equal sums get equal indices, and each name has one range."""
+    names = (f"#{k} in {low}..{high}" for k in count())
+    return sp.Symbol(next(name for name in names if name not in taken))
 
 
-def _levels(term: sp.Expr, domain: Domain) -> list[sp.Expr]:
-    """The numbers that bound an element of data, as 0 and 1 bound a share."""
+def _numeric_bounds(term: sp.Expr, domain: Domain) -> list[sp.Expr]:
+    """Return the numbers that bound an element of data, as 0 and 1 bound a proportion."""
     if not isinstance(term, sp.Indexed):
         return []
-    (symbol, domain) = without_elements(term, domain)
+    symbol, domain = without_elements(term, domain)
     return [x for c in domain.conditions if symbol in c.args for x in c.args if x.is_Rational]
 
 
@@ -290,7 +330,10 @@ def _is_series(node: sp.Expr) -> bool:
     return not isinstance(node, Root) and any(limit.has(sp.oo, -sp.oo) for limit in node.limits)
 
 
-def _exponential(size: sp.Expr, total: sp.Expr) -> sp.Expr:
-    """exp(size * total), as a power if the size has a logarithm for a factor."""
-    logs = (factor for factor in sp.Mul.make_args(size) if isinstance(factor, sp.log))
-    return next((log.args[0] ** (size / log * total) for log in logs), sp.exp(size * total))
+def _exponential(coefficient: sp.Expr, total: sp.Expr) -> sp.Expr:
+    """Return exp(coefficient * total), as a power if the coefficient has a factor ln(base)."""
+    for factor in sp.Mul.make_args(coefficient):
+        if isinstance(factor, sp.log):
+            (base,) = factor.args
+            return base ** (coefficient / factor * total)
+    return sp.exp(coefficient * total)

@@ -12,26 +12,27 @@ from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain
 
 CALCULUS = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Derivative, sp.Subs)
+# SymPy's assumptions, strongest first, and the relation to 0 that each means.
+_SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
 
 
 def informed(expr: sp.Basic, domain: Domain) -> sp.Basic:
-    """The expression evaluated by SymPy, whose symbols know their signs on the domain."""
+    """Return the expression evaluated by SymPy, in symbols that know their signs on the domain."""
     expr, symbols = written.real(expr), {}
     for name in written.names(expr):
         symbol = sp.Symbol(name)
-        signs = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
         known = [
-            sign for sign, head in signs.items() if follows(head(symbol, 0), domain.about([name]))
+            sign for sign, head in _SIGNS.items() if follows(head(symbol, 0), domain.about([name]))
         ]
-        kind = "integer" if name in domain.integers else "real"
-        symbols[sp.Symbol(name, real=True)] = sp.Symbol(
-            name, **dict.fromkeys([kind, *known[:1]], True)
-        )
+        assumptions = {"integer" if name in domain.integers else "real": True}
+        if known:
+            assumptions[known[0]] = True
+        symbols[sp.Symbol(name, real=True)] = sp.Symbol(name, **assumptions)
     return expr.xreplace(symbols)
 
 
 def plain(expr: sp.Basic) -> sp.Basic:
-    """The expression as it stands, in symbols without assumptions."""
+    """Return the expression as it stands, in symbols without assumptions."""
     return written.transform(expr, lambda node: sp.Symbol(node.name) if node.is_Symbol else node)
 
 
@@ -47,7 +48,8 @@ def carry_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
         }
         body = sp.expand_log(expr.function.xreplace(positive))
         expr = sp.Integral(body, *(limit.xreplace(positive) for limit in expr.limits))
-        if [*map(len, expr.limits)] == [3]:  # SymPy is slow at these, or fails.
+        # SymPy is slow at a single definite integral, or fails, so our own rules go first.
+        if [*map(len, expr.limits)] == [3]:
             with suppress(TooHard):
                 body, over = plain(expr).args
                 expr = informed(standard_integral(body, over, domain), domain)
@@ -62,8 +64,6 @@ def roots(expr: sp.Expr, x: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:
         for root in sp.solve(known, unknown, check=False, simplify=False):
             # SymPy gives only the principal branch of Lambert's W.
             lower = root.replace(sp.LambertW, lambda z, *k: sp.LambertW(z, -1))
-            yield from (
-                plain(each)
-                for each in dict.fromkeys([root, lower])
-                if not each.has(sp.I, sp.zoo, sp.nan)
-            )
+            for each in dict.fromkeys([root, lower]):
+                if not each.has(sp.I, sp.zoo, sp.nan):
+                    yield plain(each)

@@ -9,7 +9,7 @@ from sharpen_sym.checking.comparison import first_look
 from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.checking.proof.known_bounds import has_value
 from sharpen_sym.checking.proof.proving import quick_proof
-from sharpen_sym.checking.proof.standard_forms import worked_out
+from sharpen_sym.checking.proof.standard_forms import apply_standard_forms
 from sharpen_sym.expr.plain import read_domain, read_formula
 from sharpen_sym.numerics.evaluate import holds
 from sharpen_sym.numerics.values import Point
@@ -75,7 +75,7 @@ limits = st.builds(
 def test_what_is_worked_out_has_that_value(text, condition):
     domain = read_domain([condition, "n integer", "n >= 0"])
     node, _, _ = prepare(Claim(read_formula(text), domain))
-    if not has_value(value := worked_out(node, domain), domain):
+    if not has_value(value := apply_standard_forms(node, domain), domain):
         return
     relation = written.build(RELATIONS["="], [node, value])
     for a, n in ((fmpq(3, 2), 4), (fmpq(1, 3), 0), (fmpq(0), 1), (fmpq(-1, 2), 2)):
