@@ -139,7 +139,7 @@ def is_closed_form(relation: sp.Basic) -> bool:
 
 
 def compare_exactly(
-    relation: sp.Basic, domain: Domain, values: dict[str, sp.Expr], ladder: tuple[int, ...]
+    relation: sp.Basic, domain: Domain, values: dict[str, sp.Expr], precisions: tuple[int, ...]
 ) -> Comparison | None:
     """Compare the sides at exact values, by algebra. None if they may lie outside the domain."""
     parts = [relation, *domain.conditions]
@@ -153,11 +153,15 @@ def compare_exactly(
     sides, stated, *conditions = simplified
     if not all(holds(condition, Point({})) for condition in conditions):
         return None
-    found = compare(written.build(relation.func, sides), Point({}), ladder, domain.where_defined)
+    found = compare(
+        written.build(relation.func, sides), Point({}), precisions, domain.where_defined
+    )
     has_values = not any(isinstance(side, NoValue) for side in (found.left, found.right))
     if has_values and stated.args == (0, 0):
-        met = 0 in HOLDS_FOR[relation.func]
-        found = replace(found, outcome=Outcome.CERTAIN if met else Outcome.DIFFER, bits=None)
+        allows_equality = 0 in HOLDS_FOR[relation.func]
+        found = replace(
+            found, outcome=Outcome.CERTAIN if allows_equality else Outcome.DIFFER, bits=None
+        )
     return replace(found, point=Point(values))
 
 
@@ -174,7 +178,7 @@ def _simplify_exactly(node: sp.Basic) -> sp.Basic:
     value = side_value(node, Point({}))
     if isinstance(value, Undefined):
         return sp.nan
-    # Only this node may be in doubt, for SymPy would cancel a part that has no value.
+    # Every argument must have a value, for SymPy would cancel one that has none.
     parts = (side_value(arg, Point({})) for arg in node.args if isinstance(arg, sp.Expr))
     if node.has(sp.Piecewise) or any(isinstance(part, NoValue) for part in parts):
         return node
