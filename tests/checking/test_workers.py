@@ -45,7 +45,7 @@ def test_a_script_without_a_guard_works_and_ctrl_c_leaves_no_worker(tmp_path):
         # A suite that is started in the background passes on that SIGINT is ignored.
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from sharpen_sym import verify\n"
-        "from sharpen_sym.checking.pool import workers\n"
+        "from sharpen_sym.checking import workers\n"
         "print(verify('x + x = 2x').status, workers.submit(os.getpid, "
         "timeout=9).result(), flush=True)\n"
         "workers.result(workers.submit(pow, 9, 9**11, timeout=600))\n"
