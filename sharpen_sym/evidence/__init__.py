@@ -31,11 +31,15 @@ from sharpen_sym.evidence.generated import (
 )
 from sharpen_sym.evidence.generated_integrals import correlation_bayes_factor, f_bayes_factor
 from sharpen_sym.evidence.grades import evidence_grade, jeffreys_grade
-from sharpen_sym.evidence.mixtures import hyperprior_posterior_null, local_fdr, local_fdr_from_z
 from sharpen_sym.evidence.pooling import Pooling, partial_pooling
 from sharpen_sym.evidence.stopping import optional_stopping_rate
-from sharpen_sym.evidence.student import t_bayes_factor
-from sharpen_sym.evidence.thresholds import equivalent_alpha
+from sharpen_sym.evidence.wrappers import (
+    equivalent_alpha,
+    hyperprior_posterior_null,
+    local_fdr,
+    local_fdr_from_z,
+    t_bayes_factor,
+)
 
 __all__ = [
     "Pooling",

@@ -13,9 +13,8 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 
 from sharpen_sym.catalog.functions import ROWS, needs
 from sharpen_sym.catalog.inverses import betaincinv, gammaincinv
-from sharpen_sym.numerics.evaluate import evaluate
+from sharpen_sym.numerics.evaluate import evaluate, function_of
 from sharpen_sym.numerics.external import sympy_may_fail
-from sharpen_sym.numerics.univariate import function_of
 from sharpen_sym.numerics.values import NoValue, Point, Value, ball, rational
 from sharpen_sym.numerics.work import spend
 from sharpen_sym.symbolic import written

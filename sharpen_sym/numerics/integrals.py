@@ -14,10 +14,8 @@ from flint import acb, arb, ctx, fmpq, fmpq_poly
 
 from sharpen_sym.numerics.breakpoints import landmarks, rational_function
 from sharpen_sym.numerics.closed_forms import confirm_divergence
-from sharpen_sym.numerics.enclosure import enclosed_integral
-from sharpen_sym.numerics.evaluate import difference, evaluate, signs
-from sharpen_sym.numerics.quadrature import DivergentAt, Gap, NotConverged, Piece
-from sharpen_sym.numerics.univariate import function_of
+from sharpen_sym.numerics.evaluate import difference, evaluate, function_of, signs
+from sharpen_sym.numerics.quadrature import DivergentAt, Gap, NotConverged, Piece, enclosed_integral
 from sharpen_sym.numerics.values import Divergent, Point, Unsettled, Value, ball, rational
 from sharpen_sym.symbolic import written
 

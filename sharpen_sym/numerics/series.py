@@ -7,11 +7,9 @@ from flint import arb, ctx, fmpq, fmpq_series
 
 from sharpen_sym.numerics.arithmetic import add, multiply
 from sharpen_sym.numerics.breakpoints import kinks, landmarks, rational_function
-from sharpen_sym.numerics.enclosure import enclosed_tail, roughness
-from sharpen_sym.numerics.evaluate import evaluate
+from sharpen_sym.numerics.evaluate import Curve, evaluate, function_of
 from sharpen_sym.numerics.integrals import integrate, precise_function
-from sharpen_sym.numerics.quadrature import GUARD_BITS
-from sharpen_sym.numerics.univariate import Curve, function_of
+from sharpen_sym.numerics.quadrature import GUARD_BITS, enclosed_tail, roughness
 from sharpen_sym.numerics.values import Divergent, NoValue, Point, Unsettled, Value, ball, whole
 from sharpen_sym.numerics.work import spend
 from sharpen_sym.symbolic import written

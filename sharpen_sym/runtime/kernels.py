@@ -14,23 +14,19 @@ from sharpen_sym.runtime.primitives import (
     sqrt,
     where,
 )
-from sharpen_sym.runtime.special import (
-    bessel,
-    beta_tails,
-    densities,
-    gamma_tails,
-    noncentral_chi2,
-    normal,
-    portable,
-)
+from sharpen_sym.runtime.special import bessel, densities, portable, tails
 from sharpen_sym.runtime.special.bessel import ive, kve, log_ive, log_kve
 from sharpen_sym.runtime.special.beta import beta_tail
-from sharpen_sym.runtime.special.beta_tails import log_beta_tail
 from sharpen_sym.runtime.special.densities import (
     count_deviance,
     log1m_exp,
     log1p_exp,
+    log_noncentral_density,
     log_sum_exp,
+    noncentral_density,
+    normal_mass,
+    normal_mean,
+    normal_variance,
     stirling_factor,
 )
 from sharpen_sym.runtime.special.exponentials import (
@@ -44,18 +40,6 @@ from sharpen_sym.runtime.special.exponentials import (
     power_of_two,
     product_error,
 )
-from sharpen_sym.runtime.special.gamma_tails import (
-    gamma_ratio,
-    gammainc,
-    gammaincc,
-    gammainccinv,
-    gammaincinv,
-    hurwitz,
-    log_gammainc,
-    log_gammaincc,
-)
-from sharpen_sym.runtime.special.noncentral_chi2 import log_noncentral_density, noncentral_density
-from sharpen_sym.runtime.special.normal import normal_mass, normal_mean, normal_variance
 from sharpen_sym.runtime.special.portable import (
     digamma,
     digamma_gap,
@@ -81,6 +65,17 @@ from sharpen_sym.runtime.special.portable import (
     stirling_error,
     sum_error,
 )
+from sharpen_sym.runtime.special.tails import (
+    gamma_ratio,
+    gammainc,
+    gammaincc,
+    gammainccinv,
+    gammaincinv,
+    hurwitz,
+    log_beta_tail,
+    log_gammainc,
+    log_gammaincc,
+)
 from sharpen_sym.runtime.special.trigonometry import (
     acos,
     acosh,
@@ -98,7 +93,7 @@ from sharpen_sym.runtime.special.trigonometry import (
 )
 
 # Export can print the kernels of these modules in any language.
-PORTABLE = (portable, gamma_tails, beta_tails, bessel, noncentral_chi2, normal, densities)
+PORTABLE = (portable, tails, bessel, densities)
 
 __all__ = [
     "acos",

@@ -4,8 +4,7 @@ from flint import arb, fmpq
 from sharpen_sym.expr.plain import read_formula
 from sharpen_sym.numerics import work
 from sharpen_sym.numerics.arithmetic import Offset
-from sharpen_sym.numerics.evaluate import evaluate, holds
-from sharpen_sym.numerics.univariate import function_of
+from sharpen_sym.numerics.evaluate import evaluate, function_of, holds
 from sharpen_sym.numerics.values import Divergent, NoValue, Point, Undefined, ball
 from sharpen_sym.symbolic.definition import unfold
 

@@ -19,8 +19,8 @@ from sharpen_sym.export.models.fitting import Fitter, Survey
 from sharpen_sym.export.models.running_bound import doubt_of
 from sharpen_sym.export.models.stages import VARIABLE, Solution
 from sharpen_sym.export.rewrite.rules import f
+from sharpen_sym.numerics.evaluate import function_of
 from sharpen_sym.numerics.sign_changes import sign_changes, slope_of
-from sharpen_sym.numerics.univariate import function_of
 from sharpen_sym.numerics.values import NoValue, Point, ball
 from sharpen_sym.runtime.methods import EPSILON
 from sharpen_sym.symbolic import written

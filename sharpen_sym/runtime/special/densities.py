@@ -1,13 +1,29 @@
-"""Portable kernels with few steps, from which short source for a log density is made."""
+"""Portable kernels with few steps, from which short source for a log density is made.
 
-from math import gamma
+Each takes the width b - a too, which holds the digits where the ends are close.
+"""
 
-from sharpen_sym.runtime.primitives import polynomial, sqrt, where
-from sharpen_sym.runtime.special.coefficients import GOSPER
-from sharpen_sym.runtime.special.exponentials import exp, expm1, log, log1p, power
-from sharpen_sym.runtime.special.portable import ROOT_TWO_PI, stirling_series
+import math
+from math import inf, nan
 
-small_gamma = gamma  # up to 10, where R's is accurate too
+from sharpen_sym.runtime.primitives import gamma, lgamma, polynomial, sqrt, where
+from sharpen_sym.runtime.special.bessel import LARGE, debye_factor, half_radius
+from sharpen_sym.runtime.special.coefficients import GAUSS, GOSPER
+from sharpen_sym.runtime.special.exponentials import LN2, exp, expm1, log, log1p, power
+from sharpen_sym.runtime.special.portable import (
+    ROOT_HALF,
+    ROOT_TWO_PI,
+    erf,
+    exp_rest,
+    log_rest,
+    maximum,
+    minimum,
+    stirling_series,
+    sum_error,
+)
+from sharpen_sym.runtime.special.tails import DEPTH, log_ratio
+
+small_gamma = math.gamma  # up to 10, where R's is accurate too
 
 
 def stirling_factor(x: float) -> float:
@@ -46,3 +62,98 @@ def log1m_exp(x: float) -> float:
 def log_sum_exp(a: float, b: float) -> float:
     """log(exp(a) + exp(b))."""
     return where(a > b, a + log1p(exp(b - a)), b + log1p(exp(a - b)))  # from the larger
+
+
+def normal_reach(a: float, width: float) -> float:
+    """How far beyond a >= -1 the density matters, at most the width."""
+    depth = DEPTH + 8
+    return minimum(width, where(a < 1e9, 2 * depth / (a + sqrt(a * a + 2 * depth)), depth / a))
+
+
+def normal_moment(a: float, reach: float, centre: float, order: float) -> float:
+    """The integral of (t - centre)^order phi(a + reach t)/phi(a) over 0 < t < 1, up to order 2."""
+    total = 0 * a
+    for node, weight in GAUSS:
+        factor = where(order > 0, node - centre, 1.0) * where(order > 1, node - centre, 1.0)
+        total = total + weight * factor * exp(-reach * node * (a + reach * node / 2))
+    return total
+
+
+def normal_mass(a: float, b: float, width: float) -> float:
+    """(Phi(b) - Phi(a)) exp(m^2/2), where m is the point between a and b that is nearest 0."""
+    near = maximum(minimum(a, b), -maximum(a, b))
+    reach = normal_reach(near, abs(width))
+    aside = reach * normal_moment(near, reach, 0.0, 0.0) / ROOT_TWO_PI
+    across = (erf(b * ROOT_HALF) - erf(a * ROOT_HALF)) / 2
+    return where(near < 0, across, where(width < 0, -aside, aside))
+
+
+def normal_mean(a: float, b: float, width: float) -> float:
+    """(phi(a) - phi(b))/(Phi(b) - Phi(a))."""
+    near, middle = maximum(minimum(a, b), -maximum(a, b)), a / 2 + b / 2
+    reach, drop = normal_reach(near, abs(width)), abs(width * middle)
+    mass = normal_moment(near, reach, 0.0, 0.0)
+    narrow = abs(middle) * (1 - drop * exp_rest(-drop)) / mass
+    aside = where((drop < 1) & (reach >= abs(width)), narrow, -expm1(-drop) / mass / reach)
+    across = -expm1(-drop) * exp(-near * near / 2)
+    size = where(near < -1, across / ROOT_TWO_PI / abs(normal_mass(a, b, width)), aside)
+    return where(middle < 0, -size, where(middle > 0, size, 0 * middle))
+
+
+def normal_variance(a: float, b: float, width: float) -> float:
+    """The variance of a standard normal variable that lies between a and b."""
+    near = maximum(minimum(a, b), -maximum(a, b))
+    reach = normal_reach(near, abs(width))
+    mass = normal_moment(near, reach, 0.0, 0.0)
+    centre = normal_moment(near, reach, 0.0, 1.0) / mass
+    aside = normal_moment(near, reach, centre, 2.0) / mass * reach * reach
+    ends = (a * exp(-a * a / 2) - b * exp(-b * b / 2)) / ROOT_TWO_PI / normal_mass(a, b, width)
+    mean = normal_mean(a, b, width)
+    return where(near < -1, 1 + ends - mean * mean, aside)
+
+
+def noncentral_exponent(k: float, x: float, lam: float) -> float:
+    """The exponent at the saddle point r, as two terms of one sign that vanish at r = 1."""
+    v = k / 2 - 1
+    quarter = v / 4 + half_radius(v, sqrt(x) * sqrt(lam)) / 2
+    high, low = maximum(k, lam), minimum(k, lam)
+    excess = ((x - high) / 4 - low / 4) + (sum_error(x, -high) / 4 + 0.5)
+    d = excess / (quarter + lam / 4)
+    log_r = where(x < 1, log_ratio(x, quarter) - 2 * LN2, log_ratio(x / 4, quarter))
+    fall = where(abs(d) < 0.5, v * d * d * log_rest(d), v * (d - log_r))
+    return -(lam * d * (d / 2) + fall)
+
+
+def noncentral_series(k: float, x: float, lam: float) -> float:
+    """The Poisson mixture after its first term, over the second."""
+    total = 1 + 0 * x
+    for j in range(42, 1, -1):
+        total = 1 + total * (x / (2 * j)) * (lam / (k + (2 * j - 2)))
+    return total
+
+
+def noncentral_density(k: float, x: float, lam: float) -> float:
+    """With k degrees of freedom and noncentrality lam."""
+    n, z = minimum(k / 2, 2 * LARGE), sqrt(x) * sqrt(lam)
+    rest = lam / 4 * noncentral_series(k, x, lam)
+    # Each factor that could leave the range of floats comes in two halves.
+    root = power(minimum(x, 9e3), where(n < 1, n, n - 1) / 2) * exp(-x / 4) * exp(-lam / 4)
+    small = (k / x / 2 * root + rest * root) * root
+    small = where(k / x < inf, small, k * root / sqrt(x) / 2 * (root / sqrt(x)))
+    large = (1 + x * rest / n) / gamma(maximum(n, 1.0)) * root * root
+    near = where(n < 1, small / gamma(1 + minimum(n, 1.0)), large) * power(2.0, -n)
+    far = exp(noncentral_exponent(k, x, lam)) * debye_factor(k / 2 - 1, z, 1.0) / 2
+    value = where(
+        (k / 2 - 1) * (k / 2 - 1) + z * z < LARGE * LARGE, where(root > 0, near, 0.0), far
+    )
+    return where((k > 0) & (x > 0) & (lam >= 0), value, nan)
+
+
+def log_noncentral_density(k: float, x: float, lam: float) -> float:
+    """The logarithm of noncentral_density."""
+    value, v, z = noncentral_density(k, x, lam), k / 2 - 1, sqrt(x) * sqrt(lam)
+    mixture = log(k + z * z / 2 * noncentral_series(k, x, lam)) - lgamma(k / 2 + 1)
+    near = v * log(x) - (v + 2) * LN2 - x / 2 - lam / 2 + mixture
+    far = noncentral_exponent(k, x, lam) + log(debye_factor(v, z, 1.0) / 2)
+    beyond = (value < 1e-290) | (value > 1e290)
+    return where(beyond, where(v * v + z * z < LARGE * LARGE, near, far), log(value))

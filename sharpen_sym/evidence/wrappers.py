@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sharpen_sym.evidence import generated
+from sharpen_sym.evidence import generated, generated_integrals
 from sharpen_sym.runtime.arrays import as_real, like, paired
 
 
@@ -73,3 +73,39 @@ def local_fdr_from_z(
     return generated.local_fdr_given_mean_square(
         z, total / max(scores.size, 1), prior, kappa, out=out
     )
+
+
+def t_bayes_factor(
+    t: ArrayLike,
+    n1: ArrayLike,
+    n2: ArrayLike | None = None,
+    scale: ArrayLike = 2**0.5 / 2,
+    *,
+    out: Any = None,
+) -> Any:
+    """The JZS Bayes factor for the null: of n1 values or pairs, or of two groups of equal variance.
+
+    Formula: 1/E[((ν + t²)/(ν + t²/(1 + n g)))^((ν + 1)/2)/√(1 + n g)], where scale²/g is χ² with
+    one degree of freedom. So the standardised effect has a Cauchy prior of that scale. One sample
+    has n = n1 and ν = n1 - 1; two have n = n1 n2/(n1 + n2) and ν = n1 + n2 - 2.
+    Domain: n1 >= 1, n2 >= 1, ν >= 1, 1e-6 <= scale <= 1e6.
+    Source: the R package BayesFactor 0.9.12, ttest.tstat.
+    Error: under 1e-12 relative, against 35-digit quadrature for |t| to 1e4, sizes to 1e9 and scales
+    from 1e-3 to 1e3.
+    """
+    if n2 is None:
+        return generated_integrals.one_sample_bayes_factor(t, n1, scale, out=out)
+    return generated_integrals.two_sample_bayes_factor(t, n1, n2, scale, out=out)
+
+
+def equivalent_alpha(alpha: ArrayLike, kappa: ArrayLike = 1, *, out: Any = None) -> Any:
+    """The p value whose sharpened weight of evidence is that of alpha unsharpened.
+
+    Formula: p_threshold(weight_of_evidence(alpha, 0), kappa).
+    Domain: 0 <= alpha <= 1, -1 < kappa <= 1000.
+    Source: Bickel (2018), section 3.
+    Error: under 1e-12 relative, against 40-digit values for alpha from 1e-100 to 0.3.
+    """
+    # The weight of alpha = 0 is infinite, and any huge weight has the threshold 0.
+    weight = np.minimum(generated.unsharpened_weight(alpha), 1e300)
+    return generated.p_threshold(weight, kappa, out=out)
