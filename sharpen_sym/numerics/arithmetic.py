@@ -1,4 +1,9 @@
-"""What each node computes from the values of its arguments. No value comes out as NaN."""
+"""Arithmetic on values, and what it costs.
+
+`operation` gives the function that computes a node from the values of its arguments. A result stays
+rational where it can. Where there is no value it is NaN, and nothing is raised. To add a named
+function, add a row to `catalog.functions`.
+"""
 
 import math
 import operator
@@ -15,6 +20,7 @@ from sharpen_sym.numerics.values import Value, ball
 
 # Exact arithmetic stops where numbers would have more bits than this.
 EXACT_BITS = 20_000
+_HIGHEST_EXACT_ROOT = 12
 
 CONSTANTS: dict[sp.Basic, Callable[[], arb]] = {
     sp.pi: arb.pi,
@@ -29,6 +35,7 @@ QUICK = (sp.gamma, sp.loggamma, sp.beta, sp.factorial, sp.binomial, sp.erf, sp.e
 
 
 def is_special(head: type[sp.Basic]) -> bool:
+    """Whether this class of node is a special function, rather than an elementary one."""
     return head in ROWS and ".elementary." not in head.__module__
 
 
@@ -45,10 +52,12 @@ def cost(head: type[sp.Basic]) -> float:
 
 
 def weight(head: type[sp.Basic]) -> float:
+    """The work of one operation at 100 bits, beyond the call itself."""
     return _WEIGHTS.get(head, 0)
 
 
 def at_this_precision(weight: float) -> float:
+    """Scale work at 100 bits to the current precision."""
     return weight * math.pow(ctx.prec / 100, 1.5)
 
 
@@ -107,30 +116,35 @@ def power(base: Value, exponent: Value) -> Value:
 
 
 def _rational_power(base: arb, exponent: fmpq) -> arb:
-    top, bottom = exponent.p, exponent.q
-    if bottom != 1:
-        return base.sqrt() ** top if bottom == 2 else base**exponent
-    if top <= 0 or not base.contains(0):
-        return base**top
+    numerator, denominator = exponent.p, exponent.q
+    if denominator != 1:
+        return base.sqrt() ** numerator if denominator == 2 else base**exponent
+    if numerator <= 0 or not base.contains(0):
+        return base**numerator
     # Arb's own power is NaN on a ball around zero.
-    size = base.abs_upper() ** top
-    return arb(0, size.upper()) if top % 2 else size.union(arb(0))
+    size = base.abs_upper() ** numerator
+    return arb(0, size.upper()) if numerator % 2 else size.union(arb(0))
 
 
 def _exact_power(base: fmpq, exponent: fmpq) -> Value | None:
+    """The power as a rational, or None if it is irrational or too long. NaN for 1/0."""
     if not base:
-        return fmpq(not exponent) if exponent >= 0 else arb.nan()
+        if exponent < 0:
+            return arb.nan()
+        return fmpq(1 if exponent == 0 else 0)
     if base.height_bits() * abs(exponent.p) > EXACT_BITS:
         return None
     if exponent.q == 1:
         return base ** int(exponent.p)
-    if base < 0 or exponent.q > 12:
+    if base < 0 or exponent.q > _HIGHEST_EXACT_ROOT:
         return None
     root = fmpq(base.p.root(int(exponent.q)), base.q.root(int(exponent.q)))
     return root ** int(exponent.p) if root ** int(exponent.q) == base else None
 
 
-def _applying(row: Row) -> Callable[..., Value]:
+def _operation_of(row: Row) -> Callable[..., Value]:
+    """The function of a catalogue row, exact at rationals if the row has a rule for that."""
+
     @lru_cache(maxsize=64)
     def at_rationals(precision: int, *args: fmpq) -> Value:
         exact = row.exact(*args) if row.exact else None
@@ -146,11 +160,14 @@ def _applying(row: Row) -> Callable[..., Value]:
 
 @cache
 def operation(head: type[sp.Basic]) -> Callable[..., Value] | None:
-    """None for a node that does more than combine the values of its arguments."""
+    """The function that computes this class of node from the values of its arguments.
+
+    None for a leaf, and for a node that chooses among its arguments or binds a variable.
+    """
     if issubclass(head, sp.Tuple):
         return lambda *args: tuple(map(ball, args))
     basic = {sp.Add: add, sp.Mul: multiply, sp.Pow: power}
-    return _applying(ROWS[head]) if head in ROWS else basic.get(head)
+    return _operation_of(ROWS[head]) if head in ROWS else basic.get(head)
 
 
 def on_balls(node: sp.Basic) -> Callable[..., Value] | None:

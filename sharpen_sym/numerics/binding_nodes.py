@@ -1,4 +1,8 @@
-"""Teach `evaluate` the nodes that bind a variable."""
+"""Register the nodes that bind a variable with `evaluate`.
+
+Integrals, sums, products and limits are passed on to their own modules. A derivative is found here:
+by SymPy's formula if there is one, and otherwise by central differences.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -43,21 +47,25 @@ def _over_a_range(node: sp.Expr, point: Point) -> Value:
     if written.names(node) or node.has(sp.Indexed) or not integrals.is_estimated(node):
         return _compute(node, point)
     start = spent()
-    value, fallible, cost = _constant(node, ctx.prec, point.method.second)
-    spend(cost - (spent() - start))
+    value, fallible, cost = _cached_constant(node, ctx.prec, point.method.second)
+    spend(cost - (spent() - start))  # A cached value costs as much as a fresh one.
     point.method.estimated = True
     point.method.fallible |= fallible
     return value
 
 
 @lru_cache(maxsize=100)
-def _constant(node: sp.Expr, precision: int, second: bool) -> tuple[Value, bool, int]:
-    """A normalising constant tends to recur, in one claim and in the next."""
+def _cached_constant(node: sp.Expr, precision: int, second: bool) -> tuple[Value, bool, int]:
+    """Compute a node without free names: its value, `Method.fallible`, and the work spent.
+
+    It is cached because a normalising constant tends to recur, in one claim and in the next.
+    """
     start, method = spent(), Method(second)
     return _compute(node, Point({}, method=method)), method.fallible, spent() - start
 
 
 def _compute(node: sp.Expr, point: Point) -> Value:
+    """Evaluate the outermost integral, sum or product. Any inner ones become its body."""
     body, *inner, outer = node.args
     if len(outer) != 3:
         raise Unsupported("an integral without limits has no single value")
@@ -82,11 +90,7 @@ def _derivative(node: sp.Derivative, point: Point) -> Value:
         raise Unsettled(f"the order of the derivative is above {_HIGHEST_ORDER}")
     spend(50 * int(node.derivative_count) ** 2)
     evaluate(node.expr, point)  # What has no value has no derivative.
-    free = written.names(node.expr)
-    for kink in (kink for part in written.nodes(node.expr) for kink in kinks(part)):
-        moves = not written.names(kink).isdisjoint(str(v) for v, _ in node.variable_count)
-        if moves and written.names(kink) <= free and 0 in signs(evaluate(kink, point)):
-            raise Unsettled("the derivative is taken at a kink")
+    _require_no_kink(node, point)
     if (formula := derivative_formula(node)) is not None:
         try:
             return evaluate(formula, point)
@@ -98,24 +102,38 @@ def _derivative(node: sp.Derivative, point: Point) -> Value:
     return _by_differences(node, point)
 
 
+def _require_no_kink(node: sp.Derivative, point: Point) -> None:
+    free = written.names(node.expr)
+    variables = {str(variable) for variable, _ in node.variable_count}
+    for part in written.nodes(node.expr):
+        for kink in kinks(part):
+            names = written.names(kink)
+            if names & variables and names <= free and 0 in signs(evaluate(kink, point)):
+                raise Unsettled("the derivative is taken at a kink")
+
+
 @lru_cache(maxsize=1_000)
 def derivative_formula(node: sp.Derivative) -> sp.Expr | None:
+    """SymPy's formula for the derivative, or None if it has none that is safe to use."""
     # Differentiating under an integral or a series is not always valid.
     if integrals.is_estimated(node.expr):
         return None
     formula = None
     with sympy_may_fail():
-        formula = _formula(node) if node.derivative_count <= 3 else ask(0.5, _formula, node)
+        formula = (
+            _differentiate(node) if node.derivative_count <= 3 else ask(0.5, _differentiate, node)
+        )
     return None if formula is None or formula.has(sp.Derivative) else formula
 
 
-def _formula(node: sp.Derivative) -> sp.Expr:
+def _differentiate(node: sp.Derivative) -> sp.Expr:
     body = written.real(node.expr).replace(sp.Derivative, sp.diff)
     formula = body.diff(*[(written.real(v), order) for v, order in node.variable_count])
     return formula.replace(sp.DiracDelta, lambda *args: sp.S.Zero)
 
 
 def _by_differences(node: sp.Derivative, point: Point) -> arb:
+    """Estimate the derivative by central differences. Two step sizes give its error."""
     *inner, (variable, order) = node.variable_count
     if not variable.is_Symbol:
         raise Unsupported("this derivative cannot be evaluated")

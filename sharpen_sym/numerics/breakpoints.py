@@ -1,4 +1,10 @@
-"""Where an expression may change its behaviour along one variable: kinks, poles and peaks."""
+"""Find where an expression may change its behaviour along one variable.
+
+`borders`, `kinks`, `switches` and `steps` give expressions that are zero at such places, and
+`zeros` solves them numerically. `landmarks` joins them all, and adds the peaks: it gives the values
+at which to cut an integral or to test a claim. A function's own kinks come from the `switches` of
+its row in the catalogue.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -21,8 +27,9 @@ from sharpen_sym.symbolic import written
 
 HIGHEST_DEGREE = 24
 _MOST_STEPS = 100
-_DECADES = (-300, -100, -30, -12, -6, -3, -2, -1, 2, 3, 4, 5, 6, 9, 12, 20, 30, 50, 100, 300)
-_SIZES = [fmpq(10) ** k for k in _DECADES] + [
+_EXPONENTS = (-300, -100, -30, -12, -6, -3, -2, -1, 2, 3, 4, 5, 6, 9, 12, 20, 30, 50, 100, 300)
+# Where `zeros` looks for a change of sign.
+_SIZES = [fmpq(10) ** k for k in _EXPONENTS] + [
     fmpq(k, 2) for k in (1, 2, 3, 4, 6, 9, 13, 18, 24, 60)
 ]
 _GRID = [fmpq(0), *_SIZES, *(-size for size in _SIZES)]
@@ -53,13 +60,16 @@ def switches(expr: sp.Basic) -> tuple[sp.Expr, ...]:
     found = [*kinks(expr), *(switch for arg in expr.args for switch in switches(arg))]
     found += [b for need in needs(expr) for b in borders(need) if not b.has(sp.floor)]
     is_wave = expr.is_Pow and expr.exp.is_Integer and isinstance(expr.base, sp.sin | sp.cos)
-    if (expr.is_Pow and not is_wave) or isinstance(expr, _CENTRED):
-        found.append(expr.args[0])
+    if expr.is_Pow and not is_wave:
+        found.append(expr.base)
+    elif isinstance(expr, _CENTRED):
+        found += expr.args
     if isinstance(expr, sp.Integral | sp.Sum | sp.Product):
         for variable, *ends in expr.limits:
             finite = [end for end in ends if end not in (sp.oo, -sp.oo)]
             found = [written.substitute(s, {variable: end}) for s in found for end in finite]
-            found += [written.subtract(*finite)] if len(finite) == 2 else []
+            if len(finite) == 2:
+                found.append(written.subtract(*finite))
     free = written.names(expr)
     return tuple(dict.fromkeys(s for s in found if set() < written.names(s) <= free))
 
@@ -76,8 +86,8 @@ def steps(expr: sp.Basic, *points: Point) -> Iterator[sp.Expr]:
 
 
 @lru_cache(maxsize=1_000)
-def _humps(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
-    """Expressions that turn where an exponential, a kink's test or a mixture's term peaks."""
+def _peaked_parts(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
+    """Parts whose turning points may be peaks: exponents, kinks, and a mixture's terms."""
     found: list[sp.Expr] = []
     for node in written.nodes(expr):
         if name not in written.names(node) or not written.names(node) <= written.names(expr):
@@ -86,7 +96,7 @@ def _humps(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
             continue
         found += kinks(node)
         if isinstance(node, sp.exp) or (node.is_Pow and node.base is sp.E):
-            found.append(node.args[-1])
+            found.append(node.exp)
         elif node.is_Pow and not node.base.is_polynomial(sp.Symbol(name)) and node.base.is_Add:
             found.append(node.base)  # It may touch zero without crossing it.
         elif node.is_Add or isinstance(node, ExprCondPair):
@@ -96,50 +106,56 @@ def _humps(expr: sp.Basic, name: str) -> tuple[sp.Expr, ...]:
                 if isinstance(term, sp.Expr)
                 and not term.has(sp.Piecewise)
                 and term.has(sp.exp, sp.Pow)
-                and _is_hump(term, name)
+                and _may_peak(term, name)
             ]
-    return tuple(dict.fromkeys(_core(each, name) for each in found if not each.has(*STEPPED)))
+    return tuple(dict.fromkeys(_inner_part(each, name) for each in found if not each.has(*STEPPED)))
 
 
-def _core(hump: sp.Expr, name: str) -> sp.Expr:
-    """The part that turns where the whole does, but for the zeros that are switches anyway."""
-    moving = [arg for arg in hump.args if name in written.names(arg)]
-    is_power = hump.is_Pow and not isinstance(hump.base, sp.sin | sp.cos)
-    keeps_turns = hump.is_Add or hump.is_Mul or is_power or isinstance(hump, sp.Abs)
-    return _core(moving[0], name) if keeps_turns and len(moving) == 1 else hump
+def _inner_part(expr: sp.Expr, name: str) -> sp.Expr:
+    """Strip the outer operations that add no turning point, but for zeros that are switches."""
+    varying = [arg for arg in expr.args if name in written.names(arg)]
+    is_power = expr.is_Pow and not isinstance(expr.base, sp.sin | sp.cos)
+    keeps_turns = expr.is_Add or expr.is_Mul or is_power or isinstance(expr, sp.Abs)
+    return _inner_part(varying[0], name) if keeps_turns and len(varying) == 1 else expr
 
 
 @lru_cache(maxsize=1_000)
-def _slope(hump: sp.Expr, name: str) -> sp.Expr:
-    """Zero, if SymPy finds none."""
-    slope = sp.S.Zero
+def _derivative(expr: sp.Expr, name: str) -> sp.Expr:
+    """SymPy's derivative, or zero if it finds none."""
+    found = sp.S.Zero
     with sympy_may_fail():
-        slope = sp.expand_log(written.real(hump), force=True).diff(sp.Symbol(name, real=True))
-    return sp.S.Zero if slope.has(sp.Derivative) else slope
+        found = sp.expand_log(written.real(expr), force=True).diff(sp.Symbol(name, real=True))
+    return sp.S.Zero if found.has(sp.Derivative) else found
 
 
-def _turns(top: fmpq_poly, bottom: fmpq_poly) -> list[fmpq]:
+def _turning_points(top: fmpq_poly, bottom: fmpq_poly) -> list[fmpq]:
     return _roots(top.derivative() * bottom - top * bottom.derivative())
 
 
-def _is_hump(term: sp.Expr, name: str) -> bool:
+def _may_peak(term: sp.Expr, name: str) -> bool:
+    """Whether the term holds a product of two factors that both depend on the variable."""
     varying = [n for n in written.nodes(term) if n.is_Mul and name in written.names(n)]
     return any(sum(name in written.names(f) for f in product.args) > 1 for product in varying)
 
 
 def landmarks(expr: sp.Basic, name: str, point: Point, span: Span = (None, None)) -> list[fmpq]:
-    """The landmarks strictly inside the span, in order. Irrational ones are rounded."""
-    moving = [switch for switch in switches(expr) if name in written.names(switch)]
+    """The kinks, jumps, poles and peaks strictly inside the span, in order.
+
+    Irrational ones are rounded.
+    """
+    varying = [switch for switch in switches(expr) if name in written.names(switch)]
     if None not in span:
-        moving += steps(expr, *(point.where(name, end) for end in span))
+        varying += steps(expr, *(point.where(name, end) for end in span))
     found: list[fmpq] = []
-    for hump in _humps(expr, name):
-        ratio = rational_function(hump, name, point)
-        found += _turns(*ratio) if ratio else zeros(_slope(hump, name), name, point, span)
-    for switch in moving:
+    for part in _peaked_parts(expr, name):
+        ratio = rational_function(part, name, point)
+        found += (
+            _turning_points(*ratio) if ratio else zeros(_derivative(part, name), name, point, span)
+        )
+    for switch in varying:
         if (ratio := rational_function(switch, name, point)) is not None:
-            found += _turns(*ratio)
-    found += [x for switch in moving for x in zeros(switch, name, point, span, found)]
+            found += _turning_points(*ratio)
+    found += [x for switch in varying for x in zeros(switch, name, point, span, found)]
     return _inside(found, span)
 
 
@@ -158,7 +174,8 @@ def zeros(
         parts = expr.args if expr.is_Mul else [expr.base]
         return [x for part in parts for x in zeros(part, name, point, span, near)]
     if (ratio := rational_function(expr, name, point)) is not None:
-        return _inside(_roots(ratio[0]) + _roots(ratio[1]), span)
+        top, bottom = ratio
+        return _inside(_roots(top) + _roots(bottom), span)
     if expr.has(*_TOO_SLOW_TO_SCAN):
         return []
     low, high = span
@@ -178,36 +195,43 @@ def rational_function(
 ) -> tuple[fmpq_poly, fmpq_poly] | None:
     """Numerator and denominator, if `expr` is a ratio of polynomials in the variable."""
     spend(8)
-    top = bottom = fmpq_poly([1])
+    one = fmpq_poly([1])
     if name not in written.names(expr):
         try:
             value = ball(exact := evaluate(expr, point))
         except NoValue:
             return None
         moderate = value.is_zero() or abs(abs(value.mid()).log()) < 10_000
-        return (top * rational(exact), bottom) if moderate else None
+        return (one * rational(exact), one) if moderate else None
     if expr.is_Symbol:
-        return fmpq_poly([0, 1]), bottom
+        return fmpq_poly([0, 1]), one
     whole_power = expr.is_Pow and expr.exp.is_Integer and abs(expr.exp.p) <= HIGHEST_DEGREE
     if not (expr.is_Add or expr.is_Mul or whole_power):
         return None
-    top *= not expr.is_Add
-    for arg in expr.args[:1] if whole_power else expr.args:
+    top, bottom = (fmpq_poly([0]) if expr.is_Add else one), one
+    for arg in [expr.base] if whole_power else expr.args:
         if (part := rational_function(arg, name, point)) is None:
             return None
-        top = top * part[1] + part[0] * bottom if expr.is_Add else top * part[0]
-        bottom *= part[1]
+        part_top, part_bottom = part
+        top = top * part_bottom + part_top * bottom if expr.is_Add else top * part_top
+        bottom = bottom * part_bottom
     if whole_power:
-        top, bottom = (p ** abs(expr.exp.p) for p in (top, bottom)[:: 1 if expr.exp.p > 0 else -1])
+        if expr.exp.p < 0:
+            top, bottom = bottom, top
+        top, bottom = top ** abs(expr.exp.p), bottom ** abs(expr.exp.p)
     return (top, bottom) if max(top.degree(), bottom.degree()) <= HIGHEST_DEGREE else None
 
 
 def _roots(polynomial: fmpq_poly) -> list[fmpq]:
+    """The real roots. Irrational ones are rounded."""
     spend(10 * max(polynomial.degree(), 1) ** 2)
     if polynomial.degree() == 1:
         return [-polynomial[0] / polynomial[1]]
+    if polynomial.degree() < 1:
+        return []
     found = []
-    for factor, _ in polynomial.factor()[1] if polynomial.degree() > 1 else ():
+    _, factors = polynomial.factor()
+    for factor, _ in factors:
         if factor.degree() == 1:
             found += _roots(fmpq_poly(factor))
         else:
@@ -220,12 +244,13 @@ def _sign_changes(f: Callable[[Value], Value], grid: list[fmpq]) -> Iterator[fmp
     values = [(x, ball(f(arb(x)))) for x in grid]
     yield from (x for x, value in values if value.is_zero() and abs(x) <= 2)
     signed = [(x, value > 0) for x, value in values if value > 0 or value < 0]
-    for (low, rises), (high, positive) in pairwise(signed):
-        if rises != positive:
-            yield _bisect(f, arb(low), arb(high), positive)
+    for (low, was_positive), (high, is_positive) in pairwise(signed):
+        if was_positive != is_positive:
+            yield _bisect(f, arb(low), arb(high), is_positive)
 
 
 def _bisect(f: Callable[[Value], Value], low: arb, high: arb, rising: bool) -> fmpq:
+    """Find where f changes sign between the ends. A simple fraction is preferred if it fits."""
     for _ in range(min(ctx.prec, 400)):
         spend(10)
         wide = low * high > 0 and not 0.25 < low / high < 4

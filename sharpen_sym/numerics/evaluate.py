@@ -1,4 +1,9 @@
-"""Evaluate an expression, as written, at an exact point and at Arb's current precision."""
+"""Evaluate an expression, as written, at an exact point and at Arb's current precision.
+
+`evaluate` gives one value, `holds` decides a condition, and `function_of` makes a quick function of
+one variable for long loops. Each flattens the tree into a cached `Schedule`. Most nodes are
+computed by `arithmetic.operation`. To add any other kind of node, register it with `evaluate_node`.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -42,24 +47,24 @@ HOLDS_FOR = {sp.Eq: {0}, sp.Ne: {-1, 1}, sp.Lt: {-1}, sp.Le: {-1, 0}, sp.Gt: {1}
 _INFINITE = {sp.oo: 1, -sp.oo: -1}
 
 
-class Evaluation(NamedTuple):
-    """A node, with what picks its arguments from the values of the steps before it."""
+class Step(NamedTuple):
+    """One node of a `Schedule`."""
 
     node: sp.Basic
-    operate: Callable[..., Value] | None
-    places: tuple[int, ...]
-    pick: Callable[[list[Value]], Sequence[Value]]
+    operate: Callable[..., Value] | None  # None for a symbol, or if `evaluate_node` is needed
+    places: tuple[int, ...]  # the indices of the steps that give its arguments
+    pick: Callable[[list[Value]], Sequence[Value]]  # takes those from the values of all steps
 
 
 class Schedule(NamedTuple):
     """An expression in the order of its evaluation. A part that recurs is one step."""
 
-    steps: list[Evaluation]
-    overhead: int
-    weight: float
+    steps: list[Step]
+    overhead: int  # the work that does not depend on the precision
+    weight: float  # the work that does, at 100 bits
 
     @staticmethod
-    def of(steps: list[Evaluation]) -> "Schedule":
+    def of(steps: list[Step]) -> "Schedule":
         overhead = sum(4 + len(step.places) for step in steps if step.node.args)
         return Schedule(steps, overhead, sum(weight(step.node.func) for step in steps))
 
@@ -67,23 +72,27 @@ class Schedule(NamedTuple):
         spend(self.overhead + at_this_precision(self.weight))
 
 
-def steps_of(expr: sp.Basic) -> Schedule:
-    return _steps(id(expr), expr)  # To compare a tree with an equal one takes long.
+def _schedule(expr: sp.Basic) -> Schedule:
+    # The id is in the key because comparing a tree with an equal one takes long.
+    return _cached_schedule(id(expr), expr)
 
 
 @lru_cache(maxsize=5_000)
-def _steps(identity: int, expr: sp.Basic) -> Schedule:
-    steps: list[Evaluation] = []
+def _cached_schedule(identity: int, expr: sp.Basic) -> Schedule:
+    steps: list[Step] = []
     known: dict[sp.Basic, int] = {}
 
     def place(node: sp.Basic) -> int:
         if (found := known.get(node)) is None:
             operate = operation(node.func)
             places = tuple(map(place, node.args)) if operate else ()
-            operate = repeat(fmpq(node.p, node.q)).__next__ if node.is_Rational else operate
-            # Of a single place, `itemgetter` would give the value and not a sequence.
-            keys = places if places[1:] else [slice(sum(places), sum(places) + len(places))]
-            steps.append(Evaluation(node, operate, places, itemgetter(*keys)))
+            if node.is_Rational:
+                operate = repeat(fmpq(node.p, node.q)).__next__  # quicker than a lambda
+            if len(places) > 1:
+                pick = itemgetter(*places)
+            else:  # Of a single place, `itemgetter` would give the value and not a sequence.
+                pick = itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
+            steps.append(Step(node, operate, places, pick))
             known[node] = found = len(steps) - 1
         return found
 
@@ -97,19 +106,22 @@ def evaluate(expr: sp.Basic, point: Point) -> Value:
         return point.values[expr.name]
     if expr.is_Rational:
         return fmpq(expr.p, expr.q)
-    (program := steps_of(expr)).charge()
+    schedule = _schedule(expr)
+    schedule.charge()
     values: list[Value] = []
     try:
-        for node, operate, _, pick in program.steps:
+        for node, operate, _, pick in schedule.steps:
             if operate is None:
                 value = point.values[node.name] if node.is_Symbol else evaluate_node(node, point)
-            elif type(value := operate(*pick(values))) is arb and not value.is_finite():
-                raise _why_not_finite(node, point)
+            else:
+                value = operate(*pick(values))
+                if type(value) is arb and not value.is_finite():
+                    raise _why_not_finite(node, point)
             values.append(value)
     except Divergent as failure:
         if node is expr:
             raise
-        raise Divergent(str(failure), _sign_of_whole(expr, point)) from None
+        raise Divergent(str(failure), _sign_of_divergence(expr, point)) from None
     return value
 
 
@@ -120,7 +132,7 @@ def _why_not_finite(node: sp.Expr, point: Point) -> NoValue:
     return Unsettled(f"{node.func.__name__} could not be enclosed")
 
 
-def _sign_of_whole(expr: sp.Expr, point: Point) -> int:
+def _sign_of_divergence(expr: sp.Expr, point: Point) -> int:
     """Whether a sum or product with divergent parts is +∞, -∞ or neither."""
     if not (expr.is_Add or expr.is_Mul):
         return 0
@@ -138,7 +150,7 @@ def _sign_of_whole(expr: sp.Expr, point: Point) -> int:
 
 @singledispatch
 def evaluate_node(expr: sp.Basic, point: Point) -> Value:
-    """Leaves, and nodes that choose or bind their arguments. `calculus` adds the latter."""
+    """Evaluate a leaf, or a node that chooses among its arguments or binds a variable."""
     if expr in CONSTANTS:
         return CONSTANTS[expr]()
     if expr in (sp.oo, -sp.oo):
@@ -206,9 +218,13 @@ def holds(condition: sp.Basic, point: Point) -> bool | None:
     if isinstance(condition, sp.And | sp.Or):
         decisive = isinstance(condition, sp.Or)
         parts = {holds(part, point) for part in condition.args}
-        return decisive if decisive in parts else None if None in parts else not decisive
+        if decisive in parts:
+            return decisive
+        return None if None in parts else not decisive
     if isinstance(condition, sp.Not):
-        return None if (inner := holds(condition.args[0], point)) is None else not inner
+        (negated,) = condition.args
+        inner = holds(negated, point)
+        return None if inner is None else not inner
     if isinstance(condition, sp.ITE):
         return holds(condition.to_nnf(), point)
     if condition in (sp.true, sp.false):
@@ -235,7 +251,9 @@ def _compare(relation: Relational, point: Point) -> bool | None:
 def holds_for(found: set[int], relation: Relational) -> bool | None:
     """Whether the relation holds, if these are the signs that lhs - rhs may have."""
     wanted = HOLDS_FOR[relation.func]
-    return True if found <= wanted else None if found & wanted else False
+    if found <= wanted:
+        return True
+    return None if found & wanted else False
 
 
 Curve = Callable[[Value], Value]
@@ -244,41 +262,56 @@ _Instruction = tuple[int, Callable[..., Value], Callable[[list[Value]], Sequence
 
 
 def function_of(expr: sp.Basic, name: str, point: Point) -> Curve:
-    """It is NaN wherever `expr` has no value. What does not move is computed here, once."""
+    """The expression as a function of one variable, which is NaN wherever it has no value.
+
+    The parts that do not depend on the variable are computed here, once.
+    """
     if name not in written.names(expr):
         constant = evaluate(expr, point)
         return lambda x: constant
-    steps = steps_of(expr).steps
-    moving = {k: step for k, step in enumerate(steps) if name in written.names(step.node)}
-    fixed = sorted({place for step in moving.values() for place in step.places} - moving.keys())
+    steps = _schedule(expr).steps
+    varying = {k: step for k, step in enumerate(steps) if name in written.names(step.node)}
+    fixed = sorted({place for step in varying.values() for place in step.places} - varying.keys())
     start: list[Value] = [None] * (len(steps) + 1)  # The variable comes last.
     for place in fixed:
         start[place] = evaluate(steps[place].node, point)
-    exact: list[_Instruction] = []
-    quick: list[_Instruction] = []
-    for place, (node, operate, places, pick) in moving.items():
-        if operate is None:
-            inner = (lambda x: x) if node.is_Symbol else _as_a_whole(node, name, point)
-            exact.append((place, inner, _the_variable))
-            quick.append((place, ball if node.is_Symbol else _as_ball(inner), _the_variable))
-            continue
-        exact.append((place, operate, pick))
-        # A rational is kept where it is: it is exact at any precision.
-        as_is = node.is_Add or node.is_Mul or (node.is_Pow and places[0] in moving)
-        is_plain = as_is or all(k in moving or type(start[k]) is arb for k in places)
-        quick.append((place, (is_plain and on_balls(node)) or operate, pick))
+    general, for_balls = _instructions(varying, start, name, point)
     has_offset = Offset in map(type, start)
-    charge = Schedule.of([*moving.values()]).charge
+    charge = Schedule.of([*varying.values()]).charge
 
     def curve(x: Value) -> Value:
         charge()
         values = start.copy()
         values[-1] = x
-        for place, operate, pick in exact if has_offset or type(x) is not arb else quick:
+        for place, operate, pick in general if has_offset or type(x) is not arb else for_balls:
             values[place] = operate(*pick(values))
         return values[-2]
 
     return curve
+
+
+def _instructions(
+    varying: dict[int, Step], start: list[Value], name: str, point: Point
+) -> tuple[list[_Instruction], list[_Instruction]]:
+    """The steps that depend on the variable: for any value of it, and quicker ones for a ball."""
+    general: list[_Instruction] = []
+    for_balls: list[_Instruction] = []
+    for place, (node, operate, places, pick) in varying.items():
+        if node.is_Symbol:
+            general.append((place, lambda x: x, _the_variable))
+            for_balls.append((place, ball, _the_variable))
+        elif operate is None:
+            inner = _choosing_or_binding(node, name, point)
+            general.append((place, inner, _the_variable))
+            for_balls.append((place, _as_ball(inner), _the_variable))
+        else:
+            # A rational is kept where it is: it is exact at any precision.
+            takes_rationals = node.is_Add or node.is_Mul or (node.is_Pow and places[0] in varying)
+            fits = takes_rationals or all(k in varying or type(start[k]) is arb for k in places)
+            quicker = on_balls(node) if fits else None
+            general.append((place, operate, pick))
+            for_balls.append((place, quicker or operate, pick))
+    return general, for_balls
 
 
 def _the_variable(values: list[Value]) -> list[Value]:
@@ -289,12 +322,12 @@ def _as_ball(curve: Curve) -> Curve:
     return lambda x: ball(curve(x))
 
 
-def _as_a_whole(node: sp.Basic, name: str, point: Point) -> Curve:
-    """A node that chooses or binds its arguments."""
+def _choosing_or_binding(node: sp.Basic, name: str, point: Point) -> Curve:
+    """`function_of` for a node that chooses among its arguments or binds a variable."""
     cases = []
     with suppress(NoValue):  # A constant without a value may stand in a case that is never chosen.
         for value, condition in node.args if isinstance(node, sp.Piecewise) else ():
-            cases.append((function_of(value, name, point), _test(condition, name, point)))
+            cases.append((function_of(value, name, point), _condition_of(condition, name, point)))
 
     def curve(x: Value) -> Value:
         for value, test in cases:
@@ -312,13 +345,18 @@ def _as_a_whole(node: sp.Basic, name: str, point: Point) -> Curve:
     return curve
 
 
-def _test(condition: sp.Basic, name: str, point: Point) -> Callable[[Value], bool | None]:
-    """As `holds`, but it may leave more open."""
+def _condition_of(condition: sp.Basic, name: str, point: Point) -> Callable[[Value], bool | None]:
+    """The condition as a function of one variable. It may give None more often than `holds`."""
     if isinstance(condition, sp.And):
-        parts = [_test(part, name, point) for part in condition.args]
-        return lambda x: (
-            False if False in (met := [part(x) for part in parts]) else all(met) or None
-        )
+        parts = [_condition_of(part, name, point) for part in condition.args]
+
+        def all_hold(x: Value) -> bool | None:
+            outcomes = [part(x) for part in parts]
+            if False in outcomes:
+                return False
+            return True if all(outcomes) else None
+
+        return all_hold
     if name not in written.names(condition) or {sp.oo, -sp.oo} & {*condition.args}:
         known = holds(condition, point.where(name, fmpq(0)))
         return lambda x: known

@@ -1,4 +1,8 @@
-"""Call SymPy or mpmath, which may fail or never return. Its work is counted in Python calls."""
+"""Call SymPy or mpmath, which may fail or never return.
+
+A trace function counts their Python calls and stops them at a limit, so the outcome does not depend
+on the speed of the machine.
+"""
 
 import inspect
 import sys
@@ -15,7 +19,7 @@ from sharpen_sym.numerics.work import SECOND, spend
 
 T = TypeVar("T")
 _CALLS_PER_SECOND = 600_000
-_PATIENCE = 20_000
+_GRACE_CALLS = 20_000  # beyond the limit, while waiting for a safe place to stop
 _HIGHEST_DEGREE = 1_000_000
 # What SymPy does once in a process must not count against the first claim that needs it.
 _ONCE = {"_find_and_load", "_create_lookup_table", "add_formulae", "add_meijerg_formulae"}
@@ -27,7 +31,7 @@ class _TooManyCalls(BaseException):
 
 
 def _degree(frame: FrameType) -> int:
-    """Of the polynomial whose every coefficient SymPy is about to list, without a single call."""
+    """The degree of the polynomial that `dup_from_dict` is about to list, in one long call."""
     highest = max(frame.f_locals["f"], default=0)
     return int(highest[0] if isinstance(highest, tuple) else highest)
 
@@ -42,6 +46,7 @@ def ask(seconds: float, function: Callable[..., T], *args: Any) -> T | None:
         if (code := frame.f_code).co_name not in _WATCHED and left >= 0:
             return None
         if code.co_name in _ONCE:
+            # Stop counting until this call returns.
             before, left = left, sys.maxsize
 
             def resume(frame: FrameType, event: str, arg: object) -> Any:
@@ -50,14 +55,12 @@ def ask(seconds: float, function: Callable[..., T], *args: Any) -> T | None:
                 return resume
 
             return resume
-        # An exception could be lost in a generator, or cut a clean-up short, so it waits a while
-        # for a constructor.
         if code.co_name == "dup_from_dict" and _degree(frame) > _HIGHEST_DEGREE:
             raise _TooManyCalls
-        if left < 0 and (
-            code.co_name == "__new__"
-            or (left < -_PATIENCE and not code.co_flags & inspect.CO_GENERATOR)
-        ):
+        # An exception could be lost in a generator, or cut a clean-up short, so it waits a while
+        # for a constructor.
+        is_overdue = left < -_GRACE_CALLS and not code.co_flags & inspect.CO_GENERATOR
+        if is_overdue or (left < 0 and code.co_name == "__new__"):
             raise _TooManyCalls
         return None
 
@@ -79,7 +82,7 @@ def ask(seconds: float, function: Callable[..., T], *args: Any) -> T | None:
 
 
 def consult(function: Callable[..., T], *args: Any) -> T | None:
-    """`ask` in the course of an evaluation, at a flat price if it ends."""
+    """`ask` with a fixed limit and a fixed charge, for use inside an evaluation."""
     spend(SECOND / 20)
     return ask(0.8, function, *args)
 

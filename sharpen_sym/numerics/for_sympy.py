@@ -1,4 +1,8 @@
-"""Give `evalf` and `lambdify` the values that SymPy lacks or gets wrong, by ball arithmetic."""
+"""Give `evalf` and `lambdify` the values that SymPy lacks or gets wrong, by ball arithmetic.
+
+Importing this module installs an `_eval_evalf` and print methods on our own nodes: see its last
+lines. Where the target library has no reliable function, the printed code calls `by_balls`.
+"""
 
 import math
 from collections.abc import Callable
@@ -31,14 +35,16 @@ from sharpen_sym.symbolic.nodes import Root, erfcinv, with_own_erfcinv
 from sharpen_sym.symbolic.sample import Observations, listed, observation_at
 from sharpen_sym.symbolic.sums import ByBalls
 
-_METHODS = ("_pythoncode", "_lambdacode", "_numpycode", "_mpmathcode")
+_PRINT_METHODS = ("_pythoncode", "_lambdacode", "_numpycode", "_mpmathcode")
 _GUARD_BITS = 30
 # What SymPy has no code for in some module, or wrong code. Ours serves inside a definition.
 _UNRELIABLE = (
     *(Root, sp.Integral, sp.Product, sp.Limit, sp.Derivative, sp.Subs),
     *(sp.hyper, sp.lowergamma, sp.uppergamma, sp.betainc, sp.betainc_regularized),
 )
-_PRINTED: dict[sp.Basic, int] = {}
+# Printed code names an expression by its key, which is its index in `_CALLS`. Each entry there is
+# the expression, and the symbols and data that it takes.
+_KEYS: dict[sp.Basic, int] = {}
 _CALLS: list[tuple[sp.Basic, list[sp.Basic]]] = []
 
 
@@ -60,8 +66,15 @@ def _as_mpf(value: arb) -> Any:
     return mpmath.mpf(tuple(map(int, value.mid().man_exp())))
 
 
+def _unwrap(node: sp.Expr) -> sp.Expr:
+    """The expression without its `ByBalls` mark, and with definitions unfolded."""
+    if isinstance(node, ByBalls):
+        (node,) = node.args
+    return unfold(node)
+
+
 def _evalf(node: sp.Expr, prec: int) -> sp.Expr | None:
-    expr = unfold(node.args[0] if isinstance(node, ByBalls) else node)
+    expr = _unwrap(node)
     if written.names(expr) or expr.has(sp.Indexed):
         return None
     if (value := _accurate(expr, lambda: Point({}), prec)) is not None:
@@ -78,7 +91,10 @@ def _exact(number: Any) -> fmpq:
 
 
 def by_balls(key: int, in_mpmath: bool, *args: Any) -> Any:
-    """What printed code calls. The arguments are numbers or arrays of them, and data."""
+    """Evaluate the expression with this key, for printed code.
+
+    The arguments are numbers or arrays of them, and data.
+    """
     import numpy as np
 
     expr, parts = _CALLS[key]
@@ -95,35 +111,40 @@ def by_balls(key: int, in_mpmath: bool, *args: Any) -> Any:
             return math.nan
         exact = dict(zip(numbers, map(_exact, values), strict=True))
         found = _accurate(expr, lambda: Point(exact, element), mpmath.mp.prec if in_mpmath else 53)
-        return math.nan if found is None else _as_mpf(found) if in_mpmath else float(found)
+        if found is None:
+            return math.nan
+        return _as_mpf(found) if in_mpmath else float(found)
 
     return at(*numbers.values()) if in_mpmath else np.vectorize(at, [float])(*numbers.values())[()]
 
 
-def _call_of_ours(node: sp.Expr, printer: Any) -> str:
-    expr = unfold(node.args[0] if isinstance(node, ByBalls) else node)
+def _by_balls_code(node: sp.Expr, printer: Any) -> str:
+    """Print the node as a call of `by_balls`."""
+    expr = _unwrap(node)
     free = [s for s in expr.atoms(sp.Symbol) if s.name in written.names(expr)]
     parts = sorted([*free, *expr.atoms(sp.IndexedBase)], key=str)
-    if expr not in _PRINTED:
-        _PRINTED[expr] = len(_CALLS)
+    if expr not in _KEYS:
+        _KEYS[expr] = len(_CALLS)
         _CALLS.append((expr, parts))
     args = [printer._print(part if part.is_Symbol else part.label) for part in parts]
-    listing = ", ".join([str(_PRINTED[expr]), str(printer.printmethod == "_mpmathcode"), *args])
+    listing = ", ".join([str(_KEYS[expr]), str(printer.printmethod == "_mpmathcode"), *args])
     return f"{printer._module_format(f'{__name__}.by_balls')}({listing})"
 
 
 def _function_code(call: sp.Function, printer: Any) -> str:
-    """Most of our functions have SciPy's names."""
+    """Print one of our functions, as SciPy's function of the same name if there is one."""
     if isinstance(printer, SciPyPrinter):
         from scipy import special
 
         if hasattr(special, name := call.func.__name__):
             args = ", ".join(map(printer._print, call.args))
             return f"{printer._module_format(f'scipy.special.{name}')}({args})"
-    return _call_of_ours(call, printer)
+    return _by_balls_code(call, printer)
 
 
 def _definition_code(call: FoldedCall, printer: Any) -> str:
+    """Print a call of a definition, with its unreliable parts left to `by_balls`."""
+
     def is_unreliable(node: sp.Basic) -> bool:
         if is_special(node.func) and not isinstance(printer, SciPyPrinter):
             return True
@@ -150,15 +171,16 @@ def _listed(node: listed, point: Point) -> Value:
     return evaluate(element, point)
 
 
-def _teach(head: type, code: Callable[[Any, Any], str]) -> None:
+def _install(head: type, code: Callable[[Any, Any], str]) -> None:
+    """Give a class of node our `evalf`, and `code` as its method for each Python printer."""
     head._eval_evalf = _evalf  # type: ignore[attr-defined]
-    for method in _METHODS:
+    for method in _PRINT_METHODS:
         setattr(head, method, code)
 
 
-_teach(FoldedCall, _definition_code)
-_teach(Root, _call_of_ours)
-_teach(ByBalls, _call_of_ours)
-_teach(erfcinv, _function_code)
+_install(FoldedCall, _definition_code)
+_install(Root, _by_balls_code)
+_install(ByBalls, _by_balls_code)
+_install(erfcinv, _function_code)
 for _head in NOT_SYMPYS:
-    _teach(_head, _function_code)
+    _install(_head, _function_code)

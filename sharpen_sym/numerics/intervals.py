@@ -1,4 +1,9 @@
-"""Arithmetic on real intervals. A ball that spans many magnitudes would lose its lower end."""
+"""Arithmetic on real intervals, for `ranges.over_ranges`.
+
+An interval is a pair of ends, since a ball that spans many magnitudes would lose its lower end. A
+function in `_MONOTONE` is bounded by its values at the ends. Any other is evaluated on a ball,
+which gives a looser bound.
+"""
 
 from collections.abc import Iterable
 from functools import reduce
@@ -12,7 +17,7 @@ from sharpen_sym.numerics.arithmetic import cost
 from sharpen_sym.numerics.ranges import Unbounded
 from sharpen_sym.numerics.work import spend
 
-Interval = tuple[arb, arb]
+Interval = tuple[arb, arb]  # the lower and the upper end
 _MOST_BITS = 4_000
 _LOGARITHMIC = (sp.digamma, sp.trigamma, sp.polygamma)  # slow at many bits, and in no need of them
 # Above this value of its last argument, each of these is monotone on either side of zero.
@@ -29,6 +34,7 @@ _MONOTONE = {
 
 
 def hull(values: Iterable[arb]) -> Interval:
+    """The smallest interval that holds all the balls."""
     values = list(values)
     if not all(value.is_finite() for value in values):
         raise Unbounded("a part has no bound")
@@ -44,7 +50,9 @@ def constant(value: arb) -> Interval:
 
 
 def signs(x: Interval) -> set[int]:
-    return {sign for sign, can in {-1: x[0] < 0, 0: x[0] <= 0 <= x[1], 1: x[1] > 0}.items() if can}
+    low, high = x
+    possible = {-1: low < 0, 0: low <= 0 <= high, 1: high > 0}
+    return {sign for sign, can in possible.items() if can}
 
 
 def either(first: Interval, second: Interval) -> Interval:
@@ -67,19 +75,21 @@ def apply(head: type[sp.Basic], *args: Interval) -> Interval:
         return hull(_power(*args) if head is sp.Pow else _call(head, *args))
 
 
-def _turns(x: Interval) -> list[arb]:
+def _ends_and_zero(x: Interval) -> list[arb]:
     return [*x, arb(0)] if x[0] < 0 < x[1] else [*x]
 
 
 def _power(base: Interval, exponent: Interval) -> list[arb]:
+    """Values whose hull bounds the power."""
     if exponent[0] == exponent[1] and exponent[0].is_integer():
-        return [x ** exponent[0] for x in _turns(base)]
+        return [x ** exponent[0] for x in _ends_and_zero(base)]
     if base[1] < 0:  # as in (-1)^k, which has values at the integers
         return [sign * (-x) ** y for x in base for y in exponent for sign in (1, -1)]
     return [x.max(0) ** y for x in base for y in exponent]
 
 
 def _call(head: type[sp.Basic], *args: Interval) -> list[arb]:
+    """Values whose hull bounds the function."""
     enclose = ROWS[head].enclose
     if head is sp.binomial:
         _, chosen, rest = args
@@ -89,5 +99,5 @@ def _call(head: type[sp.Basic], *args: Interval) -> list[arb]:
         args = args[:2]
     *others, last = args
     if last[0] > _MONOTONE.get(head, inf) and not (head is sp.log and others):
-        return [enclose(*map(as_ball, others), x) for x in _turns(last)]
+        return [enclose(*map(as_ball, others), x) for x in _ends_and_zero(last)]
     return [enclose(*map(as_ball, args))]

@@ -1,4 +1,4 @@
-"""Limits: first by approaching the point, and second by SymPy at the exact parameters."""
+"""Limits. The first method samples the function ever closer to the point; the second is SymPy."""
 
 import sympy as sp
 from flint import arb, ctx, fmpq
@@ -17,17 +17,17 @@ from sharpen_sym.numerics.values import (
     ball,
 )
 
-# At each distance, a function is seen at several places: no period fits them all.
+# At each distance, the function is sampled at several offsets, so that no period fits them all.
 _OFFSETS = [fmpq(3, 7), fmpq(18, 11), fmpq(0), fmpq(1), fmpq(2), fmpq(-1, 1009)]
 
 
 def limit(body: sp.Expr, variable: sp.Symbol, target: sp.Expr, sides: str, point: Point) -> Value:
-    """`sides` is "+", "-" or "+-", as in SymPy."""
+    """The limit as the variable tends to `target`. `sides` is "+", "-" or "+-", as in SymPy."""
     point.method.estimated = True
     one_sided = closed_forms.limit if point.method.second else _by_approach
     if target in (sp.oo, -sp.oo):
         return one_sided(body, variable, None, 1 if target is sp.oo else -1, point)
-    results: list[Value] = []
+    results: list[Value] = []  # balls, and the signs of infinite limits
     for side in sides:
         try:
             results.append(ball(one_sided(body, variable, target, 1 if side == "+" else -1, point)))
@@ -42,14 +42,14 @@ def limit(body: sp.Expr, variable: sp.Symbol, target: sp.Expr, sides: str, point
     first, last = results[0], results[-1]
     if type(first) is type(last) is arb and first.overlaps(last):
         return first.union(last)
-    raise Divergent(
-        "there is no finite limit", first if type(first) is int and first == last else 0
-    )
+    sign = first if type(first) is int and first == last else 0
+    raise Divergent("there is no finite limit", sign)
 
 
 def _undefined_beside(
     body: sp.Expr, variable: sp.Symbol, end: sp.Expr, side: str, point: Point
 ) -> bool:
+    """Whether the function certainly has no value just to this side of `end`."""
     shift = fmpq(1 if side == "+" else -1, 3**40)
     try:
         evaluate(body, point.where(variable.name, add(evaluate(end, point), shift)))
@@ -61,10 +61,16 @@ def _undefined_beside(
 def _by_approach(
     body: sp.Expr, variable: sp.Symbol, end: sp.Expr | None, side: int, point: Point
 ) -> arb:
+    """Estimate the limit from one side (1 or -1) of `end`, which is None for infinity.
+
+    The function is sampled at three distances of about 2^-k from the end, or at sizes of about 2^k.
+    """
     if body.has(sp.Integral, sp.Limit):
         steps, precisions = (20, 40, 80), [ctx.prec]
+        offsets = _OFFSETS[:1]
     else:
         steps, precisions = (ctx.prec // 2, ctx.prec, 2 * ctx.prec), [5 * ctx.prec, 20 * ctx.prec]
+        offsets = _OFFSETS
 
     def at(size: Value) -> arb:
         place = side * size if end is None else add(evaluate(end, point), side / size)
@@ -73,7 +79,6 @@ def _by_approach(
     def near(k: int, offsets: list[fmpq]) -> list[arb]:
         return [at(2**k + offset) for offset in offsets]
 
-    offsets = _OFFSETS[:1] if body.has(sp.Integral, sp.Limit) else _OFFSETS
     for bits in precisions:
         with ctx.workprec(bits):
             try:
@@ -81,9 +86,9 @@ def _by_approach(
                     groups = [near(k, offsets) for k in steps]
                 except Undefined:  # A sequence, such as (-1)^n, has values only at the integers.
                     groups = [near(k, [x for x in _OFFSETS if x.q == 1]) for k in steps]
-                if (found := _settled(*groups)) is None and (end is None or end == 0):
-                    # What converges like 1/ln(x) needs towers.
-                    found = _settled(*([at(arb((1, 2**k)))] for k in steps))
+                if (found := _extrapolate(*groups)) is None and (end is None or end == 0):
+                    # What converges like 1/ln(x) needs sizes of 2^(2^k).
+                    found = _extrapolate(*([at(arb((1, 2**k)))] for k in steps))
             except Unsupported:
                 raise
             except NoValue:
@@ -95,16 +100,20 @@ def _by_approach(
     raise Unsettled("the limit could not be found by approaching it")
 
 
-def _settled(far: list[arb], near: list[arb], nearest: list[arb]) -> arb | int | None:
-    """The limit; the sign of an infinite one, or 0 if there is none; None if that is unclear."""
+def _extrapolate(far: list[arb], near: list[arb], nearest: list[arb]) -> arb | int | None:
+    """Judge the limit from the samples at three distances.
+
+    Gives a ball for a finite limit, the sign of an infinite one, 0 if there is none, and None if
+    that is unclear.
+    """
     if all(c / near[0] > 1.4 and b / far[0] > 1.4 for b, c in zip(near, nearest, strict=True)):
         return 1 if nearest[0] > 0 else -1
     value = nearest[0]
-    at_first, wobble = (sum(abs(x - group[0]) for x in group[1:]) for group in (far, nearest))
-    if 2 * wobble > at_first and wobble * 2**20 > abs(value):
+    first_spread, spread = (sum(abs(x - group[0]) for x in group[1:]) for group in (far, nearest))
+    if 2 * spread > first_spread and spread * 2**20 > abs(value):
         return 0
-    before, last = abs(near[0] - far[0]), abs(value - near[0]) + wobble
-    still = last.contains(0) and (
+    before, last = abs(near[0] - far[0]), abs(value - near[0]) + spread
+    is_constant = last.contains(0) and (
         value.is_exact() or last < abs(value) * 2**-60 or last.abs_upper() < 2**-300
     )
-    return value + arb(0, (2 * last).upper()) if still or last * 2**10 < before else None
+    return value + arb(0, (2 * last).upper()) if is_constant or last * 2**10 < before else None

@@ -1,4 +1,4 @@
-"""A second opinion on a printed number's value, from mpmath. It shares no arithmetic with Arb."""
+"""Recompute a printed number with mpmath, as a check that shares no arithmetic with Arb."""
 
 from collections.abc import Callable
 from functools import cache
@@ -31,7 +31,7 @@ def _harmonic(n: Any, order: Any = 1) -> Any:
 
 
 # What `lambdify` lacks or gets wrong.
-_OWN: dict[type, Callable[..., Any]] = {
+_OVERRIDES: dict[type, Callable[..., Any]] = {
     sp.Add: lambda *terms: mpmath.fsum(terms),
     sp.Mul: lambda *factors: mpmath.fprod(factors),
     sp.Pow: mpmath.power,
@@ -55,10 +55,11 @@ _OWN: dict[type, Callable[..., Any]] = {
 @cache
 def _function(head: type[sp.Basic], count: int) -> Callable[..., Any]:
     args = sp.symbols(f"x:{count}")
-    return _OWN.get(head) or sp.lambdify(args, written.build(head, args), "mpmath")
+    return _OVERRIDES.get(head) or sp.lambdify(args, written.build(head, args), "mpmath")
 
 
 def _value(node: sp.Basic, values: dict[sp.Basic, Any]) -> Any:
+    """The value in mpmath. Raises `NotImplementedError` for a node that it should not compute."""
     if node in values:
         return values[node]
     if node.is_Rational:
@@ -83,12 +84,12 @@ def _value(node: sp.Basic, values: dict[sp.Basic, Any]) -> Any:
     if node.func in NOT_SYMPYS:  # `lambdify` would hand it to Arb.
         raise NotImplementedError
     # Its quadrature and its infinite sums are too easily fooled to be asked.
-    if not (node.func in _OWN or node.func in ROWS or node.is_Relational):
+    if not (node.func in _OVERRIDES or node.func in ROWS or node.is_Relational):
         raise NotImplementedError
     return _function(node.func, len(node.args))(*(_value(arg, values) for arg in node.args))
 
 
-def _opinion(expr: sp.Expr) -> mpmath.mpc | None:
+def _try_value(expr: sp.Expr) -> mpmath.mpc | None:
     try:
         return mpmath.mpc(_value(expr, {}))
     except (NameError, NotImplementedError):  # It lacks a function.
@@ -100,11 +101,11 @@ def mpmath_agrees(expr: sp.Expr, value: arb) -> bool | None:
     agrees = None
     for digits in _WORKING_DIGITS:
         with mpmath.workdps(digits), ctx.workprec(4 * digits):
-            if (found := ask(0.15, _opinion, expr)) is None:
+            if (found := ask(0.15, _try_value, expr)) is None:
                 return agrees
             if mpmath.isfinite(found):
-                miss = abs(arb(found.real) - value) + abs(arb(found.imag))
+                distance = abs(arb(found.real) - value) + abs(arb(found.imag))
                 margin = abs(value) / 10**DIGITS if value != 0 else arb(10) ** (-digits // 2)
-                if agrees := not miss > margin:
+                if agrees := not distance > margin:
                     break
     return agrees

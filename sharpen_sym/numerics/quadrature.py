@@ -1,9 +1,11 @@
 """Integrate a function that is smooth between two ends, either of which may be singular.
 
-The range is mapped onto a whole line u on which the distance from an end is about exp(-|u|).
-Arb's exponents are unbounded, so mass is found at any scale, and divergence shows as growth.
+The range is mapped onto a whole line u, on which the distance from an end is about exp(-|u|). Arb's
+exponents are unbounded, so mass is found at any scale, and divergence shows as growth.
 
-They reach out to a horizon. What lies beyond it is judged by the trend of the samples.
+The first method, `Piece.estimate`, rests on samples. The second, `enclosed_integral`, bounds whole
+ranges, so it misses no peak. It reaches out to `Method.horizon`; what lies beyond that is judged by
+the trend of the samples.
 """
 
 import heapq
@@ -12,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import count, groupby, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 from flint import acb, arb, ctx, fmpq
@@ -25,18 +27,23 @@ from sharpen_sym.numerics.work import spend
 
 GUARD_BITS = 24
 MOST_NODES = 12_000
-_REACH = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, *(2**k for k in range(6, 260))]
-_ALWAYS_TO = 2**11
+_SCAN_DISTANCES = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, *(2**k for k in range(6, 260))]
+_ALWAYS_SCANNED = 2**11  # how far the scan goes on the u line, even if the integrand has faded
+_MOST_CELLS = 500
+SPARE_BITS, _MOST_BITS = 96, 2_000
+_RHO = 3  # the sum of the half axes of the ellipse around a cell, in half widths of the cell
 
 
 class DivergentAt(Divergent):
+    """The integral diverges at its upper end, or at its lower one."""
+
     def __init__(self, sign: int, upper: bool) -> None:
         super().__init__("the integral diverges", sign)
         self.upper = upper
 
 
 class NotConverged(Unsettled):
-    pass
+    """The trapezoid rule did not settle within `MOST_NODES`."""
 
 
 class Gap(Unsettled):
@@ -49,7 +56,7 @@ class Gap(Unsettled):
 
 @dataclass
 class Piece:
-    """`f` from `low` to `high`, which is None for +∞."""
+    """The integral of `f` from `low` to `high`, which is None for +∞."""
 
     f: Callable[[Value], Value]
     low: Value
@@ -57,7 +64,7 @@ class Piece:
     costly: bool = False  # f holds an integral or a series: take its values as they come
 
     def __post_init__(self) -> None:
-        self.bits = ctx.prec - GUARD_BITS * (1 + self.costly)
+        self.bits = ctx.prec - GUARD_BITS * (2 if self.costly else 1)
         self.tolerance = arb(2) ** -self.bits
         self.negligible = arb(0)  # grows with the mass found
 
@@ -76,57 +83,60 @@ class Piece:
         """The integrand on the u line, at a higher precision if digits are lost."""
         end, shift, weight = self.node(u)
         value = ball(self.f(shift + end)) * weight
-        for extra in (0, 1, 8)[: 1 if self.costly else 3]:
+        for factor in (1,) if self.costly else (1, 2, 9):
             accurate = value.rel_accuracy_bits() >= (bits or self.bits)
             if accurate or value.rad() * (1 + abs(u)) < self.negligible:
                 break
-            with ctx.workprec(
-                ctx.prec * (1 + extra) + int(abs(u).upper().ceil().fmpz()).bit_length()
-            ):
+            bits_of_u = int(abs(u).upper().ceil().fmpz()).bit_length()
+            with ctx.workprec(factor * ctx.prec + bits_of_u):
                 end, shift, weight = self.node(u)
                 exact = type(end) is fmpq and end
                 value = ball(self.f(Offset(end, shift) if exact else shift + end)) * weight
         return value
 
-    def survey(self) -> tuple[dict[arb, arb], arb]:
+    def scan(self) -> tuple[dict[arb, arb], arb]:
         """The size of the integrand at coarse nodes, and a bound on what lies beyond them."""
         # Not 0, for the middle of a range is a likely place for a removable singularity.
         start = arb(1) / 16
         if not (first := self.at(start, 8)).is_finite():
-            end, shift, _ = self.node(start)
-            raise Gap(shift + end)
+            raise self._gap_at(start)
         sizes, beyond = {start: first.abs_upper()}, arb(0)
         for side in (1, -1):
-            masses, value = [first.abs_upper()] * 2, first
-            for reach in _REACH:
-                self.negligible = max(self.negligible, (masses[-1] * self.tolerance).upper())
-                # A ball around zero shows no growth, only that exp(-huge) has a loose bound.
-                falls = masses[-1] <= masses[-2] or (reach > _ALWAYS_TO and value.contains(0))
-                fading = masses[-1] < self.negligible and falls
-                if (fading or not masses[-1]) and reach > (8 if self.costly else _ALWAYS_TO):
-                    break
-                found = self.at(u := arb(side * reach), 8)
-                if not (found.rel_accuracy_bits() >= 8 or found.rad() * reach < self.negligible):
-                    if reach <= 2 and not found.is_finite():
-                        end, shift, _ = self.node(u)
-                        raise Gap(shift + end)
-                    if reach > 2:
-                        break
-                value, sizes[u] = found, found.abs_upper()
-                masses.append((sizes[u] * reach).upper())
-            if (
-                len(masses) > 6
-                and masses[-1] > 0
-                and masses[-3] <= masses[-2] * 1.01
-                and masses[-2] <= masses[-1] * 1.01
-                and not (fading or value.contains(0))
-            ):
-                raise DivergentAt(1 if value > 0 else -1, upper=side > 0)
-            beyond += masses[-1]
+            beyond += self._scan_side(side, first, sizes)
         return sizes, beyond
 
+    def _scan_side(self, side: int, first: arb, sizes: dict[arb, arb]) -> arb:
+        """Add nodes to `sizes` until the integrand fades, and bound the mass beyond them."""
+        masses, value = [first.abs_upper()] * 2, first
+        for reach in _SCAN_DISTANCES:
+            self.negligible = max(self.negligible, (masses[-1] * self.tolerance).upper())
+            # A ball around zero shows no growth, only that exp(-huge) has a loose bound.
+            falls = masses[-1] <= masses[-2] or (reach > _ALWAYS_SCANNED and value.contains(0))
+            fading = masses[-1] < self.negligible and falls
+            if (fading or not masses[-1]) and reach > (8 if self.costly else _ALWAYS_SCANNED):
+                break
+            u = arb(side * reach)
+            found = self.at(u, 8)
+            if not (found.rel_accuracy_bits() >= 8 or found.rad() * reach < self.negligible):
+                if reach > 2:
+                    break
+                if not found.is_finite():
+                    raise self._gap_at(u)
+            value, sizes[u] = found, found.abs_upper()
+            masses.append((sizes[u] * reach).upper())
+        if _keeps_growing(masses) and not (fading or value.contains(0)):
+            raise DivergentAt(1 if value > 0 else -1, upper=side > 0)
+        return masses[-1]
+
+    def _gap_at(self, u: arb) -> Gap:
+        end, shift, _ = self.node(u)
+        return Gap(shift + end)
+
     def peak(self, sizes: dict[arb, arb]) -> tuple[arb, arb]:
-        """The place and the width of the highest peak, whose nodes join `sizes`."""
+        """The place and the width of the highest peak.
+
+        The nodes that it tries are added to `sizes`.
+        """
         for _ in range(200):
             nodes = sorted(sizes)
             top = max(sizes.values())
@@ -142,26 +152,30 @@ class Piece:
         gaps = [abs(u - best).mid() for u in nodes[max(0, index - 1) : index + 2] if u != best]
         return best, min([arb(1), *gaps])
 
-    def explore(self) -> tuple[dict[arb, arb], arb]:
-        """`survey`, with the highest peak found, and what is negligible beside it."""
-        sizes, beyond = self.survey()
+    def scan_with_peak(self) -> tuple[dict[arb, arb], arb]:
+        """`scan`, refined around the highest peak, which also sets `negligible`."""
+        sizes, beyond = self.scan()
         if any(size > 0 for size in sizes.values()):
             _, width = self.peak(sizes)
             self.negligible = (max(sizes.values()) * width * self.tolerance).upper()
         return sizes, beyond
 
     def estimate(self) -> arb:
-        sizes, beyond = self.explore()
+        """The integral, by the trapezoid rule on each stretch that has mass."""
+        sizes, beyond = self.scan_with_peak()
         nodes, total = sorted(sizes), arb(0)
-        for large, run in groupby(
-            range(len(nodes)), lambda i: sizes[nodes[i]] * (1 + abs(nodes[i])) > self.negligible
-        ):
-            if large:
+
+        def matters(k: int) -> bool:
+            return bool(sizes[nodes[k]] * (1 + abs(nodes[k])) > self.negligible)
+
+        for is_large, run in groupby(range(len(nodes)), matters):
+            if is_large:
                 indices = list(run)
-                hump = {u: sizes[u] for u in nodes[max(0, indices[0] - 1) : indices[-1] + 2]}
-                centre, width = self.peak(hump)
-                total += self._trapezoid(sorted(hump), centre, width)
-        if not (total := total + arb(0, (beyond + 16 * self.negligible).upper())).is_finite():
+                stretch = {u: sizes[u] for u in nodes[max(0, indices[0] - 1) : indices[-1] + 2]}
+                centre, width = self.peak(stretch)
+                total += self._trapezoid(sorted(stretch), centre, width)
+        total += arb(0, (beyond + 16 * self.negligible).upper())
+        if not total.is_finite():
             raise Unsettled("the integrand could not be enclosed")
         return total
 
@@ -189,17 +203,33 @@ class Piece:
         raise NotConverged("the quadrature did not converge")
 
 
-_LAST_TERM = 2**40
-_MOST_CELLS, _MOST_BLOCKS = 500, 4_000
-_SPARE_BITS, _MOST_BITS = 96, 2_000
-_RHO = 3  # the sum of the half axes of the ellipse around a cell, in half widths of the cell
+def _keeps_growing(masses: list[arb]) -> bool:
+    """Whether the last masses of a scan do not fall, beyond a margin of 1%."""
+    if len(masses) <= 6:
+        return False
+    *_, older, old, last = masses
+    return bool(last > 0 and older <= old * 1.01 and old <= last * 1.01)
+
+
+class _Cell(NamedTuple):
+    """A stretch of the u line, with its integral. In a heap, the least certain comes first."""
+
+    minus_error: arb
+    order: int  # breaks ties
+    low: arb
+    high: arb
+    value: arb
 
 
 def enclosed_integral(piece: Piece, body: sp.Expr, name: str, point: Point) -> arb:
-    """The widest cell is halved until all are narrow. If that takes too long, the ball is wide."""
-    with ctx.workprec(ctx.prec + _SPARE_BITS):
+    """A ball that holds the integral, from bounds on the cells of the u line.
+
+    The cell with the largest error is halved until all errors are small. If that takes too long,
+    the ball is wide.
+    """
+    with ctx.workprec(ctx.prec + SPARE_BITS):
         real, analytic = (over_ranges(body, name, point, using) for using in (intervals, boxes))
-    sizes, beyond = piece.explore()
+    sizes, beyond = piece.scan_with_peak()
     large = [abs(u) for u, size in sizes.items() if size * (1 + abs(u)) > piece.negligible]
     horizon = arb(point.method.horizon)
     reach = max([horizon, *(2 * u for u in large)])
@@ -207,30 +237,36 @@ def enclosed_integral(piece: Piece, body: sp.Expr, name: str, point: Point) -> a
     nodes = {u.mid() for u in (*sizes, horizon, -horizon) if abs(u) <= reach}
     order = count()
 
-    def cell(low: arb, high: arb) -> tuple[arb, int, arb, arb, arb]:
-        value, bits = arb(0, "inf"), ctx.prec + _SPARE_BITS
+    def cell(low: arb, high: arb) -> _Cell:
+        value, bits = arb(0, "inf"), ctx.prec + SPARE_BITS
         # This near an end, the distance from it needs bits of its own.
         with ctx.workprec(bits + int(min(1.5 * float(max(abs(low), abs(high))), _MOST_BITS))):
             with suppress(Unbounded):
                 start, stop = (end + shift for end, shift, _ in map(piece.node, (low, high)))
                 value = intervals.as_ball(real(intervals.hull([start, stop]))) * (stop - start)
-            size = None if value.rad() <= piece.negligible else _size(piece, analytic, low, high)
+            size = (
+                None
+                if value.rad() <= piece.negligible
+                else _ellipse_bound(piece, analytic, low, high)
+            )
         if size is not None and (found := _gauss(piece, low, high, size)).rad() < value.rad():
             value = found
-        return -value.rad(), next(order), low, high, value
+        return _Cell(-value.rad(), next(order), low, high, value)
 
-    heapq.heapify(cells := [cell(*pair) for pair in pairwise(sorted(nodes))])
-    while len(cells) < _MOST_CELLS and -cells[0][0] > 4 * piece.negligible:
+    cells = [cell(low, high) for low, high in pairwise(sorted(nodes))]
+    heapq.heapify(cells)
+    while len(cells) < _MOST_CELLS and -cells[0].minus_error > 4 * piece.negligible:
         _, _, low, high, _ = heapq.heappop(cells)
         middle = ((low + high) / 2).mid()
         heapq.heappush(cells, cell(low, middle))
         heapq.heappush(cells, cell(middle, high))
-    if not (total := sum(each[-1] for each in cells) + arb(0, beyond.upper())).is_finite():
+    total = sum(each.value for each in cells) + arb(0, beyond.upper())
+    if not total.is_finite():
         raise Unsettled("the integrand could not be bounded")
     return total
 
 
-def _size(piece: Piece, analytic: Callable[[acb], acb], low: arb, high: arb) -> arb | None:
+def _ellipse_bound(piece: Piece, analytic: Callable[[acb], acb], low: arb, high: arb) -> arb | None:
     """A bound of the integrand on the ellipse around the cell, if it is analytic there."""
     across, up = ((high - low) * (_RHO + sign * fmpq(1, _RHO)) / 4 for sign in (1, -1))
     end, shift, weight = piece.node(acb(arb((low + high) / 2, across.upper()), arb(0, up.upper())))
@@ -258,53 +294,3 @@ def _gauss(piece: Piece, low: arb, high: arb, size: arb) -> arb:
 def _legendre(order: int, bits: int) -> list[tuple[arb, arb]]:
     with ctx.workprec(bits):
         return [arb.legendre_p_root(order, k, weight=True) for k in range(order)]
-
-
-def _over_blocks(start: int, block: Callable[[int, int], arb | None]) -> arb:
-    """Add up `block(low, high)` from `start` to the horizon, halving where it gives None."""
-    ends = [start - 1 + 2**k for k in range(_LAST_TERM.bit_length())]
-    total, waiting = arb(0), [(low, high - 1) for low, high in pairwise(ends)]
-    for _ in range(_MOST_BLOCKS):
-        if not waiting:
-            return total
-        low, high = waiting.pop()
-        with suppress(Unbounded), ctx.workprec(ctx.prec + _SPARE_BITS):
-            if (found := block(low, high)) is not None:
-                total += found
-                continue
-        if low == high:
-            break
-        waiting += [(low, (low + high) // 2), ((low + high) // 2 + 1, high)]
-    raise Unsettled("the far terms of the series could not be bounded")
-
-
-def enclosed_tail(
-    term: Callable[[Value], Value], body: sp.Expr, name: str, start: int, small: arb, point: Point
-) -> arb:
-    """The sum from `start` on. Blocks that add less than `small` are only bounded."""
-    real = over_ranges(body, name, point, intervals)
-
-    def block(low: int, high: int) -> arb | None:
-        if high - low < 16:
-            found = sum((ball(term(fmpq(k))) for k in range(low, high + 1)), arb(0))
-            return found if found.is_finite() else None
-        bound = intervals.as_ball(real((arb(low), arb(high)))) * (high - low + 1)
-        return bound if abs(bound) <= small else None
-
-    return _over_blocks(start, block)
-
-
-def roughness(body: sp.Expr, name: str, start: int, small: arb, point: Point) -> arb:
-    """How far the terms from `start` on may be from those of a smooth function.
-
-    A function that is analytic in a strip of half-width d has no wave of frequency 1 or more
-    that is larger than exp(-d) of it.
-    """
-    analytic, depth = over_ranges(body, name, point, boxes), ctx.prec
-
-    def block(low: int, high: int) -> arb | None:
-        box = acb(arb(low).union(arb(high + 1)), arb(0, depth))
-        bound = abs(analytic(box)) * (high - low + 1) * arb(-depth).exp()
-        return arb(0, bound.upper()) if bound <= small else None
-
-    return _over_blocks(start, block)

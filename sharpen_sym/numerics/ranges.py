@@ -1,4 +1,7 @@
-"""An expression as a function of a whole range of one variable: what no sample can miss."""
+"""Bound an expression on a whole range of one variable, so that no peak is missed.
+
+The arithmetic is that of `intervals` for real ranges, or of `boxes` for complex ones.
+"""
 
 from collections.abc import Callable
 from functools import reduce
@@ -23,14 +26,24 @@ class Unbounded(Unsettled):
 class Arithmetic(Protocol):
     """A module that computes with ranges. Each function may raise `Unbounded`."""
 
-    def constant(self, value: arb) -> Any: ...
-    def apply(self, head: type[sp.Basic], *args: Any) -> Any: ...
-    def signs(self, value: Any) -> set[int]: ...
-    def either(self, first: Any, second: Any) -> Any: ...
+    def constant(self, value: arb) -> Any:
+        """The range of a constant."""
+
+    def apply(self, head: type[sp.Basic], *args: Any) -> Any:
+        """The range of an operation on these ranges."""
+
+    def signs(self, value: Any) -> set[int]:
+        """The signs that occur in a range."""
+
+    def either(self, first: Any, second: Any) -> Any:
+        """The range of a value that may come from either of two cases."""
 
 
 def over_ranges(expr: sp.Basic, name: str, point: Point, using: Arithmetic) -> Callable[[Any], Any]:
-    """Raises `Unsettled` if the expression holds a part that cannot be bounded anywhere."""
+    """A function from a range of the variable to a range that holds the expression.
+
+    Raises `Unsettled` if the expression has a part that cannot be bounded anywhere.
+    """
     if name not in written.names(expr):
         try:
             value = using.constant(ball(evaluate(expr, point)))
@@ -55,6 +68,7 @@ def over_ranges(expr: sp.Basic, name: str, point: Point, using: Arithmetic) -> C
 
 
 def _terms(node: sp.Sum | sp.Product, name: str, point: Point) -> list[tuple[sp.Expr, Point]]:
+    """The body of a finite sum or product, with the point for each value of its index."""
     body, *inner, (index, *ends) = node.args
     if any(end in (sp.oo, -sp.oo) or name in written.names(end) for end in ends):
         raise Unsettled("a sum of no fixed length cannot be bounded")
@@ -67,7 +81,7 @@ def _terms(node: sp.Sum | sp.Product, name: str, point: Point) -> list[tuple[sp.
 
 def _cases(node: sp.Piecewise, name: str, point: Point, using: Arithmetic) -> Callable[[Any], Any]:
     pairs = [
-        (over_ranges(value, name, point, using), _test(condition, name, point, using))
+        (over_ranges(value, name, point, using), _truth_values(condition, name, point, using))
         for value, condition in node.args
     ]
 
@@ -83,12 +97,12 @@ def _cases(node: sp.Piecewise, name: str, point: Point, using: Arithmetic) -> Ca
     return chosen
 
 
-def _test(
+def _truth_values(
     condition: sp.Basic, name: str, point: Point, using: Arithmetic
 ) -> Callable[[Any], set[bool]]:
     """The truth values that the condition may take on a range."""
     if isinstance(condition, sp.And | sp.Or):
-        parts = [_test(part, name, point, using) for part in condition.args]
+        parts = [_truth_values(part, name, point, using) for part in condition.args]
         join = all if isinstance(condition, sp.And) else any
         return lambda x: reduce(
             lambda a, b: {join((p, q)) for p in a for q in b}, (part(x) for part in parts)

@@ -1,4 +1,9 @@
-"""Where a function changes sign. Interval bounds rule out the changes that samples would miss."""
+"""Enclose the root of an equation, and check that it is the only one.
+
+A `Root` node is evaluated by scanning for a change of sign, closing in on it, and confirming it
+with balls. `sign_changes` looks for all changes of sign, with interval bounds to rule out those
+that samples would miss. Both work on a whole line u, which `_map_onto` maps onto the range.
+"""
 
 import math
 from collections.abc import Callable
@@ -21,20 +26,23 @@ from sharpen_sym.numerics.work import SECOND, spend, spent
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.nodes import Root
 
-# Places on the line that `stretched` maps onto the range. The far ones are a last resort.
+# Places on the line that `_map_onto` maps onto the range. The far ones are a last resort.
 _NEAR = (-8.1, -4.1, -2.1, -1.1, -0.1, 0.9, 1.9, 3.9, 7.9)
-FAR = (-700, -256, -64, -32, -16, *_NEAR, 16, 32, 64, 256, 700)
+_FAR = (-700, -256, -64, -32, -16, *_NEAR, 16, 32, 64, 256, 700)
 _MOST_STEPS = 60
+_SEARCH_BITS = 96
+Piece = tuple[float, float]  # a stretch of that line
 
 
 @evaluate_node.register
 def _root(node: Root, point: Point) -> arb:
-    """An estimate recurs in each term of a sum, so a point remembers it."""
+    """Evaluate a root. The point caches it, since an estimate recurs in each term of a sum."""
     values = [point.values[name] for name in sorted(written.names(node))]
     exact = [x if type(x) is fmpq else (ball(x).mid(), ball(x).rad()) for x in values]
-    if (key := (node, ctx.prec, *exact)) not in point.method.roots:
+    key = (node, ctx.prec, *exact)
+    if key not in point.method.roots:
         try:
-            point.method.roots[key] = _enclosed(node, point)
+            point.method.roots[key] = _enclose(node, point)
         except NoValue as failure:
             point.method.roots[key] = failure
     if isinstance(found := point.method.roots[key], NoValue):
@@ -42,34 +50,34 @@ def _root(node: Root, point: Point) -> arb:
     return found
 
 
-def ends_of(node: Root, point: Point) -> tuple[arb | None, arb | None]:
-    """None for an infinite one."""
+def _ends_of(node: Root, point: Point) -> tuple[arb | None, arb | None]:
+    """The ends of the root's range, with None for an infinite one."""
     ((_, *ends),) = node.limits
     low, high = (None if end in (sp.oo, -sp.oo) else ball(evaluate(end, point)) for end in ends)
     return low, high
 
 
-def _enclosed(node: Root, point: Point) -> arb:
+def _enclose(node: Root, point: Point) -> arb:
     (x,) = node.variables
     f = function_of(node.function, x.name, point)
-    place = stretched(*ends_of(node, point))
+    place = _map_onto(*_ends_of(node, point))
 
-    def miss(u: arb) -> arb:
+    def residual(u: arb) -> arb:
         return ball(f(place(u)))
 
-    left, right = _bracket(miss)
-    centre = _closed_in(miss, left, right)
+    left, right = _bracket(residual)
+    centre = _refine(residual, left, right)
     for share in (0.9, 0.8, 0.7, 0.55, 0.4):
         margin = (1 + abs(centre)) * arb(2) ** -int(share * ctx.prec)
-        if miss(centre - margin) * miss(centre + margin) < 0:
+        if residual(centre - margin) * residual(centre + margin) < 0:
             found = place(centre - margin).union(place(centre + margin))
-            if ball(f(found)).is_finite() and not _jumps(node, point.where(x.name, found)):
+            if ball(f(found)).is_finite() and not _may_jump(node, point.where(x.name, found)):
                 return found
     raise Unsettled("the root could not be enclosed")
 
 
-def _jumps(node: Root, around: Point) -> bool:
-    """A change of sign at a jump is no root."""
+def _may_jump(node: Root, around: Point) -> bool:
+    """Whether the function may jump within the ball. A change of sign at a jump is no root."""
     free = written.names(node.function)
     tests = (test for part in written.nodes(node.function) for test in kinks(part))
     return any(
@@ -79,7 +87,7 @@ def _jumps(node: Root, around: Point) -> bool:
     )
 
 
-def stretched(low: arb | None, high: arb | None) -> Curve:
+def _map_onto(low: arb | None, high: arb | None) -> Curve:
     """A rising map of the line onto the range."""
     if low is None:
         return arb.sinh if high is None else lambda u: high - (-u).exp()
@@ -88,35 +96,35 @@ def stretched(low: arb | None, high: arb | None) -> Curve:
     return lambda u: low + (high - low) / (1 + (-u).exp())
 
 
-def _bracket(miss: Curve) -> tuple[arb, arb]:
+def _bracket(residual: Curve) -> tuple[arb, arb]:
     """Places at which the function is negative and positive."""
-    at = cache(lambda u: miss(arb(u)))
-    for places in (_NEAR, FAR):
+    at = cache(lambda u: residual(arb(u)))
+    for places in (_NEAR, _FAR):
         signed = [u for u in places if at(u) < 0 or at(u) > 0]
         changes = [(u, v) for u, v in pairwise(signed) if at(u) * at(v) < 0]
         if len(changes) > 1:
             raise SeveralRoots("the equation changes sign several times")
-        for u, v in changes:
+        if changes:
+            ((u, v),) = changes
             return (arb(u), arb(v)) if at(u) < 0 else (arb(v), arb(u))
     raise Unsettled("no root was found")
 
 
-def _closed_in(miss: Curve, below: arb, above: arb) -> arb:
-    """By secants; one that leaves the bracket gives way to its middle."""
-    old, new = (below, miss(below).mid()), (above, miss(above).mid())
+def _refine(residual: Curve, below: arb, above: arb) -> arb:
+    """Close in on the root by secants. A step that leaves the bracket gives way to bisection."""
+    old, f_old = below, residual(below).mid()
+    new, f_new = above, residual(above).mid()
     for _ in range(_MOST_STEPS):
-        u = (new[0] - new[1] * (new[0] - old[0]) / (new[1] - old[1])).mid()
+        u = (new - f_new * (new - old) / (f_new - f_old)).mid()
         if abs(below - above) > 0.25 or not (u - below) * (u - above) <= 0:
             u = ((below + above) / 2).mid()
-        if not ((value := miss(u)) < 0 or value > 0):
+        value = residual(u)
+        if not (value < 0 or value > 0):
             break
         below, above = (u, above) if value < 0 else (below, u)
-        old, new = new, (u, value.mid())
+        old, f_old = new, f_new
+        new, f_new = u, value.mid()
     return u
-
-
-_BITS = 96
-Piece = tuple[float, float]  # of the line that `stretched` maps onto the range
 
 
 @dataclass
@@ -142,14 +150,14 @@ def has_only_single_roots(expr: sp.Basic, point: Point) -> bool:
 
 
 def sign_changes(root: Root, point: Point, seconds: float) -> SignChanges:
-    """Those of the root's function that this much work finds."""
-    with ctx.workprec(_BITS), suppress(NoValue):
+    """The changes of sign of the root's function that this much counted work finds."""
+    with ctx.workprec(_SEARCH_BITS), suppress(NoValue):
         return _Search(root, point).run(spent() + seconds * SECOND)
     return SignChanges()
 
 
-def slope_of(body: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
-    """None if the function may jump, or SymPy has no formula."""
+def derivative_of(body: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
+    """The derivative by x; None if the function may jump, or SymPy has no formula."""
     tests = (test for node in written.nodes(body) for test in kinks(node))
     if any(x.name in written.names(test) for test in tests):
         return None
@@ -161,7 +169,7 @@ class _Search:
 
     def __init__(self, root: Root, point: Point) -> None:
         (x,) = root.variables
-        self.low, self.high = ends_of(root, point)
+        self.low, self.high = _ends_of(root, point)
         self.place = cache(self._place)
         function = function_of(root.function, x.name, point)
         self.value = cache(lambda u: ball(function(self.place(u))))
@@ -171,8 +179,8 @@ class _Search:
         with suppress(NoValue):
             while formula is not None and len(self.bounds) < 3:
                 self.bounds.append(over_ranges(formula, x.name, point, intervals))
-                formula = slope_of(formula, x) if len(self.bounds) < 3 else None
-        self.cuts = set(map(float, FAR))
+                formula = derivative_of(formula, x) if len(self.bounds) < 3 else None
+        self.cuts = set(map(float, _FAR))
         if self.low is not None:
             self.cuts.add(-math.inf)
         if self.high is not None:
@@ -181,9 +189,10 @@ class _Search:
     def _place(self, u: float) -> arb:
         if math.isinf(u):
             return self.low if u < 0 else self.high
-        return stretched(self.low, self.high)(arb(u))
+        return _map_onto(self.low, self.high)(arb(u))
 
     def run(self, stop: float) -> SignChanges:
+        """Search until the work meter reaches `stop`, or every piece is clear."""
         if not self.bounds:
             return SignChanges()
         # The stretches take turns, or one that no bound clears would use up the work.
@@ -193,7 +202,8 @@ class _Search:
             if spent() > stop or not any(stretches):
                 break
             if pieces:
-                pieces.remove(piece := min(pieces, key=self._least_size))
+                piece = min(pieces, key=self._least_size)
+                pieces.remove(piece)
                 pieces += [half for half in self._halves(piece) if not self._is_clear(half)]
         signed = [u for u in sorted(self.cuts) if not self.value(u).contains(0)]
         places = [self._crossing(piece) for piece in pairwise(signed) if self._crosses(piece)]
@@ -202,8 +212,10 @@ class _Search:
 
     def _halves(self, piece: Piece) -> list[Piece]:
         spend(20)
-        self.cuts.add(middle := _middle(piece))
-        return [(piece[0], middle), (middle, piece[1])]
+        low, high = piece
+        middle = _middle(piece)
+        self.cuts.add(middle)
+        return [(low, middle), (middle, high)]
 
     def _crosses(self, piece: Piece) -> bool:
         return bool(self.value(piece[0]) * self.value(piece[1]) < 0)
@@ -213,6 +225,7 @@ class _Search:
         return min((size for size in sizes if not math.isnan(size)), default=math.inf)
 
     def _crossing(self, piece: Piece) -> arb:
+        """Where the sign changes in the piece, by bisection."""
         for _ in range(40):
             middle = _middle(piece)
             lower = piece[0], middle
@@ -230,11 +243,13 @@ class _Search:
             if len(self.bounds) == 3:
                 # Taylor's formula about the centre is far tighter on a short piece.
                 centre = intervals.as_ball(whole).mid()
-                value, slope = (intervals.as_ball(b((centre, centre))) for b in self.bounds[:2])
+                value, derivative = (
+                    intervals.as_ball(b((centre, centre))) for b in self.bounds[:2]
+                )
                 step = intervals.as_ball(whole) - centre
                 bend = intervals.as_ball(self.bounds[2](whole)) * step
-                is_monotone = not (slope + bend).contains(0)
-                return is_monotone or not (value + (slope + bend / 2) * step).contains(0)
+                is_monotone = not (derivative + bend).contains(0)
+                return is_monotone or not (value + (derivative + bend / 2) * step).contains(0)
         return False
 
 

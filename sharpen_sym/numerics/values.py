@@ -11,7 +11,7 @@ Value: TypeAlias = Any
 
 
 class NoValue(Exception):
-    """The message says why."""
+    """No value was found. The message says why, and the subclass says whether one may exist."""
 
 
 class Undefined(NoValue):
@@ -40,7 +40,7 @@ class Unsupported(Unsettled):
 
 @dataclass
 class Method:
-    """How integrals, infinite sums and limits are found."""
+    """How integrals, infinite sums and limits are to be found, and flags that say how it went."""
 
     second: bool = False  # use the second method of each: a bound if there is one, else SymPy
     by_sympy: bool = False  # as the second method, use SymPy for integrals and sums too
@@ -60,10 +60,12 @@ class Point:
     method: Method = field(default_factory=Method)
 
     def where(self, name: str, value: Value) -> "Point":
+        """A copy in which `name` has this value. It shares the data and the method."""
         return Point({**self.values, name: value}, self.data, self.method)
 
 
 def ball(value: Value) -> arb:
+    """The value as an Arb ball."""
     if type(value) is arb:
         return value
     return arb(value) if type(value) is fmpq else value.ball()
@@ -85,8 +87,10 @@ def to_sympy(value: fmpq | sp.Expr) -> sp.Expr:
 
 def whole(value: Value) -> int:
     """The value as an integer, as a bound of a sum or an index must be."""
-    number = ball(value) if type(value) is not fmpq or value.q != 1 else None
-    if number is None or number.is_integer():
+    if type(value) is fmpq and value.q == 1:
+        return int(rational(value).p)
+    number = ball(value)
+    if number.is_integer():
         return int(rational(value).p)
     if number.contains_integer():
         raise Unsettled("a bound or index may not be an integer")

@@ -12,7 +12,7 @@ SECOND = 10**6
 
 
 class OutOfWork(BaseException):
-    """Not an `Exception`, so that libraries do not swallow it."""
+    """The allowance is used up. It is no `Exception`, so that libraries do not swallow it."""
 
 
 class _Meter(threading.local):
@@ -24,13 +24,17 @@ _meter = _Meter()
 
 
 def spend(cost: float) -> None:
-    """A cached step must cost what it did at first, or one claim would bear on the next."""
+    """Count this much work, and raise `OutOfWork` if the allowance is used up.
+
+    A cached step must cost what it did at first, or one claim would bear on the next.
+    """
     _meter.used = used = _meter.used + int(cost)
     if used > _meter.stop:
         raise OutOfWork
 
 
 def spent() -> int:
+    """All the work of this thread so far."""
     return _meter.used
 
 

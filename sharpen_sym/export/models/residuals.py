@@ -20,7 +20,7 @@ from sharpen_sym.export.models.running_bound import doubt_of
 from sharpen_sym.export.models.stages import VARIABLE, Solution
 from sharpen_sym.export.rewrite.rules import f
 from sharpen_sym.numerics.evaluate import function_of
-from sharpen_sym.numerics.sign_changes import sign_changes, slope_of
+from sharpen_sym.numerics.sign_changes import derivative_of, sign_changes
 from sharpen_sym.numerics.values import NoValue, Point, ball
 from sharpen_sym.runtime.methods import EPSILON
 from sharpen_sym.symbolic import written
@@ -34,7 +34,7 @@ Case = Mapping[str, float]
 def require_no_fold(root: Root, space: Space) -> None:
     """Refuses an equation that has several roots at a drawn point, or between two such points."""
     (x,) = root.variables
-    slope = slope_of(root.function, x)
+    slope = derivative_of(root.function, x)
     searched = root if slope is None else Root(slope, *root.limits)
     names = sorted(written.names(searched))
     found: dict[tuple[float, ...], list[arb]] = {}
