@@ -88,6 +88,7 @@ def _cached_schedule(identity: int, expr: sp.Basic) -> Schedule:
             places = tuple(map(place, node.args)) if operate else ()
             if node.is_Rational:
                 operate = repeat(fmpq(node.p, node.q)).__next__  # quicker than a lambda
+            pick: Callable[[list[Value]], Sequence[Value]]
             if len(places) > 1:
                 pick = itemgetter(*places)
             else:  # Of a single place, `itemgetter` would give the value and not a sequence.

@@ -184,7 +184,7 @@ def _tapered_sum(body: sp.Expr, index: sp.Symbol, first: int, count: int, point:
     previous = None
     while count <= MOST_TERMS:
         terms = list(map(ball, _terms(body, index, first, first + count - 1, point)))
-        estimate = sum(
+        estimate: arb = sum(
             term * (steepness * fmpq(2 * k - count, 2 * count)).erfc() / 2
             for k, term in enumerate(terms)
         )

@@ -1,4 +1,8 @@
-"""Measure a model on fresh cases, against its true values."""
+"""Measure a model's floats on random cases, against its true values, and issue a certificate.
+
+A *case* gives a value to each argument, and a short vector to each of the data. Errors are in
+*units*: an ulp of the true value plus its slack, which is the size of what cancels in it.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,22 +28,29 @@ from sharpen_sym.results.certificate import Certificate, Sample
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain
 
-_DRAWN, _MOST_JUDGED = 300, 150  # of each of the three kinds
-_FEWEST = 15  # in all, whatever they cost
+# Three kinds of case are judged: see `ModelHunt`.
+_DRAWN, _MOST_JUDGED = 300, 150  # cases of each kind
+_FEWEST = 15  # cases in all, whatever they cost
 _SECONDS, _SECONDS_EACH = 1.7, 0.25  # of counted work, for a kind and for a case
-_SECONDS_TO_ENCLOSE = 0.9
+_SECONDS_TO_ENCLOSE = 0.9  # for a case whose integrals are bounded rigorously
 _MOST_ROWS = 8  # of data, beyond the least that the domain allows
 _ULP = 2.0**-52
 
 
 class Cases(NamedTuple):
+    """Random cases, with those of everyday size first."""
+
     all: list[Case]
     everyday: int  # how many of them, from the first
 
 
 @dataclass(frozen=True)
 class ModelHunt:
-    """It judges everyday cases, cases of any magnitude, and those with the largest doubts."""
+    """A search for the worst error of a model.
+
+    It judges three kinds of case: everyday ones, those of any magnitude, and those with the largest
+    error bounds.
+    """
 
     formula: sp.Expr
     engine: Engine
@@ -48,11 +59,13 @@ class ModelHunt:
     one_length: bool = False  # whether the data of all cases are equally long
 
     def of_compiled(self, bound: float, *, careful: bool) -> Certificate:
+        """The certificate of the Numba code, in its plain or its careful version."""
         rng = np.random.default_rng(1)
         cases = self._cases(_DRAWN // 3 if self._is_slow else _DRAWN, rng)
         own = self.engine.in_floats(cases.all, careful=careful)
-        if np.isnan(got := own[:, 0]).all() and not careful:
-            self._explain(cases.all[0])
+        got = own[:, 0]
+        if np.isnan(got).all() and not careful:
+            self._raise_reason(cases.all[0])
         errors = self._errors(cases, got, own, bound, math.inf, rng)
         return self._certificate("numba", bound, cases, got, errors)
 
@@ -61,13 +74,17 @@ class ModelHunt:
         return self._cases(count, np.random.default_rng(1))
 
     def of_source(self, language: str, bound: float, cases: Cases, got: Floats) -> Certificate:
-        """`got` has a row of outputs for each case, with NaN for no answer."""
+        """The certificate of exported source.
+
+        `got` has a row of outputs for each case, with NaN for no answer.
+        """
         errors = self._errors_of_source(bound, cases, got)
         return self._certificate(language, bound, cases, got, errors)
 
     def of_each_output(
         self, language: str, bound: float, cases: Cases, got: Floats
     ) -> list[Certificate]:
+        """As `of_source`, but with a certificate for each column of `got`."""
         errors, found = self._errors_of_source(bound, cases, got), []
         for j in range(got.shape[1]):
             own = {k: row[[j]] for k, row in errors.items() if not np.isnan(got[k, j])}
@@ -75,8 +92,8 @@ class ModelHunt:
         return found
 
     def _cases(self, count: int, rng: np.random.Generator) -> Cases:
-        everyday = self._drawn(count, rng, MODERATE)
-        others = self._drawn(count, rng, LIKELY) + self._drawn(count, rng, ANYWHERE)
+        everyday = self._draw_cases(count, rng, MODERATE)
+        others = self._draw_cases(count, rng, LIKELY) + self._draw_cases(count, rng, ANYWHERE)
         return Cases(everyday + others, len(everyday))
 
     def _errors_of_source(self, bound: float, cases: Cases, got: Floats) -> dict[int, Floats]:
@@ -90,17 +107,21 @@ class ModelHunt:
         got: Floats,
         own: Floats,
         bound: float,
-        excusable: float,
+        tolerated: float,
         rng: np.random.Generator,
     ) -> dict[int, Floats]:
-        """For each case that is judged, the error of each output. `own` is from `in_floats`."""
-        _, doubts, scales = own.transpose(1, 0, 2)
+        """The error of each output, for each case that is judged.
+
+        `own` is from `Engine.in_floats`. Near an error of `tolerated`, the unit starts to include
+        the effect of an ulp in each argument.
+        """
+        _, error_bounds, scales = own.transpose(1, 0, 2)
         with np.errstate(all="ignore"):
-            risks = np.where(np.isnan(got), -1, np.nan_to_num(doubts / scales, nan=np.inf))
+            risks = np.where(np.isnan(got), -1, np.nan_to_num(error_bounds / scales, nan=np.inf))
             slacks = np.nan_to_num(scales - abs(got), posinf=0).clip(0)
         errors = {}
-        for k in self._judged(risks.max(axis=1), cases.everyday, rng):
-            measure = partial(self._error, cases.all[k], got[k], slacks[k], excusable)
+        for k in self._cases_to_judge(risks.max(axis=1), cases.everyday, rng):
+            measure = partial(self._error, cases.all[k], got[k], slacks[k], tolerated)
             errors[k] = measure(self._estimates)
             # The floats rule out a missed peak, but the estimate that they disagree with does not.
             if self.engine.truth.enclosed and (errors[k] > bound).any():
@@ -117,7 +138,8 @@ class ModelHunt:
             for k, row in errors.items()
             if not np.isnan(row).all()
         )
-        declined = float(np.isnan(got[: cases.everyday or None]).any(axis=1).mean())
+        everyday = got[: cases.everyday] if cases.everyday else got
+        declined = float(np.isnan(everyday).any(axis=1).mean())
         domain, unsettled = self.engine.space.domain, len(errors) - len(samples)
         return Certificate(self.formula, domain, language, bound, samples, unsettled, declined)
 
@@ -132,28 +154,31 @@ class ModelHunt:
         heads = {node.func for node in written.nodes(self.formula)}
         return sp.Integral in heads and any(map(is_special, heads.difference(QUICK)))
 
-    def _judged(self, risks: Floats, everyday: int, rng: np.random.Generator) -> Iterator[int]:
+    def _cases_to_judge(
+        self, risks: Floats, everyday: int, rng: np.random.Generator
+    ) -> Iterator[int]:
         """Cases with an answer, of each kind for as long as its share of the work lasts."""
         others = everyday + rng.permutation(len(risks) - everyday)
         seen: set[int] = set()
         for kind in (np.arange(everyday), others, np.argsort(-risks, kind="stable")):
             stop = work.spent() + _SECONDS * work.SECOND / (3 if self._is_slow else 1)
-            for k in [k for k in kind.tolist() if risks[k] >= 0 and k not in seen][:_MOST_JUDGED]:
+            answered = [k for k in kind.tolist() if risks[k] >= 0 and k not in seen]
+            for k in answered[:_MOST_JUDGED]:
                 if work.spent() < stop or len(seen) < _FEWEST:
                     seen.add(k)
                     yield k
 
-    def _explain(self, case: Case) -> None:
-        """Why no case had an answer, if balls can tell."""
+    def _raise_reason(self, case: Case) -> None:
+        """Raise an `InputError` that says why no case had an answer, if balls can tell."""
         try:
             self._estimates.values(case, {0: 0.0}, 4 * _SECONDS_EACH)
         except NoValue as failure:
             raise InputError(f"no value was found at any point tried: {failure}") from None
 
     def _error(
-        self, case: Case, got: Floats, slacks: Floats, excusable: float, truth: Truth
+        self, case: Case, got: Floats, slacks: Floats, tolerated: float, truth: Truth
     ) -> Floats:
-        """NaN with no answer or no true value. The effect of the arguments is found on need."""
+        """The error of each output at one case; NaN if it has no answer or no true value."""
         errors = np.full(len(got), np.nan)
         seconds = _SECONDS_TO_ENCLOSE if truth.enclosed else _SECONDS_EACH
         given = np.flatnonzero(~np.isnan(got))
@@ -166,44 +191,52 @@ class ModelHunt:
             elif isinstance(failure, Undefined):  # find the outputs that are at fault
                 for j in given:
                     alone = np.where(np.arange(len(got)) == j, got, np.nan)
-                    errors[j] = self._error(case, alone, slacks, excusable, truth)[j]
+                    errors[j] = self._error(case, alone, slacks, tolerated, truth)[j]
             return errors
         with np.errstate(all="ignore"):
             gaps = np.nan_to_num(abs(got[given] - high - low), nan=np.inf, posinf=np.inf)
             units = (abs(high).clip(max=1e308) + slacks[given] + self.floor) * _ULP
-            # Beside a pole only a short step shows the slope, but an integral has too few digits.
-            nudge = 2.0**-26 if self.formula.has(sp.Integral) else 4 * _ULP
-            for moved in _nudged(case, nudge) if (gaps > excusable / 64 * units).any() else ():
-                with suppress(NoValue):
-                    other = np.transpose(truth.values(moved, scales, seconds))[0]
-                    units += abs(other - high) / nudge * _ULP
+            if (gaps > tolerated / 64 * units).any():
+                # Beside a pole only a short step shows the derivative, but an integral has too few
+                # digits for one.
+                step = 2.0**-26 if self.formula.has(sp.Integral) else 4 * _ULP
+                for moved in _perturbed(case, step):
+                    with suppress(NoValue):
+                        other = np.transpose(truth.values(moved, scales, seconds))[0]
+                        units += abs(other - high) / step * _ULP
             errors[given] = np.nan_to_num(gaps / units, nan=np.inf, posinf=np.inf)
         return errors
 
-    def _drawn(self, count: int, rng: np.random.Generator, shares: Sequence[int]) -> list[Case]:
+    def _draw_cases(
+        self, count: int, rng: np.random.Generator, shares: Sequence[int]
+    ) -> list[Case]:
         """Up to `count` cases. Data are short."""
         counts = sorted(set(self.lengths.values()))
-        space = _with_short(self.engine.space, counts, self.one_length)
+        space = _with_short_data(self.engine.space, counts, self.one_length)
         points, cases = space.draw(count, rng, shares), list[Case]()
         for k in range(size_of(points)):
             case: dict[str, Any] = {name: float(column[k]) for name, column in points.items()}
             for length in counts:
                 elements = observations.elements_of(self.lengths, length)
-                case |= _observations(case, elements, int(case[length]), points, space, rng)
+                case |= _draw_data(case, elements, int(case[length]), points, space, rng)
             cases.append(case)
         return cases
 
 
-def _nudged(case: Case, nudge: float) -> Iterator[Case]:
-    """Each argument in turn. Elements move up and down by turns, or their effects might cancel."""
+def _perturbed(case: Case, step: float) -> Iterator[Case]:
+    """Copies of the case, each with one argument moved by a relative `step`.
+
+    Of data, only every other element moves, or their effects might cancel.
+    """
     for name, x in case.items():
         if type(x) is tuple:
-            yield {**case, name: tuple(v * (1 - nudge * (k % 2)) for k, v in enumerate(x, 1))}
+            yield {**case, name: tuple(v * (1 - step * (k % 2)) for k, v in enumerate(x, 1))}
         else:
-            yield {**case, name: x * (1 - nudge)}
+            yield {**case, name: x * (1 - step)}
 
 
-def _with_short(space: Space, lengths: Sequence[str], one_length: bool) -> Space:
+def _with_short_data(space: Space, lengths: Sequence[str], one_length: bool) -> Space:
+    """The space with each length limited to a few rows, or to one value."""
     domain = space.domain & Domain(integers=frozenset(lengths))
     for length in lengths:
         least, n = math.ceil(max(space.span(length)[0], 1)), sp.Symbol(length)
@@ -214,7 +247,7 @@ def _with_short(space: Space, lengths: Sequence[str], one_length: bool) -> Space
     return Space(space.names, domain)
 
 
-def _observations(
+def _draw_data(
     case: Case,
     elements: list[str],
     count: int,
@@ -226,5 +259,6 @@ def _observations(
     others = rows(pool, rng.integers(size_of(pool), size=count))
     fixed = {x: np.full(count, v[0] if isinstance(v, tuple) else v) for x, v in case.items()}
     suits = space.contains(fixed | {x: others[x] for x in elements})
-    suits &= rng.random(count) < 2 * rng.random() * (np.arange(count) > 0)
+    suits &= rng.random(count) < 2 * rng.random()
+    suits[:1] = False  # The first row is always the case's own.
     return {x: tuple(np.where(suits, others[x], case[x]).tolist()) for x in elements}

@@ -1,4 +1,8 @@
-"""A plan as Python text for Numba."""
+"""Write the stages of a plan as Python source, and compile it with Numba.
+
+`summing` makes the loop of a pass over the data. `pointwise` makes a function of scalars, for
+integrals, roots, and the final outputs.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
@@ -21,12 +25,14 @@ from sharpen_sym.runtime.methods import bracketing, quadrature, summation
 from sharpen_sym.runtime.methods.pointwise import Pointwise
 from sharpen_sym.runtime.primitives import each, loose_sum, scratch
 
-_LONG = 1_000  # the cost from which a kernel is not copied into the loop
+_LONG_KERNEL = 1_000  # the cost from which a kernel is not copied into the loop
 _SCOPE: dict[str, Any] = {
     "integrator": quadrature.integrator,
     "solver": bracketing.solver,
 }
 _SCOPE |= {"_each": each, "_plus": loose_sum, "_scratch": scratch, "_folded": summation.folded}
+# The source of `summing`. In `_out` it leaves the number of faults, and then four numbers for each
+# sum: its value as two floats, its error bound and its size.
 # Each sum has a running total for every place in a block, and so its loop vectorises.
 _LOOP = """
 def run(_length, _out, _start, _stop, {parameters}):
@@ -62,7 +68,11 @@ def pointwise_source(
     arguments: Sequence[str],
     check: Op,
 ) -> str:
-    """`name`, which runs the plan's integrals and roots and gives the results, and `name_check`."""
+    """The source of two functions, `name` and `name_check`.
+
+    The first runs the integrals and roots in `stages` and gives the results. The second checks the
+    domain.
+    """
     names = _names([*arguments, *(x for stage in stages for x in stage.results)])
     texts, calls = [], []
     for stage in stages:
@@ -70,20 +80,22 @@ def pointwise_source(
         pieces, given = plan.pieces(stage), plan.given(stage)
         for piece, (takes, roots) in pieces.items():
             several = piece not in ONE_RESULT
-            texts.append(_function(f"{own}_{piece}", [*takes, *given], roots, several))
-        method, aim = ("solver", []) if isinstance(stage, Solution) else ("integrator", [plan.aim])
-        keywords = [f"{piece}={own}_{piece}" for piece in pieces] + [f"aim={x}" for x in aim]
+            texts.append(_function_source(f"{own}_{piece}", [*takes, *given], roots, several))
+        method = "solver" if isinstance(stage, Solution) else "integrator"
+        keywords = [f"{piece}={own}_{piece}" for piece in pieces]
+        if method == "integrator":
+            keywords.append(f"aim={plan.aim}")
         parts = "".join(f"    {x},\n" for x in keywords)
         texts.append(f"{own} = {method}(\n{parts})")
         targets = ", ".join(names[x] for x in stage.results)
         inputs = "".join(f"    {names[x]},\n" for x in given)
         calls.append(f"{targets} = {own}(\n{inputs})" if given else f"{targets} = {own}()")
-    texts.append(_function(name, arguments, results, True, calls, names))
+    texts.append(_function_source(name, arguments, results, True, calls, names))
     return "\n\n\n".join([*texts, kernel_source(f"{name}_check", arguments, check)])
 
 
 def answers(plan: Plan) -> list[Op]:
-    """Each output, or NaN if it is not within the bound; then each doubt, and each scale."""
+    """Programs for the outputs (NaN if beyond the bound), their error bounds and their scales."""
     values = [where(plan.accepts(op) & (abs(op) < inf), plan.value(op), nan) for op in plan.outputs]
     return [*values, *map(plan.doubt, plan.outputs), *map(plan.scale, plan.outputs)]
 
@@ -95,6 +107,7 @@ def pointwise(
     names: Sequence[str],
     space: Space | None = None,
 ) -> Pointwise:
+    """Compile `pointwise_source`. With a `space`, the function checks its domain."""
     text = pointwise_source("_run", plan, stages, results, names, space.check if space else ZERO)
     exec(text, scope := _scope(text))
     needs = [Need(text, space.bearing(op)) for text, op in space.needs.items()] if space else []
@@ -139,12 +152,14 @@ def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Any:
 
 
 def _scope(text: str) -> dict[str, Any]:
-    long = (code.kernel for code in CODES.values() if code.kernel and code.cost >= _LONG)
+    """The globals in which the source runs."""
+    long = (code.kernel for code in CODES.values() if code.kernel and code.cost >= _LONG_KERNEL)
     called = native.kernels_apart(name for name in long if f"fn.{name}(" in text)
     return {**_SCOPE, "fn": called, "__name__": __name__}
 
 
 def _names(names: Iterable[str]) -> dict[str, str]:
+    """A Python identifier for each name."""
     return identifiers(dict.fromkeys(names), KERNEL.reserved | {"min", "range"})
 
 
@@ -155,7 +170,7 @@ def _statements(roots: Sequence[Op], names: Mapping[str, str]) -> tuple[list[str
     return statements(roots, names, KERNEL)
 
 
-def _function(
+def _function_source(
     name: str,
     parameters: Sequence[str],
     roots: Sequence[Op],
@@ -163,10 +178,15 @@ def _function(
     calls: Sequence[str] = (),
     names: Mapping[str, str] | None = None,
 ) -> str:
+    """A function that makes the `calls` and returns the `roots`, as a tuple if `several`."""
     names = names or _names(parameters)
     lines, values = _statements(roots, names)
-    listed = "\n" + "".join(f"    {x},\n" for x in values) if values[1:] else f"{values[0]},"
-    result = f"({listed})" if several else values[0]
+    if not several:
+        result = values[0]
+    elif len(values) == 1:
+        result = f"({values[0]},)"
+    else:
+        result = "(\n" + "".join(f"    {x},\n" for x in values) + ")"
     typed = [f"{names[x]}: float" for x in parameters]
     head = signature(name, typed, "tuple[float, ...]" if several else "float")
     return f"{head}\n{indented([*calls, *lines, f'return {result}'], KERNEL)}"

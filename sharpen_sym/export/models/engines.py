@@ -1,4 +1,9 @@
-"""Answer a call of a model: by plain floats, then by careful ones, and last by balls."""
+"""Answer a call of a model: by plain floats, then by careful ones, and last by balls.
+
+Each way is tried only for the outputs that the one before could not get within the bound. Careful
+floats carry their rounding errors along (`Plan.compiled`). `DataEngine` serves a formula with sums
+over data, and `PointEngine` any other.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -23,15 +28,19 @@ from sharpen_sym.runtime.methods.pointwise import Pointwise, unanswered
 from sharpen_sym.runtime.methods.summation import CHUNK
 
 Known = dict[str, Any]  # floats, and a vector for each element
-Mend = Callable[[str, Known, int], Floats]  # the true terms of a sum, at some observations
+TrueTerms = Callable[[str, Known, int], Floats]  # the true terms of a sum, at some observations
+_FEW = 200  # observations, for which balls are quicker than compiling the careful code
 
 
-class Missing(Exception):
+class MissingArgument(Exception):
     """An argument holds NaN, and so does the result."""
 
 
 class Pipeline:
-    """Each stage is compiled apart, so that threads can share a pass over the data."""
+    """Runs the stages of a plan in order, for a model with data.
+
+    Each stage is compiled apart, so that threads can share a pass over the data.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -40,76 +49,92 @@ class Pipeline:
         self.is_one_pass = len(plan.stages) == 1 and list(plan.outputs) == sums
 
     def loop(self, place: int) -> tuple[Any, list[str]]:
-        """The compiled stage, and the names of its arguments."""
+        """The compiled stage, and the names of its arguments. After the last come the outputs."""
         return self._compiled(place)
 
-    def answers(self, known: Known, mend: Mend | None = None) -> Floats:
-        """Three rows: the outputs, or NaN beyond the bound; their doubts; their scales."""
+    def answers(self, known: Known, true_terms: TrueTerms | None = None) -> Floats:
+        """Three rows: the outputs, or NaN beyond the bound; their error bounds; their scales."""
         known = dict(known)
         for place, stage in enumerate(self.plan.stages):
             if isinstance(stage, Summation):
-                known |= self._summed(place, stage, known, mend)
+                known |= self._run_sums(place, stage, known, true_terms)
             else:
-                known |= zip(stage.results, self._scalars(place, known).tolist(), strict=True)
+                known |= zip(
+                    stage.results, self._run_scalar_stage(place, known).tolist(), strict=True
+                )
+        # If every output is a plain sum, nothing is left to compute.
         if all(op.name == "argument" and f"{op.data} answer" in known for op in self.plan.outputs):
             rows = (
                 [known[f"{op.data} {x}"] for op in self.plan.outputs]
                 for x in ("answer", "doubt", "size")
             )
             return np.array(list(rows))
-        return self._scalars(len(self.plan.stages), known).reshape(3, -1)
+        return self._run_scalar_stage(len(self.plan.stages), known).reshape(3, -1)
 
-    def _scalars(self, place: int, known: Known) -> Floats:
+    def _run_scalar_stage(self, place: int, known: Known) -> Floats:
         function, names = self.loop(place)
         return function.table(np.array([known[name] for name in names]))[:-1]  # type: ignore[no-any-return]
 
     def _compile(self, place: int) -> tuple[Any, list[str]]:
-        stages = self.plan.stages[place : place + 1]
-        if stages and isinstance(stage := stages[0], Summation):
-            scalars = self.plan.given(stage)
-            return compiling.summing(self.plan, stage, scalars), [*stage.elements, *scalars]
-        results = (
-            [argument(x) for x in stages[0].results] if stages else compiling.answers(self.plan)
-        )
-        names = self.plan.given(stages[0]) if stages else arguments_of(results)
-        return compiling.pointwise(self.plan, stages, results, names), names
+        if place == len(self.plan.stages):
+            results = compiling.answers(self.plan)
+            names = arguments_of(results)
+            return compiling.pointwise(self.plan, (), results, names), names
+        stage = self.plan.stages[place]
+        names = self.plan.given(stage)
+        if isinstance(stage, Summation):
+            return compiling.summing(self.plan, stage, names), [*stage.elements, *names]
+        results = [argument(x) for x in stage.results]
+        return compiling.pointwise(self.plan, (stage,), results, names), names
 
-    def _summed(self, place: int, stage: Summation, known: Known, mend: Mend | None) -> Known:
+    def _run_sums(
+        self, place: int, stage: Summation, known: Known, true_terms: TrueTerms | None
+    ) -> Known:
+        """Make one pass over the data, and give the stage's results by name."""
         loop, names = self.loop(place)
         size = int(known[stage.length])
         faults, *found = summation.totals(
             loop, len(stage.terms), size, [known[name] for name in names]
         )
         if faults:
-            _complain(stage, known)
+            _raise_outside_domain(stage, known)
         results: Known = {}
         for k, (name, term) in enumerate(stage.terms.items()):
-            value, doubt, total = found[3 * k : 3 * k + 3]
-            sure = doubt <= self.plan.limit * (total + FLOOR) < math.inf
-            if mend and not sure and not any(" " in x for x in arguments_of([term])):
-                (value, doubt, total), sure = self._mended(stage, name, known, mend), True
-            results |= {name: value, f"{name} doubt": doubt + abs(value), f"{name} size": total}
+            value, error_bound, total = found[3 * k : 3 * k + 3]
+            sure = error_bound <= self.plan.limit * (total + FLOOR) < math.inf
+            # A name with a space is the result of another stage, whose true value is not known.
+            if true_terms and not sure and not any(" " in x for x in arguments_of([term])):
+                value, error_bound, total = self._sum_with_true_terms(
+                    stage, name, known, true_terms
+                )
+                sure = True
+            results |= {
+                name: value,
+                f"{name} doubt": error_bound + abs(value),
+                f"{name} size": total,
+            }
             results[f"{name} answer"] = value if sure else math.nan
         return results
 
-    def _mended(self, stage: Summation, name: str, known: Known, mend: Mend) -> Sequence[float]:
-        """The sum, its doubt and its size, once the doubtful terms are computed in balls."""
+    def _sum_with_true_terms(
+        self, stage: Summation, name: str, known: Known, true_terms: TrueTerms
+    ) -> Sequence[float]:
+        """The sum, its error bound and its size, with the inaccurate terms computed in balls."""
         term = stage.terms[name]
-        terms, doubts = (
+        terms, error_bounds = (
             _at_each(op, stage, known) for op in (self.plan.value(term), self.plan.doubt(term))
         )
         with np.errstate(all="ignore"):
-            usual = abs(terms[doubts < 1e14 * abs(terms)]).sum() / len(terms)
-            bad = ~(doubts <= self.plan.limit / 2 * np.maximum(abs(terms), usual + FLOOR))
+            usual = abs(terms[error_bounds < 1e14 * abs(terms)]).sum() / len(terms)
+            bad = ~(error_bounds <= self.plan.limit / 2 * np.maximum(abs(terms), usual + FLOOR))
             bad |= ~np.isfinite(terms)
             if bad.any():
-                terms[bad] = mend(
-                    name, known | {x: known[x][bad] for x in stage.elements}, int(bad.sum())
-                )
-            doubts[bad] = abs(terms[bad])
+                bad_rows = {x: known[x][bad] for x in stage.elements}
+                terms[bad] = true_terms(name, known | bad_rows, int(bad.sum()))
+            error_bounds[bad] = abs(terms[bad])
             total = abs(terms).sum()
             value = summation.exact_sum(terms) if total < math.inf else terms.sum()
-            return float(value), float(doubts.sum()), float(total)
+            return float(value), float(error_bounds.sum()), float(total)
 
 
 def _at_each(program: Op, stage: Summation, known: Known) -> Any:
@@ -123,26 +148,27 @@ def _at_each(program: Op, stage: Summation, known: Known) -> Any:
     return np.concatenate(list(pieces))
 
 
-def _complain(stage: Summation, known: Known) -> None:
-    """Name the first argument that is outside the domain, and not merely missing."""
+def _raise_outside_domain(stage: Summation, known: Known) -> None:
+    """Raise for the first observation outside the domain, or else `MissingArgument`."""
     for text, need in stage.needs.items():
         names = arguments_of([need])
         fails = ~_at_each(need, stage, known)
         for name in names:
             fails &= ~np.isnan(known[name])
-        for k in np.flatnonzero(fails)[:1].tolist():
+        if fails.any():
+            k = int(np.flatnonzero(fails)[0])
             point = {x: float(known[x][k] if x in stage.elements else known[x]) for x in names}
             index = (k,) if set(names) & set(stage.elements) else ()
             raise outside(point, index, text)
-    raise Missing
-
-
-_FEW = 200  # observations, for which balls are quicker than compiling the careful code
+    raise MissingArgument
 
 
 @dataclass
 class Engine(ABC):
-    """For one order of derivatives. `trusted` certifies the careful code before its first use."""
+    """Computes a model's outputs, up to one order of derivatives.
+
+    `trusted()` says whether the careful code may be used, and certifies it on the first call.
+    """
 
     plan: Plan
     arguments: tuple[str, ...]
@@ -152,23 +178,24 @@ class Engine(ABC):
 
     @abstractmethod
     def __call__(self, args: Sequence[Any]) -> Sequence[Any]:
-        """Each output."""
+        """The value of each output at these arguments."""
 
     @abstractmethod
     def in_floats(self, cases: Sequence[Case], *, careful: bool) -> Floats:
-        """For each case, three rows: the outputs or NaN, their doubts, and their scales."""
+        """For each case, three rows: the outputs or NaN, their error bounds, and their scales."""
 
 
 @dataclass
 class PointEngine(Engine):
-    """Its arguments broadcast."""
+    """The engine of a model without data. Its arguments broadcast."""
 
     def __post_init__(self) -> None:
         self._function = cache(self._compiled)
 
     def __call__(self, args: Sequence[Any]) -> Sequence[Any]:
         function = self._function(False)
-        points = function.points(args := paired(self.arguments, args))
+        args = paired(self.arguments, args)
+        points = function.points(args)
         values = function.checked(points)[: len(self.plan.outputs)]
         if (gaps := unanswered(values, points)).any():
             if self.trusted():
@@ -177,7 +204,7 @@ class PointEngine(Engine):
             left: Any = np.argwhere(unanswered(values, points)).tolist()
             for index in left:
                 case = dict(zip(self.arguments, points[:, *index].tolist(), strict=True))
-                values[:, *index] = self.truth.filled(
+                values[:, *index] = self.truth.fill_gaps(
                     values[:, *index], case, point_text(case, tuple(index))
                 )
         return [like(value, args) for value in values]
@@ -196,10 +223,13 @@ class PointEngine(Engine):
 
 @dataclass
 class DataEngine(Engine):
-    """`lengths` names the length of each of the data. The other arguments broadcast."""
+    """The engine of a model with data.
+
+    `lengths` names the length of each of the data, and the other arguments broadcast.
+    """
 
     lengths: Mapping[str, str]
-    mend: Mend
+    true_terms: TrueTerms
 
     def __post_init__(self) -> None:
         self._pipeline = cache(lambda careful: Pipeline(self.plan.compiled(careful)))
@@ -207,16 +237,18 @@ class DataEngine(Engine):
         if self._pipeline(False).is_one_pass:
             self._loop, names = self._pipeline(False).loop(0)
             places = {x: k for k, x in enumerate(self.space.names[: len(self.arguments)])}
-            self._places = [places.get(x, -1) for x in names]  # the data come first
+            # Which argument the loop takes at each place, with -1 for the length. Data come first.
+            self._places = [places.get(x, -1) for x in names]
             self._are_data = [k >= 0 and self.arguments[k] in self.lengths for k in self._places]
 
     def __call__(self, args: Sequence[Any]) -> Sequence[Any]:
-        if found := self._at_once(args):
+        if found := self._fast_path(args):
             return found  # type: ignore[no-any-return]
         given = dict(zip(self.arguments, args, strict=True))
-        known = self._observed(given)
+        known = self._read_data(given)
         names = [name for name in self.arguments if name not in self.lengths]
-        inputs, shape = prepared(names, scalars := paired(names, [given[x] for x in names]))
+        scalars = paired(names, [given[x] for x in names])
+        inputs, shape = prepared(names, scalars)
         values = np.empty((len(self.plan.outputs), *shape))
         inputs = [np.broadcast_to(x, shape) for x in inputs]
         for index in np.ndindex(shape):
@@ -228,7 +260,7 @@ class DataEngine(Engine):
         known = ({x: np.array(v) if type(v) is tuple else v for x, v in c.items()} for c in cases)
         return np.array([self._pipeline(careful).answers(each) for each in known])
 
-    def _at_once(self, args: Sequence[Any]) -> Any:
+    def _fast_path(self, args: Sequence[Any]) -> Any:
         """Serve short plain data, for which the general path would cost more than the loop."""
         if self._loop is None:
             return None
@@ -241,7 +273,8 @@ class DataEngine(Engine):
         out = np.empty(1 + 4 * len(self.plan.outputs))
         return out[1::4].tolist() if self._loop(out, 0, size, *inputs) else None
 
-    def _observed(self, given: Mapping[str, Any]) -> Known:
+    def _read_data(self, given: Mapping[str, Any]) -> Known:
+        """Check the data, and give them and their lengths by name."""
         known: Known = {}
         for length in dict.fromkeys(self.lengths.values()):
             names = [name for name, own in self.lengths.items() if own == length]
@@ -258,14 +291,15 @@ class DataEngine(Engine):
         return known
 
     def _at(self, known: Known, place: str) -> Floats:
+        """The outputs at one value of the scalars. `place` describes that in an error message."""
         try:
             got: Floats = self._pipeline(False).answers(known)[0]
-        except Missing:
+        except MissingArgument:
             return np.full(len(self.plan.outputs), np.nan)
         sizes = [known[length] for length in self.lengths.values()]
         if not all(sizes):
             got[:] = np.nan  # what was shared out among the terms is lost with them
         elif (gaps := np.isnan(got)).any():
             careful = max(sizes) > _FEW and self.trusted()
-            got[gaps] = self._pipeline(careful).answers(known, self.mend)[0][gaps]
-        return self.truth.filled(got, known, place) if np.isnan(got).any() else got
+            got[gaps] = self._pipeline(careful).answers(known, self.true_terms)[0][gaps]
+        return self.truth.fill_gaps(got, known, place) if np.isnan(got).any() else got

@@ -1,4 +1,9 @@
-"""Bounds on an integrand between the nodes of its quadrature, so that no peak is missed."""
+"""Bound an integrand between the nodes of its quadrature, so that no peak is missed.
+
+`log_of_unseen_mass` builds the program for that bound, from the ranges that `Cell` finds with
+`interval_arithmetic`. `has_curvature` shows when there is only one peak, and no bound is needed. To
+bound a new function, give it a row in `_SHAPES` or in `_REWRITTEN`.
+"""
 
 import math
 from collections.abc import Callable
@@ -23,7 +28,7 @@ _TINY = 1e-300
 
 
 class Shape(NamedTuple):
-    """Of a function that is monotone, or that turns at known values of its last argument."""
+    """The shape of a function that is monotone, or turns at known values of its last argument."""
 
     least: float = -math.inf  # it has no real value for a last argument outside these two
     most: float = math.inf
@@ -57,7 +62,7 @@ _SHAPES = {
 }
 _JUMPING = {"sign", "floor", "ceil"}
 _POLES_BELOW_ZERO = {"gamma", "lgamma", "digamma", "hurwitz"}
-_IN_OTHER_WORDS: dict[str, Callable[..., sp.Expr]] = {
+_REWRITTEN: dict[str, Callable[..., sp.Expr]] = {
     "hold": lambda x: x,
     "maximum": lambda a, b: f.where(f.less(a, b), b, a),
     "minimum": lambda a, b: f.where(f.less(a, b), a, b),
@@ -75,7 +80,7 @@ _IN_OTHER_WORDS: dict[str, Callable[..., sp.Expr]] = {
 
 
 class Cell:
-    """The variable runs from `first` to `last`."""
+    """Finds the `Range` of any form, while the variable runs from `first` to `last`."""
 
     def __init__(self, variable: sp.Symbol, first: Op, last: Op) -> None:
         self._variable = variable
@@ -88,30 +93,33 @@ class Cell:
 
     def _range(self, form: sp.Expr) -> Range:
         if not form.has(self._variable):
-            return interval_arithmetic.constant(lower(smooth.spelt(form)))
-        if form.is_Add or form.is_Mul:
-            return self._sum(form) if form.is_Add else self._product(form)
+            return interval_arithmetic.constant(lower(smooth.to_computable(form)))
+        if form.is_Add:
+            return self._sum(form)
+        if form.is_Mul:
+            return self._product(form)
         if form.is_Pow:
             return self._power(form.base, form.exp)
-        name, first = forms.name_of(form), form.args[0]
-        if name in _IN_OTHER_WORDS:
-            return self.range_of(_IN_OTHER_WORDS[name](*form.args))
-        if name == "log" and first.is_Add and first.args[0] is sp.S.One:
+        name = name_of(form)
+        first, *others = form.args
+        if name in _REWRITTEN:
+            return self.range_of(_REWRITTEN[name](*form.args))
+        if name == "log" and first.is_Add and sp.Add.make_args(first)[0] is sp.S.One:
             return self.range_of(f.log1p(first - 1))
         if name == "abs":
             size = self.range_of(f.where(f.less(first, sp.S.Zero), -first, first))
             return size._replace(low=larger(size.low, 0.0))
         if name == "where":
-            return interval_arithmetic.choose(
-                *self._outcomes(first), *map(self.range_of, form.args[1:])
-            )
+            surely, never = self._test_outcomes(first)
+            return interval_arithmetic.choose(surely, never, *map(self.range_of, others))
         args = [self.range_of(arg) for arg in form.args]
         if name == "log_sum":
-            gap = self.range_of(first - form.args[1])
-            return interval_arithmetic.log_sum(args[0], args[1], gap, partial(_program, name))
+            (second,) = others
+            gap = self.range_of(first - second)
+            return interval_arithmetic.log_sum(args[0], args[1], gap, partial(_call_program, name))
         if name in ("sin", "cos"):
             return interval_arithmetic.wave(name, args[0])
-        return _function(name, args)
+        return _range_of_call(name, args)
 
     def _sum(self, form: sp.Expr) -> Range:
         fixed, moving = form.as_independent(self._variable, as_Add=True)
@@ -123,7 +131,7 @@ class Cell:
         fixed, moving = form.as_independent(self._variable, as_Add=False)
         factors = sp.Mul.make_args(moving)
         # x/(1 + x) has a wide range by parts, and 1/(1/x + 1) a sharp one.
-        for top in (top for top in factors if forms.name_of(top) == "exp"):
+        for top in (top for top in factors if name_of(top) == "exp"):
             for bottom in (x for x in factors if x.is_Pow and x.exp == -1 and x.base.is_Add):
                 if (linear := _as_line(bottom.base, top, self._variable)) is not None:
                     slope, intercept = linear
@@ -135,8 +143,9 @@ class Cell:
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> Range:
         if exponent.has(self._variable):
             return self.range_of(f.exp(exponent * f.log(base)))
-        if forms.name_of(base) == "exp":
-            return self.range_of(f.exp(exponent * base.args[0]))
+        if name_of(base) == "exp":
+            (inner,) = base.args
+            return self.range_of(f.exp(exponent * inner))
         if exponent.is_Integer and 1 < exponent <= _MOST_MULTIPLIED:
             if exponent.is_even:
                 return interval_arithmetic.square(self.range_of(base ** (exponent // 2)))
@@ -158,11 +167,13 @@ class Cell:
 
         return interval_arithmetic.monotone(raised, [a], turns, _is_clear_of(a, 0))
 
-    def _outcomes(self, test: sp.Expr) -> tuple[Op, Op]:
+    def _test_outcomes(self, test: sp.Expr) -> tuple[Op, Op]:
         """Whether the test surely holds on the cell, and whether it never does, but for points."""
-        name, (left, right) = forms.name_of(test), test.args
+        name = name_of(test)
+        left, right = test.args
         if name in ("both", "either"):
-            (surely, never), (surely_too, never_too) = self._outcomes(left), self._outcomes(right)
+            surely, never = self._test_outcomes(left)
+            surely_too, never_too = self._test_outcomes(right)
             if name == "both":
                 return surely & surely_too, never | never_too
             return surely | surely_too, never & never_too
@@ -177,7 +188,7 @@ class Cell:
         return (equal, apart) if name == "equal" else (apart, equal)
 
 
-def _function(name: str, args: list[Range]) -> Range:
+def _range_of_call(name: str, args: list[Range]) -> Range:
     shape = _SHAPES.get(name)
     if shape is None or not all(a.is_constant for a in args[: -shape.moving]):
         raise InputError(
@@ -185,7 +196,7 @@ def _function(name: str, args: list[Range]) -> Range:
             "so a narrow peak could not be ruled out"
         )
     *others, last = args
-    last, gentle = _clipped(last, shape), None
+    last, gentle = _clip(last, shape), None
     if name in _POLES_BELOW_ZERO:
         last = last._replace(low=where(last.low >= 0, last.low, math.nan))
     if name in _JUMPING:
@@ -194,12 +205,12 @@ def _function(name: str, args: list[Range]) -> Range:
         gentle = _is_clear_of(last, shape.pole)
     turns = shape.turns(*(a.low for a in others))
     return interval_arithmetic.monotone(
-        partial(_program, name), [*others, last], turns, gentle, shape.falling
+        partial(_call_program, name), [*others, last], turns, gentle, shape.falling
     )
 
 
-def _clipped(a: Range, shape: Shape) -> Range:
-    """Without what its bounds overestimate, where the function has no value."""
+def _clip(a: Range, shape: Shape) -> Range:
+    """Cut the range down to where the function has a value, since bounds may overestimate it."""
     if a.is_constant:
         return a
     low = a.low if shape.least == -math.inf else larger(a.low, shape.least)
@@ -211,9 +222,10 @@ def _is_clear_of(a: Range, pole: float) -> Op:
     return interval_arithmetic.distance_from(a, pole) >= _NEAR_A_POLE * a.width
 
 
-def _program(name: str, *args: Op) -> Op:
+def _call_program(name: str, *args: Op) -> Op:
+    """The program that applies the named function of forms to these programs."""
     slots = {f"slot {k}": arg for k, arg in enumerate(args)}
-    program = lower(smooth.spelt(forms.apply(name, *map(sp.Symbol, slots))))
+    program = lower(smooth.to_computable(forms.apply(name, *map(sp.Symbol, slots))))
     return replace(program, {argument(slot): arg for slot, arg in slots.items()})
 
 
@@ -231,7 +243,7 @@ IsNonnegative = Callable[[sp.Expr], bool]  # surely, on the whole domain
 
 CONVEX, CONCAVE = 1, -1
 # Each function's curvature, and whether it rises, so that its argument may curve the same way.
-_FUNCTIONS = {
+_CURVATURES = {
     "exp": (CONVEX, True),
     "expm1": (CONVEX, True),
     "log_sum": (CONVEX, True),
@@ -249,41 +261,43 @@ def is_linear(form: sp.Expr, x: sp.Symbol) -> bool:
     return bool(form.is_polynomial(x)) and not smooth.derivative(form, x.name).has(x)
 
 
-def curves(form: sp.Expr, x: sp.Symbol, way: int, is_nonnegative: IsNonnegative) -> bool:
+def has_curvature(form: sp.Expr, x: sp.Symbol, way: int, is_nonnegative: IsNonnegative) -> bool:
     """Whether the rules of convex programming show that the form is CONVEX, or CONCAVE, in x."""
     if not form.has(x) or is_linear(form, x):
         return True
     if form.is_Add:
-        return all(curves(term, x, way, is_nonnegative) for term in form.args)
+        return all(has_curvature(term, x, way, is_nonnegative) for term in form.args)
     if form.is_Mul:
         weight, rest = form.as_independent(x, as_Add=False)
         return not rest.is_Mul and any(
-            curves(rest, x, sign * way, is_nonnegative) and is_nonnegative(sign * weight)
+            has_curvature(rest, x, sign * way, is_nonnegative) and is_nonnegative(sign * weight)
             for sign in (1, -1)
         )
     if form.is_Pow:
         is_even = form.exp.is_Integer and form.exp.is_even and form.exp > 0
         return bool(is_even) and way == CONVEX and is_linear(form.base, x)
-    curvature, rises = _FUNCTIONS.get(name_of(form), (0, False))
+    curvature, rises = _CURVATURES.get(name_of(form), (0, False))
     return curvature == way and all(
-        curves(arg, x, way, is_nonnegative) if rises else is_linear(arg, x) for arg in form.args
+        has_curvature(arg, x, way, is_nonnegative) if rises else is_linear(arg, x)
+        for arg in form.args
     )
 
 
 _HUGE = number(1e290)  # what a factor that overflows counts as
-_NEAR = 0.01
-_HORIZON = 1e307
+_NEAR = 0.01  # to 0: see `_overflows`
+_HORIZON = 1e307  # where the cells of an infinite panel end
 _FAR = 1e30  # beyond it, an overflow of the bounds is no sign of a peak
 
 
 def log_of_unseen_mass(log: sp.Expr, factor: sp.Expr, *, in_logs: bool) -> Op:
-    """Of exp(log) factor. The cells of an infinite panel reach to the end of the floats.
+    """The logarithm of the mass of exp(log) factor that the nodes could miss on a cell.
 
-    `in_logs` says that the variable is the logarithm of a distance.
+    The cells of an infinite panel reach to the end of the floats. `in_logs` says that the variable
+    is the logarithm of a distance.
     """
     far, horizon = (math.log(x) if in_logs else x for x in (_FAR, _HORIZON))
     start, end, left, right = map(argument, CELL)
-    first, last = (_place(start, end, share, horizon) for share in (left, right))
+    first, last = (_position(start, end, share, horizon) for share in (left, right))
     cell = Cell(sp.Symbol(VARIABLE), first, last)
     logs, factors = cell.range_of(log), cell.range_of(factor)
     share = where(logs.width < 2 * STEEP, at_most(ONE, logs.unseen), ONE)
@@ -306,8 +320,11 @@ def _overflows(logs: Range, first: Op, last: Op) -> Op:
     return ((count > 1) & (distance > _NEAR)) | ((count > 0) & (length < distance / 16))
 
 
-def _place(start: Op, end: Op, share: Op, horizon: float) -> Op:
-    """Towards infinity, the number of digits grows by the same factor from cell to cell."""
+def _position(start: Op, end: Op, share: Op, horizon: float) -> Op:
+    """The point at this share of a panel.
+
+    Towards infinity, the number of digits grows by the same factor from cell to cell.
+    """
     near = abs(start) + 2
     digits = call("log", near)
     growth = call("log", call("log", larger(4 * near, horizon)) / digits)

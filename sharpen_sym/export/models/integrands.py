@@ -1,4 +1,8 @@
-"""An integrand as exp(log) factor on the whole line, with the places at which to cut it."""
+"""Prepare an integral for the quadrature of `runtime.methods.quadrature`.
+
+The range is mapped onto a whole line u, and the integrand is written as exp(log) times a factor, so
+that it cannot overflow. The line is cut at *landmarks*, where the integrand may peak or bend.
+"""
 
 import math
 from collections.abc import Iterator
@@ -15,7 +19,7 @@ from sharpen_sym.export.models import intervals, smooth
 from sharpen_sym.export.models.fitting import Fitter, Survey
 from sharpen_sym.export.models.integrand_bounds import (
     CONCAVE,
-    curves,
+    has_curvature,
     is_linear,
     log_of_unseen_mass,
 )
@@ -31,7 +35,11 @@ _SWITCHING = {"where", "maximum", "minimum", "abs", "sign", "floor", "ceil", "mo
 
 
 class Integrand:
-    """A finite end lies at infinity, where a singularity or a change of scale is only a slope."""
+    """An integral on the whole line, which gives the stages for it and for its derivatives.
+
+    A finite end is mapped to infinity, where a singularity or a change of scale only changes the
+    rate of decay.
+    """
 
     def __init__(self, node: sp.Integral, domain: Domain) -> None:
         ((x, low, high),) = node.limits
@@ -45,7 +53,7 @@ class Integrand:
         self._low, self._high = (self._survey.form_of(end) for end in (low, high))
         self._marks = list(dict.fromkeys(self._landmarks()))[:_MOST_CUTS]
         self._log, self._factor = self._split(self._survey.form)
-        reach = [_U > -200, _U < 200] * (low is not -sp.oo or high is not sp.oo)
+        reach = [] if low is -sp.oo and high is sp.oo else [_U > -200, _U < 200]
         space = space_of({VARIABLE, *written.names(node)}, self.domain.given(*reach))
         self._fitter = Fitter(space, {VARIABLE}, 0)
         self._programs: dict[sp.Expr, Op] = {}
@@ -53,23 +61,25 @@ class Integrand:
             self.width = self._high - self._low
 
     def stage(self, name: str, orders: tuple[str, ...], budget: float) -> Quadrature:
-        def by(factor: sp.Expr, name: str) -> sp.Expr:
+        """The stage that integrates the derivative by each name in `orders`."""
+
+        def differentiate(factor: sp.Expr, name: str) -> sp.Expr:
             return factor * smooth.derivative(self._log, name) + smooth.derivative(factor, name)
 
         self._fitter.budget = budget / 2
-        log = self._on_line(self._log) + self._stretch
+        log = self._on_line(self._log) + self._log_jacobian
         if log not in self._programs:
-            self._programs[log] = self._fitter.fitted([algebra.cancelled(log), log], EPSILON)
-        factor = reduce(by, orders, self._factor)
-        program = self._fitter.fitted([self._on_line(factor)])
+            self._programs[log] = self._fitter.fit([algebra.cancelled(log), log], EPSILON)
+        factor = reduce(differentiate, orders, self._factor)
+        program = self._fitter.fit([self._on_line(factor)])
         unseen = self._unseen(log, factor)
         return Quadrature(name, self._programs[log], program, self._cuts(), unseen)
 
     def _unseen(self, log_on_line: sp.Expr, factor: sp.Expr) -> Op:
         """A polynomial times a function with one peak needs no bounds between the nodes."""
         if factor.is_polynomial(self._x) and (
-            curves(self._log, self._x, CONCAVE, self._is_nonnegative)
-            or curves(log_on_line, _U, CONCAVE, self._is_nonnegative)
+            has_curvature(self._log, self._x, CONCAVE, self._is_nonnegative)
+            or has_curvature(log_on_line, _U, CONCAVE, self._is_nonnegative)
         ):
             return NOTHING_UNSEEN
         in_logs = (self._low, self._high) != (-sp.oo, sp.oo)
@@ -78,10 +88,11 @@ class Integrand:
     def _is_nonnegative(self, form: sp.Expr) -> bool:
         if form.is_nonnegative is not None:
             return bool(form.is_nonnegative)
-        condition = sp.Ge(forms.meaning(smooth.spelt(form)), 0, evaluate=False)
+        condition = sp.Ge(forms.meaning(smooth.to_computable(form)), 0, evaluate=False)
         return bool(self._survey.space.decides(condition))
 
     def _split(self, form: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """Write a product as exp(log) factor, with all that is surely positive in the log."""
         log, factor = sp.S.Zero, sp.S.One
         for part in sp.Mul.make_args(form):
             if self._is_positive(part):
@@ -91,11 +102,17 @@ class Integrand:
         return log, factor
 
     def _is_positive(self, part: sp.Expr) -> bool:
-        """A sample could miss where a choice gives 0, or where a curved difference dips below."""
-        x, sign, (base, power) = self._x, self._survey.sign, part.as_base_exp()
-        if name_of(part) == "exp" or not part.has(x):
-            return name_of(part) == "exp" or sign(part) > 0
-        inner = base.args[0] if name_of(base) == "abs" else part
+        """Whether a factor is surely positive.
+
+        A sample could miss where a choice gives 0, or where a curved difference dips below.
+        """
+        x, sign = self._x, self._survey.sign
+        base, power = part.as_base_exp()
+        if name_of(part) == "exp":
+            return True
+        if not part.has(x):
+            return sign(part) > 0
+        (inner,) = base.args if name_of(base) == "abs" else (part,)
         switches = any(name_of(node) in _SWITCHING for node in forms.parts(inner))
         is_difference = base.is_Add and len(set(map(sign, base.args)) | {sign(base)}) > 1
         may_dip = is_difference and power.is_Integer and not is_linear(base, x)
@@ -111,17 +128,23 @@ class Integrand:
         return next((mark for mark in self._marks if mark.is_polynomial()), sp.S.Zero)
 
     @property
-    def _stretch(self) -> sp.Expr:
+    def _log_jacobian(self) -> sp.Expr:
         """The logarithm of dx/du, less the width."""
         if self._is_finite:
             return -f.log_sum(sp.S.Zero, _U) - f.log_sum(sp.S.Zero, -_U)
         return sp.S.Zero if (self._low, self._high) == (-sp.oo, sp.oo) else _U
 
     def _on_line(self, form: sp.Expr) -> sp.Expr:
+        """The form as a function of u, in place of x."""
         x, low, high = self._x, self._low, self._high
         if not self._is_finite:
-            place = self._centre + _U if high is sp.oo else high - f.exp(_U)
-            return forms.substitute(form, {x: place if low is -sp.oo else low + f.exp(_U)})
+            if low is not -sp.oo:
+                place = low + f.exp(_U)
+            elif high is not sp.oo:
+                place = high - f.exp(_U)
+            else:
+                place = self._centre + _U
+            return forms.substitute(form, {x: place})
         shares = {low: f.exp(-f.log_sum(sp.S.Zero, _U)), high: f.exp(-f.log_sum(sp.S.Zero, -_U))}
         # What is linear in x is a mean of its values at the ends, so that 1 - x keeps its digits.
         linear = [x, *(n for n in forms.parts(form) if n.is_Add and n.has(x) and is_linear(n, x))]
@@ -132,6 +155,7 @@ class Integrand:
         return forms.substitute(form, means)
 
     def _cuts(self) -> tuple[Op, ...]:
+        """Programs for the landmarks on the u line, with 0, in rising order, and then infinity."""
         low, high = self._low, self._high
         places = [ZERO]
         for mark in self._marks:
@@ -140,10 +164,13 @@ class Integrand:
             ratio = above / below if self._is_finite else above * below
             place = mark - self._centre if (low, high) == (-sp.oo, sp.oo) else f.log(ratio)
             if not place.has(sp.nan, sp.zoo, sp.I, f.log(sp.S.Zero)):
-                found = lower(smooth.spelt(place))
-                is_sure = found.name == "number" and math.isfinite(found.data[0])
-                places += [found] if is_sure else [call("finite", found)] * bool(place.free_symbols)
+                found = lower(smooth.to_computable(place))
+                if found.name == "number" and math.isfinite(found.data[0]):
+                    places.append(found)
+                elif place.free_symbols:
+                    places.append(call("finite", found))
         places = list(dict.fromkeys(places))
+        # A sorting network, since the places are known only when the program runs.
         for last in range(len(places) - 1, 0, -1):
             for k in range(last):
                 places[k : k + 2] = (call(n, *places[k : k + 2]) for n in ("minimum", "maximum"))
@@ -155,33 +182,48 @@ class Integrand:
         nodes = [node for node in forms.parts(self._survey.plain) if node.has(x)]
         squares = [node.base for node in nodes if node.is_Pow and node.exp == 2]
         gaps = [node for node in nodes if node.is_Add and not sign(node)]
-        gaps += [n.args[0] for n in nodes if name_of(n) in ("abs", "sign", "erfc", "erf", "exp")]
-        paired = ("less", "at_most", "maximum", "minimum")
-        gaps += [n.args[0] - n.args[1] for n in nodes if name_of(n) in paired]
+        for node in nodes:
+            if name_of(node) in ("abs", "sign", "erfc", "erf", "exp"):
+                gaps += node.args
+        for node in nodes:
+            if name_of(node) in ("less", "at_most", "maximum", "minimum"):
+                left, right = node.args
+                gaps.append(left - right)
         for term in (term for node in nodes if node.is_Add for term in node.args):
             if sum(factor.has(x) for factor in sp.Mul.make_args(term)) > 1:
-                slope = smooth.derivative(smooth.logarithm(term, sign), x.name)
-                gaps.append(algebra.expanded(slope.as_numer_denom()[0]))
+                derivative = smooth.derivative(smooth.logarithm(term, sign), x.name)
+                gaps.append(algebra.expanded(derivative.as_numer_denom()[0]))
         for gap in squares + gaps:
             yield from _solutions(gap, x, sp.S.Zero)
 
 
 def _solutions(form: sp.Expr, x: sp.Symbol, value: sp.Expr) -> Iterator[sp.Expr]:
-    """Of form = value, as far as undoing its operations leads. Some may not be real."""
-    moving = [arg for arg in form.args if arg.has(x)]
+    """Solve form = value for x, as far as undoing its operations leads. Some may not be real."""
     if form == x:
         yield value
-    elif len(moving) == 1 and (form.is_Add or form.is_Mul):
-        undone = value - (form - moving[0]) if form.is_Add else value * moving[0] / form
-        yield from _solutions(moving[0], x, undone)
+        return
+    varying = [arg for arg in form.args if arg.has(x)]
+    if len(varying) == 1:
+        (inner,) = varying
+        for inner_value in _undo(form, inner, value):
+            yield from _solutions(inner, x, inner_value)
     elif form.is_Add and is_linear(form, x) and (slope := form.diff(x)):
         yield (value - forms.substitute(form, {x: sp.S.Zero})) / slope
-    elif form.is_Pow and moving == [form.base] and not value.is_negative:
-        sides = (1, -1) if form.exp.is_even and not form.base.is_positive else (1,)
-        for side in sides:
-            yield from _solutions(form.base, x, side * value ** (1 / form.exp))
-    elif name_of(form) == "log" or (name_of(form) == "exp" and not value.is_nonpositive):
-        yield from _solutions(form.args[0], x, (f.exp if name_of(form) == "log" else f.log)(value))
-    elif name_of(form) == "abs":
-        for side in dict.fromkeys((value, -value)):
-            yield from _solutions(form.args[0], x, side)
+
+
+def _undo(form: sp.Expr, inner: sp.Expr, value: sp.Expr) -> list[sp.Expr]:
+    """The values of `inner`, an argument of the form, at which the form has this value."""
+    if form.is_Add:
+        return [value - (form - inner)]
+    if form.is_Mul:
+        return [value * inner / form]
+    if form.is_Pow and inner == form.base and not value.is_negative:
+        sides = (1, -1) if form.exp.is_even and not inner.is_positive else (1,)
+        return [side * value ** (1 / form.exp) for side in sides]
+    if name_of(form) == "log":
+        return [f.exp(value)]
+    if name_of(form) == "exp" and not value.is_nonpositive:
+        return [f.log(value)]
+    if name_of(form) == "abs":
+        return list(dict.fromkeys((value, -value)))
+    return []

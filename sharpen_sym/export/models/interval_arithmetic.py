@@ -22,6 +22,8 @@ _INFINITY = number(math.inf)
 
 
 class Range(NamedTuple):
+    """Programs for what a quantity does on a cell."""
+
     first: Op  # the value at the start of the cell
     last: Op  # and at its end
     low: Op
@@ -95,6 +97,7 @@ def square(a: Range) -> Range:
 
 
 def distance_from(a: Range, point: float) -> Op:
+    """The least distance from the range to the point."""
     return larger(larger(a.low - point, point - a.high), 0.0)
 
 
@@ -113,11 +116,11 @@ def log_sum(a: Range, b: Range, gap: Range, function: Callable[[Op, Op], Op]) ->
     from_a = where(gap.high < 0, call("exp", gap.high), _INFINITY)
     from_b = where(gap.low > 0, call("exp", -gap.low), _INFINITY)
 
-    def passed_on(of_a: Op, of_b: Op, own: Op) -> Op:
+    def propagate(of_a: Op, of_b: Op, own: Op) -> Op:
         return reduce(at_most, [high - low, of_a + from_b, of_b + from_a, of_a + of_b + own])
 
-    bulge = passed_on(a.bulge, b.bulge, gap.width * gap.width / 32)
-    unseen = passed_on(a.unseen, b.unseen, where(gap.width < STEEP, ZERO, _INFINITY))
+    bulge = propagate(a.bulge, b.bulge, gap.width * gap.width / 32)
+    unseen = propagate(a.unseen, b.unseen, where(gap.width < STEEP, ZERO, _INFINITY))
     return Range(function(a.first, b.first), function(a.last, b.last), low, high, bulge, unseen)
 
 
@@ -143,27 +146,27 @@ def monotone(
     It moves the same way with each argument, but for those whose places are in `falling`. It is
     steep if it hardly changes on a third of the range, or if the test `gentle` fails.
     """
-    paths = [_thirds(a)[::-1] if k in falling else _thirds(a) for k, a in enumerate(args)]
+    paths = [_four_points(a)[::-1] if k in falling else _four_points(a) for k, a in enumerate(args)]
     values = [function(*point) for point in zip(*paths, strict=True)]
-    others, moving = [a.low for a in args[:-1]], args[-1]
+    others, last_arg = [a.low for a in args[:-1]], args[-1]
     extremes = [values[0], values[-1]]
-    extremes += [function(*others, smaller(larger(t, moving.low), moving.high)) for t in turns]
+    extremes += [function(*others, smaller(larger(t, last_arg.low), last_arg.high)) for t in turns]
     low, high = reduce(smaller, extremes), reduce(larger, extremes)
     width = high - low
 
     steps = [after - before for before, after in pairwise(values)]
     least, most = (reduce(pick, map(abs, steps)) for pick in (smaller, larger))
-    is_even = least + _NOISE * abs(high) >= _LEAST_SHARE * width
-    is_gentle = is_even if gentle is None else is_even & gentle
+    changes_evenly = least + _NOISE * abs(high) >= _LEAST_SHARE * width
+    is_gentle = changes_evenly if gentle is None else changes_evenly & gentle
 
-    def passed_on(errors: Sequence[Op]) -> Op:
+    def propagate(errors: Sequence[Op]) -> Op:
         pairs = zip(errors, args, strict=True)
         shares = (where(e <= 0, ZERO, e / a.width) for e, a in pairs if e is not ZERO)
         return _times(3 * _SAFETY * most, sum(shares, ZERO))
 
     curve = _SAFETY * larger(abs(steps[1] - steps[0]), abs(steps[2] - steps[1]))
-    bulge = curve + passed_on([a.bulge for a in args])
-    unseen = passed_on([a.unseen for a in args])
+    bulge = curve + propagate([a.bulge for a in args])
+    unseen = propagate([a.unseen for a in args])
     return Range(
         function(*(a.first for a in args)),
         function(*(a.last for a in args)),
@@ -174,7 +177,8 @@ def monotone(
     )
 
 
-def _thirds(a: Range) -> list[Op]:
+def _four_points(a: Range) -> list[Op]:
+    """The ends of the range, and the two points that cut it into thirds."""
     if a.is_constant:
         return [a.low] * 4
     third = a.width * (1 / 3)

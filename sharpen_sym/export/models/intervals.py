@@ -1,4 +1,4 @@
-"""The interval of a root or an integral, and a map of the whole line onto it."""
+"""The interval over which the variable of a root or an integral runs."""
 
 import sympy as sp
 
@@ -11,7 +11,7 @@ from sharpen_sym.symbolic.printing import as_text
 
 
 def with_ends(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """Each root on the interval that the assumptions give its variable."""
+    """Narrow the interval of each root to what the assumptions say of its variable."""
 
     def bounded(node: sp.Basic) -> sp.Basic:
         if not isinstance(node, Root):
@@ -21,7 +21,7 @@ def with_ends(expr: sp.Expr, domain: Domain) -> sp.Expr:
             raise InputError(f"a root is a real number, so {x} cannot be an integer")
         ends = {1: [low], -1: [high]}
         for condition in (c for c in domain.conditions if x.name in written.names(c)):
-            side, end = _bound(condition, x)
+            side, end = _as_bound(condition, x)
             ends[side].append(end)
         low, high = (_extreme(sp.Max, ends[1], -sp.oo), _extreme(sp.Min, ends[-1], sp.oo))
         return Root(node.function, (x, low, high))
@@ -29,7 +29,8 @@ def with_ends(expr: sp.Expr, domain: Domain) -> sp.Expr:
     return written.transform(expr, bounded)
 
 
-def _bound(condition: sp.Basic, x: sp.Symbol) -> tuple[int, sp.Expr]:
+def _as_bound(condition: sp.Basic, x: sp.Symbol) -> tuple[int, sp.Expr]:
+    """Read a condition as a lower (1) or an upper (-1) bound on x, and give that bound too."""
     if isinstance(condition, sp.Gt | sp.Ge | sp.Lt | sp.Le):
         for side, own, end in (
             (1, condition.gts, condition.lts),
@@ -47,7 +48,11 @@ def _extreme(head: type[sp.Basic], ends: list[sp.Expr], infinite: sp.Expr) -> sp
 
 def inside(x: sp.Symbol, low: sp.Expr, high: sp.Expr, space: Space) -> Domain:
     """The domain, with x between its ends if it is plain which is the lower."""
-    finite = [sp.Gt(x, low, evaluate=False)] * (low is not -sp.oo)
-    finite += [sp.Lt(x, high, evaluate=False)] * (high is not sp.oo)
-    ordered = len(finite) < 2 or space.decides(sp.Le(low, high, evaluate=False))
-    return space.domain.without(x.name).given(*finite * bool(ordered))
+    bounds = []
+    if low is not -sp.oo:
+        bounds.append(sp.Gt(x, low, evaluate=False))
+    if high is not sp.oo:
+        bounds.append(sp.Lt(x, high, evaluate=False))
+    if len(bounds) == 2 and not space.decides(sp.Le(low, high, evaluate=False)):
+        bounds = []
+    return space.domain.without(x.name).given(*bounds)

@@ -1,4 +1,7 @@
-"""Put a formula over data into plain symbols: `y_i` stands for any one element of `y`."""
+"""Put a formula over data into plain symbols: `y_i` stands for any one element of `y`.
+
+Throughout, `lengths` maps the name of each of the data to the name of its length, as y to n.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,14 +16,16 @@ from sharpen_sym.symbolic.nodes import Root
 from sharpen_sym.symbolic.printing import as_text
 
 _INDEX = sp.Symbol("i")
-_WORDS = {sp.Sum: "a sum", sp.Product: "a product", sp.Integral: "an integral", Root: "a root"}
+_NOUNS = {sp.Sum: "a sum", sp.Product: "a product", sp.Integral: "an integral", Root: "a root"}
 
 
 def element(data: str) -> str:
+    """The name of the symbol for one element of the data."""
     return f"{data}_i"
 
 
 def elements_of(lengths: Mapping[str, str], length: str) -> list[str]:
+    """The names of the elements of all the data that have this length."""
     return [element(name) for name, own in lengths.items() if own == length]
 
 
@@ -37,7 +42,8 @@ def lengths_of(expr: sp.Basic) -> dict[str, str]:
     found: dict[str, str] = {}
     for node in written.nodes(expr):
         for each in _elements(node):
-            if found.setdefault(each.base.name, length := _length(node)) != length:
+            length = _length(node)
+            if found.setdefault(each.base.name, length) != length:
                 raise InputError(
                     f"{each.base} has both {found[each.base.name]} and {length} elements"
                 )
@@ -45,6 +51,7 @@ def lengths_of(expr: sp.Basic) -> dict[str, str]:
 
 
 def _elements(node: sp.Basic) -> list[sp.Indexed]:
+    """The indexed elements that a sum or product runs over."""
     if not isinstance(node, sp.Sum | sp.Product):
         return []
     index = node.variables[0].name
@@ -53,11 +60,12 @@ def _elements(node: sp.Basic) -> list[sp.Indexed]:
 
 
 def _length(node: sp.Sum | sp.Product) -> str:
+    """The name of the number of terms. Refuses a sum that does not take all of the data."""
     index, first, last = node.limits[0]
     count = written.evaluated(last) - written.evaluated(first) + 1
     if first not in (0, 1) or not count.is_Symbol:
         raise InputError(
-            f"{_WORDS[node.func]} over data must take all of it, with {index} from 1 to a name "
+            f"{_NOUNS[node.func]} over data must take all of it, with {index} from 1 to a name "
             f"such as n, and not from {as_text(first)} to {as_text(last)}; pass a slice instead"
         )
     return str(count.name)
@@ -77,7 +85,8 @@ def in_symbols(expr: sp.Expr) -> sp.Expr:
         if isinstance(node, ExprWithLimits):
             _require_unnested(node)
     expr = written.transform(expr, plain)
-    for stray in sorted(expr.atoms(sp.Indexed), key=str):
+    if strays := expr.atoms(sp.Indexed):
+        stray = min(strays, key=str)
         raise InputError(
             f"{as_text(stray)} is not the current element of a sum over data; "
             "pass it as an argument of its own, such as a shifted copy of the data"
@@ -87,19 +96,20 @@ def in_symbols(expr: sp.Expr) -> sp.Expr:
 
 def _require_single(node: ExprWithLimits) -> None:
     if len(node.limits) > 1 or len(node.limits[0]) != 3:
-        raise InputError(f"{_WORDS[node.func]} needs one variable and both limits, to be exported")
+        raise InputError(f"{_NOUNS[node.func]} needs one variable and both limits, to be exported")
 
 
 def _require_unnested(node: ExprWithLimits) -> None:
     for inner in node.function.atoms(ExprWithLimits):
         if bound := sorted(written.names(inner) & {v.name for v in node.variables}):
             raise InputError(
-                f"{_WORDS[inner.func]} inside {_WORDS[node.func]} depends on its {bound[0]}, "
+                f"{_NOUNS[inner.func]} inside {_NOUNS[node.func]} depends on its {bound[0]}, "
                 "which cannot be exported; export the inner one, and call it on an array"
             )
 
 
 def _over_symbols(node: sp.Sum | sp.Product) -> sp.Expr:
+    """The sum or product with plain symbols for its elements, and i from 1 to the length."""
     index = node.variables[0]
     if not (elements := _elements(node)):
         raise InputError(

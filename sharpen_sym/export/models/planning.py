@@ -1,4 +1,8 @@
-"""Find the programs of a model, for its value and then for each order of derivatives."""
+"""Find the programs of a model, for its value and then for each order of derivatives.
+
+`Planner.plan` hands each sum, integral and root to `summands`, `integrands` or `residuals`, finds a
+program for what joins them, and orders the stages. It keeps what it finds for the next order.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,22 +25,33 @@ from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.symbolic.nodes import Root
 
+_BUDGET = 600  # how many forms the searches may try, for each order of derivatives
 
-def folded(formula: sp.Expr) -> sp.Expr:
-    """Products become sums of logarithms. What has no sum is shared out among the terms."""
+
+def _merge_sums(formula: sp.Expr) -> sp.Expr:
+    """Join the sums over the same data into one, with products as sums of logarithms.
+
+    What stands outside any sum is shared out among the terms.
+    """
     terms: dict[sp.Tuple, list[sp.Expr]] = defaultdict(list)
     outside = []
-    for factors, piece in _summands(written.transform(formula, _by_logarithms), ()):
+    for factors, piece in _additive_terms(written.transform(formula, _by_logarithms), ()):
         if isinstance(piece, sp.Sum):
             terms[piece.limits[0]].append(_product(*factors, piece.function))
         else:
             outside.append(_product(*factors, piece))
     for piece in [piece for piece in outside if terms and not piece.has(ExprWithLimits)]:
-        limit = max(terms, key=lambda limit: limit[2].name in written.names(piece))
-        terms[limit].append(piece / limit[2])
+        # If it can, it joins a sum whose length it mentions.
+        limit = max(terms, key=lambda limit: _length(limit).name in written.names(piece))
+        terms[limit].append(piece / _length(limit))
         outside.remove(piece)
     sums = [written.build(sp.Sum, [_total(*some), limit]) for limit, some in terms.items()]
     return _total(*sums, *outside)
+
+
+def _length(limit: sp.Tuple) -> sp.Symbol:
+    _index, _first, length = limit
+    return length
 
 
 def _product(*factors: sp.Expr) -> sp.Expr:
@@ -57,79 +72,87 @@ def _by_logarithms(node: sp.Basic) -> sp.Basic:
     return written.build(sp.exp, [written.build(sp.Sum, [_log(node.function), *node.limits])])
 
 
-def _summands(
+def _additive_terms(
     expr: sp.Expr, factors: tuple[sp.Expr, ...]
 ) -> Iterator[tuple[tuple[sp.Expr, ...], sp.Expr]]:
-    """Each with the factors in front of it."""
+    """Split an expression with sums into terms, each with the factors in front of it."""
     holding = [arg for arg in expr.args if arg.has(ExprWithLimits)]
-    inner = expr.args[0] if expr.func is sp.log and len(expr.args) == 1 else sp.S.One
+    is_log = expr.func is sp.log and len(expr.args) == 1
+    (inner,) = expr.args if is_log else (sp.S.One,)
     if not expr.has(sp.Sum):
         yield factors, expr
     elif expr.is_Add:
         for term in expr.args:
-            yield from _summands(term, factors)
+            yield from _additive_terms(term, factors)
     elif expr.is_Mul and len(holding) == 1:
-        yield from _summands(holding[0], (*factors, *(f for f in expr.args if f not in holding)))
+        yield from _additive_terms(
+            holding[0], (*factors, *(f for f in expr.args if f not in holding))
+        )
     elif inner.func is sp.exp:
-        yield from _summands(inner.args[0], factors)
+        yield from _additive_terms(inner.exp, factors)
     elif inner.is_Mul and inner.has(sp.exp):
         for factor in inner.args:
-            yield from _summands(_log(factor), factors)
+            yield from _additive_terms(_log(factor), factors)
     else:
         yield factors, expr
 
 
-_BUDGET = 600  # forms, for each order
-
-
 class Planner:
-    """`domain` narrows as the pieces show where they have no real value."""
+    """Makes the plans of one formula.
+
+    Its `domain` narrows as the parts show where they have no real value.
+    """
 
     def __init__(
         self, formula: sp.Expr, lengths: Mapping[str, str], space: Space, wrt: Sequence[str]
     ) -> None:
-        self.breakdown = Breakdown(folded(formula), wrt)
+        self.breakdown = Breakdown(_merge_sums(formula), wrt)
         self.domain, self._names, self._lengths = space.domain, set(space.names), lengths
         # The logarithm of a factor is ours, so what it needs is no part of the domain.
         self._may_narrow = not formula.has(sp.Product)
-        self._terms: dict[sp.Sum, Summand] = {}
+        self._summands: dict[sp.Sum, Summand] = {}
         self._integrands: dict[sp.Integral, Integrand] = {}
-        self._summands: dict[str, list[Op]] = {}  # the thorough and the quick
+        self._term_programs: dict[str, list[Op]] = {}  # the thorough one and the quick one
         self._stages: dict[str, Quadrature | Solution] = {}
         self._outputs: dict[sp.Expr, Op] = {}
-        self._areas: dict[sp.Symbol, sp.Expr] = {}  # each integral, as a form of its results
+        self._integrals: dict[sp.Symbol, sp.Expr] = {}  # each integral, as a form of its results
         self._positive: set[str] = set()  # the integrals of an exponential alone
 
     def plan(self, wanted: Sequence[By], bound: float) -> Plan:
+        """The plan for the wanted derivatives, where `()` is the value. `bound` is in ulps."""
         outputs = self.breakdown.outputs(wanted)
         parts = self.breakdown.needed(outputs)
         jobs: dict[sp.Expr, dict[str, Part]] = defaultdict(dict)
         for name, part in parts.items():
-            if name not in self._summands and name not in self._stages:
+            if name not in self._term_programs and name not in self._stages:
                 jobs[part.node][name] = part
         fresh = [expr for expr in dict.fromkeys(outputs) if expr not in self._outputs]
-        budget = _BUDGET / max(len(jobs) + sum(bool(expr.args) for expr in fresh) / 2, 1)
+        compound = [expr for expr in fresh if expr.args]
+        budget = _BUDGET / max(len(jobs) + len(compound) / 2, 1)
         for node, some in jobs.items():
             self._prepare(node, some, budget)
         for expr in fresh:
-            self._outputs[expr] = self._outer(expr, min(budget, _BUDGET / 2) / 2)
-        return Plan(tuple(self._in_order(parts)), tuple(self._outputs[x] for x in outputs), bound)
+            self._outputs[expr] = self._outer_program(expr, min(budget, _BUDGET / 2) / 2)
+        return Plan(
+            tuple(self._stages_in_order(parts)), tuple(self._outputs[x] for x in outputs), bound
+        )
 
     def _prepare(self, node: sp.Expr, parts: Mapping[str, Part], budget: float) -> None:
+        """Find the programs of these parts: the node, or derivatives of it."""
         if isinstance(node, sp.Sum):
-            if node not in self._terms:
-                elements = observations.elements_of(self._lengths, node.limits[0][2].name)
-                self._terms[node] = Summand(node.function, self._with_counts, elements)
-                self._narrow(self._terms[node].survey.space.domain)
-            found = self._terms[node].programs([part.orders for part in parts.values()], budget)
+            if node not in self._summands:
+                elements = observations.elements_of(self._lengths, _length(node.limits[0]).name)
+                self._summands[node] = Summand(node.function, self._with_counts, elements)
+                self._narrow(self._summands[node].survey.space.domain)
+            found = self._summands[node].programs([part.orders for part in parts.values()], budget)
             for name, both in zip(parts, found, strict=True):
-                guarded = (self._terms[node].survey.guarded(op, self.domain) for op in both)
-                self._summands[name] = [*map(self._with_areas, guarded)]
+                guarded = (self._summands[node].survey.guard(op, self.domain) for op in both)
+                self._term_programs[name] = [*map(self._with_integrals, guarded)]
         elif isinstance(node, Root):
             (name,) = parts
             stage, domain = residuals.solution(name, node, self.domain, budget / 2)
             self._narrow(domain)
-            self._stages[name] = stage.with_programs(self._with_areas)
+            self._stages[name] = stage.with_programs(self._with_integrals)
         else:
             self._prepare_integral(node, parts, budget / len(parts))
 
@@ -140,21 +163,24 @@ class Planner:
         integrand = self._integrands[node]
         for name, part in parts.items():
             stage = integrand.stage(name, part.orders, budget)
-            self._stages[name] = stage.with_programs(self._with_areas)
-            self._positive |= {name} if stage.factor is ONE else set()
+            self._stages[name] = stage.with_programs(self._with_integrals)
+            if stage.factor is ONE:
+                self._positive.add(name)
             own, level = sp.Symbol(name), sp.Symbol(f"{name} level")
-            width = written.substitute(forms.meaning(integrand.width), self._areas)
-            self._areas[own] = written.multiply(written.build(sp.exp, [level]), own, width)
+            width = written.substitute(forms.meaning(integrand.width), self._integrals)
+            self._integrals[own] = written.multiply(written.build(sp.exp, [level]), own, width)
 
-    def _with_areas(self, program: Op) -> Op:
-        areas = self._areas.items()
+    def _with_integrals(self, program: Op) -> Op:
+        """Write each integral in the program as exp(level) times its result and its width."""
+        areas = self._integrals.items()
         return replace(
             program, {argument(x.name): lower(forms.from_expression(y)) for x, y in areas}
         )
 
-    def _outer(self, expr: sp.Expr, budget: float) -> Op:
-        """What joins the parts."""
-        if not (expr := written.substitute(expr, self._areas)).args or not written.names(expr):
+    def _outer_program(self, expr: sp.Expr, budget: float) -> Op:
+        """The program that computes an output from the results of the stages."""
+        expr = written.substitute(expr, self._integrals)
+        if not expr.args or not written.names(expr):
             return lower(forms.from_expression(expr))
         domain = self._with_counts
         for name, part in self.breakdown.parts.items():
@@ -170,12 +196,10 @@ class Planner:
         factors = survey.form.args if masses and survey.form.is_Mul else ()
         if factors and all(forms.name_of(x) == "exp" or survey.sign(x) > 0 for x in factors):
             # Its factors may leave the range of floats where it does not.
-            found = call(
-                "exp", fitter.fitted([smooth.logarithm(survey.form, survey.sign)], EPSILON)
-            )
+            found = call("exp", fitter.fit([smooth.logarithm(survey.form, survey.sign)], EPSILON))
         else:
-            found = fitter.fitted([survey.form, survey.plain])
-        return survey.guarded(found, self.domain)
+            found = fitter.fit([survey.form, survey.plain])
+        return survey.guard(found, self.domain)
 
     def _narrow(self, domain: Domain) -> None:
         if self._may_narrow:
@@ -183,13 +207,16 @@ class Planner:
 
     @property
     def _with_counts(self) -> Domain:
+        """The domain, with each length a positive integer."""
         counts = frozenset(self._lengths.values())
-        return self.domain.given(*(sp.Symbol(n) >= 1 for n in sorted(counts))) & Domain(
-            integers=counts
-        )
+        at_least_one = [sp.Symbol(n) >= 1 for n in sorted(counts)]
+        return self.domain.given(*at_least_one) & Domain(integers=counts)
 
-    def _in_order(self, parts: Mapping[str, Part]) -> Iterator[Stage]:
-        """Sums over the same data share a pass, unless one needs the other."""
+    def _stages_in_order(self, parts: Mapping[str, Part]) -> Iterator[Stage]:
+        """The stages, each after those it needs.
+
+        Sums over the same data share a pass if they can.
+        """
         depths: dict[str, int] = {}
         for name, part in parts.items():
             depths[name] = 1 + max([depths.get(x, 0) for x in written.names(part.node)], default=0)
@@ -199,7 +226,7 @@ class Planner:
                 if name in self._stages:
                     yield self._stages[name]
                 else:
-                    passes[parts[name].node.limits[0][2].name].append(name)
+                    passes[_length(parts[name].node.limits[0]).name].append(name)
             for length, names in passes.items():
                 yield self._summation(length, names)
 
@@ -210,7 +237,9 @@ class Planner:
         parts = {name: self.breakdown.parts[name] for name in names}
         orders = {name: part.orders for name, part in parts.items()}
         predictors = {
-            op: None for part in parts.values() for op in self._terms[part.node].predictors
+            op: None for part in parts.values() for op in self._summands[part.node].predictors
         }
-        terms, quick = ({name: self._summands[name][k] for name in names} for k in (0, 1))
+        terms, quick = {}, {}
+        for name in names:
+            terms[name], quick[name] = self._term_programs[name]
         return Summation(length, tuple(elements), terms, quick, needs, orders, tuple(predictors))

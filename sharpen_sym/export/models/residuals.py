@@ -1,4 +1,7 @@
-"""The equation of a root, as an accurate residual."""
+"""Prepare a root for the solver, and refuse an equation with no root or with several.
+
+The *residual* is the function that the root makes zero.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -27,15 +30,73 @@ from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.symbolic.nodes import Root
 
-_POINTS, _SEARCHES, _SECONDS = 100, 24, 0.02
+_POINTS, _SEARCHES = 100, 24  # the points drawn of each kind, and the most that are searched
+_SECONDS = 0.02  # of counted work, for a search
+_SCANNED = 150  # the points at which floats scan for roots
+_PLACES = np.sinh(np.linspace(-4.5, 4.5, 301))  # of that scan, on the whole line
 Case = Mapping[str, float]
 
 
-def require_no_fold(root: Root, space: Space) -> None:
-    """Refuses an equation that has several roots at a drawn point, or between two such points."""
+def solution(name: str, node: Root, domain: Domain, budget: float) -> tuple[Solution, Domain]:
+    """The stage that finds the root, and the domain on which the equation has a meaning."""
+    ((x, low, high),) = node.limits
+    if x.name not in written.names(node.function):
+        raise InputError(f"the equation of the root does not mention {x}")
+    outer = space_of(written.names(node), domain)
+    survey = Survey(node.function, intervals.inside(x, low, high, outer))
+    residual = Fitter(survey.space, {x.name}, budget).fit([survey.form, survey.plain])
+    residual = survey.guard(residual, domain)
+    place = lower(smooth.to_computable(_map_onto(*map(forms.from_expression, (low, high)))))
+    stage = Solution(name, replace(residual, {argument(x.name): argument(VARIABLE)}), place)
+    domain &= survey.space.domain.without(x.name)
+    space = space_of(written.names(node), domain)
+    _require_one_by_scan(stage, x.name, space)
+    _require_one_by_balls(node, space)
+    return stage, domain
+
+
+def _map_onto(low: sp.Expr, high: sp.Expr) -> sp.Expr:
+    """A form that maps the whole line onto the interval."""
+    u = sp.Symbol(VARIABLE)
+    if low is -sp.oo:
+        return f.sinh(u) if high is sp.oo else high - f.exp(u)
+    return low + f.exp(u) if high is sp.oo else low * f.expit(-u) + high * f.expit(u)
+
+
+def _require_one_by_scan(stage: Solution, name: str, space: Space) -> None:
+    """Scan likely points in floats. There must be some root, and nowhere two."""
+    drawn = space.draw(_SCANNED, np.random.default_rng(0), LIKELY)
+    grid = {arg: np.repeat(column, len(_PLACES)) for arg, column in drawn.items()}
+    places = values_at(grid | {VARIABLE: np.tile(_PLACES, size_of(drawn))})(stage.place)
+    values = values_at(grid | {VARIABLE: places})
+    got, error_bound = values(stage.residual), values(doubt_of(stage.residual, {}))
+    signs = np.where(abs(got) > 16 * EPSILON * error_bound, np.sign(got), 0).reshape(
+        -1, len(_PLACES)
+    )
+    crossings = []
+    for row, sign in zip(places.reshape(signs.shape), signs, strict=True):
+        signed = np.flatnonzero(sign)
+        differs_from_last = np.diff(sign[signed]) != 0
+        crossings.append(row[signed[1:][differs_from_last]])
+    for k, found in enumerate(crossings):
+        if len(found) > 1:
+            point = "".join(f", at {arg} = {column[k]:.6g}" for arg, column in drawn.items())
+            raise InputError(
+                f"the equation changes sign both near {name} = {found[0]:.3g} and near "
+                f"{found[1]:.3g}{point}; add bounds on {name} that leave one root"
+            )
+    if not any(map(len, crossings)):
+        raise InputError(f"no {name} was found at which the equation changes sign")
+
+
+def _require_one_by_balls(root: Root, space: Space) -> None:
+    """Refuse an equation that has several roots at a drawn point, or between two such points.
+
+    Two roots appear or vanish where the function's value at a turning point changes its sign.
+    """
     (x,) = root.variables
-    slope = derivative_of(root.function, x)
-    searched = root if slope is None else Root(slope, *root.limits)
+    derivative = derivative_of(root.function, x)
+    searched = root if derivative is None else Root(derivative, *root.limits)
     names = sorted(written.names(searched))
     found: dict[tuple[float, ...], list[arb]] = {}
     first_signs: dict[int, tuple[Case, list[bool]]] = {}  # by the number of turning points
@@ -45,16 +106,16 @@ def require_no_fold(root: Root, space: Space) -> None:
             if len(found) == _SEARCHES:
                 continue
             found[key] = sign_changes(searched, point, _SECONDS if names else 5 * _SECONDS).places
-            if slope is None or found[key]:
+            if derivative is None or found[key]:
                 roots = sign_changes(root, point, _SECONDS).places
                 if len(roots) > 1:
-                    _refuse(root, roots[1], _words(case))
-        if slope is None or (signs := _are_positive(root, found[key], point)) is None:
+                    _refuse(root, roots[1], _describe(case))
+        if derivative is None or (signs := _are_positive(root, found[key], point)) is None:
             continue
         other, expected = first_signs.setdefault(len(signs), (case, signs))
         for place, own, theirs in zip(found[key], signs, expected, strict=True):
             if own != theirs:
-                _refuse(root, place, f"arguments between {_words(other)} and {_words(case)}")
+                _refuse(root, place, f"arguments between {_describe(other)} and {_describe(case)}")
 
 
 def _cases(space: Space) -> Iterator[Case]:
@@ -70,7 +131,7 @@ def _cases(space: Space) -> Iterator[Case]:
 
 
 def _are_positive(root: Root, places: Sequence[arb], point: Point) -> list[bool] | None:
-    """For the function at each place; None if a sign is not certain."""
+    """Whether the function is positive at each place; None if a sign is not certain."""
     with ctx.workprec(128), suppress(NoValue):
         function = function_of(root.function, root.variables[0].name, point)
         values = [ball(function(place)) for place in places]
@@ -79,7 +140,7 @@ def _are_positive(root: Root, places: Sequence[arb], point: Point) -> list[bool]
     return None
 
 
-def _words(case: Case) -> str:
+def _describe(case: Case) -> str:
     return ", ".join(f"{name} = {value:.6g}" for name, value in case.items()) or "all arguments"
 
 
@@ -89,54 +150,3 @@ def _refuse(root: Root, near: arb, where: str) -> NoReturn:
         f"the equation has more than one root, one near {x} = {float(near):.4g}, at {where}; "
         f"add bounds on {x} that leave one root"
     )
-
-
-_SCANNED, _PLACES = 150, np.sinh(np.linspace(-4.5, 4.5, 301))
-
-
-def solution(name: str, node: Root, domain: Domain, budget: float) -> tuple[Solution, Domain]:
-    """The stage, and the domain on which the equation has a meaning."""
-    ((x, low, high),) = node.limits
-    if x.name not in written.names(node.function):
-        raise InputError(f"the equation of the root does not mention {x}")
-    outer = space_of(written.names(node), domain)
-    survey = Survey(node.function, intervals.inside(x, low, high, outer))
-    residual = Fitter(survey.space, {x.name}, budget).fitted([survey.form, survey.plain])
-    residual = survey.guarded(residual, domain)
-    place = lower(smooth.spelt(_place(*map(forms.from_expression, (low, high)))))
-    stage = Solution(name, replace(residual, {argument(x.name): argument(VARIABLE)}), place)
-    domain &= survey.space.domain.without(x.name)
-    space = space_of(written.names(node), domain)
-    _require_one(stage, x.name, space)
-    require_no_fold(node, space)
-    return stage, domain
-
-
-def _place(low: sp.Expr, high: sp.Expr) -> sp.Expr:
-    u = sp.Symbol(VARIABLE)
-    if low is -sp.oo:
-        return f.sinh(u) if high is sp.oo else high - f.exp(u)
-    return low + f.exp(u) if high is sp.oo else low * f.expit(-u) + high * f.expit(u)
-
-
-def _require_one(stage: Solution, name: str, space: Space) -> None:
-    """A scan of likely points must find some root, and nowhere two."""
-    drawn = space.draw(_SCANNED, np.random.default_rng(0), LIKELY)
-    grid = {arg: np.repeat(column, len(_PLACES)) for arg, column in drawn.items()}
-    places = values_at(grid | {VARIABLE: np.tile(_PLACES, size_of(drawn))})(stage.place)
-    values = values_at(grid | {VARIABLE: places})
-    got, doubt = values(stage.residual), values(doubt_of(stage.residual, {}))
-    signs = np.where(abs(got) > 16 * EPSILON * doubt, np.sign(got), 0).reshape(-1, len(_PLACES))
-    crossings = [
-        row[np.flatnonzero(sign)[1:][np.diff(sign[sign != 0]) != 0]]
-        for row, sign in zip(places.reshape(signs.shape), signs, strict=True)
-    ]
-    for k, found in enumerate(crossings):
-        if len(found) > 1:
-            point = "".join(f", at {arg} = {column[k]:.6g}" for arg, column in drawn.items())
-            raise InputError(
-                f"the equation changes sign both near {name} = {found[0]:.3g} and near "
-                f"{found[1]:.3g}{point}; add bounds on {name} that leave one root"
-            )
-    if not any(map(len, crossings)):
-        raise InputError(f"no {name} was found at which the equation changes sign")

@@ -1,6 +1,7 @@
-"""A program that bounds the rounding error of another as it runs, to first order.
+"""Build a program that bounds the rounding error of another as it runs, to first order.
 
-The bound is a *doubt*, in units of 2^-53.
+The bound is in units of 2^-53. Exported source calls it a *doubt*. A function with a row in
+`_DERIVATIVES` passes errors on by that derivative; any other is run twice, which costs more.
 """
 
 import math
@@ -12,43 +13,47 @@ from sharpen_sym.export.ir.compensated import WHOLE
 from sharpen_sym.export.ir.graph import ZERO, Op, call, number, where
 from sharpen_sym.runtime.methods import EPSILON
 
-# What underflow can take, and more: a doubt that was itself subnormal would be slow.
+# What underflow can take, and more: an error bound that was itself subnormal would be slow.
 _TINY = 1e-289
 FLOOR = 1e-282  # a smaller value is judged as if it had this size
 ROUNDING, RANGE = "rounding", "range"
 Weight = Callable[[Op, str], float]  # how much each of these two errors of an operation counts
-_NUDGE = 2.0**-30
+_STEP = 2.0**-30
 
 
-class Doubt(NamedTuple):
-    """`share` of the value's size, and `rest`."""
+class ErrorBound(NamedTuple):
+    """A relative error that is known in advance, plus a program for an absolute one."""
 
-    share: float = 0
-    rest: Op = ZERO
+    relative: float = 0
+    absolute: Op = ZERO
 
     def of(self, value: Op) -> Op:
-        return _times(size(value), number(self.share)) + self.rest
+        """The whole bound as a program, given the value."""
+        return _times(size(value), number(self.relative)) + self.absolute
 
 
 def size(op: Op) -> Op:
-    if op.name == "number":
-        return number(abs(op.data[0]))
-    if op.name == "negative":
-        return size(op.args[0])
-    is_square = op.name == "multiply" and op.args[0] is op.args[1]
-    return op if is_square or op.name in ("abs", "exp", "sqrt", "erfc", "erfcx_abs") else abs(op)
+    """A program for the absolute value, without an `abs` where none is needed."""
+    match op.name, op.args:
+        case "number", _:
+            return number(abs(op.data[0]))
+        case "negative", (x,):
+            return size(x)
+        case "multiply", (x, y) if x is y:
+            return op
+    return op if op.name in ("abs", "exp", "sqrt", "erfc", "erfcx_abs") else abs(op)
 
 
 def _times(a: Op, b: Op) -> Op:
     return ZERO if ZERO in (a, b) else a * b
 
 
-def _if_positive(x: Op, slope: Op) -> Op:
-    return where(x > 0, slope, math.nan)
+def _if_positive(x: Op, derivative: Op) -> Op:
+    return where(x > 0, derivative, math.nan)
 
 
-# Bounds on the size of each function's slope, from its argument and its value.
-_SLOPES: dict[str, Callable[[Op, Op], Op]] = {
+# Bounds on the size of each function's derivative, from its argument and its value.
+_DERIVATIVES: dict[str, Callable[[Op, Op], Op]] = {
     "exp": lambda x, y: y,
     "expm1": lambda x, y: y + 1,
     "log1p": lambda x, y: 1 / (1 + x),
@@ -65,8 +70,19 @@ _SLOPES: dict[str, Callable[[Op, Op], Op]] = {
     "exp_rest": lambda x, y: y,
 }
 # Any other kernel may err as if its arguments had been rounded.
-_STEADY = {"add", "subtract", "multiply", "divide", "sqrt", "power", "log", "log1p", "exp", "expm1"}
-_VANISHING = {"multiply", "divide", "power", "exp", "erfc", "log_ndtr"}
+_EXACT_IN_ARGUMENTS = {
+    "add",
+    "subtract",
+    "multiply",
+    "divide",
+    "sqrt",
+    "power",
+    "log",
+    "log1p",
+    "exp",
+    "expm1",
+}
+_UNDERFLOWING = {"multiply", "divide", "power", "exp", "erfc", "log_ndtr"}
 _CHOOSING: dict[str, Callable[..., tuple[Op, Op, Op]]] = {
     "where": lambda test, a, b: (test, a, b),
     "maximum": lambda a, b: (a < b, b, a),
@@ -74,108 +90,129 @@ _CHOOSING: dict[str, Callable[..., tuple[Op, Op, Op]]] = {
 }
 
 
-def in_full(op: Op, kind: str) -> float:
+def full_weight(op: Op, kind: str) -> float:
     return 1
 
 
-def doubt_of(program: Op, uncertain: Mapping[Op, Op], counts: Weight = in_full) -> Op:
-    """`uncertain` gives the doubts of arguments."""
+def doubt_of(program: Op, uncertain: Mapping[Op, Op], counts: Weight = full_weight) -> Op:
+    """The program for the error bound of `program`.
+
+    `uncertain` gives the error bounds of arguments, and `counts` weighs each source of error.
+    """
 
     @cache
-    def doubt(op: Op) -> Doubt:
+    def bound(op: Op) -> ErrorBound:
         name = op.name
         if op in uncertain:
-            return Doubt(0, uncertain[op])
+            return ErrorBound(0, uncertain[op])
         if name == "number":
-            return Doubt(bool(op.data[1]) * counts(op, ROUNDING))
+            _, lost_in_rounding = op.data
+            weight = counts(op, ROUNDING)
+            return ErrorBound(weight if lost_in_rounding else 0)
         if name == "argument" or name in WHOLE:
-            return Doubt()
+            return ErrorBound()
         if name in ("negative", "abs"):
-            return doubt(op.args[0])
+            return bound(*op.args)
         if name in _CHOOSING:
             test, a, b = _CHOOSING[name](*op.args)
-            return Doubt(
-                max(doubt(a).share, doubt(b).share), where(test, doubt(a).rest, doubt(b).rest)
+            return ErrorBound(
+                max(bound(a).relative, bound(b).relative),
+                where(test, bound(a).absolute, bound(b).absolute),
             )
-        doubts, rounds = [doubt(arg) for arg in op.args], counts(op, ROUNDING)
-        if name not in _STEADY:
-            doubts = [Doubt(d.share + rounds, d.rest) for d in doubts]
-        share, rest = _ARITHMETIC.get(name, _through_function)(op, *doubts)
+        bounds, rounds = [bound(arg) for arg in op.args], counts(op, ROUNDING)
+        if name not in _EXACT_IN_ARGUMENTS:
+            bounds = [ErrorBound(d.relative + rounds, d.absolute) for d in bounds]
+        relative, absolute = _ARITHMETIC.get(name, _through_function)(op, *bounds)
         if counts(op, RANGE):
-            rest += _out_of_range(op, doubts)
-        return Doubt(share + rounds * _own_share(op), rest)
+            absolute += _out_of_range(op, bounds)
+        return ErrorBound(relative + rounds * _own_rounding(op), absolute)
 
-    return doubt(program).of(program)
-
-
-def _own_share(op: Op) -> float:
-    if op.name in ("multiply", "divide"):
-        factors = op.args[op.name == "divide" :]
-        return not any(x.name == "number" and abs(math.frexp(x.data[0])[0]) == 0.5 for x in factors)
-    return 1 if op.name in ("add", "subtract", "sqrt") else 2 if op.name in _SLOPES else 4
+    return bound(program).of(program)
 
 
-def _out_of_range(op: Op, doubts: list[Doubt]) -> Op:
-    """For underflow, for a divisor that overflowed, and for errors beyond the first order."""
-    first, last = doubts[0], doubts[-1]
-    if op.name == "multiply":
-        return _TINY + _times(_times(first.rest, number(EPSILON)), _large(last.rest))
-    if op.name == "divide" and op.args[1].args:
-        return _TINY + Op("multiply", (ZERO, op.args[1]))
-    if op.name == "exp" and first.rest is not ZERO:
-        return where(first.rest * EPSILON < 1 + size(op.args[0]) / 2, _TINY, math.inf)
-    known = op.name in _SLOPES.keys() | _ARITHMETIC.keys()
-    return number(_TINY) if op.name in _VANISHING or not known else ZERO
+def _own_rounding(op: Op) -> float:
+    """The relative error that the operation itself adds."""
+    match op.name, op.args:
+        case "multiply", (x, y):
+            return 0 if _is_power_of_two(x) or _is_power_of_two(y) else 1
+        case "divide", (_, divisor):
+            return 0 if _is_power_of_two(divisor) else 1
+        case "add" | "subtract" | "sqrt", _:
+            return 1
+    return 2 if op.name in _DERIVATIVES else 4
 
 
-def _large(rest: Op) -> Op:
-    return ZERO if rest.name == "number" else rest
+def _is_power_of_two(op: Op) -> bool:
+    return op.name == "number" and abs(math.frexp(op.data[0])[0]) == 0.5
 
 
-def _through_sum(op: Op, a: Doubt, b: Doubt) -> Doubt:
-    return Doubt(0, a.of(op.args[0]) + b.of(op.args[1]))
+def _out_of_range(op: Op, bounds: list[ErrorBound]) -> Op:
+    """The error from underflow, from a divisor that overflowed, and beyond the first order."""
+    first, last = bounds[0].absolute, bounds[-1].absolute
+    match op.name, op.args:
+        case "multiply", _:
+            return _TINY + _times(_times(first, number(EPSILON)), _unless_constant(last))
+        case "divide", (_, divisor) if divisor.args:
+            return _TINY + Op("multiply", (ZERO, divisor))  # NaN if the divisor is infinite
+        case "exp", (x,) if first is not ZERO:
+            return where(first * EPSILON < 1 + size(x) / 2, _TINY, math.inf)
+    known = op.name in _DERIVATIVES.keys() | _ARITHMETIC.keys()
+    return number(_TINY) if op.name in _UNDERFLOWING or not known else ZERO
 
 
-def _through_product(op: Op, a: Doubt, b: Doubt) -> Doubt:
-    x, y = map(size, op.args)
-    return Doubt(a.share + b.share, _times(a.rest, y) + _times(b.rest, x))
+def _unless_constant(absolute: Op) -> Op:
+    return ZERO if absolute.name == "number" else absolute
 
 
-def _through_quotient(op: Op, a: Doubt, b: Doubt) -> Doubt:
-    return Doubt(a.share + b.share, _over(a.rest + _times(b.rest, size(op)), op.args[1]))
-
-
-def _over(rest: Op, value: Op) -> Op:
-    """By a reciprocal, which can leave the loop, and which several doubts can share."""
-    return _times(rest, 1 / size(value))
-
-
-def _through_root(op: Op, a: Doubt) -> Doubt:
-    return Doubt(a.share / 2, _over(a.rest, op))
-
-
-def _through_log(op: Op, a: Doubt) -> Doubt:
-    return Doubt(0, a.share + _over(a.rest, op.args[0]))
-
-
-def _through_power(op: Op, a: Doubt, b: Doubt) -> Doubt:
+def _through_sum(op: Op, a: ErrorBound, b: ErrorBound) -> ErrorBound:
     x, y = op.args
-    by_base = _times(size(y), a.share + _over(a.rest, x))
+    return ErrorBound(0, a.of(x) + b.of(y))
+
+
+def _through_product(op: Op, a: ErrorBound, b: ErrorBound) -> ErrorBound:
+    x, y = map(size, op.args)
+    return ErrorBound(a.relative + b.relative, _times(a.absolute, y) + _times(b.absolute, x))
+
+
+def _through_quotient(op: Op, a: ErrorBound, b: ErrorBound) -> ErrorBound:
+    _, divisor = op.args
+    absolute = _over(a.absolute + _times(b.absolute, size(op)), divisor)
+    return ErrorBound(a.relative + b.relative, absolute)
+
+
+def _over(absolute: Op, value: Op) -> Op:
+    """Divide by a reciprocal, which can leave the loop, and which several bounds can share."""
+    return _times(absolute, 1 / size(value))
+
+
+def _through_root(op: Op, a: ErrorBound) -> ErrorBound:
+    return ErrorBound(a.relative / 2, _over(a.absolute, op))
+
+
+def _through_log(op: Op, a: ErrorBound) -> ErrorBound:
+    (x,) = op.args
+    return ErrorBound(0, a.relative + _over(a.absolute, x))
+
+
+def _through_power(op: Op, a: ErrorBound, b: ErrorBound) -> ErrorBound:
+    x, y = op.args
+    by_base = _times(size(y), a.relative + _over(a.absolute, x))
     by_exponent = _times(b.of(y), where(op > 0, abs(call("log", size(x))), 0.0))
-    return Doubt(0, _times(size(op), by_base + by_exponent))
+    return ErrorBound(0, _times(size(op), by_base + by_exponent))
 
 
-def _through_function(op: Op, *doubts: Doubt) -> Doubt:
-    errors = [ZERO if x.name == "number" else d.of(x) for x, d in zip(op.args, doubts, strict=True)]
-    if op.name in _SLOPES:
-        return Doubt(0, _times(doubts[0].of(op.args[0]), _SLOPES[op.name](op.args[0], op)))
-    # Any other is run again with all arguments nudged, unequally so that the effects do not cancel.
-    steps = (_times(error, number(_NUDGE * 2.3**k)) for k, error in enumerate(errors))
-    nudged = Op(op.name, tuple(x - step for x, step in zip(op.args, steps, strict=True)), op.data)
-    return Doubt(0, ZERO if nudged is op else abs(nudged - op) * (1 / _NUDGE))
+def _through_function(op: Op, *bounds: ErrorBound) -> ErrorBound:
+    errors = [ZERO if x.name == "number" else d.of(x) for x, d in zip(op.args, bounds, strict=True)]
+    if op.name in _DERIVATIVES:
+        x, *_ = op.args
+        return ErrorBound(0, _times(bounds[0].of(x), _DERIVATIVES[op.name](x, op)))
+    # Any other is run again with all arguments moved, unequally so that the effects do not cancel.
+    steps = (_times(error, number(_STEP * 2.3**k)) for k, error in enumerate(errors))
+    moved = Op(op.name, tuple(x - step for x, step in zip(op.args, steps, strict=True)), op.data)
+    return ErrorBound(0, ZERO if moved is op else abs(moved - op) * (1 / _STEP))
 
 
-_ARITHMETIC: dict[str, Callable[..., Doubt]] = {
+_ARITHMETIC: dict[str, Callable[..., ErrorBound]] = {
     "add": _through_sum,
     "subtract": _through_sum,
     "multiply": _through_product,

@@ -1,7 +1,8 @@
-"""What a model computes, in order, as programs.
+"""A model's `Plan`: the sums, integrals and roots that it computes, in order, as programs.
 
-A stage gives its result as an argument of later programs. With it come its doubt, and its size:
-that of all its terms, had none cancelled.
+A stage's result is an argument of later programs, with a name such as `total 1`. With it come its
+error bound, `total 1 doubt`, and `total 1 size`, which is the size of all its terms had none
+cancelled.
 """
 
 import dataclasses
@@ -29,7 +30,7 @@ from sharpen_sym.export.models.running_bound import (
     ROUNDING,
     Weight,
     doubt_of,
-    in_full,
+    full_weight,
     size,
 )
 from sharpen_sym.runtime.methods import EPSILON
@@ -43,7 +44,7 @@ def _near(name: str) -> Callable[[Op], Op]:
 
 
 # Each is NaN where it does not hold. The kernels that they replace call the C library.
-_UNROLLED: dict[str, Callable[[Op], Op]] = {
+_INLINED: dict[str, Callable[[Op], Op]] = {
     "lgamma": lambda x: (
         (x - 0.5) * call("log", x) - x + _HALF_LOG_TWO_PI + call("stirling_error", x)
     ),
@@ -61,31 +62,37 @@ _SERIES: dict[str, Callable[[Op, Op], Op]] = {
     ),
 }
 # What is left of each operation's rounding error, once it is compensated.
-_LEFT = dict.fromkeys(["number", "add", "subtract", "multiply", "divide", "sqrt"], 2.0**-30)
-_LEFT |= dict.fromkeys(["log", "log1p", "exp", "expm1", "power"], 2.0**-11)
+_REMAINING = dict.fromkeys(["number", "add", "subtract", "multiply", "divide", "sqrt"], 2.0**-30)
+_REMAINING |= dict.fromkeys(["log", "log1p", "exp", "expm1", "power"], 2.0**-11)
 _EXACT = {"argument", "negative", "abs", "where", "maximum", "minimum", *CONDITIONS}
 
 
-def unrolled(program: Op) -> Op:
+def inline_kernels(program: Op) -> Op:
+    """Replace the kernels that call the C library by steps that can be vectorised."""
     new: dict[Op, Op] = {}
     for op in walk(program):
         args = tuple(new[arg] for arg in op.args)
-        new[op] = _UNROLLED[op.name](*args) if op.name in _UNROLLED else Op(op.name, args, op.data)
+        new[op] = _INLINED[op.name](*args) if op.name in _INLINED else Op(op.name, args, op.data)
     return new[program]
 
 
-def far_series(program: Op) -> Op:
+def with_far_series(program: Op) -> Op:
+    """Use the asymptotic series of `_SERIES` for large arguments."""
     new: dict[Op, Op] = {}
     for op in walk(program):
-        new[op] = Op(op.name, args := tuple(new[arg] for arg in op.args), op.data)
+        args = tuple(new[arg] for arg in op.args)
+        new[op] = Op(op.name, args, op.data)
         if op.name in _SERIES:
             (x,) = args
             new[op] = where(x > _FAR, _SERIES[op.name](x, 1 / x / x), new[op])
     return new[program]
 
 
-def refined(program: Op) -> Op:
-    """The program with its rounding errors carried along. Other functions take corrected values."""
+def with_compensation(program: Op) -> Op:
+    """The program with its rounding errors carried along.
+
+    A function that cannot be compensated is given corrected arguments.
+    """
     calls: dict[Op, Op] = {}
     new: dict[Op, Op] = {}
 
@@ -93,16 +100,17 @@ def refined(program: Op) -> Op:
         return replace(compensate(op, set(inexact(op))), calls)
 
     for op in walk(program):
-        new[op] = Op(op.name, args := tuple(new[arg] for arg in op.args), op.data)
-        if op.name not in _LEFT.keys() | _EXACT:
+        args = tuple(new[arg] for arg in op.args)
+        new[op] = Op(op.name, args, op.data)
+        if op.name not in _REMAINING.keys() | _EXACT:
             new[op] = argument(f"call {len(calls)}")
             calls[new[op]] = Op(op.name, tuple(map(corrected, args)), op.data)
     return corrected(new[program])
 
 
-def left_of(op: Op, kind: str) -> float:
-    """The weight of an error in the doubt of the refined program."""
-    return 1 if kind == RANGE else _LEFT.get(op.name, 1)
+def compensated_weight(op: Op, kind: str) -> float:
+    """The weight of an error in the error bound of a program `with_compensation`."""
+    return 1 if kind == RANGE else _REMAINING.get(op.name, 1)
 
 
 VARIABLE = "u "  # of an integral or a root. No user's name has a space
@@ -122,7 +130,7 @@ class Summation:
     quick_terms: Mapping[str, Op]  # which are beyond the bound more often
     needs: Mapping[str, Op]  # conditions on the elements and the scalars, by their text
     orders: Mapping[str, tuple[str, ...]]  # by what the term of each sum is differentiated
-    predictors: tuple[Op, ...]
+    predictors: tuple[Op, ...]  # inner sums such as a + b x_i: see `summands.Summand`
 
     @property
     def results(self) -> list[str]:
@@ -141,7 +149,7 @@ class Quadrature:
     name: str
     log: Op
     factor: Op
-    cuts: tuple[Op, ...]
+    cuts: tuple[Op, ...]  # where to cut the line, in rising order
     unseen: Op  # the logarithm of the mass that nodes could miss on a cell
 
     @property
@@ -155,7 +163,7 @@ class Quadrature:
 
 @dataclass(frozen=True)
 class Solution:
-    """The zero of the residual. `place` maps the line onto its interval."""
+    """A root, which is the zero of the residual. `place` maps the line onto its interval."""
 
     name: str
     residual: Op
@@ -174,10 +182,12 @@ Stage = Summation | Quadrature | Solution
 
 @dataclass(frozen=True)
 class Plan:
+    """The stages of a model, and the programs that give its outputs from their results."""
+
     stages: tuple[Stage, ...]
     outputs: tuple[Op, ...]
     bound: float  # in ulps of an output's scale
-    counts: Weight = in_full
+    counts: Weight = full_weight  # how much each source of error counts in an error bound
     floor: float = FLOOR  # the least scale
 
     def with_programs(self, change: Callable[[Op], Op]) -> "Plan":
@@ -185,22 +195,23 @@ class Plan:
         return dataclasses.replace(self, stages=stages, outputs=tuple(map(change, self.outputs)))
 
     def compiled(self, careful: bool) -> "Plan":
-        """As its loops run it. The careful version keeps about three digits more."""
+        """The plan as the compiled loops run it. The careful one keeps about three digits more."""
         if careful:
-            plan = self.with_programs(lambda op: far_series(unrolled(op)))
-            return dataclasses.replace(plan, counts=left_of)
+            plan = self.with_programs(lambda op: with_far_series(inline_kernels(op)))
+            return dataclasses.replace(plan, counts=compensated_weight)
         quick = (
             dataclasses.replace(s, terms=s.quick_terms) if isinstance(s, Summation) else s
             for s in self.stages
         )
-        return dataclasses.replace(self, stages=tuple(quick)).with_programs(unrolled)
+        return dataclasses.replace(self, stages=tuple(quick)).with_programs(inline_kernels)
 
     def value(self, program: Op) -> Op:
-        return refined(program) if self.counts is left_of else program
+        """The program as it is run: compensated, if this is a careful plan."""
+        return with_compensation(program) if self.counts is compensated_weight else program
 
     @property
     def limit(self) -> float:
-        """The most doubt for a scale of 1."""
+        """The largest error bound that is accepted, for a scale of 1."""
         return 2.0 * self.bound
 
     @property
@@ -215,10 +226,12 @@ class Plan:
         return any(stage.unseen is not NOTHING_UNSEEN for stage in integrals)
 
     def doubt(self, program: Op, uncertain: Mapping[Op, Op] = {}) -> Op:
-        doubt = doubt_of(program, {**self._doubts, **uncertain}, self.counts)
-        return doubt + size(program) if self.counts is left_of else doubt
+        """The program for the error bound. `uncertain` gives those of further arguments."""
+        doubt = doubt_of(program, {**self._error_bounds, **uncertain}, self.counts)
+        return doubt + size(program) if self.counts is compensated_weight else doubt
 
     def accepts(self, output: Op) -> Op:
+        """The test that the output is within the bound."""
         return self.doubt(output) <= self.limit * self.scale(output)
 
     def pieces(self, stage: Quadrature | Solution) -> dict[str, tuple[list[str], list[Op]]]:
@@ -254,15 +267,17 @@ class Plan:
         return size(output) + doubt_of(output, slacks, lambda op, kind: 0) + self.floor
 
     def accumulated(self, stage: Summation) -> dict[str, Op]:
-        """For each result of the stage, what it adds up."""
-        rows = (
-            (self.value(op), self.doubt(op) + size(op) if self._joins else self.doubt(op), size(op))
-            for op in stage.terms.values()
-        )
-        return dict(zip(stage.results, (op for row in rows for op in row), strict=True))
+        """For each result of the stage, the program of the terms that it adds up."""
+        programs = []
+        for term in stage.terms.values():
+            value, error_bound = self.value(term), self.doubt(term)
+            if self._combines_parts:
+                error_bound += size(term)
+            programs += [value, error_bound, size(term)]
+        return dict(zip(stage.results, programs, strict=True))
 
     @property
-    def _joins(self) -> bool:
+    def _combines_parts(self) -> bool:
         return len(self.stages) > 1 or any(op.args for op in self.outputs)
 
     @cached_property
@@ -271,27 +286,28 @@ class Plan:
         return [name for name in results if f"{name} size" in results]
 
     @cached_property
-    def _doubts(self) -> dict[Op, Op]:
-        """A lone sum has none, if none of its errors counts."""
-        sums = (
-            x for stage in self.stages if isinstance(stage, Summation) for x in stage.terms.items()
-        )
-        sure = [
-            name for name, op in sums if not self._joins and doubt_of(op, {}, self.counts) is ZERO
-        ]
-        return {argument(x): argument(f"{x} doubt") for x in self._parts if x not in sure}
+    def _error_bounds(self) -> dict[Op, Op]:
+        """The argument that holds each part's error bound. A lone sum has none if none counts."""
+        exact: set[str] = set()
+        for stage in self.stages:
+            if isinstance(stage, Summation) and not self._combines_parts:
+                terms = stage.terms.items()
+                exact.update(name for name, op in terms if doubt_of(op, {}, self.counts) is ZERO)
+        return {argument(x): argument(f"{x} doubt") for x in self._parts if x not in exact}
 
 
 def arguments_of(programs: Iterable[Op], *, with_variable: bool = False) -> list[str]:
+    """The sorted names of the programs' arguments, by default without a stage's own variables."""
     names = {op.data for op in walk(*programs) if op.name == "argument"}
     return sorted(names if with_variable else names - {VARIABLE, *CELL})
 
 
-def moving(program: Op, varying: Collection[str]) -> list[Op]:
+def dependent_ops(program: Op, varying: Collection[str]) -> list[Op]:
     """The operations that depend on any of these arguments."""
     found: dict[Op, None] = {}
     for op in walk(program):
-        if op.data in varying if op.name == "argument" else any(x in found for x in op.args):
+        is_varying = op.name == "argument" and op.data in varying
+        if is_varying or any(x in found for x in op.args):
             found[op] = None
     return list(found)
 
@@ -299,12 +315,13 @@ def moving(program: Op, varying: Collection[str]) -> list[Op]:
 def hoisted(
     programs: Sequence[Op], varying: Collection[str], worth: Callable[[Op], bool] = bool
 ) -> tuple[dict[str, Op], list[Op]]:
-    """What does not depend on the `varying` arguments, by new names, and the programs in those."""
-    inside = dict.fromkeys(op for program in programs for op in moving(program, varying))
+    """Take out of the programs what does not depend on the `varying` arguments.
+
+    Gives those parts by new names, and the programs with those names as arguments.
+    """
+    inside = dict.fromkeys(op for program in programs for op in dependent_ops(program, varying))
     fed = dict.fromkeys([*(arg for op in inside for arg in op.args), *programs])
-    fixed = {
-        f"fixed {k}": op
-        for k, op in enumerate(x for x in fed if x.args and x not in inside and worth(x))
-    }
+    constant = [op for op in fed if op.args and op not in inside and worth(op)]
+    fixed = {f"fixed {k}": op for k, op in enumerate(constant)}
     changes = {op: argument(name) for name, op in fixed.items()}
     return fixed, [replace(program, changes) for program in programs]

@@ -1,4 +1,9 @@
-"""The term of a sum over data, and its derivatives."""
+"""Find the programs for the term of a sum over data, and for its derivatives.
+
+A *predictor* such as a + b x_i counts as one variable, so that one search serves the derivatives by
+both a and b. A *piece* is a derivative of the term by its predictors and its other variables. The
+chain rule combines the pieces into the derivatives that are wanted.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
@@ -19,16 +24,16 @@ Orders = tuple[str, ...]
 
 
 class Summand:
-    """A predictor such as a + b x_i counts as one variable, so one search serves all its slopes."""
+    """The term of one sum, with the programs found for it so far."""
 
     def __init__(self, body: sp.Expr, domain: Domain, elements: Collection[str]) -> None:
         self.survey = survey = Survey(body, domain)
         self._elements = frozenset(elements)
         self._predictors: dict[sp.Symbol, sp.Expr] = {}
-        self._starts = list(dict.fromkeys([survey.by_cases(elements), survey.form]))
+        self._starts = list(dict.fromkeys([survey.with_cases(elements), survey.form]))
         while self._take_predictor(elements):
             pass
-        self._mirror()
+        self._merge_mirrored_cases()
         varying = {*elements, *map(str, self._predictors)}
         self._fitter = Fitter(
             space_of(written.names(self._starts[-1]), survey.space.domain), varying, 0
@@ -41,43 +46,54 @@ class Summand:
 
     def programs(self, wanted: Sequence[Orders], budget: float) -> list[tuple[Op, Op]]:
         """A thorough and a quick program for the derivative by each tuple of names."""
-        joints = [reduce(self._chained, orders, _piece(())) for orders in wanted]
-        fresh = sorted({o for joint in joints for o in _orders(joint)} - self._pieces.keys())
+        combinations = [reduce(self._chain_rule, orders, _piece(())) for orders in wanted]
+        fresh = sorted(
+            {o for combination in combinations for o in _orders(combination)} - self._pieces.keys()
+        )
         for orders in sorted(fresh, key=len):
             self._fitter.budget = budget / max(len(fresh), 3)
             starts = [
                 reduce(smooth.derivative, orders, start) for start in self._starts_for(orders)
             ]
-            self._pieces[orders] = self._fitter.fitted([*starts, algebra.cancelled(starts[-1])])
+            self._pieces[orders] = self._fitter.fit([*starts, algebra.cancelled(starts[-1])])
             if not orders and (best := self._fitter.best_form) and smooth.is_smooth(best):
                 self._starts.append(best)  # its derivatives share its work
         pieces = {argument(_piece(orders).name): op for orders, op in self._pieces.items()}
         quick = {piece: self._fitter.quicker.get(op, op) for piece, op in pieces.items()}
-        return [(self._joined(joint, pieces), self._joined(joint, quick)) for joint in joints]
+        return [
+            (self._assemble(combination, pieces), self._assemble(combination, quick))
+            for combination in combinations
+        ]
 
     def _starts_for(self, orders: Orders) -> list[sp.Expr]:
-        """A case for one value of an element, such as 0 for 0 log 0, has no slope by it."""
-        moving = self._elements.intersection(orders)
-        starts = [start for start in self._starts if not moving & _tested_as_equal(start)]
+        """The forms to differentiate.
+
+        One with a case for a single value of an element, such as 0 for 0 log 0, has no derivative
+        by that element.
+        """
+        varying = self._elements.intersection(orders)
+        starts = [start for start in self._starts if not varying & _tested_as_equal(start)]
         if not starts:
-            raise InputError(f"the term has a case for one value of {min(moving)}")
+            raise InputError(f"the term has a case for one value of {min(varying)}")
         return starts
 
-    def _joined(self, joint: sp.Expr, pieces: Mapping[Op, Op]) -> Op:
+    def _assemble(self, combination: sp.Expr, pieces: Mapping[Op, Op]) -> Op:
+        """The program for a combination of pieces, with the predictors written out."""
         inner = {argument(v.name): lower(form) for v, form in self._predictors.items()}
-        return replace(replace(lower(smooth.spelt(joint)), pieces), inner)
+        return replace(replace(lower(smooth.to_computable(combination)), pieces), inner)
 
-    def _chained(self, joint: sp.Expr, by: str) -> sp.Expr:
+    def _chain_rule(self, combination: sp.Expr, by: str) -> sp.Expr:
+        """Differentiate a combination of pieces."""
         rates = {v.name: smooth.derivative(form, by) for v, form in self._predictors.items()}
-        rates[by] = sp.Integer(by in self._fitter.space.names)
+        rates[by] = sp.S.One if by in self._fitter.space.names else sp.S.Zero
         terms = (
-            joint.diff(_piece(orders)) * _piece(tuple(sorted([*orders, name]))) * rate
-            for orders in _orders(joint)
+            combination.diff(_piece(orders)) * _piece(tuple(sorted([*orders, name]))) * rate
+            for orders in _orders(combination)
             for name, rate in rates.items()
         )
-        return sp.Add(smooth.derivative(joint, by), *terms)
+        return sp.Add(smooth.derivative(combination, by), *terms)
 
-    def _mirror(self) -> None:
+    def _merge_mirrored_cases(self) -> None:
         """If two cases differ only in the sign of a predictor, the predictor takes the sign."""
         if forms.name_of(cases := self._starts[0]) == "where":
             test, first, second = cases.args
@@ -88,7 +104,10 @@ class Summand:
                     return
 
     def _take_predictor(self, elements: Collection[str]) -> bool:
-        """Solve an inner sum for one of its parameters, if the others then vanish too."""
+        """Make an inner sum a predictor, if that removes all its parameters from the term.
+
+        Returns whether one was found.
+        """
         form, new = self._starts[-1], sp.Symbol(f"predictor {len(self._predictors) + 1}")
         sums = (node for node in forms.parts(form) if node.is_Add and node is not form)
         linear = (sp.Add(*(t for t in total.args if t.is_polynomial())) for total in sums)
@@ -100,7 +119,9 @@ class Summand:
                 if (weight := total.diff(symbol)).free_symbols:
                     continue
                 meaning = sp.expand_mul(total / weight)
-                starts = [_put(start, symbol, symbol + new - meaning) for start in self._starts]
+                starts = [
+                    _substitute(start, symbol, symbol + new - meaning) for start in self._starts
+                ]
                 left = set().union(*(start.free_symbols for start in starts))
                 if len(left) < len(form.free_symbols) and not left & parameters:
                     self._starts, self._predictors[new] = starts, meaning
@@ -108,11 +129,13 @@ class Summand:
         return False
 
 
-def _put(form: sp.Expr, symbol: sp.Symbol, value: sp.Expr) -> sp.Expr:
+def _substitute(form: sp.Expr, symbol: sp.Symbol, value: sp.Expr) -> sp.Expr:
     """Substitute, and multiply out each sum from which a variable then vanishes."""
-    if not form.has(symbol) or form == symbol:
-        return value if form == symbol else form
-    new = forms.rebuild(form, [_put(arg, symbol, value) for arg in form.args])
+    if form == symbol:
+        return value
+    if not form.has(symbol):
+        return form
+    new = forms.rebuild(form, [_substitute(arg, symbol, value) for arg in form.args])
     flat = sp.Add(*algebra.terms_of(new)) if new.is_Add else new
     return flat if flat.free_symbols < new.free_symbols else new
 
@@ -123,9 +146,10 @@ def _tested_as_equal(form: sp.Expr) -> set[str]:
 
 
 def _piece(orders: Orders) -> sp.Symbol:
+    """The symbol for a piece. Its name holds the orders, and `_orders` reads them back."""
     return sp.Symbol("|".join(["piece ", *orders]))
 
 
-def _orders(joint: sp.Expr) -> list[Orders]:
-    names = sorted(name for name in written.names(joint) if name.startswith("piece "))
+def _orders(combination: sp.Expr) -> list[Orders]:
+    names = sorted(name for name in written.names(combination) if name.startswith("piece "))
     return [tuple(name.split("|")[1:]) for name in names]

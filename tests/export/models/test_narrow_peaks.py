@@ -15,7 +15,7 @@ from sharpen_sym.export.error.floats import values_at
 from sharpen_sym.export.ir.graph import argument
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.models import smooth
-from sharpen_sym.export.models.integrand_bounds import CONCAVE, Cell, curves
+from sharpen_sym.export.models.integrand_bounds import CONCAVE, Cell, has_curvature
 from sharpen_sym.export.models.parts import Breakdown
 from sharpen_sym.export.models.sources import drivers
 from sharpen_sym.export.models.true_values import Truth
@@ -60,7 +60,7 @@ def test_a_dip_is_found_by_floats_and_by_balls():
     case, engine = {"y": 2.0, "s": 1e-4}, model._engine(0)
     wanted = pytest.approx(6 - 1e-6 * math.sqrt(math.pi), rel=1e-11)
     assert engine.in_floats([case], careful=False)[0, 0, 0] == wanted
-    assert engine.truth.filled(np.array([math.nan]), case, "")[0] == wanted
+    assert engine.truth.fill_gaps(np.array([math.nan]), case, "")[0] == wanted
 
 
 def test_the_second_of_two_peaks_is_found():
@@ -98,7 +98,9 @@ def test_a_range_holds_every_value_on_its_cell(form):
     last = first + rng.choice([-1, 1], 400) * 10 ** rng.uniform(-4, 0.5, 400)
     bounds = Cell(x, argument("first"), argument("last")).range_of(form)
     low, high = map(values_at({"first": first, "last": last}), (bounds.low, bounds.high))
-    inside = values_at({"x": np.linspace(first, last, 200).ravel()})(lower(smooth.spelt(form)))
+    inside = values_at({"x": np.linspace(first, last, 200).ravel()})(
+        lower(smooth.to_computable(form))
+    )
     inside = inside.reshape(200, -1)
     rounding = 1e-12 * abs(inside)
     assert (low <= inside + rounding).all() and (inside - rounding <= high).all()
@@ -122,4 +124,4 @@ def test_a_function_without_a_bound_is_refused():
     ],
 )
 def test_only_a_concave_logarithm_goes_without_bounds(form, is_concave):
-    assert curves(form, x, CONCAVE, lambda weight: bool(weight.is_nonnegative)) == is_concave
+    assert has_curvature(form, x, CONCAVE, lambda weight: bool(weight.is_nonnegative)) == is_concave

@@ -7,7 +7,7 @@ from sharpen_sym.export.ir import forms
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.models import smooth, stages
 from sharpen_sym.export.models.fitting import Survey
-from sharpen_sym.export.models.parts import partial_slope
+from sharpen_sym.export.models.parts import partial_derivative
 from sharpen_sym.export.models.running_bound import doubt_of, size
 from sharpen_sym.expr.plain import read_domain, read_formula
 from sharpen_sym.runtime.methods import EPSILON
@@ -36,12 +36,12 @@ def probed(expr):
 )
 def test_the_doubt_bounds_the_error(formula, careful):
     probe = probed(expr := read_formula(formula))
-    program = stages.unrolled(lower(forms.from_expression(expr)))
+    program = stages.inline_kernels(lower(forms.from_expression(expr)))
     doubt = doubt_of(program, {})
     if careful:
-        program = stages.far_series(program)
-        doubt = doubt_of(program, {}, stages.left_of) + size(program)
-        program = stages.refined(program)
+        program = stages.with_far_series(program)
+        doubt = doubt_of(program, {}, stages.compensated_weight) + size(program)
+        program = stages.with_compensation(program)
     high, low, _ = probe.truth.T
     errors, bounds = abs(probe.values(program) - high - low), probe.values(doubt) * EPSILON
     vouched = bounds < 1e-6 * abs(high)
@@ -61,8 +61,8 @@ def test_smooth_derivatives_agree_with_sympys(formula):
     expr = unfold(read_formula(formula))
     form = Survey(expr, POSITIVE).form
     for name in "xy":
-        form, expr = smooth.derivative(form, name), partial_slope(expr, name)
+        form, expr = smooth.derivative(form, name), partial_derivative(expr, name)
         probe = probed(expr)
         probe = probe[np.max([*probe.columns.values()], axis=0) < 3]
-        got = probe.values(lower(smooth.spelt(form)))
+        got = probe.values(lower(smooth.to_computable(form)))
         np.testing.assert_allclose(got, probe.truth[:, 0], rtol=1e-6, atol=1e-6)
