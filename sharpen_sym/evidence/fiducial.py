@@ -1,4 +1,8 @@
-"""The fiducial posterior. It depends on p and the prior through one number, so it is tabulated."""
+"""The fiducial posterior probability of the null.
+
+It is an integral that depends on p and the prior through one number, the *offset*. So for each
+kappa its logarithm is tabulated once, as polynomials on pieces of that line.
+"""
 
 from functools import lru_cache
 from typing import Any
@@ -7,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sharpen_sym.evidence import generated
-from sharpen_sym.runtime.arrays import as_real, like, paired
+from sharpen_sym.runtime.arrays import align_labels, as_real, wrap_result
 
 _DEGREE = 17
 # Pieces double in width away from the offset at which the curve bends.
@@ -26,7 +30,7 @@ def fiducial_posterior_null(
     Source: Bickel (2018), appendix A.2, with the entropy taken at σ_Q.
     Error: under 1e-11 relative, against 30-digit quadrature for p from 1e-300 to 0.3.
     """
-    p, prior, kappa = paired(("p", "prior", "kappa"), (p, prior, kappa))
+    p, prior, kappa = align_labels(("p", "prior", "kappa"), (p, prior, kappa))
     z = generated.z_score(as_real("p", p))
     priors, kappas = as_real("prior", prior), as_real("kappa", kappa)
     # No finite z of a p value is above 39; at 1e4 the posterior has reached its limit.
@@ -37,14 +41,14 @@ def fiducial_posterior_null(
     result = np.full(offsets.shape, np.nan)
     for value in np.unique(kappas[~np.isnan(kappas)]):
         chosen = np.broadcast_to(kappas == value, offsets.shape) if kappas.ndim else ...
-        result[chosen] = _interpolate(offsets[chosen].ravel(), float(value)).reshape(
-            offsets[chosen].shape
-        )
+        some = offsets[chosen]
+        result[chosen] = _interpolate(some.ravel(), float(value)).reshape(some.shape)
     result = np.where((np.less(z, 1) | certain) & ~np.isnan(offsets), priors, result)
-    return like(result, (p, prior, kappa), out)
+    return wrap_result(result, (p, prior, kappa), out)
 
 
 def _interpolate(offsets: np.ndarray, kappa: float) -> np.ndarray:
+    """The posterior at each offset, from the table."""
     bend, table = _table(kappa)
     result = np.empty(offsets.size)
     for start in range(0, offsets.size, _BLOCK):
@@ -95,7 +99,8 @@ def _table(kappa: float) -> tuple[float, np.ndarray]:
     )
     logs = np.logaddexp.reduce(parts.integral.real, axis=0)
     series = chebyshev.chebfit(nodes, logs, _DEGREE)
-    powers = [
-        np.pad(c := chebyshev.cheb2poly(column), (0, _DEGREE + 1 - c.size)) for column in series.T
-    ]
+    powers = []
+    for column in series.T:
+        coefficients = chebyshev.cheb2poly(column)
+        powers.append(np.pad(coefficients, (0, _DEGREE + 1 - coefficients.size)))
     return bend, np.array(powers).T.copy()

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sharpen_sym.runtime.arrays import as_real, like
+from sharpen_sym.runtime.arrays import as_real, wrap_result
 
 _MANY = 500  # values, from which a comparison with each step is quicker than a search
 
 
 class _Scale:
-    """Each word but the first begins at its step. NaN has the word None."""
+    """Maps numbers to words. Each word but the first begins at its step, and NaN gives None."""
 
     def __init__(self, steps: list[float], words: list[str]) -> None:
         self._steps, self._words = steps, np.array([*words, None], dtype=object)
@@ -30,18 +30,21 @@ class _Scale:
         if values.size < _MANY:
             places = self._sorted.searchsorted(values, "right")
         else:
+            # Start at the place for NaN. Step down for a number, and for each step above it.
             places = np.full(values.shape, len(self._sorted), np.uint8)
             places -= values == values
             for step in self._sorted[:-1]:
                 places -= values < step
-        return like(np.asarray(self._words.take(places), object), [given])
+        return wrap_result(np.asarray(self._words.take(places), object), [given])
 
 
 def _two_sided(small: str, large: str) -> _Scale:
-    words = [f"{word} {small} the null" for word in _STRENGTHS[:0:-1]]
-    words += [_STRENGTHS[0], *(f"{word} {large} the null" for word in _STRENGTHS[1:])]
+    """Jeffreys' scale in both directions. `small` and `large` are "for" and "against"."""
+    weakest, *stronger = _STRENGTHS
+    words = [f"{word} {small} the null" for word in reversed(stronger)]
+    words += [weakest, *(f"{word} {large} the null" for word in stronger)]
     # A step belongs to the stronger grade, on both sides.
-    inverses = [nextafter(1 / step, 1) for step in _HALF_POWERS[:0:-1]]
+    inverses = [nextafter(1 / step, 1) for step in reversed(_HALF_POWERS[1:])]
     return _Scale([*inverses, *_HALF_POWERS[1:]], words)
 
 
@@ -87,7 +90,8 @@ def jeffreys_grade(
     Source: Jeffreys' scale, as in Wright (2023), with its last row restored.
     Error: none, for these are comparisons.
     """
-    if (odds is None) + (for_null is None) + (against_null is None) != 2:
+    given = [x for x in (odds, for_null, against_null) if x is not None]
+    if len(given) != 1:
         raise TypeError("jeffreys_grade needs exactly one of for_null= and against_null=")
     if for_null is not None:
         return _FOR_NULL("for_null", for_null, 0)

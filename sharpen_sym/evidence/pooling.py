@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sharpen_sym.evidence import generated
-from sharpen_sym.runtime.arrays import as_real, like, paired
+from sharpen_sym.runtime.arrays import align_labels, as_real, wrap_result
 
 _NEGLIGIBLE = 1e-18  # as a node's share of a moment
 
@@ -44,7 +44,7 @@ def partial_pooling(
     Source: Wright (2023), the eight schools.
     Error: under 1e-8 relative on the eight schools, against the derivation's quadrature.
     """
-    estimates, errors = paired(("estimates", "errors"), (estimates, errors))
+    estimates, errors = align_labels(("estimates", "errors"), (estimates, errors))
     y, se = _groups(estimates, errors)
     model = _Model(y, se, *_normal_prior(mu))
     if tau is None or hasattr(tau, "logpdf"):
@@ -60,17 +60,18 @@ def partial_pooling(
     # Sums are taken about the likeliest value, so that no digits cancel.
     likeliest = weights.argmax()
     origin = generated.shrinkage(y, se, mus[likeliest], taus[likeliest])
-    first, second = np.zeros((2, y.size))
+    first, second = np.zeros((2, y.size))  # the moments of the effects about that origin
     for t, weight, m, variance in zip(taus, weights, mus, variances, strict=True):
-        shift, pull = generated.shrinkage(y, se, m, t) - origin, se**2 / (se**2 + t**2)
+        shift = generated.shrinkage(y, se, m, t) - origin
+        pull = se**2 / (se**2 + t**2)  # the weight of μ in a group's mean
         first += weight * shift
         second += weight * (shift**2 + pull * (t**2 + pull * variance))
     mu_mean, tau_mean = mus[likeliest] + weights @ (mus - mus[likeliest]), linear @ taus
     # Under a flat prior, the variance of μ grows as τ².
     within = (quadratic if model.prior_sd == np.inf else weights) @ variances
     return Pooling(
-        like(origin + first, [estimates, errors]),
-        like(np.sqrt(second - first**2), [estimates, errors]),
+        wrap_result(origin + first, [estimates, errors]),
+        wrap_result(np.sqrt(second - first**2), [estimates, errors]),
         float(mu_mean),
         float(np.sqrt(within + weights @ (mus - mu_mean) ** 2)),
         float(tau_mean),
@@ -79,6 +80,7 @@ def partial_pooling(
 
 
 def _normal_prior(mu: Any) -> tuple[float, float]:
+    """The mean and sd of the prior of μ. An sd of 0 fixes μ, and an infinite one is flat."""
     if mu is None:
         return 0, np.inf
     values = as_real("mu", mu).astype(float)
@@ -92,6 +94,7 @@ def _normal_prior(mu: Any) -> tuple[float, float]:
 
 
 def _groups(estimates: ArrayLike, errors: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Check the estimates and their errors, and return them as vectors of one length."""
     y, se = as_real("estimates", estimates).astype(float), as_real("errors", errors).astype(float)
     if y.ndim != 1 or not y.size or se.shape not in ((), y.shape):
         raise ValueError(
@@ -133,7 +136,8 @@ class _Model:
         from sharpen_sym.evidence import spreads  # its rules take time to set up
 
         scales = [np.ptp(self.y), self.se.max()]
-        scales += [self.prior_sd, abs(self.y[0] - self.prior_mean)] * (self.prior_sd < np.inf)
+        if self.prior_sd < np.inf:
+            scales += [self.prior_sd, abs(self.y[0] - self.prior_mean)]
         with np.errstate(all="ignore"):
             taus, weights = spreads.posterior(
                 lambda taus: np.array([self.given(t)[2] for t in taus]),

@@ -1,4 +1,8 @@
-"""The posterior of a spread τ >= 0, as nodes and weights, by adaptive quadrature in ln τ."""
+"""The posterior of a spread τ >= 0, as nodes and weights, for `pooling`.
+
+The range of u = ln τ is cut into panels, which are halved until two Clenshaw-Curtis rules agree.
+The mass below and above the panels goes to one more node at each end.
+"""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -20,13 +24,15 @@ _QUANTILES = np.array([1e-12, 1e-6, 0.01, 0.5, 0.99, 1 - 1e-6, 1 - 1e-12])
 
 
 def _clenshaw_curtis(count: int) -> np.ndarray:
+    """The weights of the Clenshaw-Curtis rule on [0, 1] with this many nodes."""
     integrals = [0 if k % 2 else 1 / (1 - k * k) for k in range(count)]
     basis = chebyshev.chebvander(chebyshev.chebpts2(count), count - 1)
     return np.linalg.solve(basis.T, integrals)
 
 
 # The nodes include a panel's ends, so a peak that lies across two panels is seen in both.
-_NODES, _FINE, _COARSE = (chebyshev.chebpts2(33) + 1) / 2, *map(_clenshaw_curtis, (33, 17))
+_NODES = (chebyshev.chebpts2(33) + 1) / 2
+_FINE, _COARSE = _clenshaw_curtis(33), _clenshaw_curtis(17)
 
 
 def posterior(
@@ -53,23 +59,24 @@ def posterior(
     cuts = np.unique([*np.arange(np.log(low), np.log(high), _WIDEST), *inner, np.log(high)])
     if prior is not None:
         cuts = _with_hidden_peaks(prior, cuts)
-    u, logs = _refined(log_density, cuts)
+    u, logs = _integrate_panels(log_density, cuts)
 
-    def lump(tau: float, start: float, stop: float) -> float:
+    def log_mass(tau: float, start: float, stop: float) -> float:
         """A stretch in which the likelihood is constant has its mass from the prior's cdf."""
         mass = stop - start if prior is None else prior.cdf(stop) - prior.cdf(start)
         return float(np.log(max(mass, 0)) + log_likelihood(np.array([tau]))[0])
 
+    # The last node holds the mass above `high`, where the density falls like τ^-decay.
     decay, last = np.inf, -np.inf
     if most * (1 - margin) <= high:
-        last = lump(high, high, most)
+        last = log_mass(high, high, most)
     elif np.isfinite((far := log_density(np.log(high) - np.array([1, 0])))[1]):
         if (decay := far[0] - far[1]) < 1e-6:
             raise ValueError(
                 "the posterior of tau is improper: give more groups, or a proper prior on tau >= 0"
             )
         last = far[1] - np.log(decay)
-    logs = np.array([lump(low, least, low), *logs, last])
+    logs = np.array([log_mass(low, least, low), *logs, last])
     if not np.isfinite(logs.max()):
         raise ValueError("the prior of tau has no finite density where the data allow tau to lie")
     weights = np.tile(np.exp(logs - np.logaddexp.reduce(logs)), (3, 1))
@@ -99,7 +106,7 @@ def _with_hidden_peaks(prior: Any, cuts: np.ndarray) -> np.ndarray:
     raise ValueError("the prior of tau has a peak too narrow to integrate, or a cdf that is off")
 
 
-def _refined(log_density: Curve, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _integrate_panels(log_density: Curve, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Nodes, and the logarithms of their masses. Panels are halved until two rules agree."""
     panels = list(pairwise(cuts))
     known: dict[tuple[float, float], np.ndarray] = {}
@@ -111,10 +118,10 @@ def _refined(log_density: Curve, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarr
         values = np.exp(moments - moments.max((1, 2), keepdims=True))
         fine, coarse = values @ _FINE, values[..., ::2] @ _COARSE
         rough = (abs(fine - coarse) > _TOLERANCE * fine.sum(1, keepdims=True)).any(0)
-        if not (rough := rough & (widths[:, 0] > _NARROWEST)).any():
+        rough &= widths[:, 0] > _NARROWEST
+        if not rough.any():
             return u.ravel(), (logs + np.log(_FINE)).ravel()
-        panels = [
-            part
-            for (a, b), halve in zip(panels, rough, strict=True)
-            for part in pairwise((a, (a + b) / 2, b) if halve else (a, b))
-        ]
+        halved = []
+        for (a, b), is_rough in zip(panels, rough, strict=True):
+            halved += [(a, (a + b) / 2), ((a + b) / 2, b)] if is_rough else [(a, b)]
+        panels = halved

@@ -1,4 +1,8 @@
-"""Posteriors that pool over a hyperprior, or over many tests."""
+"""Measures that take a few steps around a generated function.
+
+They average over a hyperprior or over many tests, choose between one sample and two, or chain two
+functions.
+"""
 
 from typing import Any
 
@@ -6,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sharpen_sym.evidence import generated, generated_integrals
-from sharpen_sym.runtime.arrays import as_real, like, paired
+from sharpen_sym.runtime.arrays import align_labels, as_real, wrap_result
 
 
 def hyperprior_posterior_null(
@@ -25,8 +29,8 @@ def hyperprior_posterior_null(
     Source: Bickel (2018), eqs. 10 and 11.
     Error: under 1e-12 relative, against 40-digit values for p from 1e-300 to 1.
     """
-    priors, weights = paired(("priors", "weights"), (priors, weights))
-    p, kappa = paired(("p", "kappa"), (p, kappa))
+    priors, weights = align_labels(("priors", "weights"), (priors, weights))
+    p, kappa = align_labels(("p", "kappa"), (p, kappa))
     values = as_real("priors", priors).ravel()
     masses = np.ones(values.size) if weights is None else as_real("weights", weights).ravel()
     if not values.size or masses.size != values.size:
@@ -40,7 +44,7 @@ def hyperprior_posterior_null(
     sharpened = masses * generated.hyperprior_weight(values, as_real("kappa", kappa)[..., None])
     if (((total := sharpened.sum(-1)) == 0) | (total == np.inf)).any():
         raise ValueError(f"kappa = {kappa!r} is too large in size for these priors")
-    prior = like((sharpened * values).sum(-1) / total, [kappa])
+    prior = wrap_result((sharpened * values).sum(-1) / total, [kappa])
     return generated.posterior_null(p, prior, 0.0, out=out)
 
 

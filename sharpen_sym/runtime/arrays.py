@@ -1,6 +1,8 @@
-"""Take arguments as users hold them, and give the result back in kind.
+"""Convert users' arguments to floats and arrays, and give the result the type that they came in.
 
-pandas and xarray are never imported here: whoever passes their arrays has done that.
+A call goes through `align_labels`, then `to_inputs`, and last `wrap_result`. Masked arrays and the
+labels of pandas and xarray are kept. Those two are never imported here: whoever passes their arrays
+has done that.
 """
 
 import sys
@@ -76,44 +78,54 @@ def _with_masks(value: Any) -> Any:
     return np.ma.stack([np.ma.array(item, dtype=object) for item in items])
 
 
-def prepared(names: Sequence[str], args: Sequence[Any]) -> tuple[list[Any], tuple[int, ...]]:
-    """Floats and arrays, and the shape to which they broadcast."""
+def to_inputs(names: Sequence[str], args: Sequence[Any]) -> tuple[list[Any], tuple[int, ...]]:
+    """The arguments as floats and real arrays, and the shape to which they broadcast."""
     inputs, shapes = [], set()
     for name, arg in zip(names, args, strict=True):
-        if type(arg) is not float and not (arg := as_real(name, arg)).ndim:
-            arg = float(arg)
         if type(arg) is not float:
-            shapes.add(arg.shape)
+            arg = as_real(name, arg)
+            if arg.ndim:
+                shapes.add(arg.shape)
+            else:
+                arg = float(arg)
         inputs.append(arg)
-    return inputs, np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ())
+    shape = np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ())
+    return inputs, shape
 
 
-def paired(names: Sequence[str], args: Sequence[Any]) -> Sequence[Any]:
-    """The arguments, such that to broadcast them by position pairs only equal labels."""
+def align_labels(names: Sequence[str], args: Sequence[Any]) -> Sequence[Any]:
+    """Align labelled arguments, so that broadcasting by position pairs only equal labels.
+
+    Raises a `ValueError` if their indexes differ.
+    """
     if _PLAIN.issuperset(map(type, args)):
         return args
     args = [_with_masks(arg) for arg in args]
-    if len(named := [k for k, arg in enumerate(args) if _is_xarray(arg)]) > 1:
+    named = [k for k, arg in enumerate(args) if _is_xarray(arg)]
+    if len(named) > 1:
         xarray = sys.modules["xarray"]
         try:
             aligned = xarray.align(*(args[k] for k in named), join="exact", copy=False)
         except ValueError as failure:
             listed = " and ".join(names[k] for k in named)
             raise ValueError(f"{listed} have different indexes: align them first") from failure
-        spread = dict(zip(named, xarray.broadcast(*aligned), strict=True))
-        args = [spread.get(k, arg) for k, arg in enumerate(args)]
-    for (one, x), (other, y) in combinations(zip(names, args, strict=True), 2):
-        for ours, theirs in zip(_labels(x)[::-1], _labels(y)[::-1], strict=False):
-            if ours is not None and theirs is not None and not ours.equals(theirs):
-                rows = "; a Series goes with the columns of a DataFrame" * (x.ndim != y.ndim)
+        broadcast = dict(zip(named, xarray.broadcast(*aligned), strict=True))
+        args = [broadcast.get(k, arg) for k, arg in enumerate(args)]
+    for (name, x), (other_name, y) in combinations(zip(names, args, strict=True), 2):
+        for labels, other_labels in zip(_labels(x)[::-1], _labels(y)[::-1], strict=False):
+            if labels is not None and other_labels is not None and not labels.equals(other_labels):
+                hint = "; a Series goes with the columns of a DataFrame" if x.ndim != y.ndim else ""
                 raise ValueError(
-                    f"{one} and {other} have different indexes: align them first{rows}"
+                    f"{name} and {other_name} have different indexes: align them first{hint}"
                 )
     return args
 
 
-def like(result: Any, args: Sequence[Any], out: Any = None) -> Any:
-    """A scalar, or a labelled or masked array if one of the `paired` arguments was; or `out`."""
+def wrap_result(result: Any, args: Sequence[Any], out: Any = None) -> Any:
+    """The result as a scalar, or as a labelled or masked array if an argument was one.
+
+    `args` come from `align_labels`. If `out` is given, the result is copied into it.
+    """
     if out is not None:
         # This copies as any of NumPy's functions would, after the same checks.
         return np.positive(_masked_like(result, args), out=out)

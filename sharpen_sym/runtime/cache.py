@@ -19,7 +19,10 @@ def folder() -> Path:
 
 
 def read(key: bytes) -> bytes | None:
-    """None, unless this user wrote the entry and it is undamaged, for an entry may hold code."""
+    """The content stored under this key, or None.
+
+    An entry may hold code, so it counts only if this user wrote it and it is undamaged.
+    """
     path = _path(key)
     try:
         with path.open("rb") as file:
@@ -35,7 +38,7 @@ def read(key: bytes) -> bytes | None:
 
 
 def write(key: bytes, content: bytes) -> None:
-    """The key must hold all that the content depends on."""
+    """Store the content, atomically. The key must hold all that the content depends on."""
     path = _path(key)
     scratch = path.with_suffix(f".{os.urandom(8).hex()}")
     with suppress(OSError):
@@ -50,7 +53,7 @@ def write(key: bytes, content: bytes) -> None:
 
 @cache
 def source_digest(package: Path, pattern: str = "**/*.py") -> str:
-    """For keys: it changes with the source files in the folder."""
+    """A hash of the source files in the folder, for use in keys."""
     sources = map(Path.read_bytes, sorted(package.glob(pattern)))
     return hashlib.sha256(b"".join(sources)).hexdigest()
 

@@ -1,4 +1,8 @@
-"""Turn a formula of floats into a function of arrays."""
+"""Turn a formula of floats into a function of arrays.
+
+A loop is compiled for each mix of scalars and vectors among the arguments. Such a mix is written as
+a string of *kinds*, which `native.compiled` explains: "wvf" is an output, a vector and a float.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -7,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sharpen_sym.runtime import loops
-from sharpen_sym.runtime.arrays import are_plain, like, paired, prepared
-from sharpen_sym.runtime.threads import PIECE, spread
+from sharpen_sym.runtime.arrays import align_labels, are_plain, to_inputs, wrap_result
+from sharpen_sym.runtime.threads import PIECE, run_in_threads
 
 _FLOAT = np.dtype(float)
-_FEW = 2_000  # values, which Python gives in less time than Numba takes even to load
+# Python gives this many values in less time than Numba takes even to load.
+_MOST_IN_PYTHON = 2_000
 
 
 class Need(NamedTuple):
@@ -35,6 +40,7 @@ def point_text(point: Mapping[str, float], index: tuple[int, ...]) -> str:
 
 
 def outside(point: Mapping[str, float], index: tuple[int, ...], need: str) -> NoResult:
+    """The error for a point that fails this need of the domain."""
     return NoResult(f"{point_text(point, index)} is outside the domain, which needs {need}", point)
 
 
@@ -72,24 +78,24 @@ class Compiled:
         return self.values(None, *args)
 
     def values(self, out: Any, *args: Any) -> Any:
-        """`out` is None, or as for NumPy's functions."""
+        """The formula at the arguments. `out` is None, or as for NumPy's functions."""
         types = tuple(map(type, args))
         loop = self._by_types.get(types) if out is None else None
-        if loop and (found := self._at_once(loop, args)) is not None:
+        if loop and (found := self._fast_path(loop, args)) is not None:
             return found
-        given = paired(self.names, args)
-        inputs, shape = prepared(self.names, given)
+        given = align_labels(self.names, args)
+        inputs, shape = to_inputs(self.names, given)
         if direct := _can_hold(out, shape):
             # The loop reads a point again after it has written there.
             inputs = [np.copy(x) if np.may_share_memory(x, out) else x for x in inputs]
         result = out if direct else np.empty(shape)
-        loop = self._chosen(_kinds(inputs), result.size)
+        loop = self._choose_loop(_kinds(inputs), result.size)
         if self._fill(loop, result, inputs):
-            raise self._complaint(loop, inputs, shape)
+            raise self._domain_error(loop, inputs, shape)
         self._remember(types)
-        return out if direct else like(result, given, out)
+        return out if direct else wrap_result(result, given, out)
 
-    def _at_once(self, loop: Any, args: Sequence[Any]) -> Any:
+    def _fast_path(self, loop: Any, args: Sequence[Any]) -> Any:
         """Serve floats and short plain vectors, for which the general path would cost more."""
         for arg in args:
             if type(arg) is np.ndarray:
@@ -97,28 +103,35 @@ class Compiled:
                     return None
                 result = np.empty(arg.size)
                 return None if loop(result, *args) else result
-        if are_plain(args, None) and (value := loop(*args)) == value:
-            return value
-        return None
+        if not are_plain(args, None):
+            return None
+        value = loop(*args)
+        return value if value == value else None  # The general path explains a NaN.
 
     def _remember(self, types: tuple[type, ...]) -> None:
+        """Note the loop for these types of arguments, for `_fast_path`."""
         kinds = "".join("v" if kind is np.ndarray else "f" for kind in types)
         self._by_types[types] = self._loops.get(f"w{kinds}" if "v" in kinds else kinds)
 
     def unchecked(self, *args: Any) -> NDArray[np.float64]:
         """The values of the compiled loop as a vector, with NaN where the formula has none."""
-        inputs, shape = prepared(self.names, args)
-        self._fill(self._loop(_kinds(inputs)), out := np.empty(shape), inputs)
+        inputs, shape = to_inputs(self.names, args)
+        out = np.empty(shape)
+        self._fill(self._loop(_kinds(inputs)), out, inputs)
         return out.ravel()
 
-    def _chosen(self, kinds: str, size: int) -> Any:
-        """Python gives the first few values, with the same bits, so that nothing is compiled."""
-        if kinds not in self._loops and self._by_python + size <= _FEW:
+    def _choose_loop(self, kinds: str, size: int) -> Any:
+        """The loop for this call.
+
+        Python gives the first few values, with the same bits, so that nothing is compiled for them.
+        """
+        if kinds not in self._loops and self._by_python + size <= _MOST_IN_PYTHON:
             self._by_python += size
             return self._in_python
         return self._loop(kinds) if "v" in kinds else self._at_one_point
 
     def _in_python(self, out: NDArray[np.float64], *args: Any) -> Any:
+        """Run the loop as plain Python."""
         given = [np.float64(x) if type(x) is float else x for x in args]  # these divide by 0
         try:
             with np.errstate(all="ignore"):
@@ -127,10 +140,12 @@ class Compiled:
             return self._loop(_kinds(args))(out, *args)
 
     def _at_one_point(self, out: NDArray[np.float64], *args: float) -> Any:
+        """Run the scalar code. Only for a NaN is the loop run, to find the need that fails."""
         out[0] = self._loop("f" * len(args))(*args)
         return out[0] != out[0] and self._loop(_kinds(args))(out, *args)
 
     def _loop(self, kinds: str) -> Any:
+        """The compiled loop for these kinds of arguments."""
         if kinds not in self._loops:
             from sharpen_sym.runtime import native  # Numba is slow to import.
 
@@ -151,10 +166,10 @@ class Compiled:
             def task(start: int, stop: int) -> int:
                 return _buffered(loop, out, inputs, start, stop)
 
-        return max(spread(task, out.size, self._piece))
+        return max(run_in_threads(task, out.size, self._piece))
 
-    def _complaint(self, loop: Any, inputs: list[Any], shape: tuple[int, ...]) -> NoResult:
-        """Name the first point outside the domain, which bisection finds."""
+    def _domain_error(self, loop: Any, inputs: list[Any], shape: tuple[int, ...]) -> NoResult:
+        """The error for the first point outside the domain, which bisection finds."""
         out = np.empty(shape)
         start, stop = 0, out.size
         while stop - start > 1:
@@ -176,13 +191,14 @@ class Compiled:
 class Interpreted(Compiled):
     """The same for two functions of NumPy arrays, where a formula needs what only SciPy has."""
 
-    def _chosen(self, kinds: str, size: int) -> Any:
+    def _choose_loop(self, kinds: str, size: int) -> Any:
         return self._loop(kinds)
 
     def _loop(self, kinds: str) -> Any:
         def loop(out: NDArray[np.float64], *args: Any) -> int:
             out[:] = self._tiers.formula(*args)
-            needs, missing = self._tiers.check(*args), sum(np.isnan(x) for x in args) > 0
+            needs = self._tiers.check(*args)
+            missing = sum(np.isnan(x) for x in args) > 0
             needs = np.where((needs == 0) & np.isnan(out), loops.NO_VALUE, needs)
             return int(np.where(missing, 0, needs).max(initial=0))
 
@@ -209,12 +225,12 @@ def _buffered(loop: Any, out: NDArray[np.float64], inputs: list[Any], start: int
     flags: Any = ["external_loop", "buffered", "ranged", "delay_bufalloc", "zerosize_ok"]
     access: Any = [["writeonly", "contig"]] + [["readonly", "contig", "aligned"]] * len(arrays)
     kinds = [_FLOAT] * len(access)
-    broken = 0
+    failed_need = 0
     with np.nditer([out, *arrays], flags, access, kinds, "C", "same_kind") as pieces:
         pieces.iterrange = (start, stop)  # type: ignore[misc]  # the stubs call it read-only
         for piece in pieces:
             parts = iter(piece if arrays else [piece])
             target = next(parts)
             found = loop(target, *(x if type(x) is float else next(parts) for x in inputs))
-            broken = max(broken, int(found))
-    return broken
+            failed_need = max(failed_need, int(found))
+    return failed_need

@@ -1,4 +1,9 @@
-"""Teaches Numba the kernels and the primitives, when it is imported."""
+"""Register the primitives and the kernels with Numba. That happens on import.
+
+Each function of `primitives` is compiled to the LLVM instructions given here, and each kernel is
+inlined where it is called. A new primitive needs a `_compile_as` line; a new module of kernels goes
+in the loop that fills `_KERNELS`, or in `kernels.PORTABLE`.
+"""
 
 import inspect
 import threading
@@ -19,10 +24,10 @@ from sharpen_sym.runtime.special import beta, exponentials, trigonometry
 # No fastmath: a value must be the same in a vector and in the scalar rest of a loop.
 INLINED = {"error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
 _DOUBLE = ir.DoubleType()
-_OPTIONS = threading.Lock()
+_OPTIONS_LOCK = threading.Lock()
 
 
-def _instruction(primitive: Callable[..., Any], result: Any, emit: Callable[..., Any]) -> None:
+def _compile_as(primitive: Callable[..., Any], result: Any, emit: Callable[..., Any]) -> None:
     """Compile calls of `primitive` to `emit(builder, *arguments)`."""
 
     def typer(context: Any, args: Any) -> Any:
@@ -35,14 +40,15 @@ def _instruction(primitive: Callable[..., Any], result: Any, emit: Callable[...,
     overload(primitive, jit_options=INLINED)(lambda *args: lambda *args: packed(args))
 
 
-def _native(builder: Any, name: str, *values: Any, flags: tuple[str, ...] = ()) -> Any:
+def _call_llvm(builder: Any, name: str, *values: Any, flags: tuple[str, ...] = ()) -> Any:
+    """Emit a call of an LLVM intrinsic on doubles."""
     kind = ir.FunctionType(_DOUBLE, [_DOUBLE] * len(values))
     function = builder.module.declare_intrinsic(name, [_DOUBLE], kind)
     return builder.call(function, values, fastmath=flags)
 
 
-def _in_c(name: str, builder: Any, *values: Any) -> Any:
-    """The call counts as pure, so that it can leave a loop."""
+def _call_c(name: str, builder: Any, *values: Any) -> Any:
+    """Emit a call of the C library. It is marked as pure, so that it can be moved out of a loop."""
     kind = ir.FunctionType(_DOUBLE, [_DOUBLE] * len(values))
     function = builder.module.declare_intrinsic(name, (), kind)
     function.attributes.add("readnone")
@@ -52,23 +58,23 @@ def _in_c(name: str, builder: Any, *values: Any) -> Any:
 
 def _polynomial(builder: Any, x: Any, coefficients: Any) -> Any:
     terms = [builder.extract_value(coefficients, i) for i in range(coefficients.type.count)]
-    return primitives.in_chains(x, terms, partial(_native, builder, "llvm.fma"), builder.fmul)
+    return primitives.in_chains(x, terms, partial(_call_llvm, builder, "llvm.fma"), builder.fmul)
 
 
-_instruction(primitives.where, types.float64, ir.IRBuilder.select)
-_instruction(primitives.fma, types.float64, lambda b, *xs: _native(b, "llvm.fma", *xs))
-_instruction(primitives.polynomial, types.float64, _polynomial)
-_instruction(primitives.to_bits, types.int64, lambda b, x: b.bitcast(x, ir.IntType(64)))
-_instruction(primitives.from_bits, types.float64, lambda b, x: b.bitcast(x, _DOUBLE))
-_instruction(primitives.loose_sum, types.float64, lambda b, *xs: b.fadd(*xs, flags=("reassoc",)))
-_instruction(
+_compile_as(primitives.where, types.float64, ir.IRBuilder.select)
+_compile_as(primitives.fma, types.float64, lambda b, *xs: _call_llvm(b, "llvm.fma", *xs))
+_compile_as(primitives.polynomial, types.float64, _polynomial)
+_compile_as(primitives.to_bits, types.int64, lambda b, x: b.bitcast(x, ir.IntType(64)))
+_compile_as(primitives.from_bits, types.float64, lambda b, x: b.bitcast(x, _DOUBLE))
+_compile_as(primitives.loose_sum, types.float64, lambda b, *xs: b.fadd(*xs, flags=("reassoc",)))
+_compile_as(
     primitives.larger,
     types.float64,
-    lambda b, *xs: _native(b, "llvm.maxnum", *xs, flags=("nnan", "nsz")),
+    lambda b, *xs: _call_llvm(b, "llvm.maxnum", *xs, flags=("nnan", "nsz")),
 )
-_instruction(primitives.gamma, types.float64, partial(_in_c, "tgamma"))
-_instruction(primitives.lgamma, types.float64, partial(_in_c, "lgamma"))
-_instruction(primitives.hypot, types.float64, partial(_in_c, "hypot"))
+_compile_as(primitives.gamma, types.float64, partial(_call_c, "tgamma"))
+_compile_as(primitives.lgamma, types.float64, partial(_call_c, "lgamma"))
+_compile_as(primitives.hypot, types.float64, partial(_call_c, "hypot"))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -76,7 +82,8 @@ def pointer(context: Any, array: Any) -> Any:
     """To the first element of an array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.make_array(signature.args[0])(context, builder, values[0]).data
+        (array_type,) = signature.args
+        return context.make_array(array_type)(context, builder, values[0]).data
 
     return types.CPointer(types.float64)(array), generate
 
@@ -100,6 +107,7 @@ overload(primitives.each, strict=False, jit_options=INLINED)(
     lambda count: lambda count: range(numba.uint64(count))
 )
 register_jitable(**INLINED)(primitives.highest)
+# Every function that Numba now knows as it stands, and that `_linked` must leave alone.
 _KERNELS = {value for value in vars(primitives).values() if inspect.isfunction(value)}
 for _module in (exponentials, trigonometry, beta, *kernels.PORTABLE):
     for _kernel in vars(_module).values():
@@ -109,12 +117,12 @@ for _module in (exponentials, trigonometry, beta, *kernels.PORTABLE):
 
 @cache
 def inlined(function: Callable[..., Any]) -> Any:
-    """A function of floats, such as a formula, for other compiled code to call."""
+    """Compile a function of floats, such as a formula, for other compiled code to call."""
     return numba.njit(no_cpython_wrapper=True, **INLINED)(_linked(function))
 
 
 def _linked(function: Callable[..., Any]) -> Any:
-    """The function, with compiled versions of the plain ones that it calls, kernels apart."""
+    """A copy of the function that calls compiled versions of the plain functions that it uses."""
 
     def compiled(value: Any) -> Any:
         return inlined(value) if inspect.isfunction(value) and value not in _KERNELS else value
@@ -132,7 +140,7 @@ def compiling(vectors: int) -> Iterator[None]:
     Loops work on several `vectors` at once, as one long formula waits mostly for its own results.
     `NUMBA_DISABLE_JIT` is for debugging the user's own code, and our loops need machine code.
     """
-    with _OPTIONS:
+    with _OPTIONS_LOCK:
         disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
         binding.set_option("", f"-force-vector-interleave={vectors}")
         try:

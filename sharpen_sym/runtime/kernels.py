@@ -1,4 +1,8 @@
-"""Every function that a formula may call. They work in any Numba code once `jit` is imported."""
+"""Every function that a formula may call. They work in any Numba code once `jit` is imported.
+
+To add one, write it in `special`, import it here and list it in `__all__`. Its `kernel` entry in
+`export.ir.instructions` lets programs use it.
+"""
 
 from math import copysign, cos, inf, nan, sin, tan
 

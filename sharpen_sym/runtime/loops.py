@@ -1,6 +1,8 @@
-"""Loops around a formula. They run as plain Python, or compiled by `native.compiled`.
+"""Build the loops around a formula, from templates of Python source.
 
-In each, `check` gives 0.0 inside the domain, and elsewhere the number of a need that fails.
+They run as plain Python, or compiled by `native.compiled`. `check` gives 0.0 inside the domain, and
+elsewhere the number of a need that fails. The *tiers* of a formula are tried from the cheapest up.
+A *gap* is a point that is still NaN, and `x != x` is the test for NaN.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,6 +16,7 @@ _BLOCK, _PAD = 2048, 32
 
 Formula = Callable[..., Any]
 
+# For floats alone. A stage tries one tier, if there is no value yet.
 _SINGLE = """
 def run({args}):
     if {missing} or check({point}):
@@ -25,6 +28,7 @@ def run({args}):
 _SINGLE_STAGE = """
     value = value if value == value else {tier}({point})
 """
+# For vectors, block by block: the first tier, then the stages, then a check of the gaps left.
 _ELEMENTWISE = """
 def run(size, out, {args}):
     broken = 0
@@ -90,15 +94,15 @@ class Tiers(NamedTuple):
 
 
 def elementwise(tiers: Tiers, kinds: str) -> Formula:
-    """`f(size, out, *args)`, which gives the largest `check` of any point without NaN.
+    """Build `run(size, out, *args)`, which gives the largest `check` of any point without NaN.
 
-    A point at which the formula gives NaN counts as `NO_VALUE`. If the `kinds` have no `out`, it
-    is `f(*floats)`, which gives the value, or NaN where the check fails.
+    A point at which the formula gives NaN counts as `NO_VALUE`. If the `kinds` have no `out`, it is
+    `run(*floats)`, which gives the value, or NaN where the check fails.
     """
     names = {f"x{k}": kind == "v" for k, kind in enumerate(kinds.lstrip("w"))}
     vectors = ["out", *(x for x, is_vector in names.items() if is_vector)]
-    own = _words([f"own_{x}[i]" if is_vector else x for x, is_vector in names.items()])
-    words = _words([x + "[i]" * is_vector for x, is_vector in names.items()]) | {
+    own = _point_fields([f"own_{x}[i]" if is_vector else x for x, is_vector in names.items()])
+    fields = _point_fields([f"{x}[i]" if is_vector else x for x, is_vector in names.items()]) | {
         "args": ", ".join(names),
         "own_point": own["point"],
         "own_missing": own["missing"],
@@ -107,30 +111,37 @@ def elementwise(tiers: Tiers, kinds: str) -> Formula:
         "gathered": "; ".join(f"own_{x} = some_{x}" for x in vectors),
     }
     order = [tier for tier in ("easy", "shortcut", "formula") if getattr(tiers, tier)]
-    template, stage = (_ELEMENTWISE, _STAGE) if "w" in kinds else (_SINGLE, _SINGLE_STAGE)
-    first, later = order[0], order[1:] if "w" in kinds else order
+    if "w" in kinds:
+        template, stage, later = _ELEMENTWISE, _STAGE, order[1:]
+    else:
+        template, stage, later = _SINGLE, _SINGLE_STAGE, order
     rooms = ["places", *(f"some_{x}" for x in vectors)] if later else []
     text = template.format(
-        first=first,
+        first=order[0],
         rooms="; ".join(f"{x} = room(BLOCK)" for x in rooms),
-        stages="".join(stage.format(tier=tier, **words) for tier in later),
-        **words,
+        stages="".join(stage.format(tier=tier, **fields) for tier in later),
+        **fields,
     )
-    return _defined(text, **tiers._asdict())
+    return _define(text, **tiers._asdict())
 
 
 def pointwise(formula: Formula, check: Formula, width: int) -> Formula:
-    """Both tables have `size` columns. A result has `width` rows, and then one for its `check`."""
-    words = _words([f"points[{k} * size + i]" for k in range(formula.__code__.co_argcount)])
-    return _defined(_POINTWISE.format(**words), formula=formula, check=check, WIDTH=width)
+    """Build `run(results, points, size, start, stop)`, for a formula with `width` results.
+
+    Both tables have `size` columns. `results` has `width` rows, and then one for the `check`.
+    """
+    fields = _point_fields([f"points[{k} * size + i]" for k in range(formula.__code__.co_argcount)])
+    return _define(_POINTWISE.format(**fields), formula=formula, check=check, WIDTH=width)
 
 
-def _words(point: Sequence[str]) -> dict[str, str]:
+def _point_fields(point: Sequence[str]) -> dict[str, str]:
+    """The template's fields for a point: its arguments, and the test that one is NaN."""
     missing = " | ".join(f"({x} != {x})" for x in point) or "False"
     return {"point": ", ".join(point), "missing": missing}
 
 
-def _defined(text: str, **scope: Any) -> Formula:
+def _define(text: str, **scope: Any) -> Formula:
+    """Run the source, and return the function `run` that it defines."""
     scope |= {
         "__name__": __name__,
         "nan": nan,

@@ -1,4 +1,4 @@
-"""Compiled functions, called through Numba's dispatch and kept by its cache."""
+"""Compile a loop with Numba, or load it from the cache on disk."""
 
 import os
 import pickle
@@ -26,18 +26,24 @@ _TYPES |= {"w": _VECTOR, "t": _VECTOR}
 
 
 def compiled(function: Callable[..., Any], kinds: str, version: str, vectors: int = 4) -> Any:
-    """The function, which gives a float and must not raise. Each argument has one of the `kinds`:
+    """Compile a function that gives a float and never raises. `kinds` has a letter per argument:
 
-    f, a float; i, an int; v, a packed vector of float64; w, such a vector to write to; t, another
-    one to write to, whose length is its own. The caller answers for the lengths.
+        f  a float
+        i  an int
+        v  a packed vector of float64
+        w  such a vector to write to
+        t  a vector to write to, whose length is its own
+
+    The caller answers for the lengths.
 
     The function gets vectors as pointers, and first the length that v and w share, if it has any.
     `version` must change with the function and with all that it calls, the runtime apart. Its
     loops work on `vectors` at a time.
     """
     signature = types.float64(*(_TYPES[kind] for kind in kinds))
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "nogil": bool(kinds.strip("fi"))}
-    key = repr((function.__qualname__, kinds, version, vectors, _surroundings())).encode()
+    has_vectors = bool(kinds.strip("fi"))
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "nogil": has_vectors}
+    key = repr((function.__qualname__, kinds, version, vectors, _environment())).encode()
     with jit.compiling(vectors):
         entry = _entry(function, kinds)
         dispatcher = None
@@ -46,15 +52,22 @@ def compiled(function: Callable[..., Any], kinds: str, version: str, vectors: in
         return dispatcher or numba.njit(signature, **options)(entry)
 
 
-def kernels_apart(names: Iterable[str]) -> ModuleType:
-    """The kernels, with these compiled once and only called. A copy at each call takes seconds."""
+def kernels_not_inlined(names: Iterable[str]) -> ModuleType:
+    """A copy of the module `kernels`, in which these are compiled once and only called.
+
+    Inlining a long kernel at each call takes seconds.
+    """
     module = ModuleType(kernels.__name__)
-    vars(module).update(vars(kernels), **{name: _apart(name) for name in names})
+    vars(module).update(vars(kernels), **{name: _compiled_kernel(name) for name in names})
     return module
 
 
 def version_of(*functions: Callable[..., Any]) -> str:
-    """It changes with the files beside them, and with their code, which may be older than those."""
+    """A `version` for `compiled`.
+
+    It changes with the files beside the functions, and with their code, which may be older than
+    those.
+    """
     codes = [function.__code__ for function in functions]
     constants = [c for code in codes for c in code.co_consts if not isinstance(c, CodeType)]
     steps = [(code.co_qualname, code.co_code, code.co_names) for code in codes]
@@ -62,13 +75,13 @@ def version_of(*functions: Callable[..., Any]) -> str:
 
 
 @cache
-def _apart(name: str) -> Any:
+def _compiled_kernel(name: str) -> Any:
     kernel = getattr(kernels, name)
     return compiled(kernel, "f" * kernel.__code__.co_argcount, name, vectors=1)
 
 
 def _entry(function: Callable[..., Any], kinds: str) -> Any:
-    """It takes arrays, and calls the function with pointers, whose indices need no checks."""
+    """A wrapper that takes arrays, and calls the function with pointers, which need no checks."""
     names = [f"x{k}" for k in range(len(kinds))]
     pairs = list(zip(names, kinds, strict=True))
     length = [f"len({name})" for name, kind in pairs if kind in "vw"][:1]
@@ -79,9 +92,10 @@ def _entry(function: Callable[..., Any], kinds: str) -> Any:
 
 
 def _through_cache(entry: Any, signature: Any, options: dict[str, Any], key: bytes) -> Any:
-    """Numba's files have no checksum, so they are one entry of our cache, and unpacked to be used.
+    """Compile through Numba's cache, whose files are stored as one entry of ours.
 
-    Numba keeps them beside a function's source file, so the function is given an empty one.
+    Numba's own files have no checksum. It keeps them beside a function's source file, so the
+    function is given an empty one in a temporary folder.
     """
     with tempfile.TemporaryDirectory() as temporary:
         source = Path(temporary, "compiled.py")
@@ -105,7 +119,7 @@ def _through_cache(entry: Any, signature: Any, options: dict[str, Any], key: byt
 
 
 @cache
-def _surroundings() -> tuple[object, ...]:
+def _environment() -> tuple[object, ...]:
     """All that the code depends on, but for its function and the CPU, which Numba sees to."""
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     versions = sys.version, np.__version__, numba.__version__, llvmlite.__version__

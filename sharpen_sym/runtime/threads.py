@@ -31,7 +31,9 @@ def _pool(process: int) -> Any:
     return ThreadPoolExecutor(_cores() - 1, thread_name_prefix="sharpen-sym")
 
 
-def spread(task: Callable[[int, int], Result], size: int, piece: int = PIECE) -> list[Result]:
+def run_in_threads(
+    task: Callable[[int, int], Result], size: int, piece: int = PIECE
+) -> list[Result]:
     """Run `task(start, stop)` on pieces of `range(size)`; the results come in any order."""
     if size < 2 * piece or _cores() == 1:
         return [task(0, size)]
@@ -45,7 +47,7 @@ def spread(task: Callable[[int, int], Result], size: int, piece: int = PIECE) ->
     def work(own: deque[int]) -> list[Result]:
         results = []
         for take in (own.popleft, *(other.pop for other in stretches)):
-            while (start := _next(take)) is not None:
+            while (start := _take_or_none(take)) is not None:
                 results.append(task(start, min(start + step, size)))
         return results
 
@@ -54,12 +56,13 @@ def spread(task: Callable[[int, int], Result], size: int, piece: int = PIECE) ->
         for stretch in stretches[1:]:
             helpers.append(_pool(os.getpid()).submit(work, stretch))
     done = work(stretches[0])
-    return done + [
-        result for helper in helpers if not helper.cancel() for result in helper.result()
-    ]
+    for helper in helpers:
+        if not helper.cancel():  # One that never started has had its stretch done by others.
+            done += helper.result()
+    return done
 
 
-def _next(take: Callable[[], int]) -> int | None:
+def _take_or_none(take: Callable[[], int]) -> int | None:
     try:
         return take()
     except IndexError:

@@ -154,7 +154,7 @@ def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Any:
 def _scope(text: str) -> dict[str, Any]:
     """The globals in which the source runs."""
     long = (code.kernel for code in CODES.values() if code.kernel and code.cost >= _LONG_KERNEL)
-    called = native.kernels_apart(name for name in long if f"fn.{name}(" in text)
+    called = native.kernels_not_inlined(name for name in long if f"fn.{name}(" in text)
     return {**_SCOPE, "fn": called, "__name__": __name__}
 
 

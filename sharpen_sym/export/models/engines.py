@@ -21,7 +21,7 @@ from sharpen_sym.export.models import compiling, observations
 from sharpen_sym.export.models.running_bound import FLOOR
 from sharpen_sym.export.models.stages import Plan, Summation, arguments_of
 from sharpen_sym.export.models.true_values import Case, Truth
-from sharpen_sym.runtime.arrays import are_plain, as_real, like, paired, prepared
+from sharpen_sym.runtime.arrays import align_labels, are_plain, as_real, to_inputs, wrap_result
 from sharpen_sym.runtime.driver import outside, point_text
 from sharpen_sym.runtime.methods import summation
 from sharpen_sym.runtime.methods.pointwise import Pointwise, unanswered
@@ -194,7 +194,7 @@ class PointEngine(Engine):
 
     def __call__(self, args: Sequence[Any]) -> Sequence[Any]:
         function = self._function(False)
-        args = paired(self.arguments, args)
+        args = align_labels(self.arguments, args)
         points = function.points(args)
         values = function.checked(points)[: len(self.plan.outputs)]
         if (gaps := unanswered(values, points)).any():
@@ -207,7 +207,7 @@ class PointEngine(Engine):
                 values[:, *index] = self.truth.fill_gaps(
                     values[:, *index], case, point_text(case, tuple(index))
                 )
-        return [like(value, args) for value in values]
+        return [wrap_result(value, args) for value in values]
 
     def in_floats(self, cases: Sequence[Case], *, careful: bool) -> Floats:
         points = np.array([[case[x] for case in cases] for x in self.arguments])
@@ -247,14 +247,14 @@ class DataEngine(Engine):
         given = dict(zip(self.arguments, args, strict=True))
         known = self._read_data(given)
         names = [name for name in self.arguments if name not in self.lengths]
-        scalars = paired(names, [given[x] for x in names])
-        inputs, shape = prepared(names, scalars)
+        scalars = align_labels(names, [given[x] for x in names])
+        inputs, shape = to_inputs(names, scalars)
         values = np.empty((len(self.plan.outputs), *shape))
         inputs = [np.broadcast_to(x, shape) for x in inputs]
         for index in np.ndindex(shape):
             point = {name: float(x[index]) for name, x in zip(names, inputs, strict=True)}
             values[:, *index] = self._at(known | point, point_text(point, index) or "these data")
-        return [like(value, scalars) for value in values]
+        return [wrap_result(value, scalars) for value in values]
 
     def in_floats(self, cases: Sequence[Case], *, careful: bool) -> Floats:
         known = ({x: np.array(v) if type(v) is tuple else v for x, v in c.items()} for c in cases)
@@ -278,7 +278,9 @@ class DataEngine(Engine):
         known: Known = {}
         for length in dict.fromkeys(self.lengths.values()):
             names = [name for name, own in self.lengths.items() if own == length]
-            for name, column in zip(names, paired(names, [given[x] for x in names]), strict=True):
+            for name, column in zip(
+                names, align_labels(names, [given[x] for x in names]), strict=True
+            ):
                 if (values := as_real(name, column)).ndim != 1:
                     raise ValueError(
                         f"{name} is data, so it must be a vector, not of shape {values.shape}"

@@ -1,7 +1,9 @@
-"""A root between two ends, which is kept in a bracket throughout.
+"""Find a root between two ends, keeping it in a bracket throughout.
 
-Export also prints this function in other languages, so it keeps to what
-`export.models.sources.transpiling` reads.
+`solver` builds a function that gives the root, its error bound (*doubt*; NaN if no root was found)
+and its size. Export also prints this function in other languages, with its names and comments. So
+it keeps to what `export.models.sources.transpiling` reads, and has `where`, `&` and `|` for
+branches.
 """
 
 from collections.abc import Callable

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sharpen_sym.runtime import loops
-from sharpen_sym.runtime.arrays import like, paired, prepared
+from sharpen_sym.runtime.arrays import align_labels, to_inputs, wrap_result
 from sharpen_sym.runtime.driver import Need, outside, point_text
-from sharpen_sym.runtime.threads import spread
+from sharpen_sym.runtime.threads import run_in_threads
 
 Floats = NDArray[np.float64]
 _PIECE = 128  # points that are worth a thread
 
 
 class Pointwise:
-    """`formula` gives `width` floats, and `check` is as for `driver.Compiled`.
+    """A formula with `width` results as a function of arrays. `check` is as for `driver.Compiled`.
 
     One loop serves every mix of arrays and scalars, since compiling it takes longer than copying.
     """
@@ -39,24 +39,25 @@ class Pointwise:
         return self.values(None, *args)
 
     def values(self, out: Any, *args: Any) -> Any:
-        """The first of the results, where NaN means that it could not be made accurate."""
-        points = self.points(args := tuple(paired(self.names, args)))
+        """The first of the results. Raises if it is NaN, which means that it is not accurate."""
+        args = tuple(align_labels(self.names, args))
+        points = self.points(args)
         values = self.checked(points)[:1]
         if (gaps := unanswered(values, points)).any():
             index = tuple(np.argwhere(gaps)[0].tolist())
             raise ValueError(f"no accurate value was found at {self._text(points, index)}")
-        return like(values[0], args, out)
+        return wrap_result(values[0], args, out)
 
     def points(self, args: Sequence[Any]) -> Floats:
         """The arguments, broadcast and stacked."""
-        inputs, shape = prepared(self.names, args)
+        inputs, shape = to_inputs(self.names, args)
         points = np.empty((len(inputs), *shape))
         for k, values in enumerate(inputs):
             points[k] = values
         return points
 
     def checked(self, points: Floats) -> Floats:
-        """The results, stacked. They are NaN where an argument is."""
+        """The results, stacked, with NaN where an argument is NaN. Raises outside the domain."""
         table = self.table(points)
         if table[-1].any():
             index = tuple(np.argwhere(table[-1])[0].tolist())
@@ -66,10 +67,10 @@ class Pointwise:
         return table[:-1]
 
     def table(self, points: Floats) -> Floats:
-        """The results, and then the number of a need that fails."""
+        """A row for each result, and a last one with the number of a need that fails, or 0."""
         table = np.empty((self._width + 1, *points.shape[1:]))
         size, points = table[0].size, np.require(points, float, ["C", "A", "W"])
-        spread(partial(self._loop, table.ravel(), points.ravel(), size), size, _PIECE)
+        run_in_threads(partial(self._loop, table.ravel(), points.ravel(), size), size, _PIECE)
         return table
 
     def _text(self, points: Floats, index: Any) -> str:

@@ -1,7 +1,13 @@
-"""Adaptive quadrature over the whole line, in logarithms.
+"""Adaptive Gauss-Lobatto quadrature over the whole line, in logarithms.
 
-Export also prints these functions in other languages, so they keep to what
-`export.models.sources.transpiling` reads.
+`integrator` builds two functions: `panel` applies the rule once, and `integral` halves the worst
+panel until the error is small. A *doubt* is a bound on rounding error, and *noise* is its integral.
+A node is a *blur* if its logarithm is unknown or inaccurate. A *veil* measures how much of a peak a
+zero at the end of a panel may hide.
+
+Export also prints these functions in other languages, with their names and comments. So they keep
+to what `export.models.sources.transpiling` reads, and have `where`, `&` and `|` for branches, which
+also lets the loops vectorise.
 """
 
 from collections.abc import Callable

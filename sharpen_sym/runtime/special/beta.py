@@ -1,4 +1,7 @@
-"""The regularised incomplete beta function."""
+"""The regularised incomplete beta function, by a continued fraction.
+
+Its loop depends on the arguments, so it is not portable. `tails` has the portable version.
+"""
 
 from math import inf, nan, pi
 

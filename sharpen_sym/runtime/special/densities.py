@@ -1,6 +1,8 @@
-"""Portable kernels with few steps, from which short source for a log density is made.
+"""Portable kernels for densities: short helpers, the truncated normal, the noncentral chi-squared.
 
-Each takes the width b - a too, which holds the digits where the ends are close.
+The helpers have few steps, so that the source for a log density is short. The kernels for the
+standard normal distribution between a and b take the width b - a too, which holds the digits where
+the ends are close.
 """
 
 import math

@@ -1,9 +1,10 @@
-"""The incomplete gamma functions, their logarithms and inverses. Portable kernels.
+"""The incomplete gamma and beta functions, their logarithms, and gamma's inverses.
 
-The smaller tail is a density times a ratio of ordinary size. In the logarithm of the variable
-that ratio is the integral of a smooth, falling function, which one Gauss rule gives for any shape.
+These are portable kernels. The smaller tail is a density times a ratio of ordinary size. In the
+logarithm of the variable that ratio is the integral of a smooth, falling function, which one Gauss
+rule gives for any shape.
 
-Each takes y = 1 - x too, which holds the digits where x is close to 1.
+Each beta function takes y = 1 - x too, which holds the digits where x is close to 1.
 """
 
 from math import inf, nan
