@@ -1,12 +1,16 @@
-"""Posteriors that pool over a hyperprior, or over many tests."""
+"""Measures that take a few steps around a generated function.
+
+They average over a hyperprior or over many tests, choose between one sample and two, or chain two
+functions.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sharpen_sym.evidence import generated
-from sharpen_sym.runtime.arrays import as_real, like, paired
+from sharpen_sym.evidence import generated, generated_integrals
+from sharpen_sym.runtime.arrays import align_labels, as_real, wrap_result
 
 
 def hyperprior_posterior_null(
@@ -25,8 +29,8 @@ def hyperprior_posterior_null(
     Source: Bickel (2018), eqs. 10 and 11.
     Error: under 1e-12 relative, against 40-digit values for p from 1e-300 to 1.
     """
-    priors, weights = paired(("priors", "weights"), (priors, weights))
-    p, kappa = paired(("p", "kappa"), (p, kappa))
+    priors, weights = align_labels(("priors", "weights"), (priors, weights))
+    p, kappa = align_labels(("p", "kappa"), (p, kappa))
     values = as_real("priors", priors).ravel()
     masses = np.ones(values.size) if weights is None else as_real("weights", weights).ravel()
     if not values.size or masses.size != values.size:
@@ -40,7 +44,7 @@ def hyperprior_posterior_null(
     sharpened = masses * generated.hyperprior_weight(values, as_real("kappa", kappa)[..., None])
     if (((total := sharpened.sum(-1)) == 0) | (total == np.inf)).any():
         raise ValueError(f"kappa = {kappa!r} is too large in size for these priors")
-    prior = like((sharpened * values).sum(-1) / total, [kappa])
+    prior = wrap_result((sharpened * values).sum(-1) / total, [kappa])
     return generated.posterior_null(p, prior, 0.0, out=out)
 
 
@@ -73,3 +77,39 @@ def local_fdr_from_z(
     return generated.local_fdr_given_mean_square(
         z, total / max(scores.size, 1), prior, kappa, out=out
     )
+
+
+def t_bayes_factor(
+    t: ArrayLike,
+    n1: ArrayLike,
+    n2: ArrayLike | None = None,
+    scale: ArrayLike = 2**0.5 / 2,
+    *,
+    out: Any = None,
+) -> Any:
+    """The JZS Bayes factor for the null: of n1 values or pairs, or of two groups of equal variance.
+
+    Formula: 1/E[((ν + t²)/(ν + t²/(1 + n g)))^((ν + 1)/2)/√(1 + n g)], where scale²/g is χ² with
+    one degree of freedom. So the standardised effect has a Cauchy prior of that scale. One sample
+    has n = n1 and ν = n1 - 1; two have n = n1 n2/(n1 + n2) and ν = n1 + n2 - 2.
+    Domain: n1 >= 1, n2 >= 1, ν >= 1, 1e-6 <= scale <= 1e6.
+    Source: the R package BayesFactor 0.9.12, ttest.tstat.
+    Error: under 1e-12 relative, against 35-digit quadrature for |t| to 1e4, sizes to 1e9 and scales
+    from 1e-3 to 1e3.
+    """
+    if n2 is None:
+        return generated_integrals.one_sample_bayes_factor(t, n1, scale, out=out)
+    return generated_integrals.two_sample_bayes_factor(t, n1, n2, scale, out=out)
+
+
+def equivalent_alpha(alpha: ArrayLike, kappa: ArrayLike = 1, *, out: Any = None) -> Any:
+    """The p value whose sharpened weight of evidence is that of alpha unsharpened.
+
+    Formula: p_threshold(weight_of_evidence(alpha, 0), kappa).
+    Domain: 0 <= alpha <= 1, -1 < kappa <= 1000.
+    Source: Bickel (2018), section 3.
+    Error: under 1e-12 relative, against 40-digit values for alpha from 1e-100 to 0.3.
+    """
+    # The weight of alpha = 0 is infinite, and any huge weight has the threshold 0.
+    weight = np.minimum(generated.unsharpened_weight(alpha), 1e300)
+    return generated.p_threshold(weight, kappa, out=out)
