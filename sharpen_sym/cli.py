@@ -91,10 +91,10 @@ def _start_worker() -> None:
 def _as_text(parts: Iterable["RenderableType"]) -> str:
     from rich.console import Console
 
-    from sharpen_sym.report.terminal import printed
+    from sharpen_sym.report.terminal import render_text
 
     is_terminal = sys.stdout.isatty() or "FORCE_COLOR" in os.environ
-    return printed(parts, Console(highlight=False, width=None if is_terminal else 110))
+    return render_text(parts, Console(highlight=False, width=None if is_terminal else 110))
 
 
 def _show(text: str) -> None:
@@ -230,9 +230,9 @@ def check(
         report = api.check(*paths, assume=assume, strict=strict, on_progress=on_progress)
     text = _worded(report, as_json, everything)
     if github:
-        from sharpen_sym.report.terminal.annotations import annotated
+        from sharpen_sym.report.terminal.annotations import add_annotations
 
-        text = annotated(text, report)
+        text = add_annotations(text, report)
     _show(text)
     sys.exit(not report.passed)
 

@@ -16,9 +16,9 @@ from rich.text import Text
 from sharpen_sym import api
 from sharpen_sym.derivation.inputs import Conditions
 from sharpen_sym.report import wording
-from sharpen_sym.report.terminal import printed
+from sharpen_sym.report.terminal import render_text
 from sharpen_sym.report.terminal.derivation import faults
-from sharpen_sym.report.terminal.document import in_full, left_out
+from sharpen_sym.report.terminal.document import finding_panel, left_out_line
 from sharpen_sym.results.findings import Cause
 from sharpen_sym.results.report import Calculation, Entry, Report
 from sharpen_sym.results.verdict import Status
@@ -37,7 +37,7 @@ def as_test(*what: Source, assume: Conditions = (), strict: bool = False) -> Cal
     folder = Path(inspect.stack(0)[1].filename).parent
     sources = [folder / each if isinstance(each, str | Path) else each for each in what]
     report = api.check(*sources, assume=assume, strict=strict)
-    if crashes := wording.crashed(report):
+    if crashes := wording.crashed_findings(report):
         places = ", ".join(_name(finding.place) for finding in crashes)
         warnings.warn(f"{wording.bug_notice(len(crashes))}: {places}", stacklevel=2)
     cases = [
@@ -53,7 +53,7 @@ def as_test(*what: Source, assume: Conditions = (), strict: bool = False) -> Cal
     def test(problems: list[RenderableType]) -> None:
         if problems:
             console = Console(width=100, color_system=None, highlight=False)
-            pytest.fail(printed(problems, console), pytrace=False)
+            pytest.fail(render_text(problems, console), pytrace=False)
 
     return test
 
@@ -73,10 +73,10 @@ def _cases(report: Report) -> Iterator[_Case]:
         verdict = finding.verdict
         skipped = verdict.status is Status.UNDECIDED and not report.strict
         reason = f"{wording.bug_notice(1)}: " * (finding.cause is Cause.CRASH) + verdict.reason
-        problems: list[RenderableType] = [] if verdict.status.holds else [in_full(finding)]
+        problems: list[RenderableType] = [] if verdict.status.holds else [finding_panel(finding)]
         yield _name(finding.place), problems, (reason or "undecided") * skipped
-    gaps = [(f"{_name(each.place)}-left-out", left_out(each), True) for each in report.omissions]
-    gaps += [(each.file.name, left_out(each), each.fails_strict) for each in report.left_out]
+    gaps = [(f"{_name(each.place)}-left-out", left_out_line(each), True) for each in report.omissions]
+    gaps += [(each.file.name, left_out_line(each), each.fails_strict) for each in report.left_out]
     if not report.statuses:
         gaps.append(("nothing", Text("nothing was checked"), True))
     for name, text, fails_strict in gaps:

@@ -1,4 +1,8 @@
-"""What a typeset report is made of, whichever format it is written in."""
+"""The parts of a typeset report, in a form that does not depend on the output format.
+
+A report is a sequence of `Block`s, and running text is `Words`: a sequence of `Inline`s. A new kind
+of either needs a case in `html_report`, `latex_report` and `markdown_report`.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +25,8 @@ class Verbatim:
 
 @dataclass(frozen=True)
 class Mark:
+    """The status of a step, shown as a small label."""
+
     status: Status
 
 
@@ -36,15 +42,20 @@ Inline: TypeAlias = str | InlineMath | Verbatim | Mark | Hyperlink
 Words: TypeAlias = Sequence[Inline]
 
 
-def spelled(words: Words) -> str:
-    """For a place that takes only text. A formula is given by its LaTeX."""
+def plain_text(words: Words) -> str:
+    """Return the words as text, for a place that takes no markup. A formula gives its LaTeX."""
     shown = (w.tex if isinstance(w, InlineMath) else getattr(w, "text", w) for w in words)
     return "".join(map(str, shown))
 
 
-def joined(parts: Iterable[Words], separator: str) -> list[Inline]:
-    """The parts that are not empty, with the separator between them."""
-    return [inline for part in parts if any(part) for inline in (separator, *part)][1:]
+def join_words(parts: Iterable[Words], separator: str) -> list[Inline]:
+    """Concatenate the parts that are not empty, with the separator between them."""
+    words: list[Inline] = []
+    for part in filter(any, parts):
+        if words:
+            words.append(separator)
+        words += part
+    return words
 
 
 @dataclass(frozen=True)
@@ -70,8 +81,8 @@ class Line:
     note: Words = ()
     tag: str = ""
     anchor: str = ""
-    counted: bool = False  # the tag is a running number, which LaTeX may count by itself
-    opens: bool = False  # a page may end before it
+    auto_numbered: bool = False  # the tag is a running number, which LaTeX may count by itself
+    may_start_page: bool = False  # a page may end before it
 
 
 @dataclass(frozen=True)
@@ -83,6 +94,8 @@ class Remark:
 
 @dataclass(frozen=True)
 class Display:
+    """Displayed mathematics: lines that are aligned with each other."""
+
     lines: Sequence[Line | Remark]
 
 
@@ -103,6 +116,8 @@ class Picture:
 
 
 class EditedLine(NamedTuple):
+    """One removed or added line of a diff, split around the part that changed."""
+
     sign: str  # "-" or "+"
     number: int
     head: str
@@ -117,7 +132,10 @@ class SourceEdit:
     lines: Sequence[EditedLine]
 
     def carets(self, line: EditedLine) -> str:
-        """What points at the change where there is no colour: in the new text, if there is any."""
+        """Return the carets that mark the line's change where there is no colour, or "".
+
+        They point at the added text if there is any, and otherwise at the removed text.
+        """
         adds = any(each.changed for each in self.lines if each.sign == "+")
         pointed = line.changed and line.sign == ("+" if adds else "-")
         return " " * cell_len(line.head) + "^" * cell_len(line.changed) if pointed else ""
@@ -146,21 +164,23 @@ class Card:
 Block: TypeAlias = Headline | Paragraph | Display | Tabular | Picture | Listing | Card
 
 
-def run_together(blocks: Iterable[Block]) -> list[Block]:
-    found: list[Block] = []
+def merge_paragraphs(blocks: Iterable[Block]) -> list[Block]:
+    """Merge each paragraph that `runs_on` with its neighbour."""
+    merged: list[Block] = []
     for block in blocks:
-        match found[-1:], block:
+        match merged[-1:], block:
             case [Paragraph(aside=False) as last], Paragraph() if last.runs_on or block.runs_on:
-                alone = last.runs_on and block.runs_on
-                found[-1] = Paragraph([*last.words, " ", *block.words], runs_on=alone)
+                still_runs_on = last.runs_on and block.runs_on
+                merged[-1] = Paragraph([*last.words, " ", *block.words], runs_on=still_runs_on)
             case _:
-                found.append(block)
-    return found
+                merged.append(block)
+    return merged
 
 
-def pictures(blocks: Iterable[Block]) -> Iterator[Picture]:
+def find_pictures(blocks: Iterable[Block]) -> Iterator[Picture]:
+    """Yield every picture, including those inside cards."""
     for block in blocks:
         if isinstance(block, Card):
-            yield from pictures(block.body)
+            yield from find_pictures(block.body)
         elif isinstance(block, Picture):
             yield block

@@ -4,7 +4,7 @@ import io
 from typing import Any
 
 from sharpen_sym.errors import InputError
-from sharpen_sym.report.blocks import Picture, spelled
+from sharpen_sym.report.blocks import Picture, plain_text
 
 _INCHES = (5.0, 3.0)
 _STYLE: dict[Any, Any] = {
@@ -20,8 +20,8 @@ _STYLE: dict[Any, Any] = {
 _UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 
-def drawn(picture: Picture, kind: str) -> bytes:
-    """`kind` is "pdf", "svg" or "png"."""
+def render_picture(picture: Picture, kind: str) -> bytes:
+    """Return the picture as the bytes of a file. `kind` is "pdf", "svg" or "png"."""
     if isinstance(picture.draw, str):
         return picture.draw.encode()
     import matplotlib
@@ -34,6 +34,6 @@ def drawn(picture: Picture, kind: str) -> bytes:
             figure.savefig(file, format=kind, dpi=160, metadata=_UNDATED[kind])
         except Exception as failure:  # `draw` is the author's code, and chose what is saved.
             problem = f"{type(failure).__name__}: {failure}"
-            caption = spelled(picture.caption)
+            caption = plain_text(picture.caption)
             raise InputError(f"cannot draw the figure “{caption}”: {problem}") from failure
     return file.getvalue()

@@ -1,4 +1,4 @@
-"""A fix as an edit of the author's own lines: those removed, those added, and what differs."""
+"""Show a fix as a diff of the author's source, with the changed part of each line marked."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,34 +7,37 @@ from itertools import takewhile
 from textwrap import dedent
 
 from sharpen_sym.report.blocks import EditedLine, SourceEdit
-from sharpen_sym.report.escaping import one_line
+from sharpen_sym.report.text import one_line
 from sharpen_sym.results.findings import Fix
 
 _TOKEN = re.compile(r"\\[a-zA-Z]+|\d+|.", re.DOTALL)
 
 
-def edit(fix: Fix, columns: int) -> SourceEdit | None:
-    """No line is longer than `columns`. A fix that has no place has no edit."""
+def diff_of(fix: Fix, columns: int) -> SourceEdit | None:
+    """Return the diff of a fix, cut to `columns`. A fix with no place or no change has none."""
     if fix.place is None:
         return None
-    old, new = ([_printable(line) for line in text.split("\n")] for text in (fix.before, fix.after))
-    plain = dedent("\n".join(old + new)).split("\n")
-    old, new = plain[: len(old)], plain[len(old) :]
+    old = list(map(_printable, fix.before.split("\n")))
+    new = list(map(_printable, fix.after.split("\n")))
+    dedented = dedent("\n".join(old + new)).split("\n")
+    old, new = dedented[: len(old)], dedented[len(old) :]
     lines: list[EditedLine] = []
-    for kind, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+    matcher = SequenceMatcher(None, old, new, autojunk=False)
+    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if kind != "equal":
-            head, tail = _shared("\n".join(old[i:j]), "\n".join(new[k:m]))
-            lines += _lines("-", fix.place.line + i, old[i:j], head, tail)
-            lines += _lines("+", fix.place.line + k, new[k:m], head, tail)
-    return SourceEdit(_cut(lines, columns)) if lines else None
+            removed, added = old[old_start:old_end], new[new_start:new_end]
+            head, tail = _common_ends("\n".join(removed), "\n".join(added))
+            lines += _split_lines("-", fix.place.line + old_start, removed, head, tail)
+            lines += _split_lines("+", fix.place.line + new_start, added, head, tail)
+    return SourceEdit(_shorten_lines(lines, columns)) if lines else None
 
 
 def _printable(line: str) -> str:
     return "".join(map(one_line, line)).rstrip()
 
 
-def _shared(old: str, new: str) -> tuple[int, int]:
-    """How many characters the two share at the start and at the end, in whole tokens."""
+def _common_ends(old: str, new: str) -> tuple[int, int]:
+    """Return how many characters the two share at the start and at the end, in whole tokens."""
 
     def common(a: Sequence[str], b: Sequence[str]) -> int:
         pairs = takewhile(lambda pair: pair[0] == pair[1], zip(a, b, strict=False))
@@ -44,16 +47,19 @@ def _shared(old: str, new: str) -> tuple[int, int]:
     return head, common(_TOKEN.findall(old[head:])[::-1], _TOKEN.findall(new[head:])[::-1])
 
 
-def _lines(sign: str, first: int, texts: list[str], head: int, tail: int) -> Iterator[EditedLine]:
+def _split_lines(
+    sign: str, first: int, texts: list[str], head: int, tail: int
+) -> Iterator[EditedLine]:
+    """Split lines around the change: all but their first `head` and last `tail` characters."""
     start, end = head, len("\n".join(texts)) - tail
     for number, text in enumerate(texts, first):
-        a, b = max(start, 0), max(end, 0)
-        yield EditedLine(sign, number, text[:a], text[a:b], text[b:])
+        left, right = max(start, 0), max(end, 0)
+        yield EditedLine(sign, number, text[:left], text[left:right], text[right:])
         start, end = start - len(text) - 1, end - len(text) - 1
 
 
-def _cut(lines: Sequence[EditedLine], columns: int) -> list[EditedLine]:
-    """All lines are cut alike, so that the changes stay one above the other."""
+def _shorten_lines(lines: Sequence[EditedLine], columns: int) -> list[EditedLine]:
+    """Shorten all lines in the same way, so that their changes stay one above the other."""
     if all(len(line.head + line.changed + line.tail) <= columns for line in lines):
         return list(lines)
     middle = min(max(len(line.changed) for line in lines), columns // 2)
@@ -64,7 +70,7 @@ def _cut(lines: Sequence[EditedLine], columns: int) -> list[EditedLine]:
     )
 
     def short(text: str, most: int, before: int) -> str:
-        """With an ellipsis after its first `before` characters, if it is too long."""
+        """Shorten the text to `most` characters, with an ellipsis after the first `before`."""
         after = len(text) - (most - before - 1)
         return text if len(text) <= most else f"{text[:before]}…{text[after:]}"
 

@@ -1,4 +1,4 @@
-"""Blocks as HTML that needs no script, font or other file."""
+"""Write blocks as HTML that needs no script, font or other file."""
 
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
@@ -26,11 +26,10 @@ from sharpen_sym.report.blocks import (
     Tabular,
     Verbatim,
     Words,
-    spelled,
+    plain_text,
 )
-from sharpen_sym.report.escaping import one_line
-from sharpen_sym.report.inline_math import in_brackets
 from sharpen_sym.report.math.mathml import mathml
+from sharpen_sym.report.text import one_line, tag_words
 
 ROOM = 50.0  # ems in a line
 
@@ -52,12 +51,13 @@ _PAGE = """<!DOCTYPE html>
 
 
 def page(blocks: Sequence[Block]) -> str:
-    title = next(spelled(block.words) for block in blocks if isinstance(block, Headline))
+    """Return a complete HTML page."""
+    title = next(plain_text(block.words) for block in blocks if isinstance(block, Headline))
     return _PAGE.format(title=_text(title), body=fragment(blocks, "sharpen sharpen-page"))
 
 
 def fragment(blocks: Iterable[Block], classes: str = "sharpen") -> str:
-    """Its styles touch nothing outside it, so it can stand in a notebook."""
+    """Return HTML whose styles affect nothing outside it, so that a notebook can show it."""
     style = files(__package__).joinpath("report.css").read_text("utf-8")
     # A notebook's MathJax would take dollars in users' text for formulas.
     classes += " tex2jax_ignore mathjax_ignore"
@@ -92,11 +92,12 @@ def _id(anchor: str) -> str:
 def _line(line: Line | Remark) -> str:
     if isinstance(line, Remark):
         return f'<span class="remark">{_words(line.note)}</span>'
+    left = mathml(line.left, display=True) if line.left else ""
     # The empty group makes a leading sign a binary one.
-    left, right = (tex and mathml(tex, True) for tex in (line.left, "{}" + line.right))
+    right = mathml("{}" + line.right, display=True)
     cells = {"left": left, "right": right, "note": _words(line.note)}
-    number = _words(in_brackets(line.tag))
-    tag = number and f'<span class="tag"{_id(line.anchor)}>{number}</span>'
+    number = _words(tag_words(line.tag))
+    tag = f'<span class="tag"{_id(line.anchor)}>{number}</span>' if number else ""
     return "".join(f'<span class="{name}">{cell}</span>' for name, cell in cells.items()) + tag
 
 
@@ -104,7 +105,7 @@ def _row(cells: Sequence[Words], tag: str) -> str:
     return "<tr>" + "".join(f"<{tag}>{_words(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
-def _edited(line: EditedLine) -> str:
+def _diff_line(line: EditedLine) -> str:
     kind, tag = ("removed", "del") if line.sign == "-" else ("added", "ins")
     head, changed, tail = map(escape, (line.head, line.changed, line.tail))
     text = f"{line.sign} {head}<{tag}>{changed}</{tag}>{tail}"
@@ -113,7 +114,7 @@ def _edited(line: EditedLine) -> str:
 
 def _item(content: Content) -> str:
     if isinstance(content, SourceEdit):
-        return '<div class="edit">\n' + "\n".join(map(_edited, content.lines)) + "\n</div>"
+        return '<div class="edit">\n' + "\n".join(map(_diff_line, content.lines)) + "\n</div>"
     return _block(content) if isinstance(content, Display) else _words(content)
 
 
@@ -137,9 +138,9 @@ def _block(block: Block) -> str:
                 f'<p class="aside">{_words(note)}</p></figure>'
             )
         case Picture(caption):
-            data = b64encode(figures.drawn(block, "svg")).decode()
+            data = b64encode(figures.render_picture(block, "svg")).decode()
             return (
-                f'<figure><img alt="{_text(spelled(caption))}" '
+                f'<figure><img alt="{_text(plain_text(caption))}" '
                 f'src="data:image/svg+xml;base64,{data}">\n'
                 f'<figcaption class="aside">{_words(caption)}</figcaption></figure>'
             )

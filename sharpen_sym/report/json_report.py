@@ -1,4 +1,4 @@
-"""Reports for other programs to read."""
+"""Write reports as JSON, with one record for each claim."""
 
 import json
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from sharpen_sym.report.wording import Coverage, only_as_rounded, reading
+from sharpen_sym.report.wording import Coverage, only_as_rounded, parsed_text
 from sharpen_sym.results.findings import Cause, Finding, Fix
 from sharpen_sym.results.report import CheckedDerivation, Erratum, Report, Table
 from sharpen_sym.results.verdict import Verdict
@@ -17,14 +17,15 @@ from sharpen_sym.syntax.source import Place
 Record = dict[str, Any]
 
 
-def _placed(place: Place | None) -> Record:
+def _place_record(place: Place | None) -> Record:
     return {"file": place and place.file, "line": place and place.line}
 
 
 def verdict_record(verdict: Verdict, place: Place | None = None, *, repairs: bool = True) -> Record:
+    """Return the fields that the records of all kinds of claim share."""
     witness = verdict.witness
     record: Record = {
-        **_placed(place),
+        **_place_record(place),
         "status": str(verdict.status),
         "claim": None if verdict.claim is None else as_text(verdict.claim),
         "reason": verdict.reason,
@@ -43,23 +44,24 @@ def verdict_record(verdict: Verdict, place: Place | None = None, *, repairs: boo
     return record
 
 
+def _erratum_record(derivation: CheckedDerivation, erratum: Erratum) -> Record:
+    """Both forms share one record, so that "refuted" always means that something failed."""
+    details: Record = {"at": erratum.at, "note": erratum.note}
+    for name, step in (("printed", erratum.printed), ("corrected", erratum.corrected)):
+        form = verdict_record(derivation.verdicts[step], repairs=False)
+        del form["file"], form["line"]
+        details[name] = form
+    return verdict_record(derivation.verdicts[erratum.corrected], erratum.corrected.place) | {
+        "status": str(derivation.status(erratum)),
+        "derivation": derivation.title,
+        "erratum": details,
+    }
+
+
 def _derivation_records(derivation: CheckedDerivation) -> Iterator[Record]:
     for entry in derivation.entries:
         if isinstance(entry, Erratum):
-            # One record, so that "refuted" always means that something failed.
-            printed, corrected = (
-                verdict_record(derivation.verdicts[step], repairs=False) for step in entry.steps
-            )
-            forms = {"printed": printed, "corrected": corrected}
-            erratum = {
-                name: {k: v for k, v in form.items() if k not in ("file", "line")}
-                for name, form in forms.items()
-            }
-            yield verdict_record(derivation.verdicts[entry.corrected], entry.corrected.place) | {
-                "status": str(derivation.status(entry)),
-                "derivation": derivation.title,
-                "erratum": {"at": entry.at, "note": entry.note, **erratum},
-            }
+            yield _erratum_record(derivation, entry)
             continue
         for step in entry.steps:
             verdict = derivation.verdicts[step]
@@ -78,6 +80,7 @@ def _derivation_records(derivation: CheckedDerivation) -> Iterator[Record]:
 
 
 def as_json(records: list[Record], passed: bool, **more: Any) -> str:
+    """Return the whole JSON document. `more` adds top-level keys."""
     counts = Counter(record["status"] for record in records)
     return json.dumps({"passed": passed, "counts": counts, "claims": records, **more}, indent=1)
 
@@ -85,7 +88,7 @@ def as_json(records: list[Record], passed: bool, **more: Any) -> str:
 def _finding_record(finding: Finding) -> Record:
     record: Record = verdict_record(finding.verdict, finding.place) | {
         # A step that was read has a claim, even if all that is left of it is its source.
-        "claim": None if finding.cause is Cause.UNREAD else reading(finding) or finding.source,
+        "claim": None if finding.cause is Cause.UNREAD else parsed_text(finding) or finding.source,
         "what": finding.what,
         "source": finding.source,
         "assumed": finding.assumed,
@@ -97,24 +100,25 @@ def _finding_record(finding: Finding) -> Record:
 
 
 def _fix_record(fix: Fix) -> Record:
-    edit = (
-        {"before": fix.before, "after": fix.after}
-        if fix.place
-        else dict.fromkeys(["before", "after"])
-    )
-    return {"description": fix.description, **_placed(fix.place), **edit}
+    before, after = (fix.before, fix.after) if fix.place else (None, None)
+    return {
+        "description": fix.description,
+        **_place_record(fix.place),
+        "before": before,
+        "after": after,
+    }
 
 
 def report_json(report: Report) -> str:
     records = [record for each in report.derivations for record in _derivation_records(each)]
     records += map(_finding_record, report.findings)
     premises = [
-        _placed(premise.place) | {"source": premise.source, "what": premise.what}
+        _place_record(premise.place) | {"source": premise.source, "what": premise.what}
         for document in report.documents
         for premise in document.premises
     ]
     left_out = [
-        _placed(e.place) | {"source": e.typed, "reason": e.reason} for e in report.omissions
+        _place_record(e.place) | {"source": e.typed, "reason": e.reason} for e in report.omissions
     ]
     left_out += [
         {"file": str(each.file), "line": None, "source": None, "reason": each.reason}

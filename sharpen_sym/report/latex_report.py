@@ -1,8 +1,9 @@
-"""Blocks as LaTeX, on amsmath and booktabs."""
+"""Write blocks as LaTeX that needs only amsmath and booktabs, unless it has figures."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from sharpen_sym.report.blocks import (
     Block,
@@ -25,9 +26,8 @@ from sharpen_sym.report.blocks import (
     Verbatim,
     Words,
 )
-from sharpen_sym.report.escaping import escape, escape_code
-from sharpen_sym.report.inline_math import with_formulas
 from sharpen_sym.report.outline.displays import words_width
+from sharpen_sym.report.text import escape, escape_code, split_formulas
 
 # Ems in a line: of our own page, and of the article class at any of its sizes.
 ROOM, FRAGMENT_ROOM = 43.5, 31.5
@@ -47,27 +47,35 @@ _NEEDS_AMSSYMB = re.compile(
 _SECTIONS = {1: "section", 2: "subsection", 3: "subsubsection"}
 _LIST = r"{}{\leftmargin=5em \labelwidth=4.5em \topsep=0pt \itemsep=3pt \parsep=2pt \raggedright}"
 _IN_CARD = "\\raggedright\\interdisplaylinepenalty=9999 \\postdisplaypenalty=9999\n"
-_COLUMN_GAP = 1.2
+_COLUMN_GAP = 1.2  # ems
+_TABLE_SCALE = 0.92  # the size of \small type
+_LEAST_FIRST_COLUMN = 0.3  # the share of the line that a wrapped first column keeps
 _MOST_ROWS = 30  # of a table in one piece, which cannot break across pages
 
 
 def document(blocks: Sequence[Block], files: Mapping[Picture, str]) -> str:
+    """Return a complete document. `files` gives the name of each picture's file."""
     body = _Writer(files, ROOM).blocks(blocks)
-    packages = ["amsmath", "booktabs"] + ["graphicx"] * bool(files)
-    packages += ["amssymb"] * bool(_NEEDS_AMSSYMB.search(body))
+    packages = ["amsmath", "booktabs"]
+    if files:
+        packages.append("graphicx")
+    if _NEEDS_AMSSYMB.search(body):
+        packages.append("amssymb")
     opening = [_PREAMBLE % ",".join(packages), r"\allowdisplaybreaks\sloppy\raggedbottom"]
     return "\n".join([*opening, r"\begin{document}" + body, "", r"\end{document}", ""])
 
 
 def fragment(blocks: Sequence[Block], files: Mapping[Picture, str]) -> str:
-    """The paper has a title of its own, so ours is left out."""
+    r"""Return LaTeX to `\input` in a paper. That has its own title, so ours is left out."""
     body = _Writer(files, FRAGMENT_ROOM).blocks(blocks[1:])
-    more = ", and amssymb" * bool(_NEEDS_AMSSYMB.search(body))
-    opening = [
-        f"% Needs amsmath and booktabs{more}{', and graphicx for figures' * bool(files)}.",
-        r"\begingroup\allowdisplaybreaks\sloppy",
-        *[_WITHOUT_GRAPHICX] * bool(files),
-    ]
+    needs = "amsmath and booktabs"
+    if _NEEDS_AMSSYMB.search(body):
+        needs += ", and amssymb"
+    if files:
+        needs += ", and graphicx for figures"
+    opening = [f"% Needs {needs}.", r"\begingroup\allowdisplaybreaks\sloppy"]
+    if files:
+        opening.append(_WITHOUT_GRAPHICX)
     return "\n".join([*opening, body.strip(), r"\par\endgroup", ""])
 
 
@@ -93,34 +101,43 @@ def _environment(name: str, body: str, arguments: str = "") -> str:
     return f"\\begin{{{name}}}{arguments}\n{body}\n\\end{{{name}}}"
 
 
-def _line(line: Line | Remark, counts: bool) -> str:
-    """In a display that `counts`, LaTeX numbers each line that does not forbid it."""
-    untagged = r" \notag" * counts
+def _line(line: Line | Remark, numbered: bool) -> str:
+    """In a `numbered` display, LaTeX gives a number to each line that does not forbid it."""
+    untagged = r" \notag" if numbered else ""
     if isinstance(line, Remark):
         return rf"&& \text{{\llap{{\footnotesize {_words(line.note)}}}}} &{untagged}"
-    note = rf" \text{{\footnotesize {_words(line.note)}}} " * bool(line.note)
-    fixed = rf" \tag{{{_words(with_formulas(line.tag))}}}"
-    tag = "" if line.counted else fixed if line.tag else untagged
-    label = rf"\label{{{line.anchor}}}" * bool(line.anchor)
+    note = rf" \text{{\footnotesize {_words(line.note)}}} " if line.note else ""
+    if line.auto_numbered:
+        tag = ""
+    elif line.tag:
+        tag = rf" \tag{{{_words(split_formulas(line.tag))}}}"
+    else:
+        tag = untagged
+    label = rf"\label{{{line.anchor}}}" if line.anchor else ""
     return f"{line.left} &{line.right} &{note}&{tag}{label}".lstrip()
 
 
-def _lines(display: Display, lead: str, counts: bool = False) -> str:
-    ends = [
-        "\\\\*[-2pt]" if isinstance(line, Remark) else "\\\\" if line.opens else "\\\\*"
-        for line in display.lines[1:]
-    ]
-    pairs = zip(display.lines, [*ends, ""], strict=True)
-    return "\n".join(f"  {lead}{_line(line, counts)} {end}".rstrip() for line, end in pairs)
+def _line_break(following: Line | Remark) -> str:
+    """Return the break before this line. A star forbids a page break there."""
+    if isinstance(following, Remark):
+        return r"\\*[-2pt]"
+    return r"\\" if following.may_start_page else r"\\*"
 
 
-def _joint(earlier: Block | None, before: Block | None, block: Block) -> str:
+def _lines(display: Display, lead: str, numbered: bool = False) -> str:
+    ends = [*map(_line_break, display.lines[1:]), ""]
+    pairs = zip(display.lines, ends, strict=True)
+    return "\n".join(f"  {lead}{_line(line, numbered)} {end}".rstrip() for line, end in pairs)
+
+
+def _separator(before_previous: Block | None, previous: Block | None, block: Block) -> str:
+    """Return what goes before a block, given the two blocks that precede it."""
     is_text = isinstance(block, Paragraph) and not block.aside
-    if isinstance(block, Display) or (is_text and isinstance(before, Display)):
+    if isinstance(block, Display) or (is_text and isinstance(previous, Display)):
         return "\n"  # A blank line would leave a gap above a display, and indent the text below it.
-    if isinstance(earlier, Headline) and isinstance(before, Paragraph) and before.aside:
+    if isinstance(before_previous, Headline) and isinstance(previous, Paragraph) and previous.aside:
         # A heading and its aside stay with what follows, even if that is another heading.
-        heading = r"\csname @nobreaktrue\endcsname" * isinstance(block, Headline)
+        heading = r"\csname @nobreaktrue\endcsname" if isinstance(block, Headline) else ""
         return f"\\nopagebreak{heading}\n\n"
     return "\n\n"
 
@@ -132,7 +149,10 @@ class _Writer:
 
     def blocks(self, blocks: Sequence[Block]) -> str:
         triples = zip([None, None, *blocks], [None, *blocks], blocks, strict=False)
-        return "".join(_joint(*triple) + self._block(triple[2]) for triple in triples)
+        return "".join(
+            _separator(before_previous, previous, block) + self._block(block)
+            for before_previous, previous, block in triples
+        )
 
     def _block(self, block: Block) -> str:
         match block:
@@ -143,62 +163,68 @@ class _Writer:
             case Paragraph(words, aside):
                 return rf"{{\small\raggedright {_words(words)}\par}}" if aside else _words(words)
             case Display(lines):
-                counts = any(isinstance(line, Line) and line.counted for line in lines)
-                name = "flalign" if counts else "flalign*"
-                return _environment(name, _lines(block, r"\quad ", counts))
+                numbered = any(isinstance(line, Line) and line.auto_numbered for line in lines)
+                name = "flalign" if numbered else "flalign*"
+                return _environment(name, _lines(block, r"\quad ", numbered))
             case Tabular():
                 return "\n\n".join(self._tables(block))
             case Picture(caption):
                 image = rf"\includegraphics[width=0.7\linewidth]{{{self.files[block]}}}"
-                return _unbroken(rf"{image}\par{{\small {_words(caption)}\par}}")
+                return _on_one_page(rf"{image}\par{{\small {_words(caption)}\par}}")
             case Listing(items):
                 body = "\n".join(_item(label, content) for label, content in items)
                 return _environment("list", body, _LIST)
             case Card(kind, title, body):
                 head = rf"{{\bfseries\boldmath {_words(title)}}}\nopagebreak"
                 inside = _IN_CARD + head + self.blocks(body)
-                if (
-                    kind == "erratum"
-                ):  # A fault may be longer than a page, and must be free to break.
+                # Only an erratum is kept on one page, because a fault may be longer than that.
+                if kind == "erratum":
                     inside = " " + _environment("minipage", inside, r"[t]{\linewidth}")
                 return _environment("trivlist", rf"\item{inside}")
 
     def _tables(self, grid: Tabular) -> Iterator[str]:
-        """A table that is too wide or too long is set in pieces, each with its headings."""
+        """Yield the table, in pieces that repeat the headings if it is too wide or too long."""
         widths = [
-            0.92 * max(map(words_width, column)) + _COLUMN_GAP
+            _TABLE_SCALE * max(map(words_width, column)) + _COLUMN_GAP
             for column in zip(grid.header, *grid.rows, strict=True)
         ]
-        first = min(widths[0], max(self.room - sum(widths[1:]), 0.3 * self.room))
-        runs: list[list[int]] = [[]]
-        for column in range(1, len(widths)):
-            if runs[-1] and first + sum(widths[k] for k in [*runs[-1], column]) > self.room + 1e-9:
-                runs.append([])
-            runs[-1].append(column)
-        lead = "l" if first == widths[0] else f"p{{{first - _COLUMN_GAP:.1f}em}}"
-        pieces = [(run, top) for run in runs for top in range(0, len(grid.rows), _MOST_ROWS)]
-        for position, (run, top) in enumerate(pieces):
+        first = min(widths[0], max(self.room - sum(widths[1:]), _LEAST_FIRST_COLUMN * self.room))
+        wraps = first != widths[0]
+        first_format = f"p{{{first - _COLUMN_GAP:.1f}em}}" if wraps else "l"
+        row_start = r"  \raggedright " if wraps else ""
+        pieces = list(
+            product(self._group_columns(widths, first), range(0, len(grid.rows), _MOST_ROWS))
+        )
+        for position, (columns, top) in enumerate(pieces):
             header, *rows = (
-                r"  \raggedright " * (lead != "l")
-                + " & ".join(_words(row[k]) for k in [0, *run])
-                + r" \\"
+                row_start + " & ".join(_words(row[k]) for k in [0, *columns]) + r" \\"
                 for row in [grid.header, *grid.rows[top : top + _MOST_ROWS]]
             )
             body = "\n".join([r"\toprule", header, r"\midrule", *rows, r"\bottomrule"])
-            parts = [_environment("tabular", body, f"{{{lead}{'r' * len(run)}}}")]
+            parts = [_environment("tabular", body, f"{{{first_format}{'r' * len(columns)}}}")]
             if any(grid.title):
-                parts.insert(0, _words(grid.title) + " (continued)" * bool(position))
+                parts.insert(0, _words(grid.title) + (" (continued)" if position else ""))
             if grid.note and position + 1 == len(pieces):
                 parts.append(rf"{{\footnotesize {_words(grid.note)}\par}}")
-            yield _unbroken("\\small " + "\\par\\smallskip\n".join(parts))
+            yield _on_one_page("\\small " + "\\par\\smallskip\n".join(parts))
+
+    def _group_columns(self, widths: Sequence[float], first: float) -> list[list[int]]:
+        """Split the columns after the first into groups that fit beside one of width `first`."""
+        groups: list[list[int]] = [[]]
+        for column in range(1, len(widths)):
+            needed = first + sum(widths[k] for k in [*groups[-1], column])
+            if groups[-1] and needed > self.room + 1e-9:
+                groups.append([])
+            groups[-1].append(column)
+        return groups
 
 
-def _unbroken(body: str) -> str:
-    """Where it stands in the argument, so not a float; and all on one page."""
+def _on_one_page(body: str) -> str:
+    """Centre the body and keep it on one page. A float would leave its place in the argument."""
     return _environment("center", _environment("minipage", body, r"{\linewidth}\centering"))
 
 
-def _edited(line: EditedLine) -> str:
+def _diff_line(line: EditedLine) -> str:
     head, changed, tail = (
         "~".join(map(escape_code, text.split(" "))) for text in (line.head, line.changed, line.tail)
     )
@@ -208,7 +234,7 @@ def _edited(line: EditedLine) -> str:
 
 def _item(label: str, content: Content) -> str:
     if isinstance(content, SourceEdit):
-        body = "\\\\*\n".join(map(_edited, content.lines))
+        body = "\\\\*\n".join(map(_diff_line, content.lines))
     elif isinstance(content, Display):
         body = "$" + _environment("aligned", _lines(content, "{}"), "[t]") + "$"
     else:

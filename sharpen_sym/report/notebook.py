@@ -12,22 +12,23 @@ from sharpen_sym.symbolic.definition import Definition, FoldedCall, FoldedMatrix
 
 
 def enable() -> None:
-    """The model cannot import its displays, so they are attached to it here."""
+    """Attach Jupyter's display methods to the result classes, which cannot import this layer."""
     results = (Verdict, Certificate, CheckedDerivation, Report)
     for name, kinds, method in (
         ("_repr_html_", results, as_html),
-        ("_repr_pretty_", (CheckedDerivation, Report), _as_outcome),
+        ("_repr_pretty_", (CheckedDerivation, Report), _print_outcome),
         ("_repr_latex_", (Verdict,), _verdict_as_latex),
         ("_repr_latex_", (Definition,), _definition_as_latex),
         ("_repr_latex_", (FoldedCall,), _call_as_latex),
         ("_repr_latex_", (FoldedMatrix,), _matrix_as_latex),
-        ("_latex", (FoldedCall,), _for_sympy),
+        ("_latex", (FoldedCall,), _sympy_latex),
     ):
         for kind in kinds:
             setattr(kind, name, method)
 
 
 def as_html(result: Verdict | Certificate | CheckedDerivation | Report, titled: bool = True) -> str:
+    """Return a result as an HTML fragment. Unless `titled`, a report has no title or outcome."""
     from sharpen_sym.report.html_report import ROOM, fragment
     from sharpen_sym.report.math.printer import Printer
     from sharpen_sym.report.outline import certificates, verdicts
@@ -35,10 +36,11 @@ def as_html(result: Verdict | Certificate | CheckedDerivation | Report, titled: 
 
     printer = Printer(room=0.6 * ROOM)
     if isinstance(result, Verdict):
-        printer = printer.knowing([] if result.claim is None else [result.claim])
+        printer = printer.with_names_from([] if result.claim is None else [result.claim])
         return fragment([verdicts.card(result, printer, ROOM)])
     if isinstance(result, Certificate):
-        measured, printer = certificates.Measurement.of(result), printer.knowing([result.formula])
+        measured = certificates.Measurement.of(result)
+        printer = printer.with_names_from([result.formula])
         return fragment([certificates.card(result.formula, result.domain, measured, printer, ROOM)])
     title, outcome, *body = outline(_as_report(result), ROOM)
     return fragment([title, outcome, *body] if titled else body)
@@ -48,33 +50,34 @@ def _as_report(result: CheckedDerivation | Report) -> Report:
     return result if isinstance(result, Report) else Report((result,))
 
 
-def _as_outcome(result: CheckedDerivation | Report, printer: Any, cycle: bool) -> None:
-    """A notebook saves this text beside the display."""
+def _print_outcome(result: CheckedDerivation | Report, printer: Any, cycle: bool) -> None:
+    """Print the one-line outcome, which a notebook saves beside the HTML."""
     from sharpen_sym.report.wording import outcome
 
-    printer.text("".join(outcome(_as_report(result))[1:]))
+    _, lead, rest = outcome(_as_report(result))
+    printer.text(lead + rest)
 
 
 def _verdict_as_latex(verdict: Verdict) -> str | None:
-    """For a notebook that is converted to PDF."""
-    from sharpen_sym.report.math.lines import unbroken
+    """Return the claim and its status, for a notebook that is converted to PDF."""
+    from sharpen_sym.report.math.lines import strip_breaks
     from sharpen_sym.report.math.printer import Printer
     from sharpen_sym.report.outline import verdicts
 
     if verdict.claim is None:
         return None
-    row = verdicts.row(verdict.claim, verdict.status, Printer().knowing([verdict.claim]))
-    return unbroken(
+    row = verdicts.row(verdict.claim, verdict.status, Printer().with_names_from([verdict.claim]))
+    return strip_breaks(
         rf"$\displaystyle {row.left} {row.sign} {row.right} \qquad \text{{{verdict.status}}}$"
     )
 
 
 def _typeset(notation: Mapping[str, str], *sides: sp.Basic) -> str:
-    from sharpen_sym.report.math.lines import unbroken
+    from sharpen_sym.report.math.lines import strip_breaks
     from sharpen_sym.report.math.printer import Printer
 
-    printer = Printer(notation).knowing(sides)
-    return " := ".join(unbroken(printer.tex(side)) for side in sides)
+    printer = Printer(notation).with_names_from(sides)
+    return " := ".join(strip_breaks(printer.tex(side)) for side in sides)
 
 
 def _definition_as_latex(definition: Definition) -> str:
@@ -92,8 +95,13 @@ def _call_as_latex(call: FoldedCall) -> str:
     return rf"$\displaystyle {_typeset(call.definition.notation, call)}$"
 
 
-def _for_sympy(call: FoldedCall, printer: Any, exp: str | None = None) -> str:
-    from sharpen_sym.report.math.pieces import Grip, given
+def _sympy_latex(call: FoldedCall, printer: Any, exp: str | None = None) -> str:
+    """Typeset the call for SymPy's own LaTeX printer, which may pass an exponent."""
+    from sharpen_sym.report.math.pieces import Precedence, parse_piece
 
-    piece = given(_typeset(call.definition.notation, call))
-    return f"{piece.at_least(Grip.ATOM).tex}^{{{exp}}}" if exp else piece.at_least(Grip.FACTOR).tex
+    piece = parse_piece(_typeset(call.definition.notation, call))
+    return (
+        f"{piece.at_least(Precedence.ATOM).tex}^{{{exp}}}"
+        if exp
+        else piece.at_least(Precedence.FACTOR).tex
+    )

@@ -10,15 +10,17 @@ from pathlib import Path
 from sharpen_sym.errors import InputError
 from sharpen_sym.output_files import Origin, origin, require_output, sealed, write_atomically
 from sharpen_sym.report import figures, html_report, latex_report, markdown_report
-from sharpen_sym.report.blocks import Block, Picture, pictures
+from sharpen_sym.report.blocks import Block, Picture, find_pictures
 from sharpen_sym.report.outline.certificates import Certify
 from sharpen_sym.report.outline.report import outline
 from sharpen_sym.results.report import Report
 
-SECONDS = 300
+SUFFIXES = (".tex", ".pdf", ".md", ".qmd", ".html")
+PDFLATEX_SECONDS = 300
 
 
-def program() -> str:
+def find_pdflatex() -> str:
+    """Return the path of pdflatex, or raise an error that says how to get it."""
     if not (found := shutil.which("pdflatex")):
         raise InputError(
             "a PDF needs pdflatex, which is not on the PATH. Install TeX Live (on Debian, "
@@ -27,9 +29,15 @@ def program() -> str:
     return found
 
 
-def compiled(source: str, files: Mapping[str, bytes]) -> tuple[bytes, str]:
-    """The PDF and TeX's log. `files` are those that the source includes."""
-    command = [program(), "-no-shell-escape", "-interaction=batchmode", "-halt-on-error", "report"]
+def compile_pdf(source: str, files: Mapping[str, bytes]) -> tuple[bytes, str]:
+    """Run pdflatex, and return the PDF and the log. `files` are those that the source includes."""
+    command = [
+        find_pdflatex(),
+        "-no-shell-escape",
+        "-interaction=batchmode",
+        "-halt-on-error",
+        "report",
+    ]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, content in {**files, "report.tex": source.encode()}.items():
@@ -41,10 +49,10 @@ def compiled(source: str, files: Mapping[str, bytes]) -> tuple[bytes, str]:
                     cwd=folder,
                     stdin=subprocess.DEVNULL,
                     capture_output=True,
-                    timeout=SECONDS,
+                    timeout=PDFLATEX_SECONDS,
                 )
             except subprocess.TimeoutExpired:
-                raise InputError(f"pdflatex did not finish in {SECONDS} s") from None
+                raise InputError(f"pdflatex did not finish in {PDFLATEX_SECONDS} s") from None
             logs = [path.read_bytes() for path in folder.glob("report.log")]
             log = b"".join([*logs, run.stderr]).decode(errors="replace")
             if run.returncode:
@@ -56,17 +64,15 @@ def compiled(source: str, files: Mapping[str, bytes]) -> tuple[bytes, str]:
         return (folder / "report.pdf").read_bytes(), log
 
 
-SUFFIXES = (".tex", ".pdf", ".md", ".qmd", ".html")
-
-
 def require_format(path: Path, *, fragment: bool) -> None:
+    """Raise an `InputError` unless a report can be written in the format of this path."""
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"cannot tell the format of {path}: end it in one of {' '.join(SUFFIXES)}")
     if fragment and suffix != ".tex":
         raise InputError(rf"a fragment is LaTeX to \input, so {path} must end in .tex")
     if suffix == ".pdf":
-        program()
+        find_pdflatex()
 
 
 def write(
@@ -78,28 +84,9 @@ def write(
     certify: Certify,
     force: bool = False,
 ) -> None:
-    """Figures of LaTeX and Markdown go beside the file. Nothing is written until all is made."""
+    """Write the report, and any figure files beside it. Nothing is written until all is ready."""
     require_format(path, fragment=fragment)
-    suffix, images = path.suffix.lower(), dict[str, bytes]()
-    content: str | bytes
-    if suffix == ".html":
-        content = html_report.page(
-            list(outline(report, html_report.ROOM, marks=marks, certify=certify))
-        )
-    elif suffix in (".md", ".qmd"):
-        blocks = list(outline(report, markdown_report.ROOM, marks=marks))
-        names, images = _figures(blocks, path, "png")
-        content = markdown_report.document(blocks, names)
-    else:
-        blocks = list(
-            outline(
-                report, latex_report.FRAGMENT_ROOM if fragment else latex_report.ROOM, marks=marks
-            )
-        )
-        names, images = _figures(blocks, path, "pdf")
-        content = (latex_report.fragment if fragment else latex_report.document)(blocks, names)
-        if suffix == ".pdf":
-            content, images = compiled(content, images)[0], {}
+    content, images = _render(report, path, fragment, marks, certify)
     outputs = {path.with_name(name): image for name, image in images.items()} | {path: content}
     for file in outputs:
         require_output(file, report.files, force=force or _is_earlier_figure(file, path))
@@ -107,18 +94,41 @@ def write(
         write_atomically(file, sealed(data, file.suffix.lower()[1:]))
 
 
+def _render(
+    report: Report, path: Path, fragment: bool, marks: bool, certify: Certify
+) -> tuple[str | bytes, dict[str, bytes]]:
+    """Return the content of the report's file, and the figure files to put beside it."""
+    suffix = path.suffix.lower()
+    if suffix == ".html":
+        blocks = list(outline(report, html_report.ROOM, marks=marks, certify=certify))
+        return html_report.page(blocks), {}
+    if suffix in (".md", ".qmd"):
+        blocks = list(outline(report, markdown_report.ROOM, marks=marks))
+        names, images = _render_figures(blocks, path, "png")
+        return markdown_report.document(blocks, names), images
+    room = latex_report.FRAGMENT_ROOM if fragment else latex_report.ROOM
+    blocks = list(outline(report, room, marks=marks))
+    names, images = _render_figures(blocks, path, "pdf")
+    to_source = latex_report.fragment if fragment else latex_report.document
+    source = to_source(blocks, names)
+    if suffix == ".pdf":
+        pdf, _ = compile_pdf(source, images)
+        return pdf, {}
+    return source, images
+
+
 def _is_earlier_figure(file: Path, report: Path) -> bool:
-    """The figures of version 0.1.0 have no mark, but the report that it wrote names them."""
+    """Whether a report of version 0.1.0 names this figure, which then had no checksum."""
     text = report.read_bytes() if file != report and report.is_file() else b""
     return origin(text) is Origin.EARLIER and file.name.encode() in text
 
 
-def _figures(
+def _render_figures(
     blocks: Sequence[Block], path: Path, kind: str
 ) -> tuple[dict[Picture, str], dict[str, bytes]]:
-    """The name of each picture's file, which needs no escaping, and what the file holds."""
+    """Return a file name that needs no escaping for each picture, and each file's bytes."""
     stem = re.sub(
         "[^a-zA-Z0-9-]", lambda match: f"-{ord(match[0]):x}-", path.stem.replace("_", "-")
     )
-    names = {p: f"{stem}-figure-{k}.{kind}" for k, p in enumerate(pictures(blocks), 1)}
-    return names, {name: figures.drawn(picture, kind) for picture, name in names.items()}
+    names = {p: f"{stem}-figure-{k}.{kind}" for k, p in enumerate(find_pictures(blocks), 1)}
+    return names, {name: figures.render_picture(picture, kind) for picture, name in names.items()}

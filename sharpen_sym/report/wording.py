@@ -1,22 +1,28 @@
-"""What every kind of report says alike: how much was checked, places, formulas and numbers."""
+"""Words and counts that all the reports share: coverage, outcome, places and undecided steps."""
 
-from collections import Counter
-from collections.abc import Iterable
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Self
 
-from sharpen_sym.results.findings import Cause, Finding
+from sharpen_sym.documents.document import Omission
+from sharpen_sym.results.findings import Cause, CheckedDocument, Finding
 from sharpen_sym.results.report import Defined, Erratum, Report, Step
 from sharpen_sym.results.verdict import Status, Verdict
 from sharpen_sym.symbolic.printing import as_text
 from sharpen_sym.syntax.printer import as_written
 from sharpen_sym.syntax.source import Place
 
+MOST_REPAIRS = 3  # that are shown for one step
+
 
 @dataclass(frozen=True)
 class Coverage:
+    """Counts of what was checked. Reported statistical tests are counted apart from steps."""
+
     faults: int
     steps: int
     steps_checked: int
@@ -41,22 +47,26 @@ class Coverage:
             tests_checked=tests.total() - tests[Status.UNDECIDED],
             definitions=defined + sum(len(document.premises) for document in report.documents),
             left_out=len(report.omissions) + len(report.left_out),
-            crashes=len(crashed(report)),
+            crashes=len(crashed_findings(report)),
         )
 
     def __str__(self) -> str:
         parts = [
-            counted(self.faults, "fault"),
-            f"{self.steps_checked} of {counted(self.steps, 'derived step')} checked",
-            f"{self.tests_checked} of {counted(self.tests, 'reported test')} checked"
-            * bool(self.tests),
-            counted(self.definitions, "definition"),
-            f"{counted(self.left_out, 'part')} left out" * bool(self.left_out),
+            count_noun(self.faults, "fault"),
+            f"{self.steps_checked} of {count_noun(self.steps, 'derived step')} checked",
         ]
-        return "; ".join(filter(None, parts))
+        if self.tests:
+            parts.append(
+                f"{self.tests_checked} of {count_noun(self.tests, 'reported test')} checked"
+            )
+        parts.append(count_noun(self.definitions, "definition"))
+        if self.left_out:
+            parts.append(f"{count_noun(self.left_out, 'part')} left out")
+        return "; ".join(parts)
 
 
-def counted(count: int, one: str, many: str = "") -> str:
+def count_noun(count: int, one: str, many: str = "") -> str:
+    """Return the count with its noun, as in "1 fault" or "2 faults"."""
     return f"{count} {one if count == 1 else many or one + 's'}"
 
 
@@ -64,12 +74,12 @@ def is_reported_test(finding: Finding) -> bool:
     return finding.what.startswith("reported") or finding.what == "confidence interval"
 
 
-def crashed(report: Report) -> list[Finding]:
+def crashed_findings(report: Report) -> list[Finding]:
     return [finding for finding in report.findings if finding.cause is Cause.CRASH]
 
 
 def bug_notice(crashes: int) -> str:
-    return f"A bug in sharpen-sym made it fail on {counted(crashes, 'step')}. Please report it"
+    return f"A bug in sharpen-sym made it fail on {count_noun(crashes, 'step')}. Please report it"
 
 
 def tally(statuses: Iterable[Status]) -> str:
@@ -78,13 +88,13 @@ def tally(statuses: Iterable[Status]) -> str:
 
 
 def outcome(report: Report) -> tuple[Status, str, str]:
-    """The status that gives the tone, the words that lead, and the rest of the sentence."""
+    """Return the report's closing sentence: a status for its colour, its lead, and the rest."""
     errata = sum(
         isinstance(entry, Erratum) and derivation.status(entry).holds
         for derivation in report.derivations
         for entry in derivation.entries
     )
-    confirmed = f"; {counted(errata, 'erratum', 'errata')} confirmed" * bool(errata)
+    confirmed = f"; {count_noun(errata, 'erratum', 'errata')} confirmed" if errata else ""
     rest = f": {tally(report.statuses)}{confirmed}."
     if report.faulty:
         return Status.REFUTED, "Failed", rest
@@ -97,18 +107,17 @@ def outcome(report: Report) -> tuple[Status, str, str]:
     return Status.PROVED, "No fault found" if report.documents else "Passed", rest
 
 
-def recomputed(step: Step, verdict: Verdict, extra: int = 4) -> str:
-    """The value with a few more digits than were printed, or "?" if there is none."""
+def format_recomputed(step: Step, verdict: Verdict, extra: int = 4) -> str:
+    """Return the value with `extra` more digits than were printed, or "?" if there is none."""
     if verdict.value is None:
         return "?"
     value, printed = Decimal(verdict.value), Decimal(step.claim.relation.rhs.text)
     wanted = value.adjusted() - int(printed.as_tuple().exponent) + 1 + extra
     digits = max(1, min(max(wanted, 3), len(value.as_tuple().digits)))
-    return (
-        f"{value:.{digits}g}"
-        if not 0 <= value.adjusted() < 9
-        else f"{value:.{max(0, digits - value.adjusted() - 1)}f}"
-    )
+    if 0 <= value.adjusted() < 9:  # From 1 to a billion, no exponent is used.
+        decimals = max(0, digits - value.adjusted() - 1)
+        return f"{value:.{decimals}f}"
+    return f"{value:.{digits}g}"
 
 
 def only_as_rounded(step: Step, verdict: Verdict, bound: str | None) -> bool:
@@ -119,29 +128,109 @@ def only_as_rounded(step: Step, verdict: Verdict, bound: str | None) -> bool:
     return value < printed if bound == "≥" else value > printed
 
 
-MOST_REPAIRS = 3
-
-
 def file_name(file: Path | str, *, whole: bool = False) -> str:
-    """Unless it is `whole`, without the folders of whoever made the report."""
+    """Return the path to show. Unless `whole`, one outside the current folder loses its folders."""
     path = Path(file)
     if path.is_relative_to(Path.cwd()):
         return str(path.relative_to(Path.cwd()))
     return path.name if path.is_absolute() and not whole else str(path)
 
 
-def where(place: Place, *, whole: bool = False) -> str:
+def format_place(place: Place, *, whole: bool = False) -> str:
     return f"{file_name(place.file, whole=whole)}:{place.line}"
 
 
-def shortened(text: str, most: int = 600) -> str:
+def abbreviate(text: str, most: int = 600) -> str:
+    """Replace the middle of a text that is longer than `most` with an ellipsis."""
     return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
 
 
-def reading(finding: Finding) -> str | None:
-    """How the step was read, if it was."""
+def parsed_text(finding: Finding) -> str | None:
+    """Return the step as it was read, in plain text, or None if it could not be read."""
     if finding.cause is Cause.UNREAD:
         return None
     if finding.step is not None:
         return as_written(finding.step)
     return None if finding.verdict.claim is None else as_text(finding.verdict.claim)
+
+
+# What is typed to bring in a file, whose macros or definitions the steps after it may lack.
+_INCLUSION = re.compile(
+    r"input|include|import|subfile|package|documentclass|child|\.(tex|sty|ya?ml|html)$",
+    re.IGNORECASE,
+)
+_CAUSED_BY_MISSING_FILE = (Cause.UNREAD, Cause.UNDEFINED)
+_TEX_SUFFIXES = (".tex", ".rnw", ".sty", ".cls")
+
+
+@dataclass(frozen=True)
+class UndecidedGroup:
+    """The undecided steps that share a cause, and the one change that would help most of them."""
+
+    cause: Cause | None
+    findings: Sequence[Finding]
+    remedy: str | Omission | None  # a comment to add, or a file that could not be read
+    helped: Sequence[Finding]  # those that the remedy could decide
+
+    @property
+    def title(self) -> str:
+        return f"Steps that {self.cause or 'were not decided'} ({len(self.findings)})"
+
+    def advice(self) -> tuple[str, str, str] | None:
+        """Return a sentence in three parts, of which the second is set as code, or None."""
+        count = f"{len(self.helped)} of them" if len(self.findings) > 1 else "it"
+        effect = f"could unlock {count}"
+        if isinstance(self.remedy, Omission):
+            place = format_place(self.remedy.place)
+            return "Supplying the file of ", self.remedy.typed, f" at {place} {effect}."
+        if not self.remedy:
+            return None
+        first = self.helped[0]
+        return "Adding ", remedy_comment(first), f" before {format_place(first.place)} {effect}."
+
+
+def remedy_comment(finding: Finding) -> str:
+    """Return the finding's remedy as a comment in the syntax of its file."""
+    is_tex = Path(finding.place.file).suffix.lower() in _TEX_SUFFIXES
+    return f"% {finding.remedy}" if is_tex else f"<!-- {finding.remedy} -->"
+
+
+def group_undecided(documents: Sequence[CheckedDocument]) -> list[UndecidedGroup]:
+    """Group the undecided steps by their cause, with the largest group first."""
+    by_cause: dict[Cause | None, list[Finding]] = defaultdict(list)
+    by_remedy: dict[Cause | None, dict[tuple[str, str | Omission], list[Finding]]] = defaultdict(
+        dict
+    )
+    for document in documents:
+        files = list(filter(_is_inclusion, document.omissions))
+        for finding in document.findings:
+            if finding.verdict.status is Status.UNDECIDED:
+                by_cause[finding.cause].append(finding)
+                if key := finding.remedy or _missing_file(finding, files):
+                    # A comment reaches no further than its own document.
+                    by_remedy[finding.cause].setdefault((document.file, key), []).append(finding)
+    result = []
+    for cause, findings in sorted(by_cause.items(), key=lambda item: -len(item[1])):
+        if by_remedy[cause]:
+            (_, remedy), helped = max(by_remedy[cause].items(), key=lambda item: len(item[1]))
+            result.append(UndecidedGroup(cause, findings, remedy, helped))
+        else:
+            result.append(UndecidedGroup(cause, findings, None, ()))
+    return result
+
+
+def _is_inclusion(omission: Omission) -> bool:
+    """Whether the omission is a command that includes a file which could not be read."""
+    # A file that is its own place was skipped whole, and no step asked for it.
+    is_whole_file = omission.place.file.endswith(omission.typed)
+    return bool(_INCLUSION.search(omission.typed)) and not is_whole_file
+
+
+def _missing_file(finding: Finding, files: Sequence[Omission]) -> Omission | None:
+    """Return the first unread file that may hold what the step lacks, if there is one."""
+    earlier = (
+        each
+        for each in files
+        if each.place.file != finding.place.file or each.place < finding.place
+    )
+    return next(earlier, None) if finding.cause in _CAUSED_BY_MISSING_FILE else None

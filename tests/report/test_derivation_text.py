@@ -1,7 +1,7 @@
 from rich.console import Console
 
 from sharpen_sym.report.terminal import report_parts
-from sharpen_sym.report.terminal.verdict import labelled
+from sharpen_sym.report.terminal.verdict import label_grid
 
 
 def printed(parts, width=100):
@@ -26,5 +26,7 @@ def test_all_lists_the_steps_of_a_derivation(sound):
 
 
 def test_a_formula_is_not_wrapped_inside_a_name():
-    lines = printed([labelled([("read as", "*".join(["sigma_hat"] * 12))])], width=50).splitlines()
+    lines = printed(
+        [label_grid([("read as", "*".join(["sigma_hat"] * 12))])], width=50
+    ).splitlines()
     assert len(lines) > 2 and sum(line.count("sigma_hat") for line in lines) == 12

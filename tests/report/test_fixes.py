@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sharpen_sym.report.fixes import edit
+from sharpen_sym.report.fixes import diff_of
 from sharpen_sym.results.findings import Fix
 from sharpen_sym.syntax.source import Place
 
 
 def shown(before, after, columns=30):
-    found = edit(Fix("", Place("a.tex", 9), before, after), columns)
+    found = diff_of(Fix("", Place("a.tex", 9), before, after), columns)
     return found.lines if found else []
 
 

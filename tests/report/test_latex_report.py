@@ -18,7 +18,9 @@ def complaints(program, tmp_path):
     program("pdflatex")
 
     def compile_(source):
-        content, log = output.compiled(source, {f.name: f.read_bytes() for f in tmp_path.iterdir()})
+        content, log = output.compile_pdf(
+            source, {f.name: f.read_bytes() for f in tmp_path.iterdir()}
+        )
         assert content.startswith(b"%PDF")
         return re.findall(r"(?:Overfull|Missing character|LaTeX Warning).*", log)
 
@@ -106,7 +108,7 @@ def test_a_pdf_leaves_nothing_else_behind(sound, program, tmp_path):
 def test_shell_escape_is_off(program):
     program("pdflatex")
     source = r"\documentclass{article}\begin{document}x\typeout{shell=\the\pdfshellescape}"
-    assert "shell=0" in output.compiled(source + r"\end{document}", {})[1]
+    assert "shell=0" in output.compile_pdf(source + r"\end{document}", {})[1]
 
 
 def test_an_authors_bad_latex_or_figure_is_named(program, tmp_path):

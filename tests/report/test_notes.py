@@ -86,7 +86,7 @@ def test_a_fragment_takes_the_numbers_of_its_paper(notes, rendered, program):
     part = rendered(notes, "part.tex", fragment=True, marks=False)
     host = r"""\documentclass{article}\usepackage{amsmath,booktabs}\begin{document}
     \setcounter{equation}{40}\input{part}\typeout{last=\theequation}\end{document}"""
-    log = output.compiled(host, {"part.tex": part.encode()})[1]
+    log = output.compile_pdf(host, {"part.tex": part.encode()})[1]
     assert "last=41" in log and "Warning" not in log and r"see \eqref{eq:kernel}" in part
     assert "see (1)" in rendered(notes, "notes.md")
 

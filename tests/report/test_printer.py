@@ -8,7 +8,7 @@ from sharpen_sym.catalog.functions import ROWS
 from sharpen_sym.errors import InputError
 from sharpen_sym.expr.latex import from_latex
 from sharpen_sym.expr.plain import read_formula
-from sharpen_sym.report.math.lines import broken, unbroken, width
+from sharpen_sym.report.math.lines import break_lines, strip_breaks, width
 from sharpen_sym.report.math.printer import Printer, to_latex
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import Definition
@@ -73,7 +73,7 @@ def test_reads_as_an_author_writes(expr, latex):
 
 def test_a_document_is_quoted_in_its_own_order():
     latex = r"-1 + 1 x + \frac{1}{2} x^{-2} \cdot 3"
-    assert unbroken(Printer(as_written=True).tex(from_latex(latex))) == latex
+    assert strip_breaks(Printer(as_written=True).tex(from_latex(latex))) == latex
 
 
 def test_an_authors_symbol_is_bracketed_where_it_would_fall_apart():
@@ -169,8 +169,8 @@ def value(expr):
 def test_formulas_read_back_to_the_same_value(formula, form, room):
     expected = value(formula)
     formula = written.evaluated(formula) if form == "evaluated" else formula
-    tex = Printer(as_written=form == "quoted", room=room).knowing([formula]).tex(formula)
-    found = value(from_latex(r" \\ &\quad ".join(broken(tex, room))))
+    tex = Printer(as_written=form == "quoted", room=room).with_names_from([formula]).tex(formula)
+    found = value(from_latex(r" \\ &\quad ".join(break_lines(tex, room))))
     assert abs(found - expected) <= 1e-12 * abs(expected), tex
 
 
@@ -205,19 +205,19 @@ def test_halves_over_one_denominator_keep_their_value(signs, other):
 
 
 def test_a_variance_is_shown_only_if_the_spread_cannot_be_negative():
-    printer = Printer(unsigned=frozenset(["a"]))
+    printer = Printer(maybe_negative=frozenset(["a"]))
     assert printer.tex(stats.normal.pdf(x, 0, a)) == r"\mathcal{N}(x; 0, \mathrm{sd} = a)"
     assert printer.tex(stats.normal.pdf(x, 0, sp.sqrt(a))) == r"\mathcal{N}(x; 0, a)"
 
 
 def test_no_line_ends_inside_an_argument_that_fits():
     call = sp.Function("f")(sp.expand((a + b) ** 3))
-    lines = broken(Printer().tex(written.add(x * z, call, x * z)), width(to_latex(call)) + 3.6)
+    lines = break_lines(Printer().tex(written.add(x * z, call, x * z)), width(to_latex(call)) + 3.6)
     assert any(to_latex(call) in line for line in lines) and len(lines) > 1
 
 
 def test_a_wide_fraction_is_broken_to_fit():
     top = sp.expand((a + b + 1) ** 5)
-    lines = broken(Printer(room=20).tex(sp.sqrt(top) / (top + sp.exp(top))), 24)
+    lines = break_lines(Printer(room=20).tex(sp.sqrt(top) / (top + sp.exp(top))), 24)
     assert len(lines) > 3
     assert max(map(width, lines)) <= 24

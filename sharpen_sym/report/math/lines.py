@@ -1,4 +1,8 @@
-"""How wide a formula will be, and where to break it. Widths are in ems, and are generous."""
+"""Estimate how wide a formula will be, and break it into lines. Widths are in ems.
+
+The estimate adds up the widths of the LaTeX tokens, and errs on the wide side. Breaks are chosen by
+dynamic programming among the markers that the printer has left.
+"""
 
 import re
 from collections.abc import Iterator
@@ -39,115 +43,143 @@ _WIDTHS = _widths(
         2.0: r"\qquad",
     }
 )
+# The commands that stack two arguments, with the width that they add.
 _STACKS = {r"\frac": 0.25, r"\binom": 1.5, r"\overset": 0.0}
-_SPELLED = re.compile(r"\\(ln|log|exp|det|lim|max|min|(arc)?(sin|cos|tan|cot|sec|csc)h?)")
+_OPERATOR_NAME = re.compile(r"\\(ln|log|exp|det|lim|max|min|(arc)?(sin|cos|tan|cot|sec|csc)h?)")
 _LIMITS_BELOW = (r"\sum", r"\prod", r"\lim")
-_SCRIPT = 0.8
-_INSIDE = 100  # the cost of ending a line in brackets: more than any number of lines that avoid it
+_SCRIPT_SCALE = 0.8  # the size of a subscript or superscript
+_ENVIRONMENT_PADDING = 1.2  # for the brackets of a matrix or of cases
+
+# The costs of a break.
+_LINE_COST = 2
+_FACTOR_COST = 1.5  # more, between two factors
+_BRACKET_COST = 100  # for each open bracket: more than any number of lines that avoid it
 
 
 @lru_cache(maxsize=4096)
 def width(tex: str) -> float:
-    return _group(_TOKEN.findall(tex)[::-1], small=False)
+    """Return the width of a formula on one line."""
+    return _group_width(_TOKEN.findall(tex)[::-1], small=False)
 
 
 def text_width(text: str) -> float:
-    return sum(
-        0.34
-        if c in " .,:;ijlft'"
-        else 0.53
-        if c.isascii() and (c.islower() or c.isdigit())
-        else 0.8
-        for c in text
-    ) + 0.3 * (text.count("m") + text.count("w"))
+    """Return the width of plain text."""
+    wide_letters = text.count("m") + text.count("w")
+    return sum(map(_character_width, text)) + 0.3 * wide_letters
 
 
-def _group(tokens: list[str], small: bool) -> float:
-    """Consume tokens, from the end of the list, up to a closing brace."""
+def _character_width(character: str) -> float:
+    if character in " .,:;ijlft'":
+        return 0.34
+    if character.isascii() and (character.islower() or character.isdigit()):
+        return 0.53
+    return 0.8
+
+
+def _group_width(tokens: list[str], small: bool) -> float:
+    r"""Pop tokens up to a closing brace or `\end`, and return their width. They may form a grid."""
     cells = [[0.0]]
     while tokens and tokens[-1] != "}" and not tokens[-1].startswith(r"\end"):
         if tokens[-1] == "\\\\":
             cells.append([0.0])
         elif tokens[-1] == "&":
             cells[-1].append(0.0)
-        cells[-1][-1] += _scripted(tokens, small)
+        cells[-1][-1] += _scripted_width(tokens, small)
     del tokens[-1:]
     columns = range(max(map(len, cells)))
-    return sum(max(row[k] for row in cells if row[k:]) for k in columns)
+    return sum(max(row[k] for row in cells if k < len(row)) for k in columns)
 
 
-def _scripted(tokens: list[str], small: bool) -> float:
+def _scripted_width(tokens: list[str], small: bool) -> float:
+    """Pop one item with its subscript and superscript, and return its width."""
     stacked = tokens[-1] in _LIMITS_BELOW
-    base, scripts = _item(tokens, small), 0.0
-    while tokens[1:] and tokens[-1] in "_^":
+    base, scripts = _item_width(tokens, small), 0.0
+    while len(tokens) > 1 and tokens[-1] in "_^":
         tokens.pop()
-        scripts = max(scripts, _SCRIPT * _item(tokens, small=True) + 0.05)
+        scripts = max(scripts, _SCRIPT_SCALE * _item_width(tokens, small=True) + 0.05)
     return max(base, scripts + 0.2) if stacked and not small else base + scripts
 
 
-def _item(tokens: list[str], small: bool) -> float:
+def _item_width(tokens: list[str], small: bool) -> float:
     token = tokens.pop() if tokens else ""
-    if token == "{" or token.startswith(r"\begin"):
-        return _group(tokens, small) + 1.2 * (token != "{")
+    if token == "{":
+        return _group_width(tokens, small)
+    if token.startswith(r"\begin"):
+        return _group_width(tokens, small) + _ENVIRONMENT_PADDING
     if token in _STACKS:
-        return max(_item(tokens, small), _item(tokens, small)) + _STACKS[token]
+        return max(_item_width(tokens, small), _item_width(tokens, small)) + _STACKS[token]
     if token in _WIDTHS:
         return min(_WIDTHS[token], 0.8) if small and token in "+-=" else _WIDTHS[token]
-    if _SPELLED.fullmatch(token):
+    if _OPERATOR_NAME.fullmatch(token):
         return text_width(token[1:]) + 0.3
     return 0.83 if token.lstrip("\\")[:1].isupper() else 0.66
 
 
-def unbroken(tex: str) -> str:
+def strip_breaks(tex: str) -> str:
+    """Remove the markers of possible line breaks."""
     return tex.replace(BEFORE_SIGN, "").replace(BETWEEN_FACTORS, "")
 
 
-def broken(tex: str, room: float) -> list[str]:
-    """As few lines as will fit. One ends in brackets only if they are wider than a line."""
+def break_lines(tex: str, room: float) -> list[str]:
+    """Break into the fewest lines that fit, and inside brackets only if they exceed a line."""
     if width(tex) <= room:
-        return [unbroken(tex)]
-    cuts = [(0, 0.0), *_cuts(tex), (len(tex), 0.0)]
-    sizes = [width(tex[a:b]) for (a, _), (b, _) in pairwise(cuts)]
-    best: list[tuple[float, list[int]]] = [(0, [])]  # for the formula up to each cut
-    for end in range(1, len(cuts)):
+        return [strip_breaks(tex)]
+    offsets, penalties = zip((0, 0.0), *_break_points(tex), (len(tex), 0.0), strict=True)
+    sizes = [width(tex[start:end]) for start, end in pairwise(offsets)]
+    # For the formula up to each break: the least cost, and the offsets at which its lines start.
+    costs: list[float] = [0]
+    line_starts: list[list[int]] = [[]]
+    for end in range(1, len(offsets)):
         options: list[tuple[float, int]] = []
         size = 0.0
         for start in reversed(range(end)):
             size += sizes[start]
-            slack = room - size - (INDENT + _WIDTHS[r"\times"]) * bool(start)
+            indent = INDENT + _WIDTHS[r"\times"] if start else 0
+            slack = room - size - indent
             if slack < 0 and options:
                 break
-            options.append((best[start][0] + 2 + cuts[end][1] + (slack / room) ** 2, start))
+            options.append(
+                (costs[start] + _LINE_COST + penalties[end] + (slack / room) ** 2, start)
+            )
         cost, start = min(options)
-        best.append((cost, [*best[start][1], cuts[start][0]]))
-    starts = best[-1][1]
-    lines = (tex[a:b] for a, b in zip(starts, [*starts[1:], len(tex)], strict=True))
-    return [unbroken(_balanced(_with_times(line))).strip() for line in lines]
+        costs.append(cost)
+        line_starts.append([*line_starts[start], offsets[start]])
+    lines = (tex[start:end] for start, end in pairwise([*line_starts[-1], len(tex)]))
+    return [strip_breaks(_balance_delimiters(_with_times(line))).strip() for line in lines]
 
 
 def splits_brackets(tex: str, room: float) -> bool:
+    """Whether breaking the formula to this width would end a line inside brackets."""
     return any(
-        sum(map(line.count, "([")) != sum(map(line.count, ")]")) for line in broken(tex, room)
+        sum(map(line.count, "([")) != sum(map(line.count, ")]")) for line in break_lines(tex, room)
     )
 
 
-def _cuts(tex: str) -> Iterator[tuple[int, float]]:
-    """Each place where a line may end, with what it costs to end there."""
+def _break_points(tex: str) -> Iterator[tuple[int, float]]:
+    """Yield the offset of each possible line break, with its cost."""
     braces = brackets = 0
     for match in _TOKEN.finditer(tex):
         token = match[0]
-        braces += token.startswith(("{", r"\begin")) - token.startswith(("}", r"\end"))
-        brackets += (token in "([") - (token in ")]")
-        if token in (BEFORE_SIGN, BETWEEN_FACTORS) and not braces:
-            yield match.start(), _INSIDE * brackets + 1.5 * (token == BETWEEN_FACTORS)
+        if token.startswith(("{", r"\begin")):
+            braces += 1
+        elif token.startswith(("}", r"\end")):
+            braces -= 1
+        elif token in "([":
+            brackets += 1
+        elif token in ")]":
+            brackets -= 1
+        elif token in (BEFORE_SIGN, BETWEEN_FACTORS) and not braces:
+            factor_cost = _FACTOR_COST if token == BETWEEN_FACTORS else 0
+            yield match.start(), _BRACKET_COST * brackets + factor_cost
 
 
 def _with_times(line: str) -> str:
+    """Start a line with × if it continues a product."""
     return re.sub(rf"^{BETWEEN_FACTORS}\s*(\\,|\\cdot\b)?", r"\\times ", line)
 
 
-def _balanced(line: str) -> str:
-    r"""`\left` and `\right` must share a line, so a lone one gets a fixed size."""
+def _balance_delimiters(line: str) -> str:
+    r"""Give a lone `\left` or `\right` a fixed size, because a pair must share a line."""
     parts = re.split(r"(\\left|\\right)(?![a-zA-Z])", line)
     opened = []
     for position in range(1, len(parts), 2):

@@ -1,4 +1,4 @@
-"""LaTeX formulas as the MathML that browsers draw by themselves."""
+"""Convert LaTeX to MathML with latex2mathml, adjusted so that browsers draw it as TeX would."""
 
 import html
 import re
@@ -12,7 +12,7 @@ from latex2mathml.converter import convert_to_element
 from sharpen_sym.errors import InputError
 
 # What the converter lacks, or sets otherwise than TeX does.
-_RESPELLED = {
+_REPLACEMENTS = {
     r"\\!": "",
     r"\\mathrm\{([a-zA-Z0-9]+)\}": r"\\text{\1}",
     r"\\operatorname\{(?![a-zA-Z0-9]+\})": r"\\mathrm{",
@@ -29,41 +29,43 @@ _OPERANDS = ("mi", "mn", "mtext", "mfrac", "msqrt", "msub", "msup", "msubsup", "
 
 @lru_cache(maxsize=4096)
 def mathml(tex: str, display: bool = False) -> str:
-    spelled = tex
-    for pattern, replacement in _RESPELLED.items():
-        spelled = re.sub(pattern, replacement, spelled)
+    source = tex
+    for pattern, replacement in _REPLACEMENTS.items():
+        source = re.sub(pattern, replacement, source)
     try:
-        root = convert_to_element(spelled, display="block" if display else "inline")
+        root = convert_to_element(source, display="block" if display else "inline")
     except Exception as failure:  # Only the converter runs here, and its errors share no base.
         raise InputError(f"cannot typeset {tex}: {type(failure).__name__}") from failure
     root.attrib = {"displaystyle": "true"} if display else {}
     for element in root.iter():
         # The converter's text holds entities. Its own serialiser would let markup through.
         element.text = html.unescape(element.text or "")
-        _in_its_face(element)
+        _apply_font(element)
     for element in root.iter():
-        _like_tex(element, display)
+        _imitate_tex(element, display)
     return tostring(root, encoding="unicode", short_empty_elements=False)
 
 
-def _in_its_face(element: Element) -> None:
-    """Browsers ignore `mathvariant`, and show a face only by its own Unicode letters."""
-    if (face := element.get("mathvariant", "normal")) != "normal":
-        element.text = "".join(_styled(letter, face) for letter in element.text or "")
+def _apply_font(element: Element) -> None:
+    """Replace `mathvariant`, which browsers ignore, with the Unicode letters of that font."""
+    if (font := element.get("mathvariant", "normal")) != "normal":
+        element.text = "".join(_letter_in_font(letter, font) for letter in element.text or "")
         del element.attrib["mathvariant"]
 
 
-def _styled(letter: str, face: str) -> str:
+def _letter_in_font(letter: str, font: str) -> str:
+    """Return the Unicode form of a letter in a font such as "bold", or else the letter itself."""
     name = re.sub("LATIN |GREEK |LETTER |LUNATE ", "", unicodedata.name(letter, ""))
     upright = "Α" <= letter <= "Ω" or letter.isdigit()  # as TeX sets them
-    face = face.replace("-italic", "" if upright else " italic").upper()
-    for spelled in (f"MATHEMATICAL {face} {name}", f"{face} {name}"):
+    font = font.replace("-italic", "" if upright else " italic").upper()
+    for candidate in (f"MATHEMATICAL {font} {name}", f"{font} {name}"):
         with suppress(KeyError):
-            return unicodedata.lookup(spelled)
+            return unicodedata.lookup(candidate)
     return letter
 
 
-def _like_tex(element: Element, display: bool) -> None:
+def _imitate_tex(element: Element, display: bool) -> None:
+    """Adjust the tag and spacing of one element, where browsers differ from TeX."""
     text, children = element.text or "", list(element)
     if element.tag == "mi" and "Α" <= text <= "Ω":
         element.set("mathvariant", "normal")
@@ -81,7 +83,9 @@ def _like_tex(element: Element, display: bool) -> None:
         element.set("accent", "false")  # Chromium sets a true accent on the letter itself.
     elif element.tag == "mrow":
         for position, child in enumerate(children):
-            _space(child, children[position - 1 : position], children[position + 1 : position + 2])
+            _set_spacing(
+                child, children[position - 1 : position], children[position + 1 : position + 2]
+            )
 
 
 def _is_word(element: Element) -> bool:
@@ -89,8 +93,8 @@ def _is_word(element: Element) -> bool:
     return bool(pattern and re.fullmatch(pattern, element.text or ""))
 
 
-def _space(child: Element, before: list[Element], after: list[Element]) -> None:
-    """Browsers space an operator by its place in a row; TeX goes by its neighbours."""
+def _set_spacing(child: Element, before: list[Element], after: list[Element]) -> None:
+    """Space an operator by its neighbours, as TeX does. Browsers go by its place in the row."""
     if child.text in ("−", "+") and before:
         is_sign = before[0].tag == "mo" and before[0].text not in (")", "]", "|", "!", "⌋", "⌉")
         child.set("form", "prefix" if is_sign else "infix")

@@ -1,4 +1,4 @@
-"""Exported functions, and what was measured of them."""
+"""The cards that show an exported function, its measured error, and a plot of that error."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +9,6 @@ from typing import Self, TypeAlias
 import sympy as sp
 
 from sharpen_sym.errors import InputError
-from sharpen_sym.report import inline_math
 from sharpen_sym.report.blocks import (
     Block,
     Card,
@@ -20,24 +19,28 @@ from sharpen_sym.report.blocks import (
     Verbatim,
     Words,
 )
-from sharpen_sym.report.escaping import one_line
 from sharpen_sym.report.math.printer import Printer
 from sharpen_sym.report.outline import conditions
 from sharpen_sym.report.outline.displays import StepRow, display
 from sharpen_sym.report.outline.verdicts import LABEL_WIDTH, value
+from sharpen_sym.report.text import one_line, split_formulas
 from sharpen_sym.results.certificate import Certificate, Sample
 from sharpen_sym.results.report import ExportEntry
 from sharpen_sym.results.verdict import Status
 from sharpen_sym.symbolic.domain import Domain
 
-LEAST, MOST = 0.01, 1e17  # errors beyond these are drawn at the edge; by then no digit is right
+# Errors beyond these are drawn at the edge. At the largest, no digit is right.
+_MIN_ERROR, _MAX_ERROR = 0.01, 1e17
 _BINS, _TICKS = 100, 7
 _WIDTH, _HEIGHT = 620, 210
+# The edges of the plotting area, in pixels.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, 580, 32, 168
 
 
 @dataclass(frozen=True)
 class ErrorPlot:
+    """The error of the naive and the exported code along one argument, drawn as SVG."""
+
     argument: str
     ticks: Sequence[tuple[int, str]]  # a bin, and the argument's value there
     naive: Sequence[float]  # the logarithm to base 10 of each bin's worst error
@@ -52,10 +55,11 @@ class ErrorPlot:
         # Along this argument, the naive formula's failures lie closest together.
         name = max(certificate.worst.point, key=clean_bins)
         bins = _bins(certificate.samples, name)
+        middles = [each[len(each) // 2] for each in bins]
         ticks = sorted({round(k * (len(bins) - 1) / (_TICKS - 1)) for k in range(_TICKS)})
         return cls(
             name,
-            [(k, f"{bins[k][len(bins[k]) // 2].point[name]:.3g}") for k in ticks],
+            [(k, f"{middles[k].point[name]:.3g}") for k in ticks],
             [max(_height(sample.naive_error) for sample in each) for each in bins],
             [max(_height(sample.error) for sample in each) for each in bins],
         )
@@ -68,7 +72,9 @@ class ErrorPlot:
         )
 
     def _parts(self, bound: float) -> Iterator[str]:
-        heights, step = [bound, *self.naive, *self.ours], (_RIGHT - _LEFT) / len(self.ours)
+        """Yield the SVG elements: the axes, then each curve with its entry in the legend."""
+        heights = [bound, *self.naive, *self.ours]
+        step = (_RIGHT - _LEFT) / len(self.ours)
         low, high = math.ceil(min(heights)) - 1, math.floor(max(heights)) + 1
 
         def y(height: float) -> float:
@@ -105,11 +111,14 @@ def _text(x: int, y: int, text: str) -> str:
 
 
 def _height(error: float) -> float:
-    return round(math.log10(MOST if math.isnan(error) else min(max(error, LEAST), MOST)), 2)
+    """Return the logarithm of an error, clamped to the range of the plot."""
+    return round(
+        math.log10(_MAX_ERROR if math.isnan(error) else min(max(error, _MIN_ERROR), _MAX_ERROR)), 2
+    )
 
 
 def _bins(samples: Sequence[Sample], name: str) -> list[Sequence[Sample]]:
-    """Arguments span hundreds of decades, so the axis goes by rank."""
+    """Sort the samples into bins of equal count. Arguments span hundreds of decades."""
     ordered = sorted(samples, key=lambda sample: sample.point[name])
     size = math.ceil(len(ordered) / _BINS)
     return [ordered[start : start + size] for start in range(0, len(ordered), size)]
@@ -149,12 +158,12 @@ class Measurement:
 Certify: TypeAlias = Callable[[ExportEntry], Measurement]
 
 
-def exports(
+def export_cards(
     offered: Sequence[ExportEntry], printer: Printer, room: float, certify: Certify
 ) -> Iterator[Block]:
-    """Each is measured, and is called exported only if it passes."""
+    """Yield a card for each export. It is called exported only if its measurement passes."""
     for export in offered:
-        summary = [Paragraph(inline_math.with_formulas(export.summary))] if export.summary else []
+        summary = [Paragraph(split_formulas(export.summary))] if export.summary else []
         try:
             shown = card(export.expr, conditions.of_export(export), certify(export), printer, room)
         except InputError as failure:
@@ -166,6 +175,7 @@ def exports(
 def card(
     formula: sp.Expr, domain: Domain, measured: Measurement, printer: Printer, room: float
 ) -> Card:
+    """Return the card that shows a formula, its domain and its measured errors."""
     items: list[tuple[str, Words | Display]] = [
         ("formula", display([StepRow("", "", printer.tex(formula))], room - LABEL_WIDTH)),
         ("domain", conditions.words(domain, printer) or ["all real numbers"]),
@@ -175,7 +185,9 @@ def card(
         rest = f"{measured.points} fresh points, {verdict} the bound of {measured.bound:g}"
         items.append(("worst error", [value(f"{measured.worst:.3g}"), f" units on {rest}"]))
     if (naive := measured.naive) is not None:
-        as_written = [value(f"{naive:.3g}"), " units"] if naive < MOST else ["no digit is right"]
+        as_written = (
+            [value(f"{naive:.3g}"), " units"] if naive < _MAX_ERROR else ["no digit is right"]
+        )
         items.append(("as written", ["at worst, ", *as_written]))
     if measured.unsettled:
         items.append(("left out", [f"{measured.unsettled} points, for want of a true value"]))

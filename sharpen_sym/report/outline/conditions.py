@@ -1,4 +1,4 @@
-"""Which conditions a derivation states once, and which belong beside a step."""
+"""Decide which conditions a derivation states once and which go beside a step, and word them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,9 +8,9 @@ from string import ascii_lowercase
 
 import sympy as sp
 
-from sharpen_sym.report.blocks import Inline, InlineMath, Words, joined, spelled
+from sharpen_sym.report.blocks import Inline, InlineMath, Words, join_words, plain_text
 from sharpen_sym.report.math import ordering
-from sharpen_sym.report.math.lines import unbroken
+from sharpen_sym.report.math.lines import strip_breaks
 from sharpen_sym.report.math.printer import Printer
 from sharpen_sym.results.report import (
     Answer,
@@ -26,54 +26,56 @@ from sharpen_sym.symbolic.definition import FoldedCall
 from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.symbolic.moments import is_chance
 
-_BEFORE_A_TRAIT = re.compile(r"^(\w+) (?=(full )|(?!is |has |are |and )[a-z]{2})")
+# A name that no verb follows, as in "S symmetric" or "X full rank".
+_NAME_WITHOUT_VERB = re.compile(r"^(\w+) (?=(full )|(?!is |has |are |and )[a-z]{2})")
 
 
 @lru_cache(maxsize=1024)
-def _unfolded(expr: sp.Basic) -> frozenset[sp.Basic]:
-    """Its parts, and those of the definitions that it uses."""
+def _all_nodes(expr: sp.Basic) -> frozenset[sp.Basic]:
+    """Return the nodes of an expression, and those of the definitions that it uses."""
     parts = frozenset(written.nodes(expr))
     bodies = {part.definition.body for part in parts if isinstance(part, FoldedCall)}
-    return parts.union(*map(_unfolded, bodies))
+    return parts.union(*map(_all_nodes, bodies))
 
 
 def _names(exprs: Iterable[sp.Basic]) -> set[str]:
-    """Data counts by the names that conditions may give it, such as `y_i` and `y[j]`."""
+    """Return the names in use. Data adds those that conditions may give it, as `y_i` or `y[j]`."""
     found: set[str] = set()
     for expr in exprs:
         found |= written.names(expr)
-        for data in (node for node in _unfolded(expr) if isinstance(node, sp.IndexedBase)):
+        for data in (node for node in _all_nodes(expr) if isinstance(node, sp.IndexedBase)):
             found |= {*"ijk", *(f"{data.name}_{index}" for index in ascii_lowercase)}
     return found
 
 
 def of_step(step: Step) -> Domain:
+    """Return the part of a step's domain that concerns the symbols in the step."""
     relation, domain = step.claim.relation, step.claim.domain
     if step.claim.objects:  # Its symbols are not SymPy's.
         return domain
-    data = {node.name for node in _unfolded(relation) if isinstance(node, sp.IndexedBase)}
+    data = {node.name for node in _all_nodes(relation) if isinstance(node, sp.IndexedBase)}
     elements = {name for name in domain.names if name.rpartition("_")[0] in data}
     domain = domain.about(_names([relation]) | elements)
-    has_objects = any(isinstance(n, sp.MatrixExpr) or is_chance(n) for n in _unfolded(relation))
+    has_objects = any(isinstance(n, sp.MatrixExpr) or is_chance(n) for n in _all_nodes(relation))
     return domain if has_objects else replace(domain, objects=())
 
 
 def of_export(export: ExportEntry) -> Domain:
-    """The conditions on its arguments alone, which are those that it is measured under."""
+    """Return the conditions on an export's arguments alone, under which it is measured."""
     names, domain = _names([export.expr, *export.args]), export.domain
     conditions = (c for c in domain.conditions if written.names(c) <= names)
     return Domain(tuple(conditions), domain.integers & names)
 
 
-def throughout(derivation: CheckedDerivation) -> Domain:
-    """The declared conditions on the symbols in use, but for those that some step does without."""
+def common_conditions(derivation: CheckedDerivation) -> Domain:
+    """Return the declared conditions on the symbols in use, except any that a step drops."""
     steps = [step for entry in derivation.entries for step in entry.steps]
     defined = [entry.definition.body for entry in derivation.entries if isinstance(entry, Defined)]
     used = {step: _names([step.claim.relation]) for step in steps}
     declared = derivation.domain
     for chain in (entry for entry in derivation.entries if isinstance(entry, Calculation)):
         # A symbol may be declared anew later.
-        declared &= beyond(chain.rows[0].claim.domain, chain.where)
+        declared &= difference(chain.rows[0].claim.domain, chain.where)
     declared = declared.about(_names(defined).union(*used.values()))
     conditions = (
         c
@@ -88,74 +90,93 @@ def throughout(derivation: CheckedDerivation) -> Domain:
     return Domain(tuple(conditions), frozenset(integers))
 
 
-def beyond(domain: Domain, known: Domain) -> Domain:
+def difference(domain: Domain, known: Domain) -> Domain:
+    """Return the conditions of `domain` that are not in `known`."""
     conditions = (c for c in domain.conditions if c not in known.conditions)
     objects = tuple(each for each in domain.objects if each not in known.objects)
     return Domain(tuple(conditions), domain.integers - known.integers, objects=objects)
 
 
 def declared_objects(entry: Entry) -> tuple[str | sp.Basic, ...]:
-    """What is assumed of matrices and random variables, but for the entry's own conditions."""
+    """Return what is declared of matrices and random variables, without the entry's `where`."""
     if isinstance(entry, Answer):
         return declared_objects(entry.grounds[-1])
     if not isinstance(entry, Calculation):
         return ()
-    return beyond(entry.rows[0].claim.domain, entry.where).objects
+    return difference(entry.rows[0].claim.domain, entry.where).objects
 
 
 def never_negative(domain: Domain) -> frozenset[str]:
-    """The names with a lower bound of at least 0. Data go by the name without the index."""
+    """Return the names with a lower bound of at least 0. Data is named without its index."""
     bounds = (c for c in domain.conditions if isinstance(c, sp.Gt | sp.Ge | sp.Lt | sp.Le))
     above = {c.gts for c in bounds if c.lts.is_Number and c.lts >= 0}
     names = {x.name for x in above if x.is_Symbol} | {x.base.name for x in above if x.is_Indexed}
     return frozenset(names | {name[:-2] for name in names if re.search("_[ijk]$", name)})
 
 
-def parts(domain: Domain, printer: Printer, verbs: bool = False) -> list[Words]:
-    """Symbols with the same one bound share it, as in a, b > 0."""
+def clauses_of(domain: Domain, printer: Printer, verbs: bool = False) -> list[Words]:
+    """Return a clause for each condition. Symbols with the same bound share one, as in a, b > 0.
+
+    With `verbs`, a clause reads "n is an integer" and not "n an integer".
+    """
     inline = printer.in_script
-    shared: dict[object, list[list[sp.Basic]]] = {}
-    integers = set(domain.integers)
-    for position, chain in enumerate(ordering.linked(domain.conditions)):
-        left, right = chain[0].args if isinstance(chain[0], sp.Gt | sp.Ge) else (sp.true, sp.true)
-        is_bound = not chain[1:] and right.is_Number and (left.is_Symbol or left.is_Indexed)
-        kind: object = (chain[0].func, right, str(left) in integers) if is_bound else position
-        shared.setdefault(kind, []).append(chain)
-    found: list[Words] = []
-    for kind, (*others, last) in shared.items():
-        listed = [inline.tex(chain[0].lhs) for chain in others] + inline.conditions(last)
-        whole = {str(c[0].lhs) for c in [*others, last]} if isinstance(kind, tuple) else set()
-        found.append(
-            [InlineMath(unbroken(", ".join(listed))), _are_integers(whole & integers, verbs)]
-        )
-        integers -= whole
+    integers = set(domain.integers)  # those that no clause has mentioned yet
+    groups: dict[object, list[list[sp.Basic]]] = {}
+    for position, chain in enumerate(ordering.link_bounds(domain.conditions)):
+        key: object = position
+        if _is_lower_bound(chain):
+            (bound,) = chain
+            key = (bound.func, bound.rhs, str(bound.lhs) in integers)
+        groups.setdefault(key, []).append(chain)
+    clauses: list[Words] = []
+    for *others, last in groups.values():
+        formulas = [inline.tex(chain[0].lhs) for chain in others] + inline.conditions(last)
+        bounded = {str(chain[0].lhs) for chain in [*others, last] if _is_lower_bound(chain)}
+        formula = InlineMath(strip_breaks(", ".join(formulas)))
+        clauses.append([formula, _are_integers(bounded & integers, verbs)])
+        integers -= bounded
     if names := ", ".join(inline.tex(sp.Symbol(name)) for name in sorted(integers)):
-        found.append([InlineMath(unbroken(names)), _are_integers(integers, verbs)])
-    return found + [_of_objects(each, inline, verbs) for each in domain.objects]
+        clauses.append([InlineMath(strip_breaks(names)), _are_integers(integers, verbs)])
+    return clauses + [_object_clause(each, inline, verbs) for each in domain.objects]
 
 
-def _of_objects(assumption: str | sp.Basic, printer: Printer, verbs: bool) -> Words:
-    """Such as "S positive definite", with its names typeset."""
+def _is_lower_bound(chain: Sequence[sp.Basic]) -> bool:
+    """Whether the chain is one condition such as x > 0."""
+    if len(chain) > 1 or not isinstance(bound := chain[0], sp.Gt | sp.Ge):
+        return False
+    return bool(bound.rhs.is_Number and (bound.lhs.is_Symbol or bound.lhs.is_Indexed))
+
+
+def _object_clause(assumption: str | sp.Basic, printer: Printer, verbs: bool) -> Words:
+    """Return an assumption such as "S positive definite", with its names typeset."""
     if not isinstance(assumption, str):
-        return [InlineMath(unbroken(printer.tex(assumption)))]
-    clause = _BEFORE_A_TRAIT.sub(lambda m: m[1] + (" has " if m[2] else " is "), assumption)
-    pieces = re.split(r"(\w+)", clause if verbs else re.sub(r"^(\w+) is ", r"\1 ", assumption))
+        return [InlineMath(strip_breaks(printer.tex(assumption)))]
+    if verbs:
+        clause = _NAME_WITHOUT_VERB.sub(lambda m: m[1] + (" has " if m[2] else " is "), assumption)
+    else:
+        clause = re.sub(r"^(\w+) is ", r"\1 ", assumption)
+    pieces = re.split(r"(\w+)", clause)
     return [InlineMath(printer.name(w).tex) if w in printer.names - {"a"} else w for w in pieces]
 
 
 def _are_integers(names: set[str], verbs: bool) -> str:
-    kinds = ("", " is an integer", " are integers") if verbs else ("", " an integer", " integers")
-    return kinds[min(len(names), 2)]
+    if not names:
+        return ""
+    if len(names) == 1:
+        return " is an integer" if verbs else " an integer"
+    return " are integers" if verbs else " integers"
 
 
 def words(domain: Domain, printer: Printer, lead: str = "", verbs: bool = False) -> list[Inline]:
-    return listed(parts(domain, printer, verbs), lead)
+    """Return the domain as a list in words, after `lead`, or nothing if it has no conditions."""
+    return join_clauses(clauses_of(domain, printer, verbs), lead)
 
 
-def listed(clauses: Sequence[Words], lead: str) -> list[Inline]:
+def join_clauses(clauses: Sequence[Words], lead: str) -> list[Inline]:
+    """Join clauses as "a, b and c" after `lead`, with semicolons if they hold commas."""
     if not clauses:
         return []
-    if clauses[2:] and any("," in spelled(clause) for clause in clauses):
-        return [lead, *joined([*clauses[:-1], ["and ", *clauses[-1]]], "; ")]
-    last = ", and " if any(" and " in spelled(clause) for clause in clauses) else " and "
-    return [lead, *joined([joined(clauses[:-1], ", "), clauses[-1]], last)]
+    if len(clauses) > 2 and any("," in plain_text(clause) for clause in clauses):
+        return [lead, *join_words([*clauses[:-1], ["and ", *clauses[-1]]], "; ")]
+    last = ", and " if any(" and " in plain_text(clause) for clause in clauses) else " and "
+    return [lead, *join_words([join_words(clauses[:-1], ", "), clauses[-1]], last)]

@@ -1,4 +1,8 @@
-"""Lay out steps as aligned lines, so that formulas and reasons stay within the margins."""
+"""Lay out steps as aligned lines, so that formulas and reasons stay within the margins.
+
+A `StepRow` is one step before layout, and may become several `Line`s. `room` is the width that is
+available, in ems.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,21 +18,23 @@ from sharpen_sym.report.blocks import (
     Verbatim,
     Words,
 )
-from sharpen_sym.report.inline_math import in_brackets
 from sharpen_sym.report.math.lines import (
     INDENT,
-    broken,
+    break_lines,
     splits_brackets,
+    strip_breaks,
     text_width,
-    unbroken,
     width,
 )
+from sharpen_sym.report.text import tag_words
 
-_NOTE_SIZE = 0.86
-_MOST_KEPT = 8
+_NOTE_SIZE = 0.86  # of the normal type
+_TYPEWRITER_WIDTH = 0.53  # ems for a character
+_STEPS_PER_PAGE_BREAK = 8  # steps of a chain that are kept on one page
 _RAGGED = 0.2  # of the room: left sides that differ by more would leave a hole in one display
-_GAP = 1.6  # before a note or a tag
+_GAP = 1.6  # ems before a note or a tag
 _LEAST_SHARE = 0.6  # of the room, for a right side that has to be broken
+_REMARK_SHARE = 0.85  # of the room, for a note on a line of its own
 
 
 @dataclass(frozen=True)
@@ -41,8 +47,8 @@ class StepRow:
     note: Words = ()
     tag: str = ""
     anchor: str = ""
-    counted: bool = False
-    opens: bool = False
+    auto_numbered: bool = False
+    may_start_page: bool = False
 
 
 def words_width(words: Words) -> float:
@@ -55,12 +61,12 @@ def _inline_width(inline: Inline) -> float:
     if isinstance(inline, Mark):
         return text_width(inline.status) + 1
     if isinstance(inline, Verbatim):
-        return 0.53 * len(inline.text)
+        return _TYPEWRITER_WIDTH * len(inline.text)
     return text_width(inline) if isinstance(inline, str) else words_width(inline.words)
 
 
 def displays(chains: Sequence[Sequence[StepRow]], room: float) -> Iterator[Display]:
-    """Neighbouring chains share a display, for as long as each step keeps to one line."""
+    """Yield the displays of the chains. Neighbours share one while each step fits on a line."""
     shared: list[StepRow] = []
     for chain in chains:
         lefts = [width(row.left) for row in [*shared, *chain] if row.left]
@@ -69,14 +75,21 @@ def displays(chains: Sequence[Sequence[StepRow]], room: float) -> Iterator[Displ
             yield display(shared, room)
             shared = []
         # A page ends between chains, or after so many steps of a long one.
-        shared += (replace(row, opens=k % _MOST_KEPT == 0) for k, row in enumerate(chain))
+        shared += (
+            replace(row, may_start_page=k % _STEPS_PER_PAGE_BREAK == 0)
+            for k, row in enumerate(chain)
+        )
     if shared:
         yield display(shared, room)
 
 
 def display(rows: Sequence[StepRow], room: float) -> Display:
+    """Lay out the rows. Long formulas are broken, and a note that does not fit goes below."""
     # No row is left alone at the foot or the head of a page.
-    rows = [replace(row, opens=row.opens and 1 < k < len(rows) - 1) for k, row in enumerate(rows)]
+    rows = [
+        replace(row, may_start_page=row.may_start_page and 1 < k < len(rows) - 1)
+        for k, row in enumerate(rows)
+    ]
     lines = list(map(_line, rows))
     if _fits(lines, room):
         return Display(lines)
@@ -84,61 +97,81 @@ def display(rows: Sequence[StepRow], room: float) -> Display:
     left = max(width(line.left) for line in lines)
     right = max(width(line.right) for line in lines)
     cramped = any(splits_brackets(f"{row.sign} {row.right}", free - left - INDENT) for row in rows)
-    if left + right > free and left > (2 * INDENT if cramped else (1 - _LEAST_SHARE) * free):
-        lines = [line for row in rows for line in _beneath(row, free)]
-        left = 0
+    widest_left = 2 * INDENT if cramped else (1 - _LEAST_SHARE) * free
+    if left + right > free and left > widest_left:
+        lines = [line for row in rows for line in _lines_beneath(row, free)]
     else:
-        lines = [line for row in rows for line in _beside(row, free - left)]
+        lines = [line for row in rows for line in _lines_beside(row, free - left)]
     parts: list[Line | Remark] = []
     bare = [replace(line, note=()) for line in lines]
     for line in lines:
         beside = _fits([*bare, line], room)
-        parts += [line] if beside else _with_remarks(line, 0.85 * free)
+        parts += [line] if beside else _with_remarks(line, _REMARK_SHARE * free)
     return Display(parts)
 
 
 def _line(row: StepRow) -> Line:
-    right = f"{row.sign} {unbroken(row.right)}".strip()
-    return Line(unbroken(row.left), right, row.note, row.tag, row.anchor, row.counted, row.opens)
+    right = f"{row.sign} {strip_breaks(row.right)}".strip()
+    return Line(
+        strip_breaks(row.left),
+        right,
+        row.note,
+        row.tag,
+        row.anchor,
+        row.auto_numbered,
+        row.may_start_page,
+    )
 
 
-def _beside(row: StepRow, room: float) -> list[Line]:
-    first, *rest = broken(f"{row.sign} {row.right}", room - INDENT)
-    lines = [Line(unbroken(row.left), first, opens=row.opens)]
+def _lines_beside(row: StepRow, room: float) -> list[Line]:
+    """Break a row into lines, with the right side starting beside the left side."""
+    first, *rest = break_lines(f"{row.sign} {row.right}", room - INDENT)
+    lines = [Line(strip_breaks(row.left), first, may_start_page=row.may_start_page)]
     lines += (Line("", rf"\qquad {tex}") for tex in rest)
     last = lines.pop()
-    return [*lines, replace(_line(row), left=last.left, right=last.right, opens=last.opens)]
+    return [
+        *lines,
+        replace(_line(row), left=last.left, right=last.right, may_start_page=last.may_start_page),
+    ]
 
 
-def _beneath(row: StepRow, room: float) -> list[Line]:
-    """A wide left side has lines of its own, and the signs stand under it."""
-    lead = _beside(StepRow("", "", row.left, opens=row.opens), room) if row.left else []
-    under = replace(row, left="", sign=rf"\quad {row.sign}", opens=row.opens and not lead)
-    return lead + _beside(under, room)
+def _lines_beneath(row: StepRow, room: float) -> list[Line]:
+    """Break a row into lines, with the right side starting under a wide left side."""
+    lead = (
+        _lines_beside(StepRow("", "", row.left, may_start_page=row.may_start_page), room)
+        if row.left
+        else []
+    )
+    under = replace(
+        row, left="", sign=rf"\quad {row.sign}", may_start_page=row.may_start_page and not lead
+    )
+    return lead + _lines_beside(under, room)
 
 
 def _tags_width(lines: Sequence[Line]) -> float:
-    return max(words_width(in_brackets(line.tag)) + _GAP if line.tag else 0 for line in lines)
+    return max(words_width(tag_words(line.tag)) + _GAP if line.tag else 0 for line in lines)
 
 
 def _fits(lines: Sequence[Line], room: float) -> bool:
     columns = (
         max(width(line.left) for line in lines),
         max(width(line.right) for line in lines),
-        max(_NOTE_SIZE * words_width(line.note) + _GAP * bool(line.note) for line in lines),
+        max(_NOTE_SIZE * words_width(line.note) + _GAP if line.note else 0 for line in lines),
     )
     return sum(columns) + _tags_width(lines) <= room
 
 
 def _with_remarks(line: Line, room: float) -> Iterator[Line | Remark]:
+    """Yield the line without its note, and then the note on lines of its own."""
     yield replace(line, note=())
-    yield from map(Remark, _wrapped(line.note, room / _NOTE_SIZE))
+    yield from map(Remark, _wrap_words(line.note, room / _NOTE_SIZE))
 
 
-def _wrapped(words: Words, room: float) -> Iterator[list[Inline]]:
+def _wrap_words(words: Words, room: float) -> Iterator[list[Inline]]:
     line: list[Inline] = []
     for inline in words:
-        for part in re.findall(r"\S{1,20}\s*|\s+", inline) if isinstance(inline, str) else [inline]:
+        parts = re.findall(r"\S{1,20}\s*|\s+", inline) if isinstance(inline, str) else [inline]
+        for part in parts:
             if line and words_width([*line, part]) > room:
                 yield line
                 line = []

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from sharpen_sym.errors import InputError
-from sharpen_sym.report import fixes, unchecked, wording
+from sharpen_sym.report import fixes, wording
 from sharpen_sym.report.blocks import (
     Block,
     Card,
@@ -25,8 +25,8 @@ from sharpen_sym.report.math.mathml import mathml
 from sharpen_sym.report.math.printer import Printer
 from sharpen_sym.report.outline import verdicts
 from sharpen_sym.report.outline.displays import StepRow, display
-from sharpen_sym.report.outline.verdicts import MOST_COLUMNS, marked
-from sharpen_sym.report.wording import MOST_REPAIRS, file_name, shortened, where
+from sharpen_sym.report.outline.verdicts import MOST_COLUMNS, mark_sign
+from sharpen_sym.report.wording import MOST_REPAIRS, abbreviate, file_name, format_place
 from sharpen_sym.results.findings import Cause, CheckedDocument, Finding
 from sharpen_sym.results.report import Report
 from sharpen_sym.results.verdict import Status
@@ -35,11 +35,16 @@ from sharpen_sym.syntax.source import Place
 from sharpen_sym.syntax.tree import Grid, Node, RelationChain
 
 _BETWEEN_TERMS = re.compile(r" (?=[-+] )")
-_MOST_LINES = 12
+_MOST_LINES = 12  # a longer formula is given as text
+_COLUMN = 0.49  # ems, in the type of an edited line
+_GUTTER = 7  # columns for a line's number and sign
 
 
 def typeset(step: Node, status: Status, room: float, note: Words = ()) -> Content:
-    """One odd formula must not cost the report: what cannot be set or broken is given as text."""
+    """Return the step as a display, or as text if it cannot be typeset or broken to fit.
+
+    One odd formula must not stop the whole report.
+    """
     tex = as_latex(step)
     grids = (node for node in step.walk() if isinstance(node, Grid))
     columns = max((len(row.args) for grid in grids for row in grid.args), default=0)
@@ -48,21 +53,22 @@ def typeset(step: Node, status: Status, room: float, note: Words = ()) -> Conten
             converted = "\\" not in mathml(tex)
             if converted and _width(shown := display(_rows(step, status, note), room)) <= room:
                 return shown
-    return [Verbatim(shortened(as_written(step))), " ", *note]
+    return [Verbatim(abbreviate(as_written(step))), " ", *note]
 
 
 def _rows(step: Node, status: Status, note: Words) -> list[StepRow]:
     if not isinstance(step, RelationChain):
         return [StepRow("", "", _breakable(step), note)]
     first, *sides = map(_breakable, step.sides)
-    signs = (marked(as_latex(sign), status) for sign in step.args[1::2])
+    signs = [mark_sign(as_latex(sign), status) for sign in step.args[1::2]]  # between the sides
     return [
-        StepRow(first * (k == 1), sign, side, note if k == len(sides) else ())
+        StepRow(first if k == 1 else "", sign, side, note if k == len(sides) else ())
         for k, (sign, side) in enumerate(zip(signs, sides, strict=True), 1)
     ]
 
 
 def _breakable(node: Node) -> str:
+    """Return the node's LaTeX, with a possible line break before each + and -."""
     return _BETWEEN_TERMS.sub(f" {BEFORE_SIGN}", as_latex(node))
 
 
@@ -71,14 +77,12 @@ def _width(shown: Display) -> float:
     return max(width(line.left) for line in lines) + max(width(line.right) for line in lines)
 
 
-_COLUMN = 0.49  # ems, in the type of an edited line
-_GUTTER = 7  # columns for a line's number and sign
-
-
 def bug_cards(report: Report) -> Iterator[Card]:
-    if crashes := wording.crashed(report):
+    """Yield one card that lists the steps on which we crashed, if there are any."""
+    if crashes := wording.crashed_findings(report):
         items: list[Item] = [
-            ("at", [Verbatim(where(each.place)), f": {each.verdict.reason}"]) for each in crashes
+            ("at", [Verbatim(format_place(each.place)), f": {each.verdict.reason}"])
+            for each in crashes
         ]
         yield Card("bug", [wording.bug_notice(len(crashes)) + "."], [Listing(items)])
 
@@ -86,20 +90,21 @@ def bug_cards(report: Report) -> Iterator[Card]:
 def fault_cards(report: Report, room: float) -> Iterator[Card]:
     for finding in report.findings:
         if finding.verdict.status is Status.REFUTED:
-            title: Words = [Mark(Status.REFUTED), " ", Verbatim(where(finding.place))]
-            items = [item for item in _fault(finding, room - verdicts.LABEL_WIDTH) if item[1]]
+            title: Words = [Mark(Status.REFUTED), " ", Verbatim(format_place(finding.place))]
+            items = list(_fault_items(finding, room - verdicts.LABEL_WIDTH))
             yield Card(Status.REFUTED, [*title, f", {finding.what}"], [Listing(items)])
 
 
-def _fault(finding: Finding, room: float) -> Iterator[Item]:
+def _fault_items(finding: Finding, room: float) -> Iterator[Item]:
     verdict = finding.verdict
-    yield "source", [Verbatim(shortened(finding.source))]
+    yield "source", [Verbatim(abbreviate(finding.source))]
     if finding.step is not None:
         yield "read as", typeset(finding.step, verdict.status, room)
     elif verdict.claim is not None:
-        printer = Printer(as_written=True, room=0.7 * room).knowing([verdict.claim])
-        yield "read as", verdicts.shown(verdict.claim, verdict.status, printer, room)
-    yield "assuming", [", ".join(finding.assumed)] * bool(finding.assumed)
+        printer = Printer(as_written=True, room=0.7 * room).with_names_from([verdict.claim])
+        yield "read as", verdicts.relation_display(verdict.claim, verdict.status, printer, room)
+    if finding.assumed:
+        yield "assuming", [", ".join(finding.assumed)]
     if witness := verdict.witness:
         sides = f"left side {witness.left}, right side {witness.right}"
         yield ("at", [f"{witness.where}: {sides}"]) if witness.point else ("values", [sides])
@@ -108,14 +113,20 @@ def _fault(finding: Finding, room: float) -> Iterator[Item]:
         yield "or if" if position else "holds if", [repair.description]
     for position, fix in enumerate(finding.fixes[:MOST_REPAIRS]):
         yield "or if" if position else "holds if", [fix.description]
-        if fix.place and (edit := fixes.edit(fix, int(room / _COLUMN) - _GUTTER)):
-            yield "in", [Verbatim(where(fix.place))] * (fix.place.file != finding.place.file)
+        if fix.place and (edit := fixes.diff_of(fix, int(room / _COLUMN) - _GUTTER)):
+            if fix.place.file != finding.place.file:
+                yield "in", [Verbatim(format_place(fix.place))]
             yield "", edit
 
 
 def left_out(report: Report) -> Iterator[Block]:
     lines: list[Words] = [
-        [Verbatim(where(each.place)), ": ", Verbatim(shortened(each.typed)), f": {each.reason}"]
+        [
+            Verbatim(format_place(each.place)),
+            ": ",
+            Verbatim(abbreviate(each.typed)),
+            f": {each.reason}",
+        ]
         for each in report.omissions
     ]
     lines += [[Verbatim(file_name(each.file)), f": {each.reason}"] for each in report.left_out]
@@ -125,18 +136,21 @@ def left_out(report: Report) -> Iterator[Block]:
 
 
 def outline(document: CheckedDocument, level: int, room: float) -> Iterator[Block]:
-    """All but the faults and omissions, which come first in the whole report."""
+    """Yield a document's sections, except faults and omissions, which open the whole report."""
 
     def listing(findings: Iterable[Finding]) -> Listing:
         inner = room - verdicts.LABEL_WIDTH
-        return _listing([(each.place, list(_step(each, inner))) for each in findings], document)
+        return _listing(
+            [(each.place, list(_step_contents(each, inner))) for each in findings], document
+        )
 
-    if groups := unchecked.groups([document]):
+    if groups := wording.group_undecided([document]):
         yield Headline(level, ["What went unchecked"])
     for group in groups:
         yield Headline(level + 1, [group.title])
         if advice := group.advice():
-            yield Paragraph([advice[0], Verbatim(advice[1]), advice[2]])
+            before, code, after = advice
+            yield Paragraph([before, Verbatim(code), after])
         yield listing(group.findings)
     holding = [finding for finding in document.findings if finding.verdict.status.holds]
     if assuming := [finding for finding in holding if finding.assumed]:
@@ -151,18 +165,18 @@ def outline(document: CheckedDocument, level: int, room: float) -> Iterator[Bloc
         yield Paragraph(["These are no steps, and were not checked."])
         yield _listing(
             [
-                (p.place, [[Verbatim(shortened(p.source)), f" ({p.what})"]])
+                (p.place, [[Verbatim(abbreviate(p.source)), f" ({p.what})"]])
                 for p in document.premises
             ],
             document,
         )
 
 
-def _step(finding: Finding, room: float) -> Iterator[Content]:
+def _step_contents(finding: Finding, room: float) -> Iterator[Content]:
     verdict = finding.verdict
-    mark = [Mark(verdict.status)] * verdict.status.holds
+    mark = [Mark(verdict.status)] if verdict.status.holds else []
     if finding.step is None or finding.cause is Cause.UNREAD:
-        yield [Verbatim(shortened(finding.source)), " ", *mark]
+        yield [Verbatim(abbreviate(finding.source)), " ", *mark]
     else:
         yield typeset(finding.step, verdict.status, room, mark)
     if not verdict.status.holds:
@@ -172,11 +186,12 @@ def _step(finding: Finding, room: float) -> Iterator[Content]:
 
 
 def _listing(parts: Sequence[tuple[Place, list[Content]]], document: CheckedDocument) -> Listing:
-    """A file is named whenever it changes."""
+    """List contents by their line numbers, and name the file whenever it changes."""
     items: list[Item] = []
     file = document.file
     for place, (first, *rest) in parts:
         if place.file != file:
-            items.append(("in", [Verbatim(file_name(file := place.file))]))
+            file = place.file
+            items.append(("in", [Verbatim(file_name(file))]))
         items += [(f"line {place.line}", first), *(("", content) for content in rest)]
     return Listing(items)

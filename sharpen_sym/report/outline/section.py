@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from sharpen_sym.report import inline_math
 from sharpen_sym.report.blocks import Hyperlink, Inline, Mark
 from sharpen_sym.report.math.printer import Printer
 from sharpen_sym.report.outline import conditions, verdicts
 from sharpen_sym.report.outline.displays import StepRow
+from sharpen_sym.report.text import split_formulas, tag_words
 from sharpen_sym.results import report
 from sharpen_sym.results.report import CheckedDerivation, Entry, Step
 from sharpen_sym.results.verdict import Status
 from sharpen_sym.symbolic.domain import Domain
 
-COUNTED = r"eq:[a-zA-Z0-9]+(?:[-_:][a-zA-Z0-9]+)*"  # a label that gets the next number
+NUMBERED_LABEL = r"eq:[a-zA-Z0-9]+(?:[-_:][a-zA-Z0-9]+)*"  # a label that gets the next number
 # What a reason may refer to: an equation by its label, or the variable of a computed step.
 _REFERENCE = re.compile(
-    rf"(?P<counted>\({COUNTED}\)|\b{COUNTED})"
+    rf"(?P<counted>\({NUMBERED_LABEL}\)|\b{NUMBERED_LABEL})"
     r"|(?:(?<=\beq\. )|(?<=\b[Ee]quation ))(?P<label>\(\w+(?:\.\w+)*\)|\w+(?:\.\w+)*)"
     r"|(?:(?<=^solve for )|(?<=imum over )|(?<=domain of )|(?<= is at ))(?P<name>\w+)(?=$| is at )"
 )
@@ -30,11 +30,11 @@ _REFERENCE = re.compile(
 class EquationTag(NamedTuple):
     text: str
     anchor: str
-    counted: bool
+    auto_numbered: bool
 
 
-def labelled(derivation: CheckedDerivation) -> dict[str, Step | Entry]:
-    """What each label refers to: the first that has it."""
+def label_owners(derivation: CheckedDerivation) -> dict[str, Step | Entry]:
+    """Return the first step or definition that has each label."""
     found: dict[str, Step | Entry] = {}
     for entry in derivation.entries:
         for each in (entry,) if isinstance(entry, report.Defined) else entry.steps:
@@ -44,7 +44,7 @@ def labelled(derivation: CheckedDerivation) -> dict[str, Step | Entry]:
 
 
 def formulas(entry: Entry) -> list[sp.Basic]:
-    """Those of it that are typeset."""
+    """Return the formulas of an entry that are typeset."""
     if isinstance(entry, report.Defined):
         return [entry.definition(), entry.definition.body]
     if isinstance(entry, report.Answer):
@@ -57,6 +57,8 @@ def formulas(entry: Entry) -> list[sp.Basic]:
 
 @dataclass(frozen=True)
 class TypesetSection:
+    """One derivation in a report. `marks` says whether steps that hold show their status."""
+
     derivation: CheckedDerivation
     anchor: str
     equations: Mapping[str, EquationTag]  # by label, here and in the derivations used
@@ -65,7 +67,7 @@ class TypesetSection:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """Those to typeset. A solution stands for its grounds, if they all hold."""
+        """The entries to typeset. An answer replaces the steps behind it, if they all hold."""
         shown = [e for e in self.derivation.entries if not isinstance(e, report.ExportEntry)]
         hidden: list[Entry] = []
         for solved in (entry for entry in shown if isinstance(entry, report.Answer)):
@@ -74,7 +76,7 @@ class TypesetSection:
         return [entry for entry in shown if not any(entry is each for each in hidden)]
 
     def known(self, entry: Entry) -> Domain:
-        """What the reader has been told by the time of this entry."""
+        """Return the conditions that the reader has been told by the time of this entry."""
         return self.throughout & Domain(objects=conditions.declared_objects(entry))
 
     @cached_property
@@ -84,41 +86,45 @@ class TypesetSection:
     @cached_property
     def printer(self) -> Printer:
         exprs = self.formulas + [step.claim.relation for step in self.derivation.verdicts]
-        printer = Printer(self.derivation.notation, room=0.8 * self.room).knowing(exprs)
-        signed = conditions.never_negative(self.throughout & self.derivation.domain)
-        return replace(printer, unsigned=printer.names - signed, explains=True)
+        printer = Printer(self.derivation.notation, room=0.8 * self.room).with_names_from(exprs)
+        nonnegative = conditions.never_negative(self.throughout & self.derivation.domain)
+        return replace(printer, maybe_negative=printer.names - nonnegative, has_legend=True)
 
     @cached_property
     def throughout(self) -> Domain:
-        return conditions.throughout(self.derivation)
+        """The conditions that are stated once, at the start."""
+        return conditions.common_conditions(self.derivation)
 
     def link(self) -> Hyperlink:
-        return Hyperlink(inline_math.with_formulas(self.derivation.title), self.anchor)
+        return Hyperlink(split_formulas(self.derivation.title), self.anchor)
 
     def mark(self, status: Status) -> list[Inline]:
         return [Mark(status)] if self.marks or not status.holds else []
 
     def tagged(self, row: StepRow, owner: Step | report.Defined) -> StepRow:
+        """Give the row the equation number of its step or definition, if that has a label."""
         if not (label := str(owner.label or "")):
             return row
-        tag, first = self.equations[label], labelled(self.derivation)[label] is owner
-        if tag.counted and not first:
+        tag = self.equations[label]
+        is_first = label_owners(self.derivation)[label] is owner
+        if tag.auto_numbered and not is_first:
             return row
-        return replace(row, tag=tag.text, anchor=tag.anchor * first, counted=tag.counted)
+        anchor = tag.anchor if is_first else ""
+        return replace(row, tag=tag.text, anchor=anchor, auto_numbered=tag.auto_numbered)
 
     def words(self, text: str) -> list[Inline]:
-        """The author's text, with its formulas and references."""
-        parts = inline_math.with_formulas(text)
-        return [
-            x for part in parts for x in (self._linked(part) if isinstance(part, str) else [part])
-        ]
+        """Return the author's text, with its formulas typeset and its references linked."""
+        words: list[Inline] = []
+        for part in split_formulas(text):
+            words += self._link_references(part) if isinstance(part, str) else [part]
+        return words
 
-    def _linked(self, text: str) -> list[Inline]:
+    def _link_references(self, text: str) -> list[Inline]:
         words: list[Inline] = []
         start = 0
         for match in _REFERENCE.finditer(text):
             if tag := self.equations.get((match["counted"] or match["label"] or "").strip("()")):
-                found: Inline = Hyperlink(inline_math.in_brackets(tag.text), tag.anchor, True)
+                found: Inline = Hyperlink(tag_words(tag.text), tag.anchor, True)
             elif match["name"] in self.derivation.domain.names | self.printer.names:
                 found = verdicts.math(sp.Symbol(match["name"]), self.printer)
             else:

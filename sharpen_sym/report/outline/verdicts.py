@@ -1,4 +1,4 @@
-"""A verdict in full: how the claim was read, where it fails, and what would mend it."""
+"""Typeset a verdict: how the claim was read, where it fails, and what would fix it."""
 
 import re
 from collections.abc import Sequence
@@ -15,9 +15,9 @@ from sharpen_sym.report.blocks import (
     Mark,
     Verbatim,
     Words,
-    joined,
+    join_words,
 )
-from sharpen_sym.report.math.lines import unbroken
+from sharpen_sym.report.math.lines import strip_breaks
 from sharpen_sym.report.math.printer import Printer, number
 from sharpen_sym.report.outline.displays import StepRow, display
 from sharpen_sym.report.wording import MOST_REPAIRS
@@ -25,7 +25,7 @@ from sharpen_sym.results.verdict import Status, Verdict, Witness
 from sharpen_sym.symbolic.nodes import is_relation
 
 LABEL_WIDTH = 7  # ems, which a card and the labels of a listing take from the line
-_DOUBTS = {Status.REFUTED: r"\times", Status.UNDECIDED: "?"}
+_STATUS_MARKS = {Status.REFUTED: r"\times", Status.UNDECIDED: "?"}
 MOST_COLUMNS = 10  # of a matrix, in amsmath
 _NUMBER = re.compile(r"-?\d+(/\d+|(\.\d+)?(e[-+]?\d+)?)")
 _MATRIX = re.compile(rf"\[{_NUMBER.pattern}(;? {_NUMBER.pattern})*\]")
@@ -36,24 +36,27 @@ def math(expr: sp.Basic, printer: Printer) -> InlineMath:
 
 
 def inline(tex: str) -> InlineMath:
-    return InlineMath(unbroken(tex))
+    return InlineMath(strip_breaks(tex))
 
 
 def row(relation: sp.Basic, status: Status, printer: Printer) -> StepRow:
+    """Return the row of a relation, whose sign shows whether it holds."""
     if not is_relation(relation):
         return StepRow("", "", printer.tex(relation))
     return StepRow(
-        printer.tex(relation.lhs), marked(printer.sign(relation), status), printer.tex(relation.rhs)
+        printer.tex(relation.lhs),
+        mark_sign(printer.sign(relation), status),
+        printer.tex(relation.rhs),
     )
 
 
-def marked(sign: str, status: Status) -> str:
-    """Unless the relation holds, its sign says so."""
-    return sign if status.holds else rf"\overset{{{_DOUBTS[status]}}}{{{sign}}}"
+def mark_sign(sign: str, status: Status) -> str:
+    """Return the sign, with a cross or a question mark over it unless the relation holds."""
+    return sign if status.holds else rf"\overset{{{_STATUS_MARKS[status]}}}{{{sign}}}"
 
 
 def value(text: str) -> Inline:
-    """A value as a verdict gives it: digits, a matrix "[1 2; 3 4]", or a word like "diverges"."""
+    """Typeset a verdict's value: digits, a matrix "[1 2; 3 4]", or a word such as "diverges"."""
     if text.lstrip("-") == "oo":
         return InlineMath(text.replace("oo", r"\infty"))
     if _NUMBER.fullmatch(text):
@@ -66,6 +69,8 @@ def value(text: str) -> Inline:
 
 
 def witness_words(witness: Witness, printer: Printer) -> Words:
+    """Return a counterexample: its point, and the values of both sides there."""
+
     def named(name: str) -> Inline:
         data, _, index = name.rpartition("_")
         if name not in printer.notation and data in printer.notation and index.isdecimal():
@@ -73,17 +78,18 @@ def witness_words(witness: Witness, printer: Printer) -> Words:
         return math(sp.Symbol(name), printer) if name.rstrip("'").isidentifier() else name
 
     def equation(name: str, x: sp.Expr | str) -> Words:
-        left, right = named(name), value(x) if isinstance(x, str) else math(x, printer.in_script)
+        left = named(name)
+        right = value(x) if isinstance(x, str) else math(x, printer.in_script)
         if isinstance(left, InlineMath) and isinstance(right, InlineMath):
             return [InlineMath(f"{left.tex} = {right.tex}")]
         return [left, " = ", right]
 
-    at = joined((equation(name, x) for name, x in witness.point.items()), ", ")
+    at = join_words((equation(name, x) for name, x in witness.point.items()), ", ")
     sides = ["left side ", value(witness.left), ", right side ", value(witness.right)]
-    return joined([at, sides], ": ")
+    return join_words([at, sides], ": ")
 
 
-def shown(relation: sp.Basic, status: Status, printer: Printer, room: float) -> Display:
+def relation_display(relation: sp.Basic, status: Status, printer: Printer, room: float) -> Display:
     return display([row(relation, status, printer)], room)
 
 
@@ -95,15 +101,12 @@ def card(
     source: str = "",
     assumed: Sequence[Words] = (),
 ) -> Card:
+    """Return the card that shows a verdict in full."""
     room -= LABEL_WIDTH
-    items: list[Item] = [
-        ("source", [Verbatim(source)] if source else []),
-        (
-            "read as",
-            [] if verdict.claim is None else shown(verdict.claim, verdict.status, printer, room),
-        ),
-        ("assuming", joined(assumed, "; ")),
-    ]
+    items: list[Item] = [("source", [Verbatim(source)] if source else [])]
+    if verdict.claim is not None:
+        items.append(("read as", relation_display(verdict.claim, verdict.status, printer, room)))
+    items.append(("assuming", join_words(assumed, "; ")))
     if witness := verdict.witness:
         items.append(("at" if witness.point else "values", witness_words(witness, printer)))
     elif verdict.value:
@@ -112,6 +115,6 @@ def card(
     for position, repair in enumerate(verdict.repairs[:MOST_REPAIRS]):
         items.append(("or if" if position else "holds if", [repair.description]))
         if not (position or repair.conditions or repair.claim == verdict.claim):
-            items.append(("", shown(repair.claim, Status.TESTED, printer, room)))
-    listing = Listing([item for item in items if item[1]])
-    return Card(verdict.status, joined([[Mark(verdict.status)], title], " "), [listing])
+            items.append(("", relation_display(repair.claim, Status.TESTED, printer, room)))
+    listing = Listing([(label, content) for label, content in items if content])
+    return Card(verdict.status, join_words([[Mark(verdict.status)], title], " "), [listing])

@@ -13,8 +13,8 @@ from sharpen_sym.report.terminal.verdict import STYLES
 from sharpen_sym.results.report import Report
 
 
-def printed(parts: Iterable[RenderableType], console: Console) -> str:
-    """As the console would show them, with no spaces at the ends of lines."""
+def render_text(parts: Iterable[RenderableType], console: Console) -> str:
+    """Return the parts as the console would show them, with no spaces at the ends of lines."""
     with console.capture() as captured:
         for part in parts:
             console.print(part, crop=False)
@@ -22,14 +22,14 @@ def printed(parts: Iterable[RenderableType], console: Console) -> str:
 
 
 def report_parts(report: Report, everything: bool = False) -> Iterator[RenderableType]:
-    """With `everything`, each step, table and premise is shown, and not only what is wrong."""
-    yield from document.opening(report)
-    listed = derivation_text.in_detail if everything else derivation_text.in_brief
+    """Yield the report's parts. It shows only what is wrong, unless `everything` is set."""
+    yield from document.summary(report)
+    summarise = derivation_text.full_listing if everything else derivation_text.brief_listing
     for source, derivations in groupby(report.derivations, lambda derivation: derivation.source):
-        yield from listed(source, list(derivations))
-    shown = [fault for each in report.derivations for fault in derivation_text.faults(each)]
-    for part in [*shown, *document.steps(report, everything)]:
+        yield from summarise(source, list(derivations))
+    faults = [fault for each in report.derivations for fault in derivation_text.faults(each)]
+    for part in [*faults, *document.steps(report, everything)]:
         yield from (part, "")
     yield from document.gaps(report, everything)
-    tone, lead, rest = wording.outcome(report)
-    yield Text.assemble((lead, f"bold {STYLES[tone]}"), rest)
+    status, lead, rest = wording.outcome(report)
+    yield Text.assemble((lead, f"bold {STYLES[status]}"), rest)

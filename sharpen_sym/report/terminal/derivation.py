@@ -13,11 +13,16 @@ from rich.table import Column
 from rich.table import Table as Grid
 from rich.text import Text
 
-from sharpen_sym.report.escaping import one_line
-from sharpen_sym.report.inline_math import as_plain
 from sharpen_sym.report.math import ordering
-from sharpen_sym.report.terminal.verdict import STYLES, Ruling, authors, describe, labelled
-from sharpen_sym.report.wording import only_as_rounded, recomputed, shortened
+from sharpen_sym.report.terminal.verdict import (
+    STYLES,
+    VerdictPanel,
+    author_text,
+    describe,
+    label_grid,
+)
+from sharpen_sym.report.text import as_plain, one_line
+from sharpen_sym.report.wording import abbreviate, format_recomputed, only_as_rounded
 from sharpen_sym.results.report import (
     Calculation,
     CheckedDerivation,
@@ -30,11 +35,11 @@ from sharpen_sym.results.verdict import Status
 from sharpen_sym.symbolic.definition import FoldedCall
 from sharpen_sym.symbolic.printing import as_text, domain_as_text
 
-_LONGEST_FORMS = 48
+_LONGEST_FORMS = 48  # characters in both forms of an erratum, for its summary to show them
 
 
 def _formula(expr: sp.Basic | str) -> str:
-    return shortened(expr if isinstance(expr, str) else as_text(expr, ordering.terms))
+    return abbreviate(expr if isinstance(expr, str) else as_text(expr, ordering.terms))
 
 
 def _tally(statuses: Iterable[Status]) -> Text:
@@ -57,47 +62,50 @@ def _table(table: Table, derivation: CheckedDerivation) -> RenderableType:
         collapse_padding=True,
     )
     for heading in table.columns:
-        grid.add_column(authors(_formula(heading)), justify="right", overflow="fold")
-    marked = 0
+        grid.add_column(author_text(_formula(heading)), justify="right", overflow="fold")
+    stars = 0
+    no_star = " " if table.bound else ""  # keeps the digits aligned
     for heading, cells in zip(table.rows, table.cells, strict=True):
         row = []
         for step in cells:
             verdict = derivation.verdicts[step]
-            marked += (star := only_as_rounded(step, verdict, table.bound))
-            value = f" {recomputed(step, verdict)}{'*' if star else ' ' * bool(table.bound)}"
+            star = no_star
+            if only_as_rounded(step, verdict, table.bound):
+                star = "*"
+                stars += 1
+            style = "cyan" if verdict.status.holds else STYLES[verdict.status]
+            printed = step.claim.relation.rhs.text
             row.append(
                 Text.assemble(
-                    (step.claim.relation.rhs.text, "bold"),
-                    (value, "cyan" if verdict.status.holds else STYLES[verdict.status]),
+                    (printed, "bold"), (f" {format_recomputed(step, verdict)}{star}", style)
                 )
             )
-        grid.add_row(authors(_formula(heading)), *row)
-    notes = [
-        Text(f'* In these {marked} cells, "{table.bound}" holds only as rounded.', "dim")
-    ] * bool(marked)
-    title = Text.assemble(authors(table.title), (" (printed, then recomputed)", "dim"))
+        grid.add_row(author_text(_formula(heading)), *row)
+    note = Text(f'* In these {stars} cells, "{table.bound}" holds only as rounded.', "dim")
+    notes = [note] if stars else []
+    title = Text.assemble(author_text(table.title), (" (printed, then recomputed)", "dim"))
     return Padding(Group(title, grid, *notes), (1, 0, 0, 2), expand=False)
 
 
 @dataclass(frozen=True)
 class _ErratumLines:
-    """One line for each: its place, and as much as fits of what is wrong there."""
+    """One line for each erratum: its place, and as much as fits of what is wrong there."""
 
     errata: Sequence[Erratum]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        places = [_cut(as_plain(each.at), options.max_width // 3) for each in self.errata]
+        places = [_truncate(as_plain(each.at), options.max_width // 3) for each in self.errata]
         column = max(map(len, places)) + 2
         for place, erratum in zip(places, self.errata, strict=True):
-            gist = _cut(_gist(erratum), options.max_width - column)
-            yield Text.assemble((place.ljust(column), "bold"), gist)
+            summary = _truncate(_erratum_summary(erratum), options.max_width - column)
+            yield Text.assemble((place.ljust(column), "bold"), summary)
 
 
-def _cut(text: str, columns: int) -> str:
+def _truncate(text: str, columns: int) -> str:
     return shorten(one_line(text), max(columns, 1), placeholder="…", break_on_hyphens=False)
 
 
-def _gist(erratum: Erratum) -> str:
+def _erratum_summary(erratum: Erratum) -> str:
     printed, corrected = (step.claim.relation for step in erratum.steps)
     name, note = as_plain(erratum.name), as_plain(erratum.note)
     if printed.lhs == corrected.lhs:
@@ -109,22 +117,24 @@ def _gist(erratum: Erratum) -> str:
     return note or f"{_formula(corrected)}, not {_formula(printed)}"
 
 
-def _line(title: str, derivations: Sequence[CheckedDerivation]) -> tuple[Text, Text]:
+def _title_and_tally(title: str, derivations: Sequence[CheckedDerivation]) -> tuple[Text, Text]:
     passed = all(derivation.passed for derivation in derivations)
     mark = Text("✓ ", "green") if passed else Text("✗ ", "bold red")
-    return mark + authors(title), _tally(s for each in derivations for s in each.statuses)
+    return mark + author_text(title), _tally(s for each in derivations for s in each.statuses)
 
 
-def in_brief(source: str, derivations: Sequence[CheckedDerivation]) -> Iterator[RenderableType]:
-    """The tallies, each table that has something to show, and a line for each erratum."""
+def brief_listing(
+    source: str, derivations: Sequence[CheckedDerivation]
+) -> Iterator[RenderableType]:
+    """Yield the tallies, each table with a failed or starred cell, and a line for each erratum."""
     grid = Grid.grid(Column(overflow="fold"), Column(), padding=(0, 3))
-    shared = bool(source and derivations[1:])
-    if shared:
-        grid.add_row(*_line(source, derivations))
+    grouped = bool(source) and len(derivations) > 1
+    if grouped:
+        grid.add_row(*_title_and_tally(source, derivations))
     for derivation in derivations:
-        if not (shared and derivation.passed):
-            title, tally = _line(derivation.title, [derivation])
-            grid.add_row(Text("  " * shared) + title, tally)
+        if not (grouped and derivation.passed):
+            title, tally = _title_and_tally(derivation.title, [derivation])
+            grid.add_row(Text("  " if grouped else "") + title, tally)
     yield grid
     entries = [(d, entry) for d in derivations for entry in d.entries]
     yield from (_table(e, d) for d, e in entries if isinstance(e, Table) and _is_notable(e, d))
@@ -138,17 +148,17 @@ def _is_notable(table: Table, derivation: CheckedDerivation) -> bool:
     return any(starred) or not derivation.status(table).holds
 
 
-def in_detail(source: str, derivations: Sequence[CheckedDerivation]) -> Iterator[RenderableType]:
-    """Every definition, step, table and erratum."""
+def full_listing(source: str, derivations: Sequence[CheckedDerivation]) -> Iterator[RenderableType]:
+    """Yield every definition, step, table and erratum."""
     if source:
-        yield from (authors(source, "bold"), "")
+        yield from (author_text(source, "bold"), "")
     for derivation in derivations:
-        yield Text("   ").join(_line(derivation.title, [derivation]))
+        yield Text("   ").join(_title_and_tally(derivation.title, [derivation]))
         for entry in derivation.entries:
             if isinstance(entry, Table):
                 yield from (_table(entry, derivation), "")
             elif rows := list(_rows(entry, derivation)):
-                yield labelled(rows)
+                yield label_grid(rows)
         yield ""
 
 
@@ -165,16 +175,17 @@ def _rows(entry: Entry, derivation: CheckedDerivation) -> Iterator[tuple[str, st
     else:
         assumed = domain_as_text(entry.where) if isinstance(entry, Calculation) else []
         for step in entry.steps:
-            named = getattr(entry, "name", "")
+            name = getattr(entry, "name", "")
             claim = step.claim.relation
-            said = [f"line {step.place.line}", _what(entry, step.label, step.reason)]
-            said.append(f"for {', '.join(assumed)}" * bool(assumed))
-            shown = f"≈ {_formula(claim.rhs)}" if named else _formula(claim)
-            yield derivation.verdicts[step].status, f"{shown} [{'; '.join(filter(None, said))}]"
+            details = [f"line {step.place.line}", _step_description(entry, step.label, step.reason)]
+            if assumed:
+                details.append(f"for {', '.join(assumed)}")
+            shown = f"≈ {_formula(claim.rhs)}" if name else _formula(claim)
+            yield derivation.verdicts[step].status, f"{shown} [{'; '.join(filter(None, details))}]"
 
 
-def faults(derivation: CheckedDerivation) -> Iterator[Ruling]:
-    """Each step that makes the derivation fail, in full."""
+def faults(derivation: CheckedDerivation) -> Iterator[VerdictPanel]:
+    """Yield a panel for each step that makes the derivation fail."""
     for entry in derivation.entries:
         for step in entry.steps:
             verdict = replace(derivation.verdicts[step], claim=step.claim.relation)
@@ -186,10 +197,13 @@ def faults(derivation: CheckedDerivation) -> Iterator[Ruling]:
                         f"the printed form of the erratum at {entry.at} was not refuted",
                     )
             elif not verdict.status.holds:
-                yield describe(verdict, step.place, _what(entry, step.label, step.reason))
+                yield describe(
+                    verdict, step.place, _step_description(entry, step.label, step.reason)
+                )
 
 
-def _what(entry: Entry, label: str | None, reason: str) -> str:
+def _step_description(entry: Entry, label: str | None, reason: str) -> str:
+    """Return the words that tell a reader which step is meant."""
     if isinstance(entry, Table):
         return f"a cell of {as_plain(entry.title)}"
     if isinstance(entry, Erratum):

@@ -8,10 +8,17 @@ from rich.padding import Padding
 from rich.text import Text
 
 from sharpen_sym.documents.document import Omission
-from sharpen_sym.report import fixes, unchecked, wording
+from sharpen_sym.report import fixes, wording
 from sharpen_sym.report.blocks import SourceEdit
-from sharpen_sym.report.terminal.verdict import Rows, Ruling, grounds, headed, labelled, plain
-from sharpen_sym.report.wording import MOST_REPAIRS, reading, shortened, where
+from sharpen_sym.report.terminal.verdict import (
+    Rows,
+    VerdictPanel,
+    detail_rows,
+    heading_line,
+    label_grid,
+    plain,
+)
+from sharpen_sym.report.wording import MOST_REPAIRS, abbreviate, format_place, parsed_text
 from sharpen_sym.results.findings import Cause, CheckedDocument, Finding, Premise
 from sharpen_sym.results.report import LeftOut, Report
 from sharpen_sym.results.verdict import Status
@@ -23,59 +30,65 @@ _LONGEST_OMISSION = 80
 _COLOURS = {"-": "red", "+": "green"}
 
 
-def opening(report: Report) -> Iterator[RenderableType]:
+def summary(report: Report) -> Iterator[RenderableType]:
+    """Yield how much of each document was checked, and any steps on which we crashed."""
     if not report.documents:
         return
     yield Text(str(wording.Coverage.of(report)), "bold")
-    for document in report.documents if report.documents[1:] else ():
-        yield Text("  ") + plain(f"{document.file}: {wording.Coverage.of(Report((), (document,)))}")
+    if len(report.documents) > 1:
+        for document in report.documents:
+            coverage = wording.Coverage.of(Report((), (document,)))
+            yield Text("  ") + plain(f"{document.file}: {coverage}")
     yield ""
-    if crashes := wording.crashed(report):
+    if crashes := wording.crashed_findings(report):
         yield Text(wording.bug_notice(len(crashes)) + ".", "bold magenta")
         for finding in crashes:
-            yield from (in_full(finding), "")
+            yield from (finding_panel(finding), "")
 
 
 def steps(report: Report, everything: bool) -> Iterator[RenderableType]:
-    """Those that make the report fail or, with `everything`, all and the premises among them."""
+    """Yield the steps that fail the report or, with `everything`, all steps and premises."""
     failing = {Status.REFUTED, Status.UNDECIDED} if report.strict else {Status.REFUTED}
     for document in report.documents:
         findings = [finding for finding in document.findings if finding.cause is not Cause.CRASH]
         if not everything:
-            yield from (in_full(each) for each in findings if each.verdict.status in failing)
+            yield from (finding_panel(each) for each in findings if each.verdict.status in failing)
             continue
-        for each in _in_order([*document.premises, *findings], document):
+        for each in _in_source_order([*document.premises, *findings], document):
             if isinstance(each, Finding):
-                yield in_full(each)
+                yield finding_panel(each)
             else:
-                heading = headed(each.place, each.what, "cyan")
-                yield Group(heading, labelled([("source", shortened(each.source))]))
+                heading = heading_line(each.place, each.what, "cyan")
+                yield Group(heading, label_grid([("source", abbreviate(each.source))]))
 
 
-def _in_order(
+def _in_source_order(
     parts: Sequence[Finding | Premise], document: CheckedDocument
 ) -> list[Finding | Premise]:
     files = list(dict.fromkeys([*document.files, *(each.place.file for each in parts)]))
     return sorted(parts, key=lambda each: (files.index(each.place.file), each.place.line))
 
 
-def in_full(finding: Finding) -> Ruling:
-    verdict, read = finding.verdict, reading(finding)
-    rows: Rows = [("read as" if read else "source", shortened(read or finding.source))]
+def finding_panel(finding: Finding) -> VerdictPanel:
+    """Return the panel for a finding, with its fixes as diffs."""
+    verdict, read = finding.verdict, parsed_text(finding)
+    rows: Rows = [("read as" if read else "source", abbreviate(read or finding.source))]
     if wording.is_reported_test(finding) and read:
-        rows.insert(0, ("source", shortened(finding.source)))
-    rows += grounds(verdict, finding.assumed)
+        rows.insert(0, ("source", abbreviate(finding.source)))
+    rows += detail_rows(verdict, finding.assumed)
     for position, fix in enumerate(finding.fixes[:MOST_REPAIRS]):
-        rows.append(("or if" if position else "holds if", shortened(fix.description)))
-        if fix.place and (edit := fixes.edit(fix, _COLUMNS)):
-            elsewhere = fix.place.file != finding.place.file
-            rows += [("in", where(fix.place, whole=True) * elsewhere), ("", _edit(edit))]
-    rows.append(("try", finding.remedy and unchecked.comment(finding)))
-    return Ruling(finding.place, verdict.status, finding.what, rows)
+        rows.append(("or if" if position else "holds if", abbreviate(fix.description)))
+        if fix.place and (edit := fixes.diff_of(fix, _COLUMNS)):
+            if fix.place.file != finding.place.file:
+                rows.append(("in", format_place(fix.place, whole=True)))
+            rows.append(("", _diff(edit)))
+    rows.append(("try", finding.remedy and wording.remedy_comment(finding)))
+    return VerdictPanel(finding.place, verdict.status, finding.what, rows)
 
 
-def _edit(edit: SourceEdit) -> Text:
-    digits, lines = max(len(str(line.number)) for line in edit.lines), []
+def _diff(edit: SourceEdit) -> Text:
+    digits = max(len(str(line.number)) for line in edit.lines)
+    lines = []
     for line in edit.lines:
         lines.append(
             Text.assemble(
@@ -91,34 +104,37 @@ def _edit(edit: SourceEdit) -> Text:
 
 
 def gaps(report: Report, everything: bool) -> Iterator[RenderableType]:
-    """The undecided steps by their cause, and each part that was left out."""
-    if groups := unchecked.groups(report.documents):
-        hint = " (--all lists each step)" * (not (everything or report.strict))
+    """Yield the undecided steps by their cause, and each part that was left out."""
+    if groups := wording.group_undecided(report.documents):
+        hint = "" if everything or report.strict else " (--all lists each step)"
         yield Text.assemble(("Not checked", "bold"), hint)
         for group in groups:
             places = _places([finding.place for finding in group.findings])
             yield Padding.indent(Text.assemble((group.title, "yellow"), ": ", plain(places)), 2)
             if advice := group.advice():
-                yield Padding.indent(Text.assemble(*map(plain, advice, ("", "cyan", ""))), 4)
+                before, code, after = advice
+                sentence = Text.assemble(plain(before), plain(code, "cyan"), plain(after))
+                yield Padding.indent(sentence, 4)
         yield ""
-    if omitted := [*map(left_out, report.omissions), *map(left_out, report.left_out)]:
+    if omitted := [*map(left_out_line, report.omissions), *map(left_out_line, report.left_out)]:
         yield Text("Left out", "bold")
         yield from (Text.assemble("  ", each, overflow="ignore", no_wrap=True) for each in omitted)
         yield ""
 
 
-def left_out(part: Omission | LeftOut) -> Text:
+def left_out_line(part: Omission | LeftOut) -> Text:
     if isinstance(part, LeftOut):
         return plain(f"{part.file}: {part.reason}")
-    typed = shortened(part.typed, _LONGEST_OMISSION)
-    return plain(f"{where(part.place, whole=True)}: {typed}: {part.reason}")
+    typed = abbreviate(part.typed, _LONGEST_OMISSION)
+    return plain(f"{format_place(part.place, whole=True)}: {typed}: {part.reason}")
 
 
 def _places(places: Sequence[Place]) -> str:
+    """List the first few places, as in "a.tex:3, 9; b.tex:1"."""
     distinct = list(dict.fromkeys(places))
     runs = (list(run) for _, run in groupby(distinct[:_MOST_PLACES], lambda place: place.file))
     named = (
-        ", ".join([where(first, whole=True), *(str(place.line) for place in rest)])
+        ", ".join([format_place(first, whole=True), *(str(place.line) for place in rest)])
         for first, *rest in runs
     )
-    return "; ".join(named) + ", …" * bool(distinct[_MOST_PLACES:])
+    return "; ".join(named) + (", …" if len(distinct) > _MOST_PLACES else "")

@@ -1,4 +1,4 @@
-"""One verdict on the terminal, and the pieces that the other parts are made of."""
+"""One verdict on the terminal, and the text helpers that the other terminal modules share."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,9 +12,8 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from sharpen_sym.report.escaping import one_line
-from sharpen_sym.report.inline_math import as_plain
-from sharpen_sym.report.wording import MOST_REPAIRS, shortened, where
+from sharpen_sym.report.text import as_plain, one_line
+from sharpen_sym.report.wording import MOST_REPAIRS, abbreviate, format_place
 from sharpen_sym.results.verdict import Status, Verdict
 from sharpen_sym.symbolic.printing import as_text
 from sharpen_sym.syntax.source import Place
@@ -30,17 +29,17 @@ STYLES = {
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Users' text, in which neither markup nor escape sequences have any effect."""
+    """Return a user's text, in which neither markup nor escape sequences have any effect."""
     return Text(one_line(text), style)
 
 
-def authors(text: str, style: str = "") -> Text:
-    """Text of a derivation, which may hold `$…$` formulas."""
+def author_text(text: str, style: str = "") -> Text:
+    """Like `plain`, for the text of a derivation, which may hold `$…$` formulas."""
     return plain(as_plain(text), style)
 
 
 @dataclass(frozen=True)
-class Wrapped:
+class WrappedText:
     """Text whose lines end at a space or, in a long formula, before an operator."""
 
     text: str
@@ -60,12 +59,13 @@ class Wrapped:
 
 
 def formula(expr: sp.Basic | str) -> str:
-    return shortened(expr if isinstance(expr, str) else as_text(expr))
+    return abbreviate(expr if isinstance(expr, str) else as_text(expr))
 
 
-def headed(place: Place | None, word: str, style: str, what: str = "") -> Text:
+def heading_line(place: Place | None, word: str, style: str, what: str = "") -> Text:
+    """Return a heading of the form "file:line: word: what"."""
     line = Text.assemble(
-        plain(f"{where(place, whole=True)}: " if place else "", "bold"),
+        plain(f"{format_place(place, whole=True)}: " if place else "", "bold"),
         plain(word, style),
         plain(f": {what}" if what else ""),
     )
@@ -74,17 +74,18 @@ def headed(place: Place | None, word: str, style: str, what: str = "") -> Text:
     return line
 
 
-def labelled(rows: Iterable[tuple[str, str | Text]]) -> RenderableType:
+def label_grid(rows: Iterable[tuple[str, str | Text]]) -> RenderableType:
+    """Return an indented grid of labels and texts. A row with no text is dropped."""
     grid = Table.grid(Column(style="dim", min_width=9), Column(overflow="fold"), padding=(0, 1))
     for label, text in rows:
         if text:
-            grid.add_row(label, text if isinstance(text, Text) else Wrapped(text))
+            grid.add_row(label, text if isinstance(text, Text) else WrappedText(text))
     return Padding.indent(grid, 2)
 
 
 @dataclass(frozen=True)
-class Ruling:
-    """What became of one step, under a heading."""
+class VerdictPanel:
+    """The verdict on one step: a heading, and labelled rows under it."""
 
     place: Place | None
     status: Status
@@ -92,11 +93,12 @@ class Ruling:
     rows: Rows
 
     def __rich__(self) -> RenderableType:
-        heading = headed(self.place, self.status, STYLES[self.status], self.what)
-        return Group(heading, labelled(self.rows))
+        heading = heading_line(self.place, self.status, STYLES[self.status], self.what)
+        return Group(heading, label_grid(self.rows))
 
 
-def grounds(verdict: Verdict, assumed: Sequence[str]) -> Rows:
+def detail_rows(verdict: Verdict, assumed: Sequence[str]) -> Rows:
+    """Return the rows that explain a verdict: assumptions, counterexample, reason and repairs."""
     witness = verdict.witness
     return [
         ("assuming", ", ".join(assumed)),
@@ -112,6 +114,9 @@ def grounds(verdict: Verdict, assumed: Sequence[str]) -> Rows:
 
 def describe(
     verdict: Verdict, place: Place | None = None, what: str = "", assumed: Sequence[str] = ()
-) -> Ruling:
+) -> VerdictPanel:
+    """Return the panel for a verdict, which starts with how the claim was read."""
     reading = "" if verdict.claim is None else formula(verdict.claim)
-    return Ruling(place, verdict.status, what, [("read as", reading), *grounds(verdict, assumed)])
+    return VerdictPanel(
+        place, verdict.status, what, [("read as", reading), *detail_rows(verdict, assumed)]
+    )
