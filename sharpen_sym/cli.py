@@ -43,7 +43,9 @@ FORCE = click.option(
 )
 
 
-class _TakesFormula(click.Command):
+class _FormulaCommand(click.Command):
+    """A command whose argument may start with a minus sign."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # A formula may start with a minus sign, and is then no option.
         is_formula = re.compile("-(?!-|o$)").match
@@ -51,6 +53,8 @@ class _TakesFormula(click.Command):
 
 
 class _Commands(click.Group):
+    """Turns bad input into a message and exit status 2, and Ctrl-C into status 130."""
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with interrupts.remembered():
@@ -82,7 +86,7 @@ def main() -> None:
 
 
 def _start_worker() -> None:
-    """It imports SymPy while this process does."""
+    """Start a worker now, so that it imports SymPy while this process does."""
     from sharpen_sym.checking import workers
 
     workers.warm_up()
@@ -98,12 +102,12 @@ def _as_text(parts: Iterable["RenderableType"]) -> str:
 
 
 def _show(text: str) -> None:
-    click.echo(text, color=True)  # Rich has seen to whether there is any.
+    click.echo(text, color=True)  # Rich has already decided whether to use colour.
 
 
 @contextmanager
 def _progress() -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal; nothing in a pipe."""
+    """Yield a callback that draws a progress bar on a terminal, and does nothing in a pipe."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
@@ -115,7 +119,7 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def _worded(report: "Report", as_json: bool, everything: bool) -> str:
+def _format_report(report: "Report", as_json: bool, everything: bool) -> str:
     if as_json:
         from sharpen_sym.report.json_report import report_json
 
@@ -126,16 +130,19 @@ def _worded(report: "Report", as_json: bool, everything: bool) -> str:
 
 
 def _keep_checking(watch: "Watch", run: Callable[[], tuple[str, bool]]) -> NoReturn:
-    """A terminal shows the latest report. A pipe gets each that differs from the one before.
+    """Call `run` after each change. It returns a text, and whether that is an error.
 
-    `run` gives the text, and whether that is an error.
+    A terminal shows the latest text. A pipe gets each that differs from the one before.
     """
     last, is_terminal = "", sys.stdout.isatty()
     while True:
         text, failed = run()
         if is_terminal or text != last:
             click.clear()
-            click.echo(text, err=True) if failed else _show(text)
+            if failed:
+                click.echo(text, err=True)
+            else:
+                _show(text)
             click.secho(f"\n[{time.strftime('%X')}] Watching; Ctrl-C ends.", err=True, dim=True)
         last = text
         watch.wait()
@@ -152,7 +159,7 @@ def _watch_papers(
     def run() -> tuple[str, bool]:
         try:
             with _progress() as on_progress:
-                return _worded(watch.check(on_progress), as_json, everything), False
+                return _format_report(watch.check(on_progress), as_json, everything), False
         except (InputError, OSError) as failure:
             return f"error: {failure}", True
 
@@ -160,7 +167,7 @@ def _watch_papers(
 
 
 def _watch_derivations(paths: Sequence[Path], options: Sequence[str]) -> NoReturn:
-    """Each run has a fresh process, so that no module of the last one lingers."""
+    """Check in a fresh process each time, so that no module of the last run lingers."""
     import shutil
     import subprocess
 
@@ -212,7 +219,8 @@ def check(
     derivation is a .py file, and is run. Of a folder, only the papers are checked: name its
     derivations and archives. With no path, the bundled derivations are checked.
     """
-    paths = paths or (Path(),) * here
+    if here and not paths:
+        paths = (Path(),)
     if github and (watch or as_json):
         raise click.UsageError("--github goes with neither --watch nor --json")
     if (watch or github) and not paths:
@@ -228,7 +236,7 @@ def check(
         _watch_papers(paths, assume, strict, as_json, everything)
     with _progress() as on_progress:
         report = api.check(*paths, assume=assume, strict=strict, on_progress=on_progress)
-    text = _worded(report, as_json, everything)
+    text = _format_report(report, as_json, everything)
     if github:
         from sharpen_sym.report.terminal.annotations import add_annotations
 
@@ -237,7 +245,7 @@ def check(
     sys.exit(not report.passed)
 
 
-@main.command(cls=_TakesFormula)
+@main.command(cls=_FormulaCommand)
 @click.argument("claim")
 @ASSUME
 @click.option("--latex", is_flag=True, help="Read the claim as LaTeX.")
@@ -298,7 +306,7 @@ def render(
     sys.exit(not report.passed)
 
 
-@main.command(cls=_TakesFormula)
+@main.command(cls=_FormulaCommand)
 @click.argument("source")
 @click.option(
     "--to",

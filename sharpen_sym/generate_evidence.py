@@ -22,20 +22,30 @@ _INTEGRAL_BOUND = 2**22
 
 
 def modules(derivations: Iterable[CheckedDerivation]) -> dict[Path, list[package.Export]]:
-    found = defaultdict(list)
-    for d in derivations:
-        for e in (entry for entry in d.entries if isinstance(entry, ExportEntry)):
-            formula = unfold(e.expr)
+    """Return the exports of the derivations, by the module that they are written to."""
+    exports = defaultdict(list)
+    for derivation in derivations:
+        for entry in derivation.entries:
+            if not isinstance(entry, ExportEntry):
+                continue
+            formula = unfold(entry.expr)
             # Integrals are slow to search for, so a change to a closed form leaves them alone.
             integral = formula.has(sp.Integral)
             path = _FOLDER / ("generated_integrals.py" if integral else "generated.py")
             bound = _INTEGRAL_BOUND if integral else None
-            found[path].append(
+            exports[path].append(
                 package.Export(
-                    e.name, formula, e.args, e.domain, e.defaults, e.summary, d.source, bound
+                    entry.name,
+                    formula,
+                    entry.args,
+                    entry.domain,
+                    entry.defaults,
+                    entry.summary,
+                    derivation.source,
+                    bound,
                 )
             )
-    return found
+    return exports
 
 
 def write(derivations: Iterable[CheckedDerivation]) -> None:

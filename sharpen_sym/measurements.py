@@ -1,4 +1,4 @@
-"""Certificates for reports. One that was measured before needs no new search.
+"""Measure the error of exports for reports, and keep the results, as the search is slow.
 
 Those of the bundled derivations ship with them; `python -m sharpen_sym.measurements` renews them.
 All others are kept in the user's cache.
@@ -14,7 +14,7 @@ from typing import Any
 import sympy as sp
 
 from sharpen_sym.derivation import loading
-from sharpen_sym.derivation.running import with_those_used
+from sharpen_sym.derivation.running import with_dependencies
 from sharpen_sym.output_files import write_atomically
 from sharpen_sym.report.outline.certificates import ErrorPlot, Measurement
 from sharpen_sym.results.report import ExportEntry
@@ -25,29 +25,32 @@ SHIPPED = loading.bundled()[0].with_name("measurements.json")
 
 
 def measured(export: ExportEntry) -> Measurement:
-    if record := shipped().get(key := digest(export)):
-        return _restored(record)
+    """Return the export's measurement: a shipped one, a cached one, or else a new one."""
+    key = digest(export)
+    if record := shipped().get(key):
+        return _from_record(record)
     version = disk.source_digest(Path(__file__).parent)  # Other code may measure something else.
-    if content := disk.read(entry := f"measurement {key} {version}".encode()):
-        return _restored(json.loads(content))
-    found = _searched(export)
+    entry = f"measurement {key} {version}".encode()
+    if content := disk.read(entry):
+        return _from_record(json.loads(content))
+    found = _measure(export)
     disk.write(entry, json.dumps(asdict(found)).encode())
     return found
 
 
 def digest(export: ExportEntry) -> str:
-    """Of all that the search is given: the formula as written, its arguments and its domain."""
-    conditions = sorted(_spelled(unfold(each)) for each in export.domain.conditions)
+    """Hash all that the search is given: the formula as written, its arguments and its domain."""
+    conditions = sorted(_serialise(unfold(each)) for each in export.domain.conditions)
     arguments = [arg.name for arg in export.args]
-    asked = [_spelled(unfold(export.expr)), arguments, conditions, sorted(export.domain.integers)]
+    asked = [_serialise(unfold(export.expr)), arguments, conditions, sorted(export.domain.integers)]
     return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:32]
 
 
-def _spelled(expr: sp.Basic) -> str:
-    """Unlike `srepr`, it keeps the order of terms."""
+def _serialise(expr: sp.Basic) -> str:
+    """Return text that identifies the expression. Unlike `srepr`, it keeps the order of terms."""
     if not expr.args:
         return str(sp.srepr(expr))
-    return f"{type(expr).__name__}({', '.join(map(_spelled, expr.args))})"
+    return f"{type(expr).__name__}({', '.join(map(_serialise, expr.args))})"
 
 
 @cache
@@ -55,13 +58,13 @@ def shipped() -> dict[str, Any]:
     return dict(json.loads(SHIPPED.read_bytes())) if SHIPPED.exists() else {}
 
 
-def _restored(record: dict[str, Any]) -> Measurement:
+def _from_record(record: dict[str, Any]) -> Measurement:
     fields = dict(record)
     plot = fields.pop("plot", None)
     return Measurement(**fields, plot=ErrorPlot(**plot) if plot else None)
 
 
-def _searched(export: ExportEntry) -> Measurement:
+def _measure(export: ExportEntry) -> Measurement:
     from sharpen_sym.export.building import build
 
     names = [arg.name for arg in export.args]
@@ -71,10 +74,10 @@ def _searched(export: ExportEntry) -> Measurement:
 
 def renew() -> None:
     """Measure the bundled exports that changed. To measure all afresh, delete the file."""
-    pages = with_those_used(loading.load(loading.bundled()).pages)
-    entries = (entry for page in pages for entry in page.entries)
+    derivations = with_dependencies(loading.load(loading.bundled()).derivations)
+    entries = (entry for derivation in derivations for entry in derivation.entries)
     exports = {digest(e): e for e in entries if isinstance(e, ExportEntry) and e.name[0] != "_"}
-    records = {key: shipped().get(key) or asdict(_searched(e)) for key, e in exports.items()}
+    records = {key: shipped().get(key) or asdict(_measure(e)) for key, e in exports.items()}
     lines = (f'"{key}":{json.dumps(each, separators=(",", ":"))}' for key, each in records.items())
     write_atomically(SHIPPED, "{\n" + ",\n".join(lines) + "\n}\n")
 

@@ -1,4 +1,8 @@
-"""Write a file so that it is either whole or untouched, and never over the user's own work."""
+"""Write a file so that it is either whole or untouched, and never over the user's own work.
+
+Each output gets a seal: a comment with the checksum of the rest of the file. A later run replaces a
+file whose seal still matches, and refuses one that has none or was edited.
+"""
 
 import hashlib
 import os
@@ -35,6 +39,8 @@ _UNSEALED = re.compile(
 
 
 class Origin(Enum):
+    """Who wrote a file."""
+
     OURS = auto()
     EDITED = auto()  # ours, and changed since
     EARLIER = auto()  # of a version that left no checksum
@@ -42,10 +48,11 @@ class Origin(Enum):
 
 
 def sealed(content: str | bytes, kind: str) -> bytes:
-    """`kind` is a format such as "tex" or "png", or a language."""
+    """Return the content with its seal. `kind` is a language, or a format such as "png"."""
     data = content.encode() if isinstance(content, str) else content
     text = _NOTICE + _checksum(data)
     if kind == "png":
+        # A chunk is the length of its data, a type of 4 bytes, the data, and a CRC of 4 bytes.
         chunk = b"tEXtComment\0" + text
         seal = (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
         position = data.rindex(b"IEND") - 4
@@ -57,8 +64,9 @@ def sealed(content: str | bytes, kind: str) -> bytes:
 
 
 def origin(data: bytes) -> Origin:
+    """Tell from its seal who wrote this content."""
     if not (seal := _SEAL.search(data)):
-        return Origin.EARLIER if _UNSEALED.match(_with_newlines(data)) else Origin.OTHER
+        return Origin.EARLIER if _UNSEALED.match(_unix_newlines(data)) else Origin.OTHER
     if data.startswith(_PNG):
         start, end = data.rfind(b"tEXt", 0, seal.start()) - 4, seal.end() + 4
     else:
@@ -67,15 +75,15 @@ def origin(data: bytes) -> Origin:
 
 
 def _checksum(data: bytes) -> bytes:
-    return hashlib.sha256(_with_newlines(data)).hexdigest()[:16].encode()
+    return hashlib.sha256(_unix_newlines(data)).hexdigest()[:16].encode()
 
 
-def _with_newlines(data: bytes) -> bytes:
+def _unix_newlines(data: bytes) -> bytes:
     # Git may change the ends of lines, which is no edit.
     return data.replace(b"\r\n", b"\n")
 
 
-_OBJECTIONS = {
+_REFUSALS = {
     Origin.EDITED: "was edited after sharpen-sym wrote it",
     Origin.OTHER: "exists, and has no mark of sharpen-sym",
 }
@@ -110,7 +118,7 @@ def require_output(path: Path, inputs: Iterable[Path], *, force: bool) -> None:
         raise InputError(f"cannot write {path}: it is not a regular file")
     if any(each.exists() and path.samefile(each) for each in inputs):
         raise InputError(f"{path} is also an input; choose another name for the output")
-    if not force and (data := path.read_bytes()) and (why := _OBJECTIONS.get(origin(data))):
+    if not force and (data := path.read_bytes()) and (why := _REFUSALS.get(origin(data))):
         raise InputError(
             f"{path} {why}; choose another name, or replace it with --force (force=True in Python)"
         )

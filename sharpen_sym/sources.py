@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sharpen_sym.checking import workers
 from sharpen_sym.derivation import loading
-from sharpen_sym.derivation.page import Page
+from sharpen_sym.derivation.base import DerivationBase
 from sharpen_sym.derivation.running import Progress, check_derivations
 from sharpen_sym.documents.reading import ARCHIVES, require_readable
 from sharpen_sym.errors import InputError
@@ -17,7 +17,7 @@ from sharpen_sym.results.findings import CheckedDocument
 from sharpen_sym.results.report import LeftOut, Report
 from sharpen_sym.symbolic.domain import Domain
 
-Source = Page | Path | str
+Source = DerivationBase | Path | str
 Referee = Callable[[Sequence[Path], Domain, Progress], list[CheckedDocument]]
 
 _DOCUMENTS = {suffix.lower() for suffix in refereeing.SUFFIXES}
@@ -49,7 +49,10 @@ def _ignored_by_git(folder: Path) -> set[Path]:
 
 
 def walk(folder: Path, *, ask_git: bool) -> Iterator[Path]:
-    """Its files, and the folders in it that cannot be listed."""
+    """Yield the folder's files, and the folders in it that cannot be listed.
+
+    Hidden names and virtual environments are skipped, and with `ask_git` so is what Git ignores.
+    """
     failures: list[OSError] = []
     ignored: set[Path] = set()
 
@@ -67,8 +70,8 @@ def walk(folder: Path, *, ask_git: bool) -> Iterator[Path]:
     yield from (Path(failure.filename) for failure in failures)
 
 
-def _sorted_out(path: Path) -> Path | LeftOut | None:
-    """What becomes of a file that is found in a folder."""
+def _classify(path: Path) -> Path | LeftOut | None:
+    """Return a folder's file if it is to be checked, why it is left out, or None to ignore it."""
     if path.suffix.lower() == ".gz" and not path.name.lower().endswith(".tar.gz"):
         return None  # such as data, or `paper.synctex.gz`
     if _is_archive(path):  # It may hold anything.
@@ -91,10 +94,10 @@ def _sorted_out(path: Path) -> Path | LeftOut | None:
     return path
 
 
-def _found(sources: Iterable[Source]) -> Iterator[Path | LeftOut]:
-    for path in (Path(source) for source in sources if not isinstance(source, Page)):
+def _find_files(sources: Iterable[Source]) -> Iterator[Path | LeftOut]:
+    for path in (Path(source) for source in sources if not isinstance(source, DerivationBase)):
         if path.is_dir():
-            yield from filter(None, map(_sorted_out, sorted(walk(path, ask_git=True))))
+            yield from filter(None, map(_classify, sorted(walk(path, ask_git=True))))
         elif not path.is_file():
             raise InputError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
         elif _is_input(path):
@@ -107,17 +110,17 @@ def _found(sources: Iterable[Source]) -> Iterator[Path | LeftOut]:
 
 
 def candidates(paths: Iterable[Path]) -> Iterator[Path]:
-    """All that `files` might look at. None is opened, and none need exist."""
+    """Yield every path that `files` might look at. None is opened, and none need exist."""
     for path in paths:
         yield from filter(_is_input, walk(path, ask_git=False)) if path.is_dir() else [path]
 
 
 def files(sources: Sequence[Source]) -> tuple[list[Path], list[LeftOut]]:
-    """The files to check, and those of the folders that are passed over."""
-    found = dict.fromkeys(_found(sources))
+    """Return the files to check, and those in the folders that are left out."""
+    found = dict.fromkeys(_find_files(sources))
     paths = [each for each in found if isinstance(each, Path)]
     left_out = [each for each in found if isinstance(each, LeftOut)]
-    for folder in (Path(source) for source in sources if not isinstance(source, Page)):
+    for folder in (Path(source) for source in sources if not isinstance(source, DerivationBase)):
         if not any(path.absolute().is_relative_to(folder.absolute()) for path in paths):
             listed = "".join(f"\n  {each.file}: {each.reason}" for each in left_out)
             raise InputError(f"{folder} holds no document to check{listed}")
@@ -131,14 +134,18 @@ def checked(
     on_progress: Progress,
     referee: Referee | None = None,
 ) -> Report:
+    """Check the sources, or the bundled derivations if there are none.
+
+    `referee` replaces the function that checks documents.
+    """
     paths, left_out = files(sources) if sources else (loading.bundled(), [])
     workers.warm_up(workers.CORES if len(paths) > 1 else 1)
     papers = [path for path in paths if path.suffix != ".py"]
     if not papers and assume != Domain():
         raise InputError("assumptions are for documents; a derivation declares its own")
     loaded = loading.load(path for path in paths if path.suffix == ".py")
-    pages = [source for source in sources if isinstance(source, Page)] + loaded.pages
-    derivations = check_derivations(pages, on_progress=on_progress)
+    given = [source for source in sources if isinstance(source, DerivationBase)]
+    derivations = check_derivations(given + loaded.derivations, on_progress=on_progress)
     referee = referee or refereeing.check_documents
     documents = referee(papers, assume, on_progress) if papers else []
     read = {*paths, *loaded.files, *(Path(file) for each in documents for file in each.files)}

@@ -30,7 +30,7 @@ _Case = tuple[str, list[RenderableType], str]
 
 
 def as_test(*what: Source, assume: Conditions = (), strict: bool = False) -> Callable[..., None]:
-    """A test with one case for each step. Paths are relative to the calling file.
+    """Return a test with one case for each step. Paths are relative to the calling file.
 
     An undecided step of a paper, or a part that was left out, is skipped, or with `strict` fails.
     """
@@ -72,10 +72,14 @@ def _cases(report: Report) -> Iterator[_Case]:
     for finding in report.findings:
         verdict = finding.verdict
         skipped = verdict.status is Status.UNDECIDED and not report.strict
-        reason = f"{wording.bug_notice(1)}: " * (finding.cause is Cause.CRASH) + verdict.reason
+        reason = verdict.reason
+        if finding.cause is Cause.CRASH:
+            reason = f"{wording.bug_notice(1)}: {reason}"
         problems: list[RenderableType] = [] if verdict.status.holds else [finding_panel(finding)]
-        yield _name(finding.place), problems, (reason or "undecided") * skipped
-    gaps = [(f"{_name(each.place)}-left-out", left_out_line(each), True) for each in report.omissions]
+        yield _name(finding.place), problems, (reason or "undecided") if skipped else ""
+    gaps = [
+        (f"{_name(each.place)}-left-out", left_out_line(each), True) for each in report.omissions
+    ]
     gaps += [(each.file.name, left_out_line(each), each.fails_strict) for each in report.left_out]
     if not report.statuses:
         gaps.append(("nothing", Text("nothing was checked"), True))

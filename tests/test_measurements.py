@@ -20,7 +20,7 @@ def test_a_certificate_is_reused_only_for_the_same_question(tmp_path, monkeypatc
         searched.append(export)
         return Measurement(True, 16, len(searched), 0)
 
-    monkeypatch.setattr(measurements, "_searched", search)
+    monkeypatch.setattr(measurements, "_measure", search)
     monkeypatch.setenv("SHARPEN_SYM_CACHE", str(tmp_path))
     others = [replace(EXPORT, expr=read_formula(text)) for text in ("2 + x - y", "x - y + 1")]
     others += [replace(EXPORT, expr=x + Rounded(text)) for text in ("0.5", "0.6")]
@@ -36,7 +36,7 @@ def test_the_bundled_exports_need_no_search(bundled_report, monkeypatch):
     def search(export):
         pytest.fail("run python -m sharpen_sym.measurements")
 
-    monkeypatch.setattr(measurements, "_searched", search)
+    monkeypatch.setattr(measurements, "_measure", search)
     entries = [entry for each in bundled_report.derivations for entry in each.entries]
     exports = [entry for entry in entries if isinstance(entry, ExportEntry)]
     assert exports and all(measurements.measured(export).passed for export in exports)

@@ -1,25 +1,21 @@
-"""The steps that SymPy computes. They run in a worker, and their results are only candidates."""
+"""Compute steps with SymPy, and simplify them. This runs in a worker, and gives only candidates."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from sharpen_sym.checking.preparation import prepare
-from sharpen_sym.checking.proof.known_bounds import inside, without_cases
+from sharpen_sym.checking.proof.known_bounds import inside, sign_of, without_cases
 from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.checking.proof.statistics import Statistics
 from sharpen_sym.checking.proof.sums import Splitter, logarithm
 from sharpen_sym.checking.proof.symbolic import CALCULUS, carry_out, informed, plain
-from sharpen_sym.derivation.tidying import (
-    size,
-    term_by_term,
-    tidy,
-    with_tidy_summands,
-    without_double_minus,
-)
 from sharpen_sym.errors import InputError
 from sharpen_sym.numerics.external import ask, is_sympys
 from sharpen_sym.results.claim import Claim
@@ -27,26 +23,120 @@ from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.symbolic.nodes import Root
 
+
+def shortest_form(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Simplify in several ways, and return the form with the fewest operations."""
+    known = informed(expr, domain)
+    simple = sp.simplify(known)
+    forms = [simple, sp.expand_log(simple), sp.powsimp(sp.factor_terms(simple)), known]
+    if known.has(sp.gamma, sp.beta):
+        # Term by term, ratios of gamma functions cancel before logarithms can absorb them.
+        terms = sp.Add.make_args(
+            sp.expand(known.rewrite(sp.beta, sp.gamma), power_exp=False, log=False)
+        )
+        forms.append(sp.Add(*(sp.powsimp(sp.expand_func(term)) for term in terms)))
+    return plain(min(forms, key=sp.count_ops))
+
+
+def without_double_minus(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Rewrite SymPy's -1/(p - 1) as 1/(1 - p), if p < 1."""
+    if type(expr) is not sp.Mul:
+        return expr
+    coefficient, *_ = expr.args
+    if coefficient.is_Rational and coefficient < 0:
+        for factor in expr.args:
+            base, exponent = factor.as_base_exp()
+            if base.is_Add and exponent.is_odd and sign_of(base, domain) in (sp.Lt, sp.Le):
+                others = (each for each in expr.args if each is not factor)
+                return sp.Mul(-1, (-base) ** exponent, *others)
+    return expr
+
+
+def collect_terms(expr: sp.Expr, domain: Domain, apart: Collection[sp.Expr]) -> sp.Expr:
+    """Collect the coefficient of each function, and of each part that is kept `apart`.
+
+    SymPy's simplification would join a likelihood's logarithms, and put all over one denominator.
+    """
+
+    def is_key(factor: sp.Expr) -> bool:
+        base, _ = factor.as_base_exp()
+        return base in apart or base.is_Function
+
+    known = sp.powsimp(written.evaluated(plain(sp.expand_log(informed(expr, domain)))))
+    groups: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    for term in _expand_terms(known):
+        key, coefficient = sp.sift(sp.Mul.make_args(sp.powsimp(term)), is_key, binary=True)
+        groups[sp.Mul(*key)] += sp.Mul(*coefficient)
+    grouped = sp.Add(*(key * _factor(coefficient) for key, coefficient in groups.items()))
+    return min(sp.factor_terms(grouped), grouped, known, key=size)
+
+
+def _expand_terms(expr: sp.Expr) -> list[sp.Expr]:
+    """Return the terms of the expression multiplied out, except in denominators."""
+    if expr.is_Add:
+        return [term for part in expr.args for term in _expand_terms(part)]
+    return (
+        [sp.Mul(*each) for each in product(*map(_expand_terms, expr.args))]
+        if expr.is_Mul
+        else [expr]
+    )
+
+
+def _factor(expr: sp.Expr) -> sp.Expr:
+    # SymPy would take exp(a + b) apart, and not see that exp(-a - b) is its reciprocal.
+    symbols: dict[sp.Expr, sp.Expr] = {}
+    for power in sorted(expr.atoms(sp.exp), key=sp.default_sort_key):
+        inverse = symbols.get(sp.exp(sp.expand_mul(-power.exp)))
+        symbols[power] = sp.Dummy() if inverse is None else 1 / inverse
+    powers = {symbol: power for power, symbol in symbols.items() if symbol.is_Symbol}
+    return min(sp.powsimp(sp.factor(expr.xreplace(symbols)).xreplace(powers)), expr, key=size)
+
+
+def simplify_summands(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Simplify the body of each sum, and move its constant factors in front."""
+
+    def tidied(node: sp.Basic) -> sp.Basic:
+        if not isinstance(node, sp.Sum) or node.function.has(*CALCULUS, Root):
+            return node
+        body = collect_terms(node.function, domain, node.atoms(sp.Indexed))
+        fixed, moving = body.as_independent(*node.variables, as_Add=False)
+        return fixed * sp.Sum(moving, *node.limits)
+
+    return written.evaluated(written.transform(expr, tidied))
+
+
+def size(expr: sp.Basic) -> int:
+    """Estimate how much there is to read. A call of a definition counts as one symbol."""
+    if isinstance(expr, AppliedUndef | sp.Indexed):
+        return 1
+    return 1 + sum(map(size, expr.args))
+
+
 _SHORTER = 0.8  # what the length in statistics must fall to, for a sum to stay whole
+_SECONDS_FOR_A_MEAN = 2
 _NO_CLOSED_FORM = "SymPy found no closed form; state one with .eq(), and it will be checked"
 
 
 @dataclass(frozen=True)
-class Circumstances:
+class Context:
+    """What a task knows besides its expression."""
+
     domain: Domain
-    named: Mapping[sp.Expr, sp.Expr]  # the author's statistics, folded and open
+    named: Mapping[sp.Expr, sp.Expr]  # the author's statistics: each name with its body
 
     def in_statistics(self, expr: sp.Expr, *moving: str) -> Statistics:
+        """Rewrite sums over data as statistics. `moving` names the variables to solve for."""
         return Statistics(expr, replace(self.domain, where_defined=True), self.named, moving)
 
 
 def compute(
     task: Callable[..., sp.Expr], subject: sp.Expr, domain: Domain, named: list[sp.Expr], *args: Any
 ) -> sp.Expr:
+    """Open the definitions and run `task(subject, context, *args)`. A worker calls this."""
     (opened, *bodies), domain, _ = prepare(Claim(sp.Tuple(subject, *named), domain))
-    setting = Circumstances(domain, dict(zip(named, bodies, strict=True)))
+    context = Context(domain, dict(zip(named, bodies, strict=True)))
     try:
-        return without_double_minus(task(without_cases(opened, domain), setting, *args), domain)
+        return without_double_minus(task(without_cases(opened, domain), context, *args), domain)
     except TooHard:
         raise InputError("the sums could not be reduced to statistics of the data") from None
     except Exception as failure:
@@ -55,33 +145,35 @@ def compute(
         raise
 
 
-def closed_form(expr: sp.Expr, setting: Circumstances) -> sp.Expr:
-    """The expression with its calculus carried out, in the shortest form that SymPy finds."""
+def closed_form(expr: sp.Expr, context: Context) -> sp.Expr:
+    """Carry out the calculus in the expression, and return the shortest form that is found."""
     if not expr.has(sp.Indexed, Root):
-        return tidy(_carried_out(expr, setting.domain), setting.domain)
-    expr, forms = derivatives_done(expr, setting.domain), []
+        return shortest_form(_evaluate_calculus(expr, context.domain), context.domain)
+    expr = evaluate_derivatives(expr, context.domain)
+    in_statistics = None
     with suppress(TooHard):
-        data = setting.in_statistics(expr)
-        found = _carried_out(data.expr, data.domain)
+        data = context.in_statistics(expr)
+        found = _evaluate_calculus(data.expr, data.domain)
         apart = [s for s, each in data.sums.items() if not data.is_of_data_alone(each)]
-        forms.append(data.restored(term_by_term(found, data.domain, apart)))
+        in_statistics = data.restored(collect_terms(found, data.domain, apart))
     if not expr.has(sp.Integral, sp.Limit, sp.Product):
         # A score such as Σ x (y - p) is shorter whole than in statistics.
-        folded = written.substitute(expr, {body: name for name, body in setting.named.items()})
-        whole = with_tidy_summands(folded, setting.domain)
-        if not forms or (whole != expr and _SHORTER * size(forms[0]) > size(whole)):
+        folded = written.substitute(expr, {body: name for name, body in context.named.items()})
+        whole = simplify_summands(folded, context.domain)
+        if in_statistics is None or (
+            whole != expr and _SHORTER * size(in_statistics) > size(whole)
+        ):
             return whole
-    if not forms:
+    if in_statistics is None:
         raise InputError(_NO_CLOSED_FORM)
-    return forms[0]
+    return in_statistics
 
 
-def expansion(
-    expr: sp.Expr, setting: Circumstances, x: sp.Symbol, at: sp.Expr, order: int
-) -> sp.Expr:
+def expansion(expr: sp.Expr, context: Context, x: sp.Symbol, at: sp.Expr, order: int) -> sp.Expr:
+    """Return the series of the expression in x around `at`, with its O(...)."""
     if expr.has(*CALCULUS):
-        expr = _carried_out(expr, setting.domain)
-    known, x, at = informed(sp.Tuple(expr, x, at), setting.domain)
+        expr = _evaluate_calculus(expr, context.domain)
+    known, x, at = informed(sp.Tuple(expr, x, at), context.domain)
     found = sp.series(known, x, at, order)
     if found.has(sp.Subs, sp.Derivative, sp.nan, sp.zoo) or (
         found == known and not known.is_polynomial(x)
@@ -90,7 +182,9 @@ def expansion(
     return plain(found)
 
 
-def derivatives_done(expr: sp.Expr, domain: Domain) -> sp.Expr:
+def evaluate_derivatives(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Evaluate the derivatives and substitutions, and leave other calculus alone."""
+
     def done(node: sp.Basic) -> sp.Basic:
         if isinstance(node, sp.Subs):
             return written.substitute(node.expr, dict(zip(node.variables, node.point, strict=True)))
@@ -99,28 +193,28 @@ def derivatives_done(expr: sp.Expr, domain: Domain) -> sp.Expr:
         counts = [(written.real(x), order) for x, order in node.variable_count]
         return plain(written.real(node.expr).diff(*counts, simplify=False))
 
-    return (
-        written.transform(_with_open_logs(expr, domain), done) if expr.has(sp.Derivative) else expr
-    )
+    return written.transform(_expand_logs(expr, domain), done) if expr.has(sp.Derivative) else expr
 
 
-def _with_open_logs(expr: sp.Basic, domain: Domain) -> sp.Basic:
-    """SymPy differentiates the logarithm of a density as a quotient, and fails to cancel it."""
+def _expand_logs(expr: sp.Basic, domain: Domain) -> sp.Basic:
+    """Expand logarithms. SymPy differentiates ln f as f'/f, and then fails to cancel it."""
     if not expr.has(sp.log, sp.Product):
         return expr
     if isinstance(expr, sp.Product):
         return sp.exp(logarithm(expr, domain))
     if isinstance(expr, sp.log) and len(expr.args) == 1:
-        return logarithm(written.evaluated(expr.args[0]), domain)
+        (argument,) = expr.args
+        return logarithm(written.evaluated(argument), domain)
     body, *rest = expr.args
     args = [
-        _with_open_logs(body, inside(expr, domain)),
-        *(_with_open_logs(x, domain) for x in rest),
+        _expand_logs(body, inside(expr, domain)),
+        *(_expand_logs(x, domain) for x in rest),
     ]
     return written.build(expr.func, args)
 
 
-def _carried_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
+def _evaluate_calculus(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Evaluate the calculus, or raise an error if an integral, limit or derivative remains."""
     outer = written.names(expr)
 
     def done(node: sp.Basic) -> sp.Basic:
@@ -133,36 +227,43 @@ def _carried_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
     return result
 
 
-_SECONDS_FOR_A_MEAN = 2
-
-
-def by_scores(
-    expr: sp.Expr, setting: Circumstances, variables: list[sp.Symbol], folded: sp.Expr
+def information_entry(
+    expr: sp.Expr, context: Context, variables: list[sp.Symbol], folded: sp.Expr
 ) -> sp.Expr:
-    """Each score has mean 0, which in an exponential family gives all the means that are needed."""
-    (mean,) = (node for node in expr.args if node != -1)
-    (density, curvature), (limits,) = mean.function.args, mean.limits
-    domain, means = inside(mean, setting.domain), {sp.S.One: sp.S.One}
-    splitter = Splitter(lambda part: limits[0].name in written.names(part), domain)
+    """Compute an entry of the Fisher information, given as -∫ f ∂²ln f or as such a sum.
 
-    def averaged(derivative: sp.Expr) -> sp.Expr:
-        terms = splitter.terms(written.evaluated(derivatives_done(derivative, domain)))
+    The mean of each term that holds the observation becomes an unknown. Each score has mean 0,
+    and in an exponential family those equations give all the means that are needed. Any other
+    is integrated if that is quick, and else is left as a mean under the density `folded`.
+    """
+    (mean,) = (node for node in expr.args if node != -1)
+    density, second_derivative = mean.function.args
+    (limits,) = mean.limits
+    observation, _, _ = limits
+    domain = inside(mean, context.domain)
+    splitter = Splitter(lambda part: observation.name in written.names(part), domain)
+    means = {sp.S.One: sp.S.One}  # each term, with the symbol for its mean
+
+    def mean_of(derivative: sp.Expr) -> sp.Expr:
+        terms = splitter.terms(written.evaluated(evaluate_derivatives(derivative, domain)))
         return sum(
-            size * means.setdefault(term, sp.Symbol(f"#{len(means)}"))
-            for term, size in terms.items()
+            coefficient * means.setdefault(term, sp.Symbol(f"#{len(means)}"))
+            for term, coefficient in terms.items()
         )
 
-    scores = [averaged(sp.Derivative(curvature.expr, x)) for x in variables]
-    unknown = [*means.values()][1:]
-    solved: dict[sp.Symbol, sp.Expr] = next(iter(sp.solve(scores, unknown, dict=True)), {})
-    found = sp.factor(-averaged(curvature).xreplace(solved))
-    closed, left = {}, {}
-    for term, symbol in [*means.items()][1:]:
-        if found.has(symbol):
+    scores = [mean_of(sp.Derivative(second_derivative.expr, x)) for x in variables]
+    _, *unknowns = means.values()
+    solved: dict[sp.Symbol, sp.Expr] = next(iter(sp.solve(scores, unknowns, dict=True)), {})
+    information = sp.factor(-mean_of(second_derivative).xreplace(solved))
+    del means[sp.S.One]
+    closed, unevaluated = {}, {}
+    for term, symbol in means.items():
+        if information.has(symbol):
             asked = mean.func(term * density, limits)
-            value = ask(_SECONDS_FOR_A_MEAN, carry_out, asked, setting.domain)
+            value = ask(_SECONDS_FOR_A_MEAN, carry_out, asked, context.domain)
             if value is None or value.has(sp.Integral, sp.Sum, sp.Piecewise, sp.hyper, sp.meijerg):
-                left[symbol] = written.build(mean.func, [term * folded, limits])
+                unevaluated[symbol] = written.build(mean.func, [term * folded, limits])
             else:
                 closed[symbol] = value
-    return term_by_term(found.xreplace(closed), setting.domain, left).xreplace(left)
+    tidied = collect_terms(information.xreplace(closed), context.domain, unevaluated)
+    return tidied.xreplace(unevaluated)

@@ -1,4 +1,4 @@
-"""What an author passes in, and where in the file it stands."""
+"""Validate what an author passes to a derivation, and find the line of the file that it is on."""
 
 import inspect
 import linecache
@@ -36,7 +36,8 @@ def variables_of(given: sp.Symbol | Sequence[sp.Symbol]) -> list[sp.Symbol]:
     return variables
 
 
-def _authors_frame() -> FrameType:
+def _caller_frame() -> FrameType:
+    """Return the innermost frame of the call stack whose code is outside this folder."""
     frame = inspect.currentframe()
     while frame and frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
         frame = frame.f_back
@@ -44,15 +45,15 @@ def _authors_frame() -> FrameType:
     return frame
 
 
-def here() -> Place:
-    """The line of the author's call."""
-    frame = _authors_frame()
+def caller_place() -> Place:
+    """Return the line of the author's call."""
+    frame = _caller_frame()
     return Place(frame.f_code.co_filename, frame.f_lineno)
 
 
 def places_of(strings: Iterable[str]) -> list[Place]:
-    """The line of each of these literals, which stand in this order in the author's call."""
-    call, span = here(), inspect.getframeinfo(_authors_frame(), 0).positions
+    """Return the line of each string literal. They stand in this order in the author's call."""
+    call, span = caller_place(), inspect.getframeinfo(_caller_frame(), 0).positions
     last = (span and span.end_lineno) or call.line
     text = "".join(linecache.getlines(call.file)[call.line - 1 : last]).replace("'", '"')
     offset, found = len(text), []
@@ -62,9 +63,9 @@ def places_of(strings: Iterable[str]) -> list[Place]:
     return found[::-1]
 
 
-def refuse_namesakes(expr: sp.Basic) -> None:
-    """Two things of one name would be typeset alike, and the formula would read as another."""
-    met: dict[tuple[object, ...], object] = {}
+def require_distinct_names(expr: sp.Basic) -> None:
+    """Raise an error if two different things share a name, as they would be typeset alike."""
+    seen: dict[tuple[object, ...], object] = {}
     for node in written.nodes(expr):
         if definition := definition_of(node):
             # An argument that is only shown, as in an entry I_ab of a matrix, is part of the name.
@@ -75,12 +76,12 @@ def refuse_namesakes(expr: sp.Basic) -> None:
             key, thing = (node.name, None), node
         else:
             continue
-        if met.setdefault(key, thing) != thing:
+        if seen.setdefault(key, thing) != thing:
             raise InputError(f"two different things are named {key[0]} here; rename one of them")
 
 
 class Unknown(sp.Symbol):  # type: ignore[misc]
-    """A step that holds one is undecided."""
+    """Stands for a result that SymPy failed to compute. A step that holds one is undecided."""
 
     __slots__ = ("place", "problem")
     place: Place
@@ -99,5 +100,6 @@ class Unknown(sp.Symbol):  # type: ignore[misc]
 
 
 def first_unknown(*parts: sp.Basic) -> Unknown | None:
+    """Return the earliest `Unknown` that these expressions depend on, or None."""
     found = (unknown for part in parts for unknown in unfold(part).atoms(Unknown))
     return min(found, key=lambda unknown: unknown.place, default=None)

@@ -14,7 +14,7 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.derivation.page import Page
+from sharpen_sym.derivation.base import DerivationBase
 from sharpen_sym.errors import InputError
 from sharpen_sym.results import report
 from sharpen_sym.symbolic.domain import Domain
@@ -23,7 +23,7 @@ from sharpen_sym.syntax.source import Place
 
 @dataclass
 class Loaded:
-    pages: list[Page] = field(default_factory=list)
+    derivations: list[DerivationBase] = field(default_factory=list)
     files: set[Path] = field(default_factory=set)  # of every module that they may have used
 
 
@@ -35,13 +35,13 @@ def bundled() -> list[Path]:
 
 
 def load(paths: Iterable[Path]) -> Loaded:
-    """The derivations that these files bind to a name, or hold in a list, at the top level."""
+    """Run the files, and collect the derivations that are top-level names or in such lists."""
     loaded = Loaded()
-    for _, neighbours in groupby(paths, lambda path: _root(path.resolve())):
-        with _forgetting_modules() as folders:
+    for _, neighbours in groupby(paths, lambda path: _import_root(path.resolve())):
+        with _temporary_imports() as folders:
             for path in neighbours:
                 _load(path, folders, loaded)
-            loaded.files.update(filter(None, map(_file, list(sys.modules))))
+            loaded.files.update(filter(None, map(_module_file, list(sys.modules))))
     return loaded
 
 
@@ -49,54 +49,57 @@ def _load(path: Path, folders: set[Path], loaded: Loaded) -> None:
     try:
         # Their own output must not end up in the JSON.
         with redirect_stdout(sys.stderr):
-            found = _pages(_run(path.resolve(), folders).values())
+            found = _derivations_in(_run(path.resolve(), folders).values())
     except (Exception, SystemExit) as failure:
-        if not (found := _cut_short(failure)):
+        if not (found := _partial_derivations(failure)):
             raise InputError(_describe(failure, path)) from failure
     if not found:
         raise InputError(f"{path} defines no Derivation")
-    loaded.pages += found
+    loaded.derivations += found
 
 
-def _cut_short(failure: BaseException) -> list[Page]:
-    """The pages so far, if the file may have stopped for want of a result that is unknown."""
+def _partial_derivations(failure: BaseException) -> list[DerivationBase]:
+    """Return the derivations so far, if the file may have crashed on an `Unknown` result.
+
+    An undecided step is added, which says that the rest was not run.
+    """
     frames = [
-        pair
-        for pair in traceback.walk_tb(failure.__traceback__)
-        if _pages(pair[0].f_globals.values())
+        (frame, line)
+        for frame, line in traceback.walk_tb(failure.__traceback__)
+        if _derivations_in(frame.f_globals.values())
     ]
     if not frames:
         return []
     frame, line = frames[-1]
-    pages = _pages(frame.f_globals.values())
-    for page in pages:
-        if any(step.problem for entry in page.entries for step in entry.steps):
+    derivations = _derivations_in(frame.f_globals.values())
+    for derivation in derivations:
+        if any(step.problem for entry in derivation.entries for step in entry.steps):
             problem = f"the rest of the file was not run: {type(failure).__name__}: {failure}"
             asked = sp.Eq(sp.Symbol("?"), sp.Symbol("?"), evaluate=False)
-            step = page._step(
+            step = derivation._step(
                 asked, Domain(), Place(frame.f_code.co_filename, line), problem=problem
             )
-            page.entries.append(report.Calculation([step], Domain()))
-            return pages
+            derivation.entries.append(report.Calculation([step], Domain()))
+            return derivations
     return []
 
 
-def _root(path: Path) -> Path:
-    """The folder from which the file is imported: its own, or the one above its package."""
+def _import_root(path: Path) -> Path:
+    """Return the folder to import the file from: its own, or the one above its package."""
     root = path.parent
     while (root / "__init__.py").exists() and root.name.isidentifier():
         root = root.parent
     return root
 
 
-def _pages(values: Iterable[Any]) -> list[Page]:
+def _derivations_in(values: Iterable[Any]) -> list[DerivationBase]:
     lists = (value if isinstance(value, list) else [value] for value in values)
-    return [item for items in lists for item in items if isinstance(item, Page)]
+    return [item for items in lists for item in items if isinstance(item, DerivationBase)]
 
 
 def _run(path: Path, folders: set[Path]) -> dict[str, Any]:
-    """Import the file, so that it is run only once even if another one imports it too."""
-    root = _root(path)
+    """Return the file's globals. It is imported, so that it runs once even if others import it."""
+    root = _import_root(path)
     parts = path.relative_to(root).with_suffix("").parts
     top = root / parts[0] if len(parts) > 1 else path
     folders.add(top if top.is_dir() else root)
@@ -113,17 +116,19 @@ def _run(path: Path, folders: set[Path]) -> dict[str, Any]:
 
 
 @contextmanager
-def _forgetting_modules() -> Iterator[set[Path]]:
-    """Files from the folders of this set are read afresh by the next load."""
-    before, caching, folders = set(sys.modules), sys.dont_write_bytecode, set[Path]()
+def _temporary_imports() -> Iterator[set[Path]]:
+    """Yield a set to fill with folders. Modules loaded from them are unloaded at the end."""
+    before = set(sys.modules)
+    dont_write_bytecode = sys.dont_write_bytecode
+    folders: set[Path] = set()
     # Cached bytecode hides an edit of one digit that is made within the same second.
     sys.dont_write_bytecode = True
     try:
         yield folders
     finally:
-        sys.dont_write_bytecode = caching
+        sys.dont_write_bytecode = dont_write_bytecode
         for name in set(sys.modules) - before:
-            file = _file(name) or Path()
+            file = _module_file(name) or Path()
             # Installed, the bundled derivations share a folder with the package itself.
             if not name.startswith("sharpen_sym.") and any(
                 folder in file.parents[: len(name.split(".")) + 1] for folder in folders
@@ -131,13 +136,14 @@ def _forgetting_modules() -> Iterator[set[Path]]:
                 del sys.modules[name]
 
 
-def _file(module: str) -> Path | None:
+def _module_file(module: str) -> Path | None:
     # Not by `getattr`, which would make a lazy module load.
     file = inspect.getattr_static(sys.modules[module], "__file__", None)
     return Path(file) if isinstance(file, str) else None
 
 
 def _describe(failure: BaseException, path: Path) -> str:
+    """Return the failure's message, at the last line of the author's code that ran."""
     if isinstance(failure, SyntaxError):
         return f"{failure.filename or path}:{failure.lineno or 1}: {failure.msg}"
     frames = traceback.extract_tb(failure.__traceback__)

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 import sympy as sp
 
-from sharpen_sym.derivation.computing import Circumstances
-from sharpen_sym.derivation.tidying import size
+from sharpen_sym.derivation.computing import Context, size
 from sharpen_sym.errors import InputError
 from sharpen_sym.expr.sympy_claims import stated_in
 from sharpen_sym.expr.sympy_trees import name_of
@@ -19,9 +18,9 @@ _SYMMETRIC = {Trait.SYMMETRIC, Trait.DEFINITE, Trait.SEMIDEFINITE, Trait.DIAGONA
 _STATE_IT = "state the result with .eq(), and it will be checked"
 
 
-def matrix_form(expr: sp.Expr, setting: Circumstances) -> sp.Expr:
-    """With its gradients, and the moments of what is linear in a random vector, carried out."""
-    domain = setting.domain
+def matrix_form(expr: sp.Expr, context: Context) -> sp.Expr:
+    """Carry out the gradients, and the moments of what is linear in a random vector."""
+    domain = context.domain
     moments = {each.lhs: each.rhs for each in domain.objects if isinstance(each, sp.Eq)}
 
     def done(node: sp.Basic) -> sp.Basic:
@@ -29,34 +28,34 @@ def matrix_form(expr: sp.Expr, setting: Circumstances) -> sp.Expr:
             return _derivative(node, domain)
         return _moment(node, moments) if is_moment(node) else node
 
-    return _tidy(written.transform(opened_matrices(expr), done), domain)
+    return _simplify(written.transform(opened_matrices(expr), done), domain)
 
 
-def vertex(expr: sp.Expr, setting: Circumstances, x: sp.MatrixSymbol) -> sp.Expr:
-    """Where the gradient of a quadratic in x is zero."""
-    slope = matrix_form(sp.Derivative(expr, x), setting)
-    curvature, rest = (each.expand() for each in _linear(slope, x))
-    common = sp.gcd_list([term.as_coeff_mmul()[0] for term in _terms(curvature, x)])
-    curvature, rest = (
-        _tidy((each / common).expand(), setting.domain) for each in (curvature, -rest)
+def vertex(expr: sp.Expr, context: Context, x: sp.MatrixSymbol) -> sp.Expr:
+    """Return the x at which the gradient of a quadratic in x is zero."""
+    gradient = matrix_form(sp.Derivative(expr, x), context)
+    hessian, rest = (each.expand() for each in _split_linear(gradient, x))
+    common = sp.gcd_list([term.as_coeff_mmul()[0] for term in _terms(hessian, x)])
+    hessian, rest = (
+        _simplify((each / common).expand(), context.domain) for each in (hessian, -rest)
     )
-    return curvature.inv() * rest
+    return hessian.inv() * rest
 
 
 def _derivative(node: sp.Derivative, domain: Domain) -> sp.Expr:
     found = node.expr
     for x in node.variables:
-        is_slope = found.is_Matrix and found.shape != (1, 1) and x.is_Matrix
+        is_jacobian = found.is_Matrix and found.shape != (1, 1) and x.is_Matrix
         # SymPy's Jacobians are arrays of four dimensions.
-        found = _linear(found, x)[0].T if is_slope else _slope(found, x)
+        found = _split_linear(found, x)[0].T if is_jacobian else _differentiate(found, x)
         if found.has(sp.Derivative) or not isinstance(found, sp.Expr):
             raise InputError(f"SymPy found no matrix for this derivative; {_STATE_IT}")
-        found = _tidy(found, domain)
+        found = _simplify(found, domain)
     return found
 
 
-def _slope(expr: sp.Expr, x: sp.Expr) -> sp.Expr:
-    """SymPy's chain rule does not reach through a function of a trace or a determinant."""
+def _differentiate(expr: sp.Expr, x: sp.Expr) -> sp.Expr:
+    """Differentiate once. SymPy's chain rule fails on a function of a trace or determinant."""
     if expr.is_Matrix or not x.is_Matrix:
         return expr.diff(x)
     parts = {part: sp.Dummy() for part in expr.atoms(sp.Trace, sp.Determinant) if part.has(x)}
@@ -65,58 +64,68 @@ def _slope(expr: sp.Expr, x: sp.Expr) -> sp.Expr:
         return expr.diff(x)
     for part, dummy in parts.items():
         inner = (
-            part.diff(x) if isinstance(part, sp.Trace) else part * _of_log_determinant(part.arg, x)
+            part.diff(x) if isinstance(part, sp.Trace) else part * _log_det_derivative(part.arg, x)
         )
         total += outer.diff(dummy).xreplace({new: old for old, new in parts.items()}) * inner
     return total
 
 
-def _of_log_determinant(matrix: sp.MatrixExpr, x: sp.MatrixSymbol) -> sp.MatrixExpr:
+def _log_det_derivative(matrix: sp.MatrixExpr, x: sp.MatrixSymbol) -> sp.MatrixExpr:
+    """Return the derivative of ln det(matrix) in x."""
     held = sp.MatrixSymbol("held fixed", *matrix.shape)
     return sp.Trace(held * matrix).diff(x).xreplace({held: matrix.inv()})
 
 
-def _linear(expr: sp.MatrixExpr, x: sp.MatrixSymbol) -> tuple[sp.MatrixExpr, sp.MatrixExpr]:
-    """A and b, if the expression is Ax + b."""
-    slope, rest = sp.ZeroMatrix(expr.rows, x.rows), sp.ZeroMatrix(*expr.shape)
+def _split_linear(expr: sp.MatrixExpr, x: sp.MatrixSymbol) -> tuple[sp.MatrixExpr, sp.MatrixExpr]:
+    """Return A and b such that the expression is Ax + b, or raise an error."""
+    coefficient, rest = sp.ZeroMatrix(expr.rows, x.rows), sp.ZeroMatrix(*expr.shape)
     for term in _terms(expr, x):
         *firsts, last = term.args if term.is_MatMul else [term]
         if not term.has(x):
             rest += term
         elif last == x and not any(each.has(x) for each in firsts):
-            slope += sp.MatMul(*firsts, sp.Identity(x.rows)).doit(deep=False)
+            coefficient += sp.MatMul(*firsts, sp.Identity(x.rows)).doit(deep=False)
         else:
             raise InputError(f"{expr} is not linear in {x}; {_STATE_IT}")
-    return slope, rest
+    return coefficient, rest
 
 
 def _terms(expr: sp.Expr, x: sp.Basic) -> list[sp.Expr]:
-    """Multiplied out, as far as x is concerned."""
+    """Return the terms, with each product multiplied out whose last factor is a sum in x."""
     if expr.is_MatAdd:
         return [term for arg in expr.args for term in _terms(arg, x)]
-    if expr.is_MatMul and expr.args[-1].is_MatAdd and expr.args[-1].has(x):
-        first = sp.MatMul(*expr.args[:-1], sp.Identity(expr.args[-1].rows))
-        return [(first * term).doit(deep=False) for term in _terms(expr.args[-1], x)]
+    if expr.is_MatMul:
+        *firsts, last = expr.args
+        if last.is_MatAdd and last.has(x):
+            first = sp.MatMul(*firsts, sp.Identity(last.rows))
+            return [(first * term).doit(deep=False) for term in _terms(last, x)]
     return [expr]
 
 
 def _moment(node: sp.Expr, moments: Mapping[sp.Basic, sp.Expr]) -> sp.Expr:
-    """Several vectors are taken to be uncorrelated; the check finds out whether they are."""
-    kind, rest = type(node).__name__, node.args[0]
-    if node.args[1:] or kind not in ("ExpectationMatrix", "VarianceMatrix"):
+    """Compute the mean or variance of an expression that is linear in random vectors.
+
+    Several vectors are taken to be uncorrelated; the check finds out whether they are.
+    """
+    kind = type(node).__name__
+    rest, *conditions = node.args
+    if conditions or kind not in ("ExpectationMatrix", "VarianceMatrix"):
         raise InputError(f"only the mean and variance of a vector are computed; {_STATE_IT}")
     total = sp.ZeroMatrix(*node.shape)
     for variable in random_variables(rest):
-        slope, rest = _linear(rest, variable)
+        coefficient, rest = _split_linear(rest, variable)
         own = moments.get(node.func(variable), node.func(variable))
-        total += slope * own * slope.T if kind == "VarianceMatrix" else slope * own
+        total += (
+            coefficient * own * coefficient.T if kind == "VarianceMatrix" else coefficient * own
+        )
     return total if kind == "VarianceMatrix" else total + rest
 
 
-def _tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    said = (each for each in stated_in(domain) if isinstance(each, Attribution))
-    symmetric = {name for each in said if each.traits & _SYMMETRIC for name in each.names}
+def _simplify(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Simplify, and drop the transpose of each matrix that is declared symmetric."""
+    attributions = (each for each in stated_in(domain) if isinstance(each, Attribution))
+    symmetric = {name for each in attributions if each.traits & _SYMMETRIC for name in each.names}
     matrices = (each for each in expr.atoms(sp.MatrixSymbol) if name_of(each) in symmetric)
-    turned = {sp.Transpose(each): each for each in matrices}
-    plain = expr.doit().xreplace(turned).doit()
+    transposes = {sp.Transpose(each): each for each in matrices}
+    plain = expr.doit().xreplace(transposes).doit()
     return min(plain, plain.expand().doit(), key=size)

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from sharpen_sym.checking import verdicts as rulings
-from sharpen_sym.checking import workers
-from sharpen_sym.derivation.page import Page
+from sharpen_sym.checking import verdicts, workers
+from sharpen_sym.derivation.base import DerivationBase
 from sharpen_sym.derivation.verdict_cache import Memo
 from sharpen_sym.errors import InputError
 from sharpen_sym.papers.claims import submitted
@@ -16,42 +15,52 @@ from sharpen_sym.results.verdict import Status, Verdict
 Progress = Callable[[int, int], None]  # is told how many are done, and of how many
 
 
-def with_those_used(pages: Iterable[Page]) -> Iterator[Page]:
-    for page in pages:
-        yield from with_those_used(page.uses)
-        yield page
+def with_dependencies(derivations: Iterable[DerivationBase]) -> Iterator[DerivationBase]:
+    """Yield each derivation after those that it uses. One may come more than once."""
+    for derivation in derivations:
+        yield from with_dependencies(derivation.uses)
+        yield derivation
 
 
 def check_derivations(
-    pages: Iterable[Page],
+    derivations: Iterable[DerivationBase],
     timeout: float = 30,
     on_progress: Progress = lambda done, total: None,
 ) -> list[report.CheckedDerivation]:
-    """Each derivation comes after those that it uses."""
-    pages = list(dict.fromkeys(with_those_used(pages)))
-    steps = [step for page in pages for entry in page.entries for step in entry.steps]
-    pending = {step: started(step, timeout) for step in steps if not step.problem}
-    verdicts = {step: _not_computed(step) for step in steps if step.problem}
+    """Check these derivations and those that they use, which come first in the result."""
+    derivations = list(dict.fromkeys(with_dependencies(derivations)))
+    steps = [
+        step for derivation in derivations for entry in derivation.entries for step in entry.steps
+    ]
+    pending = {step: start_check(step, timeout) for step in steps if not step.problem}
+    verdict_of = {step: _not_computed(step) for step in steps if step.problem}
     try:
         for step, waiting in pending.items():
-            verdicts[step] = _verdict(step, waiting)
-            on_progress(len(verdicts), len(steps))
+            verdict_of[step] = _verdict(step, waiting)
+            on_progress(len(verdict_of), len(steps))
     except InputError:
         workers.stop()
         raise
-    checked: dict[Page, report.CheckedDerivation] = {}
-    for page in pages:
-        own = {step: verdicts[step] for entry in page.entries for step in entry.steps}
-        used = tuple(checked[other] for other in page.uses)
-        checked[page] = report.CheckedDerivation(
-            page.title, page.source, tuple(page.entries), page.notation, page.domain, own, used
+    checked: dict[DerivationBase, report.CheckedDerivation] = {}
+    for derivation in derivations:
+        own = {step: verdict_of[step] for entry in derivation.entries for step in entry.steps}
+        used = tuple(checked[other] for other in derivation.uses)
+        checked[derivation] = report.CheckedDerivation(
+            derivation.title,
+            derivation.source,
+            tuple(derivation.entries),
+            derivation.notation,
+            derivation.domain,
+            own,
+            used,
         )
     return list(checked.values())
 
 
-def started(step: report.Step, timeout: float) -> Callable[[], Verdict]:
-    """Set the check going, unless an earlier run has decided it. The function waits for it."""
-    memo = Memo(*(question := (_claim(step), timeout, timeout * _proof_share(step))))
+def start_check(step: report.Step, timeout: float) -> Callable[[], Verdict]:
+    """Start checking a step, unless its verdict is cached. Return a function that waits for it."""
+    question = (_claim(step), timeout, timeout * _proof_share(step))
+    memo = Memo(*question)
     if (known := memo.read()) is not None:
         return lambda: known
     pending = submitted(*question)
@@ -65,7 +74,7 @@ def started(step: report.Step, timeout: float) -> Callable[[], Verdict]:
 
 
 def _not_computed(step: report.Step) -> Verdict:
-    return rulings.crashed(step.crash) if step.crash else rulings.undecided(step.problem)
+    return verdicts.crashed(step.crash) if step.crash else verdicts.undecided(step.problem)
 
 
 def _claim(step: report.Step) -> Claim:
@@ -73,18 +82,21 @@ def _claim(step: report.Step) -> Claim:
 
 
 def _proof_share(step: report.Step) -> float:
-    """What SymPy may spend on a proof. To repeat the call that gave the result would be none."""
-    return 0 if step.computed else 0.4 if step.needs_proof else 0.02
+    """Return the share of the timeout that SymPy may spend on a proof."""
+    if step.computed:  # To repeat the call that gave the result would prove nothing.
+        return 0
+    return 0.4 if step.needs_proof else 0.02
 
 
 def _verdict(step: report.Step, waiting: Callable[[], Verdict]) -> Verdict:
+    """Wait for the verdict, and weaken it if the step needs a proof or rests on outside code."""
     try:
         verdict = waiting()
     except InputError as failure:
         raise InputError(f"{step.place}: {failure}") from None
     if step.needs_proof and verdict.status is Status.TESTED:
         reason = f"no argument for the whole domain was found, though it {verdict.reason}"
-        return rulings.undecided(f"{reason}; local=True claims less", verdict.claim)
+        return verdicts.undecided(f"{reason}; local=True claims less", verdict.claim)
     if step.method and verdict.status.holds:
         return replace(verdict, status=Status.TESTED, reason=f"computed by {step.method}")
     return verdict

@@ -1,4 +1,9 @@
-"""What earlier runs found for a step, on disk. It saves time alone, and may be deleted."""
+"""Cache verdicts and computed results on disk. The cache only saves time, and may be deleted.
+
+The key is the pickled question, with a digest of the code that answers it. Places and SymPy dummies
+differ from run to run, so they are stored as numbers, in order of first use, and a cached answer
+gets those of the run that reads it.
+"""
 
 import hashlib
 import io
@@ -32,65 +37,68 @@ def _engine() -> bytes:
 _ENGINE = _engine()
 
 
-class _Asking(written.AsWritten):
-    """Gives the same bytes for the same question, in any process and on any line of a file."""
+class _KeyPickler(written.AsWritten):
+    """Pickles the same question to the same bytes, in any process and on any line of a file."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.fast = True  # It does not note which equal parts are one object.
-        self.passing: dict[object, int] = {}  # what differs from run to run, by its first use
-        self.is_whole = True  # no code of the author's, which may change unseen, bears on it
+        self.volatile: dict[object, int] = {}  # what differs from run to run, by its first use
+        self.is_cacheable = True  # not if it holds the author's code, which may change unseen
 
     def persistent_id(self, obj: Any) -> Any:
         if isinstance(obj, Place):
-            return [self.passing.setdefault(obj, len(self.passing))]
+            return [self.volatile.setdefault(obj, len(self.volatile))]
         if isinstance(obj, sp.Dummy):
-            number = self.passing.setdefault(obj, len(self.passing))
+            number = self.volatile.setdefault(obj, len(self.volatile))
             return [number, obj.name, sorted(obj.assumptions0.items())]
         if isinstance(obj, set | frozenset):
             return sorted(obj, key=str)
         if isinstance(obj, type | FunctionType) and obj.__module__:
-            self.is_whole &= obj.__module__.partition(".")[0] in _VERSIONED
+            self.is_cacheable &= obj.__module__.partition(".")[0] in _VERSIONED
         return None
 
 
 class Memo:
-    """The answer to a question, which must hold all that the answer depends on."""
+    """The cache entry for a question, which must hold all that the answer depends on."""
 
     def __init__(self, *question: object) -> None:
-        asking = _Asking(buffer := io.BytesIO())
+        buffer = io.BytesIO()
+        pickler = _KeyPickler(buffer)
         try:
-            asking.dump(question)
+            pickler.dump(question)
         except UNPICKLABLE:
-            asking.is_whole = False
-        self._passing = asking.passing
-        self._key = _ENGINE + buffer.getvalue() if asking.is_whole else None
+            pickler.is_cacheable = False
+        self._volatile = pickler.volatile
+        self._key = _ENGINE + buffer.getvalue() if pickler.is_cacheable else None
 
     def read(self) -> Any:
+        """Return the cached answer, or None."""
         if self._key is None or (content := cache.read(self._key)) is None:
             return None
-        unpickler = _Reading(io.BytesIO(content))
-        unpickler.passing = list(self._passing)
+        unpickler = _AnswerUnpickler(io.BytesIO(content))
+        unpickler.volatile = list(self._volatile)
         return unpickler.load()
 
     def write(self, answer: object) -> None:
         if self._key is None:
             return
-        pickler = _Writing(buffer := io.BytesIO())
-        pickler.passing = self._passing
+        buffer = io.BytesIO()
+        pickler = _AnswerPickler(buffer)
+        pickler.volatile = self._volatile
         pickler.dump(answer)
         cache.write(self._key, buffer.getvalue())
 
 
-class _Writing(written.AsWritten):
-    passing: dict[object, int]
+class _AnswerPickler(written.AsWritten):
+    volatile: dict[object, int]
 
     def persistent_id(self, obj: Any) -> int | None:
-        return self.passing.get(obj) if isinstance(obj, Place | sp.Dummy) else None
+        return self.volatile.get(obj) if isinstance(obj, Place | sp.Dummy) else None
 
 
-class _Reading(pickle.Unpickler):
-    passing: list[object]
+class _AnswerUnpickler(pickle.Unpickler):
+    volatile: list[object]
 
     def persistent_load(self, number: int) -> object:
-        return self.passing[number]
+        return self.volatile[number]

@@ -43,7 +43,7 @@ def test_what_is_undecided_is_not_kept(steps):
 
 def test_a_question_is_the_same_in_any_process_and_on_any_line(steps):
     code = (
-        "import sympy, sys; from sharpen_sym.authoring.memory import Memo, Place\n"
+        "import sympy, sys; from sharpen_sym.derivation.verdict_cache import Memo, Place\n"
         "Memo(frozenset('abcdef'), sympy.Dummy('u'), Place('a.py', 1)).write(7)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

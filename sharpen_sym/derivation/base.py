@@ -1,7 +1,8 @@
-"""The symbols, definitions and steps of a derivation."""
+"""The base class of `Derivation`: its symbols, definitions and list of entries."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, overload
 
 import sympy as sp
@@ -14,11 +15,10 @@ from sharpen_sym.derivation.inputs import (
     Conditions,
     Term,
     Unknown,
+    caller_place,
     first_unknown,
-    here,
-    refuse_namesakes,
+    require_distinct_names,
 )
-from sharpen_sym.derivation.notebook_cells import Entries
 from sharpen_sym.derivation.text_claims import functions_called, with_definitions
 from sharpen_sym.derivation.verdict_cache import Memo
 from sharpen_sym.errors import InputError
@@ -26,12 +26,56 @@ from sharpen_sym.expr.plain import read_formula
 from sharpen_sym.expr.sympy_claims import read_assumptions
 from sharpen_sym.results import report
 from sharpen_sym.results.claim import Claim
+from sharpen_sym.results.report import Entry
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import Definition, MatrixDefinition, unfold
 from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.symbolic.nodes import Root, expression, is_relation, with_own_erfcinv
 from sharpen_sym.symbolic.sample import Observations, parameters_of
 from sharpen_sym.syntax.source import Place
+
+
+@dataclass(frozen=True)
+class CellRun:
+    """One execution of a notebook cell. Running it again replaces what it recorded before."""
+
+    cell: str  # its id, or its text if the front end sends no id
+    execution: Any
+
+    def repeats(self, earlier: "CellRun | None") -> bool:
+        """Whether this is a new execution of the same cell as `earlier`."""
+        if earlier is None:
+            return False
+        return earlier.cell == self.cell and earlier.execution is not self.execution
+
+
+def current_run() -> CellRun | None:
+    """Return the run of the cell that IPython is executing, or None outside IPython."""
+    ipython = sys.modules.get("IPython")
+    shell = ipython.get_ipython() if ipython else None
+    if not shell or (execution := shell.displayhook.exec_result) is None:
+        return None
+    return CellRun(getattr(execution.info, "cell_id", None) or execution.info.raw_cell, execution)
+
+
+class Entries(list[Entry]):
+    """A list in which a cell's new entries replace its old ones, and keep their position."""
+
+    def __init__(self) -> None:
+        self._runs: dict[int, CellRun] = {}  # by the id of each entry
+
+    def append(self, entry: Entry) -> None:
+        if (run := current_run()) is None:
+            super().append(entry)
+            return
+        runs = [self._runs.get(id(each)) for each in self]
+        own = [position for position, each in enumerate(runs) if each and each.cell == run.cell]
+        self.insert(own[-1] + 1 if own else len(self), entry)
+        for position in reversed(own):
+            if run.repeats(runs[position]):
+                del self._runs[id(self.pop(position))]
+        self._runs[id(entry)] = run
+
 
 COMPUTE_SECONDS = 60
 
@@ -40,7 +84,10 @@ def _inside_supports(term: Term, domain: Domain) -> sp.Expr:
     """Drop the "otherwise 0" of each density that the domain keeps inside its support."""
 
     def is_density(node: sp.Basic) -> bool:
-        return isinstance(node, sp.Piecewise) and node.args[-1].expr in (0, sp.nan, sp.zoo)
+        if not isinstance(node, sp.Piecewise):
+            return False
+        *_, otherwise = node.args
+        return otherwise.expr in (0, sp.nan, sp.zoo)
 
     expr = expression(term)
     if not any(map(is_density, written.nodes(expr))):
@@ -49,22 +96,26 @@ def _inside_supports(term: Term, domain: Domain) -> sp.Expr:
     return expr if inside is expr else written.evaluated(inside)
 
 
-class Page:
-    def __init__(self, title: str, *, source: str = "", uses: Sequence["Page"] = ()) -> None:
+class DerivationBase:
+    """The state of a `Derivation`, and its methods that declare symbols and definitions."""
+
+    def __init__(
+        self, title: str, *, source: str = "", uses: Sequence["DerivationBase"] = ()
+    ) -> None:
         """`uses` brings in the symbols of other derivations, which are then checked too."""
         self.title, self.source, self.uses = title, source, tuple(uses)
         self.entries = Entries()
-        self.notation: dict[str, str] = {
-            name: latex for page in uses for name, latex in page.notation.items()
-        }
-        self._declared: dict[str, Domain] = {
-            n: d for page in uses for n, d in page._declared.items()
-        }
-        self._defined: dict[str, Definition] = {
-            n: d for page in uses for n, d in page._defined.items()
-        }
-        self._data: set[str] = set().union(*(page._data for page in uses))
-        self._arrays: set[str] = set().union(*(page._arrays for page in uses))
+        self.notation: dict[str, str] = {}  # the author's LaTeX for a name
+        self._declared: dict[str, Domain] = {}  # each symbol's conditions
+        self._defined: dict[str, Definition] = {}
+        self._data: set[str] = set()  # the names of indexed data
+        self._arrays: set[str] = set()  # the names of declared vectors and matrices
+        for used in uses:
+            self.notation |= used.notation
+            self._declared |= used._declared
+            self._defined |= used._defined
+            self._data |= used._data
+            self._arrays |= used._arrays
 
     @property
     def domain(self) -> Domain:
@@ -82,7 +133,7 @@ class Page:
             raise InputError(f"{name!r} cannot name a symbol; give its LaTeX with latex=")
         self._defined.pop(name, None)
         self._data.discard(name)
-        self._declared[name] = self._where(conditions, name)
+        self._declared[name] = self._parse_domain(conditions, name)
         if latex is not None:
             self.notation[name] = latex
         return sp.Symbol(name)
@@ -128,12 +179,13 @@ class Page:
         ):
             raise InputError(f"the parameters of {name} must be a tuple of symbols")
         body = _inside_supports(body, self.domain.without(*map(str, shown)))
-        refuse_namesakes(body)
+        require_distinct_names(body)
         if isinstance(body, sp.MatrixExpr) and shown and body.shape != (1, 1):
             raise InputError(f"SymPy would take {name}(...) for a number: give it no parameters")
         if isinstance(body, sp.MatrixExpr) and not shown:
             definition: Definition = MatrixDefinition(name, (), body, 0, latex)
-            self.notation |= {name: latex} if latex else {}
+            if latex:
+                self.notation[name] = latex
         else:
             definition = Definition.of(name, shown, body, latex)
         definition = replace(definition, notation=self.notation)
@@ -146,12 +198,13 @@ class Page:
     def _html_of(self, entry: report.Entry) -> str:
         raise NotImplementedError("only a Derivation can be checked")
 
-    def _where(self, conditions: Conditions, *new: str) -> Domain:
+    def _parse_domain(self, conditions: Conditions, *new: str) -> Domain:
+        """Parse conditions into a domain. `new` names symbols that are being declared."""
         names = {*new, *self._declared, *self._defined}
         listed = [conditions] if isinstance(conditions, str | sp.Basic) else list(conditions)
-        for place, each in enumerate(listed):
+        for position, each in enumerate(listed):
             if isinstance(each, str) and functions_called(each, self._defined):
-                listed[place] = read_formula(each, names, self._defined)
+                listed[position] = read_formula(each, names, self._defined)
         return with_definitions(read_assumptions(listed, names), self._defined)
 
     @property
@@ -159,11 +212,13 @@ class Page:
         return self._arrays | {name for name, each in self._defined.items() if each.body.is_Matrix}
 
     def _relation(self, given: sp.Basic | str) -> sp.Basic:
+        """Return a claim, given as text or in SymPy, as a relation or a conjunction of them."""
         relation = given
         if isinstance(given, str):
             numbers = {n: each for n, each in self._defined.items() if n not in self._matrices}
             relation = read_formula(given, self._declared, numbers)
-            for name in sorted(written.names(relation) & self._matrices):
+            if matrices := written.names(relation) & self._matrices:
+                name = min(matrices)
                 raise InputError(f"{name} is a matrix, so write this claim as a chain, not as text")
         if not all(map(is_relation, relation.args if isinstance(relation, sp.And) else [relation])):
             raise InputError(
@@ -177,14 +232,15 @@ class Page:
     def _step(
         self, relation: sp.Basic, where: Domain, place: Place | None = None, **details: Any
     ) -> report.Step:
-        place, domain = place or here(), self.domain & where
+        """Make a step, under the declared conditions and `where`. The caller records it."""
+        place, domain = place or caller_place(), self.domain & where
         if unknown := first_unknown(relation, *domain.about(written.names(relation)).conditions):
             details.setdefault(
                 "problem", f"it needs the result of {unknown.place}, which is unknown"
             )
         return report.Step(Claim(relation, domain, place), place, **details)
 
-    def _computed(
+    def _run_task(
         self,
         task: Callable[..., sp.Expr],
         subject: sp.Expr,
@@ -193,14 +249,20 @@ class Page:
         shown: sp.Basic | None = None,
         without: Iterable[sp.Symbol] = (),
     ) -> sp.Expr:
-        """What the task finds in a worker. A failure is a step, and gives an `Unknown`."""
+        """Run the task in a worker, unless its result is cached.
+
+        On failure, an undecided step about `shown` or else the subject is recorded, and an
+        `Unknown` is returned. The conditions on the symbols in `without` are dropped.
+        """
         domain = (self.domain & where).without(*map(str, without))
         problem = ""
         crash: Exception | None = None
         if not first_unknown(subject, *domain.about(written.names(subject)).conditions):
             named = [name for name in self._statistics() if name != subject]
-            named *= unfold(subject).has(sp.Indexed, Root)
-            memo = Memo(*(question := (task, subject, domain, named, *args)))
+            if not unfold(subject).has(sp.Indexed, Root):
+                named = []
+            question = (task, subject, domain, named, *args)
+            memo = Memo(*question)
             if (found := memo.read()) is not None:
                 return with_own_erfcinv(found)
             job = workers.submit(compute, *question, timeout=COMPUTE_SECONDS)
@@ -215,11 +277,12 @@ class Page:
             else:
                 memo.write(found)
                 return with_own_erfcinv(found)
-        return self._failed(subject if shown is None else shown, where, problem, crash)
+        return self._record_failure(subject if shown is None else shown, where, problem, crash)
 
-    def _failed(
+    def _record_failure(
         self, subject: sp.Basic, where: Domain, problem: str, crash: Exception | None = None
     ) -> Unknown:
+        """Record that the subject could not be computed, and return a stand-in for its result."""
         asked = subject if is_relation(subject) else sp.Eq(subject, sp.Symbol("?"), evaluate=False)
         step = self._step(asked, where)
         step = replace(step, problem=step.problem or problem, crash=crash)
@@ -227,9 +290,9 @@ class Page:
         return Unknown(step.place, step.problem)
 
     def _statistics(self) -> Iterator[sp.Expr]:
-        """The named quantities in which results are given: roots, and functions of data alone."""
-        for page in self.uses:
-            yield from page._statistics()
+        """Yield the named quantities to give results in: roots, and functions of data alone."""
+        for derivation in self.uses:
+            yield from derivation._statistics()
         for entry in self.entries:
             if isinstance(entry, report.Defined) and not entry.definition.shown:
                 body = unfold(name := entry.definition())
