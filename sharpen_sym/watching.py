@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from sharpen_sym import interrupts, sources
 from sharpen_sym.derivation.running import Progress

@@ -26,56 +26,12 @@ from sharpen_sym.expr.plain import read_formula
 from sharpen_sym.expr.sympy_claims import read_assumptions
 from sharpen_sym.results import report
 from sharpen_sym.results.claim import Claim
-from sharpen_sym.results.report import Entry
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import Definition, MatrixDefinition, unfold
 from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.symbolic.nodes import Root, expression, is_relation, with_own_erfcinv
 from sharpen_sym.symbolic.sample import Observations, parameters_of
 from sharpen_sym.syntax.source import Place
-
-
-@dataclass(frozen=True)
-class CellRun:
-    """One execution of a notebook cell. Running it again replaces what it recorded before."""
-
-    cell: str  # its id, or its text if the front end sends no id
-    execution: Any
-
-    def repeats(self, earlier: "CellRun | None") -> bool:
-        """Whether this is a new execution of the same cell as `earlier`."""
-        if earlier is None:
-            return False
-        return earlier.cell == self.cell and earlier.execution is not self.execution
-
-
-def current_run() -> CellRun | None:
-    """Return the run of the cell that IPython is executing, or None outside IPython."""
-    ipython = sys.modules.get("IPython")
-    shell = ipython.get_ipython() if ipython else None
-    if not shell or (execution := shell.displayhook.exec_result) is None:
-        return None
-    return CellRun(getattr(execution.info, "cell_id", None) or execution.info.raw_cell, execution)
-
-
-class Entries(list[Entry]):
-    """A list in which a cell's new entries replace its old ones, and keep their position."""
-
-    def __init__(self) -> None:
-        self._runs: dict[int, CellRun] = {}  # by the id of each entry
-
-    def append(self, entry: Entry) -> None:
-        if (run := current_run()) is None:
-            super().append(entry)
-            return
-        runs = [self._runs.get(id(each)) for each in self]
-        own = [position for position, each in enumerate(runs) if each and each.cell == run.cell]
-        self.insert(own[-1] + 1 if own else len(self), entry)
-        for position in reversed(own):
-            if run.repeats(runs[position]):
-                del self._runs[id(self.pop(position))]
-        self._runs[id(entry)] = run
-
 
 COMPUTE_SECONDS = 60
 
@@ -299,3 +255,45 @@ class DerivationBase:
                 of_data = body.has(sp.Indexed) and not parameters_of(body)
                 if (of_data or isinstance(body, Root)) and not body.has(Unknown):
                     yield name
+
+
+class Entries(list[report.Entry]):
+    """A list in which a cell's new entries replace its old ones, and keep their position."""
+
+    def __init__(self) -> None:
+        self._runs: dict[int, CellRun] = {}  # by the id of each entry
+
+    def append(self, entry: report.Entry) -> None:
+        if (run := current_run()) is None:
+            super().append(entry)
+            return
+        runs = [self._runs.get(id(each)) for each in self]
+        own = [position for position, each in enumerate(runs) if each and each.cell == run.cell]
+        self.insert(own[-1] + 1 if own else len(self), entry)
+        for position in reversed(own):
+            if run.repeats(runs[position]):
+                del self._runs[id(self.pop(position))]
+        self._runs[id(entry)] = run
+
+
+@dataclass(frozen=True)
+class CellRun:
+    """One execution of a notebook cell. Running it again replaces what it recorded before."""
+
+    cell: str  # its id, or its text if the front end sends no id
+    execution: Any
+
+    def repeats(self, earlier: "CellRun | None") -> bool:
+        """Whether this is a new execution of the same cell as `earlier`."""
+        if earlier is None:
+            return False
+        return earlier.cell == self.cell and earlier.execution is not self.execution
+
+
+def current_run() -> CellRun | None:
+    """Return the run of the cell that IPython is executing, or None outside IPython."""
+    ipython = sys.modules.get("IPython")
+    shell = ipython.get_ipython() if ipython else None
+    if not shell or (execution := shell.displayhook.exec_result) is None:
+        return None
+    return CellRun(getattr(execution.info, "cell_id", None) or execution.info.raw_cell, execution)

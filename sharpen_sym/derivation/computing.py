@@ -1,4 +1,8 @@
-"""Compute steps with SymPy, and simplify them. This runs in a worker, and gives only candidates."""
+"""Compute steps with SymPy, and simplify the results.
+
+A task is a function `task(expr, context, *args)`, such as `closed_form`. A worker process runs it
+through `compute`. Its result is only a candidate, which is checked like any other step.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
@@ -22,95 +26,6 @@ from sharpen_sym.results.claim import Claim
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.symbolic.nodes import Root
-
-
-def shortest_form(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """Simplify in several ways, and return the form with the fewest operations."""
-    known = informed(expr, domain)
-    simple = sp.simplify(known)
-    forms = [simple, sp.expand_log(simple), sp.powsimp(sp.factor_terms(simple)), known]
-    if known.has(sp.gamma, sp.beta):
-        # Term by term, ratios of gamma functions cancel before logarithms can absorb them.
-        terms = sp.Add.make_args(
-            sp.expand(known.rewrite(sp.beta, sp.gamma), power_exp=False, log=False)
-        )
-        forms.append(sp.Add(*(sp.powsimp(sp.expand_func(term)) for term in terms)))
-    return plain(min(forms, key=sp.count_ops))
-
-
-def without_double_minus(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """Rewrite SymPy's -1/(p - 1) as 1/(1 - p), if p < 1."""
-    if type(expr) is not sp.Mul:
-        return expr
-    coefficient, *_ = expr.args
-    if coefficient.is_Rational and coefficient < 0:
-        for factor in expr.args:
-            base, exponent = factor.as_base_exp()
-            if base.is_Add and exponent.is_odd and sign_of(base, domain) in (sp.Lt, sp.Le):
-                others = (each for each in expr.args if each is not factor)
-                return sp.Mul(-1, (-base) ** exponent, *others)
-    return expr
-
-
-def collect_terms(expr: sp.Expr, domain: Domain, apart: Collection[sp.Expr]) -> sp.Expr:
-    """Collect the coefficient of each function, and of each part that is kept `apart`.
-
-    SymPy's simplification would join a likelihood's logarithms, and put all over one denominator.
-    """
-
-    def is_key(factor: sp.Expr) -> bool:
-        base, _ = factor.as_base_exp()
-        return base in apart or base.is_Function
-
-    known = sp.powsimp(written.evaluated(plain(sp.expand_log(informed(expr, domain)))))
-    groups: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
-    for term in _expand_terms(known):
-        key, coefficient = sp.sift(sp.Mul.make_args(sp.powsimp(term)), is_key, binary=True)
-        groups[sp.Mul(*key)] += sp.Mul(*coefficient)
-    grouped = sp.Add(*(key * _factor(coefficient) for key, coefficient in groups.items()))
-    return min(sp.factor_terms(grouped), grouped, known, key=size)
-
-
-def _expand_terms(expr: sp.Expr) -> list[sp.Expr]:
-    """Return the terms of the expression multiplied out, except in denominators."""
-    if expr.is_Add:
-        return [term for part in expr.args for term in _expand_terms(part)]
-    return (
-        [sp.Mul(*each) for each in product(*map(_expand_terms, expr.args))]
-        if expr.is_Mul
-        else [expr]
-    )
-
-
-def _factor(expr: sp.Expr) -> sp.Expr:
-    # SymPy would take exp(a + b) apart, and not see that exp(-a - b) is its reciprocal.
-    symbols: dict[sp.Expr, sp.Expr] = {}
-    for power in sorted(expr.atoms(sp.exp), key=sp.default_sort_key):
-        inverse = symbols.get(sp.exp(sp.expand_mul(-power.exp)))
-        symbols[power] = sp.Dummy() if inverse is None else 1 / inverse
-    powers = {symbol: power for power, symbol in symbols.items() if symbol.is_Symbol}
-    return min(sp.powsimp(sp.factor(expr.xreplace(symbols)).xreplace(powers)), expr, key=size)
-
-
-def simplify_summands(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """Simplify the body of each sum, and move its constant factors in front."""
-
-    def tidied(node: sp.Basic) -> sp.Basic:
-        if not isinstance(node, sp.Sum) or node.function.has(*CALCULUS, Root):
-            return node
-        body = collect_terms(node.function, domain, node.atoms(sp.Indexed))
-        fixed, moving = body.as_independent(*node.variables, as_Add=False)
-        return fixed * sp.Sum(moving, *node.limits)
-
-    return written.evaluated(written.transform(expr, tidied))
-
-
-def size(expr: sp.Basic) -> int:
-    """Estimate how much there is to read. A call of a definition counts as one symbol."""
-    if isinstance(expr, AppliedUndef | sp.Indexed):
-        return 1
-    return 1 + sum(map(size, expr.args))
-
 
 _SHORTER = 0.8  # what the length in statistics must fall to, for a sum to stay whole
 _SECONDS_FOR_A_MEAN = 2
@@ -267,3 +182,94 @@ def information_entry(
                 closed[symbol] = value
     tidied = collect_terms(information.xreplace(closed), context.domain, unevaluated)
     return tidied.xreplace(unevaluated)
+
+
+# Choosing the form in which a result is shown.
+
+
+def shortest_form(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Simplify in several ways, and return the form with the fewest operations."""
+    known = informed(expr, domain)
+    simple = sp.simplify(known)
+    forms = [simple, sp.expand_log(simple), sp.powsimp(sp.factor_terms(simple)), known]
+    if known.has(sp.gamma, sp.beta):
+        # Term by term, ratios of gamma functions cancel before logarithms can absorb them.
+        terms = sp.Add.make_args(
+            sp.expand(known.rewrite(sp.beta, sp.gamma), power_exp=False, log=False)
+        )
+        forms.append(sp.Add(*(sp.powsimp(sp.expand_func(term)) for term in terms)))
+    return plain(min(forms, key=sp.count_ops))
+
+
+def without_double_minus(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Rewrite SymPy's -1/(p - 1) as 1/(1 - p), if p < 1."""
+    if type(expr) is not sp.Mul:
+        return expr
+    coefficient, *_ = expr.args
+    if coefficient.is_Rational and coefficient < 0:
+        for factor in expr.args:
+            base, exponent = factor.as_base_exp()
+            if base.is_Add and exponent.is_odd and sign_of(base, domain) in (sp.Lt, sp.Le):
+                others = (each for each in expr.args if each is not factor)
+                return sp.Mul(-1, (-base) ** exponent, *others)
+    return expr
+
+
+def collect_terms(expr: sp.Expr, domain: Domain, apart: Collection[sp.Expr]) -> sp.Expr:
+    """Collect the coefficient of each function, and of each part that is kept `apart`.
+
+    SymPy's simplification would join a likelihood's logarithms, and put all over one denominator.
+    """
+
+    def is_key(factor: sp.Expr) -> bool:
+        base, _ = factor.as_base_exp()
+        return base in apart or base.is_Function
+
+    known = sp.powsimp(written.evaluated(plain(sp.expand_log(informed(expr, domain)))))
+    groups: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    for term in _expand_terms(known):
+        key, coefficient = sp.sift(sp.Mul.make_args(sp.powsimp(term)), is_key, binary=True)
+        groups[sp.Mul(*key)] += sp.Mul(*coefficient)
+    grouped = sp.Add(*(key * _factor(coefficient) for key, coefficient in groups.items()))
+    return min(sp.factor_terms(grouped), grouped, known, key=size)
+
+
+def _expand_terms(expr: sp.Expr) -> list[sp.Expr]:
+    """Return the terms of the expression multiplied out, except in denominators."""
+    if expr.is_Add:
+        return [term for part in expr.args for term in _expand_terms(part)]
+    return (
+        [sp.Mul(*each) for each in product(*map(_expand_terms, expr.args))]
+        if expr.is_Mul
+        else [expr]
+    )
+
+
+def _factor(expr: sp.Expr) -> sp.Expr:
+    # SymPy would take exp(a + b) apart, and not see that exp(-a - b) is its reciprocal.
+    symbols: dict[sp.Expr, sp.Expr] = {}
+    for power in sorted(expr.atoms(sp.exp), key=sp.default_sort_key):
+        inverse = symbols.get(sp.exp(sp.expand_mul(-power.exp)))
+        symbols[power] = sp.Dummy() if inverse is None else 1 / inverse
+    powers = {symbol: power for power, symbol in symbols.items() if symbol.is_Symbol}
+    return min(sp.powsimp(sp.factor(expr.xreplace(symbols)).xreplace(powers)), expr, key=size)
+
+
+def simplify_summands(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Simplify the body of each sum, and move its constant factors in front."""
+
+    def tidied(node: sp.Basic) -> sp.Basic:
+        if not isinstance(node, sp.Sum) or node.function.has(*CALCULUS, Root):
+            return node
+        body = collect_terms(node.function, domain, node.atoms(sp.Indexed))
+        fixed, moving = body.as_independent(*node.variables, as_Add=False)
+        return fixed * sp.Sum(moving, *node.limits)
+
+    return written.evaluated(written.transform(expr, tidied))
+
+
+def size(expr: sp.Basic) -> int:
+    """Estimate how much there is to read. A call of a definition counts as one symbol."""
+    if isinstance(expr, AppliedUndef | sp.Indexed):
+        return 1
+    return 1 + sum(map(size, expr.args))

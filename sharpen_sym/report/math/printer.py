@@ -72,11 +72,11 @@ class Printer:
     has_legend: bool = False  # a legend goes with the formulas, so a function may go by its letter
     small: bool = False  # in a script, where fractions take a slash
     inner: bool = False  # in a fraction or an argument, where short ones do
-    _known: dict[sp.Basic, TexPiece] = field(init=False, repr=False, compare=False)
+    _pieces: dict[sp.Basic, TexPiece] = field(init=False, repr=False, compare=False)
     _variants: dict[object, "Printer"] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        vars(self).update(_known={}, _variants={})
+        vars(self).update(_pieces={}, _variants={})
 
     def variant(self, **changes: bool) -> Self:
         """Return a printer with these fields changed. Each variant caches its own pieces."""
@@ -85,12 +85,13 @@ class Printer:
         key = tuple(changes.items())
         if (found := self._variants.get(key)) is None:
             found = self._variants[key] = object.__new__(type(self))  # `replace` is slow
-            vars(found).update(vars(self), **changes, _known={}, _variants={})
+            vars(found).update(vars(self), **changes, _pieces={}, _variants={})
         return cast(Self, found)
 
     def with_names_from(self, exprs: Iterable[sp.Basic]) -> Self:
         """Return a printer whose own notation avoids the names that these expressions use."""
-        nodes, level = set[sp.Basic](), set(exprs)
+        nodes: set[sp.Basic] = set()
+        level = set(exprs)
         while level:
             nodes |= level
             level = {arg for node in level for arg in node.args} - nodes
@@ -107,8 +108,8 @@ class Printer:
 
     def piece(self, expr: sp.Basic) -> TexPiece:
         """Typeset a subexpression by the rule for its class."""
-        if (found := self._known.get(expr)) is None:
-            found = self._known[expr] = _rule_for(expr.__class__)(self, expr)
+        if (found := self._pieces.get(expr)) is None:
+            found = self._pieces[expr] = _rule_for(expr.__class__)(self, expr)
         return found
 
     def conditions(self, conditions: Iterable[sp.Basic]) -> list[str]:
@@ -130,10 +131,12 @@ class Printer:
 
     @property
     def in_script(self) -> Self:
+        """The printer for a subscript or superscript, or for a formula in running text."""
         return self.variant(small=True)
 
     @property
     def inside(self) -> Self:
+        """The printer for a part of a fraction, or for an argument."""
         return self if self.as_written else self.variant(inner=True)
 
     def fits(self, tex: str) -> bool:

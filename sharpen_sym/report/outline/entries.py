@@ -29,10 +29,21 @@ from sharpen_sym.report.outline.displays import StepRow, display, displays
 from sharpen_sym.report.outline.section import TypesetSection
 from sharpen_sym.report.text import split_formulas
 from sharpen_sym.report.wording import format_recomputed, only_as_rounded
-from sharpen_sym.results import report
-from sharpen_sym.results.report import Answer, Defined, Entry, Step
+from sharpen_sym.results.report import (
+    Answer,
+    Calculation,
+    Defined,
+    Entry,
+    Erratum,
+    PrintedNumber,
+    Step,
+    Table,
+)
 from sharpen_sym.results.verdict import weakest
 from sharpen_sym.symbolic.nodes import Rounded
+
+_WIDEST_INLINE = 0.35  # of the line
+_WIDEST_IN_TABLE = 0.4  # of the line
 
 
 def step_blocks(section: TypesetSection, entries: Sequence[Entry]) -> Iterator[Block]:
@@ -55,7 +66,7 @@ def step_blocks(section: TypesetSection, entries: Sequence[Entry]) -> Iterator[B
 
 def _names_result(section: TypesetSection, chain: Entry | None, entry: Entry) -> bool:
     """Whether the entry defines a name for the result of a chain of unconditional equations."""
-    if not (isinstance(chain, report.Calculation) and isinstance(entry, report.Defined)):
+    if not (isinstance(chain, Calculation) and isinstance(entry, Defined)):
         return False
     return chain.rows[-1].claim.relation.rhs == entry.definition.body and all(
         isinstance(step.claim.relation, sp.Eq)
@@ -69,9 +80,9 @@ def _names_result(section: TypesetSection, chain: Entry | None, entry: Entry) ->
 
 def _continues(before: Entry | None, entry: Entry) -> bool:
     """Whether the entry starts with what was just defined or found."""
-    if isinstance(before, report.Defined) and entry.steps:
+    if isinstance(before, Defined) and entry.steps:
         return bool(entry.steps[0].claim.relation.lhs == before.definition())
-    if isinstance(before, report.Calculation) and entry.steps:
+    if isinstance(before, Calculation) and entry.steps:
         found = before.rows[-1].claim.relation
         is_equation = isinstance(found, sp.Eq) and bool(found.rhs.args)
         return is_equation and bool(entry.steps[0].claim.relation.lhs == found.rhs)
@@ -81,7 +92,7 @@ def _continues(before: Entry | None, entry: Entry) -> bool:
 def _step_rows(section: TypesetSection, entry: Entry) -> Iterator[StepRow]:
     """Yield a row for each step, with its new conditions, its reason and its status beside it."""
     printer = section.printer
-    if isinstance(entry, report.Defined):
+    if isinstance(entry, Defined):
         left, right = printer.tex(entry.definition()), printer.tex(entry.definition.body)
         yield section.tagged(StepRow(left, ":=", right), entry)
     known = section.known(entry)
@@ -94,15 +105,12 @@ def _step_rows(section: TypesetSection, entry: Entry) -> Iterator[StepRow]:
         remarks: list[Words] = [conditions.words(extra, printer, "for ")]
         remarks += [["as ", InlineMath(limit)] for limit in limits if limit not in earlier]
         remarks.append(section.words(step.reason))
-        if isinstance(entry, report.PrintedNumber):
+        if isinstance(entry, PrintedNumber):
             found = verdicts.value(format_recomputed(step, verdict))
             remarks += [section.words(entry.at), ["recomputed as ", found]]
         row = verdicts.row(step.claim.relation, verdict.status, printer)
         note = join_words([join_words(remarks, "; "), section.mark(verdict.status)], " ")
         yield section.tagged(replace(row, left="" if position else row.left, note=note), step)
-
-
-_WIDEST_INLINE = 0.35  # of the line
 
 
 def answer_blocks(section: TypesetSection, entries: Sequence[Entry]) -> Iterator[Block]:
@@ -175,12 +183,9 @@ def _answer_row(printer: Printer, answer: Answer, x: sp.Expr, name: Defined | No
     return StepRow(printer.tex(x), "=", named + printer.tex(value))
 
 
-_WIDEST_IN_TABLE = 0.4  # of the line
-
-
 def fits_a_table(section: TypesetSection, number: Entry) -> bool:
     """Whether the entry is a printed number whose subject fits in a table's cell."""
-    if not isinstance(number, report.PrintedNumber):
+    if not isinstance(number, PrintedNumber):
         return False
     formula = section.printer.tex(number.step.claim.relation.lhs)
     return bool(number.name) or width(formula) <= _WIDEST_IN_TABLE * section.room
@@ -194,7 +199,7 @@ def _printed_and_recomputed(section: TypesetSection, step: Step) -> tuple[Inline
 
 def number_blocks(section: TypesetSection, entries: Sequence[Entry]) -> Iterator[Block]:
     """Yield printed numbers beside their recomputed values: a table, or a sentence for just one."""
-    numbers = [entry for entry in entries if isinstance(entry, report.PrintedNumber)]
+    numbers = [entry for entry in entries if isinstance(entry, PrintedNumber)]
     rows: list[list[Words]] = []
     for entry in numbers:
         formula = verdicts.math(entry.step.claim.relation.lhs, section.printer)
@@ -213,7 +218,7 @@ def number_blocks(section: TypesetSection, entries: Sequence[Entry]) -> Iterator
     yield Tabular([], header, [row[: len(header)] for row in rows])
 
 
-def table_block(section: TypesetSection, table: report.Table) -> Tabular:
+def table_block(section: TypesetSection, table: Table) -> Tabular:
     """Return a table of the source, with each cell as printed and as recomputed."""
 
     def heading(given: sp.Basic | str) -> Words:
@@ -245,7 +250,7 @@ def table_block(section: TypesetSection, table: report.Table) -> Tabular:
     )
 
 
-def erratum_card(section: TypesetSection, erratum: report.Erratum) -> Card:
+def erratum_card(section: TypesetSection, erratum: Erratum) -> Card:
     """Return the card that shows an erratum's printed and corrected forms."""
     status, verdict_of = section.derivation.status(erratum), section.derivation.verdicts
     rows = []
