@@ -101,7 +101,7 @@ def _zeros(form: sp.Expr) -> Iterator[Edge]:
     sums = [a - b for a, b in combinations(sorted(form.free_symbols, key=str)[:6], 2)]
     for node in forms.parts(form):
         if node.is_Add:
-            sums += [f.as_base_exp()[0] for f in sp.Mul.make_args(algebra.factorised(node))]
+            sums += [f.as_base_exp()[0] for f in sp.Mul.make_args(algebra.factor_polynomial(node))]
         elif forms.name_of(node) == "log":
             sums.append((node.args[0] - 1).as_numer_denom()[0])
     for total in sums:

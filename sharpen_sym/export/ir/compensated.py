@@ -1,4 +1,9 @@
-"""Carry the rounding error of each step beside its value, where later steps would magnify it."""
+"""Compensated arithmetic: carry each step's rounding error beside its value.
+
+This helps where later steps would magnify the error. `_ROUNDING` gives the error that a step makes
+itself, and `_DERIVATIVES` how a function passes on the error of its argument. To track another
+function, add it to either table.
+"""
 
 import math
 from collections.abc import Callable, Container
@@ -8,13 +13,14 @@ from sharpen_sym.export.ir.graph import ZERO, Op, call, number, walk, where
 from sharpen_sym.export.ir.instructions import CONDITIONS
 from sharpen_sym.runtime.special.exponentials import LN2_HIGH, LN2_LOW
 
-Pair = tuple[Op, Op]
+Pair = tuple[Op, Op]  # a value and its error
 
+# Operations that always give whole numbers, and those that do so from whole numbers.
 WHOLE = {"exponent", "octaves", "rint", "floor", "ceil", "sign", *CONDITIONS}
 _KEEP_WHOLE = {"add", "subtract", "negative", "maximum", "minimum", "where", "finite"}
 
-# Of each function, from its argument and value. They scale corrections, so a few digits will do.
-_SLOPES: dict[str, Callable[[Op, Op], Op]] = {
+# From the argument x and the value y. They only scale corrections, so a few digits will do.
+_DERIVATIVES: dict[str, Callable[[Op, Op], Op]] = {
     "exp": lambda x, y: y,
     "octave_rest": lambda x, y: where(abs(x) < 1e8, 1.0, 0.0),
     "expm1": lambda x, y: y + 1,
@@ -39,8 +45,14 @@ def _log1p_error(x: Op, rough: Op) -> Op:
     return call("log_error", 1 + x, rough) + call("sum_error", 1.0, x) / (1 + x)
 
 
+def _gap_residual(u: Op, v: Op) -> Op:
+    """Return u - (v - log1p(v)), which is 0 if v is exactly lambert_gap(u)."""
+    log = call("log1p", v)
+    return (u - (v - log)) - call("sum_error", v, -log) + _ROUNDING["log1p"](v, log)
+
+
 def _log_product(y: Op, x: Op) -> Pair:
-    """y log|x|."""
+    """Return y log|x| and its rounding error."""
     log = call("log", abs(x))
     return y * log, call("product_error", y, log) + y * call("log_error", abs(x), log)
 
@@ -50,7 +62,7 @@ def _octave_error(x: Op, k: Op, rest: Op) -> Op:
 
 
 def _quantile_error(p: Op, y: Op) -> Op:
-    """One step of Newton's method on log erfc(y) = log p."""
+    """Take one step of Newton's method on log erfc(y) = log p."""
     log, ratio = call("log", p), call("erfcx_abs", y)
     lost = call("product_error", y, y) + call("log_error", p, log)
     return (call("log", ratio) - (y * y + log) - lost) * ratio * (math.sqrt(math.pi) / 2)
@@ -81,13 +93,8 @@ _ROUNDING: dict[str, Callable[..., Op]] = {
 }
 
 
-def _gap_residual(u: Op, v: Op) -> Op:
-    log = call("log1p", v)
-    return (u - (v - log)) - call("sum_error", v, -log) + _ROUNDING["log1p"](v, log)
-
-
 def inexact(program: Op) -> list[Op]:
-    """The operations whose rounding can be tracked. Sums of exponents have none."""
+    """List the operations whose rounding can be tracked. Sums of whole numbers have none."""
     whole: set[Op] = set()
     found = []
     for op in walk(program):
@@ -105,13 +112,13 @@ def inexact(program: Op) -> list[Op]:
 
 
 def compensate(program: Op, tracked: Container[Op]) -> Op:
-    """The program, corrected for the rounding of the `tracked` operations."""
+    """Return the program, corrected for the rounding of the `tracked` operations."""
     value, error = with_error(program, tracked)
     return value if error is ZERO else value + call("finite", error)
 
 
 def with_error(program: Op, tracked: Container[Op]) -> Pair:
-    """The value, and what the rounding of the `tracked` operations takes from it."""
+    """Return programs for the value, and for its error from the `tracked` operations."""
 
     @cache
     def pair(op: Op) -> Pair:
@@ -121,11 +128,11 @@ def with_error(program: Op, tracked: Container[Op]) -> Pair:
             return op, ZERO
         pairs = [pair(arg) for arg in op.args]
         value = Op(op.name, tuple(high for high, _ in pairs), op.data)
-        error = _carried(value, [low for _, low in pairs])
-        carries = error is not ZERO
+        error = _propagated_error(value, [low for _, low in pairs])
+        inherits_error = error is not ZERO
         if op in tracked and op.name in _ROUNDING:
             error = _ROUNDING[op.name](*value.args, value) + error
-        if carries and op.name in ("add", "subtract", "log"):
+        if inherits_error and op.name in ("add", "subtract", "log"):
             # After a cancellation, the error may be as large as the value.
             error = call("finite", error)
             return value + error, call("finite", error - ((value + error) - value))
@@ -134,29 +141,31 @@ def with_error(program: Op, tracked: Container[Op]) -> Pair:
     return pair(program)
 
 
-def _carried(value: Op, errors: list[Op]) -> Op:
-    """The error that an operation takes over from its arguments, to first order."""
+def _propagated_error(value: Op, errors: list[Op]) -> Op:
+    """Return the error that an operation inherits from its arguments, to first order."""
     name, args = value.name, value.args
     if all(error is ZERO for error in errors):
         return ZERO
     if name in ("add", "subtract", "negative"):
         return call(name, *errors)
     if name == "where":
-        return where(args[0], *errors[1:])
+        test, _, _ = args
+        return where(test, *errors[1:])
     if name in ("maximum", "minimum"):
-        return where(args[0] < args[1], *(errors[::-1] if name == "maximum" else errors))
+        a, b = args
+        return where(a < b, *(errors[::-1] if name == "maximum" else errors))
     if name in ("scale", "mantissa"):
-        power = args[1] if name == "scale" else -call("exponent", args[0])
+        power = args[1] if name == "scale" else -call("exponent", *args)
         return ZERO if errors[0] is ZERO else call("scale", errors[0], power)
+    if name in ("multiply", "divide", "power"):
+        (x, y), (x_error, y_error) = args, errors
+        if name == "multiply":
+            return _times(x_error, y) + _times(y_error, x)
+        if name == "divide":
+            return (x_error - _times(y_error, value)) / y
+        return value * (_times(x_error, y / x) + _times(y_error, call("log", abs(x))))
+    return errors[0] * _DERIVATIVES[name](args[0], value) if name in _DERIVATIVES else ZERO
 
-    def times(error: Op, slope: Op) -> Op:
-        return ZERO if error is ZERO else error * slope
 
-    if name == "multiply":
-        return times(errors[0], args[1]) + times(errors[1], args[0])
-    if name == "divide":
-        return (errors[0] - times(errors[1], value)) / args[1]
-    if name == "power":
-        x, y = args
-        return value * (times(errors[0], y / x) + times(errors[1], call("log", abs(x))))
-    return errors[0] * _SLOPES[name](args[0], value) if name in _SLOPES else ZERO
+def _times(error: Op, derivative: Op) -> Op:
+    return ZERO if error is ZERO else error * derivative

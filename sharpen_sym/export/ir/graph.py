@@ -1,4 +1,9 @@
-"""A float64 program: a graph of operations, in which equal parts are one object."""
+"""Programs: graphs of float64 operations, in which equal parts are one object.
+
+A program is the `Op` that gives its result. Python's operators build new operations, so `x < 1` is
+an `Op` and not a truth value, while `is` and `==` say whether two programs are the same.
+instructions.py lists the names that an operation may have.
+"""
 
 import operator
 from collections.abc import Callable, Container, Iterator, Mapping
@@ -32,6 +37,12 @@ class Op:
             op.name, op.args, op.data = key
         return op
 
+    @property
+    def operand(self) -> "Op":
+        """The argument of an operation that has only one."""
+        (arg,) = self.args
+        return arg
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Op, (self.name, self.args, self.data)
 
@@ -60,7 +71,7 @@ class Op:
         return call("divide", other, self)
 
     def __neg__(self) -> "Op":
-        return self.args[0] if self.name == "negative" else call("negative", self)
+        return self.operand if self.name == "negative" else call("negative", self)
 
     def __abs__(self) -> "Op":
         return call("abs", self)
@@ -89,6 +100,7 @@ def argument(name: str) -> Op:
 
 
 def number(value: float, rest: float = 0.0) -> Op:
+    """Build a constant. `rest` is its true value less the float `value`."""
     return Op("number", data=(float(value), rest))
 
 
@@ -96,22 +108,27 @@ ZERO, ONE = number(0), number(1)
 
 
 def call(name: str, *operands: Op | float) -> Op:
+    """Build an operation. Arithmetic on exact constants, and x + 0, x * 1 and the like, fold."""
     args = tuple([x if isinstance(x, Op) else number(x) for x in operands])
     if name in _FOLDED and all(x.name == "number" and not x.data[1] for x in args):
         return number(_FOLDED[name](*(x.data[0] for x in args)))
-    if name == "where" and args[1] is args[2]:
-        return args[1]
-    if name in ("add", "subtract", "scale") and args[1] is ZERO:
-        return args[0]
-    if name in ("add", "subtract") and args[0] is ZERO:
-        return args[1] if name == "add" else -args[1]
-    if name in ("multiply", "divide") and args[1] is ONE:
-        return args[0]
-    return args[1] if name == "multiply" and args[0] is ONE else Op(name, args)
+    if name == "where":
+        _, chosen, other = args
+        if chosen is other:
+            return chosen
+    elif name in ("add", "subtract", "scale", "multiply", "divide"):
+        left, right = args
+        if right is (ONE if name in ("multiply", "divide") else ZERO):
+            return left
+        if left is ZERO and name in ("add", "subtract"):
+            return right if name == "add" else -right
+        if left is ONE and name == "multiply":
+            return right
+    return Op(name, args)
 
 
 def rebuilt(op: Op, args: tuple[Op, ...]) -> Op:
-    """The same operation on other arguments, simplified as by `call`."""
+    """Return the same operation on other arguments, simplified as by `call`."""
     return call(op.name, *args) if op.data is None else Op(op.name, args, op.data)
 
 
@@ -120,11 +137,12 @@ def where(condition: Op, chosen: Op | float, other: Op | float) -> Op:
 
 
 def polynomial(x: Op, coefficients: tuple[float, ...]) -> Op:
+    """Build a polynomial in x. The constant coefficient comes first."""
     return Op("polynomial", (x,), coefficients)
 
 
 def walk(*roots: Op, known: Container[Op] = ()) -> Iterator[Op]:
-    """Each operation once, after its arguments, stopping at those that are `known`."""
+    """Yield each operation once, after its arguments. Those `known` are not entered or yielded."""
     seen: set[Op] = set()
     stack = [(root, False) for root in reversed(roots)]
     while stack:
@@ -138,6 +156,7 @@ def walk(*roots: Op, known: Container[Op] = ()) -> Iterator[Op]:
 
 
 def replace(root: Op, changes: Mapping[Op, Op]) -> Op:
+    """Return the program with some operations replaced, and nothing simplified."""
     new = dict(changes)
     for op in walk(root, known=changes):
         new[op] = Op(op.name, tuple(new[arg] for arg in op.args), op.data)

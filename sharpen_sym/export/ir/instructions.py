@@ -1,4 +1,8 @@
-"""Every operation of a program: arithmetic, and the functions of the table."""
+"""The operations that a program may hold, with their cost and their code in each language.
+
+Arithmetic and comparisons are in `INFIX`, and all others in `CODES`. A mathematical function gets
+there from its row in catalog/functions.py. Add an entry here only for a step that no formula names.
+"""
 
 from sharpen_sym.catalog.functions import ROWS
 from sharpen_sym.catalog.row import OWN, Code, portable, standard
@@ -11,7 +15,7 @@ def _library(python: str, r: str, stan: str | None = None) -> Code:
 
 _LOG = ", log = TRUE)"
 _LOG_CHOOSE = "(-np.log1p(#1) - special.betaln(#2 + 1, #1 - #2 + 1))"
-# By name and number of arguments.
+# Log densities and the like that R or SciPy have, by name and number of arguments.
 LIBRARY = {
     ("lbeta", 2): _library("special.betaln", "lbeta", "lbeta"),
     ("lchoose", 2): _library(_LOG_CHOOSE, "lchoose", "lchoose"),
@@ -43,7 +47,7 @@ LIBRARY = {
 }
 
 
-# Printed between their arguments, and from the loosest binding to the tightest.
+# The symbol of each operator, and its precedence. A higher one binds more tightly.
 INFIX = {
     "either": ("|", 1),
     "both": ("&", 2),
@@ -57,6 +61,7 @@ INFIX = {
     "divide": ("/", 4),
 }
 CONDITIONS = {name for name, (_, binding) in INFIX.items() if binding < 3}
+# The rounding error of a product: by splitting the factors, or by a fused multiply-add.
 _SPLIT, _FUSED = OWN + "split_product_error", "fma(#1, #2, -(#1 * #2))"
 _CHOICE, _SIGNED = "#1 ? #2 : #3", OWN + "with_sign"
 # The exp2 of XLA is not exact.
@@ -108,6 +113,7 @@ CODES |= {name: code for (name, _), code in LIBRARY.items()}
 # Quicker kernels, which are not for a huge argument.
 NEAR = {name: f"{name}_near" for name in ("sin", "cos", "tan")}
 CODES |= {near: Code(near, f"np.{name}", None, None, 30) for name, near in NEAR.items()}
+# The SymPy class of each function in the catalogue that has code, by the operation's name.
 HEADS = {row.code.kernel or row.name: head for head, row in ROWS.items() if row.code}
 CODES |= {name: code for name, head in HEADS.items() if (code := ROWS[head].code)}
 # The functions whose logarithm has a kernel of its own.
@@ -116,15 +122,15 @@ _COSTS = {"argument": 0, "number": 0, "divide": 5} | {name: c.cost for name, c i
 
 
 def code_of(name: str) -> Code:
-    """A name that the table lacks is a step of a portable kernel."""
+    """Return an operation's code. A name that `CODES` lacks is a step of a portable kernel."""
     return CODES.get(name) or portable(name, 0)
 
 
 def cost(program: Op) -> float:
-    """About the time that the compiled program takes, in additions."""
+    """Estimate the time that the compiled program takes, in additions."""
     return sum(map(price, walk(program)))
 
 
 def price(op: Op) -> float:
-    """The cost of one operation."""
+    """Return the cost of one operation, without that of its arguments."""
     return len(op.data) if op.name == "polynomial" else _COSTS.get(op.name, 1)

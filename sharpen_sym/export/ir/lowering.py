@@ -1,4 +1,4 @@
-"""Turn a form into a program."""
+"""Turn a form into a program: fix the order of sums and products, and round the constants."""
 
 import math
 import operator
@@ -24,28 +24,17 @@ from sharpen_sym.export.ir.graph import (
 from sharpen_sym.export.ir.instructions import CONDITIONS
 from sharpen_sym.symbolic import written
 
-_CLOSE = 2.0**-66  # as far as the error of a logarithm is known
-
-
-def rounded(name: str, x: Op) -> Op:
-    """`name` is "floor" or "ceil"."""
-    high, low = with_error(x, set(inexact(x)))
-    if low is ZERO:
-        return call(name, x)
-    nearest = call("rint", high)
-    rest = call("finite", (high - nearest) + call("finite", low))
-    if any(op.name in ("log", "power") for op in walk(x)):  # as in log(1000)/log(10)
-        rest = where(abs(rest) < abs(high) * _CLOSE, 0.0, rest)
-    return nearest + call(name, rest)
-
-
-_MOST_MULTIPLIED = 16  # a higher power calls `power`
+_LOG_ACCURACY = 2.0**-66  # the relative accuracy of a compensated logarithm
+_MAX_MULTIPLIED = 16  # a higher power calls `power`
 _NOT_FINITE = {sp.oo: math.inf, -sp.oo: -math.inf}
 
 
 @lru_cache(maxsize=20_000)
 def lower(form: sp.Expr, literal: bool = False) -> Op:
-    """Constants are computed exactly. Unless `literal`, log(1 + x) becomes log1p(x)."""
+    """Return the program for a form. Its constant parts are computed exactly, then rounded.
+
+    If `literal`, nothing is done for accuracy: log(1 + x) does not become log1p(x), for example.
+    """
     name = forms.name_of(form)
     if form.is_Symbol:
         return argument(form.name)
@@ -57,18 +46,23 @@ def lower(form: sp.Expr, literal: bool = False) -> Op:
         return _sum(form, literal)
     if form.is_Mul or form.is_Pow:
         return _product(form, literal)
-    first = form.args[0]
+    return _call(form, literal)
+
+
+def _call(form: sp.Expr, literal: bool) -> Op:
+    name = forms.name_of(form)
+    first, *others = form.args
     if name == "hold":
         return lower(first, literal)
     if name == "polynomial":
-        return polynomial(lower(first, literal), tuple(map(float, form.args[1:])))
-    if name == "log" and first.is_Add and first.args[0] is sp.S.One and not literal:
+        return polynomial(lower(first, literal), tuple(map(float, others)))
+    if name == "log" and is_one_plus(first) and not literal:
         return call("log1p", lower(first - 1))
     if name == "erfcx" and forms.name_of(first) == "abs":
-        return call("erfcx_abs", lower(first.args[0], literal))
+        return call("erfcx_abs", lower(forms.operand(first), literal))
     if name in ("floor", "ceil") and not literal:
         top, bottom = first.as_numer_denom()  # whole numbers are exact, where 7/100 is not
-        exact, plain = rounded(name, lower(top) / lower(bottom)), lower(first)
+        exact, plain = _floor_or_ceil(name, lower(top) / lower(bottom)), lower(first)
         # Large floats are whole already, and there the numerator could overflow.
         return exact if bottom == 1 else where(abs(plain) < 2.0**53, exact, plain)
     if not name:  # SymPy's algebra can bring in a function of its own
@@ -76,7 +70,28 @@ def lower(form: sp.Expr, literal: bool = False) -> Op:
     return call(name, *(lower(arg, literal) for arg in form.args))
 
 
+def is_one_plus(form: sp.Expr) -> bool:
+    """Whether the form is a sum 1 + x."""
+    if not form.is_Add:
+        return False
+    first, *_ = form.args  # SymPy puts the number first
+    return first is sp.S.One
+
+
+def _floor_or_ceil(name: str, x: Op) -> Op:
+    """Round x to a whole number, allowing for the rounding errors made in computing x."""
+    high, low = with_error(x, set(inexact(x)))
+    if low is ZERO:
+        return call(name, x)
+    nearest = call("rint", high)
+    rest = call("finite", (high - nearest) + call("finite", low))
+    if any(op.name in ("log", "power") for op in walk(x)):  # as in log(1000)/log(10)
+        rest = where(abs(rest) < abs(high) * _LOG_ACCURACY, 0.0, rest)
+    return nearest + call(name, rest)
+
+
 def _constant(form: sp.Expr) -> Op | None:
+    """Return the value, as m 2^e if it is beyond the range of floats. None if it has none."""
     value = Exact(forms.to_expression(form)).value({}, (200, 1250))
     if value is None:
         return None
@@ -99,12 +114,12 @@ def _sum(form: sp.Expr, literal: bool) -> Op:
 
 
 def plus(total: Op, term: Op) -> Op:
-    """The sum, as a difference where that spares a sign."""
+    """Add two programs, as a difference where that saves a minus sign."""
     if term.name == "negative":
-        return total - term.args[0]
+        return total - term.operand
     if term.name == "number" and term.data[0] < 0:
         return total - number(-term.data[0], -term.data[1])
-    return term - total.args[0] if total.name == "negative" else total + term
+    return term - total.operand if total.name == "negative" else total + term
 
 
 def _product(form: sp.Expr, literal: bool) -> Op:
@@ -126,9 +141,9 @@ def _product(form: sp.Expr, literal: bool) -> Op:
 
 
 def _power(base: Op, exponent: sp.Expr, literal: bool) -> Op:
-    if not (exponent.is_Rational and exponent.q <= 2 and 0 < exponent <= _MOST_MULTIPLIED):
+    if not (exponent.is_Rational and exponent.q <= 2 and 0 < exponent <= _MAX_MULTIPLIED):
         return call("power", base, lower(exponent, literal))
     whole = ONE
-    for bit in f"{exponent.p // exponent.q:b}":
+    for bit in f"{exponent.p // exponent.q:b}":  # square and multiply
         whole = whole * whole * (base if bit == "1" else ONE)
     return whole * call("sqrt", base) if exponent.q == 2 else whole

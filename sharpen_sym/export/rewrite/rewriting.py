@@ -12,36 +12,14 @@ from sharpen_sym.export.ir.forms import apply, hold, name_of
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.ir.wide import Widener
 from sharpen_sym.export.rewrite import polynomials, rules, saddle_point, special_forms, taylor
+from sharpen_sym.export.rewrite.rules import matches
 from sharpen_sym.export.rewrite.special_forms import by_recurrence
 from sharpen_sym.symbolic import written
 
-Bindings = dict[sp.Expr, sp.Expr]
-Change = dict[sp.Expr, sp.Expr]
+Change = dict[sp.Expr, sp.Expr]  # the replacement for each of some parts of a form
 
 _ALL_BITS = 53
 _MOST_PAIRS = 6
-
-
-def matches(pattern: sp.Expr, node: sp.Expr, known: Bindings) -> Iterator[Bindings]:
-    """Each way to give the pattern's symbols values. `a + b` takes one term, and the rest."""
-    if pattern.is_Symbol:
-        if known.get(pattern, node) == node:
-            yield {**known, pattern: node}
-    elif not pattern.args:
-        if pattern == node:
-            yield known
-    elif pattern.is_Mul:
-        if node.could_extract_minus_sign():  # the only product in a pattern is a minus sign
-            yield from matches(-pattern, -node, known)
-    elif pattern.func == node.func:
-        splits = [(term, node - term) for term in node.args] if node.is_Add else [node.args]
-        if pattern.is_Pow and pattern.exp.is_Symbol and node.exp.is_Rational and abs(node.exp) < 8:
-            return  # a low power is as good as a product
-        for split in splits:
-            ways = [known]
-            for part, arg in zip(pattern.args, split, strict=True):
-                ways = [more for way in ways for more in matches(part, arg, way)]
-            yield from ways
 
 
 class Rewriter:
@@ -80,12 +58,12 @@ class Rewriter:
         new = forms.rebuild(form, [self._with_merged_products(arg) for arg in form.args])
         if new.is_Pow and written.names(new.exp) and self.sign(new.base) > 0:
             return apply("exp", new.exp * algebra.logs(new.base, self.sign))
-        return algebra.merged(new) if new.is_Mul else new
+        return algebra.merge_exponentials(new) if new.is_Mul else new
 
     def _changes(self, form: sp.Expr, nodes: list[sp.Expr], wrong: Mask) -> Iterator[Change]:
         for rule in rules.SINGLE:
             ways = ((node, way) for node in nodes for way in matches(rule.left, node, {}))
-            found = [(node, algebra.tidied(rule.right, way, self.sign)) for node, way in ways]
+            found = [(node, rules.instantiate(rule.right, way, self.sign)) for node, way in ways]
             yield from ({node: new} for node, new in found)
             if len(found) > 1:
                 yield dict(found)
@@ -107,30 +85,32 @@ class Rewriter:
             yield from special_forms.by_moments(node)
         if node.is_Add:
             yield algebra.simple(node)
-            yield sp.Mul(*algebra.factored(node))
+            yield sp.Mul(*algebra.split_common_factor(node))
             if self._cancels(node, wrong):
                 yield algebra.expanded(node)
-                yield algebra.gathered(node)
-                yield algebra.grouped(node, self.sign)
+                yield algebra.combine_fractions(node)
+                yield algebra.join_logs(node, self.sign)
                 yield from self._differences(node, wrong)
                 yield from self._by_stirling(node)
-                yield algebra.factorised(node)
+                yield algebra.factor_polynomial(node)
                 yield from self._taylor(node, wrong)
             if len(node.args) == 2 and "exp" in map(name_of, forms.parts(node)):
                 for first, second in (node.args, node.args[::-1]):
-                    yield first * (1 + algebra.merged(second / first))
+                    yield first * (1 + algebra.merge_exponentials(second / first))
         if node.is_Mul:
             yield from special_forms.by_density(node, self.sign)
         if node.is_Mul or node.is_Pow:
-            yield algebra.merged(node)
+            yield algebra.merge_exponentials(node)
             yield from self._in_logs(node)
         if node.is_Pow and node.exp.is_Add:
             yield sp.Mul(*(hold(node.base**term) for term in node.exp.args))
         if name_of(node) == "exp":
-            yield from (algebra.pulled(node.args[0], powers) for powers in (False, True))
+            yield from (algebra.exp_with_powers(node.args[0], powers) for powers in (False, True))
         if name_of(node) == "log" and node.args[0].is_Mul:
             yield from self._by_stirling(algebra.logs(node.args[0], self.sign))
-            yield apply("log", sp.Add(*map(algebra.merged, algebra.terms_of(node.args[0]))))
+            yield apply(
+                "log", sp.Add(*map(algebra.merge_exponentials, algebra.terms_of(node.args[0])))
+            )
         if name_of(node) == "hold":
             yield node.args[0]
 
@@ -146,20 +126,20 @@ class Rewriter:
             exponent = algebra.logs(inside, self.sign)
             for total in (exponent, *self._by_stirling(exponent)):
                 yield node / inside * apply("exp", total)
-                yield node / inside * algebra.pulled(total, powers=False)
+                yield node / inside * algebra.exp_with_powers(total, powers=False)
 
     def _by_stirling(self, total: sp.Expr) -> Iterator[sp.Expr]:
         yield from saddle_point.saddle_forms(total, self.sign)
         for family in (rules.STIRLING, rules.NEAR_ZERO):
             changes = {
-                node: algebra.tidied(rule.right, way, self.sign)
+                node: rules.instantiate(rule.right, way, self.sign)
                 for node, rule in product(forms.parts(total), family)
                 for way in matches(rule.left, node, {})
                 if written.names(node)
             }
             if changes:
                 yield (spelt := forms.substitute(total, changes))
-                yield algebra.grouped(spelt, self.sign)
+                yield algebra.join_logs(spelt, self.sign)
 
     def _differences(self, total: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
         pairs = [(a, b) for a, b in combinations(total.args, 2) if self._cancels(a + b, wrong)]
@@ -179,7 +159,7 @@ class Rewriter:
                 left, right = sorted(rule.left.args, key=_has_minus)
                 for half in matches(left, first / factor, {}):
                     for way in matches(-right, -second / factor, half):
-                        new = factor * algebra.tidied(rule.right, way, self.sign)
+                        new = factor * rules.instantiate(rule.right, way, self.sign)
                         yield total - first - second + new
 
     def _taylor(self, total: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
@@ -202,7 +182,7 @@ class Rewriter:
         """Polynomials for the node, for its terms in some arguments, or for it less a factor."""
         pieces = {node: (1, 0)}
         if node.is_Add and len(node.free_symbols) > 1:
-            shared, rest = algebra.factored(node)
+            shared, rest = algebra.split_common_factor(node)
             pieces[rest] = (shared, 0)
             for symbols in (term.free_symbols for term in node.args):
                 alike = sp.Add(*(term for term in node.args if term.free_symbols <= symbols))
@@ -229,7 +209,7 @@ def _distributed(form: sp.Expr, change: Change, gather: bool) -> sp.Expr:
                 done[node] = sp.Add(*algebra.terms_of(done[node], 2))
                 opened.add(node)
             elif gather and node.is_Add and opened.intersection(node.args):
-                done[node] = algebra.gathered(done[node])
+                done[node] = algebra.combine_fractions(done[node])
         return done[node]
 
     return visit(form)

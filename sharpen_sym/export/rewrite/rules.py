@@ -1,16 +1,21 @@
-"""The identities that the search may apply. The tests check each one with the verifier.
+"""The identities that the search may apply, and how they are matched and filled in.
 
-Measurement, not the conditions, decides where a rule is used: outside them it is plainly wrong.
-Four marks on a right side stand for tidying that `algebra` does once the rule has matched.
+To add one, put a `Rule` in `SINGLE` or `DIFFERENCES`. The tests check each with the verifier.
+The search ignores a rule's conditions: outside them the result is wrong, and measurement drops it.
+On a right side, `simple`, `logs`, `grouped` and `log_ratio` mark algebra to do after matching.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 import sympy as sp
 
-from sharpen_sym.export.ir.forms import apply, hold
+from sharpen_sym.export.ir import algebra, forms
+from sharpen_sym.export.ir.algebra import Sign
+from sharpen_sym.export.ir.forms import apply, hold, name_of
+
+Bindings = dict[sp.Expr, sp.Expr]  # the value of each symbol of a pattern
 
 
 class Rule(NamedTuple):
@@ -37,6 +42,7 @@ f = _Functions()
 a, b, x, y = sp.symbols("a b x y")
 _HALF, _THIRD, _ROOT = sp.Rational(1, 2), sp.Rational(1, 3), sp.sqrt(2)
 _GAP, _MEAN = simple(a - b), (a + b) / 2
+# _BETWEEN is erf(b) - erf(a). `normal_mass` is scaled by the density at the point nearest to 0.
 _NEAREST = f.maximum(
     f.maximum(f.minimum(_ROOT * a, _ROOT * b), -f.maximum(_ROOT * a, _ROOT * b)), sp.S.Zero
 )
@@ -187,3 +193,42 @@ DIFFERENCES = [
         "a > 0, b > 0",
     ),
 ]
+
+
+def matches(pattern: sp.Expr, node: sp.Expr, known: Bindings) -> Iterator[Bindings]:
+    """Yield each way to bind the pattern's symbols. `a + b` takes one term, and the rest."""
+    if pattern.is_Symbol:
+        if known.get(pattern, node) == node:
+            yield {**known, pattern: node}
+    elif not pattern.args:
+        if pattern == node:
+            yield known
+    elif pattern.is_Mul:
+        if node.could_extract_minus_sign():  # the only product in a pattern is a minus sign
+            yield from matches(-pattern, -node, known)
+    elif pattern.func == node.func:
+        splits = [(term, node - term) for term in node.args] if node.is_Add else [node.args]
+        if pattern.is_Pow and pattern.exp.is_Symbol and node.exp.is_Rational and abs(node.exp) < 8:
+            return  # a low power is as good as a product
+        for split in splits:
+            ways = [known]
+            for part, arg in zip(pattern.args, split, strict=True):
+                ways = [more for way in ways for more in matches(part, arg, way)]
+            yield from ways
+
+
+def instantiate(form: sp.Expr, bindings: Bindings, sign: Sign) -> sp.Expr:
+    """Fill in the symbols of a rule's right side, and carry out its marks."""
+    if not form.args:
+        return bindings.get(form, form)
+    args = [instantiate(arg, bindings, sign) for arg in form.args]
+    match name_of(form), args:
+        case "simple", [arg]:
+            return algebra.simple(arg)
+        case "logs", [arg]:
+            return algebra.logs(arg, sign)
+        case "grouped", [arg]:
+            return algebra.join_logs(arg, sign)
+        case "log_ratio", [arg]:
+            return algebra.log_ratio(arg, sign)
+    return forms.rebuild(form, args)

@@ -76,7 +76,9 @@ def by_density(product: sp.Expr, sign: Sign) -> Iterator[sp.Expr]:
         for x, lam in permutations(halves, 2):
             if sign(rest) > 0 and x * lam == z**2:
                 power = order / 2 * (logs(lam, sign) - logs(x, sign))
-                left = algebra.pulled(algebra.expanded(exponent + (x + lam) / 2 + power), True)
+                left = algebra.exp_with_powers(
+                    algebra.expanded(exponent + (x + lam) / 2 + power), True
+                )
                 yield 2 * left * apply("noncentral_density", 2 * order + 2, x, lam)
 
 

@@ -75,7 +75,9 @@ def synthesise(
     say("computing true values")
     reference, known = where_defined(expr, Space(names, domain), _SEARCHED, rng)
     space = reference.space
-    start = forms.with_gaps(forms.from_expression(expr, space.symbols, decide=space.decides))
+    start = forms.compare_with_zero(
+        forms.from_expression(expr, space.symbols, decide=space.decides)
+    )
     starts, tolerance, work = [start], bound * _MARGIN, 0.0
     best: Synthesis | None = None
     for attempt, budget in enumerate(budgets):

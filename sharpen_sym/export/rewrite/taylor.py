@@ -41,7 +41,7 @@ def expansion(node: sp.Expr, symbol: sp.Symbol, centre: sp.Expr) -> sp.Expr | No
         return None
     if sum(term != 0 for term in terms) < 3:
         return None
-    terms = [hold(algebra.factorised(term)) for term in terms]
+    terms = [hold(algebra.factor_polynomial(term)) for term in terms]
     total = sp.S.Zero
     for term in reversed(terms):
         total = hold(term + small * total)
