@@ -1,4 +1,8 @@
-"""The derivatives of a formula, and their true values at a certificate's points."""
+"""Differentiate a formula, and find the true values of its derivatives at a certificate's points.
+
+An `Entry` names a derivative by the indices of its arguments: (0, 1) is the mixed second one.
+A kink is a point at which the derivative jumps, as that of abs(x) does at 0.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -25,17 +29,17 @@ from sharpen_sym.symbolic import written
 
 BOUND = 2**22  # units: a relative error of 1e-9
 AIM = BOUND / 64  # code is chosen with this margin, for the points that were not tried
-_LARGEST = 2_000  # parts of a derivative
-_MOST_POINTS, _ROUND_POINTS = 4_000, 300
-_ROUND = (0.0, 0.5, 1.0, 2.0, 3.0, -0.5, -1.0, -2.0)
-_STEPS = (sp.floor, sp.ceiling, sp.sign, sp.Heaviside)
+_MAX_SIZE = 2_000  # of a derivative, in nodes
+_MAX_POINTS, _ROUND_POINTS = 4_000, 300
+_ROUND_NUMBERS = (0.0, 0.5, 1.0, 2.0, 3.0, -0.5, -1.0, -2.0)
+_STEP_FUNCTIONS = (sp.floor, sp.ceiling, sp.sign, sp.Heaviside)
 
 
 class TrueDerivatives:
-    """Those up to `order` by the arguments that are not integers.
+    """The derivatives up to `order` by the arguments that are not integers, at the points `at`.
 
-    `formulas` and `probes` lack a derivative that has no formula, or no true value in reach.
-    If the machine `flushes` subnormal numbers to 0, no unit is smaller than they are.
+    `formulas` and `probes` lack a derivative that has no formula, or no true value in reach. If
+    the machine `flushes` subnormal numbers to 0, no unit is smaller than they are.
     """
 
     def __init__(
@@ -44,23 +48,24 @@ class TrueDerivatives:
         self.space, self.order = space, order
         self.formulas: dict[Entry, sp.Expr] = {}
         self.probes: dict[Entry, Probe] = {}
-        self._rows: dict[Entry, list[int]] = {}  # of `at`, for each point of a probe
-        self._sides: dict[Entry, dict[int, list[Truth]]] = {}  # for its points at a kink
+        # For each point of a probe: its row in `at`, and at a kink the truth on each side.
+        self._rows: dict[Entry, list[int]] = {}
+        self._sides: dict[Entry, dict[int, list[Truth]]] = {}
         self.at_kink = _at_kink(formula)
-        at = _spread(trial) + Reference(formula, space).probe(_round_points(space))
+        at = _subsample(trial) + Reference(formula, space).probe(_round_points(space))
         self.at = at[at.has_value]
-        places = {tuple(point): row for row, point in enumerate(self.at.points.tolist())}
+        row_of = {tuple(point): row for row, point in enumerate(self.at.points.tolist())}
         for entry in self.entries:
             with suppress(InputError, NoValue):
                 names = [space.names[i] for i in entry]
-                derivative = reduce(differentiated, names, formula)
+                derivative = reduce(differentiate, names, formula)
                 forms.from_expression(derivative)  # refuses what has no code
                 reference = Reference(derivative, space)
                 probe = reference.probe(self.at.columns)
                 probe = probe.without_subnormals() if flushes else probe
                 if probe.has_value.any():
                     self.formulas[entry], self.probes[entry] = derivative, probe
-                    self._rows[entry] = [places[tuple(x)] for x in probe.points.tolist()]
+                    self._rows[entry] = [row_of[tuple(x)] for x in probe.points.tolist()]
                     self._sides[entry] = {
                         row: list(_on_each_side(reference, probe[[row]], names))
                         for row in np.flatnonzero(probe.values(self.at_kink)).tolist()
@@ -74,7 +79,7 @@ class TrueDerivatives:
         return [entry for k in orders for entry in combinations_with_replacement(real, k)]
 
     def selected(self, entry: Entry, got: Floats) -> tuple[Probe, Floats]:
-        """The truth by which to judge values at the points of `at`, and those that it judges.
+        """Pair computed values at the points of `at` with their truth, where that is known.
 
         At a kink, any value between those on its two sides is right.
         """
@@ -89,8 +94,11 @@ class TrueDerivatives:
         return replace(probe, truth=truth), got
 
 
-def differentiated(expr: sp.Expr, name: str) -> sp.Expr:
-    """Steps count as constant, and a case for single points is left to the limit there."""
+def differentiate(expr: sp.Expr, name: str) -> sp.Expr:
+    """Return the derivative by one argument. Raises `InputError` if there is no code for it.
+
+    Step functions count as constant, and a case for single points is left to the limit there.
+    """
     steps: dict[sp.Basic, sp.Symbol] = {}
 
     def constant(step: sp.Basic) -> sp.Symbol:
@@ -104,28 +112,30 @@ def differentiated(expr: sp.Expr, name: str) -> sp.Expr:
         if isinstance(node, sp.Mod | sp.frac):
             top, bottom = (*node.args, sp.S.One)[:2]
             return top - bottom * constant(written.build(sp.floor, [top / bottom]))
-        return constant(node) if isinstance(node, _STEPS) else node
+        return constant(node) if isinstance(node, _STEP_FUNCTIONS) else node
 
-    slope = written.real(written.transform(expr, smooth)).diff(sp.Symbol(name, real=True))
+    derivative = written.real(written.transform(expr, smooth)).diff(sp.Symbol(name, real=True))
     # The square of a sign is 1 on both sides of a kink.
-    slope = slope.xreplace({sign**2: 1 for sign in slope.atoms(sp.sign)})
-    slope = written.substitute(slope, {x: sp.Symbol(x.name) for x in slope.atoms(sp.Symbol)})
+    derivative = derivative.xreplace({sign**2: 1 for sign in derivative.atoms(sp.sign)})
+    derivative = written.substitute(
+        derivative, {x: sp.Symbol(x.name) for x in derivative.atoms(sp.Symbol)}
+    )
     for step, symbol in reversed(steps.items()):
-        slope = written.substitute(slope, {symbol: step})
-    if slope.has(sp.Derivative, sp.meijerg) or forms.size(slope) > _LARGEST:
+        derivative = written.substitute(derivative, {symbol: step})
+    if derivative.has(sp.Derivative, sp.meijerg) or forms.size(derivative) > _MAX_SIZE:
         raise InputError(f"there is no code for the derivative by {name}")
-    return slope
+    return derivative
 
 
 def _at_kink(formula: sp.Expr) -> Op:
-    """A test for a tie in `max`, the zero of `abs`, or the border of a case."""
+    """Return a test for a tie in `max`, the zero of `abs`, or the border of a case."""
     zeros = dict.fromkeys(zero for node in written.nodes(formula) for zero in kinks(node))
     tests = [call("equal", lower(forms.from_expression(zero)), ZERO) for zero in zeros]
     return reduce(or_, tests) if tests else ONE < ZERO
 
 
 def _on_each_side(reference: Reference, probe: Probe, names: list[str]) -> Iterator[Truth]:
-    """The truth just beside one point, along these arguments, as far as the domain allows."""
+    """Yield the truth just beside one point, along these arguments, where the domain allows."""
     point = {name: float(column[0]) for name, column in probe.columns.items()}
     for side in (1, -1):
         # Unequal steps, or a tie would stay one.
@@ -138,16 +148,17 @@ def _on_each_side(reference: Reference, probe: Probe, names: list[str]) -> Itera
                 yield reference.beside(point, steps)
 
 
-def _spread(trial: Probe) -> Probe:
-    return trial[:: 1 + len(trial) // _MOST_POINTS]
+def _subsample(trial: Probe) -> Probe:
+    return trial[:: 1 + len(trial) // _MAX_POINTS]
 
 
 def _round_points(space: Space) -> dict[str, Floats]:
-    """Users start at such points, and there ties, zeros and edges meet."""
+    """Draw points at round numbers. Users start there, and there ties, zeros and edges meet."""
     rng = np.random.default_rng(3)
     drawn = space.draw(_ROUND_POINTS, rng, MODERATE)
     for name, column in drawn.items():
-        moved = drawn | {name: rng.choice(_ROUND, len(column))}
+        moved = drawn | {name: rng.choice(_ROUND_NUMBERS, len(column))}
         drawn[name] = np.where(space.contains(moved), moved[name], column)
-    ties = {name: np.array(_ROUND) for name in space.names}
-    return rows(both := joined(drawn, ties), space.contains(both))
+    ties = {name: np.array(_ROUND_NUMBERS) for name in space.names}
+    both = joined(drawn, ties)
+    return rows(both, space.contains(both))

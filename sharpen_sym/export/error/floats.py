@@ -1,4 +1,7 @@
-"""Run programs on arrays with NumPy, by the same text that is exported as Python."""
+"""Run programs on arrays with NumPy, by the same text that is exported as Python.
+
+Points are held as `Columns`: an array for each argument, with an entry for each point.
+"""
 
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -17,12 +20,13 @@ Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
 Columns: TypeAlias = Mapping[str, Floats]
 
-MOST_HELD = 15_000_000  # floats
-_MOST_WORK = 50_000_000  # additions
+MOST_HELD = 15_000_000  # floats in memory, for one program
+_MAX_WORK = 50_000_000  # additions, for one program
 
 
 @cache
 def _function(name: str, arity: int) -> Callable[..., Any]:
+    """Compile the exported Python for one operation."""
     names = {f"x{i}": f"x{i}" for i in range(arity)}
     op = Op(name, tuple(map(argument, names)))
     lines, (value,) = statements.statements([op], names, PYTHON)
@@ -33,15 +37,15 @@ def _function(name: str, arity: int) -> Callable[..., Any]:
     return scope["run"]  # type: ignore[no-any-return]
 
 
-def performed(op: Op, args: list[Any]) -> Any:
-    """One operation, on the given values of its arguments."""
+def run_operation(op: Op, args: list[Any]) -> Any:
+    """Run one operation on the given values of its arguments."""
     if op.name == "polynomial":
         return np.polyval(op.data[::-1], *args)
     return _function(op.name, len(args))(*args)
 
 
 class Values:
-    """The values of operations at some points, which are remembered while memory allows."""
+    """Called with a program, gives its values at some points. Caches them while memory allows."""
 
     def __init__(self, columns: Columns, size: int) -> None:
         self.size = size
@@ -58,7 +62,7 @@ class Values:
                     if op.name == "number":
                         known[op] = np.full(self.size, op.data[0])
                     else:
-                        known[op] = performed(op, [known[arg] for arg in op.args])
+                        known[op] = run_operation(op, [known[arg] for arg in op.args])
         return known[root]
 
 
@@ -67,20 +71,22 @@ def values_at(columns: Columns) -> Values:
 
 
 def affordable(count: int, program: Op) -> int:
-    """At most `count`: on how many points the program can run without much memory or time."""
+    """Return on how many points, up to `count`, the program runs without much memory or time."""
     return min(
-        count, MOST_HELD // sum(1 for _ in walk(program)), int(_MOST_WORK / (cost(program) + 1))
+        count, MOST_HELD // sum(1 for _ in walk(program)), int(_MAX_WORK / (cost(program) + 1))
     )
 
 
 def size_of(columns: Columns) -> int:
-    """A formula without arguments has one point."""
+    """Count the points. A formula without arguments has one."""
     return len(next(iter(columns.values()), [0]))
 
 
 def rows(columns: Columns, chosen: Any) -> dict[str, Floats]:
+    """Select points, by a mask or by indices."""
     return {name: column[chosen] for name, column in columns.items()}
 
 
 def joined(*parts: Columns) -> dict[str, Floats]:
+    """Concatenate sets of points."""
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -1,4 +1,9 @@
-"""Other spellings of a formula, for the far tails in which no precision tells a share from 1."""
+"""Write distribution functions by their tails, so that true values can be found far out.
+
+There, no precision tells a probability from 1. Written as 1 less the other tail, the 1 may cancel
+exactly against the rest of the formula. `side` is 1 if the upper tail is the small one, and -1 if
+the lower is. To cover another function, add it to `_table`.
+"""
 
 from collections.abc import Callable
 
@@ -24,8 +29,12 @@ def _lower_gamma(a: sp.Expr, x: sp.Expr, side: int, call: Call) -> sp.Expr:
 def _beta(a: sp.Expr, b: sp.Expr, x: sp.Expr, side: int, call: Call) -> sp.Expr:
     if not x.free_symbols and x in (0, 1):
         return x
-    share = sp.betainc_regularized
-    return 1 - call(share, a, b, x, sp.S.One) if side > 0 else call(share, a, b, sp.S.Zero, x)
+    incomplete_beta = sp.betainc_regularized
+    return (
+        1 - call(incomplete_beta, a, b, x, sp.S.One)
+        if side > 0
+        else call(incomplete_beta, a, b, sp.S.Zero, x)
+    )
 
 
 def _upper_gamma(a: sp.Expr, x: sp.Expr, side: int, call: Call) -> sp.Expr:
@@ -33,7 +42,7 @@ def _upper_gamma(a: sp.Expr, x: sp.Expr, side: int, call: Call) -> sp.Expr:
 
 
 def _table(side: int, call: Call) -> dict[type[sp.Basic], Call]:
-    """`side` is that of the tail which is small."""
+    """Return the rewrite of each function. `call` builds the calls in it."""
     return {
         sp.erfc: lambda x: _erfc(x, side, call),
         sp.erf: lambda x: 1 - _erfc(x, side, call),
@@ -53,32 +62,39 @@ def _table(side: int, call: Call) -> dict[type[sp.Basic], Call]:
 
 
 def by_tails(expr: sp.Expr) -> list[sp.Expr]:
-    """The formula in upper tails and in lower tails, if it has any."""
+    """Return the formula in upper tails and in lower tails, or nothing if it has no tails."""
     if not expr.has(*_table(1, written.build)):
         return []
-    return list(dict.fromkeys(_spelt(expr, side) for side in (1, -1)))
+    return list(dict.fromkeys(_rewrite(expr, side) for side in (1, -1)))
 
 
-def _spelt(expr: sp.Expr, side: int) -> sp.Expr:
-    """Calls hide behind symbols while the constants of sums add up, so SymPy leaves them alone."""
+def _rewrite(expr: sp.Expr, side: int) -> sp.Expr:
+    """Rewrite every tail for one side.
+
+    Calls hide behind symbols while the constants of sums add up, so that SymPy leaves them
+    alone.
+    """
     hidden: dict[sp.Basic, sp.Basic] = {}
 
     def call(head: type[sp.Basic], *args: sp.Basic) -> sp.Expr:
-        node = written.build(head, map(shown, args))
+        node = written.build(head, map(unhide, args))
         return hidden.setdefault(node, sp.Symbol(f"call {len(hidden)}"))
 
-    def shown(node: sp.Basic) -> sp.Basic:
+    def unhide(node: sp.Basic) -> sp.Basic:
         return written.substitute(node, {symbol: old for old, symbol in hidden.items()})
 
-    def respelt(node: sp.Basic) -> sp.Basic:
-        if spell := _table(side, call).get(node.func):
-            return spell(*node.args)
+    def rewrite_node(node: sp.Basic) -> sp.Basic:
+        if rewrite := _table(side, call).get(node.func):
+            return rewrite(*node.args)
         if node.is_Add or node.is_Mul or (node.is_Pow and node.exp == -1):
             return node.func(*node.args)
         if node.func in (sp.gamma, sp.factorial):
-            return call(sp.gamma, node.args[0] + int(node.func is sp.factorial))
-        if node.func is sp.log and len(node.args) == 1 and node.args[0].as_coeff_Add()[0] == 1:
-            return call(stable.log1p, node.args[0] - 1)
+            (x,) = node.args
+            return call(sp.gamma, x + (1 if node.func is sp.factorial else 0))
+        if node.func is sp.log and len(node.args) == 1:
+            (x,) = node.args
+            if x.as_coeff_Add()[0] == 1:
+                return call(stable.log1p, x - 1)
         return node
 
-    return shown(written.transform(expr, respelt))
+    return unhide(written.transform(expr, rewrite_node))

@@ -25,13 +25,17 @@ _CLOSED = {sp.Gt: sp.Ge, sp.Lt: sp.Le}
 def where_defined(
     expr: sp.Expr, space: Space, count: int, rng: np.random.Generator
 ) -> tuple[Reference, Probe]:
-    """Narrow the domain to where the formula has a real value, as to x > 0 for log(x)."""
+    """Narrow the domain to where the formula has a real value, as to x > 0 for log(x).
+
+    Returns the reference on that domain, and about `count` points with their true values.
+    """
     while True:
         space = Space(space.names, space.domain, _gaps(expr, space, rng))
         reference = Reference(expr, space)
         probe = reference.probe(test_points.typical(space, count, rng))
-        missing = (c for point in probe.undefined[:20] if (c := _broken(expr, point)) is not None)
-        wanted = [_with_its_end(c, expr, space, rng) for c in dict.fromkeys(missing)]
+        failed = [_failed_condition(expr, point) for point in probe.undefined[:20]]
+        missing = dict.fromkeys(c for c in failed if c is not None)
+        wanted = [_close_if_finite(c, expr, space, rng) for c in missing]
         if (narrowed := space.domain.given(*wanted)) == space.domain:
             break
         space = Space(space.names, narrowed)
@@ -40,27 +44,28 @@ def where_defined(
     return reference, probe
 
 
-def _with_its_end(
+def _close_if_finite(
     condition: sp.Basic, expr: sp.Expr, space: Space, rng: np.random.Generator
 ) -> sp.Basic:
-    """The end stays in the domain if the formula has a finite limit there, as x log(x) has at 0."""
+    """Turn > into >= if the formula has a finite limit at that end, as x log(x) has at 0."""
     if condition.func not in _CLOSED:
         return condition
     closed = _CLOSED[condition.func](*condition.args, evaluate=False)
     wider = Space(space.names, space.domain.given(closed))
-    for edge in [edge for edge in wider.edges if edge.side and edge not in space.edges][:1]:
-        on_it = wider.placed(wider.draw(20, rng, MODERATE), edge)
-        limits = Reference(expr, wider).probe(on_it).truth[:, 0]
-        return closed if np.isfinite(limits).any() else condition
-    return condition
+    added = [edge for edge in wider.edges if edge.side and edge not in space.edges]
+    if not added:
+        return condition
+    on_edge = wider.placed(wider.draw(20, rng, MODERATE), added[0])
+    limits = Reference(expr, wider).probe(on_edge).true_values
+    return closed if np.isfinite(limits).any() else condition
 
 
-def _broken(node: sp.Basic, point: dict[str, float]) -> sp.Basic | None:
-    """The innermost condition for a real value that fails, unless it only bars a few points."""
+def _failed_condition(node: sp.Basic, point: dict[str, float]) -> sp.Basic | None:
+    """Return the innermost condition for a real value that fails at the point and near it."""
     if isinstance(node, sp.Piecewise):
         return None
     for arg in node.args:
-        if (inner := _broken(arg, point)) is not None:
+        if (inner := _failed_condition(arg, point)) is not None:
             return inner
     at = Point({name: arb(x) for name, x in point.items()})
     nearby = Point(
@@ -71,11 +76,11 @@ def _broken(node: sp.Basic, point: dict[str, float]) -> sp.Basic | None:
     )
     with ctx.workprec(2_400):
         failed = (c for c in needs(node) if holds(c, at) is False and holds(c, nearby) is False)
-        return next((_plainer(c) for c in failed if c.func is not sp.Ne), None)
+        return next((_simplify_condition(c) for c in failed if c.func is not sp.Ne), None)
 
 
-def _plainer(condition: sp.Basic) -> sp.Basic:
-    """1 - p < 1 as p > 0, which floats can test."""
+def _simplify_condition(condition: sp.Basic) -> sp.Basic:
+    """Write 1 - p < 1 as p > 0, which floats can test."""
     if not condition.is_Relational or condition.has(sp.Function, sp.Pow):
         return condition
     constant, rest = written.evaluated(condition.lhs - condition.rhs).as_coeff_Add()
@@ -83,30 +88,33 @@ def _plainer(condition: sp.Basic) -> sp.Basic:
 
 
 def _gaps(expr: sp.Expr, space: Space, rng: np.random.Generator) -> list[Edge]:
-    """Places inside the domain at which floats give no number, as a = b in a quotient by a - b."""
+    """Find places in the domain at which floats give no number, as a = b in x/(a - b)."""
     program = lower(forms.from_expression(expr, as_written=True), True)
-    if not size_of(columns := space.draw(60, rng, MODERATE)) or not space.names:
+    columns = space.draw(60, rng, MODERATE)
+    if not size_of(columns) or not space.names:
         return []
     usual = np.isfinite(values_at(columns)(program)).mean()
     found = []
     for edge in dict.fromkeys(_zeros(forms.from_expression(expr, decide=space.decides))):
-        got = values_at(on_it := space.placed(columns, edge))(program)
-        if size_of(on_it) and np.isfinite(got).mean() < usual / 2:
+        on_edge = space.placed(columns, edge)
+        got = values_at(on_edge)(program)
+        if size_of(on_edge) and np.isfinite(got).mean() < usual / 2:
             found.append(edge)
     return found
 
 
 def _zeros(form: sp.Expr) -> Iterator[Edge]:
-    """Where an inner sum or logarithm is zero, or two arguments tie."""
+    """Yield the places where an inner sum or logarithm is zero, or two arguments tie."""
     sums = [a - b for a, b in combinations(sorted(form.free_symbols, key=str)[:6], 2)]
     for node in forms.parts(form):
         if node.is_Add:
-            sums += [f.as_base_exp()[0] for f in sp.Mul.make_args(algebra.factor_polynomial(node))]
+            sums += [base for base, _ in algebra.powers_of(algebra.factor_polynomial(node))]
         elif forms.name_of(node) == "log":
-            sums.append((node.args[0] - 1).as_numer_denom()[0])
+            sums.append((forms.operand(node) - 1).as_numer_denom()[0])
     for total in sums:
         for symbol in sorted(total.free_symbols, key=str):
             rest, term = total.as_independent(symbol, as_Add=True)
-            if symbol not in (slope := term / symbol).free_symbols:
-                yield Edge(symbol.name, -rest / slope, 0)
+            coefficient = term / symbol
+            if symbol not in coefficient.free_symbols:
+                yield Edge(symbol.name, -rest / coefficient, 0)
                 break

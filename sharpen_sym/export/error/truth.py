@@ -1,4 +1,10 @@
-"""True values at float points, and the unit in which errors are measured."""
+"""Compute true values at float points, and the unit in which errors are measured.
+
+The unit is one ulp of the true value, plus the change that one ulp of each argument makes in it.
+So a program is not blamed for what rounding its arguments would do anyway. A `Reference` evaluates
+the formula in ball arithmetic, takes limits on the edges of the domain, and returns a `Probe`:
+points with their true values and units.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -28,14 +34,27 @@ from sharpen_sym.export.ir.graph import Op
 from sharpen_sym.numerics.values import NoValue, Undefined, Unsettled, Unsupported, ball
 from sharpen_sym.runtime.special.exponentials import SMALLEST_NORMAL
 
+Truth = tuple[float, float, float]  # the true value as high + low, and the unit of error
+Shifts = dict[str, fmpq]  # exact amounts to add to some arguments of a point
+
+SMALLEST_UNIT = 2.0**-1052
+_NO_VALUE = (math.nan, 0.0, 1.0)
+_SHORT_MANTISSA = 2**36  # a float with no more digits than this was not rounded
+_KINK_ULPS = 16  # this close to a jump or a kink, either side is right
+_JUST_BEYOND = 1 + 1e-6  # of the largest float: rounding may decide whether this overflows
+_NOT_SMOOTH = (sp.Max, sp.Min, sp.Abs, sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.sign, sp.Heaviside)
+
 # A limit is judged from values this many bits from the edge, and twice and four times as many.
 # Only 0 allows the deep approach, and only where nothing cancels.
 _DEEP, _SHALLOW = 2**40, 750
 _MODERATE = 20  # far from 1, another argument could delay the limit beyond that
 
 
-class Nearing:
-    """`value_at` gives the value at a point, at the first of some precisions that is enough."""
+class _LimitFinder:
+    """Estimates the limit at an edge from three values ever closer to it.
+
+    `value_at` gives the value at a point, at the first of some precisions that is enough.
+    """
 
     def __init__(
         self, space: Space, value_at: Callable[[dict[str, arb], Sequence[int]], arb]
@@ -43,7 +62,10 @@ class Nearing:
         self._spans, self._value_at = {name: space.span(name) for name in space.names}, value_at
 
     def limit(self, point: Mapping[str, fmpq], edges: list[Edge]) -> float | None:
-        """Along each argument that will do, else along all. NaN if they differ, None if unknown."""
+        """Return the limit along each edge's argument that gives one, or else along all at once.
+
+        It is NaN if the limits differ, and None if it is unknown.
+        """
         if not edges or not self._are_moderate(point, edges):
             return None
         limits = [limit for edge in edges for limit in self._limits(point, [edge])]
@@ -54,10 +76,14 @@ class Nearing:
         return limits[0] if limits and None not in limits else None
 
     def _limits(self, point: Mapping[str, fmpq], moving: list[Edge]) -> list[float | None]:
-        """From each side. None where the values show no limit."""
+        """Return the limit from each side, with None where the values show no limit."""
         sides = (1, -1) if any(edge.side == 0 for edge in moving) else (1,)
-        depths = [_DEEP] * all(point[edge.name] == 0 for edge in moving)
-        for depth in depths + [_SHALLOW] * self._are_moderate(point, moving):
+        depths = []
+        if all(point[edge.name] == 0 for edge in moving):
+            depths.append(_DEEP)
+        if self._are_moderate(point, moving):
+            depths.append(_SHALLOW)
+        for depth in depths:
             with suppress(NoValue):
                 return [self._approach(point, moving, side, depth) for side in sides]
         return []
@@ -74,14 +100,17 @@ class Nearing:
     def _approach(
         self, point: Mapping[str, fmpq], edges: list[Edge], side: int, depth: int
     ) -> float | None:
+        """Return the limit from one side, judged by values 2^-depth away and closer."""
         found = []
         for bits in (depth, 2 * depth, 4 * depth):
             with ctx.workprec(8 * _SHALLOW):
                 balls = {name: arb(x) for name, x in point.items()}
                 for i, edge in enumerate(edges):  # unequal steps, or a tie would stay one
                     balls[edge.name] += (i + 1) * (edge.side or side) * arb(2) ** -bits
-            ladder = (128, 400) if depth == _DEEP else (128, bits + 200, 2 * bits + 200, 4 * bits)
-            found.append(self._value_at(balls, ladder))
+            precisions = (
+                (128, 400) if depth == _DEEP else (128, bits + 200, 2 * bits + 200, 4 * bits)
+            )
+            found.append(self._value_at(balls, precisions))
         far, middle, close = found
         value = to_float(close)
         if value == to_float(middle):
@@ -93,20 +122,9 @@ class Nearing:
         return 0.0 if 0 < close / middle < min(0.8, 1.02 * middle / far) else None
 
 
-SMALLEST_UNIT = 2.0**-1052
-_EXACT = 2**36  # a float with no more digits than this was not rounded
-_BLUR = 16  # ulps
-_JUST_BEYOND = 1 + 1e-6  # of the largest float: rounding may decide whether this overflows
-_BREAKING = (sp.Max, sp.Min, sp.Abs, sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.sign, sp.Heaviside)
-
-Truth = tuple[float, float, float]
-Shifts = dict[str, fmpq]
-_NO_VALUE = (math.nan, 0.0, 1.0)
-
-
 @dataclass
 class Probe:
-    """Points, and at each the true value as two floats and the unit of error."""
+    """Points, and at each the true value and the unit of error. It can be indexed and added."""
 
     columns: dict[str, Floats]
     truth: Floats  # a row for each point: high, low, unit. NaN means that it has no value
@@ -131,48 +149,57 @@ class Probe:
 
     @property
     def points(self) -> Floats:
-        """A row for each."""
+        """The points as a matrix, with a row for each."""
         return np.array([*self.columns.values()]).T.reshape(len(self), len(self.columns))
 
     def without_subnormals(self) -> "Probe":
-        """For a machine that takes them for 0: none as an argument, and no smaller unit."""
+        """Drop subnormal arguments and units, for a machine that takes them for 0."""
         sizes = abs(self.points)
         kept = self[~((sizes > 0) & (sizes < SMALLEST_NORMAL)).any(axis=1)]
         truth = np.column_stack([kept.truth[:, :2], kept.truth[:, 2].clip(SMALLEST_NORMAL)])
         return Probe(kept.columns, truth, [], self.unsettled)
 
     @property
+    def true_values(self) -> Floats:
+        """The true values, rounded to floats."""
+        return self.truth[:, 0]
+
+    @property
     def has_value(self) -> Mask:
-        return ~np.isnan(self.truth[:, 0])
+        return ~np.isnan(self.true_values)
 
     def errors_of(self, got: Floats) -> Floats:
-        """An infinity counts as the largest float of its sign. Only NaN is right for no value."""
+        """Return the error of each computed value, in units.
+
+        An infinity counts as the largest float of its sign. Where there is no value, only NaN is
+        right.
+        """
         high, low, unit = self.truth.T
         with np.errstate(all="ignore"):
             gap = got.clip(-LARGEST, LARGEST) - high.clip(-LARGEST, LARGEST)
             errors = abs(gap - low) / unit
-        return np.where(
-            np.isnan(errors), np.where(np.isnan(got) & np.isnan(high), 0, np.inf), errors
-        )
+        both_nan = np.isnan(got) & np.isnan(high)
+        return np.where(np.isnan(errors), np.where(both_nan, 0, np.inf), errors)
 
     def errors(self, program: Op) -> Floats:
         return self.errors_of(self.values(program))
 
 
 class Reference:
-    """Evaluates the formula as written, apart from all that the search does to it."""
+    """Gives the true values of the formula as written, independently of the search."""
 
     def __init__(self, expr: sp.Expr, space: Space) -> None:
         self.space = space
-        self._approach = Nearing(space, lambda *at: self._settle(*at)[1][-1])
+        self._limit_finder = _LimitFinder(space, self._ball)
         self._spellings = [Exact(spelling) for spelling in (*by_tails(expr), expr)]
-        self._breaks = expr.has(*_BREAKING) or any(
+        self._has_kinks = expr.has(*_NOT_SMOOTH) or any(
             space.decides(test) is None
             for cases in expr.atoms(sp.Piecewise)
             for _, test in cases.args
         )
 
     def probe(self, columns: Columns) -> Probe:
+        """Return the points with their truth, less repeats and those where it is unknown."""
         values = values_at(columns)
         on_edges = [(edge, values(edge.test)) for edge in self.space.edges]
         kept, truth, undefined, unsettled = [], [], [], 0
@@ -195,11 +222,14 @@ class Reference:
             except Unsupported:
                 raise
             except NoValue as failure:
-                found = self._removed(point, edges, shifts) or self._limit(point, edges, shifts)
+                found = self._at_removable_singularity(point, edges, shifts) or self._limit(
+                    point, edges, shifts
+                )
                 if not edges and isinstance(failure, Undefined):
                     undefined.append(point)
                     found = _NO_VALUE
-                unsettled += not edges and isinstance(failure, Unsettled)
+                if not edges and isinstance(failure, Unsettled):
+                    unsettled += 1
             if found:
                 kept.append(i)
                 truth.append(found)
@@ -207,18 +237,23 @@ class Reference:
         return Probe(rows(columns, np.array(kept, int)), table, undefined, unsettled)
 
     def value(self, point: dict[str, float]) -> float | None:
-        """The true value or the limit. NaN if there is neither, and None if that is unknown."""
+        """Return the true value or the limit. NaN if there is neither, None if that is unknown."""
         with suppress(NoValue):
-            return to_float(self._settle({n: arb(x) for n, x in point.items()}, PRECISIONS)[1][-1])
+            return to_float(self._ball({n: arb(x) for n, x in point.items()}, PRECISIONS))
         found = self.probe({name: np.array([x]) for name, x in point.items()}).truth
         return float(found[0, 0]) if len(found) else None
 
     def beside(self, point: dict[str, float], steps: dict[str, int]) -> Truth:
-        """So many tiny steps from the point, along each of some arguments. Raises `NoValue`."""
+        """Return the truth so many tiny steps from the point, by argument. Raises `NoValue`."""
         return self._at(point, {name: fmpq(k, 2 ** _depth(point)) for name, k in steps.items()})
 
-    def _settle(self, point: dict[str, Any], ladder: Sequence[int]) -> tuple[Exact, Any, int]:
-        for bits in ladder:
+    def _ball(self, point: dict[str, Any], precisions: Sequence[int]) -> Any:
+        _, steps, _ = self._settle(point, precisions)
+        return steps[-1]
+
+    def _settle(self, point: dict[str, Any], precisions: Sequence[int]) -> tuple[Exact, Any, int]:
+        """Return the first spelling that some precision settles, its steps, and that precision."""
+        for bits in precisions:
             for exact in self._spellings:
                 try:
                     return exact, *exact.settle(point, (bits,))
@@ -232,7 +267,10 @@ class Reference:
         raise Unsettled("no precision was enough")
 
     def _at(self, point: dict[str, float], shifts: Shifts) -> Truth:
-        """Balls are quicker, but only rationals can land on a jump or a pole."""
+        """Return the truth at a point. Raises `NoValue`.
+
+        Balls are tried first, as they are quicker. Only rationals can land on a jump or a pole.
+        """
         at = {name: arb(x) for name, x in point.items()}
         try:
             exact, steps, bits = self._settle(at, () if shifts else PRECISIONS[:2])
@@ -242,6 +280,7 @@ class Reference:
         true = steps[-1]
 
         def moved(name: str, ulps: int) -> Any:
+            """Return the value with one argument moved towards 0, or `true` if that is unknown."""
             x = point[name]
             # A subnormal input is taken as exact to 53 bits, like any other.
             by = arb(math.nextafter(x, 0) - x) if abs(x) > 2.0**-1022 else arb(x) * -(2.0**-53)
@@ -252,52 +291,62 @@ class Reference:
                     return value
             return true
 
-        def change(name: str, ulps: int) -> float:
-            return 0.0 if (value := moved(name, ulps)) is true else abs(to_float(value - true))
-
         with ctx.workprec(bits):
             high, low = split(true)
             unit = math.ulp(min(abs(high), LARGEST))
-            in_reach = math.isfinite(high) or abs(true) < arb(LARGEST) * _JUST_BEYOND
-            # An overflow is excused if it may dip into range within an ulp of an argument, as a
-            # square does whose root changes sign.
-            for name in () if in_reach else point:
-                if all(abs(moved(name, ulps)) > 2 * abs(true) for ulps in (2, -2)):
-                    unit = LARGEST
-            for name, x in point.items() if in_reach else ():
-                whole = name in self.space.domain.integers
-                if not (whole or self._breaks):
-                    unit += change(name, 1)
-                elif whole or (math.frexp(x)[0] * _EXACT).is_integer():
-                    unit += min(change(name, 1), change(name, -1))  # a jump excuses nothing
-                else:
-                    # Within a few ulps of a jump or a kink, rounding alone picks the side.
-                    less, more = sorted(change(name, ulps) for ulps in (_BLUR, -_BLUR))
-                    unit += more if more > 2 * less else more / _BLUR
+            if math.isfinite(high) or abs(true) < arb(LARGEST) * _JUST_BEYOND:
+                for name, x in point.items():
+                    unit += self._sensitivity(name, x, true, moved)
+            else:
+                # An overflow is excused if it may dip into range within an ulp of an argument, as
+                # a square does whose root changes sign.
+                for name in point:
+                    if all(abs(moved(name, ulps)) > 2 * abs(true) for ulps in (2, -2)):
+                        unit = LARGEST
         return high, low, min(max(unit, SMALLEST_UNIT), LARGEST)
 
-    def _removed(self, point: dict[str, float], edges: list[Edge], shifts: Shifts) -> Truth | None:
-        """The value at a removable singularity: the one that both sides have, very close to it."""
-        depth = _depth(point)
-        for edge in edges if len(edges) == 1 and not edges[0].side else ():
-            steps = (fmpq(1, 2**depth), fmpq(-1, 2 ** (depth + 20)))
-            with suppress(NoValue):
-                above, below = (
-                    self._at(point, shifts | {edge.name: shifts.get(edge.name, 0) + step})
-                    for step in steps
-                )
-                return above if above[0] == below[0] else None
+    def _sensitivity(
+        self, name: str, x: float, true: arb, moved: Callable[[str, int], arb]
+    ) -> float:
+        """Return what one argument adds to the unit: the effect of changing it by an ulp."""
+
+        def change(ulps: int) -> float:
+            value = moved(name, ulps)
+            return 0.0 if value is true else abs(to_float(value - true))
+
+        is_integer = name in self.space.domain.integers
+        if not (is_integer or self._has_kinks):
+            return change(1)
+        if is_integer or (math.frexp(x)[0] * _SHORT_MANTISSA).is_integer():
+            return min(change(1), change(-1))  # x is exact, so a jump excuses nothing
+        # Within a few ulps of a jump or a kink, rounding alone picks the side.
+        less, more = sorted([change(_KINK_ULPS), change(-_KINK_ULPS)])
+        return more if more > 2 * less else more / _KINK_ULPS
+
+    def _at_removable_singularity(
+        self, point: dict[str, float], edges: list[Edge], shifts: Shifts
+    ) -> Truth | None:
+        """Return the value that both sides have very close to an inner edge, if they agree."""
+        if len(edges) != 1 or edges[0].side:
+            return None
+        name, depth = edges[0].name, _depth(point)
+        with suppress(NoValue):
+            above, below = (
+                self._at(point, shifts | {name: shifts.get(name, 0) + step})
+                for step in (fmpq(1, 2**depth), fmpq(-1, 2 ** (depth + 20)))
+            )
+            return above if above[0] == below[0] else None
         return None
 
     def _limit(self, point: dict[str, float], edges: list[Edge], shifts: Shifts) -> Truth | None:
-        if (limit := self._approach.limit(_exactly(point, shifts), edges)) is None:
+        if (limit := self._limit_finder.limit(_exactly(point, shifts), edges)) is None:
             return None
         unit = max(math.ulp(min(abs(limit), LARGEST)) * 2, SMALLEST_UNIT)
         return _NO_VALUE if math.isnan(limit) else (limit, 0.0, unit)
 
 
 def _depth(point: dict[str, float]) -> int:
-    """A step of 2^-depth is tiny beside all that the point's arguments can make."""
+    """Return a depth for which 2^-depth is tiny beside all that the arguments can make."""
     return 100 + min(2 * sum(abs(math.frexp(x)[1]) for x in point.values()), 1_400)
 
 

@@ -51,7 +51,7 @@ class Widener:
         return self._pairs[root]
 
     def log2_size(self, op: Op) -> NDArray[np.float64]:
-        """Return log2 of the absolute value at each known point, even beyond the range of floats."""
+        """Return log2 of the size at each known point, even beyond the range of floats."""
         m, e = self.pair(op)
         with np.errstate(all="ignore"):
             return np.asarray(np.log2(abs(self._values(m))) + self._values(e))

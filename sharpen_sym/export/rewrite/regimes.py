@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from sharpen_sym.export.error.floats import Floats, Mask, Values, performed
+from sharpen_sym.export.error.floats import Floats, Mask, Values, run_operation
 from sharpen_sym.export.error.space import Space
 from sharpen_sym.export.ir.graph import Op, argument, number, rebuilt, walk, where
 from sharpen_sym.export.ir.instructions import CONDITIONS, cost
@@ -154,7 +154,7 @@ def folded(program: Op, changes: Mapping[Op, Op], *, exactly: bool = False) -> O
             new[op] = other if bool(known[0]) == (op.name == "both") else constant
         elif args and len(known) == len(args):
             with np.errstate(all="ignore"):
-                new[op] = number(performed(op, [np.float64(x) for x in known]))
+                new[op] = number(run_operation(op, [np.float64(x) for x in known]))
         else:
             new[op] = Op(op.name, args, op.data) if exactly else rebuilt(op, args)
     return new[program]
