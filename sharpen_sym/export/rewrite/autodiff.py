@@ -1,4 +1,9 @@
-"""Rewrite a program so that its automatic derivative is right where its value alone would be."""
+"""Rewrite a program so that automatic differentiation is right at its kinks.
+
+A kink is a point where a step such as abs or max switches from one case to the other. In
+max(x, 0) + log1p(exp(-abs(x))) two kinks cancel, but only if both take the same side at x = 0.
+So steps that switch at the same place are rewritten as choices that share one test.
+"""
 
 from collections import defaultdict
 
@@ -6,46 +11,83 @@ from sharpen_sym.export.error.floats import Values
 from sharpen_sym.export.ir.graph import ONE, ZERO, Op, call, walk, where
 from sharpen_sym.export.ir.instructions import CONDITIONS
 
+_KINKED = {"abs", "erfcx_abs", "maximum", "minimum", "fmax", "fmin"}
+
 
 def one_sided(program: Op, values: Values, *, keep_sign: bool = False) -> Op:
-    """Kinks that lie at one place all take the same side there.
+    """Make all kinks that lie at one place take the same side there.
 
-    In max(x, 0) + log1p(exp(-abs(x))) they cancel only if they agree about x = 0. `values` are at
-    points on both sides. Unless `keep_sign`, the sign of 0 is taken to be multiplied by 0.
+    `values` are at points on both sides. Unless `keep_sign`, `sign` counts as a kink too: the sign
+    of 0 is taken to be multiplied by 0.
     """
-    kinked = {"abs", "erfcx_abs", "maximum", "minimum", "fmax", "fmin"} | (
-        {"sign"} - {"sign" * keep_sign}
-    )
-    places: dict[bytes, list[tuple[Op, Op, Op]]] = defaultdict(list)
-    for op in _differentiated(program):
-        step = op.args[0] if op.name == "where" else op
-        if step.name in ({"less", "at_most"} if op.name == "where" else kinked):
-            a, b = (*step.args, ZERO)[:2]
-            below, above = values(a < b), values(b < a)
-            if below.any() and above.any():
-                a, b = (a, b) if below.argmax() < above.argmax() else (b, a)
-                places[values(a < b).tobytes()].append((step, a, b))
-    tests: dict[Op, tuple[Op, bool]] = {}  # and whether it says that the first operand is less
-    for steps in (steps for steps in places.values() if len(steps) > 1):
-        leader, low, _ = min(steps, key=lambda step: step[0].name not in CONDITIONS)
-        first, second = (*leader.args, ZERO)[:2]
-        test = leader if leader.name in CONDITIONS else first < second
-        for step, a, _ in steps:
-            tests[step] = test, (a is step.args[0]) == (low is first)
+    kinked = _KINKED if keep_sign else _KINKED | {"sign"}
+    tests = _shared_tests(program, values, kinked)
     new: dict[Op, Op] = {}
     for op in walk(program):
-        args = tuple(new[arg] for arg in op.args)
-        new[op] = op if op.name in CONDITIONS else Op(op.name, args, op.data)
+        new[op] = op
+        if op.name not in CONDITIONS:
+            new[op] = Op(op.name, tuple(new[arg] for arg in op.args), op.data)
         if op in tests and op.name in kinked:
-            test, direct = tests[op]
-            sides = {"sign": (-ONE, ONE), "maximum": args[::-1], "minimum": args}
-            sides |= {"fmax": args[::-1], "fmin": args}
-            chosen = where(test, *sides.get(op.name, (-args[0], args[0]))[:: 1 if direct else -1])
-            new[op] = call(op.name, chosen) if op.name == "erfcx_abs" else chosen
+            new[op] = _as_choice(new[op], *tests[op])
     return new[program]
 
 
-def _differentiated(program: Op) -> list[Op]:
-    """The steps through which a gradient passes."""
+def _compared(step: Op) -> tuple[Op, Op]:
+    """Return the two values whose order decides the step's case."""
+    first, second = (*step.args, ZERO)[:2]
+    return first, second
+
+
+def _shared_tests(program: Op, values: Values, kinked: set[str]) -> dict[Op, tuple[Op, bool]]:
+    """Give one test to the steps that switch at the same place.
+
+    With each step's test comes whether it holds where the step's first operand is the less.
+    """
+    # Steps switch at the same place if they split the points alike. Each is stored with the
+    # operand that is the less on the side of the first point.
+    places: dict[bytes, list[tuple[Op, Op]]] = defaultdict(list)
+    for op in _steps_with_gradient(program):
+        step, switching = op, kinked
+        if op.name == "where":
+            step, _, _ = op.args
+            switching = {"less", "at_most"}
+        if step.name in switching:
+            a, b = _compared(step)
+            below, above = values(a < b), values(b < a)
+            if below.any() and above.any():
+                low, high = (a, b) if below.argmax() < above.argmax() else (b, a)
+                places[values(low < high).tobytes()].append((step, low))
+
+    tests = {}
+    for steps in places.values():
+        if len(steps) > 1:
+            # The test of an existing choice leads, if there is one.
+            leader, leader_low = min(steps, key=lambda entry: entry[0].name not in CONDITIONS)
+            first, second = _compared(leader)
+            test = leader if leader.name in CONDITIONS else first < second
+            for step, low in steps:
+                own_first, _ = _compared(step)
+                tests[step] = test, (low is own_first) == (leader_low is first)
+    return tests
+
+
+def _as_choice(step: Op, test: Op, first_is_less: bool) -> Op:
+    """Write a kinked step as a `where`. If `first_is_less`, that is so where the test holds."""
+    a, b = _compared(step)
+    match step.name:
+        case "sign":
+            if_less, if_more = -ONE, ONE
+        case "maximum" | "fmax":
+            if_less, if_more = b, a
+        case "minimum" | "fmin":
+            if_less, if_more = a, b
+        case _:
+            if_less, if_more = -a, a
+    chosen = where(test, if_less, if_more) if first_is_less else where(test, if_more, if_less)
+    return call(step.name, chosen) if step.name == "erfcx_abs" else chosen
+
+
+def _steps_with_gradient(program: Op) -> list[Op]:
+    """List the steps through which a gradient passes."""
     flat = {op for op in walk(program) if op.name in CONDITIONS | {"exponent", "octaves"}}
     return list(walk(program, known=flat))

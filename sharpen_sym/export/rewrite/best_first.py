@@ -1,4 +1,9 @@
-"""Look for the cheapest program that is accurate at given points."""
+"""Search for the cheapest program that is accurate at given points.
+
+`Search` keeps a set of candidate forms. At each step it expands the most promising one: it asks the
+`Rewriter` for equal forms, and adds them. `Pool` measures the program of every form, along with its
+wide and compensated versions, and chooses the result. regimes.py defines losses and rank.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,11 +24,14 @@ from sharpen_sym.export.rewrite import regimes
 from sharpen_sym.export.rewrite.regimes import ONE_POINT, Measured, rank
 from sharpen_sym.export.rewrite.rewriting import Rewriter
 
-_RARELY = 0.4  # the weight of code that only extreme values reach
+_WIDE_COST_SHARE = 0.4  # the weight of code that only extreme values reach
 
 
 class Pool:
-    """If `cautious`, a program that leaves the range of floats somewhere is trusted nowhere."""
+    """The programs found so far, each measured at the points of `probe`.
+
+    If `cautious`, a program that leaves the range of floats somewhere is trusted nowhere.
+    """
 
     APPROXIMATES = True  # whether a form may hold a truncated series
 
@@ -33,10 +41,10 @@ class Pool:
         self.probe, self._bound, self._cautious = probe, bound, cautious
         self._measured: dict[Op, Measured] = {}
         self._narrow: dict[Op, Op] = {}  # the plain program behind each wide one
-        self._rough: dict[Op, Op] = {}  # the program that each compensated one corrects
+        self._uncompensated: dict[Op, Op] = {}  # the program that each compensated one corrects
 
     def add(self, program: Op) -> tuple[Measured, Measured]:
-        """The program, and the better of it and its version with a wide range."""
+        """Measure the program. Returns it, and the better of it and its wide version."""
         plain = best = self._measure(program)
         if plain.losses.any() and (wide := self.widen(program)) is not program:
             self._narrow[wide] = program
@@ -46,99 +54,106 @@ class Pool:
         return plain, best
 
     def add_compensated(self, program: Op) -> None:
-        if (careful := compensate(program, set(inexact(program)))) is not program:
-            self._rough[careful] = program
-            self._enter(self._measure(careful))
+        """Measure the program with all its rounding errors tracked."""
+        if (compensated := compensate(program, set(inexact(program)))) is not program:
+            self._uncompensated[compensated] = program
+            self._enter(self._measure(compensated))
 
     def ranked(self) -> list[Measured]:
         return sorted(self._measured.values(), key=rank)
 
     def choose(self) -> Measured:
-        """The best program, which may choose between several."""
+        """Return the best program, which may choose between several by region."""
         ranked = self.ranked()
         joined = regimes.combine(ranked, self.probe.values, list(self.probe.columns), self._plain)
         return min(ranked[0], self._measure(joined), key=rank)
 
     def finish(self, best: Measured) -> Op:
-        """The best program once compensation is cut to what is needed."""
-        careful = [m for m in self.ranked() if m.program in self._rough]
-        finalists = [best, self.choose(), *careful[:1]]
+        """Return the best program, once compensation is cut to what is needed."""
+        compensated = [m for m in self.ranked() if m.program in self._uncompensated]
+        finalists = [best, self.choose(), *compensated[:1]]
         least = min(m.losses.sum() for m in finalists)
         close = {m.program: m for m in finalists if m.losses.sum() < least + ONE_POINT}
-        return min(map(self._lightened, close.values()), key=rank).program
+        return min(map(self._reduce_compensation, close.values()), key=rank).program
 
     def narrowed(self, program: Op) -> Op:
-        """The program without its wide range."""
+        """Return the program without its wide range."""
         return replace(program, self._narrow)
 
     def _plain(self, program: Op) -> Op:
-        rough = self._rough.get(program, program)
-        return self._narrow.get(rough, rough)
+        """Return the program without compensation or a wide range."""
+        uncompensated = self._uncompensated.get(program, program)
+        return self._narrow.get(uncompensated, uncompensated)
 
     def _measure(self, program: Op) -> Measured:
         time = cost(program)
         if (narrow := self._narrow.get(program)) is not None:
-            time = cost(narrow) + time * _RARELY
+            time = cost(narrow) + time * _WIDE_COST_SHARE
         return Measured(program, self.probe.errors(program) / self._bound, time)
 
     def _enter(self, measured: Measured) -> Measured:
         self.unsolved = np.minimum(self.unsolved, measured.losses)
         return self._measured.setdefault(measured.program, measured)
 
-    def _lightened(self, whole: Measured) -> Measured:
+    def _reduce_compensation(self, whole: Measured) -> Measured:
         """Stop tracking each rounding error that does not matter, those of functions first."""
         allowed = np.maximum(whole.errors * 1.5, 0.3)
-        for careful in [op for op in walk(whole.program) if op in self._rough]:
-            rough, frame = self._rough[careful], whole.program
-            kept = set(tracked := inexact(rough)[::-1])
+        for compensated in [op for op in walk(whole.program) if op in self._uncompensated]:
+            uncompensated, frame = self._uncompensated[compensated], whole.program
+            tracked = inexact(uncompensated)[::-1]
+            kept = set(tracked)
             for op in sorted(tracked, key=lambda op: op.name not in CODES):
-                lighter = self._measure(replace(frame, {careful: compensate(rough, kept - {op})}))
+                lighter = self._measure(
+                    replace(frame, {compensated: compensate(uncompensated, kept - {op})})
+                )
                 if (lighter.errors <= allowed).all():
                     kept.remove(op)
                     whole = lighter
         return whole
 
 
-_PATIENCE = 8  # forms to open in the hope of a cheaper program, once one is accurate
-_QUICK_STEPS = 6  # forms to open before slow proposals are tried too
+_PATIENCE = 8  # forms to expand in the hope of a cheaper program, once one is accurate
+_QUICK_STEPS = 6  # forms to expand before slow proposals are tried too
 _USUAL_SIZE = 250  # a larger form takes more of the budget
 
 
 @dataclass(eq=False)
-class _Lead:
-    """A form, and how far it is from accurate."""
+class _Candidate:
+    """A form in the search, and how far it is from accurate."""
 
     form: sp.Expr
     plain: Measured
     best: Measured  # with a wide range, if that helps
     cancelled: Floats  # bits that its sums lose
-    parent: "_Lead | None"
-    opened: bool = False
-    idle: int = 0  # how many forms near this one were opened for nothing
+    parent: "_Candidate | None"
+    expanded: bool = False
+    fruitless: int = 0  # how many forms near this one were expanded for nothing
 
     def distance(self, measured: Measured, weights: Floats) -> float:
-        idle = self._like_parent.idle if self._like_parent else 0
-        return float(self._bits(measured) @ weights + measured.cost / 1_000) * (1 + idle / 5)
+        """Return the priority in the search. The least is expanded first."""
+        fruitless = self._similar_parent.fruitless if self._similar_parent else 0
+        return float(self._bits(measured) @ weights + measured.cost / 1_000) * (1 + fruitless / 5)
 
-    def open(self) -> None:
-        """A form that is no better than its parent makes its kin less attractive."""
-        self.opened = True
-        if self._like_parent:
-            self._like_parent.idle += 1
-            self.idle = self._like_parent.idle
+    def mark_expanded(self) -> None:
+        """If the form is no better than its parent, this also lowers its siblings' priority."""
+        self.expanded = True
+        if self._similar_parent:
+            self._similar_parent.fruitless += 1
+            self.fruitless = self._similar_parent.fruitless
 
     def _bits(self, measured: Measured) -> Floats:
-        """Cancellation counts too, so that mending one of two faults is a step forward."""
+        """Score each point. Cancellation counts, so fixing one of two faults is progress."""
         wrong = 10 + np.log2(measured.errors.clip(1, 2.0**50)) + self.cancelled / 3
         return np.asarray(measured.losses * wrong)
 
     @cached_property
-    def _trouble(self) -> float:
+    def _badness(self) -> float:
         return float(self._bits(self.best).sum() + 0.1 * self.plain.losses.sum())
 
     @cached_property
-    def _like_parent(self) -> "_Lead | None":
-        return self.parent if self.parent and self._trouble > 0.95 * self.parent._trouble else None
+    def _similar_parent(self) -> "_Candidate | None":
+        """The parent, if this form is hardly better than it."""
+        return self.parent if self.parent and self._badness > 0.95 * self.parent._badness else None
 
 
 class Search:
@@ -148,74 +163,83 @@ class Search:
         self.pool = pool
         self._rewriter = Rewriter(pool.probe.values, pool.widen, approximate=pool.APPROXIMATES)
         self.budget, self._points = budget, len(pool.probe)
-        self._leads: dict[sp.Expr, _Lead] = {}
+        self._candidates: dict[sp.Expr, _Candidate] = {}
         for form in starts:
-            self._consider(form, None)
-        self._largest = 4 * forms.size(starts[0]) + 1_000
-        self._cheap = 1.25 * self._leads[starts[0]].plain.cost + 30
+            self._add(form, None)
+        self._max_size = 4 * forms.size(starts[0]) + 1_000
+        self._cheap_enough = 1.25 * self._candidates[starts[0]].plain.cost + 30
 
     def run(self) -> Op:
         best, patience, step = self.pool.choose(), _PATIENCE, 0
-        while self.budget > 0 and (lead := self._next(step)):
+        while self.budget > 0 and (candidate := self._next(step)):
             if best.losses.sum() < ONE_POINT:
                 patience -= 1
-                if best.cost <= self._cheap or patience < 0:
+                if best.cost <= self._cheap_enough or patience < 0:
                     break
             elif step == _QUICK_STEPS and self.pool.APPROXIMATES:
                 self._rewriter.thorough = True
-                for earlier in [other for other in self._leads.values() if other.opened]:
-                    self._open(earlier)
-            self._open(lead)
+                for earlier in [other for other in self._candidates.values() if other.expanded]:
+                    self._expand(earlier)
+            self._expand(candidate)
             step += 1
             if not self.pool.unsolved.any() and (step < 8 or step % 4 == 0):
                 best = min(best, self.pool.choose(), key=rank)
         return self.pool.finish(best)
 
     def promising(self, count: int) -> list[sp.Expr]:
-        """The forms from which a later search should start."""
-        leads = {m: lead for lead in self._leads.values() for m in (lead.plain, lead.best)}
-        useful = [leads[m] for m in regimes.covering(sorted(leads, key=rank))]
-        opened = [lead for lead in self._leads.values() if lead.opened]
-        opened.sort(key=lambda lead: rank(lead.best))
-        return [lead.form for lead in dict.fromkeys(useful + opened)][:count]
+        """Return the forms from which a later search should start."""
+        candidates = {
+            m: candidate
+            for candidate in self._candidates.values()
+            for m in (candidate.plain, candidate.best)
+        }
+        useful = [candidates[m] for m in regimes.covering(sorted(candidates, key=rank))]
+        expanded = [candidate for candidate in self._candidates.values() if candidate.expanded]
+        expanded.sort(key=lambda candidate: rank(candidate.best))
+        return [candidate.form for candidate in dict.fromkeys(useful + expanded)][:count]
 
     def plainest(self, count: int) -> list[sp.Expr]:
-        """The forms that do best in plain floats, each alone or as one of several cases."""
-        leads = {lead.plain: lead.form for lead in self._leads.values()}
-        ranked = sorted(leads, key=rank)
-        exact = [m for m in ranked if not forms.has_series(leads[m])]
-        best = (
-            m for some in (exact, ranked) if some for m in regimes.covering(some) + some[:count]
-        )
-        return [leads[m] for m in dict.fromkeys(best)]
+        """Return the forms that do best in plain floats, each alone or as one of several cases."""
+        candidates = {candidate.plain: candidate.form for candidate in self._candidates.values()}
+        ranked = sorted(candidates, key=rank)
+        exact = [m for m in ranked if not forms.has_series(candidates[m])]
+        best: list[Measured] = []
+        for some in (exact, ranked):
+            if some:
+                best += regimes.covering(some) + some[:count]
+        return [candidates[m] for m in dict.fromkeys(best)]
 
-    def _consider(self, form: sp.Expr, parent: _Lead | None) -> None:
+    def _add(self, form: sp.Expr, parent: _Candidate | None) -> None:
         self.budget -= max(1, forms.size(form) / _USUAL_SIZE)
         sums = [self._rewriter.lost_bits(node) for node in forms.parts(form) if node.is_Add]
         cancelled = sum(sums, np.zeros(self._points))
-        self._leads[form] = _Lead(form, *self.pool.add(lower(form)), cancelled, parent)
+        self._candidates[form] = _Candidate(form, *self.pool.add(lower(form)), cancelled, parent)
 
-    def _next(self, step: int) -> _Lead | None:
-        """By turns: the best form, and the best where all programs fail, or in plain floats."""
+    def _next(self, step: int) -> _Candidate | None:
+        """Choose the form to expand.
+
+        Even steps take the best overall. Odd steps take the best at the points where all
+        programs fail, or, if there are none, the best in plain floats.
+        """
         unsolved = self.pool.unsolved
         weights = np.full(self._points, 1 / max(self._points, 1))
-        if step % 2 and unsolved.any():
+        is_odd = step % 2 == 1
+        if is_odd and unsolved.any():
             weights = 0.1 * weights + unsolved / unsolved.sum()
-        plain = step % 2 and not unsolved.any()
+        plain = is_odd and not unsolved.any()
+        waiting = [candidate for candidate in self._candidates.values() if not candidate.expanded]
         return min(
-            (lead for lead in self._leads.values() if not lead.opened),
-            key=lambda lead: lead.distance(lead.plain if plain else lead.best, weights),
-            default=None,
+            waiting, key=lambda c: c.distance(c.plain if plain else c.best, weights), default=None
         )
 
-    def _open(self, lead: _Lead) -> None:
-        lead.open()
-        if lead.best.losses.any():
-            self.pool.add_compensated(lead.plain.program)
-            self.pool.add_compensated(lead.best.program)
-        for form in self._rewriter.proposals(lead.form, lead.plain.losses > 0):
+    def _expand(self, candidate: _Candidate) -> None:
+        candidate.mark_expanded()
+        if candidate.best.losses.any():
+            self.pool.add_compensated(candidate.plain.program)
+            self.pool.add_compensated(candidate.best.program)
+        for form in self._rewriter.proposals(candidate.form, candidate.plain.losses > 0):
             if self.budget <= 0:
                 return
-            usable = not form.has(sp.I, sp.zoo) and forms.size(form) <= self._largest
-            if usable and form not in self._leads:
-                self._consider(form, lead)
+            usable = not form.has(sp.I, sp.zoo) and forms.size(form) <= self._max_size
+            if usable and form not in self._candidates:
+                self._add(form, candidate)

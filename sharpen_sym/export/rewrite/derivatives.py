@@ -1,4 +1,8 @@
-"""Find a program for a derivative that is accurate wherever it does not give NaN."""
+"""Find a program for a derivative that is accurate wherever it does not give NaN.
+
+The derivative's formula goes through the same search as any other. Where the result is still wrong,
+at kinks or at extreme arguments, it is made to give NaN.
+"""
 
 import math
 from contextlib import suppress
@@ -24,21 +28,21 @@ from sharpen_sym.export.rewrite.synthesis import Synthesis, synthesise
 from sharpen_sym.numerics.values import NoValue
 
 _BUDGETS = (150, 100, 50)  # forms for each round
-_LONGEST = {1: 600, 2: 300}  # steps, for each order: XLA is slow to compile more
+_MAX_STEPS = {1: 600, 2: 300}  # steps, for each order: XLA is slow to compile more
 _POWERS = (100, 50, 20, 10, 7, 5, 4, 3, 2)  # of ten: ever closer limits to an argument's size
-_HUNTS = 5
-_TOLERANCE = BOUND / 4  # for a hunt's worst point
+_MAX_TRIES = 5
+_TOLERANCE = BOUND / 4  # at the worst point found
 
 
 class Limit(NamedTuple):
-    """To the size of an argument."""
+    """An upper or lower limit to the size of an argument."""
 
     name: str
     from_above: bool
 
 
 def fitted(truth: TrueDerivatives, entry: Entry, language: Language) -> Op | None:
-    """On the widest range of arguments where it is accurate. None if there is no such range."""
+    """Return a program for one derivative, on the widest range where it is accurate, or None."""
     derivative, space = truth.formulas[entry], truth.space
     try:
         found = synthesise(derivative, [*space.names], space.domain, AIM, lambda _: None, _BUDGETS)
@@ -47,7 +51,9 @@ def fitted(truth: TrueDerivatives, entry: Entry, language: Language) -> Op | Non
     plain = lower(forms.from_expression(derivative, space.symbols, decide=space.decides))
     for program in (found.program, plain):
         if _is_printable(program, len(entry), space, language):
-            guarded = _guarded(replace(found, program=program), plain, truth, entry, language)
+            guarded = _nan_where_wrong(
+                replace(found, program=program), plain, truth, entry, language
+            )
             if guarded is not None:
                 return guarded
     return None
@@ -58,17 +64,17 @@ def _is_printable(program: Op, order: int, space: Space, language: Language) -> 
         statements([program], {name: name for name in space.names}, language)
     except Lacking:
         return False
-    return language is not JAX or len([*walk(program)]) <= _LONGEST[order]
+    return language is not JAX or len([*walk(program)]) <= _MAX_STEPS[order]
 
 
-def _guarded(
+def _nan_where_wrong(
     found: Synthesis, plain: Op, truth: TrueDerivatives, entry: Entry, language: Language
 ) -> Op | None:
-    """The program, with NaN at kinks or at extreme arguments if it fails there."""
+    """Add NaN at kinks or extreme arguments if it fails there. None if that is not enough."""
     derivative, space = truth.formulas[entry], truth.space
 
     def misses(program: Op, hunted: Probe) -> Probe:
-        """The points with a wrong number. A hunt knows nothing of the two sides of a kink."""
+        """Return the points with a wrong number. `hunted` has no truth for a kink's two sides."""
         hunted = hunted[~hunted.values(truth.at_kink)]
         if language.flushes:
             program, hunted = xla.flushed(program), hunted.without_subnormals()
@@ -76,7 +82,7 @@ def _guarded(
         probe, got = probe + hunted, np.concatenate([got, hunted.values(program)])
         return probe[~np.isnan(got) & (probe.errors_of(got) > _TOLERANCE)]
 
-    program = _only_in(found.space, space, found.program)
+    program = _restrict(found.space, space, found.program)
     missed = misses(program, found.trial)
     if missed.values(truth.at_kink).any():
         program = where(truth.at_kink, math.nan, program)
@@ -84,28 +90,29 @@ def _guarded(
     if not len(missed):
         return program
     rng = np.random.default_rng(0)
-    for _ in range(_HUNTS):
+    for _ in range(_MAX_TRIES):
         if (narrow := _excluding(missed, space)) is None:
             break
-        guarded = _only_in(narrow, space, program)
+        guarded = _restrict(narrow, space, program)
         with suppress(InputError):  # the domain may have no such arguments
             fresh = worst_point.hunted(
                 found.program, None, plain, Reference(derivative, narrow), AIM, rng
             )
-            if not len(more := misses(guarded, fresh)):
+            more = misses(guarded, fresh)
+            if not len(more):
                 return guarded
             missed += more
     return None
 
 
 def avoiding(program: Op, missed: Probe, space: Space) -> Op:
-    """With NaN at arguments as extreme as those of the points, if they are all extreme."""
+    """Make the program give NaN at arguments as extreme as the points', if all are extreme."""
     narrow = _excluding(missed, space)
-    return program if narrow is None else _only_in(narrow, space, program)
+    return program if narrow is None else _restrict(narrow, space, program)
 
 
-def _only_in(narrow: Space, space: Space, program: Op) -> Op:
-    """With NaN in the rest of `space`."""
+def _restrict(narrow: Space, space: Space, program: Op) -> Op:
+    """Make the program give NaN in the part of `space` that is outside `narrow`."""
     for text, need in narrow.needs.items():
         if text not in space.needs:
             program = where(need, program, math.nan)
@@ -113,7 +120,7 @@ def _only_in(narrow: Space, space: Space, program: Op) -> Op:
 
 
 def _excluding(missed: Probe, space: Space) -> Space | None:
-    """The space, with as few and as wide limits to the arguments' sizes as keep the points out."""
+    """Narrow the space by as few and as wide limits as keep the points out. None if none do."""
 
     def keeps_out(powers: dict[Limit, int]) -> bool:
         inside = np.full(len(missed), True)
@@ -126,7 +133,8 @@ def _excluding(missed: Probe, space: Space) -> Space | None:
     if not keeps_out(powers):
         return None
     for limit in list(powers):
-        if keeps_out(others := {key: power for key, power in powers.items() if key != limit}):
+        others = {key: power for key, power in powers.items() if key != limit}
+        if keeps_out(others):
             powers = others
     for limit in powers:
         powers[limit] = next(power for power in _POWERS if keeps_out(powers | {limit: power}))

@@ -1,4 +1,8 @@
-"""Mend a program on the edges of the domain, where formulas often have only a limit."""
+"""Correct a program on the edges of the domain, where formulas often have only a limit.
+
+For each edge, or corner, on which the program is wrong, the best of a few repairs is kept: a wide
+range, a constant or another program on the edge, or a step just inside it. See `_repairs`.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -16,42 +20,51 @@ from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.ir.wide import Widener
 
 
-def mend(
+def repair(
     program: Op,
     probe: Probe,
     edges: Sequence[Edge],
     others: Sequence[Op],
     failing: Callable[[Op], Mask],
 ) -> Op:
-    """`others` are programs for the same formula, which may be right where this one is not."""
+    """Return the program, corrected on each edge where a repair fixes over half the failures.
+
+    `others` are programs for the same formula, which may be right where this one is not.
+    `failing` marks the points of the probe at which a program is wrong.
+    """
     if not edges:
         return program
     masks = np.array([probe.values(edge.test) for edge in edges]).T
     # Faces first, then the corners where they meet.
     for meeting in sorted({tuple(row) for row in masks if row.any()}, key=lambda m: (sum(m), m)):
         only = (masks == meeting).all(axis=1)
-        if not (wrong := only & failing(program)).any():
+        wrong = only & failing(program)
+        if not wrong.any():
             continue
         active = [edge for edge, meets in zip(edges, meeting, strict=True) if meets]
 
-        def rank(mended: Op, only: Mask = only) -> tuple[int, int, float]:
-            failed = failing(mended)
-            return int(failed[only].sum()), int(failed.sum()), cost(mended)
+        def rank(repaired: Op, only: Mask = only) -> tuple[int, int, float]:
+            failed = failing(repaired)
+            return int(failed[only].sum()), int(failed.sum()), cost(repaired)
 
         # A constant must hold on the whole edge, or it only fits these points.
-        seen = np.unique(probe.truth[only, 0])
+        seen = np.unique(probe.true_values[only])
         constants = [number(seen[0])] if len(seen) == 1 else []
-        best = min(_mended(program, active, [*constants, *others], Widener(probe.values)), key=rank)
-        if 2 * rank(best)[0] < wrong.sum():
+        best = min(
+            _repairs(program, active, [*constants, *others], Widener(probe.values)), key=rank
+        )
+        still_wrong, _, _ = rank(best)
+        if 2 * still_wrong < wrong.sum():
             program = best
     return program
 
 
-def _mended(program: Op, edges: list[Edge], others: Sequence[Op], widen: Widener) -> Iterator[Op]:
+def _repairs(program: Op, edges: list[Edge], others: Sequence[Op], widen: Widener) -> Iterator[Op]:
+    """Yield variants of the program that may be right where all these edges meet."""
     test = reduce(and_, (edge.test for edge in edges))
     yield widen(program)
     yield from (where(test, other, program) for other in others)
-    yield from (where(test, _absorbing(other), program) for other in others)
+    yield from (where(test, _zero_absorbs(other), program) for other in others)
     for tiny in (1e-30, 1e-300):
         moves = {
             argument(e.name): where(test, _just_inside(e, tiny), argument(e.name)) for e in edges
@@ -64,28 +77,30 @@ def _mended(program: Op, edges: list[Edge], others: Sequence[Op], widen: Widener
 def _just_inside(edge: Edge, tiny: float) -> Op:
     place, side = lower(edge.place), edge.side or 1
     if place.name == "number":
-        return number(
-            math.nextafter(place.data[0], side * math.inf) if place.data[0] else side * tiny
-        )
+        value, _ = place.data
+        return number(math.nextafter(value, side * math.inf) if value else side * tiny)
     step = call("maximum", abs(place) * 2.0**-52, 5e-324)
     return place + side * where(call("equal", place, 0.0), tiny, step)
 
 
-def _absorbing(program: Op) -> Op:
-    """The program in which zero times an infinity is zero, as in (k - 1) log(x) at k = 1, x = 0."""
+def _zero_absorbs(program: Op) -> Op:
+    """Make zero times an infinity zero, as in (k - 1) log(x) at k = 1, x = 0."""
     new: dict[Op, Op] = {}
     for op in walk(program):
-        new[op] = Op(op.name, args := tuple(new[arg] for arg in op.args), op.data)
+        args = tuple(new[arg] for arg in op.args)
+        new[op] = Op(op.name, args, op.data)
         if op.name == "multiply":
             new[op] = where(reduce(or_, (call("equal", x, 0.0) for x in args)), 0.0, new[op])
     return new[program]
 
 
-def without_values(program: Op, probe: Probe, tests: Sequence[Op]) -> Op:
-    """The program with NaN at poles, and wherever else a test finds only points with no value."""
-    divisors = (op.args[1] for op in walk(program) if op.name == "divide")
-    for test in [*(call("equal", x, 0.0) for x in divisors), *tests]:
-        missed, found = ~probe.has_value & ~np.isnan(probe.values(program)), probe.values(test)
+def nan_where_undefined(program: Op, probe: Probe, tests: Sequence[Op]) -> Op:
+    """Give NaN at poles, and wherever else a test finds only points with no value."""
+    quotients = [op.args for op in walk(program) if op.name == "divide"]
+    poles = [call("equal", divisor, 0.0) for _, divisor in quotients]
+    for test in [*poles, *tests]:
+        missed = ~probe.has_value & ~np.isnan(probe.values(program))
+        found = probe.values(test)
         if (found & missed).any() and not (found & probe.has_value).any():
             program = where(test, math.nan, program)
     return program

@@ -6,7 +6,7 @@ nodes, so it needs no algebra, works for every function, and reaches further tha
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache, reduce
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +23,9 @@ from sharpen_sym.export.ir.lowering import lower
 Function = Callable[[arb], arb]
 
 _T = sp.Symbol("t", positive=True, real=True, finite=True)
-_NODES, _MOST_TERMS = 28, 22
+_NODES, _MAX_TERMS = 28, 22  # Chebyshev nodes, and terms of a polynomial
 _RADII = tuple(sp.Rational(1, 2**k) for k in (0, 1, 2, 3, 5, 7))
-_UNFIT = {"where", "polynomial", "maximum", "minimum", *CONDITIONS}
+_NOT_SMOOTH = {"where", "polynomial", "maximum", "minimum", *CONDITIONS}
 _BITS = 200
 
 
@@ -41,13 +41,13 @@ class _Fit(NamedTuple):
 def approximations(
     node: sp.Expr, values: Values, wrong: Mask, *, thorough: bool
 ) -> Iterator[sp.Expr]:
-    """The node with a polynomial near each centre that the wrong points come close to.
+    """Yield the node with a polynomial near each centre that the wrong points come close to.
 
     If `thorough`, also with one for each octave of moderate size that holds some.
     """
-    if forms.size(node) < 4 or _UNFIT & set(map(forms.name_of, forms.parts(node))):
+    if forms.size(node) < 4 or _NOT_SMOOTH & set(map(forms.name_of, forms.parts(node))):
         return
-    for u, g in _variables(node):
+    for u, g in _as_function_of_one(node):
         if g.is_polynomial(_T):
             continue
         x = values(lower(u))
@@ -65,11 +65,14 @@ def approximations(
             if piece := _piece(u, g, 3 * radius, (1, -1), (sp.Rational(abs(radius)),)):
                 pieces.append(piece)
         if len(pieces) > 1:
-            yield reduce(lambda rest, piece: apply("where", *piece, rest), pieces[::-1], node)
+            cases = node
+            for test, value in reversed(pieces):
+                cases = apply("where", test, value, cases)
+            yield cases
 
 
-def _variables(node: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
-    """Each u and g(t) with node = g(u), for the largest and the smallest such u."""
+def _as_function_of_one(node: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """Yield u and g(t) with node = g(u), for the largest and the smallest such u."""
     symbols = sorted(node.free_symbols, key=str)
     found = []
     for u in [*forms.parts(node), *symbols]:
@@ -77,11 +80,13 @@ def _variables(node: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
             continue
         u = u.as_independent(*symbols, as_Add=False)[1]
         changes = [{u: _T}]
-        for symbol in symbols if u.is_Add or u.is_Mul else ():
-            # SymPy flattens 2*(x*y), which hides x*y from a plain substitution.
-            rest, own = u.as_independent(symbol)
-            if (own / symbol).is_Rational and len(symbols) > 1:
-                changes.append({symbol: (_T - rest if u.is_Add else _T / rest) * symbol / own})
+        if (u.is_Add or u.is_Mul) and len(symbols) > 1:
+            # SymPy flattens 2*(x*y), which hides x*y from a plain substitution. So also try
+            # solving u = t for one symbol.
+            for symbol in symbols:
+                rest, own = u.as_independent(symbol)
+                if (own / symbol).is_Rational:
+                    changes.append({symbol: (_T - rest if u.is_Add else _T / rest) * symbol / own})
         for change in changes:
             if (g := forms.substitute(node, change)).free_symbols == {_T}:
                 found.append((u, g))
@@ -92,7 +97,10 @@ def _variables(node: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
 def _piece(
     u: sp.Expr, g: sp.Expr, centre: float, sides: tuple[int, ...], radii: tuple[sp.Rational, ...]
 ) -> tuple[sp.Expr, sp.Expr] | None:
-    """A condition on u, and a form for g(u) under it. `sides` are the signs of the distance."""
+    """Return a condition on u, and a form for g(u) under it.
+
+    `sides` are the signs that the distance from the centre may have.
+    """
     if (fit := _fit(g, centre, sides, radii)) is None:
         return None
     t = sides[0] * (1 / u if math.isinf(centre) else hold(u - sp.Rational(centre)))
@@ -108,6 +116,7 @@ def _piece(
 def _fit(
     g: sp.Expr, centre: float, sides: tuple[int, ...], radii: tuple[sp.Rational, ...]
 ) -> _Fit | None:
+    """Fit g around the centre, within the largest of the radii for which that works."""
     exact = Exact(forms.to_expression(g))
 
     def at(t: arb) -> arb:
@@ -123,13 +132,18 @@ def _fit(
         def rest(t: arb) -> arb:
             return at(t) / t ** (order.p if order.q == 1 else arb(order.p) / order.q)
 
-        other = -1 / arb(128) if len(sides) == 2 else arb(2) ** -80
-        even = abs(rest(-other if other < 0 else arb(2) ** -40) / rest(other) - 1) < 2**-62
+        # It is even if it agrees at t and -t or, on one side only, has no linear term.
+        if len(sides) == 2:
+            here, there = 1 / arb(128), -1 / arb(128)
+        else:
+            here, there = arb(2) ** -40, arb(2) ** -80
+        even = abs(rest(here) / rest(there) - 1) < 2**-62
         for radius in radii:
             if even:
-                coefficients = _economised(lambda s: rest(s.sqrt()), 0, float(radius**2))
+                coefficients = _chebyshev_fit(lambda s: rest(s.sqrt()), 0, float(radius**2))
             else:
-                coefficients = _economised(rest, float(radius) * (1 - len(sides)), float(radius))
+                low = -float(radius) if len(sides) == 2 else 0.0
+                coefficients = _chebyshev_fit(rest, low, float(radius))
             if coefficients:
                 is_a_power = len(coefficients) == 1 and radius == 1
                 return None if is_a_power else _Fit(order, radius, even, coefficients)
@@ -137,7 +151,7 @@ def _fit(
 
 
 def _order(at: Function) -> sp.Rational | None:
-    """The k for which the function goes like t^k."""
+    """Return the k for which the function goes like t^k near 0, if it is a multiple of 1/6."""
     ratio = at(arb(2) ** -48) / at(arb(2) ** -96)
     sixths = float(ratio.log() / arb(2).log() / 8) if ratio > 0 else math.inf
     is_whole = abs(sixths) < 200 and abs(sixths - round(sixths)) < 1e-9
@@ -146,26 +160,26 @@ def _order(at: Function) -> sp.Rational | None:
 
 @cache
 def _chebyshev() -> tuple[list[arb], arb_mat]:
-    """The nodes, and the matrix from values there to coefficients."""
+    """Return the nodes, and the matrix from values there to Chebyshev coefficients."""
     angles = [arb.pi() * (2 * j + 1) / (2 * _NODES) for j in range(_NODES)]
     rows = [[(k * angle).cos() * min(k + 1, 2) / _NODES for angle in angles] for k in range(_NODES)]
     return [angle.cos().mid() for angle in angles], arb_mat(rows)
 
 
-def _economised(function: Function, low: float, high: float) -> list[float] | None:
-    """Coefficients, if a short polynomial holds every digit and rounds well."""
+def _chebyshev_fit(function: Function, low: float, high: float) -> list[float] | None:
+    """Return coefficients of powers, if a short polynomial holds every digit and rounds well."""
     nodes, transform = _chebyshev()
     values = []
     for node in nodes:
-        if not (value := function((low + (high - low) * (node + 1) / 2).mid())).is_finite():
+        value = function((low + (high - low) * (node + 1) / 2).mid())
+        if not value.is_finite():
             return None
         values.append(value.mid())
     least = min(map(abs, values))
     weights = (transform * arb_mat([[value] for value in values])).entries()
-    count = max(
-        (k + 1 for k, w in enumerate(weights) if not abs(w) < least * 2**-55), default=_NODES
-    )
-    if count > _MOST_TERMS:
+    needed = [k for k, weight in enumerate(weights) if not abs(weight) < least * 2**-55]
+    count = needed[-1] + 1 if needed else _NODES
+    if count > _MAX_TERMS:
         return None
     total = sum(
         (arb_poly(fmpz_poly.chebyshev_t(k)) * w for k, w in enumerate(weights[:count])), arb_poly()

@@ -1,4 +1,8 @@
-"""The formula as a SymPy expression that keeps its accuracy when `lambdify` computes it."""
+"""Write the formula as a SymPy expression that keeps its accuracy when `lambdify` computes it.
+
+The candidates are the forms that did best in plain floats during the search. Each is converted to
+SymPy and measured through `lambdify`. If none is accurate alone, they are joined by cases.
+"""
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -43,19 +47,19 @@ _OPERATIONS: dict[str, Callable[..., sp.Basic]] = {
 
 
 def stable_form(candidates: Sequence[sp.Expr], trial: Probe, bound: float) -> sp.Expr | None:
-    """One of these forms, or cases of them, if that is within the bound at every trial point.
+    """Return one of these forms, or cases of them, that is within the bound at every point.
 
-    A truncated series is the last resort.
+    A truncated series is the last resort. The result is None if nothing is accurate.
     """
     # SciPy's functions lose their digits among the subnormal numbers.
-    sizes = np.abs([*trial.columns.values(), trial.truth[:, 0]])
+    sizes = np.abs([*trial.columns.values(), trial.true_values])
     trial = trial[~((sizes > 0) & (sizes < np.finfo(float).tiny)).any(axis=0)]
     exact = [form for form in candidates if not forms.has_series(form)]
-    found = (_accurate(some, trial, bound) for some in (exact, candidates))
-    return next((expr for expr in found if expr is not None), None)
+    found = _cheapest_accurate(exact, trial, bound)
+    return found if found is not None else _cheapest_accurate(candidates, trial, bound)
 
 
-def _accurate(candidates: Sequence[sp.Expr], trial: Probe, bound: float) -> sp.Expr | None:
+def _cheapest_accurate(candidates: Sequence[sp.Expr], trial: Probe, bound: float) -> sp.Expr | None:
     symbols = [*map(sp.Symbol, trial.columns)]
 
     def errors(expr: sp.Expr) -> Floats:
@@ -63,7 +67,7 @@ def _accurate(candidates: Sequence[sp.Expr], trial: Probe, bound: float) -> sp.E
             got = sp.lambdify(symbols, expr, "scipy")(*trial.columns.values())
         return trial.errors_of(np.broadcast_to(np.real(got), len(trial)).astype(float)) / bound
 
-    known = {lower(form): expr for form in candidates if (expr := _of_form(form)) is not None}
+    known = {lower(form): expr for form in candidates if (expr := _form_to_sympy(form)) is not None}
     measured = [regimes.Measured(op, errors(expr), cost(op)) for op, expr in known.items()]
     if accurate := [m for m in measured if m.errors.max(initial=0) <= 1]:
         return known[min(accurate, key=lambda m: m.cost).program]
@@ -72,30 +76,37 @@ def _accurate(candidates: Sequence[sp.Expr], trial: Probe, bound: float) -> sp.E
     joined = regimes.combine(
         sorted(measured, key=regimes.rank), trial.values, [*trial.columns], lambda op: op
     )
-    cases = _of_program(joined, known)
+    cases = _program_to_sympy(joined, known)
     return cases if cases is not None and errors(cases).max() <= 1 else None
 
 
-def _of_form(form: sp.Expr) -> sp.Expr | None:
-    def restored(node: sp.Basic) -> sp.Basic:
+def _form_to_sympy(form: sp.Expr) -> sp.Expr | None:
+    """Convert a form. None if it calls a function that `lambdify` cannot find in SciPy."""
+
+    def restore(node: sp.Basic) -> sp.Basic:
         if (name := forms.name_of(node)) in _OPERATIONS:
             return _OPERATIONS[name](*node.args)
-        if isinstance(node, sp.log) and node.args[0].is_Add and node.args[0].args[0] == 1:
-            return written.build(HEADS["log1p"], [written.add(*node.args[0].args[1:])])
+        if isinstance(node, sp.log):
+            inner, *_ = node.args
+            first, *rest = sp.Add.make_args(inner)
+            if inner.is_Add and first == 1:
+                return written.build(HEADS["log1p"], [written.add(*rest)])
         return sp.Symbol(node.name) if node.is_Symbol else node
 
-    expr = written.transform(forms.to_expression(form), restored)
+    expr = written.transform(forms.to_expression(form), restore)
     lacking = (head for head in NOT_SYMPYS if not hasattr(special, head.__name__))
     return None if expr.atoms(AppliedUndef, *lacking) else expr
 
 
-def _of_program(op: Op, known: Mapping[Op, sp.Expr]) -> Any:
-    """None if it takes a step that only floats have, such as reading an exponent."""
+def _program_to_sympy(op: Op, known: Mapping[Op, sp.Expr]) -> Any:
+    """Convert a program. None if it has a step that only floats have, such as `exponent`."""
     if op in known:
         return known[op]
-    if op.name in ("argument", "number"):
-        return sp.Symbol(op.data) if op.name == "argument" else expression(op.data[0])
-    args = [_of_program(arg, known) for arg in op.args]
+    if op.name == "argument":
+        return sp.Symbol(op.data)
+    if op.name == "number":
+        return expression(op.data[0])
+    args = [_program_to_sympy(arg, known) for arg in op.args]
     if None in args or op.name == "polynomial":
         return None
     if op.name in _OPERATIONS:

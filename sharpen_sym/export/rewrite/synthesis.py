@@ -1,4 +1,10 @@
-"""Search, try the result on fresh points, and search again with whatever went wrong."""
+"""Find an accurate program for a formula: search, test on fresh points, and search again.
+
+Each round of `synthesise` searches on the known points (best_first.py), corrects the result on the
+edges of the domain (edges.py), and looks for its worst point (error/worst_point.py). The points at
+which it fails become known for the next round. If it still fails, but only at huge arguments, the
+domain gets a ceiling. Errors and bounds are in the units of error/truth.py.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -24,38 +30,21 @@ from sharpen_sym.export.rewrite.regimes import pruned
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain
 
-POWERS = (300, 200, 150, 100)  # of ten
-
-
-def is_beyond(missed: Probe, power: int) -> bool:
-    return bool((abs(missed.points) > 10.0**power).any(axis=1).all())
-
-
-def below(space: Space, missed: Probe, power: int) -> Space:
-    """The space, with a ceiling on each argument that passes it at a point that was missed."""
-    ceiling, conditions = sp.Pow(10, power, evaluate=False), []
-    for name, column in missed.columns.items():
-        if np.any(column > 10.0**power):
-            conditions.append(sp.Le(sp.Symbol(name), ceiling, evaluate=False))
-        if np.any(column < -(10.0**power)):
-            floor = sp.Mul(-1, ceiling, evaluate=False)
-            conditions.append(sp.Ge(sp.Symbol(name), floor, evaluate=False))
-    if not conditions:
-        return space
-    gaps = [edge for edge in space.edges if not edge.side]
-    return Space(space.names, space.domain.given(*conditions), gaps)
-
-
-_SEARCHED, _GUARDED = 400, 50_000
+_SEARCH_POINTS = 400
+_GUARD_POINTS = 50_000  # on which a shortcut's range tests are chosen
 _BUDGETS = (700, 500, 300, 200, 100)  # forms for each round
-_EDGE_BUDGET = 100
-_HOPELESS = 100  # times the bound: after such a failure, a hunt could tell nothing new
-_FORMS_PER_UNIT, _STEPS_PER_UNIT, _MOST_WORK = 150_000, 1_000, 15  # no round starts beyond that
+_EDGE_BUDGET = 100  # forms for each edge
 _MARGIN = 0.8  # of the bound: each language rounds a little differently
+_HOPELESS = 100  # times the bound: after such a failure, a worse point would tell nothing new
+_FORMS_PER_UNIT, _STEPS_PER_UNIT = 150_000, 1_000  # of work: see `_work`
+_MAX_WORK = 15  # no round starts beyond this
+_CEILINGS = (300, 200, 150, 100)  # powers of ten, tried in turn as limits to the arguments
 
 
 @dataclass(frozen=True)
 class Synthesis:
+    """A program, the domain on which it holds, and the points that test it."""
+
     program: Op
     shortcut: Op | None  # a cheaper program, which gives NaN where it cannot be trusted
     space: Space
@@ -71,9 +60,13 @@ def synthesise(
     say: Say,
     budgets: Sequence[int] = _BUDGETS,
 ) -> Synthesis:
+    """Search in rounds, until the program is within `bound` or more work would not help.
+
+    The result may miss the bound, and its `trial` then shows where. `say` reports progress.
+    """
     rng = np.random.default_rng(2018)
     say("computing true values")
-    reference, known = where_defined(expr, Space(names, domain), _SEARCHED, rng)
+    reference, known = where_defined(expr, Space(names, domain), _SEARCH_POINTS, rng)
     space = reference.space
     start = forms.compare_with_zero(
         forms.from_expression(expr, space.symbols, decide=space.decides)
@@ -83,51 +76,88 @@ def synthesise(
     for attempt, budget in enumerate(budgets):
         stage = f"round {attempt + 1} of at most {len(budgets)}"
         say(f"{stage}, searching for accurate code")
-        searched = _inner(known, lower(start), space)
+        searched = _search_points(known, lower(start), space)
         search = Search(starts, Pool(searched, bound, cautious=attempt > 0), budget)
         found = search.run()
-        plain = search.pool.narrowed(found)
-        if plain is not found and names:
-            many = values_at(joined(known.columns, space.draw(affordable(_GUARDED, found), rng)))
-            plain = guarded(plain, found, many)
+        plain = _plain_shortcut(found, search.pool, space, known, rng)
         starts = [start, *search.promising(12)]
         others = [m.program for m in search.pool.ranked()[:12]]
-        others += _on_edges(starts[:3], space, known, known.errors(found) > tolerance, bound)
-        program, shortcut = _finished(found, plain, others, expr, space, known, tolerance)
+        others += _edge_programs(starts[:3], space, known, known.errors(found) > tolerance, bound)
+        program, shortcut = _finish(found, plain, others, expr, space, known, tolerance)
         if attempt > 1 and best and (best.program, best.shortcut) == (program, shortcut):
             break
         say(f"{stage}, hunting for the worst point")
         missed = known[worst_point.errors(known, program, shortcut) > bound]
-        if (lower_space := below(space, missed, POWERS[0])) is not space:
+        if (lower_space := with_ceiling(space, missed, _CEILINGS[0])) is not space:
             space, reference = lower_space, Reference(expr, lower_space)
             known = known[space.contains(known.columns)]
-        # A failure counts against the certificate, even if no hunt finds it again.
-        unmended = (left := worst_point.errors(known, program, shortcut)) > bound
-        if (left > _HOPELESS * bound).any():
-            trial = reference.probe(test_points.typical(space, _SEARCHED, rng))
+        # A failure counts against the certificate, even if it is not found again.
+        known_errors = worst_point.errors(known, program, shortcut)
+        unfixed = known_errors > bound
+        if (known_errors > _HOPELESS * bound).any():
+            trial = reference.probe(test_points.typical(space, _SEARCH_POINTS, rng))
         else:
             trial = worst_point.hunted(program, shortcut, lower(start), reference, bound, rng)
         errors = worst_point.errors(trial, program, shortcut)
         work += _work((budget - search.budget) * len(searched), program, len(names))
         best = Synthesis(
-            program, shortcut, space, trial + known[unmended], (start, *search.plainest(8))
+            program, shortcut, space, trial + known[unfixed], (start, *search.plainest(8))
         )
-        # More rounds mend what the search had not seen, but not what it saw and could not mend.
-        stuck = attempt > 0 and unmended.mean() > 0.25 / attempt**2
-        if stuck or work > _MOST_WORK or not ((errors > tolerance).any() or unmended.any()):
+        # More rounds fix what the search had not seen, but not what it saw and could not fix.
+        stuck = attempt > 0 and unfixed.mean() > 0.25 / attempt**2
+        if stuck or work > _MAX_WORK or not ((errors > tolerance).any() or unfixed.any()):
             break
-        wrong = trial[rng.permutation(np.flatnonzero(errors > bound / 2))[:60]]
-        wrong += trial[np.argsort(-errors)[:10]]
-        known += wrong + reference.probe(space.near(wrong.columns, 150 // len(wrong), rng))
+        known += _hard_points(trial, errors, reference, bound, rng)
     assert best is not None
     if (_shortcut_errors(best.shortcut, best.trial) > bound).any():
         best = replace(best, shortcut=None)  # Slow is better than refused.
-    if missed := best.trial[worst_point.errors(best.trial, best.program, best.shortcut) > bound]:
-        return _under_a_ceiling(best, missed, expr, lower(start), bound, rng)
-    return _hastened(best, known, lower(start), reference, bound, rng)
+    missed = best.trial[worst_point.errors(best.trial, best.program, best.shortcut) > bound]
+    if len(missed):
+        return _retry_with_ceiling(best, missed, expr, lower(start), bound, rng)
+    return _add_fast_shortcut(best, known, lower(start), reference, bound, rng)
 
 
-def _under_a_ceiling(
+def _plain_shortcut(
+    program: Op, pool: Pool, space: Space, known: Probe, rng: np.random.Generator
+) -> Op:
+    """Return the program without its wide range, giving NaN where that is needed."""
+    plain = pool.narrowed(program)
+    if plain is program or not space.names:
+        return plain
+    drawn = space.draw(affordable(_GUARD_POINTS, program), rng)
+    return guarded(plain, program, values_at(joined(known.columns, drawn)))
+
+
+def _hard_points(
+    trial: Probe, errors: Floats, reference: Reference, bound: float, rng: np.random.Generator
+) -> Probe:
+    """Choose points for the next round: some with large errors, the worst, and their neighbours."""
+    wrong = trial[rng.permutation(np.flatnonzero(errors > bound / 2))[:60]]
+    wrong += trial[np.argsort(-errors)[:10]]
+    return wrong + reference.probe(reference.space.near(wrong.columns, 150 // len(wrong), rng))
+
+
+def is_beyond(missed: Probe, power: int) -> bool:
+    """Whether every point has an argument larger in size than 10^power."""
+    return bool((abs(missed.points) > 10.0**power).any(axis=1).all())
+
+
+def with_ceiling(space: Space, missed: Probe, power: int) -> Space:
+    """Limit to 10^power the size of each argument that passes it at a missed point."""
+    ceiling, conditions = sp.Pow(10, power, evaluate=False), []
+    for name, column in missed.columns.items():
+        if np.any(column > 10.0**power):
+            conditions.append(sp.Le(sp.Symbol(name), ceiling, evaluate=False))
+        if np.any(column < -(10.0**power)):
+            floor = sp.Mul(-1, ceiling, evaluate=False)
+            conditions.append(sp.Ge(sp.Symbol(name), floor, evaluate=False))
+    if not conditions:
+        return space
+    gaps = [edge for edge in space.edges if not edge.side]
+    return Space(space.names, space.domain.given(*conditions), gaps)
+
+
+def _retry_with_ceiling(
     found: Synthesis,
     missed: Probe,
     expr: sp.Expr,
@@ -135,18 +165,18 @@ def _under_a_ceiling(
     bound: float,
     rng: np.random.Generator,
 ) -> Synthesis:
-    """On a narrower domain, if it misses the bound at vast arguments only."""
-    power = next((power for power in POWERS if is_beyond(missed, power)), None)
+    """Narrow the domain, if the program misses the bound at huge arguments only."""
+    power = next((power for power in _CEILINGS if is_beyond(missed, power)), None)
     if power is None:
         return found
-    space, programs = below(found.space, missed, power), (found.program, found.shortcut)
+    space, programs = with_ceiling(found.space, missed, power), (found.program, found.shortcut)
     trial = found.trial[space.contains(found.trial.columns)]
     trial += worst_point.hunted(*programs, formula, Reference(expr, space), bound, rng)
     passes = worst_point.errors(trial, *programs).max() <= bound
     return replace(found, space=space, trial=trial) if passes else found
 
 
-def _hastened(
+def _add_fast_shortcut(
     found: Synthesis,
     known: Probe,
     formula: Op,
@@ -154,15 +184,16 @@ def _hastened(
     bound: float,
     rng: np.random.Generator,
 ) -> Synthesis:
-    """With a shortcut that tracks no rounding errors, if that halves the time and is as good."""
+    """Add a shortcut without compensation, if that halves the time and is as accurate."""
     program, usual = found.program, found.shortcut or found.program
     if not (found.space.names and any(op.name == "finite" for op in walk(usual))):
         return found
     worst = worst_point.errors(found.trial, program, found.shortcut).max()
     allowed = np.clip(2 * worst, bound / 2, bound * _MARGIN)
-    quick = uncompensated(usual, known := known + found.trial, allowed)
-    everyday = values_at(found.space.draw(_SEARCHED, rng, MODERATE))
-    time = cost(quick) + np.isnan(everyday(quick)).sum() / _SEARCHED * cost(program)
+    known = known + found.trial
+    quick = uncompensated(usual, known, allowed)
+    everyday = values_at(found.space.draw(_SEARCH_POINTS, rng, MODERATE))
+    time = cost(quick) + np.isnan(everyday(quick)).sum() / _SEARCH_POINTS * cost(program)
     if 2 * time > cost(usual) or worst_point.errors(known, program, quick).max() > allowed:
         return found
     trial = found.trial + worst_point.hunted(program, quick, formula, reference, bound, rng)
@@ -171,15 +202,15 @@ def _hastened(
     return replace(found, shortcut=quick if sound else found.shortcut, trial=trial)
 
 
-def _inner(known: Probe, formula: Op, space: Space) -> Probe:
-    """The points for the search, which leaves edges to `edges.mend` unless there is little else."""
+def _search_points(known: Probe, formula: Op, space: Space) -> Probe:
+    """Leave out the points on edges, which `edges.repair` handles, unless there is little else."""
     regular = np.isfinite(known.values(formula))
     inner = known.has_value & ~space.on_edge(known.values, regular)
     return known[inner if inner.sum() > len(known) / 4 else known.has_value]
 
 
 def _work(measured: float, program: Op, arguments: int) -> float:
-    """Of one round: the search's forms times its points, and the steps that the hunt runs."""
+    """Count a round's work: the search's forms times its points, and the steps of its test."""
     steps = max(sum(1 for _ in walk(program)) * (arguments + 3), cost(program) / 2)
     return 1 + measured / _FORMS_PER_UNIT + steps / _STEPS_PER_UNIT
 
@@ -190,7 +221,7 @@ def _shortcut_errors(shortcut: Op | None, probe: Probe) -> Floats:
     return np.where(np.isnan(probe.values(shortcut)), 0, probe.errors(shortcut))
 
 
-def _finished(
+def _finish(
     program: Op,
     shortcut: Op,
     others: list[Op],
@@ -199,14 +230,14 @@ def _finished(
     known: Probe,
     tolerance: float,
 ) -> tuple[Op, Op | None]:
-    """Both programs, right on the edges too. The shortcut stays only if it saves time."""
-    program = edges.mend(
+    """Correct both programs on the edges. The shortcut stays only if it saves time."""
+    program = edges.repair(
         program, known, space.edges, others, lambda op: known.errors(op) > tolerance
     )
-    tests = [] if known.has_value.all() else list(_without_value(expr))
-    program, shortcut = (edges.without_values(op, known, tests) for op in (program, shortcut))
+    tests = [] if known.has_value.all() else list(_undefined_tests(expr))
+    program, shortcut = (edges.nan_where_undefined(op, known, tests) for op in (program, shortcut))
     allowed = np.maximum(known.errors(program), tolerance)
-    shortcut = edges.mend(
+    shortcut = edges.repair(
         shortcut,
         known,
         space.edges,
@@ -218,7 +249,7 @@ def _finished(
     return program, shortcut if sound and cost(shortcut) < 0.9 * cost(program) else None
 
 
-def completed(
+def finish_on_edges(
     program: Op,
     others: list[Op],
     starts: Sequence[sp.Expr],
@@ -227,36 +258,36 @@ def completed(
     known: Probe,
     bound: float,
 ) -> Op:
-    """A program from elsewhere, made right on the edges."""
+    """Correct on the edges a program that did not come from `synthesise`."""
     tolerance = bound * _MARGIN
-    others = [
-        *others,
-        *_on_edges([*starts], space, known, known.errors(program) > tolerance, bound),
-    ]
-    return _finished(program, program, others, expr, space, known, tolerance)[0]
+    wrong = known.errors(program) > tolerance
+    others = [*others, *_edge_programs([*starts], space, known, wrong, bound)]
+    return _finish(program, program, others, expr, space, known, tolerance)[0]
 
 
-def _on_edges(
+def _edge_programs(
     starts: list[sp.Expr], space: Space, known: Probe, wrong: Mask, bound: float
 ) -> Iterator[Op]:
-    """Programs for each edge that fails. There SymPy drops a term such as 0 log 0."""
+    """Yield programs for each edge that fails. There SymPy drops a term such as 0 log 0."""
     for edge in space.edges:
         here = known.values(edge.test) & known.has_value
         x = space.symbols.get(edge.name, sp.Symbol(edge.name))
-        fixed = [_at(form, x, edge.place) for form in starts] if wrong[here].any() else []
+        fixed = [_value_at(form, x, edge.place) for form in starts] if wrong[here].any() else []
         fixed = [form for form in fixed if not form.has(sp.nan, sp.zoo, sp.I)]
         yield from map(lower, fixed)
-        if fixed and (here := here & np.isfinite(known.truth[:, 0])).sum() > 10:
-            yield Search(fixed, Pool(known[here], bound, cautious=True), _EDGE_BUDGET).run()
+        finite = here & np.isfinite(known.true_values)
+        if fixed and finite.sum() > 10:
+            yield Search(fixed, Pool(known[finite], bound, cautious=True), _EDGE_BUDGET).run()
 
 
-def _at(form: sp.Expr, x: sp.Symbol, place: sp.Expr) -> sp.Expr:
+def _value_at(form: sp.Expr, x: sp.Symbol, place: sp.Expr) -> sp.Expr:
+    """Substitute the place for x, or take the limit if that gives no value."""
     there = forms.substitute(form, {x: place})
     return taylor.limit(form, x, place) if there.has(sp.nan, sp.zoo) else there
 
 
-def _without_value(expr: sp.Expr) -> Iterator[Op]:
-    """For each need of a function in the formula, a test that it fails."""
+def _undefined_tests(expr: sp.Expr) -> Iterator[Op]:
+    """Yield, for each condition that a function in the formula needs, a test that it fails."""
     for node in dict.fromkeys(written.nodes(expr)):
         for need in needs(node):
             yield call("equal", where(lower(forms.from_expression(need)), 1.0, 0.0), 0.0)

@@ -14,14 +14,16 @@ from sharpen_sym.export.ir import algebra, forms
 from sharpen_sym.export.ir.forms import apply, hold
 from sharpen_sym.export.ir.instructions import HEADS
 
-_TERMS, _NODES = 9, 8
-_LARGEST = 120  # nodes in a coefficient
+_TERMS = 9  # of a series
+_NODES = 8  # of Gauss's rule
+_MAX_SIZE = 120  # nodes in a coefficient
+# The functions that a series may pass through. SymPy must know their derivatives.
 _SMOOTH = "exp expm1 log log1p sin cos tan sinh cosh tanh atan asin asinh atanh erf erfc"
 _Y = sp.Symbol("y")
 
 
 class _NoSeries(Exception):
-    pass
+    """The form has no series that can be found here, or it would be too large."""
 
 
 class _Series(NamedTuple):
@@ -33,8 +35,9 @@ class _Series(NamedTuple):
 
 @lru_cache(maxsize=500)
 def expansion(node: sp.Expr, symbol: sp.Symbol, centre: sp.Expr) -> sp.Expr | None:
-    """The node, replaced by its series wherever the last terms are negligible."""
-    small = (expander := _Expander(symbol, centre)).small
+    """Replace the node by its series wherever the last term is negligible. None if it has none."""
+    expander = _Expander(symbol, centre)
+    small = expander.small
     try:
         order, terms = expander.series(node)
     except _NoSeries:
@@ -51,7 +54,7 @@ def expansion(node: sp.Expr, symbol: sp.Symbol, centre: sp.Expr) -> sp.Expr | No
 
 
 def limit(node: sp.Expr, symbol: sp.Symbol, centre: sp.Expr) -> sp.Expr:
-    """The first term of its series, if that is a constant, and otherwise NaN."""
+    """Return the first term of the node's series if that is a constant, and otherwise NaN."""
     try:
         order, terms = _Expander(symbol, centre).series(node)
     except _NoSeries:
@@ -59,19 +62,20 @@ def limit(node: sp.Expr, symbol: sp.Symbol, centre: sp.Expr) -> sp.Expr:
     return terms[0] if order == 0 and symbol not in terms[0].free_symbols else sp.nan
 
 
-def by_slopes(upper: sp.Expr, lower: sp.Expr) -> sp.Expr | None:
-    """f(a) - f(b) as the integral of f' by Gauss's rule, which is right where a is close to b."""
+def by_quadrature(upper: sp.Expr, lower: sp.Expr) -> sp.Expr | None:
+    """Write f(a) - f(b) as the integral of f' by Gauss's rule, which is right for a close to b."""
     name = forms.name_of(upper)
     if name not in HEADS or name != forms.name_of(lower) or len(upper.args) != 1:
         return None
     try:
-        slope = _derivative(name)
+        derivative = _derivative(name)
     except InputError:
         return None
-    start, gap = lower.args[0], hold(algebra.simple(upper.args[0] - lower.args[0]))
+    start = forms.operand(lower)
+    gap = hold(algebra.simple(forms.operand(upper) - start))
     steps = (
         sp.Rational(weight / 2)
-        * hold(forms.substitute(slope, {_Y: hold(start + sp.Rational((1 + node) / 2) * gap)}))
+        * hold(forms.substitute(derivative, {_Y: hold(start + sp.Rational((1 + node) / 2) * gap)}))
         for node, weight in zip(*leggauss(_NODES), strict=True)
     )
     return gap * hold(sp.Add(*steps))
@@ -83,23 +87,25 @@ def _derivative(name: str) -> sp.Expr:
 
 
 class _Expander:
+    """Expands forms in powers of `small`: symbol - centre, or 1/symbol at infinity."""
+
     def __init__(self, symbol: sp.Symbol, centre: sp.Expr) -> None:
         self._symbol = symbol
         self.small = hold(1 / symbol if centre is sp.oo else symbol - centre)
-        own = _Series(-1 if centre is sp.oo else 1, _padded(sp.S.One))
+        own = _Series(-1 if centre is sp.oo else 1, _constant_terms(sp.S.One))
         if centre not in (0, sp.oo):
-            own = _sum(own, _Series(0, _padded(centre)))
+            own = _sum(own, _Series(0, _constant_terms(centre)))
         self._known = {symbol: own}
 
     def series(self, node: sp.Expr) -> _Series:
         if node not in self._known:
-            self._known[node] = _stripped(self._of(node))
+            self._known[node] = _strip_zeros(self._expand(node))
         return self._known[node]
 
-    def _of(self, node: sp.Expr) -> _Series:
+    def _expand(self, node: sp.Expr) -> _Series:
         name = forms.name_of(node)
         if self._symbol not in node.free_symbols:
-            return _Series(0, _padded(node))
+            return _Series(0, _constant_terms(node))
         if node.is_Pow and self._symbol in node.exp.free_symbols:
             return self.series(apply("exp", node.exp * apply("log", node.base)))
         if not (node.is_Add or node.is_Mul or node.is_Pow or name in ["hold", *_SMOOTH.split()]):
@@ -109,39 +115,47 @@ class _Expander:
             for other in others:
                 first = _sum(first, other) if node.is_Add else _product(first, other)
             return first
-        if not (node.is_Pow or name == "log"):
-            return _composed(name, first)
-        lead = first.terms[0]
-        relative = [sp.S.Zero, *(term / lead for term in first.terms[1:])]
-        if name == "log":
-            _, *rest = _power_sum(
-                relative, [-sp.Rational((-1) ** k, k or 1) for k in range(_TERMS)]
-            )
-            return _Series(0, [apply("log", lead) + first.order * apply("log", self.small), *rest])
-        weights = [
-            sp.Mul(*(node.exp - i for i in range(k))) / sp.factorial(k) for k in range(_TERMS)
+        if node.is_Pow:
+            return self._power(first, node.exp)
+        return self._log(first) if name == "log" else _compose(name, first)
+
+    def _log(self, inner: _Series) -> _Series:
+        lead, relative = _split_lead(inner)
+        weights = [-sp.Rational((-1) ** k, k or 1) for k in range(_TERMS)]
+        _, *rest = _power_sum(relative, weights)
+        return _Series(0, [apply("log", lead) + inner.order * apply("log", self.small), *rest])
+
+    def _power(self, base: _Series, exponent: sp.Expr) -> _Series:
+        lead, relative = _split_lead(base)
+        binomials = [
+            sp.Mul(*(exponent - i for i in range(k))) / sp.factorial(k) for k in range(_TERMS)
         ]
-        order = first.order * node.exp
+        order = base.order * exponent
         # A power that is not whole varies slowly enough to count as a coefficient.
-        factor = lead**node.exp * (1 if order.is_Integer else self.small**order)
-        return _Series(
-            int(order) if order.is_Integer else 0,
-            [factor * c for c in _power_sum(relative, weights)],
-        )
+        factor = lead**exponent * (1 if order.is_Integer else self.small**order)
+        terms = [factor * c for c in _power_sum(relative, binomials)]
+        return _Series(int(order) if order.is_Integer else 0, terms)
 
 
-def _padded(value: sp.Expr) -> list[sp.Expr]:
+def _split_lead(series: _Series) -> tuple[sp.Expr, list[sp.Expr]]:
+    """Write the terms as lead (1 + relative)."""
+    lead, *rest = series.terms
+    return lead, [sp.S.Zero, *(term / lead for term in rest)]
+
+
+def _constant_terms(value: sp.Expr) -> list[sp.Expr]:
     return [value] + [sp.S.Zero] * (_TERMS - 1)
 
 
-def _tidy(coefficient: sp.Expr) -> sp.Expr:
-    if forms.size(flat := algebra.expanded(coefficient)) > _LARGEST:
+def _expand_coefficient(coefficient: sp.Expr) -> sp.Expr:
+    flat = algebra.expanded(coefficient)
+    if forms.size(flat) > _MAX_SIZE:
         raise _NoSeries
     return flat
 
 
-def _stripped(series: _Series) -> _Series:
-    order, terms = series.order, [_tidy(term) for term in series.terms]
+def _strip_zeros(series: _Series) -> _Series:
+    order, terms = series.order, [_expand_coefficient(term) for term in series.terms]
     while terms and terms[0] == 0:
         order, terms = order + 1, terms[1:]
     if not terms or terms[0].has(sp.zoo, sp.nan):
@@ -158,31 +172,33 @@ def _sum(a: _Series, b: _Series) -> _Series:
 def _product(a: _Series, b: _Series) -> _Series:
     count = min(len(a.terms), len(b.terms))
     terms = [
-        _tidy(sp.Add(*(a.terms[i] * b.terms[k - i] for i in range(k + 1)))) for k in range(count)
+        _expand_coefficient(sp.Add(*(a.terms[i] * b.terms[k - i] for i in range(k + 1))))
+        for k in range(count)
     ]
     return _Series(a.order + b.order, terms)
 
 
 def _power_sum(step: list[sp.Expr], weights: list[sp.Expr]) -> list[sp.Expr]:
-    """The sum of weights[k] step^k, for a step without a constant term."""
-    total, power = _Series(0, _padded(weights[0])), _Series(0, _padded(sp.S.One))
+    """Return the terms of the sum of weights[k] step^k, for a step without a constant term."""
+    total, power = _Series(0, _constant_terms(weights[0])), _Series(0, _constant_terms(sp.S.One))
     for weight in weights[1:]:
         power = _product(power, _Series(0, step))
         total = _sum(total, _Series(0, [weight * term for term in power.terms]))
     return total.terms
 
 
-def _composed(name: str, inner: _Series) -> _Series:
+def _compose(name: str, inner: _Series) -> _Series:
+    """Return the series of the named function of `inner`."""
     if inner.order < 0:
         raise _NoSeries
     centre, *step = ([sp.S.Zero] * inner.order + inner.terms)[:_TERMS]
-    weights = [forms.substitute(w, {_Y: centre}) for w in _weights(name, centre == 0)]
+    weights = [forms.substitute(w, {_Y: centre}) for w in _taylor_coefficients(name, centre == 0)]
     return _Series(0, _power_sum([sp.S.Zero, *step], weights))
 
 
 @cache
-def _weights(name: str, at_zero: bool) -> list[sp.Expr]:
-    """The derivatives at y, or at 0, each over its factorial."""
+def _taylor_coefficients(name: str, at_zero: bool) -> list[sp.Expr]:
+    """Return the function's derivatives at y, or at 0, each over its factorial."""
     derivatives = [HEADS[name](_Y)]
     for k in range(1, _TERMS):
         derivatives.append(sp.expand_mul(derivatives[-1].diff(_Y) / k))

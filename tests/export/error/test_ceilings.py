@@ -1,3 +1,5 @@
+"""The limits that the domain gets where a program fails only at huge arguments."""
+
 import numpy as np
 import sympy as sp
 
@@ -11,7 +13,7 @@ def test_only_the_vast_arguments_of_a_miss_get_a_ceiling():
     space = Space(["x", "y"], Domain().given(sp.Symbol("y") > 0))
     missed = Probe({"x": np.array([-1e160, -1e250]), "y": np.array([2, 1e90])}, np.zeros((2, 3)))
     assert [synthesis.is_beyond(missed, power) for power in (200, 150)] == [False, True]
-    lower = synthesis.below(space, missed, 150)
+    lower = synthesis.with_ceiling(space, missed, 150)
     points = {"x": np.array([-1e160, -1e140, 1e300]), "y": np.full(3, 1e300)}
     assert lower.contains(points).tolist() == [False, True, True]
-    assert synthesis.below(space, missed, 300) is space
+    assert synthesis.with_ceiling(space, missed, 300) is space
