@@ -238,12 +238,11 @@ ROWS = [
         switches=lambda x, y: _near_integers(divide(x, y)),
         code=Code(
             "mod",
-            "np.mod",
-            OWN + "floored_mod",
-            ".where(#1 * sign(#2) < 0 & abs(#1) < abs(#2), #1 + #2, #1 %% #2)",
             150,
+            default=OWN + "floored_mod",
+            python="np.mod",
+            r=".where(#1 * sign(#2) < 0 & abs(#1) < abs(#2), #1 + #2, #1 %% #2)",
             jax="jnp.mod",
-            stan=OWN + "floored_mod",
         ),
     ),
     Row(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import sympy as sp
 
@@ -12,36 +12,45 @@ from sharpen_sym.symbolic import written
 OWN = "own:"
 
 
-class Code(NamedTuple):
-    """Each entry is a function's name, or a template in which `#1` is the first argument.
+class Code:
+    """How a function is computed: by its compiled kernel, and in each language.
 
-    None means that the language lacks the function.
+    A spelling is a function's name, or a template in which `#1` is the first argument, or None if
+    the language lacks the function. The keywords are the names of languages, and `default` serves
+    the rest. A language can also bring spellings of its own: see `Language.spelling`.
     """
 
-    kernel: str | None  # in `runtime.kernels`; without one, NumPy runs the Python entry
-    python: str | None
-    c: str | None
-    r: str | None
-    cost: float = 20  # of the kernel, in additions
-    jax: str | None = None
-    stan: str | None = None
+    def __init__(
+        self, kernel: str | None, cost: float, default: str | None = None, **spellings: str | None
+    ) -> None:
+        self.kernel = kernel  # in `runtime.kernels`; without one, NumPy runs Python's spelling
+        self.cost = cost  # of the kernel, in additions
+        self._default, self._spellings = default, spellings
+
+    def spelling(self, *languages: str) -> str | None:
+        """The spelling for the first of these languages that has one, or else the default."""
+        for language in languages:
+            if language in self._spellings:
+                return self._spellings[language]
+        return self._default
 
 
-def standard(name: str, numpy: str = "", cost: float = 50, **others: str) -> Code:
-    """A function that every language has."""
-    numpy = f"np.{numpy or name}"
-    return Code(name, numpy, name, name, cost, f"j{numpy}", name)._replace(**others)  # type: ignore[arg-type]
+def standard(
+    name: str, numpy: str = "", cost: float = 50, kernel: str = "", **spellings: str
+) -> Code:
+    """A function that every language has, under `name` unless the others say otherwise."""
+    in_numpy = {"python": f"np.{numpy or name}", "jax": f"jnp.{numpy or name}"}
+    return Code(kernel or name, cost, name, **(in_numpy | spellings))
 
 
-def portable(name: str, cost: float, **native: str) -> Code:
+def portable(name: str, cost: float, kernel: str = "", **native: str) -> Code:
     """A function that is our own, but for the languages that have a sound one."""
-    own = OWN + name
-    return Code(name, own, own, own, cost, own, own)._replace(**native)  # type: ignore[arg-type]
+    return Code(kernel or name, cost, OWN + name, **native)
 
 
-def library(python: str, r: str | None = None) -> Code:
-    """A function that has no kernel, and that C, JAX and Stan lack."""
-    return Code(None, python, None, r, 1000)
+def library(python: str, r: str | None = None, **others: str) -> Code:
+    """A function that has no kernel, and that only SciPy and the languages named have."""
+    return Code(None, 1000, python=python, r=r, **others)
 
 
 def above(x: sp.Expr, low: sp.Expr | int = 0) -> sp.Basic:

@@ -112,8 +112,6 @@ def _log_noncentral(k: arb, x: arb, lam: arb) -> arb:
     return (bessel / 2).log() - gap * gap / 2 + (k / 4 - 0.5) * (x / lam).log()
 
 
-_BETA = OWN + "beta_share(#1, #2, #3, #4, 0.0)"
-
 ROWS = [
     Row(
         gammainc,
@@ -157,12 +155,9 @@ ROWS = [
         defined=lambda a, b, x, y: [*positive(a, b), *within(x, 0, 1)],
         code=Code(
             "beta_tail",
-            "np.where(#3 < 0.5, special.betainc(#1, #2, #3), special.betaincc(#2, #1, #4))",
-            _BETA,
-            _BETA,
             1000,
-            jax=_BETA,
-            stan=_BETA,
+            default=OWN + "beta_share(#1, #2, #3, #4, 0.0)",
+            python="np.where(#3 < 0.5, special.betainc(#1, #2, #3), special.betaincc(#2, #1, #4))",
         ),
     ),
     Row(

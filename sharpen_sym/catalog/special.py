@@ -203,10 +203,10 @@ ROWS = [
         lambda x: _exact_factorial(x - 1),
         code=Code(
             "gamma",
-            "special.gamma",
-            "tgamma",
-            f".where(#1 > 10, {OWN}large_gamma(#1), gamma(#1))",
             400,
+            python="special.gamma",
+            c="tgamma",
+            r=f".where(#1 > 10, {OWN}large_gamma(#1), gamma(#1))",
             jax=OWN + "any_gamma",
             stan="tgamma",
         ),

@@ -10,13 +10,17 @@ from typing import Any
 import sympy as sp
 
 from sharpen_sym.errors import InputError, Refused
-from sharpen_sym.export.backends import description, layouts
+from sharpen_sym.export.backends import description, language_named
 from sharpen_sym.export.backends.captions import identifiers
-from sharpen_sym.export.backends.dialects import LANGUAGES, PYTHON, Language, language_named
-from sharpen_sym.export.backends.layouts import Printed
+from sharpen_sym.export.backends.functions import Printed
+from sharpen_sym.export.backends.language import Language
+from sharpen_sym.export.backends.python import PYTHON
 from sharpen_sym.results.certificate import Certificate
 from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.symbolic.printing import as_text
+
+# What a certificate of the function itself names as its language. A message does not repeat it.
+_RUN_HERE = ("numba", "python")
 
 
 class BoundMissed(Refused):
@@ -24,6 +28,8 @@ class BoundMissed(Refused):
 
 
 class Exported(ABC):
+    """The base of `NumericFunction` and `Model`. Under `strict`, a missed bound is an error."""
+
     domain: Domain
 
     def __init__(
@@ -51,29 +57,33 @@ class Exported(ABC):
 
     @abstractmethod
     def printed(self, language: Language, name: str, taken: Sequence[str]) -> Printed:
-        """`taken` are the names of all functions in the file."""
+        """Its source under `name`. `taken` are the names of all functions in the file."""
 
     def source(self, language: str = "python") -> str:
         """A standalone file in "python", "c", "r", "jax" or "stan", headed by its certificate."""
         return source_file([self], language)
 
     def header(self, language: str) -> list[str]:
-        certificate = self.certificate_in(language)
+        """The paragraphs of the comment above its source."""
+        certificate, target = self.certificate_in(language), language_named(language)
         if certificate is None:
-            why = self.not_run[language_named(language).column]
+            why = self.not_run[target.name]
             return [*description.subject(self.certificate), description.absence(why)]
-        self.insist(certificate)
-        return [*description.subject(certificate), *description.summary(certificate)]
+        self.require_bound(certificate)
+        summary = description.summary(certificate, target.caveats)
+        return description.subject(certificate) + summary
 
-    def insist(self, certificate: Certificate) -> None:
+    def require_bound(self, certificate: Certificate) -> None:
         """Under `strict`, refuse a certificate that misses the bound."""
-        if self.strict and not certificate.passed:
-            titles = {x.column: f"{x.title} " for x in LANGUAGES.values() if x is not PYTHON}
-            code = titles.get(certificate.language, "")
-            raise BoundMissed(
-                f"the best {code}code for {self.name} misses the bound of {certificate.bound:g} "
-                f"units {description.region(certificate)}. Narrow the domain, or raise the bound"
-            )
+        if not self.strict or certificate.passed:
+            return
+        code = "code"
+        if certificate.language not in _RUN_HERE:
+            code = f"{language_named(certificate.language).title} code"
+        raise BoundMissed(
+            f"the best {code} for {self.name} misses the bound of {certificate.bound:g} "
+            f"units {description.region(certificate)}. Narrow the domain, or raise the bound"
+        )
 
 
 def source_file(functions: Sequence[Exported], language: str) -> str:
@@ -81,19 +91,21 @@ def source_file(functions: Sequence[Exported], language: str) -> str:
     if twice := repeated([function.name for function in functions]):
         raise InputError(f"two functions are named {twice}")
     target = language_named(language)
-    names = layouts.function_names((function.name for function in functions), target)
+    names = target.function_names(function.name for function in functions)
     headers = [function.header(language) for function in functions]
     printed = [f.printed(target, names[f.name], [*names.values()]) for f in functions]
-    return layouts.file_of(printed, headers, target)
+    return target.file(printed, headers)
 
 
 def repeated(names: Sequence[str]) -> str:
+    """The names that occur more than once, listed for a message."""
     return ", ".join(name for name, count in Counter(names).items() if count > 1)
 
 
 def by_position(name: str, arguments: tuple[str, ...], args: Any, named: dict[str, Any]) -> Any:
     """The arguments of a call, which may be given by name."""
-    spellings = dict(zip(arguments, (signature := _signature(arguments)).parameters, strict=True))
+    signature = _signature(arguments)
+    spellings = dict(zip(arguments, signature.parameters, strict=True))
     try:
         return signature.bind(*args, **{spellings.get(k, k): x for k, x in named.items()}).args
     except TypeError as failure:

@@ -12,6 +12,8 @@ DIGITS = 60
 
 
 class Fit(NamedTuple):
+    """A Chebyshev fit of `function` from `low` to `high`. For a new one, add it to `FITS`."""
+
     meaning: str
     function: Callable[[Any], Any]
     low: float
@@ -101,7 +103,7 @@ def _gauss(count: int) -> list[list[Any]]:
 
 def _debye(count: int) -> list[list[Any]]:
     """By DLMF 10.41.9. Rows are padded, since Numba loops only over tuples of one length."""
-    rows = [[mp.mpf(j == 0) for j in range(count)]]
+    rows = [[mp.mpf(1 if j == 0 else 0) for j in range(count)]]
     for k in range(count - 1):
         powers = [mp.mpf(k + 2 * j) for j in range(count)]
         terms = zip(powers, rows[-1], [0, *rows[-1]], strict=False)
@@ -136,6 +138,7 @@ def _literal(entry: Any) -> str:
 
 
 def source() -> str:
+    """The text of the file of coefficients."""
     with mp.workdps(DIGITS):
         entries = {name: (fit.meaning, _coefficients(fit)) for name, fit in FITS.items()}
         entries |= {name: (meaning, table()) for name, (meaning, table) in TABLES.items()}

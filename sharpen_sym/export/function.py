@@ -9,9 +9,11 @@ import numpy as np
 import sympy as sp
 
 from sharpen_sym.export import candidates, select_program
-from sharpen_sym.export.backends import description, layouts, runners
-from sharpen_sym.export.backends.dialects import PYTHON, Language, language_named
-from sharpen_sym.export.backends.layouts import Printed, Routine
+from sharpen_sym.export.backends import description, language_named
+from sharpen_sym.export.backends.functions import Printed, Routine
+from sharpen_sym.export.backends.kernel import kernel_source
+from sharpen_sym.export.backends.language import Language, NotRun
+from sharpen_sym.export.backends.python import UNCHECKED_PYTHON
 from sharpen_sym.export.error import worst_point
 from sharpen_sym.export.error.floats import Floats
 from sharpen_sym.export.error.truth import Probe, Reference
@@ -42,7 +44,7 @@ class NumericFunction(Exported):
         self._check, self.shortcut = found.space.check, found.shortcut
         self._trial, self._plain_forms = found.trial, found.plain_forms
         self._space = found.space
-        self._editions: dict[str, tuple[Selected, Certificate | None]] = {}
+        self._selections: dict[str, tuple[Selected, Certificate | None]] = {}
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
         """`out=` is as for NumPy's functions, unless an argument has that name."""
@@ -53,7 +55,7 @@ class NumericFunction(Exported):
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self) | {"_trial": replace(self._trial)}  # without its remembered values
-        state |= {"_editions": {}, "not_run": {}}
+        state |= {"_selections": {}, "not_run": {}}
         return {key: value for key, value in state.items() if key not in ("_driver", "drafts")}
 
     @cached_property
@@ -72,30 +74,33 @@ class NumericFunction(Exported):
 
     @property
     def tuning(self) -> dict[str, Any]:
-        """For `Compiled`. More vectors hide the waits of a long formula, but compile slowly."""
+        """Options for `Compiled`. More vectors hide a long formula's waits, but compile slowly."""
         time = cost(self.tiers.get("shortcut", self.routine.program)) + 1
-        vectors = (
-            8 if 100 < time < 260 and cost(self.routine.program) < 500 else 4 if time < 400 else 2
-        )
+        if 100 < time < 260 and cost(self.routine.program) < 500:
+            vectors = 8
+        elif time < 400:
+            vectors = 4
+        else:
+            vectors = 2
         return {"piece": int(np.clip(2e6 / time, 1024, 65_536)), "vectors": vectors}
 
     @cached_property
     def tiers(self) -> dict[str, Op]:
+        """Cheaper programs for part of the domain, by their keywords in `Compiled`."""
         return cheaper_tiers(self.routine.program, self.shortcut, self._space)
 
     def kernel_source(self, name: str) -> str:
         """The functions that `Compiled` takes: `name`, `name_check`, and one for each tier."""
         parts = {name: self.routine.program, f"{name}_check": self._check}
         parts |= {f"{name}_{tier}": op for tier, op in self.tiers.items()}
-        return "\n\n\n".join(
-            layouts.kernel_source(n, self.arguments, op) for n, op in parts.items()
-        )
+        return "\n\n\n".join(kernel_source(key, self.arguments, op) for key, op in parts.items())
 
     @cached_property
     def _driver(self) -> Compiled:
         scope: dict[str, Any] = {"fn": kernels}
         if self.is_compiled:
-            exec(text := self.kernel_source("formula"), scope)
+            text = self.kernel_source("formula")
+            exec(text, scope)
             return Compiled(
                 scope["formula"],
                 scope["formula_check"],
@@ -106,14 +111,12 @@ class NumericFunction(Exported):
                 **self.tuning,
             )
         parts = {"formula": self.routine.program, "check": self._check}
-        routines = [
-            (Routine(name, self.arguments, op, {}), list[str]()) for name, op in parts.items()
-        ]
-        exec(layouts.file_source(routines, PYTHON, raising=False), scope)
+        routines = [Routine(name, self.arguments, op, {}) for name, op in parts.items()]
+        exec(UNCHECKED_PYTHON.file_of_formulas(routines), scope)
         return Interpreted(scope["formula"], scope["check"], self.arguments, self.needs)
 
-    def climb(self, reference: Reference) -> None:
-        """Hunt on in the compiled code, whose kernels are not those that the search ran."""
+    def seek_worst_point(self, reference: Reference) -> None:
+        """Look for worse points in the compiled code, whose kernels the search did not run."""
 
         def errors(probe: Probe) -> Floats:
             return probe.errors_of(self._driver.unchecked(*probe.columns.values()))
@@ -127,36 +130,38 @@ class NumericFunction(Exported):
         return self._certify("numba" if self.is_compiled else "python", self._trial, got)
 
     def certificate_in(self, language: str) -> Certificate | None:
-        return self._edition(language)[1]
+        return self._selection(language)[1]
 
     def derivative_certificates(self, language: str) -> dict[tuple[str, ...], Certificate]:
         """What running its JAX or Stan source gave, for each derivative that the source has.
 
         A key names the arguments that the derivative is by. NaN is no error, and no sample.
         """
-        return self._edition(language)[0].certificates
+        return self._selection(language)[0].certificates
 
     def header(self, language: str) -> list[str]:
         lines, target = super().header(language), language_named(language)
         if target.differentiates and self.arguments:
-            selected = self._edition(language)[0]
-            lines += description.derivatives(selected.certificates, selected.lacking, target)
+            selected = self._selection(language)[0]
+            lines += description.derivatives(
+                selected.certificates, selected.lacking, target.autodiff, target.without_derivative
+            )
         return lines
 
-    def _edition(self, language: str) -> tuple[Selected, Certificate | None]:
+    def _selection(self, language: str) -> tuple[Selected, Certificate | None]:
         """The first program that is within the bound in that language, or else the closest."""
         target = language_named(language)
-        if target.column not in self._editions:
+        if target.name not in self._selections:
             selector = select_program.Selector(self.drafts, target)
             try:
                 selected, got = selector.measured()
-            except runners.NotRun as failure:
-                self.not_run[target.column] = str(failure)
-                self._editions[target.column] = selector.unmeasured(), None
+            except NotRun as failure:
+                self.not_run[target.name] = str(failure)
+                self._selections[target.name] = selector.unmeasured(), None
             else:
-                certificate = self._certify(target.column, selected.draft.trial, got)
-                self._editions[target.column] = selected, certificate
-        return self._editions[target.column]
+                certificate = self._certify(target.name, selected.draft.trial, got)
+                self._selections[target.name] = selected, certificate
+        return self._selections[target.name]
 
     def _certify(self, language: str, trial: Probe, got: Floats) -> Certificate:
         with TURNS:
@@ -168,8 +173,8 @@ class NumericFunction(Exported):
         )
 
     def printed(self, language: Language, name: str, taken: Sequence[str]) -> Printed:
-        routine = self._edition(language.column)[0].draft.routine
-        return layouts.printed(routine, name, taken, language)
+        routine = self._selection(language.name)[0].draft.routine
+        return language.formula(routine, name, taken)
 
     @cached_property
     def drafts(self) -> candidates.Drafts:

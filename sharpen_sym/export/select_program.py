@@ -1,7 +1,8 @@
 """Choose the source that a language prints, by running the candidates in that language.
 
-JAX and Stan must get the derivatives right too. They differentiate the program itself if that is
-measured to be right, if need be for moderate arguments only. If not, each derivative has a program.
+A language with autodiff must get the derivatives right too, so a candidate has up to three
+variants. The language differentiates the program itself; or does so for moderate arguments only;
+or is given a program for each derivative. The first variant that is measured to be right is taken.
 """
 
 import math
@@ -13,10 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sharpen_sym.export.backends import layouts, runners
-from sharpen_sym.export.backends.dialects import JAX, PYTHON, STAN, Language
-from sharpen_sym.export.backends.differentiable import RANGE, Entry
-from sharpen_sym.export.backends.layouts import Routine
+from sharpen_sym.export.backends.functions import MODERATE_SIZE, Entry, Routine, Signature
+from sharpen_sym.export.backends.language import RUN_NAME, Language
 from sharpen_sym.export.backends.statements import helpers
 from sharpen_sym.export.candidates import Draft, Drafts
 from sharpen_sym.export.error.derivatives import AIM, BOUND, TrueDerivatives
@@ -28,12 +27,12 @@ from sharpen_sym.export.rewrite.derivatives import avoiding, fitted
 from sharpen_sym.results.certificate import Certificate, Sample
 
 _MOST_FOR_HESSIAN = 8  # arguments that are not integers
-_LONGEST_PLAIN = 2_500  # characters of helpers: XLA is too slow on the Hessian of more
+_STEP_LENGTH = 20  # about the characters that one step takes in source
 _EVERYDAY = 1e3  # the size of an argument, and its inverse
 
 
 class Selected(NamedTuple):
-    """Derivatives are named by the arguments that they are by."""
+    """The chosen draft and its derivatives, each named by the arguments that it is taken by."""
 
     draft: Draft
     certificates: dict[tuple[str, ...], Certificate]
@@ -41,6 +40,8 @@ class Selected(NamedTuple):
 
 
 class Run(NamedTuple):
+    """What running a draft gave."""
+
     draft: Draft
     values: Floats  # at the points of its trial
     derivatives: dict[Entry, Floats]  # at the points of `TrueDerivatives.at`
@@ -52,6 +53,8 @@ class Run(NamedTuple):
 
 
 class Selector:
+    """Chooses among a formula's drafts for one language, and runs each at most once."""
+
     def __init__(self, drafts: Drafts, language: Language) -> None:
         self._drafts, self._language, self._space = drafts, language, drafts.found.space
         with TURNS:
@@ -61,15 +64,16 @@ class Selector:
 
     def measured(self) -> tuple[Selected, Floats]:
         """The first within the bound, or else the closest; and its values at its points."""
-        runners.require(self._language)
-        if self._language is STAN:  # one build is slow, however little it holds
-            self._run_all([way for draft in self._candidates for way in self._ways(draft)])
+        self._language.require_tool()
+        if self._language.builds_slowly:
+            self._run_all([each for draft in self._candidates for each in self._variants(draft)])
         tried = []
         for draft in self._candidates:
-            tried.append((self._run(next(self._ways(draft))).error, draft))
-            if tried[-1][0] <= self._drafts.bound:
+            error = self._run(next(self._variants(draft))).error
+            tried.append((error, draft))
+            if error <= self._drafts.bound:
                 break
-        draft = min(tried, key=lambda attempt: attempt[0])[1]
+        _, draft = min(tried, key=lambda attempt: attempt[0])
         run = self._with_right_derivatives(draft) if self._differentiates else self._run(draft)
         certificates = {self._names(by): self._certificate(by, run) for by in run.derivatives}
         return Selected(run.draft, certificates, self._lacking(run.draft)), run.values
@@ -78,73 +82,77 @@ class Selector:
         """The one to print if none can be run: the search has at least run ours with NumPy."""
         draft = next(draft for draft in self._candidates if not draft.is_from_library)
         if self._differentiates:
-            draft = _changed(draft, derivatives=self._programs)
+            draft = _variant(draft, derivatives=self._programs)
         return Selected(draft, {}, self._lacking(draft))
 
     @cached_property
     def _truth(self) -> TrueDerivatives:
         real = set(self._space.names) - self._space.domain.integers
-        order = 2 if self._language is JAX and len(real) <= _MOST_FOR_HESSIAN else 1
+        order = self._language.derivative_order if len(real) <= _MOST_FOR_HESSIAN else 1
         trial, flushes = self._candidates[0].trial, self._language.flushes
         with TURNS:
             return TrueDerivatives(self._drafts.formula, self._space, trial, order, flushes)
 
     @cached_property
     def _programs(self) -> dict[Entry, Op]:
+        """A program for each derivative for which an accurate one is found."""
         programs: dict[Entry, Op] = {}
         with TURNS:
             for entry in self._truth.formulas:
-                # JAX reaches a second derivative only through the first ones.
+                # Autodiff reaches a second derivative only through the first ones.
                 if len(entry) == 1 or all((i,) in programs for i in entry):
                     program = fitted(self._truth, entry, self._language)
                     if program is not None:
                         programs[entry] = program
         return programs
 
-    def _ways(self, draft: Draft) -> Iterator[Draft]:
-        """To print one program, the shortest first."""
+    def _variants(self, draft: Draft) -> Iterator[Draft]:
+        """The ways to print one program, the shortest first."""
         if not self._differentiates:
             yield draft
             return
-        if self._may_be_plain(draft):
+        if self._may_use_autodiff(draft):
             if draft.trial.has_value.all():
                 yield draft
-            yield _changed(draft, in_range=True)
-        yield _changed(draft, derivatives=self._programs)
+            yield _variant(draft, in_range=True)
+        yield _variant(draft, derivatives=self._programs)
 
-    def _may_be_plain(self, draft: Draft) -> bool:
+    def _may_use_autodiff(self, draft: Draft) -> bool:
         """Whether every derivative that the language would give of the program can be measured."""
         truth, program = self._truth, draft.routine.program
         if len(truth.probes) < len(truth.entries):
             return False
-        if self._language is STAN:
+        if self._language.derivative_order == 1:
             return True
         if self._space.domain.integers or truth.order < 2:
             return False
-        size = sum(map(len, helpers([program], JAX).values())) + 20 * len([*walk(program)])
-        return size <= _LONGEST_PLAIN
+        length = sum(map(len, helpers([program], self._language).values()))
+        length += _STEP_LENGTH * len([*walk(program)])
+        return length <= self._language.longest_for_hessian
 
     def _with_right_derivatives(self, draft: Draft) -> Run:
-        for way in self._ways(draft):
-            if way.routine.derivatives is not None:
+        """The run of the first variant whose derivatives are right."""
+        for variant in self._variants(draft):
+            if variant.routine.derivatives is not None:
                 break
-            if way.routine.in_range and not self._may_help_in_range(draft):
+            if variant.routine.in_range and not self._may_help_in_range(draft):
                 continue
-            run = self._run(way)
-            if self._is_right(run, way.routine.in_range):
+            run = self._run(variant)
+            if self._is_right(run, variant.routine.in_range):
                 return run
-        run, programs = self._run(way), dict(self._programs)
+        run, programs = self._run(variant), dict(self._programs)
         for entry, found in run.derivatives.items():  # the language may fail where NumPy did not
             probe, got = self._truth.selected(entry, found)
-            if len(missed := probe[~np.isnan(got) & (probe.errors_of(got) > BOUND)]):
+            missed = probe[~np.isnan(got) & (probe.errors_of(got) > BOUND)]
+            if len(missed):
                 programs[entry] = avoiding(programs[entry], missed, self._space)
-        return self._without_failures(self._run(_changed(draft, derivatives=programs)), programs)
+        return self._without_failures(self._run(_variant(draft, derivatives=programs)), programs)
 
     def _without_failures(self, run: Run, programs: dict[Entry, Op]) -> Run:
-        """Each derivative has a function of its own, so the others stay as they were run."""
+        """Drop the derivatives that miss. Each has its own function, so the rest stay as run."""
         passed = [by for by in programs if self._certificate(by, run).passed]
         kept = [by for by in passed if all((i,) in passed for i in by)]
-        draft = _changed(run.draft, derivatives={by: programs[by] for by in kept})
+        draft = _variant(run.draft, derivatives={by: programs[by] for by in kept})
         return Run(draft, run.values, {by: run.derivatives[by] for by in kept})
 
     def _may_help_in_range(self, draft: Draft) -> bool:
@@ -153,12 +161,12 @@ class Selector:
         return all(self._is_right(run, in_range=True) for run in runs)
 
     def _is_right(self, run: Run, in_range: bool) -> bool:
-        """Here NaN is wrong, where the derivative is finite."""
+        """Whether all derivatives are accurate. NaN is wrong where the true one is finite."""
         for entry, got in run.derivatives.items():
             probe, got = self._truth.selected(entry, got)
             excused = np.isnan(got) & np.isinf(probe.truth[:, 0])
             if in_range:
-                excused |= ~_is_within(probe, RANGE)
+                excused |= ~_is_within(probe, MODERATE_SIZE)
             if probe.errors_of(got)[~excused].max(initial=0) > AIM:
                 return False
         return True
@@ -172,7 +180,7 @@ class Selector:
         everyday = _is_within(probe, _EVERYDAY) & np.isfinite(probe.truth[:, 0])
         declined = float((everyday & ~given).sum() / max(everyday.sum(), 1))
         formula, domain = self._truth.formulas[tuple(sorted(entry))], self._space.domain
-        language = self._language.column
+        language = self._language.name
         return Certificate(formula, domain, language, BOUND, samples, probe.unsettled, declined)
 
     def _names(self, entry: Entry) -> tuple[str, ...]:
@@ -187,7 +195,7 @@ class Selector:
         """The derivatives to run, each as the order in which it is taken."""
         if not self._differentiates:
             return []
-        if (programs := routine.derivatives) is None:  # each order rounds in its own way
+        if (programs := routine.derivatives) is None:  # each order rounds in its own variant
             orders = (order for entry in self._truth.entries for order in permutations(entry))
             return list(dict.fromkeys(orders))
         return list(programs)
@@ -198,28 +206,32 @@ class Selector:
         return next(run for run in self._runs if run.draft.routine == draft.routine)
 
     def _run_all(self, drafts: Sequence[Draft]) -> None:
-        """In one build."""
+        """Run the drafts in one build. Each is called at the points of all, and keeps its own."""
         language = self._language
-        named = [replace(d.routine, name=f"{runners.ENTRY}{i}") for i, d in enumerate(drafts)]
-        source = layouts.file_source([(routine, []) for routine in named], language)
+        routines = [replace(d.routine, name=f"{RUN_NAME}{i}") for i, d in enumerate(drafts)]
+        source = language.file_of_formulas(routines)
         probes = [draft.trial for draft in drafts]
-        probes += [self._truth.at] if self._differentiates else []
+        if self._differentiates:
+            probes.append(self._truth.at)
         points = np.concatenate([probe.points for probe in probes])
         sent = np.full(len(points), True)
-        if language is PYTHON:  # it raises where the others give NaN
-            sent = ~np.isnan(drafts[0].trial.values(named[0].program))
-        wanted = {routine.name: self._entries(routine) for routine in named}
-        found = runners.run_each(source, language, points[sent], wanted)
-        got = np.full((len(found), len(points)), np.nan)
-        got[:, sent] = found
+        if language.raises_for_arrays:
+            sent = ~np.isnan(drafts[0].trial.values(routines[0].program))
+        signatures = [
+            Signature(r.name, r.arguments, derivatives=self._entries(r), elementwise=True)
+            for r in routines
+        ]
+        tables = language.run(source, signatures, points[sent])
         ends = np.cumsum([len(probe) for probe in probes[:-1]], dtype=int)
-        rows = (np.split(row, ends) for row in got)
-        for i, (draft, entries) in enumerate(zip(drafts, wanted.values(), strict=True)):
-            values = next(rows)[i]
-            self._runs.append(Run(draft, values, {entry: next(rows)[-1] for entry in entries}))
+        for i, (draft, signature, table) in enumerate(zip(drafts, signatures, tables, strict=True)):
+            results = np.full((signature.width, len(points)), np.nan)
+            results[:, sent] = table.T
+            by_probe = np.hsplit(results, ends)
+            derivatives = dict(zip(signature.derivatives, by_probe[-1][1:], strict=True))
+            self._runs.append(Run(draft, by_probe[i][0], derivatives))
 
 
-def _changed(
+def _variant(
     draft: Draft, derivatives: dict[Entry, Op] | None = None, in_range: bool = False
 ) -> Draft:
     return Draft(replace(draft.routine, derivatives=derivatives, in_range=in_range), draft.trial)

@@ -4,10 +4,9 @@ import subprocess
 
 import pytest
 
-from sharpen_sym.export.backends import runners
-from sharpen_sym.export.backends.dialects import STAN
+from sharpen_sym.export.backends.stan import STAN
 
-STANC = runners.tool(STAN) or shutil.which("stanc")
+STANC = STAN.find_tool() or shutil.which("stanc")
 
 
 @pytest.fixture(autouse=True, scope="package")

@@ -1,15 +1,18 @@
-"""Words for a reader of source: what a step is called, and what a choice is for."""
+"""Words for a reader of source: safe identifiers, a name for each step, a remark on each choice.
+
+A step's name comes from `_NAMES`, unless `_special_name` knows the pattern.
+"""
 
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from sharpen_sym.export.ir.graph import Op
 from sharpen_sym.export.ir.instructions import CONDITIONS
 
 _EXTREME = 1e90  # a threshold beyond this, or below its inverse, guards the range of floats
-_LONGEST = 16
+_LONGEST = 16  # characters in a name
 _NUMBERS = {0.0: "zero", 0.5: "half", 1.0: "one", 2.0: "two"}
 
 # What a step is called where its operands have names, and where they have not.
@@ -62,56 +65,82 @@ def _greek(letter: re.Match[str]) -> str:
 
 
 def bare(op: Op) -> Op:
-    return bare(op.args[1]) if op.name == "within" else op
+    """The step without the `within` that `ir.branches` wraps it in."""
+    while op.name == "within":
+        _guard, op = op.args
+    return op
 
 
 def name_for(op: Op, named: Mapping[Op, str]) -> str:
-    """`named` has the steps that have names already."""
+    """A name that says what the step computes. `named` has the steps that have names already."""
     args = [bare(arg) for arg in op.args]
-
-    def kind(step: Op) -> str:
-        return re.sub(r"_\d+$", "", named.get(step) or name_for(step, named))
-
     if not args:
         return "constant"
     if op.name == "within":
-        return f"safe_{kind(args[1])}"
+        return f"safe_{_stem(bare(op), named)}"
     if op.name == "where":
-        steps = [arg for arg in args[1:] if arg.name != "number"]
-        if not steps:
-            return "shrink" if _guards_range(args[0]) else "factor"
-        if len(steps) == 2 and steps[0] is -steps[1]:
-            return name_for(abs(min(steps, key=lambda step: step.name == "negative")), named)
-        return kind(steps[0])
+        test, *branches = args
+        return _name_of_choice(test, branches, named)
     if op.name in CONDITIONS and _guards_range(op):
         return "in_range"
-    if op.name == "both":
-        return kind(args[1]) if args[1].name == "not" else f"also_{kind(args[1])}"
-    if op.name == "multiply" and args[0] is args[1]:
-        squared = f"{named.get(args[0])}_squared"
-        return squared if args[0] in named and len(squared) <= _LONGEST else "square"
-    if op.name in ("multiply", "divide") and any(x.name == "count_deviance" for x in args):
-        return "deviance"
-    if op.name == "divide" and args[0].name == "subtract" and args[1].name == "argument":
-        return "z"
-    if op.name in ("add", "subtract") and _is_in_logs(op):
-        return "in_logs"
-    if op.name == "subtract" and args[0].name != "number":
-        return "total" if args[0].name in ("add", "subtract") else "gap"
-    if op.name == "divide" and all(
-        arg.name == "stirling_factor" or kind(arg) == "stirling" for arg in args
-    ):
-        return "stirling"
-    pattern, general = _NAMES.get(op.name, (op.name + "_{0}", ""))
-    words = [named.get(arg) or _word(arg) for arg in args]
-    for name in (pattern.format(*words) * all(words[: pattern.count("{")]), general):
+    if len(args) == 2 and (special := _special_name(op, named)):
+        return special
+    return _name_from_table(op.name, args, named)
+
+
+def _stem(op: Op, named: Mapping[Op, str]) -> str:
+    """The name that a step has or would have, without its number."""
+    return re.sub(r"_\d+$", "", named.get(op) or name_for(op, named))
+
+
+def _name_of_choice(test: Op, branches: Sequence[Op], named: Mapping[Op, str]) -> str:
+    steps = [branch for branch in branches if branch.name != "number"]
+    if not steps:
+        return "shrink" if _guards_range(test) else "factor"
+    if len(steps) == 2 and steps[0] is -steps[1]:
+        unsigned = min(steps, key=lambda step: step.name == "negative")
+        return name_for(abs(unsigned), named)
+    return _stem(steps[0], named)
+
+
+def _special_name(op: Op, named: Mapping[Op, str]) -> str | None:
+    """The name for a well-known pattern of two operands."""
+    left, right = args = [bare(arg) for arg in op.args]
+    match op.name:
+        case "both":
+            return _stem(right, named) if right.name == "not" else f"also_{_stem(right, named)}"
+        case "multiply" if left is right:
+            squared = f"{named.get(left)}_squared"
+            return squared if left in named and len(squared) <= _LONGEST else "square"
+        case "multiply" | "divide" if "count_deviance" in (left.name, right.name):
+            return "deviance"
+        case "divide" if (left.name, right.name) == ("subtract", "argument"):
+            return "z"
+        case "divide" if all(_is_stirling(arg, named) for arg in args):
+            return "stirling"
+        case "add" | "subtract" if _is_in_logs(op):
+            return "in_logs"
+        case "subtract" if left.name != "number":
+            return "total" if left.name in ("add", "subtract") else "gap"
+    return None
+
+
+def _is_stirling(op: Op, named: Mapping[Op, str]) -> bool:
+    return op.name == "stirling_factor" or _stem(op, named) == "stirling"
+
+
+def _name_from_table(operation: str, args: Sequence[Op], named: Mapping[Op, str]) -> str:
+    pattern, general = _NAMES.get(operation, (operation + "_{0}", ""))
+    words = [named.get(arg) or _number_word(arg) for arg in args]
+    specific = pattern.format(*words) if all(words[: pattern.count("{")]) else ""
+    for name in (specific, general):
         if name[:1].isalpha() and len(name) <= _LONGEST:
             return name
-    name = pattern.format(kind(args[0]))
+    name = pattern.format(_stem(args[0], named))
     return name if len(name) <= _LONGEST else pattern.format("term")
 
 
-def _word(op: Op) -> str:
+def _number_word(op: Op) -> str:
     return _NUMBERS.get(op.data[0], "") if op.name == "number" else ""
 
 
@@ -120,10 +149,14 @@ def _is_in_logs(op: Op) -> bool:
     op = bare(op)
     if op.name in ("add", "subtract", "negative", "multiply"):
         return all(arg.name == "number" or _is_in_logs(arg) for arg in op.args)
-    return op.name in ("log", "log1p") or (op.name == "where" and _is_in_logs(op.args[1]))
+    if op.name == "where":
+        _test, chosen, _other = op.args
+        return _is_in_logs(chosen)
+    return op.name in ("log", "log1p")
 
 
 def _guards_range(test: Op) -> bool:
+    """Whether the test is against overflow or underflow."""
     if test.name in ("both", "either"):
         return all(map(_guards_range, test.args))
     sizes = [abs(arg.data[0]) for arg in test.args if arg.name == "number"]
@@ -132,33 +165,47 @@ def _guards_range(test: Op) -> bool:
 
 def remark_on(choice: Op, text: Callable[[Op], str]) -> str:
     """What the branches of a `where` are for. `text` gives a step's source."""
-    test, first, second = map(bare, choice.args)
-    if first.name == "number" and math.isnan(first.data[0]):
+    test, chosen, other = map(bare, choice.args)
+    if chosen.name == "number" and math.isnan(chosen.data[0]):
         return "no value here"
-    tests = _parts(test)
-    if all(part.name == "equal" for part in tests):
-        joined = " or " if test.name == "either" else " and "
-        return joined.join(" = ".join(map(text, part.args)) for part in tests) + ": the limit"
-    subject = next((arg for arg in tests[0].args if arg.name != "number"), test)
-    subject = subject.args[0] if (near := subject.name == "abs") else subject
-    what = text(subject) if len(text(subject)) <= _LONGEST else "it"
-    if not (limits := [arg.data[0] for arg in tests[0].args if arg.name == "number"]):
+    comparisons = _comparisons(test)
+    if all(part.name == "equal" for part in comparisons):
+        equations = [" = ".join(map(text, part.args)) for part in comparisons]
+        return (" or " if test.name == "either" else " and ").join(equations) + ": the limit"
+
+    first = comparisons[0]
+    limit = next((arg.data[0] for arg in first.args if arg.name == "number"), None)
+    if limit is None:
         return "by which is larger"
+    subject = next((arg for arg in first.args if arg.name != "number"), test)
+    if is_size := subject.name == "abs":
+        (subject,) = subject.args
+    what = text(subject) if len(text(subject)) <= _LONGEST else "it"
     if _guards_range(test):
-        risk = "be out of range" if tests[1:] else "overflow" if abs(limits[0]) > 1 else "underflow"
-        return f"{what} may {risk}" + ": then in logs" * _is_in_logs(second)
-    if not limits[0]:
+        remark = f"{what} may {_risk(limit, is_two_sided=len(comparisons) > 1)}"
+        return f"{remark}: then in logs" if _is_in_logs(other) else remark
+    if limit == 0:
         return f"each side of {what} = 0"
-    ends = [f"{what} near 0", "far from 0"] if near else [f"low {what}", f"high {what}"]
-    ends = ends[:: 1 if tests[0].args[1].name == "number" else -1]
-    return ", or ".join(end + _method(x) for end, x in zip(ends, (first, second), strict=True))
+    sides = [f"{what} near 0", "far from 0"] if is_size else [f"low {what}", f"high {what}"]
+    _smaller, larger = first.args
+    if larger.name != "number":
+        sides.reverse()
+    return f"{sides[0]}{_series_note(chosen)}, or {sides[1]}{_series_note(other)}"
 
 
-def _parts(test: Op) -> list[Op]:
-    joins = test.name in ("both", "either")
-    return [part for arg in test.args for part in _parts(arg)] if joins else [test]
+def _risk(limit: float, *, is_two_sided: bool) -> str:
+    if is_two_sided:
+        return "be out of range"
+    return "overflow" if abs(limit) > 1 else "underflow"
 
 
-def _method(branch: Op) -> str:
+def _comparisons(test: Op) -> list[Op]:
+    """The tests that are joined by & and | in this one."""
+    if test.name not in ("both", "either"):
+        return [test]
+    return [part for arg in test.args for part in _comparisons(arg)]
+
+
+def _series_note(branch: Op) -> str:
     nearest = [branch, *branch.args, *(op for arg in branch.args for op in arg.args)]
     return " (a series)" if any(op.name == "polynomial" for op in nearest) else ""

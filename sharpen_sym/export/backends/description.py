@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
-from sharpen_sym.export.backends.dialects import JAX, Language
 from sharpen_sym.results.certificate import Certificate, Sample
 from sharpen_sym.symbolic.printing import as_text, domain_as_text
 
@@ -11,15 +10,6 @@ _UNIT = (
     "A unit is one ulp of the true value, plus its change when each argument moves by one ulp. "
     "This is a measurement, not a proof."
 )
-
-_SCOPES = {
-    "jax": [
-        "That is under jit on a CPU, where XLA takes numbers below 2.2e-308 for 0: such an "
-        "argument gives NaN, and no unit is smaller."
-    ],
-}
-
-
 _MODEL_UNIT = (
     "A unit is 2.2e-16 of the value, or of the terms' sizes where a sum or integral cancels"
 )
@@ -30,6 +20,7 @@ def _place(sample: Sample) -> str:
 
 
 def subject(certificate: Certificate) -> list[str]:
+    """The lines that state the formula and its domain."""
     return [
         f"Formula: {as_text(certificate.formula)}",
         f"Domain: {', '.join(domain_as_text(certificate.domain)) or 'all real numbers'}",
@@ -37,6 +28,7 @@ def subject(certificate: Certificate) -> list[str]:
 
 
 def measurement(certificate: Certificate) -> list[str]:
+    """The measurement in full, for a docstring or the terminal."""
     if certificate.declined is not None:
         return summary(certificate)
     worst = certificate.worst
@@ -51,16 +43,17 @@ def measurement(certificate: Certificate) -> list[str]:
     return [*lines, _UNIT]
 
 
-def summary(certificate: Certificate) -> list[str]:
-    """The measurement in brief, for the header of source."""
+def summary(certificate: Certificate, caveats: Sequence[str] = ()) -> list[str]:
+    """The measurement in brief, for the header of source. That of a formula ends with `caveats`."""
     verdict = "within" if certificate.passed else "which MISSES"
     points = f"{len(certificate.samples)} points"
     if certificate.unsettled:
         points += f" ({certificate.unsettled} more had no true value in reach)"
     if not certificate.samples:
         return ["It gave no value at any point whose true value was in reach."]
-    if certificate.declined is not None:
-        effect = ", plus the effect of an ulp in each argument" * (certificate.language != "numba")
+    if certificate.declined is not None:  # of a model
+        is_compiled = certificate.language == "numba"
+        effect = "" if is_compiled else ", plus the effect of an ulp in each argument"
         return [
             f"Worst error on {points}: {certificate.worst.error:.2g} units, {verdict} the bound of "
             f"{certificate.bound:.2g} (a relative error of {certificate.bound * 2.0**-52:.0e}). "
@@ -74,23 +67,22 @@ def summary(certificate: Certificate) -> list[str]:
         f"{certificate.worst.error:.2g} units, {verdict} the bound of {certificate.bound:g} "
         f"(as written: {certificate.naive_error:.2g}). A unit is an ulp of the value plus the "
         "effect of an ulp in each argument. Measured, not a proof.",
-        *_SCOPES.get(certificate.language, []),
+        *caveats,
     ]
 
 
 def derivatives(
     certificates: Mapping[tuple[str, ...], Certificate],
     lacking: Sequence[tuple[str, ...]],
-    language: Language,
-    in_stan: str = "is NaN",
+    autodiff: Sequence[str],
+    if_lacking: str,
 ) -> list[str]:
     """What was measured of the derivatives, each of which is named by the arguments it is by.
 
-    `in_stan` says what becomes of one that is lacking.
+    `autodiff` names what takes each order, and `if_lacking` says what becomes of a lacking one.
     """
-    ways = ("jax.grad", "jax.hessian") if language is JAX else ("Stan's gradient",)
     lines = []
-    for order, way in enumerate(ways, 1):
+    for order, way in enumerate(autodiff, 1):
         if own := [found for by, found in certificates.items() if len(by) == order]:
             line = (
                 f"Worst error of {way} on {min(len(found.samples) for found in own)} points or "
@@ -102,14 +94,14 @@ def derivatives(
             lines.append(line)
     if lacking:
         listed = "; ".join(" and ".join(by) for by in lacking)
-        result = "raises NotImplementedError" if language is JAX else in_stan
-        lines.append(f"No accurate code was found for the derivative by {listed}. It {result}.")
+        lines.append(f"No accurate code was found for the derivative by {listed}. It {if_lacking}.")
     if certificates:
         lines.append("Where they would be inaccurate, they are NaN. No higher order is certified.")
     return lines
 
 
 def absence(reason: str) -> str:
+    """What stands in place of a measurement that could not be made."""
     return f"This source was not run and has no certificate: {reason}"
 
 
@@ -122,7 +114,7 @@ def region(certificate: Certificate) -> str:
     for name in (x for x, value in certificate.worst.point.items() if type(value) is not tuple):
         low, high = (extreme(sample.point[name] for sample in missed) for extreme in (min, max))
         spans.append(_span(name, low, high))
-    within = f", all with {', '.join(spans)}" * bool(spans)
+    within = f", all with {', '.join(spans)}" if spans else ""
     return (
         f"at {len(missed)} of {len(certificate.samples)} points{within}; "
         f"the worst is {certificate.worst.error:.2g} units at {_place(certificate.worst)}"

@@ -1,4 +1,9 @@
-"""A model as a certified function, with its gradient and Hessian."""
+"""A model as a certified function, with its gradient and Hessian.
+
+A model is a formula with sums over data, integrals, roots or derivatives. For each order it has a
+plan (planning.py), an engine that runs it (engines.py) and a certificate (certifying.py), each made
+at its first use. Its source is printed from an outline (source.py).
+"""
 
 import pickle
 from collections.abc import Callable, Iterable, Sequence
@@ -10,23 +15,21 @@ import numpy as np
 import sympy as sp
 
 from sharpen_sym.errors import InputError
-from sharpen_sym.export.backends import description
-from sharpen_sym.export.backends.dialects import JAX, Language, language_named
-from sharpen_sym.export.backends.layouts import Printed
-from sharpen_sym.export.backends.runners import NotRun
+from sharpen_sym.export.backends import description, language_named
+from sharpen_sym.export.backends.functions import Printed
+from sharpen_sym.export.backends.language import Language, NotRun
 from sharpen_sym.export.error.floats import Floats
 from sharpen_sym.export.error.space import Space
 from sharpen_sym.export.exported import Exported, by_position
 from sharpen_sym.export.ir.exact import TURNS
-from sharpen_sym.export.models import observations
+from sharpen_sym.export.models import guards, observations
 from sharpen_sym.export.models.certifying import ModelHunt
 from sharpen_sym.export.models.derivatives import DerivativePlans
 from sharpen_sym.export.models.engines import DataEngine, Engine, PointEngine
 from sharpen_sym.export.models.objective import Objective
 from sharpen_sym.export.models.parts import Breakdown, By
 from sharpen_sym.export.models.planning import Planner
-from sharpen_sym.export.models.sources import drivers, guards
-from sharpen_sym.export.models.sources.outline import Outline
+from sharpen_sym.export.models.source import Outline
 from sharpen_sym.export.models.stages import Plan
 from sharpen_sym.export.models.true_values import Case, Truth, true_terms
 from sharpen_sym.results.certificate import Certificate
@@ -39,7 +42,10 @@ BOUND, INTEGRAL_BOUND, SOURCE_BOUND = 2**12, 2**16, 2**22
 
 
 class Model(Exported):
-    """An order is 0 for the value, 1 with the gradient, and 2 with the Hessian too."""
+    """Made by `building.build`.
+
+    An order is 0 for the value, 1 with the gradient, and 2 with the Hessian too.
+    """
 
     def __init__(
         self,
@@ -59,7 +65,8 @@ class Model(Exported):
         self._certificates: dict[tuple[str, int], Certificate] = {}
         # For each language: under () that of f and f_gradient, and one for each derivative.
         self._measured: dict[str, dict[By, Certificate]] = {}
-        self.plan(int(bool(wrt)))
+        self._usual_order = 1 if wrt else 0
+        self.plan(self._usual_order)
         self.domain = self._planner.domain
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
@@ -77,8 +84,9 @@ class Model(Exported):
 
     def hessian(self, /, *args: Any, **named: Any) -> Any:
         """The first call finds and certifies its code."""
-        self.insist(self.hessian_certificate)
-        upper = np.array(self._results(2, args, named)[1 + (size := len(self.wrt)) :])
+        self.require_bound(self.hessian_certificate)
+        size = len(self.wrt)
+        upper = np.array(self._results(2, args, named)[1 + size :])  # after value and gradient
         places = np.zeros((size, size), int)
         places[np.triu_indices(size)] = range(len(upper))
         return upper[np.maximum(places, places.T)]
@@ -94,20 +102,20 @@ class Model(Exported):
     @property
     def certificate(self) -> Certificate:
         """Of the compiled floats, for the value and the gradient."""
-        return self._certified(int(bool(self.wrt)))
+        return self._certificate_of(self._usual_order)
 
     @property
     def hessian_certificate(self) -> Certificate:
-        return self._certified(2)
+        return self._certificate_of(2)
 
     def certificate_in(self, language: str) -> Certificate | None:
         target = language_named(language)
-        if target.column not in self._measured and target.column not in self.not_run:
+        if target.name not in self._measured and target.name not in self.not_run:
             try:
-                self._measured[target.column] = self._measure(target)
+                self._measured[target.name] = self._measure(target)
             except NotRun as failure:
-                self.not_run[target.column] = str(failure)
-        return self._measured.get(target.column, {}).get(())
+                self.not_run[target.name] = str(failure)
+        return self._measured.get(target.name, {}).get(())
 
     def derivative_certificates(self, language: str) -> dict[tuple[str, ...], Certificate]:
         """What running its JAX or Stan source gave, for each derivative that the source has.
@@ -117,7 +125,7 @@ class Model(Exported):
         if self.certificate_in(language) is None:
             return {}
         target = language_named(language)
-        found = self._measured[target.column]
+        found = self._measured[target.name]
         return {self._as_arguments(by): found[by] for by in self._certified_outline(target).given}
 
     def header(self, language: str) -> list[str]:
@@ -127,8 +135,8 @@ class Model(Exported):
             lines += description.derivatives(
                 self.derivative_certificates(language),
                 [*map(self._as_arguments, lacking)],
-                target,
-                in_stan="is left out, so that argument must be data",
+                target.autodiff,
+                target.without_model_derivative,
             )
         return lines
 
@@ -136,6 +144,7 @@ class Model(Exported):
         return self._certified_outline(language).printed(language, name, taken)
 
     def plan(self, order: int) -> Plan:
+        """The programs for this order. The first call searches for them."""
         if order and not self.wrt:
             raise InputError(f"{self.name} has no derivatives: name their variables in wrt")
         if order >= len(self._plans):
@@ -173,10 +182,12 @@ class Model(Exported):
         return PointEngine(*common)
 
     def _trusts(self, order: int) -> bool:
-        return self._certified(order, careful=True).passed
+        """Whether the careful version of the compiled code is within the bound."""
+        return self._certificate_of(order, careful=True).passed
 
-    def _certified(self, order: int, *, careful: bool = False) -> Certificate:
-        if (key := ("careful" if careful else "plain", order)) not in self._certificates:
+    def _certificate_of(self, order: int, *, careful: bool = False) -> Certificate:
+        key = ("careful" if careful else "plain", order)
+        if key not in self._certificates:
             self._certificates[key] = self._hunt(order).of_compiled(self.bound, careful=careful)
         return self._certificates[key]
 
@@ -185,19 +196,19 @@ class Model(Exported):
 
     def _measure(self, language: Language) -> dict[By, Certificate]:
         """Run the source once, for its functions and the derivatives that its language takes."""
-        outline, column, bound = self._outline_in(language), language.column, self._source_bound
+        outline, bound = self._outline_in(language), self._source_bound
         hunt = replace(
-            self._hunt(int(bool(self.wrt))),
+            self._hunt(self._usual_order),
             floor=outline.plan.floor,
-            one_length=language is JAX,  # XLA compiles again for each length
+            one_length=language.compiles_per_length,
         )
         cases = hunt.cases_for_source()
-        own, taken = np.hsplit(drivers.run(outline, language, cases.all), [1 + len(self.wrt)])
-        found: dict[By, Certificate] = {(): hunt.of_source(column, bound, cases, own)}
+        own, by_autodiff = np.hsplit(outline.run(language, cases.all), [1 + len(self.wrt)])
+        found: dict[By, Certificate] = {(): hunt.of_source(language.name, bound, cases, own)}
         if outline.given:
             plan = self._derivative_plans(language).plan(outline.given)
             hunt = replace(hunt, engine=self._new_engine(plan, outline.given, lambda: False))
-            each = hunt.of_each_output(column, bound, cases, taken)
+            each = hunt.of_each_output(language.name, bound, cases, by_autodiff)
             found |= zip(outline.given, each, strict=True)
         return found
 
@@ -209,7 +220,7 @@ class Model(Exported):
 
     def _certified_outline(self, language: Language) -> Outline:
         """Without the derivatives that were measured, and not found within the bound."""
-        measured = self._measured.get(language.column, {})
+        measured = self._measured.get(language.name, {})
         missed = [by for by, certificate in measured.items() if by and not certificate.passed]
         return self._outline_in(language).without(missed)
 
@@ -223,6 +234,7 @@ class Model(Exported):
         return self._derivatives[language]
 
     def _as_arguments(self, by: Iterable[str]) -> tuple[str, ...]:
+        """The names, with that of the data in place of an element's."""
         return tuple(self.arguments[self.space.names.index(x)] for x in by)
 
     def _true_terms(self, name: str, known: Case, size: int) -> Floats:
@@ -253,7 +265,7 @@ class Model(Exported):
 
     @cached_property
     def _outline(self) -> Outline:
-        plan = guards.lightened(self.plan(int(bool(self.wrt))), self._source_bound, self.domain)
+        plan = guards.prune(self.plan(self._usual_order), self._source_bound, self.domain)
         return Outline(plan, self.arguments, self.lengths, self.wrt, self.space)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -264,5 +276,6 @@ class Model(Exported):
 
 
 def _restored(state: bytes) -> Model:
-    vars(model := Model.__new__(Model)).update(pickle.loads(state))
+    model = Model.__new__(Model)
+    vars(model).update(pickle.loads(state))
     return model

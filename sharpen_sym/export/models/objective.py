@@ -23,7 +23,7 @@ class Objective:
     """
 
     value_and_gradient: Callable[..., tuple[Any, Any]]
-    curvature: Callable[..., Any]
+    model_hessian: Callable[..., Any]
     arguments: tuple[str, ...]
     fixed: Mapping[str, Any]
     wrt: tuple[str, ...]
@@ -34,14 +34,14 @@ class Objective:
 
     def __call__(self, parameters: Any) -> tuple[float, Any]:
         try:
-            return self._finite(parameters)
+            return self._evaluate(parameters)
         except NoResult as failure:
             if set(failure.names).isdisjoint(self.wrt):  # the data are at fault
                 raise
             raise NoResult(f"{failure}. {_ADVICE}", failure.names) from None
 
     def hessian(self, parameters: Any) -> Any:
-        return self.sign * self.curvature(*self._arguments(parameters))
+        return self.sign * self.model_hessian(*self._arguments(parameters))
 
     def minimize(self, start: Any, **options: Any) -> Any:
         """SciPy's result for BFGS with these options, kept to where the model has a value.
@@ -50,12 +50,12 @@ class Objective:
         """
         from scipy.optimize import minimize
 
-        best, lowest = start, self._finite(start)[0]
+        best, lowest = start, self._evaluate(start)[0]
 
         def or_infinity(parameters: Any) -> tuple[float, Any]:
             nonlocal best, lowest
             try:
-                value, gradient = self._finite(parameters)
+                value, gradient = self._evaluate(parameters)
             except NoResult:
                 return math.inf, np.full(len(self.wrt), math.nan)
             if value < lowest:
@@ -71,7 +71,8 @@ class Objective:
                 break
         return fit
 
-    def _finite(self, parameters: Any) -> tuple[float, Any]:
+    def _evaluate(self, parameters: Any) -> tuple[float, Any]:
+        """The value and the gradient with our sign. Raises `NoResult` unless they are finite."""
         value, gradient = self.value_and_gradient(*self._arguments(parameters))
         if not np.isfinite([value, *gradient]).all():
             point = dict(zip(self.wrt, map(float, parameters), strict=True))

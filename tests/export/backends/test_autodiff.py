@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 from sharpen_sym import numeric
-from sharpen_sym.catalog.functions import ROWS
 from sharpen_sym.export import select_program
-from sharpen_sym.export.backends import layouts, runners
-from sharpen_sym.export.backends.dialects import JAX, STAN, Lacking
+from sharpen_sym.export.backends import jax
+from sharpen_sym.export.backends.functions import Routine
+from sharpen_sym.export.backends.jax import JAX
+from sharpen_sym.export.backends.language import Lacking, NotRun
+from sharpen_sym.export.backends.stan import STAN
 from sharpen_sym.export.backends.statements import statements
 from sharpen_sym.export.exported import source_file
 from sharpen_sym.export.ir.graph import argument, call, where
@@ -42,7 +44,7 @@ def functions():
 
 def in_jax(source, *expressions):
     driver = RAISES + "\n".join(f"put({expression})" for expression in expressions)
-    return runners.drive(source, JAX, driver, np.zeros(0))
+    return JAX.execute(source, driver, np.zeros(0))
 
 
 def test_jax_gives_right_derivatives_under_jit_and_vmap(functions):
@@ -107,19 +109,17 @@ def test_stan_that_was_not_run_is_given_its_slopes(functions, stanc):
     stanc(source := source_file(functions, "stan"))
     assert source.count("+ ss_with_slope(") == len(functions)
     routine = replace(functions[0].routine, in_range=True)
-    stanc(layouts.file_source([(routine, [])], STAN))
+    stanc(STAN.file_of_formulas([routine]))
 
 
 def test_jax_refuses_32_bits(functions):
-    with pytest.raises(runners.NotRun, match="RuntimeError: this needs 64-bit floats"):
+    with pytest.raises(NotRun, match="RuntimeError: this needs 64-bit floats"):
         driver = "with jax.enable_x64(False): exprel(1.0)"
-        runners.drive(
-            layouts.file_source([(functions[0].routine, [])], JAX), JAX, driver, np.zeros(0)
-        )
+        JAX.execute(JAX.file_of_formulas([functions[0].routine]), driver, np.zeros(0))
 
 
 def test_without_jax_the_header_says_so(monkeypatch):
-    monkeypatch.setattr(runners, "find_spec", lambda name: None)
+    monkeypatch.setattr(jax, "find_spec", lambda name: None)
     assert "JAX is not installed" in numeric("x + 1", "x").source("jax")
 
 
@@ -132,10 +132,10 @@ def test_stan_runs_no_step_of_a_branch_that_is_not_taken():
 def test_stanc_takes_every_function(stanc):
     routines = []
     for name, head in HEADS.items():
-        if ROWS[head].code.stan:
+        if STAN.spelling(name):
             count = 2 if name in ("maximum", "minimum") else next(iter(head.nargs))
-            routines.append((layouts.Routine(name, ("x",), call(name, *[x] * count), {}), []))
-    stanc(layouts.file_source(routines, STAN))
+            routines.append(Routine(name, ("x",), call(name, *[x] * count), {}))
+    stanc(STAN.file_of_formulas(routines))
     with pytest.raises(Lacking, match="Stan has no besselj"):
         statements([call("besselj", x, x)], {"x": "x"}, STAN)
 

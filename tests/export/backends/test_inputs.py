@@ -8,8 +8,9 @@ import pytest
 import xarray as xr
 
 from sharpen_sym import numeric
-from sharpen_sym.export.backends import layouts, runners
-from sharpen_sym.export.backends.dialects import JAX, PYTHON, R
+from sharpen_sym.export.backends.jax import JAX
+from sharpen_sym.export.backends.python import PYTHON
+from sharpen_sym.export.backends.r import R
 
 # Each gives x - y, or the sum of it.
 FORMULAS = {"plain": "x - y", "over_data": "sum(x_i - y_i, i, 1, n)", "by_point": "x - y"}
@@ -66,7 +67,7 @@ def source():
 
     def in_language(language):
         printed = [f.printed(language, name, [*functions]) for name, f in functions.items()]
-        return layouts.file_of(printed, [[]] * len(printed), language)
+        return language.file(printed)
 
     return in_language
 
@@ -89,10 +90,10 @@ def test_a_function_does_not_hide_a_built_in_from_the_check():
 
 def test_r(source, tmp_path):
     (script := tmp_path / "use.R").write_text(source(R) + IN_R, encoding="utf-8")
-    done = subprocess.run([runners.tool(R), "--vanilla", script], capture_output=True, text=True)
+    done = subprocess.run([R.find_tool(), "--vanilla", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
 def test_jax(source):
-    got = runners.drive(source(JAX), JAX, IN_JAX, np.zeros(0))
+    got = JAX.execute(source(JAX), IN_JAX, np.zeros(0))
     np.testing.assert_array_equal(got, [9, np.nan, np.nan, True, True, True] * 3)

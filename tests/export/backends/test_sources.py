@@ -8,8 +8,9 @@ from click.testing import CliRunner
 from sharpen_sym import numeric
 from sharpen_sym.cli import main
 from sharpen_sym.errors import InputError
-from sharpen_sym.export.backends import runners
-from sharpen_sym.export.backends.dialects import LANGUAGES, C, R
+from sharpen_sym.export.backends import language_named
+from sharpen_sym.export.backends.c import C
+from sharpen_sym.export.backends.r import R
 from sharpen_sym.export.building import build
 from sharpen_sym.export.exported import BoundMissed, source_file
 from sharpen_sym.symbolic.domain import Domain
@@ -28,7 +29,7 @@ def posterior():
 
 def assert_compiles_cleanly(source):
     flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-xc", "-"]
-    subprocess.run([runners.tool(C), *flags], input=source, text=True, check=True)
+    subprocess.run([C.find_tool(), *flags], input=source, text=True, check=True)
 
 
 @pytest.mark.parametrize("language", ["python", "c", "r"])
@@ -49,17 +50,17 @@ def test_source_carries_its_own_certificate_and_agrees(posterior, language):
             [0.5, np.nan],
         ]
     )
-    got = runners.run(source, LANGUAGES[language], points, "posterior")
+    got = language_named(language).evaluate(source, "posterior", points)
     np.testing.assert_allclose(got, posterior(*points.T), rtol=1e-14, atol=1e-322)
 
 
 def test_outside_the_domain(posterior):
     points = np.array([[-0.1, 1], [1.1, 1], [0.5, np.inf]])
     for language in (C, R):
-        source = posterior.source(language.column)
-        assert np.isnan(runners.run(source, language, points, "posterior")).all()
+        source = posterior.source(language.name)
+        assert np.isnan(language.evaluate(source, "posterior", points)).all()
     with pytest.raises(ValueError, match="0 <= p"):
-        runners.run(posterior.source("python"), LANGUAGES["python"], points[:2], "posterior")
+        language_named("python").evaluate(posterior.source("python"), "posterior", points[:2])
 
 
 def test_several_functions_share_one_file(posterior):
@@ -83,7 +84,7 @@ def test_awkward_names_stay_names(name, safe):
     for language in ("python", "r"):
         source = function.source(language)
         entry = name if language == "python" and name == "gamma" else safe
-        assert runners.run(source, LANGUAGES[language], np.eye(8)[3:4], entry) == [5]
+        assert language_named(language).evaluate(source, entry, np.eye(8)[3:4]) == [5]
 
 
 def test_a_function_that_a_language_lacks():
@@ -106,10 +107,8 @@ def test_without_a_compiler_the_header_says_so(monkeypatch, tmp_path):
 
 def test_the_certificate_comes_from_running_the_source(monkeypatch):
     function = numeric(p + 1, [p])
-    real = runners.drive
-    monkeypatch.setattr(
-        runners, "drive", lambda text, *rest: real(text.replace("1.0", "1.1"), *rest)
-    )
+    real = C.execute
+    monkeypatch.setattr(C, "execute", lambda text, *rest: real(text.replace("1.0", "1.1"), *rest))
     with pytest.raises(BoundMissed, match="C code"):
         function.source("c")
 
@@ -138,5 +137,5 @@ stopifnot(
 def test_r_source_behaves_like_r(tmp_path):
     source = numeric(p * kappa, [p, kappa], ["p > 0"], name="t").source("r")
     (script := tmp_path / "use.R").write_text(source + R_USES, encoding="utf-8")
-    done = subprocess.run([runners.tool(R), "--vanilla", script], capture_output=True, text=True)
+    done = subprocess.run([R.find_tool(), "--vanilla", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

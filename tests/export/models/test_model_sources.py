@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from sharpen_sym import numeric
-from sharpen_sym.export.backends import runners
-from sharpen_sym.export.backends.dialects import LANGUAGES, STAN, R
-from sharpen_sym.export.models.sources import drivers
+from sharpen_sym.export.backends import language_named
+from sharpen_sym.export.backends.python import PYTHON
+from sharpen_sym.export.backends.r import R
+from sharpen_sym.export.backends.stan import STAN
 
 pytestmark = pytest.mark.xdist_group("models")
 DATA = {"x_i": (1.0, 2.0, 4.0), "y_i": (0.5, 2.5, 3.0)}
@@ -23,10 +24,10 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_source_agrees_with_the_compiled_model(request, name, language):
     """The last case lies outside the domain."""
-    if runners.tool(LANGUAGES[language]) is None:
+    if language_named(language).find_tool() is None:
         pytest.skip(f"{language} is not installed")
     model = request.getfixturevalue(name)
-    *inside, outside = drivers.run(model._outline, LANGUAGES[language], CASES[name])
+    *inside, outside = model._outline.run(language_named(language), CASES[name])
     call = model.value_and_gradient if model.wrt else lambda *args: [model(*args)]
     wanted = [np.hstack(call(*case.values())) for case in CASES[name][:-1]]
     np.testing.assert_allclose(inside, wanted, rtol=1e-10)
@@ -35,17 +36,17 @@ def test_source_agrees_with_the_compiled_model(request, name, language):
 
 @pytest.mark.parametrize("name", CASES)
 def test_stan_accepts_the_source(request, name, stanc):
-    stanc(request.getfixturevalue(name).source(STAN.column))
+    stanc(request.getfixturevalue(name).source(STAN.name))
 
 
 def test_a_certificate_fails_on_wrong_source(rate, monkeypatch):
-    real = runners.drive
-    monkeypatch.setattr(runners, "drive", lambda *args: real(*args) * (1 + 1e-6))
+    real = PYTHON.execute
+    monkeypatch.setattr(PYTHON, "execute", lambda *args: real(*args) * (1 + 1e-6))
     assert not rate.certificate_in("python").passed
 
 
 def test_the_recipe_for_optim(tmp_path):
-    if runners.tool(R) is None:
+    if R.find_tool() is None:
         pytest.skip("R is not installed")
     formula = "sum(y_i*(a + b*x_i) - log(1 + exp(a + b*x_i)), i, 1, n)"
     model = numeric(
@@ -59,5 +60,5 @@ def test_the_recipe_for_optim(tmp_path):
     check = "stopifnot(abs(fit$par - coef(glm(y ~ x, binomial))) < 1e-3)"
     script = f"{data}\nfit <- {{\n{recipe}}}\n{check}"
     subprocess.run(
-        [runners.tool(R), "--vanilla", "-"], input=script, text=True, cwd=tmp_path, check=True
+        [R.find_tool(), "--vanilla", "-"], input=script, text=True, cwd=tmp_path, check=True
     )

@@ -1,1 +1,0 @@
-"""A model as standalone source, which has only floats to work with."""
