@@ -16,6 +16,7 @@ import click
 
 from sharpen_sym import interrupts
 from sharpen_sym.errors import InputError
+from sharpen_sym.export.backends import LANGUAGES
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -304,7 +305,7 @@ def render(
     "--to",
     "language",
     required=True,
-    type=click.Choice(["python", "c", "r", "jax", "stan"], case_sensitive=False),
+    type=click.Choice(list(LANGUAGES), case_sensitive=False),
 )
 @OUTPUT
 @FORCE

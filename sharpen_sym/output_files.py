@@ -18,8 +18,6 @@ _PNG = b"\x89PNG"
 _COMMENTS = {
     **dict.fromkeys(["tex", "pdf"], b"%% %b\n"),
     **dict.fromkeys(["html", "md", "qmd"], b"<!-- %b -->\n"),
-    **dict.fromkeys(["python", "r", "jax"], b"# %b\n"),
-    **dict.fromkeys(["c", "stan"], b"// %b\n"),
 }
 # How the output of version 0.1.0, which has no seal, begins.
 _UNSEALED = re.compile(
@@ -50,7 +48,8 @@ def sealed(content: str | bytes, kind: str) -> bytes:
         seal = (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
         position = data.rindex(b"IEND") - 4
     else:
-        seal = _COMMENTS[kind] % text
+        # Source in any language opens with a comment, whose mark the seal takes.
+        seal = _COMMENTS[kind] % text if kind in _COMMENTS else b"%b %b\n" % (data.split()[0], text)
         # A PDF gives the offset of all that comes before its `startxref`.
         position = data.rindex(b"startxref") if kind == "pdf" else data.index(b"\n") + 1
     return data[:position] + seal + data[position:]

@@ -5,8 +5,7 @@ import pytest
 import sympy as sp
 
 from sharpen_sym import numeric
-from sharpen_sym.export.backends import runners
-from sharpen_sym.export.backends.dialects import LANGUAGES
+from sharpen_sym.export.backends import language_named
 
 x, y, p = sp.symbols("x y p")
 Z = sp.sqrt(2) * sp.erfinv(1 - p)
@@ -58,7 +57,7 @@ def test_row(name):
     results = [function(*points.T)]
     for language in languages.split():
         source = function.source(language)
-        results.append(runners.run(source, LANGUAGES[language], points.astype(float), "f"))
+        results.append(language_named(language).evaluate(source, "f", points.astype(float)))
     for got in results:
         assert (got.shape, got.dtype) == ((3,), float)
         np.testing.assert_allclose(got, wanted, rtol=tolerance)

@@ -11,7 +11,7 @@ from sharpen_sym.catalog.enclosures import lower_beta
 from sharpen_sym.catalog.functions import ROWS
 from sharpen_sym.errors import InputError
 from sharpen_sym.export import candidates
-from sharpen_sym.export.backends.dialects import Lacking
+from sharpen_sym.export.backends.language import Lacking
 from sharpen_sym.export.error.space import Space
 from sharpen_sym.export.error.truth import Reference
 from sharpen_sym.export.function import NumericFunction

@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from sharpen_sym.errors import InputError
-from sharpen_sym.export.backends.differentiable import Entry
+from sharpen_sym.export.backends.functions import Entry
 from sharpen_sym.export.error.floats import Floats, joined, rows
 from sharpen_sym.export.error.space import MODERATE, Space
 from sharpen_sym.export.error.truth import Probe, Reference, Truth

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from sharpen_sym.export.backends import statements
-from sharpen_sym.export.backends.dialects import PYTHON, indented
+from sharpen_sym.export.backends.python import PYTHON
 from sharpen_sym.export.ir.graph import Op, argument, walk
 from sharpen_sym.export.ir.instructions import cost
 
@@ -26,7 +26,7 @@ def _function(name: str, arity: int) -> Callable[..., Any]:
     names = {f"x{i}": f"x{i}" for i in range(arity)}
     op = Op(name, tuple(map(argument, names)))
     lines, (value,) = statements.statements([op], names, PYTHON)
-    body = indented([*lines, f"return {value}"], PYTHON)
+    body = PYTHON.indent([*lines, f"return {value}"])
     helpers = statements.helpers([op], PYTHON).values()
     scope: dict[str, Any] = {"np": np, "special": special}
     exec("\n".join([*helpers, f"def run({', '.join(names)}):", body]), scope)

@@ -6,7 +6,7 @@ from sharpen_sym.export.ir.graph import Op, walk
 
 
 def _library(python: str, r: str, stan: str | None = None) -> Code:
-    return Code(None, python, None, r, 1_000, None, stan)
+    return Code(None, 1_000, python=python, r=r, stan=stan)
 
 
 _LOG = ", log = TRUE)"
@@ -64,16 +64,16 @@ _BITS = "jax.lax.bitcast_convert_type((jnp.asarray(#1, int) + 1023) << 52, float
 
 CODES: dict[str, Code] = {
     "where": standard("where", cost=1, c=_CHOICE, r=".where", stan=_CHOICE),
-    "not": Code(None, None, None, None, 1, jax="~#1", stan="!#1"),
-    "within": Code(None, None, None, None, 1, jax="jnp.where(#1, #2, 1.0)", stan="#2"),
+    "not": Code(None, 1),  # a language with autodiff spells this and the next itself
+    "within": Code(None, 1),
     "sqrt": standard("sqrt", cost=10),
     "power": standard("power", cost=70, c="pow", r="#1^#2", stan="pow"),
     "rint": standard("rint", cost=1, r="round", stan="round"),
-    "fmod": standard("fmod")._replace(kernel=None, r=None),
+    "fmod": Code(None, 50, "fmod", python="np.fmod", r=None, jax="jnp.fmod"),
     "copysign": standard("copysign", cost=1, r=_SIGNED, stan=_SIGNED),
-    "power_of_two": Code("power_of_two", "np.exp2", "exp2", "2^#1", 2, _BITS, "exp2"),
+    "power_of_two": Code("power_of_two", 2, "exp2", python="np.exp2", r="2^#1", jax=_BITS),
     "exponent": portable("binary_exponent", 7, kernel="exponent", c="logb"),
-    "product_error": Code("product_error", _SPLIT, _FUSED, _SPLIT, 2, _SPLIT, _FUSED),
+    "product_error": Code("product_error", 2, _SPLIT, c=_FUSED, stan=_FUSED),
     "scale": portable("scale", 14),
     "mantissa": portable("significand", 7, kernel="mantissa"),
     "octaves": portable("octaves", 4),
@@ -82,12 +82,12 @@ CODES: dict[str, Code] = {
     "finite": portable("finite", 2),
     "sum_error": portable("sum_error", 5),
     "log_error": portable("log_error", 70),
-    "flushed": Code(None, "np.where(np.abs(#1) < 2.0**-1022, 0.0, #1)", None, None, 1),
+    "flushed": Code(None, 1, python="np.where(np.abs(#1) < 2.0**-1022, 0.0, #1)"),
     # For numbers that are not NaN.
     "fmin": standard("fmin", "minimum", 2, kernel="minimum", r="pmin"),
     "fmax": standard("fmax", "maximum", 2, kernel="maximum", r="pmax"),
     "hypot": standard("hypot", r="Mod(complex(real = #1, imaginary = #2))"),
-    "small_gamma": Code("gamma", "special.gamma", "tgamma", "gamma", 400, None, "tgamma"),
+    "small_gamma": Code("gamma", 400, python="special.gamma", c="tgamma", r="gamma", stan="tgamma"),
     "stirling_factor": portable("stirling_factor", 550, jax=OWN + "stirling_factor_by_series"),
     "count_deviance": portable("count_deviance", 170),
     "log1p_exp": portable(
@@ -107,7 +107,7 @@ CODES: dict[str, Code] = {
 CODES |= {name: code for (name, _), code in LIBRARY.items()}
 # Quicker kernels, which are not for a huge argument.
 NEAR = {name: f"{name}_near" for name in ("sin", "cos", "tan")}
-CODES |= {near: Code(near, f"np.{name}", None, None, 30) for name, near in NEAR.items()}
+CODES |= {near: Code(near, 30, python=f"np.{name}") for name, near in NEAR.items()}
 HEADS = {row.code.kernel or row.name: head for head, row in ROWS.items() if row.code}
 CODES |= {name: code for name, head in HEADS.items() if (code := ROWS[head].code)}
 # The functions whose logarithm has a kernel of its own.

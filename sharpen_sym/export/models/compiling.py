@@ -8,8 +8,7 @@ from typing import Any
 
 from sharpen_sym.errors import InputError
 from sharpen_sym.export.backends.captions import identifiers
-from sharpen_sym.export.backends.dialects import KERNEL, indented
-from sharpen_sym.export.backends.layouts import kernel_source, signature
+from sharpen_sym.export.backends.kernel import KERNEL, kernel_source, signature
 from sharpen_sym.export.backends.statements import statements
 from sharpen_sym.export.error.space import Space
 from sharpen_sym.export.ir.graph import ZERO, Op, walk, where
@@ -127,9 +126,9 @@ def summing(plan: Plan, stage: Summation, scalars: Sequence[str]) -> Any:
 
     text = _LOOP.format(
         parameters=", ".join([*(f"_all_{x}" for x in data), *(names[x] for x in scalars)]),
-        before=indented(before + for_each_sum(_BEFORE), KERNEL),
-        inside=indented(lines + for_each_sum(_INSIDE), KERNEL, 3),
-        after=indented(for_each_sum(_AFTER), KERNEL),
+        before=KERNEL.indent(before + for_each_sum(_BEFORE)),
+        inside=KERNEL.indent(lines + for_each_sum(_INSIDE), 3),
+        after=KERNEL.indent(for_each_sum(_AFTER)),
         **shared,
     )
     exec(text, scope := _scope(text))
@@ -169,4 +168,4 @@ def _function(
     result = f"({listed})" if several else values[0]
     typed = [f"{names[x]}: float" for x in parameters]
     head = signature(name, typed, "tuple[float, ...]" if several else "float")
-    return f"{head}\n{indented([*calls, *lines, f'return {result}'], KERNEL)}"
+    return f"{head}\n{KERNEL.indent([*calls, *lines, f'return {result}'])}"

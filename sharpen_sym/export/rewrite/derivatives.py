@@ -9,9 +9,9 @@ import numpy as np
 import sympy as sp
 
 from sharpen_sym.errors import InputError, Refused
-from sharpen_sym.export.backends import xla
-from sharpen_sym.export.backends.dialects import JAX, Lacking, Language
-from sharpen_sym.export.backends.differentiable import Entry
+from sharpen_sym.export.backends.functions import Entry
+from sharpen_sym.export.backends.jax import flushed
+from sharpen_sym.export.backends.language import Lacking, Language
 from sharpen_sym.export.backends.statements import statements
 from sharpen_sym.export.error import worst_point
 from sharpen_sym.export.error.derivatives import AIM, BOUND, TrueDerivatives
@@ -24,7 +24,6 @@ from sharpen_sym.export.rewrite.synthesis import Synthesis, synthesise
 from sharpen_sym.numerics.values import NoValue
 
 _BUDGETS = (150, 100, 50)  # forms for each round
-_LONGEST = {1: 600, 2: 300}  # steps, for each order: XLA is slow to compile more
 _POWERS = (100, 50, 20, 10, 7, 5, 4, 3, 2)  # of ten: ever closer limits to an argument's size
 _HUNTS = 5
 _TOLERANCE = BOUND / 4  # for a hunt's worst point
@@ -58,7 +57,7 @@ def _is_printable(program: Op, order: int, space: Space, language: Language) -> 
         statements([program], {name: name for name in space.names}, language)
     except Lacking:
         return False
-    return language is not JAX or len([*walk(program)]) <= _LONGEST[order]
+    return len([*walk(program)]) <= language.longest_derivative.get(order, math.inf)
 
 
 def _guarded(
@@ -71,7 +70,7 @@ def _guarded(
         """The points with a wrong number. A hunt knows nothing of the two sides of a kink."""
         hunted = hunted[~hunted.values(truth.at_kink)]
         if language.flushes:
-            program, hunted = xla.flushed(program), hunted.without_subnormals()
+            program, hunted = flushed(program), hunted.without_subnormals()
         probe, got = truth.selected(entry, truth.at.values(program))
         probe, got = probe + hunted, np.concatenate([got, hunted.values(program)])
         return probe[~np.isnan(got) & (probe.errors_of(got) > _TOLERANCE)]

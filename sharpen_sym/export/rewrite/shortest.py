@@ -8,8 +8,8 @@ from functools import cache, partial
 import numpy as np
 import sympy as sp
 
-from sharpen_sym.export.backends import xla
-from sharpen_sym.export.backends.dialects import PYTHON
+from sharpen_sym.export.backends.jax import flushed
+from sharpen_sym.export.backends.python import PYTHON
 from sharpen_sym.export.backends.statements import helpers, statements
 from sharpen_sym.export.error import test_points, worst_point
 from sharpen_sym.export.error.floats import Floats
@@ -161,7 +161,7 @@ def shortest(
         return probe.without_subnormals() if flushes else probe
 
     def errors(probe: Probe, program: Op) -> Floats:
-        return probe.errors(xla.flushed(program) if flushes else program) / bound
+        return probe.errors(flushed(program) if flushes else program) / bound
 
     known = usable(corners + found.trial)
     sign = cache(Rewriter(known.values, Widener(known.values), approximate=False).sign)

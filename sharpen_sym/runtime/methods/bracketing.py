@@ -1,7 +1,7 @@
 """A root between two ends, which is kept in a bracket throughout.
 
 Export also prints this function in other languages, so it keeps to what
-`export.models.sources.transpiling` reads.
+`export.models.transpiling` reads.
 """
 
 from collections.abc import Callable

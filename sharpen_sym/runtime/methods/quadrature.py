@@ -1,7 +1,7 @@
 """Adaptive quadrature over the whole line, in logarithms.
 
 Export also prints these functions in other languages, so they keep to what
-`export.models.sources.transpiling` reads.
+`export.models.transpiling` reads.
 """
 
 from collections.abc import Callable

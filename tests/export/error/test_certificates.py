@@ -12,8 +12,7 @@ from flint import ctx
 
 from sharpen_sym import numeric
 from sharpen_sym.api import read_domain, read_formula
-from sharpen_sym.export.backends import runners
-from sharpen_sym.export.backends.dialects import LANGUAGES
+from sharpen_sym.export.backends import language_named
 from sharpen_sym.export.error import worst_point
 from sharpen_sym.export.error.space import Space
 from sharpen_sym.export.error.truth import Reference
@@ -67,8 +66,8 @@ def test_a_point_with_no_value_raises(formula, point):
         function([0.5, point])
     points = np.array([[point]], float)
     with pytest.raises(ValueError, match="no value"):
-        runners.run(function.source("python"), LANGUAGES["python"], points, "f")
-    assert np.isnan(runners.run(function.source("c"), LANGUAGES["c"], points, "f"))
+        language_named("python").evaluate(function.source("python"), "f", points)
+    assert np.isnan(language_named("c").evaluate(function.source("c"), "f", points))
 
 
 def worst_error(formula, assume, spoil=lambda program: program):

@@ -9,15 +9,13 @@ from scipy.special import lambertw
 
 from sharpen_sym import numeric
 from sharpen_sym.errors import InputError
-from sharpen_sym.export.backends import runners
-from sharpen_sym.export.backends.dialects import LANGUAGES
+from sharpen_sym.export.backends import language_named
 from sharpen_sym.export.error.floats import values_at
 from sharpen_sym.export.ir.graph import argument
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.models import smooth
 from sharpen_sym.export.models.integrand_bounds import CONCAVE, Cell, curves
 from sharpen_sym.export.models.parts import Breakdown
-from sharpen_sym.export.models.sources import drivers
 from sharpen_sym.export.models.true_values import Truth
 from sharpen_sym.export.rewrite.rules import f
 from sharpen_sym.expr.plain import read_formula
@@ -48,9 +46,9 @@ def test_floats_find_the_peak_and_its_slope(hidden):
 
 @pytest.mark.parametrize("language", ["python", "c", "r"])
 def test_source_finds_the_peak(hidden, language):
-    if runners.tool(LANGUAGES[language]) is None:
+    if language_named(language).find_tool() is None:
         pytest.skip(f"{language} is not installed")
-    got = drivers.run(hidden._outline, LANGUAGES[language], CASES)
+    got = hidden._outline.run(language_named(language), CASES)
     np.testing.assert_allclose(got, WANTED, rtol=1e-6)
 
 

@@ -7,8 +7,7 @@ import pytest
 import sympy as sp
 from scipy import special
 
-from sharpen_sym.export.backends import runners
-from sharpen_sym.export.backends.dialects import JAX
+from sharpen_sym.export.backends.jax import JAX
 from sharpen_sym.export.error.space import Space
 from sharpen_sym.export.error.truth import Reference
 from sharpen_sym.export.function import NumericFunction
@@ -58,7 +57,7 @@ def test_the_gamma_density_is_short_and_explains_itself(gamma, stanc):
 def test_jax_certifies_and_differentiates_through_helpers(gamma):
     points = np.array([[2.0, 1.0, 0.5], [1e-3, 40.0, 3.0], [50.0, 0.1, 1e-3], [1e-99, 2.0, 1e-250]])
     driver = "put(jax.jit(jax.vmap(jax.grad(density, (0, 1, 2))))(*given.reshape(-1, 3).T))"
-    got = runners.drive(gamma.source("jax"), JAX, driver, points)
+    got = JAX.execute(gamma.source("jax"), driver, points)
     at, shape, rate = points.T
     by_shape = np.log(rate) + np.log(at) - special.digamma(shape)
     wanted = [(shape - 1) / at - rate, by_shape, shape / rate - at]

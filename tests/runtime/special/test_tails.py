@@ -8,8 +8,7 @@ from flint import arb, ctx
 from sharpen_sym import numeric
 from sharpen_sym.api import read_domain, read_formula
 from sharpen_sym.catalog.enclosures import gamma_tail, lower_beta, scaled_i, scaled_k
-from sharpen_sym.export.backends import runners
-from sharpen_sym.export.backends.dialects import C
+from sharpen_sym.export.backends.c import C
 from sharpen_sym.export.error.space import Space
 from sharpen_sym.export.error.truth import Reference
 from sharpen_sym.export.ir import forms
@@ -64,7 +63,7 @@ def test_a_far_tail_in_c():
         "log(uppergamma(k + 1, m)/gamma(k + 1))", None, ["k integer", "0 <= k <= 99", "m > 0"]
     )
     wanted = float(mp.log(mp.gammainc(4, 2000, regularized=True)))
-    got = runners.run(function.source("c"), C, np.array([[3.0, 2000.0]]), "f")
+    got = C.evaluate(function.source("c"), "f", np.array([[3.0, 2000.0]]))
     np.testing.assert_allclose([function(3, 2000), *got], wanted, rtol=1e-14)
 
 
