@@ -3,6 +3,9 @@
 A subclass sets the attributes, most of which are templates, and writes the abstract methods. In a
 template, `#1`, `#2` and `#3` stand for the parts that its comment lists. c.py is the shortest
 example. Code outside a language's own file never asks which language it has, only what it can do.
+
+A formula is printed by `formula` and a model by `model`, both from `function`, `guard` and
+`returning`. Either goes into a `file`, and is called by `run`.
 """
 
 import math

@@ -55,7 +55,8 @@ int ss_highest(array[] real values, int count) {
   for (k in 2:count) if (values[k] > values[best]) best = k;
   return best - 1;
 }"""
-# Its limits are `MODERATE_SIZE` and the inverse. 0 * 1e300 * 1e300 is 0, with a gradient of NaN.
+# In Stan, 0 * 1e300 * 1e300 is 0, but its derivative overflows.
+# The limits of this helper are `MODERATE_SIZE` and its inverse.
 _IN_RANGE = """\
 // The value. Its gradient is NaN unless each argument is 0, or from 1e-50 to 1e50 in size.
 real ss_in_range(real value, row_vector args) {
