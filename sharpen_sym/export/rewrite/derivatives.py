@@ -13,9 +13,9 @@ import numpy as np
 import sympy as sp
 
 from sharpen_sym.errors import InputError, Refused
-from sharpen_sym.export.backends import xla
-from sharpen_sym.export.backends.dialects import JAX, Lacking, Language
-from sharpen_sym.export.backends.differentiable import Entry
+from sharpen_sym.export.backends.functions import Entry
+from sharpen_sym.export.backends.jax import flushed
+from sharpen_sym.export.backends.language import Lacking, Language
 from sharpen_sym.export.backends.statements import statements
 from sharpen_sym.export.error import worst_point
 from sharpen_sym.export.error.derivatives import AIM, BOUND, TrueDerivatives
@@ -28,7 +28,6 @@ from sharpen_sym.export.rewrite.synthesis import Synthesis, synthesise
 from sharpen_sym.numerics.values import NoValue
 
 _BUDGETS = (150, 100, 50)  # forms for each round
-_MAX_STEPS = {1: 600, 2: 300}  # steps, for each order: XLA is slow to compile more
 _POWERS = (100, 50, 20, 10, 7, 5, 4, 3, 2)  # of ten: ever closer limits to an argument's size
 _MAX_TRIES = 5
 _TOLERANCE = BOUND / 4  # at the worst point found
@@ -64,7 +63,7 @@ def _is_printable(program: Op, order: int, space: Space, language: Language) -> 
         statements([program], {name: name for name in space.names}, language)
     except Lacking:
         return False
-    return language is not JAX or len([*walk(program)]) <= _MAX_STEPS[order]
+    return len([*walk(program)]) <= language.longest_derivative.get(order, math.inf)
 
 
 def _nan_where_wrong(
@@ -77,7 +76,7 @@ def _nan_where_wrong(
         """Return the points with a wrong number. `hunted` has no truth for a kink's two sides."""
         hunted = hunted[~hunted.values(truth.at_kink)]
         if language.flushes:
-            program, hunted = xla.flushed(program), hunted.without_subnormals()
+            program, hunted = flushed(program), hunted.without_subnormals()
         probe, got = truth.selected(entry, truth.at.values(program))
         probe, got = probe + hunted, np.concatenate([got, hunted.values(program)])
         return probe[~np.isnan(got) & (probe.errors_of(got) > _TOLERANCE)]

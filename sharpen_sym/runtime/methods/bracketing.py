@@ -2,7 +2,7 @@
 
 `solver` builds a function that gives the root, its error bound (*doubt*; NaN if no root was found)
 and its size. Export also prints this function in other languages, with its names and comments. So
-it keeps to what `export.models.sources.transpiling` reads, and has `where`, `&` and `|` for
+it keeps to what `export.models.transpiling` reads, and has `where`, `&` and `|` for
 branches.
 """
 

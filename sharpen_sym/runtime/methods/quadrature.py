@@ -6,7 +6,7 @@ A node is a *blur* if its logarithm is unknown or inaccurate. A *veil* measures 
 zero at the end of a panel may hide.
 
 Export also prints these functions in other languages, with their names and comments. So they keep
-to what `export.models.sources.transpiling` reads, and have `where`, `&` and `|` for branches, which
+to what `export.models.transpiling` reads, and have `where`, `&` and `|` for branches, which
 also lets the loops vectorise.
 """
 
