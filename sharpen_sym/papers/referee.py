@@ -1,4 +1,8 @@
-"""Check whole documents: settle what each means, and then compute its steps."""
+"""Check whole documents, each in a worker process.
+
+`check_document` reads a file, walks through its statements (see `Walk`), and turns the judgements
+into findings. It adds those of the reported tests, such as "t(28) = 2.2, p = .036".
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +19,7 @@ from sharpen_sym.expr.usage import survey
 from sharpen_sym.papers.context import assumptions, comments, declarations
 from sharpen_sym.papers.context.context import Context
 from sharpen_sym.papers.context.mentions import Instruction, Mention, mentions
-from sharpen_sym.papers.faults import findings as telling
+from sharpen_sym.papers.faults.findings import finding_of
 from sharpen_sym.papers.reported import check_test
 from sharpen_sym.papers.steps.expansions import stated_limits
 from sharpen_sym.papers.steps.judgement import Judgement
@@ -31,15 +35,12 @@ __all__ = ["SUFFIXES", "check_documents", "outermost"]
 _KILL_SECONDS = 3600
 
 
-def _check(path: Path, assume: Domain) -> CheckedDocument:
-
-    return check_document(path, assume)
-
-
 def check_documents(
     paths: Sequence[Path], assume: Domain, on_progress: Callable[[int, int], None]
 ) -> list[CheckedDocument]:
-    jobs = {path: workers.submit(_check, path, assume, timeout=_KILL_SECONDS) for path in paths}
+    jobs = {
+        path: workers.submit(check_document, path, assume, timeout=_KILL_SECONDS) for path in paths
+    }
     documents = {}
     for done, (path, job) in enumerate(jobs.items(), 1):
         try:
@@ -51,7 +52,7 @@ def check_documents(
 
 
 def outermost(documents: Mapping[Path, CheckedDocument]) -> list[CheckedDocument]:
-    """A file that another of the files includes is reported only as a part of that one."""
+    """Drop each document that another one includes: it is reported as a part of that one."""
     covered: set[Path] = set()
     kept = set()
     for path, document in sorted(documents.items(), key=lambda item: -len(item[1].files)):
@@ -62,6 +63,7 @@ def outermost(documents: Mapping[Path, CheckedDocument]) -> list[CheckedDocument
 
 
 def _lost(path: Path, failure: workers.WorkerLost) -> CheckedDocument:
+    """Return the report on a document whose worker died."""
     verdict = undecided(f"the document was not checked: {failure}")
     lost = Finding(Place(str(path), 1), "", verdict, "document", cause=Cause.CRASH)
     return CheckedDocument(str(path), (lost,), files=(str(path),))
@@ -71,8 +73,8 @@ def check_document(path: Path, assume: Domain) -> CheckedDocument:
     document = read_document(path)
     words = " ".join(part.text for part in document.parts if isinstance(part, Words))
     with precision():
-        walk, others = best_walk(mentions(document.parts), words, assume)
-        findings = [*_once_each(walk.judgements), *others]
+        walk, others = _best_walk(mentions(document.parts), words, assume)
+        findings = [*_findings(walk.judgements), *others]
     findings += (finding for test in document.tests for finding in check_test(test))
     order = {file: position for position, file in enumerate(document.files)}
     findings.sort(key=lambda finding: (order.get(finding.place.file, 0), finding.place.line))
@@ -86,49 +88,58 @@ def check_document(path: Path, assume: Domain) -> CheckedDocument:
     )
 
 
-def best_walk(
+def _best_walk(
     items: Sequence[Mention | Instruction], words: str, assume: Domain
 ) -> tuple[Walk, list[Finding]]:
-    """What the text leaves open is settled by the reading under which most steps hold."""
+    """Walk the document under the conventions with which most steps hold.
+
+    Returns the walk, and the findings that are not about a step.
+    """
     found = [item for item in items if isinstance(item, Mention)]
     described = {each.mention: each for each in declarations.descriptions(found)}
-    own = (
-        name for each in described.values() if declarations.taken_over(each) for name in each.names
-    )
-    usage = survey([mention.statement.tree for mention in found], words, own)
+    overrides = filter(declarations.overrides_usual_meaning, described.values())
+    own_names = (name for description in overrides for name in description.names)
+    usage = survey([mention.statement.tree for mention in found], words, own_names)
 
-    def walked(choices: conventions.Choices) -> tuple[Walk, list[Finding]]:
+    def walk_with(choices: conventions.Choices) -> tuple[Walk, list[Finding]]:
         context = Context(usage, choices, stated_limits(found))
         assumptions.note_conventions(usage.words, context, conventions.BASE.subject)
         comments.assume(assume, context)
         walk = Walk(context, described)
-        return walk, [finding for item in items for finding in _step(walk, item)]
+        return walk, [finding for item in items for finding in _visit(walk, item)]
 
-    def held(walk: Walk) -> int:
-        return sum(judgement.status.holds for judgement in walk.judgements)
-
-    best = walked(conventions.USUAL)
-    wished = (
-        j.attempt.model.choices
-        for j in best[0].judgements
-        if j.attempt and j.cause is Cause.CONVENTION
-    )
     choices = conventions.USUAL
-    for convention, option in dict.fromkeys(pair for each in wished for pair in each.items()):
-        if option != choices[convention] and held(
-            (other := walked(choices | {convention: option}))[0]
-        ) > held(best[0]):
-            best, choices = other, choices | {convention: option}
-    return best
+    best, problems = walk_with(choices)
+    for convention, option in _wanted_options(best):
+        if option == choices[convention]:
+            continue
+        other_choices = choices | {convention: option}
+        other, other_problems = walk_with(other_choices)
+        if _count_holding(other) > _count_holding(best):
+            best, problems, choices = other, other_problems, other_choices
+    return best, problems
 
 
-def _step(walk: Walk, item: Mention | Instruction) -> Iterator[Finding]:
-    """Findings for what goes wrong with the walk itself."""
+def _wanted_options(walk: Walk) -> list[tuple[conventions.Convention, str]]:
+    """List the options of conventions under which some undecided step would hold."""
+    options: list[tuple[conventions.Convention, str]] = []
+    for judgement in walk.judgements:
+        if judgement.attempt and judgement.cause is Cause.CONVENTION:
+            options += judgement.attempt.model.choices.items()
+    return list(dict.fromkeys(options))
+
+
+def _count_holding(walk: Walk) -> int:
+    return sum(judgement.status.holds for judgement in walk.judgements)
+
+
+def _visit(walk: Walk, item: Mention | Instruction) -> Iterator[Finding]:
+    """Pass one item to the walk. Yield a finding if it is a bad comment, or if we crash on it."""
     if isinstance(item, Instruction):
         directive = item.directive
         walk.context.ledger.move_to(item.section, walk.context.ledger.paragraph)
         try:
-            comments.obey(directive, walk.context)
+            comments.apply_directive(directive, walk.context)
         except InputError as failure:
             typed = f"sharpen: {directive.verb} {directive.text}"
             yield Finding(
@@ -136,7 +147,7 @@ def _step(walk: Walk, item: Mention | Instruction) -> Iterator[Finding]:
             )
         return
     try:
-        walk.see(item)
+        walk.visit(item)
     except Exception as failure:  # It is reported as a bug of ours, and costs only this statement.
         tree = item.statement.tree
         verdict = crashed(failure)
@@ -145,8 +156,8 @@ def _step(walk: Walk, item: Mention | Instruction) -> Iterator[Finding]:
         )
 
 
-def _once_each(judgements: Sequence[Judgement]) -> Iterator[Finding]:
-    """A fault is reported where it is first made, and not where it is copied."""
+def _findings(judgements: Sequence[Judgement]) -> Iterator[Finding]:
+    """Yield the findings. A fault is reported where it is first made, not where it is copied."""
     lines: dict[object, int] = {}
     for judgement in judgements:
         link = judgement.link
@@ -155,6 +166,6 @@ def _once_each(judgements: Sequence[Judgement]) -> Iterator[Finding]:
             if line != link.place.line:
                 reason = f"it repeats the fault on line {line}"
                 judgement = replace(
-                    judgement, status=Status.UNDECIDED, reason=reason, cause=Cause.ECHO, mends=()
+                    judgement, status=Status.UNDECIDED, reason=reason, cause=Cause.ECHO, fixes=()
                 )
-        yield telling.finding(judgement)
+        yield finding_of(judgement)

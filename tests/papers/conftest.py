@@ -68,7 +68,7 @@ class Referee:
         assert [f.place.line for f in faults] == [passage.partition("«")[0].count("\n") + 1]
         return faults[0]
 
-    def assert_mended(self, passage, posed=0, **options):
+    def assert_fixed(self, passage, posed=0, **options):
         """And its fix, written back into the file, makes every step hold."""
         fault = self.assert_refuted(passage, posed, **options)
         self.assert_holds(self.fixed(self.typed(passage), fault), posed, **options)

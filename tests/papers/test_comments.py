@@ -54,7 +54,7 @@ def test_define_gives_what_the_text_leaves_to_words(referee, definition, step):
 
 
 def test_a_slip_is_found_through_a_definition(referee):
-    referee.assert_mended("% sharpen: define r = 1 - t\n" r"\[ r^2 + t = 1 «-→+» t + t^2 \]")
+    referee.assert_fixed("% sharpen: define r = 1 - t\n" r"\[ r^2 + t = 1 «-→+» t + t^2 \]")
 
 
 def test_a_bare_define_makes_the_next_equation_a_premise(referee):
@@ -65,7 +65,7 @@ def test_a_bare_define_makes_the_next_equation_a_premise(referee):
 
 
 def test_a_bare_define_leaves_the_rest_of_a_chain_checked(referee):
-    referee.assert_mended("% sharpen: define\n" r"\[ u = (t + 1)^2 = t^2 + «2→3»t + 1 \]")
+    referee.assert_fixed("% sharpen: define\n" r"\[ u = (t + 1)^2 = t^2 + «2→3»t + 1 \]")
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_an_equation_gives_a_structure_only_in_its_section(referee):
 
 def test_a_covariance_that_is_written_down_is_not_taken_for_zero(referee):
     step = r"\[ \mathrm{Cov}(U + V, U) = \Var(U) + «→2» \mathrm{Cov}(U, V) \]"
-    referee.assert_mended(rf"The errors are independent. {step}")
+    referee.assert_fixed(rf"The errors are independent. {step}")
 
 
 SAID = {
@@ -117,7 +117,7 @@ def test_words_that_say_something_else_decide_nothing(referee, passage):
 
 def test_an_underscore_may_be_escaped(referee):
     step = r"$$ (\mathbf{x}\_n + \mathbf{x}\_{m})^\top \mathbf{w} = \mathbf{w}^\top (\mathbf{x}_m"
-    referee.assert_mended(step + r" «+→-» \mathbf{x}_n) $$", name="notes.md")
+    referee.assert_fixed(step + r" «+→-» \mathbf{x}_n) $$", name="notes.md")
 
 
 def test_a_slip_that_may_lie_on_either_side_has_a_fix_for_each(referee):

@@ -7,8 +7,8 @@ from sharpen_sym.papers.context.cues import CUES
 
 @pytest.mark.parametrize("cue", CUES.values(), ids=CUES)
 def test_a_cue_fires_on_its_example_only(cue):
-    assert cue(cue.fires)
-    assert not cue(cue.silent)
+    assert cue(cue.example)
+    assert not cue(cue.counterexample)
 
 
 # Each fact, with a step that holds only by it.
@@ -62,14 +62,14 @@ def test_a_hypothesis_ends_with_its_paragraph(referee):
 
 
 def test_notation_outlasts_its_section(referee):
-    referee.assert_mended(
+    referee.assert_fixed(
         r"""\section{A} Write \[ g(t) = t^3 + t. \]
         \section{B} Hence \[ g'(t) = «3→2»t^2 + 1. \]"""
     )
 
 
 def test_the_newest_definition_and_law_count(referee):
-    referee.assert_mended(
+    referee.assert_fixed(
         r"""Let $g(t) = t^3$. Now let $g(t) = e^{2t}$ instead.
         Hence \[ g''(t) = «4→2» e^{2t}. \]"""
     )
@@ -80,11 +80,11 @@ def test_the_newest_definition_and_law_count(referee):
 
 
 def test_a_where_explains_the_display_before_it(referee):
-    referee.assert_mended(r"\[ (1 + r)(1 - r) = t(2 «-→+» t), \] where $r = 1 - t$.")
+    referee.assert_fixed(r"\[ (1 + r)(1 - r) = t(2 «-→+» t), \] where $r = 1 - t$.")
 
 
 def test_a_theorem_is_compared_with_its_proof(referee):
-    fault = referee.assert_mended(
+    fault = referee.assert_fixed(
         r"""\begin{theorem} \[ v = \frac{a^2 + a}{b^«2→3»} \] \end{theorem}
         \begin{proof} \[ v = \frac ab \cdot \frac{a+1}b = \frac{a^2+a}{b^2} \] \end{proof}"""
     )
@@ -112,7 +112,7 @@ SOLVED = {
 
 @pytest.mark.parametrize("passage", SOLVED.values(), ids=SOLVED)
 def test_an_equation_follows_from_an_earlier_one(referee, passage):
-    referee.assert_mended(passage, posed=1)
+    referee.assert_fixed(passage, posed=1)
 
 
 def test_premises_are_listed_and_are_no_steps(referee):

@@ -45,7 +45,7 @@ NOTATION = {
 
 @pytest.mark.parametrize("passage", NOTATION.values(), ids=NOTATION)
 def test_notation(referee, passage):
-    referee.assert_mended(passage)
+    referee.assert_fixed(passage)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ MATRICES = {
 
 @pytest.mark.parametrize("passage", MATRICES.values(), ids=MATRICES)
 def test_matrices(referee, passage):
-    referee.assert_mended(passage)
+    referee.assert_fixed(passage)
 
 
 def test_a_dropped_transpose_does_not_pass_for_symmetry(referee):

@@ -42,12 +42,12 @@ PROBABILITY = {
 
 @pytest.mark.parametrize("passage", CALCULUS.values(), ids=CALCULUS)
 def test_calculus(referee, passage):
-    referee.assert_mended(passage)
+    referee.assert_fixed(passage)
 
 
 @pytest.mark.parametrize("passage", PROBABILITY.values(), ids=PROBABILITY)
 def test_probability(referee, passage):
-    referee.assert_mended(passage)
+    referee.assert_fixed(passage)
 
 
 def test_an_error_term_must_be_as_small_as_it_says(referee):

@@ -11,10 +11,8 @@ from sharpen_sym.expr import facts
 from sharpen_sym.expr.plain import read_domain, read_formula
 from sharpen_sym.expr.resolver import Resolver
 from sharpen_sym.papers.context import assumptions, definitions
-from sharpen_sym.papers.context.context import Context
-from sharpen_sym.papers.context.ledger import Lasts
-from sharpen_sym.papers.context.links import ORDERS, Link, Side
-from sharpen_sym.papers.context.mentions import Mention
+from sharpen_sym.papers.context.context import Context, Lasts
+from sharpen_sym.papers.context.mentions import ORDERS, Link, Mention, Side
 from sharpen_sym.report.math.printer import to_latex
 from sharpen_sym.symbolic.definition import unfold
 from sharpen_sym.symbolic.domain import Domain
@@ -25,7 +23,9 @@ from sharpen_sym.syntax.statements import statements
 
 
 def _links(latex: str, context: Context) -> Iterator[Link]:
-    math, ledger = Math(tokens_of(latex.strip().strip("$")), display=False), context.ledger
+    """Parse a comment's LaTeX into links. Raises `InputError` if it is no relation."""
+    math = Math(tokens_of(latex.strip().strip("$")), display=False)
+    ledger = context.ledger
     for statement in statements(math):
         tree = statement.tree
         if not isinstance(tree, s.RelationChain) or any(
@@ -34,13 +34,14 @@ def _links(latex: str, context: Context) -> Iterator[Link]:
         ):
             raise InputError(f"{latex!r} is no relation that can be read")
         mention = Mention(statement, math, ledger.scope, ledger.paragraph)
-        meaning = Resolver(context.usage, tree)
-        sides = [Side(node, mention, meaning) for node in tree.sides]
+        resolver = Resolver(context.usage, tree)
+        sides = [Side(node, mention, resolver) for node in tree.sides]
         for k, sign in enumerate(tree.signs):
             yield Link(sides[k], sign, sides[k + 1], sides[0], k, len(tree.signs))
 
 
 def assume(domain: Domain, context: Context) -> None:
+    """Record the conditions of the domain as stated by the user."""
     for condition in domain.conditions:
         _assume(to_latex(condition), context)
     for names, numbers in ((domain.reals, "R"), (domain.integers, "Z")):
@@ -55,7 +56,7 @@ def _assume(latex: str, context: Context) -> None:
         elif link.sign == "=":
             context.assumed.append(link)
         elif link.sign in (*ORDERS, "∈"):
-            assumptions.restrict(link, context, None)
+            assumptions.add_condition(link, context, None)
         else:
             raise InputError(f"{as_written(link.tree)} is no condition")
 
@@ -68,8 +69,8 @@ def _define(link: Link, context: Context) -> None:
     context.ledger.add(fact, Lasts.SCOPE)
 
 
-def obey(directive: Directive, context: Context) -> None:
-    """Its text is plain or LaTeX. Raises an `InputError` if it is not understood."""
+def apply_directive(directive: Directive, context: Context) -> None:
+    """Apply a comment, in plain text or LaTeX. Raises `InputError` if it is not understood."""
     text = directive.text
     if directive.verb == "assume":
         if not text:

@@ -1,4 +1,8 @@
-"""What the prose says that a symbol is: "the covariance matrix Σ", "let x be real"."""
+"""What the prose says that a symbol is: "the covariance matrix Σ", "let x be real".
+
+`descriptions` pairs each run of names with the words that describe it, and `declare` turns those
+words into kinds. To recognise another kind of matrix, add a row to `_STRUCTURES`.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +22,9 @@ _ENDS_PHRASE = re.compile(
     r"\b(of|for|with|that|which|in|on|from|to|by|at|as|whose|where|if|then|is|are|be|"
     r"and the|and(?=\s*$))\b"
 )
-_MEANINGS = re.compile(r"euler|base|constant|gamma|beta f|normal|digamma|logistic|sigmoid")
+_IS_A = re.compile(r"\s*(is|be|are|denotes?)( an?| the)?\s*")
+_MOST_WORDS_BEFORE = 4
+_USUAL_MEANINGS = re.compile(r"euler|base|constant|gamma|beta f|normal|digamma|logistic|sigmoid")
 _RANKS = {"matri": Rank.MATRIX, "vector": Rank.VECTOR, "scalar": Rank.SCALAR}
 _STRUCTURES = {
     "(skew|anti).?symmetric": Structure.SKEW,
@@ -44,96 +50,110 @@ class Description:
 
 
 def _names(mention: Mention) -> list[Node]:
+    """Return the names in an inline formula such as `x, y` or `f(x) = ...`; else nothing."""
     tree = mention.statement.tree
     if mention.math.display:
         return []
     if isinstance(tree, s.RelationChain) and tree.signs[0] in ("=", ":=", "∈", "~"):
-        tree = tree.args[0]
+        tree = tree.sides[0]
     listed = [item for item in queries.items(tree) if item.text != "…"]
-    heads = [item.args[0] if isinstance(item, s.Applied) else item for item in listed]
+    heads = [item.name if isinstance(item, s.Applied) else item for item in listed]
     return listed if all(map(queries.is_name, heads)) else []
 
 
 def _size(mention: Mention | None) -> Node | None:
-    """If the formula is one such as n × p."""
+    """Return the formula if it is a size such as n × p."""
     tree = mention.statement.tree if mention else None
-    tree = tree.args[0] if isinstance(tree, s.Bracket) else tree
+    if isinstance(tree, s.Bracket):
+        tree = tree.inner
     return tree if isinstance(tree, s.Infix) and tree.text == "×" and len(tree.args) == 2 else None
 
 
 def descriptions(mentions: Sequence[Mention]) -> Iterator[Description]:
-    """Of each run of names that the prose mentions."""
+    """Yield a description of each run of names, such as "x, y and z", in the prose."""
     start = 0
     for k, mention in enumerate(mentions):
         following = mentions[k + 1] if k + 1 < len(mentions) else None
-        if not _names(mention):
-            start = k + 1
-            continue
-        if following and _names(following) and _JOINS.fullmatch(mention.after):
-            continue
-        first, previous = mentions[start], mentions[start - 1] if start else None
-        before = _ENDS_PHRASE.split(re.split(r"[,;:(]", first.before.lower())[-1])[-1]
-        words = " ".join(before.split()[-4:])
-        size = (
-            previous
-            if _size(previous) and before == first.before.lower() and FORMULA in first.sentence
-            else None
-        )
-        after = mention.after.lower()
-        if (
-            following
-            and _size(following)
-            and re.fullmatch(r"\s*(is|be|are|denotes?)( an?| the)?\s*", after)
-        ):
-            size, after = following, f"is {following.after.lower()}"
-        if said := _IS.match(after):
-            words += " " + _ENDS_PHRASE.split(said[2])[0]
-        elif re.search(r"\b(with|for)\s*$", first.before.lower()):
-            words += " " + "".join(after.split()[:1]).strip(",")
-        names = tuple(name for each in mentions[start : k + 1] for name in _names(each))
-        yield Description(mention, names, words.strip(), _size(size))
+        if _names(mention):
+            if following and _names(following) and _JOINS.fullmatch(mention.after):
+                continue  # The run goes on.
+            previous = mentions[start - 1] if start else None
+            yield _describe(mentions[start : k + 1], previous, following)
         start = k + 1
 
 
-def taken_over(description: Description) -> bool:
+def _describe(
+    run: Sequence[Mention], previous: Mention | None, following: Mention | None
+) -> Description:
+    """Gather the words on both sides of a run. The formula on either side may be its size."""
+    first, last = run[0], run[-1]
+    before, after = first.before.lower(), last.after.lower()
+    clause = re.split(r"[,;:(]", before)[-1]
+    phrase = _ENDS_PHRASE.split(clause)[-1]
+    words = " ".join(phrase.split()[-_MOST_WORDS_BEFORE:])
+    size = None
+    if phrase == before and FORMULA in first.sentence:  # "the n × p matrix X"
+        size = _size(previous)
+    if following and _size(following) and _IS_A.fullmatch(after):  # "X is an n × p matrix"
+        size, after = _size(following), f"is {following.after.lower()}"
+    if predicate := _IS.match(after):
+        words += " " + _ENDS_PHRASE.split(predicate[2])[0]
+    elif re.search(r"\b(with|for)\s*$", before):  # "with A symmetric"
+        words += " " + "".join(after.split()[:1]).strip(",")
+    names = tuple(name for mention in run for name in _names(mention))
+    return Description(last, names, words.strip(), size)
+
+
+def overrides_usual_meaning(description: Description) -> bool:
     """Whether it gives a letter such as π or Γ another meaning than the usual one."""
     mention = description.mention
-    is_alone = not isinstance(mention.statement.tree, s.RelationChain)
-    is_told = _IS.match(mention.after) or not isinstance(description.names[0], s.Applied)
-    return bool(
-        is_alone
-        and is_told
-        and not _MEANINGS.search(f"{mention.before[-60:]} {mention.after[:100]}".lower())
-    )
+    if isinstance(mention.statement.tree, s.RelationChain):
+        return False
+    if isinstance(description.names[0], s.Applied) and not _IS.match(mention.after):
+        return False
+    return not _USUAL_MEANINGS.search(f"{mention.before[-60:]} {mention.after[:100]}".lower())
 
 
 def moment_named(mention: Mention) -> str | None:
-    """ "mean" or "variance", if the formula is one that the words give to a random variable."""
-    said = _MOMENT.search(mention.before.lower())
-    return said and ("variance" if "variance" in said[1] else "mean")
+    """Return "mean" or "variance" if the formula follows words such as "with mean"."""
+    if (said := _MOMENT.search(mention.before.lower())) is None:
+        return None
+    return "variance" if "variance" in said[1] else "mean"
 
 
 def is_moment(description: Description) -> bool:
-    """In "the mean μ and variance v", v is not the variance of μ."""
+    """Whether it describes a moment. In "the mean μ and variance v", v is not that of μ."""
     return re.search(r"\b(mean|expect\w+|(co)?variance)\b", description.words) is not None
 
 
-def declare(stem: Stem, words: str, size: tuple[Term, Term] | None, context: Context) -> None:
-    declared = context.declared
-    rank = next((rank for word, rank in _RANKS.items() if re.search(rf"\b{word}", words)), None)
-    affirmed = _DENIED.sub("", words)
-    found = (each for word, each in _STRUCTURES.items() if re.search(word, affirmed))
-    structure = next(found, Structure.GENERAL if "symmetric" in words else None)
+def _structure(words: str, affirmed: str) -> Structure | None:
+    for pattern, structure in _STRUCTURES.items():
+        if re.search(pattern, affirmed):
+            return structure
+    return Structure.GENERAL if "symmetric" in words else None  # as in "not symmetric"
+
+
+def _rank(words: str, size: tuple[Term, Term] | None) -> Rank | None:
     if size:
-        rank = Rank.VECTOR if size[1] is ONE else Rank.MATRIX
+        _, columns = size
+        return Rank.VECTOR if columns is ONE else Rank.MATRIX
+    return next((rank for word, rank in _RANKS.items() if re.search(rf"\b{word}", words)), None)
+
+
+def declare(stem: Stem, words: str, size: tuple[Term, Term] | None, context: Context) -> None:
+    """Record the rank, size, structure and domain that the words give to a symbol."""
+    declared = context.declared
+    affirmed = _DENIED.sub("", words)
+    rank, structure = _rank(words, size), _structure(words, affirmed)
     if rank and (size or declared.ranks.get(stem) is not rank):
         declared.ranks[stem] = rank
         declared.sizes.pop(stem, None)
-        declared.sizes |= {stem: size} if size else {}
+        if size:
+            declared.sizes[stem] = size
     if structure and (stem.is_capital or rank is Rank.MATRIX) and rank is not Rank.VECTOR:
-        context.give(stem, structure)
+        context.set_structure(stem, structure)
     if re.search(r"\bunit(-| )(length |norm )?vector", affirmed):
-        context.give(stem, Structure.ORTHOGONAL)
+        context.set_structure(stem, Structure.ORTHOGONAL)
     if re.search(r"random (variable|vector|matri)|i\.?i\.?d", affirmed):
         declared.random.add(stem)
     if re.search(r"\breal\b", words) and "positive" not in words and "negative" not in words:

@@ -1,7 +1,8 @@
-"""When an edit that mends a step does not show a fault.
+"""Reasons why a fix that was found does not show a fault.
 
 A step may be true for a reason that only words give, such as μ = 0. An edit that does what such
-words would do proves nothing.
+words would do proves nothing, and the step stays undecided. Each rule in `DOUBTS` is true for one
+such kind of edit. To add one, list it there and give it an example in tests/papers/faults.
 """
 
 from collections.abc import Callable
@@ -13,14 +14,13 @@ from sharpen_sym.expr import calls, facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Sym, Term
 from sharpen_sym.papers.context import cues
-from sharpen_sym.papers.context.context import Context
-from sharpen_sym.papers.context.ledger import is_value
-from sharpen_sym.papers.context.links import Link
+from sharpen_sym.papers.context.context import Context, is_value
+from sharpen_sym.papers.context.mentions import Link
 from sharpen_sym.papers.faults import exemptions
 from sharpen_sym.papers.steps import likeness, trials
 from sharpen_sym.papers.steps.edit import OF_SYMBOLS, Slip
-from sharpen_sym.papers.steps.judgement import Mend
-from sharpen_sym.papers.steps.trials import Attempt, Result
+from sharpen_sym.papers.steps.judgement import FoundFix
+from sharpen_sym.papers.steps.trials import Attempt, Outcome
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 
@@ -29,35 +29,40 @@ _LAST_SENTENCES = 200  # characters
 
 @dataclass(frozen=True)
 class Case:
+    """A failed attempt at a step, and a fix for it."""
+
     link: Link
     result: Attempt
-    mend: Mend
+    fix: FoundFix
     context: Context
 
     @property
     def slip(self) -> Slip:
-        return self.mend.edit.change.slip
+        return self.fix.edit.change.slip
 
     @property
     def before(self) -> Term:
-        return self.mend.side.term
+        """The side that the fix changes, as it was written."""
+        return self.fix.side.term
 
     @cached_property
     def after(self) -> Term:
-        return self.mend.side.meaning.term(self.mend.edit.side)
+        """That side with the fix applied."""
+        return self.fix.term
 
     @property
     def other(self) -> Term:
+        """The side that the fix leaves alone."""
         link = self.link
-        return (link.left if self.mend.side is link.right else link.right).term
+        return (link.left if self.fix.side is link.right else link.right).term
 
     @property
-    def mended(self) -> tuple[Term, Term]:
+    def fixed_sides(self) -> tuple[Term, Term]:
         return self.after, self.other
 
 
 def is_substitution(case: Case) -> bool:
-    """f(a) = f(b) says that a = b, for no author writes f(a) = f(a)."""
+    """Whether the fix makes both sides identical. The step may then be a condition."""
     is_spelt_alike = (type(case.link.left.node) is s.Applied) == (
         type(case.link.right.node) is s.Applied
     ) or not case.other.has(t.Mean, t.Density)
@@ -68,7 +73,7 @@ def _only_reorders(case: Case) -> bool:
     """a + b = b - a is an equation to solve, unless it is a step among others."""
     is_same = likeness.ordered(case.after) == likeness.ordered(case.other)
     is_named = any(type(side.node) is s.Applied for side in (case.link.left, case.link.right))
-    is_short = not (likeness.is_long(case.mend.side.node) or case.link.is_made_up)
+    is_short = not (likeness.is_long(case.fix.side.node) or case.link.is_synthetic)
     return is_same and case.link.length == 1 and is_short and not is_named
 
 
@@ -86,6 +91,7 @@ def _sets_a_value(case: Case) -> bool:
 
 
 def _varies(case: Case, side: Term) -> bool:
+    """Whether the side depends on a free symbol, and is not 0."""
     world = case.result.world
     if world is None or case.result.question.sign != "=":
         return True
@@ -108,27 +114,34 @@ def _is_loose_notation(case: Case) -> bool:
     terms = (case.before, case.other, *(fact.right for fact in case.result.used))
     if case.slip is Slip.SIGN and any(part.name == "±" for term in terms for part in term.walk()):
         return True
-    if case.result.outcome is Result.UNDEFINED and case.slip not in (Slip.FUNCTION, Slip.SIGN):
+    if case.result.outcome is Outcome.UNDEFINED and case.slip not in (Slip.FUNCTION, Slip.SIGN):
         return likeness.idleness(case.after) >= likeness.idleness(case.before)
     # Where nothing has a value, only a transpose that was left out is sure.
-    is_added = case.slip is Slip.TRANSPOSE and case.mend.edit.change.new.args[:1] == (
-        case.mend.edit.node,
-    )
-    is_added &= queries.is_name(case.mend.edit.node)
-    is_added &= queries.core(case.mend.edit.node).text in case.context.usage.transposed
-    if case.result.outcome is Result.NONCONFORMING and not is_added:
+    if case.result.outcome is Outcome.NONCONFORMING and not _adds_a_usual_transpose(case):
         return True
-    is_operand = any(type(parent) is s.Operation for parent, _ in case.mend.edit.path[-1:])
-    is_operand |= any(type(p) is s.Derivative and k for p, k in case.mend.edit.path[-1:])
+    parent, position = case.fix.edit.parent
+    is_operand = type(parent) is s.Operation or (type(parent) is s.Derivative and position > 0)
     # vec yᵀ is read in two ways, and so is the layout of a derivative.
     if case.slip is Slip.TRANSPOSE and (is_operand or type(case.before) is t.Derivative):
         return True
     one, other = map(_differentials, (case.before, case.other))
-    divisors = (part.args[1] for part in case.before.walk() if type(part) is t.Quotient)
+    divisors = (part.bottom for part in case.before.walk() if type(part) is t.Quotient)
     return bool(one and other) and (one != other or any(map(_differentials, divisors)))
 
 
+def _adds_a_usual_transpose(case: Case) -> bool:
+    """Whether the fix transposes a name that the document transposes elsewhere."""
+    edit = case.fix.edit
+    return (
+        case.slip is Slip.TRANSPOSE
+        and edit.change.new.args[:1] == (edit.node,)
+        and queries.is_name(edit.node)
+        and queries.core(edit.node).text in case.context.usage.transposed
+    )
+
+
 def _differentials(side: Term) -> set[Term]:
+    """Return the x of each dx or ∂x that was read as a product."""
     products = (part.args for part in side.walk() if isinstance(part, t.Times))
     pairs = (pair for factors in products for pair in pairwise(factors))
     return {x for d, x in pairs if d.stem.letter in ("d", "∂") and not d.args and x.has(Sym)}
@@ -143,34 +156,38 @@ def _may_call_a_function(case: Case) -> bool:
             node
             for node in side.node.walk()
             if type(node) is s.Applied
-            and type(queries.core(node.args[0])) is s.Letter
-            and queries.core(node.args[0]).text not in standing
-            and not calls.is_call(node, side.meaning)
+            and type(queries.core(node.name)) is s.Letter
+            and queries.core(node.name).text not in standing
+            and not calls.is_call(node, side.resolver)
         }
         for side in (link.left, link.right)
     )
     one, other = products
-    return any(a.args[0] == b.args[0] for a in one - other for b in other - one)
+    return any(a.name == b.name for a in one - other for b in other - one)
 
 
 def _undoes_a_guess(case: Case) -> bool:
-    """Such as that x_i is a row, that matrices are numbers, or what varies in a limit."""
-    result, edit = case.result, case.mend.edit
+    """The edit may only undo a guess of ours: that x_i is a row, or matrices are numbers."""
+    result, edit = case.result, case.fix.edit
     is_turned = case.slip is Slip.INDEX and not edit.change.spelling  # x_{ji} for x_{ij}
     if case.slip in (Slip.TRANSPOSE, Slip.ORDER) or is_turned:
         return any(fact.right.name == "part" for fact in result.used)
-    if case.slip is Slip.EXTRA and any(
-        type(p) is s.Opaque for p in (edit.change.old or edit.node).walk()
-    ):
+    removed = edit.change.old or edit.node
+    if case.slip is Slip.EXTRA and any(type(part) is s.Opaque for part in removed.walk()):
         return True  # What was not read may be an identity matrix.
     if case.slip is Slip.POWER:  # The worlds do not tie g⁻¹ to g.
         is_inverse = any(each.stem.above == "-1" for each in t.symbols(case.before))
         return result.model.scalar or is_inverse
-    in_a_run = any(item.text == "…" for parent, _ in edit.path for item in parent.args)
-    in_a_slope = any(type(parent) is s.Derivative and not k for parent, k in edit.path)
-    is_moved = in_a_slope and result.world is not None and bool(result.world.setting.moving)
-    is_open = result.question.sign in ("arg", "≈") or in_a_run or is_moved
-    return is_open and case.slip in (*OF_SYMBOLS, Slip.INDEX)
+    return case.slip in (*OF_SYMBOLS, Slip.INDEX) and _guesses_what_varies(case)
+
+
+def _guesses_what_varies(case: Case) -> bool:
+    """Whether the edit lies in a limit, an optimum, a run of dots or an implicit derivative."""
+    result, path = case.result, case.fix.edit.path
+    in_a_run = any(item.text == "…" for parent, _ in path for item in parent.args)
+    in_a_derivative = any(type(parent) is s.Derivative and k == 0 for parent, k in path)
+    is_implicit = in_a_derivative and result.world is not None and bool(result.world.setting.moving)
+    return result.question.sign in ("arg", "≈") or in_a_run or is_implicit
 
 
 def _may_be_implicit(case: Case) -> bool:
@@ -190,15 +207,15 @@ def _is_an_approximation(case: Case) -> bool:
     """Short of an O(·), only a term of an expansion can be wrong."""
     if case.link.sign != "≈" or any(part.name == "order" for part in case.link.right.term.walk()):
         return False
-    is_expansion = case.mend.side is case.link.right and isinstance(case.before, t.Plus)
+    is_expansion = case.fix.side is case.link.right and isinstance(case.before, t.Plus)
     return not (is_expansion and case.slip in (Slip.SIGN, Slip.NUMBER))
 
 
-def _states_a_law(case: Case) -> bool:
+def _states_a_distribution(case: Case) -> bool:
     """The density that a chain starts with is what it is about, and any prior may be flat."""
     link = case.link
     is_of_head = (
-        link.position == 0 and case.mend.side is link.left and type(case.before) is t.Density
+        link.position == 0 and case.fix.side is link.left and type(case.before) is t.Density
     )
     if link.sign != "∝":
         return is_of_head and case.slip is not Slip.ORDER
@@ -208,47 +225,47 @@ def _states_a_law(case: Case) -> bool:
 def _changes_parameters(case: Case) -> bool:
     """A function keeps its name when it is written in other parameters: D(σ²), and then D(τ)."""
     call = facts.named(case.before)
-    is_of_head = case.link.position == 0 and case.mend.side is case.link.left
+    is_of_head = case.link.position == 0 and case.fix.side is case.link.left
     is_plain = isinstance(call, t.Call) and not any(arg.has(t.Plus) for arg in call.args)
-    is_in_name = any(type(node) is s.Applied and not k for node, k in case.mend.edit.path[:1])
+    is_in_name = any(type(node) is s.Applied and not k for node, k in case.fix.edit.path[:1])
     return is_of_head and (is_plain or is_in_name) and case.slip is Slip.POWER
 
 
 def _borrows_a_number(case: Case) -> bool:
-    """A symbol that was given a value such as 0 mends whatever that value would."""
+    """A symbol that was given a value such as 0 fixes whatever that value would."""
     valued = {fact.left for fact in case.result.facts if is_value(fact)}
-    new = case.mend.side.meaning.term(case.mend.edit.change.new)
+    new = case.fix.side.resolver.term(case.fix.edit.change.new)
     is_borrowed = case.slip is Slip.EXTRA or not valued.isdisjoint(new.walk())
     return case.slip in OF_SYMBOLS and bool(valued) and is_borrowed
 
 
 def _is_of_a_special_variable(case: Case) -> bool:
-    """y² = y where y is 0 or 1, and -y has the law of y where that is symmetric."""
+    """y² = y where y is 0 or 1, and -y is distributed as y where that is symmetric."""
     said = f"{case.link.mention.earlier[-_LAST_SENTENCES:]} {case.link.mention.sentence}"
     if case.slip is Slip.SIGN:
         return case.before.has(t.Mean, t.Density, t.Indicator) and cues.MIRRORED(said)
-    return case.slip in (Slip.POWER, *OF_SYMBOLS[1:]) and cues.BINARY(said)
+    return case.slip in (Slip.POWER, Slip.EXTRA, Slip.MISSING) and cues.BINARY(said)
 
 
 def _binds_an_index(case: Case) -> bool:
     """Whether it only takes away an index that the other side does not have."""
     before, after, other = (
         {index for each in t.free(side) for index in each.args} & t.free(side).keys()
-        for side in (case.before, *case.mended)
+        for side in (case.before, *case.fixed_sides)
     )
-    old, new = map(queries.core, (case.mend.edit.node, case.mend.edit.change.new))
+    old, new = map(queries.core, (case.fix.edit.node, case.fix.edit.change.new))
     return old == new and after == other and after < before
 
 
 def _confuses_two_letters(case: Case) -> bool:
     """Words may equate σ₁ with σ₂, or bring in a name; hardly two letters that are both in use."""
-    edit = case.mend.edit
+    edit = case.fix.edit
     old, new = (queries.core(node).text.lower() for node in (edit.node, edit.change.new))
-    kept = ({each.stem.letter.lower() for each in t.symbols(side)} for side in case.mended)
+    kept = ({each.stem.letter.lower() for each in t.symbols(side)} for side in case.fixed_sides)
     is_supposed = cues.POSED(case.link.mention.words) or cues.HYPOTHETICAL(case.link.mention.words)
     # But they may well say that μ is the mean of X.
     random = case.result.world.setting.random if case.result.world else ()
-    was, now = (case.mend.side.meaning.term(node).stem for node in (edit.node, edit.change.new))
+    was, now = (case.fix.side.resolver.term(node).stem for node in (edit.node, edit.change.new))
     is_mean = was in random and now not in random and type(case.before) is t.Mean
     return (
         old != new
@@ -258,32 +275,39 @@ def _confuses_two_letters(case: Case) -> bool:
     )
 
 
+def _may_equate_symbols(case: Case, changed: frozenset[object]) -> bool:
+    """Whether words could equate the two symbols that the edit exchanges."""
+    old = case.fix.edit.node
+    if isinstance(old, s.Sub) and case.context.usage.uses[old.base] == 1:
+        return False  # Words could not say much of a symbol that stands nowhere else.
+    if _confuses_two_letters(case) or _binds_an_index(case):
+        return False
+    integrals = (part for part in case.other.walk() if isinstance(part, t.Integral) and part.limits)
+    integrated = {integral.variable.stem for integral in integrals}
+    return bool(changed) and not (changed & integrated)
+
+
 def _changes_what_it_is_about(case: Case) -> bool:
     """A symbol that comes or goes may be 0, 1 or equal to another; so may a sum or a mean."""
-    if case.slip is Slip.INDEX and not isinstance(case.mend.edit.change.old, s.Number):
+    if case.slip is Slip.INDEX and not isinstance(case.fix.edit.change.old, s.Number):
         return case.before.has(t.Mean, t.Covariance) and not case.before.has(t.Ranged)
-    is_derived_law = isinstance(case.before, t.Pdf) and type(facts.named(case.other)) is t.Density
+    is_derived_distribution = (
+        isinstance(case.before, t.Pdf) and type(facts.named(case.other)) is t.Density
+    )
     # But no words make an author write a - a.
     was_idle = likeness.idleness(case.after) < likeness.idleness(case.before)
     is_idle_copy = was_idle and case.slip in (Slip.SYMBOL, Slip.INDEX)
-    if case.slip not in (*OF_SYMBOLS, Slip.INDEX) or is_derived_law or is_idle_copy:
+    if case.slip not in (*OF_SYMBOLS, Slip.INDEX) or is_derived_distribution or is_idle_copy:
         return False
     before, after = likeness.atoms(case.before), likeness.atoms(case.after)
     changed = before ^ after
     if case.slip is Slip.SYMBOL:
-        old = case.mend.edit.node
-        if isinstance(old, s.Sub) and case.context.usage.uses[old.args[0]] == 1:
-            return False  # Words could not say much of a symbol that stands nowhere else.
-        if _confuses_two_letters(case) or _binds_an_index(case):
-            return False
-        areas = (p for p in case.other.walk() if isinstance(p, t.Integral) and p.args[2:])
-        escaped = {area.variable.stem for area in areas}
-        return bool(changed) and not (changed & escaped)
+        return _may_equate_symbols(case, changed)
     if likeness.operators(case.before) != likeness.operators(case.after):
         return True
     # No text sets the length of a sum or the size of a matrix to 1.
-    is_factor = not isinstance(case.mend.edit.change.new, s.Terms)
-    is_factor &= not isinstance(case.mend.edit.node, s.Terms) or case.slip is Slip.MISSING
+    is_factor = not isinstance(case.fix.edit.change.new, s.Terms)
+    is_factor &= not isinstance(case.fix.edit.node, s.Terms) or case.slip is Slip.MISSING
     lengths = case.result.world.setting.lengths if case.result.world and is_factor else ()
     return bool(changed - set(lengths))
 
@@ -292,7 +316,7 @@ def _may_reach_further(case: Case) -> bool:
     """An earlier ∑ x_i - m may be ∑ (x_i - m), and then has n times m."""
     parts = (part for fact in case.result.used for part in fact.right.walk())
     firsts = (each for part in parts if isinstance(part, t.Plus) for each in part.args[:-1])
-    lengths = {each.args[3] for each in firsts if type(each) is t.Ranged}
+    lengths = {each.last for each in firsts if type(each) is t.Ranged}
 
     def uses(side: Term) -> int:
         return sum(arg in lengths for part in side.walk() for arg in part.args)
@@ -306,14 +330,16 @@ def _states_anew(case: Case) -> bool:
     is_named = link.position == 0 and facts.head(link.left.term) is not None
 
     def is_restated(fact: facts.Fact) -> bool:
-        stated = fact.right.args[1:] if type(fact.right) is t.Solution else (fact.left, fact.right)
-        is_copy = sides == set(stated) and bool(fact.place) and link.position == 0
-        is_copy |= type(fact.right) is t.Solution and stated[0] is link.left.term and is_named
+        equation = fact.right if isinstance(fact.right, t.Solution) else fact
+        is_copy = (
+            sides == {equation.left, equation.right} and bool(fact.place) and not link.position
+        )
+        is_copy |= isinstance(equation, t.Solution) and equation.left is link.left.term and is_named
         return is_copy or exemptions.names_again(link, fact)
 
     if (fact := next(filter(is_restated, case.result.used), None)) is None:
         return False
-    is_of_name = case.mend.side is link.left and facts.head(t.unsquared(link.left.term))
+    is_of_name = case.fix.side is link.left and facts.head(t.unsquared(link.left.term))
     if is_of_name or case.slip in OF_SYMBOLS or not case.before.has(Sym):
         return True
     return not exemptions.names_again(link, fact) and exemptions.may_differ(
@@ -323,11 +349,12 @@ def _states_anew(case: Case) -> bool:
 
 def _renames_a_variable(case: Case) -> bool:
     """p(y₀) is p(y = y₀); and a factor that loses the variable of its integral comes out of it."""
-    edit, meaning = case.mend.edit, case.mend.side.meaning
-    is_called = any(type(parent) is s.Applied and not k for parent, k in edit.path[-1:])
+    edit, resolver = case.fix.edit, case.fix.side.resolver
+    above, position = edit.parent
+    is_called = type(above) is s.Applied and position == 0
     if case.slip is not Slip.SYMBOL or is_called or not case.before.has(t.Density):
         return False
-    old, new = meaning.term(edit.node), meaning.term(edit.change.new)
+    old, new = resolver.term(edit.node), resolver.term(edit.change.new)
     bound = {part.variable for part in case.before.walk() if isinstance(part, t.Integral)}
     is_named = any(isinstance(parent, s.RelationChain) for parent, _ in edit.path)
     is_index = any(type(parent) is s.Big and not k for parent, k in edit.path)
@@ -339,13 +366,13 @@ def _renames_a_variable(case: Case) -> bool:
 
 
 def _moves_an_event(case: Case) -> bool:
-    """A variable without a law has few values, and many events hold the same ones."""
-    has_law = any(isinstance(fact, facts.Follows) for fact in case.result.used)
-    around = pairwise(parent for parent, _ in case.mend.edit.path)
+    """A variable without a distribution has few values, and many events hold the same ones."""
+    has_distribution = any(isinstance(fact, facts.Follows) for fact in case.result.used)
+    around = pairwise(parent for parent, _ in case.fix.edit.path)
     in_event = any(
         type(inner) is s.RelationChain and type(outer) is not s.Big for outer, inner in around
     )
-    return in_event and not has_law and case.slip not in (Slip.SYMBOL, Slip.INDEX)
+    return in_event and not has_distribution and case.slip not in (Slip.SYMBOL, Slip.INDEX)
 
 
 DOUBTS: tuple[Callable[[Case], bool], ...] = (
@@ -358,7 +385,7 @@ DOUBTS: tuple[Callable[[Case], bool], ...] = (
     _may_be_implicit,
     _drops_terms,
     _is_an_approximation,
-    _states_a_law,
+    _states_a_distribution,
     _changes_parameters,
     _renames_a_variable,
     _moves_an_event,

@@ -1,4 +1,8 @@
-"""Reasons why a step that fails as it was read may be right all the same."""
+"""Reasons why a step that fails as it was read may be right all the same.
+
+`find_excuse` tries another reading of the notation, another convention, and an independence that
+is not stated. Only a reading can make the step pass; the others leave it undecided.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,20 +12,20 @@ from sharpen_sym.checking.worlds.setting import Setting, Supposition
 from sharpen_sym.expr import calls, conventions
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Structure
-from sharpen_sym.expr.terms import Sym
+from sharpen_sym.expr.terms import Stem, Sym
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.faults import fix_search
 from sharpen_sym.papers.steps import expansions, trials, unmatched_symbols
 from sharpen_sym.papers.steps.edit import Slip
-from sharpen_sym.papers.steps.judgement import Judgement, Mend, open_because
+from sharpen_sym.papers.steps.judgement import FoundFix, Judgement, undecided_step
 from sharpen_sym.papers.steps.step_check import StepCheck, keeps_covariance
-from sharpen_sym.papers.steps.trials import Attempt, Result
+from sharpen_sym.papers.steps.trials import Attempt, Outcome
 from sharpen_sym.results.findings import Cause
 from sharpen_sym.results.verdict import Status
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_written
 
-_MOST_HUBS = 4
+_MOST_HUBS = 4  # variables given which the others are tried as independent
 # A structure is tried only in a document that speaks of it.
 _SPOKEN_OF = {
     Structure.ORTHOGONAL: "orthogonal|orthonormal|eigen|unitary|singular value|permutation",
@@ -30,30 +34,31 @@ _SPOKEN_OF = {
 }
 
 
-def excuse(hearing: StepCheck) -> Judgement | None:
+def find_excuse(check: StepCheck) -> Judgement | None:
+    """Try the first few failed attempts whose sides have much the same symbols."""
     near = [
-        r
-        for r in hearing.failures[:3]
-        if unmatched_symbols.is_near(r) and not unmatched_symbols.is_stuck(r)
+        result
+        for result in check.failures[:3]
+        if unmatched_symbols.are_few(result) and not unmatched_symbols.cannot_cancel(result)
     ]
     for result in near[:2]:
-        hearing.allow(0.5)
-        if found := _another_reading(hearing, result):
+        check.allow(0.5)
+        if found := _another_reading(check, result):
             return found
-    hearing.allow(1.5)
+    check.allow(1.5)
     for result in near:
-        if result.world is None or result.outcome is not Result.FAILS:
+        if result.world is None or result.outcome is not Outcome.FAILS:
             continue
         setting = result.world.setting
-        if found := _another_convention(hearing, result, setting):
+        if found := _another_convention(check, result, setting):
             return found
-        if not result.model.scalar and (found := _independence(hearing, result, setting)):
+        if not result.model.scalar and (found := _independence(check, result, setting)):
             return found
     return None
 
 
-def is_idle(excuse: Judgement) -> bool:
-    """Whoever conditions on both sides of a step does not take everything for independent."""
+def is_implausible(excuse: Judgement) -> bool:
+    """Whether it makes all variables independent, though both sides are conditional."""
     is_total = excuse.attempt is not None and excuse.attempt.model.independent
     sides = [
         side.node for side in (excuse.link.left, excuse.link.right) if type(side.term) is not Sym
@@ -62,64 +67,60 @@ def is_idle(excuse: Judgement) -> bool:
     return excuse.cause is Cause.INDEPENDENCE and is_total and is_given
 
 
-def _another_reading(hearing: StepCheck, result: Attempt) -> Judgement | None:
-    link = hearing.link
-    for mend in fix_search.by_reading(result, link.left, link.right, hearing.work):
-        reread = mend.side.meaning.term(mend.edit.side)
+def _another_reading(check: StepCheck, result: Attempt) -> Judgement | None:
+    link = check.link
+    for fix in fix_search.by_reading(result, link.left, link.right, check.work):
+        reread = fix.term
         if reread in link.terms:  # No step restates itself.
             continue
-        if expansions.orders_in(mend.side.term) and not expansions.orders_in(reread):
+        if expansions.orders_in(fix.side.term) and not expansions.orders_in(reread):
             continue  # The step was tried in a limit only because of its O(·).
-        old, new = mend.edit.node, mend.edit.change.new
+        old, new = fix.edit.node, fix.edit.change.new
         is_sense = new.text in (calls.CALL, calls.PRODUCT)
         note = f"{as_written(old)} is " + (f"a {new.text}" if is_sense else as_written(new))
         # A sum that reaches over a term without its index is also what a lost n looks like.
         if _reach(new) > _reach(old):
-            return open_because(link, Cause.CONVENTION, f"it holds only if {note}")
+            return undecided_step(link, Cause.CONVENTION, f"it holds only if {note}")
         if result.model.scalar:
-            return open_because(link, Cause.SHAPES, f"it holds for numbers if {note}", result)
-        return hearing.passed(replace(result, agreed=trials.FEWEST_WORLDS), note)
+            return undecided_step(link, Cause.SHAPES, f"it holds for numbers if {note}", result)
+        return check.passed(replace(result, agreed=trials.FEWEST_WORLDS), note)
     return None
 
 
 def _reach(node: s.Node) -> int:
-    """How much its sums and products cover."""
+    """Count the nodes that its sums and products cover."""
     return sum(1 for part in node.walk() if isinstance(part, s.Big) for _ in part.walk())
 
 
-def _another_convention(hearing: StepCheck, result: Attempt, setting: Setting) -> Judgement | None:
+def _another_convention(check: StepCheck, result: Attempt, setting: Setting) -> Judgement | None:
     choices = result.model.choices
     for convention in conventions.CONVENTIONS:
-        if convention in hearing.context.stated or not any(map(convention.bears_on, setting.parts)):
+        is_stated = convention in check.context.stated_conventions
+        if is_stated or not any(map(convention.bears_on, setting.parts)):
             continue
         for option in (each for each in convention.options if each != choices[convention]):
             model = replace(result.model, choices=choices | {convention: option})
-            if (again := hearing.again(result, model)).holds or hearing.as_printed(again):
+            if (again := check.again(result, model)).holds or check.as_printed(again):
                 reason = f"it holds only if {convention.wording.format(option)}"
-                return open_because(hearing.link, Cause.CONVENTION, reason, again)
+                return undecided_step(check.link, Cause.CONVENTION, reason, again)
     return None
 
 
 def _independences(model: Supposition, setting: Setting) -> Iterator[tuple[Supposition, str]]:
+    """Yield full independence, and then independence given one variable, each with its wording."""
     variables = {*setting.observed, *(t.as_variable(Sym(stem=one)).stem for one in setting.random)}
     if not variables:
         return
     shown = ", ".join(sorted({stem.shown() for stem in setting.random or variables}))
     if not model.independent:
-        yield (
-            replace(model, independent=True),
-            f"{'the variables ' * (',' not in shown)}{shown} are independent",
-        )
-    conditions = (
-        part.args[2 if isinstance(part, t.Density) else 0]
+        subject = shown if "," in shown else f"the variables {shown}"
+        yield replace(model, independent=True), f"{subject} are independent"
+    given = {
+        t.as_variable(slot.variable)
         for part in setting.parts
         if isinstance(part, t.Density | t.Mean | t.Covariance)
-    )
-    given = {
-        t.as_variable(one.args[0])
-        for each in conditions
-        for one in each.args
-        if type(one) is t.Slot
+        for slot in part.given.args
+        if type(slot) is t.Slot
     }
     for hub in sorted(given, key=repr)[:_MOST_HUBS]:
         others = frozenset(variables if hub.args else variables - {hub.stem})
@@ -127,40 +128,52 @@ def _independences(model: Supposition, setting: Setting) -> Iterator[tuple[Suppo
         yield replace(model, hub=(hub, others), independent=False), words
 
 
-def _independence(hearing: StepCheck, result: Attempt, setting: Setting) -> Judgement | None:
-    link = hearing.link
+def _independence(check: StepCheck, result: Attempt, setting: Setting) -> Judgement | None:
+    """Try each independence. If the text denies the one that is needed, it is a fault."""
+    link = check.link
     if keeps_covariance(link):
         return None
     for model, words in _independences(result.model, setting):
-        if not (again := hearing.again(result, model)).holds:
-            hearing.supposed += [(again, words)] * (again.outcome is Result.FAILS)
+        if not (again := check.again(result, model)).holds:
+            if again.outcome is Outcome.FAILS:
+                check.failures_if_independent.append((again, words))
             continue
-        is_denied = hearing.denies_independence and not cues.POSED(link.mention.words)
+        is_denied = check.denies_independence and not cues.POSED(link.mention.words)
         left, right = ({each.stem for each in t.symbols(side)} for side in link.terms)
         if model.independent and is_denied and left == right:
             reason = f"it holds only if {words}, which the text denies"
             return Judgement(link, Status.REFUTED, reason, result)
-        return open_because(link, Cause.INDEPENDENCE, f"it holds only if {words}", again)
+        return undecided_step(link, Cause.INDEPENDENCE, f"it holds only if {words}", again)
     return None
 
 
-def structure(hearing: StepCheck, result: Attempt, mend: Mend) -> Judgement | None:
-    """Such as a matrix that words call orthogonal, far from where it is used."""
+def by_structure(check: StepCheck, result: Attempt, fix: FoundFix) -> Judgement | None:
+    """Excuse a step that holds if a matrix is, say, orthogonal: distant words may say so."""
     if result.world is None:
         return None
-    declared, shapes = result.model.declared, result.world.setting.shapes
-    free = [one for one in shapes.squares if one not in result.world.setting.definitions]
+    declared, setting = result.model.declared, result.world.setting
+    free = [stem for stem in setting.shapes.squares if stem not in setting.definitions]
     for kind, words in _SPOKEN_OF.items():
-        # Any lost transpose would be excused so.
-        is_far = not re.search(words, hearing.link.mention.words)
-        if kind is Structure.DIAGONAL and mend.edit.change.slip is Slip.TRANSPOSE and is_far:
+        if not check.context.usage.says(words):
             continue
-        groups = [[stem] for stem in free] + [free] * (len(free) > 1)
-        if kind is Structure.DIAGONAL:  # as are a matrix and its partial derivatives
-            groups += [[a, b] for a in free for b in free if a < b] * (2 < len(free) < 6)
-        for stems in groups if hearing.context.usage.says(words) else ():
+        # Any lost transpose would be excused so.
+        is_far = not re.search(words, check.link.mention.words)
+        if kind is Structure.DIAGONAL and fix.edit.change.slip is Slip.TRANSPOSE and is_far:
+            continue
+        for stems in _groups(free, kind):
             special = replace(declared, structures=declared.structures | dict.fromkeys(stems, kind))
-            if (again := hearing.again(result, replace(result.model, declared=special))).holds:
+            if (again := check.again(result, replace(result.model, declared=special))).holds:
                 reason = f"it holds only if {', '.join(stem.shown() for stem in stems)} is {kind}"
-                return open_because(hearing.link, Cause.INDEPENDENCE, reason, again)
+                return undecided_step(check.link, Cause.INDEPENDENCE, reason, again)
     return None
+
+
+def _groups(matrices: list[Stem], kind: Structure) -> list[list[Stem]]:
+    """List the sets of matrices to give a structure to: each alone, all, and perhaps pairs."""
+    groups = [[stem] for stem in matrices]
+    if len(matrices) > 1:
+        groups.append(matrices)
+    # A matrix and its partial derivative are diagonal together.
+    if kind is Structure.DIAGONAL and 2 < len(matrices) < 6:
+        groups += [[a, b] for a in matrices for b in matrices if a < b]
+    return groups

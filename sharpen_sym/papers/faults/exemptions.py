@@ -1,4 +1,8 @@
-"""Steps in which no edit would show a fault, so that none is sought."""
+"""Steps in which no edit would show a fault, so that none is sought.
+
+Each rule in `EXEMPTIONS` is true for one such kind of step. To add one, list it there and give it
+an example in tests/papers/faults. Rules that depend on the edit are in `doubts`.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -8,39 +12,40 @@ from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Sym
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import Context
-from sharpen_sym.papers.context.links import Link
+from sharpen_sym.papers.context.mentions import Link
 from sharpen_sym.papers.steps import likeness, trials
-from sharpen_sym.papers.steps.equations import is_solving
+from sharpen_sym.papers.steps.grounds import is_solving
 from sharpen_sym.papers.steps.trials import Attempt
+
+_STARTS_CLAUSE = re.compile(r"\b(?:because|since|thus|hence|then|so|is given by)\b")
 
 
 def _is_posed(link: Link, result: Attempt, context: Context) -> bool:
-    """ "Solving 2x + 1 = 3x" """
+    """The equation is one to be solved, as in "Solving 2x + 1 = 3x"."""
     if link.position == 0 and link.left.term is t.ZERO and type(link.right.term) is t.Derivative:
         return True
-    if link.left.term.has(t.Derivative, t.Integral, t.Mean, t.Covariance) and t.free(
-        link.right.term
-    ):
+    left, right = link.terms
+    if left.has(t.Derivative, t.Integral, t.Mean, t.Covariance) and t.free(right):
         return False
     is_consequence = is_solving(result.facts) or (
         bool(result.used) and likeness.is_long(link.tree) and not facts.head(link.left.term)
     )
-    clause = re.split(r"\b(?:because|since|thus|hence|then|so|is given by)\b", link.mention.words)[
-        -1
-    ]
+    clause = _STARTS_CLAUSE.split(link.mention.words)[-1]
     return link.length == 1 and cues.POSED(clause) and not is_consequence
 
 
-def _leaves_its_law(link: Link, result: Attempt, context: Context) -> bool:
-    """ "The truncated variable has E(X) = ..." """
-    has_law = any(isinstance(fact, facts.Follows) for fact in result.used)
-    return has_law and link.position == 0 and cues.ANOTHER_LAW(link.mention.before)
+def _leaves_its_distribution(link: Link, result: Attempt, context: Context) -> bool:
+    """The words change the distribution, as in "The truncated variable has E(X) = ..."."""
+    has_distribution = any(isinstance(fact, facts.Follows) for fact in result.used)
+    return (
+        has_distribution and link.position == 0 and cues.ANOTHER_DISTRIBUTION(link.mention.before)
+    )
 
 
 def _guesses_a_range(link: Link, result: Attempt, context: Context) -> bool:
     """An integral without limits of a defined function is over a support that words may give."""
-    areas = (p for p in t.Plus(*link.terms).walk() if type(p) is t.Integral and not p.name)
-    return bool(result.used) and result.is_estimated and any(not p.args[2:] for p in areas)
+    integrals = (p for p in t.Plus(*link.terms).walk() if type(p) is t.Integral and not p.name)
+    return bool(result.used) and result.is_estimated and any(not p.limits for p in integrals)
 
 
 def _lists_cases(link: Link, result: Attempt, context: Context) -> bool:
@@ -52,7 +57,7 @@ def _lists_cases(link: Link, result: Attempt, context: Context) -> bool:
 
 def _moves_what_is_fixed(link: Link, result: Attempt, context: Context) -> bool:
     """A derivative is taken in a free variable, whatever value that was given before."""
-    moved = {part.args[0] for part in t.Plus(*link.terms).walk() if type(part) is t.Derivative}
+    moved = {part.variable for part in t.Plus(*link.terms).walk() if type(part) is t.Derivative}
     origins = filter(None, map(context.origins.get, result.used))
     frozen = (fact.left for fact in result.used if type(fact) is facts.Equals)
     return any(origin.sign == "∝" and origin.left.term in moved for origin in origins) or any(
@@ -67,21 +72,21 @@ def _misses_a_dependence(link: Link, result: Attempt, context: Context) -> bool:
 
 
 def _variations(term: t.Term) -> Iterator[t.Term]:
-    if type(term) is t.Derivative or (type(term) is t.Covariance and term.args[1] is term.args[2]):
+    """Yield the outermost derivatives and variances."""
+    if type(term) is t.Derivative or likeness.is_variance(term):
         yield term
     elif not isinstance(term, t.Mean | t.Covariance | t.Binder):
         yield from (part for arg in term.args for part in _variations(arg))
 
 
-def joins_laws(link: Link, result: Attempt, context: Context) -> bool:
-    """Two laws do not say how their variables go together, though a world must choose."""
-    laws = [fact for fact in result.used if isinstance(fact, facts.Follows)]
-    variables = {t.as_variable(fact.left).stem for fact in laws}
-    parents = {t.as_variable(x).stem for f in laws for a in f.right.args[1:] for x in t.symbols(a)}
-    has_covariance = any(
-        type(part) is t.Covariance and part.args[1] is not part.args[2]
-        for part in t.Plus(*link.terms).walk()
-    )
+def joins_distributions(link: Link, result: Attempt, context: Context) -> bool:
+    """Two distributions do not say how their variables go together, but a world must choose."""
+    distributions = [fact for fact in result.used if isinstance(fact, facts.Follows)]
+    variables = {t.as_variable(fact.left).stem for fact in distributions}
+    pdfs = (fact.right for fact in distributions if isinstance(fact.right, t.Pdf))
+    parameters = (each for pdf in pdfs for each in pdf.parameters)
+    parents = {t.as_variable(x).stem for each in parameters for x in t.symbols(each)}
+    has_covariance = likeness.has_covariance(t.Plus(*link.terms))
     is_open = len(variables - parents) > 1 and not context.says(cues.INDEPENDENT)
     return is_open and (has_covariance or not parents & variables)
 
@@ -105,7 +110,10 @@ def names_again(link: Link, fact: facts.Fact) -> bool:
     """Whether the step's left side is what the fact has defined."""
     name = facts.named(t.unsquared(link.left.term))
     is_general = all(type(t.unsquared(each)) is Sym for each in facts.arguments(name))
-    is_same = fact.left is name or (is_general and facts.head(name) == (facts.head(fact.left) or 0))
+    head = facts.head(name)
+    is_same = fact.left is name or (
+        is_general and head is not None and head == facts.head(fact.left)
+    )
     is_definition = (
         type(fact) in (facts.Defines, facts.Equals) and type(fact.right) is not t.Solution
     )
@@ -116,25 +124,26 @@ def may_differ(link: Link, fact: facts.Fact, context: Context) -> bool:
     """Whether what the fact gave may be given otherwise here, as s² is with n and with n - 1."""
     mention, origin = link.mention, context.origins.get(fact)
     is_near = origin is not None and origin.mention.scope.path == mention.scope.path
-    is_concluded = likeness.is_long(link.right.node) and cues.CONCLUDED(mention.lately)
+    is_concluded = likeness.is_long(link.right.node) and cues.CONCLUDED(mention.last_words)
     is_same = fact in context.verified or mention.scope.kind == "proof" or is_concluded
     is_another = cues.ANOTHER_CASE(mention.words) or mention.has_cases
     return is_another or not (is_near and is_same and mention.math.display)
 
 
 def _defines_anew(link: Link, result: Attempt, context: Context) -> bool:
+    """The step gives a defined name another definition."""
     fact = next((each for each in result.used if names_again(link, each)), None)
     return fact is not None and may_differ(link, fact, context)
 
 
 EXEMPTIONS: tuple[Callable[[Link, Attempt, Context], bool], ...] = (
     _is_posed,
-    _leaves_its_law,
+    _leaves_its_distribution,
     _guesses_a_range,
     _lists_cases,
     _moves_what_is_fixed,
     _misses_a_dependence,
-    joins_laws,
+    joins_distributions,
     _updates,
     _sets_in_passing,
     _defines_anew,

@@ -1,62 +1,68 @@
-"""Look for the one small edit that makes a failing step hold."""
+"""Look for the one small edit, or the other reading, that makes a failing step hold.
+
+`slips` generates the edits, and `_readings` the other readings. Each is tried first in the world
+where the step failed, which is cheap, and then in new worlds.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from sharpen_sym.checking.worlds.frame import Work
-from sharpen_sym.expr import facts
+from sharpen_sym.expr import calls, facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Stem, Term
 from sharpen_sym.numerics.values import NoValue
-from sharpen_sym.papers.context.links import Side
-from sharpen_sym.papers.faults import costs, slips
-from sharpen_sym.papers.faults.material import Material, material_of
-from sharpen_sym.papers.faults.readings import readings
-from sharpen_sym.papers.steps import trials
-from sharpen_sym.papers.steps.edit import OF_ARITHMETIC, Edit, Slip
-from sharpen_sym.papers.steps.judgement import Mend
+from sharpen_sym.papers.context.mentions import Side
+from sharpen_sym.papers.faults import slips
+from sharpen_sym.papers.faults.material import Material, material_of, places
+from sharpen_sym.papers.steps import trials, unmatched_symbols
+from sharpen_sym.papers.steps.edit import OF_ARITHMETIC, Change, Edit, Slip, cost_in_work
+from sharpen_sym.papers.steps.judgement import FoundFix
 from sharpen_sym.papers.steps.likeness import idleness, is_vaguer_than, leaves
-from sharpen_sym.papers.steps.trials import Attempt, Question, Result
-from sharpen_sym.papers.steps.unmatched_symbols import is_stuck, lonely, whole
+from sharpen_sym.papers.steps.trials import Attempt, Outcome, Question
+from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.tree import Node
 
-_RESHAPING = (Slip.TRANSPOSE, Slip.ORDER, Slip.READING)
-_OF_FORM = (
-    (Slip.SIGN, Slip.TRANSPOSE),
-    (Slip.NUMBER, Slip.POWER, Slip.ORDER, Slip.FUNCTION, Slip.EXTRA),
-)
-_OF_SYMBOLS = ((Slip.INDEX, Slip.SYMBOL), (Slip.MISSING,))
-_STAGES = (*_OF_FORM, *_OF_SYMBOLS)
+_RESHAPING = (Slip.TRANSPOSE, Slip.ORDER, Slip.READING)  # can make arrays conform
+# The kinds of edit that each stage of the search tries.
+_SIGNS = (Slip.SIGN, Slip.TRANSPOSE)
+_FORMS = (Slip.NUMBER, Slip.POWER, Slip.ORDER, Slip.FUNCTION, Slip.EXTRA)
+_EXCHANGES = (Slip.INDEX, Slip.SYMBOL)
+_ADDITIONS = (Slip.MISSING,)
 _EDIT_COST = 4
 _FEW_FACTS = 2
-CONFIRMATION = 100_000
-Posing = Callable[[Term], Question]
+WORK_TO_CONFIRM = 100_000
+# Makes the question that an edited side is part of.
+QuestionMaker = Callable[[Term], Question]
 
 
-def mending(
-    result: Attempt, side: Side, edits: Iterable[Edit], pose: Posing, work: Work
-) -> Iterator[Mend]:
-    """`pose` puts an edited side in the question."""
+def fixes_among(
+    result: Attempt, side: Side, edits: Iterable[Edit], make_question: QuestionMaker, work: Work
+) -> Iterator[FoundFix]:
+    """Yield those of the edits under which the attempt holds."""
     seen = {side.term}
     for edit in edits:
-        if result.outcome is Result.NONCONFORMING and edit.change.slip not in _RESHAPING:
+        if result.outcome is Outcome.NONCONFORMING and edit.change.slip not in _RESHAPING:
             continue
-        work.spend(_EDIT_COST * (1 + len(edit.path)) + costs.as_work(edit))
-        if (term := side.meaning.term(edit.side)) in seen:
+        work.spend(_EDIT_COST * (1 + len(edit.path)) + cost_in_work(edit))
+        if (term := side.resolver.term(edit.side)) in seen:
             continue
         seen.add(term)
-        if _may_hold(pose(term), result, edit, work) and _holds(pose(term), result, edit, work):
+        question = make_question(term)
+        if _may_hold(question, result, edit, work) and _holds(question, result, edit, work):
             slip = edit.change.slip
             is_vaguer = slip is not Slip.READING and is_vaguer_than(term, side.term)
-            if not is_vaguer and (slip is Slip.SIGN or idleness(term) <= idleness(side.term)):
-                yield Mend(edit, side)
+            cancels_more = slip is not Slip.SIGN and idleness(term) > idleness(side.term)
+            if not (is_vaguer or cancels_more):
+                yield FoundFix(edit, side)
 
 
 def _may_hold(question: Question, result: Attempt, edit: Edit, work: Work) -> bool:
     """Most edits are dismissed in the world at hand, where only their path is computed again."""
     # Another reading may have other shapes, and so needs worlds of its own.
-    is_reshaped = edit.change.slip is Slip.READING and result.outcome is Result.NONCONFORMING
+    is_reshaped = edit.change.slip is Slip.READING and result.outcome is Outcome.NONCONFORMING
     if result.world is None or is_reshaped:
         is_cheap = len(result.facts) <= _FEW_FACTS
         return is_cheap and trials.attempt(question, result.facts, result.model, work, 1).holds
@@ -70,10 +76,13 @@ def _may_hold(question: Question, result: Attempt, edit: Edit, work: Work) -> bo
 
 
 def _holds(question: Question, result: Attempt, edit: Edit, work: Work) -> bool:
+    """Whether the edited step holds in new worlds. Only a failure is charged to `work`."""
     # Many edits are tried, so one of them may hold in a few worlds by chance.
-    wanted, extra = trials.FEWEST_WORLDS * (1 if result.is_estimated else 2), Work(CONFIRMATION)
-    if not (again := trials.attempt(question, result.facts, result.model, extra, wanted)).holds:
-        work.spend(CONFIRMATION - extra.left)
+    wanted = trials.FEWEST_WORLDS * (1 if result.is_estimated else 2)
+    extra = Work(WORK_TO_CONFIRM)
+    again = trials.attempt(question, result.facts, result.model, extra, wanted)
+    if not again.holds:
+        work.spend(WORK_TO_CONFIRM - extra.left)
     # To write f(-x) for f(x) only cuts it loose from what was said of it.
     escaped = (fact for fact in result.used if fact not in again.used)
     is_loose = any(type(fact) is facts.Equals or type(fact.left) is t.Call for fact in escaped)
@@ -82,67 +91,163 @@ def _holds(question: Question, result: Attempt, edit: Edit, work: Work) -> bool:
 
 def _escapes(side: Term, other: Term) -> bool:
     """Whether the side has a variable that the other integrates out."""
-    areas = (part for part in other.walk() if isinstance(part, t.Integral) and part.args[2:])
-    return any(a.variable in t.free(side) and a.variable not in t.free(other) for a in areas)
+    integrals = (part for part in other.walk() if isinstance(part, t.Integral) and part.limits)
+    variables = (integral.variable for integral in integrals)
+    return any(each in t.free(side) and each not in t.free(other) for each in variables)
 
 
-def _sides(result: Attempt, left: Side, right: Side) -> Iterator[tuple[Side, Material, Posing]]:
+def _editable_sides(
+    result: Attempt, left: Side, right: Side
+) -> Iterator[tuple[Side, Material, QuestionMaker]]:
+    """Yield each side that may be edited, the right one first."""
     question, world = result.question, result.world
     has_arrays = world is None or (bool(world.setting.shapes.ranks) and not result.model.scalar)
     counts = world.setting.lengths if world else []
     sizes = [stem.letter for stem in counts if stem == Stem(stem.letter[:1])]
-    posings: list[tuple[Side, Side, Posing]] = [
+    candidates: list[tuple[Side, Side, QuestionMaker]] = [
         (right, left, lambda term: replace(question, right=term)),
         (left, right, lambda term: replace(question, left=term)),
     ]
-    for side, other, pose in posings:
+    for side, other, make_question in candidates:
         # Any edit of a side that was given a value would only cut it loose from that.
         if not (world and side.term in world.setting.values):
-            material = material_of(side.node, other.node, side.meaning, has_arrays, sizes)
-            if all(lonely(result)) or _escapes(side.term, other.term):
+            material = material_of(side.node, other.node, side.resolver, has_arrays, sizes)
+            if all(unmatched_symbols.by_side(result)) or _escapes(side.term, other.term):
                 material = replace(material, carried=frozenset())
-            yield side, material, pose
+            yield side, material, make_question
 
 
-def by_reading(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[Mend]:
-    for side, material, pose in _sides(result, left, right):
-        yield from mending(result, side, readings(side.node, material), pose, work)
+def by_reading(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[FoundFix]:
+    """Yield the other readings under which the attempt holds."""
+    for side, material, make_question in _editable_sides(result, left, right):
+        yield from fixes_among(result, side, _readings(side.node, material), make_question, work)
 
 
 def stages(
     result: Attempt, left: Side, right: Side, work: Work, only: Side | None = None
-) -> Iterator[Iterator[Mend]]:
-    """Edits of signs, numbers and powers are few and telling, so they come first."""
-    strangers = set().union(*lonely(result))
-    sides = {side: (material, pose) for side, material, pose in _sides(result, left, right)}
-    edits: dict[Side, list[Edit]] = {}
-    # If each side has a symbol of its own, or one cannot cancel, only an exchange can mend it.
-    useful = _OF_SYMBOLS[:1] if all(lonely(result)) or is_stuck(result) else _STAGES
+) -> Iterator[Iterator[FoundFix]]:
+    """Yield the stages of the search, each as a lazy sequence of fixes.
 
-    def stage(kinds: Sequence[Slip], side: Side) -> Iterator[Mend]:
-        if kinds in useful and side in sides and only in (side, None):
-            material, pose = sides[side]
+    Edits of signs, numbers and powers are few and telling, so they come first. Every search has
+    the same stages, though some may be empty, so that several can be run in step.
+    """
+    by_side = unmatched_symbols.by_side(result)
+    unmatched = set().union(*by_side)
+    sides = {
+        side: (material, make_question)
+        for side, material, make_question in _editable_sides(result, left, right)
+    }
+    edits: dict[Side, list[Edit]] = {}
+    # If each side has a symbol of its own, or one cannot cancel, only an exchange can fix it.
+    needs_exchange = all(by_side) or unmatched_symbols.cannot_cancel(result)
+
+    def stage(kinds: Sequence[Slip], side: Side) -> Iterator[FoundFix]:
+        is_useful = kinds == _EXCHANGES or not needs_exchange
+        if is_useful and side in sides and only in (side, None):
+            material, make_question = sides[side]
             if side not in edits:
                 edits[side] = sorted(slips.edits(side.node, material), key=_oddness)
             chosen = (edit for edit in edits[side] if edit.change.slip in kinds)
-            if strangers and kinds in _OF_SYMBOLS:
-                chosen = (edit for edit in chosen if _moves(edit, side, strangers))
-            yield from mending(result, side, chosen, pose, work)
+            if unmatched and kinds in (_EXCHANGES, _ADDITIONS):
+                chosen = (edit for edit in chosen if _touches_unmatched(edit, side, unmatched))
+            yield from fixes_among(result, side, chosen, make_question, work)
 
-    yield from (stage(kinds, side) for side in (right, left) for kinds in _STAGES[:-1])
-    yield from (stage(_STAGES[-1], side) for side in (right, left))
+    for side in (right, left):
+        for kinds in (_SIGNS, _FORMS, _EXCHANGES):
+            yield stage(kinds, side)
+    for side in (right, left):
+        yield stage(_ADDITIONS, side)
 
 
 def _oddness(edit: Edit) -> int:
-    """To take a stray 2 out is a likelier fix than to put one in, and 2 E[X] than E[2X]."""
+    """Rank an edit. To take a stray 2 out is likelier than to put one in, and 2 E[X] than E[2X]."""
     in_a_call = any(type(parent) is s.Applied for parent, _ in edit.path)
     lengthens = leaves(edit.change.new) > leaves(edit.node)
-    return lengthens * (1 + (in_a_call and edit.change.slip is Slip.NUMBER))
+    if not lengthens:
+        return 0
+    return 2 if in_a_call and edit.change.slip is Slip.NUMBER else 1
 
 
-def _moves(edit: Edit, side: Side, strangers: set[Stem]) -> bool:
+def _touches_unmatched(edit: Edit, side: Side, unmatched: set[Stem]) -> bool:
     """Whether it takes out or brings in a symbol that only one side has."""
     moved = [part for part in edit.change.spelling if isinstance(part, Node) and part != edit.node]
-    moved += [edit.node] * (edit.change.slip is not Slip.MISSING)
-    symbols = (each for node in moved for each in t.symbols(side.meaning.term(node)))
-    return edit.change.slip is Slip.INDEX or any(whole(s.stem) in strangers for s in symbols)
+    if edit.change.slip is not Slip.MISSING:
+        moved.append(edit.node)
+    symbols = (each for node in moved for each in t.symbols(side.resolver.term(node)))
+    stems = (unmatched_symbols.array_stem(each.stem) for each in symbols)
+    return edit.change.slip is Slip.INDEX or not unmatched.isdisjoint(stems)
+
+
+def _other_senses(node: Node, material: Material) -> Iterator[Change]:
+    """Yield the other sense of f(x), of a semicolon, of a/bc, of E(x)² and of 1½."""
+    match node:
+        case s.Applied((head, s.Bracket((inner,)))) if not isinstance(inner, s.Listed | s.Given):
+            if isinstance(queries.core(head), s.Letter) or type(inner) is s.Terms:
+                other = calls.PRODUCT if calls.is_call(node, material.resolver) else calls.CALL
+                yield Change(Slip.READING, s.Applied(*node.args, text=other))
+        case s.Listed(text=";"):  # "given", or only "and"
+            yield Change(Slip.READING, s.Listed(*queries.items(node), text=","))
+        case s.Fraction((top, s.Juxtaposed((first, *rest))), text="/"):
+            yield Change(Slip.READING, s.Juxtaposed(node.having(top, first), *rest))
+        case s.Fraction((top, s.Applied((head, bracket))), text="/"):
+            yield Change(Slip.READING, s.Juxtaposed(node.having(top, head), bracket))
+        case s.Sup((s.Applied((head, bracket)), above)) if bracket.text == "()" and (
+            isinstance(head, s.Word) or queries.core(head).text == "E"
+        ):
+            inner = s.Bracket(s.Sup(bracket, above), text="()")
+            yield Change(Slip.READING, s.Applied(head, inner))
+        case s.Juxtaposed((s.Number() as whole, s.Fraction((s.Number(), s.Number())) as proper)):
+            yield Change(Slip.READING, s.Terms(whole, proper))
+
+
+def _shorter_reaches(node: Node) -> Iterator[Change]:
+    """Let a sum, a logarithm or a derivative cover fewer of the terms or factors after it."""
+    if not isinstance(node, s.Big | s.Operation | s.Derivative):
+        return
+    at = 0 if isinstance(node, s.Derivative) else len(node.args) - 1
+    body = node.args[at]
+    if not isinstance(body, s.Terms | s.Juxtaposed | s.Infix):
+        return
+    for k in range(1, len(body.args)):
+        kept, outside = body.args[:k], body.args[k:]
+        inside = body.having(*kept) if k > 1 else kept[0]
+        shrunk = node.having(*node.args[:at], inside, *node.args[at + 1 :])
+        yield Change(Slip.READING, body.having(shrunk, *outside))
+
+
+def _longer_reaches(node: Node) -> Iterator[Change]:
+    """Let an operator among these terms or factors cover more of those after it."""
+    if isinstance(node, s.Terms | s.Juxtaposed | s.Infix):
+        for k, part in enumerate(node.args[:-1]):
+            for end in range(k + 2, len(node.args) + 1):
+                if (wider := _extended(part, node, node.args[k + 1 : end])) is None:
+                    break  # The part ends in no operator.
+                args = (*node.args[:k], wider, *node.args[end:])
+                yield Change(Slip.READING, node.having(*args) if len(args) > 1 else wider)
+
+
+def _extended(part: Node, whole: Node, more: Sequence[Node]) -> Node | None:
+    """Return the part, with the operator at its right end reaching over `more` of the whole."""
+    match part:
+        case s.Big((below, above, body)):
+            return part.having(below, above, whole.having(body, *more))
+        case s.Derivative((body, *variables)):
+            return part.having(whole.having(body, *more), *variables)
+        case s.Operation((head, body)) | s.Applied((s.Word() as head, body)) if (
+            type(whole) is not s.Terms
+        ):
+            return s.Operation(head, whole.having(body, *more))
+        case s.Fraction((top, bottom), text="/") if type(whole) is not s.Terms:
+            return part.having(top, whole.having(bottom, *more))
+        case s.Signed((*first, last)) | s.Juxtaposed((*first, last)) | s.Infix((*first, last)):
+            wider = _extended(last, whole, more)
+            return wider and part.having(*first, wider)
+    return None
+
+
+def _readings(side: Node, material: Material) -> Iterator[Edit]:
+    """Yield the other ways to read a side, where its notation leaves that open."""
+    for node, path in places(side, material):
+        reaches = chain(_shorter_reaches(node), _longer_reaches(node))
+        for change in chain(_other_senses(node, material), reaches):
+            yield Edit(change, node, path)

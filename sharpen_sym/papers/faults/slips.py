@@ -1,4 +1,8 @@
-"""The small edits by which a formula may differ from what its author meant."""
+"""Generate the small edits by which a formula may differ from what its author meant.
+
+A finder takes one node, and yields the `Change`s that it may need. To add a kind of slip, write one
+and list it in `_FINDERS`, or in `_changes_by_role` if it depends on where the node stands.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -7,10 +11,17 @@ from itertools import product
 
 from sharpen_sym.expr import calls
 from sharpen_sym.expr.terms import Density
-from sharpen_sym.papers.context.links import Side
-from sharpen_sym.papers.faults import costs
+from sharpen_sym.papers.context.mentions import Side
 from sharpen_sym.papers.faults.material import Material, material_of, places, script_parts
-from sharpen_sym.papers.steps.edit import Change, Edit, Path, Slip
+from sharpen_sym.papers.steps.edit import (
+    Change,
+    Edit,
+    Path,
+    Slip,
+    affordable,
+    cost_to_apply,
+    cost_to_make,
+)
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.tree import Node
@@ -22,14 +33,13 @@ _NEXT = {"0": "1", "1": "2", "2": "1"}
 _LOGS = ("log", "ln")
 _TURNED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}
 _COMMANDS = {"∑": r"\sum", "∏": r"\prod"}
+_NO_VALUES = (s.Listed, s.Given, s.RelationChain, s.Empty, s.Sign, s.GridRow)
 
 
 def _negative(node: Node) -> Node:
-    return (
-        node.args[0]
-        if node.text == "-" and isinstance(node, s.Signed)
-        else s.Signed(node, text="-")
-    )
+    if isinstance(node, s.Signed) and node.text == "-":
+        return node.operand
+    return s.Signed(node, text="-")
 
 
 def _bracketed(node: Node) -> list[str | Node]:
@@ -37,6 +47,7 @@ def _bracketed(node: Node) -> list[str | Node]:
 
 
 def _with(node: Node, position: int, *new: Node) -> Node:
+    """Replace one arg of the node by none or more. If only one arg is left, return that."""
     args = (*node.args[:position], *new, *node.args[position + 1 :])
     return args[0] if len(args) == 1 else node.having(*args)
 
@@ -45,9 +56,8 @@ def _signs(node: Node, material: Material) -> Iterator[Change]:
     if isinstance(node, s.Terms):
         for k, term in enumerate(node.args):
             flipped = _negative(term)
-            spelling: list[str | Node] = (
-                ["+ " * bool(k), flipped] if flipped in term.args else ["- ", term]
-            )
+            plus = "+ " if k else ""
+            spelling: list[str | Node] = [plus, flipped] if flipped in term.args else ["- ", term]
             yield Change(Slip.SIGN, _with(node, k, flipped), spelling, term, with_sign=bool(k))
         if len(node.args) == 2:
             yield Change(Slip.SIGN, node.having(*map(_negative, node.args[::-1])))
@@ -75,29 +85,32 @@ def _numbers(node: Node, material: Material) -> Iterator[Change]:
 
 def _complements(node: Node, material: Material) -> Iterator[Change]:
     """1 - p for p, and p for 1 - p."""
-    if material.naming.symbol(node):
+    if material.resolver.symbol(node):
         yield Change(Slip.NUMBER, s.Terms(_ONE, _negative(node)), ["1 - ", node])
-    elif isinstance(node, s.Terms) and len(node.args) == 2 and node.args[0] == _ONE:
-        yield Change(Slip.NUMBER, rest := _negative(node.args[1]), [rest])
+    elif isinstance(node, s.Terms) and len(node.args) == 2:
+        first, second = node.args
+        if first == _ONE:
+            yield Change(Slip.NUMBER, _negative(second), [_negative(second)])
 
 
 def _powers(node: Node, material: Material) -> Iterator[Change]:
-    if isinstance(node, s.Sup) and material.naming.symbol(node) is None:
+    if isinstance(node, s.Sup) and material.resolver.symbol(node) is None:
         base, above = node.args
-        is_transpose = material.naming.transposes(base, above)
+        is_transpose = material.resolver.transposes(base, above)
         if is_transpose or not isinstance(above, s.Sign):  # A + or a * may be a label.
             yield Change(Slip.TRANSPOSE if is_transpose else Slip.POWER, base, [base])
     elif isinstance(node, s.Radical):
-        yield Change(Slip.POWER, s.Bracket(node.args[0], text="()"), _bracketed(node.args[0]))
-    if isinstance(node, s.Sup) and node.args[1] == _TWO:
-        yield Change(Slip.POWER, node.having(node.args[0], _MINUS_ONE), [node.args[0], "^{-1}"])
+        yield Change(Slip.POWER, s.Bracket(node.radicand, text="()"), _bracketed(node.radicand))
+    if isinstance(node, s.Sup) and node.script == _TWO:
+        yield Change(Slip.POWER, node.having(node.base, _MINUS_ONE), [node.base, "^{-1}"])
 
 
 def _primes(node: Node, material: Material) -> Iterator[Change]:
     """A derivative of one order too many or too few."""
-    if type(node) is s.Applied and queries.is_primed(head := node.args[0]):
-        yield Change(Slip.POWER, _with(node, 0, s.Sup(head, head.args[1])), [head, "'"], head)
-        if queries.is_primed(lower := head.args[0]):
+    if type(node) is s.Applied and queries.is_primed(head := node.name):
+        lower, prime = head.args
+        yield Change(Slip.POWER, _with(node, 0, s.Sup(head, prime)), [head, "'"], head)
+        if queries.is_primed(lower):
             yield Change(Slip.POWER, _with(node, 0, lower), [lower], head)
 
 
@@ -111,6 +124,7 @@ def _of_factor(node: Node, material: Material) -> Iterator[Change]:
 
 
 def _orders(node: Node, material: Material) -> Iterator[Change]:
+    """Parts that have changed places, or a product for a sum or a quotient."""
     if isinstance(node, s.Fraction | s.Given):
         top, bottom = node.args
         between: list[str | Node] = (
@@ -119,11 +133,11 @@ def _orders(node: Node, material: Material) -> Iterator[Change]:
             else [bottom, r" \mid ", top]
         )
         yield Change(Slip.ORDER, node.having(bottom, top), between)
-    if isinstance(node, s.Fraction) and isinstance(node.args[0], s.Juxtaposed | s.Infix):
+    if isinstance(node, s.Fraction) and isinstance(node.top, s.Juxtaposed | s.Infix):
         top, bottom = node.args
         for k, factor in enumerate(top.args):
             yield Change(Slip.ORDER, node.having(_with(top, k, bottom), factor))
-    if isinstance(node, s.Given) and isinstance(node.args[1], s.Listed):
+    if isinstance(node, s.Given) and isinstance(node.right, s.Listed):
         first, rest = node.args
         for k, item in enumerate(rest.args):
             yield Change(Slip.ORDER, node.having(item, _with(rest, k, first)))
@@ -131,52 +145,54 @@ def _orders(node: Node, material: Material) -> Iterator[Change]:
         for k, (one, other) in enumerate(zip(node.args, node.args[1:], strict=False)):
             yield Change(Slip.ORDER, node.having(*node.args[:k], other, one, *node.args[k + 2 :]))
     if isinstance(node, s.Juxtaposed | s.Infix) and len(node.args) == 2 and node.text in "·×":
-        yield Change(
-            Slip.ORDER, s.Fraction(*node.args), [r"\frac{", node.args[0], "}{", node.args[1], "}"]
-        )
-        yield Change(Slip.FUNCTION, s.Terms(*node.args), [node.args[0], " + ", node.args[1]])
+        first, second = node.args
+        yield Change(Slip.ORDER, s.Fraction(first, second), [r"\frac{", first, "}{", second, "}"])
+        yield Change(Slip.FUNCTION, s.Terms(first, second), [first, " + ", second])
     if isinstance(node, s.Fraction | s.Terms) and len(node.args) == 2:
         one, other = (s.Bracket(arg, text="()") for arg in node.args)
-        spelling = [*_bracketed(node.args[0]), r" \cdot ", *_bracketed(node.args[1])]
+        first, second = node.args
+        spelling = [*_bracketed(first), r" \cdot ", *_bracketed(second)]
         yield Change(Slip.FUNCTION, s.Infix(one, other, text="·"), spelling)
 
 
 def _functions(node: Node, material: Material) -> Iterator[Change]:
+    """One function or relation for its opposite, or a logarithm that has come, gone or moved."""
     if isinstance(node, s.Word) and node.text in _SWAPS:
         yield Change(Slip.FUNCTION, s.Word(text=_SWAPS[node.text]), [f"\\{_SWAPS[node.text]}"])
     elif isinstance(node, s.Big) and node.text in _COMMANDS:
         yield Change(Slip.FUNCTION, s.Big(*node.args, text=_SWAPS[node.text]))
         below, above, body = node.args
-        if isinstance(body, s.Applied | s.Operation) and body.args[0].text in _LOGS:
-            yield Change(
-                Slip.FUNCTION, s.Operation(body.args[0], node.having(below, above, body.args[1]))
-            )
+        if isinstance(body, s.Applied | s.Operation) and body.name.text in _LOGS:
+            log, operand = body.args
+            yield Change(Slip.FUNCTION, s.Operation(log, node.having(below, above, operand)))
     elif isinstance(node, s.RelationChain) and len(node.args) == 3 and node.signs[0] in _TURNED:
         turned = s.Sign(text=_TURNED[node.signs[0]])
-        yield Change(Slip.FUNCTION, _with(node, 1, turned), [turned], node.args[1])
-    elif isinstance(node, s.Applied | s.Operation) and node.args[0].text in (*_LOGS, "exp"):
-        yield Change(Slip.FUNCTION, node.args[1], [node.args[1]])
-    elif isinstance(node, s.Applied) and node.args[0].text in ("p", "q", "P"):
+        _, sign, _ = node.args
+        yield Change(Slip.FUNCTION, _with(node, 1, turned), [turned], sign)
+    elif isinstance(node, s.Applied | s.Operation) and node.name.text in (*_LOGS, "exp"):
+        _, operand = node.args
+        yield Change(Slip.FUNCTION, operand, [operand])
+    elif isinstance(node, s.Applied) and node.name.text in ("p", "q", "P"):
         yield Change(Slip.FUNCTION, s.Operation(s.Word(text="log"), node), [r"\log ", node])
 
 
 def _densities(node: Node, material: Material) -> Iterator[Change]:
     """A bar that has moved, a lost weight, or one variable for another throughout p_X(x)."""
-    term = material.naming.term(node) if isinstance(node, s.Applied) else None
+    term = material.resolver.term(node) if isinstance(node, s.Applied) else None
     if term is None or not (isinstance(term, Density) or term.name == "chance"):
         return
     head, bracket = node.args
-    items = queries.items(bracket.args[0])
+    (inside,) = bracket.args
+    items = queries.items(inside)
     for k in range(1, len(items) + 1) if isinstance(queries.core(head), type(head)) else ():
         before = _listed(items[:k])
         inner = s.Given(before, _listed(items[k:]), text="|") if items[k:] else before
         yield Change(Slip.FUNCTION, node.having(head, bracket.having(inner)))
-    for given in (
-        queries.items(bracket.args[0].args[-1]) if type(bracket.args[0]) is s.Given else ()
-    ):
-        variable = (
-            given.args[0] if isinstance(given, s.RelationChain) and given.signs != ("=",) else given
-        )
+    conditions = queries.items(inside.right) if type(inside) is s.Given else ()
+    for given in conditions:
+        variable = given
+        if isinstance(given, s.RelationChain) and given.signs != ("=",):
+            variable = given.sides[0]
         weight = s.Applied(queries.core(head), bracket.having(variable))
         yield Change(Slip.FUNCTION, s.Juxtaposed(node, weight), [node, " ", weight])
     own = {each.lower() for each in queries.subscripts(head)}
@@ -197,6 +213,7 @@ def _exchanged(node: Node, one: str, other: str) -> Node:
 
 
 def _extras(node: Node, material: Material) -> Iterator[Change]:
+    """A term, a factor or a divisor too many."""
     if isinstance(node, s.Terms | s.Juxtaposed | s.Infix):
         for k, part in enumerate(node.args):
             is_number = not any(map(queries.is_name, part.walk())) and not isinstance(node, s.Terms)
@@ -205,8 +222,8 @@ def _extras(node: Node, material: Material) -> Iterator[Change]:
                 drop, _with(node, k), [""], part, with_sign=bool(k) and type(node) is s.Terms
             )
     elif isinstance(node, s.Fraction):
-        slip = Slip.EXTRA if queries.letters(node.args[1]) else Slip.NUMBER
-        yield Change(slip, s.Bracket(node.args[0], text="()"), _bracketed(node.args[0]))
+        slip = Slip.EXTRA if queries.letters(node.bottom) else Slip.NUMBER
+        yield Change(slip, s.Bracket(node.top, text="()"), _bracketed(node.top))
 
 
 def _typed(node: Node) -> str | Node:
@@ -255,10 +272,11 @@ _FINDERS: tuple[Finder, ...] = (
 def _changes(
     node: Node, parent: Node | None, position: int, material: Material
 ) -> Iterator[Change]:
-    naming = material.naming
-    is_symbol = naming.symbol(node) is not None
+    """Yield all the changes of a node, which is arg `position` of `parent`."""
+    resolver = material.resolver
+    is_symbol = resolver.symbol(node) is not None
     in_call = type(parent) is s.Operation or (
-        type(parent) is s.Applied and calls.is_call(parent, naming)
+        type(parent) is s.Applied and calls.is_call(parent, resolver)
     )
     is_head = isinstance(parent, s.Applied | s.Operation) and position == 0
     if not is_symbol or isinstance(node, s.Word):
@@ -266,29 +284,34 @@ def _changes(
     if is_symbol:
         # A function may be mistyped as one of the step's values.
         is_stray = queries.core(node) in map(queries.core, material.symbols)
-        others = material.symbols if not is_head else material.functions if is_stray else ()
+        others = material.symbols
+        if is_head:
+            others = material.functions if is_stray else ()
         yield from (Change(Slip.SYMBOL, each, [each]) for each in others if each != node)
         yield from _index_changes(node, material)
     if is_head and not in_call:  # In brackets it stays a factor, whatever is done to it.
         yield from (c._replace(new=s.Bracket(c.new, text="()")) for c in _of_factor(node, material))
-    if is_head or isinstance(
-        node, s.Listed | s.Given | s.RelationChain | s.Empty | s.Sign | s.GridRow
-    ):
-        return
+    if not is_head and not isinstance(node, _NO_VALUES):
+        yield from _changes_by_role(node, parent, position, material, in_call)
+
+
+def _changes_by_role(
+    node: Node, parent: Node | None, position: int, material: Material, in_call: bool
+) -> Iterator[Change]:
+    """Yield the changes of a value as a factor, as a term, and as a whole side or argument."""
+    resolver = material.resolver
+    is_symbol = resolver.symbol(node) is not None
     is_base = isinstance(parent, s.Sup) and position == 0
     is_argument = in_call and isinstance(parent, s.Applied)
     if (is_symbol or isinstance(node, s.Bracket | s.Applied)) and not (is_base or is_argument):
         yield from _of_factor(node, material)
-    is_exponent = isinstance(parent, s.Sup) and position and not naming.transposes(*parent.args)
+    is_exponent = isinstance(parent, s.Sup) and position and not resolver.transposes(*parent.args)
     is_whole = is_exponent or isinstance(
         parent, s.Bracket | s.Fraction | s.Radical | s.GridRow | s.Listed | None
     )
     is_body = isinstance(parent, s.Big | s.Integral) and position == len(parent.args) - 1
-    if (
-        is_whole
-        or is_body
-        or (isinstance(parent, s.Terms | s.Signed) and type(node) is not s.Signed)
-    ):
+    is_term = isinstance(parent, s.Terms | s.Signed) and type(node) is not s.Signed
+    if is_whole or is_body or is_term:
         yield from _of_term(node, material)
     if is_whole:
         yield from _of_whole(node, material)
@@ -297,7 +320,7 @@ def _changes(
 
 
 def _scripted(node: Node, indices: Sequence[Node], path: Path = ()) -> Iterator[tuple[Node, Path]]:
-    """The indices in the scripts of a name, however deep."""
+    """Yield the indices in the scripts of a name, however deep."""
     if node in indices and any(k for _, k in path):
         yield node, path
     else:
@@ -321,8 +344,8 @@ def _index_changes(node: Node, material: Material) -> Iterator[Change]:
 
 
 def edits(side: Node, material: Material) -> Iterator[Edit]:
-    """Of a very long side, only the first."""
-    return costs.affordable(_all_edits(side, material), costs.to_make)
+    """Yield the edits of a side. Of a very long side, only the first are made."""
+    return affordable(_all_edits(side, material), cost_to_make)
 
 
 def _all_edits(side: Node, material: Material) -> Iterator[Edit]:
@@ -330,19 +353,14 @@ def _all_edits(side: Node, material: Material) -> Iterator[Edit]:
         parent, position = path[-1] if path else (None, 0)
         changes = _changes(node, parent, position, material)
         calls_around = (
-            material.naming.term(above) for above, _ in path if type(above) is s.Applied
+            material.resolver.term(above) for above, _ in path if type(above) is s.Applied
         )
         in_density = any(isinstance(term, Density) for term in calls_around)
         # A density's arguments are variables, and only a density has a bar to turn round.
         if in_density and isinstance(node, s.RelationChain) and node.sides[-1].text in ("0", "1"):
             other = s.Number(text=str(1 - int(node.sides[-1].text)))
-            yield Edit(
-                Change(
-                    Slip.NUMBER, _with(node, len(node.args) - 1, other), [other], node.sides[-1]
-                ),
-                node,
-                path,
-            )
+            new = _with(node, len(node.args) - 1, other)
+            yield Edit(Change(Slip.NUMBER, new, [other], node.sides[-1]), node, path)
         if in_density or isinstance(node, s.Given):
             changes = (
                 c for c in changes if in_density and c.slip in (Slip.SYMBOL, Slip.INDEX, Slip.ORDER)
@@ -351,9 +369,9 @@ def _all_edits(side: Node, material: Material) -> Iterator[Edit]:
 
 
 def of_kinds(side: Side, *kinds: Slip, index: str = "") -> Iterator[Edit]:
-    """Of a formula on its own. `index` is one that it may lack."""
-    material = material_of(side.node, side.node, side.meaning, Slip.TRANSPOSE in kinds)
+    """Yield the edits of these kinds for a side on its own. `index` is one that it may lack."""
+    material = material_of(side.node, side.node, side.resolver, Slip.TRANSPOSE in kinds)
     if index:
         material = replace(material, indices=[*material.indices, s.Letter(text=index)])
     chosen = (edit for edit in edits(side.node, material) if edit.change.slip in kinds)
-    return costs.affordable(chosen, costs.to_apply)
+    return affordable(chosen, cost_to_apply)

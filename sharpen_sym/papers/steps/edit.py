@@ -1,6 +1,10 @@
-"""One small change to a formula."""
+"""One small change to a formula, and what it costs.
 
-from collections.abc import Sequence
+Costs are counted in nodes, and are limited because a long formula has both more edits and dearer
+ones. `faults/slips.py` generates the edits.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -13,6 +17,8 @@ Path = tuple[tuple[Node, int], ...]
 
 
 class Slip(Enum):
+    """The kind of mistake that an edit would correct."""
+
     READING = auto()  # no slip of the author's: the notation allows this reading too
     SIGN = auto()
     NUMBER = auto()
@@ -31,20 +37,27 @@ OF_SYMBOLS = (Slip.SYMBOL, Slip.EXTRA, Slip.MISSING)
 
 
 class Change(NamedTuple):
-    """`spelling` is the new source: text, and nodes for what the author typed there."""
+    """A replacement for one node."""
 
     slip: Slip
     new: Node
-    spelling: Sequence[str | Node] = ()
+    spelling: Sequence[str | Node] = ()  # the new source: text, and nodes that keep their own
     old: Node | None = None  # the part whose source is replaced, if that is less than the node
     with_sign: bool = False  # the plus sign before it goes too
 
 
 @dataclass(frozen=True)
 class Edit:
+    """A change, at its place in one side of a step."""
+
     change: Change
     node: Node  # the one that `change.new` replaces
     path: Path
+
+    @property
+    def parent(self) -> tuple[Node | None, int]:
+        """The node just above the edit and the position in it; (None, 0) at the top of a side."""
+        return self.path[-1] if self.path else (None, 0)
 
     @cached_property
     def side(self) -> Node:
@@ -53,3 +66,32 @@ class Edit:
         for parent, k in reversed(self.path):
             node = parent.having(*parent.args[:k], node, *parent.args[k + 1 :])
         return node
+
+
+MOST_NODES = 1_000_000  # for the edits of one side
+_OVERHEAD = 10  # of the smallest edit
+_NODES_PER_WORK = 16
+
+
+def cost_to_make(edit: Edit) -> int:
+    return _OVERHEAD + sum(1 for _ in edit.change.new.walk())
+
+
+def cost_to_apply(edit: Edit) -> int:
+    """Each node above the edit is built again, with all its arguments."""
+    return cost_to_make(edit) + sum(len(parent.args) for parent, _ in edit.path)
+
+
+def cost_in_work(edit: Edit) -> int:
+    """The cost of applying it, in the units of `Work`."""
+    return (cost_to_apply(edit) - _OVERHEAD) // _NODES_PER_WORK
+
+
+def affordable(edits: Iterable[Edit], cost: Callable[[Edit], int]) -> Iterator[Edit]:
+    """The first edits, until they have cost `MOST_NODES`."""
+    left = MOST_NODES
+    for edit in edits:
+        left -= cost(edit)
+        if left < 0:
+            return
+        yield edit

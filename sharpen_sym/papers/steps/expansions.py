@@ -1,4 +1,9 @@
-"""Steps that hold in a limit: those with O(·), o(·), dots or ≈."""
+"""Check steps that hold in a limit: those with O(·), o(·), dots or ≈.
+
+One symbol at a time is sent to 0 or ∞. At two points on the way, the gap between the sides is
+divided by its bound, and the step seems to hold if that ratio shrinks, or for O(·) does not grow.
+`is_confirmed` then asks `checking` for a better answer.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -25,10 +30,16 @@ from sharpen_sym.syntax.printer import as_written
 _SECONDS = 3  # of counted work
 # On the way to each limit: a point that is near it, and one that is nearer, as powers of ten.
 _POINTS = {"0": (-4, -8), "∞": (4, 8)}
+# The factors by which the ratio must shrink between the two points, or may grow.
+_SHRINKS_FOR_APPROXIMATION = 50
+_SHRINKS_FOR_LITTLE_O = 10
+_GROWS_FOR_BIG_O = 2
+_GROWS_TO_REFUTE = 50
+_LARGEST_RATIO_FOR_APPROXIMATION = 1e-3
 
 
 def stated_limits(mentions: Iterable[Mention]) -> dict[int, tuple[tuple[str, str], ...]]:
-    """By paragraph: the letter and the target of each `n → ∞` or `h → 0⁺`."""
+    """Return, by paragraph, the letter and the target of each `n → ∞` or `h → 0⁺`."""
     found: dict[int, tuple[tuple[str, str], ...]] = {}
     for mention in mentions:
         tree = mention.statement.tree
@@ -40,6 +51,7 @@ def stated_limits(mentions: Iterable[Mention]) -> dict[int, tuple[tuple[str, str
 
 
 def orders_in(term: Term) -> list[Term]:
+    """List its O(·) and o(·) terms."""
     return [part for part in term.walk() if part.name == "order"]
 
 
@@ -58,10 +70,12 @@ class Expansion(NamedTuple):
 
 
 class Approach(NamedTuple):
+    """How the gap behaves as one symbol goes to one limit."""
+
     symbol: Term
     target: str
-    near: arb  # the gap between the sides over its bound
-    nearer: arb
+    near: arb  # the gap between the sides over its bound, at the first point
+    nearer: arb  # and at the second
     bound_vanishes: bool
 
 
@@ -74,14 +88,14 @@ def _summands(term: Term) -> Iterator[Term]:
 
 
 def _targets(symbol: Term, expansion: Expansion, world: World) -> list[str]:
-    """Where the text sends it. By custom a count grows."""
+    """List the limits to try: where the text sends it, or else ∞ for a count, or else both."""
     if repr(symbol) in expansion.limits:
         return [target for target in _POINTS if target == expansion.limits[repr(symbol)]]
     return ["∞"] if symbol.stem in world.setting.counts else list(_POINTS)
 
 
 def _approach(world: World, expansion: Expansion, symbol: Term, target: str) -> Approach | None:
-    """The bound is the largest O(·), or else the least term on the right.
+    """Measure the gap against its bound: the largest O(·), or else the least term on the right.
 
     None if the limit cannot be meant, because an O(·) grows in it and swallows a term beside it.
     """
@@ -90,22 +104,24 @@ def _approach(world: World, expansion: Expansion, symbol: Term, target: str) -> 
     for power in _POINTS[target]:
         at = world.root.where(world.root.canonical(symbol), arb(10) ** power, ("limit", power))
         sizes = [balls.magnitude(at.value(term)) for term in terms]
-        errors = [balls.magnitude(at.value(order.args[0])) for order in orders]
+        errors = [balls.magnitude(at.value(order.operand)) for order in orders]
         bounds.append(max(errors) if orders else min(sizes))
         miss = at.value(expansion.gap)
         vanishes = all(each.contains(0) for each in balls.entries(miss))
         ratios.append((0 if vanishes else balls.magnitude(miss)) / bounds[-1])
-    bound_vanishes = bool(bounds[1] < bounds[0])
-    if orders and not bound_vanishes and any(size < bounds[1] for size in sizes):
+    near, nearer = ratios
+    first_bound, last_bound = bounds
+    bound_vanishes = bool(last_bound < first_bound)
+    if orders and not bound_vanishes and any(size < last_bound for size in sizes):
         return None
-    return Approach(symbol, target, ratios[0], ratios[1], bound_vanishes)
+    return Approach(symbol, target, near, nearer, bound_vanishes)
 
 
 def _approaches(world: World, expansion: Expansion) -> Iterator[Approach]:
-    sizes = [order.args[0] for order in expansion.orders] or [expansion.right]
+    sizes = [order.operand for order in expansion.orders] or [expansion.right]
     symbols = [each for size in sizes for each in t.free(size) if isinstance(each, Sym)]
     sums = (part for part in expansion.gap.walk() if type(part) is t.Ranged)
-    ends = [end for part in sums for end in part.args[2:]]
+    ends = [end for part in sums for end in part.limits]
     for symbol in dict.fromkeys(symbols):
         if symbol.stem in world.setting.shapes.ranks or symbol in ends:
             continue
@@ -120,32 +136,34 @@ def _approaches(world: World, expansion: Expansion) -> Iterator[Approach]:
 def _seems_to_hold(approach: Approach, orders: list[Term]) -> bool:
     near, nearer = approach.near, approach.nearer
     if not orders:
-        return bool(nearer < 1e-3 and nearer <= near / 50)
-    is_little = all(order.stem.letter == "o" for order in orders)
-    return bool(nearer <= (near / 10 if is_little else 2 * near))
+        is_small = nearer < _LARGEST_RATIO_FOR_APPROXIMATION
+        return bool(is_small and nearer <= near / _SHRINKS_FOR_APPROXIMATION)
+    if all(order.stem.letter == "o" for order in orders):
+        return bool(nearer <= near / _SHRINKS_FOR_LITTLE_O)
+    return bool(nearer <= _GROWS_FOR_BIG_O * near)
 
 
 def holds_in_a_limit(world: World, expansion: Expansion) -> bool:
-    """By two points on the way to each limit, so that it is only an estimate."""
+    """Whether it seems to hold in some limit. This is only an estimate."""
     orders, approaches = expansion.orders, list(_approaches(world, expansion))
-    hopeful = [each for each in approaches if _seems_to_hold(each, orders)]
+    passing = [each for each in approaches if _seems_to_hold(each, orders)]
     if not orders:
-        return bool(hopeful)
-    if any(each.bound_vanishes for each in hopeful):
+        return bool(passing)
+    if any(each.bound_vanishes for each in passing):
         return True
-    if hopeful or not approaches:
+    if passing or not approaches:
         raise Unconfirmed("O(·) is checked only where it vanishes, as one symbol goes to 0 or ∞")
     return False
 
 
 def _status(world: World, expansion: Expansion, approach: Approach) -> Status | None:
-    """What `checking` says of the O(·) in this limit; None if the step has no translation."""
+    """Return what `checking` says of the O(·) in this limit, or None if it cannot be asked."""
     translation = Translation(world)
     root, x = translation.world.root, translation.symbol()
     variables = {approach.symbol: x}
     try:
         gap = translation.expr(expansion.gap, root, variables)
-        sizes = [translation.expr(order.args[0], root, variables) for order in expansion.orders]
+        sizes = [translation.expr(order.operand, root, variables) for order in expansion.orders]
     except NoValue:
         return None
     if translation.values:
@@ -163,12 +181,12 @@ def is_confirmed(world: World, expansion: Expansion, holds: bool) -> bool:
         return True
     approaches = list(_approaches(world, expansion))
     if holds:
-        hopeful = (a for a in approaches if a.bound_vanishes and _seems_to_hold(a, orders))
-        statuses = (_status(world, expansion, approach) for approach in hopeful)
+        passing = (a for a in approaches if a.bound_vanishes and _seems_to_hold(a, orders))
+        statuses = (_status(world, expansion, approach) for approach in passing)
         return any(status is None or status.holds for status in statuses)
     for approach in approaches:
         status = _status(world, expansion, approach)
-        has_grown = approach.nearer > 50 * approach.near
+        has_grown = approach.nearer > _GROWS_TO_REFUTE * approach.near
         if not (has_grown if status is None else status is Status.REFUTED):
             return False
     return True

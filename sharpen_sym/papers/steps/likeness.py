@@ -1,6 +1,7 @@
-"""How alike two terms are: in what they are about, and in how they are written."""
+"""Small measures of terms, by which the sides of a step are compared with each other."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Sym, Term
@@ -11,6 +12,7 @@ _LONG = 6
 
 
 def leaves(node: s.Node) -> int:
+    """Count its letters and numbers."""
     return sum(isinstance(part, s.Letter | s.Number) for part in node.walk())
 
 
@@ -19,7 +21,10 @@ def is_long(node: s.Node) -> bool:
 
 
 def atoms(term: Term) -> frozenset[object]:
-    """What words could give a special value to. β₀ and β₁ are two, as x_i and x_j are not."""
+    """Return the quantities that words could give a special value to.
+
+    β₀ and β₁ are two of them, but x_i and x_j are one.
+    """
     found: set[object] = set()
     for part in term.walk():
         if isinstance(part, Sym | t.Opaque):
@@ -31,18 +36,18 @@ def atoms(term: Term) -> frozenset[object]:
 
 
 def operators(term: Term) -> int:
-    """How many sums, integrals, means, derivatives and determinants it has."""
+    """Count its sums, integrals, means, derivatives, determinants and traces."""
     kinds = t.Binder | t.Mean | t.Derivative
     return sum(isinstance(part, kinds) or part.name in ("det", "trace") for part in term.walk())
 
 
 def flat(term: Term) -> Term:
-    """Without the brackets and dots that do not change it."""
+    """Return it without the brackets and dots that do not change it."""
 
     def joined(part: Term) -> Term:
         if not isinstance(part, t.Plus | t.Times):
             return part
-        return type(part)(*_flat(part, type(part)))
+        return type(part)(*_operands(part, type(part)))
 
     return term.rewritten(joined)
 
@@ -50,45 +55,72 @@ def flat(term: Term) -> Term:
 def ordered(term: Term) -> object:
     """A key that is the same for terms that differ only in the order of sums and products."""
     if isinstance(term, t.Plus | t.Times):
-        return type(term), frozenset(Counter(map(ordered, _flat(term, type(term)))).items())
+        return type(term), frozenset(Counter(map(ordered, _operands(term, type(term)))).items())
     return type(term), term.name, term.stem, tuple(map(ordered, term.args))
 
 
 def is_idle(term: Term) -> bool:
     """Whether a part cancels, as x - x, x/x and A ∪ A do, or a sum ignores its index."""
     if isinstance(term, t.Quotient):
-        top, bottom = ({*_flat(arg, t.Times)} for arg in term.args)
+        top, bottom = ({*_operands(arg, t.Times)} for arg in term.args)
         return not top.isdisjoint({t.ZERO, *bottom})
     if isinstance(term, t.Density):
-        variables = [slot.args[0] for slots in term.args[1:] for slot in slots.args]
+        # A `Slot` starts with its variable, and an event with what it is about.
+        variables = [slot.args[0] for slot in (*term.outcome.args, *term.given.args)]
         return len(set(variables)) < len(variables)
     if isinstance(term, t.Ranged | t.Integral):
         return term.variable not in term.body.walk() and term.body.has(Sym)
     if isinstance(term, t.Power):
-        return term.args[1] is t.ONE or term.args[0] is t.ONE
+        return t.ONE in (term.base, term.exponent)
     if isinstance(term, t.Times):
         events = [arg for arg in term.args if any(part.name == "occurs" for part in arg.walk())]
         return t.ZERO in term.args or t.ONE in term.args or len({*events}) < len(events)
-    terms = set(_flat(term, t.Plus))
+    terms = set(_operands(term, t.Plus))
     return any(t.negated(each) in terms for each in terms)
 
 
 def idleness(term: Term) -> int:
+    """Count the parts that cancel."""
     return sum(map(is_idle, term.walk()))
 
 
 def is_vaguer_than(term: Term, other: Term) -> bool:
-    """Another O(·), or one more part that is not evaluated, could mend anything."""
-    orders = [[part for part in each.walk() if part.name == "order"] for each in (term, other)]
-    blobs = [sum(type(part) is t.Opaque for part in each.walk()) for each in (term, other)]
-    return orders[0] != orders[1] or blobs[0] > blobs[1]
+    """Whether it has another O(·), or more parts that are not evaluated. Those can fix anything."""
+
+    def orders(each: Term) -> list[Term]:
+        return [part for part in each.walk() if part.name == "order"]
+
+    def count_opaque(each: Term) -> int:
+        return sum(type(part) is t.Opaque for part in each.walk())
+
+    return orders(term) != orders(other) or count_opaque(term) > count_opaque(other)
+
+
+def moment_bodies(parts: Iterable[Term]) -> Iterator[Term]:
+    """Yield the X of each E(X) among the parts, and the X and the Y of each Cov(X, Y)."""
+    for part in parts:
+        if isinstance(part, t.Mean):
+            yield part.body
+        elif isinstance(part, t.Covariance):
+            yield part.left
+            yield part.right
+
+
+def is_variance(term: Term) -> bool:
+    return isinstance(term, t.Covariance) and term.left is term.right
+
+
+def has_covariance(term: Term) -> bool:
+    """Whether it has the covariance of two different terms."""
+    return any(isinstance(part, t.Covariance) and not is_variance(part) for part in term.walk())
 
 
 def summands(term: Term) -> set[Term]:
-    return {*_flat(term, t.Plus)} - {t.ZERO}
+    return {*_operands(term, t.Plus)} - {t.ZERO}
 
 
-def _flat(term: Term, kind: type[Term]) -> list[Term]:
-    return (
-        [part for arg in term.args for part in _flat(arg, kind)] if type(term) is kind else [term]
-    )
+def _operands(term: Term, kind: type[Term]) -> list[Term]:
+    """List the operands of a nested sum or product, as `kind` says."""
+    if type(term) is not kind:
+        return [term]
+    return [part for arg in term.args for part in _operands(arg, kind)]

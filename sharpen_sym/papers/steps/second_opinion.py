@@ -25,8 +25,10 @@ from sharpen_sym.symbolic import written
 
 _SECONDS = 4  # of counted work
 # The most bits that are added so that a small term counts beside a large one.
-_MOST_EXTRA_BITS, _MOST_EXTRA_BITS_OF_ESTIMATES = 20_000, 200
+_MOST_EXTRA_BITS = 20_000
+_MOST_EXTRA_BITS_OF_ESTIMATES = 200
 
+# Translates the two sides of a relation to SymPy.
 Sides = Callable[[Translation], tuple[sp.Expr, sp.Expr]]
 
 
@@ -44,20 +46,21 @@ class Opinion(NamedTuple):
 
 
 def opinion(world: World, sign: str, sides: Sides, *, confirm: bool) -> Opinion:
-    """Without `confirm`, a difference may rest on one estimate."""
+    """Compare the sides at the world's values. Without `confirm`, one estimate may refute."""
     with suppress(NoValue, TooCostly, RecursionError), sympy_may_fail(), attempt(_SECONDS):
         translation = Translation(world)
-        found = _compared(sign, *sides(translation), translation, confirm)
+        found = _compare_sides(sign, *sides(translation), translation, confirm)
         return found._replace(world=translation.world)
     return Opinion(None)
 
 
 def as_they_stand(left: Term, right: Term) -> Sides:
+    """Return the `Sides` that are just these two terms."""
     return lambda translation: (translation.at_root(left), translation.at_root(right))
 
 
 def value(world: World, term: Term) -> arb:
-    """Raises `NoValue` if none is found."""
+    """Return the term's value in the world, at high precision. Raises `NoValue` if it has none."""
     with sympy_may_fail(), attempt(_SECONDS):
         translation = Translation(world)
         expr = translation.at_root(term)
@@ -66,25 +69,33 @@ def value(world: World, term: Term) -> arb:
     raise Unsettled("no value was found")
 
 
-def _compared(
+def _compare_sides(
     sign: str, left: sp.Expr, right: sp.Expr, translation: Translation, confirm: bool
 ) -> Opinion:
     # Beside a constant that both sides have, a tail would be lost.
-    (shared, left_rest), (other, right_rest) = split_constant(left), split_constant(right)
+    shared, left_rest = split_constant(left)
+    other, right_rest = split_constant(right)
     if shared == other:
         left, right = left_rest, right_rest
     else:
         shared = sp.S.Zero
-    relation, point = written.build(RELATIONS[sign], [left, right]), Point(translation.values)
-    effort, is_closed = effort_for(relation), not translation.world.has_drawn
+    relation = written.build(RELATIONS[sign], [left, right])
+    point = Point(translation.values)
+    effort = effort_for(relation)
+    is_closed = not translation.world.has_drawn
     extra = max(_spreads(relation, point), default=0)
     most = _MOST_EXTRA_BITS_OF_ESTIMATES if is_estimated(relation) else _MOST_EXTRA_BITS
-    ladder = [bits + min(extra, most) for bits in (effort.deep if is_closed else effort.usual)]
+    precisions = [bits + min(extra, most) for bits in (effort.deep if is_closed else effort.usual)]
     look = compare if confirm else first_look
-    found = look(relation, point, ladder, where_defined=False)
+    found = look(relation, point, precisions, where_defined=False)
     if found.agrees and is_closed and found.point.method.estimated:
         with attempt(_SECONDS / 4):
             found = second_look(relation, found)
+    return _interpret(found, relation, shared, lacks_bits=extra > most)
+
+
+def _interpret(found: Comparison, relation: sp.Basic, shared: sp.Expr, lacks_bits: bool) -> Opinion:
+    """Turn a comparison into an opinion. With `lacks_bits`, it could not see the smallest term."""
     if found.outcome is Outcome.DISPUTED:
         return Opinion(None, found.obstacle)
     if isinstance(found.left, NoValue) or isinstance(found.right, NoValue):
@@ -93,13 +104,13 @@ def _compared(
         doubt = "a second method finds no value for a side" if is_doubtful else ""
         return Opinion(None, doubt, lacks_a_value=found.refutes)
     is_exact = found.agrees and found.bits is None
-    if extra > most and not (found.refutes or is_exact):
+    if lacks_bits and not (found.refutes or is_exact):
         return Opinion(None, "a term is too small to be seen beside the others")
     if found.agrees:
         return Opinion(True, bits=found.bits)
     if not found.refutes:
         return Opinion(None)
-    return Opinion(False, values=_shown(found, shared))
+    return Opinion(False, values=_format_values(found, shared))
 
 
 def _has_open_limit(relation: sp.Basic, found: Comparison) -> bool:
@@ -112,7 +123,7 @@ def _diverges(found: Comparison) -> bool:
 
 
 def _spreads(expr: sp.Basic, point: Point) -> Iterator[int]:
-    """Of each sum: by how many bits its largest term exceeds its smallest."""
+    """Yield, for each sum, by how many bits its largest term exceeds its smallest."""
     if written.bound_variables(expr):
         return
     if expr.is_Add:
@@ -127,17 +138,20 @@ def _spreads(expr: sp.Basic, point: Point) -> Iterator[int]:
         yield from _spreads(arg, point)
 
 
-def _shown(found: Comparison, shared: sp.Expr) -> tuple[str, str]:
-    """`shared` was taken from both sides. It stands apart if it would hide their difference."""
+def _format_values(found: Comparison, shared: sp.Expr) -> tuple[str, str]:
+    """Format the values of the sides, from both of which `shared` was subtracted.
+
+    That constant stands apart if it would hide their difference.
+    """
     constant = arb(shared.p) / shared.q
     left, right = balls.told_apart(ball(found.left) + constant, ball(found.right) + constant)
     if left != right or not shared:
         return left, right
     left, right = balls.told_apart(ball(found.left), ball(found.right))
-    return _added(shared, left), _added(shared, right)
+    return _format_sum(shared, left), _format_sum(shared, right)
 
 
-def _added(constant: sp.Expr, rest: str) -> str:
+def _format_sum(constant: sp.Expr, rest: str) -> str:
     if rest == "0":
         return str(constant)
     return f"{constant} - {rest[1:]}" if rest.startswith("-") else f"{constant} + {rest}"

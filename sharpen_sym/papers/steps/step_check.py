@@ -1,25 +1,30 @@
-"""Try a step against what the document has said, from nothing at all to its equations."""
+"""Find out whether a step holds, given what the document has said.
 
+`StepCheck.holding` tries the step under ever larger sets of facts (see `grounds`), and then under
+guesses such as that a matrix is symmetric. It keeps each failed `Attempt`, so that `faults` can
+go on to look for a slip. All of this draws on one counted allowance of work.
+"""
+
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from math import log10
 
 from sharpen_sym.checking.worlds.frame import TooCostly, Work
-from sharpen_sym.checking.worlds.setting import Supposition
+from sharpen_sym.checking.worlds.setting import Setting, Supposition
 from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Fact
-from sharpen_sym.expr.terms import Stem, Sym
+from sharpen_sym.expr.terms import Stem, Sym, Term
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import Context
-from sharpen_sym.papers.context.links import Link
+from sharpen_sym.papers.context.mentions import Link
 from sharpen_sym.papers.steps import grounds, trials, unmatched_symbols
-from sharpen_sym.papers.steps.degrees import is_of_second_order
-from sharpen_sym.papers.steps.equations import is_solving, solutions
-from sharpen_sym.papers.steps.judgement import Judgement, open_because
-from sharpen_sym.papers.steps.printed import Worked
-from sharpen_sym.papers.steps.trials import Attempt, Question, Result
+from sharpen_sym.papers.steps.grounds import is_solving, solutions
+from sharpen_sym.papers.steps.judgement import Judgement, undecided_step
+from sharpen_sym.papers.steps.likeness import has_covariance, moment_bodies
+from sharpen_sym.papers.steps.printed import WorkedNumbers
+from sharpen_sym.papers.steps.trials import Attempt, Outcome, Question
 from sharpen_sym.results.findings import Cause
 from sharpen_sym.results.verdict import Status
 
@@ -29,51 +34,60 @@ _WORK_PER_ROOT = 2500
 # Integrals and expectations take many values to compute.
 _CALCULUS_ALLOWANCE = 3
 _MOST_SOLUTIONS = 4
-_TURNING = ("transpose", "norm", "inner")
+_TRANSPOSING = ("transpose", "norm", "inner")
 REVERSED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}
 
 
-def question_of(link: Link) -> Question:
-    left, right = link.left.term, link.right.term
-    sign = link.sign if link.sign in (*REVERSED, "∝") else "="
-    names = {part.name for side in (left, right) for part in side.walk() if type(part) is t.Builtin}
-    if (
-        sign == "="
-        and type(left) is type(right) is t.Extremum
-        and "arg" in left.name
-        and "arg" in right.name
-        and left.args[0] is right.args[0]
-    ):
-        return Question(left, right, "arg", left.args[:1])
-    if sign == "=" and names & {"order", "rest"}:
+def _question_of(link: Link) -> Question:
+    """Work out what the link claims: an "=" may hold only in a limit, or up to a constant."""
+    left, right = link.terms
+    if link.sign in REVERSED:
+        return Question(left, right, link.sign)
+    if link.sign == "∝":
+        return _up_to_a_constant(link, "∝")
+    if type(left) is t.Extremum and type(right) is t.Extremum:
+        are_optima = "arg" in left.name and "arg" in right.name
+        if are_optima and left.variable is right.variable:
+            return Question(left, right, "arg", (left.variable,))
+    parts = list(t.Plus(left, right).walk())
+    builtins = {part.name for part in parts if type(part) is t.Builtin}
+    if builtins & {"order", "rest"}:
         return Question(left, right, "≈")
-    if sign == "=" and "constant" in names:
-        sign = "+c"
-    if sign == "=" and (areas := [p for p in t.Plus(left, right).walk() if p.name == "∫"]):
-        return Question(left, right, "+c", areas[0].args[:1])
-    if sign not in ("∝", "+c"):
-        return Question(left, right, sign)
+    if "constant" in builtins:
+        return _up_to_a_constant(link, "+c")
+    if antiderivative := next((part for part in parts if part.name == "∫"), None):
+        return Question(left, right, "+c", antiderivative.args[:1])  # in its variable
+    return Question(left, right, "=")
+
+
+def _up_to_a_constant(link: Link, sign: str) -> Question:
+    """Take the variables of ∝ or "+c" from the function or density that starts the chain."""
+    left, right = link.terms
     head = link.first.term
-    head = facts.named(head.args[0] if head.name in ("ln", "any log") else head)
-    if isinstance(head, t.Pdf) and isinstance(head.args[0], Sym):
-        return Question(left, right, sign, head.args[:1])
-    count = len(head.args[1].args) if isinstance(head, t.Density) else 1
-    arguments = [each for each in facts.arguments(head) if isinstance(each, Sym)]
+    head = facts.named(head.operand if head.name in ("ln", "any log") else head)
+    if isinstance(head, t.Pdf) and isinstance(head.value, Sym):
+        return Question(left, right, sign, (head.value,))
+    count = len(head.outcome.args) if isinstance(head, t.Density) else 1
+    arguments = tuple(each for each in facts.arguments(head) if isinstance(each, Sym))
+    first, given = arguments[:count], arguments[count:]
     # A likelihood is proportional in what it is given.
     letters = {each.stem.letter.lower() for each in t.symbols(right)}
-    is_of_first = not letters or any(
-        each.stem.letter.lower() in letters for each in arguments[:count]
-    )
-    first, given = tuple(arguments[:count]), tuple(arguments[count:])
-    is_of_data = all(each.stem.letter.isascii() for each in first)
-    parameters = tuple(each for each in given if is_of_data and not each.stem.letter.isascii())
+    is_of_first = not letters or any(each.stem.letter.lower() in letters for each in first)
+    parameters: tuple[Term, ...] = ()
+    if all(each.stem.letter.isascii() for each in first):  # Latin data, and Greek parameters
+        parameters = tuple(each for each in given if not each.stem.letter.isascii())
     return Question(left, right, sign, first if is_of_first else given, parameters)
 
 
 def keeps_covariance(link: Link) -> bool:
-    """Whoever writes a covariance down does not take it for zero."""
-    parts = link.right.term.walk()
-    return any(type(part) is t.Covariance and part.args[1] is not part.args[2] for part in parts)
+    """Whether the right side has a covariance. Whoever writes one does not take it for zero."""
+    return has_covariance(link.right.term)
+
+
+def _may_have_wrong_shapes(result: Attempt) -> bool:
+    if result.outcome is Outcome.UNSUPPORTED and result.world:
+        return bool(result.world.setting.shapes.ranks)
+    return result.outcome is Outcome.NONCONFORMING
 
 
 class StepCheck:
@@ -82,47 +96,54 @@ class StepCheck:
     def __init__(self, link: Link, context: Context) -> None:
         self.link, self.context = link, context
         limits = context.limits.get(link.mention.paragraph, ())
-        self.question = replace(question_of(link), limits=limits)
+        self.question = replace(_question_of(link), limits=limits)
         costly = (t.Integral, t.Mean, t.Covariance, t.Density)
         self.is_costly = any(side.has(*costly) for side in self.question.sides)
         self._per_world = _WORK_PER_WORLD * (_CALCULUS_ALLOWANCE if self.is_costly else 1)
         self.work = Work(0)
         self.failures: list[Attempt] = []
-        # It fails even on these suppositions, which the text does not make.
-        self.supposed: list[tuple[Attempt, str]] = []
+        # Attempts that fail even under an unstated independence, each with its wording.
+        self.failures_if_independent: list[tuple[Attempt, str]] = []
 
     def allow(self, worlds: float) -> None:
-        """For the next phase, as much work as so many worlds may take."""
+        """Set the work for the next phase to what so many worlds may take."""
         self.work.left = int(worlds * self._per_world)
 
     @property
     def denies_independence(self) -> bool:
         context = self.context
         is_stated = context.says(cues.INDEPENDENT) or context.says(cues.UNCORRELATED)
-        return context.dependent == context.ledger.paragraph and not is_stated
+        return context.dependence_paragraph == context.ledger.paragraph and not is_stated
 
     def attempt(self, question: Question, used: Sequence[Fact], model: Supposition) -> Attempt:
-        """It gets a share of the work, so that one costly set of facts leaves some for others."""
+        """Try a question under one set of facts.
+
+        It gets a share of the work, so that one costly set leaves some for the others.
+        """
         self.work.spend(1)
         most = _WORK_PER_ROOT if is_solving(used) else self._per_world
-        share = Work(allowed := min(self.work.left, most))
+        allowed = min(self.work.left, most)
+        share = Work(allowed)
         try:
             result = trials.attempt(question, used, model, share)
         except TooCostly:
-            result = Attempt(question, used, model, Result.COSTLY)
-        self.work.left -= 0 if result.holds else min(max(allowed - share.left, 0), allowed)
+            result = Attempt(question, used, model, Outcome.COSTLY)
+        if not result.holds:
+            self.work.left -= min(max(allowed - share.left, 0), allowed)
         if result.world:
             result.world.work = self.work
         return result
 
     def again(self, result: Attempt, model: Supposition) -> Attempt:
+        """Repeat an attempt under other suppositions."""
         return self.attempt(result.question, result.facts, model)
 
     def passed(self, result: Attempt, *notes: str) -> Judgement:
+        """Return the judgement on an attempt that holds."""
         if not result.is_closed:
             how = f"in {result.agreed} seeded worlds"
         elif result.bits is not None:
-            how = f"to {int(result.bits * log10(2))} digits"
+            how = f"to {int(result.bits * math.log10(2))} digits"
         else:
             how = "numerically" if result.is_estimated else "by ball arithmetic"
         if result.is_estimated:
@@ -130,44 +151,43 @@ class StepCheck:
         return Judgement(self.link, Status.TESTED, f"holds {how}", result, notes=notes)
 
     def as_printed(self, result: Attempt) -> Judgement | None:
-        """If it is about numbers alone, and holds once they are rounded."""
+        """Return a pass if the sides are numbers that agree once they are rounded."""
         if not result.is_arithmetic:
             return None
-        if (note := Worked(result, self.link.sign == "≈", self.work).holding()) is None:
+        numbers = WorkedNumbers(result, self.link.sign == "≈", self.work)
+        if (note := numbers.assumption_to_hold()) is None:
             return None
         status = Status.TESTED if result.is_estimated else Status.PROVED
         return Judgement(self.link, status, "holds to the printed digits", result, notes=(note,))
 
     def holding(self) -> Judgement | None:
-        """If it holds; or if it does on a guess that is too bold to pass it."""
+        """Return a pass, or an undecided step if it needs too bold a guess. None if it fails."""
         self.allow(2)
         for used in self._fact_sets():
             given = grounds.with_conditions(self.question, used, self.context)
             result = self.attempt(self.question, given, self.context.model)
-            has_arrays = result.world is not None and bool(result.world.setting.shapes.ranks)
-            if result.outcome is Result.NONCONFORMING or (
-                result.outcome is Result.UNSUPPORTED and has_arrays
-            ):
+            if _may_have_wrong_shapes(result):
                 result = self._with_fewer_arrays(result)
             if found := self.as_printed(result):
                 return found
             if self.link.sign == "≈" and not (result.holds or result.is_closed):
                 result = self.attempt(replace(self.question, sign="≈"), given, result.model)
-            if result.holds and self._is_degenerate(result):
-                continue
             if result.holds:
+                if self._is_degenerate(result):
+                    continue
                 return self.passed(result)
             self.failures.append(result)
-            if (result.is_closed or result.outcome is Result.COSTLY) and not used:
+            if (result.is_closed or result.outcome is Outcome.COSTLY) and not used:
                 break
-            if unmatched_symbols.is_near(result) and (
-                found := self._as_before(result) or self._on_a_guess(self.failures[-1])
-            ):
-                return found
+            if unmatched_symbols.are_few(result):
+                # The first may replace the last failure.
+                found = self._with_former_structures(result) or self._on_a_guess(self.failures[-1])
+                if found:
+                    return found
         return None
 
     def _is_degenerate(self, result: Attempt) -> bool:
-        """An equation may have a root such as σ = 0, at which any step holds."""
+        """Whether it holds only at a root such as σ = 0, where any step would."""
         left, right = map(t.free, self.question.sides)
         solved = [fact.left for fact in result.used if type(fact.right) is t.Solution]
         return len(left.keys() | right.keys()) > len(solved) and any(
@@ -177,18 +197,12 @@ class StepCheck:
         )
 
     def _fact_sets(self) -> Iterator[list[Fact]]:
+        """Yield the sets of facts to try. The later ones depend on the failures so far."""
         question, context = self.question, self.context
         yield []
         if needed := grounds.needed(question, context):
             yield needed
-        customary = [
-            *grounds.moments(question, needed, context),
-            *grounds.parts(question, needed, context),
-            *grounds.members(question, context),
-            *grounds.distributions(question),
-            *grounds.chain_rule(question, context),
-        ]
-        if customary:
+        if customary := grounds.customary(question, needed, context):
             given = {fact.left for fact in customary}
             yield [*(fact for fact in needed if fact.left not in given), *customary]
         if (everything := grounds.everything(question, context)) and everything != needed:
@@ -198,15 +212,16 @@ class StepCheck:
             yield from islice(solutions(self.link, context, self.failures), _MOST_SOLUTIONS)
 
     def _with_fewer_arrays(self, result: Attempt) -> Attempt:
-        """A letter may be used anew. If even the step's own arrays do not fit, all are 1 by 1.
+        """Try again without the shapes from earlier formulas, since a letter may be used anew.
 
-        What is true of matrices is true of numbers, so there only a failure means something.
+        If even the step's own arrays do not fit, all are taken as 1 by 1. What is true of matrices
+        is true of numbers, so there only a failure means something.
         """
         declared = replace(result.model.declared, ranks={}, seen_as={}, sizes={})
         own = self.again(result, replace(result.model, declared=declared))
-        if own.outcome is not Result.NONCONFORMING:
+        if own.outcome is not Outcome.NONCONFORMING:
             is_scalar = own.world is not None and not own.world.setting.shapes.ranks
-            stated = any(s.stem in result.model.declared.sizes for s in self._symbols())
+            stated = any(each.stem in result.model.declared.sizes for each in self._symbols())
             return result if own.holds and stated and not is_scalar else own
         self.failures.append(own)
         scalar = self.again(own, replace(own.model, scalar=True))
@@ -216,30 +231,49 @@ class StepCheck:
         return (each for side in self.question.sides for each in t.symbols(side))
 
     def _may_be_symmetric(self, stems: list[Stem]) -> bool:
-        """Not if the step would have had to transpose them, as Var(Az) and ‖Az‖² have."""
-        parts = (part for side in self.question.sides for part in side.walk())
-        turning = (
-            p for p in parts if type(p) is t.Covariance or p.name.partition(" ")[0] in _TURNING
-        )
-        is_turned = any(each.stem in stems for part in turning for each in t.symbols(part))
-        return not is_turned and self.context.says(cues.SYMMETRIC)
+        """Whether the text speaks of symmetry, and the step gives no reason against it.
 
-    def _as_before(self, result: Attempt) -> Judgement | None:
-        """A letter may keep the structure that an earlier section gave it, or be used anew."""
-        stems = result.world.setting.shapes.ranks if result.world else {}
-        if not (kept := {s: kind for s, kind in self.context.former.items() if s in stems}):
-            return None
-        declared = replace(
-            result.model.declared, structures=result.model.declared.structures | kept
+        Var(Az) and ‖Az‖² give one: there the author would have had to transpose A.
+        """
+        parts = (part for side in self.question.sides for part in side.walk())
+        transposing = (
+            part
+            for part in parts
+            if type(part) is t.Covariance or part.name.partition(" ")[0] in _TRANSPOSING
         )
-        if (again := self.again(result, replace(result.model, declared=declared))).holds:
+        is_transposed = any(each.stem in stems for part in transposing for each in t.symbols(part))
+        return not is_transposed and self.context.says(cues.SYMMETRIC)
+
+    def _with_former_structures(self, result: Attempt) -> Judgement | None:
+        """Try again with the structures that earlier sections gave, which may still be meant."""
+        stems = result.world.setting.shapes.ranks if result.world else {}
+        former = self.context.former_structures
+        kept = {stem: kind for stem, kind in former.items() if stem in stems}
+        if not kept:
+            return None
+        declared = result.model.declared
+        declared = replace(declared, structures=declared.structures | kept)
+        again = self.again(result, replace(result.model, declared=declared))
+        if again.holds:
             words = " and ".join(f"{stem.shown()} is still {kind}" for stem, kind in kept.items())
-            return open_because(self.link, Cause.INDEPENDENCE, f"it holds only if {words}", again)
-        self.failures[-1] = again if again.outcome is Result.FAILS else result
+            return undecided_step(self.link, Cause.INDEPENDENCE, f"it holds only if {words}", again)
+        if again.outcome is Outcome.FAILS:
+            self.failures[-1] = again
         return None
 
+    def _stated_independence(self, setting: Setting) -> str:
+        """Return "independent" or "uncorrelated" if the text says so and that can help; else ""."""
+        if self.context.says(cues.INDEPENDENT):
+            stated = "independent"
+        elif self.context.says(cues.UNCORRELATED) and _is_of_second_order(setting):
+            stated = "uncorrelated"
+        else:
+            return ""
+        is_random = setting.random or setting.has_densities
+        return stated if is_random and not keeps_covariance(self.link) else ""
+
     def _on_a_guess(self, result: Attempt) -> Judgement | None:
-        """Custom makes a matrix symmetric if it is never transposed; words give independence."""
+        """Try again with stated independence, and never-transposed matrices symmetric."""
         if result.world is None or result.model.scalar:
             return None
         setting, context = result.world.setting, self.context
@@ -250,11 +284,10 @@ class StepCheck:
             and not result.world.draws.structure(stem, is_square=True)
         ]
         model = replace(result.model, symmetric=frozenset(stem.letter for stem in guessed))
-        notes = [f"{', '.join(stem.shown() for stem in guessed)} symmetric"] * bool(guessed)
-        stated = "independent" * context.says(cues.INDEPENDENT)
-        if not stated and context.says(cues.UNCORRELATED) and is_of_second_order(setting):
-            stated = "uncorrelated"
-        if stated and (setting.random or setting.has_densities) and not keeps_covariance(self.link):
+        notes = []
+        if guessed:
+            notes.append(f"{', '.join(stem.shown() for stem in guessed)} symmetric")
+        if stated := self._stated_independence(setting):
             model = replace(model, independent=True)
             notes.append(f"the variables are {stated}, as the text says")
         if not notes:
@@ -262,9 +295,41 @@ class StepCheck:
         if (again := self.again(result, model)).holds:
             if guessed and not self._may_be_symmetric(guessed):
                 reason = f"it holds only if {' and '.join(notes)}"
-                return open_because(self.link, Cause.INDEPENDENCE, reason, again)
+                return undecided_step(self.link, Cause.INDEPENDENCE, reason, again)
             return self.passed(again, *notes)
         # Independence makes many wrong steps right, so an edit is first sought without it.
-        if again.outcome is Result.FAILS:
-            self.failures[-1:] = [result, again] if model.independent else [again]
+        if again.outcome is Outcome.FAILS:
+            if model.independent:
+                self.failures.append(again)
+            else:
+                self.failures[-1] = again
         return None
+
+
+def _degree(term: Term, setting: Setting) -> float:
+    """Return its degree as a polynomial in the random variables, or infinity if it is none."""
+    if setting.reach(term).isdisjoint(setting.random):
+        return 0
+    parts = [fact.right for fact in setting.about(term) if not fact.right.has(t.Pdf)] or term.args
+    degrees = [_degree(part, setting) for part in parts]
+    match term:
+        case t.Sym():
+            return max([1, *degrees])
+        case t.Times() | t.Builtin(name="inner"):
+            return sum(degrees)
+        case t.Power((_, t.TWO)):
+            return 2 * degrees[0]
+        case t.Quotient() if not degrees[1]:
+            return degrees[0]
+    is_linear = isinstance(term, t.Plus | t.Customary | t.Matrix)
+    return max(degrees) if is_linear or term.name in ("∑", "transpose", "trace") else math.inf
+
+
+def _is_of_second_order(setting: Setting) -> bool:
+    """Whether the step needs only means and covariances, so that "uncorrelated" is enough."""
+    moments = (part for part in setting.parts if isinstance(part, t.Mean | t.Covariance))
+    return not setting.has_densities and all(
+        not _degree(moment.given, setting)
+        and sum(_degree(body, setting) for body in moment_bodies([moment])) <= 2
+        for moment in moments
+    )

@@ -1,4 +1,9 @@
-"""Compare the sides of a step in the worlds of one set of facts."""
+"""Compare the sides of a step in the worlds of one set of facts.
+
+A world is a small seeded model, which draws a value for each free symbol. `answer` says whether a
+`Question` holds in one world. `attempt` asks that in several, and returns an `Attempt`. To add a
+kind of relation, give it a `Question.sign` and a branch in `answer`.
+"""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -23,21 +28,25 @@ from sharpen_sym.papers.steps import expansions
 from sharpen_sym.papers.steps.second_opinion import Unconfirmed, as_they_stand, opinion
 
 FEWEST_WORLDS = 3
+# The style in which each world draws its values.
 _USUAL = (Style.UNIT, Style.UNIT, Style.WIDE, Style.UNIT, *[Style.WIDE, Style.UNIT] * 4)
-_MOST_UNDEFINED = 6
-_GROWTH = 4
+_MOST_UNDEFINED = 6  # worlds in which a side has no value, before the attempt is given up
+_GROWTH = 4  # how many times the work of one world the next may take
 _SEARCHING = (Style.WIDE, Style.SIGNED, Style.LARGE, Style.UNIT) * 5 + (Style.SMALL,) * 4
 _SEARCH_WORK = 30_000
 _KINKS = ("bars", "max", "min", "sgn", "floor", "ceil", "mod")
 # Balls that overlap agree only if they are narrow enough to have shown a difference.
-_SHARPNESS = 1e-5
+_SHARPNESS = 1e-5  # relative to the sides
+_WIDEST_BESIDE_ZERO = 1e-7  # absolute, if one side is exactly 0
+_WIDEST_ANYWHERE = 1e-14  # absolute
 
 
 @dataclass(frozen=True)
 class Question:
-    """`sign` is = < ≤ > ≥, or ∝.
+    """What a step claims of its two sides.
 
-    It is "+c" for equal up to a constant, ≈ for equal in a limit, and "arg" for the same optimum.
+    `sign` is one of = < ≤ > ≥ ∝. Or it is "+c" for equal up to a constant, ≈ for equal in a limit,
+    or "arg" for having the same optimum.
     """
 
     left: Term
@@ -56,7 +65,7 @@ class Question:
         return self.left, self.right
 
 
-class Result(Enum):
+class Outcome(Enum):
     HOLDS = auto()
     FAILS = auto()
     PARTLY = auto()  # it holds in some worlds only
@@ -68,15 +77,17 @@ class Result(Enum):
 
 @dataclass
 class Attempt:
+    """A question, the facts and suppositions under which it was tried, and what came of it."""
+
     question: Question
     facts: Sequence[Fact]
     model: Supposition
-    outcome: Result = Result.UNDEFINED
+    outcome: Outcome = Outcome.UNDEFINED
     world: World | None = None  # one in which it fails, or else the first
-    agreed: int = 0
-    problem: Exception | None = None
-    used: dict[Fact, None] = field(default_factory=dict)
-    needs_positive: bool = False
+    agreed: int = 0  # the number of worlds in which it holds
+    problem: Exception | None = None  # why a side had no value
+    used: dict[Fact, None] = field(default_factory=dict)  # the facts that a world looked up
+    needs_positive: bool = False  # it fails only if a symbol is negative
     is_estimated: bool = False
     is_closed: bool = False  # nothing was left to draw
     is_precise: bool = False  # a second opinion has decided it in some world
@@ -85,20 +96,23 @@ class Attempt:
 
     @property
     def holds(self) -> bool:
-        return self.outcome is Result.HOLDS
+        return self.outcome is Outcome.HOLDS
 
     @property
     def is_arithmetic(self) -> bool:
         """Whether its sides are two different numbers."""
-        return self.is_closed and self.outcome is Result.FAILS and self.question.sign == "="
+        return self.is_closed and self.outcome is Outcome.FAILS and self.question.sign == "="
 
 
 class TooWide(Undefined):
-    pass
+    """The balls overlap, but are too wide to show that the values are equal."""
 
 
 def equal(left: Quantity, right: Quantity, transposable: bool = False) -> bool:
-    """Raises `TooWide` if the balls are too wide to tell."""
+    """Whether two values agree. Raises `TooWide` if the balls are too wide to tell.
+
+    With `transposable`, a row may equal a column.
+    """
     if (
         transposable
         and isinstance(left, arb_mat)
@@ -112,13 +126,14 @@ def equal(left: Quantity, right: Quantity, transposable: bool = False) -> bool:
         return False
     scale = balls.magnitude(left) + balls.magnitude(right)
     is_zero = any(all(each.is_zero() for each in balls.entries(side)) for side in (left, right))
-    if balls.radius(gap) <= _SHARPNESS * scale or balls.radius(gap) < (1e-7 if is_zero else 1e-14):
+    widest = _WIDEST_BESIDE_ZERO if is_zero else _WIDEST_ANYWHERE
+    if balls.radius(gap) <= _SHARPNESS * scale or balls.radius(gap) < widest:
         return True
     raise TooWide("the values are too uncertain to compare")
 
 
 def elsewhere(frame: Frame, variables: Iterable[Term]) -> Frame:
-    """Where these variables have other values."""
+    """Return a frame in which these variables have other values."""
     setting = frame.world.setting
     for variable in variables:
         symbol = frame.canonical(variable)
@@ -129,8 +144,11 @@ def elsewhere(frame: Frame, variables: Iterable[Term]) -> Frame:
                 for each in balls.entries(value)
             ]
         else:
+            # A vector shrinks unevenly. A matrix shrinks evenly, which keeps it symmetric.
+            _, columns = balls.size(balls.as_matrix(value))
+            spread = 2 if columns == 1 else 0
             moved = [
-                each * (arb(83 + 2 * (k % 5) * (balls.size(balls.as_matrix(value))[1] == 1)) / 100)
+                each * (arb(83 + spread * (k % 5)) / 100)
                 for k, each in enumerate(balls.entries(value))
             ]
         frame = frame.where(symbol, balls.like(value, moved), "elsewhere")
@@ -142,11 +160,10 @@ def _is_same(one: Quantity, other: Quantity) -> bool:
 
 
 def _constant_in(frame: Frame, question: Question, variables: Sequence[Term]) -> bool | None:
-    """None if neither side depends on them."""
+    """Whether the sides' ratio or difference is constant. None if neither side varies."""
     there = elsewhere(frame, variables)
-    (left, right), (left_there, right_there) = (
-        [at.value(side) for side in question.sides] for at in (frame, there)
-    )
+    left, right = map(frame.value, question.sides)
+    left_there, right_there = map(there.value, question.sides)
     if _is_same(left, left_there) and _is_same(right, right_there):
         return None
     if question.sign == "+c":
@@ -158,47 +175,58 @@ def _constant_in(frame: Frame, question: Question, variables: Sequence[Term]) ->
 
 def _same_optimum(frame: Frame, question: Question) -> bool:
     """Whether one objective is an increasing affine function of the other, its log or square."""
-    if not all(isinstance(side, t.Extremum) for side in question.sides):
+    left, right = question.sides
+    if not (isinstance(left, t.Extremum) and isinstance(right, t.Extremum)):
         return False
-    frames = [
-        frame,
-        there := elsewhere(frame, question.variables),
-        elsewhere(there, question.variables),
-    ]
-    (first, *_), (second, *_) = lefts, rights = [_rises(frames, side) for side in question.sides]
-    pairs = [(first, each) for each in rights] + [(each, second) for each in lefts[1:]]
+    near = elsewhere(frame, question.variables)
+    frames = [frame, near, elsewhere(near, question.variables)]
+    plain_left, *other_lefts = _rises(frames, left)
+    plain_right, *other_rights = _rises(frames, right)
+    pairs = [(plain_left, each) for each in (plain_right, *other_rights)]
+    pairs += [(each, plain_right) for each in other_lefts]
     return any(a * c > 0 and equal(a * d, b * c) for (a, b), (c, d) in pairs)
 
 
-def _rises(frames: Sequence[Frame], best: Term) -> list[tuple[arb, arb]]:
-    """From the first frame to the others: of the objective, and then of its log and its square."""
-    values = [at.number(best.args[1]) for at in frames]
-    scales = [values] + [[x.log() for x in values], [x * x for x in values]] * (min(values) > 0)
-    sign = 1 if best.name.endswith("max") else -1
+def _rises(frames: Sequence[Frame], extremum: t.Extremum) -> list[tuple[arb, arb]]:
+    """Return how much the objective improves from the first frame to each of the other two.
+
+    If it is positive, the same follows for its log and for its square.
+    """
+    values = [frame.number(extremum.body) for frame in frames]
+    scales = [values]
+    if min(values) > 0:
+        scales += [[x.log() for x in values], [x * x for x in values]]
+    sign = 1 if extremum.name.endswith("max") else -1
     return [(sign * (near - start), sign * (far - start)) for start, near, far in scales]
 
 
-def _likeliest(question: Question) -> list[Term]:
-    """If nothing names the variable of ∝, it is the one raised to powers, or else used most."""
+def _likeliest_variables(question: Question) -> list[Term]:
+    """Guess the variable of ∝: the symbol that is most often raised to a power, or else used."""
     left, right = map(t.free, question.sides)
     indices = {index for each in right for index in each.args}
     shared = [
         each for each in left if isinstance(each, Sym) and each in right and each not in indices
     ]
     parts = list(question.right.walk())
-    bases = [part.args[0] for part in parts if isinstance(part, t.Power) and part.args[1].has(Sym)]
-    uses = {s: (sum(s in b.walk() for b in bases), sum(s in p.args for p in parts)) for s in shared}
-    return [each for each in shared if uses[each] == max(uses.values())]
+    bases = [part.base for part in parts if isinstance(part, t.Power) and part.exponent.has(Sym)]
+
+    def uses(symbol: Term) -> tuple[int, int]:
+        in_bases = sum(symbol in base.walk() for base in bases)
+        return in_bases, sum(symbol in part.args for part in parts)
+
+    scores = {symbol: uses(symbol) for symbol in shared}
+    return [symbol for symbol in shared if scores[symbol] == max(scores.values())]
 
 
 def variable_choices(question: Question) -> list[Sequence[Term]]:
-    """The sets of variables in which a ratio or a difference may be meant to be constant."""
+    """List the sets of variables in which a ratio or a difference may be constant."""
     if question.variables:
         return [*filter(None, (question.variables, question.instead))]
-    return [[each] for each in _likeliest(question)]
+    return [[each] for each in _likeliest_variables(question)]
 
 
 def answer(world: World, question: Question) -> bool:
+    """Whether the question holds in this world. Raises `NoValue` if that cannot be told."""
     frame, sign = world.root, question.sign
     if sign in ("∝", "+c"):
         if not (choices := variable_choices(question)):
@@ -213,12 +241,19 @@ def answer(world: World, question: Question) -> bool:
         return expansions.holds_in_a_limit(world, question.expansion)
     left, right = frame.value(question.left), frame.value(question.right)
     if sign == "=":
-        loose = any(p.name == "tuple" or isinstance(p, t.Derivative) for p in world.setting.parts)
-        return equal(left, right, loose)
+        parts = world.setting.parts
+        transposable = any(part.name == "tuple" or isinstance(part, t.Derivative) for part in parts)
+        return equal(left, right, transposable)
     gap = balls.number(balls.subtract(left, right))
     if gap.contains(0):
         equal(left, right)  # A tie counts only if the balls are narrow.
-    return (gap > 0) - (gap < 0) in SIGNS[sign]
+    return _sign_of(gap) in SIGNS[sign]
+
+
+def _sign_of(number: arb) -> int:
+    if number > 0:
+        return 1
+    return -1 if number < 0 else 0
 
 
 def is_tied(world: World, question: Question) -> bool:
@@ -228,11 +263,7 @@ def is_tied(world: World, question: Question) -> bool:
 
 
 def _checked_answer(result: Attempt, world: World) -> bool:
-    """The world's answer, unless a second opinion is called for and knows better.
-
-    A step that holds gets one in its first world, and an estimated failure if nothing is free
-    in it. A failure is confirmed only if it is to be reported, in `confirmation`.
-    """
+    """Return the world's answer, unless a second opinion is called for and knows better."""
     question = result.question
     if question.sign not in SIGNS:
         agrees = answer(world, question)
@@ -249,11 +280,7 @@ def _checked_answer(result: Attempt, world: World) -> bool:
         agrees, problem = False, failure
         is_needed = result.is_precise or result.problem is None
     else:
-        if agrees:
-            is_needed = not result.agreed and (world.estimated or is_tied(world, question))
-        else:
-            is_closed_estimate = world.estimated and not world.has_drawn
-            is_needed = is_closed_estimate or (question.sign in "<>" and is_tied(world, question))
+        is_needed = _needs_second_opinion(result, world, agrees)
     if is_needed:
         found = opinion(world, question.sign, as_they_stand(*question.sides), confirm=False)
         if found.doubt and agrees:
@@ -268,17 +295,31 @@ def _checked_answer(result: Attempt, world: World) -> bool:
     return agrees
 
 
+def _needs_second_opinion(result: Attempt, world: World, agrees: bool) -> bool:
+    """A step that holds may get one in its first world, and a failure if nothing is free in it.
+
+    Other failures are confirmed only if they are to be reported, in `faults.confirmation`.
+    """
+    question = result.question
+    if agrees:
+        return not result.agreed and (world.estimated or is_tied(world, question))
+    is_closed_estimate = world.estimated and not world.has_drawn
+    return is_closed_estimate or (question.sign in "<>" and is_tied(world, question))
+
+
 def _has_kink(setting: Setting) -> bool:
+    """Whether the step has an indicator, |x|, a maximum or the like, of free scalars."""
     summed = {part.variable.stem for part in setting.parts if isinstance(part, t.Ranged)}
-    return any(
-        (isinstance(part, t.Indicator) and not {s.stem for s in t.symbols(part)} <= summed)
-        or (
-            part.name in _KINKS
-            and not any(s.stem in setting.shapes.ranks for s in t.symbols(part))
-            and not part.has(t.Matrix)
-        )
-        for part in setting.parts
-    )
+    for part in setting.parts:
+        if isinstance(part, t.Indicator) or part.name in _KINKS:
+            stems = {each.stem for each in t.symbols(part)}
+            if isinstance(part, t.Indicator):
+                is_kink = not stems <= summed
+            else:
+                is_kink = stems.isdisjoint(setting.shapes.ranks) and not part.has(t.Matrix)
+            if is_kink:
+                return True
+    return False
 
 
 def attempt(
@@ -288,7 +329,7 @@ def attempt(
     work: Work,
     wanted: int = FEWEST_WORLDS,
 ) -> Attempt:
-    """It stops at the first world in which the step fails."""
+    """Try the question until it holds in `wanted` worlds, or fails in one."""
     result = Attempt(question, facts, model)
     try:
         work.spend(50 + 30 * len(facts))
@@ -297,19 +338,21 @@ def attempt(
         if result.holds and result.world and result.world.has_drawn:
             _search(result, setting, Work(_SEARCH_WORK))
     except Nonconforming as problem:
-        result.outcome, result.problem = Result.NONCONFORMING, problem
+        result.outcome, result.problem = Outcome.NONCONFORMING, problem
     except (Unsupported, RecursionError) as problem:
-        is_misfit = isinstance(problem, balls.Misfit)
-        result.outcome = Result.NONCONFORMING if is_misfit else Result.UNSUPPORTED
+        is_shape_error = isinstance(problem, balls.Misfit)
+        result.outcome = Outcome.NONCONFORMING if is_shape_error else Outcome.UNSUPPORTED
         result.problem = problem
     return result
 
 
 def _run(result: Attempt, candidates: Iterable[World], wanted: int) -> None:
+    """Try the worlds in turn, and write the outcome into `result`."""
     for count, world in enumerate(candidates):
         if count == _MOST_UNDEFINED and not result.agreed:
             return
-        result.world, allowed = result.world or world, world.work.left
+        result.world = result.world or world
+        allowed = world.work.left
         try:
             agrees = _checked_answer(result, world)
         except Unsupported:
@@ -323,18 +366,19 @@ def _run(result: Attempt, candidates: Iterable[World], wanted: int) -> None:
         result.is_estimated = world.estimated
         result.is_closed = not world.has_drawn and result.question.sign != "≈"
         if not agrees:
-            result.outcome = Result.PARTLY if result.agreed else Result.FAILS
+            result.outcome = Outcome.PARTLY if result.agreed else Outcome.FAILS
             result.world = world
             return
-        result.world = world if not result.agreed else result.world
+        if not result.agreed:
+            result.world = world
         result.agreed += 1
         if result.agreed >= wanted or result.is_closed:
-            result.outcome = Result.HOLDS
+            result.outcome = Outcome.HOLDS
             return
         # A world in which the step holds earns the work for the next, which may be larger.
         world.work.left = max(world.work.left, _GROWTH * (allowed - world.work.left))
     if result.agreed >= FEWEST_WORLDS and wanted:
-        result.outcome = Result.HOLDS
+        result.outcome = Outcome.HOLDS
 
 
 def _search(result: Attempt, setting: Setting, work: Work) -> None:
@@ -343,24 +387,26 @@ def _search(result: Attempt, setting: Setting, work: Work) -> None:
     is_delicate = result.question.sign in "<≤>≥" or _has_kink(setting)
     has_root = any(
         isinstance(part, t.Power)
-        and not isinstance(part.args[1], t.Const)
-        and part.args[0].has(t.Power)
+        and not isinstance(part.exponent, t.Const)
+        and part.base.has(t.Power)
         for part in setting.parts
     )
     if not (is_delicate or has_root):
         return
-    styles = _SEARCHING[: 4 if result.is_estimated else None]
-    if not is_delicate:
+    styles: Sequence[Style] = _SEARCHING
+    if result.is_estimated:
+        styles = styles[:4]
+    elif not is_delicate:
         styles = styles[:8]
     for k, style in enumerate(styles):
         more = replace(result, used={})
-        _run(more, worlds(setting, work, [style], first_seed=1001 * (k + 1) + k // 4), 0)
-        if more.outcome is not Result.PARTLY:
+        _run(more, worlds(setting, work, [style], first_seed=1001 * (k + 1) + k // 4), wanted=0)
+        if more.outcome is not Outcome.PARTLY:
             result.agreed = more.agreed
         elif style is Style.SIGNED and not is_delicate and not _is_stated(setting):
             result.needs_positive = True
         else:
-            result.outcome, result.world = Result.PARTLY, more.world
+            result.outcome, result.world = Outcome.PARTLY, more.world
             return
 
 
@@ -373,6 +419,7 @@ def _is_stated(setting: Setting) -> bool:
 
 
 def is_stated(result: Attempt) -> bool:
+    """Whether the text gives the domain of every free symbol of the attempt."""
     return result.world is not None and _is_stated(result.world.setting)
 
 
@@ -387,7 +434,8 @@ def fails_throughout(result: Attempt, work: Work) -> bool:
                 return False
         except NoValue:
             continue
-        if (failed := failed + 1) == FEWEST_WORLDS:
+        failed += 1
+        if failed == FEWEST_WORLDS:
             break
     return True
 
@@ -404,6 +452,7 @@ def is_constant(result: Attempt, term: Term, work: Work) -> bool:
 
 
 def vanishes(world: World, term: Term) -> bool:
+    """Whether the term may be 0 in this world."""
     with suppress(NoValue, TooCostly, RecursionError):
         return all(each.contains(0) for each in balls.entries(world.root.value(term)))
     return False

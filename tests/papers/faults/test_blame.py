@@ -1,9 +1,8 @@
-"""Which failures are faults, where they lie, and what mends them."""
+"""Which failures are faults, where they lie, and what fixes them."""
 
 import pytest
 
-from sharpen_sym.papers.faults import doubts, exemptions
-from sharpen_sym.papers.faults import findings as patches
+from sharpen_sym.papers.faults import doubts, exemptions, findings
 from sharpen_sym.papers.referee import check_documents
 from sharpen_sym.papers.steps.edit import Slip
 from sharpen_sym.results.findings import Cause
@@ -43,12 +42,14 @@ SLIPS = [
 
 
 @pytest.mark.parametrize(("slip", "step"), SLIPS, ids=[slip.name for slip, _ in SLIPS])
-def test_each_kind_of_slip_is_found_and_mended(referee, monkeypatch, slip, step):
-    kinds, fix = [], patches.fix
+def test_each_kind_of_slip_is_found_and_fixed(referee, monkeypatch, slip, step):
+    kinds, fix = [], findings.source_fix
     monkeypatch.setattr(
-        patches, "fix", lambda edit, *more: kinds.append(edit.change.slip) or fix(edit, *more)
+        findings,
+        "source_fix",
+        lambda edit, *more: kinds.append(edit.change.slip) or fix(edit, *more),
     )
-    fault = referee.assert_mended(f"We have\n\\[\n  {step}. % as before\n\\]")
+    fault = referee.assert_fixed(f"We have\n\\[\n  {step}. % as before\n\\]")
     assert kinds[0] is slip
     assert fault.fixes[0].after.endswith(". % as before")
 
@@ -65,7 +66,7 @@ def test_another_reading_is_no_slip_and_is_shown(referee):
 
 def test_a_fix_keeps_the_authors_macros(referee):
     macros = r"\newcommand{\sq}[1]{\left(#1\right)^2} \newcommand{\m}{\mu}" "\n"
-    fault = referee.assert_mended(macros + r"\[ \sq{\m «-→+» b} = \m^2 - 2 \m b + b^2 + 0 \]")
+    fault = referee.assert_fixed(macros + r"\[ \sq{\m «-→+» b} = \m^2 - 2 \m b + b^2 + 0 \]")
     assert r"\sq{\m" in fault.fixes[0].after
 
 
@@ -75,13 +76,13 @@ def test_a_slip_inside_a_macro_is_described_and_not_edited(referee):
     assert fault.fixes[0].description == "3 on the right is 2"
 
 
-def test_markdown_is_mended_too(referee):
+def test_markdown_is_fixed_too(referee):
     passage = "# Title\n\n> So\n> $$(a - b)^2 = a^2 «-→+» 2ab + b^2$$\n"
-    referee.assert_mended(passage, name="paper.md")
+    referee.assert_fixed(passage, name="paper.md")
 
 
 def test_a_slip_is_reported_once_and_at_its_line(referee):
-    fault = referee.assert_mended(
+    fault = referee.assert_fixed(
         r"""\begin{align}\label{sq}
         f &= (x+1)^2 - 1 \\
           &= x^2 + «2→3»x + 1 - 1 \\
@@ -166,7 +167,7 @@ DOUBTED = {
     "_drops_terms": r"\[ w = c^2 + a c / b + c b^{-1} a = c^2 \]",
     "_misses_a_dependence": r"""\[ w = a^2 + a b + \frac{d^2}{dx^2} (b x)
         = a (a + 2b) + 2 \frac{d^2}{dx^2} (x b) \]""",
-    "joins_laws": r"""Let $U \sim N(a, 1)$ and $V \sim N(a, 1)$.
+    "joins_distributions": r"""Let $U \sim N(a, 1)$ and $V \sim N(a, 1)$.
         \[ E[UV] = 2 a^2 \]""",
     "_updates": r"""\[ L(w) = \sum_{k=1}^n w_k^2 \]
         \[ w_j = w_j - a \frac{\partial}{\partial w_j} L(w) \]""",
@@ -174,9 +175,11 @@ DOUBTED = {
     "_borrows_a_number": r"Let $c = 7$. \[ (a + 2)(a + 5) = a^2 + a + 3 + c \]",
     "_is_an_approximation": r"\[ \ln(1 + h) \approx h^2 \]",
     "_moves_an_event": r"\[ P(X^2 \le Y) = 1 - P(X > Y) \]",
-    "_leaves_its_law": r"Let $W \sim \mathrm{Exp}(r)$. Once truncated, \[ E[W] = \frac{2}{r} \]",
+    "_leaves_its_distribution": (
+        r"Let $W \sim \mathrm{Exp}(r)$. Once truncated, \[ E[W] = \frac{2}{r} \]"
+    ),
     "_guesses_a_range": r"Let $g(t) = t e^{-at}$. Then \[ \int g(t) \, dt = \frac{2}{a^2} \]",
-    "_states_a_law": r"With a flat prior, \[ p(u \mid w) \propto p(w \mid u) \]",
+    "_states_a_distribution": r"With a flat prior, \[ p(u \mid w) \propto p(w \mid u) \]",
     "_changes_parameters": r"""\begin{proof} \[ g(a, v^2) = a \ln v^2 + \frac{a^2}{v^2} \]
         which, applying $w = 1/v^2$, becomes \[ g(a, w) = -a \ln w + a^2 w \] \end{proof}""",
     "_may_reach_further": r"""Setting the slope to zero, \[ \sum_{i=1}^n u_i - m = 0 \]
@@ -328,7 +331,7 @@ def test_a_root_at_which_all_vanishes_passes_nothing(referee):
 
 
 def test_a_variable_of_integration_may_not_escape(referee):
-    referee.assert_mended(r"\[ \int_0^c 2 a t \, dt = a «c→t»^2 \]")
+    referee.assert_fixed(r"\[ \int_0^c 2 a t \, dt = a «c→t»^2 \]")
 
 
 CAUSES = {

@@ -37,7 +37,7 @@ def test_a_part_is_judged_where_the_whole_has_no_value(referee):
 
 
 def test_a_side_is_wrong_if_its_neighbours_agree(referee):
-    referee.assert_mended(
+    referee.assert_fixed(
         r"""Let $r = e^v$ and $s = e^u$. \begin{align} \frac{\partial s}{\partial u} r^d
         &= e^{«u→v»} r^d \\ &= s r^d \end{align}"""
     )

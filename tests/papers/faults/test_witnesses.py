@@ -92,6 +92,6 @@ def test_a_step_that_carries_a_fault_on_quotes_it_as_written(referee):
 
 
 @pytest.mark.parametrize("factor", ["2", "3"])
-def test_nothing_is_decided_on_a_definition_that_we_mended(referee, factor):
+def test_nothing_is_decided_on_a_definition_that_we_fixed(referee, factor):
     text = rf"Let \[ s = \sum_{{j=1}}^n w_i. \] Then \[ 2 s = \sum_{{j=1}}^n {factor} w_j. \]"
     assert referee.outcomes(text) == ["refuted", "undecided"]
