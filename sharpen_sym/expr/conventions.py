@@ -1,4 +1,7 @@
-"""What authors settle once for a whole document, and often do not say."""
+"""Conventions that authors settle once for a whole document, and often do not state.
+
+To add one, list it in `CONVENTIONS`, and look its choice up where the term is evaluated.
+"""
 
 from dataclasses import dataclass
 
@@ -10,14 +13,22 @@ from sharpen_sym.expr.terms import Term
 class Convention:
     subject: str  # the name of the function or family that it bears on
     options: dict[str, str]  # the usual one first, each with the words by which a text picks it
-    wording: str
+    wording: str  # for a report, with {} for the option
 
     def bears_on(self, part: Term) -> bool:
+        """Whether the value of this term depends on the convention."""
         if self is LAYOUT:
             return isinstance(part, t.Derivative)
-        if self is SPREAD and part.name == self.subject:
-            return len(part.args) == 3 and not part.args[2].has(t.Power, t.Quotient)
-        return part.name == self.subject and isinstance(part, t.Pdf) != (self is BASE)
+        if part.name != self.subject:
+            return False
+        if self is SPREAD:  # In N(μ, σ²) and N(μ, 1/τ), the form shows that it is a variance.
+            match part.args:
+                case (_, _, spread):
+                    return not spread.has(t.Power, t.Quotient)
+            return False
+        if self is BASE:
+            return not isinstance(part, t.Pdf)
+        return isinstance(part, t.Pdf)  # The gamma function has the name of a family too.
 
 
 BASE = Convention(

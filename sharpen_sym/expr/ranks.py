@@ -1,12 +1,15 @@
-"""Which symbols are vectors and matrices: by declaration, by type face and by use."""
+"""Decide which symbols are vectors and matrices: by declaration, by type face and by use.
+
+A symbol is a scalar unless something shows it to be an array; `Ranks._find_arrays` lists what does.
+To *promote* a term is to make it an array, by giving a rank to as few of its symbols as possible.
+"""
 
 from collections.abc import Iterable, Sequence
 
 from sharpen_sym.expr import terms as t
-from sharpen_sym.expr.facts import Declared, Rank
+from sharpen_sym.expr.facts import Declared, Rank, last_arg
 from sharpen_sym.expr.terms import Stem, Sym, Term
 
-_SQUARE = ("trace", "det")
 _TAKE_ARRAYS = (
     "entry",
     "transpose",
@@ -15,32 +18,31 @@ _TAKE_ARRAYS = (
     "rank",
     "kronecker",
     "inner",
-    *_SQUARE,
+    "trace",
+    "det",
 )
 
 
 def stem_of(term: Term) -> Stem | None:
+    """The stem of a symbol, of an opaque value or of a called function."""
     if isinstance(term, t.Call):
-        return term.args[0].stem
+        return term.function.stem
     return term.stem if isinstance(term, Sym | t.Opaque) else None
 
 
 class Ranks:
-    """With no array in sight, all is scalar."""
+    """The ranks of the symbols in some terms. `ranks` has only the vectors and matrices."""
 
     def __init__(self, parts: Sequence[Term], declared: Declared) -> None:
         self.declared = declared
         self.scalars = {stem for part in parts for stem in _scalars(part)}
         self.scalars |= {stem for stem, rank in declared.ranks.items() if rank is Rank.SCALAR}
-        # The v_{il} of a vector v_i is a number, in whatever type face.
-        vectors = {p.stem for p in parts if "bold" in p.stem.marks and p.stem.letter.islower()}
-        self.scalars |= {
-            s for s in vectors if s.arity > 1 and s._replace(arity=s.arity - 1) in vectors
-        }
+        self.scalars |= _entries_of_vectors(parts)
+        # The x of each x_i.
         self.indexed = {p.stem._replace(arity=0) for p in parts if p.stem.arity == 1}
         self.ranks: dict[Stem, Rank] = {}
         for part in parts:
-            self._seed(part)
+            self._find_arrays(part)
         # The terms themselves, or a declaration, show an array.
         self.evident = bool(self.ranks) or any(isinstance(part, t.Matrix) for part in parts)
         for stem in filter(None, map(stem_of, parts)):
@@ -49,69 +51,77 @@ class Ranks:
 
     def array_of(self, stem: Stem) -> Stem | None:
         """The vector or matrix of which this symbol is an entry."""
-        if stem in self.ranks or not stem.arity:
+        if stem in self.ranks or stem.arity not in (1, 2):
             return None
-        rank = Rank.VECTOR if stem.arity == 1 else Rank.MATRIX
+        if stem.arity == 1:
+            rank, letters = Rank.VECTOR, [stem.letter]
+        else:
+            rank, letters = Rank.MATRIX, [stem.letter, stem.letter.upper()]
         bold = tuple(sorted({*stem.marks, "bold"}))
-        for name in (stem.letter, stem.letter.upper())[: stem.arity]:
+        for letter in letters:
             for marks in (stem.marks, bold):
-                whole = stem._replace(letter=name, marks=marks, arity=0)
-                if stem.arity <= 2 and self.ranks.get(whole) is rank:
-                    return whole
+                array = stem._replace(letter=letter, marks=marks, arity=0)
+                if self.ranks.get(array) is rank:
+                    return array
         return None
 
-    def _seed(self, part: Term) -> None:
+    def _find_arrays(self, part: Term) -> None:
+        """Record the arrays that this one part shows."""
         if stem := stem_of(part):
             if stem in self.declared.ranks and stem not in self.scalars:
                 self.ranks[stem] = self.declared.ranks[stem]
             elif "bold" in stem.marks and (isinstance(part, Sym) or stem.is_capital):
                 self._promote(part)
         elif isinstance(part, t.Builtin) and (part.name in _TAKE_ARRAYS or "norm" in part.name):
-            for arg in part.args[: 1 if part.name == "entry" else None]:
-                if part.name == "norm" and arg.stem in self.indexed - self.scalars:
-                    self.ranks.setdefault(arg.stem, Rank.VECTOR)
-                self._promote(arg)
-        elif isinstance(part, t.Times) and _is_dot_product(*part.args):
-            self._promote(part.args[1])  # as the x of wᵀx
-        elif isinstance(part, t.Extremum) and part.variable not in part.body.walk():
-            entry = part.variable.stem._replace(arity=1)  # as in argmin_β ∑ β_j²
-            if any(each.stem == entry and each.args[0].has(Sym) for each in t.symbols(part.body)):
-                self._promote(part.variable)
-        elif isinstance(part, t.Times) and sum(map(self._is_capital, part.args)) > 1:
-            for factor in part.args:
-                if (
-                    isinstance(factor, t.Power)
-                    and factor.args[1] is t.MINUS_ONE
-                    and self._is_capital(factor)
-                ):
+            self._promote_operands(part)
+        elif isinstance(part, t.Times):
+            self._promote_factors(part)
+        elif isinstance(part, t.Extremum) and _is_over_entries(part):
+            self._promote(part.variable)
+
+    def _promote_operands(self, call: t.Builtin) -> None:
+        for arg in call.args[:1] if call.name == "entry" else call.args:
+            if call.name == "norm" and arg.stem in self.indexed - self.scalars:
+                self.ranks.setdefault(arg.stem, Rank.VECTOR)
+            self._promote(arg)
+
+    def _promote_factors(self, product: t.Times) -> None:
+        """Promote the x of wᵀx, and the A of A⁻¹B."""
+        if _is_dot_product(*product.args):
+            self._promote(last_arg(product))
+        elif sum(map(self._is_capital, product.args)) > 1:
+            for factor in product.args:
+                is_inverse = isinstance(factor, t.Power) and factor.exponent is t.MINUS_ONE
+                if is_inverse and self._is_capital(factor):
                     self._promote(factor)
 
     def _is_capital(self, term: Term) -> bool:
-        if isinstance(term, t.Power | t.Derivative | t.Customary):
-            return self._is_capital(term.args[isinstance(term, t.Derivative)])
+        """Whether it is written with a capital letter that may be a matrix, or is a covariance."""
+        if isinstance(term, t.Power):
+            return self._is_capital(term.base)
+        if isinstance(term, t.Derivative):
+            return self._is_capital(term.body)
+        if isinstance(term, t.Customary):
+            return self._is_capital(term.notation)
         if isinstance(term, t.Plus | t.Times):
             return any(map(self._is_capital, term.args))
+        if isinstance(term, t.Covariance):
+            return True
         stem = stem_of(term)
-        return isinstance(term, t.Covariance) or bool(
-            stem and stem.is_capital and stem not in self.scalars and stem.letter not in "NΓ"
-        )
+        if stem is None or stem in self.scalars:
+            return False
+        return stem.is_capital and stem.letter not in "NΓ"
 
     def _promote(self, term: Term) -> bool:
         """Make the term an array, by the least change. Returns whether it is one now."""
         if stem := stem_of(term):
-            if stem not in self.scalars and not self.array_of(stem) and stem.letter not in "nN":
-                is_wide = stem.is_capital or len(stem.letter) > 1
-                self.ranks.setdefault(stem, Rank.MATRIX if is_wide else Rank.VECTOR)
-            return stem in self.ranks
+            return self._promote_symbol(stem)
         match term:
             case t.Plus(args) | t.Covariance((_, *args)) | t.Customary(args):
                 promoted = [self._promote(arg) for arg in args]
                 return any(promoted)
             case t.Times(args):
-                if any(stem_of(part) in self.ranks for arg in args for part in _factors(arg)):
-                    return True
-                capitals = [self._promote(arg) for arg in args if self._is_capital(arg)]
-                return any(capitals) or any(map(self._promote, reversed(args)))
+                return self._promote_product(args)
             case t.Power((base, _)):
                 return self._is_capital(base) and self._promote(base)
             case t.Derivative((variable, body)) if _is_scalar_field(body):
@@ -125,6 +135,33 @@ class Ranks:
                 return self._promote(body)
         return isinstance(term, t.Matrix) or term.name in ("transpose", "pseudoinverse", "diag")
 
+    def _promote_symbol(self, stem: Stem) -> bool:
+        if stem not in self.scalars and not self.array_of(stem) and stem.letter not in "nN":
+            is_matrix = stem.is_capital or len(stem.letter) > 1
+            self.ranks.setdefault(stem, Rank.MATRIX if is_matrix else Rank.VECTOR)
+        return stem in self.ranks
+
+    def _promote_product(self, factors: Sequence[Term]) -> bool:
+        """Promote all its capitals, or else the last factor that can be an array."""
+        if any(stem_of(part) in self.ranks for each in factors for part in _factors(each)):
+            return True
+        capitals = [self._promote(each) for each in factors if self._is_capital(each)]
+        return any(capitals) or any(map(self._promote, reversed(factors)))
+
+
+def _entries_of_vectors(parts: Sequence[Term]) -> set[Stem]:
+    """The v_{il} of a vector v_i is a number, in whatever type face."""
+    bold = {p.stem for p in parts if "bold" in p.stem.marks and p.stem.letter.islower()}
+    return {s for s in bold if s.arity > 1 and s._replace(arity=s.arity - 1) in bold}
+
+
+def _is_over_entries(extremum: t.Extremum) -> bool:
+    """Whether its body has only entries of its variable, as in argmin_β ∑ β_j²."""
+    if extremum.variable in extremum.body.walk():
+        return False
+    entry = extremum.variable.stem._replace(arity=1)
+    return any(each.stem == entry and each.operand.has(Sym) for each in t.symbols(extremum.body))
+
 
 def _is_dot_product(first: Term, *rest: Term) -> bool:
     pair = (*first.args, *rest) if first.name == "transpose" else ()
@@ -132,10 +169,12 @@ def _is_dot_product(first: Term, *rest: Term) -> bool:
 
 
 def _is_scalar_field(term: Term) -> bool:
-    """As the f(x) of hᵀ∇f(x) is: the gradient has the shape of its variable."""
-    if isinstance(term, t.Derivative | t.Binder | t.Customary):
-        return _is_scalar_field(term.args[1])
-    is_call = isinstance(term, t.Call) and "bold" not in term.args[0].stem.marks
+    """Whether it is like the f(x) of hᵀ∇f(x), whose gradient has the shape of its variable."""
+    if isinstance(term, t.Derivative | t.Binder):
+        return _is_scalar_field(term.body)
+    if isinstance(term, t.Customary):
+        return _is_scalar_field(term.meaning)
+    is_call = isinstance(term, t.Call) and "bold" not in term.function.stem.marks
     return is_call or term.name in ("ln", "any log")
 
 
@@ -156,10 +195,7 @@ def _scalars(part: Term) -> Iterable[Stem]:
                 yield base.stem
     match part:
         case t.Quotient((_, inner)) | t.Power((_, inner)) | t.Ranged((_, _, _, inner)):
-            yield from (
-                each.stem
-                for each in (inner, *inner.args * isinstance(inner, t.Plus))
-                if isinstance(each, Sym)
-            )
+            summands = inner.args if isinstance(inner, t.Plus) else (inner,)
+            yield from (each.stem for each in summands if isinstance(each, Sym))
         case Sym(indices):
             yield from (each.stem for index in indices for each in t.symbols(index))

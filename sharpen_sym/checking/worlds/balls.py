@@ -1,4 +1,8 @@
-"""Arithmetic on the values of a world: balls, matrices of balls, and multiples of I."""
+"""Arithmetic on the values of a world: balls, matrices of balls, and multiples of I.
+
+A *ball* is Arb's real number with an error bound: a midpoint and a radius. A comparison of two
+balls is true only if it is certain, so `not x > 0` does not mean `x <= 0`.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -29,7 +33,7 @@ class Misfit(Unsupported):
 
 
 def precision() -> AbstractContextManager[None]:
-    """All worlds are evaluated inside it."""
+    """The working precision, inside which all worlds must be evaluated."""
     manager: AbstractContextManager[None] = ctx.workprec(_BITS)
     return manager
 
@@ -53,6 +57,7 @@ def entries(value: Quantity) -> list[arb]:
 
 
 def like(value: Quantity, numbers: Sequence[arb]) -> Quantity:
+    """A quantity with the shape of `value`, and these entries."""
     return arb_mat(*size(value), list(numbers)) if isinstance(value, arb_mat) else numbers[0]
 
 
@@ -69,6 +74,7 @@ def as_matrix(value: Quantity) -> arb_mat:
 
 
 def plain(matrix: arb_mat) -> Quantity:
+    """The matrix, or its entry if it is 1 by 1."""
     return matrix[0, 0] if size(matrix) == (1, 1) else matrix
 
 
@@ -85,6 +91,7 @@ def widened(value: Quantity, error: float | arb) -> Quantity:
 
 
 def magnitude(value: Quantity) -> arb:
+    """The largest absolute value among the midpoints of its entries."""
     return max(abs(each.mid()) for each in entries(value))
 
 
@@ -109,7 +116,7 @@ def shown(value: Quantity | None, digits: int = 6) -> str:
 
 
 def told_apart(one: Quantity | None, other: Quantity | None) -> tuple[str, str]:
-    """With as many digits as show a difference, if any do."""
+    """Both values as text, with as many digits as show a difference, if any do."""
     for digits in (6, 10, 15, 30, 60):
         if shown(one, digits) != shown(other, digits):
             return shown(one, digits), shown(other, digits)
@@ -136,9 +143,11 @@ def subtract(one: Quantity, other: Quantity) -> Quantity:
 
 
 def multiply(one: Quantity, other: Quantity, dot: bool = False) -> Quantity:
+    """The matrix product. With `dot`, two columns give their dot product."""
     if isinstance(one, Eye) or isinstance(other, Eye):
         first, second = (each.scale if isinstance(each, Eye) else each for each in (one, other))
-        return Eye(result) if isinstance(result := first * second, arb) else result
+        result = first * second
+        return Eye(result) if isinstance(result, arb) else result
     if isinstance(one, arb) or isinstance(other, arb):
         return one * other
     if dot and one.ncols() == other.ncols() == 1:
@@ -153,6 +162,7 @@ def transpose(value: Quantity) -> Quantity:
 
 
 def square(value: Quantity) -> arb_mat:
+    """The value as a matrix, which must be square."""
     matrix = as_matrix(value)
     if matrix.nrows() != matrix.ncols():
         raise Misfit("a matrix is not square")
@@ -169,7 +179,7 @@ def inverse(value: Quantity) -> Quantity:
 
 
 def pseudoinverse(value: Quantity) -> Quantity:
-    """As the limit of ridge regression."""
+    """The pseudoinverse, as the limit of ridge regression."""
     matrix = as_matrix(value).mid()
     gram = matrix.transpose() * matrix + identity(matrix.ncols()) * 2.0**-100
     found = gram.solve(matrix.transpose(), algorithm="approx")
@@ -177,7 +187,7 @@ def pseudoinverse(value: Quantity) -> Quantity:
 
 
 def matrix_root(matrix: arb_mat) -> Quantity:
-    """By the iteration of Denman and Beavers."""
+    """The square root, by the iteration of Denman and Beavers."""
     root, reciprocal = square(matrix).mid(), identity(matrix.nrows())
     for _ in range(40):
         step = (as_matrix(inverse(reciprocal)) - root) / 2
@@ -188,15 +198,14 @@ def matrix_root(matrix: arb_mat) -> Quantity:
 
 
 def power(base: Quantity, exponent: arb) -> Quantity:
+    """The power of a number, of each entry of a vector, or of a square matrix."""
     if isinstance(base, Eye):
         return Eye(number(power(base.scale, exponent)))
     if isinstance(base, arb):
-        if (
-            not base > 0
-            and exponent.rad() < 1e-30
-            and (count := exponent.unique_fmpz()) is not None
-        ):
-            exponent = arb(count)
+        if not base > 0 and exponent.rad() < 1e-30:  # A negative base needs an exact exponent.
+            whole = exponent.unique_fmpz()
+            if whole is not None:
+                exponent = arb(whole)
         if base.contains(0) and exponent > 0:  # Arb gives NaN here.
             return arb(0, base.abs_upper() ** exponent.lower())
         return base**exponent
@@ -214,30 +223,34 @@ def assemble(rows: Sequence[Sequence[Quantity]]) -> Quantity:
     """A matrix from its blocks. 0 and I take the size of their row and column."""
     if len(set(map(len, rows))) != 1:
         raise Misfit("the rows of a matrix differ in length")
-
-    def extent(cells: Sequence[Quantity], axis: int) -> int | None:
-        fixed = (
-            c for c in cells if not isinstance(c, Eye) and not (type(c) is arb and c.is_zero())
-        )
-        if len(found := {size(as_matrix(cell))[axis] for cell in fixed}) > 1:
-            raise Misfit("the blocks of a matrix do not fit")
-        return found.pop() if found else None
-
-    heights = [extent(row, 0) for row in rows]
-    widths = [extent(column, 1) for column in zip(*rows, strict=True)]
+    heights = [_block_size(row, axis=0) for row in rows]
+    widths = [_block_size(column, axis=1) for column in zip(*rows, strict=True)]
     for i, row in enumerate(rows):
-        for j in (j for j, cell in enumerate(row) if isinstance(cell, Eye)):
-            heights[i], widths[j] = heights[i] or widths[j], widths[j] or heights[i]
+        for j, cell in enumerate(row):
+            if isinstance(cell, Eye):  # It is square.
+                heights[i], widths[j] = heights[i] or widths[j], widths[j] or heights[i]
     lines = []
     for row, height in zip(rows, heights, strict=True):
-        blocks = [
-            as_matrix(
-                add(arb_mat(height or 1, width or 1), cell)
-                if not (type(cell) is arb and (height or 1) * (width or 1) == 1)
-                else cell
-            )
-            for cell, width in zip(row, widths, strict=True)
-        ]
-        for parts in zip(*(block.tolist() for block in blocks), strict=True):
+        cells = zip(row, widths, strict=True)
+        blocks = [_block(cell, height or 1, width or 1).tolist() for cell, width in cells]
+        for parts in zip(*blocks, strict=True):
             lines.append([entry for part in parts for entry in part])
     return plain(arb_mat(lines))
+
+
+def _block_size(cells: Sequence[Quantity], axis: int) -> int | None:
+    """The height or the width that these blocks share. None, if they are all 0 or I."""
+    found = set()
+    for cell in cells:
+        fits_any = isinstance(cell, Eye) or (type(cell) is arb and cell.is_zero())
+        if not fits_any:
+            found.add(size(as_matrix(cell))[axis])
+    if len(found) > 1:
+        raise Misfit("the blocks of a matrix do not fit")
+    return found.pop() if found else None
+
+
+def _block(cell: Quantity, height: int, width: int) -> arb_mat:
+    if type(cell) is arb and height == width == 1:
+        return as_matrix(cell)
+    return as_matrix(add(arb_mat(height, width), cell))

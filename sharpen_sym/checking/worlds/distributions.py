@@ -66,7 +66,7 @@ def _term(expr: sp.Basic, values: dict[sp.Basic, Term]) -> Term:
 
 def variance_of(pdf: Term, choices: Choices) -> Term:
     """Of a normal law."""
-    spread = pdf.args[2]
+    _, _, spread = pdf.args
     choice = choices[conventions.SPREAD] if conventions.SPREAD.bears_on(pdf) else "variance"
     exponent = {"standard deviation": t.TWO, "precision": t.MINUS_ONE}.get(choice)
     return t.Power(spread, exponent) if exponent else spread

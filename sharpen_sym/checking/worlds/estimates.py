@@ -55,8 +55,12 @@ def stand_in(f: Integrand, low: arb, high: arb) -> arb:
     return term(-0.5) + term(0.25)
 
 
+def _infinite_ends(low: arb, high: arb) -> int:
+    return [low.is_finite(), high.is_finite()].count(False)
+
+
 def _terms(f: Integrand, low: arb, high: arb) -> Callable[[float], arb]:
-    infinite_ends = (not low.is_finite()) + (not high.is_finite())
+    infinite_ends = _infinite_ends(low, high)
     origin, scale = (high, arb(-1)) if not low.is_finite() else (low, arb(1))
     origin, scale = {0: (low, high - low), 2: (arb(0), arb(1))}.get(infinite_ends, (origin, scale))
     name = tuple(end.mid().man_exp() if end.is_finite() else None for end in (low, high))
@@ -69,7 +73,7 @@ def _terms(f: Integrand, low: arb, high: arb) -> Callable[[float], arb]:
 
 
 def _smooth(f: Integrand, low: arb, high: arb, accuracy: float) -> arb:
-    term, infinite_ends = _terms(f, low, high), (not low.is_finite()) + (not high.is_finite())
+    term, infinite_ends = _terms(f, low, high), _infinite_ends(low, high)
     terms = {0.0: term(0.0)}
     for direction in (-0.5, 0.5):
         for u in (k * direction for k in range(1, _REACH[infinite_ends] + 1)):

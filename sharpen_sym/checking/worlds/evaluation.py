@@ -1,4 +1,8 @@
-"""The values of symbols, of arithmetic and of calls."""
+"""The rules that evaluate symbols, arithmetic, calls, conditions and matrices.
+
+`RULES` has a function for each type of term. These are hot, so they unpack `term.args`: a named
+field costs a call.
+"""
 
 from collections.abc import Iterator
 from functools import lru_cache, reduce
@@ -8,7 +12,7 @@ from flint import arb, arb_mat
 
 from sharpen_sym.checking.worlds import balls, operations
 from sharpen_sym.checking.worlds.balls import Quantity
-from sharpen_sym.checking.worlds.draws import chosen, exact
+from sharpen_sym.checking.worlds.draws import exact, seeded_hash
 from sharpen_sym.checking.worlds.frame import Frame, Rules
 from sharpen_sym.expr import conventions
 from sharpen_sym.expr import terms as t
@@ -19,10 +23,10 @@ from sharpen_sym.numerics.values import Undefined, Unsupported
 _CONSTANTS = {"π": arb.pi, "e": arb.const_e, "∞": arb.pos_inf}
 # The signs of left - right under which each relation holds.
 SIGNS = {"=": {0}, "≠": {-1, 1}, "<": {-1}, "≤": {-1, 0}, ">": {1}, "≥": {0, 1}}
-SUPPORT = 6  # The data of an infinite sum are zero beyond this index.
+SERIES_LENGTH = 6  # The data of an infinite sum are zero beyond this index.
 
 
-class Needed(Exception):
+class NotDrawn(Exception):
     """An expectation has met a random variable that has no value yet. It is the only arg."""
 
 
@@ -50,21 +54,30 @@ def _symbol(frame: Frame, term: Term) -> Quantity:
     if (value := frame.defined(symbol)) is not None:
         return value
     if position := frame.position(symbol):
-        array = frame.value(position[0])
-        if balls.size(balls.as_matrix(array)) != frame.size(position[0].stem):
-            raise balls.Misfit("an array has another size than its entries")
-        return balls.entries(array)[position[1]]
-    if frame.law and symbol.stem in setting.random:
-        raise Needed(symbol)
+        return _entry(frame, *position)
+    if frame.distribution and symbol.stem in setting.random:
+        raise NotDrawn(symbol)
     if symbol.stem.letter == "1" and symbol.stem not in setting.shapes.ranks:
         return arb(1)
-    if symbol.stem in setting.endless and any(abs(float(k.name)) > SUPPORT for k in symbol.args):
-        return balls.multiply(arb(0), arbitrary(frame, symbol, []))
-    return arbitrary(frame, symbol, [])
+    value = arbitrary(frame, symbol, [])
+    if symbol.stem in setting.in_series and any(map(_is_beyond_series, symbol.args)):
+        return balls.multiply(arb(0), value)
+    return value
+
+
+def _is_beyond_series(index: Term) -> bool:
+    return abs(float(index.name)) > SERIES_LENGTH
+
+
+def _entry(frame: Frame, array: Term, place: int) -> arb:
+    whole = frame.value(array)
+    if balls.size(balls.as_matrix(whole)) != frame.size(array.stem):
+        raise balls.Misfit("an array has another size than its entries")
+    return balls.entries(whole)[place]
 
 
 def _identity(frame: Frame, symbol: Term) -> Quantity:
-    """Its subscript gives its size only if that is a size of the world."""
+    """The value of I. Its subscript gives its size only if that is a size of the world."""
     setting = frame.world.setting
     if setting.model.scalar:
         return arb(1)
@@ -74,20 +87,20 @@ def _identity(frame: Frame, symbol: Term) -> Quantity:
     return balls.plain(balls.identity(balls.integer(frame.value(order))))
 
 
-def flattened(name: str, value: Quantity) -> list[tuple[str, arb]]:
+def as_number(value: Quantity) -> arb:
     """One number that depends on every entry."""
     if isinstance(value, arb):
-        return [(name, value)]
+        return value
     weighted = (
-        each * (1 + chosen(str(k)) % 97 / 97) for k, each in enumerate(balls.entries(value))
+        each * (1 + seeded_hash(str(k)) % 97 / 97) for k, each in enumerate(balls.entries(value))
     )
-    return [(name, sum(weighted, arb(0)))]
+    return sum(weighted, arb(0))
 
 
 def arbitrary(frame: Frame, symbol: Term, arguments: list[Quantity]) -> Quantity:
     """The value of a free symbol, or of an arbitrary function."""
     world, stem = frame.world, symbol.stem
-    varying = [pair for k, each in enumerate(arguments) for pair in flattened(str(k), each)]
+    varying = [(str(k), as_number(each)) for k, each in enumerate(arguments)]
     if stem in world.setting.moving:
         varying += frame.shifts.items()
     if not varying and symbol in world.drawn:
@@ -101,7 +114,7 @@ def arbitrary(frame: Frame, symbol: Term, arguments: list[Quantity]) -> Quantity
     return value
 
 
-def _blob(frame: Frame, term: Term) -> Quantity:
+def _opaque(frame: Frame, term: Term) -> Quantity:
     if term.name == "…":
         raise Unsupported("the pattern of the dots is unclear")
     # Only the letters that a sum or an integral binds can change it.
@@ -109,13 +122,16 @@ def _blob(frame: Frame, term: Term) -> Quantity:
     return arbitrary(frame, t.Sym(stem=term.stem), bound)
 
 
-def _invoked(frame: Frame, term: Term) -> Quantity:
+def _call(frame: Frame, term: Term) -> Quantity:
     if (value := frame.defined(term)) is not None:
         return value
-    args = [*map(frame.value, term.args[1:])]
-    value = arbitrary(frame, frame.canonical(term.args[0]), args)
-    is_far = term.args[0].stem in frame.world.setting.endless and balls.magnitude(args[0]) > SUPPORT
-    return balls.multiply(arb(0), value) if is_far else value
+    function, *arguments = term.args
+    values = [*map(frame.value, arguments)]
+    value = arbitrary(frame, frame.canonical(function), values)
+    is_in_series = function.stem in frame.world.setting.in_series
+    if is_in_series and balls.magnitude(values[0]) > SERIES_LENGTH:
+        return balls.multiply(arb(0), value)
+    return value
 
 
 def _customary(frame: Frame, term: Term) -> Quantity:
@@ -131,8 +147,9 @@ def _plus(frame: Frame, term: Term) -> Quantity:
 
 
 def _times(frame: Frame, term: Term) -> Quantity:
-    result = frame.value(term.args[0])
-    for factor in term.args[1:]:
+    first, *others = term.args
+    result = frame.value(first)
+    for factor in others:
         if isinstance(result, arb) and result.is_zero() and factor.name in ("ln", "any log"):
             continue  # By custom 0 log 0 is 0.
         value = frame.value(factor)
@@ -145,32 +162,35 @@ def _times(frame: Frame, term: Term) -> Quantity:
 
 
 def _quotient(frame: Frame, term: Term) -> Quantity:
-    top, bottom = frame.value(term.args[0]), frame.number(term.args[1])
+    numerator, denominator = term.args
+    top, bottom = frame.value(numerator), frame.number(denominator)
     if bottom.contains(0):
         raise Undefined("a denominator is zero")
     return top / bottom if type(top) is arb else balls.multiply(top, 1 / bottom)
 
 
-def _raised(frame: Frame, term: Term) -> Quantity:
-    base, exponent = frame.value(term.args[0]), frame.number(term.args[1])
+def _power(frame: Frame, term: Term) -> Quantity:
+    base_term, exponent_term = term.args
+    base, exponent = frame.value(base_term), frame.number(exponent_term)
     if type(base) is not arb:
         frame.world.work.spend(10 if exponent.is_integer() else 200)
     return balls.power(base, exponent)
 
 
-def _bulk(value: Quantity) -> int:
+def _entry_count(value: Quantity) -> int:
     return prod(balls.size(value)) if isinstance(value, arb_mat) else 1
 
 
 def _builtin(frame: Frame, term: Term) -> Quantity:
     draws = frame.world.draws
-    if term.name == "occurs":
-        outcome = frame.value(term.args[0])
-        usual = arbitrary(frame, frame.canonical(term.args[0]), [])
-        return arb(int(balls.number(outcome).overlaps(balls.number(usual))))
+    if term.name == "occurs":  # An event occurs if its variable has the value that was drawn.
+        outcome = frame.value(term.operand)
+        drawn = arbitrary(frame, frame.canonical(term.operand), [])
+        return arb(1 if balls.number(outcome).overlaps(balls.number(drawn)) else 0)
     args = [frame.value(arg) for arg in term.args]
     if term.name == "rounded":
-        return balls.number(args[0]) + arb(0, balls.number(args[1]).upper())
+        number, error = args
+        return balls.number(number) + arb(0, balls.number(error).upper())
     if term.name == "±":
         frame.world.has_drawn = True
         return balls.multiply(args[0], arb((-1) ** draws.seed))
@@ -178,28 +198,36 @@ def _builtin(frame: Frame, term: Term) -> Quantity:
         base = draws.setting.model.choices[conventions.BASE]
         natural = operations.apply("ln", args)
         return natural if base == "e" else balls.multiply(natural, 1 / arb(base).log())
-    if isinstance(args[0] if args else None, balls.Eye) and (
-        size := draws.setting.shapes.scaled.get(term.args[0])
-    ):
+    is_of_identity = args and isinstance(args[0], balls.Eye)
+    if is_of_identity and (size := draws.setting.shapes.scaled.get(term.operand)):
         args[0] = balls.multiply(args[0], balls.identity(balls.integer(frame.value(size))))
-    frame.world.work.spend(1 + (prod(map(_bulk, args)) // 16 if term.name == "kronecker" else 0))
+    frame.world.work.spend(
+        1 + prod(map(_entry_count, args)) // 16 if term.name == "kronecker" else 1
+    )
     return operations.apply(term.name, args)
 
 
-def _test(frame: Frame, term: Term) -> Quantity:
+def _indicator(frame: Frame, term: Term) -> Quantity:
     if term.name in ("∈", "∉"):  # an arbitrary set
         frame.world.has_drawn = True
-        ((_, value),) = flattened("", frame.value(term.args[0]))
-        inside = frame.world.draws.pick(f"{term.args[1]!r} {float(value):.9g}") % 2
+        element, container = term.args
+        value = as_number(frame.value(element))
+        inside = frame.world.draws.pick(f"{container!r} {float(value):.9g}") % 2
         return arb(inside if term.name == "∈" else 1 - inside)
     if term.name not in SIGNS:
         raise Unsupported(f"a condition with {term.name} is not evaluated")
     left, right = map(frame.number, term.args)
-    return arb(int((left > right) - (left < right) in SIGNS[term.name]))
+    if left > right:
+        sign = 1
+    elif left < right:
+        sign = -1
+    else:
+        sign = 0
+    return arb(1 if sign in SIGNS[term.name] else 0)
 
 
-def _choice(frame: Frame, term: Term) -> Quantity:
-    for value, condition in zip(term.args[::2], term.args[1::2], strict=True):
+def _cases(frame: Frame, term: t.Cases) -> Quantity:
+    for value, condition in zip(term.values, term.conditions, strict=True):
         if isinstance(condition, t.Opaque):
             raise Unsupported("a case is given in words")
         if not frame.number(condition).is_zero():
@@ -207,9 +235,9 @@ def _choice(frame: Frame, term: Term) -> Quantity:
     raise Undefined("no case applies")
 
 
-def counted(frame: Frame, term: t.Ranged) -> Iterator[Frame]:
+def index_frames(frame: Frame, term: t.Ranged) -> Iterator[Frame]:
     """A frame for each value of the index."""
-    first, last = (balls.integer(frame.value(end)) for end in term.args[2:])
+    first, last = (balls.integer(frame.value(end)) for end in term.limits)
     if last < first - 1:
         raise Undefined("a range runs backwards")
     frame.world.work.spend(last - first + 1)
@@ -217,37 +245,38 @@ def counted(frame: Frame, term: t.Ranged) -> Iterator[Frame]:
     return (frame.where(index, arb(k), k) for k in range(first, last + 1))
 
 
-def _spread(frame: Frame, parts: tuple[Term, ...]) -> Iterator[tuple[Frame, Term]]:
+def _expand_dots(frame: Frame, parts: tuple[Term, ...]) -> Iterator[tuple[Frame, Term]]:
+    """Each row or cell with its frame. One with dots is repeated for each value of its index."""
     for part in parts:
         if isinstance(part, t.Ranged) and part.name == "…":
-            yield from ((inner, part.body) for inner in counted(frame, part))
+            yield from ((inner, part.body) for inner in index_frames(frame, part))
         else:
             yield frame, part
 
 
-def _cells(frame: Frame, term: Term) -> Quantity:
+def _matrix(frame: Frame, term: Term) -> Quantity:
     rows = [
-        [at.value(cell) for at, cell in _spread(inner, row.args)]
-        for inner, row in _spread(frame, term.args)
+        [at.value(cell) for at, cell in _expand_dots(inner, row.args)]
+        for inner, row in _expand_dots(frame, term.args)
     ]
     if not rows or not all(rows):
         raise Undefined("a matrix has no entries")
-    frame.world.work.spend(sum(2 + _bulk(cell) // 4 for row in rows for cell in row))
+    frame.world.work.spend(sum(2 + _entry_count(cell) // 4 for row in rows for cell in row))
     return balls.assemble(rows)
 
 
 RULES: Rules = {
     t.Const: _constant,
     t.Sym: _symbol,
-    t.Opaque: _blob,
-    t.Call: _invoked,
+    t.Opaque: _opaque,
+    t.Call: _call,
     t.Customary: _customary,
     t.Plus: _plus,
     t.Times: _times,
     t.Quotient: _quotient,
-    t.Power: _raised,
+    t.Power: _power,
     t.Builtin: _builtin,
-    t.Indicator: _test,
-    t.Cases: _choice,
-    t.Matrix: _cells,
+    t.Indicator: _indicator,
+    t.Cases: _cases,
+    t.Matrix: _matrix,
 }

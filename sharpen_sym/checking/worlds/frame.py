@@ -1,4 +1,9 @@
-"""A world, and the frames in which sums, integrals and calls give its symbols other values."""
+"""A world, and the frames in which its terms are evaluated.
+
+A *frame* is a scope. The root frame binds nothing, and a sum, an integral, a mean or a call makes
+child frames in which its variable has a value. `Frame.value` caches each result, counts the work,
+and calls the rule for the term's type. A *canonical* symbol has numbers as its indices: x_2.
+"""
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
@@ -21,11 +26,11 @@ _UNROLLED = range(-1, 13)
 
 
 class TooCostly(Exception):
-    pass
+    """The allowed work is used up."""
 
 
 class Work:
-    """Counted, so that a busy machine gives the same verdicts."""
+    """A budget of work. It is counted, so that a busy machine gives the same verdicts."""
 
     def __init__(self, allowed: int) -> None:
         self.left = allowed
@@ -45,17 +50,19 @@ class Application(NamedTuple):
 
 
 class World:
+    """One seeded model, with a record of what its evaluation has used."""
+
     def __init__(self, draws: Draws, rules: Rules, work: Work) -> None:
         self.draws, self.setting, self.rules, self.work = draws, draws.setting, rules, work
         self.used: dict[Fact, None] = {}
-        self.drawn: dict[Term, Quantity] = {}
-        self.has_drawn = False
+        self.drawn: dict[Term, Quantity] = {}  # the values of the free symbols
+        self.has_drawn = False  # Some value depends on the seed.
         self.pending: set[Term] = set()  # A term that is given in terms of itself is computed.
         self.is_rough = False  # A few digits are enough to dismiss most edits.
         self.estimated = False  # some value has an error that is not a rigorous bound
         self.is_careful = False  # An estimate is checked where it can be, and then is not flagged.
         self.ranges: dict[Term, tuple[Term, Term]] = {}  # chosen for integrals without limits
-        self.kept: dict[Hashable, Any] = {}
+        self.kept: dict[Hashable, Any] = {}  # what the rules cache for the whole world
         self.root = Frame(self, None, frozenset(), {})
 
     def again(self, work: Work) -> "World":
@@ -70,7 +77,7 @@ class Frame:
         "bound",
         "changed",
         "children",
-        "law",
+        "distribution",
         "memo",
         "notes",
         "parent",
@@ -86,17 +93,20 @@ class Frame:
         changed: frozenset[Stem],
         bound: dict[Term, Quantity],
     ) -> None:
-        self.world, self.parent, self.changed, self.bound = world, parent, changed, bound
+        self.world, self.parent = world, parent
+        self.changed = changed  # the stems whose values may differ from the parent's
+        self.bound = bound  # the values that this frame and those around it give to symbols
         self.memo: dict[Term, Quantity] = {}
-        self.undefined: dict[Term, str] = {}
-        self.notes: dict[Hashable, Any] = {}
+        self.undefined: dict[Term, str] = {}  # why a term has no value
+        self.notes: dict[Hashable, Any] = {}  # what the rules cache for this frame
         self.children: dict[Hashable, Frame] = {}
-        # Inside an expectation, the joint law from which random variables are still to be drawn.
-        self.law: Term | None = parent.law if parent else None
+        # Inside an expectation, the distribution from which random variables are to be drawn.
+        self.distribution: Term | None = parent.distribution if parent else None
         # How far each variable of a derivative has been moved.
         self.shifts: dict[str, arb] = parent.shifts if parent else {}
 
     def value(self, term: Term) -> Quantity:
+        """The term's value. This is the hottest code, so it calls no helpers of its own."""
         found = self.memo.get(term)
         if found is None:
             world = self.world
@@ -132,20 +142,24 @@ class Frame:
         return balls.number(self.value(term))
 
     def canonical(self, symbol: Term) -> Term:
-        """With its indices as numbers."""
+        """The symbol with its indices as numbers."""
         for index in symbol.args:
             if type(index) is not t.Const:
                 return _numbered(symbol, *[float(self.number(each)) for each in symbol.args])
         return symbol
 
     def where(self, symbol: Term, value: Quantity, key: Hashable = None) -> "Frame":
-        """`symbol` is canonical. With a key, the frame is kept, and with it all its values."""
+        """A child frame in which a canonical symbol has this value.
+
+        With a key, the frame is cached, and with it all its values.
+        """
         if key is not None and (kept := self.children.get((symbol, key))):
             return kept
         bound, changed = {symbol: value}, {symbol.stem}
         if (position := self.position(symbol)) is not None:
             array, at = position
-            numbers = balls.entries(whole := self.value(array))
+            whole = self.value(array)
+            numbers = balls.entries(whole)
             if at >= len(numbers):
                 raise balls.Misfit("an array has another size than its entries")
             numbers[at] = balls.number(value)
@@ -169,7 +183,8 @@ class Frame:
         if stem is None or not all(index.name.isdecimal() for index in symbol.args):
             return None
         rows, columns = self.size(stem)
-        row, column = (*(int(index.name) - 1 for index in symbol.args), 0)[:2]
+        indices = [int(index.name) - 1 for index in symbol.args]
+        row, column = indices[0], indices[1] if len(indices) > 1 else 0
         inside = 0 <= row < rows and 0 <= column < columns
         return (Sym(stem=stem), row * columns + column) if inside else None
 
@@ -208,23 +223,24 @@ class Frame:
         return sides
 
     def definition(self, term: Term) -> Application | None:
-        """The one that covers a symbol, a call or a density."""
+        """The definition that covers a symbol, a call or a density."""
         definitions = self.world.setting.definitions
         for fact in definitions.get(facts.head(term), ()) if definitions else ():
             if (sides := self.instance(fact, term)) is None:
                 continue
-            parameters, arguments = facts.arguments(sides[0]), facts.arguments(term)
+            left, body = sides
+            parameters, arguments = facts.arguments(left), facts.arguments(term)
             pairs = list(zip(parameters, arguments, strict=False))
             if any(type(p) is t.Power and type(a) is Sym for p, a in pairs):
                 continue  # L(μ, φ) after L(μ, σ²) is another function.
             if len(parameters) == len(arguments):
-                return Application(fact, sides[1], [(p, a) for p, a in pairs if p is not a])
-            if all(each in t.free(sides[1]) or each in parameters for each in arguments):
-                return Application(fact, sides[1], [])
+                return Application(fact, body, [(p, a) for p, a in pairs if p is not a])
+            if all(each in t.free(body) or each in parameters for each in arguments):
+                return Application(fact, body, [])
             # U(0), where U was given as a formula in one symbol.
-            only = self.world.setting.leaves(sides[1])
+            only = self.world.setting.leaves(body)
             if not parameters and len(only) == len(arguments) == 1 and type(term) is t.Call:
-                return Application(fact, sides[1], [(only[0], arguments[0])])
+                return Application(fact, body, [(only[0], arguments[0])])
         return None
 
     def defined(self, term: Term) -> Quantity | None:
@@ -233,9 +249,10 @@ class Frame:
             return None
         frame = self
         for parameter, argument in found.arguments:
-            frame = frame._given(parameter, self.value(argument))
+            frame = frame._with_parameter(parameter, self.value(argument))
         self.world.used[found.fact] = None
-        if (key := (found.fact, found.body)) in self.notes:
+        key = found.fact, found.body
+        if key in self.notes:
             raise Unsupported(f"{term!r} is defined by itself")
         self.notes[key] = True
         try:
@@ -243,9 +260,9 @@ class Frame:
         finally:
             del self.notes[key]
 
-    def _given(self, parameter: Term, value: Quantity) -> "Frame":
+    def _with_parameter(self, parameter: Term, value: Quantity) -> "Frame":
         if isinstance(parameter, t.Power):  # as in f(μ, σ²)
-            parameter, value = parameter.args[0], balls.power(value, arb(0.5))
+            parameter, value = parameter.base, balls.power(value, arb(0.5))
         return self.where(self.canonical(parameter), value)
 
 
@@ -255,4 +272,4 @@ def _numbered(symbol: Term, *indices: float) -> Term:
 
 
 def _is_infinite(term: Term) -> bool:
-    return term is t.INFINITY or (isinstance(term, t.Times) and term.args[-1] is t.INFINITY)
+    return term is t.INFINITY or (isinstance(term, t.Times) and facts.last_arg(term) is t.INFINITY)

@@ -1,4 +1,4 @@
-"""The worlds of a setting, in a fixed order."""
+"""Generate the worlds of a setting, in a fixed order, skipping those that break a condition."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -19,11 +19,12 @@ from sharpen_sym.numerics.values import NoValue, Undefined
 RULES = {**evaluation.RULES, **analysis.RULES, **joint.RULES}
 _MOST_SEEDS = 200
 _SEEDS_PER_STYLE = 40
+_SEEDS_IN_OWN_STYLE = 10
 _FEWEST_ELEMENTS = 3
 
 
 class _ElementDraws(Draws):
-    """Under y_n > 5, that element alone is drawn above 5."""
+    """Draws that heed conditions on one element: under y_n > 5, it alone is drawn above 5."""
 
     def __init__(self, setting: Setting, seed: int, style: Style) -> None:
         super().__init__(setting, seed, style)
@@ -49,12 +50,13 @@ class _ElementDraws(Draws):
 def worlds(
     setting: Setting, work: Work, styles: Sequence[Style], first_seed: int = 0
 ) -> Iterator[World]:
-    """One for each style, that meets the stated conditions."""
+    """Yield a world for each style. Stop at the first for which none meets the conditions."""
     seeds = iter(range(first_seed, first_seed + _MOST_SEEDS))
     for style in styles:
         for attempt, seed in enumerate(islice(seeds, _SEEDS_PER_STYLE)):
             # A condition such as x > 2y may need other sizes than the style gives.
-            draws = _ElementDraws(setting, seed, style if attempt < 10 else Style.WIDE)
+            tried = style if attempt < _SEEDS_IN_OWN_STYLE else Style.WIDE
+            draws = _ElementDraws(setting, seed, tried)
             world = World(draws, RULES, work)
             draws.bound_elements(world)
             work.spend(5)

@@ -1,6 +1,10 @@
-"""The functions that a `Builtin` names."""
+"""The functions of values that terms name: each `Builtin`, and the densities of arrays.
 
-from collections.abc import Callable
+To add a builtin, list it in `ON_ARRAYS` or `ON_NUMBERS`, and in `_ARITY` unless it takes one
+argument. To add the density of a vector or a matrix, list its logarithm in `LOG_DENSITIES`.
+"""
+
+from collections.abc import Callable, Iterator
 from functools import reduce
 
 from flint import arb, arb_mat
@@ -44,7 +48,7 @@ def _upright(value: Quantity) -> arb_mat:
 
 
 def _rank(value: Quantity) -> arb:
-    """By elimination. What cannot be told from zero is zero."""
+    """The rank, by elimination. What cannot be told from zero is zero."""
     rows, rank = as_matrix(value).tolist(), 0
     while rows and rows[0]:
         pivot = max(rows, key=lambda row: row[0].abs_lower())
@@ -102,7 +106,8 @@ def _diag(*values: Quantity) -> Quantity:
     if 1 not in size(matrix):
         return balls.matrix_of(balls.square(matrix).nrows(), 1, lambda i, _: matrix[i, i])
     along = entries(matrix)
-    return plain(balls.matrix_of(len(along), len(along), lambda i, j: along[i] * (i == j)))
+    order = len(along)
+    return plain(balls.matrix_of(order, order, lambda i, j: along[i] * (1 if i == j else 0)))
 
 
 def _vec(value: Quantity) -> Quantity:
@@ -110,6 +115,9 @@ def _vec(value: Quantity) -> Quantity:
 
 
 def _bars(value: Quantity) -> arb:
+    """|x| is an absolute value, a norm or a determinant."""
+    if isinstance(value, arb):
+        return abs(value)
     matrix = as_matrix(value)
     return _norm(value) if 1 in size(matrix) else balls.square(matrix).det()
 
@@ -121,13 +129,21 @@ def _unsupported(reason: str) -> Callable[..., Quantity]:
     return refuse
 
 
+def _catalog_arities() -> Iterator[tuple[str, int]]:
+    """The functions of the catalog that take several arguments, with the most that they take."""
+    for row in ROWS.values():
+        counts = list(getattr(row.head, "_nargs", None) or ())
+        if counts and counts[-1] > 1:
+            yield row.name, counts[-1]
+
+
 ON_ARRAYS: dict[str, Callable[..., Quantity]] = {
     "transpose": balls.transpose,
     "tuple": balls.transpose,
     "pseudoinverse": balls.pseudoinverse,
     "trace": lambda value: balls.square(value).trace(),
     "det": lambda value: balls.square(value).det(),
-    "bars": lambda value: abs(value) if isinstance(value, arb) else _bars(value),
+    "bars": _bars,
     "norm": _norm,
     "norm 2": _spectral_norm,
     "norm F": _frobenius,
@@ -160,7 +176,7 @@ ON_NUMBERS: dict[str, Callable[..., arb]] = {row.name: row.enclose for row in RO
     "1F1": lambda a, b, x: x.hypgeom_1f1(a, b),
     "2F1": lambda a, b, c, x: x.hypgeom_2f1(a, b, c),
 }
-_SEVERAL = {
+_ARITY = {
     "beta": 2,
     "binomial": 2,
     "0F1": 2,
@@ -170,33 +186,95 @@ _SEVERAL = {
     "inner": 2,
     "constant": 0,
     "rest": 0,
-} | {
-    row.name: count
-    for row in ROWS.values()
-    for count in list(getattr(row.head, "_nargs", None) or ())[-1:]
-    if count > 1
-}
-_ANY_NUMBER = ("max", "min", "diag", "kronecker", "hadamard", "entry", "part")
+} | dict(_catalog_arities())
+_VARIADIC = ("max", "min", "diag", "kronecker", "hadamard", "entry", "part")
+_SECOND_IS_OPTIONAL = ("log", "LambertW", "harmonic")
 
 
 def apply(name: str, args: list[Quantity]) -> Quantity:
-    if (
-        len(args) != _SEVERAL.get(name, 1)
-        and not (name in _ANY_NUMBER and args)
-        and not (name in ("log", "LambertW", "harmonic") and len(args) == 1)
-    ):
+    """The value of a builtin. A function of one number is applied to each entry of a vector."""
+    if not _accepts(name, len(args)):
         raise Unsupported(f"{name} has other arguments than usual")
     if name in ON_ARRAYS:
         return ON_ARRAYS[name](*args)
     function = ON_NUMBERS[name]
-    if (
-        len(args) == 1
-        and isinstance(args[0], arb_mat)
-        and 1 in size(args[0])
-        and name not in _ANY_NUMBER
-    ):
-        values = [function(each) for each in entries(args[0])]
-        if not all(each.is_finite() for each in values):
-            raise Undefined(f"{name} has no real value")
-        return balls.like(args[0], values)
+    if len(args) == 1 and name not in _VARIADIC:
+        (operand,) = args
+        if isinstance(operand, arb_mat) and 1 in size(operand):
+            values = [function(each) for each in entries(operand)]
+            if not all(each.is_finite() for each in values):
+                raise Undefined(f"{name} has no real value")
+            return balls.like(operand, values)
     return function(*map(balls.number, args))
+
+
+def _accepts(name: str, count: int) -> bool:
+    return (
+        count == _ARITY.get(name, 1)
+        or (name in _VARIADIC and count > 0)
+        or (name in _SECOND_IS_OPTIONAL and count == 1)
+    )
+
+
+def _number_and_arrays(parameters: list[Quantity], arrays: int) -> tuple[arb, list[arb_mat]]:
+    """The one number and the arrays, in whatever order the author gives them."""
+    numbers = [each for each in parameters if isinstance(each, arb)]
+    if len(numbers) != 1 or len(parameters) != arrays + 1:
+        raise Unsupported("this form of the law is not known")
+    return numbers[0], [balls.as_matrix(each) for each in parameters if each is not numbers[0]]
+
+
+def _pairs(value: arb_mat, parameter: Quantity) -> list[tuple[arb, arb]]:
+    """Each entry of the variable, with that of the parameter."""
+    if len(entries(value)) != len(entries(parameter)):
+        raise balls.Misfit("a law has another size than its variable")
+    return list(zip(entries(value), entries(parameter), strict=True))
+
+
+def _dirichlet(value: arb_mat, parameters: list[Quantity]) -> arb:
+    if len(parameters) != 1:
+        raise Unsupported("this form of the law is not known")
+    terms = ((a - 1) * x.log() - a.lgamma() for x, a in _pairs(value, parameters[0]))
+    return sum(terms, sum(entries(parameters[0]), arb(0)).lgamma())
+
+
+def _multinomial(value: arb_mat, parameters: list[Quantity]) -> arb:
+    count, (chances,) = _number_and_arrays(parameters, 1)
+    terms = (x * p.log() - (x + 1).lgamma() for x, p in _pairs(value, chances))
+    return sum(terms, (count + 1).lgamma())
+
+
+def _student(value: arb_mat, parameters: list[Quantity]) -> arb:
+    df, (centre, scale) = _number_and_arrays(parameters, 2)
+    order, gap = value.nrows(), balls.subtract(value, centre)
+    form = balls.multiply(balls.transpose(gap), balls.multiply(balls.inverse(scale), gap))
+    volume = order * (df * arb.pi()).log() + scale.det().log()
+    kernel = (df + order) * (1 + balls.number(form) / df).log()
+    return ((df + order) / 2).lgamma() - (df / 2).lgamma() - (volume + kernel) / 2
+
+
+def _wishart(value: arb_mat, parameters: list[Quantity]) -> arb:
+    df, (scale,) = _number_and_arrays(parameters, 1)
+    order = balls.square(value).nrows()
+    spread = balls.square(balls.multiply(balls.inverse(scale), value)).trace()
+    kernel = (df - order - 1) * value.det().log() - spread
+    volume = df * (order * arb(2).log() + scale.det().log())
+    gammas = (abs(((df - k) / 2).gamma()).log() for k in range(order))  # df may be drawn too small
+    return (kernel - volume) / 2 - sum(gammas, order * (order - 1) * arb.pi().log() / 4)
+
+
+def _inverse_wishart(value: arb_mat, parameters: list[Quantity]) -> arb:
+    df, (scale,) = _number_and_arrays(parameters, 1)
+    at = _wishart(balls.as_matrix(balls.inverse(value)), [df, balls.inverse(scale)])
+    return at - (value.nrows() + 1) * value.det().log()
+
+
+# The normal density is in `distributions`.
+# Each is taken as its formula: a world's vector need not lie on the simplex.
+LOG_DENSITIES: dict[str, Callable[[arb_mat, list[Quantity]], arb]] = {
+    "dirichlet": _dirichlet,
+    "multinomial": _multinomial,
+    "t": _student,
+    "wishart": _wishart,
+    "inverse wishart": _inverse_wishart,
+}

@@ -1,18 +1,24 @@
-"""All that a world needs to know of one step: its symbols' kinds, and the facts that it uses."""
+"""What all the worlds of one step share: the kinds of its symbols, and the facts that it uses.
+
+`Setting` sorts the facts, and then classifies the symbols by where they stand: as arrays, random
+variables, counts, indices and so on. Each such attribute is found by one `_find_...` method.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from sharpen_sym.expr import conventions, facts, vocabulary
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Declared, Defines, Equals, Fact, Rank, Restricts
 from sharpen_sym.expr.ranks import stem_of
-from sharpen_sym.expr.shapes import Shapes, fitting
+from sharpen_sym.expr.shapes import Shapes, infer_shapes
 from sharpen_sym.expr.terms import Stem, Sym, Term
 
 # Given this variable, the others are independent.
 Hub = tuple[Term, frozenset[Stem]]
+MOMENTS = (t.Mean, t.Covariance)
+_TAKE_WHOLE_NUMBERS = ("binomial", "bernoulli", "poisson", "geometric", "factorial")
 
 
 @dataclass(frozen=True)
@@ -22,84 +28,70 @@ class Supposition:
     declared: Declared
     choices: conventions.Choices = field(default_factory=lambda: conventions.USUAL)
     independent: bool = False
-    identical: bool = False  # x_1, x_2, ... have one law
+    identical: bool = False  # x_1, x_2, ... have one distribution
     hub: Hub | None = None
-    symmetric: frozenset[str] = frozenset()  # letters of matrices that are guessed to be
+    symmetric: frozenset[str] = frozenset()  # letters of matrices guessed to be symmetric
     scalar: bool = False  # matrices are 1 by 1
 
 
 class Setting:
-    """Raises `Nonconforming` if the shapes cannot fit."""
+    """The sides of a step with the facts that it uses. Raises `Nonconforming` if no shapes fit."""
 
     def __init__(self, sides: Sequence[Term], used: Sequence[Fact], model: Supposition) -> None:
         self.sides, self.facts, self.model = sides, used, model
-        self.definitions: dict[Stem | None, list[Defines]] = defaultdict(list)
-        self.laws: dict[tuple[type, Stem], list[Defines]] = defaultdict(list)
-        self.values = {fact.left: fact for fact in used if isinstance(fact, Equals)}
-        self.restrictions = [fact for fact in used if isinstance(fact, Restricts)]
-        # Those that bound all the elements of a symbol alike.
-        self.conditions = [fact for fact in self.restrictions if not fact.is_of_one]
-        for fact in reversed(used):
-            if type(fact) is Defines:
-                self.definitions[facts.head(fact.left)].append(fact)
-            elif isinstance(fact, Defines):
-                self.laws[type(fact), t.as_variable(fact.left).stem].append(fact)
+        self._sort_facts()
         stated = [fact for fact in used if not isinstance(fact, Restricts)]
         terms = [*sides, *(term for fact in stated for term in (fact.left, fact.right))]
         self.parts = list(dict.fromkeys(part for term in terms for part in term.walk()))
         self._unfolded: dict[Term, tuple[Term, ...]] = {}
         self._reach: dict[Term, frozenset[Stem]] = {}
-        self.degrees: dict[Term, int] = {}
+        self.degrees: dict[Term, int] = {}  # the cache of `named_variables.degree_of`
         self.has_densities = any(isinstance(part, t.Density) for part in self.parts)
-        self.shapes = self._shapes(stated)
-        # The vector or matrix of which a symbol is an entry, unless that is made of its entries.
-        arrays = (
-            (p.stem, self.shapes.array_of(p.stem)) for p in self.parts if type(p) is Sym and p.args
-        )
-        self.arrays = {
-            stem: array for stem, array in arrays if array and not self._is_made_of(array, stem)
-        }
-        self.random = self._random()
-        seen = (p.args[0] for p in self.parts if isinstance(p, t.Slot) or p.name == "occurs")
-        compared = (
-            s
-            for p in self.parts
-            if isinstance(p, t.Indicator)
-            for s in t.symbols(p)
-            if s.stem in self.random
-        )
-        self.observed = {t.as_variable(each).stem: each for each in (*compared, *seen)}
-        self.binary = _binary(self.parts)
+
+        # Each of these may use those before it.
+        self.shapes = self._find_shapes(stated)
+        self.arrays = self._find_arrays()
+        self.random = self._find_random()
+        self.observed = self._find_observed()
+        self.binary = _binary_variables(self.parts)
         # Random vectors that need enough values for a covariance of full rank.
-        self.spread_out = [f.left.stem for f in used if isinstance(f, facts.HasVariance)]
-        self.counts, self.indices = self._wholes()
-        self.compared = [*self._compared()]
-        self.indices = list(dict.fromkeys([*self.indices, *(stem for stem, _ in self.compared)]))
-        # A world is cheap only while these are small.
-        lengths = [part.args[3] for part in self.parts if isinstance(part, t.Ranged)]
-        self.lengths = self._summands(
-            [*lengths, *(n for s in self.shapes.sizes.values() for n in s)]
-        )
-        self.moving = frozenset(self._moving())
-        self.covariances = {stem_of(each) for each in self._spreads()}
-        series = [p for p in self.parts if isinstance(p, t.Ranged) and p.args[3] is t.INFINITY]
-        # The data and functions that an infinite sum runs through.
-        self.endless = {s.stem for p in series for s in self.leaves(p.body) if s.args} | {
-            call.args[0].stem
-            for p in series
-            for call in self.unfolded(p.body)
-            if type(call) is t.Call and p.variable in call.args[1].walk()
-        }
-        self.carried = _carried(sides)
+        self.with_variance = [f.left.stem for f in used if isinstance(f, facts.HasVariance)]
+        self.counts, self.indices = self._find_whole_numbers()
+        self.equated_indices = list(self._find_equated_indices())
+        equated = (stem for stem, _ in self.equated_indices)
+        self.indices = list(dict.fromkeys([*self.indices, *equated]))
+        self.lengths = self._find_lengths()
+        self.moving = frozenset(self._find_moving())
+        self.covariances = {stem_of(each) for each in self._find_definite()}
+        self.in_series = self._find_in_series()
+        self.carried = _carried_integrals(sides)
+
+    def _sort_facts(self) -> None:
+        self.values = {fact.left: fact for fact in self.facts if isinstance(fact, Equals)}
+        self.restrictions = [fact for fact in self.facts if isinstance(fact, Restricts)]
+        # Those that bound all the elements of a symbol alike.
+        self.conditions = [fact for fact in self.restrictions if not fact.is_of_one]
+        self.follows = [fact for fact in self.facts if isinstance(fact, facts.Follows)]
+        # In these two, the latest fact comes first.
+        self.definitions: dict[Stem | None, list[Defines]] = defaultdict(list)
+        # Distributions, means and variances, by the type of the fact and its variable.
+        self.laws: dict[tuple[type, Stem], list[Defines]] = defaultdict(list)
+        for fact in reversed(self.facts):
+            if type(fact) is Defines:
+                self.definitions[facts.head(fact.left)].append(fact)
+            elif isinstance(fact, Defines):
+                self.laws[type(fact), t.as_variable(fact.left).stem].append(fact)
 
     def about(self, term: Term) -> list[Fact]:
-        """The facts that give this term a value or a law."""
+        """The facts that give this term a value or a distribution."""
         found: list[Fact] = [self.values[term]] if term in self.values else []
         if isinstance(term, Sym | t.Density):
             found += self.definitions.get(facts.head(term), ())
         if isinstance(term, Sym) and self.laws:
             stem = t.as_variable(term).stem
-            found += (f for (_, of), listed in self.laws.items() if of == stem for f in listed)
+            for (_, variable), listed in self.laws.items():
+                if variable == stem:
+                    found += listed
         return found
 
     def unfolded(self, term: Term) -> tuple[Term, ...]:
@@ -109,15 +101,11 @@ class Setting:
             waiting = list(found) if self.facts else []
             while waiting:
                 for fact in self.about(waiting.pop()):
-                    waiting += (new := [part for part in fact.right.walk() if part not in found])
+                    new = [part for part in fact.right.walk() if part not in found]
+                    waiting += new
                     found |= dict.fromkeys(new)
             self._unfolded[term] = tuple(found)
         return self._unfolded[term]
-
-    def _is_made_of(self, array: Stem, entry: Stem) -> bool:
-        return any(
-            entry in {s.stem for s in t.symbols(f.right)} for f in self.definitions.get(array, ())
-        )
 
     def leaves(self, term: Term) -> list[Term]:
         """The symbols on which it depends in the end."""
@@ -136,12 +124,16 @@ class Setting:
                 for part in self.unfolded(fact.right):
                     if isinstance(part, Sym):
                         found |= {part.stem, self.arrays.get(part.stem, part.stem)}
-            if isinstance(term, t.Mean | t.Covariance):
-                found = (found - self.random) | self.reach(term.args[0])
+            if isinstance(term, MOMENTS):
+                found = (found - self.random) | self.reach(term.given)
             self._reach[term] = found
         return found
 
-    def _shapes(self, stated: list[Fact]) -> Shapes:
+    def is_random(self, term: Term) -> bool:
+        """Whether the value may depend on a random variable."""
+        return not self.reach(term).isdisjoint(self.random)
+
+    def _find_shapes(self, stated: list[Fact]) -> Shapes:
         groups: list[Sequence[Term]] = [self.sides]
         for fact in stated:
             if isinstance(fact, facts.Follows):
@@ -150,78 +142,106 @@ class Setting:
                 groups.append([t.Covariance(t.NOTHING, fact.left, fact.left), fact.right])
             else:
                 groups.append([fact.left, fact.right])
-        for part in self.parts:
-            for fact in self.definitions.get(facts.head(part), ()) if type(part) is t.Call else ():
-                groups += zip(facts.arguments(fact.left), facts.arguments(part), strict=False)
+        for call in (part for part in self.parts if type(part) is t.Call):
+            for fact in self.definitions.get(facts.head(call), ()):
+                groups += zip(facts.arguments(fact.left), call.arguments, strict=False)
         across = self.model.choices[conventions.LAYOUT] == "numerator"
-        return fitting([] if self.model.scalar else groups, self.model.declared, across)
+        return infer_shapes([] if self.model.scalar else groups, self.model.declared, across)
 
-    def _random(self) -> frozenset[Stem]:
-        moments = [part for part in self.parts if isinstance(part, t.Mean | t.Covariance)]
+    def _find_arrays(self) -> dict[Stem, Stem]:
+        """The vector or matrix of which a symbol is an entry, unless the entries define it."""
+        found = {}
+        for entry in (part.stem for part in self.parts if type(part) is Sym and part.args):
+            if array := self.shapes.array_of(entry):
+                formulas = (fact.right for fact in self.definitions.get(array, ()))
+                if not any(entry in stems_in(formula) for formula in formulas):
+                    found[entry] = array
+        return found
+
+    def _find_random(self) -> frozenset[Stem]:
+        """The variables that have a distribution, are conditioned on, or are averaged over."""
+        moments = [part for part in self.parts if isinstance(part, MOMENTS)]
         if not moments and not self.laws:
             return frozenset()
         certain = {each.stem for side in self.sides for each in _outside_moments(side)}
         found = {fact.left.stem for listed in self.laws.values() for fact in listed}
+        bodies, events = [], []
         for moment in moments:
-            found |= {slot.args[0].stem for slot in moment.args[0].args if type(slot) is t.Slot}
-        events = [
-            each for moment in moments for each in moment.args[0].args if type(each) is not t.Slot
-        ]
-        for body in (*(body for moment in moments for body in moment.args[1:]), *events):
-            parts = self.unfolded(body)
-            found |= {p.args[0].stem for p in parts if p.name == "occurs"}
-            fixed = {s.stem for p in parts for a in t.fixed_args(p) for s in t.symbols(a)}
-            leaves = [
-                part.stem
-                for part in parts
-                if isinstance(part, Sym)
-                and part.stem not in fixed
-                and not self.definitions.get(part.stem)
-            ]
-            found |= {stem for stem in leaves if stem in self.model.declared.random}
-            unsure = [stem for stem in leaves if stem not in certain]
-            if not found.isdisjoint(leaves):  # Beside a random vector, a matrix is a coefficient.
-                unsure = [stem for stem in unsure if self.shapes.ranks.get(stem) is not Rank.MATRIX]
-            found |= {stem for stem in unsure if _looks_random(stem)}
-            if found.isdisjoint(leaves):
-                found |= set(unsure)
+            given, *operands = moment.args
+            bodies += operands
+            for condition in given.args:
+                if type(condition) is t.Slot:
+                    found.add(condition.variable.stem)
+                else:
+                    events.append(condition)
+        for body in (*bodies, *events):
+            self._add_random(body, certain, found)
         return frozenset(found)
 
-    def _wholes(self) -> tuple[list[Stem], list[Stem]]:
-        """The symbols that are whole numbers: the larger ones, and those that they bound."""
-        counts: list[Term] = [size for shape in self.shapes.sizes.values() for size in shape]
+    def _add_random(self, body: Term, certain: set[Stem], found: set[Stem]) -> None:
+        """Add to `found` the symbols that are likely to be random in the body of a moment."""
+        parts = self.unfolded(body)
+        found |= {part.operand.stem for part in parts if part.name == "occurs"}
+        fixed = fixed_stems(parts)
+        stems = (part.stem for part in parts if isinstance(part, Sym))
+        leaves = [stem for stem in stems if stem not in fixed and not self.definitions.get(stem)]
+        found |= self.model.declared.random.intersection(leaves)
+        unsure = [stem for stem in leaves if stem not in certain]
+        if not found.isdisjoint(leaves):  # Beside a random vector, a matrix is a coefficient.
+            unsure = [stem for stem in unsure if self.shapes.ranks.get(stem) is not Rank.MATRIX]
+        found.update(filter(_looks_random, unsure))
+        if found.isdisjoint(leaves):
+            found.update(unsure)
+
+    def _find_observed(self) -> dict[Stem, Term]:
+        """The random variables whose single values matter, as in P(X = x) or P(X < 1)."""
+        found: list[Term] = []
+        for part in self.parts:
+            if isinstance(part, t.Indicator):
+                found += (each for each in t.symbols(part) if each.stem in self.random)
+        found += (p.operand for p in self.parts if isinstance(p, t.Slot) or p.name == "occurs")
+        return {t.as_variable(each).stem: each for each in found}
+
+    def _array_sizes(self) -> list[Term]:
+        return [size for shape in self.shapes.sizes.values() for size in shape]
+
+    def _find_whole_numbers(self) -> tuple[list[Stem], list[Stem]]:
+        """The counts, such as n, and the indices, such as i, which are drawn smaller."""
+        counts = self._array_sizes()
         indices: list[Term] = []
         for part in self.parts:
-            if isinstance(part, t.Ranged):
-                counts.append(part.args[3])
-                indices.append(part.args[2])
-            elif isinstance(part, Sym):
-                indices += part.args
-                is_count = (
-                    part.stem.letter in "nN"
-                    and part.stem not in self.shapes.ranks
-                    and part.stem not in self.random
-                    and not part.stem.marks
-                )
-                counts += [part] * is_count
-                indices += [part] * (part.stem in self.model.declared.whole)
-            elif part.name in ("binomial", "bernoulli", "poisson", "geometric", "factorial"):
-                counts += part.args[isinstance(part, t.Pdf) :][: part.name == "binomial"]
-                indices += part.args[:1] if isinstance(part, t.Pdf) else part.args
-            elif part.name == "entry":
-                indices += part.args[1:]
-            elif isinstance(part, t.Power) and part.args[0] is t.MINUS_ONE:
-                indices.append(part.args[1])
-        used_as_index = {s.stem for p in self.parts if isinstance(p, t.Ranged) for s in p.args[:1]}
-        larger = [
-            stem
-            for stem in self._summands(counts)
-            if stem not in used_as_index or stem.letter != "n"
-        ]
-        return larger, [stem for stem in self._summands(indices) if stem not in larger]
+            new_counts, new_indices = self._whole_numbers_in(part)
+            counts += new_counts
+            indices += new_indices
+        bound = {part.variable.stem for part in self.parts if isinstance(part, t.Ranged)}
+        larger = [s for s in self._size_symbols(counts) if not (s in bound and s.letter == "n")]
+        return larger, [stem for stem in self._size_symbols(indices) if stem not in larger]
 
-    def _compared(self) -> Iterable[tuple[Stem, Stem]]:
-        """A letter, and an index that a condition equates it with."""
+    def _whole_numbers_in(self, part: Term) -> tuple[Sequence[Term], Sequence[Term]]:
+        """The terms that this one part uses as counts, and those that it uses as indices."""
+        if isinstance(part, t.Ranged):
+            return [part.last], [part.first]
+        if isinstance(part, Sym):
+            counts = [part] if self._looks_like_count(part.stem) else []
+            is_declared = part.stem in self.model.declared.whole
+            return counts, (*part.args, part) if is_declared else part.args
+        if part.name in _TAKE_WHOLE_NUMBERS:
+            is_binomial = part.name == "binomial"
+            if isinstance(part, t.Pdf):
+                return part.parameters[:1] if is_binomial else (), [part.value]
+            return part.args[:1] if is_binomial else (), part.args
+        if part.name == "entry":
+            return (), part.args[1:]
+        if isinstance(part, t.Power) and part.base is t.MINUS_ONE:
+            return (), [part.exponent]
+        return (), ()
+
+    def _looks_like_count(self, stem: Stem) -> bool:
+        is_taken = stem in self.shapes.ranks or stem in self.random
+        return stem.letter in "nN" and not stem.marks and not is_taken
+
+    def _find_equated_indices(self) -> Iterator[tuple[Stem, Stem]]:
+        """Each letter that a condition equates with an index, as δ_ij does, and that index."""
         for part in self.parts:
             if isinstance(part, t.Indicator) and part.name in ("=", "≠"):
                 for one, other in (part.args, part.args[::-1]):
@@ -229,78 +249,115 @@ class Setting:
                     if is_free and other.stem in self.indices and one.stem not in self.counts:
                         yield one.stem, other.stem
 
-    def _summands(self, terms: list[Term]) -> list[Stem]:
+    def _find_lengths(self) -> list[Stem]:
+        """The symbols in the lengths of sums and arrays. A world is cheap if these are small."""
+        ends = [part.last for part in self.parts if isinstance(part, t.Ranged)]
+        return self._size_symbols(ends + self._array_sizes())
+
+    def _size_symbols(self, sizes: list[Term]) -> list[Stem]:
+        """The symbols from which these are built by sums, products and definitions."""
         found: dict[Term, None] = {}
-        while terms:
-            if (term := terms.pop(0)) not in found:
+        while sizes:
+            if (term := sizes.pop(0)) not in found:
                 found[term] = None
                 if isinstance(term, t.Plus | t.Times | t.Ranged):
-                    terms += term.args
-                terms += [fact.right for fact in self.about(term) if type(fact) is Defines]
+                    sizes += term.args
+                sizes += [fact.right for fact in self.about(term) if type(fact) is Defines]
         return list(dict.fromkeys(term.stem for term in found if isinstance(term, Sym)))
 
-    def _spreads(self) -> Iterable[Term]:
-        """Matrices whose role makes them positive definite."""
-        spreads = [fact.right for fact in self.facts if isinstance(fact, facts.HasVariance)]
+    def _find_definite(self) -> list[Term]:
+        """The terms whose role makes them positive definite, if they are matrices."""
+        found = [fact.right for fact in self.facts if isinstance(fact, facts.HasVariance)]
         for part in self.parts:
-            if isinstance(part, t.Pdf) and part.name == "normal":
-                spreads += part.args[2:]
-            elif isinstance(part, t.Pdf) and part.name in ("t", "wishart", "inverse wishart"):
-                spreads += part.args
-            elif isinstance(part, t.Power) and part.args[1].has(t.Quotient):
-                spreads.append(part.args[0])
-            elif part.name in ("ln", "any log") and part.args[0].name in ("bars", "det"):
-                spreads += part.args[0].args
-        for spread in spreads:
-            yield spread
-            if isinstance(spread, t.Power | t.Plus) or spread.name in ("bars", "det"):
-                spreads += spread.args
-            elif isinstance(spread, t.Times):
-                arrays = [
-                    each
-                    for each in spread.args
-                    if any(stem_of(p) in self.shapes.ranks for p in each.walk())
-                ]
-                spreads += arrays[len(arrays) // 2 :][: len(arrays) % 2]
+            found += _definite_operands(part)
+        for term in found:  # The list grows as it is read.
+            if isinstance(term, t.Power | t.Plus) or term.name in ("bars", "det"):
+                found += term.args
+            elif isinstance(term, t.Times):
+                arrays = [factor for factor in term.args if self._has_array(factor)]
+                if len(arrays) % 2:  # the Σ of AΣAᵀ
+                    found.append(arrays[len(arrays) // 2])
+        return found
 
-    def _moving(self) -> Iterable[Stem]:
+    def _has_array(self, term: Term) -> bool:
+        return any(stem_of(part) in self.shapes.ranks for part in term.walk())
+
+    def _find_moving(self) -> Iterator[Stem]:
         """Symbols that are differentiated, and so depend on the variable though none says how."""
         whole = {*self.counts, *self.indices}
         for part in self.parts:
             if isinstance(part, t.Derivative):
                 variable, body = part.args
                 while isinstance(body, t.Derivative):
-                    body = body.args[1]
+                    body = body.body
                 reached = self.reach(body)
                 if reached.isdisjoint({variable.stem, self.arrays.get(variable.stem)}):
-                    called = {p.args[0].stem for p in self.unfolded(body) if type(p) is t.Call}
-                    yield from (reached - whole) & called or reached - whole
+                    called = {p.function.stem for p in self.unfolded(body) if type(p) is t.Call}
+                    candidates = reached - whole
+                    yield from (candidates & called) or candidates
+
+    def _find_in_series(self) -> set[Stem]:
+        """The data and functions that an infinite sum runs through."""
+        found = set()
+        for series in self.parts:
+            if isinstance(series, t.Ranged) and series.last is t.INFINITY:
+                found |= {leaf.stem for leaf in self.leaves(series.body) if leaf.args}
+                for call in self.unfolded(series.body):
+                    if type(call) is t.Call and series.variable in call.arguments[0].walk():
+                        found.add(call.function.stem)
+        return found
 
 
-def _carried(sides: Sequence[Term]) -> frozenset[Term]:
+def stems_in(*terms: Term) -> set[Stem]:
+    return {symbol.stem for term in terms for symbol in t.symbols(term)}
+
+
+def fixed_stems(parts: Iterable[Term]) -> set[Stem]:
+    """The symbols in indices, in bounds and in the names of functions. None is random."""
+    return stems_in(*(arg for part in parts for arg in t.fixed_args(part)))
+
+
+def _definite_operands(part: Term) -> Sequence[Term]:
+    """Covariance and scale parameters, and what stands under a root or in log det."""
+    if isinstance(part, t.Pdf) and part.name == "normal":
+        return part.parameters[1:]
+    if isinstance(part, t.Pdf) and part.name in ("t", "wishart", "inverse wishart"):
+        return part.args
+    if isinstance(part, t.Power) and part.exponent.has(t.Quotient):
+        return [part.base]
+    if part.name in ("ln", "any log") and part.operand.name in ("bars", "det"):
+        return part.operand.args
+    return ()
+
+
+def _carried_integrals(sides: Sequence[Term]) -> frozenset[Term]:
     """Nested integrals over the same ranges on each side: the step is about their integrands."""
-    areas = [[part for part in side.walk() if type(part) is t.Integral] for side in sides]
-    ranges = {frozenset((each.variable, *each.args[2:]) for each in found) for found in areas}
-    is_nested = all(found and found[0].body.has(t.Integral) for found in areas)
-    is_alike = len(ranges) == 1 and all(len(found) == len(*ranges) for found in areas)
-    return frozenset().union(*areas) if is_nested and is_alike and sides[1:] else frozenset()
+    by_side = [[part for part in side.walk() if type(part) is t.Integral] for side in sides]
+    if len(sides) < 2 or not all(found and found[0].body.has(t.Integral) for found in by_side):
+        return frozenset()
+    ranges = [{(each.variable, *each.limits) for each in found} for found in by_side]
+    for integrals, own in zip(by_side, ranges, strict=True):
+        if own != ranges[0] or len(integrals) != len(own):
+            return frozenset()
+    return frozenset().union(*by_side)
 
 
-def _binary(parts: Sequence[Term]) -> set[Stem]:
+def _binary_variables(parts: Sequence[Term]) -> set[Stem]:
     """The variables that are given as 0 and as 1, and that meet no other number."""
-    moments = (p.args[0] for p in parts if isinstance(p, t.Mean | t.Covariance))
-    conditions = (*moments, *(p.args[2] for p in parts if isinstance(p, t.Density)))
+    conditions = (p.given for p in parts if isinstance(p, t.Mean | t.Covariance | t.Density))
     given = {slot for each in conditions for slot in each.args if isinstance(slot, t.Slot)}
-    found = {
-        s.args[0] for s in given if s.args[1] is t.ZERO and s.having(s.args[0], t.ONE) in given
-    }
-    for part in (p for p in parts if isinstance(p, t.Slot | t.Indicator)):
-        if part.name not in ("", "=") or part.args[1] not in (t.ZERO, t.ONE, part.args[0]):
-            found.discard(part.args[0])
+    zeros = (slot.variable for slot in given if slot.value is t.ZERO)
+    found = {variable for variable in zeros if t.Slot(variable, t.ONE) in given}
+    for part in parts:
+        if isinstance(part, t.Slot | t.Indicator):
+            variable, value = part.args
+            if part.name not in ("", "=") or value not in (t.ZERO, t.ONE, variable):
+                found.discard(variable)
     return {t.as_variable(each).stem for each in found}
 
 
-def _outside_moments(term: Term) -> Iterable[Term]:
+def _outside_moments(term: Term) -> Iterator[Term]:
+    """The symbols that stand outside every moment, density and integral over a variable."""
     if isinstance(term, Sym):
         yield term
     elif not isinstance(term, t.Mean | t.Covariance | t.Density):

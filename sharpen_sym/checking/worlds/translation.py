@@ -12,7 +12,7 @@ from sharpen_sym.catalog.functions import ROWS
 from sharpen_sym.checking.worlds import distributions, named_variables
 from sharpen_sym.checking.worlds.analysis import arbitrary_parts, random_variable
 from sharpen_sym.checking.worlds.draws import exact
-from sharpen_sym.checking.worlds.evaluation import counted
+from sharpen_sym.checking.worlds.evaluation import index_frames
 from sharpen_sym.checking.worlds.frame import Frame, Work, World
 from sharpen_sym.expr import conventions, facts
 from sharpen_sym.expr import terms as t
@@ -154,9 +154,9 @@ class Translation:
             case t.Indicator() if self._varies(term, variables):
                 condition = self._condition(term, frame, variables)
                 return _cases((sp.S.One, condition), (sp.S.Zero, sp.true))
-            case t.Cases(args) if self._varies(term, variables):
-                conditions = (self._condition(test, frame, variables) for test in args[1::2])
-                return _cases(*zip(map(inner, args[::2]), conditions, strict=True))
+            case t.Cases() if self._varies(term, variables):
+                conditions = (self._condition(test, frame, variables) for test in term.conditions)
+                return _cases(*zip(map(inner, term.values), conditions, strict=True))
             case t.Ranged() if term.name in ("∑", "∏"):
                 return self._ranged(term, frame, variables)
             case t.Integral():
@@ -211,7 +211,7 @@ class Translation:
             for parameter, argument in found.arguments:
                 value = self.expr(argument, frame, variables)
                 if isinstance(parameter, t.Power):  # as in f(μ, σ²)
-                    parameter, value = parameter.args[0], written.power(value, sp.S.Half)
+                    parameter, value = parameter.base, written.power(value, sp.S.Half)
                 inside = self._with(frame, inside, parameter, value)
             return self._unfolded(name, found.body, frame, inside)
         match term:
@@ -221,7 +221,7 @@ class Translation:
                 return self.expr(meaning, frame, variables)
             case t.Density((t.JOINT, t.Slots((t.Slot((variable, value)),)), t.NOTHING)):
                 pdf = self._law(variable, frame)
-                return self.expr(pdf.having(value, *pdf.args[1:]), frame, variables)
+                return self.expr(pdf.having(value, *pdf.parameters), frame, variables)
             case t.Density((t.JOINT, events, t.NOTHING)) if not events.has(t.Slot):
                 return self._mean(t.Times(*events.args), frame, variables)
         raise Untranslatable("a name has no formula")
@@ -239,7 +239,7 @@ class Translation:
             return natural if base == "e" else written.divide(natural, sp.log(int(base)))
         formula = _FORMULAS.get(name)
         if (name, 1) in _TAILS or (name, -1) in _TAILS:
-            argument = term.args[0]
+            argument = term.operand
             if not self._varies(argument, variables):
                 formula = _TAILS.get((name, 1 if frame.number(argument) > 0 else -1), formula)
         if formula is None:
@@ -257,7 +257,7 @@ class Translation:
             each = self.expr(body, frame, self._with(frame, variables, index, k))
             return written.build(sp.Sum if is_sum else sp.Product, [each, sp.Tuple(*limits)])
         outer = {symbol: value for symbol, value in variables.items() if symbol is not index}
-        terms = [self.expr(body, at, outer) for at in counted(frame, term)]
+        terms = [self.expr(body, at, outer) for at in index_frames(frame, term)]
         return _sum(sp.S.Zero, *terms) if is_sum else written.multiply(sp.S.One, *terms)
 
     def _natural_range(self, term: t.Integral) -> tuple[Term, Term] | None:
@@ -270,7 +270,7 @@ class Translation:
         return other.ranges.get(term)
 
     def _integral(self, term: t.Integral, frame: Frame, variables: Variables) -> sp.Expr:
-        ends, head = term.args[2:] or self._natural_range(term), sp.Integral
+        ends, head = term.limits or self._natural_range(term), sp.Integral
         if not ends:
             pdf = self._law(random_variable(frame, term), frame)
             law = distributions.law_of(pdf, self.setting.model.choices)
@@ -295,25 +295,24 @@ class Translation:
             raise Untranslatable("only a limit with exact constants can be confirmed")
         return sp.Limit(function, x, self.expr(target, frame, variables), _SIDES[term.name])
 
-    def _law(self, variable: Term, frame: Frame) -> Term:
+    def _law(self, variable: Term, frame: Frame) -> t.Pdf:
         """Its named law, if that has no random parameter."""
-        pdf = named_variables.stated(frame, facts.Follows, variable)
+        pdf = named_variables.stated_pdf(frame, variable)
         if pdf is None:
             raise Untranslatable("a variable has no named law")
-        if any(self.setting.reach(each) & self.setting.random for each in pdf.args[1:]):
+        if any(self.setting.reach(each) & self.setting.random for each in pdf.parameters):
             raise Untranslatable("a parameter of a law is random")
-        named_variables.support(
-            frame, pdf
-        )  # It raises `Undefined` if a parameter is out of its range.
+        # It raises `Undefined` if a parameter is out of its range.
+        named_variables.support(frame, pdf)
         return pdf
 
-    def _pdf(self, pdf: Term, frame: Frame, variables: Variables) -> sp.Expr:
+    def _pdf(self, pdf: t.Pdf, frame: Frame, variables: Variables) -> sp.Expr:
         inner = partial(self.expr, frame=frame, variables=variables)
         value, *_ = map(inner, pdf.args)
         law = distributions.law_of(pdf, self.setting.model.choices)
-        if not any(self._varies(each, variables) for each in pdf.args[1:]):
+        if not any(self._varies(each, variables) for each in pdf.parameters):
             named_variables.support(frame, pdf)
-        if pdf.args[0].name == "datum":
+        if pdf.value.name == "datum":
             return inner(law.density)
         if law.discrete:
             raise Untranslatable("a mass function is 0 between the integers")

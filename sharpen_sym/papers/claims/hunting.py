@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from sharpen_sym.checking.worlds.draws import chosen, exact
+from sharpen_sym.checking.worlds.draws import Unmet, exact, seeded_hash
 from sharpen_sym.checking.worlds.frame import TooCostly, Work
-from sharpen_sym.checking.worlds.structures import Unmet
 from sharpen_sym.numerics.values import NoValue, Unsupported
 from sharpen_sym.papers.claims.instances import Instance
 from sharpen_sym.papers.claims.margins import ShapesDiffer, Tied
@@ -242,5 +241,5 @@ def _with_size(recipe: Recipe, size: int) -> Recipe:
 
 
 def _nudged(recipe: Recipe, choices: list[str], step: int) -> Recipe:
-    key = choices[chosen(f"{recipe.seed} {step}") % len(choices)]
+    key = choices[seeded_hash(f"{recipe.seed} {step}") % len(choices)]
     return replace(recipe, nudges={**recipe.nudges, key: step})

@@ -7,10 +7,9 @@ from itertools import product
 from flint import arb
 
 from sharpen_sym.checking.worlds.balls import Quantity
-from sharpen_sym.checking.worlds.draws import NoColumn
+from sharpen_sym.checking.worlds.draws import NoColumn, Unmet
 from sharpen_sym.checking.worlds.frame import Frame, Work, World
 from sharpen_sym.checking.worlds.generate import RULES
-from sharpen_sym.checking.worlds.structures import Unmet
 from sharpen_sym.checking.worlds.translation import RELATIONS
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Term

@@ -41,7 +41,7 @@ class _LoneSetting(Setting):
         is_varying = all(side.has(t.Derivative) for side in sides)
         self.moving = self.moving - constant if is_varying else frozenset()
 
-    def _random(self) -> frozenset[Stem]:
+    def _find_random(self) -> frozenset[Stem]:
         """What is declared random or conditioned on; and inside a moment, what custom makes so."""
         found = {part.stem for part in self.parts} & self.model.declared.random
         found |= {fact.left.stem for fact in self.facts if type(fact) is facts.Follows}

@@ -8,7 +8,7 @@ from flint import arb, arb_mat
 from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.balls import Quantity
 from sharpen_sym.checking.worlds.frame import Frame
-from sharpen_sym.checking.worlds.tails import NoMoment, NotIntegrable, require_integrable
+from sharpen_sym.checking.worlds.integrands import NoMoment, NotIntegrable, require_integrable
 from sharpen_sym.expr import terms as t
 from sharpen_sym.numerics.values import Divergent, NoValue, Undefined, Unsupported
 from sharpen_sym.papers.claims.stipulations import Relation

@@ -6,8 +6,15 @@ from dataclasses import dataclass, field
 from flint import arb, arb_mat, fmpq
 
 from sharpen_sym.checking.worlds import balls
-from sharpen_sym.checking.worlds.draws import Draws, Style, bounds_in, chosen, exact
-from sharpen_sym.checking.worlds.structures import Unmet, structured
+from sharpen_sym.checking.worlds.draws import (
+    Draws,
+    Style,
+    Unmet,
+    bounds_in,
+    exact,
+    seeded_hash,
+    structured,
+)
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Stem, Term
 from sharpen_sym.papers.claims.kinds import is_ours
@@ -79,7 +86,7 @@ class SmallDraws(Draws):
 
     def pick(self, key: str) -> int:
         self.asked[key] = None
-        return chosen(f"{max(self.seed, VAST)} {key} {self.recipe.nudges.get(key)}")
+        return seeded_hash(f"{max(self.seed, VAST)} {key} {self.recipe.nudges.get(key)}")
 
     def choose(self, key: str, count: int) -> int:
         return self.pick(key) % max(count, 1)

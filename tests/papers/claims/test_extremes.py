@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from sharpen_sym.checking.worlds import moments
-from sharpen_sym.checking.worlds.multivariate import LOG_DENSITIES
+from sharpen_sym.checking.worlds.operations import LOG_DENSITIES
 from sharpen_sym.expr.objects import read_objects
 from sharpen_sym.expr.vocabulary import FAMILIES
 from sharpen_sym.papers.claims.deciding import decide
