@@ -165,7 +165,7 @@ class Draws:
             return fmpq(11 + bits // 2 % 39, 10)
         return share
 
-    def wobble(self, key: str, arguments: Iterable[tuple[str, arb]]) -> arb:
+    def smooth_factor(self, key: str, arguments: Iterable[tuple[str, arb]]) -> arb:
         """A smooth function that is 1 at the origin, and has no symmetry."""
         total = mixed = arb(0)
         for name, value in arguments:
@@ -182,7 +182,7 @@ class Draws:
         def varied(base: fmpq | int, key: str) -> arb:
             if not arguments:
                 return arb(base)
-            factor = self.wobble(key, arguments)
+            factor = self.smooth_factor(key, arguments)
             return arb(base) * (factor if self.style is not Style.SIGNED else (20 * factor).cos())
 
         rows, columns = shape

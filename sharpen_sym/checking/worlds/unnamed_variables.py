@@ -144,7 +144,7 @@ def mass_function(frame: Frame, variable: Term) -> Callable[[Quantity], arb]:
 
     def raw(value: Quantity) -> arb:
         world.work.spend(4)
-        return world.draws.wobble(key, [("value", as_number(value)), *given]) ** 6
+        return world.draws.smooth_factor(key, [("value", as_number(value)), *given]) ** 6
 
     # Most frames ask for the same few tables.
     table = (key, frame.size(variable.stem), *(each.mid().man_exp() for _, each in given))

@@ -1,8 +1,14 @@
-"""Worlds in which all the assumptions of a lone claim are true."""
+"""Build one world in which all the assumptions of a lone claim are true.
+
+Drawn values seldom meet an equation, so `Instance._build` adjusts them: it sets entries, and shifts
+and scales random variables to their assumed moments. An extreme world also moves the values that
+break an inequality to its boundary, where claims most often fail. `Unmet` says that this failed.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import product
+from typing import NamedTuple
 
 from flint import arb
 
@@ -10,36 +16,58 @@ from sharpen_sym.checking.worlds.balls import Quantity
 from sharpen_sym.checking.worlds.draws import NoColumn, Unmet
 from sharpen_sym.checking.worlds.frame import Frame, Work, World
 from sharpen_sym.checking.worlds.generate import RULES
+from sharpen_sym.checking.worlds.setting import MOMENTS
 from sharpen_sym.checking.worlds.translation import RELATIONS
+from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Term
 from sharpen_sym.numerics.values import Divergent, NoValue, Undefined, Unsupported
-from sharpen_sym.papers.claims.clipping import Bound, bounds, shrunk, stretched
-from sharpen_sym.papers.claims.kinds import MOMENTS, outside_moments
+from sharpen_sym.papers.claims.kinds import stems_outside_moments
 from sharpen_sym.papers.claims.margins import Margin, Tied, margin, side_value
 from sharpen_sym.papers.claims.situation import Situation
 from sharpen_sym.papers.claims.small_draws import Recipe, SmallDraws
 from sharpen_sym.papers.claims.stipulations import Relation, covers
-from sharpen_sym.papers.claims.tabling import Tabling
+from sharpen_sym.papers.claims.tables import TableBuilder
 from sharpen_sym.papers.steps.second_opinion import as_they_stand, opinion
 
 _MOST_VARIABLES = 12
 _MOST_DEFINED = 12  # A frame leaves the members beyond this index free.
+_INSET = 10_000  # A strict bound is met to one part in so many.
+
+
+class Bound(NamedTuple):
+    """An assumed bound on one symbol."""
+
+    symbol: Term
+    edge: arb
+    side: int  # 1 for an upper bound, and -1 for a lower one
+    is_strict: bool
+
+    def clipped(self, value: arb) -> arb:
+        """The value itself if it meets the bound, and else the nearest one that does."""
+        if self.side * (self.edge - value) > 0:
+            return value
+        if not self.is_strict:
+            return self.edge
+        size = arb(1) if self.edge.contains(0) else abs(self.edge)
+        return self.edge - self.side * size / _INSET
 
 
 class Instance:
+    """The world of one recipe. `margin` builds it, and compares the sides in it."""
+
     def __init__(self, situation: Situation, recipe: Recipe, work: Work):
         self.situation, self.work = situation, work
         self.draws = SmallDraws(situation, recipe)
-        self.fixed: dict[Term, Quantity] = {}
+        self.fixed: dict[Term, Quantity] = {}  # values that replace the drawn ones
         self.world = self._world()
 
     def margin(self) -> Margin:
-        """The table grows until it has each variable that the claim turns out to need."""
+        """Compare the sides. The table grows until it has each variable that the claim needs."""
         variables = dict.fromkeys(self.situation.variables)
         while len(variables) <= _MOST_VARIABLES:
             try:
-                self._settle([*variables])
+                self._build([*variables])
                 found = self._checked_margin()
                 self._require_indices_in_range()
                 if not found.holds:  # Only now is it known which members the claim reaches.
@@ -47,14 +75,14 @@ class Instance:
                 return found
             except NoColumn as missing:
                 (variable,) = missing.args
-                self.situation.require_tabled(variable)
+                self.situation.require_fit_for_table(variable)
                 variables[variable] = None
         raise Undefined("the claim has too many random variables")
 
     def _checked_margin(self) -> Margin:
-        """An estimate in which nothing is free is put to `checking` too."""
+        """The margin. An estimate in which nothing is free must be confirmed by a second method."""
         relation, world = self.situation.relation, self.world
-        found = margin(world.root, relation, self.situation.is_rough)
+        found = margin(world.root, relation, self.situation.is_iterative)
         if world.estimated and not world.has_drawn and relation.sign in RELATIONS:
             sides = as_they_stand(relation.left, relation.right)
             second = opinion(world, relation.sign, sides, confirm=True)
@@ -72,7 +100,7 @@ class Instance:
                 raise Undefined("a definition is not followed to so large an index")
 
     def values(self) -> list[Quantity | Divergent | None]:
-        """Of the two sides."""
+        """The values of the two sides."""
         found: list[Quantity | Divergent | None] = [None, None]
         world = self._world()  # One that has failed before no longer says why.
         world.drawn = self.world.drawn
@@ -85,7 +113,7 @@ class Instance:
         return any(isinstance(value, Divergent) for value in self.values())
 
     def fingerprint(self) -> str:
-        """Equal for two worlds that have the same values."""
+        """A text that is equal for two worlds that have the same values."""
         return repr((self.world.drawn, self.table.columns, self.table.masses(t.JOINT)))
 
     def _world(self) -> World:
@@ -93,37 +121,42 @@ class Instance:
         world.drawn |= self.fixed
         return world
 
-    def _settle(self, variables: list[Term]) -> None:
-        situation, self.fixed = self.situation, {}
-        tabling = Tabling(self.draws, variables)
-        self.work.spend(60 + 2 * len(tabling.rows) * len(variables))
-        self.draws.table = self.table = tabling.table(self._world().root.size)
+    def _build(self, variables: list[Term]) -> None:
+        self.fixed = {}
+        builder = TableBuilder(self.draws, variables)
+        self.work.spend(60 + 2 * len(builder.rows) * len(variables))
+        self.draws.table = self.table = builder.table(self._world().root.size)
         self.world = self._world()
         for bound in self._bounds():
             self._clip_number(bound)
-        self._reach_bounds()
-        try:
-            for equation in sorted(self._by_member(situation.said.equations), key=_turn):
-                self._meet(equation)
-        except Undefined as problem:
-            raise Unmet(
-                f"no table was found with the moments that are assumed: {problem}"
-            ) from None
-        for bound in self._bounds() if situation.said.equations else ():
-            if column := self.table.columns.get(bound.symbol):  # Its mean must stay as it is.
-                self.table.columns[bound.symbol] = shrunk(column, self.table.masses(t.JOINT), bound)
+        self._clip_variables()
+        if self.situation.assumed.equations:
+            self._meet_equations()
         for variable in variables:
             self._observe(variable)
         self.world = self._world()
-        if not tabling.is_faithful(self.table):
+        if not builder.meets_assumptions(self.table):
             raise Unmet("no table was found with all the independences that are assumed")
         self._require_assumptions()
 
+    def _meet_equations(self) -> None:
+        try:
+            equations = self._by_member(self.situation.assumed.equations)
+            for equation in sorted(equations, key=_precedence):
+                self._meet(equation)
+        except Undefined as problem:
+            message = f"no table was found with the moments that are assumed: {problem}"
+            raise Unmet(message) from None
+        for bound in self._bounds():
+            if column := self.table.columns.get(bound.symbol):  # Its mean must stay as it is.
+                masses = self.table.masses(t.JOINT)
+                self.table.columns[bound.symbol] = _shrink(column, masses, bound)
+
     def _bounds(self) -> Iterator[Bound]:
-        """Those that an extreme world moves its values to."""
+        """The bounds that the values are moved to, if this is an extreme world."""
         if self.draws.is_extreme:
             for condition in self._by_member(self.situation.conditions):
-                yield from bounds(condition, self.situation, self._world().root)
+                yield from _bounds_of(condition, self.situation, self._world().root)
 
     def _clip_number(self, bound: Bound) -> None:
         if bound.symbol.stem not in self.situation.setting.random:
@@ -132,73 +165,76 @@ class Instance:
             if (clipped := bound.clipped(value)) is not value:
                 self.fixed |= root.where(bound.symbol, clipped).bound
 
-    def _reach_bounds(self) -> None:
-        """In half of the extreme worlds, a variable takes the values at the ends of its range."""
+    def _clip_variables(self) -> None:
+        """Clip each column. In half of the extreme worlds, it also takes the ends of its range."""
         limits = [*self._bounds()]
         for variable, drawn in self.table.columns.items():
             column = drawn
             own = [bound for bound in limits if bound.symbol is variable]
             if own and self.draws.choose(f"{variable.stem} reaches its bounds", 2):
-                column = stretched(column, own)
+                column = _stretch(column, own)
             for bound in own:
                 column = [*map(bound.clipped, column)]
             self.table.columns[variable] = column
 
     def _require_assumptions(self) -> None:
         situation = self.situation
-        for relation in self._by_member([*situation.conditions, *situation.said.equations]):
+        for relation in self._by_member([*situation.conditions, *situation.assumed.equations]):
             with suppress(Tied):
                 if all(margin(frame, relation).holds for frame in self._frames(relation)):
                     continue
             raise Unmet("no values were found that meet all the assumptions")
 
     def _by_member(self, relations: Iterable[Relation]) -> Iterator[Relation]:
-        """An assumption on x_i is made of each x_i, and one on x_n of that one alone.
+        """Each relation for each member that it covers: x_i stands for all, and x_n for one.
 
-        Those on X_i are for members of the table.
+        Those on a random X_i are only for the members that the table has.
         """
-        setting, root = self.situation.setting, self.world.root
-        longest = max((self.draws.wholes.get(stem, 1) for stem in setting.lengths), default=3)
-        reached = {
-            index: None for s in (*self.world.drawn, *self.table.columns) for index in s.args
-        }
-        numbers = [*dict.fromkeys(map(t.whole, range(1, longest + 1))) | reached]
+        lengths = self.situation.setting.lengths
+        longest = max((self.draws.wholes.get(stem, 1) for stem in lengths), default=3)
+        numbers: list[Term] = [*map(t.whole, range(1, longest + 1))]
+        for symbol in (*self.world.drawn, *self.table.columns):
+            numbers += symbol.args
+        numbers = list(dict.fromkeys(numbers))
         for relation in relations:
-            members = [s for s in t.free(t.Plus(relation.left, relation.right)) if s.args]
-            indices = [*{i: None for m in members for i in self.situation.said.running(m)}]
-            # Cov(X_i, X_j) = 0 is said of different members, but a_ij > 0 of the diagonal too.
-            may_coincide = any(len(member.args) > 1 for member in members)
-            for values in product(numbers, repeat=len(indices)):
-                if len({*values}) < len(values) and not may_coincide:
-                    continue
-                at: dict[Term, Term] = dict(zip(indices, values, strict=True))
-                at |= {m: root.canonical(m.replaced(at)) for m in members}
-                random = (at[m] for m in members if m.stem in setting.random)
-                if all(member in self.table.columns for member in random):
-                    yield relation.replaced(at)
+            yield from self._at_indices(relation, numbers)
+
+    def _at_indices(self, relation: Relation, numbers: list[Term]) -> Iterator[Relation]:
+        assumed, random = self.situation.assumed, self.situation.setting.random
+        members = [each for each in t.free(t.Plus(relation.left, relation.right)) if each.args]
+        indices = list(dict.fromkeys(index for each in members for index in assumed.running(each)))
+        # Cov(X_i, X_j) = 0 is said of different members, but a_ij > 0 of the diagonal too.
+        may_coincide = any(len(member.args) > 1 for member in members)
+        for values in product(numbers, repeat=len(indices)):
+            if len({*values}) < len(values) and not may_coincide:
+                continue
+            at: dict[Term, Term] = dict(zip(indices, values, strict=True))
+            at |= {each: self.world.root.canonical(each.replaced(at)) for each in members}
+            if all(at[each] in self.table.columns for each in members if each.stem in random):
+                yield relation.replaced(at)
 
     def _frames(self, relation: Relation) -> list[Frame]:
-        """What is assumed of a random variable is true in every outcome."""
+        """The frames in which an assumption must hold: each outcome, if it is of a variable."""
         setting, root = self.situation.setting, self.world.root
-        sides = (relation.left, relation.right)
-        stems = {each.stem for side in sides for each in outside_moments(side)}
-        stems.update(
-            *(setting.reach(f.right) for s in [*stems] for f in setting.definitions.get(s, ()))
-        )
+        stems = stems_outside_moments(relation.left, relation.right)
+        for stem in list(stems):
+            for fact in setting.definitions.get(stem, ()):
+                stems |= setting.reach(fact.right)
         if relation.left.has(t.Pdf, t.Density) or stems.isdisjoint(setting.random):
             return [root]
-        if not stems.isdisjoint(self.situation.named):
+        if not stems.isdisjoint(self.situation.named_variables):
             raise Unsupported("a variable with a named law cannot be restricted further")
         return self._rows(self.world)
 
     def _rows(self, world: World) -> list[Frame]:
+        """A frame for each row of the table."""
         frames = [world.root] * len(self.table.masses(t.JOINT))
         for variable, column in self.table.columns.items():
             frames = [f.with_value(variable, x) for f, x in zip(frames, column, strict=True)]
         return frames
 
     def _meet(self, equation: Relation) -> None:
-        """An entry is set, a symbol takes the value of a moment, or a variable is moved."""
+        """Make an equation true: set an entry, give a symbol a moment, or move a variable."""
         moment, _, value = equation
         world, name = self._world(), self.situation.named_by(equation)
         if self.situation.sets_entry(equation):
@@ -206,44 +242,85 @@ class Instance:
         elif name is not None and name not in self.fixed:
             found = world.root.value(moment if name is value else t.Power(moment, t.HALF))
             self.fixed[name] = found
-        elif isinstance(moment, MOMENTS) and (variable := moment.args[-1]) in self.table.columns:
+        elif isinstance(moment, MOMENTS) and facts.last_arg(moment) in self.table.columns:
             rows = self._rows(world)
             if not all(margin(row, equation).holds for row in rows):
-                self.table.columns[variable] = [row.value(_moved(moment, value)) for row in rows]
+                moved = _moved(moment, value)
+                self.table.columns[facts.last_arg(moment)] = [row.value(moved) for row in rows]
 
     def _observe(self, variable: Term) -> None:
-        """Outside a moment, X and the x of P(X = x) have a value that X can take."""
+        """Give a value that X can take to the x of P(X = x), and to X outside a moment."""
         column, draws = self.table.columns[variable], self.draws
         for name, value in ((variable, variable), *self.situation.observations):
             if covers(name, variable) and (not value.args or len(value.args) == len(variable.args)):
                 symbol = value.having(*variable.args) if value.args else value
                 row = draws.choose(f"row {value.stem.above}", len(column))
-                if (
-                    value is not name and draws.seed % 3 == 2
-                ):  # The x and y of p(x, y) may not occur.
+                if value is not name and draws.regimes.unmatched_observations:
                     row = draws.choose(f"row {value.stem}", len(column))
                 is_event = variable.stem in self.situation.events
                 self.fixed.setdefault(symbol, arb(1) if is_event else column[row])
 
 
-def _turn(equation: Relation) -> int:
-    """So that no move undoes an earlier one: covariances, then variances, then means."""
+def _precedence(equation: Relation) -> int:
+    """So that no move undoes another: conditional means, covariances, variances, then means."""
     moment = equation.left
-    is_conditional = isinstance(moment, MOMENTS) and moment.args[0] is not t.NOTHING
     if type(moment) is t.Mean:
-        return 0 if is_conditional else 3
-    return 1 + (len({*moment.args[1:]}) == 1)
+        return 3 if moment.given is t.NOTHING else 0
+    is_of_one_term = len({*moment.args[1:]}) == 1
+    return 2 if is_of_one_term else 1
 
 
-def _moved(moment: Term, target: Term) -> Term:
+def _moved(moment: t.Mean | t.Covariance, target: Term) -> Term:
     """The last variable of the moment, changed so that the moment has this value."""
-    given, *_, variable = moment.args
-    if type(moment) is t.Mean:
-        return t.Plus(variable, t.minus(target, moment))
-    other = moment.args[1]
+    if isinstance(moment, t.Mean):
+        return t.Plus(moment.body, t.minus(target, moment))
+    given, other, variable = moment.args
     centred, spread = t.minus(other, t.Mean(given, other)), t.Covariance(given, other, other)
     if other is variable:
         scale = t.Times(t.Power(target, t.HALF), t.Power(spread, t.negated(t.HALF)))
         return t.Plus(t.Mean(given, variable), t.Times(scale, centred))
     lacking = t.builtin("transpose", t.minus(target, moment))
     return t.Plus(variable, t.Times(lacking, t.Power(spread, t.MINUS_ONE), centred))
+
+
+def _bounds_of(condition: Relation, situation: Situation, root: Frame) -> Iterator[Bound]:
+    """The bounds in a condition on one symbol or its size, such as X ≤ b, |X| ≤ 1 or t < λ/2."""
+    left, sign, right = condition
+    if sign not in "<≤>≥":
+        return
+    setting = situation.setting
+    small, large = (left, right) if sign in "<≤" else (right, left)
+    if small.name == "bars":
+        options = [(small.operand, large, 1), (small.operand, t.negated(large), -1)]
+    else:
+        options = [(small, large, 1), (large, small, -1)]
+    for symbol, limit, side in options:
+        if not situation.is_free_number(symbol) or limit.has(t.Mean, t.Covariance, t.Density):
+            continue
+        if symbol in limit.walk() or setting.is_random(limit):
+            continue
+        if isinstance(edge := root.value(limit), arb):
+            yield Bound(symbol, edge, side, sign in "<>")
+            if small.name != "bars":  # Of a < b, one symbol is enough to move.
+                return
+
+
+def _stretch(column: list[arb], limits: list[Bound]) -> list[arb]:
+    """The values of a variable, moved so that the least and the largest lie on their bounds."""
+    least, largest = min(column, key=arb.mid), max(column, key=arb.mid)
+    edges = {bound.side: bound.edge for bound in limits}
+    if not largest > least:
+        return column
+    factor = (edges[1] - edges[-1]) / (largest - least) if len(edges) == 2 else arb(1)
+    old, new = (least, edges[-1]) if -1 in edges else (largest, edges[1])
+    return [new + factor * (value - old) for value in column]
+
+
+def _shrink(column: list[arb], masses: list[arb], bound: Bound) -> list[arb]:
+    """The values of a variable, drawn toward their mean until they all meet the bound."""
+    mean = sum((mass * value for mass, value in zip(masses, column, strict=True)), arb(0))
+    farthest = max(column, key=lambda value: bound.side * value.mid())
+    if not (bound.side * (farthest - bound.edge) > 0 and bound.side * (bound.edge - mean) > 0):
+        return column
+    factor = (bound.clipped(farthest) - mean) / (farthest - mean)
+    return [mean + factor * (value - mean) for value in column]

@@ -1,9 +1,13 @@
-"""Which symbols of a lone claim are arrays, and which are random."""
+"""Decide which symbols of a lone claim are arrays, and which are random.
+
+`setting_of` builds the claim's `Setting`. It differs from that of a step in a document, for it
+goes by the assumptions first, and guesses less.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sharpen_sym.checking.worlds.setting import Setting, Supposition
+from sharpen_sym.checking.worlds.setting import MOMENTS, Setting, Supposition, fixed_stems
 from sharpen_sym.expr import facts, vocabulary
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Declared, Fact, Rank, Structure
@@ -12,11 +16,10 @@ from sharpen_sym.expr.terms import Stem, Sym, Term
 from sharpen_sym.papers.claims.stipulations import Stipulations
 from sharpen_sym.results.object_claim import OF_MATRICES, SQUARE, Trait
 
-MOMENTS = (t.Mean, t.Covariance)
 _TAKE_ARRAYS = ("transpose", "inner", "diag", "vec", "norm")
 
 
-def is_ours(stem: Stem) -> bool:
+def is_auxiliary(stem: Stem) -> bool:
     """Whether it is no symbol of the author's: I, a vector of ones, or one that we brought in."""
     return stem.letter in ("I", "1") or stem.letter.endswith("″")
 
@@ -25,10 +28,22 @@ def outside_moments(term: Term) -> Iterator[Term]:
     """The symbols that have one value, though they may be random."""
     if isinstance(term, Sym):
         yield term
-    args = term.args[1:] if type(term) is t.Slot else term.args
-    for arg in args[:1] if isinstance(term, MOMENTS) else args:
-        found = outside_moments(arg)
-        yield from (s for s in found if not (isinstance(term, t.Binder) and s is term.variable))
+    args = term.args
+    if isinstance(term, t.Slot):
+        args = (term.value,)
+    elif isinstance(term, MOMENTS):
+        args = (term.given,)
+    bound = term.variable if isinstance(term, t.Binder) else None
+    for arg in args:
+        yield from (symbol for symbol in outside_moments(arg) if symbol is not bound)
+
+
+def stems_outside_moments(*terms: Term) -> set[Stem]:
+    return {symbol.stem for term in terms for symbol in outside_moments(term)}
+
+
+def is_variance(term: Term) -> bool:
+    return isinstance(term, t.Covariance) and term.left is term.right
 
 
 class _LoneSetting(Setting):
@@ -43,30 +58,39 @@ class _LoneSetting(Setting):
 
     def _find_random(self) -> frozenset[Stem]:
         """What is declared random or conditioned on; and inside a moment, what custom makes so."""
-        found = {part.stem for part in self.parts} & self.model.declared.random
-        found |= {fact.left.stem for fact in self.facts if type(fact) is facts.Follows}
-        # The x of p(x) is the X that is declared, or that P(X = x) names.
-        names = {part.args[0].stem for part in self.parts if type(part) is t.Slot}
-        names |= self.model.declared.random
-        found |= {s for s in names if s.is_capital and t.as_variable(Sym(stem=s)).stem in names}
+        found = self._stated_random()
         observed = [each for part in self.parts if type(part) is t.Slots for each in part.args]
+        events = [each for each in observed if type(each) is not t.Slot]
         moments = [part for part in self.parts if isinstance(part, MOMENTS)]
-        for term in (*moments, *(each for each in observed if type(each) is not t.Slot)):
-            parts = self.unfolded(term)
-            found |= {p.args[0].stem for p in parts if type(p) is t.Slot or p.name == "occurs"}
-            found |= set(filter(_looks_random, self._candidates(term)))
-        certain = {each.stem for side in self.sides for each in outside_moments(side)}
-        for body in (body for moment in moments for body in moment.args[1:]):
-            if found.isdisjoint(leaf.stem for leaf in self.leaves(body)):
-                found |= self._candidates(body) - certain
+        for term in (*moments, *events):
+            for part in self.unfolded(term):
+                if type(part) is t.Slot or part.name == "occurs":
+                    found.add(part.operand.stem)
+            found.update(filter(_looks_random, self._candidates(term)))
+        certain = stems_outside_moments(*self.sides)
+        for moment in moments:
+            _, *bodies = moment.args
+            for body in bodies:
+                if found.isdisjoint(leaf.stem for leaf in self.leaves(body)):
+                    found |= self._candidates(body) - certain
         return frozenset(stem for stem in found if not self.definitions.get(stem))
+
+    def _stated_random(self) -> set[Stem]:
+        declared = self.model.declared.random
+        found = {part.stem for part in self.parts} & declared
+        found |= {fact.left.stem for fact in self.follows}
+        # The x of p(x) is the X that is declared, or that P(X = x) names.
+        names = declared | {part.variable.stem for part in self.parts if type(part) is t.Slot}
+        found |= {s for s in names if s.is_capital and t.as_variable(Sym(stem=s)).stem in names}
+        return found
 
     def _candidates(self, term: Term) -> set[Stem]:
         """The symbols in it that could be random. A matrix is a coefficient."""
-        args = (arg for part in self.unfolded(term) for arg in t.fixed_args(part))
-        fixed = self.constant | {each.stem for arg in args for each in t.symbols(arg)}
+        fixed = self.constant | fixed_stems(self.unfolded(term))
         stems = {leaf.stem for leaf in self.leaves(term)} - fixed
-        return {s for s in stems if not (is_ours(s) or self.shapes.ranks.get(s) is Rank.MATRIX)}
+        return {
+            s for s in stems if not (is_auxiliary(s) or self.shapes.ranks.get(s) is Rank.MATRIX)
+        }
 
 
 def _looks_random(stem: Stem) -> bool:
@@ -74,11 +98,11 @@ def _looks_random(stem: Stem) -> bool:
     return is_capital or "hat" in stem.marks or stem.letter in vocabulary.USUALLY_RANDOM
 
 
-def setting_of(sides: Sequence[Term], known: Sequence[Fact], said: Stipulations) -> Setting:
-    """Raises `Nonconforming` if the shapes cannot fit."""
+def setting_of(sides: Sequence[Term], known: Sequence[Fact], assumed: Stipulations) -> Setting:
+    """The setting of a claim. Raises `Nonconforming` if the shapes cannot fit."""
     parts = [part for term in (*sides, *(fact.right for fact in known)) for part in term.walk()]
-    declared, constant = _declared(parts, said), said.having(Trait.CONSTANT)
-    numbers = _likely_numbers(parts, known) if said.meaning.arrays else set()
+    declared, constant = _declared(parts, assumed), assumed.having(Trait.CONSTANT)
+    numbers = _likely_numbers(parts, known) if assumed.meaning.arrays else set()
     try:
         ranks = dict.fromkeys(numbers, Rank.SCALAR) | declared.ranks
         return _LoneSetting(sides, known, replace(declared, ranks=ranks), constant)
@@ -86,15 +110,13 @@ def setting_of(sides: Sequence[Term], known: Sequence[Fact], said: Stipulations)
         return _LoneSetting(sides, known, declared, constant)
 
 
-def _declared(parts: Sequence[Term], said: Stipulations) -> Declared:
-    declared = Declared(sizes=dict(said.sizes), whole=said.having(Trait.INTEGER))
-    declared.random = said.having(Trait.RANDOM) | said.having(Trait.EVENT)
-    ordered = (c for c in said.conditions if c.sign in "<≤>≥")
-    numbers = [side for each in ordered for side in (each.left, each.right)]
-    numbers += [each for pair in said.sizes.values() for size in pair for each in t.symbols(size)]
-    declared.ranks = {each.stem: Rank.SCALAR for each in numbers}
-    for stem in {*said.traits, *said.sizes}:
-        traits, columns = said.traits[stem], said.sizes.get(stem, (None, None))[1]
+def _declared(parts: Sequence[Term], assumed: Stipulations) -> Declared:
+    declared = Declared(sizes=dict(assumed.sizes), whole=assumed.having(Trait.INTEGER))
+    declared.random = assumed.having(Trait.RANDOM) | assumed.having(Trait.EVENT)
+    declared.ranks = {each.stem: Rank.SCALAR for each in _stated_numbers(assumed)}
+    for stem in {*assumed.traits, *assumed.sizes}:
+        traits = assumed.traits[stem]
+        _, columns = assumed.sizes.get(stem, (None, None))
         if columns is t.ONE or Trait.VECTOR in traits:
             declared.ranks[stem] = Rank.VECTOR
         elif columns or traits & OF_MATRICES:
@@ -103,23 +125,35 @@ def _declared(parts: Sequence[Term], said: Stipulations) -> Declared:
             declared.ranks[stem] = Rank.SCALAR
         if traits & SQUARE or (Trait.ORTHOGONAL in traits and Trait.VECTOR not in traits):
             declared.structures[stem] = Structure.SYMMETRIC  # which makes it square
-    for ones in (p for p in parts if p.stem.letter == "1" and p.stem.below.isalpha()):
-        declared.sizes[ones.stem] = (t.letter(ones.stem.below), t.ONE)
+    for part in parts:
+        if part.stem.letter == "1" and part.stem.below.isalpha():  # the vector of ones 1_n
+            declared.sizes[part.stem] = (t.letter(part.stem.below), t.ONE)
     return declared
 
 
+def _stated_numbers(assumed: Stipulations) -> Iterator[Term]:
+    """The sides of the assumed inequalities, and the symbols in the sizes of arrays."""
+    for left, sign, right in assumed.conditions:
+        if sign in "<≤>≥":
+            yield from (left, right)
+    for shape in assumed.sizes.values():
+        for size in shape:
+            yield from t.symbols(size)
+
+
 def _likely_numbers(parts: Sequence[Term], known: Sequence[Fact]) -> set[Stem]:
-    """Beside declared arrays: the small letters that nothing shows to be vectors."""
-    takers = (
-        p for p in parts if p.name.partition(" ")[0] in _TAKE_ARRAYS or type(p) is t.Derivative
-    )
-    shown = [arg for part in takers for arg in part.args[:1]]
-    for fact in (each for each in known if type(each) is not facts.Restricts):
-        is_law = type(fact) is facts.Follows
-        shown += [fact.left, *(fact.right.args[1:2] if is_law else [fact.right])]
-    stems = {p.stem for p in parts if type(p) is Sym} - {
-        s for term in shown for s in _operands(term)
-    }
+    """The small letters that nothing shows to be vectors, for a claim with declared arrays."""
+    possible_vectors: list[Term] = []
+    for part in parts:
+        if part.name.partition(" ")[0] in _TAKE_ARRAYS or type(part) is t.Derivative:
+            possible_vectors += part.args[:1]
+    for fact in known:
+        if type(fact) is facts.Follows:
+            possible_vectors += [fact.left, *fact.pdf.parameters[:1]]
+        elif type(fact) is not facts.Restricts:
+            possible_vectors += [fact.left, fact.right]
+    stems = {part.stem for part in parts if type(part) is Sym}
+    stems -= {stem for term in possible_vectors for stem in _operands(term)}
     return {stem for stem in stems if stem.letter.islower() and "bold" not in stem.marks}
 
 

@@ -1,4 +1,8 @@
-"""Whether a relation holds in one world, and by how much."""
+"""Decide whether a relation holds in one world, and by how much: its *margin*.
+
+A relation fails only if the gap between its sides is clearly beyond their errors. If it is not,
+the world has no answer. A side with a moment that does not exist counts as infinite or undefined.
+"""
 
 from typing import NamedTuple
 
@@ -23,7 +27,7 @@ _HUGE = 2.0**200  # stands in for an infinite moment
 
 class Margin(NamedTuple):
     holds: bool
-    size: float = 1  # relative to the sides; a hunt makes it smaller
+    size: float = 1  # relative to the sides; the search makes it smaller
 
 
 class Tied(Undefined):
@@ -31,11 +35,11 @@ class Tied(Undefined):
 
 
 class ShapesDiffer(Exception):
-    pass
+    """The two sides of the relation have different shapes."""
 
 
-def margin(frame: Frame, relation: Relation, is_rough: bool = False) -> Margin:
-    """Raises `NoValue` if the world cannot tell."""
+def margin(frame: Frame, relation: Relation, is_iterative: bool = False) -> Margin:
+    """Compare the sides, or raise `NoValue` if the world cannot tell."""
     left, right = (side_value(frame, side) for side in (relation.left, relation.right))
     if isinstance(left, Divergent):
         if isinstance(right, Divergent):
@@ -43,7 +47,7 @@ def margin(frame: Frame, relation: Relation, is_rough: bool = False) -> Margin:
         return _without_moment(frame, relation, relation.left, left, right)
     if isinstance(right, Divergent):
         return _without_moment(frame, relation, relation.right, right, left)
-    return _compared(frame, relation, left, right, is_rough)
+    return _compare(frame, relation, left, right, is_iterative)
 
 
 def side_value(frame: Frame, side: t.Term) -> Quantity | Divergent:
@@ -59,12 +63,14 @@ def side_value(frame: Frame, side: t.Term) -> Quantity | Divergent:
 
 
 def _require_integrable_parts(frame: Frame, term: t.Term) -> None:
-    """A moment may be written out as an integral or a series."""
-    if not isinstance(term, t.Binder):
-        for arg in term.args if isinstance(term, t.Plus | t.Times | t.Quotient) else ():
+    """Raise `NotIntegrable` for a missing moment that is written out as an integral or a series."""
+    if isinstance(term, t.Plus | t.Times | t.Quotient):
+        for arg in term.args:
             _require_integrable_parts(frame, arg)
-    elif term.has(t.Density, t.Pdf) and term.args[3:] and term.name in ("", "∑"):
-        low, high = map(frame.number, term.args[2:])
+    elif isinstance(term, t.Binder) and len(term.limits) > 1 and term.name in ("", "∑"):
+        if not term.has(t.Density, t.Pdf):
+            return
+        low, high = map(frame.number, term.limits)
         ends = [(low, 1), (high, -1)] if type(term) is t.Integral else [(high, -1)]
         if low < high and (type(term) is t.Integral or not high.is_finite()):
             require_integrable(lambda x: frame.where(term.variable, x).number(term.body), ends)
@@ -73,7 +79,7 @@ def _require_integrable_parts(frame: Frame, term: t.Term) -> None:
 def _without_moment(
     frame: Frame, relation: Relation, side: t.Term, missing: Divergent, other: Quantity
 ) -> Margin:
-    """One side is finite and the other is not. An inequality may still hold, as ∞ ≥ 1 does."""
+    """The margin if `side` lacks a moment. An inequality may still hold, as ∞ ≥ 1 does."""
     growth = _growth(frame, side, missing) if isinstance(missing, NoMoment) else None
     if growth is not None and growth.contains(0):  # as in 0·Var(X)
         raise missing
@@ -106,7 +112,7 @@ def _growth(frame: Frame, side: t.Term, missing: NoMoment) -> arb | None:
 
 
 def _estimates_differ(left: Quantity, right: Quantity, gap: Quantity) -> bool:
-    """By more than their errors could explain."""
+    """Whether they differ by more than their errors could explain."""
     sides, size = (left, right), balls.magnitude(gap)
     if any(balls.radius(x) > _CONVERGED * balls.magnitude(x) + _CLEAR / 10 for x in sides):
         return False
@@ -118,41 +124,52 @@ def _estimates_differ(left: Quantity, right: Quantity, gap: Quantity) -> bool:
     return bool(size >= _CLEAR * (1 + scale) or (are_sharp and size >= _CONVERGED * scale))
 
 
-def _compared(
-    frame: Frame, relation: Relation, left: Quantity, right: Quantity, is_rough: bool
+def _compare(
+    frame: Frame, relation: Relation, left: Quantity, right: Quantity, is_iterative: bool
 ) -> Margin:
-    try:
-        gap = (
-            balls.subtract(right, left) if relation.sign in "<≤≺⪯" else balls.subtract(left, right)
-        )
-    except balls.Misfit:
-        raise ShapesDiffer("the two sides differ in shape") from None
+    gap = _gap(relation.sign, left, right)
     scale = balls.magnitude(left) + balls.magnitude(right)
-    if relation.sign in "≺⪯≻⪰" and isinstance(gap, arb_mat):
-        gap = _least_form(balls.square(gap))
-    elif relation.sign not in "=≠" and isinstance(gap, arb_mat):
-        raise Unsupported("matrices have two orders: write ⪰ for the one by definiteness")
-    if is_rough:
+    if is_iterative:
         is_faint = balls.magnitude(gap) < _CLEAR * (1 + scale)
     else:
         is_faint = frame.world.estimated and not _estimates_differ(left, right, gap)
     is_zero = all(each.is_zero() for each in balls.entries(gap))
-    if relation.sign in "=≠":
-        holds = equal(left, right) == (relation.sign == "=")
-        size = balls.magnitude(gap) if relation.sign == "≠" else scale
-        is_sure = not is_faint and (relation.sign == "=" or is_zero)
+    if relation.sign == "=":
+        holds, size, surely_fails = equal(left, right), scale, not is_faint
+    elif relation.sign == "≠":
+        holds, size = not equal(left, right), balls.magnitude(gap)
+        surely_fails = is_zero and not is_faint
     else:
         (size,) = balls.entries(gap)
         is_strict = relation.sign in "<>≺≻"
         holds = size > 0 or (not is_strict and size.contains(0) and equal(size + scale, scale))
-        is_sure = (size < 0 and not is_faint) or is_zero
-    if not (holds or is_sure):
+        surely_fails = (size < 0 and not is_faint) or is_zero
+    if not (holds or surely_fails):
         is_tied = not frame.world.estimated and relation.sign in "<>≺≻≠" and equal(left, right)
-        raise (Tied if is_tied else Undefined)("the sides are too close to tell apart")
+        failure = Tied if is_tied else Undefined
+        raise failure("the sides are too close to tell apart")
+    return Margin(bool(holds), _relative(size, scale, frame, relation))
+
+
+def _gap(sign: str, left: Quantity, right: Quantity) -> Quantity:
+    """The difference of the sides. For an inequality it is a number, positive where that holds."""
+    larger, smaller = (right, left) if sign in "<≤≺⪯" else (left, right)
+    try:
+        gap = balls.subtract(larger, smaller)
+    except balls.Misfit:
+        raise ShapesDiffer("the two sides differ in shape") from None
+    if sign in "=≠" or not isinstance(gap, arb_mat):
+        return gap
+    if sign not in "≺⪯≻⪰":
+        raise Unsupported("matrices have two orders: write ⪰ for the one by definiteness")
+    return _least_form(balls.square(gap))
+
+
+def _relative(size: arb, scale: arb, frame: Frame, relation: Relation) -> float:
     if t.ZERO in (relation.left, relation.right) or not scale > 0:
         # Beside zero, only the parts of the other side can say how small it is.
         scale = max(map(balls.magnitude, frame.memo.values()))
-    return Margin(bool(holds), float(size / scale) if scale > 0 else 1)
+    return float(size / scale) if scale > 0 else 1
 
 
 def _least_form(matrix: arb_mat) -> Quantity:
@@ -160,8 +177,8 @@ def _least_form(matrix: arb_mat) -> Quantity:
     if not (largest := balls.magnitude(matrix)) > 0:
         return matrix[0, 0]
     entries = np.array([[float(entry / largest) for entry in row] for row in matrix.tolist()])
-    least = np.linalg.eigh(entries + entries.T)[1][:, 0]
-    v = arb_mat([[float(each)] for each in least])
+    _, eigenvectors = np.linalg.eigh(entries + entries.T)
+    v = arb_mat([[float(each)] for each in eigenvectors[:, 0]])
     form = (v.transpose() * matrix * v)[0, 0]
     # In a singular matrix, rounding v leaves a tiny positive form.
     return form if form < 0 or form > largest * 1e-20 else arb(0, largest * 1e-20)

@@ -1,190 +1,169 @@
-"""One relation under its assumptions: all that a world must know to try it."""
+"""One relation under its assumptions: all that a world must know to try it.
+
+A `Situation` holds the `Setting`, and the facts about the claim that do not depend on the seed:
+which variables go into the joint table, which symbols are free, and how hard the search must be.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from sharpen_sym.checking.worlds import distributions as laws
+from sharpen_sym.checking.worlds import distributions
+from sharpen_sym.checking.worlds.setting import MOMENTS, stems_in
 from sharpen_sym.expr import conventions, facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Stem, Sym, Term
 from sharpen_sym.numerics.values import Unsupported
-from sharpen_sym.papers.claims.kinds import MOMENTS, is_ours, outside_moments, setting_of
+from sharpen_sym.papers.claims.kinds import (
+    is_auxiliary,
+    is_variance,
+    setting_of,
+    stems_outside_moments,
+)
 from sharpen_sym.papers.claims.stipulations import Relation, Stipulations, covers
 from sharpen_sym.results.object_claim import OF_MATRICES, Trait
 
-_JUMPY = ("rank", "pseudoinverse", "max", "min", "sgn", "floor", "ceil")
+_NOT_SMOOTH = ("rank", "pseudoinverse", "max", "min", "sgn", "floor", "ceil")
 _OF_VARIANCES = {Trait.MATRIX, Trait.SQUARE, Trait.SYMMETRIC, Trait.SEMIDEFINITE}
 
 
 class Situation:
-    """Raises `Nonconforming` if the shapes cannot fit."""
+    """A relation with its assumptions. Raises `Nonconforming` if the shapes cannot fit."""
 
     def __init__(
-        self, relation: Relation, said: Stipulations, more: Sequence[facts.Fact] = ()
+        self, relation: Relation, assumed: Stipulations, more: Sequence[facts.Fact] = ()
     ) -> None:
-        self.relation, self.said = relation, said
-        self.conditions = [*said.conditions]
-        known = [*said.facts, *more, *self._curved()]
+        self.relation, self.assumed = relation, assumed
+        self.conditions = [*assumed.conditions]
+        known = [*assumed.facts, *more, *_convex_functions(assumed)]
         # As plain facts, they only bring their symbols and shapes in.
-        known += (facts.Fact(each.left, each.right) for each in said.equations)
-        for left, sign, right in said.conditions:
-            known += [
-                facts.Fact(left, right),
-                facts.Restricts(t.Indicator(left, right, name=sign), t.ONE),
-            ]
+        known += (facts.Fact(each.left, each.right) for each in assumed.equations)
+        for left, sign, right in assumed.conditions:
+            known.append(facts.Fact(left, right))
+            known.append(facts.Restricts(t.Indicator(left, right, name=sign), t.ONE))
         sides = (relation.left, relation.right)
-        self.rows = [*self._rows(sides, known)]
-        self.setting = setting = setting_of(sides, known + self.rows, said)
-        for stem in said.sizes.keys() & {part.stem for part in setting.parts}:
-            if stem not in setting.shapes.ranks and said.sizes[stem] != (t.ONE, t.ONE):
+        self.row_definitions = [*_row_definitions(sides, known, assumed)]
+        self.setting = setting = setting_of(sides, known + self.row_definitions, assumed)
+        for stem in assumed.sizes.keys() & {part.stem for part in setting.parts}:
+            if stem not in setting.shapes.ranks and assumed.sizes[stem] != (t.ONE, t.ONE):
                 raise Unsupported(f"{stem.shown()} is an array, but stands where a number must")
-        # Where a variable with a named law has one value, that lies in its support.
-        valued = {each.stem for side in sides for each in outside_moments(side)}
-        self.conditions += (
-            Relation(fact.right, ">", t.ZERO)
-            for fact in known
-            if type(fact) is facts.Follows and fact.left.stem in valued
-        )
-
-    def _rows(self, sides: Sequence[Term], known: Sequence[facts.Fact]) -> Iterator[facts.Fact]:
-        """Beside a matrix X, the vector x_i is its row; or its column, if only that fits."""
-        said, i, j = self.said, t.letter("i"), t.letter("j″")
-        stems = {each.stem for side in sides for each in t.symbols(side)}
-        for stem in sorted(stems - {fact.left.stem for fact in known}):
-            whole = Stem(stem.letter.upper())
-            if stem.arity == 1 and stem.letter.islower() and whole in stems & said.sizes.keys():
-                (rows, columns), length = said.sizes[whole], said.sizes.get(stem, (None,))[0]
-                if Stem(stem.letter) not in stems and length in (None, rows, columns):
-                    is_row = length in (None, columns)
-                    entry = t.builtin("entry", Sym(stem=whole), *((i, j) if is_row else (j, i)))
-                    kind, last = ("row", columns) if is_row else ("column", rows)
-                    vector = t.Matrix(
-                        t.Ranged(j, t.Matrix(entry, name="row"), t.ONE, last, name="…")
-                    )
-                    words = f"{stem.shown('i')} is a {kind} of {whole.letter}"
-                    yield facts.Defines(Sym(i, stem=stem), vector, None, words, frozenset([i]))
-
-    def _curved(self) -> Iterator[facts.Fact]:
-        """Convex functions: a line, a parabola, a kink and an exponential, with free weights."""
-        for trait, sign in ((Trait.CONVEX, t.ONE), (Trait.CONCAVE, t.MINUS_ONE)):
-            for stem in sorted(self.said.having(trait)):
-                x, a, b, c, d, e = (Sym(stem=Stem(f"{k}{stem.letter}″")) for k in "xabcde")
-                bent = t.Plus(
-                    t.Power(t.Times(c, x), t.TWO),
-                    t.builtin("bars", t.minus(t.Times(d, x), a)),
-                    t.builtin("exp", t.Times(e, x)),
-                )
-                curve = t.Plus(a, t.Times(b, x), t.Times(sign, bent))
-                yield facts.Defines(t.Call(Sym(stem=stem), x), curve)
+        # Where a variable with a named distribution has one value, that lies in its support.
+        valued = stems_outside_moments(*sides)
+        for fact in setting.follows:
+            if fact.left.stem in valued:
+                self.conditions.append(Relation(fact.pdf, ">", t.ZERO))
 
     @cached_property
-    def named(self) -> set[Stem]:
-        """The variables that have a named law."""
-        return {fact.left.stem for fact in self.setting.facts if type(fact) is facts.Follows}
+    def named_variables(self) -> set[Stem]:
+        """The variables that have a named distribution."""
+        return {fact.left.stem for fact in self.setting.follows}
 
     @cached_property
     def range_conditions(self) -> list[Term]:
-        """What is assumed of all the members of a symbol, and what laws ask of their parameters."""
-        setting, said = self.setting, self.said
+        """What is assumed of all the members of a symbol, and the ranges of parameters."""
+        setting, assumed = self.setting, self.assumed
         found = [
             fact.left
             for fact in setting.conditions
-            if all(said.running(each) == {*each.args} for each in t.symbols(fact.left))
+            if all(assumed.running(each) == {*each.args} for each in t.symbols(fact.left))
         ]
         wholes = {*setting.counts, *setting.indices}
-        for fact in (each for each in setting.facts if type(each) is facts.Follows):
-            with suppress(Unsupported):  # such as the law of a matrix
-                valid = laws.law_of(fact.right, conventions.USUAL).valid
+        for fact in setting.follows:
+            with suppress(Unsupported):  # such as the distribution of a matrix
+                valid = distributions.law_of(fact.pdf, conventions.USUAL).valid
                 found += [test for test in valid if setting.reach(test).isdisjoint(wholes)]
         return found
+
+    @cached_property
+    def has_special_cases(self) -> bool:
+        """Whether it may hold for typical values and fail for special ones."""
+        return self.relation.sign != "=" or any(
+            type(part) is t.Indicator or part.name in _NOT_SMOOTH for part in self.setting.parts
+        )
 
     @cached_property
     def has_extremes(self) -> bool:
         """Whether extreme parameters or rare outcomes may matter."""
         setting = self.setting
-        if not self.is_delicate:
-            return bool(self.named) and not self.is_fragile
-        has_law = any(isinstance(part, t.Pdf | t.Density) for part in setting.parts)
+        if not self.has_special_cases:
+            return bool(self.named_variables) and not self.needs_moderate_values
+        has_density = any(isinstance(part, t.Pdf | t.Density) for part in setting.parts)
         bounds_member = any(s.args for f in setting.conditions for s in t.symbols(f.left))
-        return bool(setting.random or has_law or bounds_member) and not self.is_rough
+        return bool(setting.random or has_density or bounds_member) and not self.is_iterative
 
     @cached_property
-    def is_fragile(self) -> bool:
+    def needs_moderate_values(self) -> bool:
         """Whether it has estimates that are made for values of the usual size."""
-        return self.is_rough or any(
+        return self.is_iterative or any(
             type(part) is t.Derivative
-            or (type(part) is t.Integral and part.args[2:])
-            or (type(part) is t.Ranged and part.args[3] is t.INFINITY)
+            or (type(part) is t.Integral and part.limits)
+            or (type(part) is t.Ranged and part.last is t.INFINITY)
             or part.name.startswith("lim")
             for part in self.setting.parts
         )
 
     @cached_property
-    def variables(self) -> list[Term]:
-        """Those that every table needs, whatever the claim asks for."""
+    def is_iterative(self) -> bool:
+        """Whether it has a matrix root or a pseudoinverse, whose error is not bounded."""
         setting = self.setting
-        found: list[Term] = [
-            p for p in setting.parts if type(p) is Sym and p.stem in setting.random
-        ]
-        values = {x for variable, x in self.observations if variable is not x and variable in found}
-        found = [each for each in found if each not in values]
-        for name in (each for statement in self.said.independences for each in statement.given):
-            found += [name] * (not any(covers(name, each) for each in found))
-        return [each for each in found if not each.args and each.stem not in self.named]
-
-    @cached_property
-    def observations(self) -> list[tuple[Term, Term]]:
-        """Each variable with a symbol for one of its values, as in P(X = x)."""
-        parts = self.setting.parts
-        pairs = [(p.args[0], p.args[1]) for p in parts if type(p) is t.Slot]
-        moved = {p.args[0]: p.args[2] for p in parts if type(p) is t.Substituted}
-        pairs += [(variable, moved[value]) for variable, value in pairs if value in moved]
-        return [(variable, value) for variable, value in pairs if type(value) is Sym]
-
-    @cached_property
-    def events(self) -> set[Stem]:
-        parts = self.setting.parts
-        found = self.said.having(Trait.EVENT) | {
-            p.args[0].stem for p in parts if p.name == "occurs"
-        }
-        averaged = {s.stem for p in parts if isinstance(p, MOMENTS) for s in t.symbols(p.args[-1])}
-        averaged |= {p.variable.stem for p in parts if isinstance(p, t.Binder)}
-        lone = {v.stem for v, x in self.observations if v is x and v.stem.letter in "ABCDEF"}
-        return found | (lone - averaged)
-
-    @cached_property
-    def is_delicate(self) -> bool:
-        """Whether it may hold for typical values and fail for special ones."""
-        parts = self.setting.parts
-        return self.relation.sign != "=" or any(
-            type(p) is t.Indicator or p.name in _JUMPY for p in parts
-        )
+        roots = (p for p in setting.parts if type(p) is t.Power and p.exponent.has(t.Quotient))
+        has_root = any(not setting.reach(root).isdisjoint(setting.shapes.ranks) for root in roots)
+        return has_root or any(part.name == "pseudoinverse" for part in setting.parts)
 
     @property
     def is_strict(self) -> bool:
         return self.relation.sign in "<>≺≻≠"
 
     @cached_property
-    def is_rough(self) -> bool:
-        """Whether a value comes from an iteration, whose error is not bounded."""
-        roots = (p for p in self.setting.parts if type(p) is t.Power and p.args[1].has(t.Quotient))
-        has_root = any(
-            not self.setting.reach(p).isdisjoint(self.setting.shapes.ranks) for p in roots
-        )
-        return has_root or any(p.name == "pseudoinverse" for p in self.setting.parts)
-
-    def require_tabled(self, variable: Term) -> None:
+    def variables(self) -> list[Term]:
+        """The random variables that every table needs, whatever the claim asks for."""
         setting = self.setting
-        is_variable = variable.stem in setting.random or any(
-            t.as_variable(slot.args[0]).stem == t.as_variable(variable).stem
-            for slot in setting.parts
-            if type(slot) is t.Slot
-        )
-        if setting.definitions.get(variable.stem) or variable.stem in self.named or not is_variable:
+        random = [p for p in setting.parts if type(p) is Sym and p.stem in setting.random]
+        values = {
+            x for variable, x in self.observations if variable is not x and variable in random
+        }
+        found: list[Term] = [each for each in random if each not in values]
+        for statement in self.assumed.independences:
+            for name in statement.given:
+                if not any(covers(name, each) for each in found):
+                    found.append(name)
+        return [each for each in found if not each.args and each.stem not in self.named_variables]
+
+    @cached_property
+    def observations(self) -> list[tuple[Term, Term]]:
+        """Each variable with a symbol for one of its values, as in P(X = x)."""
+        parts = self.setting.parts
+        pairs = [(part.variable, part.value) for part in parts if type(part) is t.Slot]
+        moved = {part.variable: part.value for part in parts if type(part) is t.Substituted}
+        pairs += [(variable, moved[value]) for variable, value in pairs if value in moved]
+        return [(variable, value) for variable, value in pairs if type(value) is Sym]
+
+    @cached_property
+    def events(self) -> set[Stem]:
+        """The events: those declared or used as such, and the A to F of a bare P(A)."""
+        found, averaged = self.assumed.having(Trait.EVENT), set()
+        for part in self.setting.parts:
+            if part.name == "occurs":
+                found.add(part.operand.stem)
+            elif isinstance(part, MOMENTS):
+                averaged |= stems_in(facts.last_arg(part))
+            elif isinstance(part, t.Binder):
+                averaged.add(part.variable.stem)
+        bare = {variable.stem for variable, value in self.observations if variable is value}
+        return found | {stem for stem in bare - averaged if stem.letter in "ABCDEF"}
+
+    def require_fit_for_table(self, variable: Term) -> None:
+        """Raise `Unsupported` unless the variable can be a column of the joint table."""
+        setting = self.setting
+        slots = (part for part in setting.parts if type(part) is t.Slot)
+        observed = {t.as_variable(slot.variable).stem for slot in slots}
+        is_random = variable.stem in setting.random or t.as_variable(variable).stem in observed
+        is_stated = setting.definitions.get(variable.stem) or variable.stem in self.named_variables
+        if is_stated or not is_random:
             raise Unsupported(f"the law of {variable!r} cannot be put in a table")
 
     def length(self, variable: Term, wholes: Mapping[Stem, int]) -> int:
+        """The length of a random vector, given the values of the counts."""
         rows, _ = self.setting.shapes.sizes.get(variable.stem, (t.ONE, t.ONE))
         return int(rows.name) if rows.name.isdecimal() else wholes.get(rows.stem, 2)
 
@@ -197,48 +176,93 @@ class Situation:
             return False
         if (array := setting.arrays.get(stem)) is None:
             return True
-        traits = self.said.traits.get(array, set()) - {Trait.VECTOR, Trait.MATRIX, Trait.SQUARE}
-        has_role = array in (*setting.random, *self.spreads, *self.totals)
+        traits = self.assumed.traits.get(array, set()) - {Trait.VECTOR, Trait.MATRIX, Trait.SQUARE}
+        has_role = array in (*setting.random, *self.variances, *self.totals)
         return not (traits or has_role or setting.definitions.get(array))
 
     def sets_entry(self, equation: Relation) -> bool:
-        """As x_1 = 0 does, of a vector x."""
+        """Whether the equation gives a value to one entry of an array, as x_1 = 0 does."""
         return equation.left.stem in self.setting.arrays and self.is_free_number(equation.left)
 
     def named_by(self, equation: Relation) -> Term | None:
         """The μ of E[X] = μ or the σ of Var(X) = σ², if it is free to take any value."""
         moment, _, value = equation
-        is_variance = type(moment) is t.Covariance and moment.args[1] is moment.args[2]
-        name = t.unsquared(value) if is_variance else value
-        is_plain = not any(each.stem in self.setting.random for each in outside_moments(moment))
-        if type(name) is not Sym or name in t.free(moment) or name.stem in self.setting.random:
+        setting = self.setting
+        name = t.unsquared(value) if is_variance(moment) else value
+        if type(name) is not Sym or name in t.free(moment) or is_auxiliary(name.stem):
             return None
-        is_whole = name.stem in (*self.setting.counts, *self.setting.indices)
-        is_free = not (is_whole or is_ours(name.stem) or self.setting.definitions.get(name.stem))
-        traits = self.said.traits.get(name.stem, set()) & OF_MATRICES
-        if traits - (_OF_VARIANCES if is_variance else {Trait.MATRIX}):
+        stem = name.stem
+        if stem in (*setting.random, *setting.counts, *setting.indices):
             return None
-        return name if is_free and is_plain else None
+        if setting.definitions.get(stem) or stems_outside_moments(moment) & setting.random:
+            return None
+        traits = self.assumed.traits.get(stem, set()) & OF_MATRICES
+        allowed = _OF_VARIANCES if is_variance(moment) else {Trait.MATRIX}
+        return name if traits <= allowed else None
 
     @cached_property
     def totals(self) -> dict[Stem, Term]:
-        """What the entries of a vector sum to, where its place in a law says so."""
+        """What the entries of a vector sum to, where its place in a distribution says so."""
         found: dict[Stem, Term] = {}
-        for law in (part for part in self.setting.parts if type(part) is t.Pdf):
-            value, *parameters = law.args
-            if law.name == "dirichlet":
-                found[value.stem] = t.ONE
-            for each in parameters if law.name == "multinomial" else ():
-                is_chances = each.stem in self.setting.shapes.ranks
-                found |= {each.stem: t.ONE} if is_chances else {value.stem: each}
+        for pdf in (part for part in self.setting.parts if type(part) is t.Pdf):
+            if pdf.name == "dirichlet":
+                found[pdf.value.stem] = t.ONE
+            elif pdf.name == "multinomial":
+                for parameter in pdf.parameters:
+                    if parameter.stem in self.setting.shapes.ranks:  # the probabilities
+                        found[parameter.stem] = t.ONE
+                    else:  # the number of trials
+                        found[pdf.value.stem] = parameter
         return found
 
     @cached_property
-    def spreads(self) -> set[Stem]:
+    def variances(self) -> set[Stem]:
         """The symbols that are assumed to be variances."""
-        laws = (
-            part for part in self.setting.parts if type(part) is t.Pdf and part.name == "normal"
-        )
-        found = {each.stem for law in laws for each in law.args[2:]}
-        variances = (e for e in self.said.equations if type(e.left) is t.Covariance)
-        return found | {e.right.stem for e in variances if e.left.args[1] is e.left.args[2]}
+        found = {each.right.stem for each in self.assumed.equations if is_variance(each.left)}
+        for part in self.setting.parts:
+            if type(part) is t.Pdf and part.name == "normal":
+                found |= {spread.stem for spread in part.parameters[1:]}
+        return found
+
+
+def _row_definitions(
+    sides: Sequence[Term], known: Sequence[facts.Fact], assumed: Stipulations
+) -> Iterator[facts.Fact]:
+    """Beside a matrix X, define the vector x_i as its row; or its column, if only that fits."""
+    i, j = t.letter("i"), t.letter("j″")
+    stems = stems_in(*sides)
+    for stem in sorted(stems - {fact.left.stem for fact in known}):
+        if stem.arity != 1 or not stem.letter.islower() or Stem(stem.letter) in stems:
+            continue
+        matrix = Stem(stem.letter.upper())
+        if matrix not in stems or matrix not in assumed.sizes:
+            continue
+        rows, columns = assumed.sizes[matrix]
+        length, _ = assumed.sizes.get(stem, (None, None))
+        if length in (None, columns):
+            kind, indices, last = "row", (i, j), columns
+        elif length is rows:
+            kind, indices, last = "column", (j, i), rows
+        else:
+            continue
+        entry = t.builtin("entry", Sym(stem=matrix), *indices)
+        vector = t.Matrix(t.Ranged(j, t.Matrix(entry, name="row"), t.ONE, last, name="…"))
+        words = f"{stem.shown('i')} is a {kind} of {matrix.letter}"
+        yield facts.Defines(Sym(i, stem=stem), vector, None, words, frozenset([i]))
+
+
+def _convex_functions(assumed: Stipulations) -> Iterator[facts.Fact]:
+    """Define each convex or concave function as a line, a parabola, a kink and an exponential.
+
+    Their weights are free symbols.
+    """
+    for trait, sign in ((Trait.CONVEX, t.ONE), (Trait.CONCAVE, t.MINUS_ONE)):
+        for stem in sorted(assumed.having(trait)):
+            x, a, b, c, d, e = (Sym(stem=Stem(f"{k}{stem.letter}″")) for k in "xabcde")
+            convex = t.Plus(
+                t.Power(t.Times(c, x), t.TWO),
+                t.builtin("bars", t.minus(t.Times(d, x), a)),
+                t.builtin("exp", t.Times(e, x)),
+            )
+            formula = t.Plus(a, t.Times(b, x), t.Times(sign, convex))
+            yield facts.Defines(t.Call(Sym(stem=stem), x), formula)

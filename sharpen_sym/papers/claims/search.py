@@ -1,4 +1,8 @@
-"""Look for a world in which a relation fails."""
+"""Search for a world in which a relation fails, until the allowed work is spent.
+
+`Search.run` tries ordinary seeds, then extreme values, then special sizes. For an inequality it
+then makes the narrowest margins narrower, by changing one choice or one number at a time.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,19 +23,21 @@ from sharpen_sym.papers.claims.situation import Situation
 from sharpen_sym.papers.claims.small_draws import EQUAL_SIZES, UNIT_SIZE, VAST, Recipe
 
 _MOST_SEEDS = 600
-_FEW, _MANY = 10, 48  # worlds for an equation; a delicate claim gets all the seeds
-_SWEEP = (
-    50_000  # the work after which a costly claim gets no more seeds, and again no more descents
-)
-_STARTS, _NUDGES = 4, 200
+_FEW, _MANY = 10, 48  # worlds for an equation; a claim with special cases gets all the seeds
+_PHASE_WORK = 50_000  # after which a costly claim gets no more seeds, and again no more descents
+_MOST_STEPS = 200  # of one descent
+_REDRAWN_STARTS, _SHIFTED_STARTS = 4, 4  # the worlds from which each kind of descent starts
+_LEAST_SHIFT = fmpq(1, 1000)
 _FEWEST_SIZES = 3
 _EXTREME_SEEDS = range(1000, 1200)
 _REACHES = (0, 1, 0, 2, 3)  # in powers of ten
 _EXACT_REACH, _FARTHEST_REACH = 6, 30
-_SLIDES, _LEAST_STEP = 4, fmpq(1, 1000)
+_TIE = 1e-20  # The sides of a narrower margin count as equal.
 
 
 class Trial(NamedTuple):
+    """A world in which both sides had a value."""
+
     margin: float
     recipe: Recipe
     choices: list[str]  # that can be drawn anew
@@ -39,8 +45,8 @@ class Trial(NamedTuple):
 
 
 def _closest(trials: list[Trial], count: int) -> list[Trial]:
-    """Where the sides are equal there is often no way down, so those worlds come last."""
-    return sorted(trials, key=lambda trial: (abs(trial.margin) < 1e-20, trial.margin))[:count]
+    """Those with the narrowest margins. Ties come last: there is often no way down from one."""
+    return sorted(trials, key=lambda trial: (abs(trial.margin) < _TIE, trial.margin))[:count]
 
 
 def _closes_in(margins: list[float]) -> bool:
@@ -54,60 +60,75 @@ def _closes_in(margins: list[float]) -> bool:
 
 
 @dataclass
-class Hunt:
+class Search:
+    """The search for one relation, and what it has found."""
+
     situation: Situation
     work: Work
     agreed: int = 0
     skipped: int = 0  # worlds that meet the assumptions, and in which a side has no value
     largest: int = 0  # of the sizes
     failures: list[Instance] = field(default_factory=list)
-    obstacle: str = ""
-    is_closed: bool = False
+    obstacle: str = ""  # why a world had no answer
+    is_closed: bool = False  # Nothing is free, so one world settles it.
     is_estimated: bool = False
-    lopsided: Instance | None = None  # a world in which one side alone inverts a singular matrix
-    doubt: str = ""  # why it may fail, though no world refutes it
+    one_sided: Instance | None = None  # a world in which one side alone inverts a singular matrix
+    caveat: str = ""  # why it may fail, though no world refutes it
 
     @property
     def has_failed(self) -> bool:
-        """An estimate must fail twice, for once it may have met a kink."""
-        return len(self.failures) > (self.is_estimated and not self.is_closed)
+        """Whether it is refuted. An estimate must fail twice, for once it may have met a kink."""
+        needed = 2 if self.is_estimated and not self.is_closed else 1
+        return len(self.failures) >= needed
 
-    def run(self, most: int | None = None) -> "Hunt":
-        """With `most`, it ends once so many worlds agree."""
-        situation, start, trials = self.situation, self.work.left, list[Trial]()
+    def run(self, most: int | None = None) -> "Search":
+        """With `most`, try only ordinary seeds, and end once so many worlds agree."""
         with suppress(TooCostly):
-            for seed in range(_MOST_SEEDS):
-                if (trial := self._try(Recipe(seed))) is not None:
-                    trials.append(trial)
-                is_ample = start - self.work.left > min(_SWEEP, start // 2) and self.agreed >= _FEW
-                wanted = most or (
-                    _MOST_SEEDS if situation.is_delicate else _FEW if self.is_estimated else _MANY
-                )
-                if self.has_failed or self.is_closed or is_ample or self.agreed >= wanted:
-                    break
+            trials = self._try_seeds(most)
             if most:
                 return self
-            extremes = self._try_extremes() if situation.has_extremes else []
+            extremes = self._try_extremes() if self.situation.has_extremes else []
             if self.agreed >= _FEW:
-                self._try_corners(trials)
-            if situation.relation.sign != "=":
-                for trial in _closest(extremes, _SLIDES):
-                    self._slide(trial, self.work.left - 2 * _SWEEP // _SLIDES)
-                for trial in _closest(trials, _STARTS):
-                    self._descend(trial, self.work.left - _SWEEP // _STARTS)
+                self._try_special_sizes(trials)
+            if self.situation.relation.sign != "=":
+                for trial in _closest(extremes, _SHIFTED_STARTS):
+                    reserve = self.work.left - 2 * _PHASE_WORK // _SHIFTED_STARTS
+                    self._descend_by_shifts(trial, reserve)
+                for trial in _closest(trials, _REDRAWN_STARTS):
+                    reserve = self.work.left - _PHASE_WORK // _REDRAWN_STARTS
+                    self._descend_by_redraws(trial, reserve)
             if self.failures:
                 self._confirm(self.failures[0])
         return self
 
+    def _try_seeds(self, most: int | None) -> list[Trial]:
+        start, trials = self.work.left, []
+        for seed in range(_MOST_SEEDS):
+            if (trial := self._try(Recipe(seed))) is not None:
+                trials.append(trial)
+            is_costly = start - self.work.left > min(_PHASE_WORK, start // 2)
+            is_enough = self.agreed >= (most or self._wanted()) or (
+                is_costly and self.agreed >= _FEW
+            )
+            if self.has_failed or self.is_closed or is_enough:
+                break
+        return trials
+
+    def _wanted(self) -> int:
+        """How many ordinary worlds should agree."""
+        if self.situation.has_special_cases:
+            return _MOST_SEEDS
+        return _FEW if self.is_estimated else _MANY
+
     def _try_extremes(self) -> list[Trial]:
-        """Large and tiny parameters, and distributions with rare outcomes."""
+        """Try large and tiny parameters, and distributions with rare outcomes."""
         numbers = (abs(number) for number in map(exact, self.situation.setting.parts) if number)
         digits = max((abs(log10(int(n.p)) - log10(int(n.q))) for n in numbers), default=0)
         reaches = [*_REACHES, min(ceil(digits) + 1, _FARTHEST_REACH)]
         if not self.is_estimated:  # A bound on √n is met only at the square of its number.
             reaches += [_EXACT_REACH, min(2 * ceil(digits) + 2, _FARTHEST_REACH)]
-        seeds = _EXTREME_SEEDS if self.situation.is_delicate else _EXTREME_SEEDS[:_MANY]
-        reserve, trials = self.work.left - 2 * _SWEEP, []
+        seeds = _EXTREME_SEEDS if self.situation.has_special_cases else _EXTREME_SEEDS[:_MANY]
+        reserve, trials = self.work.left - 2 * _PHASE_WORK, []
         for seed, reach in zip(seeds, cycle(reaches)):
             if self.has_failed or self.is_closed or self.work.left <= max(reserve, 0):
                 break
@@ -117,21 +138,28 @@ class Hunt:
             self.agreed += len(trials)
         return trials
 
-    def _try_corners(self, trials: list[Trial]) -> None:
+    def _try_special_sizes(self, trials: list[Trial]) -> None:
         situation, setting = self.situation, self.situation.setting
         if self.failures or self.is_estimated or not setting.counts:
             return
-        for seed in [*EQUAL_SIZES] * (len(setting.counts) > 1) + [*UNIT_SIZE]:
+        seeds = [*EQUAL_SIZES, *UNIT_SIZE] if len(setting.counts) > 1 else UNIT_SIZE
+        for seed in seeds:
             self._try_corner(Recipe(seed))
-        if situation.is_delicate and not setting.random:
+        if not situation.has_special_cases:
+            return
+        if not setting.random:
             self._grow(-VAST, lambda size: Recipe(-size))
-        elif situation.is_delicate and not {*setting.counts}.isdisjoint(setting.lengths):
+        elif not {*setting.counts}.isdisjoint(setting.lengths):
             for trial in _closest(trials, 1):  # A sample costs far more than an array.
                 self._grow(1, partial(_with_size, trial.recipe))
 
     def _try_corner(self, recipe: Recipe) -> Trial | None:
-        """A failure at size 1 is only a doubt, for few who speak of a matrix mean that one."""
-        corner = Hunt(self.situation, Work(allowed := min(self.work.left, _SWEEP) // 2))
+        """Try an unusual world, on a budget of its own, and pass over it if it has no answer.
+
+        A failure at size 1 is only a caveat, for few who speak of a matrix mean that one.
+        """
+        allowed = min(self.work.left, _PHASE_WORK) // 2
+        corner = Search(self.situation, Work(allowed))
         found = None
         with suppress(TooCostly, ShapesDiffer, Unsupported):
             found = corner._try(recipe)
@@ -140,9 +168,9 @@ class Hunt:
         if corner.failures and is_unit:
             wholes = corner.failures[0].draws.wholes
             name = next(s.shown() for s in self.situation.setting.counts if wholes[s] == 1)
-            self.doubt = f"it fails for {name} = 1: assume {name} > 1"
-        elif corner.failures and recipe.reach is not None and self.situation.is_fragile:
-            self.doubt = "it fails at extreme values, by an estimate that is not reliable there"
+            self.caveat = f"it fails for {name} = 1: assume {name} > 1"
+        elif corner.failures and recipe.reach is not None and self.situation.needs_moderate_values:
+            self.caveat = "it fails at extreme values, by an estimate that is not reliable there"
         else:
             for failure in corner.failures:
                 self._note_failure(failure)
@@ -164,28 +192,27 @@ class Hunt:
                 margins.append(trial.margin)
             elif size > 1:
                 if _closes_in(margins):
-                    self.doubt = (
-                        f"the sides close in as the size grows to {size // 2}, and may cross"
-                    )
+                    last = size // 2
+                    self.caveat = f"the sides close in as the size grows to {last}, and may cross"
                 return
             size *= 2
 
-    def _descend(self, best: Trial, reserve: int) -> None:
+    def _descend_by_redraws(self, best: Trial, reserve: int) -> None:
         """Draw one choice anew, and keep it if the margin is no wider."""
-        for step in range(_NUDGES):
+        for step in range(_MOST_STEPS):
             if self.has_failed or self.is_closed or not best.choices or self.work.left < reserve:
                 return
-            trial = self._try(_nudged(best.recipe, best.choices, step))
-            if trial is not None and trial.margin <= best.margin and abs(trial.margin) > 1e-20:
+            trial = self._try(_with_redraw(best.recipe, best.choices, step))
+            if trial is not None and trial.margin <= best.margin and abs(trial.margin) > _TIE:
                 best = trial
 
-    def _slide(self, best: Trial, reserve: int) -> None:
+    def _descend_by_shifts(self, best: Trial, reserve: int) -> None:
         """Shift each value and weight in turn. A step that helps is doubled; another turns back."""
         steps = dict.fromkeys(best.numbers, fmpq(1, 2))
-        for key in islice(cycle(best.numbers), _NUDGES):
+        for key in islice(cycle(best.numbers), _MOST_STEPS):
             if self.has_failed or self.work.left < max(reserve, 1):
                 return
-            if abs(steps[key]) < _LEAST_STEP:
+            if abs(steps[key]) < _LEAST_SHIFT:
                 continue
             shifts = best.recipe.shifts
             shifts = {**shifts, key: shifts.get(key, fmpq(0)) + steps[key]}
@@ -198,13 +225,15 @@ class Hunt:
 
     def _confirm(self, failure: Instance) -> None:
         """Look for a second failure beside the first."""
-        for step in range(_MANY if failure.draws.asked else 0):
+        if not failure.draws.asked:
+            return
+        for step in range(_MANY):
             if self.has_failed or self.work.left <= 0:
                 return
-            self._try_corner(_nudged(failure.draws.recipe, [*failure.draws.asked], step))
+            self._try_corner(_with_redraw(failure.draws.recipe, [*failure.draws.asked], step))
 
     def _note_failure(self, failure: Instance) -> None:
-        """The same values again confirm nothing."""
+        """Record it, unless it has the values of an earlier one and so confirms nothing."""
         if all(failure.fingerprint() != other.fingerprint() for other in self.failures):
             self.failures.append(failure)
 
@@ -215,13 +244,7 @@ class Hunt:
         except Unsupported:
             raise
         except NoValue as problem:
-            is_unmet = isinstance(problem, Unmet)
-            if isinstance(problem, Tied):
-                self.doubt = "the relation is strict, but in one world the sides seem to be equal"
-            self.skipped += not is_unmet
-            self.obstacle = str(problem) if not (is_unmet and self.skipped) else self.obstacle
-            if not (is_unmet or self.lopsided) and "singular" in str(problem):
-                self.lopsided = instance if instance.values().count(None) == 1 else None
+            self._note_obstacle(instance, problem)
             return None
         finally:
             self.is_estimated |= instance.world.estimated
@@ -235,11 +258,24 @@ class Hunt:
         self.largest = max([self.largest, *sizes])
         return Trial(found.size, recipe, [*draws.asked], [*draws.shiftable])
 
+    def _note_obstacle(self, instance: Instance, problem: NoValue) -> None:
+        """Record why a world had no answer. A side without a value says more than an assumption."""
+        if isinstance(problem, Unmet):
+            if not self.skipped:
+                self.obstacle = str(problem)
+            return
+        self.skipped += 1
+        self.obstacle = str(problem)
+        if isinstance(problem, Tied):
+            self.caveat = "the relation is strict, but in one world the sides seem to be equal"
+        if not self.one_sided and "singular" in str(problem) and instance.values().count(None) == 1:
+            self.one_sided = instance
+
 
 def _with_size(recipe: Recipe, size: int) -> Recipe:
     return replace(recipe, size=size)
 
 
-def _nudged(recipe: Recipe, choices: list[str], step: int) -> Recipe:
+def _with_redraw(recipe: Recipe, choices: list[str], step: int) -> Recipe:
     key = choices[seeded_hash(f"{recipe.seed} {step}") % len(choices)]
-    return replace(recipe, nudges={**recipe.nudges, key: step})
+    return replace(recipe, redraws={**recipe.redraws, key: step})
