@@ -18,7 +18,7 @@ ARRAYS = {
     "pseudoinverse": r"""With the pseudoinverse, \[ \mathbf{A} \mathbf{A}^+ \mathbf{A} + \mathbf{A}
         = «2→3» \mathbf{A} \]""",
 }
-LAWS = {
+DISTRIBUTIONS = {
     "sample": r"""Let $Y \mid \Theta = \theta \sim \mathrm{Pois}(\theta)$ and
         $\Theta \sim \mathrm{Gamma}(a, b)$ with rate $b$. Then
         \[ \Theta \mid Y_1, \ldots, Y_n \sim \mathrm{Gamma}(a + \sum_{t=1}^n Y_t, b + «n→1») \]""",
@@ -52,7 +52,7 @@ OPTIMA = {
         = \arg\min_r \left( r \sum_{i=1}^n x_i «-→+» n \ln r \right) \]""",
     "series": r"\[ \ln(1 + x) = x - \frac{x^2}{2} + \frac{x^3}{«3→4»} - \cdots \]",
 }
-STEPS = ARRAYS | LAWS | OPTIMA
+STEPS = ARRAYS | DISTRIBUTIONS | OPTIMA
 
 
 @pytest.mark.parametrize("passage", STEPS.values(), ids=STEPS)

@@ -106,11 +106,11 @@ class Frame:
         self.shifts: dict[str, arb] = parent.shifts if parent else {}
 
     def value(self, term: Term) -> Quantity:
-        """The term's value. This is the hottest code, so it calls no helpers of its own."""
+        """The term's value, from a cache, a stated value or its rule. Inlined, for it is hot."""
         found = self.memo.get(term)
         if found is None:
             world = self.world
-            setting, home = world.setting, self
+            setting, home = world.setting, self  # Its home is the frame that computes it.
             if home.parent:
                 reach = setting.reach(term)
                 while home.parent and home.changed.isdisjoint(reach):

@@ -14,6 +14,7 @@ from flint import arb
 from sharpen_sym.checking.worlds.distributions import Law
 from sharpen_sym.checking.worlds.evaluation import NotDrawn
 from sharpen_sym.checking.worlds.frame import Frame
+from sharpen_sym.checking.worlds.setting import Setting
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Term
 from sharpen_sym.numerics.values import Divergent, NoValue
@@ -112,19 +113,14 @@ def search_kinks(
     frame: Frame, body: Term, variable: Term, distribution: Law, low: arb, high: arb
 ) -> list[arb]:
     """The values of the variable at which the body jumps, bends or may have a narrow peak."""
-    setting = frame.world.setting
-    parts = [part for part in setting.unfolded(body) if variable.stem in setting.reach(part)]
-    gaps = [gap for part in parts for gap in _gaps(part)]
-    arguments = [arg for part in parts if type(part) in (t.Builtin, t.Power) for arg in part.args]
-    watched = [each for each in dict.fromkeys([*gaps, *arguments]) if each in gaps or each in parts]
+    gaps, watched = _watched_terms(frame.world.setting, body, variable)
     if distribution.discrete or not watched:
         return []
     centre, spread = map(frame.number, distribution.bulk)
     grid = [centre + side * distance * spread for distance in _SPREADS for side in (-1, 1)]
     grid += [centre, arb(0), low + spread * 1e-30, high - spread * 1e-30]
     found: list[arb] = []
-    # Inner parts come first: |X - a| < b has its two ends to either side of a.
-    for term in sorted(watched, key=lambda each: len([*each.walk()])):
+    for term in watched:
 
         def value(x: arb, term: Term = term) -> arb:
             return frame.where(variable, x).number(term)
@@ -138,6 +134,19 @@ def search_kinks(
                 if term in gaps or abs(value(zero + step)) > _STEEP:
                     found.append(zero)
     return found
+
+
+def _watched_terms(setting: Setting, body: Term, variable: Term) -> tuple[list[Term], list[Term]]:
+    """The terms whose zeros are kinks; and those together with the arguments of functions.
+
+    Inner terms come first: |X - a| < b has its two ends to either side of a.
+    """
+    parts = [part for part in setting.unfolded(body) if variable.stem in setting.reach(part)]
+    gaps = [gap for part in parts for gap in _gaps(part)]
+    functions = (part for part in parts if type(part) in (t.Builtin, t.Power))
+    arguments = [arg for function in functions for arg in function.args if arg in parts]
+    watched = dict.fromkeys([*gaps, *arguments])
+    return gaps, sorted(watched, key=lambda term: len([*term.walk()]))
 
 
 def _gaps(part: Term) -> list[Term]:

@@ -107,9 +107,8 @@ class Search:
             if (trial := self._try(Recipe(seed))) is not None:
                 trials.append(trial)
             is_costly = start - self.work.left > min(_PHASE_WORK, start // 2)
-            is_enough = self.agreed >= (most or self._wanted()) or (
-                is_costly and self.agreed >= _FEW
-            )
+            wanted = most or self._wanted()
+            is_enough = self.agreed >= wanted or (is_costly and self.agreed >= _FEW)
             if self.has_failed or self.is_closed or is_enough:
                 break
         return trials
@@ -132,7 +131,7 @@ class Search:
         for seed, reach in zip(seeds, cycle(reaches)):
             if self.has_failed or self.is_closed or self.work.left <= max(reserve, 0):
                 break
-            if (trial := self._try_corner(Recipe(seed, reach=reach))) is not None:
+            if (trial := self._try_unusual(Recipe(seed, reach=reach))) is not None:
                 trials.append(trial)
         if not self.failures:
             self.agreed += len(trials)
@@ -144,7 +143,7 @@ class Search:
             return
         seeds = [*EQUAL_SIZES, *UNIT_SIZE] if len(setting.counts) > 1 else UNIT_SIZE
         for seed in seeds:
-            self._try_corner(Recipe(seed))
+            self._try_unusual(Recipe(seed))
         if not situation.has_special_cases:
             return
         if not setting.random:
@@ -153,29 +152,29 @@ class Search:
             for trial in _closest(trials, 1):  # A sample costs far more than an array.
                 self._grow(1, partial(_with_size, trial.recipe))
 
-    def _try_corner(self, recipe: Recipe) -> Trial | None:
+    def _try_unusual(self, recipe: Recipe) -> Trial | None:
         """Try an unusual world, on a budget of its own, and pass over it if it has no answer.
 
         A failure at size 1 is only a caveat, for few who speak of a matrix mean that one.
         """
         allowed = min(self.work.left, _PHASE_WORK) // 2
-        corner = Search(self.situation, Work(allowed))
+        unusual = Search(self.situation, Work(allowed))
         found = None
         with suppress(TooCostly, ShapesDiffer, Unsupported):
-            found = corner._try(recipe)
-        self.work.left -= allowed - max(corner.work.left, 0)
+            found = unusual._try(recipe)
+        self.work.left -= allowed - max(unusual.work.left, 0)
         is_unit = recipe.seed in UNIT_SIZE or recipe.size == 1
-        if corner.failures and is_unit:
-            wholes = corner.failures[0].draws.wholes
+        if unusual.failures and is_unit:
+            wholes = unusual.failures[0].draws.wholes
             name = next(s.shown() for s in self.situation.setting.counts if wholes[s] == 1)
             self.caveat = f"it fails for {name} = 1: assume {name} > 1"
-        elif corner.failures and recipe.reach is not None and self.situation.needs_moderate_values:
+        elif unusual.failures and recipe.reach is not None and self.situation.needs_moderate_values:
             self.caveat = "it fails at extreme values, by an estimate that is not reliable there"
         else:
-            for failure in corner.failures:
+            for failure in unusual.failures:
                 self._note_failure(failure)
-            self.largest = max(self.largest, corner.largest)
-            self.is_estimated |= corner.is_estimated
+            self.largest = max(self.largest, unusual.largest)
+            self.is_estimated |= unusual.is_estimated
         return found
 
     def _grow(self, size: int, recipe_of: Callable[[int], Recipe]) -> None:
@@ -188,7 +187,7 @@ class Search:
             is_open = _closes_in(margins) or (margins and size <= 2 * max(numbers, default=0))
             if len(margins) >= _FEWEST_SIZES and not is_open:
                 return
-            if (trial := self._try_corner(recipe_of(size))) is not None:
+            if (trial := self._try_unusual(recipe_of(size))) is not None:
                 margins.append(trial.margin)
             elif size > 1:
                 if _closes_in(margins):
@@ -216,7 +215,7 @@ class Search:
                 continue
             shifts = best.recipe.shifts
             shifts = {**shifts, key: shifts.get(key, fmpq(0)) + steps[key]}
-            trial = self._try_corner(replace(best.recipe, shifts=shifts))
+            trial = self._try_unusual(replace(best.recipe, shifts=shifts))
             if trial is not None and trial.margin < best.margin - 1e-12:
                 best = trial
                 steps[key] *= 2
@@ -230,7 +229,7 @@ class Search:
         for step in range(_MANY):
             if self.has_failed or self.work.left <= 0:
                 return
-            self._try_corner(_with_redraw(failure.draws.recipe, [*failure.draws.asked], step))
+            self._try_unusual(_with_redraw(failure.draws.recipe, [*failure.draws.asked], step))
 
     def _note_failure(self, failure: Instance) -> None:
         """Record it, unless it has the values of an earlier one and so confirms nothing."""

@@ -12,7 +12,7 @@ from sharpen_sym.expr.vocabulary import FAMILIES
 from sharpen_sym.papers.claims.deciding import decide
 from sharpen_sym.papers.claims.existence import find_conditions
 
-LAWS = {
+DISTRIBUTIONS = {
     "N(1, 4)": stats.norm(1, 2),
     "LogNormal(1, 1/2)": stats.lognorm(0.5, scale=2.718281828459045),
     "Uniform(1, 5)": stats.uniform(1, 4),
@@ -36,10 +36,10 @@ def judged(claim, *assumptions):
     return decide(read_objects(claim, assumptions), 10)
 
 
-@pytest.mark.parametrize("law", LAWS)
-def test_closed_forms_agree_with_scipy(law):
-    witness = judged("E[(X + 1)^6] = 0", f"X ~ {law}").witness
-    expected = LAWS[law].expect(lambda x: (x + 1.0) ** 6)
+@pytest.mark.parametrize("distribution", DISTRIBUTIONS)
+def test_closed_forms_agree_with_scipy(distribution):
+    witness = judged("E[(X + 1)^6] = 0", f"X ~ {distribution}").witness
+    expected = DISTRIBUTIONS[distribution].expect(lambda x: (x + 1.0) ** 6)
     assert float(Fraction(witness.left)) == pytest.approx(expected, rel=1e-5)
 
 
@@ -49,7 +49,7 @@ def test_each_family_of_numbers_has_its_moments():
 
 
 @pytest.mark.parametrize(
-    ("claim", "law", "condition"),
+    ("claim", "distribution", "condition"),
     [
         ("E[X^4] = 3 nu^2/((nu - 2)(nu - 4))", "t(nu)", "ν > 4"),
         ("E[1/X] = 1/(k - 2)", "ChiSq(k)", "k > 2"),
@@ -57,8 +57,8 @@ def test_each_family_of_numbers_has_its_moments():
         ("E[exp(tX)] = 1/(1 - b^2 t^2)", "Laplace(0, b)", "|t| < 1/b"),
     ],
 )
-def test_the_repair_names_where_a_moment_exists(claim, law, condition):
-    (repair,) = find_conditions(read_objects(claim, [f"X ~ {law}"]), 10)
+def test_the_repair_names_where_a_moment_exists(claim, distribution, condition):
+    (repair,) = find_conditions(read_objects(claim, [f"X ~ {distribution}"]), 10)
     assert repair.description == condition
 
 
@@ -91,10 +91,10 @@ def test_true_claims_survive_all_extreme_worlds(claim, assumptions):
 def test_a_rare_outcome_is_a_witness_that_a_reader_can_check():
     witness = judged("Var(X) <= 0.249", "0 < X < 1").witness
     cells = (cell.split(": ") for cell in witness.point["p(X)"].strip("{}").split(", "))
-    law = {Fraction(value): Fraction(mass) for value, mass in cells}
-    mean = sum(value * mass for value, mass in law.items())
-    assert all(0 < value < 1 for value in law)
-    assert sum((value - mean) ** 2 * mass for value, mass in law.items()) > 0.249
+    distribution = {Fraction(value): Fraction(mass) for value, mass in cells}
+    mean = sum(value * mass for value, mass in distribution.items())
+    assert all(0 < value < 1 for value in distribution)
+    assert sum((value - mean) ** 2 * mass for value, mass in distribution.items()) > 0.249
 
 
 @pytest.mark.parametrize(
@@ -117,6 +117,6 @@ def test_what_no_world_settles_is_undecided(claim, assumptions, reason):
     assert reason in verdict.reason
 
 
-def test_a_law_cannot_depend_on_its_own_variable():
+def test_a_distribution_cannot_depend_on_its_own_variable():
     with pytest.raises(ValueError, match="its own variable"):
         judged("E[X] = 0", "X ~ Normal(E[X], 1)")

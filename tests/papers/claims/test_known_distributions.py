@@ -11,14 +11,18 @@ from sharpen_sym.expr.vocabulary import FAMILIES
 PAGE = Path(__file__).parents[3] / "docs" / "matrices-and-probability.md"
 SECTION = PAGE.read_text("utf-8").partition("## Distributions")[2].partition("\n## ")[0]
 ROWS = [line.split("|")[1:-1] for line in SECTION.splitlines() if line.startswith("|")][2:]
-EXAMPLES = [(law.strip(" `"), claim.strip(" `")) for *_, law, claim in ROWS if law.strip()]
+EXAMPLES = [
+    (distribution.strip(" `"), claim.strip(" `"))
+    for *_, distribution, claim in ROWS
+    if distribution.strip()
+]
 
 
-def test_each_law_has_one_row():
+def test_each_distribution_has_one_row():
     listed = [{FAMILIES[name.lower()] for name in re.findall("`(.*?)`", row[1])} for row in ROWS]
     assert sorted(family for (family,) in listed) == sorted(set(FAMILIES.values()))
 
 
-@pytest.mark.parametrize(("law", "claim"), EXAMPLES)
-def test_parameters_are_as_listed(law, claim):
-    assert verify(claim, [f"X ~ {law}"]).status.holds
+@pytest.mark.parametrize(("distribution", "claim"), EXAMPLES)
+def test_parameters_are_as_listed(distribution, claim):
+    assert verify(claim, [f"X ~ {distribution}"]).status.holds
