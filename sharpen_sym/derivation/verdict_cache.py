@@ -22,15 +22,13 @@ from sharpen_sym.runtime import cache
 from sharpen_sym.symbolic import written
 from sharpen_sym.syntax.source import Place
 
-_JUDGES = ("authoring", "checking", "model", "precise", "reading", "refereeing")
 _VERSIONED = ("sharpen_sym", "sympy", "mpmath", "builtins")
 
 
 def _engine() -> bytes:
     package = Path(__file__).parent.parent
     versions = [sys.version, sp.__version__, mpmath.__version__, flint.__version__]
-    sources = [cache.source_digest(package / folder) for folder in _JUDGES]
-    return hashlib.sha256(repr((versions, sources)).encode()).digest()
+    return hashlib.sha256(repr((versions, cache.source_digest(package))).encode()).digest()
 
 
 # At import, so that an upgrade does not lend its name to the code that is still running.

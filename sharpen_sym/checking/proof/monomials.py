@@ -75,7 +75,7 @@ class Expander:
         if expr.is_Mul:
             return reduce(_times, map(self, expr.args))
         if isinstance(expr, sp.exp):
-            return [self._exp(expr.args[0])]
+            return [self._exp(expr.exp)]
         if expr.is_Pow and not self._depends_on_x(expr.exp):
             if expr.exp.is_Integer and 0 < expr.exp.p <= _HIGHEST_POWER:
                 return reduce(_times, [self(expr.base)] * expr.exp.p)

@@ -87,7 +87,7 @@ class NormalForm:
         if expr is sp.E:
             return self._exp(ONE)
         if isinstance(expr, sp.exp):
-            return self._exp(self.merge_exponentials(self(expr.args[0])))
+            return self._exp(self.merge_exponentials(self(expr.exp)))
         if expr.is_NumberSymbol:
             return self._generator(expr, POSITIVE)
         if (rewritten := self.rewrite(expr)) is not None:
