@@ -5,20 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sharpen_sym import evidence
-    from sharpen_sym.api import (
-        Approx,
-        Derivation,
-        Proportional,
-        check,
-        entropy,
-        exported,
-        from_latex,
-        numeric,
-        render,
-        rounded,
-        to_latex,
-        verify,
-    )
+    from sharpen_sym.api import check, exported, from_latex, numeric, render, to_latex, verify
+    from sharpen_sym.derivation.computed_steps import entropy
+    from sharpen_sym.derivation.derivation import Derivation
+    from sharpen_sym.derivation.inputs import rounded
+    from sharpen_sym.symbolic.nodes import Approx, Proportional
 
 __all__ = [
     "Approx",

@@ -7,30 +7,25 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import sympy as sp
 
 from sharpen_sym import sources
-from sharpen_sym.checking.service import Pending
 from sharpen_sym.derivation.computed_steps import entropy as entropy
 from sharpen_sym.derivation.derivation import Derivation as Derivation
-from sharpen_sym.derivation.inputs import Conditions
 from sharpen_sym.derivation.inputs import rounded as rounded
 from sharpen_sym.derivation.running import Progress
 from sharpen_sym.errors import InputError, Refused
-from sharpen_sym.expr.objects import read_objects
-from sharpen_sym.expr.plain import read_domain, read_formula
-from sharpen_sym.expr.plain_names import CONSTANTS, NUMBERS
-from sharpen_sym.expr.sympy_claims import read_assumptions
+from sharpen_sym.expr import formulas
+from sharpen_sym.expr.claims import of_numbers, read_claim
+from sharpen_sym.expr.domains import Conditions, listed, read_domain
+from sharpen_sym.expr.formulas import read_formula
 from sharpen_sym.output_files import require_output
-from sharpen_sym.papers.claims import IN_WORLDS, submitted
+from sharpen_sym.papers.claims import submitted
 from sharpen_sym.report import notebook
-from sharpen_sym.results.claim import Claim
 from sharpen_sym.results.report import ExportEntry, Report
 from sharpen_sym.results.verdict import Verdict
 from sharpen_sym.sources import Source
-from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import unfold
 from sharpen_sym.symbolic.domain import declared_by
 from sharpen_sym.symbolic.nodes import Approx as Approx
 from sharpen_sym.symbolic.nodes import Proportional as Proportional
-from sharpen_sym.symbolic.nodes import is_relation
 from sharpen_sym.symbolic.sample import inputs_of
 
 if TYPE_CHECKING:
@@ -55,28 +50,8 @@ def verify(
     """
     if not timeout > 0:
         raise InputError(f"timeout must be a positive number of seconds, not {timeout}")
-    assume = [assume] if isinstance(assume, str | sp.Basic) else list(assume)
-    if isinstance(claim, str) and (about_objects := read_objects(claim, assume, latex)):
-        return Pending(about_objects, timeout, 0, IN_WORLDS).verdict()
-    return _verify_relation(from_latex(claim) if latex else claim, assume, timeout)
-
-
-def _verify_relation(claim: sp.Basic | str, assume: Conditions, timeout: float) -> Verdict:
-    symbols = written.names(claim) if isinstance(claim, sp.Basic) else frozenset()
-    domain = read_assumptions(assume, symbols)
-    relation = read_formula(claim, domain.names) if isinstance(claim, str) else claim
-    if isinstance(relation, bool) or relation in (sp.true, sp.false):
-        raise InputError(
-            f"the claim is already {relation}: write Eq(lhs, rhs, evaluate=False), or pass text"
-        )
-    if not all(map(is_relation, relation.args if isinstance(relation, sp.And) else [relation])):
-        raise InputError(f"the claim needs a relation such as =, ≤, ≈ or ∝, but it is {claim}")
-    for name in sorted((NUMBERS & domain.names) - symbols) if relation is claim else ():
-        if relation.has(CONSTANTS[name]):
-            raise InputError(
-                f"the assumptions make {name} a variable, but the claim has the constant"
-            )
-    return submitted(Claim(relation, domain), timeout, timeout * _PROOF_SHARE).verdict()
+    read = read_claim(claim, listed(assume), latex)
+    return submitted(read, timeout, timeout * _PROOF_SHARE).verdict()
 
 
 def _quiet(done: int, total: int) -> None:
@@ -123,7 +98,7 @@ def _built(export: ExportEntry, assume: Conditions, bound: float | None, wrt: Na
     return build(
         unfold(export.expr),
         names,
-        export.domain & read_domain(assume, names),
+        export.domain & of_numbers(read_domain(assume, names), names),
         name=export.name,
         bound=bound,
         wrt=[str(x) for x in _listed(wrt)],
@@ -162,9 +137,7 @@ def exported(
 
 def from_latex(text: str) -> sp.Basic:
     """The expression or relation that LaTeX spells, as written. Raises a ValueError if unsure."""
-    from sharpen_sym.expr import latex
-
-    return latex.from_latex(text)
+    return formulas.from_latex(text)
 
 
 def to_latex(formula: sp.Basic | str, notation: Mapping[str, str] | None = None) -> str:
@@ -200,7 +173,7 @@ def numeric(
     if not isinstance(formula, sp.Expr):
         raise InputError(f"{expr} is not an expression with a numeric value")
     given = inputs_of(formula) if args is None else _listed(args)
-    domain = assumed & declared_by(
+    domain = of_numbers(assumed, [*map(str, given)]) & declared_by(
         sp.Tuple(formula, *(a for a in given if isinstance(a, sp.Symbol)))
     )
     names, by = ([str(x) for x in some] for some in (given, _listed(wrt)))

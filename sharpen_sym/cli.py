@@ -152,7 +152,7 @@ def _keep_checking(watch: "Watch", run: Callable[[], tuple[str, bool]]) -> NoRet
 def _watch_papers(
     paths: Sequence[Path], assume: Sequence[str], strict: bool, as_json: bool, everything: bool
 ) -> NoReturn:
-    from sharpen_sym.expr.plain import read_domain
+    from sharpen_sym.expr.domains import read_domain
     from sharpen_sym.watching import PaperWatch
 
     watch = PaperWatch(paths, read_domain(assume), strict)

@@ -13,6 +13,17 @@ class Refused(InputError):
     exit_status = 1
 
 
+class Unreadable(InputError):
+    """A part of a syntax tree that cannot be read. `position` is where its span starts."""
+
+    def __init__(self, problem: str, position: int) -> None:
+        super().__init__(problem, position)
+        self.problem, self.position = problem, position
+
+    def __str__(self) -> str:
+        return self.problem
+
+
 class FormulaError(InputError):
     """A formula that cannot be read, with the offset of the first character at fault."""
 

@@ -14,7 +14,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from sharpen_sym import api
-from sharpen_sym.derivation.inputs import Conditions
+from sharpen_sym.expr.domains import Conditions
 from sharpen_sym.report import wording
 from sharpen_sym.report.terminal import render_text
 from sharpen_sym.report.terminal.derivation import faults

@@ -7,7 +7,8 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.catalog.distributions import Family, X, families
+from sharpen_sym.catalog.distributions import families
+from sharpen_sym.catalog.family import Family, X
 from sharpen_sym.symbolic.definition import Definition, FoldedCall
 from sharpen_sym.symbolic.nodes import with_own_erfcinv
 

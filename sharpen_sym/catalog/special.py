@@ -165,7 +165,7 @@ def _polylog(order: arb, x: arb) -> arb:
     return order.zeta() if x == 1 and order > 1 else x.polylog(order)
 
 
-def _hypergeometric(upper: tuple[arb, ...], lower: tuple[arb, ...], z: arb) -> arb:
+def hypergeometric(upper: tuple[arb, ...], lower: tuple[arb, ...], z: arb) -> arb:
     if (len(upper), len(lower)) == (2, 1):
         return z.hypgeom_2f1(*upper, *lower)
     return z.hypgeom(list(upper), list(lower))
@@ -378,7 +378,7 @@ ROWS = [
         defined=lambda order, x: [above(x)],
         expansion=besselk,
     ),
-    Row(sp.hyper, "hyper", _hypergeometric),
+    Row(sp.hyper, "hyper", hypergeometric),
     Row(
         sp.zeta,
         "zeta",

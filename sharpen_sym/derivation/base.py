@@ -12,18 +12,17 @@ from sharpen_sym.checking.preparation import with_elements
 from sharpen_sym.checking.proof.known_bounds import without_cases
 from sharpen_sym.derivation.computing import compute
 from sharpen_sym.derivation.inputs import (
-    Conditions,
     Term,
     Unknown,
     caller_place,
     first_unknown,
     require_distinct_names,
 )
-from sharpen_sym.derivation.text_claims import functions_called, with_definitions
+from sharpen_sym.derivation.text_claims import with_definitions
 from sharpen_sym.derivation.verdict_cache import Memo
 from sharpen_sym.errors import InputError
-from sharpen_sym.expr.plain import read_formula
-from sharpen_sym.expr.sympy_claims import read_assumptions
+from sharpen_sym.expr.domains import Conditions, read_domain
+from sharpen_sym.expr.formulas import read_formula
 from sharpen_sym.results import report
 from sharpen_sym.results.claim import Claim
 from sharpen_sym.symbolic import written
@@ -157,11 +156,8 @@ class DerivationBase:
     def _parse_domain(self, conditions: Conditions, *new: str) -> Domain:
         """Parse conditions into a domain. `new` names symbols that are being declared."""
         names = {*new, *self._declared, *self._defined}
-        listed = [conditions] if isinstance(conditions, str | sp.Basic) else list(conditions)
-        for position, each in enumerate(listed):
-            if isinstance(each, str) and functions_called(each, self._defined):
-                listed[position] = read_formula(each, names, self._defined)
-        return with_definitions(read_assumptions(listed, names), self._defined)
+        functions = {name: each for name, each in self._defined.items() if each.shown}
+        return with_definitions(read_domain(conditions, names, functions), self._defined)
 
     @property
     def _matrices(self) -> set[str]:

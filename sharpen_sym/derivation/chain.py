@@ -8,10 +8,11 @@ import sympy as sp
 
 from sharpen_sym.derivation.base import CellRun, DerivationBase, current_run
 from sharpen_sym.derivation.computing import closed_form
-from sharpen_sym.derivation.inputs import Conditions, Term, Unknown, require_distinct_names, rounded
+from sharpen_sym.derivation.inputs import Term, Unknown, require_distinct_names, rounded
 from sharpen_sym.derivation.matrix_forms import matrix_form
 from sharpen_sym.derivation.text_claims import object_claims
 from sharpen_sym.errors import InputError
+from sharpen_sym.expr.domains import Conditions
 from sharpen_sym.results import report
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain

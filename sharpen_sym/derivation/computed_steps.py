@@ -8,8 +8,9 @@ from sympy.utilities.iterables import iterable
 
 from sharpen_sym.derivation.chain import Calculations
 from sharpen_sym.derivation.computing import expansion, information_entry
-from sharpen_sym.derivation.inputs import Conditions, Term, variables_of
+from sharpen_sym.derivation.inputs import Term, variables_of
 from sharpen_sym.errors import InputError
+from sharpen_sym.expr.domains import Conditions
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import Definition
 from sharpen_sym.symbolic.nodes import expression

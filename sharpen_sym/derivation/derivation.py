@@ -8,7 +8,6 @@ import sympy as sp
 from sharpen_sym.derivation.computed_steps import Information
 from sharpen_sym.derivation.estimation import Estimation
 from sharpen_sym.derivation.inputs import (
-    Conditions,
     Term,
     first_unknown,
     places_of,
@@ -17,6 +16,7 @@ from sharpen_sym.derivation.inputs import (
 )
 from sharpen_sym.derivation.running import check_derivations
 from sharpen_sym.errors import InputError
+from sharpen_sym.expr.domains import Conditions
 from sharpen_sym.report import notebook
 from sharpen_sym.results import report
 from sharpen_sym.symbolic import written

@@ -11,11 +11,12 @@ from sharpen_sym.derivation import solving
 from sharpen_sym.derivation.base import DerivationBase
 from sharpen_sym.derivation.computed_steps import determinant
 from sharpen_sym.derivation.computing import size
-from sharpen_sym.derivation.inputs import Conditions, Term, Unknown, variables_of
+from sharpen_sym.derivation.inputs import Term, Unknown, variables_of
 from sharpen_sym.derivation.matrix_forms import vertex
 from sharpen_sym.derivation.running import start_check
 from sharpen_sym.errors import InputError
-from sharpen_sym.expr.wording import assumptions_in
+from sharpen_sym.expr.assumptions import assumptions_in
+from sharpen_sym.expr.domains import Conditions
 from sharpen_sym.results import report
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import unfold

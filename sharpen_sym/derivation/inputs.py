@@ -18,7 +18,6 @@ from sharpen_sym.syntax.source import Place
 
 # A SymPy expression, a Python number, an exact decimal such as "0.05", or a chain's result.
 Term: TypeAlias = Any
-Conditions: TypeAlias = Iterable[str | sp.Basic] | str | sp.Basic
 
 
 def rounded(digits: str) -> sp.Expr:

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 import sympy as sp
 
+from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.derivation.computing import Context, size
 from sharpen_sym.errors import InputError
 from sharpen_sym.expr.sympy_claims import stated_in
 from sharpen_sym.expr.sympy_trees import name_of
-from sharpen_sym.results.object_claim import Attribution, Trait
+from sharpen_sym.results.object_claim import Attribution
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import opened_matrices
 from sharpen_sym.symbolic.domain import Domain

@@ -9,9 +9,9 @@ import sympy as sp
 
 from sharpen_sym.catalog.row import integer
 from sharpen_sym.errors import InputError
-from sharpen_sym.expr import wording
-from sharpen_sym.expr.objects import read_objects
-from sharpen_sym.expr.plain import read_formula
+from sharpen_sym.expr.assumptions import subjects
+from sharpen_sym.expr.claims import read_objects
+from sharpen_sym.expr.formulas import read_formula
 from sharpen_sym.expr.sympy_trees import name_of
 from sharpen_sym.results.object_claim import ObjectClaim
 from sharpen_sym.symbolic import written
@@ -76,8 +76,8 @@ def object_claims(
     assume += [f"{name} integer" for name in sorted(domain.integers)]
     assume += [sp.Eq(sp.Symbol(name), body, evaluate=False) for name, body in bodies.items()]
     # A symbol in lower case is a parameter, unless an assumption makes it random.
-    subjects = {word for each in domain.objects for word in wording.subjects(str(each))}
-    parameters = {name for name in names.intersection(symbols) - subjects if name.islower()}
+    described = {word for each in domain.objects for word in subjects(str(each))}
+    parameters = {name for name in names.intersection(symbols) - described if name.islower()}
     if _has_others(bare, parameters):
         assume += [f"{name} constant" for name in sorted(parameters)]
     claim = read_objects(text, assume) or bare

@@ -110,6 +110,9 @@ def _summed(node: s.Big, below: Node, body: Term, naming: SymbolResolver) -> Ter
         if isinstance(above, s.Empty):
             return None
         return t.Ranged(variable, body, naming.term(sides[1]), naming.term(above), name=node.text)
+    if signs == ("≥",) and type(above) is s.Empty and not naming.is_index_of(variable, body):
+        if not body.has(t.Density):
+            return t.Ranged(variable, body, naming.term(sides[1]), t.INFINITY, name=node.text)
     if signs and not _runs_over_everything(below, naming):
         body = _only_if(variable, below, body, node, naming)
     name = variable.stem.letter
@@ -118,9 +121,7 @@ def _summed(node: s.Big, below: Node, body: Term, naming: SymbolResolver) -> Ter
         variable = next(spelt, variable)
         if len(name) > 1:
             return None
-    if isinstance(above, s.Empty) and not any(
-        variable in a.walk() for p in t.symbols(body) for a in p.args
-    ):
+    if isinstance(above, s.Empty) and not naming.is_index_of(variable, body):
         return t.Integral(variable, body, name="∑") if node.text == "∑" else None
     first, last = index_range(name, naming)
     last = last if isinstance(above, s.Empty) else naming.term(above)
@@ -231,15 +232,22 @@ def mean_of_data(bar: Sym, naming: SymbolResolver) -> Term | None:
 def _limit(below: Node, body: Term, naming: SymbolResolver) -> Term | None:
     if not isinstance(below, s.RelationChain) or len(below.sides) != 2:
         return None
-    variable, target = naming.term(below.sides[0]), below.sides[1]
-    side = _LIMITS.get(below.signs[0], "lim")
-    if isinstance(target, s.Sup) and target.args[1].text in _LIMITS:
-        side, target = _LIMITS[target.args[1].text], target.args[0]
-    return (
-        t.Substituted(variable, body, naming.term(target), name=side)
-        if type(variable) is Sym
-        else None
-    )
+    variable, (target, sign) = naming.term(below.sides[0]), _sided(below.sides[1])
+    if type(variable) is not Sym:
+        return None
+    side = _LIMITS.get(sign or below.signs[0], "lim")
+    return t.Substituted(variable, body, naming.term(target), name=side)
+
+
+def _sided(point: Node) -> tuple[Node, str]:
+    """The point without the sign at its end, as in `0^+` or `a-`, and that sign."""
+    if not isinstance(point, s.Sup | s.Juxtaposed | s.Signed | s.Terms | s.Fraction):
+        return point, ""
+    *firsts, last = point.args
+    if isinstance(last, s.Sign) and last.text in ("+", "-") and firsts:
+        return point.having(*firsts) if firsts[1:] else firsts[0], last.text
+    last, sign = _sided(last)
+    return point.having(*firsts, last), sign
 
 
 def _only_symbol(term: Term) -> Term | None:
@@ -276,12 +284,23 @@ def integral(node: s.Integral, naming: SymbolResolver) -> Term | None:
         return t.Integral(inner, term, t.ZERO, t.INFINITY)
     if len(limits) == 1 and isinstance(below, s.RelationChain) and below.signs[0] in "<≤>≥":
         return t.Integral(variable, t.Times(term, naming.term(below)))
+    if len(limits) == 1 and (line := _part_of_line(below)) and not naming.reads_probability:
+        return t.Integral(variable, term, *line)
     if len(limits) == 1 and not _is_everything(below):
         return t.Integral(variable, t.Times(term, t.Indicator(variable, limits[0], name="∈")))
     is_bare = all(isinstance(end, s.Empty) for end in node.args[:2])
     if is_bare and not term.has(t.Density, t.Call) and _outlives(node, naming.tree):
         return t.Integral(variable, term, t.HALF, variable, name="∫")
     return t.Integral(variable, term, *limits * (len(limits) == 2))
+
+
+def _part_of_line(values: Node) -> tuple[Term, Term] | None:
+    """The ends of ℝ or ℝ₊."""
+    if values == s.Marked(s.Letter(text="R"), text="bb"):
+        return t.negated(t.INFINITY), t.INFINITY
+    if isinstance(values, s.Sub | s.Sup) and values.script.text == "+":
+        return _part_of_line(values.base) and (t.ZERO, t.INFINITY)
+    return None
 
 
 def _weight(measure: Node, point: Node, naming: SymbolResolver) -> Term | None:
@@ -334,22 +353,31 @@ def derivative(node: s.Derivative, naming: SymbolResolver) -> Term | None:
         ):  # The point of d/dx [f]_{x = a} goes in last.
             slope = derivative(node.having(formula, *node.args[1:]), naming)
             return slope and t.Substituted(variable, slope, point)
-    for written in node.args[1:]:
-        across = isinstance(written, s.Sup) and naming.transposes(*written.args)
+    for written in node.variables:
         if isinstance(written, s.Empty):
-            return _gradient(body, len(node.args) - 1, naming)
-        variable = naming.term(written.args[0] if across else written)
-        variable = variable.args[0] if isinstance(variable, t.Customary) else variable
-        if isinstance(variable, Sym):
-            body = t.Derivative(variable, body, name="across" * across)
-        elif (inner := _only_symbol(variable)) is None:
+            return _gradient(body, len(node.variables), naming)
+        if (found := differentiated(body, written, naming)) is None:
             return None
-        elif variable is t.Power(inner, t.MINUS_ONE):  # A matrix has no quotient of slopes.
-            body = t.Derivative(inner, t.Substituted(inner, body, variable))
-            body = t.Substituted(inner, body, variable)
-        else:  # as in ∂/∂σ² or ∂/∂ log σ
-            body = t.Quotient(t.Derivative(inner, body), t.Derivative(inner, variable))
+        body = found
     return body
+
+
+def differentiated(body: Term, written: Node, naming: SymbolResolver) -> Term | None:
+    """The derivative by one variable, which may be written as xᵀ, Σ⁻¹, σ² or log σ."""
+    if isinstance(written, s.Sup) and naming.transposes(*written.args):
+        written, layout = written.base, "across"
+    else:
+        layout = ""
+    variable = naming.term(written)
+    variable = variable.notation if isinstance(variable, t.Customary) else variable
+    if isinstance(variable, Sym):
+        return t.Derivative(variable, body, name=layout)
+    if (inner := _only_symbol(variable)) is None:
+        return None
+    if variable is t.Power(inner, t.MINUS_ONE):  # A matrix has no quotient of derivatives.
+        by_inverse = t.Derivative(inner, t.Substituted(inner, body, variable))
+        return t.Substituted(inner, by_inverse, variable)
+    return t.Quotient(t.Derivative(inner, body), t.Derivative(inner, variable))
 
 
 def _gradient(body: Term, order: int, naming: SymbolResolver) -> Term | None:
@@ -388,15 +416,20 @@ def evaluated(body: Node, below: Node, above: Node, naming: SymbolResolver) -> T
                 return None
             term = t.Substituted(variable, term, value)
         return term
-    integrated = [part.args[2] for part in naming.tree.walk() if isinstance(part, s.Integral)]
-    usual = (s.Letter(text=name) for name in vocabulary.USUALLY_INTEGRATED)
-    candidates = map(naming.term, (*named, *integrated, *usual))
-    found = next((each for each in candidates if each in t.free(term) and type(each) is Sym), None)
-    if found is None:
-        return None
     low, high = (
         naming.term(end.args[-1] if type(end) is s.RelationChain else end) for end in (below, above)
     )
+    present = [each for each in t.free(term) if type(each) is Sym]
+    others = [each for each in present if each not in t.free(t.Plus(low, high))]
+    integrated = [part.variable for part in naming.tree.walk() if isinstance(part, s.Integral)]
+    stated = [naming.symbol(each) for each in (*named, *integrated)]
+    usual = [*map(t.letter, vocabulary.USUALLY_INTEGRATED)]
+    candidates = [*stated, *(x for x in usual if x in others), *usual]
+    if len(others) == 1 and not naming.reads_probability:
+        candidates += others
+    found = next((each for each in candidates if each and each in present), None)
+    if found is None:
+        return None
     return t.minus(
-        t.Substituted(found, term, high, name="lim-"), t.Substituted(found, term, low, name="lim+")
+        naming.at_end(found, term, high, "lim-"), naming.at_end(found, term, low, "lim+")
     )

@@ -1,6 +1,8 @@
 """A name before a bracket or an operand: a known function, the author's own, or a factor."""
 
-from sharpen_sym.expr import probability, vocabulary
+from sharpen_sym.catalog.formulas import formula_named
+from sharpen_sym.catalog.functions import function_name
+from sharpen_sym.expr import keywords, probability, vocabulary
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.symbols import SymbolResolver
 from sharpen_sym.expr.terms import Sym, Term
@@ -30,7 +32,9 @@ def is_call(node: s.Applied, naming: SymbolResolver) -> bool:
         return False  # as in x(x)ᵀ
     if isinstance(head, s.Sup) and naming.transposes(*head.args):
         return False
-    if isinstance(core(head), s.Word) and (_builtin_name(name) or name in vocabulary.MOMENTS):
+    if isinstance(core(head), s.Word) and (
+        builtin_name(name, naming) or name in vocabulary.MOMENTS
+    ):
         return True
     if name in ("E", "O", "o") and name not in naming.standing and not queries.is_bold(head):
         return True
@@ -50,11 +54,18 @@ def is_call(node: s.Applied, naming: SymbolResolver) -> bool:
     return name in naming.usage.functions or isinstance(core(head), s.Word)
 
 
-def _builtin_name(word: str) -> str | None:
-    return vocabulary.FUNCTIONS.get(word.lower()) if len(word) > 1 else None
+def builtin_name(word: str, naming: SymbolResolver) -> str | None:
+    """In a document, words such as "gamma" and "ff" are too often the author's own."""
+    if len(word) == 1:
+        return None
+    usual = vocabulary.FUNCTIONS.get(word.lower())
+    return usual or (function_name(word) if naming.usage.is_lone else None)
 
 
 def call(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
+    """The term of a name that is applied to `inner`."""
+    if (term := _polygamma(head, inner, naming)) is not None:
+        return term
     if isinstance(head, s.Sup) and (is_primed(head) or naming.symbol(head) is None):
         return _decorated(head, inner, naming)
     name = core(head).text
@@ -62,37 +73,67 @@ def call(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
         return probability.event(inner, naming)
     if name in ("O", "o") and not isinstance(inner, s.Listed):
         return t.Builtin(naming.term(inner), name="order", stem=t.Stem(name))
+    if naming.reads_probability and (term := _of_probability(head, inner, naming)):
+        return term
+    if isinstance(core(head), s.Word) and (term := _known(head, inner, naming)):
+        return term
+
+    args, function = naming.arguments(inner), naming.symbol(head)
+    if args is None or function is None:
+        return None
+    own = t.Call(function, *args)
+    custom = probability.of_variable(head, inner, naming) if naming.reads_probability else None
+    custom = custom or _special(head, args, naming)
+    return own if custom is None else t.Customary(own, custom)
+
+
+def _of_probability(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
     for read in (probability.moment, probability.information, probability.density):
         if (term := read(head, inner, naming)) is not None:
             return term
-    if probability.split_given(inner)[1] and (
-        pdf := probability.law(s.Applied(head, s.Bracket(inner)), naming)
-    ):
-        return pdf
-    items = queries.items(inner) if _builtin_name(name) else _without_data(inner)
-    if name.lower() == "diag" and any(item.text == "…" for item in items):
+    _, given = queries.split_given(inner)
+    return probability.law(s.Applied(head, s.Bracket(inner)), naming) if given else None
+
+
+def _known(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
+    """A function of the catalogue or of matrices, by its name."""
+    word, items = core(head).text, queries.items(inner)
+    name = builtin_name(word, naming)
+    if name == "diag" and any(item.text == "…" for item in items):
         return t.builtin("diag", naming.term(s.Bracket(inner, text="()")))
-    if not items or any(isinstance(item, s.RelationChain) or item.text == "…" for item in items):
+    if not items or any(item.text == "…" for item in items):
+        return None
+    if isinstance(head, s.Word) and (formula := formula_named(name or word)):
+        return keywords.formula_call(formula, items, naming.term)
+    if name is None or any(isinstance(item, s.RelationChain) for item in items):
         return None
     args = [naming.term(item) for item in items]
-    if known := _builtin_name(name) if isinstance(core(head), s.Word) else None:
-        if isinstance(head, s.Word):
-            return t.builtin(known, *args)
-        if known == "any log" and isinstance(head, s.Sub):
-            base = t.EULER if head.args[1].text == "e" else naming.term(head.args[1])
-            return t.Quotient(t.builtin("ln", *args), t.builtin("ln", base))
-    if (function := naming.symbol(head)) is None:
+    if name in ("max", "min") and len(args) == 1 and not naming.reads_probability:
+        return None  # the largest element of some data
+    if isinstance(head, s.Word):
+        return t.builtin("log" if name == "any log" and len(args) == 2 else name, *args)
+    if name == "any log" and isinstance(head, s.Sub):
+        base = t.EULER if head.script.text == "e" else naming.term(head.script)
+        return t.Quotient(t.builtin("ln", *args), t.builtin("ln", base))
+    return None
+
+
+def _polygamma(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
+    """ψ′(x), ψ₁(x) and ψ⁽ⁿ⁾(x)."""
+    match head:
+        case s.Sup((s.Letter(text="ψ"), s.Sign(text="′"))):
+            order: Node = s.Number(text="1")
+        case s.Sub((s.Letter(text="ψ"), s.Number(text="1") as order)) | s.Sup(
+            (s.Letter(text="ψ"), s.Bracket((order,), text="()"))
+        ):
+            pass
+        case _:
+            return None
+    if not naming.usage.says("(di|tri|poly)gamma") or len(queries.items(inner)) != 1:
         return None
-    invoked = t.Call(function, *args)
-    custom = probability.of_variable(head, inner, naming) or _special(head, args, naming)
-    return invoked if custom is None else t.Customary(invoked, custom)
-
-
-def _without_data(inner: Node) -> list[Node]:
-    """The θ of L(θ; x_1, …, x_n): a formula for it names the data itself."""
-    first, rest = probability.split_given(inner)
-    is_sample = any(part.text in ("…", "{}") for item in rest for part in item.walk())
-    return first if is_sample else first + rest
+    function, x = naming.symbol(head), naming.term(inner)
+    meaning = t.builtin("polygamma", naming.term(order), x)
+    return meaning if function is None else t.Customary(t.Call(function, x), meaning)
 
 
 def _special(head: Node, args: list[Term], naming: SymbolResolver) -> Term | None:

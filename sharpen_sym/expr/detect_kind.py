@@ -1,9 +1,14 @@
 """Notation that only matrices and random variables have."""
 
 import re
-from collections.abc import Callable, Set
+from collections.abc import Set
 
-from sharpen_sym.errors import InputError
+import sympy as sp
+
+from sharpen_sym.catalog.traits import OF_NUMBERS
+from sharpen_sym.results.object_claim import Assumption, Attribution
+from sharpen_sym.symbolic.definition import unfold
+from sharpen_sym.symbolic.moments import has_own_law, random_variables
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_written
 from sharpen_sym.syntax.tree import Node
@@ -27,13 +32,22 @@ _OPERATORS = {
 _T = s.Letter(text="T")
 
 
-def reads_as_numbers(text: str, read: Callable[[str], object]) -> bool:
-    """The plain reader refuses all this notation, but for a transpose."""
-    try:
-        read(text)
-    except InputError:
-        return False
-    return not re.search(r"\^[-({]*T", text)
+def may_transpose(text: str) -> bool:
+    """Whether it has a ^T, the one sign of matrices that also reads as arithmetic."""
+    return bool(re.search(r"\^[-({]*T", text))
+
+
+def has_objects(expr: sp.Basic) -> bool:
+    """Variables with a law of their own are not among them: their moments are integrals."""
+    expr = unfold(expr)
+    return expr.has(sp.MatrixExpr) or not all(map(has_own_law, random_variables(expr)))
+
+
+def declares(assumption: Assumption) -> bool:
+    """Whether it is about more than plain numbers."""
+    if isinstance(assumption, Attribution):
+        return bool(assumption.size or assumption.traits - OF_NUMBERS)
+    return shows_objects(assumption, set())
 
 
 def has_mean(text: str) -> bool:

@@ -76,7 +76,13 @@ def filled(
         first, last = ONE, Plus(minus(first, last), ONE)
     elif step != 1:
         return None
-    return [*parts[: at - 1], Ranged(variable, body, first, last, name=kind), *parts[at + 2 :]]
+    start = at - 1
+    while kind in "∑∏" and start and first.name.isdecimal() and first is not t.ZERO:
+        earlier = t.whole(int(first.name) - 1)
+        if parts[start - 1] is not body.replaced({variable: earlier}):
+            break
+        start, first = start - 1, earlier
+    return [*parts[:start], Ranged(variable, body, first, last, name=kind), *parts[at + 2 :]]
 
 
 def continued(terms: Sequence[Term]) -> list[Term]:

@@ -5,6 +5,7 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import cast
 
+from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Stem, Sym, Term
 from sharpen_sym.syntax.source import Place
@@ -60,16 +61,6 @@ class Restricts(Fact):
     indices: frozenset[Term] = frozenset()  # A world must meet it for all their values.
 
 
-class Structure(StrEnum):
-    GENERAL = "square"  # and said not to be symmetric
-    SYMMETRIC = "symmetric"
-    SKEW = "skew-symmetric"
-    DEFINITE = "positive definite"
-    ORTHOGONAL = "orthogonal"
-    IDEMPOTENT = "idempotent"
-    DIAGONAL = "diagonal"
-
-
 class Rank(StrEnum):
     SCALAR = "scalar"
     VECTOR = "vector"
@@ -83,7 +74,7 @@ class Declared:
     ranks: dict[Stem, Rank] = field(default_factory=dict)
     seen_as: dict[Stem, Rank] = field(default_factory=dict)  # as earlier formulas used them
     sizes: dict[Stem, tuple[Term, Term]] = field(default_factory=dict)
-    structures: dict[Stem, Structure] = field(default_factory=dict)
+    structures: dict[Stem, Trait] = field(default_factory=dict)
     random: set[Stem] = field(default_factory=set)
     real: set[Stem] = field(default_factory=set)
     whole: set[Stem] = field(default_factory=set)

@@ -2,6 +2,7 @@
 
 import re
 
+from sharpen_sym.catalog.distributions import families, family_names
 from sharpen_sym.expr import sequences, vocabulary
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.symbols import SymbolResolver
@@ -13,15 +14,6 @@ from sharpen_sym.syntax.queries import core
 from sharpen_sym.syntax.tree import Node
 
 _COMPLEMENTS = ("c", "C", "∁", "′")
-
-
-def split_given(inner: Node) -> tuple[list[Node], list[Node]]:
-    """What stands before the bar or the semicolon, and what stands after."""
-    if isinstance(inner, s.Given) or (isinstance(inner, s.Listed) and inner.text == ";"):
-        first, *rest = inner.args
-        left, more = split_given(first)
-        return left, [*more, *(item for part in rest for item in queries.items(part))]
-    return queries.items(inner), []
 
 
 def _script(head: Node) -> Node:
@@ -127,8 +119,8 @@ def _variable(node: Node, naming: SymbolResolver) -> Term:
 def density(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
     """p(x | y), P(X = x), f_X(x), q_φ(z) or the probability of an event."""
     name, script = core(head).text, _script(head)
-    left, given = split_given(inner)
-    named_left, named_given = split_given(script)
+    left, given = queries.split_given(inner)
+    named_left, named_given = queries.split_given(script)
     names = [*named_left, *named_given]
     is_named = (
         bool(names)
@@ -200,7 +192,9 @@ def moment(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
     name = head.args[0] if isinstance(head, s.Sub) else head
     if kind is None or any(part.text in ("hat", "tilde", "bar") for part in name.walk()):
         return None
-    left, given = split_given(inner) if isinstance(inner, s.Given) else (queries.items(inner), [])
+    left, given = (
+        queries.split_given(inner) if isinstance(inner, s.Given) else (queries.items(inner), [])
+    )
     values = [naming.term(each) for each in left]
     condition, script = slots(given, naming), _script(head)
     if len(values) == 1 and not given and (weights := _weights(script, naming)):
@@ -295,7 +289,7 @@ def _drawn_from(law: Node, variables: Node, naming: SymbolResolver) -> Term | No
     if isinstance(law, s.Applied) or not queries.is_name(law):
         return _weights(law, naming)
     inners = [use.args[1].args[0] for use in _uses(law, naming)]
-    own = [inner for inner in inners if split_given(inner)[0] == queries.items(variables)]
+    own = [inner for inner in inners if queries.split_given(inner)[0] == queries.items(variables)]
     return density(law, own[0] if len(set(own)) == 1 else variables, naming)
 
 
@@ -347,7 +341,7 @@ def information(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
         given = queries.items(inner.args[1])
         return t.minus(entropy(pair[:1], given), entropy(pair[:1], [pair[1], *given]))
     if name == "H" or (name == "h" and naming.usage.says("entrop")):
-        return entropy(*split_given(inner))
+        return entropy(*queries.split_given(inner))
     if name == "I" and len(parts) == 2 and isinstance(inner, s.Listed):
         return t.minus(entropy(parts[:1], []), entropy(parts[:1], parts[1:]))
     return None
@@ -358,18 +352,21 @@ def law(node: Node, naming: SymbolResolver, value: Term | None = None) -> Term |
     head, inner = node.args if isinstance(node, s.Applied) else (node, s.Bracket(s.Empty()))
     name = re.sub(r"[^\w]", "", core(head).text).lower()
     is_script = any(part.text == "cal" for part in head.walk())
-    family = vocabulary.FAMILIES.get("𝒲" if is_script and name == "w" else name)
+    family = family_names().get("𝒲" if is_script and name == "w" else name)
+    cue = families()[family].cue if family in families() else ""
+    if cue and (value is None or not (naming.usage.is_lone or naming.usage.says(cue))):
+        return None
     if family == "uniform" and naming.usage.says("discrete uniform"):
         return None
-    left, given = split_given(inner.args[0])
+    left, given = queries.split_given(inner.args[0])
     if given and len(left) == 1:
         value = naming.term(left[0]) if value is None else value
         given += queries.items(_script(head)) if family == "t" and len(given) == 2 else []
-    elif family in ("t", "chi2") and not left:
+    elif family in ("t", "chi2", "f") and not left:
         given = queries.items(_script(head))
     else:
         given = left + given
-    is_own_function = core(head).text in ("n", "u") and len(left) == 1
+    is_own_function = core(head).text in ("n", "u", "f") and len(left) == 1
     if family is None or value is None or is_own_function:
         return None
     return t.Pdf(value, *map(naming.term, given), name=family)

@@ -68,6 +68,8 @@ class Clues(SymbolResolver):
             number,
             word,
         )
+        if self.usage.is_lone:
+            return False
         return is_result and "." in number.text and sum(n == word for n in self.tree.walk()) == 1
 
     def _is_constant(self, letter: str) -> bool:
@@ -122,6 +124,7 @@ class Resolver(Clues):
     def __init__(self, usage: Usage, tree: Node, arrays: frozenset[str] = frozenset()) -> None:
         super().__init__(usage, tree, arrays)
         self._known: dict[Node, Term] = {}
+        self.places: dict[Term, Node] = {}  # where each term was first written
         self._value: Term | None = None
 
     def read_as_densities(self, left: Node, density: Term, variable: Term) -> None:
@@ -130,8 +133,12 @@ class Resolver(Clues):
 
     def term(self, node: Node) -> Term:
         if (term := self._known.get(node)) is None:
-            term = self._known[node] = self._read(node) or self.blob(node)
+            term = self._known[node] = self._read(node) or self.opaque(node)
+            self.places.setdefault(term, node)
         return term
+
+    def is_call(self, node: s.Applied) -> bool:
+        return calls.is_call(node, self)
 
     def _read(self, node: Node) -> Term | None:
         match node:
@@ -194,7 +201,7 @@ class Resolver(Clues):
             case s.Applied((head, bracket)):
                 if self._value and (pdf := probability.law(node, self, self._value)):
                     return pdf
-                if calls.is_call(node, self):
+                if self.is_call(node):
                     return calls.call(head, bracket.args[0], self)
                 return t.Times(self.term(head), self.term(bracket))
             case s.Operation((head, operand)):
@@ -232,7 +239,9 @@ class Resolver(Clues):
             if after and term.name == "tuple" and isinstance(node, s.Bracket):  # a row
                 yield term.args[0]
             elif not (after and queries.core(node).text == "1" and node.args and is_event(after)):
-                yield from term.args if isinstance(term, t.Times) and not term.name else (term,)
+                is_inner = type(term) is t.Times and not term.name
+                is_negation = is_inner and term.operand is t.MINUS_ONE and node is not nodes[0]
+                yield from term.args if is_inner and not is_negation else (term,)
         if starts:  # It reaches up to the next, unless that follows at once.
             start = starts[0]
             end = next((k for k in starts[1:] if k - 1 not in starts), len(nodes))
@@ -244,7 +253,7 @@ class Resolver(Clues):
         if isinstance(condition, s.Empty):
             return self.term(value), t.ONE
         stated = all(isinstance(item, s.RelationChain) for item in queries.items(condition))
-        return self.term(value), probability.event(condition, self) if stated else self.blob(
+        return self.term(value), probability.event(condition, self) if stated else self.opaque(
             condition
         )
 
@@ -357,7 +366,7 @@ class Resolver(Clues):
     def _split_product(self, node: Node) -> tuple[Node, Node] | None:
         """In `c[F]_a^b` and `n(n - 1)!` the scripts belong to the bracket alone."""
         if isinstance(node, s.Applied):
-            return None if calls.is_call(node, self) else (node.args[0], node.args[1])
+            return None if self.is_call(node) else (node.args[0], node.args[1])
         if not isinstance(node, s.Sub | s.Sup | s.Postfix):
             return None
         inner = self._split_product(node.args[0])

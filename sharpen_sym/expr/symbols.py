@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from sharpen_sym.expr import vocabulary
-from sharpen_sym.expr.terms import Const, Opaque, Stem, Sym, Term, letter
+from sharpen_sym.expr.terms import Const, Opaque, Stem, Substituted, Sym, Term, letter, symbols
 from sharpen_sym.expr.usage import Usage
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
@@ -14,6 +14,8 @@ from sharpen_sym.syntax.tree import Node
 
 class SymbolResolver(ABC):
     """The symbols of one statement. A prime, a T or a 0 may mean several things in a document."""
+
+    reads_probability = True  # or else E[X] and p(x | y) are calls like any other
 
     def __init__(self, usage: Usage, tree: Node, arrays: frozenset[str]) -> None:
         self.usage, self.tree = usage, tree
@@ -32,7 +34,11 @@ class SymbolResolver(ABC):
     def term(self, node: Node) -> Term:
         """What the node means. It never fails: what is not understood is a `Opaque`."""
 
-    def blob(self, node: Node) -> Term:
+    @abstractmethod
+    def is_call(self, node: s.Applied) -> bool:
+        """Tell `f(x)` from `p(1 - p)`."""
+
+    def opaque(self, node: Node) -> Term:
         """It depends on the letters in it, so that it varies in a sum or an integral."""
         text = as_written(node)
         return Opaque(*map(letter, sorted(queries.letters(node))), name=text, stem=Stem(text))
@@ -41,6 +47,23 @@ class SymbolResolver(ABC):
         """A symbol for a whole expression, such as the one under a long bar."""
         indices = sorted(queries.subscripts(node) & self.usage.indices)
         return Sym(*map(letter, indices), stem=Stem(as_written(node), arity=len(indices)))
+
+    def arguments(self, inner: Node) -> list[Term] | None:
+        """Those of the author's function. L(θ; x_1, …, x_n) has only θ: its formula has the data."""
+        first, rest = queries.split_given(inner)
+        is_sample = any(part.text in ("…", "{}") for item in rest for part in item.walk())
+        items = first if is_sample else first + rest
+        if not items or any(type(item) is s.RelationChain or item.text == "…" for item in items):
+            return None
+        return [self.term(item) for item in items]
+
+    def is_index_of(self, variable: Term, body: Term) -> bool:
+        """Whether the variable stands in a subscript of the body."""
+        return any(variable in index.walk() for each in symbols(body) for index in each.args)
+
+    def at_end(self, variable: Term, body: Term, end: Term, side: str) -> Term:
+        """The value at one end of [F]_a^b. It is a limit, for F may have no value just there."""
+        return Substituted(variable, body, end, name=side)
 
     def compares_variables(self, equation: Node) -> bool:
         """Whether it is an event such as X = Y, and not a variable with one of its values."""

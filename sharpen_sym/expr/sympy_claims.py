@@ -1,18 +1,17 @@
 """A SymPy relation between matrices or random variables, with the assumptions that bear on it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import sympy as sp
 from sympy.assumptions import AppliedPredicate
 
+from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.errors import InputError
-from sharpen_sym.expr import wording
-from sharpen_sym.expr.detect_kind import reads_as_numbers
-from sharpen_sym.expr.plain import read_domain
+from sharpen_sym.expr.assumptions import assumptions_in, subjects
+from sharpen_sym.expr.detect_kind import declares
 from sharpen_sym.expr.sympy_trees import MOMENTS, name_of, tree_from
 from sharpen_sym.results.claim import Claim
-from sharpen_sym.results.object_claim import Assumption, Attribution, ObjectClaim, Trait
+from sharpen_sym.results.object_claim import Assumption, Attribution, ObjectClaim
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import FoldedMatrix, opened_matrices, unfold
 from sharpen_sym.symbolic.domain import Domain, declared_by
@@ -34,39 +33,10 @@ _PREDICATES = {
 _EQUALS = s.Sign(text="=")
 
 
-def has_objects(expr: sp.Basic) -> bool:
-    """Variables with a law of their own are not among them: their moments are integrals."""
-    expr = unfold(expr)
-    return expr.has(sp.MatrixExpr) or not all(map(has_own_law, random_variables(expr)))
-
-
-def read_assumptions(
-    given: Iterable[str | sp.Basic] | str | sp.Basic, names: Iterable[str]
-) -> Domain:
-    """As `read_domain`, which reads those that are about numbers."""
-    listed = [given] if isinstance(given, str | sp.Basic) else list(given)
-    objects = tuple(each for each in listed if is_of_objects(each))
-    numbers = read_domain([each for each in listed if each not in objects], frozenset(names))
-    return replace(numbers, objects=objects)
-
-
-def is_of_objects(condition: str | sp.Basic) -> bool:
-    if not isinstance(condition, str):
-        return isinstance(condition, sp.Basic) and has_objects(condition)
-    if reads_as_numbers(condition, read_domain):
-        return False
-    try:
-        return any(
-            map(wording.declares, wording.assumptions_in(condition, wording.subjects(condition)))
-        )
-    except InputError:
-        return False
-
-
 def stated_in(domain: Domain, names: Iterable[str] = ()) -> Iterator[Assumption]:
     for each in domain.objects:
         if isinstance(each, str):
-            yield from wording.assumptions_in(each, {*names, *wording.subjects(each)})
+            yield from assumptions_in(each, {*names, *subjects(each)})
         elif isinstance(each, AppliedPredicate):
             if (trait := _PREDICATES.get(each.function.name)) is None:
                 raise InputError(f"the assumption {each} is not understood")
@@ -78,7 +48,7 @@ def stated_in(domain: Domain, names: Iterable[str] = ()) -> Iterator[Assumption]
 def require_no_disguise(claim: Claim) -> None:
     """A plain `Symbol` commutes and has no spread, whatever an assumption says of its name."""
     said = (each for each in stated_in(claim.domain) if isinstance(each, Attribution))
-    kinds = (each for each in said if wording.declares(each) and Trait.CONSTANT not in each.traits)
+    kinds = (each for each in said if declares(each) and Trait.CONSTANT not in each.traits)
     described = {name for each in kinds for name in each.names}
     for name in sorted(_numbers(unfold(claim.relation))) if described else ():
         if name_of(sp.Symbol(name)) in described:
@@ -160,11 +130,11 @@ def _bearing(tree: Node, assumptions: list[Assumption]) -> tuple[Assumption, ...
         count = len(kept)
         for position, each in enumerate(assumptions):
             if isinstance(each, Attribution):
-                subjects, more = named(*each.names), named(*each.given, *(each.size or ()))
+                about, more = named(*each.names), named(*each.given, *(each.size or ()))
             else:
-                subjects, more = named(each.args[0]), named(each)
-                subjects = subjects if each.args[1].text in "=~" else more
-            if subjects & reached:
+                about, more = named(each.args[0]), named(each)
+                about = about if each.args[1].text in "=~" else more
+            if about & reached:
                 kept.add(position)
                 reached |= more
     return tuple(assumptions[position] for position in sorted(kept))

@@ -6,7 +6,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from sharpen_sym.expr.transliteration import plain_tree
+from sharpen_sym.expr.parsing import plain_tree
 from sharpen_sym.symbolic.definition import definition_of, unfold
 from sharpen_sym.symbolic.moments import is_moment
 from sharpen_sym.symbolic.nodes import SIGNS, as_typed

@@ -45,6 +45,7 @@ class Usage:
     transposed: set[str] = field(default_factory=set)
     oblong: set[str] = field(default_factory=set)  # as the X of (XᵀWX)⁻¹ is
     data: dict[str, tuple[str, ...]] = field(default_factory=dict)  # a letter's usual indices
+    is_lone: bool = False  # it is of one claim, and the words are ours
     _says: dict[str, bool] = field(default_factory=dict)
 
     def says(self, pattern: str) -> bool:
@@ -75,6 +76,14 @@ def survey(trees: Sequence[Node], words: str, introduced: Iterable[Node]) -> Usa
     for tree in trees:
         for name, indices in data_in(tree, usage).items():
             usage.data[name] = max(usage.data.get(name, ()), indices, key=len)
+    return usage
+
+
+def lone_usage(trees: Sequence[Node], words: str, introduced: Iterable[Node]) -> Usage:
+    """The usage of one claim. Its `words` stand in for the prose that gives Φ or ψ a meaning."""
+    usage = survey(trees, words, introduced)
+    usage.is_lone = True
+    usage.labelled.clear()
     return usage
 
 

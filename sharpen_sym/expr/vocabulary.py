@@ -1,5 +1,6 @@
 """Names that authors use alike."""
 
+from sharpen_sym.catalog.formulas import FORMULAS
 from sharpen_sym.catalog.functions import BY_NAME
 
 
@@ -18,11 +19,10 @@ FUNCTIONS = {word.lower(): row.name for word, row in BY_NAME.items()} | _spellin
         "diag": "diag",
         "vec": "vec",
         "rank": "rank rk",
-        "logit": "logit",
-        "expit": "expit sigmoid logistic invlogit",
     }
 )
-for _ambiguous in ("gamma", "beta", "frac", "rf", "ff", "hyper", "ei", "si", "ci", "sinc"):
+FUNCTIONS |= {word: each.name for each in FORMULAS for word in each.names.split()}
+for _ambiguous in ("gamma", "beta", "phi", "frac", "rf", "ff", "hyper", "ei", "si", "ci", "sinc"):
     del FUNCTIONS[_ambiguous]
 INVERSES = {"logit": "expit", "erf": "erfinv", "erfc": "erfcinv", "Φ": "Φ⁻¹"} | {
     name: f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
@@ -41,9 +41,7 @@ SPECIAL = {
     ("ϕ", 1): ("ϕ", "standard (normal|gaussian)|probit"),
     ("φ", 1): ("ϕ", "standard (normal|gaussian)|probit"),
     ("σ", 1): ("expit", "sigmoid|logistic"),
-    ("0F1", 2): ("0F1", ""),
-    ("1F1", 3): ("1F1", ""),
-    ("2F1", 4): ("2F1", ""),
+    ("ζ", 1): ("zeta", "zeta|riemann"),
 }
 BESSEL = {"I": "besseli", "K": "besselk", "J": "besselj"}
 USUALLY_FUNCTIONS = frozenset("fgFΓΦϕφψℓ")
@@ -73,30 +71,3 @@ PROBABILITIES = frozenset(["P", "Pr", "Prob", "p", "pr", "prob"])
 # These letters share the joint law of p, if they are used as densities.
 DENSITIES = frozenset(["f", "π"])
 CONSTANTS = frozenset(["const", "constant", "cst", "cte"])
-
-# Words, in lower case, for the families of laws. A plain W is none.
-FAMILIES = _spellings(
-    {
-        "normal": "n normal norm gaussian gauss mvn mvnormal",
-        "lognormal": "lognormal ln",
-        "uniform": "u unif uniform",
-        "exponential": "exp expo exponential",
-        "gamma": "gam ga gamma γ",
-        "inverse gamma": "ig invgamma inversegamma invgam",
-        "chi2": "χ chisq",
-        "beta": "bet be beta",
-        "t": "t student st mvt",
-        "cauchy": "cauchy",
-        "laplace": "laplace lap",
-        "logistic": "logistic",
-        "weibull": "weibull",
-        "bernoulli": "bern ber bernoulli",
-        "binomial": "bin binom binomial",
-        "poisson": "poiss pois poi po poisson",
-        "geometric": "geo geom geometric",
-        "dirichlet": "dir dirichlet",
-        "multinomial": "mult multi multinom multinomial",
-        "wishart": "𝒲 wish wishart",
-        "inverse wishart": "iw invw iwishart invwishart inversewishart",
-    }
-)

@@ -1,62 +1,14 @@
 """A claim about matrices or random variables. It stays a syntax tree, for order matters in it."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any
 
 import sympy as sp
 
+from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.symbolic.nodes import RELATIONS
 from sharpen_sym.syntax.printer import as_latex, as_written
 from sharpen_sym.syntax.tree import Node
-
-
-class Trait(StrEnum):
-    """What an assumption can say of a symbol, in the words that a report uses."""
-
-    MATRIX = "a matrix"
-    VECTOR = "a vector"
-    NUMBER = "a number"
-    SQUARE = "square"
-    SYMMETRIC = "symmetric"
-    DEFINITE = "positive definite"
-    SEMIDEFINITE = "positive semidefinite"
-    SKEW = "skew-symmetric"
-    ORTHOGONAL = "orthogonal"
-    IDEMPOTENT = "idempotent"
-    DIAGONAL = "diagonal"
-    LOWER = "lower triangular"
-    UPPER = "upper triangular"
-    INVERTIBLE = "invertible"
-    FULL_COLUMN_RANK = "of full column rank"
-    FULL_ROW_RANK = "of full row rank"
-    FULL_RANK = "of full rank"
-    RANDOM = "random"
-    CONSTANT = "constant"
-    EVENT = "an event"
-    INDEPENDENT = "independent"
-    IDENTICAL = "identically distributed"
-    CONVEX = "convex"
-    CONCAVE = "concave"
-    INTEGER = "an integer"
-
-
-SQUARE = frozenset(
-    {
-        Trait.SQUARE,
-        Trait.SYMMETRIC,
-        Trait.DEFINITE,
-        Trait.SEMIDEFINITE,
-        Trait.SKEW,
-        Trait.IDEMPOTENT,
-        Trait.DIAGONAL,
-        Trait.LOWER,
-        Trait.UPPER,
-        Trait.INVERTIBLE,
-    }
-)
-_RANKS = {Trait.FULL_RANK, Trait.FULL_COLUMN_RANK, Trait.FULL_ROW_RANK}
-OF_MATRICES = SQUARE | _RANKS | {Trait.MATRIX, Trait.ORTHOGONAL}
 
 
 @dataclass(frozen=True)

@@ -183,26 +183,6 @@ def names(expr: sp.Basic) -> frozenset[str]:
     return found
 
 
-def index_data(body: sp.Expr, index: sp.Symbol) -> sp.Expr:
-    """Read `y_i`, `x_ij` and `alpha_0_i` as elements of data, inside a sum over `i`."""
-
-    def element(node: sp.Basic) -> sp.Basic:
-        if isinstance(node, sp.Indexed):
-            inner = element(node.base.label)
-            if isinstance(inner, sp.Indexed):
-                return inner.base[(*inner.indices, *node.indices)]
-        if type(node) is not sp.Symbol or "_" not in node.name:
-            return node
-        stem, subscript = node.name.rsplit("_", 1)
-        if subscript == index.name:
-            return sp.IndexedBase(stem)[index]
-        if len(subscript) == 2 and subscript.isalpha() and index.name in subscript:
-            return sp.IndexedBase(stem)[tuple(map(sp.Symbol, subscript))]
-        return node
-
-    return substitute(body, {old: element(old) for old in body.atoms(sp.Symbol, sp.Indexed)})
-
-
 def real(expr: sp.Basic) -> sp.Basic:
     """The expression evaluated by SymPy, with every symbol known to be real."""
     if isinstance(expr, sp.Indexed):

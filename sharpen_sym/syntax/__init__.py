@@ -11,6 +11,8 @@
    lexemes and `differentials` for d and ∂.
 6. `terms` and `products` nest that list, using `binding` to find where each operator ends.
 
+Plain text has its own rules in step 1 (`plain_lexer`), and `plain_calls` then rewrites its calls.
+
 No step raises an error: what cannot be read becomes an `Opaque` node.
 `printer` turns a tree back into text, in one of the two `styles`.
 """

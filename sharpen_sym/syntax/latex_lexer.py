@@ -210,7 +210,7 @@ def _scan_pmod(scan: Scanner, text: str, start: int) -> None:
     scan.emit(Form.GROUP, "", scan.at, scan.inside(*scan.argument()))
 
 
-def _scan_unicode(scan: Scanner, text: str, start: int) -> None:
+def scan_unicode(scan: Scanner, text: str, start: int) -> None:
     """Scan a character outside ASCII, such as ², ½, 𝐱 or ŷ."""
     tag, plain = _decomposition_tag(text), unicodedata.normalize("NFKC", text)
     if tag in ("<super>", "<sub>"):
@@ -250,7 +250,7 @@ def _decomposition_tag(text: str) -> str:
 def _scan_other(scan: Scanner, text: str, start: int) -> None:
     """Scan a token that has no rule of its own."""
     if text[0] != "\\":
-        return scan.sign(text, start) if text.isascii() else _scan_unicode(scan, text, start)
+        return scan.sign(text, start) if text.isascii() else scan_unicode(scan, text, start)
     command, _, name = text.removesuffix("}").partition("{")
     if command in (r"\label", r"\tag"):
         return scan.tape.labels.append((start, name))

@@ -11,8 +11,8 @@ from enum import Enum, auto
 from sharpen_sym.syntax.spellings import CONNECTIVES, LAYOUT, PUNCTUATION
 
 MAX_TOKENS = 100_000
-MAX_DEPTH = 40
-TOO_DEEP = f"the formula nests more than {MAX_DEPTH} deep"
+MAX_DEPTH = 60
+TOO_DEEP = f"a formula may be nested {MAX_DEPTH} deep, and this one is deeper"
 
 
 class Form(Enum):
@@ -21,6 +21,7 @@ class Form(Enum):
     LETTER = auto()  # `note` is "upright" if it is in upright type
     WORD = auto()  # `note` is "operator" if it takes an operand
     TEXT = auto()  # a word from text mode; `note` has "<" and ">" for a space before and after it
+    NAME = auto()  # a whole name in plain text, which no custom gives another role
     NUMBER = auto()
     COMPUTED = auto()  # inline code, such as `\Sexpr{...}`
     SIGN = auto()  # `note` is its side (see `spellings.SIZES`), or the words above it

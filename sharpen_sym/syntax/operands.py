@@ -195,7 +195,7 @@ class _OperandReader:
 
         A space ends those, so `\ln x \, (1 - p)` has no call of x.
         """
-        if name.form is Form.WORD:
+        if name.form in (Form.WORD, Form.NAME):
             return False
         for operand in reversed(self.found[-5:]):
             if not operand.is_value:
@@ -306,6 +306,8 @@ class _OperandReader:
 
 def _operand_extent(name: Node, first: Lexeme) -> str:
     """Return "wide" or "narrow" (see `Role.FUNCTION`), or "" if the name is not a function."""
+    if first.form is Form.NAME:
+        return ""
     has_range = isinstance(name, Sub) and name.base.text not in tex.FUNCTIONS
     while isinstance(name, Sub | Sup):
         name = name.base

@@ -25,7 +25,7 @@ _SEPARATORS: list[tuple[str, type[Node], str]] = [
     ("and", Infix, "∧"),
 ]
 _LOOSER_THAN_SUM = tex.RELATIONS | tex.LAYOUT | {sign for sign, _, _ in _SEPARATORS} | {"mod"}
-_PLAIN = (Form.LETTER, Form.NUMBER)
+_PLAIN = (Form.LETTER, Form.NUMBER, Form.NAME)
 _LOGIC = frozenset("∩∪∧∨")
 _COMPARISONS = frozenset("=≠<≤>≥∈∉")
 # Comparisons with the same logical sign between each two. It matches an `_outline`.
@@ -70,6 +70,16 @@ class Grammar(BaseParser):
         if len(lexemes) == 1 or not relations:
             return self.content(lexemes, 0)
         return self._parse_chain(lexemes, relations)
+
+    def whole(self, lexemes: Lexemes) -> Node:
+        """Parse a formula that stands alone. It may join conditions: `x > 0, y > 0 or z = 1`."""
+        signs = [x.text if x.form is Form.TEXT else x.sign for x in lexemes]
+        relations = [k for k, sign in enumerate(signs) if sign in tex.RELATIONS]
+        between = set(signs[relations[0] : relations[-1]]) if relations else set()
+        is_joined = not {"and", "or"}.isdisjoint(signs) or not between.isdisjoint(",;∩∪∧∨")
+        if is_joined and tex.GIVEN not in signs:
+            return self.content(lexemes, 0)
+        return self.clause(lexemes)
 
     def _split_at_loosest(self, lexemes: Lexemes, signs: set[str], at: int) -> Node:
         if len(lexemes) < 2:

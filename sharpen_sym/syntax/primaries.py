@@ -36,6 +36,7 @@ _LEAVES: dict[Form, type[Node]] = {
     Form.NUMBER: tree.Number,
     Form.WORD: tree.Word,
     Form.TEXT: tree.Word,
+    Form.NAME: tree.Name,
     Form.COMPUTED: tree.Computed,
     Form.SYMBOL: Sign,
 }

@@ -285,7 +285,7 @@ def _is_wordy(node: Node) -> bool:
     )
 
 
-_LEAVES = Empty, tree.Opaque, tree.Computed, tree.Number, tree.Letter, tree.Word
+_LEAVES = Empty, tree.Opaque, tree.Computed, tree.Number, tree.Letter, tree.Word, tree.Name
 _METHODS: dict[type[Node], Callable[[_Printer, Node], str]] = {
     **dict.fromkeys([*_LEAVES, tree.Sign], _Printer._leaf),
     tree.Marked: _Printer._marked,

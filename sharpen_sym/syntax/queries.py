@@ -1,6 +1,6 @@
 """Questions about a syntax tree that need no knowledge of what it means."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.tree import Node
@@ -39,8 +39,24 @@ def items(node: Node) -> list[Node]:
     return [] if isinstance(node, s.Empty) else [node]
 
 
+def split_given(inner: Node) -> tuple[list[Node], list[Node]]:
+    """What stands before the bar or the semicolon, and what stands after."""
+    if isinstance(inner, s.Given) or (isinstance(inner, s.Listed) and inner.text == ";"):
+        first, *rest = inner.args
+        left, more = split_given(first)
+        return left, [*more, *(item for part in rest for item in items(part))]
+    return items(inner), []
+
+
 def letters(node: Node) -> set[str]:
     return {part.text for part in node.walk() if isinstance(part, s.Letter)}
+
+
+def respelled(node: Node, spellings: Mapping[str, str]) -> Node:
+    """With each of these letters replaced by another."""
+    if isinstance(node, s.Letter):
+        return s.Letter(text=spellings.get(node.text, node.text), span=node.span)
+    return node.having(*(respelled(arg, spellings) for arg in node.args))
 
 
 def subscripts(node: Node) -> set[str]:

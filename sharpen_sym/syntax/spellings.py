@@ -35,6 +35,9 @@ LETTERS |= {"\\up" + command[1:]: letter for command, letter in LETTERS.items()}
 LETTERS |= {"\\var" + command[1:]: c for c, command in LETTER_COMMANDS.items() if c.isupper()}
 LETTERS |= {r"\imath": "i", r"\jmath": "j", "µ": "μ", "∆": "Δ", r"\triangle": "Δ"}
 
+# Two forms of one letter: that of `\phi`, and that of `\varphi`.
+VARIANTS = {"ϕ": "φ", "ϵ": "ε", "ϑ": "θ"}
+
 ROW, CELL, QUAD = "\\\\", "&", r"\quad"
 # What a bar with no partner means: P(A | B), KL(q ‖ p) and F(x)|_0^1.
 GIVEN, PARALLEL, EVALUATED_AT = "∣", "∥", r"\at"

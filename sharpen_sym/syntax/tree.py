@@ -93,6 +93,10 @@ class Word(Node):
     r"""A name of several letters: `\log`, `\text{Var}`, `SS` in `\mathrm`, or an unknown macro."""
 
 
+class Name(Word):
+    """A whole name in plain text, such as `x`, `mu_hat` or `log`. It is spelled as in SymPy."""
+
+
 class Sign(Node):
     """A relation in a `RelationChain`, or a sign that stands alone: ∞ … ∅ · ′ ⊤ * + - † ⊥."""
 

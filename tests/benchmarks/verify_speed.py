@@ -8,7 +8,8 @@ import sympy as sp
 
 from sharpen_sym import verify
 from sharpen_sym.checking.proof.symbolic import informed
-from sharpen_sym.expr.plain import read_domain, read_formula
+from sharpen_sym.expr.domains import read_domain
+from sharpen_sym.expr.formulas import read_formula
 
 CLAIMS = {
     "algebra": [

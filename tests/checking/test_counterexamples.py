@@ -3,7 +3,8 @@
 import pytest
 
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.expr.plain import read_domain, read_formula
+from sharpen_sym.expr.domains import read_domain
+from sharpen_sym.expr.formulas import read_formula
 from sharpen_sym.results.claim import Claim
 
 

@@ -5,7 +5,7 @@ from flint import fmpq
 
 from sharpen_sym import verify
 from sharpen_sym.checking.points.witness import broken_assumption
-from sharpen_sym.expr.plain import read_domain
+from sharpen_sym.expr.domains import read_domain
 from sharpen_sym.numerics.values import Point
 
 TOTAL = "sum(y_i, i, 1, n)"

@@ -11,7 +11,8 @@ from sharpen_sym.checking.comparison import first_look, side_value
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.proof.known_bounds import covering_facts, has_value
 from sharpen_sym.checking.proof.proving import quick_proof, sympy_proof
-from sharpen_sym.expr.plain import read_domain, read_formula
+from sharpen_sym.expr.domains import read_domain
+from sharpen_sym.expr.formulas import read_formula
 from sharpen_sym.numerics.evaluate import holds, signs
 from sharpen_sym.numerics.external import ask
 from sharpen_sym.numerics.values import NoValue, Point, Undefined

@@ -6,7 +6,7 @@ import sympy as sp
 from sharpen_sym import Derivation
 from sharpen_sym.checking.edits import edits
 from sharpen_sym.checking.repairs import find_repairs
-from sharpen_sym.expr.sympy_claims import read_assumptions
+from sharpen_sym.expr.domains import read_domain
 from sharpen_sym.numerics.work import OutOfWork, allowance
 from sharpen_sym.results.claim import Claim
 from sharpen_sym.symbolic.printing import as_text
@@ -15,7 +15,7 @@ i, n, p, x = sp.symbols("i n p x")
 
 
 def repairs(left, right, *conditions):
-    claim = Claim(sp.Eq(left, right, evaluate=False), read_assumptions(conditions, ()))
+    claim = Claim(sp.Eq(left, right, evaluate=False), read_domain(conditions, ()))
     return [repair.description for repair in find_repairs(claim, seconds=1)]
 
 

@@ -8,7 +8,7 @@ from sharpen_sym.checking.edits import edits
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.proof.known_bounds import covering_facts
 from sharpen_sym.checking.proof.proving import quick_proof
-from sharpen_sym.expr.plain import read_domain
+from sharpen_sym.expr.domains import read_domain
 from sharpen_sym.results.claim import Claim
 
 x, y = sp.symbols("x y")

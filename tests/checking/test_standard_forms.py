@@ -10,7 +10,8 @@ from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.checking.proof.known_bounds import has_value
 from sharpen_sym.checking.proof.proving import quick_proof
 from sharpen_sym.checking.proof.standard_forms import apply_standard_forms
-from sharpen_sym.expr.plain import read_domain, read_formula
+from sharpen_sym.expr.domains import read_domain
+from sharpen_sym.expr.formulas import read_formula
 from sharpen_sym.numerics.evaluate import holds
 from sharpen_sym.numerics.values import Point
 from sharpen_sym.results.claim import Claim

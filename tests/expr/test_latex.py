@@ -3,9 +3,10 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sharpen_sym import stats
 from sharpen_sym.catalog.functions import BY_NAME
 from sharpen_sym.errors import FormulaError
-from sharpen_sym.expr.latex import from_latex
+from sharpen_sym.expr.formulas import from_latex
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.nodes import Approx, Rounded
 
@@ -48,7 +49,11 @@ READINGS = {
     r"\sqrt[3]{x} \lfloor y \rfloor": sp.cbrt(x) * sp.floor(y),
     "σ² − √2·π": sigma**2 - sp.sqrt(2) * sp.pi,
     r"\mathrm{B}(a,b) \Gamma\!\left(x\right)": sp.beta(a, b) * sp.gamma(x),
-    r"\Phi(x)": sp.erfc(-x / sp.sqrt(2)) / 2,
+    r"\Phi(x)": stats.normal.cdf(x),
+    r"\sum_i x_i": sp.Sum(xs[i], (i, 1, n)),
+    r"\sum_{k \ge 0} x^k": sp.Sum(x**k, (k, 0, sp.oo)),
+    r"z_{1-\alpha/2}": sp.Symbol("z_1_minus_alpha_over_2"),
+    r"\mathrm{pnorm}(x, \mathrm{sd} = 2)": stats.normal.cdf(x, 0, 2),
     r"\psi'(x)": sp.polygamma(1, x),
     r"\sum_{i=1}^n y_i": sp.Sum(ys[i], (i, 1, n)),
     r"\sum_{i=1}^n x_i + y_i - 3": sp.Sum(xs[i] + ys[i], (i, 1, n)) - 3,
@@ -89,11 +94,11 @@ def test_reads(text):
         (r"x^2^3", 3, "double superscript"),
         (r"X^\mathrm{T} X", 2, "matrix"),
         (r"\mathbf{x}", 0, "matrix"),
-        (r"\sum_i x_i", 4, "bounds"),
+        (r"\sum_x x", 0, "bounds"),
         (r"\int_0^1 x", 0, "differential"),
         (r"1 + 3 + \dots + n", 16, "dots"),
         (r"x \text{ apples}", 2, "words"),
-        ("(" * 10_000, 39, "nest"),
+        ("(" * 10_000, 59, "nest"),
         (r"\sqrt" * 3_000 + "2", None, "nest"),
         ("x" * 30_000, 20_000, "at most"),
     ],

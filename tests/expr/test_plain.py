@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from sharpen_sym import verify
 from sharpen_sym.errors import FormulaError, InputError
-from sharpen_sym.expr.plain import read_domain, read_formula
+from sharpen_sym.expr.domains import read_domain
+from sharpen_sym.expr.formulas import read_formula
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.printing import as_text, domain_as_text
 
@@ -41,18 +42,18 @@ def test_reads_what_people_type(text, expected):
     ("text", "cause", "column"),
     [
         ("sqr(x)", "did you mean sqrt", 1),
-        ("x + * 2", "unexpected '*'", 5),
-        ("(x + 1", "expected ')'", 7),
+        ("x + * 2", "cannot read *2", 5),
+        ("(x + 1", "never closed", 1),
         ("1/2x", "ambiguous", 4),
         ("n!=n(n - 1)!", "ambiguous", 2),
-        ("limit(x, x, x)", "cannot call limit", 1),
+        ("limit(x, x, x)", "what this limit tends to", 1),
         ("f(x + 1)", "unknown function", 1),
         ("1 + ln x", "with brackets", 5),
         ("sin(x, y)", "cannot call sin", 1),
         (r"\frac{1}{2}", "LaTeX", 1),
         ("9^9^9^9", "digits", 3),
-        ("(" * 10_000, "nested", 61),
-        ("__import__('os')", "unexpected '_'", 1),
+        ("(" * 10_000, "nested", 60),
+        ("__import__('os')", "cannot read _", 1),
     ],
     ids=lambda value: str(value)[:20],
 )

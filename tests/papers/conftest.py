@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from sharpen_sym.expr.plain import read_domain
+from sharpen_sym.expr.domains import read_domain
 from sharpen_sym.papers.referee import check_document
 from sharpen_sym.results.findings import Cause
 

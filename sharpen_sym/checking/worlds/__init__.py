@@ -13,7 +13,7 @@ The way through this folder:
    - `evaluation` has symbols, arithmetic and calls. The built-in functions are in `operations`.
    - `analysis` has sums, integrals, derivatives, limits and roots, with the help of `estimates`.
    - `joint` has means and densities. It uses `unnamed_variables` where no distribution is stated,
-     and else `named_variables`, which rests on `distributions`, `moments` and `integrands`.
+     and else `named_variables`, which rests on `distributions` and `integrands`.
 4. `balls` is the arithmetic of the values, which carry error bounds.
 5. `translation` turns scalar terms into SymPy expressions, to check them by a second method.
 """

@@ -13,15 +13,14 @@ from hashlib import blake2b
 
 from flint import arb, arb_mat, fmpq
 
+from sharpen_sym.catalog.traits import SQUARE, Trait
 from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.balls import Quantity, identity, matrix_of, size
 from sharpen_sym.checking.worlds.setting import Setting
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr import vocabulary
-from sharpen_sym.expr.facts import Structure
 from sharpen_sym.expr.terms import Stem, Term
 from sharpen_sym.numerics.values import Undefined
-from sharpen_sym.results.object_claim import SQUARE, Trait
 from sharpen_sym.symbolic.nodes import MOST_DIGITS
 
 Choose = Callable[[str, int], int]  # a seeded number below the count, for this purpose
@@ -200,26 +199,26 @@ class Draws:
 
         return _with_structure(matrix_of(*shape, entry), self.structure(stem, rows == columns))
 
-    def structure(self, stem: Stem, is_square: bool) -> Structure | None:
+    def structure(self, stem: Stem, is_square: bool) -> Trait | None:
         """The structure that is stated of a matrix, or that its letter or its role suggests."""
         model = self.setting.model
         stated = model.declared.structures.get(stem)
         if not is_square:
-            return stated if stated is Structure.ORTHOGONAL else None
+            return stated if stated is Trait.ORTHOGONAL else None
         if stated:
             return stated
         usual = stem.letter in vocabulary.USUALLY_COVARIANCES or stem.letter in model.symmetric
-        return Structure.DEFINITE if usual or stem in self.setting.covariances else None
+        return Trait.DEFINITE if usual or stem in self.setting.covariances else None
 
 
-def _with_structure(matrix: arb_mat, structure: Structure | None) -> arb_mat:
+def _with_structure(matrix: arb_mat, structure: Trait | None) -> arb_mat:
     """Give it the structure and no more: the last option of each choice is the generic one."""
     if structure is None:
         return matrix
     traits = {Trait(structure)}
-    if structure is Structure.IDEMPOTENT:  # In a document it is a projection.
+    if structure is Trait.IDEMPOTENT:  # In a document it is a projection.
         traits.add(Trait.SYMMETRIC)
-    if structure is Structure.DIAGONAL:  # Its entries are positive, and differ.
+    if structure is Trait.DIAGONAL:  # Its entries are positive, and differ.
         matrix += matrix_of(*size(matrix), lambda i, _: 3 + 5 * i)
     return structured(matrix, traits, lambda _, count: count - 1, is_extreme=False)
 

@@ -10,7 +10,8 @@ from math import prod
 
 from flint import arb, arb_mat
 
-from sharpen_sym.checking.worlds import balls, operations
+from sharpen_sym.catalog.formulas import formula_named
+from sharpen_sym.checking.worlds import balls, distributions, operations
 from sharpen_sym.checking.worlds.balls import Quantity
 from sharpen_sym.checking.worlds.draws import exact, seeded_hash
 from sharpen_sym.checking.worlds.frame import Frame, Rules
@@ -187,6 +188,10 @@ def _builtin(frame: Frame, term: Term) -> Quantity:
         outcome = frame.value(term.operand)
         drawn = arbitrary(frame, frame.canonical(term.operand), [])
         return arb(1 if balls.number(outcome).overlaps(balls.number(drawn)) else 0)
+    if term.name not in operations.ON_ARRAYS and term.name not in operations.ON_NUMBERS:
+        formula = formula_named(term.name)
+        if formula and not formula.enclose:
+            return frame.value(distributions.spelled_out(term))
     args = [frame.value(arg) for arg in term.args]
     if term.name == "rounded":
         number, error = args

@@ -11,7 +11,8 @@ from math import comb, prod
 
 from flint import arb, arb_mat
 
-from sharpen_sym.checking.worlds import balls, distributions, estimates, moments
+from sharpen_sym.catalog.distributions import families
+from sharpen_sym.checking.worlds import balls, distributions, estimates
 from sharpen_sym.checking.worlds.balls import Nodes
 from sharpen_sym.checking.worlds.frame import Frame
 from sharpen_sym.checking.worlds.integrands import NotIntegrable, require_integrable
@@ -135,8 +136,8 @@ def _integral(frame: Frame, pdf: t.Pdf, f: estimates.Integrand, kinks: Sequence[
     splits = [*kinks, centre] if is_apart else [*kinks]
     # A small shape spreads the mass over many powers of ten, which x = u^(1/shape) undoes.
     shape = arb(1)
-    if distribution.family in moments.POWER_AT_ZERO:
-        power = frame.number(distribution.looked_up(moments.POWER_AT_ZERO))
+    if distribution.family.power_at_zero is not None:
+        power = frame.number(distribution.filled(distribution.family.power_at_zero))
         if power < _SMALL_SHAPE:
             shape, splits = power.mid(), [*kinks, unit]
     name = (unit.mid().man_exp(), shape.man_exp())
@@ -232,10 +233,11 @@ def _matching_nodes(frame: Frame, distribution: distributions.Law, degree: int) 
 
 def existing_degree(frame: Frame, pdf: t.Pdf, degree: int) -> int:
     """The highest order, up to this one, of which the distribution has a moment."""
-    if pdf.name not in moments.TAIL_INDEX:
+    family = families().get(pdf.name)
+    if family is None or family.tail_index is None:
         return degree
     distribution, _, _ = support(frame, pdf)
-    index = frame.number(distribution.looked_up(moments.TAIL_INDEX))
+    index = frame.number(distribution.filled(family.tail_index))
     return max(order for order in range(degree + 1) if order < index)
 
 

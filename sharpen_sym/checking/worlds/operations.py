@@ -1,7 +1,7 @@
 """The functions of values that terms name: each `Builtin`, and the densities of arrays.
 
-To add a builtin, list it in `ON_ARRAYS` or `ON_NUMBERS`, and in `_ARITY` unless it takes one
-argument. To add the density of a vector or a matrix, list its logarithm in `LOG_DENSITIES`.
+The functions of numbers come from the catalogue. To add one of arrays, list it in `ON_ARRAYS`, and
+in `_ARITY` unless it takes one argument. To add the density of a vector or a matrix, list its logarithm in `LOG_DENSITIES`.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,6 +9,7 @@ from functools import reduce
 
 from flint import arb, arb_mat
 
+from sharpen_sym.catalog.formulas import FORMULAS, formula_named
 from sharpen_sym.catalog.functions import ROWS
 from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.balls import Quantity, as_matrix, entries, plain, size
@@ -165,34 +166,20 @@ ON_ARRAYS: dict[str, Callable[..., Quantity]] = {
     "order": _unsupported("O(·) has no value"),
     "constant": lambda: arb(0),
 }
-ON_NUMBERS: dict[str, Callable[..., arb]] = {row.name: row.enclose for row in ROWS.values()} | {
-    "ln": arb.log,
-    "logit": lambda p: (p / (1 - p)).log(),
-    "expit": lambda x: 1 / (1 + (-x).exp()),
-    "ϕ": lambda x: (-x * x / 2).exp() / (2 * arb.pi()).sqrt(),
-    "Φ": lambda x: (-x / arb(2).sqrt()).erfc() / 2,
-    "Φ⁻¹": lambda p: -arb(2).sqrt() * (2 * p).erfcinv(),
-    "0F1": lambda b, x: x.hypgeom_0f1(b),
-    "1F1": lambda a, b, x: x.hypgeom_1f1(a, b),
-    "2F1": lambda a, b, c, x: x.hypgeom_2f1(a, b, c),
-}
-_ARITY = {
-    "beta": 2,
-    "binomial": 2,
-    "0F1": 2,
-    "1F1": 3,
-    "2F1": 4,
-    "mod": 2,
-    "inner": 2,
-    "constant": 0,
-    "rest": 0,
-} | dict(_catalog_arities())
+ON_NUMBERS: dict[str, Callable[..., arb]] = {row.name: row.enclose for row in ROWS.values()}
+ON_NUMBERS |= {each.name: each.enclose for each in FORMULAS if each.enclose} | {"ln": arb.log}
+_ARITY = {"beta": 2, "binomial": 2, "mod": 2, "inner": 2, "constant": 0, "rest": 0}
+_ARITY |= dict(_catalog_arities())
 _VARIADIC = ("max", "min", "diag", "kronecker", "hadamard", "entry", "part")
 _SECOND_IS_OPTIONAL = ("log", "LambertW", "harmonic")
 
 
 def apply(name: str, args: list[Quantity]) -> Quantity:
     """The value of a builtin. A function of one number is applied to each entry of a vector."""
+    if name not in ON_ARRAYS and name not in ON_NUMBERS:
+        formula = formula_named(name)
+        assert formula and formula.enclose
+        return formula.enclose(*map(balls.number, args))
     if not _accepts(name, len(args)):
         raise Unsupported(f"{name} has other arguments than usual")
     if name in ON_ARRAYS:

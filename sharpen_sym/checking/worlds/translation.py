@@ -1,4 +1,4 @@
-"""The scalar terms of a world as SymPy expressions, so that `precise` can evaluate them."""
+"""The scalar terms of a world as SymPy expressions, so that `numerics` can evaluate them."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -8,7 +8,7 @@ from itertools import count
 import sympy as sp
 from flint import arb
 
-from sharpen_sym.catalog.functions import ROWS
+from sharpen_sym.catalog import functions
 from sharpen_sym.checking.worlds import distributions, named_variables
 from sharpen_sym.checking.worlds.analysis import arbitrary_parts, random_variable
 from sharpen_sym.checking.worlds.draws import exact
@@ -17,8 +17,10 @@ from sharpen_sym.checking.worlds.frame import Frame, Work, World
 from sharpen_sym.expr import conventions, facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Term
+from sharpen_sym.expr.to_sympy import ALIASES, SIDES
 from sharpen_sym.numerics.values import NoValue, Unsettled, Value, rational, to_sympy
 from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.definition import unfold
 
 # The symbols that stay variables, as that of an integral does, and what stands for each.
 Variables = Mapping[Term, sp.Expr]
@@ -26,19 +28,7 @@ Variables = Mapping[Term, sp.Expr]
 _WORK = 100_000
 _CONSTANTS = {t.PI: sp.pi, t.EULER: sp.E, t.INFINITY: sp.oo, t.negated(t.INFINITY): -sp.oo}
 RELATIONS = {"=": sp.Eq, "≠": sp.Ne, "<": sp.Lt, "≤": sp.Le, ">": sp.Gt, "≥": sp.Ge}
-_SIDES = {"lim": "+-", "lim+": "+", "lim-": "-"}
-_HEADS = {row.name: row.head for row in ROWS.values()} | {"ln": sp.log, "bars": sp.Abs}
 _X = sp.Symbol("x")
-_FORMULAS = {
-    "sqrt": sp.sqrt(_X),
-    "logit": sp.log(_X / (1 - _X)),
-    "expit": 1 / (1 + sp.exp(-_X)),
-    "ϕ": sp.exp(-(_X**2) / 2) / sp.sqrt(2 * sp.pi),
-    "Φ": written.divide(written.build(sp.erfc, [-_X / sp.sqrt(2)]), sp.Integer(2)),
-    "Φ⁻¹": -sp.sqrt(2) * sp.erfcinv(2 * _X),
-    "transpose": _X,
-    "datum": _X,
-}
 # By name and sign of the argument: the limit on that side, and the tail as a term of its own.
 _TAILS = {
     ("Φ", 1): 1 - sp.erfc(_X / sp.sqrt(2)) / 2,
@@ -230,21 +220,24 @@ class Translation:
         name = term.name
         if name == "constant":
             return sp.S.Zero
-        if name not in (*_FORMULAS, *_HEADS, "any log"):
+        if name in ("transpose", "datum"):
+            return self.expr(term.operand, frame, variables)
+        if functions.function_name(ALIASES.get(name, name)) is None:
             raise Untranslatable(f"{name} has no formula")
         args = [self.expr(arg, frame, variables) for arg in term.args]
         if name == "any log":
             base = self.setting.model.choices[conventions.BASE]
             natural = written.build(sp.log, args)
             return natural if base == "e" else written.divide(natural, sp.log(int(base)))
-        formula = _FORMULAS.get(name)
-        if (name, 1) in _TAILS or (name, -1) in _TAILS:
-            argument = term.operand
-            if not self._varies(argument, variables):
-                formula = _TAILS.get((name, 1 if frame.number(argument) > 0 else -1), formula)
-        if formula is None:
-            return written.build(_HEADS[name], args)
-        return written.substitute(formula, {_X: args[0]})
+        has_tail = (name, 1) in _TAILS or (name, -1) in _TAILS
+        if has_tail and not self._varies(term.operand, variables):
+            sign = 1 if frame.number(term.operand) > 0 else -1
+            if (name, sign) in _TAILS:
+                return written.substitute(_TAILS[name, sign], {_X: args[0]})
+        try:
+            return unfold(functions.apply(ALIASES.get(name, name), args))
+        except (TypeError, ValueError):
+            raise Untranslatable(f"{name} has other arguments than usual") from None
 
     def _ranged(self, term: t.Ranged, frame: Frame, variables: Variables) -> sp.Expr:
         index, body, first, last = term.args
@@ -293,7 +286,7 @@ class Translation:
         function = self.expr(body, frame, self._with(frame, variables, variable, x))
         if not written.names(function).isdisjoint(self.values):
             raise Untranslatable("only a limit with exact constants can be confirmed")
-        return sp.Limit(function, x, self.expr(target, frame, variables), _SIDES[term.name])
+        return sp.Limit(function, x, self.expr(target, frame, variables), SIDES[term.name])
 
     def _law(self, variable: Term, frame: Frame) -> t.Pdf:
         """Its named law, if that has no random parameter."""
@@ -344,6 +337,6 @@ class Translation:
             raise Untranslatable("a case has no formula")
         for side in test.args:
             if not self._varies(side, variables):
-                frame.value(side)  # Without a value, `precise` would take the case to be false.
+                frame.value(side)  # Without a value, `numerics` would take the case to be false.
         sides = (self.expr(side, frame, variables) for side in test.args)
         return written.build(RELATIONS[test.name], sides)

@@ -2,7 +2,8 @@
 
 from sharpen_sym.checking.service import Checker, Pending
 from sharpen_sym.errors import InputError
-from sharpen_sym.expr.sympy_claims import has_objects, object_claim, require_no_disguise
+from sharpen_sym.expr.detect_kind import has_objects
+from sharpen_sym.expr.sympy_claims import object_claim, require_no_disguise
 from sharpen_sym.results.claim import Claim
 from sharpen_sym.results.object_claim import ObjectClaim
 from sharpen_sym.results.verdict import Repair, Verdict

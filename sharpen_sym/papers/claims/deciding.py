@@ -17,13 +17,13 @@ from sharpen_sym.checking import verdicts
 from sharpen_sym.checking.worlds.balls import precision
 from sharpen_sym.checking.worlds.frame import Work
 from sharpen_sym.expr import terms as t
-from sharpen_sym.expr.formula_resolver import unbolded
 from sharpen_sym.expr.shapes import Nonconforming
 from sharpen_sym.numerics.values import Unsupported
 from sharpen_sym.papers.claims import explanations
 from sharpen_sym.papers.claims.instances import Instance
 from sharpen_sym.papers.claims.margins import ShapesDiffer
 from sharpen_sym.papers.claims.posing import Comparison, posed
+from sharpen_sym.papers.claims.resolver import unbolded
 from sharpen_sym.papers.claims.search import Search
 from sharpen_sym.papers.claims.stipulations import Stipulations
 from sharpen_sym.results.object_claim import ObjectClaim, as_relation

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
+from sharpen_sym.catalog.distributions import families
 from sharpen_sym.checking.worlds.balls import precision
 from sharpen_sym.checking.worlds.frame import Work
 from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
-from sharpen_sym.expr.transliteration import latex_tree
+from sharpen_sym.expr.conditions import relation
+from sharpen_sym.expr.parsing import latex_tree
 from sharpen_sym.papers.claims.deciding import NO_MOMENT, WORK_PER_SECOND, links_of, on_link
 from sharpen_sym.papers.claims.stipulations import Stipulations
 from sharpen_sym.results.object_claim import ObjectClaim, as_relation
@@ -17,25 +20,7 @@ from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_latex, as_written
 from sharpen_sym.syntax.tree import Node
 
-# The parameters that decide which powers of the variable have a mean, by their positions.
-_SHAPES = {
-    "t": [0],
-    "inverse gamma": [0],
-    "gamma": [0],
-    "chi2": [0],
-    "weibull": [0],
-    "beta": [0, 1],
-}
 _ORDERS = range(1, 9)
-# Where E[exp(tX)] exists. {0} and {1} are the parameters.
-_GENERATING = {
-    "exponential": "{t} < {0}",
-    "gamma": "{t} < {1}",
-    "chi2": "{t} < 1/2",
-    "laplace": "|{t}| < 1/{1}",
-    "logistic": "|{t}| < 1/{1}",
-    "geometric": r"{t} < -\ln(1 - {0})",
-}
 
 
 def find_conditions(claim: ObjectClaim, seconds: float) -> list[Repair]:
@@ -61,13 +46,12 @@ def _candidates(claim: ObjectClaim, said: Stipulations) -> Iterator[Node]:
         if pdf is None or len(parameters) != len(pdf.args[1:]):
             continue
         texts = [as_latex(p) if queries.is_name(p) else f"({as_latex(p)})" for p in parameters]
-        if pdf.name in _GENERATING:
+        family = families().get(pdf.name)
+        if family and family.generating:
             for name in _in_exponents(claim.tree, said):
-                yield latex_tree(_GENERATING[pdf.name].format(*texts, t=as_latex(name)))
-        for order in _ORDERS:
-            for shape in (parameters[k] for k in _SHAPES.get(pdf.name, ())):
-                if queries.is_name(shape):
-                    yield s.RelationChain(shape, s.Sign(text=">"), s.Number(text=str(order)))
+                yield latex_tree(family.generating.format(*texts, t=as_latex(name)))
+        for order, parameter in product(_ORDERS, filter(queries.is_name, parameters)):
+            yield relation(parameter, ">", s.Number(text=str(order)))
 
 
 def _parameters(law: Node) -> list[Node]:

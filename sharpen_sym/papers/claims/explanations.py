@@ -10,6 +10,7 @@ from itertools import combinations, product
 
 from flint import arb, arb_mat
 
+from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.balls import Quantity
 from sharpen_sym.checking.worlds.draws import JointTable
@@ -21,7 +22,6 @@ from sharpen_sym.numerics.values import Divergent
 from sharpen_sym.papers.claims.instances import Instance
 from sharpen_sym.papers.claims.kinds import is_auxiliary, stems_outside_moments
 from sharpen_sym.papers.claims.situation import Situation
-from sharpen_sym.results.object_claim import Trait
 from sharpen_sym.results.verdict import Witness
 
 _LONGEST_SHOWN = 6  # of the identity matrices and the vectors of ones

@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from flint import arb
 
+from sharpen_sym.catalog.traits import Trait
+from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.balls import Quantity
 from sharpen_sym.checking.worlds.draws import NoColumn, Unmet
 from sharpen_sym.checking.worlds.frame import Frame, Work, World
@@ -179,6 +181,11 @@ class Instance:
 
     def _require_assumptions(self) -> None:
         situation = self.situation
+        whole = situation.assumed.having(Trait.INTEGER) | situation.events
+        for variable, column in self.table.columns.items():
+            values = (x for value in column for x in balls.entries(value))
+            if variable.stem in whole and not all(x.contains_integer() for x in values):
+                raise Unmet("no whole numbers were found that meet all the assumptions")
         for relation in self._by_member([*situation.conditions, *situation.assumed.equations]):
             with suppress(Tied):
                 if all(margin(frame, relation).holds for frame in self._frames(relation)):

@@ -7,14 +7,14 @@ goes by the assumptions first, and guesses less.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from sharpen_sym.catalog.traits import OF_MATRICES, SQUARE, Trait
 from sharpen_sym.checking.worlds.setting import MOMENTS, Setting, Supposition, fixed_stems
 from sharpen_sym.expr import facts, vocabulary
 from sharpen_sym.expr import terms as t
-from sharpen_sym.expr.facts import Declared, Fact, Rank, Structure
+from sharpen_sym.expr.facts import Declared, Fact, Rank
 from sharpen_sym.expr.shapes import Nonconforming
 from sharpen_sym.expr.terms import Stem, Sym, Term
 from sharpen_sym.papers.claims.stipulations import Stipulations
-from sharpen_sym.results.object_claim import OF_MATRICES, SQUARE, Trait
 
 _TAKE_ARRAYS = ("transpose", "inner", "diag", "vec", "norm")
 
@@ -124,7 +124,7 @@ def _declared(parts: Sequence[Term], assumed: Stipulations) -> Declared:
         elif Trait.NUMBER in traits:
             declared.ranks[stem] = Rank.SCALAR
         if traits & SQUARE or (Trait.ORTHOGONAL in traits and Trait.VECTOR not in traits):
-            declared.structures[stem] = Structure.SYMMETRIC  # which makes it square
+            declared.structures[stem] = Trait.SYMMETRIC  # which makes it square
     for part in parts:
         if part.stem.letter == "1" and part.stem.below.isalpha():  # the vector of ones 1_n
             declared.sizes[part.stem] = (t.letter(part.stem.below), t.ONE)

@@ -140,7 +140,7 @@ def _density(names: list[Node], given: list[Node], assumed: Stipulations) -> Ter
 
 
 def _as_independence(first: Node, last: Node, assumed: Stipulations) -> Comparison:
-    others, given = probability.split_given(last)
+    others, given = queries.split_given(last)
     ones = queries.items(first)
     joint = _density(ones + others, given, assumed)
     factored = t.Times(_density(ones, given, assumed), _density(others, given, assumed))
@@ -150,7 +150,7 @@ def _as_independence(first: Node, last: Node, assumed: Stipulations) -> Comparis
 
 def _as_distribution(subject: Node, distribution: Node, assumed: Stipulations) -> Comparison:
     """Test "subject ~ distribution": by densities if the subject has one, and else by means."""
-    names, given = probability.split_given(subject)
+    names, given = queries.split_given(subject)
     variable = assumed.term(names[0])
     is_defined = any(
         type(fact) is facts.Defines and fact.left is variable for fact in assumed.facts

@@ -4,27 +4,22 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 from itertools import combinations, islice, product
 
+from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.checking.worlds.balls import precision
 from sharpen_sym.checking.worlds.frame import Work
 from sharpen_sym.expr import terms as t
-from sharpen_sym.expr.formula_resolver import is_family
 from sharpen_sym.expr.shapes import Nonconforming
 from sharpen_sym.expr.terms import Stem, Term
 from sharpen_sym.numerics.values import Unsupported
 from sharpen_sym.papers.claims.deciding import WORK_PER_SECOND, links_of, on_link
 from sharpen_sym.papers.claims.posing import posed
+from sharpen_sym.papers.claims.resolver import is_family
 from sharpen_sym.papers.claims.stipulations import Stipulations
 from sharpen_sym.papers.faults import slips
 from sharpen_sym.papers.faults.material import material_of
 from sharpen_sym.papers.steps.edit import OF_SYMBOLS, Edit, Slip
 from sharpen_sym.papers.steps.likeness import is_idle
-from sharpen_sym.results.object_claim import (
-    Assumption,
-    Attribution,
-    ObjectClaim,
-    Trait,
-    as_relation,
-)
+from sharpen_sym.results.object_claim import Assumption, Attribution, ObjectClaim, as_relation
 from sharpen_sym.results.verdict import Repair, Status
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s

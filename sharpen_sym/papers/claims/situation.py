@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from sharpen_sym.catalog.traits import OF_MATRICES, Trait
 from sharpen_sym.checking.worlds import distributions
 from sharpen_sym.checking.worlds.setting import MOMENTS, stems_in
 from sharpen_sym.expr import conventions, facts
@@ -21,7 +22,6 @@ from sharpen_sym.papers.claims.kinds import (
     stems_outside_moments,
 )
 from sharpen_sym.papers.claims.stipulations import Relation, Stipulations, covers
-from sharpen_sym.results.object_claim import OF_MATRICES, Trait
 
 _NOT_SMOOTH = ("rank", "pseudoinverse", "max", "min", "sgn", "floor", "ceil")
 _OF_VARIANCES = {Trait.MATRIX, Trait.SQUARE, Trait.SYMMETRIC, Trait.SEMIDEFINITE}

@@ -11,6 +11,7 @@ from enum import Enum, auto
 
 from flint import arb, arb_mat, fmpq
 
+from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.draws import (
     Draws,
@@ -25,7 +26,6 @@ from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Stem, Term
 from sharpen_sym.papers.claims.kinds import is_auxiliary
 from sharpen_sym.papers.claims.situation import Situation
-from sharpen_sym.results.object_claim import Trait
 
 # The whole numbers from which a world draws. A simple one uses the first two.
 _ENTRIES = ((-1, 0, 1, 2), (-2, -1, 1, 2, 3), (-1, 0, 0, 1), range(-9, 10), (1, 1, 1, 2), (0, 1, 5))

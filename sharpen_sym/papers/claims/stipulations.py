@@ -9,13 +9,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from sharpen_sym.catalog.traits import OF_MATRICES, SQUARE, Trait
 from sharpen_sym.checking.worlds.setting import stems_in
 from sharpen_sym.errors import InputError
-from sharpen_sym.expr import facts, probability
+from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
-from sharpen_sym.expr.formula_resolver import FormulaResolver, is_family
 from sharpen_sym.expr.terms import Stem, Sym, Term
-from sharpen_sym.results.object_claim import OF_MATRICES, SQUARE, Attribution, ObjectClaim, Trait
+from sharpen_sym.papers.claims.resolver import ClaimResolver, is_family
+from sharpen_sym.results.object_claim import Attribution, ObjectClaim
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_written
@@ -83,6 +84,8 @@ class _Formula(NamedTuple):
 
     @classmethod
     def of(cls, node: Node) -> "_Formula":
+        if not isinstance(node, s.RelationChain):
+            raise InputError(f"beside matrices or moments, {as_written(node)} cannot be assumed")
         left, sign, right = node.args
         return cls(node, left, sign.text, right)
 
@@ -153,7 +156,7 @@ class Stipulations:
                 self._describe(symbol, attribution)
 
     def _describe(self, symbol: Term, attribution: Attribution) -> None:
-        self.traits[symbol.stem] |= attribution.traits
+        self.traits[symbol.stem] |= attribution.traits - {Trait.REAL}  # as every symbol is
         affects_family = bool(attribution.traits & _OF_ALL_MEMBERS)
         if Trait.INDEPENDENT in attribution.traits:
             self.traits[symbol.stem].add(Trait.RANDOM)
@@ -216,7 +219,7 @@ class Stipulations:
         return len(member.args) == (1 if columns is t.ONE else 2)
 
     def _add_distribution(self, formula: _Formula) -> None:
-        subjects, given = probability.split_given(formula.left)
+        subjects, given = queries.split_given(formula.left)
         for name in (*subjects, *given):
             for variable in self._symbols(name):
                 self.traits[variable.stem].add(Trait.RANDOM)
@@ -250,7 +253,7 @@ def _independence(
 
 def _resolver(
     claim: Node, attributions: list[Attribution], formulas: list[_Formula]
-) -> FormulaResolver:
+) -> ClaimResolver:
     """The resolver of the notation, which must know the arrays and random variables beforehand."""
     groups = (group for each in attributions for group in each.names)
     names = [name for group in groups for name in queries.items(group)]
@@ -260,7 +263,7 @@ def _resolver(
     arrays = definite | {name: each.size for each in described for name in each.names}
     trees = [claim, *(formula.node for formula in formulas), *names]
     random = _random_letters(claim, attributions, formulas)
-    return FormulaResolver(trees, [*names, *arrays], arrays, random)
+    return ClaimResolver(trees, [*names, *arrays], arrays, random)
 
 
 def _random_letters(

@@ -58,7 +58,7 @@ def _any_of(variable: Term) -> Term:
 
 def add_distribution(link: Link, context: Context) -> None:
     """Record a statement such as `x | y ~ N(y, 1)`, unless it makes x depend on itself."""
-    nodes, _ = probability.split_given(link.left.node)
+    nodes, _ = queries.split_given(link.left.node)
     variables: list[Term] = [*filter(None, map(link.left.resolver.symbol, nodes))]
     context.declared.random |= {variable.stem for variable in variables}
     if variables and any(node.text == "…" for node in nodes):

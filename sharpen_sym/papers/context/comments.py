@@ -8,7 +8,8 @@ from sharpen_sym.documents.document import Directive
 from sharpen_sym.documents.tex import tokens_of
 from sharpen_sym.errors import InputError
 from sharpen_sym.expr import facts
-from sharpen_sym.expr.plain import read_domain, read_formula
+from sharpen_sym.expr.domains import read_domain
+from sharpen_sym.expr.formulas import read_formula
 from sharpen_sym.expr.resolver import Resolver
 from sharpen_sym.papers.context import assumptions, definitions
 from sharpen_sym.papers.context.context import Context, Lasts

@@ -10,11 +10,12 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import filterfalse
 
+from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.checking.worlds.setting import Hub, Supposition
 from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.conventions import Choices, Convention
-from sharpen_sym.expr.facts import Declared, Defines, Equals, Fact, Restricts, Structure
+from sharpen_sym.expr.facts import Declared, Defines, Equals, Fact, Restricts
 from sharpen_sym.expr.terms import Stem, Sym, Term
 from sharpen_sym.expr.usage import Usage
 from sharpen_sym.papers.context import cues
@@ -225,7 +226,7 @@ class Context:
     declared: Declared = field(default_factory=Declared)
     size_paragraphs: dict[Stem | None, int] = field(default_factory=dict)  # where a size was given
     structure_sections: dict[Stem, Scope] = field(default_factory=dict)  # and where a structure
-    former_structures: dict[Stem, Structure] = field(default_factory=dict)  # of ended sections
+    former_structures: dict[Stem, Trait] = field(default_factory=dict)  # of ended sections
     square_letters: set[str] = field(default_factory=set)  # of matrices that a formula made square
     last_seen: dict[Node, int] = field(default_factory=dict)  # the last paragraph of each name
 
@@ -259,13 +260,13 @@ class Context:
             self.former_structures |= ended
             self._replace_structures({stem: kind for stem, kind in structures if stem not in ended})
 
-    def set_structure(self, stem: Stem, structure: Structure) -> None:
+    def set_structure(self, stem: Stem, structure: Trait) -> None:
         """Make a matrix symmetric, diagonal or the like until the end of the section."""
         self._replace_structures(self.declared.structures | {stem: structure})
         self.structure_sections[stem] = self.ledger.scope.section
         self.former_structures.pop(stem, None)
 
-    def _replace_structures(self, structures: dict[Stem, Structure]) -> None:
+    def _replace_structures(self, structures: dict[Stem, Trait]) -> None:
         # A copy, because the worlds of earlier steps are computed again for the report.
         self.declared = replace(self.declared, structures=structures)
 

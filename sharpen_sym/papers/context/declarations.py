@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sharpen_sym.expr.facts import Rank, Structure
+from sharpen_sym.catalog.traits import Trait
+from sharpen_sym.expr.facts import Rank
 from sharpen_sym.expr.terms import ONE, Stem, Term
 from sharpen_sym.papers.context.context import Context
 from sharpen_sym.papers.context.mentions import FORMULA, Mention
@@ -27,12 +28,12 @@ _MOST_WORDS_BEFORE = 4
 _USUAL_MEANINGS = re.compile(r"euler|base|constant|gamma|beta f|normal|digamma|logistic|sigmoid")
 _RANKS = {"matri": Rank.MATRIX, "vector": Rank.VECTOR, "scalar": Rank.SCALAR}
 _STRUCTURES = {
-    "(skew|anti).?symmetric": Structure.SKEW,
-    "diagonal": Structure.DIAGONAL,
-    "ortho(gonal|normal) matri|ortho(gonal|normal)$": Structure.ORTHOGONAL,
-    "idempotent|project(ion|or)": Structure.IDEMPOTENT,
-    "definite|covariance|precision|correlation matri|variance matri": Structure.DEFINITE,
-    r"\bsymmetric": Structure.SYMMETRIC,
+    "(skew|anti).?symmetric": Trait.SKEW,
+    "diagonal": Trait.DIAGONAL,
+    "ortho(gonal|normal) matri|ortho(gonal|normal)$": Trait.ORTHOGONAL,
+    "idempotent|project(ion|or)": Trait.IDEMPOTENT,
+    "definite|covariance|precision|correlation matri|variance matri": Trait.DEFINITE,
+    r"\bsymmetric": Trait.SYMMETRIC,
 }
 _DENIED = re.compile(r"\b(?:not|non|nor|never)[ -]?(?:necessarily |be |always )*[\w-]+|asymmetric")
 _MOMENT = re.compile(
@@ -126,11 +127,11 @@ def is_moment(description: Description) -> bool:
     return re.search(r"\b(mean|expect\w+|(co)?variance)\b", description.words) is not None
 
 
-def _structure(words: str, affirmed: str) -> Structure | None:
+def _structure(words: str, affirmed: str) -> Trait | None:
     for pattern, structure in _STRUCTURES.items():
         if re.search(pattern, affirmed):
             return structure
-    return Structure.GENERAL if "symmetric" in words else None  # as in "not symmetric"
+    return Trait.SQUARE if "symmetric" in words else None  # as in "not symmetric"
 
 
 def _rank(words: str, size: tuple[Term, Term] | None) -> Rank | None:
@@ -153,7 +154,7 @@ def declare(stem: Stem, words: str, size: tuple[Term, Term] | None, context: Con
     if structure and (stem.is_capital or rank is Rank.MATRIX) and rank is not Rank.VECTOR:
         context.set_structure(stem, structure)
     if re.search(r"\bunit(-| )(length |norm )?vector", affirmed):
-        context.set_structure(stem, Structure.ORTHOGONAL)
+        context.set_structure(stem, Trait.ORTHOGONAL)
     if re.search(r"random (variable|vector|matri)|i\.?i\.?d", affirmed):
         declared.random.add(stem)
     if re.search(r"\breal\b", words) and "positive" not in words and "negative" not in words:

@@ -8,9 +8,10 @@ go to `Context.equations`, to be solved when a step needs them. Refuted ones go 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.expr import facts, vocabulary
 from sharpen_sym.expr import terms as t
-from sharpen_sym.expr.facts import Defines, Equals, Fact, Structure
+from sharpen_sym.expr.facts import Defines, Equals, Fact
 from sharpen_sym.expr.shapes import is_identity
 from sharpen_sym.expr.terms import Sym, Term
 from sharpen_sym.papers.context import cues
@@ -24,17 +25,17 @@ from sharpen_sym.results.verdict import Status
 from sharpen_sym.syntax.source import Place
 
 
-def _structure_equations(matrix: Term) -> Iterator[tuple[Term, Term | None, Structure]]:
+def _structure_equations(matrix: Term) -> Iterator[tuple[Term, Term | None, Trait]]:
     """Yield the two sides of each equation that gives a structure. None is the identity."""
     transposed = t.builtin("transpose", matrix)
-    yield t.Times(transposed, matrix), None, Structure.ORTHOGONAL
-    yield t.Times(matrix, transposed), None, Structure.ORTHOGONAL
-    yield t.Power(matrix, t.MINUS_ONE), transposed, Structure.ORTHOGONAL
-    yield transposed, matrix, Structure.SYMMETRIC
-    yield t.Times(matrix, matrix), matrix, Structure.IDEMPOTENT
+    yield t.Times(transposed, matrix), None, Trait.ORTHOGONAL
+    yield t.Times(matrix, transposed), None, Trait.ORTHOGONAL
+    yield t.Power(matrix, t.MINUS_ONE), transposed, Trait.ORTHOGONAL
+    yield transposed, matrix, Trait.SYMMETRIC
+    yield t.Times(matrix, matrix), matrix, Trait.IDEMPOTENT
 
 
-def _structures_shown(link: Link) -> Iterator[tuple[Term, Structure]]:
+def _structures_shown(link: Link) -> Iterator[tuple[Term, Trait]]:
     """Yield each matrix that an equation such as QᵀQ = I or A = UDVᵀ gives a structure to."""
     symbols = t.symbols(t.Plus(*link.terms))
     matrices = [each for each in symbols if each.stem.is_capital and not is_identity(each)]
@@ -47,9 +48,9 @@ def _structures_shown(link: Link) -> Iterator[tuple[Term, Structure]]:
     match link.right.term:
         case t.Times((Sym() as u, Sym() as d, t.Builtin((Sym() as v,), name="transpose"))):
             if cues.DECOMPOSED(f"{link.mention.words} {link.mention.rest}"):
-                yield u, Structure.ORTHOGONAL
-                yield v, Structure.ORTHOGONAL
-                yield d, Structure.DIAGONAL
+                yield u, Trait.ORTHOGONAL
+                yield v, Trait.ORTHOGONAL
+                yield d, Trait.DIAGONAL
 
 
 _PROBABILISTIC = (t.Mean, t.Covariance, t.Density)

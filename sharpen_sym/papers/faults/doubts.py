@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from sharpen_sym.expr import calls, facts
+from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Sym, Term
 from sharpen_sym.papers.context import cues
@@ -158,7 +158,7 @@ def _may_call_a_function(case: Case) -> bool:
             if type(node) is s.Applied
             and type(queries.core(node.name)) is s.Letter
             and queries.core(node.name).text not in standing
-            and not calls.is_call(node, side.resolver)
+            and not side.resolver.is_call(node)
         }
         for side in (link.left, link.right)
     )

@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.checking.worlds.setting import Setting, Supposition
 from sharpen_sym.expr import calls, conventions
 from sharpen_sym.expr import terms as t
-from sharpen_sym.expr.facts import Structure
 from sharpen_sym.expr.terms import Stem, Sym
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.faults import fix_search
@@ -28,9 +28,9 @@ from sharpen_sym.syntax.printer import as_written
 _MOST_HUBS = 4  # variables given which the others are tried as independent
 # A structure is tried only in a document that speaks of it.
 _SPOKEN_OF = {
-    Structure.ORTHOGONAL: "orthogonal|orthonormal|eigen|unitary|singular value|permutation",
-    Structure.DIAGONAL: "diagonal|commut",
-    Structure.IDEMPOTENT: "idempotent|projection",
+    Trait.ORTHOGONAL: "orthogonal|orthonormal|eigen|unitary|singular value|permutation",
+    Trait.DIAGONAL: "diagonal|commut",
+    Trait.IDEMPOTENT: "idempotent|projection",
 }
 
 
@@ -158,7 +158,7 @@ def by_structure(check: StepCheck, result: Attempt, fix: FoundFix) -> Judgement 
             continue
         # Any lost transpose would be excused so.
         is_far = not re.search(words, check.link.mention.words)
-        if kind is Structure.DIAGONAL and fix.edit.change.slip is Slip.TRANSPOSE and is_far:
+        if kind is Trait.DIAGONAL and fix.edit.change.slip is Slip.TRANSPOSE and is_far:
             continue
         for stems in _groups(free, kind):
             special = replace(declared, structures=declared.structures | dict.fromkeys(stems, kind))
@@ -168,12 +168,12 @@ def by_structure(check: StepCheck, result: Attempt, fix: FoundFix) -> Judgement 
     return None
 
 
-def _groups(matrices: list[Stem], kind: Structure) -> list[list[Stem]]:
+def _groups(matrices: list[Stem], kind: Trait) -> list[list[Stem]]:
     """List the sets of matrices to give a structure to: each alone, all, and perhaps pairs."""
     groups = [[stem] for stem in matrices]
     if len(matrices) > 1:
         groups.append(matrices)
     # A matrix and its partial derivative are diagonal together.
-    if kind is Structure.DIAGONAL and 2 < len(matrices) < 6:
+    if kind is Trait.DIAGONAL and 2 < len(matrices) < 6:
         groups += [[a, b] for a in matrices for b in matrices if a < b]
     return groups

@@ -183,7 +183,7 @@ def _other_senses(node: Node, material: Material) -> Iterator[Change]:
     match node:
         case s.Applied((head, s.Bracket((inner,)))) if not isinstance(inner, s.Listed | s.Given):
             if isinstance(queries.core(head), s.Letter) or type(inner) is s.Terms:
-                other = calls.PRODUCT if calls.is_call(node, material.resolver) else calls.CALL
+                other = calls.PRODUCT if material.resolver.is_call(node) else calls.CALL
                 yield Change(Slip.READING, s.Applied(*node.args, text=other))
         case s.Listed(text=";"):  # "given", or only "and"
             yield Change(Slip.READING, s.Listed(*queries.items(node), text=","))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sharpen_sym.expr import calls
 from sharpen_sym.expr.symbols import SymbolResolver
 from sharpen_sym.expr.terms import Density
 from sharpen_sym.papers.steps.edit import Path
@@ -52,9 +51,7 @@ def _symbols(node: Node, resolver: SymbolResolver) -> Iterator[Node]:
     elif isinstance(node, s.Sup) and resolver.transposes(*node.args):
         yield from _symbols(node.base, resolver)
     elif not isinstance(node, s.Opaque):
-        is_call = type(node) is s.Operation or (
-            type(node) is s.Applied and calls.is_call(node, resolver)
-        )
+        is_call = type(node) is s.Operation or (type(node) is s.Applied and resolver.is_call(node))
         for arg in node.args[1:] if is_call else node.args:
             yield from _symbols(arg, resolver)
 
@@ -86,7 +83,7 @@ def _indices(tree: Node, resolver: SymbolResolver) -> list[Node]:
 
 def _functions(tree: Node, resolver: SymbolResolver) -> list[Node]:
     applied = (node for node in tree.walk() if type(node) is s.Applied)
-    names = dict.fromkeys(node.name for node in applied if calls.is_call(node, resolver))
+    names = dict.fromkeys(node.name for node in applied if resolver.is_call(node))
     return [name for name in names if type(queries.core(name)) is s.Letter]
 
 

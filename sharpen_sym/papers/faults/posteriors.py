@@ -13,6 +13,7 @@ from sharpen_sym.papers.context.context import Context
 from sharpen_sym.papers.context.mentions import Link
 from sharpen_sym.papers.faults.judging import judge
 from sharpen_sym.papers.steps.judgement import Judgement
+from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.tree import Node
 
@@ -69,7 +70,7 @@ def _observations(
 def judge_posterior(link: Link, context: Context) -> Judgement | None:
     """Judge the link if its variable has a prior, and what is given depends on that variable."""
     resolver = link.left.resolver
-    left, given = probability.split_given(link.left.node)
+    left, given = queries.split_given(link.left.node)
     variable = resolver.symbol(left[0]) if len(left) == 1 and given else None
     if variable is None or probability.law(link.right.node, resolver, variable) is None:
         return None

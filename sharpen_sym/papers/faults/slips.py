@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
-from sharpen_sym.expr import calls
 from sharpen_sym.expr.terms import Density
 from sharpen_sym.papers.context.mentions import Side
 from sharpen_sym.papers.faults.material import Material, material_of, places, script_parts
@@ -276,7 +275,7 @@ def _changes(
     resolver = material.resolver
     is_symbol = resolver.symbol(node) is not None
     in_call = type(parent) is s.Operation or (
-        type(parent) is s.Applied and calls.is_call(parent, resolver)
+        type(parent) is s.Applied and resolver.is_call(parent)
     )
     is_head = isinstance(parent, s.Applied | s.Operation) and position == 0
     if not is_symbol or isinstance(node, s.Word):

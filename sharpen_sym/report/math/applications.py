@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from sharpen_sym.catalog.distributions import families
 from sharpen_sym.catalog.folded_distributions import LawFormula
 from sharpen_sym.catalog.functions import row_of
 from sharpen_sym.catalog.inverses import betaincinv, gammaincinv
@@ -41,41 +42,6 @@ class Notation(NamedTuple):
     needs: str = ""  # a name that the author must not have taken
 
 
-# For each family: its symbol, letters for its parameters, and its description. In that, "{}"
-# stands for a word such as "density", and the parameters start at #2.
-_DISTRIBUTIONS = {
-    "normal": (r"\mathcal{N}", r"\mu \sigma^2", "normal {} with mean $#2$ and variance $#3$"),
-    "lognormal": ("LN", r"\mu \sigma^2", "log-normal {} with log mean $#2$ and log variance $#3$"),
-    "uniform": ("U", "a b", "uniform {} from $#2$ to $#3$"),
-    "exponential": ("Exp", r"\lambda", "exponential {} with rate $#2$"),
-    "gamma": ("Ga", "a b", "gamma {} with shape $#2$ and rate $#3$"),
-    "beta": ("Be", "a b", "beta {} with shapes $#2$ and $#3$"),
-    "cauchy": ("Cauchy", "m s", "Cauchy {} with location $#2$ and scale $#3$"),
-    "laplace": ("Laplace", "m s", "Laplace {} with location $#2$ and scale $#3$"),
-    "logistic": ("Logistic", "m s", "logistic {} with location $#2$ and scale $#3$"),
-    "weibull": ("Weibull", "k s", "Weibull {} with shape $#2$ and scale $#3$"),
-    "bernoulli": ("Bern", r"\theta", "Bernoulli {} with mean $#2$"),
-    "binomial": ("Bin", r"n \theta", "binomial {} for $#2$ trials with probability $#3$"),
-    "poisson": ("Pois", r"\lambda", "Poisson {} with mean $#2$"),
-    "geometric": ("Geom", r"\theta", "geometric {} of the trials to a success of probability $#2$"),
-    "negative_binomial": (
-        "NB",
-        r"r \theta",
-        "negative binomial {} of the failures before $#2$ successes of probability $#3$",
-    ),
-    "chi2": (r"\chi^2", r"\nu", r"$\chi^2$ {} with $#2$ degrees of freedom"),
-    "t": ("t", r"\nu", "$t$ {} with $#2$ degrees of freedom"),
-    "f": ("F", r"\nu_1 \nu_2", "$F$ {} with $#2$ and $#3$ degrees of freedom"),
-}
-_DISTRIBUTIONS |= {
-    f"noncentral_{name}": (
-        r"\chi'^2" if name == "chi2" else sign + "'",
-        letters + r" \lambda",
-        f"noncentral {meaning} and noncentrality $#{len(letters.split()) + 2}$",
-    )
-    for name, (sign, letters, meaning) in _DISTRIBUTIONS.items()
-    if name in ("chi2", "t", "f")
-}
 # Authors name the functions of these by subscripts, as in f_t(x; ν) and t_{p, ν}.
 _TEST_STATISTICS = (r"\chi", "t", "F")
 _STANDARD_NORMAL = {
@@ -99,8 +65,7 @@ def distribution_notations(call: sp.Basic, maybe_negative: frozenset[str]) -> It
         score = x if values == [0, 1] else (x - mean) / sd
         template, *words = _STANDARD_NORMAL[formula.kind]
         yield Notation(template, (score,), *words)
-    default = upright(family), " ".join("abcdefgh"[: len(values)]), family + " {}"
-    sign, letters, meaning = _DISTRIBUTIONS.get(family, default)
+    sign, letters, meaning = families()[family].typeset
     slots = [f"#{k + 2}" for k in range(len(values))]
     if letters.endswith("^2"):  # The call has a standard deviation, and the notation a variance.
         if _is_never_negative(unfold(values[-1]), maybe_negative):

@@ -11,7 +11,6 @@ import pytest
 from flint import ctx
 
 from sharpen_sym import numeric
-from sharpen_sym.api import read_domain, read_formula
 from sharpen_sym.export.backends import language_named
 from sharpen_sym.export.error import worst_point
 from sharpen_sym.export.error.space import Space
@@ -19,6 +18,8 @@ from sharpen_sym.export.error.truth import Reference
 from sharpen_sym.export.ir import forms
 from sharpen_sym.export.ir.graph import argument, where
 from sharpen_sym.export.ir.lowering import lower
+from sharpen_sym.expr.domains import read_domain
+from sharpen_sym.expr.formulas import read_formula
 from sharpen_sym.symbolic.definition import unfold
 
 RIGHT = {

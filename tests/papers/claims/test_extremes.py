@@ -5,10 +5,9 @@ from fractions import Fraction
 import pytest
 from scipy import stats
 
-from sharpen_sym.checking.worlds import moments
+from sharpen_sym.catalog.distributions import families, family_names
 from sharpen_sym.checking.worlds.operations import LOG_DENSITIES
-from sharpen_sym.expr.objects import read_objects
-from sharpen_sym.expr.vocabulary import FAMILIES
+from sharpen_sym.expr.claims import read_objects
 from sharpen_sym.papers.claims.deciding import decide
 from sharpen_sym.papers.claims.existence import find_conditions
 
@@ -44,8 +43,9 @@ def test_closed_forms_agree_with_scipy(distribution):
 
 
 def test_each_family_of_numbers_has_its_moments():
+    with_moments = [name for name, family in families().items() if family.moment]
     of_arrays = LOG_DENSITIES.keys() - {"t"}
-    assert {*FAMILIES.values()} - of_arrays == {*moments.RAW, "cauchy"}
+    assert {*family_names().values()} - of_arrays == {"cauchy", *with_moments}
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sharpen_sym import verify
-from sharpen_sym.expr.vocabulary import FAMILIES
+from sharpen_sym.catalog.distributions import family_names
 
 PAGE = Path(__file__).parents[3] / "docs" / "matrices-and-probability.md"
 SECTION = PAGE.read_text("utf-8").partition("## Distributions")[2].partition("\n## ")[0]
@@ -19,8 +19,10 @@ EXAMPLES = [
 
 
 def test_each_distribution_has_one_row():
-    listed = [{FAMILIES[name.lower()] for name in re.findall("`(.*?)`", row[1])} for row in ROWS]
-    assert sorted(family for (family,) in listed) == sorted(set(FAMILIES.values()))
+    listed = [
+        {family_names()[name.lower()] for name in re.findall("`(.*?)`", row[1])} for row in ROWS
+    ]
+    assert sorted(family for (family,) in listed) == sorted(set(family_names().values()))
 
 
 @pytest.mark.parametrize(("distribution", "claim"), EXAMPLES)

@@ -6,7 +6,7 @@ import pytest
 
 from sharpen_sym import verify
 from sharpen_sym.errors import InputError
-from sharpen_sym.expr.objects import read_objects
+from sharpen_sym.expr.claims import read_objects
 from sharpen_sym.papers.claims.deciding import decide
 from sharpen_sym.papers.claims.remedies import find_remedies
 
@@ -121,7 +121,7 @@ def test_a_scalar_claim_in_latex_is_proved():
         ("A = A' :: A is n by n hermitian", "'hermitian' is not understood"),
         ("A = A' :: A is n by n ;; A is n by p", "two sizes"),
         ("tr(A) :: A is n by n", "needs a relation"),
-        ("tr(A = 1 :: A is n by n", "ends early"),
+        ("tr(A = 1 :: A is n by n", "never closed"),
     ],
 )
 def test_bad_input_is_named(text, message):

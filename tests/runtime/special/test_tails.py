@@ -6,13 +6,14 @@ import pytest
 from flint import arb, ctx
 
 from sharpen_sym import numeric
-from sharpen_sym.api import read_domain, read_formula
 from sharpen_sym.catalog.enclosures import gamma_tail, lower_beta, scaled_i, scaled_k
 from sharpen_sym.export.backends.c import C
 from sharpen_sym.export.error.space import Space
 from sharpen_sym.export.error.truth import Reference
 from sharpen_sym.export.ir import forms
 from sharpen_sym.export.ir.lowering import lower
+from sharpen_sym.expr.domains import read_domain
+from sharpen_sym.expr.formulas import read_formula
 
 KERNELS = {
     "log_gammainc(a, x)": "a, x > 0",

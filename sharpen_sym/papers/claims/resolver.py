@@ -8,7 +8,7 @@ from sharpen_sym.expr import calls, conventions, probability
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.resolver import Resolver
 from sharpen_sym.expr.terms import Stem, Sym, Term
-from sharpen_sym.expr.usage import survey
+from sharpen_sym.expr.usage import lone_usage
 from sharpen_sym.numerics.values import Unsupported
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
@@ -18,7 +18,7 @@ from sharpen_sym.syntax.tree import Node
 # Any other name may be a function that the reader knows and we do not, such as adj or λ_max.
 _ARBITRARY = frozenset("fgh")
 # A name tells what these mean.
-_WORDS = "normal sigmoid beta digamma entropy"
+_WORDS = "standard normal, sigmoid, beta, digamma, zeta, incomplete, entropy"
 Size = tuple[Node, Node]
 _VARIABLE = t.letter("ξ″")
 
@@ -36,7 +36,7 @@ def is_family(name: Node) -> bool:
     return bool(letters - {"k"}) and letters <= set("ijkt")
 
 
-class FormulaResolver(Resolver):
+class ClaimResolver(Resolver):
     """`declared` are the names that assumptions describe; `arrays` have sizes, if those do.
 
     `random` are the letters of the random variables.
@@ -59,8 +59,7 @@ class FormulaResolver(Resolver):
             if isinstance(name, s.Sub) and type(name.args[0]) is s.Letter and not is_family(name)
         }
         self.names = {unbolded(name) for name in declared}
-        usage = survey(trees, _WORDS, self.names)
-        usage.labelled.clear()
+        usage = lone_usage(trees, _WORDS, self.names)
         if s.Sign(text="…") in self.written:  # as in x_1 + … + x_n
             usage.indices |= {n.args[1].text for n in self.written if type(n) is s.Sub} - {""}
         for index, last in _ranges(trees[0], arrays):
