@@ -72,7 +72,7 @@ class Ranks:
                 self.ranks[stem] = self.declared.ranks[stem]
             elif "bold" in stem.marks and (isinstance(part, Sym) or stem.is_capital):
                 self._promote(part)
-        elif isinstance(part, t.Builtin) and (part.name in _TAKE_ARRAYS or "norm" in part.name):
+        elif isinstance(part, t.Builtin) and (part.name in _TAKE_ARRAYS or t.is_norm(part)):
             self._promote_operands(part)
         elif isinstance(part, t.Times):
             self._promote_factors(part)

@@ -363,7 +363,7 @@ class Shapes(Ranks):
             case "kronecker":
                 heights, widths = zip(*shapes, strict=True)
                 return _product_of(heights), _product_of(widths)
-            case name if "norm" not in name and name not in _GIVE_NUMBERS:
+            case name if not t.is_norm(term) and name not in _GIVE_NUMBERS:
                 # A function of numbers is applied to each entry only of a plain vector.
                 if self._root(columns) is not ONE or not isinstance(term.operand, Sym):
                     self._make_scalar(term.operand)

@@ -316,6 +316,11 @@ def unsquared(term: Term) -> Term:
     return term.args[0] if isinstance(term, Power) and term.args[1] is TWO else term
 
 
+def is_norm(term: Term) -> bool:
+    """Whether it is the `Builtin` "norm", or one such as "norm 1"."""
+    return term.name.partition(" ")[0] == "norm"
+
+
 def builtin(name: str, *args: Term) -> Term:
     return Builtin(*args, name=name)
 

@@ -3,11 +3,11 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sharpen_sym import stats
 from sharpen_sym.catalog.functions import BY_NAME
 from sharpen_sym.errors import FormulaError
 from sharpen_sym.expr.formulas import from_latex
 from sharpen_sym.symbolic import written
+from sharpen_sym.symbolic.definition import unfold
 from sharpen_sym.symbolic.nodes import Approx, Rounded
 
 a, b, i, j, k, m, n, p, x, y, X = sp.symbols("a b i j k m n p x y X")
@@ -49,11 +49,11 @@ READINGS = {
     r"\sqrt[3]{x} \lfloor y \rfloor": sp.cbrt(x) * sp.floor(y),
     "σ² − √2·π": sigma**2 - sp.sqrt(2) * sp.pi,
     r"\mathrm{B}(a,b) \Gamma\!\left(x\right)": sp.beta(a, b) * sp.gamma(x),
-    r"\Phi(x)": stats.normal.cdf(x),
+    r"\Phi(x)": sp.erfc(-x / sp.sqrt(2)) / 2,
     r"\sum_i x_i": sp.Sum(xs[i], (i, 1, n)),
     r"\sum_{k \ge 0} x^k": sp.Sum(x**k, (k, 0, sp.oo)),
     r"z_{1-\alpha/2}": sp.Symbol("z_1_minus_alpha_over_2"),
-    r"\mathrm{pnorm}(x, \mathrm{sd} = 2)": stats.normal.cdf(x, 0, 2),
+    r"\mathrm{pnorm}(x, \mathrm{sd} = 2)": sp.erfc(-x / sp.sqrt(8)) / 2,
     r"\psi'(x)": sp.polygamma(1, x),
     r"\sum_{i=1}^n y_i": sp.Sum(ys[i], (i, 1, n)),
     r"\sum_{i=1}^n x_i + y_i - 3": sp.Sum(xs[i] + ys[i], (i, 1, n)) - 3,
@@ -80,7 +80,7 @@ READINGS = {
 
 @pytest.mark.parametrize("text", READINGS)
 def test_reads(text):
-    assert written.evaluated(from_latex(text)) == written.evaluated(READINGS[text])
+    assert written.evaluated(unfold(from_latex(text))) == written.evaluated(READINGS[text])
 
 
 @pytest.mark.parametrize(
