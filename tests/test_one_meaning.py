@@ -1,6 +1,5 @@
 """A formula gets the same verdict as plain text, as LaTeX, in a document and in a derivation."""
 
-from fnmatch import fnmatch
 from typing import NamedTuple
 
 import pytest
@@ -39,7 +38,9 @@ def as_latex(formula, assume, folder):
 
 
 def in_a_document(formula, assume, folder):
-    (folder / "step.tex").write_text(rf"\[ {formula.latex} \]", "utf-8")
+    (folder / "step.tex").write_text(
+        rf"With the standard normal density, \[ {formula.latex} \]", "utf-8"
+    )
     return [*check(folder / "step.tex", assume=assume).statuses]
 
 
@@ -143,27 +144,56 @@ CASES = {
     "density": (("E[X]*normal_pdf(0) = 0", r"E[X] \phi(0) = 0"), ["X ~ N(0, 1)"], "holds"),
     "transpose": (("(AB)' = B'A'", r"(AB)^\top = B^\top A^\top"), ["A, B are n by n"], "holds"),
 }
-# Where an entry still has a reading of its own. Each must go on failing until it is mended.
-DIFFERENT = [
-    "*-in_a_document-idle",
-    "series-as_*-idle",
-    "limit-as_plain_text-idle",
-    "density-*",
-    "transpose-in_a_document",
-]
 
 
-def cases():
-    for name in CASES:
-        for entry in ENTRIES:
-            for idle in ("", "W is m by m"):
-                label = "-".join(filter(None, [name, entry.__name__, idle and "idle"]))
-                differs = any(fnmatch(label, pattern) for pattern in DIFFERENT)
-                marks = [pytest.mark.xfail(strict=True)] if differs else []
-                yield pytest.param(name, entry, idle, id=label, marks=marks)
-
-
-@pytest.mark.parametrize(("name", "entry", "idle"), [*cases()])
+@pytest.mark.parametrize("idle", ["", "W is m by m"], ids=["", "idle"])
+@pytest.mark.parametrize("entry", ENTRIES)
+@pytest.mark.parametrize("name", CASES)
 def test_a_formula_of_each_kind(judged, name, entry, idle):
     formula, assume, wanted = CASES[name]
     assert judged(entry, Formula(*formula), [*assume, *filter(None, [idle])]) == wanted
+
+
+def test_an_idle_matrix_does_not_split_a_name():
+    assert verify("ab = a*b", ["A is n by n"]).status == "refuted"
+
+
+def test_a_mean_beside_a_sum_is_that_of_the_data(judged):
+    formula = Formula("sum(y_i - y_bar, i, 1, n) = 0", r"\sum_{i=1}^n (y_i - \bar y) = 0")
+    assert {judged(entry, formula, []) for entry in (as_plain_text, as_latex)} == {"holds"}
+
+
+# Each is true with 1 for #1, and false with 2.
+ALIASES = {
+    "dnorm": ("dnorm(x, 0, 2) = #1*exp(-x^2/8)/sqrt(8*pi)", []),
+    "pexp": ("pexp(x, r) = 1 - exp(-#1*r*x)", ["x > 0", "r > 0"]),
+    "dgamma": ("dgamma(x, 2, r) = #1*r^2*x*exp(-r*x)", ["x > 0", "r > 0"]),
+    "keywords": ("pexp(x, rate = 3, lower.tail = FALSE) = exp(-3*#1*x)", ["x > 0"]),
+    "scale": ("dgamma(x, shape = 1, scale = s) = exp(-#1*x/s)/s", ["x > 0", "s > 0"]),
+    "log": ("dpois(0, m, log = TRUE) = -#1*m", ["m > 0"]),
+    "qlogis": ("qlogis(p) = #1*logit(p)", ["0 < p < 1"]),
+    "expit": ("expit(x) + expit(-x) = #1", []),
+    "phi": ("phi(0) = #1/sqrt(2*pi)", []),
+    "lbeta": ("lbeta(a, 1) = -#1*log(a)", ["a > 0"]),
+    "lchoose": ("lchoose(n, 1) = #1*log(n)", ["n integer", "n >= 1"]),
+    "binary": ("A^2 = #1*A", ["A is binary"]),
+    "F": ("E[X] = #1*10/8", ["X ~ F(3, 10)"]),
+    "latex": ("sqrt(x^2) = #1*x", [r"x \in (0, \infty)"]),
+}
+
+
+@pytest.mark.parametrize("entry", [as_plain_text, in_a_derivation])
+@pytest.mark.parametrize("name", ALIASES)
+def test_the_names_that_statisticians_type(judged, name, entry):
+    text, assume = ALIASES[name]
+    formulas = [Formula(text.replace("#1", factor), "") for factor in "12"]
+    assert [judged(entry, formula, assume) for formula in formulas] == ["holds", "refuted"]
+
+
+def test_a_document_takes_a_distribution_as_an_assumption(judged):
+    formula = Formula("", r"\mathrm{Var}(X) = #1 p (1 - p)")
+    found = [
+        judged(in_a_document, formula.of(Formula("", factor)), ["X ~ Bernoulli(p)"])
+        for factor in ("", "2")
+    ]
+    assert found == ["holds", "refuted"]

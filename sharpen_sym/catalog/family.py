@@ -76,10 +76,8 @@ class Family:
 
     def pdf(self, x: Any, *values: Any, with_ends: bool = False) -> sp.Expr:
         low, high = self.support
-        if self.discrete or with_ends:
-            inside = (low <= X) & (high >= X)
-        else:
-            inside = (low < X) & (high > X)
+        is_closed = self.discrete or with_ends
+        inside = (low <= X) & (high >= X) if is_closed else (low < X) & (high > X)
         if self.discrete and not expression(x).is_Integer:
             inside &= integer(X)
         return self.at(sp.Piecewise((self.density, inside), (0, True)), x, *values)

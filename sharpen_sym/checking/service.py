@@ -30,7 +30,7 @@ def _judge(claim: Claim, seconds: float, proof_seconds: float) -> Verdict:
 
 
 def _find_repairs(claim: Claim, seconds: float) -> list[Repair]:
-    from sharpen_sym.checking.repairs import find_repairs
+    from sharpen_sym.checking.repair.of_numbers import find_repairs
 
     return find_repairs(claim, seconds)
 

@@ -124,17 +124,19 @@ class WorldEvidence:
     """What seeded matrices and joint laws have shown of a relation. They prove nothing."""
 
     agreed: int
-    skipped: int  # worlds in which a side has no value
-    largest: int  # of the sizes and counts
     is_closed: bool  # nothing was left to draw
     is_estimated: bool
-    witness: Witness | None
-    doubt: str  # why the worlds may not be those that the claim is about
-    obstacle: str
+    bits: int | None = None  # to which a second method found the sides to agree
+    skipped: int = 0  # worlds in which a side has no value
+    largest: int = 0  # of the sizes and counts
+    witness: Witness | None = None
+    doubt: str = ""  # why the worlds may not be those that the claim is about
+    obstacle: str = ""  # why a world had no answer
 
 
 def rule_on_worlds(evidence: WorldEvidence) -> Verdict:
-    estimated = "; derivatives, integrals and series are estimated" * evidence.is_estimated
+    """The verdict on a step of a document, or on a claim about matrices or random variables."""
+    estimated = "; derivatives, integrals and series are estimated" if evidence.is_estimated else ""
     if evidence.doubt:
         return undecided(evidence.doubt)
     if witness := evidence.witness:
@@ -142,14 +144,32 @@ def rule_on_worlds(evidence: WorldEvidence) -> Verdict:
             reason = "wherever one side has a value, the other inverts a singular matrix"
         else:
             reason = f"the relation fails at these values{estimated or ', by ball arithmetic'}"
-        return Verdict(Status.REFUTED, reason, witness)
+        return refuted_in_world(reason, witness)
     if evidence.agreed < (1 if evidence.is_closed else FEWEST_POINTS):
         why = evidence.obstacle or "the work ran out; a larger timeout allows more"
         return undecided(f"too few worlds give both sides a value: {why}")
-    reason = "holds" if evidence.is_closed else f"holds in {evidence.agreed} seeded worlds"
-    reason += f", with sizes up to {evidence.largest}" * bool(evidence.largest)
-    reason += f"; in {evidence.skipped} more, a side has no value" * bool(evidence.skipped)
+
+    if not evidence.is_closed:
+        reason = f"holds in {evidence.agreed} seeded worlds"
+    elif evidence.bits is not None:
+        reason = f"holds to {int(evidence.bits * math.log10(2))} digits"
+    else:
+        reason = "holds numerically" if estimated else "holds by ball arithmetic"
+    if evidence.largest:
+        reason += f", with sizes up to {evidence.largest}"
+    if evidence.skipped:
+        reason += f"; in {evidence.skipped} more, a side has no value"
     return Verdict(Status.TESTED, reason + estimated)
+
+
+def refuted_in_world(reason: str, witness: Witness | None = None) -> Verdict:
+    """A document's step gets its witness later, and only if it is to be reported."""
+    return Verdict(Status.REFUTED, reason, witness)
+
+
+def holds_as_printed(*, is_estimated: bool) -> Verdict:
+    """The verdict on two numbers whose intervals of rounding overlap."""
+    return Verdict(Status.TESTED if is_estimated else Status.PROVED, "holds to the printed digits")
 
 
 @dataclass
@@ -186,7 +206,7 @@ def rule_on_order(stated: sp.Basic, evidence: OrderEvidence) -> Verdict:
     return Verdict(Status.TESTED, f"{reason}, over {evidence.reach} powers of ten", claim=stated)
 
 
-def ill_formed(reason: str, relation: sp.Basic) -> Verdict:
+def ill_formed(reason: str, relation: sp.Basic | None = None) -> Verdict:
     return Verdict(Status.REFUTED, reason, claim=relation)
 
 

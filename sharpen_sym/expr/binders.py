@@ -110,9 +110,9 @@ def _summed(node: s.Big, below: Node, body: Term, naming: SymbolResolver) -> Ter
         if isinstance(above, s.Empty):
             return None
         return t.Ranged(variable, body, naming.term(sides[1]), naming.term(above), name=node.text)
-    if signs == ("≥",) and type(above) is s.Empty and not naming.is_index_of(variable, body):
-        if not body.has(t.Density):
-            return t.Ranged(variable, body, naming.term(sides[1]), t.INFINITY, name=node.text)
+    is_endless = signs == ("≥",) and type(above) is s.Empty
+    if is_endless and not naming.is_index_of(variable, body) and not body.has(t.Density):
+        return t.Ranged(variable, body, naming.term(sides[1]), t.INFINITY, name=node.text)
     if signs and not _runs_over_everything(below, naming):
         body = _only_if(variable, below, body, node, naming)
     name = variable.stem.letter

@@ -49,7 +49,7 @@ class SymbolResolver(ABC):
         return Sym(*map(letter, indices), stem=Stem(as_written(node), arity=len(indices)))
 
     def arguments(self, inner: Node) -> list[Term] | None:
-        """Those of the author's function. L(θ; x_1, …, x_n) has only θ: its formula has the data."""
+        """List a function's arguments. L(θ; x_1, …, x_n) has only θ: its formula has the rest."""
         first, rest = queries.split_given(inner)
         is_sample = any(part.text in ("…", "{}") for item in rest for part in item.walk())
         items = first if is_sample else first + rest

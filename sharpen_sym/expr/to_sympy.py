@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
 
 import sympy as sp
 
@@ -53,7 +52,7 @@ class Lowering:
             return head(*parts, evaluate=False) if len(parts) > 1 else next(iter(parts), sp.true)
         with self._at(term):
             if term.name not in RELATIONS:
-                self._refuse(f"cannot read {term.name} here")
+                raise self._unreadable(f"cannot read {term.name} here")
             left, right = term.args
             if term.name == "≈":
                 return self._approximation(left, right)
@@ -81,8 +80,8 @@ class Lowering:
         yield
         self._node = before
 
-    def _refuse(self, problem: str) -> NoReturn:
-        raise Unreadable(problem, self._node.span[0])
+    def _unreadable(self, problem: str) -> Unreadable:
+        return Unreadable(problem, self._node.span[0])
 
     def expr(self, term: Term) -> sp.Expr:
         with self._at(term):
@@ -121,15 +120,17 @@ class Lowering:
             case t.Binder() | t.Derivative() | t.Solution():
                 return self._binder(term)
             case t.Opaque():
-                self._refuse("cannot tell what the dots stand for")
-        self._refuse(MATRIX_ALGEBRA if isinstance(term, t.Matrix) else "cannot read this here")
+                raise self._unreadable("cannot tell what the dots stand for")
+        raise self._unreadable(
+            MATRIX_ALGEBRA if isinstance(term, t.Matrix) else "cannot read this here"
+        )
 
     def _cases(self, term: t.Cases) -> sp.Expr:
         values, tests = [*map(self.expr, term.values)], [*map(self.condition, term.conditions)]
         try:
             return sp.Piecewise(*zip(values, tests, strict=True), evaluate=False)
         except (TypeError, ValueError, NotImplementedError) as failure:  # from cases in a test
-            self._refuse(f"cannot read these cases: {failure}")
+            raise self._unreadable(f"cannot read these cases: {failure}") from None
 
     def _factors(self, term: Term) -> tuple[sp.Expr, ...]:
         """Those of an inner product or quotient are kept in one product, as SymPy keeps them."""
@@ -145,7 +146,7 @@ class Lowering:
         try:
             number = Rounded(digits)
         except InputError:
-            self._refuse(f"a number has at most {MOST_DIGITS} digits")
+            raise self._unreadable(f"a number has at most {MOST_DIGITS} digits") from None
         size = number if self._is_rounded and not digits.isdecimal() else number.centre
         return size if digits == text else written.negate(size)
 
@@ -169,7 +170,7 @@ class Lowering:
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         found = written.power(base, exponent)
         if _digits(found) > LARGEST_POWER_DIGITS and self.resolver.is_plain:
-            self._refuse(f"this power has more than {LARGEST_POWER_DIGITS:,} digits")
+            raise self._unreadable(f"this power has more than {LARGEST_POWER_DIGITS:,} digits")
         return (
             written.build(sp.exp, [exponent]) if base is sp.E and exponent != sp.S.Half else found
         )
@@ -178,7 +179,7 @@ class Lowering:
         name = ALIASES.get(term.name, term.name)
         is_order = name == "order" and term.stem.letter == "O"
         if not is_order and functions.function_name(name) is None:
-            self._refuse(
+            raise self._unreadable(
                 _UNREAD.get(name, MATRIX_ALGEBRA if name != "order" else "o(…) is not read")
             )
         args = [self.expr(arg) for arg in term.args]
@@ -186,13 +187,14 @@ class Lowering:
             return nodes.order(*args) if is_order else functions.apply(name, args)
         except (TypeError, ValueError, NotImplementedError) as failure:
             reason = "wrong number of arguments" if "positional" in str(failure) else failure
-            self._refuse(f"cannot call {'O' if is_order else name}: {reason}")
+            problem = f"cannot call {'O' if is_order else name}: {reason}"
+            raise self._unreadable(problem) from None
 
     def _call(self, call: t.Call) -> sp.Expr:
         name, args = call.function.stem.letter, [*map(self.expr, call.arguments)]
         if definition := self.resolver.defined.get(name):
             if len(args) > definition.shown:
-                self._refuse(f"cannot call {name}: too many arguments")
+                raise self._unreadable(f"cannot call {name}: too many arguments")
             return definition(*args)
         element = self._symbol(call.function)
         if element.is_Indexed:  # Each term of a sum over `f_i(x)` has a function of its own.
@@ -201,7 +203,7 @@ class Lowering:
 
     def _binder(self, term: Term) -> sp.Expr:
         if not isinstance(term.operand, t.Sym) or term.operand.args:
-            self._refuse("the variable must be a plain name")
+            raise self._unreadable("the variable must be a plain name")
         x = sp.Symbol(self._name(term.operand))
         match term:
             case t.Ranged((_, body, *ends), name="∑" | "∏"):
@@ -211,7 +213,7 @@ class Lowering:
                 self._indices.pop()
                 return written.build(_SERIES[term.name], [each, limits])
             case t.Integral(name="∑"):
-                self._refuse("a sum or product needs its index and its bounds")
+                raise self._unreadable("a sum or product needs its index and its bounds")
             case t.Integral((_, body, *ends)):
                 limits = (x,) if term.name == "∫" else (x, *map(self.expr, ends))
                 return written.build(sp.Integral, [self.expr(body), limits])
@@ -222,11 +224,11 @@ class Lowering:
             case t.Solution((_, left, right, *ends)):
                 gap = written.subtract(self.expr(left), self.expr(right))
                 return Root(gap, (x, *(map(self.expr, ends) if ends else (-sp.oo, sp.oo))))
-        self._refuse(f"cannot read {term.name} here")
+        raise self._unreadable(f"cannot read {term.name} here")
 
     def _substituted(self, kind: str, x: sp.Symbol, body: sp.Expr, value: sp.Expr) -> sp.Expr:
         if kind and value.has(x):
-            self._refuse("cannot read what this limit tends to")
+            raise self._unreadable("cannot read what this limit tends to")
         if kind:
             return sp.Limit(body, x, value, SIDES[kind])
         if x.name == "ξ" and value.is_Symbol and not body.has(value):  # as in f′(x)

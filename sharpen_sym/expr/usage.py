@@ -45,6 +45,7 @@ class Usage:
     transposed: set[str] = field(default_factory=set)
     oblong: set[str] = field(default_factory=set)  # as the X of (XᵀWX)⁻¹ is
     data: dict[str, tuple[str, ...]] = field(default_factory=dict)  # a letter's usual indices
+    letters: set[str] = field(default_factory=set)  # all that its formulas have
     is_lone: bool = False  # it is of one claim, and the words are ours
     _says: dict[str, bool] = field(default_factory=dict)
 
@@ -71,6 +72,7 @@ def survey(trees: Sequence[Node], words: str, introduced: Iterable[Node]) -> Usa
         if each.text == "Δ"
     )
     usage.has_increments = all(deltas) and "Δ" not in usage.own
+    usage.letters = {node.text for node in nodes if isinstance(node, s.Letter)}
     has_top = any(node.text == "⊤" for node in nodes)
     usage.t_is_a_label = has_top and any(last.text == "T" for _, last in usage.ranges.values())
     for tree in trees:

@@ -5,7 +5,6 @@ into findings. It adds those of the reported tests, such as "t(28) = 2.2, p = .0
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from sharpen_sym.checking import workers
@@ -22,7 +21,7 @@ from sharpen_sym.papers.context.mentions import Instruction, Mention, mentions
 from sharpen_sym.papers.faults.findings import finding_of
 from sharpen_sym.papers.reported import check_test
 from sharpen_sym.papers.steps.expansions import stated_limits
-from sharpen_sym.papers.steps.judgement import Judgement
+from sharpen_sym.papers.steps.judgement import Judgement, undecided_step
 from sharpen_sym.papers.walk import Walk
 from sharpen_sym.results.findings import Cause, CheckedDocument, Finding
 from sharpen_sym.results.verdict import Status
@@ -165,7 +164,5 @@ def _findings(judgements: Sequence[Judgement]) -> Iterator[Finding]:
             line = lines.setdefault(link.tree, link.place.line)
             if line != link.place.line:
                 reason = f"it repeats the fault on line {line}"
-                judgement = replace(
-                    judgement, status=Status.UNDECIDED, reason=reason, cause=Cause.ECHO, fixes=()
-                )
+                judgement = undecided_step(link, Cause.ECHO, reason, judgement.attempt)
         yield finding_of(judgement)

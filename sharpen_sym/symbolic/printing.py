@@ -27,7 +27,7 @@ def split_sign(term: sp.Expr) -> tuple[bool, sp.Expr]:
     return True, written.multiply(-first, *rest)
 
 
-def _split_fraction(product: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
+def split_fraction(product: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """Return the factors of the numerator, and those of the denominator."""
     factors, above, below = list(sp.Mul.make_args(product)), [], []
     while factors:
@@ -83,7 +83,7 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
     def _print_Mul(self, expr: sp.Mul) -> str:
         negative, magnitude = split_sign(expr)
-        above, below = _split_fraction(magnitude)
+        above, below = split_fraction(magnitude)
         text = self._product(above) or "1"
         if len(below) > 1:
             text += f"/({self._product(below)})"

@@ -38,7 +38,8 @@ _BETWEEN_BARS = re.compile(r"\|[^|]*\|")
 # Two of R's keywords have a dot.
 _WHOLE_NAME = re.compile(
     r"""lower\.tail | log\.p(?!\w)
-    | (?:[A-Za-z][A-Za-z0-9]* | [Α-Ωα-ωµϕϵϑ]) [\u0302\u0304]? (?:_[A-Za-z0-9Α-Ωα-ω]+ | [₀-₉ᵢⱼ]+)*""",
+    | (?:[A-Za-z][A-Za-z0-9]* | [Α-Ωα-ωµϕϵϑ]) [\u0302\u0304]? (?:_[A-Za-z0-9Α-Ωα-ω]+ | [₀-₉ᵢⱼ]+)*
+    """,
     re.VERBOSE,
 )
 _ACCENTS = {"\u0302": "_hat", "\u0304": "_bar"}
@@ -213,7 +214,7 @@ class Notation(PlainLexer):
         return all(factor in self.declared for factor in self._factor.findall(word))
 
     def _is_operator(self, word: str, start: int) -> bool:
-        """Whether it is a function or a distribution, as in `tr A`, `Var(X)` and `~ InvGamma(a)`."""
+        """Whether it is a function or a law, as in `tr A`, `Var(X)` and `~ InvGamma(a)`."""
         end = start + len(word)
         is_called = self._end(_SPACES, end) in self._closers
         if is_called and len(word) > 1 and self.text[:start].rstrip().endswith("~"):

@@ -1,15 +1,18 @@
 """What a verdict needs: a real proof, a finished plan, and agreement between the libraries."""
 
 import os
+import re
 import select
 import subprocess
 import sys
 from concurrent.futures import Future
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import sympy as sp
 
+import sharpen_sym
 from sharpen_sym import Derivation, verify
 from sharpen_sym.checking import verdicts, workers
 from sharpen_sym.checking.budget import attempt
@@ -147,3 +150,10 @@ def test_a_worker_that_hangs_in_c_ends_with_a_killed_parent(tmp_path):
     ):
         parent.kill()
         assert select.select([held], [], [], 60)[0] and held.read() == ""
+
+
+def test_one_module_issues_verdicts():
+    package = Path(sharpen_sym.__file__).parent
+    calls = re.compile(r"\bVerdict\(")
+    issuers = [file for file in package.rglob("*.py") if calls.search(file.read_text("utf-8"))]
+    assert issuers == [package / "checking" / "verdicts.py"]

@@ -1,7 +1,7 @@
 import pytest
 
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.checking.repairs import find_repairs
+from sharpen_sym.checking.repair.of_numbers import find_repairs
 from sharpen_sym.errors import FormulaError
 from sharpen_sym.expr.domains import read_domain
 from sharpen_sym.expr.formulas import from_latex, read_formula

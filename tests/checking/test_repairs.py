@@ -1,13 +1,10 @@
 """A repair must not hold for want of anything to check."""
 
-import pytest
 import sympy as sp
 
 from sharpen_sym import Derivation
-from sharpen_sym.checking.edits import edits
-from sharpen_sym.checking.repairs import find_repairs
+from sharpen_sym.checking.repair.of_numbers import find_repairs
 from sharpen_sym.expr.domains import read_domain
-from sharpen_sym.numerics.work import OutOfWork, allowance
 from sharpen_sym.results.claim import Claim
 from sharpen_sym.symbolic.printing import as_text
 
@@ -20,12 +17,14 @@ def repairs(left, right, *conditions):
 
 
 def test_no_edit_cancels_a_symbol():
-    assert "p - p" not in {as_text(edit.new) for edit in edits(p * x, [p, x])}
+    found = repairs(x, x * (1 + p - n))
+    assert found[0] == "the factor 1 + p - n on the right is dropped"
+    assert not [words for words in found if words.endswith((" is p", " is n"))]
 
 
 def test_no_repair_empties_a_sum():
     found = repairs(sp.Sum(2 * i - n - 1, (i, 1, n - 1)), 0, "n integer", "n >= 2")
-    assert "the term -1 on the left is dropped" in found
+    assert "the term -1 in n - 1 on the left is dropped" in found
     assert not [words for words in found if words.endswith(("-n", "-(n - 1)"))]
 
 
@@ -40,7 +39,8 @@ def test_known_data_is_not_edited_or_overrun():
     assert not [words for words in repairs(known, 9) if "in (3, 5)" in words]
 
 
-def test_making_edits_counts_as_work():
-    symbols = sp.symbols("x:60")
-    with pytest.raises(OutOfWork), allowance(0.01):
-        list(edits(sp.Add(*symbols), symbols))
+def test_the_search_stops_when_its_work_is_spent():
+    symbols = sp.symbols("x:6")
+    claim = Claim(sp.Eq(sum(symbols), sum(symbols[1:]), evaluate=False), read_domain([]))
+    assert find_repairs(claim, seconds=5)
+    assert not find_repairs(claim, seconds=0.001)

@@ -1,14 +1,19 @@
 """Properties of the checker on random expressions."""
 
+from contextlib import suppress
+
 import sympy as sp
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from sharpen_sym.checking.edits import edits
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.proof.known_bounds import covering_facts
 from sharpen_sym.checking.proof.proving import quick_proof
+from sharpen_sym.checking.repair.material import material_of
+from sharpen_sym.checking.repair.slips import edits
+from sharpen_sym.errors import Unreadable
 from sharpen_sym.expr.domains import read_domain
+from sharpen_sym.expr.editable_trees import EditableTrees
 from sharpen_sym.results.claim import Claim
 
 x, y = sp.symbols("x y")
@@ -58,12 +63,22 @@ def test_a_valid_rewriting_is_never_refuted(expr, rewrite):
     assert verdict.status != "refuted", verdict
 
 
+def edited(expr, other):
+    """Each expression that one edit gives, with the symbols of `other` at hand."""
+    trees = EditableTrees(expr, other)
+    material = material_of(*trees.trees, trees.resolver, has_arrays=False)
+    found = []
+    for edit in edits(trees.trees[0], material):
+        with suppress(Unreadable):
+            found.append(trees.expr(edit.side))
+    return found
+
+
 @settings(max_examples=100)
 @given(real, st.integers(0, 10**6))
 def test_a_real_mutation_is_never_proved(expr, choice):
-    options = list(edits(expr, [x, y]))
-    edit = options[choice % len(options)]
-    claim = sp.Eq(expr, edit.site.put(edit.new), evaluate=False)
+    options = edited(expr, x * y)
+    claim = sp.Eq(expr, options[choice % len(options)], evaluate=False)
     gaps = [abs(value(claim.lhs, point) - value(claim.rhs.doit(), point)) for point in POINTS]
     assume(any(gap.is_comparable and gap > 1e-12 for gap in gaps))
     assert quick_proof(claim, DOMAIN) is None

@@ -171,7 +171,7 @@ def _degree(setting: Setting, term: Term) -> int:
         case Sym():
             defined = setting.definitions.get(term.stem, ())
             return max((degree_of(setting, fact.right) for fact in defined), default=1)
-        case t.Times():
+        case t.Times() | t.Builtin(name="inner"):
             return sum(degrees)
         case t.Power((_, t.Const(name=exponent))) if exponent.isdecimal():
             return degrees[0] * int(exponent)

@@ -1,7 +1,8 @@
 """The functions of values that terms name: each `Builtin`, and the densities of arrays.
 
 The functions of numbers come from the catalogue. To add one of arrays, list it in `ON_ARRAYS`, and
-in `_ARITY` unless it takes one argument. To add the density of a vector or a matrix, list its logarithm in `LOG_DENSITIES`.
+in `_ARITY` unless it takes one argument. To add the density of a vector or a matrix, list its
+logarithm in `LOG_DENSITIES`.
 """
 
 from collections.abc import Callable, Iterator

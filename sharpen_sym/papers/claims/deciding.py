@@ -21,11 +21,11 @@ from sharpen_sym.expr.shapes import Nonconforming
 from sharpen_sym.numerics.values import Unsupported
 from sharpen_sym.papers.claims import explanations
 from sharpen_sym.papers.claims.instances import Instance
-from sharpen_sym.papers.claims.margins import ShapesDiffer
 from sharpen_sym.papers.claims.posing import Comparison, posed
 from sharpen_sym.papers.claims.resolver import unbolded
 from sharpen_sym.papers.claims.search import Search
 from sharpen_sym.papers.claims.stipulations import Stipulations
+from sharpen_sym.papers.steps.comparison import ShapesDiffer
 from sharpen_sym.results.object_claim import ObjectClaim, as_relation
 from sharpen_sym.results.verdict import Status, Verdict
 from sharpen_sym.syntax import queries
@@ -164,13 +164,13 @@ def _rule(search: Search, failure: Instance | None, caveat: str) -> Verdict:
         witness = explanations.witness(failure)
     evidence = verdicts.WorldEvidence(
         search.agreed,
-        search.skipped,
-        search.largest,
         search.is_closed,
         search.is_estimated,
-        witness,
-        caveat,
-        search.obstacle,
+        skipped=search.skipped,
+        largest=search.largest,
+        witness=witness,
+        doubt=caveat,
+        obstacle=search.obstacle,
     )
     verdict = verdicts.rule_on_worlds(evidence)
     if verdict.status is Status.REFUTED and failure and failure.lacks_moment():

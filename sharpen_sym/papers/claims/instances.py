@@ -25,11 +25,13 @@ from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Term
 from sharpen_sym.numerics.values import Divergent, NoValue, Undefined, Unsupported
 from sharpen_sym.papers.claims.kinds import stems_outside_moments
-from sharpen_sym.papers.claims.margins import Margin, Tied, margin, side_value
+from sharpen_sym.papers.claims.margins import margin, side_value
 from sharpen_sym.papers.claims.situation import Situation
 from sharpen_sym.papers.claims.small_draws import Recipe, SmallDraws
-from sharpen_sym.papers.claims.stipulations import Relation, covers
+from sharpen_sym.papers.claims.stipulations import covers
 from sharpen_sym.papers.claims.tables import TableBuilder
+from sharpen_sym.papers.steps.comparison import Margin, Tied
+from sharpen_sym.papers.steps.questions import Question
 from sharpen_sym.papers.steps.second_opinion import as_they_stand, opinion
 
 _MOST_VARIABLES = 12
@@ -192,7 +194,7 @@ class Instance:
                     continue
             raise Unmet("no values were found that meet all the assumptions")
 
-    def _by_member(self, relations: Iterable[Relation]) -> Iterator[Relation]:
+    def _by_member(self, relations: Iterable[Question]) -> Iterator[Question]:
         """Each relation for each member that it covers: x_i stands for all, and x_n for one.
 
         Those on a random X_i are only for the members that the table has.
@@ -206,7 +208,7 @@ class Instance:
         for relation in relations:
             yield from self._at_indices(relation, numbers)
 
-    def _at_indices(self, relation: Relation, numbers: list[Term]) -> Iterator[Relation]:
+    def _at_indices(self, relation: Question, numbers: list[Term]) -> Iterator[Question]:
         assumed, random = self.situation.assumed, self.situation.setting.random
         members = [each for each in t.free(t.Plus(relation.left, relation.right)) if each.args]
         indices = list(dict.fromkeys(index for each in members for index in assumed.running(each)))
@@ -220,7 +222,7 @@ class Instance:
             if all(at[each] in self.table.columns for each in members if each.stem in random):
                 yield relation.replaced(at)
 
-    def _frames(self, relation: Relation) -> list[Frame]:
+    def _frames(self, relation: Question) -> list[Frame]:
         """The frames in which an assumption must hold: each outcome, if it is of a variable."""
         setting, root = self.situation.setting, self.world.root
         stems = stems_outside_moments(relation.left, relation.right)
@@ -240,9 +242,9 @@ class Instance:
             frames = [f.with_value(variable, x) for f, x in zip(frames, column, strict=True)]
         return frames
 
-    def _meet(self, equation: Relation) -> None:
+    def _meet(self, equation: Question) -> None:
         """Make an equation true: set an entry, give a symbol a moment, or move a variable."""
-        moment, _, value = equation
+        moment, value = equation.sides
         world, name = self._world(), self.situation.named_by(equation)
         if self.situation.sets_entry(equation):
             self.fixed |= world.root.where(moment, world.root.value(value)).bound
@@ -268,7 +270,7 @@ class Instance:
                 self.fixed.setdefault(symbol, arb(1) if is_event else column[row])
 
 
-def _precedence(equation: Relation) -> int:
+def _precedence(equation: Question) -> int:
     """So that no move undoes another: conditional means, covariances, variances, then means."""
     moment = equation.left
     if type(moment) is t.Mean:
@@ -290,9 +292,9 @@ def _moved(moment: t.Mean | t.Covariance, target: Term) -> Term:
     return t.Plus(variable, t.Times(lacking, t.Power(spread, t.MINUS_ONE), centred))
 
 
-def _bounds_of(condition: Relation, situation: Situation, root: Frame) -> Iterator[Bound]:
+def _bounds_of(condition: Question, situation: Situation, root: Frame) -> Iterator[Bound]:
     """The bounds in a condition on one symbol or its size, such as X ≤ b, |X| ≤ 1 or t < λ/2."""
-    left, sign, right = condition
+    (left, right), sign = condition.sides, condition.sign
     if sign not in "<≤>≥":
         return
     setting = situation.setting

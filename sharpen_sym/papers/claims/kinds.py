@@ -42,10 +42,6 @@ def stems_outside_moments(*terms: Term) -> set[Stem]:
     return {symbol.stem for term in terms for symbol in outside_moments(term)}
 
 
-def is_variance(term: Term) -> bool:
-    return isinstance(term, t.Covariance) and term.left is term.right
-
-
 class _LoneSetting(Setting):
     def __init__(
         self, sides: Sequence[Term], known: Sequence[Fact], declared: Declared, constant: set[Stem]
@@ -133,9 +129,9 @@ def _declared(parts: Sequence[Term], assumed: Stipulations) -> Declared:
 
 def _stated_numbers(assumed: Stipulations) -> Iterator[Term]:
     """The sides of the assumed inequalities, and the symbols in the sizes of arrays."""
-    for left, sign, right in assumed.conditions:
-        if sign in "<≤>≥":
-            yield from (left, right)
+    for condition in assumed.conditions:
+        if condition.sign in "<≤>≥":
+            yield from condition.sides
     for shape in assumed.sizes.values():
         for size in shape:
             yield from t.symbols(size)

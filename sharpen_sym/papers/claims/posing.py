@@ -16,7 +16,8 @@ from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Stem, Sym, Term
 from sharpen_sym.numerics.values import Unsupported
 from sharpen_sym.papers.claims.situation import Situation
-from sharpen_sym.papers.claims.stipulations import SIGNS, Relation, Stipulations
+from sharpen_sym.papers.claims.stipulations import SIGNS, Stipulations
+from sharpen_sym.papers.steps.questions import Question, question_of
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_written
@@ -53,16 +54,16 @@ def _comparisons(link: Node, assumed: Stipulations) -> list[Comparison]:
     if sign.text in ("⊥", "⫫"):
         return [_as_independence(first, last, assumed)]
     left, right = assumed.term(first), assumed.term(last)
-    names = {part.name for side in (left, right) for part in side.walk()}
-    if "rest" in names:
-        raise Unsupported("a sum that ends in dots is not evaluated")
-    is_shifted = "constant" in names
-    if sign.text == "∝" or (sign.text == "=" and is_shifted):
-        choices = _choices_of_variables(left, right)
-        return [_up_to_constant(left, right, each, is_shifted, assumed) for each in choices]
-    if sign.text not in SIGNS:
+    if sign.text not in (*SIGNS, "∝"):
         raise Unsupported(f"{sign.text} is not judged between matrices or random variables")
-    return [Comparison(Situation(Relation(left, sign.text, right), assumed))]
+    question = question_of(left, sign.text, right, left)
+    if question.sign == "≈":
+        raise Unsupported("O(·) and a sum that ends in dots are evaluated only among numbers")
+    if question.sign in ("∝", "+c"):
+        choices = _choices_of_variables(question)
+        is_shifted = question.sign == "+c"
+        return [_up_to_constant(left, right, each, is_shifted, assumed) for each in choices]
+    return [Comparison(Situation(Question(left, right, sign.text), assumed))]
 
 
 def _require_evaluable(situation: Situation) -> None:
@@ -101,13 +102,11 @@ def _value_in(slot: Term) -> Term:
     return slot.args[1]
 
 
-def _choices_of_variables(left: Term, right: Term) -> list[list[Term]]:
+def _choices_of_variables(question: Question) -> list[list[Term]]:
     """What the sides may be proportional in. For a density, it is what stands before its bar."""
-    head = facts.named(left.operand if left.name in ("ln", "any log") else left)
-    if isinstance(head, t.Density):
-        return [[value for value in map(_value_in, head.outcome.args) if type(value) is Sym]]
-    if isinstance(head, t.Pdf) and type(head.value) is Sym:
-        return [[head.value]]
+    left, right = question.sides
+    if question.variables and left.has(t.Density, t.Pdf):
+        return [[*question.variables]]
     return [[each] for each in t.free(left) if each in t.free(right)]
 
 
@@ -128,7 +127,7 @@ def _up_to_constant(
         left_there = t.Substituted(variable, left_there, other)
         right_there = t.Substituted(variable, right_there, other)
     join = t.Plus if is_shifted else t.Times
-    situation = Situation(Relation(join(left, right_there), "=", join(left_there, right)), assumed)
+    situation = Situation(Question(join(left, right_there), join(left_there, right), "="), assumed)
     situation.conditions += [each.replaced(others) for each in situation.conditions]
     names = ", ".join(map(repr, variables))
     return Comparison(situation, f"as a function of {names}, at two points")
@@ -144,7 +143,7 @@ def _as_independence(first: Node, last: Node, assumed: Stipulations) -> Comparis
     ones = queries.items(first)
     joint = _density(ones + others, given, assumed)
     factored = t.Times(_density(ones, given, assumed), _density(others, given, assumed))
-    situation = Situation(Relation(joint, "=", factored), assumed)
+    situation = Situation(Question(joint, factored, "="), assumed)
     return Comparison(situation, "comparing the joint law with the product")
 
 
@@ -167,7 +166,7 @@ def _as_distribution(subject: Node, distribution: Node, assumed: Stipulations) -
         return _up_to_constant(density, pdf, [variable], False, assumed)
     own = (f.pdf for f in assumed.facts if type(f) is facts.Follows and f.left is variable)
     if given or all(_is_discrete(each) == _is_discrete(pdf) for each in own):
-        return Comparison(Situation(Relation(density, "=", pdf), assumed), "comparing densities")
+        return Comparison(Situation(Question(density, pdf, "="), assumed), "comparing densities")
     # A mass may equal a density by chance.
     return _by_means(variable, pdf.having(_COPY, *pdf.parameters), assumed)
 
@@ -175,13 +174,13 @@ def _as_distribution(subject: Node, distribution: Node, assumed: Stipulations) -
 def _by_means(variable: Term, pdf: Term, assumed: Stipulations) -> Comparison:
     """Compare the means of a test function at the variable, and at a copy that follows the pdf."""
     of_copy = [facts.Follows(_COPY, pdf), facts.Fact(_COPY, variable)]
-    setting = Situation(Relation(_COPY, "=", variable), assumed).setting
+    setting = Situation(Question(_COPY, variable, "="), assumed).setting
     is_vector = _COPY.stem in setting.shapes.ranks
     direction, shift = t.letter("u″"), t.letter("v″")
 
     def comparing(function: Callable[[Term], Term]) -> Situation:
         left, right = (t.Mean(t.NOTHING, function(each)) for each in (variable, _COPY))
-        return Situation(Relation(left, "=", right), assumed, of_copy)
+        return Situation(Question(left, right, "="), assumed, of_copy)
 
     def fourth_power(value: Term) -> Term:
         along = t.Times(t.builtin("transpose", direction), value) if is_vector else value

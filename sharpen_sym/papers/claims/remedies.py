@@ -1,12 +1,16 @@
 """Repairs of a refuted lone claim: one of the referee's edits, or one more assumption."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, islice, product
 
 from sharpen_sym.catalog.traits import Trait
+from sharpen_sym.checking.repair.edit import Edit, Slip
+from sharpen_sym.checking.repair.material import material_of
+from sharpen_sym.checking.repair.search import EditableSide, stages
 from sharpen_sym.checking.worlds.balls import precision
-from sharpen_sym.checking.worlds.frame import Work
+from sharpen_sym.checking.worlds.frame import TooCostly, Work
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.shapes import Nonconforming
 from sharpen_sym.expr.terms import Stem, Term
@@ -15,10 +19,6 @@ from sharpen_sym.papers.claims.deciding import WORK_PER_SECOND, links_of, on_lin
 from sharpen_sym.papers.claims.posing import posed
 from sharpen_sym.papers.claims.resolver import is_family
 from sharpen_sym.papers.claims.stipulations import Stipulations
-from sharpen_sym.papers.faults import slips
-from sharpen_sym.papers.faults.material import material_of
-from sharpen_sym.papers.steps.edit import OF_SYMBOLS, Edit, Slip
-from sharpen_sym.papers.steps.likeness import is_idle
 from sharpen_sym.results.object_claim import Assumption, Attribution, ObjectClaim, as_relation
 from sharpen_sym.results.verdict import Repair, Status
 from sharpen_sym.syntax import queries
@@ -70,57 +70,61 @@ def _with_another_sign(link: Node, said: Stipulations, work: Work) -> Iterator[R
             yield Repair(as_relation(edited), f"{sign.text} is {other}")
 
 
-def _edited(link: Node, said: Stipulations, work: Work) -> Iterator[Repair]:
-    def idleness(sides: tuple[Term, ...]) -> int:
-        return sum(is_idle(part) for side in sides for part in side.walk())
+class _ClaimSide(EditableSide):
+    """The left side of a link, at `position` 0 of its args, or the right one at 2."""
 
-    seen = {written := tuple(map(said.term, link.args[::2]))}
-    left, sign, right = link.args
-    size = _size(link)
-    for where, edit in _edits(link, said):
-        work.left -= size // 2  # The whole claim is read again.
-        if work.left <= 0:
-            return
-        pair = (left, edit.side) if where == "right" else (edit.side, right)
-        edited = s.RelationChain(pair[0], sign, pair[1])
-        sides = tuple(map(said.term, edited.args[::2]))
-        is_empty = sides[0] is sides[1] and not _is_multiplied_out(sides[0], written)
-        if sides not in seen and not is_empty and idleness(sides) <= idleness(written):
-            seen.add(sides)
-            if _holds(edited, said, work):
+    def __init__(self, link: Node, position: int, said: Stipulations, work: Work) -> None:
+        node, other = link.args[position], link.args[2 - position]
+        sizes = sorted({size.stem.letter for pair in said.sizes.values() for size in pair} - {""})
+        has_arrays = bool(said.meaning.arrays) or any(map(queries.is_bold, link.walk()))
+        has_arrays |= any(part.name == "transpose" for part in said.term(link.args[0]).walk())
+        material = material_of(node, other, said.meaning, has_arrays, sizes)
+        super().__init__(node, replace(material, carried=frozenset()))
+        self.link, self.position, self.said, self.work = link, position, said, work
+
+    def term(self, node: Node) -> Term:
+        return self.said.term(node)
+
+    def spend(self, work: int) -> None:
+        self.work.spend(work + _size(self.link) // 2)  # The whole claim is read again.
+
+    def edited(self, edit: Edit) -> Node:
+        args = [*self.link.args]
+        args[self.position] = edit.side
+        return self.link.having(*args)
+
+    def edits(self, kinds: Sequence[Slip]) -> Iterator[Edit]:
+        _, sign, _ = self.link.args
+        # An inequality has slack, which almost any edit in its favour would only widen.
+        if sign.text in _REVERSED:
+            kinds = [kind for kind in kinds if kind in (Slip.TRANSPOSE, Slip.ORDER)]
+        for edit in super().edits(kinds):
+            parent, position = edit.parent
+            is_transpose = type(parent) is s.Sup and self.said.meaning.transposes(*parent.args)
+            if not (is_transpose and position):
+                yield edit
+
+    def holds(self, edit: Edit, term: Term) -> bool:
+        before = tuple(map(self.term, self.link.args[::2]))
+        other = self.term(self.link.args[2 - self.position])
+        is_empty = term is other and not _is_multiplied_out(term, before)
+        return not is_empty and _holds(self.edited(edit), self.said, self.work)
+
+
+def _edited(link: Node, said: Stipulations, work: Work) -> Iterator[Repair]:
+    right, left = (_ClaimSide(link, position, said, work) for position in (2, 0))
+    with suppress(TooCostly):
+        for side, kinds in stages(right, left):
+            for edit in side.fixes(kinds):
+                where = "right" if side is right else "left"
                 words = f"{as_written(edit.node)} on the {where} is {as_written(edit.change.new)}"
-                yield Repair(as_relation(edited), words)
+                yield Repair(as_relation(side.edited(edit)), words)
 
 
 def _is_multiplied_out(side: Term, written: tuple[Term, ...]) -> bool:
     """SymPy turns (AB)⁻¹ into B⁻¹A⁻¹ at once, so a right step has the same two sides."""
     is_reordered = all(type(each) is t.Times and {*each.args} == {*side.args} for each in written)
     return is_reordered and all(type(f) is t.Power or f.name == "transpose" for f in side.args)
-
-
-def _edits(link: Node, said: Stipulations) -> list[tuple[str, Edit]]:
-    """Each with its side. Those that bring no symbol in come first."""
-    left, sign, right = link.args
-    letters = sorted({size.stem.letter for pair in said.sizes.values() for size in pair} - {""})
-    has_arrays = bool(said.meaning.arrays) or any(map(queries.is_bold, link.walk()))
-    has_arrays |= any(part.name == "transpose" for part in said.term(left).walk())
-    found = []
-    for where, side, other_side in (("right", right, left), ("left", left, right)):
-        material = material_of(side, other_side, said.meaning, has_arrays, letters)
-        for edit in slips.edits(side, replace(material, carried=frozenset())):
-            change = edit.change
-            # An inequality has slack, which almost any edit in its favour would only widen.
-            if sign.text in _REVERSED and change.slip not in (Slip.TRANSPOSE, Slip.ORDER):
-                continue
-            if edit.path and edit.path[-1][1] and _is_transpose(edit.path[-1][0], said):
-                continue
-            turn = change.slip in OF_SYMBOLS, side is left, change.old is None, change.slip.value
-            found.append((turn, where, edit))
-    return [each[1:] for each in sorted(found, key=lambda each: each[0])]
-
-
-def _is_transpose(node: Node, said: Stipulations) -> bool:
-    return isinstance(node, s.Sup) and said.meaning.transposes(*node.args)
 
 
 def _assumed(claim: ObjectClaim, said: Stipulations, work: Work) -> Iterator[Repair]:

@@ -13,15 +13,12 @@ from sharpen_sym.checking.worlds import distributions
 from sharpen_sym.checking.worlds.setting import MOMENTS, stems_in
 from sharpen_sym.expr import conventions, facts
 from sharpen_sym.expr import terms as t
+from sharpen_sym.expr.likeness import is_variance
 from sharpen_sym.expr.terms import Stem, Sym, Term
 from sharpen_sym.numerics.values import Unsupported
-from sharpen_sym.papers.claims.kinds import (
-    is_auxiliary,
-    is_variance,
-    setting_of,
-    stems_outside_moments,
-)
-from sharpen_sym.papers.claims.stipulations import Relation, Stipulations, covers
+from sharpen_sym.papers.claims.kinds import is_auxiliary, setting_of, stems_outside_moments
+from sharpen_sym.papers.claims.stipulations import Stipulations, covers
+from sharpen_sym.papers.steps.questions import Question
 
 _NOT_SMOOTH = ("rank", "pseudoinverse", "max", "min", "sgn", "floor", "ceil")
 _OF_VARIANCES = {Trait.MATRIX, Trait.SQUARE, Trait.SYMMETRIC, Trait.SEMIDEFINITE}
@@ -31,16 +28,16 @@ class Situation:
     """A relation with its assumptions. Raises `Nonconforming` if the shapes cannot fit."""
 
     def __init__(
-        self, relation: Relation, assumed: Stipulations, more: Sequence[facts.Fact] = ()
+        self, relation: Question, assumed: Stipulations, more: Sequence[facts.Fact] = ()
     ) -> None:
         self.relation, self.assumed = relation, assumed
         self.conditions = [*assumed.conditions]
         known = [*assumed.facts, *more, *_convex_functions(assumed)]
         # As plain facts, they only bring their symbols and shapes in.
         known += (facts.Fact(each.left, each.right) for each in assumed.equations)
-        for left, sign, right in assumed.conditions:
-            known.append(facts.Fact(left, right))
-            known.append(facts.Restricts(t.Indicator(left, right, name=sign), t.ONE))
+        for condition in assumed.conditions:
+            test = t.Indicator(*condition.sides, name=condition.sign)
+            known += [facts.Fact(*condition.sides), facts.Restricts(test, t.ONE)]
         sides = (relation.left, relation.right)
         self.row_definitions = [*_row_definitions(sides, known, assumed)]
         self.setting = setting = setting_of(sides, known + self.row_definitions, assumed)
@@ -51,7 +48,7 @@ class Situation:
         valued = stems_outside_moments(*sides)
         for fact in setting.follows:
             if fact.left.stem in valued:
-                self.conditions.append(Relation(fact.pdf, ">", t.ZERO))
+                self.conditions.append(Question(fact.pdf, t.ZERO, ">"))
 
     @cached_property
     def named_variables(self) -> set[Stem]:
@@ -180,13 +177,13 @@ class Situation:
         has_role = array in (*setting.random, *self.variances, *self.totals)
         return not (traits or has_role or setting.definitions.get(array))
 
-    def sets_entry(self, equation: Relation) -> bool:
+    def sets_entry(self, equation: Question) -> bool:
         """Whether the equation gives a value to one entry of an array, as x_1 = 0 does."""
         return equation.left.stem in self.setting.arrays and self.is_free_number(equation.left)
 
-    def named_by(self, equation: Relation) -> Term | None:
+    def named_by(self, equation: Question) -> Term | None:
         """The μ of E[X] = μ or the σ of Var(X) = σ², if it is free to take any value."""
-        moment, _, value = equation
+        moment, value = equation.sides
         setting = self.setting
         name = t.unsquared(value) if is_variance(moment) else value
         if type(name) is not Sym or name in t.free(moment) or is_auxiliary(name.stem):

@@ -16,6 +16,7 @@ from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Stem, Sym, Term
 from sharpen_sym.papers.claims.resolver import ClaimResolver, is_family
+from sharpen_sym.papers.steps.questions import Question
 from sharpen_sym.results.object_claim import Attribution, ObjectClaim
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
@@ -29,15 +30,6 @@ _KINDS = {Trait.MATRIX, Trait.VECTOR, Trait.NUMBER, Trait.RANDOM, Trait.CONSTANT
 _OF_ARRAYS = OF_MATRICES | {Trait.VECTOR}
 _ABOVE_ZERO = {"≻": Trait.DEFINITE, ">": Trait.DEFINITE, "⪰": Trait.SEMIDEFINITE}
 _AS_NUMBERS = {"⊂": "≤", "⊆": "≤", "⊃": "≥", "⊇": "≥", ":=": "="}  # An event is 1 if it occurs.
-
-
-class Relation(NamedTuple):
-    left: Term
-    sign: str
-    right: Term
-
-    def replaced(self, values: dict[Term, Term]) -> "Relation":
-        return Relation(self.left.replaced(values), self.sign, self.right.replaced(values))
 
 
 class Independence(NamedTuple):
@@ -106,8 +98,8 @@ class Stipulations:
         self.independences: list[Independence] = []
         self.singled_out: list[Term] = []  # members with a trait, which worlds give to them all
         self.facts: list[facts.Fact] = []  # definitions and distributions
-        self.conditions: list[Relation] = []  # inequalities
-        self.equations: list[Relation] = []  # that define no symbol
+        self.conditions: list[Question] = []  # inequalities
+        self.equations: list[Question] = []  # that define no symbol
         for attribution in attributions:
             self._add_attribution(attribution)
         for formula in formulas:
@@ -170,7 +162,7 @@ class Stipulations:
 
     def _add_relation(self, formula: _Formula) -> None:
         left, right = self.term(formula.left), self.term(formula.right)
-        relation = Relation(left, _AS_NUMBERS.get(formula.sign, formula.sign), right)
+        relation = Question(left, right, _AS_NUMBERS.get(formula.sign, formula.sign))
         if relation.sign not in SIGNS:
             raise InputError(f"the assumption {as_written(formula.node)} is not understood")
         is_matrix = self._is_matrix(left.stem) or formula.sign in "≻⪰"

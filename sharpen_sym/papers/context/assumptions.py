@@ -7,7 +7,7 @@ Each public function handles one kind of statement, and writes what it says into
 import re
 from collections.abc import Iterator, Sequence
 
-from sharpen_sym.expr import conventions, facts, probability
+from sharpen_sym.expr import conventions, facts, likeness, probability
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.resolver import Resolver
 from sharpen_sym.expr.shapes import Nonconforming, Shapes
@@ -17,7 +17,6 @@ from sharpen_sym.papers.context.context import Context, Lasts
 from sharpen_sym.papers.context.declarations import Description
 from sharpen_sym.papers.context.definitions import general_indices, lifetime, running_indices
 from sharpen_sym.papers.context.mentions import FORMULA, ORDERS, Link, Mention, Side
-from sharpen_sym.papers.steps import likeness
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_written

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.documents.document import Directive
 from sharpen_sym.documents.tex import tokens_of
 from sharpen_sym.errors import InputError
@@ -11,16 +12,21 @@ from sharpen_sym.expr import facts
 from sharpen_sym.expr.domains import read_domain
 from sharpen_sym.expr.formulas import read_formula
 from sharpen_sym.expr.resolver import Resolver
-from sharpen_sym.papers.context import assumptions, definitions
+from sharpen_sym.expr.sympy_claims import stated_in
+from sharpen_sym.papers.context import assumptions, cues, declarations, definitions
 from sharpen_sym.papers.context.context import Context, Lasts
 from sharpen_sym.papers.context.mentions import ORDERS, Link, Mention, Side
 from sharpen_sym.report.math.printer import to_latex
+from sharpen_sym.results.object_claim import Attribution
 from sharpen_sym.symbolic.definition import unfold
 from sharpen_sym.symbolic.domain import Domain
+from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
-from sharpen_sym.syntax.printer import as_written
+from sharpen_sym.syntax.printer import as_latex, as_written
 from sharpen_sym.syntax.source import Math
+from sharpen_sym.syntax.spellings import VARIANTS
 from sharpen_sym.syntax.statements import statements
+from sharpen_sym.syntax.tree import Node
 
 
 def _links(latex: str, context: Context) -> Iterator[Link]:
@@ -48,6 +54,42 @@ def assume(domain: Domain, context: Context) -> None:
     for names, numbers in ((domain.reals, "R"), (domain.integers, "Z")):
         for name in sorted(names):
             _assume(rf"{to_latex(sp.Symbol(name))} \in \mathbb{{{numbers}}}", context)
+    for assumption in stated_in(domain):
+        if isinstance(assumption, Attribution):
+            _describe(assumption, context)
+        else:
+            _assume(as_latex(_as_in_document(assumption, context)), context)
+
+
+def _as_in_document(node: Node, context: Context) -> Node:
+    """Plain text has one "epsilon", and a document may use either form of that letter."""
+    letters = context.usage.letters
+    forms = {new: old for old, new in VARIANTS.items() if old in letters and new not in letters}
+    return queries.respelled(node, forms)
+
+
+def _describe(attribution: Attribution, context: Context) -> None:
+    """Record it as the same words in the prose would be."""
+    if attribution.given:
+        raise InputError("independence given other variables cannot be assumed of a document")
+    names = [name for group in attribution.names for name in queries.items(group)]
+    resolver = Resolver(context.usage, s.Listed(*names, text=","))
+    symbols = [resolver.symbol(_as_in_document(name, context)) for name in names]
+    traits, size = attribution.traits, None
+    if attribution.size:
+        rows, columns = map(resolver.term, attribution.size)
+        size = rows, columns
+    for symbol in filter(None, symbols):
+        for words in sorted(map(str, traits)) or [""]:
+            declarations.declare(symbol.stem, words, size, context)
+        if traits & {Trait.RANDOM, Trait.INDEPENDENT}:
+            context.declared.random.add(symbol.stem)
+    is_about_document = all(
+        queries.letters(queries.core(x)) <= context.usage.letters for x in names
+    )
+    for trait, cue in ((Trait.INDEPENDENT, cues.INDEPENDENT), (Trait.IDENTICAL, cues.IDENTICAL)):
+        if trait in traits and is_about_document:
+            context.cue_scopes[cue] = context.ledger.scope
 
 
 def _assume(latex: str, context: Context) -> None:
@@ -56,6 +98,8 @@ def _assume(latex: str, context: Context) -> None:
             _define(link, context)
         elif link.sign == "=":
             context.assumed.append(link)
+        elif link.sign == "~":
+            assumptions.add_distribution(link, context)
         elif link.sign in (*ORDERS, "∈"):
             assumptions.add_condition(link, context, None)
         else:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sharpen_sym.catalog.traits import Trait
-from sharpen_sym.expr import facts, vocabulary
+from sharpen_sym.expr import facts, likeness, vocabulary
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Defines, Equals, Fact
 from sharpen_sym.expr.shapes import is_identity
@@ -17,7 +17,6 @@ from sharpen_sym.expr.terms import Sym, Term
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import Context, Lasts, is_value
 from sharpen_sym.papers.context.mentions import EQUALS, Link
-from sharpen_sym.papers.steps import likeness
 from sharpen_sym.papers.steps.grounds import is_solving
 from sharpen_sym.papers.steps.judgement import Judgement
 from sharpen_sym.results.findings import Cause

@@ -22,8 +22,15 @@ from sharpen_sym.papers.context.context import Context
 from sharpen_sym.papers.context.definitions import general_indices
 from sharpen_sym.papers.steps import expansions, trials
 from sharpen_sym.papers.steps.judgement import Judgement, undecided_step
+from sharpen_sym.papers.steps.questions import (
+    Question,
+    answer,
+    elsewhere,
+    is_tied,
+    variable_choices,
+)
 from sharpen_sym.papers.steps.second_opinion import Sides, as_they_stand, opinion
-from sharpen_sym.papers.steps.trials import Attempt, Outcome, Question
+from sharpen_sym.papers.steps.trials import Attempt, Outcome
 from sharpen_sym.results.findings import Cause
 from sharpen_sym.results.verdict import Status
 from sharpen_sym.symbolic import written
@@ -117,20 +124,20 @@ def confirm_failure(result: Attempt) -> Attempt | None:
             if expansions.is_confirmed(world, question.expansion, holds=False):
                 return result
         return None
-    has_value = is_tied = False
+    has_value = ties = False
     with suppress(*_FAILURES):
-        trials.answer(world, question)
-        is_tied = question.sign in "<>" and trials.is_tied(world, question)
+        answer(world, question)
+        ties = question.sign in "<>" and is_tied(world, question)
         has_value = True
     is_estimated = world.estimated or world.setting.carried
-    if not (is_estimated or is_tied or result.is_precise or result.is_arithmetic):
+    if not (is_estimated or ties or result.is_precise or result.is_arithmetic):
         return result
     if question.sign not in SIGNS:
         return result if _fails_up_to_a_constant(world, question) else None
     found = opinion(world, question.sign, as_they_stand(*question.sides), confirm=True)
     if found.holds is False or (found.lacks_a_value and not has_value):
         return replace(result, values=found.values)
-    if found.holds or found.doubt or is_tied:
+    if found.holds or found.doubt or ties:
         return None
     return result if _fails_with_care(world, question) else None
 
@@ -140,7 +147,7 @@ def _fails_up_to_a_constant(world: World, question: Question) -> bool:
     if question.sign in ("∝", "+c"):
         opinions = [
             opinion(world, "=", _at_two_points(question, variables), confirm=True)
-            for variables in trials.variable_choices(question)
+            for variables in variable_choices(question)
         ]
         if all(each.holds is False for each in opinions):
             return True
@@ -153,7 +160,7 @@ def _at_two_points(question: Question, variables: Sequence[Term]) -> Sides:
     """Write a constant ratio or difference as an equation between two points."""
 
     def sides(translation: Translation) -> tuple[sp.Expr, sp.Expr]:
-        there = trials.elsewhere(translation.world.root, variables)
+        there = elsewhere(translation.world.root, variables)
         left, right = map(translation.at_root, question.sides)
         left_there, right_there = (translation.expr(side, there, {}) for side in question.sides)
         join = written.add if question.sign == "+c" else written.multiply
@@ -167,5 +174,5 @@ def _fails_with_care(world: World, question: Question) -> bool:
     careful = world.again(Work(_WORK_TO_CONFIRM))
     careful.is_careful = True
     with suppress(*_FAILURES):
-        return not trials.answer(careful, question) and not careful.estimated
+        return not answer(careful, question) and not careful.estimated
     return False

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from sharpen_sym.expr import facts
+from sharpen_sym.checking.repair.edit import OF_SYMBOLS, Slip
+from sharpen_sym.expr import facts, likeness
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Sym, Term
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import Context, is_value
 from sharpen_sym.papers.context.mentions import Link
 from sharpen_sym.papers.faults import exemptions
-from sharpen_sym.papers.steps import likeness, trials
-from sharpen_sym.papers.steps.edit import OF_SYMBOLS, Slip
+from sharpen_sym.papers.steps import trials
 from sharpen_sym.papers.steps.judgement import FoundFix
 from sharpen_sym.papers.steps.trials import Attempt, Outcome
 from sharpen_sym.syntax import queries

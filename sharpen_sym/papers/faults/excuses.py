@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sharpen_sym.catalog.traits import Trait
+from sharpen_sym.checking.repair.edit import Slip
 from sharpen_sym.checking.worlds.setting import Setting, Supposition
 from sharpen_sym.expr import calls, conventions
 from sharpen_sym.expr import terms as t
@@ -16,12 +17,10 @@ from sharpen_sym.expr.terms import Stem, Sym
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.faults import fix_search
 from sharpen_sym.papers.steps import expansions, trials, unmatched_symbols
-from sharpen_sym.papers.steps.edit import Slip
-from sharpen_sym.papers.steps.judgement import FoundFix, Judgement, undecided_step
+from sharpen_sym.papers.steps.judgement import FoundFix, Judgement, refuted_step, undecided_step
 from sharpen_sym.papers.steps.step_check import StepCheck, keeps_covariance
 from sharpen_sym.papers.steps.trials import Attempt, Outcome
 from sharpen_sym.results.findings import Cause
-from sharpen_sym.results.verdict import Status
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_written
 
@@ -142,7 +141,7 @@ def _independence(check: StepCheck, result: Attempt, setting: Setting) -> Judgem
         left, right = ({each.stem for each in t.symbols(side)} for side in link.terms)
         if model.independent and is_denied and left == right:
             reason = f"it holds only if {words}, which the text denies"
-            return Judgement(link, Status.REFUTED, reason, result)
+            return refuted_step(link, reason, result)
         return undecided_step(link, Cause.INDEPENDENCE, f"it holds only if {words}", again)
     return None
 

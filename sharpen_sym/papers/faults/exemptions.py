@@ -7,13 +7,13 @@ an example in tests/papers/faults. Rules that depend on the edit are in `doubts`
 import re
 from collections.abc import Callable, Iterator
 
-from sharpen_sym.expr import facts
+from sharpen_sym.expr import facts, likeness
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Sym
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import Context
 from sharpen_sym.papers.context.mentions import Link
-from sharpen_sym.papers.steps import likeness, trials
+from sharpen_sym.papers.steps import trials
 from sharpen_sym.papers.steps.grounds import is_solving
 from sharpen_sym.papers.steps.trials import Attempt
 

@@ -11,8 +11,9 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
+from sharpen_sym.checking.repair.edit import OF_ARITHMETIC
 from sharpen_sym.checking.worlds.frame import TooCostly, Work
-from sharpen_sym.expr import facts, vocabulary
+from sharpen_sym.expr import facts, likeness, vocabulary
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.shapes import Shapes
 from sharpen_sym.expr.terms import Sym, Term
@@ -20,14 +21,12 @@ from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import is_value
 from sharpen_sym.papers.context.mentions import Link, Mention, Side
 from sharpen_sym.papers.faults import doubts, excuses, exemptions, fix_search
-from sharpen_sym.papers.steps import likeness, printed, trials, unmatched_symbols
-from sharpen_sym.papers.steps.edit import OF_ARITHMETIC
+from sharpen_sym.papers.steps import printed, trials, unmatched_symbols
 from sharpen_sym.papers.steps.grounds import is_solving
-from sharpen_sym.papers.steps.judgement import FoundFix, Judgement, undecided_step
+from sharpen_sym.papers.steps.judgement import FoundFix, Judgement, refuted_step, undecided_step
 from sharpen_sym.papers.steps.step_check import REVERSED, StepCheck
 from sharpen_sym.papers.steps.trials import Attempt, Outcome
 from sharpen_sym.results.findings import Cause
-from sharpen_sym.results.verdict import Status
 from sharpen_sym.syntax import tree as s
 
 _MOST_SUSPECTS = 3
@@ -82,7 +81,7 @@ def _refuted(check: StepCheck, result: Attempt, reason: str, *fixes: FoundFix) -
     if fault := _carried_on(check, result):
         reason = f"it carries on the fault at {fault.words}"
         return undecided_step(check.link, Cause.ECHO, reason, result)
-    return Judgement(check.link, Status.REFUTED, reason, result, fixes=fixes)
+    return refuted_step(check.link, reason, result, *fixes)
 
 
 def _find_fixes(check: StepCheck, result: Attempt, only: Side | None = None) -> Iterator[FoundFix]:

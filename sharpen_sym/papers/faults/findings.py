@@ -5,7 +5,9 @@ to the author's own source. `finding_of` is the entry point.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from sharpen_sym.checking.repair.edit import Edit
 from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.balls import Quantity
 from sharpen_sym.checking.worlds.frame import Work
@@ -14,11 +16,10 @@ from sharpen_sym.expr import conventions, facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.numerics.values import NoValue
 from sharpen_sym.papers.context.mentions import Link, Mention
-from sharpen_sym.papers.steps.edit import Edit
 from sharpen_sym.papers.steps.judgement import FoundFix, Judgement
 from sharpen_sym.papers.steps.trials import Attempt
 from sharpen_sym.results.findings import Finding, Fix
-from sharpen_sym.results.verdict import Status, Verdict, Witness
+from sharpen_sym.results.verdict import Status, Witness
 from sharpen_sym.syntax.printer import as_latex, as_written
 from sharpen_sym.syntax.source import Place
 from sharpen_sym.syntax.tree import NOWHERE, Node, Signed, Span, Terms
@@ -227,13 +228,14 @@ def finding_of(judgement: Judgement) -> Finding:
     reason = judgement.reason
     if fixes and not is_fault:
         reason = f"it holds if {fixes[0].description}; words may say so, or it is a slip"
+    witness = _witness(result) if result and is_fault else None
     assumed = judgement.notes
     if result and (is_fault or judgement.status.holds):
         assumed = (*_assumed(result), *assumed)
     return Finding(
         _place(judgement),
         link.typed,
-        Verdict(judgement.status, reason, _witness(result) if result and is_fault else None),
+        replace(judgement.verdict, reason=reason, witness=witness),
         link.what,
         tuple(dict.fromkeys(filter(None, assumed))),
         link.tree,

@@ -1,62 +1,83 @@
 """Look for the one small edit, or the other reading, that makes a failing step hold.
 
-`slips` generates the edits, and `_readings` the other readings. Each is tried first in the world
-where the step failed, which is cheap, and then in new worlds.
+`checking.repair` has the edits and their order, and `_readings` the other readings. Each is tried
+first in the world where the step failed, which is cheap, and then in new worlds.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
+from sharpen_sym.checking.repair import search
+from sharpen_sym.checking.repair.edit import OF_ARITHMETIC, Change, Edit, Slip
+from sharpen_sym.checking.repair.material import Material, material_of, places
+from sharpen_sym.checking.repair.search import ADDITIONS, EXCHANGES, EditableSide
 from sharpen_sym.checking.worlds.frame import Work
 from sharpen_sym.expr import calls, facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Stem, Term
 from sharpen_sym.numerics.values import NoValue
 from sharpen_sym.papers.context.mentions import Side
-from sharpen_sym.papers.faults import slips
-from sharpen_sym.papers.faults.material import Material, material_of, places
 from sharpen_sym.papers.steps import trials, unmatched_symbols
-from sharpen_sym.papers.steps.edit import OF_ARITHMETIC, Change, Edit, Slip, cost_in_work
+from sharpen_sym.papers.steps.comparison import TooWide
 from sharpen_sym.papers.steps.judgement import FoundFix
-from sharpen_sym.papers.steps.likeness import idleness, is_vaguer_than, leaves
-from sharpen_sym.papers.steps.trials import Attempt, Outcome, Question
+from sharpen_sym.papers.steps.questions import Question, answer
+from sharpen_sym.papers.steps.trials import Attempt, Outcome
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.tree import Node
 
 _RESHAPING = (Slip.TRANSPOSE, Slip.ORDER, Slip.READING)  # can make arrays conform
-# The kinds of edit that each stage of the search tries.
-_SIGNS = (Slip.SIGN, Slip.TRANSPOSE)
-_FORMS = (Slip.NUMBER, Slip.POWER, Slip.ORDER, Slip.FUNCTION, Slip.EXTRA)
-_EXCHANGES = (Slip.INDEX, Slip.SYMBOL)
-_ADDITIONS = (Slip.MISSING,)
-_EDIT_COST = 4
 _FEW_FACTS = 2
 WORK_TO_CONFIRM = 100_000
 # Makes the question that an edited side is part of.
 QuestionMaker = Callable[[Term], Question]
 
 
+class StepSide(EditableSide):
+    """One side of a failed attempt. `make_question` gives the question with another term for it."""
+
+    def __init__(
+        self,
+        result: Attempt,
+        side: Side,
+        material: Material,
+        make_question: QuestionMaker,
+        work: Work,
+    ) -> None:
+        super().__init__(side.node, material)
+        self.result, self.side, self.make_question, self.work = result, side, make_question, work
+
+    def spend(self, work: int) -> None:
+        self.work.spend(work)
+
+    def holds(self, edit: Edit, term: Term) -> bool:
+        question, result, work = self.make_question(term), self.result, self.work
+        return _may_hold(question, result, edit, work) and _holds(question, result, edit, work)
+
+    def edits(self, kinds: Sequence[Slip]) -> Iterator[Edit]:
+        by_side = unmatched_symbols.by_side(self.result)
+        # If each side has a symbol of its own, or one cannot cancel, only an exchange can fix it.
+        if kinds != EXCHANGES and (all(by_side) or unmatched_symbols.cannot_cancel(self.result)):
+            return
+        unmatched = set().union(*by_side) if kinds in (EXCHANGES, ADDITIONS) else set()
+        for edit in super().edits(kinds):
+            if not unmatched or _touches_unmatched(edit, self.side, unmatched):
+                yield edit
+
+    def found_among(self, edits: Iterable[Edit]) -> Iterator[FoundFix]:
+        """Yield those of the edits under which the attempt holds."""
+        if self.result.outcome is Outcome.NONCONFORMING:
+            edits = (edit for edit in edits if edit.change.slip in _RESHAPING)
+        return (FoundFix(edit, self.side) for edit in self.fixes_among(edits))
+
+
 def fixes_among(
     result: Attempt, side: Side, edits: Iterable[Edit], make_question: QuestionMaker, work: Work
 ) -> Iterator[FoundFix]:
-    """Yield those of the edits under which the attempt holds."""
-    seen = {side.term}
-    for edit in edits:
-        if result.outcome is Outcome.NONCONFORMING and edit.change.slip not in _RESHAPING:
-            continue
-        work.spend(_EDIT_COST * (1 + len(edit.path)) + cost_in_work(edit))
-        if (term := side.resolver.term(edit.side)) in seen:
-            continue
-        seen.add(term)
-        question = make_question(term)
-        if _may_hold(question, result, edit, work) and _holds(question, result, edit, work):
-            slip = edit.change.slip
-            is_vaguer = slip is not Slip.READING and is_vaguer_than(term, side.term)
-            cancels_more = slip is not Slip.SIGN and idleness(term) > idleness(side.term)
-            if not (is_vaguer or cancels_more):
-                yield FoundFix(edit, side)
+    """Yield those of the edits under which an attempt at some other question holds."""
+    material = material_of(side.node, side.node, side.resolver, has_arrays=False)
+    return StepSide(result, side, material, make_question, work).found_among(edits)
 
 
 def _may_hold(question: Question, result: Attempt, edit: Edit, work: Work) -> bool:
@@ -68,8 +89,8 @@ def _may_hold(question: Question, result: Attempt, edit: Edit, work: Work) -> bo
         return is_cheap and trials.attempt(question, result.facts, result.model, work, 1).holds
     try:
         result.world.is_rough = True
-        return trials.answer(result.world, question)
-    except trials.TooWide:
+        return answer(result.world, question)
+    except TooWide:
         return True
     except (NoValue, RecursionError):
         return False
@@ -96,31 +117,35 @@ def _escapes(side: Term, other: Term) -> bool:
     return any(each in t.free(side) and each not in t.free(other) for each in variables)
 
 
-def _editable_sides(
-    result: Attempt, left: Side, right: Side
-) -> Iterator[tuple[Side, Material, QuestionMaker]]:
-    """Yield each side that may be edited, the right one first."""
+def _sides(result: Attempt, left: Side, right: Side, work: Work) -> list[StepSide]:
+    """Return the right side, and then the left."""
     question, world = result.question, result.world
     has_arrays = world is None or (bool(world.setting.shapes.ranks) and not result.model.scalar)
     counts = world.setting.lengths if world else []
     sizes = [stem.letter for stem in counts if stem == Stem(stem.letter[:1])]
-    candidates: list[tuple[Side, Side, QuestionMaker]] = [
-        (right, left, lambda term: replace(question, right=term)),
-        (left, right, lambda term: replace(question, left=term)),
+
+    def editable(side: Side, other: Side, make_question: QuestionMaker) -> StepSide:
+        material = material_of(side.node, other.node, side.resolver, has_arrays, sizes)
+        if all(unmatched_symbols.by_side(result)) or _escapes(side.term, other.term):
+            material = replace(material, carried=frozenset())
+        return StepSide(result, side, material, make_question, work)
+
+    return [
+        editable(right, left, lambda term: replace(question, right=term)),
+        editable(left, right, lambda term: replace(question, left=term)),
     ]
-    for side, other, make_question in candidates:
-        # Any edit of a side that was given a value would only cut it loose from that.
-        if not (world and side.term in world.setting.values):
-            material = material_of(side.node, other.node, side.resolver, has_arrays, sizes)
-            if all(unmatched_symbols.by_side(result)) or _escapes(side.term, other.term):
-                material = replace(material, carried=frozenset())
-            yield side, material, make_question
+
+
+def _is_given(side: Side, result: Attempt) -> bool:
+    """Any edit of a side that was given a value would only cut it loose from that."""
+    return result.world is not None and side.term in result.world.setting.values
 
 
 def by_reading(result: Attempt, left: Side, right: Side, work: Work) -> Iterator[FoundFix]:
     """Yield the other readings under which the attempt holds."""
-    for side, material, make_question in _editable_sides(result, left, right):
-        yield from fixes_among(result, side, _readings(side.node, material), make_question, work)
+    for each in _sides(result, left, right, work):
+        if not _is_given(each.side, result):
+            yield from each.found_among(_readings(each.node, each.material))
 
 
 def stages(
@@ -128,44 +153,11 @@ def stages(
 ) -> Iterator[Iterator[FoundFix]]:
     """Yield the stages of the search, each as a lazy sequence of fixes.
 
-    Edits of signs, numbers and powers are few and telling, so they come first. Every search has
-    the same stages, though some may be empty, so that several can be run in step.
+    Every search has the same stages, though some may be empty, so that several can be run in step.
     """
-    by_side = unmatched_symbols.by_side(result)
-    unmatched = set().union(*by_side)
-    sides = {
-        side: (material, make_question)
-        for side, material, make_question in _editable_sides(result, left, right)
-    }
-    edits: dict[Side, list[Edit]] = {}
-    # If each side has a symbol of its own, or one cannot cancel, only an exchange can fix it.
-    needs_exchange = all(by_side) or unmatched_symbols.cannot_cancel(result)
-
-    def stage(kinds: Sequence[Slip], side: Side) -> Iterator[FoundFix]:
-        is_useful = kinds == _EXCHANGES or not needs_exchange
-        if is_useful and side in sides and only in (side, None):
-            material, make_question = sides[side]
-            if side not in edits:
-                edits[side] = sorted(slips.edits(side.node, material), key=_oddness)
-            chosen = (edit for edit in edits[side] if edit.change.slip in kinds)
-            if unmatched and kinds in (_EXCHANGES, _ADDITIONS):
-                chosen = (edit for edit in chosen if _touches_unmatched(edit, side, unmatched))
-            yield from fixes_among(result, side, chosen, make_question, work)
-
-    for side in (right, left):
-        for kinds in (_SIGNS, _FORMS, _EXCHANGES):
-            yield stage(kinds, side)
-    for side in (right, left):
-        yield stage(_ADDITIONS, side)
-
-
-def _oddness(edit: Edit) -> int:
-    """Rank an edit. To take a stray 2 out is likelier than to put one in, and 2 E[X] than E[2X]."""
-    in_a_call = any(type(parent) is s.Applied for parent, _ in edit.path)
-    lengthens = leaves(edit.change.new) > leaves(edit.node)
-    if not lengthens:
-        return 0
-    return 2 if in_a_call and edit.change.slip is Slip.NUMBER else 1
+    for each, kinds in search.stages(*_sides(result, left, right, work)):
+        is_editable = only in (each.side, None) and not _is_given(each.side, result)
+        yield each.found_among(each.edits(kinds) if is_editable else ())
 
 
 def _touches_unmatched(edit: Edit, side: Side, unmatched: set[Stem]) -> bool:

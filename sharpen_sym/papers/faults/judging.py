@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from sharpen_sym.checking import verdicts
 from sharpen_sym.checking.worlds.frame import TooCostly
-from sharpen_sym.expr import facts
+from sharpen_sym.expr import facts, likeness
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Fact
 from sharpen_sym.expr.terms import Sym, Term
@@ -20,8 +21,8 @@ from sharpen_sym.papers.context.mentions import ORDERS, Link, Side
 from sharpen_sym.papers.faults import excuses, faults, malformed
 from sharpen_sym.papers.faults.confirmation import confirm_fault
 from sharpen_sym.papers.faults.narrowing import Narrowing
-from sharpen_sym.papers.steps import grounds, likeness
-from sharpen_sym.papers.steps.judgement import Judgement, undecided_step
+from sharpen_sym.papers.steps import grounds
+from sharpen_sym.papers.steps.judgement import Judgement, refuted_step, undecided_step
 from sharpen_sym.papers.steps.second_opinion import Unconfirmed
 from sharpen_sym.papers.steps.step_check import REVERSED, StepCheck
 from sharpen_sym.papers.steps.trials import Outcome
@@ -79,7 +80,7 @@ def _fault_in_part(whole: StepCheck) -> Judgement | None:
         return None
     left, right = as_written(narrowing.left), as_written(narrowing.right)
     reason = f"the rest is carried along, but {left} {link.sign} {right} fails: {found.reason}"
-    return replace(found, link=link, reason=reason, fixes=fixes)
+    return refuted_step(link, reason, found.attempt, *fixes)
 
 
 def _judge_if_holding(link: Link, context: Context) -> Judgement | None:
@@ -151,7 +152,7 @@ def _explain_undecided(check: StepCheck) -> Judgement:
 
 def _premise(link: Link) -> Judgement:
     """Return the judgement on a link that only states something."""
-    return Judgement(link, Status.UNDECIDED, "a premise", is_premise=True)
+    return Judgement(link, verdicts.undecided("a premise"), is_premise=True)
 
 
 def _earlier_definition(link: Link, context: Context) -> Fact | None:
@@ -293,9 +294,7 @@ def _blame_middle(before: Judgement, after: Judgement, context: Context) -> list
         return [before, after]
     if before.status is not Status.REFUTED:
         reason = "this side differs from both of its neighbours, which agree with each other"
-        fault = Judgement(
-            before.link, Status.REFUTED, reason, before.attempt, fixes=tuple(fixes[:1])
-        )
+        fault = refuted_step(before.link, reason, before.attempt, *fixes[:1])
         if (fault := confirm_fault(fault, context)).status is not Status.REFUTED:
             return [before, after]
         before = fault
@@ -353,4 +352,4 @@ def _against_earlier(found: list[Judgement], context: Context) -> list[Judgement
         found[0] = _premise(first.link)
     context.faults.append(fact)  # It is reported once.
     reason = f"line {last.link.place.line} derives another result, and one small edit gives that"
-    return [replace(judgement, link=origin, fixes=fixes, reason=reason)]
+    return [refuted_step(origin, reason, judgement.attempt, *fixes)]

@@ -10,9 +10,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from sharpen_sym.checking.repair import slips
+from sharpen_sym.checking.repair.edit import Edit, Slip
 from sharpen_sym.checking.worlds.analysis import NATURAL_RANGES
 from sharpen_sym.checking.worlds.frame import TooCostly, Work
-from sharpen_sym.expr import facts
+from sharpen_sym.expr import facts, likeness
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Declared, Rank
 from sharpen_sym.expr.ranks import stem_of
@@ -21,12 +23,11 @@ from sharpen_sym.expr.terms import Stem, Term
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import Context
 from sharpen_sym.papers.context.mentions import Link, Side
-from sharpen_sym.papers.faults import confirmation, fix_search, slips
-from sharpen_sym.papers.steps import grounds, likeness, trials
-from sharpen_sym.papers.steps.edit import Edit, Slip
-from sharpen_sym.papers.steps.judgement import FoundFix, Judgement
-from sharpen_sym.papers.steps.trials import Attempt, Outcome, Question
-from sharpen_sym.results.verdict import Status
+from sharpen_sym.papers.faults import confirmation, fix_search
+from sharpen_sym.papers.steps import grounds, trials
+from sharpen_sym.papers.steps.judgement import FoundFix, Judgement, refuted_step
+from sharpen_sym.papers.steps.questions import Question
+from sharpen_sym.papers.steps.trials import Attempt, Outcome
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 
@@ -117,7 +118,7 @@ def unused_index(link: Link, context: Context) -> Judgement | None:
             reason = (
                 f"{total.name} runs over {index!r}, but its term has {stray!r} and no {index!r}"
             )
-            return Judgement(link, Status.REFUTED, reason, fixes=fixes[:1])
+            return refuted_step(link, reason, None, *fixes[:1])
     return None
 
 
@@ -127,7 +128,7 @@ def _index_fixes(side: Side, total: t.Ranged, stray: Term) -> tuple[FoundFix, ..
     strays = (symbol for symbol in t.symbols(body) if stray in symbol.args)
     renamed = body.replaced({each: each.replaced({stray: index}) for each in strays})
     meant = side.term.replaced({total: total.having(index, renamed, *ends)})
-    edits = slips.of_kinds(side, Slip.INDEX, index=index.stem.letter)
+    edits = slips.of_kinds(side.node, side.resolver, Slip.INDEX, index=index.stem.letter)
     fixes = (FoundFix(edit, side) for edit in edits)
     return tuple(fix for fix in fixes if fix.term is meant)
 
@@ -152,7 +153,7 @@ def _loose_index(link: Link, context: Context) -> Judgement | None:
     loose = _unexplained_indices(tree, context)
     if loose.isdisjoint(queries.letters(side.node)):
         return None
-    for edit in slips.of_kinds(side, Slip.INDEX):
+    for edit in slips.of_kinds(side.node, side.resolver, Slip.INDEX):
         old, index = edit.change.old, next(iter(edit.change.spelling), None)
         if old is None or old.text not in loose or not isinstance(index, s.Letter):
             continue
@@ -161,7 +162,7 @@ def _loose_index(link: Link, context: Context) -> Judgement | None:
         is_usual = edit.change.new in context.last_seen or edit.change.new in tree.walk()
         if is_summed and is_usual and edit.node not in context.last_seen:
             reason = f"the sum runs over {index.text}, and nothing says what {old.text} is"
-            return Judgement(link, Status.REFUTED, reason, fixes=(FoundFix(edit, side),))
+            return refuted_step(link, reason, None, FoundFix(edit, side))
     return None
 
 
@@ -209,9 +210,8 @@ def _wrong_mass(link: Link, context: Context) -> Judgement | None:
             conditions = [fact for fact in stated if variable not in fact.left.walk()]
             result = trials.attempt(question, conditions, context.model, work)
             if result.holds:
-                return Judgement(
-                    link, Status.TESTED, "its total mass is 1", result, is_premise=True
-                )
+                verdict = replace(result.verdict, reason="its total mass is 1")
+                return Judgement(link, verdict, result, is_premise=True)
             if result.world is None or result.world.setting.shapes.ranks:
                 return None
             results.append(result)
@@ -223,7 +223,7 @@ def _wrong_mass(link: Link, context: Context) -> Judgement | None:
                 reason = (
                     f"as a density of {variable!r} its mass is not 1, and one small edit makes it 1"
                 )
-                return Judgement(link, Status.REFUTED, reason, result, fixes=(fix,))
+                return refuted_step(link, reason, result, fix)
     return None
 
 
@@ -243,7 +243,7 @@ def _fix_for_mass(side: Side, result: Attempt, work: Work) -> FoundFix | None:
         return not edit.path and side.resolver.term(edit.side) is with_jacobian
 
     kinds = (Slip.SIGN, Slip.ORDER, Slip.POWER, Slip.NUMBER, Slip.MISSING)
-    edits = [edit for edit in slips.of_kinds(side, *kinds) if is_likely(edit)]
+    edits = [edit for edit in slips.of_kinds(side.node, side.resolver, *kinds) if is_likely(edit)]
     edits.sort(key=lambda edit: kinds.index(edit.change.slip))
     for fix in fix_search.fixes_among(result, side, edits, make_question, work):
         if likeness.atoms(fix.term) == likeness.atoms(side.term):
@@ -264,7 +264,7 @@ def _shapes(groups: Sequence[Sequence[Term]], declared: Declared) -> Shapes | No
 def _edited(link: Link, *kinds: Slip) -> Iterator[tuple[FoundFix, tuple[Term, Term]]]:
     """Yield each edit of these kinds, with the edited side and the other one."""
     for side, other in ((link.right, link.left), (link.left, link.right)):
-        for edit in slips.of_kinds(side, *kinds):
+        for edit in slips.of_kinds(side.node, side.resolver, *kinds):
             term = side.resolver.term(edit.side)
             in_limits = any(type(parent) is s.Big and k < _BODY for parent, k in edit.path)
             adds_division = term.has(t.Quotient) and not side.term.has(t.Quotient)
@@ -290,7 +290,7 @@ def _against_stated_sizes(link: Link, context: Context) -> Judgement | None:
     for fix, sides in _edited(link, Slip.TRANSPOSE, Slip.ORDER):
         if isinstance(_shapes([sides], context.declared), Shapes):
             reason = f"the shapes do not conform: a size of {one!r} meets one of {other!r}"
-            return Judgement(link, Status.REFUTED, reason, fixes=(fix,))
+            return refuted_step(link, reason, None, fix)
     return None
 
 
@@ -321,7 +321,7 @@ def _against_usual_shape(link: Link, context: Context) -> Judgement | None:
         if is_its_own and not is_named and made_square(sides) == []:
             name = stems[0].letter
             reason = f"the shapes conform only if {name} is square, unlike in ({name}ᵀ…{name})⁻¹"
-            return Judgement(link, Status.REFUTED, reason, fixes=(fix,))
+            return refuted_step(link, reason, None, fix)
     return None
 
 
@@ -356,9 +356,9 @@ def _asymmetric_variance(link: Link, context: Context) -> Judgement | None:
         result = trials.attempt(make_question(formula), used, model, work)
         if result.outcome is not Outcome.FAILS:
             return None
-        edits = slips.of_kinds(link.right, Slip.TRANSPOSE)
+        edits = slips.of_kinds(link.right.node, link.right.resolver, Slip.TRANSPOSE)
         own = [edit for edit in edits if queries.core(edit.node).text in letters]
         for fix in fix_search.fixes_among(result, link.right, reversed(own), make_question, work):
             reason = "a variance is symmetric, but this one differs from its transpose"
-            return Judgement(link, Status.REFUTED, reason, result, fixes=(fix,))
+            return refuted_step(link, reason, result, fix)
     return None

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
+from sharpen_sym.checking.repair.edit import Edit, Path, Slip
+from sharpen_sym.expr import likeness
 from sharpen_sym.papers.context.mentions import Link, Side
-from sharpen_sym.papers.steps import likeness
-from sharpen_sym.papers.steps.edit import Edit, Path, Slip
 from sharpen_sym.papers.steps.judgement import FoundFix
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.tree import Node

@@ -11,13 +11,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from sharpen_sym.expr import facts, vocabulary
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Defines, Fact, Rank
+from sharpen_sym.expr.likeness import moment_bodies
 from sharpen_sym.expr.ranks import Ranks
 from sharpen_sym.expr.terms import Stem, Sym, Term
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import Context, Ledger, is_value
 from sharpen_sym.papers.context.mentions import Link
-from sharpen_sym.papers.steps.likeness import moment_bodies
-from sharpen_sym.papers.steps.trials import Attempt, Outcome, Question
+from sharpen_sym.papers.steps.questions import Question
+from sharpen_sym.papers.steps.trials import Attempt, Outcome
 from sharpen_sym.syntax.printer import as_written
 
 _RECENT_EQUATIONS = 3

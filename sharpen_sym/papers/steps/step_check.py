@@ -5,28 +5,28 @@ guesses such as that a matrix is symmetric. It keeps each failed `Attempt`, so t
 go on to look for a slip. All of this draws on one counted allowance of work.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from sharpen_sym.checking import verdicts
 from sharpen_sym.checking.worlds.frame import TooCostly, Work
+from sharpen_sym.checking.worlds.named_variables import degree_of
 from sharpen_sym.checking.worlds.setting import Setting, Supposition
-from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Fact
-from sharpen_sym.expr.terms import Stem, Sym, Term
+from sharpen_sym.expr.likeness import has_covariance, moment_bodies
+from sharpen_sym.expr.terms import Stem, Sym
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import Context
 from sharpen_sym.papers.context.mentions import Link
 from sharpen_sym.papers.steps import grounds, trials, unmatched_symbols
 from sharpen_sym.papers.steps.grounds import is_solving, solutions
 from sharpen_sym.papers.steps.judgement import Judgement, undecided_step
-from sharpen_sym.papers.steps.likeness import has_covariance, moment_bodies
 from sharpen_sym.papers.steps.printed import WorkedNumbers
-from sharpen_sym.papers.steps.trials import Attempt, Outcome, Question
+from sharpen_sym.papers.steps.questions import Question, question_of
+from sharpen_sym.papers.steps.trials import Attempt, Outcome
 from sharpen_sym.results.findings import Cause
-from sharpen_sym.results.verdict import Status
 
 # Nearly every step that holds at all does so within this much work for its first world.
 _WORK_PER_WORLD = 4000
@@ -36,47 +36,6 @@ _CALCULUS_ALLOWANCE = 3
 _MOST_SOLUTIONS = 4
 _TRANSPOSING = ("transpose", "norm", "inner")
 REVERSED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}
-
-
-def _question_of(link: Link) -> Question:
-    """Work out what the link claims: an "=" may hold only in a limit, or up to a constant."""
-    left, right = link.terms
-    if link.sign in REVERSED:
-        return Question(left, right, link.sign)
-    if link.sign == "∝":
-        return _up_to_a_constant(link, "∝")
-    if type(left) is t.Extremum and type(right) is t.Extremum:
-        are_optima = "arg" in left.name and "arg" in right.name
-        if are_optima and left.variable is right.variable:
-            return Question(left, right, "arg", (left.variable,))
-    parts = list(t.Plus(left, right).walk())
-    builtins = {part.name for part in parts if type(part) is t.Builtin}
-    if builtins & {"order", "rest"}:
-        return Question(left, right, "≈")
-    if "constant" in builtins:
-        return _up_to_a_constant(link, "+c")
-    if antiderivative := next((part for part in parts if part.name == "∫"), None):
-        return Question(left, right, "+c", antiderivative.args[:1])  # in its variable
-    return Question(left, right, "=")
-
-
-def _up_to_a_constant(link: Link, sign: str) -> Question:
-    """Take the variables of ∝ or "+c" from the function or density that starts the chain."""
-    left, right = link.terms
-    head = link.first.term
-    head = facts.named(head.operand if head.name in ("ln", "any log") else head)
-    if isinstance(head, t.Pdf) and isinstance(head.value, Sym):
-        return Question(left, right, sign, (head.value,))
-    count = len(head.outcome.args) if isinstance(head, t.Density) else 1
-    arguments = tuple(each for each in facts.arguments(head) if isinstance(each, Sym))
-    first, given = arguments[:count], arguments[count:]
-    # A likelihood is proportional in what it is given.
-    letters = {each.stem.letter.lower() for each in t.symbols(right)}
-    is_of_first = not letters or any(each.stem.letter.lower() in letters for each in first)
-    parameters: tuple[Term, ...] = ()
-    if all(each.stem.letter.isascii() for each in first):  # Latin data, and Greek parameters
-        parameters = tuple(each for each in given if not each.stem.letter.isascii())
-    return Question(left, right, sign, first if is_of_first else given, parameters)
 
 
 def keeps_covariance(link: Link) -> bool:
@@ -96,7 +55,9 @@ class StepCheck:
     def __init__(self, link: Link, context: Context) -> None:
         self.link, self.context = link, context
         limits = context.limits.get(link.mention.paragraph, ())
-        self.question = replace(_question_of(link), limits=limits)
+        self.question = replace(
+            question_of(link.left.term, link.sign, link.right.term, link.first.term), limits=limits
+        )
         costly = (t.Integral, t.Mean, t.Covariance, t.Density)
         self.is_costly = any(side.has(*costly) for side in self.question.sides)
         self._per_world = _WORK_PER_WORLD * (_CALCULUS_ALLOWANCE if self.is_costly else 1)
@@ -140,15 +101,7 @@ class StepCheck:
 
     def passed(self, result: Attempt, *notes: str) -> Judgement:
         """Return the judgement on an attempt that holds."""
-        if not result.is_closed:
-            how = f"in {result.agreed} seeded worlds"
-        elif result.bits is not None:
-            how = f"to {int(result.bits * math.log10(2))} digits"
-        else:
-            how = "numerically" if result.is_estimated else "by ball arithmetic"
-        if result.is_estimated:
-            how += "; derivatives, integrals and series are estimated"
-        return Judgement(self.link, Status.TESTED, f"holds {how}", result, notes=notes)
+        return Judgement(self.link, result.verdict, result, notes=notes)
 
     def as_printed(self, result: Attempt) -> Judgement | None:
         """Return a pass if the sides are numbers that agree once they are rounded."""
@@ -157,8 +110,8 @@ class StepCheck:
         numbers = WorkedNumbers(result, self.link.sign == "≈", self.work)
         if (note := numbers.assumption_to_hold()) is None:
             return None
-        status = Status.TESTED if result.is_estimated else Status.PROVED
-        return Judgement(self.link, status, "holds to the printed digits", result, notes=(note,))
+        verdict = verdicts.holds_as_printed(is_estimated=result.is_estimated)
+        return Judgement(self.link, verdict, result, notes=(note,))
 
     def holding(self) -> Judgement | None:
         """Return a pass, or an undecided step if it needs too bold a guess. None if it fails."""
@@ -306,30 +259,11 @@ class StepCheck:
         return None
 
 
-def _degree(term: Term, setting: Setting) -> float:
-    """Return its degree as a polynomial in the random variables, or infinity if it is none."""
-    if setting.reach(term).isdisjoint(setting.random):
-        return 0
-    parts = [fact.right for fact in setting.about(term) if not fact.right.has(t.Pdf)] or term.args
-    degrees = [_degree(part, setting) for part in parts]
-    match term:
-        case t.Sym():
-            return max([1, *degrees])
-        case t.Times() | t.Builtin(name="inner"):
-            return sum(degrees)
-        case t.Power((_, t.TWO)):
-            return 2 * degrees[0]
-        case t.Quotient() if not degrees[1]:
-            return degrees[0]
-    is_linear = isinstance(term, t.Plus | t.Customary | t.Matrix)
-    return max(degrees) if is_linear or term.name in ("∑", "transpose", "trace") else math.inf
-
-
 def _is_of_second_order(setting: Setting) -> bool:
     """Whether the step needs only means and covariances, so that "uncorrelated" is enough."""
     moments = (part for part in setting.parts if isinstance(part, t.Mean | t.Covariance))
     return not setting.has_densities and all(
-        not _degree(moment.given, setting)
-        and sum(_degree(body, setting) for body in moment_bodies([moment])) <= 2
+        not degree_of(setting, moment.given)
+        and sum(degree_of(setting, body) for body in moment_bodies([moment])) <= 2
         for moment in moments
     )

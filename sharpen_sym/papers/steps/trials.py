@@ -1,8 +1,7 @@
 """Compare the sides of a step in the worlds of one set of facts.
 
-A world is a small seeded model, which draws a value for each free symbol. `answer` says whether a
-`Question` holds in one world. `attempt` asks that in several, and returns an `Attempt`. To add a
-kind of relation, give it a `Question.sign` and a branch in `answer`.
+A world is a small seeded model, which draws a value for each free symbol. `attempt` puts a
+`Question` to several, and returns an `Attempt`.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,22 +9,23 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-from flint import arb, arb_mat
-
+from sharpen_sym.checking import verdicts
 from sharpen_sym.checking.worlds import balls
-from sharpen_sym.checking.worlds.balls import Quantity
 from sharpen_sym.checking.worlds.draws import Style
 from sharpen_sym.checking.worlds.evaluation import SIGNS
-from sharpen_sym.checking.worlds.frame import Frame, TooCostly, Work, World
+from sharpen_sym.checking.worlds.frame import TooCostly, Work, World
 from sharpen_sym.checking.worlds.generate import worlds
 from sharpen_sym.checking.worlds.setting import Setting, Supposition
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Fact
 from sharpen_sym.expr.shapes import Nonconforming
 from sharpen_sym.expr.terms import Sym, Term
-from sharpen_sym.numerics.values import NoValue, Undefined, Unsupported
+from sharpen_sym.numerics.values import NoValue, Unsupported
 from sharpen_sym.papers.steps import expansions
+from sharpen_sym.papers.steps.comparison import equal
+from sharpen_sym.papers.steps.questions import Question, answer, is_tied
 from sharpen_sym.papers.steps.second_opinion import Unconfirmed, as_they_stand, opinion
+from sharpen_sym.results.verdict import Verdict
 
 FEWEST_WORLDS = 3
 # The style in which each world draws its values.
@@ -35,34 +35,6 @@ _GROWTH = 4  # how many times the work of one world the next may take
 _SEARCHING = (Style.WIDE, Style.SIGNED, Style.LARGE, Style.UNIT) * 5 + (Style.SMALL,) * 4
 _SEARCH_WORK = 30_000
 _KINKS = ("bars", "max", "min", "sgn", "floor", "ceil", "mod")
-# Balls that overlap agree only if they are narrow enough to have shown a difference.
-_SHARPNESS = 1e-5  # relative to the sides
-_WIDEST_BESIDE_ZERO = 1e-7  # absolute, if one side is exactly 0
-_WIDEST_ANYWHERE = 1e-14  # absolute
-
-
-@dataclass(frozen=True)
-class Question:
-    """What a step claims of its two sides.
-
-    `sign` is one of = < ≤ > ≥ ∝. Or it is "+c" for equal up to a constant, ≈ for equal in a limit,
-    or "arg" for having the same optimum.
-    """
-
-    left: Term
-    right: Term
-    sign: str = "="
-    variables: tuple[Term, ...] = ()  # those in which a ratio or a difference is constant
-    instead: tuple[Term, ...] = ()  # or else these
-    limits: tuple[tuple[str, str], ...] = ()  # that the text states, such as ("n", "∞")
-
-    @property
-    def expansion(self) -> expansions.Expansion:
-        return expansions.Expansion(self.left, self.right, dict(self.limits))
-
-    @property
-    def sides(self) -> tuple[Term, Term]:
-        return self.left, self.right
 
 
 class Outcome(Enum):
@@ -99,167 +71,15 @@ class Attempt:
         return self.outcome is Outcome.HOLDS
 
     @property
+    def verdict(self) -> Verdict:
+        """The verdict on an attempt that holds."""
+        evidence = verdicts.WorldEvidence(self.agreed, self.is_closed, self.is_estimated, self.bits)
+        return verdicts.rule_on_worlds(evidence)
+
+    @property
     def is_arithmetic(self) -> bool:
         """Whether its sides are two different numbers."""
         return self.is_closed and self.outcome is Outcome.FAILS and self.question.sign == "="
-
-
-class TooWide(Undefined):
-    """The balls overlap, but are too wide to show that the values are equal."""
-
-
-def equal(left: Quantity, right: Quantity, transposable: bool = False) -> bool:
-    """Whether two values agree. Raises `TooWide` if the balls are too wide to tell.
-
-    With `transposable`, a row may equal a column.
-    """
-    if (
-        transposable
-        and isinstance(left, arb_mat)
-        and isinstance(right, arb_mat)
-        and balls.size(left) == balls.size(right)[::-1]
-        and 1 in balls.size(left)
-    ):
-        right = right.transpose()
-    gap = balls.subtract(left, right)
-    if not all(each.contains(0) for each in balls.entries(gap)):
-        return False
-    scale = balls.magnitude(left) + balls.magnitude(right)
-    is_zero = any(all(each.is_zero() for each in balls.entries(side)) for side in (left, right))
-    widest = _WIDEST_BESIDE_ZERO if is_zero else _WIDEST_ANYWHERE
-    if balls.radius(gap) <= _SHARPNESS * scale or balls.radius(gap) < widest:
-        return True
-    raise TooWide("the values are too uncertain to compare")
-
-
-def elsewhere(frame: Frame, variables: Iterable[Term]) -> Frame:
-    """Return a frame in which these variables have other values."""
-    setting = frame.world.setting
-    for variable in variables:
-        symbol = frame.canonical(variable)
-        value = frame.value(symbol)
-        if variable.stem in (*setting.counts, *setting.indices):
-            moved = [
-                each + (1 if each < 2 or variable.stem in setting.counts else -1)
-                for each in balls.entries(value)
-            ]
-        else:
-            # A vector shrinks unevenly. A matrix shrinks evenly, which keeps it symmetric.
-            _, columns = balls.size(balls.as_matrix(value))
-            spread = 2 if columns == 1 else 0
-            moved = [
-                each * (arb(83 + spread * (k % 5)) / 100)
-                for k, each in enumerate(balls.entries(value))
-            ]
-        frame = frame.where(symbol, balls.like(value, moved), "elsewhere")
-    return frame
-
-
-def _is_same(one: Quantity, other: Quantity) -> bool:
-    return all(each.contains(0) for each in balls.entries(balls.subtract(one, other)))
-
-
-def _constant_in(frame: Frame, question: Question, variables: Sequence[Term]) -> bool | None:
-    """Whether the sides' ratio or difference is constant. None if neither side varies."""
-    there = elsewhere(frame, variables)
-    left, right = map(frame.value, question.sides)
-    left_there, right_there = map(there.value, question.sides)
-    if _is_same(left, left_there) and _is_same(right, right_there):
-        return None
-    if question.sign == "+c":
-        return equal(balls.add(left, right_there), balls.add(left_there, right))
-    if balls.number(left).contains(0) or balls.number(right).contains(0):
-        raise Undefined("a side of ∝ is zero")
-    return equal(left * balls.number(right_there), balls.number(left_there) * right)
-
-
-def _same_optimum(frame: Frame, question: Question) -> bool:
-    """Whether one objective is an increasing affine function of the other, its log or square."""
-    left, right = question.sides
-    if not (isinstance(left, t.Extremum) and isinstance(right, t.Extremum)):
-        return False
-    near = elsewhere(frame, question.variables)
-    frames = [frame, near, elsewhere(near, question.variables)]
-    plain_left, *other_lefts = _rises(frames, left)
-    plain_right, *other_rights = _rises(frames, right)
-    pairs = [(plain_left, each) for each in (plain_right, *other_rights)]
-    pairs += [(each, plain_right) for each in other_lefts]
-    return any(a * c > 0 and equal(a * d, b * c) for (a, b), (c, d) in pairs)
-
-
-def _rises(frames: Sequence[Frame], extremum: t.Extremum) -> list[tuple[arb, arb]]:
-    """Return how much the objective improves from the first frame to each of the other two.
-
-    If it is positive, the same follows for its log and for its square.
-    """
-    values = [frame.number(extremum.body) for frame in frames]
-    scales = [values]
-    if min(values) > 0:
-        scales += [[x.log() for x in values], [x * x for x in values]]
-    sign = 1 if extremum.name.endswith("max") else -1
-    return [(sign * (near - start), sign * (far - start)) for start, near, far in scales]
-
-
-def _likeliest_variables(question: Question) -> list[Term]:
-    """Guess the variable of ∝: the symbol that is most often raised to a power, or else used."""
-    left, right = map(t.free, question.sides)
-    indices = {index for each in right for index in each.args}
-    shared = [
-        each for each in left if isinstance(each, Sym) and each in right and each not in indices
-    ]
-    parts = list(question.right.walk())
-    bases = [part.base for part in parts if isinstance(part, t.Power) and part.exponent.has(Sym)]
-
-    def uses(symbol: Term) -> tuple[int, int]:
-        in_bases = sum(symbol in base.walk() for base in bases)
-        return in_bases, sum(symbol in part.args for part in parts)
-
-    scores = {symbol: uses(symbol) for symbol in shared}
-    return [symbol for symbol in shared if scores[symbol] == max(scores.values())]
-
-
-def variable_choices(question: Question) -> list[Sequence[Term]]:
-    """List the sets of variables in which a ratio or a difference may be constant."""
-    if question.variables:
-        return [*filter(None, (question.variables, question.instead))]
-    return [[each] for each in _likeliest_variables(question)]
-
-
-def answer(world: World, question: Question) -> bool:
-    """Whether the question holds in this world. Raises `NoValue` if that cannot be told."""
-    frame, sign = world.root, question.sign
-    if sign in ("∝", "+c"):
-        if not (choices := variable_choices(question)):
-            raise Unsupported("its variable is unclear")
-        answers = [_constant_in(frame, question, variables) for variables in choices]
-        if all(each is None for each in answers):
-            raise Unsupported("neither side depends on its variable")
-        return any(answers)
-    if sign == "arg":
-        return _same_optimum(frame, question)
-    if sign == "≈":
-        return expansions.holds_in_a_limit(world, question.expansion)
-    left, right = frame.value(question.left), frame.value(question.right)
-    if sign == "=":
-        parts = world.setting.parts
-        transposable = any(part.name == "tuple" or isinstance(part, t.Derivative) for part in parts)
-        return equal(left, right, transposable)
-    gap = balls.number(balls.subtract(left, right))
-    if gap.contains(0):
-        equal(left, right)  # A tie counts only if the balls are narrow.
-    return _sign_of(gap) in SIGNS[sign]
-
-
-def _sign_of(number: arb) -> int:
-    if number > 0:
-        return 1
-    return -1 if number < 0 else 0
-
-
-def is_tied(world: World, question: Question) -> bool:
-    """Whether the sides are numbers that may differ by less than the world can see."""
-    gap = balls.subtract(*map(world.root.value, question.sides))
-    return isinstance(gap, arb) and gap.contains(0) and not gap.is_zero()
 
 
 def _checked_answer(result: Attempt, world: World) -> bool:

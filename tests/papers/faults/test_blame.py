@@ -2,9 +2,9 @@
 
 import pytest
 
+from sharpen_sym.checking.repair.edit import Slip
 from sharpen_sym.papers.faults import doubts, exemptions, findings
 from sharpen_sym.papers.referee import check_documents
-from sharpen_sym.papers.steps.edit import Slip
 from sharpen_sym.results.findings import Cause
 from sharpen_sym.symbolic.domain import Domain
 

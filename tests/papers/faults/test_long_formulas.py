@@ -1,8 +1,8 @@
 """The search for edits stays small, however long the formula is."""
 
+from sharpen_sym.checking.repair.edit import MOST_NODES
 from sharpen_sym.expr.claims import read_objects
 from sharpen_sym.papers.claims.remedies import find_remedies
-from sharpen_sym.papers.steps.edit import MOST_NODES
 from sharpen_sym.syntax.tree import Node
 
 

@@ -7,12 +7,9 @@ and list it in `_FINDERS`, or in `_changes_by_role` if it depends on where the n
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import permutations, product
 
-from sharpen_sym.expr.terms import Density
-from sharpen_sym.papers.context.mentions import Side
-from sharpen_sym.papers.faults.material import Material, material_of, places, script_parts
-from sharpen_sym.papers.steps.edit import (
+from sharpen_sym.checking.repair.edit import (
     Change,
     Edit,
     Path,
@@ -21,6 +18,9 @@ from sharpen_sym.papers.steps.edit import (
     cost_to_apply,
     cost_to_make,
 )
+from sharpen_sym.checking.repair.material import Material, material_of, places, script_parts
+from sharpen_sym.expr.symbols import SymbolResolver
+from sharpen_sym.expr.terms import Density
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.tree import Node
@@ -28,6 +28,15 @@ from sharpen_sym.syntax.tree import Node
 _ONE, _TWO = s.Number(text="1"), s.Number(text="2")
 _MINUS_ONE = s.Signed(_ONE, text="-")
 _SWAPS = {"sin": "cos", "cos": "sin", "max": "min", "min": "max", "exp": "log", "∑": "∏", "∏": "∑"}
+_PAIRS = (
+    "erf erfc",
+    "gamma factorial",
+    "floor ceil",
+    "lowergamma uppergamma",
+    "sinh cosh",
+    "erfinv erfcinv",
+)
+_CONFUSED = {one: other for pair in _PAIRS for one, other in permutations(pair.split())}
 _NEXT = {"0": "1", "1": "2", "2": "1"}
 _LOGS = ("log", "ln")
 _TURNED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}
@@ -157,7 +166,7 @@ def _orders(node: Node, material: Material) -> Iterator[Change]:
 def _functions(node: Node, material: Material) -> Iterator[Change]:
     """One function or relation for its opposite, or a logarithm that has come, gone or moved."""
     if isinstance(node, s.Word) and node.text in _SWAPS:
-        yield Change(Slip.FUNCTION, s.Word(text=_SWAPS[node.text]), [f"\\{_SWAPS[node.text]}"])
+        yield Change(Slip.FUNCTION, type(node)(text=_SWAPS[node.text]), [f"\\{_SWAPS[node.text]}"])
     elif isinstance(node, s.Big) and node.text in _COMMANDS:
         yield Change(Slip.FUNCTION, s.Big(*node.args, text=_SWAPS[node.text]))
         below, above, body = node.args
@@ -225,6 +234,22 @@ def _extras(node: Node, material: Material) -> Iterator[Change]:
         yield Change(slip, s.Bracket(node.top, text="()"), _bracketed(node.top))
 
 
+def _rare(node: Node, material: Material) -> Iterator[Change]:
+    """Slips that only a thorough search can afford: n - 1 for n, |x| for x, erfc for erf."""
+    if isinstance(node, s.Word) and node.text in _CONFUSED:
+        yield Change(Slip.FUNCTION, type(node)(text=_CONFUSED[node.text]))
+    elif node in material.symbols:
+        for term in (_ONE, _MINUS_ONE):
+            yield Change(Slip.NUMBER, s.Bracket(s.Terms(node, term), text="()"))
+        yield Change(Slip.POWER, s.Sup(node, s.Number(text="3")))
+    elif isinstance(node, s.Sup) and node.script == _TWO:
+        yield Change(Slip.POWER, s.Radical(node.base))
+    elif isinstance(node, s.Applied) and type(node.bracket.inner) not in _NO_VALUES:
+        yield Change(Slip.FUNCTION, node.bracket)
+    if node in material.symbols or isinstance(node, s.Terms):
+        yield Change(Slip.MISSING, s.Bracket(node, text="||"))
+
+
 def _typed(node: Node) -> str | Node:
     return node.text if node in (_ONE, _TWO) else node
 
@@ -280,6 +305,8 @@ def _changes(
     is_head = isinstance(parent, s.Applied | s.Operation) and position == 0
     if not is_symbol or isinstance(node, s.Word):
         yield from (change for finder in _FINDERS for change in finder(node, material))
+    if material.is_thorough:
+        yield from _rare(node, material)
     if is_symbol:
         # A function may be mistyped as one of the step's values.
         is_stray = queries.core(node) in map(queries.core, material.symbols)
@@ -367,10 +394,10 @@ def _all_edits(side: Node, material: Material) -> Iterator[Edit]:
         yield from (Edit(each, node, path) for each in changes)
 
 
-def of_kinds(side: Side, *kinds: Slip, index: str = "") -> Iterator[Edit]:
+def of_kinds(side: Node, resolver: SymbolResolver, *kinds: Slip, index: str = "") -> Iterator[Edit]:
     """Yield the edits of these kinds for a side on its own. `index` is one that it may lack."""
-    material = material_of(side.node, side.node, side.resolver, Slip.TRANSPOSE in kinds)
+    material = material_of(side, side, resolver, Slip.TRANSPOSE in kinds)
     if index:
         material = replace(material, indices=[*material.indices, s.Letter(text=index)])
-    chosen = (edit for edit in edits(side.node, material) if edit.change.slip in kinds)
+    chosen = (edit for edit in edits(side, material) if edit.change.slip in kinds)
     return affordable(chosen, cost_to_apply)

@@ -6,7 +6,6 @@ from contextlib import suppress
 import sympy as sp
 from flint import ctx
 
-from sharpen_sym.checking.edits import Edit, sites
 from sharpen_sym.checking.orders import Approach, Remainder, excess_power
 from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.numerics.evaluate import evaluate
@@ -26,12 +25,14 @@ def corrections(claim: Claim) -> Iterator[tuple[sp.Basic, str]]:
     if (approach := next((each for each in approaches if each.grows), None)) is None:
         return
     left, right = claim.relation.args
-    for site in sites(right, []):
-        if site.role == "term" and not site.node.has(sp.Order):
-            doubled = _with_right(claim, site.put(written.add(site.node, site.node)))
+    for total in (node for node in written.nodes(right) if node.is_Add):
+        for term in (each for each in total.args if not each.has(sp.Order)):
+            doubled = _with_right(claim, _with_term(right, total, term, written.add(term, term)))
             for factor in _factors(remainder, doubled, approach):
-                edit = Edit(0, site, factor * written.evaluated(site.node))
-                yield sp.Eq(left, site.put(edit.new), evaluate=False), edit.describe("right")
+                new = factor * written.evaluated(term)
+                repaired = sp.Eq(left, _with_term(right, total, term, new), evaluate=False)
+                change = "dropped" if new == 0 else as_text(new)
+                yield repaired, f"the term {as_text(term)} on the right is {change}"
     orders = right.atoms(sp.Order)
     if len(orders) == 1 and (power := excess_power(remainder, approach)):
         (order,), x, target = orders, remainder.variable, remainder.target
@@ -40,6 +41,12 @@ def corrections(claim: Claim) -> Iterator[tuple[sp.Basic, str]]:
         wider = sp.Order(order.expr * large ** sp.Rational(round(6 * power), 6), *order.args[1:])
         widened = sp.Eq(left, written.substitute(right, {order: wider}), evaluate=False)
         yield widened, f"{as_text(order)} is {as_text(wider)}"
+
+
+def _with_term(side: sp.Expr, total: sp.Expr, old: sp.Expr, new: sp.Expr) -> sp.Expr:
+    """The side, with one term of a sum in it replaced."""
+    terms = (new if term is old else term for term in total.args)
+    return written.substitute(side, {total: written.add(*(term for term in terms if term != 0))})
 
 
 def _with_right(claim: Claim, right: sp.Expr) -> Remainder:

@@ -13,7 +13,7 @@ _LONG = 6
 
 def leaves(node: s.Node) -> int:
     """Count its letters and numbers."""
-    return sum(isinstance(part, s.Letter | s.Number) for part in node.walk())
+    return sum(isinstance(part, s.Letter | s.Name | s.Number) for part in node.walk())
 
 
 def is_long(node: s.Node) -> bool:
@@ -60,7 +60,7 @@ def ordered(term: Term) -> object:
 
 
 def is_idle(term: Term) -> bool:
-    """Whether a part cancels, as x - x, x/x and A ∪ A do, or a sum ignores its index."""
+    """Whether a part cancels, as x - x, x + 0, x/x and A ∪ A do, or a sum ignores its index."""
     if isinstance(term, t.Quotient):
         top, bottom = ({*_operands(arg, t.Times)} for arg in term.args)
         return not top.isdisjoint({t.ZERO, *bottom})
@@ -76,7 +76,8 @@ def is_idle(term: Term) -> bool:
         events = [arg for arg in term.args if any(part.name == "occurs" for part in arg.walk())]
         return t.ZERO in term.args or t.ONE in term.args or len({*events}) < len(events)
     terms = set(_operands(term, t.Plus))
-    return any(t.negated(each) in terms for each in terms)
+    adds_zero = isinstance(term, t.Plus) and t.ZERO in terms
+    return adds_zero or any(t.negated(each) in terms for each in terms)
 
 
 def idleness(term: Term) -> int:

@@ -1,7 +1,7 @@
 """One small change to a formula, and what it costs.
 
 Costs are counted in nodes, and are limited because a long formula has both more edits and dearer
-ones. `faults/slips.py` generates the edits.
+ones. `slips` generates the edits.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -58,6 +58,17 @@ class Edit:
     def parent(self) -> tuple[Node | None, int]:
         """The node just above the edit and the position in it; (None, 0) at the top of a side."""
         return self.path[-1] if self.path else (None, 0)
+
+    @property
+    def narrowest(self) -> tuple[Node, Node | None, Node | None]:
+        """The smallest part that changes, what it becomes or None if it goes, and its parent."""
+        old, new = self.change.old, self.change.new
+        if not any(old is arg for arg in self.node.args) or old is None:
+            return self.node, new, self.parent[0]
+        if self.change.spelling == [""]:
+            return old, None, self.node
+        position = next(k for k, arg in enumerate(self.node.args) if arg is old)
+        return old, new.args[position], self.node
 
     @cached_property
     def side(self) -> Node:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from sharpen_sym.checking.repair.edit import Path
 from sharpen_sym.expr.symbols import SymbolResolver
 from sharpen_sym.expr.terms import Density
-from sharpen_sym.papers.steps.edit import Path
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.tree import Node
@@ -25,6 +25,7 @@ class Material:
     terms: Sequence[Node]  # of the other side
     has_arrays: bool
     carried: frozenset[Node]  # long parts that the other side has too, and so are no slip
+    is_thorough: bool = False  # rare slips are tried too
 
 
 def places(node: Node, material: Material, path: Path = ()) -> Iterator[tuple[Node, Path]]:

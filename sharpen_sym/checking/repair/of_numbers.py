@@ -10,17 +10,20 @@ from flint import ctx
 
 from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.comparison import side_value
-from sharpen_sym.checking.edits import edits
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.checking.order_repairs import corrections
 from sharpen_sym.checking.points.sampling import Sampler
 from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.checking.proof.symbolic import carry_out, informed, plain
+from sharpen_sym.checking.repair.edit import Edit
+from sharpen_sym.checking.repair.material import material_of
+from sharpen_sym.checking.repair.of_expansions import corrections
+from sharpen_sym.checking.repair.search import EditableSide, stages
 from sharpen_sym.errors import InputError
+from sharpen_sym.expr.editable_trees import EditableTrees
+from sharpen_sym.expr.terms import Term
 from sharpen_sym.numerics.breakpoints import landmarks
 from sharpen_sym.numerics.evaluate import difference, holds, signs
 from sharpen_sym.numerics.external import ask, sympy_may_fail
-from sharpen_sym.numerics.integrals import is_estimated
 from sharpen_sym.numerics.values import NoValue, Point, Value, to_sympy
 from sharpen_sym.numerics.work import spend
 from sharpen_sym.results.claim import Claim
@@ -29,9 +32,14 @@ from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import unfold
 from sharpen_sym.symbolic.nodes import SIGNS, Approx, Rounded
 from sharpen_sym.symbolic.printing import as_text
+from sharpen_sym.syntax import tree as s
+from sharpen_sym.syntax.tree import Node
 
-_MOST_EDITS = 6_000
+_WORK_PER_EDIT = 3  # units of work here, for each of those that the search counts
 _WORK_PER_NODE = 10  # to look for the landmarks of one symbol
+_ROLES: dict[type, str] = {s.Terms: "the term ", s.Infix: "the factor ", s.Sup: "the exponent "}
+_LONGEST_CONTEXT = 40
+_NO_CONTEXT = s.Bracket | s.Listed | s.Signed
 _STRICT = {sp.Ge: sp.Gt, sp.Le: sp.Lt}
 _OTHER_SIGNS = {
     sp.Lt: (sp.Le, sp.Gt, sp.Ge),
@@ -66,6 +74,11 @@ def find_repairs(claim: Claim, seconds: float = 5) -> list[Repair]:
     return found
 
 
+def _key(relation: sp.Basic, conditions: tuple[sp.Basic, ...]) -> object:
+    """The same for repairs that differ only in how they are written."""
+    return relation.func, *map(written.evaluated, relation.args), conditions
+
+
 class _Search:
     def __init__(self, claim: Claim, witness: Witness) -> None:
         self.claim, self.relation = claim, claim.relation
@@ -79,19 +92,24 @@ class _Search:
         self.symbols = sorted(
             (s for s in self.relation.atoms(sp.Symbol) if s.name in free), key=str
         )
-        self.tried: set[object] = set()
+        self._verdicts: dict[object, bool] = {}
+        self._offered: set[object] = set()
 
-    def _checked(self, relation: sp.Basic, words: str, *conditions: sp.Basic) -> Iterator[Repair]:
-        """The repair, if it is new and holds."""
-        if (
-            key := (relation.func, *map(written.evaluated, relation.args), conditions)
-        ) not in self.tried:
-            self.tried.add(key)
+    def is_true(self, relation: sp.Basic, *conditions: sp.Basic) -> bool:
+        key = _key(relation, conditions)
+        if key not in self._verdicts:
+            self._verdicts[key] = False
             with suppress(InputError):
-                if judge(
-                    Claim(relation, self.claim.domain.given(*conditions)), seconds=2
-                ).status.holds:
-                    yield Repair(relation, words, conditions)
+                claim = Claim(relation, self.claim.domain.given(*conditions))
+                self._verdicts[key] = judge(claim, seconds=2).status.holds
+        return self._verdicts[key]
+
+    def checked(self, relation: sp.Basic, words: str, *conditions: sp.Basic) -> Iterator[Repair]:
+        """Yield the repair, if it is new and holds."""
+        key = _key(relation, conditions)
+        if key not in self._offered and self.is_true(relation, *conditions):
+            self._offered.add(key)
+            yield Repair(relation, words, conditions)
 
     def _has_value(self, *conditions: sp.Basic) -> bool:
         point = Sampler(self.prepared, self.domain.given(*conditions)).draw("negative")
@@ -112,7 +130,7 @@ class _Search:
             if self._has_value(*strict) or self.domain.where_defined:
                 if any(map(self._lacks_value, ends)):
                     conditions = tuple(strict)
-                yield from self._checked(
+                yield from self.checked(
                     self.relation, " and ".join(map(as_text, conditions)), *conditions
                 )
 
@@ -148,7 +166,7 @@ class _Search:
         if head in _OTHER_SIGNS:
             # Countless edits make an inequality true, so only its sign is varied.
             for other in _OTHER_SIGNS[head]:
-                yield from self._checked(
+                yield from self.checked(
                     written.build(other, args), f"{SIGNS[head]} is {SIGNS[other]}"
                 )
             return
@@ -162,36 +180,21 @@ class _Search:
         """The right digits for a printed number, or ≈ for a decimal that is only rounded."""
         left, right = self.relation.args[:2]
         if isinstance(right, Rounded):
-            yield from self._checked(
+            yield from self.checked(
                 Approx(left, better := right.like(value)), f"{right} is {better}"
             )
         elif right.is_Rational and right.q > 1 and 10**30 % right.q == 0:
             number = Rounded(str(sp.Float(right, 50)).rstrip("0"))
-            yield from self._checked(Approx(left, number), f"= is ≈, for {number} is rounded")
+            yield from self.checked(Approx(left, number), f"= is ≈, for {number} is rounded")
 
     def _edits(self) -> Iterator[Repair]:
-        sides = self.relation.args[:2]
-        # The right side is the newer line, so the slip is more likely there.
-        handicap = [5 if is_estimated(sides[0]) > is_estimated(sides[1]) else 3, 0]
-        found = [
-            (e.cost + handicap[i], i, e) for i in (1, 0) for e in edits(sides[i], self.symbols)
-        ]
-        targets = [self._target(side) for side in sides[::-1]]
-        cheapest = None
-        for cost, index, edit in sorted(found, key=lambda each: each[0])[:_MOST_EDITS]:
-            if cheapest is not None and cost > cheapest + 3:
-                return
-            args = list(self.relation.args)
-            args[index] = edit.site.put(edit.new)
-            if (target := targets[index]) and self._meets(args[index], *target):
-                if self._empty_ranges(args[index]) > self._empty_ranges(sides[index]):
-                    continue
-                words = edit.describe(("left", "right")[index])
-                for repair in self._checked(written.build(self.relation.func, args), words):
-                    cheapest = cheapest or cost
-                    yield repair
+        trees = EditableTrees(*self.relation.args[:2])
+        right, left = (_NumberSide(self, trees, position) for position in (1, 0))
+        for side, kinds in stages(right, left):
+            for edit in side.fixes(kinds):
+                yield from self.checked(side.edited(edit), side.describe(edit))
 
-    def _empty_ranges(self, side: sp.Expr) -> int:
+    def empty_ranges(self, side: sp.Expr) -> int:
         """How many of its sums and products have no terms, at any point tried."""
         ranges = (r for node in unfold(side).atoms(sp.Sum, sp.Product) for r in node.limits)
         tests = (sp.Lt(last, first, evaluate=False) for _, first, last in ranges)
@@ -203,12 +206,12 @@ class _Search:
             side = prepare(Claim(sp.Tuple(side, self.relation)))[0][0]
         return side_value(side, point)
 
-    def _target(self, side: sp.Expr) -> tuple[Point, Value] | None:
+    def target(self, side: sp.Expr) -> tuple[Point, Value] | None:
         """A point at which the side that stays has a value, and that value."""
         values = ((point, self._value(side, point)) for point in [*self.points, self.witness])
         return next(((point, x) for point, x in values if not isinstance(x, NoValue)), None)
 
-    def _meets(self, side: sp.Expr, point: Point, target: Value) -> bool:
+    def meets(self, side: sp.Expr, point: Point, target: Value) -> bool:
         """A quick test at one point, which spares most edits the full check."""
         spend(300)
         with suppress(NoValue, KeyError), attempt(0.5):
@@ -239,6 +242,69 @@ class _Search:
         for part, head, role in ask(1, lambda: list(self._short_parts())) or ():
             if not part.is_Add:
                 repaired = sp.Eq(lhs, written.build(head, [rhs, part]), evaluate=False)
-                yield from self._checked(
+                yield from self.checked(
                     repaired, f"the right side gains the {role} {as_text(part)}"
                 )
+
+
+class _NumberSide(EditableSide):
+    """The left side of the claim, at `position` 0, or the right one at 1."""
+
+    def __init__(self, search: _Search, trees: EditableTrees, position: int) -> None:
+        node, other = trees.trees[position], trees.trees[1 - position]
+        material = material_of(node, other, trees.resolver, has_arrays=False)
+        symbols = [each for each in material.symbols if trees.expr(each).is_symbol]
+        super().__init__(node, replace(material, symbols=symbols, is_thorough=True))
+        self.search, self.trees, self.position = search, trees, position
+        self.target = search.target(search.relation.args[1 - position])
+
+    def spend(self, work: int) -> None:
+        spend(_WORK_PER_EDIT * work)
+
+    def edited(self, edit: Edit) -> sp.Basic:
+        args = list(self.search.relation.args)
+        args[self.position] = self.trees.expr(edit.side)
+        return written.build(self.search.relation.func, args)
+
+    def holds(self, edit: Edit, term: Term) -> bool:
+        search, side = self.search, self.trees.expr(edit.side)
+        if self.target is None or not search.meets(side, *self.target):
+            return False
+        before = search.relation.args[self.position]
+        # Any result would pass with fewer printed digits, or with a sum that has no terms.
+        if side.atoms(Rounded) != before.atoms(Rounded):
+            return False
+        if search.empty_ranges(side) > search.empty_ranges(before):
+            return False
+        return search.is_true(self.edited(edit))
+
+    def describe(self, edit: Edit) -> str:
+        where = ("left", "right")[self.position]
+        old, new, parent = edit.narrowest
+        if isinstance(parent, s.Applied) and old is parent.name and new is not None:
+            call = parent.having(new, parent.bracket)
+            return f"{self._text(parent)} on the {where} is {self._text(call)}"
+        role = _ROLES.get(type(parent), "")
+        if isinstance(parent, s.Sup) and old is not parent.script:
+            role = ""
+        if parent is None and new is not None:
+            return f"the {where} side is {self._text(new)}"
+        if new is None:
+            is_repeated = [*self.node.walk()].count(old) > 1
+            context = self._context(edit) if is_repeated else ""
+            return f"{role}{self._text(old)}{context} on the {where} is dropped"
+        return f"{role}{self._text(old)}{self._context(edit)} on the {where} is {self._text(new)}"
+
+    def _context(self, edit: Edit) -> str:
+        """The smallest whole expression around the change, if that is short."""
+        old, _, parent = edit.narrowest
+        if isinstance(parent, s.Fraction) and old is parent.bottom:
+            return " in the denominator"
+        around = (edit.node, *(node for node, _ in reversed(edit.path)))
+        whole = (x for x in around if x is not old and not isinstance(x, _NO_CONTEXT))
+        texts = (self._text(node) for node in whole)
+        text = next(texts, "")
+        return f" in {text}" if 0 < len(text) <= _LONGEST_CONTEXT else ""
+
+    def _text(self, node: Node) -> str:
+        return as_text(self.trees.expr(node))

@@ -1,0 +1,221 @@
+"""What a relation claims, and whether that holds in one world.
+
+A lone claim and a step of a document are both a `Question`. To add a kind of relation, give it a
+sign in `question_of`, and a branch in `answer`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from flint import arb, arb_mat
+
+from sharpen_sym.checking.worlds import balls
+from sharpen_sym.checking.worlds.balls import Quantity
+from sharpen_sym.checking.worlds.frame import Frame, World
+from sharpen_sym.expr import facts
+from sharpen_sym.expr import terms as t
+from sharpen_sym.expr.terms import Sym, Term
+from sharpen_sym.numerics.values import Undefined, Unsupported
+from sharpen_sym.papers.steps import expansions
+from sharpen_sym.papers.steps.comparison import ShapesDiffer, compare, equal
+
+_EQUALS = ("=", ":=", "=:", "≡", "≈")
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a step claims of its two sides.
+
+    `sign` is one of = ≠ < ≤ > ≥ ∝, or an order of matrices such as ⪰. Or it is "+c" for equal up to
+    a constant, ≈ for equal in a limit, or "arg" for having the same optimum.
+    """
+
+    left: Term
+    right: Term
+    sign: str = "="
+    variables: tuple[Term, ...] = ()  # those in which a ratio or a difference is constant
+    instead: tuple[Term, ...] = ()  # or else these
+    limits: tuple[tuple[str, str], ...] = ()  # that the text states, such as ("n", "∞")
+
+    @property
+    def expansion(self) -> expansions.Expansion:
+        return expansions.Expansion(self.left, self.right, dict(self.limits))
+
+    @property
+    def sides(self) -> tuple[Term, Term]:
+        return self.left, self.right
+
+    def replaced(self, values: Mapping[Term, Term]) -> "Question":
+        return replace(self, left=self.left.replaced(values), right=self.right.replaced(values))
+
+
+def question_of(left: Term, sign: str, right: Term, first: Term) -> Question:
+    """Work out what a relation claims: an "=" may hold only in a limit, or up to a constant.
+
+    `first` is the side that its chain starts with.
+    """
+    if sign not in (*_EQUALS, "∝"):
+        return Question(left, right, sign)
+    if sign == "∝":
+        return _up_to_a_constant(left, right, first, "∝")
+    if type(left) is t.Extremum and type(right) is t.Extremum:
+        are_optima = "arg" in left.name and "arg" in right.name
+        if are_optima and left.variable is right.variable:
+            return Question(left, right, "arg", (left.variable,))
+    parts = list(t.Plus(left, right).walk())
+    builtins = {part.name for part in parts if type(part) is t.Builtin}
+    if builtins & {"order", "rest"}:
+        return Question(left, right, "≈")
+    if "constant" in builtins:
+        return _up_to_a_constant(left, right, first, "+c")
+    if antiderivative := next((part for part in parts if part.name == "∫"), None):
+        return Question(left, right, "+c", antiderivative.args[:1])  # in its variable
+    return Question(left, right, "=")
+
+
+def _up_to_a_constant(left: Term, right: Term, head: Term, sign: str) -> Question:
+    """Take the variables of ∝ or "+c" from the function or density that starts the chain."""
+    head = facts.named(head.operand if head.name in ("ln", "any log") else head)
+    if isinstance(head, t.Pdf) and isinstance(head.value, Sym):
+        return Question(left, right, sign, (head.value,))
+    count = len(head.outcome.args) if isinstance(head, t.Density) else 1
+    arguments = tuple(each for each in facts.arguments(head) if isinstance(each, Sym))
+    first, given = arguments[:count], arguments[count:]
+    # A likelihood is proportional in what it is given.
+    letters = {each.stem.letter.lower() for each in t.symbols(right)}
+    is_of_first = not letters or any(each.stem.letter.lower() in letters for each in first)
+    parameters: tuple[Term, ...] = ()
+    if all(each.stem.letter.isascii() for each in first):  # Latin data, and Greek parameters
+        parameters = tuple(each for each in given if not each.stem.letter.isascii())
+    return Question(left, right, sign, first if is_of_first else given, parameters)
+
+
+def elsewhere(frame: Frame, variables: Iterable[Term]) -> Frame:
+    """Return a frame in which these variables have other values."""
+    setting = frame.world.setting
+    for variable in variables:
+        symbol = frame.canonical(variable)
+        value = frame.value(symbol)
+        if variable.stem in (*setting.counts, *setting.indices):
+            moved = [
+                each + (1 if each < 2 or variable.stem in setting.counts else -1)
+                for each in balls.entries(value)
+            ]
+        else:
+            # A vector shrinks unevenly. A matrix shrinks evenly, which keeps it symmetric.
+            _, columns = balls.size(balls.as_matrix(value))
+            spread = 2 if columns == 1 else 0
+            moved = [
+                each * (arb(83 + spread * (k % 5)) / 100)
+                for k, each in enumerate(balls.entries(value))
+            ]
+        frame = frame.where(symbol, balls.like(value, moved), "elsewhere")
+    return frame
+
+
+def _is_same(one: Quantity, other: Quantity) -> bool:
+    return all(each.contains(0) for each in balls.entries(balls.subtract(one, other)))
+
+
+def _constant_in(frame: Frame, question: Question, variables: Sequence[Term]) -> bool | None:
+    """Whether the sides' ratio or difference is constant. None if neither side varies."""
+    there = elsewhere(frame, variables)
+    left, right = map(frame.value, question.sides)
+    left_there, right_there = map(there.value, question.sides)
+    if _is_same(left, left_there) and _is_same(right, right_there):
+        return None
+    if question.sign == "+c":
+        return equal(balls.add(left, right_there), balls.add(left_there, right))
+    if balls.number(left).contains(0) or balls.number(right).contains(0):
+        raise Undefined("a side of ∝ is zero")
+    return equal(left * balls.number(right_there), balls.number(left_there) * right)
+
+
+def _same_optimum(frame: Frame, question: Question) -> bool:
+    """Whether one objective is an increasing affine function of the other, its log or square."""
+    left, right = question.sides
+    if not (isinstance(left, t.Extremum) and isinstance(right, t.Extremum)):
+        return False
+    near = elsewhere(frame, question.variables)
+    frames = [frame, near, elsewhere(near, question.variables)]
+    plain_left, *other_lefts = _rises(frames, left)
+    plain_right, *other_rights = _rises(frames, right)
+    pairs = [(plain_left, each) for each in (plain_right, *other_rights)]
+    pairs += [(each, plain_right) for each in other_lefts]
+    return any(a * c > 0 and equal(a * d, b * c) for (a, b), (c, d) in pairs)
+
+
+def _rises(frames: Sequence[Frame], extremum: t.Extremum) -> list[tuple[arb, arb]]:
+    """Return how much the objective improves from the first frame to each of the other two.
+
+    If it is positive, the same follows for its log and for its square.
+    """
+    values = [frame.number(extremum.body) for frame in frames]
+    scales = [values]
+    if min(values) > 0:
+        scales += [[x.log() for x in values], [x * x for x in values]]
+    sign = 1 if extremum.name.endswith("max") else -1
+    return [(sign * (near - start), sign * (far - start)) for start, near, far in scales]
+
+
+def _likeliest_variables(question: Question) -> list[Term]:
+    """Guess the variable of ∝: the symbol that is most often raised to a power, or else used."""
+    left, right = map(t.free, question.sides)
+    indices = {index for each in right for index in each.args}
+    shared = [
+        each for each in left if isinstance(each, Sym) and each in right and each not in indices
+    ]
+    parts = list(question.right.walk())
+    bases = [part.base for part in parts if isinstance(part, t.Power) and part.exponent.has(Sym)]
+
+    def uses(symbol: Term) -> tuple[int, int]:
+        in_bases = sum(symbol in base.walk() for base in bases)
+        return in_bases, sum(symbol in part.args for part in parts)
+
+    scores = {symbol: uses(symbol) for symbol in shared}
+    return [symbol for symbol in shared if scores[symbol] == max(scores.values())]
+
+
+def variable_choices(question: Question) -> list[Sequence[Term]]:
+    """List the sets of variables in which a ratio or a difference may be constant."""
+    if question.variables:
+        return [*filter(None, (question.variables, question.instead))]
+    return [[each] for each in _likeliest_variables(question)]
+
+
+def answer(world: World, question: Question) -> bool:
+    """Whether the question holds in this world. Raises `NoValue` if that cannot be told."""
+    frame, sign = world.root, question.sign
+    if sign in ("∝", "+c"):
+        if not (choices := variable_choices(question)):
+            raise Unsupported("its variable is unclear")
+        answers = [_constant_in(frame, question, variables) for variables in choices]
+        if all(each is None for each in answers):
+            raise Unsupported("neither side depends on its variable")
+        return any(answers)
+    if sign == "arg":
+        return _same_optimum(frame, question)
+    if sign == "≈":
+        return expansions.holds_in_a_limit(world, question.expansion)
+    left, right = map(frame.value, question.sides)
+    parts = world.setting.parts
+    if sign == "=" and any(part.name == "tuple" or type(part) is t.Derivative for part in parts):
+        right = _turned_like(left, right)
+    try:
+        return compare(frame, sign, left, right).holds
+    except ShapesDiffer as conflict:
+        raise balls.Misfit(str(conflict)) from None
+
+
+def _turned_like(left: Quantity, right: Quantity) -> Quantity:
+    """Authors do not tell a row from a column in a gradient or a tuple."""
+    if not (isinstance(left, arb_mat) and isinstance(right, arb_mat)):
+        return right
+    is_turned = balls.size(left) == balls.size(right)[::-1] and 1 in balls.size(left)
+    return right.transpose() if is_turned else right
+
+
+def is_tied(world: World, question: Question) -> bool:
+    """Whether the sides are numbers that may differ by less than the world can see."""
+    gap = balls.subtract(*map(world.root.value, question.sides))
+    return isinstance(gap, arb) and gap.contains(0) and not gap.is_zero()
