@@ -13,7 +13,6 @@ from itertools import combinations, islice, zip_longest
 
 import sympy as sp
 
-from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.comparison import (
     Comparison,
     Outcome,
@@ -45,7 +44,7 @@ from sharpen_sym.errors import InputError
 from sharpen_sym.numerics.evaluate import difference, signs
 from sharpen_sym.numerics.integrals import is_estimated
 from sharpen_sym.numerics.values import NoValue, Point, to_sympy
-from sharpen_sym.numerics.work import SECOND, spent
+from sharpen_sym.numerics.work import SECOND, attempt, spent
 from sharpen_sym.results.claim import Claim
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain

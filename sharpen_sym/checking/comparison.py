@@ -15,7 +15,6 @@ from itertools import product
 import sympy as sp
 from flint import arb, ctx, fmpq
 
-from sharpen_sym.checking.budget import attempt
 from sharpen_sym.numerics.evaluate import HOLDS_FOR, difference, evaluate, signs
 from sharpen_sym.numerics.sign_changes import has_only_single_roots
 from sharpen_sym.numerics.values import (
@@ -30,7 +29,7 @@ from sharpen_sym.numerics.values import (
     Value,
     ball,
 )
-from sharpen_sym.numerics.work import spend
+from sharpen_sym.numerics.work import attempt, spend
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.nodes import Approx, Rounded
 

@@ -11,12 +11,11 @@ import sympy as sp
 from flint import ctx
 
 from sharpen_sym.checking import verdicts
-from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.collector import EvidenceCollector
 from sharpen_sym.checking.orders import gather_order_evidence
 from sharpen_sym.checking.preparation import has_order_statistics, prepare, proportion_as_equation
 from sharpen_sym.numerics.values import Unsupported
-from sharpen_sym.numerics.work import SECOND, spent
+from sharpen_sym.numerics.work import SECOND, attempt, spent
 from sharpen_sym.results.claim import Claim
 from sharpen_sym.results.verdict import Status, Verdict
 from sharpen_sym.symbolic import written

@@ -16,7 +16,6 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from sharpen_sym.checking import verdicts
-from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.comparison import compare
 from sharpen_sym.checking.points.sampling import SMALL, Sampler
 from sharpen_sym.checking.points.witness import broken_assumption
@@ -34,6 +33,7 @@ from sharpen_sym.numerics.values import (
     rational,
     to_sympy,
 )
+from sharpen_sym.numerics.work import attempt
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.symbolic.printing import as_text

@@ -16,7 +16,13 @@ from flint import acb, arb, ctx, fmpq, fmpq_poly
 from sharpen_sym.numerics.breakpoints import landmarks, rational_function
 from sharpen_sym.numerics.closed_forms import confirm_divergence
 from sharpen_sym.numerics.evaluate import difference, evaluate, function_of, signs
-from sharpen_sym.numerics.quadrature import DivergentAt, Gap, NotConverged, Piece, enclosed_integral
+from sharpen_sym.numerics.quadrature import (
+    DivergentAt,
+    Gap,
+    Piece,
+    enclosed_integral,
+    estimate,
+)
 from sharpen_sym.numerics.values import Divergent, Point, Unsettled, Value, ball, rational
 from sharpen_sym.symbolic import written
 
@@ -113,7 +119,7 @@ def _integrate_piece(
     try:
         if second:
             return enclosed_integral(Piece(f, low, high), body, variable.name, point)
-        return _estimate(f, low, high, is_estimated(body))
+        return estimate(Piece(f, low, high, is_estimated(body)))
     except DivergentAt as failure:
         # Waves that grow ever faster have a finite integral, however high they are.
         if any(variable.name in written.names(wave) for wave in body.atoms(sp.sin, sp.cos)):
@@ -126,17 +132,6 @@ def _integrate_piece(
         around = ball(gap.where) * (1 + arb(0, 2**-60))
         evaluate(body, point.where(variable.name, around))
         raise
-
-
-def _estimate(f: Callable[[Value], Value], low: Value, high: Value | None, costly: bool) -> arb:
-    """Estimate a piece whole, or else in two halves, as one with a peak at each end may need."""
-    try:
-        return Piece(f, low, high, costly).estimate()
-    except NotConverged:
-        if high is None or costly:
-            raise
-    middle = rational((low + high) / 2)
-    return Piece(f, low, middle).estimate() + Piece(f, middle, high).estimate()
 
 
 def _oscillating_tail(

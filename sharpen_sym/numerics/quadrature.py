@@ -9,9 +9,9 @@ the trend of the samples.
 """
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count, groupby, pairwise
 from typing import Any, NamedTuple
@@ -22,13 +22,23 @@ from flint import acb, arb, ctx, fmpq
 from sharpen_sym.numerics import boxes, intervals
 from sharpen_sym.numerics.arithmetic import Offset
 from sharpen_sym.numerics.ranges import Unbounded, over_ranges
-from sharpen_sym.numerics.values import Divergent, Point, Unsettled, Value, ball
+from sharpen_sym.numerics.values import (
+    Divergent,
+    Point,
+    Undefined,
+    Unsettled,
+    Value,
+    ball,
+    rational,
+)
 from sharpen_sym.numerics.work import spend
 
 GUARD_BITS = 24
-MOST_NODES = 12_000
+_NODES_PER_BIT = 100  # of the trapezoid rule, beyond which it has not converged
 _SCAN_DISTANCES = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, *(2**k for k in range(6, 260))]
 _ALWAYS_SCANNED = 2**11  # how far the scan goes on the u line, even if the integrand has faded
+# Not 0, for the middle of a range is a likely place for a removable singularity.
+_START = arb(1 / 16)
 _MOST_CELLS = 500
 SPARE_BITS, _MOST_BITS = 96, 2_000
 _RHO = 3  # the sum of the half axes of the ellipse around a cell, in half widths of the cell
@@ -43,7 +53,7 @@ class DivergentAt(Divergent):
 
 
 class NotConverged(Unsettled):
-    """The trapezoid rule did not settle within `MOST_NODES`."""
+    """The trapezoid rule did not settle."""
 
 
 class Gap(Unsettled):
@@ -62,10 +72,12 @@ class Piece:
     low: Value
     high: Value | None
     costly: bool = False  # f holds an integral or a series: take its values as they come
+    bits: int = 0  # that are wanted; by default, as many as the precision allows
 
     def __post_init__(self) -> None:
-        self.bits = ctx.prec - GUARD_BITS * (2 if self.costly else 1)
+        self.bits = self.bits or ctx.prec - GUARD_BITS * (2 if self.costly else 1)
         self.tolerance = arb(2) ** -self.bits
+        self.floor = arb(0)  # an error that is harmless beside the other pieces
         self.negligible = arb(0)  # grows with the mass found
 
     def node(self, u: Any) -> tuple[Value, Any, Any]:
@@ -96,11 +108,9 @@ class Piece:
 
     def scan(self) -> tuple[dict[arb, arb], arb]:
         """The size of the integrand at coarse nodes, and a bound on what lies beyond them."""
-        # Not 0, for the middle of a range is a likely place for a removable singularity.
-        start = arb(1) / 16
-        if not (first := self.at(start, 8)).is_finite():
-            raise self._gap_at(start)
-        sizes, beyond = {start: first.abs_upper()}, arb(0)
+        if not (first := self.at(_START, 8)).is_finite():
+            raise self._gap_at(_START)
+        sizes, beyond = {_START: first.abs_upper()}, arb(0)
         for side in (1, -1):
             beyond += self._scan_side(side, first, sizes)
         return sizes, beyond
@@ -113,7 +123,10 @@ class Piece:
             # A ball around zero shows no growth, only that exp(-huge) has a loose bound.
             falls = masses[-1] <= masses[-2] or (reach > _ALWAYS_SCANNED and value.contains(0))
             fading = masses[-1] < self.negligible and falls
-            if (fading or not masses[-1]) and reach > (8 if self.costly else _ALWAYS_SCANNED):
+            is_zero = masses[-1].is_zero()  # as beyond a jump, which says nothing of the rest
+            if (fading or is_zero) and reach > _ALWAYS_SCANNED:
+                break
+            if fading and not is_zero and self.costly and reach > 8:
                 break
             u = arb(side * reach)
             found = self.at(u, 8)
@@ -155,9 +168,10 @@ class Piece:
     def scan_with_peak(self) -> tuple[dict[arb, arb], arb]:
         """`scan`, refined around the highest peak, which also sets `negligible`."""
         sizes, beyond = self.scan()
-        if any(size > 0 for size in sizes.values()):
+        if any(size > self.floor for size in sizes.values()):
             _, width = self.peak(sizes)
-            self.negligible = (max(sizes.values()) * width * self.tolerance).upper()
+            own = (max(sizes.values()) * width * self.tolerance).upper()
+            self.negligible = max(own, self.floor)
         return sizes, beyond
 
     def estimate(self) -> arb:
@@ -182,25 +196,72 @@ class Piece:
     def _trapezoid(self, nodes: list[arb], centre: arb, width: arb) -> arb:
         """The trapezoid rule in v, for u = centre + width sinh(v), halved until it settles."""
         start, stop = (((nodes[i] - centre) / width).asinh().mid() for i in (0, -1))
-        count = int(2 * float(stop - start)) + 4
+        count = int(float(stop - start)) + 2
         total = size = previous = arb(0)
-        fresh = range(1, count)
-        while count < MOST_NODES:
+        fresh, last_change = range(1, count), arb(1)
+        while count < _NODES_PER_BIT * self.bits:
             step = (stop - start) / count
             for k in fresh:
                 sinh, cosh = (start + k * step).sinh_cosh()
                 term = self.at((centre + width * sinh).mid()) * cosh
                 total, size = total + term, size + abs(term)
-            estimate = total * step * width
-            change = (abs(estimate.mid() - previous.mid()) / (size * step * width)).upper()
+            estimate, mass = total * step * width, size * step * width
+            change = (abs(estimate.mid() - previous.mid()) / mass).upper()
             if not change.is_finite():
                 break
-            # Each halving about doubles the number of right digits.
-            if (error := change ** arb(1.5)) < self.tolerance or not change:
-                return estimate + arb(0, (size * step * width * (error + self.tolerance)).upper())
-            previous, count = estimate, 2 * count
+            # Each halving about doubles the right digits, but two estimates may agree by chance.
+            error = max(change * change.sqrt(), last_change**3).upper()
+            if error < self.tolerance or mass * error < self.floor:
+                return estimate + arb(0, (mass * (error + self.tolerance)).upper())
+            previous, last_change, count = estimate, change, 2 * count
             fresh = range(1, count, 2)
         raise NotConverged("the quadrature did not converge")
+
+
+def estimate(piece: Piece) -> arb:
+    """Estimate a piece whole, or else in two halves, as one with a peak at each end may need."""
+    try:
+        return piece.estimate()
+    except NotConverged:
+        if piece.high is None or piece.costly:
+            raise
+    middle = rational((piece.low + piece.high) / 2)
+    return replace(piece, high=middle).estimate() + replace(piece, low=middle).estimate()
+
+
+def estimate_between(f: Callable[[arb], arb], ends: Sequence[arb], bits: int) -> arb:
+    """Integrate a costly function that is smooth between each two of these rising ends.
+
+    The first and the last may be infinite. `f` may raise `Undefined` far out, where it is tiny.
+    """
+
+    def value(x: arb) -> arb:
+        try:
+            return f(x)
+        except Undefined:
+            return arb.nan()
+
+    def pieces_of(low: arb, high: arb) -> list[Piece]:
+        if low.is_finite():
+            return [Piece(value, low, high if high.is_finite() else None, True, bits)]
+        if high.is_finite():
+            return [Piece(lambda x: value(-x), -high, None, True, bits)]
+        return pieces_of(low, arb(0)) + pieces_of(arb(0), high)
+
+    pieces = [each for low, high in pairwise(ends) if low < high for each in pieces_of(low, high)]
+    # A cut is seldom exactly at a jump, and the sliver beside it is not worth resolving.
+    sizes = (piece.at(_START).abs_lower() for piece in pieces)
+    floor = max((size for size in sizes if size.is_finite()), default=arb(0)) * 2.0**-bits
+    for piece in pieces:
+        piece.floor = piece.negligible = floor.upper()
+    return sum(map(estimate, pieces), arb(0))
+
+
+def bound_by_cells(f: Callable[[arb], arb], low: arb, high: arb) -> arb:
+    """Integrate from bounds on equal cells. That gives only a digit or two, but misses no peak."""
+    width = (high - low) / _MOST_CELLS
+    cells = (low + width * arb(k + 0.5, 0.5) for k in range(_MOST_CELLS))
+    return width * sum(map(f, cells), arb(0))
 
 
 def _keeps_growing(masses: list[arb]) -> bool:

@@ -20,12 +20,22 @@ from sharpen_sym.numerics.evaluate import Curve, evaluate, function_of
 from sharpen_sym.numerics.integrals import integrate, precise_function
 from sharpen_sym.numerics.quadrature import GUARD_BITS, SPARE_BITS
 from sharpen_sym.numerics.ranges import Unbounded, over_ranges
-from sharpen_sym.numerics.values import Divergent, NoValue, Point, Unsettled, Value, ball, whole
+from sharpen_sym.numerics.values import (
+    Divergent,
+    NoValue,
+    Point,
+    Undefined,
+    Unsettled,
+    Value,
+    ball,
+    whole,
+)
 from sharpen_sym.numerics.work import spend
 from sharpen_sym.symbolic import written
 
 MOST_TERMS = 20_000
 MOST_EXACT_TERMS = 300
+_MOST_COSTLY_TERMS = 600
 _BLOCKS = 600  # about how many `_in_blocks` takes
 _LAST_TERM, _MOST_BLOCKS = 2**40, 4_000  # of `_over_blocks`
 # The terms, counted from the first, whose sizes show how quickly a series falls.
@@ -69,6 +79,20 @@ def _in_blocks(term: Curve, first: int, last: int) -> arb:
             raise Unsettled(f"there are more than {MOST_TERMS} terms")
         low = high + 1
     return total
+
+
+def sum_if_quick(term: Callable[[int], arb], first: int) -> arb:
+    """Sum costly terms to infinity, to ten digits. They must fall off at least geometrically."""
+    total, quiet = arb(0), 0
+    for k in range(first, first + _MOST_COSTLY_TERMS):
+        value = term(k)
+        total += value
+        quiet = quiet + 1 if abs(value) < abs(total) * 1e-13 else 0
+        if quiet == 5:
+            return total + arb(0, abs(total).upper() * 1e-10)
+        if k - first > 30 and abs(value) > 1e30 * (1 + abs(total - value)):
+            raise Divergent("a series diverges")
+    raise Undefined("a series does not converge quickly")
 
 
 def product(body: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr, point: Point) -> Value:

@@ -51,3 +51,33 @@ def allowance(seconds: float) -> Iterator[None]:
         yield
     finally:
         _meter.stop = outer
+
+
+@contextmanager
+def attempt(seconds: float) -> Iterator[None]:
+    """Abandon the block after these nominal seconds, and go on unless an outer limit is spent."""
+    try:
+        with allowance(seconds):
+            yield
+    except OutOfWork:
+        if exhausted():
+            raise
+
+
+class TooCostly(Exception):
+    """A `Work` is used up."""
+
+
+class Work:
+    """A budget that is handed on, for jobs that take turns and so cannot nest their allowances.
+
+    Its unit is the evaluation of one node.
+    """
+
+    def __init__(self, allowed: int) -> None:
+        self.left = allowed
+
+    def spend(self, amount: int) -> None:
+        self.left -= amount
+        if self.left < 0:
+            raise TooCostly

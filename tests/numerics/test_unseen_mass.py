@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sharpen_sym import verify
 from sharpen_sym.expr.formulas import read_formula
 from sharpen_sym.numerics.evaluate import evaluate
+from sharpen_sym.numerics.quadrature import estimate_between
 from sharpen_sym.numerics.values import Method, Point, Unsettled, ball
 from sharpen_sym.symbolic.definition import unfold
 
@@ -82,3 +83,14 @@ def test_the_bounds_are_narrow_enough_to_refute_a_slip(text):
 )
 def test_quickening_waves_are_not_called_divergent(claim):
     assert verify(claim).status != "refuted"
+
+
+@pytest.mark.parametrize("rate", [1.28e-4, 3e-3, 0.7, 41])
+@pytest.mark.parametrize("shape", [0.2, 1, 7.5])
+def test_a_quick_estimate_holds_the_integral(shape, rate):
+    a, b = arb(shape), arb(rate)
+    with ctx.workprec(256):
+        ends = [arb(0), arb.pos_inf()]
+        found = estimate_between(lambda x: x ** (a - 1) * (-b * x).exp(), ends, 30)
+        assert found.overlaps(a.gamma() / b**a)
+        assert found.rel_accuracy_bits() > 20

@@ -8,7 +8,6 @@ from itertools import combinations, islice
 import sympy as sp
 from flint import ctx
 
-from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.comparison import side_value
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.points.sampling import Sampler
@@ -25,7 +24,7 @@ from sharpen_sym.numerics.breakpoints import landmarks
 from sharpen_sym.numerics.evaluate import difference, holds, signs
 from sharpen_sym.numerics.external import ask, sympy_may_fail
 from sharpen_sym.numerics.values import NoValue, Point, Value, to_sympy
-from sharpen_sym.numerics.work import spend
+from sharpen_sym.numerics.work import attempt, spend
 from sharpen_sym.results.claim import Claim
 from sharpen_sym.results.verdict import Repair, Witness
 from sharpen_sym.symbolic import written

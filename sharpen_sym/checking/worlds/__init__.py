@@ -11,7 +11,7 @@ The way through this folder:
 3. `frame` evaluates a term in a world, as `world.root.value(term)`. It looks up the rule for the
    term's type in one of three tables, each named `RULES`:
    - `evaluation` has symbols, arithmetic and calls. The built-in functions are in `operations`.
-   - `analysis` has sums, integrals, derivatives, limits and roots, with the help of `estimates`.
+   - `analysis` has sums, integrals, derivatives, limits and roots, with the help of `numerics`.
    - `joint` has means and densities. It uses `unnamed_variables` where no distribution is stated,
      and else `named_variables`, which rests on `distributions` and `integrands`.
 4. `balls` is the arithmetic of the values, which carry error bounds.

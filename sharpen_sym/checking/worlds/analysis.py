@@ -5,19 +5,13 @@ such a part is often replaced by a sum over a few values, which obeys the same i
 that returns an estimate, and no rigorous enclosure, sets `world.estimated`.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
 
 from flint import arb, arb_mat
 
-from sharpen_sym.checking.worlds import (
-    balls,
-    estimates,
-    integrands,
-    named_variables,
-    unnamed_variables,
-)
+from sharpen_sym.checking.worlds import balls, integrands, named_variables, unnamed_variables
 from sharpen_sym.checking.worlds.balls import Quantity
 from sharpen_sym.checking.worlds.evaluation import SERIES_LENGTH, arbitrary, index_frames
 from sharpen_sym.checking.worlds.frame import Frame, Rules
@@ -25,6 +19,8 @@ from sharpen_sym.checking.worlds.setting import Setting
 from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Term
+from sharpen_sym.numerics.quadrature import bound_by_cells
+from sharpen_sym.numerics.series import sum_if_quick
 from sharpen_sym.numerics.values import Undefined, Unsettled, Unsupported
 
 _Residual = Callable[[list[arb]], arb_mat]
@@ -104,7 +100,7 @@ def _ranged(frame: Frame, term: t.Ranged) -> Quantity:
         frame.world.estimated = True
         variable = frame.canonical(index)
         start = balls.integer(frame.value(first))
-        return estimates.series(lambda k, key: frame.where(variable, k, key).number(body), start)
+        return sum_if_quick(lambda k: frame.where(variable, arb(k), k).number(body), start)
     values = [inner.value(body) for inner in index_frames(frame, term)]
     if term.name == "∑":
         return reduce(balls.add, values, arb(0))
@@ -139,7 +135,7 @@ def _integral(frame: Frame, term: t.Integral) -> Quantity:
     if ends and term in world.setting.carried:
         if world.is_careful and not unknown:
             raise Unsettled("different integrands may have the same integral")
-        return estimates.stand_in(lambda x, key: frame.where(variable, x, key).number(body), *ends)
+        return _stand_in(lambda x: frame.at(variable, x).number(body), *ends)
     is_finite = bool(ends) and all(end.is_finite() for end in ends)
     has_density = any(isinstance(part, t.Density) for part in unknown)
     if has_density or (unknown and not is_finite) or frame.size(variable.stem) != (1, 1):
@@ -147,14 +143,29 @@ def _integral(frame: Frame, term: t.Integral) -> Quantity:
     return _integral_of_formula(frame, term, variable, ends, is_finite)
 
 
+def _stand_in(f: Callable[[arb], arb], low: arb, high: arb) -> arb:
+    """Two terms of an integral's sum: linear as it is, and no symmetry makes them cancel."""
+    if low.is_finite() and high.is_finite():
+        origin, width = low, high - low
+    elif low.is_finite() or high.is_finite():
+        origin, width = (low, arb(3)) if low.is_finite() else (high, arb(-3))
+    else:
+        origin, width = arb(-1), arb(2)
+    return abs(width) * (f(origin + width * 0.1875) + 2 * f(origin + width * 0.6875))
+
+
 def _integral_of_formula(
     frame: Frame, term: t.Integral, variable: Term, ends: list[arb], is_finite: bool
 ) -> Quantity:
     world, body = frame.world, term.body
 
-    def integrand(x: arb, key: Hashable) -> arb:
+    def integrand(x: arb) -> arb:
         world.work.spend(3)
-        return frame.where(variable, x, key).number(body)
+        return frame.at(variable, x).number(body)
+
+    def on_cell(cell: arb) -> arb:
+        world.work.spend(3)
+        return frame.where(variable, cell).number(body)
 
     kinks = integrands.stated_kinks(frame, body, term.variable)
     pdf = named_variables.stated_pdf(frame, random_variable(frame, term))
@@ -164,17 +175,17 @@ def _integral_of_formula(
         return _over_few_values(frame, term, [])
     has_cases = any(isinstance(part, t.Indicator) for part in world.setting.unfolded(body))
     if world.is_careful and is_finite and not has_cases:
-        return estimates.enclosure(integrand, *ends)
+        return bound_by_cells(on_cell, *ends)
     world.estimated = True
     if ends:
         low, high = ends
         kinks += _ends_of_supports(frame, term, pdf)
-        return estimates.integral(integrand, low, high, kinks, world.is_rough)
+        return integrands.integrate(world, integrand, low, high, kinks)
     for limits in NATURAL_RANGES:
         world.ranges[term] = limits
         try:
             low, high = map(frame.number, limits)
-            return estimates.integral(integrand, low, high, kinks, world.is_rough)
+            return integrands.integrate(world, integrand, low, high, kinks)
         except Undefined:
             del world.ranges[term]
     return _over_few_values(frame, term, [])

@@ -19,26 +19,11 @@ from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Defines, Fact
 from sharpen_sym.expr.terms import Stem, Sym, Term
 from sharpen_sym.numerics.values import Undefined, Unsupported
+from sharpen_sym.numerics.work import Work
 
 Rules = Mapping[type[Term], Callable[["Frame", Any], Quantity]]
 # A recursion such as x_t = a x_{t-1} is unrolled within these indices, and is free outside.
 _UNROLLED = range(-1, 13)
-
-
-class TooCostly(Exception):
-    """The allowed work is used up."""
-
-
-class Work:
-    """A budget of work. It is counted, so that a busy machine gives the same verdicts."""
-
-    def __init__(self, allowed: int) -> None:
-        self.left = allowed
-
-    def spend(self, amount: int) -> None:
-        self.left -= amount
-        if self.left < 0:
-            raise TooCostly
 
 
 class Application(NamedTuple):
@@ -168,6 +153,10 @@ class Frame:
         if key is not None:
             self.children[symbol, key] = child
         return child
+
+    def at(self, symbol: Term, x: arb) -> "Frame":
+        """As `where`, at a node of a sum or a quadrature, which a later one may visit again."""
+        return self.where(symbol, x, x.mid().man_exp())
 
     def with_value(self, symbol: Term, value: Quantity) -> "Frame":
         """As `where`, but an entry is observed on its own, and not as a part of its array."""

@@ -10,11 +10,12 @@ from flint import arb, fmpq
 
 from sharpen_sym.checking.worlds import analysis, evaluation, joint
 from sharpen_sym.checking.worlds.draws import Draws, Style
-from sharpen_sym.checking.worlds.frame import Frame, Work, World
+from sharpen_sym.checking.worlds.frame import Frame, World
 from sharpen_sym.checking.worlds.setting import Setting
 from sharpen_sym.expr.facts import Restricts
 from sharpen_sym.expr.terms import Stem, Sym
 from sharpen_sym.numerics.values import NoValue, Undefined
+from sharpen_sym.numerics.work import Work
 
 RULES = {**evaluation.RULES, **analysis.RULES, **joint.RULES}
 _MOST_SEEDS = 200

@@ -1,4 +1,4 @@
-"""Examine an integrand before it is integrated: whether it diverges, and where it has kinks.
+"""Integrate in a world, after finding whether the integrand diverges and where it has kinks.
 
 `require_integrable` looks at the ends of the range. A *kink* is a point where the integrand jumps
 or bends, and the quadrature is split there. `stated_kinks` reads kinks off the formula, and
@@ -13,11 +13,12 @@ from flint import arb
 
 from sharpen_sym.checking.worlds.distributions import Law
 from sharpen_sym.checking.worlds.evaluation import NotDrawn
-from sharpen_sym.checking.worlds.frame import Frame
+from sharpen_sym.checking.worlds.frame import Frame, World
 from sharpen_sym.checking.worlds.setting import Setting
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Term
-from sharpen_sym.numerics.values import Divergent, NoValue
+from sharpen_sym.numerics.quadrature import estimate_between
+from sharpen_sym.numerics.values import Divergent, NoValue, Undefined, Unsettled
 
 # An end is approached to these powers of two, in equal steps.
 _DEPTHS = (64, 82, 100)
@@ -25,6 +26,7 @@ _DEEPEST = 2**120  # where even a slow decay has won, if the arithmetic reaches 
 _SLACK = 1e-14  # 1/x diverges, though its lower-order terms may fall a little
 _SPREADS = (0.5, 1, 2, 4, 16, 1e3, 1e9)  # Signs are compared so far to each side of the centre.
 _HALVINGS = 80
+_BITS, _ROUGH_BITS = 30, 10  # to which an integral is estimated
 _STEEP = 8  # If a function's argument changes by more in one spread, its features are narrow.
 
 
@@ -188,3 +190,17 @@ def _zero_between(f: Callable[[arb], arb], left: arb, before: arb, right: arb, a
         else:
             right = middle
     return left
+
+
+def integrate(
+    world: World, f: Callable[[arb], arb], low: arb, high: arb, kinks: Sequence[arb]
+) -> arb:
+    """Estimate an integral, to the few digits that screen a step."""
+    if low > high:
+        return -integrate(world, f, high, low, kinks)
+    inner = {float(kink): kink for kink in kinks if low < kink < high}
+    ends = [low, *(inner[place] for place in sorted(inner)), high]
+    try:
+        return estimate_between(f, ends, _ROUGH_BITS if world.is_rough else _BITS)
+    except Unsettled as failure:
+        raise Undefined(str(failure)) from None

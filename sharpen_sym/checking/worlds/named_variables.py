@@ -5,14 +5,14 @@ up to its degree. `nodes` gives them where it can. Any other mean is a sum or an
 whole support, by `over_support`.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from math import comb, prod
 
 from flint import arb, arb_mat
 
 from sharpen_sym.catalog.distributions import families
-from sharpen_sym.checking.worlds import balls, distributions, estimates
+from sharpen_sym.checking.worlds import balls, distributions, integrands
 from sharpen_sym.checking.worlds.balls import Nodes
 from sharpen_sym.checking.worlds.frame import Frame
 from sharpen_sym.checking.worlds.integrands import NotIntegrable, require_integrable
@@ -20,6 +20,7 @@ from sharpen_sym.checking.worlds.setting import Setting
 from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Sym, Term
+from sharpen_sym.numerics.series import sum_if_quick
 from sharpen_sym.numerics.values import Undefined, Unsupported
 
 ANY_DEGREE = 99  # the degree of what is no polynomial
@@ -64,19 +65,19 @@ def over_support(
     """The sum or the integral of f over all the values of the variable."""
     distribution, low, high = support(frame, pdf)
 
-    def at(value: arb, key: Hashable) -> arb:
-        return f(frame.where(variable, value, key))
+    def at(value: arb) -> arb:
+        return f(frame.at(variable, value))
 
     if distribution.discrete and high.is_finite():
         counts = range(balls.integer(low), balls.integer(high) + 1)
-        return sum((at(arb(k), k) for k in counts), arb(0))
+        return sum((at(arb(k)) for k in counts), arb(0))
     frame.world.estimated = True
     require_mean(frame, pdf, variable, f)
     density = distribution.density.replaced({pdf.value: variable})
     try:
         if distribution.discrete:
             end = _end_of_mass(frame, density, variable, *map(frame.number, distribution.bulk))
-            return _series(at, balls.integer(low), end)
+            return _series(lambda k: at(arb(k)), balls.integer(low), end)
         _require_whole_mass(frame, pdf, variable, density)
         return _integral(frame, pdf, at, kinks)
     except NotIntegrable:  # An inner mean may lack a value at one point, which has no mass.
@@ -105,10 +106,10 @@ def _end_of_mass(frame: Frame, density: Term, variable: Term, centre: arb, sprea
     raise Undefined("a series does not converge quickly")
 
 
-def _series(term: estimates.Integrand, first: int, end: int) -> arb:
+def _series(term: Callable[[int], arb], first: int, end: int) -> arb:
     """Sum a series, with every term up to `end`: an event may skip many counts, and go on."""
-    head = sum((term(arb(k), k) for k in range(first, end + 1)), arb(0))
-    return estimates.series(lambda k, key: head if k == end else term(k, key), end)
+    head = sum((term(k) for k in range(first, end + 1)), arb(0))
+    return sum_if_quick(lambda k: head if k == end else term(k), end)
 
 
 def _require_whole_mass(frame: Frame, pdf: t.Pdf, variable: Term, density: Term) -> None:
@@ -118,14 +119,12 @@ def _require_whole_mass(frame: Frame, pdf: t.Pdf, variable: Term, density: Term)
     parameters = pdf.parameters[1:] if pdf.name in _LOCATION_FAMILIES else pdf.parameters
     key = ("mass", pdf.name, *(frame.number(each).mid().man_exp() for each in parameters))
     if key not in kept:
-        kept[key] = _integral(
-            frame, pdf, lambda x, at: frame.where(variable, x, at).number(density)
-        )
+        kept[key] = _integral(frame, pdf, lambda x: frame.at(variable, x).number(density))
     if abs(kept[key] - 1) > _LOST_MASS:
         raise Undefined("an integral misses some of a law's mass")
 
 
-def _integral(frame: Frame, pdf: t.Pdf, f: estimates.Integrand, kinks: Sequence[arb] = ()) -> arb:
+def _integral(frame: Frame, pdf: t.Pdf, f: Callable[[arb], arb], kinks: Sequence[arb] = ()) -> arb:
     """Integrate in units of the spread, and split at the centre, so that no scale is special."""
     distribution, low, high = support(frame, pdf)
     centre, spread = map(frame.number, distribution.bulk)
@@ -140,19 +139,18 @@ def _integral(frame: Frame, pdf: t.Pdf, f: estimates.Integrand, kinks: Sequence[
         power = frame.number(distribution.filled(distribution.family.power_at_zero))
         if power < _SMALL_SHAPE:
             shape, splits = power.mid(), [*kinks, unit]
-    name = (unit.mid().man_exp(), shape.man_exp())
 
-    def scaled(u: arb, key: Hashable) -> arb:
+    def scaled(u: arb) -> arb:
         if shape == 1:
-            return f(u * unit, (key, name)) * unit
+            return f(u * unit) * unit
         x = u ** (1 / shape) * unit
-        return f(x, (key, name)) * x / (u * shape)
+        return f(x) * x / (u * shape)
 
     def inverse(x: arb) -> arb:
         return (x / unit) ** shape if x > 0 and x.is_finite() else x / unit
 
     points = [inverse(each) for each in splits]
-    return estimates.integral(scaled, inverse(low), inverse(high), points, frame.world.is_rough)
+    return integrands.integrate(frame.world, scaled, inverse(low), inverse(high), points)
 
 
 def degree_of(setting: Setting, term: Term) -> int:

@@ -13,12 +13,13 @@ from sharpen_sym.checking.worlds import distributions, named_variables
 from sharpen_sym.checking.worlds.analysis import arbitrary_parts, random_variable
 from sharpen_sym.checking.worlds.draws import exact
 from sharpen_sym.checking.worlds.evaluation import index_frames
-from sharpen_sym.checking.worlds.frame import Frame, Work, World
+from sharpen_sym.checking.worlds.frame import Frame, World
 from sharpen_sym.expr import conventions, facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Term
 from sharpen_sym.expr.to_sympy import ALIASES, SIDES
 from sharpen_sym.numerics.values import NoValue, Unsettled, Value, rational, to_sympy
+from sharpen_sym.numerics.work import Work
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import unfold
 

@@ -15,10 +15,10 @@ from dataclasses import replace
 
 from sharpen_sym.checking import verdicts
 from sharpen_sym.checking.worlds.balls import precision
-from sharpen_sym.checking.worlds.frame import Work
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.shapes import Nonconforming
 from sharpen_sym.numerics.values import Unsupported
+from sharpen_sym.numerics.work import Work
 from sharpen_sym.papers.claims import explanations
 from sharpen_sym.papers.claims.instances import Instance
 from sharpen_sym.papers.claims.posing import Comparison, posed

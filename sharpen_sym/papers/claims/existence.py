@@ -6,11 +6,11 @@ from itertools import product
 
 from sharpen_sym.catalog.distributions import families
 from sharpen_sym.checking.worlds.balls import precision
-from sharpen_sym.checking.worlds.frame import Work
 from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.conditions import relation
 from sharpen_sym.expr.parsing import latex_tree
+from sharpen_sym.numerics.work import Work
 from sharpen_sym.papers.claims.deciding import NO_MOMENT, WORK_PER_SECOND, links_of, on_link
 from sharpen_sym.papers.claims.stipulations import Stipulations
 from sharpen_sym.results.object_claim import ObjectClaim, as_relation

@@ -16,7 +16,7 @@ from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.balls import Quantity
 from sharpen_sym.checking.worlds.draws import NoColumn, Unmet
-from sharpen_sym.checking.worlds.frame import Frame, Work, World
+from sharpen_sym.checking.worlds.frame import Frame, World
 from sharpen_sym.checking.worlds.generate import RULES
 from sharpen_sym.checking.worlds.setting import MOMENTS
 from sharpen_sym.checking.worlds.translation import RELATIONS
@@ -24,6 +24,7 @@ from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Term
 from sharpen_sym.numerics.values import Divergent, NoValue, Undefined, Unsupported
+from sharpen_sym.numerics.work import Work
 from sharpen_sym.papers.claims.kinds import stems_outside_moments
 from sharpen_sym.papers.claims.margins import margin, side_value
 from sharpen_sym.papers.claims.situation import Situation

@@ -10,11 +10,11 @@ from sharpen_sym.checking.repair.edit import Edit, Slip
 from sharpen_sym.checking.repair.material import material_of
 from sharpen_sym.checking.repair.search import EditableSide, stages
 from sharpen_sym.checking.worlds.balls import precision
-from sharpen_sym.checking.worlds.frame import TooCostly, Work
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.shapes import Nonconforming
 from sharpen_sym.expr.terms import Stem, Term
 from sharpen_sym.numerics.values import Unsupported
+from sharpen_sym.numerics.work import TooCostly, Work
 from sharpen_sym.papers.claims.deciding import WORK_PER_SECOND, links_of, on_link
 from sharpen_sym.papers.claims.posing import posed
 from sharpen_sym.papers.claims.resolver import is_family

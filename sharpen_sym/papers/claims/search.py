@@ -15,8 +15,8 @@ from typing import NamedTuple
 from flint import fmpq
 
 from sharpen_sym.checking.worlds.draws import Unmet, exact, seeded_hash
-from sharpen_sym.checking.worlds.frame import TooCostly, Work
 from sharpen_sym.numerics.values import NoValue, Unsupported
+from sharpen_sym.numerics.work import TooCostly, Work
 from sharpen_sym.papers.claims.instances import Instance
 from sharpen_sym.papers.claims.situation import Situation
 from sharpen_sym.papers.claims.small_draws import EQUAL_SIZES, UNIT_SIZE, VAST, Recipe

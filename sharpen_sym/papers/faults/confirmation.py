@@ -11,13 +11,14 @@ from dataclasses import replace
 import sympy as sp
 
 from sharpen_sym.checking.worlds.evaluation import SIGNS
-from sharpen_sym.checking.worlds.frame import TooCostly, Work, World
+from sharpen_sym.checking.worlds.frame import World
 from sharpen_sym.checking.worlds.translation import Translation
 from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Defines, Fact, Restricts
 from sharpen_sym.expr.terms import Stem, Term
 from sharpen_sym.numerics.values import NoValue
+from sharpen_sym.numerics.work import TooCostly, Work
 from sharpen_sym.papers.context.context import Context
 from sharpen_sym.papers.context.definitions import general_indices
 from sharpen_sym.papers.steps import expansions, trials

@@ -12,11 +12,11 @@ from dataclasses import replace
 from itertools import islice
 
 from sharpen_sym.checking.repair.edit import OF_ARITHMETIC
-from sharpen_sym.checking.worlds.frame import TooCostly, Work
 from sharpen_sym.expr import facts, likeness, vocabulary
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.shapes import Shapes
 from sharpen_sym.expr.terms import Sym, Term
+from sharpen_sym.numerics.work import TooCostly, Work
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import is_value
 from sharpen_sym.papers.context.mentions import Link, Mention, Side

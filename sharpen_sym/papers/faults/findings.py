@@ -10,11 +10,11 @@ from dataclasses import replace
 from sharpen_sym.checking.repair.edit import Edit
 from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.balls import Quantity
-from sharpen_sym.checking.worlds.frame import Work
 from sharpen_sym.checking.worlds.setting import Setting
 from sharpen_sym.expr import conventions, facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.numerics.values import NoValue
+from sharpen_sym.numerics.work import Work
 from sharpen_sym.papers.context.mentions import Link, Mention
 from sharpen_sym.papers.steps.judgement import FoundFix, Judgement
 from sharpen_sym.papers.steps.trials import Attempt

@@ -12,11 +12,11 @@ from sharpen_sym.checking.repair import search
 from sharpen_sym.checking.repair.edit import OF_ARITHMETIC, Change, Edit, Slip
 from sharpen_sym.checking.repair.material import Material, material_of, places
 from sharpen_sym.checking.repair.search import ADDITIONS, EXCHANGES, EditableSide
-from sharpen_sym.checking.worlds.frame import Work
 from sharpen_sym.expr import calls, facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Stem, Term
 from sharpen_sym.numerics.values import NoValue
+from sharpen_sym.numerics.work import Work
 from sharpen_sym.papers.context.mentions import Side
 from sharpen_sym.papers.steps import trials, unmatched_symbols
 from sharpen_sym.papers.steps.comparison import TooWide

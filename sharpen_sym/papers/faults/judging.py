@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from sharpen_sym.checking import verdicts
-from sharpen_sym.checking.worlds.frame import TooCostly
 from sharpen_sym.expr import facts, likeness
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Fact
 from sharpen_sym.expr.terms import Sym, Term
+from sharpen_sym.numerics.work import TooCostly
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import Context, is_value
 from sharpen_sym.papers.context.mentions import ORDERS, Link, Side

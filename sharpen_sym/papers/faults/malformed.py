@@ -13,13 +13,13 @@ from dataclasses import replace
 from sharpen_sym.checking.repair import slips
 from sharpen_sym.checking.repair.edit import Edit, Slip
 from sharpen_sym.checking.worlds.analysis import NATURAL_RANGES
-from sharpen_sym.checking.worlds.frame import TooCostly, Work
 from sharpen_sym.expr import facts, likeness
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Declared, Rank
 from sharpen_sym.expr.ranks import stem_of
 from sharpen_sym.expr.shapes import Nonconforming, Shapes
 from sharpen_sym.expr.terms import Stem, Term
+from sharpen_sym.numerics.work import TooCostly, Work
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import Context
 from sharpen_sym.papers.context.mentions import Link, Side

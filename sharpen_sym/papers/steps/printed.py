@@ -10,13 +10,14 @@ from decimal import Decimal
 
 from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.draws import Style
-from sharpen_sym.checking.worlds.frame import TooCostly, Work, World
+from sharpen_sym.checking.worlds.frame import World
 from sharpen_sym.checking.worlds.generate import worlds
 from sharpen_sym.checking.worlds.setting import Setting
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Fact
 from sharpen_sym.expr.terms import Const, Term
 from sharpen_sym.numerics.values import NoValue, Unsettled
+from sharpen_sym.numerics.work import TooCostly, Work
 from sharpen_sym.papers.steps import second_opinion
 from sharpen_sym.papers.steps.trials import Attempt
 

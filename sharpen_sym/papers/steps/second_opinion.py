@@ -10,17 +10,17 @@ from typing import NamedTuple
 import sympy as sp
 from flint import arb, ctx
 
-from sharpen_sym.checking.budget import attempt
 from sharpen_sym.checking.comparison import Comparison, Outcome, compare, first_look, second_look
 from sharpen_sym.checking.points.effort import effort_for
 from sharpen_sym.checking.worlds import balls
-from sharpen_sym.checking.worlds.frame import TooCostly, World
+from sharpen_sym.checking.worlds.frame import World
 from sharpen_sym.checking.worlds.translation import RELATIONS, Translation, split_constant
 from sharpen_sym.expr.terms import Term
 from sharpen_sym.numerics.evaluate import evaluate
 from sharpen_sym.numerics.external import sympy_may_fail
 from sharpen_sym.numerics.integrals import is_estimated
 from sharpen_sym.numerics.values import Divergent, NoValue, Point, Unsettled, Unsupported, ball
+from sharpen_sym.numerics.work import TooCostly, attempt
 from sharpen_sym.symbolic import written
 
 _SECONDS = 4  # of counted work

@@ -10,13 +10,13 @@ from dataclasses import replace
 from itertools import islice
 
 from sharpen_sym.checking import verdicts
-from sharpen_sym.checking.worlds.frame import TooCostly, Work
 from sharpen_sym.checking.worlds.named_variables import degree_of
 from sharpen_sym.checking.worlds.setting import Setting, Supposition
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Fact
 from sharpen_sym.expr.likeness import has_covariance, moment_bodies
 from sharpen_sym.expr.terms import Stem, Sym
+from sharpen_sym.numerics.work import TooCostly, Work
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import Context
 from sharpen_sym.papers.context.mentions import Link
@@ -32,7 +32,7 @@ from sharpen_sym.results.findings import Cause
 _WORK_PER_WORLD = 4000
 _WORK_PER_ROOT = 2500
 # Integrals and expectations take many values to compute.
-_CALCULUS_ALLOWANCE = 3
+_CALCULUS_ALLOWANCE = 5
 _MOST_SOLUTIONS = 4
 _TRANSPOSING = ("transpose", "norm", "inner")
 REVERSED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}

@@ -13,7 +13,7 @@ from sharpen_sym.checking import verdicts
 from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.draws import Style
 from sharpen_sym.checking.worlds.evaluation import SIGNS
-from sharpen_sym.checking.worlds.frame import TooCostly, Work, World
+from sharpen_sym.checking.worlds.frame import World
 from sharpen_sym.checking.worlds.generate import worlds
 from sharpen_sym.checking.worlds.setting import Setting, Supposition
 from sharpen_sym.expr import terms as t
@@ -21,6 +21,7 @@ from sharpen_sym.expr.facts import Fact
 from sharpen_sym.expr.shapes import Nonconforming
 from sharpen_sym.expr.terms import Sym, Term
 from sharpen_sym.numerics.values import NoValue, Unsupported
+from sharpen_sym.numerics.work import TooCostly, Work
 from sharpen_sym.papers.steps import expansions
 from sharpen_sym.papers.steps.comparison import equal
 from sharpen_sym.papers.steps.questions import Question, answer, is_tied
