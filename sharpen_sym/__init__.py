@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sharpen_sym import evidence
     from sharpen_sym.api import check, exported, from_latex, numeric, render, to_latex, verify
-    from sharpen_sym.derivation.computed_steps import entropy
+    from sharpen_sym.derivation.chain import entropy
     from sharpen_sym.derivation.derivation import Derivation
     from sharpen_sym.derivation.inputs import rounded
     from sharpen_sym.symbolic.nodes import Approx, Proportional

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import sympy as sp
 
 from sharpen_sym import sources
-from sharpen_sym.derivation.computed_steps import entropy as entropy
+from sharpen_sym.derivation.chain import entropy as entropy
 from sharpen_sym.derivation.derivation import Derivation as Derivation
 from sharpen_sym.derivation.inputs import rounded as rounded
 from sharpen_sym.derivation.running import Progress
 from sharpen_sym.errors import InputError, Refused
-from sharpen_sym.expr import formulas
+from sharpen_sym.expr import to_sympy
 from sharpen_sym.expr.claims import of_numbers, read_claim
 from sharpen_sym.expr.domains import Conditions, listed, read_domain
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.output_files import require_output
 from sharpen_sym.papers.claims import submitted
 from sharpen_sym.report import notebook
@@ -29,7 +29,7 @@ from sharpen_sym.symbolic.nodes import Proportional as Proportional
 from sharpen_sym.symbolic.sample import inputs_of
 
 if TYPE_CHECKING:
-    from sharpen_sym.export.exported import Exported
+    from sharpen_sym.export.function import Exported
 
 Names: TypeAlias = Sequence[sp.Symbol | str] | sp.Symbol | str
 
@@ -137,7 +137,7 @@ def exported(
 
 def from_latex(text: str) -> sp.Basic:
     """The expression or relation that LaTeX spells, as written. Raises a ValueError if unsure."""
-    return formulas.from_latex(text)
+    return to_sympy.from_latex(text)
 
 
 def to_latex(formula: sp.Basic | str, notation: Mapping[str, str] | None = None) -> str:

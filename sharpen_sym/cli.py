@@ -239,7 +239,7 @@ def check(
         report = api.check(*paths, assume=assume, strict=strict, on_progress=on_progress)
     text = _format_report(report, as_json, everything)
     if github:
-        from sharpen_sym.report.terminal.annotations import add_annotations
+        from sharpen_sym.report.terminal import add_annotations
 
         text = add_annotations(text, report)
     _show(text)
@@ -337,8 +337,8 @@ def export(
 ) -> None:
     """Write a formula, or the exports of a derivation file, as certified code."""
     from sharpen_sym import api
-    from sharpen_sym.export.backends.description import absence, measurement
-    from sharpen_sym.export.exported import source_file
+    from sharpen_sym.export.backends.captions import absence, measurement
+    from sharpen_sym.export.function import source_file
     from sharpen_sym.output_files import require_output, sealed, write_atomically
 
     inputs = [Path(source)] if source.endswith(".py") else []

@@ -13,7 +13,7 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.derivation import loading
+from sharpen_sym.derivation import running
 from sharpen_sym.derivation.running import with_dependencies
 from sharpen_sym.output_files import write_atomically
 from sharpen_sym.report.outline.certificates import ErrorPlot, Measurement
@@ -21,7 +21,7 @@ from sharpen_sym.results.report import ExportEntry
 from sharpen_sym.runtime import cache as disk
 from sharpen_sym.symbolic.definition import unfold
 
-SHIPPED = loading.bundled()[0].with_name("measurements.json")
+SHIPPED = running.bundled()[0].with_name("measurements.json")
 
 
 def measured(export: ExportEntry) -> Measurement:
@@ -74,7 +74,7 @@ def _measure(export: ExportEntry) -> Measurement:
 
 def renew() -> None:
     """Measure the bundled exports that changed. To measure all afresh, delete the file."""
-    derivations = with_dependencies(loading.load(loading.bundled()).derivations)
+    derivations = with_dependencies(running.load(running.bundled()).derivations)
     entries = (entry for derivation in derivations for entry in derivation.entries)
     exports = {digest(e): e for e in entries if isinstance(e, ExportEntry) and e.name[0] != "_"}
     records = {key: shipped().get(key) or asdict(_measure(e)) for key, e in exports.items()}

@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from sharpen_sym.checking import workers
-from sharpen_sym.derivation import loading
+from sharpen_sym.derivation import running
 from sharpen_sym.derivation.base import DerivationBase
 from sharpen_sym.derivation.running import Progress, check_derivations
 from sharpen_sym.documents.reading import ARCHIVES, require_readable
 from sharpen_sym.errors import InputError
 from sharpen_sym.output_files import Origin, origin
 from sharpen_sym.papers import referee as refereeing
-from sharpen_sym.results.findings import CheckedDocument
-from sharpen_sym.results.report import LeftOut, Report
+from sharpen_sym.results.report import CheckedDocument, LeftOut, Report
 from sharpen_sym.symbolic.domain import Domain
 
 Source = DerivationBase | Path | str
@@ -138,12 +137,12 @@ def checked(
 
     `referee` replaces the function that checks documents.
     """
-    paths, left_out = files(sources) if sources else (loading.bundled(), [])
+    paths, left_out = files(sources) if sources else (running.bundled(), [])
     workers.warm_up(workers.CORES if len(paths) > 1 else 1)
     papers = [path for path in paths if path.suffix != ".py"]
     if not papers and assume != Domain():
         raise InputError("assumptions are for documents; a derivation declares its own")
-    loaded = loading.load(path for path in paths if path.suffix == ".py")
+    loaded = running.load(path for path in paths if path.suffix == ".py")
     given = [source for source in sources if isinstance(source, DerivationBase)]
     derivations = check_derivations(given + loaded.derivations, on_progress=on_progress)
     referee = referee or refereeing.check_documents

@@ -6,7 +6,7 @@ and `.doit()` opens them. docs/distributions.md lists their parameters.
 
 from sharpen_sym import numerics as numerics  # which gives the laws their values
 from sharpen_sym.catalog.distributions import families
-from sharpen_sym.catalog.folded_distributions import FoldedLaw
+from sharpen_sym.catalog.formulas import FoldedLaw
 
 __all__ = list(families())
 

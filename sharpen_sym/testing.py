@@ -19,8 +19,7 @@ from sharpen_sym.report import wording
 from sharpen_sym.report.terminal import render_text
 from sharpen_sym.report.terminal.derivation import faults
 from sharpen_sym.report.terminal.document import finding_panel, left_out_line
-from sharpen_sym.results.findings import Cause
-from sharpen_sym.results.report import Calculation, Entry, Report
+from sharpen_sym.results.report import Calculation, Cause, Entry, Report
 from sharpen_sym.results.verdict import Status
 from sharpen_sym.sources import Source
 from sharpen_sym.syntax.source import Place

@@ -10,8 +10,7 @@ from typing import NamedTuple
 from sharpen_sym import interrupts, sources
 from sharpen_sym.derivation.running import Progress
 from sharpen_sym.papers import referee
-from sharpen_sym.results.findings import CheckedDocument
-from sharpen_sym.results.report import Report
+from sharpen_sym.results.report import CheckedDocument, Report
 from sharpen_sym.symbolic.domain import Domain
 
 

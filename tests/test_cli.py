@@ -7,6 +7,8 @@ from contextlib import suppress
 
 import pytest
 
+from sharpen_sym.api import exported
+
 HEAD = (
     "from sympy import *\nfrom sharpen_sym import Derivation\nd = Derivation('Mine')\n"
     "x = d.symbol('x', 'x > 0')\n"
@@ -116,7 +118,6 @@ def lose_ctrl_c(monkeypatch):
 
 
 def test_a_lost_ctrl_c_still_ends_an_export(command, lose_ctrl_c, tmp_path):
-    from sharpen_sym.export import exported
 
     lose_ctrl_c(exported, "source_file")
     result = command("export", "x + 1", "--to", "python", "-o", tmp_path / "f.py")

@@ -8,7 +8,7 @@ import pytest
 
 from sharpen_sym.documents import file_access
 from sharpen_sym.papers import referee
-from sharpen_sym.results.findings import CheckedDocument, Finding
+from sharpen_sym.results.report import CheckedDocument, Finding
 from sharpen_sym.results.verdict import Status, Verdict
 from sharpen_sym.syntax.source import Place
 

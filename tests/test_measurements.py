@@ -5,7 +5,7 @@ import sympy as sp
 
 from sharpen_sym import measurements
 from sharpen_sym.expr.domains import read_domain
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.report.outline.certificates import Measurement
 from sharpen_sym.results.report import ExportEntry
 from sharpen_sym.symbolic.nodes import Rounded

@@ -10,7 +10,7 @@ import sharpen_sym
 from sharpen_sym.errors import InputError
 from sharpen_sym.output_files import Origin, origin, sealed
 from sharpen_sym.papers import referee
-from sharpen_sym.results.findings import CheckedDocument
+from sharpen_sym.results.report import CheckedDocument
 
 DERIVATION = """from sharpen_sym import Derivation
 d = Derivation("Squares")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import sympy as sp
 from flint import arb
 
-from sharpen_sym.catalog import domains
+from sharpen_sym.catalog import row
 from sharpen_sym.catalog.enclosures import (
     gamma_quantile,
     gamma_tail,
@@ -167,7 +167,7 @@ ROWS = [
         defined=lambda a, b, x, y: [*positive(a, b, x), *within(x, 0, 1)],
         code=portable("log_beta_tail", 7_000),
     ),
-    Row(ive, "ive", scaled_i, defined=domains.bessel, code=portable("ive", 1_200)),
+    Row(ive, "ive", scaled_i, defined=row.bessel, code=portable("ive", 1_200)),
     Row(kve, "kve", scaled_k, defined=lambda v, x: [above(x)], code=portable("kve", 4_000)),
     Row(
         log_ive,

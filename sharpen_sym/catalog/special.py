@@ -3,7 +3,7 @@
 import sympy as sp
 from flint import acb, arb, fmpq, fmpz
 
-from sharpen_sym.catalog import domains, scaled, stable
+from sharpen_sym.catalog import row, scaled, stable
 from sharpen_sym.catalog.enclosures import lower_beta
 from sharpen_sym.catalog.row import (
     OWN,
@@ -228,13 +228,13 @@ ROWS = [
         _exact_factorial,
         expansion=lambda n: sp.gamma(n + 1),
     ),
-    Row(sp.factorial2, "factorial2", _double_factorial, "#1!!", domains.double_factorial),
+    Row(sp.factorial2, "factorial2", _double_factorial, "#1!!", row.double_factorial),
     Row(
         sp.binomial,
         "binomial choose",
         _binomial,
         r"\binom{#1}{#2}",
-        domains.binomial,
+        row.binomial,
         exact=_exact_binomial,
         expansion=binomial,
     ),
@@ -242,14 +242,14 @@ ROWS = [
         sp.RisingFactorial,
         "rf poch",
         _rising,
-        defined=domains.rising,
+        defined=row.rising,
         expansion=rising,
     ),
     Row(
         sp.FallingFactorial,
         "ff",
         lambda x, k: _rising(x - k + 1, k),
-        defined=domains.falling,
+        defined=row.falling,
         expansion=lambda x, k: rising(x - k + 1, k),
     ),
     Row(
@@ -265,7 +265,7 @@ ROWS = [
         "polygamma",
         _polygamma,
         r"\psi^{(#1)}(#2)",
-        domains.polygamma,
+        row.polygamma,
         expansion=polygamma,
     ),
     Row(
@@ -288,7 +288,7 @@ ROWS = [
         sp.harmonic,
         "harmonic",
         _harmonic,
-        defined=domains.harmonic,
+        defined=row.harmonic,
         expansion=_harmonic_by_gamma,
     ),
     Row(
@@ -296,7 +296,7 @@ ROWS = [
         "lowergamma",
         lambda a, x: x.gamma_lower(a),
         r"\gamma(#1, #2)",
-        domains.lower_gamma,
+        row.lower_gamma,
         expansion=lambda a, x: sp.gamma(a) * scaled.gammainc(a, x),
     ),
     Row(
@@ -304,21 +304,21 @@ ROWS = [
         "uppergamma",
         lambda a, x: x.gamma_upper(a),
         r"\Gamma(#1, #2)",
-        domains.upper_gamma,
+        row.upper_gamma,
         expansion=lambda a, x: sp.gamma(a) * scaled.gammaincc(a, x),
     ),
     Row(
         sp.betainc,
         "betainc",
         _incomplete_beta,
-        defined=domains.incomplete_beta,
+        defined=row.incomplete_beta,
         expansion=lambda a, b, *ends: sp.beta(a, b) * sp.betainc_regularized(a, b, *ends),
     ),
     Row(
         sp.betainc_regularized,
         "betainc_regularized",
         _regularized_beta,
-        defined=domains.regularized_beta,
+        defined=row.regularized_beta,
         expansion=_beta_by_tails,
     ),
     Row(
@@ -346,7 +346,7 @@ ROWS = [
         sp.LambertW,
         "LambertW lambertw",
         _lambert,
-        defined=domains.lambert,
+        defined=row.lambert,
         code=portable("lambert", 250),
         expansion=_lambert_by_gap,
     ),
@@ -354,7 +354,7 @@ ROWS = [
         sp.besselj,
         "besselj",
         lambda order, x: x.bessel_j(order),
-        defined=domains.bessel,
+        defined=row.bessel,
         code=library("special.jv", "besselJ(#2, #1)"),
     ),
     Row(
@@ -368,7 +368,7 @@ ROWS = [
         sp.besseli,
         "besseli",
         lambda order, x: x.bessel_i(order),
-        defined=domains.bessel,
+        defined=row.bessel,
         expansion=besseli,
     ),
     Row(
@@ -384,16 +384,16 @@ ROWS = [
         "zeta",
         _zeta,
         r"\zeta(#1)",
-        domains.zeta,
+        row.zeta,
         code=library("special.zeta"),
     ),
-    Row(sp.polylog, "polylog", _polylog, defined=domains.polylog),
+    Row(sp.polylog, "polylog", _polylog, defined=row.polylog),
     Row(sp.Ei, "Ei", arb.ei, defined=lambda x: [nonzero(x)], code=library("special.expi")),
     Row(
         sp.expint,
         "expint",
         lambda order, x: x.expint(order),
-        defined=domains.exponential_integral,
+        defined=row.exponential_integral,
         code=library("special.expn"),
     ),
     Row(sp.Si, "Si", arb.si, code=library("special.sici(#1)[0]")),

@@ -1,4 +1,4 @@
-"""Compare the two sides of a relation at one point, raising the precision until it is settled.
+"""Compare the two sides of a relation at one point, with as many digits as it can afford.
 
 A value is an exact fraction or a ball, an interval that contains it. Integrals, series and limits
 are only estimated by the first method, so `compare` confirms a difference by a second one (see
@@ -6,16 +6,18 @@ are only estimated by the first method, so `compare` confirms a difference by a 
 at which one side is undefined lies outside the claim and does not refute it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import reduce
-from itertools import product
+from itertools import product, takewhile
 
 import sympy as sp
 from flint import arb, ctx, fmpq
 
+from sharpen_sym.numerics.arithmetic import QUICK, is_special
 from sharpen_sym.numerics.evaluate import HOLDS_FOR, difference, evaluate, signs
+from sharpen_sym.numerics.integrals import is_estimated
 from sharpen_sym.numerics.sign_changes import has_only_single_roots
 from sharpen_sym.numerics.values import (
     Divergent,
@@ -29,9 +31,9 @@ from sharpen_sym.numerics.values import (
     Value,
     ball,
 )
-from sharpen_sym.numerics.work import attempt, spend
+from sharpen_sym.numerics.work import SECOND, attempt, spend, spent
 from sharpen_sym.symbolic import written
-from sharpen_sym.symbolic.nodes import Approx, Rounded
+from sharpen_sym.symbolic.nodes import Approx, Root, Rounded
 
 FEWEST_BITS = 33  # agreement to fewer than ten digits counts for nothing
 _MOST_CELLS = 64  # into which the box of rounded numbers is cut
@@ -81,7 +83,7 @@ def compare(
     relation: sp.Basic, point: Point, precisions: Sequence[int], where_defined: bool
 ) -> Comparison:
     """Compare the sides. An estimated difference counts only if a second method finds it too."""
-    first = first_look(relation, point, precisions, where_defined)
+    first = compare_by_first_method(relation, point, precisions, where_defined)
     if first.outcome is not Outcome.DIFFER or not first.point.method.estimated:
         return first
     for second_precisions, by_sympy in (
@@ -110,7 +112,7 @@ def compare(
     return disputed(point)
 
 
-def first_look(
+def compare_by_first_method(
     relation: sp.Basic, point: Point, precisions: Sequence[int], where_defined: bool
 ) -> Comparison:
     """Compare by the first method alone. An estimated difference is not confirmed."""
@@ -124,7 +126,7 @@ def first_look(
     return found
 
 
-def second_look(relation: sp.Basic, agreeing: Comparison) -> Comparison:
+def recheck_agreement(relation: sp.Basic, agreeing: Comparison) -> Comparison:
     """Check an agreement by the second method, in case the estimate has missed a peak."""
     other = Point(agreeing.point.values, agreeing.point.data, Method(second=True))
     if relation.has(sp.Limit, sp.Derivative):
@@ -318,3 +320,64 @@ def _values_over_rounding(side: sp.Expr, point: Point, corners: bool) -> Iterato
             value = evaluate(number.centre, at) + offset * evaluate(number.radius, at)
             at = at.where(f"~{number}", value)
         yield evaluate(body, at)
+
+
+# How many digits and points a claim can afford, by what it costs to evaluate.
+
+_WORK_FOR_HARD_POINTS = 1.5 * SECOND
+
+
+@dataclass(frozen=True)
+class Effort:
+    deep: tuple[int, ...]  # the precisions to try in turn at one point, in bits
+    usual: tuple[int, ...]  # and at all the others
+    points: int  # how many hard points may follow the first three
+    edge_exponent: int  # the edge points go up to this power of ten
+    search_exponent: int  # and a search goes up to this one
+
+
+def seconds_per_search(cost_of_a_point: float) -> float:
+    """Return the nominal seconds that one of the searches may take."""
+    return min(max(20 * cost_of_a_point / SECOND, 0.04), 0.15)
+
+
+def while_affordable(points: Iterable[Point], cost_of_a_point: float) -> Iterator[Point]:
+    """Yield points until the work for them is spent. A point that is begun is never dropped."""
+    stop = spent() + _WORK_FOR_HARD_POINTS - 3 * cost_of_a_point
+    return takewhile(lambda point: spent() < stop, points)
+
+
+def effort_for(relation: sp.Basic) -> Effort:
+    """Choose by the costliest part: a multiple integral, an estimate or root, or neither."""
+    # A claim that spells out many digits may be wrong only in the last of them.
+    numbers = [*relation.atoms(sp.Rational), *(n.centre for n in relation.atoms(Rounded))]
+    constant_bits = max((max(abs(n.p), n.q).bit_length() for n in numbers), default=0)
+    special = [call for call in relation.atoms(sp.Function) if is_special(call.func)]
+    quick = all(isinstance(call, QUICK) for call in special)
+    integrals = relation.atoms(sp.Integral)
+    if any(each.function.has(sp.Integral) or len(each.limits) > 1 for each in integrals):
+        return Effort((96, 144), (96, 144), points=1, edge_exponent=2, search_exponent=2)
+    if is_estimated(relation) or relation.has(Root):
+        usual = 80 + min(constant_bits, 300)
+        if isinstance(relation, Approx):
+            deep = usual
+        elif written.names(relation):
+            deep = usual + 56
+        else:
+            deep = usual + 120
+        return Effort(
+            (deep, deep + 64),
+            (usual, usual + 64),
+            points=24,
+            edge_exponent=2,
+            search_exponent=6 if quick else 3,
+        )
+    bits = 192 + 2 * min(constant_bits, 4_000)
+    exponent = 40 if quick else 3
+    return Effort(
+        deep=(5 * bits, 20 * bits, 80 * bits) if special else (8_000 + bits, 32_000 + bits),
+        usual=(bits, 4 * bits),
+        points=400,
+        edge_exponent=exponent,
+        search_exponent=exponent,
+    )

@@ -17,8 +17,7 @@ from flint import arb, ctx, fmpq
 
 from sharpen_sym.checking import verdicts
 from sharpen_sym.checking.comparison import compare
-from sharpen_sym.checking.points.sampling import SMALL, Sampler
-from sharpen_sym.checking.points.witness import broken_assumption
+from sharpen_sym.checking.points.sampling import SMALL, Sampler, broken_assumption
 from sharpen_sym.numerics.evaluate import evaluate
 from sharpen_sym.numerics.external import ask
 from sharpen_sym.numerics.integrals import is_estimated

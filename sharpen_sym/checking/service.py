@@ -11,8 +11,7 @@ import sympy as sp
 
 from sharpen_sym.checking import verdicts, workers
 from sharpen_sym.errors import InputError
-from sharpen_sym.results.claim import Claim
-from sharpen_sym.results.object_claim import ObjectClaim
+from sharpen_sym.results.claim import Claim, ObjectClaim
 from sharpen_sym.results.verdict import Repair, Status, Verdict
 from sharpen_sym.symbolic import written
 
@@ -42,7 +41,7 @@ class Checker(NamedTuple):
     repair: Callable[[Any, float], list[Repair]]
 
 
-AT_POINTS = Checker(_judge, _find_repairs)
+OF_NUMBERS = Checker(_judge, _find_repairs)
 
 
 @dataclass
@@ -51,7 +50,7 @@ class LazyRepairs(Sequence[Repair]):
 
     claim: Claim | ObjectClaim
     seconds: float
-    checker: Checker = AT_POINTS
+    checker: Checker = OF_NUMBERS
 
     @cached_property
     def found(self) -> list[Repair]:
@@ -86,7 +85,7 @@ class Pending:
     claim: Claim | ObjectClaim
     seconds: float
     proof_seconds: float
-    checker: Checker = AT_POINTS
+    checker: Checker = OF_NUMBERS
     shown: sp.Basic | None = None  # the author's relation, if the claim is a translation of it
 
     def __post_init__(self) -> None:

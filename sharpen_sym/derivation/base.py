@@ -17,12 +17,12 @@ from sharpen_sym.derivation.inputs import (
     caller_place,
     first_unknown,
     require_distinct_names,
+    with_definitions,
 )
-from sharpen_sym.derivation.text_claims import with_definitions
 from sharpen_sym.derivation.verdict_cache import Memo
 from sharpen_sym.errors import InputError
 from sharpen_sym.expr.domains import Conditions, read_domain
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.results import report
 from sharpen_sym.results.claim import Claim
 from sharpen_sym.symbolic import written

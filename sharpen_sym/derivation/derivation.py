@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.derivation.computed_steps import Information
+from sharpen_sym.derivation.chain import Information
 from sharpen_sym.derivation.estimation import Estimation
 from sharpen_sym.derivation.inputs import (
     Term,

@@ -9,10 +9,9 @@ import sympy as sp
 
 from sharpen_sym.derivation import solving
 from sharpen_sym.derivation.base import DerivationBase
-from sharpen_sym.derivation.computed_steps import determinant
-from sharpen_sym.derivation.computing import size
+from sharpen_sym.derivation.chain import determinant
+from sharpen_sym.derivation.computing import size, vertex
 from sharpen_sym.derivation.inputs import Term, Unknown, variables_of
-from sharpen_sym.derivation.matrix_forms import vertex
 from sharpen_sym.derivation.running import start_check
 from sharpen_sym.errors import InputError
 from sharpen_sym.expr.assumptions import assumptions_in

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sharpen_sym.documents.archives import Archive
 from sharpen_sym.documents.document import DocumentBuilder, Omission, Part
-from sharpen_sym.documents.file_access import Repository, Store
+from sharpen_sym.documents.file_access import Archive, Repository, Store
 from sharpen_sym.documents.reported_tests import ReportedTest, find_reported_tests
 from sharpen_sym.documents.tex import read_tex
 from sharpen_sym.errors import InputError

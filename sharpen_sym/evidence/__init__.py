@@ -32,12 +32,12 @@ from sharpen_sym.evidence.generated import (
 from sharpen_sym.evidence.generated_integrals import correlation_bayes_factor, f_bayes_factor
 from sharpen_sym.evidence.grades import evidence_grade, jeffreys_grade
 from sharpen_sym.evidence.pooling import Pooling, partial_pooling
-from sharpen_sym.evidence.stopping import optional_stopping_rate
 from sharpen_sym.evidence.wrappers import (
     equivalent_alpha,
     hyperprior_posterior_null,
     local_fdr,
     local_fdr_from_z,
+    optional_stopping_rate,
     t_bayes_factor,
 )
 

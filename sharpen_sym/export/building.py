@@ -12,11 +12,10 @@ from sharpen_sym.errors import InputError
 from sharpen_sym.export import progress
 from sharpen_sym.export.error.space import space_of
 from sharpen_sym.export.error.truth import Reference
-from sharpen_sym.export.exported import repeated
-from sharpen_sym.export.function import NumericFunction
+from sharpen_sym.export.function import NumericFunction, repeated
 from sharpen_sym.export.ir import forms
 from sharpen_sym.export.ir.exact import TURNS
-from sharpen_sym.export.models import intervals, observations
+from sharpen_sym.export.models import observations, residuals
 from sharpen_sym.export.models.model_function import Model
 from sharpen_sym.export.rewrite.synthesis import synthesise
 from sharpen_sym.symbolic import written
@@ -48,7 +47,7 @@ def build(
         raise InputError(f"the bound must be a positive number, not {bound}")
     expr = _require_small(written.transform(_require_small(expr), _normalise))
     domain = replace(domain, conditions=tuple(map(unfold, domain.conditions)))
-    expr = intervals.with_ends(as_integrals(expr, domain), domain)
+    expr = residuals.with_ends(as_integrals(expr, domain), domain)
     observations.in_symbols(expr)  # refuses what has no single loop
     lengths = observations.lengths_of(expr)
     _validate(expr, names, wrt, lengths)

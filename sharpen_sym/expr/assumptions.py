@@ -12,7 +12,7 @@ from sharpen_sym.catalog.traits import IID, WORDS, Trait
 from sharpen_sym.errors import InputError, Unreadable
 from sharpen_sym.expr.conditions import relation, simple_parts
 from sharpen_sym.expr.parsing import latex_tree, plain_tree
-from sharpen_sym.results.object_claim import Assumption, Attribution
+from sharpen_sym.results.claim import Assumption, Attribution
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.tree import Node
 

@@ -1,10 +1,9 @@
 """Sums, integrals, derivatives and limits: which variable each binds, and over what."""
 
-from sharpen_sym.expr import sequences, vocabulary
+from sharpen_sym.expr import conventions, dots
 from sharpen_sym.expr import terms as t
-from sharpen_sym.expr.symbols import SymbolResolver
+from sharpen_sym.expr.symbols import SymbolResolver, data_in
 from sharpen_sym.expr.terms import Sym, Term
-from sharpen_sym.expr.usage import data_in
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_written
@@ -80,7 +79,7 @@ def _implied_index(body: Node, naming: SymbolResolver) -> list[Node]:
     indices = sorted(queries.subscripts(body) & naming.usage.indices - bound)
     calls = (part for part in body.walk() if isinstance(part, s.Applied))
     points = {
-        call.args[1].args[0] for call in calls if call.args[0].text in vocabulary.PROBABILITIES
+        call.args[1].args[0] for call in calls if call.args[0].text in conventions.PROBABILITIES
     }
     if not indices and len(points) == 1:  # as in ∑ x p(x)
         return [each for each in points if queries.is_name(each)]
@@ -268,7 +267,7 @@ def integral(node: s.Integral, naming: SymbolResolver) -> Term | None:
         term = t.Times(term, weight)
     if isinstance(above, s.Empty) and _is_range_of(differential, below):
         below = above
-    if (pieces := sequences.pieces([differential], naming.tree))[1:] and isinstance(below, s.Empty):
+    if (pieces := dots.pieces([differential], naming.tree))[1:] and isinstance(below, s.Empty):
         for piece in pieces:
             term = t.Integral(naming.term(piece), term)
         return term
@@ -319,7 +318,7 @@ def _implied_variable(integral: s.Integral, naming: SymbolResolver) -> Node:
     others = (node.args[2] for node in naming.tree.walk() if isinstance(node, s.Integral))
     named = [below] * isinstance(above, s.Empty)
     free = t.free(naming.term(body))
-    usual = [s.Letter(text=name) for name in vocabulary.USUALLY_INTEGRATED]
+    usual = [s.Letter(text=name) for name in conventions.USUALLY_INTEGRATED]
     present = [each for each in usual if naming.symbol(each) in free]
     candidates = (*named, *others, *present * (len(present) == 1))
     return next((each for each in candidates if naming.symbol(each) in free), nothing)
@@ -423,7 +422,7 @@ def evaluated(body: Node, below: Node, above: Node, naming: SymbolResolver) -> T
     others = [each for each in present if each not in t.free(t.Plus(low, high))]
     integrated = [part.variable for part in naming.tree.walk() if isinstance(part, s.Integral)]
     stated = [naming.symbol(each) for each in (*named, *integrated)]
-    usual = [*map(t.letter, vocabulary.USUALLY_INTEGRATED)]
+    usual = [*map(t.letter, conventions.USUALLY_INTEGRATED)]
     candidates = [*stated, *(x for x in usual if x in others), *usual]
     if len(others) == 1 and not naming.reads_probability:
         candidates += others

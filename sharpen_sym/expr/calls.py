@@ -1,15 +1,96 @@
 """A name before a bracket or an operand: a known function, the author's own, or a factor."""
 
-from sharpen_sym.catalog.formulas import formula_named
+import unicodedata
+from collections.abc import Callable, Sequence
+
+from sharpen_sym.catalog.formulas import Formula, formula_named
 from sharpen_sym.catalog.functions import function_name
-from sharpen_sym.expr import keywords, probability, vocabulary
+from sharpen_sym.expr import conventions, probability
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.symbols import SymbolResolver
 from sharpen_sym.expr.terms import Sym, Term
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
+from sharpen_sym.syntax.plain_lexer import GREEK
+from sharpen_sym.syntax.printer import as_written
 from sharpen_sym.syntax.queries import core, is_primed
 from sharpen_sym.syntax.tree import Node
+
+# Calls of the catalogue's formulas, whose arguments may be named: `pnorm(x, sd = 2)`.
+#
+# R's functions also take R's flags, such as `lower.tail = FALSE`, and its other parameters.
+
+_TRUTH = {"TRUE": True, "T": True, "True": True, "FALSE": False, "F": False, "False": False}
+# The flags of each kind of function, with their defaults.
+_OF_TAILS = {"lower.tail": True, "log.p": False}
+_FLAGS = {"": {}, "pdf": {"log": False}, "cdf": _OF_TAILS, "quantile": _OF_TAILS}
+
+
+def formula_call(
+    formula: Formula, items: Sequence[Node], read: Callable[[Node], Term]
+) -> Term | None:
+    """The call with its arguments in order, or None if they do not fit."""
+    flags, named, positional = dict(_FLAGS[formula.r_kind]), {}, []
+    for item in items:
+        if not (isinstance(item, s.RelationChain) and item.signs == ("=",)):
+            positional.append(read(item))
+            continue
+        keyword, value = map(_spelled, item.sides)
+        if keyword in flags and value in _TRUTH:
+            flags[keyword] = _TRUTH[value]
+        elif keyword in named:
+            return None
+        else:
+            named[keyword] = read(item.sides[1])
+    args = _in_order(formula, positional, named)
+    return None if args is None else _with_flags(formula, args, flags)
+
+
+def _spelled(node: Node) -> str:
+    text = unicodedata.normalize("NFKC", as_written(node)).replace(" ", "")
+    return GREEK.get(text, text)
+
+
+def _in_order(
+    formula: Formula, positional: list[Term], named: dict[str, Term]
+) -> list[Term] | None:
+    """As in R, the arguments without a name fill the places that the others leave."""
+    parameters = formula.parameters.split()
+    if not named:
+        return positional if formula.takes(len(positional)) else None
+    has_scale = formula.name[1:] == "gamma" and "rate" not in named and "scale" in named
+    if has_scale:
+        named["rate"] = t.Quotient(t.ONE, named.pop("scale"))
+    has_mean = formula.name[1:] == "nbinom" and "prob" not in named and "mu" in named
+    if has_mean:
+        named["prob"] = named.pop("mu")
+    places = [name for name in parameters if name not in named]
+    if len(positional) > len(places) or not named.keys() <= {*parameters}:
+        return None
+    named |= dict(zip(places, positional, strict=False))
+    last = max(map(parameters.index, named))
+    defaults: dict[str, Term] = {name: t.whole(value) for name, value in formula.defaults.items()}
+    named = defaults | named
+    if not named.keys() >= {*parameters}:
+        return None
+    if has_mean:
+        named["prob"] = t.Quotient(named["size"], t.Plus(named["size"], named["prob"]))
+    return [named[name] for name in parameters[: last + 1]]
+
+
+def _with_flags(formula: Formula, args: list[Term], flags: dict[str, bool]) -> Term:
+    is_upper = not flags.get("lower.tail", True)
+    is_logged = flags.get("log") or flags.get("log.p")
+    if formula.r_kind == "quantile":
+        p, *parameters = args
+        p = t.builtin("exp", p) if is_logged else p
+        return t.builtin(formula.name, t.minus(t.ONE, p) if is_upper else p, *parameters)
+    value = t.builtin(formula.name, *args)
+    value = t.minus(t.ONE, value) if is_upper else value
+    return t.builtin("ln", value) if is_logged else value
+
+
+# A name before a bracket or an operand: a known function, the author's own, or a factor.
 
 # An edit sets one of these as the text of an `Applied`, to try the other reading.
 CALL, PRODUCT = "call", "product"
@@ -26,14 +107,14 @@ def is_call(node: s.Applied, naming: SymbolResolver) -> bool:
         return True
     if isinstance(inner, s.Listed | s.Given | s.RelationChain | s.Empty):
         return True
-    if inner.text in vocabulary.AND | vocabulary.OR or probability.is_mean_at(head, naming):
+    if inner.text in conventions.AND | conventions.OR or probability.is_mean_at(head, naming):
         return True
-    if inner == head and name not in vocabulary.PROBABILITIES and type(core(head)) is s.Letter:
+    if inner == head and name not in conventions.PROBABILITIES and type(core(head)) is s.Letter:
         return False  # as in x(x)ᵀ
     if isinstance(head, s.Sup) and naming.transposes(*head.args):
         return False
     if isinstance(core(head), s.Word) and (
-        builtin_name(name, naming) or name in vocabulary.MOMENTS
+        builtin_name(name, naming) or name in conventions.MOMENTS
     ):
         return True
     if name in ("E", "O", "o") and name not in naming.standing and not queries.is_bold(head):
@@ -48,7 +129,7 @@ def is_call(node: s.Applied, naming: SymbolResolver) -> bool:
     if bracket.text != "()":
         is_sequence = bracket.text == "[]" and name in naming.usage.functions
         return (is_sequence or name in ("V", "P", "Γ", "Φ")) and not queries.is_bold(head)
-    word = vocabulary.SPECIAL.get((name, 1), ("", ""))[1]
+    word = conventions.SPECIAL.get((name, 1), ("", ""))[1]
     if word and head == core(head) and naming.usage.says(word):
         return True
     return name in naming.usage.functions or isinstance(core(head), s.Word)
@@ -58,7 +139,7 @@ def builtin_name(word: str, naming: SymbolResolver) -> str | None:
     """In a document, words such as "gamma" and "ff" are too often the author's own."""
     if len(word) == 1:
         return None
-    usual = vocabulary.FUNCTIONS.get(word.lower())
+    usual = conventions.FUNCTIONS.get(word.lower())
     return usual or (function_name(word) if naming.usage.is_lone else None)
 
 
@@ -69,7 +150,7 @@ def call(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
     if isinstance(head, s.Sup) and (is_primed(head) or naming.symbol(head) is None):
         return _decorated(head, inner, naming)
     name = core(head).text
-    if isinstance(inner, s.RelationChain) and name in vocabulary.INDICATORS:
+    if isinstance(inner, s.RelationChain) and name in conventions.INDICATORS:
         return probability.event(inner, naming)
     if name in ("O", "o") and not isinstance(inner, s.Listed):
         return t.Builtin(naming.term(inner), name="order", stem=t.Stem(name))
@@ -104,7 +185,7 @@ def _known(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
     if not items or any(item.text == "…" for item in items):
         return None
     if isinstance(head, s.Word) and (formula := formula_named(name or word)):
-        return keywords.formula_call(formula, items, naming.term)
+        return formula_call(formula, items, naming.term)
     if name is None or any(isinstance(item, s.RelationChain) for item in items):
         return None
     args = [naming.term(item) for item in items]
@@ -138,10 +219,10 @@ def _polygamma(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
 
 def _special(head: Node, args: list[Term], naming: SymbolResolver) -> Term | None:
     name, usage = core(head).text, naming.usage
-    if isinstance(head, s.Sub) and name in vocabulary.BESSEL and len(args) == 1:
-        known = t.builtin(vocabulary.BESSEL[name], naming.term(head.args[1]), *args)
+    if isinstance(head, s.Sub) and name in conventions.BESSEL and len(args) == 1:
+        known = t.builtin(conventions.BESSEL[name], naming.term(head.args[1]), *args)
         return known if usage.says("bessel") else None
-    function, word = vocabulary.SPECIAL.get((name, len(args)), (None, ""))
+    function, word = conventions.SPECIAL.get((name, len(args)), (None, ""))
     # In a formula, the usual meaning of a letter that the author has described does no harm.
     if function is None or head != core(head) or (name in usage.own and not t.Plus(*args).has(Sym)):
         return None
@@ -173,8 +254,8 @@ def _decorated(head: s.Sup, inner: Node, naming: SymbolResolver) -> Term | None:
         plain = call(base, inner, naming)
         return plain and t.Power(plain, exponent)
     args = [naming.term(argument) for argument in arguments]
-    if base.text in vocabulary.INVERSES and (base.text[1:] or base.text not in naming.usage.own):
-        return t.builtin(vocabulary.INVERSES[base.text], *args)
+    if base.text in conventions.INVERSES and (base.text[1:] or base.text not in naming.usage.own):
+        return t.builtin(conventions.INVERSES[base.text], *args)
     if (function := naming.symbol(base)) is None:
         return None
     if core(base).text.isupper() and core(base).text not in "FGΦ":  # a matrix that has arguments

@@ -12,16 +12,14 @@ import sympy as sp
 
 from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.errors import InputError
-from sharpen_sym.expr import assumptions, detect_kind, elements, to_sympy, vocabulary
+from sharpen_sym.expr import assumptions, conventions, elements, parsing, to_sympy
 from sharpen_sym.expr.conditions import relation
 from sharpen_sym.expr.domains import NUMBERS, domain_of, read_domain
-from sharpen_sym.expr.formulas import from_latex, read_formula
 from sharpen_sym.expr.parsing import Parsed, latex_tree, plain_tree
 from sharpen_sym.expr.scalar_resolver import CONSTANTS
-from sharpen_sym.expr.sympy_claims import stated_in
-from sharpen_sym.expr.sympy_trees import name_of, tree_from
-from sharpen_sym.results.claim import Claim
-from sharpen_sym.results.object_claim import Assumption, Attribution, ObjectClaim
+from sharpen_sym.expr.sympy_claims import name_of, stated_in, tree_from
+from sharpen_sym.expr.to_sympy import from_latex, read_formula
+from sharpen_sym.results.claim import Assumption, Attribution, Claim, ObjectClaim
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.symbolic.nodes import is_relation
@@ -75,17 +73,17 @@ def read_objects(
     try:
         tree = latex_tree(claim) if latex else plain_tree(claim, names)
     except InputError:
-        if not is_scalar and (is_declared or detect_kind.has_mean(claim)):
+        if not is_scalar and (is_declared or parsing.has_mean(claim)):
             raise
         return None  # The reader of numbers says what is wrong, and where.
-    if not (is_declared or detect_kind.shows_objects(tree, set())):
+    if not (is_declared or parsing.shows_objects(tree, set())):
         return None
 
     others = read_domain([each for each in assume if not isinstance(each, str)])
     stated = [each for text in texts for each in assumptions.assumptions_in(text, names)]
     stated += [*stated_in(others), *map(tree_from, others.conditions)]
-    numbers = {*_letters(each for each in stated if not detect_kind.declares(each))}
-    shows_objects = not is_scalar and detect_kind.shows_objects(tree, numbers)
+    numbers = {*_letters(each for each in stated if not parsing.declares(each))}
+    shows_objects = not is_scalar and parsing.shows_objects(tree, numbers)
     stated = without_idle(stated, tree, in_any_case=shows_objects)
     if not (shows_objects or any(map(_makes_object, stated))):
         return None
@@ -107,14 +105,14 @@ def _reads_as_numbers(text: str) -> bool:
         read_formula(text)
     except InputError:
         return False
-    return not detect_kind.may_transpose(text)
+    return not parsing.may_transpose(text)
 
 
 def _makes_object(assumption: Assumption) -> bool:
     """A constant may be a plain number."""
     if isinstance(assumption, Attribution) and assumption.traits == {Trait.CONSTANT}:
         return assumption.size is not None
-    return detect_kind.declares(assumption)
+    return parsing.declares(assumption)
 
 
 def _letters(stated: Iterator[Assumption]) -> Iterator[Node]:
@@ -166,7 +164,7 @@ def _subjects(assumption: Assumption, stated: Sequence[Assumption]) -> set[str]:
         if variables.isdisjoint(_names(*others)):
             return variables
     found = {node.text for node in queries.standing(assumption)}
-    if isinstance(left, s.Applied) and queries.core(left.name).text not in vocabulary.MOMENTS:
+    if isinstance(left, s.Applied) and queries.core(left.name).text not in conventions.MOMENTS:
         found.add(queries.core(left.name).text)
     return found
 

@@ -11,8 +11,8 @@ from itertools import pairwise, takewhile
 
 from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.errors import Unreadable
-from sharpen_sym.expr import vocabulary
-from sharpen_sym.results.object_claim import Assumption, Attribution
+from sharpen_sym.expr import conventions
+from sharpen_sym.results.claim import Assumption, Attribution
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_written
@@ -41,7 +41,7 @@ def relation(left: Node, sign: str, right: Node) -> Node:
 def is_condition(node: Node) -> bool:
     if isinstance(node, s.Bracket) and node.text == "()":
         return is_condition(node.inner)
-    if isinstance(node, s.Infix) and node.text in vocabulary.AND | vocabulary.OR:
+    if isinstance(node, s.Infix) and node.text in conventions.AND | conventions.OR:
         return any(map(is_condition, node.args))
     return isinstance(node, s.RelationChain)
 
@@ -54,10 +54,10 @@ def simple_parts(node: Node) -> list[Assumption]:
             return [part for (left, right), sign in links for part in _link(left, sign, right)]
         case s.Bracket((inner,), text="()"):
             return simple_parts(inner)
-        case s.Infix() if node.text in vocabulary.OR and is_condition(node):
+        case s.Infix() if node.text in conventions.OR and is_condition(node):
             return [node]
         case s.Listed() | s.Infix() if any(map(is_condition, node.args)):
-            if isinstance(node, s.Listed) or node.text in vocabulary.AND:
+            if isinstance(node, s.Listed) or node.text in conventions.AND:
                 return _conjunction(node.args)
     raise Unreadable('this is not a condition, such as "x > 0"', node.span[0])
 

@@ -10,12 +10,12 @@ import sympy as sp
 from sharpen_sym.catalog.row import integer
 from sharpen_sym.catalog.traits import OF_NUMBERS, Trait
 from sharpen_sym.errors import InputError, Unreadable
-from sharpen_sym.expr import assumptions, detect_kind
+from sharpen_sym.expr import assumptions, parsing
 from sharpen_sym.expr.elements import join_data
 from sharpen_sym.expr.parsing import Parsed, parse_latex, parse_plain
 from sharpen_sym.expr.scalar_resolver import CONSTANTS, ScalarResolver
 from sharpen_sym.expr.to_sympy import Lowering
-from sharpen_sym.results.object_claim import Assumption, Attribution
+from sharpen_sym.results.claim import Assumption, Attribution
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import Definition
 from sharpen_sym.symbolic.domain import Domain
@@ -57,7 +57,7 @@ def _read_one(
 ) -> Domain:
     if isinstance(condition, str):
         return _read_text(condition, variables, defined)
-    if isinstance(condition, sp.Basic) and detect_kind.has_objects(condition):
+    if isinstance(condition, sp.Basic) and parsing.has_objects(condition):
         return Domain(objects=(condition,))
     if isinstance(condition, sp.Contains) and condition.args[1] is sp.S.Integers:
         return Domain(integers=written.names(condition.args[0]))
@@ -73,14 +73,14 @@ def _read_text(text: str, variables: Collection[str], defined: Mapping[str, Defi
         if _declares_objects(text):
             return Domain(objects=(text,))
         raise
-    may_be_notation = "\\" in text or detect_kind.may_transpose(text)
+    may_be_notation = "\\" in text or parsing.may_transpose(text)
     return Domain(objects=(text,)) if may_be_notation and _declares_objects(text) else domain
 
 
 def _declares_objects(text: str) -> bool:
     with suppress(InputError):
         parts = assumptions.assumptions_in(text, assumptions.subjects(text))
-        return any(map(detect_kind.declares, parts))
+        return any(map(parsing.declares, parts))
     return False
 
 

@@ -17,7 +17,7 @@ from sharpen_sym.expr.scalar_resolver import ScalarResolver
 from sharpen_sym.expr.to_sympy import Lowering
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import Definition, FoldedCall
-from sharpen_sym.symbolic.moments import is_chance
+from sharpen_sym.symbolic.moments import is_moment_or_probability
 from sharpen_sym.symbolic.printing import split_fraction, split_sign
 from sharpen_sym.symbolic.sample import listed
 from sharpen_sym.syntax import tree as s
@@ -98,7 +98,7 @@ class EditableTrees:
 
 def _editable_parts(node: sp.Basic, path: Path) -> Iterator[tuple[Path, sp.Expr]]:
     """Yield the outermost expressions inside a node, but for the variables that it binds."""
-    if isinstance(node, sp.Indexed | sp.IndexedBase | sp.Order) or is_chance(node):
+    if isinstance(node, sp.Indexed | sp.IndexedBase | sp.Order) or is_moment_or_probability(node):
         return
     for position, arg in enumerate(node.args):
         is_known_data = isinstance(arg, sp.Tuple) and isinstance(node, FoldedCall | listed)

@@ -1,26 +1,31 @@
-"""One formula, as plain text or LaTeX, to its syntax tree. All of it is read, or it is refused."""
+"""Read one formula as a syntax tree, and tell whether it is about numbers alone."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import sympy as sp
+
 from sharpen_sym.catalog.functions import function_name
+from sharpen_sym.catalog.traits import OF_NUMBERS
 from sharpen_sym.documents.tex import tokens_of
 from sharpen_sym.errors import FormulaError, InputError, Unreadable
+from sharpen_sym.results.claim import Assumption, Attribution
+from sharpen_sym.symbolic.definition import unfold
+from sharpen_sym.symbolic.moments import has_own_law, random_variables
 from sharpen_sym.syntax import plain_calls, queries
 from sharpen_sym.syntax import spellings as tex
 from sharpen_sym.syntax import tree as s
-from sharpen_sym.syntax.binding import bound_by
-from sharpen_sym.syntax.brackets import fenced
+from sharpen_sym.syntax.brackets import pair_brackets
 from sharpen_sym.syntax.clauses import clauses
-from sharpen_sym.syntax.latex_lexer import scanned
-from sharpen_sym.syntax.lexemes import TOO_DEEP, trimmed
-from sharpen_sym.syntax.parser import Grammar
+from sharpen_sym.syntax.latex_lexer import scan_formula
+from sharpen_sym.syntax.lexemes import TOO_DEEP, Tape, strip_signs
+from sharpen_sym.syntax.parser import Parser, finish_trees
 from sharpen_sym.syntax.plain_lexer import Notation, PlainLexer, WholeNames
-from sharpen_sym.syntax.scanner import Tape
+from sharpen_sym.syntax.printer import as_written
+from sharpen_sym.syntax.queries import bound_by
 from sharpen_sym.syntax.source import Token
-from sharpen_sym.syntax.statements import finished
 from sharpen_sym.syntax.tree import Node
 
 LONGEST = 20_000
@@ -71,9 +76,9 @@ def _is_function(name: str) -> bool:
 
 
 def _parse_with(lexer: PlainLexer, own: Collection[str], *, has_matrices: bool) -> Parsed:
-    parsed, parser = Parsed(lexer.text), Grammar(lexer.tape)
+    parsed, parser = Parsed(lexer.text), Parser(lexer.tape)
     with parsed.locating_errors():
-        tree = parser.whole(fenced(lexer.lexemes()))
+        tree = parser.whole(pair_brackets(lexer.lexemes()))
         _require_all_read(tree, parser)
         parsed.tree = plain_calls.with_notation(tree, own, has_matrices=has_matrices)
     return parsed
@@ -91,10 +96,10 @@ def parse_latex(text: str) -> Parsed:
         tokens = tokens_of(_undelimited(text))
     except InputError as error:
         raise FormulaError(str(error), text, 0) from None
-    parsed, parser = Parsed(text, tokens), Grammar(Tape([token.text for token in tokens]))
+    parsed, parser = Parsed(text, tokens), Parser(Tape([token.text for token in tokens]))
     with parsed.locating_errors():
-        lexemes = fenced(scanned(parser.tape))
-        (tree,) = finished([parser.whole(trimmed(lexemes))], parser)
+        lexemes = pair_brackets(scan_formula(parser.tape))
+        (tree,) = finish_trees([parser.whole(strip_signs(lexemes))], parser)
         _require_all_read(tree, parser)
         others = [each for each in clauses(lexemes, one_statement=False) if each.related][1:]
         if others and isinstance(tree, s.RelationChain):
@@ -121,7 +126,7 @@ def _require_short(text: str) -> None:
         raise FormulaError(f"a formula has at most {LONGEST} characters", text, LONGEST)
 
 
-def _require_all_read(tree: Node, parser: Grammar) -> None:
+def _require_all_read(tree: Node, parser: Parser) -> None:
     if unread := [parser.problems[node] for node in tree.walk() if isinstance(node, s.Opaque)]:
         too_deep = [each for each in unread if TOO_DEEP in each]
         position, problem = min(too_deep or unread)
@@ -152,3 +157,96 @@ def _undelimited(text: str) -> str:
         if core.startswith(opener) and core[len(opener) :].endswith(closer):
             return text.replace(opener, " " * len(opener), 1).rstrip().removesuffix(closer)
     return text
+
+
+# Notation that only matrices and random variables have.
+
+_SIGNS = {"⊤", "†", "bold", "‖‖", "⟨⟩", "⊗", "⊙", "∇", "~", "⪰", "≻", "⪯", "≺", "⊥", "⫫"}
+_OPERATORS = {
+    "tr",
+    "trace",
+    "det",
+    "vec",
+    "diag",
+    "rank",
+    "var",
+    "cov",
+    "corr",
+    "sd",
+    "pr",
+    "prob",
+    "kl",
+}
+_T = s.Letter(text="T")
+
+
+def may_transpose(text: str) -> bool:
+    """Whether it has a ^T, the one sign of matrices that also reads as arithmetic."""
+    return bool(re.search(r"\^[-({]*T", text))
+
+
+def has_objects(expr: sp.Basic) -> bool:
+    """Variables with a law of their own are not among them: their moments are integrals."""
+    expr = unfold(expr)
+    return expr.has(sp.MatrixExpr) or not all(map(has_own_law, random_variables(expr)))
+
+
+def declares(assumption: Assumption) -> bool:
+    """Whether it is about more than plain numbers."""
+    if isinstance(assumption, Attribution):
+        return bool(assumption.size or assumption.traits - OF_NUMBERS)
+    return shows_objects(assumption, set())
+
+
+def has_mean(text: str) -> bool:
+    return bool(re.search(r"(?<![A-Za-z_])E\[", text))
+
+
+def shows_objects(tree: Node, numbers: Set[Node]) -> bool:
+    """`numbers` are the letters that assumptions make numbers."""
+    nodes = [*tree.walk()]
+    raised = [node for node in nodes if isinstance(node, s.Sup) and node.args[1] == _T]
+    is_transposed = (
+        _T not in numbers
+        and 0 < len(raised) == nodes.count(_T)
+        and not any(
+            part in numbers or type(part) is s.Number for n in raised for part in _bases(n.args[0])
+        )
+    )
+    return is_transposed or any(map(_shows, nodes))
+
+
+def _bases(node: Node) -> list[Node]:
+    """Its parts, without their scripts."""
+    args = node.args[:1] if isinstance(node, s.Sub | s.Sup) else node.args
+    return [node, *(part for arg in args for part in _bases(arg))]
+
+
+def _shows(node: Node) -> bool:
+    match node:
+        case s.Applied((s.Letter(text="E"), s.Bracket(text="[]"))):
+            return True
+        case s.Applied((head, s.Bracket((inner,)))) | s.Operation((head, inner)):
+            return _is_operator(head, inner)
+        case s.Sup((base, s.Sign(text="′"))):
+            return any(part.text.isupper() for part in _bases(base) if type(part) is s.Letter)
+        case s.Juxtaposed((s.Sup((s.Letter(), s.Sign(text="′"))), s.Letter(), *_)):
+            return True
+    return isinstance(node, s.Grid) or (node.text in _SIGNS and not isinstance(node, s.Word))
+
+
+def _is_operator(head: Node, inner: Node) -> bool:
+    name = _bases(head)[-1].text
+    has_capital = any(type(part) is s.Letter and part.text.isupper() for part in inner.walk())
+    is_observed = (
+        isinstance(inner, s.Letter | s.Sub | s.Marked | s.Listed | s.Given | s.RelationChain)
+        or inner.text in ("∩", "∪", "∖")
+        or (type(inner) is s.Sup and inner.args[1].text == "c")
+    )
+    if name in ("P", "p", "q"):
+        return is_observed
+    if name == "N" and inner.text == ";":
+        return True
+    if name in ("E", "H", "I"):
+        return (has_capital and (name == "E" or is_observed)) or head.text == "bb"
+    return name.lower() in _OPERATORS or "KL" in as_written(head) or type(inner) is s.Given

@@ -3,7 +3,7 @@
 import re
 
 from sharpen_sym.catalog.distributions import families, family_names
-from sharpen_sym.expr import sequences, vocabulary
+from sharpen_sym.expr import conventions, dots
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.symbols import SymbolResolver
 from sharpen_sym.expr.terms import Slot, Slots, Sym, Term
@@ -33,7 +33,7 @@ def event(node: Node, naming: SymbolResolver) -> Term:
             return event(inner, naming)
         case s.Listed() | s.Infix() if _is_conjunction(node):
             return t.Times(*(event(arg, naming) for arg in node.args))
-        case s.Infix() if node.text in vocabulary.OR:
+        case s.Infix() if node.text in conventions.OR:
             return t.minus(t.ONE, t.Times(*(t.minus(t.ONE, event(a, naming)) for a in node.args)))
         case s.Infix((first, second), text="∖"):
             return t.Times(event(first, naming), t.minus(t.ONE, event(second, naming)))
@@ -49,7 +49,7 @@ def event(node: Node, naming: SymbolResolver) -> Term:
 
 
 def _is_conjunction(node: Node) -> bool:
-    return isinstance(node, s.Listed) or (type(node) is s.Infix and node.text in vocabulary.AND)
+    return isinstance(node, s.Listed) or (type(node) is s.Infix and node.text in conventions.AND)
 
 
 def _is_event(node: Node) -> bool:
@@ -77,7 +77,7 @@ def events_in(tree: Node) -> set[str]:
 
 def slots(nodes: list[Node], naming: SymbolResolver, names: list[Node] | None = None) -> Slots:
     """`names` are the variables, where a subscript gives them as in `f_X(t)`."""
-    nodes = nodes if names else sequences.pieces(nodes, naming.tree)
+    nodes = nodes if names else dots.pieces(nodes, naming.tree)
     if any(node.text == "…" for node in nodes):
         run = [node.sides[-1] if isinstance(node, s.RelationChain) else node for node in nodes]
         at = max(k for k, node in enumerate(run) if node.text == "…")
@@ -127,12 +127,12 @@ def density(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
         and len(named_left) == len(left)
         and all(queries.is_name(each) and _names_variable(each, left + given) for each in names)
     )
-    is_probability = name in vocabulary.PROBABILITIES or name == "q"
+    is_probability = name in conventions.PROBABILITIES or name == "q"
     if not left or not (is_probability or isinstance(inner, s.Given) or is_named):
         return None
     if (
         not is_probability
-        and name not in vocabulary.DENSITIES
+        and name not in conventions.DENSITIES
         and not (isinstance(inner, s.Given) and name in "gkrQ")
     ):
         return None
@@ -154,7 +154,7 @@ def density(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
     elif not names:
         extra = _parameters_of(head, left + given, naming)
     stem = law.stem.without("bb", "cal")
-    shared = stem.letter in vocabulary.PROBABILITIES | vocabulary.DENSITIES
+    shared = stem.letter in conventions.PROBABILITIES | conventions.DENSITIES
     law = Sym(*law.args, stem=stem._replace(letter="p") if shared else stem)
     outcome = slots(left, naming, named_left if is_named else None)
     condition = slots(given + extra, naming, named_given if is_named else None)
@@ -188,7 +188,7 @@ def _names_variable(name: Node, values: list[Node]) -> bool:
 
 
 def moment(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
-    kind = vocabulary.MOMENTS.get(core(head).text)
+    kind = conventions.MOMENTS.get(core(head).text)
     name = head.args[0] if isinstance(head, s.Sub) else head
     if kind is None or any(part.text in ("hat", "tilde", "bar") for part in name.walk()):
         return None
@@ -248,7 +248,7 @@ def is_bare_mean(node: Node, following: Node, naming: SymbolResolver) -> bool:
     if isinstance(_script(node), s.Given) or is_mean_at(node, naming):
         return True
     name = core(following).text
-    is_operand = name == "||" or name in vocabulary.USUALLY_VARIABLES
+    is_operand = name == "||" or name in conventions.USUALLY_VARIABLES
     is_operand |= isinstance(following, s.Big | s.Operation)
     is_matrix = "E" in naming.usage.transposed or any(map(queries.is_bold, naming.tree.walk()))
     return is_operand and not is_matrix and naming.usage.says("expect|mean|varian")
@@ -330,7 +330,7 @@ def information(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
     if not parts or not isinstance(_script(head), s.Empty):
         return None
     if not all(
-        queries.is_name(part) and core(part).text in vocabulary.USUALLY_VARIABLES for part in parts
+        queries.is_name(part) and core(part).text in conventions.USUALLY_VARIABLES for part in parts
     ):
         return None
     if (

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from sharpen_sym.expr import binders, calls, dots, probability, vocabulary
+from sharpen_sym.expr import binders, calls, conventions, dots, probability
 from sharpen_sym.expr import terms as t
-from sharpen_sym.expr.symbols import SymbolResolver
+from sharpen_sym.expr.symbols import SymbolResolver, Usage
 from sharpen_sym.expr.terms import Sym, Term
-from sharpen_sym.expr.usage import Usage
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_written
@@ -52,11 +51,11 @@ class Clues(SymbolResolver):
 
     def _may_invert(self) -> bool:
         """Or else (a - b)⁺ is a positive part."""
-        return self._shows_arrays() or self.usage.says(vocabulary.PSEUDOINVERSE)
+        return self._shows_arrays() or self.usage.says(conventions.PSEUDOINVERSE)
 
     def _indicates(self, base: Node, below: Node) -> bool:
         """As 1_{x > 0} does, and 1_A where the statement shows A to be an event."""
-        if queries.core(base).text not in vocabulary.INDICATORS:
+        if queries.core(base).text not in conventions.INDICATORS:
             return False
         return is_event(below) or not queries.letters(below).isdisjoint(
             probability.events_in(self.tree)
@@ -384,7 +383,7 @@ class Resolver(Clues):
                 return t.Const(name=stem.letter)
         elif stem == t.Stem("δ", arity=2) and self._has_kronecker():
             return t.Customary(symbol, t.Indicator(*symbol.args, name="="))
-        elif stem.letter.lower().strip(".") in vocabulary.CONSTANTS:
+        elif stem.letter.lower().strip(".") in conventions.CONSTANTS:
             return _CONSTANT
         elif stem.letter == "0" or (stem.letter == "O" and "bold" in stem.marks):
             return t.ZERO

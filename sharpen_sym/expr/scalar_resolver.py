@@ -13,22 +13,22 @@ from sharpen_sym.catalog.formulas import formula_named
 from sharpen_sym.catalog.functions import BY_NAME, function_name, function_names
 from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.errors import Unreadable
-from sharpen_sym.expr import binders, calls, conditions, vocabulary
+from sharpen_sym.expr import binders, calls, conditions, conventions
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.elements import split_element
 from sharpen_sym.expr.parsing import Parsed
 from sharpen_sym.expr.resolver import Resolver
+from sharpen_sym.expr.symbols import lone_usage
 from sharpen_sym.expr.sympy_names import MATRIX_ALGEBRA, name_of
 from sharpen_sym.expr.terms import Stem, Sym, Term
-from sharpen_sym.expr.usage import lone_usage
-from sharpen_sym.results.object_claim import Assumption, Attribution
+from sharpen_sym.results.claim import Assumption, Attribution
 from sharpen_sym.symbolic.definition import Definition
 from sharpen_sym.syntax import plain_calls, queries
 from sharpen_sym.syntax import spellings as tex
 from sharpen_sym.syntax import tree as s
-from sharpen_sym.syntax.binding import bound_by
 from sharpen_sym.syntax.plain_lexer import GREEK
 from sharpen_sym.syntax.printer import as_written
+from sharpen_sym.syntax.queries import bound_by
 from sharpen_sym.syntax.tree import Node
 
 # The constants, by their names. LaTeX has the first two.
@@ -39,7 +39,7 @@ _IN_LATEX = ("pi", "e")
 _WORDS = "standard normal, beta, digamma, zeta, incomplete"
 _UPRIGHT = tex.UPRIGHT | tex.OPERATOR_MAKERS | tex.TEXTS | set(tex.SWITCHES)
 _MATRIX_SIGNS = ("⊤", "†", "∇")
-_USUAL_FUNCTIONS = vocabulary.USUALLY_FUNCTIONS | {"h", "G"}
+_USUAL_FUNCTIONS = conventions.USUALLY_FUNCTIONS | {"h", "G"}
 
 
 def _refuse(problem: str, node: Node) -> NoReturn:
@@ -219,7 +219,7 @@ class ScalarResolver(Resolver):
         is_factor = name == "phi" and (name in self.standing or name in self.variables)
         if name in ("O", "root") or (function_name(name) and not is_factor):
             return True
-        if isinstance(inner, s.RelationChain) and name in vocabulary.INDICATORS:
+        if isinstance(inner, s.RelationChain) and name in conventions.INDICATORS:
             return True
         stem = name.partition("_")[0]
         is_letter = len(stem.rstrip("0123456789")) == 1 and stem not in "fgFG"
@@ -234,7 +234,7 @@ class ScalarResolver(Resolver):
     def _plain_call(self, node: s.Applied) -> Term:
         name, inner = node.name.text, node.bracket.inner
         items = queries.items(inner)
-        if isinstance(inner, s.Given) and name not in vocabulary.INDICATORS:
+        if isinstance(inner, s.Given) and name not in conventions.INDICATORS:
             _refuse(f"cannot call {name}: commas separate its arguments", node)
         if name in self.defined:
             return t.Call(t.letter(name), *map(self.term, items))

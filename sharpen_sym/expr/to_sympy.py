@@ -1,19 +1,22 @@
-"""The terms of a formula in numbers, as a SymPy expression that is not simplified."""
+"""Turn formulas in numbers, as text, LaTeX or terms, into SymPy. No text is ever run."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 import sympy as sp
 
 from sharpen_sym.catalog import functions
 from sharpen_sym.errors import InputError, Unreadable
+from sharpen_sym.expr import conditions
 from sharpen_sym.expr import terms as t
-from sharpen_sym.expr.elements import split_element
+from sharpen_sym.expr.elements import join_data, split_element
+from sharpen_sym.expr.parsing import Parsed, parse_latex, parse_plain, require_clear_inequality
 from sharpen_sym.expr.scalar_resolver import ScalarResolver
 from sharpen_sym.expr.sympy_names import MATRIX_ALGEBRA
 from sharpen_sym.expr.terms import Term
 from sharpen_sym.symbolic import nodes, written
+from sharpen_sym.symbolic.definition import Definition
 from sharpen_sym.symbolic.nodes import MOST_DIGITS, RELATIONS, Approx, Root, Rounded
 
 LARGEST_POWER_DIGITS = 10**6
@@ -263,3 +266,36 @@ def _digits(expr: sp.Expr) -> float:
     if expr.is_Pow:
         return _digits(expr.base) * 10 ** min(_digits(expr.exp), 20)
     return sum(map(_digits, expr.args)) if expr.is_Mul else 0
+
+
+# Formulas in numbers, from plain text or LaTeX to SymPy. No text is ever run as code.
+#
+# The steps are those of every formula: `parsing` gives a tree, a resolver gives its terms, and
+# `Lowering` gives the expression.
+
+
+def read_formula(
+    text: str, variables: Collection[str] = (), defined: Mapping[str, Definition] = {}
+) -> sp.Basic:
+    """An expression, a relation, or the `And` of the links of a chain such as `a < b < c`.
+
+    A name such as `pi` is a constant unless it is among the `variables`.
+    """
+    formula = parse_plain(text, defined)
+    require_clear_inequality(text)
+    return _lowered(formula, variables, defined)
+
+
+def from_latex(text: str, variables: Collection[str] = ()) -> sp.Basic:
+    """As `read_formula`, for LaTeX."""
+    return join_data(_lowered(parse_latex(text), variables, {}))
+
+
+def _lowered(
+    formula: Parsed, variables: Collection[str], defined: Mapping[str, Definition]
+) -> sp.Basic:
+    with formula.locating_errors():
+        resolver = ScalarResolver(formula, variables, defined)
+        if conditions.is_condition(formula.tree):
+            return Lowering(resolver).condition(resolver.condition(formula.tree))
+        return Lowering(resolver).expr(resolver.term(formula.tree))

@@ -30,10 +30,9 @@ from sharpen_sym.numerics.values import (
     whole,
 )
 from sharpen_sym.symbolic import written
-from sharpen_sym.symbolic.definition import FoldedCall, unfold
+from sharpen_sym.symbolic.definition import ByBalls, FoldedCall, unfold
 from sharpen_sym.symbolic.nodes import Root, erfcinv, with_own_erfcinv
 from sharpen_sym.symbolic.sample import Observations, listed, observation_at
-from sharpen_sym.symbolic.sums import ByBalls
 
 _PRINT_METHODS = ("_pythoncode", "_lambdacode", "_numpycode", "_mpmathcode")
 _GUARD_BITS = 30

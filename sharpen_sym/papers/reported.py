@@ -19,7 +19,7 @@ from sharpen_sym.documents.reported_tests import ConfidenceInterval, ReportedTes
 from sharpen_sym.numerics.evaluate import evaluate
 from sharpen_sym.numerics.values import NoValue, Point, Unsettled, ball
 from sharpen_sym.results.claim import Claim
-from sharpen_sym.results.findings import Cause, Finding
+from sharpen_sym.results.report import Cause, Finding
 from sharpen_sym.results.verdict import Repair, Status, Verdict, Witness
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.nodes import Approx, Rounded

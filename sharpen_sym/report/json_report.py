@@ -7,8 +7,15 @@ from dataclasses import asdict
 from typing import Any
 
 from sharpen_sym.report.wording import Coverage, only_as_rounded, parsed_text
-from sharpen_sym.results.findings import Cause, Finding, Fix
-from sharpen_sym.results.report import CheckedDerivation, Erratum, Report, Table
+from sharpen_sym.results.report import (
+    Cause,
+    CheckedDerivation,
+    Erratum,
+    Finding,
+    Fix,
+    Report,
+    Table,
+)
 from sharpen_sym.results.verdict import Verdict
 from sharpen_sym.symbolic.nodes import Rounded
 from sharpen_sym.symbolic.printing import as_text

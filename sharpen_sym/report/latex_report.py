@@ -26,7 +26,7 @@ from sharpen_sym.report.blocks import (
     Verbatim,
     Words,
 )
-from sharpen_sym.report.outline.displays import words_width
+from sharpen_sym.report.outline.verdicts import words_width
 from sharpen_sym.report.text import escape, escape_code, split_formulas
 
 # Ems in a line: of our own page, and of the article class at any of its sizes.

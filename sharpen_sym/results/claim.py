@@ -1,12 +1,77 @@
-"""A claim: a relation, where it is meant to hold, and where it was made."""
+"""The two kinds of claim: a relation between numbers, or one that stays a syntax tree."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import sympy as sp
 
-from sharpen_sym.results.object_claim import ObjectClaim
+from sharpen_sym.catalog.traits import Trait
 from sharpen_sym.symbolic.domain import Domain
+from sharpen_sym.symbolic.nodes import RELATIONS
+from sharpen_sym.syntax.printer import as_latex, as_written
 from sharpen_sym.syntax.source import Place
+from sharpen_sym.syntax.tree import Node
+
+# A claim about matrices or random variables. It stays a syntax tree, for order matters in it.
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """Such as "A, B are n by n symmetric". In independence a name may be a `Listed` group."""
+
+    names: tuple[Node, ...]
+    traits: frozenset[Trait]
+    size: tuple[Node, Node] | None = None
+    given: tuple[Node, ...] = ()  # on which independence is conditional
+
+
+Assumption = Attribution | Node  # A node is a relation, such as x > 0 or X ~ N(0, 1).
+
+
+@dataclass(frozen=True)
+class ObjectClaim:
+    tree: Node  # a chain
+    assumptions: tuple[Assumption, ...] = ()
+
+    @property
+    def relation(self) -> sp.Basic:
+        return as_relation(self.tree)
+
+
+class Notation(sp.AtomicExpr):  # type: ignore[misc]
+    """A syntax tree where a report expects SymPy. It can only be shown."""
+
+    is_commutative = True
+    __slots__ = ("tree",)
+    tree: Node
+
+    def __new__(cls, tree: Node) -> "Notation":
+        shown: Notation = super().__new__(cls)
+        shown.tree = tree
+        return shown
+
+    def __getnewargs__(self) -> tuple[Node]:
+        return (self.tree,)
+
+    def _hashable_content(self) -> tuple[str]:
+        return (repr(self.tree),)
+
+    def _sympystr(self, printer: Any) -> str:
+        return as_written(self.tree)
+
+    def _latex(self, printer: Any) -> str:
+        return as_latex(self.tree)
+
+
+def as_relation(chain: Node) -> sp.Basic:
+    left, sign, right, *more = chain.args
+    if more or sign.text not in RELATIONS:
+        return Notation(chain)
+    with sp.evaluate(False):
+        return RELATIONS[sign.text](Notation(left), Notation(right))
+
+
+# A claim: a relation, where it is meant to hold, and where it was made.
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
 from sharpen_sym.runtime import kernels, primitives
-from sharpen_sym.runtime.special import beta, exponentials, trigonometry
+from sharpen_sym.runtime.special import beta, elementary
 
 # No fastmath: a value must be the same in a vector and in the scalar rest of a loop.
 INLINED = {"error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
@@ -109,7 +109,7 @@ overload(primitives.each, strict=False, jit_options=INLINED)(
 register_jitable(**INLINED)(primitives.highest)
 # Every function that Numba now knows as it stands, and that `_linked` must leave alone.
 _KERNELS = {value for value in vars(primitives).values() if inspect.isfunction(value)}
-for _module in (exponentials, trigonometry, beta, *kernels.PORTABLE):
+for _module in (elementary, beta, *kernels.PORTABLE):
     for _kernel in vars(_module).values():
         if inspect.isfunction(_kernel) and _kernel.__module__ == _module.__name__:
             _KERNELS.add(register_jitable(**INLINED)(_kernel))

@@ -1,7 +1,7 @@
 """Every function that a formula may call. They work in any Numba code once `jit` is imported.
 
 To add one, write it in `special`, import it here and list it in `__all__`. Its `kernel` entry in
-`export.ir.instructions` lets programs use it.
+`export.ir.graph` lets programs use it.
 """
 
 from math import copysign, cos, inf, nan, sin, tan
@@ -18,13 +18,16 @@ from sharpen_sym.runtime.primitives import (
     sqrt,
     where,
 )
-from sharpen_sym.runtime.special import bessel, densities, portable, tails
-from sharpen_sym.runtime.special.bessel import ive, kve, log_ive, log_kve
+from sharpen_sym.runtime.special import densities, portable, tails
 from sharpen_sym.runtime.special.beta import beta_tail
 from sharpen_sym.runtime.special.densities import (
     count_deviance,
+    ive,
+    kve,
     log1m_exp,
     log1p_exp,
+    log_ive,
+    log_kve,
     log_noncentral_density,
     log_sum_exp,
     noncentral_density,
@@ -33,7 +36,16 @@ from sharpen_sym.runtime.special.densities import (
     normal_variance,
     stirling_factor,
 )
-from sharpen_sym.runtime.special.exponentials import (
+from sharpen_sym.runtime.special.elementary import (
+    acos,
+    acosh,
+    asin,
+    asinh,
+    atan,
+    atan2,
+    atanh,
+    cos_near,
+    cosh,
     exp,
     expm1,
     exponent,
@@ -43,6 +55,10 @@ from sharpen_sym.runtime.special.exponentials import (
     power,
     power_of_two,
     product_error,
+    sin_near,
+    sinh,
+    tan_near,
+    tanh,
 )
 from sharpen_sym.runtime.special.portable import (
     digamma,
@@ -80,24 +96,9 @@ from sharpen_sym.runtime.special.tails import (
     log_gammainc,
     log_gammaincc,
 )
-from sharpen_sym.runtime.special.trigonometry import (
-    acos,
-    acosh,
-    asin,
-    asinh,
-    atan,
-    atan2,
-    atanh,
-    cos_near,
-    cosh,
-    sin_near,
-    sinh,
-    tan_near,
-    tanh,
-)
 
 # Export can print the kernels of these modules in any language.
-PORTABLE = (portable, tails, bessel, densities)
+PORTABLE = (portable, tails, densities)
 
 __all__ = [
     "acos",

@@ -10,18 +10,20 @@ import sympy as sp
 from sharpen_sym.symbolic import written
 
 
-def is_chance(node: sp.Basic) -> bool:
+def is_moment_or_probability(node: sp.Basic) -> bool:
     """Whether it is one of `sympy.stats`' objects. That package is slow to import."""
     return str(type(node).__module__).startswith("sympy.stats")
 
 
 def is_moment(node: sp.Basic) -> bool:
     """Whether it is a mean, a variance, a covariance or a probability."""
-    return is_chance(node) and isinstance(node, sp.Expr) and not node.is_symbol
+    return is_moment_or_probability(node) and isinstance(node, sp.Expr) and not node.is_symbol
 
 
 def random_variables(expr: sp.Basic) -> list[sp.Basic]:
-    found = {node for node in written.nodes(expr) if is_chance(node) and node.is_symbol}
+    found = {
+        node for node in written.nodes(expr) if is_moment_or_probability(node) and node.is_symbol
+    }
     return sorted(found, key=str)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 
 from sharpen_sym.symbolic import written
-from sharpen_sym.symbolic.sums import Element, OwnTerm, hook_into_sums
+from sharpen_sym.symbolic.definition import Element, OwnTerm, hook_into_sums
 
 
 class Observations(sp.IndexedBase):  # type: ignore[misc]

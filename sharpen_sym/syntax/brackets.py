@@ -1,6 +1,6 @@
 r"""Pairs the brackets among the lexemes of one group.
 
-`fenced` pairs ordinary brackets first. Within each pair it then resolves `\over`, separators of
+`pair_brackets` pairs ordinary brackets first. Within each pair it then resolves `\over`, separators of
 thousands, and bars, which need their context because one sign both opens and closes.
 Both kinds of pairing keep a stack, `levels`. Its first list holds the result, and each later list
 starts with a bracket that is still open.
@@ -9,7 +9,15 @@ starts with a bracket that is still open.
 import re
 
 from sharpen_sym.syntax import spellings as tex
-from sharpen_sym.syntax.lexemes import MAX_DEPTH, TOO_DEEP, Form, Lexeme, Lexemes, sign_at, trimmed
+from sharpen_sym.syntax.lexemes import (
+    MAX_DEPTH,
+    TOO_DEEP,
+    Form,
+    Lexeme,
+    Lexemes,
+    sign_at,
+    strip_signs,
+)
 from sharpen_sym.syntax.spellings import CELL, QUAD, RELATIONS, ROW, SIDES
 
 _BAR_SHAPES = {"|": "|", tex.GIVEN: "|", "‖": "‖", tex.PARALLEL: "‖"}
@@ -32,7 +40,7 @@ _NOTABLE = frozenset([*_CLOSERS, *_CLOSING, *"|‖∣∥.<>,", r"\over", r"\choo
 _STACKS = {r"\over": "frac", r"\choose": "binom", r"\atop": "atop"}
 
 
-def fenced(lexemes: Lexemes, *, in_script: bool = False) -> Lexemes:
+def pair_brackets(lexemes: Lexemes, *, in_script: bool = False) -> Lexemes:
     """Replace each pair of brackets by one lexeme. Those in the `parts` of a lexeme are left."""
     notable = _NOTABLE.intersection([lexeme.sign for lexeme in lexemes])
     if not notable:
@@ -78,7 +86,7 @@ def _resolve_left_right(lexemes: Lexemes) -> Lexemes:
                 lexeme.sign = _CLOSERS[left.sign]
             elif pair in (r"\{.", r".\}") and len(found) - first < 8:
                 # A table with a brace on one side only is a list of cases.
-                inner = trimmed(found[first + 1 : -1])
+                inner = strip_signs(found[first + 1 : -1])
                 if [x.form for x in inner] == [Form.TABLE]:
                     found[first:] = [
                         Lexeme(Form.TABLE, "cases", left.start, lexeme.end, inner[0].parts)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from sharpen_sym.syntax import spellings as tex
-from sharpen_sym.syntax.brackets import fenced
+from sharpen_sym.syntax.brackets import pair_brackets
 from sharpen_sym.syntax.lexemes import MAX_DEPTH, Form, Lexeme, Lexemes, sign_at, split_at
 
 _NEEDS_OPERAND = tex.OPERATORS | tex.RELATIONS | {tex.GIVEN}
@@ -78,7 +78,7 @@ def _flatten(lexemes: Lexemes, depth: int) -> Lexemes:
     found: Lexemes = []
     for position, lexeme in enumerate(lexemes):
         if lexeme.form is Form.TABLE and depth < MAX_DEPTH and _holds_equations(lexeme, found):
-            found += _flatten(fenced(lexeme.parts[0]), depth + 1)
+            found += _flatten(pair_brackets(lexeme.parts[0]), depth + 1)
             found.append(sign_at(tex.QUAD, lexeme.end, lexeme.end))
         elif lexeme.text == "()" and depth < MAX_DEPTH and _is_aside(lexemes, position):
             inner = lexeme.parts[0]

@@ -7,7 +7,7 @@ brackets. `derivative_parts` then parses its body and variables.
 from typing import NamedTuple
 
 from sharpen_sym.syntax import spellings as tex
-from sharpen_sym.syntax.brackets import fenced
+from sharpen_sym.syntax.brackets import pair_brackets
 from sharpen_sym.syntax.lexemes import Form, Lexeme, Lexemes
 from sharpen_sym.syntax.primaries import BaseParser, scripts_end
 from sharpen_sym.syntax.tree import Bracket, Derivative, Empty, Juxtaposed, Node, Number, Sup
@@ -47,7 +47,7 @@ def stacked_quotient(fraction: Lexeme) -> Quotient | None:
         return None
     if top[0].sign != "∂" and not (is_d(top[0]) and is_d(bottom[0])):
         return None
-    top, bottom = fenced(top), fenced(bottom)
+    top, bottom = pair_brackets(top), pair_brackets(bottom)
     # These show that d is a variable: d + 1, d_1 or d².
     if not top[0].sign and (
         any(x.sign in tex.OPERATORS or x.text == "_" for x in top[1:2])

@@ -10,8 +10,7 @@ from collections.abc import Iterable
 from string import ascii_letters
 
 from sharpen_sym.syntax import spellings as tex
-from sharpen_sym.syntax.lexemes import Form, Lexeme, Lexemes, sign_at
-from sharpen_sym.syntax.scanner import Rule, Scanner, Tape
+from sharpen_sym.syntax.lexemes import Form, Lexeme, Lexemes, Rule, Scanner, Tape, sign_at
 from sharpen_sym.syntax.spellings import LETTER_COMMANDS
 from sharpen_sym.syntax.words import (
     TEXT_RULES,
@@ -54,7 +53,7 @@ _TRANSPOSE_MACRO = re.compile(r"\\(?:T|[tT]rans?(?:p|pose)?)")
 _TAKES_REMARK = (tex.RELATIONS | tex.IMPLICATIONS) - {"⊥"}
 
 
-def scanned(tape: Tape) -> Lexemes:
+def scan_formula(tape: Tape) -> Lexemes:
     """Return the lexemes of a whole formula."""
     return Scanner(tape, _RULES, 0, len(tape.texts)).lexemes()
 

@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 from sharpen_sym.syntax import differentials, tree
 from sharpen_sym.syntax import spellings as tex
-from sharpen_sym.syntax.brackets import fenced
+from sharpen_sym.syntax.brackets import pair_brackets
 from sharpen_sym.syntax.differentials import Quotient, starts_differential
 from sharpen_sym.syntax.lexemes import Form, Lexeme, Lexemes
 from sharpen_sym.syntax.primaries import (
@@ -173,7 +173,7 @@ class _OperandReader:
         start, following = first.start, self._peek()
         if following is None:
             return Operand(Role.VALUE, name, start, self.lexemes[-1].end)
-        if following.form is Form.GROUP and len(inner := fenced(following.parts[0])) == 1:
+        if following.form is Form.GROUP and len(inner := pair_brackets(following.parts[0])) == 1:
             following = inner[0]
         if (
             following.form is Form.BRACKETS
@@ -290,7 +290,7 @@ class _OperandReader:
 
     def _read_fraction_with_differential(self, fraction: Lexeme) -> Operand | None:
         r"""Read `\frac{x\,dx}{1+x}` as a fraction and then a differential."""
-        top, span = fenced(fraction.parts[0]), (fraction.start, fraction.end)
+        top, span = pair_brackets(fraction.parts[0]), (fraction.start, fraction.end)
         at = next((k for k in range(len(top)) if starts_differential(top, k)), None)
         if at is None or scripts_end(top, at + 2) < len(top):
             return None

@@ -13,8 +13,7 @@ from collections.abc import Callable, Collection
 from string import ascii_letters
 
 from sharpen_sym.syntax.latex_lexer import scan_unicode
-from sharpen_sym.syntax.lexemes import Form, Lexeme, Lexemes, sign_at
-from sharpen_sym.syntax.scanner import Rule, Scanner, Tape
+from sharpen_sym.syntax.lexemes import Form, Lexeme, Lexemes, Rule, Scanner, Tape, sign_at
 
 # Each Greek letter's name, as Unicode has it.
 GREEK = {

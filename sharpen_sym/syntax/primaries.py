@@ -10,9 +10,8 @@ from dataclasses import replace
 
 from sharpen_sym.syntax import spellings as tex
 from sharpen_sym.syntax import tree
-from sharpen_sym.syntax.brackets import fenced
-from sharpen_sym.syntax.lexemes import Form, Lexeme, Lexemes, split_at, trimmed
-from sharpen_sym.syntax.scanner import Tape
+from sharpen_sym.syntax.brackets import pair_brackets
+from sharpen_sym.syntax.lexemes import Form, Lexeme, Lexemes, Tape, split_at, strip_signs
 from sharpen_sym.syntax.tree import (
     Bracket,
     Cases,
@@ -56,7 +55,7 @@ _IF = re.compile(r"(?:if|for|when|where|whenever|for all)[,:]?", re.IGNORECASE)
 
 
 class BaseParser(ABC):
-    """What the lower levels of the parser need from the whole. `parser.Grammar` implements it."""
+    """What the lower levels of the parser need from the whole. `parser.Parser` implements it."""
 
     def __init__(self, tape: Tape) -> None:
         self.tape = tape
@@ -247,15 +246,18 @@ def _parse_environment(table: Lexeme, parser: BaseParser) -> Node:
     """Parse a matrix, a list of cases, or an environment that only arranges rows."""
     name, span = table.text, (table.start, table.end)
     if name in tex.ARRANGEMENTS:
-        return parser.group(trimmed(table.parts[0]), table.end)
-    rows = [row for row in split_at(table.parts[0], [tex.ROW]) if trimmed(row)]
+        return parser.group(strip_signs(table.parts[0]), table.end)
+    rows = [row for row in split_at(table.parts[0], [tex.ROW]) if strip_signs(row)]
     if not rows:
         return parser.opaque(*span)
     if name == "subarray":
-        items = [parser.group(trimmed(row), table.end, in_script=True) for row in rows]
+        items = [parser.group(strip_signs(row), table.end, in_script=True) for row in rows]
         return Listed(*items, text=",", span=span) if len(items) > 1 else items[0]
     if "cases" in name:
-        return Cases(*(_parse_case(trimmed(fenced(row)) or row, parser) for row in rows), span=span)
+        return Cases(
+            *(_parse_case(strip_signs(pair_brackets(row)) or row, parser) for row in rows),
+            span=span,
+        )
     if not name.endswith(("matrix", "array")):
         return parser.opaque(*span, f"cannot read the environment {name}")
     rows = [row for row in rows if not _is_row_of_bars(row)] or rows
@@ -289,8 +291,8 @@ def _parse_row(row: Lexemes, parser: BaseParser) -> Node:
 
 
 def _parse_cell(cell: Lexemes, at: int, parser: BaseParser) -> Node:
-    paired = fenced(cell)
-    return parser.content(trimmed(paired) or paired[:1], at)
+    paired = pair_brackets(cell)
+    return parser.content(strip_signs(paired) or paired[:1], at)
 
 
 def _parse_case(row: Lexemes, parser: BaseParser) -> Node:
@@ -298,14 +300,14 @@ def _parse_case(row: Lexemes, parser: BaseParser) -> Node:
     ends = [k for k, x in enumerate(row) if x.sign == tex.CELL or x.is_connective]
     ends = ends or [k for k, x in enumerate(row) if x.sign in (tex.QUAD, ",", ";")] or [len(row)]
     end, span = ends[0], (row[0].start, row[-1].end)
-    value, rest = parser.content(trimmed(row[:end]), span[0]), trimmed(row[end:])
-    rest = trimmed(rest, [":"])
+    value, rest = parser.content(strip_signs(row[:end]), span[0]), strip_signs(row[end:])
+    rest = strip_signs(rest, [":"])
     if rest and rest[0].form in (Form.TEXT, Form.WORD) and _OTHERWISE.match(rest[0].text):
         return GridRow(value, Empty(span=(rest[0].start, rest[-1].end)), span=span)
     if rest and rest[0].form is Form.TEXT and _IF.fullmatch(rest[0].text):
-        rest = trimmed(rest[1:])
+        rest = strip_signs(rest[1:])
     elif [x.text for x in rest[:2]] == ["i", "f"]:
-        rest = trimmed(rest[2:])
+        rest = strip_signs(rest[2:])
     if not rest:
         return GridRow(value, parser.opaque(*span, "this case has no condition"), span=span)
     return GridRow(value, _parse_condition(rest, parser), span=span)

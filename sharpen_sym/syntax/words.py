@@ -11,8 +11,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from sharpen_sym.syntax import spellings as tex
-from sharpen_sym.syntax.lexemes import Form, Lexeme, Lexemes, sign_at
-from sharpen_sym.syntax.scanner import Rule, Scanner
+from sharpen_sym.syntax.lexemes import Form, Lexeme, Lexemes, Rule, Scanner, sign_at
 from sharpen_sym.syntax.spellings import CONNECTIVES, EXTREMES, FUNCTIONS
 
 _KNOWN_WORDS = (FUNCTIONS | EXTREMES) - {"Re", "Im", "lg", "tr", "Tr", "Pr"} | set(

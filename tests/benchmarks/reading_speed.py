@@ -6,7 +6,7 @@ from importlib import import_module
 
 from sympy.core.cache import clear_cache
 
-from sharpen_sym.expr.formulas import from_latex
+from sharpen_sym.expr.to_sympy import from_latex
 
 FORMULAS = [
     r"\frac{a^2 + a}{b^2} - \left(\frac{a}{b}\right)^2",

@@ -9,7 +9,7 @@ import sympy as sp
 from sharpen_sym import verify
 from sharpen_sym.checking.proof.symbolic import informed
 from sharpen_sym.expr.domains import read_domain
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 
 CLAIMS = {
     "algebra": [

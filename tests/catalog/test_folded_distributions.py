@@ -8,7 +8,7 @@ from flint import ctx
 
 from sharpen_sym import stats
 from sharpen_sym.catalog.distributions import families
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.numerics.evaluate import evaluate
 from sharpen_sym.numerics.values import Point, ball
 from sharpen_sym.symbolic import written

@@ -10,7 +10,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from sharpen_sym.catalog.functions import ROWS, needs
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.numerics import boxes, intervals
 from sharpen_sym.numerics.evaluate import evaluate, holds
 from sharpen_sym.numerics.mpmath_values import mpmath_agrees

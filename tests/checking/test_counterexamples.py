@@ -4,7 +4,7 @@ import pytest
 
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.expr.domains import read_domain
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.results.claim import Claim
 
 

@@ -4,7 +4,7 @@ import pytest
 from flint import fmpq
 
 from sharpen_sym import verify
-from sharpen_sym.checking.points.witness import broken_assumption
+from sharpen_sym.checking.points.sampling import broken_assumption
 from sharpen_sym.expr.domains import read_domain
 from sharpen_sym.numerics.values import Point
 

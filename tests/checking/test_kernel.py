@@ -18,7 +18,7 @@ from sharpen_sym.checking import verdicts, workers
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.proof.proving import Proof, quick_proof
 from sharpen_sym.expr.domains import read_domain
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.numerics import mpmath_values
 from sharpen_sym.numerics.external import ask
 from sharpen_sym.numerics.work import OutOfWork, allowance, attempt, spend, spent

@@ -4,7 +4,7 @@ from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.repair.of_numbers import find_repairs
 from sharpen_sym.errors import FormulaError
 from sharpen_sym.expr.domains import read_domain
-from sharpen_sym.expr.formulas import from_latex, read_formula
+from sharpen_sym.expr.to_sympy import from_latex, read_formula
 from sharpen_sym.results.claim import Claim
 
 STIRLING = "n! = sqrt(2 pi n) (n/e)^n (1 + {} + O(1/n^2))"

@@ -7,12 +7,12 @@ from flint import ctx, fmpq
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from sharpen_sym.checking.comparison import first_look, side_value
+from sharpen_sym.checking.comparison import compare_by_first_method, side_value
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.proof.known_bounds import covering_facts, has_value
 from sharpen_sym.checking.proof.proving import quick_proof, sympy_proof
 from sharpen_sym.expr.domains import read_domain
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.numerics.evaluate import holds, signs
 from sharpen_sym.numerics.external import ask
 from sharpen_sym.numerics.values import NoValue, Point, Undefined
@@ -71,7 +71,7 @@ def grid(expr, domain):
 
 def assert_no_counterexample(relation, domain):
     for point in grid(relation, domain):
-        found = first_look(relation, point, (96,), where_defined=False)
+        found = compare_by_first_method(relation, point, (96,), where_defined=False)
         assert not found.refutes, (relation, point.values)
 
 
@@ -136,7 +136,7 @@ def test_a_verdict_fits_the_grid(left, right, sign, domain):
         assert_no_counterexample(relation, domain)
     elif verdict.witness and all(x.is_Rational for x in verdict.witness.point.values()):
         point = Point({name: fmpq(x.p, x.q) for name, x in verdict.witness.point.items()})
-        again = first_look(relation, point, (2000,), where_defined=False)
+        again = compare_by_first_method(relation, point, (2000,), where_defined=False)
         assert again.outcome.name != "CERTAIN", verdict
         bearing = domain.about(written.names(relation)).conditions
         assert all(holds(condition, point) for condition in bearing), verdict

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.proof.known_bounds import covering_facts
 from sharpen_sym.checking.proof.proving import quick_proof
-from sharpen_sym.checking.repair.material import material_of
+from sharpen_sym.checking.repair.edit import material_of
 from sharpen_sym.checking.repair.slips import edits
 from sharpen_sym.errors import Unreadable
 from sharpen_sym.expr.domains import read_domain

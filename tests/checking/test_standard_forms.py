@@ -5,13 +5,13 @@ from flint import ctx, fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sharpen_sym.checking.comparison import first_look
+from sharpen_sym.checking.comparison import compare_by_first_method
 from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.checking.proof.known_bounds import has_value
 from sharpen_sym.checking.proof.proving import quick_proof
 from sharpen_sym.checking.proof.standard_forms import apply_standard_forms
 from sharpen_sym.expr.domains import read_domain
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.numerics.evaluate import holds
 from sharpen_sym.numerics.values import Point
 from sharpen_sym.results.claim import Claim
@@ -83,4 +83,6 @@ def test_what_is_worked_out_has_that_value(text, condition):
         point = Point({"a": a, "n": fmpq(n)})
         if all(holds(each, point) for each in domain.conditions):
             with ctx.workprec(80):
-                assert not first_look(relation, point, [80], where_defined=False).refutes
+                assert not compare_by_first_method(
+                    relation, point, [80], where_defined=False
+                ).refutes

@@ -7,7 +7,7 @@ from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.checking.proof.derivatives import DERIVATIVES, expand_derivatives
 from sharpen_sym.checking.proof.proving import quick_proof, sympy_proof
 from sharpen_sym.expr.domains import read_domain
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.results.claim import Claim
 from sharpen_sym.symbolic import written
 

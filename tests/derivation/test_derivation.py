@@ -6,7 +6,7 @@ import pytest
 import sympy as sp
 
 from sharpen_sym import Derivation, exported, rounded, stats
-from sharpen_sym.derivation.loading import bundled
+from sharpen_sym.derivation.running import bundled
 from sharpen_sym.report.json_report import report_json
 from sharpen_sym.results.report import Erratum, Table
 from sharpen_sym.stats import normal

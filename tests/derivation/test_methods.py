@@ -2,7 +2,7 @@
 
 import pytest
 
-from sharpen_sym.derivation.loading import bundled
+from sharpen_sym.derivation.running import bundled
 
 
 def test_what_rests_on_data_is_proved(bundled_report):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sharpen_sym.documents import archives
+from sharpen_sym.documents import file_access
 from sharpen_sym.documents.reading import read_document
 from sharpen_sym.errors import InputError
 from sharpen_sym.syntax.source import Math
@@ -147,7 +147,7 @@ def test_arxiv_names_the_main_file(readme, text, main):
 @pytest.mark.parametrize("name", ["p.zip", "p.tar", "p.tgz"])
 @pytest.mark.parametrize("paper", ["a.tex", "a.md"])
 def test_data_in_an_archive_is_not_unpacked(name, paper, monkeypatch):
-    monkeypatch.setattr(archives, "LARGEST_BYTES", 1_000)
+    monkeypatch.setattr(file_access, "LARGEST_BYTES", 1_000)
     files = {"data.csv": "1," * 900, "data.txt": "1 " * 900, paper: "$a$"}
     assert found(read_document(pack(name, files))) == [("a", f"{name}/{paper}")]
 
@@ -166,7 +166,7 @@ def test_another_encoding_reads_as_utf8_does(name, encoding):
 
 @pytest.mark.parametrize("name", ["p.zip", "p.tgz"])
 def test_an_archive_has_a_limit(name, monkeypatch):
-    monkeypatch.setattr(archives, "LARGEST_BYTES", 1_000)
+    monkeypatch.setattr(file_access, "LARGEST_BYTES", 1_000)
     with pytest.raises(InputError, match="holds more than"):
         read_document(pack(name, {"a.tex": " " * 600, "b.tex": " " * 600}))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sharpen_sym.evidence import spreads
+from sharpen_sym.evidence import pooling
 
 
 class Spiked:
@@ -26,7 +26,7 @@ class Spiked:
 
 def prior_mean(prior):
     with np.errstate(all="ignore"):
-        taus, weights = spreads.posterior(np.zeros_like, prior, 1, 1)
+        taus, weights = pooling.posterior(np.zeros_like, prior, 1, 1)
     return taus @ weights[1]
 
 

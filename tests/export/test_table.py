@@ -10,7 +10,7 @@ from flint import arb, ctx
 from sharpen_sym.catalog.enclosures import lower_beta
 from sharpen_sym.catalog.functions import ROWS
 from sharpen_sym.errors import InputError
-from sharpen_sym.export import candidates
+from sharpen_sym.export import select_program
 from sharpen_sym.export.backends.language import Lacking
 from sharpen_sym.export.error.space import Space
 from sharpen_sym.export.error.truth import Reference
@@ -68,7 +68,7 @@ def call_of(row):
 
 @pytest.mark.parametrize("row", ROWS.values(), ids=lambda row: row.name)
 def test_row(row, monkeypatch):
-    monkeypatch.setattr(candidates, "may_be_short", lambda expr: False)  # the row's own code
+    monkeypatch.setattr(select_program, "may_be_short", lambda expr: False)  # the row's own code
     if row.name in NOT_EXPORTED:
         assert row.code is None
         return

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from sharpen_sym.catalog.functions import BY_NAME
 from sharpen_sym.errors import FormulaError
-from sharpen_sym.expr.formulas import from_latex
+from sharpen_sym.expr.to_sympy import from_latex
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import unfold
 from sharpen_sym.symbolic.nodes import Approx, Rounded

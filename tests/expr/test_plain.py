@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sharpen_sym import verify
 from sharpen_sym.errors import FormulaError, InputError
 from sharpen_sym.expr.domains import read_domain
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.printing import as_text, domain_as_text
 

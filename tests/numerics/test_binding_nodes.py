@@ -4,7 +4,7 @@ import pytest
 import sympy as sp
 from flint import ctx, fmpq
 
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.numerics.breakpoints import landmarks
 from sharpen_sym.numerics.evaluate import evaluate
 from sharpen_sym.numerics.values import Divergent, Point, Unsettled, ball

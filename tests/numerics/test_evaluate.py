@@ -1,7 +1,7 @@
 import pytest
 from flint import arb, fmpq
 
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.numerics import work
 from sharpen_sym.numerics.arithmetic import Offset
 from sharpen_sym.numerics.evaluate import evaluate, function_of, holds

@@ -1,7 +1,7 @@
 import pytest
 from flint import acb, arb
 
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.numerics import boxes, intervals
 from sharpen_sym.numerics.ranges import Unbounded, over_ranges
 from sharpen_sym.numerics.values import Point

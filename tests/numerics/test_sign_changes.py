@@ -6,7 +6,7 @@ import pytest
 import sympy as sp
 
 from sharpen_sym import numeric, verify
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 
 CLUSTER = "(x - 2)*(x - 2.001)*(x - 2.002)"
 

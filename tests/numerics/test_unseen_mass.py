@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sharpen_sym import verify
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.numerics.evaluate import evaluate
 from sharpen_sym.numerics.quadrature import estimate_between
 from sharpen_sym.numerics.values import Method, Point, Unsettled, ball

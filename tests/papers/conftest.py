@@ -4,7 +4,7 @@ import pytest
 
 from sharpen_sym.expr.domains import read_domain
 from sharpen_sym.papers.referee import check_document
-from sharpen_sym.results.findings import Cause
+from sharpen_sym.results.report import Cause
 
 # In a passage, «a→b» is a slip: the author meant a, and typed b.
 SLIP = re.compile(r"«(.*?)→(.*?)»")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sharpen_sym.results.findings import Cause
+from sharpen_sym.results.report import Cause
 
 NEGATIVE_ROOT = r"\[ \sqrt{w^2} = -w \]"
 

@@ -2,7 +2,7 @@ import pytest
 
 from sharpen_sym.documents.reading import read_document
 from sharpen_sym.papers.reported import check_test
-from sharpen_sym.results.findings import Cause
+from sharpen_sym.results.report import Cause
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sharpen_sym.results.findings import Cause
+from sharpen_sym.results.report import Cause
 
 NOTATION = {
     "product": r"\[ p(1-p) + p = 2p «-→+» p^2 \]",

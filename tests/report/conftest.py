@@ -9,8 +9,7 @@ from sharpen_sym.documents.document import Omission
 from sharpen_sym.report import output
 from sharpen_sym.report.outline.certificates import Measurement
 from sharpen_sym.results.certificate import Certificate, Sample
-from sharpen_sym.results.findings import Cause, CheckedDocument, Finding, Fix, Premise
-from sharpen_sym.results.report import Report
+from sharpen_sym.results.report import Cause, CheckedDocument, Finding, Fix, Premise, Report
 from sharpen_sym.results.verdict import Repair, Status, Verdict, Witness
 from sharpen_sym.symbolic.nodes import Rounded
 from sharpen_sym.syntax.source import Place

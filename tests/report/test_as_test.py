@@ -5,8 +5,7 @@ from dataclasses import replace
 import pytest
 
 from sharpen_sym import api
-from sharpen_sym.results.findings import CheckedDocument
-from sharpen_sym.results.report import Report
+from sharpen_sym.results.report import CheckedDocument, Report
 from sharpen_sym.testing import as_test
 
 DERIVATION = """from sharpen_sym import Derivation

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sharpen_sym.report.fixes import diff_of
-from sharpen_sym.results.findings import Fix
+from sharpen_sym.report.wording import diff_of
+from sharpen_sym.results.report import Fix
 from sharpen_sym.syntax.source import Place
 
 

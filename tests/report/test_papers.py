@@ -9,8 +9,7 @@ from rich.console import Console
 from sharpen_sym import api
 from sharpen_sym.documents.document import Omission
 from sharpen_sym.report.terminal import report_parts
-from sharpen_sym.results.findings import Cause
-from sharpen_sym.results.report import Report
+from sharpen_sym.results.report import Cause, Report
 from sharpen_sym.syntax.printer import as_written
 from sharpen_sym.syntax.source import Place
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sharpen_sym import stats
 from sharpen_sym.catalog.functions import ROWS
 from sharpen_sym.errors import InputError
-from sharpen_sym.expr.formulas import from_latex, read_formula
+from sharpen_sym.expr.to_sympy import from_latex, read_formula
 from sharpen_sym.report.math.lines import break_lines, strip_breaks, width
 from sharpen_sym.report.math.printer import Printer, to_latex
 from sharpen_sym.symbolic import written

@@ -3,9 +3,9 @@
 import pytest
 
 from sharpen_sym.documents.tex import tokens_of
+from sharpen_sym.syntax.parser import statements
 from sharpen_sym.syntax.printer import as_latex, as_written
 from sharpen_sym.syntax.source import Math
-from sharpen_sym.syntax.statements import statements
 from sharpen_sym.syntax.tree import Big, Empty, Juxtaposed, Letter, Opaque, Signed, Sup, Terms, Word
 
 a, b, c = (Letter(text=letter) for letter in "abc")

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sharpen_sym.documents.tex import tokens_of
+from sharpen_sym.syntax.parser import MAX_HEIGHT, statements
 from sharpen_sym.syntax.printer import as_latex, as_written
 from sharpen_sym.syntax.source import Math, Token, source_of
-from sharpen_sym.syntax.statements import MAX_HEIGHT, statements
 from sharpen_sym.syntax.tree import Opaque
 
 

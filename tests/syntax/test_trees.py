@@ -4,8 +4,8 @@ import pytest
 
 from sharpen_sym.documents.tex import tokens_of
 from sharpen_sym.syntax import tree
+from sharpen_sym.syntax.parser import statements
 from sharpen_sym.syntax.source import Math
-from sharpen_sym.syntax.statements import statements
 
 
 def tree_of(text):

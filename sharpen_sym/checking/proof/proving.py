@@ -20,8 +20,7 @@ from sharpen_sym.checking.proof.known_bounds import follows, has_value, inside, 
 from sharpen_sym.checking.proof.monotonicity import follows_by_monotonicity, is_smooth
 from sharpen_sym.checking.proof.ratio import TooHard
 from sharpen_sym.checking.proof.standard_forms import apply_standard_forms
-from sharpen_sym.checking.proof.statistics import Statistics
-from sharpen_sym.checking.proof.sums import Reduction
+from sharpen_sym.checking.proof.sums import Reduction, Statistics
 from sharpen_sym.checking.proof.symbolic import CALCULUS, carry_out, informed
 from sharpen_sym.numerics.breakpoints import kinks
 from sharpen_sym.numerics.external import ask

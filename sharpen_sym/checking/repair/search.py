@@ -9,8 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from sharpen_sym.checking.repair import slips
-from sharpen_sym.checking.repair.edit import Edit, Slip, cost_in_work
-from sharpen_sym.checking.repair.material import Material
+from sharpen_sym.checking.repair.edit import Edit, Material, Slip, cost_in_work
 from sharpen_sym.errors import Unreadable
 from sharpen_sym.expr.likeness import idleness, is_vaguer_than, leaves
 from sharpen_sym.expr.terms import Term

@@ -12,13 +12,16 @@ from itertools import permutations, product
 from sharpen_sym.checking.repair.edit import (
     Change,
     Edit,
+    Material,
     Path,
     Slip,
     affordable,
     cost_to_apply,
     cost_to_make,
+    material_of,
+    places,
+    script_parts,
 )
-from sharpen_sym.checking.repair.material import Material, material_of, places, script_parts
 from sharpen_sym.expr.symbols import SymbolResolver
 from sharpen_sym.expr.terms import Density
 from sharpen_sym.syntax import queries

@@ -17,8 +17,8 @@ from sharpen_sym.catalog.traits import SQUARE, Trait
 from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.balls import Quantity, identity, matrix_of, size
 from sharpen_sym.checking.worlds.setting import Setting
+from sharpen_sym.expr import conventions
 from sharpen_sym.expr import terms as t
-from sharpen_sym.expr import vocabulary
 from sharpen_sym.expr.terms import Stem, Term
 from sharpen_sym.numerics.values import Undefined
 from sharpen_sym.symbolic.nodes import MOST_DIGITS
@@ -140,7 +140,7 @@ class Draws:
         if high is not None:
             return high - magnitude
         may_be_negative = (stem in self.setting.model.declared.real and self.seed % 2 == 1) or (
-            is_signed and stem.letter not in vocabulary.USUALLY_POSITIVE
+            is_signed and stem.letter not in conventions.USUALLY_POSITIVE
         )
         return -magnitude if may_be_negative and bits // 100 % 2 else magnitude
 
@@ -207,7 +207,7 @@ class Draws:
             return stated if stated is Trait.ORTHOGONAL else None
         if stated:
             return stated
-        usual = stem.letter in vocabulary.USUALLY_COVARIANCES or stem.letter in model.symmetric
+        usual = stem.letter in conventions.USUALLY_COVARIANCES or stem.letter in model.symmetric
         return Trait.DEFINITE if usual or stem in self.setting.covariances else None
 
 

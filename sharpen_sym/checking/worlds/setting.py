@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from sharpen_sym.expr import conventions, facts, vocabulary
+from sharpen_sym.expr import conventions, facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Declared, Defines, Equals, Fact, Rank, Restricts
 from sharpen_sym.expr.ranks import stem_of
@@ -368,4 +368,4 @@ def _outside_moments(term: Term) -> Iterator[Term]:
 
 def _looks_random(stem: Stem) -> bool:
     is_latin_capital = stem.is_capital and stem.letter.isascii() and stem.letter not in "NI"
-    return is_latin_capital or "hat" in stem.marks or stem.letter in vocabulary.USUALLY_RANDOM
+    return is_latin_capital or "hat" in stem.marks or stem.letter in conventions.USUALLY_RANDOM

@@ -21,7 +21,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 from mdit_py_plugins.myst_blocks import myst_block_plugin
 
-from sharpen_sym.documents.tex.environments import DISPLAYS, INNER, name_set
+from sharpen_sym.documents.tex.formulas import DISPLAYS, INNER, name_set
 from sharpen_sym.documents.tex.lexer import braces_pattern
 
 # A line break that is followed by no blank line and no fence.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from sharpen_sym.documents.document import RUN_IN, is_run_in
-from sharpen_sym.documents.tex.environments import FORMATTING
+from sharpen_sym.documents.tex.formulas import FORMATTING
 from sharpen_sym.documents.tex.lexer import IGNORED, Lexer
 from sharpen_sym.documents.tex.prose import ProseReader
 from sharpen_sym.syntax.source import Source, Token

@@ -1,6 +1,6 @@
 """Reads TeX into words and formulas, by expanding its macros as TeX does.
 
-`lexer` makes tokens. `engine` expands them, with the `macros` that the document defines and the
+`lexer` makes tokens. `engine` expands them, with the macros that the document defines and the
 commands in `primitives`, `conditionals`, `definitions` and `includes`. `prose` reads what is left,
 and calls `formulas` at each formula. A command that a macro can express belongs in `prelude.tex`.
 """

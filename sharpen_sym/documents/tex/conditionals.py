@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from sharpen_sym.documents.tex.engine import Action, Expander, Meaning
-from sharpen_sym.documents.tex.environments import OPENERS
+from sharpen_sym.documents.tex.formulas import OPENERS
 from sharpen_sym.documents.tex.lexer import extend_to, join_texts
 from sharpen_sym.syntax.source import Token
 

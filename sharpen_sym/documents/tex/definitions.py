@@ -7,8 +7,18 @@ because the name says more than the new body would.
 from dataclasses import replace
 from functools import partial
 
-from sharpen_sym.documents.tex.engine import Action, Expander, Meaning
-from sharpen_sym.documents.tex.environments import (
+from sharpen_sym.documents.tex.engine import (
+    MANDATORY,
+    Action,
+    Expander,
+    Macro,
+    Meaning,
+    Parameter,
+    body_of,
+    def_parameters,
+    xparse_parameters,
+)
+from sharpen_sym.documents.tex.formulas import (
     CLOSE,
     CODE,
     FORMATTING,
@@ -18,14 +28,6 @@ from sharpen_sym.documents.tex.environments import (
     name_set,
 )
 from sharpen_sym.documents.tex.lexer import Stream, join_texts
-from sharpen_sym.documents.tex.macros import (
-    MANDATORY,
-    Macro,
-    Parameter,
-    body_of,
-    def_parameters,
-    xparse_parameters,
-)
 from sharpen_sym.syntax.source import Token
 
 # Styles redefine these to change their look, with internals that would hide their meaning.

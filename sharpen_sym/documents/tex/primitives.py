@@ -10,7 +10,7 @@ from sharpen_sym.documents.document import DocumentBuilder
 from sharpen_sym.documents.file_access import Store
 from sharpen_sym.documents.tex import conditionals, definitions, includes
 from sharpen_sym.documents.tex.engine import Action, Expander, Meaning
-from sharpen_sym.documents.tex.environments import CLOSE, OPEN, STANDARD
+from sharpen_sym.documents.tex.formulas import CLOSE, OPEN, STANDARD
 from sharpen_sym.documents.tex.lexer import Lexer, extend_to, join_texts
 from sharpen_sym.syntax.source import Token
 

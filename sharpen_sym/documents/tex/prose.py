@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from sharpen_sym.documents.document import RUN_IN, is_run_in
-from sharpen_sym.documents.tex import environments as kinds
+from sharpen_sym.documents.tex import formulas as environments
 from sharpen_sym.documents.tex.engine import Expander
 from sharpen_sym.documents.tex.formulas import (
     INTERTEXT,
@@ -19,6 +19,7 @@ from sharpen_sym.documents.tex.formulas import (
     skip_option,
 )
 from sharpen_sym.documents.tex.lexer import PAR, Lexer, extend_to, join_texts
+from sharpen_sym.papers.claims import kinds
 from sharpen_sym.syntax.source import Token
 
 _LEVELS = {r"\part": 0, r"\chapter": 0, r"\section": 1, r"\subsection": 2, r"\subsubsection": 3}
@@ -100,17 +101,17 @@ class ProseReader:
         self._read_formula(FormulaReader(self.engine, closer), token, closer in ("$$", r"\]"))
 
     def _begin(self, token: Token) -> None:
-        name, closer = kinds.name_in(token.text), token.text.replace("begin", "end", 1)
-        if name in kinds.CODE | kinds.COMMENTS | kinds.DRAWINGS:
+        name, closer = environments.name_in(token.text), token.text.replace("begin", "end", 1)
+        if name in environments.CODE | environments.COMMENTS | environments.DRAWINGS:
             self._skip_environment(token, closer, name)
             self.engine.close_group()
             return
-        if name not in kinds.DISPLAYS | {"math"}:
+        if name not in environments.DISPLAYS | {"math"}:
             self.stream.between("<", ">")
         if token.text == r"\begin{tabular*}":
             self.stream.argument()
         skip_layout_arguments(self.stream, name)
-        if name in kinds.DISPLAYS | {"math"}:
+        if name in environments.DISPLAYS | {"math"}:
             display = name != "math"
             reader = FormulaReader(self.engine, closer, name if display else "")
             self._read_formula(reader, token, display)
@@ -119,7 +120,7 @@ class ProseReader:
         elif name == "subequations":
             while self.stream.accept(r"\label") and (label := self.stream.name()):
                 self._label.append(self.stream.last_token._replace(text=rf"\label{{{label}}}"))
-        elif name not in kinds.FORMATTING:
+        elif name not in environments.FORMATTING:
             self.out.begin(name.lower(), token)
             self._subtitle(token, "{}" if name in ("frame", "block") else "[]")
 
@@ -132,7 +133,7 @@ class ProseReader:
         if token.text == r"\end{document}":
             self.stream.pending.clear()
             self.stream.lexer.stop()
-        self.out.end(kinds.name_in(token.text).lower())
+        self.out.end(environments.name_in(token.text).lower())
 
     def _hidden(self, token: Token) -> None:
         """Skip an environment that the author defined as code or as a comment."""
@@ -152,9 +153,9 @@ class ProseReader:
             inside, closed = self.stream.lexer.raw(closer)
         if not closed:
             self.out.omit(token, f"no {closer} follows, so the rest of the file was left out")
-        elif name in kinds.DRAWINGS and _DISPLAY.search(inside.text):
+        elif name in environments.DRAWINGS and _DISPLAY.search(inside.text):
             self.out.omit(token, "displays inside a drawing are not read")
-        if name in kinds.CODE:
+        if name in environments.CODE:
             self.out.code.append(inside)
 
     def _item(self, token: Token) -> None:
@@ -218,10 +219,10 @@ _RULES: dict[str, Callable[[ProseReader, Token], None]] = {
     **dict.fromkeys(_LEVELS, ProseReader._heading),
     **dict.fromkeys(_IS_BOLD | _SWITCH_IS_BOLD, ProseReader._emphasis),
     **dict.fromkeys([r"\@code", r"\@comment"], ProseReader._hidden),
-    **dict.fromkeys([r"\end{}", kinds.CLOSE + "{}"], ProseReader._end),
+    **dict.fromkeys([r"\end{}", environments.CLOSE + "{}"], ProseReader._end),
     **dict.fromkeys(SKIPS, ProseReader._skip),
-    kinds.OPEN + "{}": lambda reader, token: reader.out.begin(
-        kinds.name_in(token.text).lower(), token
+    environments.OPEN + "{}": lambda reader, token: reader.out.begin(
+        environments.name_in(token.text).lower(), token
     ),
     PAR: lambda reader, _: reader.out.paragraph(),
     r"\begin{}": ProseReader._begin,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sharpen_sym.export.backends import description
+from sharpen_sym.export.backends import captions
 from sharpen_sym.export.backends.statements import tested_as_finite
 from sharpen_sym.export.ir.graph import Op
 
@@ -96,7 +96,7 @@ class Routine:
 def requirement(needs: Iterable[str]) -> str:
     """Words such as "needs x > 0, x finite" for an error message, safe inside double quotes."""
     listed = ", ".join(needs).replace(" to be an ", " ").replace(" to be ", " ")
-    return " ".join(description.wrapped([f"needs {listed}"], 10_000))
+    return " ".join(captions.wrapped([f"needs {listed}"], 10_000))
 
 
 class Body(NamedTuple):

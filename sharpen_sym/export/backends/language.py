@@ -24,12 +24,11 @@ from numpy.typing import NDArray
 
 from sharpen_sym.catalog.row import OWN
 from sharpen_sym.errors import InputError
-from sharpen_sym.export.backends import description
+from sharpen_sym.export.backends import captions
 from sharpen_sym.export.backends.captions import identifiers
 from sharpen_sym.export.backends.functions import Body, Printed, Routine, Signature
 from sharpen_sym.export.backends.statements import CodeListing, fill, helpers
-from sharpen_sym.export.ir.graph import Op
-from sharpen_sym.export.ir.instructions import code_of
+from sharpen_sym.export.ir.graph import Op, code_of
 
 Floats = NDArray[np.float64]
 Cases = Floats | Sequence[Sequence[Any]]  # for each call, a number or a vector for each argument
@@ -206,7 +205,7 @@ class Language(ABC):
         return textwrap.indent("\n".join(lines), self.indentation * depth)
 
     def comment(self, paragraphs: Iterable[str]) -> str:
-        lines = description.wrapped(paragraphs, 97)
+        lines = captions.wrapped(paragraphs, 97)
         return "\n".join(f"{self.comment_mark} {line}".rstrip() for line in lines)
 
     def fold(self, line: str) -> str:

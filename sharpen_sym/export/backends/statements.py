@@ -21,8 +21,18 @@ from typing import TYPE_CHECKING, NamedTuple
 from sharpen_sym.catalog.row import OWN
 from sharpen_sym.export.backends import captions
 from sharpen_sym.export.ir.branches import Shelter
-from sharpen_sym.export.ir.graph import ONE, Op, argument, call, polynomial, walk, where
-from sharpen_sym.export.ir.instructions import CODES, CONDITIONS, INFIX
+from sharpen_sym.export.ir.graph import (
+    CODES,
+    CONDITIONS,
+    INFIX,
+    ONE,
+    Op,
+    argument,
+    call,
+    polynomial,
+    walk,
+    where,
+)
 from sharpen_sym.runtime import kernels
 
 if TYPE_CHECKING:

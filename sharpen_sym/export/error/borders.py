@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from sharpen_sym.export.error.floats import Columns, Floats, joined, rows, size_of, values_at
 from sharpen_sym.export.error.space import Space
-from sharpen_sym.export.ir.graph import Op, argument, replace, walk
-from sharpen_sym.export.ir.instructions import CODES, CONDITIONS, cost
+from sharpen_sym.export.ir.graph import CODES, CONDITIONS, Op, argument, cost, replace, walk
 
 _MAX_INDICATORS = 70
 _MAX_COST = 5_000  # of an indicator, in additions

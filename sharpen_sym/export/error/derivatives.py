@@ -18,13 +18,13 @@ from sharpen_sym.errors import InputError
 from sharpen_sym.export.backends.functions import Entry
 from sharpen_sym.export.error.floats import Floats, joined, rows
 from sharpen_sym.export.error.space import MODERATE, Space
-from sharpen_sym.export.error.truth import Probe, Reference, Truth
+from sharpen_sym.export.error.truth import Reference, TruePoints, Truth
 from sharpen_sym.export.ir import forms
 from sharpen_sym.export.ir.graph import ONE, ZERO, Op, call
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.numerics.breakpoints import kinks
 from sharpen_sym.numerics.values import NoValue
-from sharpen_sym.runtime.special.exponentials import SMALLEST_NORMAL
+from sharpen_sym.runtime.special.elementary import SMALLEST_NORMAL
 from sharpen_sym.symbolic import written
 
 BOUND = 2**22  # units: a relative error of 1e-9
@@ -43,11 +43,11 @@ class TrueDerivatives:
     """
 
     def __init__(
-        self, formula: sp.Expr, space: Space, trial: Probe, order: int, flushes: bool
+        self, formula: sp.Expr, space: Space, trial: TruePoints, order: int, flushes: bool
     ) -> None:
         self.space, self.order = space, order
         self.formulas: dict[Entry, sp.Expr] = {}
-        self.probes: dict[Entry, Probe] = {}
+        self.probes: dict[Entry, TruePoints] = {}
         # For each point of a probe: its row in `at`, and at a kink the truth on each side.
         self._rows: dict[Entry, list[int]] = {}
         self._sides: dict[Entry, dict[int, list[Truth]]] = {}
@@ -78,7 +78,7 @@ class TrueDerivatives:
         orders = range(1, self.order + 1)
         return [entry for k in orders for entry in combinations_with_replacement(real, k)]
 
-    def selected(self, entry: Entry, got: Floats) -> tuple[Probe, Floats]:
+    def selected(self, entry: Entry, got: Floats) -> tuple[TruePoints, Floats]:
         """Pair computed values at the points of `at` with their truth, where that is known.
 
         At a kink, any value between those on its two sides is right.
@@ -134,7 +134,7 @@ def _at_kink(formula: sp.Expr) -> Op:
     return reduce(or_, tests) if tests else ONE < ZERO
 
 
-def _on_each_side(reference: Reference, probe: Probe, names: list[str]) -> Iterator[Truth]:
+def _on_each_side(reference: Reference, probe: TruePoints, names: list[str]) -> Iterator[Truth]:
     """Yield the truth just beside one point, along these arguments, where the domain allows."""
     point = {name: float(column[0]) for name, column in probe.columns.items()}
     for side in (1, -1):
@@ -148,7 +148,7 @@ def _on_each_side(reference: Reference, probe: Probe, names: list[str]) -> Itera
                 yield reference.beside(point, steps)
 
 
-def _subsample(trial: Probe) -> Probe:
+def _subsample(trial: TruePoints) -> TruePoints:
     return trial[:: 1 + len(trial) // _MAX_POINTS]
 
 

@@ -13,8 +13,7 @@ from scipy import special
 
 from sharpen_sym.export.backends import statements
 from sharpen_sym.export.backends.python import PYTHON
-from sharpen_sym.export.ir.graph import Op, argument, walk
-from sharpen_sym.export.ir.instructions import cost
+from sharpen_sym.export.ir.graph import Op, argument, cost, walk
 
 Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]

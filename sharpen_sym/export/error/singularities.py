@@ -9,10 +9,10 @@ from flint import arb, ctx
 
 from sharpen_sym.catalog.functions import needs
 from sharpen_sym.errors import InputError
-from sharpen_sym.export.error import test_points
+from sharpen_sym.export.error import worst_point
 from sharpen_sym.export.error.floats import size_of, values_at
 from sharpen_sym.export.error.space import MODERATE, Edge, Space
-from sharpen_sym.export.error.truth import Probe, Reference
+from sharpen_sym.export.error.truth import Reference, TruePoints
 from sharpen_sym.export.ir import algebra, forms
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.numerics.evaluate import holds
@@ -24,7 +24,7 @@ _CLOSED = {sp.Gt: sp.Ge, sp.Lt: sp.Le}
 
 def where_defined(
     expr: sp.Expr, space: Space, count: int, rng: np.random.Generator
-) -> tuple[Reference, Probe]:
+) -> tuple[Reference, TruePoints]:
     """Narrow the domain to where the formula has a real value, as to x > 0 for log(x).
 
     Returns the reference on that domain, and about `count` points with their true values.
@@ -32,7 +32,7 @@ def where_defined(
     while True:
         space = Space(space.names, space.domain, _gaps(expr, space, rng))
         reference = Reference(expr, space)
-        probe = reference.probe(test_points.typical(space, count, rng))
+        probe = reference.probe(worst_point.typical(space, count, rng))
         failed = [_failed_condition(expr, point) for point in probe.undefined[:20]]
         missing = dict.fromkeys(c for c in failed if c is not None)
         wanted = [_close_if_finite(c, expr, space, rng) for c in missing]

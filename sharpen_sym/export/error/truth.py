@@ -2,7 +2,7 @@
 
 The unit is one ulp of the true value, plus the change that one ulp of each argument makes in it.
 So a program is not blamed for what rounding its arguments would do anyway. A `Reference` evaluates
-the formula in ball arithmetic, takes limits on the edges of the domain, and returns a `Probe`:
+the formula in ball arithmetic, takes limits on the edges of the domain, and returns a `TruePoints`:
 points with their true values and units.
 """
 
@@ -17,6 +17,8 @@ import numpy as np
 import sympy as sp
 from flint import arb, ctx, fmpq
 
+from sharpen_sym.catalog import scaled, stable
+from sharpen_sym.catalog.inverses import gammaincinv
 from sharpen_sym.export.error.floats import (
     Columns,
     Floats,
@@ -27,12 +29,107 @@ from sharpen_sym.export.error.floats import (
     size_of,
     values_at,
 )
-from sharpen_sym.export.error.respelling import by_tails
 from sharpen_sym.export.error.space import LARGEST, Edge, Space
 from sharpen_sym.export.ir.exact import ENOUGH_BITS, PRECISIONS, Exact, split, to_float
 from sharpen_sym.export.ir.graph import Op
 from sharpen_sym.numerics.values import NoValue, Undefined, Unsettled, Unsupported, ball
-from sharpen_sym.runtime.special.exponentials import SMALLEST_NORMAL
+from sharpen_sym.runtime.special.elementary import SMALLEST_NORMAL
+from sharpen_sym.symbolic import written
+
+# Write distribution functions by their tails, so that true values can be found far out.
+#
+# There, no precision tells a probability from 1. Written as 1 less the other tail, the 1 may cancel
+# exactly against the rest of the formula. `side` is 1 if the upper tail is the small one, and -1 if
+# the lower is. To cover another function, add it to `_table`.
+
+Call = Callable[..., sp.Expr]
+
+
+def _erfc(x: sp.Expr, side: int, call: Call) -> sp.Expr:
+    square = written.power(x, sp.Integer(2))
+    small = call(stable.erfcx, side * x) * call(sp.exp, written.negate(square))
+    return small if side > 0 else 2 - small
+
+
+def _lower_gamma(a: sp.Expr, x: sp.Expr, side: int, call: Call) -> sp.Expr:
+    return 1 - call(scaled.gammaincc, a, x) if side > 0 else call(scaled.gammainc, a, x)
+
+
+def _beta(a: sp.Expr, b: sp.Expr, x: sp.Expr, side: int, call: Call) -> sp.Expr:
+    if not x.free_symbols and x in (0, 1):
+        return x
+    incomplete_beta = sp.betainc_regularized
+    return (
+        1 - call(incomplete_beta, a, b, x, sp.S.One)
+        if side > 0
+        else call(incomplete_beta, a, b, sp.S.Zero, x)
+    )
+
+
+def _upper_gamma(a: sp.Expr, x: sp.Expr, side: int, call: Call) -> sp.Expr:
+    return 1 - _lower_gamma(a, x, side, call)
+
+
+def _table(side: int, call: Call) -> dict[type[sp.Basic], Call]:
+    """Return the rewrite of each function. `call` builds the calls in it."""
+    return {
+        sp.erfc: lambda x: _erfc(x, side, call),
+        sp.erf: lambda x: 1 - _erfc(x, side, call),
+        scaled.gammainc: lambda a, x: _lower_gamma(a, x, side, call),
+        scaled.gammaincc: lambda a, x: _upper_gamma(a, x, side, call),
+        sp.lowergamma: lambda a, x: call(sp.gamma, a) * _lower_gamma(a, x, side, call),
+        sp.uppergamma: lambda a, x: call(sp.gamma, a) * _upper_gamma(a, x, side, call),
+        sp.besseli: lambda v, x: call(scaled.ive, v, x) * call(sp.exp, call(sp.Abs, x)),
+        sp.besselk: lambda v, x: call(scaled.kve, v, x) * call(sp.exp, -x),
+        gammaincinv: lambda a, p: (
+            call(scaled.gammainccinv, a, 1 - p) if side > 0 else call(gammaincinv, a, p)
+        ),
+        sp.betainc_regularized: lambda a, b, low, high: (
+            _beta(a, b, high, side, call) - _beta(a, b, low, side, call)
+        ),
+    }
+
+
+def by_tails(expr: sp.Expr) -> list[sp.Expr]:
+    """Return the formula in upper tails and in lower tails, or nothing if it has no tails."""
+    if not expr.has(*_table(1, written.build)):
+        return []
+    return list(dict.fromkeys(_rewrite(expr, side) for side in (1, -1)))
+
+
+def _rewrite(expr: sp.Expr, side: int) -> sp.Expr:
+    """Rewrite every tail for one side.
+
+    Calls hide behind symbols while the constants of sums add up, so that SymPy leaves them
+    alone.
+    """
+    hidden: dict[sp.Basic, sp.Basic] = {}
+
+    def call(head: type[sp.Basic], *args: sp.Basic) -> sp.Expr:
+        node = written.build(head, map(unhide, args))
+        return hidden.setdefault(node, sp.Symbol(f"call {len(hidden)}"))
+
+    def unhide(node: sp.Basic) -> sp.Basic:
+        return written.substitute(node, {symbol: old for old, symbol in hidden.items()})
+
+    def rewrite_node(node: sp.Basic) -> sp.Basic:
+        if rewrite := _table(side, call).get(node.func):
+            return rewrite(*node.args)
+        if node.is_Add or node.is_Mul or (node.is_Pow and node.exp == -1):
+            return node.func(*node.args)
+        if node.func in (sp.gamma, sp.factorial):
+            (x,) = node.args
+            return call(sp.gamma, x + (1 if node.func is sp.factorial else 0))
+        if node.func is sp.log and len(node.args) == 1:
+            (x,) = node.args
+            if x.as_coeff_Add()[0] == 1:
+                return call(stable.log1p, x - 1)
+        return node
+
+    return unhide(written.transform(expr, rewrite_node))
+
+
+# Compute true values at float points, and the unit in which errors are measured.
 
 Truth = tuple[float, float, float]  # the true value as high + low, and the unit of error
 Shifts = dict[str, fmpq]  # exact amounts to add to some arguments of a point
@@ -123,7 +220,7 @@ class _LimitFinder:
 
 
 @dataclass
-class Probe:
+class TruePoints:
     """Points, and at each the true value and the unit of error. It can be indexed and added."""
 
     columns: dict[str, Floats]
@@ -135,11 +232,11 @@ class Probe:
         return len(self.truth)
 
     def __getitem__(self, chosen: Any) -> "Probe":
-        return Probe(rows(self.columns, chosen), self.truth[chosen])
+        return TruePoints(rows(self.columns, chosen), self.truth[chosen])
 
     def __add__(self, other: "Probe") -> "Probe":
         truth = np.concatenate([self.truth, other.truth])
-        return Probe(
+        return TruePoints(
             joined(self.columns, other.columns), truth, [], self.unsettled + other.unsettled
         )
 
@@ -157,7 +254,7 @@ class Probe:
         sizes = abs(self.points)
         kept = self[~((sizes > 0) & (sizes < SMALLEST_NORMAL)).any(axis=1)]
         truth = np.column_stack([kept.truth[:, :2], kept.truth[:, 2].clip(SMALLEST_NORMAL)])
-        return Probe(kept.columns, truth, [], self.unsettled)
+        return TruePoints(kept.columns, truth, [], self.unsettled)
 
     @property
     def true_values(self) -> Floats:
@@ -198,7 +295,7 @@ class Reference:
             for _, test in cases.args
         )
 
-    def probe(self, columns: Columns) -> Probe:
+    def probe(self, columns: Columns) -> TruePoints:
         """Return the points with their truth, less repeats and those where it is unknown."""
         values = values_at(columns)
         on_edges = [(edge, values(edge.test)) for edge in self.space.edges]
@@ -234,7 +331,7 @@ class Reference:
                 kept.append(i)
                 truth.append(found)
         table = np.array(truth).reshape(-1, 3)
-        return Probe(rows(columns, np.array(kept, int)), table, undefined, unsettled)
+        return TruePoints(rows(columns, np.array(kept, int)), table, undefined, unsettled)
 
     def value(self, point: dict[str, float]) -> float | None:
         """Return the true value or the limit. NaN if there is neither, None if that is unknown."""

@@ -11,10 +11,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from sharpen_sym.export.error import borders, test_points
+from sharpen_sym.export.error import borders
 from sharpen_sym.export.error.floats import (
     Columns,
     Floats,
+    Values,
     affordable,
     joined,
     rows,
@@ -22,11 +23,69 @@ from sharpen_sym.export.error.floats import (
     size_of,
     values_at,
 )
-from sharpen_sym.export.error.space import LARGEST, Space
-from sharpen_sym.export.error.truth import SMALLEST_UNIT, Probe, Reference
+from sharpen_sym.export.error.space import AT_ENDS, LARGEST, Space
+from sharpen_sym.export.error.truth import SMALLEST_UNIT, Reference, TruePoints
 from sharpen_sym.export.ir.compensated import WHOLE
-from sharpen_sym.export.ir.graph import Op, walk
+from sharpen_sym.export.ir.graph import CONDITIONS, Op, walk
 from sharpen_sym.export.ir.wide import Widener
+
+# Choose fresh points on which to judge a program: typical ones, and rare ones.
+
+_UNUSUAL = 150  # the most points of each kind that `unusual` chooses
+# Powers of two: near overflow, and also where a square overflows and among the subnormal numbers.
+_TOP = (1023, 1023, 1023, 1021)
+_ENDS = (*_TOP, 1000, 512, -512, -1000, -1060, -1074)
+
+
+def typical(space: Space, count: int, rng: np.random.Generator) -> dict[str, Floats]:
+    """Draw points of every magnitude, everyday values, ends and corners."""
+    ends = space.draw(20 + 12 * len(space.edges), rng, AT_ENDS)
+    rare = ends, corners(space, rng, count // 6, _TOP), *on_each_edge(space, count // 3, rng)
+    return joined(space.draw(count, rng), *rare)
+
+
+def corners(
+    space: Space, rng: np.random.Generator, count: int = 600, ends: tuple[int, ...] = _ENDS
+) -> dict[str, Floats]:
+    """Draw points at the ends of the range of floats, where even a sum overflows."""
+    drawn = space.draw(count, rng)
+    for name, column in drawn.items():
+        sizes = 2.0 ** rng.choice(ends, len(column)) * rng.uniform(1, 2, len(column))
+        moved = drawn | {
+            name: np.where(rng.random(len(column)) < 0.6, np.copysign(sizes, column), column)
+        }
+        drawn[name] = np.where(space.contains(space.whole(moved)), moved[name], column)
+    return space.inside(drawn)
+
+
+def on_each_edge(space: Space, count: int, rng: np.random.Generator) -> list[Columns]:
+    """Draw about `count` points in all on the edges, with the other arguments anywhere."""
+    each = count // len(space.edges) + 1 if space.edges and len(space.names) > 1 else 1
+    return [space.placed(space.draw(each, rng), edge) for edge in space.edges]
+
+
+def unusual(program: Op, values: Values, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Return the index of a point for each way in which choices fall and sums cancel."""
+    ways = np.zeros(values.size, np.int64)  # a hash of the events at each point
+    chosen = []
+    for op in walk(program):
+        if op.name in CONDITIONS:
+            event = values(op)
+        elif op.name in ("add", "subtract"):
+            term, _ = op.args
+            event = abs(values(op)) < abs(values(term)) * 1e-6
+        else:
+            continue
+        ways ^= np.where(event, rng.integers(2**62), 0)
+        for side in (event, ~event):
+            if side.mean() < 0.02:
+                chosen.append(rng.permutation(np.flatnonzero(side))[:2])
+    first = np.unique(ways, return_index=True)[1]
+    rare = rng.permutation(np.concatenate([first[:0], *chosen]))
+    return np.concatenate([rng.permutation(first)[:_UNUSUAL], rare[:_UNUSUAL]])
+
+
+# Search for the point at which a program's error is largest.
 
 Indices = NDArray[np.intp]
 
@@ -39,7 +98,7 @@ _EXACT_STEPS = {"argument", "number", "negative", "abs", "where", "maximum", "mi
 _MAGNIFY = 2.0**10  # errors are magnified so much, to see what each step makes of them
 
 
-class Doubts:
+class ErrorEstimates:
     """Estimates of a program's error at each point, without true values, in units of error."""
 
     def __init__(self, program: Op, columns: Columns) -> None:
@@ -90,7 +149,7 @@ class Doubts:
             return np.nan_to_num(bounds.get(self._program, 0) / self.unit)
 
 
-def errors(probe: Probe, program: Op, shortcut: Op | None) -> Floats:
+def errors(probe: TruePoints, program: Op, shortcut: Op | None) -> Floats:
     """Return the larger of the two programs' errors at each point. A shortcut may give NaN."""
     if shortcut is None:
         return probe.errors(program)
@@ -105,7 +164,7 @@ def hunted(
     reference: Reference,
     bound: float,
     rng: np.random.Generator,
-) -> Probe:
+) -> TruePoints:
     """Return fresh points at which the program is likely to be worst, with their true values.
 
     `formula` is the program for the formula as it was written.
@@ -114,17 +173,17 @@ def hunted(
     if not space.names:
         return reference.probe({})
     suspects = _suspects(program, shortcut, formula, space, rng)
-    probe = reference.probe(joined(test_points.typical(space, _TYPICAL, rng), *suspects))
+    probe = reference.probe(joined(typical(space, _TYPICAL, rng), *suspects))
     return climbed(probe, lambda at: errors(at, program, shortcut), reference, bound, rng)
 
 
 def climbed(
-    probe: Probe,
-    errors_at: Callable[[Probe], Floats],
+    probe: TruePoints,
+    errors_at: Callable[[TruePoints], Floats],
     reference: Reference,
     bound: float,
     rng: np.random.Generator,
-) -> Probe:
+) -> TruePoints:
     """Add the points of a hill climb of the true error, which starts from the worst of them."""
     for _ in range(_STEPS if reference.space.names else 0):
         found = errors_at(probe)
@@ -140,15 +199,15 @@ def _suspects(
 ) -> list[Columns]:
     """Choose the points that most deserve a true value, by each kind of estimate."""
     count = affordable(_SCREENED, program)
-    drawn = test_points.typical(space, count, rng)
+    drawn = typical(space, count, rng)
     sample = rows(drawn, rng.permutation(size_of(drawn))[: count // 5])
     pairs = borders.find(program, formula, space, sample, rng)
     nearby = space.inside(borders.around(pairs, max(1, count // 5_000), rng))
     many = joined(drawn, nearby, space.inside(joined(pairs.inner, pairs.outer)))
-    estimates = Doubts(program, many)
+    estimates = ErrorEstimates(program, many)
     failing = rng.permutation(np.flatnonzero(~np.isfinite(estimates.values(program))))
     hard = [
-        test_points.unusual(program, estimates.values, rng),
+        unusual(program, estimates.values, rng),
         failing[np.isnan(estimates.got[failing])][:_SUSPECTS],
         failing[:_SUSPECTS],
         _highest(estimates.range(), _SUSPECTS),
@@ -160,17 +219,21 @@ def _suspects(
         rows(nearby, rng.permutation(size_of(nearby))[: 5 * _SUSPECTS]),
         _on_borders(program, pairs, space),
         _climb_estimate(
-            lambda at: Doubts(program, at).rounding(), many, estimates.rounding(), space, rng
+            lambda at: ErrorEstimates(program, at).rounding(),
+            many,
+            estimates.rounding(),
+            space,
+            rng,
         ),
         _climb_estimate(
-            lambda at: Doubts(program, at).noise(), many, estimates.noise(), space, rng
+            lambda at: ErrorEstimates(program, at).noise(), many, estimates.noise(), space, rng
         ),
     ]
 
 
 def _on_borders(program: Op, pairs: borders.Borders, space: Space) -> Columns:
     """Take both sides of each border: anywhere, and where the program jumps most across it."""
-    jumps = Doubts(program, pairs.inner).distance(Doubts(program, pairs.outer).got)
+    jumps = ErrorEstimates(program, pairs.inner).distance(ErrorEstimates(program, pairs.outer).got)
     chosen = []
     for indicator in np.unique(pairs.indicators):
         own = np.flatnonzero(pairs.indicators == indicator)

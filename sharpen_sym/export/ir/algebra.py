@@ -13,7 +13,7 @@ import sympy as sp
 
 from sharpen_sym.export.ir import forms
 from sharpen_sym.export.ir.forms import apply, hold, name_of, operand
-from sharpen_sym.export.ir.instructions import LOGARITHMS
+from sharpen_sym.export.ir.graph import LOGARITHMS
 from sharpen_sym.symbolic import written
 
 # 1 or -1 if a form has that sign at all known points, else 0.

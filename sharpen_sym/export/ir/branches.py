@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import and_
 
-from sharpen_sym.export.ir.graph import Op, walk
-from sharpen_sym.export.ir.instructions import CONDITIONS
+from sharpen_sym.export.ir.graph import CONDITIONS, Op, walk
 
 Path = tuple[Op, ...]  # the conditions under which a step is needed
 

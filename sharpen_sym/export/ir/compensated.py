@@ -9,9 +9,8 @@ import math
 from collections.abc import Callable, Container
 from functools import cache
 
-from sharpen_sym.export.ir.graph import ZERO, Op, call, number, walk, where
-from sharpen_sym.export.ir.instructions import CONDITIONS
-from sharpen_sym.runtime.special.exponentials import LN2_HIGH, LN2_LOW
+from sharpen_sym.export.ir.graph import CONDITIONS, ZERO, Op, call, number, walk, where
+from sharpen_sym.runtime.special.elementary import LN2_HIGH, LN2_LOW
 
 Pair = tuple[Op, Op]  # a value and its error
 

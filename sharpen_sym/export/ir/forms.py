@@ -1,9 +1,9 @@
 """Forms: expressions as the search for accurate code holds them.
 
 SymPy does their sums, products and powers. Every function is an undefined SymPy function, named as
-the operation is in instructions.py, since SymPy would undo the search's work: it turns erfc(-x)
-into 2 - erfc(x). Conditions and cases are calls too ("less", "both", "where"), and "hold" acts as
-a pair of brackets. Build calls with `apply`, and test for them with `name_of`.
+the operation is in graph.py, since SymPy would undo the search's work: it turns erfc(-x) into 2 -
+erfc(x). Conditions and cases are calls too ("less", "both", "where"), and "hold" acts as a pair of
+brackets. Build calls with `apply`, and test for them with `name_of`.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -16,7 +16,7 @@ from sympy.core.function import AppliedUndef
 
 from sharpen_sym.catalog.functions import ROWS
 from sharpen_sym.errors import InputError
-from sharpen_sym.export.ir.instructions import HEADS
+from sharpen_sym.export.ir.graph import HEADS
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.nodes import Rounded
 

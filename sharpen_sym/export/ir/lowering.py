@@ -11,6 +11,7 @@ from sharpen_sym.export.ir import forms
 from sharpen_sym.export.ir.compensated import inexact, with_error
 from sharpen_sym.export.ir.exact import Exact, split
 from sharpen_sym.export.ir.graph import (
+    CONDITIONS,
     ONE,
     ZERO,
     Op,
@@ -21,7 +22,6 @@ from sharpen_sym.export.ir.graph import (
     walk,
     where,
 )
-from sharpen_sym.export.ir.instructions import CONDITIONS
 from sharpen_sym.symbolic import written
 
 _LOG_ACCURACY = 2.0**-66  # the relative accuracy of a compensated logarithm

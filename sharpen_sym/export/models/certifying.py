@@ -28,7 +28,7 @@ from sharpen_sym.results.certificate import Certificate, Sample
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain
 
-# Three kinds of case are judged: see `ModelHunt`.
+# Three kinds of case are judged: see `ModelCertifier`.
 _DRAWN, _MOST_JUDGED = 300, 150  # cases of each kind
 _FEWEST = 15  # cases in all, whatever they cost
 _SECONDS, _SECONDS_EACH = 1.7, 0.25  # of counted work, for a kind and for a case
@@ -45,7 +45,7 @@ class Cases(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ModelHunt:
+class ModelCertifier:
     """A search for the worst error of a model.
 
     It judges three kinds of case: everyday ones, those of any magnitude, and those with the largest

@@ -12,11 +12,10 @@ from typing import Any
 
 from sharpen_sym.errors import InputError
 from sharpen_sym.export.backends.captions import identifiers
-from sharpen_sym.export.backends.kernel import KERNEL, kernel_source, signature
+from sharpen_sym.export.backends.python import KERNEL, kernel_source, signature
 from sharpen_sym.export.backends.statements import statements
 from sharpen_sym.export.error.space import Space
-from sharpen_sym.export.ir.graph import ZERO, Op, walk, where
-from sharpen_sym.export.ir.instructions import CODES, price
+from sharpen_sym.export.ir.graph import CODES, ZERO, Op, price, walk, where
 from sharpen_sym.export.models.stages import ONE_RESULT, Plan, Solution, Summation, hoisted
 from sharpen_sym.runtime import native
 from sharpen_sym.runtime.driver import Need

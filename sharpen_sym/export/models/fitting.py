@@ -15,10 +15,9 @@ from sharpen_sym.export.error import borders
 from sharpen_sym.export.error.floats import Columns, joined, rows, size_of
 from sharpen_sym.export.error.singularities import where_defined
 from sharpen_sym.export.error.space import LIKELY, Space, space_of
-from sharpen_sym.export.error.truth import Probe, Reference
+from sharpen_sym.export.error.truth import Reference, TruePoints
 from sharpen_sym.export.ir import forms
-from sharpen_sym.export.ir.graph import Op, walk, where
-from sharpen_sym.export.ir.instructions import NEAR, price
+from sharpen_sym.export.ir.graph import NEAR, Op, price, walk, where
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.ir.wide import Widener
 from sharpen_sym.export.models import smooth
@@ -137,7 +136,7 @@ class Fitter:
 
         return min([pool.add(thorough)[0], *pool.ranked()], key=cost).program
 
-    def _test_points(self, form: sp.Expr, least_unit: float) -> Probe:
+    def _test_points(self, form: sp.Expr, least_unit: float) -> TruePoints:
         reference = Reference(forms.meaning(form), self.space)
         probe = reference.probe(likely_points(self.space, lower(form)))
         probe = probe[np.isfinite(probe.truth[:, 0])]
@@ -160,7 +159,7 @@ class _ErrorBoundPool(Pool):
 
     APPROXIMATES = False
 
-    def __init__(self, probe: Probe, varying: Collection[str], shared: set[Op]) -> None:
+    def __init__(self, probe: TruePoints, varying: Collection[str], shared: set[Op]) -> None:
         super().__init__(probe, _GOOD_ENOUGH, cautious=False)
         self._varying, self._shared = varying, shared
 

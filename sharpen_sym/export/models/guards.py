@@ -13,7 +13,7 @@ import numpy as np
 from sharpen_sym.export.error import borders
 from sharpen_sym.export.error.floats import Columns, Floats, Mask, Values, joined, rows, values_at
 from sharpen_sym.export.error.space import LIKELY, Space, space_of
-from sharpen_sym.export.error.worst_point import Doubts
+from sharpen_sym.export.error.worst_point import ErrorEstimates
 from sharpen_sym.export.ir.graph import Op, argument, call, walk
 from sharpen_sym.export.models.running_bound import RANGE, ROUNDING, doubt_of
 from sharpen_sym.export.models.stages import Plan, Quadrature, Summation, arguments_of
@@ -127,7 +127,7 @@ class _Sampled:
         with np.errstate(all="ignore"):
             self._allowed = limit * (size + least) if least else limit + _LOG_SHARE * size
             if backward:
-                self._allowed += _BACKWARD * Doubts(program, columns).unit / EPSILON
+                self._allowed += _BACKWARD * ErrorEstimates(program, columns).unit / EPSILON
         self._answered = size < np.inf
         self._full = self._values(doubt_of(program, {}))
 

@@ -15,7 +15,7 @@ from sharpen_sym.export.ir import algebra, forms
 from sharpen_sym.export.ir.forms import name_of
 from sharpen_sym.export.ir.graph import ZERO, Op, call, number
 from sharpen_sym.export.ir.lowering import lower
-from sharpen_sym.export.models import intervals, smooth
+from sharpen_sym.export.models import residuals, smooth
 from sharpen_sym.export.models.fitting import Fitter, Survey
 from sharpen_sym.export.models.integrand_bounds import (
     CONCAVE,
@@ -47,7 +47,7 @@ class Integrand:
         if low is sp.oo or high is -sp.oo:
             low, high, self.width = high, low, -self.width
         outer = space_of(written.names(node), domain)
-        self._survey = Survey(node.function, intervals.inside(x, low, high, outer))
+        self._survey = Survey(node.function, residuals.inside(x, low, high, outer))
         self.domain = domain & self._survey.space.domain.without(x.name)
         self._x = self._survey.space.symbols.get(x.name, x)
         self._low, self._high = (self._survey.form_of(end) for end in (low, high))

@@ -9,33 +9,120 @@ import pickle
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from sharpen_sym.errors import InputError
-from sharpen_sym.export.backends import description, language_named
+from sharpen_sym.export.backends import captions, language_named
 from sharpen_sym.export.backends.functions import Printed
 from sharpen_sym.export.backends.language import Language, NotRun
 from sharpen_sym.export.error.floats import Floats
 from sharpen_sym.export.error.space import Space
-from sharpen_sym.export.exported import Exported, by_position
+from sharpen_sym.export.function import Exported, by_position
 from sharpen_sym.export.ir.exact import TURNS
+from sharpen_sym.export.ir.graph import CODES, walk
 from sharpen_sym.export.models import guards, observations
-from sharpen_sym.export.models.certifying import ModelHunt
-from sharpen_sym.export.models.derivatives import DerivativePlans
+from sharpen_sym.export.models.certifying import ModelCertifier
 from sharpen_sym.export.models.engines import DataEngine, Engine, PointEngine
 from sharpen_sym.export.models.objective import Objective
 from sharpen_sym.export.models.parts import Breakdown, By
 from sharpen_sym.export.models.planning import Planner
-from sharpen_sym.export.models.source import Outline
-from sharpen_sym.export.models.stages import Plan
+from sharpen_sym.export.models.source import Derivatives, Outline
+from sharpen_sym.export.models.stages import Plan, Summation
 from sharpen_sym.export.models.true_values import Case, Truth, true_terms
 from sharpen_sym.results.certificate import Certificate
 from sharpen_sym.runtime.driver import Need
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain
+
+# Choose the derivatives that a model has in a language with autodiff, and find their plans.
+
+_MOST_IN_HESSIAN = 12  # variables
+
+
+class DerivativePlans:
+    """First derivatives by every real argument, and second ones by the scalars among them.
+
+    Each order has a plan of its own, so that its guards cost no lower order an answer.
+    """
+
+    def __init__(
+        self,
+        planner: Planner,
+        as_written: Breakdown,
+        outline: Outline,
+        language: Language,
+        bound: float,
+    ) -> None:
+        self._planner, self._as_written, self._language = planner, as_written, language
+        self._bound, domain = outline.plan.bound, outline.space.domain
+        numbers = [x for x in outline.arguments if x not in outline.lengths]
+        elements = [observations.element(x) for x in outline.arguments if x in outline.lengths]
+        self._first: list[By] = [(x,) for x in numbers + elements if x not in domain.integers]
+        self._hessian_variables: list[str] = []
+        self.plan([()])  # the derivatives start from the best form of the value
+        first, second = self._possible(self._first), []
+        if language.derivative_order >= 2:
+            variables = [x for x in numbers if (x,) in first]
+            if len(variables) > _MOST_IN_HESSIAN:
+                variables = list(outline.wrt) if len(outline.wrt) <= _MOST_IN_HESSIAN else []
+            self._hessian_variables = variables
+            second = _complete_hessian(variables, self._possible(_pairs(variables)))
+        orders = []
+        for wanted in filter(None, (first, second)):
+            plan = guards.prune(self.plan(wanted), bound, domain)
+            orders.append(Derivatives(plan, dict(zip(wanted, plan.outputs, strict=True))))
+        self.orders = tuple(orders)
+
+    def plan(self, wanted: Sequence[By]) -> Plan:
+        return self._planner.plan(wanted, self._bound)
+
+    def lacking(self, given: Sequence[By]) -> list[By]:
+        """Those that were sought in vain, but for second ones that lack a first."""
+        twice = [x for x in self._hessian_variables if (x,) in given]
+        return [by for by in self._first + _pairs(twice) if by not in given]
+
+    def _possible(self, wanted: list[By]) -> list[By]:
+        """Those that have code. All are tried together first, to share the work of one search."""
+        if not wanted or self._has_code(wanted):
+            return wanted
+        return [by for by in wanted if self._has_code([by])]
+
+    def _has_code(self, wanted: Sequence[By]) -> bool:
+        """Whether they have code in the language, and what their certificate needs."""
+        try:
+            for part in self._as_written.needed(self._as_written.outputs(wanted)).values():
+                _ = part.body  # raises if it cannot be differentiated as written
+            plan = self.plan(wanted)
+        except InputError:
+            return False
+        programs = list(plan.outputs)
+        for stage in plan.stages:
+            if isinstance(stage, Summation):
+                programs += stage.terms.values()
+            else:
+                programs += [op for _, results in plan.pieces(stage).values() for op in results]
+        functions = (op.name for op in walk(*programs) if op.name in CODES)
+        return all(CODES[name].kernel and self._language.spelling(name) for name in functions)
+
+
+def _pairs(names: Sequence[str]) -> list[By]:
+    return list(combinations_with_replacement(names, 2))
+
+
+def _complete_hessian(names: Sequence[str], possible: Sequence[By]) -> list[By]:
+    """The upper triangle for those names that have a whole Hessian, the earlier ones first."""
+    kept: list[str] = []
+    for name in names:
+        if all((other, name) in possible for other in [*kept, name]):
+            kept.append(name)
+    return _pairs(kept)
+
+
+# A model as a certified function, with its gradient and Hessian.
 
 # In units: about 1e-12, 1e-11 and 1e-9 of the value.
 BOUND, INTEGRAL_BOUND, SOURCE_BOUND = 2**12, 2**16, 2**22
@@ -132,7 +219,7 @@ class Model(Exported):
         lines, target = super().header(language), language_named(language)
         if target.differentiates:
             lacking = self._derivative_plans(target).lacking(self._certified_outline(target).given)
-            lines += description.derivatives(
+            lines += captions.derivatives(
                 self.derivative_certificates(language),
                 [*map(self._as_arguments, lacking)],
                 target.autodiff,
@@ -191,8 +278,8 @@ class Model(Exported):
             self._certificates[key] = self._hunt(order).of_compiled(self.bound, careful=careful)
         return self._certificates[key]
 
-    def _hunt(self, order: int) -> ModelHunt:
-        return ModelHunt(self.formula, self._engine(order), self.lengths)
+    def _hunt(self, order: int) -> ModelCertifier:
+        return ModelCertifier(self.formula, self._engine(order), self.lengths)
 
     def _measure(self, language: Language) -> dict[By, Certificate]:
         """Run the source once, for its functions and the derivatives that its language takes."""

@@ -14,7 +14,7 @@ from sharpen_sym.export.error.space import Space, space_of
 from sharpen_sym.export.ir import forms
 from sharpen_sym.export.ir.graph import ONE, Op, argument, call, replace
 from sharpen_sym.export.ir.lowering import lower
-from sharpen_sym.export.models import intervals, observations, residuals, smooth
+from sharpen_sym.export.models import observations, residuals, smooth
 from sharpen_sym.export.models.fitting import Fitter, Survey
 from sharpen_sym.export.models.integrands import Integrand
 from sharpen_sym.export.models.parts import Breakdown, By, Part
@@ -187,7 +187,7 @@ class Planner:
             if isinstance(part.node, Root):
                 outer = space_of(written.names(part.node), domain)
                 _, low, high = part.node.limits[0]
-                domain &= intervals.inside(sp.Symbol(name), low, high, outer)
+                domain &= residuals.inside(sp.Symbol(name), low, high, outer)
         masses = [sp.Symbol(x) for x in sorted(written.names(expr) & self._positive)]
         survey = Survey(expr, domain.given(*(mass > 0 for mass in masses)))
         if not self._outputs:  # a derivative may lack a value where the formula has one

@@ -14,7 +14,7 @@ from sharpen_sym.errors import InputError
 from sharpen_sym.export.ir import algebra, forms
 from sharpen_sym.export.ir.algebra import Sign
 from sharpen_sym.export.ir.forms import name_of
-from sharpen_sym.export.ir.instructions import HEADS, LOGARITHMS
+from sharpen_sym.export.ir.graph import HEADS, LOGARITHMS
 from sharpen_sym.export.models.parts import partial_derivative
 from sharpen_sym.export.rewrite.rules import f
 from sharpen_sym.symbolic import written

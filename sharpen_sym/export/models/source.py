@@ -25,8 +25,18 @@ from sharpen_sym.export.backends.language import RUN_NAME, Language
 from sharpen_sym.export.backends.statements import CodeListing, helpers, tested_as_finite
 from sharpen_sym.export.error.floats import Floats
 from sharpen_sym.export.error.space import Space
-from sharpen_sym.export.ir.graph import ONE, ZERO, Op, argument, call, replace, walk, where
-from sharpen_sym.export.ir.instructions import CONDITIONS, cost
+from sharpen_sym.export.ir.graph import (
+    CONDITIONS,
+    ONE,
+    ZERO,
+    Op,
+    argument,
+    call,
+    cost,
+    replace,
+    walk,
+    where,
+)
 from sharpen_sym.export.models import observations, transpiling
 from sharpen_sym.export.models.parts import By
 from sharpen_sym.export.models.stages import (

@@ -13,6 +13,8 @@ from functools import cached_property
 
 from sharpen_sym.export.ir.compensated import compensate, inexact
 from sharpen_sym.export.ir.graph import (
+    CONDITIONS,
+    NEAR,
     ZERO,
     Op,
     argument,
@@ -23,7 +25,6 @@ from sharpen_sym.export.ir.graph import (
     walk,
     where,
 )
-from sharpen_sym.export.ir.instructions import CONDITIONS, NEAR
 from sharpen_sym.export.models.running_bound import (
     FLOOR,
     RANGE,
@@ -34,13 +35,13 @@ from sharpen_sym.export.models.running_bound import (
     size,
 )
 from sharpen_sym.runtime.methods import EPSILON
-from sharpen_sym.runtime.special import trigonometry
+from sharpen_sym.runtime.special import elementary
 
 _HALF_LOG_TWO_PI = number(0.9189385332046728, -3.8782941580672414e-17)
 
 
 def _near(name: str) -> Callable[[Op], Op]:
-    return lambda x: call(NEAR[name], where(abs(x) < trigonometry.NEAR, x, math.nan))
+    return lambda x: call(NEAR[name], where(abs(x) < elementary.NEAR, x, math.nan))
 
 
 # Each is NaN where it does not hold. The kernels that they replace call the C library.

@@ -17,9 +17,8 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from sharpen_sym.export.error.floats import Floats
-from sharpen_sym.export.error.respelling import by_tails
 from sharpen_sym.export.error.space import space_of
-from sharpen_sym.export.error.truth import Reference
+from sharpen_sym.export.error.truth import Reference, by_tails
 from sharpen_sym.export.ir.exact import PRECISIONS, TURNS, Exact, split
 from sharpen_sym.export.models.parts import Breakdown, By, Part
 from sharpen_sym.numerics.evaluate import evaluate

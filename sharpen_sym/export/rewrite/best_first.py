@@ -13,11 +13,10 @@ import numpy as np
 import sympy as sp
 
 from sharpen_sym.export.error.floats import Floats
-from sharpen_sym.export.error.truth import Probe
+from sharpen_sym.export.error.truth import TruePoints
 from sharpen_sym.export.ir import forms
 from sharpen_sym.export.ir.compensated import compensate, inexact
-from sharpen_sym.export.ir.graph import Op, replace, walk
-from sharpen_sym.export.ir.instructions import CODES, cost
+from sharpen_sym.export.ir.graph import CODES, Op, cost, replace, walk
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.ir.wide import Widener
 from sharpen_sym.export.rewrite import regimes
@@ -35,7 +34,7 @@ class Pool:
 
     APPROXIMATES = True  # whether a form may hold a truncated series
 
-    def __init__(self, probe: Probe, bound: float, *, cautious: bool) -> None:
+    def __init__(self, probe: TruePoints, bound: float, *, cautious: bool) -> None:
         self.widen = Widener(probe.values)
         self.unsolved = np.ones(len(probe))  # the least loss at each point
         self.probe, self._bound, self._cautious = probe, bound, cautious

@@ -1,10 +1,11 @@
-"""Find a program for a derivative that is accurate wherever it does not give NaN.
+"""Make the derivatives of exported source right: by their own programs, or by autodiff.
 
 The derivative's formula goes through the same search as any other. Where the result is still wrong,
 at kinks or at extreme arguments, it is made to give NaN.
 """
 
 import math
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,10 +20,11 @@ from sharpen_sym.export.backends.language import Lacking, Language
 from sharpen_sym.export.backends.statements import statements
 from sharpen_sym.export.error import worst_point
 from sharpen_sym.export.error.derivatives import AIM, BOUND, TrueDerivatives
+from sharpen_sym.export.error.floats import Values
 from sharpen_sym.export.error.space import Space
-from sharpen_sym.export.error.truth import Probe, Reference
+from sharpen_sym.export.error.truth import Reference, TruePoints
 from sharpen_sym.export.ir import forms
-from sharpen_sym.export.ir.graph import Op, walk, where
+from sharpen_sym.export.ir.graph import CONDITIONS, ONE, ZERO, Op, call, walk, where
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.rewrite.synthesis import Synthesis, synthesise
 from sharpen_sym.numerics.values import NoValue
@@ -72,7 +74,7 @@ def _nan_where_wrong(
     """Add NaN at kinks or extreme arguments if it fails there. None if that is not enough."""
     derivative, space = truth.formulas[entry], truth.space
 
-    def misses(program: Op, hunted: Probe) -> Probe:
+    def misses(program: Op, hunted: TruePoints) -> TruePoints:
         """Return the points with a wrong number. `hunted` has no truth for a kink's two sides."""
         hunted = hunted[~hunted.values(truth.at_kink)]
         if language.flushes:
@@ -104,7 +106,7 @@ def _nan_where_wrong(
     return None
 
 
-def avoiding(program: Op, missed: Probe, space: Space) -> Op:
+def avoiding(program: Op, missed: TruePoints, space: Space) -> Op:
     """Make the program give NaN at arguments as extreme as the points', if all are extreme."""
     narrow = _excluding(missed, space)
     return program if narrow is None else _restrict(narrow, space, program)
@@ -118,7 +120,7 @@ def _restrict(narrow: Space, space: Space, program: Op) -> Op:
     return program
 
 
-def _excluding(missed: Probe, space: Space) -> Space | None:
+def _excluding(missed: TruePoints, space: Space) -> Space | None:
     """Narrow the space by as few and as wide limits as keep the points out. None if none do."""
 
     def keeps_out(powers: dict[Limit, int]) -> bool:
@@ -145,3 +147,91 @@ def _excluding(missed: Probe, space: Space) -> Space | None:
 def _condition(limit: Limit, power: int) -> sp.Basic:
     x, size = sp.Symbol(limit.name), sp.Integer(10) ** power
     return abs(x) < size if limit.from_above else sp.Or(abs(x) > 1 / size, sp.Eq(x, 0))
+
+
+# Rewrite a program so that automatic differentiation is right at its kinks.
+#
+# A kink is a point where a step such as abs or max switches from one case to the other. In max(x,
+# 0) + log1p(exp(-abs(x))) two kinks cancel, but only if both take the same side at x = 0. So steps
+# that switch at the same place are rewritten as choices that share one test.
+
+_KINKED = {"abs", "erfcx_abs", "maximum", "minimum", "fmax", "fmin"}
+
+
+def one_sided(program: Op, values: Values, *, keep_sign: bool = False) -> Op:
+    """Make all kinks that lie at one place take the same side there.
+
+    `values` are at points on both sides. Unless `keep_sign`, `sign` counts as a kink too: the sign
+    of 0 is taken to be multiplied by 0.
+    """
+    kinked = _KINKED if keep_sign else _KINKED | {"sign"}
+    tests = _shared_tests(program, values, kinked)
+    new: dict[Op, Op] = {}
+    for op in walk(program):
+        new[op] = op
+        if op.name not in CONDITIONS:
+            new[op] = Op(op.name, tuple(new[arg] for arg in op.args), op.data)
+        if op in tests and op.name in kinked:
+            new[op] = _as_choice(new[op], *tests[op])
+    return new[program]
+
+
+def _compared(step: Op) -> tuple[Op, Op]:
+    """Return the two values whose order decides the step's case."""
+    first, second = (*step.args, ZERO)[:2]
+    return first, second
+
+
+def _shared_tests(program: Op, values: Values, kinked: set[str]) -> dict[Op, tuple[Op, bool]]:
+    """Give one test to the steps that switch at the same place.
+
+    With each step's test comes whether it holds where the step's first operand is the less.
+    """
+    # Steps switch at the same place if they split the points alike. Each is stored with the
+    # operand that is the less on the side of the first point.
+    places: dict[bytes, list[tuple[Op, Op]]] = defaultdict(list)
+    for op in _steps_with_gradient(program):
+        step, switching = op, kinked
+        if op.name == "where":
+            step, _, _ = op.args
+            switching = {"less", "at_most"}
+        if step.name in switching:
+            a, b = _compared(step)
+            below, above = values(a < b), values(b < a)
+            if below.any() and above.any():
+                low, high = (a, b) if below.argmax() < above.argmax() else (b, a)
+                places[values(low < high).tobytes()].append((step, low))
+
+    tests = {}
+    for steps in places.values():
+        if len(steps) > 1:
+            # The test of an existing choice leads, if there is one.
+            leader, leader_low = min(steps, key=lambda entry: entry[0].name not in CONDITIONS)
+            first, second = _compared(leader)
+            test = leader if leader.name in CONDITIONS else first < second
+            for step, low in steps:
+                own_first, _ = _compared(step)
+                tests[step] = test, (low is own_first) == (leader_low is first)
+    return tests
+
+
+def _as_choice(step: Op, test: Op, first_is_less: bool) -> Op:
+    """Write a kinked step as a `where`. If `first_is_less`, that is so where the test holds."""
+    a, b = _compared(step)
+    match step.name:
+        case "sign":
+            if_less, if_more = -ONE, ONE
+        case "maximum" | "fmax":
+            if_less, if_more = b, a
+        case "minimum" | "fmin":
+            if_less, if_more = a, b
+        case _:
+            if_less, if_more = -a, a
+    chosen = where(test, if_less, if_more) if first_is_less else where(test, if_more, if_less)
+    return call(step.name, chosen) if step.name == "erfcx_abs" else chosen
+
+
+def _steps_with_gradient(program: Op) -> list[Op]:
+    """List the steps through which a gradient passes."""
+    flat = {op for op in walk(program) if op.name in CONDITIONS | {"exponent", "octaves"}}
+    return list(walk(program, known=flat))

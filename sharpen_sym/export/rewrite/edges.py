@@ -13,16 +13,15 @@ import numpy as np
 
 from sharpen_sym.export.error.floats import Mask
 from sharpen_sym.export.error.space import Edge
-from sharpen_sym.export.error.truth import Probe
-from sharpen_sym.export.ir.graph import Op, argument, call, number, replace, walk, where
-from sharpen_sym.export.ir.instructions import cost
+from sharpen_sym.export.error.truth import TruePoints
+from sharpen_sym.export.ir.graph import Op, argument, call, cost, number, replace, walk, where
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.ir.wide import Widener
 
 
 def repair(
     program: Op,
-    probe: Probe,
+    probe: TruePoints,
     edges: Sequence[Edge],
     others: Sequence[Op],
     failing: Callable[[Op], Mask],
@@ -94,7 +93,7 @@ def _zero_absorbs(program: Op) -> Op:
     return new[program]
 
 
-def nan_where_undefined(program: Op, probe: Probe, tests: Sequence[Op]) -> Op:
+def nan_where_undefined(program: Op, probe: TruePoints, tests: Sequence[Op]) -> Op:
     """Give NaN at poles, and wherever else a test finds only points with no value."""
     quotients = [op.args for op in walk(program) if op.name == "divide"]
     poles = [call("equal", divisor, 0.0) for _, divisor in quotients]

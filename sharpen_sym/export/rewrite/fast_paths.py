@@ -14,12 +14,11 @@ import numpy as np
 
 from sharpen_sym.export.error.floats import Mask, Values, values_at
 from sharpen_sym.export.error.space import Mixture, Space
-from sharpen_sym.export.error.truth import SMALLEST_UNIT, Probe
-from sharpen_sym.export.ir.graph import ONE, ZERO, Op, call, walk, where
-from sharpen_sym.export.ir.instructions import NEAR, cost
+from sharpen_sym.export.error.truth import SMALLEST_UNIT, TruePoints
+from sharpen_sym.export.ir.graph import NEAR, ONE, ZERO, Op, call, cost, walk, where
 from sharpen_sym.export.ir.wide import GROWING
 from sharpen_sym.export.rewrite.regimes import folded
-from sharpen_sym.runtime.special import trigonometry
+from sharpen_sym.runtime.special import elementary
 
 _MAX_CANCELLATION = 32  # the terms' sizes over that of their sum
 
@@ -33,7 +32,7 @@ def guarded(plain: Op, wide: Op, values: Values) -> Op:
     return _guard([*_range_tests(plain)], plain, ~agrees & ~np.isnan(got), values)
 
 
-def uncompensated(program: Op, probe: Probe, allowed: float) -> Op:
+def uncompensated(program: Op, probe: TruePoints, allowed: float) -> Op:
     """Drop the compensation, and add the few tests against cancellation that are then needed."""
     # Each correction enters by `finite`.
     rough = folded(program, {op: ZERO for op in walk(program) if op.name == "finite"})
@@ -59,7 +58,7 @@ def with_near_kernels(program: Op) -> Op:
     new: dict[Op, Op] = {}
     for op in walk(program):
         new[op] = Op(NEAR.get(op.name, op.name), tuple(new[arg] for arg in op.args), op.data)
-    tests = [abs(new[op.operand]) < trigonometry.NEAR for op in new if op.name in NEAR]
+    tests = [abs(new[op.operand]) < elementary.NEAR for op in new if op.name in NEAR]
     return where(reduce(and_, tests), new[program], math.nan) if tests else program
 
 

@@ -16,8 +16,7 @@ import numpy as np
 
 from sharpen_sym.export.error.floats import Floats, Mask, Values, run_operation
 from sharpen_sym.export.error.space import Space
-from sharpen_sym.export.ir.graph import Op, argument, number, rebuilt, walk, where
-from sharpen_sym.export.ir.instructions import CONDITIONS, cost
+from sharpen_sym.export.ir.graph import CONDITIONS, Op, argument, cost, number, rebuilt, walk, where
 
 _MAX_PROGRAMS, _MAX_FEATURES, _MAX_DEPTH = 14, 60, 3
 _ROUNDING = ("product_error", "sum_error", "log_error")

@@ -16,7 +16,7 @@ from sharpen_sym.export.ir import algebra, forms
 from sharpen_sym.export.ir.forms import apply, hold, name_of, operand
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.ir.wide import Widener
-from sharpen_sym.export.rewrite import polynomials, rules, special_forms, taylor
+from sharpen_sym.export.rewrite import rules, series, special_forms
 from sharpen_sym.export.rewrite.rules import matches
 from sharpen_sym.export.rewrite.special_forms import by_recurrence
 from sharpen_sym.symbolic import written
@@ -182,7 +182,7 @@ class Rewriter:
         for pair in pairs[:_MAX_PAIRS]:
             shared = algebra.common_factor(*pair)
             upper, below = sorted((term / shared for term in pair), key=_has_minus)
-            for method in (taylor.by_quadrature, by_recurrence) if self.thorough else ():
+            for method in (series.by_quadrature, by_recurrence) if self.thorough else ():
                 if (difference := method(upper, -below)) is not None:
                     yield total - sp.Add(*pair) + shared * difference
             for first, second in (pair, pair[::-1]):
@@ -217,7 +217,7 @@ class Rewriter:
             for centre in (sp.S.One, *symbols[:k]):
                 near[centre] = np.isclose(x, self._values(lower(centre))[hopeless], 1e-6, 0)
             for centre in (centre for centre in near if near[centre].mean() > 0.3):
-                yield taylor.expansion(total, symbol, centre) or total
+                yield series.expansion(total, symbol, centre) or total
 
     def _polynomials(self, node: sp.Expr, wrong: Mask) -> Iterator[sp.Expr]:
         """Fit polynomials to the node, to its terms in some arguments, or to it less a factor."""
@@ -230,7 +230,7 @@ class Rewriter:
                 if symbols:
                     pieces.setdefault(alike, (1, node - alike))
         for piece, (factor, others) in pieces.items():
-            found = polynomials.approximations(piece, self._values, wrong, thorough=self.thorough)
+            found = series.approximations(piece, self._values, wrong, thorough=self.thorough)
             yield from (factor * new + others for new in found)
 
 

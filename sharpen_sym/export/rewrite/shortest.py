@@ -16,14 +16,13 @@ import sympy as sp
 from sharpen_sym.export.backends.jax import flushed
 from sharpen_sym.export.backends.python import PYTHON
 from sharpen_sym.export.backends.statements import helpers, statements
-from sharpen_sym.export.error import test_points, worst_point
+from sharpen_sym.export.error import worst_point
 from sharpen_sym.export.error.floats import Floats
-from sharpen_sym.export.error.truth import Probe, Reference
+from sharpen_sym.export.error.truth import Reference, TruePoints
 from sharpen_sym.export.ir import algebra, forms
 from sharpen_sym.export.ir.algebra import Sign
 from sharpen_sym.export.ir.forms import apply, hold, name_of, operand
-from sharpen_sym.export.ir.graph import Op, walk
-from sharpen_sym.export.ir.instructions import price
+from sharpen_sym.export.ir.graph import Op, price, walk
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.ir.wide import Widener
 from sharpen_sym.export.rewrite import regimes, special_forms
@@ -42,7 +41,7 @@ _MAX_FORM_SIZE, _MAX_STEP_COST = 150, 1_000  # beyond these, no source is short 
 
 
 def shortest(
-    expr: sp.Expr, found: Synthesis, corners: Probe, bound: float, *, flushes: bool = False
+    expr: sp.Expr, found: Synthesis, corners: TruePoints, bound: float, *, flushes: bool = False
 ) -> Synthesis | None:
     """Return an accurate program in plain floats, if there is one that beats `found`.
 
@@ -53,10 +52,10 @@ def shortest(
     start = forms.from_expression(expr, space.symbols, decide=space.decides)
     reference = Reference(expr, space)
 
-    def usable(probe: Probe) -> Probe:
+    def usable(probe: TruePoints) -> TruePoints:
         return probe.without_subnormals() if flushes else probe
 
-    def errors(probe: Probe, program: Op) -> Floats:
+    def errors(probe: TruePoints, program: Op) -> Floats:
         return probe.errors(flushed(program) if flushes else program) / bound
 
     known = usable(corners + found.trial)
@@ -78,7 +77,7 @@ def shortest(
         if missed.any() or not better:
             return None
         # The search for the worst point does not see into kernels, so add random points.
-        fresh = reference.probe(test_points.typical(space, _MORE_POINTS, rng))
+        fresh = reference.probe(worst_point.typical(space, _MORE_POINTS, rng))
         fresh = usable(
             fresh + worst_point.hunted(program, None, lower(start), reference, bound, rng)
         )

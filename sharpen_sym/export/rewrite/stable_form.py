@@ -16,10 +16,9 @@ from sympy.core.function import AppliedUndef
 
 from sharpen_sym.catalog.functions import NOT_SYMPYS
 from sharpen_sym.export.error.floats import Floats
-from sharpen_sym.export.error.truth import Probe
+from sharpen_sym.export.error.truth import TruePoints
 from sharpen_sym.export.ir import forms
-from sharpen_sym.export.ir.graph import Op
-from sharpen_sym.export.ir.instructions import HEADS, cost
+from sharpen_sym.export.ir.graph import HEADS, Op, cost
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.rewrite import regimes
 from sharpen_sym.symbolic import written
@@ -46,7 +45,7 @@ _OPERATIONS: dict[str, Callable[..., sp.Basic]] = {
 }
 
 
-def stable_form(candidates: Sequence[sp.Expr], trial: Probe, bound: float) -> sp.Expr | None:
+def stable_form(candidates: Sequence[sp.Expr], trial: TruePoints, bound: float) -> sp.Expr | None:
     """Return one of these forms, or cases of them, that is within the bound at every point.
 
     A truncated series is the last resort. The result is None if nothing is accurate.
@@ -59,7 +58,9 @@ def stable_form(candidates: Sequence[sp.Expr], trial: Probe, bound: float) -> sp
     return found if found is not None else _cheapest_accurate(candidates, trial, bound)
 
 
-def _cheapest_accurate(candidates: Sequence[sp.Expr], trial: Probe, bound: float) -> sp.Expr | None:
+def _cheapest_accurate(
+    candidates: Sequence[sp.Expr], trial: TruePoints, bound: float
+) -> sp.Expr | None:
     symbols = [*map(sp.Symbol, trial.columns)]
 
     def errors(expr: sp.Expr) -> Floats:

@@ -13,17 +13,16 @@ import numpy as np
 import sympy as sp
 
 from sharpen_sym.catalog.functions import needs
-from sharpen_sym.export.error import test_points, worst_point
+from sharpen_sym.export.error import worst_point
 from sharpen_sym.export.error.floats import Floats, Mask, affordable, joined, values_at
 from sharpen_sym.export.error.singularities import where_defined
 from sharpen_sym.export.error.space import MODERATE, Space
-from sharpen_sym.export.error.truth import Probe, Reference
+from sharpen_sym.export.error.truth import Reference, TruePoints
 from sharpen_sym.export.ir import forms
-from sharpen_sym.export.ir.graph import Op, call, number, walk, where
-from sharpen_sym.export.ir.instructions import cost
+from sharpen_sym.export.ir.graph import Op, call, cost, number, walk, where
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.progress import Say
-from sharpen_sym.export.rewrite import edges, taylor
+from sharpen_sym.export.rewrite import edges, series
 from sharpen_sym.export.rewrite.best_first import Pool, Search
 from sharpen_sym.export.rewrite.fast_paths import guarded, uncompensated, with_near_kernels
 from sharpen_sym.export.rewrite.regimes import pruned
@@ -48,7 +47,7 @@ class Synthesis:
     program: Op
     shortcut: Op | None  # a cheaper program, which gives NaN where it cannot be trusted
     space: Space
-    trial: Probe  # points that the search never saw, and those at which it failed
+    trial: TruePoints  # points that the search never saw, and those at which it failed
     plain_forms: tuple[sp.Expr, ...] = ()  # from which a stable SymPy expression may be made
 
 
@@ -95,7 +94,7 @@ def synthesise(
         known_errors = worst_point.errors(known, program, shortcut)
         unfixed = known_errors > bound
         if (known_errors > _HOPELESS * bound).any():
-            trial = reference.probe(test_points.typical(space, _SEARCH_POINTS, rng))
+            trial = reference.probe(worst_point.typical(space, _SEARCH_POINTS, rng))
         else:
             trial = worst_point.hunted(program, shortcut, lower(start), reference, bound, rng)
         errors = worst_point.errors(trial, program, shortcut)
@@ -118,7 +117,7 @@ def synthesise(
 
 
 def _plain_shortcut(
-    program: Op, pool: Pool, space: Space, known: Probe, rng: np.random.Generator
+    program: Op, pool: Pool, space: Space, known: TruePoints, rng: np.random.Generator
 ) -> Op:
     """Return the program without its wide range, giving NaN where that is needed."""
     plain = pool.narrowed(program)
@@ -129,20 +128,20 @@ def _plain_shortcut(
 
 
 def _hard_points(
-    trial: Probe, errors: Floats, reference: Reference, bound: float, rng: np.random.Generator
-) -> Probe:
+    trial: TruePoints, errors: Floats, reference: Reference, bound: float, rng: np.random.Generator
+) -> TruePoints:
     """Choose points for the next round: some with large errors, the worst, and their neighbours."""
     wrong = trial[rng.permutation(np.flatnonzero(errors > bound / 2))[:60]]
     wrong += trial[np.argsort(-errors)[:10]]
     return wrong + reference.probe(reference.space.near(wrong.columns, 150 // len(wrong), rng))
 
 
-def is_beyond(missed: Probe, power: int) -> bool:
+def is_beyond(missed: TruePoints, power: int) -> bool:
     """Whether every point has an argument larger in size than 10^power."""
     return bool((abs(missed.points) > 10.0**power).any(axis=1).all())
 
 
-def with_ceiling(space: Space, missed: Probe, power: int) -> Space:
+def with_ceiling(space: Space, missed: TruePoints, power: int) -> Space:
     """Limit to 10^power the size of each argument that passes it at a missed point."""
     ceiling, conditions = sp.Pow(10, power, evaluate=False), []
     for name, column in missed.columns.items():
@@ -159,7 +158,7 @@ def with_ceiling(space: Space, missed: Probe, power: int) -> Space:
 
 def _retry_with_ceiling(
     found: Synthesis,
-    missed: Probe,
+    missed: TruePoints,
     expr: sp.Expr,
     formula: Op,
     bound: float,
@@ -178,7 +177,7 @@ def _retry_with_ceiling(
 
 def _add_fast_shortcut(
     found: Synthesis,
-    known: Probe,
+    known: TruePoints,
     formula: Op,
     reference: Reference,
     bound: float,
@@ -202,7 +201,7 @@ def _add_fast_shortcut(
     return replace(found, shortcut=quick if sound else found.shortcut, trial=trial)
 
 
-def _search_points(known: Probe, formula: Op, space: Space) -> Probe:
+def _search_points(known: TruePoints, formula: Op, space: Space) -> TruePoints:
     """Leave out the points on edges, which `edges.repair` handles, unless there is little else."""
     regular = np.isfinite(known.values(formula))
     inner = known.has_value & ~space.on_edge(known.values, regular)
@@ -215,7 +214,7 @@ def _work(measured: float, program: Op, arguments: int) -> float:
     return 1 + measured / _FORMS_PER_UNIT + steps / _STEPS_PER_UNIT
 
 
-def _shortcut_errors(shortcut: Op | None, probe: Probe) -> Floats:
+def _shortcut_errors(shortcut: Op | None, probe: TruePoints) -> Floats:
     if shortcut is None:
         return np.zeros(len(probe))
     return np.where(np.isnan(probe.values(shortcut)), 0, probe.errors(shortcut))
@@ -227,7 +226,7 @@ def _finish(
     others: list[Op],
     expr: sp.Expr,
     space: Space,
-    known: Probe,
+    known: TruePoints,
     tolerance: float,
 ) -> tuple[Op, Op | None]:
     """Correct both programs on the edges. The shortcut stays only if it saves time."""
@@ -255,7 +254,7 @@ def finish_on_edges(
     starts: Sequence[sp.Expr],
     expr: sp.Expr,
     space: Space,
-    known: Probe,
+    known: TruePoints,
     bound: float,
 ) -> Op:
     """Correct on the edges a program that did not come from `synthesise`."""
@@ -266,7 +265,7 @@ def finish_on_edges(
 
 
 def _edge_programs(
-    starts: list[sp.Expr], space: Space, known: Probe, wrong: Mask, bound: float
+    starts: list[sp.Expr], space: Space, known: TruePoints, wrong: Mask, bound: float
 ) -> Iterator[Op]:
     """Yield programs for each edge that fails. There SymPy drops a term such as 0 log 0."""
     for edge in space.edges:
@@ -283,7 +282,7 @@ def _edge_programs(
 def _value_at(form: sp.Expr, x: sp.Symbol, place: sp.Expr) -> sp.Expr:
     """Substitute the place for x, or take the limit if that gives no value."""
     there = forms.substitute(form, {x: place})
-    return taylor.limit(form, x, place) if there.has(sp.nan, sp.zoo) else there
+    return series.limit(form, x, place) if there.has(sp.nan, sp.zoo) else there
 
 
 def _undefined_tests(expr: sp.Expr) -> Iterator[Op]:

@@ -2,10 +2,9 @@
 
 from sharpen_sym.checking.service import Checker, Pending
 from sharpen_sym.errors import InputError
-from sharpen_sym.expr.detect_kind import has_objects
+from sharpen_sym.expr.parsing import has_objects
 from sharpen_sym.expr.sympy_claims import object_claim, require_no_disguise
-from sharpen_sym.results.claim import Claim
-from sharpen_sym.results.object_claim import ObjectClaim
+from sharpen_sym.results.claim import Claim, ObjectClaim
 from sharpen_sym.results.verdict import Repair, Verdict
 
 
@@ -16,8 +15,7 @@ def _judge(claim: ObjectClaim, seconds: float, proof_seconds: float) -> Verdict:
 
 
 def _repair(claim: ObjectClaim, seconds: float) -> list[Repair]:
-    from sharpen_sym.papers.claims.existence import find_conditions
-    from sharpen_sym.papers.claims.remedies import find_remedies
+    from sharpen_sym.papers.claims.remedies import find_conditions, find_remedies
 
     return find_conditions(claim, seconds) or find_remedies(claim, seconds)
 

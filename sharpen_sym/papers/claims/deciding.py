@@ -6,7 +6,7 @@ The way through this folder:
 2. `posing` turns each link of the claim into comparisons. Each has a `situation`, in which `kinds`
    has decided what is an array and what is random.
 3. `search` tries many worlds. `instances` builds each one from `small_draws` and `tables`, and
-   `margins` compares the sides in it.
+   compares the sides in it.
 4. `explanations` adds the guesses, the caveats and the counterexample to the verdict.
 """
 
@@ -25,8 +25,8 @@ from sharpen_sym.papers.claims.posing import Comparison, posed
 from sharpen_sym.papers.claims.resolver import unbolded
 from sharpen_sym.papers.claims.search import Search
 from sharpen_sym.papers.claims.stipulations import Stipulations
-from sharpen_sym.papers.steps.comparison import ShapesDiffer
-from sharpen_sym.results.object_claim import ObjectClaim, as_relation
+from sharpen_sym.papers.steps.questions import ShapesDiffer
+from sharpen_sym.results.claim import ObjectClaim, as_relation
 from sharpen_sym.results.verdict import Status, Verdict
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s

@@ -15,7 +15,7 @@ from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.balls import Quantity
 from sharpen_sym.checking.worlds.draws import JointTable
 from sharpen_sym.checking.worlds.setting import MOMENTS, Setting
-from sharpen_sym.expr import facts, vocabulary
+from sharpen_sym.expr import conventions, facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Stem, Sym, Term
 from sharpen_sym.numerics.values import Divergent
@@ -55,7 +55,7 @@ def caveats_on_failure(situation: Situation) -> Iterator[str]:
     stems = {each.stem for side in setting.sides for each in t.free(side)}
     if any(stem.letter == "size" for stem in setting.lengths):
         loose = stems - {*setting.lengths, *setting.shapes.ranks}
-        for stem in sorted(loose & {*map(Stem, vocabulary.USUALLY_SIZES)}):
+        for stem in sorted(loose & {*map(Stem, conventions.USUALLY_SIZES)}):
             yield f"it fails unless {stem.shown()} is the size of an array: say which"
     letters = {stem.letter for stem in _undeclared_arrays(setting)}
     for stem in sorted(situation.assumed.sizes.keys() - {part.stem for part in setting.parts}):

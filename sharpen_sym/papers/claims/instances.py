@@ -1,4 +1,4 @@
-"""Build one world in which all the assumptions of a lone claim are true.
+"""Build one world that meets all the assumptions of a lone claim, and compare the sides in it.
 
 Drawn values seldom meet an equation, so `Instance._build` adjusts them: it sets entries, and shifts
 and scales random variables to their assumed moments. An extreme world also moves the values that
@@ -18,6 +18,7 @@ from sharpen_sym.checking.worlds.balls import Quantity
 from sharpen_sym.checking.worlds.draws import NoColumn, Unmet
 from sharpen_sym.checking.worlds.frame import Frame, World
 from sharpen_sym.checking.worlds.generate import RULES
+from sharpen_sym.checking.worlds.integrands import NoMoment, NotIntegrable, require_integrable
 from sharpen_sym.checking.worlds.setting import MOMENTS
 from sharpen_sym.checking.worlds.translation import RELATIONS
 from sharpen_sym.expr import facts
@@ -26,14 +27,95 @@ from sharpen_sym.expr.terms import Term
 from sharpen_sym.numerics.values import Divergent, NoValue, Undefined, Unsupported
 from sharpen_sym.numerics.work import Work
 from sharpen_sym.papers.claims.kinds import stems_outside_moments
-from sharpen_sym.papers.claims.margins import margin, side_value
 from sharpen_sym.papers.claims.situation import Situation
 from sharpen_sym.papers.claims.small_draws import Recipe, SmallDraws
 from sharpen_sym.papers.claims.stipulations import covers
 from sharpen_sym.papers.claims.tables import TableBuilder
-from sharpen_sym.papers.steps.comparison import Margin, Tied
-from sharpen_sym.papers.steps.questions import Question
+from sharpen_sym.papers.steps.questions import Margin, Question, Tied, compare
 from sharpen_sym.papers.steps.second_opinion import as_they_stand, opinion
+
+# Compare the sides of a lone claim in one world, where a moment may not exist.
+#
+# A side with such a moment counts as infinite or undefined. In a document it only has no value, for
+# there the words may bound the parameters.
+
+_HUGE = 2.0**200  # stands in for an infinite moment
+
+
+def margin(frame: Frame, relation: Question, is_iterative: bool = False) -> Margin:
+    """Compare the sides, or raise `NoValue` if the world cannot tell."""
+    left, right = (side_value(frame, side) for side in (relation.left, relation.right))
+    if isinstance(left, Divergent):
+        if isinstance(right, Divergent):
+            raise left
+        return _without_moment(frame, relation, relation.left, left, right)
+    if isinstance(right, Divergent):
+        return _without_moment(frame, relation, relation.right, right, left)
+    return compare(frame, relation.sign, left, right, is_iterative)
+
+
+def side_value(frame: Frame, side: t.Term) -> Quantity | Divergent:
+    """The value, or else the moment that it lacks."""
+    try:
+        try:
+            return frame.value(side)
+        except Undefined:
+            _require_integrable_parts(frame, side)
+            raise
+    except (NoMoment, NotIntegrable) as missing:
+        return missing
+
+
+def _require_integrable_parts(frame: Frame, term: t.Term) -> None:
+    """Raise `NotIntegrable` for a missing moment that is written out as an integral or a series."""
+    if isinstance(term, t.Plus | t.Times | t.Quotient):
+        for arg in term.args:
+            _require_integrable_parts(frame, arg)
+    elif isinstance(term, t.Binder) and len(term.limits) > 1 and term.name in ("", "∑"):
+        if not term.has(t.Density, t.Pdf):
+            return
+        low, high = map(frame.number, term.limits)
+        ends = [(low, 1), (high, -1)] if type(term) is t.Integral else [(high, -1)]
+        if low < high and (type(term) is t.Integral or not high.is_finite()):
+            require_integrable(lambda x: frame.where(term.variable, x).number(term.body), ends)
+
+
+def _without_moment(
+    frame: Frame, relation: Question, side: t.Term, missing: Divergent, other: Quantity
+) -> Margin:
+    """The margin if `side` lacks a moment. An inequality may still hold, as ∞ ≥ 1 does."""
+    growth = _growth(frame, side, missing) if isinstance(missing, NoMoment) else None
+    if growth is not None and growth.contains(0):  # as in 0·Var(X)
+        raise missing
+    if isinstance(other, arb) and not other.is_finite():  # as in E[X²] = ∞ and E[X²] < ∞
+        if growth is None or not abs(growth) > 1 or not missing.sign:
+            raise missing
+        if growth * other > 0:
+            return Margin(relation.sign in "=≤≥")
+    if relation.sign == "=" or not missing.sign:
+        return Margin(False)
+    # The side may have a finite limit, as 1/Var(X) has.
+    if growth is None or not abs(growth) > 1 or relation.sign == "≠":
+        raise missing
+    is_larger_side = (side is relation.left) == (relation.sign in ">≥≻⪰")
+    return Margin(is_larger_side == (growth > 0))
+
+
+def _growth(frame: Frame, side: t.Term, missing: NoMoment) -> arb | None:
+    """How much the side gains as a huge number, put in for the moment, grows further."""
+    values = []
+    for stand_in in (_HUGE, _HUGE**2):
+        world = frame.world.again(frame.world.work)
+        world.drawn |= frame.world.drawn
+        world.root.memo[missing.moment] = arb((missing.sign or 1) * stand_in)
+        try:
+            values.append(world.root.number(side))
+        except NoValue:
+            return None
+    return values[1] - values[0]
+
+
+# Build one world in which all the assumptions of a lone claim are true.
 
 _MOST_VARIABLES = 12
 _MOST_DEFINED = 12  # A frame leaves the members beyond this index free.

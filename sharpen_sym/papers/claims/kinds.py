@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from sharpen_sym.catalog.traits import OF_MATRICES, SQUARE, Trait
 from sharpen_sym.checking.worlds.setting import MOMENTS, Setting, Supposition, fixed_stems
-from sharpen_sym.expr import facts, vocabulary
+from sharpen_sym.expr import conventions, facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Declared, Fact, Rank
 from sharpen_sym.expr.shapes import Nonconforming
@@ -91,7 +91,7 @@ class _LoneSetting(Setting):
 
 def _looks_random(stem: Stem) -> bool:
     is_capital = stem.is_capital and stem.letter.isascii()
-    return is_capital or "hat" in stem.marks or stem.letter in vocabulary.USUALLY_RANDOM
+    return is_capital or "hat" in stem.marks or stem.letter in conventions.USUALLY_RANDOM
 
 
 def setting_of(sides: Sequence[Term], known: Sequence[Fact], assumed: Stipulations) -> Setting:

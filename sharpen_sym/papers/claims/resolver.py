@@ -7,8 +7,8 @@ from sharpen_sym.checking.worlds import distributions
 from sharpen_sym.expr import calls, conventions, probability
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.resolver import Resolver
+from sharpen_sym.expr.symbols import lone_usage
 from sharpen_sym.expr.terms import Stem, Sym, Term
-from sharpen_sym.expr.usage import lone_usage
 from sharpen_sym.numerics.values import Unsupported
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s

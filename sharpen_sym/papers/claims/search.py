@@ -20,7 +20,7 @@ from sharpen_sym.numerics.work import TooCostly, Work
 from sharpen_sym.papers.claims.instances import Instance
 from sharpen_sym.papers.claims.situation import Situation
 from sharpen_sym.papers.claims.small_draws import EQUAL_SIZES, UNIT_SIZE, VAST, Recipe
-from sharpen_sym.papers.steps.comparison import ShapesDiffer, Tied
+from sharpen_sym.papers.steps.questions import ShapesDiffer, Tied
 
 _MOST_SEEDS = 600
 _FEW, _MANY = 10, 48  # worlds for an equation; a claim with special cases gets all the seeds

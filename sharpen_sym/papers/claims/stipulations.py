@@ -17,7 +17,7 @@ from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Stem, Sym, Term
 from sharpen_sym.papers.claims.resolver import ClaimResolver, is_family
 from sharpen_sym.papers.steps.questions import Question
-from sharpen_sym.results.object_claim import Attribution, ObjectClaim
+from sharpen_sym.results.claim import Attribution, ObjectClaim
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_written

@@ -16,8 +16,8 @@ from sharpen_sym.expr import facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.conventions import Choices, Convention
 from sharpen_sym.expr.facts import Declared, Defines, Equals, Fact, Restricts
+from sharpen_sym.expr.symbols import Usage
 from sharpen_sym.expr.terms import Stem, Sym, Term
-from sharpen_sym.expr.usage import Usage
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.mentions import Link, Scope
 from sharpen_sym.syntax.tree import Node

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sharpen_sym.catalog.traits import Trait
-from sharpen_sym.expr import facts, likeness, vocabulary
+from sharpen_sym.expr import conventions, facts, likeness
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Defines, Equals, Fact
 from sharpen_sym.expr.shapes import is_identity
@@ -19,7 +19,7 @@ from sharpen_sym.papers.context.context import Context, Lasts, is_value
 from sharpen_sym.papers.context.mentions import EQUALS, Link
 from sharpen_sym.papers.steps.grounds import is_solving
 from sharpen_sym.papers.steps.judgement import Judgement
-from sharpen_sym.results.findings import Cause
+from sharpen_sym.results.report import Cause
 from sharpen_sym.results.verdict import Status
 from sharpen_sym.syntax.source import Place
 
@@ -70,7 +70,7 @@ def general_indices(head: Term, context: Context) -> frozenset[Term]:
 
     The m of y_m = 0 is a count, unless the document lets it run.
     """
-    counts = vocabulary.USUALLY_SIZES - vocabulary.USUALLY_INDICES - context.usage.ranges.keys()
+    counts = conventions.USUALLY_SIZES - conventions.USUALLY_INDICES - context.usage.ranges.keys()
     return frozenset(i for i in running_indices(head, context) if i.stem.letter not in counts)
 
 
@@ -112,7 +112,7 @@ def fact_of(
 ) -> Fact | None:
     """Return `left = right` as a fact, or None if a world would have to solve it."""
     head = facts.named(left)
-    is_case = head.stem in map(t.Stem, vocabulary.ONLY_INDICES) and right.has(Sym)  # i = j
+    is_case = head.stem in map(t.Stem, conventions.ONLY_INDICES) and right.has(Sym)  # i = j
     if is_case or head in right.walk() or (right.name == "tuple" and right.has(t.Opaque)):
         return None
     if isinstance(head, t.Power) and head.exponent is t.TWO and isinstance(head.base, Sym):

@@ -17,9 +17,9 @@ from sharpen_sym.expr.resolver import Resolver
 from sharpen_sym.expr.terms import Term
 from sharpen_sym.papers.context import cues
 from sharpen_sym.syntax import tree as s
+from sharpen_sym.syntax.parser import Clause, statements
 from sharpen_sym.syntax.printer import as_written
 from sharpen_sym.syntax.source import Math, Place
-from sharpen_sym.syntax.statements import Clause, statements
 from sharpen_sym.syntax.tree import Node, Span
 
 FORMULA = "□"  # stands for a formula in a sentence

@@ -32,7 +32,7 @@ from sharpen_sym.papers.steps.questions import (
 )
 from sharpen_sym.papers.steps.second_opinion import Sides, as_they_stand, opinion
 from sharpen_sym.papers.steps.trials import Attempt, Outcome
-from sharpen_sym.results.findings import Cause
+from sharpen_sym.results.report import Cause
 from sharpen_sym.results.verdict import Status
 from sharpen_sym.symbolic import written
 

@@ -17,7 +17,7 @@ from sharpen_sym.expr.terms import Sym, Term
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import Context, is_value
 from sharpen_sym.papers.context.mentions import Link
-from sharpen_sym.papers.faults import exemptions
+from sharpen_sym.papers.faults import excuses
 from sharpen_sym.papers.steps import trials
 from sharpen_sym.papers.steps.judgement import FoundFix
 from sharpen_sym.papers.steps.trials import Attempt, Outcome
@@ -335,16 +335,14 @@ def _states_anew(case: Case) -> bool:
             sides == {equation.left, equation.right} and bool(fact.place) and not link.position
         )
         is_copy |= isinstance(equation, t.Solution) and equation.left is link.left.term and is_named
-        return is_copy or exemptions.names_again(link, fact)
+        return is_copy or excuses.names_again(link, fact)
 
     if (fact := next(filter(is_restated, case.result.used), None)) is None:
         return False
     is_of_name = case.fix.side is link.left and facts.head(t.unsquared(link.left.term))
     if is_of_name or case.slip in OF_SYMBOLS or not case.before.has(Sym):
         return True
-    return not exemptions.names_again(link, fact) and exemptions.may_differ(
-        link, fact, case.context
-    )
+    return not excuses.names_again(link, fact) and excuses.may_differ(link, fact, case.context)
 
 
 def _renames_a_variable(case: Case) -> bool:

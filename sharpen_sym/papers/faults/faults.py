@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import islice
 
 from sharpen_sym.checking.repair.edit import OF_ARITHMETIC
-from sharpen_sym.expr import facts, likeness, vocabulary
+from sharpen_sym.expr import conventions, facts, likeness
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.shapes import Shapes
 from sharpen_sym.expr.terms import Sym, Term
@@ -20,13 +20,13 @@ from sharpen_sym.numerics.work import TooCostly, Work
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import is_value
 from sharpen_sym.papers.context.mentions import Link, Mention, Side
-from sharpen_sym.papers.faults import doubts, excuses, exemptions, fix_search
-from sharpen_sym.papers.steps import printed, trials, unmatched_symbols
+from sharpen_sym.papers.faults import doubts, excuses, fix_search
+from sharpen_sym.papers.steps import printed, trials
 from sharpen_sym.papers.steps.grounds import is_solving
 from sharpen_sym.papers.steps.judgement import FoundFix, Judgement, refuted_step, undecided_step
 from sharpen_sym.papers.steps.step_check import REVERSED, StepCheck
 from sharpen_sym.papers.steps.trials import Attempt, Outcome
-from sharpen_sym.results.findings import Cause
+from sharpen_sym.results.report import Cause
 from sharpen_sym.syntax import tree as s
 
 _MOST_SUSPECTS = 3
@@ -93,7 +93,7 @@ def _find_fixes(check: StepCheck, result: Attempt, only: Side | None = None) -> 
 
 def _is_complex(side: Term) -> bool:
     """Whether it names a part of a complex number, or i or j may be the imaginary unit."""
-    if any(symbol.stem.letter in vocabulary.COMPLEX_PARTS for symbol in t.symbols(side)):
+    if any(symbol.stem.letter in conventions.COMPLEX_PARTS for symbol in t.symbols(side)):
         return True
     indices = {index for symbol in t.symbols(side) for index in symbol.args}
     factors = (factor for part in side.walk() if type(part) is t.Times for factor in part.args)
@@ -189,7 +189,7 @@ def _may_set_a_new_value(check: StepCheck, result: Attempt) -> bool:
 def _has_unsure_premises(check: StepCheck, result: Attempt) -> bool:
     """Whether the numbers rest on facts that the author may not have meant here."""
     link = check.link
-    if exemptions.joins_distributions(link, result, check.context):
+    if excuses.joins_distributions(link, result, check.context):
         return True
     if not all(_is_at_hand(fact, check, result) for fact in result.used):
         return True
@@ -216,7 +216,7 @@ def _never_true(check: StepCheck) -> Judgement | None:
             continue
         if printed.has_decimals(result) or not all(map(context.is_recent, result.used)):
             continue
-        if exemptions.is_exempt(link, result, context):
+        if excuses.is_exempt(link, result, context):
             continue
         if trials.is_constant(result, link.left.term, Work(fix_search.WORK_TO_CONFIRM)):
             fixes = _find_fixes(check, result, link.right)
@@ -247,11 +247,11 @@ def _may_have_a_fix(result: Attempt) -> bool:
     if result.question.sign in ("∝", "+c") and not result.question.variables:
         return False
     if result.outcome is Outcome.FAILS:
-        return not result.is_closed and unmatched_symbols.are_few(result)
+        return not result.is_closed and trials.are_few(result)
     shows_arrays = Shapes([result.question.sides], facts.Declared(), across=False).evident
     has_no_value = result.outcome is Outcome.UNDEFINED
     has_no_value |= result.outcome is Outcome.NONCONFORMING and shows_arrays and not result.facts
-    return has_no_value and not is_solving(result.facts) and unmatched_symbols.are_few(result)
+    return has_no_value and not is_solving(result.facts) and trials.are_few(result)
 
 
 def _suspects(check: StepCheck) -> list[Attempt]:
@@ -260,16 +260,14 @@ def _suspects(check: StepCheck) -> list[Attempt]:
     for result in check.failures:
         if not _may_have_a_fix(result):
             continue
-        if not exemptions.is_exempt(check.link, result, check.context):
+        if not excuses.is_exempt(check.link, result, check.context):
             # Facts that were never used make no other case. The first attempt of each case is
             # kept, in the place of the last.
             key = (*result.used, result.outcome, result.model.independent)
             distinct[key] = distinct.pop(key, result)
 
     def unlikeliness(result: Attempt) -> tuple[bool, int]:
-        return unmatched_symbols.cannot_cancel(result), sum(
-            map(len, unmatched_symbols.by_side(result))
-        )
+        return trials.cannot_cancel(result), sum(map(len, trials.by_side(result)))
 
     return sorted(distinct.values(), key=unlikeliness)[:_MOST_SUSPECTS]
 
@@ -319,7 +317,7 @@ def _even_if_independent(check: StepCheck) -> Judgement | None:
     """Words may give an independence, but then E(XY) is still not 2 E(X) E(Y)."""
     link, context = check.link, check.context
     for result, words in check.failures_if_independent[:1]:
-        if not _may_have_a_fix(result) or exemptions.is_exempt(link, result, context):
+        if not _may_have_a_fix(result) or excuses.is_exempt(link, result, context):
             continue
         check.allow(1)
         for fix in _find_fixes(check, result):
@@ -347,7 +345,7 @@ def _candidates(check: StepCheck, suspects: list[Attempt]) -> Iterator[tuple[Att
     """Yield the fixes by cheap edits under every set of facts, and then by costly ones."""
     link, work = check.link, check.work
     # Sides with the same symbols are the likeliest to be a slip apart.
-    is_likely = any(not any(unmatched_symbols.by_side(result)) for result in suspects)
+    is_likely = any(not any(trials.by_side(result)) for result in suspects)
     work.left = _WORK_FOR_EDITS if is_likely else _WORK_FOR_EDITS // 2
     with suppress(TooCostly):
         searches = [fix_search.stages(result, link.left, link.right, work) for result in suspects]

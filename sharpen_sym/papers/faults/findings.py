@@ -18,7 +18,7 @@ from sharpen_sym.numerics.work import Work
 from sharpen_sym.papers.context.mentions import Link, Mention
 from sharpen_sym.papers.steps.judgement import FoundFix, Judgement
 from sharpen_sym.papers.steps.trials import Attempt
-from sharpen_sym.results.findings import Finding, Fix
+from sharpen_sym.results.report import Finding, Fix
 from sharpen_sym.results.verdict import Status, Witness
 from sharpen_sym.syntax.printer import as_latex, as_written
 from sharpen_sym.syntax.source import Place

@@ -9,8 +9,15 @@ from dataclasses import replace
 from itertools import chain
 
 from sharpen_sym.checking.repair import search
-from sharpen_sym.checking.repair.edit import OF_ARITHMETIC, Change, Edit, Slip
-from sharpen_sym.checking.repair.material import Material, material_of, places
+from sharpen_sym.checking.repair.edit import (
+    OF_ARITHMETIC,
+    Change,
+    Edit,
+    Material,
+    Slip,
+    material_of,
+    places,
+)
 from sharpen_sym.checking.repair.search import ADDITIONS, EXCHANGES, EditableSide
 from sharpen_sym.expr import calls, facts
 from sharpen_sym.expr import terms as t
@@ -18,10 +25,9 @@ from sharpen_sym.expr.terms import Stem, Term
 from sharpen_sym.numerics.values import NoValue
 from sharpen_sym.numerics.work import Work
 from sharpen_sym.papers.context.mentions import Side
-from sharpen_sym.papers.steps import trials, unmatched_symbols
-from sharpen_sym.papers.steps.comparison import TooWide
+from sharpen_sym.papers.steps import trials
 from sharpen_sym.papers.steps.judgement import FoundFix
-from sharpen_sym.papers.steps.questions import Question, answer
+from sharpen_sym.papers.steps.questions import Question, TooWide, answer
 from sharpen_sym.papers.steps.trials import Attempt, Outcome
 from sharpen_sym.syntax import queries
 from sharpen_sym.syntax import tree as s
@@ -56,9 +62,9 @@ class StepSide(EditableSide):
         return _may_hold(question, result, edit, work) and _holds(question, result, edit, work)
 
     def edits(self, kinds: Sequence[Slip]) -> Iterator[Edit]:
-        by_side = unmatched_symbols.by_side(self.result)
+        by_side = trials.by_side(self.result)
         # If each side has a symbol of its own, or one cannot cancel, only an exchange can fix it.
-        if kinds != EXCHANGES and (all(by_side) or unmatched_symbols.cannot_cancel(self.result)):
+        if kinds != EXCHANGES and (all(by_side) or trials.cannot_cancel(self.result)):
             return
         unmatched = set().union(*by_side) if kinds in (EXCHANGES, ADDITIONS) else set()
         for edit in super().edits(kinds):
@@ -126,7 +132,7 @@ def _sides(result: Attempt, left: Side, right: Side, work: Work) -> list[StepSid
 
     def editable(side: Side, other: Side, make_question: QuestionMaker) -> StepSide:
         material = material_of(side.node, other.node, side.resolver, has_arrays, sizes)
-        if all(unmatched_symbols.by_side(result)) or _escapes(side.term, other.term):
+        if all(trials.by_side(result)) or _escapes(side.term, other.term):
             material = replace(material, carried=frozenset())
         return StepSide(result, side, material, make_question, work)
 
@@ -166,7 +172,7 @@ def _touches_unmatched(edit: Edit, side: Side, unmatched: set[Stem]) -> bool:
     if edit.change.slip is not Slip.MISSING:
         moved.append(edit.node)
     symbols = (each for node in moved for each in t.symbols(side.resolver.term(node)))
-    stems = (unmatched_symbols.array_stem(each.stem) for each in symbols)
+    stems = (trials.array_stem(each.stem) for each in symbols)
     return edit.change.slip is Slip.INDEX or not unmatched.isdisjoint(stems)
 
 

@@ -26,7 +26,7 @@ from sharpen_sym.papers.steps.judgement import Judgement, refuted_step, undecide
 from sharpen_sym.papers.steps.second_opinion import Unconfirmed
 from sharpen_sym.papers.steps.step_check import REVERSED, StepCheck
 from sharpen_sym.papers.steps.trials import Outcome
-from sharpen_sym.results.findings import Cause
+from sharpen_sym.results.report import Cause
 from sharpen_sym.results.verdict import Status
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_written

@@ -8,7 +8,7 @@ To add a custom, write a function that yields its facts, and list it in `customa
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from sharpen_sym.expr import facts, vocabulary
+from sharpen_sym.expr import conventions, facts
 from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.facts import Defines, Fact, Rank
 from sharpen_sym.expr.likeness import moment_bodies
@@ -120,7 +120,7 @@ def dimensions(result: Attempt) -> Iterator[list[Fact]]:
     )
     taken = {*setting.shapes.ranks, *setting.lengths, *setting.definitions}
     taken |= {part.function.stem for part in setting.parts if isinstance(part, t.Call)}
-    letters = sorted(((left ^ right) - taken) & set(map(Stem, vocabulary.USUALLY_SIZES)))
+    letters = sorted(((left ^ right) - taken) & set(map(Stem, conventions.USUALLY_SIZES)))
     unnamed = {
         size: (array, kind)
         for array, shape in reversed(setting.shapes.sizes.items())

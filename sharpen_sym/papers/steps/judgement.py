@@ -8,7 +8,7 @@ from sharpen_sym.checking.repair.edit import Edit
 from sharpen_sym.expr.terms import Term
 from sharpen_sym.papers.context.mentions import Link, Side
 from sharpen_sym.papers.steps.trials import Attempt
-from sharpen_sym.results.findings import Cause
+from sharpen_sym.results.report import Cause
 from sharpen_sym.results.verdict import Status, Verdict
 
 

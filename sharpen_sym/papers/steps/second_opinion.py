@@ -10,8 +10,14 @@ from typing import NamedTuple
 import sympy as sp
 from flint import arb, ctx
 
-from sharpen_sym.checking.comparison import Comparison, Outcome, compare, first_look, second_look
-from sharpen_sym.checking.points.effort import effort_for
+from sharpen_sym.checking.comparison import (
+    Comparison,
+    Outcome,
+    compare,
+    compare_by_first_method,
+    effort_for,
+    recheck_agreement,
+)
 from sharpen_sym.checking.worlds import balls
 from sharpen_sym.checking.worlds.frame import World
 from sharpen_sym.checking.worlds.translation import RELATIONS, Translation, split_constant
@@ -86,11 +92,11 @@ def _compare_sides(
     extra = max(_spreads(relation, point), default=0)
     most = _MOST_EXTRA_BITS_OF_ESTIMATES if is_estimated(relation) else _MOST_EXTRA_BITS
     precisions = [bits + min(extra, most) for bits in (effort.deep if is_closed else effort.usual)]
-    look = compare if confirm else first_look
+    look = compare if confirm else compare_by_first_method
     found = look(relation, point, precisions, where_defined=False)
     if found.agrees and is_closed and found.point.method.estimated:
         with attempt(_SECONDS / 4):
-            found = second_look(relation, found)
+            found = recheck_agreement(relation, found)
     return _interpret(found, relation, shared, lacks_bits=extra > most)
 
 

@@ -20,13 +20,13 @@ from sharpen_sym.numerics.work import TooCostly, Work
 from sharpen_sym.papers.context import cues
 from sharpen_sym.papers.context.context import Context
 from sharpen_sym.papers.context.mentions import Link
-from sharpen_sym.papers.steps import grounds, trials, unmatched_symbols
+from sharpen_sym.papers.steps import grounds, trials
 from sharpen_sym.papers.steps.grounds import is_solving, solutions
 from sharpen_sym.papers.steps.judgement import Judgement, undecided_step
 from sharpen_sym.papers.steps.printed import WorkedNumbers
 from sharpen_sym.papers.steps.questions import Question, question_of
 from sharpen_sym.papers.steps.trials import Attempt, Outcome
-from sharpen_sym.results.findings import Cause
+from sharpen_sym.results.report import Cause
 
 # Nearly every step that holds at all does so within this much work for its first world.
 _WORK_PER_WORLD = 4000
@@ -132,7 +132,7 @@ class StepCheck:
             self.failures.append(result)
             if (result.is_closed or result.outcome is Outcome.COSTLY) and not used:
                 break
-            if unmatched_symbols.are_few(result):
+            if trials.are_few(result):
                 # The first may replace the last failure.
                 found = self._with_former_structures(result) or self._on_a_guess(self.failures[-1])
                 if found:

@@ -14,7 +14,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from sharpen_sym.catalog.distributions import families
-from sharpen_sym.catalog.folded_distributions import LawFormula
+from sharpen_sym.catalog.formulas import LawFormula
 from sharpen_sym.catalog.functions import row_of
 from sharpen_sym.catalog.inverses import betaincinv, gammaincinv
 from sharpen_sym.errors import InputError

@@ -21,8 +21,7 @@ from sharpen_sym.report.blocks import (
 )
 from sharpen_sym.report.math.printer import Printer
 from sharpen_sym.report.outline import conditions
-from sharpen_sym.report.outline.displays import StepRow, display
-from sharpen_sym.report.outline.verdicts import LABEL_WIDTH, value
+from sharpen_sym.report.outline.verdicts import LABEL_WIDTH, StepRow, display, value
 from sharpen_sym.report.text import one_line, split_formulas
 from sharpen_sym.results.certificate import Certificate, Sample
 from sharpen_sym.results.report import ExportEntry

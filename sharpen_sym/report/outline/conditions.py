@@ -24,7 +24,7 @@ from sharpen_sym.results.report import (
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.definition import FoldedCall
 from sharpen_sym.symbolic.domain import Domain
-from sharpen_sym.symbolic.moments import is_chance
+from sharpen_sym.symbolic.moments import is_moment_or_probability
 
 # A name that no verb follows, as in "S symmetric" or "X full rank".
 _NAME_WITHOUT_VERB = re.compile(r"^(\w+) (?=(full )|(?!is |has |are |and )[a-z]{2})")
@@ -56,7 +56,9 @@ def of_step(step: Step) -> Domain:
     data = {node.name for node in _all_nodes(relation) if isinstance(node, sp.IndexedBase)}
     elements = {name for name in domain.names if name.rpartition("_")[0] in data}
     domain = domain.about(_names([relation]) | elements)
-    has_objects = any(isinstance(n, sp.MatrixExpr) or is_chance(n) for n in _all_nodes(relation))
+    has_objects = any(
+        isinstance(n, sp.MatrixExpr) or is_moment_or_probability(n) for n in _all_nodes(relation)
+    )
     return domain if has_objects else replace(domain, objects=())
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from sharpen_sym.errors import InputError
-from sharpen_sym.report import fixes, wording
+from sharpen_sym.report import wording
 from sharpen_sym.report.blocks import (
     Block,
     Card,
@@ -24,11 +24,9 @@ from sharpen_sym.report.math.lines import BEFORE_SIGN, width
 from sharpen_sym.report.math.mathml import mathml
 from sharpen_sym.report.math.printer import Printer
 from sharpen_sym.report.outline import verdicts
-from sharpen_sym.report.outline.displays import StepRow, display
-from sharpen_sym.report.outline.verdicts import MOST_COLUMNS, mark_sign
+from sharpen_sym.report.outline.verdicts import MOST_COLUMNS, StepRow, display, mark_sign
 from sharpen_sym.report.wording import MOST_REPAIRS, abbreviate, file_name, format_place
-from sharpen_sym.results.findings import Cause, CheckedDocument, Finding
-from sharpen_sym.results.report import Report
+from sharpen_sym.results.report import Cause, CheckedDocument, Finding, Report
 from sharpen_sym.results.verdict import Status
 from sharpen_sym.syntax.printer import as_latex, as_written
 from sharpen_sym.syntax.source import Place
@@ -113,7 +111,7 @@ def _fault_items(finding: Finding, room: float) -> Iterator[Item]:
         yield "or if" if position else "holds if", [repair.description]
     for position, fix in enumerate(finding.fixes[:MOST_REPAIRS]):
         yield "or if" if position else "holds if", [fix.description]
-        if fix.place and (edit := fixes.diff_of(fix, int(room / _COLUMN) - _GUTTER)):
+        if fix.place and (edit := wording.diff_of(fix, int(room / _COLUMN) - _GUTTER)):
             if fix.place.file != finding.place.file:
                 yield "in", [Verbatim(format_place(fix.place))]
             yield "", edit

@@ -25,8 +25,8 @@ from sharpen_sym.report.math.lines import width
 from sharpen_sym.report.math.pieces import is_tall
 from sharpen_sym.report.math.printer import Printer
 from sharpen_sym.report.outline import conditions, verdicts
-from sharpen_sym.report.outline.displays import StepRow, display, displays
 from sharpen_sym.report.outline.section import TypesetSection
+from sharpen_sym.report.outline.verdicts import StepRow, display, displays
 from sharpen_sym.report.text import split_formulas
 from sharpen_sym.report.wording import format_recomputed, only_as_rounded
 from sharpen_sym.results.report import (

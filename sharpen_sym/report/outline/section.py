@@ -11,7 +11,7 @@ import sympy as sp
 from sharpen_sym.report.blocks import Hyperlink, Inline, Mark
 from sharpen_sym.report.math.printer import Printer
 from sharpen_sym.report.outline import conditions, verdicts
-from sharpen_sym.report.outline.displays import StepRow
+from sharpen_sym.report.outline.verdicts import StepRow
 from sharpen_sym.report.text import split_formulas, tag_words
 from sharpen_sym.results import report
 from sharpen_sym.results.report import CheckedDerivation, Entry, Step

@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from sharpen_sym.documents.document import Omission
-from sharpen_sym.report import fixes, wording
+from sharpen_sym.report import wording
 from sharpen_sym.report.blocks import SourceEdit
 from sharpen_sym.report.terminal.verdict import (
     Rows,
@@ -19,8 +19,7 @@ from sharpen_sym.report.terminal.verdict import (
     plain,
 )
 from sharpen_sym.report.wording import MOST_REPAIRS, abbreviate, format_place, parsed_text
-from sharpen_sym.results.findings import Cause, CheckedDocument, Finding, Premise
-from sharpen_sym.results.report import LeftOut, Report
+from sharpen_sym.results.report import Cause, CheckedDocument, Finding, LeftOut, Premise, Report
 from sharpen_sym.results.verdict import Status
 from sharpen_sym.syntax.source import Place
 
@@ -78,7 +77,7 @@ def finding_panel(finding: Finding) -> VerdictPanel:
     rows += detail_rows(verdict, finding.assumed)
     for position, fix in enumerate(finding.fixes[:MOST_REPAIRS]):
         rows.append(("or if" if position else "holds if", abbreviate(fix.description)))
-        if fix.place and (edit := fixes.diff_of(fix, _COLUMNS)):
+        if fix.place and (edit := wording.diff_of(fix, _COLUMNS)):
             if fix.place.file != finding.place.file:
                 rows.append(("in", format_place(fix.place, whole=True)))
             rows.append(("", _diff(edit)))

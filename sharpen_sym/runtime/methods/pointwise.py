@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sharpen_sym.runtime import loops
+from sharpen_sym.runtime import driver
 from sharpen_sym.runtime.arrays import align_labels, to_inputs, wrap_result
 from sharpen_sym.runtime.driver import Need, outside, point_text
 from sharpen_sym.runtime.threads import run_in_threads
@@ -81,7 +81,7 @@ class Pointwise:
         from sharpen_sym.runtime.native import compiled, version_of  # Numba is slow to import.
 
         version = self._version or version_of(self.formula, self.check)
-        return compiled(loops.pointwise(self.formula, self.check, self._width), "ttiii", version)
+        return compiled(driver.pointwise(self.formula, self.check, self._width), "ttiii", version)
 
 
 def unanswered(values: Floats, points: Floats) -> NDArray[np.bool_]:

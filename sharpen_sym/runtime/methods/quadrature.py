@@ -19,7 +19,7 @@ from numpy.polynomial.legendre import Legendre
 
 from sharpen_sym.runtime.methods import EPSILON
 from sharpen_sym.runtime.primitives import each, highest, larger, loose_sum, scratch, where
-from sharpen_sym.runtime.special.exponentials import exp
+from sharpen_sym.runtime.special.elementary import exp
 
 NODES = 32
 

@@ -6,7 +6,7 @@ Its loop depends on the arguments, so it is not portable. `tails` has the portab
 from math import inf, nan, pi
 
 from sharpen_sym.runtime.primitives import sqrt
-from sharpen_sym.runtime.special.exponentials import exp, log, log1p, power
+from sharpen_sym.runtime.special.elementary import exp, log, log1p, power
 from sharpen_sym.runtime.special.portable import stirling_series
 
 MOST_TERMS = 100_000

@@ -16,7 +16,7 @@ from sharpen_sym.runtime.special.coefficients import (
     LOG_REST,
     STIRLING,
 )
-from sharpen_sym.runtime.special.exponentials import (
+from sharpen_sym.runtime.special.elementary import (
     LN2,
     LN2_HIGH,
     LN2_LOW,

@@ -11,7 +11,7 @@ from math import inf, nan
 
 from sharpen_sym.runtime.primitives import gamma, lgamma, sqrt, where
 from sharpen_sym.runtime.special.coefficients import BERNOULLI, GAUSS
-from sharpen_sym.runtime.special.exponentials import exp, expm1, log, log1p, power
+from sharpen_sym.runtime.special.elementary import exp, expm1, log, log1p, power
 from sharpen_sym.runtime.special.portable import (
     ROOT_TWO_PI,
     erfcinv,

@@ -13,9 +13,8 @@ from sharpen_sym.export.backends.jax import JAX
 from sharpen_sym.export.backends.language import Lacking, NotRun
 from sharpen_sym.export.backends.stan import STAN
 from sharpen_sym.export.backends.statements import statements
-from sharpen_sym.export.exported import source_file
-from sharpen_sym.export.ir.graph import argument, call, where
-from sharpen_sym.export.ir.instructions import HEADS
+from sharpen_sym.export.function import source_file
+from sharpen_sym.export.ir.graph import HEADS, argument, call, where
 
 x = argument("x")
 # A formula, its domain, and its first two derivatives at limits, ties and the borders of cases.

@@ -12,7 +12,7 @@ from sharpen_sym.export.backends import language_named
 from sharpen_sym.export.backends.c import C
 from sharpen_sym.export.backends.r import R
 from sharpen_sym.export.building import build
-from sharpen_sym.export.exported import BoundMissed, source_file
+from sharpen_sym.export.function import BoundMissed, source_file
 from sharpen_sym.symbolic.domain import Domain
 
 p, kappa = sp.symbols("p kappa")

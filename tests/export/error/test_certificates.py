@@ -19,7 +19,7 @@ from sharpen_sym.export.ir import forms
 from sharpen_sym.export.ir.graph import argument, where
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.expr.domains import read_domain
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.symbolic.definition import unfold
 
 RIGHT = {

@@ -6,7 +6,7 @@ import pytest
 
 from sharpen_sym.export.models.parts import Breakdown
 from sharpen_sym.export.models.true_values import Truth
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.runtime.methods import bracketing, quadrature
 from sharpen_sym.symbolic.domain import Domain
 

@@ -18,7 +18,7 @@ from sharpen_sym.export.models.integrand_bounds import CONCAVE, Cell, has_curvat
 from sharpen_sym.export.models.parts import Breakdown
 from sharpen_sym.export.models.true_values import Truth
 from sharpen_sym.export.rewrite.rules import f
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.symbolic.domain import Domain
 
 pytestmark = pytest.mark.xdist_group("models")

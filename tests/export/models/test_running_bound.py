@@ -10,7 +10,7 @@ from sharpen_sym.export.models.fitting import Survey
 from sharpen_sym.export.models.parts import partial_derivative
 from sharpen_sym.export.models.running_bound import doubt_of, size
 from sharpen_sym.expr.domains import read_domain
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.runtime.methods import EPSILON
 from sharpen_sym.symbolic.definition import unfold
 

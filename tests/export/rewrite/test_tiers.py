@@ -5,7 +5,7 @@ import sympy as sp
 from sharpen_sym.export.error.floats import values_at
 from sharpen_sym.export.error.space import Space
 from sharpen_sym.export.ir import forms
-from sharpen_sym.export.ir.instructions import cost
+from sharpen_sym.export.ir.graph import cost
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.rewrite.fast_paths import cheaper_tiers
 from sharpen_sym.symbolic.domain import Domain

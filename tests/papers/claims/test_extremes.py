@@ -9,7 +9,7 @@ from sharpen_sym.catalog.distributions import families, family_names
 from sharpen_sym.checking.worlds.operations import LOG_DENSITIES
 from sharpen_sym.expr.claims import read_objects
 from sharpen_sym.papers.claims.deciding import decide
-from sharpen_sym.papers.claims.existence import find_conditions
+from sharpen_sym.papers.claims.remedies import find_conditions
 
 DISTRIBUTIONS = {
     "N(1, 4)": stats.norm(1, 2),

@@ -3,9 +3,9 @@
 import pytest
 
 from sharpen_sym.checking.repair.edit import Slip
-from sharpen_sym.papers.faults import doubts, exemptions, findings
+from sharpen_sym.papers.faults import doubts, excuses, findings
 from sharpen_sym.papers.referee import check_documents
-from sharpen_sym.results.findings import Cause
+from sharpen_sym.results.report import Cause
 from sharpen_sym.symbolic.domain import Domain
 
 SLIPS = [
@@ -196,12 +196,12 @@ DOUBTED = {
 
 
 @pytest.mark.parametrize(
-    "doubt", [*exemptions.EXEMPTIONS, *doubts.DOUBTS], ids=lambda doubt: doubt.__name__
+    "doubt", [*excuses.EXEMPTIONS, *doubts.DOUBTS], ids=lambda doubt: doubt.__name__
 )
 def test_each_doubt_keeps_a_step_open(referee, monkeypatch, doubt):
     text = DOUBTED[doubt.__name__]
     referee.assert_open(text)
-    for module, name in ((doubts, "DOUBTS"), (exemptions, "EXEMPTIONS")):
+    for module, name in ((doubts, "DOUBTS"), (excuses, "EXEMPTIONS")):
         monkeypatch.setattr(module, name, [each for each in getattr(module, name) if each != doubt])
     assert referee.faults(text)
 

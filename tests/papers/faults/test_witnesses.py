@@ -2,7 +2,7 @@
 
 import pytest
 
-from sharpen_sym.results.findings import Cause
+from sharpen_sym.results.report import Cause
 
 ABOVE_5 = r"\[ \sum_{i=1}^n |y_i - 5| = \sum_{i=1}^n (y_i - 5) \]"
 ABOVE_3 = r"\[ |x - 3| + 1 = x - 2 \]"

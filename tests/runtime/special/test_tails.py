@@ -13,7 +13,7 @@ from sharpen_sym.export.error.truth import Reference
 from sharpen_sym.export.ir import forms
 from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.expr.domains import read_domain
-from sharpen_sym.expr.formulas import read_formula
+from sharpen_sym.expr.to_sympy import read_formula
 
 KERNELS = {
     "log_gammainc(a, x)": "a, x > 0",
