@@ -1,7 +1,7 @@
 r"""Pairs the brackets among the lexemes of one group.
 
-`pair_brackets` pairs ordinary brackets first. Within each pair it then resolves `\over`, separators of
-thousands, and bars, which need their context because one sign both opens and closes.
+`pair_brackets` pairs ordinary brackets first. Within each pair it then resolves `\over`,
+separators of thousands, and bars, which need their context because one sign both opens and closes.
 Both kinds of pairing keep a stack, `levels`. Its first list holds the result, and each later list
 starts with a bracket that is still open.
 """

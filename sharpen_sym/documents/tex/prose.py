@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from sharpen_sym.documents.document import RUN_IN, is_run_in
-from sharpen_sym.documents.tex import formulas as environments
+from sharpen_sym.documents.tex import formulas
 from sharpen_sym.documents.tex.engine import Expander
 from sharpen_sym.documents.tex.formulas import (
     INTERTEXT,
@@ -19,7 +19,6 @@ from sharpen_sym.documents.tex.formulas import (
     skip_option,
 )
 from sharpen_sym.documents.tex.lexer import PAR, Lexer, extend_to, join_texts
-from sharpen_sym.papers.claims import kinds
 from sharpen_sym.syntax.source import Token
 
 _LEVELS = {r"\part": 0, r"\chapter": 0, r"\section": 1, r"\subsection": 2, r"\subsubsection": 3}
@@ -30,7 +29,7 @@ _CHARACTERS = {f"\\{sign}": sign for sign in "%$&#_{}"}
 _CHARACTERS |= dict.fromkeys(["~", "&", "\\ ", r"\,", r"\;", r"\:", r"\quad", r"\qquad"], " ")
 _CHARACTERS |= dict.fromkeys([r"\ldots", r"\dots"], "…") | {r"\newline": " ", "{": "", "}": ""}
 _CHARACTERS |= {r"\textless": "<", r"\textgreater": ">", r"\texttimes": "×", r"\textminus": "−"}
-_DISPLAY = re.compile(rf"\$\$|\\\[|\\begin\{{(?:{'|'.join(sorted(kinds.DISPLAYS))})\b")
+_DISPLAY = re.compile(rf"\$\$|\\\[|\\begin\{{(?:{'|'.join(sorted(formulas.DISPLAYS))})\b")
 _RESUME = "the end of an intertext"  # a token that no text is spelled as
 
 
@@ -101,17 +100,17 @@ class ProseReader:
         self._read_formula(FormulaReader(self.engine, closer), token, closer in ("$$", r"\]"))
 
     def _begin(self, token: Token) -> None:
-        name, closer = environments.name_in(token.text), token.text.replace("begin", "end", 1)
-        if name in environments.CODE | environments.COMMENTS | environments.DRAWINGS:
+        name, closer = formulas.name_in(token.text), token.text.replace("begin", "end", 1)
+        if name in formulas.CODE | formulas.COMMENTS | formulas.DRAWINGS:
             self._skip_environment(token, closer, name)
             self.engine.close_group()
             return
-        if name not in environments.DISPLAYS | {"math"}:
+        if name not in formulas.DISPLAYS | {"math"}:
             self.stream.between("<", ">")
         if token.text == r"\begin{tabular*}":
             self.stream.argument()
         skip_layout_arguments(self.stream, name)
-        if name in environments.DISPLAYS | {"math"}:
+        if name in formulas.DISPLAYS | {"math"}:
             display = name != "math"
             reader = FormulaReader(self.engine, closer, name if display else "")
             self._read_formula(reader, token, display)
@@ -120,7 +119,7 @@ class ProseReader:
         elif name == "subequations":
             while self.stream.accept(r"\label") and (label := self.stream.name()):
                 self._label.append(self.stream.last_token._replace(text=rf"\label{{{label}}}"))
-        elif name not in environments.FORMATTING:
+        elif name not in formulas.FORMATTING:
             self.out.begin(name.lower(), token)
             self._subtitle(token, "{}" if name in ("frame", "block") else "[]")
 
@@ -133,7 +132,7 @@ class ProseReader:
         if token.text == r"\end{document}":
             self.stream.pending.clear()
             self.stream.lexer.stop()
-        self.out.end(environments.name_in(token.text).lower())
+        self.out.end(formulas.name_in(token.text).lower())
 
     def _hidden(self, token: Token) -> None:
         """Skip an environment that the author defined as code or as a comment."""
@@ -153,9 +152,9 @@ class ProseReader:
             inside, closed = self.stream.lexer.raw(closer)
         if not closed:
             self.out.omit(token, f"no {closer} follows, so the rest of the file was left out")
-        elif name in environments.DRAWINGS and _DISPLAY.search(inside.text):
+        elif name in formulas.DRAWINGS and _DISPLAY.search(inside.text):
             self.out.omit(token, "displays inside a drawing are not read")
-        if name in environments.CODE:
+        if name in formulas.CODE:
             self.out.code.append(inside)
 
     def _item(self, token: Token) -> None:
@@ -219,10 +218,10 @@ _RULES: dict[str, Callable[[ProseReader, Token], None]] = {
     **dict.fromkeys(_LEVELS, ProseReader._heading),
     **dict.fromkeys(_IS_BOLD | _SWITCH_IS_BOLD, ProseReader._emphasis),
     **dict.fromkeys([r"\@code", r"\@comment"], ProseReader._hidden),
-    **dict.fromkeys([r"\end{}", environments.CLOSE + "{}"], ProseReader._end),
+    **dict.fromkeys([r"\end{}", formulas.CLOSE + "{}"], ProseReader._end),
     **dict.fromkeys(SKIPS, ProseReader._skip),
-    environments.OPEN + "{}": lambda reader, token: reader.out.begin(
-        environments.name_in(token.text).lower(), token
+    formulas.OPEN + "{}": lambda reader, token: reader.out.begin(
+        formulas.name_in(token.text).lower(), token
     ),
     PAR: lambda reader, _: reader.out.paragraph(),
     r"\begin{}": ProseReader._begin,

@@ -231,10 +231,10 @@ class TruePoints:
     def __len__(self) -> int:
         return len(self.truth)
 
-    def __getitem__(self, chosen: Any) -> "Probe":
+    def __getitem__(self, chosen: Any) -> "TruePoints":
         return TruePoints(rows(self.columns, chosen), self.truth[chosen])
 
-    def __add__(self, other: "Probe") -> "Probe":
+    def __add__(self, other: "TruePoints") -> "TruePoints":
         truth = np.concatenate([self.truth, other.truth])
         return TruePoints(
             joined(self.columns, other.columns), truth, [], self.unsettled + other.unsettled
@@ -249,7 +249,7 @@ class TruePoints:
         """The points as a matrix, with a row for each."""
         return np.array([*self.columns.values()]).T.reshape(len(self), len(self.columns))
 
-    def without_subnormals(self) -> "Probe":
+    def without_subnormals(self) -> "TruePoints":
         """Drop subnormal arguments and units, for a machine that takes them for 0."""
         sizes = abs(self.points)
         kept = self[~((sizes > 0) & (sizes < SMALLEST_NORMAL)).any(axis=1)]
