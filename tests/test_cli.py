@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from sharpen_sym.api import exported
+from sharpen_sym.export import function
 
 HEAD = (
     "from sympy import *\nfrom sharpen_sym import Derivation\nd = Derivation('Mine')\n"
@@ -119,7 +119,7 @@ def lose_ctrl_c(monkeypatch):
 
 def test_a_lost_ctrl_c_still_ends_an_export(command, lose_ctrl_c, tmp_path):
 
-    lose_ctrl_c(exported, "source_file")
+    lose_ctrl_c(function, "source_file")
     result = command("export", "x + 1", "--to", "python", "-o", tmp_path / "f.py")
     assert (result.exit_code, (tmp_path / "f.py").exists()) == (130, False)
 

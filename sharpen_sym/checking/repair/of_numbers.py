@@ -15,7 +15,7 @@ from sharpen_sym.checking.points.sampling import Sampler
 from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.checking.proof.symbolic import carry_out, informed, plain
 from sharpen_sym.checking.repair.edit import Edit, material_of
-from sharpen_sym.checking.repair.search import EditableSide, stages
+from sharpen_sym.checking.repair.search import ADDITIONS, EXCHANGES, EditableSide, stages
 from sharpen_sym.errors import InputError
 from sharpen_sym.expr.editable_trees import EditableTrees
 from sharpen_sym.expr.terms import Term
@@ -248,7 +248,12 @@ class _Search:
     def _edits(self) -> Iterator[Repair]:
         trees = EditableTrees(*self.relation.args[:2])
         right, left = (_NumberSide(self, trees, position) for position in (1, 0))
-        for side, kinds in stages(right, left):
+        order, before = stages(right, left), set(self._offered)
+        if written.names(self.relation.lhs) != written.names(self.relation.rhs):
+            order.sort(key=lambda stage: stage != (right, EXCHANGES))  # It may have lost a symbol.
+        for side, kinds in order:
+            if kinds == ADDITIONS and self._offered - before:
+                return  # These are many, and the least likely.
             for edit in side.fixes(kinds):
                 yield from self.checked(side.edited(edit), side.describe(edit))
 

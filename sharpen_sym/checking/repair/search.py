@@ -83,6 +83,9 @@ def stages(right: _Side, left: _Side) -> list[tuple[_Side, Sequence[Slip]]]:
 
 def _oddness(edit: Edit) -> int:
     """Rank an edit. To take a stray 2 out is likelier than to put one in, and 2 E[X] than E[2X]."""
+    parent, _ = edit.parent
+    if edit.change.slip is Slip.SIGN and isinstance(parent, s.Fraction):
+        return 0 if isinstance(edit.node, s.Signed) else 1  # A sign stands before the fraction.
     in_a_call = any(type(parent) is s.Applied for parent, _ in edit.path)
     lengthens = leaves(edit.change.new) > leaves(edit.node)
     if not lengthens:

@@ -238,7 +238,7 @@ def _extras(node: Node, material: Material) -> Iterator[Change]:
 
 
 def _rare(node: Node, material: Material) -> Iterator[Change]:
-    """Slips that only a thorough search can afford: n - 1 for n, |x| for x, erfc for erf."""
+    """Slips that only a thorough search can afford: n - 1 for n, |x| for x, √2 for 2."""
     if isinstance(node, s.Word) and node.text in _CONFUSED:
         yield Change(Slip.FUNCTION, type(node)(text=_CONFUSED[node.text]))
     elif node in material.symbols:
@@ -247,6 +247,8 @@ def _rare(node: Node, material: Material) -> Iterator[Change]:
         yield Change(Slip.POWER, s.Sup(node, s.Number(text="3")))
     elif isinstance(node, s.Sup) and node.script == _TWO:
         yield Change(Slip.POWER, s.Radical(node.base))
+    elif node == _TWO:
+        yield Change(Slip.POWER, s.Radical(node))
     elif isinstance(node, s.Applied) and type(node.bracket.inner) not in _NO_VALUES:
         yield Change(Slip.FUNCTION, node.bracket)
     if node in material.symbols or isinstance(node, s.Terms):
@@ -275,7 +277,7 @@ def _of_whole(node: Node, material: Material) -> Iterator[Change]:
         spelling,
     )
     terms: list[Node] = [*material.terms] if isinstance(node, s.Number) else [_ONE, *material.terms]
-    terms += material.symbols if isinstance(node, s.Terms | s.Letter) else ()
+    terms += material.symbols if isinstance(node, s.Terms | s.Letter | s.Name) else ()
     before = node.args if isinstance(node, s.Terms) else (node,)
     for term in terms:
         slip = Slip.NUMBER if term is _ONE else Slip.MISSING

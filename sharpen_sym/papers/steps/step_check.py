@@ -32,7 +32,7 @@ from sharpen_sym.results.report import Cause
 _WORK_PER_WORLD = 4000
 _WORK_PER_ROOT = 2500
 # Integrals and expectations take many values to compute.
-_CALCULUS_ALLOWANCE = 5
+_CALCULUS_ALLOWANCE = 6
 _MOST_SOLUTIONS = 4
 _TRANSPOSING = ("transpose", "norm", "inner")
 REVERSED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}
