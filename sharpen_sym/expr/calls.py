@@ -1,4 +1,11 @@
-"""A name before a bracket or an operand: a known function, the author's own, or a factor."""
+"""Read a name before a bracket or an operand as a known function, the author's own, or a factor.
+
+For example, `exp(x)` becomes `Builtin(x, name="exp")` and `f(x)` becomes `Call(f, x)`, but
+`p(1 - p)` is a product. `is_call` tells a call from a product, and `call` builds the term.
+
+Add a new function name to `conventions.FUNCTIONS`, and a letter with a usual meaning, such as Γ,
+to `conventions.SPECIAL`. Notation that needs its own rule goes in `call`.
+"""
 
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -29,7 +36,7 @@ _FLAGS = {"": {}, "pdf": {"log": False}, "cdf": _OF_TAILS, "quantile": _OF_TAILS
 def formula_call(
     formula: Formula, items: Sequence[Node], read: Callable[[Node], Term]
 ) -> Term | None:
-    """The call with its arguments in order, or None if they do not fit."""
+    """Return the call with its arguments in order, or None if they do not fit."""
     flags, named, positional = dict(_FLAGS[formula.r_kind]), {}, []
     for item in items:
         if not (isinstance(item, s.RelationChain) and item.signs == ("=",)):
@@ -54,7 +61,7 @@ def _spelled(node: Node) -> str:
 def _in_order(
     formula: Formula, positional: list[Term], named: dict[str, Term]
 ) -> list[Term] | None:
-    """As in R, the arguments without a name fill the places that the others leave."""
+    """Order the arguments as R does: unnamed ones fill the places that named ones leave."""
     parameters = formula.parameters.split()
     if not named:
         return positional if formula.takes(len(positional)) else None
@@ -96,9 +103,10 @@ def _with_flags(formula: Formula, args: list[Term], flags: dict[str, bool]) -> T
 CALL, PRODUCT = "call", "product"
 
 
-def is_call(node: s.Applied, naming: SymbolResolver) -> bool:
-    head, bracket = node.args
-    inner, name = bracket.args[0], core(head).text
+def is_call(node: s.Applied, resolver: SymbolResolver) -> bool:
+    """Whether the name is a function applied to the bracket, and not a factor before it."""
+    head, bracket = node.name, node.bracket
+    inner, name = queries.in_bracket(node), core(head).text
     if node.text in (CALL, PRODUCT):
         return node.text == CALL
     if not queries.is_name(head):  # An edit has put a bracket round it.
@@ -107,100 +115,102 @@ def is_call(node: s.Applied, naming: SymbolResolver) -> bool:
         return True
     if isinstance(inner, s.Listed | s.Given | s.RelationChain | s.Empty):
         return True
-    if inner.text in conventions.AND | conventions.OR or probability.is_mean_at(head, naming):
+    if inner.text in conventions.AND | conventions.OR or probability.is_mean_at(head, resolver):
         return True
     if inner == head and name not in conventions.PROBABILITIES and type(core(head)) is s.Letter:
         return False  # as in x(x)ᵀ
-    if isinstance(head, s.Sup) and naming.transposes(*head.args):
+    if isinstance(head, s.Sup) and resolver.transposes(*head.args):
         return False
-    if isinstance(core(head), s.Word) and (
-        builtin_name(name, naming) or name in conventions.MOMENTS
-    ):
+    is_word = isinstance(core(head), s.Word)
+    if is_word and (builtin_name(name, resolver) or name in conventions.MOMENTS):
         return True
-    if name in ("E", "O", "o") and name not in naming.standing and not queries.is_bold(head):
+    if name in ("E", "O", "o") and name not in resolver.standing and not queries.is_bold(head):
         return True
-    is_power = isinstance(head, s.Sup) and naming.symbol(head) is None and not is_primed(head)
-    if is_power and name in naming.standing:
+    is_power = isinstance(head, s.Sup) and resolver.symbol(head) is None and not is_primed(head)
+    if is_power and name in resolver.standing:
         return False
-    if naming.symbol(inner) is not None or isinstance(inner, s.Number):
+    if resolver.symbol(inner) is not None or isinstance(inner, s.Number):
         return True
-    if name in naming.standing or (name in ("p", "q") and isinstance(inner, s.Terms)):
+    if name in resolver.standing or (name in ("p", "q") and isinstance(inner, s.Terms)):
         return False
     if bracket.text != "()":
-        is_sequence = bracket.text == "[]" and name in naming.usage.functions
+        is_sequence = bracket.text == "[]" and name in resolver.usage.functions
         return (is_sequence or name in ("V", "P", "Γ", "Φ")) and not queries.is_bold(head)
     word = conventions.SPECIAL.get((name, 1), ("", ""))[1]
-    if word and head == core(head) and naming.usage.says(word):
+    if word and head == core(head) and resolver.usage.says(word):
         return True
-    return name in naming.usage.functions or isinstance(core(head), s.Word)
+    return name in resolver.usage.functions or is_word
 
 
-def builtin_name(word: str, naming: SymbolResolver) -> str | None:
-    """In a document, words such as "gamma" and "ff" are too often the author's own."""
+def builtin_name(word: str, resolver: SymbolResolver) -> str | None:
+    """Return the name of the known function that the word spells, or None.
+
+    A document gets fewer names than a lone claim: its "gamma" or "ff" is often the author's own.
+    """
     if len(word) == 1:
         return None
     usual = conventions.FUNCTIONS.get(word.lower())
-    return usual or (function_name(word) if naming.usage.is_lone else None)
+    return usual or (function_name(word) if resolver.usage.is_lone else None)
 
 
-def call(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
-    """The term of a name that is applied to `inner`."""
-    if (term := _polygamma(head, inner, naming)) is not None:
+def call(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
+    """Return the term for the name `head` applied to `inner`, or None if it is not understood."""
+    if (term := _polygamma(head, inner, resolver)) is not None:
         return term
-    if isinstance(head, s.Sup) and (is_primed(head) or naming.symbol(head) is None):
-        return _decorated(head, inner, naming)
+    if isinstance(head, s.Sup) and (is_primed(head) or resolver.symbol(head) is None):
+        return _decorated(head, inner, resolver)
     name = core(head).text
     if isinstance(inner, s.RelationChain) and name in conventions.INDICATORS:
-        return probability.event(inner, naming)
+        return probability.event(inner, resolver)
     if name in ("O", "o") and not isinstance(inner, s.Listed):
-        return t.Builtin(naming.term(inner), name="order", stem=t.Stem(name))
-    if naming.reads_probability and (term := _of_probability(head, inner, naming)):
+        return t.Builtin(resolver.term(inner), name="order", stem=t.Stem(name))
+    if resolver.reads_probability and (term := _of_probability(head, inner, resolver)):
         return term
-    if isinstance(core(head), s.Word) and (term := _known(head, inner, naming)):
+    if isinstance(core(head), s.Word) and (term := _known(head, inner, resolver)):
         return term
 
-    args, function = naming.arguments(inner), naming.symbol(head)
+    args, function = resolver.arguments(inner), resolver.symbol(head)
     if args is None or function is None:
         return None
     own = t.Call(function, *args)
-    custom = probability.of_variable(head, inner, naming) if naming.reads_probability else None
-    custom = custom or _special(head, args, naming)
+    custom = probability.of_variable(head, inner, resolver) if resolver.reads_probability else None
+    custom = custom or _special(head, args, resolver)
     return own if custom is None else t.Customary(own, custom)
 
 
-def _of_probability(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
+def _of_probability(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
     for read in (probability.moment, probability.information, probability.density):
-        if (term := read(head, inner, naming)) is not None:
+        if (term := read(head, inner, resolver)) is not None:
             return term
     _, given = queries.split_given(inner)
-    return probability.law(s.Applied(head, s.Bracket(inner)), naming) if given else None
+    return probability.law(s.Applied(head, s.Bracket(inner)), resolver) if given else None
 
 
-def _known(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
-    """A function of the catalogue or of matrices, by its name."""
+def _known(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
+    """Read a call of a catalogue function or a matrix function, by its name."""
     word, items = core(head).text, queries.items(inner)
-    name = builtin_name(word, naming)
+    name = builtin_name(word, resolver)
     if name == "diag" and any(item.text == "…" for item in items):
-        return t.builtin("diag", naming.term(s.Bracket(inner, text="()")))
+        return t.builtin("diag", resolver.term(s.Bracket(inner, text="()")))
     if not items or any(item.text == "…" for item in items):
         return None
     if isinstance(head, s.Word) and (formula := formula_named(name or word)):
-        return formula_call(formula, items, naming.term)
+        return formula_call(formula, items, resolver.term)
     if name is None or any(isinstance(item, s.RelationChain) for item in items):
         return None
-    args = [naming.term(item) for item in items]
-    if name in ("max", "min") and len(args) == 1 and not naming.reads_probability:
+    args = [resolver.term(item) for item in items]
+    if name in ("max", "min") and len(args) == 1 and not resolver.reads_probability:
         return None  # the largest element of some data
     if isinstance(head, s.Word):
         return t.builtin("log" if name == "any log" and len(args) == 2 else name, *args)
     if name == "any log" and isinstance(head, s.Sub):
-        base = t.EULER if head.script.text == "e" else naming.term(head.script)
+        base = t.EULER if head.script.text == "e" else resolver.term(head.script)
         return t.Quotient(t.builtin("ln", *args), t.builtin("ln", base))
     return None
 
 
-def _polygamma(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
-    """ψ′(x), ψ₁(x) and ψ⁽ⁿ⁾(x)."""
+def _polygamma(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
+    """Read ψ′(x), ψ₁(x) or ψ⁽ⁿ⁾(x) as a polygamma function, if the prose mentions one."""
     match head:
         case s.Sup((s.Letter(text="ψ"), s.Sign(text="′"))):
             order: Node = s.Number(text="1")
@@ -210,53 +220,55 @@ def _polygamma(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
             pass
         case _:
             return None
-    if not naming.usage.says("(di|tri|poly)gamma") or len(queries.items(inner)) != 1:
+    if not resolver.usage.says("(di|tri|poly)gamma") or len(queries.items(inner)) != 1:
         return None
-    function, x = naming.symbol(head), naming.term(inner)
-    meaning = t.builtin("polygamma", naming.term(order), x)
+    function, x = resolver.symbol(head), resolver.term(inner)
+    meaning = t.builtin("polygamma", resolver.term(order), x)
     return meaning if function is None else t.Customary(t.Call(function, x), meaning)
 
 
-def _special(head: Node, args: list[Term], naming: SymbolResolver) -> Term | None:
-    name, usage = core(head).text, naming.usage
+def _special(head: Node, args: list[Term], resolver: SymbolResolver) -> Term | None:
+    """Read a letter such as Γ as its usual special function, if the document suggests that."""
+    name, usage = core(head).text, resolver.usage
     if isinstance(head, s.Sub) and name in conventions.BESSEL and len(args) == 1:
-        known = t.builtin(conventions.BESSEL[name], naming.term(head.args[1]), *args)
+        known = t.builtin(conventions.BESSEL[name], resolver.term(head.script), *args)
         return known if usage.says("bessel") else None
     function, word = conventions.SPECIAL.get((name, len(args)), (None, ""))
     # In a formula, the usual meaning of a letter that the author has described does no harm.
     if function is None or head != core(head) or (name in usage.own and not t.Plus(*args).has(Sym)):
         return None
-    stated = usage.says(word) or (function == "beta" and "Γ" in queries.letters(naming.tree))
+    stated = usage.says(word) or (function == "beta" and "Γ" in queries.letters(resolver.tree))
     return t.builtin(function, *args) if stated else None
 
 
-def _decorated(head: s.Sup, inner: Node, naming: SymbolResolver) -> Term | None:
-    """f′(x), f⁻¹(x) or f²(x)."""
+def _decorated(head: s.Sup, inner: Node, resolver: SymbolResolver) -> Term | None:
+    """Read a call whose name has a superscript, such as f′(x), f⁻¹(x) or f²(x)."""
     base, above = head.args
     arguments = queries.items(inner)
     if is_primed(head):
-        function = naming.symbol(head)
+        function = resolver.symbol(head)
         dummy = s.Letter(text=t.ARGUMENT.stem.letter)
-        plain = call(
-            base, s.Listed(dummy, *arguments[1:], text=",") if arguments[1:] else dummy, naming
-        )
+        at_dummy = s.Listed(dummy, *arguments[1:], text=",") if len(arguments) > 1 else dummy
+        plain = call(base, at_dummy, resolver)
         if plain is None or function is None or not arguments:
             return None
-        args = [naming.term(argument) for argument in arguments]
+        args = [resolver.term(argument) for argument in arguments]
         slope = t.Substituted(t.ARGUMENT, t.Derivative(t.ARGUMENT, plain), args[0])
         return t.Customary(t.Call(function, *args), slope)
-    if naming.transposes(base, above):  # as in 𝔼ᵀ[x]
-        return (plain := call(base, inner, naming)) and t.builtin("transpose", plain)
+    if resolver.transposes(base, above):  # as in 𝔼ᵀ[x]
+        return (plain := call(base, inner, resolver)) and t.builtin("transpose", plain)
     if base.text == "χ" and above.text == "2":
-        return probability.law(s.Applied(head, s.Bracket(inner)), naming)
-    exponent = naming.term(above)
+        return probability.law(s.Applied(head, s.Bracket(inner)), resolver)
+    exponent = resolver.term(above)
     if exponent is not t.MINUS_ONE:
-        plain = call(base, inner, naming)
+        plain = call(base, inner, resolver)
         return plain and t.Power(plain, exponent)
-    args = [naming.term(argument) for argument in arguments]
-    if base.text in conventions.INVERSES and (base.text[1:] or base.text not in naming.usage.own):
+    args = [resolver.term(argument) for argument in arguments]
+    if base.text in conventions.INVERSES and (
+        len(base.text) > 1 or base.text not in resolver.usage.own
+    ):
         return t.builtin(conventions.INVERSES[base.text], *args)
-    if (function := naming.symbol(base)) is None:
+    if (function := resolver.symbol(base)) is None:
         return None
     if core(base).text.isupper() and core(base).text not in "FGΦ":  # a matrix that has arguments
         return t.Power(t.Call(function, *args), exponent)

@@ -1,4 +1,12 @@
-"""Runs that are written with dots or as stretches: `x_1 + … + x_n`, and `x_{1:t}`."""
+"""Read sequences that are written with dots or with a range of indices.
+
+`filled` and `continued` work on terms. For example, `x_1 + … + x_n` becomes
+`Ranged(κ′, x_κ′, 1, n, name="∑")`. Add a new pattern of dots to `filled`, or to `continued` if
+the dots come last.
+
+`pieces` works on syntax trees. It splits `x_{1:t}` into `x_{1:t-1}` and `x_t`, if the statement
+also has `x_{1:t-1}`. Add a new form of index to `_position`.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -21,6 +29,7 @@ def _is_apart(one: Term, other: Term) -> bool:
 
 
 def _differences(one: Term, other: Term) -> set[tuple[Term, Term]]:
+    """Return the pairs of parts in which the two terms differ."""
     if one is other:
         return set()
     if _is_apart(one, other):
@@ -29,6 +38,7 @@ def _differences(one: Term, other: Term) -> set[tuple[Term, Term]]:
 
 
 def _pattern(one: Term, other: Term, index: Term) -> Term:
+    """Return what the two terms share, with `index` wherever they differ."""
     if one is other:
         return one
     if _is_apart(one, other):
@@ -37,7 +47,7 @@ def _pattern(one: Term, other: Term, index: Term) -> Term:
 
 
 def _offset(term: Term) -> tuple[tuple[Term, ...], int]:
-    """Its other terms, and the whole number that is added to them."""
+    """Split a sum into its other terms and the whole number that is added to them."""
     terms = term.args if isinstance(term, Plus) else (term,)
     numbers = [each for each in terms if type(each) is Const and each.name.lstrip("-").isdecimal()]
     others = tuple(each for each in terms if each not in numbers)
@@ -45,6 +55,7 @@ def _offset(term: Term) -> tuple[tuple[Term, ...], int]:
 
 
 def _step(earlier: Term, later: Term) -> int | None:
+    """Return `later - earlier` if they differ only by a whole number, and else None."""
     (others, start), (same, end) = _offset(earlier), _offset(later)
     return end - start if others == same else None
 
@@ -52,7 +63,7 @@ def _step(earlier: Term, later: Term) -> int | None:
 def filled(
     parts: Sequence[Term], kind: str, index: str = "κ′", usual: Term | None = None
 ) -> list[Term] | None:
-    """The parts, with the dots and their two neighbours as one run. None if that is unclear."""
+    """Replace the dots and their neighbours with one `Ranged`. Return None if that is unclear."""
     if DOTS not in parts:
         return list(parts)
     at = parts.index(DOTS)
@@ -60,11 +71,8 @@ def filled(
         return None
     before, after = parts[at - 1], parts[at + 1]
     if before is after and usual is not None:  # as in a row of ones, above a row of data
-        return [
-            *parts[: at - 1],
-            usual.having(usual.args[0], before, *usual.args[2:]),
-            *parts[at + 2 :],
-        ]
+        variable, _, *limits = usual.args
+        return [*parts[: at - 1], usual.having(variable, before, *limits), *parts[at + 2 :]]
     if len(ends := _differences(before, after)) != 1:
         return None
     ((first, last),) = ends
@@ -92,7 +100,7 @@ def filled(
 
 
 def continued(terms: Sequence[Term]) -> list[Term]:
-    """Of a sum that ends in dots: a series of data, or else an expansion with smaller terms."""
+    """Read a sum that ends in dots as a series of data, or else as having a small remainder."""
     changes = _differences(*terms[-2:]) if terms[1:] else set()
     if len(changes) == 1 and _step(*next(iter(changes))) == 1:
         index = letter("κ′")
@@ -102,13 +110,13 @@ def continued(terms: Sequence[Term]) -> list[Term]:
     return [*terms, t.builtin("rest")]
 
 
-# Stretches of a sequence, such as `x_{1:t}` and `x_1, …, x_t`, among the variables of a density.
+# Ranges of a sequence, such as `x_{1:t}` and `x_1, …, x_t`, among the variables of a density.
 #
 # Each is cut where another of the statement starts or ends, so that x_{1:t} is x_{1:t-1} and x_t.
 
 
 class _Position(NamedTuple):
-    """They sort as numbers, then running indices such as t, and then ends such as T."""
+    """Holds an index. Numbers sort first, then running indices such as t, then ends such as T."""
 
     rank: int
     letter: str
@@ -122,7 +130,9 @@ class _Position(NamedTuple):
         number: Node = s.Number(text=str(abs(self.offset)))
         number = s.Signed(number, text="-") if self.offset < 0 else number
         letter = s.Letter(text=self.letter)
-        return number if not self.letter else s.Terms(letter, number) if self.offset else letter
+        if not self.letter:
+            return number
+        return s.Terms(letter, number) if self.offset else letter
 
 
 class _Run(NamedTuple):
@@ -136,12 +146,15 @@ def _position(index: Node) -> _Position | None:
         case s.Number() if index.text.isdecimal() and len(index.text) < 9:
             return _Position(0, "", int(index.text))
         case s.Letter(text=letter):
-            return _Position(2 - (letter in conventions.USUALLY_INDICES), letter, 0)
+            rank = 1 if letter in conventions.USUALLY_INDICES else 2
+            return _Position(rank, letter, 0)
         case s.Terms((s.Letter() as letter, shift)):
-            is_back = isinstance(shift, s.Signed) and shift.text == "-"
-            start, size = _position(letter), _position(shift.args[0] if is_back else shift)
+            direction = 1
+            if isinstance(shift, s.Signed) and shift.text == "-":
+                direction, shift = -1, shift.operand
+            start, size = _position(letter), _position(shift)
             if start and size and not size.letter:
-                return start.moved(-size.offset if is_back else size.offset)
+                return start.moved(direction * size.offset)
     return None
 
 
@@ -154,16 +167,14 @@ def _run(node: Node) -> _Run | None:
 
 
 def _without_dots(nodes: list[Node]) -> list[Node]:
-    """With `x_1, x_2, …, x_n` as `x_{1:n}`."""
+    """Rewrite `x_1, x_2, …, x_n` as `x_{1:n}`."""
     for at, node in enumerate(nodes[:-1]):
         last, start = nodes[at + 1], at
         if node.text != "…" or not isinstance(last, s.Sub):
             continue
-        while (
-            start and type(nodes[start - 1]) is s.Sub and nodes[start - 1].args[0] == last.args[0]
-        ):
+        while start and type(before := nodes[start - 1]) is s.Sub and before.base == last.base:
             start -= 1
-        run = last.having(last.args[0], s.Given(*nodes[start].args[1:], last.args[1], text=":"))
+        run = last.having(last.base, s.Given(*nodes[start].args[1:], last.script, text=":"))
         if _run(run):
             return _without_dots([*nodes[:start], run, *nodes[at + 2 :]])
     return nodes
@@ -177,6 +188,7 @@ def _runs_in(tree: Node) -> list[_Run]:
 
 
 def pieces(nodes: list[Node], tree: Node) -> list[Node]:
+    """Split each range among the nodes where another range in the statement starts or ends."""
     found = []
     for node in _without_dots(nodes):
         if (run := _run(node)) is None:

@@ -1,4 +1,12 @@
-"""The notation of probability: densities, events, moments, entropies and named laws."""
+"""Read the notation of probability as terms: events, densities, moments and entropies.
+
+For example, `E[X]` becomes `Mean(NOTHING, X)`, and `p(x | y)` becomes
+`Density(p, Slots(Slot(x, x)), Slots(Slot(y, y)))`.
+
+Add a new set operation to `event`, and a new moment to `conventions.MOMENTS` and `moment`. For
+other notation, write a function like `density`, which returns None for what it does not read, and
+list it in `calls._of_probability`. Named distributions are in `catalog/distributions.py`.
+"""
 
 import re
 
@@ -17,35 +25,36 @@ _COMPLEMENTS = ("c", "C", "∁", "′")
 
 
 def _script(head: Node) -> Node:
+    """Return the subscript of a name, or `Empty` if it has none."""
     while isinstance(head, s.Marked | s.Sup):
-        head = head.args[0]
-    return head.args[1] if isinstance(head, s.Sub) else s.Empty()
+        head = head.inner if isinstance(head, s.Marked) else head.base
+    return head.script if isinstance(head, s.Sub) else s.Empty()
 
 
-def event(node: Node, naming: SymbolResolver) -> Term:
-    """A term that is 1 where the event occurs, and else 0."""
+def event(node: Node, resolver: SymbolResolver) -> Term:
+    """Return a term that is 1 where the event occurs, and else 0."""
     match node:
         case s.RelationChain():
-            sides = [naming.term(side) for side in node.sides]
+            sides = [resolver.term(side) for side in node.sides]
             links = zip(sides, sides[1:], node.signs, strict=False)
             return t.Times(*(t.Indicator(left, right, name=sign) for left, right, sign in links))
         case s.Bracket((inner,)) if node.text in ("()", "{}", "[]"):
-            return event(inner, naming)
+            return event(inner, resolver)
         case s.Listed() | s.Infix() if _is_conjunction(node):
-            return t.Times(*(event(arg, naming) for arg in node.args))
+            return t.Times(*(event(arg, resolver) for arg in node.args))
         case s.Infix() if node.text in conventions.OR:
-            return t.minus(t.ONE, t.Times(*(t.minus(t.ONE, event(a, naming)) for a in node.args)))
+            return t.minus(t.ONE, t.Times(*(t.minus(t.ONE, event(a, resolver)) for a in node.args)))
         case s.Infix((first, second), text="∖"):
-            return t.Times(event(first, naming), t.minus(t.ONE, event(second, naming)))
+            return t.Times(event(first, resolver), t.minus(t.ONE, event(second, resolver)))
         case s.Sup((inner, mark)) if mark.text in _COMPLEMENTS:
-            return t.minus(t.ONE, event(inner, naming))
+            return t.minus(t.ONE, event(inner, resolver))
         case s.Marked((inner,), text="bar"):
-            return t.minus(t.ONE, event(inner, naming))
+            return t.minus(t.ONE, event(inner, resolver))
         case s.Sign(text="∅"):
             return t.ZERO
         case s.Letter(text="Ω"):
             return t.ONE
-    return t.builtin("occurs", naming.symbol(node) or naming.fresh(node))
+    return t.builtin("occurs", resolver.symbol(node) or resolver.fresh(node))
 
 
 def _is_conjunction(node: Node) -> bool:
@@ -54,14 +63,14 @@ def _is_conjunction(node: Node) -> bool:
 
 def _is_event(node: Node) -> bool:
     if isinstance(node, s.Sup):
-        return node.args[1].text in _COMPLEMENTS[:3]
+        return node.script.text in _COMPLEMENTS[:3]
     if isinstance(node, s.Marked) and node.text == "bar":
         return core(node).text in "ABCDEFH"
     return isinstance(node, s.RelationChain | s.Infix) or node.text in ("∅", "Ω")
 
 
 def events_in(tree: Node) -> set[str]:
-    """The capitals that have a complement, or stand alone in P(·)."""
+    """Return the capitals that have a complement, or stand alone in P(·)."""
     found = set()
     for node in tree.walk():
         match node:
@@ -75,49 +84,51 @@ def events_in(tree: Node) -> set[str]:
     return {name for name in found if name.isupper()}
 
 
-def slots(nodes: list[Node], naming: SymbolResolver, names: list[Node] | None = None) -> Slots:
-    """`names` are the variables, where a subscript gives them as in `f_X(t)`."""
-    nodes = nodes if names else dots.pieces(nodes, naming.tree)
+def slots(nodes: list[Node], resolver: SymbolResolver, names: list[Node] | None = None) -> Slots:
+    """Read the variables and events on one side of the bar in p(x | y).
+
+    `names` are the variables, where a subscript gives them as in `f_X(t)`.
+    """
+    nodes = nodes if names else dots.pieces(nodes, resolver.tree)
     if any(node.text == "…" for node in nodes):
         run = [node.sides[-1] if isinstance(node, s.RelationChain) else node for node in nodes]
         at = max(k for k, node in enumerate(run) if node.text == "…")
         if at + 1 < len(run):
             whole = Sym(stem=t.Stem(as_written(s.Listed(*run[: at + 2], text=",")).lower()))
-            return Slots(Slot(whole, whole), *slots(nodes[at + 2 :], naming).args)
+            return Slots(Slot(whole, whole), *slots(nodes[at + 2 :], resolver).args)
     found: list[Term] = []
     for position, node in enumerate(nodes):
-        node = node.args[0] if isinstance(node, s.Bracket) and node.text in "(){}" else node
+        node = node.inner if isinstance(node, s.Bracket) and node.text in "(){}" else node
         if names and position < len(names) and not isinstance(node, s.RelationChain):
-            found.append(Slot(_variable(names[position], naming), naming.term(node)))
+            found.append(Slot(_variable(names[position], resolver), resolver.term(node)))
         elif _is_conjunction(node):
-            found += slots(list(node.args), naming).args
+            found += slots(list(node.args), resolver).args
         elif (
             isinstance(node, s.RelationChain)
             and node.signs == ("=",)
-            and not naming.compares_variables(node)
+            and not resolver.compares_variables(node)
         ):
-            found.append(Slot(_variable(node.sides[0], naming), naming.term(node.sides[1])))
+            found.append(Slot(_variable(node.sides[0], resolver), resolver.term(node.sides[1])))
         elif _is_event(node):
-            found.append(event(node, naming))
+            found.append(event(node, resolver))
         else:
-            if isinstance(node, s.Sup) and node.args[1].text == "2":
-                node = node.args[0]
-            variable = _variable(node, naming)
-            found.append(Slot(variable, naming.symbol(node) or variable))
-    return Slots(
-        *sorted(
-            found,
-            key=lambda slot: repr(t.as_variable(slot.args[0]) if type(slot) is Slot else slot),
-        )
-    )
+            if isinstance(node, s.Sup) and node.script.text == "2":
+                node = node.base
+            variable = _variable(node, resolver)
+            found.append(Slot(variable, resolver.symbol(node) or variable))
+    return Slots(*sorted(found, key=_slot_order))
 
 
-def _variable(node: Node, naming: SymbolResolver) -> Term:
-    return naming.symbol(node) or naming.fresh(node)
+def _slot_order(slot: Term) -> str:
+    return repr(t.as_variable(slot.variable) if type(slot) is Slot else slot)
 
 
-def density(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
-    """p(x | y), P(X = x), f_X(x), q_φ(z) or the probability of an event."""
+def _variable(node: Node, resolver: SymbolResolver) -> Term:
+    return resolver.symbol(node) or resolver.fresh(node)
+
+
+def density(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
+    """Read p(x | y), P(X = x), f_X(x), q_φ(z) or the probability of an event."""
     name, script = core(head).text, _script(head)
     left, given = queries.split_given(inner)
     named_left, named_given = queries.split_given(script)
@@ -130,53 +141,56 @@ def density(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
     is_probability = name in conventions.PROBABILITIES or name == "q"
     if not left or not (is_probability or isinstance(inner, s.Given) or is_named):
         return None
-    if (
-        not is_probability
-        and name not in conventions.DENSITIES
-        and not (isinstance(inner, s.Given) and name in "gkrQ")
-    ):
+    is_conditional_density = isinstance(inner, s.Given) and name in "gkrQ"
+    if not (is_probability or name in conventions.DENSITIES or is_conditional_density):
         return None
-    if not is_named and not all(
+    are_outcomes = all(
         queries.is_name(each) or _is_event(each) or each.text in ("…", "{}") for each in left
-    ):
+    )
+    if not (is_named or are_outcomes):
         return None
     if name.isupper() and queries.is_bold(head):
         return None
-    law = naming.symbol(head)
+    law = resolver.symbol(head)
     if law is None:
         return None
     extra: list[Node] = []
-    if is_named or (
-        names and not law.args and queries.is_name(script) and not core(script).text.isascii()
-    ):
+    is_parameter = queries.is_name(script) and not core(script).text.isascii()
+    if is_named or (names and not law.args and is_parameter):
         law = Sym(stem=law.stem._replace(below="", arity=0))
         extra = [] if is_named else names
     elif not names:
-        extra = _parameters_of(head, left + given, naming)
+        extra = _parameters_of(head, left + given, resolver)
     stem = law.stem.without("bb", "cal")
     shared = stem.letter in conventions.PROBABILITIES | conventions.DENSITIES
     law = Sym(*law.args, stem=stem._replace(letter="p") if shared else stem)
-    outcome = slots(left, naming, named_left if is_named else None)
-    condition = slots(given + extra, naming, named_given if is_named else None)
+    outcome = slots(left, resolver, named_left if is_named else None)
+    condition = slots(given + extra, resolver, named_given if is_named else None)
     if all(isinstance(slot, Slot) for slot in outcome.args):
         return t.Density(law, outcome, condition)
     if law is not t.JOINT:
         return None
-    return t.Mean(condition, t.Times(*(event(each, naming) for each in left)), name="chance")
+    return t.Mean(condition, t.Times(*(event(each, resolver) for each in left)), name="chance")
 
 
-def _parameters_of(law: Node, variables: list[Node], naming: SymbolResolver) -> list[Node]:
-    """The θ that p(z) leaves out beside p_θ(x | z), unless a derivative tells the two apart."""
-    nodes = list(naming.tree.walk())
-    calls = [n for n in nodes if type(n) is s.Applied and type(n.args[0]) is s.Sub]
-    family = [call for call in calls if call.args[0].args[0] == law]
-    scripts = {call.args[0].args[1] for call in family}
+def _parameters_of(law: Node, variables: list[Node], resolver: SymbolResolver) -> list[Node]:
+    """Return the θ that p(z) leaves out, if the statement also has p_θ(x | z).
+
+    Return nothing if the statement has a derivative, which may tell the two apart.
+    """
+    nodes = list(resolver.tree.walk())
+    family: list[s.Applied] = []
+    scripts = set()
+    for node in nodes:
+        if type(node) is s.Applied and type(node.name) is s.Sub and node.name.base == law:
+            family.append(node)
+            scripts.add(node.name.script)
     if len(scripts) != 1 or any(type(node) is s.Derivative for node in nodes):
         return []
     (script,) = scripts
-    has_twin = any(queries.items(call.args[1].args[0]) == variables for call in family)
+    has_twin = any(queries.items(queries.in_bracket(call)) == variables for call in family)
     is_parameter = queries.is_name(script) and not core(script).text.isascii()
-    is_variable = any(script in call.args[1].walk() for call in family) or script in variables
+    is_variable = any(script in call.bracket.walk() for call in family) or script in variables
     return [script] if is_parameter and not (has_twin or is_variable) else []
 
 
@@ -187,28 +201,30 @@ def _names_variable(name: Node, values: list[Node]) -> bool:
     )
 
 
-def moment(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
+def moment(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
+    """Read a mean, variance, standard deviation, covariance or correlation."""
     kind = conventions.MOMENTS.get(core(head).text)
-    name = head.args[0] if isinstance(head, s.Sub) else head
+    name = head.base if isinstance(head, s.Sub) else head
     if kind is None or any(part.text in ("hat", "tilde", "bar") for part in name.walk()):
         return None
-    left, given = (
-        queries.split_given(inner) if isinstance(inner, s.Given) else (queries.items(inner), [])
-    )
-    values = [naming.term(each) for each in left]
-    condition, script = slots(given, naming), _script(head)
-    if len(values) == 1 and not given and (weights := _weights(script, naming)):
+    if isinstance(inner, s.Given):
+        left, given = queries.split_given(inner)
+    else:
+        left, given = queries.items(inner), []
+    values = [resolver.term(each) for each in left]
+    condition, script = slots(given, resolver), _script(head)
+    if len(values) == 1 and not given and (weights := _weights(script, resolver)):
         mean = _over(weights, t.Times(weights, values[0]))
         if kind == "mean" or mean is None:
             return mean
         if kind == "variance":
             gap = t.minus(values[0], mean)
             return _over(weights, t.Times(weights, gap, t.builtin("transpose", gap)))
-    if not isinstance(script, s.Empty) and not _is_averaged(script, inner, naming):
-        label = _variable(script, naming)
+    if not isinstance(script, s.Empty) and not _is_averaged(script, inner, resolver):
+        label = _variable(script, resolver)
         is_variable = any(
-            queries.letters(script) & queries.letters(n.args[1])
-            for n in naming.tree.walk()
+            queries.letters(script) & queries.letters(n.right)
+            for n in resolver.tree.walk()
             if type(n) is s.Given
         )
         condition = condition if is_variable else Slots(*condition.args, Slot(label, label))
@@ -231,100 +247,106 @@ def moment(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
     return None
 
 
-def _is_averaged(script: Node, inner: Node, naming: SymbolResolver) -> bool:
+def _is_averaged(script: Node, inner: Node, resolver: SymbolResolver) -> bool:
     """Whether the subscript of E names a variable inside it, here or elsewhere in the statement."""
-    calls = (node for node in naming.tree.walk() if isinstance(node, s.Applied | s.Operation))
-    operands = [inner, *(call.args[1] for call in calls if _script(call.args[0]) == script)]
+    calls = (node for node in resolver.tree.walk() if isinstance(node, s.Applied | s.Operation))
+    parts = (call.args for call in calls)
+    operands = [inner, *(operand for head, operand in parts if _script(head) == script)]
     inside = {each.text for operand in operands for each in queries.standing(operand)}
     return not queries.letters(script).isdisjoint(inside.union(*map(queries.subscripts, operands)))
 
 
-def is_bare_mean(node: Node, following: Node, naming: SymbolResolver) -> bool:
+def is_bare_mean(node: Node, following: Node, resolver: SymbolResolver) -> bool:
     """Whether a plain E with no bracket takes the mean of what follows, as in E_q log p and E X."""
     if core(node).text != "E" or type(node) not in (s.Letter, s.Sub):
         return False
     if _script(node).args and any(type(p) in (s.Applied, s.RelationChain) for p in node.walk()):
         return True
-    if isinstance(_script(node), s.Given) or is_mean_at(node, naming):
+    if isinstance(_script(node), s.Given) or is_mean_at(node, resolver):
         return True
     name = core(following).text
     is_operand = name == "||" or name in conventions.USUALLY_VARIABLES
     is_operand |= isinstance(following, s.Big | s.Operation)
-    is_matrix = "E" in naming.usage.transposed or any(map(queries.is_bold, naming.tree.walk()))
-    return is_operand and not is_matrix and naming.usage.says("expect|mean|varian")
+    is_matrix = "E" in resolver.usage.transposed or any(map(queries.is_bold, resolver.tree.walk()))
+    return is_operand and not is_matrix and resolver.usage.says("expect|mean|varian")
 
 
-def is_mean_at(head: Node, naming: SymbolResolver) -> bool:
+def is_mean_at(head: Node, resolver: SymbolResolver) -> bool:
     """Whether it is the E_t of a mean given what is known at time t."""
-    is_timed = isinstance(head, s.Sub) and queries.letters(head.args[1]) == {"t"}
-    is_matrix = "E" in naming.usage.transposed
-    return is_timed and head.args[0].text == "E" and not is_matrix and naming.usage.says("expect")
+    if not isinstance(head, s.Sub):
+        return False
+    is_timed = queries.letters(head.script) == {"t"}
+    is_matrix = "E" in resolver.usage.transposed
+    return is_timed and head.base.text == "E" and not is_matrix and resolver.usage.says("expect")
 
 
-def _weights(script: Node, naming: SymbolResolver) -> Term | None:
-    """The density that a subscript of E or an argument of KL names."""
+def _weights(script: Node, resolver: SymbolResolver) -> Term | None:
+    """Return the density that a subscript of E or an argument of KL names."""
     match script:
         case s.Applied():
-            term = naming.term(script)
+            term = resolver.term(script)
             return term if isinstance(term, t.Density) else None
         case s.RelationChain((variables, s.Sign(text="~"), law)):
-            return _drawn_from(law, variables, naming)
+            return _drawn_from(law, variables, resolver)
         case s.Listed((*first, s.RelationChain((last, s.Sign(text="~"), law)))):
-            return _drawn_from(law, script.having(*first, last), naming)
+            return _drawn_from(law, script.having(*first, last), resolver)
         case s.Given((variables, s.RelationChain((given, s.Sign(text="~"), law)))):
-            return _drawn_from(law, script.having(variables, given), naming)
+            return _drawn_from(law, script.having(variables, given), resolver)
         case s.Given():
-            return density(s.Letter(text="p"), script, naming)
+            return density(s.Letter(text="p"), script, resolver)
     if core(script).text not in ("p", "q"):
         return None
-    return next((_weights(use, naming) for use in _uses(script, naming)), None)
+    return next((_weights(use, resolver) for use in _uses(script, resolver)), None)
 
 
-def _uses(law: Node, naming: SymbolResolver) -> list[Node]:
-    return [node for node in naming.tree.walk() if type(node) is s.Applied and node.args[0] == law]
+def _uses(law: Node, resolver: SymbolResolver) -> list[s.Applied]:
+    return [node for node in resolver.tree.walk() if type(node) is s.Applied and node.name == law]
 
 
-def _drawn_from(law: Node, variables: Node, naming: SymbolResolver) -> Term | None:
-    """Of `z ~ q`. If the statement has q(z | x) and never q(z), that is meant."""
+def _drawn_from(law: Node, variables: Node, resolver: SymbolResolver) -> Term | None:
+    """Return the density in `z ~ q`. It is q(z | x) if the statement has that and never q(z)."""
     if isinstance(law, s.Applied) or not queries.is_name(law):
-        return _weights(law, naming)
-    inners = [use.args[1].args[0] for use in _uses(law, naming)]
+        return _weights(law, resolver)
+    inners = [queries.in_bracket(use) for use in _uses(law, resolver)]
     own = [inner for inner in inners if queries.split_given(inner)[0] == queries.items(variables)]
-    return density(law, own[0] if len(set(own)) == 1 else variables, naming)
+    return density(law, own[0] if len(set(own)) == 1 else variables, resolver)
 
 
 def _over(weights: Term, body: Term) -> Term | None:
-    for slot in weights.args[1].args:
-        if not isinstance(slot.args[1], Sym):
+    """Sum the body over all the values of each outcome of the density `weights`."""
+    _, outcome, *_ = weights.args
+    for slot in outcome.args:
+        value = slot.args[1]  # Not always a `Slot`: `density` returns a `Mean` for an event.
+        if not isinstance(value, Sym):
             return None
-        body = t.Integral(slot.args[1], body, name="∑")
+        body = t.Integral(value, body, name="∑")
     return body
 
 
-def information(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
-    """Entropy, mutual information and the Kullback-Leibler divergence."""
+def information(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
+    """Read an entropy, a mutual information or a Kullback-Leibler divergence."""
     name = core(head).text
 
     def log(term: Term) -> Term:
         return t.builtin("any log", term)
 
     def entropy(left: list[Node], given: list[Node]) -> Term:
-        mass = t.Density(t.JOINT, slots(left, naming), slots(given, naming))
+        mass = t.Density(t.JOINT, slots(left, resolver), slots(given, resolver))
         return t.negated(t.Mean(t.NOTHING, log(mass)))
 
-    if (
-        "KL" in as_written(head).upper()
-        and len(inner.args) == 2
-        and type(inner) in (s.Given, s.Listed)
-    ):
+    is_pair = len(inner.args) == 2 and type(inner) in (s.Given, s.Listed)
+    if "KL" in as_written(head).upper() and is_pair:
         first, second = (
-            _weights(each, naming) or density(each, s.Letter(text="x"), naming)
+            _weights(each, resolver) or density(each, s.Letter(text="x"), resolver)
             for each in inner.args
         )
         if first is None or second is None:
             return None
-        if not isinstance(inner.args[1], s.Applied) and second.args[1] is not first.args[1]:
-            second = second.having(second.args[0], *first.args[1:])
+        _, written_second = inner.args
+        _, outcome, *condition = first.args
+        distribution, second_outcome, *_ = second.args
+        if not isinstance(written_second, s.Applied) and second_outcome is not outcome:
+            second = second.having(distribution, outcome, *condition)
         return _over(first, t.Times(first, log(t.Quotient(first, second))))
     parts = queries.items(inner)
     if not parts or not isinstance(_script(head), s.Empty):
@@ -333,35 +355,33 @@ def information(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
         queries.is_name(part) and core(part).text in conventions.USUALLY_VARIABLES for part in parts
     ):
         return None
-    if (
-        name == "I"
-        and isinstance(inner, s.Given)
-        and len(pair := queries.items(inner.args[0])) == 2
-    ):
-        given = queries.items(inner.args[1])
+    if name == "I" and isinstance(inner, s.Given) and len(pair := queries.items(inner.left)) == 2:
+        given = queries.items(inner.right)
         return t.minus(entropy(pair[:1], given), entropy(pair[:1], [pair[1], *given]))
-    if name == "H" or (name == "h" and naming.usage.says("entrop")):
+    if name == "H" or (name == "h" and resolver.usage.says("entrop")):
         return entropy(*queries.split_given(inner))
     if name == "I" and len(parts) == 2 and isinstance(inner, s.Listed):
         return t.minus(entropy(parts[:1], []), entropy(parts[:1], parts[1:]))
     return None
 
 
-def law(node: Node, naming: SymbolResolver, value: Term | None = None) -> Term | None:
-    """The density that `N(x; μ, σ²)` stands for; or that of `N(μ, σ²)` at `value`."""
-    head, inner = node.args if isinstance(node, s.Applied) else (node, s.Bracket(s.Empty()))
+def law(node: Node, resolver: SymbolResolver, value: Term | None = None) -> Term | None:
+    """Return the density that `N(x; μ, σ²)` stands for, or that of `N(μ, σ²)` at `value`."""
+    head = node.name if isinstance(node, s.Applied) else node
     name = re.sub(r"[^\w]", "", core(head).text).lower()
     is_script = any(part.text == "cal" for part in head.walk())
     family = family_names().get("𝒲" if is_script and name == "w" else name)
     cue = families()[family].cue if family in families() else ""
-    if cue and (value is None or not (naming.usage.is_lone or naming.usage.says(cue))):
+    if cue and (value is None or not (resolver.usage.is_lone or resolver.usage.says(cue))):
         return None
-    if family == "uniform" and naming.usage.says("discrete uniform"):
+    if family == "uniform" and resolver.usage.says("discrete uniform"):
         return None
-    left, given = queries.split_given(inner.args[0])
+    inner = queries.in_bracket(node) if isinstance(node, s.Applied) else s.Empty()
+    left, given = queries.split_given(inner)
     if given and len(left) == 1:
-        value = naming.term(left[0]) if value is None else value
-        given += queries.items(_script(head)) if family == "t" and len(given) == 2 else []
+        value = resolver.term(left[0]) if value is None else value
+        if family == "t" and len(given) == 2:
+            given += queries.items(_script(head))
     elif family in ("t", "chi2", "f") and not left:
         given = queries.items(_script(head))
     else:
@@ -369,17 +389,17 @@ def law(node: Node, naming: SymbolResolver, value: Term | None = None) -> Term |
     is_own_function = core(head).text in ("n", "u", "f") and len(left) == 1
     if family is None or value is None or is_own_function:
         return None
-    return t.Pdf(value, *map(naming.term, given), name=family)
+    return t.Pdf(value, *map(resolver.term, given), name=family)
 
 
-def of_variable(head: Node, inner: Node, naming: SymbolResolver) -> Term | None:
-    """The distribution function F_X and the moment-generating function M_X."""
+def of_variable(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
+    """Read the distribution function F_X or the moment-generating function M_X."""
     name, script = core(head).text, _script(head)
     if name not in ("F", "M") or not queries.is_name(script) or len(queries.items(inner)) != 1:
         return None
     if not (core(script).text.isupper() and core(script).text.isascii()):
         return None
-    variable, at = naming.term(script), naming.term(inner)
+    variable, at = resolver.term(script), resolver.term(inner)
     if name == "F":
         return t.Mean(t.NOTHING, t.Times(t.Indicator(variable, at, name="≤")), name="chance")
     return t.Mean(t.NOTHING, t.builtin("exp", t.Times(at, variable, name="·")))

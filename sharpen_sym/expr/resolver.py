@@ -1,4 +1,12 @@
-"""Syntax trees to terms."""
+"""Turn a syntax tree, which is how a formula is written, into a term, which is what it means.
+
+For example, `a/b + 2x` becomes `Plus(Quotient(a, b), Times(2, x))`. A part that is not understood
+becomes an `Opaque` term.
+
+To read a new kind of node, add a case to `Resolver._read`. New notation with a subscript goes in
+`_scripted`, and with a superscript in `_raised`. A test that chooses between two meanings of one
+notation goes in `ContextResolver`.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -13,9 +21,11 @@ from sharpen_sym.syntax.printer import as_written
 from sharpen_sym.syntax.tree import Node
 
 
-class Clues(SymbolResolver):
+class ContextResolver(SymbolResolver):
+    """Decides what ambiguous notation means, from the rest of the statement and the document."""
+
     def _is_any_constant(self, letter: Node) -> bool:
-        """As the C of `log p(x) = … + C` is: it only ever ends a side."""
+        """Whether the letter is an arbitrary constant, like the C of `log p(x) = … + C`."""
         sides = self.tree.sides if isinstance(self.tree, s.RelationChain) else ()
         ends = sum(type(side) is s.Terms and side.args[-1] == letter for side in sides)
         nodes = list(self.tree.walk())
@@ -24,7 +34,7 @@ class Clues(SymbolResolver):
         return is_log and ends == nodes.count(letter) and self.usage.says("constant")
 
     def _is_dot_product(self, factors: Sequence[Node]) -> bool:
-        """As βx is, in a document that transposes neither vector."""
+        """Whether the factors are two bold vectors that the document never transposes."""
         letters = [queries.core(factor).text for factor in factors]
         are_vectors = all(map(queries.is_bold, factors)) and all(map(self.symbol, factors))
         is_pair = are_vectors and len(factors) == 2 and all(map(str.islower, letters))
@@ -50,11 +60,11 @@ class Clues(SymbolResolver):
         return False
 
     def _may_invert(self) -> bool:
-        """Or else (a - b)⁺ is a positive part."""
+        """Whether (a - b)⁺ may be a pseudoinverse. If not, it is a positive part."""
         return self._shows_arrays() or self.usage.says(conventions.PSEUDOINVERSE)
 
     def _indicates(self, base: Node, below: Node) -> bool:
-        """As 1_{x > 0} does, and 1_A where the statement shows A to be an event."""
+        """Whether this is an indicator: 1_{x > 0}, or 1_A where A is used as an event."""
         if queries.core(base).text not in conventions.INDICATORS:
             return False
         return is_event(below) or not queries.letters(below).isdisjoint(
@@ -62,23 +72,22 @@ class Clues(SymbolResolver):
         )
 
     def _is_unit(self, number: Node, word: Node) -> bool:
-        """As in 1.25 bits."""
-        is_result = isinstance(self.tree, s.RelationChain) and self.tree.sides[-1].args == (
-            number,
-            word,
-        )
+        """Whether the word is the unit of a final result, as in `= 1.25 bits`."""
+        if not isinstance(self.tree, s.RelationChain):
+            return False
+        is_result = self.tree.sides[-1].args == (number, word)
         if self.usage.is_lone:
             return False
         return is_result and "." in number.text and sum(n == word for n in self.tree.walk()) == 1
 
     def _is_constant(self, letter: str) -> bool:
-        """π or e. Even an author with a π of their own keeps the 2π of a density."""
+        """Whether π or e is the constant. The 2π of a density is, even if π is redefined."""
         if letter == "e":
             return letter not in self.usage.own and not self._has_own_e()
         nodes = list(self.tree.walk())
         pi, rows = s.Letter(text="π"), (n.args for n in nodes if type(n) is s.Juxtaposed)
         doubled = sum(row[:2] == (s.Number(text="2"), pi) for row in rows)
-        alone = nodes.count(pi) - sum(type(n) is s.Sub and n.args[0] == pi for n in nodes)
+        alone = nodes.count(pi) - sum(type(n) is s.Sub and n.base == pi for n in nodes)
         has_exp = any(node.text in ("exp", "log", "ln", "e") for node in nodes)
         return letter not in self.usage.own or (has_exp and doubled == alone)
 
@@ -86,27 +95,26 @@ class Clues(SymbolResolver):
         return self.usage.says("kronecker") or s.Derivative in map(type, self.tree.walk())
 
     def _has_own_e(self) -> bool:
-        """Whether e is transposed or set equal to something here, as a residual is."""
+        """Whether e is used as a variable here: transposed, as a last factor or in a list."""
         e = s.Letter(text="e")
-        return any(
-            (isinstance(node, s.Sup) and node.args[0] == e and node.args[1].text in ("T", "⊤", "′"))
-            or (
-                isinstance(node, s.Juxtaposed)
-                and node.args[-1] == e
-                and node.args[0].text != "2"
-                and "π" not in queries.letters(node)
-            )
-            or (isinstance(node, s.Listed | s.Given) and e in node.args)
-            for node in self.tree.walk()
-        )
+        for node in self.tree.walk():
+            if isinstance(node, s.Sup) and node.base == e and node.script.text in ("T", "⊤", "′"):
+                return True
+            if isinstance(node, s.Juxtaposed):
+                first, last = node.args[0], node.args[-1]
+                if last == e and first.text != "2" and "π" not in queries.letters(node):
+                    return True
+            if isinstance(node, s.Listed | s.Given) and e in node.args:
+                return True
+        return False
 
     def _shows_arrays(self) -> bool:
         return any(node.text in ("bold", "⊤", "T") for node in self.tree.walk())
 
 
 def is_event(node: Node) -> bool:
-    """Whether it is made of relations, as what an indicator indicates is."""
-    inner = node.args[0] if isinstance(node, s.Bracket) else node
+    """Whether the node is a relation or a list of relations, with or without a bracket."""
+    inner = node.inner if isinstance(node, s.Bracket) else node
     return all(isinstance(item, s.RelationChain) for item in queries.items(inner) or [inner])
 
 
@@ -117,8 +125,8 @@ _DELTA = s.Letter(text="Δ")
 _CONSTANT = t.builtin("constant")
 
 
-class Resolver(Clues):
-    """The terms of one statement, and of its edited copies."""
+class Resolver(ContextResolver):
+    """Turns the nodes of one statement, and of its edited copies, into terms."""
 
     def __init__(self, usage: Usage, tree: Node, arrays: frozenset[str] = frozenset()) -> None:
         super().__init__(usage, tree, arrays)
@@ -127,7 +135,7 @@ class Resolver(Clues):
         self._value: Term | None = None
 
     def read_as_densities(self, left: Node, density: Term, variable: Term) -> None:
-        """Of `θ | y ~ Beta(a, b)`: each side stands for a density at the variable."""
+        """Read each side of `θ | y ~ Beta(a, b)` as a density at the variable."""
         self._known, self._value = {left: density}, variable
 
     def term(self, node: Node) -> Term:
@@ -140,6 +148,7 @@ class Resolver(Clues):
         return calls.is_call(node, self)
 
     def _read(self, node: Node) -> Term | None:
+        """Return the term for the node, or None if the node is not understood."""
         match node:
             case s.Number():
                 return t.Const(name=node.text)
@@ -147,101 +156,129 @@ class Resolver(Clues):
                 return {"∞": t.INFINITY, "…": dots.DOTS}.get(node.text)
             case s.Computed():
                 return t.Opaque(name=node.text, stem=t.Stem(f"{node.text}{node.span}"))
-            case s.Terms((*args, last)) if self.term(last) is dots.DOTS:
-                return t.Plus(*dots.continued([*map(self.term, args)]))
-            case s.Terms((*args, s.Letter(text="C") as last)) if self._is_any_constant(last):
-                return t.Plus(self.term(s.Terms(*args) if args[1:] else args[0]), _CONSTANT)
-            case s.Terms(args):
-                return _joined(t.Plus, dots.filled([*map(self.term, args)], "∑"))
-            case s.Signed((operand,), text="-"):
-                term = self.term(operand)
-                if isinstance(term, t.Const) and term.name[0].isdigit():
-                    return term if term is t.ZERO else t.Const(name=f"-{term.name}")
-                return term if term is dots.DOTS else t.negated(term)
-            case s.Signed((operand,)):
-                sign = t.builtin("±", t.ONE if node.text == "±" else t.MINUS_ONE)
-                return t.Times(sign, self.term(operand))
-            case s.Juxtaposed((s.Number() as number, s.Word() as word)) if self._is_unit(
-                number, word
-            ):
-                return self.term(number)
-            case s.Juxtaposed(args) if self.usage.has_increments and _DELTA in args[:-1]:
-                at = args.index(_DELTA)
-                joined = (*args[:at], _increment(args[at + 1]), *args[at + 2 :])
-                return self.term(node.having(*joined) if joined[1:] else joined[0])
-            case s.Juxtaposed(args) if self._is_dot_product(args):
-                return t.Times(*map(self.term, args), name="·")
-            case s.Juxtaposed(args):
-                return _joined(t.Times, dots.filled([*self._factors(args)], "∏"))
-            case s.Infix(args, text="·" | "×"):
-                factors = dots.filled([*map(self.term, args)], "∏")
-                return t.Times(*factors, name="·") if factors else None
-            case s.Infix(args) if node.text in _INFIXES:
-                return t.builtin(_INFIXES[node.text], *map(self.term, args))
+            case s.Terms():
+                return self._read_sum(node)
+            case s.Signed():
+                return self._read_signed(node)
+            case s.Juxtaposed():
+                return self._read_juxtaposed(node)
+            case s.Infix():
+                return self._read_infix(node)
             case s.Fraction((top, bottom)):
                 return t.Quotient(self.term(top), self.term(bottom))
             case s.Radical((radicand, *degree)):
                 order = self.term(degree[0]) if degree else t.TWO
                 return t.Power(self.term(radicand), t.Quotient(t.ONE, order))
-            case s.Binomial((top, s.Listed(parts))):
-                below = dots.filled(
-                    [
-                        t.builtin("factorial", self.term(p)) if p.text != "…" else dots.DOTS
-                        for p in parts
-                    ],
-                    "∏",
-                )
-                total = t.builtin("factorial", self.term(top))
-                return t.Quotient(total, t.Times(*below)) if below else None
-            case s.Binomial(args):
-                return t.builtin("binomial", *map(self.term, args))
+            case s.Binomial():
+                return self._read_binomial(node)
             case s.Bracket((inner,)):
                 return self._bracket(node.text, inner)
-            case s.Applied((head, bracket)):
-                if self._value and (pdf := probability.law(node, self, self._value)):
-                    return pdf
-                if self.is_call(node):
-                    return calls.call(head, bracket.args[0], self)
-                return t.Times(self.term(head), self.term(bracket))
+            case s.Applied():
+                return self._read_applied(node)
             case s.Operation((head, operand)):
                 return calls.call(head, operand, self)
-            case s.Big():
-                return binders.big(node, self)
-            case s.Integral():
-                return binders.integral(node, self)
-            case s.Derivative():
-                return binders.derivative(node, self)
-            case s.Evaluated((body, below, above)):
-                return binders.evaluated(body, below, above, self)
+            case s.Big() | s.Integral() | s.Derivative() | s.Evaluated():
+                return self._read_binder(node)
             case s.Cases(rows):
                 return t.Cases(*(part for row in rows for part in self._case(*row.args)))
-            case s.Grid((s.GridRow((top,)), s.GridRow((bottom,)))) if self._counts_choices(node):
-                return t.builtin("binomial", self.term(top), self.term(bottom))
-            case s.Grid(rows):
-                return self._cells([row.args for row in rows])
+            case s.Grid():
+                return self._read_grid(node)
             case s.RelationChain():
                 return probability.event(node, self)
             case s.Postfix() | s.Sup() | s.Sub() | s.Marked() | s.Letter() | s.Word():
                 return self._scripted(node)
         return None
 
+    def _read_sum(self, node: s.Terms) -> Term | None:
+        match node:
+            case s.Terms((*args, last)) if self.term(last) is dots.DOTS:
+                return t.Plus(*dots.continued([*map(self.term, args)]))
+            case s.Terms((*args, s.Letter(text="C") as last)) if self._is_any_constant(last):
+                return t.Plus(self.term(s.Terms(*args) if args[1:] else args[0]), _CONSTANT)
+        return _joined(t.Plus, dots.filled([*map(self.term, node.args)], "∑"))
+
+    def _read_signed(self, node: s.Signed) -> Term:
+        term = self.term(node.operand)
+        if node.text != "-":
+            sign = t.builtin("±", t.ONE if node.text == "±" else t.MINUS_ONE)
+            return t.Times(sign, term)
+        if isinstance(term, t.Const) and term.name[0].isdigit():
+            return term if term is t.ZERO else t.Const(name=f"-{term.name}")
+        return term if term is dots.DOTS else t.negated(term)
+
+    def _read_juxtaposed(self, node: s.Juxtaposed) -> Term | None:
+        args = node.args
+        match args:
+            case (s.Number() as number, s.Word() as word) if self._is_unit(number, word):
+                return self.term(number)
+        if self.usage.has_increments and _DELTA in args[:-1]:
+            at = args.index(_DELTA)
+            joined = (*args[:at], _increment(args[at + 1]), *args[at + 2 :])
+            return self.term(node.having(*joined) if joined[1:] else joined[0])
+        if self._is_dot_product(args):
+            return t.Times(*map(self.term, args), name="·")
+        return _joined(t.Times, dots.filled([*self._factors(args)], "∏"))
+
+    def _read_infix(self, node: s.Infix) -> Term | None:
+        if node.text in ("·", "×"):
+            factors = dots.filled([*map(self.term, node.args)], "∏")
+            return t.Times(*factors, name="·") if factors else None
+        if node.text in _INFIXES:
+            return t.builtin(_INFIXES[node.text], *map(self.term, node.args))
+        return None
+
+    def _read_binomial(self, node: s.Binomial) -> Term | None:
+        if not isinstance(node.bottom, s.Listed):
+            return t.builtin("binomial", *map(self.term, node.args))
+        factorials = [
+            dots.DOTS if part.text == "…" else t.builtin("factorial", self.term(part))
+            for part in node.bottom.args
+        ]
+        below = dots.filled(factorials, "∏")
+        total = t.builtin("factorial", self.term(node.top))
+        return t.Quotient(total, t.Times(*below)) if below else None
+
+    def _read_applied(self, node: s.Applied) -> Term | None:
+        if self._value and (pdf := probability.law(node, self, self._value)):
+            return pdf
+        if self.is_call(node):
+            return calls.call(node.name, queries.in_bracket(node), self)
+        return t.Times(self.term(node.name), self.term(node.bracket))
+
+    def _read_binder(self, node: s.Big | s.Integral | s.Derivative | s.Evaluated) -> Term | None:
+        match node:
+            case s.Big():
+                return binders.big(node, self)
+            case s.Integral():
+                return binders.integral(node, self)
+            case s.Derivative():
+                return binders.derivative(node, self)
+            case s.Evaluated():
+                return binders.evaluated(node.body, node.below, node.above, self)
+
+    def _read_grid(self, node: s.Grid) -> Term | None:
+        match node.args:
+            case (s.GridRow((top,)), s.GridRow((bottom,))) if self._counts_choices(node):
+                return t.builtin("binomial", self.term(top), self.term(bottom))
+        return self._cells([row.args for row in node.args])
+
     def _factors(self, nodes: Sequence[Node]) -> Iterable[Term]:
+        """Yield the factors of a product. An E with no bracket takes the mean of those after it."""
         starts = [
             k
             for k, node in enumerate(nodes[:-1])
             if probability.is_bare_mean(node, nodes[k + 1], self)
         ]
-        for node, after in zip(
-            nodes[: starts[0] if starts else None], [*nodes[1:], None], strict=False
-        ):
+        before_mean = nodes[: starts[0]] if starts else nodes
+        for node, after in zip(before_mean, [*nodes[1:], None], strict=False):
             term = self.term(node)
             if after and term.name == "tuple" and isinstance(node, s.Bracket):  # a row
-                yield term.args[0]
+                yield term.operand
             elif not (after and queries.core(node).text == "1" and node.args and is_event(after)):
                 is_inner = type(term) is t.Times and not term.name
                 is_negation = is_inner and term.operand is t.MINUS_ONE and node is not nodes[0]
                 yield from term.args if is_inner and not is_negation else (term,)
-        if starts:  # It reaches up to the next, unless that follows at once.
+        if starts:  # A mean ends at the next E, unless that E follows at once.
             start = starts[0]
             end = next((k for k in starts[1:] if k - 1 not in starts), len(nodes))
             body = s.Juxtaposed(*nodes[start + 1 : end]) if end > start + 2 else nodes[start + 1]
@@ -252,9 +289,9 @@ class Resolver(Clues):
         if isinstance(condition, s.Empty):
             return self.term(value), t.ONE
         stated = all(isinstance(item, s.RelationChain) for item in queries.items(condition))
-        return self.term(value), probability.event(condition, self) if stated else self.opaque(
-            condition
-        )
+        if stated:
+            return self.term(value), probability.event(condition, self)
+        return self.term(value), self.opaque(condition)
 
     def _bracket(self, pair: str, inner: Node) -> Term | None:
         if pair == "⟨⟩":
@@ -268,33 +305,23 @@ class Resolver(Clues):
             return t.builtin(_BRACKETS[pair], self.term(inner))
         if isinstance(inner, s.Listed):
             is_tuple = inner.text == "," and pair in ("()", "[]")
-            return (
-                t.builtin("tuple", cells)
-                if is_tuple and (cells := self._cells([inner.args]))
-                else None
-            )
+            if is_tuple and (cells := self._cells([inner.args])):
+                return t.builtin("tuple", cells)
+            return None
         return None if isinstance(inner, s.Given) else self.term(inner)
 
     def _cells(self, rows: list[tuple[Node, ...]]) -> Term | None:
+        """Return the matrix with these rows, or None if its dots are unclear."""
         lines: list[Term] = []
         runs = (dots.filled([*map(self.term, row)], "…", "κ″") or () for row in rows)
-        usual = next(
-            (
-                cell
-                for run in runs
-                for cell in run
-                if isinstance(cell, t.Ranged) and cell.name == "…"
-            ),
-            None,
-        )
+        ranges = (cell for run in runs for cell in run if isinstance(cell, t.Ranged))
+        usual = next((cell for cell in ranges if cell.name == "…"), None)
         for row in rows:
             cells = [t.ZERO if isinstance(cell, s.Empty) else self.term(cell) for cell in row]
-            if (
-                dots.DOTS in cells
-                and set(cells) <= {dots.DOTS, t.ZERO}
-                and any(type(c) is s.Sign for c in row)
-                and all(c.text != "0" for c in row)
-            ):
+            is_dots_or_blank = dots.DOTS in cells and set(cells) <= {dots.DOTS, t.ZERO}
+            has_sign = any(type(cell) is s.Sign for cell in row)
+            has_written_zero = any(cell.text == "0" for cell in row)
+            if is_dots_or_blank and has_sign and not has_written_zero:
                 lines.append(dots.DOTS)
             elif (line := dots.filled(cells, "…", "κ″", usual)) is not None:
                 lines.append(t.Matrix(*line, name="row"))
@@ -303,12 +330,13 @@ class Resolver(Clues):
         return _joined(t.Matrix, dots.filled(lines, "…"))
 
     def _scripted(self, node: Node) -> Term | None:
-        if isinstance(node, s.Sub) and self._indicates(*node.args):
-            return probability.event(node.args[1], self)
+        """Read a name, or anything that has a mark, a script or a postfix sign."""
+        if isinstance(node, s.Sub) and self._indicates(node.base, node.script):
+            return probability.event(node.script, self)
         if (symbol := self.symbol(node)) is not None:
             return self._named(symbol)
-        base = node.args[0]
-        if isinstance(node, s.Sub) and queries.is_size(node.args[1]):
+        base, *_ = node.args
+        if isinstance(node, s.Sub) and queries.is_size(node.script):
             return self.term(base)
         if (split := self._split_product(node)) is not None:
             return t.Times(*map(self.term, split))
@@ -317,9 +345,9 @@ class Resolver(Clues):
                 return t.Quotient(self.term(base), t.whole(100), name="%")
             case s.Postfix():
                 return t.builtin(_POSTFIXES[node.text], self.term(base))
-            case s.Sub((s.Bracket(text="‖‖"), order)):
+            case s.Sub((s.Bracket(text="‖‖") as bars, order)):
                 kind = order.text if order.text in ("1", "2", "F", "∞") else None
-                return t.builtin(f"norm {kind}", self.term(base.args[0])) if kind else None
+                return t.builtin(f"norm {kind}", self.term(bars.inner)) if kind else None
             case Node((s.Bracket((s.Terms(),)), s.Sign(text="+"))) if not self._may_invert():
                 return t.builtin("max", self.term(base), t.ZERO)
             case s.Sub((s.Bracket((inner,)), s.RelationChain() as below)):
@@ -329,9 +357,8 @@ class Resolver(Clues):
             ):
                 return t.builtin("entry", self.term(inner), *indices)
             case s.Sub((_, below)):
-                whole = self.symbol(
-                    s.Sub(s.Word(text=(name := self.fresh(base)).stem.letter), below)
-                )
+                name = self.fresh(base)
+                whole = self.symbol(s.Sub(s.Word(text=name.stem.letter), below))
                 assert whole
                 indices = (*name.args, *whole.args)
                 return Sym(*indices, stem=whole.stem._replace(arity=len(indices)))
@@ -340,21 +367,20 @@ class Resolver(Clues):
         return None
 
     def _entry(self, array: Node, below: Node) -> Sequence[Term]:
-        """The indices of (AB)_{ij} or (Ax)_i. But (AB)_i may be a row or a block."""
+        """Return the indices of (AB)_{ij} or (Ax)_i. Return none for (AB)_i: it may be a row."""
         names = [queries.core(factor).text for factor in array.args]
         is_vector = type(array) is s.Juxtaposed and names[0].isupper() and names[-1].islower()
         entry = self.symbol(s.Sub(s.Letter(text="A"), below))
-        is_entry = entry and len(entry.args) == 2 - is_vector and not entry.stem.below
-        is_free = queries.letters(below) and queries.letters(below).isdisjoint(
-            queries.letters(array)
-        )
+        index_count = 1 if is_vector else 2
+        is_entry = entry and len(entry.args) == index_count and not entry.stem.below
+        indices = queries.letters(below)
+        is_free = indices and indices.isdisjoint(queries.letters(array))
         return entry.args if entry and is_entry and is_free else ()
 
     def in_factors(self, node: Node) -> Node:
-        """With each name that stands before a bracket, and is not called, as a factor."""
-        node = (
-            s.Juxtaposed(*split, span=node.span) if (split := self._split_product(node)) else node
-        )
+        """Rewrite each name that stands before a bracket, and is not called, as a factor."""
+        if split := self._split_product(node):
+            node = s.Juxtaposed(*split, span=node.span)
         args = [self.in_factors(arg) for arg in node.args]
         if isinstance(node, s.Juxtaposed):
             args = [
@@ -363,20 +389,20 @@ class Resolver(Clues):
         return node if self.symbol(node) else node.having(*args)
 
     def _split_product(self, node: Node) -> tuple[Node, Node] | None:
-        """In `c[F]_a^b` and `n(n - 1)!` the scripts belong to the bracket alone."""
+        """Split `c[F]_a^b` or `n(n - 1)!` in two factors. The bracket keeps the scripts."""
         if isinstance(node, s.Applied):
-            return None if self.is_call(node) else (node.args[0], node.args[1])
+            return None if self.is_call(node) else (node.name, node.bracket)
         if not isinstance(node, s.Sub | s.Sup | s.Postfix):
             return None
-        inner = self._split_product(node.args[0])
-        return inner and (
-            inner[0],
-            type(node)(
-                inner[1], *node.args[1:], text=node.text, span=(inner[1].span[0], node.span[1])
-            ),
-        )
+        base, *scripts = node.args
+        if (split := self._split_product(base)) is None:
+            return None
+        factor, bracket = split
+        span = (bracket.span[0], node.span[1])
+        return factor, type(node)(bracket, *scripts, text=node.text, span=span)
 
     def _named(self, symbol: Sym) -> Term:
+        """Return the usual meaning of a symbol such as π, δ_ij or x̄, or else the symbol."""
         stem = symbol.stem
         if stem == t.Stem(stem.letter) and stem.letter in ("π", "e"):
             if self._is_constant(stem.letter):
@@ -392,20 +418,21 @@ class Resolver(Clues):
         return symbol
 
     def _raised(self, base: Node, above: Node) -> Term | None:
-        if isinstance(base, s.Sub) and isinstance(base.args[0], s.Bracket):
-            limits = not isinstance(above, s.Sign) or above.text == "∞"
-            limits &= base.args[0].text in ("[]", "{}", "||") and not self.transposes(base, above)
-            if limits and (
-                found := binders.evaluated(base.args[0].args[0], base.args[1], above, self)
-            ):
+        """Read a superscript as an upper limit, a transpose, a pseudoinverse or a power."""
+        if isinstance(base, s.Sub) and isinstance(base.base, s.Bracket):
+            bracket, below = base.base, base.script
+            is_value = not isinstance(above, s.Sign) or above.text == "∞"
+            takes_limits = bracket.text in ("[]", "{}", "||") and not self.transposes(base, above)
+            has_limits = is_value and takes_limits
+            if has_limits and (found := binders.evaluated(bracket.inner, below, above, self)):
                 return found
         if self.transposes(base, above):
             inner = self.term(base)
             return inner if inner.name == "tuple" else t.builtin("transpose", inner)
         if (
             isinstance(above, s.Signed)
-            and above.args[0].text in ("T", "⊤")
-            and self.transposes(base, above.args[0])
+            and above.operand.text in ("T", "⊤")
+            and self.transposes(base, above.operand)
         ):
             return t.Power(t.builtin("transpose", self.term(base)), t.MINUS_ONE)
         if isinstance(above, s.Sign) and above.text != "∞":
@@ -416,9 +443,10 @@ class Resolver(Clues):
 
 
 def _increment(name: Node) -> Node:
-    """Δx is one symbol, with the scripts and arguments of x."""
+    """Return Δx as one name, with the scripts and arguments of x."""
     if isinstance(name, s.Sub | s.Sup | s.Applied):
-        return name.having(_increment(name.args[0]), *name.args[1:])
+        base, attached = name.args
+        return name.having(_increment(base), attached)
     return s.Word(text=f"Δ{as_written(name)}")
 
 

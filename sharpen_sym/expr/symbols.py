@@ -1,4 +1,12 @@
-"""Letters with their marks and scripts as symbols, by how the whole document uses them."""
+"""Read a letter with its marks and scripts as one symbol.
+
+For example, `x̂_i` becomes `Sym(i, stem=Stem("x", marks=("hat",), arity=1))`. Whether a script is
+an index, a label or a power depends on the whole document. `survey` records how the document uses
+its letters in a `Usage`, and `SymbolResolver` consults that for each statement.
+
+To record a new fact, add a field to `Usage` and a case to `_note`. To read a new kind of
+superscript as part of a name, change `SymbolResolver._is_label`.
+"""
 
 import re
 from abc import ABC, abstractmethod
@@ -19,7 +27,7 @@ from sharpen_sym.syntax.tree import Node
 
 
 def data_in(tree: Node, usage: "Usage") -> dict[str, tuple[str, ...]]:
-    """The letters that have only running indices for a subscript, each with its longest."""
+    """Map each letter whose subscript is all running indices to its longest such subscript."""
     found: dict[str, tuple[str, ...]] = {}
     for node in tree.walk():
         if isinstance(node, s.Sub) and not any(part.text == "bar" for part in node.walk()):
@@ -36,6 +44,8 @@ def data_in(tree: Node, usage: "Usage") -> dict[str, tuple[str, ...]]:
 
 @dataclass
 class Usage:
+    """Records how a whole document uses its letters."""
+
     words: str  # all the prose, in lower case
     indices: set[str] = field(default_factory=lambda: set(conventions.USUALLY_INDICES))
     ranges: dict[str, tuple[Node, Node]] = field(default_factory=dict)  # of each index, at first
@@ -56,15 +66,16 @@ class Usage:
     _says: dict[str, bool] = field(default_factory=dict)
 
     def says(self, pattern: str) -> bool:
+        """Whether the document's prose matches the regular expression."""
         if pattern not in self._says:
             self._says[pattern] = bool(re.search(pattern, self.words))
         return self._says[pattern]
 
 
 def survey(trees: Sequence[Node], words: str, introduced: Iterable[Node]) -> Usage:
-    """`introduced` are the names that the prose gives a meaning of its own."""
+    """Record how a document uses its letters. `introduced` are the names its prose defines."""
     usage = Usage(words.lower())
-    usage.own = {core(n.args[0] if isinstance(n, s.Applied) else n).text for n in introduced}
+    usage.own = {core(n.name if isinstance(n, s.Applied) else n).text for n in introduced}
     for tree in trees:
         for node in tree.walk():
             _note(node, usage)
@@ -72,7 +83,7 @@ def survey(trees: Sequence[Node], words: str, introduced: Iterable[Node]) -> Usa
             _note_defined(tree.sides[0], tree.sides[1], usage)
     nodes = [node for tree in trees for node in tree.walk()]
     deltas = (
-        type(node) is s.Juxtaposed and is_name(after.args[0] if type(after) is s.Applied else after)
+        type(node) is s.Juxtaposed and is_name(after.name if type(after) is s.Applied else after)
         for node in nodes
         for each, after in zip(node.args, (*node.args[1:], s.Empty()), strict=False)
         if each.text == "Δ"
@@ -88,7 +99,7 @@ def survey(trees: Sequence[Node], words: str, introduced: Iterable[Node]) -> Usa
 
 
 def lone_usage(trees: Sequence[Node], words: str, introduced: Iterable[Node]) -> Usage:
-    """The usage of one claim. Its `words` stand in for the prose that gives Φ or ψ a meaning."""
+    """Record the usage of one claim. Its `words` replace the prose that defines Φ or ψ."""
     usage = survey(trees, words, introduced)
     usage.is_lone = True
     usage.labelled.clear()
@@ -96,21 +107,14 @@ def lone_usage(trees: Sequence[Node], words: str, introduced: Iterable[Node]) ->
 
 
 def _note(node: Node, usage: Usage) -> None:
+    """Record in `usage` what one node shows about its letters."""
     if isinstance(node, s.Sub):
-        usage.uses[node.args[0]] += 1
+        usage.uses[node.base] += 1
     match node:
         case s.Sup((base, s.Sign() as above)) if core(base).text == "I":
             usage.labelled.add(("I", above))
-        case s.Big((below, above, body)) if node.text in "∑∏":
-            first = below.args[0] if isinstance(below, s.RelationChain) else below
-            usage.indices |= letters(first) & subscripts(body)
-            if (
-                isinstance(below, s.RelationChain)
-                and below.signs == ("=",)
-                and type(above) is not s.Empty
-            ):
-                usage.ranges.setdefault(first.text, (below.args[2], above))
-                usage.indices |= {above.text} if isinstance(above, s.Letter) else set()
+        case s.Big() if node.text in "∑∏":
+            _note_range(node, usage)
         case s.RelationChain((index, _, listed)) if isinstance(listed, s.Listed):
             values = listed.args
             if any(value.text == "…" for value in values[:-1]) and type(values[0]) is s.Number:
@@ -134,15 +138,30 @@ def _note(node: Node, usage: Usage) -> None:
             plain = is_name(inner) and not isinstance(inner, s.Sup)
             if plain or isinstance(inner, s.Listed | s.Given):
                 usage.functions.add(core(head).text)
-        case s.Sup((base, exponent)) if exponent.text in ("T", "⊤", "′", *"t" * usage.t_transposes):
+        case s.Sup((base, exponent)) if exponent.text in ("T", "⊤", "′"):
+            usage.transposed.add(core(base).text)
+        case s.Sup((base, exponent)) if exponent.text == "t" and usage.t_transposes:
             usage.transposed.add(core(base).text)
         case s.Sup((s.Bracket((s.Juxtaposed((s.Sup((first, top)), *_, last)),)), s.Signed())):
             if first == last and core(first).text.isupper() and top.text in ("T", "⊤", "′"):
                 usage.oblong.add(core(first).text)
 
 
+def _note_range(big: s.Big, usage: Usage) -> None:
+    """Record the index of a sum or product, and its range if both ends are written."""
+    below, above, body = big.args
+    index = below.sides[0] if isinstance(below, s.RelationChain) else below
+    usage.indices |= letters(index) & subscripts(body)
+    if isinstance(below, s.RelationChain) and below.signs == ("=",) and type(above) is not s.Empty:
+        _, start = below.sides
+        usage.ranges.setdefault(index.text, (start, above))
+        if isinstance(above, s.Letter):
+            usage.indices.add(above.text)
+
+
 def _note_defined(left: Node, right: Node, usage: Usage) -> None:
-    match left.args[0] if isinstance(left, s.Applied) else left:
+    """Record in `usage` what the definition `left = right` shows about its letters."""
+    match left.name if isinstance(left, s.Applied) else left:
         case s.Letter(text="π" | "e") if letters(right) and not any(
             isinstance(part, s.Big) for part in right.walk()
         ):
@@ -160,7 +179,7 @@ def _note_defined(left: Node, right: Node, usage: Usage) -> None:
 
 
 class SymbolResolver(ABC):
-    """The symbols of one statement. A prime, a T or a 0 may mean several things in a document."""
+    """Reads the symbols of one statement, where a prime, a T or a 0 may mean several things."""
 
     reads_probability = True  # or else E[X] and p(x | y) are calls like any other
 
@@ -170,28 +189,28 @@ class SymbolResolver(ABC):
         nodes = list(tree.walk())
         self.primes_transpose = any(_shows_transposing(node, arrays, usage) for node in nodes)
         self.raised = {
-            node.args[0]
+            node.base
             for node in nodes
             if isinstance(node, s.Sup)
-            and node.args[1].text not in ("0", "1", "′")
-            and (isinstance(node.args[1], s.Number) or not isinstance(node.args[0], s.Sub))
+            and node.script.text not in ("0", "1", "′")
+            and (isinstance(node.script, s.Number) or not isinstance(node.base, s.Sub))
         }
 
     @abstractmethod
     def term(self, node: Node) -> Term:
-        """What the node means. It never fails: what is not understood is a `Opaque`."""
+        """Return what the node means. What is not understood becomes an `Opaque`."""
 
     @abstractmethod
     def is_call(self, node: s.Applied) -> bool:
-        """Tell `f(x)` from `p(1 - p)`."""
+        """Whether the node is a call such as `f(x)`, and not a product such as `p(1 - p)`."""
 
     def opaque(self, node: Node) -> Term:
-        """It depends on the letters in it, so that it varies in a sum or an integral."""
+        """Return an `Opaque` that depends on the node's letters, so that it varies in a sum."""
         text = as_written(node)
         return Opaque(*map(letter, sorted(queries.letters(node))), name=text, stem=Stem(text))
 
     def fresh(self, node: Node) -> Sym:
-        """A symbol for a whole expression, such as the one under a long bar."""
+        """Make one symbol for a whole expression, such as the one under a long bar."""
         indices = sorted(queries.subscripts(node) & self.usage.indices)
         return Sym(*map(letter, indices), stem=Stem(as_written(node), arity=len(indices)))
 
@@ -209,7 +228,7 @@ class SymbolResolver(ABC):
         return any(variable in index.walk() for each in symbols(body) for index in each.args)
 
     def at_end(self, variable: Term, body: Term, end: Term, side: str) -> Term:
-        """The value at one end of [F]_a^b. It is a limit, for F may have no value just there."""
+        """Return the value at one end of [F]_a^b as a limit, since F may be undefined there."""
         return Substituted(variable, body, end, name=side)
 
     def compares_variables(self, equation: Node) -> bool:
@@ -220,6 +239,7 @@ class SymbolResolver(ABC):
         )
 
     def transposes(self, base: Node, above: Node) -> bool:
+        """Whether the superscript `above` transposes the base."""
         if isinstance(above, s.Letter) and above.text in "Tt":
             if self.usage.t_is_a_label and isinstance(base, s.Sub):
                 return False
@@ -228,38 +248,38 @@ class SymbolResolver(ABC):
             plain = above.text in self.standing or above.text == "t" or base.text == "e"
             if base.text == "e" and "e" in self.usage.own and above.text == "T":
                 return True
-            return not isinstance(base, s.Number) and (
-                not plain or (above.text == "T" and any(map(is_bold, base.walk())))
-            )
+            if isinstance(base, s.Number):
+                return False
+            return not plain or (above.text == "T" and any(map(is_bold, base.walk())))
         return above.text == "⊤" or (above.text == "′" and self.primes_transpose)
 
     def _has_own_t(self) -> bool:
-        """Other than as a whole superscript."""
+        """Whether the statement uses t anywhere other than as a whole superscript."""
         places = (
             (type(n), k) for n in self.tree.walk() for k, x in enumerate(n.args) if x.text == "t"
         )
         return any(place != (s.Sup, 1) for place in places)
 
     def symbol(self, node: Node) -> Sym | None:
-        """The symbol that all of the node spells, if it does."""
+        """Return the symbol that the whole node spells, or None if it is not one symbol."""
         if isinstance(node, s.Letter | s.Word):
             return Sym(stem=Stem(node.text))
         if not isinstance(node, s.Marked | s.Sub | s.Sup):
             return None
-        base = node.args[0]
+        base = node.inner if isinstance(node, s.Marked) else node.base
         if isinstance(node, s.Marked):
             inner = self.symbol(base) or self.fresh(base)
             marks = tuple(sorted({*inner.stem.marks, node.text}))
             return Sym(*inner.args, stem=inner.stem._replace(marks=marks))
         if (named := self.symbol(base)) is None:
             return None
-        script = node.args[1]
+        script = node.script
         if isinstance(node, s.Sub) and queries.is_size(script) and queries.is_name(base):
             return named
         if isinstance(node, s.Sup):
             if not self._is_label(base, script):
                 return None
-            script = script.args[0] if isinstance(script, s.Bracket) else script
+            script = script.inner if isinstance(script, s.Bracket) else script
         indices, label = self._split(script)
         stem = named.stem._replace(arity=len(named.args) + len(indices))
         if isinstance(node, s.Sub):
@@ -270,12 +290,12 @@ class SymbolResolver(ABC):
         return Sym(*named.args, *indices, stem=stem)
 
     def _is_label(self, base: Node, above: Node) -> bool:
+        """Whether the superscript is part of the name, and not a power or a transpose."""
         name = core(base).text
         if self.transposes(base, above) or (base.text == "e" and isinstance(base, s.Letter)):
             return False
-        if isinstance(above, s.Word) or (
-            above.text == "T" and isinstance(base, s.Sub) and self.usage.t_is_a_label
-        ):
+        is_t_label = above.text == "T" and isinstance(base, s.Sub) and self.usage.t_is_a_label
+        if isinstance(above, s.Word) or is_t_label:
             return True
         if isinstance(above, s.Sign):
             is_inverse = (
@@ -286,13 +306,12 @@ class SymbolResolver(ABC):
             )
             return above.text != "∞" and not is_inverse
         if isinstance(above, s.Bracket) and above.text in ("()", "[]"):
-            inner = above.args[0]
+            inner = above.inner
             counts = queries.letters(inner) <= self.usage.indices and not any(
                 isinstance(part, s.Fraction | s.Juxtaposed) for part in inner.walk()
             )
-            return isinstance(inner, s.Letter | s.Word | s.Number | s.Listed) or (
-                counts and not isinstance(inner, s.Signed)
-            )
+            is_simple = isinstance(inner, s.Letter | s.Word | s.Number | s.Listed)
+            return is_simple or (counts and not isinstance(inner, s.Signed))
         if isinstance(above, s.Number):
             return above.text in ("0", "1") and base not in self.raised and not self._counts(above)
         if name in self.usage.iterated and queries.letters(above) <= self.usage.indices:
@@ -303,14 +322,14 @@ class SymbolResolver(ABC):
         """Whether this 0 or 1 stands among other powers, as in p⁰(1 - p)³."""
         return any(
             isinstance(node, s.Sup)
-            and isinstance(node.args[0], s.Bracket | s.Applied)
-            and isinstance(node.args[1], s.Number)
-            and node.args[1].text != "2"
+            and isinstance(node.base, s.Bracket | s.Applied)
+            and isinstance(node.script, s.Number)
+            and node.script.text != "2"
             for node in self.tree.walk()
         )
 
     def _split(self, script: Node) -> tuple[list[Term], str]:
-        """The indices of a script, and the rest of it as text."""
+        """Return the indices of a script, and the rest of it as text."""
         indices: list[Term] = []
         label = ""
         for item in queries.items(script):
@@ -325,16 +344,21 @@ class SymbolResolver(ABC):
                     indices += [Const(name=digit) for digit in digits]
                 elif self._is_index(piece):
                     index = self.index(piece)
-                    label += as_written(piece) * index.has(Opaque)
-                    indices += [index] * (not index.has(Opaque))
+                    if index.has(Opaque):
+                        label += as_written(piece)
+                    else:
+                        indices.append(index)
                 else:
-                    # The means y_{i·} and y_{·i} differ.
-                    label += "·" * (len(indices) if piece.text == "·" else 0) + as_written(piece)
+                    if piece.text == "·":  # The means y_{i·} and y_{·i} differ.
+                        label += "·" * len(indices)
+                    label += as_written(piece)
         return indices, label
 
     def index(self, node: Node) -> Term:
-        if is_primed(node) and isinstance(inner := self.index(node.args[0]), Sym):
-            return Sym(*inner.args, stem=inner.stem._replace(above=inner.stem.above + "′"))
+        if is_primed(node):
+            base, _ = node.args
+            if isinstance(inner := self.index(base), Sym):
+                return Sym(*inner.args, stem=inner.stem._replace(above=inner.stem.above + "′"))
         return self.term(node)
 
     def _is_index(self, node: Node) -> bool:
@@ -342,7 +366,8 @@ class SymbolResolver(ABC):
             plain = (s.Terms, s.Signed, s.Letter, s.Number)
             return all(isinstance(part, plain) and "." not in part.text for part in node.walk())
         if isinstance(node, s.Sub) or is_primed(node):
-            return self._is_index(node.args[0])
+            base, _ = node.args
+            return self._is_index(base)
         return isinstance(node, s.Letter) and node.text in self.usage.indices
 
 
@@ -354,17 +379,15 @@ def _shows_transposing(node: Node, arrays: frozenset[str], usage: Usage) -> bool
 
     if not isinstance(node, s.Juxtaposed | s.Infix):
         return (
-            is_primed(node)
-            and isinstance(node.args[0], s.Bracket)
+            isinstance(node, s.Sup)
+            and is_primed(node)
+            and isinstance(node.base, s.Bracket)
             and any(is_array(part) or isinstance(part, s.Grid) for part in node.walk())
         )
     for first, second in zip(node.args, node.args[1:], strict=False):
         for primed, other in ((first, second), (second, first)):
-            primed = (
-                primed.args[0]
-                if isinstance(primed, s.Applied) and is_array(primed.args[0])
-                else primed
-            )
+            if isinstance(primed, s.Applied) and is_array(primed.name):
+                primed = primed.name
             if not is_primed(primed):
                 continue
             name, beside = core(primed), core(other)

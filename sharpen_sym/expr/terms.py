@@ -1,4 +1,11 @@
-"""What a formula means, once its notation is settled. Equal terms are one object."""
+"""Define terms, the trees that say what a formula means. Equal terms are one object.
+
+For example, `x^2 + 1` is `Plus(Power(x, 2), 1)`. `resolver.py` builds terms from the syntax trees
+of `syntax/tree.py`, which only say how a formula is written.
+
+To add a kind of term, subclass `Term`, or `Binder` if it binds a variable, and name its args with
+`Child`. A function needs no class of its own: use `builtin(name, ...)`.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -37,7 +44,10 @@ class Stem(NamedTuple):
             ("_", ",".join(filter(None, (self.below, *indices)))),
             ("^", self.above),
         ):
-            text += f"{sign}{{{script}}}" if script[1:] else f"{sign}{script}" * bool(script)
+            if len(script) > 1:
+                text += f"{sign}{{{script}}}"
+            elif script:
+                text += f"{sign}{script}"
         return text
 
 
@@ -73,14 +83,14 @@ class Term:
 
     @property
     def operand(self) -> "Term":
-        """The first arg, as of a `Builtin` that was recognised by its name."""
+        """Return the first arg, such as that of a `Builtin` that was recognised by its name."""
         return self.args[0]
 
     def having(self, *args: "Term") -> Self:
         return type(self)(*args, name=self.name, stem=self.stem)
 
     def walk(self) -> Iterator["Term"]:
-        """Itself and each distinct part, parents first."""
+        """Yield this term and each distinct part of it, parents first."""
         if self._parts is None:
             self._parts = tuple(dict.fromkeys(chain.from_iterable(map(Term.walk, self.args))))
         return iter((self, *self._parts))
@@ -89,17 +99,17 @@ class Term:
         return any(map(isinstance, self.walk(), repeat(kinds)))
 
     def rewritten(self, change: Callable[["Term"], "Term"]) -> "Term":
-        """With `change` applied to every part, leaves first."""
+        """Return the term with `change` applied to every part, leaves first."""
         args = tuple(arg.rewritten(change) for arg in self.args)
         return change(self if args == self.args else self.having(*args))
 
     def replaced(self, values: Mapping["Term", "Term"]) -> "Term":
-        """With free occurrences replaced."""
+        """Return the term with each free occurrence of a key replaced by its value."""
         if self in values:
             return values[self]
         if isinstance(self, Binder) and self.variable in values:
             inner = {old: new for old, new in values.items() if old is not self.variable}
-            ends = (end.replaced(values) for end in self.args[2:])
+            ends = (end.replaced(values) for end in self.limits)
             return self.having(self.variable, self.body.replaced(inner), *ends)
         return self.having(*(arg.replaced(values) for arg in self.args)) if self.args else self
 
@@ -163,7 +173,7 @@ class Binder(Term):
 
     @property
     def limits(self) -> tuple[Term, ...]:
-        """Its other args, which lie outside the reach of the variable."""
+        """Return the args after the body. The variable is not bound in them."""
         return self.args[2:]
 
 
@@ -272,7 +282,7 @@ class Pdf(Term):
 
 
 def _as_index(term: Term) -> str:
-    """Such as t-1 or 2k."""
+    """Write the term compactly for a subscript, such as t-1 or 2k."""
     if isinstance(term, Plus):
         return "+".join(map(_as_index, term.args)).replace("+-", "-")
     if isinstance(term, Times):
@@ -298,7 +308,7 @@ ARGUMENT = letter("ξ′")  # in which f′ and ∇f are taken
 
 
 def is_supplied(term: Term) -> bool:
-    """Whether it has a letter of ours, such as the index of the sum behind ȳ or behind dots."""
+    """Whether it has a letter that the resolver added, such as the index of the sum for ȳ."""
     letters = (part.stem.letter for part in term.walk())
     return any(letter in ("κ′", "ξ′", "constant") or letter.endswith("″") for letter in letters)
 
@@ -312,8 +322,8 @@ def minus(left: Term, right: Term) -> Term:
 
 
 def unsquared(term: Term) -> Term:
-    """The σ of σ², which authors treat as a name."""
-    return term.args[0] if isinstance(term, Power) and term.args[1] is TWO else term
+    """Return the σ of σ², which authors treat as a name. Return any other term unchanged."""
+    return term.base if isinstance(term, Power) and term.exponent is TWO else term
 
 
 def is_norm(term: Term) -> bool:
@@ -326,9 +336,11 @@ def builtin(name: str, *args: Term) -> Term:
 
 
 def factors(term: Term) -> Iterator[Term]:
-    """Those of a product or a numerator, at any depth."""
-    if isinstance(term, Times | Quotient):
-        for arg in term.args[: 1 if isinstance(term, Quotient) else None]:
+    """Yield the factors of a product or a numerator, at any depth."""
+    if isinstance(term, Quotient):
+        yield from factors(term.top)
+    elif isinstance(term, Times):
+        for arg in term.args:
             yield from factors(arg)
     else:
         yield term
@@ -340,16 +352,20 @@ def symbols(term: Term) -> Iterator[Sym]:
 
 @lru_cache(maxsize=20_000)
 def free(term: Term) -> Mapping[Term, None]:
-    """The symbols and blobs that no sum or integral binds, in their order."""
+    """Return the symbols and `Opaque` terms that no sum or integral binds, in their order."""
     if isinstance(term, Binder):
         found = dict(free(term.body))
         found.pop(term.variable, None)
-        parts = term.args[2:]
-    elif isinstance(term, Slot | Customary):
-        found, parts = {}, term.args[1:]
+        parts = term.limits
+    elif isinstance(term, Slot):
+        found, parts = {}, (term.value,)
+    elif isinstance(term, Customary):
+        found, parts = {}, (term.meaning,)
+    elif isinstance(term, Density):
+        found, parts = {}, (term.outcome, term.given)
     else:
         found = {term: None} if isinstance(term, Sym | Opaque) else {}
-        parts = term.args[isinstance(term, Density) :]
+        parts = term.args
     for part in parts:
         found |= free(part)
     return found
@@ -357,15 +373,15 @@ def free(term: Term) -> Mapping[Term, None]:
 
 @lru_cache(maxsize=10_000)
 def as_variable(symbol: Term) -> Term:
-    """The random variable of which this is a value: X, x, x′, x̂ and x* are all of x."""
+    """Return the random variable of which this is a value: x for each of X, x, x′, x̂ and x*."""
     stem = symbol.stem.without("hat", "tilde")._replace(above="")
     return Sym(*symbol.args, stem=stem._replace(letter=stem.letter.lower()))
 
 
 def fixed_args(part: Term) -> Sequence[Term]:
-    """Indices, bounds and the names of functions: none is random, or an unknown."""
+    """Return the args that are never random or unknown: indices, bounds and function names."""
     if isinstance(part, Ranged):
-        return (part.variable, *part.args[2:])
+        return (part.variable, *part.limits)
     if isinstance(part, Call | Density | Customary):
         return [arg for arg in part.args[:1] if isinstance(arg, Sym)]
     return part.args if isinstance(part, Sym) else ()

@@ -1,4 +1,10 @@
-"""Questions about a syntax tree that need no knowledge of what it means."""
+"""Answer questions about a syntax tree that need no knowledge of what it means.
+
+For example, for the tree of `x̂_i^2`, `core` returns the letter x and `subscripts` returns {"i"}.
+
+Add a function here if it needs only the tree. One that depends on the rest of the document belongs
+in `expr/symbols.py`.
+"""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -8,9 +14,9 @@ from sharpen_sym.syntax.tree import Big, Letter, Marked, Node, RelationChain, Su
 
 
 def core(node: Node) -> Node:
-    """The letter or word under all its marks and scripts."""
+    """Return the letter or word under all the node's marks and scripts."""
     while isinstance(node, s.Marked | s.Sub | s.Sup):
-        node = node.args[0]
+        node = node.inner if isinstance(node, s.Marked) else node.base
     return node
 
 
@@ -20,28 +26,34 @@ def is_name(node: Node) -> bool:
 
 def is_bold(node: Node) -> bool:
     while isinstance(node, s.Marked | s.Sub | s.Sup) and node.text != "bold":
-        node = node.args[0]
+        node = node.inner if isinstance(node, s.Marked) else node.base
     return node.text == "bold"
 
 
 def is_primed(node: Node) -> bool:
-    return isinstance(node, s.Sup) and node.args[1].text == "′"
+    return isinstance(node, s.Sup) and node.script.text == "′"
 
 
 def is_size(node: Node) -> bool:
-    """As the subscript of X_{n × p} is."""
+    """Whether the node is the size of a matrix, like the subscript of X_{n × p}."""
     return isinstance(node, s.Infix) and node.text == "×" and len(node.args) == 2
 
 
+def in_bracket(call: s.Applied) -> Node:
+    """Return what stands in the bracket of the call."""
+    # Not `.inner`: the search for a fix may put another kind of node in place of the bracket.
+    return call.bracket.args[0]
+
+
 def items(node: Node) -> list[Node]:
-    """The items of a list, whatever separates them."""
+    """Return the items of a list, whatever separates them."""
     if isinstance(node, s.Listed | s.Given):
         return [item for arg in node.args for item in items(arg)]
     return [] if isinstance(node, s.Empty) else [node]
 
 
 def split_given(inner: Node) -> tuple[list[Node], list[Node]]:
-    """What stands before the bar or the semicolon, and what stands after."""
+    """Return the items before the bar or the semicolon, and the items after it."""
     if isinstance(inner, s.Given) or (isinstance(inner, s.Listed) and inner.text == ";"):
         first, *rest = inner.args
         left, more = split_given(first)
@@ -54,32 +66,34 @@ def letters(node: Node) -> set[str]:
 
 
 def respelled(node: Node, spellings: Mapping[str, str]) -> Node:
-    """With each of these letters replaced by another."""
+    """Return the node with each letter in `spellings` replaced by its new spelling."""
     if isinstance(node, s.Letter):
         return s.Letter(text=spellings.get(node.text, node.text), span=node.span)
     return node.having(*(respelled(arg, spellings) for arg in node.args))
 
 
 def subscripts(node: Node) -> set[str]:
-    """The letters in its subscripts, and in superscripts such as (i)."""
-    scripts = (
-        part.args[1]
-        for part in node.walk()
-        if isinstance(part, s.Sub)
-        or (isinstance(part, s.Sup) and isinstance(part.args[1], s.Bracket) and is_name(part))
-    )
-    return set().union(*map(letters, scripts))
+    """Return the letters in the node's subscripts, and in superscripts such as (i)."""
+    found: set[str] = set()
+    for part in node.walk():
+        if isinstance(part, s.Sub | s.Sup):
+            is_bracketed = isinstance(part.script, s.Bracket)
+            if isinstance(part, s.Sub) or (is_bracketed and is_name(part)):
+                found |= letters(part.script)
+    return found
 
 
 def standing(node: Node) -> Iterator[Node]:
-    """The letters that stand for values: not those that are called, or in a subscript."""
+    """Yield the letters that stand for values: not those that are called, or in a subscript."""
     if isinstance(node, s.Letter | s.Word):
         yield node
-    elif isinstance(node, s.Sup) and node.args[1].text == "T":
-        yield from standing(node.args[0])
+    elif isinstance(node, s.Sub) or (isinstance(node, s.Sup) and node.script.text == "T"):
+        yield from standing(node.base)
+    elif isinstance(node, s.Applied | s.Operation):
+        _, operand = node.args
+        yield from standing(operand)
     else:
-        called = isinstance(node, s.Applied | s.Operation)
-        for arg in node.args[called : 1 if isinstance(node, s.Sub) else None]:
+        for arg in node.args:
             yield from standing(arg)
 
 
