@@ -124,7 +124,8 @@ class Piece:
             falls = masses[-1] <= masses[-2] or (reach > _ALWAYS_SCANNED and value.contains(0))
             fading = masses[-1] < self.negligible and falls
             is_zero = masses[-1].is_zero()  # as beyond a jump, which says nothing of the rest
-            if (fading or is_zero) and reach > _ALWAYS_SCANNED:
+            is_settled = fading or is_zero or (self.costly and _keeps_growing(masses))
+            if is_settled and reach > _ALWAYS_SCANNED:
                 break
             if fading and not is_zero and self.costly and reach > 8:
                 break
