@@ -1,4 +1,12 @@
-"""Special functions: the gamma, beta, error, Bessel and hypergeometric families."""
+"""List the special functions: the gamma, beta, error, Bessel and hypergeometric families.
+
+Each function is one `Row` in `ROWS`. For example, the row of `sp.factorial` gives its typed name,
+its value with error bounds (`arb.fac`), its LaTeX, where it is defined, its exact value, and its
+expansion Γ(n + 1) for export.
+
+To add a function, add a row; `row.py` describes the fields. Helpers on `sp.Expr` are expansions,
+helpers on `fmpq` give exact values, and helpers on `arb` give values with error bounds.
+"""
 
 import sympy as sp
 from flint import acb, arb, fmpq, fmpz
@@ -21,27 +29,23 @@ from sharpen_sym.catalog.row import (
 from sharpen_sym.symbolic import written
 
 
-def _whole_of_expansions(x: sp.Expr) -> sp.Basic:
-    return sp.Eq(x, sp.floor(x, evaluate=False), evaluate=False)
-
-
 def _cases(*cases: tuple[sp.Expr, sp.Basic | bool]) -> sp.Expr:
     return sp.Piecewise(*cases, evaluate=False)
 
 
 def _is_pole(x: sp.Expr) -> sp.Basic:
-    return sp.And(x <= 0, _whole_of_expansions(x))
+    return sp.And(x <= 0, row.integer(x))
 
 
 def rising(x: sp.Expr, k: sp.Expr) -> sp.Expr:
-    """Γ(x + k)/Γ(x). Below 0 it is reflected, which takes both away from their poles."""
+    """Return Γ(x + k)/Γ(x). For x ≤ 0 and a whole k, reflection avoids the poles of Γ."""
     return _cases(
         (sp.gamma(x + k) / sp.gamma(x), x > 0),
         (
             (-1) ** k * sp.gamma(1 - x) / sp.gamma(1 - x - k),
-            sp.And(_whole_of_expansions(k), x + k < 1),
+            sp.And(row.integer(k), x + k < 1),
         ),
-        (sp.S.Zero, _whole_of_expansions(x)),
+        (sp.S.Zero, row.integer(x)),
         (sp.gamma(x + k) / sp.gamma(x), True),
     )
 
@@ -53,7 +57,7 @@ def binomial(n: sp.Expr, k: sp.Expr) -> sp.Expr:
 
 
 def polygamma(order: sp.Expr, x: sp.Expr) -> sp.Expr:
-    """For a whole order. Below 0, the terms of the series fall on both sides of a pole."""
+    """Expand polygamma of a whole order. For x < 0, the series is split where its base passes 0."""
     if order == 0:
         return sp.digamma(x, evaluate=False)
     s, sign, below = order + 1, (-1) ** (order + 1), sp.floor(x, evaluate=False)
@@ -73,16 +77,17 @@ def besseli(order: sp.Expr, x: sp.Expr) -> sp.Expr:
     rise = sp.exp(sp.Abs(x, evaluate=False))
     reflected = 2 / sp.pi * sp.sin(sp.pi * order) * besselk(order, x)
     return _cases(
-        (rise * scaled.ive(order, x), sp.Or(order > -1, _whole_of_expansions(order))),
+        (rise * scaled.ive(order, x), sp.Or(order > -1, row.integer(order))),
         (rise * scaled.ive(-order, x) - reflected, True),
     )
 
 
-# Beyond this, exact factorials cost more than balls.
+# Beyond this, exact factorials cost more than values with error bounds.
 LARGEST_EXACT = 2_000
 
 
 def _whole(*args: fmpq) -> bool:
+    """Whether all are integers from 0 to `LARGEST_EXACT`."""
     return all(x.q == 1 and 0 <= x <= LARGEST_EXACT for x in args)
 
 
@@ -178,7 +183,10 @@ def _harmonic_by_gamma(n: sp.Expr, order: sp.Expr = sp.S.One) -> sp.Expr:
 
 
 def _lambert_by_gap(x: sp.Expr, branch: sp.Expr = sp.S.Zero) -> sp.Expr | None:
-    """The lower branch takes the logarithm of its argument, which may underflow."""
+    """Expand the lower branch of Lambert's W in terms of log(-x), or return None for another.
+
+    The logarithm is expanded first, because x itself may underflow.
+    """
     if branch != -1:
         return None
     size = -written.evaluated(x)

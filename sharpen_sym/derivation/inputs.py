@@ -1,4 +1,11 @@
-"""Read and validate what an author passes to a derivation, and find its line in the file."""
+"""Read and validate what an author passes to a derivation, and find its line in the file.
+
+For example, `variables_of((mu, mu))` raises an `InputError`, `caller_place()` gives the line of the
+author's call, and `object_claims` reads text such as "E[X^2] >= E[X]^2".
+
+To validate a new kind of argument, add a function here that raises `InputError` and says how to
+fix the input. Call it from the method of `Derivation` that takes the argument.
+"""
 
 import inspect
 import linecache
@@ -32,7 +39,7 @@ Term: TypeAlias = Any
 
 
 def rounded(digits: str) -> sp.Expr:
-    """A number as printed, such as "2.50": it stands for all that rounds to those digits."""
+    """Return a printed number, such as "2.50", which stands for all that rounds to its digits."""
     if not isinstance(digits, str):
         raise InputError(f'give the printed number as a string, "{digits}", which fixes its digits')
     return Rounded(digits)
@@ -121,7 +128,7 @@ _CALL = re.compile(r"(\w+)\(")
 
 
 def with_definitions(domain: Domain, defined: Mapping[str, Definition]) -> Domain:
-    """A condition on a defined quantity, such as "y_bar > 0", is one on what it stands for."""
+    """Replace each defined name in the domain, as in "y_bar > 0", by what it stands for."""
     calls = {
         sp.Symbol(name): defined[name]()
         for name in domain.names & defined.keys()
@@ -134,7 +141,7 @@ def with_definitions(domain: Domain, defined: Mapping[str, Definition]) -> Domai
 
 
 def functions_called(text: str, defined: Mapping[str, Definition]) -> list[str]:
-    """The derivation's own, which hide any of ours that have the same name."""
+    """Return the derivation's own functions that the text calls. They override built-in ones."""
     return [name for name in _CALL.findall(text) if name in defined and defined[name].shown]
 
 
@@ -145,7 +152,7 @@ def object_claims(
     defined: Mapping[str, Definition],
     arrays: Collection[str],
 ) -> Iterator[ObjectClaim]:
-    """One for each relation of text such as "E[X^2] >= E[X]^2"; none if it is about numbers.
+    """Yield a claim per relation in text such as "E[X^2] >= E[X]^2", or none for plain numbers.
 
     `arrays` are the names of the derivation's data and matrices.
     """
@@ -184,6 +191,6 @@ def object_claims(
 
 
 def _has_others(claim: ObjectClaim, parameters: Collection[str]) -> bool:
-    """Whether a letter is left that could be random."""
+    """Whether the claim has a letter, other than E and the parameters, that could be random."""
     letters = {node for node in claim.tree.walk() if isinstance(node, Letter) and node.text != "E"}
     return bool(letters - {name_of(sp.Symbol(name)) for name in parameters})

@@ -1,8 +1,11 @@
-"""A lone claim and its assumptions, from plain text, LaTeX or SymPy.
+"""Read a lone claim (one outside any document) and its assumptions from text, LaTeX or SymPy.
 
-A claim about numbers becomes a SymPy relation. One about matrices or random variables stays a tree,
-as an `ObjectClaim`. Which it is depends on its notation and on the assumptions that bear on it, and
-never on an idle one.
+A claim about numbers, such as `x^2 >= 0`, becomes a SymPy relation. One about matrices or random
+variables, such as `tr(AB) = tr(BA)`, stays a syntax tree in an `ObjectClaim`. Its notation and its
+assumptions decide which it is. An *idle* assumption, one unrelated to the claim, has no effect.
+
+Start at `read_claim`. The choice between the two kinds is made in `read_objects`. To recognise a
+new notation for matrices or random variables, see `parsing.shows_objects`.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -63,7 +66,7 @@ def _domain_of_expression(claim: object, assume: Sequence[str | sp.Basic]) -> Do
 def read_objects(
     claim: str, assume: Sequence[str | sp.Basic], latex: bool = False
 ) -> ObjectClaim | None:
-    """None, if the claim and the assumptions that bear on it are about plain numbers."""
+    """Read a claim about matrices or random variables. Return None if it is about numbers."""
     is_declared = any(map(_is_of_objects, assume))
     is_scalar = not latex and _reads_as_numbers(claim)
     if is_scalar and not is_declared:
@@ -109,7 +112,10 @@ def _reads_as_numbers(text: str) -> bool:
 
 
 def _makes_object(assumption: Assumption) -> bool:
-    """A constant may be a plain number."""
+    """Whether the assumption declares a matrix or a random variable.
+
+    "c is constant" does not, unless it gives a size: a constant may be a plain number.
+    """
     if isinstance(assumption, Attribution) and assumption.traits == {Trait.CONSTANT}:
         return assumption.size is not None
     return parsing.declares(assumption)
@@ -122,9 +128,10 @@ def _letters(stated: Iterator[Assumption]) -> Iterator[Node]:
 
 
 def without_idle(stated: Sequence[Assumption], claim: Node, in_any_case: bool) -> list[Assumption]:
-    """Drop the assumptions that bear on no name of the claim, directly or through others.
+    """Drop the assumptions that concern no name of the claim, directly or through others.
 
-    `in_any_case` lets X bear on the x of p(x) or x_i. The size of a dropped array stays a count.
+    `in_any_case` ignores letter case, so that an assumption on X concerns the x of p(x) or x_i.
+    If the claim uses the size of a dropped array, that size is still a positive integer.
     """
 
     def spelled(names: Collection[str]) -> set[str]:
@@ -152,7 +159,7 @@ def _mentioned(assumption: Assumption) -> set[str]:
 
 
 def _subjects(assumption: Assumption, stated: Sequence[Assumption]) -> set[str]:
-    """The names of which it says something."""
+    """Return the names that the assumption says something about."""
     if isinstance(assumption, Attribution):
         groups = (*assumption.names, *assumption.given)
         return {queries.core(name).text for group in groups for name in queries.items(group)}
@@ -183,7 +190,7 @@ def _is_size_in(count: Assumption, stated: Sequence[Assumption]) -> bool:
 
 
 def sizes_in(domain: Domain) -> Domain:
-    """What the assumptions about arrays say of the numbers that are their sizes."""
+    """Return the domain in which each named size of an array is a positive integer."""
     found = Domain()
     for count in _counts([*stated_in(domain)]):
         found &= domain_of(count, Parsed("", ()), NUMBERS, {})
@@ -191,7 +198,7 @@ def sizes_in(domain: Domain) -> Domain:
 
 
 def of_numbers(domain: Domain, names: Collection[str]) -> Domain:
-    """The domain of a function of these names, none of which may be a matrix or random."""
+    """Return the domain of a function of these names. Raises if one is a matrix or random."""
     symbols = s.Listed(*(name_of(sp.Symbol(name)) for name in names), text=",")
     stated = without_idle([*stated_in(domain, names)], symbols, in_any_case=False)
     for each in filter(_makes_object, stated):

@@ -1,7 +1,10 @@
-r"""Conditions such as `a, b > 0`, `0 < p <= 1` and `n \in \mathbb{N}`, taken apart.
+r"""Split conditions such as `a, b > 0`, `0 < p <= 1` and `n \in \mathbb{N}` into simple parts.
 
 A *simple part* is one relation between two sides, an `Attribution` such as "n is an integer", or an
-"or" of conditions.
+"or" of conditions. For example, `a, b > 0` gives `a > 0` and `b > 0`.
+
+To add a named set of numbers, add a row to `_SETS`. To treat a relation sign specially, add a
+branch to `_link`.
 """
 
 import re
@@ -63,7 +66,7 @@ def simple_parts(node: Node) -> list[Assumption]:
 
 
 def _conjunction(items: tuple[Node, ...]) -> list[Assumption]:
-    """In `a, b > 0, c < 1`, a bare name shares the relation that follows it."""
+    """Split a list of conditions. In `a, b > 0, c < 1`, the name a shares the next relation."""
     found: list[Assumption] = []
     waiting: list[Node] = []
     for item in items:
@@ -74,7 +77,8 @@ def _conjunction(items: tuple[Node, ...]) -> list[Assumption]:
         if waiting and not isinstance(first, s.RelationChain):
             raise Unreadable('this is not a condition, such as "x > 0"', waiting[0].span[0])
         for name in waiting:
-            found += simple_parts(first.having(name, *first.args[1:3]))
+            _, sign, right, *_ = first.args
+            found += simple_parts(first.having(name, sign, right))
         found += simple_parts(item)
         waiting = []
     return found
@@ -85,6 +89,7 @@ def _items(node: Node) -> tuple[Node, ...]:
 
 
 def _link(left: Node, sign: Node, right: Node) -> Iterator[Assumption]:
+    """Yield the simple parts of one relation, whose sides may be lists."""
     if isinstance(left, s.Empty) or isinstance(right, s.Empty):
         raise Unreadable(f"{sign.text} needs two sides", sign.span[0])
     if sign.text == "⊥":
@@ -125,13 +130,14 @@ def _membership(member: Node, values: Node) -> Iterator[Assumption]:
 
 
 def _bounded(member: Node, sign: str, end: Node) -> Iterator[Node]:
+    """Yield the bound on the member, unless it is infinite."""
     size = end.operand if isinstance(end, s.Signed) else end
     if size.text not in ("∞", "inf", "infinity"):
         yield relation(member, sign, end)
 
 
 def _one_of(member: Node, listed: Node) -> Iterator[Assumption]:
-    r"""Consecutive integers, as in `0, 1, \ldots, n`, or else a few values."""
+    r"""Yield bounds for consecutive integers, as in `0, 1, \ldots, n`, or else an "or"."""
     items = _items(listed)
     shown = list(takewhile(lambda item: item.text != "…", items))
     is_counted = bool(shown) and all(_follows(*pair) for pair in pairwise(shown))
@@ -144,12 +150,13 @@ def _one_of(member: Node, listed: Node) -> Iterator[Assumption]:
             yield from _bounded(member, "≤", items[-1])
     elif len(shown) == len(items):
         options = [relation(member, "=", item) for item in items]
-        yield s.Infix(*options, text="∨", span=listed.span) if options[1:] else options[0]
+        yield s.Infix(*options, text="∨", span=listed.span) if len(options) > 1 else options[0]
     else:
         raise Unreadable("dots are read only if the list counts in steps of one", listed.span[0])
 
 
 def _follows(before: Node, after: Node) -> bool:
+    """Whether `after` is `before` plus one."""
     if before.text.isdecimal() and after.text.isdecimal():
         return len(after.text) < 10 and int(after.text) == int(before.text[:10]) + 1
     return after == s.Terms(before, _ONE)

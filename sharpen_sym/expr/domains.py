@@ -1,4 +1,11 @@
-"""Assumptions, as text or in SymPy, to the `Domain` of a claim or a function."""
+"""Read assumptions, as text or in SymPy, into the `Domain` of a claim or a function.
+
+For example, `read_domain(["n integer", "0 < p < 1"])` gives a domain with the integer n and the
+conditions on p. Assumptions about matrices and random variables are kept in `Domain.objects`.
+
+To accept a new kind of SymPy assumption, add a case to `_read_one`. New wording belongs in
+`assumptions.py`, and new notation in `conditions.py`. `domain_of` converts what those two return.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -45,7 +52,8 @@ def read_domain(
     for each in given:
         if not isinstance(each, str) or _NUMBER.search(each):
             about = _read_one(each, NUMBERS, defined).names
-            names |= about if about <= NUMBERS else set()
+            if about <= NUMBERS:
+                names |= about
     domain = Domain()
     for each in given:
         domain &= _read_one(each, names, defined)
@@ -59,8 +67,10 @@ def _read_one(
         return _read_text(condition, variables, defined)
     if isinstance(condition, sp.Basic) and parsing.has_objects(condition):
         return Domain(objects=(condition,))
-    if isinstance(condition, sp.Contains) and condition.args[1] is sp.S.Integers:
-        return Domain(integers=written.names(condition.args[0]))
+    if isinstance(condition, sp.Contains):
+        member, values = condition.args
+        if values is sp.S.Integers:
+            return Domain(integers=written.names(member))
     if not written.is_condition(condition):
         raise InputError(f"the assumption {condition} is not a condition, such as x > 0")
     return Domain().given(sp.sympify(condition, strict=True))
@@ -113,7 +123,7 @@ def domain_of(
     variables: Collection[str],
     defined: Mapping[str, Definition],
 ) -> Domain:
-    """The domain that one simple part of an assumption gives. `formula` is where it was typed."""
+    """Return the domain that one simple part of an assumption gives. `formula` is its source."""
     tree = s.Listed(*_trees(part), text=",")
     resolver = ScalarResolver(Parsed(formula.text, formula.tokens, tree), variables, defined)
     lowering = Lowering(resolver)
@@ -123,7 +133,9 @@ def domain_of(
     if part.size or part.traits - OF_NUMBERS:
         raise Unreadable("this is no condition on numbers", 0)
     domain = Domain()
-    for name in part.names if part.traits else ():
+    if not part.traits:
+        return domain
+    for name in part.names:
         value = lowering.expr(resolver.term(name))
         if not value.is_Symbol and not value.is_Indexed:
             raise InputError(f"in an assumption, {as_written(name)} is not a symbol")

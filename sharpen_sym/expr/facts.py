@@ -1,4 +1,10 @@
-"""What a document has said: definitions, distributions, conditions and kinds of symbols."""
+"""Record what a document has said: definitions, distributions, conditions and kinds of symbols.
+
+For example, "X ~ N(0, 1)" becomes a `Follows` whose left side is X and whose right side is the
+normal density. `Declared` records which symbols are matrices, random, integers and so on.
+
+To record a new kind of statement, add a subclass of `Fact` and create it in `papers/context/`.
+"""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -13,7 +19,7 @@ from sharpen_sym.syntax.source import Place
 
 @dataclass(frozen=True, eq=False)
 class Fact:
-    """Two terms that the text relates. The subclass says how."""
+    """Relates two terms of the text. The subclass says how."""
 
     left: Term
     right: Term
@@ -23,14 +29,14 @@ class Fact:
 
 @dataclass(frozen=True, eq=False)
 class Defines(Fact):
-    """A symbol, function or density, for all values of its arguments and of `indices`."""
+    """Defines a symbol, function or density, for all values of its arguments and of `indices`."""
 
     indices: frozenset[Term] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
 class Follows(Defines):
-    """The distribution of a random variable."""
+    """Gives the distribution of a random variable."""
 
     @property
     def pdf(self) -> t.Pdf:
@@ -39,26 +45,26 @@ class Follows(Defines):
 
 @dataclass(frozen=True, eq=False)
 class HasMean(Defines):
-    """The mean of a random variable."""
+    """Gives the mean of a random variable."""
 
 
 @dataclass(frozen=True, eq=False)
 class HasVariance(Defines):
-    """The variance of a random variable, or the covariance matrix of a random vector."""
+    """Gives the variance of a random variable, or the covariance matrix of a random vector."""
 
 
 @dataclass(frozen=True, eq=False)
 class Equals(Fact):
-    """The value of one term, just as it is written."""
+    """Gives the value of one term, just as it is written."""
 
 
 @dataclass(frozen=True, eq=False)
 class Restricts(Fact):
-    """A condition. The left side is an `Indicator`."""
+    """States a condition. The left side is an `Indicator`."""
 
     is_of_one: bool = False  # It names one element of some data, as y_n > 0 does.
     is_plain: bool = True  # It has no call and no sum.
-    indices: frozenset[Term] = frozenset()  # A world must meet it for all their values.
+    indices: frozenset[Term] = frozenset()  # It must hold for all their values.
 
 
 class Rank(StrEnum):
@@ -69,7 +75,7 @@ class Rank(StrEnum):
 
 @dataclass
 class Declared:
-    """The kinds of symbols, as the text gives them or earlier formulas have shown."""
+    """Holds the kinds of symbols, as the text gives them or earlier formulas have shown."""
 
     ranks: dict[Stem, Rank] = field(default_factory=dict)
     seen_as: dict[Stem, Rank] = field(default_factory=dict)  # as earlier formulas used them
@@ -81,19 +87,19 @@ class Declared:
 
     @property
     def arrays(self) -> frozenset[str]:
-        """The letters of the vectors and matrices."""
+        """Return the letters of the vectors and matrices."""
         ranks = self.ranks | self.seen_as
         return frozenset(stem.letter for stem, rank in ranks.items() if rank is not Rank.SCALAR)
 
 
 def named(term: Term) -> Term:
-    """The term as the author wrote it: for x̄, the symbol and not the sum that it stands for."""
+    """Return the term as the author wrote it: for x̄, the symbol and not the sum it stands for."""
     return term.notation if isinstance(term, t.Customary) else term
 
 
 @lru_cache(maxsize=10_000)
 def head(term: Term) -> Stem | None:
-    """The stem under which a definition of this term is filed."""
+    """Return the stem under which a definition of this term is filed."""
     term = named(term)
     if isinstance(term, t.Density):  # p(x | y) and p(y | x) have different definitions.
         stem = term.distribution.stem
@@ -112,7 +118,7 @@ def _variable_names(slots: Term) -> str:
 
 
 def indices(term: Term) -> tuple[Term, ...]:
-    """The indices of a symbol, of a called function, or of a density and its variables."""
+    """Return the indices of a symbol, of a called function, or of a density and its variables."""
     if isinstance(term, t.Density):
         found = term.distribution.args
         for slot in (*term.outcome.args, *term.given.args):
@@ -123,12 +129,12 @@ def indices(term: Term) -> tuple[Term, ...]:
 
 
 def arguments(term: Term) -> tuple[Term, ...]:
-    """The values at which a function or a density is taken. Other terms have none."""
+    """Return the values at which a function or a density is taken. Other terms have none."""
     if isinstance(term, t.Density):
         return tuple(last_arg(slot) for slot in (*term.outcome.args, *term.given.args))
     return term.arguments if isinstance(term, t.Call) else ()
 
 
 def last_arg(term: Term) -> Term:
-    """Such as the value of a `Slot`, the body of a `Mean`, or the last factor of a product."""
+    """Return the last arg, such as the value of a `Slot` or the body of a `Mean`."""
     return term.args[-1]

@@ -1,4 +1,12 @@
-"""Read one formula as a syntax tree, and tell whether it is about numbers alone."""
+"""Parse one formula to a syntax tree, and tell whether it is about numbers alone.
+
+`parse_latex` and `latex_tree` read LaTeX. `parse_plain` reads plain text in which `AB` is one
+name, and `plain_tree` reads plain text in which it may be a product. `shows_objects` looks for
+*objects*, which are matrices and random variables: `tr(AB)` has them, and `x^2 + 1` does not.
+
+To recognise a new notation for objects, add it to `_SIGNS` or `_OPERATORS`, or add a case to
+`_shows`. The grammar itself is in `syntax/parser.py`.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence, Set
@@ -34,7 +42,7 @@ _DELIMITERS = (("$$", "$$"), ("$", "$"), (r"\[", r"\]"), (r"\(", r"\)"))
 
 @dataclass
 class Parsed:
-    """A formula's text and tree. Spans count the `tokens` of LaTeX, or else the characters."""
+    """Holds a formula's text and tree. Spans count the `tokens` of LaTeX, or else characters."""
 
     text: str
     tokens: Sequence[Token] | None = None
@@ -85,7 +93,7 @@ def _parse_with(lexer: PlainLexer, own: Collection[str], *, has_matrices: bool) 
 
 
 def require_clear_inequality(text: str) -> None:
-    """In an assumption, x!=0 can mean only one thing; in a claim, n!=n(n-1)! is as likely."""
+    """Raise an error if `!=` could be a factorial before `=`, as in the claim n!=n(n-1)!."""
     if found := re.search(r"(?<=[\w)\]])!=", text):
         raise FormulaError("ambiguous: write n! = m, or n != m", text, found.start())
 
@@ -134,7 +142,7 @@ def _require_all_read(tree: Node, parser: Parser) -> None:
 
 
 def _overreaching_limits(tree: Node) -> Iterator[s.Big]:
-    """A limit takes in later terms that have its variable, and must not if that is also free."""
+    """Yield each limit of a sum whose variable is also free elsewhere: it needs brackets."""
     for node in tree.walk():
         if not (isinstance(node, s.Big) and node.text == "lim" and type(node.body) is s.Terms):
             continue
@@ -181,18 +189,21 @@ _T = s.Letter(text="T")
 
 
 def may_transpose(text: str) -> bool:
-    """Whether it has a ^T, the one sign of matrices that also reads as arithmetic."""
+    """Whether the text has a ^T, which may be a transpose or a power."""
     return bool(re.search(r"\^[-({]*T", text))
 
 
 def has_objects(expr: sp.Basic) -> bool:
-    """Variables with a law of their own are not among them: their moments are integrals."""
+    """Whether the expression has a matrix, or a random variable without its own distribution.
+
+    A variable with its own distribution does not count, because its moments are integrals.
+    """
     expr = unfold(expr)
     return expr.has(sp.MatrixExpr) or not all(map(has_own_law, random_variables(expr)))
 
 
 def declares(assumption: Assumption) -> bool:
-    """Whether it is about more than plain numbers."""
+    """Whether the assumption is about more than plain numbers."""
     if isinstance(assumption, Attribution):
         return bool(assumption.size or assumption.traits - OF_NUMBERS)
     return shows_objects(assumption, set())
@@ -203,26 +214,27 @@ def has_mean(text: str) -> bool:
 
 
 def shows_objects(tree: Node, numbers: Set[Node]) -> bool:
-    """`numbers` are the letters that assumptions make numbers."""
+    """Whether the tree has notation that only matrices or random variables use.
+
+    `numbers` holds the letters that the assumptions declare to be numbers.
+    """
     nodes = [*tree.walk()]
-    raised = [node for node in nodes if isinstance(node, s.Sup) and node.args[1] == _T]
-    is_transposed = (
-        _T not in numbers
-        and 0 < len(raised) == nodes.count(_T)
-        and not any(
-            part in numbers or type(part) is s.Number for n in raised for part in _bases(n.args[0])
-        )
-    )
+    raised = [node for node in nodes if isinstance(node, s.Sup) and node.script == _T]
+    is_only_superscript = 0 < len(raised) == nodes.count(_T)
+    bases = (part for node in raised for part in _bases(node.base))
+    has_number_base = any(part in numbers or type(part) is s.Number for part in bases)
+    is_transposed = _T not in numbers and is_only_superscript and not has_number_base
     return is_transposed or any(map(_shows, nodes))
 
 
 def _bases(node: Node) -> list[Node]:
-    """Its parts, without their scripts."""
-    args = node.args[:1] if isinstance(node, s.Sub | s.Sup) else node.args
+    """Return the node and all its parts, except those in subscripts and superscripts."""
+    args = (node.base,) if isinstance(node, s.Sub | s.Sup) else node.args
     return [node, *(part for arg in args for part in _bases(arg))]
 
 
 def _shows(node: Node) -> bool:
+    """Whether this one node is notation for a matrix or a random variable."""
     match node:
         case s.Applied((s.Letter(text="E"), s.Bracket(text="[]"))):
             return True
@@ -236,12 +248,13 @@ def _shows(node: Node) -> bool:
 
 
 def _is_operator(head: Node, inner: Node) -> bool:
+    """Whether `head(inner)` is a matrix or probability operator, such as tr(A) or P(X > 0)."""
     name = _bases(head)[-1].text
     has_capital = any(type(part) is s.Letter and part.text.isupper() for part in inner.walk())
     is_observed = (
         isinstance(inner, s.Letter | s.Sub | s.Marked | s.Listed | s.Given | s.RelationChain)
         or inner.text in ("∩", "∪", "∖")
-        or (type(inner) is s.Sup and inner.args[1].text == "c")
+        or (type(inner) is s.Sup and inner.script.text == "c")
     )
     if name in ("P", "p", "q"):
         return is_observed

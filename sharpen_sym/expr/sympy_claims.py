@@ -1,4 +1,12 @@
-"""A SymPy relation between matrices or random variables, with the assumptions that bear on it."""
+"""Convert a SymPy claim about matrices or random variables to syntax trees.
+
+`tree_from` converts one expression: `Trace(A*B)` becomes the tree of `tr(AB)`. `object_claim`
+converts a whole claim, and adds the assumptions that matter to it, such as the size of each
+`MatrixSymbol`.
+
+To convert a new SymPy class, add it to `_WORDS`, `_INFIXES` or `_BUILDERS`. To accept a new
+predicate such as `Q.symmetric`, add it to `_PREDICATES`.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -46,21 +54,19 @@ def name_of(symbol: sp.Basic) -> Node:
 
 
 def tree_from(expr: sp.Basic) -> Node:
-    """What has no counterpart is `Opaque`."""
+    """Return the syntax tree of an expression. A part that has no notation becomes `Opaque`."""
     if expr in _LEAVES:
         return _LEAVES[expr]
-    if isinstance(expr, sp.MatrixSymbol) or (
-        expr.is_symbol and not isinstance(expr, MatrixElement | sp.Indexed)
-    ):
+    is_element = isinstance(expr, MatrixElement | sp.Indexed)
+    if isinstance(expr, sp.MatrixSymbol) or (expr.is_symbol and not is_element):
         return name_of(expr)
     if is_moment(expr):
         return _moment(expr)
     if definition_of(expr):
         return tree_from(unfold(expr))
     if expr.func in SIGNS:
-        return s.RelationChain(
-            tree_from(expr.args[0]), s.Sign(text=SIGNS[expr.func]), tree_from(expr.args[1])
-        )
+        left, right = expr.args
+        return s.RelationChain(tree_from(left), s.Sign(text=SIGNS[expr.func]), tree_from(right))
     if expr.func in _WORDS:
         return _call(s.Word(text=_WORDS[expr.func]), *expr.args)
     if expr.func in _INFIXES:
@@ -70,18 +76,20 @@ def tree_from(expr: sp.Basic) -> Node:
 
 
 def _closed(expr: sp.Basic) -> Node:
+    """Return the tree, in brackets if it needs them as a factor."""
     tree = tree_from(expr)
     is_open = s.Terms | s.Signed | s.Juxtaposed | s.Infix | s.RelationChain | s.Derivative | s.Big
     return s.Bracket(tree, text="()") if isinstance(tree, is_open) else tree
 
 
 def _base(expr: sp.Basic) -> Node:
+    """Return the tree, in brackets if it needs them as the base of a power."""
     tree = _closed(expr)
     return s.Bracket(tree, text="()") if isinstance(tree, s.Sup | s.Fraction) else tree
 
 
 def _listed(items: list[Node]) -> Node:
-    return s.Listed(*items, text=",") if items[1:] else items[0]
+    return s.Listed(*items, text=",") if len(items) > 1 else items[0]
 
 
 def _call(head: Node, *args: sp.Basic) -> Node:
@@ -92,9 +100,11 @@ def _moment(expr: sp.Basic) -> Node:
     kind = type(expr).__name__.removesuffix("Matrix").removeprefix("Cross")
     if kind not in MOMENTS:
         return s.Opaque(text=str(expr))
-    count = 1 + (kind == "Covariance")
-    inner = _listed([*map(tree_from, expr.args[:count])])
-    inner = s.Given(inner, tree_from(expr.args[count]), text="|") if expr.args[count:] else inner
+    count = 2 if kind == "Covariance" else 1
+    operands, conditions = expr.args[:count], expr.args[count:]
+    inner = _listed([*map(tree_from, operands)])
+    if conditions:
+        inner = s.Given(inner, tree_from(conditions[0]), text="|")
     return s.Applied(s.Word(text=MOMENTS[kind]), s.Bracket(inner, text="()"))
 
 
@@ -107,9 +117,10 @@ def _number(number: sp.Expr) -> Node:
 
 def _product(expr: sp.Expr) -> Node:
     negative, number = split_sign(sp.Mul(*(each for each in expr.args if not each.is_Matrix)))
-    factors = [*sp.Mul.make_args(number)] * (number != 1) + [f for f in expr.args if f.is_Matrix]
+    scalars = [*sp.Mul.make_args(number)] if number != 1 else []
+    factors = scalars + [each for each in expr.args if each.is_Matrix]
     parts = [*map(_closed, factors)] or [_ONE]
-    product = s.Juxtaposed(*parts) if parts[1:] else parts[0]
+    product = s.Juxtaposed(*parts) if len(parts) > 1 else parts[0]
     return s.Signed(product, text="-") if negative else product
 
 
@@ -134,29 +145,33 @@ def _grid(matrix: sp.MatrixBase) -> Node:
 def _ones(expr: sp.OneMatrix) -> Node:
     left, right = (s.Sub(s.Marked(_ONE, text="bold"), tree_from(size)) for size in expr.shape)
     across = s.Sup(right, s.Sign(text="⊤"))
-    parts = [left] * (expr.rows != 1) + [across] * (expr.cols != 1)
-    return s.Juxtaposed(*parts) if parts[1:] else (*parts, _ONE)[0]
+    if expr.rows == 1 and expr.cols == 1:
+        return _ONE
+    if expr.cols == 1:
+        return left
+    if expr.rows == 1:
+        return across
+    return s.Juxtaposed(left, across)
 
 
 def _identity(expr: sp.Identity) -> Node:
     is_named = expr.rows.is_Integer or (expr.rows.is_Symbol and len(expr.rows.name) == 1)
     letter = s.Letter(text="I")
-    return _ONE if expr.rows == 1 else s.Sub(letter, tree_from(expr.rows)) if is_named else letter
+    if expr.rows == 1:
+        return _ONE
+    return s.Sub(letter, tree_from(expr.rows)) if is_named else letter
 
 
 def _element(expr: MatrixElement) -> Node:
-    """SymPy counts from 0."""
+    """Return the tree of a matrix entry. Indices go up by 1, because SymPy counts from 0."""
     matrix, *indices = expr.args
-    if not all(
-        each.is_Integer or each.name in "ijk" for index in indices for each in index.atoms()
-    ):
+    atoms = (atom for index in indices for atom in index.atoms())
+    if not all(atom.is_Integer or atom.name in "ijk" for atom in atoms):
         return s.Opaque(text=str(expr))
     inner = s.Bracket(tree_from(matrix), text="()")
-    return (
-        inner
-        if matrix.shape == (1, 1)
-        else s.Sub(inner, _listed([tree_from(k + 1) for k in indices]))
-    )
+    if matrix.shape == (1, 1):
+        return inner
+    return s.Sub(inner, _listed([tree_from(k + 1) for k in indices]))
 
 
 def _derivative(expr: sp.Derivative) -> Node:
@@ -216,6 +231,7 @@ _EQUALS = s.Sign(text="=")
 
 
 def stated_in(domain: Domain, names: Iterable[str] = ()) -> Iterator[Assumption]:
+    """Yield the domain's assumptions about matrices and random variables."""
     for each in domain.objects:
         if isinstance(each, str):
             yield from assumptions_in(each, {*names, *subjects(each)})
@@ -228,11 +244,16 @@ def stated_in(domain: Domain, names: Iterable[str] = ()) -> Iterator[Assumption]
 
 
 def require_no_disguise(claim: Claim) -> None:
-    """A plain `Symbol` commutes and has no spread, whatever an assumption says of its name."""
+    """Raise an error if a plain `Symbol` is assumed to be a matrix or a random variable.
+
+    SymPy treats it as a commuting, non-random number, whatever the assumptions say.
+    """
     said = (each for each in stated_in(claim.domain) if isinstance(each, Attribution))
     kinds = (each for each in said if declares(each) and Trait.CONSTANT not in each.traits)
     described = {name for each in kinds for name in each.names}
-    for name in sorted(_numbers(unfold(claim.relation))) if described else ():
+    if not described:
+        return
+    for name in sorted(_numbers(unfold(claim.relation))):
         if name_of(sp.Symbol(name)) in described:
             raise InputError(
                 f"the assumptions make {name} a matrix or a random variable, "
@@ -241,11 +262,13 @@ def require_no_disguise(claim: Claim) -> None:
 
 
 def _numbers(expr: sp.Basic) -> frozenset[str]:
+    """Return the names that are neither matrices nor random variables."""
     objects = (*expr.atoms(sp.MatrixSymbol), *random_variables(expr))
     return written.names(expr) - {each.name for each in objects}
 
 
 def _opened(relation: sp.Basic) -> sp.Basic:
+    """Return the relation with its definitions unfolded and its dummy indices named."""
     if relation.func not in SIGNS:
         raise InputError("a claim about matrices or random variables is one relation")
     # SymPy writes an entry of a product as a sum, whose index has no name.
@@ -254,12 +277,13 @@ def _opened(relation: sp.Basic) -> sp.Basic:
     sides = unfold(sp.Tuple(*relation.args)).xreplace(indices)
     # A name may stand for two matrices, as it does in a function at two points.
     names = [each.name for each in sides.atoms(sp.MatrixSymbol)]
-    return written.build(
-        relation.func, opened_matrices(sides) if len({*names}) < len(names) else sides
-    )
+    if len(set(names)) < len(names):
+        sides = opened_matrices(sides)
+    return written.build(relation.func, sides)
 
 
 def object_claim(claim: Claim) -> ObjectClaim:
+    """Convert a SymPy claim to a syntax tree with the assumptions that matter to it."""
     relation, domain = _opened(claim.relation), claim.domain
     stated = sp.Tuple(*(unfold(c) for c in domain.objects if isinstance(c, sp.Basic)))
     whole = sp.Tuple(relation, stated)
@@ -274,32 +298,35 @@ def object_claim(claim: Claim) -> ObjectClaim:
     for array in arrays:
         size = tree_from(array.shape[0]), tree_from(array.shape[1])
         is_fixed = array not in random and not isinstance(array, FoldedMatrix)
-        found.append(Attribution((name_of(array),), frozenset([Trait.CONSTANT] * is_fixed), size))
+        traits = {Trait.CONSTANT} if is_fixed else set()
+        found.append(Attribution((name_of(array),), frozenset(traits), size))
         if isinstance(array, FoldedMatrix):
             found.append(s.RelationChain(name_of(array), _EQUALS, tree_from(array.body)))
     found += (Attribution((name_of(each),), frozenset([Trait.RANDOM])) for each in random)
     numbers = _numbers(whole)
     domain = (domain & declared_by(whole)).about(numbers)
     for name in sorted(numbers | domain.names):
-        traits = {Trait.NUMBER, Trait.CONSTANT} | (
-            {Trait.INTEGER} if name in domain.integers else set()
-        )
+        traits = {Trait.NUMBER, Trait.CONSTANT}
+        if name in domain.integers:
+            traits.add(Trait.INTEGER)
         found.append(Attribution((name_of(sp.Symbol(name)),), frozenset(traits)))
     found += map(tree_from, domain.conditions)
     if not any(map(is_moment, written.nodes(relation))):
+        # A claim without a moment is about every value of a variable, whatever its distribution.
         found = [each for each in found if not _is_of_a_law(each)]
     return ObjectClaim(tree := tree_from(relation), _bearing(tree, found))
 
 
 def _is_of_a_law(assumption: Assumption) -> bool:
-    """A claim without a moment is about every value of a variable, whatever its law."""
+    """Whether the assumption is only about randomness, independence or a moment."""
     if isinstance(assumption, Attribution):
         return bool(assumption.traits & {Trait.RANDOM, Trait.INDEPENDENT}) and not assumption.size
-    return any(node.text in MOMENTS.values() for node in assumption.args[0].walk())
+    left = assumption.args[0]
+    return any(node.text in MOMENTS.values() for node in left.walk())
 
 
 def _bearing(tree: Node, assumptions: list[Assumption]) -> tuple[Assumption, ...]:
-    """Those about symbols that the claim has, or that one of those brings in."""
+    """Return the assumptions about the claim's symbols, directly or through other assumptions."""
     declared = {
         name for each in assumptions if isinstance(each, Attribution) for name in each.names
     }
@@ -314,8 +341,10 @@ def _bearing(tree: Node, assumptions: list[Assumption]) -> tuple[Assumption, ...
             if isinstance(each, Attribution):
                 about, more = named(*each.names), named(*each.given, *(each.size or ()))
             else:
-                about, more = named(each.args[0]), named(each)
-                about = about if each.args[1].text in "=~" else more
+                left, sign = each.args[0], each.args[1]
+                more = named(each)
+                # A definition or a distribution is about its left side alone.
+                about = named(left) if sign.text in "=~" else more
             if about & reached:
                 kept.add(position)
                 reached |= more

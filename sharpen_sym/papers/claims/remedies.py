@@ -1,9 +1,18 @@
-"""Repairs of a refuted lone claim: a small edit, one more assumption, or a bound."""
+"""Suggest repairs for a refuted lone claim (one outside any document).
+
+`find_remedies` tries one more assumption, a small edit to one side, and another relation sign.
+For example, `A^T = A` holds if "A is symmetric" is assumed. `find_conditions` tries a bound such
+as ν > 2, for a claim that fails only where a moment does not exist. A *link* is one relation of a
+chain: `a = b ≤ c` has two.
+
+To try a new assumption, yield it from `_candidates`. To try a new bound, see `_bounds_to_try`.
+"""
 
 from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, islice, product
+from typing import cast
 
 from sharpen_sym.catalog.distributions import families
 from sharpen_sym.catalog.traits import Trait
@@ -29,15 +38,16 @@ from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.printer import as_latex, as_written
 from sharpen_sym.syntax.tree import Node
 
-_GLANCE = 12  # So many worlds dismiss nearly every wrong candidate.
+_QUICK_CASES = 12  # This many random cases reject nearly every wrong candidate.
 _SETTING_UP = 60
 _REVERSED = dict(zip("<≤>≥≺⪯≻⪰", ">≥<≤≻⪰≺⪯", strict=True))
 _WEAKENED = dict(zip("<>≺≻", "≤≥⪯⪰", strict=True))
+_LEFT, _RIGHT = 0, 2  # the positions of the sides in the args of a link
 Candidate = tuple[list[Assumption], str]
 
 
 def find_remedies(claim: ObjectClaim, seconds: float) -> list[Repair]:
-    """The first of each kind that is found."""
+    """Return at most one repair of each kind, for the first link that is refuted."""
     said, allowed = Stipulations(claim), int(seconds * WORK_PER_SECOND)
     with precision():
         for link in links_of(claim.tree):
@@ -57,30 +67,33 @@ def _size(link: Node) -> int:
 
 
 def _holds(link: Node, said: Stipulations, work: Work) -> bool:
+    """Whether the link passes a quick check and then a full one, if any work is left."""
     work.left -= max(_SETTING_UP, 2 * _size(link))
-    if work.left <= 0 or not on_link(link, said, work, _GLANCE).status.holds:
+    if work.left <= 0 or not on_link(link, said, work, _QUICK_CASES).status.holds:
         return False
     return on_link(link, said, Work(WORK_PER_SECOND)).status.holds
 
 
 def _with_another_sign(link: Node, said: Stipulations, work: Work) -> Iterator[Repair]:
     left, sign, right = link.args
-    others = (
-        "≤≥" if sign.text == "=" else _WEAKENED.get(sign.text, "") + _REVERSED.get(sign.text, "")
-    )
+    if sign.text == "=":
+        others = "≤≥"
+    else:
+        others = _WEAKENED.get(sign.text, "") + _REVERSED.get(sign.text, "")
     for other in others:
         if _holds(edited := s.RelationChain(left, s.Sign(text=other), right), said, work):
             yield Repair(as_relation(edited), f"{sign.text} is {other}")
 
 
 class _ClaimSide(EditableSide):
-    """The left side of a link, at `position` 0 of its args, or the right one at 2."""
+    """Tries edits on one side of a link. `position` is `_LEFT` or `_RIGHT`."""
 
     def __init__(self, link: Node, position: int, said: Stipulations, work: Work) -> None:
-        node, other = link.args[position], link.args[2 - position]
+        left, _, right = link.args
+        node, other = (left, right) if position == _LEFT else (right, left)
         sizes = sorted({size.stem.letter for pair in said.sizes.values() for size in pair} - {""})
         has_arrays = bool(said.meaning.arrays) or any(map(queries.is_bold, link.walk()))
-        has_arrays |= any(part.name == "transpose" for part in said.term(link.args[0]).walk())
+        has_arrays |= any(part.name == "transpose" for part in said.term(left).walk())
         material = material_of(node, other, said.meaning, has_arrays, sizes)
         super().__init__(node, replace(material, carried=frozenset()))
         self.link, self.position, self.said, self.work = link, position, said, work
@@ -98,7 +111,7 @@ class _ClaimSide(EditableSide):
 
     def edits(self, kinds: Sequence[Slip]) -> Iterator[Edit]:
         _, sign, _ = self.link.args
-        # An inequality has slack, which almost any edit in its favour would only widen.
+        # Almost any edit that moves one side far enough would make an inequality true.
         if sign.text in _REVERSED:
             kinds = [kind for kind in kinds if kind in (Slip.TRANSPOSE, Slip.ORDER)]
         for edit in super().edits(kinds):
@@ -108,14 +121,15 @@ class _ClaimSide(EditableSide):
                 yield edit
 
     def holds(self, edit: Edit, term: Term) -> bool:
-        before = tuple(map(self.term, self.link.args[::2]))
-        other = self.term(self.link.args[2 - self.position])
-        is_empty = term is other and not _is_multiplied_out(term, before)
-        return not is_empty and _holds(self.edited(edit), self.said, self.work)
+        left, _, right = self.link.args
+        before = (self.term(left), self.term(right))
+        other = self.term(right if self.position == _LEFT else left)
+        is_trivial = term is other and not _is_multiplied_out(term, before)
+        return not is_trivial and _holds(self.edited(edit), self.said, self.work)
 
 
 def _edited(link: Node, said: Stipulations, work: Work) -> Iterator[Repair]:
-    right, left = (_ClaimSide(link, position, said, work) for position in (2, 0))
+    right, left = (_ClaimSide(link, position, said, work) for position in (_RIGHT, _LEFT))
     with suppress(TooCostly):
         for side, kinds in stages(right, left):
             for edit in side.fixes(kinds):
@@ -125,7 +139,10 @@ def _edited(link: Node, said: Stipulations, work: Work) -> Iterator[Repair]:
 
 
 def _is_multiplied_out(side: Term, written: tuple[Term, ...]) -> bool:
-    """SymPy turns (AB)⁻¹ into B⁻¹A⁻¹ at once, so a right step has the same two sides."""
+    """Whether the written sides are this product of powers or transposes, in any order.
+
+    SymPy turns (AB)⁻¹ into B⁻¹A⁻¹ at once, so such a step has identical sides when it is correct.
+    """
     is_reordered = all(type(each) is t.Times and {*each.args} == {*side.args} for each in written)
     return is_reordered and all(type(f) is t.Power or f.name == "transpose" for f in side.args)
 
@@ -140,20 +157,23 @@ def _assumed(claim: ObjectClaim, said: Stipulations, work: Work) -> Iterator[Rep
 
 
 def _attributed(group: tuple[Node, ...], trait: Trait, *given: Node) -> Candidate:
+    """Return the assumption that these names have the trait, and its wording."""
     *firsts, last = map(as_written, group)
-    verb = "are" if group[1:] or trait is Trait.INDEPENDENT else "is"
-    words = f"{', '.join(firsts)} and " * bool(firsts) + f"{last} {verb} {trait}"
+    subject = f"{', '.join(firsts)} and {last}" if firsts else last
+    verb = "are" if firsts or trait is Trait.INDEPENDENT else "is"
+    words = f"{subject} {verb} {trait}"
     words += "".join(f" given {as_written(each)}" for each in given)
     return [Attribution(group, frozenset([trait]), given=given)], words
 
 
 def _groups(names: list[Node]) -> list[tuple[Node, ...]]:
+    """Return each name alone, each pair, and all the names together."""
     counts = sorted({1, 2, len(names)} - {0})
     return [group for count in counts for group in combinations(names, count)]
 
 
 def _candidates(link: Node, said: Stipulations) -> Iterator[Candidate]:
-    """Weakest first."""
+    """Yield the assumptions that might make the link hold, weakest first."""
     try:
         setting = posed(link, said)[0].situation.setting
     except (Nonconforming, Unsupported):
@@ -171,15 +191,16 @@ def _candidates(link: Node, said: Stipulations) -> Iterator[Candidate]:
     special = named(said.having(Trait.ORTHOGONAL) | said.having(Trait.IDEMPOTENT))
     for group in _groups([name for name in squares if name not in special]):
         yield from (_attributed(group, trait) for trait in (Trait.SEMIDEFINITE, Trait.DEFINITE))
-    for name in named({p.args[0].stem for p in setting.parts if p.name == "pseudoinverse"}):
+    for name in named({p.operand.stem for p in setting.parts if p.name == "pseudoinverse"}):
         yield from (_attributed((name,), r) for r in (Trait.FULL_COLUMN_RANK, Trait.FULL_ROW_RANK))
-    slots = {part.args[0].stem for part in setting.parts if type(part) is t.Slot}
+    slots = {part.variable.stem for part in setting.parts if type(part) is t.Slot}
     random = named(setting.random | slots)
-    groups = [group for group in _groups(random) if group[1:] or is_family(group[0])]
+    groups = [group for group in _groups(random) if len(group) > 1 or is_family(group[0])]
     yield from (_attributed(group, Trait.INDEPENDENT) for group in groups)
     for group, other in product(groups, random):
-        yield from [_attributed(group, Trait.INDEPENDENT, other)] * (other not in group)
-    functions = {part.args[0].stem for part in setting.parts if type(part) is t.Call}
+        if other not in group:
+            yield _attributed(group, Trait.INDEPENDENT, other)
+    functions = {part.function.stem for part in setting.parts if type(part) is t.Call}
     for name in named(functions - setting.definitions.keys()):
         yield from (_attributed((name,), trait) for trait in (Trait.CONVEX, Trait.CONCAVE))
     taken = {*setting.shapes.ranks, *setting.counts, *setting.indices, *slots, *functions}
@@ -194,7 +215,7 @@ _ORDERS = range(1, 9)
 
 
 def find_conditions(claim: ObjectClaim, seconds: float) -> list[Repair]:
-    """The weakest bound that is found to mend the claim, if there is one."""
+    """Return the weakest bound found that makes the claim hold, or an empty list."""
     said, work = Stipulations(claim), Work(int(seconds * WORK_PER_SECOND))
     if not any(type(fact) is facts.Follows for fact in said.facts):
         return []
@@ -210,10 +231,12 @@ def find_conditions(claim: ObjectClaim, seconds: float) -> list[Repair]:
 
 
 def _bounds_to_try(claim: ObjectClaim, said: Stipulations) -> Iterator[Node]:
-    laws = (f.args[2] for f in claim.assumptions if isinstance(f, Node) and f.args[1].text == "~")
+    """Yield bounds under which the moments of the assumed distributions may exist."""
+    formulas = (each.args for each in claim.assumptions if isinstance(each, Node))
+    laws = (right for _, sign, right in formulas if sign.text == "~")
     for law in laws:
         pdf, parameters = said.meaning.law(law, t.ARGUMENT), _parameters(law)
-        if pdf is None or len(parameters) != len(pdf.args[1:]):
+        if pdf is None or len(parameters) != len(cast(t.Pdf, pdf).parameters):
             continue
         texts = [as_latex(p) if queries.is_name(p) else f"({as_latex(p)})" for p in parameters]
         family = families().get(pdf.name)
@@ -225,18 +248,18 @@ def _bounds_to_try(claim: ObjectClaim, said: Stipulations) -> Iterator[Node]:
 
 
 def _parameters(law: Node) -> list[Node]:
-    """As they are written, in t(ν) or in t_ν."""
+    """Return the parameters of a distribution as written, such as the ν of t(ν) or t_ν."""
     if isinstance(law, s.Applied):
-        return queries.items(law.args[1].args[0])
-    return [node.args[1] for node in law.walk() if isinstance(node, s.Sub)][:1]
+        return queries.items(law.bracket.inner)
+    return [node.script for node in law.walk() if isinstance(node, s.Sub)][:1]
 
 
 def _in_exponents(chain: Node, said: Stipulations) -> Iterator[Node]:
-    """The t of E[exp(tX)]."""
+    """Yield the non-random names in an exponent inside a mean, such as the t of E[exp(tX)]."""
     parts = [part for side in chain.args[::2] for part in said.term(side).walk()]
-    bodies = [part.args[1] for part in parts if type(part) is t.Mean]
+    bodies = [part.body for part in parts if type(part) is t.Mean]
     powers = [p for body in bodies for p in body.walk() if p.name == "exp" or type(p) is t.Power]
-    symbols = {each for power in powers for each in t.symbols(power.args[-1])}
+    symbols = {each for power in powers for each in t.symbols(facts.last_arg(power))}
     for node in filter(queries.is_name, chain.walk()):
         symbol = said.meaning.symbol(node)
         if symbol in symbols and queries.core(node).text not in said.meaning.random:

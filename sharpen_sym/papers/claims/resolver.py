@@ -1,7 +1,15 @@
-"""The terms of a lone claim, in which a declaration outranks every custom."""
+"""Turn the syntax tree of a lone claim (one outside any document) into terms.
+
+`ClaimResolver` is a `Resolver` in which the claim's assumptions override the usual conventions.
+For example, given "A is n by n", `A^T` is a transpose and `A(x + y)` is a product, not a call.
+
+To read a new notation, add a case to `ClaimResolver.term`. To change whether a name before a
+bracket is a call or a factor, see `ClaimResolver._is_factor`.
+"""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import cast
 
 from sharpen_sym.checking.worlds import distributions
 from sharpen_sym.expr import calls, conventions, probability
@@ -17,29 +25,33 @@ from sharpen_sym.syntax.tree import Node
 
 # Any other name may be a function that the reader knows and we do not, such as adj or λ_max.
 _ARBITRARY = frozenset("fgh")
-# A name tells what these mean.
+# A lone claim is read as if its text had these words, so that Φ, ψ and others mean the usual.
 _WORDS = "standard normal, sigmoid, beta, digamma, zeta, incomplete, entropy"
 Size = tuple[Node, Node]
 _VARIABLE = t.letter("ξ″")
 
 
 def unbolded(node: Node) -> Node:
-    """And with a word in a subscript as its letters, so that a name has one spelling."""
-    if isinstance(node, s.Sub) and type(label := node.args[1]) is s.Word and label.text.isalpha():
-        return s.Sub(unbolded(node.args[0]), s.Juxtaposed(*(s.Letter(text=c) for c in label.text)))
-    return unbolded(node.args[0]) if node.text == "bold" else node.having(*map(unbolded, node.args))
+    """Remove bold type and split subscript words into letters, so that a name has one spelling."""
+    if isinstance(node, s.Sub) and type(label := node.script) is s.Word and label.text.isalpha():
+        return s.Sub(unbolded(node.base), s.Juxtaposed(*(s.Letter(text=c) for c in label.text)))
+    if node.text == "bold":
+        return unbolded(cast(s.Marked, node).inner)
+    return node.having(*map(unbolded, node.args))
 
 
 def is_family(name: Node) -> bool:
-    """As x_i is: one declaration covers all its members."""
-    letters = queries.letters(name.args[1]) if isinstance(name, s.Sub) else set()
+    """Whether the name has a running index, as x_i does, and so stands for x_1, x_2 and so on."""
+    letters = queries.letters(name.script) if isinstance(name, s.Sub) else set()
     return bool(letters - {"k"}) and letters <= set("ijkt")
 
 
 class ClaimResolver(Resolver):
-    """`declared` are the names that assumptions describe; `arrays` have sizes, if those do.
+    """Resolves the notation of a claim with the help of its assumptions.
 
-    `random` are the letters of the random variables.
+    `trees` starts with the claim. `declared` holds the names that the assumptions describe.
+    `arrays` maps each vector or matrix to its size, if one is given. `random` holds the letters
+    of the random variables.
     """
 
     def __init__(
@@ -54,14 +66,14 @@ class ClaimResolver(Resolver):
         self.written = {node for tree in trees for node in tree.walk()}
         # A_1 and A_2 may have different shapes, so neither is a member of a family A_i.
         self.declared: Mapping[Node, Sym] = {
-            name: Sym(stem=Stem(queries.core(name).text, below=as_written(name.args[1])))
+            name: Sym(stem=Stem(queries.core(name).text, below=as_written(name.script)))
             for name in self.arrays
-            if isinstance(name, s.Sub) and type(name.args[0]) is s.Letter and not is_family(name)
+            if isinstance(name, s.Sub) and type(name.base) is s.Letter and not is_family(name)
         }
         self.names = {unbolded(name) for name in declared}
         usage = lone_usage(trees, _WORDS, self.names)
         if s.Sign(text="…") in self.written:  # as in x_1 + … + x_n
-            usage.indices |= {n.args[1].text for n in self.written if type(n) is s.Sub} - {""}
+            usage.indices |= {n.script.text for n in self.written if type(n) is s.Sub} - {""}
         for index, last in _ranges(trees[0], arrays):
             usage.ranges.setdefault(index, (s.Number(text="1"), last))
         usage.indices |= {*_last_indices(self.written, arrays)}
@@ -88,7 +100,7 @@ class ClaimResolver(Resolver):
         return bool(self.random & queries.letters(value) - own)
 
     def _entry(self, array: Node, below: Node) -> Sequence[Term]:
-        """Sizes are known here, so (Ax)_i is an entry too."""
+        """Return the indices of an entry such as (Ax)_i. Sizes are known, so any array will do."""
         entry = self.symbol(s.Sub(s.Letter(text="A"), below))
         return entry.args if entry and not entry.stem.below else ()
 
@@ -100,24 +112,24 @@ class ClaimResolver(Resolver):
 
     def transposes(self, base: Node, above: Node) -> bool:
         if above.text == "′" and not any(type(p) is s.Given for p in self.tree.walk()):
-            return not self.is_function(base) and (
-                any(map(self._is_array, base.walk()))
-                or type(base) is s.Applied
-                or super().transposes(base, above)
-            )
+            if self.is_function(base):
+                return False
+            has_array = any(map(self._is_array, base.walk()))
+            return has_array or type(base) is s.Applied or super().transposes(base, above)
         is_sign = above.text in ("T", "′") or (above.text == "t" and not self._has_t)
         is_certain = is_sign and any(map(self._is_array, base.walk()))
         return is_certain or super().transposes(base, above)
 
     @cached_property
     def _has_t(self) -> bool:
-        """Other than as an exponent."""
-        uses = (
-            (node, k) for node in self.written for k, arg in enumerate(node.args) if arg.text == "t"
-        )
-        return "t" in {name.text for name in self.names} or any(
-            (type(n), k) != (s.Sup, 1) for n, k in uses
-        )
+        """Whether the letter t is declared, or is used other than as a superscript."""
+        if any(name.text == "t" for name in self.names):
+            return True
+        for node in self.written:
+            parts = (node.base,) if type(node) is s.Sup else node.args
+            if any(part.text == "t" for part in parts):
+                return True
+        return False
 
     def is_function(self, node: Node) -> bool:
         return node.text in _ARBITRARY and node not in self.arrays
@@ -126,13 +138,13 @@ class ClaimResolver(Resolver):
         return super().in_factors(self._settled(node))
 
     def law(self, node: Node, variable: Term) -> Term | None:
-        """Its name is no factor, even if it is the one letter of t(5)."""
+        """Return the density of a distribution. Its name is never a factor, even in t(5)."""
         if isinstance(node, s.Applied):
-            node = node.having(node.args[0], self.in_factors(node.args[1]))
+            node = node.having(node.name, self.in_factors(node.bracket))
         return probability.law(node, self, variable)
 
     def _settled(self, node: Node) -> Node:
-        """With what the declarations say of each name before a bracket."""
+        """Mark each name before a bracket as a factor or a call, where the declarations tell."""
         node = node.having(*map(self._settled, node.args))
         match node:
             case s.Applied((head, s.Bracket((inner,)))) if self._is_factor(head, inner):
@@ -142,12 +154,13 @@ class ClaimResolver(Resolver):
         return node
 
     def _is_factor(self, head: Node, inner: Node) -> bool:
+        """Whether `head(inner)` is a product and not a call."""
         if isinstance(inner, s.Listed | s.Given | s.RelationChain):
             return False
         while isinstance(head, s.Sup):
-            head = head.args[0]
+            head = head.base
         name = queries.core(head)
-        is_worded = type(head) is s.Sub and type(head.args[1]) is s.Word
+        is_worded = type(head) is s.Sub and type(head.script) is s.Word
         if head not in self.names and (is_worded or self._is_array(inner)):
             return self._is_array(head)
         is_letter = type(name) is s.Letter and name.text not in {*_ARBITRARY, *"EPpqHIVFMΓΦϕφσψ"}
@@ -165,8 +178,8 @@ class ClaimResolver(Resolver):
                     total: Term = t.Times(
                         first, t.builtin("ln", t.Quotient(first, self.term(other)))
                     )
-                    for slot in first.args[1].args:
-                        total = t.Integral(slot.args[1], total, name="∑")
+                    for slot in first.outcome.args:
+                        total = t.Integral(cast(t.Slot, slot).value, total, name="∑")
                     return total
             case s.Grid(rows) if all(len(row.args) == len(rows) for row in rows):
                 # Blocks of I and 0 alone take the shape that fits, as a whole.
@@ -184,38 +197,43 @@ class ClaimResolver(Resolver):
     def require_known(
         self, tree: Node, parts: Sequence[Term], functions: Collection[Stem | None]
     ) -> None:
-        """A document may carry a part that is not understood. A claim would be refuted by it."""
+        """Raise `Unsupported` if a part of the claim is not understood.
+
+        A document may keep such a part as an unknown, but it could wrongly refute a claim.
+        """
         spelt = {node.text for node in self.written} | {"p", "n", "x", "1"}
-        customary = {part.args[0] for part in parts if isinstance(part, t.Customary)}
+        customary = {part.notation for part in parts if isinstance(part, t.Customary)}
         for part in parts:
-            stem = part.args[0].stem if isinstance(part, t.Call) else part.stem
+            stem = part.function.stem if isinstance(part, t.Call) else part.stem
             if isinstance(part, t.Opaque):
                 raise Unsupported(f"{part.name} is not evaluated")
             is_known = stem in functions or (stem.letter in _ARBITRARY and not stem.above)
             if isinstance(part, t.Call) and not (is_known or part in customary):
                 raise Unsupported(f"the function {stem.shown()} is not known")
-            if (
-                isinstance(part, Sym)
-                and stem.letter not in spelt
-                and not stem.letter.endswith(("′", "″"))
-            ):
+            is_internal = stem.letter.endswith(("′", "″"))
+            if isinstance(part, Sym) and stem.letter not in spelt and not is_internal:
                 raise Unsupported(f"{part!r} is not evaluated")
         for node in tree.walk():
-            given = (
-                queries.items(node.args[1]) if type(node) is s.Given and node.text == "|" else ()
-            )
-            for each in given:
-                if isinstance(each, s.Sup) and isinstance(each.args[1], s.Number):
+            if type(node) is not s.Given or node.text != "|":
+                continue
+            for each in queries.items(node.right):
+                if isinstance(each, s.Sup) and isinstance(each.script, s.Number):
                     raise Unsupported(f"conditioning on {as_written(each)} is not evaluated")
 
 
 def _last_indices(written: Collection[Node], arrays: Mapping[Node, Size | None]) -> Iterator[str]:
-    """The n of X_n beside X_i, or of x_n in a vector of length n: it is no label."""
+    """Yield the subscript letters that are a last index and not a label.
+
+    Examples are the n of X_n beside X_i, and the n of x_n in a vector of length n.
+    """
     members = [node for node in written if type(node) is s.Sub and node not in arrays]
-    families = {node.args[0] for node in members if is_family(node)}
+    families = {node.base for node in members if is_family(node)}
     for base, script in (node.args for node in members):
         size = arrays.get(base)
-        is_length = size is not None and size[1].text == "1" and script == size[0]
+        is_length = False
+        if size is not None:
+            rows, columns = size
+            is_length = columns.text == "1" and script == rows
         # The x_m beside data x_i is more often a parameter, such as their least value.
         is_last = script.text == "n" or (script.text == "m" and base.text.isupper())
         if is_length or (is_last and base in families):
@@ -223,15 +241,16 @@ def _last_indices(written: Collection[Node], arrays: Mapping[Node, Size | None])
 
 
 def _ranges(tree: Node, arrays: Mapping[Node, Size | None]) -> Iterator[tuple[str, Node]]:
-    """A sum without bounds runs over the array whose entries or rows it has."""
+    """Yield each index of an array with its last value, for sums that have no bounds."""
     for node in (each for each in tree.walk() if isinstance(each, s.Sub)):
-        letter, script = queries.core(node).text, node.args[1]
+        letter, script = queries.core(node).text, node.script
         size = arrays.get(s.Letter(text=letter)) or arrays.get(s.Letter(text=letter.upper()))
         indices = script.args if isinstance(script, s.Juxtaposed | s.Listed) else (script,)
         yield from ((index.text, last) for index, last in zip(indices, size or (), strict=False))
 
 
 def _divergence(first: Term, second: Term) -> Term:
+    """Return the Kullback-Leibler divergence KL(first ‖ second) of two densities."""
     if not (first.name == second.name == "normal" and len(first.args) == len(second.args) == 3):
         law = distributions.law_of(first, conventions.USUAL)
         body = t.Times(first, t.builtin("ln", t.Quotient(first, second)))
