@@ -185,10 +185,6 @@ def _counts(stated: Sequence[Assumption]) -> Iterator[Assumption]:
             yield relation(size, "≥", s.Number(text="1"))
 
 
-def _is_size_in(count: Assumption, stated: Sequence[Assumption]) -> bool:
-    return count in _counts(stated)
-
-
 def sizes_in(domain: Domain) -> Domain:
     """Return the domain in which each named size of an array is a positive integer."""
     found = Domain()

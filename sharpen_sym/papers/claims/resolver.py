@@ -35,8 +35,8 @@ def unbolded(node: Node) -> Node:
     """Remove bold type and split subscript words into letters, so that a name has one spelling."""
     if isinstance(node, s.Sub) and type(label := node.script) is s.Word and label.text.isalpha():
         return s.Sub(unbolded(node.base), s.Juxtaposed(*(s.Letter(text=c) for c in label.text)))
-    if node.text == "bold":
-        return unbolded(cast(s.Marked, node).inner)
+    if isinstance(node, s.Marked) and node.text == "bold":
+        return unbolded(node.inner)
     return node.having(*map(unbolded, node.args))
 
 
