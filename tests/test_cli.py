@@ -65,6 +65,7 @@ def test_files_of_one_name_in_two_folders_are_both_checked(command, tmp_path):
     assert [claim["status"] for claim in claims] == ["proved", "refuted"]
 
 
+@pytest.mark.slow
 def test_export_from_a_derivation_only_if_it_passes(command, tmp_path):
     source, output = tmp_path / "exporting.py", tmp_path / "out.c"
     source.write_text(f"{HEAD}d.claim('x > 0'); d.export('shifted_log', log(1 + x))")
@@ -91,6 +92,7 @@ def test_help_does_not_import_sympy():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_pipe_gets_utf8_whatever_its_encoding(tmp_path):
     (tmp_path / "a.md").write_text(r"The test gave $\chi^2(1) = 2.2$, p = .01.")
     arguments = [sys.executable, "-m", "sharpen_sym", "check", tmp_path / "a.md"]

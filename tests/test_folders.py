@@ -61,6 +61,7 @@ def test_a_derivation_that_another_imports_is_not_left_out(command):
     assert left_out(command("check", "--json", ".", "contents.py")) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["a.zip", "a.v2.tar.gz", "A.TGZ"])
 def test_an_archive_is_read_only_if_named(command, papers, name):
     Path(name).touch()

@@ -10,6 +10,8 @@ from sharpen_sym.report.outline.certificates import Measurement
 from sharpen_sym.results.report import ExportEntry
 from sharpen_sym.symbolic.nodes import Rounded
 
+pytestmark = pytest.mark.slow
+
 x, y = sp.symbols("x y")
 EXPORT = ExportEntry("f", read_formula("1 + x - y"), (x, y), read_domain("x > 0"))
 

@@ -104,6 +104,7 @@ IDENTITIES = [
 POSITIVE = ["x > 0", "y > 0", "theta > 0"]
 
 
+@pytest.mark.slow
 @few
 @given(st.sampled_from(IDENTITIES), terms, terms, st.sampled_from("23"))
 def test_every_entry_gives_the_same_verdict(judged, identity, one, other, factor):
@@ -146,6 +147,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("idle", ["", "W is m by m"], ids=["", "idle"])
 @pytest.mark.parametrize("entry", ENTRIES)
 @pytest.mark.parametrize("name", CASES)

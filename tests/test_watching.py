@@ -12,6 +12,8 @@ from sharpen_sym.errors import InputError
 from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.watching import PaperWatch
 
+pytestmark = pytest.mark.slow
+
 RIGHT, WRONG = "$$ 17 \\times 23 = 391 $$\n", "$$ 17 \\times 23 = 381 $$\n"
 
 

@@ -18,6 +18,8 @@ from sharpen_sym.numerics.ranges import Unbounded, over_ranges
 from sharpen_sym.numerics.values import NoValue, Point, Undefined, ball
 from sharpen_sym.symbolic import written
 
+pytestmark = pytest.mark.slow
+
 numbers = st.sampled_from([sp.Rational(k, q) for q in (1, 2, 4) for k in range(-3 * q, 3 * q + 1)])
 ROWS_OF_NUMBERS = [row for row in ROWS.values() if row.head is not sp.hyper]
 every_row = pytest.mark.parametrize("row", ROWS_OF_NUMBERS, ids=lambda row: row.name)

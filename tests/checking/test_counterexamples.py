@@ -73,11 +73,13 @@ TRUE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", FALSE.values(), ids=FALSE)
 def test_refuted(line):
     assert judged(line).status == "refuted"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", TRUE.values(), ids=TRUE)
 def test_holds(line):
     assert judged(line).status.holds

@@ -11,6 +11,7 @@ from sharpen_sym.numerics.values import Point
 TOTAL = "sum(y_i, i, 1, n)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "assume", "status"),
     [

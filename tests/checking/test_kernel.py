@@ -92,6 +92,7 @@ def test_a_printed_number_does_not_pass_if_mpmath_disagrees(monkeypatch):
     assert judge(claim).status == "undecided"
 
 
+@pytest.mark.slow
 def test_a_computed_row_is_not_proved_by_computing_it_again():
     d = Derivation("A test")
     x = d.symbol("x", "x > 0")
@@ -128,6 +129,7 @@ def test_the_assumptions_of_sympy_data_are_kept():
     assert verify(sp.Gt(sp.Sum(y[i], (i, 1, n)), 0, evaluate=False)).status == "proved"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a worker ends with its job")
 def test_a_worker_that_hangs_in_c_ends_with_a_killed_parent(tmp_path):
     # The worker holds a pipe open for as long as it lives.

@@ -7,6 +7,8 @@ from sharpen_sym.expr.domains import read_domain
 from sharpen_sym.expr.to_sympy import from_latex, read_formula
 from sharpen_sym.results.claim import Claim
 
+pytestmark = pytest.mark.slow
+
 STIRLING = "n! = sqrt(2 pi n) (n/e)^n (1 + {} + O(1/n^2))"
 LAPLACE = "integral(exp(-n*(t^2/2 + t^4)), t, -oo, oo) = sqrt(2 pi/n) (1 - {}/n + O(1/n^2))"
 

@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import pytest
 import sympy as sp
 from flint import ctx, fmpq
 from hypothesis import assume, given, settings
@@ -87,6 +88,7 @@ def test_facts_are_true_at_every_point(text, domain):
             assert isinstance(value, NoValue) or signs(value) & possible, point.values
 
 
+@pytest.mark.slow
 @given(formulas, formulas, st.sampled_from(["=", ">=", "<", "!="]), domains)
 def test_what_the_normal_form_proves_is_true(left, right, sign, domain):
     relation = read(f"{left} {sign} {right}")
@@ -94,6 +96,7 @@ def test_what_the_normal_form_proves_is_true(left, right, sign, domain):
         assert_no_counterexample(relation, domain)
 
 
+@pytest.mark.slow
 @few
 @given(formulas, st.sampled_from([sp.simplify, sp.expand_func, sp.powdenest, sp.S]), domains)
 def test_sympys_rewriting_is_proved_only_if_it_is_true(text, rewrite, domain):

@@ -2,10 +2,12 @@
 
 from contextlib import suppress
 
+import pytest
 import sympy as sp
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from sharpen_sym import verify
 from sharpen_sym.checking.judge import judge
 from sharpen_sym.checking.proof.known_bounds import covering_facts
 from sharpen_sym.checking.proof.proving import quick_proof
@@ -15,6 +17,8 @@ from sharpen_sym.errors import Unreadable
 from sharpen_sym.expr.domains import read_domain
 from sharpen_sym.expr.editable_trees import EditableTrees
 from sharpen_sym.results.claim import Claim
+
+pytestmark = pytest.mark.slow
 
 x, y = sp.symbols("x y")
 DOMAIN = read_domain(["x > 0", "0 < y < 1"])
@@ -92,3 +96,8 @@ def test_the_signs_found_include_the_true_ones(first, second):
     (facts,) = covering_facts(DOMAIN)
     found = [value(expr, point) for point in POINTS]
     assert {int(sp.sign(v)) for v in found if abs(v) > 1e-20} <= facts.signs(expr)
+
+
+def test_the_exponent_of_e_is_read():
+    bump = "max(0, 1 - abs(x - 37))"
+    assert verify(f"{bump}/e = {bump}*exp(e)").status == "refuted"

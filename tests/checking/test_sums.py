@@ -40,6 +40,7 @@ def test_what_holds_is_proved(text, assume):
     assert is_proved(text, assume)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "assume"),
     [

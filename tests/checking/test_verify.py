@@ -107,6 +107,7 @@ def test_proved(line):
     assert judged(line, timeout=60).status == "proved"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", HOLDS)
 def test_holds(line):
     assert judged(line).status.holds
@@ -119,6 +120,7 @@ def test_refuted_with_a_witness(line):
     assert verdict.witness.left and verdict.witness.right
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("left", "right", "wrong"), PITFALLS)
 def test_pitfalls(left, right, wrong):
     assert verify(f"{left} {wrong}").status == "refuted"
@@ -180,6 +182,7 @@ def test_bad_input(claim, assume, cause):
         verify(claim, assume)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "repair"),
     [

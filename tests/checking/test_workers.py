@@ -10,6 +10,8 @@ import pytest
 from sharpen_sym import verify
 from sharpen_sym.checking import workers
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_hang_in_c_is_ended_and_the_pool_goes_on():
     with pytest.raises(workers.WorkerLost, match="ran out of time"):

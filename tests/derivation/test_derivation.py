@@ -11,6 +11,8 @@ from sharpen_sym.report.json_report import report_json
 from sharpen_sym.results.report import Erratum, Table
 from sharpen_sym.stats import normal
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def d():

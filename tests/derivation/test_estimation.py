@@ -4,6 +4,8 @@ from scipy import stats as scipys
 
 from sharpen_sym import Derivation, stats
 
+pytestmark = pytest.mark.slow
+
 i, n = sp.symbols("i n")
 
 

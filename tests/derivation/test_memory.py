@@ -41,6 +41,7 @@ def test_what_is_undecided_is_not_kept(steps):
     assert not steps.exists()
 
 
+@pytest.mark.slow
 def test_a_question_is_the_same_in_any_process_and_on_any_line(steps):
     code = (
         "import sympy, sys; from sharpen_sym.derivation.verdict_cache import Memo, Place\n"

@@ -4,6 +4,8 @@ import pytest
 
 from sharpen_sym.derivation.running import bundled
 
+pytestmark = pytest.mark.slow
+
 
 def test_what_rests_on_data_is_proved(bundled_report):
     found = {each.title: each for each in bundled_report.derivations}

@@ -13,6 +13,8 @@ from sharpen_sym import Derivation, verify
 from sharpen_sym.errors import InputError
 from sharpen_sym.papers.claims import submitted
 
+pytestmark = pytest.mark.slow
+
 METHODS = Path(__file__).parents[2] / "derivations" / "methods"
 n, mu, x, y = sp.symbols("n mu x y")
 sigma = sp.Symbol("sigma", positive=True)

@@ -10,6 +10,7 @@ def statuses(d):
     return [str(status) for status in d.check().statuses]
 
 
+@pytest.mark.slow
 def test_a_mean_is_not_eulers_number(tmp_path):
     d = Derivation("Means")
     p = d.symbol("p", "0 < p < 1")
@@ -64,6 +65,7 @@ def test_a_declared_e_is_a_factor():
     assert statuses(d) == ["proved"]
 
 
+@pytest.mark.slow
 def test_what_an_assumption_names_brings_its_conditions_and_definition():
     d = Derivation("Assumptions")
     p = d.symbol("p", "0 < p < 1")

@@ -77,6 +77,7 @@ def test_reads_nothing_outside_and_nothing_in_a_circle():
     assert reasons == ["repository", "repository", "itself", "file"]
 
 
+@pytest.mark.slow
 def test_includes_that_multiply_are_cut_off():
     write({f"{n}.tex": rf"\input{{{n + 1}}}" * 3 for n in range(25)})
     assert any("too often" in each.reason for each in read_document(Path("0.tex")).omissions)

@@ -162,6 +162,7 @@ def test_a_comment_comes_before_its_formula(read, wrapper):
     assert found[7:] in ([], ["e"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "reason"),
     [

@@ -12,6 +12,8 @@ import pytest
 from sharpen_sym import evidence, generate_evidence
 from sharpen_sym.export.package import is_current
 
+pytestmark = pytest.mark.slow
+
 FACTORS = [
     "bayes_factor",
     "sellke_bound",

@@ -22,6 +22,7 @@ def xr():
     return pytest.importorskip("xarray")
 
 
+@pytest.mark.slow
 @each_function
 def test_a_series_goes_with_the_columns_that_it_names(function):
     expected = pd.DataFrame(function(P.to_numpy(), kappa=[0, 2]), P.index, P.columns)
@@ -51,6 +52,7 @@ def test_xarray_pairs_dimensions_by_name(function, xr):
             function(p, kappa=other)
 
 
+@pytest.mark.slow
 @each_function
 def test_dimensions_of_other_names_are_crossed(function, xr):
     found = function(xr.DataArray([0.01, 0.02], dims="test"), kappa=xr.DataArray([0, 2], dims="k"))

@@ -7,6 +7,8 @@ import pytest
 
 from sharpen_sym import evidence
 
+pytestmark = pytest.mark.slow
+
 
 def zellner_siow(f, df1, df2, c):
     """By the trapezoidal rule in log g, on a range that holds the mass of the cases below."""

@@ -71,6 +71,7 @@ def test_beyond_the_range_of_p():
     close(evidence.weight_of_evidence_from_z(100), -mp.log(factor(100, 100, 1), 2), 1e-14)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kappa", [-0.5, 0, 1, 3])
 @pytest.mark.parametrize("weight", [-5, -0.1, 0, 0.5, 7, 900])
 def test_the_threshold_is_the_largest_p_below_which_the_weight_is_reached(weight, kappa):
@@ -113,6 +114,7 @@ def test_local_fdr_with_a_missing_test():
         close(value, posterior(factor(z, spread, 1), mp.mpf(0.9)), 1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("p", "prior", "kappa"),
     [
@@ -160,6 +162,7 @@ def test_optional_stopping():
     assert evidence.optional_stopping_rate(10, 1000, 10) == pytest.approx(0.3736187390, abs=1e-10)
 
 
+@pytest.mark.slow
 def test_partial_pooling_agrees_with_the_derivation(bundled_report):
     schools = next(each for each in bundled_report.derivations if each.title == "The eight schools")
     cells = [
@@ -170,6 +173,7 @@ def test_partial_pooling_agrees_with_the_derivation(bundled_report):
     assert got == pytest.approx([float(schools.verdicts[cell].value) for cell in cells], rel=1e-8)
 
 
+@pytest.mark.slow
 def test_partial_pooling_with_other_priors():
     effects = [28.39, 7.94, -2.75, 6.82, -0.64, 0.63, 18.01, 12.16]
     errors = [14.9, 10.2, 16.3, 11.0, 9.4, 11.4, 10.4, 17.6]

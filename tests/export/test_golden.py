@@ -7,8 +7,10 @@ import pytest
 
 from sharpen_sym import numeric
 
+pytestmark = pytest.mark.slow
+
 GOLDEN = Path(__file__).with_name("golden")
-LANGUAGES = ["python", "c", "r", "stan", pytest.param("jax", marks=pytest.mark.slow)]
+LANGUAGES = ["python", "c", "r", "stan", "jax"]
 FORMULAS = {
     "formula": ("log(1 + x)/x", "x", ["x > 0"], ""),
     "likelihood": ("sum(y_i*log(mu) - mu, i, 1, n)", "y, mu", ["mu > 0", "y_i >= 0"], "mu"),

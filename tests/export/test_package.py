@@ -15,6 +15,8 @@ from sharpen_sym.errors import InputError
 from sharpen_sym.export.package import Export, is_current, module_source
 from sharpen_sym.symbolic.domain import Domain
 
+pytestmark = pytest.mark.slow
+
 p, tests = sp.symbols("p tests")
 DOMAIN = Domain((p >= 0, p <= 1, tests >= 1))
 EXPORT = Export("any_of", 1 - (1 - p) ** tests, (p, tests), DOMAIN, {"tests": 2}, 'A """sum\\')

@@ -7,6 +7,8 @@ import sympy as sp
 from sharpen_sym import numeric
 from sharpen_sym.export.backends import language_named
 
+pytestmark = pytest.mark.slow
+
 x, y, p = sp.symbols("x y p")
 Z = sp.sqrt(2) * sp.erfinv(1 - p)
 WEIGHT = -sp.log(Z**2 * sp.exp((1 - Z**2) / 2), 2)

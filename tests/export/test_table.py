@@ -66,6 +66,7 @@ def call_of(row):
     return written.build(row.head, ARGUMENTS.get(row.name, (x, y, z)[:count]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", ROWS.values(), ids=lambda row: row.name)
 def test_row(row, monkeypatch):
     monkeypatch.setattr(select_program, "may_be_short", lambda expr: False)  # the row's own code

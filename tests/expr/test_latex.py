@@ -147,6 +147,7 @@ PIECES = r"""x y i n d e f 1 0 . , + - = < ^ _ ' ! | / { } ( ) [ ] & \\ \frac \s
 \partial \frac{d}{dx} \Gamma \max \text{if} \mathrm \choose \begin{cases} \end{cases} ]_0^1 ² √"""
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(st.lists(st.sampled_from(PIECES.split()), max_size=9).map(" ".join))
 def test_any_text_is_read_or_refused(text):

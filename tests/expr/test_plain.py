@@ -99,6 +99,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=1500)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text(max_size=8))
 def test_any_text_is_read_or_refused(text):
@@ -134,6 +135,7 @@ def test_printed_text_reads_back_to_the_same_value(expr):
     assert before == after or abs(complex(before) - complex(after)) < 1e-9 * abs(complex(before))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opener", ["(", "{", "E[", "exp(", "x^"])
 @pytest.mark.parametrize("assume", [[], ["A is n by n"]])
 def test_deep_nesting_is_refused(opener, assume):

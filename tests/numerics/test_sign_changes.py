@@ -8,6 +8,8 @@ import sympy as sp
 from sharpen_sym import numeric, verify
 from sharpen_sym.expr.to_sympy import read_formula
 
+pytestmark = pytest.mark.slow
+
 CLUSTER = "(x - 2)*(x - 2.001)*(x - 2.002)"
 
 

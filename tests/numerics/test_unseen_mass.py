@@ -77,6 +77,7 @@ def test_the_bounds_are_narrow_enough_to_refute_a_slip(text):
     assert found.contains(1) and found.rad() < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "claim",
     ["integral(sin(x^2), x, 0, oo) = sqrt(pi/8)", "integral(sin(1/x)/x, x, 0, oo) = pi/2"],

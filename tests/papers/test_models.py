@@ -55,6 +55,7 @@ OPTIMA = {
 STEPS = ARRAYS | DISTRIBUTIONS | OPTIMA
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("passage", STEPS.values(), ids=STEPS)
 def test_the_step_holds_and_its_slip_is_refuted(referee, passage):
     referee.assert_holds(referee.meant(passage))

@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.slow
+
 TWO_PEAKS = r"\int_{-\infty}^\infty (e^{-x^2} + e^{-(x - 700)^2}) \, dx"
 
 

@@ -43,6 +43,7 @@ NOTATION = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("passage", NOTATION.values(), ids=NOTATION)
 def test_notation(referee, passage):
     referee.assert_fixed(passage)
@@ -129,6 +130,7 @@ def test_an_open_convention_is_settled_and_shown(referee, choice):
     assert any(words.endswith(choice) for words in finding.assumed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("law", "step", "words"), CONVENTIONS.values(), ids=CONVENTIONS)
 def test_the_text_outranks_a_convention_that_would_fit(referee, law, step, words):
     assert referee.outcomes(f"{law} {words}. Then {step}") == ["refuted"]

@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+pytestmark = pytest.mark.slow
+
 CALCULUS = {
     "sum": r"\[ \sum_{k=1}^n k = \frac{n(n«+→-»1)}{2} \]",
     "series": r"For $0 < r < 1$, \[ \sum_{k=0}^\infty k r^k = \frac{r}{(1 - r)^«2→3»} \]",

@@ -21,6 +21,7 @@ test_steps = as_test("squares.py")
 """
 
 
+@pytest.mark.slow
 def test_one_line_gives_a_case_for_each_step(tmp_path):
     (folder := tmp_path / "maths").mkdir()
     for name, text in {"squares.py": DERIVATION, "test_it.py": TEST}.items():

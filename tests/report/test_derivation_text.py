@@ -1,3 +1,4 @@
+import pytest
 from rich.console import Console
 
 from sharpen_sym.report.terminal import report_parts
@@ -12,6 +13,7 @@ def printed(parts, width=100):
     return captured.get()
 
 
+@pytest.mark.slow
 def test_the_bundled_report_is_brief(bundled_report):
     text = printed(report_parts(bundled_report), width=80)
     assert len(text.splitlines()) < 60

@@ -51,6 +51,7 @@ def text_of(page):
     return html.unescape(re.sub(r"(?s)<style>.*?</style>|<[^>]*>", "", page))
 
 
+@pytest.mark.slow
 def test_a_browser_draws_the_page_from_the_one_file(sound, awkward, rendered, program, tmp_path):
     page = rendered(sound, "out.html")
     assert [file.name for file in tmp_path.iterdir()] == ["out.html"]
@@ -65,6 +66,7 @@ def test_a_browser_draws_the_page_from_the_one_file(sound, awkward, rendered, pr
     assert set(seen["stacked"]) == set(seen["links"]) == {True}
 
 
+@pytest.mark.slow
 def test_the_bundled_derivations_leave_no_latex_unconverted(bundled_report, rendered):
     formulas = re.findall("<math.*?</math>", rendered(bundled_report, "all.html", certify=None))
     assert len(formulas) > 500
@@ -87,6 +89,7 @@ def test_markdown_shows_a_fix_as_a_diff(paper, rendered):
     assert "<script" not in MarkdownIt("commonmark").render(source)
 
 
+@pytest.mark.slow
 def test_only_sound_public_exports_are_built(sound, faulty, rendered):
     asked = []
 
@@ -123,6 +126,7 @@ def test_markdown_keeps_text_as_text(sound, awkward, rendered, tmp_path):
     assert "\n&= x^2 + 2 x + 1" in source and r"\text{by eq. }\text{(1)}" in source
 
 
+@pytest.mark.slow
 def test_markdown_formulas_hold_nothing_that_github_would_alter(bundled_report, rendered):
     displays = re.findall(r"(?s)\$\$\n(.*?)\n\$\$", rendered(bundled_report, "all.md"))
     assert len(displays) > 50
@@ -137,6 +141,7 @@ def test_pandoc_converts_every_formula_for_word(name, request, rendered, in_word
     assert "<m:oMath" in in_word(rendered(request.getfixturevalue(name), "out.md"))
 
 
+@pytest.mark.slow
 def test_pandoc_converts_the_bundled_derivations(bundled_report, rendered, in_word):
     document = in_word(rendered(bundled_report, "out.md"))
     assert document.count("<m:oMathPara>") > 50 and "\\" not in document

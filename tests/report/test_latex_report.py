@@ -9,6 +9,8 @@ from sharpen_sym.report import output
 from sharpen_sym.results.verdict import Status
 from sharpen_sym.syntax import tree
 
+pytestmark = pytest.mark.slow
+
 HOST = r"""\documentclass[%s]{article}\usepackage{amsmath,booktabs}
 \begin{document}\input{part}\end{document}"""
 

@@ -161,6 +161,7 @@ def value(expr):
     return found
 
 
+@pytest.mark.slow
 @settings(
     max_examples=400, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -193,6 +194,7 @@ def test_calculus_reads_back(expr):
     assert sp.srepr(found) == sp.srepr(expr) or found.doit() == expr.doit()
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.lists(st.sampled_from([1, -1, 3, -3, 2]), min_size=3, max_size=3), FORMULAS)
 def test_halves_over_one_denominator_keep_their_value(signs, other):

@@ -4,6 +4,8 @@ import pytest
 from sharpen_sym import numeric
 from sharpen_sym.runtime import kernels, native
 
+pytestmark = pytest.mark.slow
+
 
 def fill(size, out, x, shift, place):
     for i in range(size):

@@ -14,6 +14,8 @@ import sympy as sp
 
 from sharpen_sym import numeric
 
+pytestmark = pytest.mark.slow
+
 x, y = sp.symbols("x y")
 MANY = np.random.default_rng(0).random(300_001) + 1e-9
 

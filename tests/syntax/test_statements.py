@@ -89,6 +89,7 @@ def from_texts(texts):
     return statements(Math(tuple(Token(text, SOURCE, 0, 0) for text in texts), display=True))
 
 
+@pytest.mark.slow
 @settings(max_examples=400, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(RUNS), max_size=14))
 def test_nothing_is_refused(runs):

@@ -16,6 +16,8 @@ from sharpen_sym.export.backends.statements import statements
 from sharpen_sym.export.function import source_file
 from sharpen_sym.export.ir.graph import HEADS, argument, call, where
 
+pytestmark = pytest.mark.slow
+
 x = argument("x")
 # A formula, its domain, and its first two derivatives at limits, ties and the borders of cases.
 DERIVATIVES = {

@@ -12,6 +12,8 @@ from sharpen_sym.export.backends.jax import JAX
 from sharpen_sym.export.backends.python import PYTHON
 from sharpen_sym.export.backends.r import R
 
+pytestmark = pytest.mark.slow
+
 # Each gives x - y, or the sum of it.
 FORMULAS = {"plain": "x - y", "over_data": "sum(x_i - y_i, i, 1, n)", "by_point": "x - y"}
 MASKED = np.ma.array([5.0, 7.0], mask=[False, True])

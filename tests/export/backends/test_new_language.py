@@ -12,6 +12,8 @@ from sharpen_sym.export.backends.c import C99
 from sharpen_sym.export.backends.language import Lacking
 from sharpen_sym.output_files import Origin, origin, sealed
 
+pytestmark = pytest.mark.slow
+
 
 class Tabbed(C99):
     """C with tabs and constants, a logarithm of its own, and no sine."""

@@ -15,6 +15,8 @@ from sharpen_sym.export.building import build
 from sharpen_sym.export.function import BoundMissed, source_file
 from sharpen_sym.symbolic.domain import Domain
 
+pytestmark = pytest.mark.slow
+
 p, kappa = sp.symbols("p kappa")
 
 

@@ -22,6 +22,8 @@ from sharpen_sym.expr.domains import read_domain
 from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.symbolic.definition import unfold
 
+pytestmark = pytest.mark.slow
+
 RIGHT = {
     "near a constant": (
         "Phi(x - 500) - Phi(x - 501)",

@@ -10,7 +10,7 @@ from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.runtime.methods import bracketing, quadrature
 from sharpen_sym.symbolic.domain import Domain
 
-pytestmark = pytest.mark.xdist_group("models")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("models")]
 
 
 def test_peaks_and_singular_ends_are_found_in_floats(spiked):

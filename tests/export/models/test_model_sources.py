@@ -11,7 +11,7 @@ from sharpen_sym.export.backends.python import PYTHON
 from sharpen_sym.export.backends.r import R
 from sharpen_sym.export.backends.stan import STAN
 
-pytestmark = pytest.mark.xdist_group("models")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("models")]
 DATA = {"x_i": (1.0, 2.0, 4.0), "y_i": (0.5, 2.5, 3.0)}
 CASES = {
     "regression": [{**DATA, "a": 0.3, "b": 0.7, "s": s} for s in (1.5, 1e-6, -1.0)],

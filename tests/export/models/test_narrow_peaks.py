@@ -21,7 +21,7 @@ from sharpen_sym.export.rewrite.rules import f
 from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.symbolic.domain import Domain
 
-pytestmark = pytest.mark.xdist_group("models")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("models")]
 x = sp.Symbol("x")
 HALF = sp.S.Half
 CASES = [{"y": 2.0, "s": 1e-3}, {"y": 7.5, "s": 1e-2}, {"y": 900.0, "s": 1.0}]

@@ -14,6 +14,8 @@ from sharpen_sym.expr.to_sympy import read_formula
 from sharpen_sym.runtime.methods import EPSILON
 from sharpen_sym.symbolic.definition import unfold
 
+pytestmark = pytest.mark.slow
+
 POSITIVE = read_domain("x, y > 0")
 
 

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from sharpen_sym import numeric
 from sharpen_sym.runtime import threads
 
-pytestmark = pytest.mark.xdist_group("models")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("models")]
 X, Y = np.array([1.0, 2.0, 4.0]), np.array([0.5, 2.5, 3.0])
 
 

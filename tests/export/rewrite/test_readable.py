@@ -16,6 +16,8 @@ from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.export.rewrite.synthesis import Synthesis
 from sharpen_sym.symbolic.domain import Domain
 
+pytestmark = pytest.mark.slow
+
 x, a, b = sp.symbols("x a b")
 
 

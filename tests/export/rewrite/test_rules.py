@@ -8,6 +8,8 @@ from sharpen_sym.export.ir import forms
 from sharpen_sym.export.rewrite import rules
 from sharpen_sym.symbolic import written
 
+pytestmark = pytest.mark.slow
+
 
 def unmarked(node):
     name = forms.name_of(node)

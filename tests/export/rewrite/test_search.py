@@ -9,6 +9,8 @@ from sharpen_sym import numeric
 from sharpen_sym.errors import InputError
 from sharpen_sym.export.function import BoundMissed
 
+pytestmark = pytest.mark.slow
+
 x, y, n, p = sp.symbols("x y n p")
 NORMAL_TAIL = 1 - (1 + sp.erf(x / sp.sqrt(2))) / 2
 KINDS = {

@@ -3,6 +3,8 @@ import sympy as sp
 
 from sharpen_sym import numeric
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.filterwarnings("ignore:divide by zero")  # NumPy computes every case
 @pytest.mark.parametrize(

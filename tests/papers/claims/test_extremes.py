@@ -48,6 +48,7 @@ def test_each_family_of_numbers_has_its_moments():
     assert {*family_names().values()} - of_arrays == {"cauchy", *with_moments}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "distribution", "condition"),
     [
@@ -66,6 +67,7 @@ def test_no_bound_repairs_a_wrong_formula():
     assert find_conditions(read_objects("Var(X) = nu/(nu - 3)", ["X ~ t(nu)"]), 10) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "assumptions"),
     [
@@ -97,6 +99,7 @@ def test_a_rare_outcome_is_a_witness_that_a_reader_can_check():
     assert sum((value - mean) ** 2 * mass for value, mass in distribution.items()) > 0.249
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "assumptions", "reason"),
     [

@@ -18,6 +18,7 @@ def read(text):
     return read_objects(claim, [*filter(str.strip, assumed.split(";;"))], latex="\\" in claim)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", CLAIMS)
 def test_true_claims_hold_and_false_ones_are_refuted(line):
     truth, text = line.split(maxsplit=1)
@@ -28,6 +29,7 @@ def test_true_claims_hold_and_false_ones_are_refuted(line):
         assert next(v.status for v in verdicts if v.status != "undecided") == "tested"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "repair"),
     [

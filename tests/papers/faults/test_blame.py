@@ -195,6 +195,7 @@ DOUBTED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "doubt", [*excuses.EXEMPTIONS, *doubts.DOUBTS], ids=lambda doubt: doubt.__name__
 )
@@ -274,6 +275,7 @@ def test_an_ill_formed_definition_is_a_fault(referee, words, text):
     referee.assert_no_fault(referee.fixed(text, fault))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "passage",
     [

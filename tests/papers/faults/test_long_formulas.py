@@ -1,9 +1,13 @@
 """The search for edits stays small, however long the formula is."""
 
+import pytest
+
 from sharpen_sym.checking.repair.edit import MOST_NODES
 from sharpen_sym.expr.claims import read_objects
 from sharpen_sym.papers.claims.remedies import find_remedies
 from sharpen_sym.syntax.tree import Node
+
+pytestmark = pytest.mark.slow
 
 
 def built_arguments(monkeypatch):

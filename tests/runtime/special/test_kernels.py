@@ -10,6 +10,8 @@ from sharpen_sym.export import fit_kernels
 from sharpen_sym.runtime import kernels
 from sharpen_sym.runtime.driver import Compiled
 
+pytestmark = pytest.mark.slow
+
 BIG = 1.7e308
 CASES = {
     "exp": (arb.exp, -745, 709.7, 1),

@@ -15,6 +15,8 @@ from sharpen_sym.export.ir.lowering import lower
 from sharpen_sym.expr.domains import read_domain
 from sharpen_sym.expr.to_sympy import read_formula
 
+pytestmark = pytest.mark.slow
+
 KERNELS = {
     "log_gammainc(a, x)": "a, x > 0",
     "log_gammaincc(a, x)": "a, x > 0",
