@@ -199,3 +199,33 @@ def test_a_document_takes_a_distribution_as_an_assumption(judged):
         for factor in ("", "2")
     ]
     assert found == ["holds", "refuted"]
+
+
+NEVER_REFUTED = [
+    ("E[pnorm(X, lower.tail = FALSE)] = 1/2", ["X ~ N(0, 1)"], "holds"),
+    ("E[X] = 6", ["X ~ Gamma(shape = 3, scale = 2)"], "refused"),
+    ("e*(1 - e) > 0", ["0 < e < 1"], "holds"),
+    ("E^2 = E", ["E is binary"], "holds"),
+    ("A^T = A", ["0 < A < 2", "T = 1"], "holds"),
+    ("integral(dnorm(x), x, -Inf, Inf) = 1", [], "holds"),
+    ("pnorm(oo) = 1", [], "undecided"),
+    ("qbeta(1, 2, 3) + qchisq(0, 2) = 1", [], "holds"),
+]
+
+
+@pytest.mark.parametrize("entry", [as_plain_text, in_a_derivation])
+@pytest.mark.parametrize(("text", "assume", "wanted"), NEVER_REFUTED)
+def test_true_claims_in_unusual_notation_are_not_refuted(judged, entry, text, assume, wanted):
+    assert judged(entry, Formula(text, ""), assume) == wanted
+
+
+@pytest.mark.parametrize(
+    ("latex", "assume", "opposite"),
+    [
+        ("E[A^2] = E[A]", "A is binary", "refuted"),
+        ("(a + b)^2 = 2a + 2b", "a, b are binary", "holds"),
+        ("P(X > 200) = 0", "X ~ Poisson(1)", "holds"),
+    ],
+)
+def test_a_document_keeps_to_its_assumptions(judged, latex, assume, opposite):
+    assert judged(in_a_document, Formula("", latex), [assume]) not in (opposite, "refused")

@@ -242,6 +242,9 @@ def _as_in_r(family: Family, in_r: InR, kind: str, x: sp.Expr, *values: sp.Expr)
         return _of_family(f"noncentral_{family.name}", kind, x, *values)
     if in_r.shift and kind != "quantile":
         x = add(x, sp.Integer(in_r.shift))
+    if kind == "quantile" and x in (0, 1):
+        end = family.support[int(x)]
+        return family.at(sp.S(end), x, *values)
     if in_r.has_ends and kind == "pdf":
         return replace(family, as_written=True).pdf(x, *values, with_ends=True)
     return _of_family(family.name, kind, x, *values)

@@ -163,12 +163,13 @@ class DerivationBase:
     def _matrices(self) -> set[str]:
         return self._arrays | {name for name, each in self._defined.items() if each.body.is_Matrix}
 
-    def _relation(self, given: sp.Basic | str) -> sp.Basic:
+    def _relation(self, given: sp.Basic | str, where: Conditions = ()) -> sp.Basic:
         """Return a claim, given as text or in SymPy, as a relation or a conjunction of them."""
         relation = given
         if isinstance(given, str):
             numbers = {n: each for n, each in self._defined.items() if n not in self._matrices}
-            relation = read_formula(given, self._declared, numbers)
+            variables = {*self._declared, *self._parse_domain(where).names}
+            relation = read_formula(given, variables, numbers)
             if matrices := written.names(relation) & self._matrices:
                 name = min(matrices)
                 raise InputError(f"{name} is a matrix, so write this claim as a chain, not as text")

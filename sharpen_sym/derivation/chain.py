@@ -162,7 +162,7 @@ class Calculations(DerivationBase):
         """Record one relation: a SymPy one, or text such as "exp(x) >= 1 + x"."""
         if isinstance(relation, str) and self._claim_of_objects(relation, reason, where, label):
             return
-        whole = self._relation(relation)
+        whole = self._relation(relation, where)
         for link in whole.args if isinstance(whole, sp.And) else [whole]:
             left, right, *variables = link.args  # Only a proportionality has variables.
             self.chain(left, where=where)._add_row(link.func, right, reason, label, *variables)

@@ -158,9 +158,9 @@ def object_claims(
     """
     variables = {*symbols, *defined}
     # With such a symbol, E(x + 1) and x^T are arithmetic.
-    if any(name in variables and name in text for name in "ET"):
+    if any(name in variables | domain.names and name in text for name in "ET"):
         with suppress(InputError):
-            read_formula(text, variables, defined)
+            read_formula(text, variables | domain.names, defined)
             return
     if read_objects(text, ()) is None or (bare := read_objects(text, domain.objects)) is None:
         return

@@ -389,6 +389,8 @@ def law(node: Node, resolver: SymbolResolver, value: Term | None = None) -> Term
     is_own_function = core(head).text in ("n", "u", "f") and len(left) == 1
     if family is None or value is None or is_own_function:
         return None
+    if any(isinstance(each, s.RelationChain) for each in given):
+        return None  # A named parameter, as in N(0, sd = 2), may not be the one in its place.
     return t.Pdf(value, *map(resolver.term, given), name=family)
 
 

@@ -122,6 +122,8 @@ def evaluate(expr: sp.Basic, point: Point) -> Value:
     except Divergent as failure:
         if node is expr:
             raise
+        if node in (sp.oo, -sp.oo) and not (expr.is_Add or expr.is_Mul):
+            raise Unsupported("a function of ∞ has no value: write a limit") from None
         raise Divergent(str(failure), _sign_of_divergence(expr, point)) from None
     return value
 

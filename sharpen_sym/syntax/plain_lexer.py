@@ -27,7 +27,8 @@ _SIGNS = {
     "!=": "≠", "~=": "≈", "_|_": "⊥", "_||_": "⊥", "{": r"\{", "}": r"\}", "@": "*", "×": "*",
     "·": "*", "⋅": "*", "∗": "*", "÷": "/",
 }  # fmt: skip
-_WORDS_FOR_SIGNS = {"propto": "∝", "approx": "≈", "in": "∈", "oo": "∞"}
+_WORDS_FOR_SIGNS = {"propto": "∝", "approx": "≈", "in": "∈", "oo": "∞", "Inf": "∞"}
+_R_CONSTANTS = ("TRUE", "FALSE")
 _SIGN = re.compile(r"[!~]=|_\|\|?_|.")
 _NUMBER = re.compile(r"(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _SPACES = re.compile(r"\s*")
@@ -203,7 +204,7 @@ class Notation(PlainLexer):
         end = self._end(_WORD, start)
         word = self.text[start:end]
         factors = self._factor.findall(word)
-        is_keyword = word in self.connectives or word in _WORDS_FOR_SIGNS
+        is_keyword = word in self.connectives or word in _WORDS_FOR_SIGNS or word in _R_CONSTANTS
         if len(factors) < 2 or is_keyword or self._is_operator(word, start) or _letter(word, start):
             return end
         is_product = self._is_declared(word) or len(factors) <= 3 or not word[1:].islower()

@@ -152,7 +152,11 @@ class Draws:
             value *= 1 + self.pick(key) % 200
         if low is not None and (value < low or (value == low and is_count)):
             value += int(low.floor())
-        return fmpq(value if high is None else min(value, int(high.floor())))
+        if high is None or value <= high:
+            return fmpq(value)
+        # Symbols with one narrow range, such as 0 and 1, must not all sit at its top.
+        width = 1 if low is None or is_count else int(high.floor() - low.ceil()) + 1
+        return fmpq(high.floor() - self.pick(key) % max(width, 1))
 
     def _magnitude(self, stem: Stem, share: fmpq, bits: int) -> fmpq:
         """A positive number in the range of the style, from a share between 0 and 1."""

@@ -53,7 +53,7 @@ class Setting:
         self.arrays = self._find_arrays()
         self.random = self._find_random()
         self.observed = self._find_observed()
-        self.binary = _binary_variables(self.parts)
+        self.binary = _binary_variables(self.parts) | self._find_stated_binary()
         # Random vectors that need enough values for a covariance of full rank.
         self.with_variance = [f.left.stem for f in used if isinstance(f, facts.HasVariance)]
         self.counts, self.indices = self._find_whole_numbers()
@@ -65,6 +65,16 @@ class Setting:
         self.covariances = {stem_of(each) for each in self._find_definite()}
         self.in_series = self._find_in_series()
         self.carried = _carried_integrals(sides)
+
+    def _find_stated_binary(self) -> set[Stem]:
+        """The random variables that are said to be integers from 0 to 1."""
+        stated = {fact.left for fact in self.restrictions}
+        found = set()
+        for stem in self.model.declared.whole & set(self.random):
+            x = t.Sym(stem=stem)
+            if {t.Indicator(x, t.ZERO, name="≥"), t.Indicator(x, t.ONE, name="≤")} <= stated:
+                found.add(t.as_variable(x).stem)
+        return found
 
     def _sort_facts(self) -> None:
         self.values = {fact.left: fact for fact in self.facts if isinstance(fact, Equals)}

@@ -218,7 +218,9 @@ class Stipulations:
         for variable in (symbol for name in subjects for symbol in self._symbols(name)):
             pdf = self.meaning.law(formula.right, variable)
             if not isinstance(pdf, t.Pdf):
-                raise InputError(f"the law {as_written(formula.right)} is not known")
+                law = as_written(formula.right)
+                advice = "; give its parameters in order, without names" if "=" in law else ""
+                raise InputError(f"the law {law} is not known{advice}")
             if any(variable in parameter.walk() for parameter in pdf.parameters):
                 raise InputError(f"the law {as_written(formula.right)} depends on its own variable")
             indices = self._defined_for(variable, pdf)

@@ -179,7 +179,9 @@ def _touches_unmatched(edit: Edit, side: Side, unmatched: set[Stem]) -> bool:
 def _other_senses(node: Node, material: Material) -> Iterator[Change]:
     """Yield the other sense of f(x), of a semicolon, of a/bc, of E(x)² and of 1½."""
     match node:
-        case s.Applied((head, s.Bracket((inner,)))) if not isinstance(inner, s.Listed | s.Given):
+        case s.Applied((_, s.Bracket((s.Listed() | s.Given() | s.RelationChain(),)))):
+            pass  # It can only be a call.
+        case s.Applied((head, s.Bracket((inner,)))):
             if isinstance(queries.core(head), s.Letter) or type(inner) is s.Terms:
                 other = calls.PRODUCT if material.resolver.is_call(node) else calls.CALL
                 yield Change(Slip.READING, s.Applied(*node.args, text=other))
