@@ -1,4 +1,8 @@
-"""Where a formula has no value as written: the parts to leave out, and those that need a limit."""
+"""Where a formula has no value as written: the parts to leave out, and those that need a limit.
+
+A *gap* is a place inside the domain at which floats give no number, as a = b in x/(a - b). It is
+held as an `Edge` with side 0. An edge with side 1 or -1 is an end of the domain.
+"""
 
 from collections.abc import Iterator
 from itertools import combinations

@@ -3,6 +3,9 @@
 True values are slow, so many points are first screened by estimates of the error in floats: points
 at random and on borders, and then those that hill climbing reaches from the worst. The suspects get
 their true values, and start a second climb, of the true error.
+
+A *border* is where a choice or a sign changes (borders.py). A *shortcut* is a cheaper program that
+is tried first, and gives NaN to decline. Estimates only choose points: true values judge them.
 """
 
 from collections.abc import Callable
@@ -113,6 +116,7 @@ class ErrorEstimates:
     @cached_property
     def unit(self) -> Floats:
         """An estimate of the unit of error, as truth.py defines it."""
+        # Move each argument by 2^-30 of itself, and scale the change down to a move of 2^-53.
         changes = (self._value_after({name: -(2.0**-30)}) - self.got for name in self._columns)
         sensitivity = sum(np.nan_to_num(abs(change)) * 2.0**-23 for change in changes)
         return np.asarray(abs(self.got) * 2.0**-53 + sensitivity + SMALLEST_UNIT)

@@ -3,6 +3,8 @@
 Reverse mode multiplies each step's derivative by 0 there, which gives NaN if that is infinite. So
 each value enters a branch through `within(guard, value)`. JAX prints that as a second `where`,
 which stops the NaN on its way back. Stan runs the steps of a branch only if their guard holds.
+
+To *shelter* a program is to rewrite it in this way.
 """
 
 from collections.abc import Sequence

@@ -2,6 +2,9 @@
 
 `summing` makes the loop of a pass over the data. `pointwise` makes a function of scalars, for
 integrals, roots, and the final outputs.
+
+A *doubt* is a bound on a value's error, in units of 2^-53 (running_bound.py). The *size* of a sum
+is the sum of its terms' absolute values. A *fault* is an observation outside the domain.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

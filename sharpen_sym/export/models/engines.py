@@ -3,6 +3,10 @@
 Each way is tried only for the outputs that the one before could not get within the bound. Careful
 floats carry their rounding errors along (`Plan.compiled`). `DataEngine` serves a formula with sums
 over data, and `PointEngine` any other.
+
+*Balls* are Arb's intervals, which are slow but rigorous. A *gap* is an output that is still NaN.
+`Known` holds a sum under keys such as "total 1", "total 1 doubt" (its error bound, in units of
+2^-53) and "total 1 size": see stages.py. "total 1 answer" is the sum, or NaN beyond the bound.
 """
 
 import math
@@ -125,6 +129,7 @@ class Pipeline:
             _at_each(op, stage, known) for op in (self.plan.value(term), self.plan.doubt(term))
         )
         with np.errstate(all="ignore"):
+            # The mean size of a term, where those with under two sure digits count as 0.
             usual = abs(terms[error_bounds < 1e14 * abs(terms)]).sum() / len(terms)
             bad = ~(error_bounds <= self.plan.limit / 2 * np.maximum(abs(terms), usual + FLOOR))
             bad |= ~np.isfinite(terms)

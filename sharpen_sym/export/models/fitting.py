@@ -2,6 +2,9 @@
 
 `Survey` samples an expression to learn its domain and signs. `Fitter` then runs the search of
 `rewrite.best_first`, with a candidate scored by its running error bound as well as its error.
+
+A *form* is a SymPy expression that can be rewritten, and a *program* is a graph of float
+operations. `doubt_of` builds the program for a running error bound, in units of `EPSILON`.
 """
 
 import math

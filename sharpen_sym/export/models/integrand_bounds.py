@@ -3,6 +3,10 @@
 `log_of_unseen_mass` builds the program for that bound, from the ranges that `Cell` finds with
 `interval_arithmetic`. `has_curvature` shows when there is only one peak, and no bound is needed. To
 bound a new function, give it a row in `_SHAPES` or in `_REWRITTEN`.
+
+A *panel* is an interval to which the quadrature applies its rule once, and a *cell* is a part of
+one. *Unseen* mass is what could lie on a cell without showing at the nodes. A *form* is a SymPy
+expression (ir/forms.py), and a *program* is a graph of float operations.
 """
 
 import math

@@ -53,6 +53,8 @@ class Integrand:
         self._low, self._high = (self._survey.form_of(end) for end in (low, high))
         self._marks = list(dict.fromkeys(self._landmarks()))[:_MOST_CUTS]
         self._log, self._factor = self._split(self._survey.form)
+        # Where u is the logarithm of a distance, fit the programs on |u| < 200 only. This does not
+        # limit the quadrature.
         reach = [] if low is -sp.oo and high is sp.oo else [_U > -200, _U < 200]
         space = space_of({VARIABLE, *written.names(node)}, self.domain.given(*reach))
         self._fitter = Fitter(space, {VARIABLE}, 0)
@@ -181,6 +183,7 @@ class Integrand:
         x, sign = self._x, self._survey.sign
         nodes = [node for node in forms.parts(self._survey.plain) if node.has(x)]
         squares = [node.base for node in nodes if node.is_Pow and node.exp == 2]
+        # Each of `squares` and `gaps` is an expression whose zeros in x are landmarks.
         gaps = [node for node in nodes if node.is_Add and not sign(node)]
         for node in nodes:
             if name_of(node) in ("abs", "sign", "erfc", "erf", "exp"):

@@ -18,6 +18,7 @@ _TINY = 1e-289
 FLOOR = 1e-282  # a smaller value is judged as if it had this size
 ROUNDING, RANGE = "rounding", "range"
 Weight = Callable[[Op, str], float]  # how much each of these two errors of an operation counts
+# The step of the finite difference in `_through_function`, for each unit of error in an argument.
 _STEP = 2.0**-30
 
 
@@ -131,7 +132,10 @@ def doubt_of(program: Op, uncertain: Mapping[Op, Op], counts: Weight = full_weig
 
 
 def _own_rounding(op: Op) -> float:
-    """The relative error that the operation itself adds."""
+    """The relative error that the operation itself adds, in units of 2^-53.
+
+    A correctly rounded step adds 1. The 2 and the 4 are allowances for all other steps.
+    """
     match op.name, op.args:
         case "multiply", (x, y):
             return 0 if _is_power_of_two(x) or _is_power_of_two(y) else 1

@@ -3,6 +3,30 @@
 An `Outline` has all that is printed. `_BodyWriter` writes the statements of one function: its
 checks, its stages in order, and its outputs. An integral or a root becomes a few helpers, and the
 runtime's method that calls them, from transpiling.py. The language puts the functions around them.
+
+A *program* is a graph of float operations (`Op`). Its *doubt* is a bound on its error, in units of
+2^-53, which the printed code computes beside the value (running_bound.py). To *shelter* a branch is
+to guard its steps, so that they do no harm when it is not taken (ir/branches.py).
+
+A program reads each input as `argument(key)`, and `_Scope.names` maps keys to printed names:
+
+- "mu", "n", "y_i": a scalar, a length, and one element of the data y.
+- "total 1", "area 2", "root 3": the result of a sum, an integral or a root. `helper_name` reads
+  the number from the key.
+- "total 1 doubt", "total 1 size": that result's doubt, and its size had no terms cancelled. An
+  integral also has "area 2 level", and its results are to be multiplied by exp(level).
+- "output 0", "found " and the like: temporaries. No user's name has a space, so none can clash.
+
+For example, `sum(y_i*log(mu) - mu, i, 1, n)` has one stage, and its output is "total 1". In Python
+it has this shape (tests/export/golden/likelihood.python.txt has the full text):
+
+    def likelihood(y, mu):
+        ...                                 # the checks: raise unless mu > 0, and so on
+        total = np.sum(y * np.log(mu) - mu) # the stage
+        ...                                 # raise unless the output is finite
+        return float(total)
+
+The last check also tests the doubt, unless guards.py has dropped all its terms, as it has here.
 """
 
 import dataclasses
@@ -56,7 +80,9 @@ from sharpen_sym.runtime.methods import bracketing, quadrature
 _INTERNAL_NAMES = ("i", "u", "inside", "gradient", "results", "slopes")
 _WORTH_A_LINE = 10  # the cost from which a step leaves the loop
 _SMALLEST_NORMAL = 2.3e-308  # a little above it
-_QUADRATURE_SHARE = 1 / 16  # of the plan's aim: the bound of source is wide, but this need not be
+# Printed quadrature aims at this share of `Plan.aim`. That aim grows with the error bound, which by
+# default is looser for source than for compiled code. A smaller share buys digits with more panels.
+_QUADRATURE_SHARE = 1 / 16
 _METHOD_NAMES = {Quadrature: "integral", Solution: "root"}
 _PIECE_COMMENTS = {
     "integrand": "The integrand on the whole line is exp(log) factor. Each comes with its doubt.",
@@ -241,7 +267,8 @@ class _Scope:
         return Body(block.lines, texts)
 
     def _new_block(self) -> CodeListing:
-        # Nothing differentiates this code, so it needs shelter only where a step could fail.
+        # Autodiff never sees this code. So its branches need shelter only in a language such as
+        # Stan, where a step of a branch that is not taken may fail.
         language = self._language
         return CodeListing(self.names, language, self._taken, sheltered=language.guards_steps)
 
@@ -259,7 +286,7 @@ class _BodyWriter:
         self._scope = _Scope(printer, printer.names)
 
     def body(self, outputs: Sequence[Op]) -> Body:
-        """It gives up unless every output is finite and accurate."""
+        """The statements, and a name for each output. They refuse unless all are accurate."""
         plan, scope = self._plan, self._scope
         accurate = [plan.accepts(op) for op in outputs if plan.doubt(op) is not ZERO]
         lines = self._checks_and_stages([*outputs, *accurate])
@@ -290,8 +317,13 @@ class _BodyWriter:
         return Body(lines, names)
 
     def _accurate_or_nan(self, derivative: Op, variable: str) -> Op:
-        """A derivative by an element is linear in the sums that are by it. With one observation's
-        terms in their place, it is the derivative by that observation alone."""
+        """A program for the derivative, which gives NaN unless it is finite and within the bound.
+
+        If `variable` is an element such as y_i, the plan gives the sum of the derivatives by all
+        observations, but the caller wants each one. That sum is linear in the totals whose terms
+        were differentiated by y_i. So each such total, and its doubt, is replaced by its term for
+        one observation. The caller then maps the program over the data.
+        """
         plan = self._plan
         terms: dict[Op, Op] = {}
         for stage in plan.stages:
@@ -330,7 +362,7 @@ class _BodyWriter:
         for stage in self._plan.stages:
             if isinstance(stage, Summation):
                 needs |= stage.needs
-        # An upper bound on a size says that it is finite.
+        # To keep the source short, omit "x is finite" for a length, or if |x| < c is checked.
         bounded = {abs(argument(n)) for n in self._lengths.values()}
         for need in needs.values():
             if need.name == "less" and not tested_as_finite(need):

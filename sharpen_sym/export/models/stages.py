@@ -3,6 +3,10 @@
 A stage's result is an argument of later programs, with a name such as `total 1`. With it come its
 error bound, `total 1 doubt`, and `total 1 size`, which is the size of all its terms had none
 cancelled.
+
+A *program* is a graph of float operations (`Op`), and its *doubt* is its error bound in units of
+2^-53 (running_bound.py). An integral also has a result such as `area 2 level`: its other results
+are to be multiplied by exp(level). A *careful* plan corrects its own rounding (ir/compensated.py).
 """
 
 import dataclasses
@@ -212,7 +216,7 @@ class Plan:
 
     @property
     def limit(self) -> float:
-        """The largest error bound that is accepted, for a scale of 1."""
+        """The largest error bound that is accepted, for a scale of 1. An ulp counts as 2 units."""
         return 2.0 * self.bound
 
     @property

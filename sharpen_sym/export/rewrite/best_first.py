@@ -3,6 +3,19 @@
 `Search` keeps a set of candidate forms. At each step it expands the most promising one: it asks the
 `Rewriter` for equal forms, and adds them. `Pool` measures the program of every form, along with its
 wide and compensated versions, and chooses the result. regimes.py defines losses and rank.
+
+- A *form* is a SymPy expression that can be rewritten. `lower` turns it into a *program*, which is
+  a graph of float operations.
+- A *wide* program carries values as m 2^e, to avoid overflow and underflow (ir/wide.py). The
+  *narrow* one is the program from which it was made.
+- A *compensated* program tracks its rounding errors and corrects for them (ir/compensated.py).
+- A *plain* program is neither wide nor compensated.
+- The *loss* at a point is 0 up to half the error bound, and rises to 1 at the bound.
+- The *rank* is the total loss plus a small price for time. Lower is better.
+
+Rank chooses the result. The scores of `_Candidate` only choose which form to expand next. The
+weights and thresholds here are heuristics, which trade search time against the accuracy and speed
+of the result. None bears on soundness, since the callers test or bound the result's error again.
 """
 
 from collections.abc import Sequence
@@ -29,7 +42,8 @@ _WIDE_COST_SHARE = 0.4  # the weight of code that only extreme values reach
 class Pool:
     """The programs found so far, each measured at the points of `probe`.
 
-    If `cautious`, a program that leaves the range of floats somewhere is trusted nowhere.
+    If `cautious`, a plain program is left out whenever its wide version ranks better. It then
+    cannot be chosen even for a region in which it is right at all the points.
     """
 
     APPROXIMATES = True  # whether a form may hold a truncated series
@@ -96,6 +110,7 @@ class Pool:
 
     def _reduce_compensation(self, whole: Measured) -> Measured:
         """Stop tracking each rounding error that does not matter, those of functions first."""
+        # For speed, let an error grow by half, or to 0.3 of the bound, whichever is more.
         allowed = np.maximum(whole.errors * 1.5, 0.3)
         for compensated in [op for op in walk(whole.program) if op in self._uncompensated]:
             uncompensated, frame = self._uncompensated[compensated], whole.program
@@ -129,7 +144,11 @@ class _Candidate:
     fruitless: int = 0  # how many forms near this one were expanded for nothing
 
     def distance(self, measured: Measured, weights: Floats) -> float:
-        """Return the priority in the search. The least is expanded first."""
+        """Return the priority in the search. The least is expanded first.
+
+        `weights` has a weight for each point. A cost of 1,000 counts as one bit of error. Each
+        fruitless expansion nearby adds a fifth, which moves the search away from a plateau.
+        """
         fruitless = self._similar_parent.fruitless if self._similar_parent else 0
         return float(self._bits(measured) @ weights + measured.cost / 1_000) * (1 + fruitless / 5)
 
@@ -141,17 +160,23 @@ class _Candidate:
             self.fruitless = self._similar_parent.fruitless
 
     def _bits(self, measured: Measured) -> Floats:
-        """Score each point. Cancellation counts, so fixing one of two faults is progress."""
+        """Score each point: 0 if it is accurate, and more the further it is from that.
+
+        A wrong point scores 10, plus the bits by which it misses the bound. A larger constant would
+        favour fewer wrong points over smaller errors. A third of the cancelled bits is added, so
+        that fixing one of two cancellations is progress even if the error stays.
+        """
         wrong = 10 + np.log2(measured.errors.clip(1, 2.0**50)) + self.cancelled / 3
         return np.asarray(measured.losses * wrong)
 
     @cached_property
     def _badness(self) -> float:
+        """The score over all points, with a small penalty for needing the wide version."""
         return float(self._bits(self.best).sum() + 0.1 * self.plain.losses.sum())
 
     @cached_property
     def _similar_parent(self) -> "_Candidate | None":
-        """The parent, if this form is hardly better than it."""
+        """The parent, unless this form is at least 5% better than it."""
         return self.parent if self.parent and self._badness > 0.95 * self.parent._badness else None
 
 
@@ -165,7 +190,9 @@ class Search:
         self._candidates: dict[sp.Expr, _Candidate] = {}
         for form in starts:
             self._add(form, None)
+        # Larger forms are dropped, to save search time.
         self._max_size = 4 * forms.size(starts[0]) + 1_000
+        # An accurate program that costs little more than the first form's ends the search at once.
         self._cheap_enough = 1.25 * self._candidates[starts[0]].plain.cost + 30
 
     def run(self) -> Op:
@@ -181,6 +208,8 @@ class Search:
                     self._expand(earlier)
             self._expand(candidate)
             step += 1
+            # `choose` fits a decision tree. To save time, wait until every point has an accurate
+            # program, and after the first steps call it only now and then.
             if not self.pool.unsolved.any() and (step < 8 or step % 4 == 0):
                 best = min(best, self.pool.choose(), key=rank)
         return self.pool.finish(best)

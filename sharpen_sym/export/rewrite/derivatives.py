@@ -140,6 +140,7 @@ def _excluding(missed: TruePoints, space: Space) -> Space | None:
     for limit in powers:
         powers[limit] = next(power for power in _POWERS if keeps_out(powers | {limit: power}))
     conditions = [_condition(limit, power) for limit, power in powers.items()]
+    # Keep the edges inside the domain (side 0). The new space finds its own ends.
     gaps = [edge for edge in space.edges if not edge.side]
     return Space(space.names, space.domain.given(*conditions), gaps)
 

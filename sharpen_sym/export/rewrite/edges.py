@@ -2,6 +2,9 @@
 
 For each edge, or corner, on which the program is wrong, the best of a few repairs is kept: a wide
 range, a constant or another program on the edge, or a step just inside it. See `_repairs`.
+
+An *edge* is where one argument equals an end of the domain, 0, 1 or a singular value
+(`error.space.Edge`). A *wide* range avoids overflow by carrying values as m 2^e (ir/wide.py).
 """
 
 import math
@@ -70,6 +73,7 @@ def _repairs(program: Op, edges: list[Edge], others: Sequence[Op], widen: Widene
         }
         for nearby in (replace(program, moves), widen(replace(program, moves))):
             yield nearby
+            # For an infinite limit: the value just inside gives its sign.
             yield where(test, nearby * math.inf, nearby)
 
 

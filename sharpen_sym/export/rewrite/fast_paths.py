@@ -3,6 +3,10 @@
 Each gives NaN where it cannot be trusted, and the caller then falls back on the full program.
 A "shortcut" drops the wide range, the compensation or a rare branch. An "easy" program is tried
 before even that, and is nearly free.
+
+A *wide* program avoids overflow by carrying values as m 2^e (ir/wide.py), and a *compensated* one
+corrects its own rounding (ir/compensated.py). The tests of `guarded` and `uncompensated` are needed
+for accuracy. They are chosen on sample points and prove nothing, so the result must be measured.
 """
 
 import math

@@ -34,7 +34,7 @@ class Measured:
 
     @cached_property
     def losses(self) -> Floats:
-        """0 at a point that is safely right, and 1 at one that is wrong."""
+        """0 at a point with an error of up to half the bound, and rising to 1 at the bound."""
         return (2 * self.errors - 1).clip(0, 1)
 
     @cached_property
@@ -122,6 +122,7 @@ def _best_split(feature: Floats, losses: Floats) -> _Split:
     best = possible[(below.min(axis=0) + above.min(axis=0))[possible].argmin()]
     totals = (below[below[:, best].argmin()] + above[above[:, best].argmin()])[possible]
     # Where both programs are right, the middle is safest.
+    # So take the middle half of the thresholds that lose under 0.2 points more than the best.
     good = possible[totals < totals.min() + 0.2]
     low, high = x[good[len(good) // 4]], x[good[-1 - len(good) // 4] + 1]
     return _Split(float(totals.min()), min(len(good), 20), _roundest(low, high))

@@ -3,6 +3,9 @@
 A proposal need not be better, or even right everywhere, since the search measures each one.
 To add an identity, see rules.py. A rewrite that is no pattern goes in `Rewriter._rearrange`.
 The order of proposals matters, because the search stops when its budget runs out.
+
+A *form* is a SymPy expression (ir/forms.py), in which `hold` acts as a pair of brackets. The
+thresholds here only choose what to propose: looser ones try more, but use up the budget sooner.
 """
 
 from collections.abc import Iterator

@@ -56,6 +56,7 @@ def expansion(node: sp.Expr, symbol: sp.Symbol, centre: sp.Expr) -> sp.Expr | No
     for term in reversed(terms):
         total = hold(term + small * total)
     last = [apply("abs", term * small**k) for k, term in enumerate(terms) if term != 0][-1]
+    # Use the series only where its last non-zero term is at most 2^-46 of the sum.
     converged = apply("at_most", last, apply("abs", total) / 2**46)
     return apply("where", converged, small**order * total, node)
 
@@ -350,6 +351,7 @@ def _fit(
 def _order(at: Function) -> sp.Rational | None:
     """Return the k for which the function goes like t^k near 0, if it is a multiple of 1/6."""
     ratio = at(arb(2) ** -48) / at(arb(2) ** -96)
+    # For t^k the ratio is 2^(48 k), so its log2 over 8 is 6 k.
     sixths = float(ratio.log() / arb(2).log() / 8) if ratio > 0 else math.inf
     is_whole = abs(sixths) < 200 and abs(sixths - round(sixths)) < 1e-9
     return sp.Rational(round(sixths), 6) if is_whole else None
@@ -377,6 +379,7 @@ def _chebyshev_fit(function: Function, low: float, high: float) -> list[float] |
         values.append(value.mid())
     least = min(map(abs, values))
     weights = (transform * arb_mat([[value] for value in values])).entries()
+    # Drop the last terms that are below 2^-55 of the least value, which is less than a rounding.
     needed = [k for k, weight in enumerate(weights) if not abs(weight) < least * 2**-55]
     count = needed[-1] + 1 if needed else _CHEBYSHEV_NODES
     if count > _MAX_TERMS:
@@ -386,5 +389,6 @@ def _chebyshev_fit(function: Function, low: float, high: float) -> list[float] |
     )
     inner = arb_poly([arb(-low - high) / (high - low), arb(2) / (high - low)])
     coefficients = [float(c) for c in total(inner).coeffs()]
+    # Refuse terms that add up in size to 6 times the least value, as rounding would be magnified.
     spread = sum(abs(c) * high**k for k, c in enumerate(coefficients))
     return coefficients if 0 < spread < 6 * float(least) < math.inf else None

@@ -4,6 +4,24 @@ Each round of `synthesise` searches on the known points (best_first.py), correct
 edges of the domain (edges.py), and looks for its worst point (error/worst_point.py). The points at
 which it fails become known for the next round. If it still fails, but only at huge arguments, the
 domain gets a ceiling. Errors and bounds are in the units of error/truth.py.
+
+A *form* is a SymPy expression that can be rewritten, and a *program* is a graph of float
+operations. A *wide* program avoids overflow (ir/wide.py), and a *compensated* one corrects its own
+rounding (ir/compensated.py). A *shortcut* is a cheaper program that is tried first, and gives NaN
+to decline. An *edge* is a place where the formula may have only a limit (error/space.py).
+
+The loop of `synthesise` keeps these sets of points, with their true values:
+
+- `known`: a first random sample, and the hard points that each round adds.
+- `searched`: the known points that the search sees. See `_search_points`.
+- `missed`: the known points at which the round's program or shortcut exceeds the bound. They decide
+  whether the domain gets a ceiling. After the loop, it holds the failures in the best trial.
+- `unfixed`: a mask of the known points that still fail, once any beyond the ceiling are dropped.
+- `trial`: fresh points that test the round's result. `Synthesis.trial` has the unfixed ones too.
+
+The loop ends when no known point fails and the trial is within `_MARGIN` of the bound. It gives up
+when it is stuck, when the third or a later round repeats the last result, or when the rounds or the
+work run out. Giving up only saves time: the failures stay in the trial.
 """
 
 from collections.abc import Iterator, Sequence
@@ -37,6 +55,9 @@ _MARGIN = 0.8  # of the bound: each language rounds a little differently
 _HOPELESS = 100  # times the bound: after such a failure, a worse point would tell nothing new
 _FORMS_PER_UNIT, _STEPS_PER_UNIT = 150_000, 1_000  # of work: see `_work`
 _MAX_WORK = 15  # no round starts beyond this
+# The search is stuck if more than this share of the known points fail in the second round. The
+# limit falls to 6% in the third and 3% in the fourth. A higher one spends longer on hopeless cases.
+_STUCK_SHARE = 0.25
 _CEILINGS = (300, 200, 150, 100)  # powers of ten, tried in turn as limits to the arguments
 
 
@@ -103,7 +124,7 @@ def synthesise(
             program, shortcut, space, trial + known[unfixed], (start, *search.plainest(8))
         )
         # More rounds fix what the search had not seen, but not what it saw and could not fix.
-        stuck = attempt > 0 and unfixed.mean() > 0.25 / attempt**2
+        stuck = attempt > 0 and unfixed.mean() > _STUCK_SHARE / attempt**2
         if stuck or work > _MAX_WORK or not ((errors > tolerance).any() or unfixed.any()):
             break
         known += _hard_points(trial, errors, reference, bound, rng)
@@ -152,6 +173,8 @@ def with_ceiling(space: Space, missed: TruePoints, power: int) -> Space:
             conditions.append(sp.Ge(sp.Symbol(name), floor, evaluate=False))
     if not conditions:
         return space
+    # An edge with side 0 lies inside the domain, as a = b does in x/(a - b). The new space finds
+    # its own ends from the conditions, but must be given these.
     gaps = [edge for edge in space.edges if not edge.side]
     return Space(space.names, space.domain.given(*conditions), gaps)
 
@@ -185,9 +208,12 @@ def _add_fast_shortcut(
 ) -> Synthesis:
     """Add a shortcut without compensation, if that halves the time and is as accurate."""
     program, usual = found.program, found.shortcut or found.program
+    # Compensation adds each correction through a "finite" step, which turns inf and NaN into 0.
+    # Without such a step there is nothing to drop, so this test saves time.
     if not (found.space.names and any(op.name == "finite" for op in walk(usual))):
         return found
     worst = worst_point.errors(found.trial, program, found.shortcut).max()
+    # The shortcut may err twice as much as the worst so far, but must keep the margin.
     allowed = np.clip(2 * worst, bound / 2, bound * _MARGIN)
     known = known + found.trial
     quick = uncompensated(usual, known, allowed)

@@ -8,6 +8,46 @@ zero at the end of a panel may hide.
 Export also prints these functions in other languages, with their names and comments. So they keep
 to what `export.models.transpiling` reads, and have `where`, `&` and `|` for branches, which
 also lets the loops vectorise.
+
+`panel` returns `(peak, mass, size, noise, error, veil, width)`. The five in the middle are divided
+by exp(peak), to keep them in range.
+
+- `peak`: the largest log at a node, or the largest bound from `unseen` if that is higher.
+- `mass`, `size`: the integrals of the integrand and of its absolute value.
+- `noise`: the integral of the doubt, in units of `EPSILON`.
+- `error`: the estimated error of the rule, with what the nodes may have missed. It may be inf.
+- `veil`: 0 if no end seems to hide a peak, and inf if nothing limits that peak.
+- `width`: the signed length that the nodes span. Towards an infinite end it is 8 + 3 |start| long.
+
+In `panel`, `even` and `odd` are the two highest Legendre coefficients of the integrand. `bends` is
+the even one for exp(log) alone, so it is near 0 where the nodes resolve exp(log). `gaps` is
+positive if the log or the factor is unknown at an inner node. A log of -inf counts as unknown.
+
+`integral` returns `(mass, doubt, size, level)`. The first three are divided by exp(level), where
+`level` is the highest peak of any panel that matters. The doubt covers both the noise and the error
+of the rule, in units of `EPSILON`. It is NaN unless the size is positive.
+
+At the start of each pass of its loop, the first `count` panels cover the line, and the first `done`
+of them have been evaluated. Each pass evaluates one panel, `k`:
+
+- If done < count, `k` is the first panel that waits, and `done` grows by one.
+- Otherwise `k` is the worst panel, cut down to its first half. Its second half waits in the slot
+  `count`, and `count` grows by one. Every pass writes that slot, but only a split keeps it.
+
+The loop ends when no panel waits, and either the error is at most `aim` times the size or it is
+`stuck`: the worst panel is too short to halve, or the slots are used up. Being stuck raises
+nothing, but leaves a large doubt. A veil counts only on a panel that starts or ends at a cut. There
+a veil above `aim` makes the panel's error infinite, so that it is halved.
+
+`PLACES` and `WEIGHTS` are the rule on [0, 1]. More `NODES` resolve more in one panel, more `CELLS`
+give `unseen` shorter stretches to bound, and `MOST_PANELS` limits the work. The bare numbers in
+`panel` are heuristics. Caution in them costs more panels and more refusals.
+
+- 1e290 stands for a factor that overflowed.
+- 1e9 is the ratio of doubt to size from which a log is a blur, and noise excuses no error.
+- 1000 weighs a panel with gaps, so that it passes only if its size is negligible.
+- 100 is the least length, in widths, that is assumed for the tail beyond an infinite panel.
+- 1e-9 is the size of `bends` below which there is no veil.
 """
 
 from collections.abc import Callable
