@@ -39,6 +39,8 @@ FEWEST_BITS = 33  # agreement to fewer than ten digits counts for nothing
 _MOST_CELLS = 64  # into which the box of rounded numbers is cut
 _MOST_NUMBERS_FOR_CORNERS = 8  # with more rounded numbers, only the centre of the box is used
 _SECONDS_TO_CONFIRM = 1.5
+_LARGE_DIFFERENCE = 2**16  # times the sum of the sides' radii
+_CLEAR_OF_ZERO = 2**8  # A side has digits if it is this many times the radius of the difference.
 _ROUGH_PRECISIONS = (48,)  # enough bits for the second method to confirm most differences
 
 
@@ -86,6 +88,8 @@ def compare(
     first = compare_by_first_method(relation, point, precisions, where_defined)
     if first.outcome is not Outcome.DIFFER or not first.point.method.estimated:
         return first
+    # Try a rough confirmation, then a full one, then SymPy's closed form. A rough one may confirm
+    # the difference, but may not overrule it.
     for second_precisions, by_sympy in (
         (_ROUGH_PRECISIONS, False),
         (precisions, False),
@@ -158,7 +162,7 @@ def _is_large_difference(found: Comparison) -> bool:
     if isinstance(found.left, NoValue) or isinstance(found.right, NoValue):
         return True
     left, right = ball(found.left), ball(found.right)
-    return not abs(left - right) < (left.rad() + right.rad()) * 2**16
+    return not abs(left - right) < (left.rad() + right.rad()) * _LARGE_DIFFERENCE
 
 
 def disputed(
@@ -229,7 +233,7 @@ def _compare_until_settled(
 def _bits_of_agreement(left: Value, right: Value, radii: list[arb], is_last: bool) -> int:
     """Return to how many bits the sides agree, given that their difference may be zero."""
     size = max(ball(left).abs_lower(), ball(right).abs_lower())
-    if size > radii[-1] * 2**8:
+    if size > radii[-1] * _CLEAR_OF_ZERO:
         return _log2(size / radii[-1])
     # Sides that look like zero have no digits, so their balls must shrink instead.
     return _log2(radii[0] / radii[-1]) if is_last else 0
@@ -354,6 +358,8 @@ def effort_for(relation: sp.Basic) -> Effort:
     constant_bits = max((max(abs(n.p), n.q).bit_length() for n in numbers), default=0)
     special = [call for call in relation.atoms(sp.Function) if is_special(call.func)]
     quick = all(isinstance(call, QUICK) for call in special)
+    # The numbers below trade time against reach. More bits show a smaller difference, and more
+    # points or larger exponents find a rarer counterexample.
     integrals = relation.atoms(sp.Integral)
     if any(each.function.has(sp.Integral) or len(each.limits) > 1 for each in integrals):
         return Effort((96, 144), (96, 144), points=1, edge_exponent=2, search_exponent=2)

@@ -2,6 +2,10 @@
 
 `preparation` puts the claim into the form that is evaluated. `EvidenceCollector` gathers evidence
 on it, or `orders` does if it has an O(...). `verdicts` turns the evidence into a verdict.
+
+All seconds here, as in `attempt(0.5)`, are *nominal*: counted work, not time (`numerics.work`). A
+*landmark* is a kink, a pole, a peak, or where an inequality is tightest. A *descent* searches for
+the point at which an inequality holds by the least. A *closed* claim has no variables or data.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -69,6 +69,8 @@ class Approach:
     def has_a_limit(self) -> bool:
         """Whether the ratio levels off, or falls by a steady power, and so is not about to turn."""
         _, first, middle, last = map(abs, self.ratios)
+        # It levels off if the last step changes it by under about 5%. It falls steadily if, on a
+        # log scale, the last step falls by over 3/4 of the step before.
         levels_off = abs(last - middle) < last / 20
         return bool(last.contains(0) or levels_off or last / middle < (middle / first) ** 0.75)
 
@@ -192,6 +194,7 @@ class Remainder:
 
     def _point_near_limit(self, base: Point, side: int, power: int, offset: int) -> Point:
         digits = min(self.largest_digits(base), _MOST_DIGITS)
+        # With a long constant, the far points move out so that even the first lies beyond it.
         stretch = 1 + digits // 4 if power >= _FAR[0] else 1
         far = fmpq(10 ** (power * stretch))
         # Round numbers would all meet a period at the same phase.
@@ -388,5 +391,6 @@ def _ask_sympy(remainder: Remainder, left: sp.Expr, approach: Approach) -> str:
     ends = found.args if isinstance(found, sp.AccumBounds) else [found]
     if all(end.is_number and end.is_finite for end in ends):
         largest = max(abs(float(end)) for end in ends)
+        # SymPy's limit is trusted only if our last ratio does not exceed it, but for some slack.
         return "bounded" if approach.ratios[-1].abs_lower() < 1.01 * largest + 1e-3 else ""
     return "unbounded" if found in (sp.oo, -sp.oo) else ""

@@ -4,6 +4,10 @@ A size is a term: a number, a symbol such as n, or an *anonymous* size that stan
 one. Each rule of `Shapes._shape` unifies the sizes that must be equal, and returns the term's
 shape, or None for a scalar. A rule may also promote a symbol to an array (see `ranks`), and then
 the inference starts again.
+
+Take Xβ, with a matrix X and a vector β. X gets the anonymous sizes (s1, s2), and β gets (s3, 1).
+The product unifies s2 with s3, and has the shape (s1, 1). Sizes are kept by *stem*, which is a
+symbol without its indices.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -119,7 +123,11 @@ class Shapes(Ranks):
         return self._root(rows), self._root(columns)
 
     def _unify(self, one: Term, other: Term, at: Term | None) -> None:
-        """Make two sizes equal. If they cannot be, that is a conflict at the term, if any."""
+        """Make two sizes equal. If they cannot be, record a conflict at the term `at`.
+
+        With None for `at`, a mismatch is ignored. A conflict is not raised at once: `settle` raises
+        it only after a pass that finds no new array.
+        """
         one, other = sorted((self._root(one), self._root(other)), key=_is_anonymous, reverse=True)
         if one is other:
             return
@@ -132,6 +140,7 @@ class Shapes(Ranks):
             if other is not ONE or all(self._resolved(s) != _SCALAR for s in self.sizes.values()):
                 return
             del self._parents[one]  # It would make an array 1 by 1.
+        # A compound size, such as p + 1, may equal the other, so that is no conflict.
         elif not all(isinstance(size, Sym | t.Const) for size in (one, other)):
             return
         if at is not None:

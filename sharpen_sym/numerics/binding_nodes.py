@@ -122,13 +122,18 @@ def _extrapolate(far: list[arb], near: list[arb], nearest: list[arb]) -> arb | i
     Gives a ball for a finite limit, the sign of an infinite one, 0 if there is none, and None if
     that is unclear.
     """
+    # The thresholds are heuristic: looser ones decide more limits, and misjudge more. The limit is
+    # infinite if the samples grow by over 1.4 times at both steps.
     if all(c / near[0] > 1.4 and b / far[0] > 1.4 for b, c in zip(near, nearest, strict=True)):
         return 1 if nearest[0] > 0 else -1
     value = nearest[0]
     first_spread, spread = (sum(abs(x - group[0]) for x in group[1:]) for group in (far, nearest))
+    # There is none if the samples at one distance still disagree: their spread has not halved, and
+    # is not tiny beside the value.
     if 2 * spread > first_spread and spread * 2**20 > abs(value):
         return 0
     before, last = abs(near[0] - far[0]), abs(value - near[0]) + spread
+    # It is finite if the samples no longer change, or the change has shrunk 2^10 times.
     is_constant = last.contains(0) and (
         value.is_exact() or last < abs(value) * 2**-60 or last.abs_upper() < 2**-300
     )

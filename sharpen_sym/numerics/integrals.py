@@ -164,6 +164,8 @@ def _oscillating_tail(
         along, up = acb(ball(s) + start), acb(start, ball(s))
         total = acb(0)
         for spectrum, envelope in terms:
+            # The body is real, so the waves with ω < 0 are the conjugates of those with ω > 0.
+            # Hence the factor 2 below; its i is dt/ds. A wave damped by exp(-2^40) is dropped.
             waves = sum(
                 c * (1j * up * w).exp()
                 for w, c in spectrum.items()

@@ -6,6 +6,10 @@ exponents are unbounded, so mass is found at any scale, and divergence shows as 
 The first method, `Piece.estimate`, rests on samples. The second, `enclosed_integral`, bounds whole
 ranges, so it misses no peak. It reaches out to `Method.horizon`; what lies beyond that is judged by
 the trend of the samples.
+
+A *scan* samples the u line at ever larger distances. The *size* at a node bounds the absolute value
+of the integrand there. Its *mass* is the size times |u|, a rough measure of the integral around it.
+The integrand *fades* once the masses fall and are below `Piece.negligible`.
 """
 
 import heapq
@@ -40,6 +44,7 @@ _ALWAYS_SCANNED = 2**11  # how far the scan goes on the u line, even if the inte
 # Not 0, for the middle of a range is a likely place for a removable singularity.
 _START = arb(1 / 16)
 _MOST_CELLS = 500
+_SCAN_BITS = 8  # A scan needs only the rough size of the integrand.
 SPARE_BITS, _MOST_BITS = 96, 2_000
 _RHO = 3  # the sum of the half axes of the ellipse around a cell, in half widths of the cell
 
@@ -108,7 +113,7 @@ class Piece:
 
     def scan(self) -> tuple[dict[arb, arb], arb]:
         """The size of the integrand at coarse nodes, and a bound on what lies beyond them."""
-        if not (first := self.at(_START, 8)).is_finite():
+        if not (first := self.at(_START, _SCAN_BITS)).is_finite():
             raise self._gap_at(_START)
         sizes, beyond = {_START: first.abs_upper()}, arb(0)
         for side in (1, -1):
@@ -127,11 +132,14 @@ class Piece:
             is_settled = fading or is_zero or (self.costly and _keeps_growing(masses))
             if is_settled and reach > _ALWAYS_SCANNED:
                 break
+            # For speed, a costly integrand stops early. It may then miss a peak further out.
             if fading and not is_zero and self.costly and reach > 8:
                 break
             u = arb(side * reach)
-            found = self.at(u, 8)
-            if not (found.rel_accuracy_bits() >= 8 or found.rad() * reach < self.negligible):
+            found = self.at(u, _SCAN_BITS)
+            if not (
+                found.rel_accuracy_bits() >= _SCAN_BITS or found.rad() * reach < self.negligible
+            ):
                 if reach > 2:
                     break
                 if not found.is_finite():
@@ -151,6 +159,8 @@ class Piece:
 
         The nodes that it tries are added to `sizes`.
         """
+        # Of the nodes within a factor 4 of the top, take the one nearest to u = 0. Halve the gaps
+        # to its neighbours until neither is below 1/64 of the top.
         for _ in range(200):
             nodes = sorted(sizes)
             top = max(sizes.values())
@@ -161,7 +171,7 @@ class Piece:
                 break
             for u in steep:
                 middle = ((u + best) / 2).mid()
-                found = self.at(middle, 8)
+                found = self.at(middle, _SCAN_BITS)
                 sizes[middle] = found.abs_upper() if found.is_finite() else arb(0)
         gaps = [abs(u - best).mid() for u in nodes[max(0, index - 1) : index + 2] if u != best]
         return best, min([arb(1), *gaps])

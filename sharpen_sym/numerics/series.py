@@ -87,6 +87,7 @@ def sum_if_quick(term: Callable[[int], arb], first: int) -> arb:
     for k in range(first, first + _MOST_COSTLY_TERMS):
         value = term(k)
         total += value
+        # Stop after five negligible terms in a row. The radius is an estimate, not a bound.
         quiet = quiet + 1 if abs(value) < abs(total) * 1e-13 else 0
         if quiet == 5:
             return total + arb(0, abs(total).upper() * 1e-10)
@@ -121,6 +122,7 @@ def _infinite_sum(body: sp.Expr, index: sp.Symbol, first: int, point: Point) -> 
     last = end if end <= MOST_TERMS else count + ctx.prec
     terms = list(map(ball, _terms(body, index, first, first + last, point)))
     small = (sum(map(abs, terms)) * tolerance).upper()
+    # The three ways in turn: add the terms up, taper them off, or integrate the tail.
     if end <= MOST_TERMS:
         start = first + end + 1
         rest = _enclosed_tail(term, body, index.name, start, small, point) if second else 0
@@ -230,6 +232,8 @@ def _gregory(terms: list[arb]) -> arb:
     for weight in (1 / log_ratio).coeffs()[1:-1]:
         step = weight * terms[0]
         correction += step
+        # The steps need not keep shrinking, so keep the partial sum whose last step is least. Its
+        # error is estimated, not bounded, as 1000 times that step.
         if (estimate := correction + arb(0, (1000 * step).abs_upper())).rad() < best.rad():
             best = estimate
         terms = [b - a for a, b in pairwise(terms)]

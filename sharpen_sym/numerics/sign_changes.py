@@ -67,6 +67,8 @@ def _enclose(node: Root, point: Point) -> arb:
 
     left, right = _bracket(residual)
     centre = _refine(residual, left, right)
+    # Try ever wider balls, each accurate to this share of the working bits. For soundness, the sign
+    # must certainly change across the ball, with no pole or jump inside.
     for share in (0.9, 0.8, 0.7, 0.55, 0.4):
         margin = (1 + abs(centre)) * arb(2) ** -int(share * ctx.prec)
         if residual(centre - margin) * residual(centre + margin) < 0:
@@ -198,6 +200,7 @@ class _Search:
         # The stretches take turns, or one that no bound clears would use up the work.
         stretches = [[piece] for piece in pairwise(sorted(self.cuts)) if not self._is_clear(piece)]
         crossed = [each for each in stretches if self._crosses(each[0])]
+        # A stretch across which the sign changes gets four more turns in each round.
         for pieces in cycle(stretches + 4 * crossed):
             if spent() > stop or not any(stretches):
                 break

@@ -1,6 +1,9 @@
 """A lower and an upper bound for each variable, read off a domain's conditions.
 
 Only scalars have bounds, so `without_elements` first gives each element of data a symbol.
+
+A *box* is one choice of bounds for each variable. For 0 <= p <= 1 there are two boxes. One has the
+bounds (0, 1), and covers 0 <= p < 1. The other has the bounds (1, 1), and covers p = 1.
 """
 
 from collections import defaultdict
@@ -19,7 +22,7 @@ from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain
 
 _LOWER, _UPPER = 1, -1  # the sign of the variable minus its bound
-_MOST_CLOSED_ENDS = 4
+_MOST_CLOSED_ENDS = 4  # for speed: each one doubles the number of boxes
 
 
 @dataclass(frozen=True)

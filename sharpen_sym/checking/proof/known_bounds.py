@@ -107,7 +107,8 @@ class Facts:
         """The signs that the expression can have where it has a value."""
         spend(10)
         if expr not in self.known_signs:
-            # While the normal form is built, it may ask about this very expression.
+            # Store the signs by structure first: while the normal form is built, it may ask about
+            # this very expression. They are true on this box, and are only narrowed afterwards.
             self.known_signs[expr] = found = self._signs_by_structure(expr)
             if len(found) > 1 and (
                 expr.is_Add

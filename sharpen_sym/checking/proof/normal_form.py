@@ -4,6 +4,10 @@ The variables of the polynomials are called generators, and each has known signs
 becomes a ratio in a non-negative generator, as x = 1 + t for x >= 1, so that signs can be read off
 coefficients. A call that no rule covers becomes one more generator. Each step is an identity
 wherever the expression has a value. Rules for functions are in `NormalForm._function`.
+
+For 0 < p < 1, p becomes t/(1 + t) with t > 0. Then p - p² is t/(1 + t)², whose coefficients are all
+positive, so it is positive. A form is valid only for the bounds that its `NormalForm` was made
+with, and ratios from two instances must not be mixed: their generators have different meanings.
 """
 
 import math
@@ -23,6 +27,11 @@ Signs = frozenset[int]  # the signs that a value may have, among -1, 0 and 1
 ANY, POSITIVE, NONNEGATIVE = frozenset({-1, 0, 1}), frozenset({1}), frozenset({0, 1})
 NEGATIVE = frozenset({-1})
 _CONSTANT_TERM = (0,) * len(GENERATORS)  # as the exponents of a monomial
+# Limits for speed. Beyond them a proof may be missed, but none is wrong.
+_MOST_BITS_TO_FACTOR = 120  # of a rational whose logarithm is split over its primes
+_POWER_LIMIT = 100  # on a whole power that is taken out of an exponential
+_GAMMA_VALUE_LIMIT = 200  # on an integer or half-integer at which Γ is written out
+_GAMMA_SHIFT_LIMIT = 30  # on the k for which Γ(x + k) is written in terms of Γ(x)
 
 
 def signs_of_product(factors: Iterable[Signs]) -> Signs:
@@ -142,7 +151,7 @@ class NormalForm:
         total = ZERO
         for polynomial, sign in ((ratio.top, 1), (ratio.bottom, -1)):
             content, factors = factorize(polynomial)
-            if not content or content.height_bits() > 120:
+            if not content or content.height_bits() > _MOST_BITS_TO_FACTOR:
                 raise TooHard
             factors += [(RING.constant(p), k) for p, k in abs(content.p).factor()]
             factors += [(RING.constant(p), -k) for p, k in content.q.factor()]
@@ -168,7 +177,7 @@ class NormalForm:
             coefficient = exponent.top.derivative(index) // exponent.bottom  # of this logarithm
             power = coefficient[_CONSTANT_TERM].floor()
             signs = self.signs_of_polynomial(factor) - {0}
-            if power and len(signs) == 1 and abs(power) < 100:
+            if power and len(signs) == 1 and abs(power) < _POWER_LIMIT:
                 outside *= Ratio(factor * min(signs)) ** int(power)
                 exponent -= Ratio(GENERATORS[index] * power)
         if not exponent:
@@ -181,10 +190,14 @@ class NormalForm:
         """Γ(x + k) = Γ(x) x (x + 1) ..., from the first argument seen that is k away."""
         x = self(argument)
         signs = POSITIVE if self.signs(argument) == POSITIVE else ANY
-        if (constant := x.constant) is not None and constant.q <= 2 and 0 < constant < 200:
+        if (
+            (constant := x.constant) is not None
+            and constant.q <= 2
+            and 0 < constant < _GAMMA_VALUE_LIMIT
+        ):
             return self(sp.gamma(sp.Rational(int(constant.p), int(constant.q))))
         for base in self.gammas:
-            if (k := (x - base).constant) is not None and k.q == 1 and abs(k) < 30:
+            if (k := (x - base).constant) is not None and k.q == 1 and abs(k) < _GAMMA_SHIFT_LIMIT:
                 steps = (base + Ratio.number(j) for j in range(min(0, int(k.p)), max(0, int(k.p))))
                 rising = math.prod(steps, start=ONE)
                 gamma_of_base = self._generator(("gamma", base.key), ANY)

@@ -5,6 +5,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 from sharpen_sym.numerics.work import spend
 
 # A generator is a variable of the ring. `normal_form` assigns a meaning to each as it needs one.
+# The ring has a fixed number of them. A proof that needs more gives up.
 RING = fmpq_mpoly_ctx.get(("g", 56), "lex")
 GENERATORS, _NAMES = RING.gens(), RING.names()
 MOST_TERMS = 4_000
@@ -67,6 +68,7 @@ class Ratio:
         return Ratio.of(self.top * other.bottom, self.bottom * other.top)
 
     def __pow__(self, exponent: int) -> "Ratio":
+        # For speed: limit the expansion of a sum's power, and the degree of a single term.
         if abs(exponent) * (len(self.top) + len(self.bottom) - 2) > 200 or abs(exponent) > 10_000:
             raise TooHard
         raised = Ratio(self.top ** abs(exponent), self.bottom ** abs(exponent))

@@ -4,6 +4,18 @@
 then gives the sum of each simple term a symbol, named #0, #1 and so on, and records facts such as
 its sign. A product is the exponential of a sum. A claim that holds for all values of the new
 symbols that meet the facts holds for the sums too.
+
+Take S = Σ (y_i - 1)², for i from 1 to n. Its terms, with their coefficients, are
+{1: 1, y_i: -2, y_i²: 1}. `Reduction` returns n - 2·#0 + #1, and records:
+
+    meanings        #0: Σ y_i,  #1: Σ y_i²
+    facts           #1 >= 0,  n - 2·#0 + #1 >= 0
+
+`Statistics` goes on to give S a symbol of its own, and solves for #1. It returns #2, with:
+
+    meanings        #0 and #1 as before,  #2: S
+    facts           #2 >= 0
+    _replacements   #1: #2 - n + 2·#0,  S: #2
 """
 
 from collections import defaultdict
@@ -32,6 +44,7 @@ from sharpen_sym.symbolic.nodes import Root
 from sharpen_sym.symbolic.sample import parameters_of
 
 Terms = dict[sp.Expr, sp.Expr]  # each term with its coefficient
+# Limits on multiplying out. Higher ones split more summands, and take longer.
 _MOST_TERMS, _HIGHEST_POWER = 200, 6
 
 
@@ -139,6 +152,7 @@ class Reduction:
     """
 
     def __init__(self, domain: Domain) -> None:
+        # Conditions on sums are left out. `Statistics` brings them back, as facts.
         scalar = (c for c in domain.conditions if not c.has(sp.Sum, sp.Product))
         self.given = replace(domain, conditions=tuple(scalar))
         # What each new symbol stands for, in terms of the symbols that came before it.
@@ -148,6 +162,7 @@ class Reduction:
         self.bound: set[str] = set()  # the variables of integrals, limits and derivatives
         self.index_letters: list[sp.Symbol] = []  # the indices as they were written
         self._symbols: dict[sp.Basic, sp.Symbol] = {}  # the inverse of `meanings`
+        # Each reduced sum, product or root. The domain is in the key, as it decides the split.
         self._results: dict[tuple[sp.Basic, Domain], sp.Expr] = {}
 
     def __call__(self, expr: sp.Basic) -> sp.Basic:
@@ -164,6 +179,7 @@ class Reduction:
 
     def is_of_data_alone(self, node: sp.Expr) -> bool:
         """Whether it depends on nothing but data and the lengths of sums."""
+        # A name that starts with "#" is a new symbol, or the index of an enclosing sum.
         moving = (name for name in written.names(node) if name in self.bound or name[0] == "#")
         return not (parameters_of(node) or any(moving))
 
@@ -176,6 +192,8 @@ class Reduction:
         if not node.has(sp.Sum, sp.Product, Root):
             return node
         if isinstance(node, Root | sp.Sum | sp.Product) and not _is_series(node):
+            # For speed: a node of data alone uses no variable that is bound around it. Without
+            # their ranges, all its uses share one entry of `_results`.
             here = self.given if self.is_of_data_alone(node) else here
             if (node, here) not in self._results:
                 reduce_node = (
@@ -219,6 +237,7 @@ class Reduction:
 
     def _reduce_sum_or_product(self, node: sp.Expr, here: Domain) -> sp.Expr:
         body, *inner, (variable, low, high) = node.args
+        # For soundness: there must be high - low + 1 terms. A strict sign needs at least one.
         if not all(follows(c, here) for c in (integer(low), integer(high), at_least(high, low))):
             raise TooHard
         self.index_letters.append(variable)
@@ -228,9 +247,12 @@ class Reduction:
         body = written.substitute(body, {variable: index})
         here = inside(written.build(sp.Sum, [body, over]), here)
         body = self._reduce(body, here)
+        # For soundness: a fact that depends on the variable of an integral, limit or derivative may
+        # hold only inside that node. The second filter, `relevant_facts`, is for speed.
         facts = (fact for fact in self.facts if not self.depends_on(fact) & self.bound)
         here = here.given(*self.relevant_facts(body, facts))
         body = without_cases(body, here)
+        # For soundness: evaluating and splitting may cancel a part that has no value.
         if not (here.where_defined or has_value(body, here)):
             raise TooHard
         body = written.evaluated(body)
@@ -244,6 +266,9 @@ class Reduction:
                 for term, coefficient in terms.items()
             )
         )
+        # The summand may have a sign that its terms lack, as a square has. To skip the check only
+        # loses a fact, so this guard is for speed. `_sum_symbol` records the sign of a lone term. A
+        # summand that is itself an addition is checked only if the sum is of data alone.
         check_sign = len(terms) > 1 and (not body.is_Add or self.is_of_data_alone(node))
         return self._finish_sum(node, total, self._sign(body, here) if check_sign else None)
 
@@ -288,6 +313,8 @@ class Reduction:
         return total
 
     def _sign(self, term: sp.Expr, here: Domain) -> Sign:
+        # For soundness: the sign becomes a fact for the whole claim, so it must not rest on the
+        # variable of an integral, limit or derivative.
         here = here.without(*self.bound)
         # To fail on a short factor is far quicker than on the whole.
         factors = sorted(sp.Mul.make_args(term), key=sp.count_ops)
@@ -348,8 +375,12 @@ def _exponential(coefficient: sp.Expr, total: sp.Expr) -> sp.Expr:
 class Statistics(Reduction):
     """A reduction of one expression. The results, in plain symbols, are `expr` and `domain`.
 
-    `named` gives the body of each of the author's statistics, by its folded name. No statistic
-    hides a `moving` variable, unless it is a sum that cannot be split from it.
+    `named` gives the body of each of the author's statistics, by its *folded name*: the one node
+    that shows a definition's name, such as ȳ, in place of its body (see `symbolic.definition`).
+
+    A *moving variable* is one that the caller will solve for (`moving`), or the variable of a
+    derivative, integral, limit or series in `expr`. A new symbol would look constant in it. So no
+    statistic that depends on one gets a symbol, unless it is a sum that cannot be split from it.
     """
 
     def __init__(
@@ -360,7 +391,8 @@ class Statistics(Reduction):
         moving: Iterable[str] = (),
     ) -> None:
         super().__init__(domain)
-        self._replacements: dict[sp.Expr, sp.Expr] = {}  # of old symbols and statistics
+        # Each old symbol that was solved for, and each statistic, in the symbols that remain.
+        self._replacements: dict[sp.Expr, sp.Expr] = {}
         self._named_symbols: set[sp.Symbol] = set()  # these are never replaced
         self._moving = {
             *moving,

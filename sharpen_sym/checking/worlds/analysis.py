@@ -132,6 +132,8 @@ def _integral(frame: Frame, term: t.Integral) -> Quantity:
     world, variable, body = frame.world, frame.canonical(term.variable), term.body
     ends = [frame.number(end) for end in term.limits]
     unknown = arbitrary_parts(frame, term)
+    # `carried` has the nested integrals that both sides take over the same ranges. The step is then
+    # about their integrands, so a cheap sum stands in for the quadrature.
     if ends and term in world.setting.carried:
         if world.is_careful and not unknown:
             raise Unsettled("different integrands may have the same integral")
@@ -144,7 +146,10 @@ def _integral(frame: Frame, term: t.Integral) -> Quantity:
 
 
 def _stand_in(f: Callable[[arb], arb], low: arb, high: arb) -> arb:
-    """Two terms of an integral's sum: linear as it is, and no symmetry makes them cancel."""
+    """A weighted sum of f at two points. Like the integral it is linear in f, but is no estimate.
+
+    The points and weights are uneven, so that a symmetry of f does not make the terms cancel.
+    """
     if low.is_finite() and high.is_finite():
         origin, width = low, high - low
     elif low.is_finite() or high.is_finite():

@@ -3,6 +3,10 @@
 Each value is a hash of the seed and a key, such as the symbol's name, so it does not depend on the
 order of evaluation. `Draws` gives numbers, arrays and unspecified functions. `structured` turns a
 drawn matrix into one that has the assumed traits, such as symmetry, and no others.
+
+A *stem* is a symbol without its indices. A *count* is a size such as n. Tests such as `seed % 3 ==
+1` switch a variation on in some of the worlds. Expressions such as `bits // 97 % 2` take several
+choices from one hash. To change either changes the worlds, and so the witnesses.
 """
 
 from collections.abc import Callable, Iterable, Set

@@ -3,6 +3,15 @@
 A *frame* is a scope. The root frame binds nothing, and a sum, an integral, a mean or a call makes
 child frames in which its variable has a value. `Frame.value` caches each result, counts the work,
 and calls the rule for the term's type. A *canonical* symbol has numbers as its indices: x_2.
+
+A *stem* is a symbol without its indices: x_1 and x_2 share one. There are three stores of results:
+
+- `frame.memo` has the value of each term in that frame.
+- `frame.notes` has what else holds only in that frame: the nodes of random variables, and a mark
+  on each definition that is being evaluated.
+- `world.kept` is shared by all frames, so a key must hold all that its entry depends on.
+
+None is cleared when the draws change. Make a new world then, as `World.again` does.
 """
 
 from collections.abc import Callable, Hashable, Mapping
@@ -42,7 +51,9 @@ class World:
         self.used: dict[Fact, None] = {}
         self.drawn: dict[Term, Quantity] = {}  # the values of the free symbols
         self.has_drawn = False  # Some value depends on the seed.
-        self.pending: set[Term] = set()  # A term that is given in terms of itself is computed.
+        # The terms whose stated values are being evaluated. If such a term occurs in its own
+        # stated value, it is computed there by its rule, which ends the recursion.
+        self.pending: set[Term] = set()
         self.is_rough = False  # A few digits are enough to dismiss most edits.
         self.estimated = False  # some value has an error that is not a rigorous bound
         self.is_careful = False  # An estimate is checked where it can be, and then is not flagged.

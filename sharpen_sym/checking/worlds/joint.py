@@ -3,6 +3,14 @@
 Random variables are drawn lazily. `_average` evaluates a function in a frame where none has a
 value. If that raises `NotDrawn`, it averages over the values of the variable that was missing, and
 tries again in each. To condition on something is to weight by its likelihood, and to normalise.
+
+A *slot* is a variable with an observed value, as in X = x. Any other condition is an *event*.
+A *chance* is a probability: P(A) is the `Mean` of A's indicator, with the name "chance".
+*Nodes* are the values of one variable, each with its weight. `frame` defines frames and stems.
+
+Two caches are used here. `frame.notes` holds a variable's nodes, which depend on what that frame
+has drawn. `world.kept` holds what all frames share: the results of `_cached` and
+`_standardisation`.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -218,7 +226,11 @@ def _conditional_mean(frame: Frame, given: Term, body: Term) -> Quantity:
 
 
 def _is_informative(setting: Setting, given: Term) -> bool:
-    """Whether what is given says something of a variable with a named distribution."""
+    """Whether an event is given, or a variable whose distribution has a random parameter.
+
+    Then the likelihood need not be a polynomial, and the body's degree cannot choose the nodes.
+    A variable's definition is tested in the same way: on each of its arguments but the first.
+    """
     for slot in given.args:
         if not isinstance(slot, t.Slot):
             return True
@@ -236,11 +248,17 @@ def _reciprocal(chance: Quantity) -> arb:
 
 
 def _cached(rule: Callable[[Frame, Any], Quantity]) -> Callable[[Frame, Term], Quantity]:
-    """Cache a rule: inside another mean, what is given takes the same few values many times."""
+    """Cache a rule: inside another mean, what is given takes the same few values many times.
+
+    The key is the term, the distribution, and the bound values that the term may depend on. An
+    entry is valid in any frame of the world, provided that nothing else affects the value.
+    """
 
     def cached_rule(frame: Frame, term: Term) -> Quantity:
         reach, kept = frame.world.setting.reach(term), frame.world.kept
         values = {symbol: value for symbol, value in frame.bound.items() if symbol.stem in reach}
+        # For soundness: the key shows neither of these. Inside a derivative, `shifts` changes
+        # symbols without binding them. A term in `pending` ignores its stated value.
         if frame.shifts or frame.world.pending:
             return rule(frame, term)
         identities = frozenset((symbol, id(value)) for symbol, value in values.items())
@@ -258,6 +276,10 @@ def _mean(frame: Frame, term: Term) -> Quantity:
         value = _conditional_mean(frame, *term.args)
     except NotIntegrable as divergence:
         raise NoMoment(term, divergence.sign) from None
+    # A variable with no stated distribution takes only a few values, so a chance of 0 or 1 may be
+    # an accident. The guard keeps that from deciding a step. It is off if a distribution or moment
+    # is stated (`laws`), or if there is a `draws.table`: the explicit joint distribution, with a
+    # row for each outcome, that `papers.claims` builds for a claim outside a document.
     is_sure = term.name == "chance" and any(balls.number(value).contains(end) for end in (0, 1))
     has_few_values = not (frame.world.setting.laws or frame.world.draws.table)
     if is_sure and has_few_values and term.has(t.Indicator):

@@ -2,6 +2,9 @@
 
 `Setting` sorts the facts, and then classifies the symbols by where they stand: as arrays, random
 variables, counts, indices and so on. Each such attribute is found by one `_find_...` method.
+
+A *stem* is a symbol without its indices: x_1 and x_2 share one. A *moment* is a mean or a
+covariance. A *slot* is a variable with an observed value, as in P(X = x).
 """
 
 from collections import defaultdict
@@ -115,7 +118,11 @@ class Setting:
         return [each for each in found if not self.definitions.get(each.stem)]
 
     def reach(self, term: Term) -> frozenset[Stem]:
-        """The stems on which the value may depend."""
+        """The stems on which the value may depend.
+
+        Frames share a value if they agree on these. So a stem too many only costs time, but a
+        missing one gives a wrong value.
+        """
         if (found := self._reach.get(term)) is None:
             found = frozenset().union(*map(self.reach, term.args))
             if isinstance(term, Sym):
@@ -124,6 +131,7 @@ class Setting:
                 for part in self.unfolded(fact.right):
                     if isinstance(part, Sym):
                         found |= {part.stem, self.arrays.get(part.stem, part.stem)}
+            # A moment averages its random variables out, except for those that are given.
             if isinstance(term, MOMENTS):
                 found = (found - self.random) | self.reach(term.given)
             self._reach[term] = found

@@ -20,6 +20,8 @@ from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Sym, Term
 from sharpen_sym.numerics.values import NoValue
 
+# Two random variables of our own. HIDDEN is the one on which the others depend. NOISE is an input
+# of each variable that is drawn as a function of the rest: see the end of `nodes`.
 HIDDEN, NOISE = t.letter("hidden"), t.letter("noise")
 _BITS: list[Quantity] = [arb(0), arb(1)]
 
@@ -144,9 +146,11 @@ def mass_function(frame: Frame, variable: Term) -> Callable[[Quantity], arb]:
 
     def raw(value: Quantity) -> arb:
         world.work.spend(4)
+        # The factor stays near 1. The power spreads the masses, and keeps them positive.
         return world.draws.smooth_factor(key, [("value", as_number(value)), *given]) ** 6
 
-    # Most frames ask for the same few tables.
+    # Most frames ask for the same few tables. A mass is stored under the id of its value, which
+    # is safe because `values_of` keeps those values alive as long as the world.
     table = (key, frame.size(variable.stem), *(each.mid().man_exp() for _, each in given))
     if table not in world.kept:
         masses = {id(value): raw(value) for value in values_of(frame, variable)}

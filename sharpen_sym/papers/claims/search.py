@@ -2,6 +2,10 @@
 
 `Search.run` tries ordinary seeds, then extreme values, then special sizes. For an inequality it
 then makes the narrowest margins narrower, by changing one choice or one number at a time.
+
+A *margin* is by how much the relation holds, relative to the size of its sides. A `Recipe`
+determines one world (see `small_draws`). A *descent* changes a recipe step by step, to narrow its
+margin. A `reserve` is the level of `work.left` at which a phase stops.
 """
 
 from collections.abc import Callable
@@ -55,7 +59,8 @@ def _closes_in(margins: list[float]) -> bool:
         return False
     first, second, last = map(atanh, margins[-3:])  # half the logarithm of the sides' ratio
     earlier, later = first - second, second - last
-    # The steps to come form a geometric series.
+    # If the steps shrink geometrically, those to come add up to later² / (earlier - later).
+    # That must be over twice the distance that is left.
     return later > 1e-9 and later * later > 2 * last * (earlier - later)
 
 

@@ -3,6 +3,10 @@
 A `Recipe` determines a world. Its seed switches on some `Regimes`, each of which aims at one kind
 of counterexample. Every random choice has a key and is recorded, so that the search can draw one
 of them anew, or shift one number, and leave the rest as it is.
+
+A name that ends in ″ is one that we brought in, such as the second point at which ∝ is tested (see
+`posing`). A *stem* is a symbol without its indices. `wholes` has the values of the sizes and the
+indices.
 """
 
 from collections.abc import Mapping

@@ -2,6 +2,10 @@
 
 The variables are added one at a time. Each row splits into one for each value of the new variable,
 with weights that depend on all the earlier variables that it is not assumed independent of.
+
+With two variables, `rows` may be {(0, 0): 1/4, (0, 1): 1/4, (1, 0): 1/2}. The key (1, 0) is the
+outcome in which the first variable of `order` takes its value number 1, and the second its value
+number 0. `table` draws the values themselves. A *statement* is one assumed independence.
 """
 
 from collections import defaultdict
@@ -22,6 +26,7 @@ from sharpen_sym.papers.claims.small_draws import SmallDraws
 from sharpen_sym.papers.claims.stipulations import Independence, covers
 
 _MOST_ROWS, _ENOUGH_ROWS = 260, 16
+# A table draws its weights from one of these sets. A weight of 0 removes an outcome.
 _WEIGHTS = ((1, 1, 0), (1, 2), (1, 1, 2, 0), (1, 2, 3), (1, 1, 30, 0), (1, 4, 20), (1, 2000))
 _ODDS = (1, 1, 1, 2, 3, 5, 8, 12, 20, 40, 100, 1000, 10**5, 10**9)  # against a rare outcome
 _MOST_VALUES = {1: 40, 2: 8}  # by the number of variables
@@ -143,6 +148,8 @@ class TableBuilder:
         """Let variables that are independent in pairs still depend on each other all together."""
         if any(all(map(statement.mentions, variables)) for statement in self.statements):
             return
+        # Move mass between the outcomes of even and odd parity. The moves cancel when any one
+        # variable is summed out, so every smaller set of variables keeps its distribution.
         corners = [*product((0, 1), repeat=len(variables))]
         shift = min(self.rows.get(corner, Fraction(0)) for corner in corners)
         if shift:

@@ -4,6 +4,10 @@ Failing is not enough, since the step may rest on something that only words say.
 one of these grounds: the sides are different numbers; the step is claimed for all of a stated
 domain; the opposite inequality always holds; the symbols cancel; or one small edit fixes it.
 Each ground is one function that returns a `Judgement`, or None if it does not apply.
+
+An `Attempt`, called `result` here, is the step tried under one set of facts. It is *closed* if
+nothing was left to draw. `check.allow(k)` resets the work for the next phase to what k worlds may
+take. A larger k lets more searches finish, and slows each step that fails.
 """
 
 from collections.abc import Iterator

@@ -3,6 +3,10 @@
 The rest may be too costly, may not be understood, or may put a name for what words have defined.
 The two trees are aligned. Where the right side has a part about other symbols, the left side's part
 is put in its place: a "graft". Then both are stripped of whatever they have around the difference.
+
+In `a b + (x + 1)^2 = a b + (x^2 + x + 1)` nothing is grafted, and the part that is left is
+`(x + 1)^2 = (x^2 + x + 1)`. If the right side had `c` for `a b`, then `a b` would first be grafted
+in its place. That `c` equals `a b` is a guess, so after a graft `lifted` accepts fewer fixes.
 """
 
 from collections import Counter

@@ -323,7 +323,10 @@ def by_side(result: Attempt) -> tuple[set[Stem], set[Stem]]:
 
 
 def are_few(result: Attempt) -> bool:
-    """Whether they are so few that one edit could bring them in, or that they could cancel."""
+    """Whether so few symbols are on one side only that an edit could add them, or they may cancel.
+
+    Two are allowed. If all are on the same side, two more are allowed for each fact that was used.
+    """
     fewer, more = sorted(map(len, by_side(result)))
     return fewer + more <= 2 or (not fewer and more <= 2 + 2 * len(result.used))
 
