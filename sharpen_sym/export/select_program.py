@@ -1,8 +1,19 @@
 """Choose the source that a language prints, by running the candidates in that language.
 
-A language with autodiff must get the derivatives right too, so a candidate has up to three
-variants. The language differentiates the program itself; or does so for moderate arguments only;
-or is given a program for each derivative. The first variant that is measured to be right is taken.
+`Drafts` lists the candidates, the most readable first: a call of the language's own library, a
+short program, and the one that is compiled. `Selector` takes the first that is accurate.
+
+A language with autodiff must get the derivatives right too, so a draft has up to three *variants*,
+of which the first that is measured to be right is taken:
+
+1. the draft as it is, which the language differentiates;
+2. `_moderate_only`: the same, but the derivatives are given for moderate arguments only;
+3. `_with_programs`: the language is given a program for each derivative.
+
+A *trial* is points with the formula's true values, and a *probe* the same for a derivative. An
+`Entry` names a derivative by the positions of its arguments. Errors are in *units* in the last
+place. A value may be out by `Drafts.bound` and a derivative by `BOUND`. Autodiff is trusted only
+within the stricter `AIM`, as a margin for the points that were not tried.
 """
 
 import math
@@ -29,11 +40,6 @@ from sharpen_sym.export.rewrite.derivatives import avoiding, fitted, one_sided
 from sharpen_sym.export.rewrite.shortest import may_be_short, shortest
 from sharpen_sym.export.rewrite.synthesis import Synthesis
 from sharpen_sym.results.certificate import Certificate, Sample
-
-# The programs that a language may print for a formula.
-#
-# From the most readable: a call of the language's own library, a short program, and the one that is
-# compiled. `Selector` runs them, and takes the first that is accurate.
 
 # A library's function is taken to be the formula if it is so close, on such a share of the points.
 _CLOSE, _OFTEN = 1e6, 0.4  # units, share
@@ -78,6 +84,7 @@ class Drafts:
 
     @cached_property
     def _corners(self) -> TruePoints | None:
+        """True values at the ends of the range of floats, where short programs tend to fail."""
         if not may_be_short(self.formula):
             return None
         points = worst_point.corners(self.found.space, np.random.default_rng(0))
@@ -109,8 +116,6 @@ class Drafts:
             yield from (op for op in calls if (trial.errors(op) < _CLOSE).mean() > _OFTEN)
 
 
-# Choose the source that a language prints, by running the candidates in that language.
-
 _MOST_FOR_HESSIAN = 8  # arguments that are not integers
 _STEP_LENGTH = 20  # about the characters that one step takes in source
 _EVERYDAY = 1e3  # the size of an argument, and its inverse
@@ -133,7 +138,8 @@ class Run(NamedTuple):
 
     @property
     def error(self) -> float:
-        caution = 2 if self.draft.is_from_library else 1  # no hunt has looked for its weak points
+        # The trial holds the worst points of our programs, but not those of a library's function.
+        caution = 2 if self.draft.is_from_library else 1
         return float(self.draft.trial.errors_of(self.values).max(initial=0) * caution)
 
 
@@ -167,7 +173,7 @@ class Selector:
         """The one to print if none can be run: the search has at least run ours with NumPy."""
         draft = next(draft for draft in self._candidates if not draft.is_from_library)
         if self._differentiates:
-            draft = _variant(draft, derivatives=self._programs)
+            draft = _with_programs(draft, self._programs)
         return Selected(draft, {}, self._lacking(draft))
 
     @cached_property
@@ -199,18 +205,19 @@ class Selector:
         if self._may_use_autodiff(draft):
             if draft.trial.has_value.all():
                 yield draft
-            yield _variant(draft, in_range=True)
-        yield _variant(draft, derivatives=self._programs)
+            yield _moderate_only(draft)
+        yield _with_programs(draft, self._programs)
 
     def _may_use_autodiff(self, draft: Draft) -> bool:
         """Whether every derivative that the language would give of the program can be measured."""
         truth, program = self._truth, draft.routine.program
         if len(truth.probes) < len(truth.entries):
-            return False
+            return False  # Some derivative has no true values.
         if self._language.derivative_order == 1:
             return True
         if self._space.domain.integers or truth.order < 2:
-            return False
+            return False  # It would give second derivatives that have no true values.
+        # A long program takes the language too long to differentiate twice.
         length = sum(map(len, helpers([program], self._language).values()))
         length += _STEP_LENGTH * len([*walk(program)])
         return length <= self._language.longest_for_hessian
@@ -225,19 +232,20 @@ class Selector:
             run = self._run(variant)
             if self._is_right(run, variant.routine.in_range):
                 return run
-        run, programs = self._run(variant), dict(self._programs)
+        programs = dict(self._programs)
+        run = self._run(_with_programs(draft, self._programs))
         for entry, found in run.derivatives.items():  # the language may fail where NumPy did not
             probe, got = self._truth.selected(entry, found)
             missed = probe[~np.isnan(got) & (probe.errors_of(got) > BOUND)]
             if len(missed):
                 programs[entry] = avoiding(programs[entry], missed, self._space)
-        return self._without_failures(self._run(_variant(draft, derivatives=programs)), programs)
+        return self._without_failures(self._run(_with_programs(draft, programs)), programs)
 
     def _without_failures(self, run: Run, programs: dict[Entry, Op]) -> Run:
         """Drop the derivatives that miss. Each has its own function, so the rest stay as run."""
         passed = [by for by in programs if self._certificate(by, run).passed]
         kept = [by for by in passed if all((i,) in passed for i in by)]
-        draft = _variant(run.draft, derivatives={by: programs[by] for by in kept})
+        draft = _with_programs(run.draft, {by: programs[by] for by in kept})
         return Run(draft, run.values, {by: run.derivatives[by] for by in kept})
 
     def _may_help_in_range(self, draft: Draft) -> bool:
@@ -309,17 +317,22 @@ class Selector:
         tables = language.run(source, signatures, points[sent])
         ends = np.cumsum([len(probe) for probe in probes[:-1]], dtype=int)
         for i, (draft, signature, table) in enumerate(zip(drafts, signatures, tables, strict=True)):
+            # A column for each point. The first row is the value, and the others are derivatives.
             results = np.full((signature.width, len(points)), np.nan)
             results[:, sent] = table.T
             by_probe = np.hsplit(results, ends)
-            derivatives = dict(zip(signature.derivatives, by_probe[-1][1:], strict=True))
-            self._runs.append(Run(draft, by_probe[i][0], derivatives))
+            values, *_ = by_probe[i]
+            _, *slopes = by_probe[-1]  # at `_truth.at`, if there are any
+            derivatives = dict(zip(signature.derivatives, slopes, strict=True))
+            self._runs.append(Run(draft, values, derivatives))
 
 
-def _variant(
-    draft: Draft, derivatives: dict[Entry, Op] | None = None, in_range: bool = False
-) -> Draft:
-    return Draft(replace(draft.routine, derivatives=derivatives, in_range=in_range), draft.trial)
+def _moderate_only(draft: Draft) -> Draft:
+    return Draft(replace(draft.routine, in_range=True), draft.trial)
+
+
+def _with_programs(draft: Draft, derivatives: dict[Entry, Op]) -> Draft:
+    return Draft(replace(draft.routine, derivatives=derivatives), draft.trial)
 
 
 def _is_within(probe: TruePoints, size: float) -> Mask:

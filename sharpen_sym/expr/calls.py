@@ -104,42 +104,62 @@ CALL, PRODUCT = "call", "product"
 
 
 def is_call(node: s.Applied, resolver: SymbolResolver) -> bool:
-    """Whether the name is a function applied to the bracket, and not a factor before it."""
-    head, bracket = node.name, node.bracket
-    inner, name = queries.in_bracket(node), core(head).text
+    """Whether the name is a function applied to the bracket, and not a factor before it.
+
+    What the notation itself shows comes first. Only then does the use of the letter count.
+    """
     if node.text in (CALL, PRODUCT):
         return node.text == CALL
-    if not queries.is_name(head):  # An edit has put a bracket round it.
+    if not queries.is_name(node.name):  # An edit has put a bracket round it.
         return False
+    shown = _by_notation(node, resolver)
+    return _by_usage(node, resolver) if shown is None else shown
+
+
+def _by_notation(node: s.Applied, resolver: SymbolResolver) -> bool | None:
+    """Whether it is a call, or None if its form does not say. The first rule that fits decides."""
+    head, inner, name = node.name, queries.in_bracket(node), core(node.name).text
     if name == "E" and any(part.text == "bb" for part in head.walk()):
-        return True
+        return True  # 𝔼(x + 1)
     if isinstance(inner, s.Listed | s.Given | s.RelationChain | s.Empty):
-        return True
+        return True  # f(x, y), p(x | y), P(X > 0), f()
     if inner.text in conventions.AND | conventions.OR or probability.is_mean_at(head, resolver):
-        return True
+        return True  # P(A ∩ B), E_t(x + 1)
     if inner == head and name not in conventions.PROBABILITIES and type(core(head)) is s.Letter:
-        return False  # as in x(x)ᵀ
+        return False  # x(x)ᵀ
     if isinstance(head, s.Sup) and resolver.transposes(*head.args):
-        return False
-    is_word = isinstance(core(head), s.Word)
-    if is_word and (builtin_name(name, resolver) or name in conventions.MOMENTS):
-        return True
-    if name in ("E", "O", "o") and name not in resolver.standing and not queries.is_bold(head):
-        return True
+        return False  # Xᵀ(y)
+    if isinstance(core(head), s.Word) and (
+        builtin_name(name, resolver) or name in conventions.MOMENTS
+    ):
+        return True  # exp(x + 1), Var(x + y)
+    return None
+
+
+def _by_usage(node: s.Applied, resolver: SymbolResolver) -> bool:
+    """Whether it is a call, by how the letter is used elsewhere. The first rule that fits decides.
+
+    `resolver.standing` has the letters that this formula also uses as values, as `a + a(b + 1)`
+    uses a. `usage.functions` has those that the document uses as functions.
+    """
+    head, inner, name = node.name, queries.in_bracket(node), core(node.name).text
+    is_value = name in resolver.standing
+    if name in ("E", "O", "o") and not is_value and not queries.is_bold(head):
+        return True  # E(x + y), O(1/n)
     is_power = isinstance(head, s.Sup) and resolver.symbol(head) is None and not is_primed(head)
-    if is_power and name in resolver.standing:
-        return False
+    if is_power and is_value:
+        return False  # a + a²(b)
     if resolver.symbol(inner) is not None or isinstance(inner, s.Number):
-        return True
-    if name in resolver.standing or (name in ("p", "q") and isinstance(inner, s.Terms)):
-        return False
-    if bracket.text != "()":
-        is_sequence = bracket.text == "[]" and name in resolver.usage.functions
+        return True  # g(x), g(0): a lone factor would need no bracket
+    if is_value or (name in ("p", "q") and isinstance(inner, s.Terms)):
+        return False  # a + a(b + 1), p(1 - p)
+    if node.bracket.text != "()":  # f[n + 1], V{x + y}
+        is_sequence = node.bracket.text == "[]" and name in resolver.usage.functions
         return (is_sequence or name in ("V", "P", "Γ", "Φ")) and not queries.is_bold(head)
-    word = conventions.SPECIAL.get((name, 1), ("", ""))[1]
+    _, word = conventions.SPECIAL.get((name, 1), ("", ""))
     if word and head == core(head) and resolver.usage.says(word):
-        return True
-    return name in resolver.usage.functions or is_word
+        return True  # ψ(x + 1), where the prose names that function
+    return name in resolver.usage.functions or isinstance(core(head), s.Word)  # g(x + 1)
 
 
 def builtin_name(word: str, resolver: SymbolResolver) -> str | None:
@@ -201,6 +221,7 @@ def _known(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
     args = [resolver.term(item) for item in items]
     if name in ("max", "min") and len(args) == 1 and not resolver.reads_probability:
         return None  # the largest element of some data
+    # "any log" is the name of a logarithm whose base is not stated.
     if isinstance(head, s.Word):
         return t.builtin("log" if name == "any log" and len(args) == 2 else name, *args)
     if name == "any log" and isinstance(head, s.Sub):
@@ -234,8 +255,10 @@ def _special(head: Node, args: list[Term], resolver: SymbolResolver) -> Term | N
         known = t.builtin(conventions.BESSEL[name], resolver.term(head.script), *args)
         return known if usage.says("bessel") else None
     function, word = conventions.SPECIAL.get((name, len(args)), (None, ""))
-    # In a formula, the usual meaning of a letter that the author has described does no harm.
-    if function is None or head != core(head) or (name in usage.own and not t.Plus(*args).has(Sym)):
+    if function is None or head != core(head):
+        return None
+    # `usage.own` has the letters that the prose defines. Such a Γ(0.3) is the author's own number.
+    if name in usage.own and not t.Plus(*args).has(Sym):
         return None
     stated = usage.says(word) or (function == "beta" and "Γ" in queries.letters(resolver.tree))
     return t.builtin(function, *args) if stated else None

@@ -22,6 +22,7 @@ _CONDITION = re.compile(
 )
 _UNFINISHED = _NEEDS_OPERAND | tex.BIG_OPERATORS | {"∫"}
 _JOINING = tex.RELATIONS | tex.OPERATORS
+_ASIDE = "("  # stands in a gap as a word, where an aside in brackets began
 # These limits keep the time linear.
 _LOOKAHEAD_LEXEMES, _LOOKAHEAD_PHRASES = 200, 12
 
@@ -38,6 +39,11 @@ class _Phrase:
     @property
     def breaks(self) -> set[str]:
         return {lexeme.sign for lexeme in self.gap}
+
+    @property
+    def is_past_first_pair(self) -> bool:
+        """Whether it stands after the two cells of `left &= right`, where reasons are put."""
+        return self.column > 1
 
 
 def _split_phrases(lexemes: Lexemes) -> list[_Phrase]:
@@ -83,7 +89,7 @@ def _flatten(lexemes: Lexemes, depth: int) -> Lexemes:
         elif lexeme.text == "()" and depth < MAX_DEPTH and _is_aside(lexemes, position):
             inner = lexeme.parts[0]
             label = "" if inner[1:] else inner[0].text.strip("()") + ")"
-            found.append(Lexeme(Form.TEXT, "(" + label, lexeme.start, lexeme.start))
+            found.append(Lexeme(Form.TEXT, _ASIDE + label, lexeme.start, lexeme.start))
             found += [] if label else _flatten(inner, depth + 1)
         else:
             found.append(lexeme)
@@ -117,7 +123,8 @@ def _is_aside(lexemes: Lexemes, position: int) -> bool:
         return False
     inner, wide = lexemes[position].parts[0], not lexemes[position].spaced
     if not wide and before[-1].form in (Form.LETTER, Form.WORD, Form.MARK, Form.TEXT):
-        return False
+        return False  # `f\,(x = 1)` is a call
+    # A lone symbol after a wide space numbers the equation, as in `\quad (2)`.
     numbered = len(inner) == 1 and not inner[0].parts
     numbered = numbered and lexemes[position - 1].sign in (tex.QUAD, tex.CELL)
     return numbered or any(x.sign in tex.RELATIONS or x.is_connective for x in inner)
@@ -135,7 +142,7 @@ def _is_prose(lexemes: Lexemes, position: int) -> bool:
         return False
     if words.text.endswith(":"):
         return True
-    space_after = apart_after or ">" in words.note
+    space_after = apart_after or words.ends_with_space
     if after and _follows_name(after, spaced=space_after):
         return False
     ends = after is None or after.sign in _BREAKS
@@ -157,8 +164,8 @@ def _is_prose_after(operand: Lexeme, words: Lexeme, *, ends: bool) -> bool:
     """Whether text that directly follows an operand is prose, and not a unit or a factor."""
     if operand.form is Form.NUMBER and ends:
         return False
-    padded = "<" in words.note or words.spaced
-    return padded and (" " in words.text or ">" in words.note)
+    padded = words.starts_with_space or words.spaced
+    return padded and (" " in words.text or words.ends_with_space)
 
 
 def _nearest_in_row(lexemes: Lexemes, positions: range) -> tuple[Lexeme | None, bool]:
@@ -261,7 +268,11 @@ class _Joiner:
     def _continue_chain(
         self, phrase: _Phrase, layout: Lexemes, words: list[str], *, new_row: bool
     ) -> None:
-        """Add a phrase that starts with a relation to the clause that holds its left side."""
+        r"""Add a phrase that starts with a relation to the clause that holds its left side.
+
+        That is the current clause, as in `a &= b`. But in `a &= b, x > 0 \\ &= c`, where the
+        current clause is complete or a condition, it is the one in the same column above.
+        """
         if new_row or sum(lexeme.sign == tex.CELL for lexeme in layout) > 1:
             is_left_side = self.current is self.main or (self.current.lead and not new_row)
             if self.current.related or not is_left_side:
@@ -275,7 +286,7 @@ class _Joiner:
 
     def _start(self, phrase: _Phrase, words: list[str], *, main: bool) -> None:
         """Start a new clause with the phrase."""
-        lead = " ".join(word for word in words if word != "(" or not words[1:])
+        lead = " ".join(word for word in words if word != _ASIDE or not words[1:])
         # "for x > 0, y > 0 and z > 0" has three conditions.
         if lead in ("", "and") and not main and _CONDITION.match(self.current.lead):
             lead = self.current.lead
@@ -315,14 +326,15 @@ class _Joiner:
                 break
             run.append(later)
         if current.conditioned and any(x.sign == "~" for item in run for x in item.lexemes):
-            return tex.ROW not in phrase.breaks
+            return tex.ROW not in phrase.breaks  # `y | x, z ~ N(0, 1)`
         dots = "…" in (current.lexemes[-1].sign, phrase.lexemes[0].sign)
         if not current.related:
-            return dots or not wide
+            return dots or not wide  # `a, b > 0`
         if phrase.related or self._row_is_related(position):
-            return False
+            return False  # `a = 1, b = 2`
         if wide:
-            return dots
+            return dots  # `i = 1, \quad …`
+        # `i = 1, j, …, n` and `x = a, b` go on, but in `x = 1, a, b > 0` a new clause starts at a.
         counts = any(item.lexemes[0].sign == "…" for item in run[:2]) and not run[-1].related
         return dots or counts or phrase.lexemes[0].form is Form.NUMBER or not run[-1].related
 
@@ -347,7 +359,7 @@ class _Joiner:
         before, phrase, following = self.phrases[position - 1 : position + 2]
         if [lexeme.form for lexeme in phrase.lexemes] == [Form.NUMBER]:
             return True
-        is_inner = phrase.column > 1 or phrase.lexemes[0].form is Form.NUMBER
+        is_inner = phrase.is_past_first_pair or phrase.lexemes[0].form is Form.NUMBER
         return stands_apart(phrase, following) or (is_inner and stands_apart(before, phrase))
 
     def _continues(self, position: int, phrase: _Phrase) -> bool:
@@ -360,10 +372,11 @@ class _Joiner:
 
     def _continues_in_row(self, position: int, phrase: _Phrase) -> bool:
         first, related = phrase.lexemes[0].sign, self._row_is_related(position)
-        if first in tex.OPERATORS and not (first == "-" and related and phrase.column > 1):
-            return True
+        if first in tex.OPERATORS and not (first == "-" and related and phrase.is_past_first_pair):
+            return True  # `a &= b & + c`, but not the second pair in `a &= b & -c &= d`
+        # `a = b \quad c` goes on, unless c has a relation of its own or is a reason in a cell.
         tabular = self.phrases[position + 1].breaks & {tex.CELL, tex.ROW} == {tex.CELL}
-        is_reason = tex.CELL in phrase.breaks and (phrase.column > 1 or tabular)
+        is_reason = tex.CELL in phrase.breaks and (phrase.is_past_first_pair or tabular)
         return not self.current.related or not (related or is_reason)
 
     def _continues_on_new_row(self, position: int, phrase: _Phrase) -> bool:
@@ -384,7 +397,7 @@ class _Joiner:
         if self.one_statement:
             return True
         if indented:
-            return self.current.related or phrase.column > 1
+            return self.current.related or phrase.is_past_first_pair
         is_left_side = bool(following.lexemes) and following.lexemes[0].sign in tex.RELATIONS
         return self.current.related and not is_left_side
 
@@ -398,6 +411,6 @@ def _gap_words(phrase: _Phrase) -> tuple[list[str], list[str]]:
             leading.append(lexeme.text)
         elif lexeme.sign == tex.ROW:
             carried = [word for word in leading[-1:] if word in tex.IMPLICATIONS]
-            trailing += [word for word in leading if word not in carried and word != "("]
+            trailing += [word for word in leading if word not in carried and word != _ASIDE]
             leading = carried
     return trailing, leading

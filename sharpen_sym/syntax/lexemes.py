@@ -54,6 +54,15 @@ class Lexeme:
     sign: str = ""  # the text of a SIGN, and empty for every other form
 
     @property
+    def starts_with_space(self) -> bool:
+        r"""Whether it is text with a space before it, as in `\text{ if}`."""
+        return self.form is Form.TEXT and "<" in self.note
+
+    @property
+    def ends_with_space(self) -> bool:
+        return self.form is Form.TEXT and ">" in self.note
+
+    @property
     def is_connective(self) -> bool:
         """Whether it is words such as "for all" or "(by symmetry)"."""
         if self.form is not Form.TEXT:

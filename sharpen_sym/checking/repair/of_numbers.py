@@ -1,4 +1,14 @@
-"""Search for the edits and conditions under which a refuted claim holds. Each is checked."""
+"""Search for the edits and conditions under which a refuted claim holds. Each is checked.
+
+`find_repairs` offers three kinds, each from the method of `_Search` with that name:
+
+- `regions`: `sqrt(x^2) = x` holds for x >= 0.
+- `rewritings`: `(a + b)^2 = a^2 + a*b + b^2` holds with 2*a*b, and `pi ≈ 3.15` with 3.14.
+- `special_values`: `(a + b)^2 = a^2 + b^2` holds for a = 0.
+
+A new kind is a method that yields through `checked`, and a row in `find_repairs`. A new edit of a
+formula goes in `slips`. Claims with O(...) get their proposals from `of_expansions`.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,20 +20,19 @@ from flint import ctx
 
 from sharpen_sym.checking.comparison import side_value
 from sharpen_sym.checking.judge import judge
-from sharpen_sym.checking.orders import Approach, Remainder, excess_power
 from sharpen_sym.checking.points.sampling import Sampler
 from sharpen_sym.checking.preparation import prepare
 from sharpen_sym.checking.proof.symbolic import carry_out, informed, plain
 from sharpen_sym.checking.repair.edit import Edit, material_of
+from sharpen_sym.checking.repair.of_expansions import corrections
 from sharpen_sym.checking.repair.search import ADDITIONS, EXCHANGES, EditableSide, stages
 from sharpen_sym.errors import InputError
 from sharpen_sym.expr.editable_trees import EditableTrees
 from sharpen_sym.expr.terms import Term
 from sharpen_sym.numerics.breakpoints import landmarks
-from sharpen_sym.numerics.evaluate import difference, evaluate, holds, signs
+from sharpen_sym.numerics.evaluate import difference, holds, signs
 from sharpen_sym.numerics.external import ask, sympy_may_fail
-from sharpen_sym.numerics.integrals import is_estimated
-from sharpen_sym.numerics.values import NoValue, Point, Value, ball, to_sympy
+from sharpen_sym.numerics.values import NoValue, Point, Value, to_sympy
 from sharpen_sym.numerics.work import attempt, spend
 from sharpen_sym.results.claim import Claim
 from sharpen_sym.results.verdict import Repair, Witness
@@ -33,65 +42,6 @@ from sharpen_sym.symbolic.nodes import SIGNS, Approx, Rounded
 from sharpen_sym.symbolic.printing import as_text
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.tree import Node
-
-# Repairs of an expansion: the coefficient that its error asks for, or the order that it has.
-
-
-def corrections(claim: Claim) -> Iterator[tuple[sp.Basic, str]]:
-    """Candidates, each with the words for it."""
-    remainder = Remainder(*prepare(claim)[:2])
-    approaches = (
-        a for base in remainder.bases() for a in remainder.approaches(remainder.lefts[0], base)
-    )
-    if (approach := next((each for each in approaches if each.grows), None)) is None:
-        return
-    left, right = claim.relation.args
-    for total in (node for node in written.nodes(right) if node.is_Add):
-        for term in (each for each in total.args if not each.has(sp.Order)):
-            doubled = _with_right(claim, _with_term(right, total, term, written.add(term, term)))
-            for factor in _factors(remainder, doubled, approach):
-                new = factor * written.evaluated(term)
-                repaired = sp.Eq(left, _with_term(right, total, term, new), evaluate=False)
-                change = "dropped" if new == 0 else as_text(new)
-                yield repaired, f"the term {as_text(term)} on the right is {change}"
-    orders = right.atoms(sp.Order)
-    if len(orders) == 1 and (power := excess_power(remainder, approach)):
-        (order,), x, target = orders, remainder.variable, remainder.target
-        x = next(each for each in order.variables if each.name == x.name)
-        large = 1 / (x - target) if target.is_finite else x
-        wider = sp.Order(order.expr * large ** sp.Rational(round(6 * power), 6), *order.args[1:])
-        widened = sp.Eq(left, written.substitute(right, {order: wider}), evaluate=False)
-        yield widened, f"{as_text(order)} is {as_text(wider)}"
-
-
-def _with_term(side: sp.Expr, total: sp.Expr, old: sp.Expr, new: sp.Expr) -> sp.Expr:
-    """The side, with one term of a sum in it replaced."""
-    terms = (new if term is old else term for term in total.args)
-    return written.substitute(side, {total: written.add(*(term for term in terms if term != 0))})
-
-
-def _with_right(claim: Claim, right: sp.Expr) -> Remainder:
-    relation = sp.Eq(claim.relation.lhs, right, evaluate=False)
-    return Remainder(*prepare(Claim(relation, claim.domain))[:2])
-
-
-def _factors(remainder: Remainder, doubled: Remainder, approach: Approach) -> list[sp.Rational]:
-    """What a term must be multiplied by, if the error tends to a multiple of it."""
-    effect = written.subtract(doubled.centre, remainder.centre)
-    with suppress(NoValue), ctx.workprec(96 if is_estimated(effect) else 4096):
-        far, near = (
-            approach.errors[k] / ball(evaluate(effect, approach.points[k])) for k in (-2, -1)
-        )
-        if abs(far - near) < abs(near) / 50 and 1e-6 < abs(near) < 1e6:
-            exact = sp.Rational(float(1 + near))
-            limits = (10**k for k in range(7))
-            fractions = dict.fromkeys(exact.limit_denominator(limit) for limit in limits)
-            tolerance = float(abs(far - near).upper()) + 1e-12
-            return [each for each in fractions if abs(each - exact) <= tolerance][:1]
-    return []
-
-
-# Search for the edits and conditions under which a refuted claim holds. Each is checked.
 
 _WORK_PER_EDIT = 3  # units of work here, for each of those that the search counts
 _WORK_PER_NODE = 10  # to look for the landmarks of one symbol
@@ -138,6 +88,12 @@ def _key(relation: sp.Basic, conditions: tuple[sp.Basic, ...]) -> object:
 
 
 class _Search:
+    """The repairs of one claim, which the witness refutes.
+
+    Repairs are written into `relation`, as the user gave it. `prepared` is the same in the form
+    that can be evaluated.
+    """
+
     def __init__(self, claim: Claim, witness: Witness) -> None:
         self.claim, self.relation = claim, claim.relation
         self.prepared, self.domain, _ = prepare(claim)
@@ -170,6 +126,10 @@ class _Search:
             yield Repair(relation, words, conditions)
 
     def _has_value(self, *conditions: sp.Basic) -> bool:
+        """Whether the left side has a value under the conditions.
+
+        It is tried at negative arguments if they allow any, for there roots and logarithms fail.
+        """
         point = Sampler(self.prepared, self.domain.given(*conditions)).draw("negative")
         return not isinstance(side_value(self.prepared.lhs, point), NoValue)
 
@@ -179,8 +139,12 @@ class _Search:
         return False
 
     def _restricted(self, *conditions: sp.Basic) -> Iterator[Repair]:
+        """Yield the claim under these conditions, if it holds there.
+
+        x >= 0 becomes x > 0 if the claim has no value at 0.
+        """
         if all(holds(condition, self.witness) for condition in conditions):
-            return
+            return  # The witness would still refute it.
         with suppress(InputError):
             # A closed condition that leaves only an end of the domain is no region.
             strict = [written.build(_STRICT.get(c.func, c.func), c.args) for c in conditions]
@@ -266,7 +230,8 @@ class _Search:
 
     def _value(self, side: sp.Expr, point: Point) -> Value | NoValue:
         if self.prepared != self.relation:
-            side = prepare(Claim(sp.Tuple(side, self.relation)))[0][0]
+            # It is prepared beside the relation, whose sums show which symbols are data.
+            (side, _), _, _ = prepare(Claim(sp.Tuple(side, self.relation)))
         return side_value(side, point)
 
     def target(self, side: sp.Expr) -> tuple[Point, Value] | None:

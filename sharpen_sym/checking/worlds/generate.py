@@ -1,4 +1,14 @@
-"""Generate the worlds of a setting, in a fixed order, skipping those that break a condition."""
+"""Generate the worlds of a setting, in a fixed order, skipping those that break a condition.
+
+A *world* gives a value to every symbol of a step, such as n = 3, y = (0.2, 0.7, 0.4) and σ = 0.6.
+The *setting* says what kind of thing each symbol is, and which conditions the text states. A
+*style* is the range that numbers are drawn from. A *frame* evaluates terms in a world, with some
+indices fixed: `world.root` fixes none.
+
+`Draws` heeds simple bounds, such as σ > 0, as it draws. Any other condition is met by trying one
+seed after another, so all are checked here: `setting.restrictions` has them all, and
+`setting.conditions` those that are not about a single element.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -81,6 +91,7 @@ def _instances(world: World, fact: Restricts) -> Iterator[Frame]:
 
 
 def _meets_conditions(world: World) -> bool:
+    """Whether all conditions hold. `fact.left` is an indicator, which is 0 where one fails."""
     for fact in world.setting.restrictions:
         try:
             if any(frame.number(fact.left).is_zero() for frame in _instances(world, fact)):

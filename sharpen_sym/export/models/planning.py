@@ -1,7 +1,16 @@
 """Find the programs of a model, for its value and then for each order of derivatives.
 
-`Planner.plan` hands each sum, integral and root to `summands`, `integrands` or `residuals`, finds a
-program for what joins them, and orders the stages. It keeps what it finds for the next order.
+A *model* is a formula with sums over data, integrals or roots, and a *part* is one of these or a
+derivative of one. A *stage* computes parts, and an *output* is the value or a derivative of the
+model, written in the parts. Take `log(sum(exp(b*x_i), i, 1, n))`, with its derivative by b:
+
+1. `Breakdown` names the parts, S = Σ exp(b x_i) and S′ = Σ x_i exp(b x_i), and gives the outputs,
+   log(S) and S′/S.
+2. `_prepare` finds each part's programs, through `summands`, `integrands` or `residuals`.
+3. `_outer_program` finds a program for each output.
+4. `_stages_in_order` puts S and S′ into one stage, a single pass over x.
+
+The planner keeps what it finds for the next order. A new kind of part needs a branch in `_prepare`.
 """
 
 from collections import defaultdict
@@ -97,6 +106,11 @@ def _additive_terms(
         yield factors, expr
 
 
+def _is_positive_product(survey: Survey) -> bool:
+    factors = survey.form.args if survey.form.is_Mul else ()
+    return bool(factors) and all(forms.name_of(x) == "exp" or survey.sign(x) > 0 for x in factors)
+
+
 class Planner:
     """Makes the plans of one formula.
 
@@ -128,11 +142,13 @@ class Planner:
                 jobs[part.node][name] = part
         fresh = [expr for expr in dict.fromkeys(outputs) if expr not in self._outputs]
         compound = [expr for expr in fresh if expr.args]
+        # An output is short and runs once for each call, so it gets half of a part's share.
         budget = _BUDGET / max(len(jobs) + len(compound) / 2, 1)
+        output_budget = min(budget / 2, _BUDGET / 4)
         for node, some in jobs.items():
             self._prepare(node, some, budget)
         for expr in fresh:
-            self._outputs[expr] = self._outer_program(expr, min(budget, _BUDGET / 2) / 2)
+            self._outputs[expr] = self._outer_program(expr, output_budget)
         return Plan(
             tuple(self._stages_in_order(parts)), tuple(self._outputs[x] for x in outputs), bound
         )
@@ -157,6 +173,11 @@ class Planner:
             self._prepare_integral(node, parts, budget / len(parts))
 
     def _prepare_integral(self, node: sp.Expr, parts: Mapping[str, Part], budget: float) -> None:
+        """Find the stages of an integral and its derivatives.
+
+        So that nothing overflows, a stage gives the integral as exp(level) times a result of
+        moderate size. The change of variable adds a factor, the width.
+        """
         if node not in self._integrands:
             self._integrands[node] = Integrand(node, self.domain)
             self._narrow(self._integrands[node].domain)
@@ -182,24 +203,28 @@ class Planner:
         expr = written.substitute(expr, self._integrals)
         if not expr.args or not written.names(expr):
             return lower(forms.from_expression(expr))
+        positive = [sp.Symbol(x) for x in sorted(written.names(expr) & self._positive)]
+        survey = Survey(expr, self._with_roots().given(*(x > 0 for x in positive)))
+        # Only the value narrows the domain: a derivative may be missing where the value exists.
+        if not self._outputs:
+            self._narrow(survey.space.domain)
+        fitter = Fitter(survey.space, survey.space.names, budget)
+        if positive and _is_positive_product(survey):
+            # By logarithms, since its factors may leave the range of floats where it does not.
+            found = call("exp", fitter.fit([smooth.logarithm(survey.form, survey.sign)], EPSILON))
+        else:
+            found = fitter.fit([survey.form, survey.plain])
+        return survey.guard(found, self.domain)
+
+    def _with_roots(self) -> Domain:
+        """The domain, in which the symbol of each root lies between that root's limits."""
         domain = self._with_counts
         for name, part in self.breakdown.parts.items():
             if isinstance(part.node, Root):
                 outer = space_of(written.names(part.node), domain)
                 _, low, high = part.node.limits[0]
                 domain &= residuals.inside(sp.Symbol(name), low, high, outer)
-        masses = [sp.Symbol(x) for x in sorted(written.names(expr) & self._positive)]
-        survey = Survey(expr, domain.given(*(mass > 0 for mass in masses)))
-        if not self._outputs:  # a derivative may lack a value where the formula has one
-            self._narrow(survey.space.domain)
-        fitter = Fitter(survey.space, survey.space.names, budget)
-        factors = survey.form.args if masses and survey.form.is_Mul else ()
-        if factors and all(forms.name_of(x) == "exp" or survey.sign(x) > 0 for x in factors):
-            # Its factors may leave the range of floats where it does not.
-            found = call("exp", fitter.fit([smooth.logarithm(survey.form, survey.sign)], EPSILON))
-        else:
-            found = fitter.fit([survey.form, survey.plain])
-        return survey.guard(found, self.domain)
+        return domain
 
     def _narrow(self, domain: Domain) -> None:
         if self._may_narrow:
@@ -231,6 +256,7 @@ class Planner:
                 yield self._summation(length, names)
 
     def _summation(self, length: str, names: Sequence[str]) -> Summation:
+        """The stage that adds up the named parts, in one pass over the data of this length."""
         elements = observations.elements_of(self._lengths, length)
         others = {observations.element(name) for name in self._lengths}.difference(elements)
         needs = space_of(self._names - others, self.domain).needs
