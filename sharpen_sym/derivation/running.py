@@ -1,4 +1,12 @@
-"""Load derivations from their files, and check their steps on all cores."""
+"""Load derivations from their files, and check their steps on all cores.
+
+A *derivation* is an argument written in a Python file. Its `entries` are blocks such as text,
+definitions and calculations. A *step* is one claim in an entry, and gets one `Verdict`. A step has
+a `problem` if it cannot be judged, as when a result that it needs could not be computed.
+
+`load`, in the second half, runs the files and collects their derivations. `check_derivations`, in
+the first half, sends their steps to worker processes and waits for the verdicts.
+"""
 
 import importlib.util
 import inspect
@@ -115,7 +123,7 @@ def _verdict(step: report.Step, waiting: Callable[[], Verdict]) -> Verdict:
     return verdict
 
 
-# Run derivation files. They are Python programs, trusted as any script that one runs.
+# Loading. Derivation files are Python programs, trusted as any script that one runs.
 
 
 @dataclass
@@ -227,6 +235,7 @@ def _temporary_imports() -> Iterator[set[Path]]:
         for name in set(sys.modules) - before:
             file = _module_file(name) or Path()
             # Installed, the bundled derivations share a folder with the package itself.
+            # The slice allows for a package: `a.b` may be the file `folder/a/b/__init__.py`.
             if not name.startswith("sharpen_sym.") and any(
                 folder in file.parents[: len(name.split(".")) + 1] for folder in folders
             ):

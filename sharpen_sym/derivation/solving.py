@@ -1,4 +1,10 @@
-"""Candidates for solutions and optima, in closed form or else as a `Root`. They run in a worker."""
+"""Candidates for solutions and optima, in closed form or else as a `Root`. They run in a worker.
+
+SymPy proposes *candidates*, and `judge` tests each on the *domain*, which is the set of conditions
+on the variables. For x² - 4 = 0 with x > 0, the candidates are -2 and 2, and only 2 is kept.
+Where SymPy finds no closed form, the result is a `Root`: the one x between two ends at which an
+expression changes sign. A `Context` holds the domain and the author's named statistics of the data.
+"""
 
 from dataclasses import replace
 
@@ -33,7 +39,7 @@ def optimum_name(relation: type) -> str:
 
 
 def solution(gap: sp.Expr, context: Context, x: sp.Symbol) -> sp.Expr:
-    """Return the one zero of `gap` that lies in the domain of x."""
+    """Return the one zero of `gap`, the difference of an equation's sides, in the domain of x."""
     gap, domain = evaluate_derivatives(gap, context.domain), context.domain
     if not (found := _zeros(gap, x, context)):
         return _root(gap, x, context, "solution")
@@ -69,9 +75,11 @@ def optimum(
     domain = context.domain
     derivative = evaluate_derivatives(sp.Derivative(expr, x), domain)
     stationary = _zeros(derivative, x, context)
+    # The bounds on x, such as 0 and 1 for 0 <= x <= 1.
     ends = [side for c in domain.conditions if x in c.args for side in c.args if side != x]
     candidates = _in_domain([*dict.fromkeys(stationary + ([] if local else ends))], x, domain)
 
+    # For a maximum of f: f''(value) <= 0 if it is local, and otherwise f(x) <= f(value).
     def condition(value: sp.Expr) -> sp.Basic:
         there = written.substitute(sp.Derivative(expr, x, 2) if local else expr, {x: value})
         return written.build(relation, [there, sp.S.Zero] if local else [expr, there])
@@ -104,6 +112,7 @@ def optimum(
 
 def _zeros(expr: sp.Expr, x: sp.Symbol, context: Context) -> list[sp.Expr]:
     """Return the zeros in x that SymPy finds in closed form."""
+    # Sums over data, such as Σ y[i], are rewritten as statistics, and restored in the result.
     data = context.in_statistics(expr, x.name) if expr.has(sp.Indexed, Root) else None
     if data and data.hides(x.name):
         return []
@@ -129,6 +138,7 @@ def _root(expr: sp.Expr, x: sp.Symbol, context: Context, sought: str) -> Root:
                 upper.append(condition.gts)
     if expr.has(sp.Indexed, Root):
         expr = closed_form(expr, context)
+        # Drop the factors that are never 0 or do not hold x.
         factors = (f for f in sp.Mul.make_args(expr) if sign_of(f, domain) not in (sp.Gt, sp.Lt))
         _, expr = sp.Mul(*factors).as_independent(x, as_Add=False)
     return Root(expr, (x, sp.Max(-sp.oo, *lower), sp.Min(sp.oo, *upper)))

@@ -3,6 +3,9 @@
 A document may be someone else's, so a `Store` gives it only the files below one root, and limits
 their size and how often they are read. `Repository` is the store on disk; `Archive` is that of a
 zip or tar file.
+
+`notebook_source`, between the two, extracts the Markdown of a Jupyter notebook. Every file is
+returned as a `Source`: its name, its text, and the line number of each line of that text.
 """
 
 import gzip
@@ -160,6 +163,7 @@ def _source_lines(text: str) -> list[list[int]]:
         depth += gap.count("{") - gap.count("}")
         line += gap.count("\n")
         if string["key"]:
+            # Two braces deep is a cell: {"cells": [{"source": [...]}]}.
             key = string[0].split('"')[1] if depth == 2 else ""
             if key == "source":
                 cells.append([])

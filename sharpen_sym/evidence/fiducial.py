@@ -2,6 +2,11 @@
 
 It is an integral that depends on p and the prior through one number, the *offset*. So for each
 kappa its logarithm is tabulated once, as polynomials on pieces of that line.
+
+The log odds of the null are offset + exp(2v)/2 - (1 + kappa) v, where the *pivot* exp(2v) is χ²
+with one degree of freedom. The posterior is the mean over v of the probability with those odds.
+The *bend* is the offset at which the least of those log odds is 0. `_table` integrates at the
+Chebyshev nodes of each piece and fits a polynomial to them; `_interpolate` evaluates it.
 """
 
 from functools import lru_cache
@@ -13,10 +18,10 @@ from numpy.typing import ArrayLike
 from sharpen_sym.evidence import generated
 from sharpen_sym.runtime.arrays import align_labels, as_real, wrap_result
 
-_DEGREE = 17
-# Pieces double in width away from the offset at which the curve bends.
+_DEGREE = 17  # of each polynomial
+# Pieces double in width away from the offset at which the curve bends: -2048, ..., 0, ..., 128.
 _ENDS = np.array([*-(2.0 ** np.arange(11, -1, -1)), 0, *2.0 ** np.arange(8)])
-_BLOCK = 8192
+_BLOCK = 8192  # offsets that are evaluated at a time
 
 
 def fiducial_posterior_null(
@@ -56,6 +61,7 @@ def _interpolate(offsets: np.ndarray, kappa: float) -> np.ndarray:
         inside = np.clip(x, _ENDS[0], _ENDS[-1])
         piece = np.clip(np.searchsorted(_ENDS, inside) - 1, 0, _ENDS.size - 2)
         t = 2 * (inside - _ENDS[piece]) / np.diff(_ENDS)[piece] - 1
+        # Horner's rule in t, which runs from -1 to 1 on a piece. Row k has the coefficients of t^k.
         log = table[-1].take(piece)
         for row in table[-2::-1]:
             log *= t
@@ -94,6 +100,7 @@ def _table(kappa: float) -> tuple[float, np.ndarray]:
     cuts = np.sort(
         np.broadcast_arrays(start, falls, np.maximum(falls, -8), lowest, rises, highest), axis=0
     )
+    # With log=True the tolerance is a logarithm too: exp(-33) is 5e-15.
     parts = tanhsinh(
         log_integrand, cuts[:-1], cuts[1:], args=(offsets,), log=True, rtol=-33, minlevel=6
     )

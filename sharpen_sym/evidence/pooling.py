@@ -1,4 +1,10 @@
-"""Partial pooling: the normal hierarchical model, by quadrature over the spread τ."""
+"""Partial pooling: the normal hierarchical model, by quadrature over the spread τ.
+
+Each group has estimate ~ N(effect, error²), and the effects are N(μ, τ²). Given τ, all posteriors
+have closed forms (`_Model.given`). The function `posterior`, in the second half, replaces the
+posterior of τ by *nodes*, which are values of τ, with weights. `partial_pooling` then averages the
+closed forms over those nodes. A *panel* is one interval of ln τ, with its own quadrature rule.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -58,6 +64,7 @@ def partial_pooling(
         raise ValueError(
             f"tau = {tau!r} must be None, a number >= 0 or a frozen SciPy distribution"
         )
+    # The weights for the mean of a quantity that is bounded, grows as τ, or grows as τ².
     weights, linear, quadratic = moments
     mus, variances, _ = np.transpose([model.given(t) for t in taus])
     # Sums are taken about the likeliest value, so that no digits cancel.
@@ -135,7 +142,7 @@ class _Model:
         return share * pooled + variance / total * self.prior_mean, share * variance, log / 2
 
     def posterior(self, prior: Any) -> tuple[np.ndarray, np.ndarray]:
-        """As `posterior`, without the nodes that count for nothing."""
+        """Call the module's `posterior` for this model, and drop the nodes of negligible weight."""
 
         scales = [np.ptp(self.y), self.se.max()]
         if self.prior_sd < np.inf:
@@ -149,7 +156,7 @@ class _Model:
             )
         shares = weights[0] * np.array([np.ones(taus.size), taus, taus**2])
         kept = (shares > _NEGLIGIBLE * shares.sum(1, keepdims=True)).any(0)
-        kept[-1] = True
+        kept[-1] = True  # The last node stands for the upper tail.
         return taus[kept], weights[:, kept]
 
 
@@ -200,6 +207,7 @@ def posterior(
     if not least < most:
         raise ValueError("the prior of tau must have mass above 0")
     margin = min(_MARGIN, (1 - least / most) / 1e4)
+    # Of `_QUANTILES`, the last three are those above the median, and the first four the rest.
     low = max(least * (1 + margin), min([smallest, *landmarks[-3:]]) * np.exp(-_BELOW), 1e-150)
     high = min(most * (1 - margin), max([largest, *landmarks[:4]]) * np.exp(_ABOVE), 1e150)
     inner = np.log(landmarks[(low < landmarks) & (landmarks < high)])
@@ -227,6 +235,7 @@ def posterior(
     if not np.isfinite(logs.max()):
         raise ValueError("the prior of tau has no finite density where the data allow tau to lie")
     weights = np.tile(np.exp(logs - np.logaddexp.reduce(logs)), (3, 1))
+    # In that tail, the mean of τ^k is high^k / (1 - k/decay), or infinite unless decay > k.
     for k in (1, 2):
         weights[k, -1] = weights[k, -1] / (1 - k / decay) if decay > k + 1e-6 else np.inf
     return np.array([low, *np.exp(u), high]), weights / weights[0].sum()
@@ -261,6 +270,7 @@ def _integrate_panels(log_density: Curve, cuts: np.ndarray) -> tuple[np.ndarray,
         known |= {p: log_density(p[0] + (p[1] - p[0]) * _NODES) for p in panels if p not in known}
         starts, widths = np.array([(a, b - a) for a, b in panels]).T[:, :, None]
         u, logs = starts + widths * _NODES, np.array([known[p] for p in panels]) + np.log(widths)
+        # The axes are the power of τ, the panel and the node. The coarse rule has every other node.
         moments = logs + _POWERS[:, None] * u
         values = np.exp(moments - moments.max((1, 2), keepdims=True))
         fine, coarse = values @ _FINE, values[..., ::2] @ _COARSE

@@ -5,6 +5,9 @@ kind is a named group of `_SPAN`, and `paragraphs` acts on that name. Spans are 
 markdown-it's inline tokens have no offsets, and its plugins find no display that starts in the
 middle of a paragraph. Each pattern stops at its own next opener, which keeps the search linear.
 
+`spans_in`, in the first half, finds the spans. `blocks_of`, in the second half, finds the *blocks*
+(paragraphs, headings, lists and fences). Add a rule for a new kind of block in `_parser`.
+
 A group under `*+` or `++` must be atomic, `(?>...)`: before Python 3.11.5, a plain group that fails
 halfway keeps the characters that it took.
 """
@@ -93,6 +96,7 @@ def _is_real_span(span: re.Match[str]) -> bool:
     """Whether a match is a span, and not prose that only looks like one."""
     if span.lastgroup == "dollar":
         # Pandoc's rule keeps prices out. Jupyter and MathJax also allow spaces inside the dollars.
+        # "$2x$" and "$ x + y $" are formulas. The first pair in "$5 for each $x$" is not.
         inside = span["dollar"]
         padded = inside != inside.strip()
         after_price = inside[0].isdigit() and not re.search(r"[=^\\]", inside)
@@ -141,6 +145,8 @@ def directive_in(info: str) -> str:
     return match[1].lower() if (match := _DIRECTIVE.match(info.strip())) else ""
 
 
+# In markdown-it's state, line n runs from offset bMarks[n] to eMarks[n]. tShift[n] is the length of
+# its indent in characters, and sCount[n] is that in columns.
 def _line(state: StateBlock, line: int) -> str:
     return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
 
@@ -162,7 +168,7 @@ def _paragraph(state: StateBlock, first: int, end: int, silent: bool) -> bool:
         line += 1
         if line >= end:
             break
-        if spans and spans[-1].end() > state.eMarks[line - 1]:
+        if spans and spans[-1].end() > state.eMarks[line - 1]:  # A span runs on into this line.
             continue
         if state.isEmpty(line):
             break

@@ -1,4 +1,13 @@
-"""Reads one Markdown file: its front matter, its blocks, and the files that it includes."""
+"""Reads one Markdown file: its front matter, its blocks, and the files that it includes.
+
+The first half loads TeX macros from *settings*: the YAML of a page's front matter (`read_settings`)
+or of a project file such as `_quarto.yml` (`read_project`). The second half is `PageReader`, which
+takes each *block* (a paragraph, heading, fence or list item) from markdown-it, and adds it to
+`out`, the document that is being built. Add a new kind of block in `PageReader._block`.
+
+`engine` expands TeX macros, and `store` opens files. A `Token` is a text with its range in a file.
+`out.omit` records something that could not be read, with the reason.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,7 +31,7 @@ from sharpen_sym.documents.tex.prose import ProseReader
 from sharpen_sym.errors import InputError
 from sharpen_sym.syntax.source import Source, Token
 
-# Loads the TeX macros that a page's YAML front matter, or its project's settings, define.
+# Settings
 
 _KNITR_FILES = ("_quarto.yml", "_quarto.yaml", "_metadata.yml", "_output.yml", "_bookdown.yml")
 _MYST_FILES = ("_config.yml", "myst.yml")
@@ -34,6 +43,8 @@ MAX_SETTINGS_LENGTH, MAX_SETTINGS_DEPTH = 200_000, 30
 
 def _leaves(text: str) -> Iterator[tuple[tuple[str, ...], str]]:
     """Yield each value of a YAML text with the keys that lead to it.
+
+    For `a: {b: [x, y]}` these are (("a", "b"), "x") and (("a", "b"), "y").
 
     This reads parser events, which expand no alias, so a small text cannot grow huge.
     """
@@ -80,12 +91,12 @@ def read_settings(engine: Expander, store: Store, settings: Token) -> None:
         if "header-includes" in names or (
             names[-1:] == ["text"] and set(_INCLUDE_KEYS) & set(names)
         ):
-            load(engine, source, value)
+            load(engine, source, value)  # include-in-header: {text: some TeX}
         elif set(_INCLUDE_KEYS) & set(names):
-            _load_file(engine, store, settings, value)
+            _load_file(engine, store, settings, value)  # include-in-header: macros.tex
         elif len(names) > 1 and names[-2] in _MACRO_KEYS and keys not in defined:
             defined.add(keys)
-            load(engine, source, _definition(keys[-1], value))
+            load(engine, source, _definition(keys[-1], value))  # macros: {RR: '\mathbb{R}'}
 
 
 def _load_file(engine: Expander, store: Store, settings: Token, name: str) -> None:
@@ -112,7 +123,7 @@ def read_project(engine: Expander, store: Store, chunks: bool) -> None:
             read_settings(engine, store, Token(source.typed, source, 0, len(source.typed)))
 
 
-# Reads the blocks of one Markdown file, and the files that it includes.
+# Blocks
 
 # The names that LaTeX has for markdown-it's blocks, and for the prefixes of Quarto's labels.
 _CONTAINERS = {"list_item": "item", "ordered_list": "enumerate", "bullet_list": "itemize"}
@@ -248,6 +259,7 @@ class PageReader:
                 if option[1] in ("label", "name"):
                     labels.append(line._replace(text=name))
                 continue
+            # Skip the opening fence up to "math", and in a block quote the ">" of each later line.
             quoted = ">" in whole.text.partition("math")[0]
             marks = _QUOTE_MARKS.match(text) if quoted else None
             skipped = re.match(r".*?math\}?", text) if number == first else marks

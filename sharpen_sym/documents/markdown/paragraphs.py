@@ -1,4 +1,13 @@
-"""Reads one paragraph of Markdown, and hands its formulas to TeX."""
+"""Reads one paragraph of Markdown, and hands its formulas to TeX.
+
+A *span* is a part of a paragraph that is not prose, such as a formula or code. It is a match of
+`blocks._SPAN`, whose last group names its kind. `ParagraphReader._span` acts on each kind, and
+`plain_words` removes the markup between spans. So "**Let** $x > 0$" gives the word "Let" and one
+formula. Both go to `out`, the document that is being built.
+
+A `Token` is a text with its `start` and `end` in the file. Kramdown (of Jekyll) and Documenter (of
+Julia) are dialects of Markdown that write formulas in their own ways.
+"""
 
 import html
 import re
@@ -195,6 +204,7 @@ class ParagraphReader:
         before = whole.text[max(0, start - 40) : start].rpartition("\n")[2]
         after = whole.text[end : end + 40].partition("\n")[0]
         in_line = bool(before.strip() or after.strip(" .,")) and r"\begin{al" not in inside.text
+        # In Kramdown, the formula of "let $$x$$ be" is inline, as its line has other text.
         self.formula(inside, typed, not (self.kramdown and kind == "dollars" and in_line))
         if not (label := _LABEL.match(whole.text, end)):
             return typed.end

@@ -1,6 +1,11 @@
 r"""TeX's conditionals. Add one of the form `\if... \else \fi` to `_TESTS`.
 
 One that cannot be decided counts as false, and is reported if that hides mathematics.
+
+Each function takes its arguments from `engine.stream`, the tokens still to be read. In
+`\ifnum 1<2 A\else B\fi`, the test holds, so reading goes on at A, and `\else` then skips to `\fi`.
+If a test fails, `_skip_branch` drops the tokens up to `\else`. A conditional whose branches are
+arguments, as in `\ifthenelse{test}{A}{B}`, goes through `_choose`, and is listed in `EXPANDERS`.
 """
 
 import operator
@@ -109,11 +114,13 @@ def _ifodd(engine: Expander) -> bool | None:
 
 
 def _same_character(engine: Expander) -> bool:
+    r"""Decide `\if`. As in TeX, any two commands that cannot be expanded count as equal."""
     texts = [token.text if (token := engine.next_unexpandable()) else "" for _ in range(2)]
     return texts[0] == texts[1] or all(len(text) > 1 for text in texts)
 
 
 def _same_meaning(engine: Expander) -> bool:
+    r"""Decide `\ifx`. `\ifx\name\undefined`, in either order, asks if a name is undefined."""
     names = [token.text if (token := engine.stream.take()) else "" for _ in range(2)]
     meanings: list[Meaning] = [engine.meaning(name) for name in names]
     for marker, other in (names, names[::-1]):
@@ -167,7 +174,7 @@ def _evaluate_comparison(test: str) -> bool | None:
         return bool(_RELATIONS[numbers[2]](int(numbers[1]), int(numbers[3])))
     if not test.startswith(r"\equal{") or re.search(r"\\(?:and|or|AND|OR)\\", test):
         return None
-    pair = test.removeprefix(r"\equal")
+    pair = test.removeprefix(r"\equal")  # "{a}{b}", whose halves are equal if a and b are
     return pair[: len(pair) // 2] == pair[len(pair) // 2 :]
 
 

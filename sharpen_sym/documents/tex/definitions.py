@@ -1,7 +1,11 @@
-"""The commands that define macros and environments. `_ACTIONS`, at the end, lists them.
+r"""The commands that define macros and environments. `_ACTIONS`, at the end, lists them.
 
 Each takes its arguments from the stream and gives a name a `Macro`. Some redefinitions are ignored,
 because the name says more than the new body would.
+
+A `Macro` has a *body*: a tuple of token texts, in which a number stands for that argument, counted
+from 0. So `\newcommand\sq[1]{#1^2}` gives `\sq` the body (0, "^", "2"). An environment is two
+macros, named `\begin{name}` and `\end{name}`. The *prelude* holds the built-in macros.
 """
 
 from dataclasses import replace
@@ -54,6 +58,7 @@ def _should_ignore(name: str, meaning: Meaning) -> bool:
 
 
 def _define(engine: Expander, name: str, meaning: Meaning, provide: bool = False) -> None:
+    # `engine.prelude` is empty while the prelude itself is read, and then nothing is ignored.
     ignored = bool(engine.prelude) and _should_ignore(name, meaning)
     if name.startswith("\\") and not ignored and not (provide and engine.is_defined(name)):
         engine.define(name, meaning)
@@ -128,6 +133,7 @@ def _set_environment(engine: Expander, name: str, begin: Macro, end: Macro, kind
     if name in FORMATTING or _opens_formula(begin):
         opener, closer = r"\begingroup", r"\endgroup"  # It is a part of its paragraph.
     body = (opener, *begin.body)
+    # If the last argument runs up to `\end{name}`, that macro never runs, so its body is put here.
     if begin.parameters and begin.parameters[-1].marks == (rf"\end{{{name}}}",):
         body += (*end.body, closer)
     engine.define(rf"\begin{{{name}}}", replace(begin, body=body))
@@ -180,6 +186,7 @@ def _newtheorem(engine: Expander, _: Token) -> None:
 
 
 def _newif(engine: Expander, _: Token) -> None:
+    r"""Run `\newif\ifdraft`, which defines `\ifdraft`, `\drafttrue` and `\draftfalse`."""
     name = engine.stream.name()
     if name.startswith(r"\if"):
         engine.define(name, r"\iffalse")

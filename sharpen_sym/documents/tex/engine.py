@@ -3,6 +3,13 @@ r"""Runs macros, conditionals and definitions, and returns the tokens that are l
 A built-in command is an `Action`, in one of two tables that `primitives` assembles. As in TeX,
 `expanders` (such as `\ifx` and `\csname`) run wherever tokens are expanded, even inside `\edef`.
 `commands` (such as `\def` and `\input`) run only in the main text.
+
+The first half has `Macro` and its parameters. The second has `Expander`, whose `next` is the main
+loop. After `\def\sq#1{#1^2}`, it reads `\sq{x}` so: it looks up the *meaning* of `\sq`, a `Macro`
+with the body (0, "^", "2"); takes the argument from the stream; and puts back `x^2` to be read.
+
+A *use* is the token at which a macro is called. The *prelude* holds the macros of `prelude.tex`.
+`stream.work` counts the tokens that were put back, and serves to stop an endless expansion.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,7 +22,7 @@ from sharpen_sym.documents.file_access import Store
 from sharpen_sym.documents.tex.lexer import Lexer, Stream, extend_to
 from sharpen_sym.syntax.source import Source, Token
 
-# A macro, however it was defined: `\def`, `\newcommand` and xparse differ only in parameters.
+# Macros. Those of `\def`, `\newcommand` and xparse differ only in parameters.
 
 NO_VALUE, TRUE, FALSE = r"\NoValue", r"\BooleanTrue", r"\BooleanFalse"
 
@@ -127,13 +134,16 @@ def body_of(tokens: Sequence[Token], count: int) -> Body:
 
 
 def def_parameters(tokens: Sequence[Token]) -> tuple[tuple[str, ...], tuple[Parameter, ...]]:
-    r"""Return the prefix and the parameters in the parameter text of a `\def`."""
+    r"""Return the prefix and the parameters in the parameter text of a `\def`.
+
+    `(#1,#2)` has the prefix "(", an argument that runs until ",", and one that runs until ")".
+    """
     runs: list[list[str]] = [[]]
     texts = (token.text for token in tokens)
     for text in texts:
         if text != "#":
             runs[-1].append(text)
-        elif next(texts, None) is None:
+        elif next(texts, None) is None:  # A final # makes the argument run until a brace.
             runs[-1].append("{")
         else:
             runs.append([])
@@ -151,24 +161,25 @@ def xparse_parameters(tokens: Sequence[Token], environment: str = "") -> Iterato
 
     for item in items:
         letter = item[0].text if item else ""
-        if letter in ("m", "v"):
+        if letter in ("m", "v"):  # mandatory or verbatim
             yield MANDATORY
         elif letter.lower() in ("o", "g", "d", "r"):
+            # o is [x] and g is {x}; d and r name their own marks. A capital has a default: O{1}.
             pair = {"o": ("[", "]"), "g": ("{", "}")}.get(letter.lower()) or marks(2)
             default = body_of(next(items, []), 9) if letter.isupper() else (NO_VALUE,)
             yield Parameter("between", pair, default, spaces)
-        elif letter in ("s", "t"):
+        elif letter in ("s", "t"):  # a star, or another mark as in t+
             yield Parameter("flag", ("*",) if letter == "s" else marks(1), (FALSE,), spaces)
-        elif letter in ("e", "E"):
+        elif letter in ("e", "E"):  # e{^_}, or with defaults E{^_}{{1}{2}}
             signs = next(items, [])
             defaults = _items(next(items, []) if letter == "E" else [])
             for sign in signs:
                 given = next(defaults, None)
                 default = (NO_VALUE,) if given is None else body_of(given, 9)
                 yield Parameter("embellishment", (sign.text,), default)
-        elif letter == "b":
+        elif letter == "b":  # the content of an environment
             yield Parameter("until", (rf"\end{{{environment}}}",))
-        elif letter in (">", "="):
+        elif letter in (">", "="):  # a modifier, whose group is ignored
             next(items, None)
         spaces = letter != "!"
 
@@ -189,7 +200,7 @@ def _items(tokens: Sequence[Token]) -> Iterator[list[Token]]:
             yield [token]
 
 
-# Runs macros, conditionals and definitions, and returns the tokens that are left to typeset.
+# The expander
 
 MAX_EXPANSION = 100_000  # tokens that one use of a macro may put back
 MAX_DEPTH = 60  # commands that wait for one another's result

@@ -1,6 +1,10 @@
-"""Knows which environments hold formulas, and collects the expanded tokens of one formula.
+r"""Knows which environments hold formulas, and collects the expanded tokens of one formula.
 
-Most tokens are kept as they are. `_RULES`, at the end, lists those that need more.
+The first half groups LaTeX's environments by how they are read. Add a new one to its group.
+
+The second half is `FormulaReader`. It takes tokens from the `engine`, which expands macros, up to
+the *closer*, such as `$` or `\end{align}`. Most tokens are kept as they are. `_RULES`, at the end,
+lists those that need more: `\\[2pt]` becomes `\\`, and `\hspace{1cm}` becomes `\quad`.
 """
 
 import re
@@ -10,7 +14,7 @@ from sharpen_sym.documents.tex.engine import Expander, Macro
 from sharpen_sym.documents.tex.lexer import PAR, Stream, extend_to, join_texts
 from sharpen_sym.syntax.source import Token
 
-# LaTeX's environments, grouped by how they are read. Add a new one to its group.
+# Environments
 
 
 def name_set(names: str) -> frozenset[str]:
@@ -65,7 +69,7 @@ def name_in(text: str) -> str:
     return text[text.index("{") + 1 : -1].removesuffix("*")
 
 
-# Collects the tokens of one formula, with macros expanded and layout arguments dropped.
+# The tokens of one formula
 
 INTERTEXT = r"\intertext"
 # Commands that take a length.
@@ -78,6 +82,7 @@ _DOLLARS = ("$", r"\(", r"\)", r"\begin{math}", r"\end{math}")
 _SILENT = (r"\relax", r"\begingroup", r"\endgroup", r"\NoValue")
 # None of these can stand in a formula, so its closing delimiter must be missing.
 _OUTSIDE = name_set(r"\[ \chapter \section \subsection \subsubsection \item")
+# How many arguments a command takes, for `_wrap_arguments`.
 _ARGUMENTS = {r"\frac": 2, r"\binom": 2} | dict.fromkeys(
     name_set(r"\sqrt \hat \widehat \bar \overline \tilde \widetilde \vec \dot \mathbf \boldsymbol"),
     1,
@@ -85,6 +90,7 @@ _ARGUMENTS = {r"\frac": 2, r"\binom": 2} | dict.fromkeys(
 # Any length, such as `-2pt`; and one whose size `_POINTS` can estimate.
 _LENGTH = re.compile(r"[-+ ]*(?:[\d.,]+ ?(?:[a-z]{2}|\\[a-zA-Z]+)|\\jot|\\[a-z]*skip[a-z]*)")
 _WIDTH = re.compile(r"(\d+\.?\d*|\.\d+) ?([a-z]{2}|\\[a-z]+width)")
+# The rough size of each unit of length, in points.
 _POINTS = {
     "pt": 1,
     "bp": 1,
@@ -170,6 +176,7 @@ class FormulaReader:
                 token = None
                 break
             else:
+                # `\begin{cases}` is looked up as `\begin{}`.
                 rule = rules.get(text) or rules.get(text.partition("{")[0] + "{}")
                 if rule:
                     rule(self, token)

@@ -1,6 +1,12 @@
 """The words in exported source: its header, a name for each step, a remark on each choice.
 
-A step's name comes from `_NAMES`, unless `_special_name` knows the pattern.
+A *step* is an `Op`: one operation of the exported program, with a `name` such as "add" and operands
+in `args`. A "number" has its value in `data[0]`. A "where" is a *choice*: (test, if true, if not).
+A "within" is (guard, value), and passes a value into one branch of a choice.
+
+`name_for` names a step's variable from `_NAMES`, unless `_special_name` knows the pattern: a + b is
+`a_plus_b`, or `total` if an operand has no name. `remark_on` writes the comment beside a choice.
+The second half words a `Certificate`, the error of the exported code as measured at sample points.
 """
 
 import math
@@ -97,9 +103,9 @@ def _stem(op: Op, named: Mapping[Op, str]) -> str:
 
 def _name_of_choice(test: Op, branches: Sequence[Op], named: Mapping[Op, str]) -> str:
     steps = [branch for branch in branches if branch.name != "number"]
-    if not steps:
+    if not steps:  # a choice between two numbers
         return "shrink" if _guards_range(test) else "factor"
-    if len(steps) == 2 and steps[0] is -steps[1]:
+    if len(steps) == 2 and steps[0] is -steps[1]:  # x or -x, which is named as abs(x)
         unsigned = min(steps, key=lambda step: step.name == "negative")
         return name_for(abs(unsigned), named)
     return _stem(steps[0], named)
@@ -109,18 +115,18 @@ def _special_name(op: Op, named: Mapping[Op, str]) -> str | None:
     """The name for a well-known pattern of two operands."""
     left, right = args = [bare(arg) for arg in op.args]
     match op.name:
-        case "both":
+        case "both":  # a & b
             return _stem(right, named) if right.name == "not" else f"also_{_stem(right, named)}"
-        case "multiply" if left is right:
+        case "multiply" if left is right:  # x * x
             squared = f"{named.get(left)}_squared"
             return squared if left in named and len(squared) <= _LONGEST else "square"
         case "multiply" | "divide" if "count_deviance" in (left.name, right.name):
             return "deviance"
-        case "divide" if (left.name, right.name) == ("subtract", "argument"):
+        case "divide" if (left.name, right.name) == ("subtract", "argument"):  # (x - mu) / sigma
             return "z"
         case "divide" if all(_is_stirling(arg, named) for arg in args):
             return "stirling"
-        case "add" | "subtract" if _is_in_logs(op):
+        case "add" | "subtract" if _is_in_logs(op):  # log(a) - 2 * log(b)
             return "in_logs"
         case "subtract" if left.name != "number":
             return "total" if left.name in ("add", "subtract") else "gap"
@@ -171,23 +177,24 @@ def remark_on(choice: Op, text: Callable[[Op], str]) -> str:
     if chosen.name == "number" and math.isnan(chosen.data[0]):
         return "no value here"
     comparisons = _comparisons(test)
-    if all(part.name == "equal" for part in comparisons):
+    if all(part.name == "equal" for part in comparisons):  # x == 0
         equations = [" = ".join(map(text, part.args)) for part in comparisons]
         return (" or " if test.name == "either" else " and ").join(equations) + ": the limit"
 
     first = comparisons[0]
     limit = next((arg.data[0] for arg in first.args if arg.name == "number"), None)
-    if limit is None:
+    if limit is None:  # x < y
         return "by which is larger"
     subject = next((arg for arg in first.args if arg.name != "number"), test)
     if is_size := subject.name == "abs":
         (subject,) = subject.args
     what = text(subject) if len(text(subject)) <= _LONGEST else "it"
-    if _guards_range(test):
+    if _guards_range(test):  # x < 1e300
         remark = f"{what} may {_risk(limit, is_two_sided=len(comparisons) > 1)}"
         return f"{remark}: then in logs" if _is_in_logs(other) else remark
-    if limit == 0:
+    if limit == 0:  # x < 0
         return f"each side of {what} = 0"
+    # abs(x) < 0.1 gives "x near 0, or far from 0", and x < 5 gives "low x, or high x".
     sides = [f"{what} near 0", "far from 0"] if is_size else [f"low {what}", f"high {what}"]
     _smaller, larger = first.args
     if larger.name != "number":

@@ -1,7 +1,15 @@
-"""JAX, and what XLA, its compiler, would get wrong on a CPU.
+"""Prints exported functions as JAX source, and avoids what XLA, its compiler, gets wrong on a CPU.
 
 JAX cannot raise under `jit`, so a function is NaN outside its domain. It differentiates a short
 formula itself. Other formulas, and all models, hand it certified derivatives through `custom_jvp`.
+
+A *formula* works element by element; a *model* works at one point, and may sum over vectors of
+data. A *program* is a graph of operations (`Op`), each a *step*. *Certified* code had its error
+measured. To *shelter* a program is to add a `where` at each entry to a branch, so that a branch not
+taken cannot make a gradient NaN. A *driver* is code that runs the source on test cases.
+
+The strings at the top are source that is copied into the output. `Jax` fills in the templates and
+methods that language.py describes. To stop XLA from regrouping another pattern, extend `_merges`.
 """
 
 import sys
@@ -354,13 +362,14 @@ def _merges(op: Op, position: int) -> bool:
     if op.name == "sum_error":  # a constant may come in
         return True
     if family == "product" and position == 0 and operand.name in _EXPONENTIALS:
+        # exp(a) * exp(b)
         return op.name == "multiply" and last.name == operand.name
     if family == "sum" and all(map(_is_multiple, op.args)):  # c a + c b
         return position == 0 and bool(set(operand.args) & set(last.args))
-    if operand.name in _MERGED.get(op.name, ()):
+    if operand.name in _MERGED.get(op.name, ()):  # log(exp(a))
         return True
     is_alike = family is not None and family == _FAMILIES.get(operand.name)
-    return is_alike and _has_constant(op) and _has_constant(operand)
+    return is_alike and _has_constant(op) and _has_constant(operand)  # (a + 1) + 2
 
 
 def _has_constant(op: Op) -> bool:

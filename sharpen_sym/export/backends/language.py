@@ -1,4 +1,4 @@
-"""The base class of the languages: the small statement form through which all source is printed.
+"""The base class of the languages: how exported functions are printed as source, and run.
 
 A subclass sets the attributes, most of which are templates, and writes the abstract methods. In a
 template, `#1`, `#2` and `#3` stand for the parts that its comment lists. c.py is the shortest
@@ -6,6 +6,14 @@ example. Code outside a language's own file never asks which language it has, on
 
 A formula is printed by `formula` and a model by `model`, both from `function`, `guard` and
 `returning`. Either goes into a `file`, and is called by `run`.
+
+A *formula* works element by element; a *model* works at one point, and may sum over vectors of
+data. A *program* is a graph of operations (`Op`), each a *step*. A *row* is a function's entry in
+the catalogue, with its spelling in each language. A *kernel* is our own code for a function,
+printed as a helper. A *certificate* is the measured error of the source. A *driver* is code that
+calls the source on *cases*, each of which is one set of arguments.
+
+For example, C has `assignment = "double #1 = #2;"`, so `assign("y", "x")` gives `double y = x;`.
 """
 
 import math
@@ -187,6 +195,7 @@ class Language(ABC):
         """Convert an index such as `k - 1`, which counts from 0, to the language's counting."""
         if not self.first_index:
             return from_zero
+        # Counting from 1, "k - 1" becomes "k", "k" becomes "k + 1", and "0" becomes "1".
         match = re.fullmatch(r"(.*?)(?:(?:^| ([-+]) )(\d+))?", from_zero)
         assert match
         stem, sign, digits = match.groups("")
