@@ -1,7 +1,15 @@
-"""Check whole documents, each in a worker process.
+"""Walk through the statements of a document, and check whole documents in worker processes.
 
 `check_document` reads a file, walks through its statements (see `Walk`), and turns the judgements
 into findings. It adds those of the reported tests, such as "t(28) = 2.2, p = .036".
+
+A `Mention` is one statement with the words around it. The *chain* a = b = c has two `Link`s. `Walk`
+takes each link as a *premise* or as a *step*. A premise (a definition, distribution or condition)
+is recorded in the `Context`. A step is judged against what the context holds so far, by
+`faults.judging`. To change which relations are judged, see `_is_claim`.
+
+A *convention* is a choice such as the base of log. If a step would hold under another choice,
+`_best_walk` walks the document again with it.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -42,11 +50,6 @@ from sharpen_sym.results.verdict import Status
 from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.syntax import tree as s
 from sharpen_sym.syntax.source import Math, Place
-
-# Walk through a document in order, and take each relation as a premise or as a step.
-#
-# A premise (a definition, distribution or condition) is recorded in the `Context`. A step is judged
-# against what the context holds so far, by `faults.judging`.
 
 _JUDGED = (*EQUALS, "≈", "∝", "<", "≤", ">", "≥")
 
@@ -97,7 +100,7 @@ class Walk:
             sides = [*self._last, *sides[1:]]
         if is_display:
             self._last = sides
-        length = len(sides) - 1
+        length = len(sides) - 1  # in links, with those of the chain that is continued
         return [
             Link(sides[k], sign, sides[k + 1], sides[0], k, length)
             for k, sign in enumerate(signs, start=length - len(signs))
@@ -180,7 +183,7 @@ def _is_claim(link: Link) -> bool:
     if link.sign not in ORDERS:
         return True
     varying = [term.has(Sym, t.Opaque) for term in terms]
-    if not any(varying):
+    if not any(varying):  # 1/3 < 1/2 is a claim, but 0 < 1 is not.
         return not all(map(_is_simple, terms))
     is_posed = not mention.math.display and cues.POSED(mention.before)
     is_condition = is_posed or cues.SIDE_CONDITION(mention.statement.lead)
@@ -191,8 +194,6 @@ def _is_aside(link: Link) -> bool:
     """Whether running text only names or sets a thing, which is not worth listing as unchecked."""
     return any(map(_is_simple, link.terms)) and not link.mention.math.display
 
-
-# Check whole documents, each in a worker process.
 
 __all__ = ["SUFFIXES", "check_documents", "outermost"]
 

@@ -2,6 +2,10 @@
 
 A step is tried under the nearest conditions alone, and with quick estimates. Only a failure that is
 about to be reported is tried again under all the conditions, and by a second method.
+
+A *world* is one seeded draw of values for the free symbols, and the *witness* is the one in which
+the step fails. An `Attempt` (always `result`) records a try in several worlds. A *stem* is a symbol
+without its indices. `confirm_fault` is the entry point.
 """
 
 from collections.abc import Sequence
@@ -72,7 +76,10 @@ def _for_all_elements(fact: Restricts, context: Context) -> Restricts:
 
 
 def _bearing_on(result: Attempt, context: Context) -> list[Fact]:
-    """List the conditions that bear on its symbols, even through others, with definitions."""
+    """List the conditions that bear on its symbols, even through others, with definitions.
+
+    For a step in x, both x < y and y < 1 bear on it, but z > 0 does not.
+    """
     own = _stems(*result.question.sides, *(fact.right for fact in result.used))
     stems = set(own)
     found: dict[Fact, None] = {}
@@ -133,7 +140,7 @@ def confirm_failure(result: Attempt) -> Attempt | None:
     is_estimated = world.estimated or world.setting.carried
     if not (is_estimated or ties or result.is_precise or result.is_arithmetic):
         return result
-    if question.sign not in SIGNS:
+    if question.sign not in SIGNS:  # such as ∝, "+c" or "arg"
         return result if _fails_up_to_a_constant(world, question) else None
     found = opinion(world, question.sign, as_they_stand(*question.sides), confirm=True)
     if found.holds is False or (found.lacks_a_value and not has_value):
@@ -158,7 +165,10 @@ def _fails_up_to_a_constant(world: World, question: Question) -> bool:
 
 
 def _at_two_points(question: Question, variables: Sequence[Term]) -> Sides:
-    """Write a constant ratio or difference as an equation between two points."""
+    """Write a constant ratio or difference as an equation between two points.
+
+    f ∝ g becomes f(a) g(b) = f(b) g(a).
+    """
 
     def sides(translation: Translation) -> tuple[sp.Expr, sp.Expr]:
         there = elsewhere(translation.world.root, variables)

@@ -3,6 +3,18 @@
 A step may be true for a reason that only words give, such as μ = 0. An edit that does what such
 words would do proves nothing, and the step stays undecided. Each rule in `DOUBTS` is true for one
 such kind of edit. To add one, list it there and give it an example in tests/papers/faults.
+
+- A *link* is one relation of a chain: a = b = c has two, at `position` 0 and 1.
+- A *fix* is a small edit of one side that makes the step hold. Its `Slip` is the kind of mistake
+  that it corrects: a sign, a power, a missing factor and so on.
+- A *world* is one seeded draw of values for the free symbols. `result` is the failed attempt, and
+  `result.used` has the facts, such as definitions, that its worlds looked up.
+- A *stem* is a symbol without its indices. An *idle* part cancels, as x - x does.
+- `s` has the nodes of a formula as it is typed, and `t` the terms that give its meaning.
+  `edit.path` lists each (parent, position) from the top of the side down to the edit.
+
+For example, (a + b)² = a² + ab + b² fails, and 2ab for ab fixes it. That shows a fault unless a
+rule is true for the `Case`. A rule's docstring says how the step could be right as it stands.
 """
 
 from collections.abc import Callable
@@ -171,6 +183,7 @@ def _undoes_a_guess(case: Case) -> bool:
     result, edit = case.result, case.fix.edit
     is_turned = case.slip is Slip.INDEX and not edit.change.spelling  # x_{ji} for x_{ij}
     if case.slip in (Slip.TRANSPOSE, Slip.ORDER) or is_turned:
+        # x_i was taken for a row or an entry of an array.
         return any(fact.right.name == "part" for fact in result.used)
     removed = edit.change.old or edit.node
     if case.slip is Slip.EXTRA and any(type(part) is s.Opaque for part in removed.walk()):
@@ -185,6 +198,7 @@ def _guesses_what_varies(case: Case) -> bool:
     """Whether the edit lies in a limit, an optimum, a run of dots or an implicit derivative."""
     result, path = case.result, case.fix.edit.path
     in_a_run = any(item.text == "…" for parent, _ in path for item in parent.args)
+    # Position 0 of a derivative is what is differentiated.
     in_a_derivative = any(type(parent) is s.Derivative and k == 0 for parent, k in path)
     is_implicit = in_a_derivative and result.world is not None and bool(result.world.setting.moving)
     return result.question.sign in ("arg", "≈") or in_a_run or is_implicit
@@ -227,6 +241,7 @@ def _changes_parameters(case: Case) -> bool:
     call = facts.named(case.before)
     is_of_head = case.link.position == 0 and case.fix.side is case.link.left
     is_plain = isinstance(call, t.Call) and not any(arg.has(t.Plus) for arg in call.args)
+    # The edit is in the f of f(x).
     is_in_name = any(type(node) is s.Applied and not k for node, k in case.fix.edit.path[:1])
     return is_of_head and (is_plain or is_in_name) and case.slip is Slip.POWER
 
@@ -300,7 +315,7 @@ def _changes_what_it_is_about(case: Case) -> bool:
     if case.slip not in (*OF_SYMBOLS, Slip.INDEX) or is_derived_distribution or is_idle_copy:
         return False
     before, after = likeness.atoms(case.before), likeness.atoms(case.after)
-    changed = before ^ after
+    changed = before ^ after  # the quantities that the edit adds or removes
     if case.slip is Slip.SYMBOL:
         return _may_equate_symbols(case, changed)
     if likeness.operators(case.before) != likeness.operators(case.after):

@@ -2,6 +2,16 @@
 
 `find_excuse` tries another reading of the notation, another convention, and an independence that
 is not stated. Only a reading can make the step pass; the others leave it undecided.
+
+`by_structure` tries special matrices, such as orthogonal ones. `is_exempt`, in the second half,
+picks out steps in which no edit would show a fault, such as the assignment w = w - a g.
+
+- A *link* is one relation of a chain: a = b = c has two, at `position` 0 and 1.
+- A *world* is one seeded draw of values for the free symbols. Its `setting` classifies the symbols
+  as random, matrices and so on. A *stem* is a symbol without its indices.
+- `result` is a failed `Attempt`. `result.used` has the facts that its worlds looked up, and
+  `result.model` what was supposed beyond them. `check.again` retries it under another model.
+- `context.origins` maps a fact to the link that stated it.
 """
 
 import re
@@ -44,7 +54,7 @@ def find_excuse(check: StepCheck) -> Judgement | None:
         if trials.are_few(result) and not trials.cannot_cancel(result)
     ]
     for result in near[:2]:
-        check.allow(0.5)
+        check.allow(0.5)  # the work allowed, as a multiple of what one world may take
         if found := _another_reading(check, result):
             return found
     check.allow(1.5)
@@ -181,7 +191,7 @@ def _groups(matrices: list[Stem], kind: Trait) -> list[list[Stem]]:
     return groups
 
 
-# Steps in which no edit would show a fault, so that none is sought.
+# Exemptions: steps in which no edit would show a fault, so that none is sought.
 #
 # Each rule in `EXEMPTIONS` is true for one such kind of step. To add one, list it there and give it
 # an example in tests/papers/faults. Rules that depend on the edit are in `doubts`.

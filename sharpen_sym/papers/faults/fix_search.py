@@ -2,6 +2,13 @@
 
 `checking.repair` has the edits and their order, and `_readings` the other readings. Each is tried
 first in the world where the step failed, which is cheap, and then in new worlds.
+
+A *world* is one seeded draw of values for the free symbols, and `result` is the failed `Attempt`.
+A *reading* is another way to parse the same text, such as (a/b)c for a/bc. A `Slip` is the kind of
+an edit, and `Material` has the symbols and terms that an edit may bring in.
+
+The entry points are `stages` for edits and `by_reading` for readings. To add a reading, give it a
+case in `_other_senses`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -181,34 +188,34 @@ def _other_senses(node: Node, material: Material) -> Iterator[Change]:
     match node:
         case s.Applied((_, s.Bracket((s.Listed() | s.Given() | s.RelationChain(),)))):
             pass  # It can only be a call.
-        case s.Applied((head, s.Bracket((inner,)))):
+        case s.Applied((head, s.Bracket((inner,)))):  # f(x): a call, or f times x
             if isinstance(queries.core(head), s.Letter) or type(inner) is s.Terms:
                 other = calls.PRODUCT if material.resolver.is_call(node) else calls.CALL
                 yield Change(Slip.READING, s.Applied(*node.args, text=other))
         case s.Listed(text=";"):  # "given", or only "and"
             yield Change(Slip.READING, s.Listed(*queries.items(node), text=","))
-        case s.Fraction((top, s.Juxtaposed((first, *rest))), text="/"):
+        case s.Fraction((top, s.Juxtaposed((first, *rest))), text="/"):  # a/bc as (a/b)c
             yield Change(Slip.READING, s.Juxtaposed(node.having(top, first), *rest))
-        case s.Fraction((top, s.Applied((head, bracket))), text="/"):
+        case s.Fraction((top, s.Applied((head, bracket))), text="/"):  # a/b(c) as (a/b)(c)
             yield Change(Slip.READING, s.Juxtaposed(node.having(top, head), bracket))
         case s.Sup((s.Applied((head, bracket)), above)) if bracket.text == "()" and (
             isinstance(head, s.Word) or queries.core(head).text == "E"
         ):
-            inner = s.Bracket(s.Sup(bracket, above), text="()")
+            inner = s.Bracket(s.Sup(bracket, above), text="()")  # E(x)² as E(x²)
             yield Change(Slip.READING, s.Applied(head, inner))
         case s.Juxtaposed((s.Number() as whole, s.Fraction((s.Number(), s.Number())) as proper)):
-            yield Change(Slip.READING, s.Terms(whole, proper))
+            yield Change(Slip.READING, s.Terms(whole, proper))  # 1½ as 1 + ½
 
 
 def _shorter_reaches(node: Node) -> Iterator[Change]:
     """Let a sum, a logarithm or a derivative cover fewer of the terms or factors after it."""
     if not isinstance(node, s.Big | s.Operation | s.Derivative):
         return
-    at = 0 if isinstance(node, s.Derivative) else len(node.args) - 1
+    at = 0 if isinstance(node, s.Derivative) else len(node.args) - 1  # the position of its body
     body = node.args[at]
     if not isinstance(body, s.Terms | s.Juxtaposed | s.Infix):
         return
-    for k in range(1, len(body.args)):
+    for k in range(1, len(body.args)):  # ∑ (a + b) becomes (∑ a) + b
         kept, outside = body.args[:k], body.args[k:]
         inside = body.having(*kept) if k > 1 else kept[0]
         shrunk = node.having(*node.args[:at], inside, *node.args[at + 1 :])

@@ -3,6 +3,17 @@
 `judge` takes one step through four stages: it holds (`StepCheck`), or is excused (`excuses`), or is
 a fault (`faults`), or is left undecided for a reason. `judge_chain` first sets apart the links that
 only define something, and then compares neighbours, since a wrong side shows in both of its links.
+
+- The *chain* a = b = c has two *links*, at `position` 0 and 1. A link is a *step* if it claims
+  something, and a *premise* if it only defines or assumes. A *fault* is a refuted step.
+- A *fix* is a small edit of one side that makes a step hold.
+- The `context` has what the document has said so far. Its `ledger` holds the facts, and `origins`
+  maps a fact to the link that stated it.
+- A `Cause` says why a step is undecided. `ECHO` means that its fault is reported elsewhere.
+- A *stem* is a symbol without its indices. An `Opaque` term is one that is not evaluated.
+
+For example, both links of 2(x + 1) = 2x + 1 = 2 + 2x fail, but the ends agree. So `_blame_middle`
+reports one fault, at 2x + 1. A new reason to leave a step undecided goes in `_explain_undecided`.
 """
 
 from collections.abc import Sequence
@@ -192,12 +203,13 @@ def _only_states(link: Link, context: Context) -> bool:
         return False
     fact = _earlier_definition(link, context)
     origin = context.origins.get(fact) if fact else None
-    if origin and origin.right.term is right:
+    if origin and origin.right.term is right:  # It repeats a definition.
         return True
     if any(equation.terms == link.terms for equation in context.equations):
         return True
-    if link.position == 0 and _is_new_name(left, right, link, context):
+    if link.position == 0 and _is_new_name(left, right, link, context):  # s = a + b, where s is new
         return True
+    # a + b = s, where s is new
     is_quantity = isinstance(left, (Sym, t.Derivative, *_PROBABILISTIC))
     return left.has(Sym) and not is_quantity and _is_new_name(right, left, link, context)
 
@@ -216,6 +228,7 @@ def _states_a_model(judgement: Judgement, context: Context) -> bool:
         if isinstance(head, t.Call) and not all(type(each) is Sym for each in head.arguments):
             is_known |= bool(context.ledger.about(head.function))
         return is_anew or not is_known
+    # E(X) = μ, where nothing else is known of X
     is_plain = isinstance(head, _PROBABILISTIC) and all(
         isinstance(body, Sym) for body in likeness.moment_bodies([head])
     )
@@ -286,6 +299,7 @@ def _blame_middle(before: Judgement, after: Judgement, context: Context) -> list
     is_plain &= {before.cause, after.cause} <= {Cause.WORDS, Cause.UNDEFINED}
     if not (is_refuted or ((is_close or is_plain) and _is_detour(before, after, context))):
         return [before, after]
+    # In a = b = c, try a = c.
     across = _judge_if_holding(replace(after.link, left=before.link.left), context)
     if across is None and all(_blames(each, middle) for each in (before, after)):
         reason = "its left side is at fault in the step before"
@@ -324,7 +338,7 @@ def _derives_again(found: Sequence[Judgement], origin: Link) -> bool:
         return False
     if any(each.status is Status.REFUTED for each in later):
         return False
-    hints = [
+    hints = [  # Signs that the chain is a derivation of `origin`. One alone is not enough.
         scope.proves(origin.mention.scope),
         bool(later) and later[-1].status.holds,
         first.status is Status.REFUTED,

@@ -3,6 +3,12 @@
 These are stray indices, arrays that do not conform, a variance that is not symmetric, and a density
 whose mass is not 1. To add one, write a function of the link and the context that returns a
 `Judgement` or None, and list it in `find_malformed`.
+
+A *link* is one relation of a chain: a = b = c has two, at `position` 0 and 1. Each side has a
+`node`, which is its syntax (`s`), and a `term`, which is its meaning (`t`). A sum is an `s.Big` in
+the one and a `t.Ranged` in the other. A *stem* is a symbol without its indices, and a *supplied*
+index is one that the author did not write, such as that of the sum for ȳ. A `Slip` is a kind of
+small edit. `context.usage` says how the whole document uses each letter.
 """
 
 from collections import Counter
@@ -154,6 +160,7 @@ def _loose_index(link: Link, context: Context) -> Judgement | None:
     if loose.isdisjoint(queries.letters(side.node)):
         return None
     for edit in slips.of_kinds(side.node, side.resolver, Slip.INDEX):
+        # the index as written, and the one that the edit puts for it
         old, index = edit.change.old, next(iter(edit.change.spelling), None)
         if old is None or old.text not in loose or not isinstance(index, s.Letter):
             continue
@@ -167,7 +174,11 @@ def _loose_index(link: Link, context: Context) -> Judgement | None:
 
 
 def _masses(variable: Term, density: Term) -> Iterator[Term]:
-    """Yield the density's total over each support that it could be meant for."""
+    """Yield the density's total over each support that it could be meant for.
+
+    A formula with a factorial or a binomial in the variable is only summed. Any other is
+    integrated, and is summed too if the variable is in an exponent.
+    """
     parts = [part for part in density.walk() if variable in part.walk()]
     if not any(part.name in ("factorial", "binomial") for part in parts):
         yield from (t.Integral(variable, density, *ends) for ends in NATURAL_RANGES)
@@ -175,7 +186,7 @@ def _masses(variable: Term, density: Term) -> Iterator[Term]:
             return
     tops = (part.operand for part in parts if part.name == "binomial")
     supports: list[tuple[Term, Term]] = [(t.ZERO, t.INFINITY), (t.ONE, t.INFINITY), (t.ZERO, t.ONE)]
-    if count := next((top for top in tops if top not in parts), None):
+    if count := next((top for top in tops if top not in parts), None):  # the n of "n choose x"
         supports = [(t.ZERO, count)]
     for ends in supports:
         yield t.Ranged(variable, density, *ends, name="∑")
@@ -215,6 +226,7 @@ def _wrong_mass(link: Link, context: Context) -> Judgement | None:
             if result.world is None or result.world.setting.shapes.ranks:
                 return None
             results.append(result)
+        # Seek a fix on two supports at most, starting with those where the mass has a value.
         for result in sorted(results, key=lambda each: each.outcome is not Outcome.FAILS)[:2]:
             if fix := _fix_for_mass(link.right, result, work):
                 others = (r for r in results if r is not result and r.outcome is Outcome.FAILS)

@@ -3,6 +3,12 @@
 One symbol at a time is sent to 0 or ∞. At two points on the way, the gap between the sides is
 divided by its bound, and the step seems to hold if that ratio shrinks, or for O(·) does not grow.
 `is_confirmed` then asks `checking` for a better answer.
+
+For example, exp(h) = 1 + h + O(h²) has the gap exp(h) - 1 - h and the bound h². Their ratio is near
+1/2 at both h = 10⁻⁴ and h = 10⁻⁸, so the step seems to hold as h → 0.
+
+A `World` is one seeded draw of values for the other symbols. Among terms, an O(·) or o(·) has the
+name "order", and the dots that end a series have the name "rest".
 """
 
 from collections.abc import Iterable, Iterator
@@ -123,6 +129,7 @@ def _approaches(world: World, expansion: Expansion) -> Iterator[Approach]:
     sums = (part for part in expansion.gap.walk() if type(part) is t.Ranged)
     ends = [end for part in sums for end in part.limits]
     for symbol in dict.fromkeys(symbols):
+        # an array, or a limit of a sum
         if symbol.stem in world.setting.shapes.ranks or symbol in ends:
             continue
         for target in _targets(symbol, expansion, world):

@@ -2,6 +2,14 @@
 
 A lone claim and a step of a document are both a `Question`. To add a kind of relation, give it a
 sign in `question_of`, and a branch in `answer`.
+
+A *world* is one seeded draw of values for the free symbols. A *frame* evaluates terms in it:
+`world.root` at the drawn values, and the frame from `elsewhere` with some of them moved. A value is
+a *ball* (a midpoint with an error radius), or a matrix of balls.
+
+The first half of the file compares two values (`compare`, `equal`). A relation fails only if the
+gap between its sides is clearly beyond their errors, and holds only if those errors are small.
+Otherwise the world has no answer. The second half has `Question` and `answer`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,11 +27,6 @@ from sharpen_sym.expr import terms as t
 from sharpen_sym.expr.terms import Sym, Term
 from sharpen_sym.numerics.values import Undefined, Unsupported
 from sharpen_sym.papers.steps import expansions
-
-# Compare two values in a world: whether a relation holds, and by how much.
-#
-# A relation fails only if the gap between its sides is clearly beyond their errors, and holds only
-# if those errors are small. Otherwise the world has no answer.
 
 # Balls that overlap agree only if they are narrow enough to have shown a difference.
 _SHARPNESS = 1e-5  # relative to the sides
@@ -84,7 +87,7 @@ def compare(
     """Compare the values of the sides. Raises `NoValue` if their errors leave it open."""
     gap = _gap(sign, left, right)
     scale = balls.magnitude(left) + balls.magnitude(right)
-    if is_iterative:
+    if is_iterative:  # A faint gap is one that the errors of the method could explain.
         is_faint = balls.magnitude(gap) < _CLEAR * (1 + scale)
     else:
         is_faint = frame.world.estimated and not _estimates_differ(left, right, gap)
@@ -139,8 +142,6 @@ def _least_form(matrix: arb_mat) -> Quantity:
     return form if form < 0 or form > largest * 1e-20 else arb(0, largest * 1e-20)
 
 
-# What a relation claims, and whether that holds in one world.
-
 _EQUALS = ("=", ":=", "=:", "≡", "≈")
 
 
@@ -182,13 +183,13 @@ def question_of(left: Term, sign: str, right: Term, first: Term) -> Question:
         return _up_to_a_constant(left, right, first, "∝")
     if type(left) is t.Extremum and type(right) is t.Extremum:
         are_optima = "arg" in left.name and "arg" in right.name
-        if are_optima and left.variable is right.variable:
+        if are_optima and left.variable is right.variable:  # argmax f(x) = argmax g(x)
             return Question(left, right, "arg", (left.variable,))
     parts = list(t.Plus(left, right).walk())
     builtins = {part.name for part in parts if type(part) is t.Builtin}
-    if builtins & {"order", "rest"}:
+    if builtins & {"order", "rest"}:  # an O(·), or the dots that end a series
         return Question(left, right, "≈")
-    if "constant" in builtins:
+    if "constant" in builtins:  # f(x) = g(x) + const
         return _up_to_a_constant(left, right, first, "+c")
     if antiderivative := next((part for part in parts if part.name == "∫"), None):
         return Question(left, right, "+c", antiderivative.args[:1])  # in its variable
@@ -202,7 +203,7 @@ def _up_to_a_constant(left: Term, right: Term, head: Term, sign: str) -> Questio
         return Question(left, right, sign, (head.value,))
     count = len(head.outcome.args) if isinstance(head, t.Density) else 1
     arguments = tuple(each for each in facts.arguments(head) if isinstance(each, Sym))
-    first, given = arguments[:count], arguments[count:]
+    first, given = arguments[:count], arguments[count:]  # p(x | θ) gives (x,) and (θ,)
     # A likelihood is proportional in what it is given.
     letters = {each.stem.letter.lower() for each in t.symbols(right)}
     is_of_first = not letters or any(each.stem.letter.lower() in letters for each in first)
@@ -218,6 +219,7 @@ def elsewhere(frame: Frame, variables: Iterable[Term]) -> Frame:
     for variable in variables:
         symbol = frame.canonical(variable)
         value = frame.value(symbol)
+        # A whole number moves by 1. Any other entry shrinks to 83-91% of its value.
         if variable.stem in (*setting.counts, *setting.indices):
             moved = [
                 each + (1 if each < 2 or variable.stem in setting.counts else -1)
@@ -264,6 +266,7 @@ def _same_optimum(frame: Frame, question: Question) -> bool:
     plain_right, *other_rights = _rises(frames, right)
     pairs = [(plain_left, each) for each in (plain_right, *other_rights)]
     pairs += [(each, plain_right) for each in other_lefts]
+    # Both objectives move the same way, and their two rises are in the same ratio.
     return any(a * c > 0 and equal(a * d, b * c) for (a, b), (c, d) in pairs)
 
 

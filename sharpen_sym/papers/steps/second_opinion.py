@@ -1,6 +1,10 @@
 """Put a step to `checking`, which encloses integrals and series and raises its precision.
 
 A world is quick, but its estimates can miss a peak, and its fixed precision can lose a tail.
+
+A *world* is one seeded draw of values for the free symbols. `opinion` translates the sides to SymPy
+at those values, and compares them again. For example, 1 + exp(-500) = 1 agrees at a fixed
+precision. Here the shared 1 is taken off both sides first, so the difference shows.
 """
 
 from collections.abc import Callable, Iterator

@@ -3,6 +3,13 @@
 `StepCheck.holding` tries the step under ever larger sets of facts (see `grounds`), and then under
 guesses such as that a matrix is symmetric. It keeps each failed `Attempt`, so that `faults` can
 go on to look for a slip. All of this draws on one counted allowance of work.
+
+A `Link` is one relation of a chain such as a = b = c. An `Attempt` (always `result`) compares its
+sides in a few *worlds*: seeded draws of values for the free symbols. It does so under some *facts*
+(definitions, distributions and conditions) and a *model* (what is supposed beyond them, such as
+independence). A world's `setting` classifies the symbols. A *stem* is a symbol without its indices.
+
+A new source of facts goes in `_fact_sets`, and a new guess in `_on_a_guess`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -132,7 +139,7 @@ class StepCheck:
             self.failures.append(result)
             if (result.is_closed or result.outcome is Outcome.COSTLY) and not used:
                 break
-            if trials.are_few(result):
+            if trials.are_few(result):  # Few symbols are on one side only.
                 # The first may replace the last failure.
                 found = self._with_former_structures(result) or self._on_a_guess(self.failures[-1])
                 if found:
@@ -152,16 +159,16 @@ class StepCheck:
     def _fact_sets(self) -> Iterator[list[Fact]]:
         """Yield the sets of facts to try. The later ones depend on the failures so far."""
         question, context = self.question, self.context
-        yield []
-        if needed := grounds.needed(question, context):
+        yield []  # The step may be an identity.
+        if needed := grounds.needed(question, context):  # the facts about what only one side has
             yield needed
-        if customary := grounds.customary(question, needed, context):
+        if customary := grounds.customary(question, needed, context):  # such as that μ_X is E(X)
             given = {fact.left for fact in customary}
             yield [*(fact for fact in needed if fact.left not in given), *customary]
         if (everything := grounds.everything(question, context)) and everything != needed:
             yield everything
-        yield from grounds.dimensions(self.failures[-1])
-        if question.sign == "=":
+        yield from grounds.dimensions(self.failures[-1])  # a letter as the size of an array
+        if question.sign == "=":  # the solutions of nearby equations
             yield from islice(solutions(self.link, context, self.failures), _MOST_SOLUTIONS)
 
     def _with_fewer_arrays(self, result: Attempt) -> Attempt:

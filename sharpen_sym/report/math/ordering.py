@@ -2,6 +2,9 @@
 
 SymPy sorts arguments into a canonical order. Arguments in any other order were put so by an author,
 and are left alone.
+
+`terms` orders a sum, as in x² + 2x + 1, 1 - p, n + 1 and x + x²/2. `factor_key` orders a product by
+`_Rank`, as in 2π x ln(x). `link_bounds` joins conditions. To move a kind of factor, edit `_RANKS`.
 """
 
 from collections.abc import Iterable, Sequence
@@ -144,7 +147,7 @@ def terms(total: sp.Add) -> Sequence[sp.Expr]:
         return series
     starts_with_one = summands[0] is sp.S.One
     constant = [summands.pop(0)] if summands[0].is_Number else []
-    one_leads = starts_with_one and not (
+    one_leads = starts_with_one and not (  # 1 + x, but n + 1 and x² + x + 1
         all(map(_is_parameter, summands)) or _is_polynomial(summands)
     )
     if len(summands) > 1:
@@ -218,6 +221,7 @@ def is_quantity(expr: sp.Basic) -> bool:
 
 def is_decimal(number: sp.Rational, least: int) -> bool:
     """Whether a fraction is better written as a decimal. `least` is the smallest denominator."""
+    # A denominator that divides a power of ten gives a decimal that ends.
     return bool(number.q >= least and number.q % 5 == 0 and 10**59 % number.q == 0)
 
 

@@ -1,4 +1,9 @@
-"""The LaTeX strings that the printer combines: precedence, brackets, templates and names."""
+"""The LaTeX strings that the printer combines: precedence, brackets, templates and names.
+
+A `TexPiece` is LaTeX with its precedence, so that a parent knows when to bracket it. A *template*
+is LaTeX with numbered *slots* for arguments: "f(#1)" takes a + b as it is, but "#1!" gives
+(a + b)!. A *script* is a subscript or superscript. `name_latex`, near the end, typesets names.
+"""
 
 import re
 import unicodedata
@@ -159,10 +164,12 @@ def product(factors: Sequence[TexPiece]) -> TexPiece:
 def _gap(left: str, right: str) -> str:
     """Return the space or dot that keeps two factors from reading as a number, a call or dx."""
     number = left.replace(".", "").isdigit()
+    # x · 2, d · x, 2 · ½
     if right[:1].isdigit() or left == "d" or (number and right.startswith(r"\frac")):
         return r" \cdot "
     if right.startswith(r"\frac") and left.startswith(r"\frac"):
         return r" \cdot "
+    # 2(a + b), but a thin space in f (a + b)
     if right.startswith(("(", "[", r"\left(", r"\left[")):
         return "" if number or left.startswith(("(", r"\frac")) else r"\,"
     if _OPERATOR_NAME.match(right) or number or left.endswith((r"\right)", r"\right]")):
@@ -218,11 +225,11 @@ def name_latex(name: str, indices: str = "") -> str:
     if not (stem and all(parts)):
         stem, parts = name, []
     tex, above = _name_part(stem, longest_italic=1), []
-    while parts and parts[0] in _ACCENTS:
+    while parts and parts[0] in _ACCENTS:  # x_bar
         tex = rf"\{_ACCENTS[parts.pop(0)]}{{{tex}}}"
-    while parts and parts[0] in _SUPERSCRIPTS:
+    while parts and parts[0] in _SUPERSCRIPTS:  # x_star
         above.append(_SUPERSCRIPTS[parts.pop(0)])
-    if parts[:1] == ["up"] and len(parts) > 1:
+    if parts[:1] == ["up"] and len(parts) > 1:  # x_up_k is x^{(k)}
         above.append(f"({_name_part(parts[1], longest_italic=1)})")
         parts = parts[2:]
     below = [_SUBSCRIPTS.get(part) or _name_part(part, longest_italic=2) for part in parts]

@@ -1,4 +1,10 @@
-"""Decide which conditions a derivation states once and which go beside a step, and word them."""
+"""Decide which conditions a derivation states once and which go beside a step, and word them.
+
+A `Domain` has `conditions` such as x > 0, the names of `integers`, and `objects`: what is assumed
+of matrices and random variables, such as "S positive definite". `common_conditions` gives what is
+stated once. A step shows the `difference` between `of_step` and what the reader has been told.
+`words` puts a domain in prose, such as "a, b > 0 and n an integer".
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -113,6 +119,7 @@ def never_negative(domain: Domain) -> frozenset[str]:
     bounds = (c for c in domain.conditions if isinstance(c, sp.Gt | sp.Ge | sp.Lt | sp.Le))
     above = {c.gts for c in bounds if c.lts.is_Number and c.lts >= 0}
     names = {x.name for x in above if x.is_Symbol} | {x.base.name for x in above if x.is_Indexed}
+    # y_i > 0 counts for y too.
     return frozenset(names | {name[:-2] for name in names if re.search("_[ijk]$", name)})
 
 

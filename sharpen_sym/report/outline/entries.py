@@ -2,6 +2,12 @@
 
 `step_blocks` shows definitions and chains, and `answer_blocks` solutions and optima. The rest shows
 what a source prints: its numbers, tables and errata. `derivation` chooses among them.
+
+An *entry* is one item of a checked derivation: a definition (`Defined`), a chain of steps such as
+a = b = c (`Calculation`), a solution or optimum (`Answer`), or something that the source prints.
+An answer's `grounds` are the entries that establish it. A *block* is a paragraph, display, table or
+card, in no particular output format. A `StepRow` is one line of a display, and its `tag` is the
+equation number. The `section` has the printer, the width of a line (`room`) and the verdicts.
 """
 
 from collections.abc import Iterator, Sequence
@@ -130,7 +136,10 @@ def names_answer(answer: Entry, entry: Entry) -> bool:
 
 
 def _state_answer(section: TypesetSection, answer: Answer, name: Defined | None) -> Iterator[Block]:
-    """Yield the sentence that states an answer. A long formula in it gets a display."""
+    """Yield the sentence that states an answer. A long formula in it gets a display.
+
+    For example: "For n > 0, the maximum of f(x) is attained at x = 1/n."
+    """
     printer, steps = section.printer, [step for each in answer.grounds for step in each.steps]
     mark = section.mark(weakest([*map(section.derivation.status, answer.grounds)]))
     rows = [_answer_row(printer, answer, x, name) for x in answer.values]
