@@ -1,4 +1,10 @@
-"""Balls for the functions at which Arb's own are slow or give up."""
+"""Compute incomplete beta and gamma functions, gamma quantiles and scaled Bessel functions.
+
+Arb's own are slow or give up on some arguments. Values are balls (`arb`): a midpoint and a radius.
+`arb(0, r)` is 0 ± r, and NaN means that no value was found. A comparison of balls is true only if
+it is certain. Each public function chooses a method by the size of its arguments.
+DLMF is NIST's Digital Library of Mathematical Functions.
+"""
 
 from functools import cache
 from math import inf
@@ -79,11 +85,12 @@ _MOST_STEPS, _LARGE_SHAPE, _TERMS = 14, 2_048, 8
 
 
 def _front(a: arb, x: arb) -> arb:
+    """x^a exp(-x) / Γ(a), which is x times the gamma density."""
     return (a * x.log() - x - a.lgamma()).exp()
 
 
 def gamma_tail(a: arb, x: arb, side: int) -> arb:
-    """The share below x if `side` is -1, and above x if it is 1."""
+    """The mass of Gamma(a, 1) below x if `side` is -1, and above x if it is 1."""
     if not a > 0:
         return arb.nan()
     if a > _LARGE_SHAPE and x > 0:
@@ -170,18 +177,20 @@ _LARGE_ORDER, _TERMS_OF_SCALED_BESSEL = 256, 12
 
 
 def scaled_i(v: arb, x: arb) -> arb:
+    """The Bessel function I_v(x), times exp(-|x|)."""
     if v > _LARGE_ORDER and x > 0:
         return _debye(v, x, 1) / arb.pi()
     return x.bessel_i(v, scaled=True) if x > 0 else x.bessel_i(v) * x.exp()
 
 
 def scaled_k(v: arb, x: arb) -> arb:
+    """The Bessel function K_v(x), times exp(x)."""
     return _debye(abs(v), x, -1) if abs(v) > _LARGE_ORDER and x > 0 else x.bessel_k(v, scaled=True)
 
 
 @cache
 def _polynomials() -> list[fmpq_poly]:
-    """By DLMF 10.41.9."""
+    """The polynomials U_k of Debye's expansion, by DLMF 10.41.9."""
     p, found = fmpq_poly([0, 1]), [fmpq_poly([1])]
     while len(found) < _TERMS_OF_SCALED_BESSEL:
         slope, area = found[-1].derivative(), ((1 - 5 * p * p) * found[-1]).integral()
@@ -190,7 +199,10 @@ def _polynomials() -> list[fmpq_poly]:
 
 
 def _debye(v: arb, x: arb, side: int) -> arb:
-    """The radius is far above Olver's bound, twice the variation of the next polynomial."""
+    """Debye's expansion for a large order: of π `scaled_i` if `side` is 1, of `scaled_k` if -1.
+
+    The ball's radius is far above Olver's bound, twice the variation of the next polynomial.
+    """
     with ctx.workprec(ctx.prec + 40):
         radius = (v * v + x * x).sqrt()
         total = arb(0, 1_000)

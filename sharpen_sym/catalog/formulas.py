@@ -1,7 +1,11 @@
-"""Named formulas, and those of each distribution, as definitions that stay folded.
+"""Functions that are only names for formulas, such as `logit`, `normal_pdf` and R's `pnorm`.
 
-Each is spelled out as it is read, so that nothing else needs to know it. To add one, add a
-`Formula` to `FORMULAS`. Those of a distribution come from its `Family`.
+`formula_named` looks a name up. The function is spelled out as it is read, so that nothing else
+needs to know it. To add one, add a `Formula` to `FORMULAS`.
+
+The formulas of a *law* (a distribution) come from its `Family`, through `FoldedLaw`. They stay
+*folded*: `normal_pdf(x, 0, 1)` is one SymPy node, a `LawCall`, and `opened` gives its body.
+"As written" means built without SymPy's automatic simplification.
 """
 
 import re

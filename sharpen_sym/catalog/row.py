@@ -1,4 +1,13 @@
-"""One row of the table of functions, and the more intricate domains that rows have."""
+"""Define `Row`, an entry in the table of mathematical functions, and helpers to fill it in.
+
+For example, `Row(sp.sin, "sin", arb.sin, code=standard("sin"))` gives the SymPy class, the typed
+name, the value on balls (Arb's numbers with error bounds), and the code to export.
+
+- `Code`, `standard`, `portable` and `library` fill in `Row.code`. A *kernel* is the numerical
+  routine that computes the function.
+- `above`, `integer`, `one_of` and the like build conditions for `Row.defined`. All those in a list
+  must hold. The functions after `Row` are the conditions of particular special functions.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

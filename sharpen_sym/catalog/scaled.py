@@ -1,4 +1,10 @@
-"""Short names for tails, their logarithms, and functions scaled to stay in the range of floats."""
+"""Short names for tails, their logarithms, and functions scaled to stay in the range of floats.
+
+`shorthand(name, count, meaning)` makes a SymPy function of `count` arguments that stands for the
+formula `meaning`. Its `Row` in `ROWS` gives its value with error bounds (`arb`), its domain and its
+numerical code; `row.py` describes the fields. To add a function, add both.
+A `side` is -1 for the lower tail, and 1 for the upper one.
+"""
 
 from collections.abc import Callable
 

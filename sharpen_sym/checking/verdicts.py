@@ -1,4 +1,14 @@
-"""The only module that issues verdicts, each from the evidence that it needs."""
+"""The only module that issues verdicts, each from the evidence that it needs.
+
+A verdict is PROVED, TESTED (it held wherever it was evaluated), REFUTED or UNDECIDED. A *witness*
+is a counterexample. A *closed* claim has no variables. A *ball* is a number with an error bound.
+There is one function for each kind of evidence, and in each the first case that applies decides:
+
+- `rule` is for a relation between numbers, which was compared at points and perhaps proved.
+- `rule_on_worlds` is for one that was compared in *worlds*: small seeded models that give values
+  to its symbols, matrices and random variables.
+- `rule_on_order` is for an expansion with an O(...) term.
+"""
 
 import math
 import traceback
@@ -60,6 +70,7 @@ def rule(stated: sp.Basic, evidence: Evidence) -> Verdict:
         and (proof.relation, proof.domain) == (evidence.relation, evidence.domain)
     ):
         raise TypeError(f"{proof!r} is not a proof of this claim")
+    # A point is outside if the claim is not defined there.
     inside = [each for each in comparisons if each.outcome is not Outcome.OUTSIDE]
     agreeing = [each for each in inside if each.agrees]
     others = [each for each in inside if not each.agrees]
@@ -110,7 +121,7 @@ def rule(stated: sp.Basic, evidence: Evidence) -> Verdict:
         c.point.values[n] for c in agreeing for n in evidence.counts & c.point.values.keys()
     ]:
         reason += f", with counts up to {float(max(map(abs, sizes))):g}"
-    if bits := [each.bits for each in agreeing if each.bits]:
+    if bits := [each.bits for each in agreeing if each.bits]:  # A bit is 0.301 decimal digits.
         reason += f", to at least {int(min(bits) * 0.301)} digits"
     if others:
         reason += f"; {len(others)} more could not be evaluated"

@@ -1,4 +1,12 @@
-"""The base class of `Derivation`: its symbols, definitions and list of entries."""
+"""The base class of `Derivation`: its symbols, definitions and list of entries.
+
+A derivation records an author's mathematics, to be checked later. An *entry* is one item of its
+report: a paragraph, a definition or a calculation. A *step* is one claimed relation with its
+*domain*, the conditions on its symbols. A *task* is a SymPy computation that runs in a worker
+process. If it fails, an `Unknown` stands for its result.
+
+`Entries` and `CellRun`, at the end, keep a notebook cell that is run again from adding duplicates.
+"""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,4 +1,12 @@
-"""The methods of `Derivation` for chains of steps, and for the calculus that SymPy carries out."""
+"""The methods of `Derivation` for chains of steps, and for the calculus that SymPy carries out.
+
+`d.chain(a).eq(b).le(c)` records the two *rows* a = b and b <= c. Each is a *step*: a relation that
+is checked later, under the declared conditions and those in `where`.
+
+`Derivation` inherits `Calculations` (chains and claims), `Calculus` (integrals, derivatives and the
+like) and `Information` (Fisher information). To add an operation, pass its unevaluated SymPy form
+to `Calculus._carry_out`, as `integrate` does.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

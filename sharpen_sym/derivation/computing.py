@@ -2,6 +2,11 @@
 
 A task is a function `task(expr, context, *args)`, such as `closed_form`. A worker process runs it
 through `compute`. Its result is only a candidate, which is checked like any other step.
+
+The file has three parts: tasks on scalars, the choice of a short form, and tasks on matrices
+(`matrix_form`, `vertex`). The *domain* holds the conditions on the symbols. *Data* are indexed
+arrays such as y[i], and *statistics* are sums over them: Σ (y_i - μ) is Σ y_i - nμ in statistics.
+`informed` gives symbols the signs that the domain implies, and `plain` takes those away again.
 """
 
 from collections import defaultdict
@@ -153,6 +158,8 @@ def information_entry(
     The mean of each term that holds the observation becomes an unknown. Each score has mean 0,
     and in an exponential family those equations give all the means that are needed. Any other
     is integrated if that is quick, and else is left as a mean under the density `folded`.
+
+    For a Poisson rate λ, the score x/λ - 1 gives E[x] = λ, so the entry E[x]/λ² is 1/λ.
     """
     (mean,) = (node for node in expr.args if node != -1)
     density, second_derivative = mean.function.args

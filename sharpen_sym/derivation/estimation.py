@@ -1,4 +1,12 @@
-"""The methods of `Derivation` for vectors and matrices, and for solutions and optima."""
+"""The methods of `Derivation` for vectors and matrices, and for solutions and optima.
+
+SymPy finds a candidate, and the `_record...` methods add *steps*: relations that are checked later.
+For a maximum of f(a, b), a *stage* holds the values found so far: {}, then {a: a(b)}, then both.
+The steps are then f(a, b) <= f(a(b), b) <= f at the optimum. The *profile* is f at a stage.
+
+`where` holds extra conditions on the symbols. A `Root` is the solution of an equation that has no
+closed form. An `Unknown` stands for a result that SymPy failed to compute.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

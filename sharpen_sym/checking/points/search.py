@@ -3,6 +3,13 @@
 A search takes a sampler and a base point, and yields variations of that point, the cheap ones
 first. To add one, write such a function and list it in `SEARCHES`. `Descent` instead minimises the
 margin of an inequality, which is by how much it holds.
+
+The last part has checks that need no failing point: `find_crossing` and `integer_crossings` look
+for where the sides of ≠ meet, and `check_infinite_count` runs finite sums to infinity.
+
+A point gives exact values to the scalars, and to the *data*: arrays such as y, which the sampler
+names "y[]". A *count*, or length, is a variable in the bounds of a sum, such as n in y_1 + ... +
+y_n. `sampler.expr` is the relation that is tested.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -3,6 +3,9 @@
 The gap is the larger side minus the smaller. If it falls along some variable up to a centre and
 rises beyond it, it is enough that it is not negative at the centre. The centre is an end of the
 variable's range or a stationary point. The sign of the derivative may be proved in the same way.
+
+For example, exp(x) >= 1 + x has the gap exp(x) - 1 - x. That is 0 at the centre x = 0, and its
+derivative exp(x) - 1 is negative below the centre and positive above it.
 """
 
 from collections.abc import Iterable, Iterator

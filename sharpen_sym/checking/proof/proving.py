@@ -3,6 +3,11 @@
 `quick_proof` uses only our own rules. `sympy_proof` lets SymPy do calculus and simplify. But SymPy
 cancels what has no value, and gives a sum whose bounds are reversed a negative sign. So it is given
 only regular nodes: those whose parts have values, and whose ranges are in order.
+
+The *domain* holds the assumptions on the symbols. The *normal form* is the algebra behind
+`follows(condition, domain)`, which is true only if the condition is certain. A *kink* is where
+abs, max, min or a case changes its branch: |x| >= x is split into x >= 0 and x <= 0.
+`TooHard` means that no rule applies. A result of None says nothing about the relation's truth.
 """
 
 from collections.abc import Iterator

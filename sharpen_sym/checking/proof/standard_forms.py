@@ -4,6 +4,11 @@
 gamma, beta and Gaussian integrals; power, geometric, exponential and binomial sums. Each rule
 requires its conditions of convergence to follow from the domain. Add an integral in
 `_integral_from_zero`, and a series in `_generating_function`.
+
+For example, in ∫ (2 + x) exp(-ax) dx from 0 to ∞, `Expander` gives the monomials 2 exp(-ax) and
+x exp(-ax). Both are gamma integrals, so the value is 2 Γ(1)/a + Γ(2)/a², if the *domain* (the
+assumptions on the symbols) implies a > 0. `TooHard` means that no rule applies. `add`, `multiply`
+and the like build SymPy expressions without simplifying them.
 """
 
 from collections import defaultdict
@@ -176,7 +181,7 @@ def _times(first: list[Monomial], second: list[Monomial]) -> list[Monomial]:
     return [a * b for a, b in product(first, second)]
 
 
-# Replace standard integrals, series and limits by their values, by rules of our own.
+# The rules: first integrals, then series, then limits.
 
 # The exponents in the integrand x^(A - 1) (1 + q x^c)^B. No author's symbol can have these names.
 _A, _B = sp.symbols("A* B*")
@@ -213,12 +218,12 @@ def _integral_from_zero(term: Monomial, high: sp.Expr, expander: Expander) -> sp
     if len(bases) + len(term.rates) > 1 or len(term.logs) > _MOST_LOGS:
         raise TooHard
     base = next(iter(bases), None)
-    if type(base) is TwoTerms:
+    if type(base) is TwoTerms:  # such as x/(1 + x)^3, or x (1 - x)^b up to 1
         q, c = base
         value, needs = _beta_prime_integral(q, c) if high is sp.oo else _beta_integral(q, c, high)
-    elif term.rates and high is sp.oo:
+    elif term.rates and high is sp.oo:  # such as x exp(-ax)
         value, needs = _gamma_integral(*next(iter(term.rates.items())))
-    elif not (bases or term.rates or high is sp.oo):
+    elif not (bases or term.rates or high is sp.oo):  # a power of x, up to a finite end
         value, needs = divide(power(high, _A), _A), positive(high, _A)
     else:
         raise TooHard
@@ -352,11 +357,12 @@ def _generating_function(
 
     The term at k = 0 must be 1, since the caller subtracts that for a sum from 1.
     """
-    if high is sp.oo and not weights:
+    if high is sp.oo and not weights:  # Σ z^k = 1/(1 - z)
         expander.require(*between(z, -1, 1))
         return lambda j: multiply(sp.S(factorial(j)), power(subtract(ONE, z), sp.S(-j - 1)))
     if high is sp.oo and weights == {written.build(sp.factorial, [expander.x]): -1}:
-        return lambda j: written.build(sp.exp, [z])
+        return lambda j: written.build(sp.exp, [z])  # Σ z^k/k! = exp(z)
+    # Σ binomial(n, k) z^k = (1 + z)^n
     if weights == {written.build(sp.binomial, [high, expander.x]): 1} and not high.has(
         sp.oo, expander.x
     ):

@@ -1,7 +1,12 @@
-"""One small change to a formula: where it can be made, from what, and at what cost.
+"""Describe one small change to a formula, which may repair a false step such as left = right.
+
+A *side* is the syntax tree of left or right. For example, to turn a + b into a - b is a `Change`
+of the kind `Slip.SIGN`. An `Edit` is a change with its place in the side. `slips` generates the
+edits, at the nodes that `places` yields, and from the `Material` that `material_of` collects:
+the symbols, indices and terms of the step. A `resolver` tells what a node means.
 
 Costs are counted in nodes, and are limited because a long formula has both more edits and dearer
-ones. `slips` generates the edits.
+ones.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence

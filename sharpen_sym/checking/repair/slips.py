@@ -2,6 +2,15 @@
 
 A finder takes one node, and yields the `Change`s that it may need. To add a kind of slip, write one
 and list it in `_FINDERS`, or in `_changes_by_role` if it depends on where the node stands.
+
+A *slip* is a kind of mistake, such as a wrong sign. A *side* is the syntax tree of one side of a
+relation, and `edits` is the entry. `Material` holds the symbols and terms that an edit may use.
+`Change(slip, new, spelling, old)` replaces the node by `new`. `spelling` is the new source, as text
+and nodes, and `old` is the part whose source it replaces, if that is less than the node.
+
+Among the nodes, `Terms` is a + b, `Signed` -a, `Juxtaposed` ab, `Infix` a · b, `Sup` a^b, `Given`
+a | b, `Applied` f(x), `Operation` log x, `Big` a ∑ or the like, and `Grid` a matrix.
+In the examples below, "a → b" means that a is written and b is proposed.
 """
 
 from collections import Counter
@@ -64,18 +73,19 @@ def _with(node: Node, position: int, *new: Node) -> Node:
 
 
 def _signs(node: Node, material: Material) -> Iterator[Change]:
-    if isinstance(node, s.Terms):
+    if isinstance(node, s.Terms):  # a + b → a - b
         for k, term in enumerate(node.args):
             flipped = _negative(term)
             plus = "+ " if k else ""
             spelling: list[str | Node] = [plus, flipped] if flipped in term.args else ["- ", term]
             yield Change(Slip.SIGN, _with(node, k, flipped), spelling, term, with_sign=bool(k))
-        if len(node.args) == 2:
+        if len(node.args) == 2:  # a - b → b - a
             yield Change(Slip.SIGN, node.having(*map(_negative, node.args[::-1])))
     match node:
         case s.Signed((s.Applied((head, s.Bracket((inner,)) as bracket)) as call,), text="-"):
+            # -f(x) → f(-x)
             yield Change(Slip.FUNCTION, call.having(head, bracket.having(_negative(inner))))
-        case s.Grid(rows):
+        case s.Grid(rows):  # Negate both copies of a cell that occurs twice.
             cells = [cell for row in rows for cell in row.args]
             for cell in (each for each, count in Counter(cells).items() if count == 2):
                 both = (
@@ -105,14 +115,14 @@ def _complements(node: Node, material: Material) -> Iterator[Change]:
 
 
 def _powers(node: Node, material: Material) -> Iterator[Change]:
-    if isinstance(node, s.Sup) and material.resolver.symbol(node) is None:
+    if isinstance(node, s.Sup) and material.resolver.symbol(node) is None:  # x^k → x
         base, above = node.args
         is_transpose = material.resolver.transposes(base, above)
         if is_transpose or not isinstance(above, s.Sign):  # A + or a * may be a label.
             yield Change(Slip.TRANSPOSE if is_transpose else Slip.POWER, base, [base])
-    elif isinstance(node, s.Radical):
+    elif isinstance(node, s.Radical):  # √x → x
         yield Change(Slip.POWER, s.Bracket(node.radicand, text="()"), _bracketed(node.radicand))
-    if isinstance(node, s.Sup) and node.script == _TWO:
+    if isinstance(node, s.Sup) and node.script == _TWO:  # x^2 → x^{-1}
         yield Change(Slip.POWER, node.having(node.base, _MINUS_ONE), [node.base, "^{-1}"])
 
 
@@ -136,7 +146,7 @@ def _of_factor(node: Node, material: Material) -> Iterator[Change]:
 
 def _orders(node: Node, material: Material) -> Iterator[Change]:
     """Parts that have changed places, or a product for a sum or a quotient."""
-    if isinstance(node, s.Fraction | s.Given):
+    if isinstance(node, s.Fraction | s.Given):  # a/b → b/a, and a | b → b | a
         top, bottom = node.args
         between: list[str | Node] = (
             [r"\frac{", bottom, "}{", top, "}"]
@@ -144,22 +154,23 @@ def _orders(node: Node, material: Material) -> Iterator[Change]:
             else [bottom, r" \mid ", top]
         )
         yield Change(Slip.ORDER, node.having(bottom, top), between)
-    if isinstance(node, s.Fraction) and isinstance(node.top, s.Juxtaposed | s.Infix):
+    if isinstance(node, s.Fraction) and isinstance(node.top, s.Juxtaposed | s.Infix):  # ab/c → cb/a
         top, bottom = node.args
         for k, factor in enumerate(top.args):
             yield Change(Slip.ORDER, node.having(_with(top, k, bottom), factor))
-    if isinstance(node, s.Given) and isinstance(node.right, s.Listed):
+    if isinstance(node, s.Given) and isinstance(node.right, s.Listed):  # a | b, c → b | a, c
         first, rest = node.args
         for k, item in enumerate(rest.args):
             yield Change(Slip.ORDER, node.having(item, _with(rest, k, first)))
-    if isinstance(node, s.Juxtaposed | s.Infix) and material.has_arrays:
+    if isinstance(node, s.Juxtaposed | s.Infix) and material.has_arrays:  # AB → BA
         for k, (one, other) in enumerate(zip(node.args, node.args[1:], strict=False)):
             yield Change(Slip.ORDER, node.having(*node.args[:k], other, one, *node.args[k + 2 :]))
     if isinstance(node, s.Juxtaposed | s.Infix) and len(node.args) == 2 and node.text in "·×":
         first, second = node.args
+        # ab → a/b, and ab → a + b
         yield Change(Slip.ORDER, s.Fraction(first, second), [r"\frac{", first, "}{", second, "}"])
         yield Change(Slip.FUNCTION, s.Terms(first, second), [first, " + ", second])
-    if isinstance(node, s.Fraction | s.Terms) and len(node.args) == 2:
+    if isinstance(node, s.Fraction | s.Terms) and len(node.args) == 2:  # a/b or a + b → a · b
         one, other = (s.Bracket(arg, text="()") for arg in node.args)
         first, second = node.args
         spelling = [*_bracketed(first), r" \cdot ", *_bracketed(second)]
@@ -168,22 +179,22 @@ def _orders(node: Node, material: Material) -> Iterator[Change]:
 
 def _functions(node: Node, material: Material) -> Iterator[Change]:
     """One function or relation for its opposite, or a logarithm that has come, gone or moved."""
-    if isinstance(node, s.Word) and node.text in _SWAPS:
+    if isinstance(node, s.Word) and node.text in _SWAPS:  # sin → cos
         yield Change(Slip.FUNCTION, type(node)(text=_SWAPS[node.text]), [f"\\{_SWAPS[node.text]}"])
-    elif isinstance(node, s.Big) and node.text in _COMMANDS:
+    elif isinstance(node, s.Big) and node.text in _COMMANDS:  # ∑ → ∏, and ∑ log x → log ∑ x
         yield Change(Slip.FUNCTION, s.Big(*node.args, text=_SWAPS[node.text]))
         below, above, body = node.args
         if isinstance(body, s.Applied | s.Operation) and body.name.text in _LOGS:
             log, operand = body.args
             yield Change(Slip.FUNCTION, s.Operation(log, node.having(below, above, operand)))
     elif isinstance(node, s.RelationChain) and len(node.args) == 3 and node.signs[0] in _TURNED:
-        turned = s.Sign(text=_TURNED[node.signs[0]])
+        turned = s.Sign(text=_TURNED[node.signs[0]])  # x < c → x > c
         _, sign, _ = node.args
         yield Change(Slip.FUNCTION, _with(node, 1, turned), [turned], sign)
     elif isinstance(node, s.Applied | s.Operation) and node.name.text in (*_LOGS, "exp"):
-        _, operand = node.args
+        _, operand = node.args  # log x → x
         yield Change(Slip.FUNCTION, operand, [operand])
-    elif isinstance(node, s.Applied) and node.name.text in ("p", "q", "P"):
+    elif isinstance(node, s.Applied) and node.name.text in ("p", "q", "P"):  # p(x) → log p(x)
         yield Change(Slip.FUNCTION, s.Operation(s.Word(text="log"), node), [r"\log ", node])
 
 
@@ -195,12 +206,13 @@ def _densities(node: Node, material: Material) -> Iterator[Change]:
     head, bracket = node.args
     (inside,) = bracket.args
     items = queries.items(inside)
+    # p(x, y) → p(x | y)
     for k in range(1, len(items) + 1) if isinstance(queries.core(head), type(head)) else ():
         before = _listed(items[:k])
         inner = s.Given(before, _listed(items[k:]), text="|") if items[k:] else before
         yield Change(Slip.FUNCTION, node.having(head, bracket.having(inner)))
     conditions = queries.items(inside.right) if type(inside) is s.Given else ()
-    for given in conditions:
+    for given in conditions:  # p(x | y) → p(x | y) p(y)
         variable = given
         if isinstance(given, s.RelationChain) and given.signs != ("=",):
             variable = given.sides[0]
@@ -208,7 +220,7 @@ def _densities(node: Node, material: Material) -> Iterator[Change]:
         yield Change(Slip.FUNCTION, s.Juxtaposed(node, weight), [node, " ", weight])
     own = {each.lower() for each in queries.subscripts(head)}
     others = {queries.core(each).text.lower() for each in material.symbols}
-    for one, other in product(sorted(own), sorted(others)) if own else ():
+    for one, other in product(sorted(own), sorted(others)) if own else ():  # p_X(x) → p_Y(y)
         yield Change(Slip.ORDER, _exchanged(node, one, other))
 
 

@@ -1,4 +1,12 @@
-"""The distributions and formulas of the catalogue, as terms that a world can evaluate."""
+"""The distributions and formulas of the catalogue, as terms that a world can evaluate.
+
+A *world* is a small seeded model that gives values to the symbols of a formula. A *term* is a
+node of that formula. The catalogue has SymPy expressions, and `_term` converts them to terms.
+
+A `pdf` is a density term whose args are the value and then the parameters, as the author wrote
+them. `Choices` says how to read those, such as whether the b of Gamma(a, b) is a rate or a scale.
+`law_of` converts them to the parameters of the catalogue's `Family`.
+"""
 
 from functools import cache, lru_cache
 from typing import NamedTuple

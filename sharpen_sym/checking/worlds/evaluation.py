@@ -1,5 +1,11 @@
 """The rules that evaluate symbols, arithmetic, calls, conditions and matrices.
 
+A *world* is a small seeded model that gives values to the symbols of a formula. A *term* is a
+node of that formula. A *frame* is a scope in a world: in a sum over i, each i has a frame, and
+`frame.value(term)` evaluates a term there. The *setting* says which symbols are arrays, sizes or
+random. A *stem* is a symbol without its indices, and a *canonical* symbol has numbers as indices.
+A value (`Quantity`) is a number with an error bound (`arb`), a matrix of those, or a multiple of I.
+
 `RULES` has a function for each type of term. These are hot, so they unpack `term.args`: a named
 field costs a call.
 """
@@ -48,15 +54,15 @@ def _symbol(frame: Frame, term: Term) -> Quantity:
     setting = frame.world.setting
     if is_identity(term) and (term.stem in setting.shapes.ranks or setting.model.scalar):
         return _identity(frame, term)
-    if (symbol := frame.canonical(term)) is not term:
+    if (symbol := frame.canonical(term)) is not term:  # x_i is x_2 where i is 2
         return frame.value(symbol)
-    if symbol in frame.bound:
+    if symbol in frame.bound:  # such as the index of a sum
         return frame.bound[symbol]
-    if (value := frame.defined(symbol)) is not None:
+    if (value := frame.defined(symbol)) is not None:  # q, after the definition q = 1 - p
         return value
-    if position := frame.position(symbol):
+    if position := frame.position(symbol):  # x_2, as an entry of the vector x
         return _entry(frame, *position)
-    if frame.distribution and symbol.stem in setting.random:
+    if frame.distribution and symbol.stem in setting.random:  # X, inside E[X]
         raise NotDrawn(symbol)
     if symbol.stem.letter == "1" and symbol.stem not in setting.shapes.ranks:
         return arb(1)
@@ -136,6 +142,7 @@ def _call(frame: Frame, term: Term) -> Quantity:
 
 
 def _customary(frame: Frame, term: Term) -> Quantity:
+    """Notation such as Φ(x) has its usual meaning, unless it is bound or defined."""
     name, meaning = term.args
     if name in frame.bound:
         return frame.bound[name]
@@ -196,10 +203,10 @@ def _builtin(frame: Frame, term: Term) -> Quantity:
     if term.name == "rounded":
         number, error = args
         return balls.number(number) + arb(0, balls.number(error).upper())
-    if term.name == "±":
+    if term.name == "±":  # The seed of the world chooses the sign.
         frame.world.has_drawn = True
         return balls.multiply(args[0], arb((-1) ** draws.seed))
-    if term.name == "any log":
+    if term.name == "any log":  # a logarithm whose base is not stated
         base = draws.setting.model.choices[conventions.BASE]
         natural = operations.apply("ln", args)
         return natural if base == "e" else balls.multiply(natural, 1 / arb(base).log())

@@ -3,6 +3,11 @@
 `require_integrable` looks at the ends of the range. A *kink* is a point where the integrand jumps
 or bends, and the quadrature is split there. `stated_kinks` reads kinks off the formula, and
 `search_kinks` finds them numerically, across the mass of a distribution.
+
+A *world* is a small seeded model that gives values to the symbols of a formula. A *term* is a
+node of that formula. `frame.where(x, value).number(term)` evaluates a term with x set to a value.
+`setting.reach(term)` holds the *stems* (symbols without indices) on which the term may depend.
+The term named "bars" is |x|. Values are balls (`arb`), whose comparisons are true only if certain.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -59,6 +64,8 @@ def _divergence(f: Callable[[arb], arb], end: arb, side: int) -> int | None:
     """The sign of the integral near this end if it is infinite, or 0 if it has none.
 
     The integral is infinite if each doubling of the approach adds no less than the last.
+    `share` measures that. Near 0 it is x f(x): constant for 1/x, which diverges, and falling for
+    1/√x, which does not. The result is None if no divergence is seen.
     """
 
     def share(distance: arb) -> arb:

@@ -3,6 +3,13 @@
 The mean of a polynomial needs only a few *nodes*: values with weights that reproduce the moments
 up to its degree. `nodes` gives them where it can. Any other mean is a sum or an integral over the
 whole support, by `over_support`.
+
+For example, the nodes μ - σ and μ + σ, each of weight 1/2, give E[X²] = μ² + σ².
+
+A *term* is a node of a formula, and a `t.Pdf` is a density term, with its value and parameters. A
+*frame* gives values to symbols, and `frame.value(term)` evaluates a term there. The *setting* holds
+the facts that the document states, such as X ~ N(0, 1). A *stem* is a symbol without its indices.
+A distribution's *bulk* is a centre and a spread. Numbers (`arb`) carry error bounds.
 """
 
 from collections.abc import Callable, Sequence

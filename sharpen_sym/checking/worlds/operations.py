@@ -1,4 +1,7 @@
-"""The functions of values that terms name: each `Builtin`, and the densities of arrays.
+"""Compute built-in functions such as det, trace and exp, and the densities of arrays.
+
+`apply(name, args)` is the entry. A `Quantity` is a number with an error bound (`arb`), a matrix of
+those (`arb_mat`), or a multiple of the identity. `plain` turns a 1 by 1 matrix into a number.
 
 The functions of numbers come from the catalogue. To add one of arrays, list it in `ON_ARRAYS`, and
 in `_ARITY` unless it takes one argument. To add the density of a vector or a matrix, list its
@@ -163,9 +166,9 @@ ON_ARRAYS: dict[str, Callable[..., Quantity]] = {
     "entry": _entry,
     "part": _part,
     "datum": lambda value: value,
-    "rest": lambda: arb(0),
+    "rest": lambda: arb(0),  # the dots that end a sum, read as a small remainder
     "order": _unsupported("O(·) has no value"),
-    "constant": lambda: arb(0),
+    "constant": lambda: arb(0),  # as in "+ const"
 }
 ON_NUMBERS: dict[str, Callable[..., arb]] = {row.name: row.enclose for row in ROWS.values()}
 ON_NUMBERS |= {each.name: each.enclose for each in FORMULAS if each.enclose} | {"ln": arb.log}
@@ -258,7 +261,7 @@ def _inverse_wishart(value: arb_mat, parameters: list[Quantity]) -> arb:
 
 
 # The normal density is in `distributions`.
-# Each is taken as its formula: a world's vector need not lie on the simplex.
+# Each is taken as its formula: a test vector need not lie on the simplex.
 LOG_DENSITIES: dict[str, Callable[[arb_mat, list[Quantity]], arb]] = {
     "dirichlet": _dirichlet,
     "multinomial": _multinomial,

@@ -1,4 +1,15 @@
-"""The scalar terms of a world as SymPy expressions, so that `numerics` can evaluate them."""
+"""Translate scalar terms into SymPy expressions, so that `numerics` can evaluate them too.
+
+A *world* is a small seeded model that gives values to the symbols of a formula. A *term* is a
+node of that formula. A *frame* is a scope in a world, such as one value of a sum's index. The
+*setting* holds the stated definitions and distributions (*laws*). A *stem* is a symbol without its
+indices. A term *varies* if it depends on one of the `variables`, which stay symbolic.
+
+For example, in a world where a is 2, `Translation(world).at_root` turns ∫ exp(-ax) dx from 0 to 1
+into the SymPy integral of exp(-2 v0) over v0. A part with no translation takes the world's value,
+unless it varies: then `Untranslatable` is raised. To cover another kind of term, add a case to
+`Translation._translated`.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -156,13 +167,13 @@ class Translation:
                 return self._derivative(variable, body, frame, variables)
             case t.Substituted((variable, body, value)) if not term.name:
                 return self.expr(body, frame, self._with(frame, variables, variable, inner(value)))
-            case t.Substituted():
+            case t.Substituted():  # a limit
                 return self._limit(term, frame, variables)
             case t.Pdf():
                 return self._pdf(term, frame, variables)
-            case t.Mean((t.NOTHING, body)):
+            case t.Mean((t.NOTHING, body)):  # E[body], given nothing
                 return self._mean(body, frame, variables)
-            case t.Covariance((t.NOTHING, one, other)):
+            case t.Covariance((t.NOTHING, one, other)):  # E[XY] - E[X] E[Y]
                 means = (t.Mean(t.NOTHING, each) for each in (one, other))
                 return inner(t.minus(t.Mean(t.NOTHING, t.Times(one, other)), t.Times(*means)))
         raise Untranslatable("a part has no formula")
@@ -210,10 +221,10 @@ class Translation:
                 return self._of_the_world(name, frame)
             case t.Customary((_, meaning)):
                 return self.expr(meaning, frame, variables)
-            case t.Density((t.JOINT, t.Slots((t.Slot((variable, value)),)), t.NOTHING)):
+            case t.Density((t.JOINT, t.Slots((t.Slot((variable, value)),)), t.NOTHING)):  # P(X = x)
                 pdf = self._law(variable, frame)
                 return self.expr(pdf.having(value, *pdf.parameters), frame, variables)
-            case t.Density((t.JOINT, events, t.NOTHING)) if not events.has(t.Slot):
+            case t.Density((t.JOINT, events, t.NOTHING)) if not events.has(t.Slot):  # P(X > c)
                 return self._mean(t.Times(*events.args), frame, variables)
         raise Untranslatable("a name has no formula")
 
