@@ -63,7 +63,12 @@ def _step(earlier: Term, later: Term) -> int | None:
 def filled(
     parts: Sequence[Term], kind: str, index: str = "κ′", usual: Term | None = None
 ) -> list[Term] | None:
-    """Replace the dots and their neighbours with one `Ranged`. Return None if that is unclear."""
+    """Replace the dots and their neighbours with one `Ranged`. Return None if that is unclear.
+
+    In x_1 + x_2 + … + x_n, the neighbours x_2 and x_n differ in one pair, (2, n). That gives the
+    ends and the body x_κ′. The x_1 shows that the step is 1, and then joins the range.
+    `kind` is ∑, ∏, or … in a matrix, where `usual` is the range that another row shows.
+    """
     if DOTS not in parts:
         return list(parts)
     at = parts.index(DOTS)
@@ -110,15 +115,13 @@ def continued(terms: Sequence[Term]) -> list[Term]:
     return [*terms, t.builtin("rest")]
 
 
-# Ranges of a sequence, such as `x_{1:t}` and `x_1, …, x_t`, among the variables of a density.
-#
-# Each is cut where another of the statement starts or ends, so that x_{1:t} is x_{1:t-1} and x_t.
+# The helpers of `pieces`. A *run* is a range such as `x_{1:t}` or `x_1, …, x_t`.
 
 
 class _Position(NamedTuple):
     """Holds an index. Numbers sort first, then running indices such as t, then ends such as T."""
 
-    rank: int
+    rank: int  # 0 for a number, 1 for a running index, 2 for an end
     letter: str
     offset: int
 

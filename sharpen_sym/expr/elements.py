@@ -1,4 +1,8 @@
-"""Subscripted symbols that are elements of data, such as `y_i` in a sum over `i`."""
+"""Subscripted symbols that are elements of data, such as `y_i` in a sum over `i`.
+
+`split_element("x_ij", {"i", "j"})` gives `("x", ["i", "j"])`. Once a formula has the element
+`y[i]`, `join_data` turns the symbol `y_1` into `y[1]`. `with_means` reads `y_bar` as their mean.
+"""
 
 import re
 from collections.abc import Collection
@@ -45,6 +49,7 @@ def _holds_indices(pieces: list[str], indices: Collection[str]) -> bool:
 
 def join_data(expr: sp.Basic) -> sp.Basic:
     """Where `y[i]` occurs, `y_1`, `y_n` and `y_j` are elements of the same data."""
+    # The number of indices of each array of data.
     ranks = {element.base.name: len(element.indices) for element in expr.atoms(sp.Indexed)}
     if not ranks:
         return expr
@@ -52,11 +57,11 @@ def join_data(expr: sp.Basic) -> sp.Basic:
     for name in written.names(expr):
         stem, _, subscript = name.rpartition("_")
         base, indices = split_element(name, INDEX_LETTERS)
-        if ranks.get(base) == len(indices):
+        if ranks.get(base) == len(indices):  # y_j
             elements[sp.Symbol(name)] = sp.IndexedBase(base)[tuple(map(sp.Symbol, indices))]
-        elif ranks.get(stem) == 1 and subscript.isdecimal() and subscript != "0":
+        elif ranks.get(stem) == 1 and subscript.isdecimal() and subscript != "0":  # y_1
             elements[sp.Symbol(name)] = sp.IndexedBase(stem)[int(subscript)]
-        elif ranks.get(stem) == 1 and subscript in _SIZE_LETTERS:
+        elif ranks.get(stem) == 1 and subscript in _SIZE_LETTERS:  # y_n
             elements[sp.Symbol(name)] = sp.IndexedBase(stem)[sp.Symbol(subscript)]
     return written.substitute(expr, elements)
 

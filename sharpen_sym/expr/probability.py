@@ -3,6 +3,10 @@
 For example, `E[X]` becomes `Mean(NOTHING, X)`, and `p(x | y)` becomes
 `Density(p, Slots(Slot(x, x)), Slots(Slot(y, y)))`.
 
+The input is syntax nodes (`s.`), and the output is terms (`t.`). In `q_φ(z | x)`, the *head* is
+q_φ, its *script* is φ, and the *inner* node is z | x. `core(head)` is the bare q. A *slot* is a
+variable with its value, as X = x is. A *law* is a distribution. `t.JOINT` is the law of p, P and E.
+
 Add a new set operation to `event`, and a new moment to `conventions.MOMENTS` and `moment`. For
 other notation, write a function like `density`, which returns None for what it does not read, and
 list it in `calls._of_probability`. Named distributions are in `catalog/distributions.py`.
@@ -99,17 +103,18 @@ def slots(nodes: list[Node], resolver: SymbolResolver, names: list[Node] | None 
     found: list[Term] = []
     for position, node in enumerate(nodes):
         node = node.inner if isinstance(node, s.Bracket) and node.text in "(){}" else node
-        if names and position < len(names) and not isinstance(node, s.RelationChain):
+        if names and position < len(names) and not isinstance(node, s.RelationChain):  # f_X(t)
             found.append(Slot(_variable(names[position], resolver), resolver.term(node)))
-        elif _is_conjunction(node):
+        elif _is_conjunction(node):  # A ∩ B
             found += slots(list(node.args), resolver).args
         elif (
             isinstance(node, s.RelationChain)
             and node.signs == ("=",)
             and not resolver.compares_variables(node)
         ):
+            # X = x
             found.append(Slot(_variable(node.sides[0], resolver), resolver.term(node.sides[1])))
-        elif _is_event(node):
+        elif _is_event(node):  # X > 0
             found.append(event(node, resolver))
         else:
             if isinstance(node, s.Sup) and node.script.text == "2":
@@ -133,6 +138,7 @@ def density(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
     left, given = queries.split_given(inner)
     named_left, named_given = queries.split_given(script)
     names = [*named_left, *named_given]
+    # The subscript names the variables, as in f_X(t) or f_{X|Y}(x | y).
     is_named = (
         bool(names)
         and len(named_left) == len(left)
@@ -141,7 +147,7 @@ def density(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
     is_probability = name in conventions.PROBABILITIES or name == "q"
     if not left or not (is_probability or isinstance(inner, s.Given) or is_named):
         return None
-    is_conditional_density = isinstance(inner, s.Given) and name in "gkrQ"
+    is_conditional_density = isinstance(inner, s.Given) and name in "gkrQ"  # g(x | y)
     if not (is_probability or name in conventions.DENSITIES or is_conditional_density):
         return None
     are_outcomes = all(
@@ -154,6 +160,7 @@ def density(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
     law = resolver.symbol(head)
     if law is None:
         return None
+    # Parameters to condition on: q_φ(z) is read as q(z | φ).
     extra: list[Node] = []
     is_parameter = queries.is_name(script) and not core(script).text.isascii()
     if is_named or (names and not law.args and is_parameter):
@@ -168,6 +175,7 @@ def density(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
     condition = slots(given + extra, resolver, named_given if is_named else None)
     if all(isinstance(slot, Slot) for slot in outcome.args):
         return t.Density(law, outcome, condition)
+    # The outcome has an event, as in P(X > 0). That is the mean of its indicator.
     if law is not t.JOINT:
         return None
     return t.Mean(condition, t.Times(*(event(each, resolver) for each in left)), name="chance")
@@ -213,6 +221,7 @@ def moment(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
         left, given = queries.items(inner), []
     values = [resolver.term(each) for each in left]
     condition, script = slots(given, resolver), _script(head)
+    # The subscript names a density: E_{q(z)}[f] is the sum of q(z) f over z.
     if len(values) == 1 and not given and (weights := _weights(script, resolver)):
         mean = _over(weights, t.Times(weights, values[0]))
         if kind == "mean" or mean is None:
@@ -220,6 +229,7 @@ def moment(head: Node, inner: Node, resolver: SymbolResolver) -> Term | None:
         if kind == "variance":
             gap = t.minus(values[0], mean)
             return _over(weights, t.Times(weights, gap, t.builtin("transpose", gap)))
+    # A subscript such as the θ of E_θ[X] is conditioned on.
     if not isinstance(script, s.Empty) and not _is_averaged(script, inner, resolver):
         label = _variable(script, resolver)
         is_variable = any(
@@ -283,16 +293,16 @@ def is_mean_at(head: Node, resolver: SymbolResolver) -> bool:
 def _weights(script: Node, resolver: SymbolResolver) -> Term | None:
     """Return the density that a subscript of E or an argument of KL names."""
     match script:
-        case s.Applied():
+        case s.Applied():  # q(z)
             term = resolver.term(script)
             return term if isinstance(term, t.Density) else None
-        case s.RelationChain((variables, s.Sign(text="~"), law)):
+        case s.RelationChain((variables, s.Sign(text="~"), law)):  # z ~ q
             return _drawn_from(law, variables, resolver)
-        case s.Listed((*first, s.RelationChain((last, s.Sign(text="~"), law)))):
+        case s.Listed((*first, s.RelationChain((last, s.Sign(text="~"), law)))):  # x, z ~ q
             return _drawn_from(law, script.having(*first, last), resolver)
-        case s.Given((variables, s.RelationChain((given, s.Sign(text="~"), law)))):
+        case s.Given((variables, s.RelationChain((given, s.Sign(text="~"), law)))):  # z | x ~ q
             return _drawn_from(law, script.having(variables, given), resolver)
-        case s.Given():
+        case s.Given():  # z | x
             return density(s.Letter(text="p"), script, resolver)
     if core(script).text not in ("p", "q"):
         return None
@@ -335,7 +345,7 @@ def information(head: Node, inner: Node, resolver: SymbolResolver) -> Term | Non
         return t.negated(t.Mean(t.NOTHING, log(mass)))
 
     is_pair = len(inner.args) == 2 and type(inner) in (s.Given, s.Listed)
-    if "KL" in as_written(head).upper() and is_pair:
+    if "KL" in as_written(head).upper() and is_pair:  # KL(q ‖ p)
         first, second = (
             _weights(each, resolver) or density(each, s.Letter(text="x"), resolver)
             for each in inner.args
@@ -355,12 +365,13 @@ def information(head: Node, inner: Node, resolver: SymbolResolver) -> Term | Non
         queries.is_name(part) and core(part).text in conventions.USUALLY_VARIABLES for part in parts
     ):
         return None
+    # I(X; Y | Z) = H(X | Z) - H(X | Y, Z)
     if name == "I" and isinstance(inner, s.Given) and len(pair := queries.items(inner.left)) == 2:
         given = queries.items(inner.right)
         return t.minus(entropy(pair[:1], given), entropy(pair[:1], [pair[1], *given]))
     if name == "H" or (name == "h" and resolver.usage.says("entrop")):
         return entropy(*queries.split_given(inner))
-    if name == "I" and len(parts) == 2 and isinstance(inner, s.Listed):
+    if name == "I" and len(parts) == 2 and isinstance(inner, s.Listed):  # I(X; Y)
         return t.minus(entropy(parts[:1], []), entropy(parts[:1], parts[1:]))
     return None
 
@@ -371,6 +382,7 @@ def law(node: Node, resolver: SymbolResolver, value: Term | None = None) -> Term
     name = re.sub(r"[^\w]", "", core(head).text).lower()
     is_script = any(part.text == "cal" for part in head.walk())
     family = family_names().get("𝒲" if is_script and name == "w" else name)
+    # A family with a cue needs a value and, in a document, prose that matches the cue.
     cue = families()[family].cue if family in families() else ""
     if cue and (value is None or not (resolver.usage.is_lone or resolver.usage.says(cue))):
         return None
@@ -378,11 +390,11 @@ def law(node: Node, resolver: SymbolResolver, value: Term | None = None) -> Term
         return None
     inner = queries.in_bracket(node) if isinstance(node, s.Applied) else s.Empty()
     left, given = queries.split_given(inner)
-    if given and len(left) == 1:
+    if given and len(left) == 1:  # N(x; μ, σ²)
         value = resolver.term(left[0]) if value is None else value
         if family == "t" and len(given) == 2:
             given += queries.items(_script(head))
-    elif family in ("t", "chi2", "f") and not left:
+    elif family in ("t", "chi2", "f") and not left:  # t_ν
         given = queries.items(_script(head))
     else:
         given = left + given

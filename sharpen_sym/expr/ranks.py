@@ -2,6 +2,10 @@
 
 A symbol is a scalar unless something shows it to be an array; `Ranks._find_arrays` lists what does.
 To *promote* a term is to make it an array, by giving a rank to as few of its symbols as possible.
+
+For example, tr(AB) promotes AB, so A and B become matrices. The *rank* is scalar, vector or matrix.
+A *stem* is a symbol without the values of its indices: x_1 and x_i share one, whose `arity` is 1.
+The *parts* of a formula are all its subterms.
 """
 
 from collections.abc import Iterable, Sequence
@@ -189,13 +193,14 @@ def _factors(term: Term) -> Iterable[Term]:
 def _scalars(part: Term) -> Iterable[Stem]:
     """The symbols that this term shows to be numbers."""
     match part:
-        case t.Power((Sym() as base, power)) if "bold" not in base.stem.marks:
+        case t.Power((Sym() as base, power)) if "bold" not in base.stem.marks:  # the x of x²
             is_datum = base.args and base.stem.letter in "XY" and power is t.TWO
             if is_datum or not base.stem.is_capital:
                 yield base.stem
     match part:
+        # A denominator, an exponent, or the last value of an index.
         case t.Quotient((_, inner)) | t.Power((_, inner)) | t.Ranged((_, _, _, inner)):
             summands = inner.args if isinstance(inner, t.Plus) else (inner,)
             yield from (each.stem for each in summands if isinstance(each, Sym))
-        case Sym(indices):
+        case Sym(indices):  # the i of x_i
             yield from (each.stem for index in indices for each in t.symbols(index))

@@ -6,6 +6,10 @@ becomes an `Opaque` term.
 To read a new kind of node, add a case to `Resolver._read`. New notation with a subscript goes in
 `_scripted`, and with a superscript in `_raised`. A test that chooses between two meanings of one
 notation goes in `ContextResolver`.
+
+`s.` names a syntax node and `t.` a term. `self.tree` is the whole statement. `self.usage` records
+how the document uses its letters, and `usage.says(pattern)` searches its prose. A *stem* is a
+symbol without the values of its indices: x_1 and x_i share one.
 """
 
 from collections.abc import Iterable, Sequence
@@ -274,6 +278,7 @@ class Resolver(ContextResolver):
             term = self.term(node)
             if after and term.name == "tuple" and isinstance(node, s.Bracket):  # a row
                 yield term.operand
+            # The 1 of an indicator such as 𝟙{x > 0} is dropped: the event is already 0 or 1.
             elif not (after and queries.core(node).text == "1" and node.args and is_event(after)):
                 is_inner = type(term) is t.Times and not term.name
                 is_negation = is_inner and term.operand is t.MINUS_ONE and node is not nodes[0]
@@ -343,20 +348,21 @@ class Resolver(ContextResolver):
         match node:
             case s.Postfix(text="%"):
                 return t.Quotient(self.term(base), t.whole(100), name="%")
-            case s.Postfix():
+            case s.Postfix():  # n! or n!!
                 return t.builtin(_POSTFIXES[node.text], self.term(base))
-            case s.Sub((s.Bracket(text="‖‖") as bars, order)):
+            case s.Sub((s.Bracket(text="‖‖") as bars, order)):  # ‖x‖_2
                 kind = order.text if order.text in ("1", "2", "F", "∞") else None
                 return t.builtin(f"norm {kind}", self.term(bars.inner)) if kind else None
+            # (a - b)⁺ or (a - b)₊
             case Node((s.Bracket((s.Terms(),)), s.Sign(text="+"))) if not self._may_invert():
                 return t.builtin("max", self.term(base), t.ZERO)
-            case s.Sub((s.Bracket((inner,)), s.RelationChain() as below)):
+            case s.Sub((s.Bracket((inner,)), s.RelationChain() as below)):  # [f]_{x=a}
                 return binders.evaluated(inner, below, s.Empty(), self)
             case s.Sub((s.Bracket((inner,), text="()" | "[]"), below)) if indices := self._entry(
                 inner, below
             ):
-                return t.builtin("entry", self.term(inner), *indices)
-            case s.Sub((_, below)):
+                return t.builtin("entry", self.term(inner), *indices)  # (AB)_{ij}
+            case s.Sub((_, below)):  # Any other base with a subscript becomes one new symbol.
                 name = self.fresh(base)
                 whole = self.symbol(s.Sub(s.Word(text=name.stem.letter), below))
                 assert whole
@@ -419,7 +425,7 @@ class Resolver(ContextResolver):
 
     def _raised(self, base: Node, above: Node) -> Term | None:
         """Read a superscript as an upper limit, a transpose, a pseudoinverse or a power."""
-        if isinstance(base, s.Sub) and isinstance(base.base, s.Bracket):
+        if isinstance(base, s.Sub) and isinstance(base.base, s.Bracket):  # [F]_a^b
             bracket, below = base.base, base.script
             is_value = not isinstance(above, s.Sign) or above.text == "∞"
             takes_limits = bracket.text in ("[]", "{}", "||") and not self.transposes(base, above)
@@ -434,8 +440,8 @@ class Resolver(ContextResolver):
             and above.operand.text in ("T", "⊤")
             and self.transposes(base, above.operand)
         ):
-            return t.Power(t.builtin("transpose", self.term(base)), t.MINUS_ONE)
-        if isinstance(above, s.Sign) and above.text != "∞":
+            return t.Power(t.builtin("transpose", self.term(base)), t.MINUS_ONE)  # A^{-T}
+        if isinstance(above, s.Sign) and above.text != "∞":  # A⁺, A† or A⁻
             return t.builtin("pseudoinverse", self.term(base)) if above.text in "+†-" else None
         if isinstance(base, s.Letter) and base.text == "e" and above.text != "2":
             return t.builtin("exp", self.term(above))

@@ -2,6 +2,13 @@
 
 It is the `Resolver` of documents with a stricter policy. A symbol has its SymPy name, nothing is
 read as a matrix or a probability, and what a document would carry as unknown is refused.
+
+For example, `n(n + 1)` is a product, `sqrt(x)` is a call, and the plain text `1/2x` is refused as
+ambiguous. `is_plain` is true for plain text and false for LaTeX. `self.standing` holds the names
+that the formula uses as values. `s.` names a syntax node and `t.` a term.
+
+To refuse more input, add a test to `_require_unambiguous` (plain text) or `_require_value` (LaTeX).
+To change what is a call, see `_is_plain_call` (plain text) or `is_call` (LaTeX).
 """
 
 import difflib
@@ -196,14 +203,15 @@ class ScalarResolver(Resolver):
         if self.is_plain:
             return False
         head, inner = node.name, node.bracket.inner
-        if isinstance(inner, s.Listed | s.Given | s.RelationChain):
+        if isinstance(inner, s.Listed | s.Given | s.RelationChain):  # f(x, y), p(x | y)
             return True
+        # `node.text` is not empty if the author put a space before the bracket.
         if isinstance(queries.core(head), s.Word) and super().is_call(node):
             return not node.text or bool(calls.builtin_name(queries.core(head).text, self))
         if node.text or queries.core(head).text == "e" or not queries.is_name(head):
             return False
         is_alone = isinstance(head, s.Letter) and head.text in self.standing
-        if is_alone and head.text not in _USUAL_FUNCTIONS:
+        if is_alone and head.text not in _USUAL_FUNCTIONS:  # n(n + 1)
             return False
         return self._is_upright(queries.core(head)) or super().is_call(node)
 
@@ -219,8 +227,9 @@ class ScalarResolver(Resolver):
         is_factor = name == "phi" and (name in self.standing or name in self.variables)
         if name in ("O", "root") or (function_name(name) and not is_factor):
             return True
-        if isinstance(inner, s.RelationChain) and name in conventions.INDICATORS:
+        if isinstance(inner, s.RelationChain) and name in conventions.INDICATORS:  # I(x > 0)
             return True
+        # A letter such as n, x1, a_0 or alpha is a factor, but f, g, F and G are not.
         stem = name.partition("_")[0]
         is_letter = len(stem.rstrip("0123456789")) == 1 and stem not in "fgFG"
         is_letter = is_letter or stem in GREEK.values()

@@ -4,6 +4,10 @@ For example, `x̂_i` becomes `Sym(i, stem=Stem("x", marks=("hat",), arity=1))`. 
 an index, a label or a power depends on the whole document. `survey` records how the document uses
 its letters in a `Usage`, and `SymbolResolver` consults that for each statement.
 
+A *script* is a subscript or a superscript. An *index* takes values, as the i of x_i does. A *label*
+is part of the name, as in x_max or x*. A *stem* is a symbol without the values of its indices, and
+its `arity` is their number. `core(node)` is the letter under all the marks and scripts.
+
 To record a new fact, add a field to `Usage` and a case to `_note`. To read a new kind of
 superscript as part of a name, change `SymbolResolver._is_label`.
 """
@@ -111,30 +115,31 @@ def _note(node: Node, usage: Usage) -> None:
     if isinstance(node, s.Sub):
         usage.uses[node.base] += 1
     match node:
-        case s.Sup((base, s.Sign() as above)) if core(base).text == "I":
+        case s.Sup((base, s.Sign() as above)) if core(base).text == "I":  # I⁺
             usage.labelled.add(("I", above))
         case s.Big() if node.text in "∑∏":
             _note_range(node, usage)
-        case s.RelationChain((index, _, listed)) if isinstance(listed, s.Listed):
+        case s.RelationChain((index, _, listed)) if isinstance(listed, s.Listed):  # i = 1, …, n
             values = listed.args
             if any(value.text == "…" for value in values[:-1]) and type(values[0]) is s.Number:
                 for each in items(index):
                     usage.indices.add(each.text)
                     usage.ranges.setdefault(each.text, (values[0], values[-1]))
-        case s.Listed((*_, s.Sign(text="…"), s.Sub((base, s.Letter() as last)))):
+        case s.Listed((*_, s.Sign(text="…"), s.Sub((base, s.Letter() as last)))):  # x_1, …, x_n
             usage.runs.setdefault(core(base).text, (s.Number(text="1"), last))
             usage.indices.add(last.text)
-        case s.Terms((s.Number(text="1"), s.Signed((s.Letter(text="π"),)))):
+        case s.Terms((s.Number(text="1"), s.Signed((s.Letter(text="π"),)))):  # 1 - π
             usage.own.add("π")
         case s.Terms(args) | s.Juxtaposed(args) | s.Infix(args) | s.GridRow(args) | s.Grid(args):
+            # Look for XᵗX, and then for the n of x_1 + … + x_n.
             squares = (s.Sup(after, s.Letter(text="t")) == each for each, after in pairwise(args))
             usage.t_transposes |= isinstance(node, s.Juxtaposed) and any(squares)
             for first, dots, last in zip(args, args[1:], args[2:], strict=False):
                 if "…" in (dots.text, *(each.text for each in dots.args[:1])):
                     usage.indices |= subscripts(last) - subscripts(first)
-        case s.Sub((_, s.Terms((s.Letter() as index, _)))):
+        case s.Sub((_, s.Terms((s.Letter() as index, _)))):  # x_{t-1}
             usage.indices.add(index.text)
-        case s.Applied((head, s.Bracket((inner,), text="()"))):
+        case s.Applied((head, s.Bracket((inner,), text="()"))):  # h(x) or h(x, y)
             plain = is_name(inner) and not isinstance(inner, s.Sup)
             if plain or isinstance(inner, s.Listed | s.Given):
                 usage.functions.add(core(head).text)
@@ -142,6 +147,7 @@ def _note(node: Node, usage: Usage) -> None:
             usage.transposed.add(core(base).text)
         case s.Sup((base, exponent)) if exponent.text == "t" and usage.t_transposes:
             usage.transposed.add(core(base).text)
+        # (XᵀWX)⁻¹
         case s.Sup((s.Bracket((s.Juxtaposed((s.Sup((first, top)), *_, last)),)), s.Signed())):
             if first == last and core(first).text.isupper() and top.text in ("T", "⊤", "′"):
                 usage.oblong.add(core(first).text)
@@ -168,11 +174,11 @@ def _note_defined(left: Node, right: Node, usage: Usage) -> None:
             usage.own.add(left.text)
         case s.Sup((base, above)) if is_name(base) and base.text != "e":
             if isinstance(above, s.Terms) and letters(above) <= usage.indices and letters(above):
-                usage.iterated.add(core(base).text)
+                usage.iterated.add(core(base).text)  # x^{t+1} = …
             elif isinstance(above, s.Letter | s.Juxtaposed) and above.text != "T":
                 spelt = all(isinstance(p, s.Letter | s.Juxtaposed) for p in above.walk())
                 if spelt and (isinstance(base, s.Sub) or not letters(above) & letters(right)):
-                    usage.labelled.add((core(base).text, above))
+                    usage.labelled.add((core(base).text, above))  # x^{new} = …
 
 
 # Letters with their marks and scripts, as symbols.
@@ -188,6 +194,7 @@ class SymbolResolver(ABC):
         self.standing = {each.text for each in queries.standing(tree)}
         nodes = list(tree.walk())
         self.primes_transpose = any(_shows_transposing(node, arrays, usage) for node in nodes)
+        # The bases that the statement raises to a power. Their ⁰ and ¹ are no labels.
         self.raised = {
             node.base
             for node in nodes
@@ -295,9 +302,9 @@ class SymbolResolver(ABC):
         if self.transposes(base, above) or (base.text == "e" and isinstance(base, s.Letter)):
             return False
         is_t_label = above.text == "T" and isinstance(base, s.Sub) and self.usage.t_is_a_label
-        if isinstance(above, s.Word) or is_t_label:
+        if isinstance(above, s.Word) or is_t_label:  # x^\text{new}
             return True
-        if isinstance(above, s.Sign):
+        if isinstance(above, s.Sign):  # x* is a name, but A⁺ may be a pseudoinverse.
             is_inverse = (
                 above.text in "+†"
                 and name.isupper()
@@ -305,16 +312,16 @@ class SymbolResolver(ABC):
                 and self.usage.says(conventions.PSEUDOINVERSE)
             )
             return above.text != "∞" and not is_inverse
-        if isinstance(above, s.Bracket) and above.text in ("()", "[]"):
+        if isinstance(above, s.Bracket) and above.text in ("()", "[]"):  # x^{(i)}
             inner = above.inner
             counts = queries.letters(inner) <= self.usage.indices and not any(
                 isinstance(part, s.Fraction | s.Juxtaposed) for part in inner.walk()
             )
             is_simple = isinstance(inner, s.Letter | s.Word | s.Number | s.Listed)
             return is_simple or (counts and not isinstance(inner, s.Signed))
-        if isinstance(above, s.Number):
+        if isinstance(above, s.Number):  # x⁰ or x¹
             return above.text in ("0", "1") and base not in self.raised and not self._counts(above)
-        if name in self.usage.iterated and queries.letters(above) <= self.usage.indices:
+        if name in self.usage.iterated and queries.letters(above) <= self.usage.indices:  # x^t
             return bool(queries.letters(above))
         return (name, above) in self.usage.labelled
 
@@ -340,6 +347,7 @@ class SymbolResolver(ABC):
                 continue
             for piece in pieces:
                 if isinstance(piece, s.Number) and piece.text.isdecimal():
+                    # Two digits are two indices, as in a_{12}.
                     digits = piece.text if len(piece.text) == 2 else [piece.text]
                     indices += [Const(name=digit) for digit in digits]
                 elif self._is_index(piece):

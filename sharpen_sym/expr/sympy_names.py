@@ -1,6 +1,9 @@
 r"""The name that a symbol has in SymPy and in plain text: `\hat{\beta}_0` is `beta_hat_0`.
 
 A name is the letter, its accents, the labels above it, and the subscript, joined by underscores.
+
+`name_of` builds it from a syntax node. To spell a new sign, add it to `_ABOVE` or `_BELOW`. To
+spell a new kind of subscript, add a case to `_parts`.
 """
 
 from dataclasses import dataclass, field
@@ -127,6 +130,7 @@ def _spelled(script: Node, formula: Parsed) -> str:
 
 
 def _parts(node: Node, formula: Parsed) -> list[str]:
+    """Return the words that spell a script: (1) gives order, 1, and a|b gives a, given, b."""
     inner = [part for arg in node.args for part in _parts(arg, formula)]
     match node:
         case s.Word() if len(formula.typed(node)) > 1:

@@ -1,4 +1,13 @@
-"""Turn formulas in numbers, as text, LaTeX or terms, into SymPy. No text is ever run."""
+"""Turn formulas in numbers, as text, LaTeX or terms, into SymPy. No text is ever run.
+
+`read_formula` and `from_latex` take three steps: `parsing` gives a syntax tree, `ScalarResolver`
+gives a *term*, which is a tree of what the formula means, and `Lowering` gives the expression. For
+example, "x^2 + 1" becomes the term `Plus(Power(x, 2), 1)`, and then `x**2 + 1`. The helpers in
+`written` build expressions as they were written, without SymPy's simplification.
+
+To convert a new kind of term, add a case to `Lowering._lower`, or to `_binder` if it has a
+variable. A new function belongs in `catalog/functions.py`.
+"""
 
 import math
 from collections.abc import Collection, Iterator, Mapping
@@ -266,12 +275,6 @@ def _digits(expr: sp.Expr) -> float:
     if expr.is_Pow:
         return _digits(expr.base) * 10 ** min(_digits(expr.exp), 20)
     return sum(map(_digits, expr.args)) if expr.is_Mul else 0
-
-
-# Formulas in numbers, from plain text or LaTeX to SymPy. No text is ever run as code.
-#
-# The steps are those of every formula: `parsing` gives a tree, a resolver gives its terms, and
-# `Lowering` gives the expression.
 
 
 def read_formula(

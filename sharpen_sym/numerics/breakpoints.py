@@ -4,6 +4,11 @@
 `zeros` solves them numerically. `landmarks` joins them all, and adds the peaks: it gives the values
 at which to cut an integral or to test a claim. A function's own kinks come from the `switches` of
 its row in the catalogue.
+
+For example, |x - a| has the switch x - a, so with a = 2 it has a landmark at 2. Throughout, `name`
+is the variable, `point` holds the values of the other symbols, and `span` is the range to search.
+`fmpq` is an exact rational, `arb` is a ball (a centre with an error bound), and `spend` counts
+work.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -253,6 +258,7 @@ def _bisect(f: Callable[[Value], Value], low: arb, high: arb, rising: bool) -> f
     """Find where f changes sign between the ends. A simple fraction is preferred if it fits."""
     for _ in range(min(ctx.prec, 400)):
         spend(10)
+        # Split at the geometric mean if the ends have one sign and a ratio of 4 or more.
         wide = low * high > 0 and not 0.25 < low / high < 4
         middle = ((low * high).sqrt() * low.sgn() if wide else (low + high) / 2).mid()
         value = ball(f(middle))

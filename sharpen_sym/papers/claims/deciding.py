@@ -1,5 +1,8 @@
 """Decide a lone claim, which is made for all the values that its assumptions allow.
 
+A *lone claim* stands outside any document. A *link* is one relation of a chain such as a = b ≤ c.
+A *world* gives a value to each free symbol, and a distribution to the random ones.
+
 The way through this folder:
 
 1. `stipulations` reads the assumptions.

@@ -2,6 +2,13 @@
 
 A *guess* is what was read into the symbols, and is shown beside any verdict. A *caveat* is a reason
 why the worlds do not settle the claim as its author meant it, and makes the verdict undecided.
+
+A *lone claim* stands outside any document. It is tried in *worlds*, which are choices of values and
+distributions for its symbols; an `Instance` holds one. Its `setting` says which symbols are arrays
+or random, and lists all subterms as `parts`. A *stem* is a symbol without the values of its
+indices. X_i is a *family*, and X_2 is one of its *members*.
+
+To add a caveat, yield its text from `caveats_on_failure` or `caveats_on_agreement`.
 """
 
 from collections.abc import Iterator

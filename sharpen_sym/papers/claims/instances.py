@@ -3,6 +3,18 @@
 Drawn values seldom meet an equation, so `Instance._build` adjusts them: it sets entries, and shifts
 and scales random variables to their assumed moments. An extreme world also moves the values that
 break an inequality to its boundary, where claims most often fail. `Unmet` says that this failed.
+
+For example, under E[X] = 0, a drawn X that is 1 or 3 with equal chances is shifted to -1 or 1.
+
+- A *lone claim* stands outside any document. Its `Situation` holds it with its assumptions.
+- A *world* has a value for each free symbol. A *recipe* is the seed and choices that determine it.
+- Its *table* is a joint distribution: a column for each random variable, a row for each outcome.
+- A *frame* evaluates terms in a world, with some variables bound. `world.root` binds none.
+- A *stem* is a symbol without the values of its indices. X_2 is a *member* of X_i.
+- A `Margin` says whether the relation holds, and by how much.
+
+The functions before `Bound` compare the sides where a moment may not exist. A side with such a
+moment counts as infinite or undefined. The rest of the file builds the world.
 """
 
 from collections.abc import Iterable, Iterator
@@ -33,11 +45,6 @@ from sharpen_sym.papers.claims.stipulations import covers
 from sharpen_sym.papers.claims.tables import TableBuilder
 from sharpen_sym.papers.steps.questions import Margin, Question, Tied, compare
 from sharpen_sym.papers.steps.second_opinion import as_they_stand, opinion
-
-# Compare the sides of a lone claim in one world, where a moment may not exist.
-#
-# A side with such a moment counts as infinite or undefined. In a document it only has no value, for
-# there the words may bound the parameters.
 
 _HUGE = 2.0**200  # stands in for an infinite moment
 
@@ -92,6 +99,7 @@ def _without_moment(
             raise missing
         if growth * other > 0:
             return Margin(relation.sign in "=≤≥")
+    # `missing.sign` is 1 for +∞, -1 for -∞, and 0 for a moment that is undefined.
     if relation.sign == "=" or not missing.sign:
         return Margin(False)
     # The side may have a finite limit, as 1/Var(X) has.
@@ -114,8 +122,6 @@ def _growth(frame: Frame, side: t.Term, missing: NoMoment) -> arb | None:
             return None
     return values[1] - values[0]
 
-
-# Build one world in which all the assumptions of a lone claim are true.
 
 _MOST_VARIABLES = 12
 _MOST_DEFINED = 12  # A frame leaves the members beyond this index free.
@@ -329,15 +335,16 @@ class Instance:
         """Make an equation true: set an entry, give a symbol a moment, or move a variable."""
         moment, value = equation.sides
         world, name = self._world(), self.situation.named_by(equation)
-        if self.situation.sets_entry(equation):
+        if self.situation.sets_entry(equation):  # x_1 = 0
             self.fixed |= world.root.where(moment, world.root.value(value)).bound
-        elif name is not None and name not in self.fixed:
+        elif name is not None and name not in self.fixed:  # E[X] = μ, with μ free
             found = world.root.value(moment if name is value else t.Power(moment, t.HALF))
             self.fixed[name] = found
         elif isinstance(moment, MOMENTS) and facts.last_arg(moment) in self.table.columns:
             rows = self._rows(world)
             if not all(margin(row, equation).holds for row in rows):
                 moved = _moved(moment, value)
+                # Such as Var(X) = 1: shift or scale the column of X.
                 self.table.columns[facts.last_arg(moment)] = [row.value(moved) for row in rows]
 
     def _observe(self, variable: Term) -> None:
@@ -382,7 +389,7 @@ def _bounds_of(condition: Question, situation: Situation, root: Frame) -> Iterat
         return
     setting = situation.setting
     small, large = (left, right) if sign in "<≤" else (right, left)
-    if small.name == "bars":
+    if small.name == "bars":  # |X| ≤ 1 bounds X on both sides.
         options = [(small.operand, large, 1), (small.operand, t.negated(large), -1)]
     else:
         options = [(small, large, 1), (large, small, -1)]

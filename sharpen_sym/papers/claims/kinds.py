@@ -2,6 +2,13 @@
 
 `setting_of` builds the claim's `Setting`. It differs from that of a step in a document, for it
 goes by the assumptions first, and guesses less.
+
+A *lone claim* stands outside any document. A `Setting` holds the kinds of its symbols, and lists
+all its subterms as `parts`. A *stem* is a symbol without the values of its indices. A *moment* is a
+mean or a covariance, and a `Slot` is the X = x of P(X = x).
+
+For example, in E[aX] = a E[X], X is random because it is a capital inside a moment, and a is not.
+To change that guess, see `_looks_random` and `_LoneSetting._find_random`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -63,6 +70,7 @@ class _LoneSetting(Setting):
                 if type(part) is t.Slot or part.name == "occurs":
                     found.add(part.operand.stem)
             found.update(filter(_looks_random, self._candidates(term)))
+        # If a moment has nothing random so far, take its symbols that occur only inside moments.
         certain = stems_outside_moments(*self.sides)
         for moment in moments:
             _, *bodies = moment.args

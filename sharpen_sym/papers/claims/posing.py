@@ -3,6 +3,11 @@
 Most relations are that already. Proportionality is compared at two points, independence by
 factoring the joint density, and "~" by densities or by the means of test functions.
 A *link* is one relation of a chain such as a = b ≤ c. To add a kind, see `_comparisons`.
+
+For example, f(x) ∝ g(x) becomes f(x) g(x″) = f(x″) g(x), and X ⊥ Y becomes p(X, Y) = p(X) p(Y).
+A name that ends in ″ is not the author's. A *world* is one choice of values and distributions for
+the symbols. A `Question` is two sides and a sign, and a `Situation` adds the assumptions. Its
+`setting` says which symbols are arrays or random. A *stem* is a symbol without its indices.
 """
 
 from collections.abc import Callable
@@ -59,7 +64,7 @@ def _comparisons(link: Node, assumed: Stipulations) -> list[Comparison]:
     question = question_of(left, sign.text, right, left)
     if question.sign == "≈":
         raise Unsupported("O(·) and a sum that ends in dots are evaluated only among numbers")
-    if question.sign in ("∝", "+c"):
+    if question.sign in ("∝", "+c"):  # "+c" is equality up to an added constant.
         choices = _choices_of_variables(question)
         is_shifted = question.sign == "+c"
         return [_up_to_constant(left, right, each, is_shifted, assumed) for each in choices]

@@ -2,6 +2,12 @@
 
 A `Situation` holds the `Setting`, and the facts about the claim that do not depend on the seed:
 which variables go into the joint table, which symbols are free, and how hard the search must be.
+
+A *world* is one choice of values and distributions for the symbols, drawn from a seed. Its *joint
+table* has a column for each random variable with no named distribution, and a row for each outcome.
+The `Setting` says which symbols are arrays, random, counts or indices. Its `parts` are all the
+subterms, `follows` are the assumptions such as X ~ N(0, 1), and `reach(term)` gives the stems on
+which a term depends. A *stem* is a symbol without the values of its indices: x_1 and x_i share one.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

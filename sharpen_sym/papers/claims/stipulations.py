@@ -2,7 +2,10 @@
 
 An assumption is an `Attribution` in words ("A is n by n symmetric") or a formula ("X ~ N(0, 1)").
 `Stipulations` sorts them into traits, sizes, independences, facts, conditions and equations.
-A *family* is an indexed symbol such as X_i, and X_2 is one of its *members*.
+A *family* is an indexed symbol such as X_i, and X_2 is one of its *members*. They share a *stem*,
+which is the symbol without the values of its indices. A *trait* is a property such as symmetric.
+
+To accept a new kind of formula, add a branch to `Stipulations._add_relation`.
 """
 
 from collections import defaultdict
@@ -167,14 +170,14 @@ class Stipulations:
             raise InputError(f"the assumption {as_written(formula.node)} is not understood")
         is_matrix = self._is_matrix(left.stem) or formula.sign in "≻⪰"
         if is_matrix and formula.compares_with_zero and formula.sign in _ABOVE_ZERO:
-            self.traits[left.stem].add(_ABOVE_ZERO[formula.sign])
-        elif relation.sign != "=":
+            self.traits[left.stem].add(_ABOVE_ZERO[formula.sign])  # A ≻ 0
+        elif relation.sign != "=":  # x > 0
             self.conditions.append(relation)
-        elif self._is_definable(left, right):
+        elif self._is_definable(left, right):  # Y = 2X
             indices = self._defined_for(left, right)
             self.facts.append(facts.Defines(facts.named(left), right, indices=indices))
         else:
-            self.equations.append(relation)
+            self.equations.append(relation)  # E[X] = 0
         if formula.sign in "⊂⊆⊃⊇":
             for side in (left, right):
                 self.traits[side.stem].add(Trait.EVENT)

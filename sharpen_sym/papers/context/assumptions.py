@@ -2,6 +2,11 @@
 
 Each public function handles one kind of statement, and writes what it says into the `Context`.
 `Walk` decides which of them a statement goes to.
+
+For example, "X ~ N(0, 1)" goes to `add_distribution`, and "x > 0" or "x ∈ ℝⁿ" to `add_condition`.
+A `Mention` is a statement with the words around it, and a `Link` is one relation in it. A *cue* is
+a pattern of words in the prose. The *ledger* holds the facts, and a *scope* is a section or an
+environment. A *stem* is a symbol without the values of its indices.
 """
 
 import re
@@ -136,15 +141,16 @@ def _membership(symbol: Term, values: Node, resolver: Resolver, context: Context
     """Declare what the set `values` says of the symbol, and yield the bounds that it sets."""
     field = queries.core(values).text
     match values:
+        # An interval. Both ends are taken as open.
         case s.Bracket((s.Listed((low, high)),)) if values.text in ("()", "[]", "(]", "[)"):
             yield t.Indicator(symbol, resolver.term(low), name=">")
             yield t.Indicator(symbol, resolver.term(high), name="<")
-        case s.Bracket((s.Listed() as listed,)) | (s.Listed() as listed):
+        case s.Bracket((s.Listed() as listed,)) | (s.Listed() as listed):  # {0, 1, …}
             if all(each.text.isdecimal() or each.text == "…" for each in listed.args[:2]):
                 context.declared.whole.add(symbol.stem)
-        case s.Sup((_, s.Sign())) | s.Sub() if field == "R":
+        case s.Sup((_, s.Sign())) | s.Sub() if field == "R":  # ℝ⁺ or ℝ₊
             yield t.Indicator(symbol, t.ZERO, name=">")
-        case s.Sup((_, size)) if field in ("R", "C", "S"):
+        case s.Sup((_, size)) if field in ("R", "C", "S"):  # ℝⁿ or ℝ^{n × p}
             _declare(symbol, "", size, resolver, context)
         case _ if field in ("R", "N", "Z"):
             _declare(symbol, "real scalar" if field == "R" else "integer", None, resolver, context)

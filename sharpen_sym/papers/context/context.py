@@ -3,6 +3,11 @@
 The `Ledger` holds the facts (definitions, distributions and conditions), and knows which of them
 are still in force. The `Context` holds the ledger and everything else: kinds of symbols,
 conventions, cue words, and the results of earlier steps. `Walk` updates both as it reads.
+
+A fact has a `left` and a `right` term. A condition such as x > 0 is all in `left`. A *scope* is a
+section or an environment, and an "aside" is one such as an example or a remark. A *stem* is a
+symbol without the values of its indices. A *step*, or `Link`, is one relation to check. It is tried
+in *worlds*, which are choices of values for its symbols.
 """
 
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -194,7 +199,10 @@ def _smaller_first(condition: Fact) -> tuple[Term, ...]:
 
 
 def _is_superseded(old: Fact, new: Fact) -> bool:
-    """Whether the new condition contradicts the old one, or sets the same bound anew."""
+    """Whether the new condition contradicts the old one, or sets the same bound anew.
+
+    After x > 2, both x < 1 and x > 0 do so, but x < 5 does not.
+    """
     small, large = _smaller_first(old)
     new_small, new_large = _smaller_first(new)
     if (small, large) in ((new_large, new_small), (new_small, new_large)):

@@ -3,6 +3,13 @@
 `record_chain` is called once the links of a chain have been judged. An equation becomes a `Fact`
 in the ledger if it gives a value to a name or to a term such as E(X), which is its "head". Others
 go to `Context.equations`, to be solved when a step needs them. Refuted ones go to `Context.faults`.
+
+A *link* is one relation of a chain such as a = b = c, and `link.position` is 0 for the first. Its
+`Judgement` has the verdict, and `attempt.used` lists the facts that it was checked with. A
+*premise* is a link that later steps may rest on. The *ledger* holds the facts in force. A *world*
+is one choice of values for the symbols. A *stem* is a symbol without the values of its indices.
+
+To change which equations become facts, see `fact_of`. For how long they hold, see `lifetime`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -115,15 +122,17 @@ def fact_of(
     is_case = head.stem in map(t.Stem, conventions.ONLY_INDICES) and right.has(Sym)  # i = j
     if is_case or head in right.walk() or (right.name == "tuple" and right.has(t.Opaque)):
         return None
+    # σ² = v defines σ as √v.
     if isinstance(head, t.Power) and head.exponent is t.TWO and isinstance(head.base, Sym):
         return fact_of(head.base, t.Power(right, t.HALF), place, words, context)
-    if moment := _moment(head, right, context):
+    if moment := _moment(head, right, context):  # E(X) = μ
         kind, variable = moment
         context.declared.random.add(variable.stem)
         return kind(variable, right, place, words, running_indices(variable, context))
-    if facts.head(head) is not None and _is_general(head, right):
+    if facts.head(head) is not None and _is_general(head, right):  # y = 2x, or f(x) = x²
         indices = running_indices if right.has(Sym) else general_indices
         return Defines(head, right, place, words, indices(head, context))
+    # The value of just this term, as in f(0) = 1 or det A = 1.
     is_log_of_open = head.name in ("ln", "any log") and head.has(t.Density, t.Call)
     is_open = isinstance(head, _OPEN) or is_log_of_open or head.name in ("bars", "det", "rank")
     return Equals(head, right, place, words) if is_open else None
@@ -193,6 +202,7 @@ def _record_premise(link: Link, context: Context) -> None:
 
 
 def _is_faulty(judgement: Judgement) -> bool:
+    # An echo fails through a fault that is reported elsewhere.
     return judgement.status is Status.REFUTED or judgement.cause is Cause.ECHO
 
 
