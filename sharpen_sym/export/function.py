@@ -1,4 +1,13 @@
-"""What every exported function has, and a formula as a certified function of arrays."""
+"""What every exported function has, and a formula as a certified function of arrays.
+
+`Exported` is the base class: a signature, a certificate, and source in each language. A
+*certificate* records the errors that were measured at the *trial*, a set of points with their true
+values. The *bound* is the largest error allowed, in units of about an ulp (error/truth.py).
+
+`NumericFunction` wraps what the search found for a formula. Its *program* is a graph of float
+operations (`Op`), and its *tiers* are cheaper programs for part of the domain. Its *needs* are the
+conditions of the domain. Its *drafts* are the candidates for the source that it prints.
+"""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -33,8 +42,6 @@ from sharpen_sym.runtime import kernels
 from sharpen_sym.runtime.driver import Compiled, Interpreted, Need
 from sharpen_sym.symbolic.domain import Domain
 from sharpen_sym.symbolic.printing import as_text
-
-# What every exported function has: a signature, a certificate, and source with its own.
 
 # What a certificate of the function itself names as its language. A message does not repeat it.
 _RUN_HERE = ("numba", "python")
@@ -133,9 +140,6 @@ def by_position(name: str, arguments: tuple[str, ...], args: Any, named: dict[st
 def _signature(arguments: tuple[str, ...]) -> Signature:
     names = identifiers(arguments, PYTHON.reserved).values()
     return Signature([Parameter(x, Parameter.POSITIONAL_OR_KEYWORD) for x in names])
-
-
-# A formula as a certified function of arrays, which can also give its source.
 
 
 class NumericFunction(Exported):

@@ -2,6 +2,10 @@
 
 An assumption is a condition (see `conditions`), or some names and then words about them. The words
 are those of `catalog.traits`, and sizes and moments. Each formula in it is plain text or LaTeX.
+
+The result is a list of relations, as syntax trees, and of `Attribution`s, which give names their
+traits and size. `_Reader.read` tries each pattern in turn, so add a new one there. For a new word
+such as "symmetric", add a row to `catalog.traits.WORDS`.
 """
 
 import re
@@ -19,9 +23,9 @@ from sharpen_sym.syntax.tree import Node
 _LONGEST = 400  # of an assumption with words; a longer one can only be a condition
 _ONE = s.Number(text="1")
 _FILLERS = "is|are|has|have|an?|and|of|with|both|all|each|in|variables?"
-_SIZE = r"[\w+*-]+|\([^()]*\)"
-_SHAPE = rf"({_SIZE})(?:[ -]by[ -]| x | ?× ?| ?\\times ?)({_SIZE})"
-_LENGTH = rf"(?:of )?(?:length|size|dimension) ({_SIZE})|(\w+)-(?=vector)"
+_SIZE = r"[\w+*-]+|\([^()]*\)"  # "n" or "(p + 1)"
+_SHAPE = rf"({_SIZE})(?:[ -]by[ -]| x | ?× ?| ?\\times ?)({_SIZE})"  # "n by p"
+_LENGTH = rf"(?:of )?(?:length|size|dimension) ({_SIZE})|(\w+)-(?=vector)"  # "length n", "n-vector"
 # Where the words start. They never follow a sign, as the name in "n > events" does.
 _START = re.compile(
     rf"(?<![-+*/^<>=≤≥≠,(\s])\s+"
@@ -73,16 +77,17 @@ class _Reader:
     def read(self, text: str) -> Iterator[Assumption]:
         if len(text) > _LONGEST:
             yield from simple_parts(self.parse(text))
-        elif said := _LAW.fullmatch(text):
+        elif said := _LAW.fullmatch(text):  # "X, Y iid N(0, 1)"
             names = self._names(said[1])
             yield Attribution(names, frozenset([Trait.INDEPENDENT]))
             yield from (relation(name, "~", self.parse(said[2])) for name in names)
-        elif said := _SPACE.fullmatch(text):
+        elif said := _SPACE.fullmatch(text):  # "x in R^n"
             rows, *columns = map(self.parse, re.split(r"×|\\times| x ", said[2]))
             yield Attribution(self._names(said[1]), frozenset(), (rows, (*columns, _ONE)[0]))
         elif (start := _START.search(text)) and not _RELATION.search(text, 0, start.start()):
+            # "A, B are symmetric"
             yield from self._described(self._names(text[: start.start()]), text[start.end() :])
-        elif " and " in text and not re.search(r"\bor\b|\([^()]* and ", text):
+        elif " and " in text and not re.search(r"\bor\b|\([^()]* and ", text):  # "a > 0 and b > 0"
             for part in text.split(" and "):
                 yield from self.read(part.strip())
         else:
@@ -105,11 +110,12 @@ class _Reader:
 
     def _described(self, names: tuple[Node, ...], words: str) -> Iterator[Assumption]:
         """Read the words that follow the names."""
-        for kind, value in _MOMENT.findall(words):
+        for kind, value in _MOMENT.findall(words):  # "with mean 0 and variance 1"
             head = s.Word(text="E" if kind == "mean" else "Var")
             for name in names:
                 yield Attribution((name,), frozenset([Trait.RANDOM]))
                 yield relation(s.Applied(head, s.Bracket(name, text="()")), "=", self.parse(value))
+        # Split "independent of Y given Z" into the words, the others (Y) and the given (Z).
         words, _, given = _MOMENT.sub("", words).partition(" given ")
         words, _, others = re.sub("(independent) of ", r"\1|", words).partition("|")
         if others:

@@ -5,6 +5,11 @@ left them out. For example, `∑_{i=1}^n x_i` becomes `Ranged(i, x_i, 1, n, name
 
 `Resolver` calls `big`, `integral`, `derivative` and `evaluated`, which return None for notation
 that they do not understand. Add a new operator to `big`, and a new form of range to `_summed`.
+
+A *node* (`s.`) says how a formula is written, a *term* (`t.`) what it means. `below` and `above`
+are an operator's scripts. The args of a `RelationChain` alternate: side, sign, side. `resolver`
+turns nodes into terms; its `tree` is the whole statement, and its `usage` says how the document
+uses its letters. A symbol's *stem* is its name without indices: `x_1` and `x_i` have one stem.
 """
 
 from sharpen_sym.expr import conventions, dots
@@ -102,10 +107,10 @@ def _summed(node: s.Big, below: Node, body: Term, resolver: SymbolResolver) -> T
     above = node.above
     sides: tuple[Node, ...] = below.sides if isinstance(below, s.RelationChain) else (below,)
     signs: tuple[str, ...] = below.signs if isinstance(below, s.RelationChain) else ()
-    if len(signs) == 2 and set(signs) == {"≤"}:
+    if len(signs) == 2 and set(signs) == {"≤"}:  # ∑_{1 ≤ i ≤ n} is ∑_{i=1}^n
         low, middle, above = sides
         sides, signs = (middle, low), ("=",)
-    if isinstance(sides[0], s.Listed | s.Juxtaposed) and signs in ((), ("∈",), ("=",)):
+    if isinstance(sides[0], s.Listed | s.Juxtaposed) and signs in ((), ("∈",), ("=",)):  # ∑_{ij}
         inner: Term | None = body
         for each in reversed(sides[0].args):
             one = below.having(each, *below.args[1:]) if signs else each
@@ -116,16 +121,17 @@ def _summed(node: s.Big, below: Node, body: Term, resolver: SymbolResolver) -> T
         return None
     if node.text == "∑" and signs in ((), ("=",)) and (case := _case_of(variable, body, resolver)):
         return t.Integral(case, body, name="∑")
-    if signs == ("=",):
+    if signs == ("=",):  # ∑_{i=1}^n
         if isinstance(above, s.Empty):
             return None
         return t.Ranged(
             variable, body, resolver.term(sides[1]), resolver.term(above), name=node.text
         )
+    # ∑_{k ≥ 0} x^k runs to infinity.
     is_endless = signs == ("≥",) and type(above) is s.Empty
     if is_endless and not resolver.is_index_of(variable, body) and not body.has(t.Density):
         return t.Ranged(variable, body, resolver.term(sides[1]), t.INFINITY, name=node.text)
-    if signs and not _runs_over_everything(below, resolver):
+    if signs and not _runs_over_everything(below, resolver):  # ∑_{i ≠ j}, or ∑_{i ∈ A}
         body = _only_if(variable, below, body, node, resolver)
     name = variable.stem.letter
     if not signs and variable not in t.free(body):  # as in a sum over T of a term in bold T
@@ -133,12 +139,12 @@ def _summed(node: s.Big, below: Node, body: Term, resolver: SymbolResolver) -> T
         variable = next(spelt, variable)
         if len(name) > 1:
             return None
-    if isinstance(above, s.Empty) and not resolver.is_index_of(variable, body):
+    if isinstance(above, s.Empty) and not resolver.is_index_of(variable, body):  # ∑_x p(x)
         return t.Integral(variable, body, name="∑") if node.text == "∑" else None
-    first, last = index_range(name, resolver)
+    first, last = index_range(name, resolver)  # ∑_i x_i
     last = last if isinstance(above, s.Empty) else resolver.term(above)
     result = t.Ranged(variable, body, first, last, name=node.text)
-    if signs and signs[0] in "≠<>" and _is_unbound(sides[1], resolver):
+    if signs and signs[0] in "≠<>" and _is_unbound(sides[1], resolver):  # ∑_{i<j}, over pairs
         return t.Ranged(resolver.term(sides[1]), result, first, last, name=node.text)
     return result
 
@@ -158,7 +164,8 @@ def _case_of(index: Term, body: Term, resolver: SymbolResolver) -> Term | None:
     return case if is_only_use and (is_marginal or is_prior) else None
 
 
-def _is_everything(values: Node) -> bool:
+def _is_everything(values: Node) -> bool:  # as 𝒳, ℝ and Ω are
+    # "cal" and "bb" mark calligraphic and blackboard bold letters.
     marks = {part.text for part in values.walk()}
     return bool(marks & {"cal", "bb", "Ω", "Θ"})
 
@@ -283,7 +290,7 @@ def integral(node: s.Integral, resolver: SymbolResolver) -> Term | None:
     if isinstance(above, s.Empty) and _is_range_of(differential, below):
         below = above
     pieces = dots.pieces([differential], resolver.tree)
-    if len(pieces) > 1 and isinstance(below, s.Empty):
+    if len(pieces) > 1 and isinstance(below, s.Empty):  # several differentials
         for piece in pieces:
             term = t.Integral(resolver.term(piece), term)
         return term
@@ -297,6 +304,7 @@ def integral(node: s.Integral, resolver: SymbolResolver) -> Term | None:
             return None
         term = t.Times(term, t.Derivative(inner, variable))
         return t.Integral(inner, term, t.ZERO, t.INFINITY)
+    # With one script, it is a condition as in ∫_{x > 0}, or ℝ or ℝ₊, or another set as in ∫_A.
     if len(limits) == 1 and isinstance(below, s.RelationChain) and below.signs[0] in "<≤>≥":
         return t.Integral(variable, t.Times(term, resolver.term(below)))
     if len(limits) == 1 and (line := _part_of_line(below)) and not resolver.reads_probability:
@@ -309,7 +317,7 @@ def integral(node: s.Integral, resolver: SymbolResolver) -> Term | None:
         and not term.has(t.Density, t.Call)
         and _is_variable_used_outside(node, resolver.tree)
     ):
-        return t.Integral(variable, term, t.HALF, variable, name="∫")
+        return t.Integral(variable, term, t.HALF, variable, name="∫")  # an antiderivative, from 1/2
     if len(limits) == 2:
         return t.Integral(variable, term, *limits)
     return t.Integral(variable, term)
@@ -450,6 +458,7 @@ def evaluated(body: Node, below: Node, above: Node, resolver: SymbolResolver) ->
     integrated = [part.variable for part in resolver.tree.walk() if isinstance(part, s.Integral)]
     stated = [resolver.symbol(each) for each in (*named, *integrated)]
     usual = [*map(t.letter, conventions.USUALLY_INTEGRATED)]
+    # The variable is one that a script or an integral names, or else one of the usual letters.
     candidates = [*stated, *(x for x in usual if x in others), *usual]
     if len(others) == 1 and not resolver.reads_probability:
         candidates += others

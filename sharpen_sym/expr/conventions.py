@@ -1,6 +1,10 @@
 """Names that authors use alike, and conventions that they settle once for a document.
 
-To add one, list it in `CONVENTIONS`, and look its choice up where the term is evaluated.
+A `Convention` is a choice on which texts differ, such as the base of log. To add one, list it in
+`CONVENTIONS`, and look its choice up where the term (the parsed formula) is evaluated.
+
+The second half has tables of names: which words and letters stand for which function, and what a
+letter usually is. A table given to `_spellings` maps a name to its spellings, between spaces.
 """
 
 from dataclasses import dataclass

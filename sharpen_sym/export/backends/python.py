@@ -1,4 +1,11 @@
-"""Python: with NumPy and SciPy for users, and with our kernels for Numba."""
+"""Python: with NumPy and SciPy for users, and with our kernels for Numba.
+
+`Python` prints the source that users export, `PythonSyntax` is what it shares with JAX, and
+`Kernel` prints the functions that Numba compiles. The class attributes are templates, in which `#1`
+is the first part; `Language` lists the parts of each. A *formula* works element by element on
+arrays. A *model* works at one point, and may sum over data or have a gradient. A *driver* is a
+script that calls the exported source on test cases.
+"""
 
 import keyword
 import sys

@@ -1,4 +1,10 @@
-"""Base R."""
+"""Print exported functions as base R, and run them with Rscript to measure their errors.
+
+The class attributes are templates, in which `#1` is the first part; `Language` lists the parts of
+each. A *formula* works element by element on vectors. A *model* works at one point, and may sum
+over data or have a gradient. A *driver* is a script that reads test cases from the file "given",
+calls the exported source, and writes the results to the file "values".
+"""
 
 import shutil
 from collections.abc import Sequence

@@ -2,7 +2,13 @@
 
 Stan has no custom derivatives. To be given certified ones, it gets a linear function with the right
 value and gradient: the arguments are cut off from autodiff by `ss_constant`, and each comes back
-through a term `ss_with_slope`, whose value is 0.
+through a term `ss_with_slope`, whose value is 0. So f(x) is printed as f(x0) + (x - x0) f'(x0),
+where x0 is `ss_constant(x)`.
+
+The class attributes are templates, in which `#1` is the first part; `Language` lists the parts of
+each. A *formula* takes only scalars. A *model* may also sum over vectors of data. A *certified*
+derivative is one whose code was measured against true values. The *driver* is a C++ program that
+calls the exported source on test cases.
 """
 
 import os

@@ -2,6 +2,11 @@
 
 An `Entry` names a derivative by the indices of its arguments: (0, 1) is the mixed second one.
 A kink is a point at which the derivative jumps, as that of abs(x) does at 0.
+
+`TruePoints` are points with the true value and the unit of error (about an ulp) at each. The
+*trial* is those of the formula, and a *probe* those of one derivative. A row of their `truth` is
+(high, low, unit), where high + low is the true value. `TrueDerivatives` builds the probes, and its
+`selected` lines up computed derivatives with them.
 """
 
 from collections.abc import Iterator

@@ -4,6 +4,11 @@ The unit is one ulp of the true value, plus the change that one ulp of each argu
 So a program is not blamed for what rounding its arguments would do anyway. A `Reference` evaluates
 the formula in ball arithmetic, takes limits on the edges of the domain, and returns a `TruePoints`:
 points with their true values and units.
+
+A *ball* is an interval of Arb's that holds the exact value. It is *settled* once it is narrow
+enough. An *edge* is a place where a formula may have only a limit, such as x = 0 in sin(x)/x. A
+*spelling* is an equal way to write the formula. The file has three parts: `by_tails` makes the
+spellings, `_LimitFinder` takes the limits, and `Reference.probe`, the entry point, uses both.
 """
 
 import math
@@ -129,7 +134,7 @@ def _rewrite(expr: sp.Expr, side: int) -> sp.Expr:
     return unhide(written.transform(expr, rewrite_node))
 
 
-# Compute true values at float points, and the unit in which errors are measured.
+# Limits and true values.
 
 Truth = tuple[float, float, float]  # the true value as high + low, and the unit of error
 Shifts = dict[str, fmpq]  # exact amounts to add to some arguments of a point
@@ -216,6 +221,7 @@ class _LimitFinder:
             return None if returning else value
         if (close - middle) / (middle - far) > 0.99:  # the steps do not shrink
             return math.inf if close > middle else -math.inf
+        # The limit is 0 if the values fall by a fifth or more, at a rate that hardly slows.
         return 0.0 if 0 < close / middle < min(0.8, 1.02 * middle / far) else None
 
 

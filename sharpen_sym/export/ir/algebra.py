@@ -2,6 +2,9 @@
 
 Some need to know signs. They ask a `Sign` function, which looks at sample points and proves
 nothing. That is safe because every candidate is measured before it is used.
+
+A *form* is a SymPy expression whose functions SymPy cannot simplify (forms.py). `apply` builds a
+call, `name_of` gives its function's name, and `hold` keeps a part in one piece, as brackets would.
 """
 
 import math
@@ -55,7 +58,10 @@ def powers_of(product: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
 
 
 def common_factor(*terms: sp.Expr) -> sp.Expr:
-    """Return what all the terms share, such that the first is left with the number 1 or -1."""
+    """Return what all the terms share, such that the first is left with the number 1 or -1.
+
+    For 2 x y and 6 x^2, that is 2 x.
+    """
     shared = abs(terms[0].as_coeff_Mul()[0])
     powers = [dict(powers_of(term.as_coeff_Mul()[1])) for term in terms]
     for base in powers[0]:
@@ -155,17 +161,18 @@ def exp_with_powers(exponent: sp.Expr, powers: bool) -> sp.Expr:
 
 def logs(form: sp.Expr, sign: Sign) -> sp.Expr:
     """Write log|form| as a sum of logarithms."""
-    if form.is_Rational and form.q > 1:
+    if form.is_Rational and form.q > 1:  # 2/3 gives log(2) - log(3)
         return logs(sp.Integer(form.p), sign) - logs(sp.Integer(form.q), sign)
-    if form.is_Integer and form and (twos := sp.multiplicity(2, form)) > 0:
+    if form.is_Integer and form and (twos := sp.multiplicity(2, form)) > 0:  # 12: 2 log(2) + log(3)
         return twos * apply("log", sp.Integer(2)) + apply("log", abs(form) / 2**twos)
     if form.is_Mul:
         return sp.Add(*(logs(factor, sign) for factor in form.args))
     if form.is_Pow:
         return form.exp * logs(form.base, sign)
-    if name_of(form) in LOGARITHMS:
+    if name_of(form) in LOGARITHMS:  # gamma(x) gives lgamma(x)
         return apply(LOGARITHMS[name_of(form)], *form.args)
     shared, rest = split_common_factor(form)
+    # x y + x gives log(x) + log(y + 1).
     if shared != 1 and (written.names(shared) or _has_rational_term(form)):
         return logs(shared, sign) + apply("log", _absolute(rest, sign))
     return apply("log", _absolute(form, sign))
@@ -186,7 +193,7 @@ def log_ratio(form: sp.Expr, sign: Sign) -> sp.Expr:
     if sign(bottom) < 0:
         top, bottom = -top, -bottom
     gap = sp.Mul(*split_common_factor(cancelled(top - bottom)))
-    if side := sign(gap):
+    if side := sign(gap):  # log1p((a - b)/b) if a > b, and -log1p((b - a)/a) if a < b
         return side * apply("log1p", side * gap / (bottom if side > 0 else top))
     smaller = apply("minimum", _absolute(top, sign), _absolute(bottom, sign))
     direction = apply("sign", gap if sign(bottom) else gap / bottom)
@@ -209,6 +216,7 @@ def join_logs(form: sp.Expr, sign: Sign) -> sp.Expr:
             plain.append(term)
     for coefficient, members in groups.items():
         numbers = [number for number, _ in members]
+        # For 2 log(a) - 4 log(b), the unit is 2 and the product is a/b^2.
         unit = sp.Rational(math.gcd(*(n.p for n in numbers)), math.lcm(*(n.q for n in numbers)))
         if len(members) > 1 and max(map(abs, numbers)) <= _MAX_POWER * unit:
             product = sp.Mul(*(u ** (number / unit) for number, u in members))

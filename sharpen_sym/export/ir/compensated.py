@@ -3,6 +3,14 @@
 This helps where later steps would magnify the error. `_ROUNDING` gives the error that a step makes
 itself, and `_DERIVATIVES` how a function passes on the error of its argument. To track another
 function, add it to either table.
+
+For example, (1 + x) - 1 is 0 in floats at x = 1e-20. Here the sum is the pair (1, 1e-20), so the
+result is 1e-20. A *program* is a graph of float operations (`Op`), and this file builds programs
+without running them. `inexact` lists the steps that round, and `compensate` corrects for them.
+
+`sum_error` and `product_error` give what rounding takes from a + b and a b. `log_error(x, y)` is
+log(x) - y, and `finite` turns an infinity or NaN into 0. `octave_rest(x)` is x - k log(2) for the
+whole k = `octaves(x)`. `lambert_gap(u)` is the v >= 0 with v - log1p(v) = u.
 """
 
 import math

@@ -3,6 +3,14 @@
 The result is called a wide program. Both m and e are ordinary operations, and a plain value is the
 pair (value, ZERO). Arithmetic on pairs is in `Widener._on_pairs`. To give a function a wider range,
 add it to `_FAR` (large arguments), or `_DERIVATIVES_AT_ZERO` or `_POLES` (tiny ones).
+
+For example, exp(x)/exp(y) overflows in floats at x = y = 1000. As pairs, the mantissas are divided
+and the exponents subtracted, which gives 1. A *program* is a graph of float operations (`Op`), and
+the *known points* are sample points that show which of its steps leave the range.
+
+`scale(m, e)` is m 2^e, and `finite` turns an infinity or NaN into 0. `octaves(x)` is the whole k
+for which exp(x)/2^k is close to 1, and `octave_rest(x)` is x - k log(2). Throughout, `direct` is
+the step in plain floats. The `data[0]` of a number is its float.
 """
 
 import math
@@ -247,6 +255,7 @@ def _power(base: Pair, y: Op) -> Pair:
     Beyond y = 1500, one ulp of the base matters more than the rounding here.
     """
     m, e = base
+    # The result is m^y 2^(e y). Bring m near 1, and split e y into a whole part and a fraction.
     high = abs(m) > math.sqrt(2)
     m, e = where(high, m * 0.5, m), call("finite", where(high, e + 1, e))
     y = _clip(y, 1e300)

@@ -4,6 +4,11 @@ A step of a formula is *steep* on a cell if nodes could pass over its whole rise
 can for exp(z) where z moves by 100. All that a steep step can do counts as unseen.
 
 A bound that overflows may be NaN, which means that nothing is known.
+
+Quadrature sees an integrand only at its *nodes*. integrand_bounds.py uses this file to bound what
+lies *unseen* between them. Each function here takes the `Range` of its operands and gives that of
+the result. The fields are *programs* (`Op`), which compute the numbers later. For example, x on the
+cell [0, 1] has low 0, high 1 and bulge 0. Its `square` has the bulge 1/4, the most of x - x^2.
 """
 
 import math

@@ -3,6 +3,13 @@
 A model is a formula with sums over data, integrals, roots or derivatives. For each order it has a
 plan (planning.py), an engine that runs it (engines.py) and a certificate (certifying.py), each made
 at its first use. Its source is printed from an outline (source.py).
+
+The *order* is 0 for the value, 1 with the gradient, and 2 with the Hessian too. A *plan* lists the
+float computations, a *certificate* records their measured errors, and an *outline* has all that is
+printed. `wrt` names the variables of the gradient. A `By` names one derivative: ("a", "b") is that
+by a and b, and () is the value. `lengths` maps each data vector to the name of its length.
+
+`Model` is what users call. `DerivativePlans` chooses the derivatives for JAX and Stan source.
 """
 
 import pickle
@@ -37,8 +44,6 @@ from sharpen_sym.results.certificate import Certificate
 from sharpen_sym.runtime.driver import Need
 from sharpen_sym.symbolic import written
 from sharpen_sym.symbolic.domain import Domain
-
-# Choose the derivatives that a model has in a language with autodiff, and find their plans.
 
 _MOST_IN_HESSIAN = 12  # variables
 
@@ -122,9 +127,7 @@ def _complete_hessian(names: Sequence[str], possible: Sequence[By]) -> list[By]:
     return _pairs(kept)
 
 
-# A model as a certified function, with its gradient and Hessian.
-
-# In units: about 1e-12, 1e-11 and 1e-9 of the value.
+# The default bounds on the error, in ulps: about 1e-12, 1e-11 and 1e-9 of the value.
 BOUND, INTEGRAL_BOUND, SOURCE_BOUND = 2**12, 2**16, 2**22
 
 

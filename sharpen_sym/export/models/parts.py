@@ -1,4 +1,9 @@
-"""Break a formula and its derivatives into named sums, integrals and roots, and what joins them."""
+"""Break a formula and its derivatives into named sums, integrals and roots, and what joins them.
+
+Each of those is a *part*, and stands in the formula as a symbol. For example, the logarithm of the
+sum of (y_i - mu)^2 becomes log(`total 1`). Its derivative by mu is `total 2`/`total 1`, where the
+new part `total 2` is the sum of -2 (y_i - mu). The rule for each kind is in `Breakdown._partial`.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -108,17 +113,17 @@ class Breakdown:
         part, own = self.parts[name], sp.Symbol(name)
         node = part.node
         ((x, low, high),) = node.limits
-        if isinstance(node, Root):
+        if isinstance(node, Root):  # implicit differentiation
             derivative = -partial_derivative(node.function, by) / partial_derivative(
                 node.function, x.name
             )
             return written.substitute(derivative, {x: own})
-        if isinstance(node, sp.Product):
+        if isinstance(node, sp.Product):  # the product times the derivative of its logarithm
             logs = written.build(sp.Sum, [written.build(sp.log, [node.function]), *node.limits])
             return own * self._symbol(Part(logs, (by,)))
         inner = Part(node, tuple(sorted([*part.orders, by])))
         terms = [self._symbol(inner)] if by in written.names(node.function) - {x.name} else []
-        if isinstance(node, sp.Integral):
+        if isinstance(node, sp.Integral):  # Leibniz's rule adds a term for each end that moves
             _require_smooth(inner, x.name, by)
             rates = ((high, partial_derivative(high, by)), (low, -partial_derivative(low, by)))
             terms += [written.substitute(part.body, {x: end}) * k for end, k in rates if k != 0]

@@ -1,6 +1,11 @@
 """Prepare a root for the solver, and refuse an equation with no root or with several.
 
-The *residual* is the function that the root makes zero.
+A `Root` node is the x between two ends at which a function, the *residual*, is zero. `with_ends`
+narrows those ends by the assumptions. `inside` gives the domain between them, for an integral too.
+
+`solution` finds float code for the residual, and maps the whole line onto the interval for the
+solver. It then looks for a second root at sample values of the other arguments: first on a grid in
+floats, and then in *balls*, which are Arb's rigorous intervals.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -82,7 +87,7 @@ def inside(x: sp.Symbol, low: sp.Expr, high: sp.Expr, space: Space) -> Domain:
     return space.domain.without(x.name).given(*bounds)
 
 
-# Prepare a root for the solver, and refuse an equation with no root or with several.
+# The solver's input, and the tests for a single root.
 
 _POINTS, _SEARCHES = 100, 24  # the points drawn of each kind, and the most that are searched
 _SECONDS = 0.02  # of counted work, for a search
@@ -124,6 +129,7 @@ def _require_one_by_scan(stage: Solution, name: str, space: Space) -> None:
     places = values_at(grid | {VARIABLE: np.tile(_PLACES, size_of(drawn))})(stage.place)
     values = values_at(grid | {VARIABLE: places})
     got, error_bound = values(stage.residual), values(doubt_of(stage.residual, {}))
+    # A row for each drawn point. A value that is near its rounding error has the sign 0.
     signs = np.where(abs(got) > 16 * EPSILON * error_bound, np.sign(got), 0).reshape(
         -1, len(_PLACES)
     )

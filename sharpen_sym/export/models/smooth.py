@@ -3,6 +3,11 @@
 `log_sum`, `expit` and `hazard` have no code of their own: `to_computable` replaces them last, since
 their float forms have kinks that would spoil a derivative. To give a function a stable derivative,
 add it to `_PARTIALS`.
+
+A *form* is a SymPy expression whose functions SymPy cannot simplify (ir/forms.py). `f.exp(x)`
+builds a call, and `sign(form)` is 1 or -1 if sample points show that sign, else 0. For example,
+`expand_logs` turns log(exp(a) + exp(b)) into log_sum(a, b), whose `derivative` by a is
+expit(a - b). `to_computable` then writes that with exp(-|a - b|), which cannot overflow.
 """
 
 from collections.abc import Callable

@@ -3,6 +3,13 @@
 A *predictor* such as a + b x_i counts as one variable, so that one search serves the derivatives by
 both a and b. A *piece* is a derivative of the term by its predictors and its other variables. The
 chain rule combines the pieces into the derivatives that are wanted.
+
+For example, the term exp(a + b x_i) becomes exp(p). Its derivative by a is the piece ("p",), and
+that by b is the same piece times x_i. `Orders` are such tuples of names, and () is the term itself.
+
+An *element* such as x_i stands for one observation. A *form* is a SymPy expression that the search
+can rewrite, and the *starts* are the equal forms from which it begins. A *program* (`Op`) is the
+float code that `Fitter` finds.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -118,6 +125,7 @@ class Summand:
             for symbol in sorted(parameters, key=str):
                 if (weight := total.diff(symbol)).free_symbols:
                     continue
+                # For p = a + b x_i, put p - b x_i in place of a, and see whether b vanishes too.
                 meaning = sp.expand_mul(total / weight)
                 starts = [
                     _substitute(start, symbol, symbol + new - meaning) for start in self._starts

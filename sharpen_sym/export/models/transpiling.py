@@ -3,6 +3,14 @@
 It reads only the Python that those methods use: assignments, `while`, `for`, `return`, and
 arithmetic. A loop over `each` becomes vector arithmetic in the languages that have it. For a new
 construct, add a case to `_Expressions._translate` or to `_Statements._statement`.
+
+A *method* is `quadrature.integrator` or `bracketing.solver`, and each function defined inside it is
+printed. Their source uses a few special names. `*given` is the model's scalar arguments, and
+`each(n)` is a range whose turns are independent. `scratch(n)` is a new array of n floats, and
+`cuts(*given)` gives the places at which an integral is split.
+
+A `Language` has a template for each construct, in which `fill` replaces `#1`, `#2` and so on. So
+`a if x < 0 else b` becomes `if (isTRUE(x < 0)) a else b` in R.
 """
 
 import ast

@@ -2,6 +2,11 @@
 
 The precision rises until the balls are narrow. At each precision, equal *variants* of the formula
 are tried before the formula as written.
+
+A *ball* is an interval of Arb's that holds the exact value. A variant writes a distribution
+function by its upper or its lower tail. A *case* gives a value to each argument. A *part* is a sum
+over data, a product, an integral or a root, and the *outputs* are the value (index 0) and the
+derivatives, in terms of the parts (parts.py). Start at `Truth.values`.
 """
 
 import math

@@ -3,6 +3,10 @@
 To add one, put a `Rule` in `SINGLE` or `DIFFERENCES`. The tests check each with the verifier.
 The search ignores a rule's conditions: outside them the result is wrong, and measurement drops it.
 On a right side, `simple`, `logs`, `grouped` and `log_ratio` mark algebra to do after matching.
+
+For example, `Rule("exp near 0", f.exp(a), 1 + f.expm1(a))` lets exp(x) - 1 become expm1(x). The
+symbols a, b, x and y match any expression, and `hold` keeps a part in one piece, as brackets would.
+Functions such as `exp_rest` and `lambert_gap` are defined in runtime/special.
 """
 
 from collections.abc import Callable, Iterator

@@ -3,6 +3,12 @@
 The main search aims at accuracy and speed, and its wide arithmetic is long to read. Here a few
 forms are written out directly (`_start_forms`), the choices of spelling.py are tuned for each, and
 the best is tested on fresh points. If it fails, the caller keeps what the main search found.
+
+A *form* is a SymPy expression that can be rewritten (ir/forms.py), and a *program* is a graph of
+float operations. *Wide* arithmetic carries values as m 2^e. A *trial* or *probe* is a set of points
+with their true values, and the *corners* are such points near the ends of the range of floats.
+Errors are divided by the bound, so one above 1 is a miss. To try another form, yield it from
+`_start_forms`. `stirling_factor(x)` is x!/(x/e)^x. For counts and deviances, see special_forms.py.
 """
 
 from collections import Counter

@@ -3,6 +3,10 @@
 Each pattern has one entry point, which rewriting.py calls: `by_recurrence` for differences of gamma
 functions, `by_density` for Bessel densities, `by_moments` for truncated normal distributions, and
 `saddle_forms` for log densities near their mode.
+
+A *form* is a SymPy expression whose functions SymPy cannot simplify (ir/forms.py). `apply` builds a
+call, `hold` keeps a part in one piece, and `sign` gives 1 or -1 if sample points show that sign,
+else 0. `logs` writes a logarithm as a sum of logarithms.
 """
 
 import math
@@ -114,6 +118,7 @@ def by_moments(node: sp.Expr) -> Iterator[sp.Expr]:
     if not all(ends):
         return
     a, b = (sp.sqrt(2) * operand(call) for call in calls)
+    # a and b are the ends of the interval, for a standard normal variable.
     moments = (a, b, hold(algebra.simple(b - a)))
     mean, variance = (apply(name, *moments) for name in ("normal_mean", "normal_variance"))
     mass, second = sp.Dummy(), variance + mean**2 - 1
@@ -141,6 +146,9 @@ def saddle_forms(total: sp.Expr, sign: Sign) -> Iterator[sp.Expr]:
     Stirling's formula turns a log density into terms c log(r), with each r equal to 1 at the
     mode. Each c is called a count. The linear parts c (r - 1) cancel exactly, and what remains
     of each term, its deviance, has one sign.
+
+    For example, Poisson's k log(m) - m - lgamma(k + 1) has the count k and r = m/k. It becomes
+    -k (r - 1 - log(r)) - log(2 pi k)/2 - stirling_error(k).
     """
     weights, others = collect_logs(total, sign, _stirling_with_error)
     for counts in counts_among(weights):
@@ -216,6 +224,7 @@ def saddle_form(
 
     `deviance(c, r)` writes c (r - 1 - log(r)).
     """
+    # Share each weight among the counts: a term 2 c log(u) puts u^2 into the ratio of c.
     ratios = dict.fromkeys(counts, sp.S.One)
     powers, rest = {}, []
     for u, weight in weights.items():

@@ -4,6 +4,11 @@ In place of wide arithmetic there are small remedies: another order of the facto
 logarithms behind a test, a function that the languages have. One set of choices is a "spelling",
 and shortest.py tunes them. To add a remedy, ask `Speller._takes` or `_pick` where it applies.
 The functions above `Speller` find the alternative forms, and are cached.
+
+A *form* is a SymPy expression (ir/forms.py), in which `hold` acts as brackets. A *program* is a
+graph of float operations, and `lower` makes one with no remedy. *Wide* arithmetic carries values
+as m 2^e. For example, the first spelling of log(x y), for positive x and y, is log(x y) where the
+product is from 1e-290 to 1e290, and log(x) + log(y) elsewhere. Shorter ones drop a test or both.
 """
 
 import math
@@ -262,10 +267,12 @@ class Speller:
         if constant != 0:
             terms.insert(1, lower(constant))
         total = reduce(plus, terms)
+        # A sum of arguments, such as a + b, may be capped at the largest float.
         if all(term.is_Symbol for term in form.args) and self._takes(form, "capped"):
             return where(total < math.inf, total, LARGEST)
         for term in terms if len(terms) > 2 else ():
             size = term.operand if term.name == "negative" else term
+            # A term that overflows decides the sum, which might otherwise be inf - inf.
             if size.name in ("exp", "power") and self._takes(form, "outgrown"):
                 total = where(size < math.inf, total, math.inf if size is term else -math.inf)
         return total
@@ -274,7 +281,7 @@ class Speller:
         constant, core = _split_constant(form)
         if constant.is_negative:
             return -self(-form)
-        if _factor_orders(core) == [((core, False),)]:
+        if _factor_orders(core) == [((core, False),)]:  # one factor, such as sqrt(x) or x^y
             if constant != 1:
                 return lower(constant) * self(core)
             if core.exp == sp.S.Half:
@@ -326,6 +333,8 @@ class Speller:
             apart = None if near_one else _log_of_halves(inner)
         if apart is None or apart.has(apply("log", x)):
             return call(name, self(inner))
+        # "high", "low" and "both" say which ends of the range are tested before `apart` is used.
+        # "direct" never uses that sum of logarithms, and "apart" always does.
         ways = ("high", "direct") if near_one else ("both", "high", "low", "direct", "apart")
         if (way := self._pick((x, "guard"), ways)) == "apart":
             return self(apart)
