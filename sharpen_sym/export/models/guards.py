@@ -6,8 +6,8 @@ that is too large. A sum over data refuses extreme arguments instead of keeping 
 
 A *plan* computes a model in stages: sums over data, integrals and roots (stages.py). Each has
 *programs*, which are graphs of float operations. A *guard* is the test in the exported source that
-the doubt is small enough. A step's RANGE term covers its underflow. A *miss* is a point at which
-the full bound is too large and the kept terms do not show it.
+the doubt is small enough. A step's RANGE term covers underflow and overflow. A *miss* is a point at
+which the full bound is too large and the kept terms do not show it.
 
 Start at `prune`. For each program, `_Sampled.needed` finds the misses, keeps the term with the
 largest share of the full bound there, and repeats until no miss is left.
