@@ -1,8 +1,12 @@
-"""An author's text: escape it for LaTeX, and find the `$…$` formulas in it.
+r"""An author's text: escape it for LaTeX, and find the `$…$` formulas in it.
 
 Escaped text compiles under pdflatex with amsmath and amssymb at most. Text between dollars counts
 as a formula only if the small parser here accepts it, which also gives its plain form for a
 terminal. Any other TeX stays text.
+
+For example, `as_plain` turns `$\frac{a}{b} \le x_1$` into `(a)/(b) ≤ x_1`. To accept another
+command, add it to `_PLAIN_TEXT`, or to `_PLAIN_TEMPLATES` if it takes arguments. To escape another
+character, add it to `MATH_CHARACTERS` or `_TEXT_CHARACTERS`.
 """
 
 import re
@@ -114,17 +118,17 @@ def _glyph(cluster: str) -> str:
     if cluster.isascii():
         return cluster
     letter, mark = cluster[:-1], cluster[-1]
-    if not letter and (tex := _math_letter(mark)):
+    if not letter and (tex := _math_letter(mark)):  # 𝐱
         return rf"\ensuremath{{{tex}}}"
-    if len(letter) == 1 and mark in MATH_ACCENTS and (tex := _math_letter(letter)):
+    if len(letter) == 1 and mark in MATH_ACCENTS and (tex := _math_letter(letter)):  # θ̂
         return rf"\ensuremath{{\{MATH_ACCENTS[mark]}{{{tex}}}}}"
-    if letter.isascii() and letter.isalpha() and mark in _TEXT_ACCENTS:
+    if letter.isascii() and letter.isalpha() and mark in _TEXT_ACCENTS:  # é
         return rf"\{_TEXT_ACCENTS[mark]}{{{letter}}}"
-    if not letter and (plain := unicodedata.normalize("NFKD", mark)) != mark:
+    if not letter and (plain := unicodedata.normalize("NFKD", mark)) != mark:  # ²
         form = unicodedata.decomposition(mark).partition(" ")[0]
         command = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}.get(form, "")
         return f"{command}{{{escape(plain)}}}"
-    if letter:
+    if letter:  # An accent that cannot be set is dropped.
         return _glyph(letter)
     return "" if unicodedata.category(mark) == "Cf" else f"{{[U+{ord(mark):04X}]}}"
 
@@ -200,6 +204,7 @@ def _scan(text: str) -> Iterator[str | tuple[str, str]]:
         spelled = (c if c.isascii() else MATH_CHARACTERS.get(c, c) + " " for c in match[1])
         tex = re.sub(r"'\s+(?=['^])", "'", "".join(spelled).strip())
         try:
+            # The tokens are reversed to make a stack. The "" at its bottom marks the end.
             shown = _parse_row(["", *_TOKEN.findall(tex)[::-1]], end="", depth=0)
         except _NotAFormula:
             continue
@@ -267,7 +272,7 @@ def _parse_item(tokens: list[str], depth: int) -> str:
     if token in _PLAIN_TEXT:
         return _PLAIN_TEXT[token]
     if _PLAIN.fullmatch(token):
-        return token.partition("{")[2][:-1] or token
+        return token.partition("{")[2][:-1] or token  # `\text{abc}` gives "abc"
     raise _NotAFormula
 
 

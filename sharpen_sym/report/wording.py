@@ -1,4 +1,10 @@
-"""What all the reports share: words for coverage, outcomes and places, and the diff of a fix."""
+"""What all the reports share: words for coverage, outcomes and places, and the diff of a fix.
+
+A report covers derivations (Python programs) and documents (such as papers). A *finding* is one
+step of a document with its verdict, and a *fault* is a refuted step. An undecided finding may have
+a *remedy*: a comment that the author could add to get it decided. A refuted one may have a *fix*:
+a small edit under which it holds. An *omission* is a file, macro or display that could not be read.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -121,7 +127,10 @@ def outcome(report: Report) -> tuple[Status, str, str]:
 
 
 def format_recomputed(step: Step, verdict: Verdict, extra: int = 4) -> str:
-    """Return the value with `extra` more digits than were printed, or "?" if there is none."""
+    """Return the value with `extra` more digits than were printed, or "?" if there is none.
+
+    If 1.65 was printed and the value is 1.64485363, this gives "1.644854".
+    """
     if verdict.value is None:
         return "?"
     value, printed = Decimal(verdict.value), Decimal(step.claim.relation.rhs.text)
@@ -305,6 +314,7 @@ def _shorten_lines(lines: Sequence[EditedLine], columns: int) -> list[EditedLine
         return list(lines)
     middle = min(max(len(line.changed) for line in lines), columns // 2)
     free = columns - middle
+    # The head gets half of the free columns, or more if the tails are short.
     left = min(
         max(len(line.head) for line in lines),
         max(free // 2, free - max(len(line.tail) for line in lines)),

@@ -1,4 +1,9 @@
-"""The two kinds of claim: a relation between numbers, or one that stays a syntax tree."""
+"""A claim: a relation to be checked, where it is meant to hold, and where it was made.
+
+`Claim` holds a relation between numbers as SymPy. A claim about matrices or random variables
+("objects") also has an `ObjectClaim`, which stays a syntax tree because order matters in it.
+`Notation` wraps such a tree so that a report can print it as it prints SymPy.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,8 +16,6 @@ from sharpen_sym.symbolic.nodes import RELATIONS
 from sharpen_sym.syntax.printer import as_latex, as_written
 from sharpen_sym.syntax.source import Place
 from sharpen_sym.syntax.tree import Node
-
-# A claim about matrices or random variables. It stays a syntax tree, for order matters in it.
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ Assumption = Attribution | Node  # A node is a relation, such as x > 0 or X ~ N(
 
 @dataclass(frozen=True)
 class ObjectClaim:
-    tree: Node  # a chain
+    tree: Node  # a `RelationChain`, such as AB = BA
     assumptions: tuple[Assumption, ...] = ()
 
     @property
@@ -71,12 +74,9 @@ def as_relation(chain: Node) -> sp.Basic:
         return RELATIONS[sign.text](Notation(left), Notation(right))
 
 
-# A claim: a relation, where it is meant to hold, and where it was made.
-
-
 @dataclass(frozen=True)
 class Claim:
-    relation: sp.Basic  # one of `relations.RELATIONS`, as written
+    relation: sp.Basic  # one of `nodes.RELATIONS`, as written
     domain: Domain = field(default_factory=Domain)
     place: Place | None = None
     proof_first: bool = False  # only a proof will do, so a long hunt can wait for its failure

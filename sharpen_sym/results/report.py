@@ -1,4 +1,10 @@
-"""What derivations and documents are made of, and the report that joins them with verdicts."""
+"""The result of a check. A `Report` holds checked documents and checked derivations.
+
+A *document* is a text such as a paper. Each of its steps becomes a `Finding`, and what it defines
+or assumes becomes a `Premise`. A *derivation* is a Python program that states its own steps. It is
+a sequence of `Entry` blocks, each with any number of `Step`s. Every step gets a `Verdict`: proved,
+tested, undecided or refuted. It *holds* if it is proved or tested.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -81,12 +87,12 @@ class CheckedDocument:
     sought: frozenset[Path] = frozenset()  # as includes, whether they were found or not
 
 
-# What derivations and documents are made of, and the report that joins them with verdicts.
+# The parts of a derivation, and the whole report.
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """One claim of a derivation. Its relation may hold folded definitions."""
+    """One claim of a derivation. Its relation may hold definitions by name (folded)."""
 
     claim: Claim
     place: Place
@@ -216,6 +222,7 @@ class CheckedDerivation:
         """For an erratum: that of its correction, once the printed form is refuted."""
         statuses = [self.verdicts[step].status for step in entry.steps]
         if isinstance(entry, Erratum):
+            # The first step is the printed form, which is meant to be refuted.
             inverse = {Status.REFUTED: Status.PROVED, Status.UNDECIDED: Status.UNDECIDED}
             statuses[0] = inverse.get(statuses[0], Status.REFUTED)
         return weakest(statuses)

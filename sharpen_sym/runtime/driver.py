@@ -2,6 +2,16 @@
 
 A loop is compiled for each mix of scalars and vectors among the arguments. Such a mix is written as
 a string of *kinds*, which `native.compiled` explains: "wvf" is an output, a vector and a float.
+
+The first half of the file writes those loops from templates of Python source. They run as plain
+Python, or compiled by `native.compiled`. The second half is `Compiled`, which picks a loop for each
+call, runs it, and raises an error for a point outside the domain.
+
+- A *point* is one value for each argument.
+- A *need* is a condition of the domain, such as x > 0. The function `check` gives 0.0 inside the
+  domain, and elsewhere the number, from 1, of a need that fails.
+- The *tiers* are up to three versions of the formula (`Tiers`), tried from the cheapest up.
+- A *gap* is a point whose result is still NaN. `x != x` is the test for NaN.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -14,12 +24,6 @@ from numpy.typing import NDArray
 from sharpen_sym.runtime.arrays import align_labels, are_plain, to_inputs, wrap_result
 from sharpen_sym.runtime.primitives import from_bits, room, to_bits, where
 from sharpen_sym.runtime.threads import PIECE, run_in_threads
-
-# Build the loops around a formula, from templates of Python source.
-#
-# They run as plain Python, or compiled by `native.compiled`. `check` gives 0.0 inside the domain,
-# and elsewhere the number of a need that fails. The *tiers* of a formula are tried from the
-# cheapest up. A *gap* is a point that is still NaN, and `x != x` is the test for NaN.
 
 NO_VALUE = 1_000_000  # in place of a need's number, for a point at which a formula has no value
 _BLOCK, _PAD = 2048, 32
@@ -56,7 +60,8 @@ def run(size, out, {args}):
     return float(broken)
 """
 # Each further tier fills the gaps. Unless they are most of the block, it gets only their points,
-# gathered and padded to whole vectors.
+# gathered and padded to whole vectors. `places` holds their indices, as the bits of floats, and
+# `some_x0` holds the gathered values of `x0`. The tier reads `own_x0`, which is one of the two.
 _STAGE = """
         count, part = 0, block if gaps else range(0)
         {whole}
@@ -109,6 +114,7 @@ def elementwise(tiers: Tiers, kinds: str) -> Formula:
     A point at which the formula gives NaN counts as `NO_VALUE`. If the `kinds` have no `out`, it is
     `run(*floats)`, which gives the value, or NaN where the check fails.
     """
+    # For the kinds "wvf", `args` is "x0, x1" and `point` is "x0[i], x1".
     names = {f"x{k}": kind == "v" for k, kind in enumerate(kinds.lstrip("w"))}
     vectors = ["out", *(x for x, is_vector in names.items() if is_vector)]
     own = _point_fields([f"own_{x}[i]" if is_vector else x for x, is_vector in names.items()])
@@ -165,7 +171,7 @@ def _define(text: str, **scope: Any) -> Formula:
     return run
 
 
-# Turn a formula of floats into a function of arrays.
+# Calling the loops.
 
 _FLOAT = np.dtype(float)
 # Python gives this many values in less time than Numba takes even to load.

@@ -1,6 +1,7 @@
-"""Operations of a machine instruction or a few. `jit` gives each its compiled form.
+"""The smallest operations that numeric code is built from: one machine instruction or a few.
 
-Both forms give the same bits, but for the order of a `loose_sum`.
+The bodies here run in plain Python. Under Numba, `jit` replaces each with a compiled form, so a new
+one needs an entry there too. Both forms give the same bits, but for the order of a `loose_sum`.
 """
 
 import ctypes
@@ -72,6 +73,7 @@ def in_chains(
     if len(terms) < 10:
         return horner(x, terms)
     # Four short chains run side by side. The first terms, which decide the rounding, come last.
+    # With coefficients c, chain i is c[2+i] + c[6+i] x⁴ + c[10+i] x⁸ + ..., and multiplies x^(2+i).
     fourth = times(square := times(x, x), square)
     return horner(x, [*terms[:2], *(horner(fourth, terms[2 + i :: 4]) for i in range(4))])
 

@@ -1,6 +1,9 @@
 """Means and probabilities of `sympy.stats` variables, as integrals and sums of their densities.
 
 Only the densities are taken from SymPy: some of its closed forms for moments are wrong.
+
+For X = Exponential("X", 1), E[X²] becomes the integral of X'² exp(-X') from 0 to ∞. The symbol X'
+stands for a value of X. `as_integrals` is the entry point, with a case for each kind of moment.
 """
 
 from collections.abc import Sequence
@@ -56,7 +59,7 @@ def as_integrals(expr: sp.Basic) -> sp.Basic:
 
 def _mean(body: sp.Expr, given: Sequence[sp.Basic]) -> sp.Expr:
     """Return the mean of the body, conditional on the given events."""
-    for condition in given:
+    for condition in given:  # E[XY | X = 2] is E[2Y].
         if isinstance(condition, sp.Eq) and condition.lhs in random_variables(condition):
             value = {condition.lhs: condition.rhs}
             if not random_variables(condition.rhs):
@@ -122,10 +125,11 @@ def _narrow_range(
     """Move plain bounds on the variable into the ends. Return those, and the other conditions."""
     (low, high), others = ends, []
     for condition in conditions:
+        # `lts` and `gts` are SymPy's names for the lesser and the greater side of an inequality.
         small, large = (condition.lts, condition.gts) if hasattr(condition, "lts") else (None, None)
-        if large == variable and not random_variables(small):
+        if large == variable and not random_variables(small):  # X > a
             low = small if low is -sp.oo else written.build(sp.Max, [low, small])
-        elif small == variable and not random_variables(large):
+        elif small == variable and not random_variables(large):  # X < b
             high = large if high is sp.oo else written.build(sp.Min, [high, large])
         else:
             others.append(condition)

@@ -4,6 +4,12 @@ r"""Pairs the brackets among the lexemes of one group.
 separators of thousands, and bars, which need their context because one sign both opens and closes.
 Both kinds of pairing keep a stack, `levels`. Its first list holds the result, and each later list
 starts with a bracket that is still open.
+
+A *lexeme* is a number, letter, sign or larger construct, and its `form` says which. A *group* is a
+formula or a TeX argument. The six lexemes of `f(x+1)` become two: f, and one of the form BRACKETS
+whose `parts` hold x, + and 1. A bracket's `note` is the side that the author gave it: "left" or
+"right" for certain, "l" or "r" as a hint (`\bigl`), or "m" for the middle. A new pair of brackets
+goes in `_CLOSERS`.
 """
 
 import re
@@ -81,6 +87,7 @@ def _resolve_left_right(lexemes: Lexemes) -> Lexemes:
             first = opened.pop()
             left = found[first]
             pair = left.sign + lexeme.sign
+            # `\left| x \right|`, or `\left. F \right|_0^1`. A dot is an invisible bracket.
             if pair in ("||", "‖‖") or (pair == ".|" and _has_script(lexemes, position)):
                 left.sign = "left" + left.sign
                 lexeme.sign = _CLOSERS[left.sign]
@@ -97,6 +104,7 @@ def _resolve_left_right(lexemes: Lexemes) -> Lexemes:
 def _close_bracket(levels: list[Lexemes], closer: Lexeme) -> None:
     """Pair a closing bracket with one of the last three open ones, or mark it as unmatched."""
     top = levels[-1]
+    # An interval such as (0, 1] is a pair too, if it holds exactly one comma.
     half_open = len(levels) > 1 and (top[0].sign, closer.sign) in _HALF_OPEN
     if not (half_open and sum(lexeme.sign == "," for lexeme in top) == 1):
         nearest = range(len(levels) - 1, max(len(levels) - 4, 0), -1)
@@ -106,7 +114,7 @@ def _close_bracket(levels: list[Lexemes], closer: Lexeme) -> None:
             return top.append(stray)
         _mark_unclosed(levels, depth + 1)
     opener, *inner = levels.pop()
-    pair = opener.text[-1] + closer.text[-1]
+    pair = opener.text[-1] + closer.text[-1]  # `\{` and `\}` give "{}"
     inner = _finish_content(inner, in_list=True)
     return levels[-1].append(
         Lexeme(Form.BRACKETS, pair, opener.start, closer.end, (inner,), "", opener.spaced)
@@ -162,6 +170,7 @@ def _join_double_bars(lexemes: Lexemes) -> Lexemes:
 
 def _pair_bars_in_run(lexemes: Lexemes) -> Lexemes:
     """Decide whether each bar closes a pair, means "evaluated at", opens a pair or stands alone."""
+    # How many single and double bars are still to come.
     ahead = {shape: sum(_BAR_SHAPES.get(x.sign) == shape for x in lexemes) for shape in "|‖"}
     levels: list[Lexemes] = [[]]
     for position, bar in enumerate(lexemes):
@@ -174,16 +183,16 @@ def _pair_bars_in_run(lexemes: Lexemes) -> Lexemes:
         inside = len(levels) > 1 and _BAR_SHAPES[level[0].sign] == shape
         is_middle = bar.sign != shape or bar.note == "m"  # typed as `\mid` or `\middle|`
         if inside and not wants_operand and bar.note != "l" and level[0].sign == bar.sign:
-            opener, *inner = levels.pop()
+            opener, *inner = levels.pop()  # the second bar of |x|
             brackets = Lexeme(Form.BRACKETS, shape * 2, opener.start, bar.end, (inner,))
             brackets.spaced = opener.spaced
             levels[-1].append(brackets)
-        elif shape == "|" and _has_script(lexemes, position):
+        elif shape == "|" and _has_script(lexemes, position):  # F(x)|_0^1
             level.append(sign_at(tex.EVALUATED_AT, bar.start, bar.end))
         elif ahead[shape] and (wants_operand or (not is_middle and (ahead[shape] % 2 or inside))):
-            levels.append([bar])
+            levels.append([bar])  # the first bar of |x|
         else:
-            level.append(_lone_bar(bar))
+            level.append(_lone_bar(bar))  # P(A | B)
     for opener, *inner in levels[1:]:
         levels[0] += [_lone_bar(opener), *inner]
     return levels[0]

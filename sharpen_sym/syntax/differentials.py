@@ -1,7 +1,11 @@
-"""Recognises the d and ∂ of derivatives and integrals. A d may also be an ordinary variable.
+r"""Recognises the d and ∂ of derivatives and integrals. A d may also be an ordinary variable.
 
 Three functions find a `Quotient`, one for each way to write it: stacked, with a slash, or in
 brackets. `derivative_parts` then parses its body and variables.
+
+The input is *lexemes*: letters, numbers, signs, scripts (`^2`, `_i`) and constructs such as a
+fraction, whose `parts` hold more lexemes. For `\frac{∂^2 f}{∂x ∂y}` the quotient's top is `∂^2 f`
+and its bottom is `∂x ∂y`. The *order* is 2, the *body* is f, and the variables are [x, y].
 """
 
 from typing import NamedTuple
@@ -64,6 +68,7 @@ def stacked_quotient(fraction: Lexeme) -> Quotient | None:
 def slashed_quotient(lexemes: Lexemes, at: int) -> Quotient | None:
     r"""Return the derivative such as `\partial f / \partial x` that starts at `at`, or None."""
     mark = lexemes[at].text
+    # The top ends at the first operator or the next d or ∂. That must be a slash.
     for slash in range(at + 1, min(at + _MAX_TOP_LEXEMES, len(lexemes))):
         if lexemes[slash].sign in tex.OPERATORS or lexemes[slash].text == mark:
             break
@@ -72,6 +77,7 @@ def slashed_quotient(lexemes: Lexemes, at: int) -> Quotient | None:
     if lexemes[slash].sign != "/" or lexemes[at + 1].text == "_":
         return None
     end = slash + 1
+    # Each turn takes one ∂x with its scripts. Only a top with a power, as in ∂²f/∂x∂y, takes more.
     while end + 1 < len(lexemes) and lexemes[end].text == mark:
         if mark == "d" and not starts_differential(lexemes, end):
             break
@@ -138,12 +144,13 @@ def repeat_variable(variable: Node, order: Node) -> list[Node] | None:
 def _match_order(written: list[Node], order: Node) -> list[Node] | None:
     """Return as many variables as the top's order asks for, or None if there are not as many.
 
-    The power in ∂σ² is an order only if the top asks for one.
+    The power in ∂σ² is an order only if the top asks for one: ∂²f/∂σ² gives [σ, σ], and
+    ∂f/∂σ² gives [σ²].
     """
     count = _order_as_int(order)
-    if count is None:
+    if count is None:  # ∂ⁿf/∂xⁿ gives [xⁿ].
         return written if all(isinstance(variable, Sup) for variable in written) else None
-    if len(written) < count:
+    if len(written) < count:  # ∂²f/∂xy gives [x, y].
         written = [
             factor
             for variable in written

@@ -1,7 +1,12 @@
-"""Reads the lexemes of a sum as a flat list of operands and operators, each with its scripts.
+r"""Reads the lexemes of a sum as a flat list of operands and operators, each with its scripts.
 
 This settles what each item is (its `Role`): a value, a call, a function with no bracket, a big
 operator, a derivative and so on. `terms` then settles how far each operator extends.
+
+A *lexeme* is a letter, number, sign, script (`^2`, `_i`) or construct such as a fraction, and its
+`form` says which. A "sum" is any stretch with no relation or comma. For example,
+`\sum_i x_i^2 + \ln y` gives BIG (∑, with i below), VALUE (x_i^2), PLUS, FUNCTION (ln), VALUE (y).
+New notation that starts with a sign goes in `_read_sign`, and any other in `_read_other`.
 """
 
 from dataclasses import dataclass, replace
@@ -98,13 +103,14 @@ class _OperandReader:
 
     def _read_sign(self, first: Lexeme) -> Operand:
         sign, start = first.sign, first.start
+        # `\cup_i A_i` is a big operator, and `A \cup B` is not.
         if sign in _BIG_IF_SCRIPTED and scripts_end(self.lexemes, self.at) > self.at:
             if self.found and self.found[-1].is_value:
                 self.found.append(Operand(Role.TIMES, _NOTHING, start, start, sign))
             return self._read_limits(Role.BIG, _BIG_IF_SCRIPTED[sign], start)
         if sign in (".", "*"):
             return self._operand(Role.TIMES, _NOTHING, start, "·")
-        if sign == "#":
+        if sign == "#":  # a count, as in #(A)
             return self._read_name(Word(text=sign, span=(start, first.end)), first)
         if sign in tex.OPERATORS:
             return self._operand(
@@ -115,7 +121,7 @@ class _OperandReader:
         if sign == "∫":
             self.integrals.append(self._read_limits(Role.INTEGRAL, sign, start))
             return self.integrals[-1]
-        if sign == tex.EVALUATED_AT:
+        if sign == tex.EVALUATED_AT:  # the bar of F(x)|_0^1
             return self._read_limits(Role.BAR, sign, start)
         if sign == "√":
             return self._operand(Role.FUNCTION, _NOTHING, start, sign)
@@ -127,20 +133,21 @@ class _OperandReader:
 
     def _read_other(self, first: Lexeme) -> Operand:
         form, start = first.form, first.start
+        # dy/dx, or the dx of an integral.
         if first.text == "d" and (
             operand := self._read_slashed_derivative(first) or self._read_differential(first)
         ):
             return operand
         if form is Form.COMMAND and first.text == "frac":
-            if quotient := differentials.stacked_quotient(first):
+            if quotient := differentials.stacked_quotient(first):  # \frac{dy}{dx}
                 return self._derivative(quotient, start)
             if self.integrals and (operand := self._read_fraction_with_differential(first)):
                 return operand
         if form is Form.BRACKETS and (quotient := differentials.bracketed_operator(first)):
-            return self._derivative(quotient, start)
-        if form is Form.WORD and (operand := self._read_extremum(first)):
+            return self._derivative(quotient, start)  # (d/dx) f
+        if form is Form.WORD and (operand := self._read_extremum(first)):  # \max_x f
             return operand
-        if form is Form.BRACKETS and first.text == ".|":
+        if form is Form.BRACKETS and first.text == ".|":  # \left. F \right|_0^1
             body = self.parser.content(first.parts[0], start)
             bar = self._read_limits(Role.BAR, tex.EVALUATED_AT, 0)
             return self._read_value(tree.Evaluated(body, *bar.extras, span=(start, bar.end)), start)
@@ -173,6 +180,7 @@ class _OperandReader:
         start, following = first.start, self._peek()
         if following is None:
             return Operand(Role.VALUE, name, start, self.lexemes[-1].end)
+        # Braces around one lexeme are ignored: `f{(x)}` is f(x).
         if following.form is Form.GROUP and len(inner := pair_brackets(following.parts[0])) == 1:
             following = inner[0]
         if (
@@ -264,6 +272,7 @@ class _OperandReader:
     def _read_differential(self, first: Lexeme) -> Operand | None:
         """Read dx, if an integral is open or another differential comes just before."""
         last = [operand.role for operand in self.found[-2:]]
+        # The last two operands are a differential and dots, as in `dx_1 … dx_n`.
         dots = last[:1] == [Role.DIFFERENTIAL] and self.found[-1].node.text == "…"
         if not (self.integrals or last[-1:] == [Role.DIFFERENTIAL] or dots):
             return None

@@ -1,7 +1,13 @@
-"""The top of the parser: a formula's statements, and in each "given", lists and relations.
+r"""The top of the parser: from a formula's tokens to a syntax tree for each of its clauses.
 
-It splits the lexemes at the sign that binds least, and parses each piece in the same way. A piece
-with no such sign is a sum, and goes to `operands` and `terms`. Add a separator to `_SEPARATORS`.
+`statements`, in the second half of the file, is the entry point. It scans the tokens into *lexemes*
+(letters, numbers, signs and constructs such as fractions), and splits those into *clauses*:
+`y = 2x \text{ for } x > 0` has two.
+
+`Parser` makes the tree of one clause. It splits the lexemes at the sign that binds least, and
+parses each piece in the same way. So the content of `P(A | x > 0, y)` is split at the bar, then at
+the comma, and then at >. A piece with no such sign is a sum, and goes to `operands` and `terms`.
+Add a separator to `_SEPARATORS`. What cannot be read becomes an `Opaque` node.
 """
 
 import re
@@ -188,13 +194,13 @@ def _add_commas_at_dots(lexemes: Lexemes) -> Lexemes:
         found.append(lexeme)
         if lexeme.sign == "…" and 0 < position < len(lexemes) - 1:
             before, after = lexemes[position - 1].sign, lexemes[position + 1].sign
-            if {before, after} == {",", ""}:
+            if {before, after} == {",", ""}:  # A comma on one side, and no sign on the other.
                 place = len(found) - 1 if after == "," else len(found)
                 found.insert(place, sign_at(",", lexeme.start, lexeme.start))
     return found
 
 
-# The entry point of the package: a formula to its clauses, each with its tree.
+# The entry point.
 
 MAX_HEIGHT = 100  # of a tree
 

@@ -4,6 +4,12 @@ Each character is a token, and the lexemes are those that LaTeX gives, so one pa
 run of letters is read in one of two ways. `WholeNames` keeps `ab` and `mu_hat` as they are, for
 formulas in numbers. `Notation` reads them as a paper would, as a b and μ̂, for claims about matrices
 and random variables.
+
+A *lexeme* is a number, name, sign or script, and its `Form` says which: `2x^10` has the NUMBER 2,
+the name x, and a SCRIPT that holds 10. A `Scanner` calls the `_scan_` method that `lexemes` lists
+for the next character. That method adds lexemes, and moves `scan.at` past what it has read. A word
+that spells a sign goes in `_WORDS_FOR_SIGNS`. Any other spelling goes in `_SIGNS`, and also in
+`_SIGN` if it has several characters.
 """
 
 import re
@@ -192,6 +198,7 @@ class Notation(PlainLexer):
     ) -> None:
         super().__init__(text, is_function)
         self.declared = declared
+        # A factor: a declared name, a Greek name of 3 or more letters, or a letter with digits.
         known = sorted({*declared, *(name for name in _LETTERS if name[2:])}, key=len, reverse=True)
         self._factor = re.compile("|".join([*map(re.escape, known), "[A-Za-z][0-9]*"]))
 
@@ -207,6 +214,7 @@ class Notation(PlainLexer):
         is_keyword = word in self.connectives or word in _WORDS_FOR_SIGNS or word in _R_CONSTANTS
         if len(factors) < 2 or is_keyword or self._is_operator(word, start) or _letter(word, start):
             return end
+        # `abc` and `ABCD` are products. `rate` is a word, unless all its letters are declared.
         is_product = self._is_declared(word) or len(factors) <= 3 or not word[1:].islower()
         return start + len(factors[0]) if is_product else end
 
@@ -218,12 +226,12 @@ class Notation(PlainLexer):
         end = start + len(word)
         is_called = self._end(_SPACES, end) in self._closers
         if is_called and len(word) > 1 and self.text[:start].rstrip().endswith("~"):
-            return True
+            return True  # the name of a distribution, which is what "law" means
         if len(word) == 1 or self._is_declared(word):
             return False
         if word in _LETTERS:
-            return word in _LAWS_TOO and end in self._closers
-        if is_called and len(word) > 2 and word[1:].islower():
+            return word in _LAWS_TOO and end in self._closers  # `Gamma(a)`, but not `sigma(a)`
+        if is_called and len(word) > 2 and word[1:].islower():  # `foo(x)`
             return True
         # Two letters, as in `dt` and `pf`, are more often a product.
         is_named = len(word) > 2 or word == "ln" or end in self._closers
@@ -248,17 +256,17 @@ class Notation(PlainLexer):
             return super()._add_sign(scan, sign, start)
         begin = scan.at
         word, end = scan.tape.match(_WORD, begin, scan.end)
-        if not word:
+        if not word:  # x_1, x_(i+1)
             return self._emit_script(
                 scan, "_", start, begin, min(self._operand_end(begin), scan.end)
             )
         scan.at = end
-        if word in _MARKS and scan.found:
+        if word in _MARKS and scan.found:  # x_hat
             return _mark_last_name(scan, word)
-        if word in _LETTERS or len(word) > 2:
+        if word in _LETTERS or len(word) > 2:  # x_alpha, x_max
             form = Form.LETTER if word in _LETTERS else Form.WORD
             inner = [Lexeme(form, _LETTERS.get(word, word), begin, end)]
-        else:
+        else:  # x_ij has two indices.
             inner = [
                 Lexeme(Form.NUMBER if each.isdigit() else Form.LETTER, each, at, at + 1)
                 for at, each in enumerate(word, begin)

@@ -1,7 +1,13 @@
-"""The lowest level of the parser: the tree of one lexeme, and of the scripts on it.
+r"""The lowest level of the parser: the tree of one lexeme, and of the scripts on it.
 
 A *primary* is a letter, number, fraction, pair of brackets, matrix or the like. What it holds is a
 formula again, so these functions call back into the whole parser through `BaseParser`.
+
+A *lexeme* is one such item before it is parsed. Its `form` is its kind, its `parts` are the lexemes
+inside it, and its `sign` is "" unless it is a sign. A *script* is a subscript or superscript, and a
+*mark* is an accent or a type face. `\hat{x}_i^2` has a MARK and two SCRIPT lexemes: `parse_primary`
+makes Marked(x) of the first, and `attach_scripts` makes that Sup(Sub(Marked(x), i), 2). What cannot
+be read becomes an `Opaque` node.
 """
 
 import re
@@ -163,6 +169,7 @@ def scripts_end(lexemes: Lexemes, at: int) -> int:
 def attach_scripts(base: Node, start: int, scripts: Lexemes, parser: BaseParser) -> Node:
     """Attach subscripts, and then superscripts, to a base that starts at token `start`."""
     end = scripts[-1].end
+    # A "closed" script has `{}` after it, so another may follow: `x^a{}^b`.
     raised = [script for script in scripts if script.text == "^" and script.note != "closed"]
     if len(raised) > 1 or len(scripts) > _MAX_SCRIPTS:
         at = (raised[1:] or scripts)[0].start
@@ -201,6 +208,7 @@ def _as_index(inner: Lexemes, position: int) -> Lexemes:
     lexeme = inner[position]
     if not (sign := lexeme.sign):
         return [lexeme]
+    # Each end of the subscript counts as a comma.
     before = inner[position - 1].sign if position else ","
     after = inner[position + 1].sign if position + 1 < len(inner) else ","
     lacks_operand = after in (",", "+") or (before in (",", "+") and sign != "-")
@@ -208,11 +216,11 @@ def _as_index(inner: Lexemes, position: int) -> Lexemes:
         in_list = any(other.sign == "," for other in inner[:_INDEX_LOOKAHEAD])
         dots = 0 if in_list else lexeme.note.count(".")
         return [_placeholder(lexeme)] * dots if dots else [lexeme]
-    if sign == "." or (sign in (":", "·") and lacks_operand):
+    if sign == "." or (sign in (":", "·") and lacks_operand):  # y_{i.}, X_{:j}
         return [_placeholder(lexeme)]
     if sign == "·" and not any(other.sign in _ARITHMETIC for other in inner[1:_INDEX_LOOKAHEAD]):
-        return [_placeholder(lexeme)]
-    if sign in tex.OPERATORS and lacks_operand:
+        return [_placeholder(lexeme)]  # y_{i·k}, but not y_{i·k+1}
+    if sign in tex.OPERATORS and lacks_operand:  # n_{+j}
         return [replace(lexeme, form=Form.SYMBOL, sign="")]
     return [lexeme]
 
@@ -229,6 +237,7 @@ def _parse_superscripts(script: Lexeme, parser: BaseParser) -> list[Node]:
     if inner and inner[-1].text == "T" and inner[-1].note == "upright":
         last = inner[-1]
         inner = [*inner[:-1], replace(last, form=Form.SIGN, text="⊤", sign="⊤")]
+    # inner[first:last_kept] stays one superscript. Each decoration outside it becomes its own.
     first, last_kept = 0, len(inner)
     while first < min(last_kept, 4) and inner[first].sign in _DECORATIONS:
         first += 1

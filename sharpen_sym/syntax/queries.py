@@ -1,6 +1,8 @@
 """Answer questions about a syntax tree that need no knowledge of what it means.
 
 For example, for the tree of `x̂_i^2`, `core` returns the letter x and `subscripts` returns {"i"}.
+A *mark* is an accent or a type face, and a *script* is a subscript or superscript. The functions
+from `bound_by` on find which variables a sum or an integral binds, and where a variable is free.
 
 Add a function here if it needs only the tree. One that depends on the rest of the document belongs
 in `expr/symbols.py`.

@@ -1,9 +1,18 @@
-"""Nests a flat list of operands into terms and factors, by recursive descent.
+r"""Nests a flat list of operands into terms and factors, by recursive descent.
+
+The input comes from `operands`: `\sum_i x_i + c` arrives as four items with the roles BIG, VALUE,
+PLUS and VALUE, and leaves as the tree of (∑_i x_i) + c. `TermParser`, in the second half of the
+file, does this. The first half has its helpers: `multiply` nests factors by the precedence of the
+signs between them (`_LEVELS`), and others decide how many factors an operator covers.
 
 Authors do not mark where the body of a sum, integral, derivative or function ends. So the method
 for each (see `_OPERATOR_PARSERS`) mostly reads the rest of the product, and then decides how many
 factors the operator covers. It returns the operator's node followed by the factors left over, or
 an empty list if the body is missing.
+
+A *bar* is the "evaluated at" of `F(x)|_0^1`. A *wide* function, such as tr, takes the rest of the
+product. A *narrow* one, such as ln, takes a few simple factors. A node's `stem` is the node without
+its accents and scripts.
 """
 
 from typing import NamedTuple
@@ -26,11 +35,6 @@ from sharpen_sym.syntax.tree import (
     Number,
     Sup,
 )
-
-# Builds products and sums from factors, and decides which factors an operator covers.
-#
-# `multiply` nests factors by the precedence of the signs between them (`_LEVELS`). The functions at
-# the end are the heuristics that `terms` uses to find where a sum, a derivative or a bar ends.
 
 # From the loosest to the tightest. Slashes and juxtaposition are tighter still.
 _LEVELS = (frozenset("∪∨∖⊕"), frozenset("∩∧"), frozenset("·×⊗⊙∘"))
@@ -146,10 +150,13 @@ def count_differentiated(operator: Operand, factors: list[Factor]) -> int:
         variables = [x for x in operator.extras if not isinstance(x, tree.Empty)]
         uses = [k for k, factor in enumerate(factors) if mentions(factor.node, variables)]
         if uses:
+            # `∇_x f(x) g(x)` covers f(x), and `∇_x a x b` covers a x.
             return 1 if closed else uses[-1] + 1
+        # No factor has the variable. `∇ 2 f` covers 2 f, and `∇ f g` covers f.
         return len(factors) if isinstance(first, Number | tree.Fraction) else 1
     closed = closed or isinstance(first, tree.Bracket)
     for count, factor in enumerate(factors[1:], 1):
+        # `d/dx f(x) · g(x)` covers only f(x).
         apart = count == 1 and closed and (factor.spaced or factor.sign in ("·", "×"))
         if apart or isinstance(stem(factor.node), Derivative):
             return count
@@ -157,7 +164,10 @@ def count_differentiated(operator: Operand, factors: list[Factor]) -> int:
 
 
 def widen_evaluation(terms: list[Factor]) -> None:
-    """If a bar ends the last term, extend it over the terms before it that hold its variable."""
+    """If a bar ends the last term, extend it over the terms before it that hold its variable.
+
+    `c + x^2 + x|_0^1` becomes c + (x^2 + x)|_0^1.
+    """
     last = terms[-1]
     sign = last.node if isinstance(last.node, tree.Signed) else None
     bar = sign.operand if sign else last.node
@@ -181,7 +191,7 @@ def widen_evaluation(terms: list[Factor]) -> None:
         terms[first:] = [Factor(node, total.start, last.end)]
 
 
-# Nests a flat list of operands into terms and factors, by recursive descent.
+# The parser.
 
 _STOPS = (Role.END, Role.PLUS, Role.DIFFERENTIAL)
 _NO_FACTOR = (*_STOPS, Role.TIMES, Role.BAR)
@@ -282,7 +292,10 @@ class TermParser:
         return sign, self._factors(to_bar=to_bar)
 
     def _big_operator(self, operator: Operand) -> list[Factor]:
-        """Read the body of ∑, ∏, lim or the like, at least as far as its index is used."""
+        """Read the body of ∑, ∏, lim or the like, at least as far as its index is used.
+
+        `∑_i x_i y` covers x_i y. `∑_i x_i · y` and `∑_i x_i ∑_j y_j` cover only x_i.
+        """
         sign, factors = self._body()
         if not factors:
             return []
@@ -317,7 +330,8 @@ class TermParser:
         return False
 
     def _integral(self, sign: Operand) -> list[Factor]:
-        leading = self.next.role is Role.DIFFERENTIAL
+        leading = self.next.role is Role.DIFFERENTIAL  # ∫ dx f(x)
+        # An integral sign and a differential are `paired` if `operands` has matched the two.
         body = self._sum() if sign.paired and not leading else None
         variables: list[Operand] = []
         # Take its own differential, and any further ones that have no integral sign of their own.
@@ -325,7 +339,7 @@ class TermParser:
             not self.next.paired if variables else sign.paired
         ):
             variables.append(self._take())
-        if variables and self.next.node.text == "…":
+        if variables and self.next.node.text == "…":  # dx_1 … dx_n
             while self.next.role in (Role.VALUE, Role.DIFFERENTIAL):
                 self._take()
             return [self._opaque(sign.start, "cannot tell what the dots stand for")]
@@ -336,7 +350,7 @@ class TermParser:
         node, end = body.node, max([body.end, *(variable.end for variable in variables)])
         nothing = Empty(span=(end, end))
         *inner, outer = [variable.node for variable in variables] or [nothing]
-        for variable in inner:
+        for variable in inner:  # ∫ f dx dy has two integrals and one sign.
             node = tree.Integral(nothing, nothing, variable, node, span=(body.start, end))
         integral = tree.Integral(*sign.extras, outer, node, span=(sign.start, end))
         return [Factor(integral, sign.start, end)]
@@ -379,7 +393,7 @@ class TermParser:
         return [Factor(node, *span), *factors[count:]]
 
     def _function(self, name: Operand) -> list[Factor]:
-        negated = self.next.text == "-" and name.node.text == "exp"
+        negated = self.next.text == "-" and name.node.text == "exp"  # exp -x/2
         if self.next.role in _NO_FACTOR and not negated:
             return [Factor(name.node, name.start, name.end)] if name.text != "√" else []
         if name.text == "wide" or negated:

@@ -3,6 +3,10 @@ r"""Words in a formula: telling them from products of letters, type faces, and t
 `word_start` decides whether a run such as `rate` or `abc` is a word; add a name that it misreads to
 `_KNOWN_WORDS`. `TEXT_RULES`, at the end, holds the lexer's rules for `\text`, `\mathrm` and what
 is written above a sign.
+
+A *run* is a stretch of adjacent letters. A *face* is bold, cal, bb or frak. A *lexeme* is what the
+lexer makes of tokens: a letter, word, sign and so on, as its `form` says. Each `_scan_` rule gets
+the scanner, its command and that command's position. It reads the arguments, and adds lexemes.
 """
 
 import re
@@ -57,17 +61,17 @@ def word_start(run: str, following: str, formula: str, *, upright: bool) -> int:
     """
     if "_" in run:
         return 0
-    if upright:
+    if upright:  # `\mathrm{abc}` is a word, but `\mathrm{dx}` is d and x.
         return len(run) if _UPRIGHT_DIFFERENTIAL.fullmatch(run) else 0
     called = following.startswith(("(", "[", r"\left", r"\big", r"\Big"))
-    if run in _KNOWN_WORDS or (called and run in _WORDS_IF_CALLED):
+    if run in _KNOWN_WORDS or (called and run in _WORDS_IF_CALLED):  # `logit`, `sd(x)`
         return 0
-    if run.isupper():
+    if run.isupper():  # `RMSE` is a word, but `AB` is a product.
         return 0 if _is_acronym(run, following, formula, called) else len(run)
     if called and (call := _CALL_ENDS_RUN.search(run)) and call.start() <= 2:
-        return call.start()
+        return call.start()  # `nlog(x)` gives 1: n, and then the word log.
     is_word = _is_pronounceable(run) or (len(run) > 2 and run in CONNECTIVES)
-    return 0 if is_word else len(run)
+    return 0 if is_word else len(run)  # `rate` is a word, but `abc` is a product.
 
 
 def _is_pronounceable(run: str) -> bool:

@@ -1,4 +1,9 @@
-"""Run a costly formula, such as an integral, at each point of its arrays."""
+"""Run a costly formula, such as an integral, at each point of its arrays.
+
+A *point* is one value for each argument. `points` has a row for each argument: for the arguments
+([1, 2], 5) it is [[1, 2], [5, 5]]. A *need* is a condition of the domain, such as x > 0. `check`
+gives 0.0 inside the domain, and elsewhere the number, from 1, of a need that fails.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -81,6 +86,7 @@ class Pointwise:
         from sharpen_sym.runtime.native import compiled, version_of  # Numba is slow to import.
 
         version = self._version or version_of(self.formula, self.check)
+        # "ttiii" is two arrays and three ints: run(results, points, size, start, stop).
         return compiled(driver.pointwise(self.formula, self.check, self._width), "ttiii", version)
 
 

@@ -1,8 +1,17 @@
-"""Portable kernels for Bessel functions and for densities.
+"""Modified Bessel functions, helpers for log densities, and the truncated normal and noncentral χ².
+
+These are portable kernels: export runs them on symbols to print them in other languages, with their
+docstrings and end-of-line comments. So nothing branches on a value: `where(c, a, b)` computes both
+a and b, and picks one.
+
+The Bessel functions of order v and the noncentral density have two methods: `near` for small v and
+x, and `far`, by Debye's expansion, from `LARGE` on. Their `log_` forms take the log of the value,
+unless it is close to underflow or overflow (1e-290, 1e290). Then they work in logs throughout.
 
 The helpers have few steps, so that the source for a log density is short. The kernels for the
 standard normal distribution between a and b take the width b - a too, which holds the digits where
-the ends are close.
+the ends are close. In those, `near` is the distance from 0 to the nearer end, negated if 0 lies
+between the ends. `aside` is the result by a Gauss rule from that end, and `across` the closed form.
 """
 
 import math
@@ -24,7 +33,7 @@ from sharpen_sym.runtime.special.portable import (
 )
 from sharpen_sym.runtime.special.tails import DEPTH, log_ratio
 
-# Modified Bessel functions, scaled by exp(-|x|) and exp(x), and their logs. Portable kernels.
+# Modified Bessel functions, scaled by exp(-|x|) and exp(x), and their logs.
 
 LARGE = 25.0  # Debye's expansion holds once the order or the argument is this large
 
@@ -131,7 +140,7 @@ def log_kve(v: float, x: float) -> float:
     return where(value > 1e290, where(order < LARGE, near, far), log(value))
 
 
-# Portable kernels for densities: short helpers, the truncated normal, the noncentral chi-squared.
+# Densities: short helpers, the truncated normal, the noncentral chi-squared.
 
 small_gamma = math.gamma  # up to 10, where R's is accurate too
 
@@ -142,6 +151,7 @@ def stirling_factor(x: float) -> float:
     return where(x < 7, small_gamma(x + 1) * exp(x) / power(x, x), ROOT_TWO_PI * sqrt(x + series))
 
 
+# 0.08106146679532726 is 1 - log(2 pi)/2.
 def stirling_factor_by_series(x: float) -> float:
     """x!/(x/e)^x: 1 at 0, and about sqrt(2 pi x) beyond 1."""
     y = where(x < 1, x + 1, x)  # the series holds from 1 up

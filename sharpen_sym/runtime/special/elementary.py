@@ -1,4 +1,12 @@
-"""Elementary functions without branches or calls, so that loops vectorise."""
+"""Elementary functions without branches or calls, so that loops vectorise.
+
+Each of exp, log, sin and atan reduces its argument to a small range, and evaluates a polynomial
+from `coefficients` there. For example, exp(x) = 2**k exp(r), with k whole and r = x - k log 2.
+`where(c, a, b)` computes both a and b, and picks one. `fma(a, b, c)` is a*b + c, rounded once.
+
+The bit operations use the layout of a float: a sign bit, 11 bits (0x7FF) that hold the exponent
+plus 1023, and 52 bits of fraction. A `tiny` (subnormal) number is first scaled by 2**54.
+"""
 
 from math import copysign, inf, nan, pi
 
@@ -23,11 +31,13 @@ _ONE_BITS, _ROOT_HALF_BITS, _FRACTION = 1023 << 52, 0x3FE6A09E667F3BCD, 2**52 - 
 
 def power_of_two(k: float) -> float:
     """For whole k from -1022 to 1023."""
+    # Adding 2**52 puts k + 1023 in the lowest bits, which are then shifted to the exponent.
     return from_bits((to_bits(k + (2.0**52 + 1023)) & 0x7FF) << 52)
 
 
 def _octave(bits: int, tiny: bool) -> float:
     """The exponent in a float's bits. Only the newest CPUs can convert a vector of integers."""
+    # The 11 bits become the fraction of 2**52, so `field` is 2**52 plus their value.
     field = from_bits(bits >> 52 & 0x7FF | (1023 + 52) << 52)
     return field - where(tiny, 2.0**52 + 1023 + 54, 2.0**52 + 1023)
 
@@ -51,7 +61,7 @@ def product_error(a: float, b: float) -> float:
 
 def _reduced_exp(x: float, low: float) -> tuple[float, float]:
     """k and m with exp(x + low) = 2**k (1 + m)."""
-    x = where(x < -746, -746.0, where(x > 710, 710.0, x))
+    x = where(x < -746, -746.0, where(x > 710, 710.0, x))  # Beyond these, exp is 0 or inf.
     k = rint(x * LOG2_E)
     r = fma(-k, LN2_LOW, fma(-k, LN2_HIGH, x)) + low
     return k, fma(r * r, polynomial(r, EXP), r)
@@ -76,6 +86,7 @@ def expm1(x: float) -> float:
 def _reduced_log(x: float) -> tuple[float, float, float]:
     """k, f and a small rest with log(x) = k LN2_HIGH + f + rest, for finite x > 0."""
     tiny = x < SMALLEST_NORMAL
+    # Write x = 2**k (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
     bits = to_bits(where(tiny, x * 2.0**54, x)) + (_ONE_BITS - _ROOT_HALF_BITS)
     k, f = _octave(bits, tiny), from_bits((bits & _FRACTION) + _ROOT_HALF_BITS) - 1
     s = f / (2 + f)
@@ -98,6 +109,7 @@ def log1p(x: float) -> float:
 
 
 def power(x: float, y: float) -> float:
+    # exp(y log|x|), with the rounding errors of the logarithm and the product carried along.
     k, f, rest = _reduced_log(abs(x))
     high = fma(k, LN2_HIGH, f)
     low = rest + (fma(k, LN2_HIGH, -high) + f)
@@ -109,9 +121,10 @@ def power(x: float, y: float) -> float:
     return where(x < 0, where(rint(y) == y, signed, nan), size)
 
 
-# Circular and hyperbolic functions without branches or calls, so that loops vectorise.
+# Circular and hyperbolic functions.
 
 NEAR = 2.0**40  # the functions that end in `_near` are right only below this
+# pi/2 as a sum of three floats.
 _HALF_PI = (1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33)
 
 
@@ -123,6 +136,7 @@ def _quadrant(x: float) -> tuple[float, float, float]:
 
 
 def _turned(k: float, sine: float, cosine: float) -> float:
+    """sin(k pi/2 + r), from sin(r) and cos(r)."""
     half = floor(k * 0.5)
     value = where(half == k * 0.5, sine, cosine)
     return where(floor(half * 0.5) == half * 0.5, value, -value)

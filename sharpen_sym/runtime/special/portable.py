@@ -1,7 +1,13 @@
-"""Kernels that export also prints in each language that lacks them.
+"""Special functions of floats (erf, gamma, digamma, Lambert's W) and helpers for rounding errors.
+
+A *kernel* is a function that a compiled formula may call. These are *portable*: export, which
+writes a formula as source code, also prints them in each language that lacks them.
 
 Export runs them on symbols to learn what they compute. So they have no branches or loops that
-depend on a value, and call only each other and the functions of the table.
+depend on a value, and call only each other and the operations listed in `export.ir.graph`. It also
+copies their docstrings and end-of-line comments. `where(c, a, b)` computes both a and b, and picks
+one. `polynomial(x, TABLE)` evaluates a table of `coefficients`, which says what each one fits.
+To let formulas call a new kernel, list it in `runtime.kernels`.
 """
 
 from math import copysign, inf, nan, pi, sin, tan
@@ -59,6 +65,7 @@ def with_sign(x: float, y: float) -> float:
     return where(y < 0, -abs(x), abs(x))
 
 
+# 134217729 is 2^27 + 1, which splits a float into two halves whose products are exact.
 def split_product_error(a: float, b: float) -> float:
     """What rounding takes from a*b, by Dekker's method."""
     a_high = a * 134217729 - (a * 134217729 - a)
@@ -205,6 +212,7 @@ def any_gamma(x: float) -> float:
     return where(x < 0, pi / sine / large, where(x < 1, large / x, large))
 
 
+# 0.4189385332046727 is (log(2 pi) - 1)/2.
 def log_gamma(x: float) -> float:
     """log|gamma(x)|, where the language's own loses digits."""
     stirling = (x - 0.5) * (log(x) - 1) + (stirling_error(x) + 0.4189385332046727)
@@ -245,6 +253,8 @@ def lambert_gap(u: float) -> float:
     )
 
 
+# The branch starts at x = -1/e = -0.3678..., and `near` is the series about that point.
+# Elsewhere, three steps of Halley's method refine the first guess.
 def lambert(x: float) -> float:
     """The principal branch of Lambert's W."""
     s = sqrt(2 * maximum(2.718281828459045 * x + 1, 0.0))

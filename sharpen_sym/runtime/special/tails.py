@@ -1,8 +1,15 @@
-"""The incomplete gamma and beta functions, their logarithms, and gamma's inverses.
+"""The incomplete gamma and beta functions, their logarithms, gamma's inverses, and Hurwitz's zeta.
 
-These are portable kernels. The smaller tail is a density times a ratio of ordinary size. In the
-logarithm of the variable that ratio is the integral of a smooth, falling function, which one Gauss
-rule gives for any shape.
+These are portable kernels: export runs them on symbols to print them in other languages, with their
+docstrings. So nothing branches on a value: `where(c, a, b)` computes both a and b, and picks one.
+
+A *tail* is the probability below x (`side` is -1) or above it (`side` is 1), and a and b are the
+*shapes*. The smaller tail is a density times a ratio of ordinary size. For example, for x below a,
+gammainc(a, x) = poisson_mass(a, x) * gamma_ratio(a, x), and gammaincc is 1 minus that.
+
+In the logarithm of the variable that ratio is the integral of a smooth, falling function, which one
+Gauss rule gives for any shape. The rule runs from 0 to `reach`, where the integrand's logarithm has
+fallen by `DEPTH`. A few steps of Newton's method find that point.
 
 Each beta function takes y = 1 - x too, which holds the digits where x is close to 1.
 """
@@ -90,6 +97,7 @@ def power_gap(log_x: float, a: float) -> float:
     return where(t > -1, -log_x * (1 + t * exp_rest(t)), -expm1(t) / a)
 
 
+# 0.36787944117144233 is 1/e.
 def small_upper_gamma(a: float, x: float) -> float:
     """gammaincc(a, x)/a for a and x below 1: the tail beyond 1, and a series up to there."""
     total, factor, monomial = 0 * x, 1.0, power(x, a)
@@ -140,6 +148,8 @@ def log_gammaincc(a: float, x: float) -> float:
     return log_gamma_tail(a, x, 1.0)
 
 
+# The first guess is `low` if that is close to 0, else `small` for a < 1, else `large`.
+# -0.5772156649 is the limit of lgamma(1 + a)/a at 0.
 def gamma_quantile(a: float, p: float, q: float) -> float:
     """The x with the share p below it and q above it, by Newton's method in logarithms."""
     # For a tiny shape only q/a matters.
