@@ -2,8 +2,17 @@
 
 Arb's own are slow or give up on some arguments. Values are balls (`arb`): a midpoint and a radius.
 `arb(0, r)` is 0 ± r, and NaN means that no value was found. A comparison of balls is true only if
-it is certain. Each public function chooses a method by the size of its arguments.
-DLMF is NIST's Digital Library of Mathematical Functions.
+it is certain. DLMF is NIST's Digital Library of Mathematical Functions.
+
+- `lower_beta` takes the narrowest of a Gauss rule, for large shapes, and a series for each tail.
+- `gamma_tail` uses Temme's expansion above `_LARGE_SHAPE`, and else a series or Arb's own.
+- `gamma_quantile` takes Newton's steps, and then confirms that two points bracket the answer.
+- `scaled_i` and `scaled_k` use Debye's expansion above `_LARGE_ORDER`, and else Arb's own.
+
+Counts of a series' terms, `lost` bits and margins affect only the time and the width of the ball.
+The radius of `_by_gauss` rests on `_NODES` and on its limits on `reach`, that of `_uniform_tail` on
+`_LARGE_SHAPE` and `_TERMS`, and that of `_debye` on `_LARGE_ORDER` and its count of terms. Change
+none of those without deriving the radius again.
 """
 
 from functools import cache

@@ -3,6 +3,10 @@
 `shorthand(name, count, meaning)` makes a SymPy function of `count` arguments that stands for the
 formula `meaning`. Its `Row` in `ROWS` gives its value with error bounds (`arb`), its domain and its
 numerical code; `row.py` describes the fields. To add a function, add both.
+
+In a row, `code=portable("gammainc", 5_000)` says that the float code is our own function of that
+name, which takes about as long as 5,000 additions. Write it in `runtime/special`, and list it in
+`runtime.kernels`. Exported source prints it as a helper, whose name starts with `OWN`.
 A `side` is -1 for the lower tail, and 1 for the upper one.
 """
 

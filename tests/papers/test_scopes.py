@@ -34,6 +34,11 @@ APART = {
 }
 
 
+@pytest.mark.parametrize("first, second", [("w > 0", r"w \ne 1"), (r"w \ne 1", "w > 0")])
+def test_an_excluded_value_leaves_a_bound_in_force(referee, first, second):
+    referee.assert_holds(rf"Let ${first}$. Since ${second}$, \[ \sqrt{{w^2}} + 1 = w + 1. \]")
+
+
 def laid_out(layout, fact):
     return layout.replace("FACT", fact[0]).replace("STEP", fact[1])
 

@@ -6,6 +6,12 @@ with weights that depend on all the earlier variables that it is not assumed ind
 With two variables, `rows` may be {(0, 0): 1/4, (0, 1): 1/4, (1, 0): 1/2}. The key (1, 0) is the
 outcome in which the first variable of `order` takes its value number 1, and the second its value
 number 0. `table` draws the values themselves. A *statement* is one assumed independence.
+
+All choices come from `draws`, and are fixed by its seed and a key: `choose(key, n)` is a number
+below n, and `pick(key)` a large one. Its `regimes` are switches that the seed sets. The first few
+seeds are `simplest`, with two values for each variable, and the first dozen `simple`, with small
+weights. An *extreme* table has rare outcomes. `recipe.size`, if set, is a large sample size. To add
+a kind of table, add a switch to `small_draws.Regimes`, and test it in `_count` or `_add_variable`.
 """
 
 from collections import defaultdict
@@ -137,6 +143,7 @@ class TableBuilder:
         else:
             options = [each for each in self.weights if each or may_vanish]
             weights = [options[draws.choose(f"{key} {k}", len(options))] for k in range(count)]
+        # The search for a counterexample may move a weight: a shift of ±1 doubles or halves it.
         shifted = [Fraction(weight) for weight in weights]
         for k in [1] if self.is_mirrored else range(1, count):
             shift = draws.shift(f"{key} weight {k}")
@@ -184,6 +191,7 @@ class TableBuilder:
     def _masses(self, distribution: Term | None) -> list[arb]:
         if distribution is t.JOINT:
             return [arb(mass.numerator) / mass.denominator for mass in self.rows.values()]
+        # Another distribution on the same outcomes, such as the q beside a p, has free masses.
         weights = [1 + self.draws.choose(f"{distribution!r} {row}", 4) for row in self.rows]
         return [arb(weight) / sum(weights) for weight in weights]
 

@@ -201,8 +201,11 @@ def _smaller_first(condition: Fact) -> tuple[Term, ...]:
 def _is_superseded(old: Fact, new: Fact) -> bool:
     """Whether the new condition contradicts the old one, or sets the same bound anew.
 
-    After x > 2, both x < 1 and x > 0 do so, but x < 5 does not.
+    After x > 2, both x < 1 and x > 0 do so, but x < 5 and x ≠ 3 do not.
     """
+    signs = {old.left.name, new.left.name}
+    if "≠" in signs and "=" not in signs:  # It is no bound, so it only replaces itself.
+        return old.left is new.left
     small, large = _smaller_first(old)
     new_small, new_large = _smaller_first(new)
     if (small, large) in ((new_large, new_small), (new_small, new_large)):
