@@ -98,6 +98,9 @@ def _call(head: type[sp.Basic], *args: Interval) -> list[arb]:
             return [(k + m).fac() / (k.fac() * m.fac()) for k, m in corners]
         args = args[:2]
     *others, last = args
-    if last[0] > _MONOTONE.get(head, inf) and not (head is sp.log and others):
+    start = _MONOTONE.get(head, inf)
+    if head is sp.besseli and min(others[0]) >= 0:  # It rises, unless its order is negative.
+        start = 0
+    if last[0] > start and not (head is sp.log and others):
         return [enclose(*map(as_ball, others), x) for x in _ends_and_zero(last)]
     return [enclose(*map(as_ball, args))]

@@ -24,6 +24,15 @@ def test_an_interval_is_the_range(text, ends, hull):
     assert [*map(float, bounded(text, intervals)(tuple(map(arb, ends))))] == [*hull]
 
 
+def test_a_bessel_function_is_bounded_by_its_ends_only_where_it_is_monotone():
+    ends = (arb(0.125), arb(4))
+    rising = bounded("besseli(1, x)", intervals)(ends)
+    assert [*map(float, rising)] == pytest.approx([float(x.bessel_i(1)) for x in ends])
+    ends = (arb(0.75), arb(0.8))  # I(-1/2, x) is least at 0.7717
+    low, _ = bounded("besseli(-1/2, x)", intervals)(ends)
+    assert low <= arb(0.7717).bessel_i(-0.5)
+
+
 def test_a_pole_has_no_bound():
     with pytest.raises(Unbounded):
         bounded("1/x", intervals)((arb(-1), arb(1)))
